@@ -1,0 +1,212 @@
+"""Operations on channels, the inbox and the records of closed conversations."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta
+
+from .. import limits
+from ..names import CHANNEL_KINDS, Kind
+from ..properties import EMPTY, Properties
+from .base import (
+    Access,
+    GraphOperation,
+    Name,
+    Packed,
+    PageSize,
+    Read,
+    Result_co,
+    ShardOperation,
+    Version,
+    Wait,
+)
+from .feeds import Feed, Poll
+from .records import Listing, Record, Written
+
+EMBEDDING_WAIT_SECS = 20
+"""How long a close waits for the model before it leaves the vector for later."""
+
+Agents = Annotated[tuple[Name, ...], Meta(max_length=limits.MAX_CHANNEL_PARTICIPANTS)]
+Summary = Annotated[str, Meta(max_length=limits.MAX_SUMMARY_CHARS)]
+Vector = Annotated[list[float], Meta(min_length=1, max_length=limits.MAX_VECTOR_DIMENSIONS)]
+
+
+class Message(Record):
+    channel: str
+    id: int
+    """Counts from 1 within the channel, across its conversations."""
+    conversation: int
+    sender: str
+    sent_at: datetime
+    text: str
+    data: Properties = {}
+
+
+class ChannelInfo(Record):
+    """A channel's latest conversation."""
+
+    name: str
+    conversation: int
+    topic: str
+    creator: str
+    opened_at: datetime
+    first_message: int
+    open: bool
+    """Whether any agent may join."""
+    members: list[str]
+    participants: list[str]
+    """Everyone who is or was a member."""
+    invited: list[str]
+    closed: bool = False
+
+
+class ConversationRecord(Record):
+    """What a closed conversation leaves for good."""
+
+    channel: str
+    conversation: int
+    topic: str
+    summary: str
+    participants: list[str]
+    opened_at: datetime
+    closed_at: datetime
+    closed_by: str
+    first_message: int
+    message_count: int
+    embedding: list[float] | None = None
+    """None until a model is at hand."""
+    model: str | None = None
+    """The model that made the embedding, or None if the caller supplied it."""
+
+
+class ChannelWrite(GraphOperation[Result_co]):
+    """The gate admits participants. The channel's own rules then ask for membership."""
+
+    access = Access.READ
+    kinds = CHANNEL_KINDS
+    writes = True
+
+
+class OpenDirect(ChannelWrite[Written], tag="channel.direct"):
+    """Start a conversation between the two agents in the name, unless one is going on."""
+
+    kinds = frozenset({Kind.DIRECT})
+
+    topic: Name = ""
+
+
+class CreateGroup(ChannelWrite[Written], tag="channel.group"):
+    """Start a group of the caller and `members`."""
+
+    access = Access.NONE
+    kinds = frozenset({Kind.GROUP})
+
+    members: Agents = ()
+    topic: Name = ""
+    open: bool = False
+
+
+class Invite(ChannelWrite[Written], tag="channel.invite"):
+    """Let an agent join a group."""
+
+    kinds = frozenset({Kind.GROUP})
+
+    agent: Name
+
+
+class Join(ChannelWrite[Written], tag="channel.join"):
+    """Become a member of a group that is open, or that invited the caller."""
+
+    access = Access.NONE
+    kinds = frozenset({Kind.GROUP})
+
+
+class Leave(ChannelWrite[Written], tag="channel.leave"):
+    """Stop being a member. The last to leave closes the conversation."""
+
+    def duration(self) -> float:
+        return EMBEDDING_WAIT_SECS
+
+
+class Send(ChannelWrite[int], tag="channel.send"):
+    """Send a message as the caller. Returns its id."""
+
+    text: str
+    data: Packed = EMPTY
+
+
+class Acknowledge(ChannelWrite[Written], tag="channel.acknowledge"):
+    """Move the caller's read cursor forward to a message."""
+
+    message: Version
+
+
+class Close(ChannelWrite[int], tag="channel.close"):
+    """End the conversation and write its record. Returns the conversation's number."""
+
+    summary: Summary | None = None
+    embedding: Vector | None = None
+
+    def duration(self) -> float:
+        return EMBEDDING_WAIT_SECS
+
+
+class DescribeChannel(Read[ChannelInfo], tag="channel.info"):
+    """A channel's topic, members and state."""
+
+    kinds = CHANNEL_KINDS
+
+
+class GetCursor(Read[int], tag="channel.cursor"):
+    """The id of the last message that the caller acknowledged."""
+
+    kinds = CHANNEL_KINDS
+
+
+class ReadMessages(Poll[Feed[Message]], tag="channel.messages"):
+    """Messages after an id. With `conversation`, the feed ends where that one was closed."""
+
+    kinds = CHANNEL_KINDS
+
+    conversation: Version | None = None
+
+
+class GetRecord(Read[ConversationRecord | None], tag="channel.record"):
+    """The record of one closed conversation, by default the latest."""
+
+    kinds = CHANNEL_KINDS
+
+    conversation: Version | None = None
+
+
+class ListChannels(ShardOperation[Listing[str]], tag="channel.list"):
+    """The open channels that the caller is a member of, or else is invited to."""
+
+    access = Access.NONE
+
+    invited: bool = False
+    limit: PageSize = limits.DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
+
+
+class ListRecords(ShardOperation[Listing[ConversationRecord]], tag="channel.records"):
+    """The records of the conversations that the caller took part in."""
+
+    access = Access.NONE
+
+    limit: PageSize = limits.DEFAULT_PAGE_ITEMS
+    cursor: str | None = None
+
+
+class ReadInbox(ShardOperation[list[Message]], tag="inbox.read"):
+    """Others' messages that the caller has not acknowledged, past those that it has `seen`."""
+
+    access = Access.NONE
+    slow = True
+
+    seen: dict[str, Version] = {}
+    wait: Wait = 0
+    limit: PageSize = limits.DEFAULT_PAGE_ITEMS
+
+    def duration(self) -> float:
+        return self.wait

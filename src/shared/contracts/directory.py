@@ -1,0 +1,114 @@
+"""Operations on the directory of agents and teams. Clients send each write to every shard.
+
+Every write can be repeated, so one that missed a shard is mended by running it again.
+"""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from ..limits import DEFAULT_PAGE_ITEMS, MAX_TEAMS_PER_AGENT
+from .base import Access, Name, PageSize, Result_co, ShardOperation, Version
+from .records import Listing, Record, Written
+
+Teams = Annotated[tuple[Name, ...], Meta(max_length=MAX_TEAMS_PER_AGENT)]
+
+
+class Agent(Record):
+    id: str
+    manager: str | None
+    teams: list[str]
+    epoch: int
+    """Rises with each rotation of the agent's key."""
+
+
+class Team(Record):
+    name: str
+    manager: str | None
+    members: list[str]
+
+
+class DirectoryRead(ShardOperation[Result_co]):
+    """An agent sees itself, those below it, and the teams that it is in or manages."""
+
+    access = Access.NONE
+
+
+class DirectoryWrite(ShardOperation[Written]):
+    access = Access.OPERATOR
+    writes = True
+
+
+class GetAgent(DirectoryRead[Agent | None], tag="agent.get"):
+    """One agent."""
+
+    id: Name
+
+
+class ListAgents(DirectoryRead[Listing[Agent]], tag="agent.list"):
+    """The agents that the caller may see."""
+
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
+
+
+class AddAgent(DirectoryWrite, tag="agent.add"):
+    """Register an agent."""
+
+    id: Name
+    manager: Name | None = None
+    teams: Teams = ()
+
+
+class SetManager(DirectoryWrite, tag="agent.set_manager"):
+    """Put an agent under another, or under none."""
+
+    id: Name
+    manager: Name | None
+
+
+class SetTeams(DirectoryWrite, tag="agent.set_teams"):
+    """Replace the teams that an agent is in."""
+
+    id: Name
+    teams: Teams
+
+
+class RotateKey(DirectoryWrite, tag="agent.rotate"):
+    """Raise an agent's key epoch, which ends its token and its connections."""
+
+    id: Name
+    epoch: Version
+
+
+class RemoveAgent(DirectoryWrite, tag="agent.remove"):
+    """Retire an agent's id for good. Its reports move up to its manager."""
+
+    id: Name
+
+
+class ListTeams(DirectoryRead[Listing[Team]], tag="team.list"):
+    """The teams that the caller may see."""
+
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
+
+
+class AddTeam(DirectoryWrite, tag="team.add"):
+    """Register a team."""
+
+    name: Name
+    manager: Name | None = None
+
+
+class SetTeamManager(DirectoryWrite, tag="team.set_manager"):
+    """Give a team another manager, or none."""
+
+    name: Name
+    manager: Name | None
+
+
+class RemoveTeam(DirectoryWrite, tag="team.remove"):
+    """Retire a team's name for good."""
+
+    name: Name

@@ -1,0 +1,104 @@
+"""Events, the changes that they hold, and the edits that callers ask for.
+
+A change is final and cannot fail. An edit is a request: most are changes as they stand, and the
+daemon resolves the others into changes before it writes the event.
+"""
+
+from datetime import datetime
+from typing import Any
+
+from ..properties import EMPTY, Properties, unpack
+from .base import Name, NodeId, Packed, Tagged, Version
+
+
+class PutNode(Tagged, tag="node"):
+    id: NodeId
+    packed: Packed
+
+    @property
+    def properties(self) -> Properties:
+        return unpack(self.packed)
+
+
+class PutEdge(Tagged, tag="edge"):
+    source: NodeId
+    target: NodeId
+    packed: Packed
+
+    @property
+    def properties(self) -> Properties:
+        return unpack(self.packed)
+
+
+class DropNode(Tagged, tag="drop_node"):
+    """Drops the node's edges too."""
+
+    id: NodeId
+
+
+class DropEdge(Tagged, tag="drop_edge"):
+    source: NodeId
+    target: NodeId
+    type: Name | None = None
+    """None drops every edge from source to target; an empty string, the one with no type."""
+
+
+class Clear(Tagged, tag="clear"):
+    """Drops every node and edge, and keeps the marks."""
+
+
+class Mark(Tagged, tag="mark"):
+    """Sets a fact about the graph itself, such as a grant or a read cursor. None removes it."""
+
+    key: str
+    value: Any
+    indexed: bool = False
+    """Whether the store can find the graphs that carry this key without loading them."""
+
+
+class Announce(Tagged, tag="announce"):
+    """A message on the bus. It lives in the log and changes no state."""
+
+    topic: str
+    packed: Packed
+
+
+class MergeNode(Tagged, tag="merge_node"):
+    id: NodeId
+    packed: Packed = EMPTY
+    unset: tuple[str, ...] = ()
+    append: Packed = EMPTY
+    """Maps a property to the items that its list gains."""
+
+
+class EnsureNode(Tagged, tag="ensure_node"):
+    """Adds the node, with no properties, unless it exists."""
+
+    id: NodeId
+
+
+class ExpectNode(Tagged, tag="expect_node"):
+    """Fails the write if the node has changed since `version`. Zero expects no such node."""
+
+    id: NodeId
+    version: Version
+
+
+Change = PutNode | PutEdge | DropNode | DropEdge | Clear | Mark | Announce
+Edit = PutNode | PutEdge | DropNode | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode
+
+
+class Event(Tagged):
+    graph: str
+    version: int
+    time: datetime
+    actor: str
+    cause: str | None
+    session: bytes
+    call: int
+    """With `session`, names the request, so that resending it does not apply it again."""
+    result: Any
+    """What that request was answered, if not just this version."""
+    previous: bytes
+    """SHA-256 of the event before, as stored. Empty in a graph's first event."""
+    changes: list[Change]

@@ -1,0 +1,65 @@
+"""Change feeds and the bus.
+
+A follower asks for what came after a version, and the daemon holds the call until there is
+something. The cursor stays with the follower, so a reconnect can cause no gap or duplicate, and
+a slow follower costs the daemon nothing.
+"""
+
+from datetime import datetime
+from typing import Annotated, Generic
+
+from msgspec import Meta
+
+from ..limits import DEFAULT_PAGE_ITEMS, MAX_NAME_CHARS
+from ..names import Kind
+from ..properties import EMPTY, Properties
+from .base import Name, Packed, PageSize, Read, Result_co, Version, Wait, Write
+from .events import Event
+from .records import Item, Record, Written
+
+
+class Feed(Record, Generic[Item]):
+    items: list[Item]
+    cursor: int
+    """What to pass as `after` next."""
+    ended: bool = False
+
+
+class BusMessage(Record):
+    version: int
+    topic: str
+    sender: str
+    time: datetime
+    data: Properties
+
+
+class Poll(Read[Result_co]):
+    slow = True
+
+    after: Version | None = None
+    wait: Wait = 0
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+
+    def duration(self) -> float:
+        return self.wait
+
+
+class ReadEvents(Poll[Feed[Event]], tag="event.read"):
+    """A graph's events after a version, or from now on."""
+
+
+class ReadBus(Poll[Feed[BusMessage]], tag="bus.read"):
+    """Messages after a version, or from now on. A final `*` in `topic` matches any ending."""
+
+    kinds = frozenset({Kind.TOPICS})
+
+    topic: Name = "*"
+
+
+class Publish(Write[Written], tag="bus.publish"):
+    """Send a message to a topic's subscribers."""
+
+    kinds = frozenset({Kind.TOPICS})
+
+    topic: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
+    data: Packed = EMPTY

@@ -1,0 +1,207 @@
+"""Operations on nodes, edges and whole graphs."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ..limits import DEFAULT_PAGE_ITEMS, MAX_EVENT_CHANGES
+from ..names import CHANNEL_KINDS, PLAIN_KINDS
+from ..properties import EMPTY, Properties
+from .base import Access, Name, NodeId, Packed, PageSize, Read, ShardOperation, Version, Write
+from .events import Edit
+from .records import Edge, GraphInfo, Listing, Node, Written
+
+Direction = Literal["out", "in", "both"]
+Level = Literal["read", "write"]
+Edits = Annotated[list[Edit], Meta(max_length=MAX_EVENT_CHANGES)]
+
+
+class GetNode(Read[Properties | None], tag="node.get"):
+    """A node's properties."""
+
+    id: str
+
+    def only_node(self) -> str:
+        return self.id
+
+
+class ReadNode(Read[Node | None], tag="node.read"):
+    """A node with its version, for a compare-and-set."""
+
+    id: str
+
+    def only_node(self) -> str:
+        return self.id
+
+
+class HasNode(Read[bool], tag="node.has"):
+    """Whether a node exists."""
+
+    id: str
+
+    def only_node(self) -> str:
+        return self.id
+
+
+class CountNodes(Read[int], tag="node.count"):
+    """The number of nodes."""
+
+
+class ListNodes(Read[Listing[Node]], tag="node.list"):
+    """Nodes whose properties equal those in `where`, oldest first."""
+
+    where: Packed = EMPTY
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
+
+
+class ListNeighbours(Read[list[str]], tag="node.neighbours"):
+    """The nodes one edge away, each once."""
+
+    id: str
+    direction: Direction = "both"
+    type: Name | None = None
+
+
+class CountDegree(Read[int], tag="node.degree"):
+    """The number of a node's edges."""
+
+    id: str
+    direction: Direction = "both"
+
+
+class AddNode(Write[Written], tag="node.add"):
+    """Add a node, or replace its properties."""
+
+    id: NodeId
+    properties: Packed = EMPTY
+    if_version: Version | None = None
+
+
+class UpdateNode(Write[Written], tag="node.update"):
+    """Merge properties into a node."""
+
+    id: NodeId
+    properties: Packed = EMPTY
+    unset: tuple[str, ...] = ()
+    append: Packed = EMPTY
+    if_version: Version | None = None
+
+
+class RemoveNode(Write[Written], tag="node.remove"):
+    """Remove a node and its edges."""
+
+    id: NodeId
+    if_version: Version | None = None
+
+
+class GetEdges(Read[list[Properties]], tag="edge.get"):
+    """The properties of each edge from one node to another."""
+
+    source: str
+    target: str
+    type: Name | None = None
+
+
+class CountEdges(Read[int], tag="edge.count"):
+    """The number of edges."""
+
+
+class ListEdges(Read[Listing[Edge]], tag="edge.list"):
+    """Edges whose properties equal those in `where`, by source and then target."""
+
+    source: str | None = None
+    target: str | None = None
+    where: Packed = EMPTY
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
+
+
+class AddEdge(Write[Written], tag="edge.add"):
+    """Add an edge, or replace the properties of the one with the same ends and type."""
+
+    source: NodeId
+    target: NodeId
+    properties: Packed = EMPTY
+
+
+class UpdateEdge(Write[Written], tag="edge.update"):
+    """Merge properties into an edge."""
+
+    source: NodeId
+    target: NodeId
+    type: Name | None = None
+    properties: Packed = EMPTY
+    unset: tuple[str, ...] = ()
+
+
+class RemoveEdge(Write[Written], tag="edge.remove"):
+    """Remove the edge of one type between two nodes, or those of every type."""
+
+    source: NodeId
+    target: NodeId
+    type: Name | None = None
+
+
+class StageEdits(Write[None], tag="batch.stage"):
+    """Keep one part of a large batch until `batch.apply` names it."""
+
+    upload: Name
+    part: Version
+    edits: Edits
+
+
+class ApplyBatch(Write[Written], tag="batch.apply"):
+    """Apply the staged parts and then `edits`, all or nothing."""
+
+    edits: Edits
+    if_version: Version | None = None
+    upload: Name = ""
+    parts: Version = 0
+
+    def duration(self) -> float:
+        return self.parts
+
+
+class DescribeGraph(Read[GraphInfo | None], tag="graph.info"):
+    """A graph's version and size."""
+
+
+class CreateGraph(Write[Written], tag="graph.create"):
+    """Create an empty graph, unless it exists."""
+
+
+class ClearGraph(Write[Written], tag="graph.clear"):
+    """Remove every node and edge, and keep the grants."""
+
+
+class DeleteGraph(Write[Written], tag="graph.delete"):
+    """Remove a graph with its grants. Its log stays."""
+
+    access = Access.FULL
+    kinds = PLAIN_KINDS | CHANNEL_KINDS
+
+
+class ListGraphs(ShardOperation[Listing[str]], tag="graph.list"):
+    """The names of this shard's graphs that the caller may read, sorted."""
+
+    access = Access.NONE
+
+    prefix: Name = ""
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
+
+
+class SetGrant(Write[Written], tag="grant.set"):
+    """Give `agent:<id>` or `team:<name>` access to a graph, or take it back."""
+
+    access = Access.FULL
+
+    grantee: Name
+    level: Level | None
+
+
+class ListGrants(Read[dict[str, Level]], tag="grant.list"):
+    """The grants on a graph."""
+
+    access = Access.FULL

@@ -1,0 +1,50 @@
+"""What operations on graphs return."""
+
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from ..properties import Properties
+
+Item = TypeVar("Item")
+
+
+class Record(Struct, frozen=True, forbid_unknown_fields=True):
+    """Travels as a map."""
+
+
+class Written(Record, gc=False):
+    version: int
+    """The graph's version after the write."""
+    changed: bool
+    """False if the graph was already as asked. Then no event was written."""
+
+
+class Node(Record):
+    id: str
+    properties: Properties
+    version: int = 0
+    """The graph's version when this node was last written."""
+
+
+class Edge(Record):
+    source: str
+    target: str
+    properties: Properties
+
+
+class Listing(Record, Generic[Item]):
+    """Part of a long result. It may be short, or empty, without being the last."""
+
+    items: list[Item]
+    cursor: str | None
+    """Where to go on, or None at the end."""
+
+
+class GraphInfo(Record):
+    name: str
+    version: int
+    nodes: int
+    edges: int
+    updated_at: datetime

@@ -1,0 +1,32 @@
+"""The operation table, gathered from the declarations. Everything else derives from it."""
+
+from functools import cache
+from typing import Any, TypeVar, get_args
+
+from . import channels, directory, feeds, graphs, service
+from .base import Operation, Request
+
+OPERATIONS: dict[str, type[Request[Any]]] = {
+    declared.__struct_config__.tag: declared  # type: ignore[misc]
+    for module in (graphs, feeds, channels, directory, service)
+    for declared in vars(module).values()
+    if isinstance(declared, type)
+    and issubclass(declared, Operation)
+    and declared.__struct_config__.tag is not None
+}
+
+
+def name_of(operation: type[Operation[Any]]) -> str:
+    return str(operation.__struct_config__.tag)
+
+
+@cache
+def result_type(operation: type[Operation[Any]]) -> Any:
+    """The `X` in the `Operation[X]` that an operation descends from."""
+    return next(
+        argument
+        for ancestor in operation.__mro__
+        for base in vars(ancestor).get("__orig_bases__", ())
+        for argument in get_args(base)
+        if not isinstance(argument, TypeVar)
+    )

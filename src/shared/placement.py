@@ -1,0 +1,60 @@
+"""Where daemons listen, and which of them owns a graph."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .errors import InvalidRequest
+from .names import ID_PATTERN
+
+TcpAddress = tuple[str, int]
+
+_ENDPOINT = re.compile(rf"(?:(?P<name>{ID_PATTERN})=)?(?P<url>(?P<scheme>unix|tcp)://(?P<rest>.+))")
+
+
+class Endpoint(NamedTuple):
+    name: str
+    """What placement hashes: the given name, else the URL."""
+    url: str
+    address: str | TcpAddress
+    """A Unix socket's path, or a host and port."""
+
+    def __str__(self) -> str:
+        return self.url if self.name == self.url else f"{self.name} ({self.url})"
+
+
+def parse_tcp_address(text: str) -> TcpAddress:
+    host, _, port = text.rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 65536):
+        raise InvalidRequest(f"{text!r} is not a TCP address: write HOST:PORT, as 127.0.0.1:9100")
+    return host.strip("[]"), int(port)
+
+
+def parse_endpoint(text: str) -> Endpoint:
+    match = _ENDPOINT.fullmatch(text.strip())
+    if match is None:
+        raise InvalidRequest(
+            f"{text!r} is not an endpoint: write unix:///PATH or tcp://HOST:PORT,"
+            " with NAME= in front to name the shard"
+        )
+    address = parse_tcp_address(match["rest"]) if match["scheme"] == "tcp" else match["rest"]
+    return Endpoint(match["name"] or match["url"], match["url"], address)
+
+
+def parse_endpoints(texts: Iterable[str]) -> list[Endpoint]:
+    endpoints = [parse_endpoint(text) for text in texts]
+    names = [endpoint.name for endpoint in endpoints]
+    for name in names:
+        if names.count(name) > 1:
+            raise InvalidRequest(f"the shard {name} is listed twice in the endpoints")
+    return endpoints
+
+
+def owner(endpoints: Sequence[Endpoint], graph: str) -> Endpoint:
+    """Rendezvous hashing, exactly as epistemic-graph's clients do it."""
+
+    def weight(endpoint: Endpoint) -> bytes:
+        return hashlib.md5(f"{endpoint.name}-{graph}".encode(), usedforsecurity=False).digest()
+
+    return max(endpoints, key=weight)

@@ -1,0 +1,79 @@
+"""Users' properties. They stay packed from the client to memory, the journal and the reply."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn, cast
+
+import msgspec
+
+from .errors import InvalidRequest, LimitExceeded
+from .limits import MAX_NESTING_LEVELS, MAX_PROPERTIES_BYTES
+
+Properties = dict[str, Any]
+
+
+def _as_builtin(value: object) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return value.tolist()
+    raise TypeError(f"a value of type {type(value).__name__} cannot be stored")
+
+
+def _refuse_extension(code: int, _: memoryview) -> NoReturn:
+    raise ValueError(f"MessagePack extension type {code} is not supported")
+
+
+_encode = msgspec.msgpack.Encoder(enc_hook=_as_builtin).encode
+_NOT_CONTAINER_HEADERS = bytes({*range(256)} - {*range(0x80, 0xA0), *range(0xDC, 0xE0)})
+
+unpack = msgspec.msgpack.Decoder(Properties, ext_hook=_refuse_extension).decode
+
+unopened = cast("Callable[[bytes], Properties]", msgspec.Raw)
+"""Packed properties for a reply. The encoder copies them as they are; the client gets a dict."""
+
+EMPTY = _encode({})
+
+
+def pack(value: object) -> bytes:
+    try:
+        return _encode(value)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidRequest(f"cannot encode the request: {error}") from None
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def check(packed: bytes) -> Properties:
+    """Refuse what a later reader could not decode, so that no writer can poison a shared graph."""
+    if len(packed) > MAX_PROPERTIES_BYTES:
+        raise LimitExceeded(
+            f"properties of {len(packed)} bytes are past the limit of {MAX_PROPERTIES_BYTES}"
+        )
+    try:
+        properties = unpack(packed)
+    except (ValueError, TypeError) as error:
+        raise InvalidRequest(f"properties must be a map with string keys: {error}") from None
+    except RecursionError:
+        raise _too_deep() from None
+    # Each level starts with a header byte, so most values need no walk.
+    if len(packed.translate(None, _NOT_CONTAINER_HEADERS)) > MAX_NESTING_LEVELS:
+        _check_depth(properties)
+    return properties
+
+
+def _check_depth(properties: Properties) -> None:
+    level: list[Any] = [properties]
+    for _ in range(MAX_NESTING_LEVELS):
+        level = [
+            child
+            for parent in level
+            for child in ((*parent, *parent.values()) if type(parent) is dict else parent)
+            if type(child) in (dict, list, tuple)
+        ]
+        if not level:
+            return
+    raise _too_deep()
+
+
+def _too_deep() -> LimitExceeded:
+    return LimitExceeded(f"properties are nested past the limit of {MAX_NESTING_LEVELS} levels")

@@ -1,0 +1,97 @@
+"""Settings: flags, then the environment, then config.json, then defaults."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+import msgspec
+import platformdirs
+
+from .errors import InvalidRequest
+
+_PREFIX = "graph_service_"
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """A field's key in config.json is `graph_service_<field>`; in upper case, its variable."""
+
+    socket: str | None = None
+    tcp_addr: str | None = None
+    auth_secret: str | None = None
+    checkpoint_secs: Annotated[float, msgspec.Meta(ge=0)] = 300
+    persist_on_shutdown: bool = True
+    persist_dir: str | None = None
+    endpoints: tuple[str, ...] = ()
+    token: str | None = None
+    memory_mb: Annotated[float, msgspec.Meta(gt=0)] = 512
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+
+    def __repr__(self) -> str:
+        return f"<Settings for {self.data_folder}>"  # the secret stays out of tracebacks
+
+    @property
+    def data_folder(self) -> Path:
+        folder = self.persist_dir or platformdirs.user_data_dir("epigraph")
+        return Path(folder).expanduser().resolve()
+
+
+def variable_name(field: str) -> str:
+    return f"{_PREFIX}{field}".upper()
+
+
+def config_file() -> Path:
+    return platformdirs.user_config_path("epigraph") / "config.json"
+
+
+def load_settings(**flags: Any) -> Settings:
+    """`flags` are named as the fields of `Settings`. None, like an empty variable, means unset."""
+    file = config_file()
+    configured = _read_config(file)
+    values = {}
+    for field in Settings.__struct_fields__:
+        for source, value in (
+            (field, flags.get(field)),
+            (variable_name(field), os.environ.get(variable_name(field)) or None),
+            (f"{_PREFIX}{field} in {file}", configured.get(_PREFIX + field)),
+        ):
+            if value is not None:
+                values[field] = _convert(field, value, source)
+                break
+    return Settings(**values)
+
+
+def _read_config(file: Path) -> dict[str, Any]:
+    try:
+        config = json.loads(file.read_bytes().strip() or b"{}")
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise InvalidRequest(f"cannot read {file}: {error}") from None
+    if not isinstance(config, dict):
+        raise InvalidRequest(f"{file} must hold one JSON object")
+    known = [_PREFIX + field for field in Settings.__struct_fields__]
+    values: dict[str, Any] = {}
+    for key, value in config.items():
+        if key.lower() not in known:
+            raise InvalidRequest(f"unknown setting {key!r} in {file}; known: {', '.join(known)}")
+        values[key.lower()] = None if value == "" else value
+    return values
+
+
+def _convert(field: str, value: Any, source: str) -> Any:
+    try:
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        if field == "endpoints" and isinstance(value, str):
+            value = _split_list(value)
+        kind = get_type_hints(Settings, include_extras=True)[field]
+        return msgspec.convert(value, kind, strict=False)
+    except ValueError as error:
+        raise InvalidRequest(f"bad value for {source}: {error}") from None
+
+
+def _split_list(text: str) -> Any:
+    if text.lstrip().startswith("["):
+        return json.loads(text)
+    return [item for item in text.split(",") if item.strip()]
