@@ -1,0 +1,1 @@
+"""Benchmarks of Epigraph, alone and beside its peers."""

@@ -1,0 +1,93 @@
+"""Compare Epigraph with its peers, side by side: `python -m benchmarks.compare`."""
+
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from . import peers
+from .inputs import Inputs
+from .report import report
+from .rows import EPIGRAPH, EPISTEMIC, FALKOR, ROWS, SIDES, Row
+from .trials import run_rounds
+
+
+def _rows(_context: click.Context, _option: click.Parameter, text: str) -> list[Row]:
+    chosen: set[Row] = set()
+    for part in text.lower().split(","):
+        matches = {row for row in ROWS if part in row.key or part in row.title.lower()}
+        if not matches:
+            keys = ", ".join(row.key for row in ROWS)
+            raise click.BadParameter(f"no row matches {part!r}; the keys are {keys}")
+        chosen |= matches
+    return [row for row in ROWS if row in chosen]
+
+
+def _sides(context: click.Context, option: click.Parameter, text: str) -> list[str]:
+    return [click.Choice(SIDES).convert(side, option, context) for side in text.split(",")]
+
+
+def _output(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    if path and not path.parent.is_dir():  # better known before the run than after it
+        raise click.BadParameter(f"{path.parent} is not a folder")
+    return path
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--seed", default=1, help="Decides all inputs.")
+@click.option("--scale", type=click.FloatRange(0.001, 100), default=1.0, help="Multiplies sizes.")
+@click.option("--rounds", type=click.IntRange(1), default=3, help="Samples of each row and side.")
+@click.option(
+    "--only",
+    "rows",
+    default="",
+    callback=_rows,
+    metavar="SUBSTRING,...",
+    help="Run the rows whose key or title holds one of these.",
+)
+@click.option("--sides", default=",".join(SIDES), callback=_sides, metavar="SIDE,...")
+@click.option(
+    "--json",
+    "json_path",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    callback=_output,
+    help="Save the samples, the machine's description and the versions here.",
+)
+@click.option("--falkordb-python", metavar="PATH", help="A Python 3.12+ to install FalkorDB with.")
+def main(
+    seed: int,
+    scale: float,
+    rounds: int,
+    rows: list[Row],
+    sides: list[str],
+    json_path: Path | None,
+    falkordb_python: str | None,
+) -> None:
+    """Run each workload on Epigraph and its peers, and print which targets hold.
+
+    Exits with 1 if a trial fails or answers differ, but not for a missed target.
+    The daemons keep their data under TMPDIR, which should be on a real disk.
+
+    Example: python -m benchmarks.compare --only read,path --rounds 5
+    """
+    # Unwind on SIGTERM as on Ctrl-C, so that no daemon is left behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    find_python = {
+        EPIGRAPH: lambda: Path(sys.executable),
+        EPISTEMIC: lambda: peers.epistemic_graph_environment() / "bin/python",
+        FALKOR: lambda: peers.falkordb_environment(falkordb_python) / "bin/python",
+    }
+    try:
+        pythons = {side: find_python[side]() for side in sides}
+    except peers.PeerUnavailable as error:
+        raise click.ClickException(str(error)) from error
+    results = run_rounds(pythons, rows, Inputs(seed, scale), rounds)
+    if json_path:
+        results.save(json_path)
+    click.echo(report(results))
+    sys.exit(1 if results.problems() else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Install each peer in a virtual environment of its own, under `.peers/`."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+PEERS = CHECKOUT / ".peers"
+INSTALL_TIMEOUT_SECONDS = 600
+_WORKER_PACKAGES = ["psutil", "uvloop"]
+
+
+class PeerUnavailable(Exception):
+    """A peer cannot be installed on this machine."""
+
+
+def epistemic_graph_environment() -> Path:
+    """The folder that has `bin/python` and `bin/epistemic-graph-server`, installed on first use."""
+    return _environment("epistemic-graph", ["epistemic-graph==0.27.0"], lambda: sys.executable)
+
+
+def falkordb_environment(python: str | None = None) -> Path:
+    """The folder of FalkorDB's environment. `python` builds it if it does not exist yet."""
+    packages = ["falkordblite==0.11.0", "hiredis"]
+    return _environment("falkordb", packages, lambda: _python_for_falkordb(python))
+
+
+def _environment(name: str, packages: list[str], find_python: Callable[[], str]) -> Path:
+    folder = PEERS / name
+    requirements = [*packages, *_WORKER_PACKAGES]
+    # Written last, so an interrupted install is done again.
+    receipt = folder / "installed.txt"
+    PEERS.mkdir(exist_ok=True)
+    with (PEERS / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # parallel test processes may all ask at once
+        if not receipt.exists() or receipt.read_text().split() != requirements:
+            python = find_python()
+            print(f"Installing {name} in {folder}", file=sys.stderr)
+            _install_step(python, "-m", "venv", "--clear", str(folder))
+            _install_step(str(folder / "bin/python"), "-m", "pip", "install", *requirements)
+            receipt.write_text("\n".join(requirements))
+    return folder
+
+
+def _install_step(*command: str) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, timeout=INSTALL_TIMEOUT_SECONDS)
+    if done.returncode:
+        raise PeerUnavailable(f"`{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
+
+
+def _python_for_falkordb(chosen: str | None) -> str:
+    probe = "import sys; sys.exit(sys.version_info < (3, 12))"
+    for candidate in [chosen] if chosen else _pythons():
+        # Being on PATH is not enough: a pyenv shim fails unless its version is selected.
+        python = shutil.which(candidate)
+        if python and not subprocess.run([python, "-c", probe], capture_output=True).returncode:
+            return python
+    problem = f"{chosen} is not one" if chosen else "none was found on PATH or in pyenv"
+    raise PeerUnavailable(
+        f"FalkorDB needs a working Python 3.12 or later, and {problem}. "
+        "Name one with --falkordb-python, or leave FalkorDB out with --sides."
+    )
+
+
+def _pythons() -> Iterator[str]:
+    yield from (sys.executable, "python3.12", "python3.13", "python3")
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    yield from map(str, sorted(pyenv.glob("versions/3.*/bin/python")))

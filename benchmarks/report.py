@@ -1,0 +1,73 @@
+"""Put a run's results in words and in a Markdown table."""
+
+from .results import Results
+from .rows import SIDES, Row
+
+TIMES = "\N{MULTIPLICATION SIGN}"
+_STEPS = {
+    "seconds": [(1, "s"), (1e-3, "ms"), (1e-6, "µs")],
+    "bytes": [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")],
+}
+
+
+def quantity(value: float, unit: str) -> str:
+    if unit == "per second":
+        return f"{_three_digits(value)}/s"
+    steps = _STEPS[unit]
+    size, name = next((step for step in steps if value >= step[0]), steps[-1])
+    return f"{_three_digits(value / size)} {name}"
+
+
+def times(ratio: float | None) -> str:
+    return "" if ratio is None else f"{_three_digits(ratio)}{TIMES}"
+
+
+def conditions(results: Results) -> str:
+    machine = results.machine
+    return (
+        f"Medians of {results.rounds} round(s), seed {results.seed}, scale {results.scale:g}; "
+        f"{machine['cores']} cores of {machine['processor']}, "
+        f"fsync {quantity(machine['fsync_seconds'], 'seconds')}"
+    )
+
+
+def report(results: Results) -> str:
+    sides = [side for side in SIDES if side in results.versions]
+    header = ["Workload", *sides, "Target", "Ratio", "Holds", "Ratio to best peer"]
+    table = _markdown(header, [_cells(results, row, sides) for row in results.rows()])
+    verdicts = [holds for row in results.rows() if (holds := results.holds(row)) is not None]
+    lines = [
+        conditions(results) + ".",
+        "A ratio above 1 favours Epigraph. epistemic-graph's writes are not durable.",
+        "",
+        *table,
+        "",
+        f"{sum(verdicts)} of {len(verdicts)} targets hold." if verdicts else "No target is judged.",
+    ]
+    if problems := results.problems():
+        lines += ["These figures cannot be trusted:", *(f"- {problem}" for problem in problems)]
+    elif len(sides) > 1:
+        lines.append("All answers agree.")
+    return "\n".join(lines)
+
+
+def _cells(results: Results, row: Row, sides: list[str]) -> list[str]:
+    medians = results.medians(row)
+    return [
+        row.title,
+        *(quantity(medians[side], row.unit) if side in medians else "" for side in sides),
+        f"{times(row.target)} {row.peer}" if row.target else "none",
+        times(results.ratio(row)),
+        {True: "yes", False: "NO", None: ""}[results.holds(row)],
+        times(results.ratio_to_best(row)),
+    ]
+
+
+def _markdown(header: list[str], body: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
+    rule = ["-" * width for width in widths]
+    return [f"| {' | '.join(map(str.ljust, cells, widths))} |" for cells in [header, rule, *body]]
+
+
+def _three_digits(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.10g}"

@@ -1,0 +1,68 @@
+"""What the workloads need of each side.
+
+A side's module imports its client, so it loads only in that side's environment. Where a client has
+the very call that a workload times, the driver hands over the bound method and adds no frame.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ..daemons import Daemon
+from ..inputs import Edge, Node, Properties
+
+Call = Callable[[], Awaitable[Any]]
+BlockingRead = Callable[[str], Properties | None]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """One graph, over one connection."""
+
+    get_node: Callable[[str], Awaitable[Properties | None]]
+    add_node: Callable[[str, Properties], Awaitable[object]]
+    # These two put the data in the client's shape, untimed, and return the call that sends it.
+    node_batch: Callable[[list[Node]], Call]
+    edge_batch: Callable[[list[Edge]], Call]
+    node_count: Callable[[], Awaitable[int]]
+    edge_count: Callable[[], Awaitable[int]]
+    neighbourhood: Callable[[str, int], Awaitable[Collection[str]]]
+    shortest_path: Callable[[str, str], Awaitable[list[str] | None]]
+    # These two give anything that `dict` turns into scores by id.
+    pagerank: Call
+    pagerank_top: Callable[[int], Awaitable[Any]] | None
+
+    async def add(self, nodes: list[Node], edges: list[Edge]) -> None:
+        await self.node_batch(nodes)()
+        await self.edge_batch(edges)()
+
+    async def counts(self) -> tuple[int, int]:
+        return await self.node_count(), await self.edge_count()
+
+
+class Side(ABC):
+    """A daemon and its own Python client."""
+
+    packages: ClassVar[list[str]]  # those whose versions are recorded
+    multiplexes: ClassVar[bool] = False  # whether one connection carries many calls at once
+    daemon: Daemon
+
+    @abstractmethod
+    def __init__(self, folder: Path, *, tiny_graphs: bool) -> None:
+        """`tiny_graphs` lets a peer use the settings that suit many graphs of a few nodes."""
+
+    @abstractmethod
+    async def create(self, name: str) -> None:
+        """Do what must come before the first `connect` to a graph."""
+
+    @abstractmethod
+    def connect(self, name: str) -> AbstractAsyncContextManager[Graph]: ...
+
+    @abstractmethod
+    def connect_blocking(self, name: str) -> AbstractContextManager[BlockingRead]: ...
+
+    async def prepare_to_stop(self) -> None:  # noqa: B027
+        """Do what a careful operator would before SIGTERM, if anything."""
