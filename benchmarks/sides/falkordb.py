@@ -55,7 +55,7 @@ class FalkorDaemon(Daemon):
             binaries / "redis-server",
             *("--port", "0", "--unixsocket", str(self.socket_path), "--dir", str(self.data)),
             *("--appendonly", "yes", "--appendfsync", "always", "--save", ""),
-            *("--loadmodule", binaries / "falkordb.so", *self._module_options),
+            *("--loadmodule", str(binaries / "falkordb.so"), *self._module_options),
         ]
 
 
