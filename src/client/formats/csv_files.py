@@ -1,0 +1,105 @@
+"""CSV: a file of nodes or a file of edges, told apart by the header."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from ...shared.contracts.records import Edge, Node
+from ...shared.errors import LimitExceeded
+from . import cells
+from .columns import HEADER_SEARCH_LINES, SEPARATORS, Columns, heading, id_columns
+from .files import Destination, Source, locate
+from .items import Item, check_type
+
+# Every row is as wide as the header, so sparse properties would make the file quadratic.
+MAX_PROPERTY_COLUMNS = 1000
+_MAX_CELL_CHARACTERS = 2**31 - 1
+
+
+def read(source: Source) -> Iterator[Item]:
+    # The limit is the whole process's, and its default is less than a property may hold.
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+    lines = source.lines()
+    head = list(islice(lines, HEADER_SEARCH_LINES))
+    start, separator = _find_header(source, head)
+    rows = _rows(source, chain(head[start:], lines), separator)
+    columns = Columns(source, next(rows), separator)
+    for row in rows:
+        if row[0].startswith(cells.COMMENTS):
+            source.warn("this row and others that start like it are skipped as comments")
+        else:
+            yield columns.item(row)
+
+
+def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
+    path = destination.path
+    suffix = path.suffix or ".csv"
+    _write_table(destination, path.with_suffix(f".nodes{suffix}"), ["id"], list(nodes))
+    _write_table(
+        destination, path.with_suffix(f".edges{suffix}"), ["source", "target"], list(edges)
+    )
+
+
+def _find_header(source: Source, head: list[tuple[int, str]]) -> tuple[int, str]:
+    """The header's place among the first lines, and the separator that it uses."""
+    for index, (number, text) in enumerate(head):
+        source.line = number
+        if text.startswith(cells.COMMENTS):
+            continue
+        splits = {
+            separator: next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+            for separator in "," + SEPARATORS
+        }
+        widths = {separator: len(row) for separator, row in splits.items() if id_columns(row)}
+        if widths:
+            above = (line.strip(SEPARATORS + ' "\r\n') for _, line in head[:index])
+            if any(line and not line.startswith(("#", "sep=")) for line in above):
+                source.warn("the lines above this header are skipped")
+            return index, max(widths, key=widths.__getitem__)
+    source.line = 1
+    raise ValueError(
+        "no header: nodes need a column 'id', and edges need 'source' and 'target' "
+        "(for bare pairs, use the edgelist format)"
+    )
+
+
+def _rows(source: Source, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[list[str]]:
+    """The rows that hold something, with `source.line` at the first line of each."""
+    starts_row = True
+
+    def texts() -> Iterator[str]:
+        nonlocal starts_row
+        for number, text in lines:
+            if starts_row:
+                source.line, starts_row = number, False
+            yield text
+
+    try:
+        for row in csv.reader(texts(), delimiter=separator, skipinitialspace=True, strict=True):
+            starts_row = True
+            if any(map(str.strip, row)):
+                yield row
+    except csv.Error as error:
+        raise ValueError(f"a quote in this row is unclosed or misplaced: {error}") from None
+
+
+def _write_table(destination: Destination, path: Path, ids: list[str], items: list[Item]) -> None:
+    names = list(dict.fromkeys(name for item in items for name in item.properties))
+    if len(names) > MAX_PROPERTY_COLUMNS:
+        raise LimitExceeded(
+            f"{locate(path)}: {len(names):,} property names are past CSV's limit of "
+            f"{MAX_PROPERTY_COLUMNS:,}; use the epigraph format"
+        )
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    with destination.open(path) as file:
+        file.write("\ufeff")  # without it, Excel takes UTF-8 for the local code page
+        writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
+        writer.writerow([*ids, *map(heading, names)])
+        for item in items:
+            check_type(item)
+            values = item.properties
+            writer.writerow(
+                [cells.write_text(getattr(item, field)) for field in ids]
+                + [cells.write_value(values[name]) if name in values else "" for name in names]
+            )

@@ -1,0 +1,98 @@
+"""Epigraph's own format: JSON Lines, between a versioned header and a footer with the counts."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from ...shared.contracts.records import Edge, Node
+from .files import Destination, Source
+from .items import Item
+from .values import json_text, tag_each, untag_each
+
+VERSION = 1
+
+
+class _Header(msgspec.Struct):
+    format: Literal["epigraph"]
+    version: int
+
+
+class _Record(msgspec.Struct, tag_field="kind", forbid_unknown_fields=True):
+    pass
+
+
+class _Node(_Record, tag="node"):
+    id: str
+    properties: dict[str, Any] = {}
+
+
+class _Edge(_Record, tag="edge"):
+    source: str
+    target: str
+    properties: dict[str, Any] = {}
+
+
+class _End(_Record, tag="end"):
+    nodes: int
+    edges: int
+
+
+_decode = msgspec.json.Decoder(_Node | _Edge | _End).decode
+
+
+def read(source: Source) -> Iterator[Item]:
+    lines = _filled_lines(source)
+    _check_header(next(lines, ""))
+    found = _End(nodes=0, edges=0)
+    for text in lines:
+        record = _decode(text)
+        if isinstance(record, _Node):
+            found.nodes += 1
+            yield Node(record.id, untag_each(record.properties))
+        elif isinstance(record, _Edge):
+            found.edges += 1
+            yield Edge(record.source, record.target, untag_each(record.properties))
+        elif record != found:
+            raise ValueError(
+                f"the file should hold {record.nodes:,} nodes and {record.edges:,} edges, "
+                f"but holds {found.nodes:,} and {found.edges:,}"
+            )
+        elif next(lines, None):
+            raise ValueError("data follows the end record")
+        else:
+            return
+    raise ValueError("the file is truncated: its end record is missing")
+
+
+def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
+    end = _End(nodes=0, edges=0)
+    with destination.open(destination.path) as file:
+        file.write(json_text(_Header("epigraph", VERSION)) + "\n")
+        for node in nodes:
+            end.nodes += 1
+            file.write(json_text(_Node(node.id, tag_each(node.properties))) + "\n")
+        for edge in edges:
+            end.edges += 1
+            file.write(json_text(_Edge(edge.source, edge.target, tag_each(edge.properties))) + "\n")
+        file.write(json_text(end) + "\n")
+
+
+def _filled_lines(source: Source) -> Iterator[str]:
+    for number, text in source.lines():
+        source.line = number
+        if not text.isspace():
+            yield text
+
+
+def _check_header(text: str) -> None:
+    try:
+        version = msgspec.json.decode(text, type=_Header).version
+    except msgspec.DecodeError:
+        expected = json_text(_Header("epigraph", VERSION))
+        raise ValueError(f"not an Epigraph export, which starts with {expected}") from None
+    if version != VERSION:
+        raise ValueError(
+            f"the file has format version {version}, and this Epigraph reads version {VERSION}; "
+            "upgrade Epigraph"
+        )

@@ -1,0 +1,58 @@
+"""Nodes and edges to and from networkx graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ...shared.contracts.records import Edge, Node
+from ...shared.errors import InvalidRequest
+from .items import IdNames, Item, Repeats, arcs, keep_edge_key, quote
+
+if TYPE_CHECKING:
+    import networkx
+
+
+def to_networkx(nodes: Iterable[Node], edges: Iterable[Edge]) -> networkx.MultiDiGraph[str]:
+    """A multigraph in which an edge's key is its type, or 0 if it has none."""
+    import networkx
+
+    graph: networkx.MultiDiGraph[str] = networkx.MultiDiGraph()
+    graph.add_nodes_from((node.id, node.properties) for node in nodes)
+    for edge in edges:
+        key = edge.properties.get("type", 0)
+        graph.add_edge(edge.source, edge.target, key)
+        graph[edge.source][edge.target][key].update(edge.properties)
+    return graph
+
+
+def from_networkx(graph: networkx.Graph[Any]) -> Iterator[Item]:
+    """Yield the nodes, then the edges. An undirected edge gives one in each direction."""
+    repeats = Repeats()
+    try:
+        yield from filter(repeats.is_new, _items(graph))
+    except ValueError as error:
+        raise InvalidRequest(str(error)) from None
+
+
+def _items(graph: Any) -> Iterator[Item]:
+    names = IdNames()
+    for node, attributes in graph.nodes(data=True):
+        yield Node(names(node), _properties(attributes))
+    options = {"keys": True} if graph.is_multigraph() else {}
+    for source, target, *key, attributes in graph.edges(data=True, **options):
+        properties = _properties(attributes)
+        if key:
+            keep_edge_key(key[0], properties)
+        yield from arcs(names(source), names(target), properties, graph.is_directed())
+
+
+def _properties(attributes: Mapping[Any, Any]) -> dict[str, Any]:
+    for name in attributes:
+        if not isinstance(name, str):
+            raise ValueError(f"a property's name must be a string, not {quote(name)}")
+    # numpy's scalars and arrays, which graphs built from data frames are full of, have `tolist`.
+    return {
+        name: value.tolist() if hasattr(value, "tolist") else value
+        for name, value in attributes.items()
+    }

@@ -1,0 +1,80 @@
+"""Reads a file of any format, with the checks and the error form that all formats share."""
+
+import csv
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from ...shared.errors import InvalidRequest
+from .checkpoint import snapshot_path
+from .files import Source, Warn, locate, printable
+from .items import Item, Repeats
+from .table import format_of
+
+
+class Entry(NamedTuple):
+    item: Item
+    path: Path
+    line: int | None
+    """None in a binary file."""
+
+    @property
+    def place(self) -> str:
+        """The file and the line, as they open an error message."""
+        return locate(self.path, self.line)
+
+
+def read(
+    path: Path,
+    format: str | None = None,
+    *,
+    graph: str | None = None,
+    on_warning: Warn = warnings.warn,
+    on_progress: Callable[[int], None] | None = None,
+    on_embedding: Callable[[str, list[float]], None] | None = None,
+) -> Iterator[Entry]:
+    """Yield each node and edge of a file once. An edge may precede its ends, or lack them.
+
+    `on_warning` hears of whatever is left out. `on_progress` gets byte counts that add up to
+    `input_size`. `graph` picks from a checkpoint folder, whose vectors go to `on_embedding`.
+    A fault raises InvalidRequest, possibly after the last entry: commit nothing before the end.
+    """
+    reader = format_of(path, format).read
+    source = Source(path, on_warning, on_progress, on_embedding, graph)
+    repeats = Repeats()
+    try:
+        for item in reader(source):
+            if repeats.is_new(item, source.line):
+                yield Entry(item, path, source.line)
+    except (OSError, ValueError, RecursionError, csv.Error, msgspec.DecodeError) as error:
+        raise _refusal(source.path, source.line, error) from None
+    source.reach(input_size(path, graph))
+    source.line = None
+    if repeats.is_empty:
+        source.warn("the file holds no nodes or edges")
+    if repeats.count:
+        source.warn(f"exact repeats of a node or edge, read once: {repeats.count:,}")
+
+
+def input_size(path: Path, graph: str | None = None) -> int:
+    """How many bytes `read` will report as progress."""
+    try:
+        return snapshot_path(path, graph).stat().st_size
+    except (OSError, ValueError) as error:
+        raise _refusal(path, None, error) from None
+
+
+def _refusal(path: Path, line: int | None, error: Exception) -> InvalidRequest:
+    match error:
+        case OSError(strerror=str(reason)):
+            cause = reason
+        case UnicodeDecodeError():
+            cause = "this is not UTF-8 text; save the file as UTF-8"
+        case RecursionError():
+            cause = "values are nested too deeply"
+        case _:
+            cause = printable(str(error))
+    return InvalidRequest(f"{locate(path, line)}: {cause}")

@@ -1,0 +1,49 @@
+"""The table of formats."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...shared.contracts.records import Edge, Node
+from ...shared.errors import InvalidRequest
+from . import checkpoint, csv_files, edge_list, graphml_reader, graphml_writer, lossless, node_link
+from .files import Destination, Source, locate
+from .items import Item, quote
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    suffixes: tuple[str, ...]
+    read: Callable[[Source], Iterator[Item]]
+    write: Callable[[Destination, Iterable[Node], Iterable[Edge]], None] | None
+
+
+_CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None)
+
+FORMATS = {
+    entry.name: entry
+    for entry in (
+        Format("epigraph", (".epigraph", ".jsonl"), lossless.read, lossless.write),
+        Format("node-link", (".json",), node_link.read, node_link.write),
+        Format("graphml", (".graphml", ".xml"), graphml_reader.read, graphml_writer.write),
+        Format("edgelist", (".txt", ".edgelist", ".edges"), edge_list.read, edge_list.write),
+        Format("csv", (".csv", ".tsv"), csv_files.read, csv_files.write),
+        _CHECKPOINT,
+    )
+}
+
+
+def format_of(path: Path, name: str | None = None) -> Format:
+    """The format called `name`, or else the one that the path implies."""
+    choices = ", ".join(FORMATS)
+    if name is not None:
+        if name.lower() not in FORMATS:
+            raise InvalidRequest(f"unknown format {quote(name)}; choose one of {choices}")
+        return FORMATS[name.lower()]
+    if path.is_dir():
+        return _CHECKPOINT
+    for candidate in FORMATS.values():
+        if path.suffix.lower() in candidate.suffixes:
+            return candidate
+    raise InvalidRequest(f"{locate(path)}: the suffix names no format; choose one of {choices}")

@@ -1,0 +1,39 @@
+"""Writes a file of any format, whole or not at all."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...shared.contracts.records import Edge, Node
+from ...shared.errors import EpigraphError, InvalidRequest
+from .files import Destination, Warn, locate
+from .table import format_of
+
+
+def write(
+    path: Path,
+    nodes: Iterable[Node],
+    edges: Iterable[Edge],
+    format: str | None = None,
+    *,
+    on_warning: Warn = warnings.warn,
+) -> list[Path]:
+    """Replace the file, and return the paths written: two for CSV, otherwise one.
+
+    `nodes` is used up before `edges` is begun. `on_warning` hears of whatever is left out.
+    """
+    chosen = format_of(path, format)
+    if chosen.write is None:
+        raise InvalidRequest(f"{locate(path)}: {chosen.name} checkpoints can only be read")
+    destination = Destination(path, on_warning)
+    try:
+        chosen.write(destination, nodes, edges)
+        return destination.commit()
+    except EpigraphError:
+        raise  # from the iterables; some of these are also OSErrors
+    except OSError as error:
+        raise InvalidRequest(f"{locate(path)}: {error.strerror or error}") from None
+    except ValueError as error:
+        raise InvalidRequest(f"{locate(path)}: {error}") from None
+    finally:
+        destination.discard()
