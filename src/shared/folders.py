@@ -10,7 +10,12 @@ from .settings import Settings, variable_name
 
 MAX_SOCKET_PATH_BYTES = 103  # sun_path holds 104 bytes on macOS and 108 on Linux
 SECRET_FILE = "secret"
+LOCK_FILE = "daemon.lock"
 LOG_FILE = "daemon.log"
+
+
+def fingerprint(data_folder: Path) -> str:
+    return hashlib.sha256(bytes(data_folder)).hexdigest()[:24]
 
 
 def home_socket(data_folder: Path) -> Path:
@@ -20,7 +25,7 @@ def home_socket(data_folder: Path) -> Path:
         return path
     # Not TMPDIR, which differs between a login shell and the programs that a desktop starts.
     folder = _private_folder(Path(f"/tmp/epigraph-{os.getuid()}"))
-    return folder / f"{hashlib.sha256(bytes(data_folder)).hexdigest()[:24]}.sock"
+    return folder / f"{fingerprint(data_folder)}.sock"
 
 
 def default_socket() -> Path | None:
@@ -30,7 +35,7 @@ def default_socket() -> Path | None:
 
 
 def configured_socket(settings: Settings) -> Path | None:
-    return Path(settings.socket).expanduser().absolute() if settings.socket else None
+    return Path(settings.socket) if settings.socket else None
 
 
 def read_secret(settings: Settings) -> str:

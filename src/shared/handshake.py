@@ -44,6 +44,8 @@ class Welcome(Greeting, tag="welcome"):
     """Stored in the events that this connection causes, so that none is applied twice."""
     position: int
     """The journal's last committed row."""
+    folder: str
+    """The data folder's fingerprint, so that no client starts a stand-in on another folder."""
 
 
 def seal_for(key: bytes, hello: bytes, challenge: bytes, *, daemon: bool) -> Seal:

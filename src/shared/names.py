@@ -42,7 +42,7 @@ _PATTERNS = {
     Kind.DIRECT: re.compile(rf"channel:p2p:({ID_PATTERN}):({ID_PATTERN})"),
     Kind.GROUP: re.compile(r"channel:group:.+"),
     Kind.TEAM: re.compile(rf"team:({ID_PATTERN})"),
-    Kind.GLOBAL: re.compile(r"global:.+"),
+    Kind.GLOBAL: re.compile(r"global:.*"),
     Kind.BUS: re.compile(BUS),
     Kind.TOPICS: re.compile(TOPICS),
     Kind.DIRECTORY: re.compile(DIRECTORY),

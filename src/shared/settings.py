@@ -32,8 +32,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def data_folder(self) -> Path:
-        folder = self.persist_dir or platformdirs.user_data_dir("epigraph")
-        return Path(folder).expanduser().resolve()
+        return Path(self.persist_dir or platformdirs.user_data_dir("epigraph")).resolve()
 
 
 def variable_name(field: str) -> str:
@@ -83,6 +82,14 @@ def _convert(field: str, value: Any, source: str) -> Any:
     try:
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
+        if field in ("socket", "persist_dir") and isinstance(value, str):
+            value = str(Path(value).expanduser().absolute())  # a daemon leaves the current folder
+        if (
+            field == "embedding_model"
+            and isinstance(value, str)
+            and Path(value).expanduser().is_dir()
+        ):
+            value = str(Path(value).expanduser().absolute())
         if field == "endpoints" and isinstance(value, str):
             value = _split_list(value)
         kind = get_type_hints(Settings, include_extras=True)[field]

@@ -28,7 +28,7 @@ class Access(IntEnum):
     OPERATOR = 4
 
 
-class Tagged(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+class Tagged(Struct, array_like=True, tag_field="op", forbid_unknown_fields=True, gc=False):
     """Travels as an array: its tag, then its fields in order."""
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from .. import limits
 from ..names import CHANNEL_KINDS, Kind
@@ -39,7 +39,7 @@ class Message(Record):
     sender: str
     sent_at: datetime
     text: str
-    data: Properties = {}
+    data: Properties
 
 
 class ChannelInfo(Record):
@@ -204,7 +204,7 @@ class ReadInbox(ShardOperation[list[Message]], tag="inbox.read"):
     access = Access.NONE
     slow = True
 
-    seen: dict[str, Version] = {}
+    seen: dict[str, Version] = field(default_factory=dict)
     wait: Wait = 0
     limit: PageSize = limits.DEFAULT_PAGE_ITEMS
 

@@ -36,7 +36,7 @@ class BusMessage(Record):
 class Poll(Read[Result_co]):
     slow = True
 
-    after: Version | None = None
+    after: Version = 0
     wait: Wait = 0
     limit: PageSize = DEFAULT_PAGE_ITEMS
 
@@ -45,11 +45,11 @@ class Poll(Read[Result_co]):
 
 
 class ReadEvents(Poll[Feed[Event]], tag="event.read"):
-    """A graph's events after a version, or from now on."""
+    """A graph's events after a version."""
 
 
 class ReadBus(Poll[Feed[BusMessage]], tag="bus.read"):
-    """Messages after a version, or from now on. A final `*` in `topic` matches any ending."""
+    """Messages after a version. A final `*` in `topic` matches any ending."""
 
     kinds = frozenset({Kind.TOPICS})
 

@@ -167,6 +167,10 @@ class DescribeGraph(Read[GraphInfo | None], tag="graph.info"):
     """A graph's version and size."""
 
 
+class GetVersion(Read[int], tag="graph.version"):
+    """The number of events in a graph's log."""
+
+
 class CreateGraph(Write[Written], tag="graph.create"):
     """Create an empty graph, unless it exists."""
 

@@ -10,7 +10,7 @@ from ..properties import Properties
 Item = TypeVar("Item")
 
 
-class Record(Struct, frozen=True, forbid_unknown_fields=True):
+class Record(Struct, forbid_unknown_fields=True):
     """Travels as a map."""
 
 

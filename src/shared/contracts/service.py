@@ -1,7 +1,9 @@
 """Operations on a daemon, and on the caller's own connection."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from .base import Access, Name, ShardOperation, Version
 from .records import Record
@@ -59,7 +61,7 @@ class Resume(ShardOperation[dict[int, Any]], tag="session.resume"):
 
     access = Access.NONE
 
-    session: bytes
+    session: Annotated[bytes, Meta(min_length=1)]
     position: Version
     """A journal position that the client had seen before it sent `first_call`."""
     first_call: int

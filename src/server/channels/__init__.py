@@ -1,0 +1,1 @@
+"""Conversations between agents, and the records that they leave."""

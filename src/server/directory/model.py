@@ -1,0 +1,100 @@
+"""The directory, read from its graph.
+
+Agents and teams are the nodes `agent:<id>` and `team:<name>`. An agent points at its manager and
+its teams; a team points at its manager. A removed agent or team keeps its node, so that its name
+can never come to mean another.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from ...shared.contracts.directory import Agent, Team
+from ...shared.errors import AuthError, NotFound
+from ...shared.names import agent_name, team_name
+from ...shared.properties import Properties, unpack
+from ..graph.model import Graph
+
+AGENT = agent_name("")
+TEAM = team_name("")
+
+
+class Directory:
+    __slots__ = ("_graph",)
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    def entry(self, name: str) -> Properties | None:
+        packed = self._graph.get(name)
+        return None if packed is None else unpack(packed)
+
+    def is_active(self, name: str) -> bool:
+        entry = self.entry(name)
+        return entry is not None and not entry.get("removed")
+
+    def require(self, name: str) -> None:
+        if not self.is_active(name):
+            kind, _, id = name.partition(":")
+            raise NotFound(f"{kind} {id!r} not found: add it with `epigraph {kind}s add`")
+
+    def check_active(self, agent: str) -> None:
+        if not self.is_active(agent_name(agent)):
+            raise AuthError(f"agent {agent!r} is not registered: add it with `epigraph agents add`")
+
+    def epoch(self, agent: str) -> int:
+        return int((self.entry(agent_name(agent)) or {}).get("epoch", 0))
+
+    def agent(self, id: str) -> Agent:
+        return Agent(id, self.manager(id), self.teams_of(id), self.epoch(id))
+
+    def team(self, name: str) -> Team:
+        return Team(name, self.team_manager(name), self._pointing_at(team_name(name), AGENT))
+
+    def manager(self, agent: str) -> str | None:
+        return next(iter(self._pointed_at_by(agent_name(agent), AGENT)), None)
+
+    def team_manager(self, team: str) -> str | None:
+        return next(iter(self._pointed_at_by(team_name(team), AGENT)), None)
+
+    def teams_of(self, agent: str) -> list[str]:
+        return self._pointed_at_by(agent_name(agent), TEAM)
+
+    def teams_managed_by(self, agent: str) -> list[str]:
+        return self._pointing_at(agent_name(agent), TEAM)
+
+    def teams_served_by(self, agent: str) -> list[str]:
+        return sorted({*self.teams_of(agent), *self.teams_managed_by(agent)})
+
+    def reports(self, agent: str) -> list[str]:
+        return self._pointing_at(agent_name(agent), AGENT)
+
+    def chain(self, agent: str | None) -> Iterator[str]:
+        """An agent, its manager, and so on up."""
+        while agent is not None:
+            yield agent
+            agent = self.manager(agent)
+
+    def commands(self, agent: str, other: str) -> bool:
+        """Whether `agent` is `other`, or above it."""
+        return agent in self.chain(other)
+
+    def levels(self, agent: str) -> Iterator[list[str]]:
+        """An agent, its reports, and so on down."""
+        level = [agent]
+        while level:
+            yield level
+            level = [report for manager in level for report in self.reports(manager)]
+
+    def all(self, prefix: str) -> list[str]:
+        return [name.removeprefix(prefix) for name in self._graph.slots if name.startswith(prefix)]
+
+    def _pointed_at_by(self, name: str, prefix: str) -> list[str]:
+        slot = self._graph.slots.get(name)
+        return [] if slot is None else self._ids(self._graph.edges.targets[slot], prefix)
+
+    def _pointing_at(self, name: str, prefix: str) -> list[str]:
+        slot = self._graph.slots.get(name)
+        return [] if slot is None else self._ids(self._graph.edges.sources[slot], prefix)
+
+    def _ids(self, slots: Iterable[int], prefix: str) -> list[str]:
+        names = map(self._graph.ids.__getitem__, slots)
+        return sorted(name.removeprefix(prefix) for name in names if name.startswith(prefix))

@@ -1,0 +1,1 @@
+"""The graph in memory, and the operations on its nodes and edges."""

@@ -1,0 +1,109 @@
+"""Pages of nodes and edges.
+
+A cursor holds serials, so it stays good across writes, evictions and restarts: whatever exists
+for the whole of a listing appears in it exactly once. A page ends when it is full or when it has
+had its share of the event loop.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+
+from ...shared import properties
+from ...shared.contracts.records import Edge, Listing, Node
+from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_PAGE_BYTES
+from ...shared.properties import unopened
+from .adjacency import edges_of
+from .model import Graph
+
+_ITEM_BYTES = 200  # what looking at an item counts for, besides its content
+_MISSING = object()
+
+
+def matcher(where: bytes) -> Callable[[bytes], bool]:
+    """Whether packed properties hold each of `where`'s values."""
+    wanted = properties.check(where)
+    if not wanted:
+        return bool
+    # A string is stored as plain UTF-8, so most mismatches show without unpacking.
+    texts = [value for value in wanted.values() if isinstance(value, str)]
+    needle = max(texts or wanted, key=len).encode()
+
+    def matches(packed: bytes) -> bool:
+        if needle not in packed:
+            return False
+        found = properties.unpack(packed)
+        return all(_same(found.get(key, _MISSING), value) for key, value in wanted.items())
+
+    return matches
+
+
+def _same(one: object, other: object) -> bool:
+    return one == other and isinstance(one, bool) == isinstance(other, bool)
+
+
+def page_of_nodes(graph: Graph, where: bytes, limit: int, cursor: str | None) -> Listing[Node]:
+    matches = matcher(where)
+    (after,) = _serials(cursor, 1)
+    nodes: list[Node] = []
+    spent = 0
+    for slot in range(bisect_right(graph.serials, after), len(graph.ids)):
+        if len(nodes) >= limit or spent > MAX_PAGE_BYTES:
+            return Listing(nodes, str(graph.serials[slot - 1]))
+        packed = graph.packed[slot]
+        spent += _ITEM_BYTES + len(packed)
+        if matches(packed):
+            nodes.append(Node(graph.ids[slot], unopened(packed), graph.versions[slot]))
+    return Listing(nodes, None)
+
+
+def page_of_edges(
+    graph: Graph,
+    source: str | None,
+    target: str | None,
+    where: bytes,
+    limit: int,
+    cursor: str | None,
+) -> Listing[Edge]:
+    """The edges between two nodes stay on one page, which may take it past `limit`."""
+    matches = matcher(where)
+    edges: list[Edge] = []
+    spent = 0
+    for start, end in _pairs(graph, source, target, *_serials(cursor, 2)):
+        if len(edges) >= limit or spent > MAX_PAGE_BYTES:
+            return Listing(edges, f"{graph.serials[start]}:{graph.serials[end] if end >= 0 else 0}")
+        spent += _ITEM_BYTES
+        for packed in edges_of(graph.edges.link(start, end)):
+            spent += len(packed)
+            if matches(packed):
+                edges.append(Edge(graph.ids[start], graph.ids[end], unopened(packed)))
+    return Listing(edges, None)
+
+
+def _pairs(
+    graph: Graph, source: str | None, target: str | None, source_serial: int, target_serial: int
+) -> Iterator[tuple[int, int]]:
+    """Pairs of slots from the given serials on. A node with no edges gives the target -1."""
+    if any(id is not None and id not in graph.slots for id in (source, target)):
+        return
+    starts: range | list[int] = range(len(graph.ids))
+    if source is not None:
+        starts = [graph.slots[source]]
+    elif target is not None:
+        starts = sorted(graph.edges.sources[graph.slots[target]])
+    serial_of = graph.serials.__getitem__
+    for start in starts[bisect_left(starts, source_serial, key=serial_of) :]:
+        ends = sorted(graph.edges.targets[start]) if target is None else [graph.slots[target]]
+        if serial_of(start) == source_serial:
+            ends = ends[bisect_left(ends, target_serial, key=serial_of) :]
+        for end in ends or [-1]:
+            yield start, end
+
+
+def _serials(cursor: str | None, count: int) -> list[int]:
+    if cursor is None:
+        return [0] * count
+    parts = cursor.split(":")
+    if len(parts) != count or not all(map(str.isdecimal, parts)):
+        raise InvalidRequest(f"{cursor!r} is not a cursor from this listing")
+    return list(map(int, parts))

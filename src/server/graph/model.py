@@ -1,0 +1,173 @@
+"""A graph in memory, and the one function that changes it.
+
+- `apply` does no I/O, reads no clock and cannot fail. Live writes and replay both run it.
+- Nodes sit in numbered slots, oldest first. A dropped node leaves its slot empty until the graph
+  is next loaded, so slots mean nothing outside this object. Serials do: paging cursors use them.
+"""
+
+from array import array
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from ...shared.contracts.events import (
+    Announce,
+    Change,
+    Clear,
+    DropEdge,
+    DropNode,
+    Mark,
+    PutEdge,
+    PutNode,
+)
+from ...shared.errors import NotFound
+from .adjacency import Adjacency, Link
+
+EXISTS = "exists"
+"""The mark of a graph that has been created and not deleted: the version that created it."""
+
+_BEGINNING = datetime.fromtimestamp(0, UTC)
+
+# What CPython spends besides the content, rounded up.
+_GRAPH_BYTES = 2500
+_SLOT_BYTES = 330
+_EDGE_BYTES = 60
+
+
+class Graph:
+    __slots__ = (
+        "content_bytes",
+        "edges",
+        "head",
+        "ids",
+        "last_serial",
+        "marks",
+        "packed",
+        "serials",
+        "slots",
+        "time",
+        "version",
+        "versions",
+    )
+
+    def __init__(self) -> None:
+        self.version = 0
+        self.head = b""  # the hash of the latest event
+        self.time = _BEGINNING
+        self.marks: dict[str, Any] = {}
+        self.last_serial = 0
+        self._empty()
+
+    def _empty(self) -> None:
+        self.slots: dict[str, int] = {}
+        self.ids: list[str] = []  # "" in an empty slot
+        self.packed: list[bytes] = []
+        self.versions = array("Q")
+        self.serials = array("Q")
+        self.edges = Adjacency()
+        self.content_bytes = 0
+
+    @property
+    def exists(self) -> bool:
+        return EXISTS in self.marks
+
+    @property
+    def estimated_bytes(self) -> int:
+        overhead = _GRAPH_BYTES + _SLOT_BYTES * len(self.ids) + _EDGE_BYTES * self.edges.count
+        return overhead + self.content_bytes + self.edges.content_bytes
+
+    def get(self, id: str) -> bytes | None:
+        slot = self.slots.get(id)
+        return None if slot is None else self.packed[slot]
+
+    def slot_of(self, id: str) -> int:
+        try:
+            return self.slots[id]
+        except KeyError:
+            raise node_not_found(id) from None
+
+    def link(self, source: str, target: str) -> Link | None:
+        if source in self.slots and target in self.slots:
+            return self.edges.link(self.slots[source], self.slots[target])
+        return None
+
+    def apply(self, changes: Iterable[Change]) -> bool:
+        """Apply changes of the next event. Returns whether any of them made a difference."""
+        changed = False
+        for change in changes:
+            if _APPLY[type(change)](self, change):
+                changed = True
+        return changed
+
+    def advance(self, time: datetime, hash: bytes) -> None:
+        """End the event whose changes have been applied."""
+        self.version += 1
+        self.time = time
+        self.head = hash
+
+    def _put_node(self, change: PutNode) -> bool:
+        id, packed = change.id, change.packed
+        slot = self.slots.get(id)
+        if slot is None:
+            self.slots[id] = len(self.ids)
+            self.last_serial += 1
+            self.ids.append(id)
+            self.packed.append(packed)
+            self.versions.append(self.version + 1)
+            self.serials.append(self.last_serial)
+            self.edges.add_node()
+            self.content_bytes += len(id) + len(packed)
+        elif self.packed[slot] == packed:
+            return False
+        else:
+            self.content_bytes += len(packed) - len(self.packed[slot])
+            self.packed[slot] = packed
+            self.versions[slot] = self.version + 1
+        return True
+
+    def _put_edge(self, change: PutEdge) -> bool:
+        return self.edges.put(self.slots[change.source], self.slots[change.target], change.packed)
+
+    def _drop_node(self, change: DropNode) -> bool:
+        slot = self.slots.pop(change.id, None)
+        if slot is None:
+            return False
+        self.edges.isolate(slot)
+        self.content_bytes -= len(change.id) + len(self.packed[slot])
+        self.ids[slot] = ""
+        self.packed[slot] = b""
+        return True
+
+    def _drop_edge(self, change: DropEdge) -> bool:
+        if change.source not in self.slots or change.target not in self.slots:
+            return False
+        return self.edges.drop(self.slots[change.source], self.slots[change.target], change.type)
+
+    def _clear(self, _: Clear) -> bool:
+        changed = bool(self.slots)
+        self._empty()
+        return changed
+
+    def _mark(self, change: Mark) -> bool:
+        if self.marks.get(change.key) == change.value:
+            return False
+        if change.value is None:
+            del self.marks[change.key]
+        else:
+            self.marks[change.key] = change.value
+        return True
+
+
+_APPLY: dict[type[Change], Callable[[Graph, Any], bool]] = {
+    PutNode: Graph._put_node,
+    PutEdge: Graph._put_edge,
+    DropNode: Graph._drop_node,
+    DropEdge: Graph._drop_edge,
+    Clear: Graph._clear,
+    Mark: Graph._mark,
+    Announce: lambda graph, change: True,
+}
+
+
+def node_not_found(id: str) -> NotFound:
+    return NotFound(f"node {id!r} not found")

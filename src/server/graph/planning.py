@@ -1,0 +1,118 @@
+"""Turns callers' edits into changes that cannot fail. Every refusal happens here, so a batch is
+all or nothing with no need to undo."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from ...shared import properties
+from ...shared.contracts.events import (
+    Change,
+    Clear,
+    DropEdge,
+    DropNode,
+    Edit,
+    EnsureNode,
+    ExpectNode,
+    MergeNode,
+    PutEdge,
+    PutNode,
+)
+from ...shared.errors import Conflict, InvalidRequest, NotFound
+from .model import Graph, node_not_found
+from .payloads import PAYLOADS
+
+
+class Plan:
+    """The changes for one write. Each edit sees those before it; the graph is left untouched."""
+
+    __slots__ = ("_graph", "_nodes", "_slots", "changes")
+
+    def __init__(self, graph: Graph) -> None:
+        self.changes: list[Change] = []
+        self._graph = graph
+        self._slots = graph.slots  # none, once the plan clears the graph
+        self._nodes: dict[str, bytes | None] = {}  # as this plan leaves them
+
+    def add(self, edits: Iterable[Edit]) -> "Plan":
+        nodes, keep = self._nodes, self.changes.append
+        for edit in edits:
+            if type(edit) is PutEdge:
+                PAYLOADS[edit.packed]
+                # A batch of edges alone is the bulk of a load, and needs only the graph's nodes.
+                if nodes or edit.source not in self._slots or edit.target not in self._slots:
+                    self._check_ends(edit)
+                keep(edit)
+            elif type(edit) is PutNode:
+                properties.check(edit.packed)
+                nodes[edit.id] = edit.packed
+                keep(edit)
+            else:
+                self._resolve(edit)  # type: ignore[arg-type]
+        return self
+
+    def _resolve(
+        self, edit: DropNode | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode
+    ) -> None:
+        match edit:
+            case DropNode():
+                self._nodes[edit.id] = None
+                self.changes.append(edit)
+            case DropEdge():
+                self.changes.append(edit)
+            case Clear():
+                self._slots = {}
+                self._nodes.clear()
+                self.changes.append(edit)
+            case MergeNode():
+                before = self._get(edit.id)
+                if before is None:
+                    raise node_not_found(edit.id)
+                self.add([PutNode(edit.id, merge(before, edit.packed, edit.unset, edit.append))])
+            case EnsureNode():
+                if self._get(edit.id) is None:
+                    self.add([PutNode(edit.id, properties.EMPTY)])
+            case ExpectNode():
+                self._expect(edit)
+            case _:
+                assert_never(edit)
+
+    def _get(self, id: str) -> bytes | None:
+        if id in self._nodes:
+            return self._nodes[id]
+        return self._graph.get(id) if id in self._slots else None
+
+    def _check_ends(self, edge: PutEdge) -> None:
+        for end in (edge.source, edge.target):
+            if self._get(end) is None:
+                raise NotFound(
+                    f"node {end!r} not found: add it before the edge"
+                    f" {edge.source!r} -> {edge.target!r}"
+                )
+
+    def _expect(self, expected: ExpectNode) -> None:
+        graph = self._graph
+        slot = graph.slots.get(expected.id)
+        if slot is None:
+            if expected.version:
+                raise Conflict(f"node {expected.id!r} does not exist, at version {graph.version}")
+        elif not graph.versions[slot] <= expected.version <= graph.version:
+            raise Conflict(
+                f"node {expected.id!r} is at version {graph.versions[slot]},"
+                f" not {expected.version}: read it again"
+            )
+
+
+def merge(
+    before: bytes, patch: bytes, unset: Iterable[str], append: bytes = properties.EMPTY
+) -> bytes:
+    merged = properties.unpack(before) | properties.check(patch)
+    for key in unset:
+        merged.pop(key, None)
+    for key, items in properties.check(append).items():
+        present = merged.get(key, [])
+        if not (isinstance(present, list) and isinstance(items, list)):
+            raise InvalidRequest(
+                f"to append, both the property {key!r} and its new items must be lists"
+            )
+        merged[key] = present + items
+    return properties.pack(merged)

@@ -1,0 +1,83 @@
+"""Calls from a frame's body. One bad call is refused by name and leaves the others standing."""
+
+import re
+from typing import Annotated, Any, Union
+
+import msgspec
+
+from ...shared.contracts.table import OPERATIONS
+from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
+from ...shared.limits import MAX_CALLS_PER_FRAME, MAX_CAUSE_CHARS
+
+CallId = Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
+ExtensionKey = Annotated[str, msgspec.Meta(pattern=r"^x-[a-z0-9_.-]+$")]
+
+
+class Envelope(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    id: CallId
+    request: Union[*OPERATIONS.values()]  # type: ignore[valid-type]
+    cause: Annotated[str, msgspec.Meta(max_length=MAX_CAUSE_CHARS)] | None = None
+    extensions: dict[ExtensionKey, msgspec.Raw] | None = None
+
+
+class _Numbered(msgspec.Struct, array_like=True):
+    id: CallId
+
+
+class _Named(_Numbered):
+    request: list[msgspec.Raw]
+
+
+_MALFORMED = (ValueError, TypeError, OverflowError, RecursionError)
+_PATH = re.compile(r" - at `(?:key` in `)?\$\[(\d+)\](?:\[(\d+)\])?(.*)`$")
+
+_decode_calls = msgspec.msgpack.Decoder(list[Envelope]).decode
+_decode_call = msgspec.msgpack.Decoder(Envelope).decode
+
+
+def decode_calls(body: bytes) -> list[Envelope] | list[Envelope | tuple[int, EpigraphError]]:
+    """Each call, or its id and what is wrong with it. Raises if the frame makes no sense."""
+    # The count is in the array's header, so a huge one is refused before it is decoded.
+    header_bytes = (
+        {b"\xdc": 2, b"\xdd": 4}.get(body[:1], 0) if len(body) > MAX_CALLS_PER_FRAME else 0
+    )
+    if header_bytes and int.from_bytes(body[1 : 1 + header_bytes]) > MAX_CALLS_PER_FRAME:
+        raise LimitExceeded(f"a frame holds at most {MAX_CALLS_PER_FRAME} calls")
+    try:
+        return _decode_calls(body)
+    except _MALFORMED:
+        pass
+    try:
+        return [
+            _decode_or_explain(raw) for raw in msgspec.msgpack.decode(body, type=list[msgspec.Raw])
+        ]
+    except _MALFORMED as error:
+        raise InvalidRequest(f"a frame must be an array of [id, request] arrays: {error}") from None
+
+
+def _decode_or_explain(raw: msgspec.Raw) -> Envelope | tuple[int, EpigraphError]:
+    try:
+        return _decode_call(raw)
+    except _MALFORMED as error:
+        return msgspec.msgpack.decode(raw, type=_Numbered).id, _explain(raw, str(error))
+
+
+def _explain(raw: msgspec.Raw, problem: str) -> EpigraphError:
+    """The decoder names a position in an array; say which operation and field that is."""
+    try:
+        tag = msgspec.msgpack.decode(msgspec.msgpack.decode(raw, type=_Named).request[0], type=str)
+    except (*_MALFORMED, IndexError):
+        return InvalidRequest("a request must be an array that starts with an operation's name")
+    operation: Any = OPERATIONS.get(tag)
+    if operation is None:
+        return InvalidRequest(f"unknown operation {tag[:80]!r}")
+    fields = operation.__struct_fields__
+    where = f"its fields are {', '.join(fields) or 'none'}"
+    if path := _PATH.search(problem):
+        problem = problem[: path.start()]
+        if path[1] != "1":
+            where = f"in {Envelope.__struct_fields__[int(path[1])]}"
+        elif path[2]:
+            where = f"in {fields[int(path[2]) - 1]}{path[3]}"
+    too_large = "<=" in problem
+    return (LimitExceeded if too_large else InvalidRequest)(f"bad {tag}: {problem[:200]} ({where})")

@@ -1,0 +1,97 @@
+"""A connection in Epigraph's own protocol: sealed frames of calls in, and of replies out."""
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ...shared import limits
+from ...shared.errors import EpigraphError, LimitExceeded
+from ...shared.framing import Seal
+from ...shared.handshake import Welcome
+from ...shared.limits import CALL_OVERHEAD_BYTES
+from ..call import Call
+from .connection import Connection
+from .decoding import decode_calls
+
+if TYPE_CHECKING:
+    from ..shard import Shard
+
+logger = logging.getLogger(__name__)
+
+_FLUSH_BYTES = 256 * limits.KIB
+_MAX_REPLY_BYTES = limits.MAX_REPLY_FRAME_BYTES - 2 * _FLUSH_BYTES
+_FAREWELL_ID = 0
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class Session(Connection):
+    def __init__(
+        self, shard: "Shard", transport: asyncio.Transport, agent: str, seal: Seal
+    ) -> None:
+        super().__init__(shard, transport, agent)
+        self._seal = seal
+        self._replies: list[msgspec.Raw] = []
+        self._reply_bytes = 0
+        transport.write(
+            seal.frame(_encode(Welcome(self.id, shard.store.position, shard.fingerprint)))
+        )
+
+    def serve(self, frame: bytes) -> None:
+        envelopes = decode_calls(self._seal.open(frame))
+        shard, run = self._shard, self._shard.dispatcher.run
+        size = len(frame) // (len(envelopes) or 1)
+        self._unanswered_bytes += (size + CALL_OVERHEAD_BYTES) * len(envelopes)
+        for envelope in envelopes:
+            if isinstance(envelope, tuple):
+                self._queue(*envelope, size)
+            else:
+                run(
+                    Call(
+                        self.agent,
+                        envelope.cause,
+                        self.id,
+                        envelope.id,
+                        shard,
+                        self,
+                        envelope.request,
+                        size,
+                    )
+                )
+
+    def reply(self, call: Call, result: object) -> None:
+        self._queue(call.id, result, call.size)
+
+    def _queue(self, id: int, result: object, request_size: int) -> None:
+        if isinstance(result, EpigraphError):
+            packed = _encode((id, result.code, str(result)))
+        else:
+            packed = _encode((id, None, result))
+        if len(packed) > _MAX_REPLY_BYTES:
+            too_large = LimitExceeded(f"the result is past the limit of {_MAX_REPLY_BYTES} bytes")
+            return self._queue(id, too_large, request_size)
+        self._replies.append(msgspec.Raw(packed))
+        self._reply_bytes += len(packed)
+        if self._reply_bytes > _FLUSH_BYTES:
+            self.flush()
+        return self._answered(request_size + CALL_OVERHEAD_BYTES)
+
+    def flush(self) -> None:
+        if self._replies:
+            self._send(self._replies)
+            self._replies, self._reply_bytes = [], 0
+
+    def send_heartbeat(self) -> None:
+        if (self._unanswered_bytes or self._reader.in_frame) and not self.stalled:
+            self._send([])
+
+    def say_farewell(self, reason: EpigraphError) -> None:
+        if not isinstance(reason, ConnectionError):
+            logger.warning("closed a connection of %s: %s", self.agent, reason)
+        self._send([(_FAREWELL_ID, reason.code, str(reason))])
+
+    def _send(self, replies: object) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(self._seal.frame(_encode((self._shard.store.position, replies))))

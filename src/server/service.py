@@ -1,0 +1,62 @@
+"""Operations on the daemon itself, and on the caller's connection."""
+
+import os
+from typing import Any
+
+from ..shared.contracts import service as ops
+from ..shared.contracts.records import Written
+from ..shared.names import OPERATOR
+from ..shared.version import VERSION
+from .call import Call, handler
+from .store.chain import open_segment
+
+
+@handler
+def get_status(call: Call, request: ops.GetStatus) -> ops.Status:
+    shard = call.shard
+    usage = ops.Usage(
+        data_folder=str(shard.settings.data_folder),
+        listening=shard.listening,
+        connections=len(shard.sessions),
+        graphs_in_memory=len(shard.library),
+        graph_bytes=shard.library.bytes,
+        problems=[
+            str(problem) for problem in (shard.journal.failure, shard.embedder.failure) if problem
+        ],
+    )
+    return ops.Status(
+        VERSION, os.getpid(), shard.started_at, usage if call.agent == OPERATOR else None
+    )
+
+
+@handler
+async def checkpoint(call: Call, request: ops.Checkpoint) -> int:
+    await call.shard.journal.settled()
+    return await call.shard.upkeep.checkpoint()
+
+
+@handler
+def shutdown(call: Call, request: ops.Shutdown) -> None:
+    call.shard.stopping.set()
+
+
+@handler
+def cancel(call: Call, request: ops.Cancel) -> None:
+    if task := call.caller.tasks.get(request.call):
+        task.cancel()
+
+
+@handler
+async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
+    """Once the old session can write no more, the log says which of its writes were applied."""
+    shard = call.shard
+    shard.sessions.dismiss_lost(request.session, call.agent)
+    await shard.journal.settled()
+    segments = await shard.store.segments_holding(request.session, request.graphs, request.position)
+    events = (stored.event for segment in segments for stored in open_segment(segment))
+    return {
+        event.call: Written(event.version, True) if event.result is None else event.result
+        for event in events
+        if (event.session, event.actor) == (request.session, call.agent)
+        and event.call >= request.first_call
+    }

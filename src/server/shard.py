@@ -1,0 +1,92 @@
+"""The parts of one daemon, wired together. Handlers reach them through `call.shard`."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from functools import partial
+
+from ..shared.contracts.events import Event
+from ..shared.errors import EpigraphError
+from ..shared.folders import fingerprint
+from ..shared.limits import HEARTBEAT_SECS, MIB
+from ..shared.names import CHANNEL_KINDS
+from ..shared.settings import Settings
+from . import operations  # noqa: F401  (registers the handlers)
+from .access import Gate
+from .channels import state
+from .channels.records import fill_missing_embeddings
+from .dispatch import Dispatcher
+from .embedding.embedder import Embedder
+from .graph.uploads import Uploads
+from .net.sessions import Sessions
+from .store.journal import Journal
+from .store.library import Library
+from .store.resident import Resident
+from .store.store import Store
+from .store.upkeep import Upkeep
+from .waiting import Watch
+
+logger = logging.getLogger(__name__)
+
+_GRAPHS_SHARE_OF_MEMORY = 0.75  # the rest is the interpreter, buffers and the allocator's slack
+_EVICTION_SECS = 0.25
+
+
+class Shard:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.started_at = datetime.now(UTC)
+        self.fingerprint = fingerprint(settings.data_folder)
+        self.listening: list[str] = []
+        self.stopping = asyncio.Event()
+        self.store = Store(settings.data_folder)
+        self.library = Library(self.store, settings.memory_mb * MIB * _GRAPHS_SHARE_OF_MEMORY)
+        self.journal = Journal(self.store, self.library)
+        self.upkeep = Upkeep(self.store, self.library)
+        self.gate = Gate(self.store, self.library)
+        self.dispatcher = Dispatcher(self.gate, self.journal)
+        self.sessions = Sessions()
+        self.watch = Watch()
+        self.uploads = Uploads()
+        self.embedder = Embedder(settings.embedding_model)
+        self.journal.observers.append(partial(_wake_listeners, self.watch))
+        self._chores = [
+            _every(HEARTBEAT_SECS, self.sessions.send_heartbeats),
+            _every(_EVICTION_SECS, self.upkeep.evict),
+            asyncio.create_task(fill_missing_embeddings(self)),
+        ]
+        if settings.checkpoint_secs:
+            self._chores.append(_every(settings.checkpoint_secs, self.upkeep.checkpoint))
+
+    async def close(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await self.sessions.dismiss_all()
+        await self.journal.settled()
+        await self.embedder.close()
+        try:
+            if self.settings.persist_on_shutdown:
+                await self.upkeep.checkpoint()
+        finally:
+            self.store.close()
+
+
+def _wake_listeners(watch: Watch, resident: Resident, events: list[Event]) -> None:
+    watch.notify(resident.name)
+    if resident.kind in CHANNEL_KINDS:
+        for key in state.awaited_marks(resident.graph):
+            watch.notify(key)
+
+
+def _every(seconds: float, chore: Callable[[], Awaitable[object]]) -> "asyncio.Task[None]":
+    async def repeat() -> None:
+        while True:
+            await asyncio.sleep(seconds)
+            try:
+                await chore()
+            except Exception as error:
+                expected = isinstance(error, EpigraphError)
+                logger.error("%s failed: %s", chore.__name__, error, exc_info=not expected)
+
+    return asyncio.create_task(repeat())

@@ -1,0 +1,1 @@
+"""Durability: the event log, checkpoints, and which graphs are in memory."""

@@ -1,0 +1,135 @@
+"""Group commit.
+
+At most one commit is on its way to the disk. Whatever is written meanwhile forms the next one,
+so the slower the disk, the more writes share an fsync.
+
+If a commit fails, every graph with uncommitted events is dropped from memory, to be loaded again
+from the log, and every waiting write gets the error: the later ones may rest on the lost ones.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+import msgspec
+
+from ...shared.contracts.events import Event, Mark
+from ...shared.errors import StorageError
+from ...shared.limits import MAX_EVENT_BYTES
+from ..waiting import Signal, fire, new_signal
+from .chain import Segment, encode
+from .library import Library
+from .resident import Resident
+from .store import Store
+
+logger = logging.getLogger(__name__)
+
+
+class Answerable(Protocol):
+    def answer(self, result: object) -> None: ...
+
+
+class _Commit:
+    __slots__ = ("answers", "events", "over")
+
+    def __init__(self) -> None:
+        self.events: dict[Resident, list[bytes]] = {}
+        self.answers: list[tuple[Answerable, object]] = []
+        self.over: Signal | None = None
+
+
+class Journal:
+    def __init__(self, store: Store, library: Library) -> None:
+        self.observers: list[Callable[[Resident, list[Event]], None]] = []
+        """Called with each graph's newly committed events, before their writers are answered."""
+        self.failure: StorageError | None = None
+        """Why the latest commit failed, if it did."""
+        self._store = store
+        self._library = library
+        self._loop = asyncio.get_running_loop()
+        self._forming: _Commit | None = None
+        self._flying: _Commit | None = None
+
+    def enlist(self, resident: Resident) -> None:
+        """Put a graph's new events into the next commit."""
+        if self._forming is None:
+            self._forming = _Commit()
+            if self._flying is None:
+                # At the end of this turn, when every socket that was ready has had its say.
+                self._loop.call_soon(self._send)
+        self._forming.events[resident] = resident.unsent
+
+    def answer_after_commit(self, call: Answerable, result: object) -> None:
+        commit = self._forming or self._flying
+        if commit is None:
+            call.answer(result)
+        else:
+            commit.answers.append((call, result))
+
+    async def settled(self) -> None:
+        """Wait until all that has been written so far is committed, or has failed."""
+        if commit := self._forming or self._flying:
+            commit.over = commit.over or new_signal()
+            await asyncio.shield(commit.over)
+
+    def _send(self) -> None:
+        commit = self._forming
+        assert commit is not None
+        self._flying, self._forming = commit, None
+        segments: list[Segment] = []
+        marks = []
+        for resident in commit.events:
+            segments += _segments(resident)
+            marks += [
+                (resident.name, change)
+                for event in resident.uncommitted
+                for change in event.changes
+                if type(change) is Mark and change.indexed
+            ]
+            resident.unsent = []
+        self._store.append(segments, marks, partial(self._finish, commit))
+
+    def _finish(self, commit: _Commit, failure: StorageError | None) -> None:
+        if failure and not self.failure:
+            logger.error("writes are failing: %s", failure)
+        self.failure, self._flying = failure, None
+        if failure:
+            following, self._forming = self._forming, None
+            for lost in filter(None, (commit, following)):
+                for resident in lost.events:
+                    self._library.discard(resident)
+                _conclude(lost, failure)
+            return
+        for resident, packed_events in commit.events.items():
+            events = resident.confirm(packed_events)
+            self._library.reweigh(resident)
+            for observe in self.observers:
+                try:
+                    observe(resident, events)
+                except Exception:  # the write stands, and must be answered
+                    logger.exception("an observer of %r failed", resident.name)
+        if self._forming:
+            self._send()
+        _conclude(commit, None)
+
+
+def _conclude(commit: _Commit, failure: StorageError | None) -> None:
+    for call, result in commit.answers:
+        call.answer(failure or result)
+    if commit.over:
+        fire(commit.over)
+
+
+def _segments(resident: Resident) -> Iterator[Segment]:
+    """A graph's unsent events, in rows that a reader can take in one step."""
+    body: list[msgspec.Raw] = []
+    size = 0
+    for event, packed in zip(resident.uncommitted, resident.unsent, strict=True):
+        if body and size + len(packed) > MAX_EVENT_BYTES // 16:
+            yield Segment(resident.name, event.version - 1, event.previous, encode(body))
+            body, size = [], 0
+        body.append(msgspec.Raw(packed))
+        size += len(packed)
+    yield Segment(resident.name, resident.graph.version, resident.graph.head, encode(body))
