@@ -51,7 +51,7 @@ class Driver(Side):
                 edge_count=graph.edge_count,
                 neighbourhood=lambda start, hops: graph.neighbourhood(start, hops=hops),
                 shortest_path=graph.shortest_path,
-                pagerank=graph.pagerank,
+                pagerank=lambda: graph.pagerank(),
                 pagerank_top=lambda top: graph.pagerank(top=top),
             )
 

@@ -1,0 +1,122 @@
+"""What every command shares: its options, its client and how its result is shown."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any, TypeVar
+
+import click
+
+from ...client.api.client import Client, connect_sync
+from ...client.api.modes import Blocking
+from ...shared.errors import InvalidRequest
+from ...shared.properties import Properties
+from .output import show, show_line
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+BlockingClient = Client[Blocking]
+
+_OPTIONS = "epigraph.options"
+
+
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value is not None and value is not False:
+        context.meta.setdefault(_OPTIONS, {})[option.name] = value
+
+
+def _shared(*names: str, **details: Any) -> Callable[[Command], Command]:
+    return click.option(*names, expose_value=False, callback=_remember, **details)
+
+
+def place_options(command: Command) -> Command:
+    command = _shared("--json", is_flag=True, help="Print JSON.")(command)
+    command = _shared("--persist-dir", metavar="FOLDER", help="The daemon's data folder.")(command)
+    return _shared("--socket-path", "socket", metavar="PATH", help="Its Unix socket.")(command)
+
+
+def common_options(command: Command) -> Command:
+    """They work before the command's name and after it."""
+    command = place_options(command)
+    command = _shared("--endpoints", metavar="URL,...", help="The shards.")(command)
+    return _shared("--as", "agent", metavar="AGENT", help="Act as an agent, with the secret.")(
+        command
+    )
+
+
+def given_options() -> dict[str, Any]:
+    options = dict(click.get_current_context().meta.get(_OPTIONS, {}))
+    options.pop("json", None)
+    return options
+
+
+def wants_json() -> bool:
+    return "json" in click.get_current_context().meta.get(_OPTIONS, {})
+
+
+def command(
+    group: click.Group | None, example: str, name: str | None = None, **connecting: Any
+) -> Callable[[Callable[..., object]], click.Command]:
+    """Make a command of a function that takes a client and returns what to show.
+
+    An iterator's items are shown as they come, a line each.
+    """
+
+    def decorate(function: Callable[..., object]) -> click.Command:
+        @wraps(function)
+        def run(**arguments: Any) -> None:
+            with connect_sync(**given_options(), **connecting) as client:
+                result = function(client, **arguments)
+                if isinstance(result, Iterator):
+                    for item in result:
+                        show_line(item, wants_json())
+                elif result is not None:
+                    show(result, wants_json())
+
+        make = click.command if group is None else group.command
+        made: click.Command = make(name, epilog=f"\b\nExample: epigraph {example}")(run)
+        return common_options(made)
+
+    return decorate
+
+
+def parse_properties(words: tuple[str, ...]) -> Properties:
+    """Each word is KEY=TEXT, KEY:=JSON or a JSON object. A lone - reads the object from stdin."""
+    properties: Properties = {}
+    for word in words:
+        key, separator, value = word.partition("=")
+        if word == "-":
+            properties |= _parse_object(sys.stdin.buffer.read())
+        elif word.lstrip().startswith("{"):
+            properties |= _parse_object(word)
+        elif key.endswith(":") and separator:
+            properties[key[:-1]] = _parse_json(value)
+        elif key and separator:
+            properties[key] = value
+        else:
+            raise InvalidRequest(f"{word!r} is not a property: write KEY=TEXT or KEY:=JSON")
+    return properties
+
+
+def _parse_object(text: str | bytes) -> Properties:
+    parsed = _parse_json(text)
+    if not isinstance(parsed, dict):
+        raise InvalidRequest("properties must be a JSON object")
+    return parsed
+
+
+def _parse_json(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(f"{text[:60]!r} is not JSON: {error}") from None
+
+
+properties_argument = click.argument(
+    "properties",
+    nargs=-1,
+    metavar="[KEY=TEXT | KEY:=JSON | OBJECT | -]...",
+    callback=lambda context, parameter, words: parse_properties(words),
+)
+cause_option = click.option("--cause", help="Why, for the graph's history.")

@@ -1,0 +1,95 @@
+"""Commands for agents and teams."""
+
+import click
+
+from .common import BlockingClient, command, wants_json
+
+agents = click.Group("agents", help="Register agents and give them tokens.")
+teams = click.Group("teams", help="Group agents into teams.")
+
+
+def _token(id: str, token: str) -> object:
+    return {"id": id, "token": token} if wants_json() else token
+
+
+@command(agents, "agents add coder --manager lead --team core", "add")
+@click.argument("id")
+@click.option("--manager")
+@click.option("--team", "teams", multiple=True)
+def add_agent(
+    client: BlockingClient, id: str, manager: str | None, teams: tuple[str, ...]
+) -> object:
+    """Register an agent and print its token."""
+    return _token(id, client.agents.add(id, manager=manager, teams=teams))
+
+
+@command(agents, "agents list", "list")
+def list_agents(client: BlockingClient) -> object:
+    """List agents."""
+    return client.agents.list()
+
+
+@command(agents, "agents token coder")
+@click.argument("id")
+def token(client: BlockingClient, id: str) -> object:
+    """Print an agent's current token."""
+    return _token(id, client.agents.token(id))
+
+
+@command(agents, "agents rotate coder")
+@click.argument("id")
+def rotate(client: BlockingClient, id: str) -> object:
+    """End an agent's token and connections, and print a new token."""
+    return _token(id, client.agents.rotate(id))
+
+
+@command(agents, "agents set-manager coder lead", "set-manager")
+@click.argument("id")
+@click.argument("manager", required=False)
+def set_agent_manager(client: BlockingClient, id: str, manager: str | None) -> object:
+    """Put an agent under a manager, or under none."""
+    return client.agents.set_manager(id, manager)
+
+
+@command(agents, "agents set-teams coder core ops", "set-teams")
+@click.argument("id")
+@click.argument("teams", nargs=-1)
+def set_teams(client: BlockingClient, id: str, teams: tuple[str, ...]) -> object:
+    """Replace the teams that an agent is in."""
+    return client.agents.set_teams(id, teams)
+
+
+@command(agents, "agents remove coder", "remove")
+@click.argument("id")
+def remove_agent(client: BlockingClient, id: str) -> object:
+    """Remove an agent. Its id cannot be used again."""
+    return client.agents.remove(id)
+
+
+@command(teams, "teams add core --manager lead", "add")
+@click.argument("name")
+@click.option("--manager")
+def add_team(client: BlockingClient, name: str, manager: str | None) -> object:
+    """Register a team."""
+    return client.teams.add(name, manager=manager)
+
+
+@command(teams, "teams list", "list")
+def list_teams(client: BlockingClient) -> object:
+    """List teams."""
+    return client.teams.list()
+
+
+@command(teams, "teams set-manager core lead", "set-manager")
+@click.argument("name")
+@click.argument("manager", required=False)
+def set_team_manager(client: BlockingClient, name: str, manager: str | None) -> object:
+    """Give a team a manager, or none."""
+    return client.teams.set_manager(name, manager)
+
+
+@command(teams, "teams remove core", "remove")
+@click.argument("name")
+def remove_team(client: BlockingClient, name: str) -> object:
+    """Remove a team. Its name cannot be used again."""
+    return client.teams.remove(name)

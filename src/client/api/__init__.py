@@ -1,0 +1,1 @@
+"""The public API, written once for async and blocking callers."""

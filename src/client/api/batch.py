@@ -1,0 +1,127 @@
+"""Many edits to one graph, all or nothing."""
+
+import os
+from collections.abc import Iterable, Mapping
+from types import TracebackType
+from typing import Any, Self
+
+from ...shared.contracts.events import (
+    Clear,
+    DropEdge,
+    DropNode,
+    Edit,
+    EnsureNode,
+    ExpectNode,
+    MergeNode,
+    PutEdge,
+    PutNode,
+)
+from ...shared.contracts.graphs import ApplyBatch, StageEdits
+from ...shared.contracts.records import Written
+from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_EVENT_BYTES, MAX_EVENT_CHANGES
+from ...shared.properties import EMPTY, pack
+from ...shared.slicing import cut
+from ..net.router import Link
+from .modes import run_now
+
+Given = Mapping[str, Any] | None
+"""Properties as callers give them."""
+
+
+def packed(properties: Given) -> bytes:
+    return EMPTY if properties is None else pack(properties)
+
+
+def names(keys: Iterable[str]) -> tuple[str, ...]:
+    """A lone string is one name, not its letters."""
+    return (keys,) if isinstance(keys, str) else tuple(keys)
+
+
+class _Spent(list[Edit]):
+    def append(self, edit: Edit) -> None:
+        raise InvalidRequest("a batch takes edits only inside its `with` block")
+
+
+class Batch:
+    """Collects edits in a `with` block, and applies them in order if the block ends well."""
+
+    written: Written
+    """The outcome, after the block."""
+
+    def __init__(self, link: Link, graph: str, if_version: int | None, cause: str | None) -> None:
+        self._link = link
+        self._graph = graph
+        self._if_version = if_version
+        self._cause = cause
+        self._edits: list[Edit] = _Spent()
+
+    def add_node(self, id: str, properties: Given = None, *, if_version: int | None = None) -> None:
+        if if_version is not None:
+            self.expect(id, if_version)
+        self._edits.append(PutNode(id, packed(properties)))
+
+    def ensure_node(self, id: str) -> None:
+        """Add a node with no properties, unless it exists."""
+        self._edits.append(EnsureNode(id))
+
+    def update_node(
+        self,
+        id: str,
+        properties: Given = None,
+        *,
+        unset: Iterable[str] = (),
+        append: Mapping[str, list[Any]] | None = None,
+        if_version: int | None = None,
+    ) -> None:
+        if if_version is not None:
+            self.expect(id, if_version)
+        self._edits.append(MergeNode(id, packed(properties), names(unset), packed(append)))
+
+    def remove_node(self, id: str) -> None:
+        self._edits.append(DropNode(id))
+
+    def add_edge(self, source: str, target: str, properties: Given = None) -> None:
+        self._edits.append(PutEdge(source, target, packed(properties)))
+
+    def remove_edge(self, source: str, target: str, type: str | None = None) -> None:
+        self._edits.append(DropEdge(source, target, type))
+
+    def clear(self) -> None:
+        self._edits.append(Clear())
+
+    def expect(self, id: str, version: int) -> None:
+        """Fail with `Conflict` if a node has changed since `version`. Zero expects no such node."""
+        self._edits.append(ExpectNode(id, version))
+
+    def __enter__(self) -> Self:
+        self._edits = []
+        return self
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        run_now(self.__aexit__(kind, error, trace))
+
+    async def __aexit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        edits, self._edits = self._edits, _Spent()
+        if error is None:
+            upload, parts, last = await stage(self._link, self._graph, edits)
+            request = ApplyBatch(self._graph, last, self._if_version, upload, parts)
+            self.written = await self._link.call(request, self._cause)
+
+
+async def stage(link: Link, graph: str, edits: list[Edit]) -> tuple[str, int, list[Edit]]:
+    """Send ahead what one request cannot hold. Returns the upload, its parts and the rest."""
+    if len(edits) <= MAX_EVENT_CHANGES and len(pack(edits)) <= MAX_EVENT_BYTES:
+        return "", 0, edits
+    upload = os.urandom(12).hex()
+    *parts, last = cut(edits, MAX_EVENT_CHANGES, MAX_EVENT_BYTES)
+    for number, part in enumerate(parts):
+        await link.call(StageEdits(graph, upload, number, part))
+    return upload, len(parts), last

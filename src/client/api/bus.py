@@ -1,0 +1,23 @@
+"""Publish and subscribe by topic, among all agents."""
+
+from ...shared.contracts.feeds import BusMessage, Publish, ReadBus
+from ...shared.contracts.graphs import GetVersion
+from ...shared.names import TOPICS
+from .batch import Given, packed
+from .modes import Handle, Mode, either
+from .streams import Follower
+
+
+class Bus(Handle[Mode]):
+    @either
+    async def publish(self, topic: str, data: Given = None) -> int:
+        """Returns the message's version, once it is on disk."""
+        return (await self._router.call(Publish(TOPICS, topic, packed(data)))).version
+
+    def subscribe(self, topic: str = "*", *, after: int | None = None) -> Follower[BusMessage]:
+        """Messages after a version, or from now on. A final `*` matches any ending."""
+        return Follower(
+            self._router,
+            GetVersion(TOPICS),
+            lambda now: ReadBus(TOPICS, now if after is None else after, topic=topic),
+        )

@@ -1,0 +1,150 @@
+"""Connecting, and what a client offers besides its handles."""
+
+import os
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, Self, TypedDict, Unpack
+
+from msgspec.structs import replace
+
+from ...shared.contracts.graphs import ListGraphs
+from ...shared.contracts.service import Checkpoint, GetStatus, Shutdown, Status
+from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_PAGE_ITEMS
+from ...shared.settings import load_settings
+from ..net.dialer import Dialer
+from ..net.local import autostart_is_on
+from ..net.router import Link, Router
+from .bus import Bus
+from .channels import Channels
+from .directory import Agents, Teams
+from .graph import Graph
+from .inbox import Inbox
+from .modes import Async, Blocking, Handle, Mode, either, run_now
+from .streams import read_everywhere
+
+DEFAULT_TIMEOUT_SECS = 30
+
+
+class Options(TypedDict, total=False):
+    """What is left out comes from the environment, then config.json, then the defaults."""
+
+    token: str | None
+    """An agent's token. With none, the client uses the secret and is the operator."""
+    agent: str | None
+    """The agent to act as, for the secret's holder."""
+    secret: str | None
+    endpoints: Sequence[str] | str | None
+    """The shards, as `[name=]unix://PATH` or `[name=]tcp://HOST:PORT`."""
+    socket: str | os.PathLike[str] | None
+    persist_dir: str | os.PathLike[str] | None
+    """The data folder of the local daemon."""
+    autostart: bool
+    timeout: float
+    """Seconds to wait for an answer, reconnecting included."""
+
+
+class Client(Handle[Mode]):
+    def __init__(self, router: Router) -> None:
+        super().__init__(router)
+        self.agent = router.agent
+        self.agents: Agents[Mode] = Agents(router)
+        self.teams: Teams[Mode] = Teams(router)
+        self.channels: Channels[Mode] = Channels(router)
+        self.inbox: Inbox[Mode] = Inbox(router)
+        self.bus: Bus[Mode] = Bus(router)
+
+    def graph(self, name: str) -> Graph[Mode]:
+        return Graph(self._router, name)
+
+    @either
+    async def graphs(self, prefix: str = "") -> list[str]:
+        """The names of the graphs that the caller may read, channels included."""
+        return sorted({*await read_everywhere(self._router, ListGraphs(prefix, MAX_PAGE_ITEMS))})
+
+    @either
+    async def status(self) -> dict[str, Status]:
+        """By shard."""
+        names = [link.endpoint.name for link in self._router.links]
+        return dict(zip(names, await self._router.everywhere(GetStatus()), strict=True))
+
+    @either
+    async def checkpoint(self) -> int:
+        """Checkpoint every shard, which shortens its next start. Returns the number of graphs."""
+        return sum(await self._router.everywhere(Checkpoint()))
+
+    @either
+    async def shutdown(self) -> None:
+        """Ask every shard's daemon to stop."""
+        await self._router.everywhere(Shutdown())
+
+    @either
+    async def close(self) -> None:
+        await self._router.close()
+
+    async def _open(self) -> Self:
+        """With one shard, a bad token or address shows now. Of several, each is reached when it
+        is first needed, so that one being down does not keep a client from the others."""
+        if len(self._router.links) == 1:
+            try:
+                await self._router.call(GetStatus())
+            except BaseException:
+                await self._router.close()
+                raise
+        return self
+
+    def __await__(self: "Client[Async]") -> Generator[Any, None, "Client[Async]"]:
+        return self._open().__await__()
+
+    async def __aenter__(self: "Client[Async]") -> "Client[Async]":
+        return await self._open()
+
+    async def __aexit__(self: "Client[Async]", *exception: object) -> None:
+        await self._router.close()
+
+    def __enter__(self: "Client[Blocking]") -> "Client[Blocking]":
+        if not self._router.blocking:
+            raise TypeError("use `async with connect()`, or `with connect_sync()`")
+        return self
+
+    def __exit__(self: "Client[Blocking]", *exception: object) -> None:
+        self.close()
+
+
+def connect(**options: Unpack[Options]) -> Client[Async]:
+    """An async client, for `async with` or `await`. It starts a local daemon if none runs."""
+    from ..net.async_link import AsyncLink  # asyncio takes a blocking program 50 ms to import
+
+    return Client(_router(options, AsyncLink, blocking=False))
+
+
+def connect_sync(**options: Unpack[Options]) -> Client[Blocking]:
+    """The same API, blocking. It may be shared between threads."""
+    from ..net.blocking_link import BlockingLink
+
+    client: Client[Blocking] = Client(_router(options, BlockingLink, blocking=True))
+    return run_now(client._open())
+
+
+def _router(options: Options, new_link: Callable[[Dialer], Link], blocking: bool) -> Router:
+    # A misspelt `token` must not quietly give the operator's rights.
+    if unknown := options.keys() - Options.__annotations__:
+        raise TypeError(
+            f"unknown option {min(unknown)!r}; known: {', '.join(Options.__annotations__)}"
+        )
+    timeout = options.get("timeout", DEFAULT_TIMEOUT_SECS)
+    if not timeout > 0:
+        raise InvalidRequest(f"the timeout must be above zero, unlike {timeout}")
+    settings = load_settings(
+        token=options.get("token"),
+        auth_secret=options.get("secret"),
+        endpoints=options.get("endpoints"),
+        socket=options.get("socket"),
+        persist_dir=options.get("persist_dir"),
+    )
+    # What the caller gives wins over a different means to the same end in the environment.
+    if options.get("secret") and options.get("token") is None:
+        settings = replace(settings, token=None)
+    if options.get("socket") and not options.get("endpoints"):
+        settings = replace(settings, endpoints=())
+    autostart = options.get("autostart", autostart_is_on())
+    return Router(settings, options.get("agent"), timeout, autostart, new_link, blocking)

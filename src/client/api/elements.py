@@ -1,0 +1,214 @@
+"""A graph handle's nodes and edges."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...shared.contracts import graphs as ops
+from ...shared.contracts.records import Edge, Node, Written
+from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
+from ...shared.properties import Properties, pack
+from ..net.router import Router
+from .batch import Given, names, packed
+from .modes import Handle, Mode, either
+from .streams import Page, Stream, listing_stream, read_page
+
+
+class GraphHandle(Handle[Mode]):
+    """What each group of a graph handle's methods builds on."""
+
+    def __init__(self, router: Router, name: str) -> None:
+        super().__init__(router)
+        self.name = name
+        self._link = router.link_for(name)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+
+def _filter(type: str | None, where: Given) -> bytes:
+    return pack({**(where or {}), **({} if type is None else {"type": type})})
+
+
+class Nodes(GraphHandle[Mode]):
+    @either
+    async def add_node(
+        self,
+        id: str,
+        properties: Given = None,
+        *,
+        if_version: int | None = None,
+        cause: str | None = None,
+    ) -> Written:
+        """Add a node, or replace its properties.
+
+        With `if_version`, raise `Conflict` if the node has changed since that version. Zero
+        expects no such node. `cause` is kept with the event, to say why.
+        """
+        return await self._link.call(
+            ops.AddNode(self.name, id, packed(properties), if_version), cause
+        )
+
+    @either
+    async def update_node(
+        self,
+        id: str,
+        properties: Given = None,
+        *,
+        unset: Iterable[str] = (),
+        append: Mapping[str, list[Any]] | None = None,
+        if_version: int | None = None,
+        cause: str | None = None,
+    ) -> Written:
+        """In one step: set `properties`, remove those in `unset`, extend the lists in `append`."""
+        request = ops.UpdateNode(
+            self.name, id, packed(properties), names(unset), packed(append), if_version
+        )
+        return await self._link.call(request, cause)
+
+    @either
+    async def remove_node(
+        self, id: str, *, if_version: int | None = None, cause: str | None = None
+    ) -> Written:
+        """Remove a node and its edges, if it exists."""
+        return await self._link.call(ops.RemoveNode(self.name, id, if_version), cause)
+
+    @either
+    async def get_node(self, id: str) -> Properties | None:
+        """A node's properties, or None."""
+        return await self._link.call(ops.GetNode(self.name, id))
+
+    @either
+    async def read_node(self, id: str) -> Node | None:
+        """A node with the version to pass as `if_version`, or None."""
+        return await self._link.call(ops.ReadNode(self.name, id))
+
+    @either
+    async def has_node(self, id: str) -> bool:
+        return await self._link.call(ops.HasNode(self.name, id))
+
+    @either
+    async def node_count(self) -> int:
+        return await self._link.call(ops.CountNodes(self.name))
+
+    @either
+    async def nodes(
+        self,
+        type: str | None = None,
+        *,
+        where: Given = None,
+        limit: int = DEFAULT_PAGE_ITEMS,
+        cursor: str | None = None,
+    ) -> Page[Node]:
+        """A page of the nodes that have `type` and each value in `where`, oldest first."""
+        return await read_page(
+            self._link, ops.ListNodes(self.name, _filter(type, where)), limit, cursor
+        )
+
+    @either
+    async def find(self, type: str | None = None, *, where: Given = None) -> list[Node]:
+        """Every node that has `type` and each value in `where`."""
+        request = ops.ListNodes(self.name, _filter(type, where), MAX_PAGE_ITEMS)
+        return await read_page(self._link, request, None)
+
+    def iter_nodes(self, type: str | None = None, *, where: Given = None) -> Stream[Node]:
+        """As `find`, a page in memory at a time."""
+        return listing_stream(self._link, ops.ListNodes(self.name, _filter(type, where)))
+
+
+class Edges(GraphHandle[Mode]):
+    @either
+    async def add_edge(
+        self, source: str, target: str, properties: Given = None, *, cause: str | None = None
+    ) -> Written:
+        """Add an edge between two nodes that exist, or replace the one of the same `type`."""
+        return await self._link.call(
+            ops.AddEdge(self.name, source, target, packed(properties)), cause
+        )
+
+    @either
+    async def update_edge(
+        self,
+        source: str,
+        target: str,
+        properties: Given = None,
+        *,
+        type: str | None = None,
+        unset: Iterable[str] = (),
+        cause: str | None = None,
+    ) -> Written:
+        """Merge properties into an edge. `type` is needed where there are several."""
+        request = ops.UpdateEdge(self.name, source, target, type, packed(properties), names(unset))
+        return await self._link.call(request, cause)
+
+    @either
+    async def remove_edge(
+        self, source: str, target: str, type: str | None = None, *, cause: str | None = None
+    ) -> Written:
+        """Remove the edge of one type, or those of every type. The type of an untyped one is ""."""
+        return await self._link.call(ops.RemoveEdge(self.name, source, target, type), cause)
+
+    @either
+    async def get_edge(
+        self, source: str, target: str, type: str | None = None
+    ) -> Properties | None:
+        """An edge's properties, or None. `type` is needed where there are several."""
+        edges = await self._link.call(ops.GetEdges(self.name, source, target, type))
+        if len(edges) > 1:
+            raise InvalidRequest(f"several edges lead from {source!r} to {target!r}: give a type")
+        return edges[0] if edges else None
+
+    @either
+    async def has_edge(self, source: str, target: str, type: str | None = None) -> bool:
+        return bool(await self._link.call(ops.GetEdges(self.name, source, target, type)))
+
+    @either
+    async def edge_count(self) -> int:
+        return await self._link.call(ops.CountEdges(self.name))
+
+    @either
+    async def edges(
+        self,
+        type: str | None = None,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        where: Given = None,
+        limit: int = DEFAULT_PAGE_ITEMS,
+        cursor: str | None = None,
+    ) -> Page[Edge]:
+        """A page of the edges that match all that is given."""
+        request = ops.ListEdges(self.name, source, target, _filter(type, where))
+        return await read_page(self._link, request, limit, cursor)
+
+    def iter_edges(
+        self,
+        type: str | None = None,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        where: Given = None,
+    ) -> Stream[Edge]:
+        """Every edge that matches, a page in memory at a time."""
+        request = ops.ListEdges(self.name, source, target, _filter(type, where), MAX_PAGE_ITEMS)
+        return listing_stream(self._link, request)
+
+    @either
+    async def successors(self, id: str, type: str | None = None) -> list[str]:
+        """The nodes that `id` points at, by edges of `type` if given."""
+        return await self._link.call(ops.ListNeighbours(self.name, id, "out", type))
+
+    @either
+    async def predecessors(self, id: str, type: str | None = None) -> list[str]:
+        """The nodes that point at `id`."""
+        return await self._link.call(ops.ListNeighbours(self.name, id, "in", type))
+
+    @either
+    async def neighbours(self, id: str, type: str | None = None) -> list[str]:
+        """Successors and predecessors, each once."""
+        return await self._link.call(ops.ListNeighbours(self.name, id, "both", type))
+
+    @either
+    async def degree(self, id: str, direction: ops.Direction = "both") -> int:
+        """The number of edges at a node."""
+        return await self._link.call(ops.CountDegree(self.name, id, direction))

@@ -1,0 +1,119 @@
+"""Results that come in pieces."""
+
+from collections import deque
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, Generic, Self, TypeVar
+
+from msgspec.structs import replace
+
+from ...shared.contracts.base import Request
+from ...shared.contracts.feeds import Feed, Poll
+from ...shared.contracts.records import Listing
+from ...shared.limits import MAX_PAGE_ITEMS, MAX_WAIT_SECS
+from ..net.router import Link, Router
+from .modes import run_now
+
+T = TypeVar("T")
+S = TypeVar("S")
+
+
+class Page(list[T]):
+    """A list, and the `cursor` that gets the next page. It is None on the last one."""
+
+    cursor: str | None = None
+
+
+async def read_page(
+    link: Link, request: Request[Listing[T]], limit: int | None, cursor: str | None = None
+) -> Page[T]:
+    """Up to `limit` items of a listing, or all of them, in as many calls as that takes."""
+    page: Page[T] = Page()
+    while True:
+        sizing = {} if limit is None else {"limit": min(limit - len(page), MAX_PAGE_ITEMS)}
+        listing = await link.call(replace(request, cursor=cursor, **sizing))
+        page += listing.items
+        page.cursor = cursor = listing.cursor
+        if cursor is None or (limit is not None and len(page) >= limit):
+            return page
+
+
+async def read_everywhere(router: Router, request: Request[Listing[T]]) -> list[T]:
+    pages = await router.gather([read_page(link, request, None) for link in router.links])
+    return [item for page in pages for item in page]
+
+
+class Stream(Generic[T]):
+    """An iterator for `async for`, or for `for` on a blocking client.
+
+    It asks for more only when it has run dry, and a cancelled wait for an item loses nothing.
+    """
+
+    def __init__(self, fetch: Callable[[], Awaitable[tuple[list[T], bool]]]) -> None:
+        self._fetch = fetch
+        self._items: deque[T] = deque()
+        self._ended = False
+
+    def __aiter__(self) -> Self:
+        return self
+
+    def __iter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> T:
+        if self._items or await self._refill():
+            return self._items.popleft()
+        raise StopAsyncIteration
+
+    def __next__(self) -> T:
+        if len(self._items) > 0 or run_now(self._refill()):
+            return self._items.popleft()
+        raise StopIteration
+
+    async def _refill(self) -> bool:
+        while not (self._items or self._ended):
+            items, self._ended = await self._fetch()
+            self._items.extend(items)
+        return bool(self._items)
+
+
+def listing_stream(link: Link, request: Request[Listing[T]]) -> Stream[T]:
+    async def fetch() -> tuple[list[T], bool]:
+        nonlocal request
+        listing = await link.call(request)
+        request = replace(request, cursor=listing.cursor)
+        return listing.items, listing.cursor is None
+
+    return Stream(fetch)
+
+
+class Follower(Stream[T]):
+    """A live feed. Where it starts is fixed as it is made, so it sees this client's later writes.
+    To be as sure of another client's, `await` it first."""
+
+    def __init__(
+        self, router: Router, locate: Request[S], first_poll: Callable[[S], Poll[Feed[T]]]
+    ) -> None:
+        super().__init__(self._poll)
+        self._router = router
+        self._locate, self._first_poll = locate, first_poll
+        self._request: Poll[Feed[T]] | None = None
+        self._locating: Awaitable[S] | None = router.call(locate)
+        if router.blocking:
+            run_now(self._start())
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        yield from self._start().__await__()
+        return self
+
+    async def _start(self) -> Poll[Feed[T]]:
+        if self._request is None:
+            locating, self._locating = self._locating, None
+            start = await (locating or self._router.call(self._locate))
+            self._request = replace(self._first_poll(start), wait=MAX_WAIT_SECS)
+        return self._request
+
+    async def _poll(self) -> tuple[list[T], bool]:
+        request = await self._start()
+        feed = await self._router.call(request)
+        self._request = replace(request, after=feed.cursor)
+        return feed.items, feed.ended

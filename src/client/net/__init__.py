@@ -1,0 +1,1 @@
+"""Reaching daemons: the wire, reconnecting, auto-start and routing."""

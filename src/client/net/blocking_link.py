@@ -1,0 +1,200 @@
+"""Blocking calls to one shard. The coroutines here never suspend.
+
+A thread that is in a call has a connection to itself, so a client can be shared between threads
+and one's long wait holds up no other.
+"""
+
+import os
+import selectors
+import weakref
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
+from itertools import count
+from time import monotonic
+from typing import Any, TypeVar
+
+from ...shared.contracts.base import Request
+from ...shared.contracts.service import Cancel
+from ...shared.errors import EpigraphError, InvalidRequest
+from ...shared.limits import SILENCE_SECS
+from .blocking_pipe import BlockingNetwork, BlockingPipe
+from .dialer import FIRST_CALL_ID, Connected, Dialer
+from .wire import FAREWELL_ID, RESULT_DECODERS, UNSENT, Outgoing, Reply, allows_resending, pack_call
+
+R = TypeVar("R")
+
+_Connection = Connected[BlockingPipe]
+
+
+class _Exchange(Outgoing):
+    started: float
+    connection: _Connection | None = None
+    heard_at: float = 0
+
+
+class BlockingLink:
+    def __init__(self, dialer: Dialer) -> None:
+        self.endpoint = dialer.endpoint
+        self._dialer = dialer
+        self._ids = count(FIRST_CALL_ID)
+        self._idle: list[_Connection] = []
+        self._closed = False
+        _links.add(self)
+
+    async def call(self, request: Request[R], cause: str | None = None) -> R:
+        call = self._new_call(request, cause)
+        try:
+            reply = await self._begin(call)
+            while reply is None:
+                reply = await self._listen(call)
+        except BaseException:
+            _hang_up(call)
+            raise
+        result: R = self._conclude(call, reply)
+        return result
+
+    @staticmethod
+    async def gather(calls: Sequence[Awaitable[R]]) -> list[R | BaseException]:
+        outcomes: list[R | BaseException] = []
+        for call in calls:
+            try:
+                outcomes.append(await call)
+            except EpigraphError as error:
+                outcomes.append(error)
+        return outcomes
+
+    @staticmethod
+    async def race(links: Sequence["BlockingLink"], request: Request[R]) -> R:
+        calls = {link: link._new_call(request, None) for link in links}
+        try:
+            for link, call in calls.items():
+                await link._begin(call)
+            while True:
+                link = _next_to_speak(calls)
+                if reply := await link._listen(calls[link]):
+                    result: R = link._conclude(calls.pop(link), reply)
+                    return result
+        finally:
+            for link, call in calls.items():
+                link._give_up(call)
+
+    async def close(self) -> None:
+        self._closed = True
+        self._close_idle()
+
+    def _new_call(self, request: Request[Any], cause: str | None) -> _Exchange:
+        if self._closed:
+            raise InvalidRequest("the client is closed")
+        id = next(self._ids)
+        return _Exchange(id, request, pack_call(id, request, cause), UNSENT, monotonic())
+
+    async def _begin(self, call: _Exchange) -> Reply | None:
+        while True:
+            try:
+                call.connection = pipe, wire, _ = self._idle.pop()
+            except IndexError:
+                return await self._reconnect(call)
+            try:
+                pipe.send(wire.frame((call,)))
+            except OSError:  # the daemon has gone since the last call, and got none of this one
+                call.position = UNSENT
+                _hang_up(call)
+            else:
+                call.heard_at = call.started
+                return None
+
+    async def _listen(self, call: _Exchange) -> Reply | None:
+        """Wait for the daemon's next words, which may be only a heartbeat."""
+        assert call.connection
+        pipe, wire, _ = call.connection
+        try:
+            replies = wire.replies(pipe.read())
+        except OSError:
+            self._check_time(call)
+            return await self._reconnect(call)
+        for reply in replies:
+            if reply.id == call.id:
+                return reply
+            if reply.id == FAREWELL_ID:
+                if not allows_resending(reply.error()):
+                    raise reply.error()
+                call.position = UNSENT
+                # A follower must not undo `epigraph stop`.
+                return await self._reconnect(call, may_start=not call.request.slow)
+        call.heard_at = monotonic()
+        self._check_time(call)
+        return None
+
+    async def _reconnect(self, call: _Exchange, may_start: bool = True) -> Reply | None:
+        lost = call.connection.wire if call.connection else None
+        _hang_up(call)
+        try:
+            call.connection = await self._dialer.connect(BlockingNetwork(), lost, [call], may_start)
+        except (EpigraphError, OSError) as error:
+            raise self._dialer.failure(error, call) from None
+        pipe, wire, applied = call.connection
+        if call.id in applied:
+            return Reply(call.id, None, applied.pop(call.id))
+        call.heard_at = monotonic()
+        with suppress(OSError):  # listening will meet it
+            pipe.send(wire.frame((call,)))
+        return None
+
+    def _check_time(self, call: _Exchange) -> None:
+        if monotonic() - call.started >= self._dialer.timeout + call.request.duration():
+            raise self._dialer.overdue(call)
+
+    def _conclude(self, call: _Exchange, reply: Reply) -> Any:
+        self._release(call)
+        if reply.error_code is not None:
+            raise reply.error()
+        return RESULT_DECODERS[type(call.request)](reply.value)
+
+    def _give_up(self, call: _Exchange) -> None:
+        """Its connection is used again, and the next call passes over the stale replies."""
+        if call.connection:
+            pipe, wire, _ = call.connection
+            try:
+                pipe.send(wire.frame((self._new_call(Cancel(call.id), None),)))
+            except (EpigraphError, OSError):
+                _hang_up(call)
+            else:
+                self._release(call)
+
+    def _release(self, call: _Exchange) -> None:
+        assert call.connection
+        self._idle.append(call.connection)
+        if self._closed:
+            self._close_idle()
+
+    def _close_idle(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.pipe.close()
+
+
+def _hang_up(call: _Exchange) -> None:
+    if call.connection:
+        call.connection.pipe.close()
+        call.connection = None
+
+
+def _next_to_speak(calls: dict[BlockingLink, _Exchange]) -> BlockingLink:
+    """The link that has something to read, or else the one that has been silent too long."""
+    quietest = min(calls, key=lambda link: calls[link].heard_at)
+    with selectors.DefaultSelector() as selector:
+        for link, call in calls.items():
+            assert call.connection
+            selector.register(call.connection.pipe.socket, selectors.EVENT_READ, link)
+        ready = selector.select(calls[quietest].heard_at + SILENCE_SECS - monotonic())
+    return ready[0][0].data if ready else quietest
+
+
+def _part_from_parent() -> None:
+    """A forked child must not share sockets, or their frame counters, with its parent."""
+    for link in _links:
+        link._close_idle()
+
+
+_links: weakref.WeakSet[BlockingLink] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_part_from_parent)

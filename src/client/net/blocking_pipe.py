@@ -1,0 +1,61 @@
+"""Plain sockets. The coroutines here never suspend."""
+
+import socket
+import time
+from collections.abc import Callable
+
+from ...shared.limits import KIB
+from ...shared.placement import TcpAddress
+
+_CHUNK_BYTES = 64 * KIB
+
+
+class BlockingPipe:
+    def __init__(self, connection: socket.socket) -> None:
+        self.socket = connection
+
+    def send(self, data: bytes) -> None:
+        if len(data) <= _CHUNK_BYTES:
+            return self.socket.sendall(data)
+        for start in range(0, len(data), _CHUNK_BYTES):  # the timeout is for each `sendall`
+            self.socket.sendall(memoryview(data)[start : start + _CHUNK_BYTES])
+        return None
+
+    def read(self) -> bytes:
+        if data := self.socket.recv(_CHUNK_BYTES):
+            return data
+        raise ConnectionError("the daemon closed the connection")
+
+    async def receive(self) -> bytes:
+        return self.read()
+
+    def certificate(self) -> bytes | None:
+        getpeercert = getattr(self.socket, "getpeercert", None)
+        return getpeercert(binary_form=True) if getpeercert else None
+
+    def close(self) -> None:
+        self.socket.close()
+
+
+class BlockingNetwork:
+    async def open(self, address: str | TcpAddress, silence: float) -> BlockingPipe:
+        if isinstance(address, tuple):
+            from .tls import client_context
+
+            connection = socket.create_connection(address, silence)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return BlockingPipe(client_context().wrap_socket(connection))
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.settimeout(silence)
+            connection.connect(address)
+        except OSError:
+            connection.close()
+            raise
+        return BlockingPipe(connection)
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def run_blocking(self, function: Callable[[], None]) -> None:
+        function()

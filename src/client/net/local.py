@@ -1,0 +1,98 @@
+"""Finding this machine's daemon, and starting it if there is none. No client ever ends one."""
+
+import fcntl
+import json
+import os
+import socket
+import sys
+
+from ...shared.errors import Conflict, EpigraphError, StorageError, error_from_wire
+from ...shared.folders import configured_socket, default_socket, fingerprint, home_socket
+from ...shared.settings import Settings, variable_name
+
+_START_LOCK_FILE = "start.lock"
+
+
+def autostart_is_on() -> bool:
+    return os.environ.get("EPISTEMIC_GRAPH_AUTOSTART", "").strip().lower() not in (
+        "0",
+        "false",
+        "no",
+        "off",
+    )
+
+
+class LocalDaemon:
+    def __init__(self, settings: Settings, autostart: bool) -> None:
+        self.may_start = autostart
+        self._settings = settings
+        self._folder = settings.data_folder
+        self._home = home_socket(self._folder)
+        # A daemon on another folder can only be meant if the key does not come from this one.
+        meant = not settings.persist_dir and (settings.auth_secret or settings.token)
+        if configured := configured_socket(settings):
+            # Where a start would only find the folder taken, go to the daemon that has it.
+            found = [configured, self._home] if autostart or settings.persist_dir else [configured]
+        else:
+            found = (
+                [self._home, default] if (default := default_socket()) and meant else [self._home]
+            )
+        self.sockets = list(dict.fromkeys(map(str, found)))
+        """Where to look, in order."""
+
+    def met(self, folder_fingerprint: str) -> None:
+        """If the daemon that answered has other data, this folder's would be an empty stand-in."""
+        if folder_fingerprint != fingerprint(self._folder):
+            self.may_start = False
+            self.sockets = [
+                path for path in self.sockets if path != str(self._home)
+            ] or self.sockets
+
+    def start(self) -> None:
+        """Returns once a daemon owns the folder. Raises the daemon's own error if none can."""
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = (self._folder / _START_LOCK_FILE).open("a")
+        except OSError as error:
+            raise StorageError(f"cannot use the data folder {self._folder}: {error}") from None
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return  # another client is at it, which spares a crowd of processes
+            with socket.socket(socket.AF_UNIX) as probe:
+                probe.setblocking(False)
+                if probe.connect_ex(str(self._home)) != 0:
+                    self._spawn()
+
+    def _spawn(self) -> None:
+        import subprocess
+
+        settings = self._settings
+        # Only the usual data folder takes the default socket, where any program may look.
+        socket_path = settings.socket or (settings.persist_dir and self._home)
+        given = {
+            "persist_dir": self._folder,
+            "socket": socket_path,
+            "auth_secret": settings.auth_secret,
+            "token": "",
+        }
+        started = subprocess.run(
+            [sys.executable, "-P", "-m", "epigraph", "serve", "--detach", "--json"],
+            env=os.environ | {variable_name(key): str(value or "") for key, value in given.items()},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            start_new_session=True,
+        )
+        if started.returncode == 0:
+            return
+        last_line = started.stderr.strip().rpartition("\n")[2]
+        try:
+            report = json.loads(last_line)
+        except ValueError:
+            raise EpigraphError(f"the daemon could not start: {last_line}") from None
+        if report["code"] != Conflict.code:
+            raise error_from_wire(
+                report["code"], f"the daemon could not start: {report['message']}"
+            )

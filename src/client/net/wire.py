@@ -1,0 +1,93 @@
+"""The client's side of an open connection, with no I/O."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import msgspec
+
+from ...shared.contracts.base import Request
+from ...shared.contracts.table import result_type
+from ...shared.errors import AuthError, EpigraphError, LimitExceeded, error_from_wire
+from ...shared.framing import FrameReader, Seal
+from ...shared.handshake import Welcome
+from ...shared.limits import MAX_REPLY_FRAME_BYTES, MAX_REQUEST_FRAME_BYTES
+from ...shared.properties import pack
+
+UNSENT = -1
+FAREWELL_ID = 0
+MAX_CALL_BYTES = MAX_REQUEST_FRAME_BYTES - 1024
+
+
+class Outgoing(msgspec.Struct):
+    """A call, kept until it is answered so that it can be sent again."""
+
+    id: int
+    request: Request[Any]
+    packed: msgspec.Raw
+    position: int
+    """The daemon's journal position when it was sent, or `UNSENT`."""
+
+
+class Reply(msgspec.Struct, array_like=True, gc=False):
+    id: int
+    error_code: str | None
+    value: msgspec.Raw
+
+    def error(self) -> EpigraphError:
+        return error_from_wire(self.error_code or "", msgspec.msgpack.decode(self.value, type=str))
+
+
+class _ResultDecoders(dict[type[Request[Any]], Callable[[msgspec.Raw], Any]]):
+    def __missing__(self, operation: type[Request[Any]]) -> Callable[[msgspec.Raw], Any]:
+        decode = self[operation] = msgspec.msgpack.Decoder(result_type(operation)).decode
+        return decode
+
+
+RESULT_DECODERS = _ResultDecoders()
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_replies = msgspec.msgpack.Decoder(tuple[int, list[Reply]]).decode
+
+
+def pack_call(id: int, request: Request[Any], cause: str | None) -> msgspec.Raw:
+    packed = pack((id, request) if cause is None else (id, request, cause))
+    if len(packed) > MAX_CALL_BYTES:
+        raise LimitExceeded(
+            f"a request of {len(packed)} bytes is past the limit of {MAX_CALL_BYTES}"
+        )
+    return msgspec.Raw(packed)
+
+
+class Wire:
+    __slots__ = ("_reader", "_seal", "position", "session")
+
+    def __init__(self, reader: FrameReader, seal: Seal, welcome: Welcome) -> None:
+        self.session = welcome.session
+        self.position = welcome.position
+        self._seal = seal
+        self._reader = reader
+        reader.max_bytes = MAX_REPLY_FRAME_BYTES
+
+    def frame(self, calls: Iterable[Outgoing]) -> bytes:
+        body = []
+        for call in calls:
+            call.position = self.position
+            body.append(call.packed)
+        return self._seal.frame(_encode(body))
+
+    def replies(self, data: bytes) -> list[Reply]:
+        """Raises ConnectionError if the stream cannot be trusted, which calls for a new one."""
+        replies: list[Reply] = []
+        try:
+            for frame in self._reader.feed(data):
+                self.position, more = _decode_replies(self._seal.open(frame))
+                replies += more
+        except (EpigraphError, ValueError) as error:
+            raise ConnectionError(str(error)) from None
+        return replies
+
+
+def allows_resending(farewell: EpigraphError) -> bool:
+    """A farewell says that no unanswered call was applied. Unless the calls themselves were at
+    fault, a new connection is worth trying: its handshake decides whether the key still holds."""
+    return isinstance(farewell, AuthError | ConnectionError)
