@@ -67,15 +67,17 @@ class Gate:
     def admit(self, call: Call) -> None:
         """Give the call its graph, if it may have it and the graph is ready for it."""
         request = call.request
-        self.authorize(call.agent, request)
-        resident = self._library.get(request.graph)
+        standing, kind = self.standing(call.agent, request.graph)
+        if standing < request.access or kind not in request.kinds:
+            self.authorize(call.agent, request)
+        call.resident = resident = self._library.get(request.graph)
         if request.writes:
-            resident.check_writable()
+            if waiting := resident.frozen or resident.awaited:
+                raise NotYet(waiting)
         elif call.caller.stalled:
             raise NotYet(call.caller.stalled)  # a reply could be large, and nobody takes them
         elif resident.uncommitted or resident.hidden:
             resident.check_readable(request)
-        call.resident = resident
 
     def authorize(self, agent: str, request: Request[Any]) -> None:
         standing, kind = self.standing(agent, request.graph)

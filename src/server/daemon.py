@@ -61,7 +61,7 @@ def _tune_process() -> None:
     sys.setswitchinterval(0.0005)
     # Graphs hold no cycles, so full collections find little and would pause for long.
     gc.freeze()
-    gc.set_threshold(10_000, 10, 1000)
+    gc.set_threshold(4000, 2, 10_000)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = MAX_CONNECTIONS + 2 * MAX_GREETING_CONNECTIONS
     with suppress(ValueError, OSError):

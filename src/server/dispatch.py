@@ -46,16 +46,9 @@ class Dispatcher:
         if type(result) is CoroutineType:
             self._start(call, result)
         elif request.writes:
-            self._answer_write(call, result)
+            self._journal.answer(call, result)
         else:
             call.caller.reply(call, result)
-
-    def _answer_write(self, call: Call, result: object) -> None:
-        # A conflict or a "no change" rests on the graph's uncommitted events as much as a success.
-        if call.resident is not None and call.resident.uncommitted:
-            self._journal.answer_after_commit(call, result)
-        else:
-            call.answer(result)
 
     def _postpone(self, call: Call, until: Signal) -> None:
         if call.request.writes:
@@ -97,7 +90,7 @@ class Dispatcher:
         except Exception as error:
             result = _reportable(call, error)
         if call.request.writes:
-            self._answer_write(call, result)
+            self._journal.answer(call, result)
         else:
             call.answer(result)
 

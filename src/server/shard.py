@@ -20,6 +20,7 @@ from .dispatch import Dispatcher
 from .embedding.embedder import Embedder
 from .graph.uploads import Uploads
 from .net.sessions import Sessions
+from .net.vigil import Vigil
 from .store.journal import Journal
 from .store.library import Library
 from .store.resident import Resident
@@ -47,6 +48,7 @@ class Shard:
         self.gate = Gate(self.store, self.library)
         self.dispatcher = Dispatcher(self.gate, self.journal)
         self.sessions = Sessions()
+        self.vigil = Vigil()
         self.watch = Watch()
         self.uploads = Uploads()
         self.embedder = Embedder(settings.embedding_model)

@@ -7,6 +7,7 @@ that, and are one step like any plain read.
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Generator
 from functools import partial
+from itertools import repeat
 from typing import TypeVar
 
 from ...shared.contracts import algorithms as ops
@@ -21,6 +22,7 @@ Steps = Generator[None, None, T]
 Adjacent = Callable[[int], Collection[int]]
 
 EDGES_PER_TURN = 16_384
+_NODES_PER_STEP = 64
 _OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"}
 
 
@@ -67,20 +69,21 @@ def adjacent_in(graph: Graph, direction: Direction, type: str | None) -> Adjacen
 
 
 def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[dict[str, int]]:
-    adjacent, ids = adjacent_in(graph, request.direction, request.type), graph.ids
+    adjacent = adjacent_in(graph, request.direction, request.type)
     frontier = [graph.slot_of(request.id)]
     seen = set(frontier)
     distances: dict[str, int] = {}
     work = 0
     for distance in range(1, request.hops + 1):
-        reached = []
-        for others in map(adjacent, frontier):
-            for other in others:
-                if other not in seen:
-                    seen.add(other)
-                    reached.append(other)
-                    distances[ids[other]] = distance
-            work += 4 * len(others) + 4
+        reached: list[int] = []
+        for start in range(0, len(frontier), _NODES_PER_STEP):
+            # Loops in C let the processor overlap the cache misses, which are most of the cost.
+            others = set().union(*map(adjacent, frontier[start : start + _NODES_PER_STEP]))
+            work += 4 * len(others) + 4 * _NODES_PER_STEP
+            others = others - seen  # not in place, which would walk all of `seen`
+            seen |= others
+            reached += others
+            distances.update(zip(list(map(graph.ids.__getitem__, others)), repeat(distance)))
             if work > EDGES_PER_TURN:
                 work = 0
                 yield

@@ -1,19 +1,21 @@
 """Edges between numbered nodes.
 
-A node's neighbours are a tuple while they are few and a dict once they are many. A tuple is a
-quarter of the size; a dict keeps changes to a hub O(1). Both iterate in the order of insertion,
-and traversals need nothing else. Neither is walked by the cyclic collector for long, as they
-hold only numbers and bytes.
+A node's targets are a dict, and its sources a list until they are so many that removing one
+needs a dict too. A node with one target, as in every chain, has a tuple instead, at a fifth of
+the size. All of them iterate in the order of insertion, and traversals need nothing else.
 """
 
 from collections.abc import Collection, Iterable
 
 from .payloads import PAYLOADS, edge_type
 
-FEW = 16
+MANY_SOURCES = 256
 
 Link = bytes | dict[str, bytes]
 """What joins two nodes: one edge's packed properties, or those of several by type."""
+
+Targets = dict[int, Link] | tuple[int, ...]
+Sources = list[int] | dict[int, None] | tuple[()]
 
 
 def edges_of(link: Link | None) -> Collection[bytes]:
@@ -29,52 +31,56 @@ def by_type(link: Link | None) -> dict[str, bytes]:
 
 
 class Adjacency:
-    __slots__ = ("content_bytes", "count", "links", "sources", "targets")
+    __slots__ = ("content_bytes", "count", "only_links", "sources", "targets")
 
     def __init__(self) -> None:
-        self.targets: list[tuple[int, ...] | dict[int, Link]] = []
-        self.links: list[tuple[Link, ...]] = []  # beside each tuple of targets
-        self.sources: list[tuple[int, ...] | dict[int, None]] = []
+        self.targets: list[Targets] = []
+        self.only_links: list[Link] = []  # where `targets` holds a tuple of one
+        self.sources: list[Sources] = []
         self.count = 0
         self.content_bytes = 0
 
     def add_node(self) -> None:
         self.targets.append(())
-        self.links.append(())
+        self.only_links.append(b"")
         self.sources.append(())
 
     def link(self, source: int, target: int) -> Link | None:
         targets = self.targets[source]
         if isinstance(targets, dict):
             return targets.get(target)
-        return self.links[source][targets.index(target)] if target in targets else None
+        return self.only_links[source] if target in targets else None
 
     def links_from(self, source: int) -> Iterable[Link]:
         """In the order of `targets[source]`."""
         targets = self.targets[source]
-        return targets.values() if isinstance(targets, dict) else self.links[source]
+        if isinstance(targets, dict):
+            return targets.values()
+        return (self.only_links[source],) if targets else ()
 
     def put(self, source: int, target: int, packed: bytes) -> bool:
-        packed, type = PAYLOADS[packed]
+        packed, label = PAYLOADS[packed]
         targets = self.targets[source]
         if target in targets:
-            return self._put_beside(source, target, type, packed)
-        if isinstance(targets, dict):
+            return self._put_beside(source, target, label, packed)
+        if type(targets) is dict:
             targets[target] = packed
-        elif len(targets) < FEW:
-            self.targets[source] = targets + (target,)
-            self.links[source] += (packed,)
+        elif targets:
+            (only,) = targets
+            self.targets[source] = {only: self.only_links[source], target: packed}
+            self.only_links[source] = b""
         else:
-            pairs = zip(targets, self.links[source], strict=True)
-            self.targets[source] = dict(pairs) | {target: packed}
-            self.links[source] = ()
+            self.targets[source] = (target,)
+            self.only_links[source] = packed
         sources = self.sources[target]
-        if isinstance(sources, dict):
+        if type(sources) is list:
+            sources.append(source)
+            if len(sources) > MANY_SOURCES:
+                self.sources[target] = dict.fromkeys(sources)
+        elif type(sources) is dict:
             sources[source] = None
-        elif len(sources) < FEW:
-            self.sources[target] = sources + (source,)
         else:
-            self.sources[target] = dict.fromkeys((*sources, source))
+            self.sources[target] = [source]
         self.count += 1
         self.content_bytes += len(packed)
         return True
@@ -113,20 +119,16 @@ class Adjacency:
         if isinstance(targets, dict):
             targets[target] = link
         else:
-            at, links = targets.index(target), self.links[source]
-            self.links[source] = (*links[:at], link, *links[at + 1 :])
+            self.only_links[source] = link
         return True
 
     def _unlink(self, source: int, target: int) -> None:
-        targets = self.targets[source]
+        targets, sources = self.targets[source], self.sources[target]
         if isinstance(targets, dict):
             del targets[target]
         else:
-            at, links = targets.index(target), self.links[source]
-            self.targets[source] = targets[:at] + targets[at + 1 :]
-            self.links[source] = links[:at] + links[at + 1 :]
-        sources = self.sources[target]
+            self.targets[source], self.only_links[source] = (), b""
         if isinstance(sources, dict):
             del sources[source]
-        else:
-            self.sources[target] = tuple(other for other in sources if other != source)
+        elif isinstance(sources, list):
+            sources.remove(source)

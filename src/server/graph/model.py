@@ -30,8 +30,8 @@ _BEGINNING = datetime.fromtimestamp(0, UTC)
 
 # What CPython spends besides the content, rounded up.
 _GRAPH_BYTES = 2500
-_SLOT_BYTES = 330
-_EDGE_BYTES = 60
+_SLOT_BYTES = 320
+_EDGE_BYTES = 90
 
 
 class Graph:

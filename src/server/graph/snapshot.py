@@ -6,13 +6,13 @@ which lets their callers give the event loop a turn between parts.
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import accumulate, chain, count, pairwise
+from itertools import accumulate, chain, count, islice, pairwise
 from typing import Any, TypeVar
 
 import msgspec
 
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
-from .adjacency import FEW, Link
+from .adjacency import MANY_SOURCES, Link
 from .model import Graph
 
 T = TypeVar("T")
@@ -139,18 +139,17 @@ def _restore_part(graph: Graph, part: _Part, numbers: list[int]) -> None:
     graph.serials.extend(part.serials)
 
     edges = graph.edges
-    edges.targets += _split(numbers, part.targets, part.out_degrees)
-    edges.links += _split(part.links, part.link_numbers, part.out_degrees)
-    edges.sources += _split(numbers, part.sources, part.in_degrees)
-    for slot, out_degree, in_degree in zip(count(first), part.out_degrees, part.in_degrees):
-        if out_degree > FEW:
-            edges.targets[slot] = dict(zip(edges.targets[slot], edges.links[slot], strict=True))
-            edges.links[slot] = ()
-        if in_degree > FEW:
-            edges.sources[slot] = dict.fromkeys(edges.sources[slot])
-
-
-def _split(table: list[T], indexes: list[int], sizes: list[int]) -> list[tuple[T, ...]]:
-    values = tuple(map(table.__getitem__, indexes))
-    bounds = list(accumulate(sizes, initial=0))
-    return [values[start:end] for start, end in pairwise(bounds)]
+    targets = map(numbers.__getitem__, part.targets)
+    pairs = zip(targets, map(part.links.__getitem__, part.link_numbers), strict=True)
+    for degree in part.out_degrees:
+        if degree == 1:
+            target, link = next(pairs)
+            edges.targets.append((target,))
+            edges.only_links.append(link)
+        else:
+            edges.targets.append(dict(islice(pairs, degree)) if degree else ())
+            edges.only_links.append(b"")
+    sources = list(map(numbers.__getitem__, part.sources))
+    for start, end in pairwise(accumulate(part.in_degrees, initial=0)):
+        listed = sources[start:end]
+        edges.sources.append(dict.fromkeys(listed) if len(listed) > MANY_SOURCES else listed or ())

@@ -1,5 +1,6 @@
 """Operations that change one node, one edge or a whole graph."""
 
+from ...shared import properties
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.events import (
     Clear,
@@ -28,7 +29,11 @@ def _edit_node(call: Call, edit: PutNode | MergeNode | DropNode, if_version: int
 
 @handler
 def add_node(call: Call, request: ops.AddNode) -> Written:
-    return _edit_node(call, PutNode(request.id, request.properties), request.if_version)
+    node = PutNode(request.id, request.properties)
+    if request.if_version is not None:
+        return _edit_node(call, node, request.if_version)
+    properties.check(node.packed)  # the commonest write depends on no state, so needs no plan
+    return call.write([node])
 
 
 @handler

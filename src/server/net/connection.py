@@ -48,7 +48,7 @@ class Connection(asyncio.Protocol):
         raise NotImplementedError
 
     def reply(self, call: Call, result: object) -> None:
-        """Queue a reply, and call `_answered`."""
+        """Queue a reply, take its call off `_unanswered_bytes`, and see that a flush is due."""
         raise NotImplementedError
 
     def flush(self) -> None:
@@ -70,11 +70,14 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if self.ending:
             return
+        asked_at = monotonic()
         try:
-            self._frames.extend(self._reader.feed(data))
+            self._frames += self._reader.feed(data)
         except EpigraphError as error:
             self.dismiss(error)
-        self._pump()
+        self._pump(asked_at)
+        if not self._unanswered_bytes:
+            self._shard.vigil.answered(asked_at)
 
     def pause_writing(self) -> None:
         self.stalled = new_signal()
@@ -90,40 +93,30 @@ class Connection(asyncio.Protocol):
         self.resume_writing()
         self._shard.sessions.discard(self)
 
-    def _answered(self, size: int) -> None:
-        self._unanswered_bytes -= size
-        if not self._flush_due:
-            self._schedule()
-
     def _schedule(self) -> None:
         self._flush_due = True
         self._loop.call_soon(self._pump)
 
-    def _pump(self) -> None:
+    def _pump(self, started: float = 0) -> None:
         """Serve waiting frames for one turn, then write whatever has been answered."""
         frames = self._frames
         self._flush_due = True
-        deadline = monotonic() + _TURN_SECS if len(frames) > 1 else 0
-        has_room = self._has_room()
-        while frames and has_room:
+        while (
+            has_room := self._unanswered_bytes < MAX_UNANSWERED_BYTES and not self.stalled
+        ) and frames:
+            started = started or monotonic()
             try:
                 self.serve(frames.popleft())
             except EpigraphError as error:
                 self.dismiss(error)
-            has_room = self._has_room()
-            if frames and monotonic() > deadline:
+            if frames and monotonic() - started > _TURN_SECS:
                 self._loop.call_soon(self._pump)
                 break
         self._flush_due = False
-        if self._transport.is_closing():
-            return
         self.flush()
-        if self._reading != (has_room and not frames):
+        if self._reading != (has_room and not frames) and not self._transport.is_closing():
             self._reading = not self._reading
             (self._transport.resume_reading if self._reading else self._transport.pause_reading)()
-
-    def _has_room(self) -> bool:
-        return self._unanswered_bytes < MAX_UNANSWERED_BYTES and not self.stalled
 
     def _end(self) -> None:
         self.ending = True

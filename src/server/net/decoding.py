@@ -35,14 +35,13 @@ _decode_calls = msgspec.msgpack.Decoder(list[Envelope]).decode
 _decode_call = msgspec.msgpack.Decoder(Envelope).decode
 
 
-def decode_calls(body: bytes) -> list[Envelope] | list[Envelope | tuple[int, EpigraphError]]:
-    """Each call, or its id and what is wrong with it. Raises if the frame makes no sense."""
-    # The count is in the array's header, so a huge one is refused before it is decoded.
-    header_bytes = (
-        {b"\xdc": 2, b"\xdd": 4}.get(body[:1], 0) if len(body) > MAX_CALLS_PER_FRAME else 0
-    )
-    if header_bytes and int.from_bytes(body[1 : 1 + header_bytes]) > MAX_CALLS_PER_FRAME:
-        raise LimitExceeded(f"a frame holds at most {MAX_CALLS_PER_FRAME} calls")
+def decode_calls(body: bytes) -> list[Envelope]:
+    """A bad call has its error in place of its request. Raises if the frame makes no sense."""
+    if len(body) > MAX_CALLS_PER_FRAME:
+        # The count is in the array's header, so a huge one is refused before it is decoded.
+        count = body[1:3] if body[0] == 0xDC else body[1:5] if body[0] == 0xDD else b""
+        if int.from_bytes(count) > MAX_CALLS_PER_FRAME:
+            raise LimitExceeded(f"a frame holds at most {MAX_CALLS_PER_FRAME} calls")
     try:
         return _decode_calls(body)
     except _MALFORMED:
@@ -55,11 +54,11 @@ def decode_calls(body: bytes) -> list[Envelope] | list[Envelope | tuple[int, Epi
         raise InvalidRequest(f"a frame must be an array of [id, request] arrays: {error}") from None
 
 
-def _decode_or_explain(raw: msgspec.Raw) -> Envelope | tuple[int, EpigraphError]:
+def _decode_or_explain(raw: msgspec.Raw) -> Envelope:
     try:
         return _decode_call(raw)
     except _MALFORMED as error:
-        return msgspec.msgpack.decode(raw, type=_Numbered).id, _explain(raw, str(error))
+        return Envelope(msgspec.msgpack.decode(raw, type=_Numbered).id, _explain(raw, str(error)))
 
 
 def _explain(raw: msgspec.Raw, problem: str) -> EpigraphError:

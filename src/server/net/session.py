@@ -45,38 +45,38 @@ class Session(Connection):
         size = len(frame) // (len(envelopes) or 1)
         self._unanswered_bytes += (size + CALL_OVERHEAD_BYTES) * len(envelopes)
         for envelope in envelopes:
-            if isinstance(envelope, tuple):
-                self._queue(*envelope, size)
+            call = Call(
+                self.agent,
+                envelope.cause,
+                self.id,
+                envelope.id,
+                shard,
+                self,
+                envelope.request,
+                size,
+            )
+            if isinstance(envelope.request, EpigraphError):
+                self.reply(call, envelope.request)
             else:
-                run(
-                    Call(
-                        self.agent,
-                        envelope.cause,
-                        self.id,
-                        envelope.id,
-                        shard,
-                        self,
-                        envelope.request,
-                        size,
-                    )
-                )
+                run(call)
 
     def reply(self, call: Call, result: object) -> None:
-        self._queue(call.id, result, call.size)
-
-    def _queue(self, id: int, result: object, request_size: int) -> None:
         if isinstance(result, EpigraphError):
-            packed = _encode((id, result.code, str(result)))
+            packed = _encode((call.id, result.code, str(result)))
         else:
-            packed = _encode((id, None, result))
+            packed = _encode((call.id, None, result))
         if len(packed) > _MAX_REPLY_BYTES:
-            too_large = LimitExceeded(f"the result is past the limit of {_MAX_REPLY_BYTES} bytes")
-            return self._queue(id, too_large, request_size)
+            self.reply(
+                call, LimitExceeded(f"the result is past the limit of {_MAX_REPLY_BYTES} bytes")
+            )
+            return
         self._replies.append(msgspec.Raw(packed))
+        self._unanswered_bytes -= call.size + CALL_OVERHEAD_BYTES
         self._reply_bytes += len(packed)
         if self._reply_bytes > _FLUSH_BYTES:
             self.flush()
-        return self._answered(request_size + CALL_OVERHEAD_BYTES)
+        if not self._flush_due:
+            self._schedule()
 
     def flush(self) -> None:
         if self._replies:

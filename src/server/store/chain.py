@@ -26,21 +26,22 @@ class Segment(NamedTuple):
     body: bytes
 
 
+Row = tuple[str, int, bytes, bytes]
+"""A `Segment`'s fields. A plain tuple is quicker to make, and each commit makes one per graph."""
+
+
 class Stored(NamedTuple):
     event: Event
     hash: bytes
     size: int
 
 
-def hash_of(packed_event: bytes | msgspec.Raw) -> bytes:
-    return sha256(packed_event).digest()
-
-
 def open_segment(segment: Segment) -> list[Stored]:
     """A segment's events, if they are exactly as they were written."""
     try:
         stored = [
-            Stored(_decode_event(raw), hash_of(raw), len(raw)) for raw in _decode_body(segment.body)
+            Stored(_decode_event(raw), sha256(raw).digest(), len(raw))
+            for raw in _decode_body(segment.body)
         ]
         hashes = [*(item.event.previous for item in stored[1:]), segment.head]
         intact = [item.hash for item in stored] == hashes

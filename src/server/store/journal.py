@@ -11,24 +11,25 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from ...shared.contracts.events import Event, Mark
 from ...shared.errors import StorageError
-from ...shared.limits import MAX_EVENT_BYTES
+from ...shared.limits import KIB
 from ..waiting import Signal, fire, new_signal
-from .chain import Segment, encode
+from .chain import Row, encode
 from .library import Library
 from .resident import Resident
 from .store import Store
 
+if TYPE_CHECKING:
+    from ..call import Call
+
 logger = logging.getLogger(__name__)
 
-
-class Answerable(Protocol):
-    def answer(self, result: object) -> None: ...
+_SEGMENT_BYTES = 64 * KIB
 
 
 class _Commit:
@@ -36,7 +37,7 @@ class _Commit:
 
     def __init__(self) -> None:
         self.events: dict[Resident, list[bytes]] = {}
-        self.answers: list[tuple[Answerable, object]] = []
+        self.answers: list[tuple[Call, object]] = []
         self.over: Signal | None = None
 
 
@@ -61,12 +62,14 @@ class Journal:
                 self._loop.call_soon(self._send)
         self._forming.events[resident] = resident.unsent
 
-    def answer_after_commit(self, call: Answerable, result: object) -> None:
+    def answer(self, call: "Call", result: object) -> None:
+        """Answer a write once its graph is committed. A conflict or a "no change" rests on the
+        graph's uncommitted events as much as a success does."""
         commit = self._forming or self._flying
-        if commit is None:
-            call.answer(result)
-        else:
+        if commit and call.resident is not None and call.resident.uncommitted:
             commit.answers.append((call, result))
+        else:
+            call.answer(result)
 
     async def settled(self) -> None:
         """Wait until all that has been written so far is committed, or has failed."""
@@ -78,7 +81,7 @@ class Journal:
         commit = self._forming
         assert commit is not None
         self._flying, self._forming = commit, None
-        segments: list[Segment] = []
+        segments: list[Row] = []
         marks = []
         for resident in commit.events:
             segments += _segments(resident)
@@ -117,19 +120,19 @@ class Journal:
 
 def _conclude(commit: _Commit, failure: StorageError | None) -> None:
     for call, result in commit.answers:
-        call.answer(failure or result)
+        call.caller.reply(call, failure or result)
     if commit.over:
         fire(commit.over)
 
 
-def _segments(resident: Resident) -> Iterator[Segment]:
+def _segments(resident: Resident) -> Iterator[Row]:
     """A graph's unsent events, in rows that a reader can take in one step."""
-    body: list[msgspec.Raw] = []
-    size = 0
-    for event, packed in zip(resident.uncommitted, resident.unsent, strict=True):
-        if body and size + len(packed) > MAX_EVENT_BYTES // 16:
-            yield Segment(resident.name, event.version - 1, event.previous, encode(body))
-            body, size = [], 0
-        body.append(msgspec.Raw(packed))
+    body = list(map(msgspec.Raw, resident.unsent))
+    start = size = 0
+    for end, packed in enumerate(body):
+        if size > _SEGMENT_BYTES:
+            following = resident.uncommitted[end]
+            yield resident.name, following.version - 1, following.previous, encode(body[start:end])
+            start, size = end, 0
         size += len(packed)
-    yield Segment(resident.name, resident.graph.version, resident.graph.head, encode(body))
+    yield resident.name, resident.graph.version, resident.graph.head, encode(body[start:])

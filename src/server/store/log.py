@@ -15,7 +15,7 @@ from typing import Any
 
 from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
-from .chain import Segment, open_segment
+from .chain import Row, Segment, open_segment
 
 FORMAT_VERSION = 1
 
@@ -69,7 +69,7 @@ class LogWriter:
         self.position: int = self._db.execute("SELECT max(position) FROM log").fetchone()[0] or 0
         self._mend_labels()
 
-    def append(self, segments: Sequence[Segment], marks: Sequence[tuple[str, Mark]]) -> int:
+    def append(self, segments: Sequence[Row], marks: Sequence[tuple[str, Mark]]) -> int:
         """Commit, with fsync. Returns the new position."""
         index_is_due = self.position - self._indexed >= _UNINDEXED_ROWS
         if not (marks or index_is_due or len(segments) > _ROWS_PER_INSERT):
@@ -99,7 +99,7 @@ class LogWriter:
     def close(self) -> None:
         self._db.close()
 
-    def _insert(self, segments: Sequence[Segment]) -> None:
+    def _insert(self, segments: Sequence[Row]) -> None:
         self._db.execute(_insert_statement(len(segments)), list(chain.from_iterable(segments)))
 
     def _index(self) -> None:

@@ -11,6 +11,7 @@ can share one. To keep what could still be lost out of sight:
 import asyncio
 from collections import deque
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -21,7 +22,7 @@ from ...shared.limits import MIB
 from ...shared.names import DAEMON, INTERNAL_KINDS, Kind
 from ..graph.model import EXISTS, Graph
 from ..waiting import NotYet, Signal, fire, new_signal
-from .chain import encode, hash_of
+from .chain import encode
 
 _RECENT_BYTES = MIB // 4
 _DECODED_FACTOR = 4  # a decoded event against its packed size
@@ -58,8 +59,8 @@ class Recent:
 
 class Resident:
     __slots__ = (
-        "_committed",
         "_touched",
+        "awaited",
         "counted_bytes",
         "frozen",
         "graph",
@@ -85,7 +86,7 @@ class Resident:
         self.recent: Recent | None = None
         self.used_at = 0.0
         self.counted_bytes = 0
-        self._committed: Signal | None = None
+        self.awaited: Signal | None = None  # set while reads wait for a commit
         self._touched: set[str | None] | None = None
 
     @property
@@ -96,7 +97,7 @@ class Resident:
 
     @property
     def busy(self) -> bool:
-        return bool(self.uncommitted or self.frozen or self._committed)
+        return bool(self.uncommitted or self.frozen or self.awaited)
 
     def check_readable(self, request: Operation[Any] | None = None) -> None:
         if self.hidden and self.frozen:
@@ -104,13 +105,9 @@ class Resident:
         if self.uncommitted:
             node = request.only_node() if request else None
             if node is None or self._touches(node):
-                if self._committed is None or self._committed.done():
-                    self._committed = new_signal()
-                raise NotYet(self._committed)
-
-    def check_writable(self) -> None:
-        if waiting := self.frozen or self._committed:
-            raise NotYet(waiting)
+                if self.awaited is None or self.awaited.done():
+                    self.awaited = new_signal()
+                raise NotYet(self.awaited)
 
     def write(self, author: Author, changes: list[Change], result: object = None) -> bool:
         """Apply changes as the next event, unless they change nothing."""
@@ -146,7 +143,7 @@ class Resident:
             changes,
         )
         packed = encode(event)
-        graph.advance(time, hash_of(packed))
+        graph.advance(time, sha256(packed).digest())
         self.uncommitted.append(event)
         self.unsent.append(packed)
         self._touched = None
@@ -160,20 +157,20 @@ class Resident:
         if self.recent:
             for event, packed in zip(events, packed_events, strict=True):
                 self.recent.add(event, len(packed))
-        if self._committed and not self.uncommitted:
+        if self.awaited and not self.uncommitted:
             self.release_readers()
         return events
 
     def release_readers(self) -> None:
-        if signal := self._committed:
+        if signal := self.awaited:
             fire(signal)
             # Writes stay out for two more turns: a coroutine behind a shield wakes in the second.
             loop = asyncio.get_running_loop()
             loop.call_soon(loop.call_soon, self._admit_writes, signal)
 
     def _admit_writes(self, signal: Signal) -> None:
-        if self._committed is signal:
-            self._committed = None
+        if self.awaited is signal:
+            self.awaited = None
 
     def _touches(self, node: str) -> bool:
         if self._touched is None:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, TypeVarTuple
 
 from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
-from .chain import Segment
+from .chain import Row, Segment
 from .lane import Lane
 from .log import LogReader, LogWriter
 from .snapshots import Snapshots
@@ -44,7 +44,7 @@ class Store:
 
     def append(
         self,
-        segments: Sequence[Segment],
+        segments: Sequence[Row],
         marks: Sequence[tuple[str, Mark]],
         done: Callable[[StorageError | None], None],
     ) -> None:
