@@ -3,6 +3,9 @@
 
 from . import catalog, feeds, service
 from .channels import inbox, membership, messages, records
+from .compute import operations as compute
 from .compute import traversal
-from .directory import operations
-from .graph import batches, reads, writes
+from .directory import operations as directory
+from .graph import batches, reads, reconcile, writes
+from .history import operations as history
+from .search import operations as search

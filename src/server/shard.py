@@ -16,11 +16,13 @@ from . import operations  # noqa: F401  (registers the handlers)
 from .access import Gate
 from .channels import state
 from .channels.records import fill_missing_embeddings
+from .compute.service import Compute
 from .dispatch import Dispatcher
 from .embedding.embedder import Embedder
 from .graph.uploads import Uploads
 from .net.sessions import Sessions
 from .net.vigil import Vigil
+from .search.service import Search
 from .store.journal import Journal
 from .store.library import Library
 from .store.resident import Resident
@@ -43,7 +45,7 @@ class Shard:
         self.stopping = asyncio.Event()
         self.store = Store(settings.data_folder)
         self.library = Library(self.store, settings.memory_mb * MIB * _GRAPHS_SHARE_OF_MEMORY)
-        self.journal = Journal(self.store, self.library)
+        self.journal = Journal(self.store.committer, self.library)
         self.upkeep = Upkeep(self.store, self.library)
         self.gate = Gate(self.store, self.library)
         self.dispatcher = Dispatcher(self.gate, self.journal)
@@ -52,6 +54,8 @@ class Shard:
         self.watch = Watch()
         self.uploads = Uploads()
         self.embedder = Embedder(settings.embedding_model)
+        self.compute = Compute(self)
+        self.search = Search(self)
         self.journal.observers.append(partial(_wake_listeners, self.watch))
         self._chores = [
             _every(HEARTBEAT_SECS, self.sessions.send_heartbeats),
@@ -66,6 +70,8 @@ class Shard:
             chore.cancel()
         await self.sessions.dismiss_all()
         await self.journal.settled()
+        await self.compute.close()
+        await self.search.close()
         await self.embedder.close()
         try:
             if self.settings.persist_on_shutdown:

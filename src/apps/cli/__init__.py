@@ -24,6 +24,15 @@ _MODULES = {
     "channels": "channels",
     "inbox": "channels",
     "bus": "bus",
+    "search": "search",
+    "context": "search",
+    "reembed": "search",
+    "history": "history",
+    "purge": "history",
+    "verify": "verify",
+    "compute": "compute",
+    "import": "transfer",
+    "export": "transfer",
 }
 
 

@@ -12,7 +12,8 @@ class Algorithms(GraphHandle[Mode]):
         self, id: str, hops: int = 1, *, direction: Direction = "out", type: str | None = None
     ) -> dict[str, int]:
         """The other nodes within `hops` of one, with their distances, nearest first."""
-        return await self._link.call(ops.GetNeighbourhood(self.name, id, hops, direction, type))
+        levels = await self._link.call(ops.GetNeighbourhood(self.name, id, hops, direction, type))
+        return {other: hop for hop, level in enumerate(levels, 1) for other in level}
 
     @either
     async def shortest_path(

@@ -15,6 +15,7 @@ from ...shared.contracts.events import (
     MergeNode,
     PutEdge,
     PutNode,
+    PutVector,
 )
 from ...shared.contracts.graphs import ApplyBatch, StageEdits
 from ...shared.contracts.records import Written
@@ -22,6 +23,7 @@ from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_EVENT_BYTES, MAX_EVENT_CHANGES
 from ...shared.properties import EMPTY, pack
 from ...shared.slicing import cut
+from ...shared.vectors import pack_vector
 from ..net.router import Link
 from .modes import run_now
 
@@ -78,11 +80,17 @@ class Batch:
             self.expect(id, if_version)
         self._edits.append(MergeNode(id, packed(properties), names(unset), packed(append)))
 
+    def set_vector(self, id: str, vector: Iterable[float] | None) -> None:
+        """Give a node the caller's own vector for search, or take it away."""
+        self._edits.append(PutVector(id, b"" if vector is None else pack_vector(vector)))
+
     def remove_node(self, id: str) -> None:
         self._edits.append(DropNode(id))
 
     def add_edge(self, source: str, target: str, properties: Given = None) -> None:
-        self._edits.append(PutEdge(source, target, packed(properties)))
+        self._edits.append(
+            PutEdge(source, target, EMPTY if properties is None else pack(properties))
+        )
 
     def remove_edge(self, source: str, target: str, type: str | None = None) -> None:
         self._edits.append(DropEdge(source, target, type))

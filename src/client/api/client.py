@@ -19,7 +19,8 @@ from .channels import Channels
 from .directory import Agents, Teams
 from .graph import Graph
 from .inbox import Inbox
-from .modes import Async, Blocking, Handle, Mode, either, run_now
+from .modes import Async, Blocking, Mode, either, run_now
+from .search import Searching
 from .streams import read_everywhere
 
 DEFAULT_TIMEOUT_SECS = 30
@@ -43,7 +44,7 @@ class Options(TypedDict, total=False):
     """Seconds to wait for an answer, reconnecting included."""
 
 
-class Client(Handle[Mode]):
+class Client(Searching[Mode]):
     def __init__(self, router: Router) -> None:
         super().__init__(router)
         self.agent = router.agent

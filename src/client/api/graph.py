@@ -10,11 +10,23 @@ from ...shared.names import agent_name, team_name
 from .algorithms import Algorithms
 from .batch import Batch
 from .elements import Edges, Nodes
+from .history import History
 from .modes import Mode, either
+from .reconcile import Reconciling
+from .search import GraphSearch
 from .streams import Follower
+from .transfer import Transfer
 
 
-class Graph(Nodes[Mode], Edges[Mode], Algorithms[Mode]):
+class Graph(
+    Nodes[Mode],
+    Edges[Mode],
+    Algorithms[Mode],
+    GraphSearch[Mode],
+    History[Mode],
+    Reconciling[Mode],
+    Transfer[Mode],
+):
     """A graph reads as empty until its first write creates it."""
 
     def batch(self, *, if_version: int | None = None, cause: str | None = None) -> Batch:

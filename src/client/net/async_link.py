@@ -25,7 +25,7 @@ from .wire import FAREWELL_ID, RESULT_DECODERS, UNSENT, Outgoing, Wire, allows_r
 R = TypeVar("R")
 
 _TICK_SECS = 0.1
-_EARLY_FLUSH_CALLS = 16  # so that the daemon works on these while the caller makes more
+_EARLY_FLUSH_CALLS = 11  # so that the daemon works on these while the caller makes more
 
 
 class _Pending(Outgoing):

@@ -18,10 +18,10 @@ from ...shared.errors import EpigraphError, InvalidRequest
 from ...shared.limits import KIB, MAX_PAGE_BYTES
 from ...shared.names import OPERATOR, Kind, agent_name
 from ...shared.properties import pack, unpack
+from ...shared.vectors import check_vector, pack_vector, unpack_vector
 from ..access import denial
 from ..call import Call, handler
 from ..embedding.embedder import RETRY_SECS, NoModel
-from ..embedding.vectors import pack_vector, unpack_vector
 from ..graph.model import Graph
 from ..store.resident import Author
 from ..waiting import patiently
@@ -67,7 +67,7 @@ async def closing_changes(
     if summary is None:
         summary = await _summary_of(conversation.name, graph, ids) or conversation.topic
     embedder, model = call.shard.embedder, None
-    embedding = None if vector is None else pack_vector(vector)
+    embedding = None if vector is None else check_vector(pack_vector(vector))
     if embedding is None and summary:
         with suppress(NoModel, TimeoutError):
             async with asyncio.timeout(EMBEDDING_WAIT_SECS):

@@ -7,7 +7,7 @@ that, and are one step like any plain read.
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Generator
 from functools import partial
-from itertools import repeat
+from itertools import chain, filterfalse
 from typing import TypeVar
 
 from ...shared.contracts import algorithms as ops
@@ -29,7 +29,7 @@ _OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both
 @handler
 def get_neighbourhood(
     call: Call, request: ops.GetNeighbourhood
-) -> dict[str, int] | Awaitable[dict[str, int]]:
+) -> list[list[str]] | Awaitable[list[list[str]]]:
     return run_steps(call, lambda graph: _neighbourhood(graph, request))
 
 
@@ -68,28 +68,30 @@ def adjacent_in(graph: Graph, direction: Direction, type: str | None) -> Adjacen
     return (graph.edges.targets if direction == "out" else graph.edges.sources).__getitem__
 
 
-def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[dict[str, int]]:
+def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[list[str]]]:
     adjacent = adjacent_in(graph, request.direction, request.type)
     frontier = [graph.slot_of(request.id)]
     seen = set(frontier)
-    distances: dict[str, int] = {}
+    levels: list[list[str]] = []
     work = 0
-    for distance in range(1, request.hops + 1):
+    while len(levels) < request.hops:
         reached: list[int] = []
+        level: list[str] = []
         for start in range(0, len(frontier), _NODES_PER_STEP):
             # Loops in C let the processor overlap the cache misses, which are most of the cost.
-            others = set().union(*map(adjacent, frontier[start : start + _NODES_PER_STEP]))
-            work += 4 * len(others) + 4 * _NODES_PER_STEP
-            others = others - seen  # not in place, which would walk all of `seen`
-            seen |= others
-            reached += others
-            distances.update(zip(list(map(graph.ids.__getitem__, others)), repeat(distance)))
+            others = dict.fromkeys(chain(*map(adjacent, frontier[start : start + _NODES_PER_STEP])))
+            new = list(filterfalse(seen.__contains__, others))
+            seen.update(new)
+            reached += new
+            level += map(graph.ids.__getitem__, new)
+            work += 4 * (len(others) + _NODES_PER_STEP)
             if work > EDGES_PER_TURN:
                 work = 0
                 yield
         if not (frontier := reached):
             break
-    return distances
+        levels.append(level)
+    return levels
 
 
 def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:

@@ -19,6 +19,7 @@ from ...shared.contracts.events import (
     Mark,
     PutEdge,
     PutNode,
+    PutVector,
 )
 from ...shared.errors import NotFound
 from .adjacency import Adjacency, Link
@@ -46,6 +47,7 @@ class Graph:
         "serials",
         "slots",
         "time",
+        "vectors",
         "version",
         "versions",
     )
@@ -64,6 +66,7 @@ class Graph:
         self.packed: list[bytes] = []
         self.versions = array("Q")
         self.serials = array("Q")
+        self.vectors: dict[str, bytes] = {}  # those that callers gave
         self.edges = Adjacency()
         self.content_bytes = 0
 
@@ -75,6 +78,11 @@ class Graph:
     def estimated_bytes(self) -> int:
         overhead = _GRAPH_BYTES + _SLOT_BYTES * len(self.ids) + _EDGE_BYTES * self.edges.count
         return overhead + self.content_bytes + self.edges.content_bytes
+
+    @property
+    def vector_bytes(self) -> int:
+        """The size of each of the graph's vectors, or 0 if it has none."""
+        return len(next(reversed(self.vectors.values()), b""))
 
     def get(self, id: str) -> bytes | None:
         slot = self.slots.get(id)
@@ -95,8 +103,11 @@ class Graph:
         """Apply changes of the next event. Returns whether any of them made a difference."""
         changed = False
         for change in changes:
-            if _APPLY[type(change)](self, change):
-                changed = True
+            if type(change) is PutEdge:  # most of any large graph, so it is spared a call
+                source, target = self.slots[change.source], self.slots[change.target]
+                changed |= self.edges.put(source, target, change.packed)
+            else:
+                changed |= _APPLY[type(change)](self, change)
         return changed
 
     def advance(self, time: datetime, hash: bytes) -> None:
@@ -125,14 +136,23 @@ class Graph:
             self.versions[slot] = self.version + 1
         return True
 
-    def _put_edge(self, change: PutEdge) -> bool:
-        return self.edges.put(self.slots[change.source], self.slots[change.target], change.packed)
+    def _put_vector(self, change: PutVector) -> bool:
+        before = self.vectors.get(change.id, b"")
+        if before == change.vector:
+            return False
+        if change.vector:
+            self.vectors[change.id] = change.vector
+        else:
+            del self.vectors[change.id]
+        self.content_bytes += len(change.vector) - len(before)
+        return True
 
     def _drop_node(self, change: DropNode) -> bool:
         slot = self.slots.pop(change.id, None)
         if slot is None:
             return False
         self.edges.isolate(slot)
+        self.content_bytes -= len(self.vectors.pop(change.id, b""))
         self.content_bytes -= len(change.id) + len(self.packed[slot])
         self.ids[slot] = ""
         self.packed[slot] = b""
@@ -160,7 +180,7 @@ class Graph:
 
 _APPLY: dict[type[Change], Callable[[Graph, Any], bool]] = {
     PutNode: Graph._put_node,
-    PutEdge: Graph._put_edge,
+    PutVector: Graph._put_vector,
     DropNode: Graph._drop_node,
     DropEdge: Graph._drop_edge,
     Clear: Graph._clear,

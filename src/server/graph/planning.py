@@ -16,8 +16,10 @@ from ...shared.contracts.events import (
     MergeNode,
     PutEdge,
     PutNode,
+    PutVector,
 )
 from ...shared.errors import Conflict, InvalidRequest, NotFound
+from ...shared.vectors import FLOAT_BYTES, check_vector
 from .model import Graph, node_not_found
 from .payloads import PAYLOADS
 
@@ -25,12 +27,13 @@ from .payloads import PAYLOADS
 class Plan:
     """The changes for one write. Each edit sees those before it; the graph is left untouched."""
 
-    __slots__ = ("_graph", "_nodes", "_slots", "changes")
+    __slots__ = ("_graph", "_nodes", "_slots", "_vector_bytes", "changes")
 
     def __init__(self, graph: Graph) -> None:
         self.changes: list[Change] = []
         self._graph = graph
         self._slots = graph.slots  # none, once the plan clears the graph
+        self._vector_bytes: int | None = None
         self._nodes: dict[str, bytes | None] = {}  # as this plan leaves them
 
     def add(self, edits: Iterable[Edit]) -> "Plan":
@@ -51,16 +54,19 @@ class Plan:
         return self
 
     def _resolve(
-        self, edit: DropNode | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode
+        self, edit: PutVector | DropNode | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode
     ) -> None:
         match edit:
+            case PutVector():
+                self._check_vector(edit)
+                self.changes.append(edit)
             case DropNode():
                 self._nodes[edit.id] = None
                 self.changes.append(edit)
             case DropEdge():
                 self.changes.append(edit)
             case Clear():
-                self._slots = {}
+                self._slots, self._vector_bytes = {}, 0
                 self._nodes.clear()
                 self.changes.append(edit)
             case MergeNode():
@@ -88,6 +94,20 @@ class Plan:
                     f"node {end!r} not found: add it before the edge"
                     f" {edge.source!r} -> {edge.target!r}"
                 )
+
+    def _check_vector(self, edit: PutVector) -> None:
+        if self._get(edit.id) is None:
+            raise node_not_found(edit.id)
+        if size := len(check_vector(edit.vector)):
+            expected = (
+                self._graph.vector_bytes if self._vector_bytes is None else self._vector_bytes
+            )
+            if expected not in (0, size):
+                raise InvalidRequest(
+                    f"the vector of {edit.id!r} has {size // FLOAT_BYTES} dimensions, and the graph's"
+                    f" others have {expected // FLOAT_BYTES}: remove them first to change the model"
+                )
+            self._vector_bytes = size
 
     def _expect(self, expected: ExpectNode) -> None:
         graph = self._graph

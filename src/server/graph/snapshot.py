@@ -37,6 +37,7 @@ class _Part(msgspec.Struct, gc=False):
     packed: list[bytes]
     versions: list[int]
     serials: list[int]
+    vectors: dict[str, bytes]
     out_degrees: list[int]
     targets: list[int]
     link_numbers: list[int]
@@ -94,12 +95,13 @@ def restore(graph: Graph, parts: Sequence[bytes]) -> Iterator[None]:
 def _cut(graph: Graph) -> Iterator[list[int]]:
     edges = graph.edges
     bytes_per_edge = edges.content_bytes // max(edges.count, 1)
+    bytes_per_vector = graph.vector_bytes
     slots: list[int] = []
     size = degrees = 0
     for slot in graph.slots.values():
         slots.append(slot)
         out_degree = len(edges.targets[slot])
-        size += len(graph.packed[slot]) + out_degree * bytes_per_edge
+        size += len(graph.packed[slot]) + bytes_per_vector + out_degree * bytes_per_edge
         degrees += out_degree + len(edges.sources[slot])
         if size > SLICE_BYTES or len(slots) + degrees // _EDGES_PER_ITEM > SLICE_ITEMS:
             yield slots
@@ -112,15 +114,17 @@ def _dump_part(graph: Graph, slots: list[int]) -> _Part:
     def column(values: Sequence[T]) -> list[T]:
         return list(map(values.__getitem__, slots))
 
+    ids = column(graph.ids)
     targets, sources = column(graph.edges.targets), column(graph.edges.sources)
     links = list(chain.from_iterable(map(graph.edges.links_from, slots)))
     distinct = dict(zip(map(id, links), links, strict=True))
     link_numbers = dict(zip(distinct, count()))
     return _Part(
-        ids=column(graph.ids),
+        ids=ids,
         packed=column(graph.packed),
         versions=column(graph.versions),
         serials=column(graph.serials),
+        vectors={id: graph.vectors[id] for id in filter(graph.vectors.__contains__, ids)},
         out_degrees=list(map(len, targets)),
         targets=list(chain.from_iterable(targets)),
         link_numbers=list(map(link_numbers.__getitem__, map(id, links))),
@@ -137,6 +141,7 @@ def _restore_part(graph: Graph, part: _Part, numbers: list[int]) -> None:
     graph.packed += part.packed
     graph.versions.extend(part.versions)
     graph.serials.extend(part.serials)
+    graph.vectors.update(part.vectors)
 
     edges = graph.edges
     targets = map(numbers.__getitem__, part.targets)

@@ -36,7 +36,7 @@ class Session(Connection):
         self._replies: list[msgspec.Raw] = []
         self._reply_bytes = 0
         transport.write(
-            seal.frame(_encode(Welcome(self.id, shard.store.position, shard.fingerprint)))
+            seal.frame(_encode(Welcome(self.id, shard.store.committer.position, shard.fingerprint)))
         )
 
     def serve(self, frame: bytes) -> None:
@@ -94,4 +94,6 @@ class Session(Connection):
 
     def _send(self, replies: object) -> None:
         if not self._transport.is_closing():
-            self._transport.write(self._seal.frame(_encode((self._shard.store.position, replies))))
+            self._transport.write(
+                self._seal.frame(_encode((self._shard.store.committer.position, replies)))
+            )

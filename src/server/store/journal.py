@@ -1,7 +1,9 @@
 """Group commit.
 
 At most one commit is on its way to the disk. Whatever is written meanwhile forms the next one,
-so the slower the disk, the more writes share an fsync.
+so the slower the disk, the more writes share an fsync. Left at that, busy writers would settle
+into two groups that take turns; so a commit waits a moment for as many writes as were under way
+when the last one ended. A lone writer never waits.
 
 If a commit fails, every graph with uncommitted events is dropped from memory, to be loaded again
 from the log, and every waiting write gets the error: the later ones may rest on the lost ones.
@@ -20,47 +22,51 @@ from ...shared.errors import StorageError
 from ...shared.limits import KIB
 from ..waiting import Signal, fire, new_signal
 from .chain import Row, encode
+from .committer import Committer
 from .library import Library
 from .resident import Resident
-from .store import Store
 
 if TYPE_CHECKING:
     from ..call import Call
 
 logger = logging.getLogger(__name__)
 
+_LINGER_SECS = 0.001
 _SEGMENT_BYTES = 64 * KIB
 
 
 class _Commit:
-    __slots__ = ("answers", "events", "over")
+    __slots__ = ("answers", "events", "over", "writes")
 
     def __init__(self) -> None:
         self.events: dict[Resident, list[bytes]] = {}
         self.answers: list[tuple[Call, object]] = []
+        self.writes = 0
         self.over: Signal | None = None
 
 
 class Journal:
-    def __init__(self, store: Store, library: Library) -> None:
+    def __init__(self, committer: Committer, library: Library) -> None:
         self.observers: list[Callable[[Resident, list[Event]], None]] = []
         """Called with each graph's newly committed events, before their writers are answered."""
         self.failure: StorageError | None = None
         """Why the latest commit failed, if it did."""
-        self._store = store
+        self._committer = committer
         self._library = library
         self._loop = asyncio.get_running_loop()
         self._forming: _Commit | None = None
         self._flying: _Commit | None = None
+        self._expected_writes = 1
 
     def enlist(self, resident: Resident) -> None:
         """Put a graph's new events into the next commit."""
-        if self._forming is None:
-            self._forming = _Commit()
-            if self._flying is None:
-                # At the end of this turn, when every socket that was ready has had its say.
-                self._loop.call_soon(self._send)
-        self._forming.events[resident] = resident.unsent
+        commit = self._forming
+        if commit is None:
+            commit = self._forming = _Commit()
+        commit.events[resident] = resident.unsent
+        commit.writes += 1
+        if self._flying is None and commit.writes in (1, self._expected_writes):
+            self._schedule(commit)
 
     def answer(self, call: "Call", result: object) -> None:
         """Answer a write once its graph is committed. A conflict or a "no change" rests on the
@@ -77,9 +83,15 @@ class Journal:
             commit.over = commit.over or new_signal()
             await asyncio.shield(commit.over)
 
-    def _send(self) -> None:
-        commit = self._forming
-        assert commit is not None
+    def _schedule(self, commit: _Commit) -> None:
+        if commit.writes >= self._expected_writes:
+            self._loop.call_soon(self._send, commit)  # after every socket that is ready now
+        else:
+            self._loop.call_later(_LINGER_SECS, self._send, commit)
+
+    def _send(self, commit: _Commit) -> None:
+        if commit is not self._forming:
+            return  # it filled up before its time, and has gone
         self._flying, self._forming = commit, None
         segments: list[Row] = []
         marks = []
@@ -92,7 +104,7 @@ class Journal:
                 if type(change) is Mark and change.indexed
             ]
             resident.unsent = []
-        self._store.append(segments, marks, partial(self._finish, commit))
+        self._committer.commit(segments, marks, partial(self._finish, commit))
 
     def _finish(self, commit: _Commit, failure: StorageError | None) -> None:
         if failure and not self.failure:
@@ -113,9 +125,11 @@ class Journal:
                     observe(resident, events)
                 except Exception:  # the write stands, and must be answered
                     logger.exception("an observer of %r failed", resident.name)
-        if self._forming:
-            self._send()
         _conclude(commit, None)
+        self._expected_writes = commit.writes
+        if self._forming:
+            self._expected_writes += self._forming.writes
+            self._schedule(self._forming)
 
 
 def _conclude(commit: _Commit, failure: StorageError | None) -> None:

@@ -16,11 +16,18 @@ class Lane:
     def __init__(self, name: str) -> None:
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._unfinished = 0
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
         self._thread.start()
 
+    @property
+    def idle(self) -> bool:
+        """While this holds, the event loop may use what belongs to the thread."""
+        return not self._unfinished
+
     def run(self, function: Callable[[*Args], T], *args: *Args) -> "asyncio.Future[T]":
         future = self._loop.create_future()
+        self._unfinished += 1
         self._jobs.put((future, function, args))
         return future
 
@@ -38,11 +45,15 @@ class Lane:
         self, future: "asyncio.Future[T]", function: Callable[..., T], args: tuple[Any, ...]
     ) -> None:
         try:
-            self._loop.call_soon_threadsafe(_settle, future, future.set_result, function(*args))
+            self._loop.call_soon_threadsafe(
+                self._settle, future, future.set_result, function(*args)
+            )
         except Exception as error:
-            self._loop.call_soon_threadsafe(_settle, future, future.set_exception, error)
+            self._loop.call_soon_threadsafe(self._settle, future, future.set_exception, error)
 
-
-def _settle(future: "asyncio.Future[Any]", setter: Callable[[Any], None], outcome: object) -> None:
-    if not future.cancelled():
-        setter(outcome)
+    def _settle(
+        self, future: "asyncio.Future[Any]", setter: Callable[[Any], None], outcome: object
+    ) -> None:
+        self._unfinished -= 1
+        if not future.cancelled():
+            setter(outcome)

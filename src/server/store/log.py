@@ -1,7 +1,7 @@
 """The event log of every graph, in SQLite. Each method blocks, and belongs to one thread.
 
 A commit appends to one table with no index, so it dirties one page however many graphs it
-touches. Rows are indexed by graph a thousand at a time; readers scan the few that are not yet.
+touches. Rows are indexed by graph now and then, in bulk; readers scan the few that are not yet.
 """
 
 import json
@@ -19,8 +19,8 @@ from .chain import Row, Segment, open_segment
 
 FORMAT_VERSION = 1
 
-_UNINDEXED_ROWS = 1000
 _ROWS_PER_INSERT = 128  # one statement, so one transaction, with no Python between the rows
+_UNINDEXED = "position > (SELECT position FROM indexed)"
 _LAST_CHARACTER = "\U0010ffff"
 
 _SCHEMA = f"""
@@ -65,30 +65,36 @@ class LogWriter:
             )
         if found == 0:
             self._db.executescript(_SCHEMA)
-        self._indexed: int = self._db.execute("SELECT position FROM indexed").fetchone()[0]
-        self.position: int = self._db.execute("SELECT max(position) FROM log").fetchone()[0] or 0
+        self._db.execute("PRAGMA wal_autocheckpoint = 0")  # `tidy` does it, between commits
         self._mend_labels()
 
-    def append(self, segments: Sequence[Row], marks: Sequence[tuple[str, Mark]]) -> int:
-        """Commit, with fsync. Returns the new position."""
-        index_is_due = self.position - self._indexed >= _UNINDEXED_ROWS
-        if not (marks or index_is_due or len(segments) > _ROWS_PER_INSERT):
+    def position(self) -> int:
+        """The number of the last row. Rows are numbered in order."""
+        return self._db.execute("SELECT max(position) FROM log").fetchone()[0] or 0
+
+    def append(self, segments: Sequence[Row], marks: Sequence[tuple[str, Mark]]) -> None:
+        """Commit, with fsync."""
+        if not marks and len(segments) <= _ROWS_PER_INSERT:
             self._insert(segments)
         else:
             with transaction(self._db):
-                if index_is_due:
-                    self._index()
                 for start in range(0, len(segments), _ROWS_PER_INSERT):
                     self._insert(segments[start : start + _ROWS_PER_INSERT])
                 if marks:
                     self._set_marks(marks)
-            if index_is_due:
-                self._indexed = self.position
-        self.position += len(segments)
-        return self.position
+
+    def tidy(self) -> None:
+        """Index the new rows, and move SQLite's write-ahead log into the database file."""
+        with transaction(self._db):
+            self._db.execute(
+                f"INSERT INTO log_index SELECT graph, version, position FROM log WHERE {_UNINDEXED}"
+            )
+            self._db.execute("UPDATE indexed SET position = ?", (self.position(),))
+        self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def trim(self, graph: str, version: int) -> None:
-        """Delete a graph's indexed segments that end at or before `version`."""
+        """Delete a graph's segments that end at or before `version`, which is not its last."""
+        self.tidy()
         old = "log_index WHERE graph = ? AND version <= ?"
         with transaction(self._db):
             self._db.execute(
@@ -101,13 +107,6 @@ class LogWriter:
 
     def _insert(self, segments: Sequence[Row]) -> None:
         self._db.execute(_insert_statement(len(segments)), list(chain.from_iterable(segments)))
-
-    def _index(self) -> None:
-        self._db.execute(
-            "INSERT INTO log_index SELECT graph, version, position FROM log WHERE position > ?",
-            (self._indexed,),
-        )
-        self._db.execute("UPDATE indexed SET position = ?", (self.position,))
 
     def _set_marks(self, marks: Sequence[tuple[str, Mark]]) -> None:
         latest = {(mark.key, graph): mark.value for graph, mark in marks}
@@ -129,8 +128,7 @@ class LogWriter:
         """Until a row is indexed, only its label says whose it is, and no hash covers that.
         A damaged label would hide the row from its graph, so take it from the events again."""
         rows = self._db.execute(
-            "SELECT position, CAST(graph AS BLOB), version, head, body FROM log WHERE position > ?",
-            (self._indexed,),
+            f"SELECT position, CAST(graph AS BLOB), version, head, body FROM log WHERE {_UNINDEXED}"
         )
         for position, graph, version, head, body in rows:
             with suppress(StorageError):  # reported when its graph is loaded
@@ -160,7 +158,7 @@ class LogReader:
         queries = [
             "SELECT entry.version, head, body FROM log_index AS entry JOIN log USING (position)"
             " WHERE entry.graph = ? AND entry.version > ? ORDER BY entry.version",
-            "SELECT version, head, body FROM log WHERE position > (SELECT position FROM indexed)"
+            f"SELECT version, head, body FROM log WHERE {_UNINDEXED}"
             " AND graph = ? AND version > ? ORDER BY position",
         ]
         if newest:

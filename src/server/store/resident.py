@@ -17,7 +17,16 @@ from typing import Any
 import msgspec
 
 from ...shared.contracts.base import Operation
-from ...shared.contracts.events import Change, DropEdge, DropNode, Event, Mark, PutEdge, PutNode
+from ...shared.contracts.events import (
+    Change,
+    DropEdge,
+    DropNode,
+    Event,
+    Mark,
+    PutEdge,
+    PutNode,
+    PutVector,
+)
 from ...shared.limits import MIB
 from ...shared.names import DAEMON, INTERNAL_KINDS, Kind
 from ..graph.model import EXISTS, Graph
@@ -176,7 +185,7 @@ class Resident:
         if self._touched is None:
             # None stands for a change that concerns every reader, such as a grant.
             self._touched = {
-                change.id if isinstance(change, PutNode | DropNode) else None
+                change.id if isinstance(change, PutNode | PutVector | DropNode) else None
                 for event in self.uncommitted
                 for change in event.changes
                 if not isinstance(change, PutEdge | DropEdge)

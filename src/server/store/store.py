@@ -1,17 +1,13 @@
 """The data folder, as the event loop uses it. No SQLite call or error goes past this module."""
 
-import asyncio
-import logging
-import os
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
-from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
-from .chain import Row, Segment
+from .chain import Segment
+from .committer import Committer, storage_error
 from .lane import Lane
 from .log import LogReader, LogWriter
 from .snapshots import Snapshots
@@ -21,9 +17,6 @@ Args = TypeVarTuple("Args")
 
 LOG_FILE = "journal.db"
 SNAPSHOTS_FILE = "checkpoints.db"
-WITNESS_FILE = "journal.position"
-
-logger = logging.getLogger(__name__)
 
 
 class Store:
@@ -36,36 +29,9 @@ class Store:
             self._snapshots = Snapshots(folder / SNAPSHOTS_FILE)
         except sqlite3.Error as error:
             raise StorageError(f"cannot open the store in {folder}: {error}") from None
-        self._witness = os.open(folder / WITNESS_FILE, os.O_RDWR | os.O_CREAT, 0o600)
-        self.position = self._writer.position
-        self._check_witness()
         self._writing, self._reading = Lane("journal"), Lane("reader")
         self._checkpointing = Lane("checkpoints")
-
-    def append(
-        self,
-        segments: Sequence[Row],
-        marks: Sequence[tuple[str, Mark]],
-        done: Callable[[StorageError | None], None],
-    ) -> None:
-        """Write in one transaction. `done` gets None after the fsync, or why nothing was kept."""
-
-        def finished(commit: "asyncio.Future[int]") -> None:
-            error = commit.exception()
-            if error is None:
-                self.position = commit.result()
-                with suppress(OSError):
-                    os.pwrite(self._witness, b"%d\n" % self.position, 0)
-                done(None)
-            elif _nothing_was_written(error):
-                done(self._storage_error(error))
-            else:
-                # The commit may yet surface from the disk, so neither answer would be honest.
-                # Clients resend, and the next daemon finds out which it was.
-                logger.critical("stopping, as a commit has an unknown outcome: %r", error)
-                os._exit(os.EX_IOERR)
-
-        self._writing.run(self._writer.append, segments, marks).add_done_callback(finished)
+        self.committer = Committer(folder, self._writer, self._writing)
 
     async def trim(self, graph: str, version: int) -> None:
         await self._run(self._writing, self._writer.trim, graph, version)
@@ -108,31 +74,10 @@ class Store:
             part.close()
         for database in (self._snapshots, self._loop_reader, self._reader, self._writer):
             database.close()
-        os.close(self._witness)
+        self.committer.close()
 
     async def _run(self, lane: Lane, function: Callable[[*Args], T], *args: *Args) -> T:
         try:
             return await lane.run(function, *args)
         except sqlite3.Error as error:
-            raise self._storage_error(error) from error
-
-    def _storage_error(self, error: BaseException) -> StorageError:
-        return StorageError(f"the store failed ({error}): check the disk that holds {self._folder}")
-
-    def _check_witness(self) -> None:
-        """SQLite drops a damaged end of its write-ahead log in silence. The witness, written
-        after each commit and never synced, is a lower bound on what the log must hold."""
-        text = os.pread(self._witness, 32, 0).strip()
-        if text.isdigit() and int(text) > self.position:
-            raise StorageError(
-                f"the log in {self._folder} ends at row {self.position}, but row {int(text)} was"
-                f" acknowledged: restore a backup, or delete {WITNESS_FILE} to accept the loss"
-            )
-
-
-def _nothing_was_written(error: BaseException) -> bool:
-    """Any I/O error but a failed write may have come after the commit record."""
-    code: int | None = getattr(error, "sqlite_errorcode", None)
-    if code is None:
-        return False
-    return code == sqlite3.SQLITE_IOERR_WRITE or code & 0xFF != sqlite3.SQLITE_IOERR
+            raise storage_error(self._folder, error) from error

@@ -8,8 +8,8 @@ from .base import Name, Read
 from .graphs import Direction
 
 
-class GetNeighbourhood(Read[dict[str, int]], tag="algorithm.neighbourhood"):
-    """The other nodes within `hops` of one, with their distances, nearest first."""
+class GetNeighbourhood(Read[list[list[str]]], tag="algorithm.neighbourhood"):
+    """The other nodes within `hops` of one: a list for each distance, from 1 on."""
 
     id: str
     hops: Annotated[int, Meta(ge=0)] = 1

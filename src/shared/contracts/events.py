@@ -30,6 +30,14 @@ class PutEdge(Tagged, tag="edge"):
         return unpack(self.packed)
 
 
+class PutVector(Tagged, tag="vector"):
+    """Gives a node the caller's own vector, which stays until the node is dropped."""
+
+    id: NodeId
+    vector: bytes
+    """Little-endian 32-bit floats, as many as the graph's other vectors have. Empty removes it."""
+
+
 class DropNode(Tagged, tag="drop_node"):
     """Drops the node's edges too."""
 
@@ -84,8 +92,18 @@ class ExpectNode(Tagged, tag="expect_node"):
     version: Version
 
 
-Change = PutNode | PutEdge | DropNode | DropEdge | Clear | Mark | Announce
-Edit = PutNode | PutEdge | DropNode | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode
+Change = PutNode | PutEdge | PutVector | DropNode | DropEdge | Clear | Mark | Announce
+Edit = (
+    PutNode
+    | PutEdge
+    | PutVector
+    | DropNode
+    | DropEdge
+    | Clear
+    | MergeNode
+    | EnsureNode
+    | ExpectNode
+)
 
 
 class Event(Tagged):

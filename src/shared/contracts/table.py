@@ -3,12 +3,22 @@
 from functools import cache
 from typing import Any, TypeVar, get_args
 
-from . import algorithms, channels, directory, feeds, graphs, service
+from . import algorithms, channels, directory, feeds, graphs, history, reconcile, search, service
 from .base import Operation, Request
 
 OPERATIONS: dict[str, type[Request[Any]]] = {
     declared.__struct_config__.tag: declared  # type: ignore[misc]
-    for module in (graphs, algorithms, feeds, channels, directory, service)
+    for module in (
+        graphs,
+        algorithms,
+        reconcile,
+        search,
+        history,
+        feeds,
+        channels,
+        directory,
+        service,
+    )
     for declared in vars(module).values()
     if isinstance(declared, type)
     and issubclass(declared, Operation)
