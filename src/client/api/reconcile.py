@@ -1,8 +1,61 @@
-"""Reconciling."""
+"""Making a graph equal to a given one."""
 
+from collections.abc import Iterable, Mapping
+
+from ...shared.contracts import reconcile as ops
+from ...shared.contracts.events import Edit, PutEdge, PutNode
+from ...shared.contracts.records import Edge, Node
+from ...shared.errors import InvalidRequest
+from .batch import Given, packed, stage
 from .elements import GraphHandle
-from .modes import Mode
+from .modes import Mode, either
+
+GivenNode = Node | str | tuple[str, Given]
+GivenEdge = Edge | tuple[str, str] | tuple[str, str, Given]
 
 
 class Reconciling(GraphHandle[Mode]):
-    pass
+    @either
+    async def reconcile(
+        self,
+        nodes: Mapping[str, Given] | Iterable[GivenNode],
+        edges: Iterable[GivenEdge] = (),
+        *,
+        dry_run: bool = False,
+        cause: str | None = None,
+    ) -> ops.Reconciled:
+        """Make the graph hold just these nodes and edges, all or nothing, and report how.
+
+        Only the difference is written, and the order of properties is no difference. With
+        `dry_run`, nothing is written.
+        """
+        wanted: list[Edit] = [
+            *map(_put_node, nodes.items() if isinstance(nodes, Mapping) else nodes),
+            *map(_put_edge, edges),
+        ]
+        upload, parts, last = await stage(self._link, self.name, wanted)
+        return await self._link.call(ops.Reconcile(self.name, last, dry_run, upload, parts), cause)
+
+
+def _put_node(node: GivenNode) -> PutNode:
+    match node:
+        case Node(id, properties):
+            return PutNode(id, packed(properties))
+        case (id, given):
+            return PutNode(id, packed(given))
+        case str():
+            return PutNode(node, packed(None))
+    raise InvalidRequest(f"a node is a Node, an id or (id, properties), unlike {node!r:.80}")
+
+
+def _put_edge(edge: GivenEdge) -> PutEdge:
+    match edge:
+        case Edge(source, target, properties):
+            return PutEdge(source, target, packed(properties))
+        case (source, target, given):
+            return PutEdge(source, target, packed(given))
+        case (source, target):
+            return PutEdge(source, target, packed(None))
+    raise InvalidRequest(
+        f"an edge is an Edge or (source, target[, properties]), unlike {edge!r:.80}"
+    )

@@ -1,1 +1,131 @@
-"""Handlers."""
+"""Makes a graph equal to a given one, by writing only the difference.
+
+A node that stays keeps its vector and, unless its properties differ, its version.
+"""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from ...shared import limits, properties
+from ...shared.contracts import reconcile as ops
+from ...shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
+from ...shared.contracts.graphs import ApplyBatch
+from ...shared.contracts.records import Written
+from ...shared.errors import InvalidRequest, NotFound
+from ..call import Call, handler
+from .adjacency import by_type
+from .batches import edit_in_slices
+from .model import Graph
+from .payloads import edge_type
+
+_ITEM_BYTES = limits.SLICE_BYTES // limits.SLICE_ITEMS  # what an item costs besides its content
+
+
+@handler
+async def reconcile(call: Call, request: ops.Reconcile) -> ops.Reconciled:
+    upload = ApplyBatch(request.graph, [], None, request.upload, request.parts)
+    staged = call.shard.uploads.take(call.agent, upload) if request.parts else []
+    async with call.frozen() as graph:
+        comparison = _Comparison(graph)
+        spent = 0
+        for size in comparison.run(chain(*staged, request.edits)):
+            spent += _ITEM_BYTES + size
+            if spent > limits.SLICE_BYTES:
+                spent = 0
+                await asyncio.sleep(0)
+        if request.dry_run:
+            return comparison.report(Written(graph.version, False))
+        return comparison.report(await edit_in_slices(call, comparison.edits))
+
+
+class _Comparison:
+    """Each step yields the bytes that it looked at, so that the caller can pause."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.edits: list[Edit] = []
+        self._graph = graph
+        self._nodes: dict[str, PutNode] = {}
+        self._edges: dict[tuple[str, str, str], PutEdge] = {}
+        self._node_tally, self._edge_tally = ops.Tally(), ops.Tally()
+        self._differences: list[ops.Difference] = []
+
+    def run(self, wanted: Iterable[Edit]) -> Iterator[int]:
+        yield from self._take(wanted)
+        yield from self._compare_nodes()
+        yield from self._compare_edges()
+
+    def report(self, written: Written) -> ops.Reconciled:
+        return ops.Reconciled(
+            written.version, written.changed, self._node_tally, self._edge_tally, self._differences
+        )
+
+    def _take(self, wanted: Iterable[Edit]) -> Iterator[int]:
+        """A repeat replaces what came before it, as it does in any write."""
+        for item in wanted:
+            if type(item) is PutNode:
+                properties.check(item.packed)
+                self._nodes[item.id] = item
+            elif type(item) is PutEdge:
+                self._edges[item.source, item.target, edge_type(item.packed)] = item
+            else:
+                raise InvalidRequest("a graph to reconcile with holds only nodes and edges")
+            yield len(item.packed)
+
+    def _compare_nodes(self) -> Iterator[int]:
+        for id in self._graph.slots:
+            if id not in self._nodes:
+                self.edits.append(DropNode(id))
+                self._note(self._node_tally, "removed", (id,))
+            yield 0
+        for id, node in self._nodes.items():
+            self._put(self._node_tally, (id,), node, self._graph.get(id))
+            yield len(node.packed)
+
+    def _compare_edges(self) -> Iterator[int]:
+        ids, edges = self._graph.ids, self._graph.edges
+        for source, slot in self._graph.slots.items():
+            for end, link in zip(edges.targets[slot], edges.links_from(slot), strict=True):
+                for type in by_type(link):
+                    if (key := (source, ids[end], type)) not in self._edges:
+                        self._note(self._edge_tally, "removed", key)
+                        if source in self._nodes and ids[end] in self._nodes:
+                            self.edits.append(DropEdge(*key))  # others go with their nodes
+                    yield 0
+            yield 0
+        for key, edge in self._edges.items():
+            source, target, type = key
+            for id in (source, target):
+                if id not in self._nodes:
+                    raise NotFound(
+                        f"node {id!r} not found among the given nodes,"
+                        f" though the edge {source!r} -> {target!r} needs it"
+                    )
+            before = by_type(self._graph.link(source, target)).get(type)
+            self._put(self._edge_tally, key, edge, before)
+            yield len(edge.packed)
+
+    def _put(
+        self, tally: ops.Tally, key: tuple[str, ...], item: PutNode | PutEdge, before: bytes | None
+    ) -> None:
+        if before is None or not _same(before, item.packed):
+            self.edits.append(item)
+            self._note(tally, "added" if before is None else "changed", key)
+
+    def _note(self, tally: ops.Tally, action: ops.Action, key: tuple[str, ...]) -> None:
+        setattr(tally, action, getattr(tally, action) + 1)
+        if len(self._differences) < ops.MAX_LISTED_DIFFERENCES:
+            self._differences.append(ops.Difference(action, key))
+
+
+def _same(one: bytes, other: bytes) -> bool:
+    return one == other or _exact(properties.unpack(one)) == _exact(properties.unpack(other))
+
+
+def _exact(value: object) -> object:
+    """A form in which the order of a map's keys does not count, yet 1, 1.0 and true differ."""
+    if isinstance(value, dict):
+        return {properties.pack(key): _exact(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_exact, value))
+    return properties.pack(value)

@@ -1,1 +1,50 @@
-"""Operations for reconcile."""
+"""Making a graph equal to a given one."""
+
+from typing import Literal
+
+from msgspec import field
+
+from .base import Name, Version, Write
+from .graphs import Edits
+from .records import Record, Written
+
+MAX_LISTED_DIFFERENCES = 1000
+"""Nodes and edges that a report names, so that it is small whatever the graph's size."""
+
+Action = Literal["added", "changed", "removed"]
+
+
+class Tally(Record):
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+
+
+class Difference(Record):
+    action: Action
+    key: tuple[str, ...]
+    """A node's id, or an edge's source, target and type."""
+
+
+class Reconciled(Written):
+    """What was done or, in a dry run, would be. A dry run leaves `changed` false.
+
+    If the reply was lost and the client recovered it, only `version` and `changed` are set.
+    """
+
+    nodes: Tally = field(default_factory=Tally)
+    edges: Tally = field(default_factory=Tally)
+    differences: list[Difference] = field(default_factory=list)
+    """The first of them, nodes before edges."""
+
+
+class Reconcile(Write[Reconciled], tag="graph.reconcile"):
+    """Make the graph hold just the nodes and edges in the staged parts and in `edits`."""
+
+    edits: Edits
+    dry_run: bool = False
+    upload: Name = ""
+    parts: Version = 0
+
+    def duration(self) -> float:
+        return 60 + self.parts  # even an empty request walks the whole graph
