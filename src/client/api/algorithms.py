@@ -1,9 +1,21 @@
-"""A graph handle's algorithms. They run in the daemon."""
+"""A graph handle's algorithms. They run in the daemon.
+
+Those that take a `deadline` raise `LimitExceeded` after that many seconds. Where `weight` names
+a property of edges, an edge without it weighs 1.
+"""
+
+from collections.abc import Iterable, Mapping
 
 from ...shared.contracts import algorithms as ops
+from ...shared.contracts.algorithms import DEFAULT_DEADLINE_SECS, Groups, Scores, Subgraph
 from ...shared.contracts.graphs import Direction
+from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_PAGE_ITEMS
+from .batch import Given, names, packed
 from .elements import GraphHandle
 from .modes import Mode, either
+
+PatternEdge = tuple[str, str] | tuple[str, str, Given]
 
 
 class Algorithms(GraphHandle[Mode]):
@@ -17,9 +29,146 @@ class Algorithms(GraphHandle[Mode]):
 
     @either
     async def shortest_path(
-        self, source: str, target: str, *, direction: Direction = "out", type: str | None = None
+        self,
+        source: str,
+        target: str,
+        *,
+        direction: Direction = "out",
+        type: str | None = None,
+        weight: str | None = None,
     ) -> list[str] | None:
-        """The ids along a path with the fewest edges, both ends included, or None."""
+        """The ids along a path with the fewest edges or the least `weight`, or None."""
         return await self._link.call(
-            ops.GetShortestPath(self.name, source, target, direction, type)
+            ops.GetShortestPath(self.name, source, target, direction, type, weight)
         )
+
+    @either
+    async def subgraph(self, ids: Iterable[str]) -> Subgraph:
+        """Those of the given nodes that exist, and the edges among them."""
+        return await self._link.call(ops.GetSubgraph(self.name, list(names(ids))))
+
+    @either
+    async def topological_sort(self, *, deadline: float = DEFAULT_DEADLINE_SECS) -> list[str]:
+        """Every node, each before those it points at. Raises `Conflict`, naming a cycle."""
+        return await self._link.call(ops.SortTopologically(self.name, deadline=deadline))
+
+    @either
+    async def find_cycle(self, *, deadline: float = DEFAULT_DEADLINE_SECS) -> list[str] | None:
+        """The nodes along one directed cycle, each once, or None."""
+        return await self._link.call(ops.FindCycle(self.name, deadline=deadline))
+
+    @either
+    async def connected_components(self, *, deadline: float = DEFAULT_DEADLINE_SECS) -> Groups:
+        """The groups of nodes that edges join in either direction, largest first."""
+        return await self._link.call(ops.GetConnectedComponents(self.name, deadline=deadline))
+
+    @either
+    async def strongly_connected_components(
+        self, *, deadline: float = DEFAULT_DEADLINE_SECS
+    ) -> Groups:
+        """The groups in which each node has a directed path to every other, largest first."""
+        return await self._link.call(
+            ops.GetStronglyConnectedComponents(self.name, deadline=deadline)
+        )
+
+    @either
+    async def minimum_spanning_tree(
+        self, weight: str | None = "weight", *, deadline: float = DEFAULT_DEADLINE_SECS
+    ) -> list[tuple[str, str, float]]:
+        """The source, target and weight of each edge of a lightest spanning forest."""
+        return await self._link.call(
+            ops.GetMinimumSpanningTree(self.name, weight, deadline=deadline)
+        )
+
+    @either
+    async def communities(
+        self,
+        resolution: float = 1.0,
+        *,
+        weight: str | None = "weight",
+        deadline: float = DEFAULT_DEADLINE_SECS,
+    ) -> Groups:
+        """Densely linked groups, largest first. A higher `resolution` gives smaller ones."""
+        return await self._link.call(
+            ops.GetCommunities(self.name, resolution, weight, deadline=deadline)
+        )
+
+    @either
+    async def colouring(self, *, deadline: float = DEFAULT_DEADLINE_SECS) -> dict[str, int]:
+        """A number for each node, from 0 on, that none of its neighbours has."""
+        return await self._link.call(ops.GetColouring(self.name, deadline=deadline))
+
+    @either
+    async def subgraph_matches(
+        self,
+        nodes: Mapping[str, Given],
+        edges: Iterable[PatternEdge] = (),
+        *,
+        limit: int = DEFAULT_PAGE_ITEMS,
+        deadline: float = DEFAULT_DEADLINE_SECS,
+    ) -> list[dict[str, str]]:
+        """Up to `limit` places where a pattern occurs, each a map from its names to ids.
+
+        `nodes` maps a name to the properties that its node must have. An edge is two names and,
+        optionally, the properties that it must have.
+        """
+        wanted = {name: packed(properties) for name, properties in nodes.items()}
+        links = list(map(_pattern_edge, edges))
+        return await self._link.call(
+            ops.MatchSubgraph(self.name, wanted, links, limit, deadline=deadline)
+        )
+
+    @either
+    async def degree_centrality(
+        self,
+        id: str | None = None,
+        *,
+        top: int | None = None,
+        deadline: float = DEFAULT_DEADLINE_SECS,
+    ) -> Scores:
+        """A node's edges divided by the number of other nodes: for `id` alone, or for all."""
+        return await self._link.call(ops.GetDegreeCentrality(self.name, id, top, deadline=deadline))
+
+    @either
+    async def betweenness_centrality(
+        self,
+        *,
+        top: int | None = None,
+        sample: int | None = None,
+        deadline: float = DEFAULT_DEADLINE_SECS,
+    ) -> Scores:
+        """The share of shortest paths through each node, or an estimate from `sample` sources."""
+        return await self._link.call(
+            ops.GetBetweennessCentrality(self.name, top, sample, deadline=deadline)
+        )
+
+    @either
+    async def pagerank(
+        self,
+        damping: float = 0.85,
+        iterations: int | None = None,
+        *,
+        seeds: Mapping[str, float] | Iterable[str] | None = None,
+        top: int | None = None,
+        weight: str | None = "weight",
+        deadline: float = DEFAULT_DEADLINE_SECS,
+    ) -> Scores:
+        """Scores that sum to 1: all of them, or the `top` ones, best first.
+
+        It runs until they settle, or for at most `iterations`. With `seeds`, ids or a map from
+        ids to shares, the walk restarts only there.
+        """
+        if seeds is not None:
+            seeds = dict(seeds) if isinstance(seeds, Mapping) else dict.fromkeys(names(seeds), 1.0)
+        return await self._link.call(
+            ops.GetPageRank(self.name, damping, iterations, seeds, top, weight, deadline=deadline)
+        )
+
+
+def _pattern_edge(edge: PatternEdge) -> tuple[str, str, bytes]:
+    match edge:
+        case (source, target):
+            return source, target, packed(None)
+        case (source, target, properties):
+            return source, target, packed(properties)
+    raise InvalidRequest(f"a pattern's edge is two names and optional properties, not {edge!r}")
