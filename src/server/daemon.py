@@ -16,6 +16,7 @@ from ..shared.auth import Credentials
 from ..shared.limits import MAX_CONNECTIONS, MAX_GREETING_CONNECTIONS
 from ..shared.settings import Settings
 from ..shared.version import VERSION
+from .epistemic import ledger  # noqa: F401  (registers its handlers)
 from .net.greeter import Lobby
 from .net.listeners import listen
 from .ownership import ensure_secret, own

@@ -4,19 +4,24 @@ As version 0.27.0 writes it:
 - The snapshot is one MessagePack map. Properties are nested in it as lists of byte values.
 - Those bytes are MessagePack, or JSON if BatchUpdate wrote them, or empty.
 - One (source, target, type) may occur several times, oldest first.
+
+Each node and edge is coded by a call of its own, so a thread that does this holds the GIL briefly.
 """
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import msgspec
 
 from .contracts.records import Edge, Node
 from .errors import InvalidRequest
+from .properties import EMPTY, Properties, unpack
 
 _MALFORMED = (msgspec.DecodeError, ValueError, RecursionError)
-_Packed = bytes | list[int]
+_NIL = b"\xc0"
+
+Blob = bytes | list[int]
+"""Bytes as epistemic-graph sends and stores them."""
 
 
 class Snapshot(msgspec.Struct):
@@ -33,27 +38,38 @@ class _SemanticStore(msgspec.Struct):
 
 
 class _Stored(msgspec.Struct):
-    nodes: list[tuple[str, _Packed]]
-    edges: list[tuple[str, str, _Packed]]
+    nodes: list[msgspec.Raw]
+    edges: list[msgspec.Raw]
     ledger: list[str] = []
     semantic_store: _SemanticStore = msgspec.field(default_factory=_SemanticStore)
 
 
-_decode_msgpack = msgspec.msgpack.Decoder(dict[str, Any] | None).decode
-_decode_json = msgspec.json.Decoder(dict[str, Any] | None).decode
+_encode = msgspec.msgpack.Encoder().encode
+_decode_node = msgspec.msgpack.Decoder(tuple[str, Blob]).decode
+_decode_edge = msgspec.msgpack.Decoder(tuple[str, str, Blob]).decode
+_decode_json = msgspec.json.Decoder(Properties | None).decode
+
+
+def packed_properties(blob: Blob) -> bytes:
+    """Properties in any of their forms, as MessagePack. Raises `ValueError`."""
+    data = bytes(blob)
+    if data in (b"", _NIL):
+        return EMPTY
+    # No MessagePack map starts with an ASCII byte, and all JSON does.
+    return _encode(_decode_json(data) or {}) if data[:1].isascii() else data
 
 
 def decode_snapshot(data: bytes) -> Snapshot:
     """Read a snapshot, keeping the last edge of each (source, target, type)."""
+    edges = {}
     try:
         stored = msgspec.msgpack.decode(data, type=_Stored)
+        nodes = [Node(id, _unpack(blob, id)) for id, blob in map(_decode_node, stored.nodes)]
+        for source, target, blob in map(_decode_edge, stored.edges):
+            properties = _unpack(blob, source, target)
+            edges[source, target, properties.get("type") or ""] = Edge(source, target, properties)
     except _MALFORMED as error:
         raise InvalidRequest(f"not an epistemic-graph snapshot: {error}") from None
-    nodes = [Node(node_id, _unpack(packed, node_id)) for node_id, packed in stored.nodes]
-    edges = {}
-    for source, target, packed in stored.edges:
-        properties = _unpack(packed, source, target)
-        edges[source, target, properties.get("type")] = Edge(source, target, properties)
     return Snapshot(
         nodes=nodes,
         edges=list(edges.values()),
@@ -72,27 +88,23 @@ def encode_snapshot(
     """Write a snapshot that epistemic-graph's FromMsgpack accepts."""
     vectors = {node_id: list(vector) for node_id, vector in (embeddings or {}).items()}
     stored = _Stored(
-        nodes=[(node.id, _pack(node.properties)) for node in nodes],
-        edges=[(edge.source, edge.target, _pack(edge.properties)) for edge in edges],
+        nodes=[_pack(node.properties, node.id) for node in nodes],
+        edges=[_pack(edge.properties, edge.source, edge.target) for edge in edges],
         ledger=list(ledger),
         semantic_store=_SemanticStore(vectors),
     )
-    return msgspec.msgpack.encode(stored)
+    return _encode(stored)
 
 
-def _pack(properties: Mapping[str, Any]) -> list[int]:
-    return list(msgspec.msgpack.encode(properties))
+def _pack(properties: Properties, *ids: str) -> msgspec.Raw:
+    return msgspec.Raw(_encode((*ids, list(_encode(properties)))))
 
 
-def _unpack(packed: _Packed, *ids: str) -> dict[str, Any]:
-    if not packed:
-        return {}
+def _unpack(blob: Blob, *ids: str) -> Properties:
     try:
-        data = bytes(packed)
-        # No MessagePack map or nil starts with an ASCII byte, and all JSON does.
-        properties = (_decode_json if data[:1].isascii() else _decode_msgpack)(data) or {}
-        if not isinstance(properties.get("type", ""), str):
-            raise ValueError("'type' must be a string")
+        properties = unpack(packed_properties(blob))
+        if len(ids) > 1 and not isinstance(properties.get("type"), str | None):
+            raise ValueError("an edge's 'type' must be a string")
     except _MALFORMED as error:
         owner = " -> ".join(map(reprlib.repr, ids))
         raise InvalidRequest(f"the properties of {owner} are unreadable: {error}") from None

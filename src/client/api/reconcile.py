@@ -1,10 +1,12 @@
-"""Making a graph equal to a given one."""
+"""Keeping a graph in step with another store: Reconcile and the ledger."""
 
 from collections.abc import Iterable, Mapping
 
+from ...shared import ledger
 from ...shared.contracts import reconcile as ops
 from ...shared.contracts.events import Edit, PutEdge, PutNode
-from ...shared.contracts.records import Edge, Node
+from ...shared.contracts.graphs import ApplyBatch
+from ...shared.contracts.records import Edge, Node, Written
 from ...shared.errors import InvalidRequest
 from .batch import Given, packed, stage
 from .elements import GraphHandle
@@ -35,6 +37,22 @@ class Reconciling(GraphHandle[Mode]):
         ]
         upload, parts, last = await stage(self._link, self.name, wanted)
         return await self._link.call(ops.Reconcile(self.name, last, dry_run, upload, parts), cause)
+
+    @either
+    async def ledger(self) -> list[str]:
+        """A line for each change to a node or edge since the ledger or the graph was cleared."""
+        return await ledger.read(self._link.call, self.name)
+
+    @either
+    async def clear_ledger(self, *, cause: str | None = None) -> Written:
+        """Start the ledger afresh from here. The graph and its history stay."""
+        return await self._link.call(ops.ClearLedger(self.name), cause)
+
+    @either
+    async def apply_ledger(self, lines: Iterable[str], *, cause: str | None = None) -> Written:
+        """Replay the lines of a ledger on this graph, all or nothing."""
+        upload, parts, last = await stage(self._link, self.name, list(ledger.edits_of(lines)))
+        return await self._link.call(ApplyBatch(self.name, last, None, upload, parts), cause)
 
 
 def _put_node(node: GivenNode) -> PutNode:

@@ -1,10 +1,11 @@
-"""Making a graph equal to a given one."""
+"""Keeping a graph in step with another store: Reconcile brings its state in, and the ledger
+carries changes out."""
 
 from typing import Literal
 
 from msgspec import field
 
-from .base import Name, Version, Write
+from .base import Name, Read, Version, Write
 from .graphs import Edits
 from .records import Record, Written
 
@@ -48,3 +49,21 @@ class Reconcile(Write[Reconciled], tag="graph.reconcile"):
 
     def duration(self) -> float:
         return 60 + self.parts  # even an empty request walks the whole graph
+
+
+class LedgerPage(Record):
+    lines: list[str]
+    restarts: bool
+    """Whether the graph or its ledger was cleared, which voids the lines of earlier pages."""
+    cursor: int | None
+    """What to pass as `after` next, or None at the end."""
+
+
+class ReadLedger(Read[LedgerPage], tag="ledger.read"):
+    """The changes to nodes and edges since the ledger was cleared, a line each."""
+
+    after: Version = 0
+
+
+class ClearLedger(Write[Written], tag="ledger.clear"):
+    """Start the ledger afresh from here. The graph and its history stay."""
