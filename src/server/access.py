@@ -15,7 +15,16 @@ from ..shared.contracts.events import Mark
 from ..shared.contracts.graphs import Level
 from ..shared.contracts.table import name_of
 from ..shared.errors import AccessDenied, InvalidRequest
-from ..shared.names import DIRECTORY, OPERATOR, Kind, agent_name, parse_graph_name, team_name
+from ..shared.names import (
+    CHANNEL_KINDS,
+    DIRECTORY,
+    OPERATOR,
+    PLAIN_KINDS,
+    Kind,
+    agent_name,
+    parse_graph_name,
+    team_name,
+)
 from .call import Call
 from .directory.model import Directory
 from .store.library import Library
@@ -28,6 +37,7 @@ GRANT_PREFIX = "grant/"
 
 _CACHED_STANDINGS = 8192
 _GRANTED = {"read": Access.READ, "write": Access.WRITE}
+_HOLDERS = {Kind.AGENT: "its owner", Kind.TEAM: "the team's manager"}
 
 
 def _to_agent_graph(directory: Directory, agent: str, owners: tuple[str, ...]) -> Access:
@@ -131,6 +141,18 @@ def denial(agent: str, request: Request[Any], remedy: str | None = None) -> Acce
     if request.access is Access.OPERATOR:
         return AccessDenied(f"only the operator may call {operation}: connect with the secret")
     return AccessDenied(
-        f"{agent} may not call {operation} on {request.graph!r}: "
-        + (remedy or f"that needs {request.access.name.lower()} access, which its owner can give")
+        f"{agent} may not call {operation} on {request.graph!r}: {remedy or _remedy(request)}"
     )
+
+
+def _remedy(request: Request[Any]) -> str:
+    """It follows from the request alone, and so tells nothing of the graph."""
+    kind = parse_graph_name(request.graph).kind
+    if kind in CHANNEL_KINDS and request.access is Access.READ:
+        return "only its participants may, so ask one of them"
+    if kind not in request.kinds:
+        return f"it does not apply to a graph of the kind {kind.value!r}"
+    holder = _HOLDERS.get(kind, "the operator")
+    if request.access is Access.FULL or kind not in PLAIN_KINDS:
+        return f"ask {holder} to do it"
+    return f"ask {holder} for a {request.access.name.lower()} grant"

@@ -4,9 +4,11 @@ from itertools import chain
 
 from ..shared.contracts import graphs as ops
 from ..shared.contracts.records import Listing, Written
+from ..shared.errors import InvalidRequest
 from ..shared.names import BUS, OPERATOR, agent_name, team_name
 from .access import GRANT_PREFIX, grant
 from .call import Call, handler
+from .directory.model import AGENT, TEAM
 from .graph.model import EXISTS
 from .paging import page_of_names
 from .waiting import patiently
@@ -14,6 +16,8 @@ from .waiting import patiently
 
 @handler
 def set_grant(call: Call, request: ops.SetGrant) -> Written:
+    if not request.grantee.startswith((AGENT, TEAM)):
+        raise InvalidRequest(f"a grantee is agent:<id> or team:<name>, unlike {request.grantee!r}")
     if request.level is not None:
         call.shard.gate.directory().require(request.grantee)
     return call.write([grant(request.grantee, request.level)])

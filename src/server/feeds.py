@@ -91,7 +91,8 @@ async def _events_after(call: Call, after: int, limit: int) -> list[Event]:
     behind = resident.graph.version - after
     if behind < 0:
         raise Conflict(
-            f"graph {resident.name!r} is at version {resident.graph.version}, before {after}"
+            f"graph {resident.name!r} is at version {resident.graph.version}, before {after}:"
+            " follow it from that version or an earlier one"
         )
     if resident.kind is Kind.TOPICS and behind > BUS_RETENTION_MESSAGES:
         raise NotFound(

@@ -24,7 +24,9 @@ def _find(client: BlockingClient, channel: str) -> Channel[Blocking]:
     if ":" in channel:
         return client.channels.get(channel)
     if client.agent == OPERATOR:
-        raise InvalidRequest(f"give the channel's full name, or act as {channel}'s peer with --as")
+        raise InvalidRequest(
+            f"give the channel's full name, or act as a peer of {channel!r} with --as"
+        )
     return client.channels.get(direct_channel_name(client.agent, check_id(channel)))
 
 
@@ -61,7 +63,9 @@ def direct(client: BlockingClient, other: str, topic: str) -> object:
 @click.argument("text")
 def send(client: BlockingClient, channel: str, text: str) -> object:
     """Send a message. To an agent, this starts a conversation if none is going on."""
-    chat = client.channels.get(channel) if ":" in channel else client.channels.direct(channel)
+    chat = _find(client, channel)
+    if chat.name != channel:
+        client.channels.direct(channel)
     return {"channel": chat.name, "id": chat.send(text)}
 
 
@@ -143,6 +147,8 @@ def records(client: BlockingClient) -> object:
 @click.option("--ack", is_flag=True, help="Mark what is shown as read.")
 def inbox(client: BlockingClient, wait: float | None, ack: bool) -> None:
     """Show your unread messages, over all channels."""
+    if client.agent == OPERATOR:
+        raise InvalidRequest("the operator has no inbox: name an agent with --as")
     unread = client.inbox.wait(wait or 0)
     show([_brief(message, "channel") for message in unread], wants_json())
     if ack:  # only once they have been printed

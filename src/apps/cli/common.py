@@ -90,19 +90,19 @@ def parse_properties(words: tuple[str, ...]) -> Properties:
             properties |= _parse_object(sys.stdin.buffer.read())
         elif word.lstrip().startswith("{"):
             properties |= _parse_object(word)
-        elif key.endswith(":") and separator:
-            properties[key[:-1]] = _parse_json(value)
-        elif key and separator:
-            properties[key] = value
-        else:
+        elif not (separator and key.removesuffix(":")):
             raise InvalidRequest(f"{word!r} is not a property: write KEY=TEXT or KEY:=JSON")
+        elif key.endswith(":"):
+            properties[key[:-1]] = _parse_json(value)
+        else:
+            properties[key] = value
     return properties
 
 
 def _parse_object(text: str | bytes) -> Properties:
     parsed = _parse_json(text)
     if not isinstance(parsed, dict):
-        raise InvalidRequest("properties must be a JSON object")
+        raise InvalidRequest('properties must be a JSON object: write {"KEY": VALUE}')
     return parsed
 
 
@@ -110,7 +110,9 @@ def _parse_json(text: str | bytes) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidRequest(f"{text[:60]!r} is not JSON: {error}") from None
+        raise InvalidRequest(
+            f"{text[:60]!r} is not JSON ({error}): for text, write KEY=TEXT"
+        ) from None
 
 
 properties_argument = click.argument(

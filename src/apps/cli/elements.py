@@ -1,5 +1,7 @@
 """Commands for nodes and edges."""
 
+import shlex
+import sys
 from itertools import islice
 from typing import Any
 
@@ -19,7 +21,9 @@ _source_argument = click.argument("source")
 _target_argument = click.argument("target")
 _type_option = click.option("--type", help="Only edges of this type.")
 _unset_option = click.option("--unset", metavar="KEY", multiple=True, help="Remove a property.")
-_limit_option = click.option("--limit", type=click.IntRange(0), help="By default, all.")
+_limit_option = click.option(
+    "--limit", type=click.IntRange(0, sys.maxsize), help="By default, all."
+)
 _version_option = click.option("--if-version", type=int, help="Fail if the node has changed since.")
 
 
@@ -54,7 +58,7 @@ def get_node(client: BlockingClient, graph: str, id: str) -> object:
     if node := client.graph(graph).read_node(id):
         return node
     require_graph(client, graph)
-    raise NotFound(f"node {id!r} not found: see `epigraph nodes list {graph}`")
+    raise NotFound(f"node {id!r} not found: see `epigraph nodes list {shlex.quote(graph)}`")
 
 
 @command(nodes, "nodes list agent:coder type=Service", "list")

@@ -28,9 +28,8 @@ class Channel(GraphHandle[Mode]):
         self, after: int = 0, *, limit: int = DEFAULT_PAGE_ITEMS, conversation: int | None = None
     ) -> list[Message]:
         """A page of the messages after an id. It is empty only when there are none."""
-        return (
-            await self._link.call(ops.ReadMessages(self.name, after, 0, limit, conversation))
-        ).items
+        request = ops.ReadMessages(self.name, after, limit=limit, conversation=conversation)
+        return (await self._link.call(request)).items
 
     def follow(self, after: int = 0) -> Follower[Message]:
         """The latest conversation's messages, past and to come. It ends when that is closed."""
@@ -100,7 +99,7 @@ class Channels(Handle[Mode]):
         self, members: Iterable[str] = (), *, topic: str = "", open: bool = False
     ) -> Channel[Mode]:
         """A new group of the caller and `members`. If it is `open`, any agent may join."""
-        import uuid
+        import uuid  # slow to import, for the many programs that start no group
 
         name = group_channel_name(str(uuid.uuid4()))
         await self._router.call(ops.CreateGroup(name, names(members), topic, open))

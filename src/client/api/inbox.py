@@ -28,11 +28,9 @@ class Inbox(Handle[Mode]):
     ) -> list[Message]:
         """Unread messages that this client has not yet been handed. Empty only after `timeout`."""
         deadline = inf if timeout is None else monotonic() + timeout
-        spread = len(self._router.links) > 1
-        # With several shards, look at all first: a race would always favour the nearest.
-        messages = (
-            self._hand_out(await self._collect(ReadInbox(self._seen, 0, limit))) if spread else []
-        )
+        messages = []
+        if len(self._router.links) > 1:  # a race would always favour the nearest shard
+            messages = self._hand_out(await self._collect(ReadInbox(self._seen, 0, limit)))
         while not messages:
             wait = min(max(deadline - monotonic(), 0), MAX_WAIT_SECS)
             messages = self._hand_out(await self._router.first(ReadInbox(self._seen, wait, limit)))

@@ -1,5 +1,7 @@
 """Read cursors, and each agent's one inbox over all of its channels."""
 
+import asyncio
+import heapq
 from collections.abc import Iterator
 from functools import partial
 from time import monotonic
@@ -14,6 +16,8 @@ from ..store.resident import Resident
 from ..waiting import patiently
 from . import state
 
+_CHANNELS_PER_TURN = 256
+
 
 @handler
 def get_cursor(call: Call, request: ops.GetCursor) -> int:
@@ -22,8 +26,10 @@ def get_cursor(call: Call, request: ops.GetCursor) -> int:
 
 @handler
 def acknowledge(call: Call, request: ops.Acknowledge) -> Written:
-    if request.message > state.last_message(call.graph):
-        raise NotFound(f"message {request.message} of {request.graph!r} not found")
+    if request.message > (last := state.last_message(call.graph)):
+        raise NotFound(
+            f"message {request.message} of {request.graph!r} not found: the last is {last}"
+        )
     if request.message <= call.graph.marks.get(state.CURSOR + call.agent, 0):
         return call.write([])
     following = next(_unread(call.resident, call.agent, request.message), None)
@@ -49,20 +55,42 @@ async def read_inbox(call: Call, request: ops.ReadInbox) -> list[ops.Message]:
 
 
 async def _collect(call: Call, request: ops.ReadInbox) -> list[ops.Message]:
-    """Channels take turns, so that a busy one cannot keep another's messages off the page."""
+    """Channels share the page, so that a busy one cannot keep another's messages off it."""
     channels = await call.shard.store.marked(state.UNREAD + call.agent)
-    share = max(1, request.limit // max(1, len(channels)))
+    taken = {channel: request.seen.get(channel, 0) for channel in channels}
+    if len(taken) > request.limit:
+        taken = await _longest_waiting(call, taken, request.limit)
     messages: list[ops.Message] = []
     size = 0
-    for channel in channels:
-        resident = await patiently(partial(call.shard.library.committed, channel))
-        unread = _unread(resident, call.agent, request.seen.get(channel, 0))
-        for _, message in zip(range(share), unread, strict=False):
-            messages.append(message)
-            size += len(resident.graph.get(state.message_node(message.id)) or b"")
-            if len(messages) == request.limit or size > MAX_PAGE_BYTES:
-                return messages
+    while taken:
+        share = max(1, (request.limit - len(messages)) // len(taken))
+        for channel in list(taken):
+            resident = await _committed(call, channel)
+            for count, message in enumerate(_unread(resident, call.agent, taken.pop(channel)), 1):
+                messages.append(message)
+                size += len(resident.graph.get(state.message_node(message.id)) or b"")
+                if len(messages) == request.limit or size > MAX_PAGE_BYTES:
+                    return messages
+                if count == share:
+                    taken[channel] = message.id
+                    break
     return messages
+
+
+async def _longest_waiting(call: Call, seen: dict[str, int], limit: int) -> dict[str, int]:
+    """The part of `seen` whose channels have the oldest unread messages."""
+    waiting_since = {}
+    for count, (channel, after) in enumerate(seen.items(), 1):
+        if first := next(_unread(await _committed(call, channel), call.agent, after), None):
+            waiting_since[channel] = first.sent_at
+        if count % _CHANNELS_PER_TURN == 0:
+            await asyncio.sleep(0)
+    oldest = heapq.nsmallest(limit, waiting_since, key=waiting_since.__getitem__)
+    return {channel: seen[channel] for channel in oldest}
+
+
+async def _committed(call: Call, channel: str) -> Resident:
+    return await patiently(partial(call.shard.library.committed, channel))
 
 
 def _unread(resident: Resident, agent: str, after: int) -> Iterator[ops.Message]:

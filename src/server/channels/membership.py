@@ -14,9 +14,11 @@ from ...shared.limits import MAX_CHANNEL_PARTICIPANTS
 from ...shared.names import OPERATOR, agent_name, parse_graph_name
 from ..access import denial
 from ..call import Call, handler
+from ..directory.model import Directory
 from ..paging import page_of_names
+from ..waiting import patiently
 from . import state
-from .records import closing_changes
+from .closing import closing_changes
 
 
 @handler
@@ -34,7 +36,7 @@ def open_direct(call: Call, request: ops.OpenDirect) -> Written:
 def create_group(call: Call, request: ops.CreateGroup) -> Written:
     # A deleted group's name is not free either: its log would open to the newcomers.
     if call.graph.version:
-        raise Conflict(f"channel {request.graph!r} already exists")
+        raise Conflict(f"channel {request.graph!r} already exists: choose a new id")
     members = _registered(call, {call.agent, *request.members} - {OPERATOR})
     conversation = _new_conversation(call, None, members, request.topic, request.open)
     return call.write(state.transition(None, _within_limit(conversation)))
@@ -70,7 +72,7 @@ def join(call: Call, request: ops.Join) -> Written:
 
 @handler
 def leave(call: Call, request: ops.Leave) -> Written | Awaitable[Written]:
-    if state.conversation_of(call).members == [call.agent]:
+    if _is_last(call, call.shard.gate.directory()):
         return _leave_last(call)
     return call.write(_leaving_changes(call))
 
@@ -78,9 +80,17 @@ def leave(call: Call, request: ops.Leave) -> Written | Awaitable[Written]:
 async def _leave_last(call: Call) -> Written:
     async with call.frozen():
         changes = _leaving_changes(call)
-        if state.conversation_of(call).members == [call.agent]:
+        if _is_last(call, await patiently(call.shard.gate.directory)):
             changes += await closing_changes(call, None, None)
         return call.write(changes)
+
+
+def _is_last(call: Call, directory: Directory) -> bool:
+    """A removed agent can never leave, so it keeps no conversation open."""
+    members = state.conversation_of(call).members
+    return call.agent in members and not any(
+        member != call.agent and directory.is_active(agent_name(member)) for member in members
+    )
 
 
 def _leaving_changes(call: Call) -> list[Change]:

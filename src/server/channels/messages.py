@@ -69,5 +69,8 @@ def _span(call: Call, number: int | None) -> tuple[int, int, bool]:
         return latest.first_message, last, latest.closed
     record = read_record(latest.name, call.graph, number)
     if record is None:
-        raise NotFound(f"conversation {number} of {latest.name!r} not found")
+        raise NotFound(
+            f"conversation {number} of {latest.name!r} not found:"
+            f" they run from 1 to {latest.conversation}"
+        )
     return record.first_message, record.first_message + record.message_count - 1, True

@@ -1,117 +1,25 @@
-"""Closing a conversation, and the permanent record that it leaves."""
+"""Reading the permanent records of closed conversations."""
 
-import asyncio
-import logging
-from contextlib import suppress
-from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec.structs import replace
 
 from ...shared.contracts import channels as ops
-from ...shared.contracts.channels import EMBEDDING_WAIT_SECS, ConversationRecord
-from ...shared.contracts.events import Change, Mark, PutEdge, PutNode
+from ...shared.contracts.channels import ConversationRecord
 from ...shared.contracts.records import Listing
-from ...shared.errors import EpigraphError, InvalidRequest
-from ...shared.limits import KIB, MAX_PAGE_BYTES
-from ...shared.names import OPERATOR, Kind, agent_name
-from ...shared.properties import pack, unpack
-from ...shared.vectors import check_vector, pack_vector, unpack_vector
-from ..access import denial
+from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_PAGE_BYTES
+from ...shared.names import OPERATOR
+from ...shared.properties import unpack
+from ...shared.vectors import unpack_vector
 from ..call import Call, handler
-from ..embedding.embedder import RETRY_SECS, NoModel
 from ..graph.model import Graph
-from ..store.resident import Author
 from ..waiting import patiently
 from . import state
-from .summary import SUMMARY_CHARS, summarize
 
 if TYPE_CHECKING:
     from ..shard import Shard
-
-logger = logging.getLogger(__name__)
-
-_PARTICIPANT = pack({"type": "participant"})
-_AGENT = pack({"type": "Agent"})
-
-# A summary is drawn from an even sample, so that closing takes about as long for any length.
-_SAMPLED_MESSAGES = 512
-_SAMPLED_CHARS = 128 * KIB
-
-
-@handler
-async def close(call: Call, request: ops.Close) -> int:
-    async with call.frozen():
-        conversation = state.conversation_of(call)
-        if not (
-            call.agent == conversation.creator
-            and call.resident.kind is Kind.GROUP
-            and not conversation.closed
-        ):
-            state.ongoing(call)
-            if call.resident.kind is Kind.GROUP and call.agent != OPERATOR:
-                raise denial(call.agent, request, "only its creator closes a group, so leave it")
-        changes = await closing_changes(call, request.summary, request.embedding)
-        call.write(changes, result=conversation.conversation)
-        return conversation.conversation
-
-
-async def closing_changes(
-    call: Call, summary: str | None, vector: list[float] | None
-) -> list[Change]:
-    """The close and its whole record, for one event. The channel must be frozen."""
-    graph, conversation = call.graph, state.conversation_of(call)
-    ids = range(conversation.first_message, state.last_message(graph) + 1)
-    if summary is None:
-        summary = await _summary_of(conversation.name, graph, ids) or conversation.topic
-    embedder, model = call.shard.embedder, None
-    embedding = None if vector is None else check_vector(pack_vector(vector))
-    if embedding is None and summary:
-        with suppress(NoModel, TimeoutError):
-            async with asyncio.timeout(EMBEDDING_WAIT_SECS):
-                embedding, model = await embedder.embed(summary), embedder.model
-
-    node = state.record_node(conversation.conversation)
-    record = {
-        "type": "Conversation",
-        "conversation": conversation.conversation,
-        "topic": conversation.topic,
-        "summary": summary,
-        "participants": conversation.participants,
-        "opened_at": conversation.opened_at,
-        "closed_at": datetime.now(UTC),
-        "closed_by": call.agent,
-        "first_message": ids.start,
-        "message_count": len(ids),
-        "embedding": embedding,
-        "model": model,
-    }
-    changes = state.transition(
-        conversation, replace(conversation, closed=True, members=[], invited=[])
-    )
-    changes += [PutNode(node, pack(record)), Mark(state.RECORDED, 1, True)]
-    for agent in conversation.participants:
-        changes += [
-            PutNode(agent_name(agent), _AGENT),
-            PutEdge(node, agent_name(agent), _PARTICIPANT),
-            Mark(state.TOOK_PART + agent, 1, True),
-        ]
-    if embedding is None and summary:
-        changes.append(Mark(state.UNEMBEDDED, 1, True))
-    return changes
-
-
-async def _summary_of(channel: str, graph: Graph, ids: range) -> str:
-    sample = ids[:: len(ids) // _SAMPLED_MESSAGES + 1]
-    texts = []
-    for id in sample:
-        if message := state.read_message(channel, graph, id):
-            texts.append(message.text[: _SAMPLED_CHARS // len(sample)])
-    if sum(map(len, texts)) <= SUMMARY_CHARS:
-        return summarize(texts)
-    return await asyncio.to_thread(summarize, texts)
 
 
 def read_record(channel: str, graph: Graph, conversation: int) -> ConversationRecord | None:
@@ -162,40 +70,6 @@ async def list_records(call: Call, request: ops.ListRecords) -> Listing[Conversa
 
 
 async def fill_missing_embeddings(shard: "Shard") -> None:
-    """Give a vector to each record that was closed with no model at hand. Runs for ever."""
-    while shard.embedder.model:
-        with shard.watch.listen(state.UNEMBEDDED, RETRY_SECS) as another:
-            for channel in await shard.store.marked(state.UNEMBEDDED):
-                try:
-                    await _fill(shard, channel)
-                except NoModel:
-                    break
-                except EpigraphError as error:
-                    logger.error("cannot embed the records of %r: %s", channel, error)
-            await another
+    from . import backfill
 
-
-async def _fill(shard: "Shard", channel: str) -> None:
-    def lacking(graph: Graph) -> dict[str, str]:
-        records = (read_record(channel, graph, number) for number in closed_conversations(graph))
-        return {
-            state.record_node(record.conversation): record.summary
-            for record in records
-            if record and record.summary and record.embedding is None
-        }
-
-    graph = (await patiently(partial(shard.library.committed, channel))).graph
-    vectors = {summary: await shard.embedder.embed(summary) for summary in lacking(graph).values()}
-    async with shard.library.frozen(channel) as resident:
-        summaries = lacking(resident.graph)
-        changes: list[Change] = []
-        for node, summary in summaries.items():
-            if summary in vectors:
-                filled = {"embedding": vectors[summary], "model": shard.embedder.model}
-                changes.append(
-                    PutNode(node, pack(unpack(resident.graph.get(node) or b"") | filled))
-                )
-        if len(changes) == len(summaries):
-            changes.append(Mark(state.UNEMBEDDED, None, True))
-        if resident.write(Author.daemon("embedded a record's summary"), changes):
-            shard.journal.enlist(resident)
+    await backfill.fill_missing_embeddings(shard)

@@ -73,17 +73,22 @@ def find_conversation(graph: Graph) -> ChannelInfo | None:
 def conversation_of(call: Call) -> ChannelInfo:
     conversation = find_conversation(call.graph)
     if conversation is None:
-        raise NotFound(f"channel {call.resident.name!r} not found")
+        raise NotFound(f"channel {call.resident.name!r} not found: start a conversation first")
+    return conversation
+
+
+def unclosed(call: Call) -> ChannelInfo:
+    conversation = conversation_of(call)
+    if conversation.closed:
+        raise Conflict(f"the conversation in {conversation.name!r} is closed: start another")
     return conversation
 
 
 def ongoing(call: Call) -> ChannelInfo:
     """The conversation, if it is going on and the caller may act in it."""
-    conversation = conversation_of(call)
-    if conversation.closed:
-        raise Conflict(f"the conversation in {conversation.name!r} is closed: start another")
+    conversation = unclosed(call)
     if call.agent != OPERATOR and call.agent not in conversation.members:
-        raise denial(call.agent, call.request, "it has left the channel")
+        raise denial(call.agent, call.request, "it has left, and must become a member again")
     return conversation
 
 

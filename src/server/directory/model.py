@@ -34,11 +34,13 @@ class Directory:
     def require(self, name: str) -> None:
         if not self.is_active(name):
             kind, _, id = name.partition(":")
+            if self.entry(name) is not None:
+                raise NotFound(f"{kind} {id!r} was removed: see `epigraph {kind}s list`")
             raise NotFound(f"{kind} {id!r} not found: add it with `epigraph {kind}s add`")
 
     def check_active(self, agent: str) -> None:
         if not self.is_active(agent_name(agent)):
-            raise AuthError(f"agent {agent!r} is not registered: add it with `epigraph agents add`")
+            raise AuthError(f"agent {agent!r} is unknown or removed: see `epigraph agents list`")
 
     def epoch(self, agent: str) -> int:
         return int((self.entry(agent_name(agent)) or {}).get("epoch", 0))

@@ -55,11 +55,12 @@ def list_teams(call: Call, request: ops.ListTeams) -> Listing[ops.Team]:
 def add_agent(call: Call, request: ops.AddAgent) -> Written:
     directory, id = Directory(call.graph), check_id(request.id)
     if _is_taken(directory, agent_name(id)):
-        if (directory.manager(id), {*directory.teams_of(id)}) != (
-            request.manager,
-            {*request.teams},
-        ):
-            raise Conflict(f"agent {id!r} already exists, with another manager or other teams")
+        same_teams = {*directory.teams_of(id)} == {*request.teams}
+        if directory.manager(id) != request.manager or not same_teams:
+            raise Conflict(
+                f"agent {id!r} already exists, with another manager or other teams:"
+                " use `epigraph agents set-manager` or `set-teams`"
+            )
         return _write(call, [])
     return _write(
         call,
@@ -113,7 +114,9 @@ def remove_agent(call: Call, request: ops.RemoveAgent) -> Written:
 def add_team(call: Call, request: ops.AddTeam) -> Written:
     directory, team = Directory(call.graph), check_id(request.name, "team")
     if _is_taken(directory, team_name(team)) and directory.team_manager(team) != request.manager:
-        raise Conflict(f"team {team!r} already exists, with another manager")
+        raise Conflict(
+            f"team {team!r} already exists, with another manager: use `epigraph teams set-manager`"
+        )
     node = PutNode(team_name(team), pack({"type": "Team"}))
     return _write(call, [node], _team_manager_changes(directory, team, request.manager))
 
@@ -167,7 +170,7 @@ def _manager_changes(directory: Directory, agent: str, manager: str | None) -> l
         above = list(directory.chain(manager))
         if agent in above:
             cycle = " -> ".join([agent, *above[: above.index(agent) + 1]])
-            raise Conflict(f"that would make a cycle of managers: {cycle}")
+            raise Conflict(f"that would make a cycle of managers ({cycle}): move one of them first")
         if len(above) + sum(1 for _ in directory.levels(agent)) > MAX_MANAGER_LEVELS:
             raise LimitExceeded(f"a chain of managers has at most {MAX_MANAGER_LEVELS} levels")
     return _repoint(agent_name(agent), directory.manager(agent), manager)
