@@ -12,7 +12,7 @@ from types import CoroutineType
 from typing import Any
 
 from ..shared.contracts.table import name_of
-from ..shared.errors import EpigraphError, LimitExceeded
+from ..shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ..shared.limits import MAX_RUNNING_CALLS
 from .access import Gate
 from .call import HANDLERS, Call
@@ -67,10 +67,12 @@ class Dispatcher:
 
     def _start(self, call: Call, work: Coroutine[Any, Any, object]) -> None:
         tasks = call.caller.tasks
-        if len(tasks) >= MAX_RUNNING_CALLS:
+        if call.id in tasks or len(tasks) >= MAX_RUNNING_CALLS:
             work.close()
             call.answer(
-                LimitExceeded(f"a connection has at most {MAX_RUNNING_CALLS} waiting or long calls")
+                InvalidRequest(f"call id {call.id} is in use")
+                if call.id in tasks
+                else LimitExceeded(f"a connection has at most {MAX_RUNNING_CALLS} running calls")
             )
             return
 

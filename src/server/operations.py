@@ -2,10 +2,10 @@
 # ruff: noqa: F401
 
 from . import catalog, feeds, service
-from .channels import inbox, membership, messages, records
+from .channels import closing, inbox, membership, messages, records
 from .compute import operations as compute
 from .compute import traversal
 from .directory import operations as directory
 from .graph import batches, reads, reconcile, writes
-from .history import operations as history
+from .history import erasure, replacing, revisions, travel
 from .search import operations as search

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from ..shared.contracts.events import Event
 from ..shared.errors import EpigraphError
@@ -15,11 +16,14 @@ from ..shared.settings import Settings
 from . import operations  # noqa: F401  (registers the handlers)
 from .access import Gate
 from .channels import state
-from .channels.records import fill_missing_embeddings
+from .channels.backfill import fill_missing_embeddings
 from .compute.service import Compute
 from .dispatch import Dispatcher
 from .embedding.embedder import Embedder
 from .graph.uploads import Uploads
+from .history.erasure import finish_purges
+from .history.pasts import Pasts
+from .history.touches import TouchIndexes
 from .net.sessions import Sessions
 from .net.vigil import Vigil
 from .search.service import Search
@@ -54,22 +58,35 @@ class Shard:
         self.watch = Watch()
         self.uploads = Uploads()
         self.embedder = Embedder(settings.embedding_model)
+        self.pasts = Pasts(self.store)
+        self.touches = TouchIndexes(self.store)
         self.compute = Compute(self)
         self.search = Search(self)
         self.journal.observers.append(partial(_wake_listeners, self.watch))
+        self._spawned: set[asyncio.Task[None]] = set()
         self._chores = [
             _every(HEARTBEAT_SECS, self.sessions.send_heartbeats),
             _every(_EVICTION_SECS, self.upkeep.evict),
+            _every(_EVICTION_SECS, self.pasts.expire),
+            asyncio.create_task(finish_purges(self)),
             asyncio.create_task(fill_missing_embeddings(self)),
         ]
         if settings.checkpoint_secs:
             self._chores.append(_every(settings.checkpoint_secs, self.upkeep.checkpoint))
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+        """A task that outlives its caller's connection, and that a clean stop waits for."""
+        task = asyncio.create_task(work)
+        self._spawned.add(task)
+        task.add_done_callback(self._spawned.discard)
+        return task
 
     async def close(self) -> None:
         for chore in self._chores:
             chore.cancel()
         await self.sessions.dismiss_all()
         await self.journal.settled()
+        await asyncio.gather(*self._spawned, return_exceptions=True)
         await self.compute.close()
         await self.search.close()
         await self.embedder.close()

@@ -24,7 +24,7 @@ from ...shared.limits import MAX_EVENT_BYTES, MAX_EVENT_CHANGES
 from ...shared.properties import EMPTY, pack
 from ...shared.slicing import cut
 from ...shared.vectors import pack_vector
-from ..net.router import Link
+from ..net.router import Link, Router
 from .modes import run_now
 
 Given = Mapping[str, Any] | None
@@ -51,8 +51,11 @@ class Batch:
     written: Written
     """The outcome, after the block."""
 
-    def __init__(self, link: Link, graph: str, if_version: int | None, cause: str | None) -> None:
-        self._link = link
+    def __init__(
+        self, router: Router, graph: str, if_version: int | None, cause: str | None
+    ) -> None:
+        self._link = router.link_for(graph)
+        self._blocking = router.blocking
         self._graph = graph
         self._if_version = if_version
         self._cause = cause
@@ -102,12 +105,20 @@ class Batch:
         """Fail with `Conflict` if a node has changed since `version`. Zero expects no such node."""
         self._edits.append(ExpectNode(id, version))
 
+    def extend(self, edits: Iterable[Edit]) -> None:
+        """Add edits that are already made, as `epigraph.shared.contracts.events` has them."""
+        for edit in edits:
+            self._edits.append(edit)
+
     def __enter__(self) -> Self:
+        if not self._blocking:
+            raise TypeError("this client is async: use `async with`")
         self._edits = []
         return self
 
     async def __aenter__(self) -> Self:
-        return self.__enter__()
+        self._edits = []
+        return self
 
     def __exit__(
         self, kind: object, error: BaseException | None, trace: TracebackType | None
@@ -129,7 +140,9 @@ async def stage(link: Link, graph: str, edits: list[Edit]) -> tuple[str, int, li
     if len(edits) <= MAX_EVENT_CHANGES and len(pack(edits)) <= MAX_EVENT_BYTES:
         return "", 0, edits
     upload = os.urandom(12).hex()
-    *parts, last = cut(edits, MAX_EVENT_CHANGES, MAX_EVENT_BYTES)
-    for number, part in enumerate(parts):
-        await link.call(StageEdits(graph, upload, number, part))
-    return upload, len(parts), last
+    pieces = cut(edits, MAX_EVENT_CHANGES, MAX_EVENT_BYTES)
+    parts, last = 0, next(pieces)
+    for piece in pieces:
+        await link.call(StageEdits(graph, upload, parts, last))
+        parts, last = parts + 1, piece
+    return upload, parts, last

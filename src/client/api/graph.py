@@ -31,7 +31,7 @@ class Graph(
 
     def batch(self, *, if_version: int | None = None, cause: str | None = None) -> Batch:
         """Edits for a `with` block. `if_version` is compared with the whole graph's version."""
-        return Batch(self._link, self.name, if_version, cause)
+        return Batch(self._router, self.name, if_version, cause)
 
     @either
     async def info(self) -> GraphInfo | None:

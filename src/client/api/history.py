@@ -1,8 +1,130 @@
-"""History."""
+"""A graph handle's past: who changed what, how it was, going back, and erasing."""
 
-from .elements import GraphHandle
-from .modes import Mode
+from datetime import datetime
+from typing import TypeVar, cast
+
+from ...shared.contracts import history as ops
+from ...shared.contracts.base import Request
+from ...shared.contracts.graphs import GetVersion
+from ...shared.contracts.history import Difference, Revision
+from ...shared.contracts.records import Written
+from ...shared.errors import InvalidRequest
+from ...shared.properties import pack
+from ..net.router import Link, Router
+from ..net.wire import RESULT_DECODERS
+from .algorithms import Algorithms
+from .batch import Given, packed
+from .elements import Edges, GraphHandle, Nodes
+from .modes import Mode, either
+from .streams import Page, read_page
+
+R = TypeVar("R")
+
+Moment = int | datetime
+"""A version, or a time. A time with no zone is local."""
+
+
+class _PastLink:
+    def __init__(self, link: Link, version: int) -> None:
+        self._link = link
+        self._version = version
+
+    async def call(self, request: Request[R], cause: str | None = None) -> R:
+        result = await self._link.call(ops.ReadAsOf(request.graph, self._version, pack(request)))
+        return cast("R", RESULT_DECODERS[type(request)](result))
+
+
+class PastGraph(Nodes[Mode], Edges[Mode], Algorithms[Mode]):
+    """A graph as it was. Its nodes, edges, neighbourhoods and paths can be read."""
+
+    def __init__(self, router: Router, name: str, version: int) -> None:
+        super().__init__(router, name)
+        self.version = version
+        self._link = cast("Link", _PastLink(self._link, version))
 
 
 class History(GraphHandle[Mode]):
-    pass
+    @either
+    async def history(
+        self, id: str, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[Revision]:
+        """Who changed a node, when and why, with its properties before and after. Oldest first."""
+        return await read_page(self._link, ops.ReadHistory(self.name, id), limit, cursor)
+
+    @either
+    async def edge_history(
+        self,
+        source: str,
+        target: str,
+        type: str | None = None,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[Revision]:
+        """The same for the edges from one node to another, of one type or of all."""
+        return await read_page(
+            self._link, ops.ReadHistory(self.name, source, target, type), limit, cursor
+        )
+
+    @either
+    async def as_of(self, moment: Moment) -> PastGraph[Mode]:
+        """A read-only handle on the graph as it was at a version or a time."""
+        return PastGraph(self._router, self.name, await self._version_at(moment))
+
+    @either
+    async def diff(self, old: Moment, new: Moment | None = None) -> list[Difference]:
+        """The nodes, then the edges, that differ between two moments. `new` is by default now."""
+        request = ops.ListDifferences(
+            self.name, await self._version_at(old), await self._version_at(new)
+        )
+        return await read_page(self._link, request, None)
+
+    @either
+    async def revert(
+        self, to: Moment, *, node: str | None = None, cause: str | None = None
+    ) -> Written:
+        """Make the graph, or one node's properties, as they were. The history keeps both states."""
+        return await self._link.call(ops.Revert(self.name, await self._version_at(to), node), cause)
+
+    @either
+    async def supersede_node(
+        self, old: str, new: str, properties: Given = None, *, cause: str | None = None
+    ) -> Written:
+        """Put a new node in the place of another: it takes over the edges, and the old one goes."""
+        return await self._link.call(
+            ops.SupersedeNode(self.name, old, new, packed(properties)), cause
+        )
+
+    @either
+    async def supersede_edge(
+        self,
+        source: str,
+        old_target: str,
+        new_target: str,
+        properties: Given = None,
+        *,
+        type: str | None = None,
+        cause: str | None = None,
+    ) -> Written:
+        """Replace an edge with one of the same type to another target, in one event."""
+        request = ops.SupersedeEdge(
+            self.name, source, old_target, new_target, type, packed(properties)
+        )
+        return await self._link.call(request, cause)
+
+    @either
+    async def purge(self, node: str, *, cause: str | None = None) -> Written:
+        """Erase a node and its edges from the graph, its history and every file, for good."""
+        if node is None:  # a variable that was never set must not erase the whole graph
+            raise InvalidRequest("name the node to purge, or call purge_all()")
+        return await self._link.call(ops.PurgeContent(self.name, node), cause)
+
+    @either
+    async def purge_all(self, *, cause: str | None = None) -> Written:
+        """Delete the graph, and erase all that it ever held, for good."""
+        return await self._link.call(ops.PurgeContent(self.name), cause)
+
+    async def _version_at(self, moment: Moment | None) -> int:
+        if isinstance(moment, datetime):
+            return await self._link.call(ops.FindVersion(self.name, moment.astimezone()))
+        return await self._link.call(GetVersion(self.name)) if moment is None else moment

@@ -7,8 +7,10 @@ had its share of the event loop.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from ...shared import properties
+from ...shared.contracts.events import PutVector
 from ...shared.contracts.records import Edge, Listing, Node
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_PAGE_BYTES
@@ -16,7 +18,9 @@ from ...shared.properties import unopened
 from .adjacency import edges_of
 from .model import Graph
 
-_ITEM_BYTES = 200  # what looking at an item counts for, besides its content
+T = TypeVar("T")
+
+_ITEM_BYTES = 400  # what looking at an item counts for, besides its content
 _MISSING = object()
 
 
@@ -44,17 +48,39 @@ def _same(one: object, other: object) -> bool:
 
 def page_of_nodes(graph: Graph, where: bytes, limit: int, cursor: str | None) -> Listing[Node]:
     matches = matcher(where)
-    (after,) = _serials(cursor, 1)
-    nodes: list[Node] = []
+
+    def look(slot: int) -> tuple[Node | None, int]:
+        packed = graph.packed[slot]
+        if not matches(packed):
+            return None, len(packed)
+        return Node(graph.ids[slot], unopened(packed), graph.versions[slot]), len(packed)
+
+    return _page_of_slots(graph, look, limit, cursor)
+
+
+def page_of_vectors(graph: Graph, limit: int, cursor: str | None) -> Listing[PutVector]:
+    def look(slot: int) -> tuple[PutVector | None, int]:
+        vector = graph.vectors.get(graph.ids[slot], b"")
+        return PutVector(graph.ids[slot], vector) if vector else None, len(vector)
+
+    return _page_of_slots(graph, look, limit, cursor) if graph.vectors else Listing([], None)
+
+
+def _page_of_slots(
+    graph: Graph, look: Callable[[int], tuple[T | None, int]], limit: int, cursor: str | None
+) -> Listing[T]:
+    """`look` gives a slot's item, if it has one, and the bytes that it looked at."""
+    (after,) = parse_cursor(cursor, 1)
+    items: list[T] = []
     spent = 0
     for slot in range(bisect_right(graph.serials, after), len(graph.ids)):
-        if len(nodes) >= limit or spent > MAX_PAGE_BYTES:
-            return Listing(nodes, str(graph.serials[slot - 1]))
-        packed = graph.packed[slot]
-        spent += _ITEM_BYTES + len(packed)
-        if matches(packed):
-            nodes.append(Node(graph.ids[slot], unopened(packed), graph.versions[slot]))
-    return Listing(nodes, None)
+        if len(items) >= limit or spent > MAX_PAGE_BYTES:
+            return Listing(items, str(graph.serials[slot - 1]))
+        item, size = look(slot)
+        spent += _ITEM_BYTES + size
+        if item is not None:
+            items.append(item)
+    return Listing(items, None)
 
 
 def page_of_edges(
@@ -69,7 +95,7 @@ def page_of_edges(
     matches = matcher(where)
     edges: list[Edge] = []
     spent = 0
-    for start, end in _pairs(graph, source, target, *_serials(cursor, 2)):
+    for start, end in _pairs(graph, source, target, *parse_cursor(cursor, 2)):
         if len(edges) >= limit or spent > MAX_PAGE_BYTES:
             return Listing(edges, f"{graph.serials[start]}:{graph.serials[end] if end >= 0 else 0}")
         spent += _ITEM_BYTES
@@ -100,7 +126,8 @@ def _pairs(
             yield start, end
 
 
-def _serials(cursor: str | None, count: int) -> list[int]:
+def parse_cursor(cursor: str | None, count: int) -> list[int]:
+    """A cursor of `count` numbers. With none, they are zero."""
     if cursor is None:
         return [0] * count
     parts = cursor.split(":")

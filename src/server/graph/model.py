@@ -6,7 +6,7 @@
 """
 
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,12 +17,13 @@ from ...shared.contracts.events import (
     DropEdge,
     DropNode,
     Mark,
+    Purge,
     PutEdge,
     PutNode,
     PutVector,
 )
 from ...shared.errors import NotFound
-from .adjacency import Adjacency, Link
+from .adjacency import Adjacency, Link, by_type
 
 EXISTS = "exists"
 """The mark of a graph that has been created and not deleted: the version that created it."""
@@ -98,6 +99,15 @@ class Graph:
         if source in self.slots and target in self.slots:
             return self.edges.link(self.slots[source], self.slots[target])
         return None
+
+    def all_edges(self) -> Iterator[tuple[str, str, str, bytes]]:
+        """Each edge's source, target, type and packed properties."""
+        for source, slot in self.slots.items():
+            for target, link in zip(
+                self.edges.targets[slot], self.edges.links_from(slot), strict=True
+            ):
+                for type, packed in by_type(link).items():
+                    yield source, self.ids[target], type, packed
 
     def apply(self, changes: Iterable[Change]) -> bool:
         """Apply changes of the next event. Returns whether any of them made a difference."""
@@ -186,8 +196,9 @@ _APPLY: dict[type[Change], Callable[[Graph, Any], bool]] = {
     Clear: Graph._clear,
     Mark: Graph._mark,
     Announce: lambda graph, change: True,
+    Purge: lambda graph, change: True,
 }
 
 
 def node_not_found(id: str) -> NotFound:
-    return NotFound(f"node {id!r} not found")
+    return NotFound(f"node {id!r} not found: check its id, or add it first")

@@ -104,8 +104,9 @@ class Plan:
             )
             if expected not in (0, size):
                 raise InvalidRequest(
-                    f"the vector of {edit.id!r} has {size // FLOAT_BYTES} dimensions, and the graph's"
-                    f" others have {expected // FLOAT_BYTES}: remove them first to change the model"
+                    f"the vector of {edit.id!r} has {size // FLOAT_BYTES} dimensions, and the"
+                    f" graph's others have {expected // FLOAT_BYTES}: to change the model,"
+                    " remove those first"
                 )
             self._vector_bytes = size
 

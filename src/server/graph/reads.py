@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from ...shared.contracts import graphs as ops
+from ...shared.contracts.events import PutVector
 from ...shared.contracts.records import Edge, GraphInfo, Listing, Node
+from ...shared.errors import InvalidRequest, NotFound
 from ...shared.properties import Properties, unopened
 from ..call import Call, handler
 from .adjacency import Link, by_type, edges_of
-from .listing import page_of_edges, page_of_nodes
+from .listing import page_of_edges, page_of_nodes, page_of_vectors
 from .model import Graph
 
 
@@ -39,6 +41,11 @@ def count_nodes(call: Call, request: ops.CountNodes) -> int:
 @handler
 def list_nodes(call: Call, request: ops.ListNodes) -> Listing[Node]:
     return page_of_nodes(call.graph, request.where, request.limit, request.cursor)
+
+
+@handler
+def list_vectors(call: Call, request: ops.ListVectors) -> Listing[PutVector]:
+    return page_of_vectors(call.graph, request.limit, request.cursor)
 
 
 @handler
@@ -91,6 +98,15 @@ def select_edges(graph: Graph, source: str, target: str, type: str | None) -> li
     if type is None:
         return list(edges.values())
     return [edges[type]] if type in edges else []
+
+
+def only_edge(graph: Graph, source: str, target: str, type: str | None) -> bytes:
+    edges = select_edges(graph, source, target, type)
+    if not edges:
+        raise NotFound(f"edge {source!r} -> {target!r} not found: add it first")
+    if len(edges) > 1:
+        raise InvalidRequest(f"several edges lead from {source!r} to {target!r}: give a type")
+    return edges[0]
 
 
 def neighbours(graph: Graph, slot: int, direction: ops.Direction, type: str | None) -> list[int]:

@@ -77,6 +77,10 @@ def dump(graph: Graph) -> Iterator[bytes]:
         yield _encode(part)
 
 
+def version_of(parts: Sequence[bytes]) -> int:
+    return _decode_header(parts[0]).version
+
+
 def restore(graph: Graph, parts: Sequence[bytes]) -> Iterator[None]:
     """Fill an empty graph, yielding after each part."""
     header = _decode_header(parts[0])

@@ -14,12 +14,12 @@ from ...shared.contracts.events import (
     PutNode,
 )
 from ...shared.contracts.records import Written
-from ...shared.errors import InvalidRequest, NotFound
+from ...shared.errors import InvalidRequest
 from ..call import Call, handler
 from .model import EXISTS
 from .payloads import edge_type
 from .planning import merge
-from .reads import select_edges
+from .reads import only_edge
 
 
 def _edit_node(call: Call, edit: PutNode | MergeNode | DropNode, if_version: int | None) -> Written:
@@ -55,13 +55,9 @@ def add_edge(call: Call, request: ops.AddEdge) -> Written:
 @handler
 def update_edge(call: Call, request: ops.UpdateEdge) -> Written:
     source, target = request.source, request.target
-    edges = select_edges(call.graph, source, target, request.type)
-    if not edges:
-        raise NotFound(f"edge {source!r} -> {target!r} not found")
-    if len(edges) > 1:
-        raise InvalidRequest(f"several edges lead from {source!r} to {target!r}: give a type")
-    merged = merge(edges[0], request.properties, request.unset)
-    if edge_type(merged) != edge_type(edges[0]):
+    before = only_edge(call.graph, source, target, request.type)
+    merged = merge(before, request.properties, request.unset)
+    if edge_type(merged) != edge_type(before):
         raise InvalidRequest("an edge's type is part of its identity: remove it and add another")
     return call.edit([PutEdge(source, target, merged)])
 

@@ -9,17 +9,15 @@ import asyncio
 import logging
 import os
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
-from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
 from ...shared.limits import KIB, MIB
-from .chain import Row
 from .lane import Lane
-from .log import LogWriter
+from .log import Delivery, LogWriter
 
 logger = logging.getLogger(__name__)
 
@@ -50,29 +48,29 @@ class Committer:
         self._proof_owed = _PROOF_COMMITS
         self._untidy_rows = _UNTIDY_ROWS  # not known after a start, so tidy at the first commit
         self._untidy_bytes = 0
+        check_witness(folder, read_witness(folder), self.position)
         self._witness = os.open(folder / WITNESS_FILE, os.O_RDWR | os.O_CREAT, 0o600)
-        self._check_witness()
 
-    def commit(self, rows: Sequence[Row], marks: Sequence[tuple[str, Mark]], done: Done) -> None:
+    def commit(self, delivery: Delivery, done: Done) -> None:
         """`done` gets None after the fsync, or the error that kept all of it from being written."""
+        rows, marks, redacted = delivery
+        count = len(rows) + sum(map(len, redacted.values()))
         size = sum([len(row[-1]) for row in rows])
-        small = size <= _SMALL_BYTES and len(marks) <= _SMALL_MARKS
+        small = size <= _SMALL_BYTES and len(marks) <= _SMALL_MARKS and not redacted
         self._untidy_bytes += size + _COMMIT_BYTES
         if small and not self._proof_owed and self._lane.idle:
-            self._finish(len(rows), self._attempt(rows, marks, small), done)
+            self._finish(count, self._attempt(delivery, small), done)
         else:
-            attempt = self._lane.run(self._attempt, rows, marks, small)
-            attempt.add_done_callback(lambda _: self._finish(len(rows), attempt.result(), done))
+            attempt = self._lane.run(self._attempt, delivery, small)
+            attempt.add_done_callback(lambda _: self._finish(count, attempt.result(), done))
 
     def close(self) -> None:
         os.close(self._witness)
 
-    def _attempt(
-        self, rows: Sequence[Row], marks: Sequence[tuple[str, Mark]], small: bool
-    ) -> sqlite3.Error | None:
+    def _attempt(self, delivery: Delivery, small: bool) -> sqlite3.Error | None:
         started = monotonic()
         try:
-            self._writer.append(rows, marks)
+            self._writer.append(delivery)
         except Exception as error:
             if isinstance(error, sqlite3.Error) and _nothing_was_written(error):
                 return error
@@ -100,15 +98,21 @@ class Committer:
             self._lane.run(self._writer.tidy).add_done_callback(_note_failure)
         done(storage_error(self._folder, error) if error else None)
 
-    def _check_witness(self) -> None:
-        """SQLite drops a damaged end of its write-ahead log in silence. The witness, written
-        after each commit and never synced, is a lower bound on what the log must hold."""
-        text = os.pread(self._witness, 32, 0).strip()
-        if text.isdigit() and int(text) > self.position:
-            raise StorageError(
-                f"the log in {self._folder} ends at row {self.position}, but row {int(text)} was"
-                f" acknowledged: restore a backup, or delete {WITNESS_FILE} to accept the loss"
-            )
+
+def read_witness(folder: Path) -> int:
+    """A lower bound on the log's position. It is written after each commit, and never synced."""
+    with suppress(FileNotFoundError, ValueError):
+        return int((folder / WITNESS_FILE).read_bytes())
+    return 0
+
+
+def check_witness(folder: Path, acknowledged: int, position: int) -> None:
+    """SQLite drops a damaged end of its write-ahead log in silence; the witness shows it."""
+    if acknowledged > position:
+        raise StorageError(
+            f"the log in {folder} ends at row {position}, but row {acknowledged} was"
+            f" acknowledged: restore a backup, or delete {WITNESS_FILE} to accept the loss"
+        )
 
 
 def _nothing_was_written(error: sqlite3.Error) -> bool:

@@ -24,6 +24,7 @@ from ..waiting import Signal, fire, new_signal
 from .chain import Row, encode
 from .committer import Committer
 from .library import Library
+from .log import Delivery
 from .resident import Resident
 
 if TYPE_CHECKING:
@@ -36,11 +37,12 @@ _SEGMENT_BYTES = 64 * KIB
 
 
 class _Commit:
-    __slots__ = ("answers", "events", "over", "writes")
+    __slots__ = ("answers", "events", "over", "redacted", "writes")
 
     def __init__(self) -> None:
         self.events: dict[Resident, list[bytes]] = {}
         self.answers: list[tuple[Call, object]] = []
+        self.redacted: dict[str, list[Row]] = {}
         self.writes = 0
         self.over: Signal | None = None
 
@@ -67,6 +69,12 @@ class Journal:
         commit.writes += 1
         if self._flying is None and commit.writes in (1, self._expected_writes):
             self._schedule(commit)
+
+    def enlist_purge(self, resident: Resident, redacted: list[Row]) -> None:
+        """As `enlist`, and replace rows of the graph's log in the same commit."""
+        self.enlist(resident)
+        assert self._forming
+        self._forming.redacted[resident.name] = redacted
 
     def answer(self, call: "Call", result: object) -> None:
         """Answer a write once its graph is committed. A conflict or a "no change" rests on the
@@ -104,7 +112,9 @@ class Journal:
                 if type(change) is Mark and change.indexed
             ]
             resident.unsent = []
-        self._committer.commit(segments, marks, partial(self._finish, commit))
+        self._committer.commit(
+            Delivery(segments, marks, commit.redacted), partial(self._finish, commit)
+        )
 
     def _finish(self, commit: _Commit, failure: StorageError | None) -> None:
         if failure and not self.failure:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from math import inf
 
 from ...shared.contracts.events import Change
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
@@ -26,6 +27,17 @@ async def load(store: Store, name: str) -> Resident:
         await replay(graph, stored)
         replay_bytes += stored.size
     return Resident(name, kind, graph, replay_bytes)
+
+
+async def load_past(store: Store, name: str, version: int) -> Graph:
+    """The graph as it was at a committed version."""
+    graph = await _checkpoint(store, name, version)
+    if graph.version < version:
+        async for stored in read_log(store, name, graph.version, graph.head):
+            await replay(graph, stored)
+            if graph.version == version:
+                break
+    return graph
 
 
 async def replay(graph: Graph, stored: chain.Stored) -> None:
@@ -56,22 +68,19 @@ async def read_log(
                 if work > SLICE_ITEMS // 2:
                     work = 0
                     await asyncio.sleep(0)
-            if version != segment.version:
-                raise chain.damaged(name, version, "its row has another version")
         if sum(len(segment.body) for segment in segments) < SLICE_BYTES:
             return
 
 
-async def _checkpoint(store: Store, name: str) -> Graph:
+async def _checkpoint(store: Store, name: str, at_most: float = inf) -> Graph:
     """The graph at its checkpoint, or else an empty one for the whole log to fill."""
     graph = Graph()
     try:
-        if parts := await store.read_snapshot(name):
+        parts = await store.read_snapshot(name)
+        if parts and snapshot.version_of(parts) <= at_most:
             for _ in snapshot.restore(graph, parts):
                 await asyncio.sleep(0)
-            # A checkpoint is taken between commits, so a segment ends at its version.
-            anchors = await store.segments(name, graph.version - 1, 0)
-            if [anchor.head for anchor in anchors] != [graph.head]:
+            if not await store.ends_with(name, graph.version, graph.head):
                 raise ValueError("it is not of this log")
     except ValueError as error:
         logger.warning("rebuilding %r from the log, as its checkpoint is bad: %s", name, error)

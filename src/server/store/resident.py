@@ -9,7 +9,10 @@ can share one. To keep what could still be lost out of sight:
 """
 
 import asyncio
+import os
+from array import array
 from collections import deque
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
@@ -35,6 +38,14 @@ from .chain import encode
 
 _RECENT_BYTES = MIB // 4
 _DECODED_FACTOR = 4  # a decoded event against its packed size
+
+
+def _random_numbers() -> Iterator[int]:
+    while True:
+        yield from array("Q", os.urandom(4096))  # a system call for each would cost ten times more
+
+
+_salts = _random_numbers()
 
 
 class Author(msgspec.Struct):
@@ -149,6 +160,7 @@ class Resident:
             author.id,
             result,
             graph.head,
+            next(_salts),
             changes,
         )
         packed = encode(event)

@@ -10,7 +10,8 @@ import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .log import FORMAT_VERSION, connect, transaction
+from .log import FORMAT_VERSION
+from .sqlite import connect, leave_no_trace, transaction
 
 logger = logging.getLogger(__name__)
 
@@ -26,17 +27,7 @@ class Snapshots:
             self._db = _open(file)
 
     def read(self, graph: str) -> list[bytes]:
-        """A graph's parts, or none. Raises ValueError if they are damaged."""
-        query = "SELECT checksum, body FROM snapshots WHERE graph = ? ORDER BY part"
-        try:
-            rows = self._db.execute(query, (graph,)).fetchall()
-            if any(
-                checksum != zlib.crc32(body, part) for part, (checksum, body) in enumerate(rows)
-            ):
-                raise ValueError("a part does not match its checksum")
-        except (sqlite3.DatabaseError, TypeError) as error:
-            raise ValueError(str(error)) from error
-        return [body for _, body in rows]
+        return read_snapshot(self._db, graph)
 
     def write(self, snapshots: Mapping[str, Sequence[bytes]]) -> None:
         with transaction(self._db):
@@ -50,8 +41,26 @@ class Snapshots:
                     ),
                 )
 
+    def erase(self, names: Sequence[str]) -> None:
+        """Older checkpoints of these may linger in free space, so the file is rebuilt."""
+        self.write(dict.fromkeys(names, ()))
+        leave_no_trace(self._db, rebuild=True)
+
     def close(self) -> None:
         self._db.close()
+
+
+def read_snapshot(db: sqlite3.Connection, graph: str) -> list[bytes]:
+    """A graph's parts, or none. Raises ValueError if they are damaged."""
+    query = "SELECT checksum, body FROM snapshots WHERE graph = ? ORDER BY part"
+    try:
+        rows = db.execute(query, (graph,)).fetchall()
+        for part, (checksum, body) in enumerate(rows):
+            if checksum != zlib.crc32(body, part):
+                raise ValueError("a part does not match its checksum")
+    except (sqlite3.DatabaseError, TypeError) as error:
+        raise ValueError(str(error)) from error
+    return [body for _, body in rows]
 
 
 def _open(file: Path) -> sqlite3.Connection:

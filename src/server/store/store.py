@@ -9,7 +9,8 @@ from ...shared.errors import StorageError
 from .chain import Segment
 from .committer import Committer, storage_error
 from .lane import Lane
-from .log import LogReader, LogWriter
+from .log import LogWriter
+from .reader import LogReader
 from .snapshots import Snapshots
 
 T = TypeVar("T")
@@ -27,6 +28,7 @@ class Store:
             self._reader = LogReader(folder / LOG_FILE)
             self._loop_reader = LogReader(folder / LOG_FILE)
             self._snapshots = Snapshots(folder / SNAPSHOTS_FILE)
+            self._snapshot_reader = Snapshots(folder / SNAPSHOTS_FILE)
         except sqlite3.Error as error:
             raise StorageError(f"cannot open the store in {folder}: {error}") from None
         self._writing, self._reading = Lane("journal"), Lane("reader")
@@ -38,6 +40,16 @@ class Store:
 
     async def segments(self, graph: str, after: int, max_bytes: int) -> list[Segment]:
         return await self._run(self._reading, self._reader.segments, graph, after, max_bytes)
+
+    async def segments_at(
+        self, graph: str, versions: Sequence[int], max_bytes: int
+    ) -> list[Segment]:
+        return await self._run(self._reading, self._reader.segments_at, graph, versions, max_bytes)
+
+    async def ends_with(self, graph: str, version: int, head: bytes) -> bool:
+        """Whether a commit left the graph at this version and hash, so that what was derived
+        from it then belongs to this log."""
+        return [segment.head for segment in await self.segments(graph, version - 1, 0)] == [head]
 
     async def last_segment(self, graph: str) -> Segment | None:
         found = await self._run(self._reading, self._reader.segments, graph, 0, 0, True)
@@ -56,23 +68,33 @@ class Store:
         return await self._run(self._reading, self._reader.marked, key, prefix, after, limit)
 
     async def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
-        found = await self._run(self._reading, self._reader.marks, [key], graphs)
-        return [graph for graph, _ in found]
+        return await self._run(self._reading, self._reader.carrying, key, graphs)
 
     def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
         """One index lookup per key, which is short enough for the event loop."""
-        return [value for _, value in self._loop_reader.marks(keys, [graph])]
+        return list(self._loop_reader.marks_of(graph, keys).values())
 
     async def read_snapshot(self, graph: str) -> list[bytes]:
-        return await self._checkpointing.run(self._snapshots.read, graph)
+        return await self._reading.run(self._snapshot_reader.read, graph)
 
     async def write_snapshots(self, snapshots: Mapping[str, Sequence[bytes]]) -> None:
         await self._run(self._checkpointing, self._snapshots.write, snapshots)
 
+    async def erase_snapshots(self, names: Sequence[str]) -> None:
+        await self._run(self._checkpointing, self._snapshots.erase, names)
+
+    async def unfinished_purges(self) -> list[str]:
+        """The graphs whose purge is committed, while files may still hold what it erased."""
+        return await self._run(self._writing, self._writer.unfinished_purges)
+
+    async def finish_purge(self, graph: str) -> None:
+        await self._run(self._writing, self._writer.finish_purge, graph)
+
     def close(self) -> None:
         for part in (self._writing, self._reading, self._checkpointing):
             part.close()
-        for database in (self._snapshots, self._loop_reader, self._reader, self._writer):
+        readers = (self._snapshot_reader, self._loop_reader, self._reader)
+        for database in (*readers, self._snapshots, self._writer):
             database.close()
         self.committer.close()
 

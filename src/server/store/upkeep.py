@@ -19,7 +19,8 @@ class Upkeep:
     def __init__(self, store: Store, library: Library) -> None:
         self._store = store
         self._library = library
-        self._checkpointing = asyncio.Lock()
+        self.checkpointing = asyncio.Lock()
+        """Take it before freezing a graph, never after."""
 
     async def checkpoint(self) -> int:
         """Checkpoint every graph in memory that has changed. Returns how many had."""
@@ -44,7 +45,7 @@ class Upkeep:
         changed = [r for r in residents if r.replay_bytes and r.kind is not Kind.TOPICS]
         if not changed:
             return 0
-        async with self._checkpointing:
+        async with self.checkpointing:
             snapshots: dict[str, list[bytes]] = {}
             covered: dict[Resident, int] = {}
             size = 0

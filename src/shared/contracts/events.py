@@ -5,7 +5,10 @@ daemon resolves the others into changes before it writes the event.
 """
 
 from datetime import datetime
+from hashlib import sha256
 from typing import Any
+
+from msgspec import Struct
 
 from ..properties import EMPTY, Properties, unpack
 from .base import Name, NodeId, Packed, Tagged, Version
@@ -71,6 +74,20 @@ class Announce(Tagged, tag="announce"):
     packed: Packed
 
 
+class Purge(Tagged, tag="purge"):
+    """Says that a node, or else the whole graph, has been erased from all earlier events."""
+
+    node_hash: bytes
+    """SHA-256 of `salt` and the node's id, which is erased too. Empty for the whole graph."""
+    salt: bytes
+    proof: bytes
+    """SHA-256 of the proofs of all the graph's redacted events, in order."""
+
+    def concerns(self, id: str) -> bool:
+        """For a follower with its own copy: whether this node is to be erased."""
+        return self.node_hash in (b"", sha256(self.salt + id.encode()).digest())
+
+
 class MergeNode(Tagged, tag="merge_node"):
     id: NodeId
     packed: Packed = EMPTY
@@ -92,7 +109,7 @@ class ExpectNode(Tagged, tag="expect_node"):
     version: Version
 
 
-Change = PutNode | PutEdge | PutVector | DropNode | DropEdge | Clear | Mark | Announce
+Change = PutNode | PutEdge | PutVector | DropNode | DropEdge | Clear | Mark | Announce | Purge
 Edit = (
     PutNode
     | PutEdge
@@ -106,7 +123,7 @@ Edit = (
 )
 
 
-class Event(Tagged):
+class Event(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     graph: str
     version: int
     time: datetime
@@ -119,4 +136,6 @@ class Event(Tagged):
     """What that request was answered, if not just this version."""
     previous: bytes
     """SHA-256 of the event before, as stored. Empty in a graph's first event."""
+    salt: int
+    """Random, and erased by a purge, so that the hash cannot confirm a guess at what was erased."""
     changes: list[Change]

@@ -8,7 +8,7 @@ from ..limits import DEFAULT_PAGE_ITEMS, MAX_EVENT_CHANGES
 from ..names import CHANNEL_KINDS, PLAIN_KINDS
 from ..properties import EMPTY, Properties
 from .base import Access, Name, NodeId, Packed, PageSize, Read, ShardOperation, Version, Write
-from .events import Edit
+from .events import Edit, PutVector
 from .records import Edge, GraphInfo, Listing, Node, Written
 
 Direction = Literal["out", "in", "both"]
@@ -93,6 +93,13 @@ class RemoveNode(Write[Written], tag="node.remove"):
 
     id: NodeId
     if_version: Version | None = None
+
+
+class ListVectors(Read[Listing[PutVector]], tag="vector.list"):
+    """The vectors that callers gave, in the order of their nodes."""
+
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
 
 
 class GetEdges(Read[list[Properties]], tag="edge.get"):

@@ -22,7 +22,7 @@ OPERATIONS: dict[str, type[Request[Any]]] = {
     for declared in vars(module).values()
     if isinstance(declared, type)
     and issubclass(declared, Operation)
-    and declared.__struct_config__.tag is not None
+    and declared.__struct_config__.tag != declared.__name__  # the default, which only bases keep
 }
 
 

@@ -1,0 +1,90 @@
+"""Reading the event log. Each method blocks, and belongs to one thread."""
+
+import json
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from .chain import Segment
+from .log import UNINDEXED
+from .sqlite import connect, transaction
+
+_LAST_CHARACTER = "\U0010ffff"
+
+
+class LogReader:
+    """Sees only what is committed."""
+
+    def __init__(self, file: Path) -> None:
+        self.db = connect(file, "FULL")
+
+    def segments(
+        self, graph: str, after: int, max_bytes: int, newest: bool = False
+    ) -> list[Segment]:
+        """Segments that end past a version, as far as the one that passes `max_bytes`."""
+        queries = [
+            "SELECT entry.version, head, body FROM log_index AS entry JOIN log USING (position)"
+            " WHERE entry.graph = ? AND entry.version > ? ORDER BY entry.version",
+            f"SELECT version, head, body FROM log WHERE {UNINDEXED}"
+            " AND graph = ? AND version > ? ORDER BY position",
+        ]
+        if newest:
+            queries = [f"{query} DESC" for query in reversed(queries)]
+        found = []
+        with transaction(self.db):  # so that no row moves from one query's range to the other's
+            for query in queries:
+                with closing(self.db.execute(query, (graph, after))) as rows:
+                    for row in rows:
+                        found.append(Segment(graph, *row))
+                        max_bytes -= len(found[-1].body)
+                        if max_bytes <= 0:
+                            return found
+        return found
+
+    def segments_at(self, graph: str, versions: Sequence[int], max_bytes: int) -> list[Segment]:
+        """The segments that hold ascending versions, as far as the one that passes `max_bytes`."""
+        found: list[Segment] = []
+        for version in versions:
+            if max_bytes > 0 and not (found and version <= found[-1].version):
+                found += self.segments(graph, version - 1, 0)
+                max_bytes -= len(found[-1].body) if found else max_bytes
+        return found
+
+    def segments_holding(
+        self, needle: bytes, graphs: Sequence[str], position: int
+    ) -> list[Segment]:
+        rows = self.db.execute(
+            "SELECT graph, version, head, body FROM log WHERE position > ?"
+            " AND graph IN (SELECT value FROM json_each(?)) AND instr(body, ?) ORDER BY position",
+            (position, json.dumps(graphs), needle),
+        )
+        return [Segment(*row) for row in rows]
+
+    def marked(self, key: str, prefix: str, after: str, limit: int) -> dict[str, Any]:
+        """The graphs that carry a mark, in order of name, with its value."""
+        rows = self.db.execute(
+            "SELECT graph, value FROM marks WHERE key = ? AND graph >= ? AND graph != ?"
+            " AND graph < ? ORDER BY graph LIMIT ?",
+            (key, max(prefix, after), after, prefix + _LAST_CHARACTER, limit),
+        )
+        return dict(rows)
+
+    def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
+        """Those of `graphs` that carry a mark."""
+        rows = self.db.execute(
+            "SELECT graph FROM marks WHERE key = ? AND graph IN (SELECT value FROM json_each(?))",
+            (key, json.dumps(graphs)),
+        )
+        return [graph for (graph,) in rows]
+
+    def marks_of(self, graph: str, keys: Sequence[str]) -> dict[str, Any]:
+        rows = self.db.execute(
+            "SELECT key, value FROM marks"
+            " WHERE key IN (SELECT value FROM json_each(?)) AND graph = ?",
+            (json.dumps(keys), graph),
+        )
+        return dict(rows)
+
+    def close(self) -> None:
+        self.db.close()
