@@ -1,8 +1,172 @@
-"""Transfer."""
+"""A graph handle's import and export.
 
+An import reads and checks all its input before it sends any, and is then one batch. The formats
+are imported on first use, which keeps their parsers out of every other program's start.
+"""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct
+
+from ...shared.contracts import graphs as ops
+from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_PAGE_ITEMS
+from ..net.router import Router
+from .batch import Batch
 from .elements import GraphHandle
-from .modes import Mode
+from .modes import Mode, either
+from .off_loop import off_loop
+from .streams import read_page
+
+if TYPE_CHECKING:
+    import networkx
+
+    from ..formats.edits import Edits
+
+T = TypeVar("T")
+FilePath = str | os.PathLike[str]
+Progress = Callable[[float], None]
+"""Hears what share of the work is done, from 0 to 1."""
+
+_READING_SHARE_OF_IMPORT = 0.8
+_READING_SHARE_OF_EXPORT = 0.5
+
+
+class Imported(Struct):
+    """The counts are of the input, with the nodes that only its edges name."""
+
+    graph: str
+    nodes: int
+    edges: int
+    vectors: int
+    version: int
+    changed: bool
+
+
+class Exported(Struct):
+    graph: str
+    nodes: int
+    edges: int
+    version: int
+    files: list[str]
 
 
 class Transfer(GraphHandle[Mode]):
-    pass
+    """With an async client, files are handled in a thread, which also runs the callbacks."""
+
+    @either
+    async def import_file(
+        self,
+        *paths: FilePath,
+        format: str | None = None,
+        replace: bool = False,
+        source_graph: str | None = None,
+        cause: str | None = None,
+        on_warning: Callable[[str], None] = warnings.warn,
+        on_progress: Progress = lambda share: None,
+    ) -> Imported:
+        """Add the files' nodes and edges, all or nothing. With `replace`, keep nothing else.
+
+        From a checkpoint folder, read `source_graph`, or else the graph of this one's name.
+        """
+        from ..formats import Edits, input_size
+
+        if not paths:
+            raise InvalidRequest("name at least one file to import")
+        present = await read_page(self._link, ops.ListVectors(self.name), 1)
+        edits = Edits(on_warning, len(present[0].vector) if present and not replace else 0)
+        graph = source_graph or self.name
+
+        def read() -> None:
+            done, total = 0, sum(input_size(Path(path), graph) for path in paths)
+
+            def advance(size: int) -> None:
+                nonlocal done
+                done += size
+                on_progress(_READING_SHARE_OF_IMPORT * done / max(done, total))
+
+            for path in paths:
+                edits.add_file(Path(path), format, graph, advance)
+
+        await off_loop(self._router, read)
+        imported = await apply_import(self._router, self.name, edits, replace, cause)
+        on_progress(1)
+        return imported
+
+    @either
+    async def export_file(
+        self,
+        path: FilePath,
+        *,
+        format: str | None = None,
+        on_warning: Callable[[str], None] = warnings.warn,
+        on_progress: Progress = lambda share: None,
+    ) -> Exported:
+        """Write one version of the graph, even while others change it."""
+        from ..formats import writable_format, write
+        from .contents import read_contents
+
+        writable_format(Path(path), format)  # before the graph is read in vain
+        contents = await read_contents(
+            self._router,
+            self.name,
+            with_vectors=True,
+            on_progress=lambda share: on_progress(share * _READING_SHARE_OF_EXPORT),
+        )
+        nodes, edges = contents.nodes, contents.edges
+
+        def reporting(items: list[T], start: int) -> Iterator[T]:
+            for done, item in enumerate(items, start):
+                if done % MAX_PAGE_ITEMS == 0:
+                    left = 1 - done / (len(nodes) + len(edges))
+                    on_progress(1 - left * (1 - _READING_SHARE_OF_EXPORT))
+                yield item
+
+        def save() -> list[Path]:
+            items = reporting(nodes, 0), reporting(edges, len(nodes))
+            vectors = contents.vectors()
+            return write(Path(path), *items, format, vectors=vectors, on_warning=on_warning)
+
+        files = await off_loop(self._router, save)
+        on_progress(1)
+        return Exported(self.name, len(nodes), len(edges), contents.version, [*map(str, files)])
+
+    @either
+    async def to_networkx(self) -> networkx.MultiDiGraph[str]:
+        """One version of the graph. An edge's key is its type, or 0 if it has none."""
+        from ..formats import to_networkx
+        from .contents import read_contents
+
+        contents = await read_contents(self._router, self.name, with_vectors=False)
+        return await off_loop(self._router, to_networkx, contents.nodes, contents.edges)
+
+    @either
+    async def from_networkx(
+        self, graph: networkx.Graph[Any], *, replace: bool = False, cause: str | None = None
+    ) -> Imported:
+        """Import any networkx graph. An undirected edge becomes one in each direction."""
+        from ..formats import Edits, from_networkx
+
+        edits = Edits(warnings.warn)
+        await off_loop(self._router, edits.add_all, from_networkx(graph))
+        return await apply_import(self._router, self.name, edits, replace, cause)
+
+
+async def apply_import(
+    router: Router, graph: str, edits: Edits, replace: bool, cause: str | None = None
+) -> Imported:
+    async with Batch(router, graph, None, cause) as batch:
+        if replace:
+            batch.clear()
+        batch.extend(await off_loop(router, edits.finish))
+    written = batch.written
+    if not written.changed:  # an empty graph moves too
+        written = await router.call(ops.CreateGraph(graph), cause)
+    counts = edits.node_count, len(edits.edges), len(edits.vectors)
+    return Imported(graph, *counts, written.version, written.changed)

@@ -1,14 +1,16 @@
 """Graph files: readers, writers and networkx converters. Nothing here talks to a daemon."""
 
 from .checkpoint import checkpoint_graphs
+from .edits import Edits
 from .items import Item
 from .networkx_graphs import from_networkx, to_networkx
 from .reading import Entry, input_size, read
 from .table import FORMATS, Format, format_of
-from .writing import write
+from .writing import writable_format, write
 
 __all__ = [
     "FORMATS",
+    "Edits",
     "Entry",
     "Format",
     "Item",
@@ -18,5 +20,6 @@ __all__ = [
     "input_size",
     "read",
     "to_networkx",
+    "writable_format",
     "write",
 ]

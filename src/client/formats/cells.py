@@ -15,6 +15,8 @@ import msgspec
 from .values import json_text, tag, untag
 
 COMMENTS = ("# ", "```")
+DIRECTIONS = {"directed": True, "undirected": False}
+"""What Gephi puts in an edge's `Type` column, and whether each means one direction."""
 
 _RISKY_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20", *COMMENTS)
 _WORDS = {"true": True, "false": False, "null": None}
@@ -42,6 +44,8 @@ def read_value(cell: str) -> Any:
 def _needs_guard(text: str) -> bool:
     bare = text.lstrip("'")
     if not bare or bare != bare.strip() or bare.startswith(_RISKY_STARTS):
+        return True
+    if bare.lower() in DIRECTIONS:
         return True
     # Spreadsheets drop the zeros of 007, and brackets may open JSON.
     return bare.isdigit() or bare.startswith(("[", "{")) or not isinstance(_parse(bare), str)

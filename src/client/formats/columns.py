@@ -1,13 +1,13 @@
 """What a table's header means, and the node or edge in each row under it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...shared.contracts.records import Edge, Node
+from ...shared.contracts.records import Node
 from . import cells
 from .files import Source
-from .items import Item, quote
+from .items import Item, arcs, quote
 from .values import escape_name, unescape_name
 
 SEPARATORS = "\t;,|"
@@ -72,21 +72,30 @@ class Columns:
                 raise ValueError(f"the header names the column {quote(name)} twice")
             seen.add(name)
 
-    def item(self, row: Sequence[str]) -> Item:
+    def items(self, row: Sequence[str]) -> Iterator[Item]:
         ids = [self._id(row, index) for index in self._ids]
         if ids == self._id_headings:
             self._source.warn("this row is read as data; remove it if it repeats the header")
-        properties = {}
+        properties, directed = {}, True
         for index, cell in enumerate(row):
             if index in self._ids or not cell.strip():
                 continue
             if index not in self._names:
                 raise ValueError(f"{quote(cell)} is in column {index + 1}, which has no heading")
-            properties[self._names[index]] = self._value(self._names[index], cell)
+            name, word = self._names[index], cell.strip().lower()
+            if name == "type" and len(ids) == 2 and word in cells.DIRECTIONS:
+                directed = cells.DIRECTIONS[word]
+                self._source.warn(
+                    f"{word!r} is read as the edge's direction, as in Gephi; "
+                    "put an apostrophe before it to make it the type"
+                )
+            else:
+                properties[name] = self._value(name, cell)
         warn_of_total(self._source, ids[0])
         if len(ids) == 2:
-            return Edge(ids[0], ids[1], properties)
-        return Node(ids[0], properties)
+            yield from arcs(ids[0], ids[1], properties, directed)
+        else:
+            yield Node(ids[0], properties)
 
     def _id(self, row: Sequence[str], index: int) -> str:
         if index >= len(row) or not row[index].strip():

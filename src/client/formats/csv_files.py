@@ -29,7 +29,7 @@ def read(source: Source) -> Iterator[Item]:
         if row[0].startswith(cells.COMMENTS):
             source.warn("this row and others that start like it are skipped as comments")
         else:
-            yield columns.item(row)
+            yield from columns.items(row)
 
 
 def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:

@@ -55,7 +55,7 @@ def read(source: Source) -> Iterator[Item]:
         for line in chain(head[start + 1 :], lines):
             source.line = line.number
             row = _split(line.text, separator)
-            yield columns.item([*row, line.properties])
+            yield from columns.items([*row, line.properties])
 
 
 def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:

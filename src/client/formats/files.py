@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from io import TextIOWrapper
@@ -72,6 +72,7 @@ class Destination:
 
     path: Path
     on_warning: Warn
+    vectors: Mapping[str, Sequence[float]]
     _drafts: dict[Path, Path] = field(default_factory=dict)
 
     def warn(self, message: str) -> None:

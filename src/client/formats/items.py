@@ -9,6 +9,7 @@ import msgspec
 from ...shared.contracts.records import Edge, Node
 
 Item = Node | Edge
+EdgeKey = tuple[str, str, str]
 
 _QUOTER = reprlib.Repr()
 _QUOTER.maxstring = _QUOTER.maxother = 60
@@ -21,10 +22,18 @@ def describe(item: Item) -> str:
     return f"edge {quote(item.source)} -> {quote(item.target)}"
 
 
-def check_type(item: Item) -> None:
+def edge_key(edge: Edge) -> EdgeKey:
+    """What identifies an edge. The type of an untyped one is empty."""
+    if edge.properties.get("type") is None:
+        return edge.source, edge.target, ""
+    return edge.source, edge.target, check_type(edge)
+
+
+def check_type(item: Item) -> str:
     label = item.properties.get("type", "")
     if not isinstance(label, str):
         raise ValueError(f"the 'type' of {describe(item)} must be a string, not {quote(label)}")
+    return label
 
 
 def arcs(source: str, target: str, properties: dict[str, Any], directed: bool) -> Iterator[Edge]:
@@ -71,13 +80,11 @@ class Repeats:
         return not self._seen
 
     def is_new(self, item: Item, line: int | None = None) -> bool:
-        check_type(item)
+        identity = item.id if isinstance(item, Node) else edge_key(item)
         try:
             packed = msgspec.msgpack.encode(item.properties)
         except (TypeError, OverflowError) as error:
             raise ValueError(f"{describe(item)} has a value that cannot be kept: {error}") from None
-        label = item.properties.get("type")
-        identity = item.id if isinstance(item, Node) else (item.source, item.target, label)
         current = (packed, line)
         first = self._seen.setdefault(identity, current)
         if first is current:

@@ -33,12 +33,21 @@ class _Edge(_Record, tag="edge"):
     properties: dict[str, Any] = {}
 
 
+class _Vector(_Record, tag="vector"):
+    id: str
+    vector: list[float]
+
+
 class _End(_Record, tag="end"):
     nodes: int
     edges: int
+    vectors: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.nodes:,} nodes, {self.edges:,} edges and {self.vectors:,} vectors"
 
 
-_decode = msgspec.json.Decoder(_Node | _Edge | _End).decode
+_decode = msgspec.json.Decoder(_Node | _Edge | _Vector | _End).decode
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -53,11 +62,14 @@ def read(source: Source) -> Iterator[Item]:
         elif isinstance(record, _Edge):
             found.edges += 1
             yield Edge(record.source, record.target, untag_each(record.properties))
+        elif isinstance(record, _Vector):
+            found.vectors += 1
+            if source.on_embedding:
+                source.on_embedding(record.id, record.vector)
+            else:
+                source.warn("vectors are left out")
         elif record != found:
-            raise ValueError(
-                f"the file should hold {record.nodes:,} nodes and {record.edges:,} edges, "
-                f"but holds {found.nodes:,} and {found.edges:,}"
-            )
+            raise ValueError(f"the file should hold {record}, but holds {found}")
         elif next(lines, None):
             raise ValueError("data follows the end record")
         else:
@@ -66,7 +78,7 @@ def read(source: Source) -> Iterator[Item]:
 
 
 def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
-    end = _End(nodes=0, edges=0)
+    end = _End(nodes=0, edges=0, vectors=len(destination.vectors))
     with destination.open(destination.path) as file:
         file.write(json_text(_Header("epigraph", VERSION)) + "\n")
         for node in nodes:
@@ -75,6 +87,8 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
         for edge in edges:
             end.edges += 1
             file.write(json_text(_Edge(edge.source, edge.target, tag_each(edge.properties))) + "\n")
+        for node_id, vector in destination.vectors.items():
+            file.write(json_text(_Vector(node_id, list(vector))) + "\n")
         file.write(json_text(end) + "\n")
 
 

@@ -20,7 +20,7 @@ def to_networkx(nodes: Iterable[Node], edges: Iterable[Edge]) -> networkx.MultiD
     graph: networkx.MultiDiGraph[str] = networkx.MultiDiGraph()
     graph.add_nodes_from((node.id, node.properties) for node in nodes)
     for edge in edges:
-        key = edge.properties.get("type", 0)
+        key: Any = edge.properties.get("type") or 0
         graph.add_edge(edge.source, edge.target, key)
         graph[edge.source][edge.target][key].update(edge.properties)
     return graph

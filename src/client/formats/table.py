@@ -17,6 +17,7 @@ class Format:
     suffixes: tuple[str, ...]
     read: Callable[[Source], Iterator[Item]]
     write: Callable[[Destination, Iterable[Node], Iterable[Edge]], None] | None
+    keeps_vectors: bool = False
 
 
 _CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None)
@@ -24,7 +25,7 @@ _CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None)
 FORMATS = {
     entry.name: entry
     for entry in (
-        Format("epigraph", (".epigraph", ".jsonl"), lossless.read, lossless.write),
+        Format("epigraph", (".epigraph", ".jsonl"), lossless.read, lossless.write, True),
         Format("node-link", (".json",), node_link.read, node_link.write),
         Format("graphml", (".graphml", ".xml"), graphml_reader.read, graphml_writer.write),
         Format("edgelist", (".txt", ".edgelist", ".edges"), edge_list.read, edge_list.write),

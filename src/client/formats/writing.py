@@ -1,13 +1,22 @@
 """Writes a file of any format, whole or not at all."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import EpigraphError, InvalidRequest
 from .files import Destination, Warn, locate
-from .table import format_of
+from .table import Format, format_of
+
+
+def writable_format(path: Path, name: str | None = None) -> Format:
+    if path.is_dir():
+        raise InvalidRequest(f"{locate(path)}: this is a folder; name a file")
+    chosen = format_of(path, name)
+    if chosen.write is None:
+        raise InvalidRequest(f"{locate(path)}: {chosen.name} checkpoints can only be read")
+    return chosen
 
 
 def write(
@@ -16,16 +25,18 @@ def write(
     edges: Iterable[Edge],
     format: str | None = None,
     *,
+    vectors: Mapping[str, Sequence[float]] | None = None,
     on_warning: Warn = warnings.warn,
 ) -> list[Path]:
     """Replace the file, and return the paths written: two for CSV, otherwise one.
 
     `nodes` is used up before `edges` is begun. `on_warning` hears of whatever is left out.
     """
-    chosen = format_of(path, format)
-    if chosen.write is None:
-        raise InvalidRequest(f"{locate(path)}: {chosen.name} checkpoints can only be read")
-    destination = Destination(path, on_warning)
+    chosen = writable_format(path, format)
+    assert chosen.write
+    destination = Destination(path, on_warning, vectors or {})
+    if vectors and not chosen.keeps_vectors:
+        destination.warn(f"only the epigraph format holds vectors; left out: {len(vectors):,}")
     try:
         chosen.write(destination, nodes, edges)
         return destination.commit()

@@ -144,3 +144,14 @@ def test_undirected_files_from_networkx(read, suffix, dump):
 def test_a_file_that_cannot_be_opened(tmp_path, name, format, cause):
     with pytest.raises(InvalidRequest, match=cause):
         list(formats.read(tmp_path / name, format))
+
+
+def test_gephis_type_column_gives_the_direction(read, heard):
+    rows = "Source,Target,Type\na,b,Undirected\nb,c,Directed\nc,d,'Undirected\n"
+    assert [entry.item for entry in read("csv", rows)] == [
+        Edge("a", "b", {}),
+        Edge("b", "a", {}),
+        Edge("b", "c", {}),
+        Edge("c", "d", {"type": "Undirected"}),
+    ]
+    assert "line 2: 'undirected' is read as the edge's direction" in heard[0]

@@ -14,6 +14,7 @@ from epigraph.shared.errors import InvalidRequest, LimitExceeded
 
 AWKWARD = [
     *("id", "ID", "source", "target", "key", "Type", "property.id", "$bytes", "007", "1.5", "true"),
+    "Undirected",
     *("", " a ", "'", "'=1", "'tis", "=1+1", "# note", "[1]", 'a "b', "a;b", "a\r\r\nb", "a {'b"),
 ]
 TEXTS = st.sampled_from(AWKWARD) | st.text(max_size=6)
@@ -52,7 +53,7 @@ def exactly(items):
 
 @pytest.mark.parametrize("suffix", ["epigraph", "json", "graphml", "csv", "tsv", "txt"])
 @settings(deadline=None, max_examples=60)
-@given(owners=st.dictionaries(TEXTS, PROPERTIES, max_size=3), label=TEXTS)
+@given(owners=st.dictionaries(TEXTS, PROPERTIES, max_size=3), label=TEXTS.filter(bool))
 def test_a_graph_comes_back_unchanged_or_is_refused(tmp_path_factory, suffix, owners, label):
     nodes = [Node(name, properties) for name, properties in owners.items()]
     edges = [Edge(nodes[0].id, node.id, node.properties) for node in nodes]

@@ -1,0 +1,122 @@
+"""The edits that an import comes to.
+
+Whatever the daemon would refuse is refused here first, while the item's place is still known.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from ...shared.contracts.events import Edit, EnsureNode, PutEdge, PutNode, PutVector
+from ...shared.contracts.records import Node
+from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
+from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
+from ...shared.properties import check, pack
+from ...shared.vectors import FLOAT_BYTES, check_vector, pack_vector
+from .files import Warn, locate
+from .items import EdgeKey, Item, describe, edge_key, quote
+from .reading import read
+
+
+class Edits:
+    """Takes nodes, edges and vectors in any order. A later one replaces an earlier one."""
+
+    def __init__(self, on_warning: Warn, vector_bytes: int = 0) -> None:
+        """`vector_bytes` is the size of the vectors that the graph has, if any."""
+        self.nodes: dict[str, PutNode] = {}
+        self.edges: dict[EdgeKey, PutEdge] = {}
+        self.vectors: dict[str, PutVector] = {}
+        self._ends: dict[str, None] = {}
+        self._vector_bytes = vector_bytes
+        self._warn = on_warning
+
+    @property
+    def node_count(self) -> int:
+        """With the nodes that only edges name."""
+        return len(self.nodes) + sum(end not in self.nodes for end in self._ends)
+
+    def add_file(
+        self, path: Path, format: str | None, graph: str, on_progress: Callable[[int], None]
+    ) -> None:
+        entries = read(
+            path,
+            format,
+            graph=graph,
+            on_warning=self._warn,
+            on_progress=on_progress,
+            on_embedding=self._add_vector_of_file,
+        )
+        replaced = 0
+        for entry in entries:
+            try:
+                replaced += self.add(entry.item)
+            except EpigraphError as error:
+                raise type(error)(f"{entry.place}: {error}") from None
+        if replaced:
+            self._warn(
+                f"{locate(path)}: nodes and edges whose properties replace those in an earlier "
+                f"file: {replaced:,}"
+            )
+
+    def add(self, item: Item) -> bool:
+        """Returns whether this replaces other properties."""
+        before: PutNode | PutEdge | None
+        try:
+            packed = pack(item.properties)
+            check(packed)
+            if isinstance(item, Node):
+                before = self.nodes.get(item.id)
+                self.nodes[_checked_id(item.id)] = PutNode(item.id, packed)
+            else:
+                source, target, label = key = edge_key(item)
+                if len(label) > MAX_NAME_CHARS:
+                    raise LimitExceeded(f"a type has at most {MAX_NAME_CHARS} characters")
+                self._ends[_checked_id(source)] = self._ends[_checked_id(target)] = None
+                before = self.edges.get(key)
+                self.edges[key] = PutEdge(source, target, packed)
+        except EpigraphError as error:
+            raise type(error)(f"{describe(item)}: {error}") from None
+        return before is not None and before.packed != packed
+
+    def add_all(self, items: Iterable[Item]) -> None:
+        for item in items:
+            self.add(item)
+
+    def add_vector(self, id: str, vector: Sequence[float]) -> None:
+        try:
+            packed = check_vector(pack_vector(vector))
+            if not packed:
+                raise InvalidRequest("it is empty")
+            if self._vector_bytes not in (0, len(packed)):
+                raise InvalidRequest(
+                    f"it has {len(vector)} dimensions, and the graph's others have "
+                    f"{self._vector_bytes // FLOAT_BYTES}"
+                )
+        except EpigraphError as error:
+            raise type(error)(f"the vector of {quote(id)}: {error}") from None
+        self._vector_bytes = len(packed)
+        self.vectors[id] = PutVector(id, packed)
+
+    def finish(self) -> list[Edit]:
+        """In an order that the daemon accepts: every node before what refers to it."""
+        # epistemic-graph keeps the vector of a node that it has removed.
+        strays = [id for id in self.vectors if id not in self.nodes and id not in self._ends]
+        for id in strays:
+            del self.vectors[id]
+        if strays:
+            self._warn(f"vectors without a node are left out: {len(strays):,}, as {quote(id)}")
+        unlisted = (EnsureNode(end) for end in self._ends if end not in self.nodes)
+        return [*self.nodes.values(), *unlisted, *self.edges.values(), *self.vectors.values()]
+
+    def _add_vector_of_file(self, id: str, vector: Sequence[float]) -> None:
+        try:
+            self.add_vector(id, vector)
+        except EpigraphError as error:
+            raise ValueError(error) from None  # which `read` gives its file and line
+
+
+def _checked_id(id: str) -> str:
+    if not id:
+        raise InvalidRequest("an id cannot be empty")
+    if len(id) > MAX_ID_CHARS:
+        raise LimitExceeded(f"an id has at most {MAX_ID_CHARS} characters")
+    return id
