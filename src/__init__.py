@@ -1,11 +1,14 @@
 """Epigraph: the shared memory and meeting place of a fleet of AI agents."""
 
+from typing import TYPE_CHECKING
+
 from .client.api.batch import Batch
 from .client.api.channels import Channel
 from .client.api.client import Client, connect, connect_sync
 from .client.api.graph import Graph
 from .client.api.modes import Async, Blocking
 from .client.api.streams import Page, Stream
+from .client.api.transfer import Exported, Imported
 from .shared.contracts.channels import ChannelInfo, ConversationRecord, Message
 from .shared.contracts.directory import Agent, Team
 from .shared.contracts.events import Event
@@ -23,6 +26,18 @@ from .shared.errors import (
     StorageError,
 )
 from .shared.version import VERSION
+
+if TYPE_CHECKING:
+    from .client.engine import GraphComputeEngine
+else:
+
+    def __getattr__(name):
+        if name != "GraphComputeEngine":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from .client.engine import GraphComputeEngine
+
+        return GraphComputeEngine
+
 
 __version__ = VERSION
 
@@ -42,8 +57,11 @@ __all__ = [
     "Edge",
     "EpigraphError",
     "Event",
+    "Exported",
     "Graph",
+    "GraphComputeEngine",
     "GraphInfo",
+    "Imported",
     "InvalidRequest",
     "LimitExceeded",
     "Message",

@@ -1,0 +1,8 @@
+"""`GraphComputeEngine`: the blocking facade that programs written for epistemic-graph use."""
+
+from .algorithms import Algorithms
+from .transfer import Transfer
+
+
+class GraphComputeEngine(Algorithms, Transfer):
+    """One graph, which is created if need be. It may be shared between threads."""

@@ -1,0 +1,80 @@
+"""The engine's whole graph as text, as bytes and as a ledger."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from ...shared.contracts.records import Edge, Node
+from ...shared.epistemic_snapshot import decode_snapshot, encode_snapshot
+from ...shared.errors import InvalidRequest
+from ..api.contents import Contents, read_contents
+from ..api.modes import run_now
+from ..api.transfer import apply_import
+from ..formats import Edits
+from ..formats.values import json_text, tag_each, untag_each
+from .elements import Elements
+
+
+class _Node(msgspec.Struct, forbid_unknown_fields=True):
+    id: str
+    properties: dict[str, Any] = {}
+
+
+class _Edge(msgspec.Struct, forbid_unknown_fields=True):
+    source: str
+    target: str
+    properties: dict[str, Any] = {}
+
+
+class _Document(msgspec.Struct, forbid_unknown_fields=True):
+    nodes: list[_Node]
+    edges: list[_Edge] = []
+
+
+class Transfer(Elements):
+    def to_json(self) -> str:
+        """`{"nodes": [{id, properties}], "edges": [{source, target, properties}]}`."""
+        contents = self._contents(with_vectors=False)
+        nodes = [_Node(node.id, tag_each(node.properties)) for node in contents.nodes]
+        edges = [_Edge(e.source, e.target, tag_each(e.properties)) for e in contents.edges]
+        return json_text(_Document(nodes, edges))
+
+    def from_json(self, text: str | bytes) -> None:
+        """Make the graph equal to what `to_json` gave."""
+        try:
+            document = msgspec.json.decode(text, type=_Document)
+            nodes = [Node(node.id, untag_each(node.properties)) for node in document.nodes]
+            edges = [Edge(e.source, e.target, untag_each(e.properties)) for e in document.edges]
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise InvalidRequest(f"not a graph in JSON: {error}") from None
+        self.handle.reconcile(nodes, edges)
+
+    def to_msgpack(self) -> bytes:
+        """The nodes, edges and callers' vectors, as epistemic-graph's snapshot."""
+        contents = self._contents(with_vectors=True)
+        return encode_snapshot(contents.nodes, contents.edges, contents.vectors())
+
+    def from_msgpack(self, data: bytes | list[int]) -> None:
+        """Replace the graph with a snapshot, which epistemic-graph's client gives as a list."""
+        snapshot = decode_snapshot(bytes(data))
+        edits = Edits(warnings.warn)
+        edits.add_all([*snapshot.nodes, *snapshot.edges])
+        for id, vector in snapshot.embeddings.items():
+            edits.add_vector(id, vector)
+        run_now(apply_import(self.handle._router, self.graph_name, edits, replace=True))
+
+    def get_ledger(self) -> list[str]:
+        return self.handle.ledger()
+
+    def apply_ledger(self, entries: Iterable[str]) -> None:
+        self.handle.apply_ledger(entries)
+
+    def clear_ledger(self) -> None:
+        """Start the ledger from now. The graph's history stays."""
+        self.handle.clear_ledger()
+
+    def _contents(self, *, with_vectors: bool) -> Contents:
+        router = self.handle._router
+        return run_now(read_contents(router, self.graph_name, with_vectors=with_vectors))
