@@ -1,0 +1,57 @@
+import signal
+import tempfile
+from pathlib import Path
+
+import click
+import uvloop
+
+from ..inputs import Inputs
+from ..machine import describe_machine
+from ..report import quantity
+from . import crowds, interfaces, sizes, stalls
+
+SCENARIOS = {
+    scenario.__name__: scenario
+    for scenario in (
+        stalls.busy_daemon,
+        stalls.slow_disk,
+        crowds.bus,
+        crowds.idle_connections,
+        crowds.many_graphs,
+        interfaces.processes,
+        interfaces.tls,
+        interfaces.engine,
+        interfaces.epistemic_client,
+        interfaces.channels,
+        sizes.large_properties,
+        sizes.hub,
+        sizes.long_history,
+    )
+}
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--seed", default=1, help="Decides all inputs.")
+@click.option("--scale", type=click.FloatRange(0.001, 100), default=1.0, help="Multiplies sizes.")
+@click.argument("scenarios", nargs=-1, type=click.Choice(list(SCENARIOS)))
+def main(seed: int, scale: float, scenarios: tuple[str, ...]) -> None:
+    """Measure Epigraph's own targets, all or those named, and print which hold."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no daemon is left behind
+    machine = describe_machine()
+    click.echo(
+        f"Seed {seed}, scale {scale:g}; {machine['cores']} cores of {machine['processor']}.\n"
+    )
+    click.echo("| Measure | Result | Target | Holds |\n|---|---|---|---|")
+    for name in scenarios or SCENARIOS:
+        with tempfile.TemporaryDirectory() as folder:
+            figures = uvloop.run(SCENARIOS[name](Path(folder), Inputs(seed, scale)))
+        for figure in figures:
+            target = "" if figure.target is None else quantity(figure.target, figure.unit)
+            verdict = {True: "yes", False: "NO", None: ""}[figure.holds]
+            click.echo(
+                f"| {figure.title} | {quantity(figure.value, figure.unit)} | {target} | {verdict} |"
+            )
+
+
+if __name__ == "__main__":
+    main()
