@@ -164,7 +164,7 @@ async def apply_import(
     async with Batch(router, graph, None, cause) as batch:
         if replace:
             batch.clear()
-        batch.extend(await off_loop(router, edits.finish))
+        batch.extend(await off_loop(router, edits.finish, graph))
     written = batch.written
     if not written.changed:  # an empty graph moves too
         written = await router.call(ops.CreateGraph(graph), cause)

@@ -96,14 +96,17 @@ class Edits:
         self._vector_bytes = len(packed)
         self.vectors[id] = PutVector(id, packed)
 
-    def finish(self) -> list[Edit]:
+    def finish(self, graph: str) -> list[Edit]:
         """In an order that the daemon accepts: every node before what refers to it."""
         # epistemic-graph keeps the vector of a node that it has removed.
         strays = [id for id in self.vectors if id not in self.nodes and id not in self._ends]
         for id in strays:
             del self.vectors[id]
         if strays:
-            self._warn(f"vectors without a node are left out: {len(strays):,}, as {quote(id)}")
+            self._warn(
+                f"graph {quote(graph)}: vectors without a node are left out: "
+                f"{len(strays):,}, as {quote(strays[0])}"
+            )
         unlisted = (EnsureNode(end) for end in self._ends if end not in self.nodes)
         return [*self.nodes.values(), *unlisted, *self.edges.values(), *self.vectors.values()]
 
