@@ -2,26 +2,33 @@
 
 It starts on first use and stops when idle, so its libraries cost the daemon no memory. A call
 that is cancelled kills it: that is the only way to stop C code.
+
+The worker's first frame says that it is ready. Then each call is a request, its attachments and
+an empty frame, and is answered by one frame.
 """
 
 import asyncio
 import os
+import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from itertools import chain
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
 from ..shared.errors import EpigraphError, error_from_wire
 from ..shared.framing import HEADER_BYTES, frame
-from ..shared.limits import MIB
+from ..shared.limits import KIB, MIB
 from ..shared.settings import variable_name
 
 T = TypeVar("T")
 
 _IDLE_SECS = 600
 _NICENESS = 5  # the daemon answers first
+_WRITE_BYTES = 128 * KIB  # fits the pipe's buffer
+_PR_SET_PDEATHSIG = 1  # from linux/prctl.h
 
 _Reply = tuple[str | None, msgspec.Raw]  # an error's code or None, and the message or result
 
@@ -33,21 +40,20 @@ class Worker:
         self._turn = asyncio.Lock()
         self._idle_timer: asyncio.TimerHandle | None = None
 
-    async def call(self, request: object, result_type: type[T]) -> T:
-        async with self._turn:
-            if self._idle_timer:
-                self._idle_timer.cancel()
-            try:
-                code, value = await self._exchange(msgspec.msgpack.encode(request))
-            except (OSError, asyncio.IncompleteReadError):
-                self._kill()
-                raise EpigraphError(
-                    "a worker process died: the daemon's log has the cause"
-                ) from None
-            except asyncio.CancelledError:
-                self._kill()
-                raise
-            self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECS, self._kill)
+    async def start(self) -> None:
+        """Wait until the process has loaded its libraries. `call` does so by itself."""
+        async with self._pipes():
+            pass
+
+    async def call(
+        self, request: object, result_type: type[T], attachments: Iterable[bytes] = ()
+    ) -> T:
+        """Bulk goes in `attachments`, none of them empty, which are sent over many turns."""
+        packed = msgspec.msgpack.encode(request)
+        async with self._pipes() as (requests, replies):
+            await _send(requests, chain([packed], attachments, [b""]))
+            reply: _Reply = msgspec.msgpack.decode(await _receive(replies), type=_Reply)
+        code, value = reply
         if code is not None:
             raise error_from_wire(code, msgspec.msgpack.decode(value, type=str))
         return msgspec.msgpack.decode(value, type=result_type)
@@ -57,23 +63,42 @@ class Worker:
             self._kill()
             await process.wait()
 
-    async def _exchange(self, request: bytes) -> _Reply:
-        if self._process is None or self._process.returncode is not None:
-            secrets = (variable_name("auth_secret"), variable_name("token"))
-            self._process = await asyncio.create_subprocess_exec(
-                *self._command,
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                env={name: value for name, value in os.environ.items() if name not in secrets},
-                limit=4 * MIB,
-            )
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests
-        assert replies
-        requests.write(frame(request))
-        length = int.from_bytes(await replies.readexactly(HEADER_BYTES))
-        reply: _Reply = msgspec.msgpack.decode(await replies.readexactly(length), type=_Reply)
-        return reply
+    @asynccontextmanager
+    async def _pipes(self) -> AsyncIterator[tuple[asyncio.StreamWriter, asyncio.StreamReader]]:
+        """A live process's, for one exchange. If that is cut short, the process is killed."""
+        async with self._turn:
+            if self._idle_timer:
+                self._idle_timer.cancel()
+            try:
+                is_new = self._process is None or self._process.returncode is not None
+                if is_new:
+                    self._process = await self._spawn()
+                assert self._process
+                requests, replies = self._process.stdin, self._process.stdout
+                assert requests
+                assert replies
+                if is_new:
+                    await _receive(replies)
+                yield requests, replies
+            except (OSError, asyncio.IncompleteReadError):
+                self._kill()
+                raise EpigraphError(
+                    "a worker process died: the daemon's log has the cause"
+                ) from None
+            except BaseException:
+                self._kill()
+                raise
+            self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECS, self._kill)
+
+    async def _spawn(self) -> asyncio.subprocess.Process:
+        secrets = (variable_name("auth_secret"), variable_name("token"))
+        return await asyncio.create_subprocess_exec(
+            *self._command,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env={name: value for name, value in os.environ.items() if name not in secrets},
+            limit=4 * MIB,
+        )
 
     def _kill(self) -> None:
         process, self._process = self._process, None
@@ -82,22 +107,60 @@ class Worker:
                 process.kill()
 
 
-def serve(handle: Callable[[Any], object], request_type: Any) -> None:
-    """A worker's main loop. It ends when the daemon does, as the pipe closes."""
+async def _send(pipe: asyncio.StreamWriter, bodies: Iterable[bytes]) -> None:
+    pending = bytearray()
+    for body in bodies:
+        pending += frame(body)
+        if len(pending) > _WRITE_BYTES or not body:
+            if pipe.is_closing():
+                raise BrokenPipeError
+            pipe.write(pending)
+            pending = bytearray()
+            await pipe.drain()
+            await asyncio.sleep(0)  # `drain` gives no turn away while the worker keeps up
+
+
+async def _receive(pipe: asyncio.StreamReader) -> bytes:
+    return await pipe.readexactly(int.from_bytes(await pipe.readexactly(HEADER_BYTES)))
+
+
+def serve(handle: Callable[..., object], request_type: Any) -> None:
+    """A worker's main loop: `handle(request, *attachments)`. It ends when the daemon does."""
     os.nice(_NICENESS)
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    if sys.platform == "linux":
+        # A busy worker would not see its pipe close, and C code keeps a thread from looking.
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    requests = os.fdopen(0, "rb", _WRITE_BYTES, closefd=False)
+    replies = os.dup(1)
     os.dup2(2, 1)  # what a library prints must not pass for a reply
-    with suppress(BrokenPipeError, KeyboardInterrupt):
-        while header := requests.read(HEADER_BYTES):
-            request = msgspec.msgpack.decode(
-                requests.read(int.from_bytes(header)), type=request_type
-            )
-            reply: tuple[str | None, object]
-            try:
-                reply = (None, handle(request))
-            except EpigraphError as error:
-                reply = (error.code, str(error))
-            except Exception as error:
-                reply = (EpigraphError.code, " ".join(str(error).split()))
-            replies.write(frame(msgspec.msgpack.encode(reply)))
-            replies.flush()
+    with suppress(ConnectionError, EOFError, KeyboardInterrupt), os.fdopen(replies, "wb") as pipe:
+        _write(pipe, b"")  # ready; this fails if the daemon died before the signal was asked for
+        while True:
+            # No name holds the request or the reply, so nothing of them outlives the call.
+            _write(pipe, _answer(handle, request_type, *iter(lambda: _read(requests), b"")))
+
+
+def _answer(
+    handle: Callable[..., object], request_type: Any, request: bytes, *attachments: bytes
+) -> bytes:
+    reply: tuple[str | None, object]
+    try:
+        reply = (None, handle(msgspec.msgpack.decode(request, type=request_type), *attachments))
+    except EpigraphError as error:
+        reply = (error.code, str(error))
+    except Exception as error:
+        reply = (EpigraphError.code, " ".join(str(error).split()) or type(error).__name__)
+    return msgspec.msgpack.encode(reply)
+
+
+def _read(pipe: BinaryIO) -> bytes:
+    if header := pipe.read(HEADER_BYTES):
+        return pipe.read(int.from_bytes(header))
+    raise EOFError
+
+
+def _write(pipe: BinaryIO, body: bytes) -> None:
+    pipe.write(frame(body))
+    pipe.flush()

@@ -1,14 +1,101 @@
-"""Whole-graph algorithms."""
+"""Runs a computation: a worker, then the graph as it is at that moment, then the result.
 
-from typing import TYPE_CHECKING
+The worker gets the ids along with the edges and encodes the result itself, so that no score
+becomes an object on the event loop. It keeps nothing between calls.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Raw
+
+from ...shared.contracts import algorithms as ops
+from ...shared.contracts.table import name_of
+from ...shared.errors import LimitExceeded
+from ...shared.limits import MIB, SLICE_BYTES, SLICE_ITEMS
+from ...shared.properties import EMPTY, pack
+from ...shared.slicing import cut
+from ..call import Call
+from ..graph.model import Graph
+from ..waiting import patiently
+from ..worker import Worker
+from .job import Job
+from .packing import count_pieces, pack_piece
+from .pool import Pool
+from .snapshots import Snapshots
+from .steps import Steps, Turn, run_steps
 
 if TYPE_CHECKING:
     from ..shard import Shard
 
+_SNAPSHOTS_SHARE_OF_MEMORY = 0.08  # a snapshot is about a twentieth of its graph
+
+_Shipment = tuple[Job, Iterable[bytes]]
+
 
 class Compute:
     def __init__(self, shard: "Shard") -> None:
-        self._shard = shard
+        self._pool = Pool(f"{__package__}.solver")
+        self._snapshots = Snapshots(shard.settings.memory_mb * MIB * _SNAPSHOTS_SHARE_OF_MEMORY)
+        shard.journal.observers.append(self._snapshots.observe)
+
+    async def run(self, call: Call, request: ops.Computation[Any]) -> Raw:
+        """The operation's result, encoded."""
+        try:
+            async with asyncio.timeout(request.deadline):
+                result = await self._pool.run(call.agent, partial(self._run_on, call, request))
+        except TimeoutError:
+            raise LimitExceeded(
+                f"{name_of(type(request))} was stopped at its deadline of {request.deadline:g}"
+                f" seconds: give it a longer one, of up to {ops.MAX_DEADLINE_SECS}"
+            ) from None
+        # Rights may have ended while it ran.
+        await patiently(lambda: call.shard.gate.authorize(call.agent, request))
+        return result
 
     async def close(self) -> None:
-        pass
+        self._snapshots.clear()
+        await self._pool.close()
+
+    async def _run_on(self, call: Call, request: ops.Computation[Any], worker: Worker) -> Raw:
+        await call.ready()
+        shipment = run_steps(call, partial(self._prepare, request))
+        job, attachments = await shipment if isinstance(shipment, Awaitable) else shipment
+        return await worker.call(job, Raw, attachments)
+
+    def _prepare(self, request: ops.Computation[Any], graph: Graph) -> Steps[_Shipment]:
+        """Nothing that it returns depends on the graph, which may then change again."""
+        seeds: dict[int, float] = {}
+        nodes: list[bytes] = []
+        edges: list[bytes] = []
+        if isinstance(request, ops.GetPageRank) and request.seeds:
+            seeds = {graph.slot_of(id): share for id, share in request.seeds.items()}
+        pattern = request if isinstance(request, ops.MatchSubgraph) else None
+        if pattern and any(wanted != EMPTY for wanted in pattern.nodes.values()):
+            yield from _copy(graph.packed, nodes)
+        if pattern and any(wanted != EMPTY for _, _, wanted in pattern.edges):
+            pieces = yield from _pieces_with_payloads(graph, edges)
+        else:
+            weight = getattr(request, "weight", None)
+            pieces = yield from self._snapshots.pieces(request.graph, graph, weight)
+        properties = map(pack, cut(chain(nodes, edges), SLICE_ITEMS, SLICE_BYTES))
+        return Job(request, len(pieces), len(nodes), seeds), chain(pieces, properties)
+
+
+def _copy(items: list[bytes], copy: list[bytes]) -> Steps[None]:
+    turn = Turn()
+    for start in range(0, len(items), SLICE_ITEMS):
+        copy += items[start : start + SLICE_ITEMS]
+        yield from turn.pause_if_over()
+
+
+def _pieces_with_payloads(graph: Graph, payloads: list[bytes]) -> Steps[list[bytes]]:
+    """Packed afresh, as a kept piece may hold edges that are gone."""
+    turn, pieces = Turn(), []
+    for index in range(count_pieces(graph)):
+        pieces.append((yield from pack_piece(graph, index, None, turn, payloads)).packed)
+        yield from turn.pause_if_over()
+    return pieces

@@ -1,24 +1,20 @@
-"""Searches that start from a node and run on the adjacency itself.
+"""Searches that start from given nodes and run on the adjacency itself."""
 
-Each is a generator that yields whenever it has had its share of the event loop. Most end before
-that, and are one step like any plain read.
-"""
-
-import asyncio
-from collections.abc import Awaitable, Callable, Collection, Generator
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
+from heapq import heappop, heappush
 from itertools import chain, filterfalse
-from typing import TypeVar
+from math import inf
 
 from ...shared.contracts import algorithms as ops
 from ...shared.contracts.graphs import Direction
 from ..call import Call, handler
+from ..graph.adjacency import by_type
 from ..graph.model import Graph
 from ..graph.reads import neighbours
+from .steps import Steps, Turn, run_steps
+from .weights import bad_weight, weight_of
 
-T = TypeVar("T")
-
-Steps = Generator[None, None, T]
 Adjacent = Callable[[int], Collection[int]]
 
 EDGES_PER_TURN = 16_384
@@ -37,29 +33,8 @@ def get_neighbourhood(
 def get_shortest_path(
     call: Call, request: ops.GetShortestPath
 ) -> list[str] | Awaitable[list[str] | None] | None:
-    return run_steps(call, lambda graph: _shortest_path(graph, request))
-
-
-def run_steps(call: Call, search: Callable[[Graph], Steps[T]]) -> T | Awaitable[T]:
-    """At once if one turn is enough. If not, from the start again, on the frozen graph."""
-    try:
-        next(search(call.graph))
-    except StopIteration as end:
-        result: T = end.value
-        return result
-    return _run_frozen(call, search)
-
-
-async def _run_frozen(call: Call, search: Callable[[Graph], Steps[T]]) -> T:
-    async with call.frozen() as graph:
-        steps = search(graph)
-        while True:
-            try:
-                next(steps)
-            except StopIteration as end:
-                result: T = end.value
-                return result
-            await asyncio.sleep(0)
+    search = _shortest_path if request.weight is None else _lightest_path
+    return run_steps(call, lambda graph: search(graph, request))
 
 
 def adjacent_in(graph: Graph, direction: Direction, type: str | None) -> Adjacent:
@@ -117,8 +92,7 @@ def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
                 if other not in ours:
                     ours[other] = node
                     if other in theirs:
-                        path = trail(came_from[0], other)[::-1] + trail(came_from[1], other)[1:]
-                        return [graph.ids[slot] for slot in path]
+                        return _path_through(graph, came_from, other)
                     reach(other)
             work += len(others) + 4
             if work > EDGES_PER_TURN:
@@ -127,7 +101,55 @@ def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
     return None
 
 
-def trail(came_from: dict[int, int | None], start: int) -> list[int]:
+def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:
+    """Dijkstra from both ends, until no path that joins the two searches could be lighter."""
+    ends = graph.slot_of(request.source), graph.slot_of(request.target)
+    directions = request.direction, _OPPOSITE[request.direction]
+    adjacent = [adjacent_in(graph, direction, request.type) for direction in directions]
+    came_from: list[dict[int, int | None]] = [{end: None} for end in ends]
+    distances = [{end: 0.0} for end in ends]
+    queues = [[(0.0, end)] for end in ends]
+    least, meeting = (0.0, ends[0]) if ends[0] == ends[1] else (inf, None)
+    turn = Turn()
+    while all(queues) and queues[0][0][0] + queues[1][0][0] < least:
+        side = len(queues[0]) > len(queues[1])
+        ours, theirs = distances[side], distances[not side]
+        distance, node = heappop(queues[side])
+        for other in adjacent[side](node) if distance == ours[node] else ():
+            further = distance + _least_weight(graph, node, other, directions[side], request)
+            if further < ours.get(other, inf):
+                ours[other], came_from[side][other] = further, node
+                heappush(queues[side], (further, other))
+                if (whole := further + theirs.get(other, inf)) < least:
+                    least, meeting = whole, other
+            yield from turn.pause_if_over()
+        yield from turn.pause_if_over()
+    return None if meeting is None else _path_through(graph, came_from, meeting)
+
+
+def _least_weight(
+    graph: Graph, node: int, other: int, direction: Direction, request: ops.GetShortestPath
+) -> float:
+    assert request.weight is not None
+    pairs = [] if direction == "in" else [(node, other)]
+    pairs += [] if direction == "out" else [(other, node)]
+    least = inf
+    for source, target in pairs:
+        for type, packed in by_type(graph.edges.link(source, target)).items():
+            if request.type in (None, type):
+                weight = weight_of(packed, request.weight)
+                if not weight >= 0:
+                    raise bad_weight(graph.ids[source], graph.ids[target], request.weight, weight)
+                least = min(least, weight)
+    return least
+
+
+def _path_through(graph: Graph, came_from: list[dict[int, int | None]], meeting: int) -> list[str]:
+    path = _trail(came_from[0], meeting)[::-1] + _trail(came_from[1], meeting)[1:]
+    return [graph.ids[slot] for slot in path]
+
+
+def _trail(came_from: dict[int, int | None], start: int) -> list[int]:
     nodes = [start]
     while (previous := came_from[nodes[-1]]) is not None:
         nodes.append(previous)

@@ -11,6 +11,7 @@ from .records import Edge, Node, Record
 
 DEFAULT_DEADLINE_SECS = 60
 MAX_DEADLINE_SECS = 3600  # a computation holds one of a few worker processes
+MAX_WEIGHT = 1e100  # so that sums and products of weights stay finite
 MAX_SEEDS = 10_000  # finding them is one step on the event loop
 MAX_PATTERN_NODES = 64  # the search is exponential in them
 MAX_PATTERN_EDGES = 1024  # each is checked for every candidate
@@ -20,7 +21,7 @@ MAX_SUBGRAPH_BYTES = 32 * MIB  # their ids and properties, for the same reason
 
 Deadline = Annotated[float, Meta(gt=0, le=MAX_DEADLINE_SECS)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
-Amount = Annotated[float, Meta(ge=0, le=1e100)]
+Amount = Annotated[float, Meta(ge=0, le=MAX_WEIGHT)]
 
 Scores = dict[str, float]
 """By node: oldest first, or best first if only the `top` ones were asked for."""
