@@ -1,7 +1,6 @@
 """Reading the permanent records of closed conversations."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -17,9 +16,6 @@ from ..call import Call, handler
 from ..graph.model import Graph
 from ..waiting import patiently
 from . import state
-
-if TYPE_CHECKING:
-    from ..shard import Shard
 
 
 def read_record(channel: str, graph: Graph, conversation: int) -> ConversationRecord | None:
@@ -67,9 +63,3 @@ async def list_records(call: Call, request: ops.ListRecords) -> Listing[Conversa
             if len(records) == request.limit or size > MAX_PAGE_BYTES // 4:
                 return Listing(records, cursor)
     return Listing(records, cursor if len(channels) >= request.limit else None)
-
-
-async def fill_missing_embeddings(shard: "Shard") -> None:
-    from . import backfill
-
-    await backfill.fill_missing_embeddings(shard)

@@ -1,0 +1,74 @@
+import asyncio
+
+import pytest
+
+from epigraph import NotFound
+
+
+def texts(messages):
+    return [message.text for message in messages]
+
+
+async def test_an_acknowledgement_outlives_a_crash_and_moves_one_cursor(cast, shards):
+    a, b, c, _ = cast
+    group = await a.channels.group([b.agent, c.agent])
+    await group.send("m1")
+    (m1,) = await b.inbox.wait()
+    await asyncio.gather(b.inbox.acknowledge(m1), group.send("m2"))
+    for shard in shards:
+        shard.restart(kill=True)
+    assert texts(await b.inbox.wait()) == ["m2"]
+    assert await b.inbox.wait(0.05) == []
+    assert texts(await b.inbox.unread()) == ["m2"]
+    assert texts(await c.inbox.unread()) == ["m1", "m2"]
+    assert [await member.channels.get(group.name).cursor() for member in (a, b, c)] == [0, 1, 0]
+
+
+async def test_one_wait_covers_channels_that_do_not_exist_yet(cast):
+    a, b, *_ = cast
+    for number in range(8):  # enough for both shards to get some
+        waiting = asyncio.ensure_future(b.inbox.wait(30))
+        await (await a.channels.group([b.agent])).send(str(number))
+        assert texts(await waiting) == [str(number)]
+    assert texts(await b.inbox.unread()) == list("01234567")
+    await b.inbox.acknowledge(await b.inbox.unread())
+    assert await b.inbox.unread() == []
+
+
+async def test_the_inbox_holds_others_messages_past_the_close_for_a_new_client(cast, connect):
+    a, b, *_ = cast
+    chat = await a.channels.direct(b.agent)
+    await chat.send("question")
+    await b.channels.get(chat.name).send("own")
+    await chat.send("thanks")
+    await chat.close()
+    for client in (b, await connect(agent=b.agent)):
+        assert texts(await client.inbox.wait()) == ["question", "thanks"]
+
+
+async def test_a_cursor_moves_only_forward_and_only_to_a_message(cast):
+    a, b, *_ = cast
+    chat = await a.channels.direct(b.agent)
+    for text in "123":
+        await chat.send(text)
+    theirs = b.channels.get(chat.name)
+    await theirs.acknowledge(2)
+    assert not (await theirs.acknowledge(1)).changed
+    with pytest.raises(NotFound, match="the last is 3"):
+        await theirs.acknowledge(4)
+    assert texts(await b.inbox.unread()) == ["3"]
+
+
+async def test_a_busy_channel_neither_hides_a_quiet_one_nor_leaves_the_page_short(agent):
+    a, b = await agent("a"), await agent("b")
+    busy, quiet = await a.channels.group("b"), await a.channels.group("b")
+    await asyncio.gather(*(busy.send("busy") for _ in range(20)))
+    await quiet.send("quiet")
+    assert texts(await b.inbox.unread(limit=10)) == ["busy"] * 9 + ["quiet"]
+
+
+async def test_with_more_channels_than_the_page_the_longest_waiting_comes_first(agent):
+    reader = await agent("reader")
+    for id in "cab":
+        await (await (await agent(id)).channels.direct("reader")).send(id)
+    assert [texts(await reader.inbox.wait(limit=1)) for _ in range(3)] == [["c"], ["a"], ["b"]]

@@ -1,0 +1,54 @@
+"""The guides' examples run, and the docs name every command and setting."""
+
+import ast
+import json
+import re
+from pathlib import Path
+
+import click
+import pytest
+
+from epigraph.apps.cli import cli
+from epigraph.shared.settings import Settings, config_file, load_settings
+from tests.support.daemons import SECRET
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+
+
+def command_lines(group, path):
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
+        # The algorithms have a table of their own, by name.
+        if isinstance(command, click.Group) and name != "compute":
+            yield from command_lines(command, f"{path}{name} ")
+        else:
+            yield path + name
+
+
+@pytest.mark.parametrize("page", ["graphs.md", "channels.md", "security.md"])
+async def test_a_guides_examples_run_in_order(page, daemon, monkeypatch):
+    """An expression that is followed by `# -> VALUE` must have that value."""
+    monkeypatch.setenv("GRAPH_SERVICE_ENDPOINTS", daemon.endpoint)
+    monkeypatch.setenv("GRAPH_SERVICE_AUTH_SECRET", SECRET)
+    source = "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
+    source, checks = re.subn(r"(?m)^( *)(\S.*?) +# -> (.*)$", r"\1assert (\2) == \3, (\2)", source)
+    assert checks
+    await eval(compile(source, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
+
+
+def test_every_command_is_documented():
+    docs = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    lines = command_lines(cli, "")
+    assert [line for line in lines if not re.search(rf"(`|epigraph ){line}[` \n]", docs)] == []
+
+
+def test_the_example_config_and_the_guide_have_every_setting(tmp_path, monkeypatch):
+    example = (ROOT / "config" / "config.json").read_text()
+    keys = [f"graph_service_{field}" for field in Settings.__struct_fields__]
+    assert sorted(json.loads(example)) == sorted(keys)
+    assert [key for key in keys if f"`{key}`" not in (DOCS / "settings.md").read_text()] == []
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    config_file().parent.mkdir()
+    config_file().write_text(example)
+    assert load_settings() == Settings()
