@@ -8,4 +8,5 @@ from .compute import traversal
 from .directory import operations as directory
 from .graph import batches, reads, reconcile, writes
 from .history import erasure, replacing, revisions, travel
+from .intent import operations as intent
 from .search import operations as search

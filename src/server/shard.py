@@ -24,6 +24,7 @@ from .graph.uploads import Uploads
 from .history.erasure import finish_purges
 from .history.pasts import Pasts
 from .history.touches import TouchIndexes
+from .intent.service import Intent
 from .net.sessions import Sessions
 from .net.vigil import Vigil
 from .search.service import Search
@@ -61,6 +62,7 @@ class Shard:
         self.pasts = Pasts(self.store)
         self.touches = TouchIndexes(self.store)
         self.compute = Compute(self)
+        self.intent = Intent(self)
         self.search = Search(self)
         self.journal.observers.append(partial(_wake_listeners, self.watch))
         self._spawned: set[asyncio.Task[None]] = set()

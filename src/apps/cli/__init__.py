@@ -31,6 +31,8 @@ _MODULES = {
     "purge": "history",
     "verify": "verify",
     "compute": "compute",
+    "intent": "intent",
+    "http": "http",
     "import": "transfer",
     "export": "transfer",
 }

@@ -11,6 +11,7 @@ from .algorithms import Algorithms
 from .batch import Batch
 from .elements import Edges, Nodes
 from .history import History
+from .intent import HasIntent
 from .modes import Mode, either
 from .reconcile import Reconciling
 from .search import GraphSearch
@@ -23,6 +24,7 @@ class Graph(
     Edges[Mode],
     Algorithms[Mode],
     GraphSearch[Mode],
+    HasIntent[Mode],
     History[Mode],
     Reconciling[Mode],
     Transfer[Mode],

@@ -3,7 +3,18 @@
 from functools import cache
 from typing import Any, TypeVar, get_args
 
-from . import algorithms, channels, directory, feeds, graphs, history, reconcile, search, service
+from . import (
+    algorithms,
+    channels,
+    directory,
+    feeds,
+    graphs,
+    history,
+    intent,
+    reconcile,
+    search,
+    service,
+)
 from .base import Operation, Request
 
 OPERATIONS: dict[str, type[Request[Any]]] = {
@@ -14,6 +25,7 @@ OPERATIONS: dict[str, type[Request[Any]]] = {
         reconcile,
         search,
         history,
+        intent,
         feeds,
         channels,
         directory,

@@ -1,0 +1,5 @@
+"""Commands for the intent graph."""
+
+import click
+
+intent = click.Group("intent")

@@ -1,0 +1,1 @@
+"""Policy-gated plans and leased work."""
