@@ -82,6 +82,7 @@ class Resident:
         "_touched",
         "awaited",
         "counted_bytes",
+        "derived",
         "frozen",
         "graph",
         "hidden",
@@ -104,6 +105,8 @@ class Resident:
         self.frozen: Signal | None = None
         self.hidden = False
         self.recent: Recent | None = None
+        self.derived: dict[type, Any] = {}
+        """What a feature has worked out from this graph, by its class. It goes when this does."""
         self.used_at = 0.0
         self.counted_bytes = 0
         self.awaited: Signal | None = None  # set while reads wait for a commit
