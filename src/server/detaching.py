@@ -47,6 +47,9 @@ def _become_daemon(settings: Settings, to_parent: int) -> NoReturn:
         null = os.open(os.devnull, os.O_RDWR)
         for stream in range(3):
             os.dup2(null, stream)
+        # Whoever waits for the end of a pipe that the starter passed on would wait for ever.
+        os.closerange(3, to_parent)
+        os.closerange(to_parent + 1, os.sysconf("SC_OPEN_MAX"))
         os.chdir("/")
         handler = RotatingFileHandler(log, "a", _LOG_BYTES, 1, encoding="utf-8", delay=True)
         logging.basicConfig(level=logging.INFO, format=LOG_FORMAT, handlers=[handler], force=True)

@@ -1,5 +1,6 @@
 """Operations on the daemon itself, and on the caller's connection."""
 
+import asyncio
 import os
 from typing import Any
 
@@ -53,10 +54,12 @@ async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
     shard.sessions.dismiss_lost(request.session, call.agent)
     await shard.journal.settled()
     segments = await shard.store.segments_holding(request.session, request.graphs, request.position)
-    events = (stored.event for segment in segments for stored in open_segment(segment))
-    return {
-        event.call: Written(event.version, True) if event.result is None else event.result
-        for event in events
-        if (event.session, event.actor) == (request.session, call.agent)
-        and event.call >= request.first_call
-    }
+    results = {}
+    for segment in segments:
+        for event in (stored.event for stored in open_segment(segment)):
+            ours = (event.session, event.actor) == (request.session, call.agent)
+            if ours and event.call >= request.first_call:
+                written = Written(event.version, True)
+                results[event.call] = written if event.result is None else event.result
+        await asyncio.sleep(0)  # a large batch is many segments
+    return results

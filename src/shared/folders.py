@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import AuthError, InvalidRequest
@@ -54,7 +55,8 @@ def read_secret(settings: Settings) -> str:
 
 
 def _private_folder(path: Path) -> Path:
-    path.mkdir(mode=0o700, exist_ok=True)
+    with suppress(FileExistsError):  # whatever is there is judged below
+        path.mkdir(mode=0o700)
     found = path.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
         raise InvalidRequest(

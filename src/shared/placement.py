@@ -11,6 +11,11 @@ from .names import ID_PATTERN
 TcpAddress = tuple[str, int]
 
 _ENDPOINT = re.compile(rf"(?:(?P<name>{ID_PATTERN})=)?(?P<url>(?P<scheme>unix|tcp)://(?P<rest>.+))")
+_LABEL = r"[\w-]{1,63}"
+_IPV6 = r"[0-9A-Fa-f.]*:[0-9A-Fa-f:.]+(?:%[\w.-]+)?"
+_TCP_ADDRESS = re.compile(
+    rf"(?P<host>{_LABEL}(?:\.{_LABEL})*\.?|\[{_IPV6}\]|{_IPV6}):(?P<port>[0-9]{{1,5}})"
+)
 
 
 class Endpoint(NamedTuple):
@@ -25,10 +30,10 @@ class Endpoint(NamedTuple):
 
 
 def parse_tcp_address(text: str) -> TcpAddress:
-    host, _, port = text.rpartition(":")
-    if not (host and port.isdecimal() and int(port) < 65536):
+    match = _TCP_ADDRESS.fullmatch(text)
+    if match is None or int(match["port"]) > 65535:
         raise InvalidRequest(f"{text!r} is not a TCP address: write HOST:PORT, as 127.0.0.1:9100")
-    return host.strip("[]"), int(port)
+    return match["host"].strip("[]"), int(match["port"])
 
 
 def parse_endpoint(text: str) -> Endpoint:

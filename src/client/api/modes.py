@@ -64,10 +64,11 @@ else:
 
 def run_now(coroutine: Coroutine[Any, Any, R]) -> R:
     try:
-        coroutine.send(None)
+        awaited = coroutine.send(None)
     except StopIteration as end:
         result: R = end.value
         return result
+    awaited.cancel()
     coroutine.close()
     raise TypeError("this client is async: use `await`, `async with` or `async for`")
 

@@ -52,6 +52,7 @@ class Stream(Generic[T]):
         self._fetch = fetch
         self._items: deque[T] = deque()
         self._ended = False
+        self._fetching = False
 
     def __aiter__(self) -> Self:
         return self
@@ -70,9 +71,15 @@ class Stream(Generic[T]):
         raise StopIteration
 
     async def _refill(self) -> bool:
-        while not (self._items or self._ended):
-            items, self._ended = await self._fetch()
-            self._items.extend(items)
+        if self._fetching:  # both would ask for the same items
+            raise RuntimeError("a stream has one reader at a time")
+        self._fetching = True
+        try:
+            while not (self._items or self._ended):
+                items, self._ended = await self._fetch()
+                self._items.extend(items)
+        finally:
+            self._fetching = False
         return bool(self._items)
 
 
@@ -87,8 +94,8 @@ def listing_stream(link: Link, request: Request[Listing[T]]) -> Stream[T]:
 
 
 class Follower(Stream[T]):
-    """A live feed. Where it starts is fixed as it is made, so it sees this client's later writes.
-    To be as sure of another client's, `await` it first."""
+    """A live feed. It asks where to start as it is made, and a blocking client waits for the
+    answer. An async one does so with `await`, after which no write can come before the start."""
 
     def __init__(
         self, router: Router, locate: Request[S], first_poll: Callable[[S], Poll[Feed[T]]]
@@ -107,10 +114,21 @@ class Follower(Stream[T]):
 
     async def _start(self) -> Poll[Feed[T]]:
         if self._request is None:
-            locating, self._locating = self._locating, None
-            start = await (locating or self._router.call(self._locate))
+            start = await self._find_start()
             self._request = replace(self._first_poll(start), wait=MAX_WAIT_SECS)
         return self._request
+
+    async def _find_start(self) -> Any:
+        locating = self._locating = self._locating or self._router.call(self._locate)
+        if not self._router.blocking:
+            from asyncio import shield
+
+            locating = shield(locating)  # asking again after a cancelled wait would skip events
+        try:
+            return await locating
+        except Exception:
+            self._locating = None
+            raise
 
     async def _poll(self) -> tuple[list[T], bool]:
         request = await self._start()

@@ -3,7 +3,8 @@
 - A call stays in `_pending` until it is answered, times out or is given up, through any number
   of connections. It is in `_queue` too until the current one has sent it.
 - One timer serves every timeout. It counts its ticks rather than reading the clock, so a caller
-  who blocks the loop does not make a healthy daemon look dead.
+  who blocks the loop does not make a healthy daemon look dead. It ticks only while a call is
+  pending, so silence adds up over calls that each time out sooner.
 """
 
 import asyncio
@@ -20,7 +21,17 @@ from ...shared.errors import EpigraphError, InvalidRequest
 from ...shared.limits import MAX_CALLS_PER_FRAME, SILENCE_SECS, SLICE_BYTES
 from .async_pipe import AsyncNetwork, AsyncPipe
 from .dialer import FIRST_CALL_ID, Connected, Dialer
-from .wire import FAREWELL_ID, RESULT_DECODERS, UNSENT, Outgoing, Wire, allows_resending, pack_call
+from .wire import (
+    FAREWELL_ID,
+    RESULT_DECODERS,
+    UNDECODABLE,
+    UNSENT,
+    Outgoing,
+    Wire,
+    allows_resending,
+    pack_call,
+    unreadable,
+)
 
 R = TypeVar("R")
 
@@ -59,7 +70,7 @@ class AsyncLink:
         queue = self._queue
         queue.append(call)
         if self._timer is None:
-            self._start_timer()
+            self._timer = self._loop.call_later(_TICK_SECS, self._on_tick)
         if request.slow:
             future.add_done_callback(partial(self._cancel_if_given_up, call))
         if not self._in_company or len(queue) == _EARLY_FLUSH_CALLS:
@@ -108,7 +119,10 @@ class AsyncLink:
             elif call.future.done():
                 continue
             elif reply.error_code is None:
-                call.future.set_result(RESULT_DECODERS[type(call.request)](reply.value))
+                try:
+                    call.future.set_result(RESULT_DECODERS[type(call.request)](reply.value))
+                except UNDECODABLE as error:
+                    call.future.set_exception(unreadable(call.request, error))
             else:
                 call.future.set_exception(reply.error())
         return None
@@ -117,10 +131,10 @@ class AsyncLink:
         self._flush_due = False
         self._flush()
 
-    def lost(self, error: Exception, may_start: bool = True) -> None:
+    def lost(self, error: Exception, dismissed: bool = False) -> None:
         self._disconnect()
         if self._pending:
-            self._connecting = self._loop.create_task(self._connect(may_start))
+            self._connecting = self._loop.create_task(self._connect(dismissed))
 
     def _flush(self) -> None:
         queue = self._queue
@@ -128,7 +142,7 @@ class AsyncLink:
             if self._closed:
                 self._fail_all(InvalidRequest("the client is closed"))
             elif queue and self._connecting is None:
-                self._connecting = self._loop.create_task(self._connect(may_start=True))
+                self._connecting = self._loop.create_task(self._connect(dismissed=False))
             return
         pipe, wire = self._open
         while queue and not pipe.full:
@@ -141,12 +155,12 @@ class AsyncLink:
                 calls.append(queue.popleft())
             pipe.send(wire.frame(calls))
 
-    async def _connect(self, may_start: bool) -> None:
+    async def _connect(self, dismissed: bool) -> None:
         try:
             connected = await self._dialer.connect(
-                AsyncNetwork(), self._lost, self._pending.values(), may_start
+                AsyncNetwork(), self._lost, self._pending.values(), dismissed, self._dialer.timeout
             )
-        except (EpigraphError, OSError) as error:
+        except Exception as error:  # this task has no other way to reach the callers
             self._connecting = None
             self._fail_all(error)
         else:
@@ -171,7 +185,7 @@ class AsyncLink:
             call.position = UNSENT
         if not allows_resending(farewell):
             self._fail_all(farewell)
-        self.lost(farewell, may_start=False)  # a follower must not undo `epigraph stop`
+        self.lost(farewell, dismissed=True)
 
     def _disconnect(self) -> None:
         if self._open:
@@ -184,7 +198,10 @@ class AsyncLink:
         if isinstance(outcome, EpigraphError) and not call.future.done():
             call.future.set_exception(outcome)
         elif isinstance(outcome, msgspec.Raw) and not call.future.done():
-            call.future.set_result(RESULT_DECODERS[type(call.request)](outcome))
+            try:
+                call.future.set_result(RESULT_DECODERS[type(call.request)](outcome))
+            except UNDECODABLE as error:
+                call.future.set_exception(unreadable(call.request, error))
 
     def _fail_all(self, error: Exception) -> None:
         self._queue.clear()
@@ -194,10 +211,6 @@ class AsyncLink:
     def _cancel_if_given_up(self, call: _Pending, future: "asyncio.Future[Any]") -> None:
         if future.cancelled() and self._open and call.id in self._pending:
             self.call(Cancel(call.id)).cancel()
-
-    def _start_timer(self) -> None:
-        self._heard_at = self._tick
-        self._timer = self._loop.call_later(_TICK_SECS, self._on_tick)
 
     def _on_tick(self) -> None:
         self._tick += 1
@@ -210,6 +223,8 @@ class AsyncLink:
                 overdue.append(call)
         for call in overdue:
             self._conclude(call, self._dialer.overdue(call))
+            if call.request.slow and self._open:
+                self.call(Cancel(call.id)).cancel()
         if overdue:
             self._queue = deque(call for call in self._queue if call.id in self._pending)
         if self._open and (self._tick - self._heard_at) * _TICK_SECS > SILENCE_SECS:

@@ -19,7 +19,17 @@ from ...shared.errors import EpigraphError, InvalidRequest
 from ...shared.limits import SILENCE_SECS
 from .blocking_pipe import BlockingNetwork, BlockingPipe
 from .dialer import FIRST_CALL_ID, Connected, Dialer
-from .wire import FAREWELL_ID, RESULT_DECODERS, UNSENT, Outgoing, Reply, allows_resending, pack_call
+from .wire import (
+    FAREWELL_ID,
+    RESULT_DECODERS,
+    UNDECODABLE,
+    UNSENT,
+    Outgoing,
+    Reply,
+    allows_resending,
+    pack_call,
+    unreadable,
+)
 
 R = TypeVar("R")
 
@@ -99,6 +109,7 @@ class BlockingLink:
             except OSError:  # the daemon has gone since the last call, and got none of this one
                 call.position = UNSENT
                 _hang_up(call)
+                self._check_patience(call)
             else:
                 call.heard_at = call.started
                 return None
@@ -109,8 +120,10 @@ class BlockingLink:
         pipe, wire, _ = call.connection
         try:
             replies = wire.replies(pipe.read())
-        except OSError:
-            self._check_time(call)
+        except OSError as error:
+            self._check_patience(call)
+            if isinstance(error, TimeoutError) and monotonic() - call.heard_at < SILENCE_SECS:
+                return None  # a short timeout wakes the socket between two heartbeats
             return await self._reconnect(call)
         for reply in replies:
             if reply.id == call.id:
@@ -119,20 +132,22 @@ class BlockingLink:
                 if not allows_resending(reply.error()):
                     raise reply.error()
                 call.position = UNSENT
-                # A follower must not undo `epigraph stop`.
-                return await self._reconnect(call, may_start=not call.request.slow)
+                return await self._reconnect(call, dismissed=True)
         call.heard_at = monotonic()
-        self._check_time(call)
+        self._check_patience(call)
         return None
 
-    async def _reconnect(self, call: _Exchange, may_start: bool = True) -> Reply | None:
+    async def _reconnect(self, call: _Exchange, dismissed: bool = False) -> Reply | None:
         lost = call.connection.wire if call.connection else None
         _hang_up(call)
         try:
-            call.connection = await self._dialer.connect(BlockingNetwork(), lost, [call], may_start)
+            call.connection = await self._dialer.connect(
+                BlockingNetwork(), lost, [call], dismissed, self._time_left(call)
+            )
         except (EpigraphError, OSError) as error:
             raise self._dialer.failure(error, call) from None
         pipe, wire, applied = call.connection
+        pipe.socket.settimeout(min(SILENCE_SECS, self._dialer.timeout))
         if call.id in applied:
             return Reply(call.id, None, applied.pop(call.id))
         call.heard_at = monotonic()
@@ -140,15 +155,23 @@ class BlockingLink:
             pipe.send(wire.frame((call,)))
         return None
 
-    def _check_time(self, call: _Exchange) -> None:
-        if monotonic() - call.started >= self._dialer.timeout + call.request.duration():
+    def _time_left(self, call: _Exchange) -> float:
+        return call.started + self._dialer.timeout + call.request.duration() - monotonic()
+
+    def _check_patience(self, call: _Exchange) -> None:
+        if self._closed:  # by another thread
+            raise self._dialer.failure(InvalidRequest("the client is closed"), call)
+        if self._time_left(call) <= 0:
             raise self._dialer.overdue(call)
 
     def _conclude(self, call: _Exchange, reply: Reply) -> Any:
         self._release(call)
         if reply.error_code is not None:
             raise reply.error()
-        return RESULT_DECODERS[type(call.request)](reply.value)
+        try:
+            return RESULT_DECODERS[type(call.request)](reply.value)
+        except UNDECODABLE as error:
+            raise unreadable(call.request, error) from None
 
     def _give_up(self, call: _Exchange) -> None:
         """Its connection is used again, and the next call passes over the stale replies."""

@@ -10,6 +10,7 @@ asked which of them it has applied.
 import os
 import random
 from collections.abc import Callable, Collection
+from math import inf
 from time import monotonic
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -18,10 +19,16 @@ import msgspec
 from ...shared.auth import Credentials
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Resume
-from ...shared.errors import AuthError, EpigraphError, ShardUnavailable, error_from_wire
+from ...shared.errors import (
+    AuthError,
+    EpigraphError,
+    LimitExceeded,
+    ShardUnavailable,
+    error_from_wire,
+)
 from ...shared.framing import FrameReader, frame
 from ...shared.handshake import NONCE_BYTES, Challenge, Hello, Refusal, Welcome, seal_for
-from ...shared.limits import KIB, SILENCE_SECS
+from ...shared.limits import KIB, MAX_NAME_CHARS, SILENCE_SECS
 from ...shared.placement import Endpoint, TcpAddress
 from ...shared.version import PROTOCOL_VERSION
 from .local import LocalDaemon
@@ -32,6 +39,7 @@ FIRST_CALL_ID = 2
 
 _FIRST_CONTACT_SECS = 0.5  # a shard that was never reached is more likely wrong than restarting
 _RECONNECT_SECS = 10
+_LEAST_ATTEMPT_SECS = 0.1
 _FIRST_DELAY_SECS = 0.01
 _MAX_DELAY_SECS = 0.5
 
@@ -83,25 +91,34 @@ class Dialer:
     async def connect(
         self,
         network: Network[PipeT],
-        lost: Wire | None = None,
-        calls: Collection[Outgoing] = (),
-        may_start: bool = True,
+        lost: Wire | None,
+        calls: Collection[Outgoing],
+        dismissed: bool,
+        time_left: float,
     ) -> Connected[PipeT]:
-        """Try until it works or patience ends. `calls` are those that `lost` left unanswered."""
-        starter = self._local if self._local and self._local.may_start and may_start else None
-        patience = (
-            self.timeout if starter else _RECONNECT_SECS if self._reached else _FIRST_CONTACT_SECS
-        )
-        deadline = monotonic() + min(patience, self.timeout)
+        """Try until it works or patience ends.
+
+        `calls` are those that wait, some of which `lost` may have left unanswered. `dismissed`
+        says that the daemon ended it on purpose.
+        """
+        local = self._local if self._local and self._local.may_start else None
+        patience = inf if local else _RECONNECT_SECS if self._reached else _FIRST_CONTACT_SECS
+        started, allowed = monotonic(), min(time_left, self.timeout)
         delay = _FIRST_DELAY_SECS
         while True:
+            silence = min(max(started + allowed - monotonic(), _LEAST_ATTEMPT_SECS), SILENCE_SECS)
             try:
-                return await self._attempt(network, lost, calls)
+                return await self._attempt(network, silence, lost, calls)
             except OSError as error:
-                if monotonic() > deadline:
+                # A follower must not undo `epigraph stop`.
+                only_waits = dismissed and all(call.request.slow for call in calls)
+                if monotonic() - started > min(
+                    allowed, _RECONNECT_SECS if only_waits else patience
+                ):
                     raise
-                if starter and isinstance(error, FileNotFoundError | ConnectionRefusedError):
-                    await network.run_blocking(starter.start)
+                absent = isinstance(error, FileNotFoundError | ConnectionRefusedError)
+                if local and absent and not only_waits:
+                    await network.run_blocking(local.start)
             await network.sleep(delay * random.uniform(0.5, 1))
             delay = min(2 * delay, _MAX_DELAY_SECS)
 
@@ -121,9 +138,13 @@ class Dialer:
         return self.failure(TimeoutError(f"no answer in {allowed:g} s"), call)
 
     async def _attempt(
-        self, network: Network[PipeT], lost: Wire | None, calls: Collection[Outgoing]
+        self,
+        network: Network[PipeT],
+        silence: float,
+        lost: Wire | None,
+        calls: Collection[Outgoing],
     ) -> Connected[PipeT]:
-        pipe = await self._open(network)
+        pipe = await self._open(network, silence)
         try:
             wire, welcome = await _shake_hands(pipe, self._credentials())
             self._reached = True
@@ -136,9 +157,8 @@ class Dialer:
             raise
         return Connected(pipe, wire, applied)
 
-    async def _open(self, network: Network[PipeT]) -> PipeT:
+    async def _open(self, network: Network[PipeT], silence: float) -> PipeT:
         *others, last = self._local.sockets if self._local else [self.endpoint.address]
-        silence = min(SILENCE_SECS, self.timeout)
         for address in others:
             try:
                 return await network.open(address, silence)
@@ -160,8 +180,11 @@ async def _shake_hands(pipe: Pipe, credentials: Credentials) -> tuple[Wire, Welc
 
     async def exchange(data: bytes) -> bytes:
         pipe.send(data)
-        while not (frames := reader.feed(await pipe.receive())):
-            pass
+        try:
+            while not (frames := reader.feed(await pipe.receive())):
+                pass
+        except LimitExceeded as error:  # another protocol's first bytes, read as a length
+            raise ValueError(error) from None
         _raise_if_refusal(frames[0])
         if len(frames) > 1:  # only a farewell can follow so soon
             raise ConnectionError("the daemon closed the connection")
@@ -196,7 +219,8 @@ async def _resume(
         lost.session,
         position=min(call.position for call in writes),
         first_call=min(call.id for call in writes),
-        graphs=list({call.request.graph for call in writes}),
+        # One write's overlong name must not get the question refused for all of them.
+        graphs=list({str(call.request.graph)[:MAX_NAME_CHARS] for call in writes}),
     )
     pipe.send(
         wire.frame([Outgoing(RESUME_ID, request, pack_call(RESUME_ID, request, None), UNSENT)])

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import sys
+from pathlib import Path
 
 from ...shared.errors import Conflict, EpigraphError, StorageError, error_from_wire
 from ...shared.folders import configured_socket, default_socket, fingerprint, home_socket
@@ -22,6 +23,12 @@ def autostart_is_on() -> bool:
     )
 
 
+def _answers(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(path) == 0
+
+
 class LocalDaemon:
     def __init__(self, settings: Settings, autostart: bool) -> None:
         self.may_start = autostart
@@ -32,7 +39,9 @@ class LocalDaemon:
         meant = not settings.persist_dir and (settings.auth_secret or settings.token)
         if configured := configured_socket(settings):
             # Where a start would only find the folder taken, go to the daemon that has it.
-            found = [configured, self._home] if autostart or settings.persist_dir else [configured]
+            # A socket that exists may be another folder's, so then that daemon will not do.
+            either = settings.persist_dir or (autostart and not configured.is_socket())
+            found = [configured, self._home] if either else [configured]
         else:
             found = (
                 [self._home, default] if (default := default_socket()) and meant else [self._home]
@@ -60,10 +69,20 @@ class LocalDaemon:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return  # another client is at it, which spares a crowd of processes
-            with socket.socket(socket.AF_UNIX) as probe:
-                probe.setblocking(False)
-                if probe.connect_ex(str(self._home)) != 0:
-                    self._spawn()
+            if not any(map(_answers, {*self.sockets, str(self._home)})):
+                self._refuse_to_stand_in()
+                self._spawn()
+
+    def _refuse_to_stand_in(self) -> None:
+        """A daemon that dies leaves all its sockets behind, and the folder's own is among them."""
+        if self._settings.persist_dir or self._home.is_socket():
+            return
+        for path in self.sockets:
+            if Path(path).is_socket():
+                raise ConnectionError(
+                    f"{path} was left by a daemon with another data folder than {self._folder};"
+                    " start that one again, or remove the socket"
+                )
 
     def _spawn(self) -> None:
         import subprocess

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ...shared.contracts.base import Request
-from ...shared.contracts.table import result_type
+from ...shared.contracts.table import name_of, result_type
 from ...shared.errors import AuthError, EpigraphError, LimitExceeded, error_from_wire
 from ...shared.framing import FrameReader, Seal
 from ...shared.handshake import Welcome
@@ -44,9 +44,18 @@ class _ResultDecoders(dict[type[Request[Any]], Callable[[msgspec.Raw], Any]]):
 
 
 RESULT_DECODERS = _ResultDecoders()
+UNDECODABLE = (ValueError, TypeError, RecursionError)
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_replies = msgspec.msgpack.Decoder(tuple[int, list[Reply]]).decode
+
+
+def unreadable(request: Request[Any], error: Exception) -> EpigraphError:
+    """What a call raises when its result does not decode."""
+    return EpigraphError(
+        f"cannot read the result of {name_of(type(request))} ({error}):"
+        " check that the client and the daemon are of the same release"
+    )
 
 
 def pack_call(id: int, request: Request[Any], cause: str | None) -> msgspec.Raw:
@@ -82,7 +91,7 @@ class Wire:
             for frame in self._reader.feed(data):
                 self.position, more = _decode_replies(self._seal.open(frame))
                 replies += more
-        except (EpigraphError, ValueError) as error:
+        except (EpigraphError, *UNDECODABLE) as error:
             raise ConnectionError(str(error)) from None
         return replies
 

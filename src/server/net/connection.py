@@ -6,7 +6,9 @@ stops running a client's reads while that client is not taking its replies.
 
 import asyncio
 import os
+import socket
 from collections import deque
+from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -40,6 +42,9 @@ class Connection(asyncio.Protocol):
         self._unanswered_bytes = 0
         self._reading = True
         self._flush_due = False
+        # An idle client whose machine has vanished would hold its place for ever.
+        with suppress(OSError):  # it has gone already
+            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         transport.set_protocol(self)
         shard.sessions.add(self)
 

@@ -29,7 +29,7 @@ class _Named(_Numbered):
 
 
 _MALFORMED = (ValueError, TypeError, OverflowError, RecursionError)
-_PATH = re.compile(r" - at `(?:key` in `)?\$\[(\d+)\](?:\[(\d+)\])?(.*)`$")
+_PATH = re.compile(r"(?:key` in `)?\$\[(\d+)\](?:\[(\d+)\])?(.*)`")
 
 _decode_calls = msgspec.msgpack.Decoder(list[Envelope]).decode
 _decode_call = msgspec.msgpack.Decoder(Envelope).decode
@@ -72,11 +72,12 @@ def _explain(raw: msgspec.Raw, problem: str) -> EpigraphError:
         return InvalidRequest(f"unknown operation {tag[:80]!r}")
     fields = operation.__struct_fields__
     where = f"its fields are {', '.join(fields) or 'none'}"
-    if path := _PATH.search(problem):
-        problem = problem[: path.start()]
+    complaint, _, place = problem.rpartition(" - at `")  # the last: it may quote the caller's text
+    if path := _PATH.fullmatch(place):
+        problem = complaint
         if path[1] != "1":
             where = f"in {Envelope.__struct_fields__[int(path[1])]}"
         elif path[2]:
             where = f"in {fields[int(path[2]) - 1]}{path[3]}"
-    too_large = "<=" in problem
+    too_large = problem.startswith("Expected") and "<=" in problem
     return (LimitExceeded if too_large else InvalidRequest)(f"bad {tag}: {problem[:200]} ({where})")

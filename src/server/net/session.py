@@ -61,10 +61,16 @@ class Session(Connection):
                 run(call)
 
     def reply(self, call: Call, result: object) -> None:
-        if isinstance(result, EpigraphError):
-            packed = _encode((call.id, result.code, str(result)))
-        else:
-            packed = _encode((call.id, None, result))
+        try:
+            if isinstance(result, EpigraphError):
+                packed = _encode((call.id, result.code, str(result)))
+            else:
+                packed = _encode((call.id, None, result))
+        except (TypeError, ValueError, OverflowError) as error:
+            # Raising would leave the rest of the frame, or of the commit, unanswered.
+            logger.error("cannot encode a reply to %s: %s", self.agent, error)
+            self.reply(call, EpigraphError("the daemon cannot encode its reply: see its log"))
+            return
         if len(packed) > _MAX_REPLY_BYTES:
             self.reply(
                 call, LimitExceeded(f"the result is past the limit of {_MAX_REPLY_BYTES} bytes")
