@@ -43,37 +43,43 @@ def acknowledge(call: Call, request: ops.Acknowledge) -> Written:
 
 @handler
 async def read_inbox(call: Call, request: ops.ReadInbox) -> list[ops.Message]:
-    deadline = monotonic() + request.wait
+    deadline, seen = monotonic() + request.wait, dict(request.seen)
     while True:
         # Listening first, so that a message that comes during the search is not missed.
         with call.shard.watch.listen(state.UNREAD + call.agent, deadline - monotonic()) as arrival:
-            messages = await _collect(call, request)
+            messages = await _collect(call, seen, request.limit)
             if messages or monotonic() >= deadline:
                 return sorted(messages, key=lambda message: message.sent_at)
             await arrival
         await call.ready()
 
 
-async def _collect(call: Call, request: ops.ReadInbox) -> list[ops.Message]:
-    """Channels share the page, so that a busy one cannot keep another's messages off it."""
+async def _collect(call: Call, seen: dict[str, int], limit: int) -> list[ops.Message]:
+    """Channels share the page, so that a busy one cannot keep another's messages off it.
+
+    `seen` moves past the caller's own messages, or each one that it sends while it waits would
+    have all the earlier ones looked at again.
+    """
     channels = await call.shard.store.marked(state.UNREAD + call.agent)
-    taken = {channel: request.seen.get(channel, 0) for channel in channels}
-    if len(taken) > request.limit:
-        taken = await _longest_waiting(call, taken, request.limit)
+    taken = {channel: seen.get(channel, 0) for channel in channels}
+    if len(taken) > limit:
+        taken = await _longest_waiting(call, taken, limit)
     messages: list[ops.Message] = []
     size = 0
     while taken:
-        share = max(1, (request.limit - len(messages)) // len(taken))
+        share = max(1, (limit - len(messages)) // len(taken))
         for channel in list(taken):
             resident = await _committed(call, channel)
             for count, message in enumerate(_unread(resident, call.agent, taken.pop(channel)), 1):
                 messages.append(message)
                 size += len(resident.graph.get(state.message_node(message.id)) or b"")
-                if len(messages) == request.limit or size > MAX_PAGE_BYTES:
+                if len(messages) == limit or size > MAX_PAGE_BYTES:
                     return messages
                 if count == share:
                     taken[channel] = message.id
                     break
+            else:
+                seen[channel] = state.last_message(resident.graph)
     return messages
 
 

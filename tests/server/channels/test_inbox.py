@@ -72,3 +72,15 @@ async def test_with_more_channels_than_the_page_the_longest_waiting_comes_first(
     for id in "cab":
         await (await (await agent(id)).channels.direct("reader")).send(id)
     assert [texts(await reader.inbox.wait(limit=1)) for _ in range(3)] == [["c"], ["a"], ["b"]]
+
+
+async def test_a_waiting_agent_is_not_woken_by_its_own_messages(agent):
+    a, b = await agent("a"), await agent("b")
+    mine, theirs = await a.channels.direct("b"), await b.channels.direct("a")
+    await theirs.send("unacknowledged")
+    await a.inbox.wait()
+    waiting = asyncio.ensure_future(a.inbox.wait(30))
+    for _ in range(3):
+        await mine.send("own")
+    await theirs.send("reply")
+    assert texts(await waiting) == ["reply"]
