@@ -26,8 +26,11 @@ class GraphHandle(Handle[Mode]):
         return f"<{type(self).__name__} {self.name!r}>"
 
 
-def _filter(type: str | None, where: Given) -> bytes:
+def packed_filter(type: str | None, where: Given) -> bytes:
     return pack({**(where or {}), **({} if type is None else {"type": type})})
+
+
+_filter = packed_filter
 
 
 class Nodes(GraphHandle[Mode]):
@@ -102,18 +105,18 @@ class Nodes(GraphHandle[Mode]):
     ) -> Page[Node]:
         """A page of the nodes that have `type` and each value in `where`, oldest first."""
         return await read_page(
-            self._link, ops.ListNodes(self.name, _filter(type, where)), limit, cursor
+            self._link, ops.ListNodes(self.name, packed_filter(type, where)), limit, cursor
         )
 
     @either
     async def find(self, type: str | None = None, *, where: Given = None) -> list[Node]:
         """Every node that has `type` and each value in `where`."""
-        request = ops.ListNodes(self.name, _filter(type, where), MAX_PAGE_ITEMS)
+        request = ops.ListNodes(self.name, packed_filter(type, where), MAX_PAGE_ITEMS)
         return await read_page(self._link, request, None)
 
     def iter_nodes(self, type: str | None = None, *, where: Given = None) -> Stream[Node]:
         """As `find`, a page in memory at a time."""
-        return listing_stream(self._link, ops.ListNodes(self.name, _filter(type, where)))
+        return listing_stream(self._link, ops.ListNodes(self.name, packed_filter(type, where)))
 
 
 class Edges(GraphHandle[Mode]):
@@ -178,7 +181,7 @@ class Edges(GraphHandle[Mode]):
         cursor: str | None = None,
     ) -> Page[Edge]:
         """A page of the edges that match all that is given."""
-        request = ops.ListEdges(self.name, source, target, _filter(type, where))
+        request = ops.ListEdges(self.name, source, target, packed_filter(type, where))
         return await read_page(self._link, request, limit, cursor)
 
     def iter_edges(
@@ -190,7 +193,9 @@ class Edges(GraphHandle[Mode]):
         where: Given = None,
     ) -> Stream[Edge]:
         """Every edge that matches, a page in memory at a time."""
-        request = ops.ListEdges(self.name, source, target, _filter(type, where), MAX_PAGE_ITEMS)
+        request = ops.ListEdges(
+            self.name, source, target, packed_filter(type, where), MAX_PAGE_ITEMS
+        )
         return listing_stream(self._link, request)
 
     @either
