@@ -12,11 +12,10 @@ from contextlib import suppress
 
 import uvloop
 
-from ..shared.auth import Credentials
 from ..shared.limits import MAX_CONNECTIONS, MAX_GREETING_CONNECTIONS
 from ..shared.settings import Settings
 from ..shared.version import VERSION
-from .epistemic import ledger  # noqa: F401  (registers its handlers)
+from .epistemic.takeover import take_over
 from .net.greeter import Lobby
 from .net.listeners import listen
 from .ownership import ensure_secret, own
@@ -43,9 +42,8 @@ async def _run(settings: Settings, secret: str, on_ready: Callable[[], None]) ->
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, shard.stopping.set)
     try:
-        async with listen(
-            settings, secret, Lobby(shard, Credentials.from_secret(secret))
-        ) as endpoints:
+        await take_over(shard)
+        async with listen(settings, secret, Lobby(shard, secret)) as endpoints:
             shard.listening = endpoints
             on_ready()
             logger.info(

@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 import msgspec
 import platformdirs
@@ -26,6 +26,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     token: str | None = None
     memory_mb: Annotated[float, msgspec.Meta(gt=0)] = 512
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    intent_policy: str | None = None
+    epistemic_clients: Literal["none", "local", "anywhere"] = "local"
 
     def __repr__(self) -> str:
         return f"<Settings for {self.data_folder}>"  # the secret stays out of tracebacks
@@ -82,7 +84,7 @@ def _convert(field: str, value: Any, source: str) -> Any:
     try:
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
-        if field in ("socket", "persist_dir") and isinstance(value, str):
+        if field in ("socket", "persist_dir", "intent_policy") and isinstance(value, str):
             value = str(Path(value).expanduser().absolute())  # a daemon leaves the current folder
         if (
             field == "embedding_model"

@@ -6,26 +6,67 @@ from pathlib import Path
 
 import click
 
+from ...shared.errors import InvalidRequest
 from ...shared.folders import LOCK_FILE
 from ...shared.settings import load_settings
 from .common import BlockingClient, command, given_options, place_options, wants_json
 from .output import plain
 
 
+def _refuse_decay(context: click.Context, option: click.Parameter, seconds: float) -> None:
+    if seconds:
+        raise InvalidRequest(
+            "Epigraph runs no periodic decay sweep: leave out --decay-interval and"
+            f" {option.envvar}, and have a client call DecaySweep on a timer"
+        )
+
+
 @click.command(epilog="\b\nExample: epigraph serve --tcp-addr 127.0.0.1:9100")
 @place_options
 @click.option("--tcp-addr", metavar="HOST:PORT", help="Listen on TCP too, with TLS.")
-@click.option("--checkpoint-interval", metavar="SECONDS", help="Default 300; 0 for never.")
+@click.option(
+    "--checkpoint-interval", "checkpoint_secs", metavar="SECONDS", help="Default 300; 0 for never."
+)
+@click.option(
+    "--auth-secret",
+    metavar="SECRET",
+    help="Other users can see a flag, so prefer GRAPH_SERVICE_AUTH_SECRET.",
+)
+@click.option(
+    "--persist-on-shutdown",
+    is_flag=True,
+    default=None,
+    help="Checkpoint when stopping, as by default.",
+)
+@click.option(
+    "--epistemic-clients",
+    type=click.Choice(["none", "local", "anywhere"]),
+    help="Where epistemic-graph's clients may connect from. Default local: the Unix socket, as this"
+    " user. Over TCP their traffic is in the clear, and whoever sees it can act as the operator.",
+)
+# The rest of epistemic-graph's command line. The last two matter only with an interval.
+@click.option(
+    "--decay-interval",
+    type=float,
+    envvar="GRAPH_SERVICE_DECAY_INTERVAL",
+    callback=_refuse_decay,
+    hidden=True,
+    expose_value=False,
+)
+@click.option("--decay-half-life", hidden=True, expose_value=False)
+@click.option("--decay-floor", hidden=True, expose_value=False)
 @click.option("--detach", is_flag=True, help="Go to the background once listening.")
-def serve(tcp_addr: str | None, checkpoint_interval: str | None, detach: bool) -> None:
+def serve(detach: bool, **flags: object) -> None:
     """Run a daemon."""
     import logging
 
     from ...server.detaching import LOG_FORMAT, serve_detached
 
-    settings = load_settings(
-        **given_options(), tcp_addr=tcp_addr, checkpoint_secs=checkpoint_interval
-    )
+    if flags["auth_secret"] == "":
+        raise InvalidRequest(
+            "Epigraph has no unauthenticated mode: give --auth-secret a value, or leave it out"
+        )
+    settings = load_settings(**given_options(), **flags)
     if detach:
         serve_detached(settings)
     else:

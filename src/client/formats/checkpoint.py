@@ -1,37 +1,13 @@
-"""epistemic-graph's checkpoint folder: a snapshot for each graph, and a manifest of their names.
-
-Only the manifest says what exists, since the snapshot of a deleted graph stays in the folder.
-"""
+"""epistemic-graph's checkpoints: a folder of them, or the snapshot of one graph."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-
+from ...shared.epistemic_checkpoint import checkpoint_graphs as checkpoint_graphs
 from ...shared.epistemic_snapshot import decode_snapshot
 from ...shared.errors import InvalidRequest
-from .files import Source, locate
+from .files import Source
 from .items import Item, quote
-
-
-class _Listing(msgspec.Struct):
-    name: str
-
-
-def checkpoint_graphs(folder: Path) -> dict[str, Path]:
-    """The name of each graph in the folder, and the file that holds it."""
-    manifest = folder / "manifest.json"
-    try:
-        listings = msgspec.json.decode(manifest.read_bytes(), type=dict[str, _Listing])
-    except (OSError, ValueError, msgspec.DecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise InvalidRequest(
-            f"{locate(manifest)}: not an epistemic-graph checkpoint: {cause}"
-        ) from None
-    for stem in listings:
-        if Path(stem).name != stem:
-            raise InvalidRequest(f"{locate(manifest)}: {quote(stem)} is not a file name")
-    return {listing.name: folder / f"{stem}.mp" for stem, listing in listings.items()}
 
 
 def snapshot_path(path: Path, graph: str | None) -> Path:

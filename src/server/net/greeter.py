@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import socket
 from typing import TYPE_CHECKING, cast
 
 import msgspec
@@ -10,10 +11,12 @@ import msgspec
 from ...shared import limits
 from ...shared.auth import OPERATOR_EPOCH, Credentials
 from ...shared.errors import AuthError, EpigraphError, InvalidRequest, LimitExceeded
-from ...shared.framing import FrameReader, Seal, frame
+from ...shared.framing import HEADER_BYTES, FrameReader, Seal, frame
 from ...shared.handshake import NONCE_BYTES, Challenge, Hello, Refusal, seal_for
 from ...shared.names import OPERATOR
 from ...shared.version import PROTOCOL_VERSION, VERSION
+from ..epistemic import tokens
+from ..epistemic.connection import EpistemicConnection, error_frame
 from ..waiting import NotYet
 from .session import Session
 
@@ -32,9 +35,10 @@ class _AnyHello(msgspec.Struct, array_like=True, tag="epigraph"):
 class Lobby:
     """Makes a `Greeter` for each new connection, and bounds how many there are."""
 
-    def __init__(self, shard: "Shard", operator: Credentials) -> None:
+    def __init__(self, shard: "Shard", secret: str) -> None:
         self.shard = shard
-        self.operator = operator
+        self.operator = Credentials.from_secret(secret)
+        self.tokens = tokens.Tokens(secret)
         self.greeters: dict[Greeter, None] = {}
 
     def __call__(self) -> "Greeter":
@@ -49,6 +53,7 @@ class Greeter(asyncio.Protocol):
         self._lobby = lobby
         self._reader = FrameReader(limits.MAX_GREETING_BYTES)
         self._challenged: tuple[Hello, Seal] | None = None
+        self._opening: bytes | None = b""  # None once the protocol is known to be our own
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -62,6 +67,14 @@ class Greeter(asyncio.Protocol):
         self._leave_lobby()
 
     def data_received(self, data: bytes) -> None:
+        if self._opening is not None:
+            data = self._opening = self._opening + data
+            if len(data) <= HEADER_BYTES:
+                return
+            if tokens.is_epistemic(data):
+                self._greet_epistemic(data)
+                return
+            self._opening = None
         try:
             for body in self._reader.feed(data):
                 if self not in self._lobby.greeters or self._transport.is_closing():
@@ -73,7 +86,28 @@ class Greeter(asyncio.Protocol):
         except EpigraphError as error:
             self._refuse(error)
 
+    def _greet_epistemic(self, opening: bytes) -> None:
+        """That protocol has no handshake: the token on its first request is the proof."""
+        shard = self._lobby.shard
+        try:
+            tokens.check_origin(shard.settings, self._transport)
+            if not self._lobby.tokens.proved_by(opening):
+                return
+            self._check_room()
+        except EpigraphError as error:
+            self._opening = b""
+            self._refuse(error, error_frame(tokens.first_id(opening), error))
+            return
+        if shard.stopping.is_set():
+            self._drop()
+            return
+        self._leave_lobby()
+        EpistemicConnection(shard, self._transport, self._lobby.tokens).data_received(opening)
+
     def _challenge(self, body: bytes) -> None:
+        is_local = self._transport.get_extra_info("socket").family == socket.AF_UNIX
+        if not (is_local or self._transport.get_extra_info("ssl_object")):
+            raise InvalidRequest("over TCP, Epigraph's own protocol needs TLS")
         try:
             protocol = msgspec.msgpack.decode(body, type=_AnyHello).protocol
             if protocol != PROTOCOL_VERSION:
@@ -106,10 +140,7 @@ class Greeter(asyncio.Protocol):
             return
         try:
             self._check_agent(hello)
-            if len(shard.sessions) >= limits.MAX_CONNECTIONS:
-                raise LimitExceeded(
-                    f"the daemon has its limit of {limits.MAX_CONNECTIONS} connections"
-                )
+            self._check_room()
         except NotYet as later:
             later.until.add_done_callback(lambda _: self._welcome(hello, seal))
         except EpigraphError as error:
@@ -122,6 +153,10 @@ class Greeter(asyncio.Protocol):
             Session(shard, self._transport, hello.agent, seal)
             self._transport.resume_reading()
 
+    def _check_room(self) -> None:
+        if len(self._lobby.shard.sessions) >= limits.MAX_CONNECTIONS:
+            raise LimitExceeded(f"the daemon has its limit of {limits.MAX_CONNECTIONS} connections")
+
     def _check_agent(self, hello: Hello) -> None:
         if (hello.agent, hello.epoch) == (OPERATOR, OPERATOR_EPOCH):
             return
@@ -132,11 +167,12 @@ class Greeter(asyncio.Protocol):
                 f"the token of {hello.agent!r} was rotated: ask the operator for the new one"
             )
 
-    def _refuse(self, error: EpigraphError) -> None:
+    def _refuse(self, error: EpigraphError, reply: bytes = b"") -> None:
         peer = self._transport.get_extra_info("peername") or "the Unix socket"
         logger.warning("refused a connection from %s: %s", peer, error)
         if not self._transport.is_closing():
-            self._transport.write(frame(msgspec.msgpack.encode(Refusal(error.code, str(error)))))
+            refusal = Refusal(error.code, str(error))
+            self._transport.write(reply or frame(msgspec.msgpack.encode(refusal)))
             self._transport.close()
 
     def _drop(self) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ...shared.errors import InvalidRequest
 from ...shared.folders import configured_socket, default_socket, home_socket
-from ...shared.limits import GREETING_SECS
 from ...shared.placement import parse_tcp_address
 from ...shared.settings import Settings
+from .doorway import Doorway
 from .greeter import Lobby
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ async def _listen_unix(stack: AsyncExitStack, path: Path, lobby: Lobby) -> str:
     listener = stack.enter_context(socket.socket(socket.AF_UNIX))
     try:
         if path.is_socket():
-            if _answers(path):
+            if answers(path):
                 raise OSError("another daemon is listening there")
             path.unlink()
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +64,7 @@ async def _listen_unix(stack: AsyncExitStack, path: Path, lobby: Lobby) -> str:
     return f"unix://{path}"
 
 
-def _answers(path: Path) -> bool:
+def answers(path: Path) -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
         try:
@@ -80,10 +80,10 @@ async def _listen_tcp(stack: AsyncExitStack, settings: Settings, secret: str, lo
     from .tls import server_context  # X.509 takes 100 ms to import
 
     host, port = parse_tcp_address(settings.tcp_addr or "")
-    context = server_context(secret, settings.data_folder)
+    doorway = Doorway(lobby, server_context(secret, settings.data_folder))
     try:
         server = await asyncio.get_running_loop().create_server(
-            lobby, host, port, ssl=context, ssl_handshake_timeout=GREETING_SECS, backlog=_BACKLOG
+            lambda: doorway, host, port, backlog=_BACKLOG
         )
     except OSError as error:
         raise InvalidRequest(

@@ -1,4 +1,8 @@
+import os
 import random
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +103,15 @@ async def test_a_reader_may_not_reconcile(agent):
     reader = await agent("reader")
     with pytest.raises(AccessDenied):
         await reader.graph("global:facts").reconcile([])
+
+
+def test_the_gateway_example_writes_nothing_at_its_second_start(daemon):
+    example = Path(__file__).parents[3] / "examples/gateway.py"
+    environment = os.environ | daemon.environment | {"GRAPH_SERVICE_ENDPOINTS": daemon.endpoint}
+    for _ in range(2):
+        output = subprocess.check_output(
+            [sys.executable, example], input="db\n", env=environment, text=True, timeout=60
+        )
+        assert output == "db is needed by: api\n"
+    with daemon.connect_sync() as client:
+        assert (client.graph("global:services").version(), client.checkpoint()) == (1, 0)

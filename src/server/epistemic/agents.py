@@ -1,0 +1,85 @@
+"""Agents' names, and RegisterIdentity.
+
+Any text names an agent in this protocol. One that is not a valid id here is escaped into one, so
+`agent:a` is `eg@agent_3aa` in the directory, and `agent:a` again in replies.
+"""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from typing import Literal
+from urllib.parse import unquote
+
+import msgspec
+
+from ...shared.contracts import directory as ops
+from ...shared.errors import Conflict, InvalidRequest
+from ...shared.names import ID_PATTERN, OPERATOR, team_name
+from .errand import Errand
+from .table import composite
+
+_ESCAPED = "eg@"
+_CACHED_NAMES = 1024
+
+
+class _Reports(msgspec.Struct, forbid_unknown_fields=True):
+    subordinates: list[str]
+
+
+class _Manager(msgspec.Struct, forbid_unknown_fields=True, rename="pascal"):
+    manager: _Reports
+
+
+@lru_cache(_CACHED_NAMES)
+def agent_of(name: str) -> str:
+    if re.fullmatch(ID_PATTERN, name) and not name.startswith(_ESCAPED):
+        return name
+    id = _ESCAPED + re.sub(r"[^A-Za-z0-9.-]", lambda m: "_" + m[0].encode().hex("_"), name)
+    if not re.fullmatch(ID_PATTERN, id):
+        raise InvalidRequest(f"the name {name[:80]!r} is too long for an agent or a team")
+    return id
+
+
+def name_of(agent: str) -> str:
+    """The operator has no name, like a channel's creator by default."""
+    if agent.startswith(_ESCAPED):
+        return unquote(agent.removeprefix(_ESCAPED).replace("_", "%"))
+    return "" if agent == OPERATOR else agent
+
+
+async def enrolled(errand: Errand, name: str) -> str:
+    """An agent's id. This protocol knows no registering, so the operator's word is enough."""
+    id = agent_of(name)
+    if errand.agent == OPERATOR and await errand.ask(ops.GetAgent(id)) is None:
+        await errand.ask(ops.AddAgent(id))
+    return id
+
+
+@composite("RegisterIdentity", on_graph=False)
+async def register_identity(
+    errand: Errand,
+    agent_id: str,
+    role: Literal["Agent", "System"] | _Manager,
+    teams: tuple[str, ...] = (),
+    signature: str = "",
+) -> object:
+    id = await enrolled(errand, agent_id)
+    teams = tuple(agent_of(team.removeprefix(team_name(""))) for team in teams)
+    for team in teams:
+        with suppress(Conflict):  # it exists, and has a manager
+            await errand.ask(ops.AddTeam(team))
+    await errand.ask(ops.SetTeams(id, teams))
+    reports: list[str] = []
+    if isinstance(role, _Manager):
+        reports = [await enrolled(errand, name) for name in role.manager.subordinates]
+    # A registration replaces the one before, so it takes rights away as well.
+    async for agent in errand.items(ops.ListAgents(), id):
+        if agent.manager == id and agent.id not in reports:
+            await errand.ask(ops.SetManager(agent.id, None))
+    for report in reports:
+        await errand.ask(ops.SetManager(report, id))
+    async for served in errand.items(ops.ListTeams(), id):
+        manages = isinstance(role, _Manager) and served.name in teams
+        if manages != (served.manager == id):
+            await errand.ask(ops.SetTeamManager(served.name, id if manages else None))
+    return "registered"

@@ -1,0 +1,117 @@
+"""The algorithms' methods. Scores travel as pairs."""
+
+import asyncio
+from itertools import chain
+from typing import Annotated
+
+from msgspec import Meta
+
+from ...shared.contracts import algorithms as ops
+from ...shared.contracts.graphs import HasNode, ListEdges, ListNodes
+from ...shared.errors import Conflict, LimitExceeded
+from ...shared.properties import pack
+from .errand import Errand
+from .table import composite, direct
+
+
+@direct("GetShortestPath", lambda path: path if path and len(path) > 1 else None, tolerant=True)
+def shortest_path(graph: str, source_id: str, target_id: str) -> ops.GetShortestPath:
+    return ops.GetShortestPath(graph, source_id, target_id)
+
+
+@direct("GetBlastRadius", lambda rings: list(chain(*rings or ())), tolerant=True)
+def blast_radius(graph: str, node_id: str, max_depth: int) -> ops.GetNeighbourhood:
+    return ops.GetNeighbourhood(graph, node_id, max_depth)
+
+
+@direct("ConnectedComponents")
+def components(graph: str) -> ops.GetConnectedComponents:
+    return ops.GetConnectedComponents(graph)
+
+
+@direct("StronglyConnectedComponents")
+def strong_components(graph: str) -> ops.GetStronglyConnectedComponents:
+    return ops.GetStronglyConnectedComponents(graph)
+
+
+@direct("MinimumSpanningTree")
+def spanning_tree(graph: str) -> ops.GetMinimumSpanningTree:
+    return ops.GetMinimumSpanningTree(graph)
+
+
+@direct("CommunityDetection")
+def communities(graph: str, resolution: ops.Amount = 1.0) -> ops.GetCommunities:
+    return ops.GetCommunities(graph, resolution)
+
+
+@composite("TopologicalSort")
+async def topological_sort(errand: Errand) -> object:
+    try:
+        return await errand.ask(ops.SortTopologically(errand.graph))
+    except Conflict as error:
+        raise Conflict(f"Graph contains cycles: {error}") from None
+
+
+@composite("FindCycle")
+async def find_cycle(errand: Errand) -> object:
+    cycle = await errand.ask(ops.FindCycle(errand.graph))
+    return cycle and cycle + cycle[:1]
+
+
+@composite("GraphColoring")
+async def colouring(errand: Errand) -> object:
+    return list((await errand.ask(ops.GetColouring(errand.graph))).items())
+
+
+@composite("Vf2SubgraphMatch")
+async def match(errand: Errand, pattern_graph_name: str) -> object:
+    async with errand.unchanging(pattern_graph_name):
+        nodes, edges = {}, []
+        async for node in errand.items(ListNodes(pattern_graph_name)):
+            nodes[node.id] = pack(node.properties)
+        async for edge in errand.items(ListEdges(pattern_graph_name)):
+            edges.append((edge.source, edge.target, pack(edge.properties)))
+    if not nodes:
+        return []
+    matches = await errand.ask(ops.MatchSubgraph(errand.graph, nodes, edges, ops.MAX_MATCHES))
+    if len(matches) == ops.MAX_MATCHES:  # the reply has no way to say that it is cut short
+        raise LimitExceeded(f"the pattern reaches the limit of {ops.MAX_MATCHES} matches")
+    return matches
+
+
+@composite("DegreeCentrality")
+async def degree_centrality(errand: Errand, node_id: str) -> object:
+    return (await errand.ask(ops.GetDegreeCentrality(errand.graph, node_id)))[node_id]
+
+
+@composite("DegreeCentralityAll")
+async def degree_centralities(errand: Errand) -> object:
+    return list((await errand.ask(ops.GetDegreeCentrality(errand.graph))).items())
+
+
+@composite("BetweennessCentrality")
+async def betweenness(errand: Errand) -> object:
+    request = ops.GetBetweennessCentrality(errand.graph, deadline=ops.MAX_DEADLINE_SECS)
+    return list((await errand.ask(request)).items())
+
+
+@composite("PageRank")
+async def pagerank(errand: Errand, damping: float = 0.85, iterations: int = 100) -> object:
+    return await personalised_pagerank(errand, [], damping, iterations)
+
+
+@composite("PersonalizedPageRank")
+async def personalised_pagerank(
+    errand: Errand,
+    seed_nodes: Annotated[list[tuple[str, float]], Meta(max_length=ops.MAX_SEEDS)],
+    damping: float = 0.85,
+    iterations: int = 100,
+) -> object:
+    """Seeds that are not in the graph are ignored, unless none is."""
+    seeds = {}
+    for id, weight in seed_nodes:
+        if await errand.ask(HasNode(errand.graph, id)):
+            seeds[id] = weight
+        await asyncio.sleep(0)
+    request = ops.GetPageRank(errand.graph, damping, iterations, seeds or dict(seed_nodes) or None)
+    return list((await errand.ask(request)).items())

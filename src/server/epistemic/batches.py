@@ -1,0 +1,79 @@
+"""BatchUpdate. A step that cannot be done is reported and left out; the others are one write."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from ...shared.contracts.events import DropNode, Edit, PutEdge, PutNode
+from ...shared.contracts.graphs import HasNode
+from ...shared.epistemic_batch import read_operations
+from ...shared.epistemic_snapshot import Blob
+from ...shared.errors import EpigraphError, InvalidRequest, NotFound
+from .errand import Errand
+from .shapes import MALFORMED, bytes_of
+from .table import composite
+
+_STEPS_PER_TURN = 512
+
+_decode_steps = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
+
+
+@composite("BatchUpdate")
+async def batch_update(errand: Errand, operations_msgpack: Blob) -> object:
+    try:
+        steps = _decode_steps(bytes_of(operations_msgpack))
+    except MALFORMED as error:
+        raise InvalidRequest(f"the operations must be a list: {error}") from None
+    batch = _Batch()
+    for start in range(0, len(steps), _STEPS_PER_TURN):
+        batch.read(steps[start : start + _STEPS_PER_TURN], start)
+        await asyncio.sleep(0)
+    try:
+        await errand.apply(batch.edits.values())
+    except NotFound:
+        await batch.drop_loose_edges(errand)
+        await errand.apply(batch.edits.values())
+    return {**batch.counts, "errors": list(batch.errors())}
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.edits: dict[int, Edit] = {}  # by the step's number
+        self.counts = Counter(read_operations([])[1])
+        self._errors: dict[int, str] = {}
+
+    def errors(self) -> Iterator[str]:
+        return (f"op[{number}]: {self._errors[number]}" for number in sorted(self._errors))
+
+    def read(self, steps: list[msgspec.Raw], first: int) -> None:
+        try:
+            edits, counts = read_operations(list(map(msgspec.msgpack.decode, steps)))
+        except (EpigraphError, *MALFORMED) as error:
+            if len(steps) == 1:
+                self._errors[first] = f"{error!s:.200}"
+            else:
+                for number, step in enumerate(steps, first):
+                    self.read([step], number)
+        else:
+            self.edits.update(enumerate(edits, first))
+            self.counts.update(counts)
+
+    async def drop_loose_edges(self, errand: Errand) -> None:
+        """Leave out the steps that would add an edge when one of its ends is missing."""
+        exists: dict[str, bool] = {}
+        for number, edit in list(self.edits.items()):
+            if isinstance(edit, PutNode | DropNode):
+                exists[edit.id] = isinstance(edit, PutNode)
+            elif isinstance(edit, PutEdge):
+                for role, id in (("Source", edit.source), ("Target", edit.target)):
+                    if id not in exists:
+                        exists[id] = await errand.ask(HasNode(errand.graph, id))
+                    if not exists[id]:
+                        self._errors[number] = f"{role} node {id!r} not found"
+                        self.counts["added_edges"] -= 1
+                        del self.edits[number]
+                        break
+            if number % _STEPS_PER_TURN == 0:
+                await asyncio.sleep(0)

@@ -1,0 +1,206 @@
+"""The methods on channels.
+
+In this protocol any text names a channel, and a name is free again once its channel has closed.
+An id that is a channel's name here, and fits the request, is that channel. Any other stands for
+the latest of the groups `channel:group:eg:<quoted id>:<number>`. Anyone may join a "Group", so it
+is an open group; a "PeerToPeer" channel is not.
+"""
+
+from typing import Annotated, Literal
+from urllib.parse import quote, unquote
+
+from msgspec import Meta
+
+from ...shared.contracts import channels as ops
+from ...shared.contracts.channels import ChannelInfo
+from ...shared.contracts.graphs import GetVersion, ListGraphs
+from ...shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
+from ...shared.names import OPERATOR, direct_channel_name, group_channel_name
+from .agents import agent_of, enrolled, name_of
+from .errand import Errand
+from .table import composite
+
+_GROUP = group_channel_name("")
+_ALIAS = group_channel_name("eg:")
+_DIRECT = "channel:p2p:"
+
+
+@composite("CreateChannel", on_graph=False)
+async def create(
+    errand: Errand,
+    channel_id: str,
+    channel_type: Literal["Group", "PeerToPeer"] = "Group",
+    creator: str = "",
+    initial_members: ops.Agents = (),
+) -> object:
+    actor, is_group = _actor(errand, creator), channel_type == "Group"
+    names = sorted({creator, *initial_members} - {""})
+    if not is_group and len(names) != 2:
+        raise InvalidRequest("PeerToPeer channels require exactly 2 members")
+    aliases = await _aliases(errand, channel_id)
+    if await _find(errand, channel_id, aliases):
+        raise Conflict(f"Channel {channel_id!r} already exists")
+    members = tuple([await enrolled(errand, name) for name in names])
+    if not is_group and channel_id == direct_channel_name(*members):
+        await errand.ask(ops.OpenDirect(channel_id), actor)
+        return {"channel": channel_id}
+    name = channel_id
+    if not (is_group and _is_own_group(name)) or await errand.ask(GetVersion(name), OPERATOR) > 0:
+        name = f"{_alias_prefix(channel_id)}{len(aliases) + 1:08}"
+    await errand.ask(ops.CreateGroup(name, members, open=is_group), actor)
+    return {"channel": channel_id}
+
+
+@composite("JoinChannel", on_graph=False)
+async def join(errand: Errand, channel_id: str, agent_id: str) -> object:
+    channel, actor = await _channel(errand, channel_id), _actor(errand, agent_id)
+    if not channel.open and actor not in channel.invited:
+        raise InvalidRequest("Cannot join a PeerToPeer channel after creation")
+    await enrolled(errand, agent_id)
+    await errand.ask(ops.Join(channel.name), actor)
+    return "joined"
+
+
+@composite("LeaveChannel", on_graph=False)
+async def leave(errand: Errand, channel_id: str, agent_id: str) -> object:
+    channel, actor = await _channel(errand, channel_id), _actor(errand, agent_id)
+    if actor not in channel.members:
+        return "left"
+    await errand.ask(ops.Leave(channel.name), actor)
+    record = await errand.ask(ops.GetRecord(channel.name, channel.conversation))
+    return _imprint(channel, record, []) if record else "left"
+
+
+@composite("CloseChannel", on_graph=False)
+async def close(
+    errand: Errand,
+    channel_id: str,
+    summary_embedding: list[float] | None = None,
+    topic_metadata: str | None = None,
+) -> object:
+    channel = await _channel(errand, channel_id)
+    number = await errand.ask(ops.Close(channel.name, topic_metadata, summary_embedding or None))
+    record = await errand.ask(ops.GetRecord(channel.name, number))
+    if record is None:  # deleted this moment
+        raise _not_found(channel_id)
+    given = {"summary_embedding": summary_embedding, "topic_metadata": topic_metadata}
+    return _imprint(channel, record, channel.members) | given
+
+
+@composite("SendMessage", on_graph=False)
+async def send(errand: Errand, channel_id: str, sender: str, payload: str) -> object:
+    channel, actor = await _channel(errand, channel_id), _actor(errand, sender)
+    if errand.agent == OPERATOR and actor not in (OPERATOR, *channel.members):
+        raise AccessDenied(f"Agent {sender!r} is not a member of channel {channel_id!r}")
+    await errand.ask(ops.Send(channel.name, payload), actor)
+    return "sent"
+
+
+@composite("GetChannelMessages", on_graph=False)
+async def messages(
+    errand: Errand, channel_id: str, limit: Annotated[int, Meta(ge=0)] | None = None
+) -> object:
+    """The last `limit` of them."""
+    channel = await _channel(errand, channel_id)
+    found: list[object] = []
+    after = 0
+    while True:
+        request = ops.ReadMessages(channel.name, after, conversation=channel.conversation)
+        feed = await errand.ask(request)
+        if not feed.items:
+            return found
+        found += (
+            {
+                "sender": name_of(m.sender),
+                "payload": m.text,
+                "timestamp": int(m.sent_at.timestamp()),
+            }
+            for m in feed.items
+        )
+        if limit is not None:
+            del found[: max(len(found) - limit, 0)]
+        after = feed.cursor
+
+
+@composite("GetChannelMembers", on_graph=False)
+async def members(errand: Errand, channel_id: str) -> object:
+    name = (await _channel(errand, channel_id)).name
+    return list(map(name_of, (await errand.ask(ops.DescribeChannel(name))).members))
+
+
+@composite("ListChannels", on_graph=False)
+async def list_channels(errand: Errand) -> object:
+    channels = [
+        await errand.ask(ops.DescribeChannel(name))
+        async for name in errand.items(ops.ListChannels())
+    ]
+    return [{"id": _id_of(c), "type": _type_of(c), "members": len(c.members)} for c in channels]
+
+
+def _actor(errand: Errand, name: str) -> str:
+    """The operator may act for any agent, and an agent only for itself."""
+    actor = agent_of(name) if name else errand.agent
+    if errand.agent not in (OPERATOR, actor):
+        raise AccessDenied(f"{errand.agent} may not act for {name!r}")
+    return actor
+
+
+async def _channel(errand: Errand, id: str) -> ChannelInfo:
+    """Only resolves the id, with the rights of the secret. What follows asks as the caller."""
+    channel = await _find(errand, id, await _aliases(errand, id))
+    if channel is None:
+        raise _not_found(id)
+    return channel
+
+
+async def _aliases(errand: Errand, id: str) -> list[str]:
+    return [name async for name in errand.items(ListGraphs(_alias_prefix(id)), OPERATOR)]
+
+
+async def _find(errand: Errand, id: str, aliases: list[str]) -> ChannelInfo | None:
+    for name in aliases[-1:] + ([id] if id.startswith(_DIRECT) or _is_own_group(id) else []):
+        try:
+            channel = await errand.ask(ops.DescribeChannel(name), OPERATOR)
+        except (NotFound, InvalidRequest):  # an id may only look like a channel's name
+            continue
+        if not channel.closed:
+            return channel
+    return None
+
+
+def _is_own_group(id: str) -> bool:
+    return id.startswith(_GROUP) and id != _GROUP and not id.startswith(_ALIAS)
+
+
+def _alias_prefix(id: str) -> str:
+    return f"{_ALIAS}{quote(id)}:"
+
+
+def _id_of(channel: ChannelInfo) -> str:
+    if channel.name.startswith(_ALIAS):
+        return unquote(channel.name.removeprefix(_ALIAS).partition(":")[0])
+    return channel.name
+
+
+def _type_of(channel: ChannelInfo) -> str:
+    return "Group" if channel.open or _is_own_group(channel.name) else "PeerToPeer"
+
+
+def _imprint(
+    channel: ChannelInfo, record: ops.ConversationRecord, present: list[str]
+) -> dict[str, object]:
+    return {
+        "channel_id": _id_of(channel),
+        "channel_type": _type_of(channel),
+        "creator": name_of(channel.creator),
+        "participants": list(map(name_of, present)),
+        "created_at": int(record.opened_at.timestamp()),
+        "closed_at": int(record.closed_at.timestamp()),
+        "message_count": record.message_count,
+        "summary_embedding": None,
+        "topic_metadata": None,
+    }
+
+
+def _not_found(id: str) -> NotFound:
+    return NotFound(f"Channel {id!r} not found")

@@ -1,0 +1,167 @@
+"""A connection in epistemic-graph's protocol.
+
+Its requests run one at a time, so each sees those before it and replies come in their order.
+"""
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec.structs import astuple
+
+from ...shared.errors import AuthError, EpigraphError, InvalidRequest, LimitExceeded, NotFound
+from ...shared.framing import frame
+from ...shared.limits import MAX_REPLY_FRAME_BYTES, MAX_UNANSWERED_BYTES
+from ...shared.names import BUS, OPERATOR
+from ..call import Call
+from ..net.connection import Connection
+from . import algorithms, batches, channels, elements, ledger, service, transfer  # noqa: F401
+from .agents import agent_of
+from .errand import Errand, dispatch
+from .shapes import MALFORMED
+from .table import METHODS, Method, unsupported
+from .tokens import WRONG_TOKEN, Tokens
+
+if TYPE_CHECKING:
+    from ..shard import Shard
+
+logger = logging.getLogger(__name__)
+
+MAX_FRAME_BYTES = MAX_REPLY_FRAME_BYTES  # a whole graph travels in one frame, either way
+
+_NIL, _NO_PARAMS = msgspec.Raw(b"\xc0"), msgspec.Raw(b"\x80")
+_ERRAND = 0  # the key of a composite method's task; calls count from 1
+
+
+class _Numbered(msgspec.Struct, gc=False):
+    id: int
+
+
+class _Request(_Numbered, forbid_unknown_fields=True, gc=False):
+    auth_token: str
+    method: str
+    graph: str = BUS
+    params: msgspec.Raw = _NIL
+    agent_id: str | None = None
+
+
+_decode = msgspec.msgpack.Decoder(_Request).decode
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def error_frame(id: int, error: EpigraphError) -> bytes:
+    return frame(_encode({"id": id, "error": str(error)}))
+
+
+class EpistemicConnection(Connection):
+    _method: Method
+
+    def __init__(self, shard: "Shard", transport: asyncio.Transport, tokens: Tokens) -> None:
+        super().__init__(shard, transport, OPERATOR)
+        self._reader.max_bytes = MAX_FRAME_BYTES
+        self._tokens = tokens
+        self._request_id = 0
+        self._highest_id = -1
+
+    def serve(self, frame: bytes) -> None:
+        if self._unanswered_bytes:  # the client is ahead: take no more until it has its answer
+            self._frames.appendleft(frame)
+            self._unanswered_bytes = MAX_UNANSWERED_BYTES
+            return
+        self._unanswered_bytes = 1
+        try:
+            self._start(self._authenticate(frame))
+        except EpigraphError as error:
+            self._answer(error)
+
+    def reply(self, call: Call, result: object) -> None:
+        self._answer(_shaped(self._method, result))
+
+    def flush(self) -> None:
+        """Each reply has been written as it came."""
+
+    def say_farewell(self, reason: EpigraphError) -> None:
+        if isinstance(reason, LimitExceeded):
+            self._transport.write(error_frame(0, reason))
+
+    def _authenticate(self, frame: bytes) -> _Request:
+        try:
+            request = _decode(frame)
+        except MALFORMED as error:
+            self._request_id = _id_in(frame)
+            raise InvalidRequest(f"invalid request: {error!s:.200}") from None
+        self._request_id = id = request.id
+        if not self._tokens.is_valid(id, request.auth_token):
+            raise AuthError(WRONG_TOKEN)
+        if id <= self._highest_id:
+            raise AuthError(f"ids must rise within a connection: {id} follows {self._highest_id}")
+        self._highest_id = id
+        return request
+
+    def _start(self, request: _Request) -> None:
+        method = METHODS.get(request.method)
+        if method is None:
+            raise unsupported(request.method)
+        agent, graph = agent_of(request.agent_id) if request.agent_id else OPERATOR, request.graph
+        try:
+            params = _NO_PARAMS if request.params == _NIL else request.params
+            arguments = astuple(method.decode(params))
+        except MALFORMED as error:
+            raise InvalidRequest(f"bad params of {request.method}: {error!s:.200}") from None
+        resident = self._shard.library.peek(graph)
+        in_doubt = method.on_graph and not (graph == BUS or (resident and resident.graph.exists))
+        if method.shape and not in_doubt:
+            self._method = method
+            dispatch(self._shard, self, agent, self.id, method.function(graph, *arguments))
+        else:
+            errand = Errand(self._shard, agent, self.id, graph)
+            self.tasks[_ERRAND] = asyncio.create_task(
+                self._run(errand, method, arguments, in_doubt)
+            )
+
+    async def _run(
+        self, errand: Errand, method: Method, arguments: tuple[Any, ...], in_doubt: bool
+    ) -> None:
+        try:
+            if in_doubt:
+                await errand.require(errand.graph)
+            if method.shape:
+                self._method = method
+                request = method.function(errand.graph, *arguments)
+                dispatch(self._shard, self, errand.agent, self.id, request)
+            else:
+                self._answer(await method.function(errand, *arguments))
+        except EpigraphError as error:
+            self._answer(error)
+        except Exception:
+            logger.exception("%s failed on %r", method.function.__name__, errand.graph)
+            self._answer(EpigraphError("the call failed inside the daemon: its log has the cause"))
+
+    def _answer(self, result: object) -> None:
+        if isinstance(result, EpigraphError):
+            reply = error_frame(self._request_id, result)
+        else:
+            reply = frame(_encode({"id": self._request_id, "result": result}))
+        if len(reply) > MAX_FRAME_BYTES:
+            self._answer(LimitExceeded(f"the result is past the limit of {MAX_FRAME_BYTES} bytes"))
+            return
+        self._unanswered_bytes = 0
+        if not self._transport.is_closing():
+            self._transport.write(reply)
+        if self._frames and not self._flush_due:
+            self._schedule()
+
+
+def _shaped(method: Method, result: object) -> object:
+    assert method.shape
+    if method.tolerant and isinstance(result, NotFound):
+        result = None
+    return result if isinstance(result, EpigraphError) else method.shape(result)
+
+
+def _id_in(frame: bytes) -> int:
+    try:
+        return msgspec.msgpack.decode(frame, type=_Numbered).id
+    except MALFORMED:
+        return 0

@@ -1,0 +1,65 @@
+"""The table of the protocol's methods. A function's parameters, after its first, are the
+method's `params`: their names, types and defaults.
+
+A `direct` method takes the graph's name and gives one operation, which runs with no task of the
+adapter's. A `composite` one takes an `Errand`, and awaits as many operations as it needs.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from ...shared.errors import InvalidRequest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Shape = Callable[[Any], object]
+
+
+class Method(NamedTuple):
+    decode: Callable[[msgspec.Raw], Any]
+    function: Callable[..., Any]
+    shape: Shape | None
+    """Turns the operation's result into the reply's. None for a composite method."""
+    on_graph: bool = True
+    """Whether the request's graph must exist: in this protocol, no write creates one."""
+    tolerant: bool = False
+    """Whether a missing node gives the result None in place of an error."""
+
+
+METHODS: dict[str, Method] = {}
+
+
+def direct(
+    name: str, shape: Shape = lambda result: result, **options: bool
+) -> Callable[[Function], Function]:
+    return _entry(name, shape, options)
+
+
+def composite(name: str, *, on_graph: bool = True) -> Callable[[Function], Function]:
+    return _entry(name, None, {"on_graph": on_graph})
+
+
+def ok(_: object) -> str:
+    return "ok"
+
+
+def unsupported(name: str) -> InvalidRequest:
+    return InvalidRequest(f"the method {name[:80]!r} is unsupported by Epigraph")
+
+
+def _entry(
+    name: str, shape: Shape | None, options: dict[str, bool]
+) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        _, *parameters = inspect.signature(function).parameters.values()
+        fields = [
+            (p.name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default)
+            for p in parameters
+        ]
+        params = msgspec.defstruct(name, fields, forbid_unknown_fields=True, gc=False)
+        METHODS[name] = Method(msgspec.msgpack.Decoder(params).decode, function, shape, **options)
+        return function
+
+    return register

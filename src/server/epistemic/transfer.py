@@ -1,0 +1,143 @@
+"""The methods that move a whole graph: snapshots, Reconcile and the ledger."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import msgspec
+
+from ...shared import ledger
+from ...shared.contracts import graphs as ops
+from ...shared.contracts.base import NodeId
+from ...shared.contracts.events import Clear, Edit, PutEdge, PutNode, PutVector
+from ...shared.contracts.reconcile import ClearLedger, Reconcile
+from ...shared.contracts.records import Edge, Node
+from ...shared.epistemic_snapshot import Blob, Snapshot, decode_snapshot, encode_snapshot
+from ...shared.errors import InvalidRequest
+from ...shared.limits import KIB
+from ...shared.properties import Properties, pack
+from ...shared.vectors import pack_vector, unpack_vector
+from .errand import Errand
+from .shapes import MALFORMED, array_of, bytes_of
+from .table import composite, direct, ok
+
+logger = logging.getLogger(__name__)
+
+_CHUNK_BYTES = 64 * KIB
+
+
+class _GivenNode(msgspec.Struct, forbid_unknown_fields=True):
+    id: NodeId
+    properties: Properties | None = None
+
+
+class _GivenEdge(msgspec.Struct, forbid_unknown_fields=True):
+    source: NodeId
+    target: NodeId
+    properties: Properties | None = None
+
+
+class _GivenGraph(msgspec.Struct, forbid_unknown_fields=True):
+    """`nodes` is required, so that a wrong document cannot pass for an empty graph."""
+
+    nodes: list[msgspec.Raw]
+    edges: list[msgspec.Raw] = []
+
+
+@composite("ToMsgpack")
+async def to_msgpack(errand: Errand) -> object:
+    graph = errand.graph
+    async with errand.unchanging(graph):
+        nodes = [node async for node in errand.items(ops.ListNodes(graph))]
+        edges = [edge async for edge in errand.items(ops.ListEdges(graph))]
+        vectors = {
+            v.id: unpack_vector(v.vector) async for v in errand.items(ops.ListVectors(graph))
+        }
+        lines = await ledger.read(errand.ask, graph)
+    return await asyncio.to_thread(
+        lambda: _byte_values(encode_snapshot(nodes, edges, vectors, lines))
+    )
+
+
+@composite("FromMsgpack")
+async def from_msgpack(errand: Errand, msgpack: Blob) -> object:
+    snapshot = await asyncio.to_thread(decode_snapshot, bytes_of(msgpack))
+    await errand.apply(chain([Clear()], edits_of(snapshot, errand.graph)))
+    return "ok"
+
+
+@composite("Reconcile", on_graph=False)
+async def reconcile(
+    errand: Errand, graph_name: str, json_str: str | None = None, msgpack: Blob | None = None
+) -> object:
+    """Its client sends `json_str`, and its daemon takes `msgpack`, a snapshot."""
+    if json_str is not None and msgpack is None:
+        wanted = _parse_graph(json_str)
+    elif msgpack is not None and json_str is None:
+        snapshot = await asyncio.to_thread(decode_snapshot, bytes_of(msgpack))
+        wanted = _puts(snapshot.nodes, snapshot.edges)
+    else:
+        raise InvalidRequest("Reconcile takes either json_str or msgpack")
+    batch = await errand.stage(graph_name, wanted)
+    await errand.ask(Reconcile(graph_name, batch.edits, False, batch.upload, batch.parts))
+    await errand.ask(ops.CreateGraph(graph_name))  # an empty one needed no write
+    return "reconciled"
+
+
+@composite("GetLedger")
+async def get_ledger(errand: Errand) -> object:
+    return await ledger.read(errand.ask, errand.graph)
+
+
+@direct("ClearLedger", ok)
+def clear_ledger(graph: str) -> ClearLedger:
+    return ClearLedger(graph)
+
+
+@composite("ApplyLedger")
+async def apply_ledger(errand: Errand, transactions: list[str]) -> object:
+    await errand.apply(ledger.edits_of(transactions))
+    return "ok"
+
+
+def edits_of(snapshot: Snapshot, graph: str) -> Iterator[Edit]:
+    strays = dict(snapshot.embeddings)  # epistemic-graph keeps those of removed nodes too
+    yield from _puts(snapshot.nodes, snapshot.edges)
+    for node in snapshot.nodes:
+        if node.id in strays:
+            yield PutVector(node.id, pack_vector(strays.pop(node.id)))
+    if strays:
+        logger.warning("%r: embeddings left out, as they have no node: %d", graph, len(strays))
+
+
+def _puts(nodes: Iterable[Node], edges: Iterable[Edge]) -> Iterator[Edit]:
+    yield from (PutNode(node.id, pack(node.properties)) for node in nodes)
+    yield from (PutEdge(edge.source, edge.target, pack(edge.properties)) for edge in edges)
+
+
+def _parse_graph(text: str) -> Iterator[Edit]:
+    """Item by item, so that staging can give other calls their turns."""
+    try:
+        given = msgspec.json.decode(text, type=_GivenGraph)
+        nodes = map(msgspec.json.Decoder(_GivenNode).decode, given.nodes)
+        edges = map(msgspec.json.Decoder(_GivenEdge).decode, given.edges)
+        yield from _puts(
+            (Node(node.id, node.properties or {}) for node in nodes),
+            (Edge(edge.source, edge.target, edge.properties or {}) for edge in edges),
+        )
+    except MALFORMED as error:
+        raise InvalidRequest(
+            'json_str must be {"nodes": [{id, properties}], "edges": [{source, target,'
+            f" properties}}]}}: {error!s:.200}"
+        ) from None
+
+
+def _byte_values(data: bytes) -> msgspec.Raw:
+    """Bytes as a list of numbers, which whole would take eight times their memory."""
+    body = bytearray()
+    for start in range(0, len(data), _CHUNK_BYTES):
+        chunk = data[start : start + _CHUNK_BYTES]
+        header = len(pack([0] * len(chunk))) - len(chunk)
+        body += pack(list(chunk))[header:]
+    return array_of(len(data), body)

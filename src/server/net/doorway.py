@@ -1,0 +1,56 @@
+"""A TCP connection until its first byte, which says whether TLS follows.
+
+epistemic-graph's clients speak no TLS, and an endpoint's port decides which graphs it owns. So
+one port serves both kinds of client, and the greeter decides what may come without TLS.
+"""
+
+import asyncio
+import socket
+import ssl
+from contextlib import suppress
+from typing import cast
+
+from ...shared.limits import GREETING_SECS, MAX_GREETING_CONNECTIONS
+from ..waiting import fire, new_signal
+from .greeter import Lobby
+
+_TLS_HANDSHAKE = b"\x16"  # as the start of a frame's length, this is past every limit
+
+
+class Doorway(asyncio.Protocol):
+    """One serves every connection, since it takes each socket from its transport at once."""
+
+    def __init__(self, lobby: Lobby, context: ssl.SSLContext) -> None:
+        self._lobby = lobby
+        self._context = context
+        self._waiting: dict[asyncio.Task[None], None] = {}
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        try:
+            peer = transport.get_extra_info("socket").dup()
+        except OSError:  # out of descriptors
+            return
+        finally:
+            cast(asyncio.Transport, transport).abort()
+        task = asyncio.create_task(self._admit(peer))
+        task.add_done_callback(lambda _: peer.close())
+        task.add_done_callback(lambda _: self._waiting.pop(task, None))
+        self._waiting[task] = None
+        if len(self._waiting) > MAX_GREETING_CONNECTIONS:
+            oldest = next(iter(self._waiting))
+            del self._waiting[oldest]
+            oldest.cancel()
+
+    async def _admit(self, peer: socket.socket) -> None:
+        loop, readable = asyncio.get_running_loop(), new_signal()
+        with suppress(OSError):  # which covers a timeout and a failed handshake
+            async with asyncio.timeout(GREETING_SECS):
+                loop.add_reader(peer.fileno(), fire, readable)
+                try:
+                    await readable
+                finally:
+                    loop.remove_reader(peer.fileno())
+                is_tls = peer.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE
+                await loop.connect_accepted_socket(
+                    self._lobby, peer.dup(), ssl=self._context if is_tls else None
+                )

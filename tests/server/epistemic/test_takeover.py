@@ -1,0 +1,76 @@
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.server.epistemic.peer import drive, real_daemon
+from tests.support.daemons import COMMAND, SECRET, Daemon
+
+WRITES = [
+    ("__bus__", "tenants.create", "agent:a"),
+    ("__bus__", "tenants.create", "empty"),
+    ("agent:a", "nodes.add", "n", {"k": 1}),
+    ("agent:a", "lifecycle.batch_update", [{"op": "add_node", "id": "m", "properties": {"k": 2}}]),
+    *[("agent:a", "edges.add", "n", "m")] * 2,
+    *[("agent:a", "graph.add_embedding", id, [1.0]) for id in ("n", "removed")],
+    ("__bus__", "checkpoint"),
+]
+
+
+@pytest.fixture
+def heir():
+    """Not yet started, on a folder that the real daemon has checkpointed to."""
+    with tempfile.TemporaryDirectory(prefix="epigraph-") as folder:
+        flags = ["--auth-secret", SECRET, "--persist-on-shutdown", "--decay-interval", "0"]
+        daemon = Daemon(Path(folder), *flags, auth_secret="overridden by the flag")
+        with real_daemon(daemon.data) as theirs:
+            drive(theirs, WRITES)
+        yield daemon
+        if daemon.process:
+            daemon.kill()
+
+
+def failure_of(heir, *flags):
+    places = ["--persist-dir", heir.data, "--socket-path", heir.socket]
+    done = subprocess.run([*COMMAND, "serve", *places, *flags], capture_output=True, timeout=30)
+    assert done.returncode
+    assert b"Traceback" not in done.stderr
+    return done.stderr.decode()
+
+
+def test_its_graphs_are_taken_over_once_and_its_files_left_alone(heir):
+    files = {file: file.read_bytes() for file in heir.data.iterdir()}
+    with heir.start().connect_sync() as client:
+        graph = client.graph("agent:a")
+        assert sorted(client.graphs()) == ["__bus__", "agent:a", "empty"]
+        assert not graph.reconcile({"n": {"k": 1}, "m": {"k": 2}}, [("n", "m")]).changed
+        assert [c.id for c in graph.events()[0].changes if hasattr(c, "vector")] == ["n"]
+        graph.delete()
+    heir.restart()
+    with heir.connect_sync() as client:
+        assert "agent:a" not in client.graphs()
+    assert files == {file: file.read_bytes() for file in files}
+
+
+def test_a_damaged_file_stops_the_start_until_it_is_mended(heir):
+    file = heir.data / "agent_a.mp"
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-1])
+    assert "'agent:a' from" in failure_of(heir)
+    file.write_bytes(whole)
+    with heir.start().connect_sync() as client:
+        assert client.graph("agent:a").node_count() == 2
+
+
+def test_nothing_is_taken_from_a_daemon_that_still_runs(heir):
+    with real_daemon() as theirs:
+        assert "may be out of date" in failure_of(heir, "--socket-path", theirs.socket)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [(["--decay-interval", "60"], "no periodic decay"), (["--auth-secret", ""], "unauthenticated")],
+)
+def test_a_flag_that_cannot_be_honoured_is_refused(heir, flags, cause):
+    assert cause in failure_of(heir, *flags)
