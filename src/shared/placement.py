@@ -60,6 +60,8 @@ def owner(endpoints: Sequence[Endpoint], graph: str) -> Endpoint:
     """Rendezvous hashing, exactly as epistemic-graph's clients do it."""
 
     def weight(endpoint: Endpoint) -> bytes:
-        return hashlib.md5(f"{endpoint.name}-{graph}".encode(), usedforsecurity=False).digest()
+        # A name that is not text is refused later, as its call is packed.
+        key = f"{endpoint.name}-{graph}".encode(errors="surrogatepass")
+        return hashlib.md5(key, usedforsecurity=False).digest()
 
     return max(endpoints, key=weight)

@@ -104,9 +104,11 @@ class Follower(Stream[T]):
         self._router = router
         self._locate, self._first_poll = locate, first_poll
         self._request: Poll[Feed[T]] | None = None
-        self._locating: Awaitable[S] | None = router.call(locate)
+        self._locating: Awaitable[S] | None = None
         if router.blocking:
             run_now(self._start())
+        else:
+            self._ask_for_start()
 
     def __await__(self) -> Generator[Any, None, Self]:
         yield from self._start().__await__()
@@ -118,14 +120,22 @@ class Follower(Stream[T]):
             self._request = replace(self._first_poll(start), wait=MAX_WAIT_SECS)
         return self._request
 
-    async def _find_start(self) -> Any:
-        locating = self._locating = self._locating or self._router.call(self._locate)
-        if not self._router.blocking:
-            from asyncio import shield
+    def _ask_for_start(self) -> Awaitable[Any]:
+        from asyncio import ensure_future
 
-            locating = shield(locating)  # asking again after a cancelled wait would skip events
+        self._locating = answer = ensure_future(self._router.call(self._locate))
+        # Its error is no news to a caller who never reads this feed.
+        answer.add_done_callback(lambda _: answer.cancelled() or answer.exception())
+        return answer
+
+    async def _find_start(self) -> Any:
+        if self._router.blocking:
+            return await self._router.call(self._locate)
+        from asyncio import shield
+
         try:
-            return await locating
+            # Asking again after a cancelled wait would skip events.
+            return await shield(self._locating or self._ask_for_start())
         except Exception:
             self._locating = None
             raise

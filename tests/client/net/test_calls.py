@@ -1,6 +1,7 @@
 """Many calls on one client: in tasks, in threads and across a fork."""
 
 import asyncio
+import gc
 import os
 from asyncio import create_task
 from concurrent.futures import ThreadPoolExecutor
@@ -85,6 +86,15 @@ async def test_cancelled_waits_lose_no_event_and_free_the_daemon(admin):
     waiting = asyncio.ensure_future(anext(follower))
     await graph.add_node("second")
     assert (await waiting).version == 2
+
+
+async def test_a_follower_that_is_never_read_leaves_no_stray_error(daemon, caplog):
+    admin = await daemon.connect()
+    admin.graph("g").follow()
+    await admin.close()
+    await asyncio.sleep(0)
+    gc.collect()
+    assert not caplog.records
 
 
 async def test_a_cancelled_write_leaves_the_next_call_its_own_answer(admin):

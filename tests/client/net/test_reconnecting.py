@@ -64,7 +64,9 @@ async def test_each_of_many_unanswered_writes_gets_its_own_outcome(daemon, proxy
 
     proxy.latest.replies.muted = True
     applied = append(range(20))
-    await anext(admin.graph("g").follow(20))
+    async for event in admin.graph("g").follow(1):
+        if event.version == 21:
+            break
     proxy.latest.requests.muted = True
     lost = append(range(20, 40))
     misnamed = create_task(client.graph("g" * 300).add_node("n"))

@@ -82,7 +82,7 @@ def test_a_replayed_handshake_is_refused(dial, monkeypatch):
         (framed(encode(["epigraph", 2, {"any": "shape"}])), "speaks protocol 2"),
         (framed(encode(["epigraph", 1, "a", 1, b"short nonce"])), "not a hello"),
         (framed(b"\xc1"), "not a hello"),
-        ((513).to_bytes(4, "big"), "limit of 512"),
+        ((513).to_bytes(4, "big") + b"\x95", "limit of 512"),
     ],
 )
 def test_a_bad_hello_is_refused_by_name(dial, opening, complaint):
