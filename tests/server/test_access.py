@@ -4,6 +4,7 @@ not read from the declarations, so a new operation that departs from the rule mu
 from contextlib import ExitStack
 
 import pytest
+from msgspec.structs import replace
 
 from epigraph import AccessDenied, EpigraphError, InvalidRequest
 from epigraph.client.api.modes import run_now
@@ -68,6 +69,11 @@ OPERATOR_ONLY = {
 
 ON_GRAPHS = [name for name, op in OPERATIONS.items() if issubclass(op, GraphOperation)]
 ON_SHARDS = [name for name in OPERATIONS if name not in ON_GRAPHS]
+OVER_GRAPHS = [
+    name
+    for name in ON_SHARDS
+    if "graphs" in OPERATIONS[name].__struct_fields__ and not name.startswith("session.")
+]
 
 
 def admitted(name, graph):
@@ -107,9 +113,9 @@ class World:
             handle.grant("write", agent="writer")
         return graph
 
-    def call(self, who, name, graph=None):
+    def call(self, who, name, graph=None, **fields):
         """The result, or the error."""
-        request = sample_request(OPERATIONS[name], graph)
+        request = replace(sample_request(OPERATIONS[name], graph), **fields)
         try:
             return run_now(self.clients[who]._router.call(request))
         except EpigraphError as error:
@@ -184,11 +190,22 @@ def test_shard_operations_show_an_outsider_nothing(world, name):
     world.clients["owner"].channels.direct("peer").close(SECRET_WORD)
     outcome = world.call("outsider", name)
     assert type(outcome) is not EpigraphError
-    assert not [word for word in (SECRET_WORD, "owner", *private) if word in repr(outcome)]
+    assert not [word for word in (SECRET_WORD, "junior", "peer", *private) if word in repr(outcome)]
+    if name in ("search.query", "context.gather", "channel.records"):
+        assert SECRET_WORD in repr(world.call("owner", name)), "the sample could not show a leak"
     if name in OPERATOR_ONLY:
         assert all(isinstance(world.call(who, name), AccessDenied) for who in AGENTS)
     else:
         assert "only the operator" not in str(outcome)
+
+
+@pytest.mark.parametrize("name", OVER_GRAPHS)
+def test_an_operation_over_several_graphs_needs_the_right_to_each(world, name):
+    for graph in [*SHARED, GROUP, "channel:p2p:owner:peer"]:
+        target = world.prepare(graph)
+        for who in AGENTS - RIGHTS[graph]["read"]:
+            outcome = world.call(who, name, graphs=["global:tools", target])
+            assert isinstance(outcome, AccessDenied), f"{who} on {graph}: {outcome!r}"
 
 
 def test_each_agent_lists_exactly_what_it_may_read(world):

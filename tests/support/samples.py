@@ -23,9 +23,11 @@ def _sample(kind):
         case inspect.Metadata():
             return _sample(kind.type)
         case inspect.StructType():
-            return kind.cls(**{f.name: _sample(f.type) for f in kind.fields if f.required})
+            # A query needs no text, but would then match nothing.
+            given = [field for field in kind.fields if field.required or field.name == "text"]
+            return kind.cls(**{field.name: _sample(field.type) for field in given})
         case inspect.UnionType():
-            return _sample(kind.types[0])
+            return None if kind.includes_none else _sample(kind.types[0])
         case inspect.LiteralType():
             return kind.values[0]
         case inspect.StrType():
@@ -39,7 +41,7 @@ def _sample(kind):
         case inspect.IntType() | inspect.FloatType():
             return max(kind.ge or 0, 1)
         case inspect.CollectionType():
-            return [_sample(kind.item_type)] * max(kind.min_length or 0, 1)
+            return [_sample(kind.item_type)] * (kind.min_length or 0)
         case inspect.TupleType():
             return list(map(_sample, kind.item_types))
         case inspect.DictType():
