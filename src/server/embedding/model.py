@@ -8,22 +8,24 @@ import numpy as np
 import onnxruntime
 from tokenizers import Padding, Tokenizer, Truncation
 
+from ...shared.model_files import fetch
 from ..worker import serve
 
 _MAX_TOKENS = 256  # the length that MiniLM was trained for
 
 
 class Model:
-    def __init__(self, name: str) -> None:
-        tokenizer = Tokenizer.from_file(_fetch(name, "tokenizer.json"))
+    def __init__(self, name: str, threads: int) -> None:
+        tokenizer = Tokenizer.from_file(fetch(name, "tokenizer.json"))
         tokenizer.truncation, tokenizer.padding = Truncation(_MAX_TOKENS), Padding()
         self._tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
         # Its idle threads would otherwise spin on the cores that the daemon needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         weights = Path(name, "model.onnx")
         if not weights.exists():
-            weights = _fetch(name, "onnx/model.onnx")
+            weights = fetch(name, "onnx/model.onnx")
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
 
     def embed(self, texts: list[str]) -> list[bytes]:
@@ -41,16 +43,6 @@ class Model:
         return [vector.astype("<f4").tobytes() for vector in pooled]
 
 
-def _fetch(model: str, file: str) -> Path:
-    """A file of a model in a folder, or on the Hugging Face Hub."""
-    if Path(model).is_absolute():
-        return Path(model, file)
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(model, file)
-    return Path(cached if isinstance(cached, str) else hf_hub_download(model, file))
-
-
 if __name__ == "__main__":
     load = cache(Model)
-    serve(lambda texts: load(sys.argv[1]).embed(texts), list[str])
+    serve(lambda texts: load(sys.argv[1], int(sys.argv[2])).embed(texts), list[str])

@@ -1,0 +1,88 @@
+"""How often search finds the turns that answer a question: `python benchmarks/recall.py FILE`.
+
+FILE is in the format of LoCoMo (Maharana et al., 2024, CC BY-NC 4.0), whose authors labelled each
+question's evidence. Each conversation is replayed through a direct channel, one closed
+conversation for each session, and each question is searched by one of the two speakers.
+The last line is JSON.
+"""
+
+import json
+import re
+import sys
+import tempfile
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import click
+
+import epigraph
+
+sys.path.insert(0, str(Path(__file__).parents[1]))  # so that this runs as a script too
+
+from benchmarks.daemons import EpigraphDaemon
+
+TOP = 10
+
+Client = epigraph.Client[epigraph.Blocking]
+
+
+def replay(speakers: dict[str, Client], conversation: dict[str, Any]) -> dict[str, str]:
+    """Returns each turn's node by the turn's id."""
+    nodes = {}
+    sessions = [key for key in conversation if re.fullmatch(r"session_\d+", key)]
+    one, other = speakers.values()
+    for session in sorted(sessions, key=lambda key: int(key.partition("_")[2])):
+        channel = one.channels.direct(other.agent)
+        for turn in conversation[session]:
+            id = speakers[turn["speaker"]].channels.get(channel.name).send(turn["text"])
+            nodes[turn["dia_id"]] = f"message:{id}"
+        channel.close()
+    return nodes
+
+
+def recalls(sample: dict[str, Any], with_model: bool) -> list[float]:
+    """One for each question whose evidence names turns. Samples share names, so not a daemon."""
+    environment = {} if with_model else {"GRAPH_SERVICE_EMBEDDING_MODEL": "none"}
+    conversation = sample["conversation"]
+    with (
+        tempfile.TemporaryDirectory(prefix="epigraph-") as folder,
+        EpigraphDaemon(Path(folder), environment=environment) as daemon,
+        epigraph.connect_sync(endpoints=daemon.endpoint, secret=daemon.secret) as admin,
+    ):
+        names = conversation["speaker_a"], conversation["speaker_b"]
+        first, second = (admin.agents.add(re.sub(r"\W", "-", name, flags=re.A)) for name in names)
+        with (
+            epigraph.connect_sync(endpoints=daemon.endpoint, token=first) as one,
+            epigraph.connect_sync(endpoints=daemon.endpoint, token=second) as other,
+        ):
+            nodes = replay(dict(zip(names, (one, other), strict=True)), conversation)
+            shares = []
+            for question in sample["qa"]:
+                evidence = {*question.get("evidence", ())}
+                if evidence and evidence <= nodes.keys():
+                    hits = one.search(question["question"], TOP, type="Message", wait=True)
+                    if with_model and "vectors" not in hits.used:
+                        raise click.ClickException("; ".join(hits.notes))
+                    found = {hit.id for hit in hits}
+                    shares.append(mean(nodes[turn] in found for turn in evidence))
+            return shares
+
+
+@click.command(help=__doc__)
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--no-model", is_flag=True, help="Run the daemon with no embedding model.")
+def main(file: Path, no_model: bool) -> None:
+    shares: list[float] = []
+    for number, sample in enumerate(json.loads(file.read_bytes()), 1):
+        if own := recalls(sample, not no_model):
+            click.echo(f"conversation {number}: {mean(own):.3f} over {len(own)} questions")
+            shares += own
+    if not shares:
+        raise click.ClickException(f"no question in {file} has evidence that names its turns")
+    result = {"recall_at_10": round(mean(shares), 4), "questions": len(shares)}
+    click.echo(json.dumps(result | {"model": not no_model}))
+
+
+if __name__ == "__main__":
+    main()

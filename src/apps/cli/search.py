@@ -1,0 +1,94 @@
+"""Commands for search and context."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import click
+
+from ...client.search.context import DEFAULT_BUDGET
+from ...client.search.hits import DEFAULT_HITS
+from ...shared.errors import InvalidRequest
+from .common import BlockingClient, command, parse_properties, wants_json
+from .output import safe
+
+_graphs_option = click.option(
+    "--graph",
+    "graphs",
+    metavar="NAME",
+    multiple=True,
+    callback=lambda context, parameter, names: names or None,
+    help="By default, every graph that the caller may read.",
+)
+_wait_option = click.option("--wait", is_flag=True, help="Wait until every node is embedded.")
+
+
+def _query_options(function: Callable[..., object]) -> Callable[..., object]:
+    time: dict[str, Any] = {"type": datetime.fromisoformat, "metavar": "TIME"}
+    for option in (
+        _wait_option,
+        click.option("--until", help="Only nodes last written before this.", **time),
+        click.option("--since", help="Only nodes last written at or after this.", **time),
+        click.option(
+            "--where",
+            metavar="KEY=TEXT",
+            multiple=True,
+            callback=lambda context, parameter, words: parse_properties(words),
+            help="Only nodes with this property. KEY:=JSON works too.",
+        ),
+        click.option("--type", help="Only nodes of this type."),
+        click.option("--mode", type=click.Choice(["hybrid", "keywords"]), default="hybrid"),
+        _graphs_option,
+    ):
+        function = option(function)
+    return function
+
+
+def _show_notes(notes: list[str]) -> None:
+    for note in notes:
+        click.echo(f"epigraph: {safe(note)}", err=True)
+
+
+@command(None, 'search "which port did we pick" --as coder')
+@click.argument("query")
+@click.option("-k", "--limit", "k", default=DEFAULT_HITS, show_default=True, help="How many hits.")
+@_query_options
+def search(client: BlockingClient, **arguments: Any) -> object:
+    """Find nodes and messages by keywords and meaning."""
+    hits = client.search(**arguments)
+    if wants_json():
+        return {"hits": hits, "used": hits.used, "pending": hits.pending, "notes": hits.notes}
+    _show_notes(hits.notes)
+    return [
+        {"score": round(hit.score, 3), "graph": hit.graph, "id": hit.id}
+        | {"properties": {k: v for k, v in hit.properties.items() if not isinstance(v, bytes)}}
+        for hit in hits
+    ]
+
+
+@command(None, 'context "the API\'s port" --budget 1000')
+@click.argument("query", default="")
+@click.option("--budget", default=DEFAULT_BUDGET, show_default=True, help="In tokens.")
+@click.option("--root", "roots", nargs=2, multiple=True, metavar="GRAPH ID", help="Start here.")
+@click.option("--depth", default=1, show_default=True, help="Edges to follow.")
+@click.option("--tokenizer", help="A model's name or a tokenizer.json. By default, a safe bound.")
+@click.option("--cursor", help="From the page before.")
+@_query_options
+def context(client: BlockingClient, **arguments: Any) -> object:
+    """Print the most useful nodes and edges as text for a prompt."""
+    if not (arguments["query"] or arguments["roots"]):
+        raise InvalidRequest("give a query, or a node to start from with --root GRAPH ID")
+    found = client.context(**arguments)
+    if wants_json():
+        return found
+    click.echo(found.text, nl=False)
+    _show_notes(found.notes + ([f"for more, add --cursor {found.cursor}"] if found.cursor else []))
+    return None
+
+
+@command(None, "reembed --wait")
+@_graphs_option
+@_wait_option
+def reembed(client: BlockingClient, **arguments: Any) -> object:
+    """Embed nodes again, after a change of model."""
+    return {"graphs": client.reembed(**arguments)}

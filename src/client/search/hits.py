@@ -1,0 +1,147 @@
+"""One search over several shards."""
+
+import builtins
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from datetime import datetime
+from typing import Any, TypedDict, TypeVar
+
+from ...shared.contracts import search as ops
+from ...shared.errors import InvalidRequest, LimitExceeded
+from ...shared.limits import MAX_WAIT_SECS
+from ...shared.vectors import FLOAT_BYTES, pack_vector
+from ..api.batch import names
+from ..api.elements import _filter
+from ..net.router import Link, Router
+
+R = TypeVar("R")
+
+DEFAULT_HITS = 10
+
+Shards = dict[Link, list[str] | None]
+"""The graphs to search on each shard. None is all that the caller may read."""
+
+
+class Options(TypedDict, total=False):
+    mode: ops.Mode
+    """With "keywords", no vector is made or compared."""
+    vector: Iterable[float] | None
+    """The caller's own, to compare with those from `set_vector` in place of the model's."""
+    neighbours: bool
+    """Whether the best hits lend weight to the nodes near them, as they do by default."""
+    type: str | None
+    where: Mapping[str, Any] | None
+    """Values that a node's properties must equal."""
+    since: datetime | None
+    until: datetime | None
+    """A node's last write must be at or after `since`, and before `until`."""
+    wait: bool
+    """Wait until the model has loaded and has embedded the searched nodes."""
+
+
+class Hits(list[ops.Hit]):
+    """Best first."""
+
+    used: builtins.list[ops.Method]
+    pending: int
+    """Searched nodes that have no vector yet, and were judged by their keywords."""
+    notes: builtins.list[str]
+    """What kept the search from being all that was asked for."""
+
+
+async def find(
+    router: Router, graphs: Iterable[str] | None, text: str, k: int, options: Options
+) -> Hits:
+    shards = shards_of(router, graphs)
+    query = await prepare(router, shards, text, options)
+    answers = await on_each(
+        router, shards, lambda link: link.call(ops.Search(shards[link], query, k))
+    )
+    found = (hit for answer in answers for hit in answer.hits)
+    hits = Hits(sorted(found, key=lambda hit: -hit.score)[:k])
+    coverage = merge_coverage([answer.coverage for answer in answers], query)
+    hits.used, hits.pending, hits.notes = coverage.used, coverage.pending, coverage.notes
+    return hits
+
+
+async def reembed(router: Router, graphs: Iterable[str] | None, wait: bool) -> int:
+    shards = shards_of(router, graphs)
+    counts = await on_each(router, shards, lambda link: link.call(ops.Reembed(shards[link])))
+    if wait:
+        await _await_vectors(router, shards)
+    return sum(counts)
+
+
+def shards_of(router: Router, graphs: Iterable[str] | None) -> Shards:
+    if graphs is None:
+        return dict.fromkeys(router.links)
+    named: dict[Link, list[str]] = {}
+    for name in dict.fromkeys(names(graphs)):
+        named.setdefault(router.link_for(name), []).append(name)
+    return {link: named[link] for link in router.links if link in named}
+
+
+async def on_each(router: Router, shards: Shards, ask: Callable[[Link], Awaitable[R]]) -> list[R]:
+    calls = [*map(ask, shards)]
+    return [await calls[0]] if len(calls) == 1 else await router.gather(calls)
+
+
+async def prepare(router: Router, shards: Shards, text: str, options: Options) -> ops.Query:
+    """The query for every shard, once they are ready for it."""
+    if unknown := options.keys() - Options.__annotations__:
+        raise TypeError(
+            f"unknown option {min(unknown)!r}; known: {', '.join(Options.__annotations__)}"
+        )
+    if len(text) > ops.MAX_QUERY_CHARS:
+        raise LimitExceeded(f"a query has at most {ops.MAX_QUERY_CHARS} characters")
+    vector, since, until = options.get("vector"), options.get("since"), options.get("until")
+    query = ops.Query(
+        text,
+        b"" if vector is None else pack_vector(vector),
+        options.get("mode", "hybrid"),
+        options.get("neighbours", True),
+        _filter(options.get("type"), options.get("where")),
+        since and since.astimezone(),
+        until and until.astimezone(),
+    )
+    if options.get("wait") and query.mode == "hybrid" and not query.vector:
+        await _await_vectors(router, shards)
+    if len(shards) > 1 and text:
+        parts = await on_each(
+            router, shards, lambda link: link.call(ops.CountTerms(shards[link], text))
+        )
+        holders = sum((Counter(part.holders) for part in parts), Counter[str]())
+        nodes, terms = sum(part.nodes for part in parts), sum(part.terms for part in parts)
+        query.statistics = ops.Statistics(nodes, terms, dict(holders))
+    return query
+
+
+def merge_coverage(parts: list[ops.Coverage], query: ops.Query) -> ops.Coverage:
+    whole = ops.Coverage(
+        sorted({method for part in parts for method in part.used}),
+        sum(part.pending for part in parts),
+        sorted({size for part in parts for size in part.dimensions}),
+        [*dict.fromkeys(note for part in parts for note in part.notes)],
+    )
+    if whole.pending:
+        whole.notes.append(f"{whole.pending} nodes have no vector yet")
+    if query.vector and query.mode == "hybrid":
+        size = len(query.vector) // FLOAT_BYTES
+        others = " or ".join(str(other) for other in whole.dimensions if other != size)
+        if not whole.dimensions:
+            whole.notes.append("no searched node has a caller's vector: see `set_vector`")
+        elif size not in whole.dimensions:
+            raise InvalidRequest(
+                f"the query's vector has {size} dimensions, and the searched nodes' have {others}"
+            )
+        elif others:
+            whole.notes.append(f"vectors of {others} dimensions were not compared")
+    return whole
+
+
+async def _await_vectors(router: Router, shards: Shards) -> None:
+    async def wait(link: Link) -> None:
+        while not await link.call(ops.AwaitVectors(shards[link], MAX_WAIT_SECS)):
+            pass
+
+    await on_each(router, shards, wait)

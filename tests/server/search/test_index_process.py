@@ -1,0 +1,52 @@
+import asyncio
+import json
+
+import psutil
+
+
+def children(daemon):
+    return psutil.Process(daemon.process.pid).children()
+
+
+async def test_the_index_starts_with_the_first_search_and_outlives_a_crash(daemon, admin):
+    notes = admin.graph("notes")
+    await notes.add_node("x", {"text": "heron"})
+    assert children(daemon) == []
+    assert len(await admin.search("heron")) == 1
+    for count in (2, 3):
+        (index,) = children(daemon)
+        index.kill()
+        await notes.add_node(f"n{count}", {"text": "heron"})
+        assert len(await admin.search("heron")) == count
+
+
+async def test_callers_who_give_up_leave_the_index_whole(daemon, admin):
+    async with admin.graph("notes").batch() as batch:
+        for n in range(5000):
+            batch.add_node(f"n{n}", {"text": f"word{n}"})
+    await admin.graph("other").search("start")
+    index = children(daemon)
+    for _ in range(20):
+        searching = asyncio.create_task(admin.search("word0"))
+        for _ in range(5):
+            await admin.graph("other").version()
+        searching.cancel()
+    assert {hit.id for hit in await admin.search("word0 word4999")} == {"n0", "n4999"}
+    assert children(daemon) == index
+
+
+def test_the_commands(daemon):
+    daemon.run("nodes", "add", "notes", "api", "type=Service", "text=listens on 8443\x1b[2J")
+    daemon.run("nodes", "add", "notes", "db", "text=listens on 5432")
+    shown = daemon.run("search", "listens", "--type", "Service", "--since", "2020-01-01")
+    assert [line.split()[2] for line in shown.stdout.splitlines()] == ["ID", "api"]
+    assert "\x1b" not in shown.stdout
+    assert "keywords only" in shown.stderr
+    result = json.loads(daemon.run("search", "5432", "--graph", "notes", "--json").stdout)
+    assert ([hit["id"] for hit in result["hits"]], result["used"]) == (["db"], ["keywords"])
+    assert daemon.run("context", "--root", "notes", "db").stdout.splitlines() == [
+        'graph "notes"',
+        '"db" {"text":"listens on 5432"}',
+    ]
+    first = json.loads(daemon.run("context", "listens", "--budget", 64, "--json").stdout)
+    assert '"api"' in daemon.run("context", "listens", "--cursor", first["cursor"]).stdout

@@ -1,0 +1,176 @@
+import asyncio
+from datetime import UTC, datetime
+
+import pytest
+
+from epigraph import InvalidRequest, LimitExceeded
+
+
+@pytest.fixture
+async def notes(shared_daemon, clients, request):
+    admin = await clients.enter_async_context(shared_daemon.connect())
+    return admin.graph(ascii(request.node.name))
+
+
+async def store(graph, texts):
+    async with graph.batch() as batch:
+        for id, text in texts.items():
+            batch.add_node(id, {"text": text})
+
+
+async def found(graph, query, **options):
+    return [hit.id for hit in await graph.search(query, **options)]
+
+
+NAMES = {
+    "n1": "api-gw",
+    "n2": "src/main.py",
+    "n3": "C++",
+    "n4": "C",
+    "n5": "gw api",
+    "n6": "py main src",
+    "n7": "Crème brûlée",
+    "n8": "deployed",
+    "n9": "किताब",
+    "n10": "कातिब",
+}
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("api-gw", "n1"),
+        ("src/main.py", "n2"),
+        ("C++", "n3"),
+        ("c", "n4"),
+        ("CREME", "n7"),
+        ("deploying", "n8"),
+        ("किताब", "n9"),
+        ("n5", "n5"),
+    ],
+)
+async def test_names_are_found_as_they_are_written(notes, query, first):
+    await store(notes, NAMES)
+    assert (await found(notes, query))[0] == first
+
+
+async def test_a_query_has_no_syntax(notes):
+    await store(notes, {"door": "left open", "no": "not this", "words": "to be"})
+    assert await found(notes, "_") == await found(notes, "") == await found(notes, "*\0(") == []
+    assert await found(notes, '"open') == ["door"]
+    assert await found(notes, "NOT") == ["no"]
+    assert await found(notes, "to be") == ["words"]
+
+
+async def test_a_rare_word_and_a_word_inside_chinese_text_come_first(notes):
+    await store(notes, {f"t{n}": f"timeout after a timeout, case {n}" for n in range(200)})
+    await store(notes, {"code": "E4471", "chinese": "数据库连接失败", "other": "接连下雨"})
+    assert (await found(notes, "timeout E4471"))[0] == "code"
+    assert (await found(notes, "连接"))[0] == "chinese"
+
+
+async def test_each_write_shows_as_soon_as_it_returns(notes):
+    assert await found(notes, "heron") == []
+    await notes.add_node("x", {"facts": [{"bird": "heron"}], "port": 8443})
+    assert await found(notes, "heron") == await found(notes, "8443") == ["x"]
+    written = await notes.add_node("x", {"text": "egret"})
+    assert await found(notes, "heron") == []
+    (hit,) = await notes.search("egret")
+    assert (hit.graph, hit.properties, hit.version) == (
+        notes.name,
+        {"text": "egret"},
+        written.version,
+    )
+    await notes.remove_node("x")
+    assert await found(notes, "egret") == []
+    await store(notes, {"y": "egret"})
+    await notes.clear()
+    await store(notes, {"z": "egret"})
+    assert await found(notes, "egret") == ["z"]
+
+
+async def test_with_no_model_the_result_says_so(notes):
+    await store(notes, {"x": "heron"})
+    hits = await notes.search("heron", wait=True)
+    assert (hits.used, hits.pending) == (["keywords"], 0)
+    assert hits.notes == ["keywords only: the embedding model is set to none"]
+    assert (await notes.search("heron", mode="keywords")).notes == []
+
+
+async def test_a_hit_lends_weight_to_its_neighbours(notes):
+    await store(notes, {"q": "which port", "r1": "9443", "r2": "agreed", "r3": "bye", "x": "far"})
+    for source, target in (("q", "r1"), ("r1", "r2"), ("r2", "r3")):
+        await notes.add_edge(source, target)
+    assert await found(notes, "port") == ["q", "r1", "r2"]
+    assert await found(notes, "port", neighbours=False) == ["q"]
+    await notes.remove_edge("q", "r1")
+    assert await found(notes, "port") == ["q"]
+
+
+async def test_a_hub_stays_below_the_hits_around_it(notes):
+    await store(notes, {"hub": "index", **{f"n{n}": "heron" for n in range(30)}})
+    async with notes.batch() as batch:
+        for n in range(30):
+            batch.add_edge("hub", f"n{n}")
+    assert (await found(notes, "heron", k=31))[-1] == "hub"
+
+
+async def test_filters_reach_past_many_better_hits(notes):
+    await store(notes, {f"n{n}": "heron" for n in range(3000)})
+    await notes.add_node("x", {"type": "Bird", "size": 3, "text": "a heron among many other words"})
+    assert await found(notes, "heron", type="Bird") == ["x"]
+    assert await found(notes, "heron", where={"size": 3}) == ["x"]
+    assert await found(notes, "heron", type="Bird", where={"size": 4}) == []
+    everything = await found(notes, "heron", k=1000)
+    assert len(set(everything)) == 1000
+    assert await found(notes, "heron", k=7) == everything[:7]
+
+
+async def test_time_filters_on_the_last_write_before_and_after_indexing(notes):
+    moments = []
+    for id in ("n0", "n1", "n2"):
+        moments.append(datetime.now(UTC))
+        await store(notes, {id: "heron"})
+        if id == "n1":
+            await notes.search("heron")
+    assert await found(notes, "heron", since=moments[1]) == ["n2", "n1"]
+    assert await found(notes, "heron", until=moments[1]) == ["n0"]
+    assert await found(notes, "heron", since=moments[1], until=moments[2]) == ["n1"]
+
+
+async def test_no_search_sees_half_of_a_batch(notes):
+    async def write():
+        for round in range(6):
+            filler = {f"f{n}": f"filler {round}" for n in range(2000)}
+            await store(notes, {"first": f"heron {round}", **filler, "last": f"heron {round}"})
+
+    await notes.search("heron")
+    writing = asyncio.create_task(write())
+    while not writing.done():
+        for hits in await asyncio.gather(*(notes.search("heron") for _ in range(3))):
+            assert len(hits) in (0, 2)
+            assert len({hit.properties["text"] for hit in hits}) <= 1
+    await writing
+    assert {hit.properties["text"] for hit in await notes.search("heron")} == {"heron 5"}
+
+
+async def test_a_batch_too_large_to_follow_is_copied_again(notes):
+    await store(notes, {"old": "heron"})
+    await notes.search("heron")
+    async with notes.batch() as batch:
+        batch.remove_node("old")
+        for n in range(21_000):
+            batch.add_node(f"n{n}")
+        batch.add_node("new", {"text": "heron"})
+    assert await found(notes, "heron") == ["new"]
+
+
+async def test_bad_requests_are_refused(notes):
+    with pytest.raises(LimitExceeded, match="4096"):
+        await notes.search("x" * 5000)
+    with pytest.raises(InvalidRequest):
+        await notes.search("x", k=0)
+    with pytest.raises(InvalidRequest, match="finite"):
+        await notes.search(vector=[float("nan")])
+    with pytest.raises(TypeError, match="tpye"):
+        await notes.search("x", tpye="Note")

@@ -1,0 +1,135 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from epigraph import Conflict, InvalidRequest
+from epigraph.shared.model_files import fetch
+from epigraph.shared.settings import Settings
+from tests.support.daemons import wait_until
+
+MODEL = Settings().embedding_model
+TEXTS = {"n1": "The car would not start", "n2": "Bake the bread for an hour", "n3": "A heron flew"}
+QUERY = "broken automobile"
+
+
+def store(graph):
+    for id, text in TEXTS.items():
+        graph.add_node(id, {"text": text})
+
+
+def stored_nodes(daemon):
+    with closing(sqlite3.connect(daemon.data / "vectors.db")) as db:
+        return dict(db.execute("SELECT graph || ' ' || node, vector FROM vectors"))
+
+
+def test_callers_own_vectors(daemon):
+    with daemon.connect_sync() as admin:
+        notes = admin.graph("notes")
+        store(notes)
+        assert "set_vector" in notes.search(vector=[1, 0]).notes[0]
+        notes.set_vector("n1", [3, 4])
+        notes.set_vector("n2", [1e30, 0])
+        notes.set_vector("n3", [0, 0])
+        notes.update_node("n1", {"seen": True})
+        for _ in range(2):
+            hits = notes.search(vector=[0.5, 0])
+            assert hits.used == ["vectors"]
+            assert [(hit.id, round(hit.score, 2)) for hit in hits] == [("n2", 1), ("n1", 0.6)]
+            daemon.restart(kill=True)
+        assert notes.search("car", vector=[1, 0])[0].id == "n1"
+        with pytest.raises(InvalidRequest, match=r"has 3 dimensions.* have 2"):
+            notes.search(vector=[1, 0, 0])
+        notes.set_vector("n2", None)
+        notes.remove_node("n1")
+        assert notes.search(vector=[1, 0]) == []
+
+
+def test_a_conversation_is_found_by_its_records_vector(daemon):
+    with daemon.connect_sync() as admin:
+        admin.agents.add("coder")
+    with daemon.connect_sync(agent="coder") as coder:
+        coder.channels.group().close("birds", embedding=[0, 1, 0])
+        assert [hit.id for hit in coder.search(vector=[0, 1, 1])] == ["record:1"]
+
+
+def test_vectors_are_made_for_searched_graphs_and_kept(start_daemon):
+    daemon = start_daemon(embedding_model=MODEL)
+    with daemon.connect_sync() as admin:
+        notes = admin.graph("notes")
+        store(notes)
+        store(admin.graph("unsearched"))
+        assert notes.search(QUERY, mode="keywords") == []
+        hits = notes.search(QUERY, wait=True)
+        assert (hits[0].id, hits.used, hits.pending) == ("n1", ["keywords", "vectors"], 0)
+
+        notes.add_node("n4", {"text": "It rained all day"})
+        wait_until(lambda: "notes n4" in stored_nodes(daemon), "the background's vector")
+        assert stored_nodes(daemon).keys() == {f"notes n{n}" for n in range(1, 5)}
+
+        daemon.restart(kill=True)
+        notes.remove_node("n4")
+        assert notes.search(QUERY).pending == 0
+        assert "notes n4" not in stored_nodes(daemon)
+        notes.add_node("n1", {"text": "Sing a song"})
+        notes.add_node("n2", {"text": "The engine of the truck failed"})
+        assert notes.search(QUERY, wait=True)[0].id == "n2"
+
+        daemon.stop()
+        file = daemon.data / "vectors.db"
+        for leftover in daemon.data.glob("vectors.db-*"):
+            leftover.unlink()
+        file.write_bytes(b"damage" * 1000)
+        daemon.start()
+        assert notes.search(QUERY, wait=True)[0].id == "n2"
+        assert len(stored_nodes(daemon)) == 3
+
+
+def test_a_changed_model_is_an_error_until_the_graph_is_embedded_again(start_daemon, tmp_path):
+    daemon = start_daemon(embedding_model=MODEL)
+    with daemon.connect_sync() as admin:
+        notes = admin.graph("notes")
+        store(notes)
+        notes.search(QUERY, wait=True)
+        (tmp_path / "model.onnx").symlink_to(fetch(MODEL, "onnx/model.onnx"))
+        (tmp_path / "tokenizer.json").symlink_to(fetch(MODEL, "tokenizer.json"))
+        daemon.environment["GRAPH_SERVICE_EMBEDDING_MODEL"] = str(tmp_path)
+        daemon.restart()
+        with pytest.raises(Conflict, match=f"made by '{MODEL}'.*epigraph reembed"):
+            notes.search(QUERY)
+        assert notes.search("car", mode="keywords")[0].id == "n1"
+        assert daemon.run("reembed", "--wait").stdout.split() == ["graphs", "1"]
+        hits = notes.search(QUERY)
+        assert (hits[0].id, hits.pending) == ("n1", 0)
+
+
+def test_a_model_that_does_not_load_leaves_keywords(start_daemon, tmp_path):
+    with start_daemon(embedding_model=tmp_path).connect_sync() as admin:
+        store(admin.graph("notes"))
+        hits = admin.search("car", wait=True)
+        assert (hits[0].id, hits.used) == ("n1", ["keywords"])
+        assert "is not at hand" in hits.notes[0]
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+def test_a_purge_takes_the_vector_out_of_every_file(start_daemon, indexed):
+    daemon = start_daemon(embedding_model=MODEL)
+    with daemon.connect_sync() as admin:
+        notes = admin.graph("notes")
+        store(notes)
+        notes.add_node("zanzibar", {"text": "xylophone"})
+        admin.graph("other").add_node("n1", {"text": "My truck broke down"})
+        admin.search(QUERY, wait=True)
+        before = stored_nodes(daemon)
+        if not indexed:
+            daemon.restart(kill=True)
+        notes.purge("n1")
+        notes.purge("zanzibar")
+        files = b"".join(file.read_bytes() for file in daemon.data.iterdir() if file.is_file())
+        assert before["notes n1"][:64] not in files
+        assert b"zanzibar" not in files
+        assert stored_nodes(daemon).keys() == {"notes n2", "notes n3", "other n1"}
+        hits = admin.search(QUERY, wait=True)
+        assert {(hit.graph, hit.id) for hit in hits} & {("notes", "n1"), ("other", "n1")} == {
+            ("other", "n1")
+        }

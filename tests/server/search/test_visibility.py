@@ -1,0 +1,115 @@
+import pytest
+
+from epigraph import AccessDenied, InvalidRequest, NotFound
+
+
+async def graphs_found(client, query="heron"):
+    return {hit.graph for hit in await client.search(query)}
+
+
+async def test_agents_with_similar_ids_find_only_their_own(agent):
+    agents = [await agent(id) for id in ("a_1", "a-1", "a_10")]
+    for client in agents:
+        await client.graph(f"agent:{client.agent}").add_node("note", {"text": "heron"})
+    for client in agents:
+        assert await graphs_found(client) == {f"agent:{client.agent}"}
+    for graphs in (["agent:a-1"], ["agent:a_1", "agent:a_10"], ["agent:nobody"]):
+        with pytest.raises(AccessDenied):
+            await agents[0].search("heron", graphs=graphs)
+    with pytest.raises(AccessDenied):
+        await agents[0].context(roots=[("agent:a-1", "note")])
+
+
+async def test_scores_depend_only_on_what_was_searched(admin, agent):
+    coder = await agent("coder")
+    for id, text in (("x", "heron egret"), ("y", "heron"), ("z", "stork stork")):
+        await coder.graph("agent:coder").add_node(id, {"text": text})
+    before = await coder.search("heron egret crane")
+    async with admin.graph("secret").batch() as batch:
+        for n in range(500):
+            batch.add_node(f"n{n}", {"text": "egret crane and much else"})
+    assert len(await admin.search("egret")) == 10
+    assert await coder.search("heron egret crane") == before
+    assert await admin.search("heron egret crane", graphs=["agent:coder"]) == before
+
+
+async def test_grants_and_the_directory_take_effect_at_once(admin, agent):
+    lead, coder = await agent("lead"), await agent("coder")
+    notes = coder.graph("agent:coder")
+    await notes.add_node("x", {"text": "heron"})
+    assert await graphs_found(lead) == set()
+    await notes.grant("read", agent="lead")
+    assert await graphs_found(lead) == {"agent:coder"}
+    assert await lead.graph("agent:coder").search("heron")
+    await notes.revoke(agent="lead")
+    assert await graphs_found(lead) == set()
+    with pytest.raises(AccessDenied):
+        await lead.graph("agent:coder").search("heron")
+    await admin.agents.set_manager("coder", "lead")
+    assert await graphs_found(lead) == {"agent:coder"}
+    await admin.graph("global:facts").add_node("x", {"text": "heron"})
+    await admin.agents.set_manager("coder", None)
+    assert await graphs_found(lead) == {"global:facts"}
+    await admin.graph("global:facts").delete()
+    assert await graphs_found(lead) == set()
+
+
+async def test_closed_conversations_are_found_by_their_participants(daemon, agent):
+    coder, reviewer, outsider = [await agent(id) for id in ("coder", "reviewer", "outsider")]
+    assert await graphs_found(outsider) == set()
+    chat = await coder.channels.direct("reviewer")
+    await chat.send("I saw a heron")
+    await reviewer.channels.get(chat.name).send("I saw a heron")
+    await chat.close("birds")
+    assert await graphs_found(outsider) == set()
+    daemon.restart()
+    for sender, first in (("coder", "message:1"), ("reviewer", "message:2")):
+        hits = await reviewer.search(f"what heron did {sender} see", type="Message")
+        assert (hits[0].graph, hits[0].id) == (chat.name, first)
+    assert [hit.id for hit in await coder.search("birds")] == ["record:1"]
+    assert await graphs_found(outsider) == set()
+
+
+async def test_a_cursor_shows_nothing_that_has_become_unreadable(agent):
+    lead, coder = await agent("lead"), await agent("coder")
+    notes = coder.graph("agent:coder")
+    async with notes.batch() as batch:
+        for n in range(20):
+            batch.add_node(f"n{n}", {"text": "heron"})
+    await notes.grant("read", agent="lead")
+    first = await lead.context("heron", 100)
+    with pytest.raises(NotFound, match="cursor"):
+        await coder.context("heron", 100, cursor=first.cursor)
+    await notes.revoke(agent="lead")
+    rest = await lead.context("heron", 100, cursor=first.cursor)
+    assert (rest.text, rest.cursor) == ("", None)
+
+
+async def test_the_directory_is_not_searched(admin, agent):
+    await agent("heron")
+    assert await admin.search("heron") == []
+    with pytest.raises(InvalidRequest):
+        await admin.search("heron", graphs=["__directory__"])
+
+
+async def test_shards_score_as_one_daemon_would(start_daemon, clients):
+    daemons = [start_daemon() for _ in range(3)]
+    whole = await clients.enter_async_context(daemons[0].connect())
+    endpoints = [f"s{n}={daemon.endpoint}" for n, daemon in enumerate(daemons[1:])]
+    sharded = await clients.enter_async_context(daemons[1].connect(endpoints=endpoints))
+    for client in (whole, sharded):
+        for n in range(12):
+            text = "heron " + "egret " * (n % 5 == 0) + "filler " * n
+            await client.graph(f"g{n}").add_node("x", {"text": text})
+    for daemon in daemons[1:]:
+        async with daemon.connect() as alone:
+            assert await alone.search("heron")
+    expected, hits = await whole.search("heron egret", 8), await sharded.search("heron egret", 8)
+    assert [hit.graph for hit in hits] == [hit.graph for hit in expected]
+    assert [hit.score for hit in hits] == pytest.approx([hit.score for hit in expected])
+
+    seen, cursor = [], None
+    while cursor or not seen:
+        page = await sharded.context("heron egret", 300, cursor=cursor)
+        seen, cursor = seen + [source.graph for source in page.sources], page.cursor
+    assert seen == [hit.graph for hit in await whole.search("heron egret", 20)]
