@@ -20,6 +20,7 @@ from .net.greeter import Lobby
 from .net.listeners import listen
 from .ownership import ensure_secret, own
 from .shard import Shard
+from .store.store import open_store
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ def serve(settings: Settings, on_ready: Callable[[], None] = lambda: None) -> No
 
 
 async def _run(settings: Settings, secret: str, on_ready: Callable[[], None]) -> None:
-    shard = Shard(settings)
+    shard = Shard(settings, await open_store(settings))
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, shard.stopping.set)
     try:

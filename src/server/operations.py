@@ -6,7 +6,9 @@ from .channels import closing, inbox, membership, messages, records
 from .compute import operations as compute
 from .compute import traversal
 from .directory import operations as directory
-from .graph import batches, reads, reconcile, writes
+from .epistemic import ledger
+from .graph import batches, forgetting, reads, reconcile, writes
 from .history import erasure, replacing, revisions, travel
 from .intent import operations as intent
 from .search import operations as search
+from .shards import operations as shards

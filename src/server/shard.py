@@ -28,6 +28,7 @@ from .intent.service import Intent
 from .net.sessions import Sessions
 from .net.vigil import Vigil
 from .search.service import Search
+from .shards.service import Shards
 from .store.journal import Journal
 from .store.library import Library
 from .store.resident import Resident
@@ -42,16 +43,17 @@ _EVICTION_SECS = 0.25
 
 
 class Shard:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
         self.started_at = datetime.now(UTC)
         self.fingerprint = fingerprint(settings.data_folder)
         self.listening: list[str] = []
         self.stopping = asyncio.Event()
-        self.store = Store(settings.data_folder)
+        self.store = store
         self.library = Library(self.store, settings.memory_mb * MIB * _GRAPHS_SHARE_OF_MEMORY)
         self.journal = Journal(self.store.committer, self.library)
         self.upkeep = Upkeep(self.store, self.library)
+        self.shards = Shards(self)
         self.gate = Gate(self.store, self.library)
         self.dispatcher = Dispatcher(self.gate, self.journal)
         self.sessions = Sessions()

@@ -28,7 +28,8 @@ async def patiently(attempt: Callable[[], T]) -> T:
         try:
             return attempt()
         except NotYet as later:
-            await asyncio.shield(later.until)
+            # Awaiting a signal that has fired would not give the loop its turn.
+            await (asyncio.sleep(0) if later.until.done() else asyncio.shield(later.until))
 
 
 def new_signal() -> Signal:

@@ -24,6 +24,8 @@ class Endpoint(NamedTuple):
     url: str
     address: str | TcpAddress
     """A Unix socket's path, or a host and port."""
+    standbys: tuple[str | TcpAddress, ...] = ()
+    """Where else the shard may be, after a failover. They follow its URL, each after a `|`."""
 
     def __str__(self) -> str:
         return self.url if self.name == self.url else f"{self.name} ({self.url})"
@@ -37,14 +39,17 @@ def parse_tcp_address(text: str) -> TcpAddress:
 
 
 def parse_endpoint(text: str) -> Endpoint:
-    match = _ENDPOINT.fullmatch(text.strip())
+    first, *others = text.split("|")
+    match = _ENDPOINT.fullmatch(first.strip())
     if match is None:
         raise InvalidRequest(
             f"{text!r} is not an endpoint: write unix:///PATH or tcp://HOST:PORT,"
             " with NAME= in front to name the shard"
         )
     address = parse_tcp_address(match["rest"]) if match["scheme"] == "tcp" else match["rest"]
-    return Endpoint(match["name"] or match["url"], match["url"], address)
+    standbys = [parse_endpoint(other) for other in others]
+    url = "|".join([match["url"], *(standby.url for standby in standbys)])
+    return Endpoint(match["name"] or match["url"], url, address, tuple(s.address for s in standbys))
 
 
 def parse_endpoints(texts: Iterable[str]) -> list[Endpoint]:

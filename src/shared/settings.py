@@ -24,6 +24,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     persist_dir: str | None = None
     endpoints: tuple[str, ...] = ()
     token: str | None = None
+    store: str | None = None
     memory_mb: Annotated[float, msgspec.Meta(gt=0)] = 512
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     intent_policy: str | None = None

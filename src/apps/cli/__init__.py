@@ -35,6 +35,15 @@ _MODULES = {
     "http": "http",
     "import": "transfer",
     "export": "transfer",
+    "forget": "forgetting",
+    "shards": "shards",
+    "pull": "shards",
+    "backup": "store",
+    "restore": "store",
+    "migrate": "store",
+    "service": "service",
+    "doctor": "doctor",
+    "secret": "secret",
 }
 
 

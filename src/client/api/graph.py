@@ -10,6 +10,7 @@ from ...shared.names import agent_name, team_name
 from .algorithms import Algorithms
 from .batch import Batch
 from .elements import Edges, Nodes
+from .forgetting import Forgetting
 from .history import History
 from .intent import HasIntent
 from .modes import Mode, either
@@ -24,6 +25,7 @@ class Graph(
     Edges[Mode],
     Algorithms[Mode],
     GraphSearch[Mode],
+    Forgetting[Mode],
     HasIntent[Mode],
     History[Mode],
     Reconciling[Mode],

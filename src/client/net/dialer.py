@@ -158,7 +158,9 @@ class Dialer:
         return Connected(pipe, wire, applied)
 
     async def _open(self, network: Network[PipeT], silence: float) -> PipeT:
-        *others, last = self._local.sockets if self._local else [self.endpoint.address]
+        *others, last = (
+            self._local.sockets if self._local else [self.endpoint.address, *self.endpoint.standbys]
+        )
         for address in others:
             try:
                 return await network.open(address, silence)

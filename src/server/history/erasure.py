@@ -32,7 +32,7 @@ from ...shared.errors import EpigraphError, StorageError
 from ...shared.limits import SLICE_BYTES
 from ...shared.names import CHANNEL_KINDS
 from ..call import Call, handler
-from ..channels.forgetting import record_without
+from ..channels.quotes import record_without
 from ..graph.payloads import PAYLOADS
 from ..store import chain
 from ..store.store import Store
@@ -163,6 +163,16 @@ async def _scrub(shard: "Shard", graph: str, node: str | None) -> None:
     PAYLOADS.clear()
     await shard.search.erase(graph, node)
     await shard.store.finish_purge(graph)
+
+
+async def forget_graph(shard: "Shard", name: str) -> None:
+    """Leave nothing of a graph here, not even its version: it lives on another shard now."""
+    async with shard.upkeep.checkpointing, shard.library.frozen(name) as resident:
+        await shard.store.erase_snapshots([name, saved_name(name)])
+        with shard.library.rewriting(resident):
+            await shard.store.forget(name, list(resident.graph.marks))
+            shard.library.discard(resident)
+        await _scrub(shard, name, None)
 
 
 async def finish_purges(shard: "Shard") -> None:

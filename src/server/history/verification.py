@@ -52,11 +52,11 @@ def verify(folder: Path) -> Report:
 
 _GRAPHS = f"SELECT graph FROM log_index UNION SELECT graph FROM log WHERE {UNINDEXED}"
 
-# A row that the index has passed over, and that no redacted row has replaced.
+# A row that the index has passed over, and that was not blanked.
 _HIDDEN_ROWS = f"""
-    SELECT graph, version FROM log WHERE NOT {UNINDEXED} AND NOT EXISTS (
+    SELECT graph, version FROM log WHERE NOT {UNINDEXED} AND head != zeroblob(32) AND NOT EXISTS (
         SELECT 1 FROM log_index AS entry WHERE entry.graph = log.graph
-        AND entry.version = log.version AND entry.position >= log.position
+        AND entry.version = log.version AND entry.position = log.position
     )
 """
 

@@ -5,18 +5,18 @@ from typing import Annotated, Any, Union
 
 import msgspec
 
+from ...shared.contracts.base import Cause, ExtensionKey
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
-from ...shared.limits import MAX_CALLS_PER_FRAME, MAX_CAUSE_CHARS
+from ...shared.limits import MAX_CALLS_PER_FRAME
 
 CallId = Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
-ExtensionKey = Annotated[str, msgspec.Meta(pattern=r"^x-[a-z0-9_.-]+$")]
 
 
 class Envelope(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     id: CallId
     request: Union[*OPERATIONS.values()]  # type: ignore[valid-type]
-    cause: Annotated[str, msgspec.Meta(max_length=MAX_CAUSE_CHARS)] | None = None
+    cause: Cause | None = None
     extensions: dict[ExtensionKey, msgspec.Raw] | None = None
 
 

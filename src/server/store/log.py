@@ -32,6 +32,7 @@ CREATE TABLE log (position INTEGER PRIMARY KEY, graph TEXT, version INTEGER, hea
 CREATE TABLE log_index (
     graph TEXT, version INTEGER, position INTEGER, PRIMARY KEY (graph, version)
 ) WITHOUT ROWID;
+CREATE TABLE tips (graph TEXT PRIMARY KEY, version INTEGER) WITHOUT ROWID;
 CREATE TABLE state (indexed_position INTEGER, rows_have_moved INTEGER);
 INSERT INTO state VALUES (0, FALSE);
 CREATE TABLE unfinished_purges (graph TEXT PRIMARY KEY);
@@ -69,6 +70,7 @@ class LogWriter:
             self._db.executescript(_SCHEMA)
         self._db.execute("PRAGMA wal_autocheckpoint = 0")  # `tidy` does it, between commits
         self._db.execute("PRAGMA secure_delete = ON")  # the first page's rows move, once
+        self._check_unindexed(file)
         self._mend_labels()
 
     def position(self) -> int:
@@ -106,6 +108,17 @@ class LogWriter:
             if self._db.execute(f"DELETE FROM {old}", (graph, version)).rowcount:
                 self._db.execute("UPDATE state SET rows_have_moved = TRUE")
 
+    def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
+        with transaction(self._db):
+            self._index()
+            rows = self._db.execute("SELECT position FROM log_index WHERE graph = ?", (graph,))
+            for (position,) in rows.fetchall():
+                self._blank(position)
+            for table in ("log_index", "tips"):
+                self._db.execute(f"DELETE FROM {table} WHERE graph = ?", (graph,))
+            self._set_marks([(graph, Mark(key, None)) for key in mark_keys])
+            self._db.execute("REPLACE INTO unfinished_purges VALUES (?)", (graph,))
+
     def unfinished_purges(self) -> list[str]:
         return [graph for (graph,) in self._db.execute("SELECT graph FROM unfinished_purges")]
 
@@ -126,6 +139,11 @@ class LogWriter:
         self._db.execute(
             f"REPLACE INTO log_index SELECT graph, version, position FROM log WHERE {UNINDEXED}"
         )
+        # No hash can show that a log's end is missing. A second record of where it ends does.
+        self._db.execute(
+            f"INSERT INTO tips SELECT graph, version FROM log WHERE {UNINDEXED}"
+            " ON CONFLICT DO UPDATE SET version = max(version, excluded.version)"
+        )
         self._db.execute("UPDATE state SET indexed_position = ?", (self.position(),))
 
     def _replace(self, redacted: Mapping[str, Sequence[Row]]) -> None:
@@ -137,10 +155,14 @@ class LogWriter:
                 (position,) = self._db.execute(
                     "SELECT position FROM log_index WHERE graph = ? AND version = ?", row[:2]
                 ).fetchone()
-                with self._db.blobopen("log", "body", position) as body:
-                    body.write(bytes(len(body)))
+                self._blank(position)
                 self._insert([row])
         self._index()
+
+    def _blank(self, position: int) -> None:
+        for column in ("head", "body"):
+            with self._db.blobopen("log", column, position) as value:
+                value.write(bytes(len(value)))
 
     def _set_marks(self, marks: Sequence[tuple[str, Mark]]) -> None:
         latest = {(mark.key, graph): mark.value for graph, mark in marks}
@@ -157,6 +179,16 @@ class LogWriter:
                 f" (SELECT {key}, {graph} FROM json_each(?) WHERE {value} ISNULL)",
                 (rows,),
             )
+
+    def _check_unindexed(self, file: Path) -> None:
+        """The rows that are not yet indexed must go on, with no gap, from the last that is."""
+        rows = self._db.execute(
+            "SELECT position, position = (SELECT indexed_position FROM state) FROM log"
+            " WHERE position >= (SELECT indexed_position FROM state)"
+        ).fetchall()
+        first = rows[0][0] if rows and rows[0][1] else 1
+        if [position for position, _ in rows] != list(range(first, self.position() + 1)):
+            raise StorageError(f"rows at the end of {file} are missing: restore a backup")
 
     def _mend_labels(self) -> None:
         """Until a row is indexed, only its label says whose it is, and no hash covers that.

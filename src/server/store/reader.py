@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from .chain import Segment
+from .chain import Segment, damaged
 from .log import UNINDEXED
 from .sqlite import connect, transaction
 
@@ -40,6 +40,10 @@ class LogReader:
                         max_bytes -= len(found[-1].body)
                         if max_bytes <= 0:
                             return found
+            tip = self.db.execute("SELECT version FROM tips WHERE graph = ?", (graph,)).fetchone()
+        last = found[-1].version if found else after
+        if tip and tip[0] > last:
+            raise damaged(graph, last + 1, "it is missing")
         return found
 
     def segments_at(self, graph: str, versions: Sequence[int], max_bytes: int) -> list[Segment]:

@@ -34,7 +34,7 @@ from ...shared.limits import MIB
 from ...shared.names import DAEMON, INTERNAL_KINDS, Kind
 from ..graph.model import EXISTS, Graph
 from ..waiting import NotYet, Signal, fire, new_signal
-from .chain import encode
+from .chain import Stored, encode
 
 _RECENT_BYTES = MIB // 4
 _DECODED_FACTOR = 4  # a decoded event against its packed size
@@ -170,6 +170,12 @@ class Resident:
         graph.advance(time, sha256(packed).digest())
         self.uncommitted.append(event)
         self.unsent.append(packed)
+        self._touched = None
+
+    def adopt(self, stored: Stored) -> None:
+        """Take over another daemon's event, byte for byte, once it has been replayed."""
+        self.uncommitted.append(stored.event)
+        self.unsent.append(bytes(stored.entry))
         self._touched = None
 
     def confirm(self, packed_events: list[bytes]) -> list[Event]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
 from ...shared.errors import StorageError
+from ...shared.settings import Settings
 from .chain import Segment
 from .committer import Committer, storage_error
 from .lane import Lane
@@ -18,6 +19,10 @@ Args = TypeVarTuple("Args")
 
 LOG_FILE = "journal.db"
 SNAPSHOTS_FILE = "checkpoints.db"
+
+
+async def open_store(settings: Settings) -> "Store":
+    return Store(settings.data_folder)
 
 
 class Store:
@@ -82,6 +87,10 @@ class Store:
 
     async def erase_snapshots(self, names: Sequence[str]) -> None:
         await self._run(self._checkpointing, self._snapshots.erase, names)
+
+    async def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
+        """Take a graph out of the log as if it had never been there. `finish_purge` must follow."""
+        await self._run(self._writing, self._writer.forget, graph, mark_keys)
 
     async def unfinished_purges(self) -> list[str]:
         """The graphs whose purge is committed, while files may still hold what it erased."""

@@ -15,6 +15,8 @@ Name = Annotated[str, Meta(max_length=limits.MAX_NAME_CHARS)]
 Version = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 PageSize = Annotated[int, Meta(ge=1, le=limits.MAX_PAGE_ITEMS)]
 Wait = Annotated[float, Meta(ge=0, le=limits.MAX_WAIT_SECS)]
+Cause = Annotated[str, Meta(max_length=limits.MAX_CAUSE_CHARS)]
+ExtensionKey = Annotated[str, Meta(pattern=r"^x-[a-z0-9_.-]+$")]
 Packed = Annotated[bytes, Meta(description="A MessagePack map of properties")]
 
 

@@ -8,12 +8,14 @@ from . import (
     channels,
     directory,
     feeds,
+    forgetting,
     graphs,
     history,
     intent,
     reconcile,
     search,
     service,
+    shards,
 )
 from .base import Operation, Request
 
@@ -25,10 +27,12 @@ OPERATIONS: dict[str, type[Request[Any]]] = {
         reconcile,
         search,
         history,
+        forgetting,
         intent,
         feeds,
         channels,
         directory,
+        shards,
         service,
     )
     for declared in vars(module).values()

@@ -154,8 +154,9 @@ def test_a_missing_event_is_reported(start_daemon):
     daemon.stop()
     with closing(sqlite3.connect(daemon.data / LOG_FILE)) as db, db:
         db.execute("DELETE FROM log WHERE instr(body, ?)", [WORDS[1].encode()])
-    with pytest.raises(StorageError, match="at event 2: it is missing"):
-        read_words(daemon.start())
+    # Until a row is indexed, nothing else says whose it was, so no graph can be trusted.
+    refusal = daemon.run("serve", "--persist-dir", daemon.data, check=False)
+    assert (refusal.returncode, "are missing" in refusal.stderr) == (1, True)
 
 
 def test_a_graph_whose_last_event_cannot_be_found_is_reported(start_daemon):

@@ -1,0 +1,5 @@
+"""Commands."""
+
+import click
+
+doctor = click.Command("doctor")

@@ -1,0 +1,5 @@
+"""Commands."""
+
+import click
+
+forget = click.Command("forget")

@@ -1,0 +1,5 @@
+"""Commands."""
+
+import click
+
+secret = click.Command("secret")

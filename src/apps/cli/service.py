@@ -1,0 +1,5 @@
+"""Commands."""
+
+import click
+
+service = click.Command("service")

@@ -1,0 +1,6 @@
+"""Commands."""
+
+import click
+
+shards = click.Command("shards")
+pull = click.Command("pull")

@@ -1,0 +1,8 @@
+"""Forgetting."""
+
+from .elements import GraphHandle
+from .modes import Mode
+
+
+class Forgetting(GraphHandle[Mode]):
+    pass

@@ -1,0 +1,1 @@
+"""The shard map, moving graphs, and mirrors."""
