@@ -1,5 +1,64 @@
 """The command that runs the HTTP gateway."""
 
+from importlib.util import find_spec
+
 import click
 
-http = click.Command("http")
+from ...shared.auth import Credentials
+from ...shared.errors import InvalidRequest
+from ...shared.folders import read_secret
+from ...shared.settings import Settings, load_settings
+from .common import common_options, given_options, wants_json
+from .output import show
+
+_EXTRA = ("starlette", "uvicorn", "httptools")
+
+
+def _settings() -> Settings:
+    options = given_options()
+    if "agent" in options:
+        raise InvalidRequest(
+            "over HTTP each request acts as its own token: leave out --as, and get an agent's"
+            " token from `epigraph agents token`"
+        )
+    return load_settings(**options)
+
+
+@click.group(invoke_without_command=True, epilog="\b\nExample: epigraph http --port 3120")
+@common_options
+@click.option("--host", envvar="HOST", default="127.0.0.1", help="Default HOST, or 127.0.0.1.")
+@click.option(
+    "--port",
+    envvar="PORT",
+    type=click.IntRange(0, 65535),
+    default=3120,
+    help="Default PORT, or 3120; 0 for any free one.",
+)
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    metavar="NAME",
+    multiple=True,
+    help="Answer to this name too, such as a proxy's. May be repeated.",
+)
+def http(host: str, port: int, allowed_hosts: tuple[str, ...]) -> None:
+    """Serve every operation as JSON, to whoever brings a token. Starts no daemon."""
+    if click.get_current_context().invoked_subcommand:
+        return
+    if not host:
+        raise InvalidRequest("--host is empty: give an address, such as 127.0.0.1")
+    if not all(map(find_spec, _EXTRA)):
+        raise InvalidRequest("the gateway needs the http extra: pip install 'epigraph[http]'")
+    import logging
+
+    from ..http.server import serve
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    serve(_settings(), host, port, allowed_hosts)
+
+
+@http.command(epilog="\b\nExample: epigraph http token")
+@common_options
+def token() -> None:
+    """Print the operator's bearer token. Guard it like the secret: only a new secret ends it."""
+    show(Credentials.from_secret(read_secret(_settings())).token, wants_json())

@@ -1,0 +1,90 @@
+"""The ASGI application: which endpoint answers what."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ...shared.errors import EpigraphError, InvalidRequest, NotFound
+from ...shared.version import VERSION
+from .composed import PREFIX
+from .endpoints import endpoint
+from .feeds import FEEDS
+from .guard import Guard
+from .intent import INTENT
+from .openapi import document
+from .operations import WITHHELD, operation_endpoints
+from .pool import Caller, Pool
+from .replies import Problem, refusal, reply
+
+
+class Health(Struct):
+    status: str
+    version: str
+
+
+@endpoint("GET", "/health")
+async def health(caller: None) -> Health:
+    """Whether the gateway runs. To ask the daemons takes a token: see service.status."""
+    return Health("ok", VERSION)
+
+
+@endpoint("GET", "/openapi.json")
+async def describe(caller: Caller) -> dict[str, Any]:
+    """This document."""
+    await caller.prove()  # nothing else here would notice a rotated token
+    return _document()
+
+
+OPEN_PATHS = [health.path]
+
+_ROUTED = [health, *INTENT, *FEEDS, describe]
+_OPERATIONS = {endpoint.path: endpoint for endpoint in operation_endpoints()}
+
+
+def make_app(pool: Pool, hosts: Iterable[str], stopping: asyncio.Event) -> Starlette:
+    app = Starlette(
+        routes=[
+            # One route for them all, because a router tries its routes in turn.
+            Route(PREFIX + "{name}", _operate, methods=["POST"]),
+            *(Route(each.path, each.respond, methods=[each.method]) for each in _ROUTED),
+        ],
+        middleware=[Middleware(Guard, pool, hosts, OPEN_PATHS)],
+        exception_handlers={HTTPException: _misrouted, Exception: _failed},
+    )
+    app.router.redirect_slashes = False
+    app.state.stopping = stopping
+    return app
+
+
+@cache
+def _document() -> dict[str, Any]:
+    return document([*_ROUTED, *_OPERATIONS.values()], OPEN_PATHS)
+
+
+async def _operate(request: Request) -> Response:
+    name = request.path_params.pop("name")
+    if operation := _OPERATIONS.get(PREFIX + name):
+        return await operation.respond(request)
+    if name in WITHHELD:
+        raise NotFound(f"{name} is not offered over HTTP: {WITHHELD[name]}")
+    raise NotFound(f"unknown operation {name[:80]!r}: {describe.path} lists them")
+
+
+async def _misrouted(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    code = NotFound.code if error.status_code == 404 else InvalidRequest.code
+    message = f"no route for {request.method} {request.scope['path'][:80]}: see {describe.path}"
+    return reply(Problem(code, message), error.status_code, error.headers)
+
+
+async def _failed(request: Request, error: Exception) -> Response:
+    return refusal(EpigraphError("the gateway failed: its log has the cause"))

@@ -1,0 +1,168 @@
+"""The operations that take more than one call, or whose results the client must merge.
+
+Each stands in for the table's operation of the same name, and leaves the work to the client.
+"""
+
+from typing import Annotated, Any, cast
+
+from msgspec import Meta, Struct
+
+from ...client.api.inbox import Inbox
+from ...client.api.modes import Async
+from ...client.net.wire import RESULT_DECODERS
+from ...client.search.context import DEFAULT_BUDGET, Context
+from ...client.search.hits import DEFAULT_HITS, Options
+from ...shared.contracts import search as ops
+from ...shared.contracts.base import Name, NodeId, PageSize, Read, Version, Wait
+from ...shared.contracts.channels import Message
+from ...shared.contracts.directory import Teams
+from ...shared.contracts.history import ReadAsOf
+from ...shared.contracts.table import OPERATIONS, result_type
+from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_PAGE_ITEMS
+from ...shared.properties import Properties, pack
+from .endpoints import Body, convert, endpoint
+from .forms import Vector, form_of
+from .pool import Caller
+
+PREFIX = "/ops/"
+
+Graphs = Annotated[list[Name], Meta(max_length=ops.MAX_NAMED_GRAPHS)]
+
+
+class RotateKey(Body, kw_only=True):
+    id: Name
+
+
+class AddAgent(RotateKey, kw_only=True):
+    manager: Name | None = None
+    teams: Teams = ()
+
+
+class Token(Struct):
+    token: str
+
+
+@endpoint("POST", PREFIX + "agent.add")
+async def add_agent(caller: Caller, body: AddAgent) -> Token:
+    """Register an agent and get its token. Doing so again gives the current one."""
+    return Token(await caller.client.agents.add(body.id, manager=body.manager, teams=body.teams))
+
+
+@endpoint("POST", PREFIX + "agent.rotate")
+async def rotate_key(caller: Caller, body: RotateKey) -> Token:
+    """End an agent's token, requests and feeds, and get a new token."""
+    return Token(await caller.client.agents.rotate(body.id))
+
+
+class ListGraphs(Body, kw_only=True):
+    prefix: Name = ""
+
+
+@endpoint("POST", PREFIX + "graph.list")
+async def list_graphs(caller: Caller, body: ListGraphs) -> list[str]:
+    """The names of all the graphs that the caller may read, sorted."""
+    return await caller.client.graphs(body.prefix)
+
+
+class ReadInbox(Body, kw_only=True):
+    wait: Wait = 0
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+
+
+@endpoint("POST", PREFIX + "inbox.read", slow=True)
+async def read_inbox(caller: Caller, body: ReadInbox) -> list[Message]:
+    """Others' messages that the caller has not acknowledged, waiting `wait` seconds for one."""
+    # Not the pooled client's inbox, which would keep from one request what it gave to another.
+    inbox: Inbox[Async] = Inbox(caller.router)
+    return await inbox.wait(body.wait, limit=body.limit)
+
+
+class _Query(Body, kw_only=True):
+    query: ops.QueryText = ""
+    graphs: Graphs | None = None
+    mode: ops.Mode = "hybrid"
+    vector: Vector | None = None
+    neighbours: bool = True
+    type: Name | None = None
+    where: Properties | None = None
+    since: ops.Moment | None = None
+    until: ops.Moment | None = None
+    wait: bool = False
+
+    def options(self) -> Options:
+        return cast(Options, {name: getattr(self, name) for name in Options.__annotations__})
+
+
+class Search(_Query, kw_only=True):
+    k: Annotated[int, Meta(ge=1, le=ops.MAX_HITS)] = DEFAULT_HITS
+
+
+class Hits(Struct):
+    hits: list[ops.Hit]
+    used: list[ops.Method]
+    pending: int
+    notes: list[str]
+
+
+@endpoint("POST", PREFIX + "search.query", slow=True)
+async def search(caller: Caller, body: Search) -> Hits:
+    """The `k` best nodes of `graphs`, by default of all that the caller may read."""
+    hits = await caller.client.search(body.query, body.k, graphs=body.graphs, **body.options())
+    return Hits([*hits], hits.used, hits.pending, hits.notes)
+
+
+class Gather(_Query, kw_only=True):
+    budget: Annotated[int, Meta(ge=ops.MIN_CONTEXT_TOKENS)] = DEFAULT_BUDGET
+    roots: Annotated[tuple[tuple[Name, NodeId], ...], Meta(max_length=ops.MAX_HITS)] = ()
+    depth: Annotated[int, Meta(ge=0, le=ops.MAX_CONTEXT_DEPTH)] = 1
+    cursor: str | None = None
+
+
+@endpoint("POST", PREFIX + "context.gather", slow=True)
+async def gather(caller: Caller, body: Gather) -> Context:
+    """Text for a prompt, from around a query's hits or around `roots`, given as [graph, id]."""
+    return await caller.client.context(
+        body.query,
+        body.budget,
+        graphs=body.graphs,
+        roots=body.roots,
+        depth=body.depth,
+        cursor=body.cursor,
+        **body.options(),
+    )
+
+
+class Reembed(Body, kw_only=True):
+    graphs: Graphs | None = None
+    wait: bool = False
+
+
+@endpoint("POST", PREFIX + "search.reembed", slow=True)
+async def reembed(caller: Caller, body: Reembed) -> int:
+    """Embed again after a change of model. Gives the number of graphs that had vectors."""
+    return await caller.client.reembed(body.graphs, wait=body.wait)
+
+
+class ReadPast(Body, kw_only=True):
+    graph: str
+    version: Version
+    operation: Name
+    request: dict[str, Any] = {}  # noqa: RUF012
+
+
+@endpoint("POST", PREFIX + "history.as_of", slow=True)
+async def read_past(caller: Caller, body: ReadPast) -> Any:
+    """What a read of nodes, edges or paths gave at a version. `request` holds its fields."""
+    operation: Any = OPERATIONS.get(body.operation)
+    if operation is None or not issubclass(operation, Read):
+        raise InvalidRequest(f"{body.operation!r} is not an operation that reads a graph")
+    if "graph" in body.request:
+        raise InvalidRequest("give `graph` beside `request`, not in it")
+    form = form_of(operation)
+    read = form.read(convert(body.request | {"graph": body.graph}, form.type, "request"))
+    result = await caller.router.call(ReadAsOf(body.graph, body.version, pack(read)))
+    return form_of(result_type(operation)).write(RESULT_DECODERS[operation](result))
+
+
+COMPOSED = [add_agent, rotate_key, list_graphs, read_inbox, search, gather, reembed, read_past]

@@ -1,0 +1,173 @@
+"""An endpoint is declared once, by its types. Its checks and its documentation follow from them."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar, cast, get_type_hints
+
+import msgspec
+from msgspec import Struct
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from ...shared.contracts.base import Cause, ExtensionKey, Operation
+from ...shared.errors import InvalidRequest, LimitExceeded
+from ...shared.limits import MAX_NESTING_LEVELS
+from .forms import Form, form_of
+from .limits import MAX_BODY_BYTES
+from .replies import Unavailable, reply
+
+R = TypeVar("R")
+
+Answer = Callable[..., Awaitable[Any]]
+
+
+class Parameters(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Those of the path and the query string."""
+
+
+class Body(Struct, kw_only=True, forbid_unknown_fields=True):
+    extensions: dict[ExtensionKey, Any] | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        """For a method of the client's whose parameters are named as these fields are."""
+        fields = msgspec.structs.asdict(self)
+        del fields["extensions"]
+        return fields
+
+
+class Endpoint(Struct, kw_only=True):
+    method: str = "POST"
+    path: str
+    description: str
+    answer: Answer
+    """Takes the `Caller`, then the body and the parameters, where there are any."""
+    body: Any = None
+    parameters: type[Parameters] | None = None
+    result: Form
+    status: int = 200
+    slow: bool = False
+    """Whether it is given up when its caller hangs up or the gateway stops."""
+
+    async def respond(self, request: Request) -> Response:
+        arguments = await self.arguments(request)
+        answering = self.answer(request.scope.get("caller"), *arguments)
+        result = await (while_wanted(request, answering) if self.slow else answering)
+        return reply(self.result.write(result), self.status)
+
+    async def arguments(self, request: Request) -> list[Any]:
+        arguments = []
+        if self.body:
+            arguments.append(_decode(await _read_body(request), self.body))
+        if self.parameters:
+            arguments.append(_parameters(request, self.parameters))
+        elif request.scope["query_string"]:
+            _parameters(request, Parameters)
+        return arguments
+
+
+def endpoint(
+    method: str, path: str, kind: type[Endpoint] = Endpoint, **details: Any
+) -> Callable[[Answer], Endpoint]:
+    """From a function's docstring, and the types of its `body`, `parameters` and result."""
+
+    def declare(answer: Answer) -> Endpoint:
+        types = get_type_hints(answer)
+        return kind(
+            method=method,
+            path=path,
+            description=inspect.getdoc(answer) or "",
+            answer=answer,
+            parameters=types.get("parameters"),
+            **{"body": types.get("body"), "result": form_of(types["return"]), **details},
+        )
+
+    return declare
+
+
+def body_of(operation: type[Operation[Any]], name: str, settled: dict[str, Any]) -> type[Body]:
+    """An operation's fields, and a write's `cause`. The caller has no say in `settled` ones."""
+    fields: dict[str, tuple[Any, Any]] = {
+        field.name: (
+            field.type,
+            msgspec.field(default=field.default, default_factory=field.default_factory),  # type: ignore[call-overload]
+        )
+        for field in msgspec.structs.fields(form_of(operation).type)
+        if field.name not in settled
+    }
+    if operation.writes:
+        fields.setdefault("cause", (Cause | None, None))
+    return cast(
+        type[Body],
+        msgspec.defstruct(
+            name,
+            [(field, *details) for field, details in fields.items()],
+            bases=(Body,),
+            module=operation.__module__,
+            namespace=settled,
+            kw_only=True,
+        ),
+    )
+
+
+async def while_wanted(request: Request, work: Awaitable[R]) -> R:
+    """Cancelling a call of the client's ends the daemon's wait or computation too."""
+
+    async def hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    stopping: asyncio.Event = request.app.state.stopping
+    working = asyncio.ensure_future(work)
+    tasks = [working, asyncio.create_task(hang_up()), asyncio.create_task(stopping.wait())]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            return working.result()
+        raise Unavailable("the gateway is stopping") if stopping.is_set() else ClientDisconnect()
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+def convert(given: object, kind: type[R], what: str, *, strict: bool = True) -> R:
+    try:
+        return msgspec.convert(given, kind, strict=strict)
+    except ValueError as error:
+        raise InvalidRequest(f"bad {what}: {str(error)[:200]}") from None
+
+
+async def _read_body(request: Request) -> bytearray:
+    body = bytearray()
+    _check_size(int(request.headers.get("content-length", 0)))
+    async for chunk in request.stream():
+        body += chunk
+        _check_size(len(body))
+    return body
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise LimitExceeded(
+            f"a body has at most {MAX_BODY_BYTES} bytes: send a large batch by batch.stage"
+        )
+
+
+def _decode(body: bytearray, kind: Any) -> Any:
+    try:
+        return msgspec.json.decode(body or b"{}", type=kind)
+    except ValueError as error:
+        raise InvalidRequest(f"bad body: {str(error)[:200]}") from None
+    except RecursionError:
+        raise LimitExceeded(
+            f"the body is nested past the limit of {MAX_NESTING_LEVELS} levels"
+        ) from None
+
+
+def _parameters(request: Request, kind: type[Parameters]) -> Parameters:
+    given: dict[str, str] = dict(request.path_params)
+    for name, value in request.query_params.multi_items():
+        if name in given:
+            raise InvalidRequest(f"the parameter {name[:80]!r} is given twice")
+        given[name] = value
+    return convert(given, kind, "parameters", strict=False)

@@ -1,0 +1,108 @@
+"""Change feeds, the bus and channels as server-sent events.
+
+An event's id is the cursor after it, so `Last-Event-ID` resumes with no gap or duplicate. The next
+page is asked for only when the last one has been taken, so a slow reader fills no queue.
+"""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from msgspec.structs import replace
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+
+from ...shared.contracts.base import Name, Version
+from ...shared.contracts.channels import Message, ReadMessages
+from ...shared.contracts.events import Event
+from ...shared.contracts.feeds import BusMessage, Feed, Poll, ReadBus, ReadEvents
+from ...shared.contracts.graphs import GetVersion
+from ...shared.errors import EpigraphError
+from ...shared.names import TOPICS
+from .endpoints import Endpoint, Parameters, convert, endpoint, while_wanted
+from .forms import form_of
+from .limits import KEEP_ALIVE_SECS
+from .pool import Caller
+from .replies import HEADERS, Problem, to_json
+
+MEDIA_TYPE = "text/event-stream"
+
+
+class Stream(Endpoint, kw_only=True):
+    """Its `answer` gives the first poll, and its `result` is the form of one item."""
+
+    cursor_field: str = "version"
+
+    async def respond(self, request: Request) -> Response:
+        (parameters,) = await self.arguments(request)
+        if last := request.headers.get("last-event-id"):
+            parameters.after = convert(last, Version, "Last-Event-ID", strict=False)
+        caller: Caller = request.scope["caller"]
+        poll = await self.answer(caller, parameters)
+        feed = await caller.router.call(poll)  # before the headers, so that a refusal has a status
+        if feed.ended and not feed.items:
+            return Response(status_code=204)  # which tells an EventSource not to come back
+        events = self._events(request, caller, replace(poll, wait=KEEP_ALIVE_SECS), feed)
+        return StreamingResponse(events, headers=HEADERS, media_type=MEDIA_TYPE)
+
+    async def _events(
+        self, request: Request, caller: Caller, poll: Poll[Feed[Any]], feed: Feed[Any]
+    ) -> AsyncIterator[bytes]:
+        try:
+            while True:
+                # An id with no data moves a reader's cursor, and is no event.
+                yield b"".join(map(self._event, feed.items)) or b"id: %d\n\n" % feed.cursor
+                if feed.ended:
+                    yield b"event: end\ndata: {}\n\n"
+                    return
+                polling = caller.router.call(replace(poll, after=feed.cursor))
+                feed = await while_wanted(request, polling)
+        except EpigraphError as error:
+            yield b"event: failure\ndata: %b\n\n" % to_json(Problem(error.code, str(error)))
+        except ClientDisconnect:
+            return
+
+    def _event(self, item: Any) -> bytes:
+        cursor = getattr(item, self.cursor_field)
+        return b"id: %d\ndata: %b\n\n" % (cursor, to_json(self.result.write(item)))
+
+
+class _Start(Parameters, kw_only=True):
+    after: Version | None = None
+
+    async def version(self, caller: Caller, graph: str) -> int:
+        return await caller.router.call(GetVersion(graph)) if self.after is None else self.after
+
+
+class GraphFeed(_Start, kw_only=True):
+    graph: str
+
+
+@endpoint("GET", "/feeds/graph", Stream, result=form_of(Event))
+async def follow_graph(caller: Caller, parameters: GraphFeed) -> ReadEvents:
+    """A graph's events after a version, or from now on."""
+    return ReadEvents(parameters.graph, await parameters.version(caller, parameters.graph))
+
+
+class BusFeed(_Start, kw_only=True):
+    topic: Name = "*"
+
+
+@endpoint("GET", "/feeds/bus", Stream, result=form_of(BusMessage))
+async def follow_bus(caller: Caller, parameters: BusFeed) -> ReadBus:
+    """Messages after a version, or from now on. A final `*` in `topic` matches any ending."""
+    return ReadBus(TOPICS, await parameters.version(caller, TOPICS), topic=parameters.topic)
+
+
+class ChannelFeed(Parameters, kw_only=True):
+    channel: str
+    after: Version = 0
+    conversation: Version | None = None
+
+
+@endpoint("GET", "/feeds/channel", Stream, result=form_of(Message), cursor_field="id")
+async def follow_channel(caller: Caller, parameters: ChannelFeed) -> ReadMessages:
+    """A channel's messages after an id. With `conversation`, it ends when that one is closed."""
+    return ReadMessages(parameters.channel, parameters.after, conversation=parameters.conversation)
+
+
+FEEDS = [follow_graph, follow_bus, follow_channel]

@@ -1,0 +1,144 @@
+"""The JSON form of each type of the contracts.
+
+On the wire, requests and changes are arrays, and properties and vectors are bytes. Here each such
+type gets a twin with named fields, objects and lists of numbers. msgspec validates the twin and
+writes its schema, so what is accepted and what is documented cannot differ.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import FieldInfo
+
+from ...shared.contracts.base import Operation, Packed
+from ...shared.limits import MAX_VECTOR_DIMENSIONS
+from ...shared.properties import Properties, pack, unpack
+from ...shared.vectors import pack_vector, unpack_vector
+
+Convert = Callable[[Any], Any]
+
+Vector = Annotated[list[float], Meta(max_length=MAX_VECTOR_DIMENSIONS)]
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+class Form(NamedTuple):
+    type: Any
+    """What JSON is decoded as."""
+    read: Convert = _same
+    """From a value of `type` to the contract's."""
+    write: Convert = _same
+    """From the contract's value to one that encodes as `type` does."""
+
+
+@cache
+def form_of(kind: Any) -> Form:
+    if kind == Packed:
+        return Form(Properties, pack, unpack)
+    origin, arguments = get_origin(kind) or kind, get_args(kind)
+    if isinstance(origin, type) and issubclass(origin, Struct):
+        return _struct(kind, origin)
+    if origin is Annotated:
+        inner = form_of(arguments[0])
+        return inner._replace(type=Annotated[inner.type, *arguments[1:]])
+    if origin not in (Union, UnionType, list, tuple, dict):
+        return Form(kind)
+    parts = [form_of(argument) for argument in arguments]
+    if _unchanged(parts):
+        return Form(kind)
+    types = tuple(part.type for part in parts)
+    reads, writes = [part.read for part in parts], [part.write for part in parts]
+    if origin in (Union, UnionType):
+        return Form(Union[types], _by_class(types, reads), _by_class(arguments, writes))  # noqa: UP007
+    each = _each_value if origin is dict else _each_item
+    if origin is tuple and arguments[-1] is not Ellipsis:
+        each = _each_position
+    return Form(origin[types], each(reads), each(writes))
+
+
+def _unchanged(forms: Iterable[Form]) -> bool:
+    return all(form.read is _same for form in forms)
+
+
+def _each_item(converts: list[Convert]) -> Convert:
+    return lambda items: [*map(converts[0], items)]
+
+
+def _each_value(converts: list[Convert]) -> Convert:
+    return lambda items: {key: converts[1](item) for key, item in items.items()}
+
+
+def _each_position(converts: list[Convert]) -> Convert:
+    return lambda items: tuple(convert(item) for convert, item in zip(converts, items, strict=True))
+
+
+def _by_class(members: tuple[Any, ...], converts: list[Convert]) -> Convert:
+    table = dict(zip(map(_class_of, members), converts, strict=True))
+    return lambda value: table.get(type(value), _same)(value)
+
+
+def _class_of(kind: Any) -> Any:
+    origin = get_origin(kind)
+    return _class_of(get_args(kind)[0]) if origin is Annotated else origin or kind
+
+
+def _struct(kind: Any, cls: type[Struct]) -> Form:
+    config, fields = cls.__struct_config__, msgspec.structs.fields(kind)
+    forms = {field.name: _field_form(field) for field in fields}
+    if _unchanged(forms.values()) and not config.array_like:
+        return Form(kind)
+    # A change keeps its `packed` bytes apart from its `properties`, which JSON has no need to.
+    names = {field.name: field.encode_name for field in fields} | {"packed": "properties"}
+    # An operation's name is in the path.
+    tag = None if issubclass(cls, Operation) else config.tag
+    label = {} if tag is None else {config.tag_field: tag}
+    twin = msgspec.defstruct(
+        "_".join([cls.__name__, *(_word(argument) for argument in get_args(kind))]),
+        [
+            (field.name, forms[field.name].type, _default(field, forms[field.name]))
+            for field in fields
+        ],
+        module=cls.__module__,
+        namespace={"__doc__": vars(cls).get("__doc__")},
+        rename=names,
+        tag=tag,
+        tag_field=None if tag is None else config.tag_field,
+        kw_only=True,
+        forbid_unknown_fields=True,
+    )
+
+    def read(given: Struct) -> Struct:
+        return cls(**{name: form.read(getattr(given, name)) for name, form in forms.items()})
+
+    def write(value: Struct) -> dict[Any, Any]:
+        return label | {
+            names[name]: form.write(getattr(value, name)) for name, form in forms.items()
+        }
+
+    return Form(twin, read, write)
+
+
+def _field_form(field: FieldInfo) -> Form:
+    if field.name == "vector" and field.type is bytes:
+        return Form(Vector, pack_vector, unpack_vector)
+    return form_of(field.type)
+
+
+def _default(field: FieldInfo, form: Form) -> Any:
+    if field.required:
+        return msgspec.NODEFAULT
+    default = field.default_factory() if callable(field.default_factory) else field.default
+    if default is None or (form.read is _same and not callable(field.default_factory)):
+        return default
+    return msgspec.field(default_factory=lambda: msgspec.convert(form.write(default), form.type))
+
+
+def _word(kind: Any) -> str:
+    return re.sub(r"\W", "", getattr(kind, "__name__", ""))

@@ -1,0 +1,63 @@
+"""What every request passes before any route sees it, or any of its body is read."""
+
+import re
+from collections.abc import Iterable
+
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ...shared.errors import AccessDenied, AuthError, EpigraphError
+from .limits import MAX_TOKEN_CHARS
+from .pool import Pool
+from .replies import refusal
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+_HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+))(?::[0-9]*)?")
+_BEARER = re.compile(rf"bearer +(\S{{1,{MAX_TOKEN_CHARS}}})", re.IGNORECASE)
+
+
+class Guard:
+    """Puts the request's `Caller` in its scope, and answers for any error of Epigraph's."""
+
+    def __init__(
+        self, app: ASGIApp, pool: Pool, hosts: Iterable[str], open_paths: Iterable[str]
+    ) -> None:
+        self._app = app
+        self._pool = pool
+        self._hosts = {host.lower().strip("[]") for host in (*LOOPBACK_NAMES, *hosts)}
+        self._open_paths = frozenset(open_paths)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        try:
+            self._check_site(headers)
+            if scope["path"] in self._open_paths:
+                await self._app(scope, receive, send)
+            else:
+                async with self._pool.lend(_token(headers)) as scope["caller"]:
+                    await self._app(scope, receive, send)
+        except EpigraphError as error:
+            await refusal(error)(scope, receive, send)
+        except ClientDisconnect:
+            pass
+
+    def _check_site(self, headers: Headers) -> None:
+        """A page elsewhere shows in Origin or, if it has pointed its own name here, in Host."""
+        host = headers.get("host", "").lower()
+        match = _HOST.fullmatch(host)
+        if match is None or (match["ipv6"] or match["name"]) not in self._hosts:
+            raise AccessDenied(
+                f"the gateway does not answer to the host {host[:80]!r}: see --allow-host"
+            )
+        origin = headers.get("origin")
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            raise AccessDenied(f"pages from {origin[:80]!r} may not call the gateway")
+
+
+def _token(headers: Headers) -> str:
+    match = _BEARER.fullmatch(headers.get("authorization", "").strip())
+    if match is None:
+        raise AuthError("send an agent's token in the header `Authorization: Bearer TOKEN`")
+    return match[1]

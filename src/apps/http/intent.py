@@ -1,0 +1,142 @@
+"""The intent graph's short routes, with the fields of the Allternit Intent Graph Kernel's API."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ...client.api.intent import Intent
+from ...client.api.modes import Async
+from ...client.search.context import DEFAULT_BUDGET
+from ...shared.contracts import intent as ops
+from ...shared.contracts.base import Name
+from ...shared.contracts.intent_records import IntentEdge, IntentNode, Outcome
+from ...shared.contracts.search import MAX_CONTEXT_DEPTH, MIN_CONTEXT_TOKENS
+from ...shared.errors import InvalidRequest
+from ...shared.names import OPERATOR, agent_name
+from .endpoints import Body, Parameters, body_of, endpoint
+from .pool import Caller
+
+_GRAPH_IN_URL = {"graph": None}
+
+
+class Place(Parameters, kw_only=True):
+    graph: Name | None = None
+
+    def intent(self, caller: Caller) -> Intent[Async]:
+        if self.graph is not None:
+            return caller.client.graph(self.graph).intent
+        if caller.client.agent == OPERATOR:
+            raise InvalidRequest("the operator has no graph of its own: add ?graph=NAME")
+        return caller.client.graph(agent_name(caller.client.agent)).intent
+
+
+class NodePlace(Place, kw_only=True):
+    node_id: Name
+
+
+@endpoint("GET", "/nodes/{node_id}")
+async def get_node(caller: Caller, parameters: NodePlace) -> IntentNode:
+    """An intent node."""
+    return await parameters.intent(caller).get(parameters.node_id)
+
+
+class _Created(Struct, kw_only=True):
+    status: Literal["created", "proposed"]
+    proposal_id: str | None
+    receipt: int | None
+
+
+class CreatedNode(_Created):
+    node_id: str
+
+
+class CreatedEdge(_Created):
+    edge_id: str
+
+
+def _status(outcome: Outcome) -> Literal["created", "proposed"]:
+    return "proposed" if outcome.decision == "ask" else "created"
+
+
+@endpoint("POST", "/nodes", body=body_of(ops.CreateIntent, "NewNode", _GRAPH_IN_URL), status=201)
+async def create_node(caller: Caller, body: Body, parameters: Place) -> CreatedNode:
+    """Add an intent node. Policy may make it wait as a proposal, or deny it."""
+    made = await parameters.intent(caller).create(**body.arguments())
+    return CreatedNode(
+        made.id, status=_status(made), proposal_id=made.proposal_id, receipt=made.receipt
+    )
+
+
+@endpoint("POST", "/edges", body=body_of(ops.LinkIntents, "NewEdge", _GRAPH_IN_URL), status=201)
+async def create_edge(caller: Caller, body: Body, parameters: Place) -> CreatedEdge:
+    """Add an edge between two intent nodes. Policy may make it wait as a proposal, or deny it."""
+    made = await parameters.intent(caller).link(**body.arguments())
+    return CreatedEdge(
+        made.id, status=_status(made), proposal_id=made.proposal_id, receipt=made.receipt
+    )
+
+
+class RootedSubgraph(Struct):
+    node: IntentNode
+    edges: list[IntentEdge]
+    edge_count: int
+    nodes: list[IntentNode]
+    complete: bool
+
+
+@endpoint("POST", "/query/subgraph", body=body_of(ops.ReadSubgraph, "Reach", _GRAPH_IN_URL))
+async def query_subgraph(caller: Caller, body: Body, parameters: Place) -> RootedSubgraph:
+    """The nodes within `depth` edges of a root, and the edges that were followed."""
+    found = await parameters.intent(caller).subgraph(**body.arguments())
+    nodes, edges = found.nodes, found.edges
+    return RootedSubgraph(nodes[0], edges, len(edges), nodes, found.complete)
+
+
+class Counts(Struct):
+    now: int
+    next: int
+    later: int
+    now_ids: list[str]
+    next_ids: list[str]
+    later_ids: list[str]
+
+
+@endpoint("POST", "/query/projections", body=body_of(ops.Project, "Outlook", _GRAPH_IN_URL))
+async def query_projections(caller: Caller, body: Body, parameters: Place) -> Counts:
+    """How many of the open nodes connected to a root are for now, next and later, and which."""
+    found = await parameters.intent(caller).project(**body.arguments())
+    buckets = found.now, found.next, found.later
+    now, next, later = ([node.node_id for node in bucket.nodes] for bucket in buckets)
+    return Counts(found.now.count, found.next.count, found.later.count, now, next, later)
+
+
+class WindowWanted(Body, kw_only=True):
+    root_node_id: Name
+    token_budget: Annotated[int, Meta(ge=MIN_CONTEXT_TOKENS)] = DEFAULT_BUDGET
+    depth: Annotated[int, Meta(ge=0, le=MAX_CONTEXT_DEPTH)] = 2
+    cursor: str | None = None
+
+
+class Window(Struct):
+    token_count: int
+    budget: int
+    within_budget: bool
+    node_count: int
+    text: str
+    cut: bool
+    cursor: str | None
+
+
+@endpoint("POST", "/context/window", slow=True)
+async def context_window(caller: Caller, body: WindowWanted, parameters: Place) -> Window:
+    """Text for a prompt: a node with its source excerpts, then what is around it."""
+    budget = body.token_budget
+    made = await parameters.intent(caller).window(
+        body.root_node_id, budget, depth=body.depth, cursor=body.cursor
+    )
+    nodes = {source.id for source in made.sources if source.target is None}
+    fits = made.tokens <= budget
+    return Window(made.tokens, budget, fits, len(nodes), made.text, made.cut, made.cursor)
+
+
+INTENT = [get_node, create_node, create_edge, query_subgraph, query_projections, context_window]
