@@ -1,8 +1,125 @@
-"""The intent graph."""
+"""`graph.intent`: the plans and the work that a graph holds."""
 
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+from typing import cast
+
+from ...shared.contracts import intent as ops
+from ...shared.contracts.graphs import Direction
+from ...shared.contracts.intent_records import (
+    PREFIX,
+    EdgeType,
+    IntentEvent,
+    IntentNode,
+    NodeType,
+    Projection,
+    Receipt,
+    Status,
+    Subgraph,
+)
+from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
+from ..search.context import DEFAULT_BUDGET, Context, build_context
+from ..search.tokens import Tokenizer
+from .batch import names
 from .elements import GraphHandle
-from .modes import Mode
+from .modes import Mode, either
+from .plans import Plans
+from .streams import Page, read_page
+from .work import Work
+
+
+class Intent(Plans[Mode], Work[Mode]):
+    @either
+    async def get(self, node_id: str) -> IntentNode:
+        """Raises `NotFound` if there is no such node."""
+        return await self._link.call(ops.GetIntent(self.name, node_id))
+
+    @either
+    async def find(
+        self,
+        node_type: NodeType | None = None,
+        *,
+        owner: str | None = None,
+        status: Status | None = None,
+        key: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[IntentNode]:
+        """Oldest first."""
+        request = ops.FindIntents(self.name, node_type, owner, status, key)
+        return await read_page(self._link, request, limit, cursor)
+
+    @either
+    async def subgraph(
+        self,
+        root_node_id: str,
+        depth: int = 1,
+        *,
+        direction: Direction = "out",
+        edge_types: Iterable[EdgeType] | None = None,
+        limit: int = MAX_PAGE_ITEMS,
+    ) -> Subgraph:
+        """The nodes within `depth` edges of the root, which comes first, and the edges followed."""
+        types = None if edge_types is None else cast("list[EdgeType]", list(names(edge_types)))
+        return await self._link.call(
+            ops.ReadSubgraph(self.name, root_node_id, depth, direction, types, limit)
+        )
+
+    @either
+    async def project(
+        self, root_node_id: str, *, now: datetime | None = None, limit: int = DEFAULT_PAGE_ITEMS
+    ) -> Projection:
+        """The open nodes connected to the root, as now, next and later: up to `limit` of each."""
+        return await self._link.call(
+            ops.Project(self.name, root_node_id, now and now.astimezone(), limit)
+        )
+
+    @either
+    async def window(
+        self,
+        root_node_id: str,
+        budget: int = DEFAULT_BUDGET,
+        *,
+        depth: int = 2,
+        tokenizer: Tokenizer = None,
+        cursor: str | None = None,
+    ) -> Context:
+        """Text for a prompt, of `budget` tokens at most: the node with its source excerpts, then
+        what is within `depth` edges of it."""
+        await self._link.call(ops.GetIntent(self.name, root_node_id))  # a look-alike is no root
+        roots = [(self.name, PREFIX + root_node_id)]
+        return await build_context(
+            self._router, [self.name], "", roots, depth, budget, tokenizer, cursor, {}
+        )
+
+    @either
+    async def events(
+        self,
+        node_id: str | None = None,
+        *,
+        actor: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[IntentEvent]:
+        """Who did what, with the states before and after and the decision. Oldest first."""
+        request = ops.ListIntentEvents(self.name, node_id, actor)
+        return await read_page(self._link, request, limit, cursor)
+
+    @either
+    async def receipts(
+        self, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[Receipt]:
+        """The signed chain of decisions, for `verify_receipts`."""
+        return await read_page(self._link, ops.ListReceipts(self.name), limit, cursor)
+
+    @either
+    async def public_key(self) -> str:
+        """The key that checks receipts. It lasts as long as the daemon's secret."""
+        return await self._link.call(ops.GetReceiptKey(self.name))
 
 
 class HasIntent(GraphHandle[Mode]):
-    pass
+    @cached_property
+    def intent(self) -> Intent[Mode]:
+        return Intent(self._router, self.name)

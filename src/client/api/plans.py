@@ -1,0 +1,150 @@
+"""Changes to the intent graph, each of which passes the policy gate."""
+
+from collections.abc import Iterable
+from typing import Any, TypedDict, Unpack
+
+from msgspec.structs import replace
+
+from ...shared.contracts import intent as ops
+from ...shared.contracts.intent_records import (
+    Amendment,
+    EdgeType,
+    NodeType,
+    Outcome,
+    Proposal,
+    Ruling,
+)
+from ...shared.errors import AccessDenied
+from .batch import names
+from .elements import GraphHandle
+from .modes import Mode, either
+from .streams import Page, read_page
+from .work import Sources, source_list
+
+
+class Gating(TypedDict, total=False):
+    propose: bool
+    """Wait for approval, even if policy would allow the change."""
+    policy_decision: Ruling | None
+    """The caller's own. An approval counts only from one who has authority over the graph."""
+    cause: str | None
+
+
+class Plans(GraphHandle[Mode]):
+    """An `Outcome` says "allow" or "ask". A denial leaves a receipt and raises `AccessDenied`."""
+
+    @either
+    async def create(
+        self,
+        node_type: NodeType,
+        attributes: Any = None,
+        *,
+        priority: int = 0,
+        owner: str | None = None,
+        source_refs: Sources = (),
+        key: str | None = None,
+        node_id: str | None = None,
+        criteria: Iterable[str] = (),
+        verifiers: Iterable[str] = (),
+        **gating: Unpack[Gating],
+    ) -> Outcome:
+        """Add a node, by default the caller's and with a new UUID, which is the outcome's `id`."""
+        request = ops.CreateIntent(
+            self.name,
+            node_type,
+            {} if attributes is None else attributes,
+            priority,
+            owner,
+            source_list(source_refs),
+            key,
+            node_id,
+            list(names(criteria)),
+            list(names(verifiers)),
+        )
+        return await self._submit(request, **gating)
+
+    @either
+    async def update(
+        self,
+        node_id: str,
+        attributes: Any = None,
+        *,
+        priority: int | None = None,
+        owner: str | None = None,
+        source_refs: Sources = (),
+        **gating: Unpack[Gating],
+    ) -> Outcome:
+        """Replace the fields that are given, and add `source_refs`."""
+        amendment = Amendment(priority, owner, attributes, source_list(source_refs))
+        return await self._submit(ops.UpdateIntent(self.name, node_id, amendment), **gating)
+
+    @either
+    async def complete(
+        self, node_id: str, *, source_refs: Sources = (), **gating: Unpack[Gating]
+    ) -> Outcome:
+        """Complete an active node. A task is completed by `report` instead."""
+        request = ops.CloseIntent(self.name, node_id, "complete", source_list(source_refs))
+        return await self._submit(request, **gating)
+
+    @either
+    async def deprecate(
+        self, node_id: str, *, source_refs: Sources = (), **gating: Unpack[Gating]
+    ) -> Outcome:
+        """Retire a node. Nothing waits for it any more."""
+        request = ops.CloseIntent(self.name, node_id, "deprecate", source_list(source_refs))
+        return await self._submit(request, **gating)
+
+    @either
+    async def link(
+        self,
+        from_node_id: str,
+        to_node_id: str,
+        edge_type: EdgeType,
+        metadata: Any = None,
+        **gating: Unpack[Gating],
+    ) -> Outcome:
+        """Add an edge. Raises `Conflict`, with the cycle, if it would close one."""
+        request = ops.LinkIntents(
+            self.name, from_node_id, to_node_id, edge_type, {} if metadata is None else metadata
+        )
+        return await self._submit(request, **gating)
+
+    @either
+    async def unlink(
+        self, from_node_id: str, to_node_id: str, edge_type: EdgeType, **gating: Unpack[Gating]
+    ) -> Outcome:
+        request = ops.UnlinkIntents(self.name, from_node_id, to_node_id, edge_type)
+        return await self._submit(request, **gating)
+
+    @either
+    async def proposals(
+        self, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[Proposal]:
+        """The changes that wait for approval, oldest first."""
+        return await read_page(self._link, ops.ListProposals(self.name), limit, cursor)
+
+    @either
+    async def approve(self, proposal_id: str, *, cause: str | None = None) -> Outcome:
+        """Make another's proposed change. It takes authority over the graph."""
+        return await self._link.call(ops.DecideProposal(self.name, proposal_id, "approved"), cause)
+
+    @either
+    async def deny(self, proposal_id: str, *, cause: str | None = None) -> Outcome:
+        """Turn a proposal down. A proposed node is deprecated, and its key is free again."""
+        return await self._link.call(ops.DecideProposal(self.name, proposal_id, "denied"), cause)
+
+    async def _submit(
+        self,
+        request: ops.IntentWrite[Outcome],
+        propose: bool = False,
+        policy_decision: Ruling | None = None,
+        cause: str | None = None,
+    ) -> Outcome:
+        gated = replace(request, propose=propose, policy_decision=policy_decision)
+        outcome = await self._link.call(gated, cause)
+        if outcome.decision == "deny":
+            raise AccessDenied(
+                f"policy denies this change to {self.name!r} ({outcome.rule}):"
+                f" see receipt {outcome.receipt}"
+            )
+        return outcome

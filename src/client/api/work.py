@@ -1,0 +1,93 @@
+"""The intent graph's tasks: claiming, reporting and verifying them."""
+
+from collections.abc import Iterable, Mapping
+from time import monotonic
+
+from ...shared.contracts import intent as ops
+from ...shared.contracts.intent_records import (
+    DEFAULT_LEASE_SECS,
+    Attempt,
+    AttemptState,
+    IntentNode,
+    Lease,
+    SourceRef,
+)
+from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_WAIT_SECS
+from .elements import GraphHandle
+from .modes import Mode, either
+from .streams import Page, read_page
+
+Sources = Iterable[SourceRef | Mapping[str, str | None]]
+
+
+def source_list(sources: Sources) -> list[SourceRef]:
+    """A mapping travels as a `SourceRef` does, and the daemon checks both."""
+    return list(sources)  # type: ignore[arg-type]
+
+
+class Work(GraphHandle[Mode]):
+    @either
+    async def claim(
+        self, node_id: str | None = None, *, lease_secs: float = DEFAULT_LEASE_SECS, wait: float = 0
+    ) -> Lease | None:
+        """Lease the best ready task, or return None if none is ready within `wait` seconds.
+
+        Given a task, lease that one or raise `Conflict`, which says who or what is in the way.
+        """
+        if not wait >= 0 or (wait and node_id is not None):
+            raise InvalidRequest("`wait` is zero or more seconds, for a claim that names no task")
+        deadline = monotonic() + wait
+        # Waiting is a read, so a worker that gives up or dies in it takes no task with it.
+        while not (lease := await self._link.call(ops.ClaimTask(self.name, node_id, lease_secs))):
+            remaining = deadline - monotonic()
+            if remaining <= 0:
+                return None
+            await self._link.call(ops.AwaitTask(self.name, min(remaining, MAX_WAIT_SECS)))
+        return lease
+
+    @either
+    async def heartbeat(self, lease: Lease, *, lease_secs: float = DEFAULT_LEASE_SECS) -> Lease:
+        """Make the lease last `lease_secs` from now. Raises `Conflict` if it was reclaimed."""
+        return await self._link.call(
+            ops.ExtendLease(self.name, lease.node_id, lease.fence, lease_secs)
+        )
+
+    @either
+    async def release(self, lease: Lease, *, cause: str | None = None) -> AttemptState:
+        """Give the task back, for anyone to claim."""
+        return await self._link.call(ops.ReleaseTask(self.name, lease.node_id, lease.fence), cause)
+
+    @either
+    async def report(
+        self, lease: Lease, evidence: Sources = (), *, cause: str | None = None
+    ) -> AttemptState:
+        """Propose completion. Returns "completed", or "reported" if verifiers must decide."""
+        request = ops.ReportTask(self.name, lease.node_id, lease.fence, source_list(evidence))
+        return await self._link.call(request, cause)
+
+    @either
+    async def verify(
+        self, attempt: Lease, criterion: str, passed: bool, *, note: str = ""
+    ) -> AttemptState:
+        """Judge a report. The last pass completes the task; one failure makes it ready again."""
+        return await self._link.call(
+            ops.VerifyTask(self.name, attempt.node_id, attempt.fence, criterion, passed, note)
+        )
+
+    @either
+    async def ready(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> list[IntentNode]:
+        """The first ready tasks, in the order in which they would be claimed."""
+        return await self._link.call(ops.ListReadyTasks(self.name, limit))
+
+    @either
+    async def attempt(self, node_id: str) -> Attempt | None:
+        """A task's latest claim, with its evidence and verdicts."""
+        return await self._link.call(ops.GetAttempt(self.name, node_id))
+
+    @either
+    async def reports(
+        self, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[Attempt]:
+        """The attempts that wait for verifiers."""
+        return await read_page(self._link, ops.ListReports(self.name), limit, cursor)
