@@ -57,6 +57,13 @@ class ShardUnavailable(EpigraphError, ConnectionError):
     code = "shard_unavailable"
 
 
+class Moved(EpigraphError):
+    """The shards have changed, or are changing. The client follows, and raises this only if a
+    move outlasts its timeout."""
+
+    code = "moved"
+
+
 _BY_CODE = {error.code: error for error in EpigraphError.__subclasses__()}
 
 

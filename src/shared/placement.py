@@ -27,6 +27,11 @@ class Endpoint(NamedTuple):
     standbys: tuple[str | TcpAddress, ...] = ()
     """Where else the shard may be, after a failover. They follow its URL, each after a `|`."""
 
+    @property
+    def text(self) -> str:
+        """As `parse_endpoint` takes it."""
+        return self.url if "://" in self.name else f"{self.name}={self.url}"
+
     def __str__(self) -> str:
         return self.url if self.name == self.url else f"{self.name} ({self.url})"
 

@@ -1,1 +1,190 @@
-"""Handlers."""
+"""The steps of a move, which a client drives, and of a mirror.
+
+A step that changes something runs to its end even if its caller goes away.
+"""
+
+import asyncio
+from collections.abc import Coroutine
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from ...shared.contracts import shards as ops
+from ...shared.contracts.events import PutNode
+from ...shared.contracts.feeds import Feed
+from ...shared.contracts.records import Listing, Written
+from ...shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
+from ...shared.layout import Layout, furthest
+from ...shared.limits import SLICE_BYTES
+from ...shared.names import DIRECTORY, parse_graph_name
+from ...shared.placement import owner
+from ...shared.properties import pack
+from ..call import Call, handler
+from ..directory.model import AGENT
+from ..feeds import history_begins_after, poll
+from ..store.chain import open_segment
+from ..store.resident import Resident
+from ..waiting import patiently
+from . import copies
+from .service import map_mark
+
+T = TypeVar("T")
+
+
+@handler
+def get_map(call: Call, request: ops.GetShardMap) -> ops.ShardMap | None:
+    layout = call.shard.shards.layout()
+    return layout.map if layout else None
+
+
+@handler
+async def set_map(call: Call, request: ops.SetShardMap) -> None:
+    await _to_the_end(call, _set_map(call, Layout(request.map).map))
+
+
+async def _set_map(call: Call, offered: ops.ShardMap) -> None:
+    shard = call.shard
+    async with shard.library.frozen(DIRECTORY) as directory:
+        held = shard.shards.layout()
+        merged = _merge(held.map, offered) if held else offered
+        await shard.shards.record(call, directory, [map_mark(merged)])
+        shard.dispatcher.interrupt(shard.shards.check_placement)
+    # A write that passed the gate before the change may still be planning, or committing.
+    for resident in shard.library:
+        if resident.busy and not await patiently(partial(shard.shards.serves, resident.name)):
+            async with shard.library.frozen(resident.name):
+                pass
+
+
+def _merge(held: ops.ShardMap, offered: ops.ShardMap) -> ops.ShardMap:
+    if (held.version, held.name, held.shards, held.target) == (
+        offered.version,
+        offered.name,
+        offered.shards,
+        offered.target,
+    ):
+        progress = furthest(held.progress, offered.progress)
+        return replace(held, progress=progress, joining=held.joining and offered.joining)
+    if offered.version > held.version or held.joining:  # a move that never began binds nobody
+        return offered
+    raise Conflict(
+        f"shard {held.name} has version {held.version} of the map, from another change:"
+        " see `epigraph shards status`"
+    )
+
+
+@handler
+async def seed(call: Call, request: ops.SeedDirectory) -> None:
+    async def work() -> None:
+        async with call.frozen():
+            layout = call.shard.shards.layout()
+            if not (layout and layout.map.joining):
+                raise Conflict("only a shard that is joining takes another's directory")
+            await call.shard.shards.record(call, call.resident, [*request.changes])
+        # The directory passes through its past, in which a revoked key was good.
+        for change in request.changes:
+            if isinstance(change, PutNode) and change.id.startswith(AGENT):
+                call.shard.sessions.dismiss_agent(change.id.removeprefix(AGENT))
+
+    await _to_the_end(call, work())
+
+
+@handler
+async def list_logs(call: Call, request: ops.ListLogs) -> Listing[str]:
+    names = await call.shard.store.logged(request.cursor or "", request.limit)
+    cursor = names[-1] if len(names) == request.limit else None
+    return Listing([name for name in names if name != DIRECTORY], cursor)
+
+
+@handler
+async def export(call: Call, request: ops.ExportLog) -> ops.LogPage:
+    parse_graph_name(request.name)
+    return await copies.read_page(call.shard, request.name, request.after)
+
+
+@handler
+async def adopt(call: Call, request: ops.AdoptLog) -> int | None:
+    shards, name = call.shard.shards, request.name
+    parse_graph_name(name)
+
+    def check(_: Resident) -> None:
+        layout = shards.layout()
+        if not layout or shards.serves(name) or owner(layout.after, name).name != layout.map.name:
+            raise Conflict(f"graph {name!r} is not on its way to this shard")
+
+    if await patiently(lambda: shards.layout() and shards.serves(name)):
+        return None
+    return await _to_the_end(call, copies.extend(call, name, request.shipment, check))
+
+
+@handler
+async def release(call: Call, request: ops.ReleaseGraph) -> None:
+    parse_graph_name(request.name)
+    if await patiently(partial(call.shard.shards.serves, request.name)):
+        raise Conflict(f"graph {request.name!r} has not moved: this shard still serves it")
+    await _to_the_end(call, copies.erase(call, request.name))
+
+
+@handler
+async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
+    after, result = 0, None
+    while segments := await call.shard.store.segments(request.graph, after, SLICE_BYTES):
+        for segment in segments:
+            if any(session in segment.body for session in request.sessions):
+                # A large batch is several events, and its result is the last one's.
+                for event in (stored.event for stored in open_segment(segment)):
+                    ours = (event.actor, event.call) == (call.agent, request.call)
+                    if ours and event.session in request.sessions:
+                        written = Written(event.version, True)
+                        result = pack(written if event.result is None else event.result)
+                await asyncio.sleep(0)
+        after = segments[-1].version
+    return result
+
+
+@handler
+async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
+    async def read(after: int) -> Feed[ops.LogPage]:
+        if history_begins_after(call):
+            raise AccessDenied(
+                f"{request.graph!r} was deleted and made again, and a grant does not cover its"
+                " earlier history, which a mirror needs: use the token of its owner"
+            )
+        page = await copies.read_page(call.shard, request.graph, after)
+        return Feed([page] if page.rows else [], after)
+
+    pages = (await poll(call, request, read)).items
+    return pages[0] if pages else ops.LogPage(request.after, [])
+
+
+@handler
+async def extend_mirror(call: Call, request: ops.ExtendMirror) -> int:
+    shards, name = call.shard.shards, request.graph
+    if not request.shipment.origin:
+        raise InvalidRequest("a mirror needs an origin")
+
+    def check(resident: Resident) -> None:
+        shards.check_served(name)
+        if resident.graph.version and shards.origin(name) is None:
+            raise Conflict(f"graph {name!r} has a history here, which a mirror would replace")
+
+    return await _to_the_end(call, copies.extend(call, name, request.shipment, check))
+
+
+@handler
+async def drop_mirror(call: Call, request: ops.DropMirror) -> None:
+    if await patiently(partial(call.shard.shards.origin, request.graph)) is None:
+        raise NotFound(f"graph {request.graph!r} is not a mirror")
+    await _to_the_end(call, copies.erase(call, request.graph))
+
+
+async def _to_the_end(call: Call, step: Coroutine[Any, Any, T]) -> T:
+    async def run() -> None:
+        outcome.extend(await asyncio.gather(step, return_exceptions=True))
+
+    outcome: list[T | BaseException] = []
+    await asyncio.shield(call.shard.spawn(run()))
+    if isinstance(result := outcome[0], BaseException):
+        raise result
+    return result

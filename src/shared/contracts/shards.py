@@ -1,1 +1,148 @@
-"""Operations on the shard map."""
+"""The shard map, and copying a graph's log: to the shard that it moves to, or to a mirror.
+
+Each operation here that changes something is on disk before it is answered, and can be repeated.
+"""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from ..limits import DEFAULT_PAGE_ITEMS
+from ..names import PLAIN_KINDS, Kind
+from .base import Access, GraphOperation, Name, PageSize, Result_co, ShardOperation, Version
+from .events import Clear, DropEdge, PutEdge, PutNode
+from .feeds import Poll
+from .records import Listing, Record
+
+MAX_SHARDS = 256  # placing a graph takes a hash for each
+
+Endpoints = Annotated[list[str], Meta(min_length=1, max_length=MAX_SHARDS)]
+
+MIRRORED_KINDS = PLAIN_KINDS - {Kind.BUS}  # every daemon has a `__bus__` of its own
+
+
+class ShardMap(Record):
+    version: Version
+    """Rises when a move begins, and when it ends."""
+    name: str
+    """The shard that holds this copy of the map."""
+    shards: Endpoints
+    target: Endpoints | None = None
+    """During a move, what `shards` will be."""
+    progress: dict[str, str] = field(default_factory=dict)
+    """By shard, the name up to which its graphs are placed by `target`."""
+    joining: bool = False
+    """Whether this shard is new, and does not have the agents and teams yet."""
+
+
+class LogRow(Struct, array_like=True, forbid_unknown_fields=True):
+    """Consecutive events as they are stored, with the version and the hash of the last."""
+
+    version: Version
+    head: bytes
+    body: bytes
+
+
+class LogPage(Record):
+    version: Version
+    """The graph's, before the rows were read."""
+    rows: list[LogRow]
+    origin: Name | None = None
+    """Where the graph is pulled from, if it is a mirror."""
+
+
+class Shipment(Record):
+    """Rows for a copy of a graph. They are left out unless the copy is at the version `after`."""
+
+    after: Version
+    rows: list[LogRow]
+    begun_at: Version
+    """The original's version when the copy began. A later purge empties the copy, which may
+    hold what was erased."""
+    origin: Name | None = None
+
+
+class GetShardMap(ShardOperation[ShardMap | None], tag="shard.map"):
+    """The daemon's shard map. With none, it serves every graph."""
+
+    access = Access.NONE
+
+
+class FindWrite(GraphOperation[bytes | None], tag="session.find_write"):
+    """The packed result of the caller's write in a lost session, if the graph's log holds it."""
+
+    access = Access.READ
+
+    sessions: Annotated[list[bytes], Meta(max_length=1024)]
+    call: int
+
+
+class MoveStep(ShardOperation[Result_co]):
+    access = Access.OPERATOR
+
+    def duration(self) -> float:
+        return 600  # it may have to load a large graph
+
+
+class SetShardMap(MoveStep[None], tag="shard.set_map"):
+    """Give a daemon a newer map, or more progress. Answered once the graphs that it gives up
+    can change no more."""
+
+    map: ShardMap
+
+
+class SeedDirectory(MoveStep[None], tag="shard.seed"):
+    """Repeat changes to agents and teams on a shard that is joining."""
+
+    changes: list[PutNode | PutEdge | DropEdge | Clear]
+
+
+class ListLogs(MoveStep[Listing[str]], tag="shard.logs"):
+    """The graphs that have a log here, deleted ones too, sorted."""
+
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
+
+
+class ExportLog(MoveStep[LogPage], tag="shard.export"):
+    """A page of a graph's log, whether or not this shard serves the graph."""
+
+    name: Name
+    after: Version
+
+
+class AdoptLog(MoveStep[int | None], tag="shard.adopt"):
+    """Extend the copy of a graph that is moving here. Returns its version; nil once it is here."""
+
+    name: Name
+    shipment: Shipment
+
+
+class ReleaseGraph(MoveStep[None], tag="shard.release"):
+    """Erase what is left here of a graph that has moved away."""
+
+    name: Name
+
+
+class ReadLog(Poll[LogPage], tag="mirror.read"):
+    """A page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes."""
+
+    kinds = MIRRORED_KINDS
+
+
+class MirrorStep(GraphOperation[Result_co]):
+    access = Access.OPERATOR
+    kinds = MIRRORED_KINDS
+
+    def duration(self) -> float:
+        return 600
+
+
+class ExtendMirror(MirrorStep[int], tag="mirror.extend"):
+    """Add a peer's events to a read-only copy of its graph. Returns the copy's version."""
+
+    shipment: Shipment
+
+
+class DropMirror(MirrorStep[None], tag="mirror.drop"):
+    """Erase a mirror."""

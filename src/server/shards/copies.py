@@ -1,0 +1,111 @@
+"""A graph's log, given out and taken in byte for byte, so that its hash chain holds anywhere."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ...shared.contracts.events import Purge
+from ...shared.contracts.shards import LogPage, LogRow, Shipment
+from ...shared.errors import Conflict, StorageError
+from ...shared.limits import SLICE_BYTES
+from ...shared.names import DIRECTORY, Kind
+from ..call import Call
+from ..history.erasure import forget_graph
+from ..store import chain
+from ..store.loading import replay
+from ..store.resident import Resident
+from ..waiting import patiently
+from .service import mirror_mark
+
+if TYPE_CHECKING:
+    from ..shard import Shard
+
+_EVENTS_PER_TURN = 128
+
+
+async def read_page(shard: "Shard", name: str, after: int) -> LogPage:
+    origin = await patiently(partial(shard.shards.origin, name))
+    version = (await patiently(partial(shard.library.committed, name))).graph.version
+    if after > version:
+        raise Conflict(f"the copy of {name!r} is at version {after}, past the original's {version}")
+    segments = await shard.store.segments(name, after, SLICE_BYTES)
+    return LogPage(version, [LogRow(*segment[1:]) for segment in segments], origin)
+
+
+async def extend(
+    call: Call, name: str, shipment: Shipment, check: Callable[[Resident], None]
+) -> int:
+    """Returns the copy's version. `check` may refuse, once nothing else can change the graph."""
+    shard = call.shard
+    async with shard.library.frozen(name) as resident:
+        await patiently(partial(check, resident))
+        if not shipment.rows or resident.graph.version != shipment.after:
+            return resident.graph.version
+        events = await _open(resident, shipment.rows)
+        if not _is_outdated(resident, events, shipment.begun_at):
+            await _set_origin(call, name, shipment.origin)
+            await _take_in(shard, resident, events)
+            return resident.graph.version
+    await forget_graph(shard, name)
+    return 0
+
+
+async def erase(call: Call, name: str) -> None:
+    await forget_graph(call.shard, name)
+    await _set_origin(call, name, None)
+
+
+async def _set_origin(call: Call, name: str, origin: str | None) -> None:
+    shards = call.shard.shards
+    if await patiently(partial(shards.origin, name)) != origin:
+        async with call.shard.library.frozen(DIRECTORY) as directory:
+            await shards.record(call, directory, [mirror_mark(name, origin)])
+
+
+async def _open(resident: Resident, rows: list[LogRow]) -> list[chain.Stored]:
+    """The events that are new to the copy."""
+    segments = [chain.Segment(resident.name, row.version, row.head, row.body) for row in rows]
+    version, head = resident.graph.version, resident.graph.head
+    events: list[chain.Stored] = []
+    try:
+        if resident.kind is Kind.TOPICS:  # its log has lost its beginning
+            first = chain.open_segment(segments[0])[0].event
+            if first.version > version + 1:
+                version, head = first.version - 1, first.previous
+        for segment in segments:
+            events += chain.after(segment, version, head)
+            version, head = segment.version, segment.head
+            await asyncio.sleep(0)
+    except StorageError:
+        raise Conflict(
+            f"the events of {resident.name!r} do not follow version {version} of the copy here:"
+            " the original is damaged, or has another history"
+        ) from None
+    if not events:
+        raise Conflict(f"the copy of {resident.name!r} already has these events")
+    return events
+
+
+def _is_outdated(resident: Resident, events: list[chain.Stored], begun_at: int) -> bool:
+    """Whether the original has purged or trimmed what the copy holds."""
+    version = resident.graph.version
+    return version > 0 and (
+        events[0].event.version > version + 1
+        or any(
+            isinstance(change, Purge) and stored.event.version > begun_at
+            for stored in events
+            for change in stored.event.changes[-1:]
+        )
+    )
+
+
+async def _take_in(shard: "Shard", resident: Resident, events: list[chain.Stored]) -> None:
+    with shard.library.rewriting(resident):
+        resident.graph.version = events[0].event.version - 1  # the bus may start at any
+        for count, stored in enumerate(events, 1):
+            await replay(resident.graph, stored)
+            resident.adopt(stored)
+            if count % _EVENTS_PER_TURN == 0 or len(stored.event.changes) > _EVENTS_PER_TURN:
+                await asyncio.sleep(0)
+    await shard.shards.commit(resident)
