@@ -8,6 +8,7 @@ first search, so that none is in memory. The last line is JSON.
 import asyncio
 import json
 import random
+import signal
 import sys
 import tempfile
 import time
@@ -34,6 +35,7 @@ MESSAGES_PER_CONVERSATION = 4
 QUERIES = 300
 BATCH = 5000
 WRITERS = 64
+TIMEOUT_SECS = 3600  # nearly all of a run is spent embedding
 
 # Whole English words, so that the model sees as many tokens as it would in prose.
 _COMMON = """
@@ -162,6 +164,9 @@ CASES: dict[str, Callable[[int, int, bool], Iterator[tuple[str, Row]]]] = {
 @click.option("--conversations", default=10_000, type=click.IntRange(50), show_default=True)
 @click.option("--no-model", is_flag=True, help="Skip the rows that take minutes to embed.")
 def main(cases: tuple[str, ...], nodes: int, conversations: int, no_model: bool) -> None:
+    for ending in (signal.SIGALRM, signal.SIGTERM):  # an exit, unlike a signal, stops the daemon
+        signal.signal(ending, lambda *_: sys.exit("stopped before the end"))
+    signal.alarm(TIMEOUT_SECS)
     results: dict[str, Any] = {"nodes": nodes, "conversations": conversations}
     results["machine"] = describe_machine()
     for case in cases or CASES:

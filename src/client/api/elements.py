@@ -30,9 +30,6 @@ def packed_filter(type: str | None, where: Given) -> bytes:
     return pack({**(where or {}), **({} if type is None else {"type": type})})
 
 
-_filter = packed_filter
-
-
 class Nodes(GraphHandle[Mode]):
     @either
     async def add_node(

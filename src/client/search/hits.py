@@ -11,7 +11,7 @@ from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_WAIT_SECS
 from ...shared.vectors import FLOAT_BYTES, pack_vector
 from ..api.batch import names
-from ..api.elements import _filter
+from ..api.elements import packed_filter
 from ..net.router import Link, Router
 
 R = TypeVar("R")
@@ -100,7 +100,7 @@ async def prepare(router: Router, shards: Shards, text: str, options: Options) -
         b"" if vector is None else pack_vector(vector),
         options.get("mode", "hybrid"),
         options.get("neighbours", True),
-        _filter(options.get("type"), options.get("where")),
+        packed_filter(options.get("type"), options.get("where")),
         since and since.astimezone(),
         until and until.astimezone(),
     )

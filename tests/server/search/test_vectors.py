@@ -1,3 +1,4 @@
+import os
 import sqlite3
 from contextlib import closing
 
@@ -109,6 +110,15 @@ def test_a_model_that_does_not_load_leaves_keywords(start_daemon, tmp_path):
         hits = admin.search("car", wait=True)
         assert (hits[0].id, hits.used) == ("n1", ["keywords"])
         assert "is not at hand" in hits.notes[0]
+
+
+def test_a_model_that_is_still_loading_leaves_keywords(start_daemon, tmp_path):
+    os.mkfifo(tmp_path / "tokenizer.json")  # reading it never ends
+    with start_daemon(embedding_model=tmp_path).connect_sync() as admin:
+        store(admin.graph("notes"))
+        hits = admin.search("car")
+        assert (hits[0].id, hits.used, hits.pending) == ("n1", ["keywords"], 3)
+        assert "still loading" in hits.notes[0]
 
 
 @pytest.mark.parametrize("indexed", [True, False])

@@ -12,6 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from ....shared.contracts.events import Change, Clear, DropNode, PutNode, PutVector
+from .documents import hash_of_type
 from .keywords import Keywords, Selection
 from .meanings import Meanings
 from .replica import Replica
@@ -24,6 +25,7 @@ _DOCUMENT = np.dtype(
         ("slot", np.int32),
         ("length", np.int32),
         ("name_hash", np.uint32),
+        ("type_hash", np.uint32),
         ("version", np.int64),
         ("time", np.float64),
     ]
@@ -127,9 +129,10 @@ class Corpus:
             replica.docs.append(0)
         self.selection.cache_clear()
         if document := replica.document(slot):
-            terms, name_hash = document.terms(), crc32(f"{replica.name} {node.id}".encode())
+            terms = document.terms()
+            hashes = crc32(f"{replica.name} {node.id}".encode()), hash_of_type(document.type)
             replica.docs[slot] = doc = doc or self.documents.add(0)
-            self.documents.rows[doc] = replica.number, slot, len(terms), name_hash, version, time
+            self.documents.rows[doc] = replica.number, slot, len(terms), *hashes, version, time
             self.keywords.add(doc, terms)
             self.meanings.add(replica, node.id, doc, document)
             if replica.in_channel:

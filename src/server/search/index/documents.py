@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
+from zlib import crc32
 
 from ....shared.properties import unpack
 from .terms import terms_of
@@ -23,7 +24,8 @@ class Document(NamedTuple):
     """Texts and numbers, for keywords."""
     text: str
     """For the model."""
-    sender: object = None
+    type: object
+    sender: object
     vector: bytes | None = None
     """A conversation record's, which `model` made or else a caller."""
     model: str | None = None
@@ -38,17 +40,23 @@ class Document(NamedTuple):
 
 def document_of(id: str, packed: bytes, in_channel: bool) -> Document | None:
     properties = unpack(packed)
+    labels = properties.get("type"), properties.get("sender")
     if not in_channel:
         values = [*leaves(properties)]
         # An id with digits is mostly a serial number or a hash, which would blur the meaning.
         meaningful = values if any(map(str.isdigit, id)) else [id, *values]
-        return Document([id, *map(str, values)], _text(meaningful), properties.get("sender"))
+        return Document([id, *map(str, values)], _text(meaningful), *labels)
     keys = _CHANNEL_TEXTS.get(properties.get("type", ""))
     if keys is None:
         return None
     values = [*leaves([properties.get(key) for key in keys])]
-    extras = map(properties.get, ("sender", "embedding", "model"))
-    return Document([*map(str, values)], _text(values), *extras)
+    embedding = properties.get("embedding"), properties.get("model")
+    return Document([*map(str, values)], _text(values), *labels, *embedding)
+
+
+def hash_of_type(type: object) -> int:
+    """Equal types have equal hashes, so a filter can rule most nodes out without opening them."""
+    return crc32(type.encode()) if isinstance(type, str) else 0
 
 
 def leaves(value: object) -> Iterator[str | float]:

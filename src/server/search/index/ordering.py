@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....shared.contracts.search import Query
+from ....shared.properties import unpack
 from ...graph.listing import matcher
 from .corpus import Corpus
+from .documents import hash_of_type
 from .keywords import Selection
 from .replica import Replica
 from .table import Array
@@ -37,6 +39,7 @@ class Filter:
     def __init__(self, corpus: Corpus, query: Query) -> None:
         self._corpus = corpus
         self._matches = matcher(query.where)
+        self._type_hash = hash_of_type(unpack(query.where).get("type"))
         self._dated = bool(query.since or query.until)
         self._since = query.since.timestamp() if query.since else -np.inf
         self._until = query.until.timestamp() if query.until else np.inf
@@ -52,6 +55,9 @@ class Filter:
         """Graph, slot and score of each match that passes, best first, ordered as needed."""
         if self._dated:
             scores = scores * self._in_time(selection.docs)
+        if self._type_hash:
+            types = self._corpus.documents.rows["type_hash"][selection.docs]
+            scores = scores * (types == self._type_hash)
         done, count = 0, expected
         while len(places := best(self._corpus, selection, scores, count)[done:]):
             docs = selection.docs[places].tolist()

@@ -11,6 +11,7 @@ import numpy as np
 
 from ....shared.contracts.search import Coverage, Query, Statistics
 from ....shared.vectors import FLOAT_BYTES
+from ...graph.adjacency import Adjacency
 from ..messages import Ask
 from .corpus import Corpus
 from .documents import SENT_BY
@@ -26,6 +27,7 @@ _SENDER_FACTOR = 1.25  # for what was sent by someone whom the query names
 _LENDERS = 32
 _LOAN = 2 / 3  # of a node's weight, shared between its neighbours, or half of that to a lone one
 _LEAST_SHARE = 0.05  # so weight goes two steps along a chain, and a hub passes none on
+_LEAST_PASSED_ON = _LEAST_SHARE * 2 / _LOAN
 
 
 def statistics_of(corpus: Corpus, scope: int, text: str) -> Statistics:
@@ -105,16 +107,27 @@ def _lend(corpus: Corpus, selection: Selection, scores: Array) -> None:
     lenders = best(corpus, selection, scores, _LENDERS)
     for doc, weight in zip(selection.docs[lenders].tolist(), scores[lenders].tolist(), strict=True):
         replica, start = corpus.locate(doc)
-        reached, passing = {start}, [(start, 1.0)]
-        for slot, held in passing:
-            share = held * _LOAN / max(replica.degree(slot), 2)
-            if share < _LEAST_SHARE:
-                continue
-            for neighbour in replica.neighbours(slot):
-                if neighbour not in reached and (borrower := replica.docs[neighbour]):
-                    reached.add(neighbour)
-                    passing.append((neighbour, share))
-                    borrowed[borrower] += share * weight
-                    ceilings.setdefault(borrower, _LOAN * weight)
+        for slot, share in _shares(replica.graph.edges, start).items():
+            if borrower := replica.docs[slot]:
+                borrowed[borrower] += share * weight
+                if borrower not in ceilings:
+                    ceilings[borrower] = _LOAN * weight
     if borrowed:
         scores[selection.places[[*borrowed]]] += [*map(min, borrowed.values(), ceilings.values())]
+
+
+def _shares(edges: Adjacency, lender: int) -> dict[int, float]:
+    """How much of a lender's weight reaches each node, by the shortest way."""
+    shares, passing = {lender: 1.0}, [lender]
+    for slot in passing:
+        targets, sources = edges.targets[slot], edges.sources[slot]
+        degree = len(targets) + len(sources)
+        share = shares[slot] * _LOAN / (degree if degree > 2 else 2)
+        if share >= _LEAST_SHARE:
+            for neighbour in (*targets, *sources):
+                if neighbour not in shares:
+                    shares[neighbour] = share
+                    if share >= _LEAST_PASSED_ON:
+                        passing.append(neighbour)
+    del shares[lender]
+    return shares
