@@ -8,52 +8,111 @@ import resource
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from functools import cache
 
 import uvloop
 
+from ..shared.errors import StorageError
+from ..shared.folders import STRONG_SECRET_CHARS
 from ..shared.limits import MAX_CONNECTIONS, MAX_GREETING_CONNECTIONS
-from ..shared.settings import Settings
+from ..shared.settings import SECRET_SETTINGS, Settings, variable_name
 from ..shared.version import VERSION
 from .epistemic.takeover import take_over
+from .logs import logging_to
 from .net.greeter import Lobby
 from .net.listeners import listen
 from .ownership import ensure_secret, own
 from .shard import Shard
-from .store.store import open_store
+from .store.store import Store, open_store
+from .systemd import Supervisor
 
 logger = logging.getLogger(__name__)
 
-_STRONG_SECRET_CHARS = 16
+_STANDBY_AFTER_SECS = 2  # by then a mistake in the store's URL has shown
 
 
-def serve(settings: Settings, on_ready: Callable[[], None] = lambda: None) -> None:
-    """Run until SIGTERM, SIGINT or a request to stop. This takes the whole process over."""
+def serve(
+    settings: Settings, log: logging.Handler, on_ready: Callable[[], None] = lambda: None
+) -> None:
+    """Run until SIGTERM, SIGINT or a request to stop. This takes the whole process over.
+
+    `on_ready` is called once, when the daemon listens or has become a standby.
+    """
     os.umask(0o077)
+    supervisor = Supervisor()
+    for name in SECRET_SETTINGS:  # no child process needs them
+        os.environ.pop(variable_name(name), None)
     with own(settings.data_folder):
         secret = ensure_secret(settings)
-        if len(secret) < _STRONG_SECRET_CHARS:
-            logger.warning("the secret is short enough for a token's holder to guess it")
-        _tune_process()
-        uvloop.run(_run(settings, secret, on_ready))
+        with logging_to(log, settings, secret):
+            if len(secret) < STRONG_SECRET_CHARS:
+                logger.warning("the secret is short enough for a token's holder to guess it")
+            _tune_process()
+            uvloop.run(_Life(settings, secret, supervisor, on_ready).run())
+        logger.info("stopped")
 
 
-async def _run(settings: Settings, secret: str, on_ready: Callable[[], None]) -> None:
-    shard = Shard(settings, await open_store(settings))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, shard.stopping.set)
-    try:
+class _Life:
+    def __init__(
+        self, settings: Settings, secret: str, supervisor: Supervisor, on_ready: Callable[[], None]
+    ) -> None:
+        self._settings = settings
+        self._secret = secret
+        self._supervisor = supervisor
+        self._on_ready = cache(on_ready)
+        self._signalled = asyncio.Event()
+
+    async def run(self) -> None:
+        self._supervisor.feed_watchdog()
+        _on_signal(self._signalled.set)
+        if (store := await self._open_store()) is None:
+            return
+        shard = Shard(self._settings, store)
+        _on_signal(shard.stopping.set)
+        try:
+            if not self._signalled.is_set():
+                await self._serve(shard)
+        finally:
+            self._supervisor.notify(STOPPING=1)
+            try:
+                await shard.close()
+            except StorageError as error:
+                logger.warning("no last checkpoint, which only slows the next start: %s", error)
+
+    async def _open_store(self) -> Store | None:
+        """A standby waits here for its shard's lease. None if it is stopped first."""
+        opening = asyncio.create_task(open_store(self._settings))
+        signalled = asyncio.create_task(self._signalled.wait())
+        signalled.add_done_callback(lambda _: opening.cancel())
+        await asyncio.wait([opening], timeout=_STANDBY_AFTER_SECS if self._settings.store else None)
+        if not opening.done():
+            self._announce("stands by for the shard's lease")
+            await asyncio.wait([opening])
+        signalled.cancel()
+        return None if opening.cancelled() else opening.result()
+
+    async def _serve(self, shard: Shard) -> None:
         await take_over(shard)
-        async with listen(settings, secret, Lobby(shard, secret)) as endpoints:
-            shard.listening = endpoints
-            on_ready()
-            logger.info(
-                "Epigraph %s serves %s on %s", VERSION, settings.data_folder, ", ".join(endpoints)
-            )
+        async with AsyncExitStack() as stack:
+            if self._settings.metrics_addr:
+                from .metrics import serving_metrics  # the library is slow to import
+
+                await stack.enter_async_context(serving_metrics(shard, self._settings.metrics_addr))
+            lobby = Lobby(shard, self._secret)
+            await stack.enter_async_context(listen(lobby, self._secret, self._supervisor.sockets))
+            self._announce(f"serves {self._settings.data_folder} on {', '.join(shard.listening)}")
             await shard.stopping.wait()
-    finally:
-        await shard.close()
-    logger.info("stopped")
+
+    def _announce(self, doing: str) -> None:
+        self._on_ready()
+        self._supervisor.notify(READY=1, STATUS=f"Epigraph {doing}")
+        logger.info("Epigraph %s %s", VERSION, doing)
+
+
+def _on_signal(stop: Callable[[], None]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
 
 
 def _tune_process() -> None:

@@ -11,14 +11,12 @@ from ..shared.folders import LOG_FILE
 from ..shared.limits import MIB
 from ..shared.settings import Settings
 
-LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
-
 _READY = "ready"
 _LOG_BYTES = 16 * MIB
 
 
 def serve_detached(settings: Settings) -> None:
-    """Returns once the daemon is listening, or raises the error that kept it from starting."""
+    """Returns once the daemon listens or stands by, or raises what kept it from starting."""
     from_child, to_parent = os.pipe()
     if os.fork() == 0:
         os.close(from_child)
@@ -52,10 +50,9 @@ def _become_daemon(settings: Settings, to_parent: int) -> NoReturn:
         os.closerange(to_parent + 1, os.sysconf("SC_OPEN_MAX"))
         os.chdir("/")
         handler = RotatingFileHandler(log, "a", _LOG_BYTES, 1, encoding="utf-8", delay=True)
-        logging.basicConfig(level=logging.INFO, format=LOG_FORMAT, handlers=[handler], force=True)
         from .daemon import serve
 
-        serve(settings, on_ready)
+        serve(settings, handler, on_ready)
     except Exception as error:
         if report.closed:
             logging.exception("the daemon failed")

@@ -2,13 +2,12 @@
 
 import fcntl
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..shared.errors import Conflict, StorageError
-from ..shared.folders import LOCK_FILE, SECRET_FILE, read_secret
+from ..shared.folders import LOCK_FILE, new_secret, read_secret, secret_file, write_secret
 from ..shared.settings import Settings
 
 
@@ -35,12 +34,8 @@ def own(folder: Path) -> Iterator[None]:
 
 
 def ensure_secret(settings: Settings) -> str:
-    file = settings.data_folder / SECRET_FILE
-    if not settings.auth_secret and not file.exists():
-        draft = file.with_suffix(".new")
-        with draft.open("w") as stream:
-            print(secrets.token_urlsafe(32), file=stream, flush=True)
-            os.fsync(stream.fileno())
-        # SQLite syncs the folder when it creates its files, which makes this name durable too.
-        draft.rename(file)
+    """A file that a setting names is never made: its absence is more likely a mistake."""
+    file = secret_file(settings)
+    if not (settings.auth_secret or settings.secret_file or file.exists()):
+        write_secret(file, new_secret())
     return read_secret(settings)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Awaitable
 from typing import Any
 
 from ..shared.contracts import service as ops
@@ -9,24 +10,34 @@ from ..shared.contracts.records import Written
 from ..shared.names import OPERATOR
 from ..shared.version import VERSION
 from .call import Call, handler
+from .health import Health, health_of
 from .store.chain import open_segment
 
 
 @handler
-def get_status(call: Call, request: ops.GetStatus) -> ops.Status:
+def get_status(call: Call, request: ops.GetStatus) -> ops.Status | Awaitable[ops.Status]:
+    health = health_of(call.shard)
+
+    async def after_a_probe() -> ops.Status:
+        await health.refresh()
+        return _status(call, health)
+
+    return _status(call, health) if health.is_fresh else after_a_probe()
+
+
+def _status(call: Call, health: Health) -> ops.Status:
     shard = call.shard
+    condition, problems = health.verdict()
     usage = ops.Usage(
         data_folder=str(shard.settings.data_folder),
         listening=shard.listening,
         connections=len(shard.sessions),
         graphs_in_memory=len(shard.library),
         graph_bytes=shard.library.bytes,
-        problems=[
-            str(problem) for problem in (shard.journal.failure, shard.embedder.failure) if problem
-        ],
+        problems=problems,
     )
     return ops.Status(
-        VERSION, os.getpid(), shard.started_at, usage if call.agent == OPERATOR else None
+        VERSION, os.getpid(), shard.started_at, condition, usage if call.agent == OPERATOR else None
     )
 
 

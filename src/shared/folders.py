@@ -2,17 +2,24 @@
 
 import hashlib
 import os
+import socket
 import stat
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from .errors import AuthError, InvalidRequest
+from .limits import MIB
 from .settings import Settings, variable_name
 
 MAX_SOCKET_PATH_BYTES = 103  # sun_path holds 104 bytes on macOS and 108 on Linux
+STRONG_SECRET_CHARS = 16
+LOW_DISK_BYTES = 64 * MIB  # a few write-ahead logs at their largest
 SECRET_FILE = "secret"
 LOCK_FILE = "daemon.lock"
 LOG_FILE = "daemon.log"
+UNIT_LINK = "systemd.unit"
+"""Points to the user unit that serves this folder, if one is installed."""
 
 
 def fingerprint(data_folder: Path) -> str:
@@ -39,10 +46,66 @@ def configured_socket(settings: Settings) -> Path | None:
     return Path(settings.socket) if settings.socket else None
 
 
+def owner_note(socket_path: Path) -> Path:
+    """Holds the fingerprint of the folder that was last served there, and outlives the socket."""
+    return Path(f"{socket_path}.owner")
+
+
+def answers(path: Path) -> bool:
+    """Whether something listens on a Unix socket. Raises `OSError` if that cannot be told."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        try:
+            probe.connect(str(path))
+        except (ConnectionRefusedError, FileNotFoundError):
+            return False
+        except BlockingIOError:  # its backlog is full
+            pass
+        return True
+
+
+def free_bytes(folder: Path) -> int:
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize
+
+
+def secret_file(settings: Settings) -> Path:
+    return Path(settings.secret_file or settings.data_folder / SECRET_FILE)
+
+
+def retired_keys_file(settings: Settings) -> Path:
+    """The public keys that signed receipts under earlier secrets: a hex line each, oldest first."""
+    return secret_file(settings).with_name("retired-receipt-keys")
+
+
+def new_secret() -> str:
+    import secrets
+
+    return secrets.token_urlsafe(32)
+
+
+def write_secret(file: Path, secret: str) -> None:
+    """All or nothing, and durably. A file that it replaces passes on its owner."""
+    file = file.resolve()
+    draft = file.with_name(f"{file.name}.new")
+    draft.unlink(missing_ok=True)
+    with open(draft, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as stream:
+        with suppress(FileNotFoundError):
+            os.fchown(stream.fileno(), file.stat().st_uid, -1)
+        print(secret, file=stream, flush=True)
+        os.fsync(stream.fileno())
+    draft.replace(file)
+    folder = os.open(file.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
 def read_secret(settings: Settings) -> str:
     if settings.auth_secret:
         return settings.auth_secret
-    file = settings.data_folder / SECRET_FILE
+    file = secret_file(settings)
     try:
         secret = file.read_text(encoding="utf-8-sig").strip()
     except (OSError, ValueError) as error:

@@ -10,7 +10,13 @@ import platformdirs
 
 from .errors import InvalidRequest
 
+SECRET_SETTINGS = ("auth_secret", "token", "store")
+"""Those that hold a key, or may."""
+
 _PREFIX = "graph_service_"
+_PATHS = ("socket", "secret_file", "persist_dir", "intent_policy")
+_MAX_CHECKPOINT_SECS = 366 * 24 * 3600
+_MAX_MEMORY_MB = 2**40
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -18,14 +24,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     socket: str | None = None
     tcp_addr: str | None = None
+    metrics_addr: str | None = None
     auth_secret: str | None = None
-    checkpoint_secs: Annotated[float, msgspec.Meta(ge=0)] = 300
+    secret_file: str | None = None
+    checkpoint_secs: Annotated[float, msgspec.Meta(ge=0, le=_MAX_CHECKPOINT_SECS)] = 300
     persist_on_shutdown: bool = True
     persist_dir: str | None = None
     endpoints: tuple[str, ...] = ()
     token: str | None = None
     store: str | None = None
-    memory_mb: Annotated[float, msgspec.Meta(gt=0)] = 512
+    memory_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 512
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     intent_policy: str | None = None
     epistemic_clients: Literal["none", "local", "anywhere"] = "local"
@@ -85,7 +93,7 @@ def _convert(field: str, value: Any, source: str) -> Any:
     try:
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
-        if field in ("socket", "persist_dir", "intent_policy") and isinstance(value, str):
+        if field in _PATHS and isinstance(value, str):
             value = str(Path(value).expanduser().absolute())  # a daemon leaves the current folder
         if (
             field == "embedding_model"

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import click
 
-from ...shared.errors import InvalidRequest
+from ...shared.contracts.service import Status
+from ...shared.errors import InvalidRequest, StorageError
 from ...shared.folders import LOCK_FILE
 from ...shared.settings import load_settings
 from .common import BlockingClient, command, given_options, place_options, wants_json
-from .output import plain
+from .output import plain, show
 
 
 def _refuse_decay(context: click.Context, option: click.Parameter, seconds: float) -> None:
@@ -23,7 +24,13 @@ def _refuse_decay(context: click.Context, option: click.Parameter, seconds: floa
 
 @click.command(epilog="\b\nExample: epigraph serve --tcp-addr 127.0.0.1:9100")
 @place_options
-@click.option("--tcp-addr", metavar="HOST:PORT", help="Listen on TCP too, with TLS.")
+@click.option(
+    "--tcp-addr",
+    metavar="HOST:PORT",
+    help="Listen on TCP too, with TLS. The host `tailscale` is this machine's tailnet address.",
+)
+@click.option("--metrics-addr", metavar="HOST:PORT", help="Serve Prometheus metrics over HTTP.")
+@click.option("--secret-file", metavar="FILE", help="Read the secret from this file.")
 @click.option(
     "--checkpoint-interval", "checkpoint_secs", metavar="SECONDS", help="Default 300; 0 for never."
 )
@@ -60,7 +67,7 @@ def serve(detach: bool, **flags: object) -> None:
     """Run a daemon."""
     import logging
 
-    from ...server.detaching import LOG_FORMAT, serve_detached
+    from ...server.detaching import serve_detached
 
     if flags["auth_secret"] == "":
         raise InvalidRequest(
@@ -72,19 +79,20 @@ def serve(detach: bool, **flags: object) -> None:
     else:
         from ...server.daemon import serve
 
-        logging.basicConfig(level=logging.INFO, format=LOG_FORMAT)
-        serve(settings)
+        serve(settings, logging.StreamHandler())
 
 
 @command(None, "status --json", autostart=False)
-def status(client: BlockingClient) -> object:
-    """Show each daemon's health. Starts none."""
+def status(client: BlockingClient) -> None:
+    """Show each daemon's health, and fail if one cannot write. Starts none."""
     shards = []
     for name, shard in client.status().items():
         fields = plain(shard)
         usage = fields.pop("usage") or {}
         shards.append({"shard": name, **fields, **usage})
-    return shards if wants_json() or len(shards) > 1 else shards[0]
+    show(shards if wants_json() or len(shards) > 1 else shards[0], wants_json())
+    if failing := [shard["shard"] for shard in shards if shard["health"] == "failing"]:
+        raise StorageError(f"{', '.join(failing)} cannot write: run `epigraph doctor`")
 
 
 @command(None, "stop", autostart=False)
@@ -93,10 +101,15 @@ def stop(client: BlockingClient) -> None:
     shards = client.status().values()
     client.shutdown()
     for shard in shards:
-        lock_file = Path(shard.usage.data_folder if shard.usage else "", LOCK_FILE)
-        with suppress(OSError), lock_file.open() as lock:
-            if lock.read().strip() == str(shard.pid):
-                fcntl.flock(lock, fcntl.LOCK_SH)
+        wait_for_exit(shard)
+
+
+def wait_for_exit(shard: Status) -> None:
+    """Returns at once if the daemon is on another machine."""
+    lock_file = Path(shard.usage.data_folder if shard.usage else "", LOCK_FILE)
+    with suppress(OSError), lock_file.open() as lock:
+        if lock.read().strip() == str(shard.pid):
+            fcntl.flock(lock, fcntl.LOCK_SH)
 
 
 @command(None, "checkpoint", autostart=False)

@@ -3,12 +3,20 @@
 import fcntl
 import json
 import os
-import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from ...shared.errors import Conflict, EpigraphError, StorageError, error_from_wire
-from ...shared.folders import configured_socket, default_socket, fingerprint, home_socket
+from ...shared.folders import (
+    UNIT_LINK,
+    answers,
+    configured_socket,
+    default_socket,
+    fingerprint,
+    home_socket,
+    owner_note,
+)
 from ...shared.settings import Settings, variable_name
 
 _START_LOCK_FILE = "start.lock"
@@ -24,9 +32,9 @@ def autostart_is_on() -> bool:
 
 
 def _answers(path: str) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        probe.setblocking(False)
-        return probe.connect_ex(path) == 0
+    with suppress(OSError):
+        return answers(Path(path))
+    return False
 
 
 class LocalDaemon:
@@ -36,11 +44,14 @@ class LocalDaemon:
         self._folder = settings.data_folder
         self._home = home_socket(self._folder)
         # A daemon on another folder can only be meant if the key does not come from this one.
-        meant = not settings.persist_dir and (settings.auth_secret or settings.token)
+        has_key = settings.auth_secret or settings.secret_file or settings.token
+        meant = has_key and not settings.persist_dir
         if configured := configured_socket(settings):
             # Where a start would only find the folder taken, go to the daemon that has it.
-            # A socket that exists may be another folder's, so then that daemon will not do.
-            either = settings.persist_dir or (autostart and not configured.is_socket())
+            # If the socket is or may be another folder's, that daemon will not do.
+            either = settings.persist_dir or (
+                autostart and not configured.is_socket() and not self._is_anothers(configured)
+            )
             found = [configured, self._home] if either else [configured]
         else:
             found = (
@@ -71,11 +82,28 @@ class LocalDaemon:
                 return  # another client is at it, which spares a crowd of processes
             if not any(map(_answers, {*self.sockets, str(self._home)})):
                 self._refuse_to_stand_in()
-                self._spawn()
+                if (unit := self._folder / UNIT_LINK).exists():
+                    from .systemctl import systemctl
+
+                    systemctl("start", unit.readlink().name)
+                else:
+                    self._spawn()
+
+    def _is_anothers(self, socket: Path) -> bool:
+        with suppress(OSError):
+            return owner_note(socket).read_bytes() != fingerprint(self._folder).encode()
+        return False
 
     def _refuse_to_stand_in(self) -> None:
-        """A daemon that dies leaves all its sockets behind, and the folder's own is among them."""
-        if self._settings.persist_dir or self._home.is_socket():
+        if self._settings.persist_dir:
+            return
+        if (named := configured_socket(self._settings)) and self._is_anothers(named):
+            raise ConnectionError(
+                f"{named} belongs to a daemon with another data folder than {self._folder};"
+                f" start that one again, or remove {owner_note(named)}"
+            )
+        # A daemon that dies leaves all its sockets behind, and the folder's own is among them.
+        if self._home.is_socket():
             return
         for path in self.sockets:
             if Path(path).is_socket():

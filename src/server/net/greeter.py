@@ -1,7 +1,6 @@
 """A connection until it has proved a key. It gets a few hundred bytes and a few seconds."""
 
 import asyncio
-import logging
 import os
 import socket
 from typing import TYPE_CHECKING, cast
@@ -15,6 +14,7 @@ from ...shared.framing import HEADER_BYTES, FrameReader, Seal, frame
 from ...shared.handshake import NONCE_BYTES, Challenge, Hello, Refusal, seal_for
 from ...shared.names import OPERATOR
 from ...shared.version import PROTOCOL_VERSION, VERSION
+from .. import access_log
 from ..epistemic import tokens
 from ..epistemic.connection import EpistemicConnection, error_frame
 from ..waiting import NotYet
@@ -22,8 +22,6 @@ from .session import Session
 
 if TYPE_CHECKING:
     from ..shard import Shard
-
-logger = logging.getLogger(__name__)
 
 
 class _AnyHello(msgspec.Struct, array_like=True, tag="epigraph"):
@@ -168,8 +166,8 @@ class Greeter(asyncio.Protocol):
             )
 
     def _refuse(self, error: EpigraphError, reply: bytes = b"") -> None:
-        peer = self._transport.get_extra_info("peername") or "the Unix socket"
-        logger.warning("refused a connection from %s: %s", peer, error)
+        peer = self._transport.get_extra_info("peername")
+        access_log.refused(peer[0] if isinstance(peer, tuple) else "the Unix socket", error)
         if not self._transport.is_closing():
             refusal = Refusal(error.code, str(error))
             self._transport.write(reply or frame(msgspec.msgpack.encode(refusal)))

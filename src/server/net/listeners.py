@@ -4,45 +4,82 @@ import asyncio
 import logging
 import socket
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ...shared.errors import InvalidRequest
-from ...shared.folders import configured_socket, default_socket, home_socket
-from ...shared.placement import parse_tcp_address
-from ...shared.settings import Settings
+from ...shared.folders import answers, configured_socket, default_socket, home_socket, owner_note
+from ..health import health_of
+from .binding import bound
 from .doorway import Doorway
 from .greeter import Lobby
+
+__all__ = ["answers", "listen"]
 
 logger = logging.getLogger(__name__)
 
 _BACKLOG = 4096
+_KEEP_FILE: dict[str, Any] = {"cleanup_socket": False}  # from Python 3.13, closing would unlink it
 
 
 @asynccontextmanager
-async def listen(settings: Settings, secret: str, lobby: Lobby) -> AsyncIterator[list[str]]:
-    """Yields the endpoints, the configured socket first."""
-    home, configured, default = (
-        home_socket(settings.data_folder),
-        configured_socket(settings),
-        default_socket(),
-    )
+async def listen(lobby: Lobby, secret: str, inherited: list[socket.socket]) -> AsyncIterator[None]:
+    """Keeps `shard.listening` up to date: the configured socket first, and TCP last.
+
+    Inherited sockets are systemd's. They are never removed, so clients queue there over a restart.
+    """
+    shard, settings = lobby.shard, lobby.shard.settings
+    tcp = [listener for listener in inherited if listener.family != socket.AF_UNIX]
+    unix = {Path(each.getsockname()).resolve(): each for each in inherited if each not in tcp}
     async with AsyncExitStack() as stack:
         # TCP first: once a Unix socket answers, clients take the daemon to have started.
-        tcp = [await _listen_tcp(stack, settings, secret, lobby)] if settings.tcp_addr else []
-        unix = []
-        if configured and configured.resolve() != home:
-            unix.append(await _listen_unix(stack, configured, lobby))
-        elif default and not configured:
-            try:
-                unix.append(await _listen_unix(stack, default, lobby))
-            except InvalidRequest as error:
-                logger.warning("doing without the default socket: %s", error)
-        unix.append(await _listen_unix(stack, home, lobby))
-        yield unix + tcp
+        if tcp or settings.tcp_addr:
+            from .tls import server_context  # X.509 takes 100 ms to import
+
+            doorway = Doorway(lobby, server_context(secret, settings.data_folder))
+            serve = partial(_serve_tcp, doorway, shard.listening)
+            for listener in tcp:
+                await stack.enter_async_context(serve(sock=listener))
+            if settings.tcp_addr:
+                await stack.enter_async_context(
+                    bound("--tcp-addr", settings.tcp_addr, serve, health_of(shard))
+                )
+        listeners = _unix_listeners(stack, lobby, unix)
+        shard.listening[:0] = [f"unix://{listener.getsockname()}" for listener in listeners]
+        for listener in listeners:
+            server = await asyncio.get_running_loop().create_unix_server(
+                lobby, sock=listener.dup(), backlog=_BACKLOG, **_KEEP_FILE
+            )
+            stack.callback(server.close)
+        yield
 
 
-async def _listen_unix(stack: AsyncExitStack, path: Path, lobby: Lobby) -> str:
+def _unix_listeners(
+    stack: AsyncExitStack, lobby: Lobby, inherited: dict[Path, socket.socket]
+) -> list[socket.socket]:
+    settings = lobby.shard.settings
+    listeners: dict[Path, socket.socket] = {}
+
+    def add(path: Path) -> None:
+        if (real := path.resolve()) not in listeners:
+            listeners[real] = inherited.get(real) or _bind(stack, path)
+            _leave_note(path, lobby.shard.fingerprint)
+
+    if configured := configured_socket(settings):
+        add(configured)
+    elif default := default_socket():
+        try:
+            add(default)
+        except InvalidRequest as error:
+            logger.warning("doing without the default socket: %s", error)
+    for path in (*inherited, home_socket(settings.data_folder)):
+        add(path)
+    return list(listeners.values())
+
+
+def _bind(stack: AsyncExitStack, path: Path) -> socket.socket:
     listener = stack.enter_context(socket.socket(socket.AF_UNIX))
     try:
         if path.is_socket():
@@ -57,38 +94,31 @@ async def _listen_unix(stack: AsyncExitStack, path: Path, lobby: Lobby) -> str:
             f"cannot listen on {path} ({error}): choose another --socket-path"
         ) from None
     stack.callback(path.unlink, missing_ok=True)
-    server = await asyncio.get_running_loop().create_unix_server(
-        lobby, sock=listener.dup(), backlog=_BACKLOG
+    return listener
+
+
+def _leave_note(path: Path, fingerprint: str) -> None:
+    """So that after a stop no client starts a daemon there on another folder."""
+    note = owner_note(path)
+    with suppress(OSError):  # the folder of an inherited socket may be read-only
+        note.unlink(missing_ok=True)
+        with note.open("x") as stream:  # which follows no link that another user planted
+            stream.write(fingerprint)
+
+
+@asynccontextmanager
+async def _serve_tcp(
+    doorway: Doorway, listening: list[str], *address: Any, sock: Any = None
+) -> AsyncIterator[None]:
+    server = await asyncio.get_running_loop().create_server(
+        lambda: doorway, *address, sock=sock, backlog=_BACKLOG
     )
-    stack.callback(server.close)
-    return f"unix://{path}"
-
-
-def answers(path: Path) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        probe.setblocking(False)
-        try:
-            probe.connect(str(path))
-        except ConnectionRefusedError:
-            return False
-        except BlockingIOError:  # its backlog is full
-            pass
-        return True
-
-
-async def _listen_tcp(stack: AsyncExitStack, settings: Settings, secret: str, lobby: Lobby) -> str:
-    from .tls import server_context  # X.509 takes 100 ms to import
-
-    host, port = parse_tcp_address(settings.tcp_addr or "")
-    doorway = Doorway(lobby, server_context(secret, settings.data_folder))
+    host, port = server.sockets[0].getsockname()[:2]
+    host = address[0] if address else host
+    url = f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
+    listening.append(url)
     try:
-        server = await asyncio.get_running_loop().create_server(
-            lambda: doorway, host, port, backlog=_BACKLOG
-        )
-    except OSError as error:
-        raise InvalidRequest(
-            f"cannot listen on {settings.tcp_addr} ({error}): choose another --tcp-addr"
-        ) from None
-    stack.callback(server.close)
-    bound_port = server.sockets[0].getsockname()[1]
-    return f"tcp://[{host}]:{bound_port}" if ":" in host else f"tcp://{host}:{bound_port}"
+        yield
+    finally:
+        listening.remove(url)
+        server.close()

@@ -1,12 +1,15 @@
 """Operations on a daemon, and on the caller's own connection."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from .base import Access, Name, ShardOperation, Version
 from .records import Record
+
+Condition = Literal["ok", "degraded", "failing"]
+"""A degraded daemon lacks something but takes writes. A failing one cannot write."""
 
 
 class Usage(Record):
@@ -23,6 +26,7 @@ class Status(Record):
     version: str
     pid: int
     started_at: datetime
+    health: Condition
     usage: Usage | None
     """Only the operator gets this, because it counts other agents' graphs."""
 
