@@ -5,7 +5,6 @@ and the directory, and of the grants on the graph. Neither needs the graph in me
 is the same whether or not the graph exists.
 """
 
-import logging
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -25,17 +24,18 @@ from ..shared.names import (
     parse_graph_name,
     team_name,
 )
+from . import access_log
 from .call import Call
 from .directory.model import Directory
+from .shards.holdings import Holdings
 from .store.library import Library
 from .store.store import Store
 from .waiting import NotYet
 
-logger = logging.getLogger(__name__)
-
 GRANT_PREFIX = "grant/"
 
 _CACHED_STANDINGS = 8192
+_UNCLEARED = Access.NONE - 1
 _GRANTED = {"read": Access.READ, "write": Access.WRITE}
 _HOLDERS = {Kind.AGENT: "its owner", Kind.TEAM: "the team's manager"}
 
@@ -71,14 +71,18 @@ class Gate:
     def __init__(self, store: Store, library: Library) -> None:
         self._store = store
         self._library = library
+        self.holdings = Holdings(library)
+        self._clearance = lru_cache(_CACHED_STANDINGS)(self._find_clearance)
         self.standing = lru_cache(_CACHED_STANDINGS)(self._standing)
         self.grant_keys = lru_cache(_CACHED_STANDINGS)(self._grant_keys)
 
     def admit(self, call: Call) -> None:
         """Give the call its graph, if it may have it and the graph is ready for it."""
         request = call.request
-        standing, kind = self.standing(call.agent, request.graph)
-        if standing < request.access or kind not in request.kinds:
+        clearance, kind = self._clearance(call.agent, request.graph)
+        if clearance < request.access or kind not in request.kinds:
+            if clearance == _UNCLEARED:
+                self.holdings.check_placement(call)
             self.authorize(call.agent, request)
         call.resident = resident = self._library.get(request.graph)
         if request.writes:
@@ -91,8 +95,13 @@ class Gate:
 
     def authorize(self, agent: str, request: Request[Any]) -> None:
         standing, kind = self.standing(agent, request.graph)
+        clearance, _ = self._clearance(agent, request.graph)
+        if clearance == _UNCLEARED:
+            self.holdings.check_served(request.graph)  # or its grants would not be here
         if standing < request.access and self._granted(agent, request.graph) < request.access:
             raise denial(agent, request)
+        if request.writes and (origin := self.holdings.origin(request.graph)):
+            raise denial(agent, request, f"it is a read-only mirror, so write to it at {origin}")
         if kind not in request.kinds:
             raise InvalidRequest(
                 f"{name_of(type(request))} does not apply to {request.graph!r},"
@@ -109,8 +118,14 @@ class Gate:
 
     def forget(self) -> None:
         """Call this on each change to the directory."""
+        self._clearance.cache_clear()
         self.standing.cache_clear()
         self.grant_keys.cache_clear()
+
+    def _find_clearance(self, agent: str, graph: str) -> tuple[int, Kind]:
+        """The access up to which a call needs no further check."""
+        standing, kind = self.standing(agent, graph)
+        return standing if self.holdings.is_plain(graph) else _UNCLEARED, kind
 
     def _standing(self, agent: str, graph: str) -> tuple[Access, Kind]:
         kind, owners = parse_graph_name(graph)
@@ -137,7 +152,7 @@ class Gate:
 
 def denial(agent: str, request: Request[Any], remedy: str | None = None) -> AccessDenied:
     operation = name_of(type(request))
-    logger.warning("denied %s on %r to %s", operation, request.graph, agent)
+    access_log.denied(agent, operation, request.graph)
     if request.access is Access.OPERATOR:
         return AccessDenied(f"only the operator may call {operation}: connect with the secret")
     return AccessDenied(

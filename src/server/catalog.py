@@ -1,5 +1,6 @@
 """Which graphs an agent may read, and the grants that add to them."""
 
+from functools import partial
 from itertools import chain
 
 from ..shared.contracts import graphs as ops
@@ -39,7 +40,7 @@ async def list_graphs(call: Call, request: ops.ListGraphs) -> Listing[str]:
 async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | None) -> Listing[str]:
     """From the store's index, so that no graph is loaded."""
     store, gate, after = call.shard.store, call.shard.gate, cursor or ""
-    names = [BUS]
+    names = [BUS] if await patiently(partial(gate.holdings.serves, BUS)) else []
     if call.agent == OPERATOR:
         names += await store.marked(EXISTS, prefix, after, limit)
     else:

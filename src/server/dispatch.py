@@ -7,12 +7,12 @@ to one graph run in the order in which they arrived, even when some of them had 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from types import CoroutineType
 from typing import Any
 
 from ..shared.contracts.table import name_of
-from ..shared.errors import EpigraphError, InvalidRequest, LimitExceeded
+from ..shared.errors import EpigraphError, InvalidRequest, LimitExceeded, Moved
 from ..shared.limits import MAX_RUNNING_CALLS
 from .access import Gate
 from .call import HANDLERS, Call
@@ -27,6 +27,9 @@ class Dispatcher:
         self._admit = gate.admit
         self._journal = journal
         self._waiting_writes: dict[str, deque[Call]] = {}
+        self._reads: dict[asyncio.Task[None], Call] = {}
+        self._interruptions: dict[asyncio.Task[None], Moved] = {}
+        self.calls = 0
 
     def run(self, call: Call) -> None:
         if call.caller.ending:
@@ -43,12 +46,22 @@ class Dispatcher:
             return
         except Exception as error:
             result = _reportable(call, error)
+        self.calls += 1
         if type(result) is CoroutineType:
             self._start(call, result)
         elif request.writes:
             self._journal.answer(call, result)
         else:
             call.caller.reply(call, result)
+
+    def interrupt(self, check: Callable[[Call], None]) -> None:
+        """End the running reads for which `check` raises `Moved`, with that as their answer."""
+        for task, call in self._reads.items():
+            try:
+                check(call)
+            except Moved as error:
+                self._interruptions[task] = error.with_traceback(None)
+                task.cancel()
 
     def _postpone(self, call: Call, until: Signal) -> None:
         if call.request.writes:
@@ -79,11 +92,15 @@ class Dispatcher:
         def finished(task: "asyncio.Task[None]") -> None:
             work.close()  # it has not even started if the task was cancelled at once
             tasks.pop(call.id, None)
+            self._reads.pop(task, None)
+            interruption = self._interruptions.pop(task, None)
             if task.cancelled() and not call.caller.ending:
-                call.answer(EpigraphError("the call was cancelled"))
+                call.answer(interruption or EpigraphError("the call was cancelled"))
 
-        tasks[call.id] = asyncio.create_task(self._complete(call, work))
-        tasks[call.id].add_done_callback(finished)
+        tasks[call.id] = task = asyncio.create_task(self._complete(call, work))
+        task.add_done_callback(finished)
+        if not call.request.writes:
+            self._reads[task] = call
 
     async def _complete(self, call: Call, work: Coroutine[Any, Any, object]) -> None:
         try:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 
 from .contracts.channels import ListChannels, ListRecords, ReadInbox
-from .contracts.directory import DirectoryWrite
+from .contracts.directory import DirectoryRead, DirectoryWrite
 from .contracts.graphs import ListGraphs
 from .contracts.search import OverGraphs
 from .contracts.shards import ShardMap
@@ -13,16 +13,29 @@ from .placement import Endpoint, owner, parse_endpoints
 LAST_NAME = "\U0010ffff"
 """Sorts after every graph's name, as it is not printable."""
 
-STAMP_PREFIX = "shards:"
+ON_DIRECTORY = (DirectoryRead, DirectoryWrite)
+SPANNING = (ListGraphs, ListChannels, ListRecords, ReadInbox, OverGraphs, *ON_DIRECTORY)
+"""The operations that are right only if the client knows which shards there are."""
 
-SPANNING = (ListGraphs, ListChannels, ListRecords, ReadInbox, OverGraphs, DirectoryWrite)
-"""The operations that are right only if every shard gets them."""
+_STAMP_PREFIX = "shards:"
 
 
 def stamp(endpoints: Iterable[Endpoint]) -> str:
     """Tells a daemon which shards a client takes to be all of them."""
     names = "\n".join(sorted(endpoint.name for endpoint in endpoints))
-    return STAMP_PREFIX + hashlib.sha256(names.encode()).hexdigest()[:16]
+    return _STAMP_PREFIX + hashlib.sha256(names.encode()).hexdigest()[:16]
+
+
+def add_stamp(stamp: str, cause: str | None) -> str:
+    """A stamp travels at the start of a call's cause."""
+    return stamp if cause is None else f"{stamp} {cause}"
+
+
+def split_stamp(cause: str | None) -> tuple[str | None, str | None]:
+    if cause is None or not cause.startswith(_STAMP_PREFIX):
+        return None, cause
+    found, _, rest = cause.partition(" ")
+    return found, rest or None
 
 
 class Layout:

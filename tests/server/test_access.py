@@ -52,6 +52,8 @@ NEEDS = {
     "history.purge": "full",
     "grant.set": "full",
     "grant.list": "full",
+    "mirror.extend": "operator",
+    "mirror.drop": "operator",
     "channel.direct": "read",
     "channel.leave": "read",
     "channel.acknowledge": "read",
@@ -64,6 +66,7 @@ REMOVALS = {"graph.delete", "history.purge"}  # channels take no other writes bu
 OPERATOR_ONLY = {
     *(f"agent.{verb}" for verb in ("add", "set_manager", "set_teams", "rotate", "remove")),
     *(f"team.{verb}" for verb in ("add", "set_manager", "remove")),
+    *(f"shard.{step}" for step in ("set_map", "seed", "logs", "export", "adopt", "release")),
     *("service.checkpoint", "service.shutdown"),
 }
 

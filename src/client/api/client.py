@@ -12,15 +12,18 @@ from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.settings import load_settings
 from ..net.dialer import Dialer
+from ..net.links import ShardLink
 from ..net.local import autostart_is_on
-from ..net.router import Link, Router
+from ..net.router import Router
 from .bus import Bus
 from .channels import Channels
 from .directory import Agents, Teams
 from .graph import Graph
 from .inbox import Inbox
+from .mirrors import Mirrors
 from .modes import Async, Blocking, Mode, either, run_now
 from .search import Searching
+from .shards import Shards
 from .streams import read_everywhere
 
 DEFAULT_TIMEOUT_SECS = 30
@@ -53,6 +56,8 @@ class Client(Searching[Mode]):
         self.channels: Channels[Mode] = Channels(router)
         self.inbox: Inbox[Mode] = Inbox(router)
         self.bus: Bus[Mode] = Bus(router)
+        self.shards: Shards[Mode] = Shards(router)
+        self.mirrors: Mirrors[Mode] = Mirrors(router)
 
     def graph(self, name: str) -> Graph[Mode]:
         return Graph(self._router, name)
@@ -65,8 +70,9 @@ class Client(Searching[Mode]):
     @either
     async def status(self) -> dict[str, Status]:
         """By shard."""
+        statuses = await self._router.everywhere(GetStatus())
         names = [link.endpoint.name for link in self._router.links]
-        return dict(zip(names, await self._router.everywhere(GetStatus()), strict=True))
+        return dict(zip(names, statuses, strict=True))
 
     @either
     async def checkpoint(self) -> int:
@@ -120,13 +126,17 @@ def connect(**options: Unpack[Options]) -> Client[Async]:
 
 def connect_sync(**options: Unpack[Options]) -> Client[Blocking]:
     """The same API, blocking. It may be shared between threads."""
+    return run_now(unopened_client(**options)._open())
+
+
+def unopened_client(**options: Unpack[Options]) -> Client[Blocking]:
+    """A blocking client that reaches its daemon only at its first call."""
     from ..net.blocking_link import BlockingLink
 
-    client: Client[Blocking] = Client(_router(options, BlockingLink, blocking=True))
-    return run_now(client._open())
+    return Client(_router(options, BlockingLink, blocking=True))
 
 
-def _router(options: Options, new_link: Callable[[Dialer], Link], blocking: bool) -> Router:
+def _router(options: Options, new_link: Callable[[Dialer], ShardLink], blocking: bool) -> Router:
     # A misspelt `token` must not quietly give the operator's rights.
     if unknown := options.keys() - Options.__annotations__:
         raise TypeError(

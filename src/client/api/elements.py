@@ -8,7 +8,7 @@ from ...shared.contracts.records import Edge, Node, Written
 from ...shared.errors import InvalidRequest
 from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
 from ...shared.properties import Properties, pack
-from ..net.router import Router
+from ..net.router import Link, Router
 from .batch import Given, names, packed
 from .modes import Handle, Mode, either
 from .streams import Page, Stream, listing_stream, read_page
@@ -20,7 +20,7 @@ class GraphHandle(Handle[Mode]):
     def __init__(self, router: Router, name: str) -> None:
         super().__init__(router)
         self.name = name
-        self._link = router.link_for(name)
+        self._link: Link = router.route(name)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"

@@ -20,7 +20,7 @@ class Inbox(Handle[Mode]):
     @either
     async def unread(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> list[Message]:
         """What has not been acknowledged, oldest first."""
-        return await self._collect(ReadInbox(limit=limit))
+        return await self._router.whole(lambda: self._collect(ReadInbox(limit=limit)))
 
     @either
     async def wait(
@@ -28,15 +28,19 @@ class Inbox(Handle[Mode]):
     ) -> list[Message]:
         """Unread messages that this client has not yet been handed. Empty only after `timeout`."""
         deadline = inf if timeout is None else monotonic() + timeout
-        messages = []
-        if len(self._router.links) > 1:  # a race would always favour the nearest shard
-            messages = self._hand_out(await self._collect(ReadInbox(self._seen, 0, limit)))
-        while not messages:
+
+        async def listen() -> list[Message]:
+            # A race alone would always favour the nearest shard.
+            several = len(self._router.links) > 1
+            if several and (messages := await self._collect(ReadInbox(self._seen, 0, limit))):
+                return messages
             wait = min(max(deadline - monotonic(), 0), MAX_WAIT_SECS)
-            messages = self._hand_out(await self._router.first(ReadInbox(self._seen, wait, limit)))
-            if monotonic() >= deadline:
-                break
-        return messages
+            return await self._router.first(ReadInbox(self._seen, wait, limit))
+
+        while True:
+            messages = self._hand_out(await self._router.whole(listen, deadline - monotonic()))
+            if messages or monotonic() >= deadline:
+                return messages
 
     @either
     async def acknowledge(self, messages: Message | Iterable[Message]) -> None:
@@ -52,9 +56,8 @@ class Inbox(Handle[Mode]):
                 self._seen.pop(channel, None)
 
     async def _collect(self, request: ReadInbox) -> list[Message]:
-        messages = [
-            message for shard in await self._router.everywhere(request) for message in shard
-        ]
+        shards = await self._router.gather([link.call(request) for link in self._router.links])
+        messages = [message for shard in shards for message in shard]
         return sorted(messages, key=lambda message: message.sent_at)[: request.limit]
 
     def _hand_out(self, messages: list[Message]) -> list[Message]:

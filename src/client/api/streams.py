@@ -38,7 +38,9 @@ async def read_page(
 
 
 async def read_everywhere(router: Router, request: Request[Listing[T]]) -> list[T]:
-    pages = await router.gather([read_page(link, request, None) for link in router.links])
+    pages = await router.whole(
+        lambda: router.gather([read_page(link, request, None) for link in router.links])
+    )
     return [item for page in pages for item in page]
 
 

@@ -15,12 +15,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ...shared.contracts.base import Request
+from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
-from ...shared.errors import EpigraphError, InvalidRequest
+from ...shared.errors import EpigraphError, InvalidRequest, Moved
 from ...shared.limits import MAX_CALLS_PER_FRAME, SILENCE_SECS, SLICE_BYTES
 from .async_pipe import AsyncNetwork, AsyncPipe
 from .dialer import FIRST_CALL_ID, Connected, Dialer
+from .links import Doubts, Redirect
 from .wire import (
     FAREWELL_ID,
     RESULT_DECODERS,
@@ -29,6 +30,7 @@ from .wire import (
     Outgoing,
     Wire,
     allows_resending,
+    cause_of,
     pack_call,
     unreadable,
 )
@@ -42,9 +44,13 @@ _EARLY_FLUSH_CALLS = 11  # so that the daemon works on these while the caller ma
 class _Pending(Outgoing):
     future: "asyncio.Future[Any]"
     tick: int
+    doubts: Doubts | None = None
+    follows: bool = True
 
 
 class AsyncLink:
+    redirect: Redirect
+
     def __init__(self, dialer: Dialer) -> None:
         self.endpoint = dialer.endpoint
         self._dialer = dialer
@@ -60,6 +66,7 @@ class AsyncLink:
         self._timer: asyncio.TimerHandle | None = None
         self._tick = self._heard_at = 0
         self._closed = False
+        self._redirected: set[asyncio.Future[Any]] = set()
 
     def call(self, request: Request[R], cause: str | None = None) -> "asyncio.Future[R]":
         id = self._next_id
@@ -81,13 +88,24 @@ class AsyncLink:
             self._loop.call_soon(self.drained)
         return future
 
+    def attempt(self, request: Request[R], cause: str | None, doubts: Doubts) -> Awaitable[R]:
+        id = self._next_id
+        future = self.call(request, cause)
+        if call := self._pending.get(id):
+            call.doubts, call.follows = doubts, False
+        return future
+
+    @staticmethod
+    async def sleep(seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
     @staticmethod
     async def gather(calls: Sequence[Awaitable[R]]) -> list[R | BaseException]:
         return await asyncio.gather(*calls, return_exceptions=True)
 
     @staticmethod
-    async def race(links: Sequence["AsyncLink"], request: Request[R]) -> R:
-        calls = [link.call(request) for link in links]
+    async def race(links: Sequence["AsyncLink"], request: Request[R], cause: str | None) -> R:
+        calls = [link.call(request, cause) for link in links]
         try:
             done, _ = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
             return max(done, key=lambda call: call.exception() is not None).result()
@@ -124,7 +142,7 @@ class AsyncLink:
                 except UNDECODABLE as error:
                     call.future.set_exception(unreadable(call.request, error))
             else:
-                call.future.set_exception(reply.error())
+                self._refused(call, reply.error())
         return None
 
     def drained(self) -> None:
@@ -135,6 +153,26 @@ class AsyncLink:
         self._disconnect()
         if self._pending:
             self._connecting = self._loop.create_task(self._connect(dismissed))
+
+    def _refused(self, call: _Pending, error: EpigraphError) -> None:
+        if not (type(error) is Moved and call.follows and isinstance(call.request, GraphOperation)):
+            call.future.set_exception(error)
+            return
+
+        async def follow() -> None:
+            try:
+                result = await self.redirect(self, call.request, cause_of(call), call.doubts or [])
+            except Exception as failure:  # this task has no other way to reach the caller
+                if not call.future.done():
+                    call.future.set_exception(failure)
+            else:
+                if not call.future.done():
+                    call.future.set_result(result)
+
+        task = self._loop.create_task(follow())
+        self._redirected.add(task)
+        task.add_done_callback(self._redirected.discard)
+        call.future.add_done_callback(lambda _: task.cancel())
 
     def _flush(self) -> None:
         queue = self._queue
@@ -173,6 +211,9 @@ class AsyncLink:
             if call.id in connected.applied or call.future.done():
                 self._conclude(call, connected.applied.get(call.id))
             else:
+                if self._lost and call.request.writes and call.position != UNSENT:
+                    call.doubts = [] if call.doubts is None else call.doubts
+                    call.doubts.append((self._lost.session, call.id))
                 call.position = UNSENT
                 self._queue.append(call)
         self._open, self._lost = (connected.pipe, connected.wire), None

@@ -10,15 +10,16 @@ import weakref
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from itertools import count
-from time import monotonic
-from typing import Any, TypeVar
+from time import monotonic, sleep
+from typing import Any, TypeVar, cast
 
-from ...shared.contracts.base import Request
+from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
-from ...shared.errors import EpigraphError, InvalidRequest
+from ...shared.errors import EpigraphError, InvalidRequest, Moved
 from ...shared.limits import SILENCE_SECS
 from .blocking_pipe import BlockingNetwork, BlockingPipe
 from .dialer import FIRST_CALL_ID, Connected, Dialer
+from .links import Doubts, Redirect
 from .wire import (
     FAREWELL_ID,
     RESULT_DECODERS,
@@ -40,9 +41,12 @@ class _Exchange(Outgoing):
     started: float
     connection: _Connection | None = None
     heard_at: float = 0
+    doubts: Doubts | None = None
 
 
 class BlockingLink:
+    redirect: Redirect
+
     def __init__(self, dialer: Dialer) -> None:
         self.endpoint = dialer.endpoint
         self._dialer = dialer
@@ -51,8 +55,11 @@ class BlockingLink:
         self._closed = False
         _links.add(self)
 
-    async def call(self, request: Request[R], cause: str | None = None) -> R:
+    async def call(
+        self, request: Request[R], cause: str | None = None, doubts: Doubts | None = None
+    ) -> R:
         call = self._new_call(request, cause)
+        call.doubts = doubts
         try:
             reply = await self._begin(call)
             while reply is None:
@@ -60,8 +67,19 @@ class BlockingLink:
         except BaseException:
             _hang_up(call)
             raise
-        result: R = self._conclude(call, reply)
-        return result
+        try:
+            result: R = self._conclude(call, reply)
+            return result
+        except Moved:
+            if doubts is not None or not isinstance(request, GraphOperation):
+                raise
+        return cast("R", await self.redirect(self, request, cause, call.doubts or []))
+
+    attempt = call
+
+    @staticmethod
+    async def sleep(seconds: float) -> None:
+        sleep(seconds)
 
     @staticmethod
     async def gather(calls: Sequence[Awaitable[R]]) -> list[R | BaseException]:
@@ -74,8 +92,8 @@ class BlockingLink:
         return outcomes
 
     @staticmethod
-    async def race(links: Sequence["BlockingLink"], request: Request[R]) -> R:
-        calls = {link: link._new_call(request, None) for link in links}
+    async def race(links: Sequence["BlockingLink"], request: Request[R], cause: str | None) -> R:
+        calls = {link: link._new_call(request, cause) for link in links}
         try:
             for link, call in calls.items():
                 await link._begin(call)
@@ -150,6 +168,9 @@ class BlockingLink:
         pipe.socket.settimeout(min(SILENCE_SECS, self._dialer.timeout))
         if call.id in applied:
             return Reply(call.id, None, applied.pop(call.id))
+        if lost and call.request.writes and call.position != UNSENT:
+            call.doubts = [] if call.doubts is None else call.doubts
+            call.doubts.append((lost.session, call.id))
         call.heard_at = monotonic()
         with suppress(OSError):  # listening will meet it
             pipe.send(wire.frame((call,)))

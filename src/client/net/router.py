@@ -1,39 +1,36 @@
-"""Sends each request to the shard that owns its graph, or to every shard."""
+"""Sends each request to the shard that holds its graph, or to every shard.
 
-from collections.abc import Awaitable, Callable, Sequence
-from functools import cache, lru_cache
+It starts from the client's own list of shards. When a daemon answers `Moved`, it takes that
+daemon's map in place of the list, and tries again.
+"""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Protocol, Self, TypeVar
+from typing import Any, TypeVar
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from ...shared.auth import OPERATOR_EPOCH, Credentials
 from ...shared.contracts.base import Request, ShardOperation
-from ...shared.errors import AccessDenied
+from ...shared.contracts.shards import FindWrite, GetShardMap, ShardMap
+from ...shared.errors import AccessDenied, EpigraphError, Moved, ShardUnavailable
 from ...shared.folders import configured_socket, default_socket, home_socket, read_secret
 from ...shared.names import OPERATOR, check_id
-from ...shared.placement import Endpoint, owner, parse_endpoint, parse_endpoints
+from ...shared.placement import Endpoint, parse_endpoint, parse_endpoints
 from ...shared.settings import Settings
+from .atlas import Atlas
 from .dialer import Dialer
+from .links import Doubts, Member, ShardLink
+from .links import Link as Link
 from .local import LocalDaemon
+from .wire import RESULT_DECODERS
 
 R = TypeVar("R")
 
-_CACHED_PLACEMENTS = 4096
-
-
-class Link(Protocol):
-    endpoint: Endpoint
-
-    def call(self, request: Request[R], cause: str | None = None) -> Awaitable[R]: ...
-
-    async def gather(self, calls: Sequence[Awaitable[R]]) -> list[R | BaseException]:
-        """Each call's result or error."""
-
-    async def race(self, links: Sequence[Self], request: Request[R]) -> R:
-        """The first answer to a read that is sent to each link. The others are given up."""
-
-    async def close(self) -> None: ...
+_FIRST_PAUSE_SECS = 0.005
+_MAX_PAUSE_SECS = 0.25
 
 
 class Router:
@@ -43,34 +40,55 @@ class Router:
         agent: str | None,
         timeout: float,
         autostart: bool,
-        new_link: Callable[[Dialer], Link],
+        new_link: Callable[[Dialer], ShardLink],
         blocking: bool,
     ) -> None:
         self.blocking = blocking
         # Read late, because the secret's file is made by the daemon's first start.
         self.credentials = cache(lambda: _credentials(settings, agent))
         self.agent = check_id(agent) if agent is not None else _agent_in(settings.token)
-        self.links = [
-            new_link(Dialer(endpoint, self.credentials, timeout, local))
-            for endpoint, local in _shards(settings, autostart)
-        ]
-        self.link_for = lru_cache(_CACHED_PLACEMENTS)(self._link_for)
+        self.timeout = timeout
+        local_daemons = dict(_shards(settings, autostart))
+
+        def dial(endpoint: Endpoint) -> ShardLink:
+            local = local_daemons.get(endpoint)
+            link = new_link(Dialer(endpoint, self.credentials, timeout, local))
+            link.redirect = self._redirect
+            return link
+
+        self.atlas = Atlas(list(local_daemons), dial)
+        self.route = self.atlas.route
+        first = self.links[0].link  # all links are of one kind
+        self.outcomes, self.sleep = first.gather, first.sleep
+
+    @property
+    def links(self) -> list[Member]:
+        return self.atlas.members
+
+    def link_for(self, graph: str) -> Member:
+        """The shard that holds a graph now. What is kept for long takes its `route` instead."""
+        return self.route(graph).member
 
     def call(self, request: Request[R], cause: str | None = None) -> Awaitable[R]:
-        return self.link_for(request.graph).call(request, cause)
+        return self.route(request.graph).call(request, cause)
 
     async def everywhere(self, request: ShardOperation[R], cause: str | None = None) -> list[R]:
         """Every shard is tried. If any fails so does the call: no part passes for the whole."""
-        return await self.gather([link.call(request, cause) for link in self.links])
+        return await self.whole(
+            lambda: self.gather([link.call(request, cause) for link in self.links])
+        )
 
     async def gather(self, calls: Sequence[Awaitable[R]]) -> list[R]:
         results: list[R] = []
         errors = []
-        for outcome in await self.links[0].gather(calls):
+        for outcome in await self.outcomes(calls):
             if isinstance(outcome, BaseException):
                 errors.append(outcome)
             else:
                 results.append(outcome)
+        for error in errors:
+            if isinstance(error, Moved):  # the others may come from asking the wrong shards
+                raise error
         if len(unreached := [error for error in errors if isinstance(error, ConnectionError)]) > 1:
             raise type(unreached[0])("; ".join(dict.fromkeys(map(str, unreached))))
         if errors:
@@ -78,17 +96,76 @@ class Router:
         return results
 
     async def first(self, request: ShardOperation[R]) -> R:
-        if len(self.links) == 1:
+        """The first shard's answer to a read. It may raise `Moved`."""
+        links = [member.link for member in self.links]
+        if len(links) == 1:
             return await self.links[0].call(request)
-        return await self.links[0].race(self.links, request)
+        return await links[0].race(links, request, self.links[0].stamp)
+
+    async def whole(self, attempt: Callable[[], Awaitable[R]], patience: float | None = None) -> R:
+        """Run something that asks several shards, again if the shards change under it."""
+        pauses = _pauses(self.timeout if patience is None else patience)
+        while True:
+            members = self.links
+            try:
+                result = await attempt()
+                if self.links is members:
+                    return result
+            except Moved:
+                if (pause := next(pauses, None)) is None:
+                    raise
+                await self.sleep(pause)
+                await self._consult([member.link for member in members])
 
     async def close(self) -> None:
-        for link in self.links:
-            await link.close()
+        await self.atlas.close()
 
-    def _link_for(self, graph: str) -> Link:
-        endpoints = [link.endpoint for link in self.links]
-        return self.links[endpoints.index(owner(endpoints, graph))]
+    async def _consult(self, links: list[ShardLink]) -> None:
+        """One that is out of reach is passed over: a call that needs it will say so."""
+        maps = await self.outcomes([link.call(GetShardMap()) for link in links])
+        for link, map in zip(links, maps, strict=True):
+            if isinstance(map, ShardMap):
+                self.atlas.learn(link, map)
+
+    async def _redirect(
+        self, link: ShardLink, request: Request[Any], cause: str | None, doubts: Doubts
+    ) -> Any:
+        pauses = _pauses(self.timeout)
+        try:
+            while True:
+                await self._consult([link])
+                link = self.link_for(request.graph).link
+                try:
+                    # The old shard said that it had no such write, but its log may have left.
+                    if doubts and (result := await _find_write(link, request, doubts)):
+                        return RESULT_DECODERS[type(request)](Raw(result))
+                    doubts.clear()
+                    return await link.attempt(request, cause, doubts)
+                except Moved:
+                    if (pause := next(pauses, None)) is None:
+                        raise
+                    await self.sleep(pause)
+        except EpigraphError as error:
+            if doubts and isinstance(error, Moved | ShardUnavailable):
+                raise ShardUnavailable(f"{error}; the write may have been applied") from None
+            raise
+
+
+async def _find_write(link: ShardLink, request: Request[Any], doubts: Doubts) -> bytes | None:
+    try:
+        return await link.attempt(FindWrite(request.graph, doubts), None, [])
+    except AccessDenied:  # as for one who has yet to join a channel
+        return None
+
+
+def _pauses(patience: float) -> Iterator[float]:
+    """None at first, since a new map is usually all that it takes."""
+    yield from (0, 0)
+    pause = _FIRST_PAUSE_SECS
+    while patience > 0:
+        yield pause
+        patience -= pause
+        pause = min(2 * pause, _MAX_PAUSE_SECS)
 
 
 def _agent_in(token: str | None) -> str:

@@ -37,6 +37,12 @@ class Reply(msgspec.Struct, array_like=True, gc=False):
         return error_from_wire(self.error_code or "", msgspec.msgpack.decode(self.value, type=str))
 
 
+class _Envelope(msgspec.Struct, array_like=True):
+    id: int
+    request: msgspec.Raw
+    cause: str | None = None
+
+
 class _ResultDecoders(dict[type[Request[Any]], Callable[[msgspec.Raw], Any]]):
     def __missing__(self, operation: type[Request[Any]]) -> Callable[[msgspec.Raw], Any]:
         decode = self[operation] = msgspec.msgpack.Decoder(result_type(operation)).decode
@@ -65,6 +71,10 @@ def pack_call(id: int, request: Request[Any], cause: str | None) -> msgspec.Raw:
             f"a request of {len(packed)} bytes is past the limit of {MAX_CALL_BYTES}"
         )
     return msgspec.Raw(packed)
+
+
+def cause_of(call: Outgoing) -> str | None:
+    return msgspec.msgpack.decode(call.packed, type=_Envelope).cause
 
 
 class Wire:

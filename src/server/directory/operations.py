@@ -7,6 +7,7 @@ from ...shared.contracts import directory as ops
 from ...shared.contracts.events import Change, DropEdge, PutEdge, PutNode
 from ...shared.contracts.records import Listing, Written
 from ...shared.errors import Conflict, LimitExceeded
+from ...shared.layout import split_stamp
 from ...shared.limits import MAX_MANAGER_LEVELS
 from ...shared.names import OPERATOR, agent_name, check_id, team_name
 from ...shared.properties import pack
@@ -142,6 +143,7 @@ def remove_team(call: Call, request: ops.RemoveTeam) -> Written:
 
 
 def _write(call: Call, *changes: Iterable[Change]) -> Written:
+    _, call.cause = split_stamp(call.cause)
     written = call.write(list(chain(*changes)))
     if written.changed:
         call.shard.gate.forget()

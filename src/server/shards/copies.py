@@ -16,7 +16,7 @@ from ..store import chain
 from ..store.loading import replay
 from ..store.resident import Resident
 from ..waiting import patiently
-from .service import mirror_mark
+from .holdings import mirror_mark
 
 if TYPE_CHECKING:
     from ..shard import Shard
@@ -25,7 +25,7 @@ _EVENTS_PER_TURN = 128
 
 
 async def read_page(shard: "Shard", name: str, after: int) -> LogPage:
-    origin = await patiently(partial(shard.shards.origin, name))
+    origin = await patiently(partial(shard.gate.holdings.origin, name))
     version = (await patiently(partial(shard.library.committed, name))).graph.version
     if after > version:
         raise Conflict(f"the copy of {name!r} is at version {after}, past the original's {version}")
@@ -57,10 +57,10 @@ async def erase(call: Call, name: str) -> None:
 
 
 async def _set_origin(call: Call, name: str, origin: str | None) -> None:
-    shards = call.shard.shards
-    if await patiently(partial(shards.origin, name)) != origin:
+    holdings = call.shard.gate.holdings
+    if await patiently(partial(holdings.origin, name)) != origin:
         async with call.shard.library.frozen(DIRECTORY) as directory:
-            await shards.record(call, directory, [mirror_mark(name, origin)])
+            await call.shard.shards.record(call, directory, [mirror_mark(name, origin)])
 
 
 async def _open(resident: Resident, rows: list[LogRow]) -> list[chain.Stored]:

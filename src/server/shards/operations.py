@@ -14,7 +14,7 @@ from ...shared.contracts import shards as ops
 from ...shared.contracts.events import PutNode
 from ...shared.contracts.feeds import Feed
 from ...shared.contracts.records import Listing, Written
-from ...shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
+from ...shared.errors import Conflict, InvalidRequest, NotFound
 from ...shared.layout import Layout, furthest
 from ...shared.limits import SLICE_BYTES
 from ...shared.names import DIRECTORY, parse_graph_name
@@ -27,14 +27,14 @@ from ..store.chain import open_segment
 from ..store.resident import Resident
 from ..waiting import patiently
 from . import copies
-from .service import map_mark
+from .holdings import map_mark
 
 T = TypeVar("T")
 
 
 @handler
 def get_map(call: Call, request: ops.GetShardMap) -> ops.ShardMap | None:
-    layout = call.shard.shards.layout()
+    layout = call.shard.gate.holdings.layout()
     return layout.map if layout else None
 
 
@@ -46,13 +46,15 @@ async def set_map(call: Call, request: ops.SetShardMap) -> None:
 async def _set_map(call: Call, offered: ops.ShardMap) -> None:
     shard = call.shard
     async with shard.library.frozen(DIRECTORY) as directory:
-        held = shard.shards.layout()
+        held = shard.gate.holdings.layout()
         merged = _merge(held.map, offered) if held else offered
         await shard.shards.record(call, directory, [map_mark(merged)])
-        shard.dispatcher.interrupt(shard.shards.check_placement)
+        shard.dispatcher.interrupt(shard.gate.holdings.check_placement)
     # A write that passed the gate before the change may still be planning, or committing.
     for resident in shard.library:
-        if resident.busy and not await patiently(partial(shard.shards.serves, resident.name)):
+        if resident.busy and not await patiently(
+            partial(shard.gate.holdings.serves, resident.name)
+        ):
             async with shard.library.frozen(resident.name):
                 pass
 
@@ -78,7 +80,7 @@ def _merge(held: ops.ShardMap, offered: ops.ShardMap) -> ops.ShardMap:
 async def seed(call: Call, request: ops.SeedDirectory) -> None:
     async def work() -> None:
         async with call.frozen():
-            layout = call.shard.shards.layout()
+            layout = call.shard.gate.holdings.layout()
             if not (layout and layout.map.joining):
                 raise Conflict("only a shard that is joining takes another's directory")
             await call.shard.shards.record(call, call.resident, [*request.changes])
@@ -105,15 +107,15 @@ async def export(call: Call, request: ops.ExportLog) -> ops.LogPage:
 
 @handler
 async def adopt(call: Call, request: ops.AdoptLog) -> int | None:
-    shards, name = call.shard.shards, request.name
+    holdings, name = call.shard.gate.holdings, request.name
     parse_graph_name(name)
 
     def check(_: Resident) -> None:
-        layout = shards.layout()
-        if not layout or shards.serves(name) or owner(layout.after, name).name != layout.map.name:
+        layout = holdings.layout()
+        if not layout or holdings.serves(name) or owner(layout.after, name).name != layout.map.name:
             raise Conflict(f"graph {name!r} is not on its way to this shard")
 
-    if await patiently(lambda: shards.layout() and shards.serves(name)):
+    if await patiently(lambda: holdings.layout() and holdings.serves(name)):
         return None
     return await _to_the_end(call, copies.extend(call, name, request.shipment, check))
 
@@ -121,21 +123,20 @@ async def adopt(call: Call, request: ops.AdoptLog) -> int | None:
 @handler
 async def release(call: Call, request: ops.ReleaseGraph) -> None:
     parse_graph_name(request.name)
-    if await patiently(partial(call.shard.shards.serves, request.name)):
+    if await patiently(partial(call.shard.gate.holdings.serves, request.name)):
         raise Conflict(f"graph {request.name!r} has not moved: this shard still serves it")
     await _to_the_end(call, copies.erase(call, request.name))
 
 
 @handler
 async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
-    after, result = 0, None
+    after, result, attempts = 0, None, {*request.attempts}
     while segments := await call.shard.store.segments(request.graph, after, SLICE_BYTES):
         for segment in segments:
-            if any(session in segment.body for session in request.sessions):
+            if any(session in segment.body for session, _ in request.attempts):
                 # A large batch is several events, and its result is the last one's.
                 for event in (stored.event for stored in open_segment(segment)):
-                    ours = (event.actor, event.call) == (call.agent, request.call)
-                    if ours and event.session in request.sessions:
+                    if event.actor == call.agent and (event.session, event.call) in attempts:
                         written = Written(event.version, True)
                         result = pack(written if event.result is None else event.result)
                 await asyncio.sleep(0)
@@ -147,7 +148,7 @@ async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
 async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
     async def read(after: int) -> Feed[ops.LogPage]:
         if history_begins_after(call):
-            raise AccessDenied(
+            raise Conflict(
                 f"{request.graph!r} was deleted and made again, and a grant does not cover its"
                 " earlier history, which a mirror needs: use the token of its owner"
             )
@@ -160,13 +161,13 @@ async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
 
 @handler
 async def extend_mirror(call: Call, request: ops.ExtendMirror) -> int:
-    shards, name = call.shard.shards, request.graph
+    holdings, name = call.shard.gate.holdings, request.graph
     if not request.shipment.origin:
         raise InvalidRequest("a mirror needs an origin")
 
     def check(resident: Resident) -> None:
-        shards.check_served(name)
-        if resident.graph.version and shards.origin(name) is None:
+        holdings.check_served(name)
+        if resident.graph.version and holdings.origin(name) is None:
             raise Conflict(f"graph {name!r} has a history here, which a mirror would replace")
 
     return await _to_the_end(call, copies.extend(call, name, request.shipment, check))
@@ -174,7 +175,7 @@ async def extend_mirror(call: Call, request: ops.ExtendMirror) -> int:
 
 @handler
 async def drop_mirror(call: Call, request: ops.DropMirror) -> None:
-    if await patiently(partial(call.shard.shards.origin, request.graph)) is None:
+    if await patiently(partial(call.shard.gate.holdings.origin, request.graph)) is None:
         raise NotFound(f"graph {request.graph!r} is not a mirror")
     await _to_the_end(call, copies.erase(call, request.graph))
 

@@ -15,6 +15,7 @@ from .feeds import Poll
 from .records import Listing, Record
 
 MAX_SHARDS = 256  # placing a graph takes a hash for each
+MAX_ATTEMPTS = 1024  # connections that one write can have lost
 
 Endpoints = Annotated[list[str], Meta(min_length=1, max_length=MAX_SHARDS)]
 
@@ -73,8 +74,8 @@ class FindWrite(GraphOperation[bytes | None], tag="session.find_write"):
 
     access = Access.READ
 
-    sessions: Annotated[list[bytes], Meta(max_length=1024)]
-    call: int
+    attempts: Annotated[list[tuple[bytes, int]], Meta(max_length=MAX_ATTEMPTS)]
+    """Each session in which it went unanswered, with its id there."""
 
 
 class MoveStep(ShardOperation[Result_co]):

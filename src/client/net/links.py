@@ -1,0 +1,66 @@
+"""What the router needs of a connection to one shard, and what it hands out in its place."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+from ...shared.contracts.base import Request
+from ...shared.layout import SPANNING, add_stamp
+from ...shared.placement import Endpoint
+
+R = TypeVar("R")
+
+Doubts = list[tuple[bytes, int]]
+"""The sessions that were lost while a write was unanswered, each with the write's id there."""
+
+Redirect = Callable[["ShardLink", Request[Any], str | None, Doubts], Awaitable[Any]]
+"""Sees to a call on a graph that the link's shard no longer holds."""
+
+
+class Link(Protocol):
+    def call(self, request: Request[R], cause: str | None = None) -> Awaitable[R]: ...
+
+
+class ShardLink(Link, Protocol):
+    endpoint: Endpoint
+    redirect: Redirect
+
+    def attempt(self, request: Request[R], cause: str | None, doubts: Doubts) -> Awaitable[R]:
+        """As `call`, but it raises `Moved`, and adds to `doubts`."""
+
+    async def gather(self, calls: Sequence[Awaitable[R]]) -> list[R | BaseException]:
+        """Each call's result or error."""
+
+    async def race(self, links: Sequence[Self], request: Request[R], cause: str | None) -> R:
+        """The first answer to a read that is sent to each link. The others are given up."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+class Member:
+    """One of a list of shards. It tells its daemon which list, where the answer depends on it."""
+
+    def __init__(self, endpoint: Endpoint, link: ShardLink, stamp: str) -> None:
+        self.endpoint = endpoint
+        self.link = link
+        self.stamp = stamp
+
+    def call(self, request: Request[R], cause: str | None = None) -> Awaitable[R]:
+        if isinstance(request, SPANNING):
+            cause = add_stamp(self.stamp, cause)
+        return self.link.call(request, cause)
+
+
+class Route:
+    """Leads to a graph, wherever it moves. Its `call` is the link's own, so it costs nothing."""
+
+    __slots__ = ("__weakref__", "call", "member")
+
+    if TYPE_CHECKING:
+
+        def call(self, request: Request[R], cause: str | None = None) -> Awaitable[R]: ...
+
+    def lead_to(self, member: Member) -> None:
+        self.member = member
+        self.call = member.link.call  # type: ignore[method-assign]
