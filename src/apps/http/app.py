@@ -21,7 +21,7 @@ from .feeds import FEEDS
 from .guard import Guard
 from .intent import INTENT
 from .openapi import document
-from .operations import WITHHELD, operation_endpoints
+from .operations import operation_endpoints, why_withheld
 from .pool import Caller, Pool
 from .replies import Problem, refusal, reply
 
@@ -74,8 +74,8 @@ async def _operate(request: Request) -> Response:
     name = request.path_params.pop("name")
     if operation := _OPERATIONS.get(PREFIX + name):
         return await operation.respond(request)
-    if name in WITHHELD:
-        raise NotFound(f"{name} is not offered over HTTP: {WITHHELD[name]}")
+    if why := why_withheld(name):
+        raise NotFound(f"{name[:80]!r} is not offered over HTTP: {why}")
     raise NotFound(f"unknown operation {name[:80]!r}: {describe.path} lists them")
 
 

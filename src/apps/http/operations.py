@@ -1,23 +1,26 @@
 """An endpoint for each operation of the table, from its declaration alone."""
 
 import inspect
+from fnmatch import fnmatchcase
 from typing import Any, get_args, get_origin
 
+from ...client.api.directory import change_directory
 from ...client.api.streams import read_everywhere
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.directory import DirectoryRead, DirectoryWrite
 from ...shared.contracts.records import Listing
 from ...shared.contracts.table import OPERATIONS, name_of, result_type
 from ...shared.limits import DEFAULT_PAGE_ITEMS
-from ...shared.names import TOPICS, Kind
+from ...shared.names import DIRECTORY, TOPICS, Kind
 from .composed import COMPOSED, PREFIX
 from .endpoints import Endpoint, body_of
 from .forms import form_of
 from .pool import Caller
 
-WITHHELD = {
-    "session.cancel": "hang up instead",
-    "session.resume": "the gateway resumes its own connections",
+_WITHHELD = {
+    "session.*": "the gateway keeps its own sessions, and hanging up cancels a call",
+    "shard.*": "these are the steps of moving graphs, which the command line takes in order",
+    "mirror.*": "these carry a log as it is stored, from one daemon to another",
     "service.shutdown": "the gateway could not start the daemon again, so use `epigraph stop`",
     "search.statistics": "search.query takes this step itself",
     "search.await_vectors": "give `wait` to search.query",
@@ -25,26 +28,32 @@ WITHHELD = {
 }
 
 
+def why_withheld(name: str) -> str | None:
+    return next((why for names, why in _WITHHELD.items() if fnmatchcase(name, names)), None)
+
+
 def operation_endpoints() -> list[Endpoint]:
     composed = {endpoint.path: endpoint for endpoint in COMPOSED}
     return [
         composed.get(PREFIX + name) or _derive(operation)
         for name, operation in OPERATIONS.items()
-        if name not in WITHHELD
+        if not why_withheld(name)
     ]
 
 
 def _derive(operation: type[Request[Any]]) -> Endpoint:
     result, description = result_type(operation), inspect.cleandoc(operation.__doc__ or "")
-    if issubclass(operation, GraphOperation | DirectoryRead):
+    if issubclass(operation, GraphOperation):
         send = _to_owner
+    elif issubclass(operation, DirectoryRead):
+        send = _to_any_directory
     elif issubclass(operation, DirectoryWrite):
         send = _to_directories
     elif get_origin(result) is Listing:
-        send, result = _list_everywhere, list[get_args(result)[0]]  # type: ignore[misc,valid-type]
+        send, result = _list_everywhere, list[get_args(result)[0]]  # type: ignore[misc]
         description += " All of them, from every shard."
     else:
-        send, result = _ask_everywhere, dict[str, result]
+        send, result = _ask_everywhere, dict[str, result]  # type: ignore[valid-type]
         description += " The result is by shard."
     form = form_of(operation)
     settled: dict[str, Any] = {}
@@ -70,8 +79,12 @@ async def _to_owner(caller: Caller, request: Any, cause: str | None) -> Any:
     return await caller.router.call(request, cause)
 
 
+async def _to_any_directory(caller: Caller, request: Any, cause: str | None) -> Any:
+    return await caller.router.whole(lambda: caller.router.link_for(DIRECTORY).call(request))
+
+
 async def _to_directories(caller: Caller, request: Any, cause: str | None) -> Any:
-    return max(await caller.router.everywhere(request, cause), key=lambda shard: shard.changed)
+    return await change_directory(caller.router, request, cause)
 
 
 async def _list_everywhere(caller: Caller, request: Any, cause: str | None) -> Any:
@@ -79,5 +92,6 @@ async def _list_everywhere(caller: Caller, request: Any, cause: str | None) -> A
 
 
 async def _ask_everywhere(caller: Caller, request: Any, cause: str | None) -> Any:
-    shards = [link.endpoint.name for link in caller.router.links]
-    return dict(zip(shards, await caller.router.everywhere(request, cause), strict=True))
+    results = await caller.router.everywhere(request, cause)
+    shards = (link.endpoint.name for link in caller.router.links)  # the call may have changed them
+    return dict(zip(shards, results, strict=True))

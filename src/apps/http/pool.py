@@ -42,7 +42,7 @@ class Caller:
 
     async def prove(self) -> None:
         """Any one shard will do, so that one being down does not bar the way to the others."""
-        await self.router.first(GetStatus())
+        await self.router.whole(lambda: self.router.first(GetStatus()))
 
 
 class Pool:
@@ -54,7 +54,8 @@ class Pool:
     @asynccontextmanager
     async def lend(self, token: str) -> AsyncIterator[Caller]:
         credentials = Credentials.from_token(token)
-        caller = self._callers.get(credentials) or await self._admit(credentials)
+        while (caller := self._callers.get(credentials)) is None:
+            await self._admit(credentials)
         self._callers.move_to_end(credentials)
         caller.requests += 1
         try:
@@ -70,21 +71,20 @@ class Pool:
         while self._callers:
             await self._callers.popitem()[1].router.close()
 
-    async def _admit(self, credentials: Credentials) -> Caller:
+    async def _admit(self, credentials: Credentials) -> None:
         caller = Caller(replace(self._settings, token=credentials.token))
+        spare: Caller | None = caller
         try:
             await caller.prove()
             if credentials not in self._callers:  # another request may have been quicker
-                await self._make_room()
-            return self._callers.setdefault(credentials, caller)
+                spare = self._evict() if len(self._callers) >= self._size else None
+                self._callers[credentials] = caller
         finally:
-            if self._callers.get(credentials) is not caller:
-                await caller.router.close()
+            if spare:
+                await spare.router.close()
 
-    async def _make_room(self) -> None:
-        if len(self._callers) < self._size:
-            return
-        idle = next((key for key, caller in self._callers.items() if not caller.requests), None)
-        if idle is None:
-            raise Unavailable(f"the gateway serves at most {self._size} tokens at once: try again")
-        await self._callers.pop(idle).router.close()
+    def _evict(self) -> Caller:
+        for credentials, caller in self._callers.items():
+            if not caller.requests:
+                return self._callers.pop(credentials)
+        raise Unavailable(f"the gateway serves at most {self._size} tokens at once: try again")

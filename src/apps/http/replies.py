@@ -31,6 +31,7 @@ STATUSES: dict[type[errors.EpigraphError], int] = {
     errors.LimitExceeded: 413,
     errors.StorageError: 500,
     errors.ShardUnavailable: 503,
+    errors.Moved: 503,
     Unavailable: 503,
 }
 

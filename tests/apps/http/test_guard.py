@@ -1,5 +1,6 @@
 """Who may call, from where, and with how much."""
 
+import asyncio
 import socket
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from epigraph.apps.http.app import make_app
 from epigraph.apps.http.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from epigraph.apps.http.pool import Pool
 from epigraph.apps.http.replies import Unavailable
@@ -98,6 +100,12 @@ def test_nesting_is_limited(gateway, levels, status):
     assert gateway.operator.post("/ops/node.add", content=body).status_code == status
 
 
+@pytest.mark.parametrize("levels", [65, 900, 100_000])
+def test_nesting_is_limited_in_an_intent_nodes_attributes(gateway, levels):
+    body = f'{{"node_type": "task", "attributes": {"[" * levels + "]" * levels}}}'
+    assert gateway.operator.post("/nodes?graph=nested", content=body).status_code == 413
+
+
 @pytest.mark.parametrize(
     ("method", "path", "body", "status"),
     [
@@ -131,6 +139,21 @@ async def test_the_pool_closes_only_idle_clients_and_only_for_good_tokens(gatewa
         await busy.prove()
         with pytest.raises(InvalidRequest, match="closed"):
             await idle.prove()
+
+
+async def test_hanging_up_ends_a_wait(gateway, shared_daemon):
+    pool, sent = Pool(Settings(endpoints=(shared_daemon.endpoint,))), asyncio.Queue()
+    headers = [
+        (b"host", b"localhost"),
+        (b"authorization", b"Bearer " + gateway.agent().token.encode()),
+    ]
+    scope = {"type": "http", "method": "POST", "path": "/ops/inbox.read", "query_string": b""}
+    received = asyncio.Queue()
+    received.put_nowait({"type": "http.request", "body": b'{"wait": 60}'})
+    received.put_nowait({"type": "http.disconnect"})
+    await make_app(pool, [], asyncio.Event())(scope | {"headers": headers}, received.get, sent.put)
+    await pool.close()
+    assert sent.empty()
 
 
 def test_the_command_prints_the_operators_token(gateway, shared_daemon):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from epigraph.apps.http.operations import WITHHELD
+from epigraph.apps.http.operations import why_withheld
 from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.placement import owner, parse_endpoints
 
@@ -12,7 +12,7 @@ from epigraph.shared.placement import owner, parse_endpoints
 def test_each_operation_is_documented_or_withheld_with_a_reason(gateway):
     paths = gateway.operator.get("/openapi.json").json()["paths"]
     offered = {path.removeprefix("/ops/") for path in paths if path.startswith("/ops/")}
-    assert sorted([*offered, *WITHHELD]) == sorted(OPERATIONS)
+    assert sorted([*offered, *filter(why_withheld, OPERATIONS)]) == sorted(OPERATIONS)
     status, message = gateway.operator.refused("service.shutdown")
     assert status == 404
     assert "epigraph stop" in message
@@ -120,6 +120,7 @@ def test_several_shards_give_the_whole_or_an_error(start_daemon, start_gateway):
     assert {hit["graph"] for hit in hits} == set(channels)
     sources = other.op("context.gather", query="port", mode="keywords")["sources"]
     assert {source["graph"] for source in sources} == set(channels)
+    assert one.op("agent.get", id=one.id)["teams"] == ["core"]
     assert list(other.op("service.status")) == ["s0", "s1"]
 
     daemons[0].kill()
