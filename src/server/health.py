@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from .shard import Shard
 
 _FRESH_SECS = 1
-_STUCK_SECS = 5
+_HUNG_SECS = 5
 _PROBE_BYTES = MIB
+_HUNG = "a write has hung for seconds: check the disk or database that holds the store"
 
 
 class Health:
@@ -33,6 +34,7 @@ class Health:
         self._probe: asyncio.Task[None] | None = None
         self._probed_at = -inf
         self._disk_fault: str | None = None
+        self._is_hung = False
 
     @property
     def is_fresh(self) -> bool:
@@ -43,22 +45,19 @@ class Health:
             return
         if self._probe is None:
             self._probe, self._probed_at = asyncio.create_task(self._run_probe()), monotonic()
-        await asyncio.wait([self._probe], timeout=self._probed_at + _STUCK_SECS - monotonic())
+        probe = self._probe
+        await asyncio.wait([probe], timeout=self._probed_at + _HUNG_SECS - monotonic())
+        self._is_hung = not probe.done()
 
     def verdict(self) -> tuple[Condition, list[str]]:
         """As of the last `refresh`, with the reasons."""
         shard = self._shard
-        faults = [shard.journal.failure, self._stuck()]
+        faults = [shard.journal.failure, _HUNG if self._is_hung else None]
         wants = [self._low_disk(), shard.embedder.failure, *self.lacking.values()]
         # With the log in PostgreSQL, writes do not need the data folder.
         (wants if shard.settings.store else faults).append(self._disk_fault)
         problems = [str(problem) for problem in (*faults, *wants) if problem]
         return ("failing" if any(faults) else "degraded" if problems else "ok"), problems
-
-    def _stuck(self) -> str | None:
-        if self._probe is None or monotonic() - self._probed_at < _STUCK_SECS - _FRESH_SECS:
-            return None
-        return "a write has hung for seconds: check the disk or database that holds the store"
 
     def _low_disk(self) -> str | None:
         if self.free_bytes is None or self.free_bytes >= LOW_DISK_BYTES:
@@ -77,7 +76,7 @@ class Health:
         else:
             self._disk_fault = None
         finally:
-            self._probe = None
+            self._probe, self._is_hung = None, False
 
 
 @cache

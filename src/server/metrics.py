@@ -132,6 +132,7 @@ class _ShardCollector(Collector):
             states.add_metric([state], state == condition)
         yield states
         for name, meaning, count in (
+            ("calls", "Calls run", shard.dispatcher.calls),
             ("events", "Events committed", self._events),
             ("denials", "Calls denied to a known agent", access_log.counts["denied"]),
             ("refusals", "Connections refused", access_log.counts["refused"]),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .errors import AuthError, InvalidRequest
 from .limits import MIB
+from .placement import parse_endpoints
 from .settings import Settings, variable_name
 
 MAX_SOCKET_PATH_BYTES = 103  # sun_path holds 104 bytes on macOS and 108 on Linux
@@ -44,6 +45,12 @@ def default_socket() -> Path | None:
 
 def configured_socket(settings: Settings) -> Path | None:
     return Path(settings.socket) if settings.socket else None
+
+
+def listed_sockets(settings: Settings) -> list[Path]:
+    """Those of the endpoints that are on this machine."""
+    addresses = (endpoint.address for endpoint in parse_endpoints(settings.endpoints))
+    return [Path(address) for address in addresses if isinstance(address, str)]
 
 
 def owner_note(socket_path: Path) -> Path:

@@ -71,6 +71,11 @@ def load_settings(**flags: Any) -> Settings:
     return Settings(**values)
 
 
+def config_holds_secrets() -> bool:
+    configured = _read_config(config_file())
+    return any(configured.get(_PREFIX + field) for field in SECRET_SETTINGS)
+
+
 def _read_config(file: Path) -> dict[str, Any]:
     try:
         config = json.loads(file.read_bytes().strip() or b"{}")

@@ -53,6 +53,9 @@ def test_paths_do_not_depend_on_a_later_current_folder(tmp_path, monkeypatch):
     [
         ('{"graph_service_sockt": "/a"}', "unknown setting 'graph_service_sockt'"),
         ('{"graph_service_memory_mb": "lots"}', "bad value for graph_service_memory_mb"),
+        ('{"graph_service_memory_mb": Infinity}', "bad value for graph_service_memory_mb"),
+        ('{"graph_service_memory_mb": "nan"}', "bad value for graph_service_memory_mb"),
+        ('{"graph_service_checkpoint_secs": "inf"}', "bad value for graph_service_checkpoint_secs"),
         ('{"graph_service_checkpoint_secs": -1}', "bad value for graph_service_checkpoint_secs"),
         ('{\n"graph_service_memory_mb" 1}', "line 2"),
         ("[]", "one JSON object"),

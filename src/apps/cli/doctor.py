@@ -1,5 +1,27 @@
-"""Commands."""
+"""The command that finds what is wrong with a setup."""
 
 import click
 
-doctor = click.Command("doctor")
+from ...shared.errors import Conflict
+from ...shared.settings import load_settings
+from ..diagnosis.daemons import check_daemons
+from ..diagnosis.machine import check_machine
+from .common import common_options, given_options, wants_json
+from .output import safe, show
+
+
+@click.command(epilog="\b\nExample: epigraph doctor")
+@common_options
+def doctor() -> None:
+    """Check the secret, sockets, permissions, disk, shards and model. Changes nothing."""
+    options = given_options()
+    agent = options.pop("agent", None)
+    settings = load_settings(**options)
+    findings = [*check_machine(settings), *check_daemons(settings, agent)]
+    if wants_json():
+        show(findings, True)
+    else:
+        lines = (f"{each.check}: {safe(each.problem)}\n  {safe(each.remedy)}" for each in findings)
+        click.echo("\n".join(lines) or "Found nothing wrong.")
+    if findings:
+        raise Conflict(f"problems found: {len(findings)}")

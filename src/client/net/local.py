@@ -68,6 +68,9 @@ class LocalDaemon:
                 path for path in self.sockets if path != str(self._home)
             ] or self.sockets
 
+    def is_running(self) -> bool:
+        return any(map(_answers, self.sockets))
+
     def start(self) -> None:
         """Returns once a daemon owns the folder. Raises the daemon's own error if none can."""
         try:
@@ -80,14 +83,17 @@ class LocalDaemon:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return  # another client is at it, which spares a crowd of processes
-            if not any(map(_answers, {*self.sockets, str(self._home)})):
-                self._refuse_to_stand_in()
-                if (unit := self._folder / UNIT_LINK).exists():
-                    from .systemctl import systemctl
+            if self.is_running():
+                return
+            self._refuse_to_stand_in()
+            if _answers(str(self._home)):
+                return
+            if (unit := self._folder / UNIT_LINK).exists():
+                from .systemctl import systemctl
 
-                    systemctl("start", unit.readlink().name)
-                else:
-                    self._spawn()
+                systemctl("start", unit.readlink().name)
+            else:
+                self._spawn()
 
     def _is_anothers(self, socket: Path) -> bool:
         with suppress(OSError):

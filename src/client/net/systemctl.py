@@ -28,6 +28,5 @@ def systemctl(*arguments: str) -> None:
             return
         cause = " ".join(done.stderr.split())
     raise EpigraphError(
-        f"`{' '.join(command)}` failed ({cause}): see `journalctl --user -u epigraph`,"
-        " or do without systemd after `epigraph service uninstall`"
+        f"`{' '.join(command)}` failed ({cause}): see `journalctl --user -u epigraph`"
     )

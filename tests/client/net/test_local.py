@@ -18,7 +18,7 @@ import pytest
 import epigraph
 from epigraph import InvalidRequest, ShardUnavailable
 from epigraph.client.net import dialer
-from epigraph.shared.folders import LOCK_FILE, home_socket
+from epigraph.shared.folders import LOCK_FILE, home_socket, owner_note
 from tests.support.daemons import COMMAND, SECRET, wait_until
 
 REPORT = """
@@ -63,6 +63,7 @@ def root(monkeypatch):
             crash(root)
             for file in root.rglob(LOCK_FILE):
                 home_socket(file.parent).unlink(missing_ok=True)
+                owner_note(home_socket(file.parent)).unlink(missing_ok=True)
 
 
 def pid_of_daemon(**options):
@@ -192,6 +193,16 @@ async def test_a_client_restarts_its_own_crashed_daemon(mode, root):
     crash(root)
     fresh = await mode.connect(epigraph, socket=root / "socket")
     assert await mode(fresh.graph("g").has_node, "n")
+
+
+@pytest.mark.parametrize("usual_daemon_runs", [False, True])
+def test_nothing_stands_in_for_a_stopped_daemon_of_another_folder(root, daemon, usual_daemon_runs):
+    usual = [pid_of_daemon(secret=SECRET)] if usual_daemon_runs else []
+    daemon.stop()
+    for socket in (daemon.socket, home_socket(daemon.data)):
+        with pytest.raises(ShardUnavailable, match="another data folder"):
+            pid_of_daemon(socket=socket, secret=SECRET, timeout=5)
+    assert daemons_under(root) == usual
 
 
 @pytest.mark.parametrize("usual_daemon_runs", [False, True])

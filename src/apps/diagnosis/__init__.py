@@ -1,0 +1,1 @@
+"""Finding what is wrong with a setup. No check changes anything, or starts a daemon."""

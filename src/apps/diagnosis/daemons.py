@@ -1,0 +1,105 @@
+"""Checks of the daemons. Each is asked on its own, so that one fault hides no other."""
+
+import shlex
+from collections.abc import Iterator
+from typing import TypeVar
+
+from ...client.api.modes import run_now
+from ...client.net.blocking_link import BlockingLink
+from ...client.net.links import ShardLink
+from ...client.net.local import LocalDaemon
+from ...client.net.router import Router
+from ...shared.contracts.base import ShardOperation
+from ...shared.contracts.service import GetStatus
+from ...shared.contracts.shards import GetShardMap, ShardMap
+from ...shared.errors import AuthError, EpigraphError
+from ...shared.placement import parse_endpoints
+from ...shared.settings import Settings, variable_name
+from ...shared.version import VERSION
+from .finding import Finding
+
+Result = TypeVar("Result")
+
+_TIMEOUT_SECS = 8  # longer than a daemon takes to call its disk hung
+
+
+def check_daemons(settings: Settings, agent: str | None) -> Iterator[Finding]:
+    if not settings.endpoints and not LocalDaemon(settings, autostart=False).is_running():
+        return  # the next client starts it
+    router = Router(settings, agent, _TIMEOUT_SECS, False, BlockingLink, blocking=True)
+    maps: dict[str, ShardMap | None] = {}
+    try:
+        for link in [member.link for member in router.links]:
+            try:
+                yield from _health(link)
+                maps[link.endpoint.name] = run_now(_ask(link, GetShardMap()))
+            except AuthError as error:
+                yield Finding(
+                    "secret",
+                    f"{link.endpoint}: {error}",
+                    "give this client the daemon's secret or a current token; if the secret was"
+                    " changed, restart the daemon. All shards need the same one",
+                )
+            except EpigraphError as error:
+                yield Finding("daemon", str(error), "start or restart it, or correct its address")
+    finally:
+        run_now(router.close())
+    yield from _shard_lists(settings, maps)
+
+
+async def _ask(link: ShardLink, request: ShardOperation[Result]) -> Result:
+    return await link.call(request)
+
+
+def _health(link: ShardLink) -> Iterator[Finding]:
+    status = run_now(_ask(link, GetStatus()))
+    if status.version != VERSION:
+        yield Finding(
+            "version",
+            f"{link.endpoint} runs {status.version}, and this command is {VERSION}",
+            "install the same release for both, and restart the daemon",
+        )
+    if status.health != "ok":
+        problems = "; ".join(status.usage.problems) if status.usage else "the operator can see why"
+        yield Finding(
+            "health",
+            f"{link.endpoint} is {status.health}: {problems}",
+            "mend what it names; it recovers with no restart, by its next write at the latest",
+        )
+
+
+def _shard_lists(settings: Settings, maps: dict[str, ShardMap | None]) -> Iterator[Finding]:
+    known = [found for found in maps.values() if found]
+    if not known:
+        return
+    newest = max(known, key=lambda found: found.version)
+    if any(found.target for found in known):
+        yield Finding(
+            "shards", "a move is unfinished", "if none is running, run `epigraph shards resume`"
+        )
+        return
+    for name, found in maps.items():
+        if found is None or (found.version, found.shards) != (newest.version, newest.shards):
+            has = f"version {found.version} of the shard map" if found else "no shard map"
+            yield Finding(
+                "shards",
+                f"{name} has {has}, and {newest.name} has version {newest.version}",
+                "run `epigraph shards resume`, and check that it is the shard you mean",
+            )
+        elif settings.endpoints and found.name != name:
+            yield Finding(
+                "shards",
+                f"the daemon listed as {name} is the shard {found.name}",
+                _use(newest),
+            )
+    ours, theirs = (
+        sorted(endpoint.name for endpoint in parse_endpoints(texts))
+        for texts in (settings.endpoints, newest.shards)
+    )
+    if ours != theirs and (ours or len(theirs) > 1):
+        problem = f"this client lists {', '.join(ours) or 'no shards'}"
+        yield Finding("shards", f"{problem}, and the daemons {', '.join(theirs)}", _use(newest))
+
+
+def _use(shard_map: ShardMap) -> str:
+    return f"export {variable_name('endpoints')}={shlex.quote(','.join(shard_map.shards))}"
