@@ -2,12 +2,69 @@ import asyncio
 import os
 import tempfile
 from contextlib import AsyncExitStack, contextmanager
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
 import pytest
 
 from tests.support.daemons import Daemon
+from tests.support.postgresql import Server, find_programs
+
+STORES = ["sqlite", "postgresql"]
+ON_BOTH_STORES = (
+    "server/store/test_against_a_model.py",
+    "server/store/test_backup.py",
+    "server/store/test_store.py",
+    "server/history/test_erasure.py",
+    "server/history/test_revisions.py",
+    "server/history/test_travel.py",
+    "client/net/test_reconnecting.py::test_a_message_whose_reply_is_lost",
+    "client/net/test_reconnecting.py::test_each_of_many_unanswered_writes",
+)
+# These search, damage or limit the files of the data folder.
+ONLY_ON_SQLITE = (
+    "server/store/test_durability.py",
+    "server/history/test_verification.py",
+    "server/history/test_erasure.py::test_a_purged_node_is_in_no_file",
+    "server/history/test_erasure.py::test_a_purge_that_",
+    "server/history/test_erasure.py::test_a_redaction_that_no_purge_made",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=STORES, help="Give every daemon this kind of store.")
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition.nodeid.removeprefix("tests/")
+    if "store_kind" not in metafunc.fixturenames:
+        return
+    if test.startswith(ONLY_ON_SQLITE):
+        metafunc.parametrize("store_kind", ["sqlite"], ids=[pytest.HIDDEN_PARAM], scope="module")
+    elif test.startswith(ON_BOTH_STORES) and not metafunc.config.getoption("store"):
+        metafunc.parametrize("store_kind", STORES, scope="module")
+
+
+@pytest.fixture(scope="module")
+def store_kind(request):
+    return request.config.getoption("store") or "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgresql_programs():
+    programs = find_programs()
+    if programs is None or not find_spec("psycopg"):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("this needs PostgreSQL's server and the extra `postgresql`")
+    return programs
+
+
+@pytest.fixture(scope="session")
+def postgresql(postgresql_programs):
+    """One server for all the tests that leave it running. Each takes a `new_store()`."""
+    with Server(postgresql_programs) as server:
+        yield server.create().start()
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -23,14 +80,16 @@ def _own_settings(tmp_path_factory):
 
 
 @contextmanager
-def _daemon_maker():
+def _daemon_maker(request, store_kind):
     daemons, numbers = [], count()
 
-    def make(*flags, **settings):
+    def make(*flags, launch=True, **settings):
+        if store_kind == "postgresql" and "store" not in settings:
+            settings["store"] = request.getfixturevalue("postgresql").new_store()
         folder = Path(root, str(next(numbers)))
         folder.mkdir()
         daemons.append(Daemon(folder, *flags, **settings))
-        return daemons[-1].start()
+        return daemons[-1].start() if launch else daemons[-1]
 
     # Not pytest's folders, whose paths can be too long for a socket.
     with tempfile.TemporaryDirectory(prefix="epigraph-") as root:
@@ -38,15 +97,16 @@ def _daemon_maker():
             yield make
         finally:
             for daemon in daemons:
-                daemon.kill()
+                if daemon.process:
+                    daemon.kill()
         for daemon in daemons:
-            assert "Traceback" not in daemon.log, daemon.log
+            assert not daemon.process or "Traceback" not in daemon.log, daemon.log
 
 
 @pytest.fixture
-def start_daemon():
+def start_daemon(request, store_kind):
     """Starts daemons that end with the test, which fails if one logged a traceback."""
-    with _daemon_maker() as make:
+    with _daemon_maker(request, store_kind) as make:
         yield make
 
 
@@ -56,9 +116,9 @@ def daemon(start_daemon):
 
 
 @pytest.fixture(scope="module")
-def shared_daemon():
+def shared_daemon(request, store_kind):
     """One for a whole module, whose tests then keep to graphs of their own."""
-    with _daemon_maker() as make:
+    with _daemon_maker(request, store_kind) as make:
         yield make()
 
 

@@ -41,6 +41,9 @@ class Daemon:
         return (self.folder / "log").read_text(errors="replace")
 
     def start(self):
+        return self.launch().wait()
+
+    def launch(self):
         places = ["--persist-dir", self.data, "--socket-path", self.socket]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
@@ -49,6 +52,9 @@ class Daemon:
                 stdout=log,
                 stderr=log,
             )
+        return self
+
+    def wait(self):
         wait_until(self._is_listening, "the daemon to listen")
         return self
 

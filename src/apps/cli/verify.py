@@ -1,8 +1,9 @@
-"""The command that checks a data folder."""
+"""The command that checks a store."""
 
 import click
 
-from ...server.history.verification import verify as verify_folder
+from ...server.history.verification import Report
+from ...server.history.verification import verify as verify_store
 from ...shared.errors import StorageError
 from ...shared.settings import load_settings
 from .common import given_options, place_options, wants_json
@@ -13,13 +14,17 @@ from .output import plain, show
 @click.argument("folder", required=False)
 @place_options
 def verify(folder: str | None) -> None:
-    """Check every hash chain and checkpoint of a data folder. A daemon may be running on it."""
+    """Check every hash chain and checkpoint of a store. A daemon may be running on it."""
     options = given_options() | ({"persist_dir": folder} if folder else {})
-    report = verify_folder(load_settings(**options).data_folder)
+    report = verify_store(load_settings(**options))
+    show_report(report)
+    if report.problems:
+        raise StorageError(f"problems found: {len(report.problems)}")
+
+
+def show_report(report: Report) -> None:
     if wants_json():
         show(report, as_json=True)
     else:
         show({key: count for key, count in plain(report).items() if isinstance(count, int)}, False)
         show(report.problems, False)
-    if report.problems:
-        raise StorageError(f"problems found: {len(report.problems)}")

@@ -28,7 +28,7 @@ from ...shared.errors import (
 )
 from ...shared.framing import FrameReader, frame
 from ...shared.handshake import NONCE_BYTES, Challenge, Hello, Refusal, Welcome, seal_for
-from ...shared.limits import KIB, MAX_NAME_CHARS, SILENCE_SECS
+from ...shared.limits import HEARTBEAT_SECS, KIB, MAX_NAME_CHARS, SILENCE_SECS
 from ...shared.placement import Endpoint, TcpAddress
 from ...shared.version import PROTOCOL_VERSION
 from .local import LocalDaemon
@@ -40,6 +40,7 @@ FIRST_CALL_ID = 2
 _FIRST_CONTACT_SECS = 0.5  # a shard that was never reached is more likely wrong than restarting
 _RECONNECT_SECS = 10
 _LEAST_ATTEMPT_SECS = 0.1
+_STANDBY_SILENCE_SECS = 1.25 * HEARTBEAT_SECS  # then the shard's next daemon is tried
 _FIRST_DELAY_SECS = 0.01
 _MAX_DELAY_SECS = 0.5
 
@@ -87,6 +88,9 @@ class Dialer:
         self._credentials = credentials
         self._local = local
         self._reached = False
+        self._addresses = [endpoint.address, *endpoint.standbys]
+        self._serving = 0
+        """Which of them answered last."""
 
     async def connect(
         self,
@@ -108,7 +112,7 @@ class Dialer:
         while True:
             silence = min(max(started + allowed - monotonic(), _LEAST_ATTEMPT_SECS), SILENCE_SECS)
             try:
-                return await self._attempt(network, silence, lost, calls)
+                return await self._try_each(network, silence, lost, calls)
             except OSError as error:
                 # A follower must not undo `epigraph stop`.
                 only_waits = dismissed and all(call.request.slow for call in calls)
@@ -137,14 +141,40 @@ class Dialer:
         allowed = self.timeout + call.request.duration()
         return self.failure(TimeoutError(f"no answer in {allowed:g} s"), call)
 
-    async def _attempt(
+    async def _try_each(
         self,
         network: Network[PipeT],
         silence: float,
         lost: Wire | None,
         calls: Collection[Outgoing],
     ) -> Connected[PipeT]:
-        pipe = await self._open(network, silence)
+        """Only a shard's owner answers. The daemon that was just lost may hang, so it is last."""
+        count = len(self._addresses)
+        if count > 1:
+            silence = min(silence / 2, _STANDBY_SILENCE_SECS)
+        first = self._serving + (lost is not None)
+        for turn in range(count):
+            index = (first + turn) % count
+            try:
+                connected = await self._attempt(
+                    network, self._addresses[index], silence, lost, calls
+                )
+                break
+            except OSError:
+                if turn == count - 1:
+                    raise
+        self._serving = index
+        return connected
+
+    async def _attempt(
+        self,
+        network: Network[PipeT],
+        address: str | TcpAddress,
+        silence: float,
+        lost: Wire | None,
+        calls: Collection[Outgoing],
+    ) -> Connected[PipeT]:
+        pipe = await self._open(network, address, silence)
         try:
             wire, welcome = await _shake_hands(pipe, self._credentials())
             self._reached = True
@@ -157,13 +187,13 @@ class Dialer:
             raise
         return Connected(pipe, wire, applied)
 
-    async def _open(self, network: Network[PipeT], silence: float) -> PipeT:
-        *others, last = (
-            self._local.sockets if self._local else [self.endpoint.address, *self.endpoint.standbys]
-        )
-        for address in others:
+    async def _open(
+        self, network: Network[PipeT], address: str | TcpAddress, silence: float
+    ) -> PipeT:
+        *others, last = self._local.sockets if self._local else [address]
+        for path in others:
             try:
-                return await network.open(address, silence)
+                return await network.open(path, silence)
             except (FileNotFoundError, ConnectionRefusedError):
                 continue
         return await network.open(last, silence)

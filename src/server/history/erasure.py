@@ -3,7 +3,7 @@
 1. Its checkpoint goes, which is harmless if the rest fails.
 2. One commit redacts the events that held the content and adds the event that says so.
 3. The copies that SQLite's write-ahead log and the search index keep go. The commit notes that
-   this is owed, so it is finished after a crash too.
+   this is owed, so it is finished after a crash too. PostgreSQL's own copies are out of reach.
 """
 
 import asyncio
@@ -34,6 +34,7 @@ from ...shared.names import CHANNEL_KINDS
 from ..call import Call, handler
 from ..channels.quotes import record_without
 from ..graph.payloads import PAYLOADS
+from ..intent.guard import widen_purge
 from ..store import chain
 from ..store.store import Store
 from .touches import saved_name
@@ -104,6 +105,7 @@ async def purge(call: Call, request: ops.PurgeContent) -> Written:
             if call.resident.kind in CHANNEL_KINDS:
                 quoting, restored = record_without(graph, request.node)
                 nodes |= quoting
+        nodes = await widen_purge(call, nodes)
         redaction = _Redaction(name, nodes)
         await redaction.catch_up(shard.store)
         redaction.check()

@@ -35,7 +35,7 @@ class Connection(asyncio.Protocol):
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self.farewell: asyncio.Task[None] | None = None
         self._shard = shard
-        self._transport = transport
+        self._transport = shard.store.guard(transport)
         self._loop = asyncio.get_running_loop()
         self._reader = FrameReader(MAX_REQUEST_FRAME_BYTES)
         self._frames: deque[bytes] = deque()

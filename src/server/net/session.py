@@ -35,7 +35,7 @@ class Session(Connection):
         self._seal = seal
         self._replies: list[msgspec.Raw] = []
         self._reply_bytes = 0
-        transport.write(
+        self._transport.write(
             seal.frame(_encode(Welcome(self.id, shard.store.committer.position, shard.fingerprint)))
         )
 

@@ -9,15 +9,15 @@ import asyncio
 import logging
 import os
 import sqlite3
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
 from ...shared.errors import StorageError
 from ...shared.limits import KIB, MIB
+from .database import Delivery, Done
 from .lane import Lane
-from .log import Delivery, LogWriter
+from .log import LogWriter
 
 logger = logging.getLogger(__name__)
 
@@ -31,8 +31,6 @@ _MAX_PROOF_COMMITS = 10_000  # the slower it was, the more
 _UNTIDY_ROWS = 1000  # each first use of a graph scans this many
 _UNTIDY_BYTES = 4 * MIB
 _COMMIT_BYTES = 6 * KIB  # what the least commit adds to SQLite's write-ahead log
-
-Done = Callable[[StorageError | None], None]
 
 
 def storage_error(folder: Path, error: sqlite3.Error) -> StorageError:
@@ -52,7 +50,6 @@ class Committer:
         self._witness = os.open(folder / WITNESS_FILE, os.O_RDWR | os.O_CREAT, 0o600)
 
     def commit(self, delivery: Delivery, done: Done) -> None:
-        """`done` gets None after the fsync, or the error that kept all of it from being written."""
         rows, marks, redacted = delivery
         count = len(rows) + sum(map(len, redacted.values()))
         size = sum([len(row[-1]) for row in rows])

@@ -22,9 +22,8 @@ from ...shared.errors import StorageError
 from ...shared.limits import KIB
 from ..waiting import Signal, fire, new_signal
 from .chain import Row, encode
-from .committer import Committer
+from .database import Commits, Delivery
 from .library import Library
-from .log import Delivery
 from .resident import Resident
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ class _Commit:
 
 
 class Journal:
-    def __init__(self, committer: Committer, library: Library) -> None:
+    def __init__(self, committer: Commits, library: Library) -> None:
         self.observers: list[Callable[[Resident, list[Event]], None]] = []
         """Called with each graph's newly committed events, before their writers are answered."""
         self.failure: StorageError | None = None

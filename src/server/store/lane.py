@@ -4,6 +4,7 @@ import asyncio
 import queue
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, TypeVarTuple
 
 T = TypeVar("T")
@@ -37,9 +38,10 @@ class Lane:
         self._thread.join()
 
     def _work(self) -> None:
-        while job := self._jobs.get():
-            self._do(*job)
-            del job  # it may hold a whole checkpoint
+        with suppress(RuntimeError):  # the loop has closed, as a standby stops in mid-query
+            while job := self._jobs.get():
+                self._do(*job)
+                del job  # it may hold a whole checkpoint
 
     def _do(
         self, future: "asyncio.Future[T]", function: Callable[..., T], args: tuple[Any, ...]

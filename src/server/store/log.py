@@ -9,21 +9,20 @@ Only trimming the bus does; the next purge then rebuilds the file.
 
 import json
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
 from .chain import Row, Segment, open_segment
+from .database import FORMAT_VERSION, Delivery, PlacedRow, check_format, latest_marks
 from .sqlite import connect, leave_no_trace, transaction
 
-FORMAT_VERSION = 1
-
 _ROWS_PER_INSERT = 128  # one statement, so one transaction, with no Python between the rows
+_MARKS_PER_INSERT = 10_000
 UNINDEXED = "position > (SELECT indexed_position FROM state)"
 
 _SCHEMA = f"""
@@ -42,31 +41,26 @@ COMMIT;
 """
 
 
-def check_format(db: sqlite3.Connection, file: Path) -> int:
+def format_of(db: sqlite3.Connection, file: Path) -> int:
     """The file's format version, or 0 if it is new."""
     found: int = db.execute("PRAGMA user_version").fetchone()[0]
-    if found > FORMAT_VERSION:
-        raise StorageError(
-            f"{file} has format {found}, and this release reads up to {FORMAT_VERSION}:"
-            " upgrade Epigraph"
-        )
+    check_format(found, file)
     return found
 
 
-class Delivery(NamedTuple):
-    """What one commit writes."""
+def last_position(db: sqlite3.Connection) -> int:
+    """The number of the last row. Rows are numbered in order."""
+    return db.execute("SELECT max(position) FROM log").fetchone()[0] or 0
 
-    rows: list[Row]
-    marks: list[tuple[str, Mark]]
-    """The indexed marks that those rows set, each with its graph."""
-    redacted: dict[str, list[Row]]
-    """For each graph that is purged, the rows that take the place of its old ones."""
+
+def unfinished_purges(db: sqlite3.Connection) -> list[str]:
+    return [graph for (graph,) in db.execute("SELECT graph FROM unfinished_purges")]
 
 
 class LogWriter:
     def __init__(self, file: Path) -> None:
         self._db = connect(file, "FULL")
-        if check_format(self._db, file) == 0:
+        if format_of(self._db, file) == 0:
             self._db.executescript(_SCHEMA)
         self._db.execute("PRAGMA wal_autocheckpoint = 0")  # `tidy` does it, between commits
         self._db.execute("PRAGMA secure_delete = ON")  # the first page's rows move, once
@@ -74,8 +68,7 @@ class LogWriter:
         self._mend_labels()
 
     def position(self) -> int:
-        """The number of the last row. Rows are numbered in order."""
-        return self._db.execute("SELECT max(position) FROM log").fetchone()[0] or 0
+        return last_position(self._db)
 
     def append(self, delivery: Delivery) -> None:
         """Commit, with fsync."""
@@ -90,6 +83,16 @@ class LogWriter:
                 self._set_marks(marks)
             if redacted:
                 self._replace(redacted)
+
+    def fill(self, rows: Iterable[PlacedRow], marks: Iterable[tuple[str, Mark]]) -> None:
+        """Make a new file a copy of a store. Afterwards it needs no file beside it."""
+        self._db.execute("PRAGMA journal_mode = DELETE")
+        with transaction(self._db):
+            self._db.executemany("INSERT INTO log VALUES (?, ?, ?, ?, ?)", rows)
+            self._index()
+            remaining = iter(marks)
+            while some := list(islice(remaining, _MARKS_PER_INSERT)):
+                self._set_marks(some)
 
     def tidy(self) -> None:
         """Index the new rows, and move SQLite's write-ahead log into the database file."""
@@ -120,7 +123,7 @@ class LogWriter:
             self._db.execute("REPLACE INTO unfinished_purges VALUES (?)", (graph,))
 
     def unfinished_purges(self) -> list[str]:
-        return [graph for (graph,) in self._db.execute("SELECT graph FROM unfinished_purges")]
+        return unfinished_purges(self._db)
 
     def finish_purge(self, graph: str) -> None:
         (moved,) = self._db.execute("SELECT rows_have_moved FROM state").fetchone()
@@ -165,7 +168,7 @@ class LogWriter:
                 value.write(bytes(len(value)))
 
     def _set_marks(self, marks: Sequence[tuple[str, Mark]]) -> None:
-        latest = {(mark.key, graph): mark.value for graph, mark in marks}
+        latest = latest_marks(marks)
         rows = json.dumps([(*where, value) for where, value in latest.items()])
         key, graph, value = (f"json_extract(value, '$[{column}]')" for column in range(3))
         self._db.execute(

@@ -1,28 +1,24 @@
 """Reading the event log. Each method blocks, and belongs to one thread."""
 
 import json
+import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from .chain import Segment, damaged
+from .database import LAST_CHARACTER, Reader
 from .log import UNINDEXED
-from .sqlite import connect, transaction
-
-_LAST_CHARACTER = "\U0010ffff"
+from .sqlite import transaction
 
 
-class LogReader:
-    """Sees only what is committed."""
-
-    def __init__(self, file: Path) -> None:
-        self.db = connect(file, "FULL")
+class LogReader(Reader):
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
 
     def segments(
         self, graph: str, after: int, max_bytes: int, newest: bool = False
     ) -> list[Segment]:
-        """Segments that end past a version, as far as the one that passes `max_bytes`."""
         queries = [
             "SELECT entry.version, head, body FROM log_index AS entry JOIN log USING (position)"
             " WHERE entry.graph = ? AND entry.version > ? ORDER BY entry.version",
@@ -46,14 +42,8 @@ class LogReader:
             raise damaged(graph, last + 1, "it is missing")
         return found
 
-    def segments_at(self, graph: str, versions: Sequence[int], max_bytes: int) -> list[Segment]:
-        """The segments that hold ascending versions, as far as the one that passes `max_bytes`."""
-        found: list[Segment] = []
-        for version in versions:
-            if max_bytes > 0 and not (found and version <= found[-1].version):
-                found += self.segments(graph, version - 1, 0)
-                max_bytes -= len(found[-1].body) if found else max_bytes
-        return found
+    def last_segment(self, graph: str) -> Segment | None:
+        return next(iter(self.segments(graph, 0, 0, newest=True)), None)
 
     def segments_holding(
         self, needle: bytes, graphs: Sequence[str], position: int
@@ -65,17 +55,23 @@ class LogReader:
         )
         return [Segment(*row) for row in rows]
 
+    def logged(self, after: str, limit: int) -> list[str]:
+        rows = self.db.execute(
+            "SELECT graph FROM tips WHERE graph > :after UNION SELECT graph FROM log"
+            f" WHERE {UNINDEXED} AND graph > :after ORDER BY graph LIMIT :limit",
+            {"after": after, "limit": limit},
+        )
+        return [graph for (graph,) in rows]
+
     def marked(self, key: str, prefix: str, after: str, limit: int) -> dict[str, Any]:
-        """The graphs that carry a mark, in order of name, with its value."""
         rows = self.db.execute(
             "SELECT graph, value FROM marks WHERE key = ? AND graph >= ? AND graph != ?"
             " AND graph < ? ORDER BY graph LIMIT ?",
-            (key, max(prefix, after), after, prefix + _LAST_CHARACTER, limit),
+            (key, max(prefix, after), after, prefix + LAST_CHARACTER, limit),
         )
         return dict(rows)
 
     def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
-        """Those of `graphs` that carry a mark."""
         rows = self.db.execute(
             "SELECT graph FROM marks WHERE key = ? AND graph IN (SELECT value FROM json_each(?))",
             (key, json.dumps(graphs)),

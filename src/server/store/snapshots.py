@@ -7,10 +7,10 @@ it, so whatever is wrong with this file costs only time.
 import logging
 import sqlite3
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from .log import FORMAT_VERSION
+from .database import FORMAT_VERSION
 from .sqlite import connect, leave_no_trace, transaction
 
 logger = logging.getLogger(__name__)
@@ -35,10 +35,7 @@ class Snapshots:
                 self._db.execute("DELETE FROM snapshots WHERE graph = ?", (graph,))
                 self._db.executemany(
                     "INSERT INTO snapshots VALUES (?, ?, ?, ?)",
-                    (
-                        (graph, part, zlib.crc32(body, part), body)
-                        for part, body in enumerate(parts)
-                    ),
+                    ((graph, *row) for row in with_checksums(parts)),
                 )
 
     def erase(self, names: Sequence[str]) -> None:
@@ -54,12 +51,19 @@ def read_snapshot(db: sqlite3.Connection, graph: str) -> list[bytes]:
     """A graph's parts, or none. Raises ValueError if they are damaged."""
     query = "SELECT checksum, body FROM snapshots WHERE graph = ? ORDER BY part"
     try:
-        rows = db.execute(query, (graph,)).fetchall()
-        for part, (checksum, body) in enumerate(rows):
-            if checksum != zlib.crc32(body, part):
-                raise ValueError("a part does not match its checksum")
+        return checked(db.execute(query, (graph,)).fetchall())
     except (sqlite3.DatabaseError, TypeError) as error:
         raise ValueError(str(error)) from error
+
+
+def with_checksums(parts: Sequence[bytes]) -> Iterator[tuple[int, int, bytes]]:
+    return ((part, zlib.crc32(body, part), body) for part, body in enumerate(parts))
+
+
+def checked(rows: Sequence[tuple[int, bytes]]) -> list[bytes]:
+    for part, (checksum, body) in enumerate(rows):
+        if checksum != zlib.crc32(body, part):
+            raise ValueError("a part does not match its checksum")
     return [body for _, body in rows]
 
 

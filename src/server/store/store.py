@@ -1,44 +1,39 @@
-"""The data folder, as the event loop uses it. No SQLite call or error goes past this module."""
+"""The database, as the event loop uses it. No driver's call or error goes past this module."""
 
-import sqlite3
+from asyncio import Transport
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
-from ...shared.errors import StorageError
 from ...shared.settings import Settings
 from .chain import Segment
-from .committer import Committer, storage_error
+from .database import Database
+from .folder import FolderDatabase
 from .lane import Lane
-from .log import LogWriter
-from .reader import LogReader
-from .snapshots import Snapshots
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
-LOG_FILE = "journal.db"
-SNAPSHOTS_FILE = "checkpoints.db"
-
 
 async def open_store(settings: Settings) -> "Store":
-    return Store(settings.data_folder)
+    """On PostgreSQL this waits, as a standby, for as long as another daemon owns the shard."""
+    if settings.store:
+        from .postgresql.standby import take_ownership
+
+        return Store(await take_ownership(settings.store, settings.data_folder))
+    return Store(FolderDatabase(settings.data_folder))
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        try:
-            self._writer = LogWriter(folder / LOG_FILE)
-            self._reader = LogReader(folder / LOG_FILE)
-            self._loop_reader = LogReader(folder / LOG_FILE)
-            self._snapshots = Snapshots(folder / SNAPSHOTS_FILE)
-            self._snapshot_reader = Snapshots(folder / SNAPSHOTS_FILE)
-        except sqlite3.Error as error:
-            raise StorageError(f"cannot open the store in {folder}: {error}") from None
-        self._writing, self._reading = Lane("journal"), Lane("reader")
-        self._checkpointing = Lane("checkpoints")
-        self.committer = Committer(folder, self._writer, self._writing)
+    def __init__(self, database: Database) -> None:
+        self.committer = database.committer
+        self._database = database
+        self._writer, self._writing = database.writer, database.writing
+        self._reader, self._reading = database.reader, Lane("reader")
+        self._snapshots, self._checkpointing = database.snapshots, Lane("checkpoints")
+
+    def guard(self, transport: Transport) -> Transport:
+        """A client's transport, through which nothing leaves unless this daemon is the owner."""
+        return self._database.guard(transport)
 
     async def trim(self, graph: str, version: int) -> None:
         await self._run(self._writing, self._writer.trim, graph, version)
@@ -57,8 +52,7 @@ class Store:
         return [segment.head for segment in await self.segments(graph, version - 1, 0)] == [head]
 
     async def last_segment(self, graph: str) -> Segment | None:
-        found = await self._run(self._reading, self._reader.segments, graph, 0, 0, True)
-        return found[0] if found else None
+        return await self._run(self._reading, self._reader.last_segment, graph)
 
     async def segments_holding(
         self, needle: bytes, graphs: Sequence[str], position: int
@@ -66,6 +60,9 @@ class Store:
         return await self._run(
             self._reading, self._reader.segments_holding, needle, graphs, position
         )
+
+    async def logged(self, after: str, limit: int) -> list[str]:
+        return await self._run(self._reading, self._reader.logged, after, limit)
 
     async def marked(
         self, key: str, prefix: str = "", after: str = "", limit: int = -1
@@ -76,11 +73,11 @@ class Store:
         return await self._run(self._reading, self._reader.carrying, key, graphs)
 
     def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
-        """One index lookup per key, which is short enough for the event loop."""
-        return list(self._loop_reader.marks_of(graph, keys).values())
+        """Those of the given grants that a graph carries. It never waits."""
+        return self._database.marks_now(keys, graph)
 
     async def read_snapshot(self, graph: str) -> list[bytes]:
-        return await self._reading.run(self._snapshot_reader.read, graph)
+        return await self._run(self._reading, self._database.snapshot_reader.read, graph)
 
     async def write_snapshots(self, snapshots: Mapping[str, Sequence[bytes]]) -> None:
         await self._run(self._checkpointing, self._snapshots.write, snapshots)
@@ -102,13 +99,8 @@ class Store:
     def close(self) -> None:
         for part in (self._writing, self._reading, self._checkpointing):
             part.close()
-        readers = (self._snapshot_reader, self._loop_reader, self._reader)
-        for database in (*readers, self._snapshots, self._writer):
-            database.close()
-        self.committer.close()
+        self._database.close()
 
     async def _run(self, lane: Lane, function: Callable[[*Args], T], *args: *Args) -> T:
-        try:
+        with self._database.reporting():
             return await lane.run(function, *args)
-        except sqlite3.Error as error:
-            raise storage_error(self._folder, error) from error

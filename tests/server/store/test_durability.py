@@ -10,8 +10,8 @@ import pytest
 
 from epigraph import ShardUnavailable, StorageError
 from epigraph.server.store.committer import WITNESS_FILE
-from epigraph.server.store.log import FORMAT_VERSION
-from epigraph.server.store.store import LOG_FILE, SNAPSHOTS_FILE
+from epigraph.server.store.database import FORMAT_VERSION
+from epigraph.server.store.folder import LOG_FILE, SNAPSHOTS_FILE
 
 WORDS = ["aardvark", "bandicoot", "capybara"]
 

@@ -1,0 +1,8 @@
+"""The store in PostgreSQL. It is imported only when a setting names one."""
+
+from importlib.util import find_spec
+
+from ....shared.errors import InvalidRequest
+
+if not find_spec("psycopg"):
+    raise InvalidRequest("a store in PostgreSQL needs an extra: install 'epigraph[postgresql]'")

@@ -1,0 +1,120 @@
+"""Which daemon owns a shard.
+
+1. Every write holds the fence that its daemon took, so a former owner commits nothing.
+2. An owner answers for a little less than `LEASE_SECS` after it *sent* a renewal that succeeded.
+   A standby takes over `LEASE_SECS` after it *saw* the last one. No two clocks are compared.
+3. Taking and renewing are replicated commits. So an owner whose primary was replaced cannot
+   renew, and all that a new owner can read has reached the synchronous standby.
+"""
+
+import logging
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+from uuid import uuid4
+
+import psycopg
+
+from ....shared.folders import LOCK_FILE
+from .link import Link
+
+logger = logging.getLogger(__name__)
+
+LEASE_SECS = 3
+_TRUSTED_SECS = 0.95 * LEASE_SECS  # clocks run at slightly different rates
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+# Linux's monotonic clock stops while the machine is suspended. That of macOS does not.
+_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+
+_END_WRITERS = """
+    SELECT pg_terminate_backend(pid) FROM pg_locks
+    WHERE relation = 'lease'::regclass AND mode IN ('RowShareLock', 'RowExclusiveLock')
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+
+
+class Sighting(NamedTuple):
+    fence: int
+    renewals: int
+    holder: str | None
+
+
+class Lease:
+    def __init__(self, link: Link, folder: Path) -> None:
+        self.fence = 0
+        self._link = link
+        self._name = _name_of_lock(folder)
+        self._seen: Sighting | None = None
+        self._seen_at = self._valid_until = 0.0
+        link.db.execute("SET lock_timeout = '250ms'")
+
+    @property
+    def valid(self) -> bool:
+        return _now() < self._valid_until
+
+    def look(self) -> Sighting:
+        seen = Sighting(*self._link.rows("SELECT fence, renewals, holder FROM lease")[0])
+        if seen != self._seen:
+            self._seen, self._seen_at = seen, _now()
+        return seen
+
+    def take(self, seen: Sighting) -> bool:
+        """If the last `look` found it free, and it still is."""
+        if seen.holder not in (None, self._name) and _now() < self._seen_at + LEASE_SECS:
+            return False
+        try:
+            taken = self._extend(
+                "UPDATE lease SET fence = fence + 1, holder = %s"
+                " WHERE fence = %s AND renewals = %s RETURNING true",
+                self._name,
+                seen.fence,
+                seen.renewals,
+            )
+        except psycopg.errors.LockNotAvailable:
+            if seen.holder and self.look() == seen:  # it stopped in the middle of a transaction
+                self._link.rows(_END_WRITERS)
+            return False
+        if taken:
+            self.fence = seen.fence + 1
+            self._link.db.execute("SET lock_timeout = 0")
+        return taken
+
+    def renew(self) -> bool:
+        """It may have lapsed: if the fence is unchanged, there was no other owner meanwhile."""
+        return self._extend(
+            "UPDATE lease SET renewals = renewals + 1 WHERE fence = %s RETURNING true", self.fence
+        )
+
+    def release(self) -> None:
+        """Spares the next owner its wait, and so is not worth a wait itself."""
+        self._valid_until = 0
+        with suppress(psycopg.Error):
+            self._link.db.execute("SET synchronous_commit = off; SET lock_timeout = '1s'")
+            self._link.db.execute("UPDATE lease SET holder = NULL WHERE fence = %s", [self.fence])
+
+    def _extend(self, statement: str, *parameters: object) -> bool:
+        sent_at = _now()
+        with self._link.replicated():
+            extended = bool(self._link.value(statement, *parameters))
+        if extended:
+            self._valid_until = sent_at + _TRUSTED_SECS
+        return extended
+
+
+def abdicate(reason: str) -> NoReturn:
+    """End at once, answering nobody. Clients ask the next owner what became of their writes."""
+    logger.critical("stopping, as this daemon may no longer own its shard: %s", reason)
+    os._exit(os.EX_TEMPFAIL)
+
+
+def _now() -> float:
+    return time.clock_gettime(_CLOCK)
+
+
+def _name_of_lock(folder: Path) -> str:
+    """This process holds the folder's lock, so an earlier holder of the same name is dead."""
+    lock = (folder / LOCK_FILE).stat()
+    kernel = _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else uuid4()
+    return f"{os.uname().nodename} {kernel} {lock.st_dev}:{lock.st_ino}"

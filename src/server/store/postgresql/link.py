@@ -1,0 +1,114 @@
+"""A connection to one shard's schema, on which a commit means what Epigraph needs it to mean."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from ....shared.errors import InvalidRequest, StorageError
+
+_DEFAULT_SCHEMA = "epigraph"
+_DEFAULTS = {
+    "application_name": "epigraph",
+    "connect_timeout": "2",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "10000",
+}
+
+# Whatever the server, the database or the role is set to. Of the levels of `synchronous_commit`,
+# only the two highest wait for a disk both here and on a synchronous standby. Every query that a
+# daemon makes has an index, which a plan made while the tables were empty would pass over.
+_SESSION = """
+    SELECT set_config('synchronous_commit', CASE current_setting('synchronous_commit')
+        WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
+    SET client_min_messages = warning;
+    SET default_transaction_isolation = 'read committed';
+    SET statement_timeout = 0;
+    SET lock_timeout = 0;
+    SET idle_session_timeout = 0;
+    SET idle_in_transaction_session_timeout = 0;
+    SET enable_seqscan = off;
+    SET jit = off;
+"""
+
+
+class OnlyLocal(psycopg.OperationalError):
+    """A commit that the primary has, and its synchronous standby may not."""
+
+
+class Address:
+    """A libpq URL, with one more parameter: `schema`. As text, it shows no password."""
+
+    def __init__(self, url: str) -> None:
+        base, _, query = url.partition("?")
+        pairs = [pair for pair in query.split("&") if pair]
+        schemas = [pair for pair in pairs if pair.startswith("schema=")]
+        self.schema = unquote(schemas[-1].partition("=")[2]) if schemas else _DEFAULT_SCHEMA
+        if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", self.schema):
+            raise InvalidRequest("the store's schema must be up to 63 of a-z, 0-9 and _")
+        others = "&".join(pair for pair in pairs if pair not in schemas)
+        refusal = InvalidRequest(
+            "the store is not a PostgreSQL URL that libpq accepts:"
+            " write postgresql://USER@HOST:PORT/DATABASE?schema=NAME"
+        )
+        if not base.startswith(("postgresql://", "postgres://")):
+            raise refusal
+        try:
+            given = conninfo_to_dict(f"{base}?{others}")
+        except (psycopg.Error, UnicodeError):
+            raise refusal from None  # libpq's message can quote the password
+        self._place = f"{given.get('host', 'localhost')}/{given.get('dbname', '')}"
+        parameters: dict[str, Any] = {**_DEFAULTS, **given, "target_session_attrs": "read-write"}
+        self.conninfo = make_conninfo(**parameters)
+
+    def __str__(self) -> str:
+        return f"schema {self.schema} of PostgreSQL at {self._place}"
+
+    def failure(self, error: psycopg.Error) -> StorageError:
+        return StorageError(f"the store failed ({describe(error)}): check {self}")
+
+
+class Link:
+    def __init__(self, address: Address) -> None:
+        self.db = psycopg.connect(address.conninfo, autocommit=True)
+        self._warning: str | None = None
+        try:
+            self.db.execute(f'{_SESSION} SET search_path = "{address.schema}"')
+            if self.value("SHOW fsync") != "on":
+                raise StorageError(f"{address} would lose writes in a power cut: turn fsync on")
+        except BaseException:
+            self.close()
+            raise
+        self.db.add_notice_handler(self._note)
+
+    def rows(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[Any]:
+        return self.db.execute(query, parameters, binary=True).fetchall()
+
+    def value(self, query: str, *parameters: Any) -> Any:
+        """The first of the first row, or None."""
+        return next((row[0] for row in self.rows(query, parameters)), None)
+
+    @contextmanager
+    def replicated(self) -> Iterator[None]:
+        """Around a commit. When its wait for a standby is cancelled, PostgreSQL reports success,
+        and only a warning says otherwise. That has no code of its own, and may be translated."""
+        self._warning = None
+        yield
+        if self._warning:
+            raise OnlyLocal(self._warning)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def _note(self, notice: psycopg.errors.Diagnostic) -> None:
+        self._warning = notice.message_primary
+
+
+def describe(error: psycopg.Error) -> str:
+    """On one line, and without the detail, which can quote a row."""
+    return " ".join((error.diag.message_primary or str(error)).split())
