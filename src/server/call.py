@@ -15,6 +15,8 @@ from ..shared.contracts.events import Change, Edit
 from ..shared.contracts.records import Written
 from .graph.model import Graph
 from .graph.planning import Plan
+from .intent.guard import check_changes
+from .intent.stored import HOLDS_INTENT
 from .store.resident import Author, Resident
 from .waiting import Signal, patiently
 
@@ -69,6 +71,8 @@ class Call(Author):
         """Write one event. A handler that returns anything but this passes it as `result`, which
         is stored for a resend of the request to get; it must hold none of users' content."""
         resident = self.resident
+        if HOLDS_INTENT in resident.graph.marks:
+            check_changes(self, changes)
         changed = resident.write(self, changes, result)
         if changed:
             self.shard.journal.enlist(resident)

@@ -1,7 +1,7 @@
 """Signing receipts, and checking them with no daemon.
 
-What is signed is the RFC 8785 form of a receipt's JSON object, less its `signature`. The next
-receipt's `previous` is the SHA-256 of those same bytes.
+What is signed is the RFC 8785 form of a receipt's JSON object, less `signature` and `record`.
+The next receipt's `previous` is the SHA-256 of those same bytes.
 """
 
 from collections.abc import Iterable
@@ -22,42 +22,47 @@ class Signer:
         self._key = Ed25519PrivateKey.from_private_bytes(derive(secret.encode(), "receipts"))
         self.public_key = self._key.public_key().public_bytes_raw().hex()
 
-    def sign(self, receipt: Receipt) -> str:
-        """Fill in the signature. Returns the receipt's digest."""
-        signed = _signed_bytes(receipt)
-        receipt.signature = self._key.sign(signed).hex()
-        return sha256(signed).hexdigest()
+    def sign(self, receipt: Receipt) -> None:
+        receipt.signature = self._key.sign(_signed_bytes(receipt)).hex()
 
 
 def digest(receipt: Receipt) -> str:
     return sha256(_signed_bytes(receipt)).hexdigest()
 
 
-def verify_receipts(receipts: Iterable[Receipt], public_key: str) -> int:
+def verify_receipts(receipts: Iterable[Receipt], *public_keys: str) -> int:
     """Check one graph's chain from its first receipt, and return its length. Raises `AuthError`
-    at the first fault. A chain whose end was cut off is still a chain: compare the length."""
+    at the first fault. A chain whose end was cut off is still a chain: compare the length.
+
+    If the secret was rotated, give the keys oldest first. None counts once a later one has signed.
+    """
     try:
-        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key))
+        keys = [Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)) for key in public_keys]
     except ValueError:
         raise InvalidRequest("a public key is 64 hex digits: see `epigraph intent key`") from None
     count, previous = 0, ""
     for count, receipt in enumerate(receipts, 1):
-        try:
-            signed = _signed_bytes(receipt)
-            key.verify(bytes.fromhex(receipt.signature), signed)
-        except (InvalidSignature, ValueError):
-            raise AuthError(
-                f"receipt {receipt.number} was altered, or signed with another key"
-            ) from None
+        while keys and not _is_signed(receipt, keys[0]):
+            del keys[0]
+        if not keys:
+            raise AuthError(f"receipt {receipt.number} was altered, or signed with another key")
         if (receipt.number, receipt.previous) != (count, previous):
             raise AuthError(
                 f"the chain breaks at receipt {count}: it is missing, moved or from another chain"
             )
-        previous = sha256(signed).hexdigest()
+        previous = digest(receipt)
     return count
+
+
+def _is_signed(receipt: Receipt, key: Ed25519PublicKey) -> bool:
+    try:
+        key.verify(bytes.fromhex(receipt.signature), _signed_bytes(receipt))
+    except (InvalidSignature, ValueError):
+        return False
+    return True
 
 
 def _signed_bytes(receipt: Receipt) -> bytes:
     fields = msgspec.to_builtins(receipt)
-    del fields["signature"]
+    del fields["signature"], fields["record"]
     return rfc8785.dumps(fields)

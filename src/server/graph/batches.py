@@ -17,6 +17,8 @@ from ...shared.errors import Conflict
 from ...shared.properties import pack
 from ...shared.slicing import cut
 from ..call import Call, handler
+from ..intent.guard import check_changes
+from ..intent.stored import HOLDS_INTENT
 from ..store.loading import apply_in_slices
 from .planning import Plan
 
@@ -48,7 +50,10 @@ async def edit_in_slices(call: Call, edits: Iterable[Edit]) -> Written:
     """Like `Call.edit`, for any number of edits. The graph must be frozen."""
     plan = Plan(call.graph)
     for piece in cut(edits, limits.SLICE_ITEMS, limits.SLICE_BYTES):
+        planned = len(plan.changes)
         plan.add(piece)
+        if HOLDS_INTENT in call.graph.marks:
+            check_changes(call, plan.changes[planned:])
         await asyncio.sleep(0)
 
     resident, before = call.resident, call.graph.version

@@ -2,10 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from ...shared.folders import read_secret
+from ...shared.receipts import Signer
+from .policy import load_rules
+
 if TYPE_CHECKING:
     from ..shard import Shard
 
 
 class Intent:
     def __init__(self, shard: "Shard") -> None:
-        self._shard = shard
+        self.rules = load_rules(shard.settings.intent_policy)
+        self.signer = Signer(read_secret(shard.settings))
