@@ -119,6 +119,21 @@ class Algorithms(GraphHandle[Mode]):
         )
 
     @either
+    async def similar_pairs(
+        self,
+        threshold: float,
+        *,
+        property: str | None = None,
+        deadline: float = DEFAULT_DEADLINE_SECS,
+    ) -> list[tuple[str, str, float]]:
+        """Each two nodes whose vectors have a cosine of `threshold` or more, most alike first.
+
+        A node's vector is the one from `set_vector`, or else the list in its `property`.
+        """
+        request = ops.GetSimilarPairs(self.name, threshold, property, deadline=deadline)
+        return await self._link.call(request)
+
+    @either
     async def degree_centrality(
         self,
         id: str | None = None,

@@ -27,8 +27,8 @@ class Piece(Struct, array_like=True, gc=False):
 
 
 class Job(Struct):
-    """Its attachments are `pieces` pieces, and then lists of packed properties: those of `nodes`
-    slots, and those of the edges. Only a pattern that asks for properties gets any."""
+    """Its attachments are `pieces` pieces, and then lists of payloads: the properties of `nodes`
+    slots, followed by those of the edges or by the nodes' vectors. Most jobs need none."""
 
     request: Union[*ops.Computation.__subclasses__()]  # type: ignore[valid-type]
     pieces: int

@@ -7,7 +7,7 @@ becomes an object on the event loop. It keeps nothing between calls.
 import asyncio
 from collections.abc import Awaitable, Iterable
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Raw
@@ -71,8 +71,13 @@ class Compute:
         seeds: dict[int, float] = {}
         nodes: list[bytes] = []
         edges: list[bytes] = []
+        vectors: list[bytes] = []
         if isinstance(request, ops.GetPageRank) and request.seeds:
             seeds = {graph.slot_of(id): share for id, share in request.seeds.items()}
+        if isinstance(request, ops.GetSimilarPairs):
+            yield from _copy((graph.vectors.get(id, b"") for id in graph.slots), vectors)
+            if request.property is not None:
+                yield from _copy(graph.packed, nodes)
         pattern = request if isinstance(request, ops.MatchSubgraph) else None
         if pattern and any(wanted != EMPTY for wanted in pattern.nodes.values()):
             yield from _copy(graph.packed, nodes)
@@ -81,14 +86,14 @@ class Compute:
         else:
             weight = getattr(request, "weight", None)
             pieces = yield from self._snapshots.pieces(request.graph, graph, weight)
-        properties = map(pack, cut(chain(nodes, edges), SLICE_ITEMS, SLICE_BYTES))
-        return Job(request, len(pieces), len(nodes), seeds), chain(pieces, properties)
+        payloads = map(pack, cut(chain(nodes, edges, vectors), SLICE_ITEMS, SLICE_BYTES))
+        return Job(request, len(pieces), len(nodes), seeds), chain(pieces, payloads)
 
 
-def _copy(items: list[bytes], copy: list[bytes]) -> Steps[None]:
-    turn = Turn()
-    for start in range(0, len(items), SLICE_ITEMS):
-        copy += items[start : start + SLICE_ITEMS]
+def _copy(items: Iterable[bytes], copy: list[bytes]) -> Steps[None]:
+    turn, rest = Turn(), iter(items)
+    while piece := list(islice(rest, SLICE_ITEMS)):
+        copy += piece
         yield from turn.pause_if_over()
 
 

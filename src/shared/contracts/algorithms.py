@@ -16,6 +16,7 @@ MAX_SEEDS = 10_000  # finding them is one step on the event loop
 MAX_PATTERN_NODES = 64  # the search is exponential in them
 MAX_PATTERN_EDGES = 1024  # each is checked for every candidate
 MAX_MATCHES = 100_000  # they are one reply
+MAX_SIMILAR_PAIRS = 1_000_000  # they are one reply
 MAX_SUBGRAPH_ITEMS = 100_000  # nodes and edges together: encoding them is one step on the loop
 MAX_SUBGRAPH_BYTES = 32 * MIB  # their ids and properties, for the same reason
 
@@ -117,6 +118,14 @@ class MatchSubgraph(Computation[list[dict[str, str]]], tag="algorithm.subgraph_m
     nodes: Annotated[dict[NodeId, Packed], Meta(max_length=MAX_PATTERN_NODES)]
     edges: Annotated[list[tuple[NodeId, NodeId, Packed]], Meta(max_length=MAX_PATTERN_EDGES)]
     limit: Annotated[int, Meta(ge=1, le=MAX_MATCHES)] = DEFAULT_PAGE_ITEMS
+
+
+class GetSimilarPairs(Computation[list[tuple[str, str, float]]], tag="algorithm.similar_pairs"):
+    """The older node, the newer node and the cosine of each pair of callers' vectors that reaches
+    `threshold`, most alike first. For a node with none, the list in `property` stands in."""
+
+    threshold: Annotated[float, Meta(ge=-1, le=1)]
+    property: Name | None = None
 
 
 class GetDegreeCentrality(Computation[Scores], tag="algorithm.degree_centrality"):

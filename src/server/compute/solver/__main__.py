@@ -6,7 +6,7 @@ from typing import Any
 from ....shared.contracts import algorithms as ops
 from ...worker import serve
 from ..job import Job
-from . import centrality, communities, matching, structure
+from . import centrality, communities, matching, similarity, structure
 from .network import Network
 
 _SOLVERS: dict[type, Callable[[Network, Any], object]] = {
@@ -18,6 +18,7 @@ _SOLVERS: dict[type, Callable[[Network, Any], object]] = {
     ops.GetColouring: structure.colouring,
     ops.GetCommunities: communities.louvain,
     ops.MatchSubgraph: matching.matches,
+    ops.GetSimilarPairs: similarity.similar_pairs,
     ops.GetDegreeCentrality: centrality.degree,
     ops.GetBetweennessCentrality: centrality.betweenness,
     ops.GetPageRank: centrality.pagerank,

@@ -69,6 +69,10 @@ class Network:
     def edge_payloads(self) -> Iterable[bytes]:
         return self._payloads[self._job.nodes :]
 
+    def vectors(self) -> Iterable[bytes]:
+        """Each node's, or nothing. They take the place of the edges' payloads."""
+        return self.edge_payloads()
+
     def matrix(self, values: Floats | None = None) -> csr_array:
         """A row for each source. Parallel edges are entries of their own, which add up."""
         starts = np.zeros(self.size + 1, np.intc)
