@@ -1,6 +1,5 @@
 """Many edits to one graph, all or nothing."""
 
-import os
 from collections.abc import Iterable, Mapping
 from types import TracebackType
 from typing import Any, Self
@@ -17,12 +16,13 @@ from ...shared.contracts.events import (
     PutNode,
     PutVector,
 )
-from ...shared.contracts.graphs import ApplyBatch, StageEdits
+from ...shared.contracts.graphs import ApplyBatch
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_EVENT_BYTES, MAX_EVENT_CHANGES
 from ...shared.properties import EMPTY, pack
 from ...shared.slicing import cut
+from ...shared.staging import stage_pieces
 from ...shared.vectors import pack_vector
 from ..net.router import Link, Router
 from .modes import run_now
@@ -139,10 +139,4 @@ async def stage(link: Link, graph: str, edits: list[Edit]) -> tuple[str, int, li
     """Send ahead what one request cannot hold. Returns the upload, its parts and the rest."""
     if len(edits) <= MAX_EVENT_CHANGES and len(pack(edits)) <= MAX_EVENT_BYTES:
         return "", 0, edits
-    upload = os.urandom(12).hex()
-    pieces = cut(edits, MAX_EVENT_CHANGES, MAX_EVENT_BYTES)
-    parts, last = 0, next(pieces)
-    for piece in pieces:
-        await link.call(StageEdits(graph, upload, parts, last))
-        parts, last = parts + 1, piece
-    return upload, parts, last
+    return await stage_pieces(link.call, graph, cut(edits, MAX_EVENT_CHANGES, MAX_EVENT_BYTES))

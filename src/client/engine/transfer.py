@@ -2,13 +2,10 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
-
-import msgspec
 
 from ...shared.contracts.records import Edge, Node
+from ...shared.epistemic_json import JsonEdge, JsonNode, not_a_graph, read_graph
 from ...shared.epistemic_snapshot import decode_snapshot, encode_snapshot
-from ...shared.errors import InvalidRequest
 from ..api.contents import Contents, read_contents
 from ..api.modes import run_now
 from ..api.transfer import apply_import
@@ -17,38 +14,24 @@ from ..formats.values import json_text, tag_each, untag_each
 from .elements import Elements
 
 
-class _Node(msgspec.Struct, forbid_unknown_fields=True):
-    id: str
-    properties: dict[str, Any] = {}
-
-
-class _Edge(msgspec.Struct, forbid_unknown_fields=True):
-    source: str
-    target: str
-    properties: dict[str, Any] = {}
-
-
-class _Document(msgspec.Struct, forbid_unknown_fields=True):
-    nodes: list[_Node]
-    edges: list[_Edge] = []
-
-
 class Transfer(Elements):
     def to_json(self) -> str:
         """`{"nodes": [{id, properties}], "edges": [{source, target, properties}]}`."""
         contents = self._contents(with_vectors=False)
-        nodes = [_Node(node.id, tag_each(node.properties)) for node in contents.nodes]
-        edges = [_Edge(e.source, e.target, tag_each(e.properties)) for e in contents.edges]
-        return json_text(_Document(nodes, edges))
+        nodes = [JsonNode(node.id, tag_each(node.properties)) for node in contents.nodes]
+        edges = [JsonEdge(e.source, e.target, tag_each(e.properties)) for e in contents.edges]
+        return json_text({"nodes": nodes, "edges": edges})
 
     def from_json(self, text: str | bytes) -> None:
         """Make the graph equal to what `to_json` gave."""
+        items = list(read_graph(text))
         try:
-            document = msgspec.json.decode(text, type=_Document)
-            nodes = [Node(node.id, untag_each(node.properties)) for node in document.nodes]
-            edges = [Edge(e.source, e.target, untag_each(e.properties)) for e in document.edges]
-        except (msgspec.DecodeError, ValueError, RecursionError) as error:
-            raise InvalidRequest(f"not a graph in JSON: {error}") from None
+            for item in items:
+                item.properties = untag_each(item.properties)
+        except (ValueError, RecursionError) as error:
+            raise not_a_graph(error) from None
+        nodes = [item for item in items if isinstance(item, Node)]
+        edges = [item for item in items if isinstance(item, Edge)]
         self.handle.reconcile(nodes, edges)
 
     def to_msgpack(self) -> bytes:

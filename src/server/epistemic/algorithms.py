@@ -11,6 +11,7 @@ from ...shared.contracts.graphs import HasNode, ListEdges, ListNodes
 from ...shared.errors import Conflict, LimitExceeded
 from ...shared.properties import pack
 from .errand import Errand
+from .shapes import pairs_of
 from .table import composite, direct
 
 
@@ -60,7 +61,7 @@ async def find_cycle(errand: Errand) -> object:
 
 @composite("GraphColoring")
 async def colouring(errand: Errand) -> object:
-    return list((await errand.ask(ops.GetColouring(errand.graph))).items())
+    return await pairs_of(await errand.ask_packed(ops.GetColouring(errand.graph)))
 
 
 @composite("Vf2SubgraphMatch")
@@ -86,13 +87,13 @@ async def degree_centrality(errand: Errand, node_id: str) -> object:
 
 @composite("DegreeCentralityAll")
 async def degree_centralities(errand: Errand) -> object:
-    return list((await errand.ask(ops.GetDegreeCentrality(errand.graph))).items())
+    return await pairs_of(await errand.ask_packed(ops.GetDegreeCentrality(errand.graph)))
 
 
 @composite("BetweennessCentrality")
 async def betweenness(errand: Errand) -> object:
     request = ops.GetBetweennessCentrality(errand.graph, deadline=ops.MAX_DEADLINE_SECS)
-    return list((await errand.ask(request)).items())
+    return await pairs_of(await errand.ask_packed(request))
 
 
 @composite("PageRank")
@@ -114,4 +115,4 @@ async def personalised_pagerank(
             seeds[id] = weight
         await asyncio.sleep(0)
     request = ops.GetPageRank(errand.graph, damping, iterations, seeds or dict(seed_nodes) or None)
-    return list((await errand.ask(request)).items())
+    return await pairs_of(await errand.ask_packed(request))

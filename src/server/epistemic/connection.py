@@ -16,7 +16,16 @@ from ...shared.limits import MAX_REPLY_FRAME_BYTES, MAX_UNANSWERED_BYTES
 from ...shared.names import BUS, OPERATOR
 from ..call import Call
 from ..net.connection import Connection
-from . import algorithms, batches, channels, elements, ledger, service, transfer  # noqa: F401
+from . import (  # noqa: F401
+    algorithms,
+    batches,
+    channels,
+    elements,
+    ledger,
+    memory,
+    service,
+    transfer,
+)
 from .agents import agent_of
 from .errand import Errand, dispatch
 from .shapes import MALFORMED

@@ -1,7 +1,6 @@
 """How the adapter calls the daemon's operations: through the dispatcher, as any client does."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from functools import cache
@@ -21,6 +20,7 @@ from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...shared.names import BUS
 from ...shared.properties import pack
 from ...shared.slicing import cut
+from ...shared.staging import stage_pieces
 from ..call import Call, Caller
 from ..waiting import Signal
 
@@ -71,6 +71,15 @@ class Errand:
 
     async def ask(self, request: Request[T], agent: str | None = None) -> T:
         """The result as a client gets it. `agent` stands in for the errand's own."""
+        typed: T = _decoder(result_type(type(request)))(await self.ask_packed(request, agent))
+        return typed
+
+    async def ask_in_turn(self, request: Request[T]) -> T:
+        """For a long run of requests: one that is answered at once gives nobody else a turn."""
+        await asyncio.sleep(0)
+        return await self.ask(request)
+
+    async def ask_packed(self, request: Request[Any], agent: str | None = None) -> bytes:
         self._answer = asyncio.get_running_loop().create_future()
         dispatch(self._shard, self, agent or self.agent, self._session, request)
         try:
@@ -82,8 +91,7 @@ class Errand:
             raise
         if isinstance(result, EpigraphError):
             raise result
-        typed: T = _decoder(result_type(type(request)))(pack(result))
-        return typed
+        return pack(result)
 
     async def items(
         self, request: Request[Listing[T]], agent: str | None = None
@@ -111,11 +119,7 @@ class Errand:
     async def stage(self, graph: str, edits: Iterable[Edit]) -> ops.ApplyBatch:
         """Send ahead all but the last slice of the edits. Returns the batch that applies them."""
         pieces = cut(edits, SLICE_ITEMS, SLICE_BYTES)
-        upload, parts, last = os.urandom(12).hex(), 0, next(pieces, [])
-        for piece in pieces:
-            await self.ask(ops.StageEdits(graph, upload, parts, last))
-            parts, last = parts + 1, piece
-            await asyncio.sleep(0)
+        upload, parts, last = await stage_pieces(self.ask_in_turn, graph, pieces)
         return ops.ApplyBatch(graph, last, None, upload, parts)
 
     async def apply(self, edits: Iterable[Edit]) -> None:

@@ -3,12 +3,11 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from ...shared import ledger
+from ...shared import epistemic_memory
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.service import Checkpoint, GetStatus, Shutdown
 from ...shared.errors import Conflict, InvalidRequest
 from ...shared.names import BUS, PLAIN_KINDS, Kind, parse_graph_name
-from ...shared.properties import pack
 from .errand import Errand, graph_not_found
 from .table import METHODS, composite, direct
 
@@ -72,20 +71,5 @@ async def list_graphs(errand: Errand) -> object:
 
 @composite("Metrics")
 async def metrics(errand: Errand) -> object:
-    async def count(state: str) -> int:
-        listing = ops.ListNodes(errand.graph, pack({"lifecycle_state": state}))
-        return len([node.id async for node in errand.items(listing)])
-
     async with errand.unchanging(errand.graph):
-        nodes = await errand.ask(ops.CountNodes(errand.graph))
-        edges = await errand.ask(ops.CountEdges(errand.graph))
-        archived, compacted = await count("archived"), await count("compacted")
-    return {
-        "node_count": nodes,
-        "edge_count": edges,
-        "active_nodes": nodes - archived - compacted,
-        "archived_nodes": archived,
-        "compacted_nodes": compacted,
-        "last_prune_removed": 0,
-        "total_mutations": len(await ledger.read(errand.ask, errand.graph)),
-    }
+        return await epistemic_memory.metrics(errand.ask_in_turn, errand.graph)

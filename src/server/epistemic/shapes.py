@@ -1,16 +1,24 @@
 """Values as this protocol has them."""
 
+import asyncio
 from collections.abc import AsyncIterable
 
 import msgspec
 
 from ...shared.epistemic_snapshot import Blob, packed_properties
 from ...shared.errors import InvalidRequest
+from ...shared.limits import SLICE_ITEMS
 from ...shared.properties import pack
 
 MALFORMED = (ValueError, TypeError, OverflowError, RecursionError)
 
 _ARRAY_32 = b"\xdd"
+_ARRAY_OF_TWO = b"\x92"
+# By a MessagePack value's first byte, how many more hold its length, or the number itself.
+_MAP_LENGTH_BYTES = {0xDE: 2, 0xDF: 4}
+_TEXT_LENGTH_BYTES = {0xD9: 1, 0xDA: 2, 0xDB: 4}
+_NUMBER_BYTES = {0xCB: 8, 0xCC: 1, 0xCD: 2, 0xCE: 4, 0xCF: 8}
+_SHORT_TEXT_LENGTH = 0x1F
 
 
 def bytes_of(blob: Blob) -> bytes:
@@ -33,6 +41,27 @@ async def long_array(items: AsyncIterable[object]) -> msgspec.Raw:
     async for item in items:
         body += pack(item)
         count += 1
+    return array_of(count, body)
+
+
+async def pairs_of(scores: bytes) -> msgspec.Raw:
+    """A packed map from text to floats or unsigned integers, as a list of pairs.
+
+    It copies the entries in slices. msgspec decodes only a whole map, and holds the GIL meanwhile.
+    """
+    body, count = bytearray(), 0
+    start = 1 + _MAP_LENGTH_BYTES.get(scores[0], 0)
+    while start < len(scores):
+        if width := _TEXT_LENGTH_BYTES.get(scores[start], 0):
+            length = int.from_bytes(scores[start + 1 : start + 1 + width])
+        else:
+            length = scores[start] & _SHORT_TEXT_LENGTH
+        number = start + 1 + width + length
+        end = number + 1 + _NUMBER_BYTES.get(scores[number], 0)
+        body += _ARRAY_OF_TWO + scores[start:end]
+        start, count = end, count + 1
+        if count % SLICE_ITEMS == 0:
+            await asyncio.sleep(0)
     return array_of(count, body)
 
 

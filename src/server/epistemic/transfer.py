@@ -2,47 +2,29 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import msgspec
 
 from ...shared import ledger
 from ...shared.contracts import graphs as ops
-from ...shared.contracts.base import NodeId
 from ...shared.contracts.events import Clear, Edit, PutEdge, PutNode, PutVector
 from ...shared.contracts.reconcile import ClearLedger, Reconcile
 from ...shared.contracts.records import Edge, Node
+from ...shared.epistemic_json import read_graph
 from ...shared.epistemic_snapshot import Blob, Snapshot, decode_snapshot, encode_snapshot
 from ...shared.errors import InvalidRequest
 from ...shared.limits import KIB
-from ...shared.properties import Properties, pack
+from ...shared.properties import pack
 from ...shared.vectors import pack_vector, unpack_vector
 from .errand import Errand
-from .shapes import MALFORMED, array_of, bytes_of
+from .shapes import array_of, bytes_of
 from .table import composite, direct, ok
 
 logger = logging.getLogger(__name__)
 
 _CHUNK_BYTES = 64 * KIB
-
-
-class _GivenNode(msgspec.Struct, forbid_unknown_fields=True):
-    id: NodeId
-    properties: Properties | None = None
-
-
-class _GivenEdge(msgspec.Struct, forbid_unknown_fields=True):
-    source: NodeId
-    target: NodeId
-    properties: Properties | None = None
-
-
-class _GivenGraph(msgspec.Struct, forbid_unknown_fields=True):
-    """`nodes` is required, so that a wrong document cannot pass for an empty graph."""
-
-    nodes: list[msgspec.Raw]
-    edges: list[msgspec.Raw] = []
 
 
 @composite("ToMsgpack")
@@ -73,10 +55,10 @@ async def reconcile(
 ) -> object:
     """Its client sends `json_str`, and its daemon takes `msgpack`, a snapshot."""
     if json_str is not None and msgpack is None:
-        wanted = _parse_graph(json_str)
+        wanted: Iterator[Edit] = map(_put, read_graph(json_str))
     elif msgpack is not None and json_str is None:
         snapshot = await asyncio.to_thread(decode_snapshot, bytes_of(msgpack))
-        wanted = _puts(snapshot.nodes, snapshot.edges)
+        wanted = _puts(snapshot)
     else:
         raise InvalidRequest("Reconcile takes either json_str or msgpack")
     batch = await errand.stage(graph_name, wanted)
@@ -103,7 +85,7 @@ async def apply_ledger(errand: Errand, transactions: list[str]) -> object:
 
 def edits_of(snapshot: Snapshot, graph: str) -> Iterator[Edit]:
     strays = dict(snapshot.embeddings)  # epistemic-graph keeps those of removed nodes too
-    yield from _puts(snapshot.nodes, snapshot.edges)
+    yield from _puts(snapshot)
     for node in snapshot.nodes:
         if node.id in strays:
             yield PutVector(node.id, pack_vector(strays.pop(node.id)))
@@ -111,26 +93,14 @@ def edits_of(snapshot: Snapshot, graph: str) -> Iterator[Edit]:
         logger.warning("%r: embeddings left out, as they have no node: %d", graph, len(strays))
 
 
-def _puts(nodes: Iterable[Node], edges: Iterable[Edge]) -> Iterator[Edit]:
-    yield from (PutNode(node.id, pack(node.properties)) for node in nodes)
-    yield from (PutEdge(edge.source, edge.target, pack(edge.properties)) for edge in edges)
+def _puts(snapshot: Snapshot) -> Iterator[Edit]:
+    return chain(map(_put, snapshot.nodes), map(_put, snapshot.edges))
 
 
-def _parse_graph(text: str) -> Iterator[Edit]:
-    """Item by item, so that staging can give other calls their turns."""
-    try:
-        given = msgspec.json.decode(text, type=_GivenGraph)
-        nodes = map(msgspec.json.Decoder(_GivenNode).decode, given.nodes)
-        edges = map(msgspec.json.Decoder(_GivenEdge).decode, given.edges)
-        yield from _puts(
-            (Node(node.id, node.properties or {}) for node in nodes),
-            (Edge(edge.source, edge.target, edge.properties or {}) for edge in edges),
-        )
-    except MALFORMED as error:
-        raise InvalidRequest(
-            'json_str must be {"nodes": [{id, properties}], "edges": [{source, target,'
-            f" properties}}]}}: {error!s:.200}"
-        ) from None
+def _put(item: Node | Edge) -> Edit:
+    if isinstance(item, Node):
+        return PutNode(item.id, pack(item.properties))
+    return PutEdge(item.source, item.target, pack(item.properties))
 
 
 def _byte_values(data: bytes) -> msgspec.Raw:

@@ -135,10 +135,12 @@ def test_properties_write_through_and_spare_other_keys(chain):
     assert chain.get_edge_data("a", "b") == {0: {"weight": 3, "type": "uses"}}
 
 
-def test_views_read_pages(engine, monkeypatch):
-    engine.handle.from_networkx(nx.path_graph(500))
+def test_views_read_pages(new_engine, monkeypatch):
     calls, call = [], BlockingLink.call
     monkeypatch.setattr(BlockingLink, "call", lambda *given: calls.append(given) or call(*given))
+    engine = new_engine(next(NAMES))
+    engine.handle.from_networkx(nx.path_graph(500))
+    calls.clear()
     assert (len(engine.nodes(data=True)), len(engine.edges(data=True))) == (500, 998)
     assert len(calls) == 2
 
@@ -208,3 +210,20 @@ def test_the_ledger_replays_elsewhere(chain, new_engine):
     assert other.to_json() == chain.to_json()
     chain.clear_ledger()
     assert chain.get_ledger() == []
+
+
+def test_memory(engine):
+    engine.add_node("old", created_at=1, embedding=[1, 0])
+    engine.add_node("kept", lifecycle_state="archived", embedding=[2, 0], text="word " * 2000)
+    engine.add_edge("me", "old", type="saw")
+    engine.add_edge("kept", "old")
+    assert engine.compute_similarity_edges(0.9) == [("old", "kept", 1)]
+    assert engine.get_context_view("me")["nodes"] == ["me", "old", "kept"]
+    view = engine.get_context_view("me", 2000)
+    assert (view["nodes"], view["edges"]) == (["me", "old"], [("me", "old", {"type": "saw"})])
+    assert 0 < view["budget_used"] <= view["budget_max"] == 2000
+    assert engine.prune_by_lifecycle(0, 0)["nodes_removed"] == 0
+    assert engine.prune_by_lifecycle(60, 0)["edges_removed"] == 2
+    counts = engine.metrics()
+    assert (counts["node_count"], counts["active_nodes"], counts["archived_nodes"]) == (2, 1, 1)
+    assert (engine.evict_lru(1), engine.node_ids()) == (1, ["me"])

@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 
 import msgspec
 import networkx
@@ -180,6 +181,68 @@ def test_algorithms_that_have_one_answer(both):
     assert_same(both, calls)
 
 
+def test_forgetting(both):
+    year = 365 * 86400  # so that the seconds between the two daemons' runs count for nothing
+    then = int(time.time()) - year
+    nodes = {
+        "bare": {},
+        "touched": {"confidence": 0.1},
+        "doubted": {"confidence": 0.1},
+        "faint": {"last_access": then, "confidence": 0.5},
+        "updated": {"created_at": 1, "updated_at": then},
+        "quick": {"created_at": then, "half_life": year // 4},
+        "future": {"last_access": then + 2 * year},
+    }
+    calls = [("nodes.add", *node) for node in nodes.items()]
+    calls += [("edges.add", "bare", "faint"), ("edges.add", "faint", "bare", nodes["faint"])]
+    calls += [("lifecycle.decay_sweep", year, 0.3, False), ("nodes.count",)]
+    calls += [("lifecycle.touch_nodes", ["touched", "missing"])]
+    sweep = len(calls)
+    calls += [("lifecycle.decay_sweep", year, 0.3, True), ("nodes.ids",), ("edges.count",)]
+    calls += [("lifecycle.evict_lru", 9), ("lifecycle.evict_lru", 1), ("nodes.count",)]
+    calls += [("lifecycle.evict_lru", 0)]
+    # Its daemon prunes only the nodes that a batch wrote.
+    old, low, archived = {"created_at": then}, {"score": 0.1}, {"lifecycle_state": "archived"}
+    steps = [
+        {"op": "add_node", "id": id, "properties": properties}
+        for id, properties in {"old": old, "low": low, "kept": old | archived, "bare": {}}.items()
+    ]
+    calls += [("lifecycle.batch_update", steps), ("edges.add", "old", "kept")]
+    for limits in [(0, 0.0), (2 * year, 0.1), (60, 0.0), (0, 0.5)]:
+        calls += [("lifecycle.prune", *limits), ("nodes.ids",)]
+    calls += [("graph.clear",), ("nodes.add", "a", nodes["faint"])]
+    calls += [("lifecycle.decay_sweep", year), ("nodes.properties", "a")]
+    theirs, ours = both([("__bus__", *call) for call in calls])
+    for results in (theirs, ours):  # these depend on whether a second has passed
+        results[sweep] |= {"nodes_decayed": 0, "edges_decayed": 0}
+    assert ours.pop() == pytest.approx(theirs.pop(), rel=1e-4)
+    for call, their, our in zip(calls[:-1], theirs, ours, strict=True):
+        assert comparable(call[0], our) == comparable(call[0], their), call
+
+
+def test_embeddings_and_context(both):
+    vectors = {"a": [1.0, 0.0], "b": [1.0, 1.0], "c": [-1.0, 0.1], "d": [0.0, 0.0]}
+    steps = [{"op": "add_node", "id": id, "properties": {"embedding": vectors[id]}} for id in "abc"]
+    calls = [("lifecycle.batch_update", steps), ("nodes.add", "d"), ("nodes.add", "apart")]
+    calls += [("edges.add", *ends, {"type": "x"}) for ends in ("ab", "cb", "cd")]
+    calls += [("graph.semantic_search", [1.0, 0.0])]
+    calls += [("graph.add_embedding", *vector) for vector in vectors.items()]
+    calls += [("graph.semantic_search", [1.0, 0.2], count) for count in (0, 1, 2, 9)]
+    calls += [("graph.semantic_search", [0.0, 0.0]), ("graph.compute_similarity_edges", 0.5)]
+    calls += [("lifecycle.get_context_view", *view) for view in [("a",), ("a", 0), ("missing",)]]
+    for call, theirs, ours in zip(calls, *both([("__bus__", *c) for c in calls]), strict=True):
+        if call[0] == "graph.semantic_search":
+            assert [id for id, _ in ours] == [id for id, _ in theirs]
+            assert dict(ours) == pytest.approx(dict(theirs), abs=0.01)
+        elif call[0] == "lifecycle.get_context_view":
+            assert ours.pop("budget_used") <= ours["budget_max"]
+            del theirs["budget_used"]
+            assert ours["nodes"] == theirs["nodes"]
+            assert comparable(call[0], ours) == comparable(call[0], theirs)
+        else:
+            assert comparable(call[0], ours) == comparable(call[0], theirs), call
+
+
 def test_the_faults_that_are_not_kept(both):
     wanted = json.dumps({"nodes": [{"id": "c", "properties": {"k": 1}}], "edges": []})
     calls = [("nodes.add", "a"), ("nodes.add", "b"), *[("edges.add", "a", "b")] * 2]
@@ -204,3 +267,11 @@ def test_a_snapshot_goes_there_and_back(daemon):
             calls += [("lifecycle.to_msgpack",)]
             snapshot = drive(side, [("__bus__", *call) for call in calls])[-1]
     assert msgspec.msgpack.decode(bytes(snapshot)) == msgspec.msgpack.decode(bytes(original))
+
+
+def test_embeddings_that_do_not_fit_are_refused(daemon):
+    calls = [("nodes.add", "a"), ("graph.add_embedding", "a", [1.0, 0.0])]
+    calls += [("graph.add_embedding", "ghost", [1.0, 0.0]), ("graph.semantic_search", [1.0])]
+    *_, stray, short = drive(daemon, [("__bus__", *call) for call in calls])
+    assert "not found" in str(stray)
+    assert "1 dimensions" in str(short)

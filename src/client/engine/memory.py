@@ -1,0 +1,32 @@
+"""The engine's calls that compare, select and forget nodes."""
+
+from typing import Any
+
+from ...shared import epistemic_memory as memory
+from ..api.modes import run_now
+from .elements import Elements
+
+
+class Memory(Elements):
+    def compute_similarity_edges(self, threshold: float = 0.8) -> list[tuple[str, str, float]]:
+        """The pairs of nodes whose vectors' cosine reaches `threshold`. It adds no edges."""
+        return self.handle.similar_pairs(threshold, property=memory.EMBEDDING)
+
+    def get_context_view(
+        self, agent_id: str, max_tokens: int = memory.DEFAULT_VIEW_TOKENS
+    ) -> dict[str, Any]:
+        """The ids around the node `agent_id`, nearest first, and the edges among them."""
+        ask = self.handle._link.call
+        return run_now(memory.context_view(ask, self.graph_name, agent_id, max_tokens, dict))
+
+    def prune_by_lifecycle(self, max_age_secs: float = 0, min_score: float = 0) -> dict[str, int]:
+        """An age of zero sets no limit."""
+        report = self.handle.prune(max_age_secs=max_age_secs or None, min_score=min_score)
+        return memory.pruned(report)
+
+    def evict_lru(self, max_nodes: int) -> int:
+        """Returns how many nodes it removed."""
+        return self.handle.evict(max_nodes).nodes_removed
+
+    def metrics(self) -> dict[str, int]:
+        return run_now(memory.metrics(self.handle._link.call, self.graph_name))
