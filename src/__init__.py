@@ -1,78 +1,28 @@
 """Epigraph: the shared memory and meeting place of a fleet of AI agents."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .client.api.batch import Batch
-from .client.api.channels import Channel
-from .client.api.client import Client, connect, connect_sync
-from .client.api.graph import Graph
-from .client.api.modes import Async, Blocking
-from .client.api.streams import Page, Stream
-from .client.api.transfer import Exported, Imported
-from .shared.contracts.channels import ChannelInfo, ConversationRecord, Message
-from .shared.contracts.directory import Agent, Team
-from .shared.contracts.events import Event
-from .shared.contracts.feeds import BusMessage
-from .shared.contracts.records import Edge, GraphInfo, Node, Written
-from .shared.errors import (
-    AccessDenied,
-    AuthError,
-    Conflict,
-    EpigraphError,
-    InvalidRequest,
-    LimitExceeded,
-    NotFound,
-    ShardUnavailable,
-    StorageError,
-)
 from .shared.version import VERSION
-
-if TYPE_CHECKING:
-    from .client.engine import GraphComputeEngine
-else:
-
-    def __getattr__(name):
-        if name != "GraphComputeEngine":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from .client.engine import GraphComputeEngine
-
-        return GraphComputeEngine
-
 
 __version__ = VERSION
 
-__all__ = [
-    "AccessDenied",
-    "Agent",
-    "Async",
-    "AuthError",
-    "Batch",
-    "Blocking",
-    "BusMessage",
-    "Channel",
-    "ChannelInfo",
-    "Client",
-    "Conflict",
-    "ConversationRecord",
-    "Edge",
-    "EpigraphError",
-    "Event",
-    "Exported",
-    "Graph",
-    "GraphComputeEngine",
-    "GraphInfo",
-    "Imported",
-    "InvalidRequest",
-    "LimitExceeded",
-    "Message",
-    "Node",
-    "NotFound",
-    "Page",
-    "ShardUnavailable",
-    "StorageError",
-    "Stream",
-    "Team",
-    "Written",
-    "connect",
-    "connect_sync",
-]
+if TYPE_CHECKING:
+    from .client.engine import GraphComputeEngine as GraphComputeEngine
+    from .client.public import *  # noqa: F403
+    from .shared.receipts import verify_receipts as verify_receipts
+else:
+    # Names load on first use: the daemon and its workers are in this package, and need no client.
+    _RARELY_USED = {"GraphComputeEngine": ".client.engine", "verify_receipts": ".shared.receipts"}
+
+    def __getattr__(name):
+        module = import_module(_RARELY_USED.get(name, ".client.public"), __name__)
+        if name == "__all__":
+            return [*module.__all__, *_RARELY_USED]
+        if name not in _RARELY_USED and name not in module.__all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(module, name)
+        return globals()[name]
+
+    def __dir__():
+        return __getattr__("__all__")

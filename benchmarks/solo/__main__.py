@@ -8,7 +8,7 @@ import uvloop
 from ..inputs import Inputs
 from ..machine import describe_machine
 from ..report import quantity
-from . import crowds, interfaces, sizes, stalls
+from . import crowds, http, intent, interfaces, sizes, stalls
 
 SCENARIOS = {
     scenario.__name__: scenario
@@ -26,6 +26,9 @@ SCENARIOS = {
         sizes.large_properties,
         sizes.hub,
         sizes.long_history,
+        intent.large_board,
+        intent.projections,
+        http.http,
     )
 }
 

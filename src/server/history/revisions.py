@@ -59,7 +59,7 @@ async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listin
 
     revisions: list[Revision] = []
     size = 0
-    async for event in _events(call, versions):
+    async for event in events_at(call, versions):
         if len(revisions) >= request.limit or size > MAX_PAGE_BYTES:
             return Listing(revisions, str(event.version - 1))
         before, state = state, _after(event, state, effect)
@@ -92,14 +92,14 @@ def opened(packed: bytes | None) -> Properties | None:
 
 async def _latest_state(call: Call, versions: list[int], effect: Effect) -> tuple[State, int]:
     for version in reversed(versions):
-        async for event in _events(call, [version]):
+        async for event in events_at(call, [version]):
             unknown: State = {}
             if (state := _after(event, unknown, effect)) is not unknown:
                 return state, version
     return {}, 0
 
 
-async def _events(call: Call, versions: list[int]) -> AsyncIterator[Event]:
+async def events_at(call: Call, versions: list[int]) -> AsyncIterator[Event]:
     name, done, work = call.resident.name, 0, 0
     while done < len(versions):
         wanted = versions[done : done + _FETCHED_VERSIONS]

@@ -1,0 +1,99 @@
+"""The names that `epigraph` offers."""
+
+from ..shared.contracts.channels import ChannelInfo, ConversationRecord, Message
+from ..shared.contracts.directory import Agent, Team
+from ..shared.contracts.events import Event
+from ..shared.contracts.feeds import BusMessage
+from ..shared.contracts.forgetting import Forgotten
+from ..shared.contracts.history import Difference, Revision
+from ..shared.contracts.intent_records import (
+    Attempt,
+    IntentEdge,
+    IntentNode,
+    Lease,
+    Outcome,
+    Proposal,
+    Receipt,
+    SourceRef,
+)
+from ..shared.contracts.reconcile import Reconciled
+from ..shared.contracts.records import Edge, GraphInfo, Node, Written
+from ..shared.contracts.search import Hit
+from ..shared.errors import (
+    AccessDenied,
+    AuthError,
+    Conflict,
+    EpigraphError,
+    InvalidRequest,
+    LimitExceeded,
+    Moved,
+    NotFound,
+    ShardUnavailable,
+    StorageError,
+)
+from .api.batch import Batch
+from .api.channels import Channel
+from .api.client import Client, connect, connect_sync
+from .api.graph import Graph
+from .api.history import PastGraph
+from .api.intent import Intent
+from .api.modes import Async, Blocking
+from .api.streams import Follower, Page, Stream
+from .api.transfer import Exported, Imported
+from .search.context import Context, Source
+from .search.hits import Hits
+
+__all__ = [
+    "AccessDenied",
+    "Agent",
+    "Async",
+    "Attempt",
+    "AuthError",
+    "Batch",
+    "Blocking",
+    "BusMessage",
+    "Channel",
+    "ChannelInfo",
+    "Client",
+    "Conflict",
+    "Context",
+    "ConversationRecord",
+    "Difference",
+    "Edge",
+    "EpigraphError",
+    "Event",
+    "Exported",
+    "Follower",
+    "Forgotten",
+    "Graph",
+    "GraphInfo",
+    "Hit",
+    "Hits",
+    "Imported",
+    "Intent",
+    "IntentEdge",
+    "IntentNode",
+    "InvalidRequest",
+    "Lease",
+    "LimitExceeded",
+    "Message",
+    "Moved",
+    "Node",
+    "NotFound",
+    "Outcome",
+    "Page",
+    "PastGraph",
+    "Proposal",
+    "Receipt",
+    "Reconciled",
+    "Revision",
+    "ShardUnavailable",
+    "Source",
+    "SourceRef",
+    "StorageError",
+    "Stream",
+    "Team",
+    "Written",
+    "connect",
+    "connect_sync",
+]
