@@ -124,11 +124,10 @@ async def test_a_flood_of_denials_is_counted_and_hides_no_other(daemon, agent):
     assert flood["left_out"] == {"denied": 1000 - logs.LINES_PER_CULPRIT}
 
 
-async def test_no_secret_reaches_the_log_or_a_worker(start_daemon, clients):
+async def test_no_secret_reaches_the_log(start_daemon, clients):
     daemon = start_daemon()
     admin = await clients.enter_async_context(daemon.connect())
     token = await admin.agents.add("coder")
-    coder = await clients.enter_async_context(daemon.connect(token=token))
     for pasted in (token, SECRET, "line\nbreak"):
         with pytest.raises(AuthError):
             await daemon.connect(token=Credentials(pasted, 1, b"", b"").token)
@@ -136,10 +135,16 @@ async def test_no_secret_reaches_the_log_or_a_worker(start_daemon, clients):
     assert SECRET not in daemon.log
     assert token[:60] not in daemon.log
 
-    await coder.graph("agent:coder").add_node("n")
-    await coder.graph("agent:coder").pagerank()
+
+def test_no_worker_gets_the_secret_or_the_stores_url(start_daemon, postgresql):
+    daemon = start_daemon(store=postgresql.new_store())
+    with daemon.connect_sync() as admin:
+        admin.graph("g").add_node("n")
+        admin.graph("g").pagerank()
+        assert health(admin) == "ok"
     (worker,) = psutil.Process(daemon.process.pid).children()
-    assert "GRAPH_SERVICE_AUTH_SECRET" not in worker.environ()
+    ours = [name for name in worker.environ() if name.startswith("GRAPH_SERVICE_")]
+    assert ours == ["GRAPH_SERVICE_EMBEDDING_MODEL"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """The units, and the daemon's side of socket activation, readiness and the watchdog."""
 
 import asyncio
-import os
 import shutil
 import socket
 import subprocess
@@ -148,18 +147,11 @@ async def test_clients_wait_through_a_restart_and_start_no_daemon(folder, launch
     assert systemctl_calls() == []
 
 
-def test_a_standby_is_ready_feeds_the_watchdog_and_stops(folder, launch, notices):
-    program = """
-import asyncio, logging
-from epigraph.server import daemon
-from epigraph.shared.settings import load_settings
-daemon.open_store = lambda settings: asyncio.Event().wait()
-daemon._STANDBY_AFTER_SECS = 0
-daemon.serve(load_settings(store="postgresql:///held"), logging.StreamHandler())
-"""
-    supervised = {"NOTIFY_SOCKET": str(notices.path), "WATCHDOG_USEC": "150000"}
-    standby = launch(sys.executable, "-c", program, env=os.environ | supervised)
+def test_a_standby_is_ready_feeds_the_watchdog_and_stops(start_daemon, postgresql, notices):
+    owner = start_daemon(store=postgresql.new_store())
+    standby = start_daemon(store=owner.environment["GRAPH_SERVICE_STORE"], launch=False)
+    standby.environment |= {"NOTIFY_SOCKET": str(notices.path), "WATCHDOG_USEC": "600000"}
+    standby.launch()
     assert "stands by" in notices.wait_for("READY=1")[1]
     notices.wait_for("WATCHDOG=1")
-    standby.terminate()
-    assert standby.wait(30) == 0
+    standby.stop()
