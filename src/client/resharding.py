@@ -37,17 +37,16 @@ class Copy:
         """None once it takes no more."""
 
     async def locate(self, origin: str | None = None) -> None:
-        self.version = await self._ship(ops.Shipment(0, [], 0, origin))
+        self.version = await self._ship(ops.Shipment(0, ops.LogPage(0, b"", [], origin), 0))
 
-    async def extend(self, page: ops.LogPage, origin: str | None) -> bool:
+    async def extend(self, page: ops.LogPage) -> bool:
         """Add the page that follows `version`. Returns whether the copy has caught up."""
-        if self.version is None or not page.rows:
+        if self.version is None:
             return True
         if self.version == 0:
             self._begun_at = page.version
-        shipment = ops.Shipment(self.version, page.rows, self._begun_at, origin)
-        self.version = await self._ship(shipment)
-        return self.version is None or self.version >= max(page.version, 1)
+        self.version = await self._ship(ops.Shipment(self.version, page, self._begun_at))
+        return self.version is None or self.version >= page.version or not page.rows
 
 
 class Move:
@@ -62,7 +61,7 @@ class Move:
         statuses = [await link.call(GetStatus()) for link in self._links.values()]
         if len({(status.pid, status.started_at) for status in statuses}) < len(statuses):
             raise Conflict("two of the shards are the same daemon: check their addresses")
-        directories = {name: await self._directory(name) for name in self._links}
+        directories = {name: await self._directory(name) for name in self._old}
         for name in self._old:
             if directories[name] != directories[self._old[0]]:
                 raise Conflict(
@@ -77,7 +76,7 @@ class Move:
                 members = {shard.name for shard in Layout(held).members}
                 in_use = held.name in members or held.version >= self._layout.map.version
             else:
-                in_use = held is None and any(directories[name])
+                in_use = held is None and any(await self._directory(name))
             if in_use or await self._logs(name):
                 raise Conflict(f"shard {name} is in use: start it on an empty data folder")
 
@@ -161,7 +160,7 @@ class Move:
     async def _catch_up(self, source: str, graph: str, copy: Copy) -> None:
         while copy.version is not None:
             page = await self._links[source].call(ops.ExportLog(graph, copy.version))
-            if await copy.extend(page, page.origin):
+            if await copy.extend(page):
                 return
 
     async def _logs(self, shard: str, after: str = "", last: str = LAST_NAME) -> list[str]:

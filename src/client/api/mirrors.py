@@ -3,6 +3,8 @@
 import logging
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from ...shared.contracts import shards as ops
 from ...shared.errors import NotFound, ShardUnavailable
 from ...shared.limits import MAX_NAME_CHARS, MAX_WAIT_SECS
@@ -30,7 +32,7 @@ class _Pull:
         await copy.locate(self._origin)
         while True:
             page = await self._peer.call(ops.ReadLog(self._graph, copy.version or 0, wait))
-            if await copy.extend(page, self._origin):
+            if await copy.extend(replace(page, origin=self._origin)):
                 break
         if not copy.version:
             raise NotFound(f"graph {self._graph!r} not found at {self._origin}: check its name")

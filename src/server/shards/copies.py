@@ -26,25 +26,28 @@ _EVENTS_PER_TURN = 128
 
 async def read_page(shard: "Shard", name: str, after: int) -> LogPage:
     origin = await patiently(partial(shard.gate.holdings.origin, name))
-    version = (await patiently(partial(shard.library.committed, name))).graph.version
+    graph = (await patiently(partial(shard.library.committed, name))).graph
+    version, head = graph.version, graph.head
     if after > version:
         raise Conflict(f"the copy of {name!r} is at version {after}, past the original's {version}")
     segments = await shard.store.segments(name, after, SLICE_BYTES)
-    return LogPage(version, [LogRow(*segment[1:]) for segment in segments], origin)
+    return LogPage(version, head, [LogRow(*segment[1:]) for segment in segments], origin)
 
 
 async def extend(
     call: Call, name: str, shipment: Shipment, check: Callable[[Resident], None]
 ) -> int:
     """Returns the copy's version. `check` may refuse, once nothing else can change the graph."""
-    shard = call.shard
+    shard, page = call.shard, shipment.page
     async with shard.library.frozen(name) as resident:
         await patiently(partial(check, resident))
-        if not shipment.rows or resident.graph.version != shipment.after:
+        if resident.graph.version == page.version and resident.graph.head != page.head:
+            raise _diverged(resident)
+        if not page.rows or resident.graph.version != shipment.after:
             return resident.graph.version
-        events = await _open(resident, shipment.rows)
+        events = await _open(resident, page.rows)
         if not _is_outdated(resident, events, shipment.begun_at):
-            await _set_origin(call, name, shipment.origin)
+            await _set_origin(call, name, page.origin)
             await _take_in(shard, resident, events)
             return resident.graph.version
     await forget_graph(shard, name)
@@ -78,13 +81,17 @@ async def _open(resident: Resident, rows: list[LogRow]) -> list[chain.Stored]:
             version, head = segment.version, segment.head
             await asyncio.sleep(0)
     except StorageError:
-        raise Conflict(
-            f"the events of {resident.name!r} do not follow version {version} of the copy here:"
-            " the original is damaged, or has another history"
-        ) from None
+        raise _diverged(resident) from None
     if not events:
         raise Conflict(f"the copy of {resident.name!r} already has these events")
     return events
+
+
+def _diverged(resident: Resident) -> Conflict:
+    return Conflict(
+        f"the log of {resident.name!r} does not go on from version {resident.graph.version} of"
+        " the copy here: the original is damaged, or has another history"
+    )
 
 
 def _is_outdated(resident: Resident, events: list[chain.Stored], begun_at: int) -> bool:
@@ -102,6 +109,7 @@ def _is_outdated(resident: Resident, events: list[chain.Stored], begun_at: int) 
 
 async def _take_in(shard: "Shard", resident: Resident, events: list[chain.Stored]) -> None:
     with shard.library.rewriting(resident):
+        resident.derived.clear()  # features keep it up to date only through their own writes
         resident.graph.version = events[0].event.version - 1  # the bus may start at any
         for count, stored in enumerate(events, 1):
             await replay(resident.graph, stored)

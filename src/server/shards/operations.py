@@ -146,23 +146,25 @@ async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
 
 @handler
 async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
-    async def read(after: int) -> Feed[ops.LogPage]:
+    async def read(after: int) -> Feed[ops.LogRow]:
+        nonlocal page
         if history_begins_after(call):
             raise Conflict(
                 f"{request.graph!r} was deleted and made again, and a grant does not cover its"
                 " earlier history, which a mirror needs: use the token of its owner"
             )
         page = await copies.read_page(call.shard, request.graph, after)
-        return Feed([page] if page.rows else [], after)
+        return Feed(page.rows, after)
 
-    pages = (await poll(call, request, read)).items
-    return pages[0] if pages else ops.LogPage(request.after, [])
+    page = ops.LogPage(0, b"", [])
+    await poll(call, request, read)
+    return page
 
 
 @handler
 async def extend_mirror(call: Call, request: ops.ExtendMirror) -> int:
     holdings, name = call.shard.gate.holdings, request.graph
-    if not request.shipment.origin:
+    if not request.shipment.page.origin:
         raise InvalidRequest("a mirror needs an origin")
 
     def check(resident: Resident) -> None:

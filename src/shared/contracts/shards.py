@@ -47,20 +47,21 @@ class LogRow(Struct, array_like=True, forbid_unknown_fields=True):
 class LogPage(Record):
     version: Version
     """The graph's, before the rows were read."""
+    head: bytes
+    """The hash of the event at that version."""
     rows: list[LogRow]
     origin: Name | None = None
     """Where the graph is pulled from, if it is a mirror."""
 
 
 class Shipment(Record):
-    """Rows for a copy of a graph. They are left out unless the copy is at the version `after`."""
+    """A page for a copy of a graph. It is left out unless the copy is at the version `after`."""
 
     after: Version
-    rows: list[LogRow]
+    page: LogPage
     begun_at: Version
     """The original's version when the copy began. A later purge empties the copy, which may
     hold what was erased."""
-    origin: Name | None = None
 
 
 class GetShardMap(ShardOperation[ShardMap | None], tag="shard.map"):
