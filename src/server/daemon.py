@@ -93,7 +93,7 @@ class _Life:
         return None if opening.cancelled() else opening.result()
 
     async def _serve(self, shard: Shard) -> None:
-        await take_over(shard)
+        await take_over(shard, socket_is_ours=bool(self._supervisor.sockets))
         async with AsyncExitStack() as stack:
             if self._settings.metrics_addr:
                 from .metrics import serving_metrics  # the library is slow to import

@@ -15,6 +15,11 @@ from .store.chain import open_segment
 
 
 @handler
+def ping(call: Call, request: ops.Ping) -> None:
+    """Passing the gate is all that there is to it."""
+
+
+@handler
 def get_status(call: Call, request: ops.GetStatus) -> ops.Status | Awaitable[ops.Status]:
     health = health_of(call.shard)
 

@@ -21,7 +21,6 @@ import msgspec
 from ..shared.errors import EpigraphError, error_from_wire
 from ..shared.framing import HEADER_BYTES, frame
 from ..shared.limits import KIB, MIB
-from ..shared.settings import variable_name
 
 T = TypeVar("T")
 
@@ -91,12 +90,10 @@ class Worker:
             self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECS, self._kill)
 
     async def _spawn(self) -> asyncio.subprocess.Process:
-        secrets = (variable_name("auth_secret"), variable_name("token"))
         return await asyncio.create_subprocess_exec(
             *self._command,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env={name: value for name, value in os.environ.items() if name not in secrets},
             limit=4 * MIB,
         )
 

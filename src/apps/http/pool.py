@@ -18,7 +18,7 @@ from ...client.api.modes import Async
 from ...client.net.async_link import AsyncLink
 from ...client.net.router import Router
 from ...shared.auth import Credentials
-from ...shared.contracts.service import GetStatus
+from ...shared.contracts.service import Ping
 from ...shared.errors import AuthError
 from ...shared.settings import Settings
 from .limits import MAX_CLIENTS
@@ -42,7 +42,7 @@ class Caller:
 
     async def prove(self) -> None:
         """Any one shard will do, so that one being down does not bar the way to the others."""
-        await self.router.whole(lambda: self.router.first(GetStatus()))
+        await self.router.whole(lambda: self.router.first(Ping()))
 
 
 class Pool:

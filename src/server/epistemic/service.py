@@ -5,7 +5,7 @@ from typing import Literal
 
 from ...shared import epistemic_memory
 from ...shared.contracts import graphs as ops
-from ...shared.contracts.service import Checkpoint, GetStatus, Shutdown
+from ...shared.contracts.service import Checkpoint, GetStatus, Ping, Shutdown
 from ...shared.errors import Conflict, InvalidRequest
 from ...shared.names import BUS, PLAIN_KINDS, Kind, parse_graph_name
 from .errand import Errand, graph_not_found
@@ -17,8 +17,8 @@ _TYPES: dict[Kind, GraphType] = {Kind.BUS: "Bus", Kind.TEAM: "Team", Kind.GLOBAL
 
 
 @direct("Ping", lambda _: "pong", on_graph=False)
-def ping(graph: str) -> GetStatus:
-    return GetStatus()
+def ping(graph: str) -> Ping:
+    return Ping()
 
 
 @direct("Checkpoint", "checkpoint_complete:{}".format, on_graph=False)

@@ -13,9 +13,8 @@ from ...shared.contracts.graphs import CreateGraph, GetVersion
 from ...shared.epistemic_checkpoint import MANIFEST_FILE, checkpoint_graphs
 from ...shared.epistemic_snapshot import decode_snapshot
 from ...shared.errors import Conflict, EpigraphError, StorageError
-from ...shared.folders import configured_socket, default_socket
+from ...shared.folders import answers, configured_socket, default_socket
 from ...shared.names import OPERATOR
-from ..net.listeners import answers
 from .errand import Errand
 from .transfer import edits_of
 
@@ -27,7 +26,8 @@ logger = logging.getLogger(__name__)
 RECEIPT_FILE = "epistemic-graph.taken-over"
 
 
-async def take_over(shard: "Shard") -> None:
+async def take_over(shard: "Shard", *, socket_is_ours: bool) -> None:
+    """`socket_is_ours` says that systemd holds the socket, so that it answers with no daemon."""
     folder = shard.settings.data_folder
     manifest, receipt = folder / MANIFEST_FILE, folder / RECEIPT_FILE
     if not manifest.exists():
@@ -41,7 +41,7 @@ async def take_over(shard: "Shard") -> None:
             )
         return
     socket = configured_socket(shard.settings) or default_socket()
-    if socket and socket.is_socket() and answers(socket):
+    if socket and not socket_is_ours and socket.is_socket() and answers(socket):
         raise Conflict(
             f"a daemon is listening on {socket}, so the checkpoint in {folder} may be out of date:"
             " have it checkpoint, and stop it"

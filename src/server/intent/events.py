@@ -14,8 +14,7 @@ from ...shared.limits import MAX_PAGE_BYTES
 from ...shared.properties import pack, unopened
 from ..call import Call, handler
 from ..graph.listing import parse_cursor
-from ..history.revisions import events_at as events_at
-from ..history.revisions import node_at
+from ..history.revisions import events_at, node_at
 from ..history.touches import node_key
 from . import stored
 

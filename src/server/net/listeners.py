@@ -16,8 +16,6 @@ from .binding import bound
 from .doorway import Doorway
 from .greeter import Lobby
 
-__all__ = ["answers", "listen"]
-
 logger = logging.getLogger(__name__)
 
 _BACKLOG = 4096

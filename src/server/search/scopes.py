@@ -15,6 +15,7 @@ from ...shared.contracts.events import Event, Mark
 from ...shared.errors import AccessDenied, InvalidRequest
 from ...shared.limits import SLICE_ITEMS
 from ...shared.names import INTERNAL_KINDS, parse_graph_name
+from .. import access_log
 from ..access import GRANT_PREFIX
 from ..call import Call
 from ..catalog import readable_graphs
@@ -131,7 +132,7 @@ def changes_access(events: list[Event]) -> bool:
 def check_readable(call: Call, names: Iterable[str]) -> None:
     for name in names:
         if not _may_read(call, name):
-            logger.warning("denied search of %r to %s", name, call.agent)
+            access_log.denied(call.agent, "search", name)
             raise AccessDenied(
                 f"{call.agent} may not search {name!r}:"
                 " that needs read access, which its owner can give"

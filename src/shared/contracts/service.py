@@ -31,6 +31,12 @@ class Status(Record):
     """Only the operator gets this, because it counts other agents' graphs."""
 
 
+class Ping(ShardOperation[None], tag="service.ping"):
+    """Whether the daemon answers this caller."""
+
+    access = Access.NONE
+
+
 class GetStatus(ShardOperation[Status], tag="service.status"):
     """The daemon's version and health."""
 
