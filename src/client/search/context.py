@@ -17,7 +17,7 @@ from ...shared.contracts import search as ops
 from ...shared.errors import InvalidRequest
 from ..net.router import Link, Router
 from . import layout
-from .hits import Options, Shards, merge_coverage, on_each, prepare, shards_of
+from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare
 from .tokens import Count, Tokenizer, counter
 
 DEFAULT_BUDGET = 2000
@@ -72,24 +72,29 @@ async def build_context(
     if budget < ops.MIN_CONTEXT_TOKENS:
         raise InvalidRequest(f"a context's budget is at least {ops.MIN_CONTEXT_TOKENS} tokens")
     counted_by, count = counter(tokenizer)
-    shards = shards_of(router, [graph for graph, _ in roots] if roots else graphs)
     limit = min(budget // _LEAST_ITEM_TOKENS, ops.MAX_CONTEXT_ITEMS)
-    positions = None if cursor is None else _positions(cursor, shards)
-    query = ops.Query() if positions else await prepare(router, shards, text, options)
 
-    def gather(link: Link) -> Awaitable[ops.Gathered]:
-        # One item more than a page can take shows where the next page starts.
-        fetched = min(limit + 1, ops.MAX_CONTEXT_ITEMS)
-        if positions:
-            return link.call(ops.GatherMore(shards[link], *positions[link], fetched))
-        here = [root for root in roots if router.link_for(root[0]) is link]
-        return link.call(ops.Gather(shards[link], query, here, depth, fetched))
+    async def build(shards: Shards) -> Context:
+        positions = None if cursor is None else _positions(cursor, shards)
+        query = ops.Query() if positions else await prepare(router, shards, text, options)
 
-    pages = await on_each(router, shards, gather)
-    context = _Page(pages, limit, count).fit(budget, counted_by)
-    coverage = merge_coverage([page.coverage for page in pages], query)
-    context.used, context.pending, context.notes = coverage.used, coverage.pending, coverage.notes
-    return context
+        def gather(link: Link) -> Awaitable[ops.Gathered]:
+            # One item more than a page can take shows where the next page starts.
+            fetched = min(limit + 1, ops.MAX_CONTEXT_ITEMS)
+            if positions:
+                return link.call(ops.GatherMore(shards[link], *positions[link], fetched))
+            here = [root for root in roots if router.link_for(root[0]) is link]
+            return link.call(ops.Gather(shards[link], query, here, depth, fetched))
+
+        pages = await on_each(router, shards, gather)
+        context = _Page(pages, limit, count).fit(budget, counted_by)
+        coverage = merge_coverage([page.coverage for page in pages], query)
+        context.used, context.pending = coverage.used, coverage.pending
+        context.notes = coverage.notes
+        return context
+
+    named = [graph for graph, _ in roots] if roots else graphs
+    return await over_shards(router, named, options, build)
 
 
 def _positions(cursor: str, shards: Shards) -> dict[Link, tuple[str, int]]:

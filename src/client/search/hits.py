@@ -2,7 +2,7 @@
 
 import builtins
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, TypedDict, TypeVar
 
@@ -52,7 +52,12 @@ class Hits(list[ops.Hit]):
 async def find(
     router: Router, graphs: Iterable[str] | None, text: str, k: int, options: Options
 ) -> Hits:
-    shards = shards_of(router, graphs)
+    return await over_shards(
+        router, graphs, options, lambda shards: _find(router, shards, text, k, options)
+    )
+
+
+async def _find(router: Router, shards: Shards, text: str, k: int, options: Options) -> Hits:
     query = await prepare(router, shards, text, options)
     answers = await on_each(
         router, shards, lambda link: link.call(ops.Search(shards[link], query, k))
@@ -65,18 +70,34 @@ async def find(
 
 
 async def reembed(router: Router, graphs: Iterable[str] | None, wait: bool) -> int:
-    shards = shards_of(router, graphs)
+    return await over_shards(router, graphs, {}, lambda shards: _reembed(router, shards, wait))
+
+
+async def _reembed(router: Router, shards: Shards, wait: bool) -> int:
     counts = await on_each(router, shards, lambda link: link.call(ops.Reembed(shards[link])))
     if wait:
         await _await_vectors(router, shards)
     return sum(counts)
 
 
-def shards_of(router: Router, graphs: Iterable[str] | None) -> Shards:
+async def over_shards(
+    router: Router,
+    graphs: Iterable[str] | None,
+    options: Options,
+    ask: Callable[[Shards], Awaitable[R]],
+) -> R:
+    """It asks again if the graphs move meanwhile, so what can be read only once is kept."""
+    named = None if graphs is None else names(graphs)
+    if isinstance(vector := options.get("vector"), Iterator):
+        options["vector"] = list(vector)
+    return await router.whole(lambda: ask(_shards_of(router, named)))
+
+
+def _shards_of(router: Router, graphs: Iterable[str] | None) -> Shards:
     if graphs is None:
         return dict.fromkeys(router.links)
     named: dict[Link, list[str]] = {}
-    for name in dict.fromkeys(names(graphs)):
+    for name in dict.fromkeys(graphs):
         named.setdefault(router.link_for(name), []).append(name)
     return {link: named[link] for link in router.links if link in named}
 

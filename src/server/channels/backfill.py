@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from ...shared.errors import EpigraphError
 from ...shared.properties import pack, unpack
 from ..embedding.embedder import RETRY_SECS, NoModel
 from ..store.resident import Author, Resident
+from ..waiting import patiently
 from . import state
 from .records import closed_conversations
 
@@ -46,9 +48,12 @@ async def _fill_all(shard: "Shard") -> None:
 
 async def _fill(shard: "Shard", channel: str) -> None:
     """An event for each record, which bounds its size. The channel is free while the model runs."""
+    takes_writes = partial(shard.shards.takes_writes, channel)
     for conversation in count(1):
         node = state.record_node(conversation)
         async with shard.library.frozen(channel) as resident:
+            if not await patiently(takes_writes):
+                return
             if conversation not in closed_conversations(resident.graph):
                 _write(shard, resident, Mark(state.UNEMBEDDED, None, True))
                 return
@@ -57,8 +62,8 @@ async def _fill(shard: "Shard", channel: str) -> None:
             record["embedding"] = await shard.embedder.embed(record["summary"])
             record["model"] = shard.embedder.model
             async with shard.library.frozen(channel) as resident:
-                if resident.graph.get(node) != packed:
-                    return  # it was removed meanwhile, and the next round starts afresh
+                if resident.graph.get(node) != packed or not await patiently(takes_writes):
+                    return  # it was removed or moved meanwhile, and the next round starts afresh
                 _write(shard, resident, PutNode(node, pack(record)))
         await asyncio.sleep(0)
 

@@ -21,7 +21,7 @@ from ...shared.limits import MIB
 from ...shared.properties import pack
 from ..worker import Worker
 from .copying import changes_of, copy_of, dates_of
-from .messages import VECTORS_FILE, Forgotten, Question, Reply, Rescoped, Unscoped
+from .messages import VECTORS_FILE, Erase, Forgotten, Question, Reply, Rescoped, Unscoped
 from .outbox import Outbox
 
 if TYPE_CHECKING:
@@ -115,7 +115,10 @@ class Mirror:
             if ready and last:
                 return answer
 
-    async def erase(self, graph: str, question: Question) -> None:
+    async def erase(self, graph: str, question: Erase) -> None:
+        if question.node is None and graph in self._holders:
+            self._uncopied.add(graph)  # it may have left this shard, which no event tells
+            self._forget(graph)
         await self._flush({graph})
         await self.ask(question)
 
