@@ -8,7 +8,7 @@ import uvloop
 from ..inputs import Inputs
 from ..machine import describe_machine
 from ..report import quantity
-from . import crowds, http, intent, interfaces, sizes, stalls
+from . import crowds, http, intent, interfaces, postgresql, sizes, stalls
 
 SCENARIOS = {
     scenario.__name__: scenario
@@ -29,6 +29,8 @@ SCENARIOS = {
         intent.large_board,
         intent.projections,
         http.http,
+        postgresql.postgresql_writes,
+        postgresql.postgresql_failover,
     )
 }
 

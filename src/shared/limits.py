@@ -49,6 +49,60 @@ MAX_CHANNEL_PARTICIPANTS = 1024  # a message touches each member's inbox
 MAX_SUMMARY_CHARS = 16_384
 BUS_RETENTION_MESSAGES = 100_000
 
+# Algorithms
+
+DEFAULT_DEADLINE_SECS = 60
+MAX_DEADLINE_SECS = 3600  # a computation holds one of a few worker processes
+MAX_WEIGHT = 1e100  # so that sums and products of weights stay finite
+MAX_SEEDS = 10_000  # finding them is one step on the event loop
+MAX_PATTERN_NODES = 64  # the search is exponential in them
+MAX_PATTERN_EDGES = 1024  # each is checked for every candidate
+MAX_MATCHES = 100_000  # they are one reply
+MAX_SIMILAR_PAIRS = 1_000_000  # they are one reply
+MAX_SUBGRAPH_ITEMS = 100_000  # nodes and edges together: encoding them is one step on the loop
+MAX_SUBGRAPH_BYTES = 32 * MIB  # their ids and properties, for the same reason
+
+# Search and context
+
+MAX_QUERY_CHARS = 4096  # each distinct word is one pass over the nodes that hold it
+MAX_HITS = 1000
+MAX_HITS_BYTES = 8 * MIB  # hits end with the one whose properties pass this
+MAX_NAMED_GRAPHS = 256  # each passes the gate in one step on the event loop
+MAX_CONTEXT_ITEMS = 5000  # nodes, parts of nodes and edges in one ranking, over all its pages
+MAX_CONTEXT_DEPTH = 8  # edges away from a hit or a root
+MIN_CONTEXT_TOKENS = 32  # room for the line that says what was cut
+
+# Forgetting, Reconcile and files
+
+MAX_TOUCHED_NODES = 100_000  # decoding their ids is one step on the event loop
+MAX_LISTED_REMOVALS = 1000  # the counts cover the rest
+MAX_LISTED_DIFFERENCES = (
+    1000  # nodes and edges that a report names, so that it is small whatever the graph's size
+)
+MAX_PROPERTY_COLUMNS = 1000
+
+# The intent graph
+
+MAX_INTENT_BYTES = 256 * KIB  # a node, edge, proposal or attempt; each change stores it again
+MAX_SOURCE_REFS = 256
+MAX_CRITERIA = 64  # also the most verifiers that a task can name
+MAX_NOTE_CHARS = 1024  # a criterion or a verifier's note: all of a task's must fit its attempt
+MAX_PRIORITY = 2**31 - 1  # either way from zero
+MAX_WAITING_PROPOSALS = 1000  # of one agent in one graph, as mere readers may propose
+MAX_LEASE_SECS = 86_400  # a dead worker keeps its task this long at most
+MAX_PROJECTION_BYTES = 8 * MIB  # encoding the reply is one step on the event loop
+MAX_POLICY_BYTES = 64 * KIB  # about a thousand rules, and each change is held against them all
+
+# The HTTP gateway
+
+MAX_BODY_BYTES = 8 * MIB  # decoding a body is one step on the gateway's event loop
+MAX_HEAD_BYTES = 64 * KIB  # a request's line and headers: all that a stranger can make it hold
+MAX_TOKEN_CHARS = 256  # more than the longest id needs, and less than the daemon's greeting takes
+MAX_GATEWAY_CLIENTS = 256  # tokens with a connection to each shard; the longest idle makes room
+MAX_GATEWAY_CONNECTIONS = 4096  # a feed holds one for as long as it is open
+KEEP_ALIVE_SECS = 15  # a quiet feed speaks this often, so that no proxy drops it
+SHUTDOWN_SECS = 10  # what requests under way get to finish
+
 # The event loop
 
 SLICE_ITEMS = 2048  # nodes, edges or changes handled between two turns: a few milliseconds

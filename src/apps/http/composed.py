@@ -19,7 +19,13 @@ from ...shared.contracts.directory import Teams
 from ...shared.contracts.history import ReadAsOf
 from ...shared.contracts.table import OPERATIONS, result_type
 from ...shared.errors import InvalidRequest
-from ...shared.limits import DEFAULT_PAGE_ITEMS
+from ...shared.limits import (
+    DEFAULT_PAGE_ITEMS,
+    MAX_CONTEXT_DEPTH,
+    MAX_HITS,
+    MAX_NAMED_GRAPHS,
+    MIN_CONTEXT_TOKENS,
+)
 from ...shared.properties import Properties, pack
 from .endpoints import Body, convert, endpoint
 from .forms import Vector, form_of
@@ -27,7 +33,7 @@ from .pool import Caller
 
 PREFIX = "/ops/"
 
-Graphs = Annotated[list[Name], Meta(max_length=ops.MAX_NAMED_GRAPHS)]
+Graphs = Annotated[list[Name], Meta(max_length=MAX_NAMED_GRAPHS)]
 
 
 class RotateKey(Body, kw_only=True):
@@ -95,7 +101,7 @@ class _Query(Body, kw_only=True):
 
 
 class Search(_Query, kw_only=True):
-    k: Annotated[int, Meta(ge=1, le=ops.MAX_HITS)] = DEFAULT_HITS
+    k: Annotated[int, Meta(ge=1, le=MAX_HITS)] = DEFAULT_HITS
 
 
 class Hits(Struct):
@@ -113,9 +119,9 @@ async def search(caller: Caller, body: Search) -> Hits:
 
 
 class Gather(_Query, kw_only=True):
-    budget: Annotated[int, Meta(ge=ops.MIN_CONTEXT_TOKENS)] = DEFAULT_BUDGET
-    roots: Annotated[tuple[tuple[Name, NodeId], ...], Meta(max_length=ops.MAX_HITS)] = ()
-    depth: Annotated[int, Meta(ge=0, le=ops.MAX_CONTEXT_DEPTH)] = 1
+    budget: Annotated[int, Meta(ge=MIN_CONTEXT_TOKENS)] = DEFAULT_BUDGET
+    roots: Annotated[tuple[tuple[Name, NodeId], ...], Meta(max_length=MAX_HITS)] = ()
+    depth: Annotated[int, Meta(ge=0, le=MAX_CONTEXT_DEPTH)] = 1
     cursor: str | None = None
 
 

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...shared.errors import AccessDenied, AuthError, EpigraphError
-from .limits import MAX_TOKEN_CHARS
+from ...shared.limits import MAX_TOKEN_CHARS
 from .pool import Pool
 from .replies import refusal
 

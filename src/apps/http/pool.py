@@ -20,8 +20,8 @@ from ...client.net.router import Router
 from ...shared.auth import Credentials
 from ...shared.contracts.service import Ping
 from ...shared.errors import AuthError
+from ...shared.limits import MAX_GATEWAY_CLIENTS
 from ...shared.settings import Settings
-from .limits import MAX_CLIENTS
 from .replies import Unavailable
 
 
@@ -46,7 +46,7 @@ class Caller:
 
 
 class Pool:
-    def __init__(self, settings: Settings, size: int = MAX_CLIENTS) -> None:
+    def __init__(self, settings: Settings, size: int = MAX_GATEWAY_CLIENTS) -> None:
         self._settings = replace(settings, auth_secret=None, token=None)
         self._size = size
         self._callers: OrderedDict[Credentials, Caller] = OrderedDict()  # the longest idle first

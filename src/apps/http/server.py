@@ -10,10 +10,10 @@ import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_GATEWAY_CONNECTIONS, MAX_HEAD_BYTES, SHUTDOWN_SECS
 from ...shared.placement import parse_endpoints
 from ...shared.settings import Settings
 from .app import make_app
-from .limits import MAX_CONNECTIONS, MAX_HEAD_BYTES, SHUTDOWN_SECS
 from .pool import Pool
 
 logger = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class _Server(uvicorn.Server):
             access_log=False,  # a URL may hold a token that was put there by mistake
             proxy_headers=False,
             server_header=False,
-            limit_concurrency=MAX_CONNECTIONS,
+            limit_concurrency=MAX_GATEWAY_CONNECTIONS,
             timeout_graceful_shutdown=SHUTDOWN_SECS,
         )
         super().__init__(config)

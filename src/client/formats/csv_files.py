@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import LimitExceeded
+from ...shared.limits import MAX_PROPERTY_COLUMNS
 from . import cells
 from .columns import HEADER_SEARCH_LINES, SEPARATORS, Columns, heading, id_columns
 from .files import Destination, Source, locate
 from .items import Item, check_type
 
 # Every row is as wide as the header, so sparse properties would make the file quadratic.
-MAX_PROPERTY_COLUMNS = 1000
 _MAX_CELL_CHARACTERS = 2**31 - 1
 
 

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from ...shared.contracts import search as ops
 from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_CONTEXT_ITEMS, MIN_CONTEXT_TOKENS
 from ..net.router import Link, Router
 from . import layout
 from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare
@@ -69,10 +70,10 @@ async def build_context(
     cursor: str | None,
     options: Options,
 ) -> Context:
-    if budget < ops.MIN_CONTEXT_TOKENS:
-        raise InvalidRequest(f"a context's budget is at least {ops.MIN_CONTEXT_TOKENS} tokens")
+    if budget < MIN_CONTEXT_TOKENS:
+        raise InvalidRequest(f"a context's budget is at least {MIN_CONTEXT_TOKENS} tokens")
     counted_by, count = counter(tokenizer)
-    limit = min(budget // _LEAST_ITEM_TOKENS, ops.MAX_CONTEXT_ITEMS)
+    limit = min(budget // _LEAST_ITEM_TOKENS, MAX_CONTEXT_ITEMS)
 
     async def build(shards: Shards) -> Context:
         positions = None if cursor is None else _positions(cursor, shards)
@@ -80,7 +81,7 @@ async def build_context(
 
         def gather(link: Link) -> Awaitable[ops.Gathered]:
             # One item more than a page can take shows where the next page starts.
-            fetched = min(limit + 1, ops.MAX_CONTEXT_ITEMS)
+            fetched = min(limit + 1, MAX_CONTEXT_ITEMS)
             if positions:
                 return link.call(ops.GatherMore(shards[link], *positions[link], fetched))
             here = [root for root in roots if router.link_for(root[0]) is link]

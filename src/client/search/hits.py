@@ -8,7 +8,7 @@ from typing import Any, TypedDict, TypeVar
 
 from ...shared.contracts import search as ops
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import MAX_WAIT_SECS
+from ...shared.limits import MAX_QUERY_CHARS, MAX_WAIT_SECS
 from ...shared.vectors import FLOAT_BYTES, pack_vector
 from ..api.batch import names
 from ..api.elements import packed_filter
@@ -113,8 +113,8 @@ async def prepare(router: Router, shards: Shards, text: str, options: Options) -
         raise TypeError(
             f"unknown option {min(unknown)!r}; known: {', '.join(Options.__annotations__)}"
         )
-    if len(text) > ops.MAX_QUERY_CHARS:
-        raise LimitExceeded(f"a query has at most {ops.MAX_QUERY_CHARS} characters")
+    if len(text) > MAX_QUERY_CHARS:
+        raise LimitExceeded(f"a query has at most {MAX_QUERY_CHARS} characters")
     vector, since, until = options.get("vector"), options.get("since"), options.get("until")
     query = ops.Query(
         text,

@@ -15,7 +15,7 @@ from msgspec import Raw
 from ...shared.contracts import algorithms as ops
 from ...shared.contracts.table import name_of
 from ...shared.errors import LimitExceeded
-from ...shared.limits import MIB, SLICE_BYTES, SLICE_ITEMS
+from ...shared.limits import MAX_DEADLINE_SECS, MIB, SLICE_BYTES, SLICE_ITEMS
 from ...shared.properties import EMPTY, pack
 from ...shared.slicing import cut
 from ..call import Call
@@ -50,7 +50,7 @@ class Compute:
         except TimeoutError:
             raise LimitExceeded(
                 f"{name_of(type(request))} was stopped at its deadline of {request.deadline:g}"
-                f" seconds: give it a longer one, of up to {ops.MAX_DEADLINE_SECS}"
+                f" seconds: give it a longer one, of up to {MAX_DEADLINE_SECS}"
             ) from None
         # Rights may have ended while it ran.
         await patiently(lambda: call.shard.gate.authorize(call.agent, request))

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Iterator
 from ...shared.contracts import algorithms as ops
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import LimitExceeded
+from ...shared.limits import MAX_SUBGRAPH_BYTES, MAX_SUBGRAPH_ITEMS
 from ...shared.properties import unopened
 from ..call import Call, handler
 from ..graph.adjacency import edges_of
@@ -49,8 +50,8 @@ def _pairs(graph: Graph, nodes: dict[int, Node]) -> Iterator[tuple[int, int]]:
 
 
 def _check_size(items: int, size: int) -> None:
-    if items > ops.MAX_SUBGRAPH_ITEMS or size > ops.MAX_SUBGRAPH_BYTES:
+    if items > MAX_SUBGRAPH_ITEMS or size > MAX_SUBGRAPH_BYTES:
         raise LimitExceeded(
-            f"the subgraph is past the limit of {ops.MAX_SUBGRAPH_ITEMS} nodes and edges"
-            f" or {ops.MAX_SUBGRAPH_BYTES} bytes: ask for fewer nodes, or list them page by page"
+            f"the subgraph is past the limit of {MAX_SUBGRAPH_ITEMS} nodes and edges"
+            f" or {MAX_SUBGRAPH_BYTES} bytes: ask for fewer nodes, or list them page by page"
         )

@@ -9,6 +9,7 @@ from msgspec import Meta
 from ...shared.contracts import algorithms as ops
 from ...shared.contracts.graphs import HasNode, ListEdges, ListNodes
 from ...shared.errors import Conflict, LimitExceeded
+from ...shared.limits import MAX_DEADLINE_SECS, MAX_MATCHES, MAX_SEEDS
 from ...shared.properties import pack
 from .errand import Errand
 from .shapes import pairs_of
@@ -74,9 +75,9 @@ async def match(errand: Errand, pattern_graph_name: str) -> object:
             edges.append((edge.source, edge.target, pack(edge.properties)))
     if not nodes:
         return []
-    matches = await errand.ask(ops.MatchSubgraph(errand.graph, nodes, edges, ops.MAX_MATCHES))
-    if len(matches) == ops.MAX_MATCHES:  # the reply has no way to say that it is cut short
-        raise LimitExceeded(f"the pattern reaches the limit of {ops.MAX_MATCHES} matches")
+    matches = await errand.ask(ops.MatchSubgraph(errand.graph, nodes, edges, MAX_MATCHES))
+    if len(matches) == MAX_MATCHES:  # the reply has no way to say that it is cut short
+        raise LimitExceeded(f"the pattern reaches the limit of {MAX_MATCHES} matches")
     return matches
 
 
@@ -92,7 +93,7 @@ async def degree_centralities(errand: Errand) -> object:
 
 @composite("BetweennessCentrality")
 async def betweenness(errand: Errand) -> object:
-    request = ops.GetBetweennessCentrality(errand.graph, deadline=ops.MAX_DEADLINE_SECS)
+    request = ops.GetBetweennessCentrality(errand.graph, deadline=MAX_DEADLINE_SECS)
     return await pairs_of(await errand.ask_packed(request))
 
 
@@ -104,7 +105,7 @@ async def pagerank(errand: Errand, damping: float = 0.85, iterations: int = 100)
 @composite("PersonalizedPageRank")
 async def personalised_pagerank(
     errand: Errand,
-    seed_nodes: Annotated[list[tuple[str, float]], Meta(max_length=ops.MAX_SEEDS)],
+    seed_nodes: Annotated[list[tuple[str, float]], Meta(max_length=MAX_SEEDS)],
     damping: float = 0.85,
     iterations: int = 100,
 ) -> object:

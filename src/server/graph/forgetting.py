@@ -17,7 +17,7 @@ from typing import Any
 from ...shared.contracts import forgetting as ops
 from ...shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
 from ...shared.contracts.intent_records import PREFIX
-from ...shared.limits import MAX_PROPERTIES_BYTES, SLICE_ITEMS
+from ...shared.limits import MAX_LISTED_REMOVALS, MAX_PROPERTIES_BYTES, SLICE_ITEMS
 from ...shared.properties import Properties, pack, unpack
 from ..call import HANDLERS, Call
 from ..compute.steps import Turn
@@ -168,7 +168,7 @@ class _Sweep:
         self._gone.add(slot)
         self.edits.append(DropNode(id))
         self.report.nodes_removed += 1
-        if len(self.report.removed) < ops.MAX_LISTED_REMOVALS:
+        if len(self.report.removed) < MAX_LISTED_REMOVALS:
             self.report.removed.append(id)
 
     def _is_intent(self, id: str) -> bool:

@@ -13,6 +13,7 @@ from ...shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNod
 from ...shared.contracts.graphs import ApplyBatch
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest, NotFound
+from ...shared.limits import MAX_LISTED_DIFFERENCES
 from ..call import Call, handler
 from .adjacency import by_type
 from .batches import edit_in_slices
@@ -114,7 +115,7 @@ class _Comparison:
 
     def _note(self, tally: ops.Tally, action: ops.Action, key: tuple[str, ...]) -> None:
         setattr(tally, action, getattr(tally, action) + 1)
-        if len(self._differences) < ops.MAX_LISTED_DIFFERENCES:
+        if len(self._differences) < MAX_LISTED_DIFFERENCES:
             self._differences.append(ops.Difference(action, key))
 
 

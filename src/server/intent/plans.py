@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from ...shared.contracts import intent as ops
 from ...shared.contracts.intent_records import (
-    MAX_WAITING_PROPOSALS,
     Action,
     Amendment,
     IntentEdge,
@@ -16,6 +15,7 @@ from ...shared.contracts.intent_records import (
     Proposal,
 )
 from ...shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
+from ...shared.limits import MAX_WAITING_PROPOSALS
 from ...shared.names import OPERATOR
 from ...shared.rules import Judgement
 from ..call import Call, handler

@@ -9,7 +9,7 @@ from typing import get_args
 
 from ...shared.contracts.intent_records import Action, EdgeType, IntentNode, NodeType, Ruling
 from ...shared.errors import InvalidRequest
-from ...shared.limits import KIB
+from ...shared.limits import MAX_POLICY_BYTES
 from ...shared.rules import (
     COMPARISONS,
     DECISIONS,
@@ -22,8 +22,6 @@ from ...shared.rules import (
     strictest,
 )
 from .roles import Role
-
-MAX_POLICY_BYTES = 64 * KIB  # about a thousand rules, and each change is held against them all
 
 _CHOICES = {
     "action": get_args(Action),

@@ -8,7 +8,7 @@ from time import time
 from ...shared.contracts import intent as ops
 from ...shared.contracts.graphs import Direction
 from ...shared.contracts.intent_records import PREFIX, Bucket, IntentEdge, Projection, Subgraph
-from ...shared.limits import MIB
+from ...shared.limits import MAX_PROJECTION_BYTES
 from ..call import Call, handler
 from ..graph.adjacency import Link, edges_of
 from ..graph.model import Graph
@@ -19,7 +19,6 @@ from .ordering import Steps
 from .slicing import board_of, run
 
 RECENT_SECS = 3600
-MAX_SUBGRAPH_BYTES = 8 * MIB  # encoding the reply is one step on the event loop
 
 
 @handler
@@ -76,7 +75,7 @@ def _subgraph(graph: Graph, request: ops.ReadSubgraph) -> Steps[Subgraph]:
                 wanted = request.edge_types is None or edge.edge_type in request.edge_types
                 if not wanted or edge.edge_id in edges:
                     continue
-                if size > MAX_SUBGRAPH_BYTES or len(nodes) + (other not in nodes) > request.limit:
+                if size > MAX_PROJECTION_BYTES or len(nodes) + (other not in nodes) > request.limit:
                     return Subgraph([*nodes.values()], [*edges.values()], complete=False)
                 if other not in nodes:
                     nodes[other] = stored.unopened(graph, other)

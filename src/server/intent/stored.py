@@ -18,7 +18,6 @@ from msgspec import Struct
 from ...shared import properties
 from ...shared.contracts.events import PutEdge, PutNode
 from ...shared.contracts.intent_records import (
-    MAX_INTENT_BYTES,
     PREFIX,
     Attempt,
     EdgeType,
@@ -28,6 +27,7 @@ from ...shared.contracts.intent_records import (
     Receipt,
 )
 from ...shared.errors import InvalidRequest, LimitExceeded, NotFound
+from ...shared.limits import MAX_INTENT_BYTES
 from ..graph.model import Graph
 
 Stored = IntentNode | Attempt | Proposal | Receipt

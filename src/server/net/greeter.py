@@ -170,7 +170,8 @@ class Greeter(asyncio.Protocol):
         access_log.refused(peer[0] if isinstance(peer, tuple) else "the Unix socket", error)
         if not self._transport.is_closing():
             refusal = Refusal(error.code, str(error))
-            self._transport.write(reply or frame(msgspec.msgpack.encode(refusal)))
+            transport = self._lobby.shard.store.guard(self._transport)  # the directory may be stale
+            transport.write(reply or frame(msgspec.msgpack.encode(refusal)))
             self._transport.close()
 
     def _drop(self) -> None:

@@ -5,7 +5,6 @@ or changes its grants puts that one graph in doubt, and a change to the director
 """
 
 import asyncio
-import logging
 from collections.abc import Iterable
 from functools import partial
 from time import monotonic
@@ -22,8 +21,6 @@ from ..catalog import readable_graphs
 from ..graph.model import EXISTS
 from ..waiting import patiently
 from .mirror import Mirror
-
-logger = logging.getLogger(__name__)
 
 _GRAPHS_PER_STEP = 256
 

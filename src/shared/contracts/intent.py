@@ -6,16 +6,19 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from ..limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
+from ..limits import (
+    DEFAULT_PAGE_ITEMS,
+    MAX_CRITERIA,
+    MAX_LEASE_SECS,
+    MAX_NOTE_CHARS,
+    MAX_PAGE_ITEMS,
+)
 from ..names import PLAIN_KINDS
 from .base import Access, Name, PageSize, Read, Result_co, Version, Wait, Write
 from .graphs import Direction
 from .history import REPLAY_SECS
 from .intent_records import (
     DEFAULT_LEASE_SECS,
-    MAX_CRITERIA,
-    MAX_LEASE_SECS,
-    MAX_NOTE_CHARS,
     Amendment,
     Attempt,
     AttemptState,

@@ -6,19 +6,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from ..limits import KIB, MAX_ID_CHARS
+from ..limits import MAX_ID_CHARS, MAX_NOTE_CHARS, MAX_PRIORITY, MAX_SOURCE_REFS
 from ..rules import Decision
 from .base import Name
 from .records import Record
 
-MAX_INTENT_BYTES = 256 * KIB  # a node, edge, proposal or attempt; each change stores it again
-MAX_SOURCE_REFS = 256
-MAX_CRITERIA = 64  # also the most verifiers that a task can name
-MAX_NOTE_CHARS = 1024  # a criterion or a verifier's note: all of a task's must fit its attempt
-MAX_PRIORITY = 2**31 - 1  # either way from zero
-MAX_WAITING_PROPOSALS = 1000  # of one agent in one graph, as mere readers may propose
 DEFAULT_LEASE_SECS = 60
-MAX_LEASE_SECS = 86_400  # a dead worker keeps its task this long at most
 
 PREFIX = "@intent/"
 """Starts the id, in the graph, of everything that only intent operations may write."""

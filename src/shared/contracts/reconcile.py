@@ -9,9 +9,6 @@ from .base import Name, Read, Version, Write
 from .graphs import Edits
 from .records import Record, Written
 
-MAX_LISTED_DIFFERENCES = 1000
-"""Nodes and edges that a report names, so that it is small whatever the graph's size."""
-
 Action = Literal["added", "changed", "removed"]
 
 

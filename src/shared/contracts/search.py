@@ -5,18 +5,17 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ..limits import MIB
+from ..limits import (
+    MAX_CONTEXT_DEPTH,
+    MAX_CONTEXT_ITEMS,
+    MAX_HITS,
+    MAX_NAMED_GRAPHS,
+    MAX_QUERY_CHARS,
+)
 from ..properties import EMPTY, Properties
 from .base import Access, Name, NodeId, Packed, Result_co, ShardOperation, Version, Wait
 from .records import Record
 
-MAX_QUERY_CHARS = 4096  # each distinct word is one pass over the nodes that hold it
-MAX_HITS = 1000
-MAX_HITS_BYTES = 8 * MIB  # hits end with the one whose properties pass this
-MAX_NAMED_GRAPHS = 256  # each passes the gate in one step on the event loop
-MAX_CONTEXT_ITEMS = 5000  # nodes, parts of nodes and edges in one ranking, over all its pages
-MAX_CONTEXT_DEPTH = 8  # edges away from a hit or a root
-MIN_CONTEXT_TOKENS = 32  # room for the line that says what was cut
 INDEXING_SECS = 300  # what a client allows the first search of a graph, on top of its timeout
 
 Mode = Literal["hybrid", "keywords"]

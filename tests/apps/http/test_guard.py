@@ -9,11 +9,11 @@ from contextlib import AsyncExitStack
 import pytest
 
 from epigraph.apps.http.app import make_app
-from epigraph.apps.http.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from epigraph.apps.http.pool import Pool
 from epigraph.apps.http.replies import Unavailable
 from epigraph.shared.auth import Credentials
 from epigraph.shared.errors import AuthError, InvalidRequest
+from epigraph.shared.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from epigraph.shared.settings import Settings
 from tests.support.daemons import SECRET
 

@@ -56,7 +56,7 @@ def modules_after(statement):
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    loaded = modules_after("import epigraph")
+    loaded = modules_after("from epigraph import connect_sync")
     assert "epigraph.client.api.client" in loaded
     assert not loaded & {*HEAVY, "epigraph.server", "asyncio", "ssl", "sqlite3", "click"}
 

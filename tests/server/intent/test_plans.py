@@ -5,7 +5,8 @@ from uuid import uuid4
 import pytest
 
 from epigraph import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
-from epigraph.shared.contracts.intent_records import MAX_WAITING_PROPOSALS, SourceRef
+from epigraph.shared.contracts.intent_records import SourceRef
+from epigraph.shared.limits import MAX_WAITING_PROPOSALS
 
 SOURCE = SourceRef("file", "pay.py:42", "validated twice")
 

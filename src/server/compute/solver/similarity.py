@@ -8,6 +8,7 @@ import numpy as np
 
 from ....shared.contracts import algorithms as ops
 from ....shared.errors import LimitExceeded
+from ....shared.limits import MAX_SIMILAR_PAIRS
 from ....shared.properties import unpack
 from .network import Floats, Network
 
@@ -28,9 +29,9 @@ def similar_pairs(network: Network, request: ops.GetSimilarPairs) -> list[tuple[
         for start in range(0, len(ids), rows):
             cosines = (matrix[start : start + rows] @ matrix[start:].T).round(_DECIMALS)
             older, newer = np.nonzero(np.triu(cosines >= request.threshold, 1))
-            if len(pairs) + len(older) > ops.MAX_SIMILAR_PAIRS:
+            if len(pairs) + len(older) > MAX_SIMILAR_PAIRS:
                 raise LimitExceeded(
-                    f"more than {ops.MAX_SIMILAR_PAIRS} pairs are similar: raise the threshold"
+                    f"more than {MAX_SIMILAR_PAIRS} pairs are similar: raise the threshold"
                 )
             pairs += zip(
                 map(ids.__getitem__, (older + start).tolist()),

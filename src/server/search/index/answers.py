@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from ....shared.contracts import search as ops
 from ....shared.errors import EpigraphError
-from ....shared.limits import MIB
+from ....shared.limits import MAX_HITS_BYTES, MIB
 from ....shared.properties import pack, unopened
 from ...graph.payloads import PAYLOADS
 from .. import messages as said
@@ -101,8 +101,8 @@ class Index:
         hits, size = [], 0
         ranked = Filter(corpus, request.query).hits(selection, scores, request.k)
         for replica, slot, found in islice(ranked, request.k):
-            if size > ops.MAX_HITS_BYTES:
-                coverage.notes.append(f"the hits end at {ops.MAX_HITS_BYTES // MIB} MiB")
+            if size > MAX_HITS_BYTES:
+                coverage.notes.append(f"the hits end at {MAX_HITS_BYTES // MIB} MiB")
                 break
             graph = replica.graph
             size += len(packed := graph.packed[slot])

@@ -9,8 +9,9 @@ import heapq
 from itertools import count, islice
 from typing import NamedTuple
 
-from ....shared.contracts.search import MAX_CONTEXT_ITEMS, Gather
+from ....shared.contracts.search import Gather
 from ....shared.errors import NotFound
+from ....shared.limits import MAX_CONTEXT_ITEMS
 from ...graph.adjacency import edges_of
 from .corpus import Corpus
 from .keywords import Selection

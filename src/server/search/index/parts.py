@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from ....shared.contracts.search import MAX_CONTEXT_ITEMS
+from ....shared.limits import MAX_CONTEXT_ITEMS
 from ....shared.properties import pack, unpack
 from ....shared.slicing import cut
 from .documents import leaves

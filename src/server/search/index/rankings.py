@@ -6,8 +6,9 @@ from collections import OrderedDict
 from itertools import islice
 from typing import NamedTuple
 
-from ....shared.contracts.search import MAX_CONTEXT_ITEMS, Coverage, Gathered, Item
+from ....shared.contracts.search import Coverage, Gathered, Item
 from ....shared.errors import NotFound
+from ....shared.limits import MAX_CONTEXT_ITEMS
 from ....shared.properties import unopened
 from ..messages import Ask
 from .corpus import Corpus
