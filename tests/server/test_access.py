@@ -62,6 +62,8 @@ NEEDS = {
     "channel.invite": {"owner", "peer"},
     "channel.send": {"owner", "peer"},
 }
+# Who decides on proposals. Whoever reads a team's graph may make them, and work on its tasks.
+AUTHORITY = {"agent:owner": {"boss", "chief"}, "team:core": {"lead"}}
 REMOVALS = {"graph.delete", "history.purge"}  # channels take no other writes but their own
 OPERATOR_ONLY = {
     *(f"agent.{verb}" for verb in ("add", "set_manager", "set_teams", "rotate", "remove")),
@@ -82,6 +84,10 @@ OVER_GRAPHS = [
 def admitted(name, graph):
     if name == "channel.close":
         return {"owner"} if graph == GROUP else {"owner", "peer"}
+    if name == "intent.decide":
+        return AUTHORITY.get(graph, set())
+    if name.startswith(("intent.", "task.")) and graph == "team:core":
+        return RIGHTS[graph]["read"]
     need = NEEDS.get(name, "write" if OPERATIONS[name].writes else "read")
     return RIGHTS[graph][need] if isinstance(need, str) else need
 

@@ -7,7 +7,7 @@ from typing import Any, Self, TypedDict, Unpack
 from msgspec.structs import replace
 
 from ...shared.contracts.graphs import ListGraphs
-from ...shared.contracts.service import Checkpoint, GetStatus, Shutdown, Status
+from ...shared.contracts.service import Checkpoint, GetStatus, Ping, Shutdown, Status
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.settings import load_settings
@@ -93,7 +93,7 @@ class Client(Searching[Mode]):
         is first needed, so that one being down does not keep a client from the others."""
         if len(self._router.links) == 1:
             try:
-                await self._router.call(GetStatus())
+                await self._router.call(Ping())
             except BaseException:
                 await self._router.close()
                 raise

@@ -1,6 +1,5 @@
 """Read-only copies of graphs that live on a peer, for the operator."""
 
-import logging
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -15,8 +14,6 @@ from .streams import Stream
 
 if TYPE_CHECKING:
     from .client import Client
-
-logger = logging.getLogger(__name__)
 
 _RETRY_SECS = 1
 
@@ -48,6 +45,9 @@ class Mirrors(Handle[Mode]):
     def follow(self, peer: "Client[Mode]", graph: str) -> Stream[int]:
         """Keep a mirror up to date for as long as this is read, through outages of either side.
         It gives each version that the mirror catches up to."""
+        import logging  # slow to import, for the many programs that follow no peer
+
+        logger = logging.getLogger(__name__)
         pull, reached = _Pull(self._router, peer._router, graph), 0
 
         async def fetch() -> tuple[list[int], bool]:
