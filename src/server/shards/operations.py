@@ -146,6 +146,8 @@ async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
 
 @handler
 async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
+    page = ops.LogPage(0, b"", [])
+
     async def read(after: int) -> Feed[ops.LogRow]:
         nonlocal page
         if history_begins_after(call):
@@ -156,7 +158,6 @@ async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
         page = await copies.read_page(call.shard, request.graph, after)
         return Feed(page.rows, after)
 
-    page = ops.LogPage(0, b"", [])
     await poll(call, request, read)
     return page
 
