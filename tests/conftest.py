@@ -29,6 +29,9 @@ ONLY_ON_SQLITE = (
     "server/history/test_erasure.py::test_a_purged_node_is_in_no_file",
     "server/history/test_erasure.py::test_a_purge_that_",
     "server/history/test_erasure.py::test_a_redaction_that_no_purge_made",
+    "server/shards/test_mesh.py",
+    "server/shards/test_interruptions.py::test_what_happens_after",
+    "server/shards/test_resharding.py::test_a_graph_moves",
 )
 
 

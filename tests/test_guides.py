@@ -26,7 +26,9 @@ def command_lines(group, path):
             yield path + name
 
 
-@pytest.mark.parametrize("page", ["graphs.md", "channels.md", "security.md"])
+@pytest.mark.parametrize(
+    "page", ["graphs.md", "channels.md", "security.md", "history.md", "forgetting.md"]
+)
 async def test_a_guides_examples_run_in_order(page, daemon, monkeypatch):
     """An expression that is followed by `# -> VALUE` must have that value."""
     monkeypatch.setenv("GRAPH_SERVICE_ENDPOINTS", daemon.endpoint)

@@ -76,10 +76,8 @@ MIN_CONTEXT_TOKENS = 32  # room for the line that says what was cut
 
 MAX_TOUCHED_NODES = 100_000  # decoding their ids is one step on the event loop
 MAX_LISTED_REMOVALS = 1000  # the counts cover the rest
-MAX_LISTED_DIFFERENCES = (
-    1000  # nodes and edges that a report names, so that it is small whatever the graph's size
-)
-MAX_PROPERTY_COLUMNS = 1000
+MAX_LISTED_DIFFERENCES = 1000  # so that a report is small whatever the graph's size
+MAX_PROPERTY_COLUMNS = 1000  # of an exported CSV file, whose every row has them all
 
 # The intent graph
 
@@ -102,6 +100,11 @@ MAX_GATEWAY_CLIENTS = 256  # tokens with a connection to each shard; the longest
 MAX_GATEWAY_CONNECTIONS = 4096  # a feed holds one for as long as it is open
 KEEP_ALIVE_SECS = 15  # a quiet feed speaks this often, so that no proxy drops it
 SHUTDOWN_SECS = 10  # what requests under way get to finish
+
+# Shards
+
+MAX_SHARDS = 256  # placing a graph takes a hash for each
+MAX_ATTEMPTS = 1024  # connections that one write can have lost
 
 # The event loop
 
