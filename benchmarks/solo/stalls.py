@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import uvloop
 
 import epigraph
 
 from ..daemons import EpigraphDaemon
 from ..inputs import Inputs
-from . import GRAPH, Figure, as_agent, as_operator, in_tasks, load, typical
+from ..workloads import expect
+from . import GRAPH, Figure, as_agent, as_operator, in_tasks, load, seconds_for, typical
 
 TARGET_SECS = 0.010
 PACE_SECS = 0.001
@@ -105,22 +107,23 @@ async def _reads_during(what: str, reader: dict[str, Any], work: Awaitable[objec
     ]
 
 
-def _probe() -> None:
-    """One read is due each millisecond until stdin closes. Its wait counts from when it was due,
-    so a stall counts for every read that it held up, and not just once."""
-    with epigraph.connect_sync(**msgspec.json.decode(sys.stdin.readline())) as client:
+async def _probe() -> None:
+    """Sends a read each millisecond until stdin closes, whether or not the last is answered.
+    So a stall counts for every read that it holds up, and not just once."""
+    async with epigraph.connect(**msgspec.json.decode(sys.stdin.readline())) as client:
         graph = client.graph(GRAPH)
-        graph.get_node("probe0")
+
+        async def read() -> None:
+            expect("the node", await graph.has_node("probe0"), True)
+
+        await read()
         print(flush=True)
-        waits = []
-        due = time.perf_counter()
-        while not select.select([sys.stdin], [], [], max(due - time.perf_counter(), 0))[0]:
-            if graph.get_node("probe0") is None:
-                raise RuntimeError("the node is gone")
-            waits.append(time.perf_counter() - due)
-            due += PACE_SECS
-    print(waits)
+        reads = []
+        while not select.select([sys.stdin], [], [], 0)[0]:
+            reads.append(asyncio.create_task(seconds_for(read())))
+            await asyncio.sleep(PACE_SECS)
+        print(await asyncio.gather(*reads))
 
 
 if __name__ == "__main__":
-    _probe()
+    uvloop.run(_probe())

@@ -1,7 +1,7 @@
 """Whether a daemon can write, and what it lacks.
 
 An idle daemon has no failed commit to show for a full, read-only or hung disk, so a probe tries
-the disk. It runs only when someone asks, and at most once a second.
+the disk. It runs only when someone asks, and on a sound disk at most once a second.
 """
 
 import asyncio
@@ -38,7 +38,9 @@ class Health:
 
     @property
     def is_fresh(self) -> bool:
-        return self._probe is None and monotonic() - self._probed_at < _FRESH_SECS
+        """A fault is always looked at again, so that its end shows at once."""
+        recent = monotonic() - self._probed_at < _FRESH_SECS
+        return self._probe is None and recent and not self._disk_fault
 
     async def refresh(self) -> None:
         if self.is_fresh:

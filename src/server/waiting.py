@@ -10,8 +10,8 @@ T = TypeVar("T")
 Signal = asyncio.Future[None]
 
 _CROWD = 8
-_LINGER_SECS_PER_LISTENER = 100e-6
-_MAX_LINGER_SECS = 0.02
+_ROUND_SECS_PER_LISTENER = 500e-6
+_MAX_ROUND_SECS = 0.05
 
 
 class NotYet(Exception):
@@ -43,14 +43,19 @@ def fire(signal: Signal) -> None:
 
 class Watch:
     """Wakes those who wait for a commit to some graph, or for some mark to be set. A wake-up
-    carries nothing: the listener reads the new state itself, through the gate."""
+    carries nothing: the listener reads the new state itself, through the gate.
+
+    Answering a crowd takes longer than many commits do. So while a crowd follows one key, it is
+    woken in rounds, and each answer holds all that has come since the last.
+    """
 
     def __init__(self) -> None:
         self._listeners: dict[str, set[Signal]] = {}
+        self._rounds: dict[str, bool] = {}  # whether the current one has had news
 
     @contextmanager
     def listen(self, key: str, timeout: float) -> Iterator[Signal]:
-        """A signal that fires at the next `notify(key)`, or after `timeout` seconds."""
+        """A signal that fires at the next `notify(key)` or round, or after `timeout` seconds."""
         signal = new_signal()
         listeners = self._listeners.setdefault(key, set())
         listeners.add(signal)
@@ -63,18 +68,25 @@ class Watch:
             if not listeners and self._listeners.get(key) is listeners:
                 del self._listeners[key]
 
+    def is_in_rounds(self, key: str) -> bool:
+        """If so, a listener should wait for the next before it looks."""
+        return key in self._rounds
+
     def notify(self, key: str) -> None:
-        listeners = self._listeners.pop(key, None)
-        if listeners is None:
-            return
-        if len(listeners) <= _CROWD:
-            _fire_all(listeners)
-        else:
-            # Answering a crowd takes longer than the next commits do, so let them share the answer.
-            linger = min(len(listeners) * _LINGER_SECS_PER_LISTENER, _MAX_LINGER_SECS)
-            asyncio.get_running_loop().call_later(linger, _fire_all, listeners)
+        if key in self._rounds:
+            self._rounds[key] = True
+        elif key in self._listeners:
+            self._wake(key, len(self._listeners[key]) > _CROWD)
 
+    def _wake(self, key: str, another_round: bool) -> None:
+        listeners = self._listeners.pop(key, ())
+        for signal in listeners:
+            fire(signal)
+        if another_round:
+            self._rounds[key] = False
+            pause = min(len(listeners) * _ROUND_SECS_PER_LISTENER, _MAX_ROUND_SECS)
+            asyncio.get_running_loop().call_later(pause, self._end_round, key)
 
-def _fire_all(signals: set[Signal]) -> None:
-    for signal in signals:
-        fire(signal)
+    def _end_round(self, key: str) -> None:
+        had_news = self._rounds.pop(key)
+        self._wake(key, had_news and len(self._listeners.get(key, ())) > _CROWD)

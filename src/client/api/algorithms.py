@@ -5,6 +5,7 @@ a property of edges, an edge without it weighs 1.
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 
 from ...shared.contracts import algorithms as ops
 from ...shared.contracts.algorithms import Groups, Scores, Subgraph
@@ -25,7 +26,10 @@ class Algorithms(GraphHandle[Mode]):
     ) -> dict[str, int]:
         """The other nodes within `hops` of one, with their distances, nearest first."""
         levels = await self._link.call(ops.GetNeighbourhood(self.name, id, hops, direction, type))
-        return {other: hop for hop, level in enumerate(levels, 1) for other in level}
+        distances: dict[str, int] = {}
+        for distance, level in enumerate(levels, 1):
+            distances.update(zip(level, repeat(distance)))
+        return distances
 
     @either
     async def shortest_path(

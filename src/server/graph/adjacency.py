@@ -6,6 +6,7 @@ the size. All of them iterate in the order of insertion, and traversals need not
 """
 
 from collections.abc import Collection, Iterable
+from itertools import chain
 
 from .payloads import PAYLOADS, edge_type
 
@@ -31,12 +32,13 @@ def by_type(link: Link | None) -> dict[str, bytes]:
 
 
 class Adjacency:
-    __slots__ = ("content_bytes", "count", "only_links", "sources", "targets")
+    __slots__ = ("content_bytes", "count", "has_parallels", "only_links", "sources", "targets")
 
     def __init__(self) -> None:
         self.targets: list[Targets] = []
         self.only_links: list[Link] = []  # where `targets` holds a tuple of one
         self.sources: list[Sources] = []
+        self.has_parallels = False  # until then, every link is one edge
         self.count = 0
         self.content_bytes = 0
 
@@ -58,32 +60,39 @@ class Adjacency:
             return targets.values()
         return (self.only_links[source],) if targets else ()
 
-    def put(self, source: int, target: int, packed: bytes) -> bool:
-        packed, label = PAYLOADS[packed]
-        targets = self.targets[source]
-        if target in targets:
-            return self._put_beside(source, target, label, packed)
-        if type(targets) is dict:
-            targets[target] = packed
-        elif targets:
-            (only,) = targets
-            self.targets[source] = {only: self.only_links[source], target: packed}
-            self.only_links[source] = b""
-        else:
-            self.targets[source] = (target,)
-            self.only_links[source] = packed
-        sources = self.sources[target]
-        if type(sources) is list:
-            sources.append(source)
-            if len(sources) > MANY_SOURCES:
-                self.sources[target] = dict.fromkeys(sources)
-        elif type(sources) is dict:
-            sources[source] = None
-        else:
-            self.sources[target] = [source]
-        self.count += 1
-        self.content_bytes += len(packed)
-        return True
+    def put(self, edges: Iterable[tuple[int, int, bytes]]) -> bool:
+        """Add or replace edges, each given as its source, target and packed properties."""
+        all_targets, all_sources, only_links = self.targets, self.sources, self.only_links
+        changed, added, added_bytes = False, 0, 0
+        for source, target, given in edges:
+            packed, label = PAYLOADS[given]
+            targets = all_targets[source]
+            if target in targets:
+                changed |= self._put_beside(source, target, label, packed)
+                continue
+            if type(targets) is dict:
+                targets[target] = packed
+            elif targets:
+                (only,) = targets
+                all_targets[source] = {only: only_links[source], target: packed}
+                only_links[source] = b""
+            else:
+                all_targets[source] = (target,)
+                only_links[source] = packed
+            sources = all_sources[target]
+            if type(sources) is list:
+                sources.append(source)
+                if len(sources) > MANY_SOURCES:
+                    all_sources[target] = dict.fromkeys(sources)
+            elif type(sources) is dict:
+                sources[source] = None
+            else:
+                all_sources[target] = [source]
+            added += 1
+            added_bytes += len(packed)
+        self.count += added
+        self.content_bytes += added_bytes
+        return changed or added > 0
 
     def drop(self, source: int, target: int, type: str | None = None) -> bool:
         """Drop the edge of one type, or those of every type."""
@@ -93,18 +102,23 @@ class Adjacency:
         if type is not None and isinstance(link, dict) and len(link) > 1:
             dropped: Collection[bytes] = (link.pop(type),)
         else:
-            dropped = edges_of(link)
-            self._unlink(source, target)
+            dropped = edges_of(self._drop_target(source, target))
+            self._drop_source(source, target)
         self.count -= len(dropped)
         self.content_bytes -= sum(map(len, dropped))
         return True
 
     def isolate(self, node: int) -> None:
-        for target in tuple(self.targets[node]):
-            self.drop(node, target)
-        for source in tuple(self.sources[node]):
-            self.drop(source, node)
+        self.drop(node, node)
+        dropped = [*self.links_from(node)]
+        for target in self.targets[node]:
+            self._drop_source(node, target)
+        dropped += [self._drop_target(source, node) for source in self.sources[node]]
         self.targets[node] = self.sources[node] = ()
+        self.only_links[node] = b""
+        edges = list(chain.from_iterable(map(edges_of, dropped))) if self.has_parallels else dropped
+        self.count -= len(edges)
+        self.content_bytes -= sum(map(len, edges))
 
     def _put_beside(self, source: int, target: int, type: str, packed: bytes) -> bool:
         edges = by_type(self.link(source, target))
@@ -114,6 +128,7 @@ class Adjacency:
         edges[type] = packed
         self.count += before is None
         self.content_bytes += len(packed) - len(before or b"")
+        self.has_parallels |= len(edges) > 1
         link = edges if len(edges) > 1 else packed
         targets = self.targets[source]
         if isinstance(targets, dict):
@@ -122,12 +137,15 @@ class Adjacency:
             self.only_links[source] = link
         return True
 
-    def _unlink(self, source: int, target: int) -> None:
-        targets, sources = self.targets[source], self.sources[target]
+    def _drop_target(self, source: int, target: int) -> Link:
+        targets = self.targets[source]
         if isinstance(targets, dict):
-            del targets[target]
-        else:
-            self.targets[source], self.only_links[source] = (), b""
+            return targets.pop(target)
+        link, self.targets[source], self.only_links[source] = self.only_links[source], (), b""
+        return link
+
+    def _drop_source(self, source: int, target: int) -> None:
+        sources = self.sources[target]
         if isinstance(sources, dict):
             del sources[source]
         elif isinstance(sources, list):

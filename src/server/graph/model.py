@@ -112,12 +112,17 @@ class Graph:
     def apply(self, changes: Iterable[Change]) -> bool:
         """Apply changes of the next event. Returns whether any of them made a difference."""
         changed = False
+        edges: list[PutEdge] = []  # most of any large graph, so a run of them goes in together
         for change in changes:
-            if type(change) is PutEdge:  # most of any large graph, so it is spared a call
-                source, target = self.slots[change.source], self.slots[change.target]
-                changed |= self.edges.put(source, target, change.packed)
-            else:
-                changed |= _APPLY[type(change)](self, change)
+            if type(change) is PutEdge:
+                edges.append(change)
+                continue
+            if edges:
+                changed |= self._put_edges(edges)
+                edges = []
+            changed |= _APPLY[type(change)](self, change)
+        if edges:
+            changed |= self._put_edges(edges)
         return changed
 
     def advance(self, time: datetime, hash: bytes) -> None:
@@ -145,6 +150,13 @@ class Graph:
             self.packed[slot] = packed
             self.versions[slot] = self.version + 1
         return True
+
+    def _put_edges(self, edges: list[PutEdge]) -> bool:
+        # Short loops in C let the processor overlap its cache misses, which are most of the cost.
+        slot_of = self.slots.__getitem__
+        sources = list(map(slot_of, [edge.source for edge in edges]))
+        targets = list(map(slot_of, [edge.target for edge in edges]))
+        return self.edges.put(zip(sources, targets, [edge.packed for edge in edges], strict=True))
 
     def _put_vector(self, change: PutVector) -> bool:
         before = self.vectors.get(change.id, b"")

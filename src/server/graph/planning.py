@@ -2,7 +2,8 @@
 all or nothing with no need to undo."""
 
 from collections.abc import Iterable
-from typing import assert_never
+from itertools import groupby
+from typing import assert_never, cast
 
 from ...shared import properties
 from ...shared.contracts.events import (
@@ -21,7 +22,7 @@ from ...shared.contracts.events import (
 from ...shared.errors import Conflict, InvalidRequest, NotFound
 from ...shared.vectors import FLOAT_BYTES, check_vector
 from .model import Graph, node_not_found
-from .payloads import PAYLOADS
+from .payloads import edge_type
 
 
 class Plan:
@@ -37,21 +38,28 @@ class Plan:
         self._nodes: dict[str, bytes | None] = {}  # as this plan leaves them
 
     def add(self, edits: Iterable[Edit]) -> "Plan":
-        nodes, keep = self._nodes, self.changes.append
-        for edit in edits:
-            if type(edit) is PutEdge:
-                PAYLOADS[edit.packed]
-                # A batch of edges alone is the bulk of a load, and needs only the graph's nodes.
-                if nodes or edit.source not in self._slots or edit.target not in self._slots:
-                    self._check_ends(edit)
-                keep(edit)
-            elif type(edit) is PutNode:
-                properties.check(edit.packed)
-                nodes[edit.id] = edit.packed
-                keep(edit)
+        for kind, run in groupby(edits, type):
+            if kind is PutEdge:
+                self._add_edges(cast("list[PutEdge]", list(run)))
+            elif kind is PutNode:
+                for node in cast("Iterable[PutNode]", run):
+                    properties.check(node.packed)
+                    self._nodes[node.id] = node.packed
+                    self.changes.append(node)
             else:
-                self._resolve(edit)  # type: ignore[arg-type]
+                for edit in run:
+                    self._resolve(edit)  # type: ignore[arg-type]
         return self
+
+    def _add_edges(self, edges: list[PutEdge]) -> None:
+        for packed in {edge.packed for edge in edges}:
+            edge_type(packed)  # which checks it
+        ends = [edge.source for edge in edges] + [edge.target for edge in edges]
+        # A batch of edges alone is the bulk of a load, and needs only the graph's own nodes.
+        if self._nodes or not all(map(self._slots.__contains__, ends)):
+            for edge in edges:
+                self._check_ends(edge)
+        self.changes += edges
 
     def _resolve(
         self, edit: PutVector | DropNode | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode

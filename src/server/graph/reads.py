@@ -57,8 +57,12 @@ def list_neighbours(call: Call, request: ops.ListNeighbours) -> list[str]:
 
 @handler
 def count_degree(call: Call, request: ops.CountDegree) -> int:
-    links = _links_at(call.graph, call.graph.slot_of(request.id), request.direction)
-    return sum(len(edges_of(link)) for _, link in links)
+    graph, direction = call.graph, request.direction
+    slot, edges = graph.slot_of(request.id), graph.edges
+    if edges.has_parallels:
+        return sum(len(edges_of(link)) for _, link in _links_at(graph, slot, direction))
+    outgoing = 0 if direction == "in" else len(edges.targets[slot])
+    return outgoing + (0 if direction == "out" else len(edges.sources[slot]))
 
 
 @handler

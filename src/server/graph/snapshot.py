@@ -148,6 +148,7 @@ def _restore_part(graph: Graph, part: _Part, numbers: list[int]) -> None:
     graph.vectors.update(part.vectors)
 
     edges = graph.edges
+    edges.has_parallels |= dict in map(type, part.links)
     targets = map(numbers.__getitem__, part.targets)
     pairs = zip(targets, map(part.links.__getitem__, part.link_numbers), strict=True)
     for degree in part.out_degrees:

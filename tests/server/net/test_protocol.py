@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from msgspec.msgpack import decode, encode
 
-from epigraph import EpigraphError
+from epigraph.shared import errors as shared_errors
 from epigraph.shared import limits
 from tests.support import tiny_client
 from tests.support.daemons import SECRET
@@ -26,7 +26,7 @@ def test_the_tiny_client_uses_nothing_of_the_package():
 
 
 def test_the_page_has_every_error_code_and_the_real_limits():
-    codes = {error.code for error in (EpigraphError, *EpigraphError.__subclasses__())}
+    codes = {error.code for error in vars(shared_errors).values() if hasattr(error, "code")}
     errors = PAGE[PAGE.index("## Errors") : PAGE.index("### Farewells")]
     assert set(re.findall(r"^\| `(\w+)` \|", errors, re.MULTILINE)) == codes
     for phrase in (
