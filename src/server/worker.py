@@ -29,6 +29,10 @@ _NICENESS = 5  # the daemon answers first
 _WRITE_BYTES = 128 * KIB  # fits the pipe's buffer
 _PR_SET_PDEATHSIG = 1  # from linux/prctl.h
 
+# By default glibc gives each large array back to the kernel, and faulting in the next one's pages
+# takes a third of a PageRank. See mallopt(3).
+_KEEP_FREED_MEMORY = dict.fromkeys(("MALLOC_TOP_PAD_", "MALLOC_MMAP_THRESHOLD_"), str(32 * MIB))
+
 _Reply = tuple[str | None, msgspec.Raw]  # an error's code or None, and the message or result
 
 
@@ -94,6 +98,7 @@ class Worker:
             *self._command,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
+            env=_KEEP_FREED_MEMORY | dict(os.environ),
             limit=4 * MIB,
         )
 

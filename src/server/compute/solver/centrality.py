@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 import rustworkx
-from scipy.sparse import csgraph, csr_array
+from scipy.sparse import coo_array, csgraph, csr_array
 from scipy.sparse.linalg import spsolve_triangular
 
 from ....shared.contracts import algorithms as ops
@@ -28,14 +28,15 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
     if not network.size:
         return {}
     damping = request.damping
-    follow = network.matrix(_chances(network, request.weight, damping)).T
+    follow, shares = _walk(network, request.weight)
+    shares *= damping
     seeds = network.seeds()
     restart = 1 / network.size if seeds is None else seeds / seeds.sum()
     # Each step shrinks the error by `damping` at least, so the last change bounds what is left.
     enough = max(min(network.size * _ERROR_PER_NODE, _MAX_ERROR) * (1 - damping), _ROUNDING)
     scores = np.full(network.size, restart)
     for _ in count() if request.iterations is None else range(request.iterations):
-        change, scores = scores, follow @ scores
+        change, scores = scores, np.atleast_1d(follow @ (scores * shares))
         scores += max(1 - scores.sum(), 0) * restart  # what was damped, or met a dead end
         change -= scores
         if np.abs(change, out=change).sum() * damping < enough:
@@ -43,14 +44,22 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
     return network.scores(scores, request.top)
 
 
-def _chances(network: Network, weight: str | None, damping: float) -> Floats:
-    """For each edge, the chance that a walk at its source takes it."""
+def _walk(network: Network, weight: str | None) -> tuple[coo_array, Floats]:
+    """The edges' weights by target and source, and the share of each node that a weight of 1 takes.
+
+    As coordinates: with rows of a few edges each, a loop per row mostly mispredicts its end.
+    """
     weights = network.weights(weight)
     if weights is None:
-        return np.repeat(damping / np.maximum(network.out_degrees, 1), network.out_degrees)
-    totals = np.bincount(network.sources, weights, network.size)
-    chances: Floats = weights / np.where(totals, totals, 1)[network.sources] * damping
-    return chances
+        weights, totals = np.ones(len(network.targets)), network.out_degrees.astype(float)
+    else:  # divided here, as the reciprocal of a tiny total would overflow
+        totals = np.bincount(network.sources, weights, network.size)
+        weights, totals = (
+            weights / np.where(totals, totals, 1)[network.sources],
+            np.ones_like(totals),
+        )
+    follow = coo_array((weights, (network.targets, network.sources)), (network.size,) * 2)
+    return follow, 1 / np.maximum(totals, 1)
 
 
 def betweenness(network: Network, request: ops.GetBetweennessCentrality) -> ops.Scores:
