@@ -9,7 +9,6 @@ import heapq
 import re
 from bisect import bisect_right
 from collections.abc import Awaitable, Iterable
-from itertools import pairwise
 
 from msgspec import Struct
 
@@ -113,12 +112,7 @@ class _Page:
         numbered = ([(at, item) for item in page.items] for at, page in enumerate(pages))
         merged = [*heapq.merge(*numbered, key=lambda pair: -pair[1].score)][:limit]
         self._shards, self._items = [at for at, _ in merged], [item for _, item in merged]
-        self._lines = [
-            ("" if before and before.graph == item.graph else layout.heading(item.graph))
-            + layout.line(item)
-            for before, item in pairwise([None, *self._items])
-            if item
-        ]
+        self._lines: list[str] = []  # only as many as the budget reaches
 
     def fit(self, budget: int, tokenizer: str) -> Context:
         taken, clipped = self._estimate(budget), False
@@ -138,7 +132,10 @@ class _Page:
         return Context(text, self._count(text), tokenizer, sources, cut, omitted, cursor, [], 0, [])
 
     def _estimate(self, budget: int) -> int:
-        for taken, line in enumerate(self._lines):
+        for taken, item in enumerate(self._items):
+            same_graph = taken and self._items[taken - 1].graph == item.graph
+            line = ("" if same_graph else layout.heading(item.graph)) + layout.line(item)
+            self._lines.append(line)
             budget -= self._count(line)
             if budget < 0:
                 return taken

@@ -7,7 +7,8 @@ hub's edges nor one long node can crowd out all else.
 
 import heapq
 from itertools import count, islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ....shared.contracts.search import Gather
 from ....shared.errors import NotFound
@@ -26,7 +27,7 @@ _HALVED_AT = 8  # the ninth neighbour or part counts for half of the first
 _MAX_VISITS = 20 * MAX_CONTEXT_ITEMS  # neighbours looked at, which bounds the time
 
 
-class Entry(NamedTuple):
+class Entry(Struct, gc=False):
     graph: str
     id: str
     target: str | None
@@ -86,25 +87,33 @@ class Gathering:
         heapq.heappush(self._frontier, (-score, next(self._arrivals), replica, slot, depth))
 
     def _neighbours(self, replica: Replica, slot: int) -> list[int]:
-        self._visits += min(replica.degree(slot), _MAX_VISITS + 1)
-        self.complete &= replica.degree(slot) <= _MAX_VISITS
+        degree = replica.degree(slot)
+        self._visits += min(degree, _MAX_VISITS + 1)
+        self.complete &= degree <= _MAX_VISITS
         return [*dict.fromkeys(islice(replica.neighbours(slot), _MAX_VISITS))]
 
     def _take(self, replica: Replica, slot: int, score: float, neighbours: list[int]) -> None:
         graph, name = replica.graph, replica.name
         parts = parts_of(graph.packed[slot], self._terms)
         id, version, partial = graph.ids[slot], graph.versions[slot], len(parts) > 1
-        self._entries += (
-            Entry(name, id, None, _faded(score, rank), part, version, partial)
-            for rank, part in enumerate(parts)
-        )
+        for rank, part in enumerate(parts):
+            self._entries.append(Entry(name, id, None, _faded(score, rank), part, version, partial))
         for other in neighbours:
             if (replica.number, other) in self._depths:
-                for source, target in dict.fromkeys([(other, slot), (slot, other)]):
-                    for packed in edges_of(graph.edges.link(source, target)):
-                        part, *rest = parts_of(packed, self._terms)
-                        ends = graph.ids[source], graph.ids[target]
-                        self._entries.append(Entry(name, *ends, score, part, 0, bool(rest)))
+                self._take_edges(replica, other, slot, score)
+                if other != slot:
+                    self._take_edges(replica, slot, other, score)
+
+    def _take_edges(self, replica: Replica, source: int, target: int, score: float) -> None:
+        ids = replica.graph.ids
+        if (link := replica.graph.edges.link(source, target)) is not None:
+            for packed in edges_of(link):
+                parts = parts_of(packed, self._terms)
+                self._entries.append(
+                    Entry(
+                        replica.name, ids[source], ids[target], score, parts[0], 0, len(parts) > 1
+                    )
+                )
 
     def _expand(self, replica: Replica, neighbours: list[int], score: float, depth: int) -> None:
         """The more relevant neighbours first, then the later written."""

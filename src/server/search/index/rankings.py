@@ -45,9 +45,18 @@ class Rankings:
             raise NotFound("the context's cursor has expired: ask again from the first page")
         self._kept.move_to_end(name)
         items = (
-            Item(at, *entry[:4], unopened(entry.packed), entry.version, entry.partial)
-            for at, entry in enumerate(ranking.entries[position:], position)
-            if self._stands(entry, ask.scope)
+            Item(
+                at,
+                it.graph,
+                it.id,
+                it.target,
+                it.score,
+                unopened(it.packed),
+                it.version,
+                it.partial,
+            )
+            for at, it in enumerate(ranking.entries[position:], position)
+            if self._stands(it, ask.scope)
         )
         page = [*islice(items, limit)]
         return Gathered(name, page, len(ranking.entries), ranking.complete, ranking.coverage)
