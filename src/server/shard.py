@@ -13,6 +13,7 @@ from ..shared.folders import fingerprint
 from ..shared.limits import HEARTBEAT_SECS, MIB
 from ..shared.names import CHANNEL_KINDS
 from ..shared.settings import Settings
+from ..shared.vigil import Vigil
 from . import operations  # noqa: F401  (registers the handlers)
 from .access import Gate
 from .channels import state
@@ -26,7 +27,6 @@ from .history.pasts import Pasts
 from .history.touches import TouchIndexes
 from .intent.service import Intent
 from .net.sessions import Sessions
-from .net.vigil import Vigil
 from .search.service import Search
 from .shards.service import Shards
 from .store.journal import Journal
@@ -57,7 +57,7 @@ class Shard:
         self.gate = Gate(self.store, self.library)
         self.dispatcher = Dispatcher(self.gate, self.journal)
         self.sessions = Sessions()
-        self.vigil = Vigil()
+        self.vigil = Vigil(asyncio.get_running_loop().call_soon)
         self.watch = Watch()
         self.uploads = Uploads()
         self.embedder = Embedder(settings.embedding_model)

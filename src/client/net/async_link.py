@@ -11,6 +11,8 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Sequence
 from functools import partial
+from math import inf
+from time import monotonic
 from typing import Any, TypeVar
 
 import msgspec
@@ -19,6 +21,7 @@ from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
 from ...shared.errors import EpigraphError, InvalidRequest, Moved
 from ...shared.limits import MAX_CALLS_PER_FRAME, SILENCE_SECS, SLICE_BYTES
+from ...shared.vigil import Vigil
 from .async_pipe import AsyncNetwork, AsyncPipe
 from .dialer import FIRST_CALL_ID, Connected, Dialer
 from .links import Doubts, Redirect
@@ -66,6 +69,8 @@ class AsyncLink:
         self._timer: asyncio.TimerHandle | None = None
         self._tick = self._heard_at = 0
         self._closed = False
+        self._vigil = Vigil(self._loop.call_soon)
+        self._answered_at = inf
         self._redirected: set[asyncio.Future[Any]] = set()
 
     def call(self, request: Request[R], cause: str | None = None) -> "asyncio.Future[R]":
@@ -80,8 +85,11 @@ class AsyncLink:
             self._timer = self._loop.call_later(_TICK_SECS, self._on_tick)
         if request.slow:
             future.add_done_callback(partial(self._cancel_if_given_up, call))
-        if not self._in_company or len(queue) == _EARLY_FLUSH_CALLS:
+        if not self._in_company:
             self._in_company = True  # any more calls in this turn share a frame
+            self._flush()
+            self._vigil.spoke(self._answered_at)
+        elif len(queue) == _EARLY_FLUSH_CALLS:
             self._flush()
         elif not self._flush_due:
             self._flush_due = True
@@ -127,7 +135,7 @@ class AsyncLink:
             replies = self._open[1].replies(data)
         except ConnectionError as error:
             return self.lost(error)
-        self._heard_at = self._tick
+        self._heard_at, self._answered_at = self._tick, monotonic()
         self._in_company = len(replies) > 1
         for reply in replies:
             call = self._pending.pop(reply.id, None)

@@ -1,11 +1,14 @@
 """Plain sockets. The coroutines here never suspend."""
 
+import os
+import select
 import socket
 import time
 from collections.abc import Callable
 
 from ...shared.limits import KIB
 from ...shared.placement import TcpAddress
+from ...shared.vigil import MOMENT_SECS
 
 _CHUNK_BYTES = 64 * KIB
 
@@ -13,6 +16,9 @@ _CHUNK_BYTES = 64 * KIB
 class BlockingPipe:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
+        self._readable = select.poll()
+        self._readable.register(connection, select.POLLIN)
+        self._is_prompt = False  # whether the last answer came within moments: see `vigil`
 
     def send(self, data: bytes) -> None:
         if len(data) <= _CHUNK_BYTES:
@@ -22,7 +28,11 @@ class BlockingPipe:
         return None
 
     def read(self) -> bytes:
+        moment = time.monotonic() + MOMENT_SECS
+        while self._is_prompt and not self._readable.poll(0) and time.monotonic() < moment:
+            os.sched_yield()
         if data := self.socket.recv(_CHUNK_BYTES):
+            self._is_prompt = time.monotonic() < moment
             return data
         raise ConnectionError("the daemon closed the connection")
 

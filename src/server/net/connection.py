@@ -82,7 +82,7 @@ class Connection(asyncio.Protocol):
             self.dismiss(error)
         self._pump(asked_at)
         if not self._unanswered_bytes:
-            self._shard.vigil.answered(asked_at)
+            self._shard.vigil.spoke(asked_at)
 
     def pause_writing(self) -> None:
         self.stalled = new_signal()

@@ -1,0 +1,36 @@
+"""Staying awake for a peer that answers at once.
+
+Putting a core to sleep and waking it costs each side a fifth of a small call. So a side that
+heard from its peer within moments of last speaking polls that long after it speaks again. One
+that is idle, or whose peer is any slower, never polls.
+"""
+
+import os
+from collections.abc import Callable
+from time import monotonic
+
+MOMENT_SECS = 100e-6
+
+
+class Vigil:
+    """For an event loop, which looks at its sockets without blocking while a callback is ready."""
+
+    __slots__ = ("_call_soon", "_polling", "_until")
+
+    def __init__(self, call_soon: Callable[[Callable[[], None]], object]) -> None:
+        self._call_soon = call_soon
+        self._until = 0.0
+        self._polling = False
+
+    def spoke(self, heard_at: float) -> None:
+        """`heard_at` is when the peer last did."""
+        if heard_at < self._until and not self._polling:
+            self._polling = True
+            self._call_soon(self._poll)
+        self._until = monotonic() + MOMENT_SECS
+
+    def _poll(self) -> None:
+        self._polling = monotonic() < self._until
+        if self._polling:
+            os.sched_yield()  # the peer may be waiting for this very core
+            self._call_soon(self._poll)
