@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench bench-solo
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -17,6 +17,9 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+bench-solo: .venv/.installed-bench
+	$(BIN)/python -m benchmarks.solo $(ARGS)
 
 # pip comes last into a new environment, so a failed attempt is made again.
 $(BIN)/pip:

@@ -17,10 +17,11 @@ from . import GRAPH, Figure, as_agent, as_operator, in_tasks, typical, typical_b
 
 CALLS = 2000
 
-TIME_IMPORT = "from time import perf_counter as now; t = now(); import epigraph; print(now() - t)"
+TIME_IMPORT = "from time import perf_counter as now; t = now(); {}; print(now() - t)"
 TIME_AUTO_START = """
-import time, epigraph
+import time
 started = time.perf_counter()
+import epigraph
 with epigraph.connect_sync() as client:
     print(time.perf_counter() - started)
 """
@@ -32,7 +33,9 @@ async def processes(folder: Path, inputs: Inputs) -> list[Figure]:
     def python(*arguments: str) -> bytes:
         return subprocess.check_output([sys.executable, *arguments], env=environment)
 
-    imports = [float(python("-c", TIME_IMPORT)) for _ in range(9)]
+    def importing(statement: str) -> float:
+        return median(float(python("-c", TIME_IMPORT.format(statement))) for _ in range(9))
+
     starts, statuses = [], []
     for _ in range(5):
         try:
@@ -41,9 +44,15 @@ async def processes(folder: Path, inputs: Inputs) -> list[Figure]:
         finally:
             python("-m", "epigraph", "stop")
     return [
-        Figure("`import epigraph`", median(imports), "seconds", 0.100),
+        Figure("`import epigraph`", importing("import epigraph"), "seconds", 0.100),
+        Figure(
+            "... with the client, which loads on first use",
+            importing("from epigraph import connect"),
+            "seconds",
+            0.100,
+        ),
         Figure("`epigraph status`, the whole process", median(statuses), "seconds", 0.250),
-        Figure("A cold auto-start", median(starts), "seconds", 0.600),
+        Figure("A cold auto-start, imports included", median(starts), "seconds", 0.600),
     ]
 
 
