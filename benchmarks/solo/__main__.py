@@ -18,6 +18,7 @@ SCENARIOS = {
         crowds.bus,
         crowds.idle_connections,
         crowds.many_graphs,
+        crowds.footprint,
         interfaces.processes,
         interfaces.tls,
         interfaces.engine,

@@ -14,7 +14,7 @@ import epigraph
 from ..daemons import EpigraphDaemon
 from ..inputs import EDGE_TYPE, Inputs
 from ..workloads import expect
-from . import GRAPH, Figure, as_agent, as_operator, in_tasks, seconds_for, typical
+from . import GRAPH, Figure, as_agent, as_operator, in_tasks, load, seconds_for, typical
 
 SUBSCRIBERS = 100
 
@@ -111,6 +111,32 @@ async def many_graphs(folder: Path, inputs: Inputs) -> list[Figure]:
         Figure(
             "... start until an agent's first read", full_start[1], "seconds", 1.25 * empty_start[1]
         ),
+    ]
+
+
+async def footprint(folder: Path, inputs: Inputs) -> list[Figure]:
+    agents, graphs = inputs.scaled(100_000, least=1000), inputs.scaled(2000, least=100)
+
+    def stored() -> int:
+        daemon.stop()
+        size = sum(file.stat().st_size for file in daemon.data.iterdir())
+        daemon.start()
+        return size
+
+    with EpigraphDaemon(folder) as daemon:
+        async with epigraph.connect(**as_operator(daemon)) as admin:
+            before = daemon.settled_rss()
+            await admin.agents.add("lead")
+            await in_tasks(lambda number: admin.agents.add(f"a{number}", manager="lead"), agents)
+            memory = (daemon.settled_rss() - before) / agents
+            before = stored()
+            await in_tasks(
+                lambda at: load(admin.graph(f"agent:a{at}"), *inputs.chain(f"a{at}n")), graphs
+            )
+            disk = (stored() - before) / graphs
+    return [
+        Figure("Memory for each agent in the directory", memory, "bytes"),
+        Figure("Disk for each agent graph, with its checkpoint", disk, "bytes"),
     ]
 
 

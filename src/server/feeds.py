@@ -67,7 +67,7 @@ async def poll(
 ) -> Feed[T]:
     """Read on until there is something to give, or the request's wait is over."""
     after, deadline = request.after, monotonic() + request.wait
-    if request.wait and call.shard.watch.is_in_rounds(request.graph):
+    if request.wait and call.shard.watch.attend(request.graph, call.session):
         with call.shard.watch.listen(request.graph, request.wait) as next_round:
             await next_round
     while True:

@@ -1,8 +1,9 @@
 """The two ways in which a call waits."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -10,7 +11,8 @@ T = TypeVar("T")
 Signal = asyncio.Future[None]
 
 _CROWD = 8
-_ROUND_SECS_PER_LISTENER = 500e-6
+_CENSUS_SECS = 1
+_ROUND_SECS_PER_FOLLOWER = 500e-6
 _MAX_ROUND_SECS = 0.05
 
 
@@ -52,6 +54,9 @@ class Watch:
     def __init__(self) -> None:
         self._listeners: dict[str, set[Signal]] = {}
         self._rounds: dict[str, bool] = {}  # whether the current one has had news
+        self._counted: dict[str, set[Hashable]] = {}  # each key's followers in the last census
+        self._counting: dict[str, set[Hashable]] = {}
+        self._census_ends = 0.0
 
     @contextmanager
     def listen(self, key: str, timeout: float) -> Iterator[Signal]:
@@ -68,25 +73,31 @@ class Watch:
             if not listeners and self._listeners.get(key) is listeners:
                 del self._listeners[key]
 
-    def is_in_rounds(self, key: str) -> bool:
-        """If so, a listener should wait for the next before it looks."""
+    def attend(self, key: str, follower: Hashable) -> bool:
+        """Count a follower in. True if it should wait for the next round before it looks.
+
+        Those who listen at any one moment are no measure of a crowd that is being answered.
+        """
+        if (now := monotonic()) > self._census_ends:
+            self._census_ends = now + _CENSUS_SECS
+            self._counted, self._counting = self._counting, {}
+        self._counting.setdefault(key, set()).add(follower)
         return key in self._rounds
 
     def notify(self, key: str) -> None:
         if key in self._rounds:
             self._rounds[key] = True
-        elif key in self._listeners:
-            self._wake(key, len(self._listeners[key]) > _CROWD)
+        elif key in self._listeners or key in self._counting:
+            self._wake(key, had_news=True)
 
-    def _wake(self, key: str, another_round: bool) -> None:
-        listeners = self._listeners.pop(key, ())
-        for signal in listeners:
+    def _wake(self, key: str, had_news: bool) -> None:
+        for signal in self._listeners.pop(key, ()):
             fire(signal)
-        if another_round:
+        crowd = max(len(self._counted.get(key, ())), len(self._counting.get(key, ())))
+        if had_news and crowd > _CROWD:
             self._rounds[key] = False
-            pause = min(len(listeners) * _ROUND_SECS_PER_LISTENER, _MAX_ROUND_SECS)
+            pause = min(crowd * _ROUND_SECS_PER_FOLLOWER, _MAX_ROUND_SECS)
             asyncio.get_running_loop().call_later(pause, self._end_round, key)
 
     def _end_round(self, key: str) -> None:
-        had_news = self._rounds.pop(key)
-        self._wake(key, had_news and len(self._listeners.get(key, ())) > _CROWD)
+        self._wake(key, had_news=self._rounds.pop(key))

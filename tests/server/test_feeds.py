@@ -87,3 +87,19 @@ async def test_the_bus_keeps_what_it_promises_and_reports_a_gap(daemon, admin):
             await anext(admin.bus.subscribe(after=extra - 1))
         daemon.restart()
     assert await admin.bus.publish("t") == BUS_RETENTION_MESSAGES + extra + 1
+
+
+async def test_a_crowd_that_is_answered_in_rounds_misses_nothing(admin, daemon, clients):
+    crowd = [await clients.enter_async_context(daemon.connect()) for _ in range(12)]
+    feeds = [await client.bus.subscribe("news") for client in crowd]
+
+    async def publish():
+        for number in range(300):
+            await admin.bus.publish("news", {"number": number})
+
+    async def receive(feed):
+        return [(await anext(feed)).data["number"] for _ in range(300)]
+
+    _, *received = await asyncio.gather(publish(), *map(receive, feeds))
+
+    assert received == [list(range(300))] * 12

@@ -48,7 +48,7 @@ def http(host: str, port: int, allowed_hosts: tuple[str, ...]) -> None:
     if not host:
         raise InvalidRequest("--host is empty: give an address, such as 127.0.0.1")
     if not all(map(find_spec, _EXTRA)):
-        raise InvalidRequest("the gateway needs the http extra: pip install 'epigraph[http]'")
+        raise InvalidRequest("the gateway needs an extra: in the checkout, pip install '.[http]'")
     import logging
 
     from ..http.server import serve

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from time import monotonic
 
 from ...shared.errors import EpigraphError, StorageError
+from ...shared.limits import MIB
 from ..waiting import NotYet, Signal, fire, new_signal, patiently
 from .loading import load
 from .resident import Resident
@@ -16,6 +17,8 @@ from .store import Store
 logger = logging.getLogger(__name__)
 
 _IDLE_SECS = 1  # a graph in use stays, even over the budget: evicting it would only thrash
+_LARGE_IDLE_SECS = 300  # so does the latest large one, which takes seconds to load again
+_LARGE_BYTES = 100 * MIB
 _FAILURE_SECS = 2  # so that calls to a damaged graph do not each replay its log
 
 
@@ -26,6 +29,7 @@ class Library:
         self._budget_bytes = budget_bytes
         self._residents: OrderedDict[str, Resident] = OrderedDict()
         self._loading: dict[str, Signal] = {}
+        self._latest_large = ""
         self._failures: dict[str, str] = {}
 
     def __len__(self) -> int:
@@ -99,16 +103,21 @@ class Library:
         estimate = resident.estimated_bytes
         self.bytes += estimate - resident.counted_bytes
         resident.counted_bytes = estimate
+        if estimate > _LARGE_BYTES:
+            self._latest_large = resident.name
 
     def surplus(self, limit: int) -> list[Resident]:
         """Up to `limit` of the idle graphs that must go to meet the budget."""
         excess = self.bytes - self._budget_bytes
-        idle_since = monotonic() - _IDLE_SECS
+        now = monotonic()
         chosen: list[Resident] = []
         for resident in self._residents.values():
-            if excess <= 0 or resident.used_at > idle_since or len(chosen) == limit:
+            if excess <= 0 or now - resident.used_at < _IDLE_SECS or len(chosen) == limit:
                 break
-            if not resident.busy:
+            spared = (
+                resident.name == self._latest_large and now - resident.used_at < _LARGE_IDLE_SECS
+            )
+            if not (resident.busy or spared):
                 chosen.append(resident)
                 excess -= resident.counted_bytes
         return chosen

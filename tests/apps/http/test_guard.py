@@ -168,4 +168,4 @@ def test_the_command_says_why_it_cannot_start(gateway, shared_daemon):
     bare = subprocess.run(
         [sys.executable, "-c", program, "http"], capture_output=True, text=True, timeout=60
     )
-    assert "epigraph[http]" in bare.stderr
+    assert ".[http]" in bare.stderr

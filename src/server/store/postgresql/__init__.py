@@ -5,4 +5,4 @@ from importlib.util import find_spec
 from ....shared.errors import InvalidRequest
 
 if not find_spec("psycopg"):
-    raise InvalidRequest("a store in PostgreSQL needs an extra: install 'epigraph[postgresql]'")
+    raise InvalidRequest("PostgreSQL needs an extra: in the checkout, pip install '.[postgresql]'")
