@@ -6,7 +6,6 @@ the disk. It runs only when someone asks, and on a sound disk at most once a sec
 
 import asyncio
 import tempfile
-from functools import cache
 from math import inf
 from pathlib import Path
 from time import monotonic
@@ -79,11 +78,6 @@ class Health:
             self._disk_fault = None
         finally:
             self._probe, self._is_hung = None, False
-
-
-@cache
-def health_of(shard: "Shard") -> Health:
-    return Health(shard)
 
 
 def _try_writing(folder: Path) -> None:

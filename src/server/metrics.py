@@ -24,7 +24,6 @@ from ..shared.contracts.service import Condition
 from ..shared.limits import MIB
 from ..shared.version import VERSION
 from . import access_log
-from .health import health_of
 from .net.binding import bound
 from .shard import Shard
 from .store.resident import Resident
@@ -60,7 +59,7 @@ async def serving_metrics(shard: Shard, address: str) -> AsyncIterator[None]:
 
     sampling = asyncio.create_task(_sample_lag(lag))
     try:
-        async with bound("--metrics-addr", address, serve, health_of(shard)):
+        async with bound("--metrics-addr", address, serve, shard.health):
             yield
     finally:
         sampling.cancel()
@@ -120,11 +119,11 @@ class _ShardCollector(Collector):
         self._events += len(events)
 
     async def _read(self) -> list[Metric]:
-        await health_of(self._shard).refresh()
+        await self._shard.health.refresh()
         return list(self._metrics())
 
     def _metrics(self) -> Iterator[Metric]:
-        shard, health = self._shard, health_of(self._shard)
+        shard, health = self._shard, self._shard.health
         yield InfoMetricFamily("epigraph_build", "The release", {"version": VERSION})
         condition, _ = health.verdict()
         states = GaugeMetricFamily("epigraph_health", "1 for the current state", labels=["state"])

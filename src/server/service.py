@@ -10,7 +10,7 @@ from ..shared.contracts.records import Written
 from ..shared.names import OPERATOR
 from ..shared.version import VERSION
 from .call import Call, handler
-from .health import Health, health_of
+from .health import Health
 from .store.chain import open_segment
 
 
@@ -21,7 +21,7 @@ def ping(call: Call, request: ops.Ping) -> None:
 
 @handler
 def get_status(call: Call, request: ops.GetStatus) -> ops.Status | Awaitable[ops.Status]:
-    health = health_of(call.shard)
+    health = call.shard.health
 
     async def after_a_probe() -> ops.Status:
         await health.refresh()

@@ -22,6 +22,7 @@ from .compute.service import Compute
 from .dispatch import Dispatcher
 from .embedding.embedder import Embedder
 from .graph.uploads import Uploads
+from .health import Health
 from .history.erasure import finish_purges
 from .history.pasts import Pasts
 from .history.touches import TouchIndexes
@@ -61,6 +62,7 @@ class Shard:
         self.watch = Watch()
         self.uploads = Uploads()
         self.embedder = Embedder(settings.embedding_model)
+        self.health = Health(self)
         self.pasts = Pasts(self.store)
         self.touches = TouchIndexes(self.store)
         self.compute = Compute(self)

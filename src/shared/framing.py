@@ -16,6 +16,9 @@ from .errors import AuthError, LimitExceeded
 HEADER_BYTES = 4
 MAC_BYTES = 32
 
+MALFORMED = (ValueError, TypeError, OverflowError, RecursionError)
+"""What decoding a client's frame can raise."""
+
 _pack_length = struct.Struct(">I").pack
 _unpack_length = struct.Struct(">I").unpack_from
 _pack_counter = struct.Struct(">Q").pack

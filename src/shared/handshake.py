@@ -15,6 +15,8 @@ from .auth import derive
 from .framing import Seal
 
 NONCE_BYTES = 32
+FAREWELL_ID = 0
+"""No call has it. A reply with it says why the daemon is closing the connection."""
 
 Nonce = Annotated[bytes, msgspec.Meta(min_length=NONCE_BYTES, max_length=NONCE_BYTES)]
 

@@ -110,3 +110,4 @@ MAX_ATTEMPTS = 1024  # connections that one write can have lost
 
 SLICE_ITEMS = 2048  # nodes, edges or changes handled between two turns: a few milliseconds
 SLICE_BYTES = 1 * MIB
+TURN_SECS = 0.002  # the same share by the clock, for work that cannot be counted

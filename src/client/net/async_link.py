@@ -20,13 +20,13 @@ import msgspec
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
 from ...shared.errors import EpigraphError, InvalidRequest, Moved
+from ...shared.handshake import FAREWELL_ID
 from ...shared.limits import MAX_CALLS_PER_FRAME, SILENCE_SECS, SLICE_BYTES
 from ...shared.vigil import Vigil
 from .async_pipe import AsyncNetwork, AsyncPipe
 from .dialer import FIRST_CALL_ID, Connected, Dialer
 from .links import Doubts, Redirect
 from .wire import (
-    FAREWELL_ID,
     RESULT_DECODERS,
     UNDECODABLE,
     UNSENT,

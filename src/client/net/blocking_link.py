@@ -16,12 +16,12 @@ from typing import Any, TypeVar, cast
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
 from ...shared.errors import EpigraphError, InvalidRequest, Moved
+from ...shared.handshake import FAREWELL_ID
 from ...shared.limits import SILENCE_SECS
 from .blocking_pipe import BlockingNetwork, BlockingPipe
 from .dialer import FIRST_CALL_ID, Connected, Dialer
 from .links import Doubts, Redirect
 from .wire import (
-    FAREWELL_ID,
     RESULT_DECODERS,
     UNDECODABLE,
     UNSENT,

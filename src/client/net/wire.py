@@ -14,7 +14,6 @@ from ...shared.limits import MAX_REPLY_FRAME_BYTES, MAX_REQUEST_FRAME_BYTES
 from ...shared.properties import pack
 
 UNSENT = -1
-FAREWELL_ID = 0
 MAX_CALL_BYTES = MAX_REQUEST_FRAME_BYTES - 1024
 
 

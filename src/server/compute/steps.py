@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Generator
 from time import monotonic
 from typing import TypeVar
 
+from ...shared.limits import TURN_SECS
 from ..call import Call
 from ..graph.model import Graph
 
@@ -16,19 +17,17 @@ T = TypeVar("T")
 
 Steps = Generator[None, None, T]
 
-_TURN_SECS = 0.002
-
 
 class Turn:
     """Measures a share by the clock, for work whose cost depends on users' properties."""
 
     def __init__(self) -> None:
-        self._until = monotonic() + _TURN_SECS
+        self._until = monotonic() + TURN_SECS
 
     def pause_if_over(self) -> Steps[None]:
         if monotonic() > self._until:
             yield
-            self._until = monotonic() + _TURN_SECS
+            self._until = monotonic() + TURN_SECS
 
 
 def run_steps(call: Call, search: Callable[[Graph], Steps[T]]) -> T | Awaitable[T]:

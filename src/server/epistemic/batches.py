@@ -11,8 +11,9 @@ from ...shared.contracts.graphs import HasNode
 from ...shared.epistemic_batch import read_operations
 from ...shared.epistemic_snapshot import Blob
 from ...shared.errors import EpigraphError, InvalidRequest, NotFound
+from ...shared.framing import MALFORMED
 from .errand import Errand
-from .shapes import MALFORMED, bytes_of
+from .shapes import bytes_of
 from .table import composite
 
 _STEPS_PER_TURN = 512

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from ...shared.errors import AuthError, EpigraphError, InvalidRequest, LimitExceeded, NotFound
-from ...shared.framing import frame
+from ...shared.framing import MALFORMED, frame
 from ...shared.limits import MAX_REPLY_FRAME_BYTES, MAX_UNANSWERED_BYTES
 from ...shared.names import BUS, OPERATOR
 from ..call import Call
@@ -28,7 +28,6 @@ from . import (  # noqa: F401
 )
 from .agents import agent_of
 from .errand import Errand, dispatch
-from .shapes import MALFORMED
 from .table import METHODS, Method, unsupported
 from .tokens import WRONG_TOKEN, Tokens
 

@@ -7,10 +7,9 @@ import msgspec
 
 from ...shared.epistemic_snapshot import Blob, packed_properties
 from ...shared.errors import InvalidRequest
+from ...shared.framing import MALFORMED
 from ...shared.limits import SLICE_ITEMS
 from ...shared.properties import pack
-
-MALFORMED = (ValueError, TypeError, OverflowError, RecursionError)
 
 _ARRAY_32 = b"\xdd"
 _ARRAY_OF_TWO = b"\x92"

@@ -113,7 +113,7 @@ async def purge(call: Call, request: ops.PurgeContent) -> Written:
             await shard.store.erase_snapshots([name, saved_name(name)])
             _write(call, redaction, nodes, restored, request.node)
         # From here on it is finished even if the caller goes away.
-        await asyncio.shield(shard.spawn(_finish(call, changed)))
+        await asyncio.shield(shard.spawn(_finish(call, request.node, changed)))
         return Written(graph.version, changed)
 
 
@@ -143,14 +143,14 @@ def _write(
     call.shard.journal.enlist_purge(resident, redaction.rows)
 
 
-async def _finish(call: Call, changed: bool) -> None:
+async def _finish(call: Call, node: str | None, changed: bool) -> None:
     shard, resident = call.shard, call.resident
     await shard.journal.settled()
     if shard.library.peek(resident.name) is not resident and resident.uncommitted:
         raise shard.journal.failure or StorageError("the purge could not be written")
     try:
         if changed:
-            await _scrub(shard, resident.name, getattr(call.request, "node", None))
+            await _scrub(shard, resident.name, node)
         elif resident.name in await shard.store.unfinished_purges():
             await _scrub(shard, resident.name, None)
     except EpigraphError as error:

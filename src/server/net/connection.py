@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from ...shared.errors import EpigraphError
 from ...shared.framing import FrameReader
-from ...shared.limits import MAX_REQUEST_FRAME_BYTES, MAX_UNANSWERED_BYTES
+from ...shared.limits import MAX_REQUEST_FRAME_BYTES, MAX_UNANSWERED_BYTES, TURN_SECS
 from ..call import Call
 from ..waiting import Signal, fire, new_signal
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from ..shard import Shard
 
 _SESSION_ID_BYTES = 12
-_TURN_SECS = 0.002  # then the other connections get theirs
 _FAREWELL_SECS = 2  # for a dismissed client to take its last replies
 
 
@@ -114,7 +113,7 @@ class Connection(asyncio.Protocol):
                 self.serve(frames.popleft())
             except EpigraphError as error:
                 self.dismiss(error)
-            if frames and monotonic() - started > _TURN_SECS:
+            if frames and monotonic() - started > TURN_SECS:
                 self._loop.call_soon(self._pump)
                 break
         self._flush_due = False

@@ -8,6 +8,7 @@ import msgspec
 from ...shared.contracts.base import Cause, ExtensionKey
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
+from ...shared.framing import MALFORMED
 from ...shared.limits import MAX_CALLS_PER_FRAME
 
 CallId = Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
@@ -28,7 +29,6 @@ class _Named(_Numbered):
     request: list[msgspec.Raw]
 
 
-_MALFORMED = (ValueError, TypeError, OverflowError, RecursionError)
 _PATH = re.compile(r"(?:key` in `)?\$\[(\d+)\](?:\[(\d+)\])?(.*)`")
 
 _decode_calls = msgspec.msgpack.Decoder(list[Envelope]).decode
@@ -44,20 +44,20 @@ def decode_calls(body: bytes) -> list[Envelope]:
             raise LimitExceeded(f"a frame holds at most {MAX_CALLS_PER_FRAME} calls")
     try:
         return _decode_calls(body)
-    except _MALFORMED:
+    except MALFORMED:
         pass
     try:
         return [
             _decode_or_explain(raw) for raw in msgspec.msgpack.decode(body, type=list[msgspec.Raw])
         ]
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise InvalidRequest(f"a frame must be an array of [id, request] arrays: {error}") from None
 
 
 def _decode_or_explain(raw: msgspec.Raw) -> Envelope:
     try:
         return _decode_call(raw)
-    except _MALFORMED as error:
+    except MALFORMED as error:
         return Envelope(msgspec.msgpack.decode(raw, type=_Numbered).id, _explain(raw, str(error)))
 
 
@@ -65,7 +65,7 @@ def _explain(raw: msgspec.Raw, problem: str) -> EpigraphError:
     """The decoder names a position in an array; say which operation and field that is."""
     try:
         tag = msgspec.msgpack.decode(msgspec.msgpack.decode(raw, type=_Named).request[0], type=str)
-    except (*_MALFORMED, IndexError):
+    except (*MALFORMED, IndexError):
         return InvalidRequest("a request must be an array that starts with an operation's name")
     operation: Any = OPERATIONS.get(tag)
     if operation is None:

@@ -11,7 +11,6 @@ from typing import Any
 
 from ...shared.errors import InvalidRequest
 from ...shared.folders import answers, configured_socket, default_socket, home_socket, owner_note
-from ..health import health_of
 from .binding import bound
 from .doorway import Doorway
 from .greeter import Lobby
@@ -42,7 +41,7 @@ async def listen(lobby: Lobby, secret: str, inherited: list[socket.socket]) -> A
                 await stack.enter_async_context(serve(sock=listener))
             if settings.tcp_addr:
                 await stack.enter_async_context(
-                    bound("--tcp-addr", settings.tcp_addr, serve, health_of(shard))
+                    bound("--tcp-addr", settings.tcp_addr, serve, shard.health)
                 )
         listeners = _unix_listeners(stack, lobby, unix)
         shard.listening[:0] = [f"unix://{listener.getsockname()}" for listener in listeners]

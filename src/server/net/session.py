@@ -9,7 +9,7 @@ import msgspec
 from ...shared import limits
 from ...shared.errors import EpigraphError, LimitExceeded
 from ...shared.framing import Seal
-from ...shared.handshake import Welcome
+from ...shared.handshake import FAREWELL_ID, Welcome
 from ...shared.limits import CALL_OVERHEAD_BYTES
 from ..call import Call
 from .connection import Connection
@@ -22,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 _FLUSH_BYTES = 256 * limits.KIB
 _MAX_REPLY_BYTES = limits.MAX_REPLY_FRAME_BYTES - 2 * _FLUSH_BYTES
-_FAREWELL_ID = 0
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -96,7 +95,7 @@ class Session(Connection):
     def say_farewell(self, reason: EpigraphError) -> None:
         if not isinstance(reason, ConnectionError):
             logger.warning("closed a connection of %s: %s", self.agent, reason)
-        self._send([(_FAREWELL_ID, reason.code, str(reason))])
+        self._send([(FAREWELL_ID, reason.code, str(reason))])
 
     def _send(self, replies: object) -> None:
         if not self._transport.is_closing():
