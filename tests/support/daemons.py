@@ -4,7 +4,11 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
 
 import epigraph
 
@@ -25,6 +29,8 @@ class Daemon:
     """`epigraph serve`, with no embedding model unless `settings` name one."""
 
     def __init__(self, folder, *flags, **settings):
+        self.command = COMMAND
+        """What is launched, with `serve` and its flags after it."""
         self.folder = folder
         self.data = folder / "data"
         self.socket = folder / "socket"
@@ -47,7 +53,7 @@ class Daemon:
         places = ["--persist-dir", self.data, "--socket-path", self.socket]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, "serve", *places, *self.flags],
+                [*self.command, "serve", *places, *self.flags],
                 env=os.environ | self.environment,
                 stdout=log,
                 stderr=log,
@@ -98,3 +104,33 @@ class Daemon:
         assert self.process.poll() is None, self.log
         with socket.socket(socket.AF_UNIX) as probe:
             return probe.connect_ex(str(self.socket)) == 0
+
+
+@contextmanager
+def daemon_maker():
+    """Makes daemons that end with the block, which fails if one logged a traceback."""
+    daemons, numbers = [], count()
+
+    def make(*flags, launch=True, **settings):
+        folder = Path(root, str(next(numbers)))
+        folder.mkdir()
+        daemons.append(Daemon(folder, *flags, **settings))
+        return daemons[-1].start() if launch else daemons[-1]
+
+    # Not pytest's folders, whose paths can be too long for a socket.
+    with tempfile.TemporaryDirectory(prefix="epigraph-") as root:
+        try:
+            yield make
+        finally:
+            for daemon in daemons:
+                if daemon.process:
+                    daemon.kill()
+        for daemon in daemons:
+            assert not daemon.process or "Traceback" not in daemon.log, daemon.log
+
+
+def own_settings(folder):
+    """This process's environment, with the user's settings, data and daemon out of reach."""
+    theirs = ("GRAPH_SERVICE_", "EPISTEMIC_GRAPH_", "XDG_RUNTIME_DIR")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
+    return kept | {"XDG_CONFIG_HOME": f"{folder}/config", "XDG_DATA_HOME": f"{folder}/data"}

@@ -12,6 +12,9 @@ class Flow:
         self.muted = False
         """Swallow everything, the end of the stream included."""
         self.swallowed, self.passed = threading.Event(), threading.Event()
+        self.open = threading.Event()
+        """While it is clear, everything is held, to arrive late."""
+        self.open.set()
         self.corrupt_next = False
         self._source, self._sink = source, sink
         self.thread = threading.Thread(target=self._copy, daemon=True)
@@ -19,6 +22,7 @@ class Flow:
     def _copy(self):
         with suppress(OSError):
             while data := self._source.recv(1 << 16):
+                self.open.wait()
                 if self.corrupt_next:
                     self.corrupt_next, data = False, data[:-1] + bytes([data[-1] ^ 1])
                 if self.muted:
@@ -69,6 +73,7 @@ class Proxy:
         for passage in self.passages:
             passage.cut()
             for flow in (passage.requests, passage.replies):
+                flow.open.set()
                 flow.thread.join()
             for end in passage.sockets:
                 end.close()
