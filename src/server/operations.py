@@ -7,7 +7,7 @@ from .compute import operations as compute
 from .compute import traversal
 from .directory import operations as directory
 from .epistemic import ledger
-from .graph import batches, forgetting, reads, reconcile, writes
+from .graph import batches, forgetting, reads, reconcile, scanning, writes
 from .history import erasure, replacing, revisions, travel
 from .intent import operations as intent
 from .search import operations as search

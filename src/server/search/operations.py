@@ -4,6 +4,7 @@ from msgspec import Raw
 
 from ...shared.contracts import search as ops
 from ..call import Call, handler
+from ..embedding.embedder import NoModel
 
 
 @handler
@@ -34,3 +35,14 @@ async def await_vectors(call: Call, request: ops.AwaitVectors) -> bool:
 @handler
 async def reembed(call: Call, request: ops.Reembed) -> Raw:
     return await call.shard.search.reembed(call, request)
+
+
+@handler
+async def embed(call: Call, request: ops.Embed) -> ops.Embedded:
+    embedder, texts = call.shard.embedder, request.texts
+    try:
+        if len(texts) == 1:  # as a query is, which must not wait behind a backlog
+            return ops.Embedded(embedder.model, [await embedder.embed(texts[0])])
+        return ops.Embedded(embedder.model, await embedder.embed_in_bulk(texts))
+    except NoModel as error:
+        return ops.Embedded(None, [], str(error))

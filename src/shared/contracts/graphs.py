@@ -55,6 +55,16 @@ class ListNodes(Read[Listing[Node]], tag="node.list"):
     cursor: Name | None = None
 
 
+class ScanNodes(Read[Listing[Node]], tag="node.scan"):
+    """Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to.
+    Of those whose ids agree up to the first `delimiter`, only the first is listed."""
+
+    prefix: str = ""
+    delimiter: Name = ""
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: NodeId | None = None
+
+
 class ListNeighbours(Read[list[str]], tag="node.neighbours"):
     """The nodes one edge away, each once."""
 

@@ -13,10 +13,11 @@ from ..limits import (
     MAX_QUERY_CHARS,
 )
 from ..properties import EMPTY, Properties
-from .base import Access, Name, NodeId, Packed, Result_co, ShardOperation, Version, Wait
+from .base import Access, Name, NodeId, Packed, Read, Result_co, ShardOperation, Version, Wait
 from .records import Record
 
 INDEXING_SECS = 300  # what a client allows the first search of a graph, on top of its timeout
+MAX_EMBEDDED_TEXTS = 64  # of one call: a few runs of the model, which all callers share
 
 Mode = Literal["hybrid", "keywords"]
 Method = Literal["keywords", "vectors"]
@@ -94,6 +95,24 @@ class Gathered(Record):
     complete: bool
     """False if more was relevant than a ranking holds."""
     coverage: Coverage
+
+
+class Embedded(Record):
+    model: str | None
+    """None if there is no model at hand. Then there are no vectors, and `note` says why."""
+    vectors: list[bytes]
+    note: str = ""
+
+
+class Embed(Read[Embedded], tag="search.embed"):
+    """A unit vector for each text, from the model of the graph's shard. Nothing is stored."""
+
+    slow = True
+
+    texts: Annotated[list[QueryText], Meta(min_length=1, max_length=MAX_EMBEDDED_TEXTS)]
+
+    def duration(self) -> float:
+        return INDEXING_SECS
 
 
 class OverGraphs(ShardOperation[Result_co]):
