@@ -1,0 +1,164 @@
+"""What a taxonomy is made of, and what its operations return."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ..limits import MAX_NOTE_CHARS
+from .base import Name
+from .records import Record
+
+PREFIX = "@taxonomy/"
+"""Begins the id of each graph node that belongs to a taxonomy."""
+DEFAULT_GRAPH = "taxonomy"
+EVERYONE = "*"
+
+MAX_MESSAGE_CHARS = 65_536  # fingerprinting one is a step on the event loop
+MAX_LEVELS = 16  # and so the longest path
+MAX_AXES = 16  # of a level or a node
+MAX_ENUM_VALUES = 256  # the model is told them all
+MAX_NAMED_PARTIES = 256  # each call looks through them
+MAX_CEILING_SECS = 60  # that a model may keep a caller
+
+Note = Annotated[str, Meta(max_length=MAX_NOTE_CHARS)]
+MessageText = Annotated[str, Meta(max_length=MAX_MESSAGE_CHARS)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Moment = Annotated[datetime, Meta(tz=True)]
+IdPath = Annotated[list[Name], Meta(max_length=MAX_LEVELS)]
+Axes = Annotated[dict[Name, Note], Meta(max_length=MAX_AXES)]
+PathAxes = Annotated[dict[Name, Axes], Meta(max_length=MAX_LEVELS)]
+Parties = Annotated[list[Name], Meta(max_length=MAX_NAMED_PARTIES)]
+
+Approval = Literal["strict", "extend-leaves", "any"]
+Standing = Literal["pending", "approved", "rejected"]
+
+
+class Axis(Record):
+    name: Name
+    type: Literal["enum", "free", "ref"]
+    values: Annotated[list[Name], Meta(max_length=MAX_ENUM_VALUES)] | None = None
+    ref_level: Name | None = None
+    optional: bool = False
+    description: Note | None = None
+
+
+class TaxonomyLevel(Record):
+    id: Name
+    axes: Annotated[list[Axis], Meta(max_length=MAX_AXES)] = []
+    description: Note | None = None
+
+
+class TaxonomySchema(Record):
+    levels: Annotated[list[TaxonomyLevel], Meta(min_length=1, max_length=MAX_LEVELS)]
+    version: Annotated[int, Meta(ge=0, le=2**31)] = 1
+    leaf_input: Axis | None = None
+    leaf_output: Axis | None = None
+
+
+class TaxonomyPolicy(Record):
+    approval: Approval = "extend-leaves"
+    confidence: Share = 1.0
+    """A model's confidence that approves any valid path. At 1, none does."""
+    precision: Annotated[float, Meta(ge=0.5, le=1)] = 0.98
+    """What the similarity cache calibrates itself for. At 1 it is off."""
+    graph_weight: Share = 0.6
+    bm25_weight: Share = 0.4
+    open_to: Parties = []
+    """Who may classify without reading the graph: `agent:<id>`, `team:<name>` or `*`."""
+    reviewers: Parties = []
+    """Which of the graph's readers may review the proposals of others."""
+
+
+class TaxonomySetup(Record):
+    schema: TaxonomySchema
+    policy: TaxonomyPolicy
+
+
+class TaxonomyNode(Record):
+    id: Name
+    level: Name
+    parent_id: Name | None = None
+    axes: Axes = {}
+    created_at: Moment | None = None
+    created_by: Name | None = None
+
+
+class Example(Record):
+    """A message, and the path that it belongs to."""
+
+    text: MessageText
+    path: IdPath
+    axes: PathAxes = {}
+    """By id, for nodes that the path adds."""
+    channel: Name | None = None
+    sender: Name | None = None
+
+
+class LedgerEntry(Record, kw_only=True):
+    """A line of the ledger. Of those with one fingerprint, the last counts."""
+
+    fingerprint: Name
+    time: Moment
+    path: IdPath
+    source: Literal["llm", "user", "cache"]
+    status: Standing
+    axes: PathAxes = {}
+    confidence: Share | None = None
+    agent: Name | None = None
+    """Who proposed or taught it."""
+    channel: Name | None = None
+    sender: Name | None = None
+    leaf: Axes = {}
+    """AgentX's `input` and `output`."""
+    reviewer: Name | None = None
+    reason: Note | None = None
+    text: MessageText | None = None
+    """The whole message, or as much of it as a peer gave."""
+
+
+class PendingClassification(Record):
+    entry: LedgerEntry
+    new_nodes: list[TaxonomyNode]
+    """What approving it would add."""
+    problem: str | None
+    """Why it cannot be approved as it stands."""
+    offered: list[str] | None
+    """An existing path that seems to mean the same."""
+
+
+class Classification(Record):
+    fingerprint: str
+    path: list[str]
+    source: Literal["cache", "similar", "llm", "keywords"]
+    status: Literal["approved", "pending", "unclassified"]
+    confidence: float | None = None
+    tags: list[str] = []
+    """From keywords, when there is no path."""
+    note: str | None = None
+    """Why it is not approved."""
+
+
+class Brief(Record):
+    """What a model needs in order to classify one message."""
+
+    schema: TaxonomySchema
+    nodes: list[TaxonomyNode]
+    """The nearest, and those above them. Parents come first."""
+
+
+class Tally(Record):
+    added: int = 0
+    present: int = 0
+    failed: int = 0
+    problems: list[str] = []
+    """Why some failed."""
+
+
+class Affinity(Record):
+    """How much a tag counts in a search from some path."""
+
+    ancestry: dict[str, float]
+    """By the last id of the tag, merged ids included. Zeros are left out."""
+    graph_weight: float
+    bm25_weight: float
