@@ -1,14 +1,12 @@
 import asyncio
 import os
-import tempfile
 from contextlib import AsyncExitStack, contextmanager
 from importlib.util import find_spec
-from itertools import count
-from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
-from tests.support.daemons import Daemon
+from tests.support.daemons import daemon_maker, own_settings
 from tests.support.postgresql import Server, find_programs
 
 STORES = ["sqlite", "postgresql"]
@@ -73,37 +71,19 @@ def postgresql(postgresql_programs):
 @pytest.fixture(autouse=True, scope="session")
 def _own_settings(tmp_path_factory):
     """Keep the user's settings, data and daemon out of reach."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            if name.startswith(("GRAPH_SERVICE_", "EPISTEMIC_GRAPH_", "XDG_RUNTIME_DIR")):
-                patch.delenv(name)
-        for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME"):
-            patch.setenv(name, str(tmp_path_factory.mktemp("xdg")))
+    with patch.dict(os.environ, own_settings(tmp_path_factory.mktemp("xdg")), clear=True):
         yield
 
 
 @contextmanager
 def _daemon_maker(request, store_kind):
-    daemons, numbers = [], count()
-
-    def make(*flags, launch=True, **settings):
+    def make_with_store(*flags, **settings):
         if store_kind == "postgresql" and "store" not in settings:
             settings["store"] = request.getfixturevalue("postgresql").new_store()
-        folder = Path(root, str(next(numbers)))
-        folder.mkdir()
-        daemons.append(Daemon(folder, *flags, **settings))
-        return daemons[-1].start() if launch else daemons[-1]
+        return make(*flags, **settings)
 
-    # Not pytest's folders, whose paths can be too long for a socket.
-    with tempfile.TemporaryDirectory(prefix="epigraph-") as root:
-        try:
-            yield make
-        finally:
-            for daemon in daemons:
-                if daemon.process:
-                    daemon.kill()
-        for daemon in daemons:
-            assert not daemon.process or "Traceback" not in daemon.log, daemon.log
+    with daemon_maker() as make:
+        yield make_with_store
 
 
 @pytest.fixture

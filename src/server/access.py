@@ -84,7 +84,7 @@ class Gate:
             if clearance == _UNCLEARED:
                 self.holdings.check_placement(call)
             self.authorize(call.agent, request)
-        call.resident = resident = self._library.get(request.graph)
+        call.resident = resident = self._library.get(request.graph, call.agent)
         if request.writes:
             if waiting := resident.frozen or resident.awaited:
                 raise NotYet(waiting)

@@ -17,6 +17,7 @@ from .graph.model import Graph
 from .graph.planning import Plan
 from .intent.guard import check_changes
 from .intent.stored import HOLDS_INTENT
+from .quotas import check_growth
 from .store.resident import Author, Resident
 from .waiting import Signal, patiently
 
@@ -71,12 +72,19 @@ class Call(Author):
         """Write one event. A handler that returns anything but this passes it as `result`, which
         is stored for a resend of the request to get; it must hold none of users' content."""
         resident = self.resident
-        if HOLDS_INTENT in resident.graph.marks:
-            check_changes(self, changes)
+        self.vet(changes)
         changed = resident.write(self, changes, result)
         if changed:
             self.shard.journal.enlist(resident)
         return Written(resident.graph.version, changed)
+
+    def vet(self, changes: list[Change]) -> None:
+        """Refuse changes that would get round the graph's own rules, or its quota."""
+        resident = self.resident
+        if HOLDS_INTENT in resident.graph.marks:
+            check_changes(self, changes)
+        if resident.counted_bytes > self.shard.quota_bytes:
+            check_growth(self, changes)
 
     async def ready(self) -> Graph:
         """Pass the gate again, as rights and residents may have changed during a wait."""

@@ -8,14 +8,20 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
+from functools import partial
+from time import monotonic
 from types import CoroutineType
 from typing import Any
 
+from ..shared.contracts.algorithms import Computation
 from ..shared.contracts.table import name_of
 from ..shared.errors import EpigraphError, InvalidRequest, LimitExceeded, Moved
-from ..shared.limits import MAX_RUNNING_CALLS
+from ..shared.limits import MAX_CALLS_AT_WORK, MAX_RUNNING_CALLS, TURN_SECS
+from ..shared.names import OPERATOR
 from .access import Gate
 from .call import HANDLERS, Call
+from .fairness import Places, Turns
 from .store.journal import Journal
 from .waiting import NotYet, Signal
 
@@ -26,18 +32,37 @@ class Dispatcher:
     def __init__(self, gate: Gate, journal: Journal) -> None:
         self._admit = gate.admit
         self._journal = journal
+        self._turns = Turns()
+        self._spent = self._turns.spent
+        self._places = Places(MAX_CALLS_AT_WORK)
         self._waiting_writes: dict[str, deque[Call]] = {}
         self._reads: dict[asyncio.Task[None], Call] = {}
         self._interruptions: dict[asyncio.Task[None], Moved] = {}
         self.calls = 0
 
     def run(self, call: Call) -> None:
+        if self._spent[call.agent] > TURN_SECS:
+            self._turns.defer(call.agent, partial(self._run, call))
+        else:
+            self._run(call)
+
+    def interrupt(self, check: Callable[[Call], None]) -> None:
+        """End the running reads for which `check` raises `Moved`, with that as their answer."""
+        for task, call in self._reads.items():
+            try:
+                check(call)
+            except Moved as error:
+                self._interruptions[task] = error.with_traceback(None)
+                task.cancel()
+
+    def _run(self, call: Call) -> None:
         if call.caller.ending:
             return
         request = call.request
         if request.writes and request.graph in self._waiting_writes:
             self._waiting_writes[request.graph].append(call)
             return
+        started = monotonic()
         try:
             self._admit(call)
             result = HANDLERS[type(request)](call, request)
@@ -53,27 +78,32 @@ class Dispatcher:
             self._journal.answer(call, result)
         else:
             call.caller.reply(call, result)
-
-    def interrupt(self, check: Callable[[Call], None]) -> None:
-        """End the running reads for which `check` raises `Moved`, with that as their answer."""
-        for task, call in self._reads.items():
-            try:
-                check(call)
-            except Moved as error:
-                self._interruptions[task] = error.with_traceback(None)
-                task.cancel()
+        self._spent[call.agent] += monotonic() - started
 
     def _postpone(self, call: Call, until: Signal) -> None:
         if call.request.writes:
             self._waiting_writes[call.request.graph] = deque([call])
             until.add_done_callback(lambda _: self._resume_writes(call.request.graph))
         else:
-            until.add_done_callback(lambda _: self.run(call))
+            until.add_done_callback(lambda _: self._resume_read(call))
+
+    def _resume_read(self, call: Call) -> None:
+        if self._spent[call.agent] > TURN_SECS:
+            # Its graph takes no writes for two turns only.
+            self._turns.defer(call.agent, partial(self._run, call), first=True)
+        else:
+            self._run(call)
 
     def _resume_writes(self, graph: str) -> None:
+        """They have had their place in their agents' turns, and take one turn together."""
         calls = self._waiting_writes.pop(graph)
+        turn_ends = monotonic() + TURN_SECS
         while calls and graph not in self._waiting_writes:
-            self.run(calls.popleft())
+            if monotonic() > turn_ends:
+                self._waiting_writes[graph] = deque()
+                asyncio.get_running_loop().call_soon(self._resume_writes, graph)
+            else:
+                self._run(calls.popleft())
         if calls:
             calls.extendleft(self._waiting_writes[graph])
             self._waiting_writes[graph] = calls
@@ -103,15 +133,29 @@ class Dispatcher:
             self._reads[task] = call
 
     async def _complete(self, call: Call, work: Coroutine[Any, Any, object]) -> None:
+        place = self._places[call.agent, type(call.request)] if _needs_place(call) else None
         try:
-            await call.ready()
-            result = await work
+            async with place or nullcontext():
+                result = await self._turns.pace(call.agent, _once_ready(call, work))
         except Exception as error:
             result = _reportable(call, error)
         if call.request.writes:
             self._journal.answer(call, result)
         else:
             call.answer(result)
+
+
+def _needs_place(call: Call) -> bool:
+    """A wait for news is no work, and computations have a fair queue of their own."""
+    request = call.request
+    return not (
+        call.agent == OPERATOR or getattr(request, "wait", 0) or isinstance(request, Computation)
+    )
+
+
+async def _once_ready(call: Call, work: Coroutine[Any, Any, object]) -> object:
+    await call.ready()
+    return await work
 
 
 def _reportable(call: Call, error: Exception) -> EpigraphError:

@@ -50,6 +50,7 @@ class Shard:
         self.fingerprint = fingerprint(settings.data_folder)
         self.listening: list[str] = []
         self.stopping = asyncio.Event()
+        self.quota_bytes = settings.quota_mb * MIB
         self.store = store
         self.library = Library(self.store, settings.memory_mb * MIB * _GRAPHS_SHARE_OF_MEMORY)
         self.journal = Journal(self.store.committer, self.library)

@@ -16,7 +16,6 @@ MAX_VECTOR_DIMENSIONS = 8192
 
 MAX_EVENT_CHANGES = 10_000  # a larger batch is several events in one commit
 MAX_EVENT_BYTES = 4 * MIB  # an event must fit a follower's frame
-MAX_STAGED_BYTES = 1024 * MIB  # parts of unfinished batches, over all callers
 STAGED_BATCH_SECS = 300  # then the parts of an abandoned batch are dropped
 
 # Results
@@ -30,14 +29,21 @@ MAX_WAIT_SECS = 60  # clients wait longer by asking again
 
 MAX_CONNECTIONS = 16_384
 MAX_GREETING_CONNECTIONS = 1024  # past this, the oldest that has not proved a key is dropped
+DESCRIPTORS = MAX_CONNECTIONS + 3 * MAX_GREETING_CONNECTIONS + 512  # with fewer, the shares shrink
+MAX_AGENT_CONNECTIONS = 2048  # so that one agent cannot take them all; the operator may
+MAX_AGENT_BUFFER_BYTES = 256 * MIB  # frames, calls and replies on all but its fullest connection
 MAX_GREETING_BYTES = 512  # all that a stranger can make the daemon hold
 GREETING_SECS = 10
 MAX_REQUEST_FRAME_BYTES = 16 * MIB
 MAX_REPLY_FRAME_BYTES = 256 * MIB  # a score for each of several million nodes
+MAX_FRAME_VALUES = 2**20  # decoded, a value of one byte can take seventy
+TRICKLE_SECS = 10  # a frame that has begun must end, or gain MIN_TRICKLE_BYTES, this often
+MIN_TRICKLE_BYTES = 4 * KIB
 MAX_CALLS_PER_FRAME = 256  # a frame is one step on the event loop
 MAX_UNANSWERED_BYTES = 32 * MIB  # then the daemon stops reading from that connection
 CALL_OVERHEAD_BYTES = 4 * KIB  # what an unanswered call counts for, besides its size
 MAX_RUNNING_CALLS = 2048  # waits and computations on one connection
+MAX_CALLS_AT_WORK = 16  # of one agent and operation; more wait, and so do not fill shared queues
 HEARTBEAT_SECS = 2  # the daemon speaks this often while it owes an answer
 SILENCE_SECS = 6  # a client gives a connection up after three missed heartbeats
 

@@ -34,6 +34,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     token: str | None = None
     store: str | None = None
     memory_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 512
+    quota_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 1024
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     intent_policy: str | None = None
     epistemic_clients: Literal["none", "local", "anywhere"] = "local"

@@ -9,8 +9,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
-from weakref import WeakValueDictionary
 
+from ..fairness import Places
 from ..worker import Worker
 
 T = TypeVar("T")
@@ -20,12 +20,6 @@ WORKERS_PER_AGENT = 2
 EXPRESS_SECS = 1
 
 
-class _Share:
-    def __init__(self) -> None:
-        self.regular = asyncio.Semaphore(WORKERS_PER_AGENT)
-        self.express = asyncio.Lock()
-
-
 class Pool:
     def __init__(self, module: str) -> None:
         self._idle = [Worker(module) for _ in range(WORKERS)]  # the latest used, so warm, last
@@ -33,18 +27,19 @@ class Pool:
         self._workers = [*self._idle, self._express]
         self._regular_turn = asyncio.Semaphore(WORKERS)
         self._express_turn = asyncio.Lock()
-        self._shares: WeakValueDictionary[str, _Share] = WeakValueDictionary()
+        self._regular_shares = Places(WORKERS_PER_AGENT)
+        self._express_shares = Places(1)
 
     async def run(self, agent: str, job: Callable[[Worker], Awaitable[T]]) -> T:
-        share = self._shares.setdefault(agent, _Share())
+        share = self._regular_shares[agent]
         if self._must_wait(share):
-            async with share.express, self._express_turn:
+            async with self._express_shares[agent], self._express_turn:
                 if self._must_wait(share):
                     await self._express.start()
                     with suppress(TimeoutError):
                         async with asyncio.timeout(EXPRESS_SECS):
                             return await job(self._express)
-        async with share.regular, self._regular_turn:
+        async with share, self._regular_turn:
             worker = self._idle.pop()
             try:
                 return await job(worker)
@@ -54,5 +49,5 @@ class Pool:
     async def close(self) -> None:
         await asyncio.gather(*(worker.close() for worker in self._workers))
 
-    def _must_wait(self, share: _Share) -> bool:
-        return share.regular.locked() or self._regular_turn.locked()
+    def _must_wait(self, share: asyncio.Semaphore) -> bool:
+        return share.locked() or self._regular_turn.locked()

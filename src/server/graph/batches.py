@@ -6,7 +6,7 @@ it needs, and they all reach the disk in one commit.
 """
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from itertools import chain
 
 from ...shared import limits
@@ -14,18 +14,16 @@ from ...shared.contracts import graphs as ops
 from ...shared.contracts.events import Edit
 from ...shared.contracts.records import Written
 from ...shared.errors import Conflict
-from ...shared.properties import pack
 from ...shared.slicing import cut
+from .. import quotas
 from ..call import Call, handler
-from ..intent.guard import check_changes
-from ..intent.stored import HOLDS_INTENT
 from ..store.loading import apply_in_slices
 from .planning import Plan
 
 
 @handler
 def stage_edits(call: Call, request: ops.StageEdits) -> None:
-    call.shard.uploads.keep(call.agent, request)
+    call.shard.uploads.keep(call, request)
 
 
 @handler
@@ -33,39 +31,48 @@ def apply_batch(call: Call, request: ops.ApplyBatch) -> Written | Awaitable[Writ
     if request.parts or len(request.edits) > limits.SLICE_ITEMS or call.size > limits.SLICE_BYTES:
         return _apply_large_batch(call, request)
     _check_version(call, request.if_version)
-    changes = Plan(call.graph).add(request.edits).changes
-    if changes == request.edits or len(pack(changes)) <= limits.MAX_EVENT_BYTES:
-        return call.write(changes)
-    return _apply_large_batch(call, request)  # its merges made it large
+    plan = Plan(call.graph)
+    for _ in plan.add_in_slices(request.edits):
+        return _apply_large_batch(call, request)  # its merges make it large
+    return call.write(plan.changes)
 
 
 async def _apply_large_batch(call: Call, request: ops.ApplyBatch) -> Written:
-    staged = call.shard.uploads.take(call.agent, request) if request.parts else []
-    async with call.frozen():
-        _check_version(call, request.if_version)
-        return await edit_in_slices(call, chain(*staged, request.edits))
+    with call.shard.uploads.take(call, request.upload, request.parts) as staged:
+        async with call.frozen():
+            _check_version(call, request.if_version)
+            return await edit_in_slices(call, chain(staged, request.edits))
 
 
-async def edit_in_slices(call: Call, edits: Iterable[Edit]) -> Written:
-    """Like `Call.edit`, for any number of edits. The graph must be frozen."""
+async def edit_in_slices(
+    call: Call, edits: Iterable[Edit], result: Callable[[int], object] = lambda version: None
+) -> Written:
+    """Like `Call.edit`, for any number of edits. The graph must be frozen.
+
+    `result` gives, for the version that the graph ends at, what `Call.write` takes by that name.
+    """
     plan = Plan(call.graph)
     for piece in cut(edits, limits.SLICE_ITEMS, limits.SLICE_BYTES):
         planned = len(plan.changes)
-        plan.add(piece)
-        if HOLDS_INTENT in call.graph.marks:
-            check_changes(call, plan.changes[planned:])
+        for _ in plan.add_in_slices(piece):
+            quotas.check_batch_size(call, plan.merged_bytes)
+            await asyncio.sleep(0)
+        call.vet(plan.changes[planned:])
         await asyncio.sleep(0)
 
-    resident, before = call.resident, call.graph.version
+    resident, graph = call.resident, call.graph
+    version, size = graph.version, graph.live_bytes
     with call.shard.library.rewriting(resident):
         for changes in cut(plan.changes, limits.MAX_EVENT_CHANGES, limits.MAX_EVENT_BYTES):
-            existed = resident.graph.exists
-            if await apply_in_slices(resident.graph, changes):
-                resident.seal(call, changes, existed)
+            existed = graph.exists
+            if await apply_in_slices(graph, changes):
+                resident.seal(call, changes, existed, result(graph.version + 1))
             await asyncio.sleep(0)
-    if resident.graph.version > before:
+        if graph.live_bytes > size and quotas.is_full(call):
+            raise quotas.full(call)
+    if graph.version > version:
         call.shard.journal.enlist(resident)
-    return Written(resident.graph.version, resident.graph.version > before)
+    return Written(graph.version, graph.version > version)
 
 
 def _check_version(call: Call, expected: int | None) -> None:

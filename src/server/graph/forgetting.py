@@ -14,6 +14,8 @@ from math import isfinite
 from time import time
 from typing import Any
 
+from msgspec.structs import replace
+
 from ...shared.contracts import forgetting as ops
 from ...shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
 from ...shared.contracts.intent_records import PREFIX
@@ -41,7 +43,11 @@ async def forget(call: Call, request: ops.Forget) -> ops.Forgotten:
         report = sweep.report
         if not request.dry_run:
             call.cause = call.cause or type(request).__name__.lower()
-            written = await edit_in_slices(call, sweep.edits)
+            written = await edit_in_slices(
+                call,
+                sweep.edits,
+                lambda version: replace(report, version=version, changed=True, removed=[]),
+            )
             report.version, report.changed = written.version, written.changed
         return report
 

@@ -24,6 +24,7 @@ from ...shared.contracts.events import (
 )
 from ...shared.errors import NotFound
 from .adjacency import Adjacency, Link, by_type
+from .payloads import edge_type
 
 EXISTS = "exists"
 """The mark of a graph that has been created and not deleted: the version that created it."""
@@ -81,6 +82,11 @@ class Graph:
         return overhead + self.content_bytes + self.edges.content_bytes
 
     @property
+    def live_bytes(self) -> int:
+        """The estimate, less the empty slots, which a load gives back."""
+        return self.estimated_bytes - _SLOT_BYTES * (len(self.ids) - len(self.slots))
+
+    @property
     def vector_bytes(self) -> int:
         """The size of each of the graph's vectors, or 0 if it has none."""
         return len(next(reversed(self.vectors.values()), b""))
@@ -108,6 +114,18 @@ class Graph:
             ):
                 for type, packed in by_type(link).items():
                     yield source, self.ids[target], type, packed
+
+    def grows_by(self, change: Change) -> bool:
+        """Whether a change adds an element, or makes one larger."""
+        match change:
+            case PutNode(id, packed):
+                return len(packed) > len(self.get(id) or b"")
+            case PutVector(id, vector):
+                return len(vector) > len(self.vectors.get(id, b""))
+            case PutEdge(source, target, packed):
+                edges = by_type(self.link(source, target))
+                return len(packed) > len(edges.get(edge_type(packed), b""))
+        return False
 
     def apply(self, changes: Iterable[Change]) -> bool:
         """Apply changes of the next event. Returns whether any of them made a difference."""

@@ -1,7 +1,7 @@
 """Turns callers' edits into changes that cannot fail. Every refusal happens here, so a batch is
 all or nothing with no need to undo."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import assert_never, cast
 
@@ -20,6 +20,7 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ...shared.errors import Conflict, InvalidRequest, NotFound
+from ...shared.limits import SLICE_BYTES
 from ...shared.vectors import FLOAT_BYTES, check_vector
 from .model import Graph, node_not_found
 from .payloads import edge_type
@@ -28,28 +29,41 @@ from .payloads import edge_type
 class Plan:
     """The changes for one write. Each edit sees those before it; the graph is left untouched."""
 
-    __slots__ = ("_graph", "_nodes", "_slots", "_vector_bytes", "changes")
+    __slots__ = ("_graph", "_nodes", "_slots", "_vector_bytes", "changes", "merged_bytes")
 
     def __init__(self, graph: Graph) -> None:
         self.changes: list[Change] = []
+        self.merged_bytes = 0
         self._graph = graph
         self._slots = graph.slots  # none, once the plan clears the graph
         self._vector_bytes: int | None = None
         self._nodes: dict[str, bytes | None] = {}  # as this plan leaves them
 
     def add(self, edits: Iterable[Edit]) -> "Plan":
+        for _ in self.add_in_slices(edits):
+            pass
+        return self
+
+    def add_in_slices(self, edits: Iterable[Edit]) -> Iterator[None]:
+        """Yields after each slice of merging: a merge costs its node's size, not its own."""
+        slice_ends = self.merged_bytes + SLICE_BYTES
         for kind, run in groupby(edits, type):
             if kind is PutEdge:
                 self._add_edges(cast("list[PutEdge]", list(run)))
             elif kind is PutNode:
                 for node in cast("Iterable[PutNode]", run):
-                    properties.check(node.packed)
-                    self._nodes[node.id] = node.packed
-                    self.changes.append(node)
+                    self._put_node(node)
             else:
                 for edit in run:
                     self._resolve(edit)  # type: ignore[arg-type]
-        return self
+                    if self.merged_bytes > slice_ends:
+                        yield
+                        slice_ends = self.merged_bytes + SLICE_BYTES
+
+    def _put_node(self, node: PutNode) -> None:
+        properties.check(node.packed)
+        self._nodes[node.id] = node.packed
+        self.changes.append(node)
 
     def _add_edges(self, edges: list[PutEdge]) -> None:
         for packed in {edge.packed for edge in edges}:
@@ -81,10 +95,12 @@ class Plan:
                 before = self._get(edit.id)
                 if before is None:
                     raise node_not_found(edit.id)
-                self.add([PutNode(edit.id, merge(before, edit.packed, edit.unset, edit.append))])
+                merged = merge(before, edit.packed, edit.unset, edit.append)
+                self.merged_bytes += max(len(before), len(merged))
+                self._put_node(PutNode(edit.id, merged))
             case EnsureNode():
                 if self._get(edit.id) is None:
-                    self.add([PutNode(edit.id, properties.EMPTY)])
+                    self._put_node(PutNode(edit.id, properties.EMPTY))
             case ExpectNode():
                 self._expect(edit)
             case _:

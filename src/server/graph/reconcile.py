@@ -10,7 +10,6 @@ from itertools import chain
 from ...shared import limits, properties
 from ...shared.contracts import reconcile as ops
 from ...shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
-from ...shared.contracts.graphs import ApplyBatch
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.limits import MAX_LISTED_DIFFERENCES
@@ -25,19 +24,18 @@ _ITEM_BYTES = limits.SLICE_BYTES // limits.SLICE_ITEMS  # what an item costs bes
 
 @handler
 async def reconcile(call: Call, request: ops.Reconcile) -> ops.Reconciled:
-    upload = ApplyBatch(request.graph, [], None, request.upload, request.parts)
-    staged = call.shard.uploads.take(call.agent, upload) if request.parts else []
-    async with call.frozen() as graph:
-        comparison = _Comparison(graph)
-        spent = 0
-        for size in comparison.run(chain(*staged, request.edits)):
-            spent += _ITEM_BYTES + size
-            if spent > limits.SLICE_BYTES:
-                spent = 0
-                await asyncio.sleep(0)
-        if request.dry_run:
-            return comparison.report(Written(graph.version, False))
-        return comparison.report(await edit_in_slices(call, comparison.edits))
+    with call.shard.uploads.take(call, request.upload, request.parts) as staged:
+        async with call.frozen() as graph:
+            comparison = _Comparison(graph)
+            spent = 0
+            for size in comparison.run(chain(staged, request.edits)):
+                spent += _ITEM_BYTES + size
+                if spent > limits.SLICE_BYTES:
+                    spent = 0
+                    await asyncio.sleep(0)
+            if request.dry_run:
+                return comparison.report(Written(graph.version, False))
+            return comparison.report(await edit_in_slices(call, comparison.edits, comparison.tally))
 
 
 class _Comparison:
@@ -60,6 +58,10 @@ class _Comparison:
         return ops.Reconciled(
             written.version, written.changed, self._node_tally, self._edge_tally, self._differences
         )
+
+    def tally(self, version: int) -> ops.Reconciled:
+        """The report without its ids, which the log may not keep beyond a purge."""
+        return ops.Reconciled(version, True, self._node_tally, self._edge_tally)
 
     def _take(self, wanted: Iterable[Edit]) -> Iterator[int]:
         """A repeat replaces what came before it, as it does in any write."""

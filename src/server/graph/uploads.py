@@ -1,20 +1,30 @@
-"""The parts of batches that are too large for one frame, kept until the batch is applied."""
+"""The parts of batches that are too large for one frame, kept packed until the batch is applied."""
 
 import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
+
+import msgspec
 
 from ...shared.contracts.events import Edit
-from ...shared.contracts.graphs import ApplyBatch, StageEdits
+from ...shared.contracts.graphs import StageEdits
 from ...shared.errors import Conflict, LimitExceeded
-from ...shared.limits import CALL_OVERHEAD_BYTES, MAX_STAGED_BYTES, STAGED_BATCH_SECS
+from ...shared.limits import CALL_OVERHEAD_BYTES, STAGED_BATCH_SECS
 from ...shared.properties import pack
+from ..call import Call
+from ..quotas import check_batch_size
 
 _Key = tuple[str, str, str]  # agent, graph, upload
+
+_decode = msgspec.msgpack.Decoder(list[Edit]).decode
 
 
 @dataclass
 class _Upload:
-    parts: dict[int, list[Edit]] = field(default_factory=dict)
+    parts: dict[int, bytes] = field(default_factory=dict)
     size: int = 0
     expiry: asyncio.TimerHandle | None = None
 
@@ -22,32 +32,39 @@ class _Upload:
 class Uploads:
     def __init__(self) -> None:
         self._uploads: dict[_Key, _Upload] = {}
-        self._size = 0
+        self._sizes: Counter[str] = Counter()  # by agent
 
-    def keep(self, agent: str, request: StageEdits) -> None:
-        key = (agent, request.graph, request.upload)
-        size = len(pack(request.edits)) + CALL_OVERHEAD_BYTES
-        if self._size + size > MAX_STAGED_BYTES:
+    def keep(self, call: Call, request: StageEdits) -> None:
+        key = (call.agent, request.graph, request.upload)
+        packed = pack(request.edits)
+        size = len(packed) + CALL_OVERHEAD_BYTES
+        try:
+            check_batch_size(call, self._sizes[call.agent] + size)
+        except LimitExceeded:
             self._drop(key)
-            raise LimitExceeded(
-                f"unfinished batches are past the limit of {MAX_STAGED_BYTES} bytes"
-            )
+            raise
         upload = self._drop(key)
-        upload.parts[request.part] = request.edits
+        upload.parts[request.part] = packed
         upload.size += size
         upload.expiry = asyncio.get_running_loop().call_later(STAGED_BATCH_SECS, self._drop, key)
         self._uploads[key] = upload
-        self._size += upload.size
+        self._sizes[call.agent] += upload.size
 
-    def take(self, agent: str, request: ApplyBatch) -> list[list[Edit]]:
-        parts = self._drop((agent, request.graph, request.upload)).parts
-        if len(parts) != request.parts or max(parts) >= request.parts:
+    @contextmanager
+    def take(self, call: Call, name: str, count: int) -> Iterator[Iterator[Edit]]:
+        """The edits of `count` parts. They count against the quota until the block ends."""
+        upload = self._drop((call.agent, call.request.graph, name)) if count else _Upload()
+        if len(upload.parts) != count or max(upload.parts, default=-1) >= count:
             raise Conflict("parts of the batch expired or were lost in a restart: send it again")
-        return [parts[number] for number in range(request.parts)]
+        self._sizes[call.agent] += upload.size
+        try:
+            yield chain.from_iterable(map(_decode, map(upload.parts.pop, range(count))))
+        finally:
+            self._sizes[call.agent] -= upload.size
 
     def _drop(self, key: _Key) -> _Upload:
         upload = self._uploads.pop(key, None) or _Upload()
         if upload.expiry:
             upload.expiry.cancel()
-        self._size -= upload.size
+        self._sizes[key[0]] -= upload.size
         return upload

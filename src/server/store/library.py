@@ -9,6 +9,8 @@ from time import monotonic
 
 from ...shared.errors import EpigraphError, StorageError
 from ...shared.limits import MIB
+from ...shared.names import CHANNEL_KINDS, DAEMON
+from ..fairness import Places
 from ..waiting import NotYet, Signal, fire, new_signal, patiently
 from .loading import load
 from .resident import Resident
@@ -19,16 +21,19 @@ logger = logging.getLogger(__name__)
 _IDLE_SECS = 1  # a graph in use stays, even over the budget: evicting it would only thrash
 _LARGE_IDLE_SECS = 300  # so does the latest large one, which takes seconds to load again
 _LARGE_BYTES = 100 * MIB
+_LOADS_PER_AGENT = 4  # a graph that is loading takes memory that nothing can evict
 _FAILURE_SECS = 2  # so that calls to a damaged graph do not each replay its log
 
 
 class Library:
     def __init__(self, store: Store, budget_bytes: float) -> None:
         self.bytes = 0
+        self._channel_bytes = 0
         self._store = store
         self._budget_bytes = budget_bytes
         self._residents: OrderedDict[str, Resident] = OrderedDict()
         self._loading: dict[str, Signal] = {}
+        self._loads = Places(_LOADS_PER_AGENT)
         self._latest_large = ""
         self._failures: dict[str, str] = {}
 
@@ -42,14 +47,14 @@ class Library:
     def peek(self, name: str) -> Resident | None:
         return self._residents.get(name)
 
-    def get(self, name: str) -> Resident:
+    def get(self, name: str, agent: str = DAEMON) -> Resident:
         """The graph, which may hold uncommitted events. Raises `NotYet` while it loads."""
         resident = self._residents.get(name)
         if resident is None:
             if name in self._failures:
                 raise StorageError(self._failures[name])
             if name not in self._loading:
-                self._loading[name] = asyncio.create_task(self._load(name))
+                self._loading[name] = asyncio.create_task(self._load(name, agent))
             raise NotYet(self._loading[name])
         resident.used_at = monotonic()
         self._residents.move_to_end(name)
@@ -96,35 +101,47 @@ class Library:
         """Drop a graph from memory. Its next use loads what is committed."""
         if self._residents.get(resident.name) is resident:
             del self._residents[resident.name]
-            self.bytes -= resident.counted_bytes
+            self._count(resident, 0)
             resident.release_readers()
 
     def reweigh(self, resident: Resident) -> None:
         estimate = resident.estimated_bytes
-        self.bytes += estimate - resident.counted_bytes
-        resident.counted_bytes = estimate
+        self._count(resident, estimate)
         if estimate > _LARGE_BYTES:
             self._latest_large = resident.name
 
     def surplus(self, limit: int) -> list[Resident]:
-        """Up to `limit` of the idle graphs that must go to meet the budget."""
+        """Up to `limit` of the graphs that must go to meet the budget, idlest first.
+
+        Any agent can open channels without end, so those in use go too if they alone pass it.
+        """
         excess = self.bytes - self._budget_bytes
+        channel_excess = self._channel_bytes - self._budget_bytes
         now = monotonic()
         chosen: list[Resident] = []
         for resident in self._residents.values():
-            if excess <= 0 or now - resident.used_at < _IDLE_SECS or len(chosen) == limit:
+            idle_secs = now - resident.used_at
+            in_use = idle_secs < _IDLE_SECS
+            if (channel_excess if in_use else excess) <= 0 or len(chosen) == limit:
                 break
-            spared = (
-                resident.name == self._latest_large and now - resident.used_at < _LARGE_IDLE_SECS
-            )
-            if not (resident.busy or spared):
+            is_channel = resident.kind in CHANNEL_KINDS
+            spared = resident.name == self._latest_large and idle_secs < _LARGE_IDLE_SECS
+            if not (resident.busy or spared or (in_use and not is_channel)):
                 chosen.append(resident)
                 excess -= resident.counted_bytes
+                channel_excess -= resident.counted_bytes * is_channel
         return chosen
 
-    async def _load(self, name: str) -> None:
+    def _count(self, resident: Resident, size: int) -> None:
+        growth, resident.counted_bytes = size - resident.counted_bytes, size
+        self.bytes += growth
+        if resident.kind in CHANNEL_KINDS:
+            self._channel_bytes += growth
+
+    async def _load(self, name: str, agent: str) -> None:
         try:
-            resident = await load(self._store, name)
+            async with self._loads[agent]:
+                resident = await load(self._store, name)
         except Exception as error:
             expected = isinstance(error, EpigraphError)
             logger.error("cannot load %r: %s", name, error, exc_info=not expected)

@@ -6,6 +6,8 @@ can share one. To keep what could still be lost out of sight:
 - A read waits until the graph has no uncommitted events, unless it concerns one node that they
   left alone. While it waits, so do new writes, or it might wait for ever.
 - A frozen graph takes no writes but its holder's. A hidden one is not read either.
+
+Writes also wait while much is uncommitted, so that one graph cannot make every commit slow.
 """
 
 import asyncio
@@ -37,6 +39,7 @@ from ..waiting import NotYet, Signal, fire, new_signal
 from .chain import Stored, encode
 
 _RECENT_BYTES = MIB // 4
+_UNCOMMITTED_BYTES = 2 * MIB
 _DECODED_FACTOR = 4  # a decoded event against its packed size
 
 
@@ -80,6 +83,7 @@ class Recent:
 class Resident:
     __slots__ = (
         "_touched",
+        "_uncommitted_bytes",
         "awaited",
         "counted_bytes",
         "derived",
@@ -109,8 +113,9 @@ class Resident:
         """What a feature has worked out from this graph, by its class. It goes when this does."""
         self.used_at = 0.0
         self.counted_bytes = 0
-        self.awaited: Signal | None = None  # set while reads wait for a commit
+        self.awaited: Signal | None = None  # set while calls wait for a commit
         self._touched: set[str | None] | None = None
+        self._uncommitted_bytes = 0
 
     @property
     def estimated_bytes(self) -> int:
@@ -128,9 +133,7 @@ class Resident:
         if self.uncommitted:
             node = request.only_node() if request else None
             if node is None or self._touches(node):
-                if self.awaited is None or self.awaited.done():
-                    self.awaited = new_signal()
-                raise NotYet(self.awaited)
+                raise NotYet(self._await_commit())
 
     def write(self, author: Author, changes: list[Change], result: object = None) -> bool:
         """Apply changes as the next event, unless they change nothing."""
@@ -168,22 +171,20 @@ class Resident:
         )
         packed = encode(event)
         graph.advance(time, sha256(packed).digest())
-        self.uncommitted.append(event)
-        self.unsent.append(packed)
-        self._touched = None
+        self._hold(event, packed)
 
     def adopt(self, stored: Stored) -> None:
         """Take over another daemon's event, byte for byte, once it has been replayed."""
-        self.uncommitted.append(stored.event)
-        self.unsent.append(bytes(stored.entry))
-        self._touched = None
+        self._hold(stored.event, bytes(stored.entry))
 
     def confirm(self, packed_events: list[bytes]) -> list[Event]:
         """The oldest uncommitted events are on disk. Returns them."""
         events = self.uncommitted[: len(packed_events)]
         del self.uncommitted[: len(packed_events)]
         self._touched = None
-        self.replay_bytes += sum(map(len, packed_events))
+        size = sum(map(len, packed_events))
+        self.replay_bytes += size
+        self._uncommitted_bytes -= size
         if self.recent:
             for event, packed in zip(events, packed_events, strict=True):
                 self.recent.add(event, len(packed))
@@ -197,6 +198,19 @@ class Resident:
             # Writes stay out for two more turns: a coroutine behind a shield wakes in the second.
             loop = asyncio.get_running_loop()
             loop.call_soon(loop.call_soon, self._admit_writes, signal)
+
+    def _hold(self, event: Event, packed: bytes) -> None:
+        self.uncommitted.append(event)
+        self.unsent.append(packed)
+        self._touched = None
+        self._uncommitted_bytes += len(packed)
+        if self._uncommitted_bytes > _UNCOMMITTED_BYTES:
+            self._await_commit()
+
+    def _await_commit(self) -> Signal:
+        if self.awaited is None or self.awaited.done():
+            self.awaited = new_signal()
+        return self.awaited
 
     def _admit_writes(self, signal: Signal) -> None:
         if self.awaited is signal:
