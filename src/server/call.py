@@ -15,9 +15,8 @@ from ..shared.contracts.events import Change, Edit
 from ..shared.contracts.records import Written
 from .graph.model import Graph
 from .graph.planning import Plan
-from .intent.guard import check_changes
-from .intent.stored import HOLDS_INTENT
 from .quotas import check_growth
+from .reserved import RESERVATIONS
 from .store.resident import Author, Resident
 from .waiting import Signal, patiently
 
@@ -81,8 +80,9 @@ class Call(Author):
     def vet(self, changes: list[Change]) -> None:
         """Refuse changes that would get round the graph's own rules, or its quota."""
         resident = self.resident
-        if HOLDS_INTENT in resident.graph.marks:
-            check_changes(self, changes)
+        for reservation in RESERVATIONS:
+            if reservation.mark in resident.graph.marks:
+                reservation.check(self, changes)
         if resident.counted_bytes > self.shard.quota_bytes:
             check_growth(self, changes)
 

@@ -147,10 +147,8 @@ class Dispatcher:
 
 def _needs_place(call: Call) -> bool:
     """A wait for news is no work, and computations have a fair queue of their own."""
-    request = call.request
-    return not (
-        call.agent == OPERATOR or getattr(request, "wait", 0) or isinstance(request, Computation)
-    )
+    waits = bool(getattr(call.request, "wait", None))
+    return not (call.agent == OPERATOR or waits or isinstance(call.request, Computation))
 
 
 async def _once_ready(call: Call, work: Coroutine[Any, Any, object]) -> object:

@@ -35,6 +35,7 @@ from .store.library import Library
 from .store.resident import Resident
 from .store.store import Store
 from .store.upkeep import Upkeep
+from .taxonomy.service import Taxonomies
 from .waiting import Watch
 
 logger = logging.getLogger(__name__)
@@ -63,6 +64,7 @@ class Shard:
         self.watch = Watch()
         self.uploads = Uploads()
         self.embedder = Embedder(settings.embedding_model)
+        self.taxonomies = Taxonomies(self)
         self.health = Health(self)
         self.pasts = Pasts(self.store)
         self.touches = TouchIndexes(self.store)
@@ -96,6 +98,7 @@ class Shard:
         await asyncio.gather(*self._spawned, return_exceptions=True)
         await self.compute.close()
         await self.search.close()
+        await self.taxonomies.close()
         await self.embedder.close()
         try:
             if self.settings.persist_on_shutdown:

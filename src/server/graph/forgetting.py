@@ -18,12 +18,11 @@ from msgspec.structs import replace
 
 from ...shared.contracts import forgetting as ops
 from ...shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
-from ...shared.contracts.intent_records import PREFIX
 from ...shared.limits import MAX_LISTED_REMOVALS, MAX_PROPERTIES_BYTES, SLICE_ITEMS
 from ...shared.properties import Properties, pack, unpack
 from ..call import HANDLERS, Call
 from ..compute.steps import Turn
-from ..intent.stored import HOLDS_INTENT
+from ..reserved import reserved_prefixes
 from .adjacency import by_type, edges_of
 from .batches import edit_in_slices
 from .model import Graph
@@ -60,14 +59,14 @@ class _Sweep:
         self.report = ops.Forgotten(graph.version, False)
         self._graph = graph
         self._now = int(time())  # epistemic-graph reads only whole seconds
-        self._holds_intent = HOLDS_INTENT in graph.marks
+        self._reserved = reserved_prefixes(graph)
         self._gone: set[int] = set()
 
     def touch(self, request: ops.Touch) -> _Steps:
         seen = set()
         for id in request.ids:
             packed = self._graph.get(id)
-            if packed is not None and id not in seen and not self._is_intent(id):
+            if packed is not None and id not in seen and not self._is_reserved(id):
                 seen.add(id)
                 self.edits.append(PutNode(id, self._stamped(unpack(packed), 1.0)))
                 self.report.nodes_updated += 1
@@ -76,7 +75,7 @@ class _Sweep:
     def decay(self, request: ops.Decay) -> _Steps:
         graph, report = self._graph, self.report
         for id, slot in graph.slots.items():
-            if not self._is_intent(id):
+            if not self._is_reserved(id):
                 decayed, faint = self._fade(graph.packed[slot], request)
                 report.nodes_updated += decayed is not None
                 if faint:
@@ -91,7 +90,7 @@ class _Sweep:
 
     def prune(self, request: ops.Prune) -> _Steps:
         for id, slot in self._graph.slots.items():
-            if not self._is_intent(id) and self._is_spent(self._graph.packed[slot], request):
+            if not self._is_reserved(id) and self._is_spent(self._graph.packed[slot], request):
                 self._remove(slot)
             yield
         yield from self._count_detached()
@@ -102,7 +101,7 @@ class _Sweep:
             return
         runs: list[list[tuple[float, int, int]]] = [[]]  # one sort of them all would stall the loop
         for id, slot in graph.slots.items():
-            if not self._is_intent(id):
+            if not self._is_reserved(id):
                 runs[-1].append((_freshness(graph.packed[slot]), graph.versions[slot], slot))
                 if len(runs[-1]) == SLICE_ITEMS:
                     runs[-1].sort()
@@ -117,7 +116,7 @@ class _Sweep:
 
     def _decay_edges(self, source: int, target: int, request: ops.Decay) -> _Steps:
         ends, report = (self._graph.ids[source], self._graph.ids[target]), self.report
-        if all(map(self._is_intent, ends)):
+        if all(map(self._is_reserved, ends)):
             yield
             return
         for type, packed in by_type(self._graph.edges.link(source, target)).items():
@@ -177,8 +176,8 @@ class _Sweep:
         if len(self.report.removed) < MAX_LISTED_REMOVALS:
             self.report.removed.append(id)
 
-    def _is_intent(self, id: str) -> bool:
-        return self._holds_intent and id.startswith(PREFIX)
+    def _is_reserved(self, id: str) -> bool:
+        return id.startswith(self._reserved)
 
     def _stamped(self, properties: Properties, confidence: float) -> bytes:
         return pack(properties | {"confidence": confidence, "last_access": self._now})

@@ -1,15 +1,8 @@
-"""Keeps every other kind of write away from a graph's intent.
-
-It looks at final changes, so it does not matter which operation or protocol they came by. Plain
-nodes may still have edges to intent nodes: the board does not see those.
-"""
+"""What a graph's first intent write and its purges must respect. `reserved.py` guards the rest."""
 
 import asyncio
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...shared.contracts.events import Change, Clear, DropEdge, DropNode, Mark, PutEdge, PutNode
-from ...shared.contracts.intent import IntentWrite
 from ...shared.contracts.intent_records import PREFIX, Attempt, Proposal
 from ...shared.errors import Conflict
 from ...shared.limits import SLICE_ITEMS
@@ -22,29 +15,6 @@ from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, read
 
 if TYPE_CHECKING:
     from ..call import Call
-
-_DELETION = Mark(HOLDS_INTENT, None, True)
-
-
-def check_changes(call: "Call", changes: Sequence[Change]) -> None:
-    """For a graph that holds intent, before anything is applied."""
-    if isinstance(call.request, IntentWrite):
-        return
-    for change in changes:
-        if isinstance(change, PutNode | DropNode):
-            if change.id.startswith(PREFIX):
-                raise _gated(f"node {change.id!r}")
-        elif isinstance(change, PutEdge | DropEdge):
-            if change.source.startswith(PREFIX) and change.target.startswith(PREFIX):
-                raise _gated(f"edge {change.source!r} -> {change.target!r}")
-        elif isinstance(change, Clear):
-            if _DELETION not in changes:
-                raise Conflict(
-                    f"graph {call.request.graph!r} holds intent, so it cannot be cleared:"
-                    " deprecate its nodes, or delete it"
-                )
-            require_authority(call, "delete the intent")
-            call.resident.derived.pop(Board, None)
 
 
 def check_no_look_alikes(graph: Graph) -> Steps[None]:
@@ -88,7 +58,3 @@ def _subjects(graph: Graph, id: str) -> set[str]:
     proposal = read(graph, Proposal, bare(id))
     assert proposal
     return {proposal.node_id, proposal.edge.to_node_id} if proposal.edge else {proposal.node_id}
-
-
-def _gated(what: str) -> Conflict:
-    return Conflict(f"{what} belongs to the intent graph: change it with the intent operations")
