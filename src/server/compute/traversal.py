@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from heapq import heappop, heappush
-from itertools import chain, filterfalse
+from itertools import chain, islice
 from math import inf
+from operator import itemgetter
 
 from ...shared.contracts import algorithms as ops
 from ...shared.contracts.graphs import Direction
@@ -46,19 +47,20 @@ def adjacent_in(graph: Graph, direction: Direction, type: str | None) -> Adjacen
 def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[list[str]]]:
     adjacent = adjacent_in(graph, request.direction, request.type)
     frontier = [graph.slot_of(request.id)]
-    seen = set(frontier)
+    seen = dict.fromkeys(frontier)
     levels: list[list[str]] = []
     work = 0
     while len(levels) < request.hops:
         reached: list[int] = []
         level: list[str] = []
         for start in range(0, len(frontier), _NODES_PER_STEP):
-            # Loops in C let the processor overlap the cache misses, which are most of the cost.
-            others = dict.fromkeys(chain(*map(adjacent, frontier[start : start + _NODES_PER_STEP])))
-            new = list(filterfalse(seen.__contains__, others))
-            seen.update(new)
-            reached += new
-            level += map(graph.ids.__getitem__, new)
+            # Cache misses are most of the cost, and only the tightest loops in C overlap them.
+            others = [*chain(*map(adjacent, frontier[start : start + _NODES_PER_STEP]))]
+            known = len(seen)
+            seen |= dict.fromkeys(others)
+            if new := [*islice(reversed(seen), len(seen) - known)][::-1]:
+                reached += new
+                level += itemgetter(*new)(graph.ids) if len(new) > 1 else [graph.ids[new[0]]]
             work += 4 * (len(others) + _NODES_PER_STEP)
             if work > EDGES_PER_TURN:
                 work = 0
