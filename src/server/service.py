@@ -6,11 +6,13 @@ from collections.abc import Awaitable
 from typing import Any
 
 from ..shared.contracts import service as ops
+from ..shared.contracts.events import Purge
 from ..shared.contracts.records import Written
 from ..shared.names import OPERATOR
 from ..shared.version import VERSION
 from .call import Call, handler
 from .health import Health
+from .history.erasure import finish_purges
 from .store.chain import open_segment
 
 
@@ -77,5 +79,7 @@ async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
             if ours and event.call >= request.first_call:
                 written = Written(event.version, True)
                 results[event.call] = written if event.result is None else event.result
+                if Purge in map(type, event.changes[-1:]):
+                    await finish_purges(shard)  # it is answered only once no file has its content
         await asyncio.sleep(0)  # a large batch is many segments
     return results
