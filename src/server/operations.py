@@ -12,3 +12,4 @@ from .history import erasure, replacing, revisions, travel
 from .intent import operations as intent
 from .search import operations as search
 from .shards import operations as shards
+from .taxonomy import operations as taxonomy

@@ -1,0 +1,1 @@
+"""The similarity worker: the only part of a taxonomy that loads numpy."""

@@ -1,0 +1,67 @@
+"""How a message and an id are spelt, which AgentX and both sides here must agree on."""
+
+import re
+from collections.abc import Iterable
+from hashlib import sha256
+
+# JavaScript's whitespace, which is not Python's.
+_WHITESPACE = re.compile("[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
+_ID = re.compile(r"[a-z0-9][a-z0-9_.-]*")
+_NOT_IN_ID = re.compile(r"[^a-z0-9_.-]+")
+
+_KEYWORDS = {
+    "deployment": "deploy|push|release|ship",
+    "review": "review|check|look at|approve",
+    "bugfix": "fix|bug|broken|error|issue",
+    "feature": "create|add|build|implement",
+    "testing": "test|spec|coverage",
+    "refactor": "refactor|clean|improve",
+    "docs": "docs|document|readme",
+    "security": "security|vuln|auth|token",
+    "performance": "perf|slow|optim|fast",
+    "status": "status|update|progress|standup",
+    "question": "help|how|what|explain",
+    "gitlab": "gitlab|merge|mr|issue|pipeline",
+    "marketing": "seo|analytics|content|marketing",
+    "devops": "infra|server|docker|k8s|devops",
+}
+_TAGGED_CHARS = 2000  # each tag is one pass over them
+
+
+def well_formed(text: str) -> str:
+    """With U+FFFD for each lone surrogate, as when JavaScript has cut an emoji in two."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def normalise(text: str) -> str:
+    return _WHITESPACE.sub(" ", text.lower()).strip(" ")
+
+
+def fingerprint(text: str, channel: str | None = None, sender: str | None = None) -> str:
+    joined = "\x01".join((normalise(well_formed(text)), channel or "", sender or ""))
+    return sha256(well_formed(joined).encode()).hexdigest()[:32]
+
+
+def is_id(id: str) -> bool:
+    return _ID.fullmatch(id) is not None
+
+
+def repair_id(id: str) -> str:
+    """Empty if nothing is left."""
+    return id if is_id(id) else _NOT_IN_ID.sub("-", id.lower()).lstrip("_.-").rstrip("-")
+
+
+def repair_path(path: Iterable[str]) -> list[str]:
+    return [*filter(None, map(repair_id, path))]
+
+
+def keyword_tags(text: str) -> list[str]:
+    """A keyword must begin a word: "optim" is in "optimise", but "ship" is not in "membership"."""
+    words = " " + re.sub(r"\W+", " ", text[:_TAGGED_CHARS].lower())
+    return [
+        tag
+        for tag, keywords in _KEYWORDS.items()
+        if any(f" {keyword}" in words for keyword in keywords.split("|"))
+    ]
