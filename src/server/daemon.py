@@ -15,7 +15,7 @@ import uvloop
 
 from ..shared.errors import StorageError
 from ..shared.folders import STRONG_SECRET_CHARS
-from ..shared.limits import MAX_CONNECTIONS, MAX_GREETING_CONNECTIONS
+from ..shared.limits import DESCRIPTORS
 from ..shared.settings import SECRET_SETTINGS, Settings, variable_name
 from ..shared.version import VERSION
 from .epistemic.takeover import take_over
@@ -122,7 +122,6 @@ def _tune_process() -> None:
     gc.freeze()
     gc.set_threshold(4000, 2, 10_000)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = MAX_CONNECTIONS + 2 * MAX_GREETING_CONNECTIONS
     with suppress(ValueError, OSError):
-        ceiling = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        ceiling = DESCRIPTORS if hard == resource.RLIM_INFINITY else min(DESCRIPTORS, hard)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, ceiling), hard))

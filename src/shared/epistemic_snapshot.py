@@ -13,11 +13,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
+from . import outline
 from .contracts.records import Edge, Node
 from .errors import InvalidRequest
+from .framing import MALFORMED
 from .properties import EMPTY, Properties, unpack
 
-_MALFORMED = (msgspec.DecodeError, ValueError, RecursionError)
 _NIL = b"\xc0"
 
 Blob = bytes | list[int]
@@ -34,19 +35,21 @@ class Snapshot(msgspec.Struct):
 
 
 class _SemanticStore(msgspec.Struct):
-    embeddings: dict[str, list[float]] = {}
+    embeddings: dict[str, list[float]]
 
 
 class _Stored(msgspec.Struct):
     nodes: list[msgspec.Raw]
     edges: list[msgspec.Raw]
-    ledger: list[str] = []
-    semantic_store: _SemanticStore = msgspec.field(default_factory=_SemanticStore)
+    ledger: list[str]
+    semantic_store: _SemanticStore
 
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_node = msgspec.msgpack.Decoder(tuple[str, Blob]).decode
 _decode_edge = msgspec.msgpack.Decoder(tuple[str, str, Blob]).decode
+_decode_line = msgspec.msgpack.Decoder(str).decode
+_decode_vector = msgspec.msgpack.Decoder(list[float]).decode
 _decode_json = msgspec.json.Decoder(Properties | None).decode
 
 
@@ -59,16 +62,16 @@ def packed_properties(blob: Blob) -> bytes:
     return _encode(_decode_json(data) or {}) if data[:1].isascii() else data
 
 
-def decode_snapshot(data: bytes) -> Snapshot:
+def decode_snapshot(data: bytes | bytearray) -> Snapshot:
     """Read a snapshot, keeping the last edge of each (source, target, type)."""
     edges = {}
     try:
-        stored = msgspec.msgpack.decode(data, type=_Stored)
+        stored = _open(data)
         nodes = [Node(id, _unpack(blob, id)) for id, blob in map(_decode_node, stored.nodes)]
         for source, target, blob in map(_decode_edge, stored.edges):
             properties = _unpack(blob, source, target)
             edges[source, target, properties.get("type") or ""] = Edge(source, target, properties)
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise InvalidRequest(f"not an epistemic-graph snapshot: {error}") from None
     return Snapshot(
         nodes=nodes,
@@ -96,6 +99,21 @@ def encode_snapshot(
     return _encode(stored)
 
 
+def _open(data: bytes | bytearray) -> _Stored:
+    parts = dict(outline.entries(data))
+    for required in ("nodes", "edges"):
+        if required not in parts:
+            raise ValueError(f"it lacks the field `{required}`")
+    store = dict(outline.entries(parts.get("semantic_store", EMPTY)))
+    vectors = outline.entries(store.get("embeddings", EMPTY))
+    return _Stored(
+        nodes=list(outline.items(parts["nodes"])),
+        edges=list(outline.items(parts["edges"])),
+        ledger=[_decode_line(line) for line in outline.items(parts.get("ledger", _encode([])))],
+        semantic_store=_SemanticStore({id: _decode_vector(vector) for id, vector in vectors}),
+    )
+
+
 def _pack(properties: Properties, *ids: str) -> msgspec.Raw:
     return msgspec.Raw(_encode((*ids, list(_encode(properties)))))
 
@@ -105,7 +123,7 @@ def _unpack(blob: Blob, *ids: str) -> Properties:
         properties = unpack(packed_properties(blob))
         if len(ids) > 1 and not isinstance(properties.get("type"), str | None):
             raise ValueError("an edge's 'type' must be a string")
-    except _MALFORMED as error:
+    except MALFORMED as error:
         owner = " -> ".join(map(reprlib.repr, ids))
         raise InvalidRequest(f"the properties of {owner} are unreadable: {error}") from None
     return properties

@@ -31,19 +31,19 @@ def frame(body: bytes) -> bytes:
 class FrameReader:
     """Cuts a stream of bytes into frames, and refuses a large one as soon as it is announced."""
 
-    __slots__ = ("_partial", "max_bytes")
+    __slots__ = ("max_bytes", "partial")
 
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
-        self._partial = bytearray()
+        self.partial = bytearray()
 
     @property
     def in_frame(self) -> bool:
-        return bool(self._partial)
+        return bool(self.partial)
 
     def feed(self, data: bytes) -> list[bytes]:
         """The frames that `data` completes."""
-        partial = self._partial
+        partial = self.partial
         if not partial and HEADER_BYTES <= len(data) <= self.max_bytes:
             (length,) = _unpack_length(data)
             if length == len(data) - HEADER_BYTES:  # the usual case: exactly one frame

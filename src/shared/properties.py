@@ -7,6 +7,7 @@ import msgspec
 
 from .errors import InvalidRequest, LimitExceeded
 from .limits import MAX_NESTING_LEVELS, MAX_PROPERTIES_BYTES
+from .outline import CONTAINER_HEADERS, members
 
 Properties = dict[str, Any]
 
@@ -24,7 +25,7 @@ def _refuse_extension(code: int, _: memoryview) -> NoReturn:
 
 
 _encode = msgspec.msgpack.Encoder(enc_hook=_as_builtin).encode
-_NOT_CONTAINER_HEADERS = bytes({*range(256)} - {*range(0x80, 0xA0), *range(0xDC, 0xE0)})
+_NOT_CONTAINER_HEADERS = bytes({*range(256)} - CONTAINER_HEADERS)
 
 unpack = msgspec.msgpack.Decoder(Properties, ext_hook=_refuse_extension).decode
 
@@ -51,24 +52,28 @@ def check(packed: bytes) -> Properties:
         )
     try:
         properties = unpack(packed)
-    except (ValueError, TypeError) as error:
-        raise InvalidRequest(f"properties must be a map with string keys: {error}") from None
     except RecursionError:
         raise _too_deep() from None
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InvalidRequest(f"properties must be a map with string keys: {error}") from None
     # Each level starts with a header byte, so most values need no walk.
     if len(packed.translate(None, _NOT_CONTAINER_HEADERS)) > MAX_NESTING_LEVELS:
-        _check_depth(properties)
+        _check_depth(packed)
     return properties
 
 
-def _check_depth(properties: Properties) -> None:
-    level: list[Any] = [properties]
-    for _ in range(MAX_NESTING_LEVELS):
+def _check_depth(packed: bytes) -> None:
+    """Walks the bytes, which are what is stored: decoding hides the value of a repeated key."""
+    level = [packed]
+    for room in reversed(range(MAX_NESTING_LEVELS)):
+        longer = [
+            bytes(child) for parent in level for child in members(parent) if len(child) > room
+        ]
         level = [
             child
-            for parent in level
-            for child in ((*parent, *parent.values()) if type(parent) is dict else parent)
-            if type(child) in (dict, list, tuple)
+            for child in longer
+            if child[0] in CONTAINER_HEADERS
+            and len(child.translate(None, _NOT_CONTAINER_HEADERS)) > room
         ]
         if not level:
             return

@@ -52,8 +52,19 @@ def test_the_limits_are_exact():
         check(pack({"a": largest + "x"}))
 
 
+@pytest.mark.parametrize("levels", [MAX_NESTING_LEVELS + 1, 900])
+def test_a_repeated_key_hides_no_nesting(levels):
+    def hidden(levels):
+        return b"\x82\xa1a" + b"\x91" * (levels - 1) + b"\0\xa1a\0"
+
+    assert check(hidden(MAX_NESTING_LEVELS)) == {"a": 0}
+    with pytest.raises(LimitExceeded, match="64 levels"):
+        check(hidden(levels))
+
+
 def test_width_is_not_taken_for_depth():
     assert len(check(pack({"rows": [[{}]] * 1000}))["rows"]) == 1000
+    assert check(pack(nested(MAX_NESTING_LEVELS) | {"text": "\u0410" * 100}))
 
 
 @pytest.mark.parametrize(

@@ -41,10 +41,13 @@ def framed(payload):
 
 
 class TinyClient:
-    def __init__(self, path):
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(30)
-        self.socket.connect(str(path))
+    def __init__(self, place):
+        """`place` is a Unix socket's path, or a socket that is connected."""
+        self.socket = place
+        if not isinstance(place, socket.socket):
+            self.socket = socket.socket(socket.AF_UNIX)
+            self.socket.settimeout(30)
+            self.socket.connect(str(place))
         self.stream = self.socket.makefile("rb")
         self.replies = deque()
         self.sent = self.received = self.last_id = 0

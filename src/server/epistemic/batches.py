@@ -3,13 +3,14 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator
+from itertools import count, islice
 
 import msgspec
 
+from ...shared import outline
 from ...shared.contracts.events import DropNode, Edit, PutEdge, PutNode
 from ...shared.contracts.graphs import HasNode
 from ...shared.epistemic_batch import read_operations
-from ...shared.epistemic_snapshot import Blob
 from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.framing import MALFORMED
 from .errand import Errand
@@ -18,19 +19,18 @@ from .table import composite
 
 _STEPS_PER_TURN = 512
 
-_decode_steps = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
-
 
 @composite("BatchUpdate")
-async def batch_update(errand: Errand, operations_msgpack: Blob) -> object:
+async def batch_update(errand: Errand, operations_msgpack: msgspec.Raw) -> object:
+    batch, steps = _Batch(), outline.items(await bytes_of(operations_msgpack))
     try:
-        steps = _decode_steps(bytes_of(operations_msgpack))
+        for start in count(0, _STEPS_PER_TURN):
+            if not (some := list(islice(steps, _STEPS_PER_TURN))):
+                break
+            batch.read(some, start)
+            await asyncio.sleep(0)
     except MALFORMED as error:
         raise InvalidRequest(f"the operations must be a list: {error}") from None
-    batch = _Batch()
-    for start in range(0, len(steps), _STEPS_PER_TURN):
-        batch.read(steps[start : start + _STEPS_PER_TURN], start)
-        await asyncio.sleep(0)
     try:
         await errand.apply(batch.edits.values())
     except NotFound:

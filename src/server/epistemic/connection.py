@@ -5,14 +5,19 @@ Its requests run one at a time, so each sees those before it and replies come in
 
 import asyncio
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec.structs import astuple
 
 from ...shared.errors import AuthError, EpigraphError, InvalidRequest, LimitExceeded, NotFound
-from ...shared.framing import MALFORMED, frame
-from ...shared.limits import MAX_REPLY_FRAME_BYTES, MAX_UNANSWERED_BYTES
+from ...shared.framing import HEADER_BYTES, MALFORMED, frame
+from ...shared.limits import (
+    CALL_OVERHEAD_BYTES,
+    MAX_GREETING_BYTES,
+    MAX_REPLY_FRAME_BYTES,
+    SLICE_BYTES,
+)
 from ...shared.names import BUS, OPERATOR
 from ..call import Call
 from ..net.connection import Connection
@@ -28,8 +33,9 @@ from . import (  # noqa: F401
 )
 from .agents import agent_of
 from .errand import Errand, dispatch
+from .requests import Bulk, Request, arguments_of, decode_request, lighten
 from .table import METHODS, Method, unsupported
-from .tokens import WRONG_TOKEN, Tokens
+from .tokens import WRONG_TOKEN, Tokens, first_id
 
 if TYPE_CHECKING:
     from ..shard import Shard
@@ -38,24 +44,16 @@ logger = logging.getLogger(__name__)
 
 MAX_FRAME_BYTES = MAX_REPLY_FRAME_BYTES  # a whole graph travels in one frame, either way
 
-_NIL, _NO_PARAMS = msgspec.Raw(b"\xc0"), msgspec.Raw(b"\x80")
-_ERRAND = 0  # the key of a composite method's task; calls count from 1
+_ANY_FRAME = 2 * MAX_FRAME_BYTES
+_ERRAND = 0  # the key of the request's task; calls count from 1
 
 
 class _Numbered(msgspec.Struct, gc=False):
     id: int
 
 
-class _Request(_Numbered, forbid_unknown_fields=True, gc=False):
-    auth_token: str
-    method: str
-    graph: str = BUS
-    params: msgspec.Raw = _NIL
-    agent_id: str | None = None
-
-
-_decode = msgspec.msgpack.Decoder(_Request).decode
 _encode = msgspec.msgpack.Encoder().encode
+_unpacker = ThreadPoolExecutor(1)  # each busy thread takes a turn at the GIL from the loop
 
 
 def error_frame(id: int, error: EpigraphError) -> bytes:
@@ -68,6 +66,7 @@ class EpistemicConnection(Connection):
     def __init__(self, shard: "Shard", transport: asyncio.Transport, tokens: Tokens) -> None:
         super().__init__(shard, transport, OPERATOR)
         self._reader.max_bytes = MAX_FRAME_BYTES
+        self._max_unanswered_bytes = _ANY_FRAME
         self._tokens = tokens
         self._request_id = 0
         self._highest_id = -1
@@ -75,13 +74,13 @@ class EpistemicConnection(Connection):
     def serve(self, frame: bytes) -> None:
         if self._unanswered_bytes:  # the client is ahead: take no more until it has its answer
             self._frames.appendleft(frame)
-            self._unanswered_bytes = MAX_UNANSWERED_BYTES
+            self._max_unanswered_bytes = 0
             return
-        self._unanswered_bytes = 1
-        try:
-            self._start(self._authenticate(frame))
-        except EpigraphError as error:
-            self._answer(error)
+        self._unanswered_bytes = len(frame) + 1
+        if len(frame) > SLICE_BYTES:
+            self.tasks[_ERRAND] = asyncio.create_task(self._serve_large(frame))
+        else:
+            self._serve(frame)
 
     def reply(self, call: Call, result: object) -> None:
         self._answer(_shaped(self._method, result))
@@ -91,14 +90,31 @@ class EpistemicConnection(Connection):
 
     def say_farewell(self, reason: EpigraphError) -> None:
         if isinstance(reason, LimitExceeded):
-            self._transport.write(error_frame(0, reason))
+            self._write(error_frame(0, reason))
 
-    def _authenticate(self, frame: bytes) -> _Request:
+    async def _serve_large(self, frame: bytes) -> None:
         try:
-            request = _decode(frame)
-        except MALFORMED as error:
+            frame, bulk = await asyncio.get_running_loop().run_in_executor(
+                _unpacker, lighten, frame
+            )
+        except EpigraphError as error:
+            self._request_id = first_id(bytes(HEADER_BYTES) + frame[:MAX_GREETING_BYTES])
+            self._answer(error)
+        else:
+            self._serve(frame, bulk)
+
+    def _serve(self, frame: bytes, bulk: Bulk | None = None) -> None:
+        try:
+            self._start(self._authenticate(frame), bulk)
+        except EpigraphError as error:
+            self._answer(error)
+
+    def _authenticate(self, frame: bytes) -> Request:
+        try:
+            request = decode_request(frame)
+        except InvalidRequest:
             self._request_id = _id_in(frame)
-            raise InvalidRequest(f"invalid request: {error!s:.200}") from None
+            raise
         self._request_id = id = request.id
         if not self._tokens.is_valid(id, request.auth_token):
             raise AuthError(WRONG_TOKEN)
@@ -107,16 +123,12 @@ class EpistemicConnection(Connection):
         self._highest_id = id
         return request
 
-    def _start(self, request: _Request) -> None:
+    def _start(self, request: Request, bulk: Bulk | None) -> None:
         method = METHODS.get(request.method)
         if method is None:
             raise unsupported(request.method)
         agent, graph = agent_of(request.agent_id) if request.agent_id else OPERATOR, request.graph
-        try:
-            params = _NO_PARAMS if request.params == _NIL else request.params
-            arguments = astuple(method.decode(params))
-        except MALFORMED as error:
-            raise InvalidRequest(f"bad params of {request.method}: {error!s:.200}") from None
+        arguments = arguments_of(request, method, bulk)
         resident = self._shard.library.peek(graph)
         in_doubt = method.on_graph and not (graph == BUS or (resident and resident.graph.exists))
         if method.shape and not in_doubt:
@@ -154,10 +166,9 @@ class EpistemicConnection(Connection):
         if len(reply) > MAX_FRAME_BYTES:
             self._answer(LimitExceeded(f"the result is past the limit of {MAX_FRAME_BYTES} bytes"))
             return
-        self._unanswered_bytes = 0
-        if not self._transport.is_closing():
-            self._transport.write(reply)
-        if self._frames and not self._flush_due:
+        self._unanswered_bytes, self._max_unanswered_bytes = 0, _ANY_FRAME
+        self._write(reply)
+        if (self._frames or self.held > CALL_OVERHEAD_BYTES) and not self._flush_due:
             self._schedule()
 
 

@@ -9,9 +9,9 @@ from ...shared.epistemic_snapshot import Blob, packed_properties
 from ...shared.errors import InvalidRequest
 from ...shared.framing import MALFORMED
 from ...shared.limits import SLICE_ITEMS
+from ...shared.outline import array_of, byte_slices
 from ...shared.properties import pack
 
-_ARRAY_32 = b"\xdd"
 _ARRAY_OF_TWO = b"\x92"
 # By a MessagePack value's first byte, how many more hold its length, or the number itself.
 _MAP_LENGTH_BYTES = {0xDE: 2, 0xDF: 4}
@@ -20,11 +20,17 @@ _NUMBER_BYTES = {0xCB: 8, 0xCC: 1, 0xCD: 2, 0xCE: 4, 0xCF: 8}
 _SHORT_TEXT_LENGTH = 0x1F
 
 
-def bytes_of(blob: Blob) -> bytes:
+async def bytes_of(blob: msgspec.Raw) -> bytearray:
+    """A `Blob` of any size."""
+    data = bytearray()
     try:
-        return bytes(blob)
-    except ValueError as error:
+        for piece in byte_slices(blob):
+            if data:
+                await asyncio.sleep(0)
+            data += piece
+    except MALFORMED as error:
         raise InvalidRequest(f"not a list of byte values: {error}") from None
+    return data
 
 
 def properties_of(blob: Blob) -> bytes:
@@ -62,7 +68,3 @@ async def pairs_of(scores: bytes) -> msgspec.Raw:
         if count % SLICE_ITEMS == 0:
             await asyncio.sleep(0)
     return array_of(count, body)
-
-
-def array_of(count: int, encoded_items: bytes | bytearray) -> msgspec.Raw:
-    return msgspec.Raw(_ARRAY_32 + count.to_bytes(4) + encoded_items)

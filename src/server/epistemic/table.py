@@ -1,5 +1,6 @@
 """The table of the protocol's methods. A function's parameters, after its first, are the
-method's `params`: their names, types and defaults.
+method's `params`: their names, types and defaults. One that may hold a whole graph is `Raw`, and
+the function decodes it in slices.
 
 A `direct` method takes the graph's name and gives one operation, which runs with no task of the
 adapter's. A `composite` one takes an `Errand`, and awaits as many operations as it needs.
@@ -19,6 +20,8 @@ Shape = Callable[[Any], object]
 
 class Method(NamedTuple):
     decode: Callable[[msgspec.Raw], Any]
+    bulk: frozenset[str]
+    """The parameters that are `Raw`."""
     function: Callable[..., Any]
     shape: Shape | None
     """Turns the operation's result into the reply's. None for a composite method."""
@@ -29,6 +32,7 @@ class Method(NamedTuple):
 
 
 METHODS: dict[str, Method] = {}
+NIL = msgspec.Raw(b"\xc0")
 
 
 def direct(
@@ -59,7 +63,9 @@ def _entry(
             for p in parameters
         ]
         params = msgspec.defstruct(name, fields, forbid_unknown_fields=True, gc=False)
-        METHODS[name] = Method(msgspec.msgpack.Decoder(params).decode, function, shape, **options)
+        bulk = frozenset(p.name for p in parameters if p.annotation is msgspec.Raw)
+        decode = msgspec.msgpack.Decoder(params).decode
+        METHODS[name] = Method(decode, bulk, function, shape, **options)
         return function
 
     return register

@@ -19,13 +19,13 @@ from cryptography.hazmat.primitives.hmac import HMAC
 from ...shared.errors import AuthError
 from ...shared.framing import HEADER_BYTES
 from ...shared.limits import MAX_GREETING_BYTES
+from ...shared.outline import MAP_HEADERS
 from ...shared.settings import Settings, variable_name
 
 WRONG_TOKEN = (
     f"Authentication failed: give the client the daemon's secret ({variable_name('auth_secret')})"
 )
 
-_MAP_HEADERS = {*range(0x80, 0x90), 0xDE, 0xDF}
 # No decoder reads part of a map, and a first request may be far larger than a stranger's share.
 _ID = re.compile(rb"\xa2id([\x00-\x7f]|\xcc.|\xcd..|\xce.{4}|[\xcf\xd3].{8})", re.DOTALL)
 _TOKEN = re.compile(rb"\xaaauth_token(?:\xd9\x40|\xda\x00\x40)([0-9a-f]{64})")
@@ -60,7 +60,7 @@ class Tokens:
 
 def is_epistemic(opening: bytes) -> bool:
     """Its frames are maps, and those of Epigraph's own protocol are arrays."""
-    return opening[HEADER_BYTES] in _MAP_HEADERS
+    return opening[HEADER_BYTES] in MAP_HEADERS
 
 
 def first_id(opening: bytes) -> int:

@@ -7,20 +7,21 @@ from itertools import chain
 
 import msgspec
 
-from ...shared import ledger
+from ...shared import ledger, outline
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.events import Clear, Edit, PutEdge, PutNode, PutVector
 from ...shared.contracts.reconcile import ClearLedger, Reconcile
 from ...shared.contracts.records import Edge, Node
 from ...shared.epistemic_json import read_graph
-from ...shared.epistemic_snapshot import Blob, Snapshot, decode_snapshot, encode_snapshot
+from ...shared.epistemic_snapshot import Snapshot, decode_snapshot, encode_snapshot
 from ...shared.errors import InvalidRequest
+from ...shared.framing import MALFORMED
 from ...shared.limits import KIB
 from ...shared.properties import pack
 from ...shared.vectors import pack_vector, unpack_vector
 from .errand import Errand
-from .shapes import array_of, bytes_of
-from .table import composite, direct, ok
+from .shapes import bytes_of
+from .table import NIL, composite, direct, ok
 
 logger = logging.getLogger(__name__)
 
@@ -43,21 +44,21 @@ async def to_msgpack(errand: Errand) -> object:
 
 
 @composite("FromMsgpack")
-async def from_msgpack(errand: Errand, msgpack: Blob) -> object:
-    snapshot = await asyncio.to_thread(decode_snapshot, bytes_of(msgpack))
+async def from_msgpack(errand: Errand, msgpack: msgspec.Raw) -> object:
+    snapshot = await asyncio.to_thread(decode_snapshot, await bytes_of(msgpack))
     await errand.apply(chain([Clear()], edits_of(snapshot, errand.graph)))
     return "ok"
 
 
 @composite("Reconcile", on_graph=False)
 async def reconcile(
-    errand: Errand, graph_name: str, json_str: str | None = None, msgpack: Blob | None = None
+    errand: Errand, graph_name: str, json_str: str | None = None, msgpack: msgspec.Raw = NIL
 ) -> object:
     """Its client sends `json_str`, and its daemon takes `msgpack`, a snapshot."""
-    if json_str is not None and msgpack is None:
+    if json_str is not None and msgpack == NIL:
         wanted: Iterator[Edit] = map(_put, read_graph(json_str))
-    elif msgpack is not None and json_str is None:
-        snapshot = await asyncio.to_thread(decode_snapshot, bytes_of(msgpack))
+    elif msgpack != NIL and json_str is None:
+        snapshot = await asyncio.to_thread(decode_snapshot, await bytes_of(msgpack))
         wanted = _puts(snapshot)
     else:
         raise InvalidRequest("Reconcile takes either json_str or msgpack")
@@ -78,8 +79,8 @@ def clear_ledger(graph: str) -> ClearLedger:
 
 
 @composite("ApplyLedger")
-async def apply_ledger(errand: Errand, transactions: list[str]) -> object:
-    await errand.apply(ledger.edits_of(transactions))
+async def apply_ledger(errand: Errand, transactions: msgspec.Raw) -> object:
+    await errand.apply(ledger.edits_of(_lines(transactions)))
     return "ok"
 
 
@@ -91,6 +92,13 @@ def edits_of(snapshot: Snapshot, graph: str) -> Iterator[Edit]:
             yield PutVector(node.id, pack_vector(strays.pop(node.id)))
     if strays:
         logger.warning("%r: embeddings left out, as they have no node: %d", graph, len(strays))
+
+
+def _lines(packed: msgspec.Raw) -> Iterator[str]:
+    try:
+        yield from map(msgspec.msgpack.Decoder(str).decode, outline.items(packed))
+    except MALFORMED as error:
+        raise InvalidRequest(f"the transactions must be a list of lines: {error}") from None
 
 
 def _puts(snapshot: Snapshot) -> Iterator[Edit]:
@@ -110,4 +118,4 @@ def _byte_values(data: bytes) -> msgspec.Raw:
         chunk = data[start : start + _CHUNK_BYTES]
         header = len(pack([0] * len(chunk))) - len(chunk)
         body += pack(list(chunk))[header:]
-    return array_of(len(data), body)
+    return outline.array_of(len(data), body)

@@ -1,7 +1,8 @@
 """What an authenticated connection does in any protocol: flow control, fairness and a clean end.
 
 Back-pressure runs both ways. The daemon stops reading while a client has too much unanswered, and
-stops running a client's reads while that client is not taking its replies.
+stops running a client's reads while that client is not taking its replies. Whatever it holds for
+the client meanwhile counts against the share of the client's agent.
 """
 
 import asyncio
@@ -12,9 +13,17 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ...shared.errors import EpigraphError
+from ...shared.errors import EpigraphError, ShardUnavailable
 from ...shared.framing import FrameReader
-from ...shared.limits import MAX_REQUEST_FRAME_BYTES, MAX_UNANSWERED_BYTES, TURN_SECS
+from ...shared.limits import (
+    HEARTBEAT_SECS,
+    KIB,
+    MAX_REQUEST_FRAME_BYTES,
+    MAX_UNANSWERED_BYTES,
+    MIN_TRICKLE_BYTES,
+    TRICKLE_SECS,
+    TURN_SECS,
+)
 from ..call import Call
 from ..waiting import Signal, fire, new_signal
 
@@ -23,6 +32,7 @@ if TYPE_CHECKING:
 
 _SESSION_ID_BYTES = 12
 _FAREWELL_SECS = 2  # for a dismissed client to take its last replies
+_PIECE_BYTES = 256 * KIB  # given to the transport at once: TLS does not say how much it holds
 
 
 class Connection(asyncio.Protocol):
@@ -30,6 +40,8 @@ class Connection(asyncio.Protocol):
         self.id = os.urandom(_SESSION_ID_BYTES)
         self.agent = agent
         self.ending = False
+        self.held = 0
+        """Its bytes in the agent's share."""
         self.stalled: Signal | None = None
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self.farewell: asyncio.Task[None] | None = None
@@ -39,13 +51,18 @@ class Connection(asyncio.Protocol):
         self._reader = FrameReader(MAX_REQUEST_FRAME_BYTES)
         self._frames: deque[bytes] = deque()
         self._unanswered_bytes = 0
+        self._max_unanswered_bytes = MAX_UNANSWERED_BYTES
+        self._unsent: deque[memoryview] = deque()
+        self._unsent_bytes = 0
+        self._trickled_bytes = 0
+        self._trickled_secs = 0
         self._reading = True
         self._flush_due = False
         # An idle client whose machine has vanished would hold its place for ever.
         with suppress(OSError):  # it has gone already
             transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         transport.set_protocol(self)
-        shard.sessions.add(self)
+        self._share = shard.sessions.add(self)
 
     def serve(self, frame: bytes) -> None:
         """Run a frame's calls, adding to `_unanswered_bytes`. An error ends the connection."""
@@ -71,6 +88,27 @@ class Connection(asyncio.Protocol):
             self._end()
             self.farewell = asyncio.create_task(self._part(reason))
 
+    def shed(self, reason: EpigraphError) -> None:
+        """Dismiss it, and free its memory now. One that takes no replies would take no farewell."""
+        self.dismiss(reason)
+        if self.stalled:
+            self._transport.abort()
+            self._unsent.clear()
+        self._hold(0)
+
+    def check_progress(self) -> None:
+        """Called with each heartbeat. Dismisses a client that trickles a frame in."""
+        size = len(self._reader.partial)
+        if not (size and self._reading) or size >= self._trickled_bytes + MIN_TRICKLE_BYTES:
+            self._trickled_bytes, self._trickled_secs = size, 0
+            return
+        self._trickled_secs += HEARTBEAT_SECS
+        if self._trickled_secs >= TRICKLE_SECS:
+            # The client may only have been suspended, and this error has it send the calls again.
+            self.dismiss(
+                ShardUnavailable(f"a frame was left unfinished for {TRICKLE_SECS} seconds")
+            )
+
     def data_received(self, data: bytes) -> None:
         if self.ending:
             return
@@ -79,23 +117,52 @@ class Connection(asyncio.Protocol):
             self._frames += self._reader.feed(data)
         except EpigraphError as error:
             self.dismiss(error)
+        if self._frames:
+            self._trickled_bytes = self._trickled_secs = 0
         self._pump(asked_at)
         if not self._unanswered_bytes:
             self._shard.vigil.spoke(asked_at)
 
     def pause_writing(self) -> None:
         self.stalled = new_signal()
+        self._schedule()
 
     def resume_writing(self) -> None:
-        if self.stalled:
-            fire(self.stalled)
+        if stalled := self.stalled:
             self.stalled = None
+            self._write_unsent()
+            fire(stalled)
             self._schedule()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._end()
+        self._unsent.clear()
         self.resume_writing()
+        self._hold(0)
         self._shard.sessions.discard(self)
+
+    def _write(self, data: bytes) -> None:
+        if self._transport.is_closing():
+            return
+        if len(data) <= _PIECE_BYTES and not self.stalled:
+            self._transport.write(data)
+        else:
+            view = memoryview(data)
+            self._unsent += (
+                view[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES)
+            )
+            self._unsent_bytes += len(data)
+            self._write_unsent()
+
+    def _write_unsent(self) -> None:
+        while self._unsent and not self.stalled and not self._transport.is_closing():
+            self._transport.write(self._unsent.popleft())
+        if not (self._unsent or self.stalled):  # a piece keeps its whole frame in memory
+            self._unsent_bytes = 0
+
+    def _hold(self, size: int) -> None:
+        growth, self.held = size - self.held, size
+        self._share.grow(growth)
 
     def _schedule(self) -> None:
         self._flush_due = True
@@ -106,7 +173,7 @@ class Connection(asyncio.Protocol):
         frames = self._frames
         self._flush_due = True
         while (
-            has_room := self._unanswered_bytes < MAX_UNANSWERED_BYTES and not self.stalled
+            has_room := self._unanswered_bytes < self._max_unanswered_bytes and not self.stalled
         ) and frames:
             started = started or monotonic()
             try:
@@ -121,10 +188,14 @@ class Connection(asyncio.Protocol):
         if self._reading != (has_room and not frames) and not self._transport.is_closing():
             self._reading = not self._reading
             (self._transport.resume_reading if self._reading else self._transport.pause_reading)()
+        held = self._unanswered_bytes + self._unsent_bytes + len(self._reader.partial)
+        if (held or self.held) and not self.ending:
+            self._hold(held + sum(map(len, frames)))
 
     def _end(self) -> None:
         self.ending = True
         self._frames.clear()
+        self._reader.partial = bytearray()
         for task in self.tasks.values():
             task.cancel()
 
@@ -133,5 +204,7 @@ class Connection(asyncio.Protocol):
         if not self._transport.is_closing():
             self.flush()
             self.say_farewell(reason)
+            self._transport.write(b"".join(self._unsent))
+            self._unsent.clear()
             self._transport.close()
             self._loop.call_later(_FAREWELL_SECS, self._transport.abort)

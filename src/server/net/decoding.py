@@ -5,11 +5,12 @@ from typing import Annotated, Any, Union
 
 import msgspec
 
+from ...shared import outline
 from ...shared.contracts.base import Cause, ExtensionKey
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.framing import MALFORMED
-from ...shared.limits import MAX_CALLS_PER_FRAME
+from ...shared.limits import MAX_CALLS_PER_FRAME, MAX_FRAME_VALUES
 
 CallId = Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
 
@@ -37,21 +38,26 @@ _decode_call = msgspec.msgpack.Decoder(Envelope).decode
 
 def decode_calls(body: bytes) -> list[Envelope]:
     """A bad call has its error in place of its request. Raises if the frame makes no sense."""
-    if len(body) > MAX_CALLS_PER_FRAME:
-        # The count is in the array's header, so a huge one is refused before it is decoded.
-        count = body[1:3] if body[0] == 0xDC else body[1:5] if body[0] == 0xDD else b""
-        if int.from_bytes(count) > MAX_CALLS_PER_FRAME:
-            raise LimitExceeded(f"a frame holds at most {MAX_CALLS_PER_FRAME} calls")
     try:
-        return _decode_calls(body)
-    except MALFORMED:
-        pass
-    try:
-        return [
-            _decode_or_explain(raw) for raw in msgspec.msgpack.decode(body, type=list[msgspec.Raw])
-        ]
+        if len(body) > MAX_CALLS_PER_FRAME:
+            _check_size(body)
+        try:
+            return _decode_calls(body)
+        except MALFORMED:
+            calls = msgspec.msgpack.decode(body, type=list[msgspec.Raw])
+            return list(map(_decode_or_explain, calls))
     except MALFORMED as error:
-        raise InvalidRequest(f"a frame must be an array of [id, request] arrays: {error}") from None
+        raise InvalidRequest(
+            f"a frame must be an array of [id, request] arrays: {error!s:.200}"
+        ) from None
+
+
+def _check_size(body: bytes) -> None:
+    """From the headers alone, so that a huge count is refused before it is decoded."""
+    if outline.width(body) > MAX_CALLS_PER_FRAME:
+        raise LimitExceeded(f"a frame holds at most {MAX_CALLS_PER_FRAME} calls")
+    if outline.holds_more_than(body, MAX_FRAME_VALUES):
+        raise LimitExceeded(f"a frame holds at most {MAX_FRAME_VALUES} values")
 
 
 def _decode_or_explain(raw: msgspec.Raw) -> Envelope:

@@ -10,7 +10,7 @@ import ssl
 from contextlib import suppress
 from typing import cast
 
-from ...shared.limits import GREETING_SECS, MAX_GREETING_CONNECTIONS
+from ...shared.limits import GREETING_SECS
 from ..waiting import fire, new_signal
 from .greeter import Lobby
 
@@ -36,7 +36,7 @@ class Doorway(asyncio.Protocol):
         task.add_done_callback(lambda _: peer.close())
         task.add_done_callback(lambda _: self._waiting.pop(task, None))
         self._waiting[task] = None
-        if len(self._waiting) > MAX_GREETING_CONNECTIONS:
+        if len(self._waiting) > self._lobby.places:
             oldest = next(iter(self._waiting))
             del self._waiting[oldest]
             oldest.cancel()

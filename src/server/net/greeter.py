@@ -9,7 +9,7 @@ import msgspec
 
 from ...shared import limits
 from ...shared.auth import OPERATOR_EPOCH, Credentials
-from ...shared.errors import AuthError, EpigraphError, InvalidRequest, LimitExceeded
+from ...shared.errors import AuthError, EpigraphError, InvalidRequest
 from ...shared.framing import HEADER_BYTES, FrameReader, Seal, frame
 from ...shared.handshake import NONCE_BYTES, Challenge, Hello, Refusal, seal_for
 from ...shared.names import OPERATOR
@@ -19,6 +19,7 @@ from ..epistemic import tokens
 from ..epistemic.connection import EpistemicConnection, error_frame
 from ..waiting import NotYet
 from .session import Session
+from .sessions import affordable
 
 if TYPE_CHECKING:
     from ..shard import Shard
@@ -38,6 +39,7 @@ class Lobby:
         self.operator = Credentials.from_secret(secret)
         self.tokens = tokens.Tokens(secret)
         self.greeters: dict[Greeter, None] = {}
+        self.places = affordable(limits.MAX_GREETING_CONNECTIONS)
 
     def __call__(self) -> "Greeter":
         return Greeter(self)
@@ -58,7 +60,7 @@ class Greeter(asyncio.Protocol):
         self._timer = asyncio.get_running_loop().call_later(limits.GREETING_SECS, self._drop)
         greeters = self._lobby.greeters
         greeters[self] = None
-        if len(greeters) > limits.MAX_GREETING_CONNECTIONS:
+        if len(greeters) > self._lobby.places:
             next(iter(greeters))._drop()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -91,7 +93,7 @@ class Greeter(asyncio.Protocol):
             tokens.check_origin(shard.settings, self._transport)
             if not self._lobby.tokens.proved_by(opening):
                 return
-            self._check_room()
+            shard.sessions.check_room(OPERATOR)
         except EpigraphError as error:
             self._opening = b""
             self._refuse(error, error_frame(tokens.first_id(opening), error))
@@ -134,11 +136,11 @@ class Greeter(asyncio.Protocol):
     def _welcome(self, hello: Hello, seal: Seal) -> None:
         """Only now that the key is proved does the answer depend on the directory."""
         shard = self._lobby.shard
-        if self._transport.is_closing():
+        if self not in self._lobby.greeters or self._transport.is_closing():
             return
         try:
             self._check_agent(hello)
-            self._check_room()
+            shard.sessions.check_room(hello.agent)
         except NotYet as later:
             later.until.add_done_callback(lambda _: self._welcome(hello, seal))
         except EpigraphError as error:
@@ -150,10 +152,6 @@ class Greeter(asyncio.Protocol):
             self._leave_lobby()
             Session(shard, self._transport, hello.agent, seal)
             self._transport.resume_reading()
-
-    def _check_room(self) -> None:
-        if len(self._lobby.shard.sessions) >= limits.MAX_CONNECTIONS:
-            raise LimitExceeded(f"the daemon has its limit of {limits.MAX_CONNECTIONS} connections")
 
     def _check_agent(self, hello: Hello) -> None:
         if (hello.agent, hello.epoch) == (OPERATOR, OPERATOR_EPOCH):

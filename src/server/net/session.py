@@ -98,7 +98,4 @@ class Session(Connection):
         self._send([(FAREWELL_ID, reason.code, str(reason))])
 
     def _send(self, replies: object) -> None:
-        if not self._transport.is_closing():
-            self._transport.write(
-                self._seal.frame(_encode((self._shard.store.committer.position, replies)))
-            )
+        self._write(self._seal.frame(_encode((self._shard.store.committer.position, replies))))

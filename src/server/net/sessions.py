@@ -1,39 +1,74 @@
 """The open connections of one daemon."""
 
 import asyncio
+import resource
 from typing import TYPE_CHECKING
 
-from ...shared.errors import AuthError, ShardUnavailable
+from ...shared import limits
+from ...shared.errors import AuthError, LimitExceeded, ShardUnavailable
+from ...shared.names import OPERATOR
+from .shares import Share
 
 if TYPE_CHECKING:
     from .connection import Connection
 
 _HEARTBEATS_PER_TURN = 256
+_OPERATOR_SHARES = 4  # every connection in epistemic-graph's protocol is the operator's
+
+
+def affordable(connections: int) -> int:
+    """A limit on connections, shrunk in step with the descriptors that this process may have."""
+    descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if descriptors == resource.RLIM_INFINITY:
+        return connections
+    return connections * min(descriptors, limits.DESCRIPTORS) // limits.DESCRIPTORS
 
 
 class Sessions:
     def __init__(self) -> None:
         self._by_id: dict[bytes, Connection] = {}
+        self._shares: dict[str, Share] = {}
+        self._most = affordable(limits.MAX_CONNECTIONS)
+        self._most_of_an_agent = affordable(limits.MAX_AGENT_CONNECTIONS)
 
     def __len__(self) -> int:
         return len(self._by_id)
 
-    def add(self, connection: "Connection") -> None:
+    def check_room(self, agent: str) -> None:
+        if len(self) >= self._most:
+            raise LimitExceeded(f"the daemon has its limit of {self._most} connections")
+        share = self._shares.get(agent)
+        if share and agent != OPERATOR and len(share.connections) >= self._most_of_an_agent:
+            raise LimitExceeded(
+                f"{agent} has its limit of {self._most_of_an_agent} connections: close some"
+            )
+
+    def add(self, connection: "Connection") -> Share:
+        agent = connection.agent
+        if agent not in self._shares:
+            shares = _OPERATOR_SHARES if agent == OPERATOR else 1
+            self._shares[agent] = Share(shares * limits.MAX_AGENT_BUFFER_BYTES)
         self._by_id[connection.id] = connection
+        self._shares[agent].connections.add(connection)
+        return self._shares[agent]
 
     def discard(self, connection: "Connection") -> None:
-        self._by_id.pop(connection.id, None)
+        del self._by_id[connection.id]
+        others = self._shares[connection.agent].connections
+        others.remove(connection)
+        if not others:
+            del self._shares[connection.agent]
 
     async def send_heartbeats(self) -> None:
         for count, connection in enumerate(list(self._by_id.values()), 1):
+            connection.check_progress()
             connection.send_heartbeat()
             if count % _HEARTBEATS_PER_TURN == 0:
                 await asyncio.sleep(0)
 
     def dismiss_agent(self, agent: str) -> None:
-        for connection in self._by_id.values():
-            if connection.agent == agent:
-                connection.dismiss(AuthError(f"the key of agent {agent!r} was revoked"))
+        for connection in self._shares[agent].connections if agent in self._shares else ():
+            connection.dismiss(AuthError(f"the key of agent {agent!r} was revoked"))
 
     def dismiss_lost(self, id: bytes, agent: str) -> None:
         connection = self._by_id.get(id)

@@ -2,7 +2,6 @@
 
 import hmac
 import pickle
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ import msgspec
 
 from benchmarks.peers import epistemic_graph_environment
 from tests.support.daemons import SECRET, wait_until
+from tests.support.doors import dial
 
 
 def drive(daemons, calls, mode="async", secret=SECRET):
@@ -45,9 +45,12 @@ def real_daemon(data=None):
                 process.kill()
 
 
+def token(id, secret=SECRET):
+    return hmac.new(secret.encode(), b"%d" % id, "sha256").hexdigest()
+
+
 def request(id, method, graph="__bus__", secret=SECRET, as_agent=None, **params):
-    token = hmac.new(secret.encode(), b"%d" % id, "sha256").hexdigest()
-    fields = {"id": id, "graph": graph, "auth_token": token, "method": method}
+    fields = {"id": id, "graph": graph, "auth_token": token(id, secret), "method": method}
     body = msgspec.msgpack.encode(fields | {"agent_id": as_agent, "params": params or None})
     return len(body).to_bytes(4) + body
 
@@ -55,10 +58,8 @@ def request(id, method, graph="__bus__", secret=SECRET, as_agent=None, **params)
 class Wire:
     """For what its client cannot send."""
 
-    def __init__(self, daemon):
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(30)
-        self.socket.connect(str(daemon.socket))
+    def __init__(self, daemon, connected=None):
+        self.socket = connected or dial(str(daemon.socket))
         self._replies = self.socket.makefile("rb")
         self._id = 0
 
@@ -67,9 +68,12 @@ class Wire:
         body = self._replies.read(int.from_bytes(self._replies.read(4)))
         return msgspec.msgpack.decode(body) if body else None
 
-    def call(self, method, graph="__bus__", as_agent=None, **params):
+    def next_id(self):
         self._id += 1
-        frame = request(self._id, method, graph, SECRET, as_agent, **params)
+        return self._id
+
+    def call(self, method, graph="__bus__", as_agent=None, **params):
+        frame = request(self.next_id(), method, graph, SECRET, as_agent, **params)
         self.socket.sendall(frame)
         reply = self.reply()
         assert reply["id"] == self._id

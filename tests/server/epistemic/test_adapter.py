@@ -7,7 +7,7 @@ import pytest
 
 from epigraph.shared.framing import frame
 from epigraph.shared.handshake import NONCE_BYTES, Hello
-from epigraph.shared.limits import MAX_GREETING_BYTES, MAX_ID_CHARS, SLICE_ITEMS
+from epigraph.shared.limits import MAX_GREETING_BYTES, MAX_ID_CHARS, SLICE_BYTES, SLICE_ITEMS
 from epigraph.shared.placement import owner, parse_endpoint, parse_endpoints
 from epigraph.shared.properties import pack
 from epigraph.shared.version import PROTOCOL_VERSION
@@ -132,6 +132,22 @@ def test_a_graph_of_many_pages(wire):
     text = json.dumps({"nodes": [{"id": id} for id in ids], "edges": edges})
     assert wire.call("Reconcile", graph_name="large", json_str=text) == "reconciled"
     assert wire.call("GetEdges", "large") == [[id, "0", [0x80]] for id in ids]
+
+
+def test_frames_too_large_to_decode_at_once(wire):
+    properties = {"text": "é" * 300}
+    steps = [{"op": "add_node", "id": str(id), "properties": properties} for id in range(2000)]
+    for graph in ("bulk", "copy", "replay"):
+        wire.call("CreateGraph", graph_name=graph)
+    assert len(pack(steps)) > SLICE_BYTES
+    assert not wire.call("BatchUpdate", "bulk", operations_msgpack=list(pack(steps)))["errors"]
+    assert wire.call("FromMsgpack", "copy", msgpack=wire.call("ToMsgpack", "bulk")) == "ok"
+    assert wire.call("ApplyLedger", "replay", transactions=wire.call("GetLedger", "bulk")) == "ok"
+    for graph in ("copy", "replay"):
+        assert wire.call("GetNodes", graph) == [[step["id"], properties] for step in steps]
+    assert "past the limit" in str(wire.call("TouchNodes", node_ids=[""] * 3_000_000))
+    assert "byte values" in str(wire.call("FromMsgpack", msgpack=[0] * 2 * SLICE_BYTES + [256]))
+    assert "unknown field" in str(wire.call("FromMsgpack", msgpack=bytes(2 * SLICE_BYTES), x=1))
 
 
 def test_a_missing_seed_is_ignored_beside_others(wire):

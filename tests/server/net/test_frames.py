@@ -110,6 +110,11 @@ def test_an_oversized_frame_is_refused_as_soon_as_it_is_announced(raw):
         pytest.param(b"\xdd\xff\xff\xff\xff", "invalid_request", id="a false count"),
         pytest.param(b"\x91\x92\x01" + b"\x91" * 10**6 + b"\0", "invalid_request", id="bottomless"),
         pytest.param(
+            encode([[1, ["intent.create", "g", "task", [[[]] * 1024] * 1024]]]),
+            "limit_exceeded",
+            id="too many values",
+        ),
+        pytest.param(
             encode([[1, ["service.status"]]] * (MAX_CALLS_PER_FRAME + 1)),
             "limit_exceeded",
             id="too many calls",

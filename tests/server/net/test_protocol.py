@@ -32,7 +32,11 @@ def test_the_page_has_every_error_code_and_the_real_limits():
     for phrase in (
         f"| {limits.MAX_GREETING_BYTES} bytes |",
         f"| {limits.GREETING_SECS} seconds |",
-        f"| {limits.MAX_REQUEST_FRAME_BYTES >> 20} MiB, and {limits.MAX_CALLS_PER_FRAME} calls |",
+        f"| {limits.MAX_REQUEST_FRAME_BYTES >> 20} MiB, {limits.MAX_CALLS_PER_FRAME} calls, and",
+        f"{limits.MAX_FRAME_VALUES:,} values",
+        f"| {limits.MIN_TRICKLE_BYTES >> 10} KiB in {limits.TRICKLE_SECS} seconds",
+        f"| {limits.MAX_CONNECTIONS:,}; for one agent, {limits.MAX_AGENT_CONNECTIONS:,} |",
+        f"| {limits.MAX_AGENT_BUFFER_BYTES >> 20} MiB, besides",
         f"| {limits.MAX_REPLY_FRAME_BYTES >> 20} MiB |",
         f"| {limits.MAX_PROPERTIES_BYTES >> 20} MiB, and {limits.MAX_NESTING_LEVELS} levels |",
         f"| {limits.MAX_RUNNING_CALLS:,} |",

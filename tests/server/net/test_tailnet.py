@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import daemons
 from tests.support.daemons import COMMAND, Daemon, wait_until
 
 UNSHARE = ["unshare", "--user", "--map-root-user", "--net"]
@@ -30,10 +29,8 @@ def daemon(monkeypatch):
     with tempfile.TemporaryDirectory(prefix="epigraph-") as folder:
         daemon = Daemon(Path(folder), "--tcp-addr", "tailscale:9100")
         try:
-            with monkeypatch.context() as patch:
-                patch.setattr(daemons, "COMMAND", [*UNSHARE, *COMMAND])
-                daemon.start()
-            yield daemon
+            daemon.command = [*UNSHARE, *COMMAND]
+            yield daemon.start()
             daemon.stop()
             assert "Traceback" not in daemon.log
         finally:
