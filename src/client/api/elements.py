@@ -115,6 +115,13 @@ class Nodes(GraphHandle[Mode]):
         """As `find`, a page in memory at a time."""
         return listing_stream(self._link, ops.ListNodes(self.name, packed_filter(type, where)))
 
+    def scan(self, prefix: str = "", *, delimiter: str = "") -> Stream[Node]:
+        """The nodes whose ids start with `prefix`, sorted by id. It looks at no others.
+
+        Of those whose ids agree up to the first `delimiter`, only the first comes.
+        """
+        return listing_stream(self._link, ops.ScanNodes(self.name, prefix, delimiter))
+
 
 class Edges(GraphHandle[Mode]):
     @either
