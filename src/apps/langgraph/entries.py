@@ -1,0 +1,141 @@
+"""How an item lies in a graph.
+
+- An item is one node, so a put is one edit that depends on nothing.
+- Its id is `langgraph.users.alice..key`. A label is never empty and has no period, so the first
+  two periods end the namespace, and the items under a prefix are a run of the sorted ids.
+- Its vectors are a second node, which a get or a plain search never has to fetch.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from time import time
+from typing import Any
+
+from langgraph.store.base import GetOp, Item, SearchItem, get_text_at_path, validate_op_namespace
+
+from ...shared.contracts.events import DropNode, Edit, MergeNode, PutNode
+from ...shared.contracts.records import Node
+from ...shared.errors import LimitExceeded
+from ...shared.limits import MAX_ID_CHARS
+from ...shared.properties import Properties, check, pack, unpack
+
+ITEMS = "langgraph."
+VECTORS = "langgraph-vectors."
+END_OF_NAMESPACE = ".."
+WHOLE_VALUE = ["$"]
+
+MAX_ADDRESS_CHARS = 1000  # a key, its labels and a period for each: the rest of an id is ours
+assert len(VECTORS) + MAX_ADDRESS_CHARS < MAX_ID_CHARS
+
+Namespace = tuple[str, ...]
+
+
+@lru_cache(4096)
+def prefix_of(namespace: Namespace) -> str:
+    """What the ids in this namespace, and in those under it, start with."""
+    validate_op_namespace(GetOp(namespace, ""))
+    return ITEMS + "".join(f"{label}." for label in namespace)
+
+
+def id_of(namespace: Sequence[str], key: str) -> str:
+    return f"{prefix_of(tuple(namespace))}.{key}"
+
+
+def vectors_id(id: str) -> str:
+    """It turns the items' prefix into their vectors' too."""
+    return VECTORS + id.removeprefix(ITEMS)
+
+
+def put(id: str, value: Mapping[str, Any], fields: list[str], ttl: float | None) -> PutNode:
+    """`fields` are the paths to search by meaning, and `ttl` is in minutes."""
+    if not isinstance(value, (dict, Mapping)):  # a dict is spared the slow check
+        raise TypeError(f"an item's value must be a mapping, not {type(value).__name__}")
+    if len(id) > len(ITEMS) + 1 + MAX_ADDRESS_CHARS:
+        raise LimitExceeded(
+            f"a namespace and its key have at most {MAX_ADDRESS_CHARS} characters together"
+        )
+    properties: Properties = {"type": "StoreItem", "updated_at": datetime.now(UTC)}
+    if fields:
+        properties["value"] = value
+        if fields != WHOLE_VALUE:
+            properties["fields"] = fields
+    else:
+        # The daemon's own search reads all the text in a graph, but not bytes.
+        properties["unindexed"] = packed = pack({"value": value})
+        check(packed)
+    if ttl is not None:
+        properties |= {"ttl": ttl, **_expiry(ttl)}
+    return PutNode(id, pack(properties))
+
+
+def delete(id: str) -> list[Edit]:
+    # One that is too long was never stored.
+    return [DropNode(id) for id in (id, vectors_id(id)) if len(id) <= MAX_ID_CHARS]
+
+
+class Entry:
+    """An item's node, as it was when it was read."""
+
+    __slots__ = ("_properties", "expired", "id", "version")
+
+    def __init__(self, node: Node) -> None:
+        self.id, self.version, self._properties = node.id, node.version, node.properties
+        self.expired: bool = self.expires and node.properties["expires_at"] <= time()
+
+    @property
+    def namespace(self) -> Namespace:
+        return tuple(self.id.partition(END_OF_NAMESPACE)[0].split(".")[1:])
+
+    @property
+    def value(self) -> Properties:
+        holder = self._properties
+        value: Properties = (holder if "value" in holder else unpack(holder["unindexed"]))["value"]
+        return value
+
+    @property
+    def updated_at(self) -> datetime:
+        moment: datetime = self._properties["updated_at"]
+        return moment
+
+    @property
+    def expires(self) -> bool:
+        return "ttl" in self._properties
+
+    def texts(self) -> list[str]:
+        """What a query is compared with."""
+        if "value" not in self._properties:
+            return []
+        value, fields = _as_json(self.value), self._properties.get("fields", WHOLE_VALUE)
+        return [text for field in fields for text in get_text_at_path(value, field)]
+
+    def refresh(self) -> list[Edit]:
+        return [MergeNode(self.id, pack(_expiry(self._properties["ttl"])))]
+
+    def item(self) -> Item:
+        return Item(**self._fields())
+
+    def hit(self, score: float | None) -> SearchItem:
+        return SearchItem(**self._fields(), score=score)
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "namespace": self.namespace,
+            "key": self.id.partition(END_OF_NAMESPACE)[2],
+            "value": self.value,
+            "created_at": self.updated_at,
+            "updated_at": self.updated_at,
+        }
+
+
+def _expiry(ttl: float) -> Properties:
+    return {"expires_at": time() + 60 * ttl}
+
+
+def _as_json(value: object) -> object:
+    """LangGraph takes text from JSON, which has no bytes, no times and only text for keys."""
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_as_json, value)]
+    return str(value) if isinstance(value, bytes | datetime) else value

@@ -1,0 +1,114 @@
+"""How well items answer a query: the best cosine between it and any of an item's texts.
+
+Stored vectors are a cache. They carry a digest of their model and texts, and a search makes again
+those that are missing or stale. So no write has to keep them right, and the daemon's model, which
+is far slower than a put, runs only for items that somebody searches.
+"""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+
+from ...shared.contracts.events import Edit, PutNode
+from ...shared.limits import MAX_PROPERTIES_BYTES
+from ...shared.properties import pack
+from .entries import Entry, vectors_id
+from .models import Model, NoModel, Vectors
+from .shelf import Shelf
+
+logger = logging.getLogger(__name__)
+
+Scores = dict[Entry, float]
+Scorer = Callable[[list[Entry]], Awaitable[Scores]]
+"""It leaves out the entries that have no text to search."""
+
+
+class Meaning(NamedTuple):
+    """The vectors of one item's texts."""
+
+    digest: bytes
+    vectors: bytes
+
+    def keep(self, entry: Entry) -> list[Edit]:
+        packed = pack(self._asdict())
+        fits = len(packed) <= MAX_PROPERTIES_BYTES
+        return [PutNode(vectors_id(entry.id), packed)] if fits else []
+
+
+async def embed(shelf: Shelf, model: Model, entries: list[Entry]) -> dict[Entry, Meaning]:
+    """In one go, and each text once."""
+    texts = {entry: found for entry in entries if (found := entry.texts())}
+    distinct = [*{text: None for found in texts.values() for text in found}]
+    if not distinct:
+        return {}
+    made = await model.documents(shelf, distinct)
+    vector_of = dict(zip(distinct, made.packed, strict=True)).__getitem__
+    return {
+        entry: Meaning(_digest(made.model, found), b"".join(map(vector_of, found)))
+        for entry, found in texts.items()
+    }
+
+
+async def scorer(shelf: Shelf, model: Model, prefix: str, query: str) -> Scorer:
+    """For the entries whose ids start with `prefix`."""
+    try:
+        asked = await model.query(shelf, query)
+    except NoModel as reason:
+        logger.warning("searching by words alone: %s", reason)
+        return _by_words(query)
+    cosine = _cosine_with(asked)
+    # A stale vector may be of any length, and its score is never used.
+    stored = {
+        node.id: (node.properties["digest"], cosine(node.properties["vectors"]))
+        async for node in shelf.scan(vectors_id(prefix))
+        if len(node.properties["vectors"]) % len(asked.packed[0]) == 0
+    }
+
+    async def score(entries: list[Entry]) -> Scores:
+        scores: Scores = {}
+        for entry in entries:
+            digest, found = stored.get(vectors_id(entry.id), (b"", 0))
+            if digest and digest == _digest(asked.model, entry.texts()):
+                scores[entry] = found
+        made = await embed(shelf, model, [entry for entry in entries if entry not in scores])
+        await shelf.tidy([(entry, meaning.keep(entry)) for entry, meaning in made.items()])
+        return scores | {entry: cosine(meaning.vectors) for entry, meaning in made.items()}
+
+    return score
+
+
+def _cosine_with(asked: Vectors) -> Callable[[bytes], float]:
+    query = np.frombuffer(asked.packed[0], "<f4").astype(np.float64)
+    query /= np.linalg.norm(query) or 1
+
+    def best(packed: bytes) -> float:
+        rows = np.frombuffer(packed, "<f4").astype(np.float64).reshape(-1, len(query))
+        return max(float(row @ query / (row @ row or 1) ** 0.5) for row in rows)
+
+    return best
+
+
+def _digest(model: str, texts: list[str]) -> bytes:
+    return blake2b(pack([model, texts]), digest_size=16).digest()
+
+
+def _by_words(query: str) -> Scorer:
+    """The share of the query's words that an item's texts hold."""
+    wanted = _words(query)
+
+    async def score(entries: list[Entry]) -> Scores:
+        return {
+            entry: len(wanted & _words(" ".join(texts))) / max(len(wanted), 1)
+            for entry in entries
+            if (texts := entry.texts())
+        }
+
+    return score
+
+
+def _words(text: str) -> set[str]:
+    return {*re.findall(r"\w+", text.casefold())}

@@ -1,0 +1,110 @@
+"""Gets, searches, listings and sweeps. Each reads only the ids under its prefix."""
+
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from heapq import nlargest
+
+from langgraph.store.base import GetOp, Item, ListNamespacesOp, SearchItem, SearchOp
+
+from ...shared.contracts.graphs import ReadNode
+from .entries import END_OF_NAMESPACE, Entry, Namespace, delete, id_of, prefix_of
+from .matching import fields_test, fixed_start, namespace_test
+from .meaning import scorer
+from .models import Model
+from .shelf import Shelf
+
+_ENTRIES_AT_ONCE = 256  # held in memory, embedded or removed together
+
+Ranked = tuple[float | None, Entry]
+
+
+async def get(shelf: Shelf, op: GetOp) -> Item | None:
+    node = await shelf.call(ReadNode(shelf.graph, id_of(op.namespace, op.key)))
+    if node is None:
+        return None
+    entry = Entry(node)
+    if entry.expired:
+        await shelf.tidy([(entry, delete(entry.id))])
+        return None
+    if op.refresh_ttl:
+        await _refresh(shelf, [entry])
+    return entry.item()
+
+
+async def search(shelf: Shelf, model: Model, op: SearchOp) -> list[SearchItem]:
+    prefix, end = prefix_of(tuple(op.namespace_prefix)), _end_of_page(op)
+    passes = fields_test(op.filter or {})
+    score = await scorer(shelf, model, prefix, op.query) if op.query else None
+    best: list[Ranked] = []
+
+    async def rank(entries: list[Entry]) -> None:
+        await shelf.tidy([(entry, delete(entry.id)) for entry in entries if entry.expired])
+        found = [entry for entry in entries if not entry.expired and passes(entry.value)]
+        scores = await score(found) if score else dict.fromkeys(found)
+        best.extend((value, entry) for entry, value in scores.items())
+        if len(best) > 2 * end:
+            best[:] = nlargest(end, best, key=_merit)
+
+    await _walk(shelf, prefix, rank)
+    page = nlargest(end, best, key=_merit)[op.offset :]
+    if op.refresh_ttl:
+        await _refresh(shelf, [entry for _, entry in page])
+    return [entry.hit(value) for value, entry in page]
+
+
+async def list_namespaces(shelf: Shelf, op: ListNamespacesOp) -> list[Namespace]:
+    conditions, end = op.match_conditions or (), _end_of_page(op)
+    tests = [*map(namespace_test, conditions)]
+    start = max(map(fixed_start, conditions), key=len, default=())
+    found: set[Namespace] = set()
+    async for node in shelf.scan(prefix_of(start), delimiter=END_OF_NAMESPACE):
+        first = Entry(node)
+        namespace = first.namespace
+        wanted = namespace[: op.max_depth] not in found and all(test(namespace) for test in tests)
+        if wanted and (not first.expired or await _is_in_use(shelf, namespace)):
+            found.add(namespace[: op.max_depth])
+    return sorted(found)[op.offset : end]
+
+
+async def sweep(shelf: Shelf) -> int:
+    removed = 0
+
+    async def remove(entries: list[Entry]) -> None:
+        nonlocal removed
+        removed += await shelf.amend([(one, delete(one.id)) for one in entries if one.expired])
+
+    await _walk(shelf, prefix_of(()), remove)
+    return removed
+
+
+async def _walk(shelf: Shelf, prefix: str, visit: Callable[[list[Entry]], Awaitable[None]]) -> None:
+    entries: list[Entry] = []
+    async for node in shelf.scan(prefix):
+        entries.append(Entry(node))
+        if len(entries) == _ENTRIES_AT_ONCE:
+            await visit(entries)
+            entries = []
+    await visit(entries)
+
+
+async def _is_in_use(shelf: Shelf, namespace: Namespace) -> bool:
+    async for node in shelf.scan(id_of(namespace, "")):
+        if not Entry(node).expired:
+            return True
+    return False
+
+
+async def _refresh(shelf: Shelf, entries: list[Entry]) -> None:
+    if amendments := [(entry, entry.refresh()) for entry in entries if entry.expires]:
+        await shelf.tidy(amendments)
+
+
+def _merit(ranked: Ranked) -> tuple[float, datetime, str]:
+    score, entry = ranked
+    return score or 0, entry.updated_at, entry.id
+
+
+def _end_of_page(op: SearchOp | ListNamespacesOp) -> int:
+    if op.limit < 0 or op.offset < 0:
+        raise ValueError(f"limit and offset cannot be negative, unlike {min(op.limit, op.offset)}")
+    return op.offset + op.limit

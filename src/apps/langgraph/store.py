@@ -1,0 +1,167 @@
+"""LangGraph's `BaseStore` on a graph."""
+
+import weakref
+from collections.abc import Iterable, Mapping
+from typing import Literal, Self, Unpack
+
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    IndexConfig,
+    ListNamespacesOp,
+    Op,
+    PutOp,
+    Result,
+    SearchOp,
+    TTLConfig,
+    ensure_embeddings,
+)
+
+from ...client.api.batch import names
+from ...client.api.client import Options
+from ...client.api.modes import run_now
+from ...shared.contracts.events import DropNode, Edit, PutNode
+from ...shared.contracts.records import Node
+from . import entries, reading
+from .meaning import embed
+from .models import CallersModel, DaemonsModel, Model
+from .shelf import Shelf
+from .shelves import Shelves
+from .sweeper import Sweeper
+
+DEFAULT_SWEEP_MINUTES = 5
+
+
+class EpigraphStore(BaseStore):
+    """Long-term memory for LangGraph, which threads, event loops and processes may share.
+
+    `graph` is by default the agent's own, or for the operator `langgraph`. `index` and `ttl` are
+    LangGraph's; with no `embed`, the daemon's model is used. The other options are those of
+    `epigraph.connect`. The first call connects, and starts a local daemon if none runs.
+    """
+
+    supports_ttl = True
+
+    def __init__(
+        self,
+        *,
+        graph: str | None = None,
+        index: IndexConfig | Literal[False] | None = None,
+        ttl: TTLConfig | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self.index_config = config = index or {}
+        self.ttl_config = ttl
+        _refuse_unknown("index", config, IndexConfig)
+        _refuse_unknown("ttl", ttl or {}, TTLConfig)
+        self._fields = _fields(config.get("fields") or index is not False)
+        self._model: Model = DaemonsModel()
+        if "embed" in config:
+            self._model = CallersModel(ensure_embeddings(config["embed"]), config.get("dims"))
+        self._shelves = Shelves(graph, options)
+        self.graph = self._shelves.blocking.graph
+        self._sweeper = Sweeper(self._shelves.blocking)
+        weakref.finalize(self, self._sweeper.stop, 0)
+        if ttl and ttl.get("sweep_interval_minutes"):
+            self.start_ttl_sweeper()
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        return run_now(self._run(self._shelves.blocking, ops))
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await self._run(await self._shelves.for_this_loop(), ops)
+
+    def sweep_ttl(self) -> int:
+        """Remove the expired items now. Returns their number."""
+        return run_now(reading.sweep(self._shelves.blocking))
+
+    async def asweep_ttl(self) -> int:
+        return await reading.sweep(await self._shelves.for_this_loop())
+
+    def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> None:
+        """Sweep in the background. The first put with a TTL calls this, if nothing has."""
+        configured = (self.ttl_config or {}).get("sweep_interval_minutes")
+        self._sweeper.start(sweep_interval_minutes or configured or DEFAULT_SWEEP_MINUTES)
+
+    def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
+        """False if a sweep is still under way after `timeout` seconds."""
+        return self._sweeper.stop(timeout)
+
+    def close(self) -> None:
+        self._sweeper.stop(0)
+        self._shelves.close()
+
+    async def aclose(self) -> None:
+        self._sweeper.stop(0)
+        await self._shelves.aclose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    async def _run(self, shelf: Shelf, ops: Iterable[Op]) -> list[Result]:
+        """The reads come first. The last put of each item follows, all in one write."""
+        results: list[Result] = []
+        puts: dict[str, PutOp] = {}
+        for op in ops:
+            if isinstance(op, PutOp):
+                puts[entries.id_of(op.namespace, op.key)] = op
+                results.append(None)
+            else:
+                results.append(await self._read(shelf, op))
+        if puts:
+            edits: list[Edit] = []
+            for id, put in puts.items():
+                edits += self._edits(id, put)
+            if isinstance(self._model, CallersModel):
+                edits += await self._vectors(shelf, edits)
+            await shelf.put(edits)
+        return results
+
+    async def _read(self, shelf: Shelf, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
+        if isinstance(op, GetOp):
+            return await reading.get(shelf, op)
+        if isinstance(op, SearchOp):
+            return await reading.search(shelf, self._model, op)
+        if isinstance(op, ListNamespacesOp):
+            return await reading.list_namespaces(shelf, op)
+        raise ValueError(f"unknown operation: {type(op).__name__}")
+
+    def _edits(self, id: str, op: PutOp) -> list[Edit]:
+        if op.value is None:
+            return entries.delete(id)
+        fields = self._fields if op.index is None else _fields(op.index)
+        node = entries.put(id, op.value, fields, op.ttl)
+        if op.ttl is not None and not self._sweeper.ever_started:
+            self.start_ttl_sweeper()
+        return [node] if fields else [node, DropNode(entries.vectors_id(id))]
+
+    async def _vectors(self, shelf: Shelf, edits: list[Edit]) -> list[Edit]:
+        """The caller's model runs in the put, as LangGraph's users expect, and fails it."""
+        written = [
+            entries.Entry(Node(edit.id, edit.properties))
+            for edit in edits
+            if isinstance(edit, PutNode)
+        ]
+        made = await embed(shelf, self._model, written)
+        return [edit for entry, meaning in made.items() for edit in meaning.keep(entry)]
+
+
+def _fields(index: Iterable[str] | bool) -> list[str]:
+    if isinstance(index, bool):
+        return entries.WHOLE_VALUE if index else []
+    return [*names(index)]
+
+
+def _refuse_unknown(name: str, config: Mapping[str, object], shape: type) -> None:
+    if unknown := config.keys() - shape.__annotations__:
+        known = ", ".join(shape.__annotations__)
+        raise TypeError(f"unknown key {min(unknown)!r} in `{name}`; known: {known}")
