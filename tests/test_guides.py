@@ -28,7 +28,15 @@ def command_lines(group, path):
 
 @pytest.mark.parametrize(
     "page",
-    ["graphs.md", "channels.md", "security.md", "history.md", "forgetting.md", "../README.md"],
+    [
+        "graphs.md",
+        "channels.md",
+        "security.md",
+        "history.md",
+        "forgetting.md",
+        "langgraph.md",
+        "../README.md",
+    ],
 )
 async def test_a_guides_examples_run_in_order(page, daemon, monkeypatch):
     """An expression that is followed by `# -> VALUE` must have that value."""
