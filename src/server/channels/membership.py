@@ -25,11 +25,14 @@ from .closing import closing_changes
 def open_direct(call: Call, request: ops.OpenDirect) -> Written:
     pair = _registered(call, parse_graph_name(request.graph).owners)
     before = state.find_conversation(call.graph)
-    if before is None or before.closed:
-        after = _new_conversation(call, before, pair, request.topic, open=False)
-    else:
-        after = replace(before, members=pair)
-    return call.write(state.transition(before, after))
+    if before and not before.closed:
+        return call.write(state.transition(before, replace(before, members=pair)))
+    after = _new_conversation(call, before, pair, request.topic, open=False)
+    numbering: list[Change] = []
+    if before is None and (spent := call.graph.version):  # it was deleted
+        after = replace(after, first_message=spent + 1)
+        numbering = [Mark(state.FIRST_MESSAGE, spent + 1), Mark(state.LAST_MESSAGE, spent)]
+    return call.write(numbering + state.transition(before, after))
 
 
 @handler

@@ -64,7 +64,7 @@ def _span(call: Call, number: int | None) -> tuple[int, int, bool]:
     """The first and last message ids of one conversation or of all, and whether more can come."""
     latest, last = state.conversation_of(call), state.last_message(call.graph)
     if number is None:
-        return 1, last, False
+        return state.first_message(call.graph), last, False
     if number == latest.conversation:
         return latest.first_message, last, latest.closed
     record = read_record(latest.name, call.graph, number)

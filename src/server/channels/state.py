@@ -5,6 +5,9 @@ closed conversation, pointing at an `agent:<id>` for each participant.
 
 Marks: the latest conversation, the last message's id, and a cursor for each reader. The indexed
 ones let the daemon find an agent's channels without loading any.
+
+No message id is used twice, as readers keep their places by id. Each message is an event, so no id
+is above the graph's version, so a channel that was deleted counts on from there.
 """
 
 import msgspec
@@ -20,6 +23,7 @@ from ..graph.model import Graph
 
 CONVERSATION = "conversation"
 LAST_MESSAGE = "last_message"
+FIRST_MESSAGE = "first_message"  # only where that is not 1
 CURSOR = "cursor/"
 
 # Indexed
@@ -42,6 +46,10 @@ def record_node(conversation: int) -> str:
 
 def last_message(graph: Graph) -> int:
     return int(graph.marks.get(LAST_MESSAGE, 0))
+
+
+def first_message(graph: Graph) -> int:
+    return int(graph.marks.get(FIRST_MESSAGE, 1))
 
 
 def awaited_marks(graph: Graph) -> list[str]:

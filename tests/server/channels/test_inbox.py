@@ -84,3 +84,20 @@ async def test_a_waiting_agent_is_not_woken_by_its_own_messages(agent):
         await mine.send("own")
     await theirs.send("reply")
     assert texts(await waiting) == ["reply"]
+
+
+@pytest.mark.parametrize("ending", ["delete", "purge_all"])
+async def test_a_channel_that_is_made_again_uses_no_id_twice(admin, agent, ending):
+    a, b = await agent("a"), await agent("b")
+    chat = await a.channels.direct("b")
+    for text in "123":
+        await chat.send(text)
+    old = await b.inbox.wait()
+    await getattr(admin.graph(chat.name), ending)()
+
+    await a.channels.direct("b")
+    assert await chat.send("new") > old[-1].id
+    assert texts(await b.inbox.wait(5)) == ["new"]
+    await b.inbox.acknowledge(old)
+    assert texts(await b.inbox.unread()) == texts(await chat.messages()) == ["new"]
+    assert (await chat.close()).message_count == 1
