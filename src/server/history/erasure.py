@@ -37,6 +37,7 @@ from ..graph.payloads import PAYLOADS
 from ..intent.guard import widen_purge
 from ..store import chain
 from ..store.store import Store
+from ..taxonomy.guard import widen_taxonomy_purge
 from .touches import saved_name
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ async def purge(call: Call, request: ops.PurgeContent) -> Written:
             if call.resident.kind in CHANNEL_KINDS:
                 quoting, restored = record_without(graph, request.node)
                 nodes |= quoting
-        nodes = await widen_purge(call, nodes)
+        nodes = await widen_taxonomy_purge(call, await widen_purge(call, nodes))
         redaction = _Redaction(name, nodes)
         await redaction.catch_up(shard.store)
         redaction.check()
