@@ -15,25 +15,27 @@ from math import inf
 from time import monotonic
 from typing import Any, TypeVar
 
-import msgspec
-
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
-from ...shared.errors import EpigraphError, InvalidRequest, Moved
+from ...shared.errors import EpigraphError, Moved
 from ...shared.handshake import FAREWELL_ID
 from ...shared.limits import MAX_CALLS_PER_FRAME, SILENCE_SECS, SLICE_BYTES
 from ...shared.vigil import Vigil
 from .async_pipe import AsyncNetwork, AsyncPipe
-from .dialer import FIRST_CALL_ID, Connected, Dialer
-from .links import Doubts, Redirect
+from .dialer import SUSPICION_SECS, Connected, Dialer
+from .greeting import FIRST_CALL_ID
+from .links import Redirect
 from .wire import (
     RESULT_DECODERS,
     UNDECODABLE,
     UNSENT,
+    Doubts,
     Outgoing,
+    Reply,
     Wire,
     allows_resending,
     cause_of,
+    client_closed,
     pack_call,
     unreadable,
 )
@@ -47,7 +49,6 @@ _EARLY_FLUSH_CALLS = 11  # so that the daemon works on these while the caller ma
 class _Pending(Outgoing):
     future: "asyncio.Future[Any]"
     tick: int
-    doubts: Doubts | None = None
     follows: bool = True
 
 
@@ -64,6 +65,7 @@ class AsyncLink:
         self._open: tuple[AsyncPipe, Wire] | None = None
         self._lost: Wire | None = None
         self._connecting: asyncio.Task[None] | None = None
+        self._scouting: asyncio.Task[None] | None = None
         self._flush_due = False
         self._in_company = False
         self._timer: asyncio.TimerHandle | None = None
@@ -78,7 +80,7 @@ class AsyncLink:
         self._next_id = id + 1
         packed = pack_call(id, request, cause)
         future = self._loop.create_future()
-        self._pending[id] = call = _Pending(id, request, packed, UNSENT, future, self._tick)
+        self._pending[id] = call = _Pending(id, request, packed, UNSENT, None, future, self._tick)
         queue = self._queue
         queue.append(call)
         if self._timer is None:
@@ -123,11 +125,11 @@ class AsyncLink:
 
     async def close(self) -> None:
         self._closed = True
-        for activity in (self._connecting, self._timer):
+        for activity in (self._connecting, self._scouting, self._timer):
             if activity:
                 activity.cancel()
         self._disconnect()
-        self._fail_all(InvalidRequest("the client is closed"))
+        self._fail_all(client_closed())
 
     def received(self, data: bytes) -> None:
         assert self._open
@@ -137,6 +139,18 @@ class AsyncLink:
             return self.lost(error)
         self._heard_at, self._answered_at = self._tick, monotonic()
         self._in_company = len(replies) > 1
+        return self._deliver(replies)
+
+    def drained(self) -> None:
+        self._flush_due = False
+        self._flush()
+
+    def lost(self, error: Exception, dismissed: bool = False) -> None:
+        self._disconnect()
+        if self._pending:
+            self._connecting = self._loop.create_task(self._connect(dismissed))
+
+    def _deliver(self, replies: list[Reply]) -> None:
         for reply in replies:
             call = self._pending.pop(reply.id, None)
             if call is None:
@@ -152,15 +166,6 @@ class AsyncLink:
             else:
                 self._refused(call, reply.error())
         return None
-
-    def drained(self) -> None:
-        self._flush_due = False
-        self._flush()
-
-    def lost(self, error: Exception, dismissed: bool = False) -> None:
-        self._disconnect()
-        if self._pending:
-            self._connecting = self._loop.create_task(self._connect(dismissed))
 
     def _refused(self, call: _Pending, error: EpigraphError) -> None:
         if not (type(error) is Moved and call.follows and isinstance(call.request, GraphOperation)):
@@ -186,7 +191,7 @@ class AsyncLink:
         queue = self._queue
         if self._open is None:
             if self._closed:
-                self._fail_all(InvalidRequest("the client is closed"))
+                self._fail_all(client_closed())
             elif queue and self._connecting is None:
                 self._connecting = self._loop.create_task(self._connect(dismissed=False))
             return
@@ -214,15 +219,12 @@ class AsyncLink:
             self._adopt(connected)
 
     def _adopt(self, connected: Connected[AsyncPipe]) -> None:
+        self._deliver(connected.applied)
         self._queue.clear()
         for call in list(self._pending.values()):
-            if call.id in connected.applied or call.future.done():
-                self._conclude(call, connected.applied.get(call.id))
+            if call.future.done():
+                del self._pending[call.id]
             else:
-                if self._lost and call.request.writes and call.position != UNSENT:
-                    call.doubts = [] if call.doubts is None else call.doubts
-                    call.doubts.append((self._lost.session, call.id))
-                call.position = UNSENT
                 self._queue.append(call)
         self._open, self._lost = (connected.pipe, connected.wire), None
         self._heard_at = self._tick
@@ -242,20 +244,15 @@ class AsyncLink:
             self._open = None
             pipe.close()
 
-    def _conclude(self, call: _Pending, outcome: msgspec.Raw | EpigraphError | None) -> None:
+    def _fail(self, call: _Pending, error: EpigraphError) -> None:
         del self._pending[call.id]
-        if isinstance(outcome, EpigraphError) and not call.future.done():
-            call.future.set_exception(outcome)
-        elif isinstance(outcome, msgspec.Raw) and not call.future.done():
-            try:
-                call.future.set_result(RESULT_DECODERS[type(call.request)](outcome))
-            except UNDECODABLE as error:
-                call.future.set_exception(unreadable(call.request, error))
+        if not call.future.done():
+            call.future.set_exception(error)
 
     def _fail_all(self, error: Exception) -> None:
         self._queue.clear()
         for call in list(self._pending.values()):
-            self._conclude(call, self._dialer.failure(error, call))
+            self._fail(call, self._dialer.failure(error, call))
 
     def _cancel_if_given_up(self, call: _Pending, future: "asyncio.Future[Any]") -> None:
         if future.cancelled() and self._open and call.id in self._pending:
@@ -271,11 +268,21 @@ class AsyncLink:
             if late > call.request.duration():
                 overdue.append(call)
         for call in overdue:
-            self._conclude(call, self._dialer.overdue(call))
+            self._fail(call, self._dialer.overdue(call))
             if call.request.slow and self._open:
                 self.call(Cancel(call.id)).cancel()
         if overdue:
             self._queue = deque(call for call in self._queue if call.id in self._pending)
-        if self._open and (self._tick - self._heard_at) * _TICK_SECS > SILENCE_SECS:
-            self.lost(TimeoutError())
+        if self._open:
+            silence = (self._tick - self._heard_at) * _TICK_SECS
+            if silence > SILENCE_SECS:
+                self.lost(TimeoutError())
+            elif silence > SUSPICION_SECS and self.endpoint.standbys and not self._scouting:
+                self._scouting = self._loop.create_task(self._scout(self._open[1]))
         self._timer = self._loop.call_later(_TICK_SECS, self._on_tick) if self._pending else None
+
+    async def _scout(self, silent: Wire) -> None:
+        replaced = await self._dialer.finds_successor(AsyncNetwork(), silent)
+        self._scouting = None
+        if replaced and self._open and self._open[1] is silent:
+            self.lost(TimeoutError())

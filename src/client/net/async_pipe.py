@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Protocol, cast
 
-from ...shared.placement import TcpAddress
+from .wire import Address, daemon_closed
 
 
 class Listener(Protocol):
@@ -34,7 +34,7 @@ class AsyncPipe(asyncio.Protocol):
         async with asyncio.timeout(self._silence):
             data = await self._early.get()
         if data is None:
-            raise _closed()
+            raise daemon_closed()
         return data
 
     def certificate(self) -> bytes | None:
@@ -51,7 +51,7 @@ class AsyncPipe(asyncio.Protocol):
             if data := self._early.get_nowait():
                 listener.received(data)
             else:
-                listener.lost(_closed())
+                listener.lost(daemon_closed())
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -72,13 +72,13 @@ class AsyncPipe(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         if self._listener:
-            self._listener.lost(exc or _closed())
+            self._listener.lost(exc or daemon_closed())
         else:
             self._early.put_nowait(None)
 
 
 class AsyncNetwork:
-    async def open(self, address: str | TcpAddress, silence: float) -> AsyncPipe:
+    async def open(self, address: Address, silence: float) -> AsyncPipe:
         loop, pipe = asyncio.get_running_loop(), AsyncPipe(silence)
         async with asyncio.timeout(silence):
             if isinstance(address, str):
@@ -94,7 +94,3 @@ class AsyncNetwork:
 
     async def run_blocking(self, function: Callable[[], None]) -> None:
         await asyncio.to_thread(function)
-
-
-def _closed() -> ConnectionError:
-    return ConnectionError("the daemon closed the connection")

@@ -12,10 +12,10 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from ...shared.contracts.shards import ShardMap
-from ...shared.errors import InvalidRequest
 from ...shared.layout import Layout, furthest, stamp
 from ...shared.placement import Endpoint, owner
 from .links import Member, Route, ShardLink
+from .wire import client_closed
 
 _CACHED_ROUTES = 4096
 
@@ -39,7 +39,7 @@ class Atlas:
         with self._lock:
             if endpoint not in self._dialled:
                 if self._closed:
-                    raise InvalidRequest("the client is closed")
+                    raise client_closed()
                 self._dialled[endpoint] = self._dial(endpoint)
             return self._dialled[endpoint]
 

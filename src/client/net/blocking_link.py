@@ -15,24 +15,29 @@ from typing import Any, TypeVar, cast
 
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
-from ...shared.errors import EpigraphError, InvalidRequest, Moved
+from ...shared.errors import EpigraphError, Moved
 from ...shared.handshake import FAREWELL_ID
 from ...shared.limits import SILENCE_SECS
 from .blocking_pipe import BlockingNetwork, BlockingPipe
-from .dialer import FIRST_CALL_ID, Connected, Dialer
-from .links import Doubts, Redirect
+from .dialer import SUSPICION_SECS, Connected, Dialer
+from .greeting import FIRST_CALL_ID
+from .links import Redirect
 from .wire import (
     RESULT_DECODERS,
     UNDECODABLE,
     UNSENT,
+    Doubts,
     Outgoing,
     Reply,
     allows_resending,
+    client_closed,
     pack_call,
     unreadable,
 )
 
 R = TypeVar("R")
+
+_GLANCE_SECS = 0.25  # how often a caller looks up from a silent socket, if it has others to try
 
 _Connection = Connected[BlockingPipe]
 
@@ -41,7 +46,6 @@ class _Exchange(Outgoing):
     started: float
     connection: _Connection | None = None
     heard_at: float = 0
-    doubts: Doubts | None = None
 
 
 class BlockingLink:
@@ -52,14 +56,14 @@ class BlockingLink:
         self._dialer = dialer
         self._ids = count(FIRST_CALL_ID)
         self._idle: list[_Connection] = []
+        self._glance = _GLANCE_SECS if self.endpoint.standbys else None
         self._closed = False
         _links.add(self)
 
     async def call(
         self, request: Request[R], cause: str | None = None, doubts: Doubts | None = None
     ) -> R:
-        call = self._new_call(request, cause)
-        call.doubts = doubts
+        call = self._new_call(request, cause, doubts)
         try:
             reply = await self._begin(call)
             while reply is None:
@@ -98,10 +102,12 @@ class BlockingLink:
             for link, call in calls.items():
                 await link._begin(call)
             while True:
-                link = _next_to_speak(calls)
-                if reply := await link._listen(calls[link]):
-                    result: R = link._conclude(calls.pop(link), reply)
-                    return result
+                speaking = _speaking(calls)
+                for link, call in calls.items():
+                    attend = link._listen if link in speaking else link._bear_silence
+                    if reply := await attend(call):
+                        result: R = link._conclude(calls.pop(link), reply)
+                        return result
         finally:
             for link, call in calls.items():
                 link._give_up(call)
@@ -110,11 +116,13 @@ class BlockingLink:
         self._closed = True
         self._close_idle()
 
-    def _new_call(self, request: Request[Any], cause: str | None) -> _Exchange:
+    def _new_call(
+        self, request: Request[Any], cause: str | None = None, doubts: Doubts | None = None
+    ) -> _Exchange:
         if self._closed:
-            raise InvalidRequest("the client is closed")
+            raise client_closed()
         id = next(self._ids)
-        return _Exchange(id, request, pack_call(id, request, cause), UNSENT, monotonic())
+        return _Exchange(id, request, pack_call(id, request, cause), UNSENT, doubts, monotonic())
 
     async def _begin(self, call: _Exchange) -> Reply | None:
         while True:
@@ -137,11 +145,11 @@ class BlockingLink:
         assert call.connection
         pipe, wire, _ = call.connection
         try:
-            replies = wire.replies(pipe.read())
-        except OSError as error:
+            replies = wire.replies(pipe.read(self._glance))
+        except TimeoutError:
+            return await self._bear_silence(call)
+        except OSError:
             self._check_patience(call)
-            if isinstance(error, TimeoutError) and monotonic() - call.heard_at < SILENCE_SECS:
-                return None  # a short timeout wakes the socket between two heartbeats
             return await self._reconnect(call)
         for reply in replies:
             if reply.id == call.id:
@@ -155,6 +163,18 @@ class BlockingLink:
         self._check_patience(call)
         return None
 
+    async def _bear_silence(self, call: _Exchange) -> Reply | None:
+        assert call.connection
+        self._check_patience(call)
+        silence = monotonic() - call.heard_at
+        if silence >= SILENCE_SECS or (
+            silence > SUSPICION_SECS
+            and await self._dialer.finds_successor(BlockingNetwork(), call.connection.wire)
+        ):
+            self._close_idle()  # or each would cost a later call the same wait
+            return await self._reconnect(call)
+        return None
+
     async def _reconnect(self, call: _Exchange, dismissed: bool = False) -> Reply | None:
         lost = call.connection.wire if call.connection else None
         _hang_up(call)
@@ -166,11 +186,8 @@ class BlockingLink:
             raise self._dialer.failure(error, call) from None
         pipe, wire, applied = call.connection
         pipe.socket.settimeout(min(SILENCE_SECS, self._dialer.timeout))
-        if call.id in applied:
-            return Reply(call.id, None, applied.pop(call.id))
-        if lost and call.request.writes and call.position != UNSENT:
-            call.doubts = [] if call.doubts is None else call.doubts
-            call.doubts.append((lost.session, call.id))
+        if applied:
+            return applied.pop()
         call.heard_at = monotonic()
         with suppress(OSError):  # listening will meet it
             pipe.send(wire.frame((call,)))
@@ -181,7 +198,7 @@ class BlockingLink:
 
     def _check_patience(self, call: _Exchange) -> None:
         if self._closed:  # by another thread
-            raise self._dialer.failure(InvalidRequest("the client is closed"), call)
+            raise self._dialer.failure(client_closed(), call)
         if self._time_left(call) <= 0:
             raise self._dialer.overdue(call)
 
@@ -199,7 +216,7 @@ class BlockingLink:
         if call.connection:
             pipe, wire, _ = call.connection
             try:
-                pipe.send(wire.frame((self._new_call(Cancel(call.id), None),)))
+                pipe.send(wire.frame((self._new_call(Cancel(call.id)),)))
             except (EpigraphError, OSError):
                 _hang_up(call)
             else:
@@ -223,15 +240,13 @@ def _hang_up(call: _Exchange) -> None:
         call.connection = None
 
 
-def _next_to_speak(calls: dict[BlockingLink, _Exchange]) -> BlockingLink:
-    """The link that has something to read, or else the one that has been silent too long."""
-    quietest = min(calls, key=lambda link: calls[link].heard_at)
+def _speaking(calls: dict[BlockingLink, _Exchange]) -> list[BlockingLink]:
+    """The links that have something to read, now or in a moment."""
     with selectors.DefaultSelector() as selector:
         for link, call in calls.items():
             assert call.connection
             selector.register(call.connection.pipe.socket, selectors.EVENT_READ, link)
-        ready = selector.select(calls[quietest].heard_at + SILENCE_SECS - monotonic())
-    return ready[0][0].data if ready else quietest
+        return [key.data for key, _ in selector.select(_GLANCE_SECS)]
 
 
 def _part_from_parent() -> None:

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 
 from ...shared.limits import KIB
-from ...shared.placement import TcpAddress
 from ...shared.vigil import MOMENT_SECS
+from .wire import Address, daemon_closed
 
 _CHUNK_BYTES = 64 * KIB
 
@@ -27,14 +27,17 @@ class BlockingPipe:
             self.socket.sendall(memoryview(data)[start : start + _CHUNK_BYTES])
         return None
 
-    def read(self) -> bytes:
+    def read(self, patience: float | None = None) -> bytes:
+        """Raises TimeoutError after `patience` seconds, or else after the socket's timeout."""
         moment = time.monotonic() + MOMENT_SECS
         while self._is_prompt and not self._readable.poll(0) and time.monotonic() < moment:
             os.sched_yield()
+        if patience and not self._readable.poll(patience * 1000):
+            raise TimeoutError
         if data := self.socket.recv(_CHUNK_BYTES):
             self._is_prompt = time.monotonic() < moment
             return data
-        raise ConnectionError("the daemon closed the connection")
+        raise daemon_closed()
 
     async def receive(self) -> bytes:
         return self.read()
@@ -48,7 +51,7 @@ class BlockingPipe:
 
 
 class BlockingNetwork:
-    async def open(self, address: str | TcpAddress, silence: float) -> BlockingPipe:
+    async def open(self, address: Address, silence: float) -> BlockingPipe:
         if isinstance(address, tuple):
             from .tls import client_context
 

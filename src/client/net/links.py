@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 from ...shared.contracts.base import Request
 from ...shared.layout import SPANNING, add_stamp
 from ...shared.placement import Endpoint
+from .wire import Doubts
 
 R = TypeVar("R")
-
-Doubts = list[tuple[bytes, int]]
-"""The sessions that were lost while a write was unanswered, each with the write's id there."""
 
 Redirect = Callable[["ShardLink", Request[Any], str | None, Doubts], Awaitable[Any]]
 """Sees to a call on a graph that the link's shard no longer holds."""

@@ -22,10 +22,10 @@ from ...shared.placement import Endpoint, parse_endpoint, parse_endpoints
 from ...shared.settings import Settings
 from .atlas import Atlas
 from .dialer import Dialer
-from .links import Doubts, Member, ShardLink
 from .links import Link as Link
+from .links import Member, ShardLink
 from .local import LocalDaemon
-from .wire import RESULT_DECODERS
+from .wire import RESULT_DECODERS, Doubts
 
 R = TypeVar("R")
 

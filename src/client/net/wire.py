@@ -7,14 +7,25 @@ import msgspec
 
 from ...shared.contracts.base import Request
 from ...shared.contracts.table import name_of, result_type
-from ...shared.errors import AuthError, EpigraphError, LimitExceeded, error_from_wire
+from ...shared.errors import (
+    AuthError,
+    EpigraphError,
+    InvalidRequest,
+    LimitExceeded,
+    error_from_wire,
+)
 from ...shared.framing import FrameReader, Seal
 from ...shared.handshake import Welcome
 from ...shared.limits import MAX_REPLY_FRAME_BYTES, MAX_REQUEST_FRAME_BYTES
+from ...shared.placement import TcpAddress
 from ...shared.properties import pack
 
 UNSENT = -1
 MAX_CALL_BYTES = MAX_REQUEST_FRAME_BYTES - 1024
+
+Address = str | TcpAddress
+Doubts = list[tuple[bytes, int]]
+"""The sessions that were lost while a write was unanswered, each with the write's id there."""
 
 
 class Outgoing(msgspec.Struct):
@@ -25,6 +36,18 @@ class Outgoing(msgspec.Struct):
     packed: msgspec.Raw
     position: int
     """The daemon's journal position when it was sent, or `UNSENT`."""
+    doubts: Doubts | None
+
+    @property
+    def is_unanswered_write(self) -> bool:
+        return self.request.writes and self.position != UNSENT
+
+    def withdraw(self, session: bytes) -> None:
+        """For a write that the daemon did not find. The graph's log may have moved, so the doubt
+        is kept for its next shard."""
+        self.doubts = [] if self.doubts is None else self.doubts
+        self.doubts.append((session, self.id))
+        self.position = UNSENT
 
 
 class Reply(msgspec.Struct, array_like=True, gc=False):
@@ -63,6 +86,14 @@ def unreadable(request: Request[Any], error: Exception) -> EpigraphError:
     )
 
 
+def client_closed() -> EpigraphError:
+    return InvalidRequest("the client is closed")
+
+
+def daemon_closed() -> ConnectionError:
+    return ConnectionError("the daemon closed the connection")
+
+
 def pack_call(id: int, request: Request[Any], cause: str | None) -> msgspec.Raw:
     packed = pack((id, request) if cause is None else (id, request, cause))
     if len(packed) > MAX_CALL_BYTES:
@@ -77,9 +108,10 @@ def cause_of(call: Outgoing) -> str | None:
 
 
 class Wire:
-    __slots__ = ("_reader", "_seal", "position", "session")
+    __slots__ = ("_reader", "_seal", "address", "position", "session")
 
-    def __init__(self, reader: FrameReader, seal: Seal, welcome: Welcome) -> None:
+    def __init__(self, reader: FrameReader, seal: Seal, welcome: Welcome, address: Address) -> None:
+        self.address = address
         self.session = welcome.session
         self.position = welcome.position
         self._seal = seal

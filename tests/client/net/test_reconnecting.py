@@ -6,7 +6,10 @@ from asyncio import create_task, to_thread
 import pytest
 
 from epigraph import InvalidRequest, LimitExceeded, ShardUnavailable
-from epigraph.client.net import async_link
+from epigraph.client.net import async_link, blocking_link
+from epigraph.client.net.dialer import Dialer
+from epigraph.shared.contracts.records import Written
+from tests.support.daemons import wait_until
 
 
 async def swallowed(flow):
@@ -108,6 +111,37 @@ async def test_calls_with_a_short_timeout_get_off_a_silent_connection(
         outcomes += await asyncio.gather(mode(graph.node_count), return_exceptions=True)
     assert isinstance(outcomes[0], ShardUnavailable)
     assert outcomes[-1] == 0
+
+
+@pytest.fixture
+def only_suspicion(monkeypatch):
+    """Silence raises a suspicion at once, and never ends a connection by itself."""
+    for link in (async_link, blocking_link):
+        monkeypatch.setattr(link, "SUSPICION_SECS", 0.05)
+        monkeypatch.setattr(link, "SILENCE_SECS", 3600)
+
+
+@pytest.mark.usefixtures("only_suspicion")
+async def test_a_silent_owner_is_left_only_once_another_daemon_answers(
+    mode, daemon, proxy, monkeypatch
+):
+    async def counted(*arguments):
+        found = await look(*arguments)
+        looks.append(found)
+        return found
+
+    look, looks = Dialer.finds_successor, []
+    monkeypatch.setattr(Dialer, "finds_successor", counted)
+    standby = daemon.folder / "standby"
+    client = await mode.connect(daemon, endpoints=[f"s={proxy.endpoint}|unix://{standby}"])
+    proxy.latest.replies.muted = True
+    writing = create_task(mode(client.graph("g").add_node, "n"))
+    await to_thread(wait_until, lambda: len(looks) >= 2, "two looks for a successor")
+    assert (any(looks), writing.done(), len(proxy.passages)) == (False, False, 1)
+
+    standby.symlink_to(daemon.socket)
+    assert await writing == Written(1, changed=True)
+    assert len(proxy.passages) == 1
 
 
 async def test_a_timeout_says_whether_a_write_may_have_been_applied(mode, daemon, proxy):
