@@ -61,7 +61,7 @@ class Daemon:
         return self
 
     def wait(self):
-        wait_until(self._is_listening, "the daemon to listen")
+        wait_until(self.is_listening, "the daemon to listen")
         return self
 
     def stop(self):
@@ -78,10 +78,10 @@ class Daemon:
 
     def connect(self, **options):
         """The operator, unless `agent` or `token` says otherwise."""
-        return epigraph.connect(**self._options(options))
+        return epigraph.connect(**self.options(**options))
 
     def connect_sync(self, **options):
-        return epigraph.connect_sync(**self._options(options))
+        return epigraph.connect_sync(**self.options(**options))
 
     def run(self, *arguments, check=True, input=None):
         """Run a CLI command against this daemon."""
@@ -97,10 +97,10 @@ class Daemon:
         assert not check or done.returncode == 0, done.stderr
         return done
 
-    def _options(self, options):
+    def options(self, **options):
         return {"endpoints": [self.endpoint], "secret": SECRET, "autostart": False, **options}
 
-    def _is_listening(self):
+    def is_listening(self):
         assert self.process.poll() is None, self.log
         with socket.socket(socket.AF_UNIX) as probe:
             return probe.connect_ex(str(self.socket)) == 0

@@ -3,6 +3,7 @@
 import socket
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 
 class Flow:
@@ -30,6 +31,7 @@ class Flow:
                 else:
                     self.passed.set()
                     self._sink.sendall(data)
+        self.open.wait()
         if not self.muted:
             _shut(self._sink)
 
@@ -45,6 +47,10 @@ class Passage:
     def cut(self):
         for end in self.sockets:
             _shut(end)
+
+    def cut_off_client(self):
+        """The daemon does not notice while the requests are held."""
+        _shut(self.sockets[0])
 
 
 class Proxy:
@@ -70,6 +76,7 @@ class Proxy:
             wake.connect(self._path)
             self._thread.join()
         self._listener.close()
+        Path(self._path).unlink()
         for passage in self.passages:
             passage.cut()
             for flow in (passage.requests, passage.replies):

@@ -1,0 +1,1 @@
+"""Rounds of `kill -9` under load."""

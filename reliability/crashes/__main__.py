@@ -1,0 +1,55 @@
+import asyncio
+from collections import Counter
+from itertools import cycle
+from random import Random
+
+import click
+
+from tests.support.daemons import daemon_maker
+
+from ..campaign import Figures, Violation, campaign, progress
+from .fleet import Fleet
+from .trial import Trial
+from .victim import WORK
+
+_ROUNDS_PER_STORE = 14  # a purge and `verify` each read a whole log
+_ROUND_SECS = 120
+
+
+@campaign
+@click.option("--rounds", default=500, type=click.IntRange(1), help="How many kills.")
+def main(seed: int, rounds: int) -> Figures:
+    """Kill daemons under load, and check that they kept exactly what they acknowledged."""
+    return asyncio.run(_run(Random(seed), rounds))
+
+
+async def _run(random: Random, rounds: int) -> Figures:
+    aims = cycle(["anywhere", *WORK])
+    writes, inside, kills = Counter[str](), dict.fromkeys(WORK, 0), 0
+    while kills < rounds:
+        last = min(rounds, kills + _ROUNDS_PER_STORE)
+        with daemon_maker() as make_daemon:
+            fleet = Fleet(make_daemon)
+            trial = Trial(fleet, random, writes)
+            await fleet.start()
+            async with fleet.connect() as admin, asyncio.TaskGroup() as group:
+                await trial.set_up(admin)
+                followers = [group.create_task(edits.follow(admin)) for edits in trial.edits]
+                while kills < last:
+                    aim = next(aims)
+                    try:
+                        async with asyncio.timeout(_ROUND_SECS):
+                            interrupted = await trial.round(admin, aim)
+                    except TimeoutError:
+                        raise Violation(f"a round that aimed at {aim} hung") from None
+                    kills += interrupted is not None
+                    for work in interrupted or ():
+                        inside[work] += 1
+                for follower in followers:
+                    follower.cancel()
+        progress(f"{kills} kills, inside: {inside}")
+    return {"kills": kills, "inside": inside, **dict(sorted(writes.items()))}
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""Two daemons, of which the second keeps joining and leaving."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from epigraph import Client
+from epigraph.server.history.verification import verify
+from epigraph.shared.settings import Settings
+from tests.support.daemons import Daemon
+
+from ..campaign import Violation, require
+from . import victim
+from .workloads import SECRET
+
+HOME, GUEST = "home", "guest"
+_VERIFY_ATTEMPTS = 50
+
+
+class Victim:
+    def __init__(self, daemon: Daemon) -> None:
+        self.daemon = daemon
+        self.gauges = victim.open_gauges(daemon.folder / "gauges")
+        daemon.command = [sys.executable, "-P", victim.__file__, daemon.folder / "gauges"]
+
+    @property
+    def alive(self) -> bool:
+        return self.daemon.process.poll() is None
+
+    def autopsy(self) -> list[str] | None:
+        """The work that the kill interrupted. None if the daemon finished a clean stop first."""
+        status = self.daemon.process.returncode
+        require(status in (0, -signal.SIGKILL), f"a daemon exited with {status}: {self.daemon.log}")
+        inside = [work for work, gauge in self.gauges.items() if gauge.running]
+        for gauge in self.gauges.values():
+            gauge.running = gauge.fuse = 0
+        return inside if status else None
+
+    async def revive(self) -> None:
+        try:
+            await asyncio.to_thread(self.daemon.start)
+        except AssertionError as error:
+            raise Violation(f"a daemon did not start again: {error}") from None
+
+
+class Fleet:
+    def __init__(self, make_daemon: Callable[..., Daemon]) -> None:
+        self.shards = {
+            name: Victim(make_daemon(launch=False, checkpoint_secs=0)) for name in (HOME, GUEST)
+        }
+        self.serving = [HOME]
+        self.moving = False
+
+    async def start(self) -> None:
+        await asyncio.gather(*(shard.revive() for shard in self.shards.values()))
+
+    def connect(self, **options: Any) -> Client[Any]:
+        """A client that must find out for itself where the graphs have gone."""
+        return self.shards[HOME].daemon.connect(endpoints=[self._endpoint(HOME)], **options)
+
+    async def move(self) -> None:
+        """Add the guest, or remove it. If this is cancelled, `finish_move` is owed."""
+        self.moving = True
+        async with self.connect() as driver:
+            if GUEST in self.serving:
+                await driver.shards.remove(GUEST)
+            else:
+                await driver.shards.add(self._endpoint(GUEST))
+        await self.finish_move()
+
+    async def finish_move(self) -> None:
+        async with self.connect() as driver:
+            await driver.shards.resume()
+            states = {shard.name: shard.state for shard in await driver.shards.status()}
+        require({*states.values()} == {"serving"}, f"a resumed move did not end: {states}")
+        self.serving, self.moving = sorted(states), False
+
+    def secrets_on_disk(self) -> set[str]:
+        files = [file for shard in self.shards.values() for file in shard.daemon.data.iterdir()]
+        return {found.decode() for file in files for found in SECRET.findall(_content(file))}
+
+    async def verify(self) -> None:
+        """A purge that the kill cut short is finished in the background, so that gets a moment."""
+        for name, shard in self.shards.items():
+            for _ in range(_VERIFY_ATTEMPTS):
+                problems = verify(Settings(persist_dir=str(shard.daemon.data))).problems
+                if not any("is not finished" in problem for problem in problems):
+                    break
+                await asyncio.sleep(0.1)
+            require(not problems, f"verify fails on {name}: {problems}")
+
+    def _endpoint(self, name: str) -> str:
+        return f"{name}={self.shards[name].daemon.endpoint}"
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes() if file.is_file() else b""
+    except FileNotFoundError:  # SQLite's own files come and go
+        return b""

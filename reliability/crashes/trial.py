@@ -1,0 +1,128 @@
+"""One store's life. A round is load, a kill, a restart, the last answers, and a verdict."""
+
+import asyncio
+from collections import Counter
+from contextlib import suppress
+from itertools import count
+from random import Random
+from time import monotonic
+from typing import Any
+
+from epigraph import Client, ShardUnavailable
+from epigraph.shared.names import direct_channel_name
+from tests.support.tiny_client import owner
+
+from .fleet import GUEST, HOME, Fleet, Victim
+from .workloads import Edits, Secrets, Talk
+
+_AGENT = "agent"
+_CLIENTS = 3
+_WRITERS_PER_GRAPH = 3
+_LEAD_SECS = 0.15  # the most load before a kill is aimed
+_AIMING_SECS = 1  # then it comes from outside, wherever it lands
+_GIVING_UP = 0.4  # the share of clients that end with the daemon, and never learn the outcome
+_PAUSE_SECS = {Edits: 0.002, Talk: 0.01, Secrets: 0.15}  # the most, between two steps
+
+Workload = Edits | Secrets | Talk
+
+
+class Trial:
+    def __init__(self, fleet: Fleet, random: Random, tally: Counter[str]) -> None:
+        self._fleet = fleet
+        self._random = random
+        self._tally = tally
+        names = [_word_for(shard, f"agent:{_AGENT}.{{}}") for shard in fleet.shards]
+        self._owners = [f"{_AGENT}.{name}" for name in names]
+        pattern = direct_channel_name(_AGENT, "x").removesuffix("x") + "{}"
+        self._listeners = [_word_for(shard, pattern) for shard in fleet.shards]
+        self.edits = [Edits(f"agent:{id}", tally) for id in self._owners]
+        self._workloads: list[Workload] = [
+            *self.edits,
+            *(Secrets(edits.name, tally, self._secrets_on_disk) for edits in self.edits),
+            *(Talk(pattern.format(id), id, tally) for id in self._listeners),
+        ]
+        self._over = asyncio.Event()
+
+    async def set_up(self, admin: Client[Any]) -> None:
+        await admin.agents.add(_AGENT)
+        for id in self._owners:
+            await admin.agents.add(id, manager=_AGENT)
+        async with self._fleet.connect(agent=_AGENT) as client:
+            for id in self._listeners:
+                await admin.agents.add(id)
+                await client.channels.direct(id)
+
+    async def round(self, admin: Client[Any], aim: str) -> list[str] | None:
+        """Returns what the kill landed inside, or None if there was none."""
+        fleet, random = self._fleet, self._random
+        victim = fleet.shards[random.choice([*fleet.shards] if aim == "move" else fleet.serving)]
+        seats = [list[Workload]() for _ in range(_CLIENTS)]
+        for workload in self._workloads + self.edits * (_WRITERS_PER_GRAPH - 1):
+            random.choice(seats).append(workload)
+        self._over.clear()
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._client(seat)) for seat in seats]
+            await asyncio.sleep(random.uniform(0, _LEAD_SECS))
+            tasks.append(group.create_task(self._provoke(victim, aim)))
+            await self._kill(victim, aim)
+            self._over.set()
+            for task in tasks:
+                if random.random() < _GIVING_UP:
+                    task.cancel()
+            inside = victim.autopsy()
+            await victim.revive()
+            await asyncio.wait(tasks[-1:])
+            if fleet.moving:
+                self._tally["moves_resumed"] += 1
+                await fleet.finish_move()
+        await fleet.verify()
+        for workload in self._workloads:
+            await workload.judge(admin)
+        return inside
+
+    async def _client(self, workloads: list[Workload]) -> None:
+        client = self._fleet.connect(agent=_AGENT)
+        try:
+            async with asyncio.TaskGroup() as group:
+                for workload in workloads:
+                    group.create_task(self._work(client, workload, Random(self._random.random())))
+        finally:
+            await client.close()
+
+    async def _work(self, client: Client[Any], workload: Workload, random: Random) -> None:
+        while True:
+            await asyncio.sleep(random.uniform(0, _PAUSE_SECS[type(workload)]))
+            if self._over.is_set():
+                return
+            await workload.step(client, random)
+
+    async def _provoke(self, victim: Victim, aim: str) -> None:
+        """Commits, closes and purges come with the load. The rest must be asked for."""
+        if aim == "shutdown":
+            victim.daemon.process.terminate()
+        with suppress(ShardUnavailable):
+            while aim == "move" and not self._over.is_set():
+                await self._fleet.move()
+            while aim == "checkpoint" and not self._over.is_set():
+                async with self._fleet.connect() as client:
+                    await client.checkpoint()
+
+    async def _kill(self, victim: Victim, aim: str) -> None:
+        if aim != "anywhere":
+            if aim == "move":  # it has many steps
+                await asyncio.sleep(self._random.uniform(0, 2 * _LEAD_SECS))
+            victim.gauges[aim].fuse = 1 - self._random.random()
+            deadline = monotonic() + _AIMING_SECS
+            while victim.alive and monotonic() < deadline:
+                await asyncio.sleep(0.002)
+        victim.daemon.kill()
+
+    def _secrets_on_disk(self) -> set[str]:
+        """While a graph is being moved, a purge reaches its copy only with the move's next step."""
+        return set() if self._fleet.moving else self._fleet.secrets_on_disk()
+
+
+def _word_for(shard: str, pattern: str) -> str:
+    """One that makes `pattern` the name of a graph which is that shard's, if there are two."""
+    words = (f"n{number}" for number in count())
+    return next(word for word in words if owner((HOME, GUEST), pattern.format(word)) == shard)

@@ -1,0 +1,1 @@
+"""Concurrent histories, checked for an order that one plain graph would explain."""

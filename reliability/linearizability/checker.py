@@ -1,0 +1,75 @@
+"""Whether a history is linearizable: Wing and Gong's search, remembering where it has been.
+
+- A call that was answered takes effect once, between its start and its end.
+- One that was not takes effect once or never, at any time after its start: even after its caller
+  has given up, since its request may still be on its way.
+- A call that certainly did nothing is not in the history.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from math import inf
+from typing import Any, NamedTuple, TypeVar
+
+State = TypeVar("State", bound=Hashable)
+
+_MAX_PLACES = 2_000_000  # the search is exponential at worst
+
+
+class Call(NamedTuple):
+    request: tuple[Any, ...]
+    start: float
+    end: float = inf
+    """Infinite if there was no answer."""
+    result: object = None
+
+
+def find_fault(
+    history: Sequence[Call],
+    initial: State,
+    apply: Callable[[State, tuple[Any, ...]], tuple[State, object]],
+) -> str | None:
+    """None if some order explains every result. A history that is too hard counts as a fault.
+
+    Whether a call changed the state must follow from its result.
+    """
+    calls = sorted(history, key=lambda call: call.start)
+    answered = sum(1 << index for index, call in enumerate(calls) if call.end < inf)
+    furthest = (1 << len(calls)) - 1, initial  # the calls that are left, as bits, and the state
+    stack, seen = [furthest], {furthest}
+    while stack:
+        left, state = place = stack.pop()
+        if not left & answered:
+            return None
+        if len(seen) > _MAX_PLACES:
+            return f"undecided after {_MAX_PLACES} steps of the search"
+        furthest = min(furthest, place, key=lambda place: (place[0] & answered).bit_count())
+        moves = []
+        for index in _may_come_next(calls, left):
+            call = calls[index]
+            after, result = apply(state, call.request)
+            move = left ^ (1 << index), after
+            if call.end == inf:
+                if after != state:
+                    moves.insert(0, move)  # tried last
+            elif result == call.result:
+                if after == state:  # putting a read off could gain nothing
+                    moves = [move]
+                    break
+                moves.append(move)
+        stack += [move for move in moves if move not in seen]
+        seen.update(moves)
+    left, state = furthest
+    stuck = min((calls[index] for index in _may_come_next(calls, left)), key=lambda call: call.end)
+    return f"no order explains {stuck}; the longest one leads to {state}"
+
+
+def _may_come_next(calls: Sequence[Call], left: int) -> Iterator[int]:
+    """Those that began before any of the rest had ended."""
+    first_end = inf
+    while left:
+        index = (left & -left).bit_length() - 1
+        if calls[index].start > first_end:
+            return
+        yield index
+        first_end = min(first_end, calls[index].end)
+        left &= left - 1

@@ -1,0 +1,93 @@
+"""Makes the model's requests of a real graph, and writes down what came of each, and when."""
+
+from itertools import count
+from random import Random
+from time import monotonic
+from typing import Any
+
+from epigraph import Conflict, Graph, ShardUnavailable
+from epigraph.shared.contracts.intent_records import Lease
+
+from .checker import Call
+from .model import CONFLICT, Board
+
+_NODES = 3
+_TASKS = 3
+_LEASE_SECS = 3600  # none runs out, so the model needs no clock
+_WRITES = ("write", "swap", "claim", "release")
+
+
+class Recorder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.history: list[Call] = []
+        self._values = count(1)
+        self._tasks: list[str] = []
+        self._leases: dict[int, Lease] = {}
+
+    async def set_up(self, graph: Graph[Any]) -> Board:
+        written = [await graph.add_node(str(node), {"value": 0}) for node in range(_NODES)]
+        for rank in range(_TASKS):
+            self._tasks.append((await graph.intent.create("task", priority=-rank)).id)
+        nodes = tuple((0, node.version) for node in written)
+        return Board(await graph.version(), nodes, (0,) * _TASKS)
+
+    async def step(self, graph: Graph[Any], random: Random) -> None:
+        node, task = random.randrange(_NODES), random.randrange(_TASKS)
+        match random.choices(["version", "write", "swap", "claim", "release"], [1, 1, 4, 2, 2]):
+            case ["version"]:
+                await self._record(graph, "version")
+            case ["write"]:
+                await self._record(graph, "write", node, next(self._values))
+            case ["swap"] if read := await self._record(graph, "read", node):
+                await self._record(graph, "swap", node, next(self._values), read[1])
+            case ["claim"]:
+                await self._record(graph, "claim")
+            case ["release"] if fence := await self._record(graph, "lease", task):
+                await self._record(graph, "release", task, fence)
+
+    async def read_all(self, graph: Graph[Any]) -> None:
+        """So that the last writes cannot be lost unseen."""
+        for node in range(_NODES):
+            await self._record(graph, "read", node)
+        for task in range(_TASKS):
+            await self._record(graph, "lease", task)
+        await self._record(graph, "version")
+
+    async def _record(self, graph: Graph[Any], *request: Any) -> Any:
+        start = monotonic()
+        try:
+            result = await self._perform(graph, request)
+        except Conflict:
+            result = CONFLICT
+        except ShardUnavailable as error:
+            # If the client says that a write was not applied, it is held to that.
+            if request[0] in _WRITES and "may have been applied" in str(error):
+                self.history.append(Call(request, start))
+            return None
+        self.history.append(Call(request, start, monotonic(), result))
+        return result
+
+    async def _perform(self, graph: Graph[Any], request: tuple[Any, ...]) -> object:
+        match request:
+            case ("version",):
+                return await graph.version()
+            case ("read", node):
+                found = await graph.read_node(str(node))
+                return found and (found.properties["value"], found.version)
+            case ("write", node, value):
+                return (await graph.add_node(str(node), {"value": value})).version
+            case ("swap", node, value, seen):
+                return (await graph.add_node(str(node), {"value": value}, if_version=seen)).version
+            case ("lease", task):
+                attempt = await graph.intent.attempt(self._tasks[task])
+                if attempt is None or attempt.state != "leased":
+                    return 0
+                self._leases[attempt.fence] = attempt
+                return attempt.fence
+            case ("claim",):
+                lease = await graph.intent.claim(lease_secs=_LEASE_SECS)
+                return lease and (self._tasks.index(lease.node_id), lease.fence)
+            case ("release", _, fence):
+                return await graph.intent.release(self._leases[fence])
+        raise ValueError(f"unknown request {request}")

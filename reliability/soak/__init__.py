@@ -1,0 +1,1 @@
+"""A long mixed load, under which memory and descriptors must stay flat."""

@@ -1,0 +1,55 @@
+"""Measuring a daemon and its workers, and telling a leak from noise."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from statistics import median
+from typing import NamedTuple
+
+import psutil
+
+from epigraph.shared.limits import MIB
+
+_ALLOWANCES = {"memory_mb": 3, "descriptors": 3, "threads": 2}
+_MEMORY_SHARE = 0.03  # allowed instead, if it is more
+_PARTS = 4  # of a run: one to fill the caches, then the two that are compared, and one between
+LEAST_SAMPLES = 3 * _PARTS
+
+Sample = Counter[tuple[str, str]]
+"""By process and resource."""
+
+
+class Trend(NamedTuple):
+    early: float
+    late: float
+    allowance: float
+
+    @property
+    def is_flat(self) -> bool:
+        return self.late - self.early <= self.allowance
+
+
+def measure(pid: int) -> Sample:
+    """Workers of one kind are added up, so one that is left behind shows too."""
+    daemon, sample = psutil.Process(pid), Sample()
+    for process in [daemon, *daemon.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess), process.oneshot():
+            words = process.cmdline()
+            modules = (word for word in words if word.startswith("epigraph.server."))
+            name = next(modules, "daemon").removeprefix("epigraph.server.")
+            sample[name, "memory_mb"] += process.memory_info().rss / MIB
+            sample[name, "descriptors"] += process.num_fds()
+            sample[name, "threads"] += process.num_threads()
+    return sample
+
+
+def trends(samples: Sequence[Sample]) -> dict[tuple[str, str], Trend]:
+    """The medians of the second quarter and of the last, so that no spike counts."""
+    size, found = len(samples) // _PARTS, {}
+    for key in sorted({key for sample in samples for key in sample}):
+        early = median(sample[key] for sample in samples[size : 2 * size])
+        late = median(sample[key] for sample in samples[-size:])
+        _, resource = key
+        share = early * _MEMORY_SHARE if resource == "memory_mb" else 0
+        found[key] = Trend(early, late, max(_ALLOWANCES[resource], share))
+    return found

@@ -1,0 +1,74 @@
+from collections import Counter
+from random import Random
+
+import pytest
+
+from epigraph import NotFound, ShardUnavailable
+from reliability.campaign import Violation, campaign
+from reliability.crashes.__main__ import main
+from reliability.crashes.ledger import Ledger
+from reliability.crashes.workloads import Edits, Secrets, Talk
+
+
+def test_a_kill_of_each_kind_loses_nothing(run_campaign):
+    figures = run_campaign(main, "--rounds", 7)
+    assert (figures["violations"], figures["kills"]) == ([], 7)
+    assert figures["acknowledged"]
+    assert any(figures["inside"].values())
+
+
+def test_a_violation_fails_its_command(run_campaign):
+    def run(seed):
+        raise ExceptionGroup("a round", [Violation(f"lost with seed {seed}")])
+
+    assert run_campaign(campaign(run), "--seed", 3)["violations"] == ["lost with seed 3"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "complaint"),
+    [
+        ({1: "acknowledged"}, None),
+        ({1: "acknowledged", 2: "in doubt"}, None),
+        ({}, "lost"),
+        ({2: "acknowledged"}, "not 1"),
+        ({1: "acknowledged", 2: "acknowledged"}, "doubled"),
+        ({1: "acknowledged", 2: "in doubt", 3: "in doubt"}, "doubled"),
+        ({1: "acknowledged", 2: "refused"}, "refused"),
+        ({1: "acknowledged", 2: "never sent"}, "refused"),
+    ],
+)
+def test_the_ledger_allows_only_what_the_writers_were_told(kept, complaint):
+    ledger, stamps = Ledger("g", Counter()), {}
+    with ledger.attempt() as stamps["acknowledged"]:
+        ledger.answered(stamps["acknowledged"], 1)
+    for fate, error in (
+        ("in doubt", ShardUnavailable("the write may have been applied")),
+        ("never sent", ShardUnavailable("it is silent")),
+        ("refused", NotFound()),
+    ):
+        with ledger.attempt() as stamps[fate]:
+            raise error
+    found = [(stamps[fate], place) for place, fate in kept.items()]
+    if complaint:
+        with pytest.raises(Violation, match=complaint):
+            ledger.judge(found)
+    else:
+        ledger.judge(found)
+
+
+async def test_each_workload_notices_damage(admin, agent):
+    a, _ = await agent("a"), await agent("b")
+    random, tally, files = Random(1), Counter(), set()
+    edits, talk = Edits("agent:a", tally), Talk("channel:p2p:a:b", "b", tally)
+    secrets = Secrets("agent:a", tally, lambda: files)
+    for workload in (edits, talk, secrets):
+        for _ in range(5):
+            await workload.step(a, random)
+        await workload.judge(admin)
+
+    await admin.graph(edits.name).add_node("half of a batch")
+    await admin.graph(talk.name).purge("message:1")
+    files.update(f"secret-{number}-end" for number in range(100_000))
+    for workload, complaint in ((edits, "add up"), (talk, "lost"), (secrets, "back in a file")):
+        with pytest.raises(Violation, match=complaint):
+            await workload.judge(admin)

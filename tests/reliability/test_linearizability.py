@@ -1,0 +1,84 @@
+from itertools import combinations, permutations
+from math import inf
+from random import Random
+
+import pytest
+
+from reliability.linearizability.__main__ import main
+from reliability.linearizability.checker import Call, find_fault
+from reliability.linearizability.model import CONFLICT, Board, apply
+
+BOARD = Board(1, nodes=((0, 1),), fences=(0,))
+READ, WRITE, CLAIM = ("read", 0), ("write", 0, 7), ("claim",)
+OLD, NEW = (0, 1), (7, 2)
+
+GOOD = {
+    "a read during a write sees either": [
+        Call(WRITE, 0, 9, 2),
+        Call(READ, 1, 2, OLD),
+        Call(READ, 3, 4, NEW),
+    ],
+    "a write in doubt never happens": [Call(WRITE, 0), Call(READ, 5, 6, OLD)],
+    "a write in doubt happens late": [Call(WRITE, 0), Call(READ, 5, 6, OLD), Call(READ, 7, 8, NEW)],
+    "a claim in doubt takes the task": [Call(CLAIM, 0), Call(CLAIM, 1, 2, None)],
+}
+BAD = {
+    "a stale read": [Call(WRITE, 0, 1, 2), Call(READ, 2, 3, OLD)],
+    "a read of the future": [Call(READ, 0, 1, NEW), Call(WRITE, 2)],
+    "a write in doubt is undone": [Call(WRITE, 0), Call(READ, 1, 2, NEW), Call(READ, 3, 4, OLD)],
+    "a write in doubt happens twice": [Call(WRITE, 0), Call(("version",), 1, 2, 3)],
+    "two swaps win": [Call(("swap", 0, 7, 1), 0, 9, 2), Call(("swap", 0, 8, 1), 0, 9, 3)],
+    "a swap loses to nobody": [Call(("swap", 0, 7, 1), 0, 1, CONFLICT)],
+    "two claims win": [Call(CLAIM, 0, 9, (0, 2)), Call(CLAIM, 0, 9, (0, 3))],
+}
+
+
+def test_histories_under_each_fault_are_linearizable(run_campaign):
+    figures = run_campaign(main, "--rounds", 7)
+    assert (figures["violations"], figures["histories"], len(figures["faults"])) == ([], 14, 7)
+    assert figures["calls"] > figures["conflicts"] > 0
+
+
+@pytest.mark.parametrize("name", GOOD | BAD)
+def test_the_checker_tells_good_from_bad(name):
+    assert (find_fault((GOOD | BAD)[name], BOARD, apply) is None) == (name in GOOD)
+
+
+def test_the_checker_agrees_with_trying_every_order():
+    random, verdicts = Random(1), []
+    for _ in range(400):
+        history = random_history(random)
+        verdicts.append(any(map(explains, orders(history))))
+        assert (find_fault(history, BOARD, apply) is None) == verdicts[-1], history
+    assert min(verdicts.count(True), verdicts.count(False)) > 50
+
+
+def random_history(random):
+    """The results of one order, with times that may contradict it."""
+    board, history = BOARD, []
+    for value in range(1, 6):
+        swap, release = (
+            ("swap", 0, value, random.randint(1, 3)),
+            ("release", 0, random.randint(2, 4)),
+        )
+        request = random.choice([READ, ("write", 0, value), swap, CLAIM, release])
+        board, result = apply(board, request)
+        start = value + random.uniform(-3, 3)
+        history.append(Call(request, start, start + random.choice([0.5, 1, 2, inf]), result))
+    return history
+
+
+def orders(history):
+    for size in range(len(history) + 1):
+        for some in combinations(history, size):
+            if all(call in some or call.end == inf for call in history):
+                yield from permutations(some)
+
+
+def explains(order):
+    board = BOARD
+    for call in order:
+        board, result = apply(board, call.request)
+        if call.end < inf and result != call.result:
+            return False
+    return all(first.start <= second.end for first, second in combinations(order, 2))
