@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from ..shared.contracts.events import Event
 from ..shared.errors import EpigraphError
@@ -37,6 +37,8 @@ from .store.store import Store
 from .store.upkeep import Upkeep
 from .taxonomy.service import Taxonomies
 from .waiting import Watch
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +74,7 @@ class Shard:
         self.intent = Intent(self)
         self.search = Search(self)
         self.journal.observers.append(partial(_wake_listeners, self.watch))
-        self._spawned: set[asyncio.Task[None]] = set()
+        self._spawned: set[asyncio.Task[Any]] = set()
         self._chores = [
             _every(HEARTBEAT_SECS, self.sessions.send_heartbeats),
             _every(_EVICTION_SECS, self.upkeep.evict),
@@ -83,12 +85,18 @@ class Shard:
         if settings.checkpoint_secs:
             self._chores.append(_every(settings.checkpoint_secs, self.upkeep.checkpoint))
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+    def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
         """A task that outlives its caller's connection, and that a clean stop waits for."""
         task = asyncio.create_task(work)
         self._spawned.add(task)
         task.add_done_callback(self._spawned.discard)
         return task
+
+    async def see_through(self, work: Coroutine[Any, Any, T]) -> T:
+        """Wait for work that must end even if its caller goes away, and misses its error."""
+        task = self.spawn(work)
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        return await asyncio.shield(task)
 
     async def close(self) -> None:
         for chore in self._chores:
