@@ -1,8 +1,9 @@
 """The ASGI application: which endpoint answers what."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -15,6 +16,8 @@ from starlette.routing import Route
 
 from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.version import VERSION
+from ..console import routes as console
+from ..console.sessions import Sessions
 from .composed import PREFIX
 from .endpoints import endpoint
 from .feeds import FEEDS
@@ -24,6 +27,8 @@ from .openapi import document
 from .operations import operation_endpoints, why_withheld
 from .pool import Caller, Pool
 from .replies import Problem, refusal, reply
+from .taxonomy import TAXONOMY
+from .workspace import WORKSPACE
 
 
 class Health(Struct):
@@ -46,22 +51,31 @@ async def describe(caller: Caller) -> dict[str, Any]:
 
 OPEN_PATHS = [health.path]
 
-_ROUTED = [health, *INTENT, *FEEDS, describe]
+_ROUTED = [health, *INTENT, *TAXONOMY, *WORKSPACE, *FEEDS, describe]
 _OPERATIONS = {endpoint.path: endpoint for endpoint in operation_endpoints()}
 
 
-def make_app(pool: Pool, hosts: Iterable[str], stopping: asyncio.Event) -> Starlette:
+def make_app(
+    pool: Pool,
+    hosts: Iterable[str],
+    stopping: asyncio.Event,
+    workspaces: Mapping[str, Path] | None = None,
+) -> Starlette:
+    sessions = Sessions(console.SESSION_PATHS)
     app = Starlette(
         routes=[
             # One route for them all, because a router tries its routes in turn.
             Route(PREFIX + "{name}", _operate, methods=["POST"]),
-            *(Route(each.path, each.respond, methods=[each.method]) for each in _ROUTED),
+            *(each.route() for each in _ROUTED),
+            *console.ROUTES,
         ],
-        middleware=[Middleware(Guard, pool, hosts, OPEN_PATHS)],
+        middleware=[Middleware(Guard, pool, sessions, hosts, [*OPEN_PATHS, *console.OPEN_PATHS])],
         exception_handlers={HTTPException: _misrouted, Exception: _failed},
     )
     app.router.redirect_slashes = False
     app.state.stopping = stopping
+    app.state.sessions = sessions
+    app.state.workspaces = dict(workspaces or {})
     return app
 
 

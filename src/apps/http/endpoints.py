@@ -3,14 +3,14 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 import msgspec
 from msgspec import Struct
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.routing import Route
 
-from ...shared.contracts.base import Cause, ExtensionKey, Operation
 from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_BODY_BYTES, MAX_NESTING_LEVELS
 from .forms import Form, form_of
@@ -25,16 +25,6 @@ class Parameters(Struct, kw_only=True, forbid_unknown_fields=True):
     """Those of the path and the query string."""
 
 
-class Body(Struct, kw_only=True, forbid_unknown_fields=True):
-    extensions: dict[ExtensionKey, Any] | None = None
-
-    def arguments(self) -> dict[str, Any]:
-        """For a method of the client's whose parameters are named as these fields are."""
-        fields = msgspec.structs.asdict(self)
-        del fields["extensions"]
-        return fields
-
-
 class Endpoint(Struct, kw_only=True):
     method: str = "POST"
     path: str
@@ -47,6 +37,9 @@ class Endpoint(Struct, kw_only=True):
     status: int = 200
     slow: bool = False
     """Whether it is given up when its caller hangs up or the gateway stops."""
+
+    def route(self) -> Route:
+        return Route(self.path, self.respond, methods=[self.method])
 
     async def respond(self, request: Request) -> Response:
         arguments = await self.arguments(request)
@@ -82,31 +75,6 @@ def endpoint(
         )
 
     return declare
-
-
-def body_of(operation: type[Operation[Any]], name: str, settled: dict[str, Any]) -> type[Body]:
-    """An operation's fields, and a write's `cause`. The caller has no say in `settled` ones."""
-    fields: dict[str, tuple[Any, Any]] = {
-        field.name: (
-            field.type,
-            msgspec.field(default=field.default, default_factory=field.default_factory),  # type: ignore[call-overload]
-        )
-        for field in msgspec.structs.fields(form_of(operation).type)
-        if field.name not in settled
-    }
-    if operation.writes:
-        fields.setdefault("cause", (Cause | None, None))
-    return cast(
-        type[Body],
-        msgspec.defstruct(
-            name,
-            [(field, *details) for field, details in fields.items()],
-            bases=(Body,),
-            module=operation.__module__,
-            namespace=settled,
-            kw_only=True,
-        ),
-    )
 
 
 async def while_wanted(request: Request, work: Awaitable[R]) -> R:

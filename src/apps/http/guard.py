@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...shared.errors import AccessDenied, AuthError, EpigraphError
 from ...shared.limits import MAX_TOKEN_CHARS
+from ..console.sessions import Sessions
 from .pool import Pool
 from .replies import refusal
 
@@ -22,10 +23,16 @@ class Guard:
     """Puts the request's `Caller` in its scope, and answers for any error of Epigraph's."""
 
     def __init__(
-        self, app: ASGIApp, pool: Pool, hosts: Iterable[str], open_paths: Iterable[str]
+        self,
+        app: ASGIApp,
+        pool: Pool,
+        sessions: Sessions,
+        hosts: Iterable[str],
+        open_paths: Iterable[str],
     ) -> None:
         self._app = app
         self._pool = pool
+        self._sessions = sessions
         self._hosts = {host.lower().strip("[]") for host in (*LOOPBACK_NAMES, *hosts)}
         self._open_paths = frozenset(open_paths)
 
@@ -36,7 +43,8 @@ class Guard:
             if scope["path"] in self._open_paths:
                 await self._app(scope, receive, send)
             else:
-                async with self._pool.lend(_token(headers)) as scope["caller"]:
+                token = self._sessions.token_for(bearer_of(headers), scope["path"])
+                async with self._pool.lend(token) as scope["caller"]:
                     await self._app(scope, receive, send)
         except EpigraphError as error:
             await refusal(error)(scope, receive, send)
@@ -56,7 +64,7 @@ class Guard:
             raise AccessDenied(f"pages from {origin[:80]!r} may not call the gateway")
 
 
-def _token(headers: Headers) -> str:
+def bearer_of(headers: Headers) -> str:
     match = _BEARER.fullmatch(headers.get("authorization", "").strip())
     if match is None:
         raise AuthError("send an agent's token in the header `Authorization: Bearer TOKEN`")

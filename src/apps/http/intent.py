@@ -13,7 +13,8 @@ from ...shared.contracts.intent_records import IntentEdge, IntentNode, Outcome
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_CONTEXT_DEPTH, MIN_CONTEXT_TOKENS
 from ...shared.names import OPERATOR, agent_name
-from .endpoints import Body, Parameters, body_of, endpoint
+from .endpoints import Parameters, endpoint
+from .forms import Body, body_of
 from .pool import Caller
 
 _GRAPH_IN_URL = {"graph": None}

@@ -3,48 +3,39 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from ipaddress import ip_address
+from pathlib import Path
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_GATEWAY_CONNECTIONS, MAX_HEAD_BYTES, SHUTDOWN_SECS
+from ...shared.limits import MAX_GATEWAY_CONNECTIONS, SHUTDOWN_SECS
 from ...shared.placement import parse_endpoints
 from ...shared.settings import Settings
+from ..console.sessions import Sessions
 from .app import make_app
 from .pool import Pool
+from .protocol import BoundedProtocol
 
 logger = logging.getLogger(__name__)
 
 
-class _Protocol(HttpToolsProtocol):
-    """httptools would gather headers without end."""
-
-    _gathered = 0
-
-    def data_received(self, data: bytes) -> None:
-        self._gathered += len(data)
-        super().data_received(data)
-        if self._gathered > MAX_HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The headers are past the limit of {MAX_HEAD_BYTES} bytes.")
-
-    def on_headers_complete(self) -> None:
-        self._gathered = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._gathered = 0
-        super().on_body(body)
-
-
-class _Server(uvicorn.Server):
-    def __init__(self, settings: Settings, hosts: Iterable[str]) -> None:
-        self._pool, self._stopping = Pool(settings), asyncio.Event()
+class Gateway(uvicorn.Server):
+    def __init__(
+        self,
+        settings: Settings,
+        hosts: Iterable[str],
+        ready: Callable[[], None],
+        workspaces: Mapping[str, Path] | None = None,
+    ) -> None:
+        self._pool, self._stopping, self._ready = Pool(settings), asyncio.Event(), ready
+        app = make_app(self._pool, hosts, self._stopping, workspaces)
+        self.sessions: Sessions = app.state.sessions
         config = uvicorn.Config(
-            make_app(self._pool, hosts, self._stopping),
-            http=_Protocol,
+            app,
+            http=BoundedProtocol,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -57,25 +48,42 @@ class _Server(uvicorn.Server):
         )
         super().__init__(config)
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._ready()
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._stopping.set()  # feeds and waits would never finish by themselves
         await super().shutdown(sockets)
         await self._pool.close()
 
 
-def serve(settings: Settings, host: str, port: int, allowed_hosts: Iterable[str]) -> None:
-    parse_endpoints(settings.endpoints)  # a mistake shows now, rather than in every reply
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family)
+        return socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         raise InvalidRequest(
-            f"cannot listen on {host!r}, port {port} ({error}): set --host or --port"
+            f"cannot listen on {host!r}, port {port} ({error}): give another address or --port"
         ) from None
-    with listener:
-        address, port = listener.getsockname()[:2]
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(
+    settings: Settings,
+    host: str,
+    port: int,
+    allowed_hosts: Iterable[str],
+    workspaces: Mapping[str, Path] | None = None,
+) -> None:
+    parse_endpoints(settings.endpoints)  # a mistake shows now, rather than in every reply
+    with listen(host, port) as listener:
+        address = listener.getsockname()[0]
         if not ip_address(address).is_loopback:
             logger.warning("tokens reach %s in the clear: put a proxy with TLS in front", address)
-        server = _Server(settings, [host, *allowed_hosts])
-        logger.info("listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
-        server.run([listener])
+        announce = partial(logger.info, "listening on %s", address_of(listener))
+        Gateway(settings, [host, address, *allowed_hosts], announce, workspaces).run([listener])

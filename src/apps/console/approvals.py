@@ -1,0 +1,60 @@
+"""What waits for a ruling, in every graph that the caller may read."""
+
+import asyncio
+
+from msgspec import Struct
+
+from ...shared.contracts import intent as ops
+from ...shared.contracts.intent_records import IntentNode, Proposal
+from ...shared.contracts.taxonomy import ListPending
+from ...shared.contracts.taxonomy_records import PendingClassification
+from ..http.endpoints import endpoint
+from ..http.forms import Body
+from ..http.pool import Caller
+from .boards import Cards
+from .pages import API
+from .survey import survey
+
+
+class ReadQueue(Body, kw_only=True):
+    limit: Cards
+
+
+class Waiting(Struct):
+    graph: str
+    proposal: Proposal
+    nodes: list[IntentNode]
+    """The node that it concerns, or the two ends of its edge."""
+
+
+@endpoint("POST", API + "proposals", slow=True)
+async def proposals(caller: Caller, body: ReadQueue) -> list[Waiting]:
+    """The changes that wait for approval, by graph and then oldest first."""
+    call = caller.router.call
+
+    async def describe(graph: str, proposal: Proposal) -> Waiting:
+        edge = proposal.edge
+        ids = [edge.from_node_id, edge.to_node_id] if edge else [proposal.node_id]
+        return Waiting(graph, proposal, [await call(ops.GetIntent(graph, id)) for id in ids])
+
+    async def ask(graph: str) -> list[tuple[str, Proposal]]:
+        page = await call(ops.ListProposals(graph, limit=body.limit))
+        return [(graph, proposal) for proposal in page.items]
+
+    return await asyncio.gather(*(describe(*it) for it in await survey(caller, ask, body.limit)))
+
+
+class Unreviewed(Struct):
+    graph: str
+    pending: PendingClassification
+
+
+@endpoint("POST", API + "classifications", slow=True)
+async def classifications(caller: Caller, body: ReadQueue) -> list[Unreviewed]:
+    """The classifications that wait for review, by graph and then oldest first."""
+
+    async def ask(graph: str) -> list[Unreviewed]:
+        page = await caller.router.call(ListPending(graph, limit=body.limit))
+        return [Unreviewed(graph, pending) for pending in page.items]
+
+    return await survey(caller, ask, body.limit)

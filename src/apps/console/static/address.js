@@ -1,0 +1,23 @@
+// Places in the console, as fragments: #/graphs?graph=team:core&node=api
+
+export function href(view, parameters = {}) {
+  const given = Object.entries(parameters).filter(([, value]) => (value ?? null) !== null);
+  const query = String(new URLSearchParams(given)).replaceAll("%3A", ":");
+  return `#/${view}${query && "?"}${query}`;
+}
+
+export function here() {
+  const [, view, query] = location.hash.match(/^(?:#\/([^?]*))?\??(.*)/s);
+  return { view: view || "graphs", parameters: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+export function go(view, parameters) {
+  location.hash = href(view, parameters);
+}
+
+/** Take a ticket out of the address, and so out of the browser's history. */
+export function takeTicket() {
+  const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket");
+  if (ticket !== null) history.replaceState(null, "", href("graphs"));
+  return ticket;
+}

@@ -1,0 +1,93 @@
+// Calls to the gateway, and the session that they carry.
+
+// Unlike a cookie, local storage belongs to one port. It holds a session's key, never a token.
+const STORED = "epigraph.session";
+
+export class Refusal extends Error {
+  constructor({ code, message }) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Dispatches "change" when this tab or another signs in or out. Its `detail` may say why. */
+export const sessionEvents = new EventTarget();
+
+export const session = () => JSON.parse(localStorage.getItem(STORED));
+
+function setSession(value, detail) {
+  if (value) localStorage.setItem(STORED, JSON.stringify(value));
+  else localStorage.removeItem(STORED);
+  sessionEvents.dispatchEvent(new CustomEvent("change", { detail }));
+}
+
+addEventListener("storage", ({ key }) => {
+  if (key === STORED || key === null) sessionEvents.dispatchEvent(new CustomEvent("change"));
+});
+
+/** A 64-bit integer, such as an id, would be shown rounded if it became a number. */
+function exactly(key, value, context) {
+  const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return rounded && context ? JSON.rawJSON(context.source) : value;
+}
+
+async function post(path, bearer, body, signal) {
+  const headers = { authorization: `Bearer ${bearer}` };
+  let response, text;
+  try {
+    response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body), signal });
+    text = await response.text();
+  } catch {
+    signal?.throwIfAborted();
+    throw new Refusal({ code: "offline", message: "The gateway does not answer. Is it running?" });
+  }
+  if (response.headers.get("content-type") !== "application/json") {
+    throw new Refusal({ code: "offline", message: `The gateway answered ${response.status}.` });
+  }
+  const result = JSON.parse(text, exactly);
+  if (!response.ok) throw new Refusal(result);
+  return result;
+}
+
+async function call(path, body, signal) {
+  const key = session()?.key;
+  try {
+    return await post(path, key, body, signal);
+  } catch (error) {
+    if (error.code === "auth" && session()?.key === key) setSession(null, error.message);
+    throw error;
+  }
+}
+
+/** An operation of the daemon's. */
+export const operate = (name, body, signal) => call(`../ops/${name}`, body, signal);
+
+/** A route of the console's own. */
+export const ask = (name, body, signal) => call(`api/${name}`, body, signal);
+
+/** The first `count` items of a paged operation, and whether there may be more. */
+export async function firstOf(name, body, count, signal) {
+  const items = [];
+  let cursor = null;
+  do {
+    const limit = Math.min(count - items.length, 1000);
+    const page = await operate(name, { ...body, limit, cursor }, signal);
+    items.push(...page.items);
+    cursor = page.cursor;
+  } while (cursor && items.length < count);
+  return { items, more: Boolean(cursor) };
+}
+
+export async function redeem(ticket) {
+  setSession(await post("api/redeem", encodeURIComponent(ticket)));
+}
+
+export async function signIn(token) {
+  setSession(await post("api/sign-in", encodeURIComponent(token)));
+}
+
+export async function signOut() {
+  const { key } = session();
+  setSession(null);
+  await post("api/sign-out", key).catch(() => {}); // a gateway that has stopped has no sessions
+}

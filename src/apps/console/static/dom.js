@@ -1,0 +1,46 @@
+// Building elements. A string only ever becomes a text node, never markup.
+
+// Control characters, and the marks that would make text read in another order than it has.
+const UNSEEN = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+export function visible(text) {
+  return text.replace(UNSEEN, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+const absent = (value) => value === undefined || value === null || value === false;
+
+/** `h("a.chip", {href}, "text")`. Attributes are required; `on...` ones are listeners. */
+export function h(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(" ");
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (!absent(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+/** Replace an element's children. Lists are flattened, and null and false are left out. */
+export function fill(element, ...children) {
+  const present = children.flat(Infinity).filter((child) => !absent(child));
+  element.replaceChildren(...present.map((it) => (it instanceof Node ? it : visible(String(it)))));
+  return element;
+}
+
+const keyOf = (element) => element.dataset.key ?? element.getAttribute("href");
+
+/** As `fill`, but what had the focus or was unfolded stays so, if its key or link is still there. */
+export function refill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  const unfolded = new Set([...element.querySelectorAll("[open] > summary")].map(keyOf));
+  fill(element, children);
+  for (const summary of element.querySelectorAll("summary[data-key]")) {
+    if (unfolded.has(keyOf(summary))) summary.click();
+  }
+  if (!focused || focused === document.activeElement) return;
+  const keyed = [...element.querySelectorAll("[data-key], [href]")];
+  const heir = keyed.find((it) => keyOf(it) === keyOf(focused));
+  if (!heir) element.tabIndex = -1;
+  (heir ?? element).focus({ preventScroll: true });
+}

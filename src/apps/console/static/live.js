@@ -1,0 +1,87 @@
+// Keeping part of the page up to date.
+//
+// A browser has six connections to a host for all its tabs, so six held feeds would hang them all.
+// Hence nothing here holds one: a panel asks again after a pause, and not while its tab is hidden.
+
+import { h, refill } from "./dom.js";
+import { failure, loading } from "./parts.js";
+
+const REST_PER_WORK = 5; // a costly question is asked less often
+
+/** Resolves after `seconds` once the tab is in view, or at once when one of `signals` aborts. */
+function pause(seconds, ...signals) {
+  return new Promise((resolve) => {
+    const over = new AbortController();
+    const wake = () => {
+      clearTimeout(timer);
+      over.abort();
+      resolve();
+    };
+    const timer = Number.isFinite(seconds)
+      ? setTimeout(() => document.hidden || wake(), seconds * 1000)
+      : undefined;
+    const listening = { signal: over.signal };
+    if (timer)
+      document.addEventListener("visibilitychange", () => document.hidden || wake(), listening);
+    for (const signal of signals) signal.addEventListener("abort", wake, listening);
+    if (signals.some((signal) => signal.aborted)) wake();
+  });
+}
+
+/**
+ * An element that shows `render(await load(limit), more)` until `signal` aborts.
+ *
+ * It loads again `every` so many seconds, and renders only what differs. If `stamp` is given, it
+ * loads only when that gives something new. `limit` starts at `step`, and `more()` gives a button
+ * that raises it. The element's `refresh()` loads at once.
+ */
+export function live(signal, { load, render, stamp, every = 2, step = 50 }) {
+  const element = h("div.live", { "aria-busy": "true" }, loading());
+  let limit = step;
+  let shown, stamped, hurry;
+
+  element.refresh = () => {
+    stamped = undefined;
+    hurry.abort();
+  };
+  const showMore = () => {
+    limit += step;
+    element.refresh();
+  };
+  const more = () => h("button.more", { "data-key": "more", onclick: showMore }, "Show more");
+
+  function show(state, build) {
+    if (signal.aborted || state === shown) return;
+    refill(element, build());
+    element.removeAttribute("aria-busy");
+    shown = state;
+  }
+
+  async function update() {
+    try {
+      if (stamp) {
+        const latest = JSON.stringify(await stamp());
+        if (latest === stamped) return;
+        stamped = latest;
+      }
+      const data = await load(limit);
+      show(JSON.stringify([data, limit]), () => render(data, more));
+    } catch (error) {
+      if (signal.aborted) return;
+      stamped = undefined;
+      show(error.message, () => failure(error, element.refresh));
+      if (!error.code) reportError(error); // a fault of the console's own
+    }
+  }
+
+  (async () => {
+    while (!signal.aborted) {
+      hurry = new AbortController();
+      const began = performance.now();
+      await update();
+      const worked = (performance.now() - began) / 1000;
+      await pause(Math.max(every, Math.min(REST_PER_WORK * worked, 30)), signal, hurry.signal);
+    }
+  })();
+  return element;
+}

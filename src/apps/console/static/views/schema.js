@@ -1,0 +1,75 @@
+// A JSON Schema, as people read it.
+
+import { href } from "../address.js";
+import { h } from "../dom.js";
+import { badge, table } from "../parts.js";
+
+const BOUNDS = [
+  "default",
+  "format",
+  "minimum",
+  "maximum",
+  "minLength",
+  "maxLength",
+  "minItems",
+  "maxItems",
+  "pattern",
+];
+
+const between = (parts, separator) =>
+  parts.flatMap((part, index) => (index ? [separator, part] : [part]));
+
+function typeOf(schema) {
+  const alternatives = schema.anyOf ?? schema.oneOf;
+  if (schema.$ref) {
+    const name = schema.$ref.split("/").at(-1);
+    return h("a", { href: href("contracts", { name }) }, name);
+  }
+  if (alternatives) return between(alternatives.map(typeOf), " | ");
+  if (schema.enum) return schema.enum.map((it) => JSON.stringify(it)).join(" | ");
+  if ("const" in Object(schema)) return JSON.stringify(schema.const);
+  if (schema.prefixItems) return ["(", between(schema.prefixItems.map(typeOf), ", "), ")"];
+  if (schema.items) return ["[", typeOf(schema.items), "]"];
+  if (schema.additionalProperties) return ["{string: ", typeOf(schema.additionalProperties), "}"];
+  return [schema.type ?? "any"].flat().join(" | ");
+}
+
+function notes(schema) {
+  const whole = Object.assign({}, ...(schema.anyOf ?? []), schema);
+  const bounds = BOUNDS.filter((key) => key in whole).map(
+    (key) => `${key} ${JSON.stringify(whole[key])}`,
+  );
+  return [schema.description && h("p", {}, schema.description), h("small", {}, bounds.join(" · "))];
+}
+
+const folded = (key, label, document) =>
+  h(
+    "details",
+    {},
+    h("summary", { "data-key": key }, label),
+    h("pre.card", {}, h("code", {}, JSON.stringify(document, null, 2))),
+  );
+
+export function definition({ file, schema, examples }) {
+  const field = ([name, it]) => [
+    [h("code", {}, name), " ", schema.required?.includes(name) && badge("required")],
+    h("code", {}, typeOf(it)),
+    notes(it),
+  ];
+  const example = ([path, document]) => {
+    const [verdict, name] = path.split("/");
+    return folded(
+      path,
+      [badge(verdict, verdict === "valid" ? "good" : "bad"), " ", name],
+      document,
+    );
+  };
+  return [
+    schema.description && h("p", {}, schema.description),
+    schema.properties
+      ? table(["Field", "Type", "Notes"], Object.entries(schema.properties).map(field))
+      : h("p.card", {}, h("code", {}, typeOf(schema))),
+    Object.entries(examples).map(example),
+    folded(file, [badge("schema"), " ", file], schema),
+  ];
+}

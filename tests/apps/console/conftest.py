@@ -1,0 +1,141 @@
+"""`epigraph console` in front of a real daemon, and a real Chromium.
+
+The browser lasts for a module, not the session: while it is open, Playwright's event loop keeps
+pytest's from running.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from itertools import count
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from epigraph.shared.auth import Credentials
+from tests.support.daemons import COMMAND, SECRET
+
+PATIENCE_MS = 30_000
+
+_numbers = count()
+
+
+@contextmanager
+def _running(arguments, stdin=subprocess.DEVNULL, **environment):
+    """A program that prints the console's address, and must end quietly at Ctrl-C."""
+    with subprocess.Popen(
+        arguments,
+        env=os.environ | environment,
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            process.address = next((it.strip() for it in process.stdout if "#ticket=" in it), None)
+            assert process.address, process.stderr.read()
+            process.home = process.address.partition("#")[0]
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            log = process.communicate(timeout=30)[1]
+    assert process.returncode == 0, log
+    assert "Traceback" not in log, log
+
+
+def _console(endpoints, *flags, **details):
+    arguments = [*COMMAND, "console", "--endpoints", endpoints, *flags]
+    return _running(arguments, GRAPH_SERVICE_AUTH_SECRET=SECRET, **details)
+
+
+@pytest.fixture
+def start_console():
+    with ExitStack() as stack:
+        yield lambda *given, **details: stack.enter_context(_console(*given, **details))
+
+
+@pytest.fixture
+def demo(request):
+    script = request.config.rootpath / "examples" / "console_demo.py"
+    with _running([sys.executable, script, "--no-browser", "--model", "none"]) as process:
+        yield process
+
+
+@pytest.fixture(scope="module")
+def console(shared_daemon):
+    with _console(shared_daemon.endpoint, "--no-browser") as process:
+        yield process
+
+
+@pytest.fixture(scope="module")
+def operator(shared_daemon):
+    with shared_daemon.connect_sync() as client:
+        client.token = Credentials.from_secret(SECRET).token
+        yield client
+
+
+@pytest.fixture
+def new_agent(shared_daemon, operator):
+    """Gives the client of a new agent, whose `token` and own graph, `notes`, are attributes."""
+
+    def register(**relations):
+        token = operator.agents.add(f"a{next(_numbers)}", **relations)
+        client = stack.enter_context(shared_daemon.connect_sync(token=token))
+        client.token, client.notes = token, client.graph(f"agent:{client.agent}")
+        return client
+
+    with ExitStack() as stack:
+        yield register
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("this needs Chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """The test fails on a script's error, a breach of the policy or a request to another origin."""
+    faults, origins = [], set()
+
+    def on_message(message):
+        # A refusal by the gateway is logged too, and some tests ask for one.
+        if message.type in ("error", "warning") and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    def on_request(request):
+        if request.url.startswith("http"):
+            origins.add(request.url.split("/")[2])
+        if "eg1." in request.url or "egs." in request.url:
+            faults.append(request.url)
+
+    with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("weberror", lambda it: faults.append(it.error))
+        context.on("dialog", faults.append)
+        context.on("console", on_message)
+        context.on("request", on_request)
+        yield context.new_page()
+    assert faults == []
+    assert len(origins) == 1, origins
+
+
+@pytest.fixture
+def visit(page, console):
+    """Follows a deep link, and signs in with a client's token on the way."""
+
+    def go(client, place):
+        page.goto(f"{console.home}#/{place}")
+        page.get_by_label("Token").fill(client.token)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("banner")).to_contain_text(client.agent)
+
+    return go
