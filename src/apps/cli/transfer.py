@@ -20,7 +20,7 @@ _BAR_STEPS = 1000
 
 def _format_option(names: list[str]) -> Callable[[Command], Command]:
     choices = click.Choice(names, case_sensitive=False)
-    return click.option("--format", type=choices, help="By default, the suffix decides.")
+    return click.option("--format", type=choices, help="By default, the file decides.")
 
 
 @command(None, "import team:core core.nodes.csv core.edges.csv", "import")

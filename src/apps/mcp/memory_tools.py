@@ -5,7 +5,6 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from ...client.formats.memory_draft import Draft
 from ...client.formats.memory_model import Entity, Knowledge, Relation, id_of
 from ...client.formats.memory_view import MemoryView
 from .agent import Agent
@@ -68,14 +67,9 @@ async def create_relations(agent: Agent, relations: list[Relation]) -> NewRelati
 async def add_observations(agent: Agent, observations: list[Addition]) -> NewObservations:
     """Remember more facts about entities, and return those that are new. If one of the entities
     does not exist, nothing is saved."""
-
-    def add(draft: Draft) -> list[Added]:
-        return [
-            Added(it.entity_name, draft.add_observations(it.entity_name, it.contents))
-            for it in observations
-        ]
-
-    return NewObservations(await agent.change(add))
+    additions = [(it.entity_name, it.contents) for it in observations]
+    added = await agent.change(lambda draft: draft.add_observations(additions))
+    return NewObservations([*map(Added, (name for name, _ in additions), added)])
 
 
 @TOOLS.tool(Effect.DELETES, _message)
@@ -91,12 +85,8 @@ async def delete_entities(
 @TOOLS.tool(Effect.DELETES, _message)
 async def delete_observations(agent: Agent, deletions: list[Deletion]) -> Deleted:
     """Remove facts that are wrong or out of date. The entities stay."""
-
-    def delete(draft: Draft) -> None:
-        for deletion in deletions:
-            draft.delete_observations(deletion.entity_name, deletion.observations)
-
-    await agent.change(delete)
+    unwanted = [(it.entity_name, it.observations) for it in deletions]
+    await agent.change(lambda draft: draft.delete_observations(unwanted))
     return Deleted(True, "Observations deleted successfully")
 
 

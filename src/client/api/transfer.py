@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import Struct
 
 from ...shared.contracts import graphs as ops
+from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_PAGE_ITEMS
 from ..net.router import Router
@@ -74,28 +75,37 @@ class Transfer(GraphHandle[Mode]):
         """Add the files' nodes and edges, all or nothing. With `replace`, keep nothing else.
 
         From a checkpoint folder, read `source_graph`, or else the graph of this one's name.
+        The entities of a `memory.jsonl` are merged with those of the same names.
         """
-        from ..formats import Edits, input_size
+        from ..formats import MEMORY, Edits, format_of, input_size
+        from .memory_import import MemoryImport
 
         if not paths:
             raise InvalidRequest("name at least one file to import")
-        present = await read_page(self._link, ops.ListVectors(self.name), 1)
-        edits = Edits(on_warning, len(present[0].vector) if present and not replace else 0)
-        graph = source_graph or self.name
+        files, graph = [*map(Path, paths)], source_graph or self.name
 
-        def read() -> None:
-            done, total = 0, sum(input_size(Path(path), graph) for path in paths)
+        def read(add_file: Callable[[Path, str | None, str, Callable[[int], None]], None]) -> None:
+            done = 0
 
             def advance(size: int) -> None:
                 nonlocal done
                 done += size
                 on_progress(_READING_SHARE_OF_IMPORT * done / max(done, total))
 
-            for path in paths:
-                edits.add_file(Path(path), format, graph, advance)
+            for file in files:
+                add_file(file, format, graph, advance)
 
-        await off_loop(self._router, read)
-        imported = await apply_import(self._router, self.name, edits, replace, cause)
+        total = await off_loop(self._router, sum, (input_size(file, graph) for file in files))
+        if any(format_of(file, format) is MEMORY for file in files):
+            memories = MemoryImport(on_warning)
+            await off_loop(self._router, read, memories.add_file)
+            written = await memories.apply(self, replace, cause)
+            imported = await _conclude(self._router, self.name, written, memories.counts, cause)
+        else:
+            present = await read_page(self._link, ops.ListVectors(self.name), 1)
+            edits = Edits(on_warning, len(present[0].vector) if present and not replace else 0)
+            await off_loop(self._router, read, edits.add_file)
+            imported = await apply_import(self._router, self.name, edits, replace, cause)
         on_progress(1)
         return imported
 
@@ -165,8 +175,13 @@ async def apply_import(
         if replace:
             batch.clear()
         batch.extend(await off_loop(router, edits.finish, graph))
-    written = batch.written
+    counts = edits.node_count, len(edits.edges), len(edits.vectors)
+    return await _conclude(router, graph, batch.written, counts, cause)
+
+
+async def _conclude(
+    router: Router, graph: str, written: Written, counts: tuple[int, int, int], cause: str | None
+) -> Imported:
     if not written.changed:  # an empty graph moves too
         written = await router.call(ops.CreateGraph(graph), cause)
-    counts = edits.node_count, len(edits.edges), len(edits.vectors)
     return Imported(graph, *counts, written.version, written.changed)

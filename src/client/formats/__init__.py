@@ -5,11 +5,12 @@ from .edits import Edits
 from .items import Item
 from .networkx_graphs import from_networkx, to_networkx
 from .reading import Entry, input_size, read
-from .table import FORMATS, Format, format_of
+from .table import FORMATS, MEMORY, Format, format_of
 from .writing import writable_format, write
 
 __all__ = [
     "FORMATS",
+    "MEMORY",
     "Edits",
     "Entry",
     "Format",

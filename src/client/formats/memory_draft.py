@@ -4,22 +4,25 @@ Each step sees the nodes as the steps before it left them. A draft is right for 
 nodes that it `consulted` are unchanged, and if it `relies_on_edges`, all the edges too.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, zip_longest
 
 from ...shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
-from ...shared.errors import InvalidRequest, LimitExceeded, NotFound
+from ...shared.errors import InvalidRequest, NotFound
 from ...shared.limits import KIB
 from ...shared.properties import Properties, pack
 from ...shared.slicing import cut
 from . import memory_model as model
 from .items import EdgeKey, quote
-from .memory_model import Entity, Relation, id_of, is_entity, naming, page_id
+from .memory_model import Entity, Knowledge, Relation, id_of, is_entity, naming, page_id
 from .memory_view import MemoryView
 
 _PAGE_BYTES = 128 * KIB  # of observations in one node, which the log stores again at each change
-_MAX_TEXT_BYTES = 256 * KIB  # a name, a type or an observation: a node has room for one of each
 _NEXT_PAGE = pack({"type": "continued_in"})
+
+Observations = Iterable[tuple[str, list[str]]]
+"""Entities' names, each with some texts."""
 
 
 class Draft:
@@ -34,16 +37,11 @@ class Draft:
         self._added: set[EdgeKey] = set()
         self._dropped: set[EdgeKey] = set()
 
-    def type_of(self, name: str) -> str | None:
-        """None if there is no such entity."""
-        node = self._get(id := id_of(name))
-        return model.type_of(node) if node and is_entity(id, node) else None
-
     def create_entity(self, entity: Entity) -> bool:
         """False if the name is taken. In one draft, entities come before relations."""
-        if self.type_of(entity.name) is not None:
+        if self._type_of(entity.name) is not None:
             return False
-        _check_sizes([entity.name, entity.entity_type, *entity.observations])
+        entity.check()
         id, edges = id_of(entity.name), set[EdgeKey]()
         if self._is_only_an_end(id) and self._rely_on_edges():
             edges = self._view.edges_at(id)
@@ -53,30 +51,47 @@ class Draft:
         self.edits += [PutEdge(*key[:2], pack(self._view.edges[key])) for key in sorted(edges)]
         return True
 
-    def add_observations(self, name: str, texts: list[str]) -> list[str]:
-        """Returns those that the entity did not have."""
-        if self.type_of(name) is None:
-            raise NotFound(f"Entity with name {name} not found")
-        node, pages = self._read(id := id_of(name))
-        known = set(chain.from_iterable(pages))
-        if added := [text for text in texts if text not in known]:
-            _check_sizes(added)
-            self._write(id, node, pages[:-1] + _paged(pages[-1] + added))
-        return added
+    def add_observations(self, additions: Observations) -> list[list[str]]:
+        """Returns, for each, the texts that its entity did not have."""
+        known: dict[str, set[str]] = {}
+        gained: defaultdict[str, list[str]] = defaultdict(list)
+        results = []
+        for name, texts in additions:
+            if self._type_of(name) is None:
+                raise NotFound(f"Entity with name {name} not found")
+            if name not in known:
+                known[name] = set(chain(*self._read(id_of(name))[1]))
+            results.append(added := [text for text in texts if text not in known[name]])
+            known[name].update(added)
+            gained[id_of(name)] += added
+        for id, added in gained.items():
+            if added:
+                model.check_sizes(added)
+                node, pages = self._read(id)
+                self._write(id, node, pages[:-1] + _paged(pages[-1] + added))
+        return results
 
-    def delete_observations(self, name: str, texts: Iterable[str]) -> None:
-        if self.type_of(name) is not None:
-            node, pages = self._read(id := id_of(name))
-            unwanted = set(texts)
-            kept = [[text for text in page if text not in unwanted] for page in pages]
+    def delete_observations(self, deletions: Observations) -> None:
+        unwanted: defaultdict[str, set[str]] = defaultdict(set)
+        for name, texts in deletions:
+            if self._type_of(name) is not None:
+                unwanted[id_of(name)].update(texts)
+        for id, lost in unwanted.items():
+            node, pages = self._read(id)
+            kept = [[text for text in page if text not in lost] for page in pages]
             if kept != pages:
                 self._write(id, node, [kept[0], *filter(None, kept[1:])])
 
     def delete_entities(self, names: Iterable[str]) -> None:
-        for id in map(id_of, names):
-            for number, _ in enumerate([*model.pages_of(id, self._get)]):
-                self._drop(page_id(id, number))
-            self._dropped |= self._view.edges_at(id)
+        """A name that is no entity's still loses its relations."""
+        for id in dict.fromkeys(map(id_of, names)):
+            edges = self._view.edges_at(id)
+            if is_entity(id, self._get(id)):
+                for number, _ in enumerate([*model.pages_of(id, self._get)]):
+                    self._drop(page_id(id, number))
+                self._dropped |= edges
+            else:
+                self._drop_edges(key for key in sorted(edges) if model.is_relation(*key[:2]))
         self._drop_loose_ends()
 
     def create_relation(self, relation: Relation) -> bool:
@@ -84,7 +99,7 @@ class Draft:
         source, target, label = key = relation.key
         if key in self._view.edges or key in self._added:
             return False
-        _check_sizes([relation.source, relation.target, relation.relation_type])
+        relation.check()
         self._rely_on_edges()  # or two writers could both report it as new
         for id, name in (source, relation.source), (target, relation.target):
             if self._get(id) is None:
@@ -97,11 +112,27 @@ class Draft:
         return True
 
     def delete_relations(self, relations: Iterable[Relation]) -> None:
-        for key in (relation.key for relation in relations):
+        self._drop_edges(relation.key for relation in relations)
+        self._drop_loose_ends()
+
+    def merge(self, knowledge: Knowledge) -> list[str]:
+        """Add all that is missing. Returns the names of entities that keep another type."""
+        present = [entity for entity in knowledge.entities if not self.create_entity(entity)]
+        self.add_observations((entity.name, entity.observations) for entity in present)
+        for relation in knowledge.relations:
+            self.create_relation(relation)
+        return [it.name for it in present if it.entity_type not in ("", self._type_of(it.name))]
+
+    def _type_of(self, name: str) -> str | None:
+        """None if there is no such entity."""
+        node = self._get(id := id_of(name))
+        return model.type_of(node) if node and is_entity(id, node) else None
+
+    def _drop_edges(self, keys: Iterable[EdgeKey]) -> None:
+        for key in keys:
             if key in self._view.edges:
                 self._dropped.add(key)
                 self.edits.append(DropEdge(*key))
-        self._drop_loose_ends()
 
     def _drop_loose_ends(self) -> None:
         ends = {end for key in self._dropped for end in key[:2]}
@@ -156,12 +187,3 @@ class Draft:
 
 def _paged(texts: list[str]) -> list[list[str]]:
     return [*cut(texts, len(texts), _PAGE_BYTES)] or [[]]
-
-
-def _check_sizes(texts: list[str]) -> None:
-    for text in texts:
-        if len(text.encode()) > _MAX_TEXT_BYTES:
-            raise LimitExceeded(
-                f"a name, a type or an observation has at most {_MAX_TEXT_BYTES:,} bytes,"
-                f" unlike {quote(text)}: split it"
-            )

@@ -8,7 +8,7 @@
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 from itertools import count
 from typing import Annotated
@@ -16,9 +16,12 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from ...shared.contracts.intent_records import PREFIX as INTENT_PREFIX
-from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
+from ...shared.errors import LimitExceeded
+from ...shared.limits import KIB, MAX_ID_CHARS, MAX_NAME_CHARS
 from ...shared.properties import Properties
-from .items import EdgeKey
+from .items import EdgeKey, quote
+
+_MAX_TEXT_BYTES = 256 * KIB  # a name, a type or an observation: a node has room for one of each
 
 PAGE_PREFIX = "@observations/"
 _HASH_PREFIX = "@name/"
@@ -36,11 +39,17 @@ class Entity(Struct, rename="camel", gc=False):
     entity_type: Annotated[str, Meta(description="What kind of thing it is, such as person.")]
     observations: Annotated[list[str], Meta(description="Facts about it, one a string.")]
 
+    def check(self) -> None:
+        check_sizes([self.name, self.entity_type, *self.observations])
+
 
 class Relation(Struct, rename="camel", frozen=True, gc=False):
     source: Annotated[str, Meta(description="The subject's name.")] = field(name="from")
     target: Annotated[str, Meta(description="The object's name.")] = field(name="to")
     relation_type: Annotated[str, Meta(description="The verb, such as depends_on.")]
+
+    def check(self) -> None:
+        check_sizes([self.source, self.target, self.relation_type])
 
     @property
     def key(self) -> EdgeKey:
@@ -52,6 +61,15 @@ class Relation(Struct, rename="camel", frozen=True, gc=False):
 class Knowledge(Struct):
     entities: list[Entity]
     relations: list[Relation]
+
+
+def check_sizes(texts: Iterable[str]) -> None:
+    for text in texts:
+        if len(text.encode()) > _MAX_TEXT_BYTES:
+            raise LimitExceeded(
+                f"a name, a type or an observation has at most {_MAX_TEXT_BYTES:,} bytes,"
+                f" unlike {quote(text)}: split it"
+            )
 
 
 def id_of(name: str) -> str:
@@ -102,6 +120,17 @@ def observations_in(page: Properties) -> list[str]:
     """Other programs write nodes too, so what is not text is passed over."""
     held = page.get("observations")
     return [item for item in held if type(item) is str] if isinstance(held, list) else []
+
+
+def shows_all_of(id: str, node: Properties) -> bool:
+    """Whether entities and relations say all that a node does."""
+    rest = node.keys() - naming(id, name_of(id, node)) - {"type", "observations", "continued"}
+    intact = node.get("observations", []) == observations_in(node)
+    return id.startswith(PAGE_PREFIX) or (intact and not rest)
+
+
+def shows_all_of_edge(key: EdgeKey, edge: Properties) -> bool:
+    return not edge.keys() - naming(key[2], name_of(key[2], edge)) - {"type", "order"}
 
 
 def without_surrogates(json: str) -> str:

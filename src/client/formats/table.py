@@ -6,7 +6,16 @@ from pathlib import Path
 
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import InvalidRequest
-from . import checkpoint, csv_files, edge_list, graphml_reader, graphml_writer, lossless, node_link
+from . import (
+    checkpoint,
+    csv_files,
+    edge_list,
+    graphml_reader,
+    graphml_writer,
+    lossless,
+    memory_file,
+    node_link,
+)
 from .files import Destination, Source, locate
 from .items import Item, quote
 
@@ -21,6 +30,7 @@ class Format:
 
 
 _CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None)
+MEMORY = Format("memory", (), memory_file.read, memory_file.write)
 
 FORMATS = {
     entry.name: entry
@@ -30,6 +40,7 @@ FORMATS = {
         Format("graphml", (".graphml", ".xml"), graphml_reader.read, graphml_writer.write),
         Format("edgelist", (".txt", ".edgelist", ".edges"), edge_list.read, edge_list.write),
         Format("csv", (".csv", ".tsv"), csv_files.read, csv_files.write),
+        MEMORY,
         _CHECKPOINT,
     )
 }
@@ -44,6 +55,8 @@ def format_of(path: Path, name: str | None = None) -> Format:
         return FORMATS[name.lower()]
     if path.is_dir():
         return _CHECKPOINT
+    if memory_file.is_memory_file(path):
+        return MEMORY
     for candidate in FORMATS.values():
         if path.suffix.lower() in candidate.suffixes:
             return candidate
