@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ...client.search.context import DEFAULT_BUDGET
-from ...client.search.hits import DEFAULT_HITS
+from ...client.search.hits import DEFAULT_HITS, Hits
 from ...shared.errors import InvalidRequest
 from .common import BlockingClient, command, parse_properties, wants_json
 from .output import safe
@@ -44,7 +44,7 @@ def _query_options(function: Callable[..., object]) -> Callable[..., object]:
     return function
 
 
-def _show_notes(notes: list[str]) -> None:
+def show_notes(notes: list[str]) -> None:
     for note in notes:
         click.echo(f"epigraph: {safe(note)}", err=True)
 
@@ -55,10 +55,13 @@ def _show_notes(notes: list[str]) -> None:
 @_query_options
 def search(client: BlockingClient, **arguments: Any) -> object:
     """Find nodes and messages by keywords and meaning."""
-    hits = client.search(**arguments)
+    return shown_hits(client.search(**arguments))
+
+
+def shown_hits(hits: Hits) -> object:
     if wants_json():
         return {"hits": hits, "used": hits.used, "pending": hits.pending, "notes": hits.notes}
-    _show_notes(hits.notes)
+    show_notes(hits.notes)
     return [
         {"score": round(hit.score, 3), "graph": hit.graph, "id": hit.id}
         | {"properties": {k: v for k, v in hit.properties.items() if not isinstance(v, bytes)}}
@@ -82,7 +85,7 @@ def context(client: BlockingClient, **arguments: Any) -> object:
     if wants_json():
         return found
     click.echo(found.text, nl=False)
-    _show_notes(found.notes + ([f"for more, add --cursor {found.cursor}"] if found.cursor else []))
+    show_notes(found.notes + ([f"for more, add --cursor {found.cursor}"] if found.cursor else []))
     return None
 
 
