@@ -24,7 +24,7 @@ COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
 }
 
-_WILDCARDS = frozenset("*?[")
+WILDCARDS = frozenset("*?[")
 
 Specificity = tuple[int, int, int]
 """Tests that narrow the rule, those of them that are exact, and their literal characters."""
@@ -113,7 +113,7 @@ def _rank(candidate: tuple[Specificity, Judgement]) -> tuple[Specificity, int]:
 
 
 def _weigh(glob: str) -> Specificity:
-    literal = sum(char not in _WILDCARDS for char in glob)
+    literal = sum(char not in WILDCARDS for char in glob)
     return int(literal > 0), int(literal == len(glob)), literal
 
 

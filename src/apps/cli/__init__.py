@@ -32,7 +32,12 @@ _MODULES = {
     "verify": "verify",
     "compute": "compute",
     "intent": "intent",
+    "taxonomy": "taxonomy",
+    "workspace": "workspace",
     "http": "http",
+    "console": "console",
+    "mcp": "mcp",
+    "contracts": "contracts",
     "import": "transfer",
     "export": "transfer",
     "forget": "forgetting",
@@ -74,16 +79,21 @@ def main() -> None:
         cli.main(prog_name="epigraph", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        sys.exit(error.exit_code)
+        sys.exit(_usage_status())
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "epigraph"
         show_error("usage", f"{error.format_message()} See `{command} --help`.", _wants_json())
-        sys.exit(error.exit_code)
+        sys.exit(_usage_status())
     except click.Abort:
         sys.exit(130)
     except (EpigraphError, OSError) as error:
         show_error(getattr(error, "code", "system"), str(error), _wants_json())
         sys.exit(1)
+
+
+def _usage_status() -> int:
+    """From `workspace check`, a 2 would mean that the tool may be used once approved."""
+    return 1 if next((word for word in sys.argv[1:] if word in _MODULES), "") == "workspace" else 2
 
 
 def _wants_json() -> bool:

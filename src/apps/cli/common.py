@@ -4,19 +4,21 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import click
 
-from ...client.api.client import Client, connect_sync
-from ...client.api.modes import Blocking
 from ...shared.errors import InvalidRequest
 from ...shared.properties import Properties
 from .output import show, show_line
 
+if TYPE_CHECKING:
+    from ...client.api.client import Client
+    from ...client.api.modes import Blocking
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-BlockingClient = Client[Blocking]
+BlockingClient: TypeAlias = "Client[Blocking]"
 
 _OPTIONS = "epigraph.options"
 
@@ -26,23 +28,27 @@ def _remember(context: click.Context, option: click.Parameter, value: object) ->
         context.meta.setdefault(_OPTIONS, {})[option.name] = value
 
 
-def _shared(*names: str, **details: Any) -> Callable[[Command], Command]:
+def shared_option(*names: str, **details: Any) -> Callable[[Command], Command]:
     return click.option(*names, expose_value=False, callback=_remember, **details)
 
 
 def place_options(command: Command) -> Command:
-    command = _shared("--json", is_flag=True, help="Print JSON.")(command)
-    command = _shared("--persist-dir", metavar="FOLDER", help="The daemon's data folder.")(command)
-    return _shared("--socket-path", "socket", metavar="PATH", help="Its Unix socket.")(command)
+    command = shared_option("--json", is_flag=True, help="Print JSON.")(command)
+    command = shared_option("--persist-dir", metavar="FOLDER", help="The daemon's data folder.")(
+        command
+    )
+    return shared_option("--socket-path", "socket", metavar="PATH", help="Its Unix socket.")(
+        command
+    )
 
 
 def common_options(command: Command) -> Command:
     """They work before the command's name and after it."""
     command = place_options(command)
-    command = _shared("--endpoints", metavar="URL,...", help="The shards.")(command)
-    return _shared("--as", "agent", metavar="AGENT", help="Act as an agent, with the secret.")(
-        command
-    )
+    command = shared_option("--endpoints", metavar="URL,...", help="The shards.")(command)
+    return shared_option(
+        "--as", "agent", metavar="AGENT", help="Act as an agent, with the secret."
+    )(command)
 
 
 def given_options() -> dict[str, Any]:
@@ -66,6 +72,8 @@ def command(
     def decorate(function: Callable[..., object]) -> click.Command:
         @wraps(function)
         def run(**arguments: Any) -> None:
+            from ...client.api.client import connect_sync  # `workspace check` must start without it
+
             with connect_sync(**given_options(), **connecting) as client:
                 result = function(client, **arguments)
                 if isinstance(result, Iterator):

@@ -1,17 +1,24 @@
 """The command that runs the HTTP gateway."""
 
 from importlib.util import find_spec
+from pathlib import Path
 
 import click
 
 from ...shared.auth import Credentials
 from ...shared.errors import InvalidRequest
 from ...shared.folders import read_secret
+from ...shared.names import check_id
 from ...shared.settings import Settings, load_settings
 from .common import common_options, given_options, wants_json
 from .output import show
 
 _EXTRA = ("starlette", "uvicorn", "httptools")
+
+
+def require_gateway() -> None:
+    if not all(map(find_spec, _EXTRA)):
+        raise InvalidRequest("the gateway needs an extra: in the checkout, pip install '.[http]'")
 
 
 def _settings() -> Settings:
@@ -22,6 +29,17 @@ def _settings() -> Settings:
             " token from `epigraph agents token`"
         )
     return load_settings(**options)
+
+
+def _workspaces(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> dict[str, Path]:
+    roots: dict[str, Path] = {}
+    for word in words:
+        agent, _equals, folder = word.partition("=")
+        root = Path(folder).expanduser().resolve()
+        if not (folder and root.is_dir()) or agent in roots:
+            raise click.BadParameter(f"{word!r} is not AGENT=DIR, with one folder for the agent")
+        roots[check_id(agent)] = root
+    return roots
 
 
 @click.group(invoke_without_command=True, epilog="\b\nExample: epigraph http --port 3120")
@@ -41,20 +59,27 @@ def _settings() -> Settings:
     multiple=True,
     help="Answer to this name too, such as a proxy's. May be repeated.",
 )
-def http(host: str, port: int, allowed_hosts: tuple[str, ...]) -> None:
+@click.option(
+    "--workspace",
+    "workspaces",
+    metavar="AGENT=DIR",
+    multiple=True,
+    callback=_workspaces,
+    help="Offer this agent's workspace to it and its managers. May be repeated.",
+)
+def http(host: str, port: int, allowed_hosts: tuple[str, ...], workspaces: dict[str, Path]) -> None:
     """Serve every operation as JSON, to whoever brings a token. Starts no daemon."""
     if click.get_current_context().invoked_subcommand:
         return
     if not host:
         raise InvalidRequest("--host is empty: give an address, such as 127.0.0.1")
-    if not all(map(find_spec, _EXTRA)):
-        raise InvalidRequest("the gateway needs an extra: in the checkout, pip install '.[http]'")
+    require_gateway()
     import logging
 
     from ..http.server import serve
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    serve(_settings(), host, port, allowed_hosts)
+    serve(_settings(), host, port, allowed_hosts, workspaces=workspaces)
 
 
 @http.command(epilog="\b\nExample: epigraph http token")

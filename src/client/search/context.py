@@ -7,7 +7,6 @@ budget is the finished text, whole: tokens need not add up line by line.
 
 import heapq
 import re
-from bisect import bisect_right
 from collections.abc import Awaitable, Iterable
 
 from msgspec import Struct
@@ -18,7 +17,7 @@ from ...shared.limits import MAX_CONTEXT_ITEMS, MIN_CONTEXT_TOKENS
 from ..net.router import Link, Router
 from . import layout
 from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare
-from .tokens import Count, Tokenizer, counter
+from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
 
@@ -147,10 +146,9 @@ class _Page:
         def start(length: int) -> str:
             return f"{line[:length]}…\n{ending}"
 
-        longest = bisect_right(range(len(line)), budget, key=lambda at: self._count(start(at)))
-        for length in reversed(range(longest)):
-            if self._count(start(length)) <= budget:
-                return start(length)
+        length = most_that_fit(len(line), budget, lambda at: self._count(start(at)))
+        if length is not None:
+            return start(length)
         raise InvalidRequest(f"{budget} tokens are too few even to say that the context is cut")
 
     def _text(self, taken: int) -> str:

@@ -15,16 +15,16 @@ _FENCE = re.compile("<(?=[|/])")
 
 
 def heading(graph: str) -> str:
-    return f"graph {_quoted(graph)}\n"
+    return f"graph {quoted(graph)}\n"
 
 
 def line(item: Item) -> str:
-    name = _quoted(item.id)
+    name = quoted(item.id)
     if item.target is not None:
-        name += f" -> {_quoted(item.target)}"
+        name += f" -> {quoted(item.target)}"
     if item.partial:
         name += " (part)"
-    return f"{name} {_quoted(item.properties)}\n" if item.properties else f"{name}\n"
+    return f"{name} {quoted(item.properties)}\n" if item.properties else f"{name}\n"
 
 
 def ending(omitted: int, complete: bool, clipped: bool) -> str:
@@ -33,7 +33,8 @@ def ending(omitted: int, complete: bool, clipped: bool) -> str:
     return "[cut]\n" if clipped else ""
 
 
-def _quoted(value: object) -> str:
+def quoted(value: object) -> str:
+    """As JSON on one line."""
     text = json.dumps(_plain(value), ensure_ascii=False, separators=(",", ":"))
     if not text.isprintable():
         text = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)

@@ -1,6 +1,7 @@
 """Counting tokens."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +25,15 @@ def counter(tokenizer: Tokenizer) -> tuple[str, Count]:
     if callable(tokenizer):
         return getattr(tokenizer, "__name__", "the caller's"), tokenizer
     return os.fspath(tokenizer), _load(os.fspath(tokenizer))
+
+
+def most_that_fit(below: int, budget: int, tokens_of: Callable[[int], int]) -> int | None:
+    """A number of parts that is within the budget, and as large as bisection finds.
+
+    More text is not always more tokens, so the answer is counted before it is given.
+    """
+    bound = bisect_right(range(below), budget, key=tokens_of)
+    return next((parts for parts in reversed(range(bound)) if tokens_of(parts) <= budget), None)
 
 
 @lru_cache(4)

@@ -1,0 +1,180 @@
+"""A workspace's files.
+
+- A read follows links, but not out of the workspace: what is read goes into prompts and graphs.
+- A write follows none. Each folder on its way is opened from the one before, so a link that
+  appears meanwhile cannot divert it either.
+"""
+
+import errno
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from ...shared.errors import InvalidRequest, LimitExceeded
+from ...shared.limits import MIB
+from . import layout
+
+MAX_FILE_BYTES = 16 * MIB  # a file is read whole; the fullest daily log has a quarter of this
+DRAFT_SUFFIX = ".part"
+
+_TOKEN = re.compile(r"eg1\.[\w-]{40,}")
+
+
+def digest(content: str | bytes) -> str:
+    return sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+def redacted(text: str) -> str:
+    """Without any agent's token."""
+    return _TOKEN.sub("(token)", text)
+
+
+def decode(content: bytes, path: str) -> str:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidRequest(f"{path}, line {line}: not UTF-8: save the file as UTF-8") from None
+    if "\0" in text:
+        raise InvalidRequest(f"{path} holds NUL characters: save the file as UTF-8")
+    return normalised(text)
+
+
+def normalised(text: str) -> str:
+    """Each line ends with a line feed, so that this and the Markdown parser count lines alike."""
+    text = re.sub(r"\r?\r\n|\r", "\n", text)
+    return text if text.endswith("\n") or not text else text + "\n"
+
+
+def lines_of(text: str) -> list[str]:
+    """Of normalised text. `str.splitlines` would also break at form feeds and the like."""
+    return text.split("\n")[:-1]
+
+
+def text_of(lines: list[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+class Folder:
+    """It lists its folders once: make another to see files that are new."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def names_in(self, folder: str) -> list[str]:
+        try:
+            return sorted(os.listdir(self.root / folder))  # noqa: PTH208  (no Path for each)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """All that is in the folders of named files and daily logs."""
+        return [
+            f"{folder}/{name}" if folder else name
+            for folder in layout.FOLDERS
+            for name in self.names_in(folder)
+        ]
+
+    @cached_property
+    def _named(self) -> list[tuple[str, str]]:
+        return [(name, path) for path in self.paths if (name := layout.name_of(path))]
+
+    def find(self, name: str) -> list[str]:
+        return [path for found, path in self._named if found == name]
+
+    def logs(self) -> dict[str, list[str]]:
+        """The paths of each day's logs, oldest day first."""
+        days: dict[str, list[str]] = {}
+        for path in self.paths:
+            if day := layout.day_of(path):
+                days.setdefault(day, []).append(path)
+        return dict(sorted(days.items()))
+
+    def read_bytes(self, path: str) -> bytes | None:
+        """None if there is no such file."""
+        target = Path(os.path.realpath(self.root / path))
+        if not target.is_relative_to(self.root):
+            raise InvalidRequest(f"{path} leads out of the workspace by a link: copy the file in")
+        try:
+            status = target.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            if (self.root / path).is_symlink():
+                raise InvalidRequest(f"{path} is a link to nothing") from None
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            raise InvalidRequest(f"{path} is not a regular file")
+        if status.st_size > MAX_FILE_BYTES:
+            raise LimitExceeded(f"{path} is past the limit of {MAX_FILE_BYTES} bytes: split it")
+        return target.read_bytes()
+
+    def read(self, path: str) -> str:
+        """Empty if there is no such file."""
+        return decode(self.read_bytes(path) or b"", path)
+
+    @contextmanager
+    def enter(self, folder: str) -> Iterator[int]:
+        """The descriptor of a folder to write in, which is made if need be."""
+        descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for name in filter(None, folder.split("/")):
+                descriptor, parent = _step_into(descriptor, name, folder), descriptor
+                os.close(parent)
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def open(self, path: str, flags: int) -> int:
+        folder, _, name = path.rpartition("/")
+        with self.enter(folder) as parent:
+            return os.open(name, flags | os.O_CREAT | os.O_NOFOLLOW, 0o666, dir_fd=parent)
+
+    def overwrite(self, path: str, content: bytes) -> bool:
+        """Atomically replace a file that only programs write. False if it was so already."""
+        with suppress(InvalidRequest):  # a link in its place is replaced, not followed
+            if self.read_bytes(path) == content:
+                return False
+        folder, _, name = path.rpartition("/")
+        with self.enter(folder) as parent:
+            write_draft(parent, name + DRAFT_SUFFIX, content)
+            os.replace(name + DRAFT_SUFFIX, name, src_dir_fd=parent, dst_dir_fd=parent)
+            os.fsync(parent)
+        return True
+
+    def discard(self, path: str) -> bool:
+        """Delete a file that only programs write. False if there is none."""
+        folder, _, name = path.rpartition("/")
+        with self.enter(folder) as parent, suppress(FileNotFoundError):
+            os.unlink(name, dir_fd=parent)
+            return True
+        return False
+
+
+def write_draft(parent: int, name: str, content: bytes, mode: int | None = None) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(name, dir_fd=parent)
+    descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parent)
+    with os.fdopen(descriptor, "wb") as file:
+        if mode is not None:
+            os.fchmod(descriptor, mode)
+        file.write(content)
+        file.flush()
+        os.fsync(descriptor)
+
+
+def _step_into(parent: int, name: str, folder: str) -> int:
+    if name == "..":
+        raise InvalidRequest(f"{folder} leads out of the workspace")
+    with suppress(FileExistsError):
+        os.mkdir(name, dir_fd=parent)
+    try:
+        return os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    except OSError as error:
+        if error.errno not in (errno.ELOOP, errno.ENOTDIR):
+            raise
+        raise InvalidRequest(f"cannot write in {folder}: {name} is a link or a file") from None

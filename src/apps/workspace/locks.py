@@ -1,0 +1,70 @@
+"""Kernel locks, which end with their process. A lock's file names its holder until a clean release,
+so the next holder can tell that there was a crash."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...shared.errors import Conflict
+from . import layout
+from .folder import Folder, redacted
+
+SESSION = f"{layout.LOCKS}/session.lock"
+"""Held by a boot, and for the length of a session: one agent works in a workspace."""
+WRITING = f"{layout.LOCKS}/write.lock"
+"""Held while files are changed."""
+
+PATIENCE_SECS = 60  # for another process's sync to end
+_RETRY_SECS = 0.01
+
+
+@contextmanager
+def locked(folder: Folder, path: str, patience: float = PATIENCE_SECS) -> Iterator[str]:
+    """Gives the id of the process that died holding the lock, or an empty string."""
+    descriptor = folder.open(path, os.O_RDWR)
+    try:
+        deadline = time.monotonic() + patience
+        while not _take(descriptor):
+            if time.monotonic() >= deadline:
+                raise Conflict(f"process {_holder(descriptor)} holds {path}: wait for it to end")
+            time.sleep(_RETRY_SECS)
+        crashed = _holder(descriptor)
+        os.pwrite(descriptor, f"{os.getpid():<16}".encode(), 0)
+        try:
+            yield crashed
+        finally:
+            os.ftruncate(descriptor, 0)
+    finally:
+        os.close(descriptor)
+
+
+def publish(folder: Folder, path: str, text: str) -> None:
+    """Replace a file that only programs write."""
+    with locked(folder, WRITING):
+        folder.overwrite(path, redacted(text).encode())
+
+
+def holder(folder: Folder, path: str) -> int | None:
+    """The process that holds a lock. It is not tried, as that could turn a boot away."""
+    try:
+        process = int(folder.read_bytes(path) or b"")
+        os.kill(process, 0)
+    except PermissionError:  # another user's
+        pass
+    except (ValueError, OverflowError, ProcessLookupError):
+        return None
+    return process
+
+
+def _take(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _holder(descriptor: int) -> str:
+    return os.pread(descriptor, 16, 0).decode(errors="replace").strip()

@@ -1,0 +1,73 @@
+"""Reading Markdown's structure, and putting foreign text into it."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.common.utils import unescapeAll
+from markdown_it.rules_block.table import escapedSplit
+from markdown_it.token import Token
+
+from .folder import redacted
+
+LIST_MARKER = r"[ \t]*(?:[-*+]|[0-9]{1,9}[.)])[ \t]+"
+
+_MARKUP = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[-+#>=]")
+_ORDINAL = re.compile(r"^(\d+)([.)](?: |$))")
+_WRAPPED = re.compile(r"(\*\*|__|`{1,3})(.{1,500}?)\1")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+
+
+class Block(NamedTuple):
+    """Lines `start` up to `end`, counted from zero."""
+
+    kind: str
+    start: int
+    end: int
+    level: int
+    token: Token
+
+
+def blocks(text: str) -> list[Block]:
+    """Every block, nested ones too, in order. A kind is such as `table`, `fence` or `list_item`."""
+    return [
+        Block(token.type.removesuffix("_open"), token.map[0], token.map[1], token.level, token)
+        for token in _parser().parse(text)
+        if token.map
+    ]
+
+
+def cells(line: str) -> list[str]:
+    """A table row's cells, as plain text. The parser would drop those beyond the header's."""
+    found = [cell.strip() for cell in escapedSplit(uncommented(line).strip())]
+    return [plain(cell) for cell in found[not found[0] : len(found) - (not found[-1])]]
+
+
+def plain(text: str) -> str:
+    """Without bold or backticks. Single asterisks stay: here they are globs, not emphasis."""
+    for _ in range(2):  # either may be inside the other
+        text = _WRAPPED.sub(r"\2", text)
+    return unescaped(text).strip()
+
+
+def uncommented(text: str) -> str:
+    return _COMMENT.sub("", text)
+
+
+def escaped(text: str) -> str:
+    """On one line, and with no meaning as Markdown or HTML wherever in a line it stands."""
+    text = _ORDINAL.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", redacted(text).strip()))
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else f"&#{ord(char)};" for char in text)
+
+
+def unescaped(text: str) -> str:
+    return unescapeAll(text)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # Inline markup is left unparsed: structure is all that is needed, at a third of the time.
+    return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")

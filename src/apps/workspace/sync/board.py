@@ -1,0 +1,134 @@
+"""The agent's tasks in the daemon: all of its own graph's, and those of its teams' graphs that it
+owns or has claimed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ....client.api.graph import Graph
+from ....client.api.modes import Blocking
+from ....shared.contracts.intent_records import PREFIX, Attempt, IntentNode, SourceRef
+from ....shared.errors import Conflict
+from ....shared.limits import MAX_LEASE_SECS
+from .. import markdown
+from ..replacing import Changed
+from ..tasks import State
+from .run import CAUSE
+
+_TITLE_KEYS = ("title", "name", "text")
+_BLOCKED = "blocked"
+"""The attribute that keeps a person's `[!]`."""
+_CLOSED: dict[str, State] = {"completed": "done", "deprecated": "cancelled"}
+
+
+class Card(Struct):
+    graph: Graph[Blocking]
+    node: IntentNode
+    attempt: Attempt | None
+    """The latest claim, unless it was given up or failed."""
+    waits_for: list[IntentNode]
+
+    @property
+    def title(self) -> str:
+        """As it reads back from a file."""
+        return markdown.unescaped(markdown.escaped(_title_of(self.node)))
+
+    @property
+    def state(self) -> State:
+        if closed := _CLOSED.get(self.node.status):
+            return closed
+        if _attributes(self.node).get(_BLOCKED) is True or self.node.status == "proposed":
+            return "blocked"
+        if self.attempt:
+            return "doing"
+        return "todo" if all(node.status in _CLOSED for node in self.waits_for) else "blocked"
+
+    def retitle(self, title: str, source: SourceRef) -> None:
+        self._amend({"title": title}, source)
+
+    def move(self, state: State, source: SourceRef) -> None:
+        """Raises `Conflict` or `AccessDenied` if the daemon does not make the change now."""
+        intent, id = self.graph.intent, self.node.node_id
+        if self.node.status in _CLOSED:
+            raise Conflict(f"a task that is {self.state} cannot be reopened: add another")
+        if state == "cancelled":
+            _require_made(intent.deprecate(id, source_refs=[source], cause=CAUSE).proposal_id)
+            return
+        if (state == "blocked") != (_attributes(self.node).get(_BLOCKED) is True):
+            self._amend({_BLOCKED: state == "blocked"}, source)
+        if state == "todo" and self.attempt:
+            intent.release(self.attempt, cause=CAUSE)
+        elif state in ("doing", "done"):
+            lease = self.attempt or intent.claim(id, lease_secs=MAX_LEASE_SECS)
+            if (
+                lease
+                and state == "done"
+                and intent.report(lease, [source], cause=CAUSE) != "completed"
+            ):
+                raise Conflict("it is reported, and waits for its verifiers")
+
+    def _amend(self, changes: dict[str, Any], source: SourceRef) -> None:
+        # An update replaces all the attributes, so they are read at the last moment.
+        intent, id = self.graph.intent, self.node.node_id
+        node = intent.get(id)
+        if _title_of(node) != _title_of(self.node):
+            raise Changed(f"task {id} changed in the daemon during the sync")
+        attributes = _attributes(node) | changes
+        for proposal in intent.proposals():
+            change = proposal.amendment
+            if proposal.node_id == id and change and change.attributes == attributes:
+                _require_made(proposal.proposal_id)
+        sources = [] if source in node.source_refs else [source]
+        _require_made(intent.update(id, attributes, source_refs=sources, cause=CAUSE).proposal_id)
+        self.node = msgspec.structs.replace(node, attributes=attributes)
+
+
+def read_cards(graphs: list[Graph[Blocking]], agent: str) -> dict[str, Card]:
+    """By id, in the order in which they would be claimed. The first graph is the agent's own."""
+    cards = [
+        card
+        for graph in graphs
+        for card in _cards_in(graph)
+        if graph is graphs[0] or agent in (card.node.owner, card.attempt and card.attempt.holder)
+    ]
+    cards.sort(key=lambda card: (-card.node.priority, card.node.created_at))
+    return {card.node.node_id: card for card in cards}
+
+
+def _cards_in(graph: Graph[Blocking]) -> Iterator[Card]:
+    nodes = {PREFIX + node.node_id: node for node in graph.intent.find()}
+    cards = {id: Card(graph, it, None, []) for id, it in nodes.items() if it.node_type == "task"}
+    if not cards:
+        return
+    for found in graph.iter_nodes(where={"record": "intent_attempt"}):
+        if found.id.startswith(PREFIX):  # any other node is a look-alike
+            attempt = msgspec.convert(found.properties, Attempt)
+            card = cards.get(PREFIX + attempt.node_id)
+            if card and attempt.state not in ("released", "failed"):
+                card.attempt = attempt
+    orders = [(edge.target, edge.source) for edge in graph.iter_edges("depends_on")]
+    orders += [(edge.source, edge.target) for edge in graph.iter_edges("blocks")]
+    for before, after in sorted({*orders}):
+        if before in nodes and after in cards:
+            cards[after].waits_for.append(nodes[before])
+    yield from cards.values()
+
+
+def title_in(attributes: object) -> str:
+    named = map(attributes.get, _TITLE_KEYS) if isinstance(attributes, dict) else [attributes]
+    return next((text for text in named if isinstance(text, str) and text.strip()), "")
+
+
+def _title_of(node: IntentNode) -> str:
+    return title_in(node.attributes) or "(untitled)"
+
+
+def _attributes(node: IntentNode) -> dict[str, Any]:
+    return node.attributes if isinstance(node.attributes, dict) else {"value": node.attributes}
+
+
+def _require_made(proposal_id: str | None) -> None:
+    if proposal_id:
+        raise Conflict(f"the change waits for approval, as proposal {proposal_id}")

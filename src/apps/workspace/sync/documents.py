@@ -1,0 +1,83 @@
+"""Documents, both ways. The file is written before the daemon is, so a save that comes between the
+read and the write stops both."""
+
+from ....shared.errors import InvalidRequest
+from .. import generated, layout
+from ..config import Resolution
+from ..folder import digest, lines_of, redacted, text_of
+from ..skills import skill_folders
+from .merge import Clash, Merged, merge
+from .run import Disagreement, Run
+from .stored import Shelf
+
+
+def sync_documents(run: Run) -> None:
+    shelf = Shelf(run.graph)
+    in_skills = (
+        f"{skill}/{name}"
+        for skill in skill_folders(run.folder)
+        for name in ("SKILL.md", "contract.json")
+    )
+    here = filter(layout.is_document, {*run.folder.paths, *in_skills})
+    paths = {*here, *filter(layout.is_document, shelf.files)}
+    for path in shelf.files.keys() - paths:
+        run.report.notes.append(f"the daemon's {path[:200]!r} is no workspace file, and is ignored")
+    lessons = min(
+        (path for path in paths if layout.name_of(path) == layout.LESSONS),
+        default=layout.USUAL_PATHS[layout.LESSONS],
+    )
+    for path in sorted({*paths, lessons}):
+        with run.attempt(path):
+            _sync(run, shelf, path, shelf.new_lessons() if path == lessons else [])
+
+
+def _sync(run: Run, shelf: Shelf, path: str, new_lessons: list[str]) -> None:
+    state, file, stored = run.state, run.open(path), shelf.read(path, new_lessons)
+    local, generated_lines = generated.split(file.text)
+    if redacted(local) != local:
+        raise InvalidRequest(f"{path} holds a token, and is not sent: remove it, and rotate it")
+    if (unfinished := state.merging.pop(path, None)) and unfinished[0] == digest(local):
+        state.documents[path] = unfinished[1]
+    # A graph that lacks the file has been emptied or replaced: that deletes nothing here.
+    base = state.documents.get(path) if stored.node else ""
+    text = _reconcile(run, path, base, local, stored.text)
+    if text is None:
+        return
+    if text not in (local, stored.text):
+        state.merging[path] = digest(text), stored.text
+        run.save()
+    if local and not text:
+        run.set_aside(path, local)
+    elif forgotten := "".join(map(shelf.as_typed, stored.removed)):
+        run.set_aside(path, forgotten)
+    run.write(file, str(generated.Parts(text, generated_lines)))
+    state.merging.pop(path, None)
+    if text or stored.node:
+        state.documents[path] = stored.text
+        if (text != stored.text or not stored.is_as_typed) and shelf.write(path, stored, text):
+            run.report.sent.append(path)
+        state.documents[path] = text
+
+
+def _reconcile(run: Run, path: str, base: str | None, local: str, remote: str) -> str | None:
+    """None while a conflict is open."""
+    if local == remote or remote == (base or ""):
+        return local
+    if local == (base or ""):
+        return remote
+    resolution: Resolution = run.resolution
+    if path.endswith(".json") and resolution == "merge":
+        resolution = "ask"  # to keep both lines would break it
+    if path.endswith(".json") or (base is None and resolution != "merge" and not _is_notes(path)):
+        chosen = remote if resolution == "remote" else local
+        merged = Merged(lines_of(chosen), [(0, Clash("", local, remote))])
+    else:
+        merged = merge(lines_of(base or ""), lines_of(local), lines_of(remote), resolution)
+    for place, clash in merged.clashes:
+        run.disagree(Disagreement(path, place + 1, clash.local, clash.remote, resolution))
+    return None if merged.clashes and resolution == "ask" else text_of(merged.lines)
+
+
+def _is_notes(path: str) -> bool:
+    """Two of these that never met can simply be joined."""
+    return bool(layout.day_of(path)) or layout.name_of(path) in (layout.LESSONS, layout.REVIEWS)

@@ -1,0 +1,155 @@
+"""Task lists, both ways.
+
+- A new line gets its id before the daemon hears of it, so a crash cannot make the task twice.
+- A title and a state are reconciled apart: a claim does not clash with a new title.
+- A line shows what the daemon holds. What the daemon does not take is set aside, with the reason.
+- To delete a line deletes no task, as a file that is cut short would delete them all.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import uuid4
+
+from msgspec.structs import replace
+
+from ....client.api.graph import Graph
+from ....client.api.modes import Blocking
+from ....shared.contracts.intent_records import SourceRef
+from ....shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded
+from .. import layout, markdown
+from ..folder import lines_of, redacted, text_of
+from ..replacing import Changed
+from ..tasks import BOXES, OPEN, Item, read_items
+from .board import Card, read_cards
+from .merge import Clash, settle
+from .run import CAUSE, Disagreement, File, Run
+
+_HEADING = ["# Active tasks", ""]
+
+
+class TaskLists:
+    def __init__(self, run: Run, graphs: list[Graph[Blocking]]) -> None:
+        self._run = run
+        self._graphs = graphs
+        self._listed: set[str] = set()
+        self._disputed: set[str] = set()
+        self.cards = read_cards(graphs, run.client.agent)
+
+    def sync(self) -> None:
+        """Tasks that no list has yet go into the first."""
+        paths = self._run.folder.find(layout.TASK_LIST) or [layout.USUAL_PATHS[layout.TASK_LIST]]
+        unread = {*paths}  # a task that is in one of these must not be taken for new
+        for path in reversed(paths):
+            with self._run.attempt(path):
+                file, items = self._label(self._run.open(path))
+                unread.remove(path)
+                if sum(self._send(item, path) for item in items):
+                    self._run.report.sent.append(path)
+                    self.cards = read_cards(self._graphs, self._run.client.agent)
+                self._show(file, items, takes_new=not unread)
+
+    def _label(self, file: File) -> tuple[File, list[Item]]:
+        items, lines = read_items(file.text, file.path), lines_of(file.text)
+        named = self._listed | {item.id for item in items}
+        # An editor that had the file open may save it again without the ids.
+        unlisted = {
+            card.title: id
+            for id, card in self.cards.items()
+            if id not in named and card.state in OPEN
+        }
+        for item in items:
+            if redacted(item.typed) != item.typed:
+                raise InvalidRequest(f"{file.path}, line {item.number + 1}: remove the token")
+            if item.id is None or item.id in self._listed:
+                item.id = unlisted.pop(item.title, None) or str(uuid4())
+                lines[item.number] = str(item)
+            self._listed.add(item.id)
+        return self._run.write(file, text_of(lines)), items
+
+    def _send(self, item: Item, path: str) -> bool:
+        """Whether the daemon was asked for anything."""
+        assert item.id
+        run, source = self._run, SourceRef("file", f"{path}:{item.number + 1}")
+        card, base = self.cards.get(item.id), run.state.tasks.get(item.id)
+        if card is None:
+            if base is None:
+                self._create(item, path, source)
+            return base is None
+        title, state = base or ("", "todo")
+        retitled = item.title not in ("", title, card.title)
+        moved = item.state not in (state, card.state)
+        titles_clash = retitled and card.title != title
+        states_clash = moved and card.state != state
+        if titles_clash or states_clash:
+            local, remote = _brief(item), _brief(card)
+            run.disagree(Disagreement(path, item.number + 1, local, remote, run.resolution))
+            if run.resolution == "ask":
+                self._disputed.add(item.id)
+                return False
+        wanted = self._settled(Clash(title, item.title, card.title)) if titles_clash else item.title
+        if retitled and wanted != card.title:
+            with self._or_set_aside(item, path):
+                card.retitle(wanted, source)
+        # Under `merge`, a task that the daemon has closed stays closed.
+        if moved and not (states_clash and run.resolution == "remote"):
+            with self._or_set_aside(item, path):
+                card.move(item.state, source)
+        run.state.tasks[item.id] = item.title, item.state
+        return retitled or moved
+
+    def _settled(self, clash: Clash) -> str:
+        if self._run.resolution == "merge" and f"{clash.remote}".startswith(f"{clash.local} / "):
+            return f"{clash.remote}"  # merged already, by a sync that was then cut short
+        return " / ".join(settle(clash, self._run.resolution))
+
+    def _create(self, item: Item, path: str, source: SourceRef) -> None:
+        assert item.id
+        intent = self._run.graph.intent
+        with self._or_set_aside(item, path):
+            attributes = {"title": item.title}
+            intent.create("task", attributes, node_id=item.id, source_refs=[source], cause=CAUSE)
+            if item.state != "todo":
+                Card(self._run.graph, intent.get(item.id), None, []).move(item.state, source)
+        self._run.state.tasks[item.id] = item.title, item.state
+
+    @contextmanager
+    def _or_set_aside(self, item: Item, path: str) -> Iterator[None]:
+        try:
+            yield
+        except Changed:
+            raise
+        except (AccessDenied, Conflict, LimitExceeded) as error:
+            kept = self._run.set_aside(path, f"{item}\n")
+            self._run.report.notes.append(f"{path}, line {item.number + 1}: {error}; see {kept}")
+
+    def _show(self, file: File, items: list[Item], takes_new: bool) -> None:
+        lines: list[str | None] = [*lines_of(file.text)]
+        shown = {}
+        for item in items:
+            if (card := self.cards.get(item.id or "")) is None:  # erased, or now another's
+                self._run.set_aside(file.path, f"{item}\n")
+                lines[item.number] = None
+            elif item.id not in self._disputed:
+                shown[card.node.node_id] = card
+                typed = item.typed if item.title == card.title else markdown.escaped(card.title)
+                if (updated := replace(item, state=card.state, typed=typed)) != item:
+                    lines[item.number] = str(updated)
+        new = {
+            id: card
+            for id, card in self.cards.items()
+            if takes_new and id not in self._listed and card.state in OPEN
+        }
+        kept = [line for line in lines if line is not None]
+        if new:
+            kept = (kept or _HEADING) + [
+                str(Item(0, "- ", card.state, markdown.escaped(card.title), id))
+                for id, card in new.items()
+            ]
+            if not new.keys() <= {item.id for item in read_items(text_of(kept), file.path)}:
+                raise InvalidRequest(f"{file.path} ends in an open code fence or comment: close it")
+        self._run.write(file, text_of(kept))
+        self._run.state.tasks |= {id: (it.title, it.state) for id, it in (shown | new).items()}
+
+
+def _brief(task: Item | Card) -> str:
+    return f"- [{BOXES[task.state]}] {markdown.escaped(task.title)}"

@@ -1,0 +1,77 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from epigraph.apps.workspace import generated, markdown
+from epigraph.apps.workspace.entries import entries_in
+from epigraph.apps.workspace.folder import text_of
+from epigraph.apps.workspace.sync.merge import merge
+from epigraph.apps.workspace.tasks import read_items
+
+ACTS = st.lists(st.tuples(st.sampled_from("kkrd"), st.integers(0, 2)), min_size=6, max_size=6)
+RESOLUTIONS = st.sampled_from(["ask", "local", "remote", "merge"])
+LINES = st.lists(st.sampled_from(["", "a", "b", "a b", "a c", "c"]), max_size=6)
+BASE = [f"base{n}" for n in range(6)]
+quickly = settings(max_examples=150, deadline=None, database=None)
+
+
+def edited(side, acts):
+    """Each line is kept, rewritten or deleted, and may be followed by new ones."""
+    lines = []
+    for at, (act, added) in enumerate(acts):
+        lines += {"k": [BASE[at]], "r": [f"{side}{at}"], "d": []}[act]
+        lines += [f"{side}{at}+{n}" for n in range(added)]
+    return lines
+
+
+@quickly
+@given(ACTS, ACTS, RESOLUTIONS)
+def test_no_new_line_is_lost_doubled_or_reordered(here, there, resolution):
+    local, remote = edited("local", here), edited("remote", there)
+    lines, clashes = merge(BASE, local, remote, resolution)
+    assert len(lines) == len({*lines})
+    assert {*lines} & {*BASE} == {*local} & {*remote}
+    for side, name in ((local, "local"), (remote, "remote")):
+        reported = {getattr(clash, name) for _, clash in clashes}
+        may_lose = set() if resolution in (name, "merge") else reported
+        new = [line for line in side if line not in BASE and line not in may_lose]
+        assert [line for line in lines if line in new] == new
+
+
+@quickly
+@given(LINES, LINES, LINES, RESOLUTIONS)
+def test_a_change_on_one_side_is_taken_as_it_is(base, one, other, resolution):
+    for sides in ((one, base), (base, one), (one, one)):
+        assert merge(base, *sides, resolution) == (one, [])
+    words = " ".join(merge(base, one, other, "merge").lines).split()
+    assert {*" ".join(one + other).split()} - {*" ".join(base).split()} <= {*words}
+
+
+def test_neighbouring_edits_do_not_clash_and_different_words_are_merged():
+    assert merge(["a", "b"], ["A", "b"], ["a", "B"], "ask") == (["A", "B"], [])
+    merged = merge(["try 2 times"], ["new", "try 3 times"], ["try 2 times, slowly"], "merge")
+    assert merged.lines == ["new", "try 3 times, slowly"]
+
+
+@quickly
+@given(
+    st.lists(st.sampled_from([*"\n\r|`*_[]<>&#\\-+.)1 x~", "<!--", "- [ ] ", "&amp;"])).map("".join)
+)
+def test_foreign_text_is_one_entry_and_never_a_task(text):
+    text = (text + "x").strip()
+    line = markdown.escaped(text)
+    assert markdown.unescaped(line) == text
+    for marker in ("", "- "):
+        assert [entry.text for entry in entries_in(f"{marker}{line}\n")] == [line]
+        assert read_items(f"{marker}{line}\n", "") == []
+
+
+@quickly
+@given(LINES, st.integers(0, 6))
+def test_a_line_typed_anywhere_among_generated_ones_is_the_persons(typed, at):
+    parts = generated.Parts(text_of(typed), ["- one", "- two"])
+    assert generated.split(str(parts)) == parts
+    lines = str(parts).split("\n")[:-1]
+    lines.insert(len(lines) - min(at, len(lines)), "mine")
+    after = generated.split(text_of(lines))
+    assert "mine" in after.typed
+    assert after.generated == parts.generated
