@@ -26,7 +26,9 @@ def mcp(name: str | None, graph: str | None) -> None:
         raise InvalidRequest("the MCP server needs an extra: in the checkout, pip install '.[mcp]'")
     from concurrent.futures import ThreadPoolExecutor
 
-    options = given_options() | ({} if name is None else {"agent": name})
+    options = given_options()
+    if name is not None:
+        options["agent"] = name
     graph = memory_graph(graph, **options)
     # The thread that waits for input cannot be interrupted, and there is nothing to save.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

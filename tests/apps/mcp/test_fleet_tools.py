@@ -1,0 +1,95 @@
+"""Recall, channels and tasks."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+from tests.apps.mcp.hosts import entity, host_in_process, relation
+
+
+async def test_recall_is_ranked_within_its_budget_and_pages_through_each_item(shared_daemon):
+    facts = [f"observation {number} of the service" for number in range(800)]
+    facts[700] = "the timeout is thirty seconds"
+    async with (
+        host_in_process(shared_daemon, "knower") as host,
+        host_in_process(shared_daemon, "stranger") as stranger,
+    ):
+        await host("create_entities", entities=[entity("hub", *facts)])
+        await host("create_relations", relations=[relation("hub", f"n{n}") for n in range(500)])
+        pages = [await host("recall", query="timeout")]
+        while cursor := pages[-1]["cursor"]:
+            pages.append(await host("recall", query="timeout", cursor=cursor))
+        assert (await stranger("recall", query="timeout"))["text"] == ""
+        assert "agent:knower" in await stranger.error("recall", query="a", graphs=["agent:knower"])
+    assert pages[0]["cut"]
+    assert facts[700] in pages[0]["text"].splitlines()[1]
+    assert max(page["tokens"] for page in pages) <= 2000
+    lines = [line for page in pages for line in page["text"].splitlines() if line[0] == '"']
+    assert len(set(lines)) == len(lines) == 1 + 800 + 500 + 500
+
+
+async def test_a_message_stays_in_the_inbox_until_it_is_acknowledged(daemon):
+    async def texts(host, tool, **arguments):
+        return [message["text"] for message in (await host(tool, **arguments))["messages"]]
+
+    async with (
+        host_in_process(daemon, "a") as a,
+        host_in_process(daemon, "b") as b,
+        host_in_process(daemon, "c") as c,
+    ):
+        first = await a("send_message", text="m1", to=["b", "c"], topic="ports")
+        channel = first["channel"]
+        await asyncio.gather(
+            b("acknowledge_messages", channel=channel, upTo=first["id"]),
+            a("send_message", text="m2", channel=channel),
+        )
+        daemon.restart()
+        assert await texts(b, "read_inbox", waitSeconds=30) == ["m2"]
+        assert await texts(b, "read_inbox", waitSeconds=0.01) == []
+        assert await texts(b, "read_inbox") == ["m2"]
+        assert await texts(c, "read_inbox") == ["m1", "m2"]
+
+        waiting = asyncio.ensure_future(texts(b, "read_inbox", waitSeconds=30))
+        direct = await c("send_message", text="m3", to=["b"])
+        assert await waiting == ["m3"]
+        assert direct["channel"] in await a.error("read_channel", channel=direct["channel"])
+        assert "nobody" in await a.error("send_message", text="hello", to=["nobody"])
+        assert "either" in await a.error("send_message", text="hello")
+
+        closed = await a("close_channel", channel=channel, summary="Moved to 9443")
+        assert closed["participants"] == ["a", "b", "c"]
+        assert await texts(c, "read_channel", channel=channel, after=1) == ["m2"]
+        assert "Moved to 9443" in (await c("recall", query="9443"))["text"]
+
+
+async def test_one_of_eight_wins_a_task_and_a_late_report_is_refused(shared_daemon):
+    async with AsyncExitStack() as stack:
+        admin = await stack.enter_async_context(shared_daemon.connect())
+        await admin.teams.add("crew")
+        hosts = {}
+        for name in (f"worker{number}" for number in range(8)):
+            await admin.agents.add(name, teams=["crew"])
+            hosts[name] = await stack.enter_async_context(host_in_process(shared_daemon, name))
+        board = admin.graph("team:crew").intent
+        id = (await board.create("task", {"title": "Split payments"})).id
+        task = {"graph": "team:crew", "taskId": id}
+        (ready,) = (await hosts["worker0"]("list_tasks", graph="team:crew"))["tasks"]
+        assert (ready["taskId"], ready["attributes"]) == (id, {"title": "Split payments"})
+
+        claims = (host.client.call_tool("claim_task", task) for host in hosts.values())
+        results = dict(zip(hosts, await asyncio.gather(*claims), strict=True))
+        (name,) = (name for name, result in results.items() if not result.is_error)
+        winner, stale = hosts.pop(name), results.pop(name).structured_content["claim"]["fence"]
+        assert all(name in result.content[0].text for result in results.values())
+
+        heir = hosts.popitem()[1]
+        assert await heir("claim_task", graph="team:crew") == {"claim": None}
+        await winner("renew_task", fence=stale, leaseSeconds=0.01, **task)
+        fence = (await heir("claim_task", graph="team:crew", waitSeconds=30))["claim"]["fence"]
+        assert await winner.error("complete_task", fence=stale, **task)
+        assert await heir("release_task", fence=fence, **task) == {"state": "released"}
+
+        fence = (await heir("claim_task", **task))["claim"]["fence"]
+        evidence = [{"kind": "commit", "locator": "4f2a"}]
+        done = await heir("complete_task", fence=fence, evidence=evidence, **task)
+        assert done == {"state": "completed"}
+        assert (await board.attempt(id)).evidence[0].locator == "4f2a"

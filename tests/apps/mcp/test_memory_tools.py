@@ -1,0 +1,145 @@
+"""What the reference server has no answer to: a graph that others use too."""
+
+import asyncio
+import shutil
+
+from tests.apps.mcp.hosts import URI, entity, host_in_process, relation
+
+
+async def test_entities_are_ordinary_nodes_and_other_nodes_are_safe(shared_daemon):
+    async with host_in_process(shared_daemon, "plain") as host:
+        graph = host.graph
+        await graph.add_node("db", {"type": "Store", "port": 5432})
+        await graph.add_node("note", {"text": "no entity"})
+        await graph.add_node("odd", {"type": "T", "observations": "one"})
+        await graph.intent.create("task", {"title": "unseen"})
+        await host("create_entities", entities=[entity("api", "on 8443")])
+        await host("create_relations", relations=[relation("api", "db"), relation("api", "note")])
+        await host.observe("db", "slow")
+        await host("delete_entities", entityNames=["note"])
+
+        assert await graph.get_node("api") == {"type": "thing", "observations": ["on 8443"]}
+        assert await graph.get_node("db") == {
+            "type": "Store",
+            "port": 5432,
+            "observations": ["slow"],
+        }
+        assert await graph.get_node("note") == {"text": "no entity"}
+        assert await graph.successors("api", "knows") == ["db"]
+        assert "not a list of strings" in await host.error(
+            "add_observations", observations=[{"entityName": "odd", "contents": ["two"]}]
+        )
+        assert await host("read_graph") == {
+            "entities": [
+                entity("db", "slow", type="Store"),
+                entity("odd", type="T"),
+                entity("api", "on 8443"),
+            ],
+            "relations": [relation("api", "db")],
+        }
+
+
+async def test_what_one_call_has_twice_is_kept_once(shared_daemon):
+    async with host_in_process(shared_daemon, "twice") as host:
+        entities, relations = [entity("a", "first"), entity("a", "second")], [relation("a", "a")]
+        assert await host("create_entities", entities=entities) == {"entities": entities[:1]}
+        assert await host("create_relations", relations=relations * 2) == {"relations": relations}
+        assert await host("read_graph") == {"entities": entities[:1], "relations": relations}
+
+
+async def test_a_refused_call_names_the_cause_and_saves_nothing(shared_daemon):
+    async with host_in_process(shared_daemon, "refused") as host:
+        entities = [entity("fine"), entity("huge", "x" * 300_000)]
+        assert "at most 262,144 bytes" in await host.error("create_entities", entities=entities)
+        assert "`entityType`" in await host.error("create_entities", entities=[{"name": "a"}])
+        assert "`$.names`" in await host.error("open_nodes", names="a")
+        assert "unknown field `budgit`" in await host.error("recall", query="a", budgit=99)
+        assert "Tool forget not found" in await host.error("forget")
+        assert await host.graph.version() == 0
+
+
+async def test_an_entity_may_have_more_observations_than_a_node_holds(shared_daemon):
+    texts = [f"fact {number} {'.' * 200}" for number in range(6000)]
+    async with host_in_process(shared_daemon, "hoarder", validate_tool_results=False) as host:
+        await host("create_entities", entities=[entity("hub", *texts)])
+        assert (await host("search_nodes", query="latest"))["entities"] == []
+        before = await host.graph.version()
+        assert await host.observe("hub", texts[3000], "latest") == ["latest"]
+        (event,) = await host.graph.events(before)
+        assert len(event.changes) == 1
+        assert await host("search_nodes", query="latest") == {
+            "entities": [entity("hub", *texts, "latest")],
+            "relations": [],
+        }
+        deletions = [{"entityName": "hub", "observations": texts[:4000]}]
+        await host("delete_observations", deletions=deletions)
+        assert await host.observations("hub") == [*texts[4000:], "latest"]
+        await host("delete_entities", entityNames=["hub"])
+        assert await host.graph.node_count() == 0
+
+
+async def test_a_team_shares_a_graph_as_far_as_it_is_granted(shared_daemon):
+    async with shared_daemon.connect() as admin:
+        await admin.agents.add("boss")
+        await admin.teams.add("core", manager="boss")
+        await admin.agents.add("member", teams=["core"])
+    async with (
+        host_in_process(shared_daemon, "boss", "team:core") as boss,
+        host_in_process(shared_daemon, "member", "team:core") as member,
+        member.client.listen(resource_subscriptions=[URI]) as updates,
+    ):
+        await boss("create_entities", entities=[entity("plan", "ship")])
+        assert await member.observations("plan") == ["ship"]
+        assert (await anext(updates)).uri == URI
+        assert "team:core" in await member.error("delete_entities", entityNames=["plan"])
+        await boss.graph.grant("write", team="core")
+        await member.observe("plan", "test")
+        assert await boss.observations("plan") == ["ship", "test"]
+        await boss.graph.revoke(team="core")
+        async with shared_daemon.connect() as admin:
+            await admin.agents.set_teams("member", [])
+        assert "team:core" in await member.error("read_graph")
+
+
+async def test_writes_get_through_to_a_graph_that_never_holds_still(shared_daemon):
+    async with host_in_process(shared_daemon, "busy") as host:
+
+        async def disturb(name):
+            while not done:
+                await host.graph.add_node(name, {"at": await host.graph.version()})
+
+        done, relations = False, [relation("a", f"b{number}") for number in range(5)]
+        others = asyncio.gather(*map(disturb, "wxyz"))
+        for one in relations:
+            assert await host("create_relations", relations=[one]) == {"relations": [one]}
+        done = True
+        await others
+        assert (await host("read_graph"))["relations"] == relations
+
+
+async def test_a_host_follows_a_purge_a_deletion_and_a_restored_store(daemon, admin, tmp_path):
+    async def names():
+        return [it["name"] for it in (await host("read_graph"))["entities"]]
+
+    graph = admin.graph("agent:coder")
+    async with host_in_process(daemon, "coder") as host:
+        await host("create_entities", entities=[*map(entity, "abc")])
+        await graph.purge("a")
+        assert await names() == ["b", "c"]
+        await graph.delete()
+        assert await names() == []
+        await host("create_relations", relations=[relation("d", "e")])
+        await host("create_entities", entities=[*map(entity, "ed")])
+
+        daemon.stop()
+        shutil.copytree(daemon.data, tmp_path / "backup")
+        daemon.start()
+        await host("create_entities", entities=[entity("lost")])
+        assert await names() == ["e", "d", "lost"]
+        daemon.stop()
+        shutil.rmtree(daemon.data)
+        shutil.copytree(tmp_path / "backup", daemon.data)
+        daemon.start()
+        for name in "fg":
+            await graph.add_node(name, {"type": "thing"})
+        assert await names() == ["e", "d", "f", "g"]
