@@ -113,8 +113,7 @@ async def purge(call: Call, request: ops.PurgeContent) -> Written:
         if changed := bool(redaction.rows):
             await shard.store.erase_snapshots([name, saved_name(name)])
             _write(call, redaction, nodes, restored, request.node)
-        # From here on it is finished even if the caller goes away.
-        await asyncio.shield(shard.spawn(_finish(call, request.node, changed)))
+        await shard.see_through(_finish(call, request.node, changed))
         return Written(graph.version, changed)
 
 
@@ -179,7 +178,7 @@ async def forget_graph(shard: "Shard", name: str) -> None:
 
 
 async def finish_purges(shard: "Shard") -> None:
-    """At start, for those that a crash cut short."""
+    """Those that a crash cut short, or whose caller lost its connection."""
     async with shard.upkeep.checkpointing:
         for graph in await shard.store.unfinished_purges():
             try:

@@ -4,9 +4,7 @@ A step that changes something runs to its end even if its caller goes away.
 """
 
 import asyncio
-from collections.abc import Coroutine
 from functools import partial
-from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -29,8 +27,6 @@ from ..waiting import patiently
 from . import copies
 from .holdings import map_mark
 
-T = TypeVar("T")
-
 
 @handler
 def get_map(call: Call, request: ops.GetShardMap) -> ops.ShardMap | None:
@@ -40,7 +36,7 @@ def get_map(call: Call, request: ops.GetShardMap) -> ops.ShardMap | None:
 
 @handler
 async def set_map(call: Call, request: ops.SetShardMap) -> None:
-    await _to_the_end(call, _set_map(call, Layout(request.map).map))
+    await call.shard.see_through(_set_map(call, Layout(request.map).map))
 
 
 async def _set_map(call: Call, offered: ops.ShardMap) -> None:
@@ -89,7 +85,7 @@ async def seed(call: Call, request: ops.SeedDirectory) -> None:
             if isinstance(change, PutNode) and change.id.startswith(AGENT):
                 call.shard.sessions.dismiss_agent(change.id.removeprefix(AGENT))
 
-    await _to_the_end(call, work())
+    await call.shard.see_through(work())
 
 
 @handler
@@ -117,7 +113,7 @@ async def adopt(call: Call, request: ops.AdoptLog) -> int | None:
 
     if await patiently(lambda: holdings.layout() and holdings.serves(name)):
         return None
-    return await _to_the_end(call, copies.extend(call, name, request.shipment, check))
+    return await call.shard.see_through(copies.extend(call, name, request.shipment, check))
 
 
 @handler
@@ -125,7 +121,7 @@ async def release(call: Call, request: ops.ReleaseGraph) -> None:
     parse_graph_name(request.name)
     if await patiently(partial(call.shard.gate.holdings.serves, request.name)):
         raise Conflict(f"graph {request.name!r} has not moved: this shard still serves it")
-    await _to_the_end(call, copies.erase(call, request.name))
+    await call.shard.see_through(copies.erase(call, request.name))
 
 
 @handler
@@ -173,22 +169,11 @@ async def extend_mirror(call: Call, request: ops.ExtendMirror) -> int:
         if resident.graph.version and holdings.origin(name) is None:
             raise Conflict(f"graph {name!r} has a history here, which a mirror would replace")
 
-    return await _to_the_end(call, copies.extend(call, name, request.shipment, check))
+    return await call.shard.see_through(copies.extend(call, name, request.shipment, check))
 
 
 @handler
 async def drop_mirror(call: Call, request: ops.DropMirror) -> None:
     if await patiently(partial(call.shard.gate.holdings.origin, request.graph)) is None:
         raise NotFound(f"graph {request.graph!r} is not a mirror")
-    await _to_the_end(call, copies.erase(call, request.graph))
-
-
-async def _to_the_end(call: Call, step: Coroutine[Any, Any, T]) -> T:
-    async def run() -> None:
-        outcome.extend(await asyncio.gather(step, return_exceptions=True))
-
-    outcome: list[T | BaseException] = []
-    await asyncio.shield(call.shard.spawn(run()))
-    if isinstance(result := outcome[0], BaseException):
-        raise result
-    return result
+    await call.shard.see_through(copies.erase(call, request.graph))

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from epigraph import AccessDenied, NotFound, StorageError
 from epigraph.server.store import chain
 from epigraph.shared.contracts.events import Purge
-from tests.support.daemons import wait_until
 
 WORD = "xylocarpous"
 
@@ -177,9 +176,7 @@ async def test_a_purge_that_a_crash_cut_short_is_finished_at_the_next_start(daem
         assert "not finished" in verify(daemon)["problems"][0]
         daemon.start()
         assert (await purging).changed
-        wait_until(
-            lambda: not reader.execute("SELECT * FROM unfinished_purges").fetchall(), "the purge"
-        )
+        assert not reader.execute("SELECT * FROM unfinished_purges").fetchall()
 
     assert files_holding(daemon) == []
 
