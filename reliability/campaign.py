@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import tempfile
+import traceback
 from collections.abc import Callable
 from functools import wraps
 from time import monotonic
@@ -12,6 +13,7 @@ from unittest.mock import patch
 
 import click
 
+from epigraph import EpigraphError
 from tests.support.daemons import own_settings
 
 Figures = dict[str, Any]
@@ -19,6 +21,10 @@ Figures = dict[str, Any]
 
 class Violation(Exception):
     """The daemon or its client broke a promise."""
+
+
+# So is an error that no fault explains, a hang, and what tests/support asserts of a daemon.
+_BROKEN_PROMISES = (Violation, EpigraphError, TimeoutError, AssertionError)
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -44,7 +50,8 @@ def campaign(run: Callable[..., Figures]) -> click.Command:
                 patch.dict(os.environ, own_settings(home), clear=True),
             ):
                 figures = run(seed, **options)
-        except* Violation as group:
+        except* _BROKEN_PROMISES as group:
+            traceback.print_exception(group)
             figures = {"violations": _messages(group)}
         finally:
             signal.signal(signal.SIGTERM, on_termination)
@@ -63,4 +70,4 @@ def progress(text: str) -> None:
 def _messages(error: BaseException) -> list[str]:
     if isinstance(error, BaseExceptionGroup):
         return [message for inner in error.exceptions for message in _messages(inner)]
-    return [str(error)]
+    return [str(error) if isinstance(error, Violation) else repr(error)]

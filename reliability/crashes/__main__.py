@@ -7,7 +7,7 @@ import click
 
 from tests.support.daemons import daemon_maker
 
-from ..campaign import Figures, Violation, campaign, progress
+from ..campaign import Figures, campaign, progress
 from .fleet import Fleet
 from .trial import Trial
 from .victim import WORK
@@ -36,12 +36,8 @@ async def _run(random: Random, rounds: int) -> Figures:
                 await trial.set_up(admin)
                 followers = [group.create_task(edits.follow(admin)) for edits in trial.edits]
                 while kills < last:
-                    aim = next(aims)
-                    try:
-                        async with asyncio.timeout(_ROUND_SECS):
-                            interrupted = await trial.round(admin, aim)
-                    except TimeoutError:
-                        raise Violation(f"a round that aimed at {aim} hung") from None
+                    async with asyncio.timeout(_ROUND_SECS):
+                        interrupted = await trial.round(admin, next(aims))
                     kills += interrupted is not None
                     for work in interrupted or ():
                         inside[work] += 1

@@ -12,7 +12,7 @@ from epigraph.server.history.verification import verify
 from epigraph.shared.settings import Settings
 from tests.support.daemons import Daemon
 
-from ..campaign import Violation, require
+from ..campaign import require
 from . import victim
 from .workloads import SECRET
 
@@ -40,10 +40,7 @@ class Victim:
         return inside if status else None
 
     async def revive(self) -> None:
-        try:
-            await asyncio.to_thread(self.daemon.start)
-        except AssertionError as error:
-            raise Violation(f"a daemon did not start again: {error}") from None
+        await asyncio.to_thread(self.daemon.start)
 
 
 class Fleet:

@@ -17,7 +17,6 @@ from tests.support.threads import awaitable
 
 from ..campaign import Figures, campaign, progress, require
 from . import model
-from .checker import find_fault
 from .faults import FAULTS, Faults
 from .recorder import Recorder
 
@@ -59,7 +58,7 @@ async def _run(daemons: list[Daemon], random: Random, rounds: int) -> Figures:
         async with asyncio.timeout(_ROUND_SECS):
             boards = await _record(daemons, recorders, fault, random)
         for recorder, board in zip(recorders, boards, strict=True):
-            problem = find_fault(recorder.history, board, model.apply)
+            problem = model.check(recorder.history, board)
             require(not problem, f"{recorder.name}, under the fault {fault!r}: {problem}")
             tally["histories"] += 1
             tally["calls"] += len(recorder.history)

@@ -20,17 +20,19 @@ class Call(NamedTuple):
     start: float
     end: float = inf
     """Infinite if there was no answer."""
-    result: object = None
+    result: Any = None
 
 
 def find_fault(
     history: Sequence[Call],
     initial: State,
     apply: Callable[[State, tuple[Any, ...]], tuple[State, object]],
+    is_too_late: Callable[[State, Call], bool],
 ) -> str | None:
     """None if some order explains every result. A history that is too hard counts as a fault.
 
-    Whether a call changed the state must follow from its result.
+    Whether a call changed the state must follow from its result. `is_too_late` is asked of a call
+    whose result does not fit a state, and says that it fits no later state either.
     """
     calls = sorted(history, key=lambda call: call.start)
     answered = sum(1 << index for index, call in enumerate(calls) if call.end < inf)
@@ -43,19 +45,23 @@ def find_fault(
         if len(seen) > _MAX_PLACES:
             return f"undecided after {_MAX_PLACES} steps of the search"
         furthest = min(furthest, place, key=lambda place: (place[0] & answered).bit_count())
-        moves = []
+        moves, doubts = [], {}
         for index in _may_come_next(calls, left):
             call = calls[index]
             after, result = apply(state, call.request)
             move = left ^ (1 << index), after
             if call.end == inf:
                 if after != state:
-                    moves.insert(0, move)  # tried last
+                    doubts.setdefault(call.request, move)  # of equal ones, any will do
+            elif result == call.result and after == state:  # putting a read off gains nothing
+                moves, doubts = [move], {}
+                break
             elif result == call.result:
-                if after == state:  # putting a read off could gain nothing
-                    moves = [move]
-                    break
                 moves.append(move)
+            elif is_too_late(state, call):
+                moves, doubts = [], {}
+                break
+        moves = [*doubts.values(), *moves]  # the last is tried first
         stack += [move for move in moves if move not in seen]
         seen.update(moves)
     left, state = furthest

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from reliability.linearizability.__main__ import main
-from reliability.linearizability.checker import Call, find_fault
-from reliability.linearizability.model import CONFLICT, Board, apply
+from reliability.linearizability.checker import Call
+from reliability.linearizability.model import CONFLICT, Board, apply, check
 
 BOARD = Board(1, nodes=((0, 1),), fences=(0,))
 READ, WRITE, CLAIM = ("read", 0), ("write", 0, 7), ("claim",)
@@ -41,7 +41,7 @@ def test_histories_under_each_fault_are_linearizable(run_campaign):
 
 @pytest.mark.parametrize("name", GOOD | BAD)
 def test_the_checker_tells_good_from_bad(name):
-    assert (find_fault((GOOD | BAD)[name], BOARD, apply) is None) == (name in GOOD)
+    assert (check((GOOD | BAD)[name], BOARD) is None) == (name in GOOD)
 
 
 def test_the_checker_agrees_with_trying_every_order():
@@ -49,8 +49,15 @@ def test_the_checker_agrees_with_trying_every_order():
     for _ in range(400):
         history = random_history(random)
         verdicts.append(any(map(explains, orders(history))))
-        assert (find_fault(history, BOARD, apply) is None) == verdicts[-1], history
+        assert (check(history, BOARD) is None) == verdicts[-1], history
     assert min(verdicts.count(True), verdicts.count(False)) > 50
+
+
+def test_many_writes_in_doubt_do_not_defeat_the_search():
+    doubts = [Call(("write", 0, value), 0) for value in range(1, 61)]
+    reads = [Call(READ, 1, 2, (9, 21)), Call(READ, 3, 4, (3, 41))]
+    assert check(doubts + reads, BOARD) is None
+    assert "no order" in check([*doubts, *reads, Call(READ, 5, 6, (9, 21))], BOARD)
 
 
 def random_history(random):
@@ -61,7 +68,7 @@ def random_history(random):
             ("swap", 0, value, random.randint(1, 3)),
             ("release", 0, random.randint(2, 4)),
         )
-        request = random.choice([READ, ("write", 0, value), swap, CLAIM, release])
+        request = random.choice([READ, ("write", 0, value), swap, CLAIM, release, ("lease", 0)])
         board, result = apply(board, request)
         start = value + random.uniform(-3, 3)
         history.append(Call(request, start, start + random.choice([0.5, 1, 2, inf]), result))
