@@ -35,6 +35,7 @@ def command_lines(group, path):
         "history.md",
         "forgetting.md",
         "langgraph.md",
+        "workspace.md",
         "../README.md",
     ],
 )
