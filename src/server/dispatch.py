@@ -85,14 +85,7 @@ class Dispatcher:
             self._waiting_writes[call.request.graph] = deque([call])
             until.add_done_callback(lambda _: self._resume_writes(call.request.graph))
         else:
-            until.add_done_callback(lambda _: self._resume_read(call))
-
-    def _resume_read(self, call: Call) -> None:
-        if self._spent[call.agent] > TURN_SECS:
-            # Its graph takes no writes for two turns only.
-            self._turns.defer(call.agent, partial(self._run, call), first=True)
-        else:
-            self._run(call)
+            until.add_done_callback(lambda _: self._turns.wake(call.agent, lambda: self._run(call)))
 
     def _resume_writes(self, graph: str) -> None:
         """They have had their place in their agents' turns, and take one turn together."""

@@ -1,7 +1,10 @@
 """Shares the event loop among agents, however many connections and calls each has.
 
-The time that an agent's calls and tasks take is added up. Past its share, the rest of its work
-waits, in order, for the next turn of the loop, and so behind one turn of everybody else's.
+The time that an agent's calls and tasks take is added up, and each turn of the loop pays off a
+share of it. While the agent owes more than one share, the rest of its work waits, in order.
+
+Work that wakes from a wait has an account of its own. A read that waited for a commit has two
+turns before its graph takes writes again, and would miss them behind its agent's bulk writes.
 """
 
 import asyncio
@@ -19,7 +22,7 @@ from .waiting import Signal, fire, new_signal
 T = TypeVar("T")
 
 _STEP_SECS = TURN_SECS / 8  # what letting a task go on counts for, as its step comes only later
-_WOKEN_SECS = 25 * TURN_SECS  # a woken reader that waits its turn may miss the gap between writes
+_WOKEN = ", woken"  # no id has a comma
 
 
 class Turns:
@@ -28,20 +31,34 @@ class Turns:
         """By agent. While it is past `TURN_SECS`, that agent's work must be deferred."""
         self._deferred: dict[str, deque[Callable[[], None]]] = {}
 
-    def defer(self, agent: str, step: Callable[[], None], *, first: bool = False) -> None:
-        if agent not in self._deferred:
-            self._deferred[agent] = deque()
-            asyncio.get_running_loop().call_soon(self._next_turn, agent)
-        (self._deferred[agent].appendleft if first else self._deferred[agent].append)(step)
+    def defer(self, account: str, step: Callable[[], None]) -> None:
+        if account not in self._deferred:
+            self._deferred[account] = deque()
+            asyncio.get_running_loop().call_soon(self._next_turn, account)
+        self._deferred[account].append(step)
+
+    def wake(self, agent: str, step: Callable[[], None]) -> None:
+        """Run a step that has been waiting, now or in its turn."""
+        account = agent + _WOKEN
+
+        def counted() -> None:
+            started = monotonic()
+            step()
+            self.spent[account] += monotonic() - started
+
+        if self.spent[account] > TURN_SECS:
+            self.defer(account, counted)
+        else:
+            counted()
 
     @coroutine
     def pace(self, agent: str, work: Coroutine[Any, Any, T]) -> Generator[Any, None, T]:
         """Await `work`, counting each of its steps against an agent's share."""
-        allowance, error = TURN_SECS, None
+        account, error = agent, None
         while True:
-            if error is None and self.spent[agent] > allowance:
+            if error is None and self.spent[account] > TURN_SECS:
                 signal = new_signal()
-                self.defer(agent, partial(self._release, agent, signal))
+                self.defer(account, partial(self._release, account, signal))
                 try:
                     yield from signal
                 except BaseException as thrown:
@@ -53,27 +70,27 @@ class Turns:
                 return finished.value  # type: ignore[no-any-return]
             finally:
                 error = None
-                self.spent[agent] += monotonic() - started
-            allowance = TURN_SECS if awaited is None else _WOKEN_SECS
+                self.spent[account] += monotonic() - started
+            account = agent if awaited is None else agent + _WOKEN
             try:
                 yield awaited
             except BaseException as thrown:
                 error = thrown
 
-    def _next_turn(self, agent: str) -> None:
-        steps = self._deferred[agent]
-        self.spent[agent] = 0
+    def _next_turn(self, account: str) -> None:
+        steps = self._deferred[account]
+        self.spent[account] = max(self.spent[account] - TURN_SECS, 0)
         try:
-            while steps and self.spent[agent] <= TURN_SECS:
+            while steps and self.spent[account] <= TURN_SECS:
                 steps.popleft()()
         finally:
             if steps:
-                asyncio.get_running_loop().call_soon(self._next_turn, agent)
+                asyncio.get_running_loop().call_soon(self._next_turn, account)
             else:
-                del self._deferred[agent]
+                del self._deferred[account]
 
-    def _release(self, agent: str, signal: Signal) -> None:
-        self.spent[agent] += _STEP_SECS
+    def _release(self, account: str, signal: Signal) -> None:
+        self.spent[account] += _STEP_SECS
         fire(signal)
 
 
