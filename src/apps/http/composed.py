@@ -27,8 +27,8 @@ from ...shared.limits import (
     MIN_CONTEXT_TOKENS,
 )
 from ...shared.properties import Properties, pack
-from .endpoints import Body, convert, endpoint
-from .forms import Vector, form_of
+from .endpoints import convert, endpoint
+from .forms import Body, Vector, form_of
 from .pool import Caller
 
 PREFIX = "/ops/"

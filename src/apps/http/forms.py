@@ -2,20 +2,22 @@
 
 On the wire, requests and changes are arrays, and properties and vectors are bytes. Here each such
 type gets a twin with named fields, objects and lists of numbers. msgspec validates the twin and
-writes its schema, so what is accepted and what is documented cannot differ.
+writes its schema, so what is accepted and what is documented cannot differ. The gateway and the
+contract package both take their types from here.
 """
 
 import re
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache, partial
 from types import UnionType
-from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, NamedTuple, Union, cast, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import FieldInfo
 
-from ...shared.contracts.base import Operation, Packed
+from ...shared.contracts.base import Cause, ExtensionKey, Operation, Packed
 from ...shared.limits import MAX_VECTOR_DIMENSIONS
 from ...shared.properties import Properties, pack, unpack
 from ...shared.vectors import pack_vector, unpack_vector
@@ -23,6 +25,20 @@ from ...shared.vectors import pack_vector, unpack_vector
 Convert = Callable[[Any], Any]
 
 Vector = Annotated[list[float], Meta(max_length=MAX_VECTOR_DIMENSIONS)]
+Extensions = dict[ExtensionKey, Any] | None
+
+
+class Body(Struct, kw_only=True, forbid_unknown_fields=True):
+    readers: ClassVar[dict[str, Convert]] = {}
+    """For the fields of an operation: from their JSON form to the contract's."""
+
+    extensions: Extensions = None
+
+    def arguments(self) -> dict[str, Any]:
+        """For a method of the client's whose parameters are named as these fields are."""
+        fields = msgspec.structs.asdict(self)
+        del fields["extensions"]
+        return {name: self.readers.get(name, _same)(value) for name, value in fields.items()}
 
 
 def _same(value: Any) -> Any:
@@ -42,6 +58,10 @@ class Form(NamedTuple):
 def form_of(kind: Any) -> Form:
     if kind == Packed:
         return Form(Properties, pack, unpack)
+    if kind is msgspec.Raw:
+        return Form(Any, write=msgspec.msgpack.decode)
+    if kind is datetime:  # every time that the daemon gives has a zone
+        return Form(Annotated[datetime, Meta(extra_json_schema={"format": "date-time"})])
     origin, arguments = get_origin(kind) or kind, get_args(kind)
     if isinstance(origin, type) and issubclass(origin, Struct):
         return _struct(kind, origin)
@@ -51,20 +71,49 @@ def form_of(kind: Any) -> Form:
     if origin not in (Union, UnionType, list, tuple, dict):
         return Form(kind)
     parts = [form_of(argument) for argument in arguments]
-    if _unchanged(parts):
-        return Form(kind)
     types = tuple(part.type for part in parts)
     reads, writes = [part.read for part in parts], [part.write for part in parts]
     if origin in (Union, UnionType):
-        return Form(Union[types], _by_class(types, reads), _by_class(arguments, writes))  # noqa: UP007
+        return Form(
+            Union[types],  # noqa: UP007
+            _if_needed(partial(_by_class, types), reads),
+            _if_needed(partial(_by_class, arguments), writes),
+        )
     each = _each_value if origin is dict else _each_item
     if origin is tuple and arguments[-1] is not Ellipsis:
         each = _each_position
-    return Form(origin[types], each(reads), each(writes))
+    return Form(origin[types], _if_needed(each, reads), _if_needed(each, writes))
 
 
-def _unchanged(forms: Iterable[Form]) -> bool:
-    return all(form.read is _same for form in forms)
+def body_of(operation: type[Operation[Any]], name: str, settled: dict[str, Any]) -> type[Body]:
+    """An operation's fields, and a write's `cause`. The caller has no say in `settled` ones."""
+    fields: dict[str, tuple[Any, Any]] = {
+        field.name: (
+            field.type,
+            msgspec.field(default=field.default, default_factory=field.default_factory),  # type: ignore[call-overload]
+        )
+        for field in msgspec.structs.fields(form_of(operation).type)
+        if field.name not in settled
+    }
+    if operation.writes:
+        fields.setdefault("cause", (Cause | None, None))
+    readers = {field.name: field_form(field).read for field in msgspec.structs.fields(operation)}
+    return cast(
+        type[Body],
+        msgspec.defstruct(
+            name,
+            [(field, *details) for field, details in fields.items()],
+            bases=(Body,),
+            module=operation.__module__,
+            namespace={"readers": readers, **settled},
+            kw_only=True,
+        ),
+    )
+
+
+def _if_needed(combine: Callable[[list[Convert]], Convert], converts: list[Convert]) -> Convert:
+    """A long result that needs no change is not walked."""
+    return _same if all(convert is _same for convert in converts) else combine(converts)
 
 
 def _each_item(converts: list[Convert]) -> Convert:
@@ -91,20 +140,21 @@ def _class_of(kind: Any) -> Any:
 
 def _struct(kind: Any, cls: type[Struct]) -> Form:
     config, fields = cls.__struct_config__, msgspec.structs.fields(kind)
-    forms = {field.name: _field_form(field) for field in fields}
-    if _unchanged(forms.values()) and not config.array_like:
-        return Form(kind)
+    forms = {field.name: field_form(field) for field in fields}
     # A change keeps its `packed` bytes apart from its `properties`, which JSON has no need to.
     names = {field.name: field.encode_name for field in fields} | {"packed": "properties"}
     # An operation's name is in the path.
     tag = None if issubclass(cls, Operation) else config.tag
     label = {} if tag is None else {config.tag_field: tag}
+    declared = [
+        (field.name, forms[field.name].type, _default(field, forms[field.name])) for field in fields
+    ]
+    # A closed object takes extensions. None is known yet, so `read` leaves them behind.
+    if config.forbid_unknown_fields and not issubclass(cls, Operation):
+        declared.append(("extensions", Extensions, None))
     twin = msgspec.defstruct(
         "_".join([cls.__name__, *(_word(argument) for argument in get_args(kind))]),
-        [
-            (field.name, forms[field.name].type, _default(field, forms[field.name]))
-            for field in fields
-        ],
+        declared,
         module=cls.__module__,
         namespace={"__doc__": vars(cls).get("__doc__")},
         rename=names,
@@ -122,10 +172,11 @@ def _struct(kind: Any, cls: type[Struct]) -> Form:
             names[name]: form.write(getattr(value, name)) for name, form in forms.items()
         }
 
-    return Form(twin, read, write)
+    encodes_alike = not config.array_like and all(form.write is _same for form in forms.values())
+    return Form(twin, read, _same if encodes_alike else write)
 
 
-def _field_form(field: FieldInfo) -> Form:
+def field_form(field: FieldInfo) -> Form:
     if field.name == "vector" and field.type is bytes:
         return Form(Vector, pack_vector, unpack_vector)
     return form_of(field.type)
@@ -137,7 +188,8 @@ def _default(field: FieldInfo, form: Form) -> Any:
     default = field.default_factory() if callable(field.default_factory) else field.default
     if default is None or (form.read is _same and not callable(field.default_factory)):
         return default
-    return msgspec.field(default_factory=lambda: msgspec.convert(form.write(default), form.type))
+    plain = msgspec.to_builtins(form.write(default))
+    return msgspec.field(default_factory=lambda: msgspec.convert(plain, form.type))
 
 
 def _word(kind: Any) -> str:

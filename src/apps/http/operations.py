@@ -13,8 +13,8 @@ from ...shared.contracts.table import OPERATIONS, name_of, result_type
 from ...shared.limits import DEFAULT_PAGE_ITEMS
 from ...shared.names import DIRECTORY, TOPICS, Kind
 from .composed import COMPOSED, PREFIX
-from .endpoints import Endpoint, body_of
-from .forms import form_of
+from .endpoints import Endpoint
+from .forms import body_of, form_of
 from .pool import Caller
 
 _WITHHELD = {
