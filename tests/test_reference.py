@@ -1,11 +1,15 @@
-from docs.write_reference import PAGE, Reference
+from pathlib import Path
+
+from epigraph.apps.contracts.reference import Reference
 from epigraph.server import operations  # noqa: F401
 from epigraph.server.call import HANDLERS
 from epigraph.shared.contracts.table import OPERATIONS
 
+PAGE = Path(__file__).parents[1] / "docs" / "operations.md"
+
 
 def test_the_reference_is_current():
-    assert PAGE.read_text() == Reference().render(), "run docs/write_reference.py"
+    assert PAGE.read_text() == Reference().render(), "run `epigraph contracts regenerate`"
 
 
 def test_every_operation_has_a_handler_and_a_description():

@@ -6,9 +6,9 @@ daemon resolves the others into changes before it writes the event.
 
 from datetime import datetime
 from hashlib import sha256
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ..properties import EMPTY, Properties, unpack
 from .base import Name, NodeId, Packed, Tagged, Version
@@ -136,6 +136,6 @@ class Event(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     """What that request was answered, if not just this version."""
     previous: bytes
     """SHA-256 of the event before, as stored. Empty in a graph's first event."""
-    salt: int
+    salt: Annotated[int, Meta(extra_json_schema={"minimum": 0, "maximum": 2**64 - 1})]
     """Random, and erased by a purge, so that the hash cannot confirm a guess at what was erased."""
     changes: list[Change]

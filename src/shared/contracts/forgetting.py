@@ -17,7 +17,7 @@ Seconds = Annotated[float, Meta(gt=0)]
 class Forgotten(Written):
     """What was done, or in a dry run what would be.
 
-    If the reply was lost and the client recovered it, only `version` and `changed` are set.
+    If the reply was lost and the client recovered it, `removed` is empty.
     """
 
     nodes_updated: int = 0

@@ -27,7 +27,7 @@ class Difference(Record):
 class Reconciled(Written):
     """What was done or, in a dry run, would be. A dry run leaves `changed` false.
 
-    If the reply was lost and the client recovered it, only `version` and `changed` are set.
+    If the reply was lost and the client recovered it, `differences` is empty.
     """
 
     nodes: Tally = field(default_factory=Tally)

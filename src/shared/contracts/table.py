@@ -16,6 +16,7 @@ from . import (
     search,
     service,
     shards,
+    taxonomy,
 )
 from .base import Operation, Request
 
@@ -29,6 +30,7 @@ OPERATIONS: dict[str, type[Request[Any]]] = {
         history,
         forgetting,
         intent,
+        taxonomy,
         feeds,
         channels,
         directory,

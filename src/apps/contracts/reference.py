@@ -1,25 +1,25 @@
-"""Writes operations.md from the operation table. Run it after changing a contract."""
+"""The page that lists the operations as they travel, under the package's names and classes."""
 
 import inspect
-import re
-from pathlib import Path
+from typing import Any
 
 from msgspec import inspect as types
 
-from epigraph.shared.contracts.base import GraphOperation
-from epigraph.shared.contracts.table import OPERATIONS, result_type
-
-PAGE = Path(__file__).with_name("operations.md")
+from ...shared.contracts.base import GraphOperation
+from ...shared.contracts.table import OPERATIONS, result_type
+from .catalogue import catalogue
+from .rules import classes_of
 
 INTRODUCTION = """# Operations
 
-Generated from the operation table by `docs/write_reference.py`. [The protocol](protocol.md) says
-how they travel: a request is an array of the operation's name and its fields in order, and may
-leave out trailing fields that have a default. `bytes` that hold properties are a MessagePack map.
-Access is what the caller needs on `graph`.
+Generated from the operation table by `epigraph contracts regenerate`, as are the
+[JSON Schemas](contracts.md). [The protocol](protocol.md) says how operations travel: a request is
+an array of the operation's name and its fields in order, and may leave out trailing fields that
+have a default. `bytes` that hold properties are a MessagePack map. Access is what the caller needs
+on `graph`, and [the classes](contracts.md#the-registry) say what kind of work it is.
 """
 
-SCALARS = {
+SCALARS: dict[type, str] = {
     types.AnyType: "any",
     types.RawType: "any",
     types.NoneType: "nil",
@@ -39,16 +39,17 @@ class Reference:
     def render(self) -> str:
         lines = [
             INTRODUCTION,
-            "| Operation | Access | Result | What it does |",
-            "|---|---|---|---|",
+            "| Operation | Access | Class | Result | What it does |",
+            "|---|---|---|---|---|",
         ]
         for name, operation in OPERATIONS.items():
             access = operation.access.name.lower()
             if access == "none" and not issubclass(operation, GraphOperation):
                 access = "any agent"
-            request = f"{name}({self.fields(types.type_info(operation))})"
+            request = f"{name}({self.fields(struct_info(operation))})"
             result = self.describe(types.type_info(result_type(operation)))
-            lines.append(row(f"`{request}`", access, f"`{result}`", summary(operation)))
+            classes = " ".join(classes_of(operation))
+            lines.append(row(f"`{request}`", access, classes, f"`{result}`", summary(operation)))
         lines += ["", "## Types", "", "| Type | Travels as | Fields |", "|---|---|---|"]
         listed: set[str] = set()
         while unlisted := sorted(self.structs.keys() - listed):
@@ -83,10 +84,16 @@ class Reference:
             case types.DictType():
                 return f"{{{self.describe(kind.key_type)}: {self.describe(kind.value_type)}}}"
             case types.StructType():
-                name = re.sub(r"[\w.]+\.|<class '|'>", "", str(kind.cls))
+                name = catalogue()[kind.cls].name
                 self.structs[name] = kind
                 return name
         return SCALARS[type(kind)]
+
+
+def struct_info(struct: Any) -> types.StructType:
+    info = types.type_info(struct)
+    assert isinstance(info, types.StructType)
+    return info
 
 
 def summary(operation: type) -> str:
@@ -95,7 +102,3 @@ def summary(operation: type) -> str:
 
 def row(*cells: str) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(Reference().render())

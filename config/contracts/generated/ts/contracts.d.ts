@@ -1,0 +1,2846 @@
+// Generated from schemas/. Validate against those: types cannot hold every rule.
+
+/**
+ * Optional data. A receiver ignores the keys that it does not know.
+ */
+export type Extensions = {
+  [k: string]: unknown;
+} | null;
+export type NodeGetResult = {
+  [k: string]: unknown;
+} | null;
+export type NodeReadResult = NodeV1 | null;
+export type NodeHasResult = boolean;
+export type NodeCountResult = number;
+export type NodeNeighboursResult = string[];
+export type NodeDegreeResult = number;
+export type EdgeGetResult = {
+  [k: string]: unknown;
+}[];
+export type EdgeCountResult = number;
+export type BatchStageResult = null;
+export type GraphInfoResult = GraphInfoV1 | null;
+export type GraphVersionResult = number;
+export type AlgorithmNeighbourhoodResult = string[][];
+export type AlgorithmShortestPathResult = string[] | null;
+export type AlgorithmTopologicalSortResult = string[];
+export type AlgorithmFindCycleResult = string[] | null;
+export type AlgorithmConnectedComponentsResult = string[][];
+export type AlgorithmStronglyConnectedComponentsResult = string[][];
+export type AlgorithmMinimumSpanningTreeResult = [string, string, number][];
+export type AlgorithmCommunitiesResult = string[][];
+export type AlgorithmSubgraphMatchesResult = {
+  [k: string]: string;
+}[];
+export type AlgorithmSimilarPairsResult = [string, string, number][];
+export type SearchAwaitVectorsResult = boolean;
+export type SearchReembedResult = number;
+export type HistoryVersionAtResult = number;
+export type HistoryAsOfResult = unknown;
+export type TaskClaimResult = LeaseV1 | null;
+export type TaskReleaseResult = "completed" | "failed" | "leased" | "released" | "reported";
+export type TaskReportResult = "completed" | "failed" | "leased" | "released" | "reported";
+export type TaskVerifyResult = "completed" | "failed" | "leased" | "released" | "reported";
+export type TaskAwaitResult = boolean;
+export type TaskReadyResult = IntentNodeV1[];
+export type TaskAttemptResult = AttemptV1 | null;
+export type ReceiptKeyResult = string;
+export type TaxonomyClaimResult = BriefV1 | null;
+export type TaxonomyReleaseResult = null;
+export type TaxonomyOfferResult = string[] | null;
+export type TaxonomyProposeResult = "approved" | "pending" | "rejected";
+export type TaxonomyAwaitLearningResult = boolean;
+export type ChannelSendResult = number;
+export type ChannelCloseResult = number;
+export type ChannelCursorResult = number;
+export type ChannelRecordResult = ConversationRecordV1 | null;
+export type InboxReadResult = MessageV1[];
+export type AgentGetResult = AgentV1 | null;
+export type ShardMapResult = ShardMapV1 | null;
+export type SessionFindWriteResult = string | null;
+export type ShardSetMapResult = null;
+export type ShardSeedResult = null;
+export type ShardAdoptResult = number | null;
+export type ShardReleaseResult = null;
+export type MirrorExtendResult = number;
+export type MirrorDropResult = null;
+export type ServicePingResult = null;
+export type ServiceCheckpointResult = number;
+export type ServiceShutdownResult = null;
+export type SessionCancelResult = null;
+
+/**
+ * Why a call was refused. It wrote nothing, unless the code is `shard_unavailable`.
+ */
+export interface ErrorV1 {
+  code:
+    | "access_denied"
+    | "auth"
+    | "conflict"
+    | "internal"
+    | "invalid_request"
+    | "limit_exceeded"
+    | "moved"
+    | "not_found"
+    | "shard_unavailable"
+    | "storage";
+  message: string;
+  extensions?: Extensions;
+}
+export interface NodeV1 {
+  id: string;
+  properties: {
+    [k: string]: unknown;
+  };
+  /**
+   * The graph's version when this node was last written.
+   */
+  version?: number;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface NodeListingV1 {
+  items: NodeV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+export interface WrittenV1 {
+  /**
+   * The graph's version after the write.
+   */
+  version: number;
+  /**
+   * False if the graph was already as asked. Then no event was written.
+   */
+  changed: boolean;
+  extensions?: Extensions;
+}
+export interface EdgeV1 {
+  source: string;
+  target: string;
+  properties: {
+    [k: string]: unknown;
+  };
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface EdgeListingV1 {
+  items: EdgeV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+export interface GraphInfoV1 {
+  name: string;
+  version: number;
+  nodes: number;
+  edges: number;
+  updated_at: string;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface StrListingV1 {
+  items: string[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A node's properties.
+ */
+export interface NodeGetRequestV1 {
+  graph: string;
+  id: string;
+  extensions?: Extensions;
+}
+/**
+ * A node with its version, for a compare-and-set.
+ */
+export interface NodeReadRequestV1 {
+  graph: string;
+  id: string;
+  extensions?: Extensions;
+}
+/**
+ * Whether a node exists.
+ */
+export interface NodeHasRequestV1 {
+  graph: string;
+  id: string;
+  extensions?: Extensions;
+}
+/**
+ * The number of nodes.
+ */
+export interface NodeCountRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * Nodes whose properties equal those in `where`, oldest first.
+ */
+export interface NodeListRequestV1 {
+  graph: string;
+  where?: {
+    [k: string]: unknown;
+  };
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to. Of those whose ids agree up to the first `delimiter`, only the first is listed.
+ */
+export interface NodeScanRequestV1 {
+  graph: string;
+  prefix?: string;
+  delimiter?: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The nodes one edge away, each once.
+ */
+export interface NodeNeighboursRequestV1 {
+  graph: string;
+  id: string;
+  direction?: "both" | "in" | "out";
+  type?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The number of a node's edges.
+ */
+export interface NodeDegreeRequestV1 {
+  graph: string;
+  id: string;
+  direction?: "both" | "in" | "out";
+  extensions?: Extensions;
+}
+/**
+ * Add a node, or replace its properties.
+ */
+export interface NodeAddRequestV1 {
+  graph: string;
+  id: string;
+  properties?: {
+    [k: string]: unknown;
+  };
+  if_version?: number | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Merge properties into a node.
+ */
+export interface NodeUpdateRequestV1 {
+  graph: string;
+  id: string;
+  properties?: {
+    [k: string]: unknown;
+  };
+  unset?: string[];
+  append?: {
+    [k: string]: unknown;
+  };
+  if_version?: number | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove a node and its edges.
+ */
+export interface NodeRemoveRequestV1 {
+  graph: string;
+  id: string;
+  if_version?: number | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The vectors that callers gave, in the order of their nodes.
+ */
+export interface VectorListRequestV1 {
+  graph: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The properties of each edge from one node to another.
+ */
+export interface EdgeGetRequestV1 {
+  graph: string;
+  source: string;
+  target: string;
+  type?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The number of edges.
+ */
+export interface EdgeCountRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * Edges whose properties equal those in `where`, by source and then target.
+ */
+export interface EdgeListRequestV1 {
+  graph: string;
+  source?: string | null;
+  target?: string | null;
+  where?: {
+    [k: string]: unknown;
+  };
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Add an edge, or replace the properties of the one with the same ends and type.
+ */
+export interface EdgeAddRequestV1 {
+  graph: string;
+  source: string;
+  target: string;
+  properties?: {
+    [k: string]: unknown;
+  };
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Merge properties into an edge.
+ */
+export interface EdgeUpdateRequestV1 {
+  graph: string;
+  source: string;
+  target: string;
+  type?: string | null;
+  properties?: {
+    [k: string]: unknown;
+  };
+  unset?: string[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove the edge of one type between two nodes, or those of every type.
+ */
+export interface EdgeRemoveRequestV1 {
+  graph: string;
+  source: string;
+  target: string;
+  type?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Keep one part of a large batch until `batch.apply` names it.
+ */
+export interface BatchStageRequestV1 {
+  graph: string;
+  upload: string;
+  part: number;
+  edits: (
+    PutNodeV1 | PutEdgeV1 | PutVectorV1 | DropNodeV1 | DropEdgeV1 | ClearV1 | MergeNodeV1 | EnsureNodeV1 | ExpectNodeV1
+  )[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+export interface PutNodeV1 {
+  op: "node";
+  id: string;
+  properties: {
+    [k: string]: unknown;
+  };
+  extensions?: Extensions;
+}
+export interface PutEdgeV1 {
+  op: "edge";
+  source: string;
+  target: string;
+  properties: {
+    [k: string]: unknown;
+  };
+  extensions?: Extensions;
+}
+/**
+ * Gives a node the caller's own vector, which stays until the node is dropped.
+ */
+export interface PutVectorV1 {
+  op: "vector";
+  id: string;
+  /**
+   * Little-endian 32-bit floats, as many as the graph's other vectors have. Empty removes it.
+   */
+  vector: number[];
+  extensions?: Extensions;
+}
+/**
+ * Drops the node's edges too.
+ */
+export interface DropNodeV1 {
+  op: "drop_node";
+  id: string;
+  extensions?: Extensions;
+}
+export interface DropEdgeV1 {
+  op: "drop_edge";
+  source: string;
+  target: string;
+  /**
+   * None drops every edge from source to target; an empty string, the one with no type.
+   */
+  type?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Drops every node and edge, and keeps the marks.
+ */
+export interface ClearV1 {
+  op: "clear";
+  extensions?: Extensions;
+}
+export interface MergeNodeV1 {
+  op: "merge_node";
+  id: string;
+  properties?: {
+    [k: string]: unknown;
+  };
+  unset?: string[];
+  /**
+   * Maps a property to the items that its list gains.
+   */
+  append?: {
+    [k: string]: unknown;
+  };
+  extensions?: Extensions;
+}
+/**
+ * Adds the node, with no properties, unless it exists.
+ */
+export interface EnsureNodeV1 {
+  op: "ensure_node";
+  id: string;
+  extensions?: Extensions;
+}
+/**
+ * Fails the write if the node has changed since `version`. Zero expects no such node.
+ */
+export interface ExpectNodeV1 {
+  op: "expect_node";
+  id: string;
+  version: number;
+  extensions?: Extensions;
+}
+/**
+ * Apply the staged parts and then `edits`, all or nothing.
+ */
+export interface BatchApplyRequestV1 {
+  graph: string;
+  edits: (
+    PutNodeV1 | PutEdgeV1 | PutVectorV1 | DropNodeV1 | DropEdgeV1 | ClearV1 | MergeNodeV1 | EnsureNodeV1 | ExpectNodeV1
+  )[];
+  if_version?: number | null;
+  upload?: string;
+  parts?: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A graph's version and size.
+ */
+export interface GraphInfoRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * The number of events in a graph's log.
+ */
+export interface GraphVersionRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * Create an empty graph, unless it exists.
+ */
+export interface GraphCreateRequestV1 {
+  graph: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove every node and edge, and keep the grants.
+ */
+export interface GraphClearRequestV1 {
+  graph: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove a graph with its grants. Its log stays.
+ */
+export interface GraphDeleteRequestV1 {
+  graph: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The names of this shard's graphs that the caller may read, sorted.
+ */
+export interface GraphListRequestV1 {
+  prefix?: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Give `agent:<id>` or `team:<name>` access to a graph, or take it back.
+ */
+export interface GrantSetRequestV1 {
+  graph: string;
+  grantee: string;
+  level: ("read" | "write") | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The grants on a graph.
+ */
+export interface GrantListRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+export interface GrantListResult {
+  [k: string]: "read" | "write";
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface PutVectorListingV1 {
+  items: PutVectorV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Sets a fact about the graph itself, such as a grant or a read cursor. None removes it.
+ */
+export interface MarkV1 {
+  op: "mark";
+  key: string;
+  value: unknown;
+  /**
+   * Whether the store can find the graphs that carry this key without loading them.
+   */
+  indexed?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * A message on the bus. It lives in the log and changes no state.
+ */
+export interface AnnounceV1 {
+  op: "announce";
+  topic: string;
+  properties: {
+    [k: string]: unknown;
+  };
+  extensions?: Extensions;
+}
+/**
+ * Says that a node, or else the whole graph, has been erased from all earlier events.
+ */
+export interface PurgeV1 {
+  op: "purge";
+  /**
+   * SHA-256 of `salt` and the node's id, which is erased too. Empty for the whole graph.
+   */
+  node_hash: string;
+  salt: string;
+  /**
+   * SHA-256 of the proofs of all the graph's redacted events, in order.
+   */
+  proof: string;
+  extensions?: Extensions;
+}
+export interface EventV1 {
+  graph: string;
+  version: number;
+  time: string;
+  actor: string;
+  cause: string | null;
+  session: string;
+  /**
+   * With `session`, names the request, so that resending it does not apply it again.
+   */
+  call: number;
+  /**
+   * What that request was answered, if not just this version.
+   */
+  result: unknown;
+  /**
+   * SHA-256 of the event before, as stored. Empty in a graph's first event.
+   */
+  previous: string;
+  /**
+   * Random, and erased by a purge, so that the hash cannot confirm a guess at what was erased.
+   */
+  salt: number;
+  changes: (PutNodeV1 | PutEdgeV1 | PutVectorV1 | DropNodeV1 | DropEdgeV1 | ClearV1 | MarkV1 | AnnounceV1 | PurgeV1)[];
+  extensions?: Extensions;
+}
+export interface EventFeedV1 {
+  items: EventV1[];
+  /**
+   * What to pass as `after` next.
+   */
+  cursor: number;
+  ended?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * The other nodes within `hops` of one: a list for each distance, from 1 on.
+ */
+export interface AlgorithmNeighbourhoodRequestV1 {
+  graph: string;
+  id: string;
+  hops?: number;
+  direction?: "both" | "in" | "out";
+  type?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A path with the fewest edges, or the least sum of the property `weight`, with both ends.
+ */
+export interface AlgorithmShortestPathRequestV1 {
+  graph: string;
+  source: string;
+  target: string;
+  direction?: "both" | "in" | "out";
+  type?: string | null;
+  weight?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Those of the given nodes that exist, and the edges among them.
+ */
+export interface AlgorithmSubgraphRequestV1 {
+  graph: string;
+  ids: string[];
+  extensions?: Extensions;
+}
+export interface SubgraphV1 {
+  nodes: NodeV1[];
+  edges: EdgeV1[];
+  extensions?: Extensions;
+}
+/**
+ * Every node, each before those it points at. A cycle is a conflict, which names it.
+ */
+export interface AlgorithmTopologicalSortRequestV1 {
+  graph: string;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * The nodes along one directed cycle, each once: the last points at the first.
+ */
+export interface AlgorithmFindCycleRequestV1 {
+  graph: string;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * The groups of nodes that edges join, in either direction.
+ */
+export interface AlgorithmConnectedComponentsRequestV1 {
+  graph: string;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * The groups in which each node has a directed path to every other.
+ */
+export interface AlgorithmStronglyConnectedComponentsRequestV1 {
+  graph: string;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * The source, target and weight of each edge of a lightest spanning forest, lightest first.
+ */
+export interface AlgorithmMinimumSpanningTreeRequestV1 {
+  graph: string;
+  weight?: string | null;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * Densely linked groups, by the Louvain method. A higher `resolution` gives smaller ones.
+ */
+export interface AlgorithmCommunitiesRequestV1 {
+  graph: string;
+  resolution?: number;
+  weight?: string | null;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * A number for each node, from 0 on, that none of its neighbours has.
+ */
+export interface AlgorithmColouringRequestV1 {
+  graph: string;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * Ways to give each node of a pattern a node of its own, so that the pattern's edges exist. `nodes` maps a name to the properties that its node must have. Each of `edges` is two names and the properties that an edge from the first to the second must have.
+ */
+export interface AlgorithmSubgraphMatchesRequestV1 {
+  graph: string;
+  nodes: {
+    [k: string]: {
+      [k: string]: unknown;
+    };
+  };
+  edges: [
+    string,
+    string,
+    {
+      [k: string]: unknown;
+    }
+  ][];
+  limit?: number;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * The older node, the newer node and the cosine of each pair of callers' vectors that reaches `threshold`, most alike first. For a node with none, the list in `property` stands in.
+ */
+export interface AlgorithmSimilarPairsRequestV1 {
+  graph: string;
+  threshold: number;
+  property?: string | null;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * A node's edges divided by the number of other nodes: for `id` alone, or for every node.
+ */
+export interface AlgorithmDegreeCentralityRequestV1 {
+  graph: string;
+  id?: string | null;
+  top?: number | null;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * The share of shortest paths through each node, or an estimate from `sample` sources.
+ */
+export interface AlgorithmBetweennessCentralityRequestV1 {
+  graph: string;
+  top?: number | null;
+  sample?: number | null;
+  deadline?: number;
+  extensions?: Extensions;
+}
+/**
+ * PageRank, to convergence or for at most `iterations`. `seeds` personalise it.
+ */
+export interface AlgorithmPagerankRequestV1 {
+  graph: string;
+  damping?: number;
+  iterations?: number | null;
+  seeds?: {
+    [k: string]: number;
+  } | null;
+  top?: number | null;
+  weight?: string | null;
+  deadline?: number;
+  extensions?: Extensions;
+}
+export interface AlgorithmColouringResult {
+  [k: string]: number;
+}
+export interface AlgorithmDegreeCentralityResult {
+  [k: string]: number;
+}
+export interface AlgorithmBetweennessCentralityResult {
+  [k: string]: number;
+}
+export interface AlgorithmPagerankResult {
+  [k: string]: number;
+}
+/**
+ * Make the graph hold just the nodes and edges in the staged parts and in `edits`.
+ */
+export interface GraphReconcileRequestV1 {
+  graph: string;
+  edits: (
+    PutNodeV1 | PutEdgeV1 | PutVectorV1 | DropNodeV1 | DropEdgeV1 | ClearV1 | MergeNodeV1 | EnsureNodeV1 | ExpectNodeV1
+  )[];
+  dry_run?: boolean;
+  upload?: string;
+  parts?: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+export interface TallyV1 {
+  added?: number;
+  changed?: number;
+  removed?: number;
+  extensions?: Extensions;
+}
+export interface DifferenceV1 {
+  action: "added" | "changed" | "removed";
+  /**
+   * A node's id, or an edge's source, target and type.
+   */
+  key: string[];
+  extensions?: Extensions;
+}
+/**
+ * What was done or, in a dry run, would be. A dry run leaves `changed` false. If the reply was lost and the client recovered it, `differences` is empty.
+ */
+export interface ReconciledV1 {
+  /**
+   * The graph's version after the write.
+   */
+  version: number;
+  /**
+   * False if the graph was already as asked. Then no event was written.
+   */
+  changed: boolean;
+  nodes?: TallyV1;
+  edges?: TallyV1;
+  /**
+   * The first of them, nodes before edges.
+   */
+  differences?: DifferenceV1[];
+  extensions?: Extensions;
+}
+/**
+ * The changes to nodes and edges since the ledger was cleared, a line each.
+ */
+export interface LedgerReadRequestV1 {
+  graph: string;
+  after?: number;
+  extensions?: Extensions;
+}
+export interface LedgerPageV1 {
+  lines: string[];
+  /**
+   * Whether the graph or its ledger was cleared, which voids the lines of earlier pages.
+   */
+  restarts: boolean;
+  /**
+   * What to pass as `after` next, or None at the end.
+   */
+  cursor: number | null;
+  extensions?: Extensions;
+}
+/**
+ * Start the ledger afresh from here. The graph and its history stay.
+ */
+export interface LedgerClearRequestV1 {
+  graph: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A unit vector for each text, from the model of the graph's shard. Nothing is stored.
+ */
+export interface SearchEmbedRequestV1 {
+  graph: string;
+  texts: string[];
+  extensions?: Extensions;
+}
+export interface EmbeddedV1 {
+  /**
+   * None if there is no model at hand. Then there are no vectors, and `note` says why.
+   */
+  model: string | null;
+  vectors: string[];
+  note?: string;
+  extensions?: Extensions;
+}
+/**
+ * What BM25 needs to know of the searched nodes. Those of several shards add up.
+ */
+export interface StatisticsV1 {
+  nodes: number;
+  terms: number;
+  /**
+   * How many nodes hold each of the query's terms.
+   */
+  holders: {
+    [k: string]: number;
+  };
+  extensions?: Extensions;
+}
+/**
+ * Makes the score `text_factor` times the usual one, plus the bonus of the node's tag.
+ */
+export interface SubtreeV1 {
+  /**
+   * The graph whose taxonomy the tags must name.
+   */
+  taxonomy: string;
+  /**
+   * By the last id of a tag's path.
+   */
+  bonuses: {
+    [k: string]: number;
+  };
+  text_factor: number;
+  extensions?: Extensions;
+}
+export interface QueryV1 {
+  text?: string;
+  /**
+   * The caller's own, to compare with callers' vectors in place of the model's.
+   */
+  vector?: number[];
+  mode?: "hybrid" | "keywords";
+  neighbours?: boolean;
+  where?: {
+    [k: string]: unknown;
+  };
+  since?: string | null;
+  until?: string | null;
+  /**
+   * Over every shard that is searched. By default, this one's.
+   */
+  statistics?: StatisticsV1 | null;
+  subtree?: SubtreeV1 | null;
+  extensions?: Extensions;
+}
+/**
+ * The `k` nodes that best match a query.
+ */
+export interface SearchQueryRequestV1 {
+  /**
+   * None stands for all of the shard's graphs that the caller may read.
+   */
+  graphs: string[] | null;
+  query: QueryV1;
+  k?: number;
+  extensions?: Extensions;
+}
+export interface HitV1 {
+  graph: string;
+  id: string;
+  score: number;
+  properties: {
+    [k: string]: unknown;
+  };
+  /**
+   * The graph's version when the node was last written.
+   */
+  version: number;
+  extensions?: Extensions;
+}
+/**
+ * How a shard answered a query.
+ */
+export interface CoverageV1 {
+  used: ("keywords" | "vectors")[];
+  /**
+   * Searched nodes that the model has yet to embed.
+   */
+  pending: number;
+  /**
+   * Of callers' vectors in the searched graphs, if the query had one.
+   */
+  dimensions: number[];
+  notes: string[];
+  extensions?: Extensions;
+}
+export interface FoundV1 {
+  hits: HitV1[];
+  coverage: CoverageV1;
+  extensions?: Extensions;
+}
+/**
+ * A shard's part of the statistics that make scores comparable across shards.
+ */
+export interface SearchStatisticsRequestV1 {
+  /**
+   * None stands for all of the shard's graphs that the caller may read.
+   */
+  graphs: string[] | null;
+  text: string;
+  extensions?: Extensions;
+}
+/**
+ * Have the model embed these graphs' nodes. False if `wait` seconds were too few.
+ */
+export interface SearchAwaitVectorsRequestV1 {
+  /**
+   * None stands for all of the shard's graphs that the caller may read.
+   */
+  graphs: string[] | null;
+  wait: number;
+  extensions?: Extensions;
+}
+/**
+ * Discard the vectors that another model made, or for the operator all that any model made. Returns the number of graphs that had some.
+ */
+export interface SearchReembedRequestV1 {
+  /**
+   * None stands for all of the shard's graphs that the caller may read.
+   */
+  graphs: string[] | null;
+  extensions?: Extensions;
+}
+/**
+ * Rank the nodes and edges around a query's hits, or around roots given as (graph, id).
+ */
+export interface ContextGatherRequestV1 {
+  /**
+   * None stands for all of the shard's graphs that the caller may read.
+   */
+  graphs: string[] | null;
+  query: QueryV1;
+  roots: [string, string][];
+  depth: number;
+  limit: number;
+  extensions?: Extensions;
+}
+/**
+ * A node, a part of a long node, or an edge.
+ */
+export interface ItemV1 {
+  position: number;
+  graph: string;
+  id: string;
+  /**
+   * Set for an edge, whose source is `id`.
+   */
+  target: string | null;
+  score: number;
+  properties: {
+    [k: string]: unknown;
+  };
+  version: number;
+  partial: boolean;
+  extensions?: Extensions;
+}
+export interface GatheredV1 {
+  /**
+   * Names the ranking for its later pages.
+   */
+  ranking: string;
+  items: ItemV1[];
+  total: number;
+  /**
+   * False if more was relevant than a ranking holds.
+   */
+  complete: boolean;
+  coverage: CoverageV1;
+  extensions?: Extensions;
+}
+/**
+ * A later page of a ranking, less what has been removed or become unreadable since.
+ */
+export interface ContextMoreRequestV1 {
+  /**
+   * None stands for all of the shard's graphs that the caller may read.
+   */
+  graphs: string[] | null;
+  ranking: string;
+  position: number;
+  limit: number;
+  extensions?: Extensions;
+}
+/**
+ * The revisions of a node or, with `target`, of the edges from it to another. Oldest first.
+ */
+export interface HistoryReadRequestV1 {
+  graph: string;
+  id: string;
+  target?: string | null;
+  type?: string | null;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * What one event did to a node or an edge.
+ */
+export interface RevisionV1 {
+  /**
+   * The node, or the edge's source.
+   */
+  id: string;
+  /**
+   * None for a node.
+   */
+  target: string | null;
+  before: {
+    [k: string]: unknown;
+  } | null;
+  after: {
+    [k: string]: unknown;
+  } | null;
+  version: number;
+  time: string;
+  actor: string;
+  cause: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface RevisionListingV1 {
+  items: RevisionV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The graph's version at a time.
+ */
+export interface HistoryVersionAtRequestV1 {
+  graph: string;
+  time: string;
+  extensions?: Extensions;
+}
+/**
+ * The result that a read of nodes, edges or paths had at a version.
+ */
+export interface HistoryAsOfRequestV1 {
+  graph: string;
+  version: number;
+  /**
+   * That read, as MessagePack
+   */
+  request: string;
+  extensions?: Extensions;
+}
+/**
+ * The nodes and edges that differ between two versions.
+ */
+export interface HistoryDiffRequestV1 {
+  graph: string;
+  old: number;
+  new: number;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * One node, or one edge, in two states.
+ */
+export interface HistoryDifferenceV1 {
+  /**
+   * The node, or the edge's source.
+   */
+  id: string;
+  /**
+   * None for a node.
+   */
+  target: string | null;
+  before: {
+    [k: string]: unknown;
+  } | null;
+  after: {
+    [k: string]: unknown;
+  } | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface HistoryDifferenceListingV1 {
+  items: HistoryDifferenceV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Make the graph, or one node's properties, as they were at a version, by a new event.
+ */
+export interface HistoryRevertRequestV1 {
+  graph: string;
+  version: number;
+  node?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Put a new node in the place of another: it takes over the edges, and the old one goes.
+ */
+export interface NodeSupersedeRequestV1 {
+  graph: string;
+  old: string;
+  new: string;
+  properties?: {
+    [k: string]: unknown;
+  };
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Replace an edge with one of the same type to another target.
+ */
+export interface EdgeSupersedeRequestV1 {
+  graph: string;
+  source: string;
+  old_target: string;
+  new_target: string;
+  type?: string | null;
+  properties?: {
+    [k: string]: unknown;
+  };
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Erase a node with its edges, or else the whole graph, from the present and the past.
+ */
+export interface HistoryPurgeRequestV1 {
+  graph: string;
+  node?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Halve the `confidence` of nodes and edges for each half-life since their last access, and remove those whose confidence is then below `floor`.
+ */
+export interface ForgetDecayRequestV1 {
+  graph: string;
+  half_life_secs?: number;
+  floor?: number;
+  dry_run?: boolean;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * What was done, or in a dry run what would be. If the reply was lost and the client recovered it, `removed` is empty.
+ */
+export interface ForgottenV1 {
+  /**
+   * The graph's version after the write.
+   */
+  version: number;
+  /**
+   * False if the graph was already as asked. Then no event was written.
+   */
+  changed: boolean;
+  nodes_updated?: number;
+  /**
+   * Those that decayed or were touched, even if they were then removed.
+   */
+  edges_updated?: number;
+  nodes_removed?: number;
+  /**
+   * For their own confidence.
+   */
+  edges_removed?: number;
+  /**
+   * The other edges that went, with their nodes.
+   */
+  edges_detached?: number;
+  /**
+   * The ids of the first removed nodes.
+   */
+  removed?: string[];
+  extensions?: Extensions;
+}
+/**
+ * Give those of the nodes that exist full confidence, and a last access of now.
+ */
+export interface ForgetTouchRequestV1 {
+  graph: string;
+  ids: string[];
+  dry_run?: boolean;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove the nodes whose `created_at` is too long ago, and those whose `score` is too low.
+ */
+export interface ForgetPruneRequestV1 {
+  graph: string;
+  max_age_secs?: number | null;
+  min_score?: number | null;
+  dry_run?: boolean;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove nodes until `max_nodes` are left: the faded first, then the least recently written.
+ */
+export interface ForgetEvictRequestV1 {
+  graph: string;
+  max_nodes: number;
+  dry_run?: boolean;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Where a piece of information came from.
+ */
+export interface SourceRefV1 {
+  kind: string;
+  locator: string;
+  excerpt?: string | null;
+  hash?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Add an intent node, as policy decides: active, proposed, or not at all.
+ */
+export interface IntentCreateRequestV1 {
+  graph: string;
+  node_type: "artifact" | "decision" | "goal" | "intent" | "memory" | "plan" | "task";
+  attributes?: unknown;
+  priority?: number;
+  owner?: string | null;
+  source_refs?: SourceRefV1[];
+  key?: string | null;
+  node_id?: string | null;
+  criteria?: string[];
+  verifiers?: string[];
+  propose?: boolean;
+  policy_decision?: ("approved" | "denied") | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * What became of a change.
+ */
+export interface OutcomeV1 {
+  /**
+   * The node's, or the edge's.
+   */
+  id: string;
+  decision: "allow" | "ask" | "deny";
+  rule: string;
+  /**
+   * Its number. None if nothing was to change.
+   */
+  receipt: number | null;
+  /**
+   * Set if the change waits for approval. For a new node, it is the node's id.
+   */
+  proposal_id?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * What an update replaces. None leaves a field as it is, and `source_refs` are added.
+ */
+export interface AmendmentV1 {
+  priority?: number | null;
+  owner?: string | null;
+  attributes?: unknown;
+  source_refs?: SourceRefV1[];
+  extensions?: Extensions;
+}
+/**
+ * Change an open intent node, as policy decides.
+ */
+export interface IntentUpdateRequestV1 {
+  graph: string;
+  node_id: string;
+  amendment: AmendmentV1;
+  propose?: boolean;
+  policy_decision?: ("approved" | "denied") | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Deprecate an intent node, or complete one that is not a task, as policy decides.
+ */
+export interface IntentCloseRequestV1 {
+  graph: string;
+  node_id: string;
+  action: "complete" | "deprecate";
+  source_refs?: SourceRefV1[];
+  propose?: boolean;
+  policy_decision?: ("approved" | "denied") | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Add an edge between two intent nodes, as policy decides, unless it would close a cycle.
+ */
+export interface IntentLinkRequestV1 {
+  graph: string;
+  from_node_id: string;
+  to_node_id: string;
+  edge_type: "blocks" | "context_for" | "depends_on" | "implements" | "part_of";
+  metadata?: unknown;
+  propose?: boolean;
+  policy_decision?: ("approved" | "denied") | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove an edge between two intent nodes, as policy decides.
+ */
+export interface IntentUnlinkRequestV1 {
+  graph: string;
+  from_node_id: string;
+  to_node_id: string;
+  edge_type: "blocks" | "context_for" | "depends_on" | "implements" | "part_of";
+  propose?: boolean;
+  policy_decision?: ("approved" | "denied") | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Approve or deny another's proposal. It takes authority over the graph.
+ */
+export interface IntentDecideRequestV1 {
+  graph: string;
+  proposal_id: string;
+  ruling: "approved" | "denied";
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Lease one task, or else the ready one of the highest priority if there is any.
+ */
+export interface TaskClaimRequestV1 {
+  graph: string;
+  node_id?: string | null;
+  lease_secs?: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+export interface LeaseV1 {
+  node_id: string;
+  holder: string;
+  /**
+   * Greater than that of every earlier claim in the graph.
+   */
+  fence: number;
+  expires_at: string;
+  extensions?: Extensions;
+}
+/**
+ * Make a lease last `lease_secs` from now.
+ */
+export interface TaskHeartbeatRequestV1 {
+  graph: string;
+  node_id: string;
+  fence: number;
+  lease_secs?: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Give a claimed task back.
+ */
+export interface TaskReleaseRequestV1 {
+  graph: string;
+  node_id: string;
+  fence: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Propose that a claimed task is done. With no criteria to verify, it is.
+ */
+export interface TaskReportRequestV1 {
+  graph: string;
+  node_id: string;
+  fence: number;
+  evidence?: SourceRefV1[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Pass or fail one criterion of another agent's report.
+ */
+export interface TaskVerifyRequestV1 {
+  graph: string;
+  node_id: string;
+  fence: number;
+  criterion: string;
+  passed: boolean;
+  note?: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Wait until some task is ready. False if `wait` seconds were too few.
+ */
+export interface TaskAwaitRequestV1 {
+  graph: string;
+  wait?: number;
+  extensions?: Extensions;
+}
+/**
+ * The first ready tasks, in the order in which they would be claimed.
+ */
+export interface TaskReadyRequestV1 {
+  graph: string;
+  limit?: number;
+  extensions?: Extensions;
+}
+export interface IntentNodeV1 {
+  record: "intent_node";
+  node_id: string;
+  node_type: "artifact" | "decision" | "goal" | "intent" | "memory" | "plan" | "task";
+  status: "active" | "completed" | "deprecated" | "proposed";
+  priority: number;
+  owner: string;
+  source_refs: SourceRefV1[];
+  attributes: unknown;
+  created_at: string;
+  updated_at: string;
+  key: string | null;
+  /**
+   * What verifiers must pass before a task is completed.
+   */
+  criteria: string[];
+  /**
+   * Who may do so. If empty, anyone who could have claimed it, except its worker.
+   */
+  verifiers: string[];
+  extensions?: Extensions;
+}
+/**
+ * A task's latest claim, with its evidence and verdicts.
+ */
+export interface TaskAttemptRequestV1 {
+  graph: string;
+  node_id: string;
+  extensions?: Extensions;
+}
+export interface VerdictV1 {
+  criterion: string;
+  verifier: string;
+  passed: boolean;
+  note: string;
+  extensions?: Extensions;
+}
+/**
+ * The latest claim of a task, and what came of it. Earlier ones are in its events.
+ */
+export interface AttemptV1 {
+  record: "intent_attempt";
+  node_id: string;
+  holder: string;
+  /**
+   * Greater than that of every earlier claim in the graph.
+   */
+  fence: number;
+  expires_at: string;
+  number: number;
+  state: "completed" | "failed" | "leased" | "released" | "reported";
+  last_action: "claim" | "heartbeat" | "release" | "report" | "verify";
+  evidence?: SourceRefV1[];
+  verdicts?: VerdictV1[];
+  extensions?: Extensions;
+}
+/**
+ * The attempts that wait for verifiers.
+ */
+export interface TaskReportsRequestV1 {
+  graph: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface AttemptListingV1 {
+  items: AttemptV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * An intent node.
+ */
+export interface IntentGetRequestV1 {
+  graph: string;
+  node_id: string;
+  extensions?: Extensions;
+}
+/**
+ * Intent nodes by type, owner, status and key, oldest first.
+ */
+export interface IntentFindRequestV1 {
+  graph: string;
+  node_type?: ("artifact" | "decision" | "goal" | "intent" | "memory" | "plan" | "task") | null;
+  owner?: string | null;
+  status?: ("active" | "completed" | "deprecated" | "proposed") | null;
+  key?: string | null;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface IntentNodeListingV1 {
+  items: IntentNodeV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The changes that wait for approval, oldest first.
+ */
+export interface IntentProposalsRequestV1 {
+  graph: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+export interface IntentEdgeV1 {
+  edge_id: string;
+  from_node_id: string;
+  to_node_id: string;
+  edge_type: "blocks" | "context_for" | "depends_on" | "implements" | "part_of";
+  metadata: unknown;
+  created_at: string;
+  extensions?: Extensions;
+}
+export interface ProposalV1 {
+  record: "intent_proposal";
+  proposal_id: string;
+  action: "complete" | "create" | "deprecate" | "link" | "unlink" | "update";
+  proposer: string;
+  created_at: string;
+  /**
+   * The node to change, or the edge's source.
+   */
+  node_id: string;
+  amendment?: AmendmentV1 | null;
+  edge?: IntentEdgeV1 | null;
+  state?: "approved" | "denied" | "waiting";
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface ProposalListingV1 {
+  items: ProposalV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The intent nodes within `depth` edges of a root, and the edges that were followed.
+ */
+export interface IntentSubgraphRequestV1 {
+  graph: string;
+  root_node_id: string;
+  depth?: number;
+  direction?: "both" | "in" | "out";
+  edge_types?: ("blocks" | "context_for" | "depends_on" | "implements" | "part_of")[] | null;
+  limit?: number;
+  extensions?: Extensions;
+}
+export interface IntentSubgraphV1 {
+  /**
+   * The root first, then by distance.
+   */
+  nodes: IntentNodeV1[];
+  edges: IntentEdgeV1[];
+  /**
+   * False if a limit cut it short.
+   */
+  complete: boolean;
+  extensions?: Extensions;
+}
+/**
+ * Now, next and later: the open nodes connected to a root. `now` stands in for the clock.
+ */
+export interface IntentProjectRequestV1 {
+  graph: string;
+  root_node_id: string;
+  now?: string | null;
+  limit?: number;
+  extensions?: Extensions;
+}
+export interface BucketV1 {
+  count: number;
+  /**
+   * By priority. There are fewer than `count` if a limit cut them short.
+   */
+  nodes: IntentNodeV1[];
+  extensions?: Extensions;
+}
+export interface ProjectionV1 {
+  now: BucketV1;
+  next: BucketV1;
+  later: BucketV1;
+  extensions?: Extensions;
+}
+/**
+ * What intent operations did, oldest first: all of it, or to one node, or by one actor.
+ */
+export interface IntentEventsRequestV1 {
+  graph: string;
+  node_id?: string | null;
+  actor?: string | null;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+export interface IntentEventV1 {
+  /**
+   * The graph's version that it made.
+   */
+  event_id: number;
+  timestamp: string;
+  actor: string;
+  action: string;
+  target: string;
+  before_state: {
+    [k: string]: unknown;
+  } | null;
+  after_state: {
+    [k: string]: unknown;
+  } | null;
+  policy_decision: "allow" | "ask" | "deny";
+  rule: string;
+  cause: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface IntentEventListingV1 {
+  items: IntentEventV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The graph's receipts, in order. A cursor is the number of the last one that was read.
+ */
+export interface ReceiptListRequestV1 {
+  graph: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A signed decision. It holds none of users' content, so a purge leaves the chain whole.
+ */
+export interface ReceiptV1 {
+  record: "intent_receipt";
+  graph: string;
+  number: number;
+  time: string;
+  actor: string;
+  action: string;
+  target: string;
+  decision: "allow" | "ask" | "deny";
+  rule: string;
+  /**
+   * The hash of the graph's event before this decision, which fixes what was decided on.
+   */
+  log_hash: string;
+  /**
+   * SHA-256 of what the receipt before this one signed. Empty in the first.
+   */
+  previous: string;
+  signature?: string;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface ReceiptListingV1 {
+  items: ReceiptV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The Ed25519 public key that receipts are checked with, in hex.
+ */
+export interface ReceiptKeyRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+export interface AxisV1 {
+  name: string;
+  type: "enum" | "free" | "ref";
+  values?: string[] | null;
+  ref_level?: string | null;
+  optional?: boolean;
+  description?: string | null;
+  extensions?: Extensions;
+}
+export interface TaxonomyLevelV1 {
+  id: string;
+  axes?: AxisV1[];
+  description?: string | null;
+  extensions?: Extensions;
+}
+export interface TaxonomySchemaV1 {
+  levels: TaxonomyLevelV1[];
+  version?: number;
+  leaf_input?: AxisV1 | null;
+  leaf_output?: AxisV1 | null;
+  extensions?: Extensions;
+}
+export interface TaxonomyPolicyV1 {
+  approval?: "any" | "extend-leaves" | "strict";
+  /**
+   * A model's confidence that approves any valid path. At 1, none does.
+   */
+  confidence?: number;
+  /**
+   * What the similarity cache calibrates itself for. At 1 it is off.
+   */
+  precision?: number;
+  graph_weight?: number;
+  bm25_weight?: number;
+  /**
+   * Who may classify without reading the graph: `agent:<id>`, `team:<name>` or `*`.
+   */
+  open_to?: string[];
+  /**
+   * Which of the graph's readers may review the proposals of others.
+   */
+  reviewers?: string[];
+  extensions?: Extensions;
+}
+/**
+ * Give a graph a taxonomy, with no nodes. It changes nothing if one with this schema exists.
+ */
+export interface TaxonomyInitRequestV1 {
+  graph: string;
+  schema: TaxonomySchemaV1;
+  policy: TaxonomyPolicyV1;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Replace the policy.
+ */
+export interface TaxonomyConfigureRequestV1 {
+  graph: string;
+  policy: TaxonomyPolicyV1;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The schema and the policy.
+ */
+export interface TaxonomyDescribeRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+export interface TaxonomySetupV1 {
+  schema: TaxonomySchemaV1;
+  policy: TaxonomyPolicyV1;
+  extensions?: Extensions;
+}
+/**
+ * The nodes, oldest first.
+ */
+export interface TaxonomyNodesRequestV1 {
+  graph: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+export interface TaxonomyNodeV1 {
+  id: string;
+  level: string;
+  parent_id?: string | null;
+  axes?: {
+    [k: string]: string;
+  };
+  created_at?: string | null;
+  created_by?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface TaxonomyNodeListingV1 {
+  items: TaxonomyNodeV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A message's path from the caches, or else its keyword tags. It asks no model, and waits up to `wait` seconds for a similarity cache that has learned nothing yet.
+ */
+export interface TaxonomyClassifyRequestV1 {
+  graph: string;
+  text: string;
+  channel?: string | null;
+  sender?: string | null;
+  wait?: number;
+  extensions?: Extensions;
+}
+export interface ClassificationV1 {
+  fingerprint: string;
+  path: string[];
+  source: "cache" | "keywords" | "llm" | "similar";
+  status: "approved" | "pending" | "unclassified";
+  confidence?: number | null;
+  /**
+   * From keywords, when there is no path.
+   */
+  tags?: string[];
+  /**
+   * Why it is not approved.
+   */
+  note?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Take the turn to ask a model about a message, for `seconds`. If another caller has it, wait for that one to finish and get null: then classify the message again.
+ */
+export interface TaxonomyClaimRequestV1 {
+  graph: string;
+  text: string;
+  channel?: string | null;
+  sender?: string | null;
+  seconds?: number;
+  extensions?: Extensions;
+}
+/**
+ * What a model needs in order to classify one message.
+ */
+export interface BriefV1 {
+  schema: TaxonomySchemaV1;
+  /**
+   * The nearest, and those above them. Parents come first.
+   */
+  nodes: TaxonomyNodeV1[];
+  extensions?: Extensions;
+}
+/**
+ * Give up a claim without a proposal.
+ */
+export interface TaxonomyReleaseRequestV1 {
+  graph: string;
+  fingerprint: string;
+  extensions?: Extensions;
+}
+/**
+ * An existing path that seems to mean the same as one that would add a node.
+ */
+export interface TaxonomyOfferRequestV1 {
+  graph: string;
+  path: string[];
+  axes?: {
+    [k: string]: {
+      [k: string]: string;
+    };
+  };
+  extensions?: Extensions;
+}
+/**
+ * A message, and the path that it belongs to.
+ */
+export interface ExampleV1 {
+  text: string;
+  path: string[];
+  /**
+   * By id, for nodes that the path adds.
+   */
+  axes?: {
+    [k: string]: {
+      [k: string]: string;
+    };
+  };
+  channel?: string | null;
+  sender?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Record a model's answer, which the policy approves or leaves pending. A message that is approved or pending already stays as it is.
+ */
+export interface TaxonomyProposeRequestV1 {
+  graph: string;
+  example: ExampleV1;
+  confidence?: number | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The classifications that wait for review, oldest first, each with its whole message.
+ */
+export interface TaxonomyPendingRequestV1 {
+  graph: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A line of the ledger. Of those with one fingerprint, the last counts.
+ */
+export interface LedgerEntryV1 {
+  fingerprint: string;
+  time: string;
+  path: string[];
+  source: "cache" | "llm" | "user";
+  status: "approved" | "pending" | "rejected";
+  axes?: {
+    [k: string]: {
+      [k: string]: string;
+    };
+  };
+  confidence?: number | null;
+  /**
+   * Who proposed or taught it.
+   */
+  agent?: string | null;
+  channel?: string | null;
+  sender?: string | null;
+  /**
+   * AgentX's `input` and `output`.
+   */
+  leaf?: {
+    [k: string]: string;
+  };
+  reviewer?: string | null;
+  reason?: string | null;
+  /**
+   * The whole message, or as much of it as a peer gave.
+   */
+  text?: string | null;
+  extensions?: Extensions;
+}
+export interface PendingClassificationV1 {
+  entry: LedgerEntryV1;
+  /**
+   * What approving it would add.
+   */
+  new_nodes: TaxonomyNodeV1[];
+  /**
+   * Why it cannot be approved as it stands.
+   */
+  problem: string | null;
+  /**
+   * An existing path that seems to mean the same.
+   */
+  offered: string[] | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface PendingClassificationListingV1 {
+  items: PendingClassificationV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Approve a classification, under `path` if that is given, or reject it. It takes full access, or being one of the policy's reviewers and not its proposer.
+ */
+export interface TaxonomyReviewRequestV1 {
+  graph: string;
+  fingerprint: string;
+  decision: "approve" | "reject";
+  reason?: string | null;
+  path?: string[] | null;
+  axes?: {
+    [k: string]: {
+      [k: string]: string;
+    };
+  } | null;
+  /**
+   * Of the line that was reviewed. It is a conflict if there has been another since.
+   */
+  if_time?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Approve labelled examples, and add the nodes of their paths: all of them or none.
+ */
+export interface TaxonomyTeachRequestV1 {
+  graph: string;
+  examples: ExampleV1[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Wait until the similarity cache knows all that is approved. False if `wait` was too short.
+ */
+export interface TaxonomyAwaitLearningRequestV1 {
+  graph: string;
+  wait: number;
+  extensions?: Extensions;
+}
+/**
+ * Every line of the ledger, or with `status` the lines that count and have it.
+ */
+export interface TaxonomyLedgerRequestV1 {
+  graph: string;
+  status?: ("approved" | "pending" | "rejected") | null;
+  newest_first?: boolean;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface LedgerEntryListingV1 {
+  items: LedgerEntryV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Move a node's messages, children and references to another of its level, and remove it.
+ */
+export interface TaxonomyMergeRequestV1 {
+  graph: string;
+  source: string;
+  target: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove a node and all below it, and reject the classifications that lead through it.
+ */
+export interface TaxonomyRemoveRequestV1 {
+  graph: string;
+  id: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Check that a peer's schema has the same level ids. A taxonomy with no nodes and no ledger takes it instead, and a graph with no taxonomy gets one, with `policy`.
+ */
+export interface TaxonomyAdoptSchemaRequestV1 {
+  graph: string;
+  schema: TaxonomySchemaV1;
+  policy: TaxonomyPolicyV1;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Add a peer's nodes, given in dependency order. Local ones win, as do merges and removals.
+ */
+export interface TaxonomyAdoptNodesRequestV1 {
+  graph: string;
+  nodes: TaxonomyNodeV1[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+export interface TaxonomyTallyV1 {
+  added?: number;
+  present?: number;
+  failed?: number;
+  /**
+   * Why some failed.
+   */
+  problems?: string[];
+  extensions?: Extensions;
+}
+/**
+ * Add a peer's classifications, each as its lines, oldest first. Local ones win.
+ */
+export interface TaxonomyAdoptMessagesRequestV1 {
+  graph: string;
+  messages: LedgerEntryV1[][];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The present path of each id. A merged one has its successor's, and an unknown one none.
+ */
+export interface TaxonomyResolveRequestV1 {
+  graph: string;
+  ids: string[];
+  extensions?: Extensions;
+}
+/**
+ * What search.query needs in order to prefer the subtree of a node, or of none.
+ */
+export interface TaxonomyAffinityRequestV1 {
+  graph: string;
+  id: string | null;
+  extensions?: Extensions;
+}
+/**
+ * How much a tag counts in a search from some path.
+ */
+export interface AffinityV1 {
+  /**
+   * By the last id of the tag, merged ids included. Zeros are left out.
+   */
+  ancestry: {
+    [k: string]: number;
+  };
+  graph_weight: number;
+  bm25_weight: number;
+  extensions?: Extensions;
+}
+export interface TaxonomyResolveResult {
+  [k: string]: string[];
+}
+/**
+ * A graph's events after a version.
+ */
+export interface EventReadRequestV1 {
+  graph: string;
+  after?: number;
+  wait?: number;
+  limit?: number;
+  extensions?: Extensions;
+}
+/**
+ * Messages after a version. A final `*` in `topic` matches any ending.
+ */
+export interface BusReadRequestV1 {
+  graph: string;
+  after?: number;
+  wait?: number;
+  limit?: number;
+  topic?: string;
+  extensions?: Extensions;
+}
+export interface BusMessageV1 {
+  version: number;
+  topic: string;
+  sender: string;
+  time: string;
+  data: {
+    [k: string]: unknown;
+  };
+  extensions?: Extensions;
+}
+export interface BusMessageFeedV1 {
+  items: BusMessageV1[];
+  /**
+   * What to pass as `after` next.
+   */
+  cursor: number;
+  ended?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * Send a message to a topic's subscribers.
+ */
+export interface BusPublishRequestV1 {
+  graph: string;
+  topic: string;
+  data?: {
+    [k: string]: unknown;
+  };
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Start a conversation between the two agents in the name, unless one is going on.
+ */
+export interface ChannelDirectRequestV1 {
+  graph: string;
+  topic?: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Start a group of the caller and `members`.
+ */
+export interface ChannelGroupRequestV1 {
+  graph: string;
+  members?: string[];
+  topic?: string;
+  open?: boolean;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Let an agent join a group.
+ */
+export interface ChannelInviteRequestV1 {
+  graph: string;
+  agent: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Become a member of a group that is open, or that invited the caller.
+ */
+export interface ChannelJoinRequestV1 {
+  graph: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Stop being a member. The last to leave closes the conversation.
+ */
+export interface ChannelLeaveRequestV1 {
+  graph: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Send a message as the caller. Returns its id.
+ */
+export interface ChannelSendRequestV1 {
+  graph: string;
+  text: string;
+  data?: {
+    [k: string]: unknown;
+  };
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Move the caller's read cursor forward to a message.
+ */
+export interface ChannelAcknowledgeRequestV1 {
+  graph: string;
+  message: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * End the conversation and write its record. Returns the conversation's number.
+ */
+export interface ChannelCloseRequestV1 {
+  graph: string;
+  summary?: string | null;
+  embedding?: number[] | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A channel's topic, members and state.
+ */
+export interface ChannelInfoRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * A channel's latest conversation.
+ */
+export interface ChannelInfoV1 {
+  name: string;
+  conversation: number;
+  topic: string;
+  creator: string;
+  opened_at: string;
+  first_message: number;
+  /**
+   * Whether any agent may join.
+   */
+  open: boolean;
+  members: string[];
+  /**
+   * Everyone who is or was a member.
+   */
+  participants: string[];
+  invited: string[];
+  closed?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * The id of the last message that the caller acknowledged.
+ */
+export interface ChannelCursorRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * Messages after an id. With `conversation`, the feed ends where that one was closed.
+ */
+export interface ChannelMessagesRequestV1 {
+  graph: string;
+  after?: number;
+  wait?: number;
+  limit?: number;
+  conversation?: number | null;
+  extensions?: Extensions;
+}
+export interface MessageV1 {
+  channel: string;
+  /**
+   * Counts from 1 within the channel, across its conversations.
+   */
+  id: number;
+  conversation: number;
+  sender: string;
+  sent_at: string;
+  text: string;
+  data: {
+    [k: string]: unknown;
+  };
+  extensions?: Extensions;
+}
+export interface MessageFeedV1 {
+  items: MessageV1[];
+  /**
+   * What to pass as `after` next.
+   */
+  cursor: number;
+  ended?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * The record of one closed conversation, by default the latest.
+ */
+export interface ChannelRecordRequestV1 {
+  graph: string;
+  conversation?: number | null;
+  extensions?: Extensions;
+}
+/**
+ * What a closed conversation leaves for good.
+ */
+export interface ConversationRecordV1 {
+  channel: string;
+  conversation: number;
+  topic: string;
+  summary: string;
+  participants: string[];
+  opened_at: string;
+  closed_at: string;
+  closed_by: string;
+  first_message: number;
+  message_count: number;
+  /**
+   * None until a model is at hand.
+   */
+  embedding?: number[] | null;
+  /**
+   * The model that made the embedding, or None if the caller supplied it.
+   */
+  model?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The open channels that the caller is a member of, or else is invited to.
+ */
+export interface ChannelListRequestV1 {
+  invited?: boolean;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The records of the conversations that the caller took part in.
+ */
+export interface ChannelRecordsRequestV1 {
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface ConversationRecordListingV1 {
+  items: ConversationRecordV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Others' messages that the caller has not acknowledged, past those that it has `seen`.
+ */
+export interface InboxReadRequestV1 {
+  seen?: {
+    [k: string]: number;
+  };
+  wait?: number;
+  limit?: number;
+  extensions?: Extensions;
+}
+/**
+ * One agent.
+ */
+export interface AgentGetRequestV1 {
+  id: string;
+  extensions?: Extensions;
+}
+export interface AgentV1 {
+  id: string;
+  manager: string | null;
+  teams: string[];
+  /**
+   * Rises with each rotation of the agent's key.
+   */
+  epoch: number;
+  extensions?: Extensions;
+}
+/**
+ * The agents that the caller may see.
+ */
+export interface AgentListRequestV1 {
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface AgentListingV1 {
+  items: AgentV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Register an agent.
+ */
+export interface AgentAddRequestV1 {
+  id: string;
+  manager?: string | null;
+  teams?: string[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Put an agent under another, or under none.
+ */
+export interface AgentSetManagerRequestV1 {
+  id: string;
+  manager: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Replace the teams that an agent is in.
+ */
+export interface AgentSetTeamsRequestV1 {
+  id: string;
+  teams: string[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Raise an agent's key epoch, which ends its token and its connections.
+ */
+export interface AgentRotateRequestV1 {
+  id: string;
+  epoch: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Retire an agent's id for good. Its reports move up to its manager.
+ */
+export interface AgentRemoveRequestV1 {
+  id: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The teams that the caller may see.
+ */
+export interface TeamListRequestV1 {
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+export interface TeamV1 {
+  name: string;
+  manager: string | null;
+  members: string[];
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface TeamListingV1 {
+  items: TeamV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Register a team.
+ */
+export interface TeamAddRequestV1 {
+  name: string;
+  manager?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Give a team another manager, or none.
+ */
+export interface TeamSetManagerRequestV1 {
+  name: string;
+  manager: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Retire a team's name for good.
+ */
+export interface TeamRemoveRequestV1 {
+  name: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The daemon's shard map. With none, it serves every graph.
+ */
+export interface ShardMapRequestV1 {
+  extensions?: Extensions;
+}
+export interface ShardMapV1 {
+  /**
+   * Rises when a move begins, and when it ends.
+   */
+  version: number;
+  /**
+   * The shard that holds this copy of the map.
+   */
+  name: string;
+  shards: string[];
+  /**
+   * During a move, what `shards` will be.
+   */
+  target?: string[] | null;
+  /**
+   * By shard, the name up to which its graphs are placed by `target`.
+   */
+  progress?: {
+    [k: string]: string;
+  };
+  /**
+   * Whether this shard is new, and does not have the agents and teams yet.
+   */
+  joining?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * The packed result of the caller's write in a lost session, if the graph's log holds it.
+ */
+export interface SessionFindWriteRequestV1 {
+  graph: string;
+  /**
+   * Each session in which it went unanswered, with its id there.
+   */
+  attempts: [string, number][];
+  extensions?: Extensions;
+}
+/**
+ * Give a daemon a newer map, or more progress. Answered once the graphs that it gives up can change no more.
+ */
+export interface ShardSetMapRequestV1 {
+  map: ShardMapV1;
+  extensions?: Extensions;
+}
+/**
+ * Repeat changes to agents and teams on a shard that is joining.
+ */
+export interface ShardSeedRequestV1 {
+  changes: (PutNodeV1 | PutEdgeV1 | DropEdgeV1 | ClearV1)[];
+  extensions?: Extensions;
+}
+/**
+ * The graphs that have a log here, deleted ones too, sorted.
+ */
+export interface ShardLogsRequestV1 {
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A page of a graph's log, whether or not this shard serves the graph.
+ */
+export interface ShardExportRequestV1 {
+  name: string;
+  after: number;
+  extensions?: Extensions;
+}
+/**
+ * Consecutive events as they are stored, with the version and the hash of the last.
+ */
+export interface LogRowV1 {
+  version: number;
+  head: string;
+  body: string;
+  extensions?: Extensions;
+}
+export interface LogPageV1 {
+  /**
+   * The graph's, before the rows were read.
+   */
+  version: number;
+  /**
+   * The hash of the event at that version.
+   */
+  head: string;
+  rows: LogRowV1[];
+  /**
+   * Where the graph is pulled from, if it is a mirror.
+   */
+  origin?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A page for a copy of a graph. It is left out unless the copy is at the version `after`.
+ */
+export interface ShipmentV1 {
+  after: number;
+  page: LogPageV1;
+  /**
+   * The original's version when the copy began. A later purge empties the copy, which may hold what was erased.
+   */
+  begun_at: number;
+  extensions?: Extensions;
+}
+/**
+ * Extend the copy of a graph that is moving here. Returns its version; nil once it is here.
+ */
+export interface ShardAdoptRequestV1 {
+  name: string;
+  shipment: ShipmentV1;
+  extensions?: Extensions;
+}
+/**
+ * Erase what is left here of a graph that has moved away.
+ */
+export interface ShardReleaseRequestV1 {
+  name: string;
+  extensions?: Extensions;
+}
+/**
+ * A page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes.
+ */
+export interface MirrorReadRequestV1 {
+  graph: string;
+  after?: number;
+  wait?: number;
+  limit?: number;
+  extensions?: Extensions;
+}
+/**
+ * Add a peer's events to a read-only copy of its graph. Returns the copy's version.
+ */
+export interface MirrorExtendRequestV1 {
+  graph: string;
+  shipment: ShipmentV1;
+  extensions?: Extensions;
+}
+/**
+ * Erase a mirror.
+ */
+export interface MirrorDropRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * Whether the daemon answers this caller.
+ */
+export interface ServicePingRequestV1 {
+  extensions?: Extensions;
+}
+/**
+ * The daemon's version and health.
+ */
+export interface ServiceStatusRequestV1 {
+  extensions?: Extensions;
+}
+export interface UsageV1 {
+  data_folder: string;
+  listening: string[];
+  connections: number;
+  graphs_in_memory: number;
+  /**
+   * An estimate, which is held against the memory budget.
+   */
+  graph_bytes: number;
+  problems: string[];
+  extensions?: Extensions;
+}
+export interface StatusV1 {
+  version: string;
+  pid: number;
+  started_at: string;
+  health: "degraded" | "failing" | "ok";
+  /**
+   * Only the operator gets this, because it counts other agents' graphs.
+   */
+  usage: UsageV1 | null;
+  extensions?: Extensions;
+}
+/**
+ * Checkpoint each graph in memory that has changed. Returns how many did.
+ */
+export interface ServiceCheckpointRequestV1 {
+  extensions?: Extensions;
+}
+/**
+ * Stop the daemon cleanly.
+ */
+export interface ServiceShutdownRequestV1 {
+  extensions?: Extensions;
+}
+/**
+ * Give up a wait or a computation that this connection started.
+ */
+export interface SessionCancelRequestV1 {
+  call: number;
+  extensions?: Extensions;
+}
+/**
+ * End a lost session. Returns the results of its writes to `graphs`, by call id.
+ */
+export interface SessionResumeRequestV1 {
+  session: string;
+  /**
+   * A journal position that the client had seen before it sent `first_call`.
+   */
+  position: number;
+  first_call: number;
+  graphs: string[];
+  extensions?: Extensions;
+}
+export interface SessionResumeResult {
+  [k: string]: unknown;
+}

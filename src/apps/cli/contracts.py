@@ -1,0 +1,156 @@
+"""Commands for contract packages."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from ...shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
+from ..contracts.package import MAX_FILE_BYTES, Fault, Package, own_folder, parse
+from .common import given_options, place_options, wants_json
+from .output import safe, show
+
+FOLDER = click.Path(path_type=Path)
+TIMEOUT_SECS = 120  # for one answer, which may wait for the daemon's model to load
+
+
+def _example(words: str) -> str:
+    return f"\b\nExample: epigraph contracts {words}"
+
+
+@click.group(epilog=_example("verify"))
+def contracts() -> None:
+    """Check contract packages, documents and daemons."""
+
+
+@contracts.command(epilog=_example("path"))
+def path() -> None:
+    """Print the folder of Epigraph's own package."""
+    click.echo(own_folder())
+
+
+@contracts.command(epilog=_example("verify config/contracts"))
+@click.argument("folder", type=FOLDER, required=False)
+@place_options
+def verify(folder: Path | None) -> None:
+    """Report every fault of a package, by default Epigraph's. Nothing is fetched."""
+    from ..contracts import verification
+
+    package = Package.load(folder or own_folder())
+    counts = f"{len(package.contracts)} contracts and {len(package.primitives)} primitives"
+    _conclude(verification.verify(package), f"Found nothing wrong in {counts}.")
+
+
+@contracts.command(epilog=_example("validate NodeAddRequestV1 request.json"))
+@click.option("--package", "folder", type=FOLDER, help="Its folder. By default, Epigraph's.")
+@click.argument("name")
+@click.argument("file", type=click.File("rb"))
+@place_options
+def validate(folder: Path | None, name: str, file: BinaryIO) -> None:
+    """Check a JSON document against the contract NAME. A FILE of - is standard input."""
+    from ..contracts.validation import Schemas
+
+    schemas = Schemas(Package.load(folder or own_folder()))
+    try:
+        document = parse(file.read(MAX_FILE_BYTES + 1))
+    except (InvalidRequest, LimitExceeded) as error:
+        raise InvalidRequest(f"cannot use {file.name}: {error}") from None
+    _conclude(schemas.faults(name, document), f"It is a valid {name}.")
+
+
+@contracts.command(epilog=_example("diff old/contracts config/contracts"))
+@click.argument("old", type=FOLDER)
+@click.argument("new", type=FOLDER)
+@place_options
+def diff(old: Path, new: Path) -> None:
+    """Say whether the change from one package to another is patch, minor or major, and why."""
+    from ..contracts.differences import compare, step_for
+
+    changes = compare(Package.load(old), Package.load(new))
+    step = step_for(changes)
+    if wants_json():
+        show({"step": step, "changes": [change._asdict() for change in changes]}, True)
+    else:
+        reasons = [f"  {each.place} {each.what}" for each in changes if each.step == step]
+        click.echo("\n".join(map(safe, [step, *(reasons or ["  nothing differs"])])))
+
+
+@contracts.command(epilog=_example("conform tcp://127.0.0.1:9100"))
+@click.argument("endpoint")
+@click.option(
+    "--disposable",
+    is_flag=True,
+    help="Also register agents and publish on the bus, which leaves traces for good.",
+)
+@place_options
+def conform(endpoint: str, disposable: bool) -> None:
+    """Test a running daemon against the package, in scratch graphs. It takes the secret."""
+    from ...client.net.blocking_link import BlockingLink
+    from ...client.net.dialer import Dialer
+    from ...client.net.router import Router
+    from ...shared.names import OPERATOR
+    from ...shared.placement import parse_endpoint
+    from ...shared.settings import load_settings
+    from ..contracts import conformance
+
+    options = given_options()
+    settings = load_settings(persist_dir=options.get("persist_dir"), endpoints=[endpoint])
+
+    def dial(agent: str) -> Dialer:
+        who = options.get("agent") if agent == OPERATOR else agent
+        router = Router(settings, who, TIMEOUT_SECS, False, BlockingLink, blocking=True)
+        if router.agent != agent:
+            raise AccessDenied("only the operator may test a daemon: connect with the secret")
+        return Dialer(parse_endpoint(endpoint), router.credentials, TIMEOUT_SECS, None)
+
+    report = conformance.conform(Package.load(own_folder()), dial, disposable)
+    reasons = {
+        reason: [name for name in report.not_run if report.not_run[name] == reason]
+        for reason in report.not_run.values()
+    }
+    if not wants_json():
+        click.echo(
+            f"Called {len(report.covered)} operations."
+            f" The daemon refused {report.invalid_requests} invalid requests."
+        )
+        for reason, names in reasons.items():
+            click.echo(safe(f"Not run, as {reason}: {', '.join(names)}"))
+    details = {"covered": report.covered, "not_run": report.not_run}
+    _conclude(report.faults, "Found nothing wrong.", **details)
+
+
+@contracts.command(epilog=_example("regenerate --version 1.1.0"))
+@click.option("--version", help="The package's next version, which a frozen one needs to change.")
+@click.option("--freeze", is_flag=True, help="Freeze a draft.")
+@click.option("--check", is_flag=True, help="Write nothing, and fail if anything would change.")
+def regenerate(version: str | None, freeze: bool, check: bool) -> None:
+    """Write a checkout's package and docs/operations.md from the code. It needs Node.js."""
+    from ..contracts import regeneration
+    from ..contracts.reference import Reference
+
+    folder = own_folder()
+    checkout = folder.parents[1]
+    tools, page = checkout / "tools" / "contracts", checkout / "docs" / "operations.md"
+    if not tools.is_dir():
+        raise NotFound("this works only in a checkout, installed by `pip install --editable .`")
+    published, generate = regeneration.published_in(folder), regeneration.generators_in(tools)
+    files = regeneration.successor(published, generate, version, freeze)
+    reference = Reference().render()
+    stale = regeneration.stale(folder, files) + [page.name] * (page.read_text() != reference)
+    if not check:
+        regeneration.write(folder, files)
+        page.write_text(reference)
+    elif stale:
+        raise Conflict(f"{len(stale)} files are out of date, such as {stale[-1]}: regenerate them")
+    click.echo(f"Files changed: {len(stale)}")
+
+
+def _conclude(faults: list[Fault], otherwise: str, **details: object) -> None:
+    if wants_json():
+        show({"faults": [fault._asdict() for fault in faults], **details}, True)
+    else:
+        lines = [f"{place}: {problem}" for place, problem in faults] or [otherwise]
+        click.echo("\n".join(map(safe, lines)))
+    if faults:
+        first = faults[0].place
+        raise Conflict(f"faults found: {len(faults)}, the first at {first}")

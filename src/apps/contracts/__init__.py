@@ -1,0 +1,1 @@
+"""The contract package: making ours, checking anyone's, and holding a daemon to it."""

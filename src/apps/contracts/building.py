@@ -1,0 +1,126 @@
+"""Epigraph's own package, as files in memory."""
+
+import json
+from typing import Any
+
+from ...shared.contracts.table import OPERATIONS
+from ...shared.errors import InvalidRequest
+from ...shared.version import PROTOCOL_VERSION
+from . import rules
+from .catalogue import catalogue, result_of
+from .examples import spoiled, valid_example
+from .package import INVALID, MANIFEST, REGISTRY, VALID, Json, Package, hash_of, part
+from .schemas import file_of, name_in, schema_files
+from .validation import Schemas
+
+_LINE_CHARS = 140  # what fits stays on one line
+
+
+def build(version: str) -> dict[str, bytes]:
+    """The schemas, the registry and the examples."""
+    major = version.partition(".")[0]
+    files = {path: dump(schema) for path, schema in schema_files(_base(version), major).items()}
+    schemas = Schemas(Package(files))
+    files[REGISTRY] = dump(_registry(major))
+    for entry in catalogue().values():
+        if entry.struct:
+            files |= _examples(schemas, name_in(entry, major), entry.struct)
+    return files
+
+
+def with_manifest(
+    files: dict[str, bytes], version: str, status: str, earlier: Package
+) -> dict[str, bytes]:
+    """A contract's `schema_version` is that of the package which last changed its definition."""
+    major = version.partition(".")[0]
+    new, old = Schemas(Package(files)), Schemas(earlier)
+    versions = {
+        entry["def"]: entry["schema_version"] for entry in part(earlier.manifest, "contracts", list)
+    }
+
+    def describe(name: str, family: str) -> Json:
+        path = new.find(name)
+        same = name in versions and old.definitions(path).get(name) == new.definitions(path)[name]
+        return {
+            "file": file_of(family),
+            "def": name,
+            "contract_version": f"V{major}",
+            "schema_version": versions[name] if same else version,
+        }
+
+    entries = catalogue()
+    manifest = {
+        "package": "epigraph-contracts",
+        "package_version": version,
+        "status": status,
+        "version_axes": {
+            "doc": f"Epigraph contracts {version.rpartition('.')[0]}",
+            "abi_package": version,
+            "runtime": f"protocol {PROTOCOL_VERSION}",
+            "per_contract": "the major version ends the name, and schema_version is the rest",
+        },
+        "schema_base": _base(version),
+        "contracts": [
+            describe(name_in(entry, major), entry.family)
+            for entry in entries.values()
+            if entry.struct
+        ],
+        "ownership": {"_note": rules.OWNERSHIP_NOTE}
+        | {
+            concept: {"owner": name_in(entries[owner], major), "fields": fields}
+            for concept, (owner, fields) in rules.OWNERSHIP.items()
+        },
+        "files": {path: hash_of(files[path]) for path in sorted(files)},
+    }
+    return files | {MANIFEST: dump(manifest)}
+
+
+def dump(document: Any) -> bytes:
+    return f"{_lay_out(document, '')}\n".encode()
+
+
+def _lay_out(value: Any, indent: str) -> str:
+    line, deeper = json.dumps(value), indent + "  "
+    if len(indent + line) <= _LINE_CHARS or not isinstance(value, dict | list):
+        return line
+    if isinstance(value, list):
+        items = [_lay_out(item, deeper) for item in value]
+    else:
+        items = [f"{json.dumps(key)}: {_lay_out(item, deeper)}" for key, item in value.items()]
+    return f"{line[0]}\n{deeper}" + f",\n{deeper}".join(items) + f"\n{indent}{line[-1]}"
+
+
+def _base(version: str) -> str:
+    return f"https://epigraph.invalid/contracts/{version}/"  # a name, and never an address
+
+
+def _registry(major: str) -> Json:
+    primitives = [
+        {
+            "id": name,
+            "alias": name.upper().replace(".", "_"),
+            "class": rules.classes_of(operation),
+            "request": name_in(catalogue()[operation], major),
+            "result": name_in(result_of(operation), major),
+            "access": operation.access.name.lower(),
+            "writes": operation.writes,
+        }
+        for name, operation in OPERATIONS.items()
+    ]
+    return {"count": len(primitives), "class_legend": rules.CLASS_LEGEND, "primitives": primitives}
+
+
+def _examples(schemas: Schemas, name: str, struct: type) -> dict[str, bytes]:
+    valid = valid_example(schemas, name)
+    for fault in schemas.faults(name, valid):
+        raise InvalidRequest(
+            f"the example of {name} needs a value for {fault.place} ({fault.problem}):"
+            " add one to _VALUES in apps/contracts/examples.py"
+        )
+    reason, first = next(spoiled(schemas.definitions(schemas.find(name))[name], valid))
+    invalid = {reason: first} | {
+        rule.breach: valid | rule.example for rule in rules.RULES.get(struct, ())
+    }
+    return {f"{VALID}{name}.json": dump(valid)} | {
+        f"{INVALID}{name}.{reason}.json": dump(document) for reason, document in invalid.items()
+    }

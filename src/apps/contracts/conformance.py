@@ -1,0 +1,176 @@
+"""Tests a running daemon against the package, and leaves it as it was.
+
+- Only scratch graphs are written. They have random names that the daemon's shard owns, and are
+  erased at the end, whatever happened.
+- An operation that could harm the daemon is never sent, not even as an invalid request.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from fnmatch import fnmatchcase
+from uuid import uuid4
+
+from msgspec import Struct, convert
+
+from ...client.net.dialer import Dialer
+from ...shared.contracts.base import Access, GraphOperation
+from ...shared.contracts.shards import ShardMap
+from ...shared.contracts.table import OPERATIONS
+from ...shared.errors import Conflict, EpigraphError, ShardUnavailable
+from ...shared.layout import Layout
+from ...shared.names import OPERATOR, Kind, direct_channel_name, group_channel_name
+from . import scenes
+from .calls import Line
+from .examiner import Examiner, Stopped
+from .package import Fault, Package
+
+PREFIX = "conformance-"
+NAMING_TRIES = 10_000  # one name in as many as there are shards falls to this one
+
+_LASTING = "it leaves lasting traces, or needs agents that do: give --disposable"
+_NOT_RUN = {
+    "service.shutdown": "it would stop the daemon",
+    "shard.*": "it moves graphs between shards",
+    **dict.fromkeys(["mirror.extend", "mirror.drop"], "it is for a copy of another daemon's graph"),
+    **dict.fromkeys(["agent.*", "team.*", "bus.publish", "task.verify"], _LASTING),
+    **dict.fromkeys([f"channel.{op}" for op in ("direct", "invite", "join", "leave")], _LASTING),
+    "service.checkpoint": "it rewrites other graphs' checkpoints: give --disposable",
+}
+NO_SCENE = "no scene calls it"
+
+
+class Report(Struct):
+    faults: list[Fault]
+    covered: list[str]
+    invalid_requests: int
+    """Those that were refused."""
+    not_run: dict[str, str]
+    """By operation, the reason."""
+
+
+def conform(package: Package, dial: Callable[[str], Dialer], disposable: bool = False) -> Report:
+    """`dial` gives the way to the daemon for an agent, or for the operator."""
+    with ExitStack() as stack:
+        run = _Run(package, dial, stack)
+        try:
+            run.perform(disposable)
+        finally:
+            run.clean_up()
+    call = run.call
+    not_run = {name: run.why_not(name) for name in OPERATIONS if name not in call.covered}
+    return Report(list(dict.fromkeys(call.faults)), sorted(call.covered), call.refused, not_run)
+
+
+class _Run:
+    def __init__(self, package: Package, dial: Callable[[str], Dialer], stack: ExitStack) -> None:
+        self.call = Examiner(package, self._line_of)
+        self._dial = dial
+        self._stack = stack
+        self._lines: dict[str, Line] = {}
+        self._undoing: list[tuple[str, dict[str, str]]] = []
+        self._stops: dict[str, str] = {}
+        """Why a scene ended early, by the module of the operation that it was at."""
+        self._layout: Layout | None = None
+        self._line_of(OPERATOR)  # one that cannot be reached is an error, and not a fault
+
+    def perform(self, disposable: bool) -> None:
+        call = self.call
+        with self._scene("shard.map"):
+            if map := call("shard.map"):
+                self._layout = Layout(convert(map, ShardMap))
+            call.expect_refusal("unheard.of", {}, "unknown_operation")
+        for scene in scenes.ON_PLAIN_GRAPHS:
+            with self._scene(scene.__name__):
+                call.graph = self._scratch(_plain)
+                scene(call)
+        with self._scene("conversation"):
+            call.graph = self._scratch(_group)
+            scenes.conversation(call)
+        if disposable:
+            with self._scene("agents"):
+                self._with_agents()
+        self._remainder()
+
+    def why_not(self, operation: str) -> str:
+        stop = self._stops.get(OPERATIONS[operation].__module__)
+        return _reason_against(operation) or stop or next(iter(self._stops.values()), NO_SCENE)
+
+    def clean_up(self) -> None:
+        for operation, request in self._undoing:
+            try:
+                reply = self._line_of(OPERATOR).call(operation, request)
+                if reply.error_code not in (None, "not_found"):
+                    raise reply.error()
+            except (EpigraphError, ValueError) as error:
+                self._lines.clear()
+                (name,) = request.values()
+                self.call.faults.append(Fault(operation, f"{name} is left behind: {error}"))
+
+    def _remainder(self) -> None:
+        """What no scene has called, on a graph that is put back after each write."""
+        self.call.graph, furnished = self._scratch(_plain), False
+        stopped = set(self._stops)  # their operations would lack what the scene was to make
+        for name, operation in OPERATIONS.items():
+            is_safe = operation.access < Access.OPERATOR and Kind.OTHER in operation.kinds
+            wanted = name not in self.call.covered and not _reason_against(name)
+            possible = issubclass(operation, GraphOperation) and operation.__module__ not in stopped
+            if wanted and is_safe and possible:
+                with self._scene(name):
+                    if not furnished:
+                        self.call("graph.delete")
+                        scenes.furnish(self.call)
+                    furnished = not operation.writes
+                    self.call(name)
+
+    def _with_agents(self) -> None:
+        direct = self._scratch(_direct)
+        worker, verifier = direct.split(":")[2:]
+        group = self._scratch(_group)
+        self.call.graph = self._scratch(_plain)
+        self._undoing += [("agent.remove", {"id": id}) for id in (worker, verifier)]
+        self._undoing.append(("team.remove", {"name": worker}))
+        scenes.agents(self.call, worker, verifier, direct, group)
+
+    @contextmanager
+    def _scene(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Stopped as stop:
+            self._note_stop(str(stop))
+        except (ShardUnavailable, ValueError) as error:  # or an answer that does not decode
+            self._lines.clear()
+            self.call.faults.append(Fault(name, str(error)))
+            self._note_stop("")
+
+    def _note_stop(self, cause: str) -> None:
+        self._stops[OPERATIONS[self.call.latest].__module__] = cause or "a fault came first"
+
+    def _scratch(self, name_for: Callable[[str], str]) -> str:
+        layout = self._layout
+        for _ in range(NAMING_TRIES):
+            name = name_for(uuid4().hex)
+            if layout is None or layout.holder(name).name == layout.map.name:
+                self._undoing.append(("history.purge", {"graph": name}))
+                return name
+        raise Conflict("this daemon serves no graphs: its shard is joining, or has been retired")
+
+    def _line_of(self, agent: str) -> Line:
+        if agent not in self._lines:
+            self._lines[agent] = self._stack.enter_context(closing(Line(self._dial(agent))))
+        return self._lines[agent]
+
+
+def _plain(word: str) -> str:
+    return PREFIX + word
+
+
+def _group(word: str) -> str:
+    return group_channel_name(PREFIX + word)
+
+
+def _direct(word: str) -> str:
+    return direct_channel_name(f"{PREFIX}{word}-a", f"{PREFIX}{word}-b")
+
+
+def _reason_against(operation: str) -> str | None:
+    return next((why for names, why in _NOT_RUN.items() if fnmatchcase(operation, names)), None)

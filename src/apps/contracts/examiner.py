@@ -1,0 +1,156 @@
+"""Makes one call at a time, and holds what the daemon does against the package.
+
+Every request that can name graphs names a scratch graph, invalid ones included, so that even a
+daemon which wrongly accepts one changes nothing else.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from ...client.net.wire import RESULT_DECODERS, UNDECODABLE, Reply
+from ...shared.contracts.table import OPERATIONS, result_type
+from ...shared.errors import InvalidRequest, LimitExceeded
+from ...shared.names import DIRECTORY, OPERATOR
+from ..cli.output import to_json
+from ..http.forms import form_of
+from .calls import Line
+from .examples import spoiled
+from .package import INVALID, VALID, Fault, Json, Package
+from .validation import Schemas
+
+REFUSALS = (InvalidRequest.code, LimitExceeded.code)
+
+
+class Stopped(Exception):
+    """A scene cannot go on. Its message, if it has one, is a cause other than a fault."""
+
+
+class Examiner:
+    def __init__(self, package: Package, line_of: Callable[[str], Line]) -> None:
+        self.graph = ""
+        """The scratch graph of the scene under way."""
+        self.faults: list[Fault] = []
+        self.covered: set[str] = set()
+        self.latest = ""
+        """The operation that was called last."""
+        self.refused = 0
+        self._package = package
+        self._schemas = Schemas(package)
+        self._line_of = line_of
+
+    def __call__(self, operation: str, by: str = OPERATOR, /, **fields: Any) -> Any:
+        """The result of the operation's valid example, with `fields` in place of its own."""
+        name = self._package.primitives[operation]["request"]
+        example = self._package.documents[f"{VALID}{name}.json"]
+        scratch = {"graph": self.graph, "graphs": [self.graph]}
+        aim = {field: value for field, value in scratch.items() if field in example} | fields
+        request = example | aim | {"extensions": {"x-conformance": True}}
+        graph = request.get("graph", DIRECTORY if OPERATIONS[operation].writes else None)
+        is_new = operation not in self.covered
+        self.covered.add(operation)
+        self.latest = operation
+
+        before = self.version(graph)
+        result = self.result(operation, self._line_of(by).call(operation, request))
+        after = self.version(graph)
+        if graph and (problem := _misreport(OPERATIONS[operation].writes, result, before, after)):
+            self.faults.append(Fault(operation, problem))
+        if is_new:
+            for reason, invalid in self._invalid(name, example, request):
+                self.expect_refusal(operation, invalid, reason, by)
+            if self.version(graph) != after:
+                self.faults.append(Fault(operation, "an invalid request raised the version"))
+        return result
+
+    def expect(self, operation: str, wanted: Any, /, **fields: Any) -> None:
+        if (result := self(operation, **fields)) != wanted:
+            problem = f"it gave {to_json(result)[:200]}, unlike {to_json(wanted)}"
+            self.faults.append(Fault(operation, problem))
+
+    def needed(self, operation: str, value: Any) -> Any:
+        """A part of a result that its schema lets be absent, though here it must not be."""
+        if not value:
+            self.faults.append(Fault(operation, f"it gave {to_json(value)}, where more was due"))
+            raise Stopped
+        return value
+
+    def expect_refusal(
+        self, operation: str, request: Json, reason: str, by: str = OPERATOR
+    ) -> None:
+        reply = self._line_of(by).call(operation, request)
+        if reply.error_code in REFUSALS:
+            self.refused += 1
+            self._explain(operation, reply)
+        else:
+            outcome = f"got {reply.error_code}" if reply.error_code else "was accepted"
+            self.faults.append(Fault(operation, f"an invalid request ({reason}) {outcome}"))
+
+    def version(self, graph: str | None) -> int:
+        if graph is None:
+            return 0
+        reply = self._line_of(OPERATOR).call("graph.version", {"graph": graph})
+        return int(self.result("graph.version", reply))
+
+    def result(self, operation: str, reply: Reply) -> Any:
+        """In its JSON form. Raises `Stopped` if there is none, or it breaks its contract."""
+        declared = OPERATIONS[operation]
+        try:
+            if reply.error_code is not None:
+                problems = [f"a valid request was refused: {self._explain(operation, reply)}"]
+            else:
+                decoded = RESULT_DECODERS[declared](reply.value)
+                written = form_of(result_type(declared)).write(decoded)
+                result = msgspec.json.decode(msgspec.json.encode(written))
+                faults = self._schemas.faults(self._package.primitives[operation]["result"], result)
+                problems = [f"its result breaks its schema: {at}: {what}" for at, what in faults]
+        except (*UNDECODABLE, InvalidRequest) as error:
+            problems = [f"its result breaks its schema: {error}"]
+        if problems:
+            self.faults += (Fault(operation, problem) for problem in problems)
+            raise Stopped
+        return result
+
+    def _explain(self, operation: str, reply: Reply) -> str:
+        error = {"code": reply.error_code, "message": msgspec.msgpack.decode(reply.value)}
+        name = next(name for name in self._package.contracts if name.startswith("ErrorV"))
+        for at, what in self._schemas.faults(name, error):
+            self.faults.append(Fault(operation, f"its error breaks {name}: {at}: {what}"))
+        return f"{error['code']}: {error['message']}"
+
+    def _invalid(self, name: str, example: Json, request: Json) -> list[tuple[str, Json]]:
+        """The published examples, aimed as the valid request was, and more of their kind."""
+        published = [
+            (
+                path.split(".")[-2],
+                {
+                    field: request[field] if example.get(field, ...) == value else value
+                    for field, value in invalid.items()
+                },
+            )
+            for path, invalid in self._package.matching(f"{INVALID}{name}.*").items()
+        ]
+        contract = self._schemas.definitions(self._schemas.find(name))[name]
+        # To leave `graphs` out could be taken to mean all of them.
+        return [
+            (reason, invalid)
+            for reason, invalid in (*published, *spoiled(contract, request))
+            if invalid.get("graphs") == request.get("graphs")
+        ]
+
+
+def _misreport(writes: bool, result: Any, before: int, after: int) -> str | None:
+    match result:
+        case {"changed": changed, "version": version} if writes:
+            if version != after:
+                return f"it reported the version {version}, and the graph is at {after}"
+        case None | {"receipt": None} | {"added": 0}:
+            changed = False
+        case _:
+            changed = writes
+    if changed and after <= before:
+        return "it neither raised the version nor reported a no-op"
+    if not changed and after != before:
+        return f"it should have written nothing, and took the version from {before} to {after}"
+    return None

@@ -1,0 +1,198 @@
+"""The calls of a conformance run, in an order in which each can succeed.
+
+A scene has a scratch graph to itself. An operation on plain graphs needs no line here if its
+valid example succeeds on the graph that `furnish` makes.
+"""
+
+from base64 import b64encode
+from collections.abc import Callable
+from datetime import UTC, datetime
+from os import urandom
+
+from ...shared.contracts.graphs import CountNodes
+from ...shared.names import OPERATOR, TOPICS
+from ...shared.properties import pack
+from .examiner import Examiner, Stopped
+from .examples import TASK
+
+_SERVICE = {"type": "Service", "text": "listens on port 8443"}
+_GRAPH = [
+    {"op": "node", "id": "api", "properties": _SERVICE},
+    {"op": "node", "id": "db", "properties": {}},
+    {"op": "edge", "source": "api", "target": "db", "properties": {}},
+    {"op": "vector", "id": "api", "vector": [1.0, 0.0]},
+    {"op": "vector", "id": "db", "vector": [1.0, 0.0]},
+]
+_KEYWORDS = {"text": "port", "mode": "keywords"}
+
+
+def furnish(call: Examiner) -> None:
+    call("graph.reconcile", edits=_GRAPH[:3])
+    call("batch.apply", edits=_GRAPH)
+
+
+def elements(call: Examiner) -> None:
+    for _ in range(2):  # the second time, each must report a no-op
+        call("graph.create")
+        call("node.add", properties=_SERVICE)
+        call("node.add", id="db")
+        call("edge.add", properties={})
+        call("edge.update", properties={"weight": 2})
+        call("grant.set", grantee="agent:conformance", level=None)
+    call.expect("node.get", _SERVICE)
+    call.expect("edge.count", 1)
+    call("edge.remove")
+    call("node.remove")
+    call.expect("node.has", False)
+    call("batch.stage", upload="parts", part=0, edits=_GRAPH)
+    call("batch.apply", upload="parts", parts=1, edits=[])
+    call.expect("node.count", 2)
+    call("graph.clear")
+    call("graph.delete")
+
+
+def history(call: Examiner) -> None:
+    furnish(call)
+    call("forget.prune", min_score=0.5)
+    version = call("graph.version")
+    call("node.supersede", old="db", new="store")
+    call("node.add", id="cache")
+    call("edge.supersede", old_target="store", new_target="cache")
+    call("history.diff", old=version, new=call("graph.version"))
+    call.expect("history.as_of", 2, version=version, request=_text(pack(CountNodes(call.graph))))
+    call("history.version_at", time=datetime.now(UTC).isoformat())
+    call("history.revert", version=version)
+    call("history.purge", node="api")
+
+
+def search(call: Examiner) -> None:
+    furnish(call)
+    call("search.query", query=_KEYWORDS)
+    call("search.statistics")
+    gathered = call("context.gather", query=_KEYWORDS, roots=[])
+    call("context.more", ranking=gathered["ranking"])
+    call("search.await_vectors")
+    call("search.reembed")
+
+
+def intent(call: Examiner) -> None:
+    goal = _allowed(call, "intent.create", node_type="goal")
+    _allowed(call, "intent.create", node_type="task", node_id=TASK)
+    _allowed(call, "intent.link", to_node_id=goal, edge_type="part_of")
+    for _ in range(2):
+        _allowed(call, "intent.update", amendment={"priority": 1})
+    proposed = call("intent.create", node_type="goal", propose=True)
+    for read in ("proposals", "get", "find", "subgraph", "project"):
+        call(f"intent.{read}")
+    if proposed["decision"] == "ask":
+        call("intent.decide", proposal_id=proposed["proposal_id"], ruling="denied")
+    call("task.ready")
+    call("task.await")
+    fence = _claim(call)
+    call("task.heartbeat", fence=fence)
+    call.expect("task.claim", None)
+    call("task.release", fence=fence)
+    call.expect("task.report", "completed", fence=_claim(call))
+    _allowed(call, "intent.unlink", to_node_id=goal, edge_type="part_of")
+    _allowed(call, "intent.close", node_id=goal, action="complete")
+    for read in ("task.attempt", "task.reports", "intent.events", "receipt.list", "receipt.key"):
+        call(read)
+
+
+def taxonomy(call: Examiner) -> None:
+    schema = {"levels": [{"id": "topic"}]}
+    call("taxonomy.init", schema=schema, policy={})
+    call("taxonomy.configure", policy={"approval": "strict", "precision": 1.0})
+    call("taxonomy.teach", examples=[{"text": topic, "path": [topic]} for topic in ("api", "db")])
+    fingerprint = call("taxonomy.classify", text="deploy it", wait=0.0)["fingerprint"]
+    call("taxonomy.claim", text="deploy it", seconds=1.0)
+    call("taxonomy.release", fingerprint=fingerprint)
+    call("taxonomy.offer", path=["apis"])
+    call("taxonomy.propose", example={"text": "deploy it", "path": ["deployment"]})
+    for read in ("describe", "nodes", "pending", "resolve", "affinity", "await_learning"):
+        call(f"taxonomy.{read}")
+    call("taxonomy.review", fingerprint=fingerprint, decision="approve")
+    lines = call.needed("taxonomy.ledger", call("taxonomy.ledger")["items"])
+    line = lines[0] | {"fingerprint": "0" * 32, "text": None}
+    call("taxonomy.adopt_nodes", nodes=[{"id": "cache", "level": "topic"}])
+    call("taxonomy.adopt_messages", messages=[[line]])
+    call("taxonomy.merge", source="cache", target="db")
+    call("taxonomy.remove", id="db")
+
+
+def conversation(call: Examiner) -> None:
+    call("channel.group")
+    message = call("channel.send")
+    call("channel.messages")
+    call("channel.acknowledge", message=message)
+    call("channel.cursor")
+    call("channel.info")
+    call("channel.list", limit=1)
+    call("inbox.read", limit=1)
+    call("channel.close", embedding=[1.0])  # or the daemon would load its model
+    call("channel.record")
+    call("channel.records", limit=1)
+
+
+def daemon(call: Examiner) -> None:
+    furnish(call)
+    for read in ("service.ping", "service.status", "shard.map", "agent.get"):
+        call(read)
+    for listing in ("agent.list", "team.list", "shard.logs"):
+        call(listing, limit=1)
+    call("bus.read", graph=TOPICS, limit=1, topic=call.graph)
+    call.expect("graph.list", {"items": [call.graph], "cursor": None}, prefix=call.graph)
+    call("shard.export", name=call.graph, after=0)
+    session = _text(urandom(16))
+    call("session.find_write", attempts=[[session, 1]])
+    call("session.resume", session=session, position=0)
+    call("session.cancel", call=2**62)
+
+
+def agents(call: Examiner, worker: str, verifier: str, direct: str, group: str) -> None:
+    """It leaves traces that nothing removes: retired ids, and a message on the bus."""
+    team = worker
+    call("team.add", name=team)
+    for id in (worker, verifier):
+        call("agent.add", id=id)
+        call("agent.rotate", id=id, epoch=2)
+        call("agent.set_teams", id=id, teams=[team])
+        call("grant.set", grantee=f"agent:{id}", level="write")
+    call("agent.set_manager", id=worker, manager=verifier)
+    call("team.set_manager", name=team, manager=verifier)
+    call("agent.get", id=worker)
+    _allowed(call, "intent.create", node_type="task", node_id=TASK, criteria=["tests pass"])
+    fence = _claim(call, worker)
+    call("task.report", worker, fence=fence)
+    call("task.reports")
+    call("task.verify", verifier, fence=fence)
+    call("task.attempt")
+    call("channel.direct", worker, graph=direct)
+    call("channel.group", worker, graph=group)
+    call("channel.invite", worker, graph=group, agent=verifier)
+    call("channel.join", verifier, graph=group)
+    call("channel.leave", verifier, graph=group)
+    call("bus.publish", graph=TOPICS, topic=call.graph)
+    call("service.checkpoint")
+    call("team.remove", name=team)
+    call("agent.remove", id=worker)
+
+
+Scene = Callable[[Examiner], None]
+
+ON_PLAIN_GRAPHS: list[Scene] = [elements, history, search, intent, taxonomy, daemon]
+
+
+def _allowed(call: Examiner, operation: str, **fields: object) -> str:
+    outcome = call(operation, policy_decision="approved", **fields)
+    if outcome["decision"] != "allow":
+        raise Stopped(f"the daemon's policy stops {operation}: {outcome['rule']}")
+    return str(outcome["id"])
+
+
+def _claim(call: Examiner, by: str = OPERATOR) -> int:
+    return int(call.needed("task.claim", call("task.claim", by, node_id=TASK))["fence"])
+
+
+def _text(raw: bytes) -> str:
+    return b64encode(raw).decode()

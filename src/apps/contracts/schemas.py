@@ -1,0 +1,122 @@
+"""The schema files, from the JSON forms of the daemon's types."""
+
+import ast
+import inspect
+import sys
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+
+from ..http.forms import Extensions
+from .catalogue import COMMON, Entry, catalogue
+from .package import SCHEMAS, Json
+from .rules import RULES
+from .validation import DIALECT
+
+ORDER = "x-order"
+"""The keyword that lists an object's fields as they travel, in an array, to and from a daemon."""
+
+_BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
+
+
+def file_of(family: str) -> str:
+    return f"{family}.schema.json"
+
+
+def name_in(entry: Entry, major: str) -> str:
+    return f"{entry.name}V{major}" if entry.struct else entry.name
+
+
+def schema_files(base: str, major: str) -> dict[str, Json]:
+    entries = list(catalogue().values())
+    found, components = msgspec.json.schema_components(
+        [entry.form for entry in entries], ref_template="{name}"
+    )
+    targets = {
+        schema["$ref"]: (entry.family, name_in(entry, major))
+        for entry, schema in zip(entries, found, strict=True)
+        if entry.struct
+    } | {"extensions": (COMMON, "Extensions")}
+    extensions = {
+        "description": "Optional data. A receiver ignores the keys that it does not know."
+    }
+    families: dict[str, Json] = {
+        COMMON: {"Extensions": extensions | _tidy(msgspec.json.schema(Extensions), COMMON, {})}
+    }
+    for entry, schema in zip(entries, found, strict=True):
+        if entry.struct:
+            schema = _contract(entry.struct, components[schema["$ref"]])
+        definitions = families.setdefault(entry.family, {})
+        definitions[name_in(entry, major)] = _tidy(schema, entry.family, targets)
+    return {
+        SCHEMAS + file_of(family): {
+            "$schema": DIALECT,
+            "$id": base + file_of(family),
+            "title": f"Epigraph: {family}",
+            "$defs": definitions,
+        }
+        for family, definitions in families.items()
+    }
+
+
+def _contract(struct: type[msgspec.Struct], generated: Json) -> Json:
+    notes = {name: note for cls in struct.__mro__[::-1] for name, note in _notes(cls).items()}
+    fields = dict(generated["properties"])
+    fields.pop("extensions", None)
+    for name in notes.keys() & fields.keys():
+        fields[name] = fields[name] | {"description": notes[name]}
+    contract = {
+        "description": _one_line(vars(struct).get("__doc__") or ""),
+        "type": "object",
+        "properties": fields | {"extensions": {"$ref": "extensions"}},
+        "required": generated["required"],
+        "additionalProperties": False,
+        "allOf": [{"title": f"no {rule.breach}", **rule.clause} for rule in RULES.get(struct, ())],
+    }
+    if struct.__struct_config__.array_like:
+        contract[ORDER] = [
+            "properties" if name == "packed" else name for name in struct.__struct_encode_fields__
+        ]
+    return {keyword: value for keyword, value in contract.items() if value or value is False}
+
+
+def _tidy(schema: Any, family: str, targets: dict[str, tuple[str, str]]) -> Any:
+    """Point references at their files, and say in plain JSON Schema what msgspec only notes."""
+    if isinstance(schema, list):
+        return [_tidy(item, family, targets) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    tidy = {key: _tidy(value, family, targets) for key, value in schema.items()}
+    if "anyOf" in tidy:
+        tidy.pop("discriminator", None)
+    if "$ref" in tidy:
+        home, name = targets[tidy["$ref"]]
+        tidy["$ref"] = f"{'' if home == family else file_of(home)}#/$defs/{name}"
+    if tidy.get("contentEncoding") == "base64":
+        tidy["pattern"] = _BASE64
+    return tidy
+
+
+def _notes(cls: type) -> dict[str, str]:
+    """The string under each field, which Python does not keep."""
+    body = _class_bodies(cls.__module__).get(cls.__name__, [])
+    return {
+        field.target.id: _one_line(str(note.value.value))
+        for field, note in pairwise(body)
+        if isinstance(field, ast.AnnAssign) and isinstance(field.target, ast.Name)
+        if isinstance(note, ast.Expr) and isinstance(note.value, ast.Constant)
+    }
+
+
+@cache
+def _class_bodies(module: str) -> dict[str, list[ast.stmt]]:
+    if not module.startswith("epigraph."):
+        return {}
+    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    return {node.name: node.body for node in tree.body if isinstance(node, ast.ClassDef)}
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
