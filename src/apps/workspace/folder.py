@@ -47,7 +47,8 @@ def decode(content: bytes, path: str) -> str:
 
 def normalised(text: str) -> str:
     """Each line ends with a line feed, so that this and the Markdown parser count lines alike."""
-    text = re.sub(r"\r?\r\n|\r", "\n", text)
+    if "\r" in text:
+        text = re.sub(r"\r?\r\n|\r", "\n", text)
     return text if text.endswith("\n") or not text else text + "\n"
 
 
@@ -98,20 +99,29 @@ class Folder:
 
     def read_bytes(self, path: str) -> bytes | None:
         """None if there is no such file."""
-        target = Path(os.path.realpath(self.root / path))
-        if not target.is_relative_to(self.root):
-            raise InvalidRequest(f"{path} leads out of the workspace by a link: copy the file in")
+        # Not through pathlib, which would take most of the time of a sync that changes nothing.
+        target, is_following = str(self.root), False
         try:
-            status = target.stat()
+            for name in path.split("/"):
+                target += f"/{name}"
+                status = os.lstat(target)
+                if stat.S_ISLNK(status.st_mode) or name == "..":
+                    target, is_following = os.path.realpath(target), True
+                    if not Path(target).is_relative_to(self.root):
+                        raise InvalidRequest(
+                            f"{path} leads out of the workspace by a link: copy the file in"
+                        )
+                    status, is_following = os.lstat(target), False
         except (FileNotFoundError, NotADirectoryError):
-            if (self.root / path).is_symlink():
-                raise InvalidRequest(f"{path} is a link to nothing") from None
+            if is_following:
+                raise InvalidRequest(f"{path} has a link to nothing") from None
             return None
         if not stat.S_ISREG(status.st_mode):
             raise InvalidRequest(f"{path} is not a regular file")
         if status.st_size > MAX_FILE_BYTES:
             raise LimitExceeded(f"{path} is past the limit of {MAX_FILE_BYTES} bytes: split it")
-        return target.read_bytes()
+        with os.fdopen(os.open(target, os.O_RDONLY | os.O_NOFOLLOW), "rb", 0) as file:
+            return file.read()
 
     def read(self, path: str) -> str:
         """Empty if there is no such file."""

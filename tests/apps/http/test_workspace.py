@@ -6,7 +6,6 @@ def test_a_named_workspace_is_offered_to_those_entitled(shared_daemon, start_gat
     with shared_daemon.connect_sync() as admin:
         tokens = {id: admin.agents.add(id) for id in ("lead", "guest")}
         tokens["coder"] = admin.agents.add("coder", manager="lead")
-        admin.graph("agent:coder").grant("write", agent="guest")
     gateway = start_gateway([shared_daemon], "--workspace", f"coder={tmp_path}")
     lead, guest, coder = map(gateway.caller, tokens.values())
 
@@ -20,6 +19,7 @@ def test_a_named_workspace_is_offered_to_those_entitled(shared_daemon, start_gat
     assert check(coder, args={"path": "../x"}).json()["decision"] == "require_approval"
     assert check(coder, root=str(tmp_path)).status_code == 400
     assert check(gateway.caller()).status_code == 401
+    coder.op("grant.set", graph="agent:coder", grantee="agent:guest", level="write")
     assert guest.post("/workspaces/coder/boot").status_code == 404
     for caller, agent in ((guest, "coder"), (guest, "guest"), (gateway.operator, "%2Ftmp")):
         assert check(caller, agent).status_code == 404

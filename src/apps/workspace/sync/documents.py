@@ -4,6 +4,7 @@ read and the write stops both."""
 from ....shared.errors import InvalidRequest
 from .. import generated, layout
 from ..config import Resolution
+from ..entries import entries_in
 from ..folder import digest, lines_of, redacted, text_of
 from ..skills import skill_folders
 from .merge import Clash, Merged, merge
@@ -36,6 +37,8 @@ def _sync(run: Run, shelf: Shelf, path: str, new_lessons: list[str]) -> None:
     local, generated_lines = generated.split(file.text)
     if redacted(local) != local:
         raise InvalidRequest(f"{path} holds a token, and is not sent: remove it, and rotate it")
+    if new_lessons and not _can_take_an_entry(local):
+        raise InvalidRequest(f"{path} ends in an open code fence or comment: close it")
     if (unfinished := state.merging.pop(path, None)) and unfinished[0] == digest(local):
         state.documents[path] = unfinished[1]
     # A graph that lacks the file has been emptied or replaced: that deletes nothing here.
@@ -76,6 +79,10 @@ def _reconcile(run: Run, path: str, base: str | None, local: str, remote: str) -
     for place, clash in merged.clashes:
         run.disagree(Disagreement(path, place + 1, clash.local, clash.remote, resolution))
     return None if merged.clashes and resolution == "ask" else text_of(merged.lines)
+
+
+def _can_take_an_entry(text: str) -> bool:
+    return any(entry.start == text.count("\n") for entry in entries_in(f"{text}- new\n"))
 
 
 def _is_notes(path: str) -> bool:

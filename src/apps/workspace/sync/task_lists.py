@@ -127,7 +127,8 @@ class TaskLists:
         shown = {}
         for item in items:
             if (card := self.cards.get(item.id or "")) is None:  # erased, or now another's
-                self._run.set_aside(file.path, f"{item}\n")
+                if (item.title,) != self._run.state.tasks.get(item.id or "", ())[:1]:
+                    self._run.set_aside(file.path, f"{item}\n")
                 lines[item.number] = None
             elif item.id not in self._disputed:
                 shown[card.node.node_id] = card
@@ -148,7 +149,10 @@ class TaskLists:
             if not new.keys() <= {item.id for item in read_items(text_of(kept), file.path)}:
                 raise InvalidRequest(f"{file.path} ends in an open code fence or comment: close it")
         self._run.write(file, text_of(kept))
-        self._run.state.tasks |= {id: (it.title, it.state) for id, it in (shown | new).items()}
+        bases = self._run.state.tasks
+        bases |= {id: (it.title, it.state) for id, it in (shown | new).items()}
+        for id in bases.keys() - self.cards.keys() if takes_new else ():
+            del bases[id]  # a purged task's title must not stay here
 
 
 def _brief(task: Item | Card) -> str:

@@ -24,10 +24,11 @@ def write_index(run: Run, logs: dict[str, tuple[str, int]]) -> None:
     def link(text: str, path: str) -> str:
         return f"- [{text}]({posixpath.relpath('/' + path, posixpath.dirname('/' + home))})"
 
+    present = {*run.folder.paths}
     names = (layout.LESSONS, layout.REVIEWS, layout.TASK_LIST)
     lines = [link(name, path) for name in names for path in run.folder.find(name)]
     for day, (path, events) in sorted(logs.items(), reverse=True):
-        if (run.folder.root / path).exists():
+        if path in present:
             lines.append(link(day, path) + (f": {events} logged" if events else ""))
     _write(run, home, lines and ["## Index", "", *lines])
 

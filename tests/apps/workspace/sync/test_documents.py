@@ -121,6 +121,15 @@ def test_a_deleted_graph_or_a_lost_state_deletes_nothing(space, operator):
     assert texts(space) == ["One", "Two"]
 
 
+def test_a_new_lesson_is_not_buried_in_an_open_fence(space):
+    space.write("lessons.md", "```\n")
+    space.graph.add_node("x", {"type": "Lesson", "text": "Theirs"})
+    assert "open code fence" in space.settle().problems[0]
+    space.add("lessons.md", "```\n")
+    space.settle()
+    assert (space.read("lessons.md"), texts(space)) == ("```\n```\n- Theirs\n", ["Theirs"])
+
+
 def test_a_mistaken_token_mixes_nothing(space, make_space):
     space.init("one")
     space.sync()

@@ -95,6 +95,17 @@ def test_an_edit_to_a_teams_task_waits_for_its_manager(make_space, operator):
     assert "- [~] Better\n" in shown(space)
 
 
+def test_a_purged_task_leaves_nothing_but_a_persons_unsent_edit(space, operator):
+    ids = [space.graph.intent.create("task", {"title": f"Secret {it}"}).id for it in "AB"]
+    space.sync()
+    space.edit(LIST, "Secret B", "My words")
+    for id in ids:
+        operator.graph(space.graph.name).purge(f"@intent/{id}")
+    space.settle()
+    assert [path for path, content in space.files().items() if b"Secret" in content] == []
+    assert "My words" in space.aside()
+
+
 def test_an_unknown_box_is_named_and_the_rest_is_synced(space):
     space.write(LIST, "- [ ] A\n- [?] B\n")
     space.write("lessons.md", "- One\n")
