@@ -19,6 +19,13 @@ from ..shared.contracts.intent_records import (
 from ..shared.contracts.reconcile import Reconciled
 from ..shared.contracts.records import Edge, GraphInfo, Node, Written
 from ..shared.contracts.search import Hit
+from ..shared.contracts.taxonomy_records import (
+    Classification,
+    Example,
+    LedgerEntry,
+    PendingClassification,
+    TaxonomyNode,
+)
 from ..shared.errors import (
     AccessDenied,
     AuthError,
@@ -54,6 +61,7 @@ __all__ = [
     "BusMessage",
     "Channel",
     "ChannelInfo",
+    "Classification",
     "Client",
     "Conflict",
     "Context",
@@ -62,6 +70,7 @@ __all__ = [
     "Edge",
     "EpigraphError",
     "Event",
+    "Example",
     "Exported",
     "Follower",
     "Forgotten",
@@ -75,6 +84,7 @@ __all__ = [
     "IntentNode",
     "InvalidRequest",
     "Lease",
+    "LedgerEntry",
     "LimitExceeded",
     "Message",
     "Moved",
@@ -83,6 +93,7 @@ __all__ = [
     "Outcome",
     "Page",
     "PastGraph",
+    "PendingClassification",
     "Proposal",
     "Receipt",
     "Reconciled",
@@ -92,6 +103,7 @@ __all__ = [
     "SourceRef",
     "StorageError",
     "Stream",
+    "TaxonomyNode",
     "Team",
     "Written",
     "connect",

@@ -4,7 +4,7 @@ It looks at final changes, so it does not matter which operation or protocol the
 nodes may still have edges to reserved ones: the features do not see those.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..shared.contracts import intent_records, taxonomy_records
@@ -66,3 +66,14 @@ RESERVATIONS = (
 
 def reserved_prefixes(graph: Graph) -> tuple[str, ...]:
     return tuple(each.prefix for each in RESERVATIONS if each.mark in graph.marks)
+
+
+def check_no_look_alikes(graph: Graph, prefix: str) -> Iterator[None]:
+    """Before a feature's first write, until which nothing was guarded. It yields at each node."""
+    for id in graph.slots:
+        if id.startswith(prefix):
+            raise Conflict(
+                f"node {id!r} did not pass the policy gate: first remove every node whose id"
+                f" starts with {prefix!r}"
+            )
+        yield

@@ -1,7 +1,7 @@
 """Agent ids and graph names. A graph's name decides its kind, and so its access rules."""
 
 import re
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 from .errors import InvalidRequest
@@ -18,7 +18,7 @@ DIRECTORY = "__directory__"
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}"
 
 
-class Kind(Enum):
+class Kind(StrEnum):
     BUS = "bus"
     TOPICS = "topics"
     DIRECTORY = "directory"
@@ -28,9 +28,6 @@ class Kind(Enum):
     DIRECT = "direct"
     GROUP = "group"
     OTHER = "other"
-
-    # Enum hashes its members in Python, and the gate tests a kind on every call.
-    __hash__ = object.__hash__
 
 
 CHANNEL_KINDS = frozenset({Kind.DIRECT, Kind.GROUP})

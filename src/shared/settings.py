@@ -10,7 +10,7 @@ import platformdirs
 
 from .errors import InvalidRequest
 
-SECRET_SETTINGS = ("auth_secret", "token", "store")
+SECRET_SETTINGS = ("auth_secret", "token", "store", "taxonomy_model_key")
 """Those that hold a key, or may."""
 
 _PREFIX = "graph_service_"
@@ -37,6 +37,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     quota_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 1024
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     intent_policy: str | None = None
+    taxonomy_model_url: str | None = None
+    taxonomy_model: str | None = None
+    taxonomy_model_key: str | None = None
+    taxonomy_model_command: str | None = None
+    taxonomy_model_secs: Annotated[float, msgspec.Meta(gt=0, le=60)] = 60
     epistemic_clients: Literal["none", "local", "anywhere"] = "local"
 
     def __repr__(self) -> str:
@@ -82,7 +87,7 @@ def _read_config(file: Path) -> dict[str, Any]:
         config = json.loads(file.read_bytes().strip() or b"{}")
     except FileNotFoundError:
         return {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InvalidRequest(f"cannot read {file}: {error}") from None
     if not isinstance(config, dict):
         raise InvalidRequest(f"{file} must hold one JSON object")
@@ -111,7 +116,7 @@ def _convert(field: str, value: Any, source: str) -> Any:
             value = _split_list(value)
         kind = get_type_hints(Settings, include_extras=True)[field]
         return msgspec.convert(value, kind, strict=False)
-    except ValueError as error:
+    except (ValueError, OSError, RuntimeError) as error:  # the last two are from odd paths
         raise InvalidRequest(f"bad value for {source}: {error}") from None
 
 

@@ -46,6 +46,8 @@ RIGHTS = {
 }
 SHARED = ["agent:owner", "team:core", "global:tools", "scratch"]
 
+CURATING = "init configure teach review merge remove adopt_schema adopt_nodes adopt_messages"
+
 # Any other operation on a graph needs "write" if it writes, and else "read".
 NEEDS = {
     "graph.delete": "full",
@@ -54,6 +56,9 @@ NEEDS = {
     "grant.list": "full",
     "mirror.extend": "operator",
     "mirror.drop": "operator",
+    **dict.fromkeys((f"taxonomy.{verb}" for verb in CURATING.split()), "full"),
+    "taxonomy.claim": "write",
+    "taxonomy.release": "write",
     "channel.direct": "read",
     "channel.leave": "read",
     "channel.acknowledge": "read",

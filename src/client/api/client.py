@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from msgspec.structs import replace
 
 from ...shared.contracts.graphs import ListGraphs
 from ...shared.contracts.service import Checkpoint, GetStatus, Ping, Shutdown, Status
+from ...shared.contracts.taxonomy_records import DEFAULT_GRAPH
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.settings import load_settings
@@ -25,6 +26,10 @@ from .modes import Async, Blocking, Mode, either, run_now
 from .search import Searching
 from .shards import Shards
 from .streams import read_everywhere
+
+if TYPE_CHECKING:
+    from ..taxonomy.models import LanguageModel
+    from .taxonomy import Taxonomy
 
 DEFAULT_TIMEOUT_SECS = 30
 
@@ -61,6 +66,14 @@ class Client(Searching[Mode]):
 
     def graph(self, name: str) -> Graph[Mode]:
         return Graph(self._router, name)
+
+    def taxonomy(
+        self, graph: str = DEFAULT_GRAPH, *, model: "LanguageModel | None" = None
+    ) -> "Taxonomy[Mode]":
+        """A graph's taxonomy of intents. By default it asks the model that the settings name."""
+        from .taxonomy import Taxonomy  # most programs have none, and start sooner without it
+
+        return Taxonomy(self._router, graph, model)
 
     @either
     async def graphs(self, prefix: str = "") -> list[str]:

@@ -50,15 +50,27 @@ class Hits(list[ops.Hit]):
 
 
 async def find(
-    router: Router, graphs: Iterable[str] | None, text: str, k: int, options: Options
+    router: Router,
+    graphs: Iterable[str] | None,
+    text: str,
+    k: int,
+    options: Options,
+    subtree: ops.Subtree | None = None,
 ) -> Hits:
-    return await over_shards(
-        router, graphs, options, lambda shards: _find(router, shards, text, k, options)
-    )
+    """The `text_factor` of a `subtree` is what the best match of the text is to score."""
+
+    async def ask(shards: Shards) -> Hits:
+        query = await prepare(router, shards, text, options)
+        if subtree:
+            best = await _find(router, shards, query, 1)
+            factor = subtree.text_factor / best[0].score if best else 0
+            query.subtree = ops.Subtree(subtree.taxonomy, subtree.bonuses, factor)
+        return await _find(router, shards, query, k)
+
+    return await over_shards(router, graphs, options, ask)
 
 
-async def _find(router: Router, shards: Shards, text: str, k: int, options: Options) -> Hits:
-    query = await prepare(router, shards, text, options)
+async def _find(router: Router, shards: Shards, query: ops.Query, k: int) -> Hits:
     answers = await on_each(
         router, shards, lambda link: link.call(ops.Search(shards[link], query, k))
     )

@@ -1,4 +1,4 @@
-"""What a graph's first intent write and its purges must respect. `reserved.py` guards the rest."""
+"""What a purge of a graph's intent must respect. `reserved.py` guards the rest."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -9,23 +9,11 @@ from ...shared.limits import SLICE_ITEMS
 from ..graph.model import Graph
 from ..waiting import patiently
 from .board import Board
-from .ordering import Steps
 from .roles import require_authority
 from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, read
 
 if TYPE_CHECKING:
     from ..call import Call
-
-
-def check_no_look_alikes(graph: Graph) -> Steps[None]:
-    """Before a graph's first intent write, until which nothing was guarded."""
-    for id in graph.slots:
-        if id.startswith(PREFIX):
-            raise Conflict(
-                f"node {id!r} did not pass the policy gate: remove every node whose id starts"
-                f" with {PREFIX!r} before this graph takes intent"
-            )
-        yield
 
 
 async def widen_purge(call: "Call", nodes: set[str] | None) -> set[str] | None:

@@ -19,10 +19,10 @@ from ...shared.limits import MAX_WAITING_PROPOSALS
 from ...shared.names import OPERATOR
 from ...shared.rules import Judgement
 from ..call import Call, handler
+from ..reserved import check_no_look_alikes
 from . import policy, stored
 from .desk import Desk, Effect
 from .effects import effects_of, require_edge
-from .guard import check_no_look_alikes
 from .ordering import Steps
 from .roles import require_authority
 from .slicing import run
@@ -70,7 +70,7 @@ def _create(desk: Desk, request: ops.CreateIntent) -> Steps[Outcome]:
     if request.node_type != "task" and (request.criteria or request.verifiers):
         raise InvalidRequest("only a task has criteria and verifiers")
     if stored.HOLDS_INTENT not in desk.graph.marks:
-        yield from check_no_look_alikes(desk.graph)
+        yield from check_no_look_alikes(desk.graph, stored.PREFIXES[IntentNode])
     node = IntentNode(
         node_id=request.node_id or str(uuid4()),
         node_type=request.node_type,

@@ -69,7 +69,10 @@ def claim_message(call: Call, request: ops.ClaimMessage) -> Awaitable[Brief | No
 
 
 async def _claim(call: Call, request: ops.ClaimMessage) -> Brief | None:
-    key, claims = fingerprint(request.text, request.channel, request.sender), call.shard.taxonomies.claims
+    key, claims = (
+        fingerprint(request.text, request.channel, request.sender),
+        call.shard.taxonomies.claims,
+    )
     if _known(await enter_again(call), key):
         return None
     if ended := claims.take(call, key, request.seconds):
@@ -115,7 +118,11 @@ async def offer_sibling(call: Call, request: ops.OfferSibling) -> list[str] | No
     for id, cosine in near.nodes.items():
         sibling = id in tree.nodes and tree.nodes[id].parent_id == new.parent_id
         # To the embedding, all numbers mean about the same.
-        if sibling and cosine >= _TWIN_COSINE and re.findall(r"\d+", id) == re.findall(r"\d+", new.id):
+        if (
+            sibling
+            and cosine >= _TWIN_COSINE
+            and re.findall(r"\d+", id) == re.findall(r"\d+", new.id)
+        ):
             return tree.path_of(id)
     return None
 

@@ -9,7 +9,7 @@ from ...shared.contracts.records import Written
 from ...shared.contracts.taxonomy_records import Example, LedgerEntry, Standing
 from ...shared.errors import Conflict, InvalidRequest, LimitExceeded, NotFound
 from ...shared.limits import MAX_WAITING_PROPOSALS
-from ...shared.taxonomy import fingerprint, normalise, repair_id
+from ...shared.taxonomy import fingerprint, normalise, repair_id, repair_path
 from ..call import Call, handler
 from .draft import Draft, write_in_steps
 from .index import Index, index_of
@@ -68,6 +68,10 @@ def review_classification(call: Call, request: ops.ReviewClassification) -> Writ
     if before is None:
         raise NotFound(f"no classification has the fingerprint {request.fingerprint!r}")
     check_reviewer(call, before)
+    if request.if_time not in (None, before.time):
+        raise Conflict(
+            f"{request.fingerprint} has changed since it was read, and is {before.status}"
+        )
     entry = replace(before, status="rejected")
     if request.decision == "approve":
         path, axes = request.path or before.path, before.axes | (request.axes or {})
@@ -95,11 +99,13 @@ async def teach(call: Call, request: ops.Teach) -> Written:
 
 
 def _teach(draft: Draft, example: Example) -> None:
-    route = draft.tree.route(example.path, example.axes)
+    # A teacher need not spell out a known node's ancestors, nor that a new one's name is its id.
+    path = repair_path(example.path)
+    path = (draft.tree.path_of(path[0]) if len(path) == 1 else None) or path
+    route = draft.tree.route(path, example.axes)
     if route.problem:
-        # A teacher need not spell out that a node's name is its id.
-        named = {id: {"name": repair_id(id)} for id in example.path} | example.axes
-        route = min(route, draft.tree.route(example.path, named), key=lambda it: bool(it.problem))
+        named = draft.tree.route(path, {id: {"name": id} for id in path} | example.axes)
+        route = route if named.problem else named
     problem = route.problem if normalise(example.text) else "its text is empty"
     if problem:
         raise InvalidRequest(
@@ -108,7 +114,11 @@ def _teach(draft: Draft, example: Example) -> None:
     draft.commit_route(route, draft.call.agent)
     entry = _entry(draft, replace(example, axes={node.id: node.axes for node in route.new}), route)
     before = draft.latest(entry.fingerprint)
-    if not before or (before.source, before.status, before.path) != ("user", "approved", route.path):
+    if not before or (before.source, before.status, before.path) != (
+        "user",
+        "approved",
+        route.path,
+    ):
         draft.append(entry)
 
 

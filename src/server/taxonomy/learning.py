@@ -119,7 +119,9 @@ class Learner:
     async def _send(self, texts: set[str]) -> dict[str, int]:
         """See that the worker has these texts' vectors, and forget all others."""
         vectors = self._vectors = {text: it for text, it in self._vectors.items() if text in texts}
-        unsent = (text for text in texts if text not in vectors or vectors[text][0] not in self._sent)
+        unsent = (
+            text for text in texts if text not in vectors or vectors[text][0] not in self._sent
+        )
         waiting = iter(sorted(unsent, key=len))  # so that each of the model's runs pads little
         while batch := [*islice(waiting, _TEXTS_PER_ROUND)]:
             new = [text for text in batch if text not in vectors]
@@ -150,7 +152,9 @@ def _sample(index: Index) -> list[tuple[str, str]]:
     }
     sample: list[tuple[str, str]] = []
     for _ in range(_MAX_EXAMPLES_PER_PATH):
-        turn = [(id, fingerprint) for id, queue in queues.items() if (fingerprint := next(queue, None))]
+        turn = [
+            (id, fingerprint) for id, queue in queues.items() if (fingerprint := next(queue, None))
+        ]
         sample += turn
         queues = {id: queues[id] for id, _ in turn}
         if not turn or len(sample) >= _MAX_EXAMPLES:

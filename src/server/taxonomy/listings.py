@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
-from os.path import commonprefix
 from typing import TypeVar
 
 from ...shared.contracts import taxonomy as ops
@@ -89,12 +88,15 @@ def resolve_ids(call: Call, request: ops.ResolveIds) -> dict[str, list[str]]:
 def measure_affinity(call: Call, request: ops.MeasureAffinity) -> Affinity:
     index = enter(call)
     tree, policy = index.tree, index.policy
+    if request.id is None:
+        return Affinity({}, policy.graph_weight, policy.bm25_weight)
     if not (path := tree.path_of(request.id)):
         raise NotFound(f"the taxonomy has no node {request.id!r}: see `epigraph taxonomy tree`")
     ancestry = {}
     for id in (*tree.nodes, *tree.gone):
         if (other := tree.path_of(id))[:1] == path[:1]:
-            ancestry[id] = len(commonprefix([path, other])) / max(len(path), len(other))
+            # Each id has one parent, so the ids that two paths share are their common prefix.
+            ancestry[id] = len({*path} & {*other}) / max(len(path), len(other))
     return Affinity(ancestry, policy.graph_weight, policy.bm25_weight)
 
 

@@ -13,8 +13,9 @@ from ...shared.errors import Conflict, InvalidRequest, NotFound
 from ...shared.limits import SLICE_ITEMS
 from ...shared.properties import pack
 from ..call import Call, handler
+from ..reserved import check_no_look_alikes
 from .draft import Draft, write_in_steps
-from .index import build, index_of
+from .index import Index, build, index_of
 from .schemas import check_policy, check_schema
 from .stored import HOLDS_TAXONOMY, SETUP
 from .tree import Tree
@@ -22,23 +23,43 @@ from .tree import Tree
 
 @handler
 async def create_taxonomy(call: Call, request: ops.CreateTaxonomy) -> Written:
-    check_schema(request.schema)
-    check_policy(request.policy)
     async with call.frozen() as graph:
-        if HOLDS_TAXONOMY in graph.marks:
-            if (await build(call.resident)).tree.schema != request.schema:
-                raise Conflict(f"graph {request.graph!r} has a taxonomy with another schema")
+        if HOLDS_TAXONOMY not in graph.marks:
+            return await _create(call, TaxonomySetup(request.schema, request.policy))
+        if (await build(call.resident)).tree.schema != request.schema:
+            raise Conflict(f"graph {request.graph!r} has a taxonomy with another schema")
+        return call.write([])
+
+
+@handler
+async def adopt_schema(call: Call, request: ops.AdoptSchema) -> Written:
+    async with call.frozen() as graph:
+        if HOLDS_TAXONOMY not in graph.marks:
+            return await _create(call, TaxonomySetup(request.schema, request.policy))
+        index = await build(call.resident)
+        ours, theirs = (
+            [level.id for level in schema.levels] for schema in (index.tree.schema, request.schema)
+        )
+        if ours == theirs:
             return call.write([])
-        for slot, id in enumerate(graph.ids):
-            if id.startswith(PREFIX):
-                raise Conflict(
-                    f"node {id!r} did not pass a taxonomy's checks: first remove every node whose"
-                    f" id starts with {PREFIX!r}"
-                )
-            if slot % SLICE_ITEMS == 0:
-                await asyncio.sleep(0)
-        setup = PutNode(SETUP, pack(TaxonomySetup(request.schema, request.policy)))
-        return call.write([setup, Mark(HOLDS_TAXONOMY, graph.version + 1)])
+        if index.tree.nodes or index.lines:
+            raise Conflict(
+                f"the schemas do not match: the levels here are {', '.join(ours)}, and the other's"
+                f" are {', '.join(theirs)}. Bring it into a graph that has no taxonomy yet"
+            )
+        check_schema(request.schema)
+        written = call.write([PutNode(SETUP, pack(TaxonomySetup(request.schema, index.policy)))])
+        del call.resident.derived[Index]
+        return written
+
+
+async def _create(call: Call, setup: TaxonomySetup) -> Written:
+    check_schema(setup.schema)
+    check_policy(setup.policy)
+    for slot, _ in enumerate(check_no_look_alikes(call.graph, PREFIX)):
+        if slot % SLICE_ITEMS == 0:
+            await asyncio.sleep(0)
+    return call.write([PutNode(SETUP, pack(setup)), Mark(HOLDS_TAXONOMY, call.graph.version + 1)])
 
 
 @handler

@@ -13,7 +13,13 @@ only while it has none of them, and from then on only taxonomy operations write 
 import msgspec
 from msgspec import Struct
 
-from ...shared.contracts.taxonomy_records import PREFIX, LedgerEntry, TaxonomyNode, TaxonomySetup
+from ...shared.contracts.taxonomy_records import (
+    LEDGER_PREFIXES,
+    PREFIX,
+    LedgerEntry,
+    TaxonomyNode,
+    TaxonomySetup,
+)
 from ..graph.model import Graph
 
 HOLDS_TAXONOMY = "taxonomy"
@@ -21,8 +27,7 @@ HOLDS_TAXONOMY = "taxonomy"
 SETUP = f"{PREFIX}setup"
 NODE = f"{PREFIX}node/"
 GONE = f"{PREFIX}gone/"
-MESSAGE = f"{PREFIX}message/"
-LINE = f"{PREFIX}line/"
+MESSAGE, LINE = LEDGER_PREFIXES
 
 
 class Gone(Struct):

@@ -132,7 +132,9 @@ class Tree:
         levels = self.schema.levels
         below = levels[self._depths[parent.level] + 1 if parent else 0 :] or levels[-1:]
         filled = (
-            level for level in below if all(axis.optional or axis.name in axes for axis in level.axes)
+            level
+            for level in below
+            if all(axis.optional or axis.name in axes for axis in level.axes)
         )
         level = next(filled, None) or max(
             below, key=lambda level: sum(axis.name in axes for axis in level.axes)

@@ -15,9 +15,11 @@ from ..limits import (
 from ..properties import EMPTY, Properties
 from .base import Access, Name, NodeId, Packed, Read, Result_co, ShardOperation, Version, Wait
 from .records import Record
+from .taxonomy_records import Share
 
 INDEXING_SECS = 300  # what a client allows the first search of a graph, on top of its timeout
 MAX_EMBEDDED_TEXTS = 64  # of one call: a few runs of the model, which all callers share
+MAX_PREFERRED_TAGS = 50_000  # a full taxonomy, and the ids that were merged into its nodes
 
 Mode = Literal["hybrid", "keywords"]
 Method = Literal["keywords", "vectors"]
@@ -35,6 +37,16 @@ class Statistics(Record):
     """How many nodes hold each of the query's terms."""
 
 
+class Subtree(Record):
+    """Makes the score `text_factor` times the usual one, plus the bonus of the node's tag."""
+
+    taxonomy: Name
+    """The graph whose taxonomy the tags must name."""
+    bonuses: Annotated[dict[Name, Share], Meta(max_length=MAX_PREFERRED_TAGS)]
+    """By the last id of a tag's path."""
+    text_factor: Annotated[float, Meta(ge=0, le=1e30)]
+
+
 class Query(Record):
     text: QueryText = ""
     vector: bytes = b""
@@ -46,6 +58,7 @@ class Query(Record):
     until: Moment | None = None
     statistics: Statistics | None = None
     """Over every shard that is searched. By default, this one's."""
+    subtree: Subtree | None = None
 
 
 class Coverage(Record):

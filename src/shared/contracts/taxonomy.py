@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from ..limits import DEFAULT_PAGE_ITEMS
 from ..names import PLAIN_KINDS
@@ -17,6 +17,7 @@ from .taxonomy_records import (
     IdPath,
     LedgerEntry,
     MessageText,
+    Moment,
     Note,
     PathAxes,
     PendingClassification,
@@ -114,7 +115,7 @@ class OfferSibling(OpenRead[list[str] | None], tag="taxonomy.offer"):
     """An existing path that seems to mean the same as one that would add a node."""
 
     path: IdPath
-    axes: PathAxes = {}  # noqa: RUF012
+    axes: PathAxes = field(default_factory=dict)
 
 
 class ProposePath(TaxonomyWrite[Standing], tag="taxonomy.propose"):
@@ -145,6 +146,8 @@ class ReviewClassification(TaxonomyWrite[Written], tag="taxonomy.review"):
     reason: Note | None = None
     path: IdPath | None = None
     axes: PathAxes | None = None
+    if_time: Moment | None = None
+    """Of the line that was reviewed. It is a conflict if there has been another since."""
 
 
 class Teach(TaxonomyWrite[Written], tag="taxonomy.teach"):
@@ -186,6 +189,14 @@ class RemoveTaxonomyNode(TaxonomyWrite[Written], tag="taxonomy.remove"):
     id: Name
 
 
+class AdoptSchema(TaxonomyWrite[Written], tag="taxonomy.adopt_schema"):
+    """Check that a peer's schema has the same level ids. A taxonomy with no nodes and no ledger
+    takes it instead, and a graph with no taxonomy gets one, with `policy`."""
+
+    schema: TaxonomySchema
+    policy: TaxonomyPolicy
+
+
 class AdoptNodes(TaxonomyWrite[Tally], tag="taxonomy.adopt_nodes"):
     """Add a peer's nodes, given in dependency order. Local ones win, as do merges and removals."""
 
@@ -208,6 +219,6 @@ class ResolveIds(OpenRead[dict[str, list[str]]], tag="taxonomy.resolve"):
 
 
 class MeasureAffinity(OpenRead[Affinity], tag="taxonomy.affinity"):
-    """What search.query needs in order to prefer the subtree of a node."""
+    """What search.query needs in order to prefer the subtree of a node, or of none."""
 
-    id: Name
+    id: Name | None

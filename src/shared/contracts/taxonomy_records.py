@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from ..limits import MAX_NOTE_CHARS
 from .base import Name
@@ -11,6 +11,9 @@ from .records import Record
 
 PREFIX = "@taxonomy/"
 """Begins the id of each graph node that belongs to a taxonomy."""
+LEDGER_PREFIXES = f"{PREFIX}message/", f"{PREFIX}line/"
+TAG_GRAPH, TAG_PATH = "taxonomy_graph", "taxonomy_path"
+"""The properties of a tagged node: which taxonomy, and the path in it."""
 DEFAULT_GRAPH = "taxonomy"
 EVERYONE = "*"
 
@@ -45,7 +48,7 @@ class Axis(Record):
 
 class TaxonomyLevel(Record):
     id: Name
-    axes: Annotated[list[Axis], Meta(max_length=MAX_AXES)] = []
+    axes: Annotated[list[Axis], Meta(max_length=MAX_AXES)] = field(default_factory=list)
     description: Note | None = None
 
 
@@ -64,9 +67,9 @@ class TaxonomyPolicy(Record):
     """What the similarity cache calibrates itself for. At 1 it is off."""
     graph_weight: Share = 0.6
     bm25_weight: Share = 0.4
-    open_to: Parties = []
+    open_to: Parties = field(default_factory=list)
     """Who may classify without reading the graph: `agent:<id>`, `team:<name>` or `*`."""
-    reviewers: Parties = []
+    reviewers: Parties = field(default_factory=list)
     """Which of the graph's readers may review the proposals of others."""
 
 
@@ -79,7 +82,7 @@ class TaxonomyNode(Record):
     id: Name
     level: Name
     parent_id: Name | None = None
-    axes: Axes = {}
+    axes: Axes = field(default_factory=dict)
     created_at: Moment | None = None
     created_by: Name | None = None
 
@@ -89,7 +92,7 @@ class Example(Record):
 
     text: MessageText
     path: IdPath
-    axes: PathAxes = {}
+    axes: PathAxes = field(default_factory=dict)
     """By id, for nodes that the path adds."""
     channel: Name | None = None
     sender: Name | None = None
@@ -103,13 +106,13 @@ class LedgerEntry(Record, kw_only=True):
     path: IdPath
     source: Literal["llm", "user", "cache"]
     status: Standing
-    axes: PathAxes = {}
+    axes: PathAxes = field(default_factory=dict)
     confidence: Share | None = None
     agent: Name | None = None
     """Who proposed or taught it."""
     channel: Name | None = None
     sender: Name | None = None
-    leaf: Axes = {}
+    leaf: Axes = field(default_factory=dict)
     """AgentX's `input` and `output`."""
     reviewer: Name | None = None
     reason: Note | None = None
@@ -133,7 +136,7 @@ class Classification(Record):
     source: Literal["cache", "similar", "llm", "keywords"]
     status: Literal["approved", "pending", "unclassified"]
     confidence: float | None = None
-    tags: list[str] = []
+    tags: list[str] = field(default_factory=list)
     """From keywords, when there is no path."""
     note: str | None = None
     """Why it is not approved."""
@@ -151,7 +154,7 @@ class Tally(Record):
     added: int = 0
     present: int = 0
     failed: int = 0
-    problems: list[str] = []
+    problems: list[str] = field(default_factory=list)
     """Why some failed."""
 
 

@@ -174,3 +174,19 @@ async def test_bad_requests_are_refused(notes):
         await notes.search(vector=[float("nan")])
     with pytest.raises(TypeError, match="tpye"):
         await notes.search("x", tpye="Note")
+
+
+async def test_search_follows_a_graph_whose_nodes_keep_being_replaced(admin):
+    graph = admin.graph("g")
+    await graph.add_node("first", {"text": "aardvark"})
+    assert await graph.search("aardvark")
+    async with graph.batch() as batch:
+        for number in range(3000):
+            batch.add_node(f"n{number}", {"text": "passing"})
+        batch.add_node("last", {"text": "bandicoot"})
+        batch.add_edge("first", "last", {"type": "knows"})
+        for number in range(3000):
+            batch.remove_node(f"n{number}")
+    await graph.add_node("later", {"text": "bandicoot capybara"})
+    assert [hit.id for hit in await graph.search("bandicoot")] == ["last", "later", "first"]
+    assert not await graph.search("passing")

@@ -26,11 +26,12 @@ _DOCUMENT = np.dtype(
         ("length", np.int32),
         ("name_hash", np.uint32),
         ("type_hash", np.uint32),
+        ("tag", np.int64),
         ("version", np.int64),
         ("time", np.float64),
     ]
 )
-_DOCUMENT_BYTES = 100  # over the arrays that have a row for each
+_DOCUMENT_BYTES = 108  # over the arrays that have a row for each
 _SCOPED_GRAPH_BYTES = 150
 _CACHED_SELECTIONS = 8
 
@@ -92,7 +93,8 @@ class Corpus:
                 self._put(replica, change, next_version(), time)
                 continue
             if type(change) is PutVector:
-                self.given.put(replica.doc_of(change.id), change.vector)
+                if doc := replica.doc_of(change.id):
+                    self.given.put(doc, change.vector)
                 continue
             if type(change) is DropNode and change.id in replica.graph.slots:
                 self._unindex(replica, replica.graph.slots[change.id])
@@ -101,6 +103,10 @@ class Corpus:
                 self._unindex_all(replica)
                 self.meanings.drop_all(name)
             replica.graph.apply((change,))
+        if replica.is_mostly_empty:
+            replica.compact()
+            docs = np.array(replica.docs)
+            self.documents.rows["slot"][docs[docs != 0]] = np.flatnonzero(docs)
         self._bytes += replica.graph.estimated_bytes
 
     def date(self, name: str, times: Array) -> None:
@@ -132,7 +138,8 @@ class Corpus:
             terms = document.terms()
             hashes = crc32(f"{replica.name} {node.id}".encode()), hash_of_type(document.type)
             replica.docs[slot] = doc = doc or self.documents.add(0)
-            self.documents.rows[doc] = replica.number, slot, len(terms), *hashes, version, time
+            facts = replica.number, slot, len(terms), *hashes, document.tag, version, time
+            self.documents.rows[doc] = facts
             self.keywords.add(doc, terms)
             self.meanings.add(replica, node.id, doc, document)
             if replica.in_channel:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from zlib import crc32
 
-from ....shared.properties import unpack
+from ....shared.contracts.taxonomy_records import LEDGER_PREFIXES, TAG_GRAPH, TAG_PATH
+from ....shared.properties import Properties, unpack
 from .terms import terms_of
 
 SENT_BY = "\0"
@@ -29,6 +30,7 @@ class Document(NamedTuple):
     vector: bytes | None = None
     """A conversation record's, which `model` made or else a caller."""
     model: str | None = None
+    tag: int = 0
 
     def terms(self) -> list[str]:
         terms = terms_of("\n".join(self.words))
@@ -39,19 +41,36 @@ class Document(NamedTuple):
 
 
 def document_of(id: str, packed: bytes, in_channel: bool) -> Document | None:
+    if id.startswith(LEDGER_PREFIXES):
+        return None
     properties = unpack(packed)
     labels = properties.get("type"), properties.get("sender")
     if not in_channel:
+        tag = _take_tag(properties)
         values = [*leaves(properties)]
         # An id with digits is mostly a serial number or a hash, which would blur the meaning.
         meaningful = values if any(map(str.isdigit, id)) else [id, *values]
-        return Document([id, *map(str, values)], _text(meaningful), *labels)
+        return Document([id, *map(str, values)], _text(meaningful), *labels, tag=tag)
     keys = _CHANNEL_TEXTS.get(properties.get("type", ""))
     if keys is None:
         return None
     values = [*leaves([properties.get(key) for key in keys])]
     embedding = properties.get("embedding"), properties.get("model")
     return Document([*map(str, values)], _text(values), *labels, *embedding)
+
+
+def hash_of_tag(taxonomy: str, id: str) -> int:
+    """It means something in this process alone."""
+    return hash((taxonomy, id)) or 1
+
+
+def _take_tag(properties: Properties) -> int:
+    """A tag counts by its place in the taxonomy, so its words must not count too."""
+    taxonomy, path = properties.get(TAG_GRAPH), properties.get(TAG_PATH)
+    if not (isinstance(taxonomy, str) and isinstance(path, list) and path):
+        return 0
+    del properties[TAG_GRAPH], properties[TAG_PATH]
+    return hash_of_tag(taxonomy, str(path[-1]))
 
 
 def hash_of_type(type: object) -> int:

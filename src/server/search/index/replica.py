@@ -4,9 +4,12 @@ from array import array
 from collections.abc import Iterator
 from itertools import chain
 
+from ....shared.contracts.events import PutEdge, PutNode
 from ....shared.names import CHANNEL_KINDS, parse_graph_name
 from ...graph.model import Graph
 from .documents import Document, document_of
+
+_SPARE_SLOTS = 1024
 
 
 class Replica:
@@ -19,6 +22,18 @@ class Replica:
         self.graph = Graph()
         self.docs = array("I")
         """By slot, the node's number in the index, or 0 if it is not searched."""
+
+    @property
+    def is_mostly_empty(self) -> bool:
+        return len(self.graph.ids) > 2 * len(self.graph.slots) + _SPARE_SLOTS
+
+    def compact(self) -> None:
+        """Give back the slots of dropped nodes. The others keep their order."""
+        old, new = self.graph, Graph()
+        new.apply(PutNode(id, old.packed[slot]) for id, slot in old.slots.items())
+        new.apply(PutEdge(source, target, packed) for source, target, _, packed in old.all_edges())
+        new.versions = array("Q", (old.versions[slot] for slot in old.slots.values()))
+        self.graph, self.docs = new, array("I", (self.docs[slot] for slot in old.slots.values()))
 
     def doc_of(self, id: str) -> int:
         slot = self.graph.slots.get(id)

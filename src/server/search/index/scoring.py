@@ -9,12 +9,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from ....shared.contracts.search import Coverage, Query, Statistics
+from ....shared.contracts.search import Coverage, Query, Statistics, Subtree
 from ....shared.vectors import FLOAT_BYTES
 from ...graph.adjacency import Adjacency
 from ..messages import Ask
 from .corpus import Corpus
-from .documents import SENT_BY
+from .documents import SENT_BY, hash_of_tag
 from .keywords import Selection
 from .meanings import model_changed
 from .ordering import best
@@ -51,7 +51,15 @@ def score(corpus: Corpus, ask: Ask, query: Query) -> tuple[Array, Coverage]:
     for term in terms:
         if SENT_BY + term in corpus.keywords:
             scores[corpus.keywords.find(SENT_BY + term, selection)[0]] *= _SENDER_FACTOR
+    if query.subtree:
+        scores = scores * query.subtree.text_factor + _bonuses(corpus, selection, query.subtree)
     return scores, coverage
+
+
+def _bonuses(corpus: Corpus, selection: Selection, subtree: Subtree) -> Array:
+    by_tag = {hash_of_tag(subtree.taxonomy, id): bonus for id, bonus in subtree.bonuses.items()}
+    tags, places = np.unique(corpus.documents.rows["tag"][selection.docs], return_inverse=True)
+    return np.array([by_tag.get(tag, 0) for tag in tags.tolist()], np.float32).take(places)
 
 
 def _statistics(selection: Selection, found: dict[str, tuple[Array, Array]]) -> Statistics:

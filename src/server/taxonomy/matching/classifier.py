@@ -24,6 +24,7 @@ _IDENTICAL = 0.9999  # the cosine of two texts that the embedding cannot tell ap
 _UNTAUGHT_PATHS = 2  # how many more intents than were taught are taken to be in the traffic
 _UNCALIBRATED_MARGIN = 0.7  # little but a rewording of one example has this
 _MUDDLED_SHARE = 0.25  # of a path's answers that are wrong
+_DISTINCT_SHARE = 0.75  # of a path's examples that are judged rightly
 _POOLED_EXAMPLES = 5  # how much all paths' typical closeness counts in that of one
 _LEAST_CLOSENESS = 0.5  # below this, texts share a topic at most
 
@@ -105,7 +106,9 @@ class Classifier:
         right = guesses == self._labels
         # How often a path was taught says little of how often it is asked for.
         weights = 1 / self._sizes[self._labels]
-        stray_weights = weights * min(_UNTAUGHT_PATHS / len(self._sizes), 1)
+        # A path that has a twin is no model of an untaught intent: its twin would rightly take it.
+        distinct = (np.bincount(self._labels, right) >= _DISTINCT_SHARE * self._sizes)[self._labels]
+        stray_weights = weights * distinct * min(_UNTAUGHT_PATHS / len(self._sizes), 1)
         candidates = np.unique(np.append(margins, 0).clip(self._by_paths(*_LEAST_MARGIN)))
         hits = _at_least(candidates, margins, weights * right)
         misses = _at_least(candidates, margins, weights * ~right)
@@ -131,7 +134,9 @@ class Classifier:
         wrong = sure & (guesses != self._labels) & (self._sizes[self._labels] > 1)
         paths = len(self._sizes)
         errors = np.bincount(guesses, wrong, paths)
-        muddled: Array = (errors > 1) & (errors >= _MUDDLED_SHARE * np.bincount(guesses, sure, paths))
+        muddled: Array = (errors > 1) & (
+            errors >= _MUDDLED_SHARE * np.bincount(guesses, sure, paths)
+        )
         return muddled
 
     def _judged(self, scores: Array) -> tuple[Array, Array]:

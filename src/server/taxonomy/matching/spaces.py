@@ -28,7 +28,9 @@ class _Fitted:
         found = Comparison(None, [], {})
         if neighbours and self._ids:
             cosines = self._names @ vector
-            found.nodes = {self._ids[at]: float(cosines[at]) for at in (-cosines).argsort()[:neighbours]}
+            found.nodes = {
+                self._ids[at]: float(cosines[at]) for at in (-cosines).argsort()[:neighbours]
+            }
         if self._classifier and neighbours:
             likeliest = self._classifier.likeliest(vector, neighbours)
             found.likely = [self._examples[at][0] for at in likeliest]

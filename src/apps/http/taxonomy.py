@@ -1,0 +1,106 @@
+"""Classifying with the gateway's model, and the three routes that AgentX's peers pull from."""
+
+import socket
+from functools import cache
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from ...client.taxonomy import agentx
+from ...client.taxonomy.contents import Contents
+from ...client.taxonomy.models import LanguageModel
+from ...client.taxonomy.peers import MAX_SERVED_LINES
+from ...shared.contracts.base import Name
+from ...shared.contracts.taxonomy_records import (
+    DEFAULT_GRAPH,
+    Classification,
+    MessageText,
+    Standing,
+)
+from ...shared.settings import load_settings
+from .endpoints import Parameters, endpoint
+from .forms import Body
+from .pool import Caller
+
+_PREVIEW_CHARS = 2000  # more than the similarity cache reads
+
+
+class TaxonomyPlace(Parameters, kw_only=True):
+    graph: Name = DEFAULT_GRAPH
+
+
+class MessageToClassify(Body, kw_only=True):
+    text: MessageText
+    channel: Name | None = None
+    sender: Name | None = None
+    ask_model: bool = True
+
+
+@cache
+def _model() -> LanguageModel | None:
+    return LanguageModel.from_settings(load_settings())
+
+
+@endpoint("POST", "/taxonomy/classify", slow=True)
+async def classify(
+    caller: Caller, body: MessageToClassify, parameters: TaxonomyPlace
+) -> Classification:
+    """A message's path: from the caches, the model of the gateway's settings, or else keywords."""
+    taxonomy = caller.client.taxonomy(parameters.graph, model=_model())
+    arguments = body.arguments() | {"ask_model": body.ask_model and _model() is not None}
+    return await taxonomy.classify(**arguments)
+
+
+@endpoint("GET", "/graph/schema")
+async def peer_schema(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any]:
+    """A taxonomy's schema, in AgentX's form."""
+    setup = await caller.client.taxonomy(parameters.graph).describe()
+    return _from_this_node(schema=agentx.write_schema(setup.schema))
+
+
+@endpoint("GET", "/graph/nodes")
+async def peer_nodes(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any]:
+    """A taxonomy's nodes, in AgentX's form. Parents come first."""
+    taxonomy = caller.client.taxonomy(parameters.graph)
+    contents = Contents((await taxonomy.describe()).schema, await taxonomy.nodes())
+    return _from_this_node(version=1, nodes=[*map(agentx.write_node, contents.ordered_nodes())])
+
+
+class LinesWanted(TaxonomyPlace, kw_only=True):
+    status: Standing = "approved"
+    limit: Annotated[int, Meta(ge=1)] = MAX_SERVED_LINES
+    cursor: str | None = None
+
+
+@endpoint("GET", "/graph/classifications")
+async def peer_classifications(caller: Caller, parameters: LinesWanted) -> dict[str, Any]:
+    """Up to 1,000 classifications, newest first, in AgentX's form. If there may be more, `next`
+    is the `cursor` that gets them."""
+    page = await caller.client.taxonomy(parameters.graph).ledger(
+        parameters.status,
+        newest_first=True,
+        limit=min(parameters.limit, MAX_SERVED_LINES),
+        cursor=parameters.cursor,
+    )
+    lines = [
+        agentx.write_line(replace(it, text=it.text and it.text[:_PREVIEW_CHARS])) for it in page
+    ]
+    more = {"next": page.cursor} if page.cursor else {}
+    return _from_this_node(
+        status=parameters.status, count=len(lines), classifications=lines, **more
+    )
+
+
+def _from_this_node(**fields: object) -> dict[str, Any]:
+    return {"nodeId": socket.gethostname(), **fields}
+
+
+_FOR_PEERS = [peer_schema, peer_nodes, peer_classifications]
+
+TAXONOMY = [
+    classify,
+    *_FOR_PEERS,
+    # A peer is given only a base URL, so that is where another graph's name must go.
+    *(replace(route, path="/taxonomies/{graph}" + route.path) for route in _FOR_PEERS),
+]

@@ -1,0 +1,1 @@
+"""The parts of a taxonomy that run outside the daemon: models, files, peers and tags."""

@@ -1,0 +1,138 @@
+"""AgentX's shapes, which its files and its routes share. Optional keys are absent, never null."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from ...shared.contracts.taxonomy_records import (
+    MAX_MESSAGE_CHARS,
+    Axis,
+    LedgerEntry,
+    TaxonomyNode,
+    TaxonomySchema,
+)
+from .documents import checked, fields_of, items_of, path_axes_of, texts_of
+
+Json = dict[str, Any]
+
+
+def _keys(same: str, **renamed: str) -> dict[str, str]:
+    return {name: name for name in same.split()} | renamed
+
+
+_SCHEMA = _keys("version levels", leaf_input="leafInput", leaf_output="leafOutput")
+_LEVEL = _keys("id axes description")
+_AXIS = _keys("name type values optional description", ref_level="refLevel")
+_NODE = _keys("id level axes", parent_id="parentId", created_at="createdAt", created_by="createdBy")
+_LINE = _keys(
+    "",
+    time="ts",
+    fingerprint="msgHash",
+    agent="agentId",
+    **_keys("channel sender path"),
+    axes="proposedAxes",
+    **_keys("leaf source status confidence"),
+    text="preview",
+)
+_CACHED = _keys("fingerprint path leaf", time="updatedAt")
+
+
+def read_schema(given: object) -> TaxonomySchema:
+    """Closed, so that a misspelt `optional` does not pass in silence."""
+    schema = fields_of(given, _SCHEMA, closed=True)
+    levels = [fields_of(it, _LEVEL, closed=True) for it in items_of(schema.get("levels"), "levels")]
+    for level in levels:
+        level["axes"] = [*map(_read_axis, items_of(level.get("axes", []), "axes"))]
+    leaves = {
+        key: _read_axis(schema[key]) for key in ("leaf_input", "leaf_output") if key in schema
+    }
+    return checked(schema | leaves | {"levels": levels}, TaxonomySchema)
+
+
+def _read_axis(given: object) -> Json:
+    axis = fields_of(given, _AXIS, closed=True)
+    return axis | {"type": str(axis.get("type", "enum" if "values" in axis else "free")).lower()}
+
+
+def read_node(given: object) -> TaxonomyNode:
+    node = fields_of(given, _NODE)
+    node["axes"] = texts_of(node.get("axes", {}))
+    if "created_at" in node:
+        node["created_at"] = _read_time(node["created_at"])
+    return checked(node, TaxonomyNode)
+
+
+def read_line(given: object) -> LedgerEntry:
+    return _read_entry(fields_of(given, _LINE))
+
+
+def read_cached(given: object) -> LedgerEntry:
+    return _read_entry(fields_of(given, _CACHED) | {"source": "cache", "status": "approved"})
+
+
+def _read_entry(line: Json) -> LedgerEntry:
+    line["time"] = _read_time(line["time"]) if "time" in line else datetime.now(UTC)
+    line["axes"] = path_axes_of(line.get("axes", {}))
+    line["leaf"] = texts_of(line.get("leaf", {}))
+    line["confidence"] = share_of(line.get("confidence"))
+    for key in line.keys() & {"fingerprint", "source", "status"}:
+        line[key] = str(line[key]).strip().lower()
+    for key in line.keys() & {"agent", "channel", "sender", "text"}:
+        line[key] = str(line[key])[:MAX_MESSAGE_CHARS]
+    return checked(line, LedgerEntry)
+
+
+def share_of(confidence: object) -> float | None:
+    """None unless it is a number from 0 to 1: 85 may be a percentage, or anything else."""
+    try:
+        share = msgspec.convert(confidence, float, strict=False)
+    except ValueError:
+        return None
+    return share if 0 <= share <= 1 else None
+
+
+def _read_time(given: object) -> datetime:
+    try:
+        time = datetime.fromisoformat(str(given))
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{given!r} is not a time such as 2026-04-30T17:05:00.000Z") from None
+
+
+def write_schema(schema: TaxonomySchema) -> Json:
+    written = _write(schema, _SCHEMA)
+    written["levels"] = [
+        _write(level, _LEVEL) | {"axes": [*map(_write_axis, level.axes)]} for level in schema.levels
+    ]
+    return {key: _write_axis(it) if isinstance(it, Axis) else it for key, it in written.items()}
+
+
+def _write_axis(axis: Axis) -> Json:
+    return {key: value for key, value in _write(axis, _AXIS).items() if value is not False}
+
+
+def write_node(node: TaxonomyNode) -> Json:
+    return _write(node, _NODE) | {"parentId": node.parent_id}
+
+
+def write_line(entry: LedgerEntry) -> Json:
+    return _write(entry, _LINE)
+
+
+def write_cached(entry: LedgerEntry) -> Json:
+    return _write(entry, _CACHED)
+
+
+def _write(record: msgspec.Struct, keys: Mapping[str, str]) -> Json:
+    values = ((key, getattr(record, field)) for field, key in keys.items())
+    return {
+        key: _write_time(value) if isinstance(value, datetime) else value
+        for key, value in values
+        if value is not None
+    }
+
+
+def _write_time(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

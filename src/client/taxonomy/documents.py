@@ -1,0 +1,93 @@
+"""JSON that others wrote, turned into checked values, with errors that say where."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from ...shared.errors import InvalidRequest
+from ...shared.taxonomy import well_formed
+
+T = TypeVar("T")
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise InvalidRequest(f"{place} is not UTF-8: save it as that") from None
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(f"{place}: {str(error)[:300]}") from None
+
+
+def read_text(path: Path) -> str:
+    with located(path):
+        return path.read_text("utf-8-sig")
+
+
+def read_json(path: Path) -> Any:
+    with located(path):
+        return json.loads(read_text(path))
+
+
+def numbered_lines(path: Path) -> list[tuple[int, str]]:
+    """Those that are not blank. Only a line feed ends one: JSON may hold other separators."""
+    return [(n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
+
+
+def fields_of(given: object, names: Mapping[str, str], *, closed: bool = False) -> dict[str, Any]:
+    """An object's values by field, whatever its keys' case. `names` maps a field to its key."""
+    if not isinstance(given, Mapping):
+        raise ValueError(f"expected an object, not {json.dumps(given, default=str)[:60]}")
+    known = {bare(name): field for field, key in names.items() for name in (field, key)}
+    if closed and (unknown := [key for key in given if bare(key) not in known]):
+        raise ValueError(f"unknown key {unknown[0]!r}; known: {', '.join(names.values())}")
+    return {
+        known[bare(key)]: value
+        for key, value in given.items()
+        if bare(key) in known and value is not None
+    }
+
+
+def bare(key: object) -> str:
+    return re.sub(r"[\s_-]", "", str(key)).lower()
+
+
+def items_of(given: object, what: str) -> list[Any]:
+    if not isinstance(given, list):
+        raise ValueError(f"expected a list of {what}")
+    return given
+
+
+def texts_of(given: object) -> dict[str, str]:
+    """Axes, in which people and models also write numbers and nulls."""
+    if not isinstance(given, Mapping):
+        raise ValueError("axes must be an object")
+    return {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in given.items()
+        if value is not None
+    }
+
+
+def path_axes_of(given: object) -> dict[str, dict[str, str]]:
+    if not isinstance(given, Mapping):
+        raise ValueError("the axes of a path must be an object, by id")
+    return {id: texts_of(axes or {}) for id, axes in given.items()}
+
+
+def checked(fields: object, kind: type[T]) -> T:
+    return msgspec.convert(_encodable(fields), kind, strict=False)
+
+
+def _encodable(value: object) -> object:
+    if isinstance(value, str):
+        return well_formed(value)
+    if isinstance(value, Mapping):
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    return [*map(_encodable, value)] if isinstance(value, list | tuple) else value

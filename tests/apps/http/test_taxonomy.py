@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from epigraph import AccessDenied, AuthError
+from tests.support import taxonomy
+
+new_taxonomy, operator, web = taxonomy.new_taxonomy, taxonomy.operator, taxonomy.web
+
+
+def test_the_gateway_asks_its_model_and_serves_peers(
+    shared_daemon, start_gateway, web, operator, new_taxonomy
+):
+    web.replies += [{"path": ["code", "fix.bug"], "confidence": 0.9}]
+    gateway = start_gateway([shared_daemon], GRAPH_SERVICE_TAXONOMY_MODEL_URL=web.url)
+    operator.taxonomy().init()
+    operator.taxonomy().teach([(f"text {number}", "ops") for number in range(1001)])
+    agent = gateway.agent()
+    found = agent.post("/taxonomy/classify", json={"text": "it broke", "channel": "http"}).json()
+    assert (found["source"], found["status"]) == ("llm", "approved")
+    assert agent.op("taxonomy.classify", graph="taxonomy", text="text 1")["source"] == "cache"
+
+    page = gateway.operator.get("/graph/classifications?status=approved&limit=5000").json()
+    assert (page["status"], page["count"]) == ("approved", 1000)
+    newest = page["classifications"][0]
+    assert (newest["msgHash"], newest["agentId"]) == (found["fingerprint"], agent.id)
+    assert "null" not in json.dumps([page, agent.get("/graph/schema").json()])
+    assert agent.get("/graph/nodes").json()["nodes"][0]["parentId"] is None
+
+    peer = new_taxonomy(None)
+    with pytest.raises(AuthError):
+        peer.pull(gateway.url)
+    with pytest.raises(AccessDenied):
+        peer.pull(gateway.url, token=agent.token)
+    synced = peer.pull(gateway.url, token=gateway.operator.token)
+    assert (synced.nodes.added, synced.classifications.added, synced.notes) == (42, 1002, [])
+    peer.teach([("back", "ops/new")])
+    url = f"{gateway.url}/taxonomies/{peer.name}"
+    assert operator.taxonomy().pull(url, token=gateway.operator.token).classifications.added == 1
