@@ -9,7 +9,7 @@ import click
 from . import peers
 from .inputs import Inputs
 from .report import report
-from .rows import EPIGRAPH, EPISTEMIC, FALKOR, ROWS, SIDES, Row
+from .rows import EPISTEMIC, FALKOR, MEMORY_SERVER, ROWS, SIDES, Row
 from .trials import run_rounds
 
 
@@ -32,6 +32,17 @@ def _output(_context: click.Context, _option: click.Parameter, path: Path | None
     if path and not path.parent.is_dir():  # better known before the run than after it
         raise click.BadParameter(f"{path.parent} is not a folder")
     return path
+
+
+def _install(side: str, falkordb_python: str | None) -> Path:
+    """Returns the Python that drives the side."""
+    if side == EPISTEMIC:
+        return peers.epistemic_graph_environment() / "bin/python"
+    if side == FALKOR:
+        return peers.falkordb_environment(falkordb_python) / "bin/python"
+    if side == MEMORY_SERVER:
+        peers.memory_server()
+    return Path(sys.executable)
 
 
 @click.command(context_settings={"show_default": True})
@@ -69,17 +80,15 @@ def main(
     Exits with 1 if a trial fails or answers differ, but not for a missed target.
     The daemons keep their data under TMPDIR, which should be on a real disk.
 
-    Example: python -m benchmarks.compare --only read,path --rounds 5
+    Example: python -m benchmarks.compare --only store-,mcp- --rounds 5
     """
     # Unwind on SIGTERM as on Ctrl-C, so that no daemon is left behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    find_python = {
-        EPIGRAPH: lambda: Path(sys.executable),
-        EPISTEMIC: lambda: peers.epistemic_graph_environment() / "bin/python",
-        FALKOR: lambda: peers.falkordb_environment(falkordb_python) / "bin/python",
-    }
+    needed = [side for side in sides if any(side in row.sides for row in rows)]
+    if not needed:
+        raise click.UsageError("none of these sides runs any of these rows")
     try:
-        pythons = {side: find_python[side]() for side in sides}
+        pythons = {side: _install(side, falkordb_python) for side in needed}
     except peers.PeerUnavailable as error:
         raise click.ClickException(str(error)) from error
     results = run_rounds(pythons, rows, Inputs(seed, scale), rounds)

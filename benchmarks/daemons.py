@@ -106,6 +106,14 @@ class EpigraphDaemon(Daemon):
         self.flags = flags
         self.environment.update(environment or {})
 
+    def client_environment(self, token: str) -> dict[str, str]:
+        """For a process that is to reach this daemon as an agent, and to start no other."""
+        return default_environment(self.folder) | {
+            "GRAPH_SERVICE_ENDPOINTS": self.endpoint,
+            "GRAPH_SERVICE_TOKEN": token,
+            "EPISTEMIC_GRAPH_AUTOSTART": "0",
+        }
+
     def command(self) -> Sequence[str | Path]:
         serve = [sys.executable, "-m", "epigraph", "serve", *self.flags]
         return [*serve, "--socket-path", self.socket_path, "--persist-dir", self.data]

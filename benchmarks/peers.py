@@ -1,4 +1,4 @@
-"""Install each peer in a virtual environment of its own, under `.peers/`."""
+"""Install each peer in an environment of its own, under `.peers/`."""
 
 import fcntl
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 PEERS = CHECKOUT / ".peers"
 INSTALL_TIMEOUT_SECONDS = 600
+MEMORY_PACKAGE, MEMORY_VERSION = "@modelcontextprotocol/server-memory", "2026.8.31"
 _WORKER_PACKAGES = ["psutil", "uvloop"]
 
 
@@ -29,19 +30,43 @@ def falkordb_environment(python: str | None = None) -> Path:
     return _environment("falkordb", packages, lambda: _python_for_falkordb(python))
 
 
+def memory_server() -> list[str]:
+    """The command that runs MCP's reference memory server, installed on first use."""
+    node, npm = shutil.which("node"), shutil.which("npm")
+    if not (node and npm):
+        raise PeerUnavailable(
+            "MCP's reference memory server needs node and npm on PATH. "
+            "Install them, or leave it out with --sides or --only."
+        )
+    package = f"{MEMORY_PACKAGE}@{MEMORY_VERSION}"
+
+    def install(folder: Path) -> None:
+        _install_step(npm, "install", "--ignore-scripts", "--prefix", str(folder), package)
+
+    folder = _installed("server-memory", [package], install)
+    return [node, str(folder / "node_modules" / MEMORY_PACKAGE / "dist/index.js")]
+
+
 def _environment(name: str, packages: list[str], find_python: Callable[[], str]) -> Path:
-    folder = PEERS / name
     requirements = [*packages, *_WORKER_PACKAGES]
+
+    def install(folder: Path) -> None:
+        _install_step(find_python(), "-m", "venv", "--clear", str(folder))
+        _install_step(str(folder / "bin/python"), "-m", "pip", "install", *requirements)
+
+    return _installed(name, requirements, install)
+
+
+def _installed(name: str, requirements: list[str], install: Callable[[Path], None]) -> Path:
+    folder = PEERS / name
     # Written last, so an interrupted install is done again.
     receipt = folder / "installed.txt"
-    PEERS.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     with (PEERS / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # parallel test processes may all ask at once
         if not receipt.exists() or receipt.read_text().split() != requirements:
-            python = find_python()
             print(f"Installing {name} in {folder}", file=sys.stderr)
-            _install_step(python, "-m", "venv", "--clear", str(folder))
-            _install_step(str(folder / "bin/python"), "-m", "pip", "install", *requirements)
+            install(folder)
             receipt.write_text("\n".join(requirements))
     return folder
 

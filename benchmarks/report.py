@@ -1,9 +1,17 @@
 """Put a run's results in words and in a Markdown table."""
 
+from itertools import groupby
+from operator import attrgetter
+
 from .results import Results
-from .rows import SIDES, Row
+from .rows import EPISTEMIC, MEMORY_SERVER, SQLITE_STORE, Row
 
 TIMES = "\N{MULTIPLICATION SIGN}"
+_NOTES = {
+    EPISTEMIC: "epistemic-graph's writes are not durable.",
+    SQLITE_STORE: "LangGraph's SQLite store syncs each commit, in WAL mode unless a row says not.",
+    MEMORY_SERVER: "server-memory rewrites its file with no fsync.",
+}
 _STEPS = {
     "seconds": [(1, "s"), (1e-3, "ms"), (1e-6, "µs")],
     "bytes": [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")],
@@ -32,23 +40,29 @@ def conditions(results: Results) -> str:
 
 
 def report(results: Results) -> str:
-    sides = [side for side in SIDES if side in results.versions]
-    header = ["Workload", *sides, "Target", "Ratio", "Holds", "Ratio to best peer"]
-    table = _markdown(header, [_cells(results, row, sides) for row in results.rows()])
+    tables = [_table(results, [*rows]) for _, rows in groupby(results.rows(), attrgetter("peers"))]
     verdicts = [holds for row in results.rows() if (holds := results.holds(row)) is not None]
     lines = [
         conditions(results) + ".",
-        "A ratio above 1 favours Epigraph. epistemic-graph's writes are not durable.",
-        "",
-        *table,
+        "A ratio above 1 favours Epigraph.",
+        *(note for side, note in _NOTES.items() if side in results.versions),
+        *(line for table in tables for line in ["", *table]),
         "",
         f"{sum(verdicts)} of {len(verdicts)} targets hold." if verdicts else "No target is judged.",
     ]
     if problems := results.problems():
         lines += ["These figures cannot be trusted:", *(f"- {problem}" for problem in problems)]
-    elif len(sides) > 1:
+    elif len(results.versions) > 1:
         lines.append("All answers agree.")
     return "\n".join(lines)
+
+
+def _table(results: Results, rows: list[Row]) -> list[str]:
+    """Of rows that have the same peers."""
+    sides = [side for side in rows[0].sides if side in results.versions]
+    header = ["Workload", *sides, "Target", "Ratio", "Holds", "Ratio to best peer"]
+    columns = slice(None if len(rows[0].peers) > 1 else -1)
+    return markdown(header[columns], [_cells(results, row, sides)[columns] for row in rows])
 
 
 def _cells(results: Results, row: Row, sides: list[str]) -> list[str]:
@@ -63,7 +77,7 @@ def _cells(results: Results, row: Row, sides: list[str]) -> list[str]:
     ]
 
 
-def _markdown(header: list[str], body: list[list[str]]) -> list[str]:
+def markdown(header: list[str], body: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
     rule = ["-" * width for width in widths]
     return [f"| {' | '.join(map(str.ljust, cells, widths))} |" for cells in [header, rule, *body]]

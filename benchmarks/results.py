@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Self
 
-from .rows import EPIGRAPH, PEERS, ROWS, Row
+from .rows import EPIGRAPH, ROWS, Row
 
 # The sides stop iterating at different points, and FalkorDB computes in single precision.
 SCORE_TOLERANCE = 0.02
@@ -56,9 +56,9 @@ class Results:
         complete = self.samples[row.key].keys() >= set(row.against)
         return self.ratio_to_best(row, row.against) if complete else None
 
-    def ratio_to_best(self, row: Row, peers: tuple[str, ...] = PEERS) -> float | None:
+    def ratio_to_best(self, row: Row, peers: tuple[str, ...] = ()) -> float | None:
         medians = self.medians(row)
-        theirs = [medians[peer] for peer in peers if peer in medians]
+        theirs = [medians[peer] for peer in peers or row.peers if peer in medians]
         ours = medians.get(EPIGRAPH)
         # At a tiny scale a daemon may not grow at all.
         if ours is None or not theirs or min(ours, *theirs) <= 0:

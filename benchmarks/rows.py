@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-EPIGRAPH, EPISTEMIC, FALKOR = SIDES = ("epigraph", "epistemic-graph", "falkordb")
-PEERS = (EPISTEMIC, FALKOR)
+EPIGRAPH = "epigraph"
+EPISTEMIC, FALKOR = GRAPH_PEERS = ("epistemic-graph", "falkordb")
+SQLITE_STORE, MEMORY_SERVER = "langgraph-sqlite", "server-memory"
+SIDES = (EPIGRAPH, *GRAPH_PEERS, SQLITE_STORE, MEMORY_SERVER)
+_OWN_PEERS = {"store": (SQLITE_STORE,), "mcp": (MEMORY_SERVER,)}  # by scenario
 
 
 @dataclass(frozen=True)
@@ -14,18 +17,30 @@ class Row:
     title: str
     unit: Literal["seconds", "per second", "bytes"]
     target: float | None  # how many times better Epigraph must be; None only informs
-    against: tuple[str, ...] = PEERS  # the target is set against the best of these
+    only_against: str | None = None  # by default the target is set against the best peer
+
+    @property
+    def peers(self) -> tuple[str, ...]:
+        return _OWN_PEERS.get(self.scenario, GRAPH_PEERS)
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        return EPIGRAPH, *self.peers
+
+    @property
+    def against(self) -> tuple[str, ...]:
+        return (self.only_against,) if self.only_against else self.peers
 
     @property
     def peer(self) -> str:
-        return "best peer" if self.against == PEERS else self.against[0]
+        return "best peer" if len(self.against) > 1 else self.against[0]
 
 
 # fmt: off
 ROWS = [
     Row("read", "reads", "Read a node, one at a time", "seconds", 1.2),
-    Row("read-blocking", "reads", "Read a node, blocking client", "seconds", 3, (EPISTEMIC,)),
-    Row("write", "writes", "Write a node durably, one at a time", "seconds", 1.6, (FALKOR,)),
+    Row("read-blocking", "reads", "Read a node, blocking client", "seconds", 3, EPISTEMIC),
+    Row("write", "writes", "Write a node durably, one at a time", "seconds", 1.6, FALKOR),
     Row("read-tasks", "reads", "32 tasks reading", "per second", 4),
     Row("write-tasks", "writes", "32 tasks writing", "per second", 2),
     Row("write-graphs", "writes", "32 tasks writing, a connection and a graph each",
@@ -35,9 +50,22 @@ ROWS = [
     Row("memory-large", "large", "Memory for the large graph", "bytes", 1),
     Row("hops", "large", "Nodes within 3 hops", "seconds", 1),
     Row("path", "large", "Shortest path", "seconds", 10),
-    Row("pagerank-all", "large", "PageRank after a write, all scores", "seconds", 20, (EPISTEMIC,)),
-    Row("pagerank-top", "large", "PageRank after a write, top 10", "seconds", 1, (FALKOR,)),
+    Row("pagerank-all", "large", "PageRank after a write, all scores", "seconds", 20, EPISTEMIC),
+    Row("pagerank-top", "large", "PageRank after a write, top 10", "seconds", 1, FALKOR),
     Row("pagerank-warm", "large", "PageRank repeated, all scores", "seconds", None),
-    Row("restart", "large", "Restart until the large graph answers", "seconds", 4, (EPISTEMIC,)),
+    Row("restart", "large", "Restart until the large graph answers", "seconds", 4, EPISTEMIC),
+    Row("store-put-tasks", "store", "LangGraph store: 32 tasks putting", "per second", 2),
+    Row("store-put-untuned", "store", "LangGraph store: the same, SQLite with no WAL",
+        "per second", None),
+    Row("store-put-threads", "store", "LangGraph store: 32 threads putting", "per second", None),
+    Row("store-get", "store", "LangGraph store: get, blocking", "seconds", None),
+    Row("store-search", "store", "LangGraph store: filter a namespace of 100, blocking",
+        "seconds", None),
+    Row("mcp-create", "mcp", "MCP: create_entities", "seconds", 5),
+    Row("mcp-relate", "mcp", "MCP: create_relations", "seconds", 5),
+    Row("mcp-observe", "mcp", "MCP: add_observations", "seconds", 5),
+    Row("mcp-delete", "mcp", "MCP: delete_entities", "seconds", 5),
+    Row("mcp-open", "mcp", "MCP: open_nodes", "seconds", 5),
+    Row("mcp-search", "mcp", "MCP: search_nodes", "seconds", 2),
 ]
 # fmt: on

@@ -31,11 +31,13 @@ def run_rounds(
 ) -> Results:
     """`pythons` names the interpreter of each side to run."""
     results = Results(inputs.seed, inputs.scale, rounds, describe_machine())
-    sides = list(pythons)
     for number in range(1, rounds + 1):
         for scenario in dict.fromkeys(row.scenario for row in rows):
-            keys = [row.key for row in rows if row.scenario == scenario]
-            for side in sides:
+            chosen = [row for row in rows if row.scenario == scenario]
+            keys = [row.key for row in chosen]
+            sides = [side for side in pythons if side in chosen[0].sides]
+            for turn in range(len(sides)):
+                side = sides[(number - 1 + turn) % len(sides)]  # no side always goes first
                 label = f"round {number} of {rounds}, {scenario}, {side}"
                 print(label, file=sys.stderr)
                 job = {"side": side, "scenario": scenario, "rows": keys, **asdict(inputs)}
@@ -44,7 +46,6 @@ def run_rounds(
                 except TrialFailed as failure:
                     print(failure, file=sys.stderr)
                     results.failures.append(f"{label}: {failure}")
-        sides.append(sides.pop(0))  # no side always goes first
     return results
 
 

@@ -7,24 +7,34 @@ import platform
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import uvloop
 
 from .inputs import Inputs
-from .workloads import Trial, large, small
+from .workloads import Trial, large, mcp, small, store
 
 SCENARIOS = {
     "reads": small.reads,
     "writes": small.writes,
     "agents": small.agents,
     "large": large.large,
+    "store": store.store,
+    "mcp": mcp.mcp,
 }
+
+
+def _side(folder: Path, name: str, scenario: str) -> Any:
+    """Its module is imported late, since each environment has only its own side's client."""
+    if scenario in ("store", "mcp"):
+        return importlib.import_module(f".sides.{scenario}", __package__).DRIVERS[name](folder)
+    module = importlib.import_module(f".sides.{name.replace('-', '_')}", __package__)
+    return module.Driver(folder, tiny_graphs=scenario == "agents")
 
 
 def main(folder: Path) -> None:
     job = json.loads((folder / "job.json").read_text())
-    module = importlib.import_module(f".sides.{job['side'].replace('-', '_')}", __package__)
-    side = module.Driver(folder, tiny_graphs=job["scenario"] == "agents")
+    side = _side(folder, job["side"], job["scenario"])
     trial = Trial(side, Inputs(job["seed"], job["scale"]), job["rows"])
     # A policy, so that the loop inside epistemic-graph's blocking client is uvloop too.
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
@@ -34,7 +44,7 @@ def main(folder: Path) -> None:
     outcome = {
         "samples": {row: value for row, value in trial.samples.items() if row in trial.wanted},
         "answers": trial.answers,
-        "versions": versions | {"python": platform.python_version()},
+        "versions": versions | side.other_versions | {"python": platform.python_version()},
     }
     (folder / "outcome.json").write_text(json.dumps(outcome))
 

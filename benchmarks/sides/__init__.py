@@ -6,7 +6,7 @@ the very call that a workload times, the driver hands over the bound method and 
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,6 +16,7 @@ from ..inputs import Edge, Node, Properties
 
 Call = Callable[[], Awaitable[Any]]
 BlockingRead = Callable[[str], Properties | None]
+Tools = Callable[..., Awaitable[Any]]  # takes a tool's name and arguments, and gives its result
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,37 @@ class Graph:
         return await self.node_count(), await self.edge_count()
 
 
-class Side(ABC):
-    """A daemon and its own Python client."""
+class Contender(ABC):
+    """One side of any scenario."""
 
     packages: ClassVar[list[str]]  # those whose versions are recorded
+    other_versions: ClassVar[dict[str, str]] = {}  # of what pip did not install
+    daemon: AbstractContextManager[object] = nullcontext()  # runs for the whole trial
+
+
+class StoreSide(Contender):
+    """A LangGraph store."""
+
+    @abstractmethod
+    def open(self) -> AbstractAsyncContextManager[Any]: ...
+
+    @abstractmethod
+    def open_blocking(self) -> AbstractContextManager[Any]:
+        """On the same data as `open`."""
+
+    @abstractmethod
+    def open_untuned(self) -> AbstractAsyncContextManager[Any]:
+        """With every setting as it comes."""
+
+
+class McpSide(Contender):
+    @abstractmethod
+    def connect(self) -> AbstractAsyncContextManager[Tools]: ...
+
+
+class Side(Contender):
+    """A graph daemon and its own Python client."""
+
     multiplexes: ClassVar[bool] = False  # whether one connection carries many calls at once
     daemon: Daemon
 
@@ -64,5 +92,5 @@ class Side(ABC):
     @abstractmethod
     def connect_blocking(self, name: str) -> AbstractContextManager[BlockingRead]: ...
 
-    async def prepare_to_stop(self) -> None:  # noqa: B027
+    async def prepare_to_stop(self) -> None:
         """Do what a careful operator would before SIGTERM, if anything."""

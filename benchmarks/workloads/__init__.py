@@ -6,14 +6,20 @@ inputs give is checked here; one that takes an algorithm is kept, for comparison
 
 import gc
 import time
-from collections.abc import Awaitable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..inputs import Inputs
-from ..sides import Side
+from ..sides import Contender, Side
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Contender)
+
+TASKS = 32
+
+# Runs the pass with this number, and returns its seconds and its count of calls.
+Pass = Callable[[int], Awaitable[tuple[float, int]]]
 
 
 class WrongAnswer(Exception):
@@ -21,10 +27,10 @@ class WrongAnswer(Exception):
 
 
 @dataclass
-class Trial:
+class Trial(Generic[S]):
     """One scenario on one side, against a fresh daemon."""
 
-    side: Side
+    side: S
     inputs: Inputs
     wanted: Collection[str]
     samples: dict[str, float] = field(default_factory=dict)
@@ -43,12 +49,21 @@ async def timed(work: Awaitable[T]) -> tuple[float, T]:
     return time.perf_counter() - started, result
 
 
+async def rate(trial: Trial, run_pass: Pass, share: float = 1) -> float:
+    """Calls a second, over as many passes as fill `share` of a row's time, after one to warm up."""
+    await run_pass(0)
+    passes: list[tuple[float, int]] = []
+    while (elapsed := sum(seconds for seconds, _ in passes)) < share * trial.seconds_per_row:
+        passes.append(await run_pass(len(passes) + 1))
+    return sum(calls for _, calls in passes) / elapsed
+
+
 def expect(what: str, found: object, expected: object) -> None:
     if found != expected:
         raise WrongAnswer(f"{what}: expected {expected!r:.200}, found {found!r:.200}")
 
 
-async def baseline_rss(trial: Trial) -> int:
+async def baseline_rss(trial: Trial[Side]) -> int:
     """The daemon's size once it has served a little, so that one-off costs are left out."""
     await trial.side.create("warm-up")
     async with trial.side.connect("warm-up") as graph:

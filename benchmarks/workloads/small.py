@@ -7,13 +7,9 @@ from functools import partial
 
 from ..inputs import Node, Properties
 from ..sides import BlockingRead, Graph
-from . import Trial, baseline_rss, expect, timed
+from . import TASKS, Trial, baseline_rss, expect, rate, timed
 
-TASKS = 32
 CALLS_PER_TASK = 100
-
-# Runs the pass with this number, and returns its seconds and its count of calls.
-Pass = Callable[[int], Awaitable[tuple[float, int]]]
 
 
 async def reads(trial: Trial) -> None:
@@ -41,13 +37,13 @@ async def reads(trial: Trial) -> None:
         await _write(graphs[0], nodes)
         readers = [partial(_read, graph) for graph in graphs]
         if "read" in trial.wanted:
-            trial.samples["read"] = 1 / await _rate(trial, partial(read_pass, [readers[0]]))
+            trial.samples["read"] = 1 / await rate(trial, partial(read_pass, [readers[0]]))
         if "read-tasks" in trial.wanted:
-            trial.samples["read-tasks"] = await _rate(trial, partial(read_pass, [*readers]))
+            trial.samples["read-tasks"] = await rate(trial, partial(read_pass, [*readers]))
     if "read-blocking" in trial.wanted:
         with side.connect_blocking("reads") as get_node:
             blocking_pass = partial(read_pass, [partial(_read_blocking, get_node)])
-            trial.samples["read-blocking"] = 1 / await _rate(trial, blocking_pass)
+            trial.samples["read-blocking"] = 1 / await rate(trial, blocking_pass)
 
 
 async def writes(trial: Trial) -> None:
@@ -81,15 +77,6 @@ async def agents(trial: Trial) -> None:
     trial.samples["memory-agent"] = (trial.side.daemon.settled_rss() - before) / count
 
 
-async def _rate(trial: Trial, run_pass: Pass) -> float:
-    """Calls a second, over as many passes as fill the row's time, after one to warm up."""
-    await run_pass(0)
-    passes: list[tuple[float, int]] = []
-    while (elapsed := sum(seconds for seconds, _ in passes)) < trial.seconds_per_row:
-        passes.append(await run_pass(len(passes) + 1))
-    return sum(calls for _, calls in passes) / elapsed
-
-
 async def _write_rate(trial: Trial, graphs: list[Graph], *, tasks_per_graph: int) -> float:
     async def write_pass(number: int) -> tuple[float, int]:
         shares = [
@@ -104,7 +91,7 @@ async def _write_rate(trial: Trial, graphs: list[Graph], *, tasks_per_graph: int
             expect("node count", await graph.node_count(), written)
         return seconds, len(graphs) * CALLS_PER_TASK
 
-    return await _rate(trial, write_pass)
+    return await rate(trial, write_pass)
 
 
 async def _read(graph: Graph, ids: list[str]) -> list[Properties | None]:
