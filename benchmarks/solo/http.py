@@ -54,7 +54,10 @@ async def connection(port: int, token: str) -> AsyncIterator[Exchange]:
             f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
         )
         head = await reader.readuntil(b"\r\n\r\n")
-        return json.loads(await reader.readexactly(int(re.search(rb"length: (\d+)", head)[1])))
+        reply = await reader.readexactly(int(re.search(rb"length: (\d+)", head)[1]))
+        if not head.startswith(b"HTTP/1.1 2"):
+            raise RuntimeError(f"{request} failed: {reply!r}")
+        return json.loads(reply)
 
     try:
         yield exchange

@@ -19,7 +19,7 @@ def _id(number: int) -> str:
     return f"00000000-0000-4000-8000-{number:012x}"
 
 
-async def _plan(graph: epigraph.Graph[epigraph.Async], count: int) -> float:
+async def plan(graph: epigraph.Graph[epigraph.Async], count: int) -> float:
     """Returns the tasks that were created a second."""
     board = graph.intent
     rate = await in_tasks(
@@ -37,7 +37,7 @@ async def large_board(folder: Path, inputs: Inputs) -> list[Figure]:
         async with epigraph.connect(**as_operator(daemon), timeout=120) as client:
             graph = client.graph(GRAPH)
             board = graph.intent
-            rate = await _plan(graph, count)
+            rate = await plan(graph, count)
 
             # Each joins two columns of one row, so neither end is known to come first.
             rows = range(count // ROW // 4, count // ROW * 3 // 4)
@@ -75,7 +75,7 @@ async def projections(folder: Path, inputs: Inputs) -> list[Figure]:
         async with epigraph.connect(**as_operator(daemon)) as client:
             graph = client.graph(GRAPH)
             board = graph.intent
-            await _plan(graph, count - 1)
+            await plan(graph, count - 1)
             goal = (await board.create("goal")).id
             await in_tasks(lambda at: board.link(_id(at), goal, "part_of"), count - 1)
             expect("nodes", len((await board.project(goal)).now.nodes), count)

@@ -1,4 +1,4 @@
-"""The same small calls through each way in."""
+"""The ways in that `benchmarks.features` leaves out, start-up, and a message's delivery."""
 
 import asyncio
 import json

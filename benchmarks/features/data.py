@@ -1,0 +1,86 @@
+"""What the features are timed on. Each data set is loaded into a daemon of its own."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import epigraph
+
+from ..inputs import Inputs, Node
+from ..solo import AGENT, GRAPH, in_tasks, load
+from ..solo.intent import plan
+
+Client = epigraph.Client[epigraph.Async]
+
+PEER = "peer"
+NOTES, WEB, BOARD, TAXONOMY = GRAPH, "global:web", "team:work", "global:taxonomy"
+CHAT = f"channel:p2p:{AGENT}:{PEER}"
+UNREAD = 10
+TOPICS = 20
+
+
+@dataclass
+class World:
+    folder: Path
+    inputs: Inputs
+    admin: Client
+    agent: Client
+    peer: Client
+    nodes: list[Node] = field(default_factory=list)
+
+
+class DataSet(NamedTuple):
+    unit: str
+    usual: int
+    fill: Callable[[World, int], Awaitable[None]]
+
+
+def as_note(node: Node) -> Node:
+    """With a word that no other has, and in the shape of an MCP entity."""
+    id, properties = node
+    return id, {"type": properties["type"], "observations": [f"{properties['text']} tag{id}x"]}
+
+
+async def _notes(world: World, size: int) -> None:
+    nodes, edges = world.inputs.chain("n", size)
+    world.nodes = [*map(as_note, nodes)]
+    await load(world.agent.graph(NOTES), world.nodes, edges)
+
+
+async def _web(world: World, size: int) -> None:
+    nodes, edges = replace(world.inputs, scale=size / WEB_DATA.usual).large_graph()
+    await load(world.admin.graph(WEB), nodes, edges)
+    sources = {source for source, _ in edges[:1000]}
+    world.nodes = [node for node in nodes if node[0] in sources]
+
+
+async def _messages(world: World, size: int) -> None:
+    chat = await world.peer.channels.direct(AGENT)
+    await in_tasks(lambda number: chat.send(f"an old message, number {number}"), size - UNREAD - 1)
+    await world.agent.channels.get(CHAT).acknowledge(await chat.send("the last that was read"))
+    await in_tasks(lambda _: chat.send("an unread message"), UNREAD)
+
+
+async def _tasks(world: World, size: int) -> None:
+    await world.admin.teams.add("work")
+    await world.admin.agents.set_teams(AGENT, ["work"])
+    await plan(world.admin.graph(BOARD), size)
+
+
+async def _examples(world: World, size: int) -> None:
+    world.nodes = [*map(as_note, world.inputs.nodes("e", size))]
+    examples: list[dict[str, Any]] = [
+        {"text": note["observations"][0], "path": [f"topic{number % TOPICS}"]}
+        for number, (_, note) in enumerate(world.nodes)
+    ]
+    taxonomy = world.admin.taxonomy(TAXONOMY)
+    await taxonomy.init({"levels": [{"id": "topic"}]})
+    await taxonomy.teach(examples)
+
+
+NOTES_DATA = DataSet("nodes", 10_000, _notes)
+WEB_DATA = DataSet("nodes", 100_000, _web)
+MESSAGES_DATA = DataSet("messages", 10_000, _messages)
+TASKS_DATA = DataSet("tasks", 10_000, _tasks)
+EXAMPLES_DATA = DataSet("examples", 1000, _examples)
