@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench bench-solo
+.PHONY: run test lint contracts bench bench-solo
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -17,6 +17,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+contracts: .venv/.installed-dev
+	$(BIN)/python tools/contracts/check.py
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)
