@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint contracts bench bench-solo
+.PHONY: run test lint contracts bench bench-solo bench-features
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -26,6 +26,9 @@ bench: .venv/.installed-bench
 
 bench-solo: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.solo $(ARGS)
+
+bench-features: .venv/.installed-bench
+	$(BIN)/python -m benchmarks.features $(ARGS)
 
 # pip comes last into a new environment, so a failed attempt is made again.
 $(BIN)/pip:
