@@ -84,11 +84,10 @@ def remember(fleet: Fleet) -> None:
             for source, targets in targets_by_source.items():
                 for target in targets:
                     batch.add_edge(source, target, {"type": type})
+        cited = {"kind": "file", "locator": "deploy/checkout.yaml:12"}
+        batch.update_node("checkout", {"port": 8443, "sources": [cited]})
     fleet["lead"].graph(SHOP).grant("write", team="shop")
-    shop = fleet["coder"].graph(SHOP)
-    cited = {"kind": "file", "locator": "deploy/checkout.yaml:12"}
-    shop.update_node("checkout", {"port": 8443, "sources": [cited]}, cause="read its manifest")
-    shop.update_node("checkout", {"port": 9443}, cause="agreed with reviewer")
+    fleet["coder"].graph(SHOP).update_node("checkout", {"port": 9443}, cause="agreed with reviewer")
     for agent, id, text in [
         ("coder", "retries", "The payments client retries three times, with no key."),
         ("tester", "flaky test", "The basket test fails when the cache is cold."),
@@ -137,7 +136,8 @@ def talk(fleet: Fleet) -> None:
 def classify(operator: Client) -> None:
     taxonomy = operator.taxonomy()
     taxonomy.init("two-level", approval="strict")
-    taxonomy.propose("Refund the order that was charged twice", ["ops", "refund.order"])
+    axes = {"refund.order": {"name": "Refund an order"}}
+    taxonomy.propose("Refund the order that was charged twice", ["ops", "refund.order"], axes=axes)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """What waits for a ruling, in every graph that the caller may read."""
 
 import asyncio
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -8,6 +9,7 @@ from ...shared.contracts import intent as ops
 from ...shared.contracts.intent_records import IntentNode, Proposal
 from ...shared.contracts.taxonomy import ListPending
 from ...shared.contracts.taxonomy_records import PendingClassification
+from ...shared.errors import NotFound
 from ..http.endpoints import endpoint
 from ..http.forms import Body
 from ..http.pool import Caller
@@ -23,8 +25,8 @@ class ReadQueue(Body, kw_only=True):
 class Waiting(Struct):
     graph: str
     proposal: Proposal
-    nodes: list[IntentNode]
-    """The node that it concerns, or the two ends of its edge."""
+    nodes: list[IntentNode | None]
+    """The node that it concerns, or the two ends of its edge. None has been purged."""
 
 
 @endpoint("POST", API + "proposals", slow=True)
@@ -32,10 +34,15 @@ async def proposals(caller: Caller, body: ReadQueue) -> list[Waiting]:
     """The changes that wait for approval, by graph and then oldest first."""
     call = caller.router.call
 
+    async def find(graph: str, id: str) -> IntentNode | None:
+        with suppress(NotFound):
+            return await call(ops.GetIntent(graph, id))
+        return None
+
     async def describe(graph: str, proposal: Proposal) -> Waiting:
         edge = proposal.edge
         ids = [edge.from_node_id, edge.to_node_id] if edge else [proposal.node_id]
-        return Waiting(graph, proposal, [await call(ops.GetIntent(graph, id)) for id in ids])
+        return Waiting(graph, proposal, [await find(graph, id) for id in ids])
 
     async def ask(graph: str) -> list[tuple[str, Proposal]]:
         page = await call(ops.ListProposals(graph, limit=body.limit))

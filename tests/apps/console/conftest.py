@@ -5,12 +5,14 @@ pytest's from running.
 """
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from itertools import count
+from urllib.parse import urlparse
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -92,19 +94,12 @@ def new_agent(shared_daemon, operator):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """Its `faults` are scripts' errors, breaches of the policy and requests to other origins."""
     program = shutil.which("chromium")
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("this needs Chromium")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser):
-    """The test fails on a script's error, a breach of the policy or a request to another origin."""
-    faults, origins = [], set()
+    faults = []
 
     def on_message(message):
         # A refusal by the gateway is logged too, and some tests ask for one.
@@ -112,20 +107,33 @@ def page(browser):
             faults.append(message.text)
 
     def on_request(request):
-        if request.url.startswith("http"):
-            origins.add(request.url.split("/")[2])
-        if "eg1." in request.url or "egs." in request.url:
-            faults.append(request.url)
+        url = request.url
+        foreign = urlparse(url).netloc != urlparse(request.frame.url).netloc
+        if (foreign and not request.is_navigation_request()) or re.search(r"eg[1s]\.", url):
+            faults.append(url)
 
-    with browser.new_context() as context:
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program) as browser:
+        context = browser.new_context()
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda it: faults.append(it.error))
         context.on("dialog", faults.append)
         context.on("console", on_message)
         context.on("request", on_request)
-        yield context.new_page()
-    assert faults == []
-    assert len(origins) == 1, origins
+        page = context.new_page()
+        page.faults = faults
+        yield page
+
+
+@pytest.fixture
+def page(tab):
+    """Signed out. Tests share a tab, because loading the console costs more than most of them."""
+    tab.faults.clear()
+    yield tab
+    if tab.url.startswith("http"):
+        tab.evaluate("""localStorage.clear(); dispatchEvent(new StorageEvent("storage"));
+                        performance.clearResourceTimings()""")
+    assert tab.faults == []
 
 
 @pytest.fixture

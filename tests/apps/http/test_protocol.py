@@ -12,7 +12,7 @@ from epigraph.shared.limits import MIN_TRICKLE_BYTES
 from epigraph.shared.settings import Settings
 from tests.support.daemons import SECRET
 
-PERIOD_SECS = 0.3
+PERIOD_SECS = 0.5
 TOKEN = Credentials.from_secret(SECRET).token
 HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
@@ -79,9 +79,9 @@ async def test_slow_senders_are_cut_off_while_others_are_served(connect):
 
 
 async def test_a_steady_body_and_a_long_wait_outlast_the_period(connect):
-    wait = b'{"graph": "quiet", "wait": %f}' % (3 * PERIOD_SECS)
+    wait = b'{"graph": "quiet", "wait": %f}' % (2.5 * PERIOD_SECS)
     waiting, _ = await connect(head(len(wait), "event.read") + wait)
-    parts = 30
+    parts = 25
     steady, writer = await connect(head(parts * MIN_TRICKLE_BYTES + 2))
     for _ in range(parts):
         writer.write(b" " * MIN_TRICKLE_BYTES)

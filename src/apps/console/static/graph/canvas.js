@@ -6,8 +6,8 @@ import { themeEvents } from "../theme.js";
 import cytoscape from "../vendor/cytoscape-3.35.1.esm.min.mjs";
 import { look } from "./look.js";
 
-const MOST_NODES = 150; // past this, labels cannot be read and a layout takes a noticeable time
-const MOST_EDGES = 500;
+const MOST_NODES = 100; // past this, labels cannot be read and a layout takes a noticeable time
+const MOST_EDGES = 300;
 const SPACING = 42;
 const LEGIBLE_ZOOM = 0.75;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
@@ -198,13 +198,20 @@ export class Canvas {
         fit: false,
         randomize: false,
         nodeDimensionsIncludeLabels: true,
-        idealEdgeLength: SPACING,
+        idealEdgeLength: lengthOf,
         nodeRepulsion: 20_000,
         componentSpacing: 50,
-        numIter: 400,
+        initialTemp: 300,
+        coolingFactor: 0.985,
       })
       .run();
   }
+}
+
+/** Longer at a hub, whose neighbours need room, and between hubs, which would form a knot. */
+function lengthOf(edge) {
+  const degrees = [edge.source().degree(), edge.target().degree()];
+  return SPACING * Math.max(1, Math.sqrt(Math.max(...degrees) / 12), Math.min(...degrees) / 6);
 }
 
 /** Evenly spread places around a point, so that a layout starts from the same ones each time. */

@@ -62,9 +62,7 @@ function overview({ graph, canvas, draw, stamp, signal }, cursor) {
 
   function render({ info, drawing, cursor: after }) {
     draw(drawing);
-    if (!info)
-      return empty("There is no such graph", "It may have been deleted, or not be written yet.");
-    if (!info.nodes) return empty("This graph is empty", "Nodes appear here as agents write them.");
+    if (!info?.nodes) return empty("There are no nodes here", "They appear as agents write them.");
     return [
       note(`${count(info.nodes, "node")} · ${count(info.edges, "edge")} · version ${info.version}`),
       h("h3", {}, cursor ? "Further nodes" : after ? "Oldest nodes" : "Nodes"),

@@ -19,13 +19,13 @@ export function classifications(signal, report) {
 function describe({ graph, pending: { entry, new_nodes, problem, offered } }) {
   const { fingerprint, agent, channel, sender, confidence, text, time } = entry;
   const review = (decision, path) => () =>
-    operate("taxonomy.review", { graph, fingerprint, decision, path });
+    operate("taxonomy.review", { graph, fingerprint, decision, path, if_time: time });
   const added = new Set(new_nodes.map((node) => node.id));
   const steps = (ids) =>
     h(
       "span.chips.path",
       {},
-      ids.map((id) => (added.has(id) ? badge(`${id} (new)`, "warning") : badge(id))),
+      ids.map((id) => h("span", {}, added.has(id) ? badge(`${id} (new)`, "warning") : badge(id))),
     );
   const axes = (node) => [node.id, Object.keys(node.axes).length > 0 && value(node.axes)];
   return {

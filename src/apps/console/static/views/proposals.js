@@ -27,7 +27,10 @@ export function proposals(signal, report) {
   });
 }
 
-function describe({ graph, proposal, nodes: [node, other] }) {
+const PURGED = { node_type: "node", node_id: "", attributes: "A node that has been purged" };
+
+function describe({ graph, proposal, nodes }) {
+  const [node, other] = nodes.map((it) => it ?? PURGED);
   const { proposal_id, action, proposer, created_at, edge } = proposal;
   const subject = [
     intentLink(graph, node),
