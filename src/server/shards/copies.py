@@ -5,12 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ...shared.contracts.events import Purge
+from ...shared.contracts.events import Announce, Event, Mark, Purge
 from ...shared.contracts.shards import LogPage, LogRow, Shipment
-from ...shared.errors import Conflict, StorageError
-from ...shared.limits import SLICE_BYTES
+from ...shared.errors import Conflict, EpigraphError, StorageError
+from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...shared.names import DIRECTORY, Kind
+from ...shared.slicing import cut
 from ..call import Call
+from ..graph.planning import Plan
 from ..history.erasure import forget_graph
 from ..store import chain
 from ..store.loading import replay
@@ -48,7 +50,7 @@ async def extend(
         events = await _open(resident, page.rows)
         if not _is_outdated(resident, events, shipment.begun_at):
             await _set_origin(call, name, page.origin)
-            await _take_in(shard, resident, events)
+            await _take_in(shard, resident, events, foreign=page.origin is not None)
             return resident.graph.version
     await forget_graph(shard, name)
     return 0
@@ -107,13 +109,35 @@ def _is_outdated(resident: Resident, events: list[chain.Stored], begun_at: int) 
     )
 
 
-async def _take_in(shard: "Shard", resident: Resident, events: list[chain.Stored]) -> None:
+async def _take_in(
+    shard: "Shard", resident: Resident, events: list[chain.Stored], foreign: bool
+) -> None:
     with shard.library.rewriting(resident):
         resident.derived.clear()  # features keep it up to date only through their own writes
         resident.graph.version = events[0].event.version - 1  # the bus may start at any
         for count, stored in enumerate(events, 1):
-            await replay(resident.graph, stored)
+            if foreign:
+                await _check_applies(resident, stored.event)
+            try:
+                await replay(resident.graph, stored)
+            except KeyError:  # an edge or a vector without its node
+                raise _diverged(resident) from None
             resident.adopt(stored)
             if count % _EVENTS_PER_TURN == 0 or len(stored.event.changes) > _EVENTS_PER_TURN:
                 await asyncio.sleep(0)
     await shard.shards.commit(resident)
+
+
+async def _check_applies(resident: Resident, event: Event) -> None:
+    """A peer's hashes prove nothing of its events, which have passed none of the checks here."""
+    plan = Plan(resident.graph)
+    edits = (change for change in event.changes if not isinstance(change, Mark | Announce | Purge))
+    try:
+        for number, piece in enumerate(cut(edits, SLICE_ITEMS, SLICE_BYTES)):
+            if number:
+                await asyncio.sleep(0)
+            plan.add(piece)
+    except EpigraphError as error:
+        raise Conflict(
+            f"event {event.version} of the original {resident.name!r} cannot be applied: {error}"
+        ) from None

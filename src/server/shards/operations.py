@@ -21,6 +21,7 @@ from ...shared.properties import pack
 from ..call import Call, handler
 from ..directory.model import AGENT
 from ..feeds import history_begins_after, poll
+from ..graph.planning import Plan
 from ..store.chain import open_segment
 from ..store.resident import Resident
 from ..waiting import patiently
@@ -79,7 +80,9 @@ async def seed(call: Call, request: ops.SeedDirectory) -> None:
             layout = call.shard.gate.holdings.layout()
             if not (layout and layout.map.joining):
                 raise Conflict("only a shard that is joining takes another's directory")
-            await call.shard.shards.record(call, call.resident, [*request.changes])
+            await call.shard.shards.record(
+                call, call.resident, Plan(call.graph).add(request.changes).changes
+            )
         # The directory passes through its past, in which a revoked key was good.
         for change in request.changes:
             if isinstance(change, PutNode) and change.id.startswith(AGENT):
