@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
+from ...client.formats.values import tag_each
 from ...shared.contracts import channels
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_PAGE_ITEMS
@@ -115,6 +116,9 @@ async def close_channel(
 
 
 def _page(messages: list[channels.Message]) -> Messages:
-    return Messages(
-        [Message(it.channel, it.id, it.sender, it.sent_at, it.text, it.data) for it in messages]
-    )
+    return Messages([*map(_message, messages)])
+
+
+def _message(sent: channels.Message) -> Message:
+    """What JSON lacks is tagged, so that no sender can make an inbox unreadable."""
+    return Message(sent.channel, sent.id, sent.sender, sent.sent_at, sent.text, tag_each(sent.data))

@@ -11,6 +11,9 @@ from .tool import Effect, Toolbox, about
 
 TOOLS = Toolbox()
 
+_CURSOR_TOKENS = 48  # kept back for the line that gives the cursor, of one or two shards
+_MIN_BUDGET = MIN_CONTEXT_TOKENS + _CURSOR_TOKENS
+
 
 class Recalled(Struct):
     text: Annotated[str, about("A line for each node or edge, best first, under its graph.")]
@@ -21,7 +24,7 @@ class Recalled(Struct):
 
 
 def _as_text(recalled: Recalled) -> str:
-    more = f"[for more, call recall with cursor {recalled.cursor}]" if recalled.cursor else ""
+    more = f"[cursor: {recalled.cursor}]" if recalled.cursor else ""
     return recalled.text + more or "Nothing was found."
 
 
@@ -30,7 +33,7 @@ async def recall(
     agent: Agent,
     query: Annotated[str, about("A question, or some words.", min_length=1)],
     budget: Annotated[
-        int, about("The most tokens to return.", ge=MIN_CONTEXT_TOKENS)
+        int, about("The most tokens to return, counted safely as one a byte.", ge=_MIN_BUDGET)
     ] = DEFAULT_BUDGET,
     graphs: Annotated[
         tuple[str, ...], about("Search only these, such as agent:coder or team:core.")
@@ -40,5 +43,6 @@ async def recall(
     """What is known about something, ranked by keywords and meaning and cut to a budget of
     tokens. It searches all that you may read: your memory, your teams' graphs, tasks and
     conversations. Call it before you start on something or ask someone."""
-    found = await agent.client.context(query, budget, graphs=graphs or None, cursor=cursor or None)
+    room = budget - _CURSOR_TOKENS
+    found = await agent.client.context(query, room, graphs=graphs or None, cursor=cursor or None)
     return Recalled(found.text, found.tokens, found.cut, found.cursor, found.notes)

@@ -72,8 +72,10 @@ class Tool:
 
     async def call(self, agent: Agent, arguments: Json) -> tuple[str, Json]:
         """The result as text, and as data."""
+        # Some models send null for each argument that they mean to leave out.
+        given = {name: value for name, value in arguments.items() if value is not None}
         try:
-            checked = msgspec.convert(arguments, self._arguments)
+            checked = msgspec.convert(given, self._arguments)
         except msgspec.ValidationError as error:
             raise InvalidRequest(f"Invalid arguments for tool {self.name}: {error}") from None
         result = await self._function(agent, *msgspec.structs.astuple(checked))

@@ -8,7 +8,6 @@ has changed; then it is planned again. One call at a time may use a `Memory`.
 import random
 from collections.abc import Callable
 from datetime import datetime
-from itertools import count
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -27,7 +26,7 @@ from .elements import GraphHandle
 R = TypeVar("R")
 
 _STRICT_ATTEMPTS = 8  # then a write stops asking that all of a busy graph hold still for it
-_PAUSE_SECS = 0.001  # the most for each attempt so far; rivals that pause at random fall apart
+_PAUSE_SECS = 0.001  # the most for each refusal so far; rivals that pause at random fall apart
 
 
 class Memory:
@@ -56,24 +55,23 @@ class Memory:
     ) -> tuple[R, Written]:
         """Apply what `plan` drafts, all or nothing. It may be called more than once."""
         deadline = monotonic() + self._router.timeout
-        view = await self.view()
-        for attempt in count():
-            # A graph that does not exist has no edges, and may have any version.
-            draft = Draft(view, may_rely_on_edges=attempt < _STRICT_ATTEMPTS)
+        view, refusals = await self.view(), 0
+        while True:
+            draft = Draft(view, may_rely_on_edges=refusals < _STRICT_ATTEMPTS)
             result, version = plan(draft), self._version
             if not draft.edits:
                 return result, Written(version, False)
             try:
                 return result, await self._send(draft, cause)
             except Conflict:
-                await self._router.sleep(random.uniform(0, attempt * _PAUSE_SECS))
-                view = await self.view()
+                await self._router.sleep(random.uniform(0, refusals * _PAUSE_SECS))
+                view, refusals = await self.view(), refusals + 1
                 if self._version == version or monotonic() > deadline:
-                    raise
-        raise AssertionError("unreachable")
+                    raise  # no rival caused it, or they never pause
 
     async def _send(self, draft: Draft, cause: str | None) -> Written:
         edits: list[Edit] = [*draft.edits]
+        # A graph that does not exist may have any version, and has no edges to rely on.
         whole = self._version if draft.relies_on_edges and self._version else None
         if whole is None:
             known = self._view.nodes

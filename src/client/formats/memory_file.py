@@ -28,7 +28,8 @@ _MAX_LISTED_FAULTS = 50  # lines reported one by one; the rest are counted
 
 _TELLING_KEY = re.compile(
     rb'"(?:format|directed|nodes|edges|links)"\s*:'
-    rb'|(?P<memory>"type"\s*:\s*"(?:entity|relation)"|"(?:entity|relation)Type"\s*:)'
+    rb'|(?P<memory>"type"\s*:\s*"(?:entity|relation)"|"(?:entity|relation)Type"\s*:)',
+    re.IGNORECASE,
 )
 _BLANKS = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte order marks
 _ENTITY_KEYS = {"type", *Entity.__struct_encode_fields__}
@@ -72,11 +73,15 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
         for kind, records in kinds:
             for record in msgspec.to_builtins(records):
                 file.write(model.with_surrogates(json_text({"type": kind} | record)) + "\n")
-    partial = [id for id, node in view.nodes.items() if not model.shows_all_of(id, node)]
+    partial = [
+        id
+        for id, node in view.nodes.items()
+        if not (model.shows_all_of(id, node) and (node or view.edges_at(id)))
+    ]
     if partial:
         destination.warn(
-            "an entity has only a type and observations; nodes whose other properties are left"
-            f" out: {len(partial):,}, as {quote(partial[0])}"
+            "an entity has only a type and observations; nodes that are left out in part or"
+            f" in whole: {len(partial):,}, as {quote(partial[0])}"
         )
     if count := sum(not model.shows_all_of_edge(*edge) for edge in view.edges.items()):
         destination.warn(
@@ -99,11 +104,13 @@ class _Reader:
             self._read_line(model.without_surrogates(text))
         if self._faults and not (self._entities or self._relations):
             source.line, fault = self._faults[0]
-            raise ValueError(f"no line holds an entity or a relation; {fault}")
+            raise ValueError(f"{fault}, and no other line holds an entity or a relation")
         for line, fault in self._faults[:_MAX_LISTED_FAULTS]:
-            source.on_warning(f"{locate(source.path, line)}: {fault}")
+            source.on_warning(f"{locate(source.path, line)}: left out: {fault}")
         if unlisted := len(self._faults[_MAX_LISTED_FAULTS:]):
-            source.on_warning(f"{locate(source.path)}: further faults: {unlisted:,}")
+            source.on_warning(
+                f"{locate(source.path)}: more that is left out, by line: {unlisted:,}"
+            )
         return Knowledge([*self._entities.values()], self._relations)
 
     def _read_line(self, text: str) -> None:
@@ -115,17 +122,17 @@ class _Reader:
             except (ValueError, RecursionError):
                 value = None
             if not isinstance(value, dict):
-                self._fault(f"left out, as it is not a JSON object: {quote(text[start:].strip())}")
+                self._fault(f"{quote(text[start:].strip())} is no valid JSON object")
                 return
             try:
                 self._take(value)
             except msgspec.ValidationError as error:
-                self._fault(f"this {value['type']} is left out: {error}")
+                self._fault(f"this is no valid {value['type']}: {error}")
             except LimitExceeded as error:
                 raise ValueError(error) from None
 
     def _take(self, record: dict[str, Any]) -> None:
-        kind = record.get("type")
+        kind = str(record.get("type", "")).strip().lower()
         if kind == "entity":
             observations = {"observations": record.get("observations") or []}
             entity = msgspec.convert({"entityType": ""} | record | observations, Entity)
@@ -136,7 +143,7 @@ class _Reader:
             relation.check()
             self._relations.append(relation)
         else:
-            self._fault(f"left out, as its 'type' is {quote(kind)}, not 'entity' or 'relation'")
+            self._fault(f"the 'type' is {quote(kind)}, not 'entity' or 'relation'")
             return
         for key in sorted(record.keys() - (_ENTITY_KEYS if kind == "entity" else _RELATION_KEYS)):
             self._source.warn(f"the field {quote(key)} is left out of every {kind}")
@@ -153,8 +160,8 @@ class _Reader:
         first.entity_type = first.entity_type or entity.entity_type
         if entity.entity_type not in ("", first.entity_type):
             self._fault(
-                f"{quote(entity.name)} is merged with its first line, and stays a"
-                f" {quote(first.entity_type)}, not a {quote(entity.entity_type)}"
+                f"the type {quote(entity.entity_type)}, as an earlier line makes"
+                f" {quote(entity.name)} a {quote(first.entity_type)}; the observations are merged"
             )
 
     def _fault(self, message: str) -> None:

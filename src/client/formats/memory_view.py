@@ -56,8 +56,6 @@ class MemoryView:
 
     def search(self, query: str) -> Knowledge:
         """Around the entities with `query` in their name, their type or an observation."""
-        for id in self._stale:
-            self._searched.pop(id, None)
         for id in self._entities_among(self._stale):
             entity = self._entity(id)
             texts = entity.name, entity.entity_type, *entity.observations
@@ -83,9 +81,10 @@ class MemoryView:
                     self._put_edge(Edge(source, target, change.properties))
                 case DropNode(id) if id in self.nodes:
                     self._drop_edges([*self.edges_at(id)])
-                    self._outdate(id)
-                    del self.nodes[id], self._ages[id]
+                    self._outdate(id, self.nodes.pop(id))
+                    self._stale.discard(id)
                     self._edges_at.pop(id, None)
+                    del self._ages[id]
                 case DropEdge(source, target, str(label)):
                     self._drop_edges([(source, target, label)])
                 case DropEdge(source, target):
@@ -110,10 +109,12 @@ class MemoryView:
     def _put_node(self, id: str, properties: Properties) -> None:
         self.nodes[id] = properties
         self._ages.setdefault(id, next(self._clock))
-        self._outdate(id)
+        self._outdate(id, properties)
 
-    def _outdate(self, id: str) -> None:
-        self._stale.add(str(self.nodes[id].get("entity")) if id.startswith(PAGE_PREFIX) else id)
+    def _outdate(self, id: str, properties: Properties) -> None:
+        entity = str(properties.get("entity")) if id.startswith(PAGE_PREFIX) else id
+        self._searched.pop(entity, None)
+        self._stale.add(entity)
 
     def _put_edge(self, edge: Edge) -> None:
         key = edge_key(edge)

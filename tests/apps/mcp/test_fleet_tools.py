@@ -16,11 +16,14 @@ async def test_recall_is_ranked_within_its_budget_and_pages_through_each_item(sh
         await host("create_entities", entities=[entity("hub", *facts)])
         await host("create_relations", relations=[relation("hub", f"n{n}") for n in range(500)])
         pages = [await host("recall", query="timeout")]
+        (shown,) = (await host.client.call_tool("recall", {"query": "timeout"})).content
         while cursor := pages[-1]["cursor"]:
             pages.append(await host("recall", query="timeout", cursor=cursor))
         assert (await stranger("recall", query="timeout"))["text"] == ""
         assert "agent:knower" in await stranger.error("recall", query="a", graphs=["agent:knower"])
     assert pages[0]["cut"]
+    assert "[cursor: " in shown.text
+    assert len(shown.text.encode()) <= 2000
     assert facts[700] in pages[0]["text"].splitlines()[1]
     assert max(page["tokens"] for page in pages) <= 2000
     lines = [line for page in pages for line in page["text"].splitlines() if line[0] == '"']
@@ -53,6 +56,9 @@ async def test_a_message_stays_in_the_inbox_until_it_is_acknowledged(daemon):
         assert await waiting == ["m3"]
         assert direct["channel"] in await a.error("read_channel", channel=direct["channel"])
         assert "nobody" in await a.error("send_message", text="hello", to=["nobody"])
+        async with daemon.connect(agent="a") as program:
+            await (await program.channels.direct("c")).send("m4", {"map": {None: b"\xff"}})
+        assert await texts(c, "read_inbox", limit=None) == ["m1", "m2", "m4"]
         assert "either" in await a.error("send_message", text="hello")
 
         closed = await a("close_channel", channel=channel, summary="Moved to 9443")

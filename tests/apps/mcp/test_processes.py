@@ -24,10 +24,9 @@ def home():
     """Too long for a socket, with no daemon yet. One that starts there ends with the test."""
     with tempfile.TemporaryDirectory(prefix="epigraph-") as root:
         home = Path(root, "h" * 150).resolve()
-        for folder in ".config", "Library/Application Support":
-            (home / folder / "epigraph").mkdir(parents=True)
-            settings = {"graph_service_embedding_model": "none"}
-            (home / folder / "epigraph/config.json").write_text(json.dumps(settings))
+        config = home / ".config/epigraph/config.json"
+        config.parent.mkdir(parents=True)
+        config.write_text(json.dumps({"graph_service_embedding_model": "none"}))
         yield home
         for lock in home.rglob(LOCK_FILE):
             try:

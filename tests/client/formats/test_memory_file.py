@@ -54,6 +54,7 @@ FORMS = {
     "no final newline": CLEAN.rstrip(),
     "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
     "relations first": f"{USES}\n{DANGLING}\n{API}\n{DB}",
+    "another case": CLEAN.replace('"entity"', '"Entity"'),
     "no observations": CLEAN.replace(',"observations":[]', ""),
     "appended to itself": CLEAN.rstrip() * 2,
 }
@@ -85,7 +86,7 @@ def test_entities_merge_within_a_file_across_files_and_with_the_graph(graph, loa
     assert "keep their earlier type" in load.warnings[0]
     assert dump() == entity("a", "mine", "1") + entity("b", "1", "2", "3")
     assert graph.get_node("a")["port"] == 1
-    assert "other properties are left out: 1, as 'a'" in dump.warnings[0]
+    assert "in part or in whole: 1, as 'a'" in dump.warnings[0]
     load(entity("a", "only"), replace=True)
     assert dump() == entity("a", "only")
 
@@ -97,7 +98,9 @@ def test_a_large_entity_round_trips(load, dump):
 
 
 REFUSED = {
-    "line 1: no line holds an entity": [json.dumps({"entities": [json.loads(DB)]}, indent=2)],
+    "line 1: '{' is no valid JSON object, and no other line": [
+        json.dumps({"entities": [json.loads(DB)]}, indent=2)
+    ],
     "line 2: a name, a type or an observation has at most": [DB + "\n" + entity("a", "x" * 2**19)],
     "import this apart from the memory files": [DB, '{"nodes": [], "edges": []}'],
 }
