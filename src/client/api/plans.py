@@ -1,6 +1,7 @@
 """Changes to the intent graph, each of which passes the policy gate."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, TypedDict, Unpack
 
 from msgspec.structs import replace
@@ -72,11 +73,14 @@ class Plans(GraphHandle[Mode]):
         priority: int | None = None,
         owner: str | None = None,
         source_refs: Sources = (),
+        if_updated_at: datetime | None = None,
         **gating: Unpack[Gating],
     ) -> Outcome:
-        """Replace the fields that are given, and add `source_refs`."""
+        """Replace the fields that are given, and add `source_refs`. With `if_updated_at`, raise
+        `Conflict` unless that is still the node's `updated_at`."""
         amendment = Amendment(priority, owner, attributes, source_list(source_refs))
-        return await self._submit(ops.UpdateIntent(self.name, node_id, amendment), **gating)
+        request = ops.UpdateIntent(self.name, node_id, amendment, if_updated_at=if_updated_at)
+        return await self._submit(request, **gating)
 
     @either
     async def complete(

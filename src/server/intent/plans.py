@@ -38,7 +38,16 @@ def create(call: Call, request: ops.CreateIntent) -> Answer:
 
 @handler
 def update(call: Call, request: ops.UpdateIntent) -> Answer:
-    return run(call, lambda: _amend(Desk(call), request, "update", request.amendment))
+    def begin() -> Steps[Outcome]:
+        desk = Desk(call)
+        updated_at = stored.read_node(desk.graph, request.node_id).updated_at
+        if request.if_updated_at not in (None, updated_at):
+            raise Conflict(
+                f"{request.node_id} was updated at {updated_at.isoformat()}: read it again"
+            )
+        return _amend(desk, request, "update", request.amendment)
+
+    return run(call, begin)
 
 
 @handler

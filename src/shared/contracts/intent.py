@@ -72,12 +72,13 @@ class CreateIntent(IntentWrite[Outcome], tag="intent.create"):
 
 
 class UpdateIntent(IntentWrite[Outcome], tag="intent.update"):
-    """Change an open intent node, as policy decides."""
+    """Change an open intent node, as policy decides, unless it has changed since it was read."""
 
     node_id: Name
     amendment: Amendment
     propose: bool = False
     policy_decision: Ruling | None = None
+    if_updated_at: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 class CloseIntent(IntentWrite[Outcome], tag="intent.close"):

@@ -24,6 +24,14 @@ def test_a_node_keeps_what_it_was_given(team):
     assert team.graph.version() == version
 
 
+def test_of_two_updates_from_one_read_the_second_is_a_conflict(team):
+    read = team.lead.get(team.lead.create("plan", {"step": 0}).id)
+    team.lead.update(read.node_id, {"step": 1}, if_updated_at=read.updated_at)
+    with pytest.raises(Conflict, match="read it again"):
+        team.lead.update(read.node_id, {"step": 2}, if_updated_at=read.updated_at)
+    assert team.lead.get(read.node_id).attributes == {"step": 1}
+
+
 def test_a_second_node_with_an_id_or_a_key_names_the_first(team):
     first = team.lead.create("goal", key="checkout", node_id=str(uuid4())).id
     for same in ({"key": "checkout"}, {"node_id": first}):

@@ -1361,7 +1361,7 @@ export interface AmendmentV1 {
   extensions?: Extensions;
 }
 /**
- * Change an open intent node, as policy decides.
+ * Change an open intent node, as policy decides, unless it has changed since it was read.
  */
 export interface IntentUpdateRequestV1 {
   graph: string;
@@ -1369,6 +1369,7 @@ export interface IntentUpdateRequestV1 {
   amendment: AmendmentV1;
   propose?: boolean;
   policy_decision?: ("approved" | "denied") | null;
+  if_updated_at?: string | null;
   cause?: string | null;
   extensions?: Extensions;
 }

@@ -81,7 +81,10 @@ class Card(Struct):
             if proposal.node_id == id and change and change.attributes == attributes:
                 _require_made(proposal.proposal_id)
         sources = [] if source in node.source_refs else [source]
-        _require_made(intent.update(id, attributes, source_refs=sources, cause=CAUSE).proposal_id)
+        outcome = intent.update(
+            id, attributes, source_refs=sources, if_updated_at=node.updated_at, cause=CAUSE
+        )
+        _require_made(outcome.proposal_id)
         self.node = msgspec.structs.replace(node, attributes=attributes)
 
 

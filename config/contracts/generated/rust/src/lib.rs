@@ -1857,7 +1857,7 @@ pub enum PolicyDecisionEnum {
     Deny,
 }
 
-/// Change an open intent node, as policy decides.
+/// Change an open intent node, as policy decides, unless it has changed since it was read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentUpdateRequestV1 {
@@ -1867,6 +1867,8 @@ pub struct IntentUpdateRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_updated_at: Option<String>,
     pub node_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_decision: Option<Ruling>,
