@@ -2,13 +2,15 @@
 
 import weakref
 from collections.abc import Iterable, Mapping
-from typing import Literal, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 
 from langgraph.store.base import (
+    NOT_PROVIDED,
     BaseStore,
     GetOp,
     IndexConfig,
     ListNamespacesOp,
+    NotProvided,
     Op,
     PutOp,
     Result,
@@ -30,6 +32,7 @@ from .shelves import Shelves
 from .sweeper import Sweeper
 
 DEFAULT_SWEEP_MINUTES = 5
+_RESERVED_ROOT = "langgraph"  # `BaseStore` refuses a put under it
 
 
 class EpigraphStore(BaseStore):
@@ -58,6 +61,7 @@ class EpigraphStore(BaseStore):
         self._model: Model = DaemonsModel()
         if "embed" in config:
             self._model = CallersModel(ensure_embeddings(config["embed"]), config.get("dims"))
+        self._puts_are_plain = bool(self._fields) and not ttl and "embed" not in config
         self._shelves = Shelves(graph, options)
         self.graph = self._shelves.blocking.graph
         self._sweeper = Sweeper(self._shelves.blocking)
@@ -70,6 +74,23 @@ class EpigraphStore(BaseStore):
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await self._run(await self._shelves.for_this_loop(), ops)
+
+    async def aput(
+        self,
+        namespace: tuple[str, ...],
+        key: str,
+        value: Mapping[str, Any],
+        index: Literal[False] | list[str] | None = None,
+        *,
+        ttl: float | NotProvided | None = NOT_PROVIDED,
+    ) -> None:
+        """A plain put skips the way through a batch, which is half of what it costs the client."""
+        plain = self._puts_are_plain and index is None and ttl is NOT_PROVIDED and value is not None
+        if plain and namespace and namespace[0] != _RESERVED_ROOT:
+            node = entries.put(entries.id_of(namespace, str(key)), value, self._fields, None)
+            await (await self._shelves.for_this_loop()).put([node])
+        else:
+            await super().aput(namespace, key, value, index, ttl=ttl)
 
     def sweep_ttl(self) -> int:
         """Remove the expired items now. Returns their number."""

@@ -6,10 +6,10 @@ from tests.support.daemons import wait_until
 HERE = ("users", "alice")
 
 
-def test_an_expired_item_is_never_returned(open_store, graph, pass_minutes):
+async def test_an_expired_item_is_never_returned(open_store, graph, pass_minutes):
     store = open_store(ttl={"default_ttl": 10})
     for namespace in (HERE, ("gone",), ("searched",), ("asked",)):
-        store.put(namespace, "a", {"text": "brief"})
+        await store.aput(namespace, "a", {"text": "brief"})
     store.put(HERE, "b", {}, ttl=1)
     store.put(HERE, "b", {"text": "lasting"}, ttl=None)
     pass_minutes(10)

@@ -92,6 +92,12 @@ async def test_a_bad_put_fails_its_own_batch_and_no_other_task(store, bad, error
     assert keys(store.search(())) == ["after", "before"]
 
 
+@pytest.mark.parametrize("namespace", [(), ("langgraph", "a"), ("",), ("a.b",), (1,)])
+async def test_a_put_refuses_the_namespaces_that_langgraph_does(store, namespace):
+    with pytest.raises(InvalidNamespaceError):
+        await store.aput(namespace, "k", {})
+
+
 def test_bad_reads_and_options_are_named(store, open_store):
     with pytest.raises(ValueError, match=r"'\$in'"):
         store.search(ALICE, filter={"a": {"b": {"$in": [1]}}})
