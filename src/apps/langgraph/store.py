@@ -84,7 +84,7 @@ class EpigraphStore(BaseStore):
         *,
         ttl: float | NotProvided | None = NOT_PROVIDED,
     ) -> None:
-        """A plain put skips the way through a batch, which is half of what it costs the client."""
+        """A plain put skips the way through a batch, which is a third of its cost to the client."""
         plain = self._puts_are_plain and index is None and ttl is NOT_PROVIDED and value is not None
         if plain and namespace and namespace[0] != _RESERVED_ROOT:
             node = entries.put(entries.id_of(namespace, str(key)), value, self._fields, None)
