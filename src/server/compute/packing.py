@@ -11,8 +11,8 @@ from ...shared.limits import SLICE_ITEMS
 from ...shared.properties import pack
 from ..graph.adjacency import edges_of
 from ..graph.model import Graph
+from ..steps import Steps
 from .job import PIECE_SLOTS, Piece
-from .steps import Steps, Turn
 from .weights import weight_of
 
 
@@ -37,7 +37,7 @@ def census(graph: Graph, slots: range) -> tuple[int, int]:
 
 
 def pack_piece(
-    graph: Graph, index: int, weight: str | None, turn: Turn, payloads: list[bytes] | None = None
+    graph: Graph, index: int, weight: str | None, payloads: list[bytes] | None = None
 ) -> Steps[PackedPiece]:
     """`payloads`, if given, gains each edge's packed properties."""
     slots = slots_in(graph, index)
@@ -59,11 +59,11 @@ def pack_piece(
         packed = cast("list[bytes]", run)
         if payloads is not None:
             payloads += packed
-        if weight is not None and (unusual := (yield from _weigh(packed, weight, turn))):
+        if weight is not None and (unusual := (yield from _weigh(packed, weight))):
             _pad(weights, edges)
             weights.extend(map(unusual.get, packed, repeat(1.0)))
         edges += len(packed)
-        yield from turn.pause_if_over()
+        yield
     if weights:
         _pad(weights, edges)
     piece = Piece(
@@ -77,13 +77,13 @@ def pack_piece(
     return PackedPiece(pack(piece), weight, (len(slots), len(piece.vacant)))
 
 
-def _weigh(payloads: Iterable[bytes], name: str, turn: Turn) -> Steps[dict[bytes, float]]:
+def _weigh(payloads: Iterable[bytes], name: str) -> Steps[dict[bytes, float]]:
     """The weights that are not 1. Most edges share one of a few payloads, each read once."""
     unusual = {}
     for packed in set(payloads):
         if (weight := weight_of(packed, name)) != 1:
             unusual[packed] = weight
-        yield from turn.pause_if_over()
+        yield
     return unusual
 
 

@@ -20,13 +20,13 @@ from ...shared.properties import EMPTY, pack
 from ...shared.slicing import cut
 from ..call import Call
 from ..graph.model import Graph
+from ..steps import Steps, run_steps
 from ..waiting import patiently
 from ..worker import Worker
 from .job import Job
 from .packing import count_pieces, pack_piece
 from .pool import Pool
 from .snapshots import Snapshots
-from .steps import Steps, Turn, run_steps
 
 if TYPE_CHECKING:
     from ..shard import Shard
@@ -91,16 +91,16 @@ class Compute:
 
 
 def _copy(items: Iterable[bytes], copy: list[bytes]) -> Steps[None]:
-    turn, rest = Turn(), iter(items)
+    rest = iter(items)
     while piece := list(islice(rest, SLICE_ITEMS)):
         copy += piece
-        yield from turn.pause_if_over()
+        yield
 
 
 def _pieces_with_payloads(graph: Graph, payloads: list[bytes]) -> Steps[list[bytes]]:
     """Packed afresh, as a kept piece may hold edges that are gone."""
-    turn, pieces = Turn(), []
+    pieces = []
     for index in range(count_pieces(graph)):
-        pieces.append((yield from pack_piece(graph, index, None, turn, payloads)).packed)
-        yield from turn.pause_if_over()
+        pieces.append((yield from pack_piece(graph, index, None, payloads)).packed)
+        yield
     return pieces

@@ -16,10 +16,10 @@ from collections.abc import Callable
 from ...shared.contracts.events import DropEdge, DropNode, Event, PutEdge
 from ...shared.limits import KIB, SLICE_ITEMS
 from ..graph.model import Graph
+from ..steps import Steps
 from ..store.resident import Resident
 from .job import PIECE_SLOTS
 from .packing import PackedPiece, census, count_pieces, pack_piece, slots_in
-from .steps import Steps, Turn
 
 _SNAPSHOT_BYTES = 2 * KIB  # what one costs besides its pieces, rounded up
 
@@ -51,18 +51,18 @@ class Snapshots:
 
     def pieces(self, name: str, graph: Graph, weight: str | None) -> Steps[list[bytes]]:
         """All of a committed graph's. Those packed before an interruption are kept."""
-        snapshot, turn = self._find(name, graph), Turn()
+        snapshot = self._find(name, graph)
         pieces = []
         for index in range(count_pieces(graph)):
             if not snapshot.is_current(graph, index, weight):
-                piece = yield from pack_piece(graph, index, weight, turn)
+                piece = yield from pack_piece(graph, index, weight)
                 before = snapshot.pieces.get(index)
                 snapshot.pieces[index] = piece
                 snapshot.stale.discard(index)
                 self._grow(name, snapshot, len(piece.packed) - len(before.packed if before else ""))
             snapshot.counted.add(index)
             pieces.append(snapshot.pieces[index].packed)
-            yield from turn.pause_if_over()
+            yield
         return pieces
 
     def observe(self, resident: Resident, events: list[Event]) -> None:

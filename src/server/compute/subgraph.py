@@ -10,7 +10,7 @@ from ...shared.properties import unopened
 from ..call import Call, handler
 from ..graph.adjacency import edges_of
 from ..graph.model import Graph
-from .steps import Steps, Turn, run_steps
+from ..steps import Steps, run_steps
 
 
 @handler
@@ -22,14 +22,13 @@ def _subgraph(graph: Graph, ids: list[str]) -> Steps[ops.Subgraph]:
     nodes: dict[int, Node] = {}
     edges: list[Edge] = []
     size = 0
-    turn = Turn()
     for id in ids:
         slot = graph.slots.get(id)
         if slot is not None and slot not in nodes:
             nodes[slot] = Node(id, unopened(graph.packed[slot]), graph.versions[slot])
             size += len(id) + len(graph.packed[slot])
             _check_size(len(nodes), size)
-        yield from turn.pause_if_over()
+        yield
     for source, target in _pairs(graph, nodes):
         if target in nodes:
             ends = nodes[source].id, nodes[target].id
@@ -37,7 +36,7 @@ def _subgraph(graph: Graph, ids: list[str]) -> Steps[ops.Subgraph]:
                 edges.append(Edge(*ends, unopened(packed)))
                 size += sum(map(len, ends)) + len(packed)
             _check_size(len(nodes) + len(edges), size)
-        yield from turn.pause_if_over()
+        yield
     return ops.Subgraph(list(nodes.values()), edges)
 
 

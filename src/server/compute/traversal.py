@@ -13,12 +13,12 @@ from ..call import Call, handler
 from ..graph.adjacency import by_type
 from ..graph.model import Graph
 from ..graph.reads import neighbours
-from .steps import Steps, Turn, run_steps
+from ..steps import Steps, run_steps
 from .weights import bad_weight, weight_of
 
 Adjacent = Callable[[int], Collection[int]]
 
-EDGES_PER_TURN = 16_384
+_EDGES_PER_STEP = 2048
 _NODES_PER_STEP = 64
 _OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"}
 
@@ -49,7 +49,6 @@ def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[li
     frontier = [graph.slot_of(request.id)]
     seen = dict.fromkeys(frontier)
     levels: list[list[str]] = []
-    work = 0
     while len(levels) < request.hops:
         reached: list[int] = []
         level: list[str] = []
@@ -61,10 +60,7 @@ def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[li
             if new := [*islice(reversed(seen), len(seen) - known)][::-1]:
                 reached += new
                 level += itemgetter(*new)(graph.ids) if len(new) > 1 else [graph.ids[new[0]]]
-            work += 4 * (len(others) + _NODES_PER_STEP)
-            if work > EDGES_PER_TURN:
-                work = 0
-                yield
+            yield
         if not (frontier := reached):
             break
         levels.append(level)
@@ -97,7 +93,7 @@ def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
                         return _path_through(graph, came_from, other)
                     reach(other)
             work += len(others) + 4
-            if work > EDGES_PER_TURN:
+            if work > _EDGES_PER_STEP:
                 work = 0
                 yield
     return None
@@ -112,7 +108,6 @@ def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
     distances = [{end: 0.0} for end in ends]
     queues = [[(0.0, end)] for end in ends]
     least, meeting = (0.0, ends[0]) if ends[0] == ends[1] else (inf, None)
-    turn = Turn()
     while all(queues) and queues[0][0][0] + queues[1][0][0] < least:
         side = len(queues[0]) > len(queues[1])
         ours, theirs = distances[side], distances[not side]
@@ -124,8 +119,8 @@ def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
                 heappush(queues[side], (further, other))
                 if (whole := further + theirs.get(other, inf)) < least:
                     least, meeting = whole, other
-            yield from turn.pause_if_over()
-        yield from turn.pause_if_over()
+            yield
+        yield
     return None if meeting is None else _path_through(graph, came_from, meeting)
 
 

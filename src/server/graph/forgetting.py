@@ -5,9 +5,8 @@
 - Intent nodes, and the edges among them, are as if absent.
 """
 
-import asyncio
 import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from itertools import islice
 from math import isfinite
@@ -21,8 +20,8 @@ from ...shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNod
 from ...shared.limits import MAX_LISTED_REMOVALS, MAX_PROPERTIES_BYTES, SLICE_ITEMS
 from ...shared.properties import Properties, pack, unpack
 from ..call import HANDLERS, Call
-from ..compute.steps import Turn
 from ..reserved import reserved_prefixes
+from ..steps import Steps, finish
 from .adjacency import by_type, edges_of
 from .batches import edit_in_slices
 from .model import Graph
@@ -30,15 +29,11 @@ from .model import Graph
 _CLOCKS = ("last_access", "updated_at", "created_at")  # the first that is present counts
 _SPARED_STATES = ("archived", "compacted")
 
-_Steps = Iterator[None]
-
 
 async def forget(call: Call, request: ops.Forget) -> ops.Forgotten:
     async with call.frozen() as graph:
-        sweep, turn = _Sweep(graph), Turn()
-        for _ in _SWEEPS[type(request)](sweep, request):
-            for _ in turn.pause_if_over():
-                await asyncio.sleep(0)
+        sweep = _Sweep(graph)
+        await finish(_SWEEPS[type(request)](sweep, request))
         report = sweep.report
         if not request.dry_run:
             call.cause = call.cause or type(request).__name__.lower()
@@ -62,7 +57,7 @@ class _Sweep:
         self._reserved = reserved_prefixes(graph)
         self._gone: set[int] = set()
 
-    def touch(self, request: ops.Touch) -> _Steps:
+    def touch(self, request: ops.Touch) -> Steps[None]:
         seen = set()
         for id in request.ids:
             packed = self._graph.get(id)
@@ -72,7 +67,7 @@ class _Sweep:
                 self.report.nodes_updated += 1
             yield
 
-    def decay(self, request: ops.Decay) -> _Steps:
+    def decay(self, request: ops.Decay) -> Steps[None]:
         graph, report = self._graph, self.report
         for id, slot in graph.slots.items():
             if not self._is_reserved(id):
@@ -88,14 +83,14 @@ class _Sweep:
                 yield from self._decay_edges(source, target, request)
             yield
 
-    def prune(self, request: ops.Prune) -> _Steps:
+    def prune(self, request: ops.Prune) -> Steps[None]:
         for id, slot in self._graph.slots.items():
             if not self._is_reserved(id) and self._is_spent(self._graph.packed[slot], request):
                 self._remove(slot)
             yield
         yield from self._count_detached()
 
-    def evict(self, request: ops.Evict) -> _Steps:
+    def evict(self, request: ops.Evict) -> Steps[None]:
         graph = self._graph
         if len(graph.slots) <= request.max_nodes:
             return
@@ -114,7 +109,7 @@ class _Sweep:
             yield
         yield from self._count_detached()
 
-    def _decay_edges(self, source: int, target: int, request: ops.Decay) -> _Steps:
+    def _decay_edges(self, source: int, target: int, request: ops.Decay) -> Steps[None]:
         ends, report = (self._graph.ids[source], self._graph.ids[target]), self.report
         if all(map(self._is_reserved, ends)):
             yield
@@ -156,7 +151,7 @@ class _Sweep:
             return True
         return request.min_score is not None and score is not None and score < request.min_score
 
-    def _count_detached(self) -> _Steps:
+    def _count_detached(self) -> Steps[None]:
         edges, report = self._graph.edges, self.report
         for slot in self._gone:
             for link in edges.links_from(slot):
@@ -188,7 +183,7 @@ class _Sweep:
         return 0 if seconds is None else max(self._now - seconds, 0)
 
 
-_SWEEPS: dict[type[ops.Forget], Callable[[_Sweep, Any], _Steps]] = {
+_SWEEPS: dict[type[ops.Forget], Callable[[_Sweep, Any], Steps[None]]] = {
     ops.Decay: _Sweep.decay,
     ops.Touch: _Sweep.touch,
     ops.Prune: _Sweep.prune,

@@ -3,23 +3,21 @@
 A node that stays keeps its vector and, unless its properties differ, its version.
 """
 
-import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
-from ...shared import limits, properties
+from ...shared import properties
 from ...shared.contracts import reconcile as ops
 from ...shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.limits import MAX_LISTED_DIFFERENCES
 from ..call import Call, handler
+from ..steps import Steps, finish
 from .adjacency import by_type
 from .batches import edit_in_slices
 from .model import Graph
 from .payloads import edge_type
-
-_ITEM_BYTES = limits.SLICE_BYTES // limits.SLICE_ITEMS  # what an item costs besides its content
 
 
 @handler
@@ -27,20 +25,13 @@ async def reconcile(call: Call, request: ops.Reconcile) -> ops.Reconciled:
     with call.shard.uploads.take(call, request.upload, request.parts) as staged:
         async with call.frozen() as graph:
             comparison = _Comparison(graph)
-            spent = 0
-            for size in comparison.run(chain(staged, request.edits)):
-                spent += _ITEM_BYTES + size
-                if spent > limits.SLICE_BYTES:
-                    spent = 0
-                    await asyncio.sleep(0)
+            await finish(comparison.run(chain(staged, request.edits)))
             if request.dry_run:
                 return comparison.report(Written(graph.version, False))
             return comparison.report(await edit_in_slices(call, comparison.edits, comparison.tally))
 
 
 class _Comparison:
-    """Each step yields the bytes that it looked at, so that the caller can pause."""
-
     def __init__(self, graph: Graph) -> None:
         self.edits: list[Edit] = []
         self._graph = graph
@@ -49,7 +40,7 @@ class _Comparison:
         self._node_tally, self._edge_tally = ops.Tally(), ops.Tally()
         self._differences: list[ops.Difference] = []
 
-    def run(self, wanted: Iterable[Edit]) -> Iterator[int]:
+    def run(self, wanted: Iterable[Edit]) -> Steps[None]:
         yield from self._take(wanted)
         yield from self._compare_nodes()
         yield from self._compare_edges()
@@ -63,7 +54,7 @@ class _Comparison:
         """The report without its ids, which the log may not keep beyond a purge."""
         return ops.Reconciled(version, True, self._node_tally, self._edge_tally)
 
-    def _take(self, wanted: Iterable[Edit]) -> Iterator[int]:
+    def _take(self, wanted: Iterable[Edit]) -> Steps[None]:
         """A repeat replaces what came before it, as it does in any write."""
         for item in wanted:
             if type(item) is PutNode:
@@ -73,19 +64,19 @@ class _Comparison:
                 self._edges[item.source, item.target, edge_type(item.packed)] = item
             else:
                 raise InvalidRequest("a graph to reconcile with holds only nodes and edges")
-            yield len(item.packed)
+            yield
 
-    def _compare_nodes(self) -> Iterator[int]:
+    def _compare_nodes(self) -> Steps[None]:
         for id in self._graph.slots:
             if id not in self._nodes:
                 self.edits.append(DropNode(id))
                 self._note(self._node_tally, "removed", (id,))
-            yield 0
+            yield
         for id, node in self._nodes.items():
             self._put(self._node_tally, (id,), node, self._graph.get(id))
-            yield len(node.packed)
+            yield
 
-    def _compare_edges(self) -> Iterator[int]:
+    def _compare_edges(self) -> Steps[None]:
         ids, edges = self._graph.ids, self._graph.edges
         for source, slot in self._graph.slots.items():
             for end, link in zip(edges.targets[slot], edges.links_from(slot), strict=True):
@@ -94,8 +85,8 @@ class _Comparison:
                         self._note(self._edge_tally, "removed", key)
                         if source in self._nodes and ids[end] in self._nodes:
                             self.edits.append(DropEdge(*key))  # others go with their nodes
-                    yield 0
-            yield 0
+                    yield
+            yield
         for key, edge in self._edges.items():
             source, target, type = key
             for id in (source, target):
@@ -106,7 +97,7 @@ class _Comparison:
                     )
             before = by_type(self._graph.link(source, target)).get(type)
             self._put(self._edge_tally, key, edge, before)
-            yield len(edge.packed)
+            yield
 
     def _put(
         self, tally: ops.Tally, key: tuple[str, ...], item: PutNode | PutEdge, before: bytes | None

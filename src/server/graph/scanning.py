@@ -14,7 +14,7 @@ from ...shared.contracts.records import Listing, Node
 from ...shared.limits import MAX_PAGE_BYTES, TURN_SECS
 from ...shared.properties import unopened
 from ..call import Call, handler
-from ..compute.steps import Steps, Turn, run_steps
+from ..steps import Steps, run_steps
 from .model import Graph
 
 _IDS_PER_STEP = 256
@@ -40,11 +40,10 @@ class _Order:
         self._slots_seen = 0
 
     def catch_up(self) -> Steps[None]:
-        turn = Turn()
         while added := self.by_slot[self._slots_seen : self._slots_seen + _IDS_PER_STEP]:
             self._sorted.update([id for id in added if id and id not in self._sorted])
             self._slots_seen += len(added)
-            yield from turn.pause_if_over()
+            yield
 
     def page(self, graph: Graph, request: ScanNodes) -> Listing[Node]:
         page: Listing[Node] = Listing([], None)

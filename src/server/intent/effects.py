@@ -8,10 +8,10 @@ from ...shared.contracts.intent_records import PREFIX, Amendment, IntentEdge, In
 from ...shared.errors import Conflict, NotFound
 from ..graph.adjacency import by_type
 from ..graph.model import Graph
+from ..steps import Steps
 from . import stored
 from .board import OPEN
 from .desk import Desk, Effect
-from .ordering import Steps
 
 _NAMED_IN_CYCLE = 50
 

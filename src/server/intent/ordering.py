@@ -6,13 +6,9 @@ down. Both are tried in step and the first to finish stands: the cost is that of
 """
 
 import heapq
-from collections.abc import Generator, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
 
-T = TypeVar("T")
-
-Steps = Generator[None, None, T]
-"""Work that yields about every microsecond, so that its driver can let other calls run."""
+from ..steps import Steps
 
 Neighbours = dict[str, dict[str, int]]
 """The number of edges from each node to each other."""

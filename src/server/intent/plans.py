@@ -20,10 +20,10 @@ from ...shared.names import OPERATOR
 from ...shared.rules import Judgement
 from ..call import Call, handler
 from ..reserved import check_no_look_alikes
+from ..steps import Steps
 from . import policy, stored
 from .desk import Desk, Effect
 from .effects import effects_of, require_edge
-from .ordering import Steps
 from .roles import require_authority
 from .slicing import run
 

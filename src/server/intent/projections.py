@@ -12,10 +12,10 @@ from ...shared.limits import MAX_PROJECTION_BYTES
 from ..call import Call, handler
 from ..graph.adjacency import Link, edges_of
 from ..graph.model import Graph
+from ..steps import Steps
 from . import stored
 from .board import Board, Place
 from .listings import first_records
-from .ordering import Steps
 from .slicing import board_of, run
 
 RECENT_SECS = 3600

@@ -1,6 +1,5 @@
 """Getting a graph's board, and running work on it without stalling the event loop."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -9,19 +8,16 @@ from ...shared.limits import SLICE_ITEMS
 from ..call import Call
 from ..graph.adjacency import by_type
 from ..graph.model import Graph
+from ..steps import Steps, finish
 from ..store.resident import Resident
 from ..waiting import NotYet, patiently
 from .board import Board
-from .ordering import Steps
 from .stored import HOLDS_INTENT, decode
 
 if TYPE_CHECKING:
     from ..shard import Shard
 
 T = TypeVar("T")
-
-_RECORD_STEPS = 4  # what filing a record counts for,
-_BYTES_PER_STEP = 128  # and decoding it
 
 
 def board_of(call: Call) -> Board:
@@ -48,16 +44,11 @@ def run(call: Call, begin: Callable[[], Steps[T]]) -> T | Awaitable[T]:
 async def _run_frozen(call: Call, begin: Callable[[], Steps[T]]) -> T:
     async with call.frozen():
         await _build(call.resident)
-        return await _finish(await patiently(begin))
-
-
-async def _finish(steps: Steps[T]) -> T:
-    while not (ended := _advance(steps)):
-        await asyncio.sleep(0)
-    return ended[0]
+        return await finish(await patiently(begin))
 
 
 def _advance(steps: Steps[T]) -> tuple[T] | None:
+    """By count and not by the clock, so that a small write never loses its place in line."""
     try:
         for _ in range(SLICE_ITEMS):
             next(steps)
@@ -73,7 +64,7 @@ async def _freeze_and_build(shard: "Shard", name: str) -> None:
 
 async def _build(resident: Resident) -> None:
     if HOLDS_INTENT in resident.graph.marks and type(resident.derived.get(Board)) is not Board:
-        resident.derived[Board] = await _finish(_read_board(resident.graph))
+        resident.derived[Board] = await finish(_read_board(resident.graph))
 
 
 def _read_board(graph: Graph) -> Steps[Board]:
@@ -82,7 +73,6 @@ def _read_board(graph: Graph) -> Steps[Board]:
         yield
         if id.startswith(PREFIX):
             board.note(id, decode(packed))
-            yield from [None] * (_RECORD_STEPS + len(packed) // _BYTES_PER_STEP)
     for source in board.entries:
         yield
         slot = graph.slots[source]
@@ -94,5 +84,4 @@ def _read_board(graph: Graph) -> Steps[Board]:
                     ordering, first, second = ordered
                     yield from ordering.make_room(first, second)
                 board.note_edge(source, target, type, added=True)
-                yield from [None] * (2 * _RECORD_STEPS)
     return board
