@@ -34,7 +34,7 @@ def matcher(where: bytes) -> Callable[[bytes], bool]:
     needle = max(texts or wanted, key=len).encode()
 
     def matches(packed: bytes) -> bool:
-        if needle not in packed:
+        if not packed or needle not in packed:  # a vacant slot has no bytes
             return False
         found = properties.unpack(packed)
         return all(_same(found.get(key, _MISSING), value) for key, value in wanted.items())

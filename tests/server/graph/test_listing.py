@@ -65,3 +65,11 @@ def test_a_bad_cursor_or_limit_is_refused(graph, options):
     for listing in (graph.nodes, graph.edges):
         with pytest.raises(InvalidRequest):
             listing(**options)
+
+
+async def test_an_empty_text_is_found_beside_a_removed_node(admin):
+    graph = admin.graph("with a gap")
+    for id in ("gone", "kept"):
+        await graph.add_node(id, {"x": ""})
+    await graph.remove_node("gone")
+    assert [node.id for node in await graph.find(where={"x": ""})] == ["kept"]
