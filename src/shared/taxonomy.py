@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from hashlib import sha256
 
+from .limits import MAX_NAME_CHARS
+
 # JavaScript's whitespace, which is not Python's.
 _WHITESPACE = re.compile("[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
 _ID = re.compile(r"[a-z0-9][a-z0-9_.-]*")
@@ -50,7 +52,9 @@ def is_id(id: str) -> bool:
 
 def repair_id(id: str) -> str:
     """Empty if nothing is left."""
-    return id if is_id(id) else _NOT_IN_ID.sub("-", id.lower()).lstrip("_.-").rstrip("-")
+    if is_id(id):
+        return id
+    return _NOT_IN_ID.sub("-", id.lower()).lstrip("_.-")[:MAX_NAME_CHARS].rstrip("-")
 
 
 def repair_path(path: Iterable[str]) -> list[str]:

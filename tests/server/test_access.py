@@ -129,6 +129,8 @@ class World:
 
     def call(self, who, name, graph=None, **fields):
         """The result, or the error."""
+        if name == "taxonomy.claim":
+            fields["seconds"] = 0  # or each caller would wait for the one before
         request = replace(sample_request(OPERATIONS[name], graph), **fields)
         try:
             return run_now(self.clients[who]._router.call(request))

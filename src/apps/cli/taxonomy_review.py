@@ -50,7 +50,7 @@ def review(
     if wants_json():
         return verdicts
     show([plain(verdict) | {"path": "/".join(verdict.path)} for verdict in verdicts], False)
-    counts = Counter(verdict.decision for verdict in verdicts)
+    counts = Counter[str](verdict.decision for verdict in verdicts)
     summary = ", ".join(f"{counts[it]} {it}" for it in (*get_args(Decision), "error"))
     return summary + ("; a dry run, so nothing was changed" if dry_run else "")
 

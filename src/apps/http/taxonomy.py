@@ -48,8 +48,10 @@ async def classify(
 ) -> Classification:
     """A message's path: from the caches, the model of the gateway's settings, or else keywords."""
     taxonomy = caller.client.taxonomy(parameters.graph, model=_model())
-    arguments = body.arguments() | {"ask_model": body.ask_model and _model() is not None}
-    return await taxonomy.classify(**arguments)
+    ask_model = body.ask_model and _model() is not None
+    return await taxonomy.classify(
+        body.text, channel=body.channel, sender=body.sender, ask_model=ask_model
+    )
 
 
 @endpoint("GET", "/graph/schema")

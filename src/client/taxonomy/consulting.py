@@ -62,8 +62,9 @@ async def consult(
             )
         try:
             proposal = await _propose(router, graph, brief, message, model, deadline)
-        except (Exception, KeyboardInterrupt):
-            await router.call(ops.ReleaseMessage(graph, missed.fingerprint))
+        except BaseException as error:
+            if not isinstance(error, GeneratorExit):  # in which nothing can be awaited
+                await router.call(ops.ReleaseMessage(graph, missed.fingerprint))
             raise
         status = await router.call(proposal)
     except ModelFailed as error:
@@ -72,9 +73,8 @@ async def consult(
         return replace(missed, note=str(error))
     if status == "rejected":
         return replace(missed, note="the model's path was rejected for this message before")
-    return replace(
-        recorded := await router.call(again), source="llm" if recorded.path else recorded.source
-    )
+    recorded = await router.call(again)
+    return replace(recorded, source="llm") if recorded.path else recorded
 
 
 async def _propose(
@@ -131,7 +131,7 @@ async def review(
 
 def _around(nodes: dict[str, TaxonomyNode], path: list[str]) -> list[TaxonomyNode]:
     """The existing nodes of a path and their newest siblings, parents first."""
-    shown = {}
+    shown: dict[str, TaxonomyNode] = {}
     for parent, id in zip([None, *path], path, strict=False):
         siblings = (node for node in reversed(nodes.values()) if node.parent_id == parent)
         shown |= {node.id: node for node in islice(siblings, _SHOWN_SIBLINGS)}

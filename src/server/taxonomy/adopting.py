@@ -54,6 +54,8 @@ def adopt_messages(call: Call, request: ops.AdoptMessages) -> Tally:
         problem = None
         if not re.fullmatch("[0-9a-f]{32}", last.fingerprint):
             problem = "a fingerprint is 32 hex digits"
+        elif not route.path:
+            problem = route.problem
         elif last.status == "approved":
             if local and local.status == "rejected" and local.path == route.path:
                 problem = "it was rejected here"

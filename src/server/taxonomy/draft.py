@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
+import msgspec
 from msgspec.structs import replace
 
 from ...shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
 from ...shared.contracts.records import Written
 from ...shared.contracts.taxonomy_records import LedgerEntry, TaxonomyNode
-from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
+from ...shared.errors import LimitExceeded
+from ...shared.limits import KIB, SLICE_BYTES, SLICE_ITEMS
 from ...shared.properties import pack
 from ..call import Call
 from ..graph.batches import edit_in_slices
@@ -20,6 +22,7 @@ from .tree import Route
 
 _CHILD_OF = pack({"type": "child_of"})
 _STEPS_PER_TURN = 64
+_MAX_RECORD_BYTES = 32 * KIB  # of a node, or of a line less its message
 
 
 class Draft:
@@ -43,7 +46,7 @@ class Draft:
         drafted = self._lines.get(fingerprint)
         number = 1 + (drafted[0] if drafted else self.index.lines.get(fingerprint, 0))
         self._lines[fingerprint] = number, entry
-        self.put(stored.line_id(fingerprint, number), replace(entry, text=None))
+        self.put(stored.line_id(fingerprint, number), _bounded(replace(entry, text=None)))
 
     def commit_route(self, route: Route, author: str | None) -> None:
         for node in route.new:
@@ -53,7 +56,7 @@ class Draft:
         """Its parent must be there already."""
         id, before = stored.NODE + node.id, self.tree.nodes.get(node.id)
         self.tree.put(node)
-        self.put(id, node)
+        self.put(id, _bounded(node))
         if node.id in self.tree.gone:
             del self.tree.gone[node.id]
             self.changes.append(DropNode(stored.GONE + node.id))
@@ -84,6 +87,18 @@ class Draft:
         call.resident.derived[Index] = self.index
         learner_of(call, self.index)
         return written
+
+
+def _bounded(record: TaxonomyNode | LedgerEntry) -> object:
+    """What could not be read back would keep the index from ever being built."""
+    packed = pack(record)
+    try:
+        msgspec.msgpack.decode(packed, type=type(record))
+    except msgspec.ValidationError as error:
+        raise LimitExceeded(f"a taxonomy cannot keep this: {error}") from None
+    if len(packed) > _MAX_RECORD_BYTES:
+        raise LimitExceeded(f"a path and its axes have at most {_MAX_RECORD_BYTES} bytes")
+    return msgspec.Raw(packed)
 
 
 async def write_in_steps(call: Call, work: Callable[[Draft], Iterator[None]]) -> Written:

@@ -1,5 +1,6 @@
 """Reading a taxonomy. A cursor is the serial of the last graph node that was looked at."""
 
+import asyncio
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -14,13 +15,13 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySetup,
 )
 from ...shared.errors import NotFound
-from ...shared.limits import SLICE_BYTES
+from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ..call import Call, handler
 from ..graph.listing import parse_cursor
 from ..graph.model import Graph
 from . import stored
 from .index import index_of
-from .roles import enter
+from .roles import enter, enter_again
 
 T = TypeVar("T")
 
@@ -85,15 +86,17 @@ def resolve_ids(call: Call, request: ops.ResolveIds) -> dict[str, list[str]]:
 
 
 @handler
-def measure_affinity(call: Call, request: ops.MeasureAffinity) -> Affinity:
-    index = enter(call)
-    tree, policy = index.tree, index.policy
+async def measure_affinity(call: Call, request: ops.MeasureAffinity) -> Affinity:
+    index = await enter_again(call)
+    tree, policy = index.tree.copy(), index.policy
     if request.id is None:
         return Affinity({}, policy.graph_weight, policy.bm25_weight)
     if not (path := tree.path_of(request.id)):
         raise NotFound(f"the taxonomy has no node {request.id!r}: see `epigraph taxonomy tree`")
     ancestry = {}
-    for id in (*tree.nodes, *tree.gone):
+    for step, id in enumerate((*tree.nodes, *tree.gone), 1):
+        if step % (SLICE_ITEMS // 2) == 0:
+            await asyncio.sleep(0)
         if (other := tree.path_of(id))[:1] == path[:1]:
             # Each id has one parent, so the ids that two paths share are their common prefix.
             ancestry[id] = len({*path} & {*other}) / max(len(path), len(other))

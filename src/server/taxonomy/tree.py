@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from ...shared.contracts.taxonomy_records import PathAxes, TaxonomyNode, TaxonomySchema
+from ...shared.contracts.taxonomy_records import MAX_LEVELS, PathAxes, TaxonomyNode, TaxonomySchema
 from ...shared.taxonomy import is_id, repair_id, repair_path
 
 MAX_NODES = 10_000  # looking through them all is a step on the event loop
@@ -65,6 +65,7 @@ class Tree:
         path: list[str] = []
         for id in repair_path(proposed):
             path = self.path_of(id) if self.gone.get(id) else [*path, id]
+        del path[MAX_LEVELS:]  # a merge can lengthen one that was no path
         if not path:
             return Route(path, [], "the path has no usable id")
         axes = {repair_id(id): given for id, given in proposed_axes.items()}
@@ -119,7 +120,9 @@ class Tree:
         return None
 
     def sharing_words(self, text: str, count: int) -> list[str]:
-        words = _words_in(text)
+        from ..search.index.terms import query_terms
+
+        words = frozenset(query_terms(spoken(text)))
         sharing = [id for id, others in self._words.items() if not words.isdisjoint(others)]
         return heapq.nlargest(count, sharing, key=lambda id: len(words & self._words[id]))
 
@@ -149,7 +152,7 @@ def spoken(id: str) -> str:
     return id.replace("_", " ").replace(".", " ").replace("-", " ")
 
 
-def _words_in(text: str) -> frozenset[str]:
-    from ..search.index.terms import query_terms  # its patterns would slow every daemon's start
+def _words_in(id: str) -> frozenset[str]:
+    from ..search.index.terms import terms_of  # its patterns would slow every daemon's start
 
-    return frozenset(query_terms(spoken(text)))
+    return frozenset(terms_of(spoken(id)))

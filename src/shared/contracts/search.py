@@ -105,8 +105,9 @@ class Gathered(Record):
     """Names the ranking for its later pages."""
     items: list[Item]
     total: int
+    """The items that have been ranked so far. A ranking grows as its pages are read."""
     complete: bool
-    """False if more was relevant than a ranking holds."""
+    """False if more may be relevant than `total` counts."""
     coverage: Coverage
 
 

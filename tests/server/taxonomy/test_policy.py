@@ -1,6 +1,6 @@
 import pytest
 
-from epigraph import Conflict, InvalidRequest
+from epigraph import Conflict, InvalidRequest, LimitExceeded
 from epigraph.shared.taxonomy import fingerprint
 from tests.support.taxonomy import ACME
 
@@ -103,3 +103,11 @@ def test_a_lesson_of_any_size_is_taught_whole_or_not_at_all(new_taxonomy):
 def test_an_unsound_schema_is_refused(new_taxonomy, levels, cause):
     with pytest.raises(InvalidRequest, match=cause):
         new_taxonomy({"levels": levels})
+
+
+def test_what_grows_in_repair_cannot_spoil_the_ledger(new_taxonomy):
+    taxonomy, growing = new_taxonomy("five-level"), "\u0130"  # two characters in lower case
+    assert taxonomy.propose("x", [growing * 255]) == "pending"
+    with pytest.raises(LimitExceeded):
+        taxonomy.propose("y", ["a"], axes={"a": {str(n): "\U0001f680" * 1000 for n in range(16)}})
+    assert [line.text for line in taxonomy.ledger()] == ["x"]

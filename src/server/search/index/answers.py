@@ -14,10 +14,9 @@ from ....shared.properties import pack, unopened
 from ...graph.payloads import PAYLOADS
 from .. import messages as said
 from .corpus import Corpus
-from .gathering import Gathering
 from .meanings import Meanings
 from .ordering import Filter
-from .rankings import Ranking, Rankings
+from .rankings import Rankings
 from .scoring import score, statistics_of
 from .vector_file import VectorFile
 
@@ -89,15 +88,12 @@ class Index:
         corpus, request = self._corpus, ask.request
         if isinstance(request, ops.CountTerms):
             return statistics_of(corpus, ask.scope, request.text)
+        if isinstance(request, ops.Gather):
+            return self._rankings.first_page(ask, request)
         if isinstance(request, ops.GatherMore):
-            return self._rankings.page(ask, request.ranking, request.position, request.limit)
+            return self._rankings.later_page(ask, request)
         selection = corpus.selection(ask.scope)
         scores, coverage = score(corpus, ask, request.query)
-        if isinstance(request, ops.Gather):
-            gathering = Gathering(corpus, request, selection, scores)
-            entries = gathering.rank(corpus.scopes[ask.scope])
-            name = self._rankings.keep(Ranking(ask.agent, entries, gathering.complete, coverage))
-            return self._rankings.page(ask, name, 0, request.limit)
         hits, size = [], 0
         ranked = Filter(corpus, request.query).hits(selection, scores, request.k)
         for replica, slot, found in islice(ranked, request.k):

@@ -3,15 +3,19 @@
 An edge follows the later of its two ends. Each step outwards halves a score, and among a node's
 neighbours, as among its parts, each counts for a little less than the one before: so neither a
 hub's edges nor one long node can crowd out all else.
+
+Nodes are taken in the order of their scores, and none brings an entry that scores more than it
+does. So the work can stop at any node, and what scores as much as that node is in its final place.
 """
 
 import heapq
+from bisect import insort
+from collections.abc import Iterator
 from itertools import count, islice
 
 from msgspec import Struct
 
 from ....shared.contracts.search import Gather
-from ....shared.errors import NotFound
 from ....shared.limits import MAX_CONTEXT_ITEMS
 from ...graph.adjacency import edges_of
 from .corpus import Corpus
@@ -36,14 +40,30 @@ class Entry(Struct, gc=False):
     version: int
     partial: bool
 
+    @property
+    def element(self) -> tuple[str, str, str | None]:
+        """The same for all parts of a node, and for all edges from one node to another."""
+        return self.graph, self.id, self.target
+
+
+def by_rank(entry: Entry) -> float:
+    return -entry.score
+
 
 class Gathering:
-    def __init__(self, corpus: Corpus, request: Gather, selection: Selection, scores: Array):
+    """Goes on until the first `wanted` entries are settled."""
+
+    def __init__(
+        self, corpus: Corpus, request: Gather, selection: Selection, scores: Array, wanted: int
+    ) -> None:
         self.complete = True
+        self.next_score = 0.0
+        """The most that an entry could score if more were wanted. Zero if there would be none."""
         self._corpus = corpus
         self._request = request
         self._selection = selection
         self._scores = scores
+        self._wanted = wanted
         self._filter = Filter(corpus, request.query)
         self._terms = {*query_terms(request.query.text)}
         self._entries: list[Entry] = []
@@ -53,34 +73,37 @@ class Gathering:
         self._visits = 0
 
     def rank(self, scope: set[str]) -> list[Entry]:
+        """Best first, with all the entries of each element that it has reached."""
         self._seed(scope)
+        entries = self._entries
         while self._frontier:
             negated, _, replica, slot, depth = heapq.heappop(self._frontier)
             known = self._depths.get((replica.number, slot))
             if known is not None and known <= depth:
                 continue
-            if len(self._entries) >= 2 * MAX_CONTEXT_ITEMS or self._visits > _MAX_VISITS:
+            if len(entries) >= 2 * MAX_CONTEXT_ITEMS or self._visits > _MAX_VISITS:
                 self.complete = False
+                break
+            if len(entries) >= self._wanted and entries[self._wanted - 1].score >= -negated:
+                self.complete, self.next_score = False, -negated
                 break
             self._depths[replica.number, slot] = depth
             neighbours = self._neighbours(replica, slot)
             if known is None:
-                self._take(replica, slot, -negated, neighbours)
+                for entry in self._entries_of(replica, slot, -negated, neighbours):
+                    insort(entries, entry, key=by_rank)
             if depth < self._request.depth:
                 self._expand(replica, neighbours, -negated, depth + 1)
-        self._entries.sort(key=lambda entry: -entry.score)
-        self.complete &= len(self._entries) <= MAX_CONTEXT_ITEMS
-        return self._entries[:MAX_CONTEXT_ITEMS]
+        return entries
 
     def _seed(self, scope: set[str]) -> None:
         for name, id in self._request.roots:
-            replica = self._corpus.replicas[name] if name in scope else None
-            if replica is None or id not in replica.graph.slots:
-                raise NotFound(f"node {id!r} not found in {name!r}")
-            self._offer(replica, replica.graph.slots[id], 1.0, 0)
+            if name in scope and id in (replica := self._corpus.replicas[name]).graph.slots:
+                self._offer(replica, replica.graph.slots[id], 1.0, 0)
         if not self._request.roots:
-            hits = self._filter.hits(self._selection, self._scores, MAX_CONTEXT_ITEMS + 1)
-            for replica, slot, score in islice(hits, MAX_CONTEXT_ITEMS + 1):
+            most = self._wanted + 1  # one more shows that there are more
+            hits = self._filter.hits(self._selection, self._scores, most)
+            for replica, slot, score in islice(hits, most):
                 self._offer(replica, slot, score, 0)
 
     def _offer(self, replica: Replica, slot: int, score: float, depth: int) -> None:
@@ -92,28 +115,26 @@ class Gathering:
         self.complete &= degree <= _MAX_VISITS
         return [*dict.fromkeys(islice(replica.neighbours(slot), _MAX_VISITS))]
 
-    def _take(self, replica: Replica, slot: int, score: float, neighbours: list[int]) -> None:
+    def _entries_of(
+        self, replica: Replica, slot: int, score: float, neighbours: list[int]
+    ) -> Iterator[Entry]:
+        """A node's parts, then its edges to the nodes that have been taken."""
         graph, name = replica.graph, replica.name
         parts = parts_of(graph.packed[slot], self._terms)
         id, version, partial = graph.ids[slot], graph.versions[slot], len(parts) > 1
         for rank, part in enumerate(parts):
-            self._entries.append(Entry(name, id, None, _faded(score, rank), part, version, partial))
+            yield Entry(name, id, None, _faded(score, rank), part, version, partial)
         for other in neighbours:
             if (replica.number, other) in self._depths:
-                self._take_edges(replica, other, slot, score)
+                yield from self._edges(replica, other, slot, score)
                 if other != slot:
-                    self._take_edges(replica, slot, other, score)
+                    yield from self._edges(replica, slot, other, score)
 
-    def _take_edges(self, replica: Replica, source: int, target: int, score: float) -> None:
+    def _edges(self, replica: Replica, source: int, target: int, score: float) -> Iterator[Entry]:
         ids = replica.graph.ids
-        if (link := replica.graph.edges.link(source, target)) is not None:
-            for packed in edges_of(link):
-                parts = parts_of(packed, self._terms)
-                self._entries.append(
-                    Entry(
-                        replica.name, ids[source], ids[target], score, parts[0], 0, len(parts) > 1
-                    )
-                )
+        for packed in edges_of(replica.graph.edges.link(source, target)):
+            first, *rest = parts_of(packed, self._terms)
+            yield Entry(replica.name, ids[source], ids[target], score, first, 0, bool(rest))
 
     def _expand(self, replica: Replica, neighbours: list[int], score: float, depth: int) -> None:
         """The more relevant neighbours first, then the later written."""
@@ -124,7 +145,7 @@ class Gathering:
             and self._depths.get((replica.number, at), depth + 1) > depth
             and self._filter.passes(replica, at)
         ]
-        for rank, (_, _, negated) in enumerate(sorted(ranked, reverse=True)):
+        for rank, (_, _, negated) in enumerate(sorted(ranked, reverse=True)[: self._wanted + 1]):
             self._offer(replica, -negated, _faded(score * _STEP, rank), depth)
 
 

@@ -96,7 +96,7 @@ class Classifier:
         typical = (totals + _POOLED_EXAMPLES * closeness.mean()) / (counts + _POOLED_EXAMPLES)
         share = self._by_paths(*_FAR_SHARE)
         least: Array = typical + np.quantile(closeness - typical[labels], share)
-        return np.maximum(np.minimum(least, np.quantile(closeness, share)), _LEAST_CLOSENESS)
+        return least.clip(None, np.quantile(closeness, share)).clip(_LEAST_CLOSENESS)
 
     def _calibrate_margin(self, known: Array, untaught: Array, precision: float) -> float:
         """The least margin at which the expected share of right answers is `precision`."""
@@ -107,8 +107,9 @@ class Classifier:
         # How often a path was taught says little of how often it is asked for.
         weights = 1 / self._sizes[self._labels]
         # A path that has a twin is no model of an untaught intent: its twin would rightly take it.
-        distinct = (np.bincount(self._labels, right) >= _DISTINCT_SHARE * self._sizes)[self._labels]
-        stray_weights = weights * distinct * min(_UNTAUGHT_PATHS / len(self._sizes), 1)
+        confused = np.bincount(self._labels, right) < _DISTINCT_SHARE * self._sizes
+        twinned = (confused & (self._sizes > _POOLED_EXAMPLES))[self._labels]
+        stray_weights = weights * ~twinned * min(_UNTAUGHT_PATHS / len(self._sizes), 1)
         candidates = np.unique(np.append(margins, 0).clip(self._by_paths(*_LEAST_MARGIN)))
         hits = _at_least(candidates, margins, weights * right)
         misses = _at_least(candidates, margins, weights * ~right)
@@ -150,7 +151,7 @@ def _kernel(cosines: Array) -> Array:
     """In place."""
     cosines -= 1
     cosines *= _SHARPNESS
-    return np.exp(cosines, out=cosines)  # type: ignore[no-any-return]
+    return np.exp(cosines, out=cosines)
 
 
 def _unit(vectors: Array) -> Array:

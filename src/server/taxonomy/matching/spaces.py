@@ -61,7 +61,7 @@ class Spaces:
                 space.vectors |= question.vectors
                 return True
             case Fit():
-                numbers = {item[-1] for item in (*question.examples, *question.nodes)}
+                numbers = {it[2] for it in question.examples} | {it[1] for it in question.nodes}
                 if not numbers <= space.vectors.keys():
                     return False
                 space.vectors = {number: space.vectors[number] for number in numbers}
