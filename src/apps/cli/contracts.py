@@ -7,11 +7,13 @@ import click
 
 from ...shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
 from ..contracts.package import MAX_FILE_BYTES, Fault, Package, own_folder, parse
-from .common import given_options, place_options, wants_json
+from .common import given_options, shared_option, wants_json
 from .output import safe, show
 
 FOLDER = click.Path(path_type=Path)
 TIMEOUT_SECS = 120  # for one answer, which may wait for the daemon's model to load
+
+json_option = shared_option("--json", is_flag=True, help="Print JSON.")
 
 
 def _example(words: str) -> str:
@@ -31,7 +33,7 @@ def path() -> None:
 
 @contracts.command(epilog=_example("verify config/contracts"))
 @click.argument("folder", type=FOLDER, required=False)
-@place_options
+@json_option
 def verify(folder: Path | None) -> None:
     """Report every fault of a package, by default Epigraph's. Nothing is fetched."""
     from ..contracts import verification
@@ -45,7 +47,7 @@ def verify(folder: Path | None) -> None:
 @click.option("--package", "folder", type=FOLDER, help="Its folder. By default, Epigraph's.")
 @click.argument("name")
 @click.argument("file", type=click.File("rb"))
-@place_options
+@json_option
 def validate(folder: Path | None, name: str, file: BinaryIO) -> None:
     """Check a JSON document against the contract NAME. A FILE of - is standard input."""
     from ..contracts.validation import Schemas
@@ -61,7 +63,7 @@ def validate(folder: Path | None, name: str, file: BinaryIO) -> None:
 @contracts.command(epilog=_example("diff old/contracts config/contracts"))
 @click.argument("old", type=FOLDER)
 @click.argument("new", type=FOLDER)
-@place_options
+@json_option
 def diff(old: Path, new: Path) -> None:
     """Say whether the change from one package to another is patch, minor or major, and why."""
     from ..contracts.differences import compare, step_for
@@ -82,7 +84,8 @@ def diff(old: Path, new: Path) -> None:
     is_flag=True,
     help="Also register agents and publish on the bus, which leaves traces for good.",
 )
-@place_options
+@shared_option("--persist-dir", metavar="FOLDER", help="The data folder that holds the secret.")
+@json_option
 def conform(endpoint: str, disposable: bool) -> None:
     """Test a running daemon against the package, in scratch graphs. It takes the secret."""
     from ...client.net.blocking_link import BlockingLink

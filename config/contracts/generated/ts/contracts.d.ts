@@ -1050,9 +1050,12 @@ export interface GatheredV1 {
    */
   ranking: string;
   items: ItemV1[];
+  /**
+   * The items that have been ranked so far. A ranking grows as its pages are read.
+   */
   total: number;
   /**
-   * False if more was relevant than a ranking holds.
+   * False if more may be relevant than `total` counts.
    */
   complete: boolean;
   coverage: CoverageV1;

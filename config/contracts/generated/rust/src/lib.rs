@@ -1463,7 +1463,7 @@ pub struct ContextGatherRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GatheredV1 {
-    /// False if more was relevant than a ranking holds.
+    /// False if more may be relevant than `total` counts.
     pub complete: bool,
     pub coverage: CoverageV1,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1471,6 +1471,7 @@ pub struct GatheredV1 {
     pub items: Vec<ItemV1>,
     /// Names the ranking for its later pages.
     pub ranking: String,
+    /// The items that have been ranked so far. A ranking grows as its pages are read.
     pub total: i64,
 }
 
