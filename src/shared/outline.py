@@ -6,6 +6,7 @@ Bytes that are not MessagePack raise `ValueError`, but only decoding finds every
 """
 
 import re
+import sys
 from collections.abc import Iterator
 
 import msgspec
@@ -39,6 +40,7 @@ _BYTE_VALUES = re.compile(rb"(?:[\x00-\x7f]++|\xcc.)*+", re.DOTALL)
 _WIDE_BYTE = b"\xcc"
 _RUN_BYTES = 32 * KIB
 _SHORTEST_RUN = 16
+_MAX_LEVELS = 1000  # about where the decoder gives up
 
 _split = msgspec.msgpack.Decoder(list[Raw]).decode
 
@@ -61,12 +63,13 @@ def members(packed: Packed) -> list[Raw]:
 
 def items(packed: Packed) -> Iterator[Raw]:
     """Those of an array of any size."""
-    return _parts(memoryview(packed), ARRAY_HEADERS, "an array")
+    return _parts(memoryview(packed), ARRAY_HEADERS, "an array", sys.maxsize)
 
 
-def entries(packed: Packed) -> Iterator[tuple[str, Raw]]:
-    """Those of a map of any size, whose keys are text."""
-    parts = _parts(memoryview(packed), MAP_HEADERS, "a map")
+def entries(packed: Packed, containers: int = sys.maxsize) -> Iterator[tuple[str, Raw]]:
+    """Those of a map of any size, whose keys are text. A large one is given up at a value that
+    holds more arrays and maps than `containers`."""
+    parts = _parts(memoryview(packed), MAP_HEADERS, "a map", containers)
     for key, value in zip(parts, parts, strict=True):
         yield msgspec.msgpack.decode(key, type=str), value
 
@@ -88,10 +91,10 @@ def byte_slices(packed: Packed) -> Iterator[bytes]:
 def holds_more_than(packed: Packed, values: int) -> bool:
     """Counts at every level, and stops as soon as the headers announce too many."""
     view = memoryview(packed)
-    return len(view) > values and _end(view, 0, values) is None
+    return len(view) > values and _end(view, 0, values, values) is None
 
 
-def _parts(view: memoryview, headers: frozenset[int], kind: str) -> Iterator[Raw]:
+def _parts(view: memoryview, headers: frozenset[int], kind: str, containers: int) -> Iterator[Raw]:
     count, at = _step(view, 0)
     if view[0] not in headers:
         raise ValueError(f"expected {kind}")
@@ -99,25 +102,40 @@ def _parts(view: memoryview, headers: frozenset[int], kind: str) -> Iterator[Raw
         yield from members(view)
         return
     for _ in range(count):
-        start, end = at, _end(view, at, len(view))
-        if end is None or end > len(view):
+        start, end = at, _end(view, at, len(view), containers)
+        if end is None:
+            raise ValueError("it announces too many values")
+        if end > len(view):
             raise ValueError("the data is cut short")
         yield Raw(view[start : (at := end)])
     if at != len(view):
         raise ValueError("there is more data after the value")
 
 
-def _end(view: memoryview, at: int, allowed: int) -> int | None:
-    """Where the value at `at` ends. None if it is more than `allowed` values."""
-    left = 1
-    while left:
+def _end(view: memoryview, at: int, values: int, containers: int) -> int | None:
+    """Where the value at `at` ends. None if it holds more values or containers than these."""
+    left, outer = 1, []
+    while left or outer:
+        if not left:
+            left = outer.pop()
+            continue
+        left -= 1
+        if at < len(view) and (size := _SIZES.get(view[at])):
+            at += size
+            continue
+        is_container = at < len(view) and view[at] in CONTAINER_HEADERS
         count, at = _step(view, at)
-        left, allowed = left + count - 1, allowed - count
-        if allowed <= 0:
-            return None
-        while count >= _SHORTEST_RUN:  # most of what epistemic-graph sends is lists of numbers
-            count, at = _number_run(view, at, left)
-            left -= count
+        if is_container:
+            values, containers = values - count, containers - 1
+            if values <= 0 or containers < 0:
+                return None
+            if len(outer) > _MAX_LEVELS:
+                raise ValueError("values are nested too deeply")
+            outer.append(left)
+            left = count
+            while count >= _SHORTEST_RUN:  # epistemic-graph sends mostly lists of numbers
+                count, at = _number_run(view, at, left)
+                left -= count
     return at
 
 

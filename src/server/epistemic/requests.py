@@ -14,7 +14,7 @@ from msgspec.structs import astuple, replace
 from ...shared import outline
 from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.framing import MALFORMED
-from ...shared.limits import MAX_FRAME_VALUES
+from ...shared.limits import MAX_FRAME_VALUES, MAX_SEEDS
 from ...shared.names import BUS
 from .table import METHODS, NIL, Method
 
@@ -22,6 +22,7 @@ Bulk = dict[str, Raw]
 
 _NO_PARAMS = Raw(b"\x80")
 _MAX_FIELDS = 16  # more than a request or a method has
+_MAX_CONTAINERS = 2 * MAX_SEEDS  # seeds are the only parameter that nests many
 
 
 class Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -72,7 +73,7 @@ def arguments_of(request: Request, method: Method, bulk: Bulk | None) -> tuple[A
 def _fields(packed: outline.Packed) -> dict[str, Raw]:
     if outline.width(packed) > 2 * _MAX_FIELDS:
         raise ValueError("it has unknown fields")
-    return dict(outline.entries(packed))
+    return dict(outline.entries(packed, _MAX_CONTAINERS))
 
 
 def _invalid(error: Exception) -> InvalidRequest:

@@ -8,6 +8,7 @@ the client meanwhile counts against the share of the client's agent.
 import asyncio
 import os
 import socket
+import struct
 from collections import deque
 from contextlib import suppress
 from time import monotonic
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 _SESSION_ID_BYTES = 12
 _FAREWELL_SECS = 2  # for a dismissed client to take its last replies
+_FREE_SECS = TURN_SECS / 8  # shorter work is not counted, so a plain call never waits a turn
+_RESET_ON_CLOSE = struct.pack("ii", 1, 0)  # or the kernel would keep what is unsent
 _PIECE_BYTES = 256 * KIB  # given to the transport at once: TLS does not say how much it holds
 
 
@@ -58,9 +61,10 @@ class Connection(asyncio.Protocol):
         self._trickled_secs = 0
         self._reading = True
         self._flush_due = False
+        self._turns = shard.sessions.turns
+        self._awaits_turn = False
         # An idle client whose machine has vanished would hold its place for ever.
-        with suppress(OSError):  # it has gone already
-            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        self._set_option(socket.SO_KEEPALIVE, 1)
         transport.set_protocol(self)
         self._share = shard.sessions.add(self)
 
@@ -92,6 +96,7 @@ class Connection(asyncio.Protocol):
         """Dismiss it, and free its memory now. One that takes no replies would take no farewell."""
         self.dismiss(reason)
         if self.stalled:
+            self._set_option(socket.SO_LINGER, _RESET_ON_CLOSE)
             self._transport.abort()
             self._unsent.clear()
         self._hold(0)
@@ -141,6 +146,13 @@ class Connection(asyncio.Protocol):
         self._hold(0)
         self._shard.sessions.discard(self)
 
+    def _set_option(self, option: int, value: int | bytes) -> None:
+        if not self._transport.is_closing():
+            with suppress(OSError):  # the client has gone already
+                self._transport.get_extra_info("socket").setsockopt(
+                    socket.SOL_SOCKET, option, value
+                )
+
     def _write(self, data: bytes) -> None:
         if self._transport.is_closing():
             return
@@ -175,14 +187,17 @@ class Connection(asyncio.Protocol):
         while (
             has_room := self._unanswered_bytes < self._max_unanswered_bytes and not self.stalled
         ) and frames:
+            if self._turns.spent[self.agent] > TURN_SECS:
+                self._await_turn()
+                break
             started = started or monotonic()
             try:
                 self.serve(frames.popleft())
             except EpigraphError as error:
                 self.dismiss(error)
-            if frames and monotonic() - started > TURN_SECS:
-                self._loop.call_soon(self._pump)
-                break
+            if (spent := monotonic() - started) > _FREE_SECS:
+                self._turns.spent[self.agent] += spent
+                started = 0
         self._flush_due = False
         self.flush()
         if self._reading != (has_room and not frames) and not self._transport.is_closing():
@@ -191,6 +206,15 @@ class Connection(asyncio.Protocol):
         held = self._unanswered_bytes + self._unsent_bytes + len(self._reader.partial)
         if (held or self.held) and not self.ending:
             self._hold(held + sum(map(len, frames)))
+
+    def _await_turn(self) -> None:
+        def go_on() -> None:
+            self._awaits_turn = False
+            self._pump()
+
+        if not self._awaits_turn:
+            self._awaits_turn = True
+            self._turns.defer(self.agent, go_on)
 
     def _end(self) -> None:
         self.ending = True

@@ -2,6 +2,9 @@
 
 epistemic-graph's clients speak no TLS, and an endpoint's port decides which graphs it owns. So
 one port serves both kinds of client, and the greeter decides what may come without TLS.
+
+A TLS handshake costs the daemon as much as accepting dozens of connections, and a stranger nothing.
+So they take turns with accepting, the newest first, and a burst of them keeps nobody out.
 """
 
 import asyncio
@@ -11,10 +14,11 @@ from contextlib import suppress
 from typing import cast
 
 from ...shared.limits import GREETING_SECS
-from ..waiting import fire, new_signal
+from ..waiting import Signal, fire, new_signal
 from .greeter import Lobby
 
 _TLS_HANDSHAKE = b"\x16"  # as the start of a frame's length, this is past every limit
+_TURNS_PER_HANDSHAKE = 32  # the loop accepts one connection a turn
 
 
 class Doorway(asyncio.Protocol):
@@ -24,6 +28,8 @@ class Doorway(asyncio.Protocol):
         self._lobby = lobby
         self._context = context
         self._waiting: dict[asyncio.Task[None], None] = {}
+        self._handshakes: dict[Signal, None] = {}
+        self._pacing = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         try:
@@ -51,6 +57,27 @@ class Doorway(asyncio.Protocol):
                 finally:
                     loop.remove_reader(peer.fileno())
                 is_tls = peer.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE
+                if is_tls:
+                    await self._turn()
                 await loop.connect_accepted_socket(
                     self._lobby, peer.dup(), ssl=self._context if is_tls else None
                 )
+
+    async def _turn(self) -> None:
+        turn = new_signal()
+        self._handshakes[turn] = None
+        if not self._pacing:
+            self._pace(0)
+        try:
+            await turn
+        finally:
+            self._handshakes.pop(turn, None)
+
+    def _pace(self, turns_left: int) -> None:
+        self._pacing = bool(turns_left or self._handshakes)
+        if self._pacing:
+            if not turns_left:
+                fire(self._handshakes.popitem()[0])
+            asyncio.get_running_loop().call_soon(
+                self._pace, (turns_left or _TURNS_PER_HANDSHAKE) - 1
+            )

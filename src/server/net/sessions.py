@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from ...shared import limits
 from ...shared.errors import AuthError, LimitExceeded, ShardUnavailable
 from ...shared.names import OPERATOR
+from ..fairness import Turns
 from .shares import Share
 
 if TYPE_CHECKING:
     from .connection import Connection
 
 _HEARTBEATS_PER_TURN = 256
-_OPERATOR_SHARES = 4  # every connection in epistemic-graph's protocol is the operator's
+OPERATOR_SHARES = 4  # every connection in epistemic-graph's protocol is the operator's
 
 
 def affordable(connections: int) -> int:
@@ -26,6 +27,8 @@ def affordable(connections: int) -> int:
 
 class Sessions:
     def __init__(self) -> None:
+        self.turns = Turns()
+        """At checking and decoding frames, which comes before a call has any turn."""
         self._by_id: dict[bytes, Connection] = {}
         self._shares: dict[str, Share] = {}
         self._most = affordable(limits.MAX_CONNECTIONS)
@@ -46,7 +49,7 @@ class Sessions:
     def add(self, connection: "Connection") -> Share:
         agent = connection.agent
         if agent not in self._shares:
-            shares = _OPERATOR_SHARES if agent == OPERATOR else 1
+            shares = OPERATOR_SHARES if agent == OPERATOR else 1
             self._shares[agent] = Share(shares * limits.MAX_AGENT_BUFFER_BYTES)
         self._by_id[connection.id] = connection
         self._shares[agent].connections.add(connection)
