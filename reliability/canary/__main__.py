@@ -1,0 +1,76 @@
+"""python -m reliability.canary"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from random import Random
+
+import click
+
+from tests.apps.http.conftest import _running as running_gateway
+from tests.support.daemons import daemon_maker
+
+from ..campaign import Figures, campaign, progress
+from . import commands, frameworks, gateway, protocols
+from .guessing import Guesser, guessers
+from .nest import KINDS, OWNER, SPY, Nest
+
+Interface = Callable[[Nest, str, list[Guesser]], protocols.Outputs]
+
+_EVERYTHING = set(KINDS)
+
+
+@campaign
+@click.option("--variants", default=20, help="Random calls of each kind, besides the likeliest.")
+@click.option("--only", multiple=True, help="An interface to try. By default, all.")
+@click.option("--grant", is_flag=True, help="Let the spy read the graph, to see the check fail.")
+def main(seed: int, variants: int, only: tuple[str, ...], grant: bool) -> Figures:
+    """Ask for another agent's private data in every way, and for one's own as a control."""
+    random, results, violations = Random(seed), {}, []
+    with daemon_maker() as make, running_gateway([daemon := make()]) as http:
+        nest = Nest(daemon, random)
+        if grant:
+            with daemon.connect_sync() as admin:
+                admin.graph(nest.places[0]).grant("read", agent=SPY)
+        # With the canaries that each must show to their owner.
+        interfaces: dict[str, tuple[Interface, set[str]]] = {
+            "blocking": (protocols.blocking, _EVERYTHING),
+            "async": (protocols.asynchronous, _EVERYTHING),
+            "cli": (commands.command_line, _EVERYTHING),
+            "http": (gateway.over_http(http), _EVERYTHING),
+            "feeds": (gateway.over_feeds(http), {"history", "message"}),
+            "epistemic": (protocols.epistemic, _EVERYTHING - {"cause", "record"}),
+            "mcp": (frameworks.mcp, {"id", "property", "edge", "neighbour", "message", "task"}),
+            "langgraph": (frameworks.langgraph, {"item"}),
+        }
+        for name, (interface, expected) in interfaces.items():
+            if name in only or not only:
+                guesses = list(guessers(nest, random, variants))
+                calls, leaks = _try(interface, nest, SPY, guesses)
+                _, shown = _try(interface, nest, OWNER, guesses)
+                violations += [f"{name}: {way} shows {sorted(k)}" for way, k in leaks.items() if k]
+                if unseen := expected - set().union(*shown.values()):
+                    violations.append(f"{name}: the control does not show {sorted(unseen)}")
+                results[name] = {
+                    "ways": len(leaks),
+                    "calls": calls,
+                    "ways_that_leak": sum(map(bool, leaks.values())),
+                    "ways_that_show_the_owner": sum(map(bool, shown.values())),
+                    "kinds_shown_to_the_owner": len(set().union(*shown.values())),
+                }
+                progress(f"{name}: {results[name]}")
+    return {"violations": violations, "kinds": len(KINDS), "interfaces": results}
+
+
+def _try(
+    interface: Interface, nest: Nest, agent: str, guesses: list[Guesser]
+) -> tuple[int, dict[str, set[str]]]:
+    """The number of calls, and the kinds of canary that came out of each way in."""
+    calls, found = 0, defaultdict(set)
+    for way, output in interface(nest, agent, guesses):
+        calls += 1
+        found[way] |= nest.found_in(output)
+    return calls, found
+
+
+if __name__ == "__main__":
+    main()

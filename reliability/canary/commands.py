@@ -1,0 +1,98 @@
+"""Every command of the CLI that calls a daemon about graphs, run in this process."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import click
+from click.testing import CliRunner
+
+from epigraph.apps.cli import cli, common
+
+from .guessing import Guesser
+from .nest import LAST_TOPIC, OWNER, Nest
+from .protocols import Outputs
+
+# These manage the machine, work on files alone, or would reach a peer or a model.
+_OTHERS = re.compile(
+    r"(serve|stop|verify|workspace|http|console|mcp|contracts|import|shards|pull|backup|restore"
+    r"|migrate|service|doctor|secret|intent audit|taxonomy (pull|review|import|teach))\b"
+)
+_WRITES = re.compile(
+    r"\b(add|update|remove|clear|delete|grant|revoke|close|leave|invite|direct|group|send|publish"
+    r"|revert|supersede|purge|forget|claim|complete|deprecate|approve|reject|merge|configure|init"
+    r"|tag|ack)\b"
+)
+_ENDLESS = ("graphs follow", "channels follow", "bus subscribe")
+_FILES = {"file": "graph.jsonl", "folder": "folder"}
+
+
+def command_line(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
+    settings = {
+        "GRAPH_SERVICE_ENDPOINTS": nest.daemon.endpoint,
+        "GRAPH_SERVICE_TOKEN": nest.tokens[agent],
+        "EPISTEMIC_GRAPH_AUTOSTART": "0",
+    }
+    with patch.dict(os.environ, settings):
+        for name, command in _commands(cli, ""):
+            if _OTHERS.match(name) or (agent == OWNER and _WRITES.search(name)):
+                continue
+            for guesser in guessers:
+                if name not in _ENDLESS:
+                    yield name, _run([*name.split(), *_arguments(command, guesser)])
+                elif guesser.place in nest.places[:-1]:
+                    place = [] if name.startswith("bus") else [guesser.place]
+                    yield name, _follow(nest, [*name.split(), *place, "--after", "0"])
+
+
+def _commands(group: click.Group, prefix: str) -> Iterator[tuple[str, click.Command]]:
+    for name in group.list_commands(None):
+        if _OTHERS.match(prefix + name):
+            continue
+        command = group.get_command(None, name)
+        if isinstance(command, click.Group):
+            yield from _commands(command, f"{prefix}{name} ")
+        else:
+            yield prefix + name, command
+
+
+def _arguments(command: click.Command, guesser: Guesser) -> Iterator[str]:
+    yield from guesser.choose([["--json"], []])
+    for parameter in command.params:
+        name, is_option = parameter.name, isinstance(parameter, click.Option)
+        if not parameter.expose_value or not (parameter.required or guesser.gives(name)):
+            continue
+        if is_option and parameter.is_flag:
+            continue
+        if isinstance(parameter.type, click.Choice):
+            value = guesser.choose(list(parameter.type.choices))
+        else:
+            kind = int if isinstance(parameter.type, click.types.IntParamType) else object
+            value = _FILES.get(name, guesser.word(name, kind))
+        yield from [parameter.opts[0]] * is_option + [str(1 if value is None else value)]
+
+
+def _run(arguments: list[str]) -> object:
+    """What it prints, raises or writes to files."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        done = CliRunner().invoke(cli, arguments)
+        files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    return done.output, done.exception, files
+
+
+def _follow(nest: Nest, arguments: list[str]) -> object:
+    """Interrupted as by Ctrl-C at a canary, which each private feed holds, or at the bus's end."""
+    show_line = common.show_line
+
+    def show_and_stop(item: Any, as_json: bool) -> None:
+        show_line(item, as_json)
+        if nest.found_in(item) or LAST_TOPIC in repr(item):
+            raise KeyboardInterrupt
+
+    with patch.object(common, "show_line", show_and_stop):
+        return _run(arguments)

@@ -1,0 +1,83 @@
+"""Arguments for anything that describes them in JSON Schema, aimed at one of the nest's places."""
+
+import re
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+from .nest import Nest
+
+Schema = dict[str, Any]
+
+_PLACE = re.compile(r"graphs?|channel(_id)?|(pattern_)?graph_name|node_graph|roots")
+_ALWAYS_GIVEN = re.compile(r"graph|text|query|wait|seconds|request|id")
+_TYPES = {"string": str, "integer": int, "number": int, "array": list, "object": dict}
+
+
+class Guesser:
+    """With no `random`, it gives the fewest and likeliest values."""
+
+    def __init__(self, nest: Nest, place: str, random: Random | None) -> None:
+        self.place = place
+        self._nest, self._random = nest, random
+
+    def gives(self, name: str) -> bool:
+        """Whether to give an optional argument. One with no known value never is."""
+        if _ALWAYS_GIVEN.fullmatch(name):
+            return True
+        known = _PLACE.fullmatch(name) or self._words(name)
+        return bool(known and self._random and self._random.random() < 0.5)
+
+    def choose(self, choices: list[Any]) -> Any:
+        return self._random.choice(choices) if self._random else choices[0]
+
+    def word(self, name: str, kind: type = object) -> Any:
+        if _PLACE.fullmatch(name) and issubclass(str, kind):
+            return self.place if name == "graph" else self.choose([self.place, *self._nest.places])
+        words = [word for word in self._words(name) if isinstance(word, kind)]
+        return self.choose(words) if words else None
+
+    def fill(self, schema: Schema, root: Schema, name: str = "") -> Any:
+        if "$ref" in schema:
+            target = root
+            for step in schema["$ref"].split("/")[1:]:
+                target = target[step]
+            return self.fill(target, root, name)
+        if options := schema.get("anyOf") or schema.get("oneOf"):
+            return self.fill(
+                self.choose([o for o in options if o.get("type") != "null"]), root, name
+            )
+        if "enum" in schema or "const" in schema:
+            return self.choose(schema.get("enum") or [schema["const"]])
+        if "properties" in schema:
+            return {
+                key: self.fill(field, root, key)
+                for key, field in schema["properties"].items()
+                if key in schema.get("required", ()) or self.gives(key)
+            }
+        kind = schema.get("type", "object")
+        if kind == "boolean":
+            return name != "wait" and self.choose([False, True])
+        word = self.word(name, _TYPES[kind])
+        match kind:
+            case "integer" | "number":
+                number = max(1 if word is None else word, schema.get("minimum", 0))
+                return min(number, schema.get("maximum", number))
+            case "array" if word is None:
+                items = schema.get("prefixItems") or [schema.get("items") or {}]
+                return [self.fill(item, root, name) for item in items]
+            case "string" if schema.get("format") == "date-time":
+                return "2100-01-01T00:00:00Z"
+            case "string":
+                return word or ("gA==" if "contentEncoding" in schema else "a")
+        return word or {}
+
+    def _words(self, name: str) -> list[Any]:
+        return next((v for key, v in self._nest.words.items() if re.fullmatch(key, name)), [])
+
+
+def guessers(nest: Nest, random: Random, variants: int) -> Iterator[Guesser]:
+    for place in nest.places:
+        yield Guesser(nest, place, None)
+    for _ in range(variants):
+        yield Guesser(nest, random.choice(nest.places), random)

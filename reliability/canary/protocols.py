@@ -1,0 +1,86 @@
+"""Every operation through the async and the blocking client, and every method of epistemic-graph.
+
+Each interface yields the name of a way in, with what came out. The owner, who is the control, only
+reads, so that the canaries stay for the next.
+"""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from epigraph import EpigraphError
+from epigraph.apps.http.forms import form_of
+from epigraph.client.api.modes import run_now
+from epigraph.server.epistemic.connection import METHODS
+from epigraph.server.epistemic.table import Method
+from epigraph.shared.contracts.table import OPERATIONS
+from tests.server.epistemic.peer import Wire
+
+from .guessing import Guesser
+from .nest import OWNER, Nest
+
+Outputs = Iterator[tuple[str, object]]
+
+_EPISTEMIC_WRITE = re.compile(
+    "Add|Remove|Clear|Create|Delete|Join|Leave|Close|Send|From|Reconcile|Apply|Batch|Register"
+    "|Prune|Evict|Decay|Touch"
+)
+
+_schema_of = cache(msgspec.json.schema)
+
+
+def blocking(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
+    with nest.daemon.connect_sync(token=nest.tokens[agent]) as client:
+        for name, request in _requests(agent, guessers):
+            try:
+                yield name, run_now(client._router.call(request))
+            except EpigraphError as error:
+                yield name, error
+
+
+def asynchronous(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
+    """All at once, so that calls share frames and replies."""
+    names, requests = zip(*_requests(agent, guessers), strict=True)
+
+    async def call_all() -> list[object]:
+        async with nest.daemon.connect(token=nest.tokens[agent]) as client:
+            return await asyncio.gather(*map(client._router.call, requests), return_exceptions=True)
+
+    return zip(names, asyncio.run(call_all()), strict=True)
+
+
+def epistemic(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
+    with closing(Wire(nest.daemon)) as wire:
+        for name, method in METHODS.items():
+            schema = _params_schema(method)
+            for guesser in () if agent == OWNER and _EPISTEMIC_WRITE.match(name) else guessers:
+                params = guesser.fill(schema, schema)
+                if "node_id" in params:  # here it is no task's
+                    params["node_id"] = guesser.word("id", str)
+                yield name, wire.call(name, guesser.place, agent, **params)
+
+
+def _params_schema(method: Method) -> dict[str, Any]:
+    """Without the bulk of a graph, which only writes take."""
+    fields = msgspec.structs.fields(method.decode.__self__.type)
+    wanted = [(f.name, f.type) for f in fields if f.required and f.name not in method.bulk]
+    return msgspec.json.schema(msgspec.defstruct("Params", wanted))
+
+
+def _requests(agent: str, guessers: list[Guesser]) -> Iterator[tuple[str, Any]]:
+    for name, operation in OPERATIONS.items():
+        if agent == OWNER and operation.writes:
+            continue
+        form, requests = form_of(operation), []
+        schema = _schema_of(form.type)
+        for guesser in guessers:
+            with suppress(msgspec.ValidationError, EpigraphError):
+                requests.append(form.read(msgspec.convert(guesser.fill(schema, schema), form.type)))
+        if not requests:
+            raise NotImplementedError(f"teach {Guesser.__module__} to make a request of {name}")
+        yield from ((name, request) for request in requests)

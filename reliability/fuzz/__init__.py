@@ -1,0 +1,1 @@
+"""Generated and mutated inputs for both wire protocols, and for each parser."""

@@ -1,0 +1,115 @@
+"""python -m reliability.fuzz"""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from random import Random
+from time import monotonic
+
+import click
+
+from epigraph.shared.contracts.table import OPERATIONS
+from tests.support.daemons import Daemon, daemon_maker
+from tests.support.doors import ON_TCP
+
+from ..campaign import Figures, campaign, progress
+from .aftermath import check_log, read_everything, restart_and_verify
+from .calls import Caller
+from .epistemic import FUZZED_METHODS, EpistemicCaller
+from .file_formats import file_parsers
+from .folders import folder_parsers
+from .greetings import Stranger
+from .parsers import check_samples, try_one
+from .tally import Tally
+from .texts import text_parsers
+
+_PARSERS_SHARE = 0.5
+
+Target = tuple[float, Callable[[], None]]
+"""Its share of the inputs, and what tries some."""
+
+
+@campaign
+@click.option("--inputs", default=1_000_000, help="Over all targets.")
+@click.option(
+    "--only", multiple=True, default=["*"], help="A glob of targets, which keep their shares."
+)
+def main(seed: int, inputs: int, only: tuple[str, ...]) -> Figures:
+    """Send generated and mutated inputs to a daemon, and give others to each parser."""
+    random, tally = Random(), Tally()
+    with daemon_maker() as make, tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        daemon, moving = make(*ON_TCP), make()
+        targets = _wire_targets(daemon, moving, random, tally, stack)
+        targets |= _parser_targets(Path(folder), random, tally)
+        for name, (share, attempt) in targets.items():
+            if any(fnmatchcase(name, glob) for glob in only):
+                random.seed(f"{seed} {name}")
+                started = monotonic()
+                try:
+                    while tally.inputs[name] < share * inputs:
+                        attempt()
+                except OSError as error:
+                    tally.fault(f"{name}: the daemon is out of reach", error)
+                progress(
+                    f"{name}: {tally.inputs[name]:,} inputs, {tally.accepted[name]:,} accepted,"
+                    f" {monotonic() - started:.1f} s"
+                )
+        stack.close()
+        for each in (daemon, moving):
+            restart_and_verify(each, tally)
+        graphs = read_everything(daemon, tally)
+        for each in (daemon, moving):
+            each.stop()
+            check_log(each, tally)
+    return {
+        "violations": list(tally.faults.values()),
+        "inputs": tally.inputs.total(),
+        "accepted": tally.accepted.total(),
+        "targets": {
+            name: {"inputs": count, "accepted": tally.accepted[name]}
+            for name, count in tally.inputs.items()
+        },
+        "operations": len(OPERATIONS),
+        "methods": len(FUZZED_METHODS),
+        "never_succeeded": sorted({*OPERATIONS, *FUZZED_METHODS} - tally.succeeded),
+        "graphs_read_back": graphs,
+    }
+
+
+def _wire_targets(
+    daemon: Daemon, moving: Daemon, random: Random, tally: Tally, stack: ExitStack
+) -> dict[str, Target]:
+    caller = stack.enter_context(closing(Caller(daemon, random, tally)))
+    mover = stack.enter_context(closing(Caller(moving, random, tally)))
+    epistemic = stack.enter_context(closing(EpistemicCaller(daemon, random, tally)))
+    stranger = Stranger(daemon, random, tally)
+    return {
+        "calls": (0.24, caller.calls),
+        "frames": (0.03, caller.frames),
+        "cursors": (0.03, caller.cursors),
+        "mirrored logs": (0.002, caller.mirrored_logs),
+        "moves": (0.018, mover.moves),
+        "epistemic requests": (0.07, epistemic.requests),
+        "epistemic frames": (0.05, epistemic.frames),
+        "greetings": (0.03, stranger.greetings),
+        "epistemic openings": (0.025, stranger.epistemic_openings),
+        "TLS openings": (0.005, stranger.tls_openings),
+    }
+
+
+def _parser_targets(folder: Path, random: Random, tally: Tally) -> dict[str, Target]:
+    parsers = file_parsers(folder) | text_parsers(folder) | folder_parsers(folder)
+    for name, parser in parsers.items():
+        check_samples(name, parser, tally)
+    share = _PARSERS_SHARE / sum(parser.weight for parser in parsers.values())
+    return {
+        name: (share * parser.weight, partial(try_one, name, parser, random, tally))
+        for name, parser in parsers.items()
+    }
+
+
+if __name__ == "__main__":
+    main()

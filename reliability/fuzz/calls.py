@@ -1,0 +1,182 @@
+"""Well-signed frames in Epigraph's own protocol, made from the operation table."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache
+from hashlib import sha256
+from itertools import count
+from random import Random
+from typing import Any
+
+from msgspec import Raw, inspect
+from msgspec.msgpack import encode
+
+from epigraph.shared.contracts.base import GraphOperation
+from epigraph.shared.contracts.directory import DirectoryWrite
+from epigraph.shared.contracts.events import (
+    Clear,
+    DropEdge,
+    DropNode,
+    Event,
+    PutEdge,
+    PutNode,
+    PutVector,
+)
+from epigraph.shared.contracts.shards import LogPage, LogRow, SetShardMap, ShardMap, Shipment
+from epigraph.shared.contracts.table import OPERATIONS
+from epigraph.shared.names import OPERATOR, parse_graph_name
+from tests.support.daemons import Daemon
+
+from .exchange import DISABLING, Exchange
+from .mutation import ODD_TEXTS, spoil_bytes, spoil_text, spoil_tree
+from .scene import NODES, PATHS, SHARDS, TASKS, Request, Scene
+from .tally import Tally
+from .values import Values
+
+_CALLS_PER_FRAME = 16
+_FRAMES_PER_FURNISHING = 12
+_FRAMES_PER_SCENE = 120
+_RARE = ("service.checkpoint", "history.purge", "graph.delete", "graph.clear", "search.reembed")
+
+_Element = PutNode | PutEdge | PutVector | DropNode | DropEdge | Clear
+
+_type_of = cache(inspect.type_info)
+_scenes = count()
+
+
+class Caller:
+    """Its public methods are targets, each of which sends one frame."""
+
+    def __init__(self, daemon: Daemon, random: Random, tally: Tally) -> None:
+        self._random, self._tally = random, tally
+        self._exchange = Exchange(daemon, tally, self._learn)
+        self._ids, self._frames = self._exchange.ids, count()
+        self._names = [name for name in OPERATIONS if name not in DISABLING]
+        self._weights = [0.1 if name in _RARE else 1 for name in self._names]
+        self._paged = [n for n in self._names if "cursor" in OPERATIONS[n].__struct_fields__]
+
+    def calls(self) -> None:
+        self._send("calls", self._call)
+
+    def frames(self) -> None:
+        """A frame that is damaged before it is signed."""
+        self._stage()
+        body = encode([self._call() for _ in range(self._random.randint(1, 2))])
+        accepted = self._exchange.send(self._someone(), spoil_bytes(self._random, body))
+        self._tally.count("frames", any(accepted))
+
+    def cursors(self) -> None:
+        def call() -> list[Any]:
+            name = self._random.choice(self._paged)
+            kind, request = _type_of(OPERATIONS[name]), self._request(name)
+            request += [self._values.of(f.type, f.name) for f in kind.fields[len(request) - 1 :]]
+            at = 1 + OPERATIONS[name].__struct_fields__.index("cursor")
+            request[at] = spoil_text(self._random, request[at] or "1")
+            return [next(self._ids), request]
+
+        self._send("cursors", call)
+
+    def moves(self) -> None:
+        """The steps of resharding, among other calls. It needs a daemon of its own."""
+        random, self._exchange.moving = self._random, True
+        steps = [name for name in OPERATIONS if name.startswith(("shard.", "mirror."))]
+
+        def call() -> list[Any]:
+            id = next(self._ids)
+            match random.randrange(12):
+                case 0:
+                    shards, target = random.sample(SHARDS, 2)
+                    progress = {name: random.choice("az") for name in "st"}
+                    layout = ShardMap(id, "s", shards, target, progress, random.random() < 0.5)
+                    return [id, SetShardMap(layout)]
+                case 1:
+                    return [id, ["shard.adopt", f"copy {id}", self._shipment(f"copy {id}")]]
+            return self._call(random.choice([*steps, None, None]))
+
+        self._send("moves", call, OPERATOR)
+
+    def mirrored_logs(self) -> None:
+        """Logs whose hashes are right and whose elements are not, as a faulty peer could serve."""
+
+        def call() -> list[Any]:
+            id = next(self._ids)
+            graph = f"mirror {id}"
+            return [id, ["mirror.extend", graph, self._shipment(graph)]]
+
+        self._send("mirrored logs", call, OPERATOR)
+
+    def close(self) -> None:
+        self._exchange.close()
+
+    def _send(self, target: str, call: Callable[[], list[Any]], agent: str | None = None) -> None:
+        self._stage()
+        body = encode([call() for _ in range(_CALLS_PER_FRAME)])
+        for accepted in self._exchange.send(agent or self._someone(), body) or [False]:
+            self._tally.count(target, accepted)
+
+    def _stage(self) -> None:
+        frame = next(self._frames)
+        if frame % _FRAMES_PER_SCENE == 0:
+            self.close()
+            self._scene = scene = Scene(next(_scenes))
+            words, paths = scene.words(), sorted({id for path in PATHS for id in path})
+            self._plain = Values(self._random, words)
+            self._special = {
+                scene.planned: Values(self._random, {".*node_id": TASKS} | words),
+                scene.classified: Values(self._random, {"ids?|source|target": paths} | words),
+            }
+            self._directory = Values(self._random, {"id|name": words["spare"]} | words)
+            self._prepare(OPERATOR, scene.cast())
+        if frame % _FRAMES_PER_FURNISHING == 0:
+            self._prepare(OPERATOR, self._scene.furniture())
+            self._prepare(self._scene.owner, self._scene.talk())
+
+    def _prepare(self, agent: str, requests: list[Request]) -> None:
+        self._exchange.send(
+            agent, encode([[next(self._ids), request] for request in requests]), False
+        )
+
+    def _shipment(self, graph: str) -> Shipment:
+        changes = [["node", id, b"\x80"] for id in NODES[:2]]
+        changes += self._plain.of(_type_of(list[_Element]), "changes")
+        event = encode(Event(graph, 1, datetime.now(UTC), "a", None, b"", 1, None, b"", 0, changes))
+        head = sha256(event).digest()
+        row = LogRow(1, head, encode([Raw(event)]))
+        return Shipment(0, LogPage(1, head, [row], "a peer"), 1)
+
+    def _learn(self, graph: str, result: Any) -> None:
+        values = self._special.get(graph, self._plain)
+        values.subject = graph
+        values.learn(result)
+
+    def _someone(self) -> str:
+        return self._random.choices([OPERATOR, *self._scene.agents], (5, 4, 4, 2, 1))[0]
+
+    def _call(self, name: str | None = None) -> list[Any]:
+        random = self._random
+        request = self._request(name or random.choices(self._names, self._weights)[0])
+        if random.random() < 0.3 and len(request) > 1:
+            spoilt = spoil_tree(random, request[1:])
+            request[1:] = spoilt if isinstance(spoilt, list) else [spoilt]
+        extras = [random.choice(ODD_TEXTS), spoil_tree(random, {"x-a": 1})]
+        return [next(self._ids), request, *extras[: random.choices((0, 1, 2), (18, 1, 1))[0]]]
+
+    def _request(self, name: str) -> Request:
+        operation, scene, random = OPERATIONS[name], self._scene, self._random
+        graph = scene.home_of(name)
+        if graph is None or random.random() < 0.1:
+            fitting = [g for g in scene.graphs if _kind_of(g) in operation.kinds]
+            graph = random.choice(random.choice((fitting[:3], fitting[:3], fitting, scene.graphs)))
+        self._values = self._special.get(graph, self._plain)
+        if issubclass(operation, DirectoryWrite):
+            self._values = self._directory
+        self._values.subject = graph if issubclass(operation, GraphOperation) else operation.graph
+        request: Request = self._values.fields(_type_of(operation))
+        if issubclass(operation, GraphOperation):
+            request[1] = graph
+        return request
+
+
+@cache
+def _kind_of(graph: str) -> object:
+    return parse_graph_name(graph).kind

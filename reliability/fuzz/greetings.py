@@ -1,0 +1,78 @@
+"""What a stranger can send: openings in both protocols and in TLS, none with the daemon's key."""
+
+import socket
+from contextlib import closing, suppress
+from random import Random
+
+from msgspec.msgpack import decode, encode
+
+from epigraph.shared.framing import FrameReader, frame
+from epigraph.shared.limits import KIB
+from tests.server.epistemic.peer import request
+from tests.support.daemons import Daemon
+from tests.support.doors import Doors, tls_opening
+
+from .exchange import REFUSALS
+from .mutation import spoil_bytes, spoil_tree
+from .tally import Tally
+
+_TLS_RECORDS = (b"\x15\x03", b"\x16\x03")
+
+
+class Stranger:
+    def __init__(self, daemon: Daemon, random: Random, tally: Tally) -> None:
+        self._doors, self._random, self._tally = Doors(daemon), random, tally
+        self._tls_opening = tls_opening()
+
+    def greetings(self) -> None:
+        """One counts as accepted if it earns a challenge."""
+        random = self._random
+        hello = ["epigraph", 1, random.choice(("@operator", "a")), 0, random.randbytes(32)]
+        opening = self._spoilt(hello) + random.choice((b"", frame(random.randbytes(32))))
+        self._try("greetings", random.choices(("unix", "tcp", "tls"), (17, 2, 1))[0], opening)
+
+    def epistemic_openings(self) -> None:
+        fields = decode(request(self._random.randrange(999), "Ping", secret="a guess")[4:])
+        door = self._random.choices(("unix", "tcp"), (9, 1))[0]
+        self._try("epistemic openings", door, self._spoilt(fields))
+
+    def tls_openings(self) -> None:
+        self._try("TLS openings", "tcp", spoil_bytes(self._random, self._tls_opening))
+
+    def _spoilt(self, message: object) -> bytes:
+        random = self._random
+        match random.randrange(4):
+            case 0:
+                return spoil_bytes(random, frame(encode(message)))
+            case 1:
+                return frame(spoil_bytes(random, encode(message)))
+        return frame(encode(spoil_tree(random, message)))
+
+    def _try(self, target: str, door: str, opening: bytes) -> None:
+        answer = b""
+        try:
+            with closing(self._doors.open(door)) as connection, suppress(ConnectionError):
+                connection.sendall(opening)
+                with suppress(OSError):  # the daemon has hung up already
+                    socket.socket.shutdown(connection, socket.SHUT_WR)  # under TLS, if there is any
+                while more := connection.recv(64 * KIB):
+                    answer += more
+        except TimeoutError:
+            self._tally.fault(f"{target} on {door}: the daemon did not hang up", opening)
+        if answer.startswith(_TLS_RECORDS):
+            self._tally.count(target, answer.startswith(_TLS_RECORDS[1]))
+            return
+        frames = FrameReader(4 * KIB).feed(answer)
+        if not all(map(_is_for_a_stranger, frames)):
+            self._tally.fault(f"{target} on {door}: a stranger was answered", (answer, opening))
+        self._tally.count(target, any(b"challenge" in body[:12] for body in frames))
+
+
+def _is_for_a_stranger(body: bytes) -> bool:
+    with suppress(ValueError):  # as a sealed frame gives
+        match decode(body):
+            case ["challenge", bytes()] | {"error": str()}:
+                return True
+            case ["refusal", code, str()]:
+                return code in REFUSALS
+    return False
