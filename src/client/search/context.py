@@ -8,6 +8,7 @@ budget is the finished text, whole: tokens need not add up line by line.
 import heapq
 import re
 from collections.abc import Awaitable, Iterable
+from functools import partial
 
 from msgspec import Struct
 
@@ -21,7 +22,8 @@ from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
 
-_LEAST_ITEM_TOKENS = 4  # says how many items to fetch; if one takes fewer, a page is just short
+_SHORT_ITEM_TOKENS, _SHORT_ITEM_BYTES = 16, 48  # say how many items to fetch at first
+_WIDENING = 4  # if they all fit
 _POSITION = re.compile(r"([0-9a-f]{1,32})\.([0-9]{1,9})")
 
 
@@ -47,7 +49,7 @@ class Context(Struct):
     """One for each node's or edge's line, in order."""
     cut: bool
     omitted: int
-    """Ranked items that are left for later pages."""
+    """Items that are left for later pages: at least so many, if the cut mark has a `+`."""
     cursor: str | None
     used: list[ops.Method]
     pending: int
@@ -71,13 +73,13 @@ async def build_context(
     if budget < MIN_CONTEXT_TOKENS:
         raise InvalidRequest(f"a context's budget is at least {MIN_CONTEXT_TOKENS} tokens")
     counted_by, count = counter(tokenizer)
-    limit = min(budget // _LEAST_ITEM_TOKENS, MAX_CONTEXT_ITEMS)
+    expected = 1 + budget // (_SHORT_ITEM_BYTES if tokenizer is None else _SHORT_ITEM_TOKENS)
 
     async def build(shards: Shards) -> Context:
         positions = None if cursor is None else _positions(cursor, shards)
         query = ops.Query() if positions else await prepare(router, shards, text, options)
 
-        def gather(link: Link) -> Awaitable[ops.Gathered]:
+        def gather(limit: int, link: Link) -> Awaitable[ops.Gathered]:
             # One item more than a page can take shows where the next page starts.
             fetched = min(limit + 1, MAX_CONTEXT_ITEMS)
             if positions:
@@ -85,8 +87,13 @@ async def build_context(
             here = [root for root in roots if router.link_for(root[0]) is link]
             return link.call(ops.Gather(shards[link], query, here, depth, fetched))
 
-        pages = await on_each(router, shards, gather)
-        context = _Page(pages, limit, count).fit(budget, counted_by)
+        limit = min(expected, MAX_CONTEXT_ITEMS)
+        while True:
+            pages = await on_each(router, shards, partial(gather, limit))
+            context = _Page(pages, limit, count).fit(budget, counted_by)
+            if len(context.sources) < limit or not context.cursor or limit == MAX_CONTEXT_ITEMS:
+                break
+            limit = min(limit * _WIDENING, MAX_CONTEXT_ITEMS)
         coverage = merge_coverage([page.coverage for page in pages], query)
         context.used, context.pending = coverage.used, coverage.pending
         context.notes = coverage.notes

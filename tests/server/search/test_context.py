@@ -1,10 +1,12 @@
 import json
 from datetime import UTC, datetime
+from random import Random
 
 import pytest
 from tokenizers import Tokenizer
 
 from epigraph import InvalidRequest, NotFound
+from epigraph.shared.limits import MAX_CONTEXT_ITEMS
 from epigraph.shared.model_files import fetch
 
 GPT2 = "openai-community/gpt2"
@@ -56,14 +58,14 @@ def test_a_large_neighbourhood_is_ranked_cut_and_paged(notes, count, tokenizer):
     assert "thirty seconds" in first.text.splitlines()[1]
     assert next(source.id for source in first.sources if source.id != "hub") == "n123"
     assert first.cut
-    assert first.text.endswith(f"[cut: {first.omitted} more]\n")
+    assert first.text.endswith(f"[cut: {first.omitted}+ more]\n")
     assert first.tokenizer == (tokenizer or "utf-8 bytes")
     assert first.tokens > 1900
     assert not found[-1].cut
     assert all(count(page.text) <= page.tokens <= 2000 for page in found)
 
     sources = [source for page in found for source in page.sources]
-    assert len(sources) == len(first.sources) + first.omitted == 1 + 800 + 500 + 500
+    assert len(first.sources) + first.omitted < len(sources) == 1 + 800 + 500 + 500
     assert [source.score for source in sources] == sorted((s.score for s in sources), reverse=True)
     lines = [line for page in found for line in page.text.splitlines() if line[0] == '"']
     assert len(set(lines)) == len(lines) == len(sources)
@@ -119,6 +121,117 @@ def test_a_removed_node_is_left_out_of_later_pages(notes):
     assert [source.id for source in first.sources + rest.sources] == [
         f"n{n}" for n in range(8, 0, -1)
     ]
+
+
+def add_herons(graph, count):
+    with graph.batch() as batch:
+        for n in range(count):
+            batch.add_node(f"n{n}", {"text": "heron " + "pad " * (n % 7)})
+    return [f"n{n}" for n in range(count)]
+
+
+def ids_in(found):
+    return sorted(source.id for page in found for source in page.sources)
+
+
+@pytest.mark.parametrize("roots", [[], ["n0", "n5"]])
+def test_pages_have_the_order_of_a_ranking_that_is_made_at_once(notes, roots):
+    ids, random = add_herons(notes, 400), Random(1)
+    with notes.batch() as batch:
+        for id in ids[::40]:
+            batch.add_node(f"long {id}", {"log": [f"heron number {n}" for n in range(60)]})
+            batch.add_edge(id, f"long {id}")
+        for id in ids:
+            batch.add_edge(id, random.choice(ids[:6]), {"type": "near"})
+            batch.add_edge(id, random.choice(ids), {"type": "far"})
+    whole = notes.context("heron", 10**6, roots=roots, depth=3)
+    found = pages(notes, "heron", 1500, roots=roots, depth=3)
+    assert not whole.cut
+    assert [source for page in found for source in page.sources] == whole.sources
+    assert found[0].omitted < len(whole.sources) / 2  # the first page did not rank them all
+
+
+def test_the_cut_mark_of_a_small_ranking_is_exact(notes):
+    add_herons(notes, 100)
+    first = notes.context("heron", 200)
+    assert first.text.endswith(f"[cut: {100 - len(first.sources)} more]\n")
+
+
+def test_a_page_of_short_items_is_filled(notes):
+    add_herons(notes, 300)
+    context = notes.context("heron", 250, tokenizer=lambda text: text.count("\n"))
+    assert (context.tokens, len(context.sources)) == (250, 248)
+
+
+def test_a_ranking_ends_at_its_limit(notes):
+    add_herons(notes, MAX_CONTEXT_ITEMS + 1)
+    found = pages(notes, "heron", 40_000)
+    assert len(ids_in(found)) == len({*ids_in(found)}) == MAX_CONTEXT_ITEMS
+    assert found[-1].text.endswith("[cut: 0+ more]\n")
+
+
+def test_each_item_comes_once_though_writes_reorder_them(notes):
+    ids, random = add_herons(notes, 600), Random(1)
+
+    def rewrite():
+        with notes.batch() as batch:
+            for id in random.sample(ids, 100):
+                batch.update_node(id, {"text": "heron " * random.randint(1, 5)})
+
+    assert ids_in(pages(notes, "heron", 2000, between=rewrite)) == sorted(ids)
+
+
+def test_each_item_comes_once_though_the_index_is_compacted(notes):
+    spare = [f"spare{n}" for n in range(2000)]
+    with notes.batch() as batch:
+        for id in spare:
+            batch.add_node(id)
+    ids = add_herons(notes, 300)
+    first = notes.context("heron", 500)
+    with notes.batch() as batch:
+        for id in spare:
+            batch.remove_node(id)
+    rest = notes.context("heron", 10**6, cursor=first.cursor)
+    assert ids_in([first, rest]) == sorted(ids)
+
+
+def test_paging_goes_on_past_purged_nodes(notes):
+    add_herons(notes, 300)
+    ranked = [source.id for source in notes.context("heron", 10**6).sources]
+    first = notes.context("heron", 500)
+    shown, waiting, unranked = ranked[0], ranked[50], ranked[250]
+    for id in (shown, waiting, unranked):
+        notes.purge(id)
+    notes.add_node(waiting)  # the id stands again, but not what it held
+    rest = notes.context("heron", 10**6, cursor=first.cursor)
+    assert ids_in([first, rest]) == sorted({*ranked} - {waiting, unranked})
+
+    notes.purge_all()
+    notes.add_node(ranked[60])
+    assert notes.context("heron", cursor=first.cursor).text == ""
+
+
+def test_paging_goes_on_without_a_removed_root(notes):
+    ids = add_herons(notes, 300)
+    with notes.batch() as batch:
+        batch.add_node("gone")
+        for id in ids[1:]:
+            batch.add_edge("n0", id)
+    first = notes.context(budget=500, roots=["gone", "n0"])
+    notes.remove_node("gone")
+    rest = notes.context(budget=10**6, roots=["gone", "n0"], cursor=first.cursor)
+    assert len(first.sources + rest.sources) == 1 + 300 + 299
+
+
+def test_a_time_filter_holds_though_the_graph_is_copied_into_the_index_again(notes):
+    since = datetime(2020, 1, 1, tzinfo=UTC)
+    ids = add_herons(notes, 300)
+    first = notes.context("heron", 500, since=since)
+    with notes.batch() as batch:  # too large a commit for the index to follow
+        for n in range(20_001):
+            batch.add_node(f"spare{n}")
+    rest = notes.context("heron", 10**6, since=since, cursor=first.cursor)
+    assert ids_in([first, rest]) == sorted(ids)
 
 
 def test_bad_requests_are_refused(notes, tmp_path):

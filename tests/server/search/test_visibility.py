@@ -85,6 +85,22 @@ async def test_a_cursor_shows_nothing_that_has_become_unreadable(agent):
     assert (rest.text, rest.cursor) == ("", None)
 
 
+async def test_a_ranking_grows_only_into_what_is_still_readable(agent):
+    lead, coder = await agent("lead"), await agent("coder")
+    for client in (lead, coder):
+        async with client.graph(f"agent:{client.agent}").batch() as batch:
+            for n in range(300):
+                batch.add_node(f"n{n}", {"text": "heron " + "pad " * (n % 7)})
+    await coder.graph("agent:coder").grant("read", agent="lead")
+    first = await lead.context("heron", 2000)
+    assert {source.graph for source in first.sources} == {"agent:lead", "agent:coder"}
+    await coder.graph("agent:coder").revoke(agent="lead")
+    rest = await lead.context("heron", 10**6, cursor=first.cursor)
+    assert {source.graph for source in rest.sources} == {"agent:lead"}
+    own = [source.id for source in first.sources + rest.sources if source.graph == "agent:lead"]
+    assert len(own) == len({*own}) == 300
+
+
 async def test_the_directory_is_not_searched(admin, agent):
     await agent("heron")
     assert await admin.search("heron") == []
