@@ -4,7 +4,7 @@ It looks at final changes, so it does not matter which operation or protocol the
 nodes may still have edges to reserved ones: the features do not see those.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..shared.contracts import intent_records, taxonomy_records
@@ -15,6 +15,7 @@ from ..shared.errors import Conflict
 from .graph.model import Graph
 from .intent.roles import require_authority
 from .intent.stored import HOLDS_INTENT
+from .steps import Steps
 from .taxonomy.stored import HOLDS_TAXONOMY
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def reserved_prefixes(graph: Graph) -> tuple[str, ...]:
     return tuple(each.prefix for each in RESERVATIONS if each.mark in graph.marks)
 
 
-def check_no_look_alikes(graph: Graph, prefix: str) -> Iterator[None]:
+def check_no_look_alikes(graph: Graph, prefix: str) -> Steps[None]:
     """Before a feature's first write, until which nothing was guarded. It yields at each node."""
     for id in graph.slots:
         if id.startswith(prefix):

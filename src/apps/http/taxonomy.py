@@ -72,7 +72,7 @@ async def peer_nodes(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any
 class LinesWanted(TaxonomyPlace, kw_only=True):
     status: Standing = "approved"
     limit: Annotated[int, Meta(ge=1)] = MAX_SERVED_LINES
-    cursor: str | None = None
+    cursor: Name | None = None
 
 
 @endpoint("GET", "/graph/classifications")

@@ -20,6 +20,7 @@ from ...shared.limits import MAX_PAGE_ITEMS, SLICE_BYTES
 from ...shared.slicing import cut
 from ..api.streams import read_page
 from ..net.router import Link
+from .documents import cause_of
 
 T = TypeVar("T")
 
@@ -79,7 +80,7 @@ def _read_each(given: Iterable[tuple[str, Any]], read: Callable[[Any], T], tally
         try:
             items.append(read(item))
         except (ValueError, RecursionError) as error:
-            _add(tally, Tally(failed=1, problems=[f"{place}: {str(error)[:200]}"]))
+            _add(tally, Tally(failed=1, problems=[f"{place}: {cause_of(error)}"]))
     return items
 
 

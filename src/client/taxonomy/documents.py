@@ -22,7 +22,15 @@ def located(place: object) -> Iterator[None]:
     except UnicodeDecodeError:
         raise InvalidRequest(f"{place} is not UTF-8: save it as that") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidRequest(f"{place}: {str(error)[:300]}") from None
+        raise InvalidRequest(f"{place}: {cause_of(error)}") from None
+
+
+def cause_of(error: Exception) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return str(error)[:300]
+    line = f"line {error.lineno}, " if "\n" in error.doc else ""
+    found = repr(error.doc[error.pos :][:20]) if error.doc[error.pos :] else "the end"
+    return f"not JSON at {line}column {error.colno}, {found}: {error.msg.lower()}"
 
 
 def read_text(path: Path) -> str:

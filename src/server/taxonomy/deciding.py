@@ -1,7 +1,5 @@
 """The three ways into the ledger: a model's proposal, a review, and teaching."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from ...shared.contracts import taxonomy as ops
@@ -11,6 +9,7 @@ from ...shared.errors import Conflict, InvalidRequest, LimitExceeded, NotFound
 from ...shared.limits import MAX_WAITING_PROPOSALS
 from ...shared.taxonomy import fingerprint, normalise, repair_id, repair_path
 from ..call import Call, handler
+from ..steps import Steps
 from .draft import Draft, write_in_steps
 from .index import Index, index_of
 from .roles import check_reviewer, enter
@@ -90,10 +89,10 @@ def review_classification(call: Call, request: ops.ReviewClassification) -> Writ
 
 @handler
 async def teach(call: Call, request: ops.Teach) -> Written:
-    def work(draft: Draft) -> Iterator[None]:
+    def work(draft: Draft) -> Steps[None]:
         for example in request.examples:
             _teach(draft, example)
-            yield from [None] * (1 + len(example.text) // 1024)
+            yield
 
     return await write_in_steps(call, work)
 

@@ -1,7 +1,6 @@
 """A write to a taxonomy. It is worked out apart from the graph, so a refusal leaves no trace."""
 
-import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 import msgspec
@@ -15,13 +14,13 @@ from ...shared.limits import KIB, SLICE_BYTES, SLICE_ITEMS
 from ...shared.properties import pack
 from ..call import Call
 from ..graph.batches import edit_in_slices
+from ..steps import Steps, finish
 from . import stored
 from .index import Index, build
 from .learning import learner_of
 from .tree import Route
 
 _CHILD_OF = pack({"type": "child_of"})
-_STEPS_PER_TURN = 64
 _MAX_RECORD_BYTES = 32 * KIB  # of a node, or of a line less its message
 
 
@@ -101,13 +100,11 @@ def _bounded(record: TaxonomyNode | LedgerEntry) -> object:
     return msgspec.Raw(packed)
 
 
-async def write_in_steps(call: Call, work: Callable[[Draft], Iterator[None]]) -> Written:
-    """For a draft of any size. `work` yields after each small piece."""
+async def write_in_steps(call: Call, work: Callable[[Draft], Steps[None]]) -> Written:
+    """For a draft of any size."""
     async with call.frozen():
         draft = Draft(call, await build(call.resident))
-        for step, _ in enumerate(work(draft), 1):
-            if step % _STEPS_PER_TURN == 0:
-                await asyncio.sleep(0)
+        await finish(work(draft))
         if len(draft.changes) <= SLICE_ITEMS // 4 and draft.bytes <= SLICE_BYTES:
             return draft.write()
         try:

@@ -1,11 +1,11 @@
 """What a purge of a taxonomy's content must take with it. `reserved.py` guards the rest."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
 from ...shared.contracts.taxonomy_records import PREFIX
 from ...shared.errors import Conflict
-from ...shared.limits import SLICE_ITEMS
+from ..graph.model import Graph
+from ..steps import Steps, finish
 from .stored import GONE, HOLDS_TAXONOMY, LINE, MESSAGE, NODE, decode_line, fingerprint_in
 
 if TYPE_CHECKING:
@@ -29,16 +29,20 @@ async def widen_taxonomy_purge(call: "Call", nodes: set[str] | None) -> set[str]
                 f"{id!r} cannot be purged: of a taxonomy, purge {MESSAGE}<fingerprint>,"
                 f" or {NODE}<id> once it is merged or removed"
             )
-    names = {id.removeprefix(NODE) for id in reserved if id.startswith(NODE)}
-    messages = {id.removeprefix(MESSAGE) for id in reserved if id.startswith(MESSAGE)}
+    erased = await finish(_with_their_lines(graph, reserved))
+    call.resident.derived.clear()
+    return nodes | erased
+
+
+def _with_their_lines(graph: Graph, ids: set[str]) -> Steps[set[str]]:
+    names = {id.removeprefix(NODE) for id in ids if id.startswith(NODE)}
+    messages = {id.removeprefix(MESSAGE) for id in ids if id.startswith(MESSAGE)}
     lines: dict[str, list[str]] = {}
-    for slot, id in enumerate(graph.ids):
+    for id, packed in zip(graph.ids, graph.packed, strict=True):
         if id.startswith(LINE):
             lines.setdefault(fingerprint_in(id), []).append(id)
-            if names and not names.isdisjoint(decode_line(graph.packed[slot]).path):
+            if names and not names.isdisjoint(decode_line(packed).path):
                 messages.add(fingerprint_in(id))
-        if slot % (SLICE_ITEMS // 4) == 0:
-            await asyncio.sleep(0)
-    call.resident.derived.clear()
+        yield
     erased = (id for message in messages for id in (MESSAGE + message, *lines.get(message, ())))
-    return {*nodes, *erased, *(GONE + name for name in names)}
+    return {*erased, *(GONE + name for name in names)}

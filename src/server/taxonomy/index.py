@@ -3,7 +3,6 @@
 It follows from the graph alone, by the same `note` calls when it is built as after each write.
 """
 
-import asyncio
 from collections import Counter, defaultdict
 from itertools import count
 from typing import TYPE_CHECKING
@@ -12,9 +11,9 @@ from sortedcontainers import SortedSet
 
 from ...shared.contracts.taxonomy_records import PREFIX, LedgerEntry
 from ...shared.errors import NotFound
-from ...shared.limits import SLICE_ITEMS
 from ..call import Call
 from ..graph.model import Graph
+from ..steps import Steps, finish
 from ..store.resident import Resident
 from ..waiting import NotYet
 from . import stored
@@ -113,13 +112,16 @@ async def build(resident: Resident) -> Index:
     """The same, for a graph that the caller has frozen."""
     _check_exists(resident)
     if not isinstance(index := resident.derived.get(Index), Index):
-        index = Index(resident.graph)
-        for slot, id in enumerate(resident.graph.ids):
-            if id.startswith(PREFIX):
-                index.note(id)
-            if slot % (SLICE_ITEMS // 4) == 0:
-                await asyncio.sleep(0)
-        resident.derived[Index] = index
+        index = resident.derived[Index] = await finish(_read_index(resident.graph))
+    return index
+
+
+def _read_index(graph: Graph) -> Steps[Index]:
+    index = Index(graph)
+    for id in graph.ids:
+        if id.startswith(PREFIX):
+            index.note(id)
+        yield
     return index
 
 

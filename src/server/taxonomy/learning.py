@@ -16,6 +16,7 @@ from ...shared.errors import EpigraphError
 from ...shared.taxonomy import normalise
 from ..call import Call
 from ..embedding.embedder import Embedder, NoModel
+from ..steps import Steps, finish
 from .index import Index
 from .matcher import Matcher
 from .matching.messages import Compare, Comparison, Fit, IsFitted, Keep
@@ -95,13 +96,7 @@ class Learner:
 
     async def _fit(self, index: Index) -> bool:
         names = {id: spoken(id) for id in index.tree.nodes}
-        examples: dict[tuple[str, str], tuple[str, str]] = {}
-        for step, (id, fingerprint) in enumerate(_sample(index), 1):
-            if text := text_of(index.graph, fingerprint):
-                # Copies of a text would vouch for each other in the calibration.
-                examples.setdefault((id, normalise(text)), (fingerprint, text))
-            if step % _TEXTS_PER_ROUND == 0:
-                await asyncio.sleep(0)
+        examples = await finish(_distinct_examples(index))
         numbers = await self._send({*names.values(), *(text for _, text in examples.values())})
         fit = Fit(
             self._space,
@@ -141,6 +136,16 @@ def learner_of(call: Call, index: Index) -> Learner:
     learner: Learner = derived[Learner]
     learner.follow(index)
     return learner
+
+
+def _distinct_examples(index: Index) -> Steps[dict[tuple[str, str], tuple[str, str]]]:
+    """Fingerprints and texts. Copies of a text would vouch for each other in the calibration."""
+    examples: dict[tuple[str, str], tuple[str, str]] = {}
+    for id, fingerprint in _sample(index):
+        if text := text_of(index.graph, fingerprint):
+            examples.setdefault((id, normalise(text)), (fingerprint, text))
+        yield
+    return examples
 
 
 def _sample(index: Index) -> list[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """Reading a taxonomy. A cursor is the serial of the last graph node that was looked at."""
 
-import asyncio
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -15,13 +14,15 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySetup,
 )
 from ...shared.errors import NotFound
-from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
+from ...shared.limits import SLICE_BYTES
 from ..call import Call, handler
 from ..graph.listing import parse_cursor
 from ..graph.model import Graph
+from ..steps import Steps, finish
 from . import stored
 from .index import index_of
 from .roles import enter, enter_again
+from .tree import Tree
 
 T = TypeVar("T")
 
@@ -93,14 +94,18 @@ async def measure_affinity(call: Call, request: ops.MeasureAffinity) -> Affinity
         return Affinity({}, policy.graph_weight, policy.bm25_weight)
     if not (path := tree.path_of(request.id)):
         raise NotFound(f"the taxonomy has no node {request.id!r}: see `epigraph taxonomy tree`")
+    return Affinity(await finish(_ancestry(tree, path)), policy.graph_weight, policy.bm25_weight)
+
+
+def _ancestry(tree: Tree, path: list[str]) -> Steps[dict[str, float]]:
     ancestry = {}
-    for step, id in enumerate((*tree.nodes, *tree.gone), 1):
-        if step % (SLICE_ITEMS // 2) == 0:
-            await asyncio.sleep(0)
-        if (other := tree.path_of(id))[:1] == path[:1]:
-            # Each id has one parent, so the ids that two paths share are their common prefix.
-            ancestry[id] = len({*path} & {*other}) / max(len(path), len(other))
-    return Affinity(ancestry, policy.graph_weight, policy.bm25_weight)
+    for id in (*tree.nodes, *tree.gone):
+        other = tree.path_of(id)
+        # Each id has one parent, so the ids that two paths share are their common prefix.
+        if shared := len({*path} & {*other}):
+            ancestry[id] = shared / max(len(path), len(other))
+        yield
+    return ancestry
 
 
 def _with_text(graph: Graph, slot: int) -> tuple[LedgerEntry, int]:

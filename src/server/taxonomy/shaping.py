@@ -1,7 +1,6 @@
 """Making a taxonomy, setting its policy, and merging or removing its nodes."""
 
-import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -10,10 +9,10 @@ from ...shared.contracts.events import Mark, PutNode
 from ...shared.contracts.records import Written
 from ...shared.contracts.taxonomy_records import PREFIX, LedgerEntry, TaxonomyNode, TaxonomySetup
 from ...shared.errors import Conflict, InvalidRequest, NotFound
-from ...shared.limits import SLICE_ITEMS
 from ...shared.properties import pack
 from ..call import Call, handler
 from ..reserved import check_no_look_alikes
+from ..steps import Steps, finish
 from .draft import Draft, write_in_steps
 from .index import Index, build, index_of
 from .schemas import check_policy, check_schema
@@ -56,9 +55,7 @@ async def adopt_schema(call: Call, request: ops.AdoptSchema) -> Written:
 async def _create(call: Call, setup: TaxonomySetup) -> Written:
     check_schema(setup.schema)
     check_policy(setup.policy)
-    for slot, _ in enumerate(check_no_look_alikes(call.graph, PREFIX)):
-        if slot % SLICE_ITEMS == 0:
-            await asyncio.sleep(0)
+    await finish(check_no_look_alikes(call.graph, PREFIX))
     return call.write([PutNode(SETUP, pack(setup)), Mark(HOLDS_TAXONOMY, call.graph.version + 1)])
 
 
@@ -72,7 +69,7 @@ def configure_taxonomy(call: Call, request: ops.ConfigureTaxonomy) -> Written:
 
 @handler
 async def merge_nodes(call: Call, request: ops.MergeTaxonomyNodes) -> Written:
-    def work(draft: Draft) -> Iterator[None]:
+    def work(draft: Draft) -> Steps[None]:
         source, target = (_find(draft.tree, id) for id in (request.source, request.target))
         if source is target or source.level != target.level:
             raise InvalidRequest(
@@ -91,7 +88,7 @@ async def merge_nodes(call: Call, request: ops.MergeTaxonomyNodes) -> Written:
 
 @handler
 async def remove_node(call: Call, request: ops.RemoveTaxonomyNode) -> Written:
-    def work(draft: Draft) -> Iterator[None]:
+    def work(draft: Draft) -> Steps[None]:
         tree, subtree = draft.tree, set()
         _find(tree, request.id)
         for id in tree.nodes:
@@ -114,7 +111,7 @@ def _find(tree: Tree, id: str) -> TaxonomyNode:
 
 def _retire(
     draft: Draft, ids: set[str], into: str | None, amend: Callable[[LedgerEntry], LedgerEntry]
-) -> Iterator[None]:
+) -> Steps[None]:
     """Remove nodes. What pointed at them points at `into`, or at nothing."""
     tree = draft.tree
     for id in [*sorted(ids), *(id for id, successor in tree.gone.items() if successor in ids)]:

@@ -72,7 +72,7 @@ class ListTaxonomyNodes(OpenRead[Listing[TaxonomyNode]], tag="taxonomy.nodes"):
     """The nodes, oldest first."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
-    cursor: str | None = None
+    cursor: Name | None = None
 
 
 class Classify(OpenRead[Classification], tag="taxonomy.classify"):
@@ -132,7 +132,7 @@ class ListPending(TaxonomyRead[Listing[PendingClassification]], tag="taxonomy.pe
     """The classifications that wait for review, oldest first, each with its whole message."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
-    cursor: str | None = None
+    cursor: Name | None = None
 
 
 class ReviewClassification(TaxonomyWrite[Written], tag="taxonomy.review"):
@@ -173,7 +173,7 @@ class ReadLedger(TaxonomyRead[Listing[LedgerEntry]], tag="taxonomy.ledger"):
     status: Standing | None = None
     newest_first: bool = False
     limit: PageSize = DEFAULT_PAGE_ITEMS
-    cursor: str | None = None
+    cursor: Name | None = None
 
 
 class MergeTaxonomyNodes(TaxonomyWrite[Written], tag="taxonomy.merge"):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from epigraph.client.taxonomy.models import LanguageModel
-from epigraph.server.taxonomy.matching.classifier import Classifier
+from epigraph.server.taxonomy.matching.classifier import Classifier, _invert
 from epigraph.shared.settings import Settings
 from epigraph.shared.taxonomy import fingerprint
 
@@ -73,3 +73,9 @@ def test_paths_that_mean_the_same_give_no_answers_and_spoil_no_others():
     assert len(answers(0)) > 15
     assert answers(6) == []
     assert answers(7) == []  # never taught
+
+
+def test_inverting_by_halves_gives_the_inverse():
+    vectors = np.random.default_rng(0).standard_normal((1100, 50))
+    matrix = (vectors @ vectors.T / 50 + np.eye(1100)).astype(np.float32)
+    assert np.allclose(_invert(matrix.copy()) @ matrix, np.eye(1100), atol=1e-3)

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import inv
 
 Array = NDArray[Any]
 
 _SHARPNESS = 2.0  # of the kernel: unrelated texts weigh about a seventh of identical ones
 _RIDGE_PER_EXAMPLE = 0.02
+_INVERTED_WHOLE = 512  # rows
 _IDENTICAL = 0.9999  # the cosine of two texts that the embedding cannot tell apart
 
 _UNTAUGHT_PATHS = 2  # how many more intents than were taught are taken to be in the traffic
@@ -26,7 +26,7 @@ _UNCALIBRATED_MARGIN = 0.7  # little but a rewording of one example has this
 _MUDDLED_SHARE = 0.25  # of a path's answers that are wrong
 _DISTINCT_SHARE = 0.75  # of a path's examples that are judged rightly
 _POOLED_EXAMPLES = 5  # how much all paths' typical closeness counts in that of one
-_LEAST_CLOSENESS = 0.5  # below this, texts share a topic at most
+_LEAST_CLOSENESS = 0.53  # below this, texts share a topic at most
 
 # With few paths, most traffic is none of theirs, and no rival holds it off. So these go from their
 # first value, for very many paths, towards their second, and are halfway at `_FEW_PATHS`.
@@ -46,7 +46,7 @@ class Classifier:
         kernel = _kernel(vectors @ vectors.T)
         # Each example of a large path counts for less, or that path would swallow small ones.
         kernel[np.diag_indices_from(kernel)] += _RIDGE_PER_EXAMPLE * self._sizes[labels]
-        inverse = inv(kernel, overwrite_a=True, check_finite=False)
+        inverse = _invert(kernel)
         self._weights = np.add.reduceat(inverse, self._starts, axis=1)
         self._least_closeness = self._calibrate_closeness()
         known, untaught = self._scores_left_out(inverse)
@@ -152,6 +152,22 @@ def _kernel(cosines: Array) -> Array:
     cosines -= 1
     cosines *= _SHARPNESS
     return np.exp(cosines, out=cosines)
+
+
+def _invert(matrix: Array) -> Array:
+    """In place, by halves, for one that is positive definite. SciPy's inverse would hold the GIL,
+    and so every caller, for over a second; NumPy's takes several times the time and memory."""
+    half = len(matrix) // 2
+    if half < _INVERTED_WHOLE // 2:
+        matrix[:] = np.linalg.inv(matrix)
+        return matrix
+    top, side, bottom = matrix[:half, :half], matrix[:half, half:], matrix[half:, half:]
+    solved = _invert(top) @ side
+    bottom -= side.T @ solved
+    side[:] = -solved @ _invert(bottom)
+    top -= side @ solved.T
+    matrix[half:, :half] = side.T
+    return matrix
 
 
 def _unit(vectors: Array) -> Array:
