@@ -35,14 +35,14 @@ class Snapshot(msgspec.Struct):
 
 
 class _SemanticStore(msgspec.Struct):
-    embeddings: dict[str, list[float]]
+    embeddings: dict[str, list[float]] = {}
 
 
 class _Stored(msgspec.Struct):
     nodes: list[msgspec.Raw]
     edges: list[msgspec.Raw]
-    ledger: list[str]
-    semantic_store: _SemanticStore
+    ledger: list[str] = []
+    semantic_store: _SemanticStore = msgspec.field(default_factory=_SemanticStore)
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -62,11 +62,14 @@ def packed_properties(blob: Blob) -> bytes:
     return _encode(_decode_json(data) or {}) if data[:1].isascii() else data
 
 
-def decode_snapshot(data: bytes | bytearray) -> Snapshot:
-    """Read a snapshot, keeping the last edge of each (source, target, type)."""
+def decode_snapshot(data: bytes | bytearray, *, in_steps: bool = False) -> Snapshot:
+    """Read a snapshot, keeping the last edge of each (source, target, type).
+
+    `in_steps` is slower, and is for a thread beside an event loop: it never holds the GIL for long.
+    """
     edges = {}
     try:
-        stored = _open(data)
+        stored = _open_in_steps(data) if in_steps else msgspec.msgpack.decode(data, type=_Stored)
         nodes = [Node(id, _unpack(blob, id)) for id, blob in map(_decode_node, stored.nodes)]
         for source, target, blob in map(_decode_edge, stored.edges):
             properties = _unpack(blob, source, target)
@@ -99,7 +102,7 @@ def encode_snapshot(
     return _encode(stored)
 
 
-def _open(data: bytes | bytearray) -> _Stored:
+def _open_in_steps(data: bytes | bytearray) -> _Stored:
     parts = dict(outline.entries(data))
     for required in ("nodes", "edges"):
         if required not in parts:

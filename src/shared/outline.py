@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw
 
-from .limits import KIB, SLICE_BYTES
+from .limits import KIB, MAX_PROPERTIES_BYTES, SLICE_BYTES
 
 Packed = bytes | bytearray | memoryview | Raw
 
@@ -32,6 +32,8 @@ _LENGTH_BYTES = {
     **dict(zip(range(0xD9, 0xE0), (1, 2, 4, 2, 4, 2, 4), strict=True)),
 }
 _EXTENSIONS = range(0xC7, 0xCA)
+_SHORT_ARRAYS = frozenset(range(0x90, 0xA0))
+_BIN_8, _BIN_16 = 0xC4, 0xC5
 _FLOATS = (0xCA, 0xCB)
 _SHORT_COUNT = 0x0F
 _ARRAY_32 = b"\xdd"
@@ -40,6 +42,7 @@ _BYTE_VALUES = re.compile(rb"(?:[\x00-\x7f]++|\xcc.)*+", re.DOTALL)
 _WIDE_BYTE = b"\xcc"
 _RUN_BYTES = 32 * KIB
 _SHORTEST_RUN = 16
+_ITEM_VALUES = 2 * MAX_PROPERTIES_BYTES
 _MAX_LEVELS = 1000  # about where the decoder gives up
 
 _split = msgspec.msgpack.Decoder(list[Raw]).decode
@@ -62,14 +65,14 @@ def members(packed: Packed) -> list[Raw]:
 
 
 def items(packed: Packed) -> Iterator[Raw]:
-    """Those of an array of any size."""
-    return _parts(memoryview(packed), ARRAY_HEADERS, "an array", sys.maxsize)
+    """Those of an array of any size. Each may be as large as a node with its properties."""
+    return _parts(memoryview(packed), ARRAY_HEADERS, _ITEM_VALUES, _ITEM_VALUES)
 
 
 def entries(packed: Packed, containers: int = sys.maxsize) -> Iterator[tuple[str, Raw]]:
     """Those of a map of any size, whose keys are text. A large one is given up at a value that
     holds more arrays and maps than `containers`."""
-    parts = _parts(memoryview(packed), MAP_HEADERS, "a map", containers)
+    parts = _parts(memoryview(packed), MAP_HEADERS, sys.maxsize, containers)
     for key, value in zip(parts, parts, strict=True):
         yield msgspec.msgpack.decode(key, type=str), value
 
@@ -94,15 +97,17 @@ def holds_more_than(packed: Packed, values: int) -> bool:
     return len(view) > values and _end(view, 0, values, values) is None
 
 
-def _parts(view: memoryview, headers: frozenset[int], kind: str, containers: int) -> Iterator[Raw]:
+def _parts(
+    view: memoryview, headers: frozenset[int], values: int, containers: int
+) -> Iterator[Raw]:
     count, at = _step(view, 0)
     if view[0] not in headers:
-        raise ValueError(f"expected {kind}")
+        raise ValueError(f"expected {'a map' if headers is MAP_HEADERS else 'an array'}")
     if len(view) <= SLICE_BYTES:
         yield from members(view)
         return
     for _ in range(count):
-        start, end = at, _end(view, at, len(view), containers)
+        start, end = at, _end(view, at, values, containers)
         if end is None:
             raise ValueError("it announces too many values")
         if end > len(view):
@@ -114,28 +119,40 @@ def _parts(view: memoryview, headers: frozenset[int], kind: str, containers: int
 
 def _end(view: memoryview, at: int, values: int, containers: int) -> int | None:
     """Where the value at `at` ends. None if it holds more values or containers than these."""
-    left, outer = 1, []
-    while left or outer:
-        if not left:
-            left = outer.pop()
-            continue
-        left -= 1
-        if at < len(view) and (size := _SIZES.get(view[at])):
-            at += size
-            continue
-        is_container = at < len(view) and view[at] in CONTAINER_HEADERS
-        count, at = _step(view, at)
-        if is_container:
-            values, containers = values - count, containers - 1
-            if values <= 0 or containers < 0:
-                return None
-            if len(outer) > _MAX_LEVELS:
-                raise ValueError("values are nested too deeply")
-            outer.append(left)
-            left = count
-            while count >= _SHORTEST_RUN:  # epistemic-graph sends mostly lists of numbers
-                count, at = _number_run(view, at, left)
-                left -= count
+    left, size_of = 1, _SIZES.get
+    outer: list[int] = []  # what is left of each container around this one
+    try:
+        while left or outer:
+            if not left:
+                left = outer.pop()
+                continue
+            left -= 1
+            first = view[at]
+            # A batch is tens of thousands of values, so the commonest kinds take no call.
+            if size := size_of(first):
+                at += size
+            elif first == _BIN_8:
+                at += 2 + view[at + 1]
+            elif first == _BIN_16:
+                at += 3 + (view[at + 1] << 8 | view[at + 2])
+            elif first not in CONTAINER_HEADERS:
+                at = _step(view, at)[1]
+            else:
+                count, at = (
+                    (first & _SHORT_COUNT, at + 1) if first in _SHORT_ARRAYS else _step(view, at)
+                )
+                values, containers = values - count, containers - 1
+                if values <= 0 or containers < 0:
+                    return None
+                if len(outer) > _MAX_LEVELS:
+                    raise ValueError("values are nested too deeply")
+                outer.append(left)
+                left = count
+                while count >= _SHORTEST_RUN:  # epistemic-graph sends mostly lists of numbers
+                    count, at = _number_run(view, at, left)
+                    left -= count
+    except IndexError:
+        raise ValueError("the data is cut short") from None
     return at
 
 

@@ -45,7 +45,7 @@ async def to_msgpack(errand: Errand) -> object:
 
 @composite("FromMsgpack")
 async def from_msgpack(errand: Errand, msgpack: msgspec.Raw) -> object:
-    snapshot = await asyncio.to_thread(decode_snapshot, await bytes_of(msgpack))
+    snapshot = await _snapshot_in(msgpack)
     await errand.apply(chain([Clear()], edits_of(snapshot, errand.graph)))
     return "ok"
 
@@ -58,7 +58,7 @@ async def reconcile(
     if json_str is not None and msgpack == NIL:
         wanted: Iterator[Edit] = map(_put, read_graph(json_str))
     elif msgpack != NIL and json_str is None:
-        snapshot = await asyncio.to_thread(decode_snapshot, await bytes_of(msgpack))
+        snapshot = await _snapshot_in(msgpack)
         wanted = _puts(snapshot)
     else:
         raise InvalidRequest("Reconcile takes either json_str or msgpack")
@@ -92,6 +92,10 @@ def edits_of(snapshot: Snapshot, graph: str) -> Iterator[Edit]:
             yield PutVector(node.id, pack_vector(strays.pop(node.id)))
     if strays:
         logger.warning("%r: embeddings left out, as they have no node: %d", graph, len(strays))
+
+
+async def _snapshot_in(blob: msgspec.Raw) -> Snapshot:
+    return await asyncio.to_thread(decode_snapshot, await bytes_of(blob), in_steps=True)
 
 
 def _lines(packed: msgspec.Raw) -> Iterator[str]:

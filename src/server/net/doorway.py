@@ -4,13 +4,15 @@ epistemic-graph's clients speak no TLS, and an endpoint's port decides which gra
 one port serves both kinds of client, and the greeter decides what may come without TLS.
 
 A TLS handshake costs the daemon as much as accepting dozens of connections, and a stranger nothing.
-So they take turns with accepting, the newest first, and a burst of them keeps nobody out.
+So they take turns with accepting, the newest first, and a burst of them keeps nobody out. Once
+the doorway has overflowed, those that newer ones have buried are dropped, as a client tries again.
 """
 
 import asyncio
 import socket
 import ssl
 from contextlib import suppress
+from time import monotonic
 from typing import cast
 
 from ...shared.limits import GREETING_SECS
@@ -19,6 +21,7 @@ from .greeter import Lobby
 
 _TLS_HANDSHAKE = b"\x16"  # as the start of a frame's length, this is past every limit
 _TURNS_PER_HANDSHAKE = 32  # the loop accepts one connection a turn
+_HANDSHAKES_IN_A_FLOOD = 64  # that may wait
 
 
 class Doorway(asyncio.Protocol):
@@ -30,6 +33,7 @@ class Doorway(asyncio.Protocol):
         self._waiting: dict[asyncio.Task[None], None] = {}
         self._handshakes: dict[Signal, None] = {}
         self._pacing = False
+        self._flooded_until = 0.0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         try:
@@ -46,6 +50,7 @@ class Doorway(asyncio.Protocol):
             oldest = next(iter(self._waiting))
             del self._waiting[oldest]
             oldest.cancel()
+            self._flooded_until = monotonic() + GREETING_SECS
 
     async def _admit(self, peer: socket.socket) -> None:
         loop, readable = asyncio.get_running_loop(), new_signal()
@@ -66,6 +71,10 @@ class Doorway(asyncio.Protocol):
     async def _turn(self) -> None:
         turn = new_signal()
         self._handshakes[turn] = None
+        while len(self._handshakes) > _HANDSHAKES_IN_A_FLOOD and monotonic() < self._flooded_until:
+            buried = next(iter(self._handshakes))
+            del self._handshakes[buried]
+            buried.cancel()
         if not self._pacing:
             self._pace(0)
         try:
