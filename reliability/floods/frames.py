@@ -75,7 +75,7 @@ def _requests() -> Iterator[tuple[str, dict[str, object]]]:
         yield "TouchNodes", {"node_ids": value}
         yield "FromMsgpack", {"msgpack": value}
         yield "AddNode", {"node_id": "n", "properties_msgpack": encode({"a": value})}
-    yield "BatchUpdate", {"operations_msgpack": encode([_DEEP])}
+        yield "BatchUpdate", {"operations_msgpack": encode([value])}
 
 
 def costly_frames(flooder: Flooder, repeats: int) -> None:

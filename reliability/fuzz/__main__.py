@@ -87,13 +87,13 @@ def _wire_targets(
     epistemic = stack.enter_context(closing(EpistemicCaller(daemon, random, tally)))
     stranger = Stranger(daemon, random, tally)
     return {
-        "calls": (0.24, caller.calls),
+        "calls": (0.2, caller.calls),
         "frames": (0.03, caller.frames),
-        "cursors": (0.03, caller.cursors),
+        "cursors": (0.04, caller.cursors),
         "mirrored logs": (0.002, caller.mirrored_logs),
         "moves": (0.018, mover.moves),
-        "epistemic requests": (0.07, epistemic.requests),
-        "epistemic frames": (0.05, epistemic.frames),
+        "epistemic requests": (0.08, epistemic.requests),
+        "epistemic frames": (0.07, epistemic.frames),
         "greetings": (0.03, stranger.greetings),
         "epistemic openings": (0.025, stranger.epistemic_openings),
         "TLS openings": (0.005, stranger.tls_openings),

@@ -45,7 +45,7 @@ _scenes = count()
 
 
 class Caller:
-    """Its public methods are targets, each of which sends one frame."""
+    """Its public methods are targets, each of which tries a few inputs."""
 
     def __init__(self, daemon: Daemon, random: Random, tally: Tally) -> None:
         self._random, self._tally = random, tally
@@ -59,11 +59,12 @@ class Caller:
         self._send("calls", self._call)
 
     def frames(self) -> None:
-        """A frame that is damaged before it is signed."""
+        """Frames that are damaged before they are signed."""
         self._stage()
-        body = encode([self._call() for _ in range(self._random.randint(1, 2))])
-        accepted = self._exchange.send(self._someone(), spoil_bytes(self._random, body))
-        self._tally.count("frames", any(accepted))
+        for _ in range(_CALLS_PER_FRAME):
+            body = encode([self._call() for _ in range(self._random.randint(1, 2))])
+            accepted = self._exchange.send(self._someone(), spoil_bytes(self._random, body))
+            self._tally.count("frames", any(accepted))
 
     def cursors(self) -> None:
         def call() -> list[Any]:
@@ -101,6 +102,8 @@ class Caller:
         def call() -> list[Any]:
             id = next(self._ids)
             graph = f"mirror {id}"
+            if self._random.random() < 0.1:
+                return [id, ["mirror.drop", f"mirror {id - _CALLS_PER_FRAME}"]]
             return [id, ["mirror.extend", graph, self._shipment(graph)]]
 
         self._send("mirrored logs", call, OPERATOR)

@@ -22,6 +22,7 @@ _NODES = [
 ]
 _EDGES = [Edge("api", "db", {"type": "calls", "weight": 2.5}), Edge("db", "api", {})]
 _VECTORS = {"api": [1.0, 0.5]}
+SNAPSHOT = encode_snapshot(_NODES, _EDGES, _VECTORS, ["a line"])
 _ODD_JSON = (None, True, [], {}, [[]], [None], {"": {}}, "\ud800", *ODD_NUMBERS, *ODD_TEXTS)
 _BY_HAND = {
     "edgelist": [b"# from to\n1 2\n2 3 0.5\n3 1 {'type': 'a', 'weight': 2}\n"],
@@ -61,7 +62,7 @@ def file_parsers(folder: Path) -> dict[str, Parser]:
             for file in files:
                 file.unlink()
         else:
-            samples, spoil = [encode_snapshot(_NODES, _EDGES, _VECTORS, ["a line"])], spoil_packed
+            samples, spoil = [SNAPSHOT], spoil_packed
         samples += _BY_HAND.get(name, [])
         parsers[f"{name} files"] = Parser(partial(_read, path, name), samples, spoil)
     parsers["checkpoint manifests"] = Parser(

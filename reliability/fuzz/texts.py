@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -13,12 +14,13 @@ from epigraph.shared import ledger, properties
 from epigraph.shared.auth import Credentials
 from epigraph.shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
 from epigraph.shared.epistemic_json import read_graph
+from epigraph.shared.epistemic_snapshot import decode_snapshot
 from epigraph.shared.names import parse_graph_name
 from epigraph.shared.placement import parse_endpoints
 from epigraph.shared.rules import Judgement, Matches, judge
 from epigraph.shared.settings import config_file, load_settings, variable_name
 
-from .file_formats import spoil_json, spoil_packed, written
+from .file_formats import SNAPSHOT, spoil_json, spoil_packed, written
 from .mutation import spoil_file, spoil_text
 from .parsers import Parser
 
@@ -46,6 +48,9 @@ def text_parsers(folder: Path) -> dict[str, Parser]:
     ).encode()
     return {
         "properties": Parser(_check_properties, [packed, encode({"a": 1})], spoil_packed),
+        "snapshots in steps": Parser(
+            partial(decode_snapshot, in_steps=True), [SNAPSHOT], spoil_packed
+        ),
         "tokens": Parser(Credentials.from_token, [Credentials.from_secret("s").token], spoil_text),
         "endpoints": Parser(
             lambda text: parse_endpoints(text.split(",")),
