@@ -102,6 +102,7 @@ class Learner:
             self._space,
             [(id, fingerprint, numbers[text]) for (id, _), (fingerprint, text) in examples.items()],
             [(id, numbers[name]) for id, name in names.items()],
+            {node.parent_id for node in index.tree.nodes.values() if node.parent_id},
             index.policy.precision,
         )
         if not await self._matcher.ask(fit, bool):

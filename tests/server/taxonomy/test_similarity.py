@@ -13,6 +13,11 @@ LESSONS = {
         "replace the expired api key",
         "rotate our aws keys",
     ],
+    "ops/deploy.staging": [
+        "deploy to staging",
+        "push the build to staging",
+        "ship this branch to the staging environment",
+    ],
     "social/report.weekly": [
         "write the weekly report",
         "prepare this week's status report",
@@ -32,6 +37,8 @@ def test_paraphrases_are_answered_while_their_examples_stand(start_daemon, web):
         found = taxonomy.classify(asked)
         assert (found.source, found.path) == ("similar", ["social", "report.weekly"])
         assert taxonomy.classify("rotate our aws keys", sender="dana").confidence == 1
+        assert taxonomy.classify("please deploy this to staging").source == "similar"
+        assert taxonomy.classify("deploy to production").source == "keywords"
         assert taxonomy.classify("what is the capital of France").source == "keywords"
 
         taxonomy.propose("book a table for two", "support")

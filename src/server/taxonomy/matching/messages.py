@@ -19,6 +19,7 @@ class Fit(Tagged, tag="fit"):
     examples: list[tuple[str, str, int]]
     """The last id of each one's path, its fingerprint and its vector's number."""
     nodes: list[tuple[str, int]]
+    parents: set[str]
     precision: float
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from .classifier import Array, Classifier
 from .messages import Compare, Comparison, Exchange, Fit, IsFitted, Keep, Match
 
+_NAMING_COSINE = 0.5  # a message that is further from a name does not speak of it
+
 
 class _Fitted:
     def __init__(self, fit: Fit, vectors: dict[int, bytes]) -> None:
@@ -18,6 +20,9 @@ class _Fitted:
         self._examples = sorted(fit.examples)
         self._ids = [id for id, _ in fit.nodes]
         self._names = matrix([number for _, number in fit.nodes])
+        self._places = {id: place for place, id in enumerate(self._ids)}
+        spoken_for = fit.parents | {id for id, _, _ in fit.examples}
+        self._untaught = self._names[[self._places[id] for id in self._ids if id not in spoken_for]]
         self._classifier = None
         if self._examples:
             _, labels = np.unique([id for id, _, _ in self._examples], return_inverse=True)
@@ -35,8 +40,18 @@ class _Fitted:
             likeliest = self._classifier.likeliest(vector, neighbours)
             found.likely = [self._examples[at][0] for at in likeliest]
         elif self._classifier and (match := self._classifier.match(vector)):
-            found.match = Match(*self._examples[match[0]][:2], match[1])
+            id, fingerprint, _ = self._examples[match[0]]
+            if not self._names_another(vector, id):
+                found.match = Match(id, fingerprint, match[1])
         return found
+
+    def _names_another(self, vector: Array, id: str) -> bool:
+        """A leaf with no examples still has a name. So "deploy to production" is not taken for
+        deploy.staging only because deploy.production has not been taught."""
+        if not len(self._untaught) or id not in self._places:
+            return False
+        own = self._names[self._places[id]] @ vector
+        return bool((self._untaught @ vector).max() > max(own, _NAMING_COSINE))
 
 
 class _Space:
