@@ -36,6 +36,7 @@ def command_lines(group, path):
         "forgetting.md",
         "langgraph.md",
         "workspace.md",
+        "taxonomy.md",
         "../README.md",
     ],
 )
