@@ -23,6 +23,7 @@ ON_BOTH_STORES = (
 # These search, damage or limit the files of the data folder.
 ONLY_ON_SQLITE = (
     "server/store/test_durability.py",
+    "server/store/test_released_stores.py",
     "server/history/test_verification.py",
     "server/history/test_erasure.py::test_a_purged_node_is_in_no_file",
     "server/history/test_erasure.py::test_a_purge_that_",
