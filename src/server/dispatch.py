@@ -40,22 +40,10 @@ class Dispatcher:
         self._interruptions: dict[asyncio.Task[None], Moved] = {}
         self.calls = 0
 
-    def run(self, call: Call) -> None:
-        if self._spent[call.agent] > TURN_SECS:
-            self._turns.defer(call.agent, partial(self._run, call))
-        else:
-            self._run(call)
-
-    def interrupt(self, check: Callable[[Call], None]) -> None:
-        """End the running reads for which `check` raises `Moved`, with that as their answer."""
-        for task, call in self._reads.items():
-            try:
-                check(call)
-            except Moved as error:
-                self._interruptions[task] = error.with_traceback(None)
-                task.cancel()
-
-    def _run(self, call: Call) -> None:
+    def run(self, call: Call, has_turn: bool = False) -> None:
+        if self._spent[call.agent] > TURN_SECS and not has_turn:
+            self._turns.defer(call.agent, partial(self.run, call, True))
+            return
         if call.caller.ending:
             return
         request = call.request
@@ -80,12 +68,22 @@ class Dispatcher:
             call.caller.reply(call, result)
         self._spent[call.agent] += monotonic() - started
 
+    def interrupt(self, check: Callable[[Call], None]) -> None:
+        """End the running reads for which `check` raises `Moved`, with that as their answer."""
+        for task, call in self._reads.items():
+            try:
+                check(call)
+            except Moved as error:
+                self._interruptions[task] = error.with_traceback(None)
+                task.cancel()
+
     def _postpone(self, call: Call, until: Signal) -> None:
         if call.request.writes:
             self._waiting_writes[call.request.graph] = deque([call])
             until.add_done_callback(lambda _: self._resume_writes(call.request.graph))
         else:
-            until.add_done_callback(lambda _: self._turns.wake(call.agent, lambda: self._run(call)))
+            again = partial(self.run, call, True)
+            until.add_done_callback(lambda _: self._turns.wake(call.agent, again))
 
     def _resume_writes(self, graph: str) -> None:
         """They have had their place in their agents' turns, and take one turn together."""
@@ -96,7 +94,7 @@ class Dispatcher:
                 self._waiting_writes[graph] = deque()
                 asyncio.get_running_loop().call_soon(self._resume_writes, graph)
             else:
-                self._run(calls.popleft())
+                self.run(calls.popleft(), True)
         if calls:
             calls.extendleft(self._waiting_writes[graph])
             self._waiting_writes[graph] = calls

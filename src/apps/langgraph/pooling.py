@@ -13,7 +13,7 @@ from ...shared.contracts.graphs import ApplyBatch
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from .shelf import Shelf
 
-_GROUP_EDITS = 16  # then it leaves at once, so that the daemon works while the tasks make more
+_GROUP_EDITS = 64  # then it leaves at once, so that the daemon works while the tasks make more
 
 Waiter = asyncio.Future[bool]
 """Whether the group was written."""

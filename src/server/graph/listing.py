@@ -13,7 +13,7 @@ from ...shared import properties
 from ...shared.contracts.events import PutVector
 from ...shared.contracts.records import Edge, Listing, Node
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_PAGE_BYTES
+from ...shared.limits import MAX_NAME_CHARS, MAX_PAGE_BYTES
 from ...shared.properties import unopened
 from .adjacency import edges_of
 from .model import Graph
@@ -131,6 +131,6 @@ def parse_cursor(cursor: str | None, count: int) -> list[int]:
     if cursor is None:
         return [0] * count
     parts = cursor.split(":")
-    if len(parts) != count or not all(map(str.isdecimal, parts)):
-        raise InvalidRequest(f"{cursor!r} is not a cursor from this listing")
+    if len(cursor) > MAX_NAME_CHARS or len(parts) != count or not all(map(str.isdecimal, parts)):
+        raise InvalidRequest(f"{cursor[:80]!r} is not a cursor from this listing")
     return list(map(int, parts))

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 _SESSION_ID_BYTES = 12
 _FAREWELL_SECS = 2  # for a dismissed client to take its last replies
 _FREE_SECS = TURN_SECS / 8  # shorter work is not counted, so a plain call never waits a turn
+_FREE_BYTES = 8 * KIB  # nor is less memory, so a plain call does no accounting
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)  # or the kernel would keep what is unsent
 _PIECE_BYTES = 256 * KIB  # given to the transport at once: TLS does not say how much it holds
 
@@ -204,7 +205,7 @@ class Connection(asyncio.Protocol):
             self._reading = not self._reading
             (self._transport.resume_reading if self._reading else self._transport.pause_reading)()
         held = self._unanswered_bytes + self._unsent_bytes + len(self._reader.partial)
-        if (held or self.held) and not self.ending:
+        if (held > _FREE_BYTES or frames or self.held) and not self.ending:
             self._hold(held + sum(map(len, frames)))
 
     def _await_turn(self) -> None:

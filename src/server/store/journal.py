@@ -11,7 +11,7 @@ from the log, and every waiting write gets the error: the later ones may rest on
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -104,12 +104,10 @@ class Journal:
         marks = []
         for resident in commit.events:
             segments += _segments(resident)
-            marks += [
-                (resident.name, change)
-                for event in resident.uncommitted
-                for change in event.changes
-                if type(change) is Mark and change.indexed
-            ]
+            for event in resident.uncommitted:
+                for change in event.changes:
+                    if type(change) is Mark and change.indexed:
+                        marks.append((resident.name, change))
             resident.unsent = []
         self._committer.commit(
             Delivery(segments, marks, commit.redacted), partial(self._finish, commit)
@@ -148,14 +146,17 @@ def _conclude(commit: _Commit, failure: StorageError | None) -> None:
         fire(commit.over)
 
 
-def _segments(resident: Resident) -> Iterator[Row]:
+def _segments(resident: Resident) -> list[Row]:
     """A graph's unsent events, in rows that a reader can take in one step."""
     body = list(map(msgspec.Raw, resident.unsent))
+    rows: list[Row] = []
     start = size = 0
-    for end, packed in enumerate(body):
+    for end, packed in enumerate(body) if resident.uncommitted_bytes > _SEGMENT_BYTES else ():
         if size > _SEGMENT_BYTES:
             following = resident.uncommitted[end]
-            yield resident.name, following.version - 1, following.previous, encode(body[start:end])
+            head = following.previous
+            rows.append((resident.name, following.version - 1, head, encode(body[start:end])))
             start, size = end, 0
         size += len(packed)
-    yield resident.name, resident.graph.version, resident.graph.head, encode(body[start:])
+    rows.append((resident.name, resident.graph.version, resident.graph.head, encode(body[start:])))
+    return rows

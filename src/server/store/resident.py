@@ -83,7 +83,6 @@ class Recent:
 class Resident:
     __slots__ = (
         "_touched",
-        "_uncommitted_bytes",
         "awaited",
         "counted_bytes",
         "derived",
@@ -95,6 +94,7 @@ class Resident:
         "recent",
         "replay_bytes",
         "uncommitted",
+        "uncommitted_bytes",
         "unsent",
         "used_at",
     )
@@ -115,7 +115,7 @@ class Resident:
         self.counted_bytes = 0
         self.awaited: Signal | None = None  # set while calls wait for a commit
         self._touched: set[str | None] | None = None
-        self._uncommitted_bytes = 0
+        self.uncommitted_bytes = 0
 
     @property
     def estimated_bytes(self) -> int:
@@ -184,7 +184,7 @@ class Resident:
         self._touched = None
         size = sum(map(len, packed_events))
         self.replay_bytes += size
-        self._uncommitted_bytes -= size
+        self.uncommitted_bytes -= size
         if self.recent:
             for event, packed in zip(events, packed_events, strict=True):
                 self.recent.add(event, len(packed))
@@ -203,8 +203,8 @@ class Resident:
         self.uncommitted.append(event)
         self.unsent.append(packed)
         self._touched = None
-        self._uncommitted_bytes += len(packed)
-        if self._uncommitted_bytes > _UNCOMMITTED_BYTES:
+        self.uncommitted_bytes += len(packed)
+        if self.uncommitted_bytes > _UNCOMMITTED_BYTES:
             self._await_commit()
 
     def _await_commit(self) -> Signal:
