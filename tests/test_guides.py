@@ -47,7 +47,8 @@ async def test_a_guides_examples_run_in_order(page, daemon, monkeypatch):
     source = "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
     source, checks = re.subn(r"(?m)^( *)(\S.*?) +# -> (.*)$", r"\1assert (\2) == \3, (\2)", source)
     assert checks
-    await eval(compile(source, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
+    if awaitable := eval(compile(source, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {}):
+        await awaitable
 
 
 def test_every_command_is_documented():
