@@ -10,7 +10,7 @@ run: .venv/.installed
 	$(BIN)/python examples/tour.py
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
