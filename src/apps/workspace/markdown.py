@@ -15,7 +15,8 @@ LIST_MARKER = r"[ \t]*(?:[-*+]|[0-9]{1,9}[.)])[ \t]+"
 
 _MARKUP = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[-+#>=]")
 _ORDINAL = re.compile(r"^(\d+)([.)](?: |$))")
-_WRAPPED = re.compile(r"(\*\*|__|`{1,3})(.{1,500}?)\1")
+# Only around whole words: `mcp__git__push` and `fs.**` are names.
+_WRAPPED = re.compile(r"(?<![^\s,(*`])(\*\*|__?|`{1,3})(.{1,500}?)\1(?![^\s,):;.*`])")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
@@ -45,7 +46,7 @@ def cells(line: str) -> list[str]:
 
 
 def plain(text: str) -> str:
-    """Without bold or backticks. Single asterisks stay: here they are globs, not emphasis."""
+    """Without emphasis or backticks. Single asterisks stay: here they are globs."""
     for _ in range(2):  # either may be inside the other
         text = _WRAPPED.sub(r"\2", text)
     return unescaped(text).strip()

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from epigraph import AccessDenied, InvalidRequest, NotFound, StorageError
+from epigraph import AccessDenied, InvalidRequest, LimitExceeded, NotFound, StorageError
 from epigraph.apps.workspace import Workspace, layout
 from epigraph.apps.workspace.policy.approvals import records_folder
 
@@ -37,6 +37,27 @@ def test_a_path_is_resolved_before_it_counts_as_inside(desk, tmp_path):
         assert desk.decision("write", other=[{"x": path}]) == "require_approval", path
     assert desk.decision("write", name="out/two words") == "require_approval"
     assert desk.decision("rm", path="../x") == "deny"
+
+
+def test_a_path_is_found_in_whatever_shape_a_tool_takes_it(desk, tmp_path):
+    desk.rule("write | allow")
+    desk.path("sub").mkdir()
+    desk.path("sub/out").symlink_to(tmp_path)
+    spellings = (" /x", '"/x"', "a,/x", "a /x", "a\n/x", '["/x"]', "{/x,a}", "..\\x", "C:\\x")
+    for arguments in (
+        *({"paths": each} for each in (*spellings, frozenset(["/x"]), bytearray(b"/x"))),
+        {"changes": {"/x": "text"}},
+        {"pattern": "../**"},
+        {"location": "/x\n"},
+        {"args": ["--output=/x"]},
+        {"cwd": "sub", "path": "out/x"},
+    ):
+        assert desk.decision("write", **arguments) == "require_approval", arguments
+    files = [{"name": "my notes, 2.md", "content": "/* a */\nb / c"}]
+    assert desk.check("write", {"cwd": "sub", "files": files, "old_string": "// a", "n": 1})
+    files.append(files)
+    with pytest.raises(LimitExceeded, match="nested"):
+        desk.check("write", {"files": files})
 
 
 def test_the_record_of_approvals_is_outside_even_a_workspace_that_holds_it(desk, monkeypatch):

@@ -18,6 +18,9 @@ ACCESS = "### Tool Access\n\n| Tool | Default | Override | Notes |\n|--|--|--|--
         "Values: `allow` | `ask` | `deny`\n\n" + ALLOW_ALL + "| fs.delete | deny |\n",
         ALLOW_ALL + "| | |\n\n<!-- | fs.read | deny | -->\n| fs.delete | deny | <!-- why -->\n",
         ACCESS + "| fs.read | deny | allow | |\n| fs.delete | deny | \N{EM DASH} | never |\n",
+        ACCESS + "| fs.read | allow | -- | |\n| _fs.delete_ | | deny | |\n",
+        "Default: ask\n\nOtherwise, deny.\n\n| Value | Means |\n|-|-|\n| deny | never |\n\n"
+        + (ALLOW_ALL + "| fs.delete | deny |\n"),
         ALLOW_ALL + "\n### Files\n\n| Tool | Policy |\n|-|-|\n| fs.delete | deny |\n",
         HEAD
         + "| fs.* | deny |\n| fs.read | allow |\n| fs.delete | allow |\n| fs.delete | deny |\n",
@@ -26,6 +29,15 @@ ACCESS = "### Tool Access\n\n| Tool | Default | Override | Notes |\n|--|--|--|--
 def test_tables_as_people_type_them(desk, text):
     desk.write("POLICY.md", text)
     assert (desk.decision("fs.read"), desk.decision("FS.Delete")) == ("allow", "deny")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["mcp__git__push", "`mcp__git__push`", "**mcp__git__push**", "mcp__*__push", "x.**, mcp_**"],
+)
+def test_underscores_and_stars_within_a_name_are_no_emphasis(desk, typed):
+    desk.rule("* | allow", f"{typed} | deny")
+    assert (desk.decision("mcp__git__push"), desk.decision("ls")) == ("deny", "allow")
 
 
 @pytest.mark.parametrize("value", ["ask", "Require Approval", "require-confirm", "ask_per_domain"])
@@ -59,6 +71,16 @@ def test_each_way_to_ask(desk, value):
         ("\n```\n\n| rm | deny |\n", 7),
         ("\n<!--\n\n| rm | deny |\n", 7),
         ("\nOld: <!--\n\n| Tool | Policy |\n|-|-|\n| rm | allow |\n\n-->\n", 7),
+        ("| rm. | deny |\n", 6),
+        ("| r\N{CYRILLIC SMALL LETTER EM} | deny |\n", 6),
+        ("\n- `rm`, `cp`: deny (they lose data)\n", 7),
+        ("\n## More\n\n- rm: deny\n", 9),
+        ("\n## More\n\nDeny: fs.delete\n", 9),
+        ("\n## More\n\n| Name | Rule |\n|-|-|\n| rm | deny |\n", 9),
+        ("\n## More\n\n| Tool name | Status |\n|-|-|\n| rm | blocked |\n", 9),
+        ("\n## More\n\n<table><tr><td>rm</td><td>deny</td></tr></table>\n", 9),
+        ("\n" + ACCESS + "| rm | allow | | deny |\n", 11),
+        ("\n| Tool | Default | My override |\n|-|-|-|\n| rm | allow | never |\n", 7),
         ("\n<details>\n| rm | deny |\n</details>\n", 8),
     ],
 )

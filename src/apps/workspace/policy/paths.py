@@ -1,0 +1,92 @@
+"""Whether a tool's arguments lead out of the workspace.
+
+Tools name and spell their paths as they like, so each value is read in every way that a tool might
+read it. A value that is no path resolves to the inside, and a wrong guess only asks for approval.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ....shared.errors import LimitExceeded
+from ....shared.limits import MAX_NESTING_LEVELS
+from .approvals import records_folder
+
+_MAX_PATH_CHARS = 4096  # the kernel takes no longer one
+
+_PATH_KEY = re.compile(
+    "path|file|dir|folder|cwd|root|src|source|de?st|target|glob|^to$|^from$|^out", re.IGNORECASE
+)
+_PROSE_KEY = re.compile(
+    "contents?|text|body|message|query|prompt|title|(?:old|new)_?(?:str|string|text)", re.IGNORECASE
+)
+_BASE_KEY = re.compile("cwd|(?:work|working|base)[_-]?(?:dir|directory)", re.IGNORECASE)
+_SEPARATORS = re.compile(r"""[\s,;=|"'\[\]{}]+""")
+_OPTION = re.compile(r"^(?:--?[\w-]+=|-[A-Za-z])")
+_ELSEWHERE = re.compile(r"\$\{?[A-Za-z_]|[A-Za-z]:/(?!/)")  # a variable, or a drive
+_FILE_URL = re.compile("^file:(?://[^/]*)?", re.IGNORECASE)
+
+
+class Argument(NamedTuple):
+    key: str
+    text: str
+    names_paths: bool
+    """Whether its key, or one around it, says so."""
+
+
+def first_outside(root: Path, arguments: Mapping[str, object]) -> Argument | None:
+    found = dict.fromkeys(_flatten(arguments, "", False, 0))
+    base = next((it.text for it in found if _BASE_KEY.fullmatch(it.key)), "")
+    starts, records = {root, root / base}, records_folder()
+
+    def is_inside(path: str, start: Path) -> bool:
+        target = _resolve(start, path)
+        return bool(target and target.is_relative_to(root) and not target.is_relative_to(records))
+
+    for argument in found:
+        if not all(is_inside(path, start) for path in _readings(argument) for start in starts):
+            return argument
+    return None
+
+
+def _flatten(value: object, key: str, names_paths: bool, depth: int) -> Iterator[Argument]:
+    if depth > MAX_NESTING_LEVELS:
+        raise LimitExceeded(f"the arguments are nested past {MAX_NESTING_LEVELS} levels")
+    if isinstance(value, str | bytes | bytearray | os.PathLike):
+        text = os.fsdecode(bytes(value) if isinstance(value, bytearray) else value)
+        is_prose = len(text) > _MAX_PATH_CHARS or "\n" in text.strip() or _PROSE_KEY.fullmatch(key)
+        if names_paths or not is_prose:
+            yield Argument(key, text, names_paths)
+    elif isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _flatten(name, key, names_paths, depth + 1)  # as in {PATH: TEXT}
+            is_prose_key = _PROSE_KEY.fullmatch(str(name))
+            is_path = bool(_PATH_KEY.search(str(name))) or (names_paths and not is_prose_key)
+            yield from _flatten(item, str(name), is_path, depth + 1)
+    elif isinstance(value, Collection):
+        for item in value:
+            yield from _flatten(item, key, names_paths, depth + 1)
+
+
+def _readings(argument: Argument) -> set[str]:
+    bare = argument.text.strip().strip("\"'")
+    readings = {argument.text, bare, _OPTION.sub("", bare)}
+    if argument.names_paths and len(bare) <= _MAX_PATH_CHARS:
+        readings |= {*_SEPARATORS.split(bare)}
+        readings |= {it.replace("\\", "/") for it in readings}
+    return readings
+
+
+def _resolve(start: Path, path: str) -> Path | None:
+    """None if there is no telling where it leads."""
+    if _FILE_URL.match(path):
+        path = unquote(_FILE_URL.sub("", path))
+    if len(path) > _MAX_PATH_CHARS or _ELSEWHERE.match(path):
+        return None
+    try:
+        return (start / Path(path).expanduser()).resolve()
+    except (OSError, ValueError, RuntimeError):  # a loop of links, a NUL or an unknown user
+        return None
