@@ -18,7 +18,7 @@ from ...shared.contracts.shards import ShardMap
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import Conflict, EpigraphError, ShardUnavailable
 from ...shared.layout import Layout
-from ...shared.names import OPERATOR, Kind, direct_channel_name, group_channel_name
+from ...shared.names import OPERATOR, TOPICS, Kind, direct_channel_name, group_channel_name
 from . import scenes
 from .calls import Line
 from .examiner import Examiner, Stopped
@@ -70,14 +70,13 @@ class _Run:
         self._undoing: list[tuple[str, dict[str, str]]] = []
         self._stops: dict[str, str] = {}
         """Why a scene ended early, by the module of the operation that it was at."""
-        self._layout: Layout | None = None
         self._line_of(OPERATOR)  # one that cannot be reached is an error, and not a fault
 
     def perform(self, disposable: bool) -> None:
         call = self.call
         with self._scene("shard.map"):
             if map := call("shard.map"):
-                self._layout = Layout(convert(map, ShardMap))
+                call.layout = Layout(convert(map, ShardMap))
             call.expect_refusal("unheard.of", {}, "unknown_operation")
         for scene in scenes.ON_PLAIN_GRAPHS:
             with self._scene(scene.__name__):
@@ -92,6 +91,8 @@ class _Run:
         self._remainder()
 
     def why_not(self, operation: str) -> str:
+        if operation.startswith("bus.") and not self.call.holds(TOPICS):
+            return "another shard holds the bus"
         stop = self._stops.get(OPERATIONS[operation].__module__)
         return _reason_against(operation) or stop or next(iter(self._stops.values()), NO_SCENE)
 
@@ -146,10 +147,9 @@ class _Run:
         self._stops[OPERATIONS[self.call.latest].__module__] = cause or "a fault came first"
 
     def _scratch(self, name_for: Callable[[str], str]) -> str:
-        layout = self._layout
         for _ in range(NAMING_TRIES):
             name = name_for(uuid4().hex)
-            if layout is None or layout.holder(name).name == layout.map.name:
+            if self.call.holds(name):
                 self._undoing.append(("history.purge", {"graph": name}))
                 return name
         raise Conflict("this daemon serves no graphs: its shard is joining, or has been retired")

@@ -12,6 +12,7 @@ import msgspec
 from ...client.net.wire import RESULT_DECODERS, UNDECODABLE, Reply
 from ...shared.contracts.table import OPERATIONS, result_type
 from ...shared.errors import InvalidRequest, LimitExceeded
+from ...shared.layout import Layout
 from ...shared.names import DIRECTORY, OPERATOR
 from ..cli.output import to_json
 from ..http.forms import form_of
@@ -31,6 +32,8 @@ class Examiner:
     def __init__(self, package: Package, line_of: Callable[[str], Line]) -> None:
         self.graph = ""
         """The scratch graph of the scene under way."""
+        self.layout: Layout | None = None
+        """None unless the daemon is one of several shards."""
         self.faults: list[Fault] = []
         self.covered: set[str] = set()
         self.latest = ""
@@ -63,6 +66,9 @@ class Examiner:
             if self.version(graph) != after:
                 self.faults.append(Fault(operation, "an invalid request raised the version"))
         return result
+
+    def holds(self, graph: str) -> bool:
+        return self.layout is None or self.layout.holder(graph).name == self.layout.map.name
 
     def expect(self, operation: str, wanted: Any, /, **fields: Any) -> None:
         if (result := self(operation, **fields)) != wanted:

@@ -140,7 +140,8 @@ def daemon(call: Examiner) -> None:
         call(read)
     for listing in ("agent.list", "team.list", "shard.logs"):
         call(listing, limit=1)
-    call("bus.read", graph=TOPICS, limit=1, topic=call.graph)
+    if call.holds(TOPICS):
+        call("bus.read", graph=TOPICS, limit=1, topic=call.graph)
     call.expect("graph.list", {"items": [call.graph], "cursor": None}, prefix=call.graph)
     call("shard.export", name=call.graph, after=0)
     session = _text(urandom(16))
@@ -172,7 +173,8 @@ def agents(call: Examiner, worker: str, verifier: str, direct: str, group: str) 
     call("channel.invite", worker, graph=group, agent=verifier)
     call("channel.join", verifier, graph=group)
     call("channel.leave", verifier, graph=group)
-    call("bus.publish", graph=TOPICS, topic=call.graph)
+    if call.holds(TOPICS):
+        call("bus.publish", graph=TOPICS, topic=call.graph)
     call("service.checkpoint")
     call("team.remove", name=team)
     call("agent.remove", id=worker)

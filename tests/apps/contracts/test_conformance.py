@@ -6,6 +6,8 @@ import pytest
 
 from epigraph.apps.contracts.conformance import NO_SCENE
 from epigraph.shared.contracts.table import OPERATIONS
+from epigraph.shared.names import TOPICS
+from epigraph.shared.placement import owner, parse_endpoints
 from tests.support import daemons
 
 
@@ -38,16 +40,24 @@ def test_a_live_daemon_conforms_and_is_left_as_it_was(conform, daemon):
     assert unplaced == [], "call these in scenes.py, or give a reason in conformance._NOT_RUN"
 
 
-def test_one_disposable_shard_of_two_gets_all_but_the_operations_that_move_graphs(
+def test_each_disposable_shard_of_two_gets_all_but_what_moves_graphs_or_lies_on_the_other(
     conform, start_daemon
 ):
-    first, second = start_daemon(), start_daemon()
-    with first.connect_sync() as client:
-        client.shards.add(second.endpoint)
-    report = conform(second, "--disposable")
-    assert report["faults"] == []
-    assert {name.partition(".")[0] for name in report["not_run"]} == {"shard", "mirror", "service"}
-    with second.connect_sync() as client:
+    shards = {daemon.endpoint: daemon for daemon in (start_daemon(), start_daemon())}
+    first, second = shards
+    with shards[first].connect_sync() as client:
+        client.shards.add(second)
+    with_bus = owner(parse_endpoints(shards), TOPICS).url
+    for endpoint, shard in shards.items():
+        report = conform(shard, "--disposable")
+        assert report["faults"] == []
+        families = {name.partition(".")[0] for name in report["not_run"]}
+        assert families - {"bus"} == {"shard", "mirror", "service"}
+        elsewhere = None if endpoint == with_bus else "another shard holds the bus"
+        assert [report["not_run"].get(name) for name in ("bus.read", "bus.publish")] == [
+            elsewhere
+        ] * 2
+    with shards[second].connect_sync() as client:
         assert (client.graphs(), list(client.agents.list())) == (["__bus__"], [])
 
 
