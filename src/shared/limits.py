@@ -77,6 +77,8 @@ MAX_NAMED_GRAPHS = 256  # each passes the gate in one step on the event loop
 MAX_CONTEXT_ITEMS = 5000  # nodes, parts of nodes and edges in one ranking, over all its pages
 MAX_CONTEXT_DEPTH = 8  # edges away from a hit or a root
 MIN_CONTEXT_TOKENS = 32  # room for the line that says what was cut
+MAX_EMBEDDED_TEXTS = 64  # of one call: a few runs of the model, which all callers share
+MAX_PREFERRED_TAGS = 50_000  # a full taxonomy, and the ids that were merged into its nodes
 
 # Forgetting, Reconcile and files
 
@@ -96,6 +98,25 @@ MAX_WAITING_PROPOSALS = 1000  # of one agent in one graph, as mere readers may p
 MAX_LEASE_SECS = 86_400  # a dead worker keeps its task this long at most
 MAX_PROJECTION_BYTES = 8 * MIB  # encoding the reply is one step on the event loop
 MAX_POLICY_BYTES = 64 * KIB  # about a thousand rules, and each change is held against them all
+
+# Taxonomies
+
+MAX_TAXONOMY_NODES = 10_000  # looking through them all is one step on the event loop
+MAX_TAXONOMY_LEVELS = 16  # and so the longest path
+MAX_TAXONOMY_SCHEMA_BYTES = 64 * KIB  # it is in every prompt
+MAX_TAXONOMY_RECORD_BYTES = 32 * KIB  # a node, or a line of the ledger less its message
+MAX_AXES = 16  # of a level or a node
+MAX_AXIS_VALUES = 256  # of an enum: the model is told them all
+MAX_NAMED_PARTIES = 256  # in a policy's `open_to` or `reviewers`: each call looks through them
+MAX_CLASSIFIED_CHARS = 65_536  # fingerprinting a message is one step on the event loop
+MAX_COMPARED_BYTES = 1200  # the embedding model reads no further, so longer messages could differ
+MAX_MODEL_SECS = 60  # that a language model may keep a caller
+MAX_MESSAGES_WITH_MODELS = 1000  # of one agent: more than any model answers at once
+MAX_TAUGHT_EXAMPLES = 5000  # of one call: decoding them is one step on the event loop
+MAX_LEARNED_EXAMPLES = 4096  # a fit takes the cube of this in time, and the square in memory
+MAX_LEARNED_EXAMPLES_PER_PATH = 100  # so that a few busy paths do not make every fit a full one
+MAX_ADOPTED_ITEMS = 128  # a peer's nodes or messages in one call, which is one step
+MAX_ADOPTED_LINES = 8  # of one message's history, the latest
 
 # The HTTP gateway
 

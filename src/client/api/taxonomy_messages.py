@@ -9,14 +9,18 @@ from time import monotonic
 from ...shared.contracts import taxonomy as ops
 from ...shared.contracts.records import Written
 from ...shared.contracts.taxonomy_records import (
-    MAX_MESSAGE_CHARS,
     Classification,
     LedgerEntry,
     PendingClassification,
     Standing,
 )
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import MAX_EVENT_BYTES, MAX_WAIT_SECS
+from ...shared.limits import (
+    MAX_CLASSIFIED_CHARS,
+    MAX_EVENT_BYTES,
+    MAX_TAUGHT_EXAMPLES,
+    MAX_WAIT_SECS,
+)
 from ...shared.settings import load_settings
 from ...shared.slicing import cut
 from ...shared.taxonomy import well_formed
@@ -55,8 +59,8 @@ class Classifying(GraphHandle[Mode]):
         ask_model: bool = True,
     ) -> Classification:
         """From the exact cache, the similarity cache, the model, or else keywords."""
-        if len(text) > MAX_MESSAGE_CHARS:
-            raise LimitExceeded(f"a message has at most {MAX_MESSAGE_CHARS} characters")
+        if len(text) > MAX_CLASSIFIED_CHARS:
+            raise LimitExceeded(f"a message has at most {MAX_CLASSIFIED_CHARS} characters")
         model, began = self.model if ask_model else None, monotonic()
         origin = channel and well_formed(channel), sender and well_formed(sender)
         wait = min(ops.LEARNING_WAIT_SECS, model.timeout / 2) if model else ops.LEARNING_WAIT_SECS
@@ -95,7 +99,7 @@ class Classifying(GraphHandle[Mode]):
             for number, example in enumerate(examples, 1):
                 with located(f"example {number}"):
                     taught.append(example_of(example))
-        for piece in cut(taught, ops.MAX_TAUGHT_EXAMPLES, MAX_EVENT_BYTES):
+        for piece in cut(taught, MAX_TAUGHT_EXAMPLES, MAX_EVENT_BYTES):
             await self._link.call(ops.Teach(self.name, piece))
         while wait and not await self._link.call(ops.AwaitLearning(self.name, MAX_WAIT_SECS)):
             pass

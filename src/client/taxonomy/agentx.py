@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 
 from ...shared.contracts.taxonomy_records import (
-    MAX_MESSAGE_CHARS,
     Axis,
     LedgerEntry,
     TaxonomyNode,
     TaxonomySchema,
 )
+from ...shared.limits import MAX_CLASSIFIED_CHARS
 from .documents import checked, fields_of, items_of, path_axes_of, texts_of
 
 Json = dict[str, Any]
@@ -80,7 +80,7 @@ def _read_entry(line: Json) -> LedgerEntry:
     for key in line.keys() & {"fingerprint", "source", "status"}:
         line[key] = str(line[key]).strip().lower()
     for key in line.keys() & {"agent", "channel", "sender", "text"}:
-        line[key] = str(line[key])[:MAX_MESSAGE_CHARS]
+        line[key] = str(line[key])[:MAX_CLASSIFIED_CHARS]
     return checked(line, LedgerEntry)
 
 

@@ -16,7 +16,7 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomyPolicy,
     TaxonomySchema,
 )
-from ...shared.limits import MAX_PAGE_ITEMS, SLICE_BYTES
+from ...shared.limits import MAX_ADOPTED_ITEMS, MAX_ADOPTED_LINES, MAX_PAGE_ITEMS, SLICE_BYTES
 from ...shared.slicing import cut
 from ..api.streams import read_page
 from ..net.router import Link
@@ -95,14 +95,14 @@ async def adopt(link: Link, graph: str, contents: Contents, first_policy: Taxono
     """It is safe to do again, so one that was cut short is finished by the next."""
     await link.call(ops.AdoptSchema(graph, contents.schema, first_policy))
     synced = contents.unread
-    for nodes in cut(contents.ordered_nodes(), ops.MAX_ADOPTED_ITEMS, SLICE_BYTES):
+    for nodes in cut(contents.ordered_nodes(), MAX_ADOPTED_ITEMS, SLICE_BYTES):
         _add(synced.nodes, await link.call(ops.AdoptNodes(graph, nodes)))
     histories: dict[str, list[LedgerEntry]] = {}
     for line in contents.lines:
         histories[line.fingerprint] = [*histories.pop(line.fingerprint, ()), line][
-            -ops.MAX_ADOPTED_LINES :
+            -MAX_ADOPTED_LINES:
         ]
-    for messages in cut(histories.values(), ops.MAX_ADOPTED_ITEMS, SLICE_BYTES):
+    for messages in cut(histories.values(), MAX_ADOPTED_ITEMS, SLICE_BYTES):
         _add(synced.classifications, await link.call(ops.AdoptMessages(graph, messages)))
     return synced
 

@@ -12,9 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from ...shared.contracts.taxonomy_records import MAX_CEILING_SECS
 from ...shared.errors import InvalidRequest
-from ...shared.limits import KIB
+from ...shared.limits import KIB, MAX_MODEL_SECS
 from ...shared.settings import Settings
 from ..net.router import Router
 
@@ -44,15 +43,15 @@ class LanguageModel:
     key: str | None = field(default=None, repr=False)
     command: str | Sequence[str] | None = None
     """It gets the prompt on standard input, and prints its reply. No shell runs it."""
-    timeout: float = MAX_CEILING_SECS
+    timeout: float = MAX_MODEL_SECS
 
     def __post_init__(self) -> None:
         if bool(self.url) == bool(self.command):
             raise InvalidRequest("a model needs either a URL or a command")
         if self.url and not self.url.startswith(("http://", "https://")):
             raise InvalidRequest("a model's URL starts with http:// or https://")
-        if not 0 < self.timeout <= MAX_CEILING_SECS:
-            raise InvalidRequest(f"a model's timeout is above 0 and at most {MAX_CEILING_SECS} s")
+        if not 0 < self.timeout <= MAX_MODEL_SECS:
+            raise InvalidRequest(f"a model's timeout is above 0 and at most {MAX_MODEL_SECS} s")
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self | None:

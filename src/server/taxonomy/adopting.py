@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from ...shared.contracts import taxonomy as ops
 from ...shared.contracts.taxonomy_records import LedgerEntry, Tally, TaxonomyNode
 from ...shared.errors import LimitExceeded
-from ...shared.limits import MAX_EVENT_BYTES
+from ...shared.limits import MAX_EVENT_BYTES, MAX_TAXONOMY_NODES
 from ..call import Call, handler
 from .draft import Draft
 from .index import index_of
-from .tree import MAX_NODES, Tree
+from .tree import Tree
 
 
 @handler
@@ -23,8 +23,8 @@ def adopt_nodes(call: Call, request: ops.AdoptNodes) -> Tally:
     for node in request.nodes:
         if node.id in tree.nodes or node.id in tree.gone or node.id in new:
             tally.present += 1
-        elif len(tree.nodes) + len(new) >= MAX_NODES:
-            tally.problems.append(f"{node.id!r} is past the limit of {MAX_NODES} nodes")
+        elif len(tree.nodes) + len(new) >= MAX_TAXONOMY_NODES:
+            tally.problems.append(f"{node.id!r} is past the limit of {MAX_TAXONOMY_NODES} nodes")
         else:
             new[node.id] = _past_merges(tree, node)
     # All together, as nodes may refer to each other. One that fails may fail others.

@@ -1,13 +1,13 @@
 """Whose turn it is to ask a model about a message. A claim only saves work, so none is stored."""
 
 import asyncio
+from collections import Counter
 from typing import NamedTuple
 
 from ...shared.errors import LimitExceeded
+from ...shared.limits import MAX_MESSAGES_WITH_MODELS
 from ..call import Call, Caller
 from ..waiting import Signal, fire, new_signal
-
-_MAX_CLAIMS = 10_000  # far more than any model answers at once
 
 
 class _Claim(NamedTuple):
@@ -20,6 +20,7 @@ class _Claim(NamedTuple):
 class Claims:
     def __init__(self) -> None:
         self._held: dict[tuple[str, str], _Claim] = {}
+        self._counts: Counter[str] = Counter()
 
     def take(self, call: Call, fingerprint: str, seconds: float) -> Signal | None:
         """None if the caller has the turn. If another has it, what fires when that one is done."""
@@ -28,8 +29,11 @@ class Claims:
             if not claim.connection.ending:
                 return claim.ended
             self._end(key)
-        if len(self._held) >= _MAX_CLAIMS:
-            raise LimitExceeded(f"at most {_MAX_CLAIMS} messages can be with models at once")
+        if self._counts[call.agent] >= MAX_MESSAGES_WITH_MODELS:
+            raise LimitExceeded(
+                f"{call.agent} has {MAX_MESSAGES_WITH_MODELS} messages with models already"
+            )
+        self._counts[call.agent] += 1
         expiry = asyncio.get_running_loop().call_later(seconds, self._end, key)
         self._held[key] = _Claim(call.agent, call.caller, new_signal(), expiry)
         return None
@@ -41,5 +45,6 @@ class Claims:
 
     def _end(self, key: tuple[str, str]) -> None:
         claim = self._held.pop(key)
+        self._counts[claim.agent] -= 1
         claim.expiry.cancel()
         fire(claim.ended)

@@ -8,9 +8,10 @@ from itertools import chain, islice
 
 from ...shared.contracts import taxonomy as ops
 from ...shared.contracts.taxonomy_records import Brief, Classification
+from ...shared.limits import MAX_COMPARED_BYTES
 from ...shared.taxonomy import fingerprint, keyword_tags
 from ..call import Call, handler
-from .index import MAX_COMPARED_BYTES, Index
+from .index import Index
 from .learning import learner_of
 from .matching.messages import Comparison
 from .roles import enter, enter_again

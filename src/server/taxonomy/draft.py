@@ -10,7 +10,7 @@ from ...shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
 from ...shared.contracts.records import Written
 from ...shared.contracts.taxonomy_records import LedgerEntry, TaxonomyNode
 from ...shared.errors import LimitExceeded
-from ...shared.limits import KIB, SLICE_BYTES, SLICE_ITEMS
+from ...shared.limits import MAX_TAXONOMY_RECORD_BYTES, SLICE_BYTES, SLICE_ITEMS
 from ...shared.properties import pack
 from ..call import Call
 from ..graph.batches import edit_in_slices
@@ -21,7 +21,6 @@ from .learning import learner_of
 from .tree import Route
 
 _CHILD_OF = pack({"type": "child_of"})
-_MAX_RECORD_BYTES = 32 * KIB  # of a node, or of a line less its message
 
 
 class Draft:
@@ -95,8 +94,8 @@ def _bounded(record: TaxonomyNode | LedgerEntry) -> object:
         msgspec.msgpack.decode(packed, type=type(record))
     except msgspec.ValidationError as error:
         raise LimitExceeded(f"a taxonomy cannot keep this: {error}") from None
-    if len(packed) > _MAX_RECORD_BYTES:
-        raise LimitExceeded(f"a path and its axes have at most {_MAX_RECORD_BYTES} bytes")
+    if len(packed) > MAX_TAXONOMY_RECORD_BYTES:
+        raise LimitExceeded(f"a path and its axes have at most {MAX_TAXONOMY_RECORD_BYTES} bytes")
     return msgspec.Raw(packed)
 
 

@@ -11,6 +11,7 @@ from sortedcontainers import SortedSet
 
 from ...shared.contracts.taxonomy_records import PREFIX, LedgerEntry
 from ...shared.errors import NotFound
+from ...shared.limits import MAX_COMPARED_BYTES
 from ..call import Call
 from ..graph.model import Graph
 from ..steps import Steps, finish
@@ -22,7 +23,6 @@ from .tree import Tree
 if TYPE_CHECKING:
     from ..shard import Shard
 
-MAX_COMPARED_BYTES = 1200  # the embedding model reads no further, so longer texts could differ
 
 _revisions = count(1)
 

@@ -13,6 +13,7 @@ from itertools import chain, count, islice
 from time import monotonic
 
 from ...shared.errors import EpigraphError
+from ...shared.limits import MAX_LEARNED_EXAMPLES, MAX_LEARNED_EXAMPLES_PER_PATH
 from ...shared.taxonomy import normalise
 from ..call import Call
 from ..embedding.embedder import Embedder, NoModel
@@ -25,8 +26,6 @@ from .tree import spoken
 
 logger = logging.getLogger(__name__)
 
-_MAX_EXAMPLES = 4096  # a fit takes the cube of this in time, and the square in memory
-_MAX_EXAMPLES_PER_PATH = 100
 _TEXTS_PER_ROUND = 128
 _POLL_SECS = 0.02
 _REST_FACTOR = 3  # steady approvals then cost a quarter of a core
@@ -157,12 +156,12 @@ def _sample(index: Index) -> list[tuple[str, str]]:
         id: chain(*map(reversed, examples)) for id, examples in reversed(index.examples.items())
     }
     sample: list[tuple[str, str]] = []
-    for _ in range(_MAX_EXAMPLES_PER_PATH):
+    for _ in range(MAX_LEARNED_EXAMPLES_PER_PATH):
         turn = [
             (id, fingerprint) for id, queue in queues.items() if (fingerprint := next(queue, None))
         ]
         sample += turn
         queues = {id: queues[id] for id, _ in turn}
-        if not turn or len(sample) >= _MAX_EXAMPLES:
+        if not turn or len(sample) >= MAX_LEARNED_EXAMPLES:
             break
-    return sample[:_MAX_EXAMPLES]
+    return sample[:MAX_LEARNED_EXAMPLES]

@@ -6,16 +6,14 @@ from collections.abc import Iterable
 
 from ...shared.contracts.taxonomy_records import EVERYONE, Axis, TaxonomyPolicy, TaxonomySchema
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import KIB
+from ...shared.limits import MAX_TAXONOMY_SCHEMA_BYTES
 from ...shared.names import ID_PATTERN
 from ...shared.properties import pack
 
-_MAX_SCHEMA_BYTES = 64 * KIB  # it is in every prompt
-
 
 def check_schema(schema: TaxonomySchema) -> None:
-    if len(pack(schema)) > _MAX_SCHEMA_BYTES:
-        raise LimitExceeded(f"a schema has at most {_MAX_SCHEMA_BYTES} bytes")
+    if len(pack(schema)) > MAX_TAXONOMY_SCHEMA_BYTES:
+        raise LimitExceeded(f"a schema has at most {MAX_TAXONOMY_SCHEMA_BYTES} bytes")
     ids = [level.id for level in schema.levels]
     _check_names(ids, "the schema's levels")
     for level in schema.levels:

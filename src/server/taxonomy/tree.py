@@ -10,10 +10,9 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from ...shared.contracts.taxonomy_records import MAX_LEVELS, PathAxes, TaxonomyNode, TaxonomySchema
+from ...shared.contracts.taxonomy_records import PathAxes, TaxonomyNode, TaxonomySchema
+from ...shared.limits import MAX_TAXONOMY_LEVELS, MAX_TAXONOMY_NODES
 from ...shared.taxonomy import is_id, repair_id, repair_path
-
-MAX_NODES = 10_000  # looking through them all is a step on the event loop
 
 
 class Route(NamedTuple):
@@ -65,7 +64,7 @@ class Tree:
         path: list[str] = []
         for id in repair_path(proposed):
             path = self.path_of(id) if self.gone.get(id) else [*path, id]
-        del path[MAX_LEVELS:]  # a merge can lengthen one that was no path
+        del path[MAX_TAXONOMY_LEVELS:]  # a merge can lengthen one that was no path
         if not path:
             return Route(path, [], "the path has no usable id")
         axes = {repair_id(id): given for id, given in proposed_axes.items()}
@@ -78,8 +77,8 @@ class Tree:
                 where = f"under {actual!r}" if actual else "a root"
                 return Route(path, [], f"it is not a path: {id!r} is {where}")
         problems = filter(None, (self.problem(node, view) for node in new.values()))
-        if new and len(self.nodes) + len(new) > MAX_NODES:
-            return Route(path, [], f"a taxonomy has at most {MAX_NODES} nodes")
+        if new and len(self.nodes) + len(new) > MAX_TAXONOMY_NODES:
+            return Route(path, [], f"a taxonomy has at most {MAX_TAXONOMY_NODES} nodes")
         return Route(path, [*new.values()], next(problems, None))
 
     def problem(self, node: TaxonomyNode, view: Mapping[str, TaxonomyNode]) -> str | None:

@@ -8,8 +8,10 @@ from msgspec import Meta
 from ..limits import (
     MAX_CONTEXT_DEPTH,
     MAX_CONTEXT_ITEMS,
+    MAX_EMBEDDED_TEXTS,
     MAX_HITS,
     MAX_NAMED_GRAPHS,
+    MAX_PREFERRED_TAGS,
     MAX_QUERY_CHARS,
 )
 from ..properties import EMPTY, Properties
@@ -18,8 +20,6 @@ from .records import Record
 from .taxonomy_records import Share
 
 INDEXING_SECS = 300  # what a client allows the first search of a graph, on top of its timeout
-MAX_EMBEDDED_TEXTS = 64  # of one call: a few runs of the model, which all callers share
-MAX_PREFERRED_TAGS = 50_000  # a full taxonomy, and the ids that were merged into its nodes
 
 Mode = Literal["hybrid", "keywords"]
 Method = Literal["keywords", "vectors"]

@@ -4,12 +4,17 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from ..limits import DEFAULT_PAGE_ITEMS
+from ..limits import (
+    DEFAULT_PAGE_ITEMS,
+    MAX_ADOPTED_ITEMS,
+    MAX_ADOPTED_LINES,
+    MAX_MODEL_SECS,
+    MAX_TAUGHT_EXAMPLES,
+)
 from ..names import PLAIN_KINDS
 from .base import Access, Name, PageSize, Read, Result_co, Wait, Write
 from .records import Listing, Written
 from .taxonomy_records import (
-    MAX_CEILING_SECS,
     Affinity,
     Brief,
     Classification,
@@ -29,9 +34,6 @@ from .taxonomy_records import (
     TaxonomySetup,
 )
 
-MAX_TAUGHT_EXAMPLES = 5000  # in one call: decoding them is a step on the event loop
-MAX_ADOPTED_ITEMS = 128  # in one call, which is one step
-MAX_ADOPTED_LINES = 8  # of one message's history, the latest
 LEARNING_WAIT_SECS = 10  # enough to embed a few thousand examples after a restart
 
 
@@ -99,7 +101,7 @@ class ClaimMessage(OpenRead[Brief | None], tag="taxonomy.claim"):
     text: MessageText
     channel: Name | None = None
     sender: Name | None = None
-    seconds: Wait = MAX_CEILING_SECS
+    seconds: Wait = MAX_MODEL_SECS
 
     def duration(self) -> float:
         return self.seconds

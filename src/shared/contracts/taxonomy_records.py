@@ -5,7 +5,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from ..limits import MAX_NOTE_CHARS
+from ..limits import (
+    MAX_AXES,
+    MAX_AXIS_VALUES,
+    MAX_CLASSIFIED_CHARS,
+    MAX_NAMED_PARTIES,
+    MAX_NOTE_CHARS,
+    MAX_TAXONOMY_LEVELS,
+)
 from .base import Name
 from .records import Record
 
@@ -17,20 +24,14 @@ TAG_GRAPH, TAG_PATH = "taxonomy_graph", "taxonomy_path"
 DEFAULT_GRAPH = "taxonomy"
 EVERYONE = "*"
 
-MAX_MESSAGE_CHARS = 65_536  # fingerprinting one is a step on the event loop
-MAX_LEVELS = 16  # and so the longest path
-MAX_AXES = 16  # of a level or a node
-MAX_ENUM_VALUES = 256  # the model is told them all
-MAX_NAMED_PARTIES = 256  # each call looks through them
-MAX_CEILING_SECS = 60  # that a model may keep a caller
 
 Note = Annotated[str, Meta(max_length=MAX_NOTE_CHARS)]
-MessageText = Annotated[str, Meta(max_length=MAX_MESSAGE_CHARS)]
+MessageText = Annotated[str, Meta(max_length=MAX_CLASSIFIED_CHARS)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Moment = Annotated[datetime, Meta(tz=True)]
-IdPath = Annotated[list[Name], Meta(max_length=MAX_LEVELS)]
+IdPath = Annotated[list[Name], Meta(max_length=MAX_TAXONOMY_LEVELS)]
 Axes = Annotated[dict[Name, Note], Meta(max_length=MAX_AXES)]
-PathAxes = Annotated[dict[Name, Axes], Meta(max_length=MAX_LEVELS)]
+PathAxes = Annotated[dict[Name, Axes], Meta(max_length=MAX_TAXONOMY_LEVELS)]
 Parties = Annotated[list[Name], Meta(max_length=MAX_NAMED_PARTIES)]
 
 Approval = Literal["strict", "extend-leaves", "any"]
@@ -40,7 +41,7 @@ Standing = Literal["pending", "approved", "rejected"]
 class Axis(Record):
     name: Name
     type: Literal["enum", "free", "ref"]
-    values: Annotated[list[Name], Meta(max_length=MAX_ENUM_VALUES)] | None = None
+    values: Annotated[list[Name], Meta(max_length=MAX_AXIS_VALUES)] | None = None
     ref_level: Name | None = None
     optional: bool = False
     description: Note | None = None
@@ -53,7 +54,7 @@ class TaxonomyLevel(Record):
 
 
 class TaxonomySchema(Record):
-    levels: Annotated[list[TaxonomyLevel], Meta(min_length=1, max_length=MAX_LEVELS)]
+    levels: Annotated[list[TaxonomyLevel], Meta(min_length=1, max_length=MAX_TAXONOMY_LEVELS)]
     version: Annotated[int, Meta(ge=0, le=2**31)] = 1
     leaf_input: Axis | None = None
     leaf_output: Axis | None = None
