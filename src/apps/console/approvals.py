@@ -11,15 +11,9 @@ from ...shared.contracts.taxonomy import ListPending
 from ...shared.contracts.taxonomy_records import PendingClassification
 from ...shared.errors import NotFound
 from ..http.endpoints import endpoint
-from ..http.forms import Body
 from ..http.pool import Caller
-from .boards import Cards
 from .pages import API
-from .survey import survey
-
-
-class ReadQueue(Body, kw_only=True):
-    limit: Cards
+from .survey import Findings, Survey, survey
 
 
 class Waiting(Struct):
@@ -30,7 +24,7 @@ class Waiting(Struct):
 
 
 @endpoint("POST", API + "proposals", slow=True)
-async def proposals(caller: Caller, body: ReadQueue) -> list[Waiting]:
+async def proposals(caller: Caller, body: Survey) -> Findings[Waiting]:
     """The changes that wait for approval, by graph and then oldest first."""
     call = caller.router.call
 
@@ -39,16 +33,18 @@ async def proposals(caller: Caller, body: ReadQueue) -> list[Waiting]:
             return await call(ops.GetIntent(graph, id))
         return None
 
-    async def describe(graph: str, proposal: Proposal) -> Waiting:
-        edge = proposal.edge
-        ids = [edge.from_node_id, edge.to_node_id] if edge else [proposal.node_id]
-        return Waiting(graph, proposal, [await find(graph, id) for id in ids])
+    async def describe(waiting: Waiting) -> None:
+        edge = waiting.proposal.edge
+        ids = [edge.from_node_id, edge.to_node_id] if edge else [waiting.proposal.node_id]
+        waiting.nodes = [await find(waiting.graph, id) for id in ids]
 
-    async def ask(graph: str) -> list[tuple[str, Proposal]]:
+    async def ask(graph: str) -> list[Waiting]:
         page = await call(ops.ListProposals(graph, limit=body.limit))
-        return [(graph, proposal) for proposal in page.items]
+        return [Waiting(graph, proposal, []) for proposal in page.items]
 
-    return await asyncio.gather(*(describe(*it) for it in await survey(caller, ask, body.limit)))
+    found = await survey(caller, body, ask)
+    await asyncio.gather(*map(describe, found.items))
+    return found
 
 
 class Unreviewed(Struct):
@@ -57,11 +53,11 @@ class Unreviewed(Struct):
 
 
 @endpoint("POST", API + "classifications", slow=True)
-async def classifications(caller: Caller, body: ReadQueue) -> list[Unreviewed]:
+async def classifications(caller: Caller, body: Survey) -> Findings[Unreviewed]:
     """The classifications that wait for review, by graph and then oldest first."""
 
     async def ask(graph: str) -> list[Unreviewed]:
         page = await caller.router.call(ListPending(graph, limit=body.limit))
         return [Unreviewed(graph, pending) for pending in page.items]
 
-    return await survey(caller, ask, body.limit)
+    return await survey(caller, body, ask)

@@ -6,31 +6,41 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...client.api.streams import read_page
 from ...shared.contracts import intent as ops
 from ...shared.contracts.base import Name
 from ...shared.contracts.graphs import HasNode
-from ...shared.contracts.intent_records import PREFIX, Attempt, Projection
-from ...shared.limits import MAX_PAGE_ITEMS
+from ...shared.contracts.intent_records import PREFIX, Attempt, IntentNode, NodeType, Projection
 from ..http.endpoints import endpoint
 from ..http.forms import Body
 from ..http.pool import Caller
 from .pages import API
-from .survey import survey
+from .survey import Cards, Findings, Survey, survey
 
-MAX_CARDS = 1000  # in one column or queue: a browser lays out no more without a pause
+MAX_ROOTS = 200  # of one type, from one graph
 
-Cards = Annotated[int, Meta(ge=1, le=MAX_CARDS)]
+
+class Root(Struct):
+    graph: str
+    node: IntentNode
 
 
 @endpoint("POST", API + "boards", slow=True)
-async def boards(caller: Caller) -> list[str]:
-    """The graphs that hold intent."""
+async def boards(caller: Caller, body: Survey) -> Findings[Root]:
+    """Each graph's goals and intents. If it has none, any open node can be the root."""
 
-    async def ask(graph: str) -> list[str]:
+    async def find(graph: str, node_type: NodeType | None) -> list[Root]:
+        request = ops.FindIntents(graph, node_type, status="active")
+        nodes = await read_page(caller.router.route(graph), request, MAX_ROOTS)
+        return [Root(graph, node) for node in nodes]
+
+    async def ask(graph: str) -> list[Root]:
         # The first intent write leaves it, and finding an intent node could take a scan.
-        return [graph] if await caller.router.call(HasNode(graph, f"{PREFIX}receipt/1")) else []
+        if not await caller.router.call(HasNode(graph, f"{PREFIX}receipt/1")):
+            return []
+        return await find(graph, "goal") + await find(graph, "intent") or await find(graph, None)
 
-    return await survey(caller, ask, MAX_PAGE_ITEMS)
+    return await survey(caller, body, ask)
 
 
 class ReadBoard(Body, kw_only=True):

@@ -11,8 +11,10 @@ from .entrance import redeem, sign_in, sign_out
 from .health import shards
 from .neighbourhoods import neighbourhood, overview
 from .pages import API, FILES, HOME, go_home, send_file
+from .survey import graphs
 
 _VIEWS = [
+    graphs,
     overview,
     neighbourhood,
     boards,
@@ -31,10 +33,8 @@ _OPERATIONS = [
     "channel.messages",
     "channel.record",
     "graph.info",
-    "graph.list",
     "history.read",
     "intent.decide",
-    "intent.find",
     "intent.get",
     "node.read",
     "search.query",

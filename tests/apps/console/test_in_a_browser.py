@@ -238,10 +238,10 @@ def test_contracts_are_browsed_through_their_references(page, visit, new_agent):
 
 
 def test_a_failure_is_shown_and_mended_and_the_theme_follows_the_system(page, visit, new_agent):
-    page.route("**/ops/graph.list", lambda route: route.abort())
+    page.route("**/api/graphs", lambda route: route.abort())
     visit(new_agent(), "graphs")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    page.unroute("**/ops/graph.list")
+    page.unroute("**/api/graphs")
     page.get_by_label("Filter graphs").fill("bus")
     expect(page.get_by_role("link", name="__bus__")).to_be_visible()
     page.emulate_media(color_scheme="dark")

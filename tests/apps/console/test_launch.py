@@ -39,12 +39,12 @@ def test_the_browser_gets_a_private_file_and_a_session_has_few_rights(
     assert session["agent"] == agent.agent
     assert redeem(console, console.address).status_code == 401
     key = session["key"]
-    assert post(console, "../ops/graph.list", key).status_code == 200
+    assert post(console, "api/graphs", key).status_code == 200
     assert post(console, "../ops/graph.info", key, graph="others").status_code == 403
     for path in ("../ops/node.add", "../ops/agent.rotate", "api/sign-in"):
         assert "session may not" in post(console, path, key).json()["message"]
     assert post(console, "api/sign-out", key).status_code == 200
-    assert post(console, "../ops/graph.list", key).status_code == 401
+    assert post(console, "api/graphs", key).status_code == 401
 
 
 def test_enter_prints_another_address(start_console, shared_daemon):

@@ -31,9 +31,9 @@ function pause(seconds, ...signals) {
 /**
  * An element that shows `render(await load(limit), more)` until `signal` aborts.
  *
- * It loads again `every` so many seconds, and renders only what differs. If `stamp` is given, it
- * loads only when that gives something new. `limit` starts at `step`, and `more()` gives a button
- * that raises it. The element's `refresh()` loads at once.
+ * It loads again `every` so many seconds, a number or a function, and renders only what differs. If
+ * `stamp` is given, it loads only when that gives something new. `limit` starts at `step`, and
+ * `more()` gives a button that raises it. The element's `refresh()` loads at once.
  */
 export function live(signal, { load, render, stamp, every = 2, step = 50 }) {
   const element = h("div.live", { "aria-busy": "true" }, loading());
@@ -80,7 +80,8 @@ export function live(signal, { load, render, stamp, every = 2, step = 50 }) {
       const began = performance.now();
       await update();
       const worked = (performance.now() - began) / 1000;
-      await pause(Math.max(every, Math.min(REST_PER_WORK * worked, 30)), signal, hurry.signal);
+      const least = every instanceof Function ? every() : every;
+      await pause(Math.max(least, Math.min(REST_PER_WORK * worked, 30)), signal, hurry.signal);
     }
   })();
   return element;

@@ -6,9 +6,9 @@ import { note } from "./parts.js";
 
 /**
  * `load()` gives entries of `{group, label, detail, href}`, with each group's together.
- * The element's `choose(href)` marks the current one.
+ * `status` is shown above them. The element's `choose(href)` marks the current one.
  */
-export function picker(signal, { name, load, none, every = 5 }) {
+export function picker(signal, { name, load, none, status, every = 5 }) {
   let entries, current;
   let stale = true;
   const filter = h("input", {
@@ -56,7 +56,7 @@ export function picker(signal, { name, load, none, every = 5 }) {
   }
 
   const list = live(signal, { load: matching, render, every, step: 100 });
-  const element = h("nav.picker", { "aria-label": name }, filter, list);
+  const element = h("nav.picker", { "aria-label": name }, filter, status, list);
   element.choose = (href) => {
     current = href;
     for (const it of list.querySelectorAll("a")) {

@@ -1,16 +1,16 @@
 // Now, next and later, around one goal.
 
 import { href } from "../address.js";
-import { ask, firstOf, operate } from "../api.js";
+import { ask, operate } from "../api.js";
 import { fill, h } from "../dom.js";
 import { intentLink, labelOf } from "../intent.js";
 import { live } from "../live.js";
 import { agentChip, badge, empty, moment, note, title } from "../parts.js";
 import { picker } from "../picker.js";
+import { survey } from "../survey.js";
 
 export const name = "Board";
 
-const MOST_ROOTS = 200; // of one graph, in the list
 const MOST_CARDS = 1000;
 
 const COLUMNS = {
@@ -19,21 +19,15 @@ const COLUMNS = {
   later: ["Later", "Waiting on something"],
 };
 
-/** A graph's goals and intents. If it has none, any open node can be the root. */
-async function rootsOf(graph, signal) {
-  const find = async (node_type) =>
-    (await firstOf("intent.find", { graph, node_type, status: "active" }, MOST_ROOTS, signal))
-      .items;
-  const roots = [...(await find("goal")), ...(await find("intent"))];
-  return (roots.length ? roots : await find(null)).map((node) => ({
-    group: graph,
-    label: labelOf(node),
-    detail: node.node_type,
-    href: href("board", { graph, root: node.node_id }),
-  }));
-}
+const entry = ({ graph, node }) => ({
+  group: graph,
+  label: labelOf(node),
+  detail: node.node_type,
+  href: href("board", { graph, root: node.node_id }),
+});
 
 export function open(viewSignal) {
+  const roots = survey("boards", viewSignal);
   let chosen, first;
 
   function chooseFirst() {
@@ -41,9 +35,7 @@ export function open(viewSignal) {
   }
 
   async function load() {
-    const entries = [];
-    for (const graph of await ask("boards", {}, viewSignal))
-      entries.push(...(await rootsOf(graph, viewSignal)));
+    const entries = (await roots.load(MOST_CARDS)).map(entry);
     first = entries[0]?.href;
     chooseFirst();
     return entries;
@@ -52,7 +44,8 @@ export function open(viewSignal) {
   const list = picker(viewSignal, {
     name: "Goals",
     load,
-    every: 15,
+    status: roots.status,
+    every: roots.pace(15),
     none: "No graph that you may read has open work.",
   });
   const detail = h("div.detail", {});

@@ -1,12 +1,13 @@
 // The graphs that the person may read: search them, or explore one.
 
 import { go, href } from "../address.js";
-import { operate } from "../api.js";
+import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { openExplorer } from "../graph/explorer.js";
 import { searchResults } from "../graph/search.js";
 import { empty } from "../parts.js";
 import { picker } from "../picker.js";
+import { gaps } from "../survey.js";
 
 export const name = "Graphs";
 
@@ -33,10 +34,16 @@ function entries(graphs) {
 
 export function open(viewSignal) {
   let graph, explorer, exploring;
-  const load = async () => entries(await operate("graph.list", {}, viewSignal));
+  const status = h("div.survey", {});
+  async function load() {
+    const found = await ask("graphs", {}, viewSignal);
+    fill(status, gaps(found));
+    return entries(found.items);
+  }
   const list = picker(viewSignal, {
     name: "Graphs",
     load,
+    status,
     none: "There are no graphs that you may read.",
   });
   const query = h("input", { type: "search", required: true, "aria-label": "Search" });

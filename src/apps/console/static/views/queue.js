@@ -1,9 +1,9 @@
 // A list of things to approve or reject.
 
-import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
 import { empty } from "../parts.js";
+import { survey } from "../survey.js";
 
 const MOST_CARDS = 1000;
 
@@ -50,15 +50,16 @@ export function queue(signal, report, { route, describe, none }) {
     return h("li.card.waiting", {}, h("div", {}, content, problem), actions);
   }
 
+  const waiting = survey(route, signal);
   const list = live(signal, {
-    every: 4,
+    every: waiting.pace(4),
     async load(wanted) {
       const limit = Math.min(wanted, MOST_CARDS);
-      const items = await ask(route, { limit }, signal);
+      const items = await waiting.load(limit);
       return { items, cut: items.length === limit && limit < MOST_CARDS };
     },
     render: ({ items, cut }, more) =>
       items.length ? [h("ul.queue", {}, items.map(card)), cut && more()] : empty(...none),
   });
-  return list;
+  return [waiting.status, list];
 }

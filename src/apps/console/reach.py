@@ -1,0 +1,46 @@
+"""Asking every shard, with an answer while some are out of reach."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from ...client.net.links import Member
+from ...shared.errors import AuthError, EpigraphError, Moved
+from ..http.pool import Caller
+
+T = TypeVar("T")
+
+PATIENCE_SECS = 3  # a client would go on reconnecting for far longer than a person waits
+
+
+class Answer(Struct, Generic[T]):
+    shard: str
+    result: T | None = None
+    problem: str | None = None
+
+
+async def ask_each_shard(caller: Caller, ask: Callable[[Member], Awaitable[T]]) -> list[Answer[T]]:
+    router = caller.router
+
+    async def ask_all() -> list[Answer[T]]:
+        refusals: list[AuthError] = []
+        answers = await asyncio.gather(*(ask_one(member, refusals) for member in router.links))
+        if len(refusals) == len(answers):  # then the fault is the token's, not a shard's
+            raise refusals[0]
+        return answers
+
+    async def ask_one(member: Member, refusals: list[AuthError]) -> Answer[T]:
+        name = member.endpoint.name
+        try:
+            async with asyncio.timeout(PATIENCE_SECS):
+                return Answer(name, await ask(member))
+        except Moved:
+            raise
+        except (EpigraphError, TimeoutError) as error:
+            if isinstance(error, AuthError):
+                refusals.append(error)
+            return Answer(name, problem=str(error) or f"no answer in {PATIENCE_SECS} seconds")
+
+    return await router.whole(ask_all)

@@ -1,0 +1,55 @@
+from contextlib import asynccontextmanager
+
+from epigraph.apps.console import reach, survey
+from epigraph.apps.console.boards import boards
+from epigraph.apps.console.survey import Survey
+from epigraph.apps.http.pool import Pool
+from epigraph.shared.auth import Credentials
+from epigraph.shared.settings import load_settings
+from tests.support.daemons import SECRET
+
+
+@asynccontextmanager
+async def calling(token, endpoints):
+    pool = Pool(load_settings(endpoints=endpoints))
+    try:
+        async with pool.lend(token) as caller:
+            yield caller
+    finally:
+        await pool.close()
+
+
+async def test_a_request_asks_one_stretch_and_the_graphs_that_had_answers(
+    shared_daemon, monkeypatch
+):
+    monkeypatch.setattr(survey, "STRETCH_GRAPHS", 3)
+    async with shared_daemon.connect() as admin:
+        token = await admin.agents.add("boss")
+        graphs = [f"agent:staff{number}" for number in range(4)]
+        for graph in graphs:
+            await admin.agents.add(graph.removeprefix("agent:"), manager="boss")
+            await admin.graph(graph).intent.create("goal", {"title": graph})
+
+    async with calling(token, shared_daemon.endpoint) as caller:
+
+        async def ask(**request):
+            found = await boards.answer(caller, Survey(**request))
+            return [root.graph for root in found.items], found.next
+
+        assert await ask(limit=9) == (graphs[:2], 3)  # the first graph is the bus
+        assert await ask(limit=9, start=3, watched=graphs[:1]) == ([graphs[0], *graphs[2:]], 0)
+        assert await ask(limit=1) == (graphs[:1], 0)
+
+
+async def test_a_shard_that_is_down_is_named_and_the_others_are_shown(
+    start_daemon, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(reach, "PATIENCE_SECS", 0.5)
+    endpoints = f"up={start_daemon().endpoint},down=unix://{tmp_path}/none"
+    async with calling(Credentials.from_secret(SECRET).token, endpoints) as caller:
+        names = (f"plans{number}" for number in range(99))
+        graph = next(it for it in names if caller.router.link_for(it).endpoint.name == "up")
+        await caller.client.graph(graph).add_node("api", {})
+        found = await survey.graphs.answer(caller)
+    assert graph in found.items
+    assert [problem.partition(":")[0] for problem in found.problems] == ["Shard down"]
