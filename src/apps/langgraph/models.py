@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 from langgraph.store.base import Embeddings
 
-from ...shared.contracts.search import MAX_EMBEDDED_TEXTS, Embed
-from ...shared.limits import MAX_QUERY_CHARS
+from ...shared.contracts.search import Embed
+from ...shared.limits import MAX_EMBEDDED_TEXTS, MAX_QUERY_CHARS
 from ...shared.vectors import check_vector, pack_vector
 from .shelf import Shelf
 

@@ -19,7 +19,7 @@ Amendment = tuple[Entry, list[Edit]]
 class Shelf:
     def __init__(self, client: Client[Any], graph: str) -> None:
         self.graph = graph
-        self._router = client._router
+        self._router = client.router
         self.blocking = self._router.blocking
         self._handle = client.graph(graph)
         self.scan = self._handle.scan

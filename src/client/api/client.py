@@ -55,6 +55,10 @@ class Options(TypedDict, total=False):
 class Client(Searching[Mode]):
     def __init__(self, router: Router) -> None:
         super().__init__(router)
+        self.router = router
+        """For programs that send operations as `shared.contracts` declares them. Its `call` goes to
+        the graph's shard and `everywhere` to all. Both give an awaitable, also on a `blocking`
+        client, where `run_now` finishes the coroutine that awaits it."""
         self.agent = router.agent
         self.agents: Agents[Mode] = Agents(router)
         self.teams: Teams[Mode] = Teams(router)
