@@ -6,8 +6,8 @@ from random import Random
 
 import click
 
-from tests.apps.http.conftest import _running as running_gateway
 from tests.support.daemons import daemon_maker
+from tests.support.gateways import running_gateway
 
 from ..campaign import Figures, campaign, progress
 from . import commands, frameworks, gateway, protocols

@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 
 from epigraph import EpigraphError
 from epigraph.apps.langgraph import EpigraphStore
-from tests.apps.mcp.hosts import URI, host_in_process
+from tests.support.mcp_hosts import URI, host_in_process
 
 from .guessing import Guesser
 from .nest import BAIT, OWNER, Nest

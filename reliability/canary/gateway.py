@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from epigraph.shared.contracts.table import OPERATIONS
-from tests.apps.http.conftest import Caller, Gateway
+from tests.support.gateways import Caller, Gateway
 
 from .guessing import Guesser
 from .nest import LAST_TOPIC, OWNER, Nest

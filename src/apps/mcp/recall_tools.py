@@ -4,13 +4,13 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from ...client.search.context import DEFAULT_BUDGET
 from ...shared.limits import MIN_CONTEXT_TOKENS
 from .agent import Agent
 from .tool import Effect, Toolbox, about
 
 TOOLS = Toolbox()
 
+DEFAULT_BUDGET = 8000  # counted as one a byte: about 2,000 of a model's tokens, in English
 _CURSOR_TOKENS = 48  # kept back for the line that gives the cursor, of one or two shards
 _MIN_BUDGET = MIN_CONTEXT_TOKENS + _CURSOR_TOKENS
 
@@ -33,7 +33,7 @@ async def recall(
     agent: Agent,
     query: Annotated[str, about("A question, or some words.", min_length=1)],
     budget: Annotated[
-        int, about("The most tokens to return, counted safely as one a byte.", ge=_MIN_BUDGET)
+        int, about("The most bytes to return, and so the most tokens.", ge=_MIN_BUDGET)
     ] = DEFAULT_BUDGET,
     graphs: Annotated[
         tuple[str, ...], about("Search only these, such as agent:coder or team:core.")

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from benchmarks.peers import memory_server
-from tests.apps.mcp.hosts import URI, entity, host_of_process, relation
 from tests.support.daemons import COMMAND
+from tests.support.mcp_hosts import URI, entity, host_of_process, relation
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("npm"), reason="the reference server comes from npm"),

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from tests.apps.mcp.hosts import entity, host_in_process, relation
+from tests.support.mcp_hosts import entity, host_in_process, relation
 
 
 async def test_recall_is_ranked_within_its_budget_and_pages_through_each_item(shared_daemon):
@@ -23,9 +23,9 @@ async def test_recall_is_ranked_within_its_budget_and_pages_through_each_item(sh
         assert "agent:knower" in await stranger.error("recall", query="a", graphs=["agent:knower"])
     assert pages[0]["cut"]
     assert "[cursor: " in shown.text
-    assert len(shown.text.encode()) <= 2000
+    assert len(shown.text.encode()) <= 8000
     assert facts[700] in pages[0]["text"].splitlines()[1]
-    assert max(page["tokens"] for page in pages) <= 2000
+    assert max(page["tokens"] for page in pages) <= 8000
     lines = [line for page in pages for line in page["text"].splitlines() if line[0] == '"']
     assert len(set(lines)) == len(lines) == 1 + 800 + 500 + 500
 

@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 
-from tests.apps.mcp.hosts import URI, entity, host_in_process, relation
+from tests.support.mcp_hosts import URI, entity, host_in_process, relation
 
 
 async def test_entities_are_ordinary_nodes_and_other_nodes_are_safe(shared_daemon):

@@ -15,8 +15,8 @@ from epigraph import AccessDenied, Conflict, InvalidRequest, ShardUnavailable
 from epigraph.apps.cli import cli
 from epigraph.apps.mcp.joining import join
 from epigraph.shared.folders import LOCK_FILE
-from tests.apps.mcp.hosts import entity, host_of_process, relation
 from tests.support.daemons import COMMAND, SECRET
+from tests.support.mcp_hosts import entity, host_of_process, relation
 
 
 @pytest.fixture
