@@ -14,12 +14,15 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from ...shared.errors import InvalidRequest, LimitExceeded, NotFound
+from .budget import OverBudget, cpu_budget
 from .package import MANIFEST, SCHEMAS, Fault, Json, Package, part
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 MAX_MESSAGE_CHARS = 240  # the library's messages quote whole values
 MAX_REFERENCE_DEPTH = 64  # well before Python's own limit, which the library does not survive
+CHECK_SECS = 2.0  # for one document, besides the share for its size
+CHECK_SECS_PER_CHAR = 0.0005  # many times what our largest union takes
 
 _HOME = "file:///"  # stands for the package's folder, whatever its schemas' `$id`s say
 _FORMATS = FormatChecker()
@@ -40,6 +43,24 @@ def _pattern(_: Any, pattern: str, value: Any, schema: Json) -> Iterator[Validat
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
+def _matching_fields(validator: Any, rules: Json, value: Any, _: Json) -> Iterator[ValidationError]:
+    for pattern, rule in rules.items() if isinstance(value, dict) else ():
+        for key in filter(_compile(pattern).search, value):
+            yield from validator.descend(value[key], rule, path=key, schema_path=pattern)
+
+
+def _other_fields(validator: Any, rule: Any, value: Any, schema: Json) -> Iterator[ValidationError]:
+    """One error for each, at its own path."""
+    named, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
+    for key in value if isinstance(value, dict) else ():
+        if key in named or any(_compile(pattern).search(key) for pattern in patterns):
+            continue
+        if rule is False:
+            yield ValidationError("unknown field", path=[key])
+        else:
+            yield from validator.descend(value[key], rule, path=key)
+
+
 def _reference(*arguments: Any) -> list[ValidationError]:
     if _depth.get() == MAX_REFERENCE_DEPTH:
         raise RecursionError
@@ -58,7 +79,13 @@ def _is_time(value: object) -> bool:
     )
 
 
-_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern, "$ref": _reference})  # type: ignore[no-untyped-call]
+_KEYWORDS = {
+    "pattern": _pattern,
+    "patternProperties": _matching_fields,
+    "additionalProperties": _other_fields,
+    "$ref": _reference,
+}
+_Validator = validators.extend(Draft202012Validator, _KEYWORDS)  # type: ignore[no-untyped-call]
 
 
 def check(schema: Json, document: Any, registry: Registry[Any] | None = None) -> list[Fault]:
@@ -115,8 +142,16 @@ class Schemas:
     def faults_at(self, path: str, steps: list[str], document: Any) -> list[Fault]:
         """Raises `InvalidRequest` or `LimitExceeded` if the schema cannot judge the document."""
         pointer = "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
+        schema = {"$ref": f"{_HOME}{path}#{quote(pointer)}"}
+        seconds = CHECK_SECS + CHECK_SECS_PER_CHAR * len(repr(document))
         try:
-            return check({"$ref": f"{_HOME}{path}#{quote(pointer)}"}, document, self._registry)
+            with cpu_budget(seconds):
+                return check(schema, document, self._registry)
+        except OverBudget:
+            raise LimitExceeded(
+                f"{path}#{pointer} is past the limit of {seconds:.1f} seconds for this document:"
+                " look for a pattern that backtracks, or references that fan out"
+            ) from None
         except RecursionError:
             raise LimitExceeded(
                 f"the references of {path}#{pointer} go round in a circle,"
@@ -140,10 +175,7 @@ def _explain(error: ValidationError) -> Iterator[Fault]:
         return
     place, schema, value = error.json_path, error.schema, error.instance
     assert isinstance(schema, dict | bool)
-    if error.validator == "additionalProperties" and not part(schema, "patternProperties", dict):
-        unknown = (key for key in value if key not in part(schema, "properties", dict))  # type: ignore[union-attr]
-        yield from (Fault(f"{place}.{key}", "unknown field") for key in unknown)
-    elif error.validator == "required":
+    if error.validator == "required":
         missing = (key for key in part(schema, "required", list) if key not in value)  # type: ignore[operator]
         yield from (Fault(f"{place}.{key}", "missing field") for key in missing)
     elif len(message := error.message) > MAX_MESSAGE_CHARS:

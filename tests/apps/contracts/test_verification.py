@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from epigraph.apps.contracts import validation
 from epigraph.apps.contracts.differences import compare
 from epigraph.apps.contracts.package import Package
 from epigraph.apps.contracts.verification import verify
@@ -97,6 +98,26 @@ def test_every_fault_is_reported_in_one_run(contracts, foreign):
     assert [sum(words in fault["problem"] for fault in faults) for words in chosen] == [1] * 5
 
 
+@pytest.mark.parametrize(
+    "definitions",
+    [
+        {"State": {"pattern": "^(a+)+$"}},
+        {
+            f"State{'_' * n}": {"allOf": [{"$ref": f"#/$defs/State_{'_' * n}"}] * 2}
+            for n in range(40)
+        }
+        | {f"State{'_' * 40}": {}},
+    ],
+    ids=["backtracking", "fanning out"],
+)
+def test_a_schema_that_would_take_for_ever_is_a_fault(foreign, definitions, monkeypatch):
+    monkeypatch.setattr(validation, "CHECK_SECS", 0.3)
+    foreign.shared |= definitions
+    foreign.example["state"] = "a" * 60 + "!"
+    (problem,) = problems(foreign.save())
+    assert "seconds for this document" in problem
+
+
 def test_links_out_of_the_folder_and_pipes_are_not_read(foreign, tmp_path):
     folder, outside = foreign.save(), tmp_path / "outside.json"
     outside.write_text('"claude"')
@@ -146,6 +167,23 @@ def test_validate_gives_the_path_of_the_bad_field(contracts, foreign, fields, li
     document = json.dumps(foreign.example | fields)
     result = contracts("validate", "--package", foreign.save(), "JobV1", "-", input=document)
     assert (result.exit_code, result.output[: len(line)]) == (1, line)
+
+
+@pytest.mark.parametrize(
+    ("extensions", "line"),
+    [
+        ({"x-a": "text"}, "It is a valid"),
+        ({"x-a": 1}, "1 is not of type"),
+        ({"note": "text"}, "$.extensions.note: unknown field"),
+        ({"x-a\n": "text"}, "unknown field"),
+    ],
+)
+def test_keys_match_patterns_as_values_do(contracts, foreign, extensions, line):
+    patterns = {"^x-[a-z0-9_.-]+$": {"type": "string"}}
+    foreign.shared["More"] = {"patternProperties": patterns, "additionalProperties": False}
+    document = json.dumps(foreign.example | {"extensions": extensions})
+    result = contracts("validate", "--package", foreign.save(), "JobV1", "-", input=document)
+    assert line in result.output
 
 
 def test_validate_takes_our_package_by_default(contracts):

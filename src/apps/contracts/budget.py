@@ -1,0 +1,34 @@
+"""A bound on the time that another's schema can take.
+
+A pattern can backtrack, and references can fan out, for longer than anyone would wait. Only a
+signal interrupts a regular expression, so the bound holds in the main thread alone.
+"""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+
+class OverBudget(BaseException):
+    """No `Exception`, so that no library takes it for one of its own."""
+
+
+@contextmanager
+def cpu_budget(seconds: float) -> Iterator[None]:
+    """By the processor's time, so that a busy machine changes no result."""
+
+    def expire(*_: object) -> NoReturn:
+        raise OverBudget
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
