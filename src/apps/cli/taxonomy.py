@@ -1,6 +1,5 @@
 """`epigraph taxonomy`: sort messages into a tree of intents."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +8,9 @@ from typing import Any, get_args
 import click
 
 from ...client.search.hits import DEFAULT_HITS
-from ...shared.contracts.taxonomy_records import (
-    Approval,
-    TaxonomyNode,
-    TaxonomySetup,
-)
+from ...shared.contracts.taxonomy_records import Approval, TaxonomyNode, TaxonomySetup
 from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_CLASSIFIED_CHARS
 from . import taxonomy_exchange, taxonomy_review  # noqa: F401  (they add their commands)
 from .common import wants_json
 from .output import plain
@@ -70,7 +66,9 @@ def classify(
     handle: Handle, text: str, channel: str | None, sender: str | None, no_model: bool, **model: Any
 ) -> object:
     """Find a message's path. A lone - reads the message from stdin."""
-    text = sys.stdin.buffer.read().decode(errors="replace") if text == "-" else text
+    if text == "-":
+        with click.open_file("-", encoding="utf-8-sig", errors="replace") as stdin:
+            text = stdin.read(MAX_CLASSIFIED_CHARS + 1)  # enough for it to be refused
     handle = with_model(handle, **model)
     found = handle.classify(text, channel=channel, sender=sender, ask_model=not no_model)
     return found if wants_json() else plain(found) | {"path": "/".join(found.path) or None}

@@ -1,25 +1,31 @@
 """Commands that exchange a taxonomy with peers and folders."""
 
+from typing import TextIO
 from urllib.parse import quote
 
 import click
 
 from ...client.api.client import connect_sync
 from ...client.taxonomy.contents import Synced
-from ...shared.contracts.taxonomy_records import (
-    DEFAULT_GRAPH,
-)
+from ...shared.contracts.taxonomy_records import DEFAULT_GRAPH
 from .common import wants_json
 from .search import show_notes
+from .shards import PEER_TOKEN
 from .taxonomy_group import Handle, taxonomy_command
 
 
 @taxonomy_command("pull --from http://100.64.0.7:19900")
 @click.option("--from", "peer", required=True, metavar="URL", help="AgentX, a gateway or a daemon.")
-@click.option("--token", envvar="EPIGRAPH_PEER_TOKEN", show_envvar=True, help="For the peer.")
+@click.option("--token-file", type=click.File(), help="Holds a token that the peer issued.")
+@click.option(
+    "--token", envvar=PEER_TOKEN, show_envvar=True, help="As AgentX takes it: others can see it."
+)
 @click.option("--peer-graph", metavar="NAME", help="An Epigraph peer's graph, if not the default.")
-def pull(handle: Handle, peer: str, token: str | None, peer_graph: str | None) -> object:
+def pull(
+    handle: Handle, peer: str, token_file: TextIO | None, token: str | None, peer_graph: str | None
+) -> object:
     """Add a peer's nodes and approved classifications."""
+    token = (token_file.read() if token_file else token or "").strip() or None
     if peer.startswith(("tcp://", "unix://")):
         with connect_sync(endpoints=peer, token=token, autostart=False) as other:
             return _report(handle.pull(other.taxonomy(peer_graph or DEFAULT_GRAPH)))

@@ -10,9 +10,7 @@ from msgspec.structs import replace
 from ...client.api.modes import Blocking
 from ...client.api.taxonomy import Taxonomy
 from ...client.taxonomy.models import LanguageModel
-from ...shared.contracts.taxonomy_records import (
-    DEFAULT_GRAPH,
-)
+from ...shared.contracts.taxonomy_records import DEFAULT_GRAPH
 from ...shared.settings import load_settings
 from .common import BlockingClient, command, common_options
 

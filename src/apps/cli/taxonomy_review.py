@@ -6,10 +6,7 @@ from typing import Any, get_args
 import click
 
 from ...client.taxonomy.prompts import Decision
-from ...shared.contracts.taxonomy_records import (
-    PendingClassification,
-    Standing,
-)
+from ...shared.contracts.taxonomy_records import PendingClassification, Standing
 from .common import wants_json
 from .output import plain, safe, show, to_json
 from .taxonomy_group import Handle, given, model_options, taxonomy_command, with_model
@@ -69,10 +66,21 @@ def _ask_person(pending: PendingClassification) -> tuple[Decision, str]:
 @taxonomy_command("approve 5ccddcdfb1856fa6dd95281db822c5e2 --path ops/monitor.system")
 @click.argument("fingerprint")
 @click.option("--path", help="In place of the one that was proposed.")
+@click.option(
+    "--axis",
+    "axes",
+    nargs=3,
+    multiple=True,
+    metavar="ID NAME VALUE",
+    help="Of a node that it adds.",
+)
 @click.option("--reason", help="For the ledger.")
-def approve(handle: Handle, **arguments: Any) -> object:
+def approve(handle: Handle, axes: tuple[tuple[str, str, str], ...], **arguments: Any) -> object:
     """Approve one classification."""
-    return handle.approve(**arguments)
+    by_id: dict[str, dict[str, str]] = {}
+    for id, name, value in axes:
+        by_id.setdefault(id, {})[name] = value
+    return handle.approve(axes=by_id, **arguments)
 
 
 @taxonomy_command("reject 5ccddcdfb1856fa6dd95281db822c5e2")

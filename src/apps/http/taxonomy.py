@@ -1,7 +1,9 @@
 """Classifying with the gateway's model, and the three routes that AgentX's peers pull from."""
 
+import asyncio
 import socket
 from functools import cache
+from itertools import chain
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -66,7 +68,8 @@ async def peer_nodes(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any
     """A taxonomy's nodes, in AgentX's form. Parents come first."""
     taxonomy = caller.client.taxonomy(parameters.graph)
     contents = Contents((await taxonomy.describe()).schema, await taxonomy.nodes())
-    return _from_this_node(version=1, nodes=[*map(agentx.write_node, contents.ordered_nodes())])
+    nodes = chain.from_iterable(await asyncio.to_thread(contents.node_groups))
+    return _from_this_node(version=1, nodes=[*map(agentx.write_node, nodes)])
 
 
 class LinesWanted(TaxonomyPlace, kw_only=True):

@@ -19,11 +19,12 @@ from ...shared.contracts.taxonomy_records import (
 )
 from ...shared.errors import InvalidRequest
 from ..taxonomy import agentx, tags
-from ..taxonomy.contents import Contents, Synced, adopt, read_contents
+from ..taxonomy.contents import Contents, Synced
 from ..taxonomy.documents import checked, located, read_json
 from ..taxonomy.folders import read_folder, write_folder
 from ..taxonomy.peers import read_peer
 from ..taxonomy.starters import STARTERS
+from ..taxonomy.transfer import adopt, read_contents
 from .modes import Mode, either
 from .off_loop import off_loop
 from .streams import read_page
@@ -90,13 +91,13 @@ class Taxonomy(Reviewing[Mode], Tagging[Mode]):
             contents = await off_loop(self._router, read_peer, peer, token)
         else:
             contents = await read_contents(peer._link, peer.name, "approved")
-        return await adopt(self._link, self.name, contents, self._first_policy())
+        return await adopt(self._router, self.name, contents, self._first_policy())
 
     @either
     async def import_folder(self, folder: File) -> Synced:
         """Add what an `.agentx/graph` folder holds."""
         contents = await off_loop(self._router, read_folder, Path(folder))
-        return await adopt(self._link, self.name, contents, self._first_policy())
+        return await adopt(self._router, self.name, contents, self._first_policy())
 
     @either
     async def export_folder(self, folder: File) -> dict[str, int]:

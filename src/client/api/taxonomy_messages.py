@@ -124,12 +124,10 @@ class Reviewing(Classifying[Mode]):
         reason: str | None = None,
     ) -> Written:
         """Add its new nodes and cache it. `path` and `axes` correct what was proposed."""
-        corrected = (
-            path_of(path) if path else None,
-            {id: dict(it) for id, it in (axes or {}).items()},
-        )
+        ids = path_of(path) if path else None
+        by_id = {id: dict(it) for id, it in (axes or {}).items()}
         return await self._link.call(
-            ops.ReviewClassification(self.name, fingerprint, "approve", reason, *corrected)
+            ops.ReviewClassification(self.name, fingerprint, "approve", reason, ids, by_id)
         )
 
     @either

@@ -47,19 +47,15 @@ async def consult(
 ) -> Classification:
     """`missed` is the keywords' answer, which stands if the model gives none."""
     graph, about = asked.graph, (asked.text, asked.channel, asked.sender)
-    message, again = (
-        Example(asked.text, [], {}, asked.channel, asked.sender),
-        replace(asked, wait=0),
-    )
+    message = Example(asked.text, [], {}, asked.channel, asked.sender)
+    again = replace(asked, wait=0)
     try:
         brief = await router.call(ops.ClaimMessage(graph, *about, max(deadline - monotonic(), 0)))
         if brief is None:
             shared = await router.call(again)
-            return (
-                shared
-                if shared.path
-                else replace(shared, note="the model gave no answer to another caller")
-            )
+            if shared.path:
+                return shared
+            return replace(shared, note="the model gave no answer to another caller")
         try:
             proposal = await _propose(router, graph, brief, message, model, deadline)
         except BaseException as error:

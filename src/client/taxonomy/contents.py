@@ -1,28 +1,20 @@
 """A whole taxonomy outside the daemon, on its way from or to a folder or a peer."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from ...shared.contracts import taxonomy as ops
-from ...shared.contracts.taxonomy_records import (
-    LedgerEntry,
-    Standing,
-    Tally,
-    TaxonomyNode,
-    TaxonomyPolicy,
-    TaxonomySchema,
-)
-from ...shared.limits import MAX_ADOPTED_ITEMS, MAX_ADOPTED_LINES, MAX_PAGE_ITEMS, SLICE_BYTES
-from ...shared.slicing import cut
-from ..api.streams import read_page
-from ..net.router import Link
+from ...shared.contracts.taxonomy_records import LedgerEntry, Tally, TaxonomyNode, TaxonomySchema
+from . import agentx
 from .documents import cause_of
 
 T = TypeVar("T")
+
+Placed = Iterable[tuple[str, Any]]
+"""Items as they were given, each with its place."""
 
 _LISTED_PROBLEMS = 20  # the counts cover the rest
 
@@ -42,72 +34,69 @@ class Contents:
     unread: Synced = field(default_factory=lambda: Synced(Tally(), Tally(), []))
     """What its reader had to leave out."""
 
-    def add_nodes(
-        self, given: Iterable[tuple[str, Any]], read: Callable[[Any], TaxonomyNode]
-    ) -> None:
-        """Each with its place. AgentX's own files hold the odd bad item, which fails alone."""
-        self.nodes += _read_each(given, read, self.unread.nodes)
-
-    def add_lines(
-        self, given: Iterable[tuple[str, Any]], read: Callable[[Any], LedgerEntry]
-    ) -> None:
+    def add_lines(self, given: Placed, read: Callable[[Any], LedgerEntry]) -> None:
         self.lines += _read_each(given, read, self.unread.classifications)
 
-    def ordered_nodes(self) -> list[TaxonomyNode]:
-        """Each after its parent, and after those that it refers to."""
+    def add_nodes(self, given: Placed) -> None:
+        """After the lines: a node with no `parentId` key gets the one that approved paths give."""
+        parents: defaultdict[str, set[str | None]] = defaultdict(set)
+        for line in {line.fingerprint: line for line in self.lines}.values():
+            if line.status == "approved":
+                for parent, id in zip([None, *line.path], line.path, strict=False):
+                    parents[id].add(parent)
+        unplaced = []
+
+        def read(item: Any) -> TaxonomyNode:
+            node = agentx.read_node(item)
+            if node.parent_id is None and "parentId" not in item:
+                if len(parents[node.id]) == 1:
+                    (node.parent_id,) = parents[node.id]
+                elif node.level != self.schema.levels[0].id:
+                    unplaced.append(node.id)
+            return node
+
+        self.nodes += _read_each(given, read, self.unread.nodes)
+        if unplaced:
+            ids = ", ".join(unplaced[:_LISTED_PROBLEMS])
+            self.unread.notes.append(f"with no parentId, these are taken for roots: {ids}")
+
+    def node_groups(self) -> list[list[TaxonomyNode]]:
+        """Each after those that hold its nodes' parents and refs. Nodes that need each other are
+        one group, parents first, and any other is alone."""
+        import networkx as nx  # it would slow every classification
+
+        depths = {level.id: depth for depth, level in enumerate(self.schema.levels)}
         refs = {
             level.id: [axis.name for axis in level.axes if axis.type == "ref"]
             for level in self.schema.levels
         }
-        needs = {
-            node.id: {node.parent_id, *map(node.axes.get, refs.get(node.level, ()))}
-            for node in self.nodes
-        }
-        while True:
-            try:
-                order = {
-                    id: place for place, id in enumerate(TopologicalSorter(needs).static_order())
-                }
-                return sorted(self.nodes, key=lambda node: order[node.id])
-            except CycleError as error:  # nodes may refer to each other, and then travel together
-                needed, needing = error.args[1][:2]
-                needs[needing].remove(needed)
+        places = {node.id: place for place, node in reversed([*enumerate(self.nodes)])}
+        needs: nx.DiGraph[int] = nx.DiGraph()
+        needs.add_nodes_from(range(len(self.nodes)))
+        for place, node in enumerate(self.nodes):
+            needed = node.id, node.parent_id, *map(node.axes.get, refs.get(node.level, ()))
+            needs.add_edges_from((places[id], place) for id in needed if id in places)
+        groups = nx.condensation(needs)
+        members = {group: sorted(groups.nodes[group]["members"]) for group in groups}
+        return [
+            sorted(
+                (self.nodes[place] for place in members[group]),
+                key=lambda node: depths.get(node.level, 0),
+            )
+            for group in nx.lexicographical_topological_sort(groups, lambda it: members[it][0])
+        ]
 
 
-def _read_each(given: Iterable[tuple[str, Any]], read: Callable[[Any], T], tally: Tally) -> list[T]:
-    items = []
+def _read_each(given: Placed, read: Callable[[Any], T], tally: Tally) -> Iterator[T]:
+    """AgentX's own files hold the odd bad item, which fails alone."""
     for place, item in given:
         try:
-            items.append(read(item))
+            yield read(item)
         except (ValueError, RecursionError) as error:
-            _add(tally, Tally(failed=1, problems=[f"{place}: {cause_of(error)}"]))
-    return items
+            add_up(tally, Tally(failed=1, problems=[f"{place}: {cause_of(error)}"]))
 
 
-async def read_contents(link: Link, graph: str, status: Standing | None = None) -> Contents:
-    """The ledger is read before the nodes, so that these cover all that it names."""
-    setup = await link.call(ops.DescribeTaxonomy(graph))
-    lines = await read_page(link, ops.ReadLedger(graph, status, limit=MAX_PAGE_ITEMS), None)
-    return Contents(setup.schema, await read_page(link, ops.ListTaxonomyNodes(graph), None), lines)
-
-
-async def adopt(link: Link, graph: str, contents: Contents, first_policy: TaxonomyPolicy) -> Synced:
-    """It is safe to do again, so one that was cut short is finished by the next."""
-    await link.call(ops.AdoptSchema(graph, contents.schema, first_policy))
-    synced = contents.unread
-    for nodes in cut(contents.ordered_nodes(), MAX_ADOPTED_ITEMS, SLICE_BYTES):
-        _add(synced.nodes, await link.call(ops.AdoptNodes(graph, nodes)))
-    histories: dict[str, list[LedgerEntry]] = {}
-    for line in contents.lines:
-        histories[line.fingerprint] = [*histories.pop(line.fingerprint, ()), line][
-            -MAX_ADOPTED_LINES:
-        ]
-    for messages in cut(histories.values(), MAX_ADOPTED_ITEMS, SLICE_BYTES):
-        _add(synced.classifications, await link.call(ops.AdoptMessages(graph, messages)))
-    return synced
-
-
-def _add(total: Tally, part: Tally) -> None:
+def add_up(total: Tally, part: Tally) -> None:
     total.added += part.added
     total.present += part.present
     total.failed += part.failed

@@ -9,10 +9,14 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ...shared.errors import InvalidRequest
+from ...shared.errors import InvalidRequest, LimitExceeded
+from ...shared.limits import MIB
 from ...shared.taxonomy import well_formed
 
 T = TypeVar("T")
+
+_MAX_FILE_CHARS = 512 * MIB  # a file is read whole, and a link can lead to one with no end
+_SEPARATORS = re.compile(r"[\s_-]")
 
 
 @contextmanager
@@ -34,8 +38,11 @@ def cause_of(error: Exception) -> str:
 
 
 def read_text(path: Path) -> str:
-    with located(path):
-        return path.read_text("utf-8-sig")
+    with located(path), path.open(encoding="utf-8-sig") as file:
+        text = file.read(_MAX_FILE_CHARS + 1)
+    if len(text) > _MAX_FILE_CHARS:
+        raise LimitExceeded(f"{path} is past the limit of {_MAX_FILE_CHARS} characters")
+    return text
 
 
 def read_json(path: Path) -> Any:
@@ -63,7 +70,7 @@ def fields_of(given: object, names: Mapping[str, str], *, closed: bool = False) 
 
 
 def bare(key: object) -> str:
-    return re.sub(r"[\s_-]", "", str(key)).lower()
+    return _SEPARATORS.sub("", str(key)).lower()
 
 
 def items_of(given: object, what: str) -> list[Any]:

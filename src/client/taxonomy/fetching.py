@@ -13,6 +13,9 @@ from time import monotonic
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+_MAX_COMMANDS = 32  # at once: through the gateway, each caller can start one
+_room_for_command = threading.BoundedSemaphore(_MAX_COMMANDS)
+
 
 class Unanswered(Exception):
     """There is no usable answer, and the message says why."""
@@ -54,6 +57,15 @@ def fetch(
 
 def run(command: Sequence[str], input: bytes, deadline: float, max_bytes: int) -> bytes:
     """Its standard output. It is ended with all that it started."""
+    if not _room_for_command.acquire(timeout=max(deadline - monotonic(), 0)):
+        raise Unanswered(f"{_MAX_COMMANDS} commands are running already")
+    try:
+        return _run(command, input, deadline, max_bytes)
+    finally:
+        _room_for_command.release()
+
+
+def _run(command: Sequence[str], input: bytes, deadline: float, max_bytes: int) -> bytes:
     try:
         with tempfile.TemporaryFile() as stdin:
             stdin.write(input)

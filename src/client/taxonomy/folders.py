@@ -1,8 +1,6 @@
 """An `.agentx/graph` folder."""
 
 import json
-from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +28,7 @@ def read_folder(folder: Path) -> Contents:
     # The index only stands in for lines that the ledger has lost.
     logged = {line.fingerprint for line in contents.lines[cached:]}
     contents.lines[:cached] = [it for it in contents.lines[:cached] if it.fingerprint not in logged]
-    contents.add_nodes(_nodes(found / NODES, contents), agentx.read_node)
+    contents.add_nodes(_nodes(found / NODES))
     return contents
 
 
@@ -52,20 +50,10 @@ def _cached(path: Path) -> list[tuple[str, Any]]:
     return [(f"{INDEX}, entry {key[:32]}", entry) for key, entry in entries.items()]
 
 
-def _nodes(path: Path, contents: Contents) -> Iterator[tuple[str, Any]]:
-    """A node that was written with no `parentId` at all gets the one that approved paths give."""
+def _nodes(path: Path) -> list[tuple[str, Any]]:
     with located(path):
         nodes = items_of(_member(path, "nodes"), "nodes") if path.exists() else []
-    parents: dict[str, set[str | None]] = {}
-    for line in contents.lines:
-        for parent, id in pairwise([None, *line.path] if line.status == "approved" else []):
-            parents.setdefault(id or "", set()).add(parent)
-    for number, node in enumerate(nodes, 1):
-        implied = parents.get(str(node.get("id")), ()) if isinstance(node, dict) else ()
-        yield (
-            f"{NODES}, node {number}",
-            {"parentId": next(iter(implied))} | node if len(implied) == 1 else node,
-        )
+    return [(f"{NODES}, node {number}", node) for number, node in enumerate(nodes, 1)]
 
 
 def write_folder(folder: Path, contents: Contents) -> None:

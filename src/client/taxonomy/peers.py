@@ -5,7 +5,13 @@ from time import monotonic
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from ...shared.errors import AccessDenied, AuthError, InvalidRequest, NotFound, ShardUnavailable
+from ...shared.errors import (
+    AccessDenied,
+    AuthError,
+    LimitExceeded,
+    NotFound,
+    ShardUnavailable,
+)
 from ...shared.limits import MIB
 from . import agentx
 from .contents import Contents
@@ -17,6 +23,7 @@ _REPLY_SECS = 30
 _MAX_REPLY_BYTES = 64 * MIB
 _MAX_TOTAL_BYTES = 512 * MIB  # a peer could offer pages for ever
 _MAX_PAGES = 2000
+_MAX_ITEMS = 1_000_000  # however small: each takes memory, and time to check
 _REFUSALS = {401: AuthError, 403: AccessDenied, 404: NotFound}
 
 
@@ -27,7 +34,7 @@ class _Peer:
             if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
                 raise ValueError("write it as http://HOST:PORT, and give any token apart")
         self._base, self._token = url.rstrip("/").removesuffix("/graph"), token
-        self._bytes = 0
+        self._bytes = self._items = 0
 
     def get(self, name: str, **query: object) -> dict[str, Any]:
         """The reply, which has the key `name`."""
@@ -49,7 +56,9 @@ class _Peer:
             if not isinstance(document, dict) or name not in document:
                 raise ValueError(f"the reply has no {name!r}")
             if name != "schema":
-                items_of(document[name], name)
+                self._items += len(items_of(document[name], name))
+        if self._items > _MAX_ITEMS:
+            raise LimitExceeded(f"a peer may give at most {_MAX_ITEMS} nodes and classifications")
         return document
 
 
@@ -67,7 +76,7 @@ def read_peer(url: str, token: str | None) -> Contents:
             break
         paging = {"cursor": page["next"]}
     else:
-        raise InvalidRequest(f"the peer's classifications did not end in {_MAX_PAGES} pages")
+        raise LimitExceeded(f"the peer's classifications did not end in {_MAX_PAGES} pages")
     if len(lines) >= MAX_SERVED_LINES and not paging:
         contents.unread.notes.append(
             f"the peer gives only its newest {MAX_SERVED_LINES}: import its folder for any others"
@@ -77,5 +86,5 @@ def read_peer(url: str, token: str | None) -> Contents:
     latest = {line.fingerprint: line for line in contents.lines}
     contents.lines = [line for line in latest.values() if line.status == "approved"]
     nodes = peer.get("nodes")["nodes"]
-    contents.add_nodes(((f"node {n}", node) for n, node in enumerate(nodes, 1)), agentx.read_node)
+    contents.add_nodes((f"node {n}", node) for n, node in enumerate(nodes, 1))
     return contents

@@ -10,7 +10,7 @@ from ...shared.contracts.taxonomy_records import LedgerEntry, Tally, TaxonomyNod
 from ...shared.errors import LimitExceeded
 from ...shared.limits import MAX_EVENT_BYTES, MAX_TAXONOMY_NODES
 from ..call import Call, handler
-from .draft import Draft
+from .draft import Draft, checked_record
 from .index import index_of
 from .tree import Tree
 
@@ -25,6 +25,8 @@ def adopt_nodes(call: Call, request: ops.AdoptNodes) -> Tally:
             tally.present += 1
         elif len(tree.nodes) + len(new) >= MAX_TAXONOMY_NODES:
             tally.problems.append(f"{node.id!r} is past the limit of {MAX_TAXONOMY_NODES} nodes")
+        elif problem := _excess(node):
+            tally.problems.append(f"{node.id!r}: {problem}")
         else:
             new[node.id] = _past_merges(tree, node)
     # All together, as nodes may refer to each other. One that fails may fail others.
@@ -61,7 +63,7 @@ def adopt_messages(call: Call, request: ops.AdoptMessages) -> Tally:
                 problem = "it was rejected here"
             elif not local:
                 problem = f"there is no node {route.new[0].id!r}" if route.new else route.problem
-        if problem:
+        if problem := problem or _excess(*(replace(it, text=None) for it in (*earlier, last))):
             tally.problems.append(f"{last.fingerprint}: {problem}")
         elif local:
             tally.present += 1
@@ -76,6 +78,16 @@ def _append_history(draft: Draft, lines: list[LedgerEntry]) -> None:
     for line in lines:
         draft.append(replace(line, fingerprint=lines[-1].fingerprint, text=text))
         text = ""
+
+
+def _excess(*records: TaxonomyNode | LedgerEntry) -> str | None:
+    """One that is too large to keep fails alone, rather than end the pull half done."""
+    try:
+        for record in records:
+            checked_record(record)
+    except LimitExceeded as error:
+        return str(error)
+    return None
 
 
 def _write(draft: Draft, tally: Tally) -> Tally:

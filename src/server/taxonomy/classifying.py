@@ -70,10 +70,8 @@ def claim_message(call: Call, request: ops.ClaimMessage) -> Awaitable[Brief | No
 
 
 async def _claim(call: Call, request: ops.ClaimMessage) -> Brief | None:
-    key, claims = (
-        fingerprint(request.text, request.channel, request.sender),
-        call.shard.taxonomies.claims,
-    )
+    key = fingerprint(request.text, request.channel, request.sender)
+    claims = call.shard.taxonomies.claims
     if _known(await enter_again(call), key):
         return None
     if ended := claims.take(call, key, request.seconds):

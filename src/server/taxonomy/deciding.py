@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ...shared.contracts import taxonomy as ops
 from ...shared.contracts.records import Written
-from ...shared.contracts.taxonomy_records import Example, LedgerEntry, Standing
+from ...shared.contracts.taxonomy_records import Example, LedgerEntry, PathAxes, Standing
 from ...shared.errors import Conflict, InvalidRequest, LimitExceeded, NotFound
 from ...shared.limits import MAX_WAITING_PROPOSALS
 from ...shared.taxonomy import fingerprint, normalise, repair_id, repair_path
@@ -13,7 +13,7 @@ from ..steps import Steps
 from .draft import Draft, write_in_steps
 from .index import Index, index_of
 from .roles import check_reviewer, enter
-from .tree import Route
+from .tree import Route, Tree
 
 
 @handler
@@ -35,17 +35,14 @@ def propose_path(call: Call, request: ops.ProposePath) -> Standing:
         raise LimitExceeded(
             f"{call.agent} has {MAX_WAITING_PROPOSALS} classifications pending: have them reviewed"
         )
-    draft, status = Draft(call, index), _status(approved)
+    draft = Draft(call, index)
+    status: Standing = "approved" if approved else "pending"
     if approved:
         draft.commit_route(route, call.agent)
     entry = _entry(draft, example, route)
     draft.append(replace(entry, source="llm", status=status, confidence=confidence))
     draft.write(status)
     return status
-
-
-def _status(approved: bool) -> Standing:
-    return "approved" if approved else "pending"
 
 
 def _policy_approves(index: Index, route: Route, confidence: float | None) -> bool:
@@ -73,8 +70,12 @@ def review_classification(call: Call, request: ops.ReviewClassification) -> Writ
         )
     entry = replace(before, status="rejected")
     if request.decision == "approve":
-        path, axes = request.path or before.path, before.axes | (request.axes or {})
-        route = draft.tree.route(path, axes)
+        corrected = {id: before.axes.get(id, {}) | it for id, it in (request.axes or {}).items()}
+        axes = before.axes | corrected
+        if request.path:
+            route = _as_people_write(draft.tree, request.path, axes)
+        else:
+            route = draft.tree.route(before.path, axes)
         if route.problem:
             raise Conflict(f"{request.fingerprint} cannot be approved: {route.problem}")
         draft.commit_route(route, call.agent)
@@ -98,13 +99,7 @@ async def teach(call: Call, request: ops.Teach) -> Written:
 
 
 def _teach(draft: Draft, example: Example) -> None:
-    # A teacher need not spell out a known node's ancestors, nor that a new one's name is its id.
-    path = repair_path(example.path)
-    path = (draft.tree.path_of(path[0]) if len(path) == 1 else None) or path
-    route = draft.tree.route(path, example.axes)
-    if route.problem:
-        named = draft.tree.route(path, {id: {"name": id} for id in path} | example.axes)
-        route = route if named.problem else named
+    route = _as_people_write(draft.tree, example.path, example.axes)
     problem = route.problem if normalise(example.text) else "its text is empty"
     if problem:
         raise InvalidRequest(
@@ -113,12 +108,19 @@ def _teach(draft: Draft, example: Example) -> None:
     draft.commit_route(route, draft.call.agent)
     entry = _entry(draft, replace(example, axes={node.id: node.axes for node in route.new}), route)
     before = draft.latest(entry.fingerprint)
-    if not before or (before.source, before.status, before.path) != (
-        "user",
-        "approved",
-        route.path,
-    ):
+    standing = before and (before.source, before.status, before.path)
+    if standing != ("user", "approved", route.path):
         draft.append(entry)
+
+
+def _as_people_write(tree: Tree, given: list[str], axes: PathAxes) -> Route:
+    """They need not spell out a known node's ancestors, nor that a new one's name is its id."""
+    path = repair_path(given)
+    path = (tree.path_of(path[0]) if len(path) == 1 else None) or path
+    if not (route := tree.route(path, axes)).problem:
+        return route
+    named = tree.route(path, {id: {"name": id} for id in path} | axes)
+    return route if named.problem else named
 
 
 def _entry(draft: Draft, example: Example, route: Route) -> LedgerEntry:

@@ -44,7 +44,7 @@ class Draft:
         drafted = self._lines.get(fingerprint)
         number = 1 + (drafted[0] if drafted else self.index.lines.get(fingerprint, 0))
         self._lines[fingerprint] = number, entry
-        self.put(stored.line_id(fingerprint, number), _bounded(replace(entry, text=None)))
+        self.put(stored.line_id(fingerprint, number), checked_record(replace(entry, text=None)))
 
     def commit_route(self, route: Route, author: str | None) -> None:
         for node in route.new:
@@ -54,7 +54,7 @@ class Draft:
         """Its parent must be there already."""
         id, before = stored.NODE + node.id, self.tree.nodes.get(node.id)
         self.tree.put(node)
-        self.put(id, _bounded(node))
+        self.put(id, checked_record(node))
         if node.id in self.tree.gone:
             del self.tree.gone[node.id]
             self.changes.append(DropNode(stored.GONE + node.id))
@@ -87,7 +87,7 @@ class Draft:
         return written
 
 
-def _bounded(record: TaxonomyNode | LedgerEntry) -> object:
+def checked_record(record: TaxonomyNode | LedgerEntry) -> object:
     """What could not be read back would keep the index from ever being built."""
     packed = pack(record)
     try:

@@ -1,7 +1,9 @@
 import json
 
+import pytest
 from click.testing import CliRunner
 
+from epigraph import AccessDenied, LimitExceeded
 from epigraph.apps.cli import cli
 from tests.support import taxonomy
 from tests.support.daemons import SECRET
@@ -43,3 +45,15 @@ def test_a_taxonomy_from_first_message_to_export(daemon, web, tmp_path):
     run("export", tmp_path)
     assert "42 added" in run("import", tmp_path, "--graph", "copy")
     assert "2 already present" in run("pull", "--from", daemon.endpoint, "--peer-graph", "copy")
+    (tmp_path / "token").write_text("t0ken\r\n")
+    web.replies[:] = [lambda request: request.answer({}, 403)]
+    with pytest.raises(AccessDenied):
+        run("pull", "--from", web.url, "--token-file", tmp_path / "token")
+    assert web.requests[-1].headers["Authorization"] == "Bearer t0ken"
+
+    web.replies[:] = [{"path": ["home"], "proposedAxes": {"home": {"floor": "2"}}}]
+    found = json.loads(run("classify", "pay the rent", "--model-url", web.url, "--json"))
+    run("approve", found["fingerprint"], "--axis", "home", "kind", "admin")
+    assert "home (category)  floor: 2, kind: admin" in run("tree")
+    with pytest.raises(LimitExceeded):
+        run("classify", "-", input="x" * 70_000)

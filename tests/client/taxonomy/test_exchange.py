@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from epigraph import Conflict, Example, InvalidRequest, ShardUnavailable
-from epigraph.client.taxonomy import agentx
+from epigraph import Conflict, Example, InvalidRequest, LimitExceeded, ShardUnavailable
+from epigraph.client.taxonomy import agentx, documents, peers
 from epigraph.client.taxonomy.examples import read_examples
 from epigraph.client.taxonomy.starters import five_levels
 from epigraph.shared.taxonomy import fingerprint
@@ -100,6 +100,50 @@ def test_a_pull_from_agentx_reads_everything_before_it_writes(operator, new_taxo
     empty = new_taxonomy({"levels": [{"id": "other"}]})
     empty.pull(web.url)
     assert empty.classify("a").path == ["business"]
+
+
+def serve(web, nodes, lines=()):
+    reply = {"schema": SCHEMA, "nodes": nodes, "classifications": lines}
+    web.replies[:] = [lambda request: request.answer(reply)]
+    return web.url
+
+
+def test_a_peers_hand_written_nodes_find_their_parents_or_are_named(new_taxonomy, web):
+    axes = {"business": ACME["business"], "acme": ACME["acme"], "rival": ACME["acme"]}
+    nodes = [{"id": id, "level": LEVELS.get(id, "org"), "axes": it} for id, it in axes.items()]
+    taxonomy = new_taxonomy(None)
+    synced = taxonomy.pull(serve(web, nodes, [line("a", ["business", "acme"])]))
+    assert taxonomy.classify("a").path == ["business", "acme"]
+    assert synced.notes == ["with no parentId, these are taken for roots: rival"]
+
+
+def test_no_batch_ends_among_nodes_that_refer_to_each_other(new_taxonomy, web):
+    leads = {f"u{n}": f"u{n - n % 3 + (n + 1) % 3}" for n in range(150)}  # rings of three
+    nodes = [
+        {"id": id, "level": "unit", "parentId": None, "axes": ACME["dana"] | {"lead": lead}}
+        for id, lead in leads.items()
+    ]
+    assert counts(new_taxonomy(None).pull(serve(web, nodes)).nodes) == (150, 0, 0)
+
+
+def test_an_item_that_is_too_large_fails_alone(new_taxonomy, web):
+    small, large = ACME["business"], {str(n): "\U0001f680" * 1000 for n in range(15)}
+    nodes = [
+        {"id": id, "level": "scope", "axes": small | more} for id, more in (("a", {}), ("b", large))
+    ]
+    lines = [line("fits", ["a"]), line("does not", ["a"], leaf=large)]
+    synced = new_taxonomy(None).pull(serve(web, nodes, lines))
+    assert counts(synced.nodes) == counts(synced.classifications) == (1, 0, 1)
+
+
+def test_too_much_from_a_peer_or_a_file_is_refused(new_taxonomy, web, tmp_path, monkeypatch):
+    monkeypatch.setattr(peers, "_MAX_ITEMS", 3)
+    monkeypatch.setattr(documents, "_MAX_FILE_CHARS", 3)
+    (tmp_path / "schema.json").write_text(json.dumps(SCHEMA))
+    with pytest.raises(LimitExceeded, match="at most 3 nodes"):
+        new_taxonomy(None).pull(serve(web, [0, 0], [0, 0]))
+    with pytest.raises(LimitExceeded, match="limit of 3 characters"):
+        new_taxonomy(None).import_folder(tmp_path)
 
 
 def test_local_decisions_win_and_what_was_pulled_travels_on(new_taxonomy):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from epigraph.client.taxonomy import fetching
 from epigraph.client.taxonomy.models import LanguageModel
 from tests.support.daemons import wait_until
 from tests.support.taxonomy import completion
@@ -156,6 +157,15 @@ def test_a_command_can_be_the_model_and_is_ended_with_its_children(new_taxonomy,
         "No such file"
         in new_taxonomy(model=LanguageModel(command=f"{marker}/none")).classify("x").note
     )
+
+
+def test_only_so_many_commands_run_at_once(new_taxonomy, monkeypatch):
+    monkeypatch.setattr(fetching, "_room_for_command", room := threading.Semaphore(0))
+    taxonomy = new_taxonomy(model=LanguageModel(command=["echo", json.dumps(STAGING)], timeout=0.1))
+    assert taxonomy.classify("x").source == "keywords"
+    room.release()
+    taxonomy.model = LanguageModel(command=taxonomy.model.command)
+    assert [taxonomy.classify(text, sender=text).status for text in "xy"] == ["approved"] * 2
 
 
 def test_a_models_review_sees_whole_messages_and_approves_only_when_it_says_so(new_taxonomy, web):

@@ -11,6 +11,7 @@ NAMED = {"canary": {"name": "canary"}, "staging-deploys": {"name": "x"}, "fun": 
     ("policy", "path", "confidence", "status"),
     [
         ({}, "ops/deploy.staging", None, "approved"),
+        ({}, "ops", None, "approved"),
         ({}, "ops/canary", None, "approved"),
         ({}, "canary", None, "pending"),
         ({}, "ops/staging-deploys", None, "pending"),
@@ -63,6 +64,16 @@ def test_an_invalid_path_leaves_nothing_behind_until_it_is_corrected(new_taxonom
     assert taxonomy.nodes() == []
     taxonomy.approve(fingerprint("x"), axes=ACME)
     assert taxonomy.classify("x").path == [*ACME]
+
+
+@pytest.mark.parametrize(
+    ("given", "path"), [("fix.bug", ["code", "fix.bug"]), ("admin/pay", ["admin", "pay"])]
+)
+def test_a_reviewer_writes_a_path_as_a_teacher_does(new_taxonomy, given, path):
+    taxonomy = new_taxonomy()
+    taxonomy.propose("x", "nowhere")
+    taxonomy.approve(fingerprint("x"), path=given)
+    assert taxonomy.classify("x").path == path
 
 
 def test_a_proposal_overrules_neither_an_approval_nor_a_rejection(new_taxonomy):
