@@ -88,7 +88,7 @@ class Nest:
 
     def _words(self, owner: Any) -> dict[str, list[Any]]:
         """Values by the names of fields, the likeliest first. Some are the owner's own handles."""
-        call = owner._router.call
+        call = owner.router.call
         staged = PutNode("staged", encode({"text": self._text("property")}))
         run_now(call(StageEdits(GRAPH, "upload", 0, [staged])))
         gathered = run_now(call(Gather([GRAPH], Query(BAIT), [], 1, 1)))

@@ -38,7 +38,7 @@ def blocking(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
     with nest.daemon.connect_sync(token=nest.tokens[agent]) as client:
         for name, request in _requests(agent, guessers):
             try:
-                yield name, run_now(client._router.call(request))
+                yield name, run_now(client.router.call(request))
             except EpigraphError as error:
                 yield name, error
 
@@ -49,7 +49,7 @@ def asynchronous(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
 
     async def call_all() -> list[object]:
         async with nest.daemon.connect(token=nest.tokens[agent]) as client:
-            return await asyncio.gather(*map(client._router.call, requests), return_exceptions=True)
+            return await asyncio.gather(*map(client.router.call, requests), return_exceptions=True)
 
     return zip(names, asyncio.run(call_all()), strict=True)
 

@@ -77,7 +77,7 @@ def folder_parsers(root: Path) -> dict[str, Parser]:
     return {
         "workspace files": _of_folder(workspace, _read_workspace, _SLOW),
         "taxonomy folders": _of_folder(
-            taxonomy, lambda at: folders.read_folder(at).ordered_nodes()
+            taxonomy, lambda at: folders.read_folder(at).node_groups()
         ),
         "contract packages": _of_folder(package, lambda at: _read_package(at, original), _SLOW),
         "taxonomy examples": Parser(

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from hashlib import sha256
 from typing import NamedTuple
 
 from .errors import InvalidRequest
@@ -14,6 +15,8 @@ DAEMON = "@daemon"
 BUS = "__bus__"
 TOPICS = "__topics__"
 DIRECTORY = "__directory__"
+
+PAGE_PREFIX = "@observations/"
 
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}"
 
@@ -89,3 +92,8 @@ def direct_channel_name(one: str, other: str) -> str:
 
 def group_channel_name(id: str) -> str:
     return f"channel:group:{id}"
+
+
+def pages_prefix(id: str) -> str:
+    """What the ids start with of the nodes that continue a long one. A purge takes them with it."""
+    return f"{PAGE_PREFIX}{sha256(id.encode()).hexdigest()[:32]}/"

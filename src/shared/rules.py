@@ -5,6 +5,7 @@
 """
 
 import operator
+import re
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
@@ -113,6 +114,7 @@ def _rank(candidate: tuple[Specificity, Judgement]) -> tuple[Specificity, int]:
 
 
 def _weigh(glob: str) -> Specificity:
+    glob = re.sub(r"\[!?.[^]]*]", "?", glob)  # a set stands for one character, and is no literal
     literal = sum(char not in WILDCARDS for char in glob)
     return int(literal > 0), int(literal == len(glob)), literal
 

@@ -133,7 +133,7 @@ class World:
             fields["seconds"] = 0  # or each caller would wait for the one before
         request = replace(sample_request(OPERATIONS[name], graph), **fields)
         try:
-            return run_now(self.clients[who]._router.call(request))
+            return run_now(self.clients[who].router.call(request))
         except EpigraphError as error:
             return error
 

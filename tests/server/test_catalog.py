@@ -97,7 +97,7 @@ async def test_a_grantee_must_be_a_known_agent_or_team(admin):
     with pytest.raises(InvalidRequest, match="either"):
         await graph.grant("read")
     with pytest.raises(InvalidRequest, match="agent:<id> or team:<name>"):
-        await admin._router.call(SetGrant("plans", "everyone", "read"))
+        await admin.router.call(SetGrant("plans", "everyone", "read"))
     assert await graph.info() is None
 
 
@@ -112,7 +112,7 @@ async def test_pages_of_graphs_merge_every_source_of_rights(admin, agent):
         await admin.graph(name).grant("read", agent="lead")
     names, cursor = [], ""
     while cursor is not None:
-        page = await lead._router.call(ListGraphs(limit=2, cursor=cursor))
+        page = await lead.router.call(ListGraphs(limit=2, cursor=cursor))
         names, cursor = names + page.items, page.cursor
     assert names == ["__bus__", "a", *by_standing, "z"]
     assert await lead.graphs("glo") == ["global:a", "global:b", "global:c"]

@@ -30,7 +30,7 @@ from ...shared.contracts.events import (
 from ...shared.contracts.records import Written
 from ...shared.errors import EpigraphError, StorageError
 from ...shared.limits import SLICE_BYTES
-from ...shared.names import CHANNEL_KINDS
+from ...shared.names import CHANNEL_KINDS, pages_prefix
 from ..call import Call, handler
 from ..channels.quotes import record_without
 from ..graph.payloads import PAYLOADS
@@ -51,11 +51,13 @@ _SALT_BYTES = 16
 class _Redaction:
     """A graph's log with some nodes, or with everything, taken out."""
 
-    def __init__(self, graph: str, nodes: set[str] | None) -> None:
+    def __init__(self, graph: str, nodes: set[str] | None, pages: str) -> None:
+        """`nodes` gains those that the log has ever had under the prefix `pages`."""
         self.rows: list[chain.Row] = []
         self.proofs = sha256()
         self._graph = graph
         self._nodes = nodes
+        self._pages = pages
         self._version, self._head = 0, b""
         self._audit = chain.RedactionAudit()
 
@@ -91,6 +93,8 @@ class _Redaction:
             return not isinstance(change, Purge | Clear)
         if isinstance(change, PutEdge | DropEdge):
             return change.source in self._nodes or change.target in self._nodes
+        if isinstance(change, PutNode) and change.id.startswith(self._pages):
+            self._nodes.add(change.id)
         return isinstance(change, PutNode | PutVector | DropNode) and change.id in self._nodes
 
 
@@ -107,13 +111,13 @@ async def purge(call: Call, request: ops.PurgeContent) -> Written:
                 quoting, restored = record_without(graph, request.node)
                 nodes |= quoting
         nodes = await widen_taxonomy_purge(call, await widen_purge(call, nodes))
-        redaction = _Redaction(name, nodes)
+        redaction = _Redaction(name, nodes, pages_prefix(request.node or ""))
         await redaction.catch_up(shard.store)
         redaction.check()
         if changed := bool(redaction.rows):
             await shard.store.erase_snapshots([name, saved_name(name)])
             _write(call, redaction, nodes, restored, request.node)
-        await shard.see_through(_finish(call, request.node, changed))
+        await shard.see_through(_finish(call, nodes, changed))
         return Written(graph.version, changed)
 
 
@@ -143,14 +147,14 @@ def _write(
     call.shard.journal.enlist_purge(resident, redaction.rows)
 
 
-async def _finish(call: Call, node: str | None, changed: bool) -> None:
+async def _finish(call: Call, nodes: set[str] | None, changed: bool) -> None:
     shard, resident = call.shard, call.resident
     await shard.journal.settled()
     if shard.library.peek(resident.name) is not resident and resident.uncommitted:
         raise shard.journal.failure or StorageError("the purge could not be written")
     try:
         if changed:
-            await _scrub(shard, resident.name, node)
+            await _scrub(shard, resident.name, nodes)
         elif resident.name in await shard.store.unfinished_purges():
             await _scrub(shard, resident.name, None)
     except EpigraphError as error:
@@ -159,11 +163,11 @@ async def _finish(call: Call, node: str | None, changed: bool) -> None:
         ) from None
 
 
-async def _scrub(shard: "Shard", graph: str, node: str | None) -> None:
+async def _scrub(shard: "Shard", graph: str, nodes: set[str] | None) -> None:
     shard.pasts.forget()
     shard.touches.forget(graph)
     PAYLOADS.clear()
-    await shard.search.erase(graph, node)
+    await shard.search.erase(graph, nodes)
     await shard.store.finish_purge(graph)
 
 

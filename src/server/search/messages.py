@@ -90,7 +90,7 @@ class DiscardVectors(Tagged, tag="discard"):
 
 class Erase(Tagged, tag="erase"):
     graph: str
-    node: str | None
+    nodes: set[str] | None
 
 
 Update = Rescoped | Unscoped | Copied | CopyEnded | Changed | Dated | Forgotten

@@ -116,7 +116,7 @@ class Mirror:
                 return answer
 
     async def erase(self, graph: str, question: Erase) -> None:
-        if question.node is None and graph in self._holders:
+        if question.nodes is None and graph in self._holders:
             self._uncopied.add(graph)  # it may have left this shard, which no event tells
             self._forget(graph)
         await self._flush({graph})

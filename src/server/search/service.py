@@ -70,11 +70,11 @@ class Search:
 
         return await self._with_index(attempt)
 
-    async def erase(self, graph: str, node: str | None) -> None:
-        """Remove all trace of a node, or of a whole graph, from the index and from its file.
+    async def erase(self, graph: str, nodes: set[str] | None) -> None:
+        """Remove all trace of nodes, or of a whole graph, from the index and from its file.
         The removal from the graph must be committed. The graph may be frozen."""
         if self._indexing or (self._shard.settings.data_folder / VECTORS_FILE).exists():
-            await self._with_index(lambda it: it.mirror.erase(graph, Erase(graph, node)))
+            await self._with_index(lambda it: it.mirror.erase(graph, Erase(graph, nodes)))
 
     async def close(self) -> None:
         if self._indexing:

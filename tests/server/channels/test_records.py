@@ -70,9 +70,9 @@ async def test_pages_of_records_give_each_once(admin, agent, limit):
             await (await a.channels.direct(other, topic=other + topic)).close()
     topics, cursor = [], ""
     while cursor is not None:
-        page = await a._router.call(ListRecords(limit, cursor))
+        page = await a.router.call(ListRecords(limit, cursor))
         topics, cursor = topics + [record.topic for record in page.items], page.cursor
     assert topics == ["b1", "b2", "c1", "c2", "d1", "d2"]
     assert len(await admin.channels.records()) == 6
     with pytest.raises(InvalidRequest, match="not a cursor"):
-        await a._router.call(ListRecords(limit, "junk"))
+        await a.router.call(ListRecords(limit, "junk"))

@@ -25,6 +25,7 @@ def load(tmp_path):
     [
         (b"deny\nask actor=a*\nallow actor=ann", "allow"),
         (b"allow actor=a*\ndeny actor=an*", "deny"),
+        (b"allow actor=a[a-z][a-z]\ndeny actor=an*", "deny"),
         (b"allow actor=ann\ndeny owner=bob", "deny"),
         (b"deny actor=ann\nallow actor=a* owner=b*", "allow"),
         (b"deny actor=cat,dan", "allow"),

@@ -6,6 +6,7 @@ import pytest
 
 from epigraph import Conflict, InvalidRequest
 from epigraph.shared.model_files import fetch
+from epigraph.shared.names import pages_prefix
 from epigraph.shared.settings import Settings
 from tests.support.daemons import wait_until
 
@@ -128,6 +129,9 @@ def test_a_purge_takes_the_vector_out_of_every_file(start_daemon, indexed):
         notes = admin.graph("notes")
         store(notes)
         notes.add_node("zanzibar", {"text": "xylophone"})
+        notes.add_node(
+            pages_prefix("zanzibar") + "1", {"text": "It goes with the node it continues"}
+        )
         admin.graph("other").add_node("n1", {"text": "My truck broke down"})
         admin.search(QUERY, wait=True)
         before = stored_nodes(daemon)

@@ -161,5 +161,5 @@ def test_a_shard_erases_no_graph_that_it_serves(fleet):
     admin = fleet.start("a").client()
     admin.graph("notes").add_node("n")
     with pytest.raises(Conflict, match="still serves it"):
-        run_now(admin._router.call(ReleaseGraph("notes")))
+        run_now(admin.router.call(ReleaseGraph("notes")))
     assert admin.graph("notes").has_node("n")

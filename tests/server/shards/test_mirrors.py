@@ -107,5 +107,5 @@ async def test_a_peers_event_is_checked_as_a_write_would_be(admin):
         head = sha256(event).digest()
         page = LogPage(1, head, [LogRow(1, head, encode([msgspec.Raw(event)]))], "a faulty peer")
         with pytest.raises(Conflict, match=r"event 1 .* cannot be applied"):
-            await admin._router.call(ExtendMirror("g", Shipment(0, page, 0)))
+            await admin.router.call(ExtendMirror("g", Shipment(0, page, 0)))
         assert await admin.graph("g").node_count() == 0

@@ -78,8 +78,8 @@ class Index:
                 return len(discarded)
             case said.Erase():
                 PAYLOADS.clear()
-                self._rankings.erase(question.graph, question.node)
-                self._file.erase(question.graph, question.node)
+                self._rankings.erase(question.graph, question.nodes)
+                self._file.erase(question.graph, question.nodes)
             case _:
                 assert_never(question)
         return None

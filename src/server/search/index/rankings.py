@@ -52,10 +52,10 @@ class Ranking:
         items = [*islice(self._items(scope, position, position + limit), limit)]
         return Gathered(self.name, items, len(self._entries), self._complete, self._coverage)
 
-    def erase(self, graph: str, node: str | None) -> None:
+    def erase(self, graph: str, nodes: set[str] | None) -> None:
         """A blank, which is in no graph, keeps the others in their positions."""
         for at, entry in enumerate(self._entries):
-            if entry.graph == graph and (node is None or node in (entry.id, entry.target)):
+            if entry.graph == graph and (nodes is None or nodes & {entry.id, entry.target}):
                 self._entries[at] = Entry("", "", None, entry.score, b"", 0, False)
 
     def _items(self, scope: int, position: int, expected_end: int) -> Iterator[Item]:
@@ -121,9 +121,9 @@ class Rankings:
         finally:
             self._keep(ranking)
 
-    def erase(self, graph: str, node: str | None) -> None:
+    def erase(self, graph: str, nodes: set[str] | None) -> None:
         for ranking in self._kept.values():
-            ranking.erase(graph, node)
+            ranking.erase(graph, nodes)
 
     def _keep(self, ranking: Ranking) -> None:
         self._kept[ranking.name] = ranking

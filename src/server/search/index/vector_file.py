@@ -65,15 +65,18 @@ class VectorFile:
     def remove_graph(self, graph: str) -> None:
         self._write("DELETE FROM vectors WHERE graph = ?", [(graph,)])
 
-    def erase(self, graph: str, node: str | None) -> None:
+    def erase(self, graph: str, nodes: set[str] | None) -> None:
         """If the file cannot be rewritten without them, all of it goes."""
         if not self._path.exists():
             return
         try:
             db = self._open()
-            db.execute(
-                "DELETE FROM vectors WHERE graph = ? AND node = ifnull(?, node)", (graph, node)
-            )
+            with transaction(db):
+                if nodes is None:
+                    db.execute("DELETE FROM vectors WHERE graph = ?", (graph,))
+                else:
+                    rows = [(graph, node) for node in nodes]
+                    db.executemany("DELETE FROM vectors WHERE graph = ? AND node = ?", rows)
             leave_no_trace(db, rebuild=True)
         except _FAULTS as error:
             self._delete(error)
