@@ -78,13 +78,15 @@ class Call(Author):
         return Written(resident.graph.version, changed)
 
     def vet(self, changes: list[Change]) -> None:
-        """Refuse changes that would get round the graph's own rules, or its quota."""
+        """Refuse changes that would get round the graph's own rules, or past a quota."""
         resident = self.resident
         for reservation in RESERVATIONS:
             if reservation.mark in resident.graph.marks:
                 reservation.check(self, changes)
         if resident.counted_bytes > self.shard.quota_bytes:
             check_growth(self, changes)
+        if self.shard.rations.in_force:
+            self.shard.rations.charge(self, changes)
 
     async def ready(self) -> Graph:
         """Pass the gate again, as rights and residents may have changed during a wait."""

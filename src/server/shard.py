@@ -28,6 +28,7 @@ from .history.pasts import Pasts
 from .history.touches import TouchIndexes
 from .intent.service import Intent
 from .net.sessions import Sessions
+from .rations import Rations
 from .search.service import Search
 from .shards.service import Shards
 from .store.journal import Journal
@@ -44,6 +45,7 @@ logger = logging.getLogger(__name__)
 
 _GRAPHS_SHARE_OF_MEMORY = 0.75  # the rest is the interpreter, buffers and the allocator's slack
 _EVICTION_SECS = 0.25
+_DISK_SECS = 0.5  # in which the daemon cannot write the default reserve
 
 
 class Shard:
@@ -54,6 +56,7 @@ class Shard:
         self.listening: list[str] = []
         self.stopping = asyncio.Event()
         self.quota_bytes = settings.quota_mb * MIB
+        self.rations = Rations(settings)
         self.store = store
         self.library = Library(self.store, settings.memory_mb * MIB * _GRAPHS_SHARE_OF_MEMORY)
         self.journal = Journal(self.store.committer, self.library)
@@ -79,6 +82,7 @@ class Shard:
             _every(HEARTBEAT_SECS, self.sessions.send_heartbeats),
             _every(_EVICTION_SECS, self.upkeep.evict),
             _every(_EVICTION_SECS, self.pasts.expire),
+            _every(_DISK_SECS, self.rations.look_at_disk),
             asyncio.create_task(finish_purges(self)),
             asyncio.create_task(fill_missing_embeddings(self)),
         ]

@@ -18,6 +18,10 @@ MAX_EVENT_CHANGES = 10_000  # a larger batch is several events in one commit
 MAX_EVENT_BYTES = 4 * MIB  # an event must fit a follower's frame
 STAGED_BATCH_SECS = 300  # then the parts of an abandoned batch are dropped
 
+# A disk that is nearly full
+
+RATION_BYTES = 4 * MIB  # for each agent: some ten thousand small writes
+
 # Results
 
 DEFAULT_PAGE_ITEMS = 1000

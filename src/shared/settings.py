@@ -35,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     store: str | None = None
     memory_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 512
     quota_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 1024
+    reserve_mb: Annotated[float, msgspec.Meta(ge=0, le=_MAX_MEMORY_MB)] = 256
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     intent_policy: str | None = None
     taxonomy_model_url: str | None = None

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from epigraph import LimitExceeded
+from epigraph import LimitExceeded, StorageError
 from tests.support.daemons import wait_until
 
 PAGE = {"text": "x" * 100_000}
@@ -124,3 +124,17 @@ async def test_a_backlog_waits_behind_other_agents(daemon, agent, clients, work)
     assert sum(call.done() for call in backlog) < len(backlog) / 2
     for call in backlog:
         call.cancel()
+
+
+def test_a_nearly_full_disk_is_rationed_by_agent(start_daemon):
+    daemon = start_daemon(reserve_mb=2**40)
+    with daemon.connect_sync() as admin:
+        wait_until(lambda: next(iter(admin.status().values())).usage.problems, "a low disk")
+        greedy, modest = (daemon.connect_sync(token=admin.agents.add(id)) for id in "ab")
+        with greedy, modest:
+            for number in range(41):
+                greedy.graph("agent:a").add_node("n", {**PAGE, "number": number})
+            with pytest.raises(StorageError, match="graph_service_reserve_mb"):
+                greedy.graph("agent:a").add_node("n", PAGE)
+            assert modest.graph("agent:b").add_node("n", PAGE).changed
+            assert admin.graph("agent:a").add_node("n", PAGE).changed

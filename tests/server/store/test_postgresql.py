@@ -143,3 +143,10 @@ def test_a_newer_format_is_refused(daemon, sql):
     daemon.stop()
     sql("UPDATE $.epigraph SET format = format + 1")
     assert "upgrade Epigraph" in refusal_to_start(daemon)
+
+
+def test_a_database_without_an_encoding_is_served(start_daemon, postgresql, monkeypatch):
+    monkeypatch.setenv("PGCLIENTENCODING", "SQL_ASCII")  # which such a database gives its clients
+    with start_daemon(store=postgresql.new_store()).connect_sync() as admin:
+        admin.graph("größe").add_node("n")
+        assert "größe" in admin.graphs()

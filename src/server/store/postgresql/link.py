@@ -12,6 +12,10 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from ....shared.errors import InvalidRequest, StorageError
 
 _DEFAULT_SCHEMA = "epigraph"
+_FIXED = {
+    "target_session_attrs": "read-write",
+    "client_encoding": "UTF8",  # from a SQL_ASCII database, psycopg would give text as bytes
+}
 _DEFAULTS = {
     "application_name": "epigraph",
     "connect_timeout": "2",
@@ -63,7 +67,7 @@ class Address:
         except (psycopg.Error, UnicodeError):
             raise refusal from None  # libpq's message can quote the password
         self._place = f"{given.get('host', 'localhost')}/{given.get('dbname', '')}"
-        parameters: dict[str, Any] = {**_DEFAULTS, **given, "target_session_attrs": "read-write"}
+        parameters: dict[str, Any] = {**_DEFAULTS, **given, **_FIXED}
         self.conninfo = make_conninfo(**parameters)
 
     def __str__(self) -> str:
