@@ -15,7 +15,9 @@ _CHOICES = ("tier", "tool_tiers_allowed", "conflict_resolution", "state")
 
 def parse_json(text: str, kind: type[T], where: str) -> T:
     try:
-        return convert(json.loads(text, object_pairs_hook=_without_repeats), kind, where)
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+        msgspec.json.encode(value)  # half a surrogate pair could be read, but never written
+        return convert(value, kind, where)
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"{where}: not valid JSON: {error}") from None
 

@@ -79,6 +79,8 @@ def index(folder: Folder) -> Skills:
         if path.rpartition("/")[2].startswith("_"):
             continue
         try:
+            if not path.isprintable():
+                raise InvalidRequest(f"{path!a} has a name that is not printable UTF-8: rename it")
             contract = _read_contract(folder, f"{path}/contract.json")
             if first := found.get(contract.skill_id):
                 raise InvalidRequest(f"{path}: {first.path} has the id {contract.skill_id!r} too")

@@ -162,3 +162,12 @@ def test_a_boot_resumes_from_the_last_checkpoint_even_after_a_torn_write(desk):
     with pytest.raises(InvalidRequest, match="progress_percent"):
         desk.checkpoint("s", None, TaskState(progress_percent=101))
     assert len(desk.checkpoints()) == 3
+
+
+def test_a_skill_that_is_not_unicode_is_reported_as_broken(desk):
+    desk.write("skills/half/contract.json", '{"skill_id": "half", "intent": "\\ud83d"}')
+    desk.write("skills/caf\udce9/contract.json", '{"skill_id": "latin"}')
+    assert desk.boot(offline=True).ok
+    latin, half = desk.skills().broken
+    assert "rename it" in latin
+    assert "skills/half/contract.json" in half

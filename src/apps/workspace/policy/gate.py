@@ -20,5 +20,6 @@ def check(folder: Folder, tool: str, arguments: Mapping[str, object]) -> Verdict
     judgement = Approvals(folder).standing().decide(tool.lower())
     if judgement.decision == "allow" and (outside := first_outside(folder.root, arguments)):
         said = f"{outside.key}={redacted(outside.text)[:200]}".lstrip("=")
+        said = said.encode(errors="backslashreplace").decode()  # a path need not be UTF-8
         judgement = Judgement("ask", f"{said} is outside the workspace")
     return Verdict(tool, answer_for(judgement.decision), redacted(judgement.rule))

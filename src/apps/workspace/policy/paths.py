@@ -8,8 +8,9 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from ....shared.errors import LimitExceeded
 from ....shared.limits import MAX_NESTING_LEVELS
@@ -17,20 +18,20 @@ from .approvals import records_folder
 
 _MAX_PATH_CHARS = 4096  # the kernel takes no longer one
 
+# Keys are in lower case.
 _PATH_KEY = re.compile(
-    "path|file|dir|folder|cwd|root|src|source|de?st|target|glob|^to$|^from$|^out", re.IGNORECASE
+    "path|file|dir|folder|cwd|root|src|source|de?st|target|glob|^to$|^from$|^out"
 )
-_PROSE_KEY = re.compile(
-    "contents?|text|body|message|query|prompt|title|(?:old|new)_?(?:str|string|text)", re.IGNORECASE
-)
-_BASE_KEY = re.compile("cwd|(?:work|working|base)[_-]?(?:dir|directory)", re.IGNORECASE)
+_PROSE_KEYS = {"content", "contents", "text", "body", "message", "query", "prompt", "title"}
+_PROSE_KEYS |= {f"{age}_{kind}" for age in ("old", "new") for kind in ("str", "string", "text")}
+_BASE_KEYS = {"cwd", "workdir", "working_dir", "working_directory", "base_dir"}
 _SEPARATORS = re.compile(r"""[\s,;=|"'\[\]{}]+""")
 _OPTION = re.compile(r"^(?:--?[\w-]+=|-[A-Za-z])")
 _ELSEWHERE = re.compile(r"\$\{?[A-Za-z_]|[A-Za-z]:/(?!/)")  # a variable, or a drive
 _FILE_URL = re.compile("^file:(?://[^/]*)?", re.IGNORECASE)
 
 
-class Argument(NamedTuple):
+class Argument(Struct, frozen=True):
     key: str
     text: str
     names_paths: bool
@@ -39,7 +40,7 @@ class Argument(NamedTuple):
 
 def first_outside(root: Path, arguments: Mapping[str, object]) -> Argument | None:
     found = dict.fromkeys(_flatten(arguments, "", False, 0))
-    base = next((it.text for it in found if _BASE_KEY.fullmatch(it.key)), "")
+    base = next((it.text for it in found if it.key in _BASE_KEYS), "")
     starts, records = {root, root / base}, records_folder()
 
     def is_inside(path: str, start: Path) -> bool:
@@ -57,15 +58,15 @@ def _flatten(value: object, key: str, names_paths: bool, depth: int) -> Iterator
         raise LimitExceeded(f"the arguments are nested past {MAX_NESTING_LEVELS} levels")
     if isinstance(value, str | bytes | bytearray | os.PathLike):
         text = os.fsdecode(bytes(value) if isinstance(value, bytearray) else value)
-        is_prose = len(text) > _MAX_PATH_CHARS or "\n" in text.strip() or _PROSE_KEY.fullmatch(key)
+        is_prose = len(text) > _MAX_PATH_CHARS or "\n" in text.strip() or key in _PROSE_KEYS
         if names_paths or not is_prose:
             yield Argument(key, text, names_paths)
     elif isinstance(value, Mapping):
         for name, item in value.items():
             yield from _flatten(name, key, names_paths, depth + 1)  # as in {PATH: TEXT}
-            is_prose_key = _PROSE_KEY.fullmatch(str(name))
-            is_path = bool(_PATH_KEY.search(str(name))) or (names_paths and not is_prose_key)
-            yield from _flatten(item, str(name), is_path, depth + 1)
+            inner = str(name).lower()
+            is_path = bool(_PATH_KEY.search(inner)) or (names_paths and inner not in _PROSE_KEYS)
+            yield from _flatten(item, inner, is_path, depth + 1)
     elif isinstance(value, Collection):
         for item in value:
             yield from _flatten(item, key, names_paths, depth + 1)

@@ -55,6 +55,7 @@ def test_a_path_is_found_in_whatever_shape_a_tool_takes_it(desk, tmp_path):
         assert desk.decision("write", **arguments) == "require_approval", arguments
     files = [{"name": "my notes, 2.md", "content": "/* a */\nb / c"}]
     assert desk.check("write", {"cwd": "sub", "files": files, "old_string": "// a", "n": 1})
+    assert "\\udce9" in desk.check("write", {"path": "../caf\udce9"}).rule
     files.append(files)
     with pytest.raises(LimitExceeded, match="nested"):
         desk.check("write", {"files": files})
