@@ -92,6 +92,9 @@ async def survey(
 async def _names(caller: Caller) -> Findings[str]:
     listing = ListGraphs(limit=MAX_PAGE_ITEMS)
     answers = await ask_each_shard(caller, lambda shard: read_page(shard, listing, None))
-    names = sorted({name for it in answers for name in it.result or ()})
+    # Every shard may list the bus, though only one holds it.
+    reached = {it.shard for it in answers if not it.problem}
+    listed = {name for it in answers for name in it.result or ()}
+    names = sorted(it for it in listed if caller.router.link_for(it).endpoint.name in reached)
     problems = [f"Shard {it.shard}: {it.problem}" for it in answers if it.problem]
     return Findings(names, problems, len(names))

@@ -45,11 +45,11 @@ async def test_a_shard_that_is_down_is_named_and_the_others_are_shown(
     start_daemon, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(reach, "PATIENCE_SECS", 0.5)
-    endpoints = f"up={start_daemon().endpoint},down=unix://{tmp_path}/none"
+    endpoints = f"a={start_daemon().endpoint},b=unix://{tmp_path}/none"  # b has the bus
     async with calling(Credentials.from_secret(SECRET).token, endpoints) as caller:
         names = (f"plans{number}" for number in range(99))
-        graph = next(it for it in names if caller.router.link_for(it).endpoint.name == "up")
-        await caller.client.graph(graph).add_node("api", {})
-        found = await survey.graphs.answer(caller)
-    assert graph in found.items
-    assert [problem.partition(":")[0] for problem in found.problems] == ["Shard down"]
+        graph = next(it for it in names if caller.router.link_for(it).endpoint.name == "a")
+        await caller.client.graph(graph).intent.create("goal", {"title": "Ship"})
+        found = await boards.answer(caller, Survey(limit=9))
+    assert [root.graph for root in found.items] == [graph]
+    assert [problem.partition(":")[0] for problem in found.problems] == ["Shard b"]
