@@ -18,12 +18,12 @@ from msgspec import Meta, Struct, field
 from ...shared.contracts.intent_records import PREFIX as INTENT_PREFIX
 from ...shared.errors import LimitExceeded
 from ...shared.limits import KIB, MAX_ID_CHARS, MAX_NAME_CHARS
+from ...shared.names import PAGE_PREFIX, pages_prefix
 from ...shared.properties import Properties
 from .items import EdgeKey, quote
 
 _MAX_TEXT_BYTES = 256 * KIB  # a name, a type or an observation: a node has room for one of each
 
-PAGE_PREFIX = "@observations/"
 _HASH_PREFIX = "@name/"
 HIDDEN_PREFIXES = (PAGE_PREFIX, INTENT_PREFIX)
 """Nodes with these are bookkeeping, and so are their edges."""
@@ -104,7 +104,7 @@ def type_of(properties: Properties) -> str:
 
 def page_id(id: str, number: int) -> str:
     """The entity's own node is page 0."""
-    return f"{PAGE_PREFIX}{_digest(id)}/{number}" if number else id
+    return f"{pages_prefix(id)}{number}" if number else id
 
 
 def pages_of(id: str, get: Callable[[str], Properties | None]) -> Iterator[Properties]:
@@ -144,8 +144,4 @@ def with_surrogates(json: str) -> str:
 
 
 def _hashed(name: str) -> str:
-    return _HASH_PREFIX + _digest(name)
-
-
-def _digest(text: str) -> str:
-    return sha256(text.encode()).hexdigest()[:32]
+    return _HASH_PREFIX + sha256(name.encode()).hexdigest()[:32]

@@ -6,10 +6,10 @@ from itertools import count
 
 from ...shared.contracts.events import Change, Clear, DropEdge, DropNode, PutEdge, PutNode
 from ...shared.contracts.records import Edge, Node
+from ...shared.names import PAGE_PREFIX
 from ...shared.properties import Properties
 from .items import EdgeKey, edge_key
 from .memory_model import (
-    PAGE_PREFIX,
     Entity,
     Knowledge,
     Relation,

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 
+from epigraph.client.formats.memory_model import page_id
 from tests.support.mcp_hosts import URI, entity, host_in_process, relation
 
 
@@ -143,3 +144,18 @@ async def test_a_host_follows_a_purge_a_deletion_and_a_restored_store(daemon, ad
         for name in "fg":
             await graph.add_node(name, {"type": "thing"})
         assert await names() == ["e", "d", "f", "g"]
+
+
+async def test_a_purge_of_an_entity_erases_its_further_pages_past_and_present(shared_daemon):
+    secrets = [f"classified {number} " + "x" * 100_000 for number in range(3)]
+    async with host_in_process(shared_daemon, "forgetter") as host:
+        await host("create_entities", entities=[entity("file", *secrets)])
+        deletion = {"entityName": "file", "observations": secrets[2:]}
+        await host("delete_observations", deletions=[deletion])
+    async with shared_daemon.connect() as admin:
+        graph = admin.graph(host.graph.name)
+        assert await graph.node_count() == 2
+        await graph.purge("file")
+        assert await graph.node_count() == 0
+        for number in range(3):
+            assert await graph.history(page_id("file", number)) == []
