@@ -17,7 +17,15 @@ from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_CONTEXT_ITEMS, MIN_CONTEXT_TOKENS
 from ..net.router import Link, Router
 from . import layout
-from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare
+from .hits import (
+    Options,
+    Shards,
+    let_vectors_catch_up,
+    merge_coverage,
+    on_each,
+    over_shards,
+    prepare,
+)
 from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
@@ -99,8 +107,15 @@ async def build_context(
         context.notes = coverage.notes
         return context
 
+    async def build_patiently(shards: Shards) -> Context:
+        context = await build(shards)
+        if context.sources or cursor or not context.pending:
+            return context
+        await let_vectors_catch_up(router, shards)
+        return await build(shards)
+
     named = [graph for graph, _ in roots] if roots else graphs
-    return await over_shards(router, named, options, build)
+    return await over_shards(router, named, options, build_patiently)
 
 
 def _positions(cursor: str, shards: Shards) -> dict[Link, tuple[str, int]]:

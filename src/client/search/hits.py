@@ -18,6 +18,8 @@ R = TypeVar("R")
 
 DEFAULT_HITS = 10
 
+_CATCH_UP_SECS = 5  # a model process has to start
+
 Shards = dict[Link, list[str] | None]
 """The graphs to search on each shard. None is all that the caller may read."""
 
@@ -67,7 +69,14 @@ async def find(
             query.subtree = ops.Subtree(subtree.taxonomy, subtree.bonuses, factor)
         return await _find(router, shards, query, k)
 
-    return await over_shards(router, graphs, options, ask)
+    async def ask_patiently(shards: Shards) -> Hits:
+        hits = await ask(shards)
+        if hits or not hits.pending:
+            return hits
+        await let_vectors_catch_up(router, shards)
+        return await ask(shards)
+
+    return await over_shards(router, graphs, options, ask_patiently)
 
 
 async def _find(router: Router, shards: Shards, query: ops.Query, k: int) -> Hits:
@@ -157,7 +166,7 @@ def merge_coverage(parts: list[ops.Coverage], query: ops.Query) -> ops.Coverage:
         [*dict.fromkeys(note for part in parts for note in part.notes)],
     )
     if whole.pending:
-        whole.notes.append(f"{whole.pending} nodes have no vector yet")
+        whole.notes.append(f"nodes that have no vector yet: {whole.pending}")
     if query.vector and query.mode == "hybrid":
         size = len(query.vector) // FLOAT_BYTES
         others = " or ".join(str(other) for other in whole.dimensions if other != size)
@@ -170,6 +179,13 @@ def merge_coverage(parts: list[ops.Coverage], query: ops.Query) -> ops.Coverage:
         elif others:
             whole.notes.append(f"vectors of {others} dimensions were not compared")
     return whole
+
+
+async def let_vectors_catch_up(router: Router, shards: Shards) -> None:
+    """A graph is embedded from its first search on, so that one can match nothing but keywords."""
+    await on_each(
+        router, shards, lambda link: link.call(ops.AwaitVectors(shards[link], _CATCH_UP_SECS))
+    )
 
 
 async def _await_vectors(router: Router, shards: Shards) -> None:
