@@ -10,7 +10,14 @@ from ...shared.contracts.service import Status
 from ...shared.errors import InvalidRequest, StorageError
 from ...shared.folders import LOCK_FILE
 from ...shared.settings import load_settings
-from .common import BlockingClient, command, given_options, place_options, wants_json
+from .common import (
+    BlockingClient,
+    command,
+    common_options,
+    given_options,
+    place_options,
+    wants_json,
+)
 from .output import plain, show
 
 
@@ -95,11 +102,21 @@ def status(client: BlockingClient) -> None:
         raise StorageError(f"{', '.join(failing)} cannot write: run `epigraph doctor`")
 
 
-@command(None, "stop", autostart=False)
-def stop(client: BlockingClient) -> None:
-    """Stop the daemons cleanly, and wait for those on this machine."""
-    shards = client.status().values()
-    client.shutdown()
+@click.command(epilog="\b\nExample: epigraph stop")
+@common_options
+def stop() -> None:
+    """Stop the daemons cleanly, and wait for those on this machine.
+
+    With --persist-dir or --socket-path it stops that daemon alone, and not the configured shards.
+    """
+    from ...client.api.client import connect_sync
+
+    options = given_options()
+    if "persist_dir" in options:
+        options.setdefault("endpoints", ())
+    with connect_sync(**options, autostart=False) as client:
+        shards = client.status().values()
+        client.shutdown()
     for shard in shards:
         wait_for_exit(shard)
 

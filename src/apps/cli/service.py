@@ -75,6 +75,9 @@ def _remove(settings: Settings) -> EpigraphError | None:
         failure = error
     for file in (*map(_unit_file, _UNITS), *map(_drop_in_file, _UNITS)):
         file.unlink(missing_ok=True)
+    for unit in _UNITS:
+        with suppress(OSError):  # the user may have drop-ins of their own there
+            _drop_in_file(unit).parent.rmdir()
     (settings.data_folder / UNIT_LINK).unlink(missing_ok=True)
     with suppress(EpigraphError):
         systemctl("daemon-reload")

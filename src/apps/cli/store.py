@@ -13,9 +13,11 @@ from ...server.store.copying import fill_store, read_store, write_file
 from ...server.store.database import Source
 from ...server.store.folder import read_file
 from ...shared.errors import Conflict, InvalidRequest, StorageError
-from ...shared.settings import load_settings, variable_name
-from .common import given_options, place_options
-from .verify import show_report
+from ...shared.folders import secret_file
+from ...shared.settings import variable_name
+from .common import place_options
+from .output import safe
+from .verify import show_report, store_settings
 
 
 @click.command(epilog="\b\nExample: epigraph backup /mnt/backups/monday.db")
@@ -25,7 +27,7 @@ def backup(file: Path) -> None:
     """Copy the store, as of one moment, to a new file. A daemon may be running on it."""
     if file.exists():
         raise Conflict(f"{file} exists: give the backup a new name")
-    with read_store(load_settings(**given_options())) as source:
+    with read_store(store_settings()) as source:
         report = _copy(source, partial(write_file, file))
     show_report(report)
 
@@ -35,12 +37,18 @@ def backup(file: Path) -> None:
 @place_options
 def restore(file: Path) -> None:
     """Fill a new store from a backup. It never replaces one."""
-    settings = load_settings(**given_options())
+    settings = store_settings()
     if Path(f"{file}-wal").exists():
         raise InvalidRequest(f"{file} is only part of a store: make a file with `epigraph backup`")
     with read_file(file, backup=True) as source, own(settings.data_folder):
         report = _copy(source, partial(fill_store, settings))
     show_report(report)
+    if not (settings.auth_secret or secret_file(settings).exists()):
+        click.echo(
+            f"epigraph: warning: copy the old secret to {safe(str(secret_file(settings)))} before"
+            " the daemon starts, or it makes a new one and no token works",
+            err=True,
+        )
 
 
 @click.command(epilog="\b\nExample: epigraph migrate postgresql://epigraph@db/epigraph")
@@ -48,7 +56,8 @@ def restore(file: Path) -> None:
 @place_options
 def migrate(url: str | None) -> None:
     """Move a stopped daemon's store from SQLite to PostgreSQL: to URL, or the configured one."""
-    settings = load_settings(**given_options(), store=url)
+    settings = store_settings()
+    settings = replace(settings, store=url or settings.store)
     if not settings.store:
         raise InvalidRequest(f"give PostgreSQL's URL, or set {variable_name('store')}")
     with read_store(replace(settings, store=None)) as source, own(settings.data_folder):

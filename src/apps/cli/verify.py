@@ -4,8 +4,8 @@ import click
 
 from ...server.history.verification import Report
 from ...server.history.verification import verify as verify_store
-from ...shared.errors import StorageError
-from ...shared.settings import load_settings
+from ...shared.errors import InvalidRequest, StorageError
+from ...shared.settings import Settings, load_settings
 from .common import given_options, place_options, wants_json
 from .output import plain, show
 
@@ -15,11 +15,22 @@ from .output import plain, show
 @place_options
 def verify(folder: str | None) -> None:
     """Check every hash chain and checkpoint of a store. A daemon may be running on it."""
-    options = given_options() | ({"persist_dir": folder} if folder else {})
-    report = verify_store(load_settings(**options))
+    report = verify_store(store_settings(folder))
     show_report(report)
     if report.problems:
         raise StorageError(f"problems found: {len(report.problems)}")
+
+
+def store_settings(folder: str | None = None) -> Settings:
+    """Whoever points at a daemon means its store, and must not quietly get the default folder's."""
+    options = given_options() | ({"persist_dir": folder} if folder else {})
+    settings = load_settings(**options)
+    if (settings.endpoints or "socket" in options) and not (settings.persist_dir or settings.store):
+        raise InvalidRequest(
+            "this command opens a store itself, and cannot reach one through endpoints or a socket:"
+            " run it on the daemon's machine, with --persist-dir"
+        )
+    return settings
 
 
 def show_report(report: Report) -> None:

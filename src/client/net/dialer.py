@@ -126,6 +126,11 @@ class Dialer:
         in_doubt = call.is_unanswered_write or bool(call.doubts)
         if isinstance(error, EpigraphError) and not (in_doubt or isinstance(error, OSError)):
             return type(error)(*error.args)
+        if self._local and isinstance(error, FileNotFoundError) and not self._reached:
+            return ShardUnavailable(
+                f"shard {self.endpoint} is unavailable, as no daemon is running there:"
+                " `epigraph serve` starts one"
+            )
         return ShardUnavailable(
             f"shard {self.endpoint}{_concerning(call.request)} is unavailable"
             f" ({str(error) or 'it is silent'}): check that its daemon is running"

@@ -203,3 +203,27 @@ def test_hostile_text_stays_text(run):
         assert repr(hostile) in repr(json.loads(as_json))
     for words in ([hostile], ["nodes", "get", "agent:lead", hostile + "!"]):
         assert run(*words)[2].removesuffix("\n").isprintable()
+
+
+def test_a_store_command_does_not_take_the_default_folder_for_a_daemons(run, tmp_path, monkeypatch):
+    file = tmp_path / "copy.db"
+    monkeypatch.delenv("GRAPH_SERVICE_PERSIST_DIR", raising=False)
+    for words in (["verify"], ["backup", str(file)], ["restore", __file__], ["migrate", "url"]):
+        assert "cannot reach one through endpoints" in run(*words)[2], words
+    assert not file.exists()
+
+
+def test_stop_with_a_folder_spares_the_configured_shards(run, tmp_path):
+    assert "no daemon is running there" in run("stop", "--persist-dir", str(tmp_path))[2]
+    assert run("status")[0] == 0
+
+
+def test_a_restore_warns_of_the_missing_secret(run, daemon, tmp_path, monkeypatch):
+    if "GRAPH_SERVICE_STORE" in daemon.environment:
+        pytest.skip("the data folder holds no store")
+    file = str(tmp_path / "copy.db")
+    run("backup", file, "--persist-dir", str(daemon.data))
+    assert run("restore", file, "--persist-dir", str(tmp_path / "a"))[::2] == (0, "")
+    monkeypatch.delenv("GRAPH_SERVICE_AUTH_SECRET")
+    status, _, errors = run("restore", file, "--persist-dir", str(tmp_path / "b"))
+    assert (status, f"old secret to {tmp_path / 'b' / 'secret'}" in errors) == (0, True)
