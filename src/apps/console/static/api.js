@@ -3,7 +3,7 @@
 // Unlike a cookie, local storage belongs to one port. It holds a session's key, never a token.
 const STORED = "epigraph.session";
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor({ code, message }) {
     super(message);
     this.code = code;

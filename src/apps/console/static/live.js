@@ -31,11 +31,11 @@ function pause(seconds, ...signals) {
 /**
  * An element that shows `render(await load(limit), more)` until `signal` aborts.
  *
- * It loads again `every` so many seconds, a number or a function, and renders only what differs. If
- * `stamp` is given, it loads only when that gives something new. `limit` starts at `step`, and
- * `more()` gives a button that raises it. The element's `refresh()` loads at once.
+ * It loads again `every` so many seconds, or at once while `unfinished()`, and renders only what
+ * differs. If `stamp` is given, it loads only when that gives something new. `limit` starts at
+ * `step`, and `more()` gives a button that raises it. The element's `refresh()` loads at once.
  */
-export function live(signal, { load, render, stamp, every = 2, step = 50 }) {
+export function live(signal, { load, render, stamp, unfinished, every = 2, step = 50 }) {
   const element = h("div.live", { "aria-busy": "true" }, loading());
   let limit = step;
   let shown, stamped, hurry;
@@ -80,8 +80,8 @@ export function live(signal, { load, render, stamp, every = 2, step = 50 }) {
       const began = performance.now();
       await update();
       const worked = (performance.now() - began) / 1000;
-      const least = every instanceof Function ? every() : every;
-      await pause(Math.max(least, Math.min(REST_PER_WORK * worked, 30)), signal, hurry.signal);
+      const rest = Math.max(every, Math.min(REST_PER_WORK * worked, 30));
+      await pause(unfinished?.() ? 0 : rest, signal, hurry.signal);
     }
   })();
   return element;

@@ -8,7 +8,7 @@ import { note } from "./parts.js";
  * `load()` gives entries of `{group, label, detail, href}`, with each group's together.
  * `status` is shown above them. The element's `choose(href)` marks the current one.
  */
-export function picker(signal, { name, load, none, status, every = 5 }) {
+export function picker(signal, { name, load, none, status, unfinished, every = 5 }) {
   let entries, current;
   let stale = true;
   const filter = h("input", {
@@ -55,7 +55,7 @@ export function picker(signal, { name, load, none, status, every = 5 }) {
     ];
   }
 
-  const list = live(signal, { load: matching, render, every, step: 100 });
+  const list = live(signal, { load: matching, render, unfinished, every, step: 100 });
   const element = h("nav.picker", { "aria-label": name }, filter, status, list);
   element.choose = (href) => {
     current = href;

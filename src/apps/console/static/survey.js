@@ -5,20 +5,21 @@ import { fill, h } from "./dom.js";
 import { note } from "./parts.js";
 
 const MOST_PROBLEMS = 3;
-const HURRIED_SECONDS = 1;
 
 /**
  * `load(limit)` gives the items that `route` has found so far, and `status` is an element that says
- * what they lack. `pace(seconds)` gives an `every` that hurries until each graph has been asked.
+ * what they lack. It is `unfinished()` until each graph has been asked, or a load fails.
  */
 export function survey(route, signal) {
   const status = h("div.survey", {});
   let [start, watched, complete] = [0, [], false];
-  let wanted, wasFull;
+  let wanted, wasFull, answered;
 
   async function load(limit) {
     if (limit !== wanted) [start, complete, wanted] = [0, false, limit];
+    answered = false;
     const found = await ask(route, { limit, start, watched }, signal);
+    answered = true;
     start = found.next;
     watched = [...new Set(found.items.map((it) => it.graph))];
     const full = found.items.length === limit;
@@ -29,7 +30,7 @@ export function survey(route, signal) {
     return found.items;
   }
 
-  return { load, status, pace: (seconds) => () => (complete ? seconds : HURRIED_SECONDS) };
+  return { load, status, unfinished: () => answered && !complete };
 }
 
 export function gaps({ problems }) {

@@ -45,7 +45,8 @@ export function open(viewSignal) {
     name: "Goals",
     load,
     status: roots.status,
-    every: roots.pace(15),
+    unfinished: roots.unfinished,
+    every: 15,
     none: "No graph that you may read has open work.",
   });
   const detail = h("div.detail", {});

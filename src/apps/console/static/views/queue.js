@@ -52,7 +52,8 @@ export function queue(signal, report, { route, describe, none }) {
 
   const waiting = survey(route, signal);
   const list = live(signal, {
-    every: waiting.pace(4),
+    every: 4,
+    unfinished: waiting.unfinished,
     async load(wanted) {
       const limit = Math.min(wanted, MOST_CARDS);
       const items = await waiting.load(limit);
