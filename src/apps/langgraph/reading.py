@@ -33,13 +33,15 @@ async def get(shelf: Shelf, op: GetOp) -> Item | None:
 
 async def search(shelf: Shelf, model: Model, op: SearchOp) -> list[SearchItem]:
     prefix, end = prefix_of(tuple(op.namespace_prefix)), _end_of_page(op)
-    passes = fields_test(op.filter or {})
+    passes = fields_test(op.filter) if op.filter else None
     score = await scorer(shelf, model, prefix, op.query) if op.query else None
     best: list[Ranked] = []
 
     async def rank(entries: list[Entry]) -> None:
         await shelf.tidy([(entry, delete(entry.id)) for entry in entries if entry.expired])
-        found = [entry for entry in entries if not entry.expired and passes(entry.value)]
+        found = [entry for entry in entries if not entry.expired]
+        if passes:
+            found = [entry for entry in found if passes(entry.value)]
         scores = await score(found) if score else dict.fromkeys(found)
         best.extend((value, entry) for entry, value in scores.items())
         if len(best) > 2 * end:
