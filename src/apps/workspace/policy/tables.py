@@ -13,27 +13,10 @@ from .. import markdown
 from ..folder import lines_of
 from ..markdown import Block
 from .model import Row
+from .spelling import TOOL, VALUES, holds_rules, looks_like_a_rule, spelt
 
-_VALUES: dict[str, Decision] = {
-    "allow": "allow",
-    "deny": "deny",
-    **dict.fromkeys(("ask", "require_approval", "require_confirm", "ask_per_domain"), "ask"),
-}
 _NO_OVERRIDE = ("", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "none", "n/a")
 _SECTION = re.compile(r"[\W\d]*+tools?[\W_]*+(?:overrides?|access)\W*+", re.IGNORECASE)
-_TOOL = re.compile(r"[\w*?\[][\w.:/@*?\[\]!-]*(?<![.:])", re.ASCII)
-_DOTTED = re.compile(r"\w(?:\.|__)[\w*]")
-_REFUSALS = ("deny", "denied", "block", "blocked", "forbidden")
-_NAMES = r"(?:[^\s,]++,\s*+)*?[^\s,]+?"
-_RULE_IN_PROSE = re.compile(
-    rf"(?:{markdown.LIST_MARKER})?\s*(?P<names>{_NAMES})(?P<sign>[\s:=,;>-]+)"
-    rf"(?P<value>{'|'.join(_VALUES)})(?:\W*|\s+[(#-].*)",
-    re.IGNORECASE,
-)
-_REVERSED_RULE = re.compile(
-    rf"(?:{markdown.LIST_MARKER})?\s*(?:deny|ask)[\s:=]+\w+\.[\w*]", re.IGNORECASE
-)
-_TAG = re.compile(r"</?t[dh]\b[^<>]*>", re.IGNORECASE)
 _COLUMNS = ("tool", "policy", "default", "override")
 _LEAVES = ("table", "paragraph", "code_block", "html_block", "fence")
 
@@ -101,7 +84,7 @@ class _Reader:
                 )
             self.met_a_table, self._header = True, header
             yield from self._body(block.start + 2, block.end, header)
-        elif self._section or has_rules or self._holds_rules(block, header):
+        elif self._section or has_rules or holds_rules(header, self._rows_of(block)):
             raise self._error(
                 block.start,
                 "put this table under the heading Tool Overrides or Tool Access, in no list or"
@@ -119,9 +102,9 @@ class _Reader:
             row = dict(zip(header, cells, strict=False))
             decision, value = self._ruling(number, row)
             for tool in map(str.strip, row.get("tool", "").split(",")):
-                if not _TOOL.fullmatch(tool):
+                if not TOOL.fullmatch(tool):
                     raise self._error(number, f"{tool[:80]!r} is not a tool's name or a glob")
-                origin = f"{self._path}, line {number + 1}: {tool} is {_spelt(value)}"
+                origin = f"{self._path}, line {number + 1}: {tool} is {spelt(value)}"
                 yield Row(tool.lower(), decision, origin)
 
     def _ruling(self, number: int, row: dict[str, str]) -> tuple[Decision, str]:
@@ -130,68 +113,36 @@ class _Reader:
         values = [cell for cell in given if cell.lower() not in _NO_OVERRIDE] or [""]
         decision = [self._decision(number, value) for value in values][-1]
         for name, cell in row.items():
-            said = _VALUES.get(_spelt(cell), decision)
+            said = VALUES.get(spelt(cell), decision)
             is_remark = name == "note" and said == "allow"
             if name not in _COLUMNS and said != decision and not is_remark:
                 raise self._error(number, f"the column {name!r} is not one that decides")
         return decision, values[-1]
 
     def _decision(self, number: int, value: str) -> Decision:
-        if decision := _VALUES.get(_spelt(value)):
+        if decision := VALUES.get(spelt(value)):
             return decision
-        raise self._error(number, f"unknown policy {value[:80]!r}; known: {', '.join(_VALUES)}")
+        raise self._error(number, f"unknown policy {value[:80]!r}; known: {', '.join(VALUES)}")
 
     def _refuse_rules(self, start: int, text: str) -> None:
         for number, line in enumerate(text.split("\n"), start):
-            cells = markdown.cells(_TAG.sub("|", line))
-            values = [_spelt(cell) in _VALUES for cell in cells]
-            names = [
-                cell for cell in cells if _TOOL.fullmatch(cell) and _spelt(cell) not in _VALUES
-            ]
-            is_row = any(values) and names
-            is_stray = self._section and line.lstrip().startswith(("|", "<t"))
-            if is_row or is_stray or self._is_rule_in_prose(line):
+            if looks_like_a_rule(line, in_section=bool(self._section)):
                 raise self._error(
                     number,
                     "this looks like a rule, but is in no table: a table is not indented, and has"
                     " a header and then a line such as |---|---| with as many cells",
                 )
 
-    def _is_rule_in_prose(self, line: str) -> bool:
-        if len(line) >= 200:
-            return False
-        if not (rule := _RULE_IN_PROSE.fullmatch(text := markdown.plain(line))):
-            return bool(_REVERSED_RULE.match(text))
-        is_marked = bool(rule["sign"].strip(" ,"))  # unlike the sentence "Otherwise, deny."
-        return bool(self._section) or (is_marked and _restricts(rule["names"], rule["value"]))
-
     def _refuse_open_comment(self, number: int, text: str) -> None:
         """Markdown would show the tables that such a comment was meant to hide."""
         if text.rfind("<!--") > text.rfind("-->"):
             raise self._error(number, "close this comment, or begin it on a line of its own")
 
-    def _holds_rules(self, table: Block, header: list[str]) -> bool:
-        rows = [row for row in map(self._cells, range(table.start + 2, table.end)) if row]
-        if any("tool" in cell.split() for cell in header):
-            return any(_spelt(cell) in (*_VALUES, *_REFUSALS) for row in rows for cell in row)
-        return any(
-            _TOOL.fullmatch(name) and _spelt(name) not in _VALUES and _restricts(name, cell)
-            for name, *cells in rows
-            for cell in cells
-        )
+    def _rows_of(self, table: Block) -> list[list[str]]:
+        return [row for row in map(self._cells, range(table.start + 2, table.end)) if row]
 
     def _cells(self, number: int) -> list[str]:
         return markdown.cells(self._lines[number].lstrip(" >"))
 
     def _error(self, number: int, message: str) -> InvalidRequest:
         return InvalidRequest(f"{self._path}, line {number + 1}: {message}")
-
-
-def _restricts(name: str, value: str) -> bool:
-    """Whether, away from the policy's headings, it is more likely a rule than a remark."""
-    decision = _VALUES.get(_spelt(value))
-    return decision == "deny" or (decision == "ask" and bool(_DOTTED.search(name)))
-
-
-def _spelt(value: str) -> str:
-    return re.sub(r"[\s-]+", "_", value.strip("*_").lower())
