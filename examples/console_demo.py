@@ -5,12 +5,13 @@ or `--as lead`, are passed to `epigraph console`.
 """
 
 import argparse
+import sys
 from contextlib import ExitStack
 
 from sandbox import sandbox
 
 import epigraph
-from epigraph.apps.cli import cli
+from epigraph.apps import cli
 
 Client = epigraph.Client[epigraph.Blocking]
 Fleet = dict[str, Client]
@@ -158,7 +159,8 @@ def main() -> None:
         plan(fleet)
         talk(fleet)
         classify(operator)
-        cli.main(["console", *others])
+        sys.argv[1:] = ["console", *others]
+        cli.main()
 
 
 if __name__ == "__main__":

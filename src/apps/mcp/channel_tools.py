@@ -53,7 +53,8 @@ async def send_message(
     agent: Agent,
     text: Annotated[str, about("What to say.")],
     to: Annotated[
-        tuple[str, ...], about("One agent's name for your direct channel; several for a new group.")
+        str | tuple[str, ...],
+        about("One agent's name for your direct channel; several for a new group."),
     ] = (),
     channel: Annotated[str, about("In place of `to`: an open channel to answer in.")] = "",
     topic: Annotated[str, about("With `to`: what a new conversation is about.")] = "",
@@ -61,6 +62,8 @@ async def send_message(
     """Send a message to other agents. It waits in their inboxes until they acknowledge it."""
     if bool(to) == bool(channel):
         raise InvalidRequest("give either `to` or `channel`")
+    if isinstance(to, str):
+        to = (to,)
     if channel:
         opened = agent.client.channels.get(channel)
     elif len(to) == 1:

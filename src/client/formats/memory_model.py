@@ -25,6 +25,7 @@ from .items import EdgeKey, quote
 _MAX_TEXT_BYTES = 256 * KIB  # a name, a type or an observation: a node has room for one of each
 
 _HASH_PREFIX = "@name/"
+_WORKSPACE = "@workspace"
 HIDDEN_PREFIXES = (PAGE_PREFIX, INTENT_PREFIX)
 """Nodes with these are bookkeeping, and so are their edges."""
 _RESERVED_PREFIXES = (_HASH_PREFIX, *HIDDEN_PREFIXES)
@@ -90,7 +91,8 @@ def name_of(key: str, properties: Properties) -> str:
 def is_entity(id: str, properties: Properties | None) -> bool:
     if not properties or id.startswith(HIDDEN_PREFIXES):
         return False
-    return "type" in properties or "observations" in properties
+    # A workspace's files are no entities, though an entity may be named as they are.
+    return "observations" in properties or ("type" in properties and not id.startswith(_WORKSPACE))
 
 
 def is_relation(source: str, target: str) -> bool:

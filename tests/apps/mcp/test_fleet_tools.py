@@ -52,7 +52,7 @@ async def test_a_message_stays_in_the_inbox_until_it_is_acknowledged(daemon):
         assert await texts(c, "read_inbox") == ["m1", "m2"]
 
         waiting = asyncio.ensure_future(texts(b, "read_inbox", waitSeconds=30))
-        direct = await c("send_message", text="m3", to=["b"])
+        direct = await c("send_message", text="m3", to="b")
         assert await waiting == ["m3"]
         assert direct["channel"] in await a.error("read_channel", channel=direct["channel"])
         assert "nobody" in await a.error("send_message", text="hello", to=["nobody"])

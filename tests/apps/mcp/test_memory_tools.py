@@ -14,6 +14,7 @@ async def test_entities_are_ordinary_nodes_and_other_nodes_are_safe(shared_daemo
         await graph.add_node("note", {"text": "no entity"})
         await graph.add_node("odd", {"type": "T", "observations": "one"})
         await graph.intent.create("task", {"title": "unseen"})
+        await graph.add_node("@workspace/AGENTS.md", {"type": "WorkspaceFile", "parts": []})
         await host("create_entities", entities=[entity("api", "on 8443")])
         await host("create_relations", relations=[relation("api", "db"), relation("api", "note")])
         await host.observe("db", "slow")
