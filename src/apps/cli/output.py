@@ -34,11 +34,13 @@ def plain(value: object) -> Any:
         return plain(fields)
     if isinstance(value, Mapping):
         return {
-            key if isinstance(key, str) else to_json(key).strip('"'): plain(item)
+            plain(key) if isinstance(key, str) else to_json(key).strip('"'): plain(item)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
         return list(map(plain, value))
+    if isinstance(value, str) and not value.isascii():  # a file's name need not be UTF-8
+        return value.encode(errors="backslashreplace").decode()
     return value
 
 

@@ -90,6 +90,8 @@ class Channels(Handle[Mode]):
         """The caller's channel with another agent, with a new conversation if none is going on."""
         if self._router.agent == OPERATOR:
             raise InvalidRequest("a direct channel is between two agents: connect as one of them")
+        if agent == self._router.agent:
+            raise InvalidRequest(f"a direct channel is between two agents, and you are {agent}")
         name = direct_channel_name(self._router.agent, check_id(agent))
         await self._router.call(ops.OpenDirect(name, topic))
         return self.get(name)

@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from epigraph.apps.cli import cli, main
+from epigraph.apps.cli.output import to_json
 from tests.support.daemons import COMMAND, SECRET
 
 GROUPS = ["agents", "teams", "graphs", "nodes", "edges", "channels", "bus"]
@@ -164,6 +165,7 @@ ERRORS = [
     ("graphs grant g read", "invalid_request", "either an agent or a team"),
     ("graphs info " + os.fsdecode(b"\xff"), "invalid_request", ""),
     ("channels send lead hi", "invalid_request", "--as"),
+    ("channels direct coder --as coder", "invalid_request", "you are coder"),
     ("inbox", "invalid_request", "--as"),
     ("nodes add g", "usage", "epigraph nodes add --help"),
     (f"nodes list g --limit {2**70}", "usage", "--help"),
@@ -227,3 +229,8 @@ def test_a_restore_warns_of_the_missing_secret(run, daemon, tmp_path, monkeypatc
     monkeypatch.delenv("GRAPH_SERVICE_AUTH_SECRET")
     status, _, errors = run("restore", file, "--persist-dir", str(tmp_path / "b"))
     assert (status, f"old secret to {tmp_path / 'b' / 'secret'}" in errors) == (0, True)
+
+
+def test_json_escapes_a_name_that_is_not_utf_8():
+    name = os.fsdecode(b"\xc3\xa9\xff")
+    assert json.loads(to_json({name: [name]})) == {"é\\udcff": ["é\\udcff"]}
