@@ -23,6 +23,7 @@ _RULE_IN_PROSE = re.compile(
 _REVERSED_RULE = re.compile(
     rf"(?:{markdown.LIST_MARKER})?\s*(?:deny|ask)[\s:=]+\w+\.[\w*]", re.IGNORECASE
 )
+_RESTRICTING_TITLE = re.compile(r"den(?:y|ied)|block|forbid|prohibit|disallow|banned|approval")
 _TAG = re.compile(r"</?t[dh]\b[^<>]*>", re.IGNORECASE)
 
 
@@ -39,6 +40,15 @@ def looks_like_a_rule(line: str, *, in_section: bool) -> bool:
         return bool(_REVERSED_RULE.match(text))
     is_marked = bool(rule["sign"].strip(" ,"))  # unlike the sentence "Otherwise, deny."
     return in_section or (is_marked and _restricts(rule["names"], rule["value"]))
+
+
+def lists_restricted_tools(title: str, line: str) -> bool:
+    """Such as the item `rm` under the heading "Denied tools"."""
+    title = title.lower()
+    if "tool" not in title or not _RESTRICTING_TITLE.search(title):
+        return False
+    names = re.sub(rf"^\s*(?:{markdown.LIST_MARKER})", "", markdown.plain(line)).split(",")
+    return all(_is_name(name.strip()) for name in names)
 
 
 def holds_rules(header: list[str], rows: list[list[str]]) -> bool:

@@ -13,7 +13,7 @@ from .. import markdown
 from ..folder import lines_of
 from ..markdown import Block
 from .model import Row
-from .spelling import TOOL, VALUES, holds_rules, looks_like_a_rule, spelt
+from .spelling import TOOL, VALUES, holds_rules, lists_restricted_tools, looks_like_a_rule, spelt
 
 _NO_OVERRIDE = ("", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "none", "n/a")
 _SECTION = re.compile(r"[\W\d]*+tools?[\W_]*+(?:overrides?|access)\W*+", re.IGNORECASE)
@@ -35,6 +35,7 @@ class _Reader:
         self._blocks = markdown.blocks(text)
         self._lines = lines_of(text)
         self._path = path
+        self._title = ""  # of the heading above
         self._section = 0  # the level of the policy heading above, if there is one
         self._header: list[str] = []  # of the table that a further row would belong to
 
@@ -47,8 +48,10 @@ class _Reader:
 
     def _enter(self, heading: Block, title: str) -> None:
         level, self._header = int(heading.token.tag[1]), []
+        self._title = ""
         self._refuse_open_comment(heading.start, title)
         self._refuse_rules(heading.start, title)  # a line of dashes makes a heading of any text
+        self._title = title
         if _SECTION.fullmatch(markdown.uncommented(title)) and not heading.level:
             self._section = min(level, self._section or level)
         elif level <= self._section:
@@ -126,7 +129,8 @@ class _Reader:
 
     def _refuse_rules(self, start: int, text: str) -> None:
         for number, line in enumerate(text.split("\n"), start):
-            if looks_like_a_rule(line, in_section=bool(self._section)):
+            is_listed = lists_restricted_tools(self._title, line)
+            if is_listed or looks_like_a_rule(line, in_section=bool(self._section)):
                 raise self._error(
                     number,
                     "this looks like a rule, but is in no table: a table is not indented, and has"

@@ -75,6 +75,8 @@ def test_each_way_to_ask(desk, value):
         ("| r\N{CYRILLIC SMALL LETTER EM} | deny |\n", 6),
         ("\n- `rm`, `cp`: deny (they lose data)\n", 7),
         ("\n## More\n\n- rm: deny\n", 9),
+        ("\n## Denied tools\n\n- `rm`\n", 9),
+        ("\n## Tools that need approval\n\n1. fs.delete, mv\n", 9),
         ("\n## More\n\nDeny: fs.delete\n", 9),
         ("\n## More\n\n| Name | Rule |\n|-|-|\n| rm | deny |\n", 9),
         ("\n## More\n\n| Tool name | Status |\n|-|-|\n| rm | blocked |\n", 9),
