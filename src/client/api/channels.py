@@ -91,7 +91,7 @@ class Channels(Handle[Mode]):
         if self._router.agent == OPERATOR:
             raise InvalidRequest("a direct channel is between two agents: connect as one of them")
         if agent == self._router.agent:
-            raise InvalidRequest(f"a direct channel is between two agents, and you are {agent}")
+            raise InvalidRequest(f"a direct channel needs two different agents: you are {agent}")
         name = direct_channel_name(self._router.agent, check_id(agent))
         await self._router.call(ops.OpenDirect(name, topic))
         return self.get(name)
