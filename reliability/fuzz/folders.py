@@ -76,9 +76,7 @@ def folder_parsers(root: Path) -> dict[str, Parser]:
     original = Package.load(Foreign(package).save())
     return {
         "workspace files": _of_folder(workspace, _read_workspace, _SLOW),
-        "taxonomy folders": _of_folder(
-            taxonomy, lambda at: folders.read_folder(at).node_groups()
-        ),
+        "taxonomy folders": _of_folder(taxonomy, lambda at: folders.read_folder(at).node_groups()),
         "contract packages": _of_folder(package, lambda at: _read_package(at, original), _SLOW),
         "taxonomy examples": Parser(
             lambda sample: read_examples(written(root / sample[0], sample[1])), _EXAMPLES, _spoil
