@@ -31,6 +31,7 @@ _MAX_PROOF_COMMITS = 10_000  # the slower it was, the more
 _UNTIDY_ROWS = 1000  # each first use of a graph scans this many
 _UNTIDY_BYTES = 4 * MIB
 _COMMIT_BYTES = 6 * KIB  # what the least commit adds to SQLite's write-ahead log
+_INDEX_BYTES = 256 * KIB  # and about what indexing those rows adds
 
 
 def storage_error(folder: Path, error: sqlite3.Error) -> StorageError:
@@ -44,7 +45,7 @@ class Committer:
         self._writer = writer
         self._lane = lane
         self._proof_owed = _PROOF_COMMITS
-        self._untidy_rows = _UNTIDY_ROWS  # not known after a start, so tidy at the first commit
+        self._untidy_rows = _UNTIDY_ROWS  # not known after a start, so index at the first commit
         self._untidy_bytes = 0
         check_witness(folder, read_witness(folder), self.position)
         self._witness = os.open(folder / WITNESS_FILE, os.O_RDWR | os.O_CREAT, 0o600)
@@ -90,9 +91,13 @@ class Committer:
             with suppress(OSError):
                 os.pwrite(self._witness, b"%d\n" % self.position, 0)
         # After an error too: on a full disk, the room that the write-ahead log has is all there is.
-        if error or self._untidy_rows > _UNTIDY_ROWS or self._untidy_bytes > _UNTIDY_BYTES:
+        if error or self._untidy_bytes > _UNTIDY_BYTES:
             self._untidy_rows = self._untidy_bytes = 0
             self._lane.run(self._writer.tidy).add_done_callback(_note_failure)
+        elif self._untidy_rows > _UNTIDY_ROWS:
+            self._untidy_rows = 0
+            self._untidy_bytes += _INDEX_BYTES
+            self._lane.run(self._writer.index).add_done_callback(_note_failure)
         done(storage_error(self._folder, error) if error else None)
 
 

@@ -34,6 +34,7 @@ class Library:
         self._residents: OrderedDict[str, Resident] = OrderedDict()
         self._loading: dict[str, Signal] = {}
         self._loads = Places(_LOADS_PER_AGENT)
+        self._now = monotonic()  # as of the last look for a surplus, to spare each call the clock
         self._latest_large = ""
         self._failures: dict[str, str] = {}
 
@@ -56,8 +57,9 @@ class Library:
             if name not in self._loading:
                 self._loading[name] = asyncio.create_task(self._load(name, agent))
             raise NotYet(self._loading[name])
-        resident.used_at = monotonic()
-        self._residents.move_to_end(name)
+        if resident.used_at != self._now:
+            resident.used_at = self._now
+            self._residents.move_to_end(name)
         return resident
 
     def committed(self, name: str) -> Resident:
@@ -105,7 +107,9 @@ class Library:
             resident.release_readers()
 
     def reweigh(self, resident: Resident) -> None:
-        estimate = resident.estimated_bytes
+        estimate = resident.graph.estimated_bytes
+        if resident.recent:
+            estimate += resident.recent.estimated_bytes
         self._count(resident, estimate)
         if estimate > _LARGE_BYTES:
             self._latest_large = resident.name
@@ -117,7 +121,7 @@ class Library:
         """
         excess = self.bytes - self._budget_bytes
         channel_excess = self._channel_bytes - self._budget_bytes
-        now = monotonic()
+        now, self._now = self._now, monotonic()  # so one in use is not idle, however late this is
         chosen: list[Resident] = []
         for resident in self._residents.values():
             idle_secs = now - resident.used_at
@@ -148,7 +152,7 @@ class Library:
             self._failures[name] = str(error) if expected else f"cannot load graph {name!r}"
             asyncio.get_running_loop().call_later(_FAILURE_SECS, self._failures.pop, name)
         else:
-            resident.used_at = monotonic()
+            resident.used_at = self._now
             self._residents[name] = resident
             self.reweigh(resident)
         finally:

@@ -89,15 +89,26 @@ class LogWriter:
         self._db.execute("PRAGMA journal_mode = DELETE")
         with transaction(self._db):
             self._db.executemany("INSERT INTO log VALUES (?, ?, ?, ?, ?)", rows)
-            self._index()
+            self.index()
             remaining = iter(marks)
             while some := list(islice(remaining, _MARKS_PER_INSERT)):
                 self._set_marks(some)
 
+    def index(self) -> None:
+        with transaction(self._db):
+            self._db.execute(
+                f"REPLACE INTO log_index SELECT graph, version, position FROM log WHERE {UNINDEXED}"
+            )
+            # No hash can show that a log's end is missing. A second record of where it ends does.
+            self._db.execute(
+                f"INSERT INTO tips SELECT graph, version FROM log WHERE {UNINDEXED}"
+                " ON CONFLICT DO UPDATE SET version = max(version, excluded.version)"
+            )
+            self._db.execute("UPDATE state SET indexed_position = ?", (self.position(),))
+
     def tidy(self) -> None:
         """Index the new rows, and move SQLite's write-ahead log into the database file."""
-        with transaction(self._db):
-            self._index()
+        self.index()
         self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def trim(self, graph: str, version: int) -> None:
@@ -113,7 +124,7 @@ class LogWriter:
 
     def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
         with transaction(self._db):
-            self._index()
+            self.index()
             rows = self._db.execute("SELECT position FROM log_index WHERE graph = ?", (graph,))
             for (position,) in rows.fetchall():
                 self._blank(position)
@@ -138,20 +149,9 @@ class LogWriter:
     def _insert(self, segments: Sequence[Row]) -> None:
         self._db.execute(_insert_statement(len(segments)), list(chain.from_iterable(segments)))
 
-    def _index(self) -> None:
-        self._db.execute(
-            f"REPLACE INTO log_index SELECT graph, version, position FROM log WHERE {UNINDEXED}"
-        )
-        # No hash can show that a log's end is missing. A second record of where it ends does.
-        self._db.execute(
-            f"INSERT INTO tips SELECT graph, version FROM log WHERE {UNINDEXED}"
-            " ON CONFLICT DO UPDATE SET version = max(version, excluded.version)"
-        )
-        self._db.execute("UPDATE state SET indexed_position = ?", (self.position(),))
-
     def _replace(self, redacted: Mapping[str, Sequence[Row]]) -> None:
         """Fill each old row with zeros where it lies, and point the index at a new one."""
-        self._index()
+        self.index()
         for graph, rows in redacted.items():
             self._db.execute("REPLACE INTO unfinished_purges VALUES (?)", (graph,))
             for row in rows:
@@ -160,7 +160,7 @@ class LogWriter:
                 ).fetchone()
                 self._blank(position)
                 self._insert([row])
-        self._index()
+        self.index()
 
     def _blank(self, position: int) -> None:
         for column in ("head", "body"):

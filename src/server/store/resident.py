@@ -73,6 +73,10 @@ class Recent:
         self.events: deque[tuple[Event, int]] = deque()
         self.size = 0
 
+    @property
+    def estimated_bytes(self) -> int:
+        return self.size * _DECODED_FACTOR
+
     def add(self, event: Event, size: int) -> None:
         self.events.append((event, size))
         self.size += size
@@ -116,12 +120,6 @@ class Resident:
         self.awaited: Signal | None = None  # set while calls wait for a commit
         self._touched: set[str | None] | None = None
         self.uncommitted_bytes = 0
-
-    @property
-    def estimated_bytes(self) -> int:
-        return self.graph.estimated_bytes + (
-            self.recent.size * _DECODED_FACTOR if self.recent else 0
-        )
 
     @property
     def busy(self) -> bool:
