@@ -18,26 +18,37 @@ class BlockingPipe:
         self.socket = connection
         self._readable = select.poll()
         self._readable.register(connection, select.POLLIN)
+        # A socket with a timeout polls before each transfer. Without TLS, its descriptor need not.
+        self._is_bare = type(connection) is socket.socket
         self._is_prompt = False  # whether the last answer came within moments: see `vigil`
 
     def send(self, data: bytes) -> None:
-        if len(data) <= _CHUNK_BYTES:
-            return self.socket.sendall(data)
-        for start in range(0, len(data), _CHUNK_BYTES):  # the timeout is for each `sendall`
-            self.socket.sendall(memoryview(data)[start : start + _CHUNK_BYTES])
-        return None
+        sent = 0
+        if self._is_bare:
+            try:  # noqa: SIM105  (`suppress` would cost what this saves)
+                sent = os.write(self.socket.fileno(), data)
+            except BlockingIOError:
+                pass
+        while sent < len(data):  # in pieces, as the timeout is for each `sendall`
+            self.socket.sendall(memoryview(data)[sent : sent + _CHUNK_BYTES])
+            sent += _CHUNK_BYTES
 
     def read(self, patience: float | None = None) -> bytes:
         """Raises TimeoutError after `patience` seconds, or else after the socket's timeout."""
-        moment = time.monotonic() + MOMENT_SECS
-        while self._is_prompt and not self._readable.poll(0) and time.monotonic() < moment:
-            os.sched_yield()
-        if patience and not self._readable.poll(patience * 1000):
-            raise TimeoutError
-        if data := self.socket.recv(_CHUNK_BYTES):
+        moment, is_ready = time.monotonic() + MOMENT_SECS, False
+        while self._is_prompt and not (is_ready := bool(self._readable.poll(0))):
             self._is_prompt = time.monotonic() < moment
-            return data
-        raise daemon_closed()
+            os.sched_yield()
+        if is_ready and self._is_bare:
+            data = os.read(self.socket.fileno(), _CHUNK_BYTES)
+        elif patience and not self._readable.poll(patience * 1000):
+            raise TimeoutError
+        else:
+            data = self.socket.recv(_CHUNK_BYTES)
+            self._is_prompt = time.monotonic() < moment
+        if not data:
+            raise daemon_closed()
+        return data
 
     async def receive(self) -> bytes:
         return self.read()
