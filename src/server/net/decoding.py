@@ -30,7 +30,6 @@ class _Named(_Numbered):
     request: list[msgspec.Raw]
 
 
-_LONG_ARRAY = b"\xdc"  # the first of MessagePack's headers for more than 15 items
 _PATH = re.compile(r"(?:key` in `)?\$\[(\d+)\](?:\[(\d+)\])?(.*)`")
 
 _decode_calls = msgspec.msgpack.Decoder(list[Envelope]).decode
@@ -40,7 +39,7 @@ _decode_call = msgspec.msgpack.Decoder(Envelope).decode
 def decode_calls(body: bytes) -> list[Envelope]:
     """A bad call has its error in place of its request. Raises if the frame makes no sense."""
     try:
-        if len(body) > MAX_FRAME_VALUES or body[:1] >= _LONG_ARRAY:
+        if len(body) > MAX_CALLS_PER_FRAME:
             _check_size(body)
         try:
             return _decode_calls(body)
