@@ -118,7 +118,7 @@ async def test_a_backlog_waits_behind_other_agents(daemon, agent, clients, work)
     await greedy.node_count()
 
     backlog = [asyncio.create_task(greedy.nodes(where={"number": -1})) for _ in range(250)]
-    await asyncio.wait(backlog, return_when=asyncio.FIRST_COMPLETED)
+    await backlog[20]  # the first few leave in frames of their own
     for _ in range(5):
         await modest.get_node("n")
     assert sum(call.done() for call in backlog) < len(backlog) / 2
