@@ -16,6 +16,8 @@ BUS = "__bus__"
 TOPICS = "__topics__"
 DIRECTORY = "__directory__"
 
+LAST_CHARACTER = "\U0010ffff"  # after a prefix, it ends the range of the texts that start so
+
 PAGE_PREFIX = "@observations/"
 
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}"

@@ -12,13 +12,13 @@ from sortedcontainers import SortedList
 from ...shared.contracts.graphs import ScanNodes
 from ...shared.contracts.records import Listing, Node
 from ...shared.limits import MAX_PAGE_BYTES, TURN_SECS
+from ...shared.names import LAST_CHARACTER
 from ...shared.properties import unopened
 from ..call import Call, handler
 from ..steps import Steps, run_steps
 from .model import Graph
 
 _IDS_PER_STEP = 256
-_LAST_CHARACTER = "\U0010ffff"
 
 
 @handler
@@ -67,5 +67,5 @@ class _Order:
             size += len(graph.packed[slot])
             if request.delimiter and request.delimiter in id:
                 group = id.partition(request.delimiter)[0] + request.delimiter
-                ids = self._sorted.irange(max(id, group + _LAST_CHARACTER))
+                ids = self._sorted.irange(max(id, group + LAST_CHARACTER))
         return page

@@ -12,7 +12,6 @@ from .chain import Row, Segment
 from .lane import Lane
 
 FORMAT_VERSION = 1
-LAST_CHARACTER = "\U0010ffff"
 
 Done = Callable[[StorageError | None], None]
 PlacedRow = tuple[int, str, int, bytes, bytes]

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
+from ...shared.names import LAST_CHARACTER
 from .chain import Segment, damaged
-from .database import LAST_CHARACTER, Reader
+from .database import Reader
 from .log import UNINDEXED
 from .sqlite import transaction
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
+from ....shared.names import LAST_CHARACTER
 from ..chain import Segment
-from ..database import LAST_CHARACTER, Reader
+from ..database import Reader
 from ..snapshots import checked
 from .link import Link
 
