@@ -61,11 +61,11 @@ class Health:
         return ("failing" if any(faults) else "degraded" if problems else "ok"), problems
 
     def _low_disk(self) -> str | None:
-        is_low = self.free_bytes is not None and self.free_bytes < LOW_DISK_BYTES
-        if self.free_bytes is None or not (is_low or self._shard.rations.in_force):
+        free = self.free_bytes
+        if free is None or (free >= LOW_DISK_BYTES and not self._shard.rations.in_force):
             return None
         folder = self._shard.settings.data_folder
-        return f"the disk that holds {folder} has {self.free_bytes // MIB} MiB left: make room"
+        return f"the disk that holds {folder} has {free // MIB} MiB left: make room"
 
     async def _run_probe(self) -> None:
         folder = self._shard.settings.data_folder

@@ -45,7 +45,7 @@ logger = logging.getLogger(__name__)
 
 _GRAPHS_SHARE_OF_MEMORY = 0.75  # the rest is the interpreter, buffers and the allocator's slack
 _EVICTION_SECS = 0.25
-_DISK_SECS = 0.5  # in which the daemon cannot write the default reserve
+_DISK_SECS = 0.5  # between looks at the free space
 
 
 class Shard:

@@ -11,7 +11,7 @@ import msgspec
 
 from ...shared.contracts.events import Edit
 from ...shared.contracts.graphs import StageEdits
-from ...shared.errors import Conflict, LimitExceeded
+from ...shared.errors import Conflict
 from ...shared.limits import CALL_OVERHEAD_BYTES, STAGED_BATCH_SECS
 from ...shared.properties import pack
 from ..call import Call
@@ -37,15 +37,10 @@ class Uploads:
     def keep(self, call: Call, request: StageEdits) -> None:
         key = (call.agent, request.graph, request.upload)
         packed = pack(request.edits)
-        size = len(packed) + CALL_OVERHEAD_BYTES
-        try:
-            check_batch_size(call, self._sizes[call.agent] + size)
-        except LimitExceeded:
-            self._drop(key)
-            raise
-        upload = self._drop(key)
+        upload = self._drop(key)  # for good, if this part is refused
         upload.parts[request.part] = packed
-        upload.size += size
+        upload.size += len(packed) + CALL_OVERHEAD_BYTES
+        check_batch_size(call, self._sizes[call.agent] + upload.size)
         upload.expiry = asyncio.get_running_loop().call_later(STAGED_BATCH_SECS, self._drop, key)
         self._uploads[key] = upload
         self._sizes[call.agent] += upload.size
