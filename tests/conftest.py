@@ -14,9 +14,9 @@ ON_BOTH_STORES = (
     "server/store/test_against_a_model.py",
     "server/store/test_backup.py",
     "server/store/test_store.py",
-    "server/history/test_erasure.py",
-    "server/history/test_revisions.py",
-    "server/history/test_travel.py",
+    "server/features/history/test_erasure.py",
+    "server/features/history/test_revisions.py",
+    "server/features/history/test_travel.py",
     "client/net/test_reconnecting.py::test_a_message_whose_reply_is_lost",
     "client/net/test_reconnecting.py::test_each_of_many_unanswered_writes",
 )
@@ -24,13 +24,13 @@ ON_BOTH_STORES = (
 ONLY_ON_SQLITE = (
     "server/store/test_durability.py",
     "server/store/test_released_stores.py",
-    "server/history/test_verification.py",
-    "server/history/test_erasure.py::test_a_purged_node_is_in_no_file",
-    "server/history/test_erasure.py::test_a_purge_that_",
-    "server/history/test_erasure.py::test_a_redaction_that_no_purge_made",
-    "server/shards/test_mesh.py",
-    "server/shards/test_interruptions.py::test_what_happens_after",
-    "server/shards/test_resharding.py::test_a_graph_moves",
+    "server/store/test_verification.py",
+    "server/features/history/test_erasure.py::test_a_purged_node_is_in_no_file",
+    "server/features/history/test_erasure.py::test_a_purge_that_",
+    "server/features/history/test_erasure.py::test_a_redaction_that_no_purge_made",
+    "server/features/shards/test_mesh.py",
+    "server/features/shards/test_interruptions.py::test_what_happens_after",
+    "server/features/shards/test_resharding.py::test_a_graph_moves",
 )
 
 

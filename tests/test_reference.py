@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from epigraph.apps.contracts.reference import Reference
-from epigraph.server import operations  # noqa: F401
-from epigraph.server.call import HANDLERS
+from epigraph.server.process import features as operations  # noqa: F401
+from epigraph.server.runtime.call import HANDLERS
 from epigraph.shared.contracts.table import OPERATIONS
 
 PAGE = Path(__file__).parents[1] / "docs" / "operations.md"

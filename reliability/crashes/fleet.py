@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from epigraph import Client
-from epigraph.server.history.verification import verify
+from epigraph.server.store.verification import verify
 from epigraph.shared.settings import Settings
 from tests.support.daemons import Daemon
 

@@ -72,10 +72,10 @@ def _gauged(gauge: Gauge, function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _serve(gauges: dict[str, Gauge], arguments: list[str]) -> None:
     from epigraph.apps.cli import main
-    from epigraph.server.call import HANDLERS
-    from epigraph.server.shard import Shard
+    from epigraph.server.process.assembly import Shard
+    from epigraph.server.runtime.call import HANDLERS
+    from epigraph.server.store.checkpoints import Upkeep
     from epigraph.server.store.log import LogWriter
-    from epigraph.server.store.upkeep import Upkeep
     from epigraph.shared.contracts import channels, history, shards
 
     def with_its_commit(handler: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,7 +8,7 @@ from msgspec.msgpack import encode
 
 from epigraph.server.epistemic.connection import MAX_FRAME_BYTES
 from epigraph.shared.limits import GREETING_SECS, MAX_REQUEST_FRAME_BYTES, MIB, TRICKLE_SECS
-from epigraph.shared.outline import array_of
+from epigraph.shared.wire.outline import array_of
 from tests.server.epistemic.peer import request
 from tests.support.doors import tls_opening
 

@@ -18,8 +18,8 @@ from typing import NamedTuple
 import msgspec
 
 from epigraph.server.store.folder import LOG_FILE
-from epigraph.shared.framing import MAC_BYTES, FrameReader
 from epigraph.shared.limits import MAX_REQUEST_FRAME_BYTES
+from epigraph.shared.wire.framing import MAC_BYTES, FrameReader
 
 from ..campaign import require
 

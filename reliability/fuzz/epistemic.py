@@ -10,7 +10,7 @@ from msgspec import inspect
 from msgspec.msgpack import encode
 
 from epigraph.server.epistemic.connection import METHODS
-from epigraph.shared.framing import frame
+from epigraph.shared.wire.framing import frame
 from tests.server.epistemic.peer import Wire, token
 from tests.support.daemons import Daemon
 

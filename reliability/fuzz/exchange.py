@@ -12,7 +12,7 @@ from epigraph.client.net.wire import RESULT_DECODERS, Reply
 from epigraph.server.net.decoding import decode_calls
 from epigraph.shared.contracts.table import OPERATIONS, name_of
 from epigraph.shared.errors import EpigraphError
-from epigraph.shared.handshake import FAREWELL_ID
+from epigraph.shared.wire.handshake import FAREWELL_ID
 from tests.support.daemons import SECRET, Daemon
 from tests.support.tiny_client import RemoteError, TinyClient, from_secret
 

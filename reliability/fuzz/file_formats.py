@@ -10,8 +10,8 @@ from msgspec.msgpack import decode, encode
 
 from epigraph.client import formats
 from epigraph.shared.contracts.records import Edge, Node
-from epigraph.shared.epistemic_checkpoint import MANIFEST_FILE, checkpoint_graphs
-from epigraph.shared.epistemic_snapshot import encode_snapshot
+from epigraph.shared.epistemic.checkpoint import MANIFEST_FILE, checkpoint_graphs
+from epigraph.shared.epistemic.snapshot import encode_snapshot
 
 from .mutation import ODD_NUMBERS, ODD_TEXTS, spoil_bytes, spoil_file, spoil_tree
 from .parsers import Parser

@@ -6,8 +6,8 @@ from random import Random
 
 from msgspec.msgpack import decode, encode
 
-from epigraph.shared.framing import FrameReader, frame
 from epigraph.shared.limits import KIB
+from epigraph.shared.wire.framing import FrameReader, frame
 from tests.server.epistemic.peer import request
 from tests.support.daemons import Daemon
 from tests.support.doors import Doors, tls_opening

@@ -9,16 +9,17 @@ from random import Random
 from msgspec.msgpack import encode
 
 from epigraph.apps.cli.common import parse_properties
-from epigraph.server.intent.policy import load_rules
-from epigraph.shared import ledger, properties
-from epigraph.shared.auth import Credentials
+from epigraph.server.features.intent.policy import load_rules
+from epigraph.shared import properties
 from epigraph.shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
-from epigraph.shared.epistemic_json import read_graph
-from epigraph.shared.epistemic_snapshot import decode_snapshot
+from epigraph.shared.epistemic import ledger
+from epigraph.shared.epistemic.graph_json import read_graph
+from epigraph.shared.epistemic.snapshot import decode_snapshot
 from epigraph.shared.names import parse_graph_name
-from epigraph.shared.placement import parse_endpoints
 from epigraph.shared.rules import Judgement, Matches, judge
 from epigraph.shared.settings import config_file, load_settings, variable_name
+from epigraph.shared.wire.auth import Credentials
+from epigraph.shared.wire.placement import parse_endpoints
 
 from .file_formats import SNAPSHOT, spoil_json, spoil_packed, written
 from .mutation import spoil_file, spoil_text

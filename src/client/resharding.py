@@ -17,10 +17,10 @@ from ..shared.contracts.events import Clear, DropEdge, PutEdge, PutNode
 from ..shared.contracts.feeds import ReadEvents
 from ..shared.contracts.service import GetStatus
 from ..shared.errors import Conflict
-from ..shared.layout import LAST_NAME, Layout
 from ..shared.limits import MAX_PAGE_ITEMS
 from ..shared.names import DIRECTORY
-from ..shared.placement import Endpoint, owner
+from ..shared.wire.layout import LAST_NAME, Layout
+from ..shared.wire.placement import Endpoint, owner
 from .api.streams import read_page
 from .net.links import Link
 

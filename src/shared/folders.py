@@ -10,8 +10,8 @@ from pathlib import Path
 
 from .errors import AuthError, InvalidRequest
 from .limits import MIB
-from .placement import parse_endpoints
 from .settings import Settings, variable_name
+from .wire.placement import parse_endpoints
 
 MAX_SOCKET_PATH_BYTES = 103  # sun_path holds 104 bytes on macOS and 108 on Linux
 STRONG_SECRET_CHARS = 16

@@ -7,7 +7,7 @@ import msgspec
 
 from .errors import InvalidRequest, LimitExceeded
 from .limits import MAX_NESTING_LEVELS, MAX_PROPERTIES_BYTES
-from .outline import CONTAINER_HEADERS, members
+from .wire.outline import CONTAINER_HEADERS, members
 
 Properties = dict[str, Any]
 

@@ -12,9 +12,9 @@ import rfc8785
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from .auth import derive
 from .contracts.intent_records import Receipt
 from .errors import AuthError, InvalidRequest
+from .wire.auth import derive
 
 
 class Signer:

@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from epigraph import AuthError
-from epigraph.shared.auth import Credentials
+from epigraph.shared.wire.auth import Credentials
 
 SECRET = "a long enough secret"
 OPERATOR = Credentials.from_secret(SECRET)

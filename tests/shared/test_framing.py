@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from epigraph import AuthError, LimitExceeded
-from epigraph.shared.framing import HEADER_BYTES, FrameReader, frame
-from epigraph.shared.handshake import seal_for
+from epigraph.shared.wire.framing import HEADER_BYTES, FrameReader, frame
+from epigraph.shared.wire.handshake import seal_for
 
 BODIES = [b"first", b"", b"x" * 100]
 STREAM = b"".join(map(frame, BODIES))

@@ -4,8 +4,8 @@ import pytest
 from msgspec import Raw
 from msgspec.msgpack import Ext, encode
 
-from epigraph.shared import outline
 from epigraph.shared.limits import SLICE_BYTES
+from epigraph.shared.wire import outline
 
 LENGTHS = (0, 1, 2, 4, 8, 15, 16, 31, 32, 256, 70_000)
 VALUES = [

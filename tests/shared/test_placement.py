@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from epigraph import InvalidRequest
-from epigraph.shared.placement import owner, parse_endpoint, parse_endpoints, parse_tcp_address
+from epigraph.shared.wire.placement import owner, parse_endpoint, parse_endpoints, parse_tcp_address
 from tests.support import tiny_client
 
 URLS = [f"tcp://127.0.0.1:{port}" for port in (9101, 9102, 9103)]

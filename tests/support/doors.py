@@ -3,7 +3,7 @@
 import socket
 import ssl
 
-from epigraph.shared.placement import parse_endpoint
+from epigraph.shared.wire.placement import parse_endpoint
 
 ON_TCP = ("--tcp-addr", "127.0.0.1:0", "--epistemic-clients", "anywhere")
 """The flags of a daemon that has every door."""

@@ -8,7 +8,7 @@ from itertools import count
 
 import httpx
 
-from epigraph.shared.auth import Credentials
+from epigraph.shared.wire.auth import Credentials
 from tests.support.daemons import COMMAND, SECRET, wait_until
 
 _numbers = count()

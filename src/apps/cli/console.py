@@ -6,9 +6,9 @@ from contextlib import suppress
 import click
 
 from ...client.api.client import connect_sync
-from ...shared.auth import Credentials
 from ...shared.folders import read_secret
 from ...shared.settings import load_settings
+from ...shared.wire.auth import Credentials
 from .common import common_options, given_options, wants_json
 from .http import require_gateway
 from .output import show

@@ -92,8 +92,8 @@ def conform(endpoint: str, disposable: bool) -> None:
     from ...client.net.dialer import Dialer
     from ...client.net.router import Router
     from ...shared.names import OPERATOR
-    from ...shared.placement import parse_endpoint
     from ...shared.settings import load_settings
+    from ...shared.wire.placement import parse_endpoint
     from ..contracts import conformance
 
     options = given_options()

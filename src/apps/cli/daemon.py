@@ -74,7 +74,7 @@ def serve(detach: bool, **flags: object) -> None:
     """Run a daemon."""
     import logging
 
-    from ...server.detaching import serve_detached
+    from ...server.process.detaching import serve_detached
 
     if flags["auth_secret"] == "":
         raise InvalidRequest(
@@ -84,7 +84,7 @@ def serve(detach: bool, **flags: object) -> None:
     if detach:
         serve_detached(settings)
     else:
-        from ...server.daemon import serve
+        from ...server.process.daemon import serve
 
         serve(settings, logging.StreamHandler())
 

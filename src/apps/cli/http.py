@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from ...shared.auth import Credentials
 from ...shared.errors import InvalidRequest
 from ...shared.folders import read_secret
 from ...shared.names import check_id
 from ...shared.settings import Settings, load_settings
+from ...shared.wire.auth import Credentials
 from .common import common_options, given_options, wants_json
 from .output import show
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from ...server.history.verification import Report, check
-from ...server.ownership import own
+from ...server.process.ownership import own
 from ...server.store.copying import fill_store, read_store, write_file
 from ...server.store.database import Source
 from ...server.store.folder import read_file
+from ...server.store.verification import Report, check
 from ...shared.errors import Conflict, InvalidRequest, StorageError
 from ...shared.folders import secret_file
 from ...shared.settings import variable_name

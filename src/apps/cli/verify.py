@@ -2,8 +2,8 @@
 
 import click
 
-from ...server.history.verification import Report
-from ...server.history.verification import verify as verify_store
+from ...server.store.verification import Report
+from ...server.store.verification import verify as verify_store
 from ...shared.errors import InvalidRequest, StorageError
 from ...shared.settings import Settings, load_settings
 from .common import given_options, place_options, wants_json

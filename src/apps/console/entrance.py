@@ -4,7 +4,7 @@ from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ...shared.auth import Credentials
+from ...shared.wire.auth import Credentials
 from ..http.guard import bearer_of
 from ..http.pool import Caller
 from ..http.replies import reply

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...shared.auth import Credentials
 from ...shared.settings import Settings
+from ...shared.wire.auth import Credentials
 from ..http.server import Gateway, address_of, listen
 from .pages import HOME
 

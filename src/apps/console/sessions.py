@@ -11,8 +11,8 @@ from secrets import token_urlsafe
 from time import time
 from typing import NamedTuple
 
-from ...shared.auth import Credentials
 from ...shared.errors import AccessDenied, AuthError
+from ...shared.wire.auth import Credentials
 
 TICKET_SECS = 120  # enough to start a browser, or to copy an address into one
 SESSION_SECS = 12 * 3600  # a working day

@@ -18,9 +18,9 @@ from ...shared.contracts.base import Packed
 from ...shared.contracts.service import Ping
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import InvalidRequest, ShardUnavailable
-from ...shared.handshake import FAREWELL_ID
 from ...shared.properties import pack
 from ...shared.vectors import pack_vector
+from ...shared.wire.handshake import FAREWELL_ID
 from ..http.forms import Extensions
 from .package import Json
 

@@ -17,8 +17,8 @@ from ...shared.contracts.base import Access, GraphOperation
 from ...shared.contracts.shards import ShardMap
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import Conflict, EpigraphError, ShardUnavailable
-from ...shared.layout import Layout
 from ...shared.names import OPERATOR, TOPICS, Kind, direct_channel_name, group_channel_name
+from ...shared.wire.layout import Layout
 from . import scenes
 from .calls import Line
 from .examiner import Examiner, Stopped

@@ -12,8 +12,8 @@ import msgspec
 from ...client.net.wire import RESULT_DECODERS, UNDECODABLE, Reply
 from ...shared.contracts.table import OPERATIONS, result_type
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.layout import Layout
 from ...shared.names import DIRECTORY, OPERATOR
+from ...shared.wire.layout import Layout
 from ..cli.output import to_json
 from ..http.forms import form_of
 from .calls import Line

@@ -13,9 +13,9 @@ from ...shared.contracts.base import ShardOperation
 from ...shared.contracts.service import GetStatus
 from ...shared.contracts.shards import GetShardMap, ShardMap
 from ...shared.errors import AuthError, EpigraphError
-from ...shared.placement import parse_endpoints
 from ...shared.settings import Settings, variable_name
 from ...shared.version import VERSION
+from ...shared.wire.placement import parse_endpoints
 from .finding import Finding
 
 Result = TypeVar("Result")

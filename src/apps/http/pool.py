@@ -17,11 +17,11 @@ from ...client.api.client import DEFAULT_TIMEOUT_SECS, Client
 from ...client.api.modes import Async
 from ...client.net.async_link import AsyncLink
 from ...client.net.router import Router
-from ...shared.auth import Credentials
 from ...shared.contracts.service import Ping
 from ...shared.errors import AuthError
 from ...shared.limits import MAX_GATEWAY_CLIENTS
 from ...shared.settings import Settings
+from ...shared.wire.auth import Credentials
 from .replies import Unavailable
 
 

@@ -12,8 +12,8 @@ import uvicorn
 
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_GATEWAY_CONNECTIONS, SHUTDOWN_SECS
-from ...shared.placement import parse_endpoints
 from ...shared.settings import Settings
+from ...shared.wire.placement import parse_endpoints
 from ..console.sessions import Sessions
 from .app import make_app
 from .pool import Pool

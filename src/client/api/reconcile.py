@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from ...shared import ledger
 from ...shared.contracts import reconcile as ops
 from ...shared.contracts.events import Edit, PutEdge, PutNode
 from ...shared.contracts.graphs import ApplyBatch
 from ...shared.contracts.records import Edge, Node, Written
+from ...shared.epistemic import ledger
 from ...shared.errors import InvalidRequest
 from .batch import Given, packed, stage
 from .elements import GraphHandle

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from ...shared.contracts.records import Record
 from ...shared.contracts.shards import GetShardMap, ShardMap
 from ...shared.errors import Conflict, InvalidRequest, NotFound
-from ...shared.layout import Layout
-from ...shared.placement import Endpoint, parse_endpoints
+from ...shared.wire.layout import Layout
+from ...shared.wire.placement import Endpoint, parse_endpoints
 from ..net.links import Link
 from ..resharding import Move
 from .modes import Handle, Mode, either

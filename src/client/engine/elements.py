@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar, Unpack
 
-from ...shared.epistemic_batch import read_operations
+from ...shared.epistemic.batch import read_operations
 from ...shared.errors import NotFound
 from ...shared.names import BUS
 from ...shared.properties import Properties

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...shared import epistemic_memory as memory
+from ...shared.epistemic import memory as memory
 from ..api.modes import run_now
 from .elements import Elements
 

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Iterable
 
 from ...shared.contracts.records import Edge, Node
-from ...shared.epistemic_json import JsonEdge, JsonNode, not_a_graph, read_graph
-from ...shared.epistemic_snapshot import decode_snapshot, encode_snapshot
+from ...shared.epistemic.graph_json import JsonEdge, JsonNode, not_a_graph, read_graph
+from ...shared.epistemic.snapshot import decode_snapshot, encode_snapshot
 from ..api.contents import Contents, read_contents
 from ..api.modes import run_now
 from ..api.transfer import apply_import

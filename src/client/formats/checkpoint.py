@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...shared.epistemic_checkpoint import checkpoint_graphs as checkpoint_graphs
-from ...shared.epistemic_snapshot import decode_snapshot
+from ...shared.epistemic.checkpoint import checkpoint_graphs as checkpoint_graphs
+from ...shared.epistemic.snapshot import decode_snapshot
 from ...shared.errors import InvalidRequest
 from .files import Source
 from .items import Item, quote

@@ -18,9 +18,9 @@ from typing import Any, TypeVar
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
 from ...shared.errors import EpigraphError, Moved
-from ...shared.handshake import FAREWELL_ID
 from ...shared.limits import MAX_CALLS_PER_FRAME, SILENCE_SECS, SLICE_BYTES
-from ...shared.vigil import Vigil
+from ...shared.wire.busy_poll import Vigil
+from ...shared.wire.handshake import FAREWELL_ID
 from .async_pipe import AsyncNetwork, AsyncPipe
 from .dialer import SUSPICION_SECS, Connected, Dialer
 from .greeting import FIRST_CALL_ID

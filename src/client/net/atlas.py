@@ -12,8 +12,8 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from ...shared.contracts.shards import ShardMap
-from ...shared.layout import Layout, furthest, stamp
-from ...shared.placement import Endpoint, owner
+from ...shared.wire.layout import Layout, furthest, stamp
+from ...shared.wire.placement import Endpoint, owner
 from .links import Member, Route, ShardLink
 from .wire import client_closed
 

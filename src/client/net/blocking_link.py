@@ -16,8 +16,8 @@ from typing import Any, TypeVar, cast
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
 from ...shared.errors import EpigraphError, Moved
-from ...shared.handshake import FAREWELL_ID
 from ...shared.limits import SILENCE_SECS
+from ...shared.wire.handshake import FAREWELL_ID
 from .blocking_pipe import BlockingNetwork, BlockingPipe
 from .dialer import SUSPICION_SECS, Connected, Dialer
 from .greeting import FIRST_CALL_ID

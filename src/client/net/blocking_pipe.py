@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from ...shared.limits import KIB
-from ...shared.vigil import MOMENT_SECS
+from ...shared.wire.busy_poll import MOMENT_SECS
 from .wire import Address, daemon_closed
 
 _CHUNK_BYTES = 64 * KIB

@@ -17,11 +17,11 @@ from math import inf
 from time import monotonic
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from ...shared.auth import Credentials
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.errors import EpigraphError, ShardUnavailable
 from ...shared.limits import HEARTBEAT_SECS, SILENCE_SECS
-from ...shared.placement import Endpoint
+from ...shared.wire.auth import Credentials
+from ...shared.wire.placement import Endpoint
 from .greeting import Pipe, resume, shake_hands
 from .local import LocalDaemon
 from .wire import Address, Outgoing, Reply, Wire

@@ -5,13 +5,13 @@ from typing import Protocol
 
 import msgspec
 
-from ...shared.auth import Credentials
 from ...shared.contracts.service import Resume
 from ...shared.errors import AuthError, LimitExceeded, error_from_wire
-from ...shared.framing import FrameReader, frame
-from ...shared.handshake import NONCE_BYTES, Challenge, Hello, Refusal, Welcome, seal_for
 from ...shared.limits import KIB, MAX_NAME_CHARS
 from ...shared.version import PROTOCOL_VERSION
+from ...shared.wire.auth import Credentials
+from ...shared.wire.framing import FrameReader, frame
+from ...shared.wire.handshake import NONCE_BYTES, Challenge, Hello, Refusal, Welcome, seal_for
 from .wire import UNSENT, Address, Outgoing, Reply, Wire, daemon_closed, pack_call
 
 _RESUME_ID = 1

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from ...shared.contracts.base import Request
-from ...shared.layout import SPANNING, add_stamp
-from ...shared.placement import Endpoint
+from ...shared.wire.layout import SPANNING, add_stamp
+from ...shared.wire.placement import Endpoint
 from .wire import Doubts
 
 R = TypeVar("R")

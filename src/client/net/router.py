@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 from msgspec import Raw
 from msgspec.structs import replace
 
-from ...shared.auth import OPERATOR_EPOCH, Credentials
 from ...shared.contracts.base import Request, ShardOperation
 from ...shared.contracts.shards import FindWrite, GetShardMap, ShardMap
 from ...shared.errors import AccessDenied, EpigraphError, Moved, ShardUnavailable
 from ...shared.folders import configured_socket, default_socket, home_socket, read_secret
 from ...shared.names import OPERATOR, check_id
-from ...shared.placement import Endpoint, parse_endpoint, parse_endpoints
 from ...shared.settings import Settings
+from ...shared.wire.auth import OPERATOR_EPOCH, Credentials
+from ...shared.wire.placement import Endpoint, parse_endpoint, parse_endpoints
 from .atlas import Atlas
 from .dialer import Dialer
 from .links import Link as Link

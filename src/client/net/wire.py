@@ -14,11 +14,11 @@ from ...shared.errors import (
     LimitExceeded,
     error_from_wire,
 )
-from ...shared.framing import FrameReader, Seal
-from ...shared.handshake import Welcome
 from ...shared.limits import MAX_REPLY_FRAME_BYTES, MAX_REQUEST_FRAME_BYTES
-from ...shared.placement import TcpAddress
 from ...shared.properties import pack
+from ...shared.wire.framing import FrameReader, Seal
+from ...shared.wire.handshake import Welcome
+from ...shared.wire.placement import TcpAddress
 
 UNSENT = -1
 MAX_CALL_BYTES = MAX_REQUEST_FRAME_BYTES - 1024

@@ -15,7 +15,7 @@ import msgspec
 from ...shared.contracts import directory as ops
 from ...shared.errors import Conflict, InvalidRequest
 from ...shared.names import ID_PATTERN, OPERATOR, team_name
-from .errand import Errand
+from .client import Errand
 from .table import composite
 
 _ESCAPED = "eg@"

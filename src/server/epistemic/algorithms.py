@@ -11,7 +11,7 @@ from ...shared.contracts.graphs import HasNode, ListEdges, ListNodes
 from ...shared.errors import Conflict, LimitExceeded
 from ...shared.limits import MAX_DEADLINE_SECS, MAX_MATCHES, MAX_SEEDS
 from ...shared.properties import pack
-from .errand import Errand
+from .client import Errand
 from .shapes import pairs_of
 from .table import composite, direct
 

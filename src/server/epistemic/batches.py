@@ -7,13 +7,13 @@ from itertools import count, islice
 
 import msgspec
 
-from ...shared import outline
 from ...shared.contracts.events import DropNode, Edit, PutEdge, PutNode
 from ...shared.contracts.graphs import HasNode
-from ...shared.epistemic_batch import read_operations
+from ...shared.epistemic.batch import read_operations
 from ...shared.errors import EpigraphError, InvalidRequest, NotFound
-from ...shared.framing import MALFORMED
-from .errand import Errand
+from ...shared.wire import outline
+from ...shared.wire.framing import MALFORMED
+from .client import Errand
 from .shapes import bytes_of
 from .table import composite
 

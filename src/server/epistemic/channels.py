@@ -17,7 +17,7 @@ from ...shared.contracts.graphs import GetVersion, ListGraphs
 from ...shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
 from ...shared.names import OPERATOR, direct_channel_name, group_channel_name
 from .agents import agent_of, enrolled, name_of
-from .errand import Errand
+from .client import Errand
 from .table import composite
 
 _GROUP = group_channel_name("")

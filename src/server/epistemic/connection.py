@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ...shared.errors import AuthError, EpigraphError, InvalidRequest, LimitExceeded, NotFound
-from ...shared.framing import HEADER_BYTES, MALFORMED, frame
 from ...shared.limits import (
     CALL_OVERHEAD_BYTES,
     MAX_GREETING_BYTES,
@@ -19,26 +18,19 @@ from ...shared.limits import (
     SLICE_BYTES,
 )
 from ...shared.names import BUS, OPERATOR
-from ..call import Call
+from ...shared.wire.framing import HEADER_BYTES, MALFORMED, frame
+from ..features.feeds import ledger  # noqa: F401
 from ..net.connection import Connection
-from . import (  # noqa: F401
-    algorithms,
-    batches,
-    channels,
-    elements,
-    ledger,
-    memory,
-    service,
-    transfer,
-)
+from ..runtime.call import Call
+from . import algorithms, batches, channels, elements, memory, transfer  # noqa: F401
 from .agents import agent_of
-from .errand import Errand, dispatch
+from .client import Errand, dispatch
 from .requests import Bulk, Request, arguments_of, decode_request, lighten
 from .table import METHODS, Method, unsupported
 from .tokens import WRONG_TOKEN, Tokens, first_id
 
 if TYPE_CHECKING:
-    from ..shard import Shard
+    from ..process.assembly import Shard
 
 logger = logging.getLogger(__name__)
 

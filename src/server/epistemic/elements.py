@@ -3,9 +3,9 @@
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.algorithms import GetSubgraph
 from ...shared.contracts.base import NodeId
-from ...shared.epistemic_snapshot import Blob
+from ...shared.epistemic.snapshot import Blob
 from ...shared.properties import pack
-from .errand import Errand
+from .client import Errand
 from .shapes import long_array, properties_of
 from .table import composite, direct, ok
 

@@ -9,18 +9,18 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ...shared import epistemic_memory as memory
 from ...shared.contracts import forgetting as ops
 from ...shared.contracts.algorithms import GetSimilarPairs
 from ...shared.contracts.base import Version
 from ...shared.contracts.events import PutVector
 from ...shared.contracts.graphs import ApplyBatch, ListVectors
 from ...shared.contracts.search import Query, Search
+from ...shared.epistemic import memory as memory
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_HITS
 from ...shared.properties import pack
 from ...shared.vectors import pack_vector, unpack_vector
-from .errand import Errand
+from .client import Errand
 from .table import composite, direct, ok
 
 

@@ -11,11 +11,11 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import astuple, replace
 
-from ...shared import outline
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.framing import MALFORMED
 from ...shared.limits import MAX_FRAME_VALUES, MAX_SEEDS
 from ...shared.names import BUS
+from ...shared.wire import outline
+from ...shared.wire.framing import MALFORMED
 from .table import METHODS, NIL, Method
 
 Bulk = dict[str, Raw]

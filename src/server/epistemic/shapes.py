@@ -5,12 +5,12 @@ from collections.abc import AsyncIterable
 
 import msgspec
 
-from ...shared.epistemic_snapshot import Blob, packed_properties
+from ...shared.epistemic.snapshot import Blob, packed_properties
 from ...shared.errors import InvalidRequest
-from ...shared.framing import MALFORMED
 from ...shared.limits import SLICE_ITEMS
-from ...shared.outline import array_of, byte_slices
 from ...shared.properties import pack
+from ...shared.wire.framing import MALFORMED
+from ...shared.wire.outline import array_of, byte_slices
 
 _ARRAY_OF_TWO = b"\x92"
 # By a MessagePack value's first byte, how many more hold its length, or the number itself.

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...shared.contracts.graphs import CreateGraph, GetVersion
-from ...shared.epistemic_checkpoint import MANIFEST_FILE, checkpoint_graphs
-from ...shared.epistemic_snapshot import decode_snapshot
+from ...shared.epistemic.checkpoint import MANIFEST_FILE, checkpoint_graphs
+from ...shared.epistemic.snapshot import decode_snapshot
 from ...shared.errors import Conflict, EpigraphError, StorageError
 from ...shared.folders import answers, configured_socket, default_socket
 from ...shared.names import OPERATOR
-from .errand import Errand
+from .client import Errand
 from .transfer import edits_of
 
 if TYPE_CHECKING:
-    from ..shard import Shard
+    from ..process.assembly import Shard
 
 logger = logging.getLogger(__name__)
 

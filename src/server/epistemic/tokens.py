@@ -17,10 +17,10 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.hmac import HMAC
 
 from ...shared.errors import AuthError
-from ...shared.framing import HEADER_BYTES
 from ...shared.limits import MAX_GREETING_BYTES
-from ...shared.outline import MAP_HEADERS
 from ...shared.settings import Settings, variable_name
+from ...shared.wire.framing import HEADER_BYTES
+from ...shared.wire.outline import MAP_HEADERS
 
 WRONG_TOKEN = (
     f"Authentication failed: give the client the daemon's secret ({variable_name('auth_secret')})"

@@ -7,19 +7,20 @@ from itertools import chain
 
 import msgspec
 
-from ...shared import ledger, outline
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.events import Clear, Edit, PutEdge, PutNode, PutVector
 from ...shared.contracts.reconcile import ClearLedger, Reconcile
 from ...shared.contracts.records import Edge, Node
-from ...shared.epistemic_json import read_graph
-from ...shared.epistemic_snapshot import Snapshot, decode_snapshot, encode_snapshot
+from ...shared.epistemic import ledger
+from ...shared.epistemic.graph_json import read_graph
+from ...shared.epistemic.snapshot import Snapshot, decode_snapshot, encode_snapshot
 from ...shared.errors import InvalidRequest
-from ...shared.framing import MALFORMED
 from ...shared.limits import KIB
 from ...shared.properties import pack
 from ...shared.vectors import pack_vector, unpack_vector
-from .errand import Errand
+from ...shared.wire import outline
+from ...shared.wire.framing import MALFORMED
+from .client import Errand
 from .shapes import bytes_of
 from .table import NIL, composite, direct, ok
 

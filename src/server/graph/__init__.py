@@ -1,1 +1,1 @@
-"""The graph in memory, and the operations on its nodes and edges."""
+"""The graph in memory: planning, applying, listing and snapshots. It does no I/O."""

@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 
 from ...shared.errors import InvalidRequest
-from ...shared.placement import parse_tcp_address
-from ..health import Health
+from ...shared.wire.placement import parse_tcp_address
+from ..runtime.health import Health
 
 logger = logging.getLogger(__name__)
 

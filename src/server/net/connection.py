@@ -15,7 +15,6 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from ...shared.errors import EpigraphError, ShardUnavailable
-from ...shared.framing import FrameReader
 from ...shared.limits import (
     HEARTBEAT_SECS,
     KIB,
@@ -25,11 +24,12 @@ from ...shared.limits import (
     TRICKLE_SECS,
     TURN_SECS,
 )
-from ..call import Call
-from ..waiting import Signal, fire, new_signal
+from ...shared.wire.framing import FrameReader
+from ..concurrency.waiting import Signal, fire, new_signal
+from ..runtime.call import Call
 
 if TYPE_CHECKING:
-    from ..shard import Shard
+    from ..process.assembly import Shard
 
 _SESSION_ID_BYTES = 12
 _FAREWELL_SECS = 2  # for a dismissed client to take its last replies

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Union
 
 import msgspec
 
-from ...shared import outline
 from ...shared.contracts.base import Cause, ExtensionKey
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
-from ...shared.framing import MALFORMED
 from ...shared.limits import MAX_CALLS_PER_FRAME, MAX_FRAME_VALUES
+from ...shared.wire import outline
+from ...shared.wire.framing import MALFORMED
 
 CallId = Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
 

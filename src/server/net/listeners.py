@@ -12,8 +12,8 @@ from typing import Any
 from ...shared.errors import InvalidRequest
 from ...shared.folders import answers, configured_socket, default_socket, home_socket, owner_note
 from .binding import bound
-from .doorway import Doorway
-from .greeter import Lobby
+from .handshake import Lobby
+from .tls_detection import Doorway
 
 logger = logging.getLogger(__name__)
 

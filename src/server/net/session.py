@@ -8,15 +8,15 @@ import msgspec
 
 from ...shared import limits
 from ...shared.errors import EpigraphError, LimitExceeded
-from ...shared.framing import Seal
-from ...shared.handshake import FAREWELL_ID, Welcome
 from ...shared.limits import CALL_OVERHEAD_BYTES
-from ..call import Call
+from ...shared.wire.framing import Seal
+from ...shared.wire.handshake import FAREWELL_ID, Welcome
+from ..runtime.call import Call
 from .connection import Connection
 from .decoding import decode_calls
 
 if TYPE_CHECKING:
-    from ..shard import Shard
+    from ..process.assembly import Shard
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ...shared import limits
 from ...shared.errors import AuthError, LimitExceeded, ShardUnavailable
 from ...shared.names import OPERATOR
-from ..fairness import Turns
+from ..concurrency.scheduler import Turns
 from .shares import Share
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from time import monotonic
 
 from ...shared.errors import StorageError
 from ...shared.limits import KIB, MIB
+from ..concurrency.threads import Lane
 from .database import Delivery, Done
-from .lane import Lane
 from .log import LogWriter
 
 logger = logging.getLogger(__name__)

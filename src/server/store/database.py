@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
+from ..concurrency.threads import Lane
 from .chain import Row, Segment
-from .lane import Lane
 
 FORMAT_VERSION = 1
 

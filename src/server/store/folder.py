@@ -9,10 +9,10 @@ from typing import Any
 
 from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
+from ..concurrency.threads import Lane
 from .chain import damaged
 from .committer import Committer, check_witness, read_witness, storage_error
 from .database import Database, PlacedRow, Source
-from .lane import Lane
 from .log import UNINDEXED, LogWriter, format_of, last_position, unfinished_purges
 from .reader import LogReader
 from .snapshots import Snapshots, read_snapshot

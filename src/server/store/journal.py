@@ -20,14 +20,14 @@ import msgspec
 from ...shared.contracts.events import Event, Mark
 from ...shared.errors import StorageError
 from ...shared.limits import KIB
-from ..waiting import Signal, fire, new_signal
+from ..concurrency.waiting import Signal, fire, new_signal
+from .cache import Library
 from .chain import Row, encode
 from .database import Commits, Delivery
-from .library import Library
-from .resident import Resident
+from .loaded_graph import Resident
 
 if TYPE_CHECKING:
-    from ..call import Call
+    from ..runtime.call import Call
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from ...shared.names import Kind, parse_graph_name
 from ..graph import snapshot
 from ..graph.model import Graph
 from . import chain
-from .resident import Resident
+from .loaded_graph import Resident
 from .store import Store
 
 logger = logging.getLogger(__name__)

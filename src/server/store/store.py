@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, TypeVarTuple
 
 from ...shared.settings import Settings
+from ..concurrency.threads import Lane
 from .chain import Segment
 from .database import Database
 from .folder import FolderDatabase
-from .lane import Lane
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")

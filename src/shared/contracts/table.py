@@ -14,10 +14,10 @@ from . import (
     intent,
     reconcile,
     search,
-    service,
     shards,
     taxonomy,
 )
+from . import service as service
 from .base import Operation, Request
 
 OPERATIONS: dict[str, type[Request[Any]]] = {

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from epigraph.shared.contracts.records import Edge, Node
-from epigraph.shared.epistemic_snapshot import encode_snapshot
+from epigraph.shared.epistemic.snapshot import encode_snapshot
 from tests.support.daemons import COMMAND
 
 

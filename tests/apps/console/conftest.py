@@ -17,7 +17,7 @@ from urllib.parse import urlparse
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from epigraph.shared.auth import Credentials
+from epigraph.shared.wire.auth import Credentials
 from tests.support.daemons import COMMAND, SECRET
 
 PATIENCE_MS = 30_000

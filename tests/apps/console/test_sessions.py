@@ -1,8 +1,8 @@
 import pytest
 
 from epigraph.apps.console.sessions import MAX_PASSES_PER_AGENT, SESSION_SECS, TICKET_SECS, Sessions
-from epigraph.shared.auth import Credentials
 from epigraph.shared.errors import AuthError
+from epigraph.shared.wire.auth import Credentials
 
 OPERATOR = Credentials.from_secret("any secret")
 

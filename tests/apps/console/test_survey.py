@@ -4,8 +4,8 @@ from epigraph.apps.console import reach, survey
 from epigraph.apps.console.boards import boards
 from epigraph.apps.console.survey import Survey
 from epigraph.apps.http.pool import Pool
-from epigraph.shared.auth import Credentials
 from epigraph.shared.settings import load_settings
+from epigraph.shared.wire.auth import Credentials
 from tests.support.daemons import SECRET
 
 

@@ -7,8 +7,8 @@ base.Wait = float  # it takes a negative wait. The operations must be declared a
 
 def main():
     from epigraph.apps import cli
-    from epigraph.server import operations  # noqa: F401
-    from epigraph.server.call import HANDLERS
+    from epigraph.server.process import features as operations  # noqa: F401
+    from epigraph.server.runtime.call import HANDLERS
     from epigraph.shared.contracts import graphs, reconcile
     from epigraph.shared.contracts.records import Written
     from epigraph.shared.receipts import Signer

@@ -7,7 +7,7 @@ import pytest
 from epigraph.apps.contracts.conformance import NO_SCENE
 from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.names import TOPICS
-from epigraph.shared.placement import owner, parse_endpoints
+from epigraph.shared.wire.placement import owner, parse_endpoints
 from tests.support import daemons
 
 

@@ -11,10 +11,10 @@ import pytest
 from epigraph.apps.http.app import make_app
 from epigraph.apps.http.pool import Pool
 from epigraph.apps.http.replies import Unavailable
-from epigraph.shared.auth import Credentials
 from epigraph.shared.errors import AuthError, InvalidRequest
 from epigraph.shared.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from epigraph.shared.settings import Settings
+from epigraph.shared.wire.auth import Credentials
 from tests.support.daemons import SECRET
 
 FOREIGN_TOKEN = Credentials.from_secret("another secret").token

@@ -6,7 +6,7 @@ import pytest
 
 from epigraph.apps.http.operations import why_withheld
 from epigraph.shared.contracts.table import OPERATIONS
-from epigraph.shared.placement import owner, parse_endpoints
+from epigraph.shared.wire.placement import owner, parse_endpoints
 
 
 def test_each_operation_is_documented_or_withheld_with_a_reason(gateway):

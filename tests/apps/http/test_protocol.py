@@ -7,9 +7,9 @@ import pytest
 
 from epigraph.apps.http import protocol
 from epigraph.apps.http.server import Gateway, listen
-from epigraph.shared.auth import Credentials
 from epigraph.shared.limits import MIN_TRICKLE_BYTES
 from epigraph.shared.settings import Settings
+from epigraph.shared.wire.auth import Credentials
 from tests.support.daemons import SECRET
 
 PERIOD_SECS = 0.5

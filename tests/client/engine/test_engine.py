@@ -11,7 +11,7 @@ import pytest
 
 from epigraph import AccessDenied, GraphComputeEngine, InvalidRequest, NotFound
 from epigraph.client.net.blocking_link import BlockingLink
-from epigraph.shared.epistemic_snapshot import decode_snapshot
+from epigraph.shared.epistemic.snapshot import decode_snapshot
 from tests.support.daemons import SECRET
 
 NAMES = (f"g{number}" for number in count())

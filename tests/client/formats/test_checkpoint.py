@@ -3,7 +3,7 @@ import pytest
 
 from epigraph.client import formats
 from epigraph.shared.contracts.records import Edge, Node
-from epigraph.shared.epistemic_snapshot import decode_snapshot, encode_snapshot
+from epigraph.shared.epistemic.snapshot import decode_snapshot, encode_snapshot
 from epigraph.shared.errors import InvalidRequest
 
 pack = msgspec.msgpack.encode

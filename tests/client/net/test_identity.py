@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 import epigraph
 from epigraph import AccessDenied, AuthError, InvalidRequest
-from epigraph.shared.auth import Credentials
-from epigraph.shared.placement import parse_endpoint
+from epigraph.shared.wire.auth import Credentials
+from epigraph.shared.wire.placement import parse_endpoint
 from tests.support.daemons import SECRET
 
 

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from epigraph.shared.framing import frame
-from epigraph.shared.handshake import NONCE_BYTES, Hello
 from epigraph.shared.limits import MAX_GREETING_BYTES, MAX_ID_CHARS, SLICE_BYTES, SLICE_ITEMS
-from epigraph.shared.placement import owner, parse_endpoint, parse_endpoints
 from epigraph.shared.properties import pack
 from epigraph.shared.version import PROTOCOL_VERSION
+from epigraph.shared.wire.framing import frame
+from epigraph.shared.wire.handshake import NONCE_BYTES, Hello
+from epigraph.shared.wire.placement import owner, parse_endpoint, parse_endpoints
 from tests.server.epistemic.peer import Wire, drive, request
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from epigraph.server.ownership import own
+from epigraph.server.process.ownership import own
 from epigraph.server.store.store import open_store
 from epigraph.shared.names import DIRECTORY
 from epigraph.shared.settings import Settings

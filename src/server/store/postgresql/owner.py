@@ -11,8 +11,8 @@ from typing import Any, cast
 
 import psycopg
 
+from ...concurrency.threads import Lane
 from ..database import Database, Delivery, Done
-from ..lane import Lane
 from .lease import Lease, abdicate
 from .link import Address, Link, describe
 from .reader import SchemaReader

@@ -7,10 +7,10 @@ from pathlib import Path
 import psycopg
 
 from ....shared.errors import StorageError
-from ...search.messages import VECTORS_FILE
+from ...concurrency.threads import Lane
+from ...features.search.messages import VECTORS_FILE
 from ..database import Database
 from ..folder import FENCE_FILE, LOG_FILE
-from ..lane import Lane
 from . import schema
 from .lease import Lease
 from .link import Address, Link, describe

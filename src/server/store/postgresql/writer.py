@@ -7,7 +7,7 @@ from typing import Any
 
 import psycopg
 
-from ...access import GRANT_PREFIX
+from ...runtime.gate import GRANT_PREFIX
 from ..chain import Row, encode
 from ..database import Delivery, latest_marks
 from ..snapshots import with_checksums

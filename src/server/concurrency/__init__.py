@@ -1,0 +1,1 @@
+"""Waiting, sharing the event loop, and work in threads and child processes."""

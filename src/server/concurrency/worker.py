@@ -1,0 +1,168 @@
+"""A child process for work that would hold the GIL, and both ends of the pipe to it.
+
+It starts on first use and stops when idle, so its libraries cost the daemon no memory. A call
+that is cancelled kills it: that is the only way to stop C code.
+
+The worker's first frame says that it is ready. Then each call is a request, its attachments and
+an empty frame, and is answered by one frame.
+"""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from itertools import chain
+from typing import Any, BinaryIO, TypeVar
+
+import msgspec
+
+from ...shared.errors import EpigraphError, error_from_wire
+from ...shared.limits import KIB, MIB
+from ...shared.wire.framing import HEADER_BYTES, frame
+
+T = TypeVar("T")
+
+_IDLE_SECS = 600
+_NICENESS = 5  # the daemon answers first
+_WRITE_BYTES = 128 * KIB  # fits the pipe's buffer
+_PR_SET_PDEATHSIG = 1  # from linux/prctl.h
+
+# By default glibc gives each large array back to the kernel, and faulting in the next one's pages
+# takes a third of a PageRank. See mallopt(3).
+_KEEP_FREED_MEMORY = dict.fromkeys(("MALLOC_TOP_PAD_", "MALLOC_MMAP_THRESHOLD_"), str(32 * MIB))
+
+_Reply = tuple[str | None, msgspec.Raw]  # an error's code or None, and the message or result
+
+
+class Worker:
+    def __init__(self, module: str, *arguments: str) -> None:
+        self._command = [sys.executable, "-P", "-m", module, *arguments]
+        self._process: asyncio.subprocess.Process | None = None
+        self._turn = asyncio.Lock()
+        self._idle_timer: asyncio.TimerHandle | None = None
+
+    async def start(self) -> None:
+        """Wait until the process has loaded its libraries. `call` does so by itself."""
+        async with self._pipes():
+            pass
+
+    async def call(
+        self, request: object, result_type: type[T], attachments: Iterable[bytes] = ()
+    ) -> T:
+        """Bulk goes in `attachments`, none of them empty, which are sent over many turns."""
+        packed = msgspec.msgpack.encode(request)
+        async with self._pipes() as (requests, replies):
+            await _send(requests, chain([packed], attachments, [b""]))
+            reply: _Reply = msgspec.msgpack.decode(await _receive(replies), type=_Reply)
+        code, value = reply
+        if code is not None:
+            raise error_from_wire(code, msgspec.msgpack.decode(value, type=str))
+        return msgspec.msgpack.decode(value, type=result_type)
+
+    async def close(self) -> None:
+        if process := self._process:
+            self._kill()
+            await process.wait()
+
+    @asynccontextmanager
+    async def _pipes(self) -> AsyncIterator[tuple[asyncio.StreamWriter, asyncio.StreamReader]]:
+        """A live process's, for one exchange. If that is cut short, the process is killed."""
+        async with self._turn:
+            if self._idle_timer:
+                self._idle_timer.cancel()
+            try:
+                is_new = self._process is None or self._process.returncode is not None
+                if is_new:
+                    self._process = await self._spawn()
+                assert self._process
+                requests, replies = self._process.stdin, self._process.stdout
+                assert requests
+                assert replies
+                if is_new:
+                    await _receive(replies)
+                yield requests, replies
+            except (OSError, asyncio.IncompleteReadError):
+                self._kill()
+                raise EpigraphError(
+                    "a worker process died: the daemon's log has the cause"
+                ) from None
+            except BaseException:
+                self._kill()
+                raise
+            self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECS, self._kill)
+
+    async def _spawn(self) -> asyncio.subprocess.Process:
+        return await asyncio.create_subprocess_exec(
+            *self._command,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env=_KEEP_FREED_MEMORY | dict(os.environ),
+            limit=4 * MIB,
+        )
+
+    def _kill(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(ProcessLookupError):
+                process.kill()
+
+
+async def _send(pipe: asyncio.StreamWriter, bodies: Iterable[bytes]) -> None:
+    pending = bytearray()
+    for body in bodies:
+        pending += frame(body)
+        if len(pending) > _WRITE_BYTES or not body:
+            if pipe.is_closing():
+                raise BrokenPipeError
+            pipe.write(pending)
+            pending = bytearray()
+            await pipe.drain()
+            await asyncio.sleep(0)  # `drain` gives no turn away while the worker keeps up
+
+
+async def _receive(pipe: asyncio.StreamReader) -> bytes:
+    return await pipe.readexactly(int.from_bytes(await pipe.readexactly(HEADER_BYTES)))
+
+
+def serve(handle: Callable[..., object], request_type: Any) -> None:
+    """A worker's main loop: `handle(request, *attachments)`. It ends when the daemon does."""
+    os.nice(_NICENESS)
+    if sys.platform == "linux":
+        # A busy worker would not see its pipe close, and C code keeps a thread from looking.
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    requests = os.fdopen(0, "rb", _WRITE_BYTES, closefd=False)
+    replies = os.dup(1)
+    os.dup2(2, 1)  # what a library prints must not pass for a reply
+    with suppress(ConnectionError, EOFError, KeyboardInterrupt), os.fdopen(replies, "wb") as pipe:
+        _write(pipe, b"")  # ready; this fails if the daemon died before the signal was asked for
+        while True:
+            # No name holds the request or the reply, so nothing of them outlives the call.
+            _write(pipe, _answer(handle, request_type, *iter(lambda: _read(requests), b"")))
+
+
+def _answer(
+    handle: Callable[..., object], request_type: Any, request: bytes, *attachments: bytes
+) -> bytes:
+    reply: tuple[str | None, object]
+    try:
+        reply = (None, handle(msgspec.msgpack.decode(request, type=request_type), *attachments))
+    except EpigraphError as error:
+        reply = (error.code, str(error))
+    except Exception as error:
+        reply = (EpigraphError.code, " ".join(str(error).split()) or type(error).__name__)
+    return msgspec.msgpack.encode(reply)
+
+
+def _read(pipe: BinaryIO) -> bytes:
+    if header := pipe.read(HEADER_BYTES):
+        return pipe.read(int.from_bytes(header))
+    raise EOFError
+
+
+def _write(pipe: BinaryIO, body: bytes) -> None:
+    pipe.write(frame(body))
+    pipe.flush()

@@ -1,0 +1,131 @@
+"""How the adapter calls the daemon's operations: through the dispatcher, as any client does."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from functools import cache
+from itertools import count
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from ...shared.contracts import graphs as ops
+from ...shared.contracts.base import Request
+from ...shared.contracts.events import Edit
+from ...shared.contracts.records import Listing
+from ...shared.contracts.table import name_of, result_type
+from ...shared.errors import EpigraphError, InvalidRequest, NotFound
+from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
+from ...shared.names import BUS
+from ...shared.properties import pack
+from ...shared.slicing import cut
+from ...shared.staging import stage_pieces
+from ..concurrency.waiting import Signal
+from ..runtime.call import Call, Caller
+
+if TYPE_CHECKING:
+    from ..process.assembly import Shard
+
+T = TypeVar("T")
+
+_call_ids = count(1)
+
+
+def dispatch(
+    shard: "Shard", caller: Caller, agent: str, session: bytes, request: Request[Any]
+) -> None:
+    # A contract's bounds are checked only as it is decoded, and an event past them would not load.
+    packed = pack(request)
+    try:
+        request = _decoder(type(request))(packed)
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(f"bad {name_of(type(request))}: {error}") from None
+    shard.dispatcher.run(
+        Call(agent, None, session, next(_call_ids), shard, caller, request, len(packed))
+    )
+
+
+@cache
+def _decoder(kind: Any) -> Callable[[bytes], Any]:
+    return msgspec.msgpack.Decoder(kind).decode
+
+
+class Errand:
+    """Runs operations one after another for a request, which names an agent and a graph."""
+
+    stalled: Signal | None = None
+
+    def __init__(self, shard: "Shard", agent: str, session: bytes, graph: str) -> None:
+        self.agent = agent
+        self.graph = graph
+        self.ending = False
+        self.tasks: dict[int, asyncio.Task[None]] = {}
+        self._shard = shard
+        self._session = session
+        self._answer: asyncio.Future[object]
+
+    def reply(self, call: Call, result: object) -> None:
+        if not self._answer.done():
+            self._answer.set_result(result)
+
+    async def ask(self, request: Request[T], agent: str | None = None) -> T:
+        """The result as a client gets it. `agent` stands in for the errand's own."""
+        typed: T = _decoder(result_type(type(request)))(await self.ask_packed(request, agent))
+        return typed
+
+    async def ask_in_turn(self, request: Request[T]) -> T:
+        """For a long run of requests: one that is answered at once gives nobody else a turn."""
+        await asyncio.sleep(0)
+        return await self.ask(request)
+
+    async def ask_packed(self, request: Request[Any], agent: str | None = None) -> bytes:
+        self._answer = asyncio.get_running_loop().create_future()
+        dispatch(self._shard, self, agent or self.agent, self._session, request)
+        try:
+            result = await self._answer
+        except asyncio.CancelledError:
+            self.ending = True
+            for task in self.tasks.values():
+                task.cancel()
+            raise
+        if isinstance(result, EpigraphError):
+            raise result
+        return pack(result)
+
+    async def items(
+        self, request: Request[Listing[T]], agent: str | None = None
+    ) -> AsyncIterator[T]:
+        while True:
+            page = await self.ask(request, agent)
+            for item in page.items:
+                yield item
+            if page.cursor is None:
+                return
+            request = replace(request, cursor=page.cursor)
+            await asyncio.sleep(0)  # a page is answered at once, so `ask` gives nobody a turn
+
+    async def require(self, graph: str) -> None:
+        if await self.ask(ops.DescribeGraph(graph)) is None and graph != BUS:
+            raise graph_not_found(graph)
+
+    @asynccontextmanager
+    async def unchanging(self, graph: str) -> AsyncIterator[None]:
+        """Keep writers out, so that the pages of listings add up to one state of the graph."""
+        await self.require(graph)
+        async with self._shard.library.frozen(graph):
+            yield
+
+    async def stage(self, graph: str, edits: Iterable[Edit]) -> ops.ApplyBatch:
+        """Send ahead all but the last slice of the edits. Returns the batch that applies them."""
+        pieces = cut(edits, SLICE_ITEMS, SLICE_BYTES)
+        upload, parts, last = await stage_pieces(self.ask_in_turn, graph, pieces)
+        return ops.ApplyBatch(graph, last, None, upload, parts)
+
+    async def apply(self, edits: Iterable[Edit]) -> None:
+        """Any number of edits to the errand's graph, all or nothing."""
+        await self.ask(await self.stage(self.graph, edits))
+
+
+def graph_not_found(graph: str) -> NotFound:
+    return NotFound(f"Graph {graph!r} not found")

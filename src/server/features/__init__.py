@@ -1,0 +1,1 @@
+"""One folder for each feature. `process/features.py` lists those that a daemon runs."""

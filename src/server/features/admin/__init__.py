@@ -1,0 +1,1 @@
+"""Status, checkpoints, shutdown, and operations on the caller's own connection."""

@@ -1,0 +1,106 @@
+"""Runs a computation: a worker, then the graph as it is at that moment, then the result.
+
+The worker gets the ids along with the edges and encodes the result itself, so that no score
+becomes an object on the event loop. It keeps nothing between calls.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from functools import partial
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Raw
+
+from ....shared.contracts import algorithms as ops
+from ....shared.contracts.table import name_of
+from ....shared.errors import LimitExceeded
+from ....shared.limits import MAX_DEADLINE_SECS, MIB, SLICE_BYTES, SLICE_ITEMS
+from ....shared.properties import EMPTY, pack
+from ....shared.slicing import cut
+from ...concurrency.steps import Steps, run_steps
+from ...concurrency.waiting import patiently
+from ...concurrency.worker import Worker
+from ...graph.model import Graph
+from ...runtime.call import Call
+from .job import Job
+from .packing import count_pieces, pack_piece
+from .pool import Pool
+from .snapshots import Snapshots
+
+if TYPE_CHECKING:
+    from ...process.assembly import Shard
+
+_SNAPSHOTS_SHARE_OF_MEMORY = 0.08  # a snapshot is about a twentieth of its graph
+
+_Shipment = tuple[Job, Iterable[bytes]]
+
+
+class Compute:
+    def __init__(self, shard: "Shard") -> None:
+        self._pool = Pool(f"{__package__}.solver")
+        self._snapshots = Snapshots(shard.settings.memory_mb * MIB * _SNAPSHOTS_SHARE_OF_MEMORY)
+        shard.journal.observers.append(self._snapshots.observe)
+
+    async def run(self, call: Call, request: ops.Computation[Any]) -> Raw:
+        """The operation's result, encoded."""
+        try:
+            async with asyncio.timeout(request.deadline):
+                result = await self._pool.run(call.agent, partial(self._run_on, call, request))
+        except TimeoutError:
+            raise LimitExceeded(
+                f"{name_of(type(request))} was stopped at its deadline of {request.deadline:g}"
+                f" seconds: give it a longer one, of up to {MAX_DEADLINE_SECS}"
+            ) from None
+        # Rights may have ended while it ran.
+        await patiently(lambda: call.shard.gate.authorize(call.agent, request))
+        return result
+
+    async def close(self) -> None:
+        self._snapshots.clear()
+        await self._pool.close()
+
+    async def _run_on(self, call: Call, request: ops.Computation[Any], worker: Worker) -> Raw:
+        await call.ready()
+        shipment = run_steps(call, partial(self._prepare, request))
+        job, attachments = await shipment if isinstance(shipment, Awaitable) else shipment
+        return await worker.call(job, Raw, attachments)
+
+    def _prepare(self, request: ops.Computation[Any], graph: Graph) -> Steps[_Shipment]:
+        """Nothing that it returns depends on the graph, which may then change again."""
+        seeds: dict[int, float] = {}
+        nodes: list[bytes] = []
+        edges: list[bytes] = []
+        vectors: list[bytes] = []
+        if isinstance(request, ops.GetPageRank) and request.seeds:
+            seeds = {graph.slot_of(id): share for id, share in request.seeds.items()}
+        if isinstance(request, ops.GetSimilarPairs):
+            yield from _copy((graph.vectors.get(id, b"") for id in graph.slots), vectors)
+            if request.property is not None:
+                yield from _copy(graph.packed, nodes)
+        pattern = request if isinstance(request, ops.MatchSubgraph) else None
+        if pattern and any(wanted != EMPTY for wanted in pattern.nodes.values()):
+            yield from _copy(graph.packed, nodes)
+        if pattern and any(wanted != EMPTY for _, _, wanted in pattern.edges):
+            pieces = yield from _pieces_with_payloads(graph, edges)
+        else:
+            weight = getattr(request, "weight", None)
+            pieces = yield from self._snapshots.pieces(request.graph, graph, weight)
+        payloads = map(pack, cut(chain(nodes, edges, vectors), SLICE_ITEMS, SLICE_BYTES))
+        return Job(request, len(pieces), len(nodes), seeds), chain(pieces, payloads)
+
+
+def _copy(items: Iterable[bytes], copy: list[bytes]) -> Steps[None]:
+    rest = iter(items)
+    while piece := list(islice(rest, SLICE_ITEMS)):
+        copy += piece
+        yield
+
+
+def _pieces_with_payloads(graph: Graph, payloads: list[bytes]) -> Steps[list[bytes]]:
+    """Packed afresh, as a kept piece may hold edges that are gone."""
+    pieces = []
+    for index in range(count_pieces(graph)):
+        pieces.append((yield from pack_piece(graph, index, None, payloads)).packed)
+        yield
+    return pieces

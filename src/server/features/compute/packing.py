@@ -1,0 +1,91 @@
+"""Packs a range of a graph's slots for a worker, with loops in C wherever edges allow it."""
+
+from array import array
+from collections.abc import Iterable
+from itertools import chain, islice, repeat
+from typing import NamedTuple, cast
+
+from msgspec import Raw
+
+from ....shared.limits import SLICE_ITEMS
+from ....shared.properties import pack
+from ...concurrency.steps import Steps
+from ...graph.adjacency import edges_of
+from ...graph.model import Graph
+from .job import PIECE_SLOTS, Piece
+from .weights import weight_of
+
+
+class PackedPiece(NamedTuple):
+    packed: bytes
+    weight: str | None
+    """The property that its weights are from."""
+    census: tuple[int, int]
+
+
+def count_pieces(graph: Graph) -> int:
+    return -(-len(graph.ids) // PIECE_SLOTS)
+
+
+def slots_in(graph: Graph, index: int) -> range:
+    return range(len(graph.ids))[index * PIECE_SLOTS : (index + 1) * PIECE_SLOTS]
+
+
+def census(graph: Graph, slots: range) -> tuple[int, int]:
+    """How many slots, and how many are vacant. Both only rise, so they tell if nodes changed."""
+    return len(slots), graph.ids[slots.start : slots.stop].count("")
+
+
+def pack_piece(
+    graph: Graph, index: int, weight: str | None, payloads: list[bytes] | None = None
+) -> Steps[PackedPiece]:
+    """`payloads`, if given, gains each edge's packed properties."""
+    slots = slots_in(graph, index)
+    ids = graph.ids[slots.start : slots.stop]
+    rows = graph.edges.targets[slots.start : slots.stop]
+    ends = chain.from_iterable(rows)
+    links = chain.from_iterable(map(graph.edges.links_from, slots))
+    targets, weights = array("i"), array("d")
+    parallel: list[tuple[int, int]] = []
+    edges = 0
+    while run := list(islice(links, SLICE_ITEMS)):
+        start = len(targets)
+        targets.fromlist(list(islice(ends, len(run))))
+        if dict in map(type, run):
+            parallel += [
+                (at, len(link)) for at, link in enumerate(run, start) if type(link) is dict
+            ]
+            run = list(chain.from_iterable(map(edges_of, run)))
+        packed = cast("list[bytes]", run)
+        if payloads is not None:
+            payloads += packed
+        if weight is not None and (unusual := (yield from _weigh(packed, weight))):
+            _pad(weights, edges)
+            weights.extend(map(unusual.get, packed, repeat(1.0)))
+        edges += len(packed)
+        yield
+    if weights:
+        _pad(weights, edges)
+    piece = Piece(
+        Raw(pack(ids)),
+        [slot for slot, id in zip(slots, ids, strict=True) if not id],
+        memoryview(array("i", map(len, rows))),
+        memoryview(targets),
+        parallel,
+        memoryview(weights),
+    )
+    return PackedPiece(pack(piece), weight, (len(slots), len(piece.vacant)))
+
+
+def _weigh(payloads: Iterable[bytes], name: str) -> Steps[dict[bytes, float]]:
+    """The weights that are not 1. Most edges share one of a few payloads, each read once."""
+    unusual = {}
+    for packed in set(payloads):
+        if (weight := weight_of(packed, name)) != 1:
+            unusual[packed] = weight
+        yield
+    return unusual
+
+
+def _pad(weights: "array[float]", length: int) -> None:
+    weights.extend(array("d", [1.0]) * (length - len(weights)))

@@ -1,0 +1,110 @@
+"""Scores for nodes."""
+
+from itertools import count
+from random import Random
+
+import numpy as np
+import rustworkx
+from scipy.sparse import coo_array, csgraph, csr_array
+from scipy.sparse.linalg import spsolve_triangular
+
+from .....shared.contracts import algorithms as ops
+from .....shared.errors import LimitExceeded
+from .network import Floats, Ints, Network
+
+# PageRank stops when the errors of all scores together must be below these.
+_ERROR_PER_NODE = 1e-11
+_MAX_ERROR = 1e-6
+_ROUNDING = 1e-14  # a step can change the scores by this much for ever
+
+
+def degree(network: Network, request: ops.GetDegreeCentrality) -> ops.Scores:
+    degrees = network.out_degrees + np.bincount(network.targets, minlength=network.size)
+    others = network.size - 1
+    return network.scores(degrees / others if others > 0 else np.ones(network.size), request.top)
+
+
+def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
+    if not network.size:
+        return {}
+    damping = request.damping
+    follow, shares = _walk(network, request.weight)
+    shares *= damping
+    seeds = network.seeds()
+    restart = 1 / network.size if seeds is None else seeds / seeds.sum()
+    # Each step shrinks the error by `damping` at least, so the last change bounds what is left.
+    enough = max(min(network.size * _ERROR_PER_NODE, _MAX_ERROR) * (1 - damping), _ROUNDING)
+    scores = np.full(network.size, restart)
+    for _ in count() if request.iterations is None else range(request.iterations):
+        change, scores = scores, np.atleast_1d(follow @ (scores * shares))
+        scores += max(1 - scores.sum(), 0) * restart  # what was damped, or met a dead end
+        change -= scores
+        if np.abs(change, out=change).sum() * damping < enough:
+            break
+    return network.scores(scores, request.top)
+
+
+def _walk(network: Network, weight: str | None) -> tuple[coo_array, Floats]:
+    """The edges' weights by target and source, and the share of each node that a weight of 1 takes.
+
+    As coordinates: with rows of a few edges each, a loop per row mostly mispredicts its end.
+    """
+    weights = network.weights(weight)
+    if weights is None:
+        weights, totals = np.ones(len(network.targets)), network.out_degrees.astype(float)
+    else:  # divided here, as the reciprocal of a tiny total would overflow
+        totals = np.bincount(network.sources, weights, network.size)
+        weights, totals = (
+            weights / np.where(totals, totals, 1)[network.sources],
+            np.ones_like(totals),
+        )
+    follow = coo_array((weights, (network.targets, network.sources)), (network.size,) * 2)
+    return follow, 1 / np.maximum(totals, 1)
+
+
+def betweenness(network: Network, request: ops.GetBetweennessCentrality) -> ops.Scores:
+    if request.sample is None or request.sample >= network.size:
+        graph: rustworkx.PyDiGraph[int, None] = rustworkx.PyDiGraph()
+        network.fill(graph, network.pairs())
+        # On one thread: several would add up in a varying order, and take the daemon's core.
+        exact = rustworkx.digraph_betweenness_centrality(graph, parallel_threshold=network.size + 1)
+        scores = np.fromiter(exact.values(), float)
+    else:
+        scores = _estimate_betweenness(network, request.sample)
+    if not np.isfinite(scores).all():
+        raise LimitExceeded("two nodes have more shortest paths between them than can be counted")
+    return network.scores(scores, request.top)
+
+
+def _estimate_betweenness(network: Network, sample: int) -> Floats:
+    starts = Random(0).sample(range(network.size), sample)
+    matrix, pairs = network.matrix(), network.pairs()
+    scores = np.zeros(network.size)
+    for start in starts:
+        reached, dependencies = _dependencies(matrix, pairs, start)
+        scores[reached[1:]] += dependencies[1:]
+    chances = np.full(network.size, sample)
+    chances[starts] -= 1  # a node is not between the ends of its own paths
+    scores /= chances * (network.size - 2)
+    return scores
+
+
+def _dependencies(matrix: csr_array, pairs: tuple[Ints, Ints], start: int) -> tuple[Ints, Floats]:
+    """The nodes that `start` reaches, nearest first, and their shares of its shortest paths.
+
+    These are Brandes's two passes. In that order of nodes the edges on shortest paths form a
+    triangular matrix, so each pass is one solve in C, however deep the graph.
+    """
+    distances = csgraph.dijkstra(matrix, indices=start, unweighted=True)
+    size = np.isfinite(distances).sum()
+    order = np.argsort(distances, kind="stable")
+    places = np.empty(len(order), np.intc)
+    places[order] = np.arange(len(order))
+    sources, targets = pairs
+    onward = distances[sources] < distances[targets]
+    ends = places[sources[onward]], places[targets[onward]]
+    steps = csr_array((np.full(len(ends[0]), -1.0), ends), (size, size))
+    paths = spsolve_triangular(steps.T, np.eye(1, size)[0], lower=True, unit_diagonal=True)
+    beyond = spsolve_triangular(steps, 1 / paths, lower=False, unit_diagonal=True)
+    with np.errstate(invalid="ignore"):  # the caller refuses an overflow
+        return order[:size], paths * (beyond - 1 / paths)

@@ -1,0 +1,56 @@
+"""The part of a graph that some of its nodes span."""
+
+from collections.abc import Awaitable, Iterator
+
+from ....shared.contracts import algorithms as ops
+from ....shared.contracts.records import Edge, Node
+from ....shared.errors import LimitExceeded
+from ....shared.limits import MAX_SUBGRAPH_BYTES, MAX_SUBGRAPH_ITEMS
+from ....shared.properties import unopened
+from ...concurrency.steps import Steps, run_steps
+from ...graph.adjacency import edges_of
+from ...graph.model import Graph
+from ...runtime.call import Call, handler
+
+
+@handler
+def get_subgraph(call: Call, request: ops.GetSubgraph) -> ops.Subgraph | Awaitable[ops.Subgraph]:
+    return run_steps(call, lambda graph: _subgraph(graph, request.ids))
+
+
+def _subgraph(graph: Graph, ids: list[str]) -> Steps[ops.Subgraph]:
+    nodes: dict[int, Node] = {}
+    edges: list[Edge] = []
+    size = 0
+    for id in ids:
+        slot = graph.slots.get(id)
+        if slot is not None and slot not in nodes:
+            nodes[slot] = Node(id, unopened(graph.packed[slot]), graph.versions[slot])
+            size += len(id) + len(graph.packed[slot])
+            _check_size(len(nodes), size)
+        yield
+    for source, target in _pairs(graph, nodes):
+        if target in nodes:
+            ends = nodes[source].id, nodes[target].id
+            for packed in edges_of(graph.edges.link(source, target)):
+                edges.append(Edge(*ends, unopened(packed)))
+                size += sum(map(len, ends)) + len(packed)
+            _check_size(len(nodes) + len(edges), size)
+        yield
+    return ops.Subgraph(list(nodes.values()), edges)
+
+
+def _pairs(graph: Graph, nodes: dict[int, Node]) -> Iterator[tuple[int, int]]:
+    """Pairs that may be joined. A hub costs no more than the nodes that were asked for."""
+    for source in nodes:
+        targets = graph.edges.targets[source]
+        for target in targets if len(targets) <= len(nodes) else nodes:
+            yield source, target
+
+
+def _check_size(items: int, size: int) -> None:
+    if items > MAX_SUBGRAPH_ITEMS or size > MAX_SUBGRAPH_BYTES:
+        raise LimitExceeded(
+            f"the subgraph is past the limit of {MAX_SUBGRAPH_ITEMS} nodes and edges"
+            f" or {MAX_SUBGRAPH_BYTES} bytes: ask for fewer nodes, or list them page by page"
+        )

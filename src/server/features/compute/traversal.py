@@ -1,0 +1,153 @@
+"""Searches that start from given nodes and run on the adjacency itself."""
+
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
+from heapq import heappop, heappush
+from itertools import chain, islice
+from math import inf
+from operator import itemgetter
+
+from ....shared.contracts import algorithms as ops
+from ....shared.contracts.graphs import Direction
+from ...concurrency.steps import Steps, run_steps
+from ...graph.adjacency import by_type
+from ...graph.model import Graph
+from ...runtime.call import Call, handler
+from ..elements.reads import neighbours
+from .weights import bad_weight, weight_of
+
+Adjacent = Callable[[int], Collection[int]]
+
+_EDGES_PER_STEP = 2048
+_NODES_PER_STEP = 64
+_OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"}
+
+
+@handler
+def get_neighbourhood(
+    call: Call, request: ops.GetNeighbourhood
+) -> list[list[str]] | Awaitable[list[list[str]]]:
+    return run_steps(call, lambda graph: _neighbourhood(graph, request))
+
+
+@handler
+def get_shortest_path(
+    call: Call, request: ops.GetShortestPath
+) -> list[str] | Awaitable[list[str] | None] | None:
+    search = _shortest_path if request.weight is None else _lightest_path
+    return run_steps(call, lambda graph: search(graph, request))
+
+
+def adjacent_in(graph: Graph, direction: Direction, type: str | None) -> Adjacent:
+    if type is not None or direction == "both":
+        return partial(neighbours, graph, direction=direction, type=type)
+    return (graph.edges.targets if direction == "out" else graph.edges.sources).__getitem__
+
+
+def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[list[str]]]:
+    adjacent = adjacent_in(graph, request.direction, request.type)
+    frontier = [graph.slot_of(request.id)]
+    seen = dict.fromkeys(frontier)
+    levels: list[list[str]] = []
+    while len(levels) < request.hops:
+        reached: list[int] = []
+        level: list[str] = []
+        for start in range(0, len(frontier), _NODES_PER_STEP):
+            # Cache misses are most of the cost, and only the tightest loops in C overlap them.
+            others = [*chain(*map(adjacent, frontier[start : start + _NODES_PER_STEP]))]
+            known = len(seen)
+            seen |= dict.fromkeys(others)
+            if new := [*islice(reversed(seen), len(seen) - known)][::-1]:
+                reached += new
+                level += itemgetter(*new)(graph.ids) if len(new) > 1 else [graph.ids[new[0]]]
+            yield
+        if not (frontier := reached):
+            break
+        levels.append(level)
+    return levels
+
+
+def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:
+    """Breadth first from both ends, each time from the one that has fewer nodes to go on from."""
+    source, target = graph.slot_of(request.source), graph.slot_of(request.target)
+    if source == target:
+        return [request.source]
+    adjacent = [
+        adjacent_in(graph, direction, request.type)
+        for direction in (request.direction, _OPPOSITE[request.direction])
+    ]
+    came_from: list[dict[int, int | None]] = [{source: None}, {target: None}]
+    frontiers = [[source], [target]]
+    work = 0
+    while all(frontiers):
+        side = len(frontiers[0]) > len(frontiers[1])
+        ours, theirs, step = came_from[side], came_from[not side], adjacent[side]
+        frontier, frontiers[side] = frontiers[side], []
+        reach = frontiers[side].append
+        for node in frontier:
+            others = step(node)
+            for other in others:
+                if other not in ours:
+                    ours[other] = node
+                    if other in theirs:
+                        return _path_through(graph, came_from, other)
+                    reach(other)
+            work += len(others) + 4
+            if work > _EDGES_PER_STEP:
+                work = 0
+                yield
+    return None
+
+
+def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:
+    """Dijkstra from both ends, until no path that joins the two searches could be lighter."""
+    ends = graph.slot_of(request.source), graph.slot_of(request.target)
+    directions = request.direction, _OPPOSITE[request.direction]
+    adjacent = [adjacent_in(graph, direction, request.type) for direction in directions]
+    came_from: list[dict[int, int | None]] = [{end: None} for end in ends]
+    distances = [{end: 0.0} for end in ends]
+    queues = [[(0.0, end)] for end in ends]
+    least, meeting = (0.0, ends[0]) if ends[0] == ends[1] else (inf, None)
+    while all(queues) and queues[0][0][0] + queues[1][0][0] < least:
+        side = len(queues[0]) > len(queues[1])
+        ours, theirs = distances[side], distances[not side]
+        distance, node = heappop(queues[side])
+        for other in adjacent[side](node) if distance == ours[node] else ():
+            further = distance + _least_weight(graph, node, other, directions[side], request)
+            if further < ours.get(other, inf):
+                ours[other], came_from[side][other] = further, node
+                heappush(queues[side], (further, other))
+                if (whole := further + theirs.get(other, inf)) < least:
+                    least, meeting = whole, other
+            yield
+        yield
+    return None if meeting is None else _path_through(graph, came_from, meeting)
+
+
+def _least_weight(
+    graph: Graph, node: int, other: int, direction: Direction, request: ops.GetShortestPath
+) -> float:
+    assert request.weight is not None
+    pairs = [] if direction == "in" else [(node, other)]
+    pairs += [] if direction == "out" else [(other, node)]
+    least = inf
+    for source, target in pairs:
+        for type, packed in by_type(graph.edges.link(source, target)).items():
+            if request.type in (None, type):
+                weight = weight_of(packed, request.weight)
+                if not weight >= 0:
+                    raise bad_weight(graph.ids[source], graph.ids[target], request.weight, weight)
+                least = min(least, weight)
+    return least
+
+
+def _path_through(graph: Graph, came_from: list[dict[int, int | None]], meeting: int) -> list[str]:
+    path = _trail(came_from[0], meeting)[::-1] + _trail(came_from[1], meeting)[1:]
+    return [graph.ids[slot] for slot in path]
+
+
+def _trail(came_from: dict[int, int | None], start: int) -> list[int]:
+    nodes = [start]
+    while (previous := came_from[nodes[-1]]) is not None:
+        nodes.append(previous)
+    return nodes

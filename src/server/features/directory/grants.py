@@ -1,0 +1,58 @@
+"""Which graphs an agent may read, and the grants that add to them."""
+
+from functools import partial
+from itertools import chain
+
+from ....shared.contracts import graphs as ops
+from ....shared.contracts.records import Listing, Written
+from ....shared.errors import InvalidRequest
+from ....shared.names import BUS, OPERATOR, agent_name, team_name
+from ...concurrency.waiting import patiently
+from ...graph.model import EXISTS
+from ...runtime.call import Call, handler
+from ...runtime.directory import AGENT, TEAM
+from ...runtime.gate import GRANT_PREFIX, grant
+from ...runtime.paging import page_of_names
+
+
+@handler
+def set_grant(call: Call, request: ops.SetGrant) -> Written:
+    if not request.grantee.startswith((AGENT, TEAM)):
+        raise InvalidRequest(f"a grantee is agent:<id> or team:<name>, unlike {request.grantee!r}")
+    if request.level is not None:
+        call.shard.gate.directory().require(request.grantee)
+    return call.write([grant(request.grantee, request.level)])
+
+
+@handler
+def list_grants(call: Call, request: ops.ListGrants) -> dict[str, ops.Level]:
+    marks = call.graph.marks
+    return {
+        key.removeprefix(GRANT_PREFIX): marks[key] for key in marks if key.startswith(GRANT_PREFIX)
+    }
+
+
+@handler
+async def list_graphs(call: Call, request: ops.ListGraphs) -> Listing[str]:
+    return await readable_graphs(call, request.prefix, request.limit, request.cursor)
+
+
+async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | None) -> Listing[str]:
+    """From the store's index, so that no graph is loaded."""
+    store, gate, after = call.shard.store, call.shard.gate, cursor or ""
+    names = [BUS] if await patiently(partial(gate.holdings.serves, BUS)) else []
+    if call.agent == OPERATOR:
+        names += await store.marked(EXISTS, prefix, after, limit)
+    else:
+        directory = await patiently(gate.directory)
+        by_standing = [
+            *map(agent_name, chain(*directory.levels(call.agent))),
+            *map(team_name, directory.teams_served_by(call.agent)),
+        ]
+        grant_keys = gate.grant_keys(call.agent)
+        names += await store.carrying(EXISTS, [name for name in by_standing if name > after])
+        if "global:".startswith(prefix) or prefix.startswith("global:"):
+            names += await store.marked(EXISTS, max("global:", prefix), after, limit)
+        for key in grant_keys:
+            names += await store.marked(key, prefix, after, limit)
+    return page_of_names((name for name in names if name.startswith(prefix)), limit, cursor)

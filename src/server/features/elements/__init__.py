@@ -1,0 +1,1 @@
+"""Operations on nodes, edges and whole graphs."""

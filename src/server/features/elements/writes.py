@@ -1,0 +1,82 @@
+"""Operations that change one node, one edge or a whole graph."""
+
+from ....shared import properties
+from ....shared.contracts import graphs as ops
+from ....shared.contracts.events import (
+    Clear,
+    DropEdge,
+    DropNode,
+    Edit,
+    ExpectNode,
+    Mark,
+    MergeNode,
+    PutEdge,
+    PutNode,
+)
+from ....shared.contracts.records import Written
+from ....shared.errors import InvalidRequest
+from ...graph.model import EXISTS
+from ...graph.payloads import edge_type
+from ...graph.planning import merge
+from ...runtime.call import Call, handler
+from .reads import only_edge
+
+
+def _edit_node(call: Call, edit: PutNode | MergeNode | DropNode, if_version: int | None) -> Written:
+    edits: list[Edit] = [edit] if if_version is None else [ExpectNode(edit.id, if_version), edit]
+    return call.edit(edits)
+
+
+@handler
+def add_node(call: Call, request: ops.AddNode) -> Written:
+    node = PutNode(request.id, request.properties)
+    if request.if_version is not None:
+        return _edit_node(call, node, request.if_version)
+    properties.check(node.packed)  # the commonest write depends on no state, so needs no plan
+    return call.write([node])
+
+
+@handler
+def update_node(call: Call, request: ops.UpdateNode) -> Written:
+    edit = MergeNode(request.id, request.properties, request.unset, request.append)
+    return _edit_node(call, edit, request.if_version)
+
+
+@handler
+def remove_node(call: Call, request: ops.RemoveNode) -> Written:
+    return _edit_node(call, DropNode(request.id), request.if_version)
+
+
+@handler
+def add_edge(call: Call, request: ops.AddEdge) -> Written:
+    return call.edit([PutEdge(request.source, request.target, request.properties)])
+
+
+@handler
+def update_edge(call: Call, request: ops.UpdateEdge) -> Written:
+    source, target = request.source, request.target
+    before = only_edge(call.graph, source, target, request.type)
+    merged = merge(before, request.properties, request.unset)
+    if edge_type(merged) != edge_type(before):
+        raise InvalidRequest("an edge's type is part of its identity: remove it and add another")
+    return call.edit([PutEdge(source, target, merged)])
+
+
+@handler
+def remove_edge(call: Call, request: ops.RemoveEdge) -> Written:
+    return call.edit([DropEdge(request.source, request.target, request.type)])
+
+
+@handler
+def create_graph(call: Call, request: ops.CreateGraph) -> Written:
+    return call.write([] if call.graph.exists else [Mark(EXISTS, call.graph.version + 1, True)])
+
+
+@handler
+def clear_graph(call: Call, request: ops.ClearGraph) -> Written:
+    return call.edit([Clear()])
+
+
+@handler
+def delete_graph(call: Call, request: ops.DeleteGraph) -> Written:
+    return call.write([Clear(), *(Mark(key, None, True) for key in call.graph.marks)])

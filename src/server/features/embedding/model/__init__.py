@@ -1,0 +1,1 @@
+"""What runs in an embedding worker. The daemon imports none of it."""

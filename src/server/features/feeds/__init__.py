@@ -1,0 +1,1 @@
+"""Change feeds, the bus and the ledger, all read from the event log."""

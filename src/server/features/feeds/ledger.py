@@ -1,0 +1,38 @@
+"""The ledger's operations. It is a view of the event log from a cursor on, and stores no more."""
+
+import asyncio
+
+from ....shared.contracts import reconcile as ops
+from ....shared.contracts.events import Clear, Mark
+from ....shared.contracts.feeds import ReadEvents
+from ....shared.contracts.records import Written
+from ....shared.epistemic.ledger import line_of
+from ....shared.limits import SLICE_ITEMS
+from ...runtime.call import Call, handler
+from .operations import read_events
+
+_CURSOR = "ledger"
+"""The mark that holds the version of the event that last cleared the ledger."""
+
+
+@handler
+async def read_ledger(call: Call, request: ops.ReadLedger) -> ops.LedgerPage:
+    version, after = call.graph.version, max(request.after, call.graph.marks.get(_CURSOR, 0))
+    feed = await read_events(call, ReadEvents(request.graph, after))
+    page = ops.LedgerPage([], after > request.after, feed.cursor if feed.cursor < version else None)
+    changes = (change for event in feed.items for change in event.changes)
+    for count, change in enumerate(changes, 1):
+        if type(change) is Clear:
+            page.lines, page.restarts = [], True
+        elif line := line_of(change):
+            page.lines.append(line)
+        if count % SLICE_ITEMS == 0:
+            await asyncio.sleep(0)
+    return page
+
+
+@handler
+def clear_ledger(call: Call, request: ops.ClearLedger) -> Written:
+    graph = call.graph
+    is_clear = not graph.exists or graph.marks.get(_CURSOR) == graph.version
+    return call.write([] if is_clear else [Mark(_CURSOR, graph.version + 1)])

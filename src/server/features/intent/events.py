@@ -1,0 +1,90 @@
+"""The graph's own log, read as who did what to its intent."""
+
+from bisect import bisect_right
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from ....shared.contracts import intent as ops
+from ....shared.contracts.events import Change, DropEdge, Event, PutEdge, PutNode
+from ....shared.contracts.intent_records import PREFIX, Attempt, IntentEvent, IntentNode, Receipt
+from ....shared.contracts.records import Listing
+from ....shared.limits import MAX_PAGE_BYTES
+from ....shared.properties import pack, unopened
+from ...graph.listing import parse_cursor
+from ...runtime.call import Call, handler
+from ..history.revisions import events_at, node_at
+from ..history.touches import node_key
+from . import stored
+
+_SCANNED_EVENTS = 10_000  # in one page, which may then be short
+_LEASE_RULE = "a lease needs only access"
+
+State = dict[str, Any] | None
+
+
+@handler
+async def list_events(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
+    return await call.shard.pasts.unpurged(partial(_page, call, request))
+
+
+async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
+    graph = await call.ready()
+    (after,), latest = parse_cursor(request.cursor, 1), graph.version
+    # Before the mark, anyone could have written what looks like intent.
+    after = max(after, graph.marks.get(stored.HOLDS_INTENT, latest + 1) - 1)
+    if request.node_id is None:
+        versions = list(range(after + 1, min(latest, after + _SCANNED_EVENTS + 1) + 1))
+    else:
+        keys = [node_key(stored.id_of(kind, request.node_id)) for kind in (IntentNode, Attempt)]
+        versions = await call.shard.touches.candidates(request.graph, latest, keys)
+        versions = versions[bisect_right(versions, after) :]
+
+    page: list[IntentEvent] = []
+    size = 0
+    async for event in events_at(call, versions):
+        scanned = request.node_id is None and event.version > after + _SCANNED_EVENTS
+        if scanned or len(page) == request.limit or size > MAX_PAGE_BYTES:
+            return Listing(page, str(event.version - 1))
+        if request.actor in (None, event.actor):
+            found = await _interpret(call, event)
+            if found and request.node_id in (None, found.target):
+                page.append(found)
+                size += len(pack(found))
+    return Listing(page, None)
+
+
+async def _interpret(call: Call, event: Event) -> IntentEvent | None:
+    if event.result is None:  # each intent write stores one, which spares a look at large batches
+        return None
+    records = [
+        stored.decode(change.packed)
+        for change in event.changes
+        if type(change) is PutNode and change.id.startswith(PREFIX)
+    ]
+    match records:
+        case [*_, Receipt(action=action, target=target, decision=decision, rule=rule)]:
+            pass
+        case [Attempt(last_action=action, node_id=target)]:
+            decision, rule = "allow", _LEASE_RULE
+        case _:
+            return None
+    states = await _states(call, event.changes[0], event.version)
+    return IntentEvent(
+        event.version, event.time, event.actor, action, target, *states, decision, rule, event.cause
+    )
+
+
+async def _states(call: Call, subject: Change, version: int) -> tuple[State, State]:
+    match subject:
+        case PutNode() if not subject.id.startswith(stored.PREFIXES[Receipt]):
+            before = await node_at(call, subject.id, version - 1)
+            return unopened(before[0]) if before else None, unopened(subject.packed)
+        case PutEdge():
+            edge = stored.edge_from(subject.source, subject.target, subject.packed)
+            return None, msgspec.structs.asdict(edge)
+        case DropEdge():
+            source, target = stored.bare(subject.source), stored.bare(subject.target)
+            return {"from_node_id": source, "to_node_id": target, "edge_type": subject.type}, None
+    return None, None

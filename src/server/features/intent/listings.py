@@ -1,0 +1,95 @@
+"""Reading records, one or a page at a time."""
+
+from collections.abc import Iterable
+from itertools import count, islice, takewhile
+from time import time
+from typing import Any
+
+from sortedcontainers import SortedSet
+
+from ....shared.contracts import intent as ops
+from ....shared.contracts.intent_records import PREFIX, Attempt, IntentNode, Proposal, Receipt
+from ....shared.contracts.records import Listing
+from ....shared.limits import MAX_PAGE_BYTES
+from ....shared.properties import pack
+from ...graph.listing import page_of_nodes, parse_cursor
+from ...graph.model import Graph
+from ...runtime.call import Call, handler
+from . import stored
+from .slicing import board_of
+
+
+@handler
+def get(call: Call, request: ops.GetIntent) -> IntentNode:
+    return stored.read_node(call.graph, request.node_id)
+
+
+@handler
+def get_attempt(call: Call, request: ops.GetAttempt) -> Attempt | None:
+    stored.read_node(call.graph, request.node_id)
+    return stored.read(call.graph, Attempt, request.node_id)
+
+
+@handler
+def find(call: Call, request: ops.FindIntents) -> Listing[IntentNode]:
+    if stored.HOLDS_INTENT not in call.graph.marks:
+        return Listing([], None)
+    given = {name: getattr(request, name) for name in ("node_type", "owner", "status", "key")}
+    where = {name: value for name, value in given.items() if value is not None}
+    where["record"] = IntentNode.__struct_config__.tag
+    page = page_of_nodes(call.graph, pack(where), request.limit, request.cursor)
+    ids = (node.id for node in page.items if node.id.startswith(PREFIX))
+    return Listing([stored.unopened(call.graph, id) for id in ids], page.cursor)
+
+
+@handler
+def list_ready(call: Call, request: ops.ListReadyTasks) -> list[IntentNode]:
+    ready = board_of(call).ready(time())
+    return first_records(call.graph, (id for *_, id in ready), request.limit)
+
+
+@handler
+def list_proposals(call: Call, request: ops.ListProposals) -> Listing[Proposal]:
+    return _page_of(call.graph, board_of(call).proposals, request.limit, request.cursor)
+
+
+@handler
+def list_reports(call: Call, request: ops.ListReports) -> Listing[Attempt]:
+    return _page_of(call.graph, board_of(call).reports, request.limit, request.cursor)
+
+
+@handler
+def list_receipts(call: Call, request: ops.ListReceipts) -> Listing[Receipt]:
+    graph, (after,) = call.graph, parse_cursor(request.cursor, 1)
+    if stored.HOLDS_INTENT not in graph.marks:
+        return Listing([], None)
+    ids = (stored.id_of(Receipt, number) for number in count(after + 1))
+    page = first_records(graph, takewhile(graph.slots.__contains__, ids), request.limit)
+    last = after + len(page)
+    return Listing(page, str(last) if stored.id_of(Receipt, last + 1) in graph.slots else None)
+
+
+@handler
+def get_receipt_key(call: Call, request: ops.GetReceiptKey) -> str:
+    return call.shard.intent.signer.public_key
+
+
+def first_records(graph: Graph, ids: Iterable[str], limit: int) -> list[Any]:
+    """As many as a page takes."""
+    records, size = [], 0
+    for id in islice(ids, limit):
+        records.append(stored.unopened(graph, id))
+        size += len(records[-1])
+        if size > MAX_PAGE_BYTES:
+            break
+    return records
+
+
+def _page_of(
+    graph: Graph, queue: "SortedSet[tuple[int, str]]", limit: int, cursor: str | None
+) -> Listing[Any]:
+    (after,) = parse_cursor(cursor, 1)
+    start = queue.bisect_left((after + 1, ""))
+    page = first_records(graph, (id for _, id in queue.islice(start)), limit)
+    end = start + len(page)
+    return Listing(page, str(queue[end - 1][0]) if end < len(queue) else None)

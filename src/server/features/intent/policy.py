@@ -1,0 +1,126 @@
+"""The daemon's policy: the rules of its file, and the defaults where none applies."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from math import isfinite
+from pathlib import Path
+from typing import get_args
+
+from ....shared.contracts.intent_records import Action, EdgeType, IntentNode, NodeType, Ruling
+from ....shared.errors import InvalidRequest
+from ....shared.limits import MAX_POLICY_BYTES
+from ....shared.rules import (
+    COMPARISONS,
+    DECISIONS,
+    Compares,
+    Facts,
+    Judgement,
+    Matches,
+    Rule,
+    judge,
+    strictest,
+)
+from ...runtime.roles import Role
+
+_CHOICES = {
+    "action": get_args(Action),
+    "node_type": get_args(NodeType),
+    "edge_type": get_args(EdgeType),
+    "role": get_args(Role),
+}
+_TEXTS = ("actor", "graph", "owner", *_CHOICES)
+_ATTRIBUTE = re.compile(r"attributes(\.[^.]+)+")
+_TEST = re.compile(rf"([^=<>!]+)({'|'.join(COMPARISONS)}|=)([^=<>\"'#]+)")
+
+_ALLOWED = Judgement("allow", "default")
+_NEEDS_AUTHORITY = Judgement("ask", "default: intents and goals need authority")
+
+
+def decide(
+    rules: list[Rule],
+    facts: Facts,
+    nodes: Iterable[IntentNode],
+    propose: bool,
+    ruling: Ruling | None,
+) -> Judgement:
+    """The change concerns each of `nodes`, and the strictest of their judgements stands."""
+    if ruling == "denied":
+        return Judgement("deny", "denied by the caller")
+    judgements = [_judge(rules, facts, node, ruling) for node in nodes]
+    if propose:
+        judgements.append(Judgement("ask", "flagged as a proposal"))
+    if facts["role"] == "reader":
+        judgements.append(Judgement("ask", "a reader can only propose"))
+    return strictest(judgements)
+
+
+def _judge(rules: list[Rule], facts: Facts, node: IntentNode, ruling: Ruling | None) -> Judgement:
+    alters_node = not facts["edge_type"] and facts["role"] != "authority"
+    about_node = {
+        "node_type": node.node_type,
+        "owner": node.owner,
+        "priority": node.priority,
+        "attributes": node.attributes,
+    }
+    default = _NEEDS_AUTHORITY if alters_node and node.node_type in ("intent", "goal") else _ALLOWED
+    judgement = judge(rules, {**facts, **about_node}, default)
+    if (judgement.decision, ruling, facts["role"]) == ("ask", "approved", "authority"):
+        return Judgement("allow", "approved by the caller, who has authority")
+    if alters_node and node.status == "proposed":  # or its approver could be shown another
+        return strictest([judgement, Judgement("ask", "the node waits for approval")])
+    return judgement
+
+
+def load_rules(path: str | None) -> list[Rule]:
+    if path is None:
+        return []
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_POLICY_BYTES + 1)
+    except OSError as error:
+        raise InvalidRequest(f"cannot read the intent policy: {error}") from None
+    if len(content) > MAX_POLICY_BYTES:
+        raise InvalidRequest(f"{path} is past a policy's limit of {MAX_POLICY_BYTES} bytes")
+    if not content:  # as a failed copy leaves it, and its denials must not lapse in silence
+        raise InvalidRequest(f"{path} is empty: write a rule or a comment, or unset the policy")
+    rules = []
+    for number, line in enumerate(content.splitlines(), 1):
+        try:
+            if words := re.sub(r"(^|\s)#.*", "", line.decode("utf-8-sig")).split():
+                rules.append(_parse_rule(words))
+        except ValueError as error:
+            raise InvalidRequest(f"{path}, line {number}: {error}") from None
+    return rules
+
+
+def _parse_rule(words: list[str]) -> Rule:
+    name = " ".join(words)
+    if not name.isprintable():  # such a rule would look right and never apply
+        raise ValueError(f"{name[:80]!r} holds an invisible character")
+    if words[0] not in DECISIONS:
+        raise ValueError(f"a rule starts with allow, ask or deny, unlike {words[0][:80]!r}")
+    return Rule(name, words[0], tuple(map(_parse_test, words[1:])))
+
+
+def _parse_test(word: str) -> Matches | Compares:
+    parts = _TEST.fullmatch(word)
+    if not parts:
+        raise ValueError(
+            f"{word[:80]!r} is not a test: write FACT=GLOB,... or FACT>NUMBER, with no quotes"
+        )
+    fact, sign, value = parts.groups()
+    known = _TEXTS if sign == "=" else ("priority",)
+    if fact not in known and not _ATTRIBUTE.fullmatch(fact):
+        raise ValueError(f"{sign} tests {', '.join(known)} or attributes.NAME, not {fact[:80]!r}")
+    if sign != "=":
+        if not isfinite(bound := float(value)):
+            raise ValueError(f"{value!r} is not a finite number")
+        return Compares(fact, sign, bound)
+    globs = tuple(value.split(","))
+    if "" in globs:
+        raise ValueError(f"{word[:80]!r} has an empty glob: put no space after a comma")
+    for glob in globs if fact in _CHOICES else ():
+        if not any(fnmatchcase(choice, glob) for choice in _CHOICES[fact]):
+            raise ValueError(f"no {fact} is {glob[:80]!r}: use {', '.join(_CHOICES[fact])}")
+    return Matches(fact, globs)

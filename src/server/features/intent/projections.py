@@ -1,0 +1,94 @@
+"""Views of the nodes around a root. They follow only edges between intent nodes."""
+
+import heapq
+from collections import deque
+from collections.abc import Awaitable, Iterator
+from time import time
+
+from ....shared.contracts import intent as ops
+from ....shared.contracts.graphs import Direction
+from ....shared.contracts.intent_records import PREFIX, Bucket, IntentEdge, Projection, Subgraph
+from ....shared.limits import MAX_PROJECTION_BYTES
+from ...concurrency.steps import Steps
+from ...graph.adjacency import Link, edges_of
+from ...graph.model import Graph
+from ...runtime.call import Call, handler
+from . import stored
+from .board import Board, Place
+from .listings import first_records
+from .slicing import board_of, run
+
+RECENT_SECS = 3600
+
+
+@handler
+def project(call: Call, request: ops.Project) -> Projection | Awaitable[Projection]:
+    return run(call, lambda: _project(call.graph, board_of(call), request))
+
+
+@handler
+def read_subgraph(call: Call, request: ops.ReadSubgraph) -> Subgraph | Awaitable[Subgraph]:
+    return run(call, lambda: _subgraph(call.graph, request))
+
+
+def _project(graph: Graph, board: Board, request: ops.Project) -> Steps[Projection]:
+    root = graph.slots[stored.id_for(stored.read_node(graph, request.root_node_id))]
+    clock = request.now.timestamp() if request.now else time()
+    now: list[Place] = []
+    next: list[Place] = []
+    later: list[Place] = []
+    seen, pending = {root}, [root]
+    while pending:
+        yield
+        slot = pending.pop()
+        entry = board.entries.get(graph.ids[slot])
+        if entry is None:
+            continue
+        unseen = {*graph.edges.targets[slot], *graph.edges.sources[slot]} - seen
+        seen |= unseen
+        pending += unseen
+        if slot == root:
+            now.append(entry.place)
+        elif entry.is_open:
+            pressing = entry.held_until > clock or entry.updated_at > clock - RECENT_SECS
+            (now if pressing else next if entry.is_ready(clock) else later).append(entry.place)
+
+    def bucket(places: list[Place]) -> Bucket:
+        ids = (place[2] for place in heapq.nsmallest(request.limit, places))
+        return Bucket(len(places), first_records(graph, ids, request.limit))
+
+    return Projection(bucket(now), bucket(next), bucket(later))
+
+
+def _subgraph(graph: Graph, request: ops.ReadSubgraph) -> Steps[Subgraph]:
+    root = stored.id_for(stored.read_node(graph, request.root_node_id))
+    nodes = {root: stored.unopened(graph, root)}
+    edges: dict[str, IntentEdge] = {}
+    pending, size = deque([(root, 0)]), 0
+    while pending and pending[0][1] < request.depth:
+        id, depth = pending.popleft()
+        for source, target, link in _links(graph, id, request.direction):
+            yield
+            other = target if source == id else source
+            for packed in edges_of(link) if other.startswith(PREFIX) else ():
+                edge = stored.edge_from(source, target, packed)
+                wanted = request.edge_types is None or edge.edge_type in request.edge_types
+                if not wanted or edge.edge_id in edges:
+                    continue
+                if size > MAX_PROJECTION_BYTES or len(nodes) + (other not in nodes) > request.limit:
+                    return Subgraph([*nodes.values()], [*edges.values()], complete=False)
+                if other not in nodes:
+                    nodes[other] = stored.unopened(graph, other)
+                    size += len(nodes[other])
+                    pending.append((other, depth + 1))
+                edges[edge.edge_id] = edge
+                size += len(source) + len(target) + len(packed)
+    return Subgraph([*nodes.values()], [*edges.values()], complete=True)
+
+
+def _links(graph: Graph, id: str, direction: Direction) -> Iterator[tuple[str, str, Link | None]]:
+    slot, edges = graph.slots[id], graph.edges
+    for target in edges.targets[slot] if direction != "in" else ():
+        yield id, graph.ids[target], edges.link(slot, target)
+    for source in edges.sources[slot] if direction != "out" else ():
+        yield graph.ids[source], id, edges.link(source, slot)

@@ -1,0 +1,148 @@
+"""The sets of graphs that callers search. A graph is indexed for as long as a scope holds it.
+
+The scope of all that an agent may read is listed once. After that a commit that creates a graph
+or changes its grants puts that one graph in doubt, and a change to the directory all of them.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from time import monotonic
+
+from ....shared.contracts.base import Access
+from ....shared.contracts.events import Event, Mark
+from ....shared.errors import AccessDenied, InvalidRequest
+from ....shared.limits import SLICE_ITEMS
+from ....shared.names import INTERNAL_KINDS, parse_graph_name
+from ...concurrency.waiting import patiently
+from ...graph.model import EXISTS
+from ...runtime import access_log
+from ...runtime.call import Call
+from ...runtime.gate import GRANT_PREFIX
+from ..directory.grants import readable_graphs
+from .index_client import Mirror
+
+_GRAPHS_PER_STEP = 256
+
+
+class Outdated(Exception):
+    """The scope must be refreshed before a question is put."""
+
+
+class Scope:
+    """Graphs that were given by name. Callers who name the same ones share it."""
+
+    def __init__(self, number: int, mirror: Mirror) -> None:
+        self.number = number
+        self.graphs: set[str] = set()
+        self.users = 0
+        self.used_at = monotonic()
+        self._mirror = mirror
+
+    async def refresh(self, call: Call, named: list[str] | None) -> None:
+        self._change([*{*(named or ())} - self.graphs], [])
+
+    def confirm(self, call: Call) -> None:
+        """Leave in the scope nothing that the caller may not read now, or raise."""
+        check_readable(call, self.graphs)
+
+    async def dissolve(self) -> None:
+        await self._change_in_steps([], [*self.graphs])
+        self._mirror.unscope(self.number)
+
+    def _change(self, added: list[str], removed: list[str]) -> None:
+        if added or removed:
+            self.graphs.update(added)
+            self.graphs.difference_update(removed)
+            self._mirror.rescope(self.number, added, removed)
+
+    async def _change_in_steps(self, added: list[str], removed: list[str]) -> None:
+        for start in range(0, max(len(added), len(removed)), _GRAPHS_PER_STEP):
+            step = slice(start, start + _GRAPHS_PER_STEP)
+            self._change(added[step], removed[step])
+            await asyncio.sleep(0)
+
+
+class Everything(Scope):
+    """All that one agent may read."""
+
+    def __init__(self, number: int, mirror: Mirror) -> None:
+        super().__init__(number, mirror)
+        self._listed = False
+        self._doubtful: set[str] = set()
+        self._refreshing = asyncio.Lock()
+
+    def doubt(self, name: str) -> None:
+        self._doubtful.add(name)
+        if len(self._doubtful) > SLICE_ITEMS:
+            self.doubt_all()
+
+    def doubt_all(self) -> None:
+        self._listed = False
+        self._doubtful.clear()
+
+    async def refresh(self, call: Call, named: list[str] | None) -> None:
+        async with self._refreshing:
+            try:
+                if not self._listed:
+                    self._listed = True  # unless something changes meanwhile
+                    await self._list(call)
+                for checked, name in enumerate([*self._doubtful], 1):
+                    readable = await patiently(partial(_may_read, call, name))
+                    self._doubtful.discard(name)
+                    if readable != (name in self.graphs):
+                        self._change(*(([name], []) if readable else ([], [name])))
+                    if checked % _GRAPHS_PER_STEP == 0:
+                        await asyncio.sleep(0)
+            except BaseException:
+                self.doubt_all()
+                raise
+
+    def confirm(self, call: Call) -> None:
+        if not self._listed or self._refreshing.locked():
+            raise Outdated
+        # Graphs that have become readable since the call began are left to the next.
+        doubtful = self._doubtful & self.graphs
+        self._change([], [name for name in doubtful if not _may_read(call, name)])
+
+    async def _list(self, call: Call) -> None:
+        readable: set[str] = set()
+        cursor: str | None = ""
+        while cursor is not None:
+            page = await readable_graphs(call, "", SLICE_ITEMS, cursor)
+            readable.update(page.items)
+            cursor = page.cursor
+        await self._change_in_steps([*readable - self.graphs], [*self.graphs - readable])
+
+
+def changes_access(events: list[Event]) -> bool:
+    """Errs towards yes for a commit that is too long to look through."""
+    if sum(len(event.changes) for event in events) > SLICE_ITEMS:
+        return True
+    return any(
+        type(change) is Mark and (change.key == EXISTS or change.key.startswith(GRANT_PREFIX))
+        for event in events
+        for change in event.changes
+    )
+
+
+def check_readable(call: Call, names: Iterable[str]) -> None:
+    for name in names:
+        if not _may_read(call, name):
+            access_log.denied(call.agent, "search", name)
+            raise AccessDenied(
+                f"{call.agent} may not search {name!r}:"
+                " that needs read access, which its owner can give"
+            )
+        if name.startswith("__") and parse_graph_name(name).kind in INTERNAL_KINDS:
+            raise InvalidRequest(f"{name!r} is the daemon's own, and cannot be searched")
+
+
+def _may_read(call: Call, name: str) -> bool:
+    """By committed grants alone. Raises `NotYet` while they may be changing."""
+    gate = call.shard.gate
+    if gate.standing(call.agent, name)[0] >= Access.READ:
+        return True
+    if resident := call.shard.library.peek(name):
+        resident.check_readable()
+    return gate.may_read(call.agent, name)

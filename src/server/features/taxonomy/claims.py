@@ -1,0 +1,50 @@
+"""Whose turn it is to ask a model about a message. A claim only saves work, so none is stored."""
+
+import asyncio
+from collections import Counter
+from typing import NamedTuple
+
+from ....shared.errors import LimitExceeded
+from ....shared.limits import MAX_MESSAGES_WITH_MODELS
+from ...concurrency.waiting import Signal, fire, new_signal
+from ...runtime.call import Call, Caller
+
+
+class _Claim(NamedTuple):
+    agent: str
+    connection: Caller
+    ended: Signal
+    expiry: asyncio.TimerHandle
+
+
+class Claims:
+    def __init__(self) -> None:
+        self._held: dict[tuple[str, str], _Claim] = {}
+        self._counts: Counter[str] = Counter()
+
+    def take(self, call: Call, fingerprint: str, seconds: float) -> Signal | None:
+        """None if the caller has the turn. If another has it, what fires when that one is done."""
+        key = call.request.graph, fingerprint
+        if claim := self._held.get(key):
+            if not claim.connection.ending:
+                return claim.ended
+            self._end(key)
+        if self._counts[call.agent] >= MAX_MESSAGES_WITH_MODELS:
+            raise LimitExceeded(
+                f"{call.agent} has {MAX_MESSAGES_WITH_MODELS} messages with models already"
+            )
+        self._counts[call.agent] += 1
+        expiry = asyncio.get_running_loop().call_later(seconds, self._end, key)
+        self._held[key] = _Claim(call.agent, call.caller, new_signal(), expiry)
+        return None
+
+    def release(self, call: Call, fingerprint: str) -> None:
+        key = call.request.graph, fingerprint
+        if key in self._held and self._held[key].agent == call.agent:
+            self._end(key)
+
+    def _end(self, key: tuple[str, str]) -> None:
+        claim = self._held.pop(key)
+        self._counts[claim.agent] -= 1
+        claim.expiry.cancel()
+        fire(claim.ended)

@@ -1,0 +1,131 @@
+"""Answering from the caches, and briefing the one caller who then asks a model."""
+
+import asyncio
+import re
+from collections.abc import Awaitable
+from contextlib import suppress
+from itertools import chain, islice
+
+from ....shared.contracts import taxonomy as ops
+from ....shared.contracts.taxonomy_records import Brief, Classification
+from ....shared.limits import MAX_COMPARED_BYTES
+from ....shared.taxonomy import fingerprint, keyword_tags
+from ...runtime.call import Call, handler
+from .index import Index
+from .learning import learner_of
+from .matching.messages import Comparison
+from .roles import enter, enter_again
+from .tree import spoken
+
+_LEAST_WAIT_SECS = 0.5  # for a cache that has learned, on a busy machine
+_NEIGHBOUR_SECS = 2  # enough to load the embedding model, and not to download it
+_NEIGHBOURS = 6  # by each of examples, names and words
+_BRIEFED_NODES = 12  # at least, and as many roots at most
+_TWIN_COSINE = 0.8  # it only makes an offer, which the model may decline
+
+
+@handler
+def classify(call: Call, request: ops.Classify) -> Classification | Awaitable[Classification]:
+    index, key = enter(call), fingerprint(request.text, request.channel, request.sender)
+    if known := _known(index, key):
+        return known
+    comparable = 0 < len(request.text.strip().encode()) <= MAX_COMPARED_BYTES
+    if comparable and index.examples and index.policy.precision < 1 and call.shard.embedder.model:
+        return _by_similarity(call, request, key)
+    return _by_keywords(request.text, key)
+
+
+def _known(index: Index, key: str) -> Classification | None:
+    entry = index.latest(key)
+    if entry is None or entry.status == "rejected":
+        return None
+    if entry.status == "approved":
+        return Classification(key, entry.path, "cache", "approved", entry.confidence)
+    note = index.tree.route(entry.path, entry.axes).problem or "it waits for review"
+    return Classification(key, entry.path, "llm", "pending", entry.confidence, note=note)
+
+
+async def _by_similarity(call: Call, request: ops.Classify, key: str) -> Classification:
+    learner = learner_of(call, await enter_again(call))
+    found = await learner.compare(request.text, 0, max(request.wait, _LEAST_WAIT_SECS))
+    index = await enter_again(call)
+    if known := _known(index, key):
+        return known
+    if found and (match := found.match):
+        example, own = index.latest(match.fingerprint), index.latest(key)
+        stands = example and example.status == "approved" and example.path[-1] == match.id
+        if example and stands and not (own and own.path == example.path):  # or it was rejected
+            return Classification(key, example.path, "similar", "approved", match.cosine)
+    return _by_keywords(request.text, key)
+
+
+def _by_keywords(text: str, key: str) -> Classification:
+    return Classification(key, [], "keywords", "unclassified", tags=keyword_tags(text))
+
+
+@handler
+def claim_message(call: Call, request: ops.ClaimMessage) -> Awaitable[Brief | None]:
+    enter(call, to_propose=True)
+    return _claim(call, request)
+
+
+async def _claim(call: Call, request: ops.ClaimMessage) -> Brief | None:
+    key = fingerprint(request.text, request.channel, request.sender)
+    claims = call.shard.taxonomies.claims
+    if _known(await enter_again(call), key):
+        return None
+    if ended := claims.take(call, key, request.seconds):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.shield(ended), request.seconds)
+        return None
+    try:
+        return await _brief(call, request.text[:MAX_COMPARED_BYTES], request.seconds / 4)
+    except BaseException:
+        claims.release(call, key)
+        raise
+
+
+async def _brief(call: Call, text: str, seconds: float) -> Brief:
+    near = await _neighbours(call, text, min(seconds, _NEIGHBOUR_SECS))
+    tree = (await enter_again(call)).tree
+    nearest = dict.fromkeys([*near.likely, *near.nodes, *tree.sharing_words(text, _NEIGHBOURS)])
+    newest = islice(reversed(tree.nodes), max(_BRIEFED_NODES - len(nearest), 0))
+    ids = chain(*map(tree.path_of, chain(nearest, tree.roots(_BRIEFED_NODES), newest)))
+    return Brief(tree.schema, [tree.nodes[id] for id in dict.fromkeys(ids)])
+
+
+async def _neighbours(call: Call, text: str, seconds: float) -> Comparison:
+    learner = learner_of(call, await enter_again(call))
+    return await learner.compare(text, _NEIGHBOURS, seconds) or Comparison(None, [], {})
+
+
+@handler
+def release_message(call: Call, request: ops.ReleaseMessage) -> None:
+    enter(call, to_propose=True)
+    call.shard.taxonomies.claims.release(call, request.fingerprint)
+
+
+@handler
+async def offer_sibling(call: Call, request: ops.OfferSibling) -> list[str] | None:
+    tree = (await enter_again(call)).tree
+    route = tree.route(request.path, request.axes)
+    if (twin := tree.twin(route)) or len(route.new) != 1:
+        return twin
+    new = route.new[0]
+    near = await _neighbours(call, spoken(new.id), _LEAST_WAIT_SECS)
+    tree = (await enter_again(call)).tree
+    for id, cosine in near.nodes.items():
+        sibling = id in tree.nodes and tree.nodes[id].parent_id == new.parent_id
+        # To the embedding, all numbers mean about the same.
+        if (
+            sibling
+            and cosine >= _TWIN_COSINE
+            and re.findall(r"\d+", id) == re.findall(r"\d+", new.id)
+        ):
+            return tree.path_of(id)
+    return None
+
+
+@handler
+async def await_learning(call: Call, request: ops.AwaitLearning) -> bool:
+    return await learner_of(call, await enter_again(call)).catch_up(request.wait)

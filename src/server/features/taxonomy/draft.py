@@ -1,0 +1,112 @@
+"""A write to a taxonomy. It is worked out apart from the graph, so a refusal leaves no trace."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec.structs import replace
+
+from ....shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
+from ....shared.contracts.records import Written
+from ....shared.contracts.taxonomy_records import LedgerEntry, TaxonomyNode
+from ....shared.errors import LimitExceeded
+from ....shared.limits import MAX_TAXONOMY_RECORD_BYTES, SLICE_BYTES, SLICE_ITEMS
+from ....shared.properties import pack
+from ...concurrency.steps import Steps, finish
+from ...runtime.call import Call
+from ..elements.batches import edit_in_slices
+from . import stored
+from .index import Index, build
+from .learning import learner_of
+from .tree import Route
+
+_CHILD_OF = pack({"type": "child_of"})
+
+
+class Draft:
+    def __init__(self, call: Call, index: Index) -> None:
+        self.call, self.index = call, index
+        self.tree = index.tree.copy()
+        self.now = datetime.now(UTC)
+        self.changes: list[PutNode | DropNode | PutEdge | DropEdge] = []
+        self.bytes = 0
+        self._lines: dict[str, tuple[int, LedgerEntry]] = {}
+
+    def latest(self, fingerprint: str) -> LedgerEntry | None:
+        drafted = self._lines.get(fingerprint)
+        return drafted[1] if drafted else self.index.latest(fingerprint)
+
+    def append(self, entry: LedgerEntry) -> None:
+        """A line of the ledger. Its text, if it has one, is kept apart."""
+        fingerprint = entry.fingerprint
+        if entry.text and entry.text != stored.text_of(self.index.graph, fingerprint):
+            self.put(stored.MESSAGE + fingerprint, stored.Message(entry.text))
+        drafted = self._lines.get(fingerprint)
+        number = 1 + (drafted[0] if drafted else self.index.lines.get(fingerprint, 0))
+        self._lines[fingerprint] = number, entry
+        self.put(stored.line_id(fingerprint, number), checked_record(replace(entry, text=None)))
+
+    def commit_route(self, route: Route, author: str | None) -> None:
+        for node in route.new:
+            self.put_node(replace(node, created_at=self.now, created_by=author))
+
+    def put_node(self, node: TaxonomyNode) -> None:
+        """Its parent must be there already."""
+        id, before = stored.NODE + node.id, self.tree.nodes.get(node.id)
+        self.tree.put(node)
+        self.put(id, checked_record(node))
+        if node.id in self.tree.gone:
+            del self.tree.gone[node.id]
+            self.changes.append(DropNode(stored.GONE + node.id))
+        if node.parent_id and not (before and before.parent_id == node.parent_id):
+            self.changes.append(PutEdge(id, stored.NODE + node.parent_id, _CHILD_OF))
+
+    def retire(self, id: str, into: str | None) -> None:
+        """Remove a node, or say anew what became of one that is gone."""
+        if id in self.tree.nodes:
+            self.tree.drop(id)
+            self.changes.append(DropNode(stored.NODE + id))
+        self.tree.gone[id] = into
+        self.put(stored.GONE + id, stored.Gone(id, into))
+
+    def put(self, id: str, record: object) -> None:
+        self.changes.append(change := PutNode(id, pack(record)))
+        self.bytes += len(change.packed)
+
+    def write(self, result: object = None) -> Written:
+        """`result` is what a resend gets."""
+        call = self.call
+        written = call.write([*self.changes], result)
+        # If a note should fail, the next call builds the index again from the graph.
+        del call.resident.derived[Index]
+        for change in self.changes:
+            if isinstance(change, PutNode | DropNode):
+                self.index.note(change.id)
+        call.resident.derived[Index] = self.index
+        learner_of(call, self.index)
+        return written
+
+
+def checked_record(record: TaxonomyNode | LedgerEntry) -> object:
+    """What could not be read back would keep the index from ever being built."""
+    packed = pack(record)
+    try:
+        msgspec.msgpack.decode(packed, type=type(record))
+    except msgspec.ValidationError as error:
+        raise LimitExceeded(f"a taxonomy cannot keep this: {error}") from None
+    if len(packed) > MAX_TAXONOMY_RECORD_BYTES:
+        raise LimitExceeded(f"a path and its axes have at most {MAX_TAXONOMY_RECORD_BYTES} bytes")
+    return msgspec.Raw(packed)
+
+
+async def write_in_steps(call: Call, work: Callable[[Draft], Steps[None]]) -> Written:
+    """For a draft of any size."""
+    async with call.frozen():
+        draft = Draft(call, await build(call.resident))
+        await finish(work(draft))
+        if len(draft.changes) <= SLICE_ITEMS // 4 and draft.bytes <= SLICE_BYTES:
+            return draft.write()
+        try:
+            return await edit_in_slices(call, draft.changes)
+        finally:
+            call.resident.derived.pop(Index, None)

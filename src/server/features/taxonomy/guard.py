@@ -1,0 +1,48 @@
+"""What a purge of a taxonomy's content must take with it. `reserved.py` guards the rest."""
+
+from typing import TYPE_CHECKING
+
+from ....shared.contracts.taxonomy_records import PREFIX
+from ....shared.errors import Conflict
+from ...concurrency.steps import Steps, finish
+from ...graph.model import Graph
+from .stored import GONE, HOLDS_TAXONOMY, LINE, MESSAGE, NODE, decode_line, fingerprint_in
+
+if TYPE_CHECKING:
+    from ...runtime.call import Call
+
+
+async def widen_taxonomy_purge(call: "Call", nodes: set[str] | None) -> set[str] | None:
+    """What a purge of `nodes`, or of everything, must erase. The graph must be frozen.
+
+    A message goes with its lines, and a removed node with every message that named it."""
+    graph = call.graph
+    reserved = {id for id in nodes or () if id.startswith(PREFIX)}
+    if HOLDS_TAXONOMY not in graph.marks or (nodes is not None and not reserved):
+        return nodes
+    if nodes is None:
+        call.resident.derived.clear()
+        return None
+    for id in reserved:
+        if not id.startswith(MESSAGE) and (not id.startswith(NODE) or id in graph.slots):
+            raise Conflict(
+                f"{id!r} cannot be purged: of a taxonomy, purge {MESSAGE}<fingerprint>,"
+                f" or {NODE}<id> once it is merged or removed"
+            )
+    erased = await finish(_with_their_lines(graph, reserved))
+    call.resident.derived.clear()
+    return nodes | erased
+
+
+def _with_their_lines(graph: Graph, ids: set[str]) -> Steps[set[str]]:
+    names = {id.removeprefix(NODE) for id in ids if id.startswith(NODE)}
+    messages = {id.removeprefix(MESSAGE) for id in ids if id.startswith(MESSAGE)}
+    lines: dict[str, list[str]] = {}
+    for id, packed in zip(graph.ids, graph.packed, strict=True):
+        if id.startswith(LINE):
+            lines.setdefault(fingerprint_in(id), []).append(id)
+            if names and not names.isdisjoint(decode_line(packed).path):
+                messages.add(fingerprint_in(id))
+        yield
+    erased = (id for message in messages for id in (MESSAGE + message, *lines.get(message, ())))
+    return {*erased, *(GONE + name for name in names)}

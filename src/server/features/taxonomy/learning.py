@@ -1,0 +1,167 @@
+"""Keeps one taxonomy's similarity cache up with what is approved.
+
+- It learns in the background, and the last fit answers meanwhile. So an answer may be out of date
+  or rest on an uncommitted write: whoever uses one checks it against the graph.
+- Nothing here is stored. Its vectors are made again after a restart, from a bounded sample.
+"""
+
+import asyncio
+import logging
+import weakref
+from contextlib import suppress
+from itertools import chain, count, islice
+from time import monotonic
+
+from ....shared.errors import EpigraphError
+from ....shared.limits import MAX_LEARNED_EXAMPLES, MAX_LEARNED_EXAMPLES_PER_PATH
+from ....shared.taxonomy import normalise
+from ...concurrency.steps import Steps, finish
+from ...runtime.call import Call
+from ..embedding.embedder import Embedder, NoModel
+from .index import Index
+from .matcher import Matcher
+from .matching.messages import Compare, Comparison, Fit, IsFitted, Keep
+from .stored import text_of
+from .tree import spoken
+
+logger = logging.getLogger(__name__)
+
+_TEXTS_PER_ROUND = 128
+_POLL_SECS = 0.02
+_REST_FACTOR = 3  # steady approvals then cost a quarter of a core
+_MAX_REST_SECS = 10
+
+
+class Learner:
+    def __init__(self, embedder: Embedder, matcher: Matcher, index: Index) -> None:
+        self._embedder, self._matcher, self._index = embedder, matcher, index
+        self._space = next(matcher.spaces)
+        self._numbers = count()
+        self._vectors: dict[str, tuple[int, bytes]] = {}  # by text
+        self._sent: set[int] = set()
+        self._learned = 0  # the index's revision, or 0 if the worker has nothing
+        self._task: asyncio.Task[None] | None = None
+        self._rested_at = 0.0
+        self._wanted = asyncio.Event()
+        weakref.finalize(self, matcher.dropped.append, self._space)
+
+    def follow(self, index: Index) -> None:
+        self._index = index
+        idle = self._task is None or self._task.done()
+        if idle and self._learned != index.revision and self._embedder.model:
+            self._task = self._matcher.start(self._learn())
+
+    async def catch_up(self, seconds: float) -> bool:
+        """Whether it knows all that was approved before this call, or has no means to."""
+        revision = self._index.revision
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self._learned < revision and self._task and not self._task.done():
+                    self._wanted.set()
+                    await asyncio.wait([self._task], timeout=_POLL_SECS)
+                return True
+        return False
+
+    async def compare(self, text: str, neighbours: int, seconds: float) -> Comparison | None:
+        """A match, or else the `neighbours` nearest. None if there is no answer in time."""
+        with suppress(EpigraphError, TimeoutError):
+            async with asyncio.timeout(seconds):
+                question = Compare(self._space, await self._embedder.embed(text), neighbours)
+                for _ in range(2):  # the worker stops when it is idle
+                    if not self._learned:
+                        await self.catch_up(seconds)
+                    found: Comparison | None = await self._matcher.ask(question, Comparison | None)
+                    if found:
+                        return found
+                    self._learned = 0
+                    self.follow(self._index)
+        return None
+
+    async def _learn(self) -> None:
+        try:
+            while self._learned != self._index.revision:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wanted.wait(), self._rested_at - monotonic())
+                self._wanted.clear()
+                revision, began = self._index.revision, monotonic()
+                if await self._fit(self._index):
+                    self._learned = revision
+                rest = min(_REST_FACTOR * (monotonic() - began), _MAX_REST_SECS)
+                self._rested_at = monotonic() + rest
+        except NoModel:
+            pass  # the embedder has logged why
+        except EpigraphError as error:
+            logger.error("a taxonomy's similarity cache could not learn: %s", error)
+
+    async def _fit(self, index: Index) -> bool:
+        names = {id: spoken(id) for id in index.tree.nodes}
+        examples = await finish(_distinct_examples(index))
+        numbers = await self._send({*names.values(), *(text for _, text in examples.values())})
+        fit = Fit(
+            self._space,
+            [(id, fingerprint, numbers[text]) for (id, _), (fingerprint, text) in examples.items()],
+            [(id, numbers[name]) for id, name in names.items()],
+            {node.parent_id for node in index.tree.nodes.values() if node.parent_id},
+            index.policy.precision,
+        )
+        if not await self._matcher.ask(fit, bool):
+            self._sent.clear()  # it is a new process
+            return False
+        while not await self._matcher.ask(IsFitted(self._space), bool):
+            await asyncio.sleep(_POLL_SECS)
+        return True
+
+    async def _send(self, texts: set[str]) -> dict[str, int]:
+        """See that the worker has these texts' vectors, and forget all others."""
+        vectors = self._vectors = {text: it for text, it in self._vectors.items() if text in texts}
+        unsent = (
+            text for text in texts if text not in vectors or vectors[text][0] not in self._sent
+        )
+        waiting = iter(sorted(unsent, key=len))  # so that each of the model's runs pads little
+        while batch := [*islice(waiting, _TEXTS_PER_ROUND)]:
+            new = [text for text in batch if text not in vectors]
+            for text, vector in zip(new, await self._embedder.embed_in_bulk(new), strict=True):
+                vectors[text] = next(self._numbers), vector
+            await self._matcher.ask(Keep(self._space, dict(map(vectors.__getitem__, batch))), bool)
+        numbers = {text: number for text, (number, _) in vectors.items()}
+        self._sent = {*numbers.values()}
+        return numbers
+
+
+def learner_of(call: Call, index: Index) -> Learner:
+    """It sets about learning what it has not yet."""
+    derived, shard = call.resident.derived, call.shard
+    if Learner not in derived:
+        derived[Learner] = Learner(shard.embedder, shard.taxonomies.matcher, index)
+    learner: Learner = derived[Learner]
+    learner.follow(index)
+    return learner
+
+
+def _distinct_examples(index: Index) -> Steps[dict[tuple[str, str], tuple[str, str]]]:
+    """Fingerprints and texts. Copies of a text would vouch for each other in the calibration."""
+    examples: dict[tuple[str, str], tuple[str, str]] = {}
+    for id, fingerprint in _sample(index):
+        if text := text_of(index.graph, fingerprint):
+            examples.setdefault((id, normalise(text)), (fingerprint, text))
+        yield
+    return examples
+
+
+def _sample(index: Index) -> list[tuple[str, str]]:
+    """Last ids and fingerprints, in turn from each path: taught ones first, the newest first."""
+    if index.policy.precision == 1:
+        return []
+    queues = {
+        id: chain(*map(reversed, examples)) for id, examples in reversed(index.examples.items())
+    }
+    sample: list[tuple[str, str]] = []
+    for _ in range(MAX_LEARNED_EXAMPLES_PER_PATH):
+        turn = [
+            (id, fingerprint) for id, queue in queues.items() if (fingerprint := next(queue, None))
+        ]
+        sample += turn
+        queues = {id: queues[id] for id, _ in turn}
+        if not turn or len(sample) >= MAX_LEARNED_EXAMPLES:
+            break
+    return sample[:MAX_LEARNED_EXAMPLES]

@@ -1,0 +1,54 @@
+"""Who may use a taxonomy without full access. A refusal is the same whether or not it exists."""
+
+from ....shared.contracts.base import Access
+from ....shared.contracts.taxonomy_records import EVERYONE, LedgerEntry, TaxonomyPolicy
+from ...concurrency.waiting import patiently
+from ...runtime.call import Call
+from ...runtime.gate import GRANT_PREFIX, denial
+from ...runtime.roles import role_of
+from .index import Index, index_of
+from .stored import HOLDS_TAXONOMY, SETUP, decode_setup
+
+
+def enter(call: Call, *, to_propose: bool = False) -> Index:
+    """For the operations that the gate leaves open. It may raise `NotYet`."""
+    if to_propose:
+        admitted, need = role_of(call) != "reader", "write"
+    else:
+        admitted, need = call.shard.gate.may_read(call.agent, call.request.graph), "read"
+    if not (admitted or _is_among(call, _policy(call).open_to)):
+        remedy = f"ask for a {need} grant, or to be in its taxonomy's `open_to`"
+        raise denial(call.agent, call.request, remedy)
+    return index_of(call)
+
+
+async def enter_again(call: Call) -> Index:
+    """After a wait, in which rights and the graph may have changed."""
+
+    def attempt() -> Index:
+        call.shard.gate.admit(call)
+        return enter(call)
+
+    return await patiently(attempt)
+
+
+def check_reviewer(call: Call, entry: LedgerEntry | None = None) -> None:
+    standing, _ = call.shard.gate.standing(call.agent, call.request.graph)
+    if standing >= Access.FULL:
+        return
+    if not _is_among(call, _policy(call).reviewers):
+        raise denial(call.agent, call.request, "it takes full access, or being among `reviewers`")
+    if entry and entry.agent == call.agent:
+        raise denial(call.agent, call.request, "it is its own proposal, so another must review it")
+
+
+def _policy(call: Call) -> TaxonomyPolicy:
+    if isinstance(index := call.resident.derived.get(Index), Index):
+        return index.policy
+    packed = call.graph.get(SETUP) if HOLDS_TAXONOMY in call.graph.marks else None
+    return decode_setup(packed).policy if packed else TaxonomyPolicy()
+
+
+def _is_among(call: Call, parties: list[str]) -> bool:
+    names = (key.removeprefix(GRANT_PREFIX) for key in call.shard.gate.grant_keys(call.agent))
+    return EVERYONE in parties or not set(parties).isdisjoint(names)

@@ -1,0 +1,132 @@
+"""Making a taxonomy, setting its policy, and merging or removing its nodes."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ....shared.contracts import taxonomy as ops
+from ....shared.contracts.events import Mark, PutNode
+from ....shared.contracts.records import Written
+from ....shared.contracts.taxonomy_records import PREFIX, LedgerEntry, TaxonomyNode, TaxonomySetup
+from ....shared.errors import Conflict, InvalidRequest, NotFound
+from ....shared.properties import pack
+from ...concurrency.steps import Steps, finish
+from ...runtime.call import Call, handler
+from ...runtime.reserved import check_no_look_alikes
+from .draft import Draft, write_in_steps
+from .index import Index, build, index_of
+from .schemas import check_policy, check_schema
+from .stored import HOLDS_TAXONOMY, SETUP
+from .tree import Tree
+
+
+@handler
+async def create_taxonomy(call: Call, request: ops.CreateTaxonomy) -> Written:
+    async with call.frozen() as graph:
+        if HOLDS_TAXONOMY not in graph.marks:
+            return await _create(call, TaxonomySetup(request.schema, request.policy))
+        if (await build(call.resident)).tree.schema != request.schema:
+            raise Conflict(f"graph {request.graph!r} has a taxonomy with another schema")
+        return call.write([])
+
+
+@handler
+async def adopt_schema(call: Call, request: ops.AdoptSchema) -> Written:
+    async with call.frozen() as graph:
+        if HOLDS_TAXONOMY not in graph.marks:
+            return await _create(call, TaxonomySetup(request.schema, request.policy))
+        index = await build(call.resident)
+        ours, theirs = (
+            [level.id for level in schema.levels] for schema in (index.tree.schema, request.schema)
+        )
+        if ours == theirs:
+            return call.write([])
+        if index.tree.nodes or index.lines:
+            raise Conflict(
+                f"the schemas do not match: the levels here are {', '.join(ours)}, and the other's"
+                f" are {', '.join(theirs)}. Bring it into a graph that has no taxonomy yet"
+            )
+        check_schema(request.schema)
+        written = call.write([PutNode(SETUP, pack(TaxonomySetup(request.schema, index.policy)))])
+        del call.resident.derived[Index]
+        return written
+
+
+async def _create(call: Call, setup: TaxonomySetup) -> Written:
+    check_schema(setup.schema)
+    check_policy(setup.policy)
+    await finish(check_no_look_alikes(call.graph, PREFIX))
+    return call.write([PutNode(SETUP, pack(setup)), Mark(HOLDS_TAXONOMY, call.graph.version + 1)])
+
+
+@handler
+def configure_taxonomy(call: Call, request: ops.ConfigureTaxonomy) -> Written:
+    check_policy(request.policy)
+    draft = Draft(call, index_of(call))
+    draft.put(SETUP, TaxonomySetup(draft.tree.schema, request.policy))
+    return draft.write()
+
+
+@handler
+async def merge_nodes(call: Call, request: ops.MergeTaxonomyNodes) -> Written:
+    def work(draft: Draft) -> Steps[None]:
+        source, target = (_find(draft.tree, id) for id in (request.source, request.target))
+        if source is target or source.level != target.level:
+            raise InvalidRequest(
+                f"merge two different nodes of one level: {source.id!r} is at {source.level!r},"
+                f" and {target.id!r} at {target.level!r}"
+            )
+
+        def repointed(entry: LedgerEntry) -> LedgerEntry:
+            path = draft.tree.route(entry.path, {}).path
+            return replace(entry, path=path, reason=f"{source.id} was merged into {target.id}")
+
+        yield from _retire(draft, {source.id}, target.id, repointed)
+
+    return await write_in_steps(call, work)
+
+
+@handler
+async def remove_node(call: Call, request: ops.RemoveTaxonomyNode) -> Written:
+    def work(draft: Draft) -> Steps[None]:
+        tree, subtree = draft.tree, set()
+        _find(tree, request.id)
+        for id in tree.nodes:
+            if request.id in tree.path_of(id):
+                subtree.add(id)
+            yield
+        reason = f"{request.id} was removed"
+        yield from _retire(
+            draft, subtree, None, lambda entry: replace(entry, status="rejected", reason=reason)
+        )
+
+    return await write_in_steps(call, work)
+
+
+def _find(tree: Tree, id: str) -> TaxonomyNode:
+    if node := tree.nodes.get(id):
+        return node
+    raise NotFound(f"the taxonomy has no node {id!r}: see `epigraph taxonomy tree`")
+
+
+def _retire(
+    draft: Draft, ids: set[str], into: str | None, amend: Callable[[LedgerEntry], LedgerEntry]
+) -> Steps[None]:
+    """Remove nodes. What pointed at them points at `into`, or at nothing."""
+    tree = draft.tree
+    for id in [*sorted(ids), *(id for id, successor in tree.gone.items() if successor in ids)]:
+        draft.retire(id, into)
+        yield
+    for node in [*tree.nodes.values()]:
+        stale = [name for name in tree.refs(node) if node.axes[name] in ids]
+        if stale or node.parent_id in ids:
+            axes = {name: value for name, value in node.axes.items() if name not in stale}
+            axes |= dict.fromkeys(stale, into) if into else {}
+            parent = into if node.parent_id in ids else node.parent_id
+            draft.put_node(replace(node, parent_id=parent, axes=axes))
+        yield
+    for fingerprint in draft.index.lines:
+        entry = draft.latest(fingerprint)
+        if entry and entry.status != "rejected" and not ids.isdisjoint(entry.path):
+            draft.append(replace(amend(entry), time=draft.now, reviewer=draft.call.agent))
+        yield

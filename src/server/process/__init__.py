@@ -1,0 +1,1 @@
+"""Starting and stopping a daemon, and putting its parts together."""

@@ -1,0 +1,127 @@
+"""A daemon's life, from taking its data folder to the last checkpoint."""
+
+import asyncio
+import gc
+import logging
+import os
+import resource
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from functools import cache
+
+import uvloop
+
+from ...shared.errors import StorageError
+from ...shared.folders import STRONG_SECRET_CHARS
+from ...shared.limits import DESCRIPTORS
+from ...shared.settings import SECRET_SETTINGS, Settings, variable_name
+from ...shared.version import VERSION
+from ..epistemic.takeover import take_over
+from ..net.handshake import Lobby
+from ..net.listeners import listen
+from ..store.store import Store, open_store
+from .assembly import Shard
+from .logs import logging_to
+from .ownership import ensure_secret, own
+from .systemd import Supervisor
+
+logger = logging.getLogger(__name__)
+
+_STANDBY_AFTER_SECS = 2  # by then a mistake in the store's URL has shown
+
+
+def serve(
+    settings: Settings, log: logging.Handler, on_ready: Callable[[], None] = lambda: None
+) -> None:
+    """Run until SIGTERM, SIGINT or a request to stop. This takes the whole process over.
+
+    `on_ready` is called once, when the daemon listens or has become a standby.
+    """
+    os.umask(0o077)
+    supervisor = Supervisor()
+    for name in SECRET_SETTINGS:  # no child process needs them
+        os.environ.pop(variable_name(name), None)
+    with own(settings.data_folder):
+        secret = ensure_secret(settings)
+        with logging_to(log, settings, secret):
+            if len(secret) < STRONG_SECRET_CHARS:
+                logger.warning("the secret is short enough for a token's holder to guess it")
+            _tune_process()
+            uvloop.run(_Life(settings, secret, supervisor, on_ready).run())
+        logger.info("stopped")
+
+
+class _Life:
+    def __init__(
+        self, settings: Settings, secret: str, supervisor: Supervisor, on_ready: Callable[[], None]
+    ) -> None:
+        self._settings = settings
+        self._secret = secret
+        self._supervisor = supervisor
+        self._on_ready = cache(on_ready)
+        self._signalled = asyncio.Event()
+
+    async def run(self) -> None:
+        self._supervisor.feed_watchdog()
+        _on_signal(self._signalled.set)
+        if (store := await self._open_store()) is None:
+            return
+        shard = Shard(self._settings, store)
+        _on_signal(shard.stopping.set)
+        try:
+            if not self._signalled.is_set():
+                await self._serve(shard)
+        finally:
+            self._supervisor.notify(STOPPING=1)
+            try:
+                await shard.close()
+            except StorageError as error:
+                logger.warning("no last checkpoint, which only slows the next start: %s", error)
+
+    async def _open_store(self) -> Store | None:
+        """A standby waits here for its shard's lease. None if it is stopped first."""
+        opening = asyncio.create_task(open_store(self._settings))
+        signalled = asyncio.create_task(self._signalled.wait())
+        signalled.add_done_callback(lambda _: opening.cancel())
+        await asyncio.wait([opening], timeout=_STANDBY_AFTER_SECS if self._settings.store else None)
+        if not opening.done():
+            self._announce("stands by for the shard's lease")
+            await asyncio.wait([opening])
+        signalled.cancel()
+        return None if opening.cancelled() else opening.result()
+
+    async def _serve(self, shard: Shard) -> None:
+        await take_over(shard, socket_is_ours=bool(self._supervisor.sockets))
+        async with AsyncExitStack() as stack:
+            if self._settings.metrics_addr:
+                from .metrics import serving_metrics  # the library is slow to import
+
+                await stack.enter_async_context(serving_metrics(shard, self._settings.metrics_addr))
+            lobby = Lobby(shard, self._secret)
+            await stack.enter_async_context(listen(lobby, self._secret, self._supervisor.sockets))
+            self._announce(f"serves {self._settings.data_folder} on {', '.join(shard.listening)}")
+            await shard.stopping.wait()
+
+    def _announce(self, doing: str) -> None:
+        self._on_ready()
+        self._supervisor.notify(READY=1, STATUS=f"Epigraph {doing}")
+        logger.info("Epigraph %s %s", VERSION, doing)
+
+
+def _on_signal(stop: Callable[[], None]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+
+
+def _tune_process() -> None:
+    # A thread that wants the GIL, such as the journal's, waits this long for a busy event loop.
+    sys.setswitchinterval(0.0005)
+    # Graphs hold no cycles, so full collections find little and would pause for long.
+    gc.freeze()
+    gc.set_threshold(4000, 2, 10_000)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        ceiling = DESCRIPTORS if hard == resource.RLIM_INFINITY else min(DESCRIPTORS, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, ceiling), hard))

@@ -1,0 +1,147 @@
+"""Prometheus metrics over HTTP. They are totals: none names a graph or an agent.
+
+A scrape reads counts that the daemon keeps anyway. One thread serves one scrape at a time, so a
+scraper can hold up nothing but other scrapers.
+"""
+
+import asyncio
+import logging
+import socket
+import socketserver
+import sys
+import threading
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from time import monotonic
+from typing import Any, get_args
+
+from prometheus_client import CollectorRegistry, Histogram, MetricsHandler, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from ...shared.contracts.events import Event
+from ...shared.contracts.service import Condition
+from ...shared.limits import MIB
+from ...shared.version import VERSION
+from ..net.binding import bound
+from ..runtime import access_log
+from ..store.loaded_graph import Resident
+from .assembly import Shard
+
+logger = logging.getLogger(__name__)
+
+_SCRAPE_SECS = 10
+_LAG_SAMPLE_SECS = 0.25
+_LAG_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5)
+
+
+@asynccontextmanager
+async def serving_metrics(shard: Shard, address: str) -> AsyncIterator[None]:
+    registry = CollectorRegistry()
+    registry.register(_ShardCollector(shard))
+    ProcessCollector(registry=registry)
+    lag = Histogram(
+        "epigraph_loop_lag_seconds",
+        "How late the event loop runs a timer, which every call waits too",
+        buckets=_LAG_BUCKETS,
+        registry=registry,
+    )
+
+    @asynccontextmanager
+    async def serve(host: str, port: int) -> AsyncIterator[None]:
+        with _Server(host, port, registry) as server:
+            threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()
+            logger.info("metrics are on port %d of %s", server.socket.getsockname()[1], host)
+            try:
+                yield
+            finally:
+                await asyncio.to_thread(server.stop)
+
+    sampling = asyncio.create_task(_sample_lag(lag))
+    try:
+        async with bound("--metrics-addr", address, serve, shard.health):
+            yield
+    finally:
+        sampling.cancel()
+
+
+async def _sample_lag(lag: Histogram) -> None:
+    while True:
+        due = monotonic() + _LAG_SAMPLE_SECS
+        await asyncio.sleep(_LAG_SAMPLE_SECS)
+        lag.observe(max(monotonic() - due, 0))
+
+
+class _Server(socketserver.TCPServer):
+    """The library's own server has a thread for each connection, and no timeout."""
+
+    allow_reuse_address = True
+
+    def __init__(self, host: str, port: int, registry: CollectorRegistry) -> None:
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self._peer: socket.socket | None = None
+        super().__init__((host, port), MetricsHandler.factory(registry))
+
+    def stop(self) -> None:
+        self._cut_off()
+        self.shutdown()
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        self._peer = request
+        # A socket's timeout would spare a peer that sends a byte now and then.
+        deadline = threading.Timer(_SCRAPE_SECS, self._cut_off)
+        deadline.start()
+        try:
+            super().finish_request(request, client_address)
+        finally:
+            deadline.cancel()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        logger.warning("a scrape from %s failed: %r", client_address[0], sys.exception())
+
+    def _cut_off(self) -> None:
+        if self._peer:
+            with suppress(OSError):  # it has gone already
+                self._peer.shutdown(socket.SHUT_RDWR)
+
+
+class _ShardCollector(Collector):
+    def __init__(self, shard: Shard) -> None:
+        self._shard = shard
+        self._loop = asyncio.get_running_loop()
+        self._events = 0
+        shard.journal.observers.append(self._count_events)
+
+    def collect(self) -> list[Metric]:
+        return asyncio.run_coroutine_threadsafe(self._read(), self._loop).result(_SCRAPE_SECS)
+
+    def _count_events(self, resident: Resident, events: list[Event]) -> None:
+        self._events += len(events)
+
+    async def _read(self) -> list[Metric]:
+        await self._shard.health.refresh()
+        return list(self._metrics())
+
+    def _metrics(self) -> Iterator[Metric]:
+        shard, health = self._shard, self._shard.health
+        yield InfoMetricFamily("epigraph_build", "The release", {"version": VERSION})
+        condition, _ = health.verdict()
+        states = GaugeMetricFamily("epigraph_health", "1 for the current state", labels=["state"])
+        for state in get_args(Condition):
+            states.add_metric([state], state == condition)
+        yield states
+        for name, meaning, count in (
+            ("calls", "Calls run", shard.dispatcher.calls),
+            ("events", "Events committed", self._events),
+            ("denials", "Calls denied to a known agent", access_log.counts["denied"]),
+            ("refusals", "Connections refused", access_log.counts["refused"]),
+        ):
+            yield CounterMetricFamily(f"epigraph_{name}", meaning, count)
+        for name, meaning, value in (
+            ("connections", "Open connections", len(shard.sessions)),
+            ("graphs_in_memory", "Graphs in memory", len(shard.library)),
+            ("graph_bytes", "The estimated size of those graphs", shard.library.bytes),
+            ("memory_budget_bytes", "The memory setting", shard.settings.memory_mb * MIB),
+            ("disk_free_bytes", "Room on the data folder's disk", health.free_bytes),
+        ):
+            yield GaugeMetricFamily(f"epigraph_{name}", meaning, value)

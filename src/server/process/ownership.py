@@ -1,0 +1,41 @@
+"""Taking a data folder: its lock and its secret."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...shared.errors import Conflict, StorageError
+from ...shared.folders import LOCK_FILE, new_secret, read_secret, secret_file, write_secret
+from ...shared.settings import Settings
+
+
+@contextmanager
+def own(folder: Path) -> Iterator[None]:
+    """The kernel holds the lock, so it ends with the process and can never be stale."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (folder / LOCK_FILE).open("a+")
+    except OSError as error:
+        raise StorageError(f"cannot use the data folder {folder}: {error}") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.seek(0)
+            raise Conflict(
+                f"a daemon (process {lock.read().strip()}) already owns {folder}:"
+                " use it, or end it with `epigraph stop`"
+            ) from None
+        lock.truncate(0)
+        print(os.getpid(), file=lock, flush=True)
+        yield
+
+
+def ensure_secret(settings: Settings) -> str:
+    """A file that a setting names is never made: its absence is more likely a mistake."""
+    file = secret_file(settings)
+    if not (settings.auth_secret or settings.secret_file or file.exists()):
+        write_secret(file, new_secret())
+    return read_secret(settings)

@@ -1,0 +1,1 @@
+"""What every call passes through, and the interface by which features plug in."""

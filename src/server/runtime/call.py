@@ -1,0 +1,101 @@
+"""A request on its way through the daemon, and the table of the functions that handle each kind.
+
+A handler runs only after the gate has admitted its call, and its result or error is the reply.
+A plain function is one step on the event loop, and may raise `NotYet` before it writes. One that
+returns a coroutine runs as a task; other calls run whenever it awaits, so it looks at the graph
+only straight after `ready()` or inside `frozen()`, and does not await once it has written.
+"""
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_type_hints
+
+from ...shared.contracts.base import Request
+from ...shared.contracts.events import Change, Edit
+from ...shared.contracts.records import Written
+from ..concurrency.waiting import Signal, patiently
+from ..graph.model import Graph
+from ..graph.planning import Plan
+from ..store.loaded_graph import Author, Resident
+from .quotas import check_growth
+from .reserved import RESERVATIONS
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from ..process.assembly import Shard
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+HANDLERS: dict[type[Request[Any]], Callable[["Call", Any], Any]] = {}
+
+
+def handler(function: Handler) -> Handler:
+    """Register a function for the operation that its `request` parameter is annotated with."""
+    HANDLERS[get_type_hints(function)["request"]] = function
+    return function
+
+
+class Caller(Protocol):
+    """A connection, in whichever protocol."""
+
+    ending: bool
+    """Whether its calls that have not run yet are to be dropped."""
+    stalled: Signal | None
+    """Set while it does not take its replies."""
+    tasks: dict[int, "asyncio.Task[None]"]
+
+    def reply(self, call: "Call", result: object) -> None:
+        """`result` may be an `EpigraphError`."""
+
+
+class Call(Author):
+    shard: "Shard"
+    caller: Caller
+    request: Request[Any]
+    size: int
+    """Its bytes on the wire."""
+    resident: Resident = None  # type: ignore[assignment]  # the gate sets it
+
+    @property
+    def graph(self) -> Graph:
+        return self.resident.graph
+
+    def answer(self, result: object) -> None:
+        self.caller.reply(self, result)
+
+    def edit(self, edits: Iterable[Edit]) -> Written:
+        return self.write(Plan(self.resident.graph).add(edits).changes)
+
+    def write(self, changes: list[Change], result: object = None) -> Written:
+        """Write one event. A handler that returns anything but this passes it as `result`, which
+        is stored for a resend of the request to get; it must hold none of users' content."""
+        resident = self.resident
+        self.vet(changes)
+        changed = resident.write(self, changes, result)
+        if changed:
+            self.shard.journal.enlist(resident)
+        return Written(resident.graph.version, changed)
+
+    def vet(self, changes: list[Change]) -> None:
+        """Refuse changes that would get round the graph's own rules, or past a quota."""
+        resident = self.resident
+        for reservation in RESERVATIONS:
+            if reservation.mark in resident.graph.marks:
+                reservation.check(self, changes)
+        if resident.counted_bytes > self.shard.quota_bytes:
+            check_growth(self, changes)
+        if self.shard.rations.in_force:
+            self.shard.rations.charge(self, changes)
+
+    async def ready(self) -> Graph:
+        """Pass the gate again, as rights and residents may have changed during a wait."""
+        await patiently(lambda: self.shard.gate.admit(self))
+        return self.graph
+
+    @asynccontextmanager
+    async def frozen(self) -> AsyncIterator[Graph]:
+        async with self.shard.library.frozen(self.request.graph) as resident:
+            await patiently(lambda: self.shard.gate.authorize(self.agent, self.request))
+            self.resident = resident
+            yield resident.graph

@@ -1,0 +1,87 @@
+"""Whether a daemon can write, and what it lacks.
+
+An idle daemon has no failed commit to show for a full, read-only or hung disk, so a probe tries
+the disk. It runs only when someone asks, and on a sound disk at most once a second.
+"""
+
+import asyncio
+import tempfile
+from math import inf
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from ...shared.contracts.service import Condition
+from ...shared.folders import LOW_DISK_BYTES, free_bytes
+from ...shared.limits import MIB
+
+if TYPE_CHECKING:
+    from ..process.assembly import Shard
+
+_FRESH_SECS = 1
+_HUNG_SECS = 5
+_PROBE_BYTES = MIB
+_HUNG = "a write has hung for seconds: check the disk or database that holds the store"
+
+
+class Health:
+    def __init__(self, shard: "Shard") -> None:
+        self.lacking: dict[str, str] = {}
+        """What the daemon is doing without, by the part of it that says so."""
+        self.free_bytes: int | None = None
+        self._shard = shard
+        self._probe: asyncio.Task[None] | None = None
+        self._probed_at = -inf
+        self._disk_fault: str | None = None
+        self._is_hung = False
+
+    @property
+    def is_fresh(self) -> bool:
+        """A fault is always looked at again, so that its end shows at once."""
+        recent = monotonic() - self._probed_at < _FRESH_SECS
+        return self._probe is None and recent and not self._disk_fault
+
+    async def refresh(self) -> None:
+        if self.is_fresh:
+            return
+        if self._probe is None:
+            self._probe, self._probed_at = asyncio.create_task(self._run_probe()), monotonic()
+        probe = self._probe
+        await asyncio.wait([probe], timeout=self._probed_at + _HUNG_SECS - monotonic())
+        self._is_hung = not probe.done()
+
+    def verdict(self) -> tuple[Condition, list[str]]:
+        """As of the last `refresh`, with the reasons."""
+        shard = self._shard
+        faults = [shard.journal.failure, _HUNG if self._is_hung else None]
+        wants = [self._low_disk(), shard.embedder.failure, *self.lacking.values()]
+        # With the log in PostgreSQL, writes do not need the data folder.
+        (wants if shard.settings.store else faults).append(self._disk_fault)
+        problems = [str(problem) for problem in (*faults, *wants) if problem]
+        return ("failing" if any(faults) else "degraded" if problems else "ok"), problems
+
+    def _low_disk(self) -> str | None:
+        free = self.free_bytes
+        if free is None or (free >= LOW_DISK_BYTES and not self._shard.rations.in_force):
+            return None
+        folder = self._shard.settings.data_folder
+        return f"the disk that holds {folder} has {free // MIB} MiB left: make room"
+
+    async def _run_probe(self) -> None:
+        folder = self._shard.settings.data_folder
+        try:
+            await self._shard.journal.settled()
+            self.free_bytes = await asyncio.to_thread(free_bytes, folder)
+            await asyncio.to_thread(_try_writing, folder)
+        except OSError as error:
+            self._disk_fault = f"cannot write in {folder} ({error.strerror}): check its disk"
+        else:
+            self._disk_fault = None
+        finally:
+            self._probe, self._is_hung = None, False
+
+
+def _try_writing(folder: Path) -> None:
+    """The kernel sets room aside as it takes the bytes, so they need never reach the disk."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.write(bytes(_PROBE_BYTES))

@@ -1,0 +1,23 @@
+from types import SimpleNamespace
+
+import pytest
+
+from epigraph import LimitExceeded
+from epigraph.server.features.taxonomy.claims import Claims
+from epigraph.shared.limits import MAX_MESSAGES_WITH_MODELS
+
+
+def call_by(agent):
+    request, caller = SimpleNamespace(graph="taxonomy"), SimpleNamespace(ending=False)
+    return SimpleNamespace(agent=agent, request=request, caller=caller)
+
+
+async def test_one_agent_cannot_keep_the_others_from_their_models():
+    claims, greedy = Claims(), call_by("greedy")
+    for number in range(MAX_MESSAGES_WITH_MODELS):
+        claims.take(greedy, str(number), 60)
+    with pytest.raises(LimitExceeded, match="greedy has"):
+        claims.take(greedy, "one more", 60)
+    assert claims.take(call_by("other"), "another", 60) is None
+    claims.release(greedy, "0")
+    assert claims.take(greedy, "one more", 60) is None
