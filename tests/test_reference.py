@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from epigraph.apps.contracts.reference import Reference
-from epigraph.server.process import features as operations  # noqa: F401
+from epigraph.server.process.features import load_features, refuse_missing
 from epigraph.server.runtime.call import HANDLERS
 from epigraph.shared.contracts.table import OPERATIONS
 
@@ -13,5 +13,7 @@ def test_the_reference_is_current():
 
 
 def test_every_operation_has_a_handler_and_a_description():
+    load_features()
     assert set(HANDLERS) == set(OPERATIONS.values())
+    assert refuse_missing not in HANDLERS.values()
     assert [name for name, operation in OPERATIONS.items() if not operation.__doc__] == []

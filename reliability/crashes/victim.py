@@ -72,20 +72,22 @@ def _gauged(gauge: Gauge, function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _serve(gauges: dict[str, Gauge], arguments: list[str]) -> None:
     from epigraph.apps.cli import main
-    from epigraph.server.process.assembly import Shard
+    from epigraph.server.process.assembly import Assembly
+    from epigraph.server.process.features import load_features
     from epigraph.server.runtime.call import HANDLERS
-    from epigraph.server.store.checkpoints import Upkeep
+    from epigraph.server.store.checkpoints import Checkpointer
     from epigraph.server.store.log import LogWriter
     from epigraph.shared.contracts import channels, history, shards
 
     def with_its_commit(handler: Callable[..., Any]) -> Callable[..., Any]:
         async def handle(call: Any, request: Any) -> Any:
             result = await handler(call, request)
-            await call.shard.journal.settled()
+            await call.core.journal.settled()
             return result
 
         return handle
 
+    load_features()
     HANDLERS[channels.Close] = with_its_commit(HANDLERS[channels.Close])
     for work, operation in (
         ("close", channels.Close),
@@ -99,8 +101,8 @@ def _serve(gauges: dict[str, Gauge], arguments: list[str]) -> None:
         HANDLERS[operation] = _gauged(gauges[work], HANDLERS[operation])
     for work, owner, method in (
         ("commit", LogWriter, "append"),
-        ("checkpoint", Upkeep, "checkpoint"),
-        ("shutdown", Shard, "close"),
+        ("checkpoint", Checkpointer, "checkpoint"),
+        ("shutdown", Assembly, "close"),
     ):
         setattr(owner, method, _gauged(gauges[work], getattr(owner, method)))
     sys.argv[1:] = arguments

@@ -35,8 +35,8 @@ def measure(pid: int) -> Sample:
     for process in [daemon, *daemon.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess), process.oneshot():
             words = process.cmdline()
-            modules = (word for word in words if word.startswith("epigraph.server."))
-            name = next(modules, "daemon").removeprefix("epigraph.server.")
+            modules = (word for word in words if word.startswith("epigraph.server.features."))
+            name = next(modules, "daemon").removeprefix("epigraph.server.features.")
             sample[name, "memory_mb"] += process.memory_info().rss / MIB
             sample[name, "descriptors"] += process.num_fds()
             sample[name, "threads"] += process.num_threads()

@@ -1,4 +1,7 @@
-"""Every bound, with its unit and its reason."""
+"""The limits that several parts share, each with its unit and its reason.
+
+A limit of one feature stands with that feature's operations, in `contracts/`.
+"""
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -20,7 +23,7 @@ STAGED_BATCH_SECS = 300  # then the parts of an abandoned batch are dropped
 
 # A disk that is nearly full
 
-RATION_BYTES = 4 * MIB  # for each agent: some ten thousand small writes
+LOW_DISK_ALLOWANCE_BYTES = 4 * MIB  # for each agent: some ten thousand small writes
 
 # Results
 

@@ -42,7 +42,8 @@ def successor(
     frozen = published.manifest.get("status") == FROZEN
     files = build(version)
     files |= generate(files, version)
-    files = with_manifest(files, version, FROZEN if frozen or freeze else DRAFT, published)
+    status = FROZEN if freeze or (frozen and version == current) else DRAFT
+    files = with_manifest(files, version, status, published)
     if frozen and files != published.files:
         changes = compare(published, Package(files))
         least = _next(current, step := step_for(changes))

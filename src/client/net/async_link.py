@@ -19,7 +19,7 @@ from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.service import Cancel
 from ...shared.errors import EpigraphError, Moved
 from ...shared.limits import MAX_CALLS_PER_FRAME, SILENCE_SECS, SLICE_BYTES
-from ...shared.wire.busy_poll import Vigil
+from ...shared.wire.busy_poll import BusyPoll
 from ...shared.wire.handshake import FAREWELL_ID
 from .async_pipe import AsyncNetwork, AsyncPipe
 from .dialer import SUSPICION_SECS, Connected, Dialer
@@ -71,7 +71,7 @@ class AsyncLink:
         self._timer: asyncio.TimerHandle | None = None
         self._tick = self._heard_at = 0
         self._closed = False
-        self._vigil = Vigil(self._loop.call_soon)
+        self._busy_poll = BusyPoll(self._loop.call_soon)
         self._answered_at = inf
         self._redirected: set[asyncio.Future[Any]] = set()
 
@@ -90,7 +90,7 @@ class AsyncLink:
         if not self._in_company:
             self._in_company = True  # any more calls in this turn share a frame
             self._flush()
-            self._vigil.spoke(self._answered_at)
+            self._busy_poll.after_send(self._answered_at)
         elif len(queue) == _EARLY_FLUSH_CALLS:
             self._flush()
         elif not self._flush_due:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from ...shared.limits import KIB
-from ...shared.wire.busy_poll import MOMENT_SECS
+from ...shared.wire.busy_poll import POLL_SECS
 from .wire import Address, daemon_closed
 
 _CHUNK_BYTES = 64 * KIB
@@ -20,7 +20,7 @@ class BlockingPipe:
         self._readable.register(connection, select.POLLIN)
         # A socket with a timeout polls before each transfer. Without TLS, its descriptor need not.
         self._is_bare = type(connection) is socket.socket
-        self._is_prompt = False  # whether the last answer came within moments: see `vigil`
+        self._is_prompt = False  # whether the last answer came within moments: see `busy_poll`
 
     def send(self, data: bytes) -> None:
         sent = 0
@@ -35,7 +35,7 @@ class BlockingPipe:
 
     def read(self, patience: float | None = None) -> bytes:
         """Raises TimeoutError after `patience` seconds, or else after the socket's timeout."""
-        moment, is_ready = time.monotonic() + MOMENT_SECS, False
+        moment, is_ready = time.monotonic() + POLL_SECS, False
         while self._is_prompt and not (is_ready := bool(self._readable.poll(0))):
             self._is_prompt = time.monotonic() < moment
             os.sched_yield()

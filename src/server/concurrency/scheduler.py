@@ -25,7 +25,7 @@ _STEP_SECS = TURN_SECS / 8  # what letting a task go on counts for, as its step 
 _WOKEN = ", woken"  # no id has a comma
 
 
-class Turns:
+class Scheduler:
     def __init__(self) -> None:
         self.spent: defaultdict[str, float] = defaultdict(float)
         """By agent. While it is past `TURN_SECS`, that agent's work must be deferred."""
@@ -94,7 +94,7 @@ class Turns:
         fire(signal)
 
 
-class Places:
+class KeyedSemaphore:
     """So many at a time for each key, such as an agent. A key that nobody uses costs nothing."""
 
     def __init__(self, count: int) -> None:

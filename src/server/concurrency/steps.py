@@ -1,43 +1,40 @@
-"""Work that may need more than one turn of the event loop.
+"""Long work on the event loop, cut into turns by the clock.
 
-Each piece is a generator that yields wherever it could pause. Whether it does is decided here, by
-the clock. Most end within one turn, and are one step like any plain call.
+Work that never waits is a generator that yields wherever it could pause, and `finish` runs it.
+A coroutine calls `pause` at those places instead.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Generator
 from time import monotonic
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ...shared.limits import TURN_SECS
-from ..graph.model import Graph
-
-if TYPE_CHECKING:
-    from ..runtime.call import Call
 
 T = TypeVar("T")
 
 Steps = Generator[None, None, T]
 
+_turn_ends = 0.0
 
-def run_steps(call: "Call", read: Callable[[Graph], Steps[T]]) -> T | Awaitable[T]:
-    """At once if one turn is enough. If not, from the start again, on the frozen graph."""
-    return ended[0] if (ended := _take_turn(read(call.graph))) else _run_frozen(call, read)
+
+async def pause() -> None:
+    """Let other work run, unless the caller's last pause was less than a turn ago."""
+    global _turn_ends
+    if monotonic() >= _turn_ends:
+        await asyncio.sleep(0)
+        _turn_ends = monotonic() + TURN_SECS
 
 
 async def finish(steps: Steps[T]) -> T:
     """What the steps read must not change meanwhile."""
-    while not (ended := _take_turn(steps)):
-        await asyncio.sleep(0)
+    while not (ended := take_turn(steps)):
+        await pause()
     return ended[0]
 
 
-async def _run_frozen(call: "Call", read: Callable[[Graph], Steps[T]]) -> T:
-    async with call.frozen() as graph:
-        return await finish(read(graph))
-
-
-def _take_turn(steps: Steps[T]) -> tuple[T] | None:
+def take_turn(steps: Steps[T]) -> tuple[T] | None:
+    """Run steps for one turn. Returns their result in a tuple, if they ended."""
     until = monotonic() + TURN_SECS
     try:
         while monotonic() < until:

@@ -24,7 +24,7 @@ class NotYet(Exception):
         self.until = until
 
 
-async def patiently(attempt: Callable[[], T]) -> T:
+async def when_ready(attempt: Callable[[], T]) -> T:
     """For coroutines, what the dispatcher does for plain handlers."""
     while True:
         try:

@@ -21,6 +21,7 @@ import msgspec
 from ...shared.errors import EpigraphError, error_from_wire
 from ...shared.limits import KIB, MIB
 from ...shared.wire.framing import HEADER_BYTES, frame
+from .steps import pause
 
 T = TypeVar("T")
 
@@ -119,7 +120,7 @@ async def _send(pipe: asyncio.StreamWriter, bodies: Iterable[bytes]) -> None:
             pipe.write(pending)
             pending = bytearray()
             await pipe.drain()
-            await asyncio.sleep(0)  # `drain` gives no turn away while the worker keeps up
+            await pause()  # `drain` gives no turn away while the worker keeps up
 
 
 async def _receive(pipe: asyncio.StreamReader) -> bytes:

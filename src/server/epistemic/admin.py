@@ -8,7 +8,7 @@ from ...shared.contracts.service import Checkpoint, GetStatus, Ping, Shutdown
 from ...shared.epistemic import memory as epistemic_memory
 from ...shared.errors import Conflict, InvalidRequest
 from ...shared.names import BUS, PLAIN_KINDS, Kind, parse_graph_name
-from .client import Errand, graph_not_found
+from .client import LocalClient, graph_not_found
 from .table import METHODS, composite, direct
 
 GraphType = Literal["Agent", "Team", "Global", "Bus"]
@@ -32,8 +32,8 @@ def shutdown(graph: str) -> Shutdown:
 
 
 @composite("Health", on_graph=False)
-async def health(errand: Errand) -> object:
-    status = await errand.ask(GetStatus())
+async def health(client: LocalClient) -> object:
+    status = await client.ask(GetStatus())
     return {
         "status": "ok",
         "version": status.version,
@@ -44,32 +44,34 @@ async def health(errand: Errand) -> object:
 
 
 @composite("CreateGraph", on_graph=False)
-async def create_graph(errand: Errand, graph_name: str, graph_type: GraphType = "Agent") -> object:
+async def create_graph(
+    client: LocalClient, graph_name: str, graph_type: GraphType = "Agent"
+) -> object:
     """The type is not kept: a graph's name decides its kind."""
-    if graph_name == BUS or not (await errand.ask(ops.CreateGraph(graph_name))).changed:
+    if graph_name == BUS or not (await client.ask(ops.CreateGraph(graph_name))).changed:
         raise Conflict(f"Graph {graph_name!r} already exists")
     return {"created": graph_name}
 
 
 @composite("DeleteGraph", on_graph=False)
-async def delete_graph(errand: Errand, graph_name: str) -> object:
+async def delete_graph(client: LocalClient, graph_name: str) -> object:
     if graph_name == BUS:
         raise InvalidRequest(f"Cannot delete the {BUS} graph")
-    if not (await errand.ask(ops.DeleteGraph(graph_name))).changed:
+    if not (await client.ask(ops.DeleteGraph(graph_name))).changed:
         raise graph_not_found(graph_name)
     return {"deleted": graph_name}
 
 
 @composite("ListGraphs", on_graph=False)
-async def list_graphs(errand: Errand) -> object:
+async def list_graphs(client: LocalClient) -> object:
     return [
         {"name": name, "type": _TYPES.get(kind, "Agent")}
-        async for name in errand.items(ops.ListGraphs())
+        async for name in client.items(ops.ListGraphs())
         if (kind := parse_graph_name(name).kind) in PLAIN_KINDS
     ]
 
 
 @composite("Metrics")
-async def metrics(errand: Errand) -> object:
-    async with errand.unchanging(errand.graph):
-        return await epistemic_memory.metrics(errand.ask_in_turn, errand.graph)
+async def metrics(client: LocalClient) -> object:
+    async with client.unchanging(client.graph):
+        return await epistemic_memory.metrics(client.ask_in_turn, client.graph)

@@ -15,7 +15,7 @@ import msgspec
 from ...shared.contracts import directory as ops
 from ...shared.errors import Conflict, InvalidRequest
 from ...shared.names import ID_PATTERN, OPERATOR, team_name
-from .client import Errand
+from .client import LocalClient
 from .table import composite
 
 _ESCAPED = "eg@"
@@ -47,39 +47,39 @@ def name_of(agent: str) -> str:
     return "" if agent == OPERATOR else agent
 
 
-async def enrolled(errand: Errand, name: str) -> str:
+async def enrolled(client: LocalClient, name: str) -> str:
     """An agent's id. This protocol knows no registering, so the operator's word is enough."""
     id = agent_of(name)
-    if errand.agent == OPERATOR and await errand.ask(ops.GetAgent(id)) is None:
-        await errand.ask(ops.AddAgent(id))
+    if client.agent == OPERATOR and await client.ask(ops.GetAgent(id)) is None:
+        await client.ask(ops.AddAgent(id))
     return id
 
 
 @composite("RegisterIdentity", on_graph=False)
 async def register_identity(
-    errand: Errand,
+    client: LocalClient,
     agent_id: str,
     role: Literal["Agent", "System"] | _Manager,
     teams: tuple[str, ...] = (),
     signature: str = "",
 ) -> object:
-    id = await enrolled(errand, agent_id)
+    id = await enrolled(client, agent_id)
     teams = tuple(agent_of(team.removeprefix(team_name(""))) for team in teams)
     for team in teams:
         with suppress(Conflict):  # it exists, and has a manager
-            await errand.ask(ops.AddTeam(team))
-    await errand.ask(ops.SetTeams(id, teams))
+            await client.ask(ops.AddTeam(team))
+    await client.ask(ops.SetTeams(id, teams))
     reports: list[str] = []
     if isinstance(role, _Manager):
-        reports = [await enrolled(errand, name) for name in role.manager.subordinates]
+        reports = [await enrolled(client, name) for name in role.manager.subordinates]
     # A registration replaces the one before, so it takes rights away as well.
-    async for agent in errand.items(ops.ListAgents(), id):
+    async for agent in client.items(ops.ListAgents(), id):
         if agent.manager == id and agent.id not in reports:
-            await errand.ask(ops.SetManager(agent.id, None))
+            await client.ask(ops.SetManager(agent.id, None))
     for report in reports:
-        await errand.ask(ops.SetManager(report, id))
-    async for served in errand.items(ops.ListTeams(), id):
+        await client.ask(ops.SetManager(report, id))
+    async for served in client.items(ops.ListTeams(), id):
         manages = isinstance(role, _Manager) and served.name in teams
         if manages != (served.manager == id):
-            await errand.ask(ops.SetTeamManager(served.name, id if manages else None))
+            await client.ask(ops.SetTeamManager(served.name, id if manages else None))
     return "registered"

@@ -1,6 +1,5 @@
 """The algorithms' methods. Scores travel as pairs."""
 
-import asyncio
 from itertools import chain
 from typing import Annotated
 
@@ -11,7 +10,8 @@ from ...shared.contracts.graphs import HasNode, ListEdges, ListNodes
 from ...shared.errors import Conflict, LimitExceeded
 from ...shared.limits import MAX_DEADLINE_SECS, MAX_MATCHES, MAX_SEEDS
 from ...shared.properties import pack
-from .client import Errand
+from ..concurrency.steps import pause
+from .client import LocalClient
 from .shapes import pairs_of
 from .table import composite, direct
 
@@ -47,64 +47,64 @@ def communities(graph: str, resolution: ops.Amount = 1.0) -> ops.GetCommunities:
 
 
 @composite("TopologicalSort")
-async def topological_sort(errand: Errand) -> object:
+async def topological_sort(client: LocalClient) -> object:
     try:
-        return await errand.ask(ops.SortTopologically(errand.graph))
+        return await client.ask(ops.SortTopologically(client.graph))
     except Conflict as error:
         raise Conflict(f"Graph contains cycles: {error}") from None
 
 
 @composite("FindCycle")
-async def find_cycle(errand: Errand) -> object:
-    cycle = await errand.ask(ops.FindCycle(errand.graph))
+async def find_cycle(client: LocalClient) -> object:
+    cycle = await client.ask(ops.FindCycle(client.graph))
     return cycle and cycle + cycle[:1]
 
 
 @composite("GraphColoring")
-async def colouring(errand: Errand) -> object:
-    return await pairs_of(await errand.ask_packed(ops.GetColouring(errand.graph)))
+async def colouring(client: LocalClient) -> object:
+    return await pairs_of(await client.ask_packed(ops.GetColouring(client.graph)))
 
 
 @composite("Vf2SubgraphMatch")
-async def match(errand: Errand, pattern_graph_name: str) -> object:
-    async with errand.unchanging(pattern_graph_name):
+async def match(client: LocalClient, pattern_graph_name: str) -> object:
+    async with client.unchanging(pattern_graph_name):
         nodes, edges = {}, []
-        async for node in errand.items(ListNodes(pattern_graph_name)):
+        async for node in client.items(ListNodes(pattern_graph_name)):
             nodes[node.id] = pack(node.properties)
-        async for edge in errand.items(ListEdges(pattern_graph_name)):
+        async for edge in client.items(ListEdges(pattern_graph_name)):
             edges.append((edge.source, edge.target, pack(edge.properties)))
     if not nodes:
         return []
-    matches = await errand.ask(ops.MatchSubgraph(errand.graph, nodes, edges, MAX_MATCHES))
+    matches = await client.ask(ops.MatchSubgraph(client.graph, nodes, edges, MAX_MATCHES))
     if len(matches) == MAX_MATCHES:  # the reply has no way to say that it is cut short
         raise LimitExceeded(f"the pattern reaches the limit of {MAX_MATCHES} matches")
     return matches
 
 
 @composite("DegreeCentrality")
-async def degree_centrality(errand: Errand, node_id: str) -> object:
-    return (await errand.ask(ops.GetDegreeCentrality(errand.graph, node_id)))[node_id]
+async def degree_centrality(client: LocalClient, node_id: str) -> object:
+    return (await client.ask(ops.GetDegreeCentrality(client.graph, node_id)))[node_id]
 
 
 @composite("DegreeCentralityAll")
-async def degree_centralities(errand: Errand) -> object:
-    return await pairs_of(await errand.ask_packed(ops.GetDegreeCentrality(errand.graph)))
+async def degree_centralities(client: LocalClient) -> object:
+    return await pairs_of(await client.ask_packed(ops.GetDegreeCentrality(client.graph)))
 
 
 @composite("BetweennessCentrality")
-async def betweenness(errand: Errand) -> object:
-    request = ops.GetBetweennessCentrality(errand.graph, deadline=MAX_DEADLINE_SECS)
-    return await pairs_of(await errand.ask_packed(request))
+async def betweenness(client: LocalClient) -> object:
+    request = ops.GetBetweennessCentrality(client.graph, deadline=MAX_DEADLINE_SECS)
+    return await pairs_of(await client.ask_packed(request))
 
 
 @composite("PageRank")
-async def pagerank(errand: Errand, damping: float = 0.85, iterations: int = 100) -> object:
-    return await personalised_pagerank(errand, [], damping, iterations)
+async def pagerank(client: LocalClient, damping: float = 0.85, iterations: int = 100) -> object:
+    return await personalised_pagerank(client, [], damping, iterations)
 
 
 @composite("PersonalizedPageRank")
 async def personalised_pagerank(
-    errand: Errand,
+    client: LocalClient,
     seed_nodes: Annotated[list[tuple[str, float]], Meta(max_length=MAX_SEEDS)],
     damping: float = 0.85,
     iterations: int = 100,
@@ -112,8 +112,8 @@ async def personalised_pagerank(
     """Seeds that are not in the graph are ignored, unless none is."""
     seeds = {}
     for id, weight in seed_nodes:
-        if await errand.ask(HasNode(errand.graph, id)):
+        if await client.ask(HasNode(client.graph, id)):
             seeds[id] = weight
-        await asyncio.sleep(0)
-    request = ops.GetPageRank(errand.graph, damping, iterations, seeds or dict(seed_nodes) or None)
-    return await pairs_of(await errand.ask_packed(request))
+        await pause()
+    request = ops.GetPageRank(client.graph, damping, iterations, seeds or dict(seed_nodes) or None)
+    return await pairs_of(await client.ask_packed(request))

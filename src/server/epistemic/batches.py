@@ -1,6 +1,5 @@
 """BatchUpdate. A step that cannot be done is reported and left out; the others are one write."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count, islice
@@ -13,29 +12,30 @@ from ...shared.epistemic.batch import read_operations
 from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.wire import outline
 from ...shared.wire.framing import MALFORMED
-from .client import Errand
+from ..concurrency.steps import pause
+from .client import LocalClient
 from .shapes import bytes_of
 from .table import composite
 
-_STEPS_PER_TURN = 512
+_STEPS_PER_SLICE = 512
 
 
 @composite("BatchUpdate")
-async def batch_update(errand: Errand, operations_msgpack: msgspec.Raw) -> object:
+async def batch_update(client: LocalClient, operations_msgpack: msgspec.Raw) -> object:
     batch, steps = _Batch(), outline.items(await bytes_of(operations_msgpack))
     try:
-        for start in count(0, _STEPS_PER_TURN):
-            if not (some := list(islice(steps, _STEPS_PER_TURN))):
+        for start in count(0, _STEPS_PER_SLICE):
+            if not (some := list(islice(steps, _STEPS_PER_SLICE))):
                 break
             batch.read(some, start)
-            await asyncio.sleep(0)
+            await pause()
     except MALFORMED as error:
         raise InvalidRequest(f"the operations must be a list: {error}") from None
     try:
-        await errand.apply(batch.edits.values())
+        await client.apply(batch.edits.values())
     except NotFound:
-        await batch.drop_loose_edges(errand)
-        await errand.apply(batch.edits.values())
+        await batch.drop_loose_edges(client)
+        await client.apply(batch.edits.values())
     return {**batch.counts, "errors": list(batch.errors())}
 
 
@@ -61,7 +61,7 @@ class _Batch:
             self.edits.update(enumerate(edits, first))
             self.counts.update(counts)
 
-    async def drop_loose_edges(self, errand: Errand) -> None:
+    async def drop_loose_edges(self, client: LocalClient) -> None:
         """Leave out the steps that would add an edge when one of its ends is missing."""
         exists: dict[str, bool] = {}
         for number, edit in list(self.edits.items()):
@@ -70,11 +70,10 @@ class _Batch:
             elif isinstance(edit, PutEdge):
                 for role, id in (("Source", edit.source), ("Target", edit.target)):
                     if id not in exists:
-                        exists[id] = await errand.ask(HasNode(errand.graph, id))
+                        exists[id] = await client.ask(HasNode(client.graph, id))
                     if not exists[id]:
                         self._errors[number] = f"{role} node {id!r} not found"
                         self.counts["added_edges"] -= 1
                         del self.edits[number]
                         break
-            if number % _STEPS_PER_TURN == 0:
-                await asyncio.sleep(0)
+            await pause()

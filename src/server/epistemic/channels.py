@@ -17,7 +17,7 @@ from ...shared.contracts.graphs import GetVersion, ListGraphs
 from ...shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
 from ...shared.names import OPERATOR, direct_channel_name, group_channel_name
 from .agents import agent_of, enrolled, name_of
-from .client import Errand
+from .client import LocalClient
 from .table import composite
 
 _GROUP = group_channel_name("")
@@ -27,60 +27,60 @@ _DIRECT = "channel:p2p:"
 
 @composite("CreateChannel", on_graph=False)
 async def create(
-    errand: Errand,
+    client: LocalClient,
     channel_id: str,
     channel_type: Literal["Group", "PeerToPeer"] = "Group",
     creator: str = "",
     initial_members: ops.Agents = (),
 ) -> object:
-    actor, is_group = _actor(errand, creator), channel_type == "Group"
+    actor, is_group = _actor(client, creator), channel_type == "Group"
     names = sorted({creator, *initial_members} - {""})
     if not is_group and len(names) != 2:
         raise InvalidRequest("PeerToPeer channels require exactly 2 members")
-    aliases = await _aliases(errand, channel_id)
-    if await _find(errand, channel_id, aliases):
+    aliases = await _aliases(client, channel_id)
+    if await _find(client, channel_id, aliases):
         raise Conflict(f"Channel {channel_id!r} already exists")
-    members = tuple([await enrolled(errand, name) for name in names])
+    members = tuple([await enrolled(client, name) for name in names])
     if not is_group and channel_id == direct_channel_name(*members):
-        await errand.ask(ops.OpenDirect(channel_id), actor)
+        await client.ask(ops.OpenDirect(channel_id), actor)
         return {"channel": channel_id}
     name = channel_id
-    if not (is_group and _is_own_group(name)) or await errand.ask(GetVersion(name), OPERATOR) > 0:
+    if not (is_group and _is_own_group(name)) or await client.ask(GetVersion(name), OPERATOR) > 0:
         name = f"{_alias_prefix(channel_id)}{len(aliases) + 1:08}"
-    await errand.ask(ops.CreateGroup(name, members, open=is_group), actor)
+    await client.ask(ops.CreateGroup(name, members, open=is_group), actor)
     return {"channel": channel_id}
 
 
 @composite("JoinChannel", on_graph=False)
-async def join(errand: Errand, channel_id: str, agent_id: str) -> object:
-    channel, actor = await _channel(errand, channel_id), _actor(errand, agent_id)
+async def join(client: LocalClient, channel_id: str, agent_id: str) -> object:
+    channel, actor = await _channel(client, channel_id), _actor(client, agent_id)
     if not channel.open and actor not in channel.invited:
         raise InvalidRequest("Cannot join a PeerToPeer channel after creation")
-    await enrolled(errand, agent_id)
-    await errand.ask(ops.Join(channel.name), actor)
+    await enrolled(client, agent_id)
+    await client.ask(ops.Join(channel.name), actor)
     return "joined"
 
 
 @composite("LeaveChannel", on_graph=False)
-async def leave(errand: Errand, channel_id: str, agent_id: str) -> object:
-    channel, actor = await _channel(errand, channel_id), _actor(errand, agent_id)
+async def leave(client: LocalClient, channel_id: str, agent_id: str) -> object:
+    channel, actor = await _channel(client, channel_id), _actor(client, agent_id)
     if actor not in channel.members:
         return "left"
-    await errand.ask(ops.Leave(channel.name), actor)
-    record = await errand.ask(ops.GetRecord(channel.name, channel.conversation))
+    await client.ask(ops.Leave(channel.name), actor)
+    record = await client.ask(ops.GetRecord(channel.name, channel.conversation))
     return _imprint(channel, record, []) if record else "left"
 
 
 @composite("CloseChannel", on_graph=False)
 async def close(
-    errand: Errand,
+    client: LocalClient,
     channel_id: str,
     summary_embedding: list[float] | None = None,
     topic_metadata: str | None = None,
 ) -> object:
-    channel = await _channel(errand, channel_id)
-    number = await errand.ask(ops.Close(channel.name, topic_metadata, summary_embedding or None))
-    record = await errand.ask(ops.GetRecord(channel.name, number))
+    channel = await _channel(client, channel_id)
+    number = await client.ask(ops.Close(channel.name, topic_metadata, summary_embedding or None))
+    record = await client.ask(ops.GetRecord(channel.name, number))
     if record is None:  # deleted this moment
         raise _not_found(channel_id)
     given = {"summary_embedding": summary_embedding, "topic_metadata": topic_metadata}
@@ -88,25 +88,25 @@ async def close(
 
 
 @composite("SendMessage", on_graph=False)
-async def send(errand: Errand, channel_id: str, sender: str, payload: str) -> object:
-    channel, actor = await _channel(errand, channel_id), _actor(errand, sender)
-    if errand.agent == OPERATOR and actor not in (OPERATOR, *channel.members):
+async def send(client: LocalClient, channel_id: str, sender: str, payload: str) -> object:
+    channel, actor = await _channel(client, channel_id), _actor(client, sender)
+    if client.agent == OPERATOR and actor not in (OPERATOR, *channel.members):
         raise AccessDenied(f"Agent {sender!r} is not a member of channel {channel_id!r}")
-    await errand.ask(ops.Send(channel.name, payload), actor)
+    await client.ask(ops.Send(channel.name, payload), actor)
     return "sent"
 
 
 @composite("GetChannelMessages", on_graph=False)
 async def messages(
-    errand: Errand, channel_id: str, limit: Annotated[int, Meta(ge=0)] | None = None
+    client: LocalClient, channel_id: str, limit: Annotated[int, Meta(ge=0)] | None = None
 ) -> object:
     """The last `limit` of them."""
-    channel = await _channel(errand, channel_id)
+    channel = await _channel(client, channel_id)
     found: list[object] = []
     after = 0
     while True:
         request = ops.ReadMessages(channel.name, after, conversation=channel.conversation)
-        feed = await errand.ask(request)
+        feed = await client.ask(request)
         if not feed.items:
             return found
         found += (
@@ -123,44 +123,44 @@ async def messages(
 
 
 @composite("GetChannelMembers", on_graph=False)
-async def members(errand: Errand, channel_id: str) -> object:
-    name = (await _channel(errand, channel_id)).name
-    return list(map(name_of, (await errand.ask(ops.DescribeChannel(name))).members))
+async def members(client: LocalClient, channel_id: str) -> object:
+    name = (await _channel(client, channel_id)).name
+    return list(map(name_of, (await client.ask(ops.DescribeChannel(name))).members))
 
 
 @composite("ListChannels", on_graph=False)
-async def list_channels(errand: Errand) -> object:
+async def list_channels(client: LocalClient) -> object:
     channels = [
-        await errand.ask(ops.DescribeChannel(name))
-        async for name in errand.items(ops.ListChannels())
+        await client.ask(ops.DescribeChannel(name))
+        async for name in client.items(ops.ListChannels())
     ]
     return [{"id": _id_of(c), "type": _type_of(c), "members": len(c.members)} for c in channels]
 
 
-def _actor(errand: Errand, name: str) -> str:
+def _actor(client: LocalClient, name: str) -> str:
     """The operator may act for any agent, and an agent only for itself."""
-    actor = agent_of(name) if name else errand.agent
-    if errand.agent not in (OPERATOR, actor):
-        raise AccessDenied(f"{errand.agent} may not act for {name!r}")
+    actor = agent_of(name) if name else client.agent
+    if client.agent not in (OPERATOR, actor):
+        raise AccessDenied(f"{client.agent} may not act for {name!r}")
     return actor
 
 
-async def _channel(errand: Errand, id: str) -> ChannelInfo:
+async def _channel(client: LocalClient, id: str) -> ChannelInfo:
     """Only resolves the id, with the rights of the secret. What follows asks as the caller."""
-    channel = await _find(errand, id, await _aliases(errand, id))
+    channel = await _find(client, id, await _aliases(client, id))
     if channel is None:
         raise _not_found(id)
     return channel
 
 
-async def _aliases(errand: Errand, id: str) -> list[str]:
-    return [name async for name in errand.items(ListGraphs(_alias_prefix(id)), OPERATOR)]
+async def _aliases(client: LocalClient, id: str) -> list[str]:
+    return [name async for name in client.items(ListGraphs(_alias_prefix(id)), OPERATOR)]
 
 
-async def _find(errand: Errand, id: str, aliases: list[str]) -> ChannelInfo | None:
+async def _find(client: LocalClient, id: str, aliases: list[str]) -> ChannelInfo | None:
     for name in aliases[-1:] + ([id] if id.startswith(_DIRECT) or _is_own_group(id) else []):
         try:
-            channel = await errand.ask(ops.DescribeChannel(name), OPERATOR)
+            channel = await client.ask(ops.DescribeChannel(name), OPERATOR)
         except (NotFound, InvalidRequest):  # an id may only look like a channel's name
             continue
         if not channel.closed:

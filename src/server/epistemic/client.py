@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -21,11 +21,10 @@ from ...shared.names import BUS
 from ...shared.properties import pack
 from ...shared.slicing import cut
 from ...shared.staging import stage_pieces
+from ..concurrency.steps import pause
 from ..concurrency.waiting import Signal
+from ..net.server import Server
 from ..runtime.call import Call, Caller
-
-if TYPE_CHECKING:
-    from ..process.assembly import Shard
 
 T = TypeVar("T")
 
@@ -33,7 +32,7 @@ _call_ids = count(1)
 
 
 def dispatch(
-    shard: "Shard", caller: Caller, agent: str, session: bytes, request: Request[Any]
+    server: Server, caller: Caller, agent: str, session: bytes, request: Request[Any]
 ) -> None:
     # A contract's bounds are checked only as it is decoded, and an event past them would not load.
     packed = pack(request)
@@ -41,8 +40,8 @@ def dispatch(
         request = _decoder(type(request))(packed)
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"bad {name_of(type(request))}: {error}") from None
-    shard.dispatcher.run(
-        Call(agent, None, session, next(_call_ids), shard, caller, request, len(packed))
+    server.dispatcher.run(
+        Call(agent, None, session, next(_call_ids), server.core, caller, request, len(packed))
     )
 
 
@@ -51,17 +50,17 @@ def _decoder(kind: Any) -> Callable[[bytes], Any]:
     return msgspec.msgpack.Decoder(kind).decode
 
 
-class Errand:
+class LocalClient:
     """Runs operations one after another for a request, which names an agent and a graph."""
 
     stalled: Signal | None = None
 
-    def __init__(self, shard: "Shard", agent: str, session: bytes, graph: str) -> None:
+    def __init__(self, server: Server, agent: str, session: bytes, graph: str) -> None:
         self.agent = agent
         self.graph = graph
         self.ending = False
         self.tasks: dict[int, asyncio.Task[None]] = {}
-        self._shard = shard
+        self._server = server
         self._session = session
         self._answer: asyncio.Future[object]
 
@@ -70,18 +69,18 @@ class Errand:
             self._answer.set_result(result)
 
     async def ask(self, request: Request[T], agent: str | None = None) -> T:
-        """The result as a client gets it. `agent` stands in for the errand's own."""
+        """The result as a client gets it. `agent` stands in for this client's own."""
         typed: T = _decoder(result_type(type(request)))(await self.ask_packed(request, agent))
         return typed
 
     async def ask_in_turn(self, request: Request[T]) -> T:
         """For a long run of requests: one that is answered at once gives nobody else a turn."""
-        await asyncio.sleep(0)
+        await pause()
         return await self.ask(request)
 
     async def ask_packed(self, request: Request[Any], agent: str | None = None) -> bytes:
         self._answer = asyncio.get_running_loop().create_future()
-        dispatch(self._shard, self, agent or self.agent, self._session, request)
+        dispatch(self._server, self, agent or self.agent, self._session, request)
         try:
             result = await self._answer
         except asyncio.CancelledError:
@@ -103,7 +102,7 @@ class Errand:
             if page.cursor is None:
                 return
             request = replace(request, cursor=page.cursor)
-            await asyncio.sleep(0)  # a page is answered at once, so `ask` gives nobody a turn
+            await pause()  # a page is answered at once, so `ask` gives nobody a turn
 
     async def require(self, graph: str) -> None:
         if await self.ask(ops.DescribeGraph(graph)) is None and graph != BUS:
@@ -113,7 +112,7 @@ class Errand:
     async def unchanging(self, graph: str) -> AsyncIterator[None]:
         """Keep writers out, so that the pages of listings add up to one state of the graph."""
         await self.require(graph)
-        async with self._shard.library.frozen(graph):
+        async with self._server.core.graphs.frozen(graph):
             yield
 
     async def stage(self, graph: str, edits: Iterable[Edit]) -> ops.ApplyBatch:
@@ -123,7 +122,7 @@ class Errand:
         return ops.ApplyBatch(graph, last, None, upload, parts)
 
     async def apply(self, edits: Iterable[Edit]) -> None:
-        """Any number of edits to the errand's graph, all or nothing."""
+        """Any number of edits to this client's graph, all or nothing."""
         await self.ask(await self.stage(self.graph, edits))
 
 

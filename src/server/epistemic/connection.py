@@ -6,7 +6,7 @@ Its requests run one at a time, so each sees those before it and replies come in
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -19,25 +19,23 @@ from ...shared.limits import (
 )
 from ...shared.names import BUS, OPERATOR
 from ...shared.wire.framing import HEADER_BYTES, MALFORMED, frame
-from ..features.feeds import ledger  # noqa: F401
+from ...shared.wire.outline import MAP_HEADERS
 from ..net.connection import Connection
+from ..net.server import Server
 from ..runtime.call import Call
-from . import algorithms, batches, channels, elements, memory, transfer  # noqa: F401
+from . import admin, algorithms, batches, channels, elements, memory, transfer  # noqa: F401
 from .agents import agent_of
-from .client import Errand, dispatch
+from .client import LocalClient, dispatch
 from .requests import Bulk, Request, arguments_of, decode_request, lighten
 from .table import METHODS, Method, unsupported
-from .tokens import WRONG_TOKEN, Tokens, first_id
-
-if TYPE_CHECKING:
-    from ..process.assembly import Shard
+from .tokens import WRONG_TOKEN, Tokens, check_origin, first_id
 
 logger = logging.getLogger(__name__)
 
 MAX_FRAME_BYTES = MAX_REPLY_FRAME_BYTES  # a whole graph travels in one frame, either way
 
 _ANY_FRAME = 2 * MAX_FRAME_BYTES
-_ERRAND = 0  # the key of the request's task; calls count from 1
+_REQUEST_TASK = 0  # the key of the request's task; calls count from 1
 
 
 class _Numbered(msgspec.Struct, gc=False):
@@ -52,11 +50,35 @@ def error_frame(id: int, error: EpigraphError) -> bytes:
     return frame(_encode({"id": id, "error": str(error)}))
 
 
+class EpistemicProtocol:
+    """It has no handshake: the token on a connection's first request is the proof."""
+
+    def __init__(self, server: Server, secret: str) -> None:
+        self._server = server
+        self._tokens = Tokens(secret)
+
+    def recognises(self, opening: bytes) -> bool:
+        """Its frames are maps, and those of Epigraph's own protocol are arrays."""
+        return opening[HEADER_BYTES] in MAP_HEADERS
+
+    def authenticate(self, opening: bytes, transport: asyncio.Transport) -> bool:
+        check_origin(self._server.core.settings, transport)
+        if proved := self._tokens.proved_by(opening):
+            self._server.sessions.check_room(OPERATOR)
+        return proved
+
+    def refusal(self, opening: bytes, error: EpigraphError) -> bytes:
+        return error_frame(first_id(opening), error)
+
+    def connect(self, transport: asyncio.Transport) -> Connection:
+        return EpistemicConnection(self._server, transport, self._tokens)
+
+
 class EpistemicConnection(Connection):
     _method: Method
 
-    def __init__(self, shard: "Shard", transport: asyncio.Transport, tokens: Tokens) -> None:
-        super().__init__(shard, transport, OPERATOR)
+    def __init__(self, server: Server, transport: asyncio.Transport, tokens: Tokens) -> None:
+        super().__init__(server, transport, OPERATOR)
         self._reader.max_bytes = MAX_FRAME_BYTES
         self._max_unanswered_bytes = _ANY_FRAME
         self._tokens = tokens
@@ -70,7 +92,7 @@ class EpistemicConnection(Connection):
             return
         self._unanswered_bytes = len(frame) + 1
         if len(frame) > SLICE_BYTES:
-            self.tasks[_ERRAND] = asyncio.create_task(self._serve_large(frame))
+            self.tasks[_REQUEST_TASK] = asyncio.create_task(self._serve_large(frame))
         else:
             self._serve(frame)
 
@@ -121,33 +143,33 @@ class EpistemicConnection(Connection):
             raise unsupported(request.method)
         agent, graph = agent_of(request.agent_id) if request.agent_id else OPERATOR, request.graph
         arguments = arguments_of(request, method, bulk)
-        resident = self._shard.library.peek(graph)
-        in_doubt = method.on_graph and not (graph == BUS or (resident and resident.graph.exists))
+        loaded = self._server.core.graphs.peek(graph)
+        in_doubt = method.on_graph and not (graph == BUS or (loaded and loaded.graph.exists))
         if method.shape and not in_doubt:
             self._method = method
-            dispatch(self._shard, self, agent, self.id, method.function(graph, *arguments))
+            dispatch(self._server, self, agent, self.id, method.function(graph, *arguments))
         else:
-            errand = Errand(self._shard, agent, self.id, graph)
-            self.tasks[_ERRAND] = asyncio.create_task(
-                self._run(errand, method, arguments, in_doubt)
+            client = LocalClient(self._server, agent, self.id, graph)
+            self.tasks[_REQUEST_TASK] = asyncio.create_task(
+                self._run(client, method, arguments, in_doubt)
             )
 
     async def _run(
-        self, errand: Errand, method: Method, arguments: tuple[Any, ...], in_doubt: bool
+        self, client: LocalClient, method: Method, arguments: tuple[Any, ...], in_doubt: bool
     ) -> None:
         try:
             if in_doubt:
-                await errand.require(errand.graph)
+                await client.require(client.graph)
             if method.shape:
                 self._method = method
-                request = method.function(errand.graph, *arguments)
-                dispatch(self._shard, self, errand.agent, self.id, request)
+                request = method.function(client.graph, *arguments)
+                dispatch(self._server, self, client.agent, self.id, request)
             else:
-                self._answer(await method.function(errand, *arguments))
+                self._answer(await method.function(client, *arguments))
         except EpigraphError as error:
             self._answer(error)
         except Exception:
-            logger.exception("%s failed on %r", method.function.__name__, errand.graph)
+            logger.exception("%s failed on %r", method.function.__name__, client.graph)
             self._answer(EpigraphError("the call failed inside the daemon: its log has the cause"))
 
     def _answer(self, result: object) -> None:

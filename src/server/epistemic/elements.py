@@ -5,7 +5,7 @@ from ...shared.contracts.algorithms import GetSubgraph
 from ...shared.contracts.base import NodeId
 from ...shared.epistemic.snapshot import Blob
 from ...shared.properties import pack
-from .client import Errand
+from .client import LocalClient
 from .shapes import long_array, properties_of
 from .table import composite, direct, ok
 
@@ -89,24 +89,24 @@ def clear(graph: str) -> ops.ClearGraph:
 
 
 @composite("NodeIds")
-async def list_ids(errand: Errand) -> object:
-    return await long_array(node.id async for node in errand.items(ops.ListNodes(errand.graph)))
+async def list_ids(client: LocalClient) -> object:
+    return await long_array(node.id async for node in client.items(ops.ListNodes(client.graph)))
 
 
 @composite("GetNodes")
-async def list_nodes(errand: Errand) -> object:
-    nodes = errand.items(ops.ListNodes(errand.graph))
+async def list_nodes(client: LocalClient) -> object:
+    nodes = client.items(ops.ListNodes(client.graph))
     return await long_array((node.id, node.properties) async for node in nodes)
 
 
 @composite("GetEdges")
-async def list_edges(errand: Errand) -> object:
-    edges = errand.items(ops.ListEdges(errand.graph))
+async def list_edges(client: LocalClient) -> object:
+    edges = client.items(ops.ListEdges(client.graph))
     return await long_array((e.source, e.target, list(pack(e.properties))) async for e in edges)
 
 
 @composite("GetSubgraph")
-async def subgraph(errand: Errand, node_ids: list[str]) -> object:
-    found = await errand.ask(GetSubgraph(errand.graph, node_ids))
+async def subgraph(client: LocalClient, node_ids: list[str]) -> object:
+    found = await client.ask(GetSubgraph(client.graph, node_ids))
     nodes = [{"id": node.id, "properties": node.properties} for node in found.nodes]
     return {"nodes": nodes, "edges": found.edges}

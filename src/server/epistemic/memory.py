@@ -1,6 +1,5 @@
 """The methods on embeddings, context and forgetting."""
 
-import asyncio
 import heapq
 from collections.abc import Sequence
 from math import hypot
@@ -20,7 +19,8 @@ from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_HITS
 from ...shared.properties import pack
 from ...shared.vectors import pack_vector, unpack_vector
-from .client import Errand
+from ..concurrency.steps import pause
+from .client import LocalClient
 from .table import composite, direct, ok
 
 
@@ -31,7 +31,7 @@ def add_embedding(graph: str, node_id: str, embedding: list[float]) -> ApplyBatc
 
 @composite("SemanticSearch")
 async def semantic_search(
-    errand: Errand,
+    client: LocalClient,
     query_embedding: list[float],
     n_results: Annotated[int, Meta(ge=0, le=MAX_HITS)] = 5,
 ) -> object:
@@ -39,8 +39,8 @@ async def semantic_search(
     query = unpack_vector(vector)
     if not (n_results and any(query)):
         return []
-    search = Search([errand.graph], Query(vector=vector, neighbours=False), n_results)
-    found = await errand.ask(search)
+    search = Search([client.graph], Query(vector=vector, neighbours=False), n_results)
+    found = await client.ask(search)
     if others := {*found.coverage.dimensions} - {len(query)}:
         raise InvalidRequest(
             f"the query has {len(query)} dimensions, and the graph's vectors have {min(others)}"
@@ -48,10 +48,10 @@ async def semantic_search(
     cosines = {hit.id: hit.score for hit in found.hits}
     if len(cosines) < n_results:
         # A search ends at a cosine of zero, and this method goes on to the opposite vectors.
-        async for other in errand.items(ListVectors(errand.graph)):
+        async for other in client.items(ListVectors(client.graph)):
             if other.id not in cosines and any(values := unpack_vector(other.vector)):
                 cosines[other.id] = _cosine(query, values)
-                await asyncio.sleep(0)
+                await pause()
     return heapq.nlargest(n_results, cosines.items(), itemgetter(1))
 
 
@@ -62,10 +62,10 @@ def similarity_edges(graph: str, threshold: float) -> GetSimilarPairs:
 
 @composite("GetContextView")
 async def context_view(
-    errand: Errand, agent_id: str, max_tokens: Version = memory.DEFAULT_VIEW_TOKENS
+    client: LocalClient, agent_id: str, max_tokens: Version = memory.DEFAULT_VIEW_TOKENS
 ) -> object:
     return await memory.context_view(
-        errand.ask_in_turn, errand.graph, agent_id, max_tokens, lambda shown: list(pack(shown))
+        client.ask_in_turn, client.graph, agent_id, max_tokens, lambda shown: list(pack(shown))
     )
 
 

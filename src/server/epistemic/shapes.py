@@ -1,16 +1,15 @@
 """Values as this protocol has them."""
 
-import asyncio
 from collections.abc import AsyncIterable
 
 import msgspec
 
 from ...shared.epistemic.snapshot import Blob, packed_properties
 from ...shared.errors import InvalidRequest
-from ...shared.limits import SLICE_ITEMS
 from ...shared.properties import pack
 from ...shared.wire.framing import MALFORMED
 from ...shared.wire.outline import array_of, byte_slices
+from ..concurrency.steps import pause
 
 _ARRAY_OF_TWO = b"\x92"
 # By a MessagePack value's first byte, how many more hold its length, or the number itself.
@@ -26,7 +25,7 @@ async def bytes_of(blob: msgspec.Raw) -> bytearray:
     try:
         for piece in byte_slices(blob):
             if data:
-                await asyncio.sleep(0)
+                await pause()
             data += piece
     except MALFORMED as error:
         raise InvalidRequest(f"not a list of byte values: {error}") from None
@@ -65,6 +64,5 @@ async def pairs_of(scores: bytes) -> msgspec.Raw:
         end = number + 1 + _NUMBER_BYTES.get(scores[number], 0)
         body += _ARRAY_OF_TWO + scores[start:end]
         start, count = end, count + 1
-        if count % SLICE_ITEMS == 0:
-            await asyncio.sleep(0)
+        await pause()
     return array_of(count, body)

@@ -3,7 +3,7 @@ method's `params`: their names, types and defaults. One that may hold a whole gr
 the function decodes it in slices.
 
 A `direct` method takes the graph's name and gives one operation, which runs with no task of the
-adapter's. A `composite` one takes an `Errand`, and awaits as many operations as it needs.
+adapter's. A `composite` one takes an `LocalClient`, and awaits as many operations as it needs.
 """
 
 import inspect

@@ -7,7 +7,6 @@ goes on where it stopped, and a graph that is deleted later does not come back.
 import asyncio
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...shared.contracts.graphs import CreateGraph, GetVersion
 from ...shared.epistemic.checkpoint import MANIFEST_FILE, checkpoint_graphs
@@ -15,20 +14,18 @@ from ...shared.epistemic.snapshot import decode_snapshot
 from ...shared.errors import Conflict, EpigraphError, StorageError
 from ...shared.folders import answers, configured_socket, default_socket
 from ...shared.names import OPERATOR
-from .client import Errand
+from ..net.server import Server
+from .client import LocalClient
 from .transfer import edits_of
-
-if TYPE_CHECKING:
-    from ..process.assembly import Shard
 
 logger = logging.getLogger(__name__)
 
 RECEIPT_FILE = "epistemic-graph.taken-over"
 
 
-async def take_over(shard: "Shard", *, socket_is_ours: bool) -> None:
+async def take_over(server: Server, *, socket_is_ours: bool) -> None:
     """`socket_is_ours` says that systemd holds the socket, so that it answers with no daemon."""
-    folder = shard.settings.data_folder
+    folder = server.core.settings.data_folder
     manifest, receipt = folder / MANIFEST_FILE, folder / RECEIPT_FILE
     if not manifest.exists():
         return
@@ -40,7 +37,7 @@ async def take_over(shard: "Shard", *, socket_is_ours: bool) -> None:
                 folder,
             )
         return
-    socket = configured_socket(shard.settings) or default_socket()
+    socket = configured_socket(server.core.settings) or default_socket()
     if socket and not socket_is_ours and socket.is_socket() and answers(socket):
         raise Conflict(
             f"a daemon is listening on {socket}, so the checkpoint in {folder} may be out of date:"
@@ -48,7 +45,7 @@ async def take_over(shard: "Shard", *, socket_is_ours: bool) -> None:
         )
     for graph, file in checkpoint_graphs(folder).items():
         try:
-            await _take_graph(Errand(shard, OPERATOR, b"", graph), file)
+            await _take_graph(LocalClient(server, OPERATOR, b"", graph), file)
         except (OSError, EpigraphError) as error:
             raise StorageError(
                 f"cannot take over epistemic-graph's {graph!r} from {file}: {error}."
@@ -57,14 +54,14 @@ async def take_over(shard: "Shard", *, socket_is_ours: bool) -> None:
     receipt.touch()
 
 
-async def _take_graph(errand: Errand, file: Path) -> None:
-    graph = errand.graph
-    if await errand.ask(GetVersion(graph)):
+async def _take_graph(client: LocalClient, file: Path) -> None:
+    graph = client.graph
+    if await client.ask(GetVersion(graph)):
         logger.warning("%r has a history here already, so %s is left out", graph, file)
         return
     snapshot = await asyncio.to_thread(decode_snapshot, file.read_bytes())
-    await errand.apply(edits_of(snapshot, graph))
-    await errand.ask(CreateGraph(graph))  # an empty one needed no write
+    await client.apply(edits_of(snapshot, graph))
+    await client.ask(CreateGraph(graph))  # an empty one needed no write
     logger.info(
         "took over %r: %d nodes and %d edges, without %d repeats of an edge",
         graph,

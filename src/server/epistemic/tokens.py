@@ -20,7 +20,6 @@ from ...shared.errors import AuthError
 from ...shared.limits import MAX_GREETING_BYTES
 from ...shared.settings import Settings, variable_name
 from ...shared.wire.framing import HEADER_BYTES
-from ...shared.wire.outline import MAP_HEADERS
 
 WRONG_TOKEN = (
     f"Authentication failed: give the client the daemon's secret ({variable_name('auth_secret')})"
@@ -56,11 +55,6 @@ class Tokens:
                 f"{WRONG_TOKEN}, and put id and auth_token in the first {MAX_GREETING_BYTES} bytes"
             )
         return False
-
-
-def is_epistemic(opening: bytes) -> bool:
-    """Its frames are maps, and those of Epigraph's own protocol are arrays."""
-    return opening[HEADER_BYTES] in MAP_HEADERS
 
 
 def first_id(opening: bytes) -> int:

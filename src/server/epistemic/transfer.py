@@ -20,7 +20,7 @@ from ...shared.properties import pack
 from ...shared.vectors import pack_vector, unpack_vector
 from ...shared.wire import outline
 from ...shared.wire.framing import MALFORMED
-from .client import Errand
+from .client import LocalClient
 from .shapes import bytes_of
 from .table import NIL, composite, direct, ok
 
@@ -30,30 +30,30 @@ _CHUNK_BYTES = 64 * KIB
 
 
 @composite("ToMsgpack")
-async def to_msgpack(errand: Errand) -> object:
-    graph = errand.graph
-    async with errand.unchanging(graph):
-        nodes = [node async for node in errand.items(ops.ListNodes(graph))]
-        edges = [edge async for edge in errand.items(ops.ListEdges(graph))]
+async def to_msgpack(client: LocalClient) -> object:
+    graph = client.graph
+    async with client.unchanging(graph):
+        nodes = [node async for node in client.items(ops.ListNodes(graph))]
+        edges = [edge async for edge in client.items(ops.ListEdges(graph))]
         vectors = {
-            v.id: unpack_vector(v.vector) async for v in errand.items(ops.ListVectors(graph))
+            v.id: unpack_vector(v.vector) async for v in client.items(ops.ListVectors(graph))
         }
-        lines = await ledger.read(errand.ask, graph)
+        lines = await ledger.read(client.ask, graph)
     return await asyncio.to_thread(
         lambda: _byte_values(encode_snapshot(nodes, edges, vectors, lines))
     )
 
 
 @composite("FromMsgpack")
-async def from_msgpack(errand: Errand, msgpack: msgspec.Raw) -> object:
+async def from_msgpack(client: LocalClient, msgpack: msgspec.Raw) -> object:
     snapshot = await _snapshot_in(msgpack)
-    await errand.apply(chain([Clear()], edits_of(snapshot, errand.graph)))
+    await client.apply(chain([Clear()], edits_of(snapshot, client.graph)))
     return "ok"
 
 
 @composite("Reconcile", on_graph=False)
 async def reconcile(
-    errand: Errand, graph_name: str, json_str: str | None = None, msgpack: msgspec.Raw = NIL
+    client: LocalClient, graph_name: str, json_str: str | None = None, msgpack: msgspec.Raw = NIL
 ) -> object:
     """Its client sends `json_str`, and its daemon takes `msgpack`, a snapshot."""
     if json_str is not None and msgpack == NIL:
@@ -63,15 +63,15 @@ async def reconcile(
         wanted = _puts(snapshot)
     else:
         raise InvalidRequest("Reconcile takes either json_str or msgpack")
-    batch = await errand.stage(graph_name, wanted)
-    await errand.ask(Reconcile(graph_name, batch.edits, False, batch.upload, batch.parts))
-    await errand.ask(ops.CreateGraph(graph_name))  # an empty one needed no write
+    batch = await client.stage(graph_name, wanted)
+    await client.ask(Reconcile(graph_name, batch.edits, False, batch.upload, batch.parts))
+    await client.ask(ops.CreateGraph(graph_name))  # an empty one needed no write
     return "reconciled"
 
 
 @composite("GetLedger")
-async def get_ledger(errand: Errand) -> object:
-    return await ledger.read(errand.ask, errand.graph)
+async def get_ledger(client: LocalClient) -> object:
+    return await ledger.read(client.ask, client.graph)
 
 
 @direct("ClearLedger", ok)
@@ -80,8 +80,8 @@ def clear_ledger(graph: str) -> ClearLedger:
 
 
 @composite("ApplyLedger")
-async def apply_ledger(errand: Errand, transactions: msgspec.Raw) -> object:
-    await errand.apply(ledger.edits_of(_lines(transactions)))
+async def apply_ledger(client: LocalClient, transactions: msgspec.Raw) -> object:
+    await client.apply(ledger.edits_of(_lines(transactions)))
     return "ok"
 
 

@@ -12,20 +12,20 @@ from .payloads import PAYLOADS, edge_type
 
 MANY_SOURCES = 256
 
-Link = bytes | dict[str, bytes]
+PairEdges = bytes | dict[str, bytes]
 """What joins two nodes: one edge's packed properties, or those of several by type."""
 
-Targets = dict[int, Link] | tuple[int, ...]
+Targets = dict[int, PairEdges] | tuple[int, ...]
 Sources = list[int] | dict[int, None] | tuple[()]
 
 
-def edges_of(link: Link | None) -> Collection[bytes]:
+def edges_of(link: PairEdges | None) -> Collection[bytes]:
     if link is None:
         return ()
     return (link,) if isinstance(link, bytes) else link.values()
 
 
-def by_type(link: Link | None) -> dict[str, bytes]:
+def by_type(link: PairEdges | None) -> dict[str, bytes]:
     if link is None:
         return {}
     return {edge_type(link): link} if isinstance(link, bytes) else link
@@ -36,7 +36,7 @@ class Adjacency:
 
     def __init__(self) -> None:
         self.targets: list[Targets] = []
-        self.only_links: list[Link] = []  # where `targets` holds a tuple of one
+        self.only_links: list[PairEdges] = []  # where `targets` holds a tuple of one
         self.sources: list[Sources] = []
         self.has_parallels = False  # until then, every link is one edge
         self.count = 0
@@ -47,13 +47,13 @@ class Adjacency:
         self.only_links.append(b"")
         self.sources.append(())
 
-    def link(self, source: int, target: int) -> Link | None:
+    def link(self, source: int, target: int) -> PairEdges | None:
         targets = self.targets[source]
         if isinstance(targets, dict):
             return targets.get(target)
         return self.only_links[source] if target in targets else None
 
-    def links_from(self, source: int) -> Iterable[Link]:
+    def links_from(self, source: int) -> Iterable[PairEdges]:
         """In the order of `targets[source]`."""
         targets = self.targets[source]
         if isinstance(targets, dict):
@@ -137,7 +137,7 @@ class Adjacency:
             self.only_links[source] = link
         return True
 
-    def _drop_target(self, source: int, target: int) -> Link:
+    def _drop_target(self, source: int, target: int) -> PairEdges:
         targets = self.targets[source]
         if isinstance(targets, dict):
             return targets.pop(target)

@@ -23,11 +23,13 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ...shared.errors import NotFound
-from .adjacency import Adjacency, Link, by_type
+from .adjacency import Adjacency, PairEdges, by_type
 from .payloads import edge_type
 
 EXISTS = "exists"
 """The mark of a graph that has been created and not deleted: the version that created it."""
+GRANT_PREFIX = "grant/"
+"""With a grantee's name after it, the mark that holds its level of access."""
 
 _BEGINNING = datetime.fromtimestamp(0, UTC)
 
@@ -101,7 +103,7 @@ class Graph:
         except KeyError:
             raise node_not_found(id) from None
 
-    def link(self, source: str, target: str) -> Link | None:
+    def link(self, source: str, target: str) -> PairEdges | None:
         if source in self.slots and target in self.slots:
             return self.edges.link(self.slots[source], self.slots[target])
         return None

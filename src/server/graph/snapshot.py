@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
-from .adjacency import MANY_SOURCES, Link
+from .adjacency import MANY_SOURCES, PairEdges
 from .model import Graph
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class _Part(msgspec.Struct, gc=False):
     out_degrees: list[int]
     targets: list[int]
     link_numbers: list[int]
-    links: list[Link]
+    links: list[PairEdges]
     in_degrees: list[int]
     sources: list[int]
 

@@ -12,7 +12,6 @@ import struct
 from collections import deque
 from contextlib import suppress
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from ...shared.errors import EpigraphError, ShardUnavailable
 from ...shared.limits import (
@@ -27,9 +26,7 @@ from ...shared.limits import (
 from ...shared.wire.framing import FrameReader
 from ..concurrency.waiting import Signal, fire, new_signal
 from ..runtime.call import Call
-
-if TYPE_CHECKING:
-    from ..process.assembly import Shard
+from .server import Server
 
 _SESSION_ID_BYTES = 12
 _FAREWELL_SECS = 2  # for a dismissed client to take its last replies
@@ -40,7 +37,7 @@ _PIECE_BYTES = 256 * KIB  # given to the transport at once: TLS does not say how
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self, shard: "Shard", transport: asyncio.Transport, agent: str) -> None:
+    def __init__(self, server: Server, transport: asyncio.Transport, agent: str) -> None:
         self.id = os.urandom(_SESSION_ID_BYTES)
         self.agent = agent
         self.ending = False
@@ -49,8 +46,8 @@ class Connection(asyncio.Protocol):
         self.stalled: Signal | None = None
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self.farewell: asyncio.Task[None] | None = None
-        self._shard = shard
-        self._transport = shard.store.guard(transport)
+        self._server = server
+        self._transport = server.core.store.guard(transport)
         self._loop = asyncio.get_running_loop()
         self._reader = FrameReader(MAX_REQUEST_FRAME_BYTES)
         self._frames: deque[bytes] = deque()
@@ -62,12 +59,12 @@ class Connection(asyncio.Protocol):
         self._trickled_secs = 0
         self._reading = True
         self._flush_due = False
-        self._turns = shard.sessions.turns
+        self._scheduler = server.dispatcher.scheduler
         self._awaits_turn = False
         # An idle client whose machine has vanished would hold its place for ever.
         self._set_option(socket.SO_KEEPALIVE, 1)
         transport.set_protocol(self)
-        self._share = shard.sessions.add(self)
+        self._share = server.sessions.add(self)
 
     def serve(self, frame: bytes) -> None:
         """Run a frame's calls, adding to `_unanswered_bytes`. An error ends the connection."""
@@ -127,7 +124,7 @@ class Connection(asyncio.Protocol):
             self._trickled_bytes = self._trickled_secs = 0
         self._pump(asked_at)
         if not self._unanswered_bytes:
-            self._shard.vigil.spoke(asked_at)
+            self._server.busy_poll.after_send(asked_at)
 
     def pause_writing(self) -> None:
         self.stalled = new_signal()
@@ -145,7 +142,7 @@ class Connection(asyncio.Protocol):
         self._unsent.clear()
         self.resume_writing()
         self._hold(0)
-        self._shard.sessions.discard(self)
+        self._server.sessions.discard(self)
 
     def _set_option(self, option: int, value: int | bytes) -> None:
         if not self._transport.is_closing():
@@ -183,21 +180,22 @@ class Connection(asyncio.Protocol):
 
     def _pump(self, started: float = 0) -> None:
         """Serve waiting frames for one turn, then write whatever has been answered."""
-        frames = self._frames
+        frames, accounts = self._frames, self._scheduler.spent
         self._flush_due = True
         while (
             has_room := self._unanswered_bytes < self._max_unanswered_bytes and not self.stalled
         ) and frames:
-            if self._turns.spent[self.agent] > TURN_SECS:
+            if accounts[self.agent] > TURN_SECS:
                 self._await_turn()
                 break
-            started = started or monotonic()
+            started, charged = started or monotonic(), accounts[self.agent]
             try:
                 self.serve(frames.popleft())
             except EpigraphError as error:
                 self.dismiss(error)
             if (spent := monotonic() - started) > _FREE_SECS:
-                self._turns.spent[self.agent] += spent
+                # This covers what the dispatcher has charged for the frame's calls.
+                accounts[self.agent] = charged + spent
                 started = 0
         self._flush_due = False
         self.flush()
@@ -215,7 +213,7 @@ class Connection(asyncio.Protocol):
 
         if not self._awaits_turn:
             self._awaits_turn = True
-            self._turns.defer(self.agent, go_on)
+            self._scheduler.defer(self.agent, go_on)
 
     def _end(self) -> None:
         self.ending = True
@@ -225,7 +223,7 @@ class Connection(asyncio.Protocol):
             task.cancel()
 
     async def _part(self, reason: EpigraphError) -> None:
-        await self._shard.journal.settled()
+        await self._server.core.journal.settled()
         if not self._transport.is_closing():
             self.flush()
             self.say_farewell(reason)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import socket
-from typing import TYPE_CHECKING, cast
+from typing import Protocol, cast
 
 import msgspec
 
@@ -15,14 +15,11 @@ from ...shared.wire.auth import OPERATOR_EPOCH, Credentials
 from ...shared.wire.framing import HEADER_BYTES, FrameReader, Seal, frame
 from ...shared.wire.handshake import NONCE_BYTES, Challenge, Hello, Refusal, seal_for
 from ..concurrency.waiting import NotYet
-from ..epistemic import tokens
-from ..epistemic.connection import EpistemicConnection, error_frame
 from ..runtime import access_log
+from .connection import Connection
+from .server import Server
 from .session import Session
 from .sessions import affordable
-
-if TYPE_CHECKING:
-    from ..process.assembly import Shard
 
 
 class _AnyHello(msgspec.Struct, array_like=True, tag="epigraph"):
@@ -31,26 +28,39 @@ class _AnyHello(msgspec.Struct, array_like=True, tag="epigraph"):
     protocol: int
 
 
-class Lobby:
-    """Makes a `Greeter` for each new connection, and bounds how many there are."""
+class OtherProtocol(Protocol):
+    """A protocol that shares the daemon's sockets. It is known by a connection's first bytes."""
 
-    def __init__(self, shard: "Shard", secret: str) -> None:
-        self.shard = shard
+    def recognises(self, opening: bytes) -> bool: ...
+
+    def authenticate(self, opening: bytes, transport: asyncio.Transport) -> bool:
+        """False while more bytes are needed. Raises if the client is to be refused."""
+
+    def refusal(self, opening: bytes, error: EpigraphError) -> bytes: ...
+
+    def connect(self, transport: asyncio.Transport) -> Connection: ...
+
+
+class Handshakes:
+    """Makes a `Handshake` for each new connection, and bounds how many there are."""
+
+    def __init__(self, server: Server, secret: str, other_protocol: OtherProtocol) -> None:
+        self.server = server
         self.operator = Credentials.from_secret(secret)
-        self.tokens = tokens.Tokens(secret)
-        self.greeters: dict[Greeter, None] = {}
-        self.places = affordable(limits.MAX_GREETING_CONNECTIONS)
+        self.other_protocol = other_protocol
+        self.pending: dict[Handshake, None] = {}
+        self.limit = affordable(limits.MAX_GREETING_CONNECTIONS)
 
-    def __call__(self) -> "Greeter":
-        return Greeter(self)
+    def __call__(self) -> "Handshake":
+        return Handshake(self)
 
 
-class Greeter(asyncio.Protocol):
+class Handshake(asyncio.Protocol):
     _transport: asyncio.Transport
     _timer: asyncio.TimerHandle
 
-    def __init__(self, lobby: Lobby) -> None:
-        self._lobby = lobby
+    def __init__(self, handshakes: Handshakes) -> None:
+        self._handshakes = handshakes
         self._reader = FrameReader(limits.MAX_GREETING_BYTES)
         self._challenged: tuple[Hello, Seal] | None = None
         self._opening: bytes | None = b""  # None once the protocol is known to be our own
@@ -58,26 +68,26 @@ class Greeter(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._timer = asyncio.get_running_loop().call_later(limits.GREETING_SECS, self._drop)
-        greeters = self._lobby.greeters
-        greeters[self] = None
-        if len(greeters) > self._lobby.places:
-            next(iter(greeters))._drop()
+        pending = self._handshakes.pending
+        pending[self] = None
+        if len(pending) > self._handshakes.limit:
+            next(iter(pending))._drop()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._leave_lobby()
+        self._finish()
 
     def data_received(self, data: bytes) -> None:
         if self._opening is not None:
             data = self._opening = self._opening + data
             if len(data) <= HEADER_BYTES:
                 return
-            if tokens.is_epistemic(data):
-                self._greet_epistemic(data)
+            if self._handshakes.other_protocol.recognises(data):
+                self._hand_over(data)
                 return
             self._opening = None
         try:
             for body in self._reader.feed(data):
-                if self not in self._lobby.greeters or self._transport.is_closing():
+                if self not in self._handshakes.pending or self._transport.is_closing():
                     raise InvalidRequest("wait for the welcome before sending calls")
                 if self._challenged is None:
                     self._challenge(body)
@@ -86,23 +96,20 @@ class Greeter(asyncio.Protocol):
         except EpigraphError as error:
             self._refuse(error)
 
-    def _greet_epistemic(self, opening: bytes) -> None:
-        """That protocol has no handshake: the token on its first request is the proof."""
-        shard = self._lobby.shard
+    def _hand_over(self, opening: bytes) -> None:
+        server, protocol = self._handshakes.server, self._handshakes.other_protocol
         try:
-            tokens.check_origin(shard.settings, self._transport)
-            if not self._lobby.tokens.proved_by(opening):
+            if not protocol.authenticate(opening, self._transport):
                 return
-            shard.sessions.check_room(OPERATOR)
         except EpigraphError as error:
             self._opening = b""
-            self._refuse(error, error_frame(tokens.first_id(opening), error))
+            self._refuse(error, protocol.refusal(opening, error))
             return
-        if shard.stopping.is_set():
+        if server.stopping.is_set():
             self._drop()
             return
-        self._leave_lobby()
-        EpistemicConnection(shard, self._transport, self._lobby.tokens).data_received(opening)
+        self._finish()
+        protocol.connect(self._transport).data_received(opening)
 
     def _challenge(self, body: bytes) -> None:
         is_local = self._transport.get_extra_info("socket").family == socket.AF_UNIX
@@ -119,7 +126,7 @@ class Greeter(asyncio.Protocol):
         except ValueError as error:
             raise InvalidRequest(f"the first frame is not a hello: {error}") from None
         challenge = msgspec.msgpack.encode(Challenge(os.urandom(NONCE_BYTES)))
-        key = self._lobby.operator.issue(hello.agent, hello.epoch).key
+        key = self._handshakes.operator.issue(hello.agent, hello.epoch).key
         self._challenged = hello, seal_for(key, body, challenge, daemon=True)
         self._transport.write(frame(challenge))
 
@@ -135,28 +142,28 @@ class Greeter(asyncio.Protocol):
 
     def _welcome(self, hello: Hello, seal: Seal) -> None:
         """Only now that the key is proved does the answer depend on the directory."""
-        shard = self._lobby.shard
-        if self not in self._lobby.greeters or self._transport.is_closing():
+        server = self._handshakes.server
+        if self not in self._handshakes.pending or self._transport.is_closing():
             return
         try:
             self._check_agent(hello)
-            shard.sessions.check_room(hello.agent)
+            server.sessions.check_room(hello.agent)
         except NotYet as later:
             later.until.add_done_callback(lambda _: self._welcome(hello, seal))
         except EpigraphError as error:
             self._refuse(error)
         else:
-            if shard.stopping.is_set():
+            if server.stopping.is_set():
                 self._drop()
                 return
-            self._leave_lobby()
-            Session(shard, self._transport, hello.agent, seal)
+            self._finish()
+            Session(server, self._transport, hello.agent, seal)
             self._transport.resume_reading()
 
     def _check_agent(self, hello: Hello) -> None:
         if (hello.agent, hello.epoch) == (OPERATOR, OPERATOR_EPOCH):
             return
-        directory = self._lobby.shard.gate.directory()
+        directory = self._handshakes.server.core.gate.directory()
         directory.check_active(hello.agent)
         if hello.epoch not in (OPERATOR_EPOCH, directory.epoch(hello.agent)):
             raise AuthError(
@@ -168,14 +175,16 @@ class Greeter(asyncio.Protocol):
         access_log.refused(peer[0] if isinstance(peer, tuple) else "the Unix socket", error)
         if not self._transport.is_closing():
             refusal = Refusal(error.code, str(error))
-            transport = self._lobby.shard.store.guard(self._transport)  # the directory may be stale
+            transport = self._handshakes.server.core.store.guard(
+                self._transport
+            )  # the directory may be stale
             transport.write(reply or frame(msgspec.msgpack.encode(refusal)))
             self._transport.close()
 
     def _drop(self) -> None:
-        self._leave_lobby()
+        self._finish()
         self._transport.abort()
 
-    def _leave_lobby(self) -> None:
+    def _finish(self) -> None:
         self._timer.cancel()
-        self._lobby.greeters.pop(self, None)
+        self._handshakes.pending.pop(self, None)

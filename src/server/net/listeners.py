@@ -11,9 +11,10 @@ from typing import Any
 
 from ...shared.errors import InvalidRequest
 from ...shared.folders import answers, configured_socket, default_socket, home_socket, owner_note
+from ..runtime.health import Health
 from .binding import bound
-from .handshake import Lobby
-from .tls_detection import Doorway
+from .handshake import Handshakes
+from .tls_detection import TlsDetector
 
 logger = logging.getLogger(__name__)
 
@@ -22,12 +23,14 @@ _KEEP_FILE: dict[str, Any] = {"cleanup_socket": False}  # from Python 3.13, clos
 
 
 @asynccontextmanager
-async def listen(lobby: Lobby, secret: str, inherited: list[socket.socket]) -> AsyncIterator[None]:
-    """Keeps `shard.listening` up to date: the configured socket first, and TCP last.
+async def listen(
+    handshakes: Handshakes, health: Health, secret: str, inherited: list[socket.socket]
+) -> AsyncIterator[None]:
+    """Keeps `server.listening` up to date: the configured socket first, and TCP last.
 
     Inherited sockets are systemd's. They are never removed, so clients queue there over a restart.
     """
-    shard, settings = lobby.shard, lobby.shard.settings
+    server, settings = handshakes.server, handshakes.server.core.settings
     tcp = [listener for listener in inherited if listener.family != socket.AF_UNIX]
     unix = {Path(each.getsockname()).resolve(): each for each in inherited if each not in tcp}
     async with AsyncExitStack() as stack:
@@ -35,34 +38,34 @@ async def listen(lobby: Lobby, secret: str, inherited: list[socket.socket]) -> A
         if tcp or settings.tcp_addr:
             from .tls import server_context  # X.509 takes 100 ms to import
 
-            doorway = Doorway(lobby, server_context(secret, settings.data_folder))
-            serve = partial(_serve_tcp, doorway, shard.listening)
+            detector = TlsDetector(handshakes, server_context(secret, settings.data_folder))
+            serve = partial(_serve_tcp, detector, server.listening)
             for listener in tcp:
                 await stack.enter_async_context(serve(sock=listener))
             if settings.tcp_addr:
                 await stack.enter_async_context(
-                    bound("--tcp-addr", settings.tcp_addr, serve, shard.health)
+                    bound("--tcp-addr", settings.tcp_addr, serve, health)
                 )
-        listeners = _unix_listeners(stack, lobby, unix)
-        shard.listening[:0] = [f"unix://{listener.getsockname()}" for listener in listeners]
+        listeners = _unix_listeners(stack, handshakes, unix)
+        server.listening[:0] = [f"unix://{listener.getsockname()}" for listener in listeners]
         for listener in listeners:
-            server = await asyncio.get_running_loop().create_unix_server(
-                lobby, sock=listener.dup(), backlog=_BACKLOG, **_KEEP_FILE
+            acceptor = await asyncio.get_running_loop().create_unix_server(
+                handshakes, sock=listener.dup(), backlog=_BACKLOG, **_KEEP_FILE
             )
-            stack.callback(server.close)
+            stack.callback(acceptor.close)
         yield
 
 
 def _unix_listeners(
-    stack: AsyncExitStack, lobby: Lobby, inherited: dict[Path, socket.socket]
+    stack: AsyncExitStack, handshakes: Handshakes, inherited: dict[Path, socket.socket]
 ) -> list[socket.socket]:
-    settings = lobby.shard.settings
+    settings = handshakes.server.core.settings
     listeners: dict[Path, socket.socket] = {}
 
     def add(path: Path) -> None:
         if (real := path.resolve()) not in listeners:
             listeners[real] = inherited.get(real) or _bind(stack, path)
-            _leave_note(path, lobby.shard.fingerprint)
+            _leave_note(path, handshakes.server.fingerprint)
 
     if configured := configured_socket(settings):
         add(configured)
@@ -105,10 +108,10 @@ def _leave_note(path: Path, fingerprint: str) -> None:
 
 @asynccontextmanager
 async def _serve_tcp(
-    doorway: Doorway, listening: list[str], *address: Any, sock: Any = None
+    detector: TlsDetector, listening: list[str], *address: Any, sock: Any = None
 ) -> AsyncIterator[None]:
     server = await asyncio.get_running_loop().create_server(
-        lambda: doorway, *address, sock=sock, backlog=_BACKLOG
+        lambda: detector, *address, sock=sock, backlog=_BACKLOG
     )
     host, port = server.sockets[0].getsockname()[:2]
     host = address[0] if address else host

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,9 +13,7 @@ from ...shared.wire.handshake import FAREWELL_ID, Welcome
 from ..runtime.call import Call
 from .connection import Connection
 from .decoding import decode_calls
-
-if TYPE_CHECKING:
-    from ..process.assembly import Shard
+from .server import Server
 
 logger = logging.getLogger(__name__)
 
@@ -28,19 +25,21 @@ _encode = msgspec.msgpack.Encoder().encode
 
 class Session(Connection):
     def __init__(
-        self, shard: "Shard", transport: asyncio.Transport, agent: str, seal: Seal
+        self, server: Server, transport: asyncio.Transport, agent: str, seal: Seal
     ) -> None:
-        super().__init__(shard, transport, agent)
+        super().__init__(server, transport, agent)
         self._seal = seal
         self._replies: list[msgspec.Raw] = []
         self._reply_bytes = 0
         self._transport.write(
-            seal.frame(_encode(Welcome(self.id, shard.store.committer.position, shard.fingerprint)))
+            seal.frame(
+                _encode(Welcome(self.id, server.core.store.committer.position, server.fingerprint))
+            )
         )
 
     def serve(self, frame: bytes) -> None:
         envelopes = decode_calls(self._seal.open(frame))
-        shard, run = self._shard, self._shard.dispatcher.run
+        core, run = self._server.core, self._server.dispatcher.run
         size = len(frame) // (len(envelopes) or 1)
         self._unanswered_bytes += (size + CALL_OVERHEAD_BYTES) * len(envelopes)
         for envelope in envelopes:
@@ -49,7 +48,7 @@ class Session(Connection):
                 envelope.cause,
                 self.id,
                 envelope.id,
-                shard,
+                core,
                 self,
                 envelope.request,
                 size,
@@ -98,4 +97,6 @@ class Session(Connection):
         self._send([(FAREWELL_ID, reason.code, str(reason))])
 
     def _send(self, replies: object) -> None:
-        self._write(self._seal.frame(_encode((self._shard.store.committer.position, replies))))
+        self._write(
+            self._seal.frame(_encode((self._server.core.store.committer.position, replies)))
+        )

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from ...shared import limits
 from ...shared.errors import AuthError, LimitExceeded, ShardUnavailable
 from ...shared.names import OPERATOR
-from ..concurrency.scheduler import Turns
+from ..concurrency.steps import pause
 from .shares import Share
 
 if TYPE_CHECKING:
     from .connection import Connection
 
-_HEARTBEATS_PER_TURN = 256
 OPERATOR_SHARES = 4  # every connection in epistemic-graph's protocol is the operator's
 
 
@@ -27,8 +26,6 @@ def affordable(connections: int) -> int:
 
 class Sessions:
     def __init__(self) -> None:
-        self.turns = Turns()
-        """At checking and decoding frames, which comes before a call has any turn."""
         self._by_id: dict[bytes, Connection] = {}
         self._shares: dict[str, Share] = {}
         self._most = affordable(limits.MAX_CONNECTIONS)
@@ -63,11 +60,10 @@ class Sessions:
             del self._shares[connection.agent]
 
     async def send_heartbeats(self) -> None:
-        for count, connection in enumerate(list(self._by_id.values()), 1):
+        for connection in list(self._by_id.values()):
             connection.check_progress()
             connection.send_heartbeat()
-            if count % _HEARTBEATS_PER_TURN == 0:
-                await asyncio.sleep(0)
+            await pause()
 
     def dismiss_agent(self, agent: str) -> None:
         for connection in self._shares[agent].connections if agent in self._shares else ():

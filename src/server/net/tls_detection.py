@@ -1,11 +1,11 @@
 """A TCP connection until its first byte, which says whether TLS follows.
 
 epistemic-graph's clients speak no TLS, and an endpoint's port decides which graphs it owns. So
-one port serves both kinds of client, and the greeter decides what may come without TLS.
+one port serves both kinds of client, and the handshake decides what may come without TLS.
 
 A TLS handshake costs the daemon as much as accepting dozens of connections, and a stranger nothing.
 So they take turns with accepting, the newest first, and a burst of them keeps nobody out. Once
-the doorway has overflowed, those that newer ones have buried are dropped, as a client tries again.
+too many are waiting, those that newer ones have buried are dropped, as a client tries again.
 """
 
 import asyncio
@@ -17,21 +17,21 @@ from typing import cast
 
 from ...shared.limits import GREETING_SECS
 from ..concurrency.waiting import Signal, fire, new_signal
-from .handshake import Lobby
+from .handshake import Handshakes
 
 _TLS_HANDSHAKE = b"\x16"  # as the start of a frame's length, this is past every limit
 _TURNS_PER_HANDSHAKE = 32  # the loop accepts one connection a turn
 _HANDSHAKES_IN_A_FLOOD = 64  # that may wait
 
 
-class Doorway(asyncio.Protocol):
+class TlsDetector(asyncio.Protocol):
     """One serves every connection, since it takes each socket from its transport at once."""
 
-    def __init__(self, lobby: Lobby, context: ssl.SSLContext) -> None:
-        self._lobby = lobby
+    def __init__(self, handshakes: Handshakes, context: ssl.SSLContext) -> None:
+        self._handshakes = handshakes
         self._context = context
         self._waiting: dict[asyncio.Task[None], None] = {}
-        self._handshakes: dict[Signal, None] = {}
+        self._queued: dict[Signal, None] = {}
         self._pacing = False
         self._flooded_until = 0.0
 
@@ -46,7 +46,7 @@ class Doorway(asyncio.Protocol):
         task.add_done_callback(lambda _: peer.close())
         task.add_done_callback(lambda _: self._waiting.pop(task, None))
         self._waiting[task] = None
-        if len(self._waiting) > self._lobby.places:
+        if len(self._waiting) > self._handshakes.limit:
             oldest = next(iter(self._waiting))
             del self._waiting[oldest]
             oldest.cancel()
@@ -65,28 +65,28 @@ class Doorway(asyncio.Protocol):
                 if is_tls:
                     await self._turn()
                 await loop.connect_accepted_socket(
-                    self._lobby, peer.dup(), ssl=self._context if is_tls else None
+                    self._handshakes, peer.dup(), ssl=self._context if is_tls else None
                 )
 
     async def _turn(self) -> None:
         turn = new_signal()
-        self._handshakes[turn] = None
-        while len(self._handshakes) > _HANDSHAKES_IN_A_FLOOD and monotonic() < self._flooded_until:
-            buried = next(iter(self._handshakes))
-            del self._handshakes[buried]
+        self._queued[turn] = None
+        while len(self._queued) > _HANDSHAKES_IN_A_FLOOD and monotonic() < self._flooded_until:
+            buried = next(iter(self._queued))
+            del self._queued[buried]
             buried.cancel()
         if not self._pacing:
             self._pace(0)
         try:
             await turn
         finally:
-            self._handshakes.pop(turn, None)
+            self._queued.pop(turn, None)
 
     def _pace(self, turns_left: int) -> None:
-        self._pacing = bool(turns_left or self._handshakes)
+        self._pacing = bool(turns_left or self._queued)
         if self._pacing:
             if not turns_left:
-                fire(self._handshakes.popitem()[0])
+                fire(self._queued.popitem()[0])
             asyncio.get_running_loop().call_soon(
                 self._pace, (turns_left or _TURNS_PER_HANDSHAKE) - 1
             )

@@ -18,11 +18,13 @@ from ...shared.folders import STRONG_SECRET_CHARS
 from ...shared.limits import DESCRIPTORS
 from ...shared.settings import SECRET_SETTINGS, Settings, variable_name
 from ...shared.version import VERSION
+from ..epistemic.connection import EpistemicProtocol
 from ..epistemic.takeover import take_over
-from ..net.handshake import Lobby
+from ..net.handshake import Handshakes
 from ..net.listeners import listen
 from ..store.store import Store, open_store
-from .assembly import Shard
+from .assembly import Assembly
+from .features import load_features
 from .logs import logging_to
 from .ownership import ensure_secret, own
 from .systemd import Supervisor
@@ -48,12 +50,13 @@ def serve(
         with logging_to(log, settings, secret):
             if len(secret) < STRONG_SECRET_CHARS:
                 logger.warning("the secret is short enough for a token's holder to guess it")
+            daemon = _Daemon(settings, secret, supervisor, on_ready)
             _tune_process()
-            uvloop.run(_Life(settings, secret, supervisor, on_ready).run())
+            uvloop.run(daemon.run())
         logger.info("stopped")
 
 
-class _Life:
+class _Daemon:
     def __init__(
         self, settings: Settings, secret: str, supervisor: Supervisor, on_ready: Callable[[], None]
     ) -> None:
@@ -61,6 +64,7 @@ class _Life:
         self._secret = secret
         self._supervisor = supervisor
         self._on_ready = cache(on_ready)
+        self._features = load_features()
         self._signalled = asyncio.Event()
 
     async def run(self) -> None:
@@ -68,15 +72,15 @@ class _Life:
         _on_signal(self._signalled.set)
         if (store := await self._open_store()) is None:
             return
-        shard = Shard(self._settings, store)
-        _on_signal(shard.stopping.set)
+        parts = Assembly(self._settings, store, self._features)
+        _on_signal(parts.server.stopping.set)
         try:
             if not self._signalled.is_set():
-                await self._serve(shard)
+                await self._serve(parts)
         finally:
             self._supervisor.notify(STOPPING=1)
             try:
-                await shard.close()
+                await parts.close()
             except StorageError as error:
                 logger.warning("no last checkpoint, which only slows the next start: %s", error)
 
@@ -92,17 +96,20 @@ class _Life:
         signalled.cancel()
         return None if opening.cancelled() else opening.result()
 
-    async def _serve(self, shard: Shard) -> None:
-        await take_over(shard, socket_is_ours=bool(self._supervisor.sockets))
+    async def _serve(self, parts: Assembly) -> None:
+        server = parts.server
+        await take_over(server, socket_is_ours=bool(self._supervisor.sockets))
         async with AsyncExitStack() as stack:
             if self._settings.metrics_addr:
                 from .metrics import serving_metrics  # the library is slow to import
 
-                await stack.enter_async_context(serving_metrics(shard, self._settings.metrics_addr))
-            lobby = Lobby(shard, self._secret)
-            await stack.enter_async_context(listen(lobby, self._secret, self._supervisor.sockets))
-            self._announce(f"serves {self._settings.data_folder} on {', '.join(shard.listening)}")
-            await shard.stopping.wait()
+                await stack.enter_async_context(serving_metrics(parts, self._settings.metrics_addr))
+            handshakes = Handshakes(server, self._secret, EpistemicProtocol(server, self._secret))
+            await stack.enter_async_context(
+                listen(handshakes, parts.health, self._secret, self._supervisor.sockets)
+            )
+            self._announce(f"serves {self._settings.data_folder} on {', '.join(server.listening)}")
+            await server.stopping.wait()
 
     def _announce(self, doing: str) -> None:
         self._on_ready()

@@ -1,18 +1,46 @@
-"""Imports every module that holds handlers, which is what registers them."""
-# ruff: noqa: F401
+"""The features that a daemon runs. Nothing else outside their folders names one."""
 
-from ..features.admin import operations as service
-from ..features.channels import closing, inbox, membership, messages, records
-from ..features.compute import operations as compute
-from ..features.compute import traversal
-from ..features.directory import grants as catalog
-from ..features.directory import operations as directory
-from ..features.elements import batches, forgetting, reads, reconcile, scanning, writes
-from ..features.elements import superseding as replacing
-from ..features.feeds import ledger
-from ..features.feeds import operations as feeds
-from ..features.history import erasure, revisions, travel
-from ..features.intent import operations as intent
-from ..features.search import operations as search
-from ..features.shards import operations as shards
-from ..features.taxonomy import operations as taxonomy
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any, NoReturn
+
+from ...shared.contracts.base import Request
+from ...shared.contracts.table import OPERATIONS, name_of
+from ...shared.errors import InvalidRequest
+from .. import features
+from ..runtime.call import HANDLERS, Call
+from ..runtime.feature import Feature
+
+FEATURES = [
+    "admin",
+    "channels",
+    "compute",
+    "directory",
+    "elements",
+    "embedding",
+    "feeds",
+    "history",
+    "intent",
+    "search",
+    "shards",
+    "taxonomy",
+]
+
+
+def load_features() -> list[type[Feature]]:
+    """Import each folder's modules, which registers their handlers.
+
+    Its subfolders are left alone, so code that needs a heavy library belongs in one.
+    """
+    for name in FEATURES:
+        package = import_module(f"{features.__name__}.{name}")
+        for module in iter_modules(package.__path__, f"{package.__name__}."):
+            if not module.ispkg:
+                import_module(module.name)
+    for operation in OPERATIONS.values():
+        HANDLERS.setdefault(operation, refuse_missing)
+    return Feature.__subclasses__()
+
+
+def refuse_missing(call: Call, request: Request[Any]) -> NoReturn:
+    raise InvalidRequest(f"this daemon runs without the feature that has {name_of(type(request))}")

@@ -25,8 +25,8 @@ from ...shared.limits import MIB
 from ...shared.version import VERSION
 from ..net.binding import bound
 from ..runtime import access_log
-from ..store.loaded_graph import Resident
-from .assembly import Shard
+from ..store.loaded_graph import LoadedGraph
+from .assembly import Assembly
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +36,9 @@ _LAG_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5)
 
 
 @asynccontextmanager
-async def serving_metrics(shard: Shard, address: str) -> AsyncIterator[None]:
+async def serving_metrics(parts: Assembly, address: str) -> AsyncIterator[None]:
     registry = CollectorRegistry()
-    registry.register(_ShardCollector(shard))
+    registry.register(_DaemonCollector(parts))
     ProcessCollector(registry=registry)
     lag = Histogram(
         "epigraph_loop_lag_seconds",
@@ -59,7 +59,7 @@ async def serving_metrics(shard: Shard, address: str) -> AsyncIterator[None]:
 
     sampling = asyncio.create_task(_sample_lag(lag))
     try:
-        async with bound("--metrics-addr", address, serve, shard.health):
+        async with bound("--metrics-addr", address, serve, parts.health):
             yield
     finally:
         sampling.cancel()
@@ -105,25 +105,25 @@ class _Server(socketserver.TCPServer):
                 self._peer.shutdown(socket.SHUT_RDWR)
 
 
-class _ShardCollector(Collector):
-    def __init__(self, shard: Shard) -> None:
-        self._shard = shard
+class _DaemonCollector(Collector):
+    def __init__(self, parts: Assembly) -> None:
+        self._parts = parts
         self._loop = asyncio.get_running_loop()
         self._events = 0
-        shard.journal.observers.append(self._count_events)
+        parts.core.journal.observers.append(self._count_events)
 
     def collect(self) -> list[Metric]:
         return asyncio.run_coroutine_threadsafe(self._read(), self._loop).result(_SCRAPE_SECS)
 
-    def _count_events(self, resident: Resident, events: list[Event]) -> None:
+    def _count_events(self, loaded: LoadedGraph, events: list[Event]) -> None:
         self._events += len(events)
 
     async def _read(self) -> list[Metric]:
-        await self._shard.health.refresh()
+        await self._parts.health.refresh()
         return list(self._metrics())
 
     def _metrics(self) -> Iterator[Metric]:
-        shard, health = self._shard, self._shard.health
+        parts, health = self._parts, self._parts.health
         yield InfoMetricFamily("epigraph_build", "The release", {"version": VERSION})
         condition, _ = health.verdict()
         states = GaugeMetricFamily("epigraph_health", "1 for the current state", labels=["state"])
@@ -131,17 +131,17 @@ class _ShardCollector(Collector):
             states.add_metric([state], state == condition)
         yield states
         for name, meaning, count in (
-            ("calls", "Calls run", shard.dispatcher.calls),
+            ("calls", "Calls run", parts.server.dispatcher.calls),
             ("events", "Events committed", self._events),
             ("denials", "Calls denied to a known agent", access_log.counts["denied"]),
             ("refusals", "Connections refused", access_log.counts["refused"]),
         ):
             yield CounterMetricFamily(f"epigraph_{name}", meaning, count)
         for name, meaning, value in (
-            ("connections", "Open connections", len(shard.sessions)),
-            ("graphs_in_memory", "Graphs in memory", len(shard.library)),
-            ("graph_bytes", "The estimated size of those graphs", shard.library.bytes),
-            ("memory_budget_bytes", "The memory setting", shard.settings.memory_mb * MIB),
+            ("connections", "Open connections", len(parts.server.sessions)),
+            ("graphs_in_memory", "Graphs in memory", len(parts.core.graphs)),
+            ("graph_bytes", "The estimated size of those graphs", parts.core.graphs.bytes),
+            ("memory_budget_bytes", "The memory setting", parts.core.settings.memory_mb * MIB),
             ("disk_free_bytes", "Room on the data folder's disk", health.free_bytes),
         ):
             yield GaugeMetricFamily(f"epigraph_{name}", meaning, value)

@@ -13,19 +13,20 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_type_hints
 from ...shared.contracts.base import Request
 from ...shared.contracts.events import Change, Edit
 from ...shared.contracts.records import Written
-from ..concurrency.waiting import Signal, patiently
+from ..concurrency.waiting import Signal, when_ready
 from ..graph.model import Graph
 from ..graph.planning import Plan
-from ..store.loaded_graph import Author, Resident
+from ..store.loaded_graph import Author, LoadedGraph
+from .feature import Feature
 from .quotas import check_growth
-from .reserved import RESERVATIONS
 
 if TYPE_CHECKING:
     import asyncio
 
-    from ..process.assembly import Shard
+    from .core import Core
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+F = TypeVar("F", bound=Feature)
 
 HANDLERS: dict[type[Request[Any]], Callable[["Call", Any], Any]] = {}
 
@@ -50,52 +51,55 @@ class Caller(Protocol):
 
 
 class Call(Author):
-    shard: "Shard"
+    core: "Core"
     caller: Caller
     request: Request[Any]
     size: int
     """Its bytes on the wire."""
-    resident: Resident = None  # type: ignore[assignment]  # the gate sets it
+    loaded: LoadedGraph = None  # type: ignore[assignment]  # the gate sets it
 
     @property
     def graph(self) -> Graph:
-        return self.resident.graph
+        return self.loaded.graph
+
+    def feature(self, kind: type[F]) -> F:
+        return self.core.features[kind]
 
     def answer(self, result: object) -> None:
         self.caller.reply(self, result)
 
     def edit(self, edits: Iterable[Edit]) -> Written:
-        return self.write(Plan(self.resident.graph).add(edits).changes)
+        return self.write(Plan(self.loaded.graph).add(edits).changes)
 
     def write(self, changes: list[Change], result: object = None) -> Written:
         """Write one event. A handler that returns anything but this passes it as `result`, which
         is stored for a resend of the request to get; it must hold none of users' content."""
-        resident = self.resident
+        loaded = self.loaded
         self.vet(changes)
-        changed = resident.write(self, changes, result)
+        changed = loaded.write(self, changes, result)
         if changed:
-            self.shard.journal.enlist(resident)
-        return Written(resident.graph.version, changed)
+            self.core.journal.enlist(loaded)
+        return Written(loaded.graph.version, changed)
 
     def vet(self, changes: list[Change]) -> None:
         """Refuse changes that would get round the graph's own rules, or past a quota."""
-        resident = self.resident
-        for reservation in RESERVATIONS:
-            if reservation.mark in resident.graph.marks:
-                reservation.check(self, changes)
-        if resident.counted_bytes > self.shard.quota_bytes:
+        loaded = self.loaded
+        for reserved in self.core.features.reserved:
+            if reserved.mark in loaded.graph.marks:
+                reserved.check(self, changes)
+        if loaded.counted_bytes > self.core.quota_bytes:
             check_growth(self, changes)
-        if self.shard.rations.in_force:
-            self.shard.rations.charge(self, changes)
+        if self.core.disk_reserve.in_force:
+            self.core.disk_reserve.charge(self, changes)
 
     async def ready(self) -> Graph:
-        """Pass the gate again, as rights and residents may have changed during a wait."""
-        await patiently(lambda: self.shard.gate.admit(self))
+        """Pass the gate again, as rights and loaded graphs may have changed during a wait."""
+        await when_ready(lambda: self.core.gate.admit(self))
         return self.graph
 
     @asynccontextmanager
     async def frozen(self) -> AsyncIterator[Graph]:
-        async with self.shard.library.frozen(self.request.graph) as resident:
-            await patiently(lambda: self.shard.gate.authorize(self.agent, self.request))
-            self.resident = resident
-            yield resident.graph
+        async with self.core.graphs.frozen(self.request.graph) as loaded:
+            await when_ready(lambda: self.core.gate.authorize(self.agent, self.request))
+            self.loaded = loaded
+            yield loaded.graph

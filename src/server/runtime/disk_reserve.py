@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ...shared.contracts.events import Change
 from ...shared.errors import StorageError
 from ...shared.folders import free_bytes
-from ...shared.limits import MIB, RATION_BYTES
+from ...shared.limits import LOW_DISK_ALLOWANCE_BYTES, MIB
 from ...shared.names import OPERATOR
 from ...shared.properties import pack
 from ...shared.settings import Settings
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _EVENT_BYTES = 256  # what an event takes in the log besides its changes
 
 
-class Rations:
+class DiskReserve:
     def __init__(self, settings: Settings) -> None:
         self.in_force = False
         self._folder = settings.data_folder
@@ -37,9 +37,10 @@ class Rations:
 
     def charge(self, call: "Call", changes: list[Change]) -> None:
         used = self._used[call.agent] + len(pack(changes)) + len(call.cause or "") + _EVENT_BYTES
-        if used > RATION_BYTES and call.agent != OPERATOR:
+        if used > LOW_DISK_ALLOWANCE_BYTES and call.agent != OPERATOR:
             raise StorageError(
                 f"the daemon's disk has less than graph_service_reserve_mb left, and this is past"
-                f" the {RATION_BYTES} bytes that {call.agent} may write until it has more room"
+                f" the {LOW_DISK_ALLOWANCE_BYTES} bytes that {call.agent} may write"
+                " until it has more room"
             )
         self._used[call.agent] = used

@@ -1,7 +1,7 @@
 """Runs a call: gate, handler, reply.
 
 Plain operations run straight from the socket's callback, with no task, coroutine or lock. Writes
-to one graph run in the order in which they arrived, even when some of them had to wait.
+to one graph run in the order in which they arrived, even when some had to wait or took many turns.
 """
 
 import asyncio
@@ -14,12 +14,11 @@ from time import monotonic
 from types import CoroutineType
 from typing import Any
 
-from ...shared.contracts.algorithms import Computation
 from ...shared.contracts.table import name_of
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded, Moved
 from ...shared.limits import MAX_CALLS_AT_WORK, MAX_RUNNING_CALLS, TURN_SECS
 from ...shared.names import OPERATOR
-from ..concurrency.scheduler import Places, Turns
+from ..concurrency.scheduler import KeyedSemaphore, Scheduler
 from ..concurrency.waiting import NotYet, Signal
 from ..store.journal import Journal
 from .call import HANDLERS, Call
@@ -32,9 +31,9 @@ class Dispatcher:
     def __init__(self, gate: Gate, journal: Journal) -> None:
         self._admit = gate.admit
         self._journal = journal
-        self._turns = Turns()
-        self._spent = self._turns.spent
-        self._places = Places(MAX_CALLS_AT_WORK)
+        self.scheduler = Scheduler()
+        self._spent = self.scheduler.spent
+        self._at_work = KeyedSemaphore(MAX_CALLS_AT_WORK)
         self._waiting_writes: dict[str, deque[Call]] = {}
         self._reads: dict[asyncio.Task[None], Call] = {}
         self._interruptions: dict[asyncio.Task[None], Moved] = {}
@@ -42,7 +41,7 @@ class Dispatcher:
 
     def run(self, call: Call, has_turn: bool = False) -> None:
         if self._spent[call.agent] > TURN_SECS and not has_turn:
-            self._turns.defer(call.agent, partial(self.run, call, True))
+            self.scheduler.defer(call.agent, partial(self.run, call, True))
             return
         if call.caller.ending:
             return
@@ -83,10 +82,10 @@ class Dispatcher:
             until.add_done_callback(lambda _: self._resume_writes(call.request.graph))
         else:
             again = partial(self.run, call, True)
-            until.add_done_callback(lambda _: self._turns.wake(call.agent, again))
+            until.add_done_callback(lambda _: self.scheduler.wake(call.agent, again))
 
     def _resume_writes(self, graph: str) -> None:
-        """They have had their place in their agents' turns, and take one turn together."""
+        """The scheduler has let each of them through already, so they share one turn."""
         calls = self._waiting_writes.pop(graph)
         turn_ends = monotonic() + TURN_SECS
         while calls and graph not in self._waiting_writes:
@@ -120,14 +119,17 @@ class Dispatcher:
 
         tasks[call.id] = task = asyncio.create_task(self._complete(call, work))
         task.add_done_callback(finished)
-        if not call.request.writes:
+        if call.request.writes:
+            self._waiting_writes[call.request.graph] = deque()
+            task.add_done_callback(lambda _: self._resume_writes(call.request.graph))
+        else:
             self._reads[task] = call
 
     async def _complete(self, call: Call, work: Coroutine[Any, Any, object]) -> None:
-        place = self._places[call.agent, type(call.request)] if _needs_place(call) else None
+        place = self._at_work[call.agent, type(call.request)] if _needs_place(call) else None
         try:
             async with place or nullcontext():
-                result = await self._turns.pace(call.agent, _once_ready(call, work))
+                result = await self.scheduler.pace(call.agent, _once_ready(call, work))
         except Exception as error:
             result = _reportable(call, error)
         if call.request.writes:
@@ -137,9 +139,9 @@ class Dispatcher:
 
 
 def _needs_place(call: Call) -> bool:
-    """A wait for news is no work, and computations have a fair queue of their own."""
+    """A wait for news is no work, so it takes none of an agent's few places."""
     waits = bool(getattr(call.request, "wait", None))
-    return not (call.agent == OPERATOR or waits or isinstance(call.request, Computation))
+    return not (call.agent == OPERATOR or waits or call.request.has_own_queue)
 
 
 async def _once_ready(call: Call, work: Coroutine[Any, Any, object]) -> object:

@@ -1,13 +1,13 @@
 """The one gate. Every call passes it, whichever protocol it came by.
 
-An agent's access to a graph is the greater of its standing, which follows from the graph's name
-and the directory, and of the grants on the graph. Neither needs the graph in memory, so a refusal
-is the same whether or not the graph exists.
+An agent's access to a graph is the greater of two: what its role gives, which follows from the
+graph's name and the directory, and what grants on the graph give. Neither needs the graph in
+memory, so a refusal is the same whether or not the graph exists.
 """
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...shared.contracts.base import Access, Request
 from ...shared.contracts.events import Mark
@@ -25,16 +25,17 @@ from ...shared.names import (
     team_name,
 )
 from ..concurrency.waiting import NotYet
-from ..store.cache import Library
+from ..graph.model import GRANT_PREFIX
+from ..store.cache import GraphCache
 from ..store.store import Store
 from . import access_log
-from .call import Call
 from .directory import Directory
-from .placement import Holdings
+from .placement import Placement
 
-GRANT_PREFIX = "grant/"
+if TYPE_CHECKING:
+    from .call import Call
 
-_CACHED_STANDINGS = 8192
+_CACHED_PAIRS = 8192
 _UNCLEARED = Access.NONE - 1
 _GRANTED = {"read": Access.READ, "write": Access.WRITE}
 _HOLDERS = {Kind.AGENT: "its owner", Kind.TEAM: "the team's manager"}
@@ -50,7 +51,7 @@ def _to_team_graph(directory: Directory, agent: str, owners: tuple[str, ...]) ->
     return Access.READ if owners[0] in directory.teams_of(agent) else Access.NONE
 
 
-_STANDING: dict[Kind, Access | Callable[[Directory, str, tuple[str, ...]], Access]] = {
+_BY_ROLE: dict[Kind, Access | Callable[[Directory, str, tuple[str, ...]], Access]] = {
     Kind.BUS: Access.WRITE,
     Kind.TOPICS: Access.WRITE,
     Kind.AGENT: _to_agent_graph,
@@ -68,39 +69,39 @@ def grant(grantee: str, level: Level | None) -> Mark:
 
 
 class Gate:
-    def __init__(self, store: Store, library: Library) -> None:
+    def __init__(self, store: Store, graphs: GraphCache) -> None:
         self._store = store
-        self._library = library
-        self.holdings = Holdings(library)
-        self._clearance = lru_cache(_CACHED_STANDINGS)(self._find_clearance)
-        self.standing = lru_cache(_CACHED_STANDINGS)(self._standing)
-        self.grant_keys = lru_cache(_CACHED_STANDINGS)(self._grant_keys)
+        self._graphs = graphs
+        self.placement = Placement(graphs)
+        self._clearance = lru_cache(_CACHED_PAIRS)(self._find_clearance)
+        self.by_role = lru_cache(_CACHED_PAIRS)(self._find_by_role)
+        self.grant_keys = lru_cache(_CACHED_PAIRS)(self._grant_keys)
 
-    def admit(self, call: Call) -> None:
+    def admit(self, call: "Call") -> None:
         """Give the call its graph, if it may have it and the graph is ready for it."""
         request = call.request
         clearance, kind = self._clearance(call.agent, request.graph)
         if clearance < request.access or kind not in request.kinds:
             if clearance == _UNCLEARED:
-                self.holdings.check_placement(call)
+                self.placement.check_placement(call)
             self.authorize(call.agent, request)
-        call.resident = resident = self._library.get(request.graph, call.agent)
+        call.loaded = loaded = self._graphs.get(request.graph, call.agent)
         if request.writes:
-            if waiting := resident.frozen or resident.awaited:
+            if waiting := loaded.frozen or loaded.awaited:
                 raise NotYet(waiting)
         elif call.caller.stalled:
             raise NotYet(call.caller.stalled)  # a reply could be large, and nobody takes them
-        elif resident.uncommitted or resident.hidden:
-            resident.check_readable(request)
+        elif loaded.uncommitted or loaded.hidden:
+            loaded.check_readable(request)
 
     def authorize(self, agent: str, request: Request[Any]) -> None:
-        standing, kind = self.standing(agent, request.graph)
+        by_role, kind = self.by_role(agent, request.graph)
         clearance, _ = self._clearance(agent, request.graph)
         if clearance == _UNCLEARED:
-            self.holdings.check_served(request.graph)  # or its grants would not be here
-        if standing < request.access and self._granted(agent, request.graph) < request.access:
+            self.placement.check_served(request.graph)  # or its grants would not be here
+        if by_role < request.access and self._granted(agent, request.graph) < request.access:
             raise denial(agent, request)
-        if request.writes and (origin := self.holdings.origin(request.graph)):
+        if request.writes and (origin := self.placement.origin(request.graph)):
             raise denial(agent, request, f"it is a read-only mirror, so write to it at {origin}")
         if kind not in request.kinds:
             raise InvalidRequest(
@@ -109,31 +110,31 @@ class Gate:
             )
 
     def may_read(self, agent: str, graph: str) -> bool:
-        standing, _ = self.standing(agent, graph)
-        return standing >= Access.READ or self._granted(agent, graph) >= Access.READ
+        by_role, _ = self.by_role(agent, graph)
+        return by_role >= Access.READ or self._granted(agent, graph) >= Access.READ
 
     def directory(self) -> Directory:
         """As committed. Raises `NotYet` while it is loading or changing."""
-        return Directory(self._library.committed(DIRECTORY).graph)
+        return Directory(self._graphs.committed(DIRECTORY).graph)
 
     def forget(self) -> None:
         """Call this on each change to the directory."""
         self._clearance.cache_clear()
-        self.standing.cache_clear()
+        self.by_role.cache_clear()
         self.grant_keys.cache_clear()
 
     def _find_clearance(self, agent: str, graph: str) -> tuple[int, Kind]:
         """The access up to which a call needs no further check."""
-        standing, kind = self.standing(agent, graph)
-        return standing if self.holdings.is_plain(graph) else _UNCLEARED, kind
+        by_role, kind = self.by_role(agent, graph)
+        return by_role if self.placement.is_plain(graph) else _UNCLEARED, kind
 
-    def _standing(self, agent: str, graph: str) -> tuple[Access, Kind]:
+    def _find_by_role(self, agent: str, graph: str) -> tuple[Access, Kind]:
         kind, owners = parse_graph_name(graph)
         if agent == OPERATOR:
             return Access.OPERATOR, kind
         directory = self.directory()
         directory.check_active(agent)
-        rule = _STANDING[kind]
+        rule = _BY_ROLE[kind]
         return (rule(directory, agent, owners) if callable(rule) else rule), kind
 
     def _grant_keys(self, agent: str) -> list[str]:
@@ -143,8 +144,8 @@ class Gate:
 
     def _granted(self, agent: str, graph: str) -> Access:
         keys = self.grant_keys(agent)
-        if resident := self._library.peek(graph):
-            levels = [resident.graph.marks[key] for key in keys if key in resident.graph.marks]
+        if loaded := self._graphs.peek(graph):
+            levels = [loaded.graph.marks[key] for key in keys if key in loaded.graph.marks]
         else:
             levels = self._store.marks_now(keys, graph)
         return max(map(_GRANTED.__getitem__, levels), default=Access.NONE)

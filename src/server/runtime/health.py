@@ -9,14 +9,11 @@ import tempfile
 from math import inf
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from ...shared.contracts.service import Condition
 from ...shared.folders import LOW_DISK_BYTES, free_bytes
 from ...shared.limits import MIB
-
-if TYPE_CHECKING:
-    from ..process.assembly import Shard
+from .core import Core
 
 _FRESH_SECS = 1
 _HUNG_SECS = 5
@@ -25,11 +22,11 @@ _HUNG = "a write has hung for seconds: check the disk or database that holds the
 
 
 class Health:
-    def __init__(self, shard: "Shard") -> None:
+    def __init__(self, core: Core) -> None:
         self.lacking: dict[str, str] = {}
         """What the daemon is doing without, by the part of it that says so."""
         self.free_bytes: int | None = None
-        self._shard = shard
+        self._core = core
         self._probe: asyncio.Task[None] | None = None
         self._probed_at = -inf
         self._disk_fault: str | None = None
@@ -52,25 +49,29 @@ class Health:
 
     def verdict(self) -> tuple[Condition, list[str]]:
         """As of the last `refresh`, with the reasons."""
-        shard = self._shard
-        faults = [shard.journal.failure, _HUNG if self._is_hung else None]
-        wants = [self._low_disk(), shard.embedder.failure, *self.lacking.values()]
+        core = self._core
+        faults = [core.journal.failure, _HUNG if self._is_hung else None]
+        wants = [
+            self._low_disk(),
+            *(feature.problem() for feature in core.features),
+            *self.lacking.values(),
+        ]
         # With the log in PostgreSQL, writes do not need the data folder.
-        (wants if shard.settings.store else faults).append(self._disk_fault)
+        (wants if core.settings.store else faults).append(self._disk_fault)
         problems = [str(problem) for problem in (*faults, *wants) if problem]
         return ("failing" if any(faults) else "degraded" if problems else "ok"), problems
 
     def _low_disk(self) -> str | None:
         free = self.free_bytes
-        if free is None or (free >= LOW_DISK_BYTES and not self._shard.rations.in_force):
+        if free is None or (free >= LOW_DISK_BYTES and not self._core.disk_reserve.in_force):
             return None
-        folder = self._shard.settings.data_folder
+        folder = self._core.settings.data_folder
         return f"the disk that holds {folder} has {free // MIB} MiB left: make room"
 
     async def _run_probe(self) -> None:
-        folder = self._shard.settings.data_folder
+        folder = self._core.settings.data_folder
         try:
-            await self._shard.journal.settled()
+            await self._core.journal.settled()
             self.free_bytes = await asyncio.to_thread(free_bytes, folder)
             await asyncio.to_thread(_try_writing, folder)
         except OSError as error:

@@ -4,7 +4,7 @@ Both are marks of the directory graph, and count only once they are committed. S
 here may raise `NotYet`. A daemon with no map serves everything.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -14,8 +14,10 @@ from ...shared.contracts.shards import ShardMap
 from ...shared.errors import Moved
 from ...shared.names import DIRECTORY
 from ...shared.wire.layout import ON_DIRECTORY, SPANNING, Layout, split_stamp
-from ..store.cache import Library
-from .call import Call
+from ..store.cache import GraphCache
+
+if TYPE_CHECKING:
+    from .call import Call
 
 _MAP = "shards"
 _MIRROR = "mirror/"
@@ -35,9 +37,9 @@ def mirror_mark(graph: str, origin: str | None) -> Mark:
     return Mark(_MIRROR + graph, origin)
 
 
-class Holdings:
-    def __init__(self, library: Library) -> None:
-        self._library = library
+class Placement:
+    def __init__(self, graphs: GraphCache) -> None:
+        self._graphs = graphs
         self._facts: _Facts | None = None
 
     def layout(self) -> Layout | None:
@@ -62,7 +64,7 @@ class Holdings:
             remedy = f"it is being moved: {_UNFINISHED}" if layout.moving else _use(layout)
             raise Moved(f"graph {graph!r} belongs to shard {layout.holder(graph)}; {remedy}")
 
-    def check_placement(self, call: Call) -> None:
+    def check_placement(self, call: "Call") -> None:
         """Refuse a call that is for another shard, or whose answer would pass for more than it
         is. One with no stamp asks about this shard alone."""
         request, layout = call.request, self.layout()
@@ -83,7 +85,7 @@ class Holdings:
 
     def _known(self) -> _Facts:
         if self._facts is None:
-            marks = self._library.committed(DIRECTORY).graph.marks
+            marks = self._graphs.committed(DIRECTORY).graph.marks
             self._facts = _Facts(
                 Layout(msgspec.convert(marks[_MAP], ShardMap)) if _MAP in marks else None,
                 {key.removeprefix(_MIRROR): marks[key] for key in marks if key.startswith(_MIRROR)},

@@ -7,27 +7,23 @@ nodes may still have edges to reserved ones: the features do not see those.
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...shared.contracts import intent_records, taxonomy_records
 from ...shared.contracts.events import Change, Clear, DropEdge, DropNode, Mark, PutEdge, PutNode
-from ...shared.contracts.intent import IntentWrite
-from ...shared.contracts.taxonomy import TaxonomyWrite
 from ...shared.errors import Conflict
 from ..concurrency.steps import Steps
-from ..features.intent.stored import HOLDS_INTENT
-from ..features.taxonomy.stored import HOLDS_TAXONOMY
 from ..graph.model import Graph
-from .roles import require_authority
 
 if TYPE_CHECKING:
     from .call import Call
 
 
-class Reservation(NamedTuple):
+class ReservedIds(NamedTuple):
     feature: str
+    """What errors call it."""
     mark: str
-    """It holds only in a graph that has this."""
+    """The ids are reserved only in a graph that has this mark."""
     prefix: str
     writes: type
+    """The base class of the operations that may write them."""
     check_deletion: Callable[["Call"], None] = lambda call: None
 
     def check(self, call: "Call", changes: Sequence[Change]) -> None:
@@ -47,26 +43,16 @@ class Reservation(NamedTuple):
                         f" its {self.feature}: delete it instead"
                     )
                 self.check_deletion(call)
-                call.resident.derived.clear()
+                call.loaded.derived.clear()
 
     def _refusal(self, what: str) -> Conflict:
         return Conflict(f"{what} belongs to the {self.feature}: change it with its operations")
 
 
-RESERVATIONS = (
-    Reservation(
-        "intent graph",
-        HOLDS_INTENT,
-        intent_records.PREFIX,
-        IntentWrite,
-        lambda call: require_authority(call, "delete the intent"),
-    ),
-    Reservation("taxonomy", HOLDS_TAXONOMY, taxonomy_records.PREFIX, TaxonomyWrite),
-)
-
-
-def reserved_prefixes(graph: Graph) -> tuple[str, ...]:
-    return tuple(each.prefix for each in RESERVATIONS if each.mark in graph.marks)
+def reserved_prefixes(call: "Call") -> tuple[str, ...]:
+    return tuple(
+        each.prefix for each in call.core.features.reserved if each.mark in call.graph.marks
+    )
 
 
 def check_no_look_alikes(graph: Graph, prefix: str) -> Steps[None]:

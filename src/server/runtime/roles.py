@@ -14,13 +14,11 @@ Role = Literal["authority", "writer", "reader"]
 
 def role_of(call: "Call") -> Role:
     """An agent has full access to its own graph, but authority over it is its managers'."""
-    gate, name = call.shard.gate, call.request.graph
-    standing, _ = gate.standing(call.agent, name)
-    if standing >= Access.FULL and name != agent_name(call.agent):
+    gate, name = call.core.gate, call.request.graph
+    by_role, _ = gate.by_role(call.agent, name)
+    if by_role >= Access.FULL and name != agent_name(call.agent):
         return "authority"
-    if standing >= Access.WRITE or "write" in map(
-        call.graph.marks.get, gate.grant_keys(call.agent)
-    ):
+    if by_role >= Access.WRITE or "write" in map(call.graph.marks.get, gate.grant_keys(call.agent)):
         return "writer"
     return "reader"
 

@@ -9,10 +9,10 @@ from time import monotonic
 
 from ...shared.errors import EpigraphError, StorageError
 from ...shared.limits import MIB
-from ...shared.names import CHANNEL_KINDS, DAEMON
-from ..concurrency.scheduler import Places
-from ..concurrency.waiting import NotYet, Signal, fire, new_signal, patiently
-from .loaded_graph import Resident
+from ...shared.names import DAEMON, Kind
+from ..concurrency.scheduler import KeyedSemaphore
+from ..concurrency.waiting import NotYet, Signal, fire, new_signal, when_ready
+from .loaded_graph import LoadedGraph
 from .loading import load
 from .store import Store
 
@@ -25,135 +25,139 @@ _LOADS_PER_AGENT = 4  # a graph that is loading takes memory that nothing can ev
 _FAILURE_SECS = 2  # so that calls to a damaged graph do not each replay its log
 
 
-class Library:
+class GraphCache:
     def __init__(self, store: Store, budget_bytes: float) -> None:
         self.bytes = 0
-        self._channel_bytes = 0
+        self.unlimited_kinds: frozenset[Kind] = frozenset()
+        """The kinds of graph of which an agent may make any number. Their sum has a bound."""
+        self._unlimited_bytes = 0
         self._store = store
         self._budget_bytes = budget_bytes
-        self._residents: OrderedDict[str, Resident] = OrderedDict()
+        self._graphs: OrderedDict[str, LoadedGraph] = OrderedDict()
         self._loading: dict[str, Signal] = {}
-        self._loads = Places(_LOADS_PER_AGENT)
+        self._loads = KeyedSemaphore(_LOADS_PER_AGENT)
         self._now = monotonic()  # as of the last look for a surplus, to spare each call the clock
         self._latest_large = ""
         self._failures: dict[str, str] = {}
 
     def __len__(self) -> int:
-        return len(self._residents)
+        return len(self._graphs)
 
-    def __iter__(self) -> Iterator[Resident]:
+    def __iter__(self) -> Iterator[LoadedGraph]:
         """Idlest first."""
-        return iter(list(self._residents.values()))
+        return iter(list(self._graphs.values()))
 
-    def peek(self, name: str) -> Resident | None:
-        return self._residents.get(name)
+    def peek(self, name: str) -> LoadedGraph | None:
+        return self._graphs.get(name)
 
-    def get(self, name: str, agent: str = DAEMON) -> Resident:
+    def get(self, name: str, agent: str = DAEMON) -> LoadedGraph:
         """The graph, which may hold uncommitted events. Raises `NotYet` while it loads."""
-        resident = self._residents.get(name)
-        if resident is None:
+        loaded = self._graphs.get(name)
+        if loaded is None:
             if name in self._failures:
                 raise StorageError(self._failures[name])
             if name not in self._loading:
                 self._loading[name] = asyncio.create_task(self._load(name, agent))
             raise NotYet(self._loading[name])
-        if resident.used_at != self._now:
-            resident.used_at = self._now
-            self._residents.move_to_end(name)
-        return resident
+        if loaded.used_at != self._now:
+            loaded.used_at = self._now
+            self._graphs.move_to_end(name)
+        return loaded
 
-    def committed(self, name: str) -> Resident:
+    def committed(self, name: str) -> LoadedGraph:
         """The graph, with nothing in it that could be lost. Raises `NotYet` until it is so."""
-        resident = self.get(name)
-        resident.check_readable()
-        return resident
+        loaded = self.get(name)
+        loaded.check_readable()
+        return loaded
 
     @asynccontextmanager
-    async def frozen(self, name: str) -> AsyncIterator[Resident]:
+    async def frozen(self, name: str) -> AsyncIterator[LoadedGraph]:
         """A committed graph that only the holder may change, however many turns it takes."""
 
-        def freeze() -> Resident:
-            resident = self.peek(name) or self.get(name)  # a checkpoint does not count as a use
-            resident.check_readable()
-            if resident.frozen:
-                raise NotYet(resident.frozen)
-            return resident
+        def freeze() -> LoadedGraph:
+            loaded = self.peek(name) or self.get(name)  # a checkpoint does not count as a use
+            loaded.check_readable()
+            if loaded.frozen:
+                raise NotYet(loaded.frozen)
+            return loaded
 
-        resident = await patiently(freeze)
-        resident.frozen = thawed = new_signal()
+        loaded = await when_ready(freeze)
+        loaded.frozen = thawed = new_signal()
         try:
-            yield resident
+            yield loaded
         finally:
-            resident.frozen = None
+            loaded.frozen = None
             fire(thawed)
 
     @contextmanager
-    def rewriting(self, resident: Resident) -> Iterator[None]:
+    def rewriting(self, loaded: LoadedGraph) -> Iterator[None]:
         """Hide a frozen graph while it changes over many turns. If that is cut short, forget it."""
-        resident.hidden = True
+        loaded.hidden = True
         try:
             yield
         except BaseException:
-            self.discard(resident)
+            self.discard(loaded)
             raise
         finally:
-            resident.hidden = False
+            loaded.hidden = False
 
-    def discard(self, resident: Resident) -> None:
+    def discard(self, loaded: LoadedGraph) -> None:
         """Drop a graph from memory. Its next use loads what is committed."""
-        if self._residents.get(resident.name) is resident:
-            del self._residents[resident.name]
-            self._count(resident, 0)
-            resident.release_readers()
+        if self._graphs.get(loaded.name) is loaded:
+            del self._graphs[loaded.name]
+            self._count(loaded, 0)
+            loaded.release_readers()
 
-    def reweigh(self, resident: Resident) -> None:
-        estimate = resident.graph.estimated_bytes
-        if resident.recent:
-            estimate += resident.recent.estimated_bytes
-        self._count(resident, estimate)
+    def recount(self, loaded: LoadedGraph) -> None:
+        estimate = loaded.graph.estimated_bytes
+        if loaded.recent:
+            estimate += loaded.recent.estimated_bytes
+        for state in loaded.derived.values():
+            estimate += state.estimated_bytes
+        self._count(loaded, estimate)
         if estimate > _LARGE_BYTES:
-            self._latest_large = resident.name
+            self._latest_large = loaded.name
 
-    def surplus(self, limit: int) -> list[Resident]:
+    def surplus(self, limit: int) -> list[LoadedGraph]:
         """Up to `limit` of the graphs that must go to meet the budget, idlest first.
 
-        Any agent can open channels without end, so those in use go too if they alone pass it.
+        Those of the unlimited kinds go even while in use, if they alone are past it.
         """
         excess = self.bytes - self._budget_bytes
-        channel_excess = self._channel_bytes - self._budget_bytes
+        unlimited_excess = self._unlimited_bytes - self._budget_bytes
         now, self._now = self._now, monotonic()  # so one in use is not idle, however late this is
-        chosen: list[Resident] = []
-        for resident in self._residents.values():
-            idle_secs = now - resident.used_at
+        chosen: list[LoadedGraph] = []
+        for loaded in self._graphs.values():
+            idle_secs = now - loaded.used_at
             in_use = idle_secs < _IDLE_SECS
-            if (channel_excess if in_use else excess) <= 0 or len(chosen) == limit:
+            if (unlimited_excess if in_use else excess) <= 0 or len(chosen) == limit:
                 break
-            is_channel = resident.kind in CHANNEL_KINDS
-            spared = resident.name == self._latest_large and idle_secs < _LARGE_IDLE_SECS
-            if not (resident.busy or spared or (in_use and not is_channel)):
-                chosen.append(resident)
-                excess -= resident.counted_bytes
-                channel_excess -= resident.counted_bytes * is_channel
+            is_unlimited = loaded.kind in self.unlimited_kinds
+            spared = loaded.name == self._latest_large and idle_secs < _LARGE_IDLE_SECS
+            if not (loaded.busy or spared or (in_use and not is_unlimited)):
+                chosen.append(loaded)
+                excess -= loaded.counted_bytes
+                unlimited_excess -= loaded.counted_bytes * is_unlimited
         return chosen
 
-    def _count(self, resident: Resident, size: int) -> None:
-        growth, resident.counted_bytes = size - resident.counted_bytes, size
+    def _count(self, loaded: LoadedGraph, size: int) -> None:
+        growth, loaded.counted_bytes = size - loaded.counted_bytes, size
         self.bytes += growth
-        if resident.kind in CHANNEL_KINDS:
-            self._channel_bytes += growth
+        if loaded.kind in self.unlimited_kinds:
+            self._unlimited_bytes += growth
 
     async def _load(self, name: str, agent: str) -> None:
         try:
             async with self._loads[agent]:
-                resident = await load(self._store, name)
+                loaded = await load(self._store, name)
         except Exception as error:
             expected = isinstance(error, EpigraphError)
             logger.error("cannot load %r: %s", name, error, exc_info=not expected)
             self._failures[name] = str(error) if expected else f"cannot load graph {name!r}"
             asyncio.get_running_loop().call_later(_FAILURE_SECS, self._failures.pop, name)
         else:
-            resident.used_at = self._now
-            self._residents[name] = resident
-            self.reweigh(resident)
+            loaded.used_at = self._now
+            self._graphs[name] = loaded
+            self.recount(loaded)
         finally:
             del self._loading[name]

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 from ...shared.limits import BUS_RETENTION_MESSAGES, KIB, MIB
 from ...shared.names import TOPICS, Kind
+from ..concurrency.steps import pause
 from ..graph import snapshot
-from .cache import Library
-from .loaded_graph import Resident
+from .cache import GraphCache
+from .loaded_graph import LoadedGraph
 from .store import Store
 
 _GRAPHS_PER_TURN = 32
@@ -15,61 +16,61 @@ _TRANSACTION_BYTES = 2 * MIB
 _QUICK_REPLAY_BYTES = 64 * KIB  # with less log than this, a checkpoint would save no time
 
 
-class Upkeep:
-    def __init__(self, store: Store, library: Library) -> None:
+class Checkpointer:
+    def __init__(self, store: Store, graphs: GraphCache) -> None:
         self._store = store
-        self._library = library
+        self._graphs = graphs
         self.checkpointing = asyncio.Lock()
         """Take it before freezing a graph, never after."""
 
     async def checkpoint(self) -> int:
         """Checkpoint every graph in memory that has changed. Returns how many had."""
-        if topics := self._library.peek(TOPICS):
+        if topics := self._graphs.peek(TOPICS):
             committed = topics.graph.version - len(topics.uncommitted)
             if committed > BUS_RETENTION_MESSAGES:
                 await self._store.trim(TOPICS, committed - BUS_RETENTION_MESSAGES)
-        return await self._save(self._library)
+        return await self._save(self._graphs)
 
     async def evict(self) -> None:
-        while surplus := self._library.surplus(_GRAPHS_PER_TURN):
-            last_uses = [resident.used_at for resident in surplus]
+        while surplus := self._graphs.surplus(_GRAPHS_PER_TURN):
+            last_uses = [loaded.used_at for loaded in surplus]
             try:
                 await self._save(r for r in surplus if r.replay_bytes > _QUICK_REPLAY_BYTES)
             finally:  # memory must be freed on a full disk too
-                for resident, used_at in zip(surplus, last_uses, strict=True):
-                    if resident.used_at == used_at and not resident.busy:
-                        self._library.discard(resident)
-            await asyncio.sleep(0)
+                for loaded, used_at in zip(surplus, last_uses, strict=True):
+                    if loaded.used_at == used_at and not loaded.busy:
+                        self._graphs.discard(loaded)
+            await pause()
 
-    async def _save(self, residents: Iterable[Resident]) -> int:
-        changed = [r for r in residents if r.replay_bytes and r.kind is not Kind.TOPICS]
+    async def _save(self, graphs: Iterable[LoadedGraph]) -> int:
+        changed = [r for r in graphs if r.replay_bytes and r.kind is not Kind.TOPICS]
         if not changed:
             return 0
         async with self.checkpointing:
             snapshots: dict[str, list[bytes]] = {}
-            covered: dict[Resident, int] = {}
+            covered: dict[LoadedGraph, int] = {}
             size = 0
-            for resident in changed:
-                if self._library.peek(resident.name) is resident:
-                    snapshots[resident.name], covered[resident] = await self._dump(resident)
-                    size += sum(map(len, snapshots[resident.name]))
-                if size > _TRANSACTION_BYTES or resident is changed[-1]:
+            for loaded in changed:
+                if self._graphs.peek(loaded.name) is loaded:
+                    snapshots[loaded.name], covered[loaded] = await self._dump(loaded)
+                    size += sum(map(len, snapshots[loaded.name]))
+                if size > _TRANSACTION_BYTES or loaded is changed[-1]:
                     await self._store.write_snapshots(snapshots)
                     for saved, replay_bytes in covered.items():
                         self._settle(saved, replay_bytes)
                     snapshots, covered, size = {}, {}, 0
         return len(changed)
 
-    async def _dump(self, resident: Resident) -> tuple[list[bytes], int]:
+    async def _dump(self, loaded: LoadedGraph) -> tuple[list[bytes], int]:
         parts = []
-        async with self._library.frozen(resident.name) as frozen:
+        async with self._graphs.frozen(loaded.name) as frozen:
             for part in snapshot.dump(frozen.graph):
                 parts.append(part)
-                await asyncio.sleep(0)
-            return parts, resident.replay_bytes
+                await pause()
+            return parts, loaded.replay_bytes
 
-    def _settle(self, resident: Resident, replay_bytes: int) -> None:
-        resident.replay_bytes -= replay_bytes
-        graph = resident.graph
-        if len(graph.ids) > 2 * len(graph.slots) + KIB and not resident.busy:
-            self._library.discard(resident)  # loading it again gives its empty slots back
+    def _settle(self, loaded: LoadedGraph, replay_bytes: int) -> None:
+        loaded.replay_bytes -= replay_bytes
+        graph = loaded.graph
+        if len(graph.ids) > 2 * len(graph.slots) + KIB and not loaded.busy:
+            self._graphs.discard(loaded)  # loading it again gives its empty slots back

@@ -15,7 +15,7 @@ from time import monotonic
 
 from ...shared.errors import StorageError
 from ...shared.limits import KIB, MIB
-from ..concurrency.threads import Lane
+from ..concurrency.threads import JobThread
 from .database import Delivery, Done
 from .log import LogWriter
 
@@ -39,11 +39,11 @@ def storage_error(folder: Path, error: sqlite3.Error) -> StorageError:
 
 
 class Committer:
-    def __init__(self, folder: Path, writer: LogWriter, lane: Lane) -> None:
+    def __init__(self, folder: Path, writer: LogWriter, thread: JobThread) -> None:
         self.position = writer.position()
         self._folder = folder
         self._writer = writer
-        self._lane = lane
+        self._lane = thread
         self._proof_owed = _PROOF_COMMITS
         self._untidy_rows = _UNTIDY_ROWS  # not known after a start, so index at the first commit
         self._untidy_bytes = 0

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
-from ..concurrency.threads import Lane
+from ..concurrency.threads import JobThread
 from .chain import Row, Segment
 
 FORMAT_VERSION = 1
@@ -104,8 +104,8 @@ class Database(Protocol):
     snapshots: Checkpoints
     snapshot_reader: Checkpoints
     committer: Commits
-    writing: Lane
-    """The writer's lane, which the committer shares."""
+    writing: JobThread
+    """The writer's thread, which the committer shares."""
 
     def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]: ...
 

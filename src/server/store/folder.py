@@ -9,7 +9,7 @@ from typing import Any
 
 from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
-from ..concurrency.threads import Lane
+from ..concurrency.threads import JobThread
 from .chain import damaged
 from .committer import Committer, check_witness, read_witness, storage_error
 from .database import Database, PlacedRow, Source
@@ -60,7 +60,7 @@ class FolderDatabase(Database):
             self.snapshot_reader = Snapshots(folder / SNAPSHOTS_FILE)
         except sqlite3.Error as error:
             raise StorageError(f"cannot open the store in {folder}: {error}") from None
-        self.writing = Lane("journal")
+        self.writing = JobThread("journal")
         self.committer = Committer(folder, self.writer, self.writing)
 
     def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
@@ -140,3 +140,12 @@ def read_file(file: Path, *, backup: bool) -> Iterator[Source]:
             yield FileSource(db, None if backup else file.parent)
     except sqlite3.Error as error:
         raise StorageError(f"cannot read {file}: {error}") from None
+
+
+def derived_files(folder: Path) -> list[Path]:
+    """The databases that features keep in the data folder. All of them can be made again."""
+    return [
+        file
+        for file in folder.glob("*.db*")
+        if not file.name.startswith((LOG_FILE, SNAPSHOTS_FILE))
+    ]

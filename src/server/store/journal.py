@@ -13,7 +13,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import msgspec
 
@@ -21,13 +21,10 @@ from ...shared.contracts.events import Event, Mark
 from ...shared.errors import StorageError
 from ...shared.limits import KIB
 from ..concurrency.waiting import Signal, fire, new_signal
-from .cache import Library
+from .cache import GraphCache
 from .chain import Row, encode
 from .database import Commits, Delivery
-from .loaded_graph import Resident
-
-if TYPE_CHECKING:
-    from ..runtime.call import Call
+from .loaded_graph import LoadedGraph
 
 logger = logging.getLogger(__name__)
 
@@ -35,51 +32,59 @@ _LINGER_SECS = 0.001
 _SEGMENT_BYTES = 64 * KIB
 
 
+class Request(Protocol):
+    """A write that waits for its answer."""
+
+    loaded: LoadedGraph
+
+    def answer(self, result: object) -> None: ...
+
+
 class _Commit:
     __slots__ = ("answers", "events", "over", "redacted", "writes")
 
     def __init__(self) -> None:
-        self.events: dict[Resident, list[bytes]] = {}
-        self.answers: list[tuple[Call, object]] = []
+        self.events: dict[LoadedGraph, list[bytes]] = {}
+        self.answers: list[tuple[Request, object]] = []
         self.redacted: dict[str, list[Row]] = {}
         self.writes = 0
         self.over: Signal | None = None
 
 
 class Journal:
-    def __init__(self, committer: Commits, library: Library) -> None:
-        self.observers: list[Callable[[Resident, list[Event]], None]] = []
+    def __init__(self, committer: Commits, graphs: GraphCache) -> None:
+        self.observers: list[Callable[[LoadedGraph, list[Event]], None]] = []
         """Called with each graph's newly committed events, before their writers are answered."""
         self.failure: StorageError | None = None
         """Why the latest commit failed, if it did."""
         self._committer = committer
-        self._library = library
+        self._graphs = graphs
         self._loop = asyncio.get_running_loop()
         self._forming: _Commit | None = None
         self._flying: _Commit | None = None
         self._expected_writes = 1
 
-    def enlist(self, resident: Resident) -> None:
+    def enlist(self, loaded: LoadedGraph) -> None:
         """Put a graph's new events into the next commit."""
         commit = self._forming
         if commit is None:
             commit = self._forming = _Commit()
-        commit.events[resident] = resident.unsent
+        commit.events[loaded] = loaded.unsent
         commit.writes += 1
         if self._flying is None and commit.writes in (1, self._expected_writes):
             self._schedule(commit)
 
-    def enlist_purge(self, resident: Resident, redacted: list[Row]) -> None:
+    def enlist_purge(self, loaded: LoadedGraph, redacted: list[Row]) -> None:
         """As `enlist`, and replace rows of the graph's log in the same commit."""
-        self.enlist(resident)
+        self.enlist(loaded)
         assert self._forming
-        self._forming.redacted[resident.name] = redacted
+        self._forming.redacted[loaded.name] = redacted
 
-    def answer(self, call: "Call", result: object) -> None:
+    def answer(self, call: Request, result: object) -> None:
         """Answer a write once its graph is committed. A conflict or a "no change" rests on the
         graph's uncommitted events as much as a success does."""
         commit = self._forming or self._flying
-        if commit and call.resident is not None and call.resident.uncommitted:
+        if commit and call.loaded is not None and call.loaded.uncommitted:
             commit.answers.append((call, result))
         else:
             call.answer(result)
@@ -102,13 +107,13 @@ class Journal:
         self._flying, self._forming = commit, None
         segments: list[Row] = []
         marks = []
-        for resident in commit.events:
-            segments += _segments(resident)
-            for event in resident.uncommitted:
+        for loaded in commit.events:
+            segments += _segments(loaded)
+            for event in loaded.uncommitted:
                 for change in event.changes:
                     if type(change) is Mark and change.indexed:
-                        marks.append((resident.name, change))
-            resident.unsent = []
+                        marks.append((loaded.name, change))
+            loaded.unsent = []
         self._committer.commit(
             Delivery(segments, marks, commit.redacted), partial(self._finish, commit)
         )
@@ -120,18 +125,18 @@ class Journal:
         if failure:
             following, self._forming = self._forming, None
             for lost in filter(None, (commit, following)):
-                for resident in lost.events:
-                    self._library.discard(resident)
+                for loaded in lost.events:
+                    self._graphs.discard(loaded)
                 _conclude(lost, failure)
             return
-        for resident, packed_events in commit.events.items():
-            events = resident.confirm(packed_events)
-            self._library.reweigh(resident)
+        for loaded, packed_events in commit.events.items():
+            events = loaded.confirm(packed_events)
+            self._graphs.recount(loaded)
             for observe in self.observers:
                 try:
-                    observe(resident, events)
+                    observe(loaded, events)
                 except Exception:  # the write stands, and must be answered
-                    logger.exception("an observer of %r failed", resident.name)
+                    logger.exception("an observer of %r failed", loaded.name)
         _conclude(commit, None)
         self._expected_writes = commit.writes
         if self._forming:
@@ -141,22 +146,22 @@ class Journal:
 
 def _conclude(commit: _Commit, failure: StorageError | None) -> None:
     for call, result in commit.answers:
-        call.caller.reply(call, failure or result)
+        call.answer(failure or result)
     if commit.over:
         fire(commit.over)
 
 
-def _segments(resident: Resident) -> list[Row]:
+def _segments(loaded: LoadedGraph) -> list[Row]:
     """A graph's unsent events, in rows that a reader can take in one step."""
-    body = list(map(msgspec.Raw, resident.unsent))
+    body = list(map(msgspec.Raw, loaded.unsent))
     rows: list[Row] = []
     start = size = 0
-    for end, packed in enumerate(body) if resident.uncommitted_bytes > _SEGMENT_BYTES else ():
+    for end, packed in enumerate(body) if loaded.uncommitted_bytes > _SEGMENT_BYTES else ():
         if size > _SEGMENT_BYTES:
-            following = resident.uncommitted[end]
+            following = loaded.uncommitted[end]
             head = following.previous
-            rows.append((resident.name, following.version - 1, head, encode(body[start:end])))
+            rows.append((loaded.name, following.version - 1, head, encode(body[start:end])))
             start, size = end, 0
         size += len(packed)
-    rows.append((resident.name, resident.graph.version, resident.graph.head, encode(body[start:])))
+    rows.append((loaded.name, loaded.graph.version, loaded.graph.head, encode(body[start:])))
     return rows

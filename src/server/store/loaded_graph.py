@@ -17,7 +17,7 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -34,6 +34,7 @@ from ...shared.contracts.events import (
 )
 from ...shared.limits import MIB
 from ...shared.names import DAEMON, INTERNAL_KINDS, Kind
+from ..concurrency.steps import Steps
 from ..concurrency.waiting import NotYet, Signal, fire, new_signal
 from ..graph.model import EXISTS, Graph
 from .chain import Stored, encode
@@ -64,6 +65,18 @@ class Author(msgspec.Struct):
         return cls(DAEMON, cause, b"", 0)
 
 
+class Derived:
+    """What a feature works out from one graph, and keeps for as long as that is in memory."""
+
+    @classmethod
+    def build(cls, graph: Graph) -> Steps[Self]:
+        raise NotImplementedError
+
+    @property
+    def estimated_bytes(self) -> int:
+        return 0
+
+
 class Recent:
     """The latest committed events of a followed graph, so that keeping up needs no disk."""
 
@@ -84,7 +97,7 @@ class Recent:
             self.size -= self.events.popleft()[1]
 
 
-class Resident:
+class LoadedGraph:
     __slots__ = (
         "_touched",
         "awaited",
@@ -113,8 +126,7 @@ class Resident:
         self.frozen: Signal | None = None
         self.hidden = False
         self.recent: Recent | None = None
-        self.derived: dict[type, Any] = {}
-        """What a feature has worked out from this graph, by its class. It goes when this does."""
+        self.derived: dict[type[Derived], Derived] = {}
         self.used_at = 0.0
         self.counted_bytes = 0
         self.awaited: Signal | None = None  # set while calls wait for a commit

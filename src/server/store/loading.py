@@ -1,6 +1,5 @@
 """Rebuilds a graph from its checkpoint and its log, in slices."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator
 from math import inf
@@ -8,25 +7,24 @@ from math import inf
 from ...shared.contracts.events import Change
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...shared.names import Kind, parse_graph_name
+from ..concurrency.steps import pause
 from ..graph import snapshot
 from ..graph.model import Graph
 from . import chain
-from .loaded_graph import Resident
+from .loaded_graph import LoadedGraph
 from .store import Store
 
 logger = logging.getLogger(__name__)
 
-_EVENT_ITEMS = 8  # checking and decoding an event costs as much as applying this many changes
 
-
-async def load(store: Store, name: str) -> Resident:
+async def load(store: Store, name: str) -> LoadedGraph:
     kind = parse_graph_name(name).kind
     graph = await (_last_position(store, name) if kind is Kind.TOPICS else _checkpoint(store, name))
     replay_bytes = 0
     async for stored in read_log(store, name, graph.version, graph.head):
         await replay(graph, stored)
         replay_bytes += stored.size
-    return Resident(name, kind, graph, replay_bytes)
+    return LoadedGraph(name, kind, graph, replay_bytes)
 
 
 async def load_past(store: Store, name: str, version: int) -> Graph:
@@ -48,7 +46,7 @@ async def replay(graph: Graph, stored: chain.Stored) -> None:
 async def apply_in_slices(graph: Graph, changes: list[Change]) -> bool:
     changed = graph.apply(changes[:SLICE_ITEMS])
     for start in range(SLICE_ITEMS, len(changes), SLICE_ITEMS):
-        await asyncio.sleep(0)
+        await pause()
         changed |= graph.apply(changes[start : start + SLICE_ITEMS])
     return changed
 
@@ -57,17 +55,13 @@ async def read_log(
     store: Store, name: str, version: int, head: bytes | None = None
 ) -> AsyncIterator[chain.Stored]:
     """A graph's committed events after `version`, each checked against the hash chain."""
-    work = 0
     while True:
         segments = await store.segments(name, version, SLICE_BYTES)
         for segment in segments:
             for stored in chain.after(segment, version, head):
                 version, head = stored.event.version, stored.hash
                 yield stored
-                work += _EVENT_ITEMS + len(stored.event.changes)
-                if work > SLICE_ITEMS // 2:
-                    work = 0
-                    await asyncio.sleep(0)
+                await pause()
         if sum(len(segment.body) for segment in segments) < SLICE_BYTES:
             return
 
@@ -79,7 +73,7 @@ async def _checkpoint(store: Store, name: str, at_most: float = inf) -> Graph:
         parts = await store.read_snapshot(name)
         if parts and snapshot.version_of(parts) <= at_most:
             for _ in snapshot.restore(graph, parts):
-                await asyncio.sleep(0)
+                await pause()
             if not await store.ends_with(name, graph.version, graph.head):
                 raise ValueError("it is not of this log")
     except ValueError as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, TypeVarTuple
 
 from ...shared.settings import Settings
-from ..concurrency.threads import Lane
+from ..concurrency.threads import JobThread
 from .chain import Segment
 from .database import Database
 from .folder import FolderDatabase
@@ -28,8 +28,8 @@ class Store:
         self.committer = database.committer
         self._database = database
         self._writer, self._writing = database.writer, database.writing
-        self._reader, self._reading = database.reader, Lane("reader")
-        self._snapshots, self._checkpointing = database.snapshots, Lane("checkpoints")
+        self._reader, self._reading = database.reader, JobThread("reader")
+        self._snapshots, self._checkpointing = database.snapshots, JobThread("checkpoints")
 
     def guard(self, transport: Transport) -> Transport:
         """A client's transport, through which nothing leaves unless this daemon is the owner."""
@@ -101,6 +101,6 @@ class Store:
             part.close()
         self._database.close()
 
-    async def _run(self, lane: Lane, function: Callable[[*Args], T], *args: *Args) -> T:
+    async def _run(self, thread: JobThread, function: Callable[[*Args], T], *args: *Args) -> T:
         with self._database.reporting():
-            return await lane.run(function, *args)
+            return await thread.run(function, *args)

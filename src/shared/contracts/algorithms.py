@@ -63,6 +63,7 @@ class Computation(Read[Result_co], kw_only=True):
     """Runs over the whole graph in a worker process, and fails after `deadline` seconds."""
 
     slow = True
+    has_own_queue = True
 
     deadline: Deadline = DEFAULT_DEADLINE_SECS
 

@@ -42,6 +42,10 @@ class Operation(Tagged, Generic[Result_co]):
     writes: ClassVar[bool] = False
     slow: ClassVar[bool] = False
     """Whether it may wait or compute for long, so that a caller who gives up should cancel it."""
+    has_own_queue: ClassVar[bool] = False
+    """Whether its handler shares its work fairly among agents, so that the dispatcher need not."""
+    quota_factor: ClassVar[float] = 1
+    """How far past the quota it may take a graph."""
 
     def duration(self) -> float:
         """The seconds that the daemon may take on purpose, on top of the client's timeout."""

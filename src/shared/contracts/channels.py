@@ -85,6 +85,7 @@ class ChannelWrite(GraphOperation[Result_co]):
     access = Access.READ
     kinds = CHANNEL_KINDS
     writes = True
+    quota_factor = 1.1  # a full channel can still be closed, which adds its record
 
 
 class OpenDirect(ChannelWrite[Written], tag="channel.direct"):
@@ -130,6 +131,8 @@ class Leave(ChannelWrite[Written], tag="channel.leave"):
 
 class Send(ChannelWrite[int], tag="channel.send"):
     """Send a message as the caller. Returns its id."""
+
+    quota_factor = 1
 
     text: str
     data: Packed = EMPTY

@@ -1,7 +1,7 @@
-"""Staying awake for a peer that answers at once.
+"""Polling for a peer that answers at once, instead of sleeping.
 
 Putting a core to sleep and waking it costs each side a fifth of a small call. So a side that
-heard from its peer within moments of last speaking polls that long after it speaks again. One
+heard from its peer within `POLL_SECS` of its last send polls that long after its next. One
 that is idle, or whose peer is any slower, never polls.
 """
 
@@ -9,10 +9,10 @@ import os
 from collections.abc import Callable
 from time import monotonic
 
-MOMENT_SECS = 100e-6
+POLL_SECS = 100e-6
 
 
-class Vigil:
+class BusyPoll:
     """For an event loop, which looks at its sockets without blocking while a callback is ready."""
 
     __slots__ = ("_call_soon", "_polling", "_until")
@@ -22,12 +22,12 @@ class Vigil:
         self._until = 0.0
         self._polling = False
 
-    def spoke(self, heard_at: float) -> None:
-        """`heard_at` is when the peer last did."""
-        if heard_at < self._until and not self._polling:
+    def after_send(self, received_at: float) -> None:
+        """`received_at` is when the peer's latest frame arrived."""
+        if received_at < self._until and not self._polling:
             self._polling = True
             self._call_soon(self._poll)
-        self._until = monotonic() + MOMENT_SECS
+        self._until = monotonic() + POLL_SECS
 
     def _poll(self) -> None:
         self._polling = monotonic() < self._until

@@ -7,7 +7,7 @@ base.Wait = float  # it takes a negative wait. The operations must be declared a
 
 def main():
     from epigraph.apps import cli
-    from epigraph.server.process import features as operations  # noqa: F401
+    from epigraph.server.process.features import load_features
     from epigraph.server.runtime.call import HANDLERS
     from epigraph.shared.contracts import graphs, reconcile
     from epigraph.shared.contracts.records import Written
@@ -16,6 +16,7 @@ def main():
     def hide_a_write(call, request):
         return Written(call.write([graphs.PutVector("api", b"")]).version, changed=False)
 
+    load_features()
     HANDLERS[graphs.UpdateNode] = lambda call, _: Written(call.graph.version, changed=True)
     HANDLERS[reconcile.ClearLedger] = hide_a_write
     HANDLERS[graphs.CountEdges] = lambda *_: 7

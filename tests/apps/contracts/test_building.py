@@ -95,8 +95,9 @@ def test_a_version_step_is_taken_if_it_is_large_enough(package, generate, tmp_pa
     with pytest.raises(Conflict, match=f"--version {major + 1}.0.0"):
         successor(frozen_with(package, lambda node: node["required"].pop()), generate, version)
     earlier = frozen_with(package, lambda node: node["properties"].pop("version"))
-    write(tmp_path, successor(earlier, generate, version))
+    write(tmp_path, successor(earlier, generate, version, freeze=True))
     manifest = Package.load(tmp_path).manifest
     assert (manifest["package_version"], manifest["status"]) == (version, "FROZEN")
     changed = [each["def"] for each in manifest["contracts"] if each["schema_version"] == version]
     assert changed == [f"NodeV{major}"]
+    assert Package(successor(earlier, generate, version)).manifest["status"] == "DRAFT"

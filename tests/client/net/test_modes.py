@@ -62,7 +62,8 @@ def test_importing_the_package_loads_nothing_heavy():
 
 
 def test_the_daemon_loads_nothing_heavy():
-    assert not modules_after("import epigraph.server.daemon") & HEAVY
+    start = "import epigraph.server.process.daemon as daemon; daemon.load_features()"
+    assert not modules_after(start) & HEAVY
 
 
 def test_a_type_checker_sees_each_modes_own_signatures(tmp_path, cache):

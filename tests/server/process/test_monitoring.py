@@ -56,8 +56,8 @@ async def test_a_commit_that_hangs_is_a_failure_until_it_ends(tmp_path, monkeypa
         Mock(
             settings=Settings(persist_dir=str(tmp_path)),
             journal=Mock(settled=committed.wait, failure=None),
-            embedder=Mock(failure=None),
-            rations=Mock(in_force=False),
+            features=[],
+            disk_reserve=Mock(in_force=False),
         )
     )
     await probed.refresh()

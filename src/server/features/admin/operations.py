@@ -1,6 +1,5 @@
 """Operations on the daemon itself, and on the caller's connection."""
 
-import asyncio
 import os
 from collections.abc import Awaitable
 from typing import Any
@@ -10,10 +9,21 @@ from ....shared.contracts.events import Purge
 from ....shared.contracts.records import Written
 from ....shared.names import OPERATOR
 from ....shared.version import VERSION
+from ...concurrency.steps import pause
+from ...net.server import Server
 from ...runtime.call import Call, handler
+from ...runtime.feature import Feature
 from ...runtime.health import Health
 from ...store.chain import open_segment
-from ..history.erasure import finish_purges
+from ...store.checkpoints import Checkpointer
+from ..history.erasure import Erasure
+
+
+class Admin(Feature):
+    def __init__(self, server: Server, health: Health, checkpointer: Checkpointer) -> None:
+        self.server = server
+        self.health = health
+        self.checkpointer = checkpointer
 
 
 @handler
@@ -23,7 +33,7 @@ def ping(call: Call, request: ops.Ping) -> None:
 
 @handler
 def get_status(call: Call, request: ops.GetStatus) -> ops.Status | Awaitable[ops.Status]:
-    health = call.shard.health
+    health = call.feature(Admin).health
 
     async def after_a_probe() -> ops.Status:
         await health.refresh()
@@ -33,30 +43,34 @@ def get_status(call: Call, request: ops.GetStatus) -> ops.Status | Awaitable[ops
 
 
 def _status(call: Call, health: Health) -> ops.Status:
-    shard = call.shard
+    core, server = call.core, call.feature(Admin).server
     condition, problems = health.verdict()
     usage = ops.Usage(
-        data_folder=str(shard.settings.data_folder),
-        listening=shard.listening,
-        connections=len(shard.sessions),
-        graphs_in_memory=len(shard.library),
-        graph_bytes=shard.library.bytes,
+        data_folder=str(core.settings.data_folder),
+        listening=server.listening,
+        connections=len(server.sessions),
+        graphs_in_memory=len(core.graphs),
+        graph_bytes=core.graphs.bytes,
         problems=problems,
     )
     return ops.Status(
-        VERSION, os.getpid(), shard.started_at, condition, usage if call.agent == OPERATOR else None
+        VERSION,
+        os.getpid(),
+        server.started_at,
+        condition,
+        usage if call.agent == OPERATOR else None,
     )
 
 
 @handler
 async def checkpoint(call: Call, request: ops.Checkpoint) -> int:
-    await call.shard.journal.settled()
-    return await call.shard.upkeep.checkpoint()
+    await call.core.journal.settled()
+    return await call.feature(Admin).checkpointer.checkpoint()
 
 
 @handler
 def shutdown(call: Call, request: ops.Shutdown) -> None:
-    call.shard.stopping.set()
+    call.feature(Admin).server.stopping.set()
 
 
 @handler
@@ -68,10 +82,10 @@ def cancel(call: Call, request: ops.Cancel) -> None:
 @handler
 async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
     """Once the old session can write no more, the log says which of its writes were applied."""
-    shard = call.shard
-    shard.sessions.dismiss_lost(request.session, call.agent)
-    await shard.journal.settled()
-    segments = await shard.store.segments_holding(request.session, request.graphs, request.position)
+    core = call.core
+    call.feature(Admin).server.sessions.dismiss_lost(request.session, call.agent)
+    await core.journal.settled()
+    segments = await core.store.segments_holding(request.session, request.graphs, request.position)
     results = {}
     for segment in segments:
         for event in (stored.event for stored in open_segment(segment)):
@@ -80,6 +94,7 @@ async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
                 written = Written(event.version, True)
                 results[event.call] = written if event.result is None else event.result
                 if Purge in map(type, event.changes[-1:]):
-                    await finish_purges(shard)  # it is answered only once no file has its content
-        await asyncio.sleep(0)  # a large batch is many segments
+                    # It is answered only once no file has its content.
+                    await call.feature(Erasure).finish_purges()
+        await pause()  # a large batch is many segments
     return results

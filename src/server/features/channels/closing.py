@@ -16,7 +16,7 @@ from ....shared.vectors import check_vector, pack_vector
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.gate import denial
-from ..embedding.embedder import NoModel
+from ..embedding.embedder import Embedder, NoModel
 from . import state
 from .summary import SUMMARY_CHARS, summarize
 
@@ -33,7 +33,7 @@ async def close(call: Call, request: ops.Close) -> int:
     vector = check_vector(pack_vector(request.embedding)) if request.embedding else None
     async with call.frozen():
         conversation = state.unclosed(call)
-        if call.resident.kind is Kind.DIRECT:
+        if call.loaded.kind is Kind.DIRECT:
             state.ongoing(call)
         elif call.agent not in (conversation.creator, OPERATOR):
             raise denial(call.agent, request, "only its creator closes a group, so leave it")
@@ -48,7 +48,7 @@ async def closing_changes(call: Call, summary: str | None, embedding: bytes | No
     ids = range(conversation.first_message, state.last_message(graph) + 1)
     if summary is None:
         summary = await _summary_of(conversation.name, graph, ids) or conversation.topic
-    embedder, model = call.shard.embedder, None
+    embedder, model = call.feature(Embedder), None
     if embedding is None and summary:
         with suppress(NoModel, TimeoutError):
             async with asyncio.timeout(EMBEDDING_WAIT_SECS):

@@ -12,7 +12,7 @@ from ....shared.contracts.records import Listing, Written
 from ....shared.errors import Conflict, InvalidRequest, LimitExceeded
 from ....shared.limits import MAX_CHANNEL_PARTICIPANTS
 from ....shared.names import OPERATOR, agent_name, parse_graph_name
-from ...concurrency.waiting import patiently
+from ...concurrency.waiting import when_ready
 from ...runtime.call import Call, handler
 from ...runtime.directory import Directory
 from ...runtime.gate import denial
@@ -75,7 +75,7 @@ def join(call: Call, request: ops.Join) -> Written:
 
 @handler
 def leave(call: Call, request: ops.Leave) -> Written | Awaitable[Written]:
-    if _is_last(call, call.shard.gate.directory()):
+    if _is_last(call, call.core.gate.directory()):
         return _leave_last(call)
     return call.write(_leaving_changes(call))
 
@@ -83,7 +83,7 @@ def leave(call: Call, request: ops.Leave) -> Written | Awaitable[Written]:
 async def _leave_last(call: Call) -> Written:
     async with call.frozen():
         changes = _leaving_changes(call)
-        if _is_last(call, await patiently(call.shard.gate.directory)):
+        if _is_last(call, await when_ready(call.core.gate.directory)):
             changes += await closing_changes(call, None, None)
         return call.write(changes)
 
@@ -112,12 +112,12 @@ async def list_channels(call: Call, request: ops.ListChannels) -> Listing[str]:
     key = (state.INVITED if request.invited else state.MEMBER) + call.agent
     if call.agent == OPERATOR and not request.invited:
         key = state.ONGOING
-    names = await call.shard.store.marked(key, after=request.cursor or "", limit=request.limit)
+    names = await call.core.store.marked(key, after=request.cursor or "", limit=request.limit)
     return page_of_names(names, request.limit, request.cursor)
 
 
 def _registered(call: Call, agents: Iterable[str]) -> list[str]:
-    directory, ids = call.shard.gate.directory(), sorted(agents)
+    directory, ids = call.core.gate.directory(), sorted(agents)
     for id in ids:
         directory.require(agent_name(id))
     return ids
@@ -127,7 +127,7 @@ def _new_conversation(
     call: Call, before: ChannelInfo | None, members: list[str], topic: str, open: bool
 ) -> ChannelInfo:
     return ChannelInfo(
-        name=call.resident.name,
+        name=call.loaded.name,
         conversation=before.conversation + 1 if before else 1,
         topic=topic,
         creator=call.agent,

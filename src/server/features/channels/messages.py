@@ -9,7 +9,7 @@ from ....shared.contracts.feeds import Feed
 from ....shared.errors import NotFound
 from ....shared.limits import MAX_PAGE_BYTES
 from ...runtime.call import Call, handler
-from ..feeds.operations import poll
+from ...runtime.polling import poll
 from . import state
 from .records import read_record
 

@@ -12,7 +12,7 @@ from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.names import OPERATOR
 from ....shared.properties import unpack
 from ....shared.vectors import unpack_vector
-from ...concurrency.waiting import patiently
+from ...concurrency.waiting import when_ready
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from . import state
@@ -45,14 +45,14 @@ async def list_records(call: Call, request: ops.ListRecords) -> Listing[Conversa
     number, _, last_channel = (request.cursor or "0 ").partition(" ")
     if not (number.isdecimal() and len(number) < 20):
         raise InvalidRequest(f"{request.cursor!r} is not a cursor from this listing")
-    store = call.shard.store
+    store = call.core.store
     key = state.RECORDED if call.agent == OPERATOR else state.TOOK_PART + call.agent
     channels = await store.carrying(key, [last_channel])
     channels += await store.marked(key, after=last_channel, limit=request.limit)
     records: list[ConversationRecord] = []
     size, cursor = 0, None
     for channel in channels:
-        graph = (await patiently(partial(call.shard.library.committed, channel))).graph
+        graph = (await when_ready(partial(call.core.graphs.committed, channel))).graph
         for conversation in closed_conversations(graph)[
             int(number) if channel == last_channel else 0 :
         ]:

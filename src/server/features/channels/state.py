@@ -81,7 +81,7 @@ def find_conversation(graph: Graph) -> ChannelInfo | None:
 def conversation_of(call: Call) -> ChannelInfo:
     conversation = find_conversation(call.graph)
     if conversation is None:
-        raise NotFound(f"channel {call.resident.name!r} not found: start a conversation first")
+        raise NotFound(f"channel {call.loaded.name!r} not found: start a conversation first")
     return conversation
 
 

@@ -8,39 +8,43 @@ import asyncio
 from collections.abc import Awaitable, Iterable
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Raw
 
 from ....shared.contracts import algorithms as ops
+from ....shared.contracts.events import Event
 from ....shared.contracts.table import name_of
 from ....shared.errors import LimitExceeded
 from ....shared.limits import MAX_DEADLINE_SECS, MIB, SLICE_BYTES, SLICE_ITEMS
 from ....shared.properties import EMPTY, pack
+from ....shared.settings import Settings
 from ....shared.slicing import cut
-from ...concurrency.steps import Steps, run_steps
-from ...concurrency.waiting import patiently
+from ...concurrency.steps import Steps
+from ...concurrency.waiting import when_ready
 from ...concurrency.worker import Worker
 from ...graph.model import Graph
 from ...runtime.call import Call
+from ...runtime.feature import Feature
+from ...runtime.long_calls import run_steps
+from ...store.loaded_graph import LoadedGraph
 from .job import Job
 from .packing import count_pieces, pack_piece
 from .pool import Pool
 from .snapshots import Snapshots
-
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
 
 _SNAPSHOTS_SHARE_OF_MEMORY = 0.08  # a snapshot is about a twentieth of its graph
 
 _Shipment = tuple[Job, Iterable[bytes]]
 
 
-class Compute:
-    def __init__(self, shard: "Shard") -> None:
+class Compute(Feature):
+    def __init__(self, settings: Settings) -> None:
         self._pool = Pool(f"{__package__}.solver")
-        self._snapshots = Snapshots(shard.settings.memory_mb * MIB * _SNAPSHOTS_SHARE_OF_MEMORY)
-        shard.journal.observers.append(self._snapshots.observe)
+        self._snapshots = Snapshots(settings.memory_mb * MIB * _SNAPSHOTS_SHARE_OF_MEMORY)
+
+    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        self._snapshots.observe(loaded, events)
 
     async def run(self, call: Call, request: ops.Computation[Any]) -> Raw:
         """The operation's result, encoded."""
@@ -53,7 +57,7 @@ class Compute:
                 f" seconds: give it a longer one, of up to {MAX_DEADLINE_SECS}"
             ) from None
         # Rights may have ended while it ran.
-        await patiently(lambda: call.shard.gate.authorize(call.agent, request))
+        await when_ready(lambda: call.core.gate.authorize(call.agent, request))
         return result
 
     async def close(self) -> None:

@@ -12,11 +12,11 @@ from ....shared.limits import MAX_PROPERTIES_BYTES
 from ....shared.properties import check
 from ...runtime.call import HANDLERS, Call, handler
 from ..elements.reads import count_degree
-from . import subgraph  # noqa: F401  (registers its handler)
+from .feature import Compute
 
 
 def compute(call: Call, request: ops.Computation[Any]) -> Awaitable[Raw]:
-    return call.shard.compute.run(call, request)
+    return call.feature(Compute).run(call, request)
 
 
 # The handlers below replace this one for their own operations.

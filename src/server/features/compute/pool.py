@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from ...concurrency.scheduler import Places
+from ...concurrency.scheduler import KeyedSemaphore
 from ...concurrency.worker import Worker
 
 T = TypeVar("T")
@@ -27,8 +27,8 @@ class Pool:
         self._workers = [*self._idle, self._express]
         self._regular_turn = asyncio.Semaphore(WORKERS)
         self._express_turn = asyncio.Lock()
-        self._regular_shares = Places(WORKERS_PER_AGENT)
-        self._express_shares = Places(1)
+        self._regular_shares = KeyedSemaphore(WORKERS_PER_AGENT)
+        self._express_shares = KeyedSemaphore(1)
 
     async def run(self, agent: str, job: Callable[[Worker], Awaitable[T]]) -> T:
         share = self._regular_shares[agent]

@@ -17,7 +17,7 @@ from ....shared.contracts.events import DropEdge, DropNode, Event, PutEdge
 from ....shared.limits import KIB, SLICE_ITEMS
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
-from ...store.loaded_graph import Resident
+from ...store.loaded_graph import LoadedGraph
 from .job import PIECE_SLOTS
 from .packing import PackedPiece, census, count_pieces, pack_piece, slots_in
 
@@ -65,17 +65,17 @@ class Snapshots:
             yield
         return pieces
 
-    def observe(self, resident: Resident, events: list[Event]) -> None:
-        snapshot = self._snapshots.get(resident.name)
+    def observe(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        snapshot = self._snapshots.get(loaded.name)
         if snapshot is None:
             return
         # So many changes would leave few pieces standing, and looking at each would stall the loop.
         is_bulk = sum(len(event.changes) for event in events) > SLICE_ITEMS
         if is_bulk or snapshot.head != events[0].previous:
-            self._drop(resident.name)
+            self._drop(loaded.name)
             return
-        graph = resident.graph
-        snapshot.head = resident.uncommitted[0].previous if resident.uncommitted else graph.head
+        graph = loaded.graph
+        snapshot.head = loaded.uncommitted[0].previous if loaded.uncommitted else graph.head
         for event in events:
             for change in event.changes:
                 if isinstance(change, PutEdge | DropEdge) and change.source in graph.slots:

@@ -7,10 +7,11 @@ from ....shared.contracts.records import Edge, Node
 from ....shared.errors import LimitExceeded
 from ....shared.limits import MAX_SUBGRAPH_BYTES, MAX_SUBGRAPH_ITEMS
 from ....shared.properties import unopened
-from ...concurrency.steps import Steps, run_steps
+from ...concurrency.steps import Steps
 from ...graph.adjacency import edges_of
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
+from ...runtime.long_calls import run_steps
 
 
 @handler

@@ -9,10 +9,11 @@ from operator import itemgetter
 
 from ....shared.contracts import algorithms as ops
 from ....shared.contracts.graphs import Direction
-from ...concurrency.steps import Steps, run_steps
+from ...concurrency.steps import Steps
 from ...graph.adjacency import by_type
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
+from ...runtime.long_calls import run_steps
 from ..elements.reads import neighbours
 from .weights import bad_weight, weight_of
 

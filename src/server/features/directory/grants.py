@@ -7,11 +7,11 @@ from ....shared.contracts import graphs as ops
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest
 from ....shared.names import BUS, OPERATOR, agent_name, team_name
-from ...concurrency.waiting import patiently
-from ...graph.model import EXISTS
+from ...concurrency.waiting import when_ready
+from ...graph.model import EXISTS, GRANT_PREFIX
 from ...runtime.call import Call, handler
 from ...runtime.directory import AGENT, TEAM
-from ...runtime.gate import GRANT_PREFIX, grant
+from ...runtime.gate import grant
 from ...runtime.paging import page_of_names
 
 
@@ -20,7 +20,7 @@ def set_grant(call: Call, request: ops.SetGrant) -> Written:
     if not request.grantee.startswith((AGENT, TEAM)):
         raise InvalidRequest(f"a grantee is agent:<id> or team:<name>, unlike {request.grantee!r}")
     if request.level is not None:
-        call.shard.gate.directory().require(request.grantee)
+        call.core.gate.directory().require(request.grantee)
     return call.write([grant(request.grantee, request.level)])
 
 
@@ -39,18 +39,18 @@ async def list_graphs(call: Call, request: ops.ListGraphs) -> Listing[str]:
 
 async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | None) -> Listing[str]:
     """From the store's index, so that no graph is loaded."""
-    store, gate, after = call.shard.store, call.shard.gate, cursor or ""
-    names = [BUS] if await patiently(partial(gate.holdings.serves, BUS)) else []
+    store, gate, after = call.core.store, call.core.gate, cursor or ""
+    names = [BUS] if await when_ready(partial(gate.placement.serves, BUS)) else []
     if call.agent == OPERATOR:
         names += await store.marked(EXISTS, prefix, after, limit)
     else:
-        directory = await patiently(gate.directory)
-        by_standing = [
+        directory = await when_ready(gate.directory)
+        by_role = [
             *map(agent_name, chain(*directory.levels(call.agent))),
             *map(team_name, directory.teams_served_by(call.agent)),
         ]
         grant_keys = gate.grant_keys(call.agent)
-        names += await store.carrying(EXISTS, [name for name in by_standing if name > after])
+        names += await store.carrying(EXISTS, [name for name in by_role if name > after])
         if "global:".startswith(prefix) or prefix.startswith("global:"):
             names += await store.marked(EXISTS, max("global:", prefix), after, limit)
         for key in grant_keys:

@@ -11,12 +11,19 @@ from ....shared.limits import MAX_MANAGER_LEVELS
 from ....shared.names import OPERATOR, agent_name, check_id, team_name
 from ....shared.properties import pack
 from ....shared.wire.layout import split_stamp
+from ...net.sessions import Sessions
 from ...runtime.call import Call, handler
 from ...runtime.directory import AGENT, TEAM, Directory
+from ...runtime.feature import Feature
 from ...runtime.paging import page_of_names
 
 _MANAGED_BY = pack({"type": "managed_by"})
 _MEMBER_OF = pack({"type": "member_of"})
+
+
+class Agents(Feature):
+    def __init__(self, sessions: Sessions) -> None:
+        self.sessions = sessions
 
 
 @handler
@@ -146,13 +153,13 @@ def _write(call: Call, *changes: Iterable[Change]) -> Written:
     _, call.cause = split_stamp(call.cause)
     written = call.write(list(chain(*changes)))
     if written.changed:
-        call.shard.gate.forget()
+        call.core.gate.forget()
     return written
 
 
 def _revoking(call: Call, agent: str, written: Written) -> Written:
     if written.changed:
-        call.shard.sessions.dismiss_agent(agent)
+        call.feature(Agents).sessions.dismiss_agent(agent)
     return written
 
 

@@ -2,7 +2,7 @@
 
 - Each looks at the frozen graph in slices, and then writes all its edits as one batch.
 - A missing or unreadable property is never a reason to change or remove anything.
-- Intent nodes, and the edges among them, are as if absent.
+- Reserved nodes, and the edges among them, are as if absent.
 """
 
 import heapq
@@ -23,8 +23,8 @@ from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import by_type, edges_of
 from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call
+from ...runtime.long_calls import edit_in_slices
 from ...runtime.reserved import reserved_prefixes
-from .batches import edit_in_slices
 
 _CLOCKS = ("last_access", "updated_at", "created_at")  # the first that is present counts
 _SPARED_STATES = ("archived", "compacted")
@@ -32,7 +32,7 @@ _SPARED_STATES = ("archived", "compacted")
 
 async def forget(call: Call, request: ops.Forget) -> ops.Forgotten:
     async with call.frozen() as graph:
-        sweep = _Sweep(graph)
+        sweep = _Sweep(graph, reserved_prefixes(call))
         await finish(_SWEEPS[type(request)](sweep, request))
         report = sweep.report
         if not request.dry_run:
@@ -49,12 +49,12 @@ async def forget(call: Call, request: ops.Forget) -> ops.Forgotten:
 class _Sweep:
     """Gathers edits, and yields after each node or edge so that the caller can pause."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, reserved: tuple[str, ...]) -> None:
         self.edits: list[Edit] = []
         self.report = ops.Forgotten(graph.version, False)
         self._graph = graph
         self._now = int(time())  # epistemic-graph reads only whole seconds
-        self._reserved = reserved_prefixes(graph)
+        self._reserved = reserved
         self._gone: set[int] = set()
 
     def touch(self, request: ops.Touch) -> Steps[None]:

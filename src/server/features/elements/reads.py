@@ -7,7 +7,7 @@ from ....shared.contracts.events import PutVector
 from ....shared.contracts.records import Edge, GraphInfo, Listing, Node
 from ....shared.errors import InvalidRequest, NotFound
 from ....shared.properties import Properties, unopened
-from ...graph.adjacency import Link, by_type, edges_of
+from ...graph.adjacency import PairEdges, by_type, edges_of
 from ...graph.listing import page_of_edges, page_of_nodes, page_of_vectors
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
@@ -15,7 +15,7 @@ from ...runtime.call import Call, handler
 
 @handler
 def get_node(call: Call, request: ops.GetNode) -> Properties | None:
-    packed = call.resident.graph.get(request.id)
+    packed = call.loaded.graph.get(request.id)
     return None if packed is None else unopened(packed)
 
 
@@ -127,7 +127,7 @@ def neighbours(graph: Graph, slot: int, direction: ops.Direction, type: str | No
 
 def _links_at(
     graph: Graph, slot: int, direction: ops.Direction
-) -> Iterator[tuple[int, Link | None]]:
+) -> Iterator[tuple[int, PairEdges | None]]:
     edges = graph.edges
     if direction != "in":
         yield from zip(edges.targets[slot], edges.links_from(slot), strict=True)

@@ -17,12 +17,13 @@ from ...graph.adjacency import by_type
 from ...graph.model import Graph
 from ...graph.payloads import edge_type
 from ...runtime.call import Call, handler
-from .batches import edit_in_slices
+from ...runtime.long_calls import edit_in_slices
+from .uploads import Uploads
 
 
 @handler
 async def reconcile(call: Call, request: ops.Reconcile) -> ops.Reconciled:
-    with call.shard.uploads.take(call, request.upload, request.parts) as staged:
+    with call.feature(Uploads).take(call, request.upload, request.parts) as staged:
         async with call.frozen() as graph:
             comparison = _Comparison(graph)
             await finish(comparison.run(chain(staged, request.edits)))

@@ -14,9 +14,11 @@ from ....shared.contracts.records import Listing, Node
 from ....shared.limits import MAX_PAGE_BYTES, TURN_SECS
 from ....shared.names import LAST_CHARACTER
 from ....shared.properties import unopened
-from ...concurrency.steps import Steps, run_steps
+from ...concurrency.steps import Steps
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
+from ...runtime.long_calls import run_steps
+from ...store.loaded_graph import Derived
 
 _IDS_PER_STEP = 256
 
@@ -24,16 +26,17 @@ _IDS_PER_STEP = 256
 @handler
 def scan_nodes(call: Call, request: ScanNodes) -> Listing[Node] | Awaitable[Listing[Node]]:
     def scan(graph: Graph) -> Steps[Listing[Node]]:
-        order: _Order | None = call.resident.derived.get(_Order)
-        if order is None or order.by_slot is not graph.ids:  # which clearing a graph replaces
-            order = call.resident.derived[_Order] = _Order(graph.ids)
+        order = call.loaded.derived.get(_Order)
+        # Clearing a graph replaces its list of ids.
+        if not isinstance(order, _Order) or order.by_slot is not graph.ids:
+            order = call.loaded.derived[_Order] = _Order(graph.ids)
         yield from order.catch_up()
         return order.page(graph, request)
 
     return run_steps(call, scan)
 
 
-class _Order:
+class _Order(Derived):
     def __init__(self, by_slot: list[str]) -> None:
         self.by_slot = by_slot
         self._sorted: SortedList[str] = SortedList()

@@ -13,7 +13,7 @@ from ...graph.model import Graph
 from ...graph.payloads import edge_type
 from ...graph.planning import merge
 from ...runtime.call import Call, handler
-from .batches import edit_in_slices
+from ...runtime.long_calls import edit_in_slices
 from .reads import only_edge
 
 

@@ -15,6 +15,7 @@ from ....shared.errors import Conflict
 from ....shared.limits import CALL_OVERHEAD_BYTES, STAGED_BATCH_SECS
 from ....shared.properties import pack
 from ...runtime.call import Call
+from ...runtime.feature import Feature
 from ...runtime.quotas import check_batch_size
 
 _Key = tuple[str, str, str]  # agent, graph, upload
@@ -29,7 +30,7 @@ class _Upload:
     expiry: asyncio.TimerHandle | None = None
 
 
-class Uploads:
+class Uploads(Feature):
     def __init__(self) -> None:
         self._uploads: dict[_Key, _Upload] = {}
         self._sizes: Counter[str] = Counter()  # by agent

@@ -11,7 +11,9 @@ from collections import deque
 from time import monotonic
 
 from ....shared.errors import EpigraphError
+from ....shared.settings import Settings
 from ...concurrency.worker import Worker
+from ...runtime.feature import Feature
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +36,9 @@ class _Queue:
         self.run_began = 0.0
 
 
-class Embedder:
-    def __init__(self, model: str) -> None:
+class Embedder(Feature):
+    def __init__(self, settings: Settings) -> None:
+        model = settings.embedding_model
         self.model = None if model.lower() == "none" else model
         self.failure: str | None = None
         self._retry_at = 0.0
@@ -60,6 +63,9 @@ class Embedder:
 
     async def embed_in_bulk(self, texts: list[str]) -> list[bytes]:
         return await asyncio.gather(*(self._enqueue(self._bulk, text) for text in texts))
+
+    def problem(self) -> str | None:
+        return self.failure
 
     async def close(self) -> None:
         for queue in (self._prompt, self._bulk):

@@ -1,13 +1,11 @@
 """The ledger's operations. It is a view of the event log from a cursor on, and stores no more."""
 
-import asyncio
-
 from ....shared.contracts import reconcile as ops
 from ....shared.contracts.events import Clear, Mark
 from ....shared.contracts.feeds import ReadEvents
 from ....shared.contracts.records import Written
 from ....shared.epistemic.ledger import line_of
-from ....shared.limits import SLICE_ITEMS
+from ...concurrency.steps import pause
 from ...runtime.call import Call, handler
 from .operations import read_events
 
@@ -21,13 +19,12 @@ async def read_ledger(call: Call, request: ops.ReadLedger) -> ops.LedgerPage:
     feed = await read_events(call, ReadEvents(request.graph, after))
     page = ops.LedgerPage([], after > request.after, feed.cursor if feed.cursor < version else None)
     changes = (change for event in feed.items for change in event.changes)
-    for count, change in enumerate(changes, 1):
+    for change in changes:
         if type(change) is Clear:
             page.lines, page.restarts = [], True
         elif line := line_of(change):
             page.lines.append(line)
-        if count % SLICE_ITEMS == 0:
-            await asyncio.sleep(0)
+        await pause()
     return page
 
 

@@ -2,15 +2,13 @@
 
 1. Its checkpoint goes, which is harmless if the rest fails.
 2. One commit redacts the events that held the content and adds the event that says so.
-3. The copies that SQLite's write-ahead log and the search index keep go. The commit notes that
+3. The copies that SQLite's write-ahead log and the features keep go. The commit notes that
    this is owed, so it is finished after a crash too. PostgreSQL's own copies are out of reach.
 """
 
-import asyncio
 import logging
 import os
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -30,22 +28,46 @@ from ....shared.contracts.events import (
 from ....shared.contracts.records import Written
 from ....shared.errors import EpigraphError, StorageError
 from ....shared.limits import SLICE_BYTES
-from ....shared.names import CHANNEL_KINDS, pages_prefix
+from ....shared.names import pages_prefix
+from ...concurrency.steps import pause
 from ...graph.payloads import PAYLOADS
 from ...runtime.call import Call, handler
+from ...runtime.core import Core
+from ...runtime.feature import Feature, PurgeScope
 from ...store import chain
+from ...store.checkpoints import Checkpointer
 from ...store.store import Store
-from ..channels.quotes import record_without
-from ..intent.guard import widen_purge
-from ..taxonomy.guard import widen_taxonomy_purge
 from .touches import saved_name
-
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
 
 logger = logging.getLogger(__name__)
 
 _SALT_BYTES = 16
+
+
+class Erasure(Feature):
+    def __init__(self, core: Core, checkpointer: Checkpointer) -> None:
+        self.lock = checkpointer.checkpointing
+        self._core = core
+        core.tasks.background(self.finish_purges())
+
+    async def forget_graph(self, name: str) -> None:
+        """Leave nothing of a graph here, not even its version: it lives on another shard now."""
+        store, graphs = self._core.store, self._core.graphs
+        async with self.lock, graphs.frozen(name) as loaded:
+            await store.erase_snapshots([name, saved_name(name)])
+            with graphs.rewriting(loaded):
+                await store.forget(name, list(loaded.graph.marks))
+                graphs.discard(loaded)
+            await _scrub(self._core, name, None)
+
+    async def finish_purges(self) -> None:
+        """Those that a crash cut short, or whose caller lost its connection."""
+        async with self.lock:
+            for graph in await self._core.store.unfinished_purges():
+                try:
+                    await _scrub(self._core, graph, None)
+                except EpigraphError as error:
+                    logger.error("cannot finish the purge in %r: %s", graph, error)
 
 
 class _Redaction:
@@ -65,7 +87,7 @@ class _Redaction:
         while segments := await store.segments(self._graph, self._version, SLICE_BYTES):
             for segment in segments:
                 self._add(segment)
-                await asyncio.sleep(0)
+                await pause()
 
     def check(self) -> None:
         """The new proof must not vouch for what an intruder redacted."""
@@ -100,24 +122,20 @@ class _Redaction:
 
 @handler
 async def purge(call: Call, request: ops.PurgeContent) -> Written:
-    shard, name = call.shard, request.graph
+    core, name = call.core, request.graph
     # A checkpoint on its way to the disk could bring the content back. This also queues purges.
-    async with shard.upkeep.checkpointing, call.frozen() as graph:
-        nodes: set[str] | None = None
-        restored: list[Change] = []
-        if request.node is not None:
-            nodes = {request.node}
-            if call.resident.kind in CHANNEL_KINDS:
-                quoting, restored = record_without(graph, request.node)
-                nodes |= quoting
-        nodes = await widen_taxonomy_purge(call, await widen_purge(call, nodes))
+    async with call.feature(Erasure).lock, call.frozen() as graph:
+        scope = PurgeScope(None if request.node is None else {request.node})
+        for feature in core.features:
+            await feature.widen_purge(call, scope)
+        nodes, restored = scope.nodes, scope.restored
         redaction = _Redaction(name, nodes, pages_prefix(request.node or ""))
-        await redaction.catch_up(shard.store)
+        await redaction.catch_up(core.store)
         redaction.check()
         if changed := bool(redaction.rows):
-            await shard.store.erase_snapshots([name, saved_name(name)])
+            await core.store.erase_snapshots([name, saved_name(name)])
             _write(call, redaction, nodes, restored, request.node)
-        await shard.see_through(_finish(call, nodes, changed))
+        await core.tasks.shield(_finish(call, nodes, changed))
         return Written(graph.version, changed)
 
 
@@ -128,64 +146,41 @@ def _write(
     restored: list[Change],
     node: str | None,
 ) -> None:
-    resident, graph = call.resident, call.graph
+    loaded, graph = call.loaded, call.graph
     salt = os.urandom(_SALT_BYTES)
     changes: list[Change] = []
     if nodes is None:
         changes += [Clear(), *(Mark(key, None, True) for key in graph.marks)]
-    elif resident.write(call, [DropNode(id) for id in sorted(nodes)]):
+    elif loaded.write(call, [DropNode(id) for id in sorted(nodes)]):
         # Observers get this event whole. The log gets it redacted, as it names the node.
-        dropping = chain.Stored(
-            resident.uncommitted[-1], graph.head, msgspec.Raw(resident.unsent[-1])
-        )
-        resident.unsent[-1] = bytes(redaction.take_out(dropping).entry)
+        dropping = chain.Stored(loaded.uncommitted[-1], graph.head, msgspec.Raw(loaded.unsent[-1]))
+        loaded.unsent[-1] = bytes(redaction.take_out(dropping).entry)
     node_hash = b"" if node is None else sha256(salt + node.encode()).digest()
     changes += [*restored, Purge(node_hash, salt, redaction.proofs.digest())]
     graph.apply(changes)
-    resident.seal(call, changes, existed=True)  # a purge creates no graph
-    resident.recent = None
-    call.shard.journal.enlist_purge(resident, redaction.rows)
+    loaded.seal(call, changes, existed=True)  # a purge creates no graph
+    loaded.recent = None
+    call.core.journal.enlist_purge(loaded, redaction.rows)
 
 
 async def _finish(call: Call, nodes: set[str] | None, changed: bool) -> None:
-    shard, resident = call.shard, call.resident
-    await shard.journal.settled()
-    if shard.library.peek(resident.name) is not resident and resident.uncommitted:
-        raise shard.journal.failure or StorageError("the purge could not be written")
+    core, loaded = call.core, call.loaded
+    await core.journal.settled()
+    if core.graphs.peek(loaded.name) is not loaded and loaded.uncommitted:
+        raise core.journal.failure or StorageError("the purge could not be written")
     try:
         if changed:
-            await _scrub(shard, resident.name, nodes)
-        elif resident.name in await shard.store.unfinished_purges():
-            await _scrub(shard, resident.name, None)
+            await _scrub(core, loaded.name, nodes)
+        elif loaded.name in await core.store.unfinished_purges():
+            await _scrub(core, loaded.name, None)
     except EpigraphError as error:
         raise StorageError(
             f"the purge is recorded, but copies remain, so run it again: {error}"
         ) from None
 
 
-async def _scrub(shard: "Shard", graph: str, nodes: set[str] | None) -> None:
-    shard.pasts.forget()
-    shard.touches.forget(graph)
+async def _scrub(core: Core, graph: str, nodes: set[str] | None) -> None:
     PAYLOADS.clear()
-    await shard.search.erase(graph, nodes)
-    await shard.store.finish_purge(graph)
-
-
-async def forget_graph(shard: "Shard", name: str) -> None:
-    """Leave nothing of a graph here, not even its version: it lives on another shard now."""
-    async with shard.upkeep.checkpointing, shard.library.frozen(name) as resident:
-        await shard.store.erase_snapshots([name, saved_name(name)])
-        with shard.library.rewriting(resident):
-            await shard.store.forget(name, list(resident.graph.marks))
-            shard.library.discard(resident)
-        await _scrub(shard, name, None)
-
-
-async def finish_purges(shard: "Shard") -> None:
-    """Those that a crash cut short, or whose caller lost its connection."""
-    async with shard.upkeep.checkpointing:
-        for graph in await shard.store.unfinished_purges():
-            try:
-                await _scrub(shard, graph, None)
-            except EpigraphError as error:
-                logger.error("cannot finish the purge in %r: %s", graph, error)
+    for feature in core.features:
+        await feature.erase(graph, nodes)
+    await core.store.finish_purge(graph)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any, TypeVar
 
+from ...concurrency.tasks import Tasks
 from ...graph.model import Graph
+from ...runtime.feature import Feature
 from ...store.loading import load_past
 from ...store.store import Store
 
@@ -24,13 +26,14 @@ class _Kept:
     used_at: float
 
 
-class Pasts:
-    def __init__(self, store: Store) -> None:
+class PastGraphs(Feature):
+    def __init__(self, store: Store, tasks: Tasks) -> None:
         self.purges = 0
         """Whoever reads the log over many turns starts again if this has changed meanwhile."""
         self._store = store
         self._kept: dict[Hashable, _Kept] = {}
         self._building = asyncio.Semaphore(_BUILT_AT_ONCE)
+        tasks.every(1, self._expire)
 
     async def graph(self, name: str, version: int) -> Graph:
         """It is shared, and must not be changed."""
@@ -58,10 +61,10 @@ class Pasts:
             if purges == self.purges:
                 return result
 
-    def forget(self) -> None:
+    async def erase(self, graph: str, nodes: set[str] | None) -> None:
         self.purges += 1
         self._kept.clear()
 
-    async def expire(self) -> None:
+    async def _expire(self) -> None:
         idle_since = monotonic() - _IDLE_SECS
         self._kept = {key: kept for key, kept in self._kept.items() if kept.used_at > idle_since}

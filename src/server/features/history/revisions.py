@@ -1,6 +1,5 @@
 """Who changed a node or an edge, when and why."""
 
-import asyncio
 from bisect import bisect_right
 from collections.abc import AsyncIterator, Callable
 from functools import partial
@@ -9,14 +8,16 @@ from ....shared.contracts import history as ops
 from ....shared.contracts.events import Change, Clear, DropEdge, DropNode, Event, PutEdge, PutNode
 from ....shared.contracts.history import Revision
 from ....shared.contracts.records import Listing
-from ....shared.limits import MAX_PAGE_BYTES, SLICE_BYTES, SLICE_ITEMS
+from ....shared.limits import MAX_PAGE_BYTES, SLICE_BYTES
 from ....shared.properties import Properties, unopened
+from ...concurrency.steps import pause
 from ...graph.listing import parse_cursor
 from ...graph.payloads import edge_type
 from ...runtime.call import Call, handler
+from ...runtime.polling import history_begins_after
 from ...store import chain
-from ..feeds.operations import history_begins_after
-from .touches import CLEAR_KEY, drop_key, node_key, pair_key
+from .pasts import PastGraphs
+from .touches import CLEAR_KEY, TouchIndexes, drop_key, node_key, pair_key
 
 State = dict[str, bytes]
 """The packed properties of the edges between two nodes by type, or of a node under ""."""
@@ -31,13 +32,13 @@ _FETCHED_VERSIONS = 256
 async def read_history(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
     (after,) = parse_cursor(request.cursor, 1)
     read = partial(_revisions, call, request, max(after, history_begins_after(call)))
-    return await call.shard.pasts.unpurged(read)
+    return await call.feature(PastGraphs).unpurged(read)
 
 
 async def node_at(call: Call, id: str, version: int) -> tuple[bytes, int] | None:
     """A node's packed properties as of a committed version, and the version that wrote them."""
     keys = [node_key(id), CLEAR_KEY]
-    versions = await call.shard.touches.candidates(call.resident.name, version, keys)
+    versions = await call.feature(TouchIndexes).candidates(call.loaded.name, version, keys)
     state, written = await _latest_state(call, versions, partial(_on_node, id))
     return (state[""], written) if state else None
 
@@ -47,7 +48,7 @@ async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listin
     keys = (
         [node_key(id)] if target is None else [pair_key(id, target), drop_key(id), drop_key(target)]
     )
-    versions = await call.shard.touches.candidates(
+    versions = await call.feature(TouchIndexes).candidates(
         request.graph, call.graph.version, [*keys, CLEAR_KEY]
     )
     state: State = {}
@@ -100,10 +101,10 @@ async def _latest_state(call: Call, versions: list[int], effect: Effect) -> tupl
 
 
 async def events_at(call: Call, versions: list[int]) -> AsyncIterator[Event]:
-    name, done, work = call.resident.name, 0, 0
+    name, done = call.loaded.name, 0
     while done < len(versions):
         wanted = versions[done : done + _FETCHED_VERSIONS]
-        segments = await call.shard.store.segments_at(name, wanted, SLICE_BYTES)
+        segments = await call.core.store.segments_at(name, wanted, SLICE_BYTES)
         if not segments:
             raise chain.damaged(name, wanted[0], "it is missing")
         for segment in segments:
@@ -111,10 +112,7 @@ async def events_at(call: Call, versions: list[int]) -> AsyncIterator[Event]:
                 event = chain.event_in(segment, versions[done])
                 done += 1
                 yield event
-                work += len(event.changes) + 64
-                if work > SLICE_ITEMS:
-                    work = 0
-                    await asyncio.sleep(0)
+                await pause()
 
 
 def _after(event: Event, state: State, effect: Effect) -> State:

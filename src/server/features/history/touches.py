@@ -18,6 +18,7 @@ from zlib import crc32
 from ....shared.contracts.events import Change, Clear, DropEdge, DropNode, PutEdge, PutNode
 from ....shared.errors import StorageError
 from ....shared.limits import KIB, MIB
+from ...runtime.feature import Feature
 from ...store import chain
 from ...store.loading import read_log
 from ...store.store import Store
@@ -73,7 +74,7 @@ class _Index:
                 yield self.versions[at // _KEY_BYTES]
 
 
-class TouchIndexes:
+class TouchIndexes(Feature):
     def __init__(self, store: Store) -> None:
         self._store = store
         self._indexes: OrderedDict[str, _Index] = OrderedDict()
@@ -88,7 +89,7 @@ class TouchIndexes:
                 self._shed()
         return sorted({found for key in keys for found in index.find(key) if found <= version})
 
-    def forget(self, graph: str) -> None:
+    async def erase(self, graph: str, nodes: set[str] | None) -> None:
         self._indexes.pop(graph, None)
 
     async def _catch_up(self, graph: str, index: _Index) -> None:

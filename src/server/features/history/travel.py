@@ -1,6 +1,5 @@
 """Reading a graph as it was, comparing two of its versions, and going back to one."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -17,14 +16,16 @@ from ....shared.contracts.history import Difference
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest, NotFound
 from ....shared.limits import MAX_PAGE_BYTES, SLICE_ITEMS
+from ...concurrency.steps import pause
 from ...graph.adjacency import by_type
 from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call, handler
+from ...runtime.long_calls import edit_in_slices
+from ...runtime.polling import history_begins_after
 from ...store import chain
-from ...store.loaded_graph import Resident
-from ..elements.batches import edit_in_slices
-from ..feeds.operations import history_begins_after
+from ...store.loaded_graph import LoadedGraph
+from .pasts import PastGraphs
 from .revisions import node_at, opened
 
 _PAST_READS = (
@@ -66,11 +67,13 @@ async def read_as_of(call: Call, request: ops.ReadAsOf) -> object:
         ) from None
     _check_version(call, request.version)
     if (id := read.only_node()) is not None:
-        graph = await call.shard.pasts.unpurged(partial(_one_node, call, id, request.version))
+        graph = await call.feature(PastGraphs).unpurged(
+            partial(_one_node, call, id, request.version)
+        )
     else:
-        graph = await call.shard.pasts.graph(request.graph, request.version)
+        graph = await call.feature(PastGraphs).graph(request.graph, request.version)
     past = _PastCall(*msgspec.structs.astuple(call))
-    past.request, past.resident = read, Resident(request.graph, call.resident.kind, graph, 0)
+    past.request, past.loaded = read, LoadedGraph(request.graph, call.loaded.kind, graph, 0)
     result = HANDLERS[type(read)](past, read)
     return await result if isawaitable(result) else result
 
@@ -92,7 +95,7 @@ async def find_version(call: Call, request: ops.FindVersion) -> int:
         return high
     while low < high:
         middle = (low + high + 1) // 2
-        (segment,) = await call.shard.store.segments_at(request.graph, [middle], 1)
+        (segment,) = await call.core.store.segments_at(request.graph, [middle], 1)
         if chain.event_in(segment, middle).time <= request.time:
             low = middle
         else:
@@ -110,7 +113,7 @@ class _Delta(NamedTuple):
 
 @handler
 async def list_differences(call: Call, request: ops.ListDifferences) -> Listing[Difference]:
-    name, pasts = request.graph, call.shard.pasts
+    name, pasts = request.graph, call.feature(PastGraphs)
     _check_version(call, request.old)
     _check_version(call, request.new)
 
@@ -140,7 +143,7 @@ async def revert(call: Call, request: ops.Revert) -> Written:
         if request.node is not None:
             found = await node_at(call, request.node, request.version)
             return call.edit([PutNode(request.node, found[0]) if found else DropNode(request.node)])
-        past = await call.shard.pasts.graph(request.graph, request.version)
+        past = await call.feature(PastGraphs).graph(request.graph, request.version)
         edits = list(map(_edit_for, await _deltas(graph, past)))
         return await edit_in_slices(call, [*edits, *_vector_edits(graph, past)])
 
@@ -149,7 +152,7 @@ def _check_version(call: Call, version: int) -> None:
     first, last = history_begins_after(call), call.graph.version
     if not first <= version <= last:
         raise NotFound(
-            f"version {version} of graph {call.resident.name!r} not found: it has {first} to {last}"
+            f"version {version} of graph {call.loaded.name!r} not found: it has {first} to {last}"
         )
 
 
@@ -159,7 +162,7 @@ async def _deltas(old: Graph, new: Graph) -> list[_Delta]:
     comparisons = _compare(old, new)
     while piece := list(islice(comparisons, SLICE_ITEMS // 2)):
         deltas += filter(None, piece)
-        await asyncio.sleep(0)
+        await pause()
     return deltas
 
 

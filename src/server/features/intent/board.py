@@ -7,16 +7,24 @@
 
 from collections import Counter
 from math import inf
+from typing import Self
 
 from msgspec import Struct
 from sortedcontainers import SortedList, SortedSet
 
 from ....shared.contracts.intent_records import PREFIX, Attempt, IntentNode, Proposal, Receipt
+from ...concurrency.steps import Steps
+from ...graph.adjacency import by_type
 from ...graph.model import Graph
+from ...runtime.call import Call
+from ...runtime.derived import derived
+from ...store.loaded_graph import Derived
 from .ordering import Ordering
-from .stored import Stored, id_of
+from .stored import HOLDS_INTENT, Stored, decode, id_of
 
 OPEN = ("proposed", "active")
+
+_ENTRY_BYTES = 400  # with its places in the queue and the orderings
 
 Place = tuple[int, int, str]
 """Sorts by priority, then age, and ends with the id."""
@@ -36,7 +44,7 @@ class Entry(Struct, gc=False):
         return self.is_active_task and not self.unmet and self.held_until <= now
 
 
-class Board:
+class Board(Derived):
     def __init__(self, graph: Graph) -> None:
         self.entries: dict[str, Entry] = {}
         self.keys: dict[str, str] = {}
@@ -48,6 +56,32 @@ class Board:
         self._waiting, self._parts = Ordering(), Ordering()
         self._ready: SortedList[Place] = SortedList()
         self._leased: SortedList[tuple[float, str]] = SortedList()
+
+    @classmethod
+    def build(cls, graph: Graph) -> Steps[Self]:
+        board, edges = cls(graph), graph.edges
+        if HOLDS_INTENT not in graph.marks:
+            return board
+        for id, packed in zip(graph.ids, graph.packed, strict=True):
+            yield
+            if id.startswith(PREFIX):
+                board.note(id, decode(packed))
+        for source in board.entries:
+            yield
+            slot = graph.slots[source]
+            for end, link in zip(edges.targets[slot], edges.links_from(slot), strict=True):
+                yield
+                target = graph.ids[end]
+                for type in by_type(link) if target in board.entries else ():
+                    if ordered := board.ordering(source, target, type):
+                        ordering, first, second = ordered
+                        yield from ordering.make_room(first, second)
+                    board.note_edge(source, target, type, added=True)
+        return board
+
+    @property
+    def estimated_bytes(self) -> int:
+        return _ENTRY_BYTES * len(self.entries)
 
     def ready(self, now: float) -> "SortedList[Place]":
         while self._leased and self._leased[0][0] <= now:
@@ -139,3 +173,8 @@ class Board:
             self._ready.remove(entry.place)
         elif entry.is_active_task and entry.held_until:
             self._leased.remove((entry.held_until, entry.place[2]))
+
+
+def board_of(call: Call) -> Board:
+    """Raises `NotYet` while it is built."""
+    return derived(call, Board) if HOLDS_INTENT in call.graph.marks else Board(call.graph)

@@ -11,19 +11,19 @@ from ...graph.adjacency import by_type
 from ...graph.model import Graph
 from . import stored
 from .board import OPEN
-from .writer import Desk, Effect
+from .writer import Effect, IntentWriter
 
 _NAMED_IN_CYCLE = 50
 
 
-def effects_of(desk: Desk, change: Proposal) -> Steps[list[Effect]]:
+def effects_of(writer: IntentWriter, change: Proposal) -> Steps[list[Effect]]:
     """Empty if the graph is already as asked. For "create", the node must have been proposed."""
-    node = stored.read_node(desk.graph, change.node_id)
+    node = stored.read_node(writer.graph, change.node_id)
     if edge := change.edge:
         if change.action == "link":
-            yield from _check_link(desk, edge)
+            yield from _check_link(writer, edge)
             return [edge]
-        if find_edge(desk.graph, edge.from_node_id, edge.to_node_id, edge.edge_type) != edge:
+        if find_edge(writer.graph, edge.from_node_id, edge.to_node_id, edge.edge_type) != edge:
             raise Conflict(f"edge {edge.edge_id} has been removed already")
         return [DropEdge(*stored.ends_of(edge), edge.edge_type)]
 
@@ -32,9 +32,9 @@ def effects_of(desk: Desk, change: Proposal) -> Steps[list[Effect]]:
         after = _amended(after, change.amendment)
     if stored.put(after) == stored.put(node):  # packed, as Python holds 1 and True equal
         return []
-    effects: list[Effect] = [replace(after, updated_at=desk.now)]
+    effects: list[Effect] = [replace(after, updated_at=writer.now)]
     if (node.status, after.status) == ("proposed", "deprecated"):
-        creation = stored.read(desk.graph, Proposal, node.node_id)
+        creation = stored.read(writer.graph, Proposal, node.node_id)
         effects += [replace(creation, state="denied")] if creation else []
     return effects
 
@@ -76,11 +76,11 @@ def _amended(node: IntentNode, amendment: Amendment) -> IntentNode:
     return after
 
 
-def _check_link(desk: Desk, edge: IntentEdge) -> Steps[None]:
-    stored.read_node(desk.graph, edge.to_node_id)
-    if first := find_edge(desk.graph, edge.from_node_id, edge.to_node_id, edge.edge_type):
+def _check_link(writer: IntentWriter, edge: IntentEdge) -> Steps[None]:
+    stored.read_node(writer.graph, edge.to_node_id)
+    if first := find_edge(writer.graph, edge.from_node_id, edge.to_node_id, edge.edge_type):
         raise Conflict(f"that edge exists already, as {first.edge_id}")
-    if ordered := desk.board.ordering(*stored.ends_of(edge), edge.edge_type):
+    if ordered := writer.board.ordering(*stored.ends_of(edge), edge.edge_type):
         ordering, before, after = ordered
         if path := (yield from ordering.make_room(before, after)):
             raise Conflict(f"that edge would close a cycle: {_describe(path, edge.edge_type)}")

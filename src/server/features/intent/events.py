@@ -14,8 +14,9 @@ from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import pack, unopened
 from ...graph.listing import parse_cursor
 from ...runtime.call import Call, handler
+from ..history.pasts import PastGraphs
 from ..history.revisions import events_at, node_at
-from ..history.touches import node_key
+from ..history.touches import TouchIndexes, node_key
 from . import stored
 
 _SCANNED_EVENTS = 10_000  # in one page, which may then be short
@@ -26,7 +27,7 @@ State = dict[str, Any] | None
 
 @handler
 async def list_events(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
-    return await call.shard.pasts.unpurged(partial(_page, call, request))
+    return await call.feature(PastGraphs).unpurged(partial(_page, call, request))
 
 
 async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
@@ -38,7 +39,7 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
         versions = list(range(after + 1, min(latest, after + _SCANNED_EVENTS + 1) + 1))
     else:
         keys = [node_key(stored.id_of(kind, request.node_id)) for kind in (IntentNode, Attempt)]
-        versions = await call.shard.touches.candidates(request.graph, latest, keys)
+        versions = await call.feature(TouchIndexes).candidates(request.graph, latest, keys)
         versions = versions[bisect_right(versions, after) :]
 
     page: list[IntentEvent] = []

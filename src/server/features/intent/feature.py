@@ -1,16 +1,63 @@
-"""The intent graph's state that is not in any one graph."""
+"""The intent graph's state that is not in any one graph, and what a purge of it must respect."""
 
-from typing import TYPE_CHECKING
-
+from ....shared.contracts.intent import IntentWrite
+from ....shared.contracts.intent_records import PREFIX, Attempt, Proposal
+from ....shared.errors import Conflict
 from ....shared.folders import read_secret
 from ....shared.receipts import Signer
+from ....shared.settings import Settings
+from ...concurrency.steps import Steps, finish
+from ...concurrency.waiting import when_ready
+from ...graph.model import Graph
+from ...runtime.call import Call
+from ...runtime.feature import Feature, PurgeScope
+from ...runtime.reserved import ReservedIds
+from ...runtime.roles import require_authority
+from .board import Board
 from .policy import load_rules
-
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
+from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, read
 
 
-class Intent:
-    def __init__(self, shard: "Shard") -> None:
-        self.rules = load_rules(shard.settings.intent_policy)
-        self.signer = Signer(read_secret(shard.settings))
+class Intent(Feature):
+    reserved = ReservedIds(
+        "intent graph",
+        HOLDS_INTENT,
+        PREFIX,
+        IntentWrite,
+        lambda call: require_authority(call, "delete the intent"),
+    )
+
+    def __init__(self, settings: Settings) -> None:
+        self.rules = load_rules(settings.intent_policy)
+        self.signer = Signer(read_secret(settings))
+
+    async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
+        """A node goes with its attempt, and with the proposals that concern it."""
+        reserved = [id for id in scope.nodes or () if id.startswith(PREFIX)]
+        if HOLDS_INTENT not in call.graph.marks or (scope.nodes is not None and not reserved):
+            return
+        await when_ready(lambda: require_authority(call, "purge intent"))
+        for id in reserved:
+            if id != PREFIX + bare(id):
+                raise Conflict(
+                    f"{id!r} cannot be purged alone: an attempt or a proposal goes with its node,"
+                    " and a receipt holds nothing to erase"
+                )
+        if scope.nodes is not None:
+            scope.nodes |= await finish(_records_about(call.graph, set(map(bare, reserved))))
+        call.loaded.derived.pop(Board, None)
+
+
+def _records_about(graph: Graph, node_ids: set[str]) -> Steps[set[str]]:
+    found = {id_of(Attempt, node_id) for node_id in node_ids}
+    for id in graph.ids:
+        if id.startswith(PREFIXES[Proposal]) and node_ids & _subjects(graph, id):
+            found.add(id)
+        yield
+    return found
+
+
+def _subjects(graph: Graph, id: str) -> set[str]:
+    proposal = read(graph, Proposal, bare(id))
+    assert proposal
+    return {proposal.node_id, proposal.edge.to_node_id} if proposal.edge else {proposal.node_id}

@@ -16,7 +16,8 @@ from ...graph.listing import page_of_nodes, parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from . import stored
-from .slicing import board_of
+from .board import board_of
+from .feature import Intent
 
 
 @handler
@@ -71,7 +72,7 @@ def list_receipts(call: Call, request: ops.ListReceipts) -> Listing[Receipt]:
 
 @handler
 def get_receipt_key(call: Call, request: ops.GetReceiptKey) -> str:
-    return call.shard.intent.signer.public_key
+    return call.feature(Intent).signer.public_key
 
 
 def first_records(graph: Graph, ids: Iterable[str], limit: int) -> list[Any]:

@@ -10,25 +10,25 @@ from ....shared.contracts.graphs import Direction
 from ....shared.contracts.intent_records import PREFIX, Bucket, IntentEdge, Projection, Subgraph
 from ....shared.limits import MAX_PROJECTION_BYTES
 from ...concurrency.steps import Steps
-from ...graph.adjacency import Link, edges_of
+from ...graph.adjacency import PairEdges, edges_of
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
+from ...runtime.long_calls import run_steps
 from . import stored
-from .board import Board, Place
+from .board import Board, Place, board_of
 from .listings import first_records
-from .slicing import board_of, run
 
 RECENT_SECS = 3600
 
 
 @handler
 def project(call: Call, request: ops.Project) -> Projection | Awaitable[Projection]:
-    return run(call, lambda: _project(call.graph, board_of(call), request))
+    return run_steps(call, lambda _: _project(call.graph, board_of(call), request), Board)
 
 
 @handler
 def read_subgraph(call: Call, request: ops.ReadSubgraph) -> Subgraph | Awaitable[Subgraph]:
-    return run(call, lambda: _subgraph(call.graph, request))
+    return run_steps(call, lambda _: _subgraph(call.graph, request), Board)
 
 
 def _project(graph: Graph, board: Board, request: ops.Project) -> Steps[Projection]:
@@ -86,7 +86,9 @@ def _subgraph(graph: Graph, request: ops.ReadSubgraph) -> Steps[Subgraph]:
     return Subgraph([*nodes.values()], [*edges.values()], complete=True)
 
 
-def _links(graph: Graph, id: str, direction: Direction) -> Iterator[tuple[str, str, Link | None]]:
+def _links(
+    graph: Graph, id: str, direction: Direction
+) -> Iterator[tuple[str, str, PairEdges | None]]:
     slot, edges = graph.slots[id], graph.edges
     for target in edges.targets[slot] if direction != "in" else ():
         yield id, graph.ids[target], edges.link(slot, target)

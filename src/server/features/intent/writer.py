@@ -8,22 +8,23 @@ from ....shared.names import Kind
 from ....shared.receipts import digest
 from ....shared.rules import Judgement
 from ...runtime.call import Call
+from ...runtime.derived import updating
 from ...runtime.gate import denial
 from ...runtime.roles import role_of
 from . import stored
-from .board import Board
-from .slicing import board_of
+from .board import board_of
+from .feature import Intent
 
 Effect = stored.Stored | IntentEdge | DropEdge
 
 
-class Desk:
+class IntentWriter:
     def __init__(self, call: Call) -> None:
         """May raise `NotYet`."""
         self.call = call
         self.graph = call.graph
         self.role = role_of(call)
-        if self.role == "reader" and call.resident.kind is not Kind.TEAM:
+        if self.role == "reader" and call.loaded.kind is not Kind.TEAM:
             raise denial(call.agent, call.request, "outside a team's graph it takes a write grant")
         self.board = board_of(call)
         self.now = datetime.now(UTC)
@@ -43,7 +44,7 @@ class Desk:
             log_hash=self.graph.head.hex(),
             previous=digest(last) if last else "",
         )
-        self.call.shard.intent.signer.sign(receipt)
+        self.call.feature(Intent).signer.sign(receipt)
         return receipt
 
     def write(self, effects: list[Effect], result: object) -> None:
@@ -52,12 +53,9 @@ class Desk:
         if stored.HOLDS_INTENT not in self.graph.marks:
             changes.append(Mark(stored.HOLDS_INTENT, self.graph.version + 1))
         self.call.write(changes, result)
-        # If a note should fail, the next call builds the board again from the graph.
-        derived = self.call.resident.derived
-        derived.pop(Board, None)
-        for effect in effects:
-            self._note(effect)
-        derived[Board] = self.board
+        with updating(self.call.loaded, self.board):
+            for effect in effects:
+                self._note(effect)
 
     def _note(self, effect: Effect) -> None:
         match effect:

@@ -1,6 +1,5 @@
 """Graphs and events, cut into updates that take the index process a few milliseconds each."""
 
-import asyncio
 from array import array
 from collections.abc import Iterable, Iterator
 
@@ -8,6 +7,7 @@ from ....shared.contracts.events import Announce, Change, Event, Mark, PutEdge, 
 from ....shared.limits import KIB
 from ....shared.properties import pack
 from ....shared.slicing import cut
+from ...concurrency.steps import pause
 from ...graph.model import Graph
 from ...store.loading import read_log
 from ...store.store import Store
@@ -23,7 +23,7 @@ async def copy_of(name: str, graph: Graph) -> list[bytes]:
     for changes in _slices(_contents(graph)):
         slots = (graph.slots[change.id] for change in changes if type(change) is PutNode)
         updates.append(pack(Copied(name, changes, [graph.versions[slot] for slot in slots])))
-        await asyncio.sleep(0)
+        await pause()
     return [*updates, pack(CopyEnded(name))]
 
 

@@ -1,37 +1,39 @@
 """Search, as the rest of the daemon uses it.
 
 The index lives in a process of its own, so that neither building it nor scanning it holds up the
-event loop. Until the first search there is no process, and no observer of commits.
+event loop. Until the first search there is no process.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from msgspec import Raw
 
 from ....shared import properties
 from ....shared.contracts import search as ops
+from ....shared.contracts.events import Event
 from ....shared.names import OPERATOR
 from ....shared.vectors import check_vector
 from ...runtime.call import Call
-from ..embedding.embedder import NoModel
+from ...runtime.core import Core
+from ...runtime.feature import Feature
+from ...store.loaded_graph import LoadedGraph
+from ..embedding.embedder import Embedder, NoModel
 from .index_client import IndexLost
 from .indexing import Indexing
 from .messages import VECTORS_FILE, Ask, DiscardVectors, Erase
-
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
 
 T = TypeVar("T")
 
 _MODEL_WAIT_SECS = 2  # enough to load a model from the disk, and not to download one
 
 
-class Search:
-    def __init__(self, shard: "Shard") -> None:
-        self._shard = shard
+class Search(Feature):
+    def __init__(self, core: Core, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._core = core
         self._indexing: Indexing | None = None
 
     async def answer(
@@ -52,7 +54,7 @@ class Search:
     async def await_vectors(self, call: Call, request: ops.AwaitVectors) -> bool:
         async def attempt(indexing: Indexing) -> None:
             async with indexing.scope(call, request.graphs) as scope:
-                await self._shard.embedder.embed("")  # the query that follows needs it loaded
+                await self._embedder.embed("")  # the query that follows needs it loaded
                 await indexing.embed_all(call, scope)
 
         try:
@@ -73,8 +75,12 @@ class Search:
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
         """Remove all trace of nodes, or of a whole graph, from the index and from its file.
         The removal from the graph must be committed. The graph may be frozen."""
-        if self._indexing or (self._shard.settings.data_folder / VECTORS_FILE).exists():
-            await self._with_index(lambda it: it.mirror.erase(graph, Erase(graph, nodes)))
+        if self._indexing or (self._core.settings.data_folder / VECTORS_FILE).exists():
+            await self._with_index(lambda it: it.index.erase(graph, Erase(graph, nodes)))
+
+    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        if self._indexing and not self._indexing.index.lost:
+            self._indexing.observe(loaded, events)
 
     async def close(self) -> None:
         if self._indexing:
@@ -85,7 +91,7 @@ class Search:
         if query.mode == "keywords" or query.vector or not query.text.strip():
             return None, None
         try:
-            if embedding := await self._shard.embedder.embed_within(_MODEL_WAIT_SECS, query.text):
+            if embedding := await self._embedder.embed_within(_MODEL_WAIT_SECS, query.text):
                 return embedding, None
         except NoModel as error:
             return None, f"keywords only: {error}"
@@ -97,6 +103,6 @@ class Search:
         return await attempt(self._current())
 
     def _current(self) -> Indexing:
-        if self._indexing is None or self._indexing.mirror.lost:
-            self._indexing = Indexing(self._shard)
+        if self._indexing is None or self._indexing.index.lost:
+            self._indexing = Indexing(self._core, self._embedder)
         return self._indexing

@@ -11,7 +11,6 @@ import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Set
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from msgspec import Raw
 
@@ -20,12 +19,10 @@ from ....shared.errors import EpigraphError
 from ....shared.limits import MIB
 from ....shared.properties import pack
 from ...concurrency.worker import Worker
+from ...runtime.core import Core
 from .copying import changes_of, copy_of, dates_of
 from .messages import VECTORS_FILE, Erase, Forgotten, Question, Reply, Rescoped, Unscoped
 from .outbox import Outbox
-
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
 
 logger = logging.getLogger(__name__)
 
@@ -37,17 +34,17 @@ _LINGER_SECS = 0.05  # lets a run of writes share one exchange
 
 
 class IndexLost(EpigraphError):
-    """The index process has ended. A new mirror starts another."""
+    """The index process has ended. A new client starts another."""
 
 
-class Mirror:
-    def __init__(self, shard: "Shard", on_unembedded: Callable[[], None]) -> None:
-        self.file = shard.settings.data_folder / VECTORS_FILE
+class IndexClient:
+    def __init__(self, core: Core, model: str | None, on_unembedded: Callable[[], None]) -> None:
+        self.file = core.settings.data_folder / VECTORS_FILE
         self.estimated_bytes = 0
         self.lost = False
-        self._shard = shard
+        self._core = core
         self._on_unembedded = on_unembedded
-        self._worker = Worker(f"{__package__}.index", str(self.file), shard.embedder.model or "")
+        self._worker = Worker(f"{__package__}.index", str(self.file), model or "")
         self._sequence = 0
         self._turn = asyncio.Lock()
         self._holders: Counter[str] = Counter()
@@ -132,16 +129,16 @@ class Mirror:
 
     async def _supply(self, name: str, dated: bool) -> None:
         if name in self._uncopied:
-            async with self._shard.library.frozen(name) as resident:
+            async with self._core.graphs.frozen(name) as loaded:
                 if name in self._uncopied:
-                    updates = await copy_of(name, resident.graph)
+                    updates = await copy_of(name, loaded.graph)
                     if name in self._uncopied:
                         self._uncopied.remove(name)
                         self._undated[name] = object()
                         self._post(name, updates)
                         self._last_supplied = self._outbox.posted
         if dated and (copy := self._undated.get(name)):
-            dates = await dates_of(self._shard.store, name)
+            dates = await dates_of(self._core.store, name)
             if self._undated.get(name) is copy:
                 del self._undated[name]
                 self._post(name, [dates])

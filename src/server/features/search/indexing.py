@@ -7,23 +7,20 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from itertools import count
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from msgspec import Raw, msgpack
 
 from ....shared.contracts.events import Event
 from ....shared.limits import MIB
 from ....shared.names import DIRECTORY, INTERNAL_KINDS
-from ...concurrency.waiting import NotYet, patiently
+from ...concurrency.waiting import NotYet, when_ready
 from ...runtime.call import Call
-from ...store.loaded_graph import Resident
-from ..embedding.embedder import RETRY_SECS, NoModel
-from .index_client import IndexLost, Mirror
+from ...runtime.core import Core
+from ...store.loaded_graph import LoadedGraph
+from ..embedding.embedder import RETRY_SECS, Embedder, NoModel
+from .index_client import IndexClient, IndexLost
 from .messages import KeepVectors, ListUnembedded, Question, Text
 from .scopes import Everything, Outdated, Scope, changes_access, check_readable
-
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
 
 _IDLE_SECS = 540  # a little less than a worker lasts unused
 _IN_USE_SECS = 10  # a scope used this lately stays, even over the budget: it would only thrash
@@ -32,25 +29,25 @@ _SWEEP_SECS = 1
 
 
 class Indexing:
-    def __init__(self, shard: "Shard") -> None:
-        self.mirror = Mirror(shard, self._start_embedding)
-        self._shard = shard
+    def __init__(self, core: Core, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self.index = IndexClient(core, embedder.model, self._start_embedding)
+        self._core = core
         self._numbers = count()
         self._scopes: OrderedDict[str | frozenset[str], Scope] = OrderedDict()  # idlest first
         self._views: dict[str, Everything] = {}
         self._embedding_turn = asyncio.Lock()
         self._embedding: asyncio.Task[None] | None = None
         self._sweeping = asyncio.create_task(self._sweep())
-        shard.journal.observers.append(self._observe)
 
     @asynccontextmanager
     async def scope(self, call: Call, named: list[str] | None) -> AsyncIterator[Scope]:
-        await patiently(partial(check_readable, call, named or ()))
+        await when_ready(partial(check_readable, call, named or ()))
         key = call.agent if named is None else frozenset(named)
         scope = self._scopes.pop(key, None)
         if scope is None and named is None:
-            scope = self._views[call.agent] = Everything(next(self._numbers), self.mirror)
-        self._scopes[key] = scope = scope or Scope(next(self._numbers), self.mirror)
+            scope = self._views[call.agent] = Everything(next(self._numbers), self.index)
+        self._scopes[key] = scope = scope or Scope(next(self._numbers), self.index)
         scope.users += 1
         try:
             await scope.refresh(call, named)
@@ -63,7 +60,7 @@ class Indexing:
         while True:
             try:
                 confirm = partial(scope.confirm, call)
-                return await self.mirror.ask(question, scope.graphs, confirm, dated)
+                return await self.index.ask(question, scope.graphs, confirm, dated)
             except NotYet as later:
                 await asyncio.shield(later.until)
             except Outdated:
@@ -76,30 +73,28 @@ class Indexing:
             lacking = await self._embed_some(scope.number)
 
     async def close(self) -> None:
-        if self._observe in self._shard.journal.observers:
-            self._shard.journal.observers.remove(self._observe)
         for task in {self._embedding, self._sweeping} - {asyncio.current_task()}:
             if task:
                 task.cancel()
         self._scopes.clear()
-        await self.mirror.close()
+        await self.index.close()
 
-    def _observe(self, resident: Resident, events: list[Event]) -> None:
-        if resident.name == DIRECTORY:
+    def observe(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        if loaded.name == DIRECTORY:
             for view in self._views.values():
                 view.doubt_all()
-        elif resident.kind not in INTERNAL_KINDS:
-            self.mirror.observe(resident.name, events)
+        elif loaded.kind not in INTERNAL_KINDS:
+            self.index.observe(loaded.name, events)
             if self._views and changes_access(events):
                 for view in self._views.values():
-                    view.doubt(resident.name)
+                    view.doubt(loaded.name)
 
     async def _embed_some(self, scope: int | None) -> bool:
         async with self._embedding_turn:
-            texts = msgpack.decode(await self.mirror.ask(ListUnembedded(scope)), type=list[Text])
+            texts = msgpack.decode(await self.index.ask(ListUnembedded(scope)), type=list[Text])
             if texts:
-                vectors = await self._shard.embedder.embed_in_bulk([text.text for text in texts])
-                await self.mirror.ask(KeepVectors(texts, vectors))
+                vectors = await self._embedder.embed_in_bulk([text.text for text in texts])
+                await self.index.ask(KeepVectors(texts, vectors))
             return bool(texts)
 
     def _start_embedding(self) -> None:
@@ -117,9 +112,9 @@ class Indexing:
 
     async def _sweep(self) -> None:
         """Drop unwanted scopes. With the last goes the process, and so all of its memory."""
-        while not self.mirror.lost:
+        while not self.index.lost:
             await asyncio.sleep(_SWEEP_SECS)
-            if self.mirror.idle and all(map(self._is_abandoned, self._scopes.values())):
+            if self.index.idle and all(map(self._is_abandoned, self._scopes.values())):
                 break
             while key := self._unwanted():
                 if isinstance(key, str):
@@ -133,8 +128,8 @@ class Indexing:
 
     def _unwanted(self) -> str | frozenset[str] | None:
         # The estimate is good only once the last graphs that were dropped have been forgotten.
-        heavy = self.mirror.estimated_bytes > self._shard.settings.memory_mb * MIB
-        heavy = heavy and self.mirror.idle
+        heavy = self.index.estimated_bytes > self._core.settings.memory_mb * MIB
+        heavy = heavy and self.index.idle
         for key, scope in [*self._scopes.items()][:-1]:
             if not scope.users and (
                 len(self._scopes) > _MAX_SCOPES

@@ -14,13 +14,13 @@ from ....shared.contracts.events import Event, Mark
 from ....shared.errors import AccessDenied, InvalidRequest
 from ....shared.limits import SLICE_ITEMS
 from ....shared.names import INTERNAL_KINDS, parse_graph_name
-from ...concurrency.waiting import patiently
-from ...graph.model import EXISTS
+from ...concurrency.steps import pause
+from ...concurrency.waiting import when_ready
+from ...graph.model import EXISTS, GRANT_PREFIX
 from ...runtime import access_log
 from ...runtime.call import Call
-from ...runtime.gate import GRANT_PREFIX
 from ..directory.grants import readable_graphs
-from .index_client import Mirror
+from .index_client import IndexClient
 
 _GRAPHS_PER_STEP = 256
 
@@ -32,12 +32,12 @@ class Outdated(Exception):
 class Scope:
     """Graphs that were given by name. Callers who name the same ones share it."""
 
-    def __init__(self, number: int, mirror: Mirror) -> None:
+    def __init__(self, number: int, index: IndexClient) -> None:
         self.number = number
         self.graphs: set[str] = set()
         self.users = 0
         self.used_at = monotonic()
-        self._mirror = mirror
+        self._index = index
 
     async def refresh(self, call: Call, named: list[str] | None) -> None:
         self._change([*{*(named or ())} - self.graphs], [])
@@ -48,26 +48,26 @@ class Scope:
 
     async def dissolve(self) -> None:
         await self._change_in_steps([], [*self.graphs])
-        self._mirror.unscope(self.number)
+        self._index.unscope(self.number)
 
     def _change(self, added: list[str], removed: list[str]) -> None:
         if added or removed:
             self.graphs.update(added)
             self.graphs.difference_update(removed)
-            self._mirror.rescope(self.number, added, removed)
+            self._index.rescope(self.number, added, removed)
 
     async def _change_in_steps(self, added: list[str], removed: list[str]) -> None:
         for start in range(0, max(len(added), len(removed)), _GRAPHS_PER_STEP):
             step = slice(start, start + _GRAPHS_PER_STEP)
             self._change(added[step], removed[step])
-            await asyncio.sleep(0)
+            await pause()
 
 
 class Everything(Scope):
     """All that one agent may read."""
 
-    def __init__(self, number: int, mirror: Mirror) -> None:
-        super().__init__(number, mirror)
+    def __init__(self, number: int, index: IndexClient) -> None:
+        super().__init__(number, index)
         self._listed = False
         self._doubtful: set[str] = set()
         self._refreshing = asyncio.Lock()
@@ -87,13 +87,12 @@ class Everything(Scope):
                 if not self._listed:
                     self._listed = True  # unless something changes meanwhile
                     await self._list(call)
-                for checked, name in enumerate([*self._doubtful], 1):
-                    readable = await patiently(partial(_may_read, call, name))
+                for name in [*self._doubtful]:
+                    readable = await when_ready(partial(_may_read, call, name))
                     self._doubtful.discard(name)
                     if readable != (name in self.graphs):
                         self._change(*(([name], []) if readable else ([], [name])))
-                    if checked % _GRAPHS_PER_STEP == 0:
-                        await asyncio.sleep(0)
+                    await pause()
             except BaseException:
                 self.doubt_all()
                 raise
@@ -140,9 +139,9 @@ def check_readable(call: Call, names: Iterable[str]) -> None:
 
 def _may_read(call: Call, name: str) -> bool:
     """By committed grants alone. Raises `NotYet` while they may be changing."""
-    gate = call.shard.gate
-    if gate.standing(call.agent, name)[0] >= Access.READ:
+    gate = call.core.gate
+    if gate.by_role(call.agent, name)[0] >= Access.READ:
         return True
-    if resident := call.shard.library.peek(name):
-        resident.check_readable()
+    if loaded := call.core.graphs.peek(name):
+        loaded.check_readable()
     return gate.may_read(call.agent, name)

@@ -1,34 +1,31 @@
-"""What the steps of a move share, and what the daemon's chores must ask before they write."""
-
-from typing import TYPE_CHECKING
+"""What the steps of a move share."""
 
 from ....shared.contracts.events import Change
 from ....shared.errors import StorageError
+from ...net.sessions import Sessions
 from ...runtime.call import Call
-from ...store.loaded_graph import Resident
+from ...runtime.core import Core
+from ...runtime.dispatch import Dispatcher
+from ...runtime.feature import Feature
+from ...store.loaded_graph import LoadedGraph
 
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
 
+class Shards(Feature):
+    def __init__(self, core: Core, dispatcher: Dispatcher, sessions: Sessions) -> None:
+        self.dispatcher = dispatcher
+        self.sessions = sessions
+        self._core = core
 
-class Shards:
-    def __init__(self, shard: "Shard") -> None:
-        self._shard = shard
-
-    def takes_writes(self, graph: str) -> bool:
-        """For the daemon's own writes, which pass no gate. It may raise `NotYet`."""
-        return self._shard.gate.holdings.is_plain(graph)
-
-    async def record(self, call: Call, directory: Resident, changes: list[Change]) -> None:
+    async def record(self, call: Call, directory: LoadedGraph, changes: list[Change]) -> None:
         """Commit changes to the directory, which the caller has frozen."""
         if directory.write(call, changes):
-            self._shard.gate.holdings.forget()
-            self._shard.gate.forget()
+            self._core.gate.placement.forget()
+            self._core.gate.forget()
             await self.commit(directory)
 
-    async def commit(self, resident: Resident) -> None:
-        journal = self._shard.journal
-        journal.enlist(resident)
+    async def commit(self, loaded: LoadedGraph) -> None:
+        journal = self._core.journal
+        journal.enlist(loaded)
         await journal.settled()
-        if resident.uncommitted:
-            raise journal.failure or StorageError(f"{resident.name!r} could not be written")
+        if loaded.uncommitted:
+            raise journal.failure or StorageError(f"{loaded.name!r} could not be written")

@@ -3,7 +3,6 @@
 A step that changes something runs to its end even if its caller goes away.
 """
 
-import asyncio
 from functools import partial
 
 from msgspec.structs import replace
@@ -18,41 +17,41 @@ from ....shared.names import DIRECTORY, parse_graph_name
 from ....shared.properties import pack
 from ....shared.wire.layout import Layout, furthest
 from ....shared.wire.placement import owner
-from ...concurrency.waiting import patiently
+from ...concurrency.steps import pause
+from ...concurrency.waiting import when_ready
 from ...graph.planning import Plan
 from ...runtime.call import Call, handler
 from ...runtime.directory import AGENT
 from ...runtime.placement import map_mark
+from ...runtime.polling import history_begins_after, poll
 from ...store.chain import open_segment
-from ...store.loaded_graph import Resident
-from ..feeds.operations import history_begins_after, poll
+from ...store.loaded_graph import LoadedGraph
 from . import copies
+from .feature import Shards
 
 
 @handler
 def get_map(call: Call, request: ops.GetShardMap) -> ops.ShardMap | None:
-    layout = call.shard.gate.holdings.layout()
+    layout = call.core.gate.placement.layout()
     return layout.map if layout else None
 
 
 @handler
 async def set_map(call: Call, request: ops.SetShardMap) -> None:
-    await call.shard.see_through(_set_map(call, Layout(request.map).map))
+    await call.core.tasks.shield(_set_map(call, Layout(request.map).map))
 
 
 async def _set_map(call: Call, offered: ops.ShardMap) -> None:
-    shard = call.shard
-    async with shard.library.frozen(DIRECTORY) as directory:
-        held = shard.gate.holdings.layout()
+    core = call.core
+    async with core.graphs.frozen(DIRECTORY) as directory:
+        held = core.gate.placement.layout()
         merged = _merge(held.map, offered) if held else offered
-        await shard.shards.record(call, directory, [map_mark(merged)])
-        shard.dispatcher.interrupt(shard.gate.holdings.check_placement)
+        await call.feature(Shards).record(call, directory, [map_mark(merged)])
+        call.feature(Shards).dispatcher.interrupt(core.gate.placement.check_placement)
     # A write that passed the gate before the change may still be planning, or committing.
-    for resident in shard.library:
-        if resident.busy and not await patiently(
-            partial(shard.gate.holdings.serves, resident.name)
-        ):
-            async with shard.library.frozen(resident.name):
+    for loaded in core.graphs:
+        if loaded.busy and not await when_ready(partial(core.gate.placement.serves, loaded.name)):
+            async with core.graphs.frozen(loaded.name):
                 pass
 
 
@@ -77,23 +76,23 @@ def _merge(held: ops.ShardMap, offered: ops.ShardMap) -> ops.ShardMap:
 async def seed(call: Call, request: ops.SeedDirectory) -> None:
     async def work() -> None:
         async with call.frozen():
-            layout = call.shard.gate.holdings.layout()
+            layout = call.core.gate.placement.layout()
             if not (layout and layout.map.joining):
                 raise Conflict("only a shard that is joining takes another's directory")
-            await call.shard.shards.record(
-                call, call.resident, Plan(call.graph).add(request.changes).changes
+            await call.feature(Shards).record(
+                call, call.loaded, Plan(call.graph).add(request.changes).changes
             )
         # The directory passes through its past, in which a revoked key was good.
         for change in request.changes:
             if isinstance(change, PutNode) and change.id.startswith(AGENT):
-                call.shard.sessions.dismiss_agent(change.id.removeprefix(AGENT))
+                call.feature(Shards).sessions.dismiss_agent(change.id.removeprefix(AGENT))
 
-    await call.shard.see_through(work())
+    await call.core.tasks.shield(work())
 
 
 @handler
 async def list_logs(call: Call, request: ops.ListLogs) -> Listing[str]:
-    names = await call.shard.store.logged(request.cursor or "", request.limit)
+    names = await call.core.store.logged(request.cursor or "", request.limit)
     cursor = names[-1] if len(names) == request.limit else None
     return Listing([name for name in names if name != DIRECTORY], cursor)
 
@@ -101,36 +100,40 @@ async def list_logs(call: Call, request: ops.ListLogs) -> Listing[str]:
 @handler
 async def export(call: Call, request: ops.ExportLog) -> ops.LogPage:
     parse_graph_name(request.name)
-    return await copies.read_page(call.shard, request.name, request.after)
+    return await copies.read_page(call.core, request.name, request.after)
 
 
 @handler
 async def adopt(call: Call, request: ops.AdoptLog) -> int | None:
-    holdings, name = call.shard.gate.holdings, request.name
+    placement, name = call.core.gate.placement, request.name
     parse_graph_name(name)
 
-    def check(_: Resident) -> None:
-        layout = holdings.layout()
-        if not layout or holdings.serves(name) or owner(layout.after, name).name != layout.map.name:
+    def check(_: LoadedGraph) -> None:
+        layout = placement.layout()
+        if (
+            not layout
+            or placement.serves(name)
+            or owner(layout.after, name).name != layout.map.name
+        ):
             raise Conflict(f"graph {name!r} is not on its way to this shard")
 
-    if await patiently(lambda: holdings.layout() and holdings.serves(name)):
+    if await when_ready(lambda: placement.layout() and placement.serves(name)):
         return None
-    return await call.shard.see_through(copies.extend(call, name, request.shipment, check))
+    return await call.core.tasks.shield(copies.extend(call, name, request.shipment, check))
 
 
 @handler
 async def release(call: Call, request: ops.ReleaseGraph) -> None:
     parse_graph_name(request.name)
-    if await patiently(partial(call.shard.gate.holdings.serves, request.name)):
+    if await when_ready(partial(call.core.gate.placement.serves, request.name)):
         raise Conflict(f"graph {request.name!r} has not moved: this shard still serves it")
-    await call.shard.see_through(copies.erase(call, request.name))
+    await call.core.tasks.shield(copies.erase(call, request.name))
 
 
 @handler
 async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
     after, result, attempts = 0, None, {*request.attempts}
-    while segments := await call.shard.store.segments(request.graph, after, SLICE_BYTES):
+    while segments := await call.core.store.segments(request.graph, after, SLICE_BYTES):
         for segment in segments:
             if any(session in segment.body for session, _ in request.attempts):
                 # A large batch is several events, and its result is the last one's.
@@ -138,7 +141,7 @@ async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
                     if event.actor == call.agent and (event.session, event.call) in attempts:
                         written = Written(event.version, True)
                         result = pack(written if event.result is None else event.result)
-                await asyncio.sleep(0)
+                await pause()
         after = segments[-1].version
     return result
 
@@ -154,7 +157,7 @@ async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
                 f"{request.graph!r} was deleted and made again, and a grant does not cover its"
                 " earlier history, which a mirror needs: use the token of its owner"
             )
-        page = await copies.read_page(call.shard, request.graph, after)
+        page = await copies.read_page(call.core, request.graph, after)
         return Feed(page.rows, after)
 
     await poll(call, request, read)
@@ -163,20 +166,20 @@ async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
 
 @handler
 async def extend_mirror(call: Call, request: ops.ExtendMirror) -> int:
-    holdings, name = call.shard.gate.holdings, request.graph
+    placement, name = call.core.gate.placement, request.graph
     if not request.shipment.page.origin:
         raise InvalidRequest("a mirror needs an origin")
 
-    def check(resident: Resident) -> None:
-        holdings.check_served(name)
-        if resident.graph.version and holdings.origin(name) is None:
+    def check(loaded: LoadedGraph) -> None:
+        placement.check_served(name)
+        if loaded.graph.version and placement.origin(name) is None:
             raise Conflict(f"graph {name!r} has a history here, which a mirror would replace")
 
-    return await call.shard.see_through(copies.extend(call, name, request.shipment, check))
+    return await call.core.tasks.shield(copies.extend(call, name, request.shipment, check))
 
 
 @handler
 async def drop_mirror(call: Call, request: ops.DropMirror) -> None:
-    if await patiently(partial(call.shard.gate.holdings.origin, request.graph)) is None:
+    if await when_ready(partial(call.core.gate.placement.origin, request.graph)) is None:
         raise NotFound(f"graph {request.graph!r} is not a mirror")
-    await call.shard.see_through(copies.erase(call, request.graph))
+    await call.core.tasks.shield(copies.erase(call, request.graph))

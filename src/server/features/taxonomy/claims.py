@@ -8,6 +8,7 @@ from ....shared.errors import LimitExceeded
 from ....shared.limits import MAX_MESSAGES_WITH_MODELS
 from ...concurrency.waiting import Signal, fire, new_signal
 from ...runtime.call import Call, Caller
+from ...runtime.feature import Feature
 
 
 class _Claim(NamedTuple):
@@ -17,7 +18,7 @@ class _Claim(NamedTuple):
     expiry: asyncio.TimerHandle
 
 
-class Claims:
+class Claims(Feature):
     def __init__(self) -> None:
         self._held: dict[tuple[str, str], _Claim] = {}
         self._counts: Counter[str] = Counter()

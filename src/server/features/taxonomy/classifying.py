@@ -11,6 +11,8 @@ from ....shared.contracts.taxonomy_records import Brief, Classification
 from ....shared.limits import MAX_COMPARED_BYTES
 from ....shared.taxonomy import fingerprint, keyword_tags
 from ...runtime.call import Call, handler
+from ..embedding.embedder import Embedder
+from .claims import Claims
 from .index import Index
 from .learning import learner_of
 from .matching.messages import Comparison
@@ -30,7 +32,12 @@ def classify(call: Call, request: ops.Classify) -> Classification | Awaitable[Cl
     if known := _known(index, key):
         return known
     comparable = 0 < len(request.text.strip().encode()) <= MAX_COMPARED_BYTES
-    if comparable and index.examples and index.policy.precision < 1 and call.shard.embedder.model:
+    if (
+        comparable
+        and index.examples
+        and index.policy.precision < 1
+        and call.feature(Embedder).model
+    ):
         return _by_similarity(call, request, key)
     return _by_keywords(request.text, key)
 
@@ -71,7 +78,7 @@ def claim_message(call: Call, request: ops.ClaimMessage) -> Awaitable[Brief | No
 
 async def _claim(call: Call, request: ops.ClaimMessage) -> Brief | None:
     key = fingerprint(request.text, request.channel, request.sender)
-    claims = call.shard.taxonomies.claims
+    claims = call.feature(Claims)
     if _known(await enter_again(call), key):
         return None
     if ended := claims.take(call, key, request.seconds):
@@ -102,7 +109,7 @@ async def _neighbours(call: Call, text: str, seconds: float) -> Comparison:
 @handler
 def release_message(call: Call, request: ops.ReleaseMessage) -> None:
     enter(call, to_propose=True)
-    call.shard.taxonomies.claims.release(call, request.fingerprint)
+    call.feature(Claims).release(call, request.fingerprint)
 
 
 @handler

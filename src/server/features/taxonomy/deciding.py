@@ -10,6 +10,7 @@ from ....shared.limits import MAX_WAITING_PROPOSALS
 from ....shared.taxonomy import fingerprint, normalise, repair_id, repair_path
 from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
+from .claims import Claims
 from .draft import Draft, write_in_steps
 from .index import Index, index_of
 from .roles import check_reviewer, enter
@@ -20,7 +21,7 @@ from .tree import Route, Tree
 def propose_path(call: Call, request: ops.ProposePath) -> Standing:
     index, example = enter(call, to_propose=True), request.example
     key = fingerprint(example.text, example.channel, example.sender)
-    call.shard.taxonomies.claims.release(call, key)
+    call.feature(Claims).release(call, key)
     route, before = index.tree.route(example.path, example.axes), index.latest(key)
     if before and (before.status != "rejected" or before.path == route.path):
         return before.status
@@ -108,8 +109,8 @@ def _teach(draft: Draft, example: Example) -> None:
     draft.commit_route(route, draft.call.agent)
     entry = _entry(draft, replace(example, axes={node.id: node.axes for node in route.new}), route)
     before = draft.latest(entry.fingerprint)
-    standing = before and (before.source, before.status, before.path)
-    if standing != ("user", "approved", route.path):
+    by_role = before and (before.source, before.status, before.path)
+    if by_role != ("user", "approved", route.path):
         draft.append(entry)
 
 

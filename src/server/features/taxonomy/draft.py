@@ -14,9 +14,10 @@ from ....shared.limits import MAX_TAXONOMY_RECORD_BYTES, SLICE_BYTES, SLICE_ITEM
 from ....shared.properties import pack
 from ...concurrency.steps import Steps, finish
 from ...runtime.call import Call
-from ..elements.batches import edit_in_slices
+from ...runtime.derived import build, updating
+from ...runtime.long_calls import edit_in_slices
 from . import stored
-from .index import Index, build
+from .index import Index
 from .learning import learner_of
 from .tree import Route
 
@@ -77,12 +78,10 @@ class Draft:
         """`result` is what a resend gets."""
         call = self.call
         written = call.write([*self.changes], result)
-        # If a note should fail, the next call builds the index again from the graph.
-        del call.resident.derived[Index]
-        for change in self.changes:
-            if isinstance(change, PutNode | DropNode):
-                self.index.note(change.id)
-        call.resident.derived[Index] = self.index
+        with updating(call.loaded, self.index):
+            for change in self.changes:
+                if isinstance(change, PutNode | DropNode):
+                    self.index.note(change.id)
         learner_of(call, self.index)
         return written
 
@@ -102,11 +101,11 @@ def checked_record(record: TaxonomyNode | LedgerEntry) -> object:
 async def write_in_steps(call: Call, work: Callable[[Draft], Steps[None]]) -> Written:
     """For a draft of any size."""
     async with call.frozen():
-        draft = Draft(call, await build(call.resident))
+        draft = Draft(call, await build(call.loaded, Index))
         await finish(work(draft))
         if len(draft.changes) <= SLICE_ITEMS // 4 and draft.bytes <= SLICE_BYTES:
             return draft.write()
         try:
             return await edit_in_slices(call, draft.changes)
         finally:
-            call.resident.derived.pop(Index, None)
+            call.loaded.derived.pop(Index, None)

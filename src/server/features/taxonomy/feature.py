@@ -1,18 +1,45 @@
-"""The state of a shard's taxonomies that is not in any one graph."""
+"""A taxonomy's reserved nodes, and what a purge of its content must take with it."""
 
-from typing import TYPE_CHECKING
+from ....shared.contracts.taxonomy import TaxonomyWrite
+from ....shared.contracts.taxonomy_records import PREFIX
+from ....shared.errors import Conflict
+from ...concurrency.steps import Steps, finish
+from ...graph.model import Graph
+from ...runtime.call import Call
+from ...runtime.feature import Feature, PurgeScope
+from ...runtime.reserved import ReservedIds
+from .stored import GONE, HOLDS_TAXONOMY, LINE, MESSAGE, NODE, decode_line, fingerprint_in
 
-from .claims import Claims
-from .matcher import Matcher
 
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
+class Taxonomies(Feature):
+    reserved = ReservedIds("taxonomy", HOLDS_TAXONOMY, PREFIX, TaxonomyWrite)
+
+    async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
+        """A message goes with its lines, and a removed node with every message that named it."""
+        graph = call.graph
+        reserved = {id for id in scope.nodes or () if id.startswith(PREFIX)}
+        if HOLDS_TAXONOMY not in graph.marks or (scope.nodes is not None and not reserved):
+            return
+        for id in reserved:
+            if not id.startswith(MESSAGE) and (not id.startswith(NODE) or id in graph.slots):
+                raise Conflict(
+                    f"{id!r} cannot be purged: of a taxonomy, purge {MESSAGE}<fingerprint>,"
+                    f" or {NODE}<id> once it is merged or removed"
+                )
+        if scope.nodes is not None:
+            scope.nodes |= await finish(_with_their_lines(graph, reserved))
+        call.loaded.derived.clear()
 
 
-class Taxonomies:
-    def __init__(self, shard: "Shard") -> None:
-        self.claims = Claims()
-        self.matcher = Matcher()
-
-    async def close(self) -> None:
-        await self.matcher.close()
+def _with_their_lines(graph: Graph, ids: set[str]) -> Steps[set[str]]:
+    names = {id.removeprefix(NODE) for id in ids if id.startswith(NODE)}
+    messages = {id.removeprefix(MESSAGE) for id in ids if id.startswith(MESSAGE)}
+    lines: dict[str, list[str]] = {}
+    for id, packed in zip(graph.ids, graph.packed, strict=True):
+        if id.startswith(LINE):
+            lines.setdefault(fingerprint_in(id), []).append(id)
+            if names and not names.isdisjoint(decode_line(packed).path):
+                messages.add(fingerprint_in(id))
+        yield
+    erased = (id for message in messages for id in (MESSAGE + message, *lines.get(message, ())))
+    return {*erased, *(GONE + name for name in names)}

@@ -5,29 +5,27 @@ It follows from the graph alone, by the same `note` calls when it is built as af
 
 from collections import Counter, defaultdict
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import Self
 
 from sortedcontainers import SortedSet
 
 from ....shared.contracts.taxonomy_records import PREFIX, LedgerEntry
 from ....shared.errors import NotFound
 from ....shared.limits import MAX_COMPARED_BYTES
-from ...concurrency.steps import Steps, finish
-from ...concurrency.waiting import NotYet
+from ...concurrency.steps import Steps
 from ...graph.model import Graph
 from ...runtime.call import Call
-from ...store.loaded_graph import Resident
+from ...runtime.derived import derived
+from ...store.loaded_graph import Derived
 from . import stored
 from .tree import Tree
 
-if TYPE_CHECKING:
-    from ...process.assembly import Shard
-
+_ITEM_BYTES = 300  # of a message or a node
 
 _revisions = count(1)
 
 
-class Index:
+class Index(Derived):
     def __init__(self, graph: Graph) -> None:
         setup = stored.decode_setup(graph.packed[graph.slots[stored.SETUP]])
         self.graph = graph
@@ -42,6 +40,20 @@ class Index:
         """By a path's last id, the fingerprints that were taught and the others, oldest first."""
         self.revision = next(_revisions)
         """Changes with all that the similarity cache learns from."""
+
+    @classmethod
+    def build(cls, graph: Graph) -> Steps[Self]:
+        _check_exists(graph)
+        index = cls(graph)
+        for id in graph.ids:
+            if id.startswith(PREFIX):
+                index.note(id)
+            yield
+        return index
+
+    @property
+    def estimated_bytes(self) -> int:
+        return _ITEM_BYTES * (len(self.lines) + len(self.tree.nodes))
 
     def latest(self, fingerprint: str) -> LedgerEntry | None:
         number = self.lines.get(fingerprint)
@@ -95,44 +107,11 @@ class Index:
 
 
 def index_of(call: Call) -> Index:
-    """Raises `NotYet` while it is built, which keeps a graph's writes in their order."""
-    derived = call.resident.derived
-    found = derived.get(Index)
-    if isinstance(found, Index):
-        return found
-    _check_exists(call.resident)
-    if found is not None and found.done():
-        derived.pop(Index).result()  # raises what went wrong, if anything did
-    if Index not in derived:
-        derived[Index] = call.shard.spawn(_freeze_and_build(call.shard, call.resident.name))
-    raise NotYet(derived[Index])
+    """Raises `NotYet` while it is built."""
+    _check_exists(call.graph)
+    return derived(call, Index)
 
 
-async def build(resident: Resident) -> Index:
-    """The same, for a graph that the caller has frozen."""
-    _check_exists(resident)
-    if not isinstance(index := resident.derived.get(Index), Index):
-        index = resident.derived[Index] = await finish(_read_index(resident.graph))
-    return index
-
-
-def _read_index(graph: Graph) -> Steps[Index]:
-    index = Index(graph)
-    for id in graph.ids:
-        if id.startswith(PREFIX):
-            index.note(id)
-        yield
-    return index
-
-
-async def _freeze_and_build(shard: "Shard", name: str) -> None:
-    async with shard.library.frozen(name) as resident:
-        if stored.HOLDS_TAXONOMY in resident.graph.marks:
-            await build(resident)
-
-
-def _check_exists(resident: Resident) -> None:
-    if stored.HOLDS_TAXONOMY not in resident.graph.marks:
-        raise NotFound(
-            f"graph {resident.name!r} has no taxonomy: make one with `epigraph taxonomy init`"
-        )
+def _check_exists(graph: Graph) -> None:
+    if stored.HOLDS_TAXONOMY not in graph.marks:
+        raise NotFound("the graph has no taxonomy: make one with `epigraph taxonomy init`")

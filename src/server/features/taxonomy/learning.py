@@ -17,6 +17,7 @@ from ....shared.limits import MAX_LEARNED_EXAMPLES, MAX_LEARNED_EXAMPLES_PER_PAT
 from ....shared.taxonomy import normalise
 from ...concurrency.steps import Steps, finish
 from ...runtime.call import Call
+from ...store.loaded_graph import Derived
 from ..embedding.embedder import Embedder, NoModel
 from .index import Index
 from .matcher import Matcher
@@ -32,7 +33,7 @@ _REST_FACTOR = 3  # steady approvals then cost a quarter of a core
 _MAX_REST_SECS = 10
 
 
-class Learner:
+class Learner(Derived):
     def __init__(self, embedder: Embedder, matcher: Matcher, index: Index) -> None:
         self._embedder, self._matcher, self._index = embedder, matcher, index
         self._space = next(matcher.spaces)
@@ -130,10 +131,10 @@ class Learner:
 
 def learner_of(call: Call, index: Index) -> Learner:
     """It sets about learning what it has not yet."""
-    derived, shard = call.resident.derived, call.shard
-    if Learner not in derived:
-        derived[Learner] = Learner(shard.embedder, shard.taxonomies.matcher, index)
-    learner: Learner = derived[Learner]
+    learner = call.loaded.derived.get(Learner)
+    if not isinstance(learner, Learner):
+        learner = Learner(call.feature(Embedder), call.feature(Matcher), index)
+        call.loaded.derived[Learner] = learner
     learner.follow(index)
     return learner
 

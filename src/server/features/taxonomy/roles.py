@@ -2,9 +2,10 @@
 
 from ....shared.contracts.base import Access
 from ....shared.contracts.taxonomy_records import EVERYONE, LedgerEntry, TaxonomyPolicy
-from ...concurrency.waiting import patiently
+from ...concurrency.waiting import when_ready
+from ...graph.model import GRANT_PREFIX
 from ...runtime.call import Call
-from ...runtime.gate import GRANT_PREFIX, denial
+from ...runtime.gate import denial
 from ...runtime.roles import role_of
 from .index import Index, index_of
 from .stored import HOLDS_TAXONOMY, SETUP, decode_setup
@@ -15,7 +16,7 @@ def enter(call: Call, *, to_propose: bool = False) -> Index:
     if to_propose:
         admitted, need = role_of(call) != "reader", "write"
     else:
-        admitted, need = call.shard.gate.may_read(call.agent, call.request.graph), "read"
+        admitted, need = call.core.gate.may_read(call.agent, call.request.graph), "read"
     if not (admitted or _is_among(call, _policy(call).open_to)):
         remedy = f"ask for a {need} grant, or to be in its taxonomy's `open_to`"
         raise denial(call.agent, call.request, remedy)
@@ -26,15 +27,15 @@ async def enter_again(call: Call) -> Index:
     """After a wait, in which rights and the graph may have changed."""
 
     def attempt() -> Index:
-        call.shard.gate.admit(call)
+        call.core.gate.admit(call)
         return enter(call)
 
-    return await patiently(attempt)
+    return await when_ready(attempt)
 
 
 def check_reviewer(call: Call, entry: LedgerEntry | None = None) -> None:
-    standing, _ = call.shard.gate.standing(call.agent, call.request.graph)
-    if standing >= Access.FULL:
+    by_role, _ = call.core.gate.by_role(call.agent, call.request.graph)
+    if by_role >= Access.FULL:
         return
     if not _is_among(call, _policy(call).reviewers):
         raise denial(call.agent, call.request, "it takes full access, or being among `reviewers`")
@@ -43,12 +44,12 @@ def check_reviewer(call: Call, entry: LedgerEntry | None = None) -> None:
 
 
 def _policy(call: Call) -> TaxonomyPolicy:
-    if isinstance(index := call.resident.derived.get(Index), Index):
+    if isinstance(index := call.loaded.derived.get(Index), Index):
         return index.policy
     packed = call.graph.get(SETUP) if HOLDS_TAXONOMY in call.graph.marks else None
     return decode_setup(packed).policy if packed else TaxonomyPolicy()
 
 
 def _is_among(call: Call, parties: list[str]) -> bool:
-    names = (key.removeprefix(GRANT_PREFIX) for key in call.shard.gate.grant_keys(call.agent))
+    names = (key.removeprefix(GRANT_PREFIX) for key in call.core.gate.grant_keys(call.agent))
     return EVERYONE in parties or not set(parties).isdisjoint(names)

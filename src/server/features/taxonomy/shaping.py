@@ -12,9 +12,10 @@ from ....shared.errors import Conflict, InvalidRequest, NotFound
 from ....shared.properties import pack
 from ...concurrency.steps import Steps, finish
 from ...runtime.call import Call, handler
+from ...runtime.derived import build
 from ...runtime.reserved import check_no_look_alikes
 from .draft import Draft, write_in_steps
-from .index import Index, build, index_of
+from .index import Index, index_of
 from .schemas import check_policy, check_schema
 from .stored import HOLDS_TAXONOMY, SETUP
 from .tree import Tree
@@ -25,7 +26,7 @@ async def create_taxonomy(call: Call, request: ops.CreateTaxonomy) -> Written:
     async with call.frozen() as graph:
         if HOLDS_TAXONOMY not in graph.marks:
             return await _create(call, TaxonomySetup(request.schema, request.policy))
-        if (await build(call.resident)).tree.schema != request.schema:
+        if (await build(call.loaded, Index)).tree.schema != request.schema:
             raise Conflict(f"graph {request.graph!r} has a taxonomy with another schema")
         return call.write([])
 
@@ -35,7 +36,7 @@ async def adopt_schema(call: Call, request: ops.AdoptSchema) -> Written:
     async with call.frozen() as graph:
         if HOLDS_TAXONOMY not in graph.marks:
             return await _create(call, TaxonomySetup(request.schema, request.policy))
-        index = await build(call.resident)
+        index = await build(call.loaded, Index)
         ours, theirs = (
             [level.id for level in schema.levels] for schema in (index.tree.schema, request.schema)
         )
@@ -48,7 +49,7 @@ async def adopt_schema(call: Call, request: ops.AdoptSchema) -> Written:
             )
         check_schema(request.schema)
         written = call.write([PutNode(SETUP, pack(TaxonomySetup(request.schema, index.policy)))])
-        del call.resident.derived[Index]
+        del call.loaded.derived[Index]
         return written
 
 

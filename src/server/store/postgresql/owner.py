@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import psycopg
 
-from ...concurrency.threads import Lane
+from ...concurrency.threads import JobThread
 from ..database import Database, Delivery, Done
 from .lease import Lease, abdicate
 from .link import Address, Link, describe
@@ -26,16 +26,21 @@ class SchemaDatabase(Database):
     writer: SchemaWriter
 
     def __init__(
-        self, address: Address, lease: Lease, lane: Lane, links: list[Link], writer: SchemaWriter
+        self,
+        address: Address,
+        lease: Lease,
+        thread: JobThread,
+        links: list[Link],
+        writer: SchemaWriter,
     ) -> None:
         *_, reading, checkpointing = self._links = links
-        self.writer, self.writing = writer, Lane("journal")
+        self.writer, self.writing = writer, JobThread("journal")
         self.reader = SchemaReader(reading, writer.settle)
         self.snapshots = SchemaSnapshots(checkpointing, lease.fence)
         self.snapshot_reader = SchemaSnapshots(reading, lease.fence)
         self.committer = _Committer(address, writer, self.writing)
         self._address = address
-        self._lease, self._leasing = lease, lane
+        self._lease, self._leasing = lease, thread
         # From the event loop, so that a daemon that hangs loses its shard.
         self._renewing = asyncio.create_task(self._keep_lease())
 
@@ -75,11 +80,11 @@ class SchemaDatabase(Database):
 
 
 class _Committer:
-    def __init__(self, address: Address, writer: SchemaWriter, lane: Lane) -> None:
+    def __init__(self, address: Address, writer: SchemaWriter, thread: JobThread) -> None:
         self.position = writer.position
         self._address = address
         self._writer = writer
-        self._lane = lane
+        self._lane = thread
 
     def commit(self, delivery: Delivery, done: Done) -> None:
         def finish(attempt: "asyncio.Future[None]") -> None:

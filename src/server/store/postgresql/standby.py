@@ -7,10 +7,9 @@ from pathlib import Path
 import psycopg
 
 from ....shared.errors import StorageError
-from ...concurrency.threads import Lane
-from ...features.search.messages import VECTORS_FILE
+from ...concurrency.threads import JobThread
 from ..database import Database
-from ..folder import FENCE_FILE, LOG_FILE
+from ..folder import FENCE_FILE, LOG_FILE, derived_files
 from . import schema
 from .lease import Lease
 from .link import Address, Link, describe
@@ -24,7 +23,7 @@ _RECONNECT_SECS = 0.25
 
 
 async def take_ownership(url: str, folder: Path) -> Database:
-    address, lane = Address(url), Lane("lease")
+    address, thread = Address(url), JobThread("lease")
     if (folder / LOG_FILE).exists() and not (folder / FENCE_FILE).exists():
         raise StorageError(
             f"{folder} holds a store in SQLite: move it with `epigraph migrate`,"
@@ -34,19 +33,19 @@ async def take_ownership(url: str, folder: Path) -> Database:
     while True:
         links: list[Link] = []
         try:
-            links.append(await lane.run(Link, address))
-            await lane.run(schema.ensure, links[0], address)
-            lease = await lane.run(Lease, links[0], folder)
-            await _wait_for(lease, lane, folder, address)
+            links.append(await thread.run(Link, address))
+            await thread.run(schema.ensure, links[0], address)
+            lease = await thread.run(Lease, links[0], folder)
+            await _wait_for(lease, thread, folder, address)
             for _ in range(3):
-                links.append(await lane.run(Link, address))
-            writer = await lane.run(SchemaWriter, links[1], lease.fence)
+                links.append(await thread.run(Link, address))
+            writer = await thread.run(SchemaWriter, links[1], lease.fence)
             # With several hosts in the URL, this shows that all links reached the lease's.
             for link in links[1:]:
-                await lane.run(link.value, "SELECT hold(%s)", lease.fence)
-            if await lane.run(lease.renew):
+                await thread.run(link.value, "SELECT hold(%s)", lease.fence)
+            if await thread.run(lease.renew):
                 logger.info("owns %s, with fence %d", address, lease.fence)
-                return SchemaDatabase(address, lease, lane, links, writer)
+                return SchemaDatabase(address, lease, thread, links, writer)
         except psycopg.Error as error:
             if not isinstance(error, psycopg.OperationalError) and error.sqlstate != schema.FENCED:
                 raise address.failure(error) from None
@@ -58,16 +57,16 @@ async def take_ownership(url: str, folder: Path) -> Database:
         await asyncio.sleep(_RECONNECT_SECS)
 
 
-async def _wait_for(lease: Lease, lane: Lane, folder: Path, address: Address) -> None:
+async def _wait_for(lease: Lease, thread: JobThread, folder: Path, address: Address) -> None:
     record, fence = folder / FENCE_FILE, None
     record.touch()
     while True:
-        seen = await lane.run(lease.look)
+        seen = await thread.run(lease.look)
         if seen.fence != fence and str(seen.fence) != record.read_text():
-            # Another owner may purge what this daemon embedded.
-            for file in folder.glob(f"{VECTORS_FILE}*"):
+            # Another owner may purge what this daemon's features have copied.
+            for file in derived_files(folder):
                 file.unlink()
-        if await lane.run(lease.take, seen):
+        if await thread.run(lease.take, seen):
             record.write_text(str(lease.fence))
             return
         if seen.fence != fence:

@@ -7,7 +7,7 @@ from typing import Any
 
 import psycopg
 
-from ...runtime.gate import GRANT_PREFIX
+from ...graph.model import GRANT_PREFIX
 from ..chain import Row, encode
 from ..database import Delivery, latest_marks
 from ..snapshots import with_checksums

@@ -12,7 +12,7 @@ from epigraph import StorageError
 from epigraph.server.features.compute.job import PIECE_SLOTS
 from epigraph.server.features.compute.snapshots import Snapshots
 from epigraph.server.graph.model import Graph
-from epigraph.server.store.loaded_graph import Author, Resident
+from epigraph.server.store.loaded_graph import Author, LoadedGraph
 from epigraph.shared.contracts.events import PutEdge, PutNode
 from epigraph.shared.names import Kind
 from epigraph.shared.properties import EMPTY
@@ -107,19 +107,19 @@ async def test_a_failed_commit_leaves_no_trace(daemon, admin):
 
 
 def resident_of(name):
-    resident = Resident(name, Kind.GLOBAL, Graph(), 0)
-    commit(resident, [PutNode(str(number), EMPTY) for number in range(SIZE)])
-    return resident
+    loaded = LoadedGraph(name, Kind.GLOBAL, Graph(), 0)
+    commit(loaded, [PutNode(str(number), EMPTY) for number in range(SIZE)])
+    return loaded
 
 
-def commit(resident, changes):
-    resident.write(Author.daemon("a test"), changes)
-    packed, resident.unsent = resident.unsent, []
-    return resident.confirm(packed)
+def commit(loaded, changes):
+    loaded.write(Author.daemon("a test"), changes)
+    packed, loaded.unsent = loaded.unsent, []
+    return loaded.confirm(packed)
 
 
-def pieces_of(snapshots, resident):
-    steps = snapshots.pieces(resident.name, resident.graph, None)
+def pieces_of(snapshots, loaded):
+    steps = snapshots.pieces(loaded.name, loaded.graph, None)
     while True:
         try:
             next(steps)
@@ -128,20 +128,20 @@ def pieces_of(snapshots, resident):
 
 
 async def test_a_write_costs_one_piece():
-    snapshots, resident = Snapshots(10**6), resident_of("global:g")
-    before = pieces_of(snapshots, resident)
-    snapshots.observe(resident, commit(resident, [PutEdge(str(PIECE_SLOTS), "0", EMPTY)]))
-    after = pieces_of(snapshots, resident)
+    snapshots, loaded = Snapshots(10**6), resident_of("global:g")
+    before = pieces_of(snapshots, loaded)
+    snapshots.observe(loaded, commit(loaded, [PutEdge(str(PIECE_SLOTS), "0", EMPTY)]))
+    after = pieces_of(snapshots, loaded)
     assert [old is new for old, new in zip(before, after, strict=True)] == [True, False, True]
 
 
 async def test_snapshots_keep_to_their_budget_and_go_with_their_graphs():
     snapshots = Snapshots(40_000)
-    residents = [resident_of(f"global:g{number}") for number in range(10)]
-    for resident in residents:
-        assert len(pieces_of(snapshots, resident)) == 3
+    graphs = [resident_of(f"global:g{number}") for number in range(10)]
+    for loaded in graphs:
+        assert len(pieces_of(snapshots, loaded)) == 3
         assert 0 < snapshots.bytes <= 40_000
-    del residents, resident
+    del graphs, loaded
     gc.collect()
     await asyncio.sleep(0)
     assert snapshots.bytes == 0

@@ -105,8 +105,8 @@ async def test_pages_of_graphs_merge_every_source_of_rights(admin, agent):
     lead = await agent("lead")
     await admin.agents.add("coder", manager="lead")
     await admin.teams.add("core", manager="lead")
-    by_standing = ["agent:coder", "agent:lead", "global:a", "global:b", "global:c", "team:core"]
-    for name in [*by_standing, "hidden"]:
+    by_role = ["agent:coder", "agent:lead", "global:a", "global:b", "global:c", "team:core"]
+    for name in [*by_role, "hidden"]:
         await admin.graph(name).create()
     for name in ("a", "global:b", "z"):
         await admin.graph(name).grant("read", agent="lead")
@@ -114,6 +114,6 @@ async def test_pages_of_graphs_merge_every_source_of_rights(admin, agent):
     while cursor is not None:
         page = await lead.router.call(ListGraphs(limit=2, cursor=cursor))
         names, cursor = names + page.items, page.cursor
-    assert names == ["__bus__", "a", *by_standing, "z"]
+    assert names == ["__bus__", "a", *by_role, "z"]
     assert await lead.graphs("glo") == ["global:a", "global:b", "global:c"]
     assert await lead.graphs("global:b") == ["global:b"]

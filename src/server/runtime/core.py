@@ -1,0 +1,29 @@
+"""The parts of a daemon that every call may use. Handlers reach them through `call.core`."""
+
+from ...shared.limits import MIB
+from ...shared.settings import Settings
+from ..concurrency.tasks import Tasks
+from ..concurrency.waiting import Watch
+from ..store.cache import GraphCache
+from ..store.journal import Journal
+from ..store.store import Store
+from .disk_reserve import DiskReserve
+from .feature import Features
+from .gate import Gate
+
+_GRAPHS_SHARE_OF_MEMORY = 0.75  # the rest is the interpreter, buffers and the allocator's slack
+
+
+class Core:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self.settings = settings
+        self.store = store
+        self.graphs = GraphCache(store, settings.memory_mb * MIB * _GRAPHS_SHARE_OF_MEMORY)
+        self.journal = Journal(store.committer, self.graphs)
+        self.gate = Gate(store, self.graphs)
+        self.quota_bytes = settings.quota_mb * MIB
+        self.disk_reserve = DiskReserve(settings)
+        self.watch = Watch()
+        self.tasks = Tasks()
+        self.features = Features()
+        self.journal.observers.append(lambda loaded, _: self.watch.notify(loaded.name))

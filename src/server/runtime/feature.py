@@ -1,0 +1,89 @@
+"""How a feature plugs into the daemon.
+
+A feature is a folder. Its operations are its `@handler` functions, and what it works out from a
+graph is a `Derived`. If it has state of its own, or needs a hook below, it defines a `Feature`.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
+
+from ...shared.contracts.events import Change, Event
+from ..store.loaded_graph import LoadedGraph
+
+if TYPE_CHECKING:
+    from .call import Call
+    from .reserved import ReservedIds
+
+T = TypeVar("T")
+
+
+@dataclass
+class PurgeScope:
+    nodes: set[str] | None
+    """What is to be erased. None stands for the whole graph."""
+    restored: list[Change] = field(default_factory=list)
+    """What is to be written again afterwards, without the erased content."""
+
+
+class Feature:
+    """A daemon makes one of each subclass. The types of its constructor's parameters say what it
+    needs: parts of the core, or other features. A handler finds it with `call.feature`."""
+
+    reserved: ClassVar["ReservedIds | None"] = None
+    """The nodes that only this feature's operations may write."""
+
+    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        """Hear of a graph's newly committed events, before their writers are answered."""
+
+    async def widen_purge(self, call: "Call", scope: PurgeScope) -> None:
+        """Add what must be erased along with the scope, or refuse. The graph is frozen."""
+
+    async def erase(self, graph: str, nodes: set[str] | None) -> None:
+        """Destroy any copy of these nodes, or of the whole graph. Their purge is committed."""
+
+    def problem(self) -> str | None:
+        """What the feature is doing without, for the daemon's health."""
+        return None
+
+    async def close(self) -> None:
+        """No call is running any more."""
+
+
+class Features:
+    """Those of one daemon, each after the ones that it needs."""
+
+    def __init__(self) -> None:
+        self.reserved: list[ReservedIds] = []
+        self._by_type: dict[type, Any] = {}
+
+    def __getitem__(self, kind: type[T]) -> T:
+        feature: T = self._by_type[kind]
+        return feature
+
+    def __iter__(self) -> Iterator[Feature]:
+        return iter(self._by_type.values())
+
+    def start(self, kinds: list[type[Feature]], core_parts: list[object]) -> None:
+        parts = {type(part): part for part in core_parts}
+
+        def provide(kind: Any) -> object:
+            if kind in parts:
+                return parts[kind]
+            if kind not in self._by_type:
+                needs = get_type_hints(kind.__init__)
+                needs.pop("return", None)
+                self._by_type[kind] = kind(**{name: provide(needs[name]) for name in needs})
+            return self._by_type[kind]
+
+        for kind in kinds:
+            provide(kind)
+        self.reserved += filter(None, (feature.reserved for feature in self))
+
+    def commit_observers(self) -> list[Callable[[LoadedGraph, list[Event]], None]]:
+        """Only the hooks that do something, since every commit pays for each."""
+        return [each.on_commit for each in self if type(each).on_commit is not Feature.on_commit]
+
+    async def close(self) -> None:
+        for feature in reversed(self._by_type.values()):
+            await feature.close()

@@ -1,0 +1,69 @@
+"""Calls that may need more than one turn of the event loop. Their graph is frozen meanwhile."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+from ...shared import limits
+from ...shared.contracts.events import Edit
+from ...shared.contracts.records import Written
+from ...shared.slicing import cut
+from ..concurrency.steps import Steps, finish, pause, take_turn
+from ..concurrency.waiting import when_ready
+from ..graph.model import Graph
+from ..graph.planning import Plan
+from ..store.loaded_graph import Derived
+from ..store.loading import apply_in_slices
+from . import quotas
+from .call import Call
+from .derived import build
+
+T = TypeVar("T")
+
+
+def run_steps(
+    call: Call, begin: Callable[[Graph], Steps[T]], needs: type[Derived] | None = None
+) -> T | Awaitable[T]:
+    """At once if one turn is enough. If not, from the start again, on the frozen graph.
+
+    So only `begin` itself may raise `NotYet`, and the steps write only after their last yield.
+    `needs` names the derived state that they use.
+    """
+
+    async def run_frozen() -> T:
+        async with call.frozen() as graph:
+            if needs:
+                await build(call.loaded, needs)
+            return await finish(await when_ready(lambda: begin(graph)))
+
+    return ended[0] if (ended := take_turn(begin(call.graph))) else run_frozen()
+
+
+async def edit_in_slices(
+    call: Call, edits: Iterable[Edit], result: Callable[[int], object] = lambda version: None
+) -> Written:
+    """Like `Call.edit`, for any number of edits. The graph must be frozen.
+
+    `result` gives, for the version that the graph ends at, what `Call.write` takes by that name.
+    """
+    plan = Plan(call.graph)
+    for piece in cut(edits, limits.SLICE_ITEMS, limits.SLICE_BYTES):
+        planned = len(plan.changes)
+        for _ in plan.add_in_slices(piece):
+            quotas.check_batch_size(call, plan.merged_bytes)
+            await pause()
+        call.vet(plan.changes[planned:])
+        await pause()
+
+    loaded, graph = call.loaded, call.graph
+    version, size = graph.version, graph.live_bytes
+    with call.core.graphs.rewriting(loaded):
+        for changes in cut(plan.changes, limits.MAX_EVENT_CHANGES, limits.MAX_EVENT_BYTES):
+            existed = graph.exists
+            if await apply_in_slices(graph, changes):
+                loaded.seal(call, changes, existed, result(graph.version + 1))
+            await pause()
+        if graph.live_bytes > size and quotas.is_full(call):
+            raise quotas.full(call)
+    if graph.version > version:
+        call.core.journal.enlist(loaded)
+    return Written(graph.version, graph.version > version)

@@ -1,0 +1,39 @@
+"""Holding a follower's call until its graph has something new for it."""
+
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import Any, TypeVar
+
+from ...shared.contracts.base import Access
+from ...shared.contracts.feeds import Feed, Poll
+from ..graph.model import EXISTS
+from .call import Call
+
+T = TypeVar("T")
+
+
+async def poll(
+    call: Call, request: Poll[Any], read: Callable[[int], Awaitable[Feed[T]]]
+) -> Feed[T]:
+    """Read on until there is something to give, or the request's wait is over."""
+    after, deadline = request.after, monotonic() + request.wait
+    if request.wait and call.core.watch.attend(request.graph, call.session):
+        with call.core.watch.listen(request.graph, request.wait) as next_round:
+            await next_round
+    while True:
+        version = (await call.ready()).version
+        feed = await read(after)
+        remaining = deadline - monotonic()
+        if feed.items or feed.ended or (remaining <= 0 and feed.cursor == after):
+            return feed
+        if feed.cursor == after and call.graph.version == version:
+            with call.core.watch.listen(request.graph, remaining) as changed:
+                await changed
+        after = feed.cursor
+
+
+def history_begins_after(call: Call) -> int:
+    """A grant covers a graph since its creation, not a deleted one that had the same name."""
+    created: int = call.graph.marks.get(EXISTS, 1)
+    by_role, _ = call.core.gate.by_role(call.agent, call.request.graph)
+    return 0 if by_role >= Access.READ else created - 1
