@@ -1,6 +1,7 @@
 """Commands for channels and the inbox."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 import click
 
@@ -32,6 +33,7 @@ def _find(client: BlockingClient, channel: str) -> Channel[Blocking]:
 
 def _brief(message: Message, *leading: str) -> object:
     fields = (*leading, "id", "sent_at", "sender", "text")
+    fields += tuple(field for field in ("at", "reply_to") if getattr(message, field))
     return message if wants_json() else {field: getattr(message, field) for field in fields}
 
 
@@ -61,12 +63,18 @@ def direct(client: BlockingClient, other: str, topic: str) -> object:
 @command(channels, "channels send reviewer 'Move the API to 9443?' --as coder")
 @_channel_argument
 @click.argument("text")
-def send(client: BlockingClient, channel: str, text: str) -> object:
+@click.option(
+    "--at", type=datetime.fromisoformat, metavar="TIME", help="When it was said, if not now."
+)
+@click.option("--reply-to", type=int, metavar="ID", help="The message that it answers.")
+def send(
+    client: BlockingClient, channel: str, text: str, at: datetime | None, reply_to: int | None
+) -> object:
     """Send a message. To an agent, this starts a conversation if none is going on."""
     chat = _find(client, channel)
     if chat.name != channel:
         client.channels.direct(channel)
-    return {"channel": chat.name, "id": chat.send(text)}
+    return {"channel": chat.name, "id": chat.send(text, at=at, reply_to=reply_to)}
 
 
 @command(channels, "channels messages reviewer --as coder")

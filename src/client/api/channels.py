@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 from ...shared.contracts import channels as ops
 from ...shared.contracts.channels import ChannelInfo, ConversationRecord, Message
@@ -19,9 +20,18 @@ from .streams import Follower, read_everywhere
 
 class Channel(GraphHandle[Mode]):
     @either
-    async def send(self, text: str, data: Given = None) -> int:
-        """Returns the message's id."""
-        return await self._link.call(ops.Send(self.name, text, packed(data)))
+    async def send(
+        self,
+        text: str,
+        data: Given = None,
+        *,
+        at: datetime | None = None,
+        reply_to: int | None = None,
+    ) -> int:
+        """Returns the message's id. `at` is when it was said, if that was not now; with no zone,
+        it is local time. `reply_to` is the id of the message that it answers."""
+        request = ops.Send(self.name, text, packed(data), at and at.astimezone(UTC), reply_to)
+        return await self._link.call(request)
 
     @either
     async def messages(

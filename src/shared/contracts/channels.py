@@ -31,7 +31,7 @@ Summary = Annotated[str, Meta(max_length=limits.MAX_SUMMARY_CHARS)]
 Vector = Annotated[list[float], Meta(min_length=1, max_length=limits.MAX_VECTOR_DIMENSIONS)]
 
 
-class Message(Record):
+class Message(Record, omit_defaults=True):
     channel: str
     id: int
     """Counts from 1 within the channel, across its conversations."""
@@ -40,6 +40,10 @@ class Message(Record):
     sent_at: datetime
     text: str
     data: Properties
+    at: datetime | None = None
+    """When it was said, if its sender gave a time. `sent_at` is when the daemon took it."""
+    reply_to: int | None = None
+    """The message of the same channel that it answers."""
 
 
 class ChannelInfo(Record):
@@ -136,6 +140,8 @@ class Send(ChannelWrite[int], tag="channel.send"):
 
     text: str
     data: Packed = EMPTY
+    at: Annotated[datetime, Meta(tz=True)] | None = None
+    reply_to: Version | None = None
 
 
 class Acknowledge(ChannelWrite[Written], tag="channel.acknowledge"):

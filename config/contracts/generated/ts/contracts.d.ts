@@ -2331,6 +2331,8 @@ export interface ChannelSendRequestV1 {
   data?: {
     [k: string]: unknown;
   };
+  at?: string | null;
+  reply_to?: number | null;
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2414,6 +2416,14 @@ export interface MessageV1 {
   data: {
     [k: string]: unknown;
   };
+  /**
+   * When it was said, if its sender gave a time. `sent_at` is when the daemon took it.
+   */
+  at?: string | null;
+  /**
+   * The message of the same channel that it answers.
+   */
+  reply_to?: number | null;
   extensions?: Extensions;
 }
 export interface MessageFeedV1 {

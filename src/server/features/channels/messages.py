@@ -29,6 +29,12 @@ def send(call: Call, request: ops.Send) -> int:
     }
     if data := properties.check(request.data):
         message["data"] = data
+    if request.at is not None:
+        message["at"] = request.at
+    if request.reply_to is not None:
+        if state.message_node(request.reply_to) not in graph.slots:
+            raise NotFound(f"message {request.reply_to} of {request.graph!r} not found")
+        message["reply_to"] = request.reply_to
     node = PutNode(state.message_node(id), properties.pack(message))
     properties.check(node.packed)
     changes: list[Change] = [node, Mark(state.LAST_MESSAGE, id)]

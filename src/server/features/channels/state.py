@@ -70,6 +70,8 @@ def read_message(channel: str, graph: Graph, id: int) -> Message | None:
         stored["sent_at"],
         stored["text"],
         stored.get("data", {}),
+        stored.get("at"),
+        stored.get("reply_to"),
     )
 
 

@@ -1,5 +1,6 @@
 import asyncio
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -72,3 +73,14 @@ async def test_a_follower_behind_a_silent_proxy_gets_the_rest_and_the_close(daem
             await chat.close()
             assert [message.id async for message in follower] == [6, 7, 8, 9, 10]
         assert len(proxy.passages) == 2
+
+
+async def test_a_message_keeps_when_it_was_said_and_what_it_answers(cast):
+    a, b, *_ = cast
+    chat, then = await a.channels.direct(b.agent), datetime(2023, 5, 8, 13, 56, tzinfo=UTC)
+    await chat.send("now")
+    await chat.send("then", at=then.astimezone().replace(tzinfo=None), reply_to=1)
+    assert [(m.at, m.reply_to) for m in await b.inbox.unread()] == [(None, None), (then, 1)]
+    assert (await a.graph(chat.name).get_node("message:2"))["at"] == then
+    with pytest.raises(NotFound, match="message 3"):
+        await chat.send("too early", reply_to=3)

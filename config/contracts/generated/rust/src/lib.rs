@@ -3244,12 +3244,16 @@ pub struct ChannelLeaveRequestV1 {
 #[serde(deny_unknown_fields)]
 pub struct ChannelSendRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<i64>,
     pub text: String,
 }
 
@@ -3352,6 +3356,9 @@ pub struct MessageFeedV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MessageV1 {
+    /// When it was said, if its sender gave a time. `sent_at` is when the daemon took it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
     pub channel: String,
     pub conversation: i64,
     pub data: HashMap<String, Option<serde_json::Value>>,
@@ -3359,6 +3366,9 @@ pub struct MessageV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Counts from 1 within the channel, across its conversations.
     pub id: i64,
+    /// The message of the same channel that it answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<i64>,
     pub sender: String,
     pub sent_at: String,
     pub text: String,
