@@ -6,13 +6,13 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ...client.api.client import Client
-from ...client.api.memory import Memory
+from ...client.api.entities import Memory
 from ...client.api.modes import Async
-from ...client.formats.memory_draft import Draft
-from ...client.formats.memory_model import is_relation
-from ...client.formats.memory_view import MemoryView
 from ...shared.contracts.events import Change, Clear, DropEdge, DropNode, Purge, PutEdge, PutNode
 from ...shared.contracts.intent_records import PREFIX as INTENT_PREFIX
+from ...shared.entities.draft import Draft
+from ...shared.entities.model import is_relation
+from ...shared.entities.view import MemoryView
 from ...shared.errors import EpigraphError
 
 R = TypeVar("R")

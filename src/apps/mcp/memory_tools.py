@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from ...client.formats.memory_model import Entity, Knowledge, Relation, id_of
-from ...client.formats.memory_view import MemoryView
+from ...shared.entities.model import Entity, Knowledge, Relation, id_of
+from ...shared.entities.view import MemoryView
 from .agent import Agent
 from .tool import Effect, Toolbox, about, indented
 

@@ -10,7 +10,7 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import ResourceUpdated
 
-from ...client.formats.memory_view import MemoryView
+from ...shared.entities.view import MemoryView
 from ...shared.errors import EpigraphError
 from .agent import Agent
 from .tool import indented

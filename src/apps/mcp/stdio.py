@@ -10,7 +10,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from ...client.formats.memory_model import without_surrogates
+from ...shared.entities.model import without_surrogates
 
 _LAST_ANSWERS_SECS = 5  # what calls under way get once the host has closed the input
 

@@ -78,7 +78,7 @@ class Transfer(GraphHandle[Mode]):
         The entities of a `memory.jsonl` are merged with those of the same names.
         """
         from ..formats import MEMORY, Edits, format_of, input_size
-        from .memory_import import MemoryImport
+        from .entity_import import MemoryImport
 
         if not paths:
             raise InvalidRequest("name at least one file to import")

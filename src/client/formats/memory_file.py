@@ -13,14 +13,14 @@ from typing import Any
 import msgspec
 
 from ...shared.contracts.records import Edge, Node
+from ...shared.entities import model as model
+from ...shared.entities.draft import Draft
+from ...shared.entities.model import Entity, Knowledge, Relation
+from ...shared.entities.view import MemoryView
 from ...shared.errors import LimitExceeded
 from ...shared.limits import KIB
-from . import memory_model as model
 from .files import Destination, Source, locate
 from .items import Item, quote
-from .memory_draft import Draft
-from .memory_model import Entity, Knowledge, Relation
-from .memory_view import MemoryView
 from .values import json_text
 
 _HEAD_BYTES = 4 * KIB  # what is looked at to tell this format from the others in JSON

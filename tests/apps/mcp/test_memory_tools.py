@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 
-from epigraph.client.formats.memory_model import page_id
+from epigraph.shared.entities.model import page_id
 from tests.support.mcp_hosts import URI, entity, host_in_process, relation
 
 

@@ -8,15 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, zip_longest
 
-from ...shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
-from ...shared.errors import InvalidRequest, NotFound
-from ...shared.limits import KIB
-from ...shared.properties import Properties, pack
-from ...shared.slicing import cut
-from . import memory_model as model
-from .items import EdgeKey, quote
-from .memory_model import Entity, Knowledge, Relation, id_of, is_entity, naming, page_id
-from .memory_view import MemoryView
+from ..contracts.events import DropEdge, DropNode, PutEdge, PutNode
+from ..errors import InvalidRequest, NotFound
+from ..limits import KIB
+from ..properties import Properties, pack
+from ..slicing import cut
+from . import model
+from .model import EdgeKey, Entity, Knowledge, Relation, id_of, is_entity, naming, page_id
+from .view import MemoryView
 
 _PAGE_BYTES = 128 * KIB  # of observations in one node, which the log stores again at each change
 _NEXT_PAGE = pack({"type": "continued_in"})
@@ -157,7 +156,7 @@ class Draft:
         for number, (old, texts) in enumerate(zip_longest([*model.pages_of(id, self._get)], pages)):
             if old and old.get("observations", []) != model.observations_in(old):
                 raise InvalidRequest(
-                    f"the 'observations' of node {quote(id)} are not a list of strings:"
+                    f"the 'observations' of node {id[:60]!r} are not a list of strings:"
                     " rename that property first"
                 )
             page = page_id(id, number)

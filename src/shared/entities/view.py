@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 
-from ...shared.contracts.events import Change, Clear, DropEdge, DropNode, PutEdge, PutNode
-from ...shared.contracts.records import Edge, Node
-from ...shared.names import PAGE_PREFIX
-from ...shared.properties import Properties
-from .items import EdgeKey, edge_key
-from .memory_model import (
+from ..contracts.events import Change, Clear, DropEdge, DropNode, PutEdge, PutNode
+from ..contracts.records import Edge, Node
+from ..names import PAGE_PREFIX
+from ..properties import Properties
+from .model import (
+    EdgeKey,
     Entity,
     Knowledge,
     Relation,
@@ -117,7 +117,7 @@ class MemoryView:
         self._stale.add(entity)
 
     def _put_edge(self, edge: Edge) -> None:
-        key = edge_key(edge)
+        key = edge.source, edge.target, edge.properties.get("type") or ""
         self.edges[key] = edge.properties
         self._edges_at[edge.source].add(key)
         self._edges_at[edge.target].add(key)

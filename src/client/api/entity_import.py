@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from ...shared.contracts.records import Edge, Node, Written
+from ...shared.entities.draft import Draft
+from ...shared.entities.model import Knowledge
+from ...shared.entities.view import MemoryView
 from ...shared.errors import InvalidRequest
 from ..formats import MEMORY, format_of, read
 from ..formats.files import Warn, locate
 from ..formats.items import quote
-from ..formats.memory_draft import Draft
-from ..formats.memory_model import Knowledge
-from ..formats.memory_view import MemoryView
 from .batch import Batch
 from .elements import GraphHandle
-from .memory import Memory
+from .entities import Memory
 
 
 class MemoryImport:

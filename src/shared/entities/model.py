@@ -8,6 +8,7 @@
 """
 
 import re
+import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 from itertools import count
@@ -15,12 +16,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from ...shared.contracts.intent_records import PREFIX as INTENT_PREFIX
-from ...shared.errors import LimitExceeded
-from ...shared.limits import KIB, MAX_ID_CHARS, MAX_NAME_CHARS
-from ...shared.names import PAGE_PREFIX, pages_prefix
-from ...shared.properties import Properties
-from .items import EdgeKey, quote
+from ..contracts.intent_records import PREFIX as INTENT_PREFIX
+from ..errors import LimitExceeded
+from ..limits import KIB, MAX_ID_CHARS, MAX_NAME_CHARS
+from ..names import PAGE_PREFIX, pages_prefix
+from ..properties import Properties
+
+EdgeKey = tuple[str, str, str]
 
 _MAX_TEXT_BYTES = 256 * KIB  # a name, a type or an observation: a node has room for one of each
 
@@ -69,7 +71,7 @@ def check_sizes(texts: Iterable[str]) -> None:
         if len(text.encode()) > _MAX_TEXT_BYTES:
             raise LimitExceeded(
                 f"a name, a type or an observation has at most {_MAX_TEXT_BYTES:,} bytes,"
-                f" unlike {quote(text)}: split it"
+                f" unlike {reprlib.repr(text)}: split it"
             )
 
 

@@ -15,10 +15,10 @@ from ...shared.contracts import graphs as ops
 from ...shared.contracts.events import Edit, ExpectNode, Purge
 from ...shared.contracts.feeds import ReadEvents
 from ...shared.contracts.records import Written
+from ...shared.entities.draft import Draft
+from ...shared.entities.view import MemoryView
 from ...shared.errors import Conflict
 from ...shared.limits import MAX_PAGE_ITEMS
-from ..formats.memory_draft import Draft
-from ..formats.memory_view import MemoryView
 from .batch import stage
 from .contents import read_contents
 from .elements import GraphHandle

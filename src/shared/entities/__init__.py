@@ -1,0 +1,1 @@
+"""The entities and relations of MCP's memory server, as nodes and edges."""
