@@ -20,6 +20,7 @@ _id_argument = click.argument("id")
 _source_argument = click.argument("source")
 _target_argument = click.argument("target")
 _type_option = click.option("--type", help="Only edges of this type.")
+_key_option = click.option("--key", help="Only edges with this key.")
 _unset_option = click.option("--unset", metavar="KEY", multiple=True, help="Remove a property.")
 _limit_option = click.option(
     "--limit", type=click.IntRange(0, sys.maxsize), help="By default, all."
@@ -103,9 +104,10 @@ def remove_node(client: BlockingClient, graph: str, **arguments: Any) -> object:
 @_source_argument
 @_target_argument
 @properties_argument
+@click.option("--key", default="", help="Tells it from others with the same ends and type.")
 @cause_option
 def add_edge(client: BlockingClient, graph: str, **arguments: Any) -> object:
-    """Add an edge, or replace the one of the same type."""
+    """Add an edge, or replace the one with the same type and key."""
     return client.graph(graph).add_edge(**arguments)
 
 
@@ -115,6 +117,7 @@ def add_edge(client: BlockingClient, graph: str, **arguments: Any) -> object:
 @_target_argument
 @properties_argument
 @_type_option
+@_key_option
 @_unset_option
 @cause_option
 def update_edge(client: BlockingClient, graph: str, **arguments: Any) -> object:
@@ -145,6 +148,7 @@ def list_edges(
 @_source_argument
 @_target_argument
 @_type_option
+@_key_option
 @cause_option
 def remove_edge(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """Remove the edges from one node to another."""

@@ -74,6 +74,7 @@ def revert(
 @properties_argument
 @click.option("--source", help="Replace only this node's edge to OLD with one to NEW.")
 @click.option("--type", help="That edge's type, if there are several.")
+@click.option("--key", help="That edge's key, if there are several of its type.")
 @cause_option
 def supersede(
     client: BlockingClient,
@@ -83,15 +84,16 @@ def supersede(
     properties: Properties,
     source: str | None,
     type: str | None,
+    key: str | None,
     cause: str | None,
 ) -> object:
     """Replace the node OLD with NEW, which takes over its edges."""
     if source is not None:
         return client.graph(graph).supersede_edge(
-            source, old, new, properties, type=type, cause=cause
+            source, old, new, properties, type=type, key=key, cause=cause
         )
-    if type is not None:
-        raise click.UsageError("--type goes with --source.")
+    if type is not None or key is not None:
+        raise click.UsageError("--type and --key go with --source.")
     return client.graph(graph).supersede_node(old, new, properties, cause=cause)
 
 

@@ -27,6 +27,8 @@ def plain(value: object) -> Any:
     """As dicts and lists. What travels as an array gets its field names back."""
     if isinstance(value, msgspec.Struct):
         fields = msgspec.structs.asdict(value)
+        if fields.get("key") == "" and value.__struct_config__.omit_defaults:
+            del fields["key"]  # few edges have one, and a column of blanks would only distract
         if isinstance(value, Tagged) and (tag := value.__struct_config__.tag):
             fields = {"change": tag, **fields}
         if "packed" in fields:

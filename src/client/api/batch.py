@@ -90,13 +90,17 @@ class Batch:
     def remove_node(self, id: str) -> None:
         self._edits.append(DropNode(id))
 
-    def add_edge(self, source: str, target: str, properties: Given = None) -> None:
+    def add_edge(
+        self, source: str, target: str, properties: Given = None, *, key: str = ""
+    ) -> None:
         self._edits.append(
-            PutEdge(source, target, EMPTY if properties is None else pack(properties))
+            PutEdge(source, target, EMPTY if properties is None else pack(properties), key)
         )
 
-    def remove_edge(self, source: str, target: str, type: str | None = None) -> None:
-        self._edits.append(DropEdge(source, target, type))
+    def remove_edge(
+        self, source: str, target: str, type: str | None = None, *, key: str | None = None
+    ) -> None:
+        self._edits.append(DropEdge(source, target, type, key))
 
     def clear(self) -> None:
         self._edits.append(Clear())

@@ -26,7 +26,7 @@ from ...shared.contracts.records import Edge, Listing, Node
 from ...shared.errors import Conflict
 from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.vectors import unpack_vector
-from ..formats.items import EdgeKey, edge_key
+from ..formats.items import EdgeIdentity, identity_of
 from ..net.router import Link, Router
 from .off_loop import off_loop
 from .streams import listing_stream
@@ -98,34 +98,33 @@ async def _changes(link: Link, graph: str, after: int, until: int) -> list[Chang
 
 def _replay(contents: Contents, changes: Iterable[Change]) -> None:
     nodes = {node.id: node for node in contents.nodes}
-    edges = {edge_key(edge): edge for edge in contents.edges}
+    edges = {identity_of(edge): edge for edge in contents.edges}
     vectors = {put.id: put for put in contents.packed_vectors}
     # Finding a node's edges takes a pass over them all, so one pass at the end serves every drop.
-    put_at: dict[EdgeKey, int] = {}
-    cut_at: dict[str | tuple[str, str], int] = {}
+    put_at: dict[EdgeIdentity, int] = {}
+    cut_at: dict[str | tuple[str, str, str | None, str | None], int] = {}
     for step, change in enumerate(changes, 1):
         match change:
             case PutNode(id):
                 nodes[id] = Node(id, change.properties)
             case PutEdge(source, target):
-                edge = Edge(source, target, change.properties)
-                edges[edge_key(edge)], put_at[edge_key(edge)] = edge, step
+                edge = Edge(source, target, change.properties, change.key)
+                edges[identity_of(edge)], put_at[identity_of(edge)] = edge, step
             case PutVector(id):
                 vectors[id] = change
             case DropNode(id):
                 nodes.pop(id, None)
                 vectors.pop(id, None)
                 cut_at[id] = step
-            case DropEdge(source, target, str(label)):
-                edges.pop((source, target, label), None)
-            case DropEdge(source, target):
-                cut_at[source, target] = step
+            case DropEdge(source, target, label, key):
+                cut_at[source, target, label, key] = step
             case Clear():
                 nodes, edges, vectors = {}, {}, {}
+
+    def last_cut(source: str, target: str, label: str, key: str) -> int:
+        drops = [cut_at.get((source, target, a, b), 0) for a in (None, label) for b in (None, key)]
+        return max(cut_at.get(source, 0), cut_at.get(target, 0), *drops)
+
     contents.nodes = list(nodes.values())
     contents.packed_vectors = [put for put in vectors.values() if put.vector]
-    contents.edges = [
-        edge
-        for key, edge in edges.items()
-        if all(cut_at.get(part, 0) <= put_at.get(key, 0) for part in (key[0], key[1], key[:2]))
-    ]
+    contents.edges = [edge for key, edge in edges.items() if last_cut(*key) <= put_at.get(key, 0)]

@@ -5,7 +5,6 @@ from typing import Any
 
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.records import Edge, Node, Written
-from ...shared.errors import InvalidRequest
 from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
 from ...shared.properties import Properties, pack
 from ..net.router import Link, Router
@@ -126,11 +125,20 @@ class Nodes(GraphHandle[Mode]):
 class Edges(GraphHandle[Mode]):
     @either
     async def add_edge(
-        self, source: str, target: str, properties: Given = None, *, cause: str | None = None
+        self,
+        source: str,
+        target: str,
+        properties: Given = None,
+        *,
+        key: str = "",
+        cause: str | None = None,
     ) -> Written:
-        """Add an edge between two nodes that exist, or replace the one of the same `type`."""
+        """Add an edge between two nodes that exist, or replace the one with its `type` and `key`.
+
+        Edges with the same ends and type are parallel, and differ in their keys.
+        """
         return await self._link.call(
-            ops.AddEdge(self.name, source, target, packed(properties)), cause
+            ops.AddEdge(self.name, source, target, packed(properties), key), cause
         )
 
     @either
@@ -141,33 +149,48 @@ class Edges(GraphHandle[Mode]):
         properties: Given = None,
         *,
         type: str | None = None,
+        key: str | None = None,
         unset: Iterable[str] = (),
         cause: str | None = None,
     ) -> Written:
-        """Merge properties into an edge. `type` is needed where there are several."""
-        request = ops.UpdateEdge(self.name, source, target, type, packed(properties), names(unset))
+        """Merge properties into an edge. `type` and `key` choose among several."""
+        request = ops.UpdateEdge(
+            self.name, source, target, type, packed(properties), names(unset), key
+        )
         return await self._link.call(request, cause)
 
     @either
     async def remove_edge(
-        self, source: str, target: str, type: str | None = None, *, cause: str | None = None
+        self,
+        source: str,
+        target: str,
+        type: str | None = None,
+        *,
+        key: str | None = None,
+        cause: str | None = None,
     ) -> Written:
-        """Remove the edge of one type, or those of every type. The type of an untyped one is ""."""
-        return await self._link.call(ops.RemoveEdge(self.name, source, target, type), cause)
+        """Remove the edges from one node to another, or only those with this `type` or `key`."""
+        return await self._link.call(ops.RemoveEdge(self.name, source, target, type, key), cause)
 
     @either
     async def get_edge(
-        self, source: str, target: str, type: str | None = None
+        self, source: str, target: str, type: str | None = None, *, key: str | None = None
     ) -> Properties | None:
-        """An edge's properties, or None. `type` is needed where there are several."""
-        edges = await self._link.call(ops.GetEdges(self.name, source, target, type))
+        """An edge's properties, or None. `type` and `key` choose among several."""
+        edges = await self._link.call(ops.GetEdges(self.name, source, target, type, key, 2))
+        if len(edges) > 1 and type is not None:
+            edges = (
+                await self._link.call(ops.GetEdges(self.name, source, target, type, "")) or edges
+            )
         if len(edges) > 1:
-            raise InvalidRequest(f"several edges lead from {source!r} to {target!r}: give a type")
+            raise ops.several_edges(source, target, type)
         return edges[0] if edges else None
 
     @either
-    async def has_edge(self, source: str, target: str, type: str | None = None) -> bool:
-        return bool(await self._link.call(ops.GetEdges(self.name, source, target, type)))
+    async def has_edge(
+        self, source: str, target: str, type: str | None = None, *, key: str | None = None
+    ) -> bool:
+        return bool(await self._link.call(ops.GetEdges(self.name, source, target, type, key, 1)))
 
     @either
     async def edge_count(self) -> int:

@@ -104,11 +104,12 @@ class History(GraphHandle[Mode]):
         properties: Given = None,
         *,
         type: str | None = None,
+        key: str | None = None,
         cause: str | None = None,
     ) -> Written:
         """Replace an edge with one of the same type to another target, in one event."""
         request = ops.SupersedeEdge(
-            self.name, source, old_target, new_target, type, packed(properties)
+            self.name, source, old_target, new_target, type, packed(properties), key
         )
         return await self._link.call(request, cause)
 

@@ -68,8 +68,8 @@ def _put_node(node: GivenNode) -> PutNode:
 
 def _put_edge(edge: GivenEdge) -> PutEdge:
     match edge:
-        case Edge(source, target, properties):
-            return PutEdge(source, target, packed(properties))
+        case Edge(source, target, properties, key):
+            return PutEdge(source, target, packed(properties), key)
         case (source, target, given):
             return PutEdge(source, target, packed(given))
         case (source, target):

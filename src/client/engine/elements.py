@@ -87,11 +87,12 @@ class Elements:
     def remove_edge(self, source: str, target: str, key: int | str | None = None) -> None:
         """Remove every edge from `source` to `target`, or the one with this key or type."""
         if isinstance(key, int):
-            properties = self.edges.between(source, target).get(key)
-            if properties is None:
-                return
-            key = properties.get("type") or ""
-        self.handle.remove_edge(source, target, key)
+            edges = dict(enumerate(self.handle.iter_edges(source=source, target=target)))
+            if edge := edges.get(key):
+                label = edge.properties.get("type") or ""
+                self.handle.remove_edge(source, target, label, key=edge.key)
+        else:
+            self.handle.remove_edge(source, target, key)
 
     def batch_update(self, operations: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
         """Apply maps such as `{"op": "add_node", "id": "a"}`, all or nothing, and count them."""

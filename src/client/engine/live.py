@@ -74,13 +74,14 @@ class EdgeProperties(LiveProperties):
     def __init__(self, graph: Graph[Blocking], edge: Edge) -> None:
         super().__init__(edge.properties)
         self._graph, self._ends = graph, (edge.source, edge.target)
+        self._key = edge.key
 
     def _send(self, changed: Properties, unset: list[str]) -> None:
         label = self.get("type") or ""
         after = {key: value for key, value in (self | changed).items() if key not in unset}
         if (after.get("type") or "") == label:
-            self._graph.update_edge(*self._ends, changed, type=label, unset=unset)
+            self._graph.update_edge(*self._ends, changed, type=label, key=self._key, unset=unset)
             return
         with self._graph.batch() as batch:  # with another type, it is another edge
-            batch.remove_edge(*self._ends, label)
-            batch.add_edge(*self._ends, after)
+            batch.remove_edge(*self._ends, label, key=self._key)
+            batch.add_edge(*self._ends, after, key=self._key)

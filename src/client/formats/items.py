@@ -10,6 +10,8 @@ from ...shared.contracts.records import Edge, Node
 
 Item = Node | Edge
 EdgeKey = tuple[str, str, str]
+EdgeIdentity = tuple[str, str, str, str]
+"""An edge's source, target, type and key."""
 
 _QUOTER = reprlib.Repr()
 _QUOTER.maxstring = _QUOTER.maxother = 60
@@ -23,10 +25,14 @@ def describe(item: Item) -> str:
 
 
 def edge_key(edge: Edge) -> EdgeKey:
-    """What identifies an edge. The type of an untyped one is empty."""
+    """An edge's ends and type. The type of an untyped one is empty."""
     if edge.properties.get("type") is None:
         return edge.source, edge.target, ""
     return edge.source, edge.target, check_type(edge)
+
+
+def identity_of(edge: Edge) -> EdgeIdentity:
+    return *edge_key(edge), edge.key
 
 
 def check_type(item: Item) -> str:

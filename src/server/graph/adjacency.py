@@ -5,15 +5,19 @@ needs a dict too. A node with one target, as in every chain, has a tuple instead
 the size. All of them iterate in the order of insertion, and traversals need nothing else.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 from .payloads import PAYLOADS, edge_type
 
 MANY_SOURCES = 256
+_KEY_BYTES = 150  # what CPython spends on a key besides its text, rounded up
 
-PairEdges = bytes | dict[str, bytes]
-"""What joins two nodes: one edge's packed properties, or those of several by type."""
+Label = str | tuple[str, str]
+"""An edge's type and key, or only its type if the key is empty."""
+PairEdges = bytes | dict[Label, bytes]
+"""The packed properties of the edges from one node to another. A lone edge with no key, which
+is the usual case, needs no dict."""
 
 Targets = dict[int, PairEdges] | tuple[int, ...]
 Sources = list[int] | dict[int, None] | tuple[()]
@@ -25,7 +29,40 @@ def edges_of(link: PairEdges | None) -> Collection[bytes]:
     return (link,) if isinstance(link, bytes) else link.values()
 
 
+def keyed_edges(link: PairEdges | None) -> Iterator[tuple[str, str, bytes]]:
+    """Each edge's type, key and packed properties, oldest first."""
+    for label, packed in _by_label(link).items():
+        yield (label, "", packed) if isinstance(label, str) else (*label, packed)
+
+
+def find_edge(link: PairEdges | None, type: str, key: str = "") -> bytes | None:
+    return _by_label(link).get(_label(type, key))
+
+
+def select_edges(
+    link: PairEdges | None, type: str | None, key: str | None
+) -> Iterable[tuple[str, str, bytes]]:
+    """As `keyed_edges`, for the edges with this type and key. None stands for any."""
+    if type is None or key is None:
+        return (it for it in keyed_edges(link) if type in (None, it[0]) and key in (None, it[1]))
+    packed = find_edge(link, type, key)
+    return () if packed is None else [(type, key, packed)]
+
+
 def by_type(link: PairEdges | None) -> dict[str, bytes]:
+    """The edges that have no key."""
+    return {type: packed for type, key, packed in keyed_edges(link) if not key}
+
+
+def _label(type: str, key: str) -> Label:
+    return (type, key) if key else type
+
+
+def _key_bytes(label: Label) -> int:
+    return 0 if isinstance(label, str) else _KEY_BYTES + len(label[1])
+
+
+def _by_label(link: PairEdges | None) -> dict[Label, bytes]:
     if link is None:
         return {}
     return {edge_type(link): link} if isinstance(link, bytes) else link
@@ -38,7 +75,7 @@ class Adjacency:
         self.targets: list[Targets] = []
         self.only_links: list[PairEdges] = []  # where `targets` holds a tuple of one
         self.sources: list[Sources] = []
-        self.has_parallels = False  # until then, every link is one edge
+        self.has_parallels = False  # until then, every link is one edge, as bytes
         self.count = 0
         self.content_bytes = 0
 
@@ -60,25 +97,29 @@ class Adjacency:
             return targets.values()
         return (self.only_links[source],) if targets else ()
 
-    def put(self, edges: Iterable[tuple[int, int, bytes]]) -> bool:
-        """Add or replace edges, each given as its source, target and packed properties."""
+    def put(self, edges: Iterable[tuple[int, int, bytes, str]]) -> bool:
+        """Add or replace edges, each given as its source, target, packed properties and key."""
         all_targets, all_sources, only_links = self.targets, self.sources, self.only_links
         changed, added, added_bytes = False, 0, 0
-        for source, target, given in edges:
+        for source, target, given, key in edges:
             packed, label = PAYLOADS[given]
             targets = all_targets[source]
             if target in targets:
-                changed |= self._put_beside(source, target, label, packed)
+                changed |= self._put_beside(source, target, _label(label, key), packed)
                 continue
+            link: PairEdges = packed
+            if key:
+                link, self.has_parallels = {(label, key): packed}, True
+                added_bytes += _key_bytes((label, key))
             if type(targets) is dict:
-                targets[target] = packed
+                targets[target] = link
             elif targets:
                 (only,) = targets
-                all_targets[source] = {only: only_links[source], target: packed}
+                all_targets[source] = {only: only_links[source], target: link}
                 only_links[source] = b""
             else:
                 all_targets[source] = (target,)
-                only_links[source] = packed
+                only_links[source] = link
             sources = all_sources[target]
             if type(sources) is list:
                 sources.append(source)
@@ -94,18 +135,19 @@ class Adjacency:
         self.content_bytes += added_bytes
         return changed or added > 0
 
-    def drop(self, source: int, target: int, type: str | None = None) -> bool:
-        """Drop the edge of one type, or those of every type."""
+    def drop(
+        self, source: int, target: int, type: str | None = None, key: str | None = None
+    ) -> bool:
+        """Drop the edges with this type and key. None stands for any."""
         link = self.link(source, target)
-        if link is None or (type is not None and type not in by_type(link)):
+        labels = [_label(*edge[:2]) for edge in select_edges(link, type, key)]
+        if not labels:
             return False
-        if type is not None and isinstance(link, dict) and len(link) > 1:
-            dropped: Collection[bytes] = (link.pop(type),)
+        if isinstance(link, dict) and len(labels) < len(link):
+            self._discount([{label: link.pop(label) for label in labels}])
         else:
-            dropped = edges_of(self._drop_target(source, target))
+            self._discount([self._drop_target(source, target)])
             self._drop_source(source, target)
-        self.count -= len(dropped)
-        self.content_bytes -= sum(map(len, dropped))
         return True
 
     def isolate(self, node: int) -> None:
@@ -116,20 +158,27 @@ class Adjacency:
         dropped += [self._drop_target(source, node) for source in self.sources[node]]
         self.targets[node] = self.sources[node] = ()
         self.only_links[node] = b""
-        edges = list(chain.from_iterable(map(edges_of, dropped))) if self.has_parallels else dropped
+        self._discount(dropped)
+
+    def _discount(self, links: list[PairEdges]) -> None:
+        edges: Collection[PairEdges] = links
+        if self.has_parallels:
+            edges = list(chain.from_iterable(map(edges_of, links)))
+            labels = chain.from_iterable(link for link in links if isinstance(link, dict))
+            self.content_bytes -= sum(map(_key_bytes, labels))
         self.count -= len(edges)
         self.content_bytes -= sum(map(len, edges))
 
-    def _put_beside(self, source: int, target: int, type: str, packed: bytes) -> bool:
-        edges = by_type(self.link(source, target))
-        before = edges.get(type)
+    def _put_beside(self, source: int, target: int, label: Label, packed: bytes) -> bool:
+        edges = _by_label(self.link(source, target))
+        before = edges.get(label)
         if before == packed:
             return False
-        edges[type] = packed
+        edges[label] = packed
         self.count += before is None
-        self.content_bytes += len(packed) - len(before or b"")
-        self.has_parallels |= len(edges) > 1
-        link = edges if len(edges) > 1 else packed
+        self.content_bytes += len(packed) + (_key_bytes(label) if before is None else -len(before))
+        link = packed if len(edges) == 1 and isinstance(label, str) else edges
+        self.has_parallels |= link is edges
         targets = self.targets[source]
         if isinstance(targets, dict):
             targets[target] = link

@@ -15,7 +15,7 @@ from ...shared.contracts.records import Edge, Listing, Node
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_NAME_CHARS, MAX_PAGE_BYTES
 from ...shared.properties import unopened
-from .adjacency import edges_of
+from .adjacency import edges_of, keyed_edges
 from .model import Graph
 
 T = TypeVar("T")
@@ -91,18 +91,37 @@ def page_of_edges(
     limit: int,
     cursor: str | None,
 ) -> Listing[Edge]:
-    """The edges between two nodes stay on one page, which may take it past `limit`."""
+    """The edges between two nodes stay on one page, which may take it past `limit`.
+
+    If they alone would overfill one, they are sorted, and the cursor names the next of them.
+    """
     matches = matcher(where)
+    serials, _, label = (cursor or "").partition("/")
+    resumed = parse_cursor(None if cursor is None else serials, 2)
     edges: list[Edge] = []
     spent = 0
-    for start, end in _pairs(graph, source, target, *parse_cursor(cursor, 2)):
+    for start, end in _pairs(graph, source, target, *resumed):
+        place = [graph.serials[start], graph.serials[end] if end >= 0 else 0]
         if len(edges) >= limit or spent > MAX_PAGE_BYTES:
-            return Listing(edges, f"{graph.serials[start]}:{graph.serials[end] if end >= 0 else 0}")
+            return Listing(edges, "{}:{}".format(*place))
         spent += _ITEM_BYTES
-        for packed in edges_of(graph.edges.link(start, end)):
-            spent += len(packed)
+        link = graph.edges.link(start, end)
+        if type(link) is bytes and not label:
+            spent += len(link)
+            if matches(link):
+                edges.append(Edge(graph.ids[start], graph.ids[end], unopened(link)))
+            continue
+        first = label if place == resumed else ""
+        labelled = [(f"{len(kind)}/{kind}{key}", key, it) for kind, key, it in keyed_edges(link)]
+        size = _ITEM_BYTES * len(labelled) + sum(map(len, edges_of(link)))
+        if is_split := bool(first) or size > MAX_PAGE_BYTES:
+            labelled = sorted(edge for edge in labelled if edge[0] >= first)
+        for name, key, packed in labelled:
+            if is_split and (len(edges) >= limit or spent > MAX_PAGE_BYTES):
+                return Listing(edges, "{}:{}/{}".format(*place, name))
+            spent += _ITEM_BYTES + len(packed)
             if matches(packed):
-                edges.append(Edge(graph.ids[start], graph.ids[end], unopened(packed)))
+                edges.append(Edge(graph.ids[start], graph.ids[end], unopened(packed), key))
     return Listing(edges, None)
 
 

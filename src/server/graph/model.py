@@ -23,7 +23,7 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ...shared.errors import NotFound
-from .adjacency import Adjacency, PairEdges, by_type
+from .adjacency import Adjacency, PairEdges, edges_of, find_edge, keyed_edges
 from .payloads import edge_type
 
 EXISTS = "exists"
@@ -108,14 +108,30 @@ class Graph:
             return self.edges.link(self.slots[source], self.slots[target])
         return None
 
-    def all_edges(self) -> Iterator[tuple[str, str, str, bytes]]:
-        """Each edge's source, target, type and packed properties."""
+    def edge(self, source: str, target: str, type: str, key: str = "") -> bytes | None:
+        return find_edge(self.link(source, target), type, key)
+
+    def unused_key(self, source: str, target: str, type: str, after: str | None = None) -> str:
+        """A key for one more edge of this type: empty if that is free, and otherwise a number.
+
+        `after` is the previous answer, for a caller whose edge with that key is only planned.
+        """
+        link = self.link(source, target)
+        if after is None and find_edge(link, type) is None:
+            return ""
+        number = max(len(edges_of(link)), int(after or 0) + 1)
+        while find_edge(link, type, str(number)) is not None:
+            number += 1
+        return str(number)
+
+    def all_edges(self) -> Iterator[tuple[str, str, str, str, bytes]]:
+        """Each edge's source, target, type, key and packed properties."""
         for source, slot in self.slots.items():
             for target, link in zip(
                 self.edges.targets[slot], self.edges.links_from(slot), strict=True
             ):
-                for type, packed in by_type(link).items():
-                    yield source, self.ids[target], type, packed
+                for type, key, packed in keyed_edges(link):
+                    yield source, self.ids[target], type, key, packed
 
     def grows_by(self, change: Change) -> bool:
         """Whether a change adds an element, or makes one larger."""
@@ -124,9 +140,8 @@ class Graph:
                 return len(packed) > len(self.get(id) or b"")
             case PutVector(id, vector):
                 return len(vector) > len(self.vectors.get(id, b""))
-            case PutEdge(source, target, packed):
-                edges = by_type(self.link(source, target))
-                return len(packed) > len(edges.get(edge_type(packed), b""))
+            case PutEdge(source, target, packed, key):
+                return len(packed) > len(self.edge(source, target, edge_type(packed), key) or b"")
         return False
 
     def apply(self, changes: Iterable[Change]) -> bool:
@@ -176,7 +191,8 @@ class Graph:
         slot_of = self.slots.__getitem__
         sources = list(map(slot_of, [edge.source for edge in edges]))
         targets = list(map(slot_of, [edge.target for edge in edges]))
-        return self.edges.put(zip(sources, targets, [edge.packed for edge in edges], strict=True))
+        packed, keys = [edge.packed for edge in edges], [edge.key for edge in edges]
+        return self.edges.put(zip(sources, targets, packed, keys, strict=True))
 
     def _put_vector(self, change: PutVector) -> bool:
         before = self.vectors.get(change.id, b"")
@@ -203,7 +219,8 @@ class Graph:
     def _drop_edge(self, change: DropEdge) -> bool:
         if change.source not in self.slots or change.target not in self.slots:
             return False
-        return self.edges.drop(self.slots[change.source], self.slots[change.target], change.type)
+        source, target = self.slots[change.source], self.slots[change.target]
+        return self.edges.drop(source, target, change.type, change.key)
 
     def _clear(self, _: Clear) -> bool:
         changed = bool(self.slots)

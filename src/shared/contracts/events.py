@@ -27,6 +27,8 @@ class PutEdge(Tagged, tag="edge"):
     source: NodeId
     target: NodeId
     packed: Packed
+    key: Name = ""
+    """Tells apart parallel edges, which have the same ends and type."""
 
     @property
     def properties(self) -> Properties:
@@ -51,7 +53,9 @@ class DropEdge(Tagged, tag="drop_edge"):
     source: NodeId
     target: NodeId
     type: Name | None = None
-    """None drops every edge from source to target; an empty string, the one with no type."""
+    """None drops every edge from source to target; an empty string, those with no type."""
+    key: Name | None = None
+    """None drops the edges of every key."""
 
 
 class Clear(Tagged, tag="clear"):

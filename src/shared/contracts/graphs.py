@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ..limits import DEFAULT_PAGE_ITEMS, MAX_EVENT_CHANGES
+from ..errors import InvalidRequest
+from ..limits import DEFAULT_PAGE_ITEMS, MAX_EVENT_CHANGES, MAX_NAME_CHARS
 from ..names import CHANNEL_KINDS, PLAIN_KINDS
 from ..properties import EMPTY, Properties
 from .base import Access, Name, NodeId, Packed, PageSize, Read, ShardOperation, Version, Write
@@ -13,6 +14,7 @@ from .records import Edge, GraphInfo, Listing, Node, Written
 
 Direction = Literal["out", "in", "both"]
 Level = Literal["read", "write"]
+EdgeCursor = Annotated[str, Meta(max_length=4 * MAX_NAME_CHARS)]  # it may hold a type and a key
 Edits = Annotated[list[Edit], Meta(max_length=MAX_EVENT_CHANGES)]
 
 
@@ -118,6 +120,8 @@ class GetEdges(Read[list[Properties]], tag="edge.get"):
     source: str
     target: str
     type: Name | None = None
+    key: Name | None = None
+    limit: PageSize | None = None
 
 
 class CountEdges(Read[int], tag="edge.count"):
@@ -131,15 +135,16 @@ class ListEdges(Read[Listing[Edge]], tag="edge.list"):
     target: str | None = None
     where: Packed = EMPTY
     limit: PageSize = DEFAULT_PAGE_ITEMS
-    cursor: Name | None = None
+    cursor: EdgeCursor | None = None
 
 
 class AddEdge(Write[Written], tag="edge.add"):
-    """Add an edge, or replace the properties of the one with the same ends and type."""
+    """Add an edge, or replace the properties of the one with the same ends, type and key."""
 
     source: NodeId
     target: NodeId
     properties: Packed = EMPTY
+    key: Name = ""
 
 
 class UpdateEdge(Write[Written], tag="edge.update"):
@@ -150,14 +155,16 @@ class UpdateEdge(Write[Written], tag="edge.update"):
     type: Name | None = None
     properties: Packed = EMPTY
     unset: tuple[str, ...] = ()
+    key: Name | None = None
 
 
 class RemoveEdge(Write[Written], tag="edge.remove"):
-    """Remove the edge of one type between two nodes, or those of every type."""
+    """Remove the edges from one node to another, or only those with a type or a key."""
 
     source: NodeId
     target: NodeId
     type: Name | None = None
+    key: Name | None = None
 
 
 class StageEdits(Write[None], tag="batch.stage"):
@@ -226,3 +233,8 @@ class ListGrants(Read[dict[str, Level]], tag="grant.list"):
     """The grants on a graph."""
 
     access = Access.FULL
+
+
+def several_edges(source: str, target: str, type: str | None) -> InvalidRequest:
+    needed = "a type, and a key if they share it" if type is None else "a key"
+    return InvalidRequest(f"several edges lead from {source!r} to {target!r}: give {needed}")

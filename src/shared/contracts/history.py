@@ -15,7 +15,12 @@ REPLAY_SECS = 600
 """What an operation that reads a graph's whole log may take."""
 
 
-class Difference(Record):
+class _Keyed(Record, kw_only=True, omit_defaults=True):
+    key: str = ""
+    """The edge's key."""
+
+
+class Difference(_Keyed):
     """One node, or one edge, in two states."""
 
     id: str
@@ -101,6 +106,7 @@ class SupersedeEdge(Write[Written], tag="edge.supersede"):
     new_target: NodeId
     type: Name | None = None
     properties: Packed = EMPTY
+    key: Name | None = None
 
 
 class PurgeContent(Write[Written], tag="history.purge"):

@@ -21,7 +21,7 @@ class Tally(Record):
 class Difference(Record):
     action: Action
     key: tuple[str, ...]
-    """A node's id, or an edge's source, target and type."""
+    """A node's id, or an edge's source, target and type, and its key if it has one."""
 
 
 class Reconciled(Written):

@@ -28,10 +28,12 @@ class Node(Record):
     """The graph's version when this node was last written."""
 
 
-class Edge(Record):
+class Edge(Record, omit_defaults=True):
     source: str
     target: str
     properties: Properties
+    key: str = ""
+    """Tells apart parallel edges, which have the same ends and type."""
 
 
 class Listing(Record, Generic[Item]):

@@ -3,8 +3,9 @@
     ADD_NODE|id|properties              REMOVE_NODE|id
     ADD_EDGE|source|target|properties   REMOVE_EDGE|source|target
 
-Properties are packed, in hex. That format cannot say which type of edge to remove, or where an
-edge's source ends if an id holds a bar. Such a change is `EDIT|` and the packed change, in hex.
+Properties are packed, in hex. That format cannot give an edge's key, say which type of edge to
+remove, or say where an edge's source ends if an id holds a bar. Such a change is `EDIT|` and the
+packed change, in hex.
 """
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -39,9 +40,9 @@ def line_of(change: Change) -> str | None:
             return f"ADD_NODE|{id}|{packed.hex()}"
         case DropNode(id):
             return f"REMOVE_NODE|{id}"
-        case PutEdge(source, target, packed) if "|" not in source + target:
+        case PutEdge(source, target, packed, "") if "|" not in source + target:
             return f"ADD_EDGE|{source}|{target}|{packed.hex()}"
-        case DropEdge(source, target, None) if "|" not in source + target:
+        case DropEdge(source, target, None, None) if "|" not in source + target:
             return f"REMOVE_EDGE|{source}|{target}"
         case PutEdge() | DropEdge():
             return f"EDIT|{pack(change).hex()}"

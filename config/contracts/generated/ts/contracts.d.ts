@@ -126,6 +126,10 @@ export interface EdgeV1 {
   properties: {
     [k: string]: unknown;
   };
+  /**
+   * Tells apart parallel edges, which have the same ends and type.
+   */
+  key?: string;
   extensions?: Extensions;
 }
 /**
@@ -288,6 +292,8 @@ export interface EdgeGetRequestV1 {
   source: string;
   target: string;
   type?: string | null;
+  key?: string | null;
+  limit?: number | null;
   extensions?: Extensions;
 }
 /**
@@ -312,7 +318,7 @@ export interface EdgeListRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Add an edge, or replace the properties of the one with the same ends and type.
+ * Add an edge, or replace the properties of the one with the same ends, type and key.
  */
 export interface EdgeAddRequestV1 {
   graph: string;
@@ -321,6 +327,7 @@ export interface EdgeAddRequestV1 {
   properties?: {
     [k: string]: unknown;
   };
+  key?: string;
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -336,17 +343,19 @@ export interface EdgeUpdateRequestV1 {
     [k: string]: unknown;
   };
   unset?: string[];
+  key?: string | null;
   cause?: string | null;
   extensions?: Extensions;
 }
 /**
- * Remove the edge of one type between two nodes, or those of every type.
+ * Remove the edges from one node to another, or only those with a type or a key.
  */
 export interface EdgeRemoveRequestV1 {
   graph: string;
   source: string;
   target: string;
   type?: string | null;
+  key?: string | null;
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -378,6 +387,10 @@ export interface PutEdgeV1 {
   properties: {
     [k: string]: unknown;
   };
+  /**
+   * Tells apart parallel edges, which have the same ends and type.
+   */
+  key?: string;
   extensions?: Extensions;
 }
 /**
@@ -405,9 +418,13 @@ export interface DropEdgeV1 {
   source: string;
   target: string;
   /**
-   * None drops every edge from source to target; an empty string, the one with no type.
+   * None drops every edge from source to target; an empty string, those with no type.
    */
   type?: string | null;
+  /**
+   * None drops the edges of every key.
+   */
+  key?: string | null;
   extensions?: Extensions;
 }
 /**
@@ -812,7 +829,7 @@ export interface TallyV1 {
 export interface DifferenceV1 {
   action: "added" | "changed" | "removed";
   /**
-   * A node's id, or an edge's source, target and type.
+   * A node's id, or an edge's source, target and type, and its key if it has one.
    */
   key: string[];
   extensions?: Extensions;
@@ -1108,6 +1125,10 @@ export interface RevisionV1 {
   time: string;
   actor: string;
   cause: string | null;
+  /**
+   * The edge's key.
+   */
+  key?: string;
   extensions?: Extensions;
 }
 /**
@@ -1170,6 +1191,10 @@ export interface HistoryDifferenceV1 {
   after: {
     [k: string]: unknown;
   } | null;
+  /**
+   * The edge's key.
+   */
+  key?: string;
   extensions?: Extensions;
 }
 /**
@@ -1218,6 +1243,7 @@ export interface EdgeSupersedeRequestV1 {
   properties?: {
     [k: string]: unknown;
   };
+  key?: string | null;
   cause?: string | null;
   extensions?: Extensions;
 }

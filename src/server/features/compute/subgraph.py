@@ -8,7 +8,7 @@ from ....shared.errors import LimitExceeded
 from ....shared.limits import MAX_SUBGRAPH_BYTES, MAX_SUBGRAPH_ITEMS
 from ....shared.properties import unopened
 from ...concurrency.steps import Steps
-from ...graph.adjacency import edges_of
+from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
@@ -33,9 +33,9 @@ def _subgraph(graph: Graph, ids: list[str]) -> Steps[ops.Subgraph]:
     for source, target in _pairs(graph, nodes):
         if target in nodes:
             ends = nodes[source].id, nodes[target].id
-            for packed in edges_of(graph.edges.link(source, target)):
-                edges.append(Edge(*ends, unopened(packed)))
-                size += sum(map(len, ends)) + len(packed)
+            for _, key, packed in keyed_edges(graph.edges.link(source, target)):
+                edges.append(Edge(*ends, unopened(packed), key))
+                size += sum(map(len, ends)) + len(key) + len(packed)
             _check_size(len(nodes) + len(edges), size)
         yield
     return ops.Subgraph(list(nodes.values()), edges)

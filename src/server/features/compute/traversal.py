@@ -10,7 +10,7 @@ from operator import itemgetter
 from ....shared.contracts import algorithms as ops
 from ....shared.contracts.graphs import Direction
 from ...concurrency.steps import Steps
-from ...graph.adjacency import by_type
+from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
@@ -133,7 +133,7 @@ def _least_weight(
     pairs += [] if direction == "out" else [(other, node)]
     least = inf
     for source, target in pairs:
-        for type, packed in by_type(graph.edges.link(source, target)).items():
+        for type, _, packed in keyed_edges(graph.edges.link(source, target)):
             if request.type in (None, type):
                 weight = weight_of(packed, request.weight)
                 if not weight >= 0:

@@ -20,7 +20,7 @@ from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNo
 from ....shared.limits import MAX_LISTED_REMOVALS, MAX_PROPERTIES_BYTES, SLICE_ITEMS
 from ....shared.properties import Properties, pack, unpack
 from ...concurrency.steps import Steps, finish
-from ...graph.adjacency import by_type, edges_of
+from ...graph.adjacency import edges_of, keyed_edges
 from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call
 from ...runtime.long_calls import edit_in_slices
@@ -114,16 +114,16 @@ class _Sweep:
         if all(map(self._is_reserved, ends)):
             yield
             return
-        for type, packed in by_type(self._graph.edges.link(source, target)).items():
+        for type, key, packed in keyed_edges(self._graph.edges.link(source, target)):
             decayed, faint = self._fade(packed, request)
             report.edges_updated += decayed is not None
             if faint:
                 report.edges_removed += 1
-                self.edits.append(DropEdge(*ends, type))
+                self.edits.append(DropEdge(*ends, type, key))
             elif source in self._gone or target in self._gone:
                 report.edges_detached += 1
             elif decayed:
-                self.edits.append(PutEdge(*ends, decayed))
+                self.edits.append(PutEdge(*ends, decayed, key))
             yield
 
     def _fade(self, packed: bytes, request: ops.Decay) -> tuple[bytes | None, bool]:

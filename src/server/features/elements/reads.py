@@ -1,15 +1,17 @@
 """Operations that read nodes and edges."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from ....shared.contracts import graphs as ops
 from ....shared.contracts.events import PutVector
 from ....shared.contracts.records import Edge, GraphInfo, Listing, Node
-from ....shared.errors import InvalidRequest, NotFound
+from ....shared.errors import NotFound
 from ....shared.properties import Properties, unopened
-from ...graph.adjacency import PairEdges, by_type, edges_of
+from ...graph.adjacency import PairEdges, edges_of, select_edges
 from ...graph.listing import page_of_edges, page_of_nodes, page_of_vectors
 from ...graph.model import Graph
+from ...graph.payloads import edge_type
 from ...runtime.call import Call, handler
 
 
@@ -67,9 +69,8 @@ def count_degree(call: Call, request: ops.CountDegree) -> int:
 
 @handler
 def get_edges(call: Call, request: ops.GetEdges) -> list[Properties]:
-    return list(
-        map(unopened, select_edges(call.graph, request.source, request.target, request.type))
-    )
+    edges = select_edges(call.graph.link(request.source, request.target), request.type, request.key)
+    return [unopened(packed) for _, _, packed in islice(edges, request.limit)]
 
 
 @handler
@@ -97,19 +98,17 @@ def describe_graph(call: Call, request: ops.DescribeGraph) -> GraphInfo | None:
     return GraphInfo(request.graph, graph.version, len(graph.slots), graph.edges.count, graph.time)
 
 
-def select_edges(graph: Graph, source: str, target: str, type: str | None) -> list[bytes]:
-    edges = by_type(graph.link(source, target))
-    if type is None:
-        return list(edges.values())
-    return [edges[type]] if type in edges else []
-
-
-def only_edge(graph: Graph, source: str, target: str, type: str | None) -> bytes:
-    edges = select_edges(graph, source, target, type)
+def only_edge(
+    graph: Graph, source: str, target: str, type: str | None, key: str | None
+) -> tuple[str, str, bytes]:
+    """One edge's type, key and properties. Of several of a type, it is the one with no key."""
+    if type is not None and key is None and graph.edge(source, target, type):
+        key = ""
+    edges = list(islice(select_edges(graph.link(source, target), type, key), 2))
     if not edges:
         raise NotFound(f"edge {source!r} -> {target!r} not found: add it first")
     if len(edges) > 1:
-        raise InvalidRequest(f"several edges lead from {source!r} to {target!r}: give a type")
+        raise ops.several_edges(source, target, type)
     return edges[0]
 
 
@@ -117,7 +116,9 @@ def neighbours(graph: Graph, slot: int, direction: ops.Direction, type: str | No
     """Each once, those that `slot` points at first."""
     if type is not None:
         found = [
-            other for other, link in _links_at(graph, slot, direction) if type in by_type(link)
+            other
+            for other, link in _links_at(graph, slot, direction)
+            if type in map(edge_type, edges_of(link))
         ]
     else:
         found = [] if direction == "in" else [*graph.edges.targets[slot]]

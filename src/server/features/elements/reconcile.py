@@ -13,7 +13,7 @@ from ....shared.contracts.records import Written
 from ....shared.errors import InvalidRequest, NotFound
 from ....shared.limits import MAX_LISTED_DIFFERENCES
 from ...concurrency.steps import Steps, finish
-from ...graph.adjacency import by_type
+from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
 from ...graph.payloads import edge_type
 from ...runtime.call import Call, handler
@@ -37,7 +37,7 @@ class _Comparison:
         self.edits: list[Edit] = []
         self._graph = graph
         self._nodes: dict[str, PutNode] = {}
-        self._edges: dict[tuple[str, str, str], PutEdge] = {}
+        self._edges: dict[tuple[str, str, str, str], PutEdge] = {}
         self._node_tally, self._edge_tally = ops.Tally(), ops.Tally()
         self._differences: list[ops.Difference] = []
 
@@ -62,7 +62,7 @@ class _Comparison:
                 properties.check(item.packed)
                 self._nodes[item.id] = item
             elif type(item) is PutEdge:
-                self._edges[item.source, item.target, edge_type(item.packed)] = item
+                self._edges[item.source, item.target, edge_type(item.packed), item.key] = item
             else:
                 raise InvalidRequest("a graph to reconcile with holds only nodes and edges")
             yield
@@ -81,23 +81,22 @@ class _Comparison:
         ids, edges = self._graph.ids, self._graph.edges
         for source, slot in self._graph.slots.items():
             for end, link in zip(edges.targets[slot], edges.links_from(slot), strict=True):
-                for type in by_type(link):
-                    if (key := (source, ids[end], type)) not in self._edges:
+                for type, edge_key, _ in keyed_edges(link):
+                    if (key := (source, ids[end], type, edge_key)) not in self._edges:
                         self._note(self._edge_tally, "removed", key)
                         if source in self._nodes and ids[end] in self._nodes:
                             self.edits.append(DropEdge(*key))  # others go with their nodes
                     yield
             yield
         for key, edge in self._edges.items():
-            source, target, type = key
+            source, target = key[:2]
             for id in (source, target):
                 if id not in self._nodes:
                     raise NotFound(
                         f"node {id!r} not found among the given nodes,"
                         f" though the edge {source!r} -> {target!r} needs it"
                     )
-            before = by_type(self._graph.link(source, target)).get(type)
-            self._put(self._edge_tally, key, edge, before)
+            self._put(self._edge_tally, key, edge, self._graph.edge(*key))
             yield
 
     def _put(
@@ -110,7 +109,7 @@ class _Comparison:
     def _note(self, tally: ops.Tally, action: ops.Action, key: tuple[str, ...]) -> None:
         setattr(tally, action, getattr(tally, action) + 1)
         if len(self._differences) < MAX_LISTED_DIFFERENCES:
-            self._differences.append(ops.Difference(action, key))
+            self._differences.append(ops.Difference(action, key if key[-1] else key[:3]))
 
 
 def _same(one: bytes, other: bytes) -> bool:

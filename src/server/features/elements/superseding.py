@@ -8,9 +8,8 @@ from ....shared.contracts.records import Written
 from ....shared.errors import Conflict, InvalidRequest
 from ....shared.limits import MAX_CAUSE_CHARS
 from ....shared.properties import pack
-from ...graph.adjacency import edges_of
+from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
-from ...graph.payloads import edge_type
 from ...graph.planning import merge
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import edit_in_slices
@@ -20,10 +19,10 @@ from .reads import only_edge
 @handler
 def supersede_edge(call: Call, request: ops.SupersedeEdge) -> Written:
     source, old, new = request.source, request.old_target, request.new_target
-    type = edge_type(only_edge(call.graph, source, old, request.type))
+    type, key, _ = only_edge(call.graph, source, old, request.type, request.key)
     packed = merge(pack({"type": type} if type else {}), request.properties, ())
     _explain(call, old, new)
-    return call.edit([DropEdge(source, old, type), PutEdge(source, new, packed)])
+    return call.edit([DropEdge(source, old, type, key), PutEdge(source, new, packed, key)])
 
 
 @handler
@@ -47,11 +46,11 @@ def _succession(graph: Graph, request: ops.SupersedeNode) -> Iterator[Edit]:
     old, edges = graph.slots[request.old], graph.edges
     yield PutNode(request.new, request.properties)
     for target in edges.targets[old]:
-        for packed in edges_of(edges.link(old, target)):
-            yield PutEdge(request.new, heir(target), packed)
+        for _, key, packed in keyed_edges(edges.link(old, target)):
+            yield PutEdge(request.new, heir(target), packed, key)
     for source in edges.sources[old]:
-        for packed in edges_of(edges.link(source, old)):
-            yield PutEdge(heir(source), request.new, packed)
+        for _, key, packed in keyed_edges(edges.link(source, old)):
+            yield PutEdge(heir(source), request.new, packed, key)
     yield DropNode(request.old)
 
 

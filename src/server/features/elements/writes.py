@@ -49,22 +49,22 @@ def remove_node(call: Call, request: ops.RemoveNode) -> Written:
 
 @handler
 def add_edge(call: Call, request: ops.AddEdge) -> Written:
-    return call.edit([PutEdge(request.source, request.target, request.properties)])
+    return call.edit([PutEdge(request.source, request.target, request.properties, request.key)])
 
 
 @handler
 def update_edge(call: Call, request: ops.UpdateEdge) -> Written:
     source, target = request.source, request.target
-    before = only_edge(call.graph, source, target, request.type)
+    type, key, before = only_edge(call.graph, source, target, request.type, request.key)
     merged = merge(before, request.properties, request.unset)
-    if edge_type(merged) != edge_type(before):
+    if edge_type(merged) != type:
         raise InvalidRequest("an edge's type is part of its identity: remove it and add another")
-    return call.edit([PutEdge(source, target, merged)])
+    return call.edit([PutEdge(source, target, merged, key)])
 
 
 @handler
 def remove_edge(call: Call, request: ops.RemoveEdge) -> Written:
-    return call.edit([DropEdge(request.source, request.target, request.type)])
+    return call.edit([DropEdge(request.source, request.target, request.type, request.key)])
 
 
 @handler

@@ -19,12 +19,13 @@ from ...store import chain
 from .pasts import PastGraphs
 from .touches import CLEAR_KEY, TouchIndexes, drop_key, node_key, pair_key
 
-State = dict[str, bytes]
-"""The packed properties of the edges between two nodes by type, or of a node under ""."""
+State = dict[tuple[str, str], bytes]
+"""The packed properties of the edges between two nodes by type and key, or of a node alone."""
 
 Effect = Callable[[State, Change], State]
 """What a change makes of a state. If it has no bearing, that very state."""
 
+_NODE = "", ""
 _FETCHED_VERSIONS = 256
 
 
@@ -40,7 +41,7 @@ async def node_at(call: Call, id: str, version: int) -> tuple[bytes, int] | None
     keys = [node_key(id), CLEAR_KEY]
     versions = await call.feature(TouchIndexes).candidates(call.loaded.name, version, keys)
     state, written = await _latest_state(call, versions, partial(_on_node, id))
-    return (state[""], written) if state else None
+    return (state[_NODE], written) if state else None
 
 
 async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listing[Revision]:
@@ -64,8 +65,8 @@ async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listin
         if len(revisions) >= request.limit or size > MAX_PAGE_BYTES:
             return Listing(revisions, str(event.version - 1))
         before, state = state, _after(event, state, effect)
-        for type in before | state:
-            old, new = before.get(type), state.get(type)
+        for type, key in before | state:
+            old, new = before.get((type, key)), state.get((type, key))
             if (
                 old != new
                 and event.version > after
@@ -81,6 +82,7 @@ async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listin
                         event.time,
                         event.actor,
                         event.cause,
+                        key=key,
                     )
                 )
                 size += len(old or b"") + len(new or b"") + len(event.cause or "")
@@ -123,7 +125,7 @@ def _after(event: Event, state: State, effect: Effect) -> State:
 
 def _on_node(id: str, state: State, change: Change) -> State:
     if type(change) is PutNode:
-        return {"": change.packed} if change.id == id else state
+        return {_NODE: change.packed} if change.id == id else state
     dropped = type(change) is Clear or (type(change) is DropNode and change.id == id)
     return {} if dropped else state
 
@@ -131,10 +133,12 @@ def _on_node(id: str, state: State, change: Change) -> State:
 def _on_edges(source: str, target: str, state: State, change: Change) -> State:
     match change:
         case PutEdge() if (change.source, change.target) == (source, target):
-            return state | {edge_type(change.packed): change.packed}
+            return state | {(edge_type(change.packed), change.key): change.packed}
         case DropEdge() if (change.source, change.target) == (source, target):
             return {
-                type: packed for type, packed in state.items() if change.type not in (None, type)
+                (type, key): packed
+                for (type, key), packed in state.items()
+                if change.type not in (None, type) or change.key not in (None, key)
             }
         case DropNode() if change.id in (source, target):
             return {}

@@ -17,7 +17,6 @@ from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest, NotFound
 from ....shared.limits import MAX_PAGE_BYTES, SLICE_ITEMS
 from ...concurrency.steps import pause
-from ...graph.adjacency import by_type
 from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call, handler
@@ -109,6 +108,7 @@ class _Delta(NamedTuple):
     type: str
     before: bytes | None
     after: bytes | None
+    key: str = ""
 
 
 @handler
@@ -127,7 +127,8 @@ async def list_differences(call: Call, request: ops.ListDifferences) -> Listing[
     page: list[Difference] = []
     size = 0
     for delta in deltas[start : start + request.limit]:
-        page.append(Difference(delta.id, delta.target, opened(delta.before), opened(delta.after)))
+        states = opened(delta.before), opened(delta.after)
+        page.append(Difference(delta.id, delta.target, *states, key=delta.key))
         size += len(delta.before or b"") + len(delta.after or b"")
         if size > MAX_PAGE_BYTES:
             break
@@ -173,20 +174,20 @@ def _compare(old: Graph, new: Graph) -> Iterator[_Delta | None]:
         yield _Delta(id, None, "", before, after) if before != after else None
     for id, slot in old.slots.items():
         yield None if id in new.slots else _Delta(id, None, "", old.packed[slot], None)
-    for source, target, type, after in new.all_edges():
-        before = by_type(old.link(source, target)).get(type)
-        yield _Delta(source, target, type, before, after) if before != after else None
-    for source, target, type, before in old.all_edges():
-        kept = type in by_type(new.link(source, target))
-        yield None if kept else _Delta(source, target, type, before, None)
+    for source, target, type, key, after in new.all_edges():
+        before = old.edge(source, target, type, key)
+        yield _Delta(source, target, type, before, after, key) if before != after else None
+    for source, target, type, key, before in old.all_edges():
+        kept = new.edge(source, target, type, key)
+        yield None if kept else _Delta(source, target, type, before, None, key)
 
 
 def _edit_for(delta: _Delta) -> Edit:
     if delta.target is None:
         return DropNode(delta.id) if delta.after is None else PutNode(delta.id, delta.after)
     if delta.after is None:
-        return DropEdge(delta.id, delta.target, delta.type)
-    return PutEdge(delta.id, delta.target, delta.after)
+        return DropEdge(delta.id, delta.target, delta.type, delta.key)
+    return PutEdge(delta.id, delta.target, delta.after, delta.key)
 
 
 def _vector_edits(graph: Graph, past: Graph) -> Iterator[Edit]:

@@ -50,5 +50,5 @@ def _contents(graph: Graph) -> Iterator[Change]:
         yield PutNode(id, graph.packed[slot])
     for id, vector in graph.vectors.items():
         yield PutVector(id, vector)
-    for source, target, _, packed in graph.all_edges():
-        yield PutEdge(source, target, packed)
+    for source, target, _, key, packed in graph.all_edges():
+        yield PutEdge(source, target, packed, key)

@@ -129,6 +129,9 @@ pub struct EdgeListingV1 {
 pub struct EdgeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Tells apart parallel edges, which have the same ends and type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     pub properties: HashMap<String, Option<serde_json::Value>>,
     pub source: String,
     pub target: String,
@@ -323,6 +326,10 @@ pub struct EdgeGetRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
     pub source: String,
     pub target: String,
     #[serde(rename = "type")]
@@ -359,7 +366,7 @@ pub struct EdgeListRequestV1 {
     pub edge_list_request_v1_where: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
-/// Add an edge, or replace the properties of the one with the same ends and type.
+/// Add an edge, or replace the properties of the one with the same ends, type and key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeAddRequestV1 {
@@ -368,6 +375,8 @@ pub struct EdgeAddRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     pub source: String,
@@ -384,6 +393,8 @@ pub struct EdgeUpdateRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     pub source: String,
     pub target: String,
@@ -394,7 +405,7 @@ pub struct EdgeUpdateRequestV1 {
     pub unset: Option<Vec<String>>,
 }
 
-/// Remove the edge of one type between two nodes, or those of every type.
+/// Remove the edges from one node to another, or only those with a type or a key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeRemoveRequestV1 {
@@ -403,6 +414,8 @@ pub struct EdgeRemoveRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     pub source: String,
     pub target: String,
     #[serde(rename = "type")]
@@ -443,6 +456,11 @@ pub struct EditElement {
     pub op: EditOp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Tells apart parallel edges, which have the same ends and type.
+    ///
+    /// None drops the edges of every key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -450,7 +468,7 @@ pub struct EditElement {
     /// Little-endian 32-bit floats, as many as the graph's other vectors have. Empty removes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vector: Option<Vec<f64>>,
-    /// None drops every edge from source to target; an empty string, the one with no type.
+    /// None drops every edge from source to target; an empty string, those with no type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub v1_type: Option<String>,
@@ -656,6 +674,9 @@ pub enum PutNodeV1Op {
 pub struct PutEdgeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Tells apart parallel edges, which have the same ends and type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     pub op: PutEdgeV1Op,
     pub properties: HashMap<String, Option<serde_json::Value>>,
     pub source: String,
@@ -690,10 +711,13 @@ pub enum DropNodeV1Op {
 pub struct DropEdgeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// None drops the edges of every key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     pub op: DropEdgeV1Op,
     pub source: String,
     pub target: String,
-    /// None drops every edge from source to target; an empty string, the one with no type.
+    /// None drops every edge from source to target; an empty string, those with no type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drop_edge_v1_type: Option<String>,
@@ -891,6 +915,11 @@ pub struct EventV1Change {
     pub op: PurpleOp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Tells apart parallel edges, which have the same ends and type.
+    ///
+    /// None drops the edges of every key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -898,15 +927,13 @@ pub struct EventV1Change {
     /// Little-endian 32-bit floats, as many as the graph's other vectors have. Empty removes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vector: Option<Vec<f64>>,
-    /// None drops every edge from source to target; an empty string, the one with no type.
+    /// None drops every edge from source to target; an empty string, those with no type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub v1_type: Option<String>,
     /// Whether the store can find the graphs that carry this key without loading them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub indexed: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1216,7 +1243,7 @@ pub struct DifferenceV1 {
     pub action: DifferenceV1Action,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// A node's id, or an edge's source, target and type.
+    /// A node's id, or an edge's source, target and type, and its key if it has one.
     pub key: Vec<String>,
 }
 
@@ -1547,6 +1574,9 @@ pub struct RevisionV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The node, or the edge's source.
     pub id: String,
+    /// The edge's key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     /// None for a node.
     pub target: Option<String>,
     pub time: String,
@@ -1611,6 +1641,9 @@ pub struct HistoryDifferenceV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The node, or the edge's source.
     pub id: String,
+    /// The edge's key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     /// None for a node.
     pub target: Option<String>,
 }
@@ -1653,6 +1686,8 @@ pub struct EdgeSupersedeRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     pub new_target: String,
     pub old_target: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3712,11 +3747,16 @@ pub struct ShardSeedRequestV1Change {
     pub op: FluffyOp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Tells apart parallel edges, which have the same ends and type.
+    ///
+    /// None drops the edges of every key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
-    /// None drops every edge from source to target; an empty string, the one with no type.
+    /// None drops every edge from source to target; an empty string, those with no type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub v1_type: Option<String>,

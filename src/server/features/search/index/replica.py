@@ -31,7 +31,10 @@ class Replica:
         """Give back the slots of dropped nodes. The others keep their order."""
         old, new = self.graph, Graph()
         new.apply(PutNode(id, old.packed[slot]) for id, slot in old.slots.items())
-        new.apply(PutEdge(source, target, packed) for source, target, _, packed in old.all_edges())
+        new.apply(
+            PutEdge(source, target, packed, key)
+            for source, target, _, key, packed in old.all_edges()
+        )
         new.versions = array("Q", (old.versions[slot] for slot in old.slots.values()))
         self.graph, self.docs = new, array("I", (self.docs[slot] for slot in old.slots.values()))
 
