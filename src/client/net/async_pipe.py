@@ -12,7 +12,7 @@ class Listener(Protocol):
 
     def drained(self) -> None: ...
 
-    def lost(self, error: Exception) -> None: ...
+    def lost(self) -> None: ...
 
 
 class AsyncPipe(asyncio.Protocol):
@@ -51,7 +51,7 @@ class AsyncPipe(asyncio.Protocol):
             if data := self._early.get_nowait():
                 listener.received(data)
             else:
-                listener.lost(daemon_closed())
+                listener.lost()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -72,7 +72,7 @@ class AsyncPipe(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         if self._listener:
-            self._listener.lost(exc or daemon_closed())
+            self._listener.lost()
         else:
             self._early.put_nowait(None)
 

@@ -9,43 +9,117 @@ import selectors
 import weakref
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
-from itertools import count
 from time import monotonic, sleep
 from typing import Any, TypeVar, cast
 
-from ...shared.contracts.base import GraphOperation, Request
-from ...shared.contracts.service import Cancel
-from ...shared.errors import EpigraphError, Moved
+from ...shared.contracts.base import Request
+from ...shared.errors import EpigraphError
 from ...shared.limits import SILENCE_SECS
-from ...shared.wire.handshake import FAREWELL_ID
 from .blocking_pipe import BlockingNetwork, BlockingPipe
-from .dialer import SUSPICION_SECS, Connected, Dialer
-from .greeting import FIRST_CALL_ID
+from .dialer import Dialer
 from .links import Redirect
-from .wire import (
-    RESULT_DECODERS,
-    UNDECODABLE,
-    UNSENT,
-    Doubts,
-    Outgoing,
-    Reply,
-    allows_resending,
-    client_closed,
-    pack_call,
-    unreadable,
-)
+from .state import LinkState, Outcome, Pending, Silence
+from .wire import LostAttempts, cause_of, client_closed
 
 R = TypeVar("R")
 
-_GLANCE_SECS = 0.25  # how often a caller looks up from a silent socket, if it has others to try
+_LOOK_SECS = 0.25  # how long a caller waits on a silent socket, if it has others to try
+_MOVED = object()
 
-_Connection = Connected[BlockingPipe]
 
+class _Connection:
+    """Carries one call at a time, and opens a new socket whenever it loses one."""
 
-class _Exchange(Outgoing):
-    started: float
-    connection: _Connection | None = None
-    heard_at: float = 0
+    call: Pending
+    outcome: Outcome
+
+    def __init__(self, link: "BlockingLink") -> None:
+        self.pipe: BlockingPipe | None = None
+        self._link = weakref.proxy(link)  # so that a dropped client closes its sockets at once
+        self._dialer = dialer = link.dialer
+        self._state = LinkState(dialer, lambda call: call.waiter.set_result(_MOVED))
+        self._patience = _LOOK_SECS if dialer.endpoint.standbys else None
+
+    def submit(
+        self, request: Request[Any], cause: str | None, lost_attempts: LostAttempts | None
+    ) -> None:
+        state = self._state
+        self.outcome = outcome = Outcome()
+        state.heard_at = now = monotonic()
+        self.call = state.submit(request, cause, outcome, now, lost_attempts)
+
+    async def send(self) -> None:
+        state = self._state
+        if self.pipe:
+            try:
+                return self.pipe.send(state.next_frame())
+            except OSError:  # the daemon has gone since the last call, and got none of this one
+                state.mark_unsent()
+        return await self._reconnect()
+
+    async def listen(self) -> None:
+        """Wait for the daemon's next frame, which may be only a heartbeat."""
+        assert self.pipe
+        try:
+            data = self.pipe.read(self._patience)
+        except TimeoutError:
+            pass
+        except OSError:
+            self._state.disconnect()
+        else:
+            self._state.receive(data, monotonic())
+        if not self.outcome.is_done:
+            await self.check_time()
+        elif self._state.wire is None:
+            self.close()
+
+    async def check_time(self) -> None:
+        state = self._state
+        if self._link.closed:  # by another thread
+            state.fail_all(client_closed())
+        silence = state.check_time(monotonic())
+        if self.outcome.is_done:
+            self.close()  # which also ends the call in the daemon
+        elif state.wire is None:
+            await self._reconnect()
+        elif silence is Silence.TOO_LONG or (
+            silence is Silence.SUSPECT
+            and await self._dialer.finds_successor(BlockingNetwork(), state.wire)
+        ):
+            self._link.close_idle()  # or each would cost a later call the same wait
+            await self._reconnect()
+
+    def give_up(self) -> None:
+        """The connection can be used again: its next call passes over the stale replies."""
+        if self.pipe and not self.outcome.is_done:
+            self._state.cancel(self.call, monotonic())
+            try:
+                self.pipe.send(self._state.next_frame())
+            except OSError:
+                self.close()
+
+    def close(self) -> None:
+        self._state.disconnect()
+        if self.pipe:
+            self.pipe.close()
+            self.pipe = None
+
+    async def _reconnect(self) -> None:
+        self.close()
+        state, call, dialer = self._state, self.call, self._dialer
+        time_left = call.started + dialer.timeout + call.request.duration() - monotonic()
+        try:
+            self.pipe, wire, applied = await dialer.connect(
+                BlockingNetwork(), state.lost, [call], state.dismissed, time_left
+            )
+        except (EpigraphError, OSError) as error:
+            state.fail_all(error)
+            return
+        self.pipe.socket.settimeout(min(SILENCE_SECS, dialer.timeout))
+        state.connect(wire, applied, monotonic())
+        if state.queue:
+            with suppress(OSError):  # listening will meet it
+                self.pipe.send(state.next_frame())
 
 
 class BlockingLink:
@@ -53,31 +127,31 @@ class BlockingLink:
 
     def __init__(self, dialer: Dialer) -> None:
         self.endpoint = dialer.endpoint
-        self._dialer = dialer
-        self._ids = count(FIRST_CALL_ID)
+        self.dialer = dialer
+        self.closed = False
         self._idle: list[_Connection] = []
-        self._glance = _GLANCE_SECS if self.endpoint.standbys else None
-        self._closed = False
         _links.add(self)
 
     async def call(
-        self, request: Request[R], cause: str | None = None, doubts: Doubts | None = None
+        self,
+        request: Request[R],
+        cause: str | None = None,
+        lost_attempts: LostAttempts | None = None,
     ) -> R:
-        call = self._new_call(request, cause, doubts)
+        connection = self._submit(request, cause, lost_attempts)
+        call, outcome = connection.call, connection.outcome
         try:
-            reply = await self._begin(call)
-            while reply is None:
-                reply = await self._listen(call)
+            await connection.send()
+            while not outcome.is_done:
+                await connection.listen()
         except BaseException:
-            _hang_up(call)
+            connection.close()
             raise
-        try:
-            result: R = self._conclude(call, reply)
-            return result
-        except Moved:
-            if doubts is not None or not isinstance(request, GraphOperation):
-                raise
-        return cast("R", await self.redirect(self, request, cause, call.doubts or []))
+        self._release(connection)
+        if outcome.error or outcome.result is _MOVED:
+            return cast("R", await self._conclude(call, outcome))
+        result: R = outcome.result
+        return result
 
     attempt = call
 
@@ -97,163 +171,80 @@ class BlockingLink:
 
     @staticmethod
     async def race(links: Sequence["BlockingLink"], request: Request[R], cause: str | None) -> R:
-        calls = {link: link._new_call(request, cause) for link in links}
+        racers: dict[_Connection, BlockingLink] = {}
         try:
-            for link, call in calls.items():
-                await link._begin(call)
-            while True:
-                speaking = _speaking(calls)
-                for link, call in calls.items():
-                    attend = link._listen if link in speaking else link._bear_silence
-                    if reply := await attend(call):
-                        result: R = link._conclude(calls.pop(link), reply)
-                        return result
-        finally:
-            for link, call in calls.items():
-                link._give_up(call)
+            for link in links:
+                connection = link._submit(request, cause, None)
+                racers[connection] = link
+                await connection.send()
+            while not (done := [each for each in racers if each.outcome.is_done]):
+                readable = _readable(list(racers))
+                for each in racers:
+                    await (each.listen() if each in readable else each.check_time())
+            first = racers[done[0]], done[0].call, done[0].outcome
+        except BaseException:
+            for connection in racers:
+                connection.close()
+            raise
+        for connection, link in racers.items():
+            connection.give_up()
+            link._release(connection)
+        return cast("R", await BlockingLink._conclude(*first))
 
     async def close(self) -> None:
-        self._closed = True
-        self._close_idle()
+        self.closed = True
+        self.close_idle()
 
-    def _new_call(
-        self, request: Request[Any], cause: str | None = None, doubts: Doubts | None = None
-    ) -> _Exchange:
-        if self._closed:
-            raise client_closed()
-        id = next(self._ids)
-        return _Exchange(id, request, pack_call(id, request, cause), UNSENT, doubts, monotonic())
-
-    async def _begin(self, call: _Exchange) -> Reply | None:
-        while True:
-            try:
-                call.connection = pipe, wire, _ = self._idle.pop()
-            except IndexError:
-                return await self._reconnect(call)
-            try:
-                pipe.send(wire.frame((call,)))
-            except OSError:  # the daemon has gone since the last call, and got none of this one
-                call.position = UNSENT
-                _hang_up(call)
-                self._check_patience(call)
-            else:
-                call.heard_at = call.started
-                return None
-
-    async def _listen(self, call: _Exchange) -> Reply | None:
-        """Wait for the daemon's next words, which may be only a heartbeat."""
-        assert call.connection
-        pipe, wire, _ = call.connection
-        try:
-            replies = wire.replies(pipe.read(self._glance))
-        except TimeoutError:
-            return await self._bear_silence(call)
-        except OSError:
-            self._check_patience(call)
-            return await self._reconnect(call)
-        for reply in replies:
-            if reply.id == call.id:
-                return reply
-            if reply.id == FAREWELL_ID:
-                if not allows_resending(reply.error()):
-                    raise reply.error()
-                call.position = UNSENT
-                return await self._reconnect(call, dismissed=True)
-        call.heard_at = monotonic()
-        self._check_patience(call)
-        return None
-
-    async def _bear_silence(self, call: _Exchange) -> Reply | None:
-        assert call.connection
-        self._check_patience(call)
-        silence = monotonic() - call.heard_at
-        if silence >= SILENCE_SECS or (
-            silence > SUSPICION_SECS
-            and await self._dialer.finds_successor(BlockingNetwork(), call.connection.wire)
-        ):
-            self._close_idle()  # or each would cost a later call the same wait
-            return await self._reconnect(call)
-        return None
-
-    async def _reconnect(self, call: _Exchange, dismissed: bool = False) -> Reply | None:
-        lost = call.connection.wire if call.connection else None
-        _hang_up(call)
-        try:
-            call.connection = await self._dialer.connect(
-                BlockingNetwork(), lost, [call], dismissed, self._time_left(call)
-            )
-        except (EpigraphError, OSError) as error:
-            raise self._dialer.failure(error, call) from None
-        pipe, wire, applied = call.connection
-        pipe.socket.settimeout(min(SILENCE_SECS, self._dialer.timeout))
-        if applied:
-            return applied.pop()
-        call.heard_at = monotonic()
-        with suppress(OSError):  # listening will meet it
-            pipe.send(wire.frame((call,)))
-        return None
-
-    def _time_left(self, call: _Exchange) -> float:
-        return call.started + self._dialer.timeout + call.request.duration() - monotonic()
-
-    def _check_patience(self, call: _Exchange) -> None:
-        if self._closed:  # by another thread
-            raise self._dialer.failure(client_closed(), call)
-        if self._time_left(call) <= 0:
-            raise self._dialer.overdue(call)
-
-    def _conclude(self, call: _Exchange, reply: Reply) -> Any:
-        self._release(call)
-        if reply.error_code is not None:
-            raise reply.error()
-        try:
-            return RESULT_DECODERS[type(call.request)](reply.value)
-        except UNDECODABLE as error:
-            raise unreadable(call.request, error) from None
-
-    def _give_up(self, call: _Exchange) -> None:
-        """Its connection is used again, and the next call passes over the stale replies."""
-        if call.connection:
-            pipe, wire, _ = call.connection
-            try:
-                pipe.send(wire.frame((self._new_call(Cancel(call.id)),)))
-            except (EpigraphError, OSError):
-                _hang_up(call)
-            else:
-                self._release(call)
-
-    def _release(self, call: _Exchange) -> None:
-        assert call.connection
-        self._idle.append(call.connection)
-        if self._closed:
-            self._close_idle()
-
-    def _close_idle(self) -> None:
+    def close_idle(self) -> None:
         idle, self._idle = self._idle, []
         for connection in idle:
-            connection.pipe.close()
+            connection.close()
+
+    async def _conclude(self, call: Pending, outcome: Outcome) -> Any:
+        if outcome.error:
+            raise outcome.error
+        if outcome.result is _MOVED:
+            return await self.redirect(self, call.request, cause_of(call), call.lost_attempts or [])
+        return outcome.result
+
+    def _submit(
+        self, request: Request[Any], cause: str | None, lost_attempts: LostAttempts | None
+    ) -> _Connection:
+        if self.closed:
+            raise client_closed()
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = _Connection(self)
+        try:
+            connection.submit(request, cause, lost_attempts)
+        except EpigraphError:  # it could not be packed, which is no fault of the connection
+            self._idle.append(connection)
+            raise
+        return connection
+
+    def _release(self, connection: _Connection) -> None:
+        del connection.call, connection.outcome  # they may be large
+        if connection.pipe:
+            self._idle.append(connection)
+        if self.closed:
+            self.close_idle()
 
 
-def _hang_up(call: _Exchange) -> None:
-    if call.connection:
-        call.connection.pipe.close()
-        call.connection = None
-
-
-def _speaking(calls: dict[BlockingLink, _Exchange]) -> list[BlockingLink]:
-    """The links that have something to read, now or in a moment."""
+def _readable(connections: list[_Connection]) -> list[_Connection]:
+    """Those that have something to read, now or in a moment."""
     with selectors.DefaultSelector() as selector:
-        for link, call in calls.items():
-            assert call.connection
-            selector.register(call.connection.pipe.socket, selectors.EVENT_READ, link)
-        return [key.data for key, _ in selector.select(_GLANCE_SECS)]
+        for connection in connections:
+            assert connection.pipe
+            selector.register(connection.pipe.socket, selectors.EVENT_READ, connection)
+        return [key.data for key, _ in selector.select(_LOOK_SECS)]
 
 
-def _part_from_parent() -> None:
+def _close_inherited() -> None:
     """A forked child must not share sockets, or their frame counters, with its parent."""
     for link in _links:
-        link._close_idle()
+        link.close_idle()
 
 
 _links: weakref.WeakSet[BlockingLink] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_part_from_parent)
+os.register_at_fork(after_in_child=_close_inherited)

@@ -20,7 +20,7 @@ class BlockingPipe:
         self._readable.register(connection, select.POLLIN)
         # A socket with a timeout polls before each transfer. Without TLS, its descriptor need not.
         self._is_bare = type(connection) is socket.socket
-        self._is_prompt = False  # whether the last answer came within moments: see `busy_poll`
+        self._is_prompt = False  # whether the last answer came within `POLL_SECS`
 
     def send(self, data: bytes) -> None:
         sent = 0
@@ -35,9 +35,9 @@ class BlockingPipe:
 
     def read(self, patience: float | None = None) -> bytes:
         """Raises TimeoutError after `patience` seconds, or else after the socket's timeout."""
-        moment, is_ready = time.monotonic() + POLL_SECS, False
+        poll_ends, is_ready = time.monotonic() + POLL_SECS, False
         while self._is_prompt and not (is_ready := bool(self._readable.poll(0))):
-            self._is_prompt = time.monotonic() < moment
+            self._is_prompt = time.monotonic() < poll_ends
             os.sched_yield()
         if is_ready and self._is_bare:
             data = os.read(self.socket.fileno(), _CHUNK_BYTES)
@@ -45,7 +45,7 @@ class BlockingPipe:
             raise TimeoutError
         else:
             data = self.socket.recv(_CHUNK_BYTES)
-            self._is_prompt = time.monotonic() < moment
+            self._is_prompt = time.monotonic() < poll_ends
         if not data:
             raise daemon_closed()
         return data

@@ -123,7 +123,7 @@ class Dialer:
 
     def failure(self, error: Exception, call: Outgoing) -> EpigraphError:
         """What a call raises when `error` keeps it from its answer."""
-        in_doubt = call.is_unanswered_write or bool(call.doubts)
+        in_doubt = call.is_unanswered_write or bool(call.lost_attempts)
         if isinstance(error, EpigraphError) and not (in_doubt or isinstance(error, OSError)):
             return type(error)(*error.args)
         if self._local and isinstance(error, FileNotFoundError) and not self._reached:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 from ...shared.contracts.base import Request
 from ...shared.wire.layout import SPANNING, add_stamp
 from ...shared.wire.placement import Endpoint
-from .wire import Doubts
+from .wire import LostAttempts
 
 R = TypeVar("R")
 
-Redirect = Callable[["ShardLink", Request[Any], str | None, Doubts], Awaitable[Any]]
+Redirect = Callable[["ShardLink", Request[Any], str | None, LostAttempts], Awaitable[Any]]
 """Sees to a call on a graph that the link's shard no longer holds."""
 
 
@@ -22,8 +22,10 @@ class ShardLink(Link, Protocol):
     endpoint: Endpoint
     redirect: Redirect
 
-    def attempt(self, request: Request[R], cause: str | None, doubts: Doubts) -> Awaitable[R]:
-        """As `call`, but it raises `Moved`, and adds to `doubts`."""
+    def attempt(
+        self, request: Request[R], cause: str | None, lost_attempts: LostAttempts
+    ) -> Awaitable[R]:
+        """As `call`, but it raises `Moved`, and adds to `lost_attempts`."""
 
     async def gather(self, calls: Sequence[Awaitable[R]]) -> list[R | BaseException]:
         """Each call's result or error."""

@@ -25,7 +25,7 @@ from .dialer import Dialer
 from .links import Link as Link
 from .links import Member, ShardLink
 from .local import LocalDaemon
-from .wire import RESULT_DECODERS, Doubts
+from .wire import RESULT_DECODERS, LostAttempts
 
 R = TypeVar("R")
 
@@ -128,7 +128,7 @@ class Router:
                 self.atlas.learn(link, map)
 
     async def _redirect(
-        self, link: ShardLink, request: Request[Any], cause: str | None, doubts: Doubts
+        self, link: ShardLink, request: Request[Any], cause: str | None, lost_attempts: LostAttempts
     ) -> Any:
         pauses = _pauses(self.timeout)
         try:
@@ -137,23 +137,27 @@ class Router:
                 link = self.link_for(request.graph).link
                 try:
                     # The old shard said that it had no such write, but its log may have left.
-                    if doubts and (result := await _find_write(link, request, doubts)):
+                    if lost_attempts and (
+                        result := await _find_write(link, request, lost_attempts)
+                    ):
                         return RESULT_DECODERS[type(request)](Raw(result))
-                    doubts.clear()
-                    return await link.attempt(request, cause, doubts)
+                    lost_attempts.clear()
+                    return await link.attempt(request, cause, lost_attempts)
                 except Moved:
                     if (pause := next(pauses, None)) is None:
                         raise
                     await self.sleep(pause)
         except EpigraphError as error:
-            if doubts and isinstance(error, Moved | ShardUnavailable):
+            if lost_attempts and isinstance(error, Moved | ShardUnavailable):
                 raise ShardUnavailable(f"{error}; the write may have been applied") from None
             raise
 
 
-async def _find_write(link: ShardLink, request: Request[Any], doubts: Doubts) -> bytes | None:
+async def _find_write(
+    link: ShardLink, request: Request[Any], lost_attempts: LostAttempts
+) -> bytes | None:
     try:
-        return await link.attempt(FindWrite(request.graph, doubts), None, [])
+        return await link.attempt(FindWrite(request.graph, lost_attempts), None, [])
     except AccessDenied:  # as for one who has yet to join a channel
         return None
 

@@ -8,7 +8,6 @@ import msgspec
 from ...shared.contracts.base import Request
 from ...shared.contracts.table import name_of, result_type
 from ...shared.errors import (
-    AuthError,
     EpigraphError,
     InvalidRequest,
     LimitExceeded,
@@ -24,7 +23,7 @@ UNSENT = -1
 MAX_CALL_BYTES = MAX_REQUEST_FRAME_BYTES - 1024
 
 Address = str | TcpAddress
-Doubts = list[tuple[bytes, int]]
+LostAttempts = list[tuple[bytes, int]]
 """The sessions that were lost while a write was unanswered, each with the write's id there."""
 
 
@@ -36,17 +35,17 @@ class Outgoing(msgspec.Struct):
     packed: msgspec.Raw
     position: int
     """The daemon's journal position when it was sent, or `UNSENT`."""
-    doubts: Doubts | None
+    lost_attempts: LostAttempts | None
 
     @property
     def is_unanswered_write(self) -> bool:
         return self.request.writes and self.position != UNSENT
 
     def withdraw(self, session: bytes) -> None:
-        """For a write that the daemon did not find. The graph's log may have moved, so the doubt
+        """For a write that the daemon did not find. The graph's log may have moved, so the attempt
         is kept for its next shard."""
-        self.doubts = [] if self.doubts is None else self.doubts
-        self.doubts.append((session, self.id))
+        self.lost_attempts = [] if self.lost_attempts is None else self.lost_attempts
+        self.lost_attempts.append((session, self.id))
         self.position = UNSENT
 
 
@@ -135,9 +134,3 @@ class Wire:
         except (EpigraphError, *UNDECODABLE) as error:
             raise ConnectionError(str(error)) from None
         return replies
-
-
-def allows_resending(farewell: EpigraphError) -> bool:
-    """A farewell says that no unanswered call was applied. Unless the calls themselves were at
-    fault, a new connection is worth trying: its handshake decides whether the key still holds."""
-    return isinstance(farewell, AuthError | ConnectionError)

@@ -6,7 +6,7 @@ from asyncio import create_task, to_thread
 import pytest
 
 from epigraph import InvalidRequest, LimitExceeded, ShardUnavailable
-from epigraph.client.net import async_link, blocking_link
+from epigraph.client.net import state
 from epigraph.client.net.dialer import Dialer
 from epigraph.shared.contracts.records import Written
 from tests.support.daemons import wait_until
@@ -103,7 +103,7 @@ async def test_a_follower_outlasts_a_proxy_that_goes_silent(mode, daemon, proxy,
 async def test_calls_with_a_short_timeout_get_off_a_silent_connection(
     mode, daemon, proxy, monkeypatch
 ):
-    monkeypatch.setattr(async_link, "SILENCE_SECS", 1)
+    monkeypatch.setattr(state, "SILENCE_SECS", 1)
     graph = (await mode.connect(daemon, endpoints=[proxy.endpoint], timeout=0.5)).graph("g")
     proxy.latest.go_silent()
     outcomes = []
@@ -116,9 +116,8 @@ async def test_calls_with_a_short_timeout_get_off_a_silent_connection(
 @pytest.fixture
 def only_suspicion(monkeypatch):
     """Silence raises a suspicion at once, and never ends a connection by itself."""
-    for link in (async_link, blocking_link):
-        monkeypatch.setattr(link, "SUSPICION_SECS", 0.05)
-        monkeypatch.setattr(link, "SILENCE_SECS", 3600)
+    monkeypatch.setattr(state, "SUSPICION_SECS", 0.05)
+    monkeypatch.setattr(state, "SILENCE_SECS", 3600)
 
 
 @pytest.mark.usefixtures("only_suspicion")
