@@ -1,15 +1,15 @@
 from pathlib import Path
 
-from epigraph.apps.contracts.reference import Reference
 from epigraph.server.process.features import load_features, refuse_missing
 from epigraph.server.runtime.call import HANDLERS
 from epigraph.shared.contracts.table import OPERATIONS
+from tools.contracts.reference import Reference
 
 PAGE = Path(__file__).parents[1] / "docs" / "operations.md"
 
 
 def test_the_reference_is_current():
-    assert PAGE.read_text() == Reference().render(), "run `epigraph contracts regenerate`"
+    assert PAGE.read_text() == Reference().render(), "run `python -m tools.contracts`"
 
 
 def test_every_operation_has_a_handler_and_a_description():

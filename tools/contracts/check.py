@@ -63,7 +63,7 @@ def check_rust(examples: dict[str, object], scratch: Path) -> None:
 
 
 def main() -> None:
-    regenerate = [sys.executable, "-m", "epigraph", "contracts", "regenerate", "--check"]
+    regenerate = [sys.executable, "-m", "tools.contracts", "--check"]
     subprocess.run(regenerate, check=True)
     package = Package.load(own_folder())
     examples = {name: package.documents[f"{VALID}{name}.json"] for name in package.contracts}

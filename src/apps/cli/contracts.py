@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import click
 
-from ...shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
+from ...shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded
 from ..contracts.package import MAX_FILE_BYTES, Fault, Package, own_folder, parse
 from .common import given_options, shared_option, wants_json
 from .output import safe, show
@@ -120,32 +120,6 @@ def conform(endpoint: str, disposable: bool) -> None:
             click.echo(safe(f"Not run, as {reason}: {', '.join(names)}"))
     details = {"covered": report.covered, "not_run": report.not_run}
     _conclude(report.faults, "Found nothing wrong.", **details)
-
-
-@contracts.command(epilog=_example("regenerate --version 1.1.0"))
-@click.option("--version", help="The package's next version, which a frozen one needs to change.")
-@click.option("--freeze", is_flag=True, help="Freeze a draft.")
-@click.option("--check", is_flag=True, help="Write nothing, and fail if anything would change.")
-def regenerate(version: str | None, freeze: bool, check: bool) -> None:
-    """Write a checkout's package and docs/operations.md from the code. It needs Node.js."""
-    from ..contracts import regeneration
-    from ..contracts.reference import Reference
-
-    folder = own_folder()
-    checkout = folder.parents[1]
-    tools, page = checkout / "tools" / "contracts", checkout / "docs" / "operations.md"
-    if not tools.is_dir():
-        raise NotFound("this works only in a checkout, installed by `pip install --editable .`")
-    published, generate = regeneration.published_in(folder), regeneration.generators_in(tools)
-    files = regeneration.successor(published, generate, version, freeze)
-    reference = Reference().render()
-    stale = regeneration.stale(folder, files) + [page.name] * (page.read_text() != reference)
-    if not check:
-        regeneration.write(folder, files)
-        page.write_text(reference)
-    elif stale:
-        raise Conflict(f"{len(stale)} files are out of date, such as {stale[-1]}: regenerate them")
-    click.echo(f"Files changed: {len(stale)}")
 
 
 def _conclude(faults: list[Fault], otherwise: str, **details: object) -> None:

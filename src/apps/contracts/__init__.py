@@ -1,1 +1,1 @@
-"""The contract package: making ours, checking anyone's, and holding a daemon to it."""
+"""The contract package: checking ours or anyone's, and holding a daemon to it."""

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, get_args
 
 from ...shared.errors import NotFound
-from .package import EXAMPLES, GENERATED, MANIFEST, REGISTRY, SCHEMAS, Json, Package, part
-from .schemas import ORDER
+from .package import EXAMPLES, GENERATED, MANIFEST, ORDER, REGISTRY, SCHEMAS, Json, Package, part
 from .validation import Schemas
 
 Step = Literal["patch", "minor", "major"]

@@ -28,6 +28,8 @@ VALID = EXAMPLES + "valid/"
 INVALID = EXAMPLES + "invalid/"
 GENERATED = "generated/"
 NORMATIVE = (SCHEMAS, "registry/", "data/")
+ORDER = "x-order"
+"""The keyword that lists an object's fields as they travel, in an array, to and from a daemon."""
 
 Json = dict[str, Any]
 

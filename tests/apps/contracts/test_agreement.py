@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from epigraph.apps.contracts.calls import Line
-from epigraph.apps.contracts.catalogue import catalogue
 from epigraph.apps.contracts.examples import TASK
 from epigraph.client.net.dialer import Dialer
 from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.wire.auth import Credentials
 from epigraph.shared.wire.placement import parse_endpoint
+from tools.contracts.catalogue import catalogue
 
 JUNK = [None, True, -1, 0.5, "", "text", [], ["text"], {}, {"colour": "red"}]
 TIMES = ["2030-01-31T12:00:00Z", "2030-01-31T12:00:00.5+02:00", "2030-01-31T12:00:00", "2030-01-31"]

@@ -6,14 +6,14 @@ from functools import cache
 
 import pytest
 
-from epigraph.apps.contracts import building, regeneration
-from epigraph.apps.contracts.catalogue import catalogue
 from epigraph.apps.contracts.package import GENERATED, INVALID, MANIFEST, VALID, Package, own_folder
-from epigraph.apps.contracts.regeneration import stale, successor, write
-from epigraph.apps.contracts.rules import RULES
-from epigraph.apps.contracts.schemas import name_in
 from epigraph.apps.contracts.validation import check
 from epigraph.shared.errors import Conflict
+from tools.contracts import building, regeneration
+from tools.contracts.catalogue import catalogue
+from tools.contracts.regeneration import stale, successor, write
+from tools.contracts.rules import RULES
+from tools.contracts.schemas import name_in
 
 build_once = cache(building.build)
 
@@ -41,7 +41,7 @@ def generate(package):
 
 def test_the_package_is_current(package, generate):
     assert stale(own_folder(), successor(package, generate)) == [], (
-        "run `epigraph contracts regenerate`"
+        "run `python -m tools.contracts`"
     )
 
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import msgspec
 from msgspec import Struct
 
-from ...shared.contracts.base import Operation
-from ...shared.contracts.table import OPERATIONS, name_of, result_type
-from ...shared.errors import EpigraphError
-from ..http.forms import body_of, form_of
+from epigraph.apps.http.forms import body_of, form_of
+from epigraph.shared.contracts.base import Operation
+from epigraph.shared.contracts.table import OPERATIONS, name_of, result_type
+from epigraph.shared.errors import EpigraphError
 
 COMMON = "common"
 

@@ -6,11 +6,12 @@ The daemon alone makes the records that these rules bind. No request has a field
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, get_args
 
-from ...shared.contracts.base import GraphOperation, Operation
-from ...shared.contracts.channels import ChannelInfo
-from ...shared.contracts.directory import Agent, Team
-from ...shared.contracts.intent import IntentWrite
-from ...shared.contracts.intent_records import (
+from epigraph.apps.contracts.package import Json
+from epigraph.shared.contracts.base import GraphOperation, Operation
+from epigraph.shared.contracts.channels import ChannelInfo
+from epigraph.shared.contracts.directory import Agent, Team
+from epigraph.shared.contracts.intent import IntentWrite
+from epigraph.shared.contracts.intent_records import (
     Action,
     Attempt,
     IntentNode,
@@ -18,11 +19,10 @@ from ...shared.contracts.intent_records import (
     Proposal,
     Receipt,
 )
-from ...shared.contracts.records import Edge, GraphInfo, Node
-from ...shared.contracts.shards import ShardMap
-from ...shared.contracts.table import name_of
-from ...shared.contracts.taxonomy_records import LedgerEntry, TaxonomyNode, TaxonomySetup
-from .package import Json
+from epigraph.shared.contracts.records import Edge, GraphInfo, Node
+from epigraph.shared.contracts.shards import ShardMap
+from epigraph.shared.contracts.table import name_of
+from epigraph.shared.contracts.taxonomy_records import LedgerEntry, TaxonomyNode, TaxonomySetup
 
 CLASS_LEGEND = {
     "D": "deterministic",

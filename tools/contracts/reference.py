@@ -5,14 +5,15 @@ from typing import Any
 
 from msgspec import inspect as types
 
-from ...shared.contracts.base import GraphOperation
-from ...shared.contracts.table import OPERATIONS, result_type
+from epigraph.shared.contracts.base import GraphOperation
+from epigraph.shared.contracts.table import OPERATIONS, result_type
+
 from .catalogue import catalogue
 from .rules import classes_of
 
 INTRODUCTION = """# Operations
 
-Generated from the operation table by `epigraph contracts regenerate`, as are the
+Generated from the operation table by `python -m tools.contracts`, as are the
 [JSON Schemas](contracts.md). [The protocol](protocol.md) says how operations travel: a request is
 an array of the operation's name and its fields in order, and may leave out trailing fields that
 have a default. `bytes` that hold properties are a MessagePack map. Access is what the caller needs

@@ -9,14 +9,12 @@ from typing import Any
 
 import msgspec
 
-from ..http.forms import Extensions
-from .catalogue import COMMON, Entry, catalogue
-from .package import SCHEMAS, Json
-from .rules import RULES
-from .validation import DIALECT
+from epigraph.apps.contracts.package import ORDER, SCHEMAS, Json
+from epigraph.apps.contracts.validation import DIALECT
+from epigraph.apps.http.forms import Extensions
 
-ORDER = "x-order"
-"""The keyword that lists an object's fields as they travel, in an array, to and from a daemon."""
+from .catalogue import COMMON, Entry, catalogue
+from .rules import RULES
 
 _BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 

@@ -3,15 +3,25 @@
 import json
 from typing import Any
 
-from ...shared.contracts.table import OPERATIONS
-from ...shared.errors import InvalidRequest
-from ...shared.version import PROTOCOL_VERSION
+from epigraph.apps.contracts.examples import spoiled, valid_example
+from epigraph.apps.contracts.package import (
+    INVALID,
+    MANIFEST,
+    REGISTRY,
+    VALID,
+    Json,
+    Package,
+    hash_of,
+    part,
+)
+from epigraph.apps.contracts.validation import Schemas
+from epigraph.shared.contracts.table import OPERATIONS
+from epigraph.shared.errors import InvalidRequest
+from epigraph.shared.version import PROTOCOL_VERSION
+
 from . import rules
 from .catalogue import catalogue, result_of
-from .examples import spoiled, valid_example
-from .package import INVALID, MANIFEST, REGISTRY, VALID, Json, Package, hash_of, part
 from .schemas import file_of, name_in, schema_files
-from .validation import Schemas
 
 _LINE_CHARS = 140  # what fits stays on one line
 

@@ -10,10 +10,11 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from ...shared.errors import Conflict, EpigraphError, InvalidRequest
+from epigraph.apps.contracts.differences import Step, compare, step_for
+from epigraph.apps.contracts.package import GENERATED, MANIFEST, SCHEMAS, Package, part
+from epigraph.shared.errors import Conflict, EpigraphError, InvalidRequest
+
 from .building import build, with_manifest
-from .differences import Step, compare, step_for
-from .package import GENERATED, MANIFEST, SCHEMAS, Package, part
 
 FROZEN, DRAFT = "FROZEN", "DRAFT"
 FIRST_VERSION = "1.0.0"

@@ -1,0 +1,1 @@
+"""Tools for those who work on Epigraph. They are not installed with it."""

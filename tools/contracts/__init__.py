@@ -1,0 +1,1 @@
+"""Generates the contract package and docs/operations.md from the code."""
