@@ -38,6 +38,7 @@ from ..shared.errors import (
     ShardUnavailable,
     StorageError,
 )
+from ..shared.parts import part_id
 from .api.batch import Batch
 from .api.channels import Channel
 from .api.client import Client, connect, connect_sync
@@ -108,4 +109,5 @@ __all__ = [
     "Written",
     "connect",
     "connect_sync",
+    "part_id",
 ]

@@ -59,7 +59,10 @@ async def list_namespaces(shelf: Shelf, op: ListNamespacesOp) -> list[Namespace]
     tests = [*map(namespace_test, conditions)]
     start = max(map(fixed_start, conditions), key=len, default=())
     found: set[Namespace] = set()
-    async for node in shelf.scan(prefix_of(start), delimiter=END_OF_NAMESPACE):
+    # The last label's period is left off, as it may be the first half of the delimiter.
+    async for node in shelf.scan(
+        prefix_of(start)[: -1 if start else None], delimiter=END_OF_NAMESPACE
+    ):
         first = Entry(node)
         namespace = first.namespace
         wanted = namespace[: op.max_depth] not in found and all(test(namespace) for test in tests)

@@ -69,7 +69,7 @@ class Nodes(GraphHandle[Mode]):
     async def remove_node(
         self, id: str, *, if_version: int | None = None, cause: str | None = None
     ) -> Written:
-        """Remove a node and its edges, if it exists."""
+        """Remove a node, if it exists, with its edges and its parts."""
         return await self._link.call(ops.RemoveNode(self.name, id, if_version), cause)
 
     @either
@@ -114,10 +114,16 @@ class Nodes(GraphHandle[Mode]):
         """As `find`, a page in memory at a time."""
         return listing_stream(self._link, ops.ListNodes(self.name, packed_filter(type, where)))
 
+    @either
+    async def parts(self, id: str) -> list[Node]:
+        """The nodes that are part of this one, oldest first. `part_id` makes their ids."""
+        request = ops.ListNodes(self.name, limit=MAX_PAGE_ITEMS, part_of=id)
+        return await read_page(self._link, request, None)
+
     def scan(self, prefix: str = "", *, delimiter: str = "") -> Stream[Node]:
         """The nodes whose ids start with `prefix`, sorted by id. It looks at no others.
 
-        Of those whose ids agree up to the first `delimiter`, only the first comes.
+        Of those whose ids agree up to the next `delimiter` after it, only the first comes.
         """
         return listing_stream(self._link, ops.ScanNodes(self.name, prefix, delimiter))
 

@@ -90,7 +90,11 @@ class History(GraphHandle[Mode]):
     async def supersede_node(
         self, old: str, new: str, properties: Given = None, *, cause: str | None = None
     ) -> Written:
-        """Put a new node in the place of another: it takes over the edges, and the old one goes."""
+        """Rename a node, or merge it into one that exists. Its edges and parts go with it.
+
+        A new node has `properties`, or by default the old one's. One that exists keeps its own,
+        gains those that it lacks, and then takes `properties`.
+        """
         return await self._link.call(
             ops.SupersedeNode(self.name, old, new, packed(properties)), cause
         )
@@ -107,7 +111,7 @@ class History(GraphHandle[Mode]):
         key: str | None = None,
         cause: str | None = None,
     ) -> Written:
-        """Replace an edge with one of the same type to another target, in one event."""
+        """Point an edge at another target. Its properties are decided as in `supersede_node`."""
         request = ops.SupersedeEdge(
             self.name, source, old_target, new_target, type, packed(properties), key
         )
@@ -115,7 +119,7 @@ class History(GraphHandle[Mode]):
 
     @either
     async def purge(self, node: str, *, cause: str | None = None) -> Written:
-        """Erase a node and its edges from the graph, its history and every file, for good."""
+        """Erase a node, its edges and its parts from the graph, its history and every file."""
         if node is None:  # a variable that was never set must not erase the whole graph
             raise InvalidRequest("name the node to purge, or call purge_all()")
         return await self._link.call(ops.PurgeContent(self.name, node), cause)

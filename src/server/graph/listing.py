@@ -6,7 +6,7 @@ had its share of the event loop.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ...shared import properties
@@ -46,7 +46,10 @@ def _same(one: object, other: object) -> bool:
     return one == other and isinstance(one, bool) == isinstance(other, bool)
 
 
-def page_of_nodes(graph: Graph, where: bytes, limit: int, cursor: str | None) -> Listing[Node]:
+def page_of_nodes(
+    graph: Graph, where: bytes, limit: int, cursor: str | None, slots: Sequence[int] | None = None
+) -> Listing[Node]:
+    """`slots`, in ascending order, are the only ones to look at."""
     matches = matcher(where)
 
     def look(slot: int) -> tuple[Node | None, int]:
@@ -55,7 +58,7 @@ def page_of_nodes(graph: Graph, where: bytes, limit: int, cursor: str | None) ->
             return None, len(packed)
         return Node(graph.ids[slot], unopened(packed), graph.versions[slot]), len(packed)
 
-    return _page_of_slots(graph, look, limit, cursor)
+    return _page_of_slots(graph, look, limit, cursor, slots)
 
 
 def page_of_vectors(graph: Graph, limit: int, cursor: str | None) -> Listing[PutVector]:
@@ -67,13 +70,18 @@ def page_of_vectors(graph: Graph, limit: int, cursor: str | None) -> Listing[Put
 
 
 def _page_of_slots(
-    graph: Graph, look: Callable[[int], tuple[T | None, int]], limit: int, cursor: str | None
+    graph: Graph,
+    look: Callable[[int], tuple[T | None, int]],
+    limit: int,
+    cursor: str | None,
+    slots: Sequence[int] | None = None,
 ) -> Listing[T]:
     """`look` gives a slot's item, if it has one, and the bytes that it looked at."""
     (after,) = parse_cursor(cursor, 1)
     items: list[T] = []
     spent = 0
-    for slot in range(bisect_right(graph.serials, after), len(graph.ids)):
+    slots = range(len(graph.ids)) if slots is None else slots
+    for slot in slots[bisect_right(slots, after, key=graph.serials.__getitem__) :]:
         if len(items) >= limit or spent > MAX_PAGE_BYTES:
             return Listing(items, str(graph.serials[slot - 1]))
         item, size = look(slot)

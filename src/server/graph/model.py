@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from ...shared import parts
 from ...shared.contracts.events import (
     Announce,
     Change,
@@ -37,6 +38,24 @@ _BEGINNING = datetime.fromtimestamp(0, UTC)
 _GRAPH_BYTES = 2500
 _SLOT_BYTES = 320
 _EDGE_BYTES = 90
+_OWNER_BYTES = 350
+
+
+class PartIndex(dict[str, dict[str, None]]):
+    """The ids of parts, oldest first, by their `owner_key`."""
+
+    def add(self, id: str) -> None:
+        if key := parts.owner_key(id):
+            self.setdefault(key, {})[id] = None
+
+    def discard(self, id: str) -> None:
+        if key := parts.owner_key(id):
+            del self[key][id]
+            if not self[key]:
+                del self[key]
+
+    def of(self, owner: str) -> list[str]:
+        return [id for key in parts.keys_of(owner) for id in self.get(key, ())] if self else []
 
 
 class Graph:
@@ -48,6 +67,7 @@ class Graph:
         "last_serial",
         "marks",
         "packed",
+        "parts",
         "serials",
         "slots",
         "time",
@@ -72,6 +92,7 @@ class Graph:
         self.serials = array("Q")
         self.vectors: dict[str, bytes] = {}  # those that callers gave
         self.edges = Adjacency()
+        self.parts = PartIndex()
         self.content_bytes = 0
 
     @property
@@ -81,7 +102,12 @@ class Graph:
     @property
     def estimated_bytes(self) -> int:
         overhead = _GRAPH_BYTES + _SLOT_BYTES * len(self.ids) + _EDGE_BYTES * self.edges.count
-        return overhead + self.content_bytes + self.edges.content_bytes
+        return (
+            overhead
+            + _OWNER_BYTES * len(self.parts)
+            + self.content_bytes
+            + self.edges.content_bytes
+        )
 
     @property
     def live_bytes(self) -> int:
@@ -102,6 +128,14 @@ class Graph:
             return self.slots[id]
         except KeyError:
             raise node_not_found(id) from None
+
+    def parts_of(self, owner: str) -> Iterator[str]:
+        """The ids of a node's parts, and of theirs in turn."""
+        owners = [owner]
+        while owners:
+            found = self.parts.of(owners.pop())
+            yield from found
+            owners += found
 
     def link(self, source: str, target: str) -> PairEdges | None:
         if source in self.slots and target in self.slots:
@@ -177,6 +211,8 @@ class Graph:
             self.versions.append(self.version + 1)
             self.serials.append(self.last_serial)
             self.edges.add_node()
+            if id.startswith(parts.PREFIXES):
+                self.parts.add(id)
             self.content_bytes += len(id) + len(packed)
         elif self.packed[slot] == packed:
             return False
@@ -210,6 +246,7 @@ class Graph:
         if slot is None:
             return False
         self.edges.isolate(slot)
+        self.parts.discard(change.id)
         self.content_bytes -= len(self.vectors.pop(change.id, b""))
         self.content_bytes -= len(change.id) + len(self.packed[slot])
         self.ids[slot] = ""

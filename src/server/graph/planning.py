@@ -20,24 +20,39 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ...shared.errors import Conflict, InvalidRequest, NotFound
-from ...shared.limits import SLICE_BYTES
+from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
+from ...shared.parts import PREFIXES
 from ...shared.vectors import FLOAT_BYTES, check_vector
-from .model import Graph, node_not_found
+from .model import Graph, PartIndex, node_not_found
 from .payloads import edge_type
 
 
 class Plan:
     """The changes for one write. Each edit sees those before it; the graph is left untouched."""
 
-    __slots__ = ("_graph", "_nodes", "_slots", "_vector_bytes", "changes", "merged_bytes")
+    __slots__ = (
+        "_dropped_parts",
+        "_graph",
+        "_nodes",
+        "_parts",
+        "_slots",
+        "_vector_bytes",
+        "_with_parts",
+        "changes",
+        "merged_bytes",
+    )
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, with_parts: bool = True) -> None:
+        """Without `with_parts` a dropped node leaves its parts, for edits that name them all."""
         self.changes: list[Change] = []
         self.merged_bytes = 0
         self._graph = graph
         self._slots = graph.slots  # none, once the plan clears the graph
         self._vector_bytes: int | None = None
         self._nodes: dict[str, bytes | None] = {}  # as this plan leaves them
+        self._parts = PartIndex()  # those that it puts
+        self._with_parts = with_parts
+        self._dropped_parts = 0
 
     def add(self, edits: Iterable[Edit]) -> "Plan":
         for _ in self.add_in_slices(edits):
@@ -45,7 +60,7 @@ class Plan:
         return self
 
     def add_in_slices(self, edits: Iterable[Edit]) -> Iterator[None]:
-        """Yields after each slice of merging: a merge costs its node's size, not its own."""
+        """Yields within edits that cost more than their own size: merges, and drops of parts."""
         slice_ends = self.merged_bytes + SLICE_BYTES
         for kind, run in groupby(edits, type):
             if kind is PutEdge:
@@ -53,6 +68,9 @@ class Plan:
             elif kind is PutNode:
                 for node in cast("Iterable[PutNode]", run):
                     self._put_node(node)
+            elif kind is DropNode:
+                for drop in cast("Iterable[DropNode]", run):
+                    yield from self._drop_node(drop)
             else:
                 for edit in run:
                     self._resolve(edit)  # type: ignore[arg-type]
@@ -64,6 +82,22 @@ class Plan:
         properties.check(node.packed)
         self._nodes[node.id] = node.packed
         self.changes.append(node)
+        if node.id.startswith(PREFIXES):
+            self._parts.add(node.id)
+
+    def _drop_node(self, node: DropNode) -> Iterator[None]:
+        doomed = [node.id]
+        while doomed:
+            id = doomed.pop()
+            self._nodes[id] = None
+            self.changes.append(DropNode(id))
+            if self._with_parts and (self._parts or self._graph.parts):
+                parts = dict.fromkeys(self._graph.parts.of(id) + self._parts.of(id))
+                doomed += filter(self._get, parts)
+            if doomed:
+                self._dropped_parts += 1
+                if self._dropped_parts % SLICE_ITEMS == 0:
+                    yield
 
     def _add_edges(self, edges: list[PutEdge]) -> None:
         for packed in {edge.packed for edge in edges}:
@@ -76,14 +110,11 @@ class Plan:
         self.changes += edges
 
     def _resolve(
-        self, edit: PutVector | DropNode | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode
+        self, edit: PutVector | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode
     ) -> None:
         match edit:
             case PutVector():
                 self._check_vector(edit)
-                self.changes.append(edit)
-            case DropNode():
-                self._nodes[edit.id] = None
                 self.changes.append(edit)
             case DropEdge():
                 self.changes.append(edit)

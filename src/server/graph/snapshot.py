@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
+from ...shared.parts import PREFIXES
 from .adjacency import MANY_SOURCES, PairEdges
 from .model import Graph
 
@@ -146,6 +147,9 @@ def _restore_part(graph: Graph, part: _Part, numbers: list[int]) -> None:
     graph.versions.extend(part.versions)
     graph.serials.extend(part.serials)
     graph.vectors.update(part.vectors)
+    for id in part.ids:
+        if id.startswith(PREFIXES):
+            graph.parts.add(id)
 
     edges = graph.edges
     edges.has_parallels |= dict in map(type, part.links)

@@ -4,11 +4,23 @@ A feature is a folder. Its operations are its `@handler` functions, and what it 
 graph is a `Derived`. If it has state of its own, or needs a hook below, it defines a `Feature`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
-from ...shared.contracts.events import Change, Event
+from ...shared import parts
+from ...shared.contracts.events import (
+    Change,
+    Clear,
+    DropEdge,
+    DropNode,
+    Event,
+    Mark,
+    Purge,
+    PutEdge,
+    PutNode,
+    PutVector,
+)
 from ..store.loaded_graph import LoadedGraph
 
 if TYPE_CHECKING:
@@ -20,10 +32,42 @@ T = TypeVar("T")
 
 @dataclass
 class PurgeScope:
+    """What a purge erases: some nodes with their edges and parts, or else the whole graph."""
+
     nodes: set[str] | None
-    """What is to be erased. None stands for the whole graph."""
+    """None stands for the whole graph. It gains the parts that `holds` comes across."""
+    last_written: Callable[[str], Awaitable[bytes | None]]
+    """Gives the packed properties that a node had last, even if it has been removed since."""
+    marks: dict[str, Callable[[Any], bool]] = field(default_factory=dict)
+    """For the key of a mark, which of its values repeat the nodes' content."""
     restored: list[Change] = field(default_factory=list)
     """What is to be written again afterwards, without the erased content."""
+    _keys: set[str] = field(default_factory=set)
+    _keyed: int = 0
+
+    def holds(self, change: Change) -> bool:
+        """Whether a change is to be erased from the log."""
+        if self.nodes is None:
+            return not isinstance(change, Purge | Clear)
+        if isinstance(change, PutEdge | DropEdge):
+            return self._covers(self.nodes, change.source) or self._covers(
+                self.nodes, change.target
+            )
+        if isinstance(change, Mark):
+            return change.key in self.marks and self.marks[change.key](change.value)
+        if isinstance(change, PutNode | PutVector | DropNode):
+            return self._covers(self.nodes, change.id)
+        return False
+
+    def _covers(self, nodes: set[str], id: str) -> bool:
+        if id not in nodes and id.startswith(parts.PREFIXES):
+            if self._keyed != len(nodes):
+                self._keys = {key for node in nodes for key in parts.keys_of(node)}
+            if not self._keys.isdisjoint(parts.owner_keys(id)):
+                nodes.add(id)
+                self._keys.update(parts.keys_of(id))
+            self._keyed = len(nodes)
+        return id in nodes
 
 
 class Feature:

@@ -39,13 +39,16 @@ def run_steps(
 
 
 async def edit_in_slices(
-    call: Call, edits: Iterable[Edit], result: Callable[[int], object] = lambda version: None
+    call: Call,
+    edits: Iterable[Edit],
+    result: Callable[[int], object] = lambda version: None,
+    with_parts: bool = True,
 ) -> Written:
     """Like `Call.edit`, for any number of edits. The graph must be frozen.
 
     `result` gives, for the version that the graph ends at, what `Call.write` takes by that name.
     """
-    plan = Plan(call.graph)
+    plan = Plan(call.graph, with_parts)
     for piece in cut(edits, limits.SLICE_ITEMS, limits.SLICE_BYTES):
         planned = len(plan.changes)
         for _ in plan.add_in_slices(piece):

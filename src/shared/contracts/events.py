@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from ..parts import owner_keys
 from ..properties import EMPTY, Properties, unpack
 from .base import Name, NodeId, Packed, Tagged, Version
 
@@ -44,7 +45,7 @@ class PutVector(Tagged, tag="vector"):
 
 
 class DropNode(Tagged, tag="drop_node"):
-    """Drops the node's edges too."""
+    """Drops the node's edges too. The daemon adds such a change for each of its parts."""
 
     id: NodeId
 
@@ -89,7 +90,8 @@ class Purge(Tagged, tag="purge"):
 
     def concerns(self, id: str) -> bool:
         """For a follower with its own copy: whether this node is to be erased."""
-        return self.node_hash in (b"", sha256(self.salt + id.encode()).digest())
+        hashes = (sha256(self.salt + each.encode()).digest() for each in (id, *owner_keys(id)))
+        return not self.node_hash or self.node_hash in hashes
 
 
 class MergeNode(Tagged, tag="merge_node"):

@@ -55,11 +55,13 @@ class ListNodes(Read[Listing[Node]], tag="node.list"):
     where: Packed = EMPTY
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
+    part_of: str | None = None
+    """Lists only the parts of this node."""
 
 
 class ScanNodes(Read[Listing[Node]], tag="node.scan"):
     """Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to.
-    Of those whose ids agree up to the first `delimiter`, only the first is listed."""
+    Of those whose ids agree up to the next `delimiter` after it, only the first is listed."""
 
     prefix: str = ""
     delimiter: Name = ""
@@ -101,7 +103,7 @@ class UpdateNode(Write[Written], tag="node.update"):
 
 
 class RemoveNode(Write[Written], tag="node.remove"):
-    """Remove a node and its edges."""
+    """Remove a node, with its edges and its parts."""
 
     id: NodeId
     if_version: Version | None = None

@@ -91,7 +91,7 @@ class Revert(Write[Written], tag="history.revert"):
 
 
 class SupersedeNode(Write[Written], tag="node.supersede"):
-    """Put a new node in the place of another: it takes over the edges, and the old one goes."""
+    """Rename a node, or merge it into one that exists. Its edges and parts go with it."""
 
     old: NodeId
     new: NodeId
@@ -110,7 +110,7 @@ class SupersedeEdge(Write[Written], tag="edge.supersede"):
 
 
 class PurgeContent(Write[Written], tag="history.purge"):
-    """Erase a node with its edges, or else the whole graph, from the present and the past."""
+    """Erase a node with its edges and parts, or the whole graph, from the present and the past."""
 
     access = Access.FULL
     kinds = PLAIN_KINDS | CHANNEL_KINDS

@@ -203,10 +203,14 @@ export interface NodeListRequestV1 {
   };
   limit?: number;
   cursor?: string | null;
+  /**
+   * Lists only the parts of this node.
+   */
+  part_of?: string | null;
   extensions?: Extensions;
 }
 /**
- * Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to. Of those whose ids agree up to the first `delimiter`, only the first is listed.
+ * Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to. Of those whose ids agree up to the next `delimiter` after it, only the first is listed.
  */
 export interface NodeScanRequestV1 {
   graph: string;
@@ -266,7 +270,7 @@ export interface NodeUpdateRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Remove a node and its edges.
+ * Remove a node, with its edges and its parts.
  */
 export interface NodeRemoveRequestV1 {
   graph: string;
@@ -406,7 +410,7 @@ export interface PutVectorV1 {
   extensions?: Extensions;
 }
 /**
- * Drops the node's edges too.
+ * Drops the node's edges too. The daemon adds such a change for each of its parts.
  */
 export interface DropNodeV1 {
   op: "drop_node";
@@ -1219,7 +1223,7 @@ export interface HistoryRevertRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Put a new node in the place of another: it takes over the edges, and the old one goes.
+ * Rename a node, or merge it into one that exists. Its edges and parts go with it.
  */
 export interface NodeSupersedeRequestV1 {
   graph: string;
@@ -1248,7 +1252,7 @@ export interface EdgeSupersedeRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Erase a node with its edges, or else the whole graph, from the present and the past.
+ * Erase a node with its edges and parts, or the whole graph, from the present and the past.
  */
 export interface HistoryPurgeRequestV1 {
   graph: string;

@@ -1,8 +1,10 @@
 """What channels need of the daemon besides their operations."""
 
+from typing import Any
+
 from ....shared.contracts.events import Change, Event, Mark, PutEdge, PutNode
 from ....shared.names import CHANNEL_KINDS
-from ....shared.properties import pack, unpack
+from ....shared.properties import EMPTY, pack, unpack
 from ...graph.adjacency import edges_of
 from ...graph.model import Graph
 from ...runtime.call import Call
@@ -26,28 +28,43 @@ class Channels(Feature):
                 self._watch.notify(key)
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
-        if scope.nodes and call.loaded.kind in CHANNEL_KINDS:
-            for node in [*scope.nodes]:
-                quoting, restored = _record_without(call.graph, node)
-                scope.nodes |= quoting
-                scope.restored += restored
+        """A record's summary may quote its messages, and a mark repeats the record's topic."""
+        if not scope.nodes or call.loaded.kind not in CHANNEL_KINDS:
+            return
+        for node in [*scope.nodes]:
+            stored = unpack(await scope.last_written(node) or EMPTY)
+            if stored.get("type") == "Message":
+                record = state.record_node(stored["conversation"])
+                scope.nodes.add(record)
+                scope.restored += _record_without(call.graph, record, node)
+            elif stored.get("type") == "Conversation":
+                _erase_topic(call.graph, scope, stored["conversation"])
 
 
-def _record_without(graph: Graph, node: str) -> tuple[set[str], list[Change]]:
-    """A record's summary may quote any of its messages, and its vector comes from the summary.
+def _record_without(graph: Graph, record: str, message: str) -> list[Change]:
+    """The changes that put a record back, with the topic for a summary that may quote `message`.
 
-    Returns the record to purge along with a message, and the changes that put it back with the
-    topic for its summary.
+    A channel that was deleted numbers its records afresh, so this one may be of other messages.
     """
-    message = unpack(graph.get(node) or pack({}))
-    record = state.record_node(message.get("conversation", 0))
-    if message.get("type") != "Message" or record not in graph.slots:
-        return set(), []
+    if record not in graph.slots:
+        return []
     slot = graph.slots[record]
     stored = unpack(graph.packed[slot])
-    blank = {"summary": stored["topic"], "embedding": None, "model": None}
-    changes: list[Change] = [PutNode(record, pack(stored | blank)), Mark(state.UNEMBEDDED, 1, True)]
+    changes: list[Change] = []
+    if int(message.rpartition(":")[2]) >= stored["first_message"]:
+        stored |= {"summary": stored["topic"], "embedding": None, "model": None}
+        changes.append(Mark(state.UNEMBEDDED, 1, True))
+    changes.append(PutNode(record, pack(stored)))
     for target in graph.edges.targets[slot]:
         links = edges_of(graph.edges.link(slot, target))
         changes += [PutEdge(record, graph.ids[target], packed) for packed in links]
-    return {record}, changes
+    return changes
+
+
+def _erase_topic(graph: Graph, scope: PurgeScope, conversation: int) -> None:
+    def repeats_topic(mark: dict[str, Any] | None) -> bool:
+        return bool(mark and mark["conversation"] == conversation and mark["topic"])
+
+    scope.marks[state.CONVERSATION] = repeats_topic
+    if repeats_topic(latest := graph.marks.get(state.CONVERSATION, {})):
+        scope.restored.append(Mark(state.CONVERSATION, latest | {"topic": ""}))

@@ -3,6 +3,7 @@
 - Each looks at the frozen graph in slices, and then writes all its edits as one batch.
 - A missing or unreadable property is never a reason to change or remove anything.
 - Reserved nodes, and the edges among them, are as if absent.
+- A part is not judged or counted by itself. It goes with its owner.
 """
 
 import heapq
@@ -15,10 +16,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ....shared import parts
 from ....shared.contracts import forgetting as ops
 from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
 from ....shared.limits import MAX_LISTED_REMOVALS, MAX_PROPERTIES_BYTES, SLICE_ITEMS
-from ....shared.properties import Properties, pack, unpack
+from ....shared.properties import EMPTY, Properties, pack, unpack
 from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import edges_of, keyed_edges
 from ...graph.model import Graph
@@ -70,7 +72,7 @@ class _Sweep:
     def decay(self, request: ops.Decay) -> Steps[None]:
         graph, report = self._graph, self.report
         for id, slot in graph.slots.items():
-            if not self._is_reserved(id):
+            if self._is_judged(id):
                 decayed, faint = self._fade(graph.packed[slot], request)
                 report.nodes_updated += decayed is not None
                 if faint:
@@ -85,7 +87,7 @@ class _Sweep:
 
     def prune(self, request: ops.Prune) -> Steps[None]:
         for id, slot in self._graph.slots.items():
-            if not self._is_reserved(id) and self._is_spent(self._graph.packed[slot], request):
+            if self._is_judged(id) and self._is_spent(self._graph.packed[slot], request):
                 self._remove(slot)
             yield
         yield from self._count_detached()
@@ -96,7 +98,7 @@ class _Sweep:
             return
         runs: list[list[tuple[float, int, int]]] = [[]]  # one sort of them all would stall the loop
         for id, slot in graph.slots.items():
-            if not self._is_reserved(id):
+            if self._is_judged(id):
                 runs[-1].append((_freshness(graph.packed[slot]), graph.versions[slot], slot))
                 if len(runs[-1]) == SLICE_ITEMS:
                     runs[-1].sort()
@@ -166,10 +168,17 @@ class _Sweep:
     def _remove(self, slot: int) -> None:
         id = self._graph.ids[slot]
         self._gone.add(slot)
+        self._gone.update(map(self._graph.slots.__getitem__, self._graph.parts_of(id)))
         self.edits.append(DropNode(id))
         self.report.nodes_removed += 1
         if len(self.report.removed) < MAX_LISTED_REMOVALS:
             self.report.removed.append(id)
+
+    def _is_judged(self, id: str) -> bool:
+        """A part whose owner is missing has nothing to go with, so it counts as any node does."""
+        if id.startswith(parts.PREFIXES):
+            return parts.owner_of(id, unpack(self._graph.get(id) or EMPTY)) not in self._graph.slots
+        return not self._is_reserved(id)
 
     def _is_reserved(self, id: str) -> bool:
         return id.startswith(self._reserved)

@@ -42,7 +42,10 @@ def count_nodes(call: Call, request: ops.CountNodes) -> int:
 
 @handler
 def list_nodes(call: Call, request: ops.ListNodes) -> Listing[Node]:
-    return page_of_nodes(call.graph, request.where, request.limit, request.cursor)
+    graph, slots = call.graph, None
+    if request.part_of is not None:
+        slots = sorted(map(graph.slots.__getitem__, graph.parts.of(request.part_of)))
+    return page_of_nodes(graph, request.where, request.limit, request.cursor, slots)
 
 
 @handler

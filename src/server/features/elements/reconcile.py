@@ -29,7 +29,10 @@ async def reconcile(call: Call, request: ops.Reconcile) -> ops.Reconciled:
             await finish(comparison.run(chain(staged, request.edits)))
             if request.dry_run:
                 return comparison.report(Written(graph.version, False))
-            return comparison.report(await edit_in_slices(call, comparison.edits, comparison.tally))
+            written = await edit_in_slices(
+                call, comparison.edits, comparison.tally, with_parts=False
+            )
+            return comparison.report(written)
 
 
 class _Comparison:

@@ -68,7 +68,7 @@ class _Order(Derived):
                 continue
             page.items.append(Node(id, unopened(graph.packed[slot]), graph.versions[slot]))
             size += len(graph.packed[slot])
-            if request.delimiter and request.delimiter in id:
-                group = id.partition(request.delimiter)[0] + request.delimiter
+            if request.delimiter and (at := id.find(request.delimiter, len(request.prefix))) >= 0:
+                group = id[:at] + request.delimiter
                 ids = self._sorted.irange(max(id, group + LAST_CHARACTER))
         return page

@@ -1,15 +1,23 @@
-"""A fact that replaces another. The old one leaves the present and stays in the history."""
+"""Renaming and merging nodes, and pointing an edge elsewhere. The old state stays in the history.
+
+Where the successor exists already, nothing of it is lost: see `_combined`.
+"""
 
 from collections.abc import Iterator
+from itertools import count
+from typing import TypeGuard
 
+from ....shared import parts
 from ....shared.contracts import history as ops
-from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
+from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode, PutVector
 from ....shared.contracts.records import Written
-from ....shared.errors import Conflict, InvalidRequest
+from ....shared.errors import InvalidRequest
 from ....shared.limits import MAX_CAUSE_CHARS
-from ....shared.properties import pack
+from ....shared.properties import EMPTY, pack, unpack
+from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
+from ...graph.payloads import edge_type
 from ...graph.planning import merge
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import edit_in_slices
@@ -19,39 +27,105 @@ from .reads import only_edge
 @handler
 def supersede_edge(call: Call, request: ops.SupersedeEdge) -> Written:
     source, old, new = request.source, request.old_target, request.new_target
-    type, key, _ = only_edge(call.graph, source, old, request.type, request.key)
-    packed = merge(pack({"type": type} if type else {}), request.properties, ())
+    type, key, packed = only_edge(call.graph, source, old, request.type, request.key)
+    if request.properties != EMPTY and old != new:
+        packed = merge(pack({"type": type} if type else {}), request.properties, ())
+    # The given properties may name another type, and so another edge that exists.
+    existing = call.graph.edge(source, new, edge_type(packed), key)
+    packed = merge(_combined(existing, packed), request.properties, ())
     _explain(call, old, new)
     return call.edit([DropEdge(source, old, type, key), PutEdge(source, new, packed, key)])
 
 
 @handler
 async def supersede_node(call: Call, request: ops.SupersedeNode) -> Written:
-    if request.old == request.new:
+    old, new = request.old, request.new
+    if old == new:
         raise InvalidRequest("a node cannot supersede itself: update it instead")
-    _explain(call, request.old, request.new)
+    if {*parts.keys_of(old)} & {*parts.owner_keys(new)}:
+        raise InvalidRequest(f"{new!r} is a part of {old!r}, and would go with it")
+    _explain(call, old, new)
     async with call.frozen() as graph:
-        graph.slot_of(request.old)
-        if request.new in graph.slots:
-            raise Conflict(
-                f"node {request.new!r} already exists: choose a new id for the successor"
-            )
-        return await edit_in_slices(call, _succession(graph, request))
+        graph.slot_of(old)
+        succession = _Succession(graph)
+        await finish(succession.plan(old, new, request.properties))
+        return await edit_in_slices(call, succession.edits, with_parts=False)
 
 
-def _succession(graph: Graph, request: ops.SupersedeNode) -> Iterator[Edit]:
-    def heir(slot: int) -> str:
-        return request.new if slot == old else graph.ids[slot]
+class _Succession:
+    def __init__(self, graph: Graph) -> None:
+        self.edits: list[Edit] = []
+        self._graph = graph
+        self._heirs: dict[str, str] = {}  # for the node and each of its parts
+        self._taken: set[str] = set()
+        self._edges: dict[tuple[str, str, str, str], bytes] = {}
 
-    old, edges = graph.slots[request.old], graph.edges
-    yield PutNode(request.new, request.properties)
-    for target in edges.targets[old]:
-        for _, key, packed in keyed_edges(edges.link(old, target)):
-            yield PutEdge(request.new, heir(target), packed, key)
-    for source in edges.sources[old]:
-        for _, key, packed in keyed_edges(edges.link(source, old)):
-            yield PutEdge(heir(source), request.new, packed, key)
-    yield DropNode(request.old)
+    def plan(self, old: str, new: str, given: bytes) -> Steps[None]:
+        graph = self._graph
+        packed = graph.packed[graph.slots[old]]
+        if given != EMPTY and new not in graph.slots:
+            packed = given
+        self._put(old, new, merge(_combined(graph.get(new), packed), given, ()))
+        owners = [old]
+        for owner in owners:
+            for id in graph.parts.of(owner):
+                self._put_part(id, self._heirs[owner])
+                owners.append(id)
+                yield
+        for id in owners:
+            for source, target in self._pairs_at(id):
+                yield from self._put_edges(source, target)
+        self.edits += [DropNode(id) for id in owners if id not in self._taken]
+
+    def _put(self, old: str, new: str, packed: bytes) -> None:
+        graph = self._graph
+        self._heirs[old] = new
+        self._taken.add(new)
+        self.edits.append(PutNode(new, packed))
+        if old in graph.vectors and new not in graph.vectors:
+            self.edits.append(PutVector(new, graph.vectors[old]))
+
+    def _put_part(self, id: str, owner: str) -> None:
+        """Pages of the same number are combined. Other parts keep apart, under another name."""
+        graph = self._graph
+        heir, changed = parts.moved(id, owner)
+        if heir.startswith(parts.PART_PREFIX):
+            name, numbers = parts.name_of(heir), count(2)
+            while heir in graph.slots or heir in self._taken:
+                heir = parts.part_id(owner, f"{name}~{next(numbers)}")
+        packed = _combined(graph.get(heir), graph.packed[graph.slots[id]])
+        self._put(id, heir, merge(packed, pack(changed), ()))
+
+    def _pairs_at(self, id: str) -> Iterator[tuple[str, str]]:
+        """Each pair comes once, even if both its ends move."""
+        ids, edges, slot = self._graph.ids, self._graph.edges, self._graph.slots[id]
+        yield from ((id, ids[target]) for target in edges.targets[slot])
+        yield from ((ids[at], id) for at in edges.sources[slot] if ids[at] not in self._heirs)
+
+    def _put_edges(self, source: str, target: str) -> Steps[None]:
+        ends = self._heirs.get(source, source), self._heirs.get(target, target)
+        for type, key, packed in keyed_edges(self._graph.link(source, target)):
+            edge = *ends, type, key
+            self._edges[edge] = _combined(self._edges.get(edge) or self._graph.edge(*edge), packed)
+            self.edits.append(PutEdge(*ends, self._edges[edge], key))
+            yield
+
+
+def _combined(kept: bytes | None, other: bytes) -> bytes:
+    """`kept`, with the properties that it lacks, and the texts that its lists of texts lack."""
+    if kept is None:
+        return other
+    properties = unpack(kept)
+    for name, value in unpack(other).items():
+        present = properties.setdefault(name, value)
+        if _is_texts(present) and _is_texts(value):
+            known = set(present)
+            properties[name] = present + [text for text in value if text not in known]
+    return pack(properties)
+
+
+def _is_texts(value: object) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _explain(call: Call, old: str, new: str) -> None:

@@ -1,5 +1,7 @@
 """Operations that change one node, one edge or a whole graph."""
 
+from collections.abc import Awaitable
+
 from ....shared import properties
 from ....shared.contracts import graphs as ops
 from ....shared.contracts.events import (
@@ -17,21 +19,21 @@ from ....shared.contracts.records import Written
 from ....shared.errors import InvalidRequest
 from ...graph.model import EXISTS
 from ...graph.payloads import edge_type
-from ...graph.planning import merge
+from ...graph.planning import Plan, merge
 from ...runtime.call import Call, handler
+from ...runtime.long_calls import edit_in_slices
 from .reads import only_edge
 
 
-def _edit_node(call: Call, edit: PutNode | MergeNode | DropNode, if_version: int | None) -> Written:
-    edits: list[Edit] = [edit] if if_version is None else [ExpectNode(edit.id, if_version), edit]
-    return call.edit(edits)
+def _guarded(edit: PutNode | MergeNode | DropNode, if_version: int | None) -> list[Edit]:
+    return [edit] if if_version is None else [ExpectNode(edit.id, if_version), edit]
 
 
 @handler
 def add_node(call: Call, request: ops.AddNode) -> Written:
     node = PutNode(request.id, request.properties)
     if request.if_version is not None:
-        return _edit_node(call, node, request.if_version)
+        return call.edit(_guarded(node, request.if_version))
     properties.check(node.packed)  # the commonest write depends on no state, so needs no plan
     return call.write([node])
 
@@ -39,12 +41,21 @@ def add_node(call: Call, request: ops.AddNode) -> Written:
 @handler
 def update_node(call: Call, request: ops.UpdateNode) -> Written:
     edit = MergeNode(request.id, request.properties, request.unset, request.append)
-    return _edit_node(call, edit, request.if_version)
+    return call.edit(_guarded(edit, request.if_version))
 
 
 @handler
-def remove_node(call: Call, request: ops.RemoveNode) -> Written:
-    return _edit_node(call, DropNode(request.id), request.if_version)
+def remove_node(call: Call, request: ops.RemoveNode) -> Written | Awaitable[Written]:
+    edits = _guarded(DropNode(request.id), request.if_version)
+    plan = Plan(call.graph)
+    for _ in plan.add_in_slices(edits):
+        return _remove_many_parts(call, edits)
+    return call.write(plan.changes)
+
+
+async def _remove_many_parts(call: Call, edits: list[Edit]) -> Written:
+    async with call.frozen():
+        return await edit_in_slices(call, edits)
 
 
 @handler

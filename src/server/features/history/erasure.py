@@ -8,6 +8,7 @@
 
 import logging
 import os
+from functools import partial
 from hashlib import sha256
 
 import msgspec
@@ -17,18 +18,13 @@ from ....shared.contracts import history as ops
 from ....shared.contracts.events import (
     Change,
     Clear,
-    DropEdge,
     DropNode,
     Mark,
     Purge,
-    PutEdge,
-    PutNode,
-    PutVector,
 )
 from ....shared.contracts.records import Written
-from ....shared.errors import EpigraphError, StorageError
+from ....shared.errors import EpigraphError, NotFound, StorageError
 from ....shared.limits import SLICE_BYTES
-from ....shared.names import pages_prefix
 from ...concurrency.steps import pause
 from ...graph.payloads import PAYLOADS
 from ...runtime.call import Call, handler
@@ -37,6 +33,7 @@ from ...runtime.feature import Feature, PurgeScope
 from ...store import chain
 from ...store.checkpoints import Checkpointer
 from ...store.store import Store
+from .revisions import last_written
 from .touches import saved_name
 
 logger = logging.getLogger(__name__)
@@ -73,13 +70,12 @@ class Erasure(Feature):
 class _Redaction:
     """A graph's log with some nodes, or with everything, taken out."""
 
-    def __init__(self, graph: str, nodes: set[str] | None, pages: str) -> None:
-        """`nodes` gains those that the log has ever had under the prefix `pages`."""
+    def __init__(self, graph: str, scope: PurgeScope) -> None:
         self.rows: list[chain.Row] = []
         self.proofs = sha256()
+        self.earlier_purges: list[Purge] = []
         self._graph = graph
-        self._nodes = nodes
-        self._pages = pages
+        self._scope = scope
         self._version, self._head = 0, b""
         self._audit = chain.RedactionAudit()
 
@@ -95,8 +91,8 @@ class _Redaction:
 
     def take_out(self, stored: chain.Stored) -> chain.Stored:
         event = stored.event
-        kept = [change for change in event.changes if not self._holds_content(change)]
-        if len(kept) < len(event.changes) or (self._nodes is None and event.cause):
+        kept = [change for change in event.changes if not self._scope.holds(change)]
+        if len(kept) < len(event.changes) or (self._scope.nodes is None and event.cause):
             stored = chain.redact(stored.hash, replace(event, changes=kept, cause=None, salt=0))
         self.proofs.update(stored.proof)
         return stored
@@ -105,19 +101,11 @@ class _Redaction:
         before = list(chain.after(segment, self._version, self._head))
         for stored in before:
             self._audit.add(stored)
+            self.earlier_purges += [it for it in stored.event.changes[-1:] if type(it) is Purge]
         after = list(map(self.take_out, before))
         if any(old is not new for old, new in zip(before, after, strict=True)):
             self.rows.append((*segment[:3], chain.encode([stored.entry for stored in after])))
         self._version, self._head = segment.version, segment.head
-
-    def _holds_content(self, change: Change) -> bool:
-        if self._nodes is None:
-            return not isinstance(change, Purge | Clear)
-        if isinstance(change, PutEdge | DropEdge):
-            return change.source in self._nodes or change.target in self._nodes
-        if isinstance(change, PutNode) and change.id.startswith(self._pages):
-            self._nodes.add(change.id)
-        return isinstance(change, PutNode | PutVector | DropNode) and change.id in self._nodes
 
 
 @handler
@@ -125,13 +113,20 @@ async def purge(call: Call, request: ops.PurgeContent) -> Written:
     core, name = call.core, request.graph
     # A checkpoint on its way to the disk could bring the content back. This also queues purges.
     async with call.feature(Erasure).lock, call.frozen() as graph:
-        scope = PurgeScope(None if request.node is None else {request.node})
+        scope = PurgeScope(
+            None if request.node is None else {request.node}, partial(last_written, call)
+        )
         for feature in core.features:
             await feature.widen_purge(call, scope)
         nodes, restored = scope.nodes, scope.restored
-        redaction = _Redaction(name, nodes, pages_prefix(request.node or ""))
+        redaction = _Redaction(name, scope)
         await redaction.catch_up(core.store)
         redaction.check()
+        if not redaction.rows and not any(
+            request.node is None or it.concerns(request.node) for it in redaction.earlier_purges
+        ):
+            what = "anything" if request.node is None else f"a node {request.node!r}"
+            raise NotFound(f"graph {name!r} has never held {what}: check what to purge")
         if changed := bool(redaction.rows):
             await core.store.erase_snapshots([name, saved_name(name)])
             _write(call, redaction, nodes, restored, request.node)

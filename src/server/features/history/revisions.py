@@ -44,6 +44,18 @@ async def node_at(call: Call, id: str, version: int) -> tuple[bytes, int] | None
     return (state[_NODE], written) if state else None
 
 
+async def last_written(call: Call, id: str) -> bytes | None:
+    """The packed properties that a node had last, even if it has been removed since."""
+    if packed := call.graph.get(id):
+        return packed
+    indexes = call.feature(TouchIndexes)
+    versions = await indexes.candidates(call.loaded.name, call.graph.version, [node_key(id)])
+    state, _ = await _latest_state(
+        call, versions, lambda state, change: _on_node(id, state, change) or state
+    )
+    return state.get(_NODE)
+
+
 async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listing[Revision]:
     id, target = request.id, request.target
     keys = (

@@ -18,6 +18,7 @@ from zlib import crc32
 from ....shared.contracts.events import Change, Clear, DropEdge, DropNode, PutEdge, PutNode
 from ....shared.errors import StorageError
 from ....shared.limits import KIB, MIB
+from ....shared.parts import owner_keys
 from ...runtime.feature import Feature
 from ...store import chain
 from ...store.loading import read_log
@@ -29,6 +30,7 @@ _KEPT_BYTES = 64 * MIB
 _INDEX_BYTES = 64 * KIB  # counted for each, which keeps their number small
 _UNSAVED_EVENTS = 10_000
 _KEY_BYTES = 4
+_FORMAT = b"2"  # an index that was saved with other keys is built again
 
 
 def node_key(id: str) -> int:
@@ -38,6 +40,10 @@ def node_key(id: str) -> int:
 def drop_key(id: str) -> int:
     """Dropping a node touches its edges too."""
     return crc32(id.encode(), 1)
+
+
+def parts_key(owner_key: str) -> int:
+    return crc32(owner_key.encode(), 4)
 
 
 def pair_key(source: str, target: str) -> int:
@@ -102,6 +108,7 @@ class TouchIndexes(Feature):
         if unsaved > max(_UNSAVED_EVENTS, index.version // 8) and self._indexes.get(graph) is index:
             index.saved_version = index.version
             parts = [
+                _FORMAT,
                 index.version.to_bytes(8),
                 index.head,
                 bytes(index.keys),
@@ -111,9 +118,10 @@ class TouchIndexes(Feature):
                 await self._store.write_snapshots({saved_name(graph): parts})
 
     async def _restore(self, graph: str, index: _Index) -> None:
-        packed_version, head, keys, versions = await self._store.read_snapshot(saved_name(graph))
+        saved = await self._store.read_snapshot(saved_name(graph))
+        format, packed_version, head, keys, versions = saved
         version = int.from_bytes(packed_version)
-        if await self._store.ends_with(graph, version, head):
+        if format == _FORMAT and await self._store.ends_with(graph, version, head):
             index.version = index.saved_version = version
             index.head, index.keys, index.versions = head, bytearray(keys), array("Q", versions)
 
@@ -127,6 +135,7 @@ def _keys_of(changes: list[Change]) -> Iterator[int]:
     for change in changes:
         if isinstance(change, PutNode | DropNode):
             yield node_key(change.id)
+            yield from map(parts_key, owner_keys(change.id))
             if isinstance(change, DropNode):
                 yield drop_key(change.id)
         elif isinstance(change, PutEdge | DropEdge):

@@ -16,7 +16,9 @@ from ....shared.contracts.history import Difference
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest, NotFound
 from ....shared.limits import MAX_PAGE_BYTES, SLICE_ITEMS
+from ....shared.parts import keys_of
 from ...concurrency.steps import pause
+from ...graph.adjacency import keyed_edges
 from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call, handler
@@ -26,6 +28,7 @@ from ...store import chain
 from ...store.loaded_graph import LoadedGraph
 from .pasts import PastGraphs
 from .revisions import node_at, opened
+from .touches import TouchIndexes, parts_key
 
 _PAST_READS = (
     graphs.GetNode,
@@ -142,11 +145,35 @@ async def revert(call: Call, request: ops.Revert) -> Written:
     async with call.frozen() as graph:  # which keeps purges out too
         _check_version(call, request.version)
         if request.node is not None:
-            found = await node_at(call, request.node, request.version)
-            return call.edit([PutNode(request.node, found[0]) if found else DropNode(request.node)])
+            return await edit_in_slices(
+                call, await _node_edits(call, request.node, request.version)
+            )
         past = await call.feature(PastGraphs).graph(request.graph, request.version)
         edits = list(map(_edit_for, await _deltas(graph, past)))
-        return await edit_in_slices(call, [*edits, *_vector_edits(graph, past)])
+        return await edit_in_slices(call, [*edits, *_vector_edits(graph, past)], with_parts=False)
+
+
+async def _node_edits(call: Call, id: str, version: int) -> list[Edit]:
+    """What gives a node its properties and its parts back. Only the parts need a replay."""
+    graph, name = call.graph, call.loaded.name
+    if not (found := await node_at(call, id, version)):
+        return [DropNode(id)]
+    edits: list[Edit] = [PutNode(id, found[0])]
+    keys = map(parts_key, keys_of(id))
+    had_parts = await call.feature(TouchIndexes).candidates(name, version, keys)
+    past = await call.feature(PastGraphs).graph(name, version) if had_parts else Graph()
+    edits += [DropNode(part) for part in graph.parts_of(id) if part not in past.slots]
+    family = dict.fromkeys([id, *past.parts_of(id)])
+    links: list[Edit] = []
+    for part in islice(family, 1, None):
+        slot = past.slots[part]
+        edits.append(PutNode(part, past.packed[slot]))
+        edits.append(PutVector(part, past.vectors.get(part, b"")))
+        targets = [past.ids[target] for target in past.edges.targets[slot]]
+        for ends in [(id, part), *((part, target) for target in targets if target in family)]:
+            links += [PutEdge(*ends, it, key) for _, key, it in keyed_edges(past.link(*ends))]
+        await pause()
+    return edits + links
 
 
 def _check_version(call: Call, version: int) -> None:

@@ -8,7 +8,7 @@ from epigraph.shared.contracts.graphs import ScanNodes
 
 def expected(nodes, prefix, delimiter):
     def group(id):
-        return id.partition(delimiter)[:2] if delimiter else id
+        return id.removeprefix(prefix).partition(delimiter)[:2] if delimiter else id
 
     ids = sorted(id for id in nodes if id.startswith(prefix))
     return [(id := next(members), nodes[id]) for _, members in groupby(ids, group)]

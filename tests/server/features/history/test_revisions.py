@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from epigraph import AccessDenied, Conflict, InvalidRequest, NotFound
+from epigraph import AccessDenied, InvalidRequest, NotFound
 
 
 def changes(revisions):
@@ -126,8 +126,6 @@ async def test_a_superseding_node_takes_over_the_edges(admin):
         for source, target in [("old", "x"), ("x", "old"), ("old", "old")]:
             batch.add_edge(source, target, {"type": "t"})
 
-    with pytest.raises(Conflict, match="already exists"):
-        await graph.supersede_node("old", "x")
     with pytest.raises(NotFound):
         await graph.supersede_edge("x", "old", "missing")
     with pytest.raises(InvalidRequest):

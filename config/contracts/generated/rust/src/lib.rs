@@ -198,13 +198,16 @@ pub struct NodeListRequestV1 {
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// Lists only the parts of this node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<String>,
     #[serde(rename = "where")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_list_request_v1_where: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
 /// Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to.
-/// Of those whose ids agree up to the first `delimiter`, only the first is listed.
+/// Of those whose ids agree up to the next `delimiter` after it, only the first is listed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeScanRequestV1 {
@@ -292,7 +295,7 @@ pub struct NodeUpdateRequestV1 {
     pub unset: Option<Vec<String>>,
 }
 
-/// Remove a node and its edges.
+/// Remove a node, with its edges and its parts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeRemoveRequestV1 {
@@ -439,7 +442,7 @@ pub struct BatchStageRequestV1 {
 
 /// Gives a node the caller's own vector, which stays until the node is dropped.
 ///
-/// Drops the node's edges too.
+/// Drops the node's edges too. The daemon adds such a change for each of its parts.
 ///
 /// Drops every node and edge, and keeps the marks.
 ///
@@ -689,7 +692,7 @@ pub enum PutEdgeV1Op {
     Edge,
 }
 
-/// Drops the node's edges too.
+/// Drops the node's edges too. The daemon adds such a change for each of its parts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DropNodeV1 {
@@ -896,7 +899,7 @@ pub struct EventV1 {
 
 /// Gives a node the caller's own vector, which stays until the node is dropped.
 ///
-/// Drops the node's edges too.
+/// Drops the node's edges too. The daemon adds such a change for each of its parts.
 ///
 /// Drops every node and edge, and keeps the marks.
 ///
@@ -1662,7 +1665,7 @@ pub struct HistoryRevertRequestV1 {
     pub version: i64,
 }
 
-/// Put a new node in the place of another: it takes over the edges, and the old one goes.
+/// Rename a node, or merge it into one that exists. Its edges and parts go with it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeSupersedeRequestV1 {
@@ -1698,7 +1701,7 @@ pub struct EdgeSupersedeRequestV1 {
     pub edge_supersede_request_v1_type: Option<String>,
 }
 
-/// Erase a node with its edges, or else the whole graph, from the present and the past.
+/// Erase a node with its edges and parts, or the whole graph, from the present and the past.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryPurgeRequestV1 {
