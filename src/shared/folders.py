@@ -30,8 +30,11 @@ def fingerprint(data_folder: Path) -> str:
 def home_socket(data_folder: Path) -> Path:
     """The socket that every daemon listens on. It depends on nothing but the data folder."""
     path = data_folder / "daemon.sock"
-    if len(bytes(path)) <= MAX_SOCKET_PATH_BYTES:
-        return path
+    return path if len(bytes(path)) <= MAX_SOCKET_PATH_BYTES else spare_socket(data_folder)
+
+
+def spare_socket(data_folder: Path) -> Path:
+    """For a data folder whose path is too long for a socket, or whose disk can hold none."""
     # Not TMPDIR, which differs between a login shell and the programs that a desktop starts.
     folder = _private_folder(Path(f"/tmp/epigraph-{os.getuid()}"))
     return folder / f"{fingerprint(data_folder)}.sock"

@@ -15,6 +15,8 @@ SECRET_SETTINGS = ("auth_secret", "token", "store", "taxonomy_model_key")
 
 _PREFIX = "graph_service_"
 _PATHS = ("socket", "secret_file", "persist_dir", "intent_policy")
+# Taking an empty one of these as unset would give a caller more rights than were meant.
+_NEVER_EMPTY = ("token", "intent_policy")
 _MAX_CHECKPOINT_SECS = 366 * 24 * 3600
 _MAX_MEMORY_MB = 2**40
 
@@ -62,17 +64,20 @@ def config_file() -> Path:
 
 
 def load_settings(**flags: Any) -> Settings:
-    """`flags` are named as the fields of `Settings`. None, like an empty variable, means unset."""
+    """`flags` are named as the fields of `Settings`. None means unset."""
+    _check_spelling()
     file = config_file()
     configured = _read_config(file)
     values = {}
     for field in Settings.__struct_fields__:
         for source, value in (
             (field, flags.get(field)),
-            (variable_name(field), os.environ.get(variable_name(field)) or None),
+            (variable_name(field), os.environ.get(variable_name(field))),
             (f"{_PREFIX}{field} in {file}", configured.get(_PREFIX + field)),
         ):
-            if value is not None:
+            if value == "" and (source == field or field in _NEVER_EMPTY):
+                raise InvalidRequest(f"{source} is empty: give it a value, or leave it out")
+            if value not in (None, ""):
                 values[field] = _convert(field, value, source)
                 break
     return Settings(**values)
@@ -81,6 +86,16 @@ def load_settings(**flags: Any) -> Settings:
 def config_holds_secrets() -> bool:
     configured = _read_config(config_file())
     return any(configured.get(_PREFIX + field) for field in SECRET_SETTINGS)
+
+
+def _check_spelling() -> None:
+    """Other programs use variables with our prefix too, so only a near miss is refused."""
+    names = {name for name in os.environ if name.lower().startswith(_PREFIX)}
+    for name in sorted(names - {*map(variable_name, Settings.__struct_fields__)}):
+        from difflib import get_close_matches
+
+        if meant := get_close_matches(name.lower().removeprefix(_PREFIX), _NEVER_EMPTY, 1, 0.8):
+            raise InvalidRequest(f"unknown variable {name}: write {variable_name(meant[0])}")
 
 
 def _read_config(file: Path) -> dict[str, Any]:
@@ -97,7 +112,7 @@ def _read_config(file: Path) -> dict[str, Any]:
     for key, value in config.items():
         if key.lower() not in known:
             raise InvalidRequest(f"unknown setting {key!r} in {file}; known: {', '.join(known)}")
-        values[key.lower()] = None if value == "" else value
+        values[key.lower()] = value
     return values
 
 

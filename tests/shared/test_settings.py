@@ -76,3 +76,24 @@ def test_a_bad_variable_is_named(monkeypatch):
 
 def test_secrets_stay_out_of_tracebacks():
     assert "hidden" not in repr(load_settings(auth_secret="hidden", token="hidden"))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("GRAPH_SERVICE_TOKEN", ""),
+        ("GRAPH_SERVICE_INTENT_POLICY", ""),
+        ("GRAPH_SERVICE_TOKN", "a token"),
+        ("graph_service_token", "a token"),
+    ],
+)
+def test_a_variable_whose_mistake_would_widen_rights_is_refused(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(InvalidRequest, match=name):
+        load_settings()
+
+
+@pytest.mark.parametrize("flag", ["token", "auth_secret", "persist_dir", "socket", "endpoints"])
+def test_an_empty_flag_is_refused(flag):
+    with pytest.raises(InvalidRequest, match=f"{flag} is empty"):
+        load_settings(**{flag: ""})

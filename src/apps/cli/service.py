@@ -1,6 +1,7 @@
 """Commands that put the user's daemon under systemd."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from importlib.resources import files
@@ -20,6 +21,11 @@ service = click.Group("service", help="Run the daemon as a systemd user unit.")
 
 _SERVICE, _SOCKET = _UNITS = ("epigraph.service", "epigraph.socket")
 _CARRIED_OVER = ("persist_dir", "socket", "endpoints", "token")  # or of no concern to a daemon
+_FOR_DOWNLOADS = re.compile(
+    r"(HF|HUGGINGFACE)_\w+|XDG_CACHE_HOME|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
+    r"|(?i:(https?|all|no)_proxy)"
+)
+"""The variables that say where models are kept, and how to reach their hub."""
 
 
 @service.command(epilog="\b\nExample: epigraph service install")
@@ -41,6 +47,8 @@ def install() -> None:
     settings.data_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for unit, drop_in in drop_ins.items():
         _drop_in_file(unit).parent.mkdir(parents=True, exist_ok=True)
+        _drop_in_file(unit).touch()
+        _drop_in_file(unit).chmod(0o600)  # it may hold a hub's token or a proxy's password
         _drop_in_file(unit).write_bytes(os.fsencode("\n".join([*drop_in, ""])))
         _unit_file(unit).write_bytes((files("epigraph.apps") / "units" / unit).read_bytes())
     link.unlink(missing_ok=True)
@@ -105,6 +113,9 @@ def _service_drop_in(settings: Settings) -> list[str]:
         "XDG_CONFIG_HOME": platformdirs.user_config_path(),
         variable_name("persist_dir"): settings.data_folder,
         variable_name("socket"): settings.socket or "",
+    }
+    variables |= {
+        name: value for name, value in os.environ.items() if _FOR_DOWNLOADS.fullmatch(name)
     }
     return [
         "[Service]",

@@ -128,11 +128,14 @@ class LocalDaemon:
             "persist_dir": self._folder,
             "socket": socket_path,
             "auth_secret": settings.auth_secret,
-            "token": "",
         }
+        environment = os.environ | {
+            variable_name(key): str(value or "") for key, value in given.items()
+        }
+        environment.pop(variable_name("token"), None)
         started = subprocess.run(
             [sys.executable, "-P", "-m", "epigraph", "serve", "--detach", "--json"],
-            env=os.environ | {variable_name(key): str(value or "") for key, value in given.items()},
+            env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

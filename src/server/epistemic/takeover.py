@@ -1,67 +1,120 @@
-"""The first start on a folder of epistemic-graph's checkpoints, whose files are only ever read.
+"""Taking over a folder of epistemic-graph's checkpoints, and keeping its daemon from coming back.
 
 Each graph is one commit, and a receipt is written after the last. So a start that was cut short
 goes on where it stopped, and a graph that is deleted later does not come back.
+
+Some programs start the old daemon by themselves whenever the socket does not answer. So its
+checkpoint is moved to where it will not serve it, and a stopped Epigraph leaves a folder at the
+socket's path, which makes it exit. If it does run, as after a crash, what it saves is recovered.
 """
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ...shared.contracts.graphs import CreateGraph, GetVersion
 from ...shared.epistemic.checkpoint import MANIFEST_FILE, checkpoint_graphs
 from ...shared.epistemic.snapshot import decode_snapshot
 from ...shared.errors import Conflict, EpigraphError, StorageError
-from ...shared.folders import answers, configured_socket, default_socket
+from ...shared.folders import answers, configured_socket, default_socket, home_socket
+from ...shared.limits import MAX_NAME_CHARS
 from ...shared.names import OPERATOR
+from ..graph.model import EXISTS
 from ..net.server import Server
+from ..runtime.health import Health
 from .client import LocalClient
 from .transfer import edits_of
 
 logger = logging.getLogger(__name__)
 
 RECEIPT_FILE = "epistemic-graph.taken-over"
+ARCHIVE_FOLDER = "epistemic-graph"
+RECOVERED = "recovered:"
+
+_CHECK_SECS = 1
 
 
-async def take_over(server: Server, *, socket_is_ours: bool) -> None:
+@asynccontextmanager
+async def taking_over(
+    server: Server, health: Health, *, socket_is_ours: bool
+) -> AsyncIterator[None]:
     """`socket_is_ours` says that systemd holds the socket, so that it answers with no daemon."""
-    folder = server.core.settings.data_folder
-    manifest, receipt = folder / MANIFEST_FILE, folder / RECEIPT_FILE
-    if not manifest.exists():
+    settings = server.core.settings
+    folder = settings.data_folder
+    socket = None if socket_is_ours else configured_socket(settings) or default_socket()
+    if not ((folder / MANIFEST_FILE).exists() or (folder / RECEIPT_FILE).exists()):
+        yield
         return
-    if receipt.exists():
-        if manifest.stat().st_mtime > receipt.stat().st_mtime:
-            logger.warning(
-                "epistemic-graph has written to %s since its graphs were taken over:"
-                " `epigraph import` brings its newer state in",
-                folder,
-            )
-        return
-    socket = configured_socket(server.core.settings) or default_socket()
-    if socket and not socket_is_ours and socket.is_socket() and answers(socket):
+    if socket and socket.is_socket() and answers(socket):
         raise Conflict(
             f"a daemon is listening on {socket}, so the checkpoint in {folder} may be out of date:"
             " have it checkpoint, and stop it"
         )
-    for graph, file in checkpoint_graphs(folder).items():
-        try:
-            await _take_graph(LocalClient(server, OPERATOR, b"", graph), file)
-        except (OSError, EpigraphError) as error:
-            raise StorageError(
-                f"cannot take over epistemic-graph's {graph!r} from {file}: {error}."
-                f" To start without it, take its entry out of {MANIFEST_FILE}"
-            ) from None
-    receipt.touch()
+
+    async def look() -> None:
+        health.lacking.pop(RECOVERED, None)
+        if (folder / MANIFEST_FILE).exists():
+            health.lacking[RECOVERED] = (
+                f"epistemic-graph is writing to {folder}: stop it, and restart Epigraph to recover"
+                " those writes"
+            )
+        elif recovered := await server.core.store.marked(EXISTS, RECOVERED, "", 1):
+            health.lacking[RECOVERED] = (
+                f"epistemic-graph took writes after the move, which are in {min(recovered)!r} and"
+                f" any other graph named {RECOVERED}...: copy what you need, then delete those"
+            )
+
+    if (folder / MANIFEST_FILE).exists():
+        await _take_checkpoint(server, folder)
+    await look()
+    server.core.tasks.every(_CHECK_SECS, look)
+    blocked = socket if socket != home_socket(folder) else None
+    if blocked and blocked.is_dir():
+        with suppress(OSError):  # listening will name the cause
+            blocked.rmdir()
+    try:
+        yield
+    finally:
+        if blocked:
+            with suppress(OSError):
+                blocked.mkdir()
 
 
-async def _take_graph(client: LocalClient, file: Path) -> None:
+async def _take_checkpoint(server: Server, folder: Path) -> None:
+    manifest, receipt = folder / MANIFEST_FILE, folder / RECEIPT_FILE
+    saved_at = datetime.fromtimestamp(manifest.stat().st_mtime, UTC).strftime("%Y%m%dT%H%M%S.%fZ")
+    files = checkpoint_graphs(folder)
+    is_late = receipt.exists()
+    if not is_late or manifest.stat().st_mtime > receipt.stat().st_mtime:
+        for graph, file in files.items():
+            name = f"{RECOVERED}{saved_at}:{graph}"[:MAX_NAME_CHARS] if is_late else graph
+            try:
+                await _take_graph(LocalClient(server, OPERATOR, b"", name), file, not is_late)
+            except (OSError, EpigraphError) as error:
+                raise StorageError(
+                    f"cannot take over epistemic-graph's {graph!r} from {file}: {error}."
+                    f" To start without it, take its entry out of {MANIFEST_FILE}"
+                ) from None
+        receipt.touch()
+    archive = folder / ARCHIVE_FOLDER / saved_at
+    archive.mkdir(parents=True, exist_ok=True)
+    for file in (*files.values(), manifest):
+        with suppress(FileNotFoundError):  # a start that was cut short has moved it
+            file.rename(archive / file.name)
+
+
+async def _take_graph(client: LocalClient, file: Path, even_if_empty: bool) -> None:
     graph = client.graph
     if await client.ask(GetVersion(graph)):
         logger.warning("%r has a history here already, so %s is left out", graph, file)
         return
     snapshot = await asyncio.to_thread(decode_snapshot, file.read_bytes())
     await client.apply(edits_of(snapshot, graph))
-    await client.ask(CreateGraph(graph))  # an empty one needed no write
+    if even_if_empty:
+        await client.ask(CreateGraph(graph))
     logger.info(
         "took over %r: %d nodes and %d edges, without %d repeats of an edge",
         graph,

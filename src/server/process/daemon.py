@@ -19,7 +19,7 @@ from ...shared.limits import DESCRIPTORS
 from ...shared.settings import SECRET_SETTINGS, Settings, variable_name
 from ...shared.version import VERSION
 from ..epistemic.connection import EpistemicProtocol
-from ..epistemic.takeover import take_over
+from ..epistemic.takeover import taking_over
 from ..net.handshake import Handshakes
 from ..net.listeners import listen
 from ..store.store import Store, open_store
@@ -98,8 +98,10 @@ class _Daemon:
 
     async def _serve(self, parts: Assembly) -> None:
         server = parts.server
-        await take_over(server, socket_is_ours=bool(self._supervisor.sockets))
         async with AsyncExitStack() as stack:
+            await stack.enter_async_context(
+                taking_over(server, parts.health, socket_is_ours=bool(self._supervisor.sockets))
+            )
             if self._settings.metrics_addr:
                 from .metrics import serving_metrics  # the library is slow to import
 

@@ -90,3 +90,15 @@ def test_an_install_that_fails_leaves_nothing(home, monkeypatch):
     monkeypatch.setenv("GRAPH_SERVICE_AUTH_SECRET", "only in this shell")
     assert "GRAPH_SERVICE_AUTH_SECRET" in run("service", "install", check=False).stderr
     assert files_under(home / ".config") + files_under(home / ".local") == []
+
+
+def test_the_unit_gets_the_variables_that_a_download_needs(home, monkeypatch):
+    stand_in_systemctl(home, monkeypatch)
+    for name in ("HF_HOME", "https_proxy", "NO_PROXY", "EDITOR"):
+        monkeypatch.setenv(name, f"value of {name}")
+    run("service", "install")
+    (drop_in,) = home.rglob("epigraph.service.d/*")
+    for name in ("HF_HOME", "https_proxy", "NO_PROXY"):
+        assert f'Environment="{name}=value of {name}"' in drop_in.read_text()
+    assert "EDITOR" not in drop_in.read_text()
+    assert drop_in.stat().st_mode & 0o077 == 0

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.peers import epistemic_graph_environment
 from tests.server.epistemic.peer import drive, real_daemon
-from tests.support.daemons import COMMAND, SECRET, Daemon
+from tests.support.daemons import COMMAND, SECRET, Daemon, wait_until
 
 WRITES = [
     ("__bus__", "tenants.create", "agent:a"),
@@ -39,7 +40,7 @@ def failure_of(heir, *flags):
     return done.stderr.decode()
 
 
-def test_its_graphs_are_taken_over_once_and_its_files_left_alone(heir):
+def test_its_graphs_are_taken_over_once_and_its_files_put_aside(heir):
     files = {file: file.read_bytes() for file in heir.data.iterdir()}
     with heir.start().connect_sync() as client:
         graph = client.graph("agent:a")
@@ -50,7 +51,31 @@ def test_its_graphs_are_taken_over_once_and_its_files_left_alone(heir):
     heir.restart()
     with heir.connect_sync() as client:
         assert "agent:a" not in client.graphs()
-    assert files == {file: file.read_bytes() for file in files}
+    (archive,) = (heir.data / "epistemic-graph").iterdir()
+    assert files == {file: (archive / file.name).read_bytes() for file in files}
+
+
+def test_the_old_daemon_cannot_start_on_the_socket_of_a_stopped_one(heir):
+    heir.start().stop()
+    server = epistemic_graph_environment() / "bin/epistemic-graph-server"
+    flags = ["--socket-path", heir.socket, "--persist-dir", heir.data]
+    assert subprocess.run([server, *flags], capture_output=True, timeout=30).returncode
+    with heir.start().connect_sync() as client:
+        assert client.graph("agent:a").node_count() == 2
+
+
+def test_an_old_daemon_that_does_run_serves_nothing_stale_and_loses_nothing(heir):
+    heir.start().kill()
+    with real_daemon(heir.data) as theirs:
+        calls = [WRITES[0], ("agent:a", "nodes.has", "n"), ("agent:a", "nodes.add", "late", {})]
+        assert drive(theirs, [*calls, WRITES[-1]])[1] is False
+    with heir.start().connect_sync() as client:
+        (name,) = (name for name in client.graphs() if name.startswith("recovered:"))
+        assert client.graph(name).has_node("late")
+        assert client.graph("agent:a").node_count() == 2
+        assert name in str(client.status())
+        client.graph(name).delete()
+        wait_until(lambda: name not in str(client.status()), "sound health")
 
 
 def test_a_damaged_file_stops_the_start_until_it_is_mended(heir):
