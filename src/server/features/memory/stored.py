@@ -1,0 +1,117 @@
+"""A fact as a node. It is an ordinary one, so any write may change, copy or remove it."""
+
+import unicodedata
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ....shared import properties
+from ....shared.contracts.events import Edit, PutEdge, PutNode
+from ....shared.contracts.memory import Fact, Time
+from ...graph.adjacency import keyed_edges
+from ...graph.model import Graph
+
+PREFIX = "fact:"
+ABOUT, MENTIONS, SOURCE = "ABOUT", "MENTIONS", "SOURCE"
+
+Position = tuple[datetime, datetime]
+"""When something held, and when that was told, which orders what held from the same time."""
+Statement = tuple[str, frozenset[str]]
+"""What a fact and its repeats have in common: the words, and the subjects."""
+
+
+class Telling(Struct, omit_defaults=True, frozen=True, gc=False):
+    """One call of `remember`."""
+
+    at: Time
+    told: Time
+    source: str | None = None
+
+    @property
+    def position(self) -> Position:
+        return self.at, self.told
+
+
+class StoredFact(Struct, omit_defaults=True, frozen=True, kw_only=True, gc=False):
+    type: Literal["Fact"]
+    text: str
+    about: tuple[str, ...] = ()
+    key: str | None = None
+    at: Time
+    until: Time | None = None
+    replaced_by: str | None = None
+    source: str | None = None
+    told: Time
+    repeats: tuple[Telling, ...] = ()
+    """A fact that arrives late may fall between two of these, and then cuts this one in two."""
+    replaces: tuple[str, ...] = ()
+    mentions: tuple[str, ...] = ()
+
+    @property
+    def position(self) -> Position:
+        return self.at, self.told
+
+    @property
+    def tellings(self) -> tuple[Telling, ...]:
+        return Telling(self.at, self.told, self.source), *self.repeats
+
+    @property
+    def statement(self) -> Statement:
+        words = unicodedata.normalize("NFC", self.text).casefold().split()
+        return " ".join(words).rstrip(".!\u3002"), frozenset(self.about)
+
+    def holds(self, time: datetime) -> bool:
+        return self.at <= time and (self.until is None or time < self.until)
+
+    def shown(self, id: str) -> Fact:
+        dates = self.at, self.until, self.replaced_by
+        return Fact(id, self.text, [*self.about], self.key, *dates, self.source, [*self.mentions])
+
+
+_decode = msgspec.msgpack.Decoder(StoredFact).decode
+
+
+def read_fact(graph: Graph, id: str) -> StoredFact | None:
+    """None for a node that is missing, or that a plain write has made into something else."""
+    try:
+        fact = _decode(graph.get(id) or properties.EMPTY)
+    except msgspec.ValidationError:
+        return None
+    if all(map(graph.slots.__contains__, fact.about)):
+        return fact
+    # A subject is gone. If it was renamed or merged, the fact's edge has followed it.
+    ends = (graph.ids[slot] for slot in graph.edges.targets[graph.slots[id]])
+    linked = tuple(end for end in ends if graph.edge(id, end, ABOUT))
+    return msgspec.structs.replace(fact, about=linked) if len(linked) == len(fact.about) else fact
+
+
+def put_fact(graph: Graph, id: str, fact: StoredFact, joined: list[str]) -> PutNode:
+    """The properties that users gave the node stay, and so do those of the facts it takes in."""
+    present: properties.Properties = {}
+    for node in (*joined, id):
+        present |= properties.unpack(graph.get(node) or properties.EMPTY)
+    others = {key: present[key] for key in present if key not in StoredFact.__struct_fields__}
+    return PutNode(id, properties.pack(properties.unpack(properties.pack(fact)) | others))
+
+
+def link_fact(graph: Graph, id: str, fact: StoredFact, entities: set[str]) -> Iterator[Edit]:
+    """The edges that it lacks. `entities` are nodes that the same write adds."""
+    sources = [telling.source for telling in fact.tellings if telling.source]
+    for type, ends in ((ABOUT, fact.about), (MENTIONS, fact.mentions), (SOURCE, sources)):
+        for end in ends:
+            if (end in graph.slots or end in entities) and not graph.edge(id, end, type):
+                yield PutEdge(id, end, properties.pack({"type": type}))
+
+
+def inherited_edges(graph: Graph, gone: str, heirs: dict[str, str]) -> Iterator[PutEdge]:
+    """The edges of a fact that has become part of another, as those of that other."""
+    slot, edges = graph.slots[gone], graph.edges
+    pairs = [(slot, end) for end in edges.targets[slot]]
+    for pair in pairs + [(end, slot) for end in edges.sources[slot]]:
+        source, target = (heirs.get(graph.ids[end], graph.ids[end]) for end in pair)
+        for type, key, packed in keyed_edges(edges.link(*pair)):
+            if not graph.edge(source, target, type, key):
+                yield PutEdge(source, target, packed, key)

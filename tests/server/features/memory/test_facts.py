@@ -1,0 +1,224 @@
+import asyncio
+import random
+from datetime import UTC, date, datetime, timedelta
+from itertools import count, groupby, permutations
+
+import pytest
+
+from epigraph import Conflict, InvalidRequest, NotFound
+from epigraph.shared.contracts.memory import MAX_REPEATS
+
+_numbers = count()
+
+
+def day(number):
+    return datetime(2020, 1, 1, tzinfo=UTC) + timedelta(number)
+
+
+def spans(facts):
+    return [(it.text, (it.at - day(0)).days, it.until and (it.until - day(0)).days) for it in facts]
+
+
+@pytest.fixture(scope="module")
+def new_graph(shared_daemon):
+    with shared_daemon.connect_sync() as client:
+        yield lambda: client.graph(f"notes-{next(_numbers)}")
+
+
+@pytest.fixture
+def notes(new_graph):
+    return new_graph()
+
+
+def home(notes, city, number, **options):
+    return notes.remember(city, about=["Dana"], key="home", at=day(number), **options)
+
+
+def test_a_later_fact_ends_an_earlier_one_until_it_is_retracted(notes):
+    notes.add_node("chat", {"text": "I moved"})
+    boston, denver = home(notes, "Lives in Boston", 1), home(notes, "In Denver", 5, source="chat")
+    assert spans(denver.ended) == [("Lives in Boston", 1, 5)]
+    assert [it.id for it in notes.facts(about="Dana")] == [denver.id]
+    assert [it.id for it in notes.facts(about="Dana", at=day(4))] == [boston.id]
+    assert [it.id for it in notes.facts(about="Dana", at=day(5))] == [denver.id]
+    assert notes.facts(at=day(0)) == notes.facts(about="Lee") == notes.facts(key="job") == []
+    assert notes.get_node(boston.id)["replaced_by"] == denver.id
+    assert sorted(notes.neighbours(denver.id)) == ["Dana", "chat"]
+    assert spans(notes.retract(denver.id).restored) == [("Lives in Boston", 1, None)]
+    assert "until" not in notes.get_node(boston.id)
+    with pytest.raises(NotFound, match=denver.id):
+        notes.retract(denver.id)
+
+
+def expected(tellings):
+    """Each run of one statement with no rival between its tellings, by brute force."""
+
+    def rivals(one, other):
+        return one[1:] != other[1:] and one[3] == other[3] and {*one[2]} & {*other[2]}
+
+    def end(telling):
+        return min((it[0] for it in tellings if it > telling and rivals(it, telling)), default=None)
+
+    runs = groupby(sorted(tellings, key=lambda it: (it[1:], it[0])), lambda it: (it[1:], end(it)))
+    return sorted((next(run)[0], until, *statement) for (statement, until), run in runs)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_intervals_follow_from_what_was_told_in_whatever_order(notes, seed):
+    chance, tellings, facts = random.Random(seed), [], []
+    for number in chance.sample(range(200), 70):
+        if facts and chance.random() < 0.25:
+            fact = chance.choice(facts)
+            notes.retract(fact.id)
+            tellings = [
+                it
+                for it in tellings
+                if it[1:] != (fact.text, tuple(fact.about), fact.key)
+                or not fact.at <= day(it[0]) < (fact.until or day(999))
+            ]
+        else:
+            about = chance.choice([("a",), ("a",), ("b",), ("a", "b")])
+            text, key = chance.choice("xyz"), chance.choice("kkl")
+            told = notes.remember(text, about=about, key=key, at=day(number))
+            assert told.fact.at <= day(number) < (told.fact.until or day(999))
+            assert told.repeat == (told.id in {it.id for it in facts})
+            tellings.append((number, text, about, key))
+        facts = notes.facts(history=True)
+        found = [
+            (at, until, text, tuple(it.about), it.key)
+            for it, (text, at, until) in zip(facts, spans(facts), strict=True)
+        ]
+        assert found == expected(tellings)
+        starts = {it.id: it for it in facts}
+        assert all(starts[it.replaced_by].at <= it.until for it in facts if it.until)
+    assert notes.node_count() == len(facts) + 2
+
+
+@pytest.mark.parametrize("order", permutations([("Boston", 1), ("Denver", 2), ("Boston", 3)]))
+def test_a_move_back_is_a_new_fact(notes, order):
+    for city, number in order:
+        home(notes, city, number)
+    facts = notes.facts(history=True)
+    assert spans(facts) == [("Boston", 1, 2), ("Denver", 2, 3), ("Boston", 3, None)]
+    notes.update_node(facts[0].id, {"checked": True})
+    notes.add_node("lease", {})
+    notes.add_edge("lease", facts[2].id, {"type": "PROVES"})
+    (boston,) = notes.retract(facts[1].id).restored
+    assert spans(notes.facts(history=True)) == spans([boston]) == [("Boston", 1, None)]
+    assert notes.get_node(boston.id)["checked"]
+    assert sorted(notes.neighbours(boston.id)) == ["Dana", "lease"]
+
+
+def test_a_repeat_makes_no_second_fact(notes):
+    first = notes.remember("Lives in Denver", about="Dana", at=day(1))
+    assert not notes.remember("Lives in Denver", about="Dana", at=day(1)).changed
+    repeats = [home(notes, " lives  in DENVER. ", 2)]
+    repeats += [notes.remember("Lives in Denver", about="Dana") for _ in range(2 * MAX_REPEATS)]
+    assert {(it.id, it.repeat) for it in repeats} == {(first.id, True)}
+    assert [(it.text, it.key, it.at) for it in notes.facts()] == [("Lives in Denver", "home", day(1))]
+    assert len(notes.get_node(first.id)["repeats"]) == MAX_REPEATS
+    assert not notes.remember("Lives in Denver", about="Lee").repeat
+    assert not notes.remember("Lives in Denver", about="Dana", key="office").repeat
+
+
+def test_of_two_facts_from_one_time_the_last_told_holds(notes):
+    for city in ("Boston", "Denver", "Boston", "Denver", "Boston"):
+        home(notes, city, 1)
+        assert [it.text for it in notes.facts()] == [city]
+    assert len(notes.facts(history=True)) == 2
+
+
+def test_replaces_orders_by_time_and_a_chain_closes_over_a_retraction(notes):
+    tea = notes.remember("Likes tea", at=day(2))
+    coffee = notes.remember("Likes coffee", at=day(3), replaces=[tea.id])
+    notes.remember("Likes water", at=day(4), replaces=coffee.id)
+    assert notes.remember("Likes milk", at=day(1), replaces=tea.id).fact.until == day(2)
+    notes.retract(coffee.id)
+    assert spans(notes.facts(history=True)) == [
+        ("Likes milk", 1, 2),
+        ("Likes tea", 2, 4),
+        ("Likes water", 4, None),
+    ]
+
+
+def test_a_contradiction_is_shown_and_settled_by_telling_it_again(notes):
+    boston = notes.remember("Dana lives in Boston", about="Dana")
+    notes.remember("Dana is allergic to peanuts", about="Dana")
+    notes.remember("Lives in Denver", about="Lee")
+    denver = notes.remember("Dana is living in Denver", about="Dana")
+    assert [it.id for it in denver.similar] == [boston.id]
+    settled = notes.remember(denver.fact.text, about="Dana", replaces=boston.id)
+    assert (settled.id, settled.similar) == (denver.id, [])
+    assert [(it.id, it.until) for it in settled.ended] == [(boston.id, denver.fact.at)]
+
+
+def test_a_mention_is_listed_but_ends_nothing(notes):
+    for name in ("Dana", "Lee"):
+        notes.remember("Works at Acme", about=name, key="employer", mentions="Acme")
+    assert [it.about for it in notes.facts("Acme")] == [["Dana"], ["Lee"]]
+
+
+def test_a_fact_in_the_future_leaves_the_present_alone(notes):
+    home(notes, "Boston", 1)
+    notes.remember("Denver", about="Dana", key="home", at=date(2999, 1, 1))
+    assert [it.text for it in notes.facts()] == ["Boston"]
+    assert [it.text for it in notes.facts(at="2999-06-01")] == ["Denver"]
+
+
+def test_a_correction_keeps_the_id_and_the_dates(notes):
+    typo = home(notes, "Bostn", 1)
+    home(notes, "Denver", 2)
+    assert notes.correct(typo.id, "Boston").id == typo.id
+    assert spans(notes.facts(history=True)) == [("Boston", 1, 2), ("Denver", 2, None)]
+    assert notes.correct(typo.id, "Denver").id == typo.id
+    assert spans(notes.facts(history=True)) == [("Denver", 1, None)]
+
+
+def test_plain_writes_are_followed(notes):
+    boston = home(notes, "Boston", 1)
+    version = notes.version()
+    notes.supersede_node("Dana", "Dana Ng", {})
+    denver = notes.remember("Denver", about="Dana Ng", key="home")
+    assert [it.id for it in denver.ended] == [boston.id]
+    notes.update_node(denver.id, {"at": "not a time"})
+    assert notes.facts() == []
+    notes.revert(version)
+    assert spans(notes.facts("Dana")) == [("Boston", 1, None)]
+    notes.clear()
+    assert notes.facts(history=True) == []
+
+
+def test_a_purged_subject_takes_its_facts_along(notes):
+    home(notes, "Boston", 1)
+    kept = notes.remember("Likes tea", about="Lee")
+    notes.purge("Dana")
+    assert [it.id for it in notes.facts(history=True)] == [kept.id]
+    assert "Boston" not in repr(notes.events())
+
+
+def test_a_refused_write_leaves_no_trace(notes):
+    home(notes, "Boston", 1)
+    notes.intent.create("goal")
+    version = notes.version()
+    for error, options in [
+        (NotFound, {"replaces": "fact:none"}),
+        (InvalidRequest, {"at": "last May"}),
+        (InvalidRequest, {"key": ""}),
+        (Conflict, {"mentions": "@intent/x"}),
+    ]:
+        with pytest.raises(error):
+            notes.remember("Denver", **{"about": "Dana", "key": "home"} | options)
+    with pytest.raises(InvalidRequest, match="needs a text"):
+        notes.remember("  ")
+    assert (spans(notes.facts()), notes.version()) == ([("Boston", 1, None)], version)
+
+
+async def test_concurrent_writers_make_one_timeline_that_outlasts_a_restart(daemon, admin):
+    notes = admin.graph("notes")
+    numbers = random.Random(0).sample(range(300), 300)
+    await asyncio.gather(*(home(notes, f"City {number}", number) for number in numbers))
+    daemon.stop()
+    daemon.start()
+    first = await notes.facts("Dana", history=True, limit=100)
+    rest = await notes.facts("Dana", history=True, cursor=first.cursor)
+    assert spans(first + rest) == [(f"City {n}", n, n + 1 if n < 299 else None) for n in range(300)]
