@@ -16,6 +16,7 @@ from ..shared.contracts.intent_records import (
     Receipt,
     SourceRef,
 )
+from ..shared.contracts.memory import Fact, Retracted, Told
 from ..shared.contracts.reconcile import Reconciled
 from ..shared.contracts.records import Edge, GraphInfo, Node, Written
 from ..shared.contracts.search import Hit
@@ -73,6 +74,7 @@ __all__ = [
     "Event",
     "Example",
     "Exported",
+    "Fact",
     "Follower",
     "Forgotten",
     "Graph",
@@ -98,6 +100,7 @@ __all__ = [
     "Proposal",
     "Receipt",
     "Reconciled",
+    "Retracted",
     "Revision",
     "ShardUnavailable",
     "Source",
@@ -106,6 +109,7 @@ __all__ = [
     "Stream",
     "TaxonomyNode",
     "Team",
+    "Told",
     "Written",
     "connect",
     "connect_sync",

@@ -9,7 +9,7 @@ from .common import BlockingClient, cause_option, command, wants_json
 from .graphs import graph_argument
 
 
-def _row(fact: Fact, **first: object) -> dict[str, object]:
+def _row(fact: Fact, /, **first: object) -> dict[str, object]:
     columns = "id", "at", "until", "about", "key", "text"
     return first | {column: getattr(fact, column) for column in columns}
 

@@ -65,6 +65,13 @@ def history(call: Examiner) -> None:
     call("history.purge", node="api")
 
 
+def facts(call: Examiner) -> None:
+    id = call("fact.remember", about=["api"], key="port")["id"]
+    call("fact.list")
+    call("fact.correct", id=id, text="listens on port 8443")
+    call("fact.retract", id=id)
+
+
 def search(call: Examiner) -> None:
     furnish(call)
     call("search.query", query=_KEYWORDS)
@@ -182,7 +189,7 @@ def agents(call: Examiner, worker: str, verifier: str, direct: str, group: str) 
 
 Scene = Callable[[Examiner], None]
 
-ON_PLAIN_GRAPHS: list[Scene] = [elements, history, search, intent, taxonomy, daemon]
+ON_PLAIN_GRAPHS: list[Scene] = [elements, history, facts, search, intent, taxonomy, daemon]
 
 
 def _allowed(call: Examiner, operation: str, **fields: object) -> str:

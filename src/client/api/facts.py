@@ -44,7 +44,14 @@ class Facts(GraphHandle[Mode]):
         so do this one and those in `replaces`. `mentions` are only linked to.
         """
         request = ops.Remember(
-            self.name, text, names(about), key, time_of(at), source, names(replaces), names(mentions)
+            self.name,
+            text,
+            names(about),
+            key,
+            time_of(at),
+            source,
+            names(replaces),
+            names(mentions),
         )
         return await self._link.call(request, cause)
 

@@ -21,6 +21,7 @@ FEATURES = [
     "feeds",
     "history",
     "intent",
+    "memory",
     "search",
     "shards",
     "taxonomy",

@@ -20,4 +20,5 @@ class Memory(Feature):
             index = await build(call.loaded, FactIndex)
             await finish(index.catch_up(call.loaded))
             scope.nodes |= {entry[2] for id in scope.nodes for entry in index.by_node.get(id, ())}
-        call.loaded.derived.pop(FactIndex, None)
+        else:
+            call.loaded.derived.pop(FactIndex, None)

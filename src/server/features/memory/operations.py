@@ -161,7 +161,9 @@ def _changes(graph: Graph, revision: Revision, entities: set[str]) -> list[Chang
             nodes.append(stored.put_fact(graph, id, fact, joined))
             edges += stored.link_fact(graph, id, fact, entities)
         elif old and not fact:
-            edges += stored.inherited_edges(graph, id, revision.heirs) if id in revision.heirs else ()
+            edges += (
+                stored.inherited_edges(graph, id, revision.heirs) if id in revision.heirs else ()
+            )
             drops.append(DropNode(id))
     return Plan(graph).add(nodes + edges + drops).changes
 

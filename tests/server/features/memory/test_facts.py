@@ -94,7 +94,7 @@ def test_intervals_follow_from_what_was_told_in_whatever_order(notes, seed):
     assert notes.node_count() == len(facts) + 2
 
 
-@pytest.mark.parametrize("order", permutations([("Boston", 1), ("Denver", 2), ("Boston", 3)]))
+@pytest.mark.parametrize("order", [*permutations([("Boston", 1), ("Denver", 2), ("Boston", 3)])])
 def test_a_move_back_is_a_new_fact(notes, order):
     for city, number in order:
         home(notes, city, number)
@@ -115,7 +115,9 @@ def test_a_repeat_makes_no_second_fact(notes):
     repeats = [home(notes, " lives  in DENVER. ", 2)]
     repeats += [notes.remember("Lives in Denver", about="Dana") for _ in range(2 * MAX_REPEATS)]
     assert {(it.id, it.repeat) for it in repeats} == {(first.id, True)}
-    assert [(it.text, it.key, it.at) for it in notes.facts()] == [("Lives in Denver", "home", day(1))]
+    assert [(it.text, it.key, it.at) for it in notes.facts()] == [
+        ("Lives in Denver", "home", day(1))
+    ]
     assert len(notes.get_node(first.id)["repeats"]) == MAX_REPEATS
     assert not notes.remember("Lives in Denver", about="Lee").repeat
     assert not notes.remember("Lives in Denver", about="Dana", key="office").repeat
