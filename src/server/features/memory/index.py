@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from itertools import islice, takewhile
 from typing import Any, Self
 
-import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from ....shared.contracts.events import Clear, DropNode, Event, PutEdge, PutNode
 from ....shared.contracts.memory import MAX_SIMILAR_FACTS
@@ -43,7 +43,7 @@ _STOP_WORDS = frozenset(
         " not now of on or our s she t that the their they this to was we were with",
     )
 )
-_stem = Stemmer.Stemmer("english").stemWords
+_stem = Stemmer("english", 0).stemWords  # with no cache, in which a purged word could stay
 
 
 def words_of(fact: StoredFact) -> set[str]:
