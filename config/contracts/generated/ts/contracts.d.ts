@@ -1335,6 +1335,125 @@ export interface ForgetEvictRequestV1 {
   extensions?: Extensions;
 }
 /**
+ * Add a fact that holds from `at`, by default from now. Of the facts that share a subject and a `key`, or that `replaces` joins, each ends the one before it in the order of `at`.
+ */
+export interface FactRememberRequestV1 {
+  graph: string;
+  text: string;
+  about?: string[];
+  key?: string | null;
+  at?: string | null;
+  source?: string | null;
+  replaces?: string[];
+  mentions?: string[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+export interface FactV1 {
+  id: string;
+  text: string;
+  about: string[];
+  key: string | null;
+  /**
+   * When it began to hold.
+   */
+  at: string;
+  /**
+   * When it stopped, which is the `at` of the fact `replaced_by`.
+   */
+  until: string | null;
+  replaced_by: string | null;
+  source: string | null;
+  mentions: string[];
+  extensions?: Extensions;
+}
+/**
+ * If the reply was lost and the client recovered it, it holds only `id` and `repeat`.
+ */
+export interface ToldV1 {
+  /**
+   * The graph's version after the write.
+   */
+  version: number;
+  /**
+   * False if the graph was already as asked. Then no event was written.
+   */
+  changed: boolean;
+  id: string;
+  /**
+   * Whether the graph already had this fact.
+   */
+  repeat: boolean;
+  fact?: FactV1 | null;
+  /**
+   * The facts that it has just ended.
+   */
+  ended?: FactV1[];
+  /**
+   * Current facts that resemble it, and so may contradict it. The closest comes first.
+   */
+  similar?: FactV1[];
+  extensions?: Extensions;
+}
+/**
+ * The facts that hold at a time, by default now, oldest first. With `history`, all of them.
+ */
+export interface FactListRequestV1 {
+  graph: string;
+  about?: string | null;
+  at?: string | null;
+  key?: string | null;
+  history?: boolean;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface FactListingV1 {
+  items: FactV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Put a fact's text right. It keeps its subjects, key, dates and links.
+ */
+export interface FactCorrectRequestV1 {
+  graph: string;
+  id: string;
+  text: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Remove a fact that was never true, so that what it ended holds on.
+ */
+export interface FactRetractRequestV1 {
+  graph: string;
+  id: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+export interface RetractedV1 {
+  /**
+   * The graph's version after the write.
+   */
+  version: number;
+  /**
+   * False if the graph was already as asked. Then no event was written.
+   */
+  changed: boolean;
+  /**
+   * The facts that it had ended, as they now are. Empty in a reply that was recovered.
+   */
+  restored?: FactV1[];
+  extensions?: Extensions;
+}
+/**
  * Where a piece of information came from.
  */
 export interface SourceRefV1 {

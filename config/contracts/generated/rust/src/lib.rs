@@ -1806,6 +1806,143 @@ pub struct ForgetEvictRequestV1 {
     pub max_nodes: i64,
 }
 
+/// Add a fact that holds from `at`, by default from now. Of the facts that share a subject
+/// and a `key`, or that `replaces` joins, each ends the one before it in the order of `at`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactRememberRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub about: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mentions: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    pub text: String,
+}
+
+/// If the reply was lost and the client recovered it, it holds only `id` and `repeat`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToldV1 {
+    /// False if the graph was already as asked. Then no event was written.
+    pub changed: bool,
+    /// The facts that it has just ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<Vec<FactV1>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fact: Option<FactV1>,
+    pub id: String,
+    /// Whether the graph already had this fact.
+    pub repeat: bool,
+    /// Current facts that resemble it, and so may contradict it. The closest comes first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub similar: Option<Vec<FactV1>>,
+    /// The graph's version after the write.
+    pub version: i64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactV1 {
+    pub about: Vec<String>,
+    /// When it began to hold.
+    pub at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub id: String,
+    pub key: Option<String>,
+    pub mentions: Vec<String>,
+    pub replaced_by: Option<String>,
+    pub source: Option<String>,
+    pub text: String,
+    /// When it stopped, which is the `at` of the fact `replaced_by`.
+    pub until: Option<String>,
+}
+
+/// The facts that hold at a time, by default now, oldest first. With `history`, all of them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactListRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub about: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+/// Part of a long result. It may be short, or empty, without being the last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactListingV1 {
+    /// Where to go on, or None at the end.
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub items: Vec<FactV1>,
+}
+
+/// Put a fact's text right. It keeps its subjects, key, dates and links.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactCorrectRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub id: String,
+    pub text: String,
+}
+
+/// Remove a fact that was never true, so that what it ended holds on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactRetractRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub id: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RetractedV1 {
+    /// False if the graph was already as asked. Then no event was written.
+    pub changed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The facts that it had ended, as they now are. Empty in a reply that was recovered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restored: Option<Vec<FactV1>>,
+    /// The graph's version after the write.
+    pub version: i64,
+}
+
 /// Add an intent node, as policy decides: active, proposed, or not at all.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
