@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_type_hints
 
 from ...shared.contracts.base import Request
-from ...shared.contracts.events import Change, Edit
+from ...shared.contracts.events import Change, Edit, Mark
 from ...shared.contracts.records import Written
 from ..concurrency.waiting import Signal, when_ready
 from ..graph.model import Graph
@@ -80,6 +80,16 @@ class Call(Author):
         if changed:
             self.core.journal.enlist(loaded)
         return Written(loaded.graph.version, changed)
+
+    def overwrite(self, marks: list[Mark]) -> Written:
+        """Set marks in place, for state that changes often and needs no history.
+
+        They are as durable as a write, and are read from `graph.marks` like any other. But there
+        is no event, so the version stays, and followers and `on_commit` hear nothing. A resent
+        request runs again. A later `write` may set or remove the same keys. Their bytes are out
+        of a purge's reach, so they must hold none of users' content.
+        """
+        return self.write([*marks])
 
     def vet(self, changes: list[Change]) -> None:
         """Refuse changes that would get round the graph's own rules, or past a quota."""

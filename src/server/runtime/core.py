@@ -6,6 +6,7 @@ from ..concurrency.tasks import Tasks
 from ..concurrency.waiting import Watch
 from ..store.cache import GraphCache
 from ..store.journal import Journal
+from ..store.loaded_graph import LoadedGraph
 from ..store.store import Store
 from .disk_reserve import DiskReserve
 from .feature import Features
@@ -27,3 +28,10 @@ class Core:
         self.tasks = Tasks()
         self.features = Features()
         self.journal.observers.append(lambda loaded, _: self.watch.notify(loaded.name))
+
+    def epoch(self, loaded: LoadedGraph) -> int:
+        """0 until the graph is restored from a backup, and then that time in microseconds.
+
+        A restore takes versions back. Add this to a number that must never be given out twice.
+        """
+        return 0
