@@ -1,6 +1,8 @@
 """Users' properties. They stay packed from the client to memory, the journal and the reply."""
 
+import re
 from collections.abc import Callable, Mapping
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Any, NoReturn, cast
 
 import msgspec
@@ -25,6 +27,7 @@ def _refuse_extension(code: int, _: memoryview) -> NoReturn:
 
 
 _encode = msgspec.msgpack.Encoder(enc_hook=_as_builtin).encode
+_ZONELESS_TIME = re.compile(rb"T(?<=[\xb3\xba]\d{4}-\d\d-\d\dT)")  # in a text of 19 or 26 bytes
 _NOT_CONTAINER_HEADERS = bytes({*range(256)} - CONTAINER_HEADERS)
 
 unpack = msgspec.msgpack.Decoder(Properties, ext_hook=_refuse_extension).decode
@@ -42,6 +45,29 @@ def pack(value: object) -> bytes:
         raise InvalidRequest(f"cannot encode the request: {error}") from None
     except RecursionError:
         raise _too_deep() from None
+
+
+def pack_properties(properties: object) -> bytes:
+    """As a caller gives them. A `datetime` with no zone is local."""
+    packed = pack(properties)
+    # The encoder writes such a time as text, and has no hook for it.
+    if _ZONELESS_TIME.search(packed):
+        kept = (bytes, bytearray, memoryview, datetime)
+        return pack(
+            _zoned(msgspec.to_builtins(properties, builtin_types=kept, enc_hook=_as_builtin))
+        )
+    return packed
+
+
+def _zoned(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _zoned(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_zoned, value))
+    if isinstance(value, datetime) and value.utcoffset() is None:
+        # The first and last years stand for "never", and no zone could be applied to them.
+        return value.astimezone() if MINYEAR < value.year < MAXYEAR else value.replace(tzinfo=UTC)
+    return value
 
 
 def check(packed: bytes) -> Properties:

@@ -69,7 +69,7 @@ def get_node(client: BlockingClient, graph: str, id: str) -> object:
 def list_nodes(
     client: BlockingClient, graph: str, properties: Properties, limit: int | None
 ) -> object:
-    """List the nodes that have the given properties."""
+    """List the nodes that have the given properties, or pass a filter: 'n:={"$gt": 10}'"""
     require_graph(client, graph)
     return list(islice(client.graph(graph).iter_nodes(where=properties), limit))
 

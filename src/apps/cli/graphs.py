@@ -1,10 +1,13 @@
 """Commands for whole graphs."""
 
+from datetime import UTC, datetime
+
 import click
 
 from ...shared.contracts.graphs import Level
 from ...shared.contracts.records import GraphInfo
 from ...shared.errors import NotFound
+from ...shared.names import BUS
 from .common import BlockingClient, cause_option, command
 
 graphs = click.Group("graphs", help="Create, list, share and follow graphs.")
@@ -16,6 +19,8 @@ def require_graph(client: BlockingClient, graph: str) -> GraphInfo:
     """At a prompt, a graph that does not exist is more likely a slip than an empty one."""
     if info := client.graph(graph).info():
         return info
+    if graph == BUS:  # every daemon lists it, even before its first write
+        return GraphInfo(graph, 0, 0, 0, datetime.fromtimestamp(0, UTC))
     raise NotFound(f"graph {graph!r} not found: see `epigraph graphs list`")
 
 

@@ -3,7 +3,7 @@
 - An item is one node, so a put is one edit that depends on nothing.
 - Its id is `langgraph.users.alice..key`. A label is never empty and has no period, so the first
   two periods end the namespace, and the items under a prefix are a run of the sorted ids.
-- Its vectors are a second node, which a get or a plain search never has to fetch.
+- Its vectors are a part of that node, which a get or a plain search never has to fetch.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,19 +14,21 @@ from typing import Any
 
 from langgraph.store.base import GetOp, Item, SearchItem, get_text_at_path, validate_op_namespace
 
-from ...shared.contracts.events import DropNode, Edit, MergeNode, PutNode
+from ...shared.contracts.events import DropNode, Edit, MergeNode, ReplaceNode
 from ...shared.contracts.records import Node
 from ...shared.errors import LimitExceeded
 from ...shared.limits import MAX_ID_CHARS
-from ...shared.properties import Properties, check, pack, unpack
+from ...shared.parts import ITEM_PREFIX, VECTORS_PREFIX
+from ...shared.properties import Properties, check, pack, pack_properties, unpack
 
-ITEMS = "langgraph."
-VECTORS = "langgraph-vectors."
 END_OF_NAMESPACE = ".."
 WHOLE_VALUE = ["$"]
 
 MAX_ADDRESS_CHARS = 1000  # a key, its labels and a period for each: the rest of an id is ours
-assert len(VECTORS) + MAX_ADDRESS_CHARS < MAX_ID_CHARS
+assert len(VECTORS_PREFIX) + MAX_ADDRESS_CHARS < MAX_ID_CHARS
+
+# An item that has no `created_at` was stored by version 0.1, which kept only the latest put's time.
+_CARRIED = (("updated_at", "created_at"), ("created_at", "created_at"))
 
 Namespace = tuple[str, ...]
 
@@ -35,7 +37,7 @@ Namespace = tuple[str, ...]
 def prefix_of(namespace: Namespace) -> str:
     """What the ids in this namespace, and in those under it, start with."""
     validate_op_namespace(GetOp(namespace, ""))
-    return ITEMS + "".join(f"{label}." for label in namespace)
+    return ITEM_PREFIX + "".join(f"{label}." for label in namespace)
 
 
 def id_of(namespace: Sequence[str], key: str) -> str:
@@ -44,34 +46,35 @@ def id_of(namespace: Sequence[str], key: str) -> str:
 
 def vectors_id(id: str) -> str:
     """It turns the items' prefix into their vectors' too."""
-    return VECTORS + id.removeprefix(ITEMS)
+    return VECTORS_PREFIX + id.removeprefix(ITEM_PREFIX)
 
 
-def put(id: str, value: Mapping[str, Any], fields: list[str], ttl: float | None) -> PutNode:
+def put(id: str, value: Mapping[str, Any], fields: list[str], ttl: float | None) -> ReplaceNode:
     """`fields` are the paths to search by meaning, and `ttl` is in minutes."""
     if not isinstance(value, (dict, Mapping)):  # a dict is spared the slow check
         raise TypeError(f"an item's value must be a mapping, not {type(value).__name__}")
-    if len(id) > len(ITEMS) + 1 + MAX_ADDRESS_CHARS:
+    if len(id) > len(ITEM_PREFIX) + 1 + MAX_ADDRESS_CHARS:
         raise LimitExceeded(
             f"a namespace and its key have at most {MAX_ADDRESS_CHARS} characters together"
         )
-    properties: Properties = {"type": "StoreItem", "updated_at": datetime.now(UTC)}
+    now = datetime.now(UTC)
+    properties: Properties = {"type": "StoreItem", "created_at": now, "updated_at": now}
     if fields:
         properties["value"] = value
         if fields != WHOLE_VALUE:
             properties["fields"] = fields
     else:
         # The daemon's own search reads all the text in a graph, but not bytes.
-        properties["unindexed"] = packed = pack({"value": value})
+        properties["unindexed"] = packed = pack_properties({"value": value})
         check(packed)
     if ttl is not None:
         properties |= {"ttl": ttl, **_expiry(ttl)}
-    return PutNode(id, pack(properties))
+    return ReplaceNode(id, pack_properties(properties), _CARRIED)
 
 
 def delete(id: str) -> list[Edit]:
     # One that is too long was never stored.
-    return [DropNode(id) for id in (id, vectors_id(id)) if len(id) <= MAX_ID_CHARS]
+    return [DropNode(id)] if len(id) <= MAX_ID_CHARS else []
 
 
 class Entry:
@@ -123,7 +126,7 @@ class Entry:
             "namespace": self.namespace,
             "key": self.id.partition(END_OF_NAMESPACE)[2],
             "value": self.value,
-            "created_at": self.updated_at,
+            "created_at": self._properties.get("created_at", self.updated_at),
             "updated_at": self.updated_at,
         }
 

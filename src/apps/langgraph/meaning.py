@@ -1,4 +1,4 @@
-"""How well items answer a query: the best cosine between it and any of an item's texts.
+"""How well items answer a query: the best score between it and any of an item's texts.
 
 Stored vectors are a cache. They carry a digest of their model and texts, and a search makes again
 those that are missing or stale. So no write has to keep them right, and the daemon's model, which
@@ -9,7 +9,7 @@ import logging
 import re
 from collections.abc import Awaitable, Callable
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,13 @@ from .models import Model, NoModel, Vectors
 from .shelf import Shelf
 
 logger = logging.getLogger(__name__)
+
+SCORES: dict[str, Callable[[Any, Any], Any]] = {
+    "cosine": lambda one, other: one @ other / ((one @ one) * (other @ other) or 1) ** 0.5,
+    "inner_product": lambda one, other: one @ other,
+    "l2": lambda one, other: -np.linalg.norm(one - other),
+}
+"""By `distance_type`, as LangGraph's PostgresStore scores: higher is closer."""
 
 Scores = dict[Entry, float]
 Scorer = Callable[[list[Entry]], Awaitable[Scores]]
@@ -53,17 +60,17 @@ async def embed(shelf: Shelf, model: Model, entries: list[Entry]) -> dict[Entry,
     }
 
 
-async def scorer(shelf: Shelf, model: Model, prefix: str, query: str) -> Scorer:
+async def scorer(shelf: Shelf, model: Model, distance: str, prefix: str, query: str) -> Scorer:
     """For the entries whose ids start with `prefix`."""
     try:
         asked = await model.query(shelf, query)
     except NoModel as reason:
         logger.warning("searching by words alone: %s", reason)
         return _by_words(query)
-    cosine = _cosine_with(asked)
+    best = _best_score(asked, distance)
     # A stale vector may be of any length, and its score is never used.
     stored = {
-        node.id: (node.properties["digest"], cosine(node.properties["vectors"]))
+        node.id: (node.properties["digest"], best(node.properties["vectors"]))
         async for node in shelf.scan(vectors_id(prefix))
         if len(node.properties["vectors"]) % len(asked.packed[0]) == 0
     }
@@ -76,18 +83,17 @@ async def scorer(shelf: Shelf, model: Model, prefix: str, query: str) -> Scorer:
                 scores[entry] = found
         made = await embed(shelf, model, [entry for entry in entries if entry not in scores])
         await shelf.tidy([(entry, meaning.keep(entry)) for entry, meaning in made.items()])
-        return scores | {entry: cosine(meaning.vectors) for entry, meaning in made.items()}
+        return scores | {entry: best(meaning.vectors) for entry, meaning in made.items()}
 
     return score
 
 
-def _cosine_with(asked: Vectors) -> Callable[[bytes], float]:
-    query = np.frombuffer(asked.packed[0], "<f4").astype(np.float64)
-    query /= np.linalg.norm(query) or 1
+def _best_score(asked: Vectors, distance: str) -> Callable[[bytes], float]:
+    query, score = np.frombuffer(asked.packed[0], "<f4").astype(np.float64), SCORES[distance]
 
     def best(packed: bytes) -> float:
         rows = np.frombuffer(packed, "<f4").astype(np.float64).reshape(-1, len(query))
-        return max(float(row @ query / (row @ row or 1) ** 0.5) for row in rows)
+        return max(float(score(row, query)) for row in rows)
 
     return best
 

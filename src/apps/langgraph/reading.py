@@ -8,7 +8,7 @@ from langgraph.store.base import GetOp, Item, ListNamespacesOp, SearchItem, Sear
 
 from ...shared.contracts.graphs import ReadNode
 from .entries import END_OF_NAMESPACE, Entry, Namespace, delete, id_of, prefix_of
-from .matching import fields_test, fixed_start, namespace_test
+from .matching import fixed_start, namespace_test, value_test
 from .meaning import scorer
 from .models import Model
 from .shelf import Shelf
@@ -31,10 +31,10 @@ async def get(shelf: Shelf, op: GetOp) -> Item | None:
     return entry.item()
 
 
-async def search(shelf: Shelf, model: Model, op: SearchOp) -> list[SearchItem]:
+async def search(shelf: Shelf, model: Model, distance: str, op: SearchOp) -> list[SearchItem]:
     prefix, end = prefix_of(tuple(op.namespace_prefix)), _end_of_page(op)
-    passes = fields_test(op.filter) if op.filter else None
-    score = await scorer(shelf, model, prefix, op.query) if op.query else None
+    passes = value_test(op.filter) if op.filter else None
+    score = await scorer(shelf, model, distance, prefix, op.query) if op.query else None
     best: list[Ranked] = []
 
     async def rank(entries: list[Entry]) -> None:

@@ -22,16 +22,18 @@ from langgraph.store.base import (
 from ...client.api.batch import names
 from ...client.api.client import Options
 from ...client.api.modes import run_now
-from ...shared.contracts.events import DropNode, Edit, PutNode
+from ...shared.contracts.events import DropNode, Edit, ReplaceNode
 from ...shared.contracts.records import Node
+from ...shared.properties import unpack
 from . import entries, reading
-from .meaning import embed
+from .meaning import SCORES, embed
 from .models import CallersModel, DaemonsModel, Model
 from .shelf import Shelf
 from .shelves import Shelves
 from .sweeper import Sweeper
 
 DEFAULT_SWEEP_MINUTES = 5
+_POSTGRES_KEYS = ("distance_type", "ann_index_config")  # search is exact, so the second is idle
 _RESERVED_ROOT = "langgraph"  # `BaseStore` refuses a put under it
 
 
@@ -55,7 +57,12 @@ class EpigraphStore(BaseStore):
     ) -> None:
         self.index_config = config = index or {}
         self.ttl_config = ttl
-        _refuse_unknown("index", config, IndexConfig)
+        _refuse_unknown("index", config, IndexConfig, *_POSTGRES_KEYS)
+        self._distance = str(config.get("distance_type", "cosine"))
+        if self._distance not in SCORES:
+            raise ValueError(
+                f"unknown distance_type {self._distance!r}; known: {', '.join(SCORES)}"
+            )
         _refuse_unknown("ttl", ttl or {}, TTLConfig)
         self._fields = _fields(config.get("fields") or index is not False)
         self._model: Model = DaemonsModel()
@@ -151,7 +158,7 @@ class EpigraphStore(BaseStore):
         if isinstance(op, GetOp):
             return await reading.get(shelf, op)
         if isinstance(op, SearchOp):
-            return await reading.search(shelf, self._model, op)
+            return await reading.search(shelf, self._model, self._distance, op)
         if isinstance(op, ListNamespacesOp):
             return await reading.list_namespaces(shelf, op)
         raise ValueError(f"unknown operation: {type(op).__name__}")
@@ -168,9 +175,9 @@ class EpigraphStore(BaseStore):
     async def _vectors(self, shelf: Shelf, edits: list[Edit]) -> list[Edit]:
         """The caller's model runs in the put, as LangGraph's users expect, and fails it."""
         written = [
-            entries.Entry(Node(edit.id, edit.properties))
+            entries.Entry(Node(edit.id, unpack(edit.packed)))
             for edit in edits
-            if isinstance(edit, PutNode)
+            if isinstance(edit, ReplaceNode)
         ]
         made = await embed(shelf, self._model, written)
         return [edit for entry, meaning in made.items() for edit in meaning.keep(entry)]
@@ -182,7 +189,7 @@ def _fields(index: Iterable[str] | bool) -> list[str]:
     return [*names(index)]
 
 
-def _refuse_unknown(name: str, config: Mapping[str, object], shape: type) -> None:
-    if unknown := config.keys() - shape.__annotations__:
-        known = ", ".join(shape.__annotations__)
+def _refuse_unknown(name: str, config: Mapping[str, object], shape: type, *others: str) -> None:
+    if unknown := config.keys() - shape.__annotations__ - {*others}:
+        known = ", ".join([*shape.__annotations__, *others])
         raise TypeError(f"unknown key {min(unknown)!r} in `{name}`; known: {known}")

@@ -20,7 +20,7 @@ from ...shared.contracts.graphs import ApplyBatch
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_EVENT_BYTES, MAX_EVENT_CHANGES
-from ...shared.properties import EMPTY, pack
+from ...shared.properties import EMPTY, pack, pack_properties
 from ...shared.slicing import cut
 from ...shared.staging import stage_pieces
 from ...shared.vectors import pack_vector
@@ -32,7 +32,7 @@ Given = Mapping[str, Any] | None
 
 
 def packed(properties: Given) -> bytes:
-    return EMPTY if properties is None else pack(properties)
+    return EMPTY if properties is None else pack_properties(properties)
 
 
 def names(keys: Iterable[str]) -> tuple[str, ...]:
@@ -94,7 +94,9 @@ class Batch:
         self, source: str, target: str, properties: Given = None, *, key: str = ""
     ) -> None:
         self._edits.append(
-            PutEdge(source, target, EMPTY if properties is None else pack(properties), key)
+            PutEdge(
+                source, target, EMPTY if properties is None else pack_properties(properties), key
+            )
         )
 
     def remove_edge(

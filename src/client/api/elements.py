@@ -5,8 +5,9 @@ from typing import Any
 
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.records import Edge, Node, Written
+from ...shared.errors import InvalidRequest
 from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
-from ...shared.properties import Properties, pack
+from ...shared.properties import Properties
 from ..net.router import Link, Router
 from .batch import Given, names, packed
 from .modes import Handle, Mode, either
@@ -26,7 +27,15 @@ class GraphHandle(Handle[Mode]):
 
 
 def packed_filter(type: str | None, where: Given) -> bytes:
-    return pack({**(where or {}), **({} if type is None else {"type": type})})
+    if where is not None and not isinstance(where, Mapping):
+        raise InvalidRequest(
+            f"`where` maps names of properties to conditions, unlike {where!r:.80}"
+        )
+    if type is None:
+        return packed(where)
+    return packed(
+        {"type": type, **({"$and": [where]} if where and "type" in where else where or {})}
+    )
 
 
 class Nodes(GraphHandle[Mode]):
@@ -99,14 +108,14 @@ class Nodes(GraphHandle[Mode]):
         limit: int = DEFAULT_PAGE_ITEMS,
         cursor: str | None = None,
     ) -> Page[Node]:
-        """A page of the nodes that have `type` and each value in `where`, oldest first."""
+        """A page of the nodes that have `type` and pass the filter `where`, oldest first."""
         return await read_page(
             self._link, ops.ListNodes(self.name, packed_filter(type, where)), limit, cursor
         )
 
     @either
     async def find(self, type: str | None = None, *, where: Given = None) -> list[Node]:
-        """Every node that has `type` and each value in `where`."""
+        """Every node that has `type` and passes the filter `where`."""
         request = ops.ListNodes(self.name, packed_filter(type, where), MAX_PAGE_ITEMS)
         return await read_page(self._link, request, None)
 

@@ -10,7 +10,7 @@ from ...shared.contracts.events import Edit, EnsureNode, PutEdge, PutNode, PutVe
 from ...shared.contracts.records import Node
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
-from ...shared.properties import check, pack
+from ...shared.properties import check, pack_properties
 from ...shared.vectors import FLOAT_BYTES, check_vector, pack_vector
 from .files import Warn, locate
 from .items import EdgeKey, Item, describe, edge_key, quote
@@ -61,7 +61,7 @@ class Edits:
         """Returns whether this replaces other properties."""
         before: PutNode | PutEdge | None
         try:
-            packed = pack(item.properties)
+            packed = pack_properties(item.properties)
             check(packed)
             if isinstance(item, Node):
                 before = self.nodes.get(item.id)

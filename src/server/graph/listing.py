@@ -9,10 +9,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from ...shared import properties
 from ...shared.contracts.events import PutVector
 from ...shared.contracts.records import Edge, Listing, Node
 from ...shared.errors import InvalidRequest
+from ...shared.filters import matcher
 from ...shared.limits import MAX_NAME_CHARS, MAX_PAGE_BYTES
 from ...shared.properties import unopened
 from .adjacency import edges_of, keyed_edges
@@ -21,42 +21,20 @@ from .model import Graph
 T = TypeVar("T")
 
 _ITEM_BYTES = 400  # what looking at an item counts for, besides its content
-_MISSING = object()
-
-
-def matcher(where: bytes) -> Callable[[bytes], bool]:
-    """Whether packed properties hold each of `where`'s values."""
-    wanted = properties.check(where)
-    if not wanted:
-        return bool
-    # A string is stored as plain UTF-8, so most mismatches show without unpacking.
-    texts = [value for value in wanted.values() if isinstance(value, str)]
-    needle = max(texts or wanted, key=len).encode()
-
-    def matches(packed: bytes) -> bool:
-        if not packed or needle not in packed:  # a vacant slot has no bytes
-            return False
-        found = properties.unpack(packed)
-        return all(_same(found.get(key, _MISSING), value) for key, value in wanted.items())
-
-    return matches
-
-
-def _same(one: object, other: object) -> bool:
-    return one == other and isinstance(one, bool) == isinstance(other, bool)
+_MAX_FILTER_BYTES = 4096  # a filter's size counts for each item too, but lists of values are quick
 
 
 def page_of_nodes(
     graph: Graph, where: bytes, limit: int, cursor: str | None, slots: Sequence[int] | None = None
 ) -> Listing[Node]:
     """`slots`, in ascending order, are the only ones to look at."""
-    matches = matcher(where)
+    matches, effort = matcher(where), min(len(where), _MAX_FILTER_BYTES)
 
     def look(slot: int) -> tuple[Node | None, int]:
         packed = graph.packed[slot]
         if not matches(packed):
-            return None, len(packed)
-        return Node(graph.ids[slot], unopened(packed), graph.versions[slot]), len(packed)
+            return None, effort + len(packed)
+        return Node(graph.ids[slot], unopened(packed), graph.versions[slot]), effort + len(packed)
 
     return _page_of_slots(graph, look, limit, cursor, slots)
 
@@ -103,7 +81,7 @@ def page_of_edges(
 
     If they alone would overfill one, they are sorted, and the cursor names the next of them.
     """
-    matches = matcher(where)
+    matches, effort = matcher(where), _ITEM_BYTES + min(len(where), _MAX_FILTER_BYTES)
     serials, _, label = (cursor or "").partition("/")
     resumed = parse_cursor(None if cursor is None else serials, 2)
     edges: list[Edge] = []
@@ -112,7 +90,7 @@ def page_of_edges(
         place = [graph.serials[start], graph.serials[end] if end >= 0 else 0]
         if len(edges) >= limit or spent > MAX_PAGE_BYTES:
             return Listing(edges, "{}:{}".format(*place))
-        spent += _ITEM_BYTES
+        spent += effort
         link = graph.edges.link(start, end)
         if type(link) is bytes and not label:
             spent += len(link)
@@ -121,13 +99,13 @@ def page_of_edges(
             continue
         first = label if place == resumed else ""
         labelled = [(f"{len(kind)}/{kind}{key}", key, it) for kind, key, it in keyed_edges(link)]
-        size = _ITEM_BYTES * len(labelled) + sum(map(len, edges_of(link)))
+        size = effort * len(labelled) + sum(map(len, edges_of(link)))
         if is_split := bool(first) or size > MAX_PAGE_BYTES:
             labelled = sorted(edge for edge in labelled if edge[0] >= first)
         for name, key, packed in labelled:
             if is_split and (len(edges) >= limit or spent > MAX_PAGE_BYTES):
                 return Listing(edges, "{}:{}/{}".format(*place, name))
-            spent += _ITEM_BYTES + len(packed)
+            spent += effort + len(packed)
             if matches(packed):
                 edges.append(Edge(graph.ids[start], graph.ids[end], unopened(packed), key))
     return Listing(edges, None)

@@ -18,6 +18,7 @@ from ...shared.contracts.events import (
     PutEdge,
     PutNode,
     PutVector,
+    ReplaceNode,
 )
 from ...shared.errors import Conflict, InvalidRequest, NotFound
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
@@ -110,7 +111,7 @@ class Plan:
         self.changes += edges
 
     def _resolve(
-        self, edit: PutVector | DropEdge | Clear | MergeNode | EnsureNode | ExpectNode
+        self, edit: PutVector | DropEdge | Clear | MergeNode | ReplaceNode | EnsureNode | ExpectNode
     ) -> None:
         match edit:
             case PutVector():
@@ -129,6 +130,13 @@ class Plan:
                 merged = merge(before, edit.packed, edit.unset, edit.append)
                 self.merged_bytes += max(len(before), len(merged))
                 self._put_node(PutNode(edit.id, merged))
+            case ReplaceNode(id, packed, carried):
+                if before := self._get(id):
+                    old = properties.unpack(before)
+                    kept = {new: old[name] for name, new in carried if name in old}
+                    packed = properties.pack(properties.check(packed) | kept)
+                    self.merged_bytes += max(len(before), len(packed))
+                self._put_node(PutNode(id, packed))
             case EnsureNode():
                 if self._get(edit.id) is None:
                     self._put_node(PutNode(edit.id, properties.EMPTY))

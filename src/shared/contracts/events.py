@@ -102,6 +102,15 @@ class MergeNode(Tagged, tag="merge_node"):
     """Maps a property to the items that its list gains."""
 
 
+class ReplaceNode(Tagged, tag="replace_node"):
+    """Adds the node or replaces its properties, but for some that carry over."""
+
+    id: NodeId
+    packed: Packed
+    carried: tuple[tuple[str, str], ...] = ()
+    """Pairs of names. In turn, each old property that exists gives its value to the new one."""
+
+
 class EnsureNode(Tagged, tag="ensure_node"):
     """Adds the node, with no properties, unless it exists."""
 
@@ -124,6 +133,7 @@ Edit = (
     | DropEdge
     | Clear
     | MergeNode
+    | ReplaceNode
     | EnsureNode
     | ExpectNode
 )

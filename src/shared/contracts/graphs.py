@@ -50,7 +50,7 @@ class CountNodes(Read[int], tag="node.count"):
 
 
 class ListNodes(Read[Listing[Node]], tag="node.list"):
-    """Nodes whose properties equal those in `where`, oldest first."""
+    """Nodes whose properties pass the filter `where`, oldest first."""
 
     where: Packed = EMPTY
     limit: PageSize = DEFAULT_PAGE_ITEMS
@@ -131,7 +131,7 @@ class CountEdges(Read[int], tag="edge.count"):
 
 
 class ListEdges(Read[Listing[Edge]], tag="edge.list"):
-    """Edges whose properties equal those in `where`, by source and then target."""
+    """Edges whose properties pass the filter `where`, by source and then target."""
 
     source: str | None = None
     target: str | None = None

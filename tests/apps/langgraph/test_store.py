@@ -5,9 +5,11 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from enum import Enum
 from types import MappingProxyType
 from typing import TypedDict
+from uuid import UUID
 
 import psutil
 import pytest
@@ -99,8 +101,8 @@ async def test_a_put_refuses_the_namespaces_that_langgraph_does(store, namespace
 
 
 def test_bad_reads_and_options_are_named(store, open_store):
-    with pytest.raises(ValueError, match=r"'\$in'"):
-        store.search(ALICE, filter={"a": {"b": {"$in": [1]}}})
+    with pytest.raises(ValueError, match=r"'\$regex'"):
+        store.search(ALICE, filter={"a": {"b": {"$regex": [1]}}})
     with pytest.raises(ValueError, match="negative"):
         store.search(ALICE, offset=-1)
     for options in ({"tokn": "x"}, {"ttl": {"tokn": 1}}, {"index": {"tokn": 1}}):
@@ -178,3 +180,42 @@ def test_a_narrow_read_is_sent_only_its_own_items(store, monkeypatch):
     assert len(store.search(("users", "u1"), query="n", limit=100)) == len(made) == 20
     made.clear()
     assert len(store.list_namespaces()) == len(made) == 30
+
+
+def test_an_overwrite_keeps_the_time_of_creation(store):
+    store.put(("a",), "k", {"n": 1})
+    first = store.get(("a",), "k")
+    for n in (2, 3):
+        store.put(("a",), "k", {"n": n})
+    item = store.get(("a",), "k")
+    assert first.created_at == item.created_at < item.updated_at
+
+
+@pytest.mark.parametrize("index", [None, False])
+def test_a_filter_finds_the_very_value_that_was_put(store, index):
+    colour = Enum("Colour", {"RED": "red"})
+    values = [UUID(int=7), date(2030, 1, 2), datetime(2031, 1, 2), colour.RED, (1, 2)]
+    for at, value in enumerate(values):
+        store.put(("a",), str(at), {"v": value}, index)
+    for at, value in enumerate(values):
+        for wanted in (value, {"$eq": value}, {"$in": [value]}):
+            assert [hit.key for hit in store.search(("a",), filter={"v": wanted})] == [str(at)]
+
+
+@pytest.mark.parametrize(
+    ("distance", "scores"),
+    [
+        ("cosine", {"far": 1, "near": 0.6}),
+        ("inner_product", {"far": 9, "near": 3}),
+        ("l2", {"near": -(20**0.5), "far": -8}),
+    ],
+)
+def test_scores_follow_the_distance_type(open_store, distance, scores):
+    vectors = {"query": [1, 0], "near": [3, 4], "far": [9, 0]}
+    index = {"embed": lambda texts: [*map(vectors.get, texts)], "fields": ["text"]}
+    store = open_store(index=index | {"distance_type": distance})
+    for text in scores:
+        store.put(("a",), text, {"text": text})
+    hits = store.search(("a",), query="query")
+    assert [hit.key for hit in hits] == [*scores]
+    assert [hit.score for hit in hits] == pytest.approx([*scores.values()])

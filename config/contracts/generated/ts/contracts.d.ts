@@ -194,7 +194,7 @@ export interface NodeCountRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Nodes whose properties equal those in `where`, oldest first.
+ * Nodes whose properties pass the filter `where`, oldest first.
  */
 export interface NodeListRequestV1 {
   graph: string;
@@ -308,7 +308,7 @@ export interface EdgeCountRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Edges whose properties equal those in `where`, by source and then target.
+ * Edges whose properties pass the filter `where`, by source and then target.
  */
 export interface EdgeListRequestV1 {
   graph: string;
@@ -371,7 +371,16 @@ export interface BatchStageRequestV1 {
   upload: string;
   part: number;
   edits: (
-    PutNodeV1 | PutEdgeV1 | PutVectorV1 | DropNodeV1 | DropEdgeV1 | ClearV1 | MergeNodeV1 | EnsureNodeV1 | ExpectNodeV1
+    | PutNodeV1
+    | PutEdgeV1
+    | PutVectorV1
+    | DropNodeV1
+    | DropEdgeV1
+    | ClearV1
+    | MergeNodeV1
+    | ReplaceNodeV1
+    | EnsureNodeV1
+    | ExpectNodeV1
   )[];
   cause?: string | null;
   extensions?: Extensions;
@@ -454,6 +463,21 @@ export interface MergeNodeV1 {
   extensions?: Extensions;
 }
 /**
+ * Adds the node or replaces its properties, but for some that carry over.
+ */
+export interface ReplaceNodeV1 {
+  op: "replace_node";
+  id: string;
+  properties: {
+    [k: string]: unknown;
+  };
+  /**
+   * Pairs of names. In turn, each old property that exists gives its value to the new one.
+   */
+  carried?: [string, string][];
+  extensions?: Extensions;
+}
+/**
  * Adds the node, with no properties, unless it exists.
  */
 export interface EnsureNodeV1 {
@@ -476,7 +500,16 @@ export interface ExpectNodeV1 {
 export interface BatchApplyRequestV1 {
   graph: string;
   edits: (
-    PutNodeV1 | PutEdgeV1 | PutVectorV1 | DropNodeV1 | DropEdgeV1 | ClearV1 | MergeNodeV1 | EnsureNodeV1 | ExpectNodeV1
+    | PutNodeV1
+    | PutEdgeV1
+    | PutVectorV1
+    | DropNodeV1
+    | DropEdgeV1
+    | ClearV1
+    | MergeNodeV1
+    | ReplaceNodeV1
+    | EnsureNodeV1
+    | ExpectNodeV1
   )[];
   if_version?: number | null;
   upload?: string;
@@ -816,7 +849,16 @@ export interface AlgorithmPagerankResult {
 export interface GraphReconcileRequestV1 {
   graph: string;
   edits: (
-    PutNodeV1 | PutEdgeV1 | PutVectorV1 | DropNodeV1 | DropEdgeV1 | ClearV1 | MergeNodeV1 | EnsureNodeV1 | ExpectNodeV1
+    | PutNodeV1
+    | PutEdgeV1
+    | PutVectorV1
+    | DropNodeV1
+    | DropEdgeV1
+    | ClearV1
+    | MergeNodeV1
+    | ReplaceNodeV1
+    | EnsureNodeV1
+    | ExpectNodeV1
   )[];
   dry_run?: boolean;
   upload?: string;

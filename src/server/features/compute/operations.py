@@ -8,8 +8,8 @@ from msgspec import Raw
 from ....shared.contracts import algorithms as ops
 from ....shared.contracts.graphs import CountDegree
 from ....shared.errors import InvalidRequest, LimitExceeded
+from ....shared.filters import matcher
 from ....shared.limits import MAX_PROPERTIES_BYTES
-from ....shared.properties import check
 from ...runtime.call import HANDLERS, Call, handler
 from ..elements.reads import count_degree
 from .feature import Compute
@@ -55,5 +55,5 @@ def match_subgraph(call: Call, request: ops.MatchSubgraph) -> Awaitable[Raw]:
             f"a pattern's properties are past the limit of {MAX_PROPERTIES_BYTES} bytes"
         )
     for wanted in conditions:
-        check(wanted)
+        matcher(wanted)  # which checks it
     return compute(call, request)

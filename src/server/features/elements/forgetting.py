@@ -8,7 +8,7 @@
 
 import heapq
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from itertools import islice
 from math import isfinite
 from time import time
@@ -29,6 +29,7 @@ from ...runtime.long_calls import edit_in_slices
 from ...runtime.reserved import reserved_prefixes
 
 _CLOCKS = ("last_access", "updated_at", "created_at")  # the first that is present counts
+_LAST_ZONE = timezone(timedelta(hours=-12))
 _SPARED_STATES = ("archived", "compacted")
 
 
@@ -209,14 +210,14 @@ def _freshness(packed: bytes) -> float:
 
 
 def _unix_time(value: object) -> float | None:
-    """None for a time with no zone, too: a guess at it could make a node hours too old."""
+    """Text with no zone gets the one where it is latest, so that no node seems too old."""
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value)
         except ValueError:
             return None
     if isinstance(value, datetime):
-        return value.timestamp() if value.tzinfo else None
+        return value.replace(tzinfo=value.tzinfo or _LAST_ZONE).timestamp()
     return _number(value)
 
 

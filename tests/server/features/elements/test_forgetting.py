@@ -15,7 +15,7 @@ UNDATED = {
     "bare": {},
     "future": {"created_at": 2**40},
     "words": {"created_at": "last year", "score": "low"},
-    "zoneless": {"created_at": "2001-01-01T00:00"},
+    "zoneless": {"created_at": "2999-01-01T00:00"},
     "flags": {"created_at": False, "score": False, "lifecycle_state": []},
     "nan": {"created_at": float("-inf"), "score": None},
 }

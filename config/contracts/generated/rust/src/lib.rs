@@ -187,7 +187,7 @@ pub struct NodeCountRequestV1 {
     pub graph: String,
 }
 
-/// Nodes whose properties equal those in `where`, oldest first.
+/// Nodes whose properties pass the filter `where`, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeListRequestV1 {
@@ -349,7 +349,7 @@ pub struct EdgeCountRequestV1 {
     pub graph: String,
 }
 
-/// Edges whose properties equal those in `where`, by source and then target.
+/// Edges whose properties pass the filter `where`, by source and then target.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeListRequestV1 {
@@ -446,6 +446,8 @@ pub struct BatchStageRequestV1 {
 ///
 /// Drops every node and edge, and keeps the marks.
 ///
+/// Adds the node or replaces its properties, but for some that carry over.
+///
 /// Adds the node, with no properties, unless it exists.
 ///
 /// Fails the write if the node has changed since `version`. Zero expects no such node.
@@ -480,6 +482,9 @@ pub struct EditElement {
     pub append: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unset: Option<Vec<String>>,
+    /// Pairs of names. In turn, each old property that exists gives its value to the new one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carried: Option<Vec<Vec<String>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<i64>,
 }
@@ -500,6 +505,8 @@ pub enum EditOp {
     #[serde(rename = "merge_node")]
     MergeNode,
     Node,
+    #[serde(rename = "replace_node")]
+    ReplaceNode,
     Vector,
 }
 
@@ -769,6 +776,27 @@ pub struct MergeNodeV1 {
 pub enum MergeNodeV1Op {
     #[serde(rename = "merge_node")]
     MergeNode,
+}
+
+/// Adds the node or replaces its properties, but for some that carry over.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReplaceNodeV1 {
+    /// Pairs of names. In turn, each old property that exists gives its value to the new one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carried: Option<Vec<Vec<String>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub id: String,
+    pub op: ReplaceNodeV1Op,
+    pub properties: HashMap<String, Option<serde_json::Value>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReplaceNodeV1Op {
+    #[serde(rename = "replace_node")]
+    ReplaceNode,
 }
 
 /// Adds the node, with no properties, unless it exists.

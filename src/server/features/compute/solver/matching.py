@@ -14,9 +14,9 @@ from scipy.sparse import csr_array
 
 from .....shared.contracts import algorithms as ops
 from .....shared.errors import LimitExceeded
+from .....shared.filters import matcher
 from .....shared.limits import MAX_REPLY_FRAME_BYTES
 from .....shared.properties import EMPTY
-from ....graph.listing import matcher
 from .network import Network
 
 Mask = NDArray[np.bool]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from .....shared.contracts.search import Query
+from .....shared.filters import matcher
 from .....shared.properties import unpack
-from ....graph.listing import matcher
 from .corpus import Corpus
 from .documents import hash_of_type
 from .keywords import Selection
