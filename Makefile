@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint contracts bench bench-solo bench-features
+.PHONY: run test lint contracts lowest bench bench-solo bench-features
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -20,6 +20,16 @@ lint: .venv/.installed-dev
 
 contracts: .venv/.installed-dev
 	$(BIN)/python tools/contracts/check.py
+
+# The guides' examples and each extra, on the oldest version of every dependency that we allow.
+lowest: .venv/.installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
+		--editable '.[http,langgraph,mcp,postgresql]'
+	$(BIN)/uv pip install --quiet --python build/lowest pytest pytest-asyncio pytest-timeout httpx psutil
+	build/lowest/bin/pytest --quiet -p no:cacheprovider tests/test_guides.py \
+		tests/apps/http/test_operations.py tests/apps/langgraph/test_meaning.py \
+		tests/apps/mcp/test_fleet_tools.py tests/server/store/test_store.py
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)

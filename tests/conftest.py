@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import pytest
 
-from tests.support.daemons import daemon_maker, own_settings
+from tests.support.daemons import Daemon, command_without, daemon_maker, own_settings
 from tests.support.postgresql import Server, find_programs
 
 STORES = ["sqlite", "postgresql"]
@@ -36,6 +36,12 @@ ONLY_ON_SQLITE = (
 
 def pytest_addoption(parser):
     parser.addoption("--store", choices=STORES, help="Give every daemon this kind of store.")
+    parser.addoption("--without", metavar="FEATURE", help="Leave a feature out of every daemon.")
+
+
+def pytest_configure(config):
+    if feature := config.getoption("without"):
+        Daemon.command = command_without(feature)
 
 
 def pytest_generate_tests(metafunc):

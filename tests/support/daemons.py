@@ -16,6 +16,12 @@ SECRET = "a secret that only these tests use"
 COMMAND = [sys.executable, "-m", "epigraph"]
 
 
+def command_without(feature):
+    """A daemon whose list of features lacks one."""
+    start = "from epigraph.server.process.features import FEATURES; from epigraph.apps import cli"
+    return [sys.executable, "-c", f"{start}; FEATURES.remove({feature!r}); cli.main()"]
+
+
 def wait_until(condition, what, timeout=30):
     """For what another process does and offers no way to wait for."""
     deadline = time.monotonic() + timeout
@@ -28,9 +34,10 @@ def wait_until(condition, what, timeout=30):
 class Daemon:
     """`epigraph serve`, with no embedding model unless `settings` name one."""
 
+    command = COMMAND
+    """What is launched, with `serve` and its flags after it."""
+
     def __init__(self, folder, *flags, **settings):
-        self.command = COMMAND
-        """What is launched, with `serve` and its flags after it."""
         self.folder = folder
         self.data = folder / "data"
         self.socket = folder / "socket"

@@ -8,6 +8,7 @@ from ...shared.contracts.base import Request
 from ...shared.contracts.table import OPERATIONS, name_of
 from ...shared.errors import InvalidRequest
 from .. import features
+from ..runtime import dispatch  # noqa: F401  (it handles the calls that every client needs)
 from ..runtime.call import HANDLERS, Call
 from ..runtime.feature import Feature
 
@@ -39,8 +40,15 @@ def load_features() -> list[type[Feature]]:
             if not module.ispkg:
                 import_module(module.name)
     for operation in OPERATIONS.values():
-        HANDLERS.setdefault(operation, refuse_missing)
+        # A feature that is left out may still have been imported by one that uses its code.
+        if operation not in HANDLERS or _is_left_out(HANDLERS[operation].__module__):
+            HANDLERS[operation] = refuse_missing
     return Feature.__subclasses__()
+
+
+def _is_left_out(module: str) -> bool:
+    _, is_a_feature, rest = module.partition(f"{features.__name__}.")
+    return bool(is_a_feature) and rest.partition(".")[0] not in FEATURES
 
 
 def refuse_missing(call: Call, request: Request[Any]) -> NoReturn:

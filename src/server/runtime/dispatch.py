@@ -14,6 +14,7 @@ from time import monotonic
 from types import CoroutineType
 from typing import Any
 
+from ...shared.contracts.service import Cancel, Ping
 from ...shared.contracts.table import name_of
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded, Moved
 from ...shared.limits import MAX_CALLS_AT_WORK, MAX_RUNNING_CALLS, TURN_SECS
@@ -21,7 +22,7 @@ from ...shared.names import OPERATOR
 from ..concurrency.scheduler import KeyedSemaphore, Scheduler
 from ..concurrency.waiting import NotYet, Signal
 from ..store.journal import Journal
-from .call import HANDLERS, Call
+from .call import HANDLERS, Call, handler
 from .gate import Gate
 
 logger = logging.getLogger(__name__)
@@ -136,6 +137,17 @@ class Dispatcher:
             self._journal.answer(call, result)
         else:
             call.answer(result)
+
+
+@handler
+def ping(call: Call, request: Ping) -> None:
+    """Passing the gate is all that there is to it."""
+
+
+@handler
+def cancel(call: Call, request: Cancel) -> None:
+    if task := call.caller.tasks.get(request.call):
+        task.cancel()
 
 
 def _needs_place(call: Call) -> bool:

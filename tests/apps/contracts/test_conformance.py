@@ -63,7 +63,7 @@ def test_each_disposable_shard_of_two_gets_all_but_what_moves_graphs_or_lies_on_
 
 def test_each_fault_of_a_daemon_is_found(conform, start_daemon, monkeypatch):
     script = Path(__file__).with_name("faulty_daemon.py")
-    monkeypatch.setattr(daemons, "COMMAND", [sys.executable, script])
+    monkeypatch.setattr(daemons.Daemon, "command", [sys.executable, script])
     daemon = start_daemon()
     found = "\n".join(f"{each['place']}: {each['problem']}" for each in conform(daemon)["faults"])
     for fault in (

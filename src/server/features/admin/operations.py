@@ -27,11 +27,6 @@ class Admin(Feature):
 
 
 @handler
-def ping(call: Call, request: ops.Ping) -> None:
-    """Passing the gate is all that there is to it."""
-
-
-@handler
 def get_status(call: Call, request: ops.GetStatus) -> ops.Status | Awaitable[ops.Status]:
     health = call.feature(Admin).health
 
@@ -71,12 +66,6 @@ async def checkpoint(call: Call, request: ops.Checkpoint) -> int:
 @handler
 def shutdown(call: Call, request: ops.Shutdown) -> None:
     call.feature(Admin).server.stopping.set()
-
-
-@handler
-def cancel(call: Call, request: ops.Cancel) -> None:
-    if task := call.caller.tasks.get(request.call):
-        task.cancel()
 
 
 @handler
