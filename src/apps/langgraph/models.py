@@ -8,7 +8,7 @@ from langgraph.store.base import Embeddings
 from ...shared.contracts.search import Embed
 from ...shared.limits import MAX_EMBEDDED_TEXTS, MAX_QUERY_CHARS
 from ...shared.vectors import check_vector, pack_vector
-from .shelf import Shelf
+from .connections import Shelf
 
 
 class Vectors(NamedTuple):

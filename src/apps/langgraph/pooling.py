@@ -11,7 +11,7 @@ from ...client.api.modes import Async
 from ...shared.contracts.events import Edit
 from ...shared.contracts.graphs import ApplyBatch
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
-from .shelf import Shelf
+from .connections import Shelf
 
 _GROUP_EDITS = 64  # then it leaves at once, so that the daemon works while the tasks make more
 

@@ -9,9 +9,9 @@ from langgraph.store.base import GetOp, Item, ListNamespacesOp, SearchItem, Sear
 from ...shared.contracts.graphs import ReadNode
 from .entries import END_OF_NAMESPACE, Entry, Namespace, delete, id_of, prefix_of
 from .matching import fixed_start, namespace_test, value_test
-from .meaning import scorer
+from .scoring import scorer
 from .models import Model
-from .shelf import Shelf
+from .connections import Shelf
 
 _ENTRIES_AT_ONCE = 256  # held in memory, embedded or removed together
 

@@ -8,7 +8,7 @@ from ...client.api.modes import run_now
 from ...shared.errors import InvalidRequest
 from ...shared.names import OPERATOR, agent_name, parse_graph_name
 from .pooling import PoolingShelf
-from .shelf import Shelf
+from .connections import Shelf
 
 OPERATORS_GRAPH = "langgraph"  # a plain name, which no agent may read without a grant
 

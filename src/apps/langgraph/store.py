@@ -26,9 +26,9 @@ from ...shared.contracts.events import DropNode, Edit, ReplaceNode
 from ...shared.contracts.records import Node
 from ...shared.properties import unpack
 from . import entries, reading
-from .meaning import SCORES, embed
+from .scoring import SCORES, embed
 from .models import CallersModel, DaemonsModel, Model
-from .shelf import Shelf
+from .connections import Shelf
 from .shelves import Shelves
 from .sweeper import Sweeper
 

@@ -6,7 +6,7 @@ import threading
 from ...client.api.modes import run_now
 from ...shared.errors import EpigraphError
 from .reading import sweep
-from .shelf import Shelf
+from .connections import Shelf
 
 logger = logging.getLogger(__name__)
 

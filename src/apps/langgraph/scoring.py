@@ -18,7 +18,7 @@ from ...shared.limits import MAX_PROPERTIES_BYTES
 from ...shared.properties import pack
 from .entries import Entry, vectors_id
 from .models import Model, NoModel, Vectors
-from .shelf import Shelf
+from .connections import Shelf
 
 logger = logging.getLogger(__name__)
 
