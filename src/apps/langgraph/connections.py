@@ -1,22 +1,26 @@
-"""The store's graph, over one client. Its coroutines serve blocking and async callers alike."""
+"""The store's connections to its graph. Their coroutines serve blocking and async callers."""
 
-from collections.abc import Awaitable
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ...client.api.client import Client
+from ...client.api.client import Client, Options, connect, unopened_client
+from ...client.api.modes import Async, run_now
 from ...shared.contracts.base import Request
 from ...shared.contracts.events import Edit, ExpectNode
-from ...shared.errors import AccessDenied, Conflict, LimitExceeded
+from ...shared.contracts.graphs import ApplyBatch
+from ...shared.errors import AccessDenied, Conflict, EpigraphError, InvalidRequest, LimitExceeded
+from ...shared.names import OPERATOR, agent_name, parse_graph_name
 from .entries import Entry
 
 R = TypeVar("R")
 
-Amendment = tuple[Entry, list[Edit]]
+ConditionalEdit = tuple[Entry, list[Edit]]
 """Edits that are right only while the item is as it was read."""
 
 
-class Shelf:
+class Connection:
     def __init__(self, client: Client[Any], graph: str) -> None:
         self.graph = graph
         self._router = client.router
@@ -37,22 +41,135 @@ class Shelf:
         """As `write`, for edits that depend on nothing."""
         await self.write(edits)
 
-    async def amend(self, amendments: list[Amendment]) -> int:
+    async def write_unchanged(self, updates: list[ConditionalEdit]) -> int:
         """Apply those whose items nobody has written since. Returns how many that was."""
         edits: list[Edit] = []
-        for entry, changes in amendments:
+        for entry, changes in updates:
             edits += [ExpectNode(entry.id, entry.version), *changes]
         with suppress(Conflict):
             if edits:
                 await self.write(edits)
-            return len(amendments)
-        half = len(amendments) // 2
-        return half and await self.amend(amendments[:half]) + await self.amend(amendments[half:])
+            return len(updates)
+        half = len(updates) // 2
+        return half and await self.write_unchanged(updates[:half]) + await self.write_unchanged(
+            updates[half:]
+        )
 
-    async def tidy(self, amendments: list[Amendment]) -> None:
-        """As `amend`, for a read's upkeep, which is left undone for want of rights or room."""
+    async def try_write_unchanged(self, updates: list[ConditionalEdit]) -> None:
+        """For a read's upkeep, which is left undone for want of rights or room."""
         with suppress(AccessDenied, LimitExceeded):
-            await self.amend(amendments)
+            await self.write_unchanged(updates)
 
     async def close(self) -> None:
         await self._router.close()
+
+
+_GROUP_EDITS = 64  # then it leaves at once, so that the daemon works while the tasks make more
+
+Waiter = asyncio.Future[bool]
+"""Whether the group was written."""
+
+
+class BatchingConnection(Connection):
+    """Puts that tasks make at the same time travel as one write, which costs a fraction of many.
+
+    Each is still answered only after its fsync, and one that is refused fails no other: the daemon
+    then wrote nothing, so each of the group is sent again by itself.
+    """
+
+    def __init__(self, client: Client[Async], graph: str) -> None:
+        super().__init__(client, graph)
+        self._loop = asyncio.get_running_loop()
+        self._edits: list[Edit] = []
+        self._waiters: list[Waiter] = []
+
+    async def put(self, edits: list[Edit]) -> None:
+        if len(edits) >= _GROUP_EDITS:
+            self._send()  # what came first goes first
+        elif await self._join(edits):
+            return
+        await self.write(edits)
+
+    def _join(self, edits: list[Edit]) -> Waiter:
+        waiter: Waiter = self._loop.create_future()
+        if not self._waiters:
+            self._loop.call_soon(self._send)
+        self._waiters.append(waiter)
+        self._edits += edits
+        if len(self._edits) >= _GROUP_EDITS:
+            self._send()
+        return waiter
+
+    def _send(self) -> None:
+        if not self._waiters:
+            return
+        edits, waiters, self._edits, self._waiters = self._edits, self._waiters, [], []
+        try:
+            reply = asyncio.ensure_future(self.call(ApplyBatch(self.graph, edits)))
+        except EpigraphError as error:  # it could not be encoded
+            _wake(waiters, error)
+        else:
+            reply.add_done_callback(lambda _: _wake(waiters, reply.exception()))
+
+
+def _wake(waiters: list[Waiter], error: BaseException | None) -> None:
+    for waiter in waiters:
+        if waiter.cancelled():
+            continue
+        if error is None or isinstance(error, InvalidRequest | LimitExceeded):
+            waiter.set_result(error is None)
+        else:
+            waiter.set_exception(error)
+
+
+OPERATORS_GRAPH = "langgraph"  # a plain name, which no agent may read without a grant
+
+_Closer = AsyncGenerator[None, None]
+
+
+class Connections:
+    """One blocking client for all threads, and an async one for each event loop."""
+
+    def __init__(self, graph: str | None, options: Options) -> None:
+        client = unopened_client(**options)
+        if graph is None:
+            graph = OPERATORS_GRAPH if client.agent == OPERATOR else agent_name(client.agent)
+        parse_graph_name(graph)
+        self.blocking = Connection(client, graph)
+        self._options = options
+        self._by_loop: dict[asyncio.AbstractEventLoop, tuple[Connection, _Closer]] = {}
+        self._closed = False
+
+    async def for_this_loop(self) -> Connection:
+        loop = asyncio.get_running_loop()
+        if known := self._by_loop.get(loop):
+            return known[0]
+        if self._closed:
+            raise InvalidRequest("the client is closed")
+        for other in [*self._by_loop]:
+            if other.is_closed():
+                self._by_loop.pop(other, None)
+        connection = BatchingConnection(connect(**self._options), self.blocking.graph)
+        self._by_loop[loop] = connection, (closer := _keep_open(connection))
+        await anext(closer)
+        return connection
+
+    def close(self) -> None:
+        self._closed = True
+        self._by_loop.clear()
+        run_now(self.blocking.close())
+
+    async def aclose(self) -> None:
+        known = self._by_loop.get(asyncio.get_running_loop())
+        self.close()
+        if known:
+            await known[1].aclose()
+
+
+async def _keep_open(connection: Connection) -> _Closer:
+    """Only its own loop can close a connection. A loop finishes a suspended generator when the
+    last reference to it goes, in whichever thread, and also when the loop shuts down."""
+    try:
+        yield
+    finally:
+        await connection.close()

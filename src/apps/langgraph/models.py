@@ -8,7 +8,7 @@ from langgraph.store.base import Embeddings
 from ...shared.contracts.search import Embed
 from ...shared.limits import MAX_EMBEDDED_TEXTS, MAX_QUERY_CHARS
 from ...shared.vectors import check_vector, pack_vector
-from .connections import Shelf
+from .connections import Connection
 
 
 class Vectors(NamedTuple):
@@ -21,20 +21,20 @@ class NoModel(Exception):
 
 
 class Model(Protocol):
-    async def query(self, shelf: Shelf, text: str) -> Vectors: ...
+    async def query(self, connection: Connection, text: str) -> Vectors: ...
 
-    async def documents(self, shelf: Shelf, texts: list[str]) -> Vectors: ...
+    async def documents(self, connection: Connection, texts: list[str]) -> Vectors: ...
 
 
 class DaemonsModel:
-    async def query(self, shelf: Shelf, text: str) -> Vectors:
-        return await self.documents(shelf, [text])
+    async def query(self, connection: Connection, text: str) -> Vectors:
+        return await self.documents(connection, [text])
 
-    async def documents(self, shelf: Shelf, texts: list[str]) -> Vectors:
+    async def documents(self, connection: Connection, texts: list[str]) -> Vectors:
         clipped = (text[:MAX_QUERY_CHARS] for text in texts)  # the model reads less than that
         model, packed = "", []
         while some := [*islice(clipped, MAX_EMBEDDED_TEXTS)]:
-            embedded = await shelf.call(Embed(shelf.graph, some))
+            embedded = await connection.call(Embed(connection.graph, some))
             if embedded.model is None:
                 raise NoModel(embedded.note)
             model = embedded.model
@@ -47,14 +47,14 @@ class CallersModel:
         self._embeddings = embeddings
         self._dims = dims
 
-    async def query(self, shelf: Shelf, text: str) -> Vectors:
+    async def query(self, connection: Connection, text: str) -> Vectors:
         model = self._embeddings
-        vector = model.embed_query(text) if shelf.blocking else await model.aembed_query(text)
+        vector = model.embed_query(text) if connection.blocking else await model.aembed_query(text)
         return self._checked([vector], 1)
 
-    async def documents(self, shelf: Shelf, texts: list[str]) -> Vectors:
+    async def documents(self, connection: Connection, texts: list[str]) -> Vectors:
         model = self._embeddings
-        if shelf.blocking:
+        if connection.blocking:
             return self._checked(model.embed_documents(texts), len(texts))
         return self._checked(await model.aembed_documents(texts), len(texts))
 

@@ -16,9 +16,9 @@ import numpy as np
 from ...shared.contracts.events import Edit, PutNode
 from ...shared.limits import MAX_PROPERTIES_BYTES
 from ...shared.properties import pack
+from .connections import Connection
 from .entries import Entry, vectors_id
 from .models import Model, NoModel, Vectors
-from .connections import Shelf
 
 logger = logging.getLogger(__name__)
 
@@ -34,36 +34,40 @@ Scorer = Callable[[list[Entry]], Awaitable[Scores]]
 """It leaves out the entries that have no text to search."""
 
 
-class Meaning(NamedTuple):
+class ItemVectors(NamedTuple):
     """The vectors of one item's texts."""
 
     digest: bytes
     vectors: bytes
 
-    def keep(self, entry: Entry) -> list[Edit]:
+    def edits(self, entry: Entry) -> list[Edit]:
         packed = pack(self._asdict())
         fits = len(packed) <= MAX_PROPERTIES_BYTES
         return [PutNode(vectors_id(entry.id), packed)] if fits else []
 
 
-async def embed(shelf: Shelf, model: Model, entries: list[Entry]) -> dict[Entry, Meaning]:
+async def embed(
+    connection: Connection, model: Model, entries: list[Entry]
+) -> dict[Entry, ItemVectors]:
     """In one go, and each text once."""
     texts = {entry: found for entry in entries if (found := entry.texts())}
     distinct = [*{text: None for found in texts.values() for text in found}]
     if not distinct:
         return {}
-    made = await model.documents(shelf, distinct)
+    made = await model.documents(connection, distinct)
     vector_of = dict(zip(distinct, made.packed, strict=True)).__getitem__
     return {
-        entry: Meaning(_digest(made.model, found), b"".join(map(vector_of, found)))
+        entry: ItemVectors(_digest(made.model, found), b"".join(map(vector_of, found)))
         for entry, found in texts.items()
     }
 
 
-async def scorer(shelf: Shelf, model: Model, distance: str, prefix: str, query: str) -> Scorer:
+async def scorer(
+    connection: Connection, model: Model, distance: str, prefix: str, query: str
+) -> Scorer:
     """For the entries whose ids start with `prefix`."""
     try:
-        asked = await model.query(shelf, query)
+        asked = await model.query(connection, query)
     except NoModel as reason:
         logger.warning("searching by words alone: %s", reason)
         return _by_words(query)
@@ -71,7 +75,7 @@ async def scorer(shelf: Shelf, model: Model, distance: str, prefix: str, query: 
     # A stale vector may be of any length, and its score is never used.
     stored = {
         node.id: (node.properties["digest"], best(node.properties["vectors"]))
-        async for node in shelf.scan(vectors_id(prefix))
+        async for node in connection.scan(vectors_id(prefix))
         if len(node.properties["vectors"]) % len(asked.packed[0]) == 0
     }
 
@@ -81,9 +85,11 @@ async def scorer(shelf: Shelf, model: Model, distance: str, prefix: str, query: 
             digest, found = stored.get(vectors_id(entry.id), (b"", 0))
             if digest and digest == _digest(asked.model, entry.texts()):
                 scores[entry] = found
-        made = await embed(shelf, model, [entry for entry in entries if entry not in scores])
-        await shelf.tidy([(entry, meaning.keep(entry)) for entry, meaning in made.items()])
-        return scores | {entry: best(meaning.vectors) for entry, meaning in made.items()}
+        made = await embed(connection, model, [entry for entry in entries if entry not in scores])
+        await connection.try_write_unchanged(
+            [(entry, vectors.edits(entry)) for entry, vectors in made.items()]
+        )
+        return scores | {entry: best(vectors.vectors) for entry, vectors in made.items()}
 
     return score
 

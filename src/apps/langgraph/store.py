@@ -26,10 +26,9 @@ from ...shared.contracts.events import DropNode, Edit, ReplaceNode
 from ...shared.contracts.records import Node
 from ...shared.properties import unpack
 from . import entries, reading
-from .scoring import SCORES, embed
+from .connections import Connection, Connections
 from .models import CallersModel, DaemonsModel, Model
-from .connections import Shelf
-from .shelves import Shelves
+from .scoring import SCORES, embed
 from .sweeper import Sweeper
 
 DEFAULT_SWEEP_MINUTES = 5
@@ -69,18 +68,18 @@ class EpigraphStore(BaseStore):
         if "embed" in config:
             self._model = CallersModel(ensure_embeddings(config["embed"]), config.get("dims"))
         self._puts_are_plain = bool(self._fields) and not ttl and "embed" not in config
-        self._shelves = Shelves(graph, options)
-        self.graph = self._shelves.blocking.graph
-        self._sweeper = Sweeper(self._shelves.blocking)
+        self._connections = Connections(graph, options)
+        self.graph = self._connections.blocking.graph
+        self._sweeper = Sweeper(self._connections.blocking)
         weakref.finalize(self, self._sweeper.stop, 0)
         if ttl and ttl.get("sweep_interval_minutes"):
             self.start_ttl_sweeper()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        return run_now(self._run(self._shelves.blocking, ops))
+        return run_now(self._run(self._connections.blocking, ops))
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await self._run(await self._shelves.for_this_loop(), ops)
+        return await self._run(await self._connections.for_this_loop(), ops)
 
     async def aput(
         self,
@@ -95,16 +94,16 @@ class EpigraphStore(BaseStore):
         plain = self._puts_are_plain and index is None and ttl is NOT_PROVIDED and value is not None
         if plain and namespace and namespace[0] != _RESERVED_ROOT:
             node = entries.put(entries.id_of(namespace, str(key)), value, self._fields, None)
-            await (await self._shelves.for_this_loop()).put([node])
+            await (await self._connections.for_this_loop()).put([node])
         else:
             await super().aput(namespace, key, value, index, ttl=ttl)
 
     def sweep_ttl(self) -> int:
         """Remove the expired items now. Returns their number."""
-        return run_now(reading.sweep(self._shelves.blocking))
+        return run_now(reading.sweep(self._connections.blocking))
 
     async def asweep_ttl(self) -> int:
-        return await reading.sweep(await self._shelves.for_this_loop())
+        return await reading.sweep(await self._connections.for_this_loop())
 
     def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> None:
         """Sweep in the background. The first put with a TTL calls this, if nothing has."""
@@ -117,11 +116,11 @@ class EpigraphStore(BaseStore):
 
     def close(self) -> None:
         self._sweeper.stop(0)
-        self._shelves.close()
+        self._connections.close()
 
     async def aclose(self) -> None:
         self._sweeper.stop(0)
-        await self._shelves.aclose()
+        await self._connections.aclose()
 
     def __enter__(self) -> Self:
         return self
@@ -135,7 +134,7 @@ class EpigraphStore(BaseStore):
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    async def _run(self, shelf: Shelf, ops: Iterable[Op]) -> list[Result]:
+    async def _run(self, connection: Connection, ops: Iterable[Op]) -> list[Result]:
         """The reads come first. The last put of each item follows, all in one write."""
         results: list[Result] = []
         puts: dict[str, PutOp] = {}
@@ -144,23 +143,25 @@ class EpigraphStore(BaseStore):
                 puts[entries.id_of(op.namespace, op.key)] = op
                 results.append(None)
             else:
-                results.append(await self._read(shelf, op))
+                results.append(await self._read(connection, op))
         if puts:
             edits: list[Edit] = []
             for id, put in puts.items():
                 edits += self._edits(id, put)
             if isinstance(self._model, CallersModel):
-                edits += await self._vectors(shelf, edits)
-            await shelf.put(edits)
+                edits += await self._vectors(connection, edits)
+            await connection.put(edits)
         return results
 
-    async def _read(self, shelf: Shelf, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
+    async def _read(
+        self, connection: Connection, op: GetOp | SearchOp | ListNamespacesOp
+    ) -> Result:
         if isinstance(op, GetOp):
-            return await reading.get(shelf, op)
+            return await reading.get(connection, op)
         if isinstance(op, SearchOp):
-            return await reading.search(shelf, self._model, self._distance, op)
+            return await reading.search(connection, self._model, self._distance, op)
         if isinstance(op, ListNamespacesOp):
-            return await reading.list_namespaces(shelf, op)
+            return await reading.list_namespaces(connection, op)
         raise ValueError(f"unknown operation: {type(op).__name__}")
 
     def _edits(self, id: str, op: PutOp) -> list[Edit]:
@@ -172,15 +173,15 @@ class EpigraphStore(BaseStore):
             self.start_ttl_sweeper()
         return [node] if fields else [node, DropNode(entries.vectors_id(id))]
 
-    async def _vectors(self, shelf: Shelf, edits: list[Edit]) -> list[Edit]:
+    async def _vectors(self, connection: Connection, edits: list[Edit]) -> list[Edit]:
         """The caller's model runs in the put, as LangGraph's users expect, and fails it."""
         written = [
             entries.Entry(Node(edit.id, unpack(edit.packed)))
             for edit in edits
             if isinstance(edit, ReplaceNode)
         ]
-        made = await embed(shelf, self._model, written)
-        return [edit for entry, meaning in made.items() for edit in meaning.keep(entry)]
+        made = await embed(connection, self._model, written)
+        return [edit for entry, vectors in made.items() for edit in vectors.edits(entry)]
 
 
 def _fields(index: Iterable[str] | bool) -> list[str]:

@@ -5,16 +5,16 @@ import threading
 
 from ...client.api.modes import run_now
 from ...shared.errors import EpigraphError
+from .connections import Connection
 from .reading import sweep
-from .connections import Shelf
 
 logger = logging.getLogger(__name__)
 
 
 class Sweeper:
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.ever_started = False
-        self._shelf = shelf
+        self._connection = connection
         self._lock = threading.Lock()
         self._running: tuple[threading.Thread, threading.Event] | None = None
 
@@ -44,7 +44,7 @@ class Sweeper:
     def _run(self, seconds: float, stopped: threading.Event) -> None:
         while not stopped.wait(seconds):
             try:
-                run_now(sweep(self._shelf))
+                run_now(sweep(self._connection))
             except EpigraphError as error:
                 if not stopped.is_set():
                     logger.warning("expired items were not swept: %s", error)

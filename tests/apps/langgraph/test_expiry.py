@@ -1,6 +1,6 @@
 from langgraph.store.base import PutOp
 
-from epigraph.apps.langgraph.shelf import Shelf
+from epigraph.apps.langgraph.connections import Connection
 from tests.support.daemons import wait_until
 
 HERE = ("users", "alice")
@@ -41,14 +41,14 @@ async def test_a_sweep_spares_what_is_written_again_meanwhile(
     store = open_store(index={"embed": lambda texts: [[1.0]] * len(texts), "dims": 1})
     store.batch(PutOp(HERE, str(number), {}, ttl=1) for number in range(9))
     pass_minutes(2)
-    amend = Shelf.amend
+    write_unchanged = Connection.write_unchanged
 
-    async def amend_too_late(shelf, amendments):
-        monkeypatch.setattr(Shelf, "amend", amend)
+    async def write_too_late(connection, updates):
+        monkeypatch.setattr(Connection, "write_unchanged", write_unchanged)
         await store.aput(HERE, "4", {"again": True})
-        return await amend(shelf, amendments)
+        return await write_unchanged(connection, updates)
 
-    monkeypatch.setattr(Shelf, "amend", amend_too_late)
+    monkeypatch.setattr(Connection, "write_unchanged", write_too_late)
     assert await store.asweep_ttl() == 8
     assert store.get(HERE, "4").value == {"again": True}
     assert graph.node_count() == 2  # it and its vectors
