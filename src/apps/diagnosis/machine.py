@@ -3,17 +3,14 @@
 import os
 import shlex
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from ...client.net.local import LocalDaemon
-from ...shared import folders
+from ...shared import folders, model_files
 from ...shared.errors import AuthError
 from ...shared.limits import MIB
 from ...shared.settings import Settings, config_file, config_holds_secrets, variable_name
 from .finding import Finding
-
-_MODEL_FILES = ("tokenizer.json", "model.onnx", "onnx/model.onnx")
 
 
 def check_machine(settings: Settings) -> Iterator[Finding]:
@@ -86,16 +83,10 @@ def _model(model: str) -> Iterator[Finding]:
         return
     otherwise = f"or set {variable_name('embedding_model')} to another folder, or to none"
     if Path(model).is_absolute():
-        found = {name for name in _MODEL_FILES if Path(model, name).is_file()}
         remedy = f"put tokenizer.json and model.onnx there, {otherwise}"
     else:
-        found = set(filter(partial(_is_downloaded, model), _MODEL_FILES))
         remedy = f"let the first search download it, which needs the network, {otherwise}"
-    if "tokenizer.json" not in found or len(found) < 2:
-        yield Finding("model", f"the embedding model {model!r} is not on this machine", remedy)
-
-
-def _is_downloaded(model: str, file: str) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    return isinstance(try_to_load_from_cache(model, file), str)
+    for choices in (("tokenizer.json",), model_files.weights_files(model)):
+        if not any(model_files.find(model, file, download=False) for file in choices):
+            yield Finding("model", f"the embedding model {model!r} is not on this machine", remedy)
+            return

@@ -30,7 +30,7 @@ from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
 
-_SHORT_ITEM_TOKENS, _SHORT_ITEM_BYTES = 16, 48  # say how many items to fetch at first
+_SHORT_ITEM_TOKENS = 16  # says how many items to fetch at first
 _WIDENING = 4  # if they all fit
 _POSITION = re.compile(r"([0-9a-f]{1,32})\.([0-9]{1,9})")
 
@@ -81,7 +81,7 @@ async def build_context(
     if budget < MIN_CONTEXT_TOKENS:
         raise InvalidRequest(f"a context's budget is at least {MIN_CONTEXT_TOKENS} tokens")
     counted_by, count = counter(tokenizer)
-    expected = 1 + budget // (_SHORT_ITEM_BYTES if tokenizer is None else _SHORT_ITEM_TOKENS)
+    expected = 1 + budget // _SHORT_ITEM_TOKENS
 
     async def build(shards: Shards) -> Context:
         positions = None if cursor is None else _positions(cursor, shards)

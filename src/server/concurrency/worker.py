@@ -1,7 +1,8 @@
 """A child process for work that would hold the GIL, and both ends of the pipe to it.
 
 It starts on first use and stops when idle, so its libraries cost the daemon no memory. A call
-that is cancelled kills it: that is the only way to stop C code.
+that is cancelled kills it: that is the only way to stop C code. One that a signal has stopped is
+continued as soon as a call has waited a moment for it.
 
 The worker's first frame says that it is ready. Then each call is a request, its attachments and
 an empty frame, and is answered by one frame.
@@ -26,6 +27,7 @@ from .steps import pause
 T = TypeVar("T")
 
 _IDLE_SECS = 600
+_CONTINUE_SECS = 0.5
 _NICENESS = 5  # the daemon answers first
 _WRITE_BYTES = 128 * KIB  # fits the pipe's buffer
 _PR_SET_PDEATHSIG = 1  # from linux/prctl.h
@@ -42,7 +44,7 @@ class Worker:
         self._command = [sys.executable, "-P", "-m", module, *arguments]
         self._process: asyncio.subprocess.Process | None = None
         self._turn = asyncio.Lock()
-        self._idle_timer: asyncio.TimerHandle | None = None
+        self._timer: asyncio.TimerHandle | None = None
 
     async def start(self) -> None:
         """Wait until the process has loaded its libraries. `call` does so by itself."""
@@ -71,8 +73,7 @@ class Worker:
     async def _pipes(self) -> AsyncIterator[tuple[asyncio.StreamWriter, asyncio.StreamReader]]:
         """A live process's, for one exchange. If that is cut short, the process is killed."""
         async with self._turn:
-            if self._idle_timer:
-                self._idle_timer.cancel()
+            self._set_timer(_CONTINUE_SECS, self._continue)
             try:
                 is_new = self._process is None or self._process.returncode is not None
                 if is_new:
@@ -92,7 +93,20 @@ class Worker:
             except BaseException:
                 self._kill()
                 raise
-            self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECS, self._kill)
+            self._set_timer(_IDLE_SECS, self._kill)
+
+    def _set_timer(self, seconds: float, action: Callable[[], None]) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(seconds, action)
+
+    def _continue(self) -> None:
+        """The signal does nothing to a process that is running."""
+        if self._process:
+            with suppress(ProcessLookupError):
+                self._process.send_signal(signal.SIGCONT)
+        if self._turn.locked():
+            self._set_timer(_CONTINUE_SECS, self._continue)
 
     async def _spawn(self) -> asyncio.subprocess.Process:
         return await asyncio.create_subprocess_exec(

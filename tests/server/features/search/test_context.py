@@ -3,11 +3,10 @@ from datetime import UTC, datetime
 from random import Random
 
 import pytest
-from tokenizers import Tokenizer
 
 from epigraph import InvalidRequest, NotFound
 from epigraph.shared.limits import MAX_CONTEXT_ITEMS
-from epigraph.shared.model_files import fetch
+from epigraph.shared.model_files import fetch, load_tokenizer
 
 GPT2 = "openai-community/gpt2"
 
@@ -20,7 +19,7 @@ def notes(shared_daemon, request):
 
 @pytest.fixture(scope="module")
 def count():
-    encode = Tokenizer.from_file(fetch(GPT2, "tokenizer.json")).compile().encode
+    encode = load_tokenizer(fetch(GPT2, "tokenizer.json")).encode
     return lambda text: len(encode(text).ids)
 
 
@@ -59,7 +58,7 @@ def test_a_large_neighbourhood_is_ranked_cut_and_paged(notes, count, tokenizer):
     assert next(source.id for source in first.sources if source.id != "hub") == "n123"
     assert first.cut
     assert first.text.endswith(f"[cut: {first.omitted}+ more]\n")
-    assert first.tokenizer == (tokenizer or "utf-8 bytes")
+    assert first.tokenizer == (tokenizer or "estimate of GPT-2")
     assert first.tokens > 1900
     assert not found[-1].cut
     assert all(count(page.text) <= page.tokens <= 2000 for page in found)
@@ -106,16 +105,16 @@ def test_stored_text_cannot_forge_the_layout(notes):
 
 def test_an_item_too_long_for_any_page_is_clipped_and_passed(notes):
     notes.add_node("long", {"text": "wörd " * 300})
-    found = pages(notes, "", 150, roots=["long"])
+    found = pages(notes, "", 100, roots=["long"])
     assert len(found) == 4
-    assert all(page.cut and page.tokens <= 150 and page.sources[0].partial for page in found)
+    assert all(page.cut and page.tokens <= 100 and page.sources[0].partial for page in found)
     assert found[-1].text.endswith("…\n[cut]\n")
 
 
 def test_a_removed_node_is_left_out_of_later_pages(notes):
     for n in range(9):
         notes.add_node(f"n{n}", {"text": "heron"})
-    first = notes.context("heron", 150)
+    first = notes.context("heron", 60)
     notes.remove_node("n0")
     rest = notes.context("heron", 2000, cursor=first.cursor)
     assert [source.id for source in first.sources + rest.sources] == [

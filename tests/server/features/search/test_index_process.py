@@ -48,5 +48,18 @@ def test_the_commands(daemon):
         'graph "notes"',
         '"db" {"text":"listens on 5432"}',
     ]
-    first = json.loads(daemon.run("context", "listens", "--budget", 64, "--json").stdout)
+    first = json.loads(daemon.run("context", "listens", "--budget", 32, "--json").stdout)
     assert '"api"' in daemon.run("context", "listens", "--cursor", first["cursor"]).stdout
+
+
+async def test_stopped_workers_hold_up_nothing(daemon, admin):
+    notes = admin.graph("notes")
+    await notes.add_node("x", {"text": "heron"})
+    await notes.add_node("y", {"text": "heron"})
+    for call in (notes.pagerank, lambda: notes.search("heron")):
+        await call()
+    for call in (notes.pagerank, lambda: notes.search("heron"), lambda: notes.purge("x")):
+        for worker in children(daemon):
+            worker.suspend()
+        assert await asyncio.wait_for(call(), 30)
+    assert [hit.id for hit in await notes.search("heron")] == ["y"]

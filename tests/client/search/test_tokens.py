@@ -1,0 +1,35 @@
+import inspect
+import json
+import random
+import textwrap
+import uuid
+from pathlib import Path
+
+import pytest
+
+from epigraph.client.search.tokens import counter, estimate_tokens
+
+_random = random.Random(1)
+TEXTS = {
+    "manual": (Path(__file__).parents[3] / "docs/graphs.md").read_text(),
+    "chat": "We moved to Denver in March, and honestly I haven't missed the winters by the sea."
+    " My sister is visiting next week, so we'll probably try that little place near the station.",
+    "python": inspect.getsource(textwrap),
+    "json": json.dumps([{"type": "Service", "port": 8000 + n, "owner": "ops"} for n in range(40)]),
+    "ids": " ".join(str(uuid.UUID(int=_random.getrandbits(128))) for _ in range(50)),
+    "chinese": "数据库连接失败之后。我们把服务迁移到了新的机房。下周一开会讨论预算和发布计划。",
+    "japanese": "データベースの接続に失敗したので、来週の月曜日に新しいサーバーへ移行する予定です。",
+    "korean": "데이터베이스 연결에 실패해서 다음 주 월요일에 새 서버로 옮길 예정입니다.",
+    "russian": "После сбоя базы данных мы перенесли службу на новый сервер и обсудили бюджет.",
+}
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_the_estimate_is_within_gpt2s_count_and_wastes_under_a_quarter(kind):
+    _, exact = counter("openai-community/gpt2")
+    assert 0.75 <= exact(TEXTS[kind]) / estimate_tokens(TEXTS[kind]) <= 1
+
+
+def test_an_empty_text_and_one_of_other_scripts():
+    assert estimate_tokens("") == 0
+    assert estimate_tokens("ሰላም🙂") == len("ሰላም🙂".encode())

@@ -1,0 +1,67 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from epigraph.server.features.embedding.model.__main__ import Model
+from epigraph.shared.model_files import DEFAULT_MODEL, fetch, weights_files
+
+TEXT = "The car would not start this morning"
+
+
+@pytest.fixture
+def model(tmp_path):
+    """The default model's weights, in a folder whose other files a test chooses."""
+    (tmp_path / "model.onnx").symlink_to(fetch(DEFAULT_MODEL, *weights_files(DEFAULT_MODEL)))
+    (tmp_path / "tokenizer.json").symlink_to(fetch(DEFAULT_MODEL, "tokenizer.json"))
+
+    def load(files):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(json.dumps(content))
+        return Model(str(tmp_path), 1)
+
+    return load
+
+
+def vector(model, text, documents=False):
+    return np.frombuffer(model.embed([text], documents)[0], "<f4")
+
+
+@pytest.mark.parametrize("mode", ["cls_token", "max_tokens", "lasttoken"])
+def test_pooling_is_the_models_own_and_ignores_padding(model, mode):
+    mean = vector(model({}), TEXT)
+    pooled = model({"1_Pooling/config.json": {f"pooling_mode_{mode}": True}})
+    assert vector(pooled, TEXT) @ mean < 0.9
+    padded = np.frombuffer(pooled.embed([TEXT + " at all", TEXT], False)[1], "<f4")
+    assert vector(pooled, TEXT) @ padded > 0.97
+
+
+def test_prefixes_and_the_window_are_the_models_own(model):
+    plain = model({})
+    own = model(
+        {
+            "config_sentence_transformers.json": {"prompts": {"query": "q: ", "passage": "p: "}},
+            "sentence_bert_config.json": {"max_seq_length": 6},
+        }
+    )
+    assert vector(own, TEXT) == pytest.approx(vector(plain, "q: The car"))
+    assert vector(own, TEXT, documents=True) == pytest.approx(vector(plain, "p: The car"))
+
+
+def test_a_layer_that_the_weights_lack_is_refused(model):
+    with pytest.raises(ValueError, match="Dense"):
+        model({"modules.json": [{"type": "sentence_transformers.models.Dense", "path": "2"}]})
+
+
+def test_telemetry_is_off_before_the_runtime_is_imported():
+    probe = """
+import os, sys
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "onnxruntime"
+                 and print(os.environ["ORT_DISABLE_TELEMETRY"]))
+os.environ["ORT_DISABLE_TELEMETRY"] = "0"
+import epigraph.server.features.embedding.model.__main__
+"""
+    assert subprocess.check_output([sys.executable, "-c", probe], timeout=60).split() == [b"1"]
