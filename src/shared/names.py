@@ -1,6 +1,7 @@
 """Agent ids and graph names. A graph's name decides its kind, and so its access rules."""
 
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 from hashlib import sha256
 from typing import NamedTuple
@@ -15,6 +16,7 @@ DAEMON = "@daemon"
 BUS = "__bus__"
 TOPICS = "__topics__"
 DIRECTORY = "__directory__"
+REUSABLE_GROUP = "channel:group:with:"
 
 LAST_CHARACTER = "\U0010ffff"  # after a prefix, it ends the range of the texts that start so
 
@@ -40,10 +42,10 @@ INTERNAL_KINDS = frozenset({Kind.TOPICS, Kind.DIRECTORY})
 PLAIN_KINDS = frozenset(Kind) - CHANNEL_KINDS - INTERNAL_KINDS
 
 _PATTERNS = {
-    Kind.AGENT: re.compile(rf"agent:({ID_PATTERN})"),
+    Kind.AGENT: re.compile(rf"agent:({ID_PATTERN})(?:/.+)?"),
     Kind.DIRECT: re.compile(rf"channel:p2p:({ID_PATTERN}):({ID_PATTERN})"),
-    Kind.GROUP: re.compile(r"channel:group:.+"),
-    Kind.TEAM: re.compile(rf"team:({ID_PATTERN})"),
+    Kind.GROUP: re.compile(rf"channel:group:(?:team:({ID_PATTERN})|.+)"),
+    Kind.TEAM: re.compile(rf"team:({ID_PATTERN})(?:/.+)?"),
     Kind.GLOBAL: re.compile(r"global:.*"),
     Kind.BUS: re.compile(BUS),
     Kind.TOPICS: re.compile(TOPICS),
@@ -66,8 +68,17 @@ def parse_graph_name(name: str) -> GraphName:
         if match := pattern.fullmatch(name):
             if kind is Kind.DIRECT and match[1] >= match[2]:
                 raise InvalidRequest(f"{name!r} must name two different agents, in sorted order")
-            return GraphName(kind, match.groups())
+            return GraphName(kind, tuple(filter(None, match.groups())))
     return GraphName(Kind.OTHER)
+
+
+def parent_of(name: str) -> str | None:
+    """The agent or team from which a graph such as `agent:ID/NAME`, or a team's channel, inherits
+    its rights."""
+    kind, owners = parse_graph_name(name)
+    if kind is Kind.GROUP and owners:
+        return team_name(owners[0])
+    return name.partition("/")[0] if owners and "/" in name else None
 
 
 def check_id(id: str, what: str = "agent") -> str:
@@ -94,6 +105,16 @@ def direct_channel_name(one: str, other: str) -> str:
 
 def group_channel_name(id: str) -> str:
     return f"channel:group:{id}"
+
+
+def team_channel_name(team: str) -> str:
+    return group_channel_name(team_name(team))
+
+
+def reusable_group_prefix(members: Iterable[str], topic: str) -> str:
+    """With a number after it, the name of a group that these agents have for this topic."""
+    key = "\n".join([",".join(sorted({*members})), topic]).encode(errors="surrogatepass")
+    return f"{REUSABLE_GROUP}{sha256(key).hexdigest()[:24]}:"
 
 
 def pages_prefix(id: str) -> str:

@@ -23,6 +23,14 @@ def add_agent(
     return _token(id, client.agents.add(id, manager=manager, teams=teams))
 
 
+@command(agents, "agents join coder shop")
+@click.argument("id")
+@click.argument("team")
+def join(client: BlockingClient, id: str, team: str) -> object:
+    """Put an agent in a team, and register either if it is new."""
+    return client.agents.join(id, team)
+
+
 @command(agents, "agents list", "list")
 def list_agents(client: BlockingClient) -> object:
     """List agents."""
@@ -69,9 +77,10 @@ def remove_agent(client: BlockingClient, id: str) -> object:
 @command(teams, "teams add core --manager lead", "add")
 @click.argument("name")
 @click.option("--manager")
-def add_team(client: BlockingClient, name: str, manager: str | None) -> object:
+@click.option("--members-write", is_flag=True, help="Let its members write its graphs and board.")
+def add_team(client: BlockingClient, name: str, manager: str | None, members_write: bool) -> object:
     """Register a team."""
-    return client.teams.add(name, manager=manager)
+    return client.teams.add(name, manager=manager, members_write=members_write)
 
 
 @command(teams, "teams list", "list")

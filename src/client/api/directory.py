@@ -47,6 +47,12 @@ class Agents(Handle[Mode]):
         return self._token(id, epoch)
 
     @either
+    async def join(self, id: str, team: str) -> Written:
+        """Put an agent in a team, and register either if it is new. The members of a new team
+        write its graphs and its board. Any number of programs may do this at once."""
+        return await change_directory(self._router, ops.JoinTeam(team, id))
+
+    @either
     async def get(self, id: str) -> Agent | None:
         return await _read(self._router, lambda link: link.call(ops.GetAgent(id)))
 
@@ -103,8 +109,11 @@ class Agents(Handle[Mode]):
 
 class Teams(Handle[Mode]):
     @either
-    async def add(self, name: str, *, manager: str | None = None) -> Written:
-        return await change_directory(self._router, ops.AddTeam(name, manager))
+    async def add(
+        self, name: str, *, manager: str | None = None, members_write: bool = False
+    ) -> Written:
+        """With `members_write`, its members write its graphs, as its manager does."""
+        return await change_directory(self._router, ops.AddTeam(name, manager, members_write))
 
     @either
     async def list(self) -> builtins.list[Team]:

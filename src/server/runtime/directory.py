@@ -7,7 +7,7 @@ can never come to mean another.
 
 from collections.abc import Iterable, Iterator
 
-from ...shared.contracts.directory import Agent, Team
+from ...shared.contracts.directory import Agent, DirectoryEntry, Team
 from ...shared.errors import AuthError, NotFound
 from ...shared.names import agent_name, team_name
 from ...shared.properties import Properties, unpack
@@ -49,7 +49,21 @@ class Directory:
         return Agent(id, self.manager(id), self.teams_of(id), self.epoch(id))
 
     def team(self, name: str) -> Team:
-        return Team(name, self.team_manager(name), self._pointing_at(team_name(name), AGENT))
+        members = self._pointing_at(team_name(name), AGENT)
+        return Team(name, self.team_manager(name), members, self.members_write(name))
+
+    def members_write(self, team: str) -> bool:
+        return bool((self.entry(team_name(team)) or {}).get("members_write"))
+
+    def read(self, name: str) -> DirectoryEntry | None:
+        """An agent or a team with its relations, even if it was removed."""
+        if (stored := self.entry(name)) is None:
+            return None
+        del stored["type"]
+        manager = next(iter(self._pointed_at_by(name, AGENT)), None)
+        return DirectoryEntry(
+            name, manager=manager, teams=self._pointed_at_by(name, TEAM), **stored
+        )
 
     def manager(self, agent: str) -> str | None:
         return next(iter(self._pointed_at_by(agent_name(agent), AGENT)), None)

@@ -1,8 +1,8 @@
 """The one gate. Every call passes it, whichever protocol it came by.
 
 An agent's access to a graph is the greater of two: what its role gives, which follows from the
-graph's name and the directory, and what grants on the graph give. Neither needs the graph in
-memory, so a refusal is the same whether or not the graph exists.
+graph's name and the directory, and what grants on the graph give. An outsider is refused without
+the graph in memory, so the refusal is the same whether or not the graph exists.
 """
 
 from collections.abc import Callable
@@ -21,22 +21,25 @@ from ...shared.names import (
     PLAIN_KINDS,
     Kind,
     agent_name,
+    parent_of,
     parse_graph_name,
     team_name,
 )
-from ..concurrency.waiting import NotYet
+from ..concurrency.waiting import NotYet, Signal
+from ..graph.inheritance import inherits
 from ..graph.model import GRANT_PREFIX
 from ..store.cache import GraphCache
 from ..store.store import Store
 from . import access_log
 from .directory import Directory
 from .placement import Placement
+from .quotas import SharedQuotas
 
 if TYPE_CHECKING:
     from .call import Call
 
 _CACHED_PAIRS = 8192
-_UNCLEARED = Access.NONE - 1
+_CHECK_PLACEMENT = Access.NONE - 1  # in place of an access, for a graph that may not be here
 _GRANTED = {"read": Access.READ, "write": Access.WRITE}
 _HOLDERS = {Kind.AGENT: "its owner", Kind.TEAM: "the team's manager"}
 
@@ -48,7 +51,14 @@ def _to_agent_graph(directory: Directory, agent: str, owners: tuple[str, ...]) -
 def _to_team_graph(directory: Directory, agent: str, owners: tuple[str, ...]) -> Access:
     if directory.team_manager(owners[0]) == agent:
         return Access.FULL
-    return Access.READ if owners[0] in directory.teams_of(agent) else Access.NONE
+    if owners[0] not in directory.teams_of(agent):
+        return Access.NONE
+    return Access.WRITE if directory.members_write(owners[0]) else Access.READ
+
+
+def _to_group(directory: Directory, agent: str, owners: tuple[str, ...]) -> Access:
+    """Only a team's channel has an owner. Joining any other group is a grant."""
+    return Access.READ if owners and owners[0] in directory.teams_served_by(agent) else Access.NONE
 
 
 _BY_ROLE: dict[Kind, Access | Callable[[Directory, str, tuple[str, ...]], Access]] = {
@@ -58,7 +68,7 @@ _BY_ROLE: dict[Kind, Access | Callable[[Directory, str, tuple[str, ...]], Access
     Kind.TEAM: _to_team_graph,
     Kind.GLOBAL: Access.READ,
     Kind.DIRECT: lambda _, agent, pair: Access.READ if agent in pair else Access.NONE,
-    Kind.GROUP: Access.NONE,  # joining is a grant
+    Kind.GROUP: _to_group,
     Kind.DIRECTORY: Access.NONE,
     Kind.OTHER: Access.NONE,
 }
@@ -68,27 +78,37 @@ def grant(grantee: str, level: Level | None) -> Mark:
     return Mark(GRANT_PREFIX + grantee, level, indexed=True)
 
 
+def past_grant_key(agent: str) -> str:
+    """The mark that admits an agent to the operations that have `admits_past_readers`."""
+    return f"{GRANT_PREFIX}past/{agent}"
+
+
 class Gate:
     def __init__(self, store: Store, graphs: GraphCache) -> None:
         self._store = store
         self._graphs = graphs
         self.placement = Placement(graphs)
-        self._clearance = lru_cache(_CACHED_PAIRS)(self._find_clearance)
+        self.shared_quotas = SharedQuotas(graphs)
+        self._holds: set[Signal] = set()
+        self.is_active = lru_cache(_CACHED_PAIRS)(self._find_is_active)
+        self._quick_access = lru_cache(_CACHED_PAIRS)(self._find_quick_access)
         self.by_role = lru_cache(_CACHED_PAIRS)(self._find_by_role)
         self.grant_keys = lru_cache(_CACHED_PAIRS)(self._grant_keys)
 
     def admit(self, call: "Call") -> None:
         """Give the call its graph, if it may have it and the graph is ready for it."""
         request = call.request
-        clearance, kind = self._clearance(call.agent, request.graph)
-        if clearance < request.access or kind not in request.kinds:
-            if clearance == _UNCLEARED:
+        access, kind = self._quick_access(call.agent, request.graph)
+        if access < request.access or kind not in request.kinds:
+            if access == _CHECK_PLACEMENT:
                 self.placement.check_placement(call)
             self.authorize(call.agent, request)
         call.loaded = loaded = self._graphs.get(request.graph, call.agent)
         if request.writes:
             if waiting := loaded.frozen or loaded.awaited:
                 raise NotYet(waiting)
+            if loaded.parent:
+                self.shared_quotas.prepare(loaded)
         elif call.caller.stalled:
             raise NotYet(call.caller.stalled)  # a reply could be large, and nobody takes them
         elif loaded.uncommitted or loaded.hidden:
@@ -96,10 +116,10 @@ class Gate:
 
     def authorize(self, agent: str, request: Request[Any]) -> None:
         by_role, kind = self.by_role(agent, request.graph)
-        clearance, _ = self._clearance(agent, request.graph)
-        if clearance == _UNCLEARED:
+        access, _ = self._quick_access(agent, request.graph)
+        if access == _CHECK_PLACEMENT:
             self.placement.check_served(request.graph)  # or its grants would not be here
-        if by_role < request.access and self._granted(agent, request.graph) < request.access:
+        if by_role < request.access and self._granted(agent, request) < request.access:
             raise denial(agent, request)
         if request.writes and (origin := self.placement.origin(request.graph)):
             raise denial(agent, request, f"it is a read-only mirror, so write to it at {origin}")
@@ -111,22 +131,30 @@ class Gate:
 
     def may_read(self, agent: str, graph: str) -> bool:
         by_role, _ = self.by_role(agent, graph)
-        return by_role >= Access.READ or self._granted(agent, graph) >= Access.READ
+        return by_role >= Access.READ or bool(self._grants(self.grant_keys(agent), graph))
 
     def directory(self) -> Directory:
         """As committed. Raises `NotYet` while it is loading or changing."""
+        for hold in self._holds:
+            raise NotYet(hold)
         return Directory(self._graphs.committed(DIRECTORY).graph)
+
+    def hold(self, until: Signal) -> None:
+        """Admit no agent until some work of the daemon's start is done."""
+        self._holds.add(until)
+        until.add_done_callback(self._holds.discard)
 
     def forget(self) -> None:
         """Call this on each change to the directory."""
-        self._clearance.cache_clear()
+        self.is_active.cache_clear()
+        self._quick_access.cache_clear()
         self.by_role.cache_clear()
         self.grant_keys.cache_clear()
 
-    def _find_clearance(self, agent: str, graph: str) -> tuple[int, Kind]:
+    def _find_quick_access(self, agent: str, graph: str) -> tuple[int, Kind]:
         """The access up to which a call needs no further check."""
         by_role, kind = self.by_role(agent, graph)
-        return by_role if self.placement.is_plain(graph) else _UNCLEARED, kind
+        return by_role if self.placement.is_plain(graph) else _CHECK_PLACEMENT, kind
 
     def _find_by_role(self, agent: str, graph: str) -> tuple[Access, Kind]:
         kind, owners = parse_graph_name(graph)
@@ -135,20 +163,37 @@ class Gate:
         directory = self.directory()
         directory.check_active(agent)
         rule = _BY_ROLE[kind]
-        return (rule(directory, agent, owners) if callable(rule) else rule), kind
+        access = rule(directory, agent, owners) if callable(rule) else rule
+        if access and parent_of(graph) and not self.inherits(graph, agent):
+            return Access.NONE, kind
+        return access, kind
+
+    def inherits(self, name: str, agent: str) -> bool:
+        """Whether a graph has the rights of its parent. It is loaded on behalf of `agent`."""
+        graph = self._graphs.get(name, agent).graph
+        # An empty mirror is about to get a log that may be of either sort.
+        return inherits(graph) and bool(graph.version or not self.placement.origin(name))
+
+    def _find_is_active(self, agent: str) -> bool:
+        return self.directory().is_active(agent_name(agent))
 
     def _grant_keys(self, agent: str) -> list[str]:
         """The marks that would give an agent access to a graph."""
         grantees = [agent_name(agent), *map(team_name, self.directory().teams_served_by(agent))]
         return [GRANT_PREFIX + grantee for grantee in grantees]
 
-    def _granted(self, agent: str, graph: str) -> Access:
+    def _granted(self, agent: str, request: Request[Any]) -> Access:
         keys = self.grant_keys(agent)
+        if request.admits_past_readers:
+            keys = [*keys, past_grant_key(agent)]
+        return max(
+            map(_GRANTED.__getitem__, self._grants(keys, request.graph)), default=Access.NONE
+        )
+
+    def _grants(self, keys: list[str], graph: str) -> list[Level]:
         if loaded := self._graphs.peek(graph):
-            levels = [loaded.graph.marks[key] for key in keys if key in loaded.graph.marks]
-        else:
-            levels = self._store.marks_now(keys, graph)
-        return max(map(_GRANTED.__getitem__, levels), default=Access.NONE)
+            return [loaded.graph.marks[key] for key in keys if key in loaded.graph.marks]
+        return self._store.marks_now(keys, graph)
 
 
 def denial(agent: str, request: Request[Any], remedy: str | None = None) -> AccessDenied:

@@ -1,15 +1,21 @@
 """How much memory agents may take. The operator has no quota.
 
-An agent can write to only as many graphs as it has been given, so a bound on each graph is a
-bound on the agent. Where an agent may make any number of graphs, the cache bounds their sum.
+Each graph has a quota, which `agent:ID` shares with every `agent:ID/NAME` on its shard, and a team's
+graphs likewise. An agent may make any number of channels, so the cache bounds their sum.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...shared.contracts.events import Change
-from ...shared.errors import LimitExceeded
-from ...shared.names import OPERATOR
+from ...shared.errors import LimitExceeded, StorageError
+from ...shared.names import OPERATOR, PLAIN_KINDS
+from ..concurrency.steps import pause
+from ..graph.inheritance import INHERITS, inherits
+from ..store.cache import GraphCache
+from ..store.loaded_graph import LoadedGraph
+from ..store.store import Store
 
 if TYPE_CHECKING:
     from .call import Call
@@ -17,20 +23,71 @@ if TYPE_CHECKING:
 _BATCH_SHARE = 0.25  # a batch takes about four times its packed size while it is applied
 
 
+class SharedQuotas:
+    """The sizes of the graphs that share a quota, whether or not they are in memory."""
+
+    def __init__(self, graphs: GraphCache) -> None:
+        self.totals: dict[str, int] = {}
+        """By parent, for those that have other graphs."""
+        self._sizes: dict[str, int] = {}
+        self._graphs = graphs
+
+    async def load(self, store: Store) -> None:
+        for name, size in (await store.marked(INHERITS)).items():
+            if name not in self._sizes and "/" in name:
+                self.count(name, size)
+            await pause()
+
+    def prepare(self, loaded: LoadedGraph) -> None:
+        """Before a write to a graph that has a parent. Raises `NotYet` while that is loaded."""
+        if loaded.parent and loaded.parent not in self._sizes and self._shares(loaded):
+            with suppress(StorageError):  # a damaged parent must not stop the others
+                self.count(loaded.parent, self._graphs.get(loaded.parent).graph.live_bytes)
+
+    def used(self, loaded: LoadedGraph) -> int:
+        """The bytes that count against a graph's quota. It brings the graph's own up to date."""
+        if not self._shares(loaded):
+            return loaded.graph.live_bytes
+        self.count(loaded.name, loaded.graph.live_bytes if loaded.graph.exists else 0)
+        return self.totals[loaded.parent or loaded.name]
+
+    def on_commit(self, loaded: LoadedGraph, events: object) -> None:
+        if loaded.parent or loaded.name in self.totals:
+            self.used(loaded)
+
+    def count(self, name: str, size: int) -> None:
+        parent = name.partition("/")[0]
+        self.totals[parent] = self.totals.get(parent, 0) + size - self._sizes.get(name, 0)
+        self._sizes[name] = size
+
+    def forget(self, name: str) -> None:
+        """The graph is no longer on this shard."""
+        if name in self._sizes:
+            self.count(name, 0)
+
+    def _shares(self, loaded: LoadedGraph) -> bool:
+        if loaded.parent:
+            return loaded.kind in PLAIN_KINDS and inherits(loaded.graph)
+        return loaded.name in self.totals
+
+
 def check_growth(call: "Call", changes: Iterable[Change]) -> None:
     """A full graph takes only the writes that make nothing in it larger."""
-    if is_full(call) and any(map(call.graph.grows_by, changes)):
+    if is_full(call) and (not call.graph.exists or any(map(call.graph.grows_by, changes))):
         raise full(call)
 
 
 def is_full(call: "Call") -> bool:
     quota = call.core.quota_bytes * call.request.quota_factor
-    return call.agent != OPERATOR and call.graph.live_bytes > quota
+    return call.agent != OPERATOR and call.core.gate.shared_quotas.used(call.loaded) > quota
 
 
 def full(call: "Call") -> LimitExceeded:
+    parent = call.loaded.parent or call.loaded.name
+    shared = call.loaded.kind in PLAIN_KINDS and parent in call.core.gate.shared_quotas.totals
     return LimitExceeded(
-        f"this would take graph {call.request.graph!r} past its quota of"
+        f"this would take graph {call.request.graph!r} past"
+        f" {f'the quota that all graphs of {parent} share,' if shared else 'its quota'} of"
         f" {call.core.quota_bytes:.0f} bytes: remove something, or raise graph_service_quota_mb"
     )
 

@@ -1,11 +1,11 @@
 """Operations on the directory of agents and teams. Clients send each write to every shard.
 
-Every write can be repeated, so one that missed a shard is mended by running it again.
+Every write can be repeated, and a shard that missed one also fetches it from the others.
 """
 
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_TEAMS_PER_AGENT
 from .base import Access, Name, PageSize, Result_co, ShardOperation, Version
@@ -22,10 +22,27 @@ class Agent(Record):
     """Rises with each rotation of the agent's key."""
 
 
-class Team(Record):
+class Team(Record, omit_defaults=True):
     name: str
     manager: str | None
     members: list[str]
+    members_write: bool = False
+    """Whether its members may write its graphs, and not only read them."""
+
+
+class DirectoryEntry(Record):
+    """An agent or a team, as shards compare it."""
+
+    name: Name
+    """`agent:<id>` or `team:<name>`."""
+    removed: bool = False
+    epoch: Version = 0
+    members_write: bool = False
+    manager: Name | None = None
+    teams: list[Name] = field(default_factory=list)
+    manager_set_at: Version = 0
+    """In microseconds since 1970. Where shards differ, the later setting wins."""
+    teams_set_at: Version = 0
 
 
 class DirectoryRead(ShardOperation[Result_co]):
@@ -99,6 +116,15 @@ class AddTeam(DirectoryWrite, tag="team.add"):
 
     name: Name
     manager: Name | None = None
+    members_write: bool = False
+
+
+class JoinTeam(DirectoryWrite, tag="team.join"):
+    """Put an agent in a team, and register either if it is new. A new team's members write its
+    graphs. One that exists keeps its rights."""
+
+    name: Name
+    agent: Name
 
 
 class SetTeamManager(DirectoryWrite, tag="team.set_manager"):

@@ -6,13 +6,15 @@ from itertools import chain
 from ....shared.contracts import graphs as ops
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest
-from ....shared.names import BUS, OPERATOR, agent_name, team_name
+from ....shared.names import BUS, OPERATOR, agent_name, team_channel_name, team_name
 from ...concurrency.waiting import when_ready
+from ...graph.inheritance import INHERITS
 from ...graph.model import EXISTS, GRANT_PREFIX
 from ...runtime.call import Call, handler
 from ...runtime.directory import AGENT, TEAM
 from ...runtime.gate import grant
 from ...runtime.paging import page_of_names
+from ...store.store import Store
 
 
 @handler
@@ -45,14 +47,31 @@ async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | Non
         names += await store.marked(EXISTS, prefix, after, limit)
     else:
         directory = await when_ready(gate.directory)
-        by_role = [
-            *map(agent_name, chain(*directory.levels(call.agent))),
-            *map(team_name, directory.teams_served_by(call.agent)),
-        ]
+        teams = directory.teams_served_by(call.agent)
+        by_role = [*map(agent_name, chain(*directory.levels(call.agent))), *map(team_name, teams)]
         grant_keys = gate.grant_keys(call.agent)
         names += await store.carrying(EXISTS, [name for name in by_role if name > after])
+        for parent in by_role:
+            names += await _graphs_under(store, parent, prefix, after, limit)
+        channels = await store.carrying(INHERITS, [*map(team_channel_name, teams)])
+        names += await store.carrying(EXISTS, channels)
         if "global:".startswith(prefix) or prefix.startswith("global:"):
             names += await store.marked(EXISTS, max("global:", prefix), after, limit)
         for key in grant_keys:
             names += await store.marked(key, prefix, after, limit)
     return page_of_names((name for name in names if name.startswith(prefix)), limit, cursor)
+
+
+async def _graphs_under(
+    store: Store, parent: str, prefix: str, after: str, limit: int
+) -> list[str]:
+    """At least the first `limit` of those that exist."""
+    shorter, longer = sorted((f"{parent}/", prefix), key=len)
+    names: list[str] = []
+    while longer.startswith(shorter) and len(names) < limit:
+        sizes = await store.marked(INHERITS, longer, after, limit)
+        names += [name for name, size in sizes.items() if size]
+        if len(sizes) < limit:
+            break
+        after = max(sizes)
+    return names

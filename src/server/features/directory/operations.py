@@ -1,29 +1,50 @@
 """Operations on agents and teams."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from itertools import chain
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from ....shared.contracts import directory as ops
-from ....shared.contracts.events import Change, DropEdge, PutEdge, PutNode
+from ....shared.contracts.directory import DirectoryEntry
+from ....shared.contracts.events import Change
 from ....shared.contracts.records import Listing, Written
-from ....shared.errors import Conflict, LimitExceeded
-from ....shared.limits import MAX_MANAGER_LEVELS
+from ....shared.errors import Conflict
 from ....shared.names import OPERATOR, agent_name, check_id, team_name
-from ....shared.properties import pack
 from ....shared.wire.layout import split_stamp
+from ...graph.model import Graph
 from ...net.sessions import Sessions
 from ...runtime.call import Call, handler
+from ...runtime.core import Core
 from ...runtime.directory import AGENT, TEAM, Directory
 from ...runtime.feature import Feature
 from ...runtime.paging import page_of_names
+from .entries import changes_for, removal, with_manager, with_teams
 
-_MANAGED_BY = pack({"type": "managed_by"})
-_MEMBER_OF = pack({"type": "member_of"})
+T = TypeVar("T")
 
 
 class Agents(Feature):
-    def __init__(self, sessions: Sessions) -> None:
-        self.sessions = sessions
+    def __init__(self, core: Core, sessions: Sessions) -> None:
+        self._gate = core.gate
+        self._sessions = sessions
+
+    def change(
+        self, graph: Graph, entries: Sequence[DirectoryEntry], write: Callable[[list[Change]], T]
+    ) -> T:
+        """Write entries of the directory, and end what rested on them as they were."""
+        directory = Directory(graph)
+        agents = [it.name.removeprefix(AGENT) for it in entries if it.name.startswith(AGENT)]
+        epochs = list(map(directory.epoch, agents))
+        changes = changes_for(directory, entries)
+        result = write(changes)
+        if changes:
+            self._gate.forget()
+        for agent, epoch in zip(agents, epochs, strict=True):
+            if directory.epoch(agent) != epoch:
+                self._sessions.dismiss_agent(agent)
+        return result
 
 
 @handler
@@ -61,150 +82,108 @@ def list_teams(call: Call, request: ops.ListTeams) -> Listing[ops.Team]:
 
 @handler
 def add_agent(call: Call, request: ops.AddAgent) -> Written:
-    directory, id = Directory(call.graph), check_id(request.id)
-    if _is_taken(directory, agent_name(id)):
-        same_teams = {*directory.teams_of(id)} == {*request.teams}
-        if directory.manager(id) != request.manager or not same_teams:
-            raise Conflict(
-                f"agent {id!r} already exists, with another manager or other teams:"
-                " use `epigraph agents set-manager` or `set-teams`"
-            )
-        return _write(call, [])
-    return _write(
-        call,
-        [_agent_node(id, epoch=1)],
-        _manager_changes(directory, id, request.manager),
-        _team_changes(directory, id, request.teams),
-    )
+    directory = Directory(call.graph)
+    before = _entry_or_new(directory, agent_name(check_id(request.id)))
+    if directory.is_active(before.name) and (
+        before.manager != request.manager or {*before.teams} != {*request.teams}
+    ):
+        raise Conflict(
+            f"agent {request.id!r} already exists, with another manager or other teams:"
+            " use `epigraph agents set-manager` or `set-teams`"
+        )
+    managed = with_manager(directory, before, request.manager)
+    return _write(call, _in_teams(directory, managed, request.teams))
 
 
 @handler
 def set_manager(call: Call, request: ops.SetManager) -> Written:
-    directory = Directory(call.graph)
-    directory.require(agent_name(request.id))
-    return _write(call, _manager_changes(directory, request.id, request.manager))
+    agent = _active(call, agent_name(request.id))
+    return _write(call, with_manager(Directory(call.graph), agent, request.manager))
 
 
 @handler
 def set_teams(call: Call, request: ops.SetTeams) -> Written:
-    directory = Directory(call.graph)
-    directory.require(agent_name(request.id))
-    return _write(call, _team_changes(directory, request.id, request.teams))
+    agent = _active(call, agent_name(request.id))
+    return _write(call, _in_teams(Directory(call.graph), agent, request.teams))
 
 
 @handler
 def rotate_key(call: Call, request: ops.RotateKey) -> Written:
-    directory = Directory(call.graph)
-    directory.require(agent_name(request.id))
-    if request.epoch < directory.epoch(request.id):
+    agent = _active(call, agent_name(request.id))
+    if request.epoch < agent.epoch:
         raise Conflict(f"the key of {request.id!r} has been rotated since: try again")
-    return _revoking(call, request.id, _write(call, [_agent_node(request.id, epoch=request.epoch)]))
+    return _write(call, replace(agent, epoch=request.epoch))
 
 
 @handler
 def remove_agent(call: Call, request: ops.RemoveAgent) -> Written:
-    directory, id, name = Directory(call.graph), request.id, agent_name(request.id)
-    if directory.entry(name) is None:
-        directory.require(name)
-    # It keeps its manager, who keeps access to what it knew.
-    successor = directory.manager(id)
-    written = _write(
-        call,
-        [_agent_node(id, removed=True)],
-        _team_changes(directory, id, ()),
-        [DropEdge(team_name(team), name) for team in directory.teams_managed_by(id)],
-        *(_repoint(agent_name(report), id, successor) for report in directory.reports(id)),
-    )
-    return _revoking(call, id, written)
+    return _remove(call, agent_name(request.id))
 
 
 @handler
 def add_team(call: Call, request: ops.AddTeam) -> Written:
-    directory, team = Directory(call.graph), check_id(request.name, "team")
-    if _is_taken(directory, team_name(team)) and directory.team_manager(team) != request.manager:
+    directory = Directory(call.graph)
+    before = _entry_or_new(directory, team_name(check_id(request.name, "team")))
+    if not directory.is_active(before.name):
+        before.members_write = request.members_write
+    elif before.manager != request.manager:
         raise Conflict(
-            f"team {team!r} already exists, with another manager: use `epigraph teams set-manager`"
+            f"team {request.name!r} already exists, with another manager:"
+            " use `epigraph teams set-manager`"
         )
-    node = PutNode(team_name(team), pack({"type": "Team"}))
-    return _write(call, [node], _team_manager_changes(directory, team, request.manager))
+    elif request.members_write and not before.members_write:
+        raise Conflict(
+            f"team {request.name!r} already exists, and its members only read:"
+            " grant the team `write` on its graph"
+        )
+    return _write(call, with_manager(directory, before, request.manager))
+
+
+@handler
+def join_team(call: Call, request: ops.JoinTeam) -> Written:
+    directory = Directory(call.graph)
+    team = _entry_or_new(directory, team_name(check_id(request.name, "team")))
+    agent = _entry_or_new(directory, agent_name(check_id(request.agent)))
+    if not directory.is_active(team.name):
+        team.members_write = True
+    return _write(call, team, with_teams(agent, [*agent.teams, request.name]))
 
 
 @handler
 def set_team_manager(call: Call, request: ops.SetTeamManager) -> Written:
-    directory = Directory(call.graph)
-    directory.require(team_name(request.name))
-    return _write(call, _team_manager_changes(directory, request.name, request.manager))
+    team = _active(call, team_name(request.name))
+    return _write(call, with_manager(Directory(call.graph), team, request.manager))
 
 
 @handler
 def remove_team(call: Call, request: ops.RemoveTeam) -> Written:
-    directory, name = Directory(call.graph), team_name(request.name)
-    if directory.entry(name) is None:
-        directory.require(name)
-    return _write(
-        call,
-        [PutNode(name, pack({"type": "Team", "removed": True}))],
-        _team_manager_changes(directory, request.name, None),
-        [DropEdge(agent_name(member), name) for member in directory.team(request.name).members],
-    )
+    return _remove(call, team_name(request.name))
 
 
-def _write(call: Call, *changes: Iterable[Change]) -> Written:
+def _remove(call: Call, name: str) -> Written:
+    directory = Directory(call.graph)
+    return _write(call, *removal(directory, directory.read(name) or _active(call, name)))
+
+
+def _write(call: Call, *entries: DirectoryEntry) -> Written:
     _, call.cause = split_stamp(call.cause)
-    written = call.write(list(chain(*changes)))
-    if written.changed:
-        call.core.gate.forget()
-    return written
+    return call.feature(Agents).change(call.graph, entries, call.write)
 
 
-def _revoking(call: Call, agent: str, written: Written) -> Written:
-    if written.changed:
-        call.feature(Agents).sessions.dismiss_agent(agent)
-    return written
+def _active(call: Call, name: str) -> DirectoryEntry:
+    directory = Directory(call.graph)
+    directory.require(name)
+    return _entry_or_new(directory, name)
 
 
-def _is_taken(directory: Directory, name: str) -> bool:
-    if directory.entry(name) is not None and not directory.is_active(name):
+def _entry_or_new(directory: Directory, name: str) -> DirectoryEntry:
+    entry = directory.read(name)
+    if entry and entry.removed:
         raise Conflict(f"{name} was removed, and a name is never used again: choose another")
-    return directory.is_active(name)
+    return entry or DirectoryEntry(name, epoch=1 if name.startswith(AGENT) else 0)
 
 
-def _agent_node(id: str, **properties: object) -> PutNode:
-    return PutNode(agent_name(id), pack({"type": "Agent", **properties}))
-
-
-def _manager_changes(directory: Directory, agent: str, manager: str | None) -> list[Change]:
-    if manager is not None:
-        directory.require(agent_name(manager))
-        above = list(directory.chain(manager))
-        if agent in above:
-            cycle = " -> ".join([agent, *above[: above.index(agent) + 1]])
-            raise Conflict(f"that would make a cycle of managers ({cycle}): move one of them first")
-        if len(above) + sum(1 for _ in directory.levels(agent)) > MAX_MANAGER_LEVELS:
-            raise LimitExceeded(f"a chain of managers has at most {MAX_MANAGER_LEVELS} levels")
-    return _repoint(agent_name(agent), directory.manager(agent), manager)
-
-
-def _team_manager_changes(directory: Directory, team: str, manager: str | None) -> list[Change]:
-    if manager is not None:
-        directory.require(agent_name(manager))
-    return _repoint(team_name(team), directory.team_manager(team), manager)
-
-
-def _repoint(name: str, old: str | None, new: str | None) -> list[Change]:
-    changes: list[Change] = []
-    if old is not None and old != new:
-        changes.append(DropEdge(name, agent_name(old)))
-    if new is not None:
-        changes.append(PutEdge(name, agent_name(new), _MANAGED_BY))
-    return changes
-
-
-def _team_changes(directory: Directory, agent: str, teams: tuple[str, ...]) -> list[Change]:
+def _in_teams(directory: Directory, agent: DirectoryEntry, teams: Sequence[str]) -> DirectoryEntry:
     for team in teams:
         directory.require(team_name(team))
-    left = [team for team in directory.teams_of(agent) if team not in teams]
-    return [
-        *(DropEdge(agent_name(agent), team_name(team)) for team in left),
-        *(PutEdge(agent_name(agent), team_name(team), _MEMBER_OF) for team in teams),
-    ]
+    return with_teams(agent, teams)

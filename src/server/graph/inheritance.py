@@ -1,0 +1,29 @@
+"""The mark of a graph that inherits its rights from an agent or a team, such as `agent:ID/NAME`.
+
+Release 0.1.0 kept graphs of such names from those agents, and must not be overruled. So a graph
+inherits only if it has had the mark from its first event on. Nothing takes the mark away.
+
+Its value is at least the graph's size, or 0 once that is deleted, so that a shared quota can count
+the graphs that are not in memory.
+"""
+
+from ...shared.contracts.events import Change, Mark
+from .model import Graph
+
+INHERITS = "inherits"
+
+_MARGIN = 1.0625  # so that few events have to change the mark
+
+
+def inherits(graph: Graph) -> bool:
+    return graph.version == 0 or INHERITS in graph.marks
+
+
+def new_mark(graph: Graph, changes: list[Change]) -> Mark | None:
+    """What must follow the changes that have just been applied, if anything."""
+    if not (inherits(graph) or Mark(INHERITS, None, True) in changes):
+        return None
+    size = graph.live_bytes if graph.exists else 0
+    if size <= graph.marks.get(INHERITS, -1) <= size * _MARGIN**2:
+        return None
+    return Mark(INHERITS, int(size * _MARGIN), True)
