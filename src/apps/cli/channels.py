@@ -14,7 +14,7 @@ from .common import BlockingClient, command, wants_json
 from .output import plain, show
 
 channels = click.Group(
-    "channels", help="Talk in channels. CHANNEL is a full name, or the other agent of a direct one."
+    "channels", help="Talk in channels. CHANNEL is a full name, team:NAME, or another agent."
 )
 
 _channel_argument = click.argument("channel")
@@ -22,6 +22,8 @@ _after_option = click.option("--after", type=int, default=0, metavar="ID", help=
 
 
 def _find(client: BlockingClient, channel: str) -> Channel[Blocking]:
+    if channel.startswith("team:"):
+        return client.channels.team(channel.removeprefix("team:"))
     if ":" in channel:
         return client.channels.get(channel)
     if client.agent == OPERATOR:
@@ -47,9 +49,12 @@ def _readable(record: ConversationRecord) -> object:
 @click.argument("members", nargs=-1)
 @click.option("--topic", default="")
 @click.option("--open", is_flag=True, help="Let any agent join.")
-def group(client: BlockingClient, members: tuple[str, ...], topic: str, open: bool) -> object:
+@click.option("--reuse", is_flag=True, help="Take the one that they have for this topic, if any.")
+def group(
+    client: BlockingClient, members: tuple[str, ...], topic: str, open: bool, reuse: bool
+) -> object:
     """Start a group and print its name."""
-    return client.channels.group(members, topic=topic, open=open).name
+    return client.channels.group(members, topic=topic, open=open, reuse=reuse).name
 
 
 @command(channels, "channels direct reviewer --topic 'API port' --as coder")
@@ -72,7 +77,7 @@ def send(
 ) -> object:
     """Send a message. To an agent, this starts a conversation if none is going on."""
     chat = _find(client, channel)
-    if chat.name != channel:
+    if ":" not in channel:
         client.channels.direct(channel)
     return {"channel": chat.name, "id": chat.send(text, at=at, reply_to=reply_to)}
 
@@ -127,6 +132,14 @@ def join(client: BlockingClient, channel: str) -> object:
     return client.channels.join(channel).info()
 
 
+@command(channels, "channels remove-member channel:group:ID tester --as coder", "remove-member")
+@_channel_argument
+@click.argument("member")
+def remove_member(client: BlockingClient, channel: str, member: str) -> object:
+    """Put an agent out of a group that you created."""
+    return _find(client, channel).remove_member(member)
+
+
 @command(channels, "channels leave channel:group:ID --as tester")
 @_channel_argument
 def leave(client: BlockingClient, channel: str) -> object:
@@ -143,9 +156,10 @@ def close(client: BlockingClient, channel: str, summary: str | None) -> object:
 
 
 @command(channels, "channels records --as coder")
-def records(client: BlockingClient) -> object:
+@click.option("--latest", type=click.IntRange(1), metavar="N", help="Only so many, newest first.")
+def records(client: BlockingClient, latest: int | None) -> object:
     """List your closed conversations."""
-    found = client.channels.records()
+    found = client.channels.closed(limit=latest) if latest else client.channels.records()
     fields = ("channel", "conversation", "closed_at", "summary")
     return found if wants_json() else [{key: getattr(r, key) for key in fields} for r in found]
 

@@ -34,6 +34,8 @@ _NOT_RUN = {
     **dict.fromkeys(["mirror.extend", "mirror.drop"], "it is for a copy of another daemon's graph"),
     **dict.fromkeys(["agent.*", "team.*", "bus.publish", "task.verify"], _LASTING),
     **dict.fromkeys([f"channel.{op}" for op in ("direct", "invite", "join", "leave")], _LASTING),
+    **dict.fromkeys(["channel.remove_member", "channel.hand_over"], _LASTING),
+    "channel.reuse": "the name of its group is not a scratch name",
     "service.checkpoint": "it rewrites other graphs' checkpoints: give --disposable",
 }
 NO_SCENE = "no scene calls it"

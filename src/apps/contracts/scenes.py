@@ -139,6 +139,8 @@ def conversation(call: Examiner) -> None:
     call("channel.close", embedding=[1.0])  # or the daemon would load its model
     call("channel.record")
     call("channel.records", limit=1)
+    call("channel.closed", limit=1)
+    call("inbox.page", limit=1)
 
 
 def daemon(call: Examiner) -> None:
@@ -180,6 +182,9 @@ def agents(call: Examiner, worker: str, verifier: str, direct: str, group: str) 
     call("channel.invite", worker, graph=group, agent=verifier)
     call("channel.join", verifier, graph=group)
     call("channel.leave", verifier, graph=group)
+    call("channel.remove_member", worker, graph=group, agent=verifier)
+    call("channel.hand_over", old=worker, new=verifier)
+    call("team.join", name=team, agent=worker)
     if call.holds(TOPICS):
         call("bus.publish", graph=TOPICS, topic=call.graph)
     call("service.checkpoint")

@@ -3,20 +3,22 @@
 Each stands in for the table's operation of the same name, and leaves the work to the client.
 """
 
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, TypeVar, cast
 
 from msgspec import Meta, Struct
 
 from ...client.api.inbox import Inbox
 from ...client.api.modes import Async
+from ...client.api.streams import Page
 from ...client.net.wire import RESULT_DECODERS
 from ...client.search.context import DEFAULT_BUDGET, Context
 from ...client.search.hits import DEFAULT_HITS, Options
 from ...shared.contracts import search as ops
 from ...shared.contracts.base import Name, NodeId, PageSize, Read, Version, Wait
-from ...shared.contracts.channels import Message
+from ...shared.contracts.channels import Agents, ConversationRecord, Message
 from ...shared.contracts.directory import Teams
 from ...shared.contracts.history import ReadAsOf
+from ...shared.contracts.records import Listing
 from ...shared.contracts.table import OPERATIONS, result_type
 from ...shared.errors import InvalidRequest
 from ...shared.limits import (
@@ -30,6 +32,8 @@ from ...shared.properties import Properties, pack
 from .endpoints import convert, endpoint
 from .forms import Body, Vector, form_of
 from .pool import Caller
+
+T = TypeVar("T")
 
 PREFIX = "/ops/"
 
@@ -82,6 +86,38 @@ async def read_inbox(caller: Caller, body: ReadInbox) -> list[Message]:
     # Not the pooled client's inbox, which would keep from one request what it gave to another.
     inbox: Inbox[Async] = Inbox(caller.router)
     return await inbox.wait(body.wait, limit=body.limit)
+
+
+@endpoint("POST", PREFIX + "inbox.page", slow=True)
+async def read_inbox_page(caller: Caller, body: ReadInbox) -> Listing[Message]:
+    """As `inbox.read`, with the shards and channels that were left out in `missing`."""
+    return _listing(await read_inbox.answer(caller, body))
+
+
+class ListClosed(Body, kw_only=True):
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: str | None = None
+
+
+@endpoint("POST", PREFIX + "channel.closed", slow=True)
+async def list_closed(caller: Caller, body: ListClosed) -> Listing[ConversationRecord]:
+    """A page of the caller's closed conversations, the latest first."""
+    return _listing(await caller.client.channels.closed(limit=body.limit, cursor=body.cursor))
+
+
+class ReuseGroup(Body, kw_only=True):
+    members: Agents = ()
+    topic: Name = ""
+
+
+@endpoint("POST", PREFIX + "channel.reuse")
+async def reuse_group(caller: Caller, body: ReuseGroup) -> str:
+    """The name of the one group of the caller and `members` for `topic`. It is made if need be."""
+    return (await caller.client.channels.group(body.members, topic=body.topic, reuse=True)).name
+
+
+def _listing(page: Page[T]) -> Listing[T]:
+    return Listing([*page], page.cursor, [*page.missing])
 
 
 class _Query(Body, kw_only=True):
@@ -171,4 +207,16 @@ async def read_past(caller: Caller, body: ReadPast) -> Any:
     return form_of(result_type(operation)).write(RESULT_DECODERS[operation](result))
 
 
-COMPOSED = [add_agent, rotate_key, list_graphs, read_inbox, search, gather, reembed, read_past]
+COMPOSED = [
+    add_agent,
+    rotate_key,
+    list_graphs,
+    read_inbox,
+    read_inbox_page,
+    list_closed,
+    reuse_group,
+    search,
+    gather,
+    reembed,
+    read_past,
+]

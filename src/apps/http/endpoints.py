@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, get_type_hints
 
@@ -19,6 +20,8 @@ from .replies import Unavailable, reply
 R = TypeVar("R")
 
 Answer = Callable[..., Awaitable[Any]]
+
+_MISSING_IN_HEADER = 5  # proxies refuse long headers
 
 
 class Parameters(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -45,7 +48,12 @@ class Endpoint(Struct, kw_only=True):
         arguments = await self.arguments(request)
         answering = self.answer(request.scope.get("caller"), *arguments)
         result = await (while_wanted(request, answering) if self.slow else answering)
-        return reply(self.result.write(result), self.status)
+        missing = list(getattr(result, "missing", ()))
+        # As JSON in ASCII, no name in it can break out of the header.
+        headers = (
+            {"epigraph-missing": json.dumps(missing[:_MISSING_IN_HEADER])} if missing else None
+        )
+        return reply(self.result.write(result), self.status, headers)
 
     async def arguments(self, request: Request) -> list[Any]:
         arguments = []

@@ -4,14 +4,14 @@ import inspect
 from fnmatch import fnmatchcase
 from typing import Any, get_args, get_origin
 
-from ...client.api.directory import change_directory
-from ...client.api.streams import read_everywhere
+from ...client.api.directory import change_directory, read_directory
+from ...client.api.streams import read_reachable
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.directory import DirectoryRead, DirectoryWrite
 from ...shared.contracts.records import Listing
 from ...shared.contracts.table import OPERATIONS, name_of, result_type
 from ...shared.limits import DEFAULT_PAGE_ITEMS
-from ...shared.names import DIRECTORY, TOPICS, Kind
+from ...shared.names import TOPICS, Kind
 from .composed import COMPOSED, PREFIX
 from .endpoints import Endpoint
 from .forms import body_of, form_of
@@ -80,7 +80,7 @@ async def _to_owner(caller: Caller, request: Any, cause: str | None) -> Any:
 
 
 async def _to_any_directory(caller: Caller, request: Any, cause: str | None) -> Any:
-    return await caller.router.whole(lambda: caller.router.link_for(DIRECTORY).call(request))
+    return await read_directory(caller.router, lambda link: link.call(request))
 
 
 async def _to_directories(caller: Caller, request: Any, cause: str | None) -> Any:
@@ -88,7 +88,7 @@ async def _to_directories(caller: Caller, request: Any, cause: str | None) -> An
 
 
 async def _list_everywhere(caller: Caller, request: Any, cause: str | None) -> Any:
-    return await read_everywhere(caller.router, request)
+    return await read_reachable(caller.router, request)
 
 
 async def _ask_everywhere(caller: Caller, request: Any, cause: str | None) -> Any:

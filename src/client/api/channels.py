@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import chain, count
+from operator import attrgetter
 
 from ...shared.contracts import channels as ops
 from ...shared.contracts.channels import ChannelInfo, ConversationRecord, Message
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.limits import DEFAULT_PAGE_ITEMS
-from ...shared.names import OPERATOR, check_id, direct_channel_name, group_channel_name
+from ...shared.names import (
+    OPERATOR,
+    check_id,
+    direct_channel_name,
+    group_channel_name,
+    reusable_group_prefix,
+    team_channel_name,
+)
 from .batch import Given, names, packed
 from .elements import GraphHandle
 from .modes import Handle, Mode, either
-from .streams import Follower, read_everywhere
+from .streams import Follower, Page, partial_page, read_page, read_reachable
 
 
 class Channel(GraphHandle[Mode]):
@@ -68,8 +76,13 @@ class Channel(GraphHandle[Mode]):
         return await self._link.call(ops.Invite(self.name, agent))
 
     @either
+    async def remove_member(self, agent: str) -> Written:
+        """Put an agent out of a group, as its creator or the operator. It can read none of it."""
+        return await self._link.call(ops.RemoveMember(self.name, agent))
+
+    @either
     async def leave(self) -> Written:
-        """The caller stays a participant, and can still read. The last to leave closes."""
+        """The caller can read nothing that a group says later. The last to leave closes."""
         return await self._link.call(ops.Leave(self.name))
 
     @either
@@ -108,9 +121,25 @@ class Channels(Handle[Mode]):
 
     @either
     async def group(
-        self, members: Iterable[str] = (), *, topic: str = "", open: bool = False
+        self,
+        members: Iterable[str] = (),
+        *,
+        topic: str = "",
+        open: bool = False,
+        reuse: bool = False,
     ) -> Channel[Mode]:
-        """A new group of the caller and `members`. If it is `open`, any agent may join."""
+        """A new group of the caller and `members`. If it is `open`, any agent may join.
+
+        With `reuse`, it is the one that exactly these agents already have for this topic, if any.
+        """
+        if reuse and open:
+            raise InvalidRequest("a reused group is for exactly its members, and cannot be open")
+        if reuse:
+            others = names(members)
+            prefix = reusable_group_prefix({self._router.agent, *others} - {OPERATOR}, topic)
+            for number in count(1):
+                if await self._router.call(ops.ReuseGroup(f"{prefix}{number}", others, topic)):
+                    return self.get(f"{prefix}{number}")
         import uuid  # slow to import, for the many programs that start no group
 
         name = group_channel_name(str(uuid.uuid4()))
@@ -118,22 +147,43 @@ class Channels(Handle[Mode]):
         return self.get(name)
 
     @either
+    async def team(self, name: str) -> Channel[Mode]:
+        """A team's standing channel. Its members are always the team's, with its manager."""
+        channel = self.get(team_channel_name(check_id(name, "team")))
+        await self._router.call(ops.DescribeChannel(channel.name))
+        return channel
+
+    @either
     async def join(self, name: str) -> Channel[Mode]:
         await self._router.call(ops.Join(name))
         return self.get(name)
 
     @either
-    async def list(self) -> builtins.list[str]:
+    async def list(self) -> Page[str]:
         """The channels in which the caller has a conversation going on."""
-        return sorted(await read_everywhere(self._router, ops.ListChannels()))
+        return await read_reachable(self._router, ops.ListChannels(), str)
 
     @either
-    async def invitations(self) -> builtins.list[str]:
+    async def invitations(self) -> Page[str]:
         """The groups that have invited the caller."""
-        return sorted(await read_everywhere(self._router, ops.ListChannels(invited=True)))
+        return await read_reachable(self._router, ops.ListChannels(invited=True), str)
 
     @either
-    async def records(self) -> builtins.list[ConversationRecord]:
+    async def records(self) -> Page[ConversationRecord]:
         """The caller's closed conversations, oldest first."""
-        records = await read_everywhere(self._router, ops.ListRecords())
-        return sorted(records, key=lambda record: record.closed_at)
+        return await read_reachable(self._router, ops.ListRecords(), attrgetter("closed_at"))
+
+    @either
+    async def closed(
+        self, *, limit: int = DEFAULT_PAGE_ITEMS, cursor: str | None = None
+    ) -> Page[ConversationRecord]:
+        """A page of the caller's closed conversations, the latest first."""
+        router, request = self._router, ops.ListClosed()
+        pages, missing = await router.whole(
+            lambda: router.reachable([read_page(it, request, limit, cursor) for it in router.links])
+        )
+        records = sorted(chain(*pages), key=attrgetter("position"), reverse=True)
+        page = partial_page(records[:limit], chain(missing, *(it.missing for it in pages)))
+        if len(records) > limit or any(it.cursor for it in pages):
+            page.cursor = page[-1].position
+        return page

@@ -25,7 +25,7 @@ from .mirrors import Mirrors
 from .modes import Async, Blocking, Mode, either, run_now
 from .search import Searching
 from .shards import Shards
-from .streams import read_everywhere
+from .streams import Page, read_reachable
 
 if TYPE_CHECKING:
     from ..taxonomy.models import LanguageModel
@@ -80,9 +80,11 @@ class Client(Searching[Mode]):
         return Taxonomy(self._router, graph, model)
 
     @either
-    async def graphs(self, prefix: str = "") -> list[str]:
+    async def graphs(self, prefix: str = "") -> Page[str]:
         """The names of the graphs that the caller may read, channels included."""
-        return sorted({*await read_everywhere(self._router, ListGraphs(prefix, MAX_PAGE_ITEMS))})
+        names = await read_reachable(self._router, ListGraphs(prefix, MAX_PAGE_ITEMS))
+        names[:] = sorted({*names})  # each shard that has no map lists its own `__bus__`
+        return names
 
     @either
     async def status(self) -> dict[str, Status]:

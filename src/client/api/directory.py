@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from typing import TypeVar
 
 from ...shared.contracts import directory as ops
 from ...shared.contracts.directory import Agent, DirectoryWrite, Team
 from ...shared.contracts.records import Written
-from ...shared.errors import AccessDenied, Moved, NotFound
-from ...shared.names import DIRECTORY, OPERATOR
+from ...shared.errors import AccessDenied, Moved, NotFound, ShardUnavailable
+from ...shared.names import OPERATOR
 from ..net.router import Link, Router
 from .batch import names
 from .modes import Handle, Mode, either
@@ -28,9 +29,17 @@ async def change_directory(
     return max(await router.everywhere(request, cause), key=lambda written: written.changed)
 
 
-async def _read(router: Router, read: Callable[[Link], Awaitable[R]]) -> R:
+async def read_directory(router: Router, read: Callable[[Link], Awaitable[R]]) -> R:
     """Any one shard knows, as long as it is still among them."""
-    return await router.whole(lambda: read(router.link_for(DIRECTORY)))
+
+    async def ask_each() -> R:
+        *others, last = router.links
+        for member in others:
+            with suppress(ShardUnavailable):
+                return await read(member)
+        return await read(last)
+
+    return await router.whole(ask_each)
 
 
 class Agents(Handle[Mode]):
@@ -54,12 +63,14 @@ class Agents(Handle[Mode]):
 
     @either
     async def get(self, id: str) -> Agent | None:
-        return await _read(self._router, lambda link: link.call(ops.GetAgent(id)))
+        return await read_directory(self._router, lambda link: link.call(ops.GetAgent(id)))
 
     @either
     async def list(self) -> builtins.list[Agent]:
         """For the operator, every agent; for an agent, itself and those below it."""
-        return await _read(self._router, lambda link: read_page(link, ops.ListAgents(), None))
+        return await read_directory(
+            self._router, lambda link: read_page(link, ops.ListAgents(), None)
+        )
 
     @either
     async def set_manager(self, id: str, manager: str | None) -> Written:
@@ -118,7 +129,9 @@ class Teams(Handle[Mode]):
     @either
     async def list(self) -> builtins.list[Team]:
         """For the operator, every team; for an agent, those that it is in or manages."""
-        return await _read(self._router, lambda link: read_page(link, ops.ListTeams(), None))
+        return await read_directory(
+            self._router, lambda link: read_page(link, ops.ListTeams(), None)
+        )
 
     @either
     async def set_manager(self, name: str, manager: str | None) -> Written:

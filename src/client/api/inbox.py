@@ -1,13 +1,20 @@
 """An agent's unread messages, over all of its channels and every shard."""
 
 from collections.abc import Iterable
+from functools import partial
 from math import inf
 from time import monotonic
 
-from ...shared.contracts.channels import Acknowledge, Message, ReadInbox
+from ...shared.contracts.channels import Acknowledge, Message, ReadInboxPage
+from ...shared.contracts.records import Listing
+from ...shared.errors import ShardUnavailable
 from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_WAIT_SECS
+from ..net.links import Member
 from ..net.router import Router
 from .modes import Handle, Mode, either
+from .streams import Page, partial_page
+
+_RETRY_SECS = 2  # between tries of a shard that is out of reach, during a wait
 
 
 class Inbox(Handle[Mode]):
@@ -18,29 +25,23 @@ class Inbox(Handle[Mode]):
         self._seen: dict[str, int] = {}  # by channel, the last message that `wait` handed out
 
     @either
-    async def unread(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> list[Message]:
+    async def unread(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> Page[Message]:
         """What has not been acknowledged, oldest first."""
-        return await self._router.whole(lambda: self._collect(ReadInbox(limit=limit)))
+        found, _ = await self._router.whole(lambda: self._collect(ReadInboxPage(limit=limit)))
+        return partial_page(found.items, found.missing)
 
     @either
     async def wait(
         self, timeout: float | None = None, *, limit: int = DEFAULT_PAGE_ITEMS
-    ) -> list[Message]:
+    ) -> Page[Message]:
         """Unread messages that this client has not yet been handed. Empty only after `timeout`."""
         deadline = inf if timeout is None else monotonic() + timeout
-
-        async def listen() -> list[Message]:
-            # A race alone would always favour the nearest shard.
-            several = len(self._router.links) > 1
-            if several and (messages := await self._collect(ReadInbox(self._seen, 0, limit))):
-                return messages
-            wait = min(max(deadline - monotonic(), 0), MAX_WAIT_SECS)
-            return await self._router.first(ReadInbox(self._seen, wait, limit))
-
         while True:
-            messages = self._hand_out(await self._router.whole(listen, deadline - monotonic()))
+            listen = partial(self._listen, deadline, limit)
+            found = await self._router.whole(listen, deadline - monotonic())
+            messages = self._hand_out(found.items)
             if messages or monotonic() >= deadline:
-                return messages
+                return partial_page(messages, found.missing)
 
     @either
     async def acknowledge(self, messages: Message | Iterable[Message]) -> None:
@@ -55,10 +56,36 @@ class Inbox(Handle[Mode]):
             if self._seen.get(channel, 0) <= id:
                 self._seen.pop(channel, None)
 
-    async def _collect(self, request: ReadInbox) -> list[Message]:
-        shards = await self._router.gather([link.call(request) for link in self._router.links])
-        messages = [message for shard in shards for message in shard]
-        return sorted(messages, key=lambda message: message.sent_at)[: request.limit]
+    async def _listen(self, deadline: float, limit: int) -> Listing[Message]:
+        router = self._router
+
+        def request(longest: float) -> ReadInboxPage:
+            return ReadInboxPage(self._seen, min(max(deadline - monotonic(), 0), longest), limit)
+
+        if len(router.links) == 1:
+            return await router.links[0].call(request(MAX_WAIT_SECS))
+        # A race alone would always favour the nearest shard.
+        found, reached = await self._collect(request(0))
+        if found.items or monotonic() >= deadline:
+            return found
+        longest = MAX_WAIT_SECS if reached == router.links else _RETRY_SECS
+        try:
+            first = await router.first(request(longest), reached)
+        except ShardUnavailable as error:  # the next round goes on without that shard
+            first = Listing([], None, [str(error)])
+        return Listing(first.items, None, found.missing + first.missing)
+
+    async def _collect(self, request: ReadInboxPage) -> tuple[Listing[Message], list[Member]]:
+        """What the shards in reach have, and which those are."""
+
+        async def ask(member: Member) -> tuple[Listing[Message], Member]:
+            return await member.call(request), member
+
+        answers, missing = await self._router.reachable([*map(ask, self._router.links)])
+        messages = [message for page, _ in answers for message in page.items]
+        messages.sort(key=lambda message: message.sent_at)
+        missing += [sentence for page, _ in answers for sentence in page.missing]
+        return Listing(messages[: request.limit], None, missing), [member for _, member in answers]
 
     def _hand_out(self, messages: list[Message]) -> list[Message]:
         fresh = [message for message in messages if message.id > self._seen.get(message.channel, 0)]

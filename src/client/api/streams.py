@@ -1,7 +1,7 @@
 """Results that come in pieces."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
 from typing import Any, Generic, Self, TypeVar
 
 from msgspec.structs import replace
@@ -21,6 +21,19 @@ class Page(list[T]):
     """A list, and the `cursor` that gets the next page. It is None on the last one."""
 
     cursor: str | None = None
+    missing: Sequence[str] = ()
+    """What it lacks: a sentence for each shard that is out of reach, and each damaged channel."""
+
+
+def partial_page(items: Iterable[T], missing: Iterable[str]) -> Page[T]:
+    """What is missing is logged too, for the programs that do not look."""
+    page = Page(items)
+    page.missing = list(dict.fromkeys(missing))
+    for sentence in page.missing:
+        import logging  # slow to import, for the many programs that miss nothing
+
+        logging.getLogger("epigraph").warning("the result is incomplete: %s", sentence)
+    return page
 
 
 async def read_page(
@@ -32,6 +45,7 @@ async def read_page(
         sizing = {} if limit is None else {"limit": min(limit - len(page), MAX_PAGE_ITEMS)}
         listing = await link.call(replace(request, cursor=cursor, **sizing))
         page += listing.items
+        page.missing = [*page.missing, *listing.missing]
         page.cursor = cursor = listing.cursor
         if cursor is None or (limit is not None and len(page) >= limit):
             return page
@@ -42,6 +56,18 @@ async def read_everywhere(router: Router, request: Request[Listing[T]]) -> list[
         lambda: router.gather([read_page(link, request, None) for link in router.links])
     )
     return [item for page in pages for item in page]
+
+
+async def read_reachable(
+    router: Router, request: Request[Listing[T]], key: Callable[[T], Any] | None = None
+) -> Page[T]:
+    """A whole listing from each shard that is in reach, sorted by `key` if there is one."""
+    pages, missing = await router.whole(
+        lambda: router.reachable([read_page(link, request, None) for link in router.links])
+    )
+    items = [item for page in pages for item in page]
+    missing += [sentence for page in pages for sentence in page.missing]
+    return partial_page(sorted(items, key=key) if key else items, missing)
 
 
 class Stream(Generic[T]):

@@ -79,28 +79,23 @@ class Router:
         )
 
     async def gather(self, calls: Sequence[Awaitable[R]]) -> list[R]:
-        results: list[R] = []
-        errors = []
-        for outcome in await self.outcomes(calls):
-            if isinstance(outcome, BaseException):
-                errors.append(outcome)
-            else:
-                results.append(outcome)
-        for error in errors:
-            if isinstance(error, Moved):  # the others may come from asking the wrong shards
-                raise error
-        if len(unreached := [error for error in errors if isinstance(error, ConnectionError)]) > 1:
-            raise type(unreached[0])("; ".join(dict.fromkeys(map(str, unreached))))
-        if errors:
-            raise (unreached or errors)[0]
-        return results
+        return _results(await self.outcomes(calls))
 
-    async def first(self, request: ShardOperation[R]) -> R:
-        """The first shard's answer to a read. It may raise `Moved`."""
-        links = [member.link for member in self.links]
-        if len(links) == 1:
-            return await self.links[0].call(request)
-        return await links[0].race(links, request, self.links[0].stamp)
+    async def reachable(self, calls: Sequence[Awaitable[R]]) -> tuple[list[R], list[str]]:
+        """As `gather`, but it goes on without the shards that are out of reach, unless all are.
+        With the results comes a sentence for each of those."""
+        outcomes = await self.outcomes(calls)
+        answered = [it for it in outcomes if not isinstance(it, ShardUnavailable)]
+        missing = [str(it) for it in outcomes if isinstance(it, ShardUnavailable)]
+        return _results(answered or outcomes), missing
+
+    async def first(self, request: ShardOperation[R], members: Sequence[Member] = ()) -> R:
+        """The first answer to a read from these shards, by default all. It may raise `Moved`."""
+        members = members or self.links
+        if len(members) == 1:
+            return await members[0].call(request)
+        links = [member.link for member in members]
+        return await links[0].race(links, request, members[0].stamp)
 
     async def whole(self, attempt: Callable[[], Awaitable[R]], patience: float | None = None) -> R:
         """Run something that asks several shards, again if the shards change under it."""
@@ -151,6 +146,18 @@ class Router:
             if lost_attempts and isinstance(error, Moved | ShardUnavailable):
                 raise ShardUnavailable(f"{error}; the write may have been applied") from None
             raise
+
+
+def _results(outcomes: Sequence[R | BaseException]) -> list[R]:
+    errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+    for error in errors:
+        if isinstance(error, Moved):  # the others may come from asking the wrong shards
+            raise error
+    if len(unreached := [error for error in errors if isinstance(error, ConnectionError)]) > 1:
+        raise type(unreached[0])("; ".join(dict.fromkeys(map(str, unreached))))
+    if errors:
+        raise (unreached or errors)[0]
+    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
 
 
 async def _find_write(

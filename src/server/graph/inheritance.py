@@ -7,7 +7,7 @@ Its value is at least the graph's size, or 0 once that is deleted, so that a sha
 the graphs that are not in memory.
 """
 
-from ...shared.contracts.events import Change, Mark
+from ...shared.contracts.events import Change, Mark, Purge
 from .model import Graph
 
 INHERITS = "inherits"
@@ -19,11 +19,14 @@ def inherits(graph: Graph) -> bool:
     return graph.version == 0 or INHERITS in graph.marks
 
 
-def new_mark(graph: Graph, changes: list[Change]) -> Mark | None:
-    """What must follow the changes that have just been applied, if anything."""
+def add_mark(graph: Graph, changes: list[Change]) -> list[Change]:
+    """Bring the mark up to date after changes that have just been applied, and add it to them."""
     if not (inherits(graph) or Mark(INHERITS, None, True) in changes):
-        return None
+        return changes
     size = graph.live_bytes if graph.exists else 0
     if size <= graph.marks.get(INHERITS, -1) <= size * _MARGIN**2:
-        return None
-    return Mark(INHERITS, int(size * _MARGIN), True)
+        return changes
+    mark = Mark(INHERITS, int(size * _MARGIN), True)
+    graph.apply([mark])
+    end = len(changes) - isinstance(changes[-1], Purge)  # a purge is known by its last change
+    return [*changes[:end], mark, *changes[end:]]

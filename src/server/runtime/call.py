@@ -97,7 +97,8 @@ class Call(Author):
         for reserved in self.core.features.reserved:
             if reserved.mark in loaded.graph.marks:
                 reserved.check(self, changes)
-        if loaded.counted_bytes > self.core.quota_bytes:
+        shares_quota = loaded.parent or loaded.name in self.core.gate.shared_quotas.totals
+        if shares_quota or loaded.counted_bytes > self.core.quota_bytes:
             check_growth(self, changes)
         if self.core.disk_reserve.in_force:
             self.core.disk_reserve.charge(self, changes)

@@ -35,3 +35,5 @@ class Core:
         A restore takes versions back. Add this to a number that must never be given out twice.
         """
         return 0
+        self.journal.observers.append(self.gate.shared_quotas.on_commit)
+        self.gate.hold(self.tasks.background(self.gate.shared_quotas.load(store)))

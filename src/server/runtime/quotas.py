@@ -1,7 +1,7 @@
 """How much memory agents may take. The operator has no quota.
 
-Each graph has a quota, which `agent:ID` shares with every `agent:ID/NAME` on its shard, and a team's
-graphs likewise. An agent may make any number of channels, so the cache bounds their sum.
+Each graph has a quota, which `agent:ID` shares with every `agent:ID/NAME` on its shard. So do a
+team's graphs. An agent may make any number of channels, so the cache bounds their sum.
 """
 
 from collections.abc import Iterable

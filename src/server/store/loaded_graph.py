@@ -33,9 +33,10 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ...shared.limits import MIB
-from ...shared.names import DAEMON, INTERNAL_KINDS, Kind
+from ...shared.names import DAEMON, INTERNAL_KINDS, Kind, parent_of
 from ..concurrency.steps import Steps
 from ..concurrency.waiting import NotYet, Signal, fire, new_signal
+from ..graph import inheritance
 from ..graph.model import EXISTS, Graph
 from .chain import Stored, encode
 
@@ -108,6 +109,7 @@ class LoadedGraph:
         "hidden",
         "kind",
         "name",
+        "parent",
         "recent",
         "replay_bytes",
         "uncommitted",
@@ -119,6 +121,7 @@ class LoadedGraph:
     def __init__(self, name: str, kind: Kind, graph: Graph, replay_bytes: int) -> None:
         self.name = name
         self.kind = kind
+        self.parent = parent_of(name)
         self.graph = graph
         self.replay_bytes = replay_bytes  # the log since its checkpoint
         self.uncommitted: list[Event] = []
@@ -163,6 +166,8 @@ class LoadedGraph:
             creation = Mark(EXISTS, version, True)
             graph.apply([creation])
             changes = [*changes, creation]
+        if self.parent:
+            changes = inheritance.add_mark(graph, changes)
         time = datetime.now(UTC)
         if time < graph.time:  # reads as of a time need it never to go back
             time = graph.time

@@ -44,6 +44,8 @@ class Operation(Tagged, Generic[Result_co]):
     """Whether it may wait or compute for long, so that a caller who gives up should cancel it."""
     has_own_queue: ClassVar[bool] = False
     """Whether its handler shares its work fairly among agents, so that the dispatcher need not."""
+    admits_past_readers: ClassVar[bool] = False
+    """Whether one who may read only a channel's past is let in. The handler keeps it to that."""
     quota_factor: ClassVar[float] = 1
     """How far past the quota it may take a graph."""
 

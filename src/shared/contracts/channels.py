@@ -1,6 +1,6 @@
 """Operations on channels, the inbox and the records of closed conversations."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta, field
@@ -29,6 +29,10 @@ EMBEDDING_WAIT_SECS = 20
 Agents = Annotated[tuple[Name, ...], Meta(max_length=limits.MAX_CHANNEL_PARTICIPANTS)]
 Summary = Annotated[str, Meta(max_length=limits.MAX_SUMMARY_CHARS)]
 Vector = Annotated[list[float], Meta(min_length=1, max_length=limits.MAX_VECTOR_DIMENSIONS)]
+
+
+def sortable_time(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="microseconds")
 
 
 class Message(Record, omit_defaults=True):
@@ -82,6 +86,11 @@ class ConversationRecord(Record):
     model: str | None = None
     """The model that made the embedding, or None if the caller supplied it."""
 
+    @property
+    def position(self) -> str:
+        """Sorts by the time of closing, and is the cursor of `channel.closed`."""
+        return f"{sortable_time(self.closed_at)} {self.conversation:020} {self.channel}"
+
 
 class ChannelWrite(GraphOperation[Result_co]):
     """The gate admits participants. The channel's own rules then ask for membership."""
@@ -111,6 +120,17 @@ class CreateGroup(ChannelWrite[Written], tag="channel.group"):
     open: bool = False
 
 
+class ReuseGroup(ChannelWrite[bool], tag="channel.reuse"):
+    """See that a conversation of exactly the caller and `members` is going on, about `topic`.
+    False if this group's members have changed, so that the next name must be tried."""
+
+    access = Access.NONE
+    kinds = frozenset({Kind.GROUP})
+
+    members: Agents = ()
+    topic: Name = ""
+
+
 class Invite(ChannelWrite[Written], tag="channel.invite"):
     """Let an agent join a group."""
 
@@ -126,8 +146,18 @@ class Join(ChannelWrite[Written], tag="channel.join"):
     kinds = frozenset({Kind.GROUP})
 
 
+class RemoveMember(ChannelWrite[Written], tag="channel.remove_member"):
+    """Put an agent out of a group, or withdraw its invitation. For the creator or the operator."""
+
+    kinds = frozenset({Kind.GROUP})
+
+    agent: Name
+
+
 class Leave(ChannelWrite[Written], tag="channel.leave"):
     """Stop being a member. The last to leave closes the conversation."""
+
+    admits_past_readers = True
 
     def duration(self) -> float:
         return EMBEDDING_WAIT_SECS
@@ -146,6 +176,8 @@ class Send(ChannelWrite[int], tag="channel.send"):
 
 class Acknowledge(ChannelWrite[Written], tag="channel.acknowledge"):
     """Move the caller's read cursor forward to a message."""
+
+    admits_past_readers = True
 
     message: Version
 
@@ -170,12 +202,14 @@ class GetCursor(Read[int], tag="channel.cursor"):
     """The id of the last message that the caller acknowledged."""
 
     kinds = CHANNEL_KINDS
+    admits_past_readers = True
 
 
 class ReadMessages(Poll[Feed[Message]], tag="channel.messages"):
     """Messages after an id. With `conversation`, the feed ends where that one was closed."""
 
     kinds = CHANNEL_KINDS
+    admits_past_readers = True
 
     conversation: Version | None = None
 
@@ -184,6 +218,7 @@ class GetRecord(Read[ConversationRecord | None], tag="channel.record"):
     """The record of one closed conversation, by default the latest."""
 
     kinds = CHANNEL_KINDS
+    admits_past_readers = True
 
     conversation: Version | None = None
 
@@ -207,9 +242,29 @@ class ListRecords(ShardOperation[Listing[ConversationRecord]], tag="channel.reco
     cursor: str | None = None
 
 
-class ReadInbox(ShardOperation[list[Message]], tag="inbox.read"):
-    """Others' messages that the caller has not acknowledged, past those that it has `seen`."""
+class ListClosed(ShardOperation[Listing[ConversationRecord]], tag="channel.closed"):
+    """The same records as `channel.records`, the latest closed first. A cursor suits any shard."""
 
+    access = Access.NONE
+    slow = True
+
+    limit: PageSize = limits.DEFAULT_PAGE_ITEMS
+    cursor: str | None = None
+
+
+class HandOverChannels(ShardOperation[list[str]], tag="channel.hand_over"):
+    """Let `new` read what `old` may read of its channels so far. Returns their names."""
+
+    access = Access.OPERATOR
+
+    old: Name
+    new: Name
+
+    def duration(self) -> float:
+        return 600  # it loads each of those channels
+
+
+class InboxRead(ShardOperation[Result_co]):
     access = Access.NONE
     slow = True
 
@@ -219,3 +274,11 @@ class ReadInbox(ShardOperation[list[Message]], tag="inbox.read"):
 
     def duration(self) -> float:
         return self.wait
+
+
+class ReadInbox(InboxRead[list[Message]], tag="inbox.read"):
+    """Others' messages that the caller has not acknowledged, past those that it has `seen`."""
+
+
+class ReadInboxPage(InboxRead[Listing[Message]], tag="inbox.page"):
+    """As `inbox.read`, and it says which damaged channels were left out."""

@@ -36,12 +36,14 @@ class Edge(Record, omit_defaults=True):
     """Tells apart parallel edges, which have the same ends and type."""
 
 
-class Listing(Record, Generic[Item]):
+class Listing(Record, Generic[Item], omit_defaults=True):
     """Part of a long result. It may be short, or empty, without being the last."""
 
     items: list[Item]
     cursor: str | None
     """Where to go on, or None at the end."""
+    missing: list[str] = []
+    """For a listing over many graphs: why each of those that are damaged was left out."""
 
 
 class GraphInfo(Record):

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
-from ..contracts.channels import ListChannels, ListRecords, ReadInbox
+from ..contracts.channels import HandOverChannels, InboxRead, ListChannels, ListClosed, ListRecords
 from ..contracts.directory import DirectoryRead, DirectoryWrite
 from ..contracts.graphs import ListGraphs
 from ..contracts.search import OverGraphs
@@ -14,7 +14,16 @@ LAST_NAME = "\U0010ffff"
 """Sorts after every graph's name, as it is not printable."""
 
 ON_DIRECTORY = (DirectoryRead, DirectoryWrite)
-SPANNING = (ListGraphs, ListChannels, ListRecords, ReadInbox, OverGraphs, *ON_DIRECTORY)
+SPANNING = (
+    ListGraphs,
+    ListChannels,
+    ListRecords,
+    ListClosed,
+    HandOverChannels,
+    InboxRead,
+    OverGraphs,
+    *ON_DIRECTORY,
+)
 """The operations that are right only if the client knows which shards there are."""
 
 _STAMP_PREFIX = "shards:"

@@ -51,8 +51,8 @@ async def test_a_stopped_shard_is_named_and_never_replaced(mode, shards):
         await mode(client.graph(lost).add_node, "n")
     assert isinstance(failure.value, ConnectionError)
     assert "applied" not in str(failure.value)
-    with pytest.raises(ShardUnavailable, match="shard west"):
-        await mode(client.graphs)
+    (missing,) = (await mode(client.graphs)).missing
+    assert "shard west" in missing
     assert (await mode(client.graph(held_by("east")[0]).add_node, "n")).changed
 
 

@@ -42,7 +42,7 @@ RIGHTS = {
     "global:tools": rights(read=AGENTS, granted=True),
     "scratch": rights(granted=True),
     "channel:p2p:owner:peer": rights(read={"owner", "peer"}),
-    GROUP: rights(read={"owner", "peer", "leaver"}),
+    GROUP: rights(read={"owner", "peer"}),
 }
 SHARED = ["agent:owner", "team:core", "global:tools", "scratch"]
 
@@ -63,16 +63,22 @@ NEEDS = {
     "channel.leave": "read",
     "channel.acknowledge": "read",
     "channel.group": AGENTS,
+    "channel.reuse": AGENTS,
+    "channel.remove_member": {"owner"},
     "channel.join": {"owner", "peer", "invitee"},
     "channel.invite": {"owner", "peer"},
     "channel.send": {"owner", "peer"},
 }
 # Who decides on proposals. Whoever reads a team's graph may make them, and work on its tasks.
 AUTHORITY = {"agent:owner": {"boss", "chief"}, "team:core": {"lead"}}
+ON_THE_PAST = {
+    f"channel.{verb}" for verb in ("messages", "record", "cursor", "acknowledge", "leave")
+}
 REMOVALS = {"graph.delete", "history.purge"}  # channels take no other writes but their own
 OPERATOR_ONLY = {
     *(f"agent.{verb}" for verb in ("add", "set_manager", "set_teams", "rotate", "remove")),
-    *(f"team.{verb}" for verb in ("add", "set_manager", "remove")),
+    *(f"team.{verb}" for verb in ("add", "join", "set_manager", "remove")),
+    "channel.hand_over",
     *(f"shard.{step}" for step in ("set_map", "seed", "logs", "export", "adopt", "release")),
     *("service.checkpoint", "service.shutdown"),
 }
@@ -87,6 +93,8 @@ OVER_GRAPHS = [
 
 
 def admitted(name, graph):
+    if graph == GROUP and name in ON_THE_PAST:
+        return {"owner", "peer", "leaver"}
     if name == "channel.close":
         return {"owner"} if graph == GROUP else {"owner", "peer"}
     if name == "intent.decide":
@@ -185,7 +193,7 @@ def test_channels_and_the_directory_change_only_by_their_own_operations(world, n
             assert is_refusal(world.call("operator", name, world.prepare(graph))), graph
 
 
-@pytest.mark.parametrize("name", [name for name in ON_GRAPHS if name != "channel.group"])
+@pytest.mark.parametrize("name", [name for name in ON_GRAPHS if NEEDS.get(name) != AGENTS])
 def test_a_refusal_reads_the_same_whether_or_not_the_graph_exists(world, name):
     for graph, absent in {
         "agent:owner": "agent:nobody",

@@ -14,7 +14,6 @@ from ...runtime.core import Core
 from ...store.loaded_graph import Author, LoadedGraph
 from ..embedding.embedder import RETRY_SECS, Embedder, NoModel
 from . import state
-from .records import closed_conversations
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +51,7 @@ async def _fill(core: Core, embedder: Embedder, channel: str) -> None:
         async with core.graphs.frozen(channel) as loaded:
             if not await when_ready(takes_writes):
                 return
-            if conversation not in closed_conversations(loaded.graph):
+            if conversation > state.closed_count(loaded.graph):
                 _write(core, loaded, Mark(state.UNEMBEDDED, None, True))
                 return
             packed = loaded.graph.get(node)

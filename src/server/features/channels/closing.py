@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from ....shared.limits import KIB
 from ....shared.names import OPERATOR, Kind, agent_name
 from ....shared.properties import pack
 from ....shared.vectors import check_vector, pack_vector
+from ...concurrency.waiting import when_ready
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.gate import denial
@@ -32,19 +34,25 @@ _SAMPLED_CHARS = 128 * KIB
 async def close(call: Call, request: ops.Close) -> int:
     vector = check_vector(pack_vector(request.embedding)) if request.embedding else None
     async with call.frozen():
-        conversation = state.unclosed(call)
-        if call.loaded.kind is Kind.DIRECT:
-            state.ongoing(call)
-        elif call.agent not in (conversation.creator, OPERATOR):
+        state.refuse_team_channel(call)
+        is_direct = call.loaded.kind is Kind.DIRECT
+        conversation = await when_ready(
+            partial(state.ongoing if is_direct else state.unclosed, call)
+        )
+        if not is_direct and call.agent not in (conversation.creator, OPERATOR):
             raise denial(call.agent, request, "only its creator closes a group, so leave it")
-        changes = await closing_changes(call, request.summary, vector)
+        changes = await closing_changes(call, conversation, request.summary, vector)
+        if request.summary is not None or vector:  # an extracted summary says nothing new
+            changes = state.shut_out_past_readers(call.graph, sparing=call.agent) + changes
         call.write(changes, result=conversation.conversation)
         return conversation.conversation
 
 
-async def closing_changes(call: Call, summary: str | None, embedding: bytes | None) -> list[Change]:
+async def closing_changes(
+    call: Call, conversation: ops.ChannelInfo, summary: str | None, embedding: bytes | None
+) -> list[Change]:
     """The channel must be frozen."""
-    graph, conversation = call.graph, state.conversation_of(call)
+    graph = call.graph
     ids = range(conversation.first_message, state.last_message(graph) + 1)
     if summary is None:
         summary = await _summary_of(conversation.name, graph, ids) or conversation.topic
@@ -55,6 +63,7 @@ async def closing_changes(call: Call, summary: str | None, embedding: bytes | No
                 embedding, model = await embedder.embed(summary), embedder.model
 
     node = state.record_node(conversation.conversation)
+    now = max(datetime.now(UTC), graph.time)  # so that a channel's records stay in order
     record = {
         "type": "Conversation",
         "conversation": conversation.conversation,
@@ -62,23 +71,23 @@ async def closing_changes(call: Call, summary: str | None, embedding: bytes | No
         "summary": summary,
         "participants": conversation.participants,
         "opened_at": conversation.opened_at,
-        "closed_at": datetime.now(UTC),
+        "closed_at": now,
         "closed_by": call.agent,
         "first_message": ids.start,
         "message_count": len(ids),
         "embedding": embedding,
         "model": model,
     }
-    changes = state.transition(
-        conversation, replace(conversation, closed=True, members=[], invited=[])
-    )
-    changes += [PutNode(node, pack(record)), Mark(state.RECORDED, 1, True)]
+    changes = state.transition(graph, replace(conversation, closed=True, members=[], invited=[]))
+    closed_at = ops.sortable_time(now)
+    changes += [PutNode(node, pack(record)), Mark(state.RECORDED, closed_at, True)]
     for agent in conversation.participants:
         changes += [
             PutNode(agent_name(agent), _AGENT),
             PutEdge(node, agent_name(agent), _PARTICIPANT),
-            Mark(state.TOOK_PART + agent, 1, True),
         ]
+    for agent in sorted({*conversation.participants, *state.past_readers(graph)}):
+        changes.append(Mark(state.TOOK_PART + agent, closed_at, True))
     if embedding is None and summary:
         changes.append(Mark(state.UNEMBEDDED, 1, True))
     return changes

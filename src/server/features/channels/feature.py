@@ -14,12 +14,14 @@ from ...store.loaded_graph import LoadedGraph
 from ..embedding.embedder import Embedder
 from . import state
 from .backfill import fill_missing_embeddings
+from .past_readers import limit_earlier_leavers
 
 
 class Channels(Feature):
     def __init__(self, core: Core, embedder: Embedder) -> None:
         self._watch = core.watch
         core.graphs.unlimited_kinds |= CHANNEL_KINDS
+        core.gate.hold(core.tasks.background(limit_earlier_leavers(core)))
         core.tasks.background(fill_missing_embeddings(core, embedder))
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:

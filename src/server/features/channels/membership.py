@@ -1,7 +1,7 @@
 """Who is in a channel."""
 
 from collections.abc import Awaitable, Iterable
-from datetime import UTC, datetime
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,13 +9,21 @@ from ....shared.contracts import channels as ops
 from ....shared.contracts.channels import ChannelInfo
 from ....shared.contracts.events import Change, Mark
 from ....shared.contracts.records import Listing, Written
-from ....shared.errors import Conflict, InvalidRequest, LimitExceeded
+from ....shared.errors import Conflict, InvalidRequest, LimitExceeded, NotFound
 from ....shared.limits import MAX_CHANNEL_PARTICIPANTS
-from ....shared.names import OPERATOR, agent_name, parse_graph_name
+from ....shared.names import (
+    OPERATOR,
+    REUSABLE_GROUP,
+    Kind,
+    agent_name,
+    parse_graph_name,
+    reusable_group_prefix,
+    team_channel_name,
+)
 from ...concurrency.waiting import when_ready
+from ...graph.inheritance import INHERITS
 from ...runtime.call import Call, handler
-from ...runtime.directory import Directory
-from ...runtime.gate import denial
+from ...runtime.gate import denial, grant
 from ...runtime.paging import page_of_names
 from . import state
 from .closing import closing_changes
@@ -26,30 +34,49 @@ def open_direct(call: Call, request: ops.OpenDirect) -> Written:
     pair = _registered(call, parse_graph_name(request.graph).owners)
     before = state.find_conversation(call.graph)
     if before and not before.closed:
-        return call.write(state.transition(before, replace(before, members=pair)))
-    after = _new_conversation(call, before, pair, request.topic, open=False)
-    numbering: list[Change] = []
-    if before is None and (spent := call.graph.version):  # it was deleted
-        after = replace(after, first_message=spent + 1)
-        numbering = [Mark(state.FIRST_MESSAGE, spent + 1), Mark(state.LAST_MESSAGE, spent)]
-    return call.write(numbering + state.transition(before, after))
+        return call.write(state.transition(call.graph, replace(before, members=pair)))
+    return call.write(_changes(call, state.new_conversation(call, pair, request.topic)))
 
 
 @handler
 def create_group(call: Call, request: ops.CreateGroup) -> Written:
+    if call.loaded.parent or request.graph.startswith(REUSABLE_GROUP):
+        raise InvalidRequest(f"the name {request.graph!r} is reserved: choose another id")
     # A deleted group's name is not free either: its log would open to the newcomers.
     if call.graph.version:
         raise Conflict(f"channel {request.graph!r} already exists: choose a new id")
     members = _registered(call, {call.agent, *request.members} - {OPERATOR})
-    conversation = _new_conversation(call, None, members, request.topic, request.open)
-    return call.write(state.transition(None, _within_limit(conversation)))
+    conversation = state.new_conversation(call, members, request.topic, request.open)
+    return call.write(_changes(call, conversation))
+
+
+@handler
+def reuse_group(call: Call, request: ops.ReuseGroup) -> bool:
+    members = _registered(call, {call.agent, *request.members} - {OPERATOR})
+    # The name proves that the caller is one of the group, so the answer tells outsiders nothing.
+    if not request.graph.startswith(prefix := reusable_group_prefix(members, request.topic)):
+        raise InvalidRequest(f"a group of these agents for this topic is {prefix}<number>")
+    graph = call.graph
+    if graph.version:
+        before = state.find_conversation(graph)
+        if before is None or before.open or before.invited or before.participants != members:
+            return False
+        if not before.closed:
+            return before.members == members
+        if not all(grant(agent_name(agent), None).key in graph.marks for agent in members):
+            return False
+    call.write(_changes(call, state.new_conversation(call, members, request.topic)), result=True)
+    return True
 
 
 @handler
 def invite(call: Call, request: ops.Invite) -> Written:
+    state.refuse_team_channel(call)
     before = state.ongoing(call)
+    if state.PUT_OUT + request.agent in call.graph.marks:
+        _require_creator(call, before, "invites one who was put out")
     invited = sorted({*before.invited, *_registered(call, [request.agent])} - {*before.members})
-    return call.write(state.transition(before, _within_limit(replace(before, invited=invited))))
+    return call.write(_changes(call, replace(before, invited=invited)))
 
 
 @handler
@@ -57,49 +84,76 @@ def join(call: Call, request: ops.Join) -> Written:
     agent, before = call.agent, state.find_conversation(call.graph)
     if agent == OPERATOR:
         raise InvalidRequest("the operator can use any channel without joining it")
+    put_out = state.PUT_OUT + agent
     if (
         before is None
         or before.closed
-        or not (before.open or agent in before.invited + before.members)
+        or not (
+            agent in before.invited + before.members
+            or (before.open and put_out not in call.graph.marks)
+        )
     ):
-        # One answer for all three, so that outsiders learn nothing.
+        # One answer for all of these, so that outsiders learn nothing.
         raise denial(agent, request, "it is not an open group, so ask a member for an invitation")
     after = replace(
         before,
         members=sorted({*before.members, agent}),
         participants=sorted({*before.participants, agent}),
-        invited=[other for other in before.invited if other != agent],
+        invited=_without(before.invited, agent),
     )
-    return call.write(state.transition(before, _within_limit(after)))
+    return call.write([*_changes(call, after), Mark(put_out, None)])
+
+
+@handler
+def remove_member(call: Call, request: ops.RemoveMember) -> Written:
+    state.refuse_team_channel(call)
+    agent, before = request.agent, state.ongoing(call)
+    _require_creator(call, before, "puts a member out")
+    if agent == call.agent:
+        raise InvalidRequest(f"{agent} cannot put itself out: leave the group instead")
+    stored = state.find_conversation(call.graph) or before
+    if agent not in stored.participants + stored.invited and (
+        state.PUT_OUT + agent not in call.graph.marks
+    ):
+        raise NotFound(f"{agent!r} is not in {request.graph!r}: see `epigraph channels info`")
+    members, invited = _without(before.members, agent), _without(before.invited, agent)
+    return call.write(
+        [
+            *_changes(call, replace(before, members=members, invited=invited)),
+            grant(agent_name(agent), None),
+            *state.limit_reading(agent, None),
+            Mark(state.UNREAD + agent, None, True),
+            Mark(state.PUT_OUT + agent, 1),
+        ]
+    )
 
 
 @handler
 def leave(call: Call, request: ops.Leave) -> Written | Awaitable[Written]:
-    if _is_last(call, call.core.gate.directory()):
+    state.refuse_team_channel(call)
+    before = state.conversation_of(call)
+    if before.members == [call.agent]:
         return _leave_last(call)
-    return call.write(_leaving_changes(call))
+    return call.write(_leaving_changes(call, before))
 
 
 async def _leave_last(call: Call) -> Written:
     async with call.frozen():
-        changes = _leaving_changes(call)
-        if _is_last(call, await when_ready(call.core.gate.directory)):
-            changes += await closing_changes(call, None, None)
+        before = await when_ready(partial(state.conversation_of, call))
+        changes = _leaving_changes(call, before)
+        if before.members == [call.agent]:
+            changes += await closing_changes(call, before, None, None)
         return call.write(changes)
 
 
-def _is_last(call: Call, directory: Directory) -> bool:
-    """A removed agent can never leave, so it keeps no conversation open."""
-    members = state.conversation_of(call).members
-    return call.agent in members and not any(
-        member != call.agent and directory.is_active(agent_name(member)) for member in members
-    )
-
-
-def _leaving_changes(call: Call) -> list[Change]:
-    before = state.conversation_of(call)
-    after = replace(before, members=[member for member in before.members if member != call.agent])
-    return [*state.transition(before, after), Mark(state.UNREAD + call.agent, None, True)]
+def _leaving_changes(call: Call, before: ChannelInfo) -> list[Change]:
+    changes: list[Change] = [Mark(state.UNREAD + call.agent, None, True)]
+    if call.agent in before.members:
+        after = replace(before, members=_without(before.members, call.agent))
+        changes += state.transition(call.graph, after)
+        if call.loaded.kind is Kind.GROUP:
+            changes += state.add_past_reader(call.graph, call.agent)
+    return changes
 
 
 @handler
@@ -112,7 +166,12 @@ async def list_channels(call: Call, request: ops.ListChannels) -> Listing[str]:
     key = (state.INVITED if request.invited else state.MEMBER) + call.agent
     if call.agent == OPERATOR and not request.invited:
         key = state.ONGOING
-    names = await call.core.store.marked(key, after=request.cursor or "", limit=request.limit)
+    store = call.core.store
+    names = [*await store.marked(key, after=request.cursor or "", limit=request.limit)]
+    if key.startswith(state.MEMBER):
+        teams = (await when_ready(call.core.gate.directory)).teams_served_by(call.agent)
+        channels = await store.carrying(INHERITS, [*map(team_channel_name, teams)])
+        names += await store.carrying(state.ONGOING, channels)
     return page_of_names(names, request.limit, request.cursor)
 
 
@@ -123,24 +182,16 @@ def _registered(call: Call, agents: Iterable[str]) -> list[str]:
     return ids
 
 
-def _new_conversation(
-    call: Call, before: ChannelInfo | None, members: list[str], topic: str, open: bool
-) -> ChannelInfo:
-    return ChannelInfo(
-        name=call.loaded.name,
-        conversation=before.conversation + 1 if before else 1,
-        topic=topic,
-        creator=call.agent,
-        opened_at=datetime.now(UTC),
-        first_message=state.last_message(call.graph) + 1,
-        open=open,
-        members=members,
-        participants=members,
-        invited=[],
-    )
-
-
-def _within_limit(conversation: ChannelInfo) -> ChannelInfo:
-    if len({*conversation.participants, *conversation.invited}) > MAX_CHANNEL_PARTICIPANTS:
+def _changes(call: Call, after: ChannelInfo) -> list[Change]:
+    if len({*after.participants, *after.invited}) > MAX_CHANNEL_PARTICIPANTS:
         raise LimitExceeded(f"a channel has at most {MAX_CHANNEL_PARTICIPANTS} participants")
-    return conversation
+    return state.shut_out_past_readers(call.graph) + state.transition(call.graph, after)
+
+
+def _require_creator(call: Call, conversation: ChannelInfo, act: str) -> None:
+    if call.agent not in (conversation.creator, OPERATOR):
+        raise denial(call.agent, call.request, f"only its creator or the operator {act}")
+
+
+def _without(agents: list[str], agent: str) -> list[str]:
+    return [other for other in agents if other != agent]

@@ -1,13 +1,18 @@
 """Sending and reading messages."""
 
 from datetime import UTC, datetime
+from functools import partial
+
+from msgspec.structs import replace
 
 from ....shared import properties
 from ....shared.contracts import channels as ops
-from ....shared.contracts.events import Change, Mark, PutEdge, PutNode
+from ....shared.contracts.events import Mark, PutEdge, PutNode
 from ....shared.contracts.feeds import Feed
 from ....shared.errors import NotFound
 from ....shared.limits import MAX_PAGE_BYTES
+from ....shared.names import Kind, agent_name
+from ...concurrency.waiting import when_ready
 from ...runtime.call import Call, handler
 from ...runtime.polling import poll
 from . import state
@@ -19,7 +24,13 @@ _NEXT = properties.pack({"type": "next"})
 @handler
 def send(call: Call, request: ops.Send) -> int:
     graph, conversation = call.graph, state.ongoing(call)
-    id = state.last_message(graph) + 1
+    changes = state.shut_out_past_readers(graph)
+    if call.loaded.kind is Kind.DIRECT and len(conversation.members) < 2:
+        for agent in conversation.participants:
+            call.core.gate.directory().require(agent_name(agent))
+    elif state.CONVERSATION not in graph.marks:  # the first message of a team's channel
+        changes += state.transition(graph, replace(conversation, members=[], participants=[]))
+    id = max(state.last_message(graph) + 1, conversation.first_message)
     message = {
         "type": "Message",
         "conversation": conversation.conversation,
@@ -37,7 +48,7 @@ def send(call: Call, request: ops.Send) -> int:
         message["reply_to"] = request.reply_to
     node = PutNode(state.message_node(id), properties.pack(message))
     properties.check(node.packed)
-    changes: list[Change] = [node, Mark(state.LAST_MESSAGE, id)]
+    changes += [node, Mark(state.LAST_MESSAGE, id)]
     previous = state.message_node(id - 1)
     if id > conversation.first_message and previous in graph.slots:
         changes.append(PutEdge(previous, node.id, _NEXT))
@@ -51,8 +62,8 @@ def send(call: Call, request: ops.Send) -> int:
 @handler
 async def read_messages(call: Call, request: ops.ReadMessages) -> Feed[ops.Message]:
     async def read(after: int) -> Feed[ops.Message]:
+        first, last, closed = await when_ready(partial(_span, call, request.conversation))
         graph = call.graph
-        first, last, closed = _span(call, request.conversation)
         cursor = max(after, first - 1)
         messages: list[ops.Message] = []
         size = 0
@@ -68,15 +79,17 @@ async def read_messages(call: Call, request: ops.ReadMessages) -> Feed[ops.Messa
 
 def _span(call: Call, number: int | None) -> tuple[int, int, bool]:
     """The first and last message ids of one conversation or of all, and whether more can come."""
-    latest, last = state.conversation_of(call), state.last_message(call.graph)
+    call.core.gate.admit(call)  # the caller may have waited for the directory
+    latest, (_, whole, last, _) = state.conversation_of(call), state.readable(call, call.loaded)
     if number is None:
-        return state.first_message(call.graph), last, False
+        return state.first_message(call.graph), last, not whole
     if number == latest.conversation:
-        return latest.first_message, last, latest.closed
+        return min(latest.first_message, last + 1), last, latest.closed or not whole
     record = read_record(latest.name, call.graph, number)
     if record is None:
         raise NotFound(
             f"conversation {number} of {latest.name!r} not found:"
             f" they run from 1 to {latest.conversation}"
         )
-    return record.first_message, record.first_message + record.message_count - 1, True
+    end = record.first_message + record.message_count - 1
+    return min(record.first_message, last + 1), min(end, last), True

@@ -1,6 +1,7 @@
 """Reading the permanent records of closed conversations."""
 
-from functools import partial
+import re
+from bisect import insort
 
 import msgspec
 
@@ -9,13 +10,16 @@ from ....shared.contracts.channels import ConversationRecord
 from ....shared.contracts.records import Listing
 from ....shared.errors import InvalidRequest
 from ....shared.limits import MAX_PAGE_BYTES
-from ....shared.names import OPERATOR
-from ....shared.properties import unpack
+from ....shared.names import LAST_CHARACTER, OPERATOR
+from ....shared.properties import pack, unpack
 from ....shared.vectors import unpack_vector
-from ...concurrency.waiting import when_ready
+from ...concurrency.steps import pause
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from . import state
+
+_PAST_THE_END = 2**62
+_POSITION = re.compile(r"\d{4}-\S+ \d{20} channel:")
 
 
 def read_record(channel: str, graph: Graph, conversation: int) -> ConversationRecord | None:
@@ -28,15 +32,11 @@ def read_record(channel: str, graph: Graph, conversation: int) -> ConversationRe
     return msgspec.convert({"channel": channel, **stored}, ConversationRecord)
 
 
-def closed_conversations(graph: Graph) -> range:
-    latest = state.find_conversation(graph)
-    return range(1, latest.conversation + latest.closed if latest else 1)
-
-
 @handler
 def get_record(call: Call, request: ops.GetRecord) -> ConversationRecord | None:
-    number = request.conversation or len(closed_conversations(call.graph))
-    return read_record(request.graph, call.graph, number)
+    last = state.readable(call, call.loaded).last_record
+    number = request.conversation or last
+    return read_record(request.graph, call.graph, number) if number <= last else None
 
 
 @handler
@@ -45,21 +45,68 @@ async def list_records(call: Call, request: ops.ListRecords) -> Listing[Conversa
     number, _, last_channel = (request.cursor or "0 ").partition(" ")
     if not (number.isdecimal() and len(number) < 20):
         raise InvalidRequest(f"{request.cursor!r} is not a cursor from this listing")
-    store = call.core.store
-    key = state.RECORDED if call.agent == OPERATOR else state.TOOK_PART + call.agent
+    store, key, page = call.core.store, _index_key(call), _Page(request.limit)
     channels = await store.carrying(key, [last_channel])
     channels += await store.marked(key, after=last_channel, limit=request.limit)
-    records: list[ConversationRecord] = []
-    size, cursor = 0, None
+    cursor = None
     for channel in channels:
-        graph = (await when_ready(partial(call.core.graphs.committed, channel))).graph
-        for conversation in closed_conversations(graph)[
-            int(number) if channel == last_channel else 0 :
-        ]:
-            cursor = f"{conversation} {channel}"
-            if record := read_record(channel, graph, conversation):
-                records.append(record)
-                size += len(graph.get(state.record_node(conversation)) or b"")
-            if len(records) == request.limit or size > MAX_PAGE_BYTES // 4:
-                return Listing(records, cursor)
-    return Listing(records, cursor if len(channels) >= request.limit else None)
+        if found := await state.load(call, channel, page.missing):
+            graph, first = found.loaded.graph, int(number) + 1 if channel == last_channel else 1
+            for conversation in range(first, found.last_record + 1):
+                if (record := read_record(channel, graph, conversation)) and page.add(record):
+                    return page.listing(f"{conversation} {channel}")
+        cursor = f"{_PAST_THE_END} {channel}"
+    return page.listing(cursor if len(channels) >= request.limit else None)
+
+
+@handler
+async def list_closed(call: Call, request: ops.ListClosed) -> Listing[ConversationRecord]:
+    """A merge of the channels' records. The index has each channel's latest close, so a channel is
+    loaded only once the page has come down to that time."""
+    if request.cursor is not None and not _POSITION.match(request.cursor):
+        raise InvalidRequest(f"{request.cursor[:80]!r} is not a cursor from this listing")
+    page, before = _Page(request.limit), request.cursor or LAST_CHARACTER
+    latest = await call.core.store.marked(_index_key(call))
+    # In each: a bound on the position, the channel, and the conversation if it has been looked at.
+    queue = sorted(
+        ((time if isinstance(time, str) else "") + LAST_CHARACTER, channel, 0)
+        for channel, time in latest.items()
+    )
+    while queue:
+        await pause()
+        _, channel, number = queue.pop()
+        if (found := await state.load(call, channel, page.missing)) is None:
+            continue
+        graph = found.loaded.graph
+        record = read_record(channel, graph, number) if number <= found.last_record else None
+        if record and page.add(record):
+            return page.listing(record.position)
+        for earlier in range(
+            min(number - 1, found.last_record) if number else found.last_record, 0, -1
+        ):
+            if (record := read_record(channel, graph, earlier)) and record.position < before:
+                insort(queue, (record.position, channel, earlier))
+                break
+            await pause()
+    return page.listing(None)
+
+
+def _index_key(call: Call) -> str:
+    return state.RECORDED if call.agent == OPERATOR else state.TOOK_PART + call.agent
+
+
+class _Page:
+    def __init__(self, limit: int) -> None:
+        self.missing: set[str] = set()
+        self._records: list[ConversationRecord] = []
+        self._limit = limit
+        self._bytes = 0
+
+    def add(self, record: ConversationRecord) -> bool:
+        """Returns whether the page is now full."""
+        self._records.append(record)
+        self._bytes += len(pack(record))
+        return len(self._records) == self._limit or self._bytes > MAX_PAGE_BYTES // 2
+
+    def listing(self, cursor: str | None) -> Listing[ConversationRecord]:
+        return Listing(self._records, cursor, sorted(self.missing))

@@ -6,34 +6,52 @@ closed conversation, pointing at an `agent:<id>` for each participant.
 Marks: the latest conversation, the last message's id, and a cursor for each reader. The indexed
 ones let the daemon find an agent's channels without loading any.
 
+A member that leaves a group, or a successor, is a *past reader*. It keeps its grant while there is
+nothing new to read. The event that adds something takes the grant away, and records how far it may
+still read.
+
+Who is in a team's channel, and who has been removed, is read from the directory at each call.
+
 No message id is used twice, as readers keep their places by id. Each message is an event, so no id
 is above the graph's version, so a channel that was deleted counts on from there.
 """
 
+from datetime import UTC, datetime
+from typing import NamedTuple
+
 import msgspec
+from msgspec.structs import replace
 
 from ....shared.contracts.channels import ChannelInfo, Message
 from ....shared.contracts.events import Change, Mark
-from ....shared.errors import Conflict, NotFound
-from ....shared.names import OPERATOR, agent_name
+from ....shared.errors import Conflict, NotFound, StorageError
+from ....shared.names import DAEMON, OPERATOR, agent_name, team_name
 from ....shared.properties import unpack
+from ...concurrency.waiting import when_ready
+from ...graph.inheritance import inherits
 from ...graph.model import Graph
 from ...runtime.call import Call
-from ...runtime.gate import denial, grant
+from ...runtime.directory import TEAM
+from ...runtime.gate import denial, grant, past_grant_key
+from ...store.loaded_graph import LoadedGraph
 
 CONVERSATION = "conversation"
 LAST_MESSAGE = "last_message"
 FIRST_MESSAGE = "first_message"  # only where that is not 1
 CURSOR = "cursor/"
+PAST_READERS = "past_readers"  # those that still have their grant
+READ_LIMIT = "read_limit/"  # the last message and the last record that a past reader may read
+PUT_OUT = "put_out/"
 
 # Indexed
 ONGOING = "ongoing"
-RECORDED = "recorded"
+UNREAD = "unread/"  # its value is the id of the first unread message
+RECORDED = "recorded"  # when the latest record was closed, or 1 if release 0.1.0 wrote it
+TOOK_PART = "took_part/"  # likewise
 MEMBER = "member/"
 INVITED = "invited/"
-UNREAD = "unread/"  # its value is the id of the first unread message
-TOOK_PART = "took_part/"
 UNEMBEDDED = "unembedded"
+LEAVERS_LIMITED = "leavers_limited"  # a group that lacks it was made by release 0.1.0
 
 
 def message_node(id: int) -> str:
@@ -80,11 +98,57 @@ def find_conversation(graph: Graph) -> ChannelInfo | None:
     return None if stored is None else msgspec.convert(stored, ChannelInfo)
 
 
+def closed_count(graph: Graph) -> int:
+    latest = graph.marks.get(CONVERSATION)
+    return latest["conversation"] - 1 + latest["closed"] if latest else 0
+
+
+def team_of(call: Call) -> str | None:
+    """The team whose channel this is, if any."""
+    parent = call.loaded.parent
+    return parent.removeprefix(TEAM) if parent and inherits(call.graph) else None
+
+
 def conversation_of(call: Call) -> ChannelInfo:
-    conversation = find_conversation(call.graph)
+    """With its members as they are now. Raises `NotYet` while the directory changes."""
+    gate, conversation = call.core.gate, find_conversation(call.graph)
+    if name := team_of(call):
+        directory = gate.directory()
+        if conversation is None:
+            directory.require(team_name(name))
+            conversation = new_conversation(call, [], name)
+        team = directory.team(name)
+        members = sorted({*team.members, *filter(None, [team.manager])})
+        return replace(conversation, creator=DAEMON, members=members, participants=members)
     if conversation is None:
         raise NotFound(f"channel {call.loaded.name!r} not found: start a conversation first")
+    conversation.members = list(filter(gate.is_active, conversation.members))
+    conversation.invited = list(filter(gate.is_active, conversation.invited))
     return conversation
+
+
+def new_conversation(call: Call, members: list[str], topic: str, open: bool = False) -> ChannelInfo:
+    before = find_conversation(call.graph)
+    return ChannelInfo(
+        name=call.loaded.name,
+        conversation=before.conversation + 1 if before else 1,
+        topic=topic,
+        creator=call.agent,
+        opened_at=datetime.now(UTC),
+        first_message=(last_message(call.graph) if before else call.graph.version) + 1,
+        open=open,
+        members=members,
+        participants=members,
+        invited=[],
+    )
+
+
+def refuse_team_channel(call: Call) -> None:
+    if team := team_of(call):
+        raise Conflict(
+            f"{call.loaded.name!r} is always open to the members of team {team!r}, and to no one"
+            " else: change the team instead"
+        )
 
 
 def unclosed(call: Call) -> ChannelInfo:
@@ -102,17 +166,79 @@ def ongoing(call: Call) -> ChannelInfo:
     return conversation
 
 
-def transition(before: ChannelInfo | None, after: ChannelInfo) -> list[Change]:
-    """The marks that take a channel from one state to another, its indexed ones in step."""
+def transition(graph: Graph, after: ChannelInfo) -> list[Change]:
+    """The marks that take a channel to another state, its indexed ones in step."""
+    before = find_conversation(graph)
     changes: list[Change] = [
         Mark(CONVERSATION, msgspec.structs.asdict(after)),
         Mark(ONGOING, None if after.closed else 1, True),
     ]
+    if before is None:
+        changes.append(Mark(LEAVERS_LIMITED, 1, True))
+        if (first := after.first_message) > 1:  # it was deleted
+            changes += [Mark(FIRST_MESSAGE, first), Mark(LAST_MESSAGE, first - 1)]
     for prefix, old, new in (
         (MEMBER, before.members if before else [], after.members),
         (INVITED, before.invited if before else [], after.invited),
     ):
         changes += [Mark(prefix + agent, None, True) for agent in sorted({*old} - {*new})]
         changes += [Mark(prefix + agent, 1, True) for agent in sorted({*new} - {*old})]
-    newcomers = sorted({*after.participants} - {*(before.participants if before else ())})
-    return changes + [grant(agent_name(agent), "read") for agent in newcomers]
+    for agent in sorted({*after.members} - {*(before.members if before else ())}):
+        changes.append(grant(agent_name(agent), "read"))
+        if agent in past_readers(graph) or READ_LIMIT + agent in graph.marks:
+            changes += limit_reading(agent, None)
+    return changes
+
+
+def past_readers(graph: Graph) -> list[str]:
+    readers: list[str] = graph.marks.get(PAST_READERS, [])
+    return readers
+
+
+def add_past_reader(graph: Graph, agent: str) -> list[Change]:
+    readers = sorted({*past_readers(graph), agent})
+    return [Mark(PAST_READERS, readers), grant(agent_name(agent), "read")]
+
+
+def shut_out_past_readers(graph: Graph, sparing: str = "") -> list[Change]:
+    """These come first in any event that says something new."""
+    readers = past_readers(graph)
+    if not readers:
+        return []
+    changes: list[Change] = [Mark(PAST_READERS, [sparing] if sparing in readers else None)]
+    limit = [last_message(graph), closed_count(graph)]
+    for agent in readers:
+        if agent != sparing:
+            changes += [grant(agent_name(agent), None), *limit_reading(agent, limit)]
+    return changes
+
+
+def limit_reading(agent: str, limit: list[int] | None) -> list[Change]:
+    admission = Mark(past_grant_key(agent), "read" if limit else None, True)
+    return [Mark(READ_LIMIT + agent, limit), admission]
+
+
+class Readable(NamedTuple):
+    """How much of a channel the caller may read."""
+
+    loaded: LoadedGraph
+    whole: bool
+    last_message: int
+    last_record: int
+
+
+def readable(call: Call, loaded: LoadedGraph) -> Readable:
+    """It may raise `NotYet`."""
+    graph = loaded.graph
+    if call.core.gate.may_read(call.agent, loaded.name):
+        return Readable(loaded, True, last_message(graph), closed_count(graph))
+    return Readable(loaded, False, *graph.marks.get(READ_LIMIT + call.agent, (0, 0)))
+
+
+async def load(call: Call, channel: str, missing: set[str]) -> Readable | None:
+    """One of the channels that a call spans. If it is damaged, `missing` gets the reason."""
+    try:
+        return await when_ready(lambda: readable(call, call.core.graphs.committed(channel)))
+    except StorageError as error:
+        missing.add(f"channel {channel!r} was left out: {error}")
+        return None

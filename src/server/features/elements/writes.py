@@ -17,6 +17,7 @@ from ....shared.contracts.events import (
 )
 from ....shared.contracts.records import Written
 from ....shared.errors import InvalidRequest
+from ...graph.inheritance import INHERITS
 from ...graph.model import EXISTS
 from ...graph.payloads import edge_type
 from ...graph.planning import Plan, merge
@@ -90,4 +91,5 @@ def clear_graph(call: Call, request: ops.ClearGraph) -> Written:
 
 @handler
 def delete_graph(call: Call, request: ops.DeleteGraph) -> Written:
-    return call.write([Clear(), *(Mark(key, None, True) for key in call.graph.marks)])
+    marks = [Mark(key, None, True) for key in call.graph.marks if key != INHERITS]
+    return call.write([Clear(), *marks])

@@ -76,3 +76,18 @@ async def test_pages_of_records_give_each_once(admin, agent, limit):
     assert len(await admin.channels.records()) == 6
     with pytest.raises(InvalidRequest, match="not a cursor"):
         await a.router.call(ListRecords(limit, "junk"))
+
+
+async def test_closed_conversations_are_paged_latest_first(cast):
+    a, b, c, _ = cast
+    closed = []
+    for number in range(9):
+        start = a.channels.direct((b, c)[number % 2].agent) if number % 3 else a.channels.group()
+        closed.insert(0, await (await start).close(str(number)))
+    listed, cursor = [], None
+    while True:
+        page = await a.channels.closed(limit=2, cursor=cursor)
+        listed += page
+        if (cursor := page.cursor) is None:
+            break
+    assert listed == closed
