@@ -46,17 +46,15 @@ async def list_records(call: Call, request: ops.ListRecords) -> Listing[Conversa
     if not (number.isdecimal() and len(number) < 20):
         raise InvalidRequest(f"{request.cursor!r} is not a cursor from this listing")
     store, key, page = call.core.store, _index_key(call), _Page(request.limit)
-    channels = await store.carrying(key, [last_channel])
-    channels += await store.marked(key, after=last_channel, limit=request.limit)
-    cursor = None
-    for channel in channels:
+    following = [*await store.marked(key, after=last_channel, limit=request.limit)]
+    for channel in await store.carrying(key, [last_channel]) + following:
         if found := await state.load(call, channel, page.missing):
             graph, first = found.loaded.graph, int(number) + 1 if channel == last_channel else 1
             for conversation in range(first, found.last_record + 1):
                 if (record := read_record(channel, graph, conversation)) and page.add(record):
                     return page.listing(f"{conversation} {channel}")
-        cursor = f"{_PAST_THE_END} {channel}"
-    return page.listing(cursor if len(channels) >= request.limit else None)
+    more = len(following) == request.limit
+    return page.listing(f"{_PAST_THE_END} {following[-1]}" if more else None)
 
 
 @handler

@@ -142,7 +142,8 @@ async def test_one_who_left_reads_nothing_later_by_any_way(agent, later):
     await group.close("zebra" if later == "summary" else None)
     assert "zebra" in await everything_read_by(a, group.name)
     seen = await everything_read_by(b, group.name)
-    assert "earlier" in seen and "zebra" not in seen
+    assert "earlier" in seen
+    assert "zebra" not in seen
     assert group.name not in await b.graphs()
 
 
@@ -204,7 +205,8 @@ async def test_a_teams_channel_follows_the_team(admin, agent):
     assert await c.channels.list() == await c.graphs("channel:") == [talk.name]
     assert [hit.id for hit in await c.search("first", mode="keywords")][:1] == ["message:1"]
     seen = await everything_read_by(b, talk.name)
-    assert "zebra" not in seen and "first" not in seen
+    assert "zebra" not in seen
+    assert "first" not in seen
     for change in (talk.leave(), talk.close(), talk.invite("b"), talk.remove_member("c")):
         with pytest.raises(Conflict, match="change the team"):
             await change
