@@ -28,6 +28,8 @@ class Core:
         self.tasks = Tasks()
         self.features = Features()
         self.journal.observers.append(lambda loaded, _: self.watch.notify(loaded.name))
+        self.journal.observers.append(self.gate.shared_quotas.on_commit)
+        self.gate.hold(self.tasks.background(self.gate.shared_quotas.load(store)))
 
     def epoch(self, loaded: LoadedGraph) -> int:
         """0 until the graph is restored from a backup, and then that time in microseconds.
@@ -35,5 +37,3 @@ class Core:
         A restore takes versions back. Add this to a number that must never be given out twice.
         """
         return 0
-        self.journal.observers.append(self.gate.shared_quotas.on_commit)
-        self.gate.hold(self.tasks.background(self.gate.shared_quotas.load(store)))

@@ -50,10 +50,12 @@ export type TaxonomyReleaseResult = null;
 export type TaxonomyOfferResult = string[] | null;
 export type TaxonomyProposeResult = "approved" | "pending" | "rejected";
 export type TaxonomyAwaitLearningResult = boolean;
+export type ChannelReuseResult = boolean;
 export type ChannelSendResult = number;
 export type ChannelCloseResult = number;
 export type ChannelCursorResult = number;
 export type ChannelRecordResult = ConversationRecordV1 | null;
+export type ChannelHandOverResult = string[];
 export type InboxReadResult = MessageV1[];
 export type AgentGetResult = AgentV1 | null;
 export type ShardMapResult = ShardMapV1 | null;
@@ -107,6 +109,10 @@ export interface NodeListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 export interface WrittenV1 {
@@ -141,6 +147,10 @@ export interface EdgeListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 export interface GraphInfoV1 {
@@ -160,6 +170,10 @@ export interface StrListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -593,6 +607,10 @@ export interface PutVectorListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -1186,6 +1204,10 @@ export interface RevisionListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -1252,6 +1274,10 @@ export interface HistoryDifferenceListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -1459,6 +1485,10 @@ export interface FactListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -1772,6 +1802,10 @@ export interface AttemptListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -1804,6 +1838,10 @@ export interface IntentNodeListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -1848,6 +1886,10 @@ export interface ProposalListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -1938,6 +1980,10 @@ export interface IntentEventListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -1982,6 +2028,10 @@ export interface ReceiptListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -2095,6 +2145,10 @@ export interface TaxonomyNodeListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -2264,6 +2318,10 @@ export interface PendingClassificationListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -2324,6 +2382,10 @@ export interface LedgerEntryListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -2489,6 +2551,16 @@ export interface ChannelGroupRequestV1 {
   extensions?: Extensions;
 }
 /**
+ * See that a conversation of exactly the caller and `members` is going on, about `topic`. False if this group's members have changed, so that the next name must be tried.
+ */
+export interface ChannelReuseRequestV1 {
+  graph: string;
+  members?: string[];
+  topic?: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
  * Let an agent join a group.
  */
 export interface ChannelInviteRequestV1 {
@@ -2502,6 +2574,15 @@ export interface ChannelInviteRequestV1 {
  */
 export interface ChannelJoinRequestV1 {
   graph: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Put an agent out of a group, or withdraw its invitation. For the creator or the operator.
+ */
+export interface ChannelRemoveMemberRequestV1 {
+  graph: string;
+  agent: string;
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2684,6 +2765,26 @@ export interface ConversationRecordListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
+  extensions?: Extensions;
+}
+/**
+ * The same records as `channel.records`, the latest closed first. A cursor suits any shard.
+ */
+export interface ChannelClosedRequestV1 {
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Let `new` read what `old` may read of its channels so far. Returns their names.
+ */
+export interface ChannelHandOverRequestV1 {
+  old: string;
+  new: string;
   extensions?: Extensions;
 }
 /**
@@ -2695,6 +2796,32 @@ export interface InboxReadRequestV1 {
   };
   wait?: number;
   limit?: number;
+  extensions?: Extensions;
+}
+/**
+ * As `inbox.read`, and it says which damaged channels were left out.
+ */
+export interface InboxPageRequestV1 {
+  seen?: {
+    [k: string]: number;
+  };
+  wait?: number;
+  limit?: number;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface MessageListingV1 {
+  items: MessageV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -2731,6 +2858,10 @@ export interface AgentListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -2790,6 +2921,10 @@ export interface TeamV1 {
   name: string;
   manager: string | null;
   members: string[];
+  /**
+   * Whether its members may write its graphs, and not only read them.
+   */
+  members_write?: boolean;
   extensions?: Extensions;
 }
 /**
@@ -2801,6 +2936,10 @@ export interface TeamListingV1 {
    * Where to go on, or None at the end.
    */
   cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -2809,6 +2948,16 @@ export interface TeamListingV1 {
 export interface TeamAddRequestV1 {
   name: string;
   manager?: string | null;
+  members_write?: boolean;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Put an agent in a team, and register either if it is new. A new team's members write its graphs. One that exists keeps its rights.
+ */
+export interface TeamJoinRequestV1 {
+  name: string;
+  agent: string;
   cause?: string | null;
   extensions?: Extensions;
 }

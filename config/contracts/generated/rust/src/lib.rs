@@ -34,9 +34,11 @@ pub type ReceiptKeyResult = String;
 pub type TaxonomyReleaseResult = Option<serde_json::Value>;
 pub type TaxonomyAwaitLearningResult = bool;
 pub type TaxonomyResolveResult = HashMap<String, Vec<String>>;
+pub type ChannelReuseResult = bool;
 pub type ChannelSendResult = i64;
 pub type ChannelCloseResult = i64;
 pub type ChannelCursorResult = i64;
+pub type ChannelHandOverResult = Vec<String>;
 pub type InboxReadResult = Vec<MessageV1>;
 pub type ShardSetMapResult = Option<serde_json::Value>;
 pub type ShardSeedResult = Option<serde_json::Value>;
@@ -88,6 +90,9 @@ pub struct NodeListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<NodeV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -122,6 +127,9 @@ pub struct EdgeListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<EdgeV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -146,6 +154,9 @@ pub struct StrListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<String>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// A node's properties.
@@ -643,6 +654,9 @@ pub struct PutVectorListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<PutVectorV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// Gives a node the caller's own vector, which stays until the node is dropped.
@@ -1591,6 +1605,9 @@ pub struct RevisionListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<RevisionV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// What one event did to a node or an edge.
@@ -1660,6 +1677,9 @@ pub struct HistoryDifferenceListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<HistoryDifferenceV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// One node, or one edge, in two states.
@@ -1930,6 +1950,9 @@ pub struct FactListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<FactV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// Put a fact's text right. It keeps its subjects, key, dates and links.
@@ -2315,6 +2338,9 @@ pub struct AttemptListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<AttemptV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// The latest claim of a task, and what came of it. Earlier ones are in its events.
@@ -2425,6 +2451,9 @@ pub struct IntentNodeListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<IntentNodeV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -2478,6 +2507,9 @@ pub struct ProposalListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<ProposalV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -2629,6 +2661,9 @@ pub struct IntentEventListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<IntentEventV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -2671,6 +2706,9 @@ pub struct ReceiptListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<ReceiptV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// A signed decision. It holds none of users' content, so a purge leaves the chain whole.
@@ -2875,6 +2913,9 @@ pub struct TaxonomyNodeListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<TaxonomyNodeV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -3040,6 +3081,9 @@ pub struct PendingClassificationListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<PendingClassificationV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -3184,6 +3228,9 @@ pub struct LedgerEntryListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<LedgerEntryV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// Move a node's messages, children and references to another of its level, and remove it.
@@ -3408,6 +3455,22 @@ pub struct ChannelGroupRequestV1 {
     pub topic: Option<String>,
 }
 
+/// See that a conversation of exactly the caller and `members` is going on, about `topic`.
+/// False if this group's members have changed, so that the next name must be tried.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelReuseRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub members: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topic: Option<String>,
+}
+
 /// Let an agent join a group.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -3424,6 +3487,18 @@ pub struct ChannelInviteRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelJoinRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+}
+
+/// Put an agent out of a group, or withdraw its invitation. For the creator or the operator.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelRemoveMemberRequestV1 {
+    pub agent: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3623,6 +3698,9 @@ pub struct ConversationRecordListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<ConversationRecordV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// What a closed conversation leaves for good.
@@ -3649,6 +3727,28 @@ pub struct ConversationRecordV1 {
     pub topic: String,
 }
 
+/// The same records as `channel.records`, the latest closed first. A cursor suits any shard.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelClosedRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+/// Let `new` read what `old` may read of its channels so far. Returns their names.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelHandOverRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub new: String,
+    pub old: String,
+}
+
 /// Others' messages that the caller has not acknowledged, past those that it has `seen`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -3661,6 +3761,34 @@ pub struct InboxReadRequestV1 {
     pub seen: Option<HashMap<String, i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
+}
+
+/// As `inbox.read`, and it says which damaged channels were left out.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InboxPageRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen: Option<HashMap<String, i64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<f64>,
+}
+
+/// Part of a long result. It may be short, or empty, without being the last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MessageListingV1 {
+    /// Where to go on, or None at the end.
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub items: Vec<MessageV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 /// One agent.
@@ -3693,6 +3821,9 @@ pub struct AgentListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<AgentV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -3790,6 +3921,9 @@ pub struct TeamListingV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<TeamV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -3799,6 +3933,9 @@ pub struct TeamV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub manager: Option<String>,
     pub members: Vec<String>,
+    /// Whether its members may write its graphs, and not only read them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub members_write: Option<bool>,
     pub name: String,
 }
 
@@ -3812,6 +3949,21 @@ pub struct TeamAddRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manager: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub members_write: Option<bool>,
+    pub name: String,
+}
+
+/// Put an agent in a team, and register either if it is new. A new team's members write its
+/// graphs. One that exists keeps its rights.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TeamJoinRequestV1 {
+    pub agent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub name: String,
 }
 
