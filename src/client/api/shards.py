@@ -31,7 +31,7 @@ class Shards(Handle[Mode]):
     @either
     async def status(self) -> list[ShardState]:
         """Each shard of the latest map, or else of the client's list."""
-        layout, held = await self._survey()
+        layout, held = await self._fetch_maps()
         return [_describe(shard, held[shard.name], layout) for shard in layout.members]
 
     @either
@@ -54,8 +54,8 @@ class Shards(Handle[Mode]):
                 raise InvalidRequest("the last shard cannot be removed")
             return rest
 
-        layout, _ = await self._survey()
-        await self._finish_settling(layout, [])
+        layout, _ = await self._fetch_maps()
+        await self._finish_last_move(layout, [])
         if unknown := {*names} - {shard.name for shard in layout.members}:
             raise NotFound(f"shard {min(unknown)} not found: see `epigraph shards status`")
         return await self._reshard(change, [])
@@ -68,7 +68,7 @@ class Shards(Handle[Mode]):
     async def _reshard(
         self, change: Callable[[list[Endpoint]], list[Endpoint]], given: list[Endpoint]
     ) -> Resharded:
-        layout, _ = await self._survey()
+        layout, _ = await self._fetch_maps()
         wanted = change(layout.after)
         target, moved = [shard.text for shard in wanted], 0
         if layout.moving:
@@ -76,31 +76,31 @@ class Shards(Handle[Mode]):
                 raise Conflict("another move is under way: run `epigraph shards resume` first")
             moved = await self._move(layout, given).run()
         else:
-            await self._finish_settling(layout, given)
+            await self._finish_last_move(layout, given)
             if wanted != layout.after:
                 map = ShardMap(layout.map.version + 1, "", layout.map.shards, target)
                 move = self._move(Layout(map), given)
                 await move.check()
                 moved = await move.run()
-        await self._survey()
+        await self._fetch_maps()
         return Resharded(moved, ",".join(target))
 
-    async def _finish_settling(self, layout: Layout, given: list[Endpoint]) -> None:
+    async def _finish_last_move(self, layout: Layout, given: list[Endpoint]) -> None:
         """A crash may have kept the end of the last move from some shards."""
         if layout.map.version and not layout.moving:
             await self._move(layout, given).settle(layout.map)
 
     def _move(self, layout: Layout, given: list[Endpoint]) -> Move:
-        atlas, addressed = self._router.atlas, {shard.name: shard for shard in given}
+        table, addressed = self._router.table, {shard.name: shard for shard in given}
 
         def link_to(shard: Endpoint) -> Link:
             if shard.name in addressed:
-                return atlas.link_at(addressed[shard.name])
-            return atlas.link_to(shard)
+                return table.link_at(addressed[shard.name])
+            return table.link_to(shard)
 
         return Move(layout, link_to)
 
-    async def _survey(self) -> tuple[Layout, dict[str, ShardMap | BaseException | None]]:
+    async def _fetch_maps(self) -> tuple[Layout, dict[str, ShardMap | BaseException | None]]:
         """The latest map that any shard has, and each shard's own. With none, it is version 0."""
         router = self._router
         while True:
@@ -109,11 +109,11 @@ class Shards(Handle[Mode]):
             # A shard that is joining may have heard of a move that never began.
             for member, map in zip(members, found, strict=True):
                 if isinstance(map, ShardMap) and not map.joining:
-                    router.atlas.learn(member.link, map)
+                    router.table.learn(member.link, map)
             if router.links is members:
                 listed = ShardMap(0, "", [member.endpoint.text for member in members])
                 names = (member.endpoint.name for member in members)
-                return router.atlas.layout or Layout(listed), dict(zip(names, found, strict=True))
+                return router.table.layout or Layout(listed), dict(zip(names, found, strict=True))
 
 
 def _describe(shard: Endpoint, held: ShardMap | BaseException | None, latest: Layout) -> ShardState:

@@ -84,7 +84,7 @@ class AsyncNetwork:
             if isinstance(address, str):
                 await loop.create_unix_connection(lambda: pipe, address)
             else:
-                from .tls import client_context
+                from ...shared.wire.tls import client_context
 
                 await loop.create_connection(lambda: pipe, *address, ssl=client_context())
         return pipe

@@ -64,7 +64,7 @@ class BlockingPipe:
 class BlockingNetwork:
     async def open(self, address: Address, silence: float) -> BlockingPipe:
         if isinstance(address, tuple):
-            from .tls import client_context
+            from ...shared.wire.tls import client_context
 
             connection = socket.create_connection(address, silence)
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -33,7 +33,7 @@ async def shake_hands(
     pipe: Pipe, credentials: Credentials, address: Address
 ) -> tuple[Wire, Welcome]:
     if certificate := pipe.certificate():
-        from .tls import check_pin
+        from ...shared.wire.tls import check_pin
 
         check_pin(certificate, credentials.pin)
     reader = FrameReader(4 * KIB)

@@ -20,11 +20,11 @@ from ...shared.names import OPERATOR, check_id
 from ...shared.settings import Settings
 from ...shared.wire.auth import OPERATOR_EPOCH, Credentials
 from ...shared.wire.placement import Endpoint, parse_endpoint, parse_endpoints
-from .atlas import Atlas
 from .dialer import Dialer
 from .links import Link as Link
 from .links import Member, ShardLink
 from .local import LocalDaemon
+from .routing_table import RoutingTable
 from .wire import RESULT_DECODERS, LostAttempts
 
 R = TypeVar("R")
@@ -56,14 +56,14 @@ class Router:
             link.redirect = self._redirect
             return link
 
-        self.atlas = Atlas(list(local_daemons), dial)
-        self.route = self.atlas.route
+        self.table = RoutingTable(list(local_daemons), dial)
+        self.route = self.table.route
         first = self.links[0].link  # all links are of one kind
         self.outcomes, self.sleep = first.gather, first.sleep
 
     @property
     def links(self) -> list[Member]:
-        return self.atlas.members
+        return self.table.members
 
     def link_for(self, graph: str) -> Member:
         """The shard that holds a graph now. What is kept for long takes its `route` instead."""
@@ -110,17 +110,17 @@ class Router:
                 if (pause := next(pauses, None)) is None:
                     raise
                 await self.sleep(pause)
-                await self._consult([member.link for member in members])
+                await self._fetch_maps([member.link for member in members])
 
     async def close(self) -> None:
-        await self.atlas.close()
+        await self.table.close()
 
-    async def _consult(self, links: list[ShardLink]) -> None:
+    async def _fetch_maps(self, links: list[ShardLink]) -> None:
         """One that is out of reach is passed over: a call that needs it will say so."""
         maps = await self.outcomes([link.call(GetShardMap()) for link in links])
         for link, map in zip(links, maps, strict=True):
             if isinstance(map, ShardMap):
-                self.atlas.learn(link, map)
+                self.table.learn(link, map)
 
     async def _redirect(
         self, link: ShardLink, request: Request[Any], cause: str | None, lost_attempts: LostAttempts
@@ -128,7 +128,7 @@ class Router:
         pauses = _pauses(self.timeout)
         try:
             while True:
-                await self._consult([link])
+                await self._fetch_maps([link])
                 link = self.link_for(request.graph).link
                 try:
                     # The old shard said that it had no such write, but its log may have left.

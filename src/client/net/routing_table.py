@@ -20,7 +20,7 @@ from .wire import client_closed
 _CACHED_ROUTES = 4096
 
 
-class Atlas:
+class RoutingTable:
     def __init__(self, endpoints: list[Endpoint], dial: Callable[[Endpoint], ShardLink]) -> None:
         self._dial = dial
         self._lock = RLock()
@@ -32,7 +32,7 @@ class Atlas:
         self.route = lru_cache(_CACHED_ROUTES)(self._route)
         self.members: list[Member] = []
         """Never changed in place, so a caller can tell that it has been replaced."""
-        self._enrol(endpoints)
+        self._set_members(endpoints)
 
     def link_at(self, endpoint: Endpoint) -> ShardLink:
         """To exactly this address."""
@@ -59,7 +59,7 @@ class Atlas:
                 map = replace(known, progress=furthest(known.progress, progress))
             if renamed or map != known:
                 self.layout = Layout(map)
-                self._enrol(self.layout.members)
+                self._set_members(self.layout.members)
                 for graph, route in list(self._routes.items()):
                     route.lead_to(self._holder(graph))
 
@@ -68,7 +68,7 @@ class Atlas:
         for link in list(self._dialled.values()):
             await link.close()
 
-    def _enrol(self, shards: list[Endpoint]) -> None:
+    def _set_members(self, shards: list[Endpoint]) -> None:
         links = list(map(self.link_to, shards))
         before = {(member.endpoint.name, member.link) for member in self.members}
         if before != {(shard.name, link) for shard, link in zip(shards, links, strict=True)}:

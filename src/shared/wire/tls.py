@@ -6,8 +6,8 @@ from functools import cache
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from ...shared.errors import AuthError
-from ...shared.wire.auth import pin_of
+from ..errors import AuthError
+from .auth import pin_of
 
 
 @cache
