@@ -6,7 +6,7 @@ from typing import Any, get_args
 import click
 
 from ...client.taxonomy.prompts import Decision
-from ...shared.contracts.taxonomy_records import PendingClassification, Standing
+from ...shared.contracts.taxonomy_records import PendingClassification, ReviewStatus
 from .common import wants_json
 from .output import plain, safe, show, to_json
 from .taxonomy_group import Handle, given, model_options, taxonomy_command, with_model
@@ -92,7 +92,7 @@ def reject(handle: Handle, **arguments: Any) -> object:
 
 
 @taxonomy_command("ledger --status rejected")
-@click.option("--status", type=click.Choice(get_args(Standing)), help="Only what now has this.")
+@click.option("--status", type=click.Choice(get_args(ReviewStatus)), help="Only what now has this.")
 @click.option("--max", "limit", type=click.IntRange(1), default=100, show_default=True)
 def ledger(handle: Handle, **arguments: Any) -> object:
     """List the ledger's lines, newest first."""

@@ -18,7 +18,7 @@ from ...shared.contracts.taxonomy_records import (
     DEFAULT_GRAPH,
     Classification,
     MessageText,
-    Standing,
+    ReviewStatus,
 )
 from ...shared.settings import load_settings
 from .endpoints import Parameters, endpoint
@@ -73,7 +73,7 @@ async def peer_nodes(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any
 
 
 class LinesWanted(TaxonomyPlace, kw_only=True):
-    status: Standing = "approved"
+    status: ReviewStatus = "approved"
     limit: Annotated[int, Meta(ge=1)] = MAX_SERVED_LINES
     cursor: Name | None = None
 

@@ -12,7 +12,7 @@ from ...shared.contracts.taxonomy_records import (
     Classification,
     LedgerEntry,
     PendingClassification,
-    Standing,
+    ReviewStatus,
 )
 from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.limits import (
@@ -80,7 +80,7 @@ class Classifying(GraphHandle[Mode]):
         confidence: float | None = None,
         channel: str | None = None,
         sender: str | None = None,
-    ) -> Standing:
+    ) -> ReviewStatus:
         """Hand in the answer of a model that the caller asked itself. The policy judges it."""
         given = {"text": text, "path": path, "axes": axes, "channel": channel, "sender": sender}
         with located("the proposal"):
@@ -153,7 +153,7 @@ class Reviewing(Classifying[Mode]):
     @either
     async def ledger(
         self,
-        status: Standing | None = None,
+        status: ReviewStatus | None = None,
         *,
         newest_first: bool = False,
         limit: int | None = None,

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 
 from ...shared.contracts import taxonomy as ops
-from ...shared.contracts.taxonomy_records import LedgerEntry, Standing, TaxonomyNode, TaxonomyPolicy
+from ...shared.contracts.taxonomy_records import (
+    LedgerEntry,
+    ReviewStatus,
+    TaxonomyNode,
+    TaxonomyPolicy,
+)
 from ...shared.limits import MAX_ADOPTED_ITEMS, MAX_ADOPTED_LINES, MAX_PAGE_ITEMS, SLICE_BYTES
 from ...shared.slicing import cut
 from ..api.off_loop import off_loop
@@ -12,7 +17,7 @@ from ..net.router import Link, Router
 from .contents import Contents, Synced, add_up
 
 
-async def read_contents(link: Link, graph: str, status: Standing | None = None) -> Contents:
+async def read_contents(link: Link, graph: str, status: ReviewStatus | None = None) -> Contents:
     """The ledger is read before the nodes, so that these cover all that it names."""
     setup = await link.call(ops.DescribeTaxonomy(graph))
     lines = await read_page(link, ops.ReadLedger(graph, status, limit=MAX_PAGE_ITEMS), None)

@@ -26,7 +26,7 @@ from .taxonomy_records import (
     Note,
     PathAxes,
     PendingClassification,
-    Standing,
+    ReviewStatus,
     Tally,
     TaxonomyNode,
     TaxonomyPolicy,
@@ -120,7 +120,7 @@ class OfferSibling(OpenRead[list[str] | None], tag="taxonomy.offer"):
     axes: PathAxes = field(default_factory=dict)
 
 
-class ProposePath(TaxonomyWrite[Standing], tag="taxonomy.propose"):
+class ProposePath(TaxonomyWrite[ReviewStatus], tag="taxonomy.propose"):
     """Record a model's answer, which the policy approves or leaves pending. A message that is
     approved or pending already stays as it is."""
 
@@ -172,7 +172,7 @@ class AwaitLearning(OpenRead[bool], tag="taxonomy.await_learning"):
 class ReadLedger(TaxonomyRead[Listing[LedgerEntry]], tag="taxonomy.ledger"):
     """Every line of the ledger, or with `status` the lines that count and have it."""
 
-    status: Standing | None = None
+    status: ReviewStatus | None = None
     newest_first: bool = False
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None

@@ -35,7 +35,7 @@ PathAxes = Annotated[dict[Name, Axes], Meta(max_length=MAX_TAXONOMY_LEVELS)]
 Parties = Annotated[list[Name], Meta(max_length=MAX_NAMED_PARTIES)]
 
 Approval = Literal["strict", "extend-leaves", "any"]
-Standing = Literal["pending", "approved", "rejected"]
+ReviewStatus = Literal["pending", "approved", "rejected"]
 
 
 class Axis(Record):
@@ -106,7 +106,7 @@ class LedgerEntry(Record, kw_only=True):
     time: Moment
     path: IdPath
     source: Literal["llm", "user", "cache"]
-    status: Standing
+    status: ReviewStatus
     axes: PathAxes = field(default_factory=dict)
     confidence: Share | None = None
     agent: Name | None = None

@@ -1,4 +1,4 @@
-"""Answering from the caches, and briefing the one caller who then asks a model."""
+"""Answering from the caches, and giving the nearest nodes to the caller who asks a model."""
 
 import asyncio
 import re
@@ -12,12 +12,12 @@ from ....shared.limits import MAX_COMPARED_BYTES
 from ....shared.taxonomy import fingerprint, keyword_tags
 from ...runtime.call import Call, handler
 from ..embedding.embedder import Embedder
-from .claims import Claims
+from .access import authorize, authorize_again
 from .index import Index
 from .learning import learner_of
 from .matching.messages import Comparison
-from .roles import enter, enter_again
-from .tree import spoken
+from .model_locks import ModelLocks
+from .tree import id_as_words
 
 _LEAST_WAIT_SECS = 0.5  # for a cache that has learned, on a busy machine
 _NEIGHBOUR_SECS = 2  # enough to load the embedding model, and not to download it
@@ -28,7 +28,7 @@ _TWIN_COSINE = 0.8  # it only makes an offer, which the model may decline
 
 @handler
 def classify(call: Call, request: ops.Classify) -> Classification | Awaitable[Classification]:
-    index, key = enter(call), fingerprint(request.text, request.channel, request.sender)
+    index, key = authorize(call), fingerprint(request.text, request.channel, request.sender)
     if known := _known(index, key):
         return known
     comparable = 0 < len(request.text.strip().encode()) <= MAX_COMPARED_BYTES
@@ -53,9 +53,9 @@ def _known(index: Index, key: str) -> Classification | None:
 
 
 async def _by_similarity(call: Call, request: ops.Classify, key: str) -> Classification:
-    learner = learner_of(call, await enter_again(call))
+    learner = learner_of(call, await authorize_again(call))
     found = await learner.compare(request.text, 0, max(request.wait, _LEAST_WAIT_SECS))
-    index = await enter_again(call)
+    index = await authorize_again(call)
     if known := _known(index, key):
         return known
     if found and (match := found.match):
@@ -72,29 +72,29 @@ def _by_keywords(text: str, key: str) -> Classification:
 
 @handler
 def claim_message(call: Call, request: ops.ClaimMessage) -> Awaitable[Brief | None]:
-    enter(call, to_propose=True)
+    authorize(call, to_propose=True)
     return _claim(call, request)
 
 
 async def _claim(call: Call, request: ops.ClaimMessage) -> Brief | None:
     key = fingerprint(request.text, request.channel, request.sender)
-    claims = call.feature(Claims)
-    if _known(await enter_again(call), key):
+    locks = call.feature(ModelLocks)
+    if _known(await authorize_again(call), key):
         return None
-    if ended := claims.take(call, key, request.seconds):
+    if ended := locks.take(call, key, request.seconds):
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.shield(ended), request.seconds)
         return None
     try:
         return await _brief(call, request.text[:MAX_COMPARED_BYTES], request.seconds / 4)
     except BaseException:
-        claims.release(call, key)
+        locks.release(call, key)
         raise
 
 
 async def _brief(call: Call, text: str, seconds: float) -> Brief:
     near = await _neighbours(call, text, min(seconds, _NEIGHBOUR_SECS))
-    tree = (await enter_again(call)).tree
+    tree = (await authorize_again(call)).tree
     nearest = dict.fromkeys([*near.likely, *near.nodes, *tree.sharing_words(text, _NEIGHBOURS)])
     newest = islice(reversed(tree.nodes), max(_BRIEFED_NODES - len(nearest), 0))
     ids = chain(*map(tree.path_of, chain(nearest, tree.roots(_BRIEFED_NODES), newest)))
@@ -102,25 +102,25 @@ async def _brief(call: Call, text: str, seconds: float) -> Brief:
 
 
 async def _neighbours(call: Call, text: str, seconds: float) -> Comparison:
-    learner = learner_of(call, await enter_again(call))
+    learner = learner_of(call, await authorize_again(call))
     return await learner.compare(text, _NEIGHBOURS, seconds) or Comparison(None, [], {})
 
 
 @handler
 def release_message(call: Call, request: ops.ReleaseMessage) -> None:
-    enter(call, to_propose=True)
-    call.feature(Claims).release(call, request.fingerprint)
+    authorize(call, to_propose=True)
+    call.feature(ModelLocks).release(call, request.fingerprint)
 
 
 @handler
 async def offer_sibling(call: Call, request: ops.OfferSibling) -> list[str] | None:
-    tree = (await enter_again(call)).tree
+    tree = (await authorize_again(call)).tree
     route = tree.route(request.path, request.axes)
     if (twin := tree.twin(route)) or len(route.new) != 1:
         return twin
     new = route.new[0]
-    near = await _neighbours(call, spoken(new.id), _LEAST_WAIT_SECS)
-    tree = (await enter_again(call)).tree
+    near = await _neighbours(call, id_as_words(new.id), _LEAST_WAIT_SECS)
+    tree = (await authorize_again(call)).tree
     for id, cosine in near.nodes.items():
         sibling = id in tree.nodes and tree.nodes[id].parent_id == new.parent_id
         # To the embedding, all numbers mean about the same.
@@ -135,4 +135,4 @@ async def offer_sibling(call: Call, request: ops.OfferSibling) -> list[str] | No
 
 @handler
 async def await_learning(call: Call, request: ops.AwaitLearning) -> bool:
-    return await learner_of(call, await enter_again(call)).catch_up(request.wait)
+    return await learner_of(call, await authorize_again(call)).catch_up(request.wait)

@@ -23,7 +23,7 @@ from .index import Index
 from .matcher import Matcher
 from .matching.messages import Compare, Comparison, Fit, IsFitted, Keep
 from .stored import text_of
-from .tree import spoken
+from .tree import id_as_words
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ class Learner(Derived):
             logger.error("a taxonomy's similarity cache could not learn: %s", error)
 
     async def _fit(self, index: Index) -> bool:
-        names = {id: spoken(id) for id in index.tree.nodes}
+        names = {id: id_as_words(id) for id in index.tree.nodes}
         examples = await finish(_distinct_examples(index))
         numbers = await self._send({*names.values(), *(text for _, text in examples.values())})
         fit = Fit(

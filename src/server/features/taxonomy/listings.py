@@ -20,8 +20,8 @@ from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from . import stored
+from .access import authorize, authorize_again
 from .index import index_of
-from .roles import enter, enter_again
 from .tree import Tree
 
 T = TypeVar("T")
@@ -34,13 +34,13 @@ _COMPARED_NODE_BYTES = 10
 
 @handler
 def describe_taxonomy(call: Call, request: ops.DescribeTaxonomy) -> TaxonomySetup:
-    index = enter(call)
+    index = authorize(call)
     return TaxonomySetup(index.tree.schema, index.policy)
 
 
 @handler
 def list_nodes(call: Call, request: ops.ListTaxonomyNodes) -> Listing[TaxonomyNode]:
-    nodes, graph = enter(call).tree.nodes, call.graph
+    nodes, graph = authorize(call).tree.nodes, call.graph
 
     def look(slot: int) -> tuple[TaxonomyNode | None, int]:
         if not (id := graph.ids[slot]).startswith(stored.NODE):
@@ -82,13 +82,13 @@ def list_pending(call: Call, request: ops.ListPending) -> Listing[PendingClassif
 
 @handler
 def resolve_ids(call: Call, request: ops.ResolveIds) -> dict[str, list[str]]:
-    tree = enter(call).tree
+    tree = authorize(call).tree
     return {id: tree.path_of(id) for id in request.ids}
 
 
 @handler
 async def measure_affinity(call: Call, request: ops.MeasureAffinity) -> Affinity:
-    index = await enter_again(call)
+    index = await authorize_again(call)
     tree, policy = index.tree.copy(), index.policy
     if request.id is None:
         return Affinity({}, policy.graph_weight, policy.bm25_weight)

@@ -121,7 +121,7 @@ class Tree:
     def sharing_words(self, text: str, count: int) -> list[str]:
         from ..search.index.terms import query_terms
 
-        words = frozenset(query_terms(spoken(text)))
+        words = frozenset(query_terms(id_as_words(text)))
         sharing = [id for id, others in self._words.items() if not words.isdisjoint(others)]
         return heapq.nlargest(count, sharing, key=lambda id: len(words & self._words[id]))
 
@@ -147,11 +147,11 @@ class Tree:
         return node
 
 
-def spoken(id: str) -> str:
+def id_as_words(id: str) -> str:
     return id.replace("_", " ").replace(".", " ").replace("-", " ")
 
 
 def _words_in(id: str) -> frozenset[str]:
     from ..search.index.terms import terms_of  # its patterns would slow every daemon's start
 
-    return frozenset(terms_of(spoken(id)))
+    return frozenset(terms_of(id_as_words(id)))

@@ -14,10 +14,10 @@ from ...concurrency.steps import Steps, finish
 from ...runtime.call import Call, handler
 from ...runtime.derived import build
 from ...runtime.reserved import check_no_look_alikes
-from .draft import Draft, write_in_steps
 from .index import Index, index_of
 from .schemas import check_policy, check_schema
 from .stored import HOLDS_TAXONOMY, SETUP
+from .transaction import Transaction, write_in_steps
 from .tree import Tree
 
 
@@ -63,15 +63,15 @@ async def _create(call: Call, setup: TaxonomySetup) -> Written:
 @handler
 def configure_taxonomy(call: Call, request: ops.ConfigureTaxonomy) -> Written:
     check_policy(request.policy)
-    draft = Draft(call, index_of(call))
-    draft.put(SETUP, TaxonomySetup(draft.tree.schema, request.policy))
-    return draft.write()
+    transaction = Transaction(call, index_of(call))
+    transaction.put(SETUP, TaxonomySetup(transaction.tree.schema, request.policy))
+    return transaction.write()
 
 
 @handler
 async def merge_nodes(call: Call, request: ops.MergeTaxonomyNodes) -> Written:
-    def work(draft: Draft) -> Steps[None]:
-        source, target = (_find(draft.tree, id) for id in (request.source, request.target))
+    def work(transaction: Transaction) -> Steps[None]:
+        source, target = (_find(transaction.tree, id) for id in (request.source, request.target))
         if source is target or source.level != target.level:
             raise InvalidRequest(
                 f"merge two different nodes of one level: {source.id!r} is at {source.level!r},"
@@ -79,18 +79,18 @@ async def merge_nodes(call: Call, request: ops.MergeTaxonomyNodes) -> Written:
             )
 
         def repointed(entry: LedgerEntry) -> LedgerEntry:
-            path = draft.tree.route(entry.path, {}).path
+            path = transaction.tree.route(entry.path, {}).path
             return replace(entry, path=path, reason=f"{source.id} was merged into {target.id}")
 
-        yield from _retire(draft, {source.id}, target.id, repointed)
+        yield from _retire(transaction, {source.id}, target.id, repointed)
 
     return await write_in_steps(call, work)
 
 
 @handler
 async def remove_node(call: Call, request: ops.RemoveTaxonomyNode) -> Written:
-    def work(draft: Draft) -> Steps[None]:
-        tree, subtree = draft.tree, set()
+    def work(transaction: Transaction) -> Steps[None]:
+        tree, subtree = transaction.tree, set()
         _find(tree, request.id)
         for id in tree.nodes:
             if request.id in tree.path_of(id):
@@ -98,7 +98,10 @@ async def remove_node(call: Call, request: ops.RemoveTaxonomyNode) -> Written:
             yield
         reason = f"{request.id} was removed"
         yield from _retire(
-            draft, subtree, None, lambda entry: replace(entry, status="rejected", reason=reason)
+            transaction,
+            subtree,
+            None,
+            lambda entry: replace(entry, status="rejected", reason=reason),
         )
 
     return await write_in_steps(call, work)
@@ -111,12 +114,15 @@ def _find(tree: Tree, id: str) -> TaxonomyNode:
 
 
 def _retire(
-    draft: Draft, ids: set[str], into: str | None, amend: Callable[[LedgerEntry], LedgerEntry]
+    transaction: Transaction,
+    ids: set[str],
+    into: str | None,
+    amend: Callable[[LedgerEntry], LedgerEntry],
 ) -> Steps[None]:
     """Remove nodes. What pointed at them points at `into`, or at nothing."""
-    tree = draft.tree
+    tree = transaction.tree
     for id in [*sorted(ids), *(id for id, successor in tree.gone.items() if successor in ids)]:
-        draft.retire(id, into)
+        transaction.retire(id, into)
         yield
     for node in [*tree.nodes.values()]:
         stale = [name for name in tree.refs(node) if node.axes[name] in ids]
@@ -124,10 +130,12 @@ def _retire(
             axes = {name: value for name, value in node.axes.items() if name not in stale}
             axes |= dict.fromkeys(stale, into) if into else {}
             parent = into if node.parent_id in ids else node.parent_id
-            draft.put_node(replace(node, parent_id=parent, axes=axes))
+            transaction.put_node(replace(node, parent_id=parent, axes=axes))
         yield
-    for fingerprint in draft.index.lines:
-        entry = draft.latest(fingerprint)
+    for fingerprint in transaction.index.lines:
+        entry = transaction.latest(fingerprint)
         if entry and entry.status != "rejected" and not ids.isdisjoint(entry.path):
-            draft.append(replace(amend(entry), time=draft.now, reviewer=draft.call.agent))
+            transaction.append(
+                replace(amend(entry), time=transaction.now, reviewer=transaction.call.agent)
+            )
         yield

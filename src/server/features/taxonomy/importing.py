@@ -10,15 +10,15 @@ from ....shared.contracts.taxonomy_records import LedgerEntry, Tally, TaxonomyNo
 from ....shared.errors import LimitExceeded
 from ....shared.limits import MAX_EVENT_BYTES, MAX_TAXONOMY_NODES
 from ...runtime.call import Call, handler
-from .draft import Draft, checked_record
 from .index import index_of
+from .transaction import Transaction, checked_record
 from .tree import Tree
 
 
 @handler
 def adopt_nodes(call: Call, request: ops.AdoptNodes) -> Tally:
-    draft, tally = Draft(call, index_of(call)), Tally()
-    tree = draft.tree
+    transaction, tally = Transaction(call, index_of(call)), Tally()
+    tree = transaction.tree
     new: dict[str, TaxonomyNode] = {}
     for node in request.nodes:
         if node.id in tree.nodes or node.id in tree.gone or node.id in new:
@@ -37,9 +37,9 @@ def adopt_nodes(call: Call, request: ops.AdoptNodes) -> Tally:
             del new[id]
     levels = [level.id for level in tree.schema.levels]
     for node in sorted(new.values(), key=lambda node: levels.index(node.level)):
-        draft.put_node(replace(node, created_at=node.created_at or draft.now))
+        transaction.put_node(replace(node, created_at=node.created_at or transaction.now))
     tally.added = len(new)
-    return _write(draft, tally)
+    return _write(transaction, tally)
 
 
 def _past_merges(tree: Tree, node: TaxonomyNode) -> TaxonomyNode:
@@ -50,9 +50,9 @@ def _past_merges(tree: Tree, node: TaxonomyNode) -> TaxonomyNode:
 
 @handler
 def adopt_messages(call: Call, request: ops.AdoptMessages) -> Tally:
-    draft, tally = Draft(call, index_of(call)), Tally()
+    transaction, tally = Transaction(call, index_of(call)), Tally()
     for *earlier, last in request.messages:
-        route, local = draft.tree.route(last.path, {}), draft.latest(last.fingerprint)
+        route, local = transaction.tree.route(last.path, {}), transaction.latest(last.fingerprint)
         problem = None
         if not re.fullmatch("[0-9a-f]{32}", last.fingerprint):
             problem = "a fingerprint is 32 hex digits"
@@ -68,15 +68,15 @@ def adopt_messages(call: Call, request: ops.AdoptMessages) -> Tally:
         elif local:
             tally.present += 1
         else:
-            _append_history(draft, [*earlier, replace(last, path=route.path)])
+            _append_history(transaction, [*earlier, replace(last, path=route.path)])
             tally.added += 1
-    return _write(draft, tally)
+    return _write(transaction, tally)
 
 
-def _append_history(draft: Draft, lines: list[LedgerEntry]) -> None:
+def _append_history(transaction: Transaction, lines: list[LedgerEntry]) -> None:
     text = max((line.text or "" for line in lines), key=len)
     for line in lines:
-        draft.append(replace(line, fingerprint=lines[-1].fingerprint, text=text))
+        transaction.append(replace(line, fingerprint=lines[-1].fingerprint, text=text))
         text = ""
 
 
@@ -90,9 +90,9 @@ def _excess(*records: TaxonomyNode | LedgerEntry) -> str | None:
     return None
 
 
-def _write(draft: Draft, tally: Tally) -> Tally:
-    if draft.bytes > MAX_EVENT_BYTES:
+def _write(transaction: Transaction, tally: Tally) -> Tally:
+    if transaction.bytes > MAX_EVENT_BYTES:
         raise LimitExceeded(f"one call adopts at most {MAX_EVENT_BYTES} bytes")
     tally.failed = len(tally.problems)
-    draft.write(replace(tally, problems=[]))  # a purge could not reach what they quote
+    transaction.write(replace(tally, problems=[]))  # a purge could not reach what they quote
     return tally

@@ -24,7 +24,7 @@ from .tree import Route
 _CHILD_OF = pack({"type": "child_of"})
 
 
-class Draft:
+class Transaction:
     def __init__(self, call: Call, index: Index) -> None:
         self.call, self.index = call, index
         self.tree = index.tree.copy()
@@ -34,16 +34,16 @@ class Draft:
         self._lines: dict[str, tuple[int, LedgerEntry]] = {}
 
     def latest(self, fingerprint: str) -> LedgerEntry | None:
-        drafted = self._lines.get(fingerprint)
-        return drafted[1] if drafted else self.index.latest(fingerprint)
+        appended = self._lines.get(fingerprint)
+        return appended[1] if appended else self.index.latest(fingerprint)
 
     def append(self, entry: LedgerEntry) -> None:
         """A line of the ledger. Its text, if it has one, is kept apart."""
         fingerprint = entry.fingerprint
         if entry.text and entry.text != stored.text_of(self.index.graph, fingerprint):
             self.put(stored.MESSAGE + fingerprint, stored.Message(entry.text))
-        drafted = self._lines.get(fingerprint)
-        number = 1 + (drafted[0] if drafted else self.index.lines.get(fingerprint, 0))
+        appended = self._lines.get(fingerprint)
+        number = 1 + (appended[0] if appended else self.index.lines.get(fingerprint, 0))
         self._lines[fingerprint] = number, entry
         self.put(stored.line_id(fingerprint, number), checked_record(replace(entry, text=None)))
 
@@ -98,14 +98,14 @@ def checked_record(record: TaxonomyNode | LedgerEntry) -> object:
     return msgspec.Raw(packed)
 
 
-async def write_in_steps(call: Call, work: Callable[[Draft], Steps[None]]) -> Written:
-    """For a draft of any size."""
+async def write_in_steps(call: Call, work: Callable[[Transaction], Steps[None]]) -> Written:
+    """For a transaction of any size."""
     async with call.frozen():
-        draft = Draft(call, await build(call.loaded, Index))
-        await finish(work(draft))
-        if len(draft.changes) <= SLICE_ITEMS // 4 and draft.bytes <= SLICE_BYTES:
-            return draft.write()
+        transaction = Transaction(call, await build(call.loaded, Index))
+        await finish(work(transaction))
+        if len(transaction.changes) <= SLICE_ITEMS // 4 and transaction.bytes <= SLICE_BYTES:
+            return transaction.write()
         try:
-            return await edit_in_slices(call, draft.changes)
+            return await edit_in_slices(call, transaction.changes)
         finally:
             call.loaded.derived.pop(Index, None)

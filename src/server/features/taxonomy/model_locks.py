@@ -1,4 +1,7 @@
-"""Whose turn it is to ask a model about a message. A claim only saves work, so none is stored."""
+"""A lock for each message that a model is being asked about, so that it is asked only once.
+
+A lock only saves work, so none is stored.
+"""
 
 import asyncio
 from collections import Counter
@@ -11,24 +14,24 @@ from ...runtime.call import Call, Caller
 from ...runtime.feature import Feature
 
 
-class _Claim(NamedTuple):
+class _Lock(NamedTuple):
     agent: str
     connection: Caller
     ended: Signal
     expiry: asyncio.TimerHandle
 
 
-class Claims(Feature):
+class ModelLocks(Feature):
     def __init__(self) -> None:
-        self._held: dict[tuple[str, str], _Claim] = {}
+        self._held: dict[tuple[str, str], _Lock] = {}
         self._counts: Counter[str] = Counter()
 
     def take(self, call: Call, fingerprint: str, seconds: float) -> Signal | None:
-        """None if the caller has the turn. If another has it, what fires when that one is done."""
+        """None if the caller gets the lock. If another holds it, a signal of its release."""
         key = call.request.graph, fingerprint
-        if claim := self._held.get(key):
-            if not claim.connection.ending:
-                return claim.ended
+        if lock := self._held.get(key):
+            if not lock.connection.ending:
+                return lock.ended
             self._end(key)
         if self._counts[call.agent] >= MAX_MESSAGES_WITH_MODELS:
             raise LimitExceeded(
@@ -36,7 +39,7 @@ class Claims(Feature):
             )
         self._counts[call.agent] += 1
         expiry = asyncio.get_running_loop().call_later(seconds, self._end, key)
-        self._held[key] = _Claim(call.agent, call.caller, new_signal(), expiry)
+        self._held[key] = _Lock(call.agent, call.caller, new_signal(), expiry)
         return None
 
     def release(self, call: Call, fingerprint: str) -> None:
@@ -45,7 +48,7 @@ class Claims(Feature):
             self._end(key)
 
     def _end(self, key: tuple[str, str]) -> None:
-        claim = self._held.pop(key)
-        self._counts[claim.agent] -= 1
-        claim.expiry.cancel()
-        fire(claim.ended)
+        lock = self._held.pop(key)
+        self._counts[lock.agent] -= 1
+        lock.expiry.cancel()
+        fire(lock.ended)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from epigraph import LimitExceeded
-from epigraph.server.features.taxonomy.claims import Claims
+from epigraph.server.features.taxonomy.model_locks import ModelLocks
 from epigraph.shared.limits import MAX_MESSAGES_WITH_MODELS
 
 
@@ -13,11 +13,11 @@ def call_by(agent):
 
 
 async def test_one_agent_cannot_keep_the_others_from_their_models():
-    claims, greedy = Claims(), call_by("greedy")
+    locks, greedy = ModelLocks(), call_by("greedy")
     for number in range(MAX_MESSAGES_WITH_MODELS):
-        claims.take(greedy, str(number), 60)
+        locks.take(greedy, str(number), 60)
     with pytest.raises(LimitExceeded, match="greedy has"):
-        claims.take(greedy, "one more", 60)
-    assert claims.take(call_by("other"), "another", 60) is None
-    claims.release(greedy, "0")
-    assert claims.take(greedy, "one more", 60) is None
+        locks.take(greedy, "one more", 60)
+    assert locks.take(call_by("other"), "another", 60) is None
+    locks.release(greedy, "0")
+    assert locks.take(greedy, "one more", 60) is None

@@ -4,24 +4,24 @@ from msgspec.structs import replace
 
 from ....shared.contracts import taxonomy as ops
 from ....shared.contracts.records import Written
-from ....shared.contracts.taxonomy_records import Example, LedgerEntry, PathAxes, Standing
+from ....shared.contracts.taxonomy_records import Example, LedgerEntry, PathAxes, ReviewStatus
 from ....shared.errors import Conflict, InvalidRequest, LimitExceeded, NotFound
 from ....shared.limits import MAX_WAITING_PROPOSALS
 from ....shared.taxonomy import fingerprint, normalise, repair_id, repair_path
 from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
-from .claims import Claims
-from .draft import Draft, write_in_steps
+from .access import authorize, check_reviewer
 from .index import Index, index_of
-from .roles import check_reviewer, enter
+from .model_locks import ModelLocks
+from .transaction import Transaction, write_in_steps
 from .tree import Route, Tree
 
 
 @handler
-def propose_path(call: Call, request: ops.ProposePath) -> Standing:
-    index, example = enter(call, to_propose=True), request.example
+def propose_path(call: Call, request: ops.ProposePath) -> ReviewStatus:
+    index, example = authorize(call, to_propose=True), request.example
     key = fingerprint(example.text, example.channel, example.sender)
-    call.feature(Claims).release(call, key)
+    call.feature(ModelLocks).release(call, key)
     route, before = index.tree.route(example.path, example.axes), index.latest(key)
     if before and (before.status != "rejected" or before.path == route.path):
         return before.status
@@ -36,13 +36,13 @@ def propose_path(call: Call, request: ops.ProposePath) -> Standing:
         raise LimitExceeded(
             f"{call.agent} has {MAX_WAITING_PROPOSALS} classifications pending: have them reviewed"
         )
-    draft = Draft(call, index)
-    status: Standing = "approved" if approved else "pending"
+    transaction = Transaction(call, index)
+    status: ReviewStatus = "approved" if approved else "pending"
     if approved:
-        draft.commit_route(route, call.agent)
-    entry = _entry(draft, example, route)
-    draft.append(replace(entry, source="llm", status=status, confidence=confidence))
-    draft.write(status)
+        transaction.commit_route(route, call.agent)
+    entry = _entry(transaction, example, route)
+    transaction.append(replace(entry, source="llm", status=status, confidence=confidence))
+    transaction.write(status)
     return status
 
 
@@ -60,8 +60,8 @@ def _policy_approves(index: Index, route: Route, confidence: float | None) -> bo
 @handler
 def review_classification(call: Call, request: ops.ReviewClassification) -> Written:
     check_reviewer(call)
-    draft = Draft(call, index_of(call))
-    before = draft.latest(request.fingerprint)
+    transaction = Transaction(call, index_of(call))
+    before = transaction.latest(request.fingerprint)
     if before is None:
         raise NotFound(f"no classification has the fingerprint {request.fingerprint!r}")
     check_reviewer(call, before)
@@ -74,48 +74,52 @@ def review_classification(call: Call, request: ops.ReviewClassification) -> Writ
         corrected = {id: before.axes.get(id, {}) | it for id, it in (request.axes or {}).items()}
         axes = before.axes | corrected
         if request.path:
-            route = _as_people_write(draft.tree, request.path, axes)
+            route = _route_of_shorthand(transaction.tree, request.path, axes)
         else:
-            route = draft.tree.route(before.path, axes)
+            route = transaction.tree.route(before.path, axes)
         if route.problem:
             raise Conflict(f"{request.fingerprint} cannot be approved: {route.problem}")
-        draft.commit_route(route, call.agent)
+        transaction.commit_route(route, call.agent)
         entry = replace(before, status="approved", path=route.path)
         if route.path != before.path or request.axes:
             new_axes = {node.id: node.axes for node in route.new}
             entry = replace(entry, source="user", axes=new_axes, confidence=None)
     if entry != before:
-        draft.append(replace(entry, time=draft.now, reviewer=call.agent, reason=request.reason))
-    return draft.write()
+        transaction.append(
+            replace(entry, time=transaction.now, reviewer=call.agent, reason=request.reason)
+        )
+    return transaction.write()
 
 
 @handler
 async def teach(call: Call, request: ops.Teach) -> Written:
-    def work(draft: Draft) -> Steps[None]:
+    def work(transaction: Transaction) -> Steps[None]:
         for example in request.examples:
-            _teach(draft, example)
+            _teach(transaction, example)
             yield
 
     return await write_in_steps(call, work)
 
 
-def _teach(draft: Draft, example: Example) -> None:
-    route = _as_people_write(draft.tree, example.path, example.axes)
+def _teach(transaction: Transaction, example: Example) -> None:
+    route = _route_of_shorthand(transaction.tree, example.path, example.axes)
     problem = route.problem if normalise(example.text) else "its text is empty"
     if problem:
         raise InvalidRequest(
             f"cannot teach {example.text[:60]!r} as {'/'.join(example.path)!r}: {problem}"
         )
-    draft.commit_route(route, draft.call.agent)
-    entry = _entry(draft, replace(example, axes={node.id: node.axes for node in route.new}), route)
-    before = draft.latest(entry.fingerprint)
-    by_role = before and (before.source, before.status, before.path)
-    if by_role != ("user", "approved", route.path):
-        draft.append(entry)
+    transaction.commit_route(route, transaction.call.agent)
+    entry = _entry(
+        transaction, replace(example, axes={node.id: node.axes for node in route.new}), route
+    )
+    before = transaction.latest(entry.fingerprint)
+    recorded = before and (before.source, before.status, before.path)
+    if recorded != ("user", "approved", route.path):
+        transaction.append(entry)
 
 
-def _as_people_write(tree: Tree, given: list[str], axes: PathAxes) -> Route:
-    """They need not spell out a known node's ancestors, nor that a new one's name is its id."""
+def _route_of_shorthand(tree: Tree, given: list[str], axes: PathAxes) -> Route:
+    """People may leave out a known node's ancestors, and a new node's name if that is its id."""
     path = repair_path(given)
     path = (tree.path_of(path[0]) if len(path) == 1 else None) or path
     if not (route := tree.route(path, axes)).problem:
@@ -124,16 +128,16 @@ def _as_people_write(tree: Tree, given: list[str], axes: PathAxes) -> Route:
     return route if named.problem else named
 
 
-def _entry(draft: Draft, example: Example, route: Route) -> LedgerEntry:
+def _entry(transaction: Transaction, example: Example, route: Route) -> LedgerEntry:
     axes = {repair_id(id): given for id, given in example.axes.items()}
     return LedgerEntry(
         fingerprint=fingerprint(example.text, example.channel, example.sender),
-        time=draft.now,
+        time=transaction.now,
         path=route.path,
         source="user",
         status="approved",
         axes={id: axes[id] for id in route.path if axes.get(id)},
-        agent=draft.call.agent,
+        agent=transaction.call.agent,
         channel=example.channel,
         sender=example.sender,
         leaf={"input": example.channel} if example.channel else {},

@@ -11,7 +11,7 @@ from .index import Index, index_of
 from .stored import HOLDS_TAXONOMY, SETUP, decode_setup
 
 
-def enter(call: Call, *, to_propose: bool = False) -> Index:
+def authorize(call: Call, *, to_propose: bool = False) -> Index:
     """For the operations that the gate leaves open. It may raise `NotYet`."""
     if to_propose:
         admitted, need = role_of(call) != "reader", "write"
@@ -23,12 +23,12 @@ def enter(call: Call, *, to_propose: bool = False) -> Index:
     return index_of(call)
 
 
-async def enter_again(call: Call) -> Index:
+async def authorize_again(call: Call) -> Index:
     """After a wait, in which rights and the graph may have changed."""
 
     def attempt() -> Index:
         call.core.gate.admit(call)
-        return enter(call)
+        return authorize(call)
 
     return await when_ready(attempt)
 
