@@ -73,7 +73,7 @@ def init(space: Workspace, name: str | None, nature: str, vibe: str) -> object:
 @click.option("--offline", is_flag=True, help="Do not sync, whatever config.toml says.")
 @click.option("--hold", is_flag=True, help="Keep the lock, and sync, until stopped.")
 def boot(space: Workspace, hold: bool, **options: Any) -> None:
-    """Run the 21 steps and report each. Exits 1 if one fails."""
+    """Load the workspace, and report each step. Exits 1 if one fails."""
     if hold:
         stopping = _stop_on_signals()
         with space.session(**options) as booted:

@@ -56,7 +56,7 @@ async def _act(
 
 @endpoint("POST", "/workspaces/{agent}/boot", _OfWorkspace)
 async def boot(caller: Caller, parameters: Whose, roots: Mapping[str, Path]) -> Boot:
-    """Boot an agent's workspace, with no sync, and report each of the 21 steps."""
+    """Boot an agent's workspace, with no sync, and report each step."""
     return await _act(caller, parameters.agent, roots, lambda space: space.boot(offline=True))
 
 

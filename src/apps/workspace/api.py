@@ -56,7 +56,7 @@ class Workspace:
     def boot(
         self, budget: int = DEFAULT_BUDGET, *, tokenizer: Tokenizer = None, offline: bool = False
     ) -> Boot:
-        """Run the 21 steps. Raises `Conflict` if a session is open."""
+        """Load the workspace, and report each step. Raises `Conflict` if a session is open."""
         with self._booted(budget, tokenizer, offline) as boot:
             return boot
 
@@ -171,12 +171,12 @@ class Workspace:
 
     @contextmanager
     def _booted(self, budget: int, tokenizer: Tokenizer, offline: bool) -> Iterator[Boot]:
-        from .boot import Booting
+        from .boot import BootSequence
 
         folder = self._folder()
         with locks.locked(folder, locks.SESSION, patience=0) as crashed:
-            booting = Booting(folder, crashed, budget, tokenizer)
-            yield booting.run(None if offline else self._sync_on_boot)
+            sequence = BootSequence(folder, crashed, budget, tokenizer)
+            yield sequence.run(None if offline else self._sync_on_boot)
 
     def _sync_on_boot(self) -> str:
         from .session import attempt

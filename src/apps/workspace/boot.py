@@ -1,4 +1,4 @@
-"""The boot: 21 steps in six phases. A step that fails is reported, and the rest still run."""
+"""The boot, in six phases. A step that fails is reported, and the rest still run."""
 
 import os
 from collections import Counter
@@ -37,7 +37,7 @@ class Boot(Struct, kw_only=True):
     """False if a step failed."""
     name: str | None = None
     focus: str | None = None
-    """The checkpoint's goal, or else the first open task."""
+    """The checkpoint's goal, or else the first open task that is not blocked."""
     pack_hash: str | None = None
     checkpoint: Checkpoint | None = None
     sync: str = "off"
@@ -45,7 +45,7 @@ class Boot(Struct, kw_only=True):
     steps: list[Step]
 
 
-class Booting:
+class BootSequence:
     """The caller holds the session's lock."""
 
     def __init__(self, folder: Folder, crashed: str, budget: int, tokenizer: Tokenizer) -> None:
@@ -68,12 +68,13 @@ class Booting:
                     status, detail = step()
                 except (EpigraphError, OSError) as error:
                     status, detail = "failed", str(error)
-                boot.steps.append(Step(len(boot.steps) + 1, phase, name, status, redacted(detail)))
+                step_number = len(boot.steps) + 2  # the first was to take the lock
+                boot.steps.append(Step(step_number, phase, name, status, redacted(detail)))
         boot.ok = all(step.status != "failed" for step in boot.steps)
         return boot
 
     def _phases(self) -> Iterator[tuple[str, dict[str, Callable[[], Result]]]]:
-        yield "system", {"lock": self._lock, "manifest": self._manifest, "recovery": self._recover}
+        yield "system", {"manifest": self._manifest, "recovery": self._recover}
         yield "identity", {
             "IDENTITY.md": self._identity,
             "AGENTS.md": partial(self._documents, layout.CONSTITUTION, "PLAYBOOK.md"),
@@ -100,9 +101,6 @@ class Booting:
         }  # fmt: skip
         yield "context", {"context pack": self._pack, "resume": self._resume}
 
-    def _lock(self) -> Result:
-        return "ok", f"process {locks.holder(self._folder, locks.SESSION)} holds {locks.SESSION}"
-
     def _manifest(self) -> Result:
         if manifest := self._contents.manifest:
             return "ok", f"{manifest.workspace_id}, version {manifest.workspace_version}"
@@ -126,9 +124,9 @@ class Booting:
         identity = self._contents.identity
         if name := identity.get("name"):
             self._boot.name = redacted(name)
-            return "ok", ", ".join(identity.values())
+            return "ok", ", ".join(reversed(identity.values()))
         if self._folder.find("IDENTITY.md"):
-            return "warning", "it has no table row such as | **Name** | coder |"
+            return "warning", "it gives no name: add a line such as - **Name:** coder"
         return "absent", "no such file"
 
     def _documents(self, *names: str) -> Result:
@@ -137,11 +135,11 @@ class Booting:
         return ("ok", ", ".join(sizes)) if found else ("absent", "no such file")
 
     def _policy(self) -> Result:
-        standing = Approvals(self._folder).standing()
-        if waiting := standing.waiting():
+        in_force = Approvals(self._folder).in_force()
+        if waiting := in_force.waiting():
             return "warning", f"looser rules wait for approval: {', '.join(waiting)}"
         if self._folder.find(layout.POLICY):
-            return "ok", f"rules: {len(standing.current.rows)}"
+            return "ok", f"rules: {len(in_force.current.rows)}"
         return "absent", "every tool that is not read-only requires approval"
 
     def _entries(self, name: str) -> Result:
@@ -157,6 +155,8 @@ class Booting:
 
     def _tasks(self) -> Result:
         states = Counter(task.state for task in self._contents.tasks)
+        if not states and "\n" in self._contents.text(layout.TASK_LIST):
+            return "warning", "it has text but no task: write each as - [ ] Title"
         if states or self._folder.find(layout.TASK_LIST):
             return "ok", ", ".join(f"{state}: {states[state]}" for state in (*OPEN, "done"))
         return "absent", "no such file"
@@ -166,6 +166,8 @@ class Booting:
         entries = [{"path": it.path, **asdict(it.contract)} for it in indexed.skills]
         index = to_json({"skills": entries, "broken": indexed.broken})
         locks.publish(self._folder, layout.SKILL_INDEX, index.decode())
+        if not (indexed.skills or indexed.broken):
+            return "absent", "no skills"
         detail = "; ".join([f"indexed: {len(indexed.skills)}", *indexed.broken])
         return "warning" if indexed.broken else "ok", detail
 

@@ -7,6 +7,7 @@ from . import generated, layout, markdown
 from .config import Manifest, load_manifest
 from .entries import entries_in
 from .folder import Folder, lines_of
+from .identity import read_identity
 from .policy.approvals import policy_files
 from .policy.model import Policy
 from .policy.reading import Tool, read_policy, read_tools
@@ -16,13 +17,12 @@ from .tasks import Task, TaskGraph, read_items
 
 RECENT_DAYS = 14  # logs that are loaded; older ones are reached by searching the graph
 
-_IDENTITY_KEYS = ("name", "nature", "vibe")
-
 
 class Memory(NamedTuple):
     source: str
     """A file's name without its folder, which may differ from one machine to the next."""
     text: str
+    labels: dict[str, str]
 
 
 class Contents:
@@ -50,14 +50,7 @@ class Contents:
 
     @cached_property
     def identity(self) -> dict[str, str]:
-        text = self.text("IDENTITY.md") + "\n"
-        lines, found = lines_of(text), dict[str, str]()
-        for block in markdown.blocks(text):
-            if block.kind == "tr":
-                key, value, *_ = [*markdown.cells(lines[block.start]), "", ""]
-                if (key := key.strip("*_: ").lower()) in _IDENTITY_KEYS and value:
-                    found[key] = value  # the last, as a header may well read "Name | Value"
-        return found
+        return read_identity(self.text("IDENTITY.md") + "\n")
 
     @cached_property
     def policy(self) -> Policy:
@@ -87,7 +80,7 @@ class Contents:
     def tasks(self) -> list[Task]:
         if paths := self.folder.find(layout.TASK_LIST):
             items = [item for path in paths for item in read_items(self.folder.read(path), path)]
-            return [Task(item.id, item.title, item.state) for item in items]
+            return [Task(item.id, item.title, item.meant) for item in items]
         text = self.folder.read(layout.TASK_GRAPH)
         return parse_json(text, TaskGraph, layout.TASK_GRAPH).nodes if text else []
 
@@ -100,9 +93,9 @@ class Contents:
         # In any other file, sync's lines are an index of what is elsewhere.
         is_log = name not in layout.USUAL_PATHS
         lines = [line for part in parts for line in part.generated] if is_log else []
-        texts = [line[2:] for line in lines if line.startswith("- ")]
-        texts += [entry.text for part in parts for entry in entries_in(part.typed)]
-        return [Memory(name, text) for text in reversed(texts)]
+        found = [Memory(name, line[2:], {}) for line in lines if line.startswith("- ")]
+        found += [Memory(name, it.text, it.labels) for p in parts for it in entries_in(p.typed)]
+        return found[::-1]
 
 
 def _without_comments(text: str) -> str:

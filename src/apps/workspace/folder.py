@@ -90,9 +90,9 @@ class Folder:
         return [path for found, path in self._named if found == name]
 
     def logs(self) -> dict[str, list[str]]:
-        """The paths of each day's logs, oldest day first."""
+        """The paths of each day's logs, oldest day first, and the shortest name first."""
         days: dict[str, list[str]] = {}
-        for path in self.paths:
+        for path in sorted(self.paths, key=lambda path: len(path.rpartition("/")[2])):
             if day := layout.day_of(path):
                 days.setdefault(day, []).append(path)
         return dict(sorted(days.items()))

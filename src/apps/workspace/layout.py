@@ -54,8 +54,10 @@ FOLDERS = (
 )
 
 _NAMES = {name.lower(): name for name in USUAL_PATHS}
-_LOG = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})\.md")
-_SKILL_FILE = re.compile(r"(?:\.allternit/)?skills/[^/.][^/]*/(?:SKILL\.md|contract\.json)")
+_LOG = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[-_ ][^/]*)?\.md")
+_SKILL_FILE = re.compile(
+    r"(?:\.allternit/)?skills/(?:[^/.][^/]*/){1,3}(?:(?i:SKILL\.md)|contract\.json)"
+)
 
 
 def name_of(path: str) -> str | None:

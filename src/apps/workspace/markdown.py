@@ -1,7 +1,9 @@
 """Reading Markdown's structure, and putting foreign text into it."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -37,6 +39,26 @@ def blocks(text: str) -> list[Block]:
         for token in _parser().parse(text)
         if token.map
     ]
+
+
+def under_headings(found: list[Block]) -> Iterator[tuple[Block, list[str], bool]]:
+    """Each block, the headings that it is under or is, and whether it heads an empty section.
+
+    A first-level heading that opens the file is the file's title, and is left out.
+    """
+    open_headings: dict[str, str] = {}  # by tag, as in "h2"
+    outermost = [it for it in found if it.level == 0 and it.kind != "hr"]
+    following = {one.start: other for one, other in pairwise(outermost)}
+    for place, block in enumerate(found):
+        is_empty = False
+        if (block.kind, block.level) == ("heading", 0):
+            tag, after = block.token.tag, following.get(block.start)
+            open_headings = {it: text for it, text in open_headings.items() if it < tag}
+            text = plain(found[place + 1].token.content)
+            if block is not outermost[0] or tag != "h1" or text[:1].isdigit():
+                open_headings[tag] = text
+                is_empty = after is None or (after.kind == "heading" and after.token.tag <= tag)
+        yield block, [*open_headings.values()], is_empty
 
 
 def cells(line: str) -> list[str]:

@@ -83,10 +83,11 @@ def _json(value: object) -> str:
 
 def _summary(contents: Contents) -> dict[str, Any]:
     tasks = _open_tasks(contents)
+    focus = next((task["title"] for task in tasks if task["state"] != "blocked"), None)
     return {
         "workspace_id": contents.manifest.workspace_id if contents.manifest else "",
         **dict(sorted(contents.identity.items())),
-        "focus": redacted(tasks[0]["title"])[:200] if tasks else None,
+        "focus": focus and redacted(focus)[:200],
         "open_tasks": len(tasks),
         "skills": len(contents.skills.skills),
     }
@@ -113,7 +114,7 @@ def _documents(contents: Contents, names: tuple[str, ...]) -> list[dict[str, Any
 
 def _open_tasks(contents: Contents) -> list[dict[str, Any]]:
     tasks = [task for task in contents.tasks if task.state in OPEN]
-    tasks.sort(key=lambda task: (OPEN.index(task.state), task.title, task.id or ""))
+    tasks.sort(key=lambda task: OPEN.index(task.state))
     return [{"id": task.id, "title": task.title, "state": task.state} for task in tasks]
 
 
@@ -125,7 +126,7 @@ def _pieces(contents: Contents) -> Iterator[Piece]:
     queues: list[list[Piece]] = [
         [("tasks", task) for task in _open_tasks(contents)],
         *(
-            [("memories", memory._asdict()) for memory in each]
+            [("memories", {"source": it.source, **it.labels, "text": it.text}) for it in each]
             for each in (*named, contents.recent)
         ),
         [

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Container, Iterator
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
@@ -10,11 +11,15 @@ from msgspec.structs import replace
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from ...shared.errors import EpigraphError, InvalidRequest
-from . import layout
-from .folder import Folder
+from ...shared.front_matter import split_front_matter
+from . import layout, markdown
+from .folder import Folder, lines_of
 from .policy.reading import Tier
 from .records import parse_json
 
+_FILES = frozenset(["skill.md", "contract.json"])
+_MAX_DEPTH = 3  # as in skills/SOURCE/CATEGORY/NAME
+_MAX_INTENT_CHARS = 1024  # each is in the context pack
 _TRIGGER_WEIGHT = 3  # a whole trigger in the query outweighs its words met one by one
 _PROSE_WEIGHT = 0.25
 _FILLER = frozenset(["a", "an", "and", "for", "i", "in", "is", "it", "my", "of", "on", "the", "to"])
@@ -63,12 +68,17 @@ class Skills(Struct):
 
 
 def skill_folders(folder: Folder) -> list[str]:
-    return [
-        f"{parent}/{name}"
-        for parent in layout.SKILL_FOLDERS
-        for name in folder.names_in(parent)
-        if not name.startswith(".") and (folder.root / parent / name).is_dir()
-    ]
+    """A folder with neither of a skill's files may be a collection of skills."""
+
+    def below(parent: str, depth: int) -> Iterator[str]:
+        for name in folder.names_in(parent):
+            path = f"{parent}/{name}"
+            if not name.startswith(".") and (folder.root / path).is_dir():
+                is_skill = not _FILES.isdisjoint(map(str.lower, folder.names_in(path)))
+                inside = [] if is_skill or depth == _MAX_DEPTH else [*below(path, depth + 1)]
+                yield from inside or ([path] if is_skill or depth == 1 else [])
+
+    return [path for parent in layout.SKILL_FOLDERS for path in below(parent, 1)]
 
 
 def index(folder: Folder) -> Skills:
@@ -76,12 +86,12 @@ def index(folder: Folder) -> Skills:
     found: dict[str, Skill] = {}
     broken = []
     for path in skill_folders(folder):
-        if path.rpartition("/")[2].startswith("_"):
+        if "/_" in path:
             continue
         try:
             if not path.isprintable():
                 raise InvalidRequest(f"{path!a} has a name that is not printable UTF-8: rename it")
-            contract = _read_contract(folder, f"{path}/contract.json")
+            contract = _read_contract(folder, path, found)
             if first := found.get(contract.skill_id):
                 raise InvalidRequest(f"{path}: {first.path} has the id {contract.skill_id!r} too")
             found[contract.skill_id] = Skill(path, contract)
@@ -105,7 +115,7 @@ def rank(folder: Folder, indexed: Skills, query: str) -> Skills:
     for skill in indexed.skills:
         contract = skill.contract
         try:
-            prose = asked & words(folder.read(f"{skill.path}/SKILL.md"))
+            prose = asked & words(_instructions(folder, skill.path))
         except (EpigraphError, OSError) as error:
             broken.append(str(error))
             continue
@@ -123,7 +133,21 @@ def rank(folder: Folder, indexed: Skills, query: str) -> Skills:
     return Skills(sorted(ranked, key=lambda skill: -(skill.score or 0)), broken)
 
 
-def _read_contract(folder: Folder, path: str) -> Contract:
-    if not (text := folder.read(path)):
-        raise InvalidRequest(f'{path} is missing or empty: it needs at least {{"skill_id": "…"}}')
-    return parse_json(text, Contract, path)
+def _instructions(folder: Folder, path: str) -> str:
+    names = [name for name in folder.names_in(path) if name.lower() == "skill.md"]
+    return folder.read(f"{path}/{names[0]}") if names else ""
+
+
+def _read_contract(folder: Folder, path: str, taken: Container[str]) -> Contract:
+    """Without a contract.json, the name and description in SKILL.md make one."""
+    if text := folder.read(f"{path}/contract.json"):
+        return parse_json(text, Contract, f"{path}/contract.json")
+    if not (text := _instructions(folder, path)):
+        raise InvalidRequest(f"{path} needs a SKILL.md or a contract.json that is not empty")
+    fields, body = split_front_matter(text)
+    name = fields.get("name")
+    id = name if name and name not in taken else path.partition("skills/")[2]
+    if not (intent := fields.get("description")):
+        first = next((it for it in markdown.blocks(body) if it.kind == "paragraph"), None)
+        intent = " ".join(lines_of(body)[first.start : first.end]) if first else ""
+    return Contract(id, fields.get("version"), intent[:_MAX_INTENT_CHARS])

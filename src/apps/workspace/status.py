@@ -49,7 +49,7 @@ def describe(folder: Folder) -> Status:
         "workspace_id": lambda: contents.manifest and contents.manifest.workspace_id,
         "name": lambda: contents.identity.get("name"),
         "tasks": lambda: dict(Counter(task.state for task in contents.tasks)),
-        "awaiting_approval": lambda: Approvals(folder).standing().waiting(),
+        "awaiting_approval": lambda: Approvals(folder).in_force().waiting(),
     }
     for name, read in fallible.items():
         try:

@@ -22,6 +22,13 @@ _STATES: dict[str, State] = {
     **dict.fromkeys("X\N{CHECK MARK}\N{HEAVY CHECK MARK}", "done"),
     "/": "doing",
 }
+_SECTIONS: dict[State, str] = {
+    "blocked": "blocked|blockers?|waiting|awaiting|on hold|paused|stuck|deferred",
+    "doing": "in[ -]progress|doing|working on|wip",
+    "done": "done|completed|finished",
+    "cancelled": "cancell?ed|dropped|abandoned|archived?",
+}
+_BOLD_LINE = re.compile(r"(\*\*|__)[^*\n]+\1:?")
 _ITEM = re.compile(r"(\s*+(?:[-*+]|[0-9]{1,9}[.)]))(\s*+)\[\s*+([^\]\s]?)\s*+\](?![(\[])(.*)")
 _ID = re.compile(r"<!--\s*task:?\s*([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\s*-->", re.I)
 
@@ -36,6 +43,13 @@ class Item(Struct):
     typed: str
     """The title as Markdown."""
     id: str | None
+    section: State | None = None
+    """What a heading above it says, as "Blocked" does."""
+
+    @property
+    def meant(self) -> State:
+        """An empty box takes its state from its section."""
+        return self.section if self.section and self.state == "todo" else self.state
 
     @property
     def title(self) -> str:
@@ -76,14 +90,38 @@ def read_items(text: str, path: str) -> list[Item]:
     }
     for number, marker in markers.items():
         lines[number] = f"{marker}task"
-    starts = {block.start for block in markdown.blocks(text_of(lines)) if block.kind == "list_item"}
+    sections = _sections_of_items(text_of(lines))
     items = []
-    for number in sorted(starts & boxed.keys()):
+    for number in sorted(sections.keys() & boxed.keys()):
         box, rest = boxed[number].group(3, 4)
         if box not in _STATES:
             known = ", ".join(f"[{box}] {state}" for state, box in BOXES.items())
             raise InvalidRequest(f"{path}, line {number + 1}: unknown box [{box}]; use {known}")
         id = _ID.search(rest)
         if (typed := _ID.sub("", rest).strip()) or id:
-            items.append(Item(number, markers[number], _STATES[box], typed, id and id[1].lower()))
+            item = Item(number, markers[number], _STATES[box], typed, id and id[1].lower())
+            item.section = sections[number]
+            items.append(item)
     return items
+
+
+def _sections_of_items(text: str) -> dict[int, State | None]:
+    """By the first line of each list item. A line in bold serves as a heading too."""
+    lines, sections, bold = lines_of(text), {}, ""
+    for block, headings, _ in markdown.under_headings(markdown.blocks(text)):
+        if block.kind == "list_item":
+            states = (_state_named(heading) for heading in (bold, *reversed(headings)))
+            sections[block.start] = next(filter(None, states), None)
+        elif block.level == 0 and block.kind in ("heading", "paragraph"):
+            last = lines[block.end - 1].strip()
+            bold = last if _BOLD_LINE.fullmatch(last) else ""
+    return sections
+
+
+def _state_named(heading: str) -> State | None:
+    for state, words in _SECTIONS.items():
+        # "Done when" and "Completed form" head tasks that are still to be done.
+        end = r"\b" if state in OPEN else r"(?: tasks| today| this \w+)?\s*(?:[^\w\s]|$)"
+        if re.match(rf"[\W\d_]*+(?:currently |recently )?(?:{words}){end}", heading, re.I):
+            return state
+    return None

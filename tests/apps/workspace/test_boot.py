@@ -7,6 +7,7 @@ import pytest
 
 from epigraph import Conflict, InvalidRequest, NotFound
 from epigraph.apps.workspace import AgentState, TaskState, layout
+from epigraph.client.search.tokens import estimate_tokens
 from tests.support.daemons import wait_until
 
 
@@ -31,7 +32,7 @@ def test_init_overwrites_nothing_and_shadows_nothing(desk):
 def test_every_file_is_optional(desk):
     boot = desk.boot()
     assert boot.ok
-    assert [step.number for step in boot.steps] == [*range(1, 22)]
+    assert [step.number for step in boot.steps] == [*range(2, 22)]
     assert len({step.phase for step in boot.steps}) == 6
     assert boot.sync.startswith("offline")
 
@@ -111,7 +112,7 @@ def test_the_pack_keeps_to_its_budget_and_governance_is_never_cut(desk, tokenize
     assert not any(whole.omitted.values())
     for budget in (2000, 2001, 5000):
         pack = desk.build_pack(budget, tokenizer=tokenizer)
-        count = tokenizer or (lambda text: len(text.encode()))
+        count = tokenizer or (estimate_tokens)
         assert count(desk.read(layout.PACK)) == pack.tokens <= budget
         assert pack.content["governance"] == whole.content["governance"]
         assert len(pack.content["memories"]) + pack.omitted["memories"] == 301
@@ -132,7 +133,7 @@ def test_skills_are_ranked_and_broken_ones_reported(desk):
     skill(desk, "skills/twin", skill_id="cook")
     skill(desk, "skills/tiers", permissions={"tool_tiers_allowed": ["root"]})
     desk.write("skills/torn/contract.json", "{")
-    desk.write("skills/bare/SKILL.md", "No contract")
+    desk.write("skills/bare/README.md", "No skill")
 
     def ids(query=None):
         return [found.contract.skill_id for found in desk.skills(query).skills]

@@ -27,7 +27,7 @@ from .model import Policy
 MAX_EARLIER_VERSIONS = 64  # each is consulted at every check
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class PolicyInForce(Struct, frozen=True, kw_only=True):
     current: Policy
     earlier: tuple[Policy, ...] = ()
     """The other versions from the last approval on."""
@@ -82,20 +82,20 @@ class Approvals:
         self._records = Folder(records_folder())
         self._name = digest(bytes(folder.root))[:32] + ".json"
 
-    def standing(self) -> Standing:
+    def in_force(self) -> PolicyInForce:
         """Raises `InvalidRequest` if the files are not understood."""
         files = policy_files(self._folder)
         recorded = self._load(self._records, self._name)
         if recorded and recorded.source == self._source(files):
             return recorded
         with self._changing() as recorded:
-            standing = _joined(recorded, self._parse(files))
-            if len(standing.earlier) > MAX_EARLIER_VERSIONS:
+            in_force = _joined(recorded, self._parse(files))
+            if len(in_force.earlier) > MAX_EARLIER_VERSIONS:
                 raise LimitExceeded(
                     f"policy has changed over {MAX_EARLIER_VERSIONS} times since it was approved:"
                     " review it, and run `epigraph workspace approve`"
                 )
-            return self._save(standing)
+            return self._save(in_force)
 
     def approve(self, files: dict[str, str], grant: str | None = None) -> list[str]:
         """Returns what had been waiting. A person approves the config too; the daemon's `grant`
@@ -112,7 +112,7 @@ class Approvals:
         with self._changing() as recorded:
             if recorded is None:
                 kernel = kernel_of(self._folder)
-                self._save(Standing(current=policy, guarded=True, kernel=kernel, grant=grant))
+                self._save(PolicyInForce(current=policy, guarded=True, kernel=kernel, grant=grant))
 
     def forget(self) -> None:
         (self._records.root / self._name).unlink(missing_ok=True)
@@ -121,12 +121,12 @@ class Approvals:
         configs = [self._folder.read_bytes(path) for path in layout.CONFIGS]
         return digest(msgspec.json.encode([VERSION, files, configs]))
 
-    def _parse(self, files: dict[str, str]) -> Standing:
+    def _parse(self, files: dict[str, str]) -> PolicyInForce:
         # Imported here, as the parsers take longer to load than the rest of a check takes to run.
         from ..config import load_config
         from .reading import read_policy
 
-        return Standing(
+        return PolicyInForce(
             source=self._source(files),
             current=read_policy(files),
             guarded=load_config(self._folder).sync.policies.policy_changes_require_approval,
@@ -134,7 +134,7 @@ class Approvals:
         )
 
     @contextmanager
-    def _changing(self) -> Iterator[Standing | None]:
+    def _changing(self) -> Iterator[PolicyInForce | None]:
         self._records.root.mkdir(0o700, parents=True, exist_ok=True)
         with locked(self._records, "lock"):
             # The copy inside goes with a workspace that is moved, which must approve nothing.
@@ -142,25 +142,25 @@ class Approvals:
                 self._folder, layout.APPROVAL_COPY
             )
 
-    def _save(self, standing: Standing) -> Standing:
-        content = msgspec.json.encode(standing)
+    def _save(self, in_force: PolicyInForce) -> PolicyInForce:
+        content = msgspec.json.encode(in_force)
         self._records.overwrite(self._name, content)
         with suppress(OSError, InvalidRequest):  # a workspace may be read-only to its checker
             self._folder.overwrite(layout.APPROVAL_COPY, content)
-        return standing
+        return in_force
 
     @staticmethod
-    def _load(folder: Folder, path: str) -> Standing | None:
+    def _load(folder: Folder, path: str) -> PolicyInForce | None:
         content = folder.read_bytes(path)
         try:
-            return None if content is None else msgspec.json.decode(content, type=Standing)
+            return None if content is None else msgspec.json.decode(content, type=PolicyInForce)
         except ValueError as error:
             raise StorageError(
                 f"{folder.root / path} is damaged ({error}): review the policy, then delete this"
             ) from None
 
 
-def _joined(recorded: Standing | None, seen: Standing) -> Standing:
+def _joined(recorded: PolicyInForce | None, seen: PolicyInForce) -> PolicyInForce:
     if recorded is None:
         return seen
     earlier: list[Policy] = []

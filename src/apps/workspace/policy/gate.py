@@ -17,7 +17,7 @@ _TOOL = re.compile(rf"\w[\w.:/@-]{{0,{MAX_NAME_CHARS - 1}}}", re.ASCII)
 def check(folder: Folder, tool: str, arguments: Mapping[str, object]) -> Verdict:
     if not _TOOL.fullmatch(tool):
         raise InvalidRequest(f"{tool[:80]!r} is not a tool's name: use letters, digits and _.:/@-")
-    judgement = Approvals(folder).standing().decide(tool.lower())
+    judgement = Approvals(folder).in_force().decide(tool.lower())
     if judgement.decision == "allow" and (outside := first_outside(folder.root, arguments)):
         said = f"{outside.key}={redacted(outside.text)[:200]}".lstrip("=")
         said = said.encode(errors="backslashreplace").decode()  # a path need not be UTF-8

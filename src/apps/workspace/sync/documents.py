@@ -9,19 +9,19 @@ from ..folder import digest, lines_of, redacted, text_of
 from ..skills import skill_folders
 from .merge import Clash, Merged, merge
 from .run import Disagreement, Run
-from .stored import Shelf
+from .stored import StoredDocuments
 
 
 def sync_documents(run: Run) -> None:
-    shelf = Shelf(run.graph)
+    documents = StoredDocuments(run.graph)
     in_skills = (
         f"{skill}/{name}"
         for skill in skill_folders(run.folder)
-        for name in ("SKILL.md", "contract.json")
+        for name in run.folder.names_in(skill)
     )
     here = filter(layout.is_document, {*run.folder.paths, *in_skills})
-    paths = {*here, *filter(layout.is_document, shelf.files)}
-    for path in shelf.files.keys() - paths:
+    paths = {*here, *filter(layout.is_document, documents.files)}
+    for path in documents.files.keys() - paths:
         run.report.notes.append(f"the daemon's {path[:200]!r} is no workspace file, and is ignored")
     lessons = min(
         (path for path in paths if layout.name_of(path) == layout.LESSONS),
@@ -29,11 +29,11 @@ def sync_documents(run: Run) -> None:
     )
     for path in sorted({*paths, lessons}):
         with run.attempt(path):
-            _sync(run, shelf, path, shelf.new_lessons() if path == lessons else [])
+            _sync(run, documents, path, documents.new_lessons() if path == lessons else [])
 
 
-def _sync(run: Run, shelf: Shelf, path: str, new_lessons: list[str]) -> None:
-    state, file, stored = run.state, run.open(path), shelf.read(path, new_lessons)
+def _sync(run: Run, documents: StoredDocuments, path: str, new_lessons: list[str]) -> None:
+    state, file, stored = run.state, run.open(path), documents.read(path, new_lessons)
     local, generated_lines = generated.split(file.text)
     if redacted(local) != local:
         raise InvalidRequest(f"{path} holds a token, and is not sent: remove it, and rotate it")
@@ -51,13 +51,17 @@ def _sync(run: Run, shelf: Shelf, path: str, new_lessons: list[str]) -> None:
         run.save()
     if local and not text:
         run.set_aside(path, local)
-    elif forgotten := "".join(map(shelf.as_typed, stored.removed)):
+    elif forgotten := "".join(map(documents.as_typed, stored.removed)):
         run.set_aside(path, forgotten)
     run.write(file, str(generated.Parts(text, generated_lines)))
     state.merging.pop(path, None)
     if text or stored.node:
         state.documents[path] = stored.text
-        if (text != stored.text or not stored.is_as_typed) and shelf.write(path, stored, text):
+        # Lessons are compared even so: their nodes may lack the titles and dates of their headings.
+        differs = text != stored.text or not stored.is_as_typed
+        if (differs or layout.name_of(path) == layout.LESSONS) and documents.write(
+            path, stored, text
+        ):
             run.report.sent.append(path)
         state.documents[path] = text
 

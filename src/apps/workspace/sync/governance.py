@@ -53,10 +53,10 @@ def _rebuild(run: Run, versions: list[Version]) -> None:
 
 def _take_approval(run: Run, version: Version) -> None:
     approvals = Approvals(run.folder)
-    standing, files = approvals.standing(), policy_files(run.folder)
-    if standing.grant == version.id or files not in (version.files, run.state.policy):
+    in_force, files = approvals.in_force(), policy_files(run.folder)
+    if in_force.grant == version.id or files not in (version.files, run.state.policy):
         return
-    if standing.kernel != kernel_of(run.folder):
+    if in_force.kernel != kernel_of(run.folder):
         run.report.notes.append(
             "[kernel] has changed, so this daemon's approvals count only after"
             " `epigraph workspace approve`"
@@ -68,7 +68,7 @@ def _take_approval(run: Run, version: Version) -> None:
 
 
 def _propose(run: Run, versions: list[Version]) -> None:
-    files, waiting = policy_files(run.folder), Approvals(run.folder).standing().waiting()
+    files, waiting = policy_files(run.folder), Approvals(run.folder).in_force().waiting()
     if any(redacted(text) != text for text in files.values()):
         raise InvalidRequest("policy holds a token, and is not sent: remove it, and rotate it")
     latest = versions[-1].files if versions else {}

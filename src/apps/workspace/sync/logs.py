@@ -83,7 +83,9 @@ def _bring_up_to_date(run: Run, graphs: list[Graph[Blocking]], on_disk: Days) ->
                 if graph is graphs[0] or event.actor == run.client.agent:
                     time = event.time.astimezone(UTC)
                     start = f"- {time:%H:%M:%S} {markdown.escaped(f'{graph.name} {event.actor}')}"
-                    days[f"{time:%Y-%m-%d}"] += [f"{start} {deed}" for deed in _deeds(event)]
+                    days[f"{time:%Y-%m-%d}"] += [
+                        f"{start} {description}" for description in _descriptions(event)
+                    ]
     # By time and graph. The sort is stable, so each graph's events stay in order.
     ordered = {
         day: sorted(lines, key=lambda line: line.split(" ", 3)[:3])[-MAX_DAY_LINES:]
@@ -98,22 +100,22 @@ def _digests(days: Days) -> dict[str, str]:
     return {day: digest(text_of(lines))[:16] for day, lines in days.items()}
 
 
-def _deeds(event: Event) -> Iterator[str]:
+def _descriptions(event: Event) -> Iterator[str]:
     shown = event.changes[:MAX_EVENT_LINES]
     records = [it.properties for it in shown if type(it) is PutNode and it.id.startswith(PREFIX)]
     if records and event.result is not None:
-        deeds = [_intent_deed({str(record.get("record")): record for record in records})]
+        descriptions = [_describe_intent({str(record.get("record")): record for record in records})]
     else:  # what sync sends up is in the files already
-        deeds = [] if event.cause == CAUSE else [*map(_plain_deed, shown)]
+        descriptions = [] if event.cause == CAUSE else [*map(_describe_change, shown)]
     why = f" (cause: {event.cause})" if event.cause else ""
-    for deed in filter(None, deeds):
-        text = redacted(deed + why)
+    for description in filter(None, descriptions):
+        text = redacted(description + why)
         yield markdown.escaped(text[:MAX_LINE_CHARS] + "…" * (len(text) > MAX_LINE_CHARS))
-    if deeds and len(event.changes) > len(shown):
+    if descriptions and len(event.changes) > len(shown):
         yield f"made {len(event.changes) - len(shown)} more changes"
 
 
-def _intent_deed(records: dict[str, dict[str, Any]]) -> str:
+def _describe_intent(records: dict[str, dict[str, Any]]) -> str:
     if receipt := records.get("intent_receipt"):
         action, target, decision, rule, number = map(
             receipt.get, ("action", "target", "decision", "rule", "number")
@@ -127,7 +129,7 @@ def _intent_deed(records: dict[str, dict[str, Any]]) -> str:
     return "" if action == "heartbeat" else f"{action} task {attempt.get('node_id')}"
 
 
-def _plain_deed(change: Change) -> str:
+def _describe_change(change: Change) -> str:
     match change:
         case PutNode():
             properties = change.properties

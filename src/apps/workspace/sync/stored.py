@@ -48,7 +48,7 @@ class Stored(NamedTuple):
     """Those whose node is gone."""
 
 
-class Shelf:
+class StoredDocuments:
     """All of a workspace's documents in the graph."""
 
     def __init__(self, graph: Graph[Blocking]) -> None:
@@ -76,6 +76,9 @@ class Shelf:
         except ValueError as error:
             raise InvalidRequest(f"the node {_PREFIX}{path} is damaged ({error})") from None
         pieces, filled, removed, is_as_typed = [], [], [], True
+        typed = "".join(part if isinstance(part, str) else "- entry\n" for part in parts)
+        if added and any("date" in it.labels for it in entries_in(f"{typed}- new\n")[-1:]):
+            parts.append("\n# Other lessons\n\n")  # or they would seem to be part of the last
         for part in (*parts, *(Slot(id, "- ", "") for id in added)):
             if isinstance(part, str):
                 pieces.append(part)
@@ -102,20 +105,34 @@ class Shelf:
         entries = entries_in(text) if kind else []
         parts: list[Any] = []
         changes: dict[str, dict[str, Any]] = {}
+        old_labels = {pair for it in entries_in(stored.text) for pair in it.labels.items()}
         removed, end = {slot.id for slot, _ in stored.filled}, 0
-        for entry, former in zip(entries, _former_selves(entries, stored.filled), strict=True):
+        for entry, former in zip(entries, _previous_slots(entries, stored.filled), strict=True):
             id = former[0].id if former else f"{kind.lower()}-{uuid4()}"
             changes[id] = {"type": kind, "source": {"file": path, "line": entry.start + 1}}
             if former and former[1] == entry.text:
                 typed = former[0].typed
             else:
                 typed, changes[id]["text"] = _mark(entry.text), entry.text
+            if typed:  # what the agent added is under whichever heading came last
+                changes[id] |= self._relabelling(id, entry, old_labels)
             parts += [text_of(lines[end : entry.start]), [id, entry.marker, typed]]
             removed.discard(id)
             end = entry.end
         parts = [*filter(None, [*parts, text_of(lines[end:])])]
         changes[_PREFIX + path] = {"type": FILE, "parts": parts}
         return self._apply(path, stored, changes, removed)
+
+    def _relabelling(
+        self, id: str, entry: Entry, old_labels: set[tuple[str, str]]
+    ) -> dict[str, str | None]:
+        """None removes a label. One that the agent set, and no heading gave, stays."""
+        present = self._entries[id].properties if id in self._entries else {}
+        return {
+            key: entry.labels.get(key)
+            for key in ("date", "title")
+            if key not in present or (key, str(present[key])) in old_labels
+        }
 
     def _apply(
         self, path: str, stored: Stored, changes: dict[str, dict[str, Any]], removed: set[str]
@@ -126,10 +143,12 @@ class Shelf:
                 batch.expect(file_id, stored.node.version if stored.node else 0)
                 for id, properties in changes.items():
                     node = stored.node if id == file_id else self._entries.get(id)
+                    given = {key: to for key, to in properties.items() if to is not None}
                     if node is None:
-                        batch.add_node(id, properties)
+                        batch.add_node(id, given)
                     elif any(node.properties.get(key) != to for key, to in properties.items()):
-                        batch.update_node(id, properties, if_version=node.version)
+                        unset = properties.keys() - given.keys()
+                        batch.update_node(id, given, unset=unset, if_version=node.version)
                 for id in removed:
                     batch.expect(id, self._entries[id].version)
                     batch.remove_node(id)
@@ -145,7 +164,7 @@ def _kind_of_entries(path: str) -> str:
     return LESSON if name == layout.LESSONS else ""
 
 
-def _former_selves(
+def _previous_slots(
     entries: list[Entry], filled: list[tuple[Slot, str]]
 ) -> list[tuple[Slot, str] | None]:
     """An entry that is moved or rewritten keeps its node, and so its edges and history."""

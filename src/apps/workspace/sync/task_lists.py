@@ -62,6 +62,8 @@ class TaskLists:
                 raise InvalidRequest(f"{file.path}, line {item.number + 1}: remove the token")
             if item.id is None or item.id in self._listed:
                 item.id = unlisted.pop(item.title, None) or str(uuid4())
+                # A heading closes no task, as that cannot be undone.
+                item.state = item.meant if item.meant in OPEN else item.state
                 lines[item.number] = str(item)
             self._listed.add(item.id)
         return self._run.write(file, text_of(lines)), items
@@ -142,6 +144,8 @@ class TaskLists:
         }
         kept = [line for line in lines if line is not None]
         if new:
+            if any(it.section for it in read_items(text_of([*kept, "- [ ] new"]), file.path)[-1:]):
+                kept += ["", "# Other tasks", ""]
             kept = (kept or _HEADING) + [
                 str(Item(0, "- ", card.state, markdown.escaped(card.title), id))
                 for id, card in new.items()
