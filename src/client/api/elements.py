@@ -38,6 +38,12 @@ def packed_filter(type: str | None, where: Given) -> bytes:
     )
 
 
+def _edge_filter(type: str | None, where: Given) -> bytes:
+    if type == "":  # an untyped edge may have no such property
+        return packed({"type": {"$not": {"$gt": ""}}, "$and": [where or {}]})
+    return packed_filter(type, where)
+
+
 class Nodes(GraphHandle[Mode]):
     @either
     async def add_node(
@@ -223,7 +229,7 @@ class Edges(GraphHandle[Mode]):
         cursor: str | None = None,
     ) -> Page[Edge]:
         """A page of the edges that match all that is given."""
-        request = ops.ListEdges(self.name, source, target, packed_filter(type, where))
+        request = ops.ListEdges(self.name, source, target, _edge_filter(type, where))
         return await read_page(self._link, request, limit, cursor)
 
     def iter_edges(
@@ -236,7 +242,7 @@ class Edges(GraphHandle[Mode]):
     ) -> Stream[Edge]:
         """Every edge that matches, a page in memory at a time."""
         request = ops.ListEdges(
-            self.name, source, target, packed_filter(type, where), MAX_PAGE_ITEMS
+            self.name, source, target, _edge_filter(type, where), MAX_PAGE_ITEMS
         )
         return listing_stream(self._link, request)
 

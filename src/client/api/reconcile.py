@@ -31,6 +31,8 @@ class Reconciling(GraphHandle[Mode]):
         Only the difference is written, and the order of properties is no difference. With
         `dry_run`, nothing is written.
         """
+        if isinstance(nodes, str):  # it would pass for its letters, and the rest would be removed
+            raise InvalidRequest(f"`nodes` is a list or a map of nodes, unlike {nodes!r:.80}")
         wanted: list[Edit] = [
             *map(_put_node, nodes.items() if isinstance(nodes, Mapping) else nodes),
             *map(_put_edge, edges),

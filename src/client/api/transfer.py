@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,7 +18,7 @@ from msgspec import Struct
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_PAGE_ITEMS
+from ...shared.limits import KIB, MAX_PAGE_ITEMS
 from ..net.router import Router
 from .batch import Batch
 from .elements import GraphHandle
@@ -93,6 +94,8 @@ class Transfer(GraphHandle[Mode]):
                 on_progress(_READING_SHARE_OF_IMPORT * done / max(done, total))
 
             for file in files:
+                if replace and file.is_file() and _is_blank(file):
+                    raise _nothing_to_replace_with(file)
                 add_file(file, format, graph, advance)
 
         total = await off_loop(self._router, sum, (input_size(file, graph) for file in files))
@@ -105,6 +108,8 @@ class Transfer(GraphHandle[Mode]):
             present = await read_page(self._link, ops.ListVectors(self.name), 1)
             edits = Edits(on_warning, len(present[0].vector) if present and not replace else 0)
             await off_loop(self._router, read, edits.add_file)
+            if replace and not edits.node_count and not format_of(files[0], format).can_be_empty:
+                raise _nothing_to_replace_with(files[0])
             imported = await apply_import(self._router, self.name, edits, replace, cause)
         on_progress(1)
         return imported
@@ -149,7 +154,7 @@ class Transfer(GraphHandle[Mode]):
 
     @either
     async def to_networkx(self) -> networkx.MultiDiGraph[str]:
-        """One version of the graph. An edge's key is its type, or 0 if it has none."""
+        """One version of the graph. An edge's key is its type, or 0, or else `TYPE#KEY`."""
         from ..formats import to_networkx
         from .contents import read_contents
 
@@ -166,6 +171,16 @@ class Transfer(GraphHandle[Mode]):
         edits = Edits(warnings.warn)
         await off_loop(self._router, edits.add_all, from_networkx(graph))
         return await apply_import(self._router, self.name, edits, replace, cause)
+
+
+def _is_blank(path: Path) -> bool:
+    return path.stat().st_size < KIB and not path.read_bytes().removeprefix(BOM_UTF8).strip()
+
+
+def _nothing_to_replace_with(path: Path) -> InvalidRequest:
+    return InvalidRequest(
+        f"{str(path)!r} holds no nodes or edges to replace the graph's with: to empty it, clear it"
+    )
 
 
 async def apply_import(

@@ -19,7 +19,9 @@ class Transfer(Elements):
         """`{"nodes": [{id, properties}], "edges": [{source, target, properties}]}`."""
         contents = self._contents(with_vectors=False)
         nodes = [JsonNode(node.id, tag_each(node.properties)) for node in contents.nodes]
-        edges = [JsonEdge(e.source, e.target, tag_each(e.properties)) for e in contents.edges]
+        edges = [
+            JsonEdge(e.source, e.target, tag_each(e.properties), e.key) for e in contents.edges
+        ]
         return json_text({"nodes": nodes, "edges": edges})
 
     def from_json(self, text: str | bytes) -> None:

@@ -1,13 +1,15 @@
 """Values as the cells of a table.
 
 - An empty cell is an absent property. Space around a cell means nothing.
-- A cell is a number, true, false, null, a JSON list or object, or else text.
+- A column holds numbers, booleans and JSON if all its cells do, and otherwise text. So 3.10 stays
+  apart from 3.1 in a column that also has 3.10.2.
 - Text that a spreadsheet would run, or that would read back as anything else, is written behind an
   apostrophe. Reading removes an apostrophe only where writing would have put one.
 """
 
 import math
 import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -22,6 +24,13 @@ _RISKY_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20", *CO
 _WORDS = {"true": True, "false": False, "null": None}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+][0-9]+)")
+_COMMA_DECIMAL = re.compile(
+    r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]+(?:[eE][-+]?[0-9]+)?)?"
+)
+_PYTHON_NUMBER = re.compile(
+    r"np\.(?:float|u?int)[0-9]+\(([-+.0-9e]+|nan|-?inf)\)|(nan|NaN|-?inf|-?Infinity)"
+)
+_NULLS = ("null", "NULL")  # a surname may be Null
 _MSGPACK_INTEGERS = range(-(2**63), 2**64)
 
 
@@ -38,7 +47,36 @@ def write_value(value: Any) -> str:
 
 
 def read_value(cell: str) -> Any:
+    """One cell by itself."""
+    if cell.startswith("'"):
+        return read_text(cell)
+    if found := _PYTHON_NUMBER.fullmatch(text := cell.strip()):
+        return float(text) if found[2] else read_value(found[1])
+    return _parse(text)
+
+
+def read_comma_decimal(cell: str) -> Any:
+    """As `read_value`, where 1.300,25 is a number."""
+    is_number = _COMMA_DECIMAL.fullmatch(cell.strip())
+    return read_value(cell.replace(".", "").replace(",", ".") if is_number else cell)
+
+
+def read_exported(cell: str) -> Any:
+    """Undoes `write_value`."""
     return read_text(cell) if cell.startswith("'") else _parse(cell.strip())
+
+
+def read_as_text(cell: str) -> str | None:
+    return None if cell.strip() in _NULLS else read_text(cell)
+
+
+def are_comma_decimals(cells: Iterable[str]) -> bool:
+    return all(_COMMA_DECIMAL.fullmatch(cell.strip()) or cell in _NULLS for cell in cells)
+
+
+def first_text(cells: Iterable[str], read: Callable[[str], Any]) -> str | None:
+    """The first cell that reads as text, though no apostrophe asks for that."""
+    return next((it for it in cells if not it.startswith("'") and isinstance(read(it), str)), None)
 
 
 def _needs_guard(text: str) -> bool:
@@ -48,7 +86,7 @@ def _needs_guard(text: str) -> bool:
     if bare.lower() in DIRECTIONS:
         return True
     # Spreadsheets drop the zeros of 007, and brackets may open JSON.
-    return bare.isdigit() or bare.startswith(("[", "{")) or not isinstance(_parse(bare), str)
+    return bare.isdigit() or bare.startswith(("[", "{")) or not isinstance(read_value(bare), str)
 
 
 def _parse(text: str) -> Any:

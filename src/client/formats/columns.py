@@ -1,17 +1,21 @@
-"""What a table's header means, and the node or edge in each row under it."""
+"""What a table's header means, what each column holds, and the node or edge in each row."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ...shared.contracts.records import Node
+from ...shared.contracts.records import Edge, Node
 from . import cells
 from .files import Source
-from .items import Item, arcs, quote
+from .items import KEY_FIELD, Item, arcs, quote
 from .values import escape_name, unescape_name
 
 SEPARATORS = "\t;,|"
 HEADER_SEARCH_LINES = 50
+
+Row = tuple[int | None, list[str]]
+"""A line's number and its cells."""
+Reader = Callable[[str], Any]
 
 _END_NAMES = (
     ("source", "target"),
@@ -21,7 +25,12 @@ _END_NAMES = (
     ("fromnodeid", "tonodeid"),
 )
 _KNOWN_PROPERTIES = ("type", "weight")
-_OWN_NAMES = {"id", *_KNOWN_PROPERTIES, *(name for pair in _END_NAMES for name in pair)}
+_OWN_NAMES = {
+    "id",
+    KEY_FIELD.lower(),
+    *_KNOWN_PROPERTIES,
+    *(it for pair in _END_NAMES for it in pair),
+}
 _LOCAL_NUMBER = re.compile(r"[-+\u2212(]?[$€£]?\s?[.,]?\d[\d.,'\u2019\uff0e\s]*[%$€£)-]?")
 _POINT_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
@@ -39,7 +48,7 @@ def heading(name: str) -> str:
 
 
 def id_columns(header: Sequence[str]) -> list[int]:
-    """Where an edge's two ends are, or a node's id. Empty if this row is no header."""
+    """Where an edge's two ends are, or else a node's id. Empty if this row is no header."""
     names = [_fold(cell) for cell in header]
     for wanted in (*_END_NAMES, ("id",)):
         if all(name in names for name in wanted):
@@ -47,75 +56,145 @@ def id_columns(header: Sequence[str]) -> list[int]:
     return []
 
 
+def choose_id_columns(source: Source, header: Sequence[str]) -> list[int]:
+    """A header may name both an id and two ends: an edge may have an id, and a mail has a `from`
+    and a `to`. Then the file's name decides, or else the header's likelier meaning."""
+    names, ends = [_fold(cell) for cell in header], id_columns(header)
+    if len(ends) == 1 or "id" not in names:
+        return ends
+    id, words = [names.index("id")], set(re.findall("[a-z]+", source.path.stem.lower()))
+    if words & {"edge", "edges", "links", "rels", "relations", "relationships"}:
+        return ends
+    if words & {"node", "nodes", "vertices"}:
+        return id
+    if names[ends[0]] != "from" or id[0] > min(ends):
+        return ends
+    are_edges = {*names} <= {"id", "from", "to", "label", "", *_KNOWN_PROPERTIES}
+    read, other = ("edges", "nodes") if are_edges else ("nodes", "edges")
+    source.warn(f"the rows are read as {read}; if they are {other}, name the file *.{other}.csv")
+    return ends if are_edges else id
+
+
 def warn_of_total(source: Source, first_id: str) -> None:
     if _TOTAL.fullmatch(first_id):
         source.warn(f"{quote(first_id)} is read as an id; remove the row if it is a total")
 
 
-class Columns:
-    def __init__(self, source: Source, header: Sequence[str], separator: str) -> None:
-        self._may_group_with_points = separator == ";"  # as where the decimal mark is a comma
-        self._source = source
-        self._ids = id_columns(header)
-        self._headings = [cell.strip() for cell in header]
-        self._id_headings = [self._headings[index] for index in self._ids]
-        self._names = {
-            index: _property_name(cell)
-            for index, cell in enumerate(header)
-            if cell.strip() and index not in self._ids
-        }
-        self._with_local_numbers: set[str] = set()
-        taken = set(map(_fold, self._id_headings))
-        seen = set()
-        for index, name in self._names.items():
-            if name in seen or _fold(header[index]) in taken:
-                raise ValueError(f"the header names the column {quote(name)} twice")
-            seen.add(name)
+def column_readers(
+    source: Source, names: dict[int, str], rows: list[Row], separator: str, exported: bool = False
+) -> dict[int, Reader]:
+    """How to read each named column, judged by all its cells.
 
-    def items(self, row: Sequence[str]) -> Iterator[Item]:
-        ids = [self._id(row, index) for index in self._ids]
-        if ids == self._id_headings:
-            self._source.warn("this row is read as data; remove it if it repeats the header")
-        properties, directed = {}, True
+    `exported` says that the file looks as we write one, where a column may mix text with values.
+    """
+    columns: dict[int, dict[str, int | None]] = {index: {} for index in names}
+    for line, row in rows:
         for index, cell in enumerate(row):
-            if index in self._ids or not cell.strip():
-                continue
-            if index not in self._names:
+            if index in columns and cell.strip():
+                columns[index].setdefault(cell, line)
+    # Spreadsheets separate by semicolons where the decimal mark is a comma.
+    numeric = [at for at in columns if separator == ";" and cells.are_comma_decimals(columns[at])]
+    has_commas = any("," in cell for at in numeric for cell in columns[at])
+    readers: dict[int, Reader] = {}
+    for index, column in columns.items():
+        if names[index] == "type":
+            readers[index] = cells.read_text
+        elif exported and all(cells.write_value(cells.read_exported(it)) == it for it in column):
+            readers[index] = cells.read_exported
+        elif has_commas and index in numeric:
+            readers[index] = cells.read_comma_decimal
+        else:
+            readers[index] = _plain_reader(source, names[index], column, separator)
+    return readers
+
+
+def _plain_reader(
+    source: Source, name: str, column: dict[str, int | None], separator: str
+) -> Reader:
+    """`column` has each distinct cell, with its first line."""
+
+    def warn(cell: str, message: str) -> None:
+        source.line = column[cell]
+        source.warn(message)
+
+    text = cells.first_text(column, cells.read_value)
+    if text is None:
+        grouped = (cell for cell in column if _POINT_GROUPED.fullmatch(cell.strip()))
+        if separator == ";" and (cell := next(grouped, "")):
+            warn(cell, f"the point in column {quote(name)} is read as a decimal point")
+        return cells.read_value
+    if any(_LOCAL_NUMBER.fullmatch(cell.strip()) for cell in column):
+        warn(
+            text,
+            f"column {quote(name)} is kept as text, as it holds {quote(text)}; "
+            "for numbers, write all of it as in -1234.5",
+        )
+    return cells.read_as_text
+
+
+def filled_cells(row: Sequence[str], header: Sequence[str]) -> Iterator[tuple[int, str]]:
+    for index, cell in enumerate(row):
+        if cell.strip():
+            if index >= len(header) or not header[index].strip():
                 raise ValueError(f"{quote(cell)} is in column {index + 1}, which has no heading")
-            name, word = self._names[index], cell.strip().lower()
-            if name == "type" and len(ids) == 2 and word in cells.DIRECTIONS:
-                directed = cells.DIRECTIONS[word]
-                self._source.warn(
-                    f"{word!r} is read as the edge's direction, as in Gephi; "
+            yield index, cell
+
+
+def id_in(row: Sequence[str], index: int, header: Sequence[str]) -> str:
+    if index >= len(row) or not row[index].strip():
+        raise ValueError(f"the row {quote(row)} has no {quote(header[index].strip())}")
+    return cells.read_text(row[index])
+
+
+def read_rows(
+    source: Source,
+    header: list[str],
+    ids: list[int],
+    rows: list[Row],
+    separator: str,
+    exported: bool = False,
+) -> Iterator[Item]:
+    """`ids` are the columns of a node's id, or of an edge's two ends."""
+    id_headings = [header[index].strip() for index in ids]
+    keys = [at for at, cell in enumerate(header) if len(ids) == 2 and cell.strip() == KEY_FIELD]
+    names = {
+        index: _property_name(cell)
+        for index, cell in enumerate(header)
+        if cell.strip() and index not in ids + keys
+    }
+    taken, seen = set(map(_fold, id_headings)), set()
+    for index, name in names.items():
+        if name in seen or _fold(header[index]) in taken:
+            raise ValueError(f"the header names the column {quote(name)} twice")
+        seen.add(name)
+    data = []
+    for source.line, row in rows:
+        if [*map(str.strip, row[: len(header)])] == [*map(str.strip, header)]:
+            source.warn("this row repeats the header, and is skipped")
+        else:
+            data.append((source.line, row))
+    readers = column_readers(source, names, data, separator, exported)
+    for source.line, row in data:
+        found = [id_in(row, index, header) for index in ids]
+        properties, directed, key = {}, True, ""
+        for index, cell in filled_cells(row, header):
+            if index in keys:
+                key = cells.read_text(cell)
+            elif index in ids:
+                continue
+            elif names[index] == "type" and len(ids) == 2 and _fold(cell) in cells.DIRECTIONS:
+                directed = cells.DIRECTIONS[_fold(cell)]
+                source.warn(
+                    f"{_fold(cell)!r} is read as the edge's direction, as in Gephi; "
                     "put an apostrophe before it to make it the type"
                 )
             else:
-                properties[name] = self._value(name, cell)
-        warn_of_total(self._source, ids[0])
+                properties[names[index]] = readers[index](cell)
+        warn_of_total(source, found[0])
         if len(ids) == 2:
-            yield from arcs(ids[0], ids[1], properties, directed)
+            yield from arcs(Edge(found[0], found[1], properties, key), directed)
         else:
-            yield Node(ids[0], properties)
-
-    def _id(self, row: Sequence[str], index: int) -> str:
-        if index >= len(row) or not row[index].strip():
-            raise ValueError(f"the row {quote(row)} has no {quote(self._headings[index])}")
-        return cells.read_text(row[index])
-
-    def _value(self, name: str, cell: str) -> Any:
-        if name == "type":
-            return cells.read_text(cell)
-        value = cells.read_value(cell)
-        if self._may_group_with_points and _POINT_GROUPED.fullmatch(cell.strip()):
-            self._source.warn(f"the point in column {quote(name)} is read as a decimal point")
-        is_plain_text = isinstance(value, str) and name not in self._with_local_numbers
-        if is_plain_text and _LOCAL_NUMBER.fullmatch(cell.strip()):
-            self._with_local_numbers.add(name)
-            self._source.warn(
-                f"{quote(value)} and its like in column {quote(name)} are kept as text; "
-                "write numbers as in -1234.5"
-            )
-        return value
+            yield Node(found[0], properties)
 
 
 def _fold(name: str) -> str:

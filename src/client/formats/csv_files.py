@@ -1,35 +1,73 @@
 """CSV: a file of nodes or a file of edges, told apart by the header."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import LimitExceeded
 from ...shared.limits import MAX_PROPERTY_COLUMNS
-from . import cells
-from .columns import HEADER_SEARCH_LINES, SEPARATORS, Columns, heading, id_columns
+from . import cells, neo4j_csv
+from .columns import (
+    HEADER_SEARCH_LINES,
+    SEPARATORS,
+    Row,
+    choose_id_columns,
+    heading,
+    id_columns,
+    read_rows,
+)
 from .files import Destination, Source, locate
-from .items import Item, check_type
+from .items import KEY_FIELD, Item, check_type
 
-# Every row is as wide as the header, so sparse properties would make the file quadratic.
 _MAX_CELL_CHARACTERS = 2**31 - 1
+_EXPORT_NAMES = (".nodes", ".edges")
+_EXPORT_STARTS = ('"id"', '"source","target"', '"source"\t"target"')
+
+
+class Table(NamedTuple):
+    header: list[str]
+    separator: str
+    rows: list[Row]
+    first_line: str
 
 
 def read(source: Source) -> Iterator[Item]:
+    header, separator, rows, first_line = read_table(
+        source,
+        lambda row: bool(id_columns(row)) or neo4j_csv.is_header(row),
+        "nodes need a column 'id', and edges need 'source' and 'target' "
+        "(for bare pairs, use the edgelist format)",
+    )
+    exported = first_line.startswith(_EXPORT_STARTS) and source.path.stem.endswith(_EXPORT_NAMES)
+    if neo4j_csv.is_header(header) and not (exported and id_columns(header)):
+        yield from neo4j_csv.read_rows(source, header, rows, separator)
+    else:
+        ids = choose_id_columns(source, header)
+        yield from read_rows(source, header, ids, rows, separator, exported)
+
+
+def read_table(source: Source, is_header: Callable[[list[str]], bool], needs: str) -> Table:
+    """A table as people save one, with `source.line` left at its header. Raises `ValueError`.
+
+    `needs` says what a header must have, for the error if there is none.
+    """
     # The limit is the whole process's, and its default is less than a property may hold.
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     lines = source.lines()
     head = list(islice(lines, HEADER_SEARCH_LINES))
-    start, separator = _find_header(source, head)
-    rows = _rows(source, chain(head[start:], lines), separator)
-    columns = Columns(source, next(rows), separator)
-    for row in rows:
+    start, separator = _find_header(source, head, is_header, needs)
+    found = _rows(source, chain(head[start:], lines), separator)
+    header, rows = next(found), []
+    for row in found:
         if row[0].startswith(cells.COMMENTS):
             source.warn("this row and others that start like it are skipped as comments")
         else:
-            yield from columns.items(row)
+            rows.append((source.line, row))
+    source.line = head[start][0]
+    return Table(header, separator, rows, head[0][1])
 
 
 def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
@@ -41,7 +79,9 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
     )
 
 
-def _find_header(source: Source, head: list[tuple[int, str]]) -> tuple[int, str]:
+def _find_header(
+    source: Source, head: list[tuple[int, str]], is_header: Callable[[list[str]], bool], needs: str
+) -> tuple[int, str]:
     """The header's place among the first lines, and the separator that it uses."""
     for index, (number, text) in enumerate(head):
         source.line = number
@@ -51,17 +91,14 @@ def _find_header(source: Source, head: list[tuple[int, str]]) -> tuple[int, str]
             separator: next(csv.reader([text], delimiter=separator, skipinitialspace=True))
             for separator in "," + SEPARATORS
         }
-        widths = {separator: len(row) for separator, row in splits.items() if id_columns(row)}
+        widths = {separator: len(row) for separator, row in splits.items() if is_header(row)}
         if widths:
             above = (line.strip(SEPARATORS + ' "\r\n') for _, line in head[:index])
             if any(line and not line.startswith(("#", "sep=")) for line in above):
                 source.warn("the lines above this header are skipped")
             return index, max(widths, key=widths.__getitem__)
     source.line = 1
-    raise ValueError(
-        "no header: nodes need a column 'id', and edges need 'source' and 'target' "
-        "(for bare pairs, use the edgelist format)"
-    )
+    raise ValueError(f"no header: {needs}")
 
 
 def _rows(source: Source, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[list[str]]:
@@ -91,15 +128,21 @@ def _write_table(destination: Destination, path: Path, ids: list[str], items: li
             f"{locate(path)}: {len(names):,} property names are past CSV's limit of "
             f"{MAX_PROPERTY_COLUMNS:,}; use the epigraph format"
         )
+    has_keys = any(isinstance(item, Edge) and item.key for item in items)
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with destination.open(path) as file:
         file.write("\ufeff")  # without it, Excel takes UTF-8 for the local code page
         writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
-        writer.writerow([*ids, *map(heading, names)])
+        writer.writerow([*ids, *[KEY_FIELD] * has_keys, *map(heading, names)])
         for item in items:
             check_type(item)
             values = item.properties
             writer.writerow(
                 [cells.write_text(getattr(item, field)) for field in ids]
+                + (
+                    [item.key and cells.write_text(item.key)]
+                    if has_keys and isinstance(item, Edge)
+                    else []
+                )
                 + [cells.write_value(values[name]) if name in values else "" for name in names]
             )

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ...shared.contracts.records import Edge, Node
-from .cells import read_value
-from .columns import HEADER_SEARCH_LINES, SEPARATORS, Columns, id_columns, warn_of_total
+from .cells import read_comma_decimal, read_value
+from .columns import HEADER_SEARCH_LINES, SEPARATORS, Row, id_columns, read_rows, warn_of_total
 from .files import Destination, Source
-from .items import Item, quote
-from .values import json_text, tag_each, untag_each
+from .items import KEY_FIELD, Item, quote
+from .values import escape_name, json_text, tag, unescape_name, untag
 
 _COMMENTS = ("#", "%", "//", "```")
 _BLANKS = SEPARATORS + " \r\n"
@@ -26,6 +26,15 @@ _PLAIN_ID = re.compile(r"\w[\w.:@/+-]*")
 _QUOTED = re.compile(r'"[^"]*"')
 # Quoted ids are matched too, only so that what they hold is passed over.
 _TAIL = re.compile(r'"[^"]*"|(?<=[\s;,|])(\{\s*["\'}]|# )')
+_NUMPY_TYPE = re.compile(r"np\.(?:float\d+|u?int\d+|str_)|array")
+_CONSTANTS: dict[str, Any] = {
+    **{name: float(name) for name in ("nan", "NaN", "inf", "Infinity")},
+    "np.True_": True,
+    "np.False_": False,
+    "true": True,
+    "false": False,
+    "null": None,
+}
 _NUMBERED_ROWS_AS_EVIDENCE = 3
 
 
@@ -47,15 +56,17 @@ def read(source: Source) -> Iterator[Item]:
         _refuse_title(head)
         for line in chain(head, lines):
             source.line = line.number
-            edge = _edge(_split(line.text, separator), line.properties)
+            edge = _edge(_split(line.text, separator), line.properties, separator)
             warn_of_total(source, edge.source)
             yield edge
     else:
-        columns = Columns(source, _split(head[start].text, separator), separator)
+        header = _split(head[start].text, separator)
+        rows: list[Row] = []
         for line in chain(head[start + 1 :], lines):
             source.line = line.number
-            row = _split(line.text, separator)
-            yield from columns.items([*row, line.properties])
+            rows.append((line.number, [*_split(line.text, separator), line.properties]))
+        source.line = head[start].number
+        yield from read_rows(source, header, id_columns(header), rows, separator)
 
 
 def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
@@ -66,7 +77,10 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
     with destination.open(destination.path) as file:
         for edge in edges:
             unlinked.difference_update((edge.source, edge.target))
-            properties = json_text(tag_each(edge.properties))
+            fields = {
+                escape_name(name, [KEY_FIELD]): tag(it) for name, it in edge.properties.items()
+            }
+            properties = json_text(fields | {KEY_FIELD: edge.key} if edge.key else fields)
             file.write(f"{_field(edge.source)}\t{_field(edge.target)}\t{properties}\n")
     if unlinked or with_properties:
         destination.warn(
@@ -138,11 +152,14 @@ def _refuse_title(head: list[_Line]) -> None:
         )
 
 
-def _edge(row: list[str], properties: str) -> Edge:
+def _edge(row: list[str], properties: str, separator: str) -> Edge:
     if len(row) == 2 and all(row):
-        return Edge(row[0], row[1], _parse_properties(properties) if properties else {})
+        fields = _parse_properties(properties) if properties else {}
+        key = str(fields.pop(KEY_FIELD, ""))
+        named = {unescape_name(name, [KEY_FIELD]): value for name, value in fields.items()}
+        return Edge(row[0], row[1], named, key)
     if len(row) == 3 and all(row) and not properties:
-        weight = read_value(row[2])
+        weight = (read_comma_decimal if separator == ";" and "," in row[2] else read_value)(row[2])
         if type(weight) in (int, float):
             return Edge(row[0], row[1], {"weight": weight})
     raise ValueError(
@@ -153,11 +170,27 @@ def _edge(row: list[str], properties: str) -> Edge:
 
 def _parse_properties(text: str) -> dict[str, Any]:
     try:
-        # networkx writes Python's notation, with single quotes.
-        parsed = ast.literal_eval(text) if text.startswith("{'") else msgspec.json.decode(text)
-        return untag_each(msgspec.convert(parsed, dict[str, Any]))
+        try:
+            parsed = msgspec.json.decode(text)
+        except msgspec.DecodeError:  # networkx writes Python's notation
+            parsed = ast.literal_eval(_Literals().visit(ast.parse(text, mode="eval")))
+        return {name: untag(it) for name, it in msgspec.convert(parsed, dict[str, Any]).items()}
     except (SyntaxError, TypeError, ValueError, MemoryError, msgspec.DecodeError):
         raise ValueError(f"{quote(text)} is not a map of properties") from None
+
+
+class _Literals(ast.NodeTransformer):
+    """Rewrites what Python and NumPy print for values such as `np.float64(1.5)` and `nan`."""
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Constant(_CONSTANTS[node.id]) if node.id in _CONSTANTS else node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        return self.visit_Name(ast.Name(ast.unparse(node)))
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        wraps_a_value = len(node.args) == 1 and _NUMPY_TYPE.fullmatch(ast.unparse(node.func))
+        return self.visit(node.args[0]) if wraps_a_value else node
 
 
 def _field(node_id: str) -> str:

@@ -13,7 +13,7 @@ from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
 from ...shared.properties import check, pack_properties
 from ...shared.vectors import FLOAT_BYTES, check_vector, pack_vector
 from .files import Warn, locate
-from .items import EdgeKey, Item, describe, edge_key, quote
+from .items import EdgeIdentity, Item, describe, identity_of, quote
 from .reading import read
 
 
@@ -23,7 +23,7 @@ class Edits:
     def __init__(self, on_warning: Warn, vector_bytes: int = 0) -> None:
         """`vector_bytes` is the size of the vectors that the graph has, if any."""
         self.nodes: dict[str, PutNode] = {}
-        self.edges: dict[EdgeKey, PutEdge] = {}
+        self.edges: dict[EdgeIdentity, PutEdge] = {}
         self.vectors: dict[str, PutVector] = {}
         self._ends: dict[str, None] = {}
         self._vector_bytes = vector_bytes
@@ -67,12 +67,12 @@ class Edits:
                 before = self.nodes.get(item.id)
                 self.nodes[_checked_id(item.id)] = PutNode(item.id, packed)
             else:
-                source, target, label = key = edge_key(item)
-                if len(label) > MAX_NAME_CHARS:
-                    raise LimitExceeded(f"a type has at most {MAX_NAME_CHARS} characters")
+                source, target, label, key = identity = identity_of(item)
+                if max(len(label), len(key)) > MAX_NAME_CHARS:
+                    raise LimitExceeded(f"a type or a key has at most {MAX_NAME_CHARS} characters")
                 self._ends[_checked_id(source)] = self._ends[_checked_id(target)] = None
-                before = self.edges.get(key)
-                self.edges[key] = PutEdge(source, target, packed)
+                before = self.edges.get(identity)
+                self.edges[identity] = PutEdge(source, target, packed, key)
         except EpigraphError as error:
             raise type(error)(f"{describe(item)}: {error}") from None
         return before is not None and before.packed != packed

@@ -34,6 +34,8 @@ class Source:
     on_embedding: Callable[[str, list[float]], None] | None = None
     graph: str | None = None
     line: int | None = None
+    multigraph: bool = False
+    """Whether the file says that its edges are distinct, even those that look alike."""
     _position: int = 0
     _warned: set[str] = field(default_factory=set)
 

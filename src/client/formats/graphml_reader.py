@@ -1,4 +1,4 @@
-"""Reads GraphML in one pass.
+"""Reads GraphML in one pass, with the labels that Neo4j, TinkerPop and yEd each put elsewhere.
 
 A DOCTYPE is refused where it opens. Entities can be declared nowhere else, so none is ever
 expanded or fetched.
@@ -11,16 +11,20 @@ from xml.parsers import expat
 
 import msgspec
 
-from ...shared.contracts.records import Node
+from ...shared.contracts.records import Edge, Node
+from ...shared.limits import MAX_NAME_CHARS
 from .files import Source
 from .graphml_writer import EXTENSION_NAMESPACE, NAMESPACE
-from .items import Item, arcs, quote
+from .items import Item, arcs, labelled, quote
 from .values import untag
 
 _CHUNK_BYTES = 1 << 20
+_YED_LABELS = {f"http://www.yworks.com/xml/graphml {kind}Label" for kind in ("Node", "Edge")}
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "boolean": lambda text: _BOOLEANS[text.strip().lower()],
+    "byte": int,
+    "short": int,
     "int": int,
     "integer": int,
     "long": int,
@@ -39,6 +43,8 @@ class _Element:
     text: list[str] = field(default_factory=list)
     properties: dict[str, Any] = field(default_factory=dict)
     has_markup: bool = False
+    caption: str = ""
+    """The text that yEd draws on it."""
 
     def require(self, attribute: str) -> str:
         if attribute not in self.attributes:
@@ -74,14 +80,16 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._open: list[_Element] = []
-        self._keys: dict[str, _Key] = {}
+        self._keys: dict[tuple[str, str], _Key] = {}  # by what they are for, and their id
         self._defaults: dict[str, dict[str, Any]] = {"node": {}, "edge": {}}
         self._directed: list[bool] = []
         self._has_graph = False
+        self._is_ours = False  # then no property stands for a label
         self._ready: list[tuple[int, Item]] = []
         self._parser = expat.ParserCreate(namespace_separator=" ")
         self._parser.buffer_text = True
         self._parser.StartDoctypeDeclHandler = self._refuse_doctype
+        self._parser.StartNamespaceDeclHandler = self._note_namespace
         self._parser.StartElementHandler = self._start
         self._parser.EndElementHandler = self._end
         self._parser.CharacterDataHandler = self._text
@@ -104,8 +112,11 @@ class _Reader:
         self._source.line = self._parser.CurrentLineNumber
         raise ValueError("a DOCTYPE is not allowed, as it can declare entities; remove it")
 
+    def _note_namespace(self, _: str, uri: str) -> None:
+        self._is_ours |= uri == EXTENSION_NAMESPACE
+
     def _text(self, text: str) -> None:
-        if self._open[-1].name in ("data", "default"):
+        if self._open[-1].name in ("data", "default", "caption"):
             self._open[-1].text.append(text)
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
@@ -114,9 +125,9 @@ class _Reader:
         if not self._open:
             if element.name != "graphml":
                 raise ValueError(f"not GraphML: the root element is {quote(element.name)}")
-        elif self._open[-1].name in ("data", "default", ""):
+        elif self._open[-1].name in ("data", "default", "caption", ""):
             self._open[-1].has_markup = True
-            element.name = ""  # whatever it is called, it is part of a value
+            element.name = "caption" if name in _YED_LABELS else ""  # it is part of a value
         elif element.name == "key":
             self._declare(element)
         elif element.name == "graph":
@@ -137,8 +148,13 @@ class _Reader:
             self._store(element, self._open[-1])
         elif element.name == "graph":
             self._directed.pop()
+        elif element.name == "caption":
+            owner = next(
+                (it for it in reversed(self._open) if it.name in ("node", "edge")), element
+            )
+            owner.caption = owner.caption or "".join(element.text).strip()
         elif element.name == "node":
-            properties = self._defaults["node"] | element.properties
+            properties = self._node_properties(element)
             self._ready.append((element.line, Node(element.require("id"), properties)))
         elif element.name == "edge":
             self._finish_edge(element)
@@ -146,9 +162,17 @@ class _Reader:
     def _declare(self, key: _Element) -> None:
         attributes = key.attributes
         declared = attributes.get("attr.type", "string").lower()
-        self._keys[key.require("id")] = _Key(
-            name=attributes.get("attr.name", attributes["id"]),
-            type=attributes.get(f"{EXTENSION_NAMESPACE} encoding", declared),
+        declared = "json" if "attr.list" in attributes else declared  # as Neo4j writes a list
+        declared = attributes.get(f"{EXTENSION_NAMESPACE} encoding", declared)
+        id = key.require("id")
+        name = attributes.get("attr.name", attributes.get("yfiles.type", id))
+        if declared not in _PARSERS:
+            self._source.warn(
+                f"{quote(name)} has the unknown type {quote(declared)}, and is read as text"
+            )
+        # Neo4j gives a key for nodes and one for edges the same id.
+        self._keys[attributes.get("for", "all"), id] = self._keys["all", id] = _Key(
+            name, declared if declared in _PARSERS else "string"
         )
 
     def _enter_graph(self, graph: _Element) -> None:
@@ -164,11 +188,12 @@ class _Reader:
 
     def _store(self, value: _Element, owner: _Element) -> None:
         key_id = value.require("key") if value.name == "data" else owner.require("id")
-        if key_id not in self._keys:
+        key = self._keys.get((owner.name, key_id)) or self._keys.get(("all", key_id))
+        if key is None:
             raise ValueError(f"no <key> above declares {quote(key_id)}")
-        key, text = self._keys[key_id], "".join(value.text)
+        text = "".join(value.text)
         if value.has_markup:
-            self._source.warn(f"{quote(key.name)} is left out: it holds markup, not a value")
+            self._source.warn(f"{quote(key.name)} is left out but for labels: it holds markup")
         elif key.type != "string" and not text.strip():
             return
         elif owner.name == "key":
@@ -187,7 +212,30 @@ class _Reader:
         if "directed" in edge.attributes:
             directed = _Key("directed", "boolean").parse(edge.attributes["directed"])
         if "id" in edge.attributes:
-            self._source.warn("edge ids are left out: an edge is known by its ends and its type")
-        properties = self._defaults["edge"] | edge.properties
-        for arc in arcs(edge.require("source"), edge.require("target"), properties, directed):
-            self._ready.append((edge.line, arc))
+            self._source.multigraph = True
+            self._source.warn("edge ids are left out: an edge is known by its ends, type and key")
+        properties = self._properties(edge)
+        label = edge.attributes.get("label") or (
+            None if self._is_ours else properties.pop("labelE", None)
+        )
+        if label and label == properties.get("label"):  # Neo4j writes it twice
+            del properties["label"]
+        if "type" not in properties and len(edge.caption) <= MAX_NAME_CHARS:
+            label = label or edge.caption
+        ends = edge.require("source"), edge.require("target")
+        key = edge.attributes.get(f"{EXTENSION_NAMESPACE} key", "")
+        whole = Edge(*ends, labelled(properties, [str(label)] if label else []), key)
+        self._ready += [(edge.line, arc) for arc in arcs(whole, directed)]
+
+    def _node_properties(self, node: _Element) -> dict[str, Any]:
+        properties = self._properties(node)
+        if written := node.attributes.get("labels"):  # by Neo4j, as :Person:Actor
+            if properties.get("labels") == written:
+                del properties["labels"]
+            return labelled(properties, [*filter(None, written.split(":"))])
+        label = None if self._is_ours else properties.pop("labelV", None)
+        return labelled(properties, str(label).split("::") if label else [])
+
+    def _properties(self, element: _Element) -> dict[str, Any]:
+        caption = {"label": element.caption} if element.caption else {}
+        return self._defaults[element.name] | caption | element.properties

@@ -32,6 +32,8 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
     body = [element("node", f"id={_attribute(node.id)}", node) for node in nodes]
     for edge in edges:
         ends = f"source={_attribute(edge.source)} target={_attribute(edge.target)}"
+        if edge.key:
+            ends += f" epigraph:key={_attribute(edge.key)}"
         body.append(element("edge", ends, edge))
 
     with destination.open(destination.path) as file:

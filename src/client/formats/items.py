@@ -1,7 +1,7 @@
 """Rules for nodes and edges that hold whatever they are read from."""
 
 import reprlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -9,9 +9,11 @@ import msgspec
 from ...shared.contracts.records import Edge, Node
 
 Item = Node | Edge
-EdgeKey = tuple[str, str, str]
 EdgeIdentity = tuple[str, str, str, str]
 """An edge's source, target, type and key."""
+
+KEY_FIELD = ":KEY"
+"""Holds an edge's key, in the formats that have no place of their own for it."""
 
 _QUOTER = reprlib.Repr()
 _QUOTER.maxstring = _QUOTER.maxother = 60
@@ -24,15 +26,10 @@ def describe(item: Item) -> str:
     return f"edge {quote(item.source)} -> {quote(item.target)}"
 
 
-def edge_key(edge: Edge) -> EdgeKey:
-    """An edge's ends and type. The type of an untyped one is empty."""
-    if edge.properties.get("type") is None:
-        return edge.source, edge.target, ""
-    return edge.source, edge.target, check_type(edge)
-
-
 def identity_of(edge: Edge) -> EdgeIdentity:
-    return *edge_key(edge), edge.key
+    """The type of an untyped edge is empty."""
+    label = "" if edge.properties.get("type") is None else check_type(edge)
+    return edge.source, edge.target, label, edge.key
 
 
 def check_type(item: Item) -> str:
@@ -42,17 +39,42 @@ def check_type(item: Item) -> str:
     return label
 
 
-def arcs(source: str, target: str, properties: dict[str, Any], directed: bool) -> Iterator[Edge]:
+def arcs(edge: Edge, directed: bool) -> Iterator[Edge]:
     """The directed edges that stand for one edge of a directed or undirected graph."""
-    yield Edge(source, target, properties)
-    if not directed and source != target:
-        yield Edge(target, source, dict(properties))
+    back = Edge(edge.target, edge.source, dict(edge.properties), edge.key)
+    yield from [edge] if directed or edge.source == edge.target else [edge, back]
 
 
-def keep_edge_key(key: object, properties: dict[str, Any]) -> None:
-    """A multigraph's key is a counter, unless it is text: then it names the edge."""
-    if isinstance(key, str) and properties.setdefault("type", key) != key:
-        properties.setdefault("key", key)
+def labelled(properties: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
+    """The first label becomes the `type`, and the others `labels`. A property that had one of
+    those names moves to `property.type` or `property.labels`."""
+    named: dict[str, Any] = {"type": labels[0]} if labels else {}
+    if labels[1:]:
+        named["labels"] = list(labels[1:])
+    return named | {
+        f"property.{name}" if name in named else name: value
+        for name, value in properties.items()
+        if name not in named or value != named[name]
+    }
+
+
+def multigraph_key(edge: Edge) -> str:
+    """What networkx knows an edge by among those with the same ends. It may be empty."""
+    label = edge.properties.get("type") or ""
+    return f"{label}#{edge.key}" if edge.key else label
+
+
+def multigraph_edge(source: str, target: str, key: object, properties: dict[str, Any]) -> Edge:
+    """Undoes `multigraph_key`. Another text is the edge's type or, if it has one, its key.
+    A key that is no text is only networkx's counter."""
+    if not isinstance(key, str):
+        return Edge(source, target, properties)
+    ours = f"{properties.get('type') or ''}#"
+    if key.startswith(ours) and key != ours:
+        return Edge(source, target, properties, key.removeprefix(ours))
+    return Edge(
+        source, target, properties, "" if properties.setdefault("type", key) == key else key
+    )
 
 
 class IdNames:
@@ -75,18 +97,23 @@ class IdNames:
 
 
 class Repeats:
-    """Lets each node and edge through once, and refuses a repeat that would overwrite it."""
+    """Lets each node and edge through once. An edge that is repeated with other properties is a
+    parallel one, and gets the next number as its key. Any other such repeat is refused."""
 
     def __init__(self) -> None:
         self.count = 0
+        self.parallel = 0
         self._seen: dict[Hashable, tuple[bytes, int | None]] = {}
+        self._numbers: dict[Hashable, int] = {}
+        self._numbered: set[tuple[Hashable, bytes]] = set()
 
     @property
     def is_empty(self) -> bool:
         return not self._seen
 
-    def is_new(self, item: Item, line: int | None = None) -> bool:
-        identity = item.id if isinstance(item, Node) else edge_key(item)
+    def is_new(self, item: Item, line: int | None = None, multigraph: bool = False) -> bool:
+        """In a multigraph, even an exact repeat is an edge of its own."""
+        identity = item.id if isinstance(item, Node) else identity_of(item)
         try:
             packed = msgspec.msgpack.encode(item.properties)
         except (TypeError, OverflowError) as error:
@@ -96,12 +123,24 @@ class Repeats:
         if first is current:
             return True
         earlier, earlier_line = first
-        if earlier != packed and msgspec.msgpack.decode(earlier) != item.properties:
+        is_exact = (
+            earlier == packed
+            or (identity, packed) in self._numbered
+            or msgspec.msgpack.decode(earlier) == item.properties
+        )
+        if isinstance(item, Edge) and not item.key and (multigraph or not is_exact):
+            while identity_of(item) in self._seen:
+                self._numbers[identity] = self._numbers.get(identity, 0) + 1
+                item.key = str(self._numbers[identity])
+            self._seen[identity_of(item)] = current
+            self._numbered.add((identity, packed))
+            self.parallel += not multigraph
+            return True
+        if not is_exact:
             place = "" if earlier_line is None else f" than on line {earlier_line}"
-            fix = "id" if isinstance(item, Node) else "'type'"
             raise ValueError(
                 f"{describe(item)} occurs again with other properties{place}; "
-                f"merge the two or give each its own {fix}"
+                f"merge the two or give each its own {'id' if isinstance(item, Node) else 'key'}"
             )
         self.count += 1
         return False

@@ -31,6 +31,7 @@ class _Edge(_Record, tag="edge"):
     source: str
     target: str
     properties: dict[str, Any] = {}
+    key: str | msgspec.UnsetType = msgspec.UNSET
 
 
 class _Vector(_Record, tag="vector"):
@@ -61,7 +62,9 @@ def read(source: Source) -> Iterator[Item]:
             yield Node(record.id, untag_each(record.properties))
         elif isinstance(record, _Edge):
             found.edges += 1
-            yield Edge(record.source, record.target, untag_each(record.properties))
+            yield Edge(
+                record.source, record.target, untag_each(record.properties), record.key or ""
+            )
         elif isinstance(record, _Vector):
             found.vectors += 1
             if source.on_embedding:
@@ -86,7 +89,10 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
             file.write(json_text(_Node(node.id, tag_each(node.properties))) + "\n")
         for edge in edges:
             end.edges += 1
-            file.write(json_text(_Edge(edge.source, edge.target, tag_each(edge.properties))) + "\n")
+            record = _Edge(
+                edge.source, edge.target, tag_each(edge.properties), edge.key or msgspec.UNSET
+            )
+            file.write(json_text(record) + "\n")
         for node_id, vector in destination.vectors.items():
             file.write(json_text(_Vector(node_id, list(vector))) + "\n")
         file.write(json_text(end) + "\n")

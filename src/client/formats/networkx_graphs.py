@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import InvalidRequest
-from .items import IdNames, Item, Repeats, arcs, keep_edge_key, quote
+from .items import IdNames, Item, Repeats, arcs, multigraph_edge, multigraph_key, quote
 
 if TYPE_CHECKING:
     import networkx
 
 
 def to_networkx(nodes: Iterable[Node], edges: Iterable[Edge]) -> networkx.MultiDiGraph[str]:
-    """A multigraph in which an edge's key is its type, or 0 if it has none."""
+    """A multigraph in which an edge's key is its type, or 0 if it has none, or else `TYPE#KEY`."""
     import networkx
 
     graph: networkx.MultiDiGraph[str] = networkx.MultiDiGraph()
     graph.add_nodes_from((node.id, node.properties) for node in nodes)
     for edge in edges:
-        key: Any = edge.properties.get("type") or 0
+        key: Any = multigraph_key(edge) or 0
         graph.add_edge(edge.source, edge.target, key)
         graph[edge.source][edge.target][key].update(edge.properties)
     return graph
@@ -30,7 +30,7 @@ def from_networkx(graph: networkx.Graph[Any]) -> Iterator[Item]:
     """Yield the nodes, then the edges. An undirected edge gives one in each direction."""
     repeats = Repeats()
     try:
-        yield from filter(repeats.is_new, _items(graph))
+        yield from (item for item in _items(graph) if repeats.is_new(item, multigraph=True))
     except ValueError as error:
         raise InvalidRequest(str(error)) from None
 
@@ -41,10 +41,8 @@ def _items(graph: Any) -> Iterator[Item]:
         yield Node(names(node), _properties(attributes))
     options = {"keys": True} if graph.is_multigraph() else {}
     for source, target, *key, attributes in graph.edges(data=True, **options):
-        properties = _properties(attributes)
-        if key:
-            keep_edge_key(key[0], properties)
-        yield from arcs(names(source), names(target), properties, graph.is_directed())
+        ends, given = (names(source), names(target)), key[0] if key else None
+        yield from arcs(multigraph_edge(*ends, given, _properties(attributes)), graph.is_directed())
 
 
 def _properties(attributes: Mapping[Any, Any]) -> dict[str, Any]:

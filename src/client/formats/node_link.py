@@ -3,47 +3,72 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import msgspec
 
 from ...shared.contracts.records import Edge, Node
 from .files import Destination, Source
-from .items import IdNames, Item, arcs, keep_edge_key, quote
+from .items import IdNames, Item, arcs, multigraph_edge, multigraph_key, quote
 from .values import escape_name, json_text, tag, unescape_name, untag
 
 _NODE_FIELDS = ("id",)
 _EDGE_FIELDS = ("source", "target", "key")
 _PROGRESS_STEP_ITEMS = 4096
 
+# Python writes these numbers bare. Strings are matched only so that what they hold is passed over.
+_NOT_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(NaN|-?Infinity)')
+
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def read(source: Source) -> Iterator[Item]:
     document = _Document(source)
-    directed = document.take_flag("directed")
+    directed = document.take_flag("directed") is not False
     multigraph = document.take_flag("multigraph")
-    if "nodes" not in document.members or len(document.members.keys() & {"edges", "links"}) != 1:
+    source.multigraph = bool(multigraph)
+    lists = document.members.keys() & {"edges", "links"}
+    if "nodes" not in document.members or len(lists) != 1:
         raise ValueError("node-link JSON needs a list 'nodes' and one list 'edges' or 'links'")
-    names = IdNames()
-    has_numbered_nodes = has_nodes = False
-    for fields in document.take_list("nodes"):
-        original = _take_id(fields, "id")
-        has_nodes = True
-        has_numbered_nodes |= isinstance(original, int)
-        yield Node(names(original), _properties(fields, _NODE_FIELDS))
-    for fields in document.take_list("edges" if "edges" in document.members else "links"):
-        start, end = _take_id(fields, "source"), _take_id(fields, "target")
-        if has_nodes and not has_numbered_nodes and int in (type(start), type(end)):
+    nodes = [(source.line, fields) for fields in document.take_list("nodes")]
+    if "links" in lists and not any("id" in fields for _, fields in nodes):
+        _give_ids([fields for _, fields in nodes])
+    names, ids = IdNames(), []
+    for source.line, fields in nodes:
+        ids.append(_take_id(fields, "id"))
+        yield Node(names(ids[-1]), _properties(fields, _NODE_FIELDS))
+    edges = [
+        (source.line, _take_id(fields, "source"), _take_id(fields, "target"), fields)
+        for fields in document.take_list(*lists)
+    ]
+    by_place = "links" in lists and _are_places({end for edge in edges for end in edge[1:3]}, ids)
+    has_only_named_nodes = bool(ids) and not any(isinstance(id, int) for id in ids)
+    for source.line, start, end, fields in edges:
+        if by_place:
+            source.warn("the ends of links are read as places in the list of nodes, from 0")
+            start, end = ids[cast("int", start)], ids[cast("int", end)]
+        elif has_only_named_nodes and int in (type(start), type(end)):
             raise ValueError("this edge has a number for an end, but no node does; use their ids")
-        key = fields.pop("key", None) if multigraph else None
-        properties = _properties(fields, _EDGE_FIELDS)
-        keep_edge_key(key, properties)
-        yield from arcs(names(start), names(end), properties, directed)
+        key = None if multigraph is False else fields.pop("key", None)
+        edge = multigraph_edge(names(start), names(end), key, _properties(fields, _EDGE_FIELDS))
+        yield from arcs(edge, directed)
     source.line = None
     for name, value in document.members.items():
         if msgspec.json.decode(value) not in ({}, [], None):
             source.warn(f"{quote(name)} is left out: it holds neither nodes nor edges")
+
+
+def _give_ids(nodes: list[dict[str, Any]]) -> None:
+    """D3's nodes need none. Their names serve if they are distinct, and otherwise their places."""
+    names = {name for node in nodes if isinstance(name := node.get("name"), str) and name}
+    for place, node in enumerate(nodes):
+        node["id"] = node["name"] if len(names) == len(nodes) else place
+
+
+def _are_places(ends: set[Any], ids: list[Any]) -> bool:
+    """networkx 1 and D3 3 give an end by its node's place in the list. Ids win where both fit."""
+    fit_places = all(type(end) is int and 0 <= end < len(ids) for end in ends)
+    return fit_places and not {*map(str, ends)} <= {*map(str, ids)}
 
 
 def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
@@ -51,10 +76,7 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
         file.write('{"directed":true,"multigraph":true,"graph":{},\n"nodes":')
         _write_list(file, ({"id": node.id} | _fields(node, _NODE_FIELDS) for node in nodes))
         file.write(',\n"edges":')
-        _write_list(
-            file,
-            ({"source": e.source, "target": e.target} | _fields(e, _EDGE_FIELDS) for e in edges),
-        )
+        _write_list(file, map(_edge_fields, edges))
         file.write("}\n")
 
 
@@ -64,6 +86,10 @@ class _Document:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._data = source.path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        if b"NaN" in self._data or b"Infinity" in self._data:
+            self._data = _NOT_FINITE.sub(
+                lambda found: b'{"$float":"%s"}' % found[1] if found[1] else found[0], self._data
+            )
         self._bytes_done = 0
         try:
             self._data.decode()
@@ -80,9 +106,9 @@ class _Document:
             near = self._data[max(0, offset - 10) : offset + 20].decode(errors="replace")
             raise ValueError(f"{error} near {quote(near)}") from None
 
-    def take_flag(self, name: str) -> bool:
-        flag = msgspec.json.decode(self.members.pop(name, b"true"))
-        if not isinstance(flag, bool):
+    def take_flag(self, name: str) -> bool | None:
+        flag = msgspec.json.decode(self.members.pop(name, b"null"))
+        if not isinstance(flag, bool | None):
             raise ValueError(f"{name!r} must be true or false, not {quote(flag)}")
         return flag
 
@@ -126,6 +152,11 @@ def _properties(fields: dict[str, Any], reserved: tuple[str, ...]) -> dict[str, 
 
 def _fields(item: Item, reserved: tuple[str, ...]) -> dict[str, Any]:
     return {escape_name(name, reserved): tag(value) for name, value in item.properties.items()}
+
+
+def _edge_fields(edge: Edge) -> dict[str, Any]:
+    key = {"key": multigraph_key(edge)} if edge.key else {}
+    return {"source": edge.source, "target": edge.target, **key, **_fields(edge, _EDGE_FIELDS)}
 
 
 def _write_list(file: TextIO, members: Iterable[dict[str, Any]]) -> None:

@@ -47,7 +47,7 @@ def read(
     repeats = Repeats()
     try:
         for item in reader(source):
-            if repeats.is_new(item, source.line):
+            if repeats.is_new(item, source.line, source.multigraph):
                 yield Entry(item, path, source.line)
     except (OSError, ValueError, RecursionError, csv.Error, msgspec.DecodeError) as error:
         raise _refusal(source.path, source.line, error) from None
@@ -55,6 +55,11 @@ def read(
     source.line = None
     if repeats.is_empty:
         source.warn("the file holds no nodes or edges")
+    if repeats.parallel:
+        source.warn(
+            "edges with the ends and type of an earlier one, kept beside it under the keys"
+            f" 1, 2 and so on: {repeats.parallel:,}"
+        )
     if repeats.count:
         source.warn(f"exact repeats of a node or edge, read once: {repeats.count:,}")
 

@@ -27,15 +27,24 @@ class Format:
     read: Callable[[Source], Iterator[Item]]
     write: Callable[[Destination, Iterable[Node], Iterable[Edge]], None] | None
     keeps_vectors: bool = False
+    can_be_empty: bool = False
+    """Whether a file with no nodes is sure to be of an empty graph, and not a broken export."""
 
 
-_CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None)
+_CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None, can_be_empty=True)
 MEMORY = Format("memory", (), memory_file.read, memory_file.write)
 
 FORMATS = {
     entry.name: entry
     for entry in (
-        Format("epigraph", (".epigraph", ".jsonl"), lossless.read, lossless.write, True),
+        Format(
+            "epigraph",
+            (".epigraph", ".jsonl"),
+            lossless.read,
+            lossless.write,
+            keeps_vectors=True,
+            can_be_empty=True,
+        ),
         Format("node-link", (".json",), node_link.read, node_link.write),
         Format("graphml", (".graphml", ".xml"), graphml_reader.read, graphml_writer.write),
         Format("edgelist", (".txt", ".edgelist", ".edges"), edge_list.read, edge_list.write),

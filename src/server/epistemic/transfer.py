@@ -113,7 +113,7 @@ def _puts(snapshot: Snapshot) -> Iterator[Edit]:
 def _put(item: Node | Edge) -> Edit:
     if isinstance(item, Node):
         return PutNode(item.id, pack(item.properties))
-    return PutEdge(item.source, item.target, pack(item.properties))
+    return PutEdge(item.source, item.target, pack(item.properties), item.key)
 
 
 def _byte_values(data: bytes) -> msgspec.Raw:

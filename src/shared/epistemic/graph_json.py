@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ..contracts.base import NodeId
+from ..contracts.base import Name, NodeId
 from ..contracts.records import Edge, Node
 from ..errors import InvalidRequest
 from ..properties import Properties
@@ -15,10 +15,11 @@ class JsonNode(msgspec.Struct, forbid_unknown_fields=True):
     properties: Properties | None = None
 
 
-class JsonEdge(msgspec.Struct, forbid_unknown_fields=True):
+class JsonEdge(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     source: NodeId
     target: NodeId
     properties: Properties | None = None
+    key: Name = ""
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
@@ -35,7 +36,7 @@ def read_graph(text: str | bytes) -> Iterator[Node | Edge]:
         for node in map(msgspec.json.Decoder(JsonNode).decode, document.nodes):
             yield Node(node.id, node.properties or {})
         for edge in map(msgspec.json.Decoder(JsonEdge).decode, document.edges):
-            yield Edge(edge.source, edge.target, edge.properties or {})
+            yield Edge(edge.source, edge.target, edge.properties or {}, edge.key)
     except (ValueError, RecursionError) as error:
         raise not_a_graph(error) from None
 

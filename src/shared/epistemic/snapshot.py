@@ -15,11 +15,13 @@ import msgspec
 
 from ..contracts.records import Edge, Node
 from ..errors import InvalidRequest
+from ..limits import MAX_NAME_CHARS
 from ..properties import EMPTY, Properties, unpack
 from ..wire import outline
 from ..wire.framing import MALFORMED
 
 _NIL = b"\xc0"
+_KEY = "epigraph:key"  # the property that carries an edge's key, for which the format has no place
 
 Blob = bytes | list[int]
 """Bytes as epistemic-graph sends and stores them."""
@@ -73,7 +75,9 @@ def decode_snapshot(data: bytes | bytearray, *, in_steps: bool = False) -> Snaps
         nodes = [Node(id, _unpack(blob, id)) for id, blob in map(_decode_node, stored.nodes)]
         for source, target, blob in map(_decode_edge, stored.edges):
             properties = _unpack(blob, source, target)
-            edges[source, target, properties.get("type") or ""] = Edge(source, target, properties)
+            key = str(properties.pop(_KEY, ""))[:MAX_NAME_CHARS]
+            edge = Edge(source, target, properties, key)
+            edges[source, target, properties.get("type") or "", key] = edge
     except MALFORMED as error:
         raise InvalidRequest(f"not an epistemic-graph snapshot: {error}") from None
     return Snapshot(
@@ -95,7 +99,12 @@ def encode_snapshot(
     vectors = {node_id: list(vector) for node_id, vector in (embeddings or {}).items()}
     stored = _Stored(
         nodes=[_pack(node.properties, node.id) for node in nodes],
-        edges=[_pack(edge.properties, edge.source, edge.target) for edge in edges],
+        edges=[
+            _pack(
+                edge.properties | ({_KEY: edge.key} if edge.key else {}), edge.source, edge.target
+            )
+            for edge in edges
+        ],
         ledger=list(ledger),
         semantic_store=_SemanticStore(vectors),
     )

@@ -14,7 +14,7 @@ from epigraph.shared.errors import InvalidRequest, LimitExceeded
 
 AWKWARD = [
     *("id", "ID", "source", "target", "key", "Type", "property.id", "$bytes", "007", "1.5", "true"),
-    "Undirected",
+    *("Undirected", ":KEY", ":ID", "nan", "labelV", "labelE", "#1", "np.int64(1)"),
     *("", " a ", "'", "'=1", "'tis", "=1+1", "# note", "[1]", 'a "b', "a;b", "a\r\r\nb", "a {'b"),
 ]
 TEXTS = st.sampled_from(AWKWARD) | st.text(max_size=6)
@@ -58,6 +58,7 @@ def test_a_graph_comes_back_unchanged_or_is_refused(tmp_path_factory, suffix, ow
     nodes = [Node(name, properties) for name, properties in owners.items()]
     edges = [Edge(nodes[0].id, node.id, node.properties) for node in nodes]
     edges += [Edge(node.id, node.id, {"type": label}) for node in nodes]
+    edges += [Edge(edge.source, edge.target, edge.properties, label) for edge in edges]
     path = tmp_path_factory.getbasetemp() / f"graph.{suffix}"
     try:
         outcome = exactly(round_trip(path, nodes, edges))

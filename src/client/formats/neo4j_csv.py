@@ -1,0 +1,97 @@
+"""Neo4j's two kinds of CSV: the files that `neo4j-admin` imports, and those that APOC exports."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ...shared.contracts.records import Edge, Node
+from . import cells
+from .columns import Reader, Row, column_readers, filled_cells, id_columns, id_in
+from .files import Source
+from .items import Item, labelled, quote
+
+_HEADING = re.compile(r"(.*?)(?::([a-z_]+)(\[\])?\s*(?:\(([^()]*)\))?\s*(?:\{.*\})?)?", re.I | re.S)
+_APOC_ROLES = {
+    "_id": "id",
+    "_labels": "label",
+    "_start": "start_id",
+    "_end": "end_id",
+    "_type": "type",
+}
+_READERS: dict[str, Reader] = {
+    **dict.fromkeys(("byte", "short", "int", "long"), int),
+    **dict.fromkeys(
+        ("float", "double"),
+        lambda cell: float(cells.read_comma_decimal(cell) if "," in cell else cell),
+    ),
+    "boolean": lambda cell: cell.strip().lower() == "true",
+}
+
+
+class _Column(NamedTuple):
+    name: str
+    kind: str
+    """A role such as `start_id`, or a property's type. Empty if the heading gives none."""
+    is_list: bool = False
+    group: str = ""
+    """Ids are distinct only within their group."""
+
+    def read(self, cell: str) -> Any:
+        read = _READERS.get(self.kind, str.strip)
+        try:
+            return [*map(read, cell.split(";"))] if self.is_list else read(cell)
+        except ValueError:
+            raise ValueError(
+                f"{quote(self.name)} is declared {quote(self.kind)} but holds {quote(cell)}"
+            ) from None
+
+
+def is_header(header: Sequence[str]) -> bool:
+    if id_columns(header) and not any(cell.strip().startswith((":", "_labels")) for cell in header):
+        return False  # a heading such as dc:id is just a name
+    kinds = {_column(cell).kind for cell in header}
+    # Other programs' tables have an `_id` too.
+    has_id = "id" in kinds and ("_id" not in header or "_labels" in header)
+    return has_id or {"start_id", "end_id"} <= kinds
+
+
+def read_rows(source: Source, header: list[str], rows: list[Row], separator: str) -> Iterator[Item]:
+    source.multigraph = True
+    columns = [*map(_column, header)]
+    kinds = [column.kind for column in columns]
+    if max(map(kinds.count, ("id", "start_id", "end_id"))) > 1:
+        raise ValueError("an id of several columns is not supported; join them into one")
+    untyped = {at: column.name for at, column in enumerate(columns) if not column.kind}
+    readers = column_readers(source, untyped, rows, separator)
+
+    def id_of(row: list[str], kind: str) -> str:
+        at = kinds.index(kind)
+        id = id_in(row, at, header)
+        return f"{columns[at].group}:{id}" if columns[at].group else id
+
+    for source.line, row in rows:
+        properties: dict[str, Any] = {}
+        labels: list[str] = []
+        filled = dict(filled_cells(row, header))
+        for at, cell in filled.items():
+            column = columns[at]
+            if column.kind == "label":  # APOC writes :Person:Actor
+                labels += filter(None, map(str.strip, cell.split(":" if cell[0] == ":" else ";")))
+            elif column.kind == "type":
+                labels.append(cell.strip())
+            elif column.name and column.kind not in ("start_id", "end_id", "ignore"):
+                properties[column.name] = readers.get(at, column.read)(cell)
+        properties = labelled(properties, labels)
+        is_node = "id" in kinds and not any(kinds[at] == "start_id" for at in filled)
+        if is_node or "end_id" not in kinds:
+            yield Node(id_of(row, "id"), properties)
+        else:
+            yield Edge(id_of(row, "start_id"), id_of(row, "end_id"), properties)
+
+
+def _column(heading: str) -> _Column:
+    if role := _APOC_ROLES.get(heading.strip()):
+        return _Column("", role)
+    parts = _HEADING.fullmatch(heading.strip())
+    assert parts
+    return _Column(parts[1], (parts[2] or "").lower(), bool(parts[3]), parts[4] or "")
