@@ -8,16 +8,16 @@ from .shared.version import VERSION
 __version__ = VERSION
 
 if TYPE_CHECKING:
-    from .client.api.taxonomy import Taxonomy as Taxonomy
+    from .client.chat import LanguageModel as LanguageModel
     from .client.engine import GraphComputeEngine as GraphComputeEngine
     from .client.public import *  # noqa: F403
-    from .client.taxonomy.models import LanguageModel as LanguageModel
+    from .client.taxonomy.handle import Taxonomy as Taxonomy
     from .shared.receipts import verify_receipts as verify_receipts
 else:
     # Names load on first use: the daemon and its workers are in this package, and need no client.
     _RARELY_USED = {
-        "LanguageModel": ".client.taxonomy.models",
-        "Taxonomy": ".client.api.taxonomy",
+        "LanguageModel": ".client.chat",
+        "Taxonomy": ".client.taxonomy.handle",
         "GraphComputeEngine": ".client.engine",
         "verify_receipts": ".shared.receipts",
     }

@@ -17,9 +17,9 @@ from epigraph.apps.workspace.api import Workspace
 from epigraph.apps.workspace.contents import Contents
 from epigraph.apps.workspace.folder import Folder
 from epigraph.apps.workspace.pack import build
+from epigraph.client.chat import ModelFailed
 from epigraph.client.taxonomy import folders, prompts
 from epigraph.client.taxonomy.examples import read_examples
-from epigraph.client.taxonomy.models import ModelFailed
 from epigraph.shared.contracts.taxonomy_records import Example
 from epigraph.shared.errors import InvalidRequest
 from tests.apps.contracts.conftest import Foreign

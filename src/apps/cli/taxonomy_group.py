@@ -8,8 +8,8 @@ import click
 from msgspec.structs import replace
 
 from ...client.api.modes import Blocking
-from ...client.api.taxonomy import Taxonomy
-from ...client.taxonomy.models import LanguageModel
+from ...client.chat import LanguageModel
+from ...client.taxonomy.handle import Taxonomy
 from ...shared.contracts.taxonomy_records import DEFAULT_GRAPH
 from ...shared.settings import load_settings
 from .common import BlockingClient, command, common_options

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 from msgspec import Meta
 from msgspec.structs import replace
 
+from ...client.chat import LanguageModel
 from ...client.taxonomy import agentx
 from ...client.taxonomy.contents import Contents
-from ...client.taxonomy.models import LanguageModel
 from ...client.taxonomy.peers import MAX_SERVED_LINES
 from ...shared.contracts.base import Name
 from ...shared.contracts.taxonomy_records import (

@@ -28,8 +28,8 @@ from .shards import Shards
 from .streams import Page, read_reachable
 
 if TYPE_CHECKING:
-    from ..taxonomy.models import LanguageModel
-    from .taxonomy import Taxonomy
+    from ..chat import LanguageModel
+    from ..taxonomy.handle import Taxonomy
 
 DEFAULT_TIMEOUT_SECS = 30
 
@@ -75,7 +75,9 @@ class Client(Searching[Mode]):
         self, graph: str = DEFAULT_GRAPH, *, model: "LanguageModel | None" = None
     ) -> "Taxonomy[Mode]":
         """A graph's taxonomy of intents. By default it asks the model that the settings name."""
-        from .taxonomy import Taxonomy  # most programs have none, and start sooner without it
+        from ..taxonomy.handle import (
+            Taxonomy,  # most programs have none, and start sooner without it
+        )
 
         return Taxonomy(self._router, graph, model)
 

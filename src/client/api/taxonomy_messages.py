@@ -24,12 +24,12 @@ from ...shared.limits import (
 from ...shared.settings import load_settings
 from ...shared.slicing import cut
 from ...shared.taxonomy import well_formed
+from ..chat import LanguageModel
 from ..net.router import Router
 from ..taxonomy import consulting
 from ..taxonomy.consulting import Person, Verdict
-from ..taxonomy.documents import located
 from ..taxonomy.examples import GivenExample, GivenPath, example_of, path_of, read_examples
-from ..taxonomy.models import LanguageModel
+from ..taxonomy.parsing import located
 from .elements import GraphHandle
 from .modes import Mode, either
 from .off_loop import off_loop

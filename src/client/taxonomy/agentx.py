@@ -13,7 +13,7 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySchema,
 )
 from ...shared.limits import MAX_CLASSIFIED_CHARS
-from .documents import checked, fields_of, items_of, path_axes_of, texts_of
+from .parsing import checked, fields_of, items_of, path_axes_of, texts_of
 
 Json = dict[str, Any]
 

@@ -20,9 +20,9 @@ from ...shared.contracts.taxonomy_records import (
 from ...shared.errors import AccessDenied, Conflict, LimitExceeded, NotFound
 from ..api.off_loop import off_loop
 from ..api.streams import read_page
+from ..chat import LanguageModel, ModelFailed
 from ..net.router import Router
 from . import prompts
-from .models import LanguageModel, ModelFailed
 from .prompts import Decision
 
 _SHOWN_SIBLINGS = 20  # of each node of a path under review

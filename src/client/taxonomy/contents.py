@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ...shared.contracts.taxonomy_records import LedgerEntry, Tally, TaxonomyNode, TaxonomySchema
 from . import agentx
-from .documents import cause_of
+from .parsing import cause_of
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ import msgspec
 
 from ...shared.contracts.taxonomy_records import Example
 from ...shared.errors import InvalidRequest
-from .documents import (
+from .parsing import (
     bare,
     checked,
     fields_of,

@@ -7,7 +7,7 @@ from typing import Any
 from ...shared.errors import InvalidRequest
 from . import agentx
 from .contents import Contents
-from .documents import fields_of, items_of, located, numbered_lines, read_json
+from .parsing import fields_of, items_of, located, numbered_lines, read_json
 
 SCHEMA, NODES, LEDGER, INDEX = "schema.json", "nodes.json", "classifications.jsonl", "index.json"
 

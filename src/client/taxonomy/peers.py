@@ -15,7 +15,7 @@ from ...shared.errors import (
 from ...shared.limits import MIB
 from . import agentx
 from .contents import Contents
-from .documents import items_of, located
+from .parsing import items_of, located
 
 MAX_SERVED_LINES = 1000  # in one reply: AgentX's limit
 
@@ -38,7 +38,7 @@ class _Peer:
 
     def get(self, name: str, **query: object) -> dict[str, Any]:
         """The reply, which has the key `name`."""
-        from .fetching import Unanswered, fetch
+        from ..fetching import Unanswered, fetch
 
         url = f"{self._base}/graph/{name}" + (f"?{urlencode(query)}" if query else "")
         room = min(_MAX_REPLY_BYTES, _MAX_TOTAL_BYTES - self._bytes)

@@ -20,9 +20,9 @@ from ...shared.contracts.taxonomy_records import (
 )
 from ...shared.limits import MAX_NOTE_CHARS
 from ...shared.taxonomy import repair_path, well_formed
+from ..chat import ModelFailed, Prompt
 from . import agentx
 from .examples import example_of
-from .models import ModelFailed, Prompt
 
 Decision = Literal["approve", "reject", "skip"]
 

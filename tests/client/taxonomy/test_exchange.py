@@ -3,7 +3,8 @@ import json
 import pytest
 
 from epigraph import Conflict, Example, InvalidRequest, LimitExceeded, ShardUnavailable
-from epigraph.client.taxonomy import agentx, documents, peers
+from epigraph.client.taxonomy import agentx, peers
+from epigraph.client.taxonomy import parsing as documents
 from epigraph.client.taxonomy.examples import read_examples
 from epigraph.client.taxonomy.starters import five_levels
 from epigraph.shared.taxonomy import fingerprint

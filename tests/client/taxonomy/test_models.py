@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from epigraph.client.taxonomy import fetching
-from epigraph.client.taxonomy.models import LanguageModel
+from epigraph.client import fetching
+from epigraph.client.chat import LanguageModel
 from tests.support.daemons import wait_until
 from tests.support.taxonomy import completion
 

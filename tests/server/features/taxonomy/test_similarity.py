@@ -1,6 +1,6 @@
 import numpy as np
 
-from epigraph.client.taxonomy.models import LanguageModel
+from epigraph.client.chat import LanguageModel
 from epigraph.server.features.taxonomy.matching.classifier import Classifier, _invert
 from epigraph.shared.settings import Settings
 from epigraph.shared.taxonomy import fingerprint

@@ -12,10 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from ...shared.errors import InvalidRequest
-from ...shared.limits import KIB, MAX_MODEL_SECS
-from ...shared.settings import Settings
-from ..net.router import Router
+from ..shared.errors import InvalidRequest
+from ..shared.limits import KIB, MAX_MODEL_SECS
+from ..shared.settings import Settings
+from .net.router import Router
 
 _MAX_REPLY_BYTES = 256 * KIB  # room for a model that thinks aloud
 _MAX_REPLY_TOKENS = 1024

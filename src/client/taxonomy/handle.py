@@ -18,18 +18,18 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySetup,
 )
 from ...shared.errors import InvalidRequest
-from ..taxonomy import agentx, tags
-from ..taxonomy.contents import Contents, Synced
-from ..taxonomy.documents import checked, located, read_json
-from ..taxonomy.folders import read_folder, write_folder
-from ..taxonomy.peers import read_peer
-from ..taxonomy.starters import STARTERS
-from ..taxonomy.transfer import adopt, read_contents
-from .modes import Mode, either
-from .off_loop import off_loop
-from .streams import read_page
-from .taxonomy_messages import File, Reviewing
-from .taxonomy_tags import Tagging
+from ..api.modes import Mode, either
+from ..api.off_loop import off_loop
+from ..api.streams import read_page
+from ..api.taxonomy_messages import File, Reviewing
+from ..api.taxonomy_tags import Tagging
+from . import agentx, tags
+from .contents import Contents, Synced
+from .folders import read_folder, write_folder
+from .parsing import checked, located, read_json
+from .peers import read_peer
+from .starters import STARTERS
+from .transfer import adopt, read_contents
 
 
 class PolicyOptions(TypedDict, total=False):
