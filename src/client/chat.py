@@ -55,11 +55,11 @@ class LanguageModel:
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self | None:
-        url, command = settings.taxonomy_model_url, settings.taxonomy_model_command
+        url, command = settings.chat_model_url, settings.chat_model_command
         if not (url or command):
             return None
-        name, key = settings.taxonomy_model, settings.taxonomy_model_key
-        return cls(url, name, key, command, settings.taxonomy_model_secs)
+        name, key = settings.chat_model, settings.chat_model_key
+        return cls(url, name, key, command, settings.chat_model_secs)
 
     async def ask(self, router: Router, prompt: Prompt, deadline: float) -> str:
         """In a thread of its own: a pool could queue it, and a name look-up has no timeout."""

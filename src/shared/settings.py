@@ -10,10 +10,11 @@ import platformdirs
 
 from .errors import InvalidRequest
 
-SECRET_SETTINGS = ("auth_secret", "token", "store", "taxonomy_model_key")
+SECRET_SETTINGS = ("auth_secret", "token", "store", "chat_model_key")
 """Those that hold a key, or may."""
 
 _PREFIX = "graph_service_"
+_RENAMED = "_taxonomy_model", "_chat_model"  # stored configurations have the first
 _PATHS = ("socket", "secret_file", "persist_dir", "intent_policy")
 # Taking an empty one of these as unset would give a caller more rights than were meant.
 _NEVER_EMPTY = ("token", "intent_policy")
@@ -40,11 +41,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     reserve_mb: Annotated[float, msgspec.Meta(ge=0, le=_MAX_MEMORY_MB)] = 256
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     intent_policy: str | None = None
-    taxonomy_model_url: str | None = None
-    taxonomy_model: str | None = None
-    taxonomy_model_key: str | None = None
-    taxonomy_model_command: str | None = None
-    taxonomy_model_secs: Annotated[float, msgspec.Meta(gt=0, le=60)] = 60
+    chat_model_url: str | None = None
+    chat_model: str | None = None
+    chat_model_key: str | None = None
+    chat_model_command: str | None = None
+    chat_model_secs: Annotated[float, msgspec.Meta(gt=0, le=60)] = 60
     epistemic_clients: Literal["none", "local", "anywhere"] = "local"
 
     def __repr__(self) -> str:
@@ -68,11 +69,14 @@ def load_settings(**flags: Any) -> Settings:
     _check_spelling()
     file = config_file()
     configured = _read_config(file)
+    old, new = map(str.upper, _RENAMED)
+    variables = {name.replace(old, new): value for name, value in os.environ.items()}
+    variables |= os.environ
     values = {}
     for field in Settings.__struct_fields__:
         for source, value in (
             (field, flags.get(field)),
-            (variable_name(field), os.environ.get(variable_name(field))),
+            (variable_name(field), variables.get(variable_name(field))),
             (f"{_PREFIX}{field} in {file}", configured.get(_PREFIX + field)),
         ):
             if value == "" and (source == field or field in _NEVER_EMPTY):
@@ -110,9 +114,9 @@ def _read_config(file: Path) -> dict[str, Any]:
     known = [_PREFIX + field for field in Settings.__struct_fields__]
     values: dict[str, Any] = {}
     for key, value in config.items():
-        if key.lower() not in known:
+        if (name := key.lower().replace(*_RENAMED)) not in known:
             raise InvalidRequest(f"unknown setting {key!r} in {file}; known: {', '.join(known)}")
-        values[key.lower()] = value
+        values[name] = value
     return values
 
 

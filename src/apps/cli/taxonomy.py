@@ -1,22 +1,97 @@
 """`epigraph taxonomy`: sort messages into a tree of intents."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import wraps
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TextIO, get_args
+from urllib.parse import quote
 
 import click
+from msgspec.structs import replace
 
+from ...client.api.client import connect_sync
+from ...client.api.modes import Blocking
+from ...client.chat import LanguageModel
 from ...client.search.hits import DEFAULT_HITS
-from ...shared.contracts.taxonomy_records import Approval, TaxonomyNode, TaxonomySetup
+from ...client.taxonomy.contents import Synced
+from ...client.taxonomy.handle import Taxonomy
+from ...client.taxonomy.prompts import Decision
+from ...shared.contracts.taxonomy_records import (
+    DEFAULT_GRAPH,
+    Approval,
+    PendingClassification,
+    ReviewStatus,
+    TaxonomyNode,
+    TaxonomySetup,
+)
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_CLASSIFIED_CHARS
-from . import taxonomy_exchange, taxonomy_review  # noqa: F401  (they add their commands)
-from .common import wants_json
-from .output import plain
-from .search import shown_hits
-from .taxonomy_group import Handle, all_of, given, model_options, taxonomy_command, with_model
-from .taxonomy_group import taxonomy as taxonomy
+from ...shared.settings import load_settings
+from .common import BlockingClient, command, common_options, wants_json
+from .output import plain, safe, show, to_json
+from .search import show_notes, shown_hits
+from .shards import PEER_TOKEN
+
+Handle = Taxonomy[Blocking]
+Function = Callable[..., object]
+
+
+@click.group(epilog="Example: epigraph taxonomy classify 'ship it to staging'")
+@common_options
+def taxonomy() -> None:
+    """Sort messages into a tree of intents, with few model calls."""
+
+
+def taxonomy_command(example: str, name: str | None = None) -> Callable[[Function], click.Command]:
+    """As `command`, for a function that takes the taxonomy of --graph."""
+
+    def decorate(function: Function) -> click.Command:
+        @wraps(function)
+        def run(client: BlockingClient, /, graph: str, **arguments: Any) -> object:
+            return function(client.taxonomy(graph), **arguments)
+
+        option = click.option(
+            "--graph", default=DEFAULT_GRAPH, show_default=True, help="The graph that holds it."
+        )
+        return command(taxonomy, f"taxonomy {example}", name)(option(run))
+
+    return decorate
+
+
+def all_of(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+model_options = all_of(
+    click.option("--model-url", metavar="URL", help="An OpenAI-compatible endpoint."),
+    click.option("--model", metavar="NAME", help="The model to ask there."),
+    click.option("--model-command", metavar="COMMAND", help="A program to ask instead."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="For the model; 60 at most."),
+)
+
+
+def with_model(
+    handle: Handle,
+    model_url: str | None,
+    model: str | None,
+    model_command: str | None,
+    timeout: float | None,
+) -> Handle:
+    settings = load_settings(chat_model=model, chat_model_secs=timeout)
+    if model_url or model_command:
+        settings = replace(settings, chat_model_url=model_url, chat_model_command=model_command)
+    handle.model = LanguageModel.from_settings(settings)
+    return handle
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _parties(context: click.Context, option: click.Parameter, text: str | None) -> object:
@@ -140,3 +215,137 @@ def tag(handle: Handle, node_graph: str, id: str, path: str) -> object:
 def search(handle: Handle, graphs: tuple[str, ...], **arguments: Any) -> object:
     """Search, and prefer the nodes that are tagged near a path."""
     return shown_hits(handle.search(graphs=graphs or None, **arguments))
+
+
+@taxonomy_command("pending")
+@click.option("--max", "limit", type=click.IntRange(1), help="At most this many.")
+def pending(handle: Handle, limit: int | None) -> object:
+    """List the classifications that wait for review."""
+    waiting = handle.pending(limit=limit)
+    return waiting if wants_json() else [*map(_summary, waiting)]
+
+
+def _summary(pending: PendingClassification) -> dict[str, object]:
+    entry = pending.entry
+    return {
+        "fingerprint": entry.fingerprint,
+        "agent": entry.agent,
+        "path": "/".join(entry.path),
+        "new": {node.id: node.axes for node in pending.new_nodes} or None,
+        "offered": pending.offered and "/".join(pending.offered),
+        "problem": pending.problem,
+        "message": entry.text,
+    }
+
+
+@taxonomy_command("review --max 20 --dry-run")
+@click.option("--max", "limit", type=click.IntRange(1), help="At most this many.")
+@click.option("--dry-run", is_flag=True, help="Give verdicts, and change nothing.")
+@click.option("--interactive", is_flag=True, help="Ask me, as it does when there is no model.")
+@model_options
+def review(
+    handle: Handle, limit: int | None, dry_run: bool, interactive: bool, **model: Any
+) -> object:
+    """Have a model, or you, approve, reject or skip what is pending."""
+    reviewer = None if interactive else with_model(handle, **model).model
+    verdicts = handle.review(reviewer or _ask_person, limit=limit, dry_run=dry_run)
+    if wants_json():
+        return verdicts
+    show([plain(verdict) | {"path": "/".join(verdict.path)} for verdict in verdicts], False)
+    counts = Counter[str](verdict.decision for verdict in verdicts)
+    summary = ", ".join(f"{counts[it]} {it}" for it in (*get_args(Decision), "error"))
+    return summary + ("; a dry run, so nothing was changed" if dry_run else "")
+
+
+def _ask_person(pending: PendingClassification) -> tuple[Decision, str]:
+    for name, value in given(_summary(pending)).items():
+        click.echo(
+            f"{name:12} {safe(value if isinstance(value, str) else to_json(value))}", err=True
+        )
+    choices = click.Choice(get_args(Decision), case_sensitive=False)
+    decision: Decision = click.prompt("Decision", "skip", type=choices, err=True)
+    reason = "" if decision == "skip" else click.prompt("Reason", "", show_default=False, err=True)
+    return decision, reason
+
+
+@taxonomy_command("approve 5ccddcdfb1856fa6dd95281db822c5e2 --path ops/monitor.system")
+@click.argument("fingerprint")
+@click.option("--path", help="In place of the one that was proposed.")
+@click.option(
+    "--axis",
+    "axes",
+    nargs=3,
+    multiple=True,
+    metavar="ID NAME VALUE",
+    help="Of a node that it adds.",
+)
+@click.option("--reason", help="For the ledger.")
+def approve(handle: Handle, axes: tuple[tuple[str, str, str], ...], **arguments: Any) -> object:
+    """Approve one classification."""
+    by_id: dict[str, dict[str, str]] = {}
+    for id, name, value in axes:
+        by_id.setdefault(id, {})[name] = value
+    return handle.approve(axes=by_id, **arguments)
+
+
+@taxonomy_command("reject 5ccddcdfb1856fa6dd95281db822c5e2")
+@click.argument("fingerprint")
+@click.option("--reason", help="For the ledger.")
+def reject(handle: Handle, **arguments: Any) -> object:
+    """Reject one classification, pending or approved."""
+    return handle.reject(**arguments)
+
+
+@taxonomy_command("ledger --status rejected")
+@click.option("--status", type=click.Choice(get_args(ReviewStatus)), help="Only what now has this.")
+@click.option("--max", "limit", type=click.IntRange(1), default=100, show_default=True)
+def ledger(handle: Handle, **arguments: Any) -> object:
+    """List the ledger's lines, newest first."""
+    lines = handle.ledger(newest_first=True, **arguments)
+    shown = "time", "fingerprint", "status", "source", "agent", "reviewer", "path", "text"
+    return lines if wants_json() else [{key: getattr(it, key) for key in shown} for it in lines]
+
+
+@taxonomy_command("pull --from http://100.64.0.7:19900")
+@click.option("--from", "peer", required=True, metavar="URL", help="AgentX, a gateway or a daemon.")
+@click.option("--token-file", type=click.File(), help="Holds a token that the peer issued.")
+@click.option(
+    "--token", envvar=PEER_TOKEN, show_envvar=True, help="As AgentX takes it: others can see it."
+)
+@click.option("--peer-graph", metavar="NAME", help="An Epigraph peer's graph, if not the default.")
+def pull(
+    handle: Handle, peer: str, token_file: TextIO | None, token: str | None, peer_graph: str | None
+) -> object:
+    """Add a peer's nodes and approved classifications."""
+    token = (token_file.read() if token_file else token or "").strip() or None
+    if peer.startswith(("tcp://", "unix://")):
+        with connect_sync(endpoints=peer, token=token, autostart=False) as other:
+            return _report(handle.pull(other.taxonomy(peer_graph or DEFAULT_GRAPH)))
+    if peer_graph:
+        peer = f"{peer.rstrip('/')}/taxonomies/{quote(peer_graph, safe='')}"
+    return _report(handle.pull(peer, token=token))
+
+
+@taxonomy_command("import .agentx/graph", "import")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False))
+def import_folder(handle: Handle, folder: str) -> object:
+    """Add what an AgentX folder holds."""
+    return _report(handle.import_folder(folder))
+
+
+@taxonomy_command("export .agentx/graph", "export")
+@click.argument("folder", type=click.Path(file_okay=False))
+def export_folder(handle: Handle, folder: str) -> object:
+    """Write the taxonomy as an AgentX folder, replacing its four files."""
+    return handle.export_folder(folder)
+
+
+def _report(synced: Synced) -> object:
+    if wants_json():
+        return synced
+    show_notes([*synced.nodes.problems, *synced.classifications.problems, *synced.notes])
+    tallies = {"nodes": synced.nodes, "classifications": synced.classifications}
+    return {
+        name: f"{it.added} added, {it.present} already present, {it.failed} failed"
+        for name, it in tallies.items()
+    }
