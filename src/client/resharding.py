@@ -1,4 +1,4 @@
-"""Drives a move from one list of shards to another. Daemons never call each other.
+"""Drives a move from one list of shards to another. The daemons only answer its calls.
 
 - A graph is served by one shard or by none: the old one gives it up before the new one takes it.
 - The new one takes it only with its whole log, and the old one erases it only after that.

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 from ...client.api.modes import run_now
@@ -10,9 +11,11 @@ from ...client.net.links import ShardLink
 from ...client.net.local import LocalDaemon
 from ...client.net.router import Router
 from ...shared.contracts.base import ShardOperation
+from ...shared.contracts.directory import DirectoryEntry
 from ...shared.contracts.service import GetStatus
-from ...shared.contracts.shards import GetShardMap, ShardMap
-from ...shared.errors import AuthError, EpigraphError
+from ...shared.contracts.shards import GetShardMap, ReadDirectory, ShardMap
+from ...shared.errors import AuthError, Conflict, EpigraphError
+from ...shared.names import OPERATOR
 from ...shared.settings import Settings, variable_name
 from ...shared.version import VERSION
 from ...shared.wire.placement import parse_endpoints
@@ -28,11 +31,15 @@ def check_daemons(settings: Settings, agent: str | None) -> Iterator[Finding]:
         return  # the next client starts it
     router = Router(settings, agent, _TIMEOUT_SECS, False, BlockingLink, blocking=True)
     maps: dict[str, ShardMap | None] = {}
+    directories: dict[str, dict[str, DirectoryEntry]] = {}
     try:
         for link in [member.link for member in router.links]:
             try:
                 yield from _health(link)
                 maps[link.endpoint.name] = run_now(_ask(link, GetShardMap()))
+                if len(router.links) > 1 and router.agent == OPERATOR:
+                    with suppress(Conflict):  # it is joining, which is reported as a move
+                        directories[link.endpoint.name] = _directory(link)
             except AuthError as error:
                 yield Finding(
                     "secret",
@@ -45,6 +52,7 @@ def check_daemons(settings: Settings, agent: str | None) -> Iterator[Finding]:
     finally:
         run_now(router.close())
     yield from _shard_lists(settings, maps)
+    yield from _differences(directories)
 
 
 async def _ask(link: ShardLink, request: ShardOperation[Result]) -> Result:
@@ -66,6 +74,38 @@ def _health(link: ShardLink) -> Iterator[Finding]:
             f"{link.endpoint} is {status.health}: {problems}",
             "mend what it names; it recovers with no restart, by its next write at the latest",
         )
+
+
+def _directory(link: ShardLink) -> dict[str, DirectoryEntry]:
+    entries, after = {}, 0
+    while True:
+        feed = run_now(_ask(link, ReadDirectory(after)))
+        entries.update({entry.name: entry for entry in feed.items})
+        if feed.ended:
+            return entries
+        after = feed.cursor
+
+
+def _differences(directories: dict[str, dict[str, DirectoryEntry]]) -> Iterator[Finding]:
+    for name in sorted({name for entries in directories.values() for name in entries}):
+        states = {shard: _describe(entries.get(name)) for shard, entries in directories.items()}
+        if len({*states.values()}) > 1:
+            yield Finding(
+                "directory",
+                f"the shards differ on {name}: "
+                + "; ".join(f"on {shard} it {state}" for shard, state in states.items()),
+                "repeat the change that missed a shard, and see that each shard can reach the"
+                " others at the addresses in this list",
+            )
+
+
+def _describe(entry: DirectoryEntry | None) -> str:
+    if entry is None or entry.removed:
+        return "is removed" if entry else "is unknown"
+    facts = [f"the manager {entry.manager}" if entry.manager else "no manager"]
+    if entry.epoch:
+        facts += [f"the teams [{', '.join(entry.teams)}]", f"the key epoch {entry.epoch}"]
+    return f"has {', '.join(facts + ['members who write'] * entry.members_write)}"
 
 
 def _shard_lists(settings: Settings, maps: dict[str, ShardMap | None]) -> Iterator[Finding]:

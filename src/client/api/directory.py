@@ -1,6 +1,7 @@
 """Agents and teams. Only the operator changes them.
 
-A change goes to every shard. If one is out of reach the call fails, naming it, and can be repeated.
+A change goes to every shard. If one is out of reach the call fails, naming it. That shard then
+fetches the change from the others.
 """
 
 from __future__ import annotations
@@ -13,8 +14,10 @@ from typing import TypeVar
 from ...shared.contracts import directory as ops
 from ...shared.contracts.directory import Agent, DirectoryWrite, Team
 from ...shared.contracts.records import Written
-from ...shared.errors import AccessDenied, Moved, NotFound, ShardUnavailable
+from ...shared.contracts.shards import SetPeers
+from ...shared.errors import AccessDenied, NotFound, ShardUnavailable
 from ...shared.names import OPERATOR
+from ..net.links import Member
 from ..net.router import Link, Router
 from .batch import names
 from .modes import Handle, Mode, either
@@ -26,7 +29,13 @@ R = TypeVar("R")
 async def change_directory(
     router: Router, request: DirectoryWrite, cause: str | None = None
 ) -> Written:
-    return max(await router.everywhere(request, cause), key=lambda written: written.changed)
+    async def send(member: Member) -> Written:
+        if len(shards := router.links) > 1 and not router.table.layout:
+            await member.call(SetPeers(member.endpoint.name, [it.endpoint.text for it in shards]))
+        return await member.call(request, cause)
+
+    results = await router.whole(lambda: router.gather([*map(send, router.links)]))
+    return max(results, key=lambda written: written.changed)
 
 
 async def read_directory(router: Router, read: Callable[[Link], Awaitable[R]]) -> R:
@@ -46,14 +55,8 @@ class Agents(Handle[Mode]):
     @either
     async def add(self, id: str, *, manager: str | None = None, teams: Iterable[str] = ()) -> str:
         """Register an agent and return its token. Doing so again returns the current token."""
-        written = await self._router.everywhere(ops.AddAgent(id, manager, names(teams)))
-        if all(shard.changed for shard in written):
-            return self._token(id, 1)
-        epoch = await self._epoch(id)
-        await change_directory(
-            self._router, ops.RotateKey(id, epoch)
-        )  # for a shard that has only now got it
-        return self._token(id, epoch)
+        await change_directory(self._router, ops.AddAgent(id, manager, names(teams)))
+        return self._token(id, await self._epoch(id))
 
     @either
     async def join(self, id: str, team: str) -> Written:
@@ -88,7 +91,7 @@ class Agents(Handle[Mode]):
     @either
     async def rotate(self, id: str) -> str:
         """End an agent's token and connections, and return a new token."""
-        epoch = 1 + await self._router.whole(lambda: self._epoch_in_reach(id))
+        epoch = await self._router.whole(lambda: self._next_epoch(id))
         await change_directory(self._router, ops.RotateKey(id, epoch))
         return self._token(id, epoch)
 
@@ -97,16 +100,14 @@ class Agents(Handle[Mode]):
         """End an agent's token and connections, and retire its id. Its manager keeps its graph."""
         return await change_directory(self._router, ops.RemoveAgent(id))
 
-    async def _epoch_in_reach(self, id: str) -> int:
+    async def _next_epoch(self, id: str) -> int:
         """The shards that are in reach must drop an old key even if one is not."""
         router = self._router
-        found = await router.outcomes([link.call(ops.GetAgent(id)) for link in router.links])
-        for outcome in found:
-            if isinstance(outcome, Moved):
-                raise outcome
-        return max((agent.epoch for agent in found if isinstance(agent, Agent)), default=1)
+        epochs, _ = await router.reachable([link.call(ops.NextEpoch(id)) for link in router.links])
+        return max(epochs)
 
     async def _epoch(self, id: str) -> int:
+        """A shard that has a lower one catches up before it looks at the token."""
         epochs = [agent.epoch for agent in await self._router.everywhere(ops.GetAgent(id)) if agent]
         if not epochs:
             raise NotFound(f"agent {id!r} not found: add it with `epigraph agents add`")

@@ -22,7 +22,8 @@ class Inbox(Handle[Mode]):
 
     def __init__(self, router: Router) -> None:
         super().__init__(router)
-        self._seen: dict[str, int] = {}  # by channel, the last message that `wait` handed out
+        # By channel, the epoch and the id of the last message that `wait` handed out.
+        self._seen: dict[str, tuple[int, int]] = {}
 
     @either
     async def unread(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> Page[Message]:
@@ -46,21 +47,22 @@ class Inbox(Handle[Mode]):
     @either
     async def acknowledge(self, messages: Message | Iterable[Message]) -> None:
         """Mark messages as read, with all before them in their channels."""
-        latest: dict[str, int] = {}
-        for message in [messages] if isinstance(messages, Message) else messages:
-            latest[message.channel] = max(message.id, latest.get(message.channel, 0))
-        await self._router.gather(
-            [self._router.call(Acknowledge(*last)) for last in latest.items()]
-        )
-        for channel, id in latest.items():
-            if self._seen.get(channel, 0) <= id:
+        latest: dict[str, tuple[int, int]] = {}
+        for it in [messages] if isinstance(messages, Message) else messages:
+            latest[it.channel] = max((it.epoch, it.id), latest.get(it.channel, (0, 0)))
+        requests = [Acknowledge(channel, id, epoch) for channel, (epoch, id) in latest.items()]
+        await self._router.gather([self._router.call(request) for request in requests])
+        for channel, place in latest.items():
+            if self._seen.get(channel, place) <= place:
                 self._seen.pop(channel, None)
 
     async def _listen(self, deadline: float, limit: int) -> Listing[Message]:
         router = self._router
 
         def request(longest: float) -> ReadInboxPage:
-            return ReadInboxPage(self._seen, min(max(deadline - monotonic(), 0), longest), limit)
+            ids = {channel: id for channel, (_, id) in self._seen.items()}
+            epochs = {channel: epoch for channel, (epoch, _) in self._seen.items() if epoch}
+            return ReadInboxPage(ids, min(max(deadline - monotonic(), 0), longest), limit, epochs)
 
         if len(router.links) == 1:
             return await router.links[0].call(request(MAX_WAIT_SECS))
@@ -88,6 +90,11 @@ class Inbox(Handle[Mode]):
         return Listing(messages[: request.limit], None, missing), [member for _, member in answers]
 
     def _hand_out(self, messages: list[Message]) -> list[Message]:
-        fresh = [message for message in messages if message.id > self._seen.get(message.channel, 0)]
-        self._seen.update((message.channel, message.id) for message in fresh)
+        """Another `wait` of this client's may have handed some of them out meanwhile."""
+        fresh = []
+        for message in messages:
+            epoch, id = self._seen.get(message.channel, (0, 0))
+            if message.epoch != epoch or message.id > id:
+                self._seen[message.channel] = message.epoch, message.id
+                fresh.append(message)
         return fresh

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+from time import monotonic
 from typing import Protocol, cast
 
 import msgspec
@@ -61,6 +62,7 @@ class Handshake(asyncio.Protocol):
 
     def __init__(self, handshakes: Handshakes) -> None:
         self._handshakes = handshakes
+        self._opened_at = monotonic()
         self._reader = FrameReader(limits.MAX_GREETING_BYTES)
         self._challenged: tuple[Hello, Seal] | None = None
         self._opening: bytes | None = b""  # None once the protocol is known to be our own
@@ -163,7 +165,10 @@ class Handshake(asyncio.Protocol):
     def _check_agent(self, hello: Hello) -> None:
         if (hello.agent, hello.epoch) == (OPERATOR, OPERATOR_EPOCH):
             return
-        directory = self._handshakes.server.core.gate.directory()
+        gate = self._handshakes.server.core.gate
+        directory = gate.directory()
+        if gate.catch_up:
+            gate.catch_up(self._opened_at)
         directory.check_active(hello.agent)
         if hello.epoch not in (OPERATOR_EPOCH, directory.epoch(hello.agent)):
             raise AuthError(

@@ -89,6 +89,9 @@ class Gate:
         self._graphs = graphs
         self.placement = Placement(graphs)
         self.shared_quotas = SharedQuotas(graphs)
+        self.catch_up: Callable[[float], None] | None = None
+        """On one of several shards, it raises `NotYet` while the directory may lack what the others
+        knew at a time of the monotonic clock."""
         self._holds: set[Signal] = set()
         self.is_active = lru_cache(_CACHED_PAIRS)(self._find_is_active)
         self._quick_access = lru_cache(_CACHED_PAIRS)(self._find_quick_access)
@@ -98,6 +101,8 @@ class Gate:
     def admit(self, call: "Call") -> None:
         """Give the call its graph, if it may have it and the graph is ready for it."""
         request = call.request
+        if self.catch_up and call.agent != OPERATOR:
+            self.catch_up(0)
         access, kind = self._quick_access(call.agent, request.graph)
         if access < request.access or kind not in request.kinds:
             if access == _CHECK_PLACEMENT:

@@ -4,17 +4,18 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from ...shared import limits
-from ...shared.contracts.events import Edit
+from ...shared.contracts.events import Change, Edit
 from ...shared.contracts.records import Written
 from ...shared.slicing import cut
 from ..concurrency.steps import Steps, finish, pause, take_turn
 from ..concurrency.waiting import when_ready
 from ..graph.model import Graph
 from ..graph.planning import Plan
-from ..store.loaded_graph import Derived
+from ..store.loaded_graph import Author, Derived, LoadedGraph
 from ..store.loading import apply_in_slices
 from . import quotas
 from .call import Call
+from .core import Core
 from .derived import build
 
 T = TypeVar("T")
@@ -70,3 +71,12 @@ async def edit_in_slices(
     if graph.version > version:
         call.core.journal.enlist(loaded)
     return Written(graph.version, graph.version > version)
+
+
+async def commit(core: Core, loaded: LoadedGraph, author: Author, changes: list[Change]) -> None:
+    """Write to a frozen graph that is not the call's own, and wait until that is on disk."""
+    if loaded.write(author, changes):
+        core.journal.enlist(loaded)
+        await core.journal.settled()
+        if core.journal.failure and loaded.uncommitted:
+            raise core.journal.failure

@@ -48,6 +48,8 @@ class Message(Record, omit_defaults=True):
     """When it was said, if its sender gave a time. `sent_at` is when the daemon took it."""
     reply_to: int | None = None
     """The message of the same channel that it answers."""
+    epoch: int = 0
+    """It changes when the channel is restored from a backup, after which ids may be used again."""
 
 
 class ChannelInfo(Record):
@@ -180,6 +182,8 @@ class Acknowledge(ChannelWrite[Written], tag="channel.acknowledge"):
     admits_past_readers = True
 
     message: Version
+    epoch: Version | None = None
+    """The message's. If the channel has been restored since, the cursor stays where it is."""
 
 
 class Close(ChannelWrite[int], tag="channel.close"):
@@ -271,6 +275,8 @@ class InboxRead(ShardOperation[Result_co]):
     seen: dict[str, Version] = field(default_factory=dict)
     wait: Wait = 0
     limit: PageSize = limits.DEFAULT_PAGE_ITEMS
+    epochs: dict[str, Version] = field(default_factory=dict)
+    """Those of the messages in `seen`, where they are not 0. One that is out of date voids it."""
 
     def duration(self) -> float:
         return self.wait

@@ -91,6 +91,14 @@ class SetTeams(DirectoryWrite, tag="agent.set_teams"):
     teams: Teams
 
 
+class NextEpoch(DirectoryRead[int], tag="agent.next_epoch"):
+    """The lowest epoch that an agent's key can never have had, even before a restore."""
+
+    access = Access.OPERATOR
+
+    id: Name
+
+
 class RotateKey(DirectoryWrite, tag="agent.rotate"):
     """Raise an agent's key epoch, which ends its token and its connections."""
 

@@ -10,8 +10,9 @@ from msgspec import Meta, Struct, field
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_ATTEMPTS, MAX_SHARDS
 from ..names import PLAIN_KINDS, Kind
 from .base import Access, GraphOperation, Name, PageSize, Result_co, ShardOperation, Version
+from .directory import DirectoryEntry
 from .events import Clear, DropEdge, PutEdge, PutNode
-from .feeds import Poll
+from .feeds import Feed, Poll
 from .records import Listing, Record
 
 Endpoints = Annotated[list[str], Meta(min_length=1, max_length=MAX_SHARDS)]
@@ -65,6 +66,25 @@ class GetShardMap(ShardOperation[ShardMap | None], tag="shard.map"):
     """The daemon's shard map. With none, it serves every graph."""
 
     access = Access.NONE
+
+
+class SetPeers(ShardOperation[None], tag="shard.set_peers"):
+    """Tell a daemon that has no map where the shards are, so that it can catch up with them."""
+
+    access = Access.OPERATOR
+
+    name: str
+    """Its own, among `shards`."""
+    shards: Endpoints
+    only_if_unknown: bool = False
+
+
+class ReadDirectory(ShardOperation[Feed[DirectoryEntry]], tag="shard.directory"):
+    """The agents and teams, removed ones too, that changed after a version of the directory."""
+
+    access = Access.OPERATOR
+
+    after: Version = 0
 
 
 class FindWrite(GraphOperation[bytes | None], tag="session.find_write"):

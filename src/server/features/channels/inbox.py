@@ -23,15 +23,16 @@ def get_cursor(call: Call, request: ops.GetCursor) -> int:
 
 @handler
 def acknowledge(call: Call, request: ops.Acknowledge) -> Written:
-    last = state.readable(call, call.loaded).last_message
-    if request.message > last:
+    if request.epoch not in (None, call.core.epoch(call.loaded)):
+        return call.write([])
+    if request.message > (last := state.readable(call, call.loaded).last_message):
         raise NotFound(
             f"message {request.message} of {request.graph!r} not found: the last is {last}"
         )
     if request.message <= call.graph.marks.get(state.CURSOR + call.agent, 0):
         return call.write([])
-    following = next(_unread(call.loaded, call.agent, request.message), None)
-    return call.write(
+    following = next(_unread(call, call.loaded, request.message), None)
+    return call.overwrite(
         [
             Mark(state.CURSOR + call.agent, request.message),
             Mark(state.UNREAD + call.agent, following and following.id, True),
@@ -50,78 +51,81 @@ async def read_inbox_page(call: Call, request: ops.ReadInboxPage) -> Listing[ops
 
 
 async def _wait(call: Call, request: ops.InboxRead[Any]) -> Listing[ops.Message]:
-    deadline, seen = monotonic() + request.wait, dict(request.seen)
+    deadline, inbox = monotonic() + request.wait, _Inbox(call, request)
     while True:
         # Listening first, so that a message that comes during the search is not missed.
         with call.core.watch.listen(state.UNREAD + call.agent, deadline - monotonic()) as arrival:
-            missing: set[str] = set()
-            messages = await _collect(call, seen, request.limit, missing)
+            messages = await inbox.collect()
             if messages or monotonic() >= deadline:
                 messages.sort(key=lambda message: message.sent_at)
-                return Listing(messages, None, sorted(missing))
+                return Listing(messages, None, sorted(inbox.missing))
             await arrival
         await call.ready()
 
 
-async def _collect(
-    call: Call, seen: dict[str, int], limit: int, missing: set[str]
-) -> list[ops.Message]:
-    """Channels share the page, so that a busy one cannot keep another's messages off it.
+class _Inbox:
+    def __init__(self, call: Call, request: ops.InboxRead[Any]) -> None:
+        self.missing: set[str] = set()
+        self._call, self._limit = call, request.limit
+        # It moves past the caller's own messages, or each one that it sends while it waits would
+        # have all the earlier ones looked at again.
+        self._seen = dict(request.seen)
+        self._epochs = dict(request.epochs)
 
-    `seen` moves past the caller's own messages, or each one that it sends while it waits would
-    have all the earlier ones looked at again.
-    """
-    channels = await call.core.store.marked(state.UNREAD + call.agent)
-    taken = {channel: seen.get(channel, 0) for channel in channels}
-    if len(taken) > limit:
-        taken = await _longest_waiting(call, taken, limit, missing)
-    messages: list[ops.Message] = []
-    size = 0
-    while taken:
-        share = max(1, (limit - len(messages)) // len(taken))
-        for channel in list(taken):
-            after = taken.pop(channel)
-            if (loaded := await _readable(call, channel, missing)) is None:
-                continue
-            for count, message in enumerate(_unread(loaded, call.agent, after), 1):
-                messages.append(message)
-                size += len(loaded.graph.get(state.message_node(message.id)) or b"")
-                if len(messages) == limit or size > MAX_PAGE_BYTES:
-                    return messages
-                if count == share:
-                    taken[channel] = message.id
-                    break
-            else:
-                seen[channel] = state.last_message(loaded.graph)
-    return messages
+    async def collect(self) -> list[ops.Message]:
+        """Channels share the page, so that a busy one cannot keep another's messages off it."""
+        call, limit = self._call, self._limit
+        self.missing.clear()
+        channels = [*await call.core.store.marked(state.UNREAD + call.agent)]
+        if len(channels) > limit:
+            channels = await self._longest_waiting(channels)
+        messages: list[ops.Message] = []
+        size = 0
+        while channels:
+            share = max(1, (limit - len(messages)) // len(channels))
+            this_round, channels = channels, []
+            for channel in this_round:
+                if (loaded := await self._load(channel)) is None:
+                    continue
+                for count, message in enumerate(_unread(call, loaded, self._seen[channel]), 1):
+                    messages.append(message)
+                    size += len(loaded.graph.get(state.message_node(message.id)) or b"")
+                    if len(messages) == limit or size > MAX_PAGE_BYTES:
+                        return messages
+                    if count == share:
+                        self._seen[channel] = message.id
+                        channels.append(channel)
+                        break
+                else:
+                    self._seen[channel] = state.last_message(loaded.graph)
+        return messages
+
+    async def _longest_waiting(self, channels: list[str]) -> list[str]:
+        waiting_since = {}
+        for channel in channels:
+            loaded = await self._load(channel)
+            if loaded and (first := next(_unread(self._call, loaded, self._seen[channel]), None)):
+                waiting_since[channel] = first.sent_at
+            await pause()
+        return heapq.nsmallest(self._limit, waiting_since, key=waiting_since.__getitem__)
+
+    async def _load(self, channel: str) -> LoadedGraph | None:
+        found = await state.load(self._call, channel, self.missing)
+        # A team's channel keeps the unread mark of an agent that is no longer in the team.
+        if found is None or not found.whole:
+            return None
+        epoch = self._call.core.epoch(found.loaded)
+        if channel not in self._seen or self._epochs.get(channel, 0) != epoch:
+            self._seen[channel], self._epochs[channel] = 0, epoch
+        return found.loaded
 
 
-async def _longest_waiting(
-    call: Call, seen: dict[str, int], limit: int, missing: set[str]
-) -> dict[str, int]:
-    """The part of `seen` whose channels have the oldest unread messages."""
-    waiting_since = {}
-    for channel, after in seen.items():
-        loaded = await _readable(call, channel, missing)
-        if loaded and (first := next(_unread(loaded, call.agent, after), None)):
-            waiting_since[channel] = first.sent_at
-        await pause()
-    oldest = heapq.nsmallest(limit, waiting_since, key=waiting_since.__getitem__)
-    return {channel: seen[channel] for channel in oldest}
-
-
-async def _readable(call: Call, channel: str, missing: set[str]) -> LoadedGraph | None:
-    """A team's channel keeps the unread mark of an agent that is no longer in the team."""
-    found = await state.load(call, channel, missing)
-    return found.loaded if found and found.whole else None
-
-
-def _unread(loaded: LoadedGraph, agent: str, after: int) -> Iterator[ops.Message]:
-    graph = loaded.graph
-    first = graph.marks.get(state.UNREAD + agent)
+def _unread(call: Call, loaded: LoadedGraph, after: int) -> Iterator[ops.Message]:
+    graph, epoch = loaded.graph, call.core.epoch(loaded)
+    first = graph.marks.get(state.UNREAD + call.agent)
     if first is None:
         return
     for id in range(max(first, after + 1), state.last_message(graph) + 1):
-        message = state.read_message(loaded.name, graph, id)
-        if message and message.sender != agent:
+        message = state.read_message(loaded.name, graph, id, epoch)
+        if message and message.sender != call.agent:
             yield message

@@ -63,13 +63,13 @@ def send(call: Call, request: ops.Send) -> int:
 async def read_messages(call: Call, request: ops.ReadMessages) -> Feed[ops.Message]:
     async def read(after: int) -> Feed[ops.Message]:
         first, last, closed = await when_ready(partial(_span, call, request.conversation))
-        graph = call.graph
+        graph, epoch = call.graph, call.core.epoch(call.loaded)
         cursor = max(after, first - 1)
         messages: list[ops.Message] = []
         size = 0
         while cursor < last and len(messages) < request.limit and size <= MAX_PAGE_BYTES:
             cursor += 1
-            if message := state.read_message(request.graph, graph, cursor):
+            if message := state.read_message(request.graph, graph, cursor, epoch):
                 messages.append(message)
                 size += len(graph.get(state.message_node(cursor)) or b"")
         return Feed(messages, cursor, ended=closed and cursor >= last)

@@ -15,7 +15,8 @@ from ...graph.model import EXISTS, Graph
 from ...runtime.call import Call, handler
 from ...runtime.core import Core
 from ...runtime.gate import grant, past_grant_key
-from ...store.loaded_graph import Author, LoadedGraph
+from ...runtime.long_calls import commit
+from ...store.loaded_graph import Author
 from ...store.loading import read_log
 from . import state
 
@@ -48,7 +49,7 @@ async def hand_over(call: Call, request: ops.HandOverChannels) -> list[str]:
                 continue
             await when_ready(partial(core.gate.placement.check_served, channel))
             changes = _successor_changes(loaded.graph, old, new, channel in whole)
-            await _commit(core, loaded, call, changes)
+            await commit(core, loaded, call, changes)
     return channels
 
 
@@ -77,7 +78,7 @@ async def limit_earlier_leavers(core: Core) -> None:
             failed = True
     if not failed:
         async with core.graphs.frozen(DIRECTORY) as directory:
-            await _commit(core, directory, _UPGRADE, [Mark(state.LEAVERS_LIMITED, 1, True)])
+            await commit(core, directory, _UPGRADE, [Mark(state.LEAVERS_LIMITED, 1, True)])
 
 
 async def _limit_leavers(core: Core, group: str) -> None:
@@ -89,7 +90,7 @@ async def _limit_leavers(core: Core, group: str) -> None:
                 revocation = grant(agent_name(agent), None)
                 if revocation.key in loaded.graph.marks:
                     changes += [revocation, *state.limit_reading(agent, [last, 0])]
-            await _commit(core, loaded, _UPGRADE, changes)
+            await commit(core, loaded, _UPGRADE, changes)
 
 
 async def _leavers(core: Core, group: str) -> dict[str, int]:
@@ -112,11 +113,3 @@ async def _leavers(core: Core, group: str) -> dict[str, int]:
                     # The last to leave closed it, so its record only repeats its messages.
                     left_at = {agent: id for agent, id in left_at.items() if id < last}
     return left_at
-
-
-async def _commit(core: Core, loaded: LoadedGraph, author: Author, changes: list[Change]) -> None:
-    if loaded.write(author, changes):
-        core.journal.enlist(loaded)
-        await core.journal.settled()
-        if core.journal.failure and loaded.uncommitted:
-            raise core.journal.failure

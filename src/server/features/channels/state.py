@@ -75,7 +75,7 @@ def awaited_marks(graph: Graph) -> list[str]:
     return [key for key in graph.marks if key.startswith((UNREAD, UNEMBEDDED))]
 
 
-def read_message(channel: str, graph: Graph, id: int) -> Message | None:
+def read_message(channel: str, graph: Graph, id: int, epoch: int = 0) -> Message | None:
     packed = graph.get(message_node(id))
     if packed is None:
         return None
@@ -90,6 +90,7 @@ def read_message(channel: str, graph: Graph, id: int) -> Message | None:
         stored.get("data", {}),
         stored.get("at"),
         stored.get("reply_to"),
+        epoch,
     )
 
 

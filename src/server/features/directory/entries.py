@@ -105,30 +105,36 @@ def merge(directory: Directory, theirs: list[DirectoryEntry]) -> Iterator[list[D
 
     A removal is final, the higher epoch wins, and so does the later manager or list of teams.
     """
+    new = set()
     for entry in theirs:
         ours = directory.read(entry.name)
         if ours is None:
+            new.add(entry.name)
             yield [DirectoryEntry(entry.name, entry.removed, entry.epoch, entry.members_write)]
         else:
             yield [replace(ours, epoch=0 if ours.removed else max(ours.epoch, entry.epoch))]
     # Two agents that swapped places make a cycle until both have moved, so it takes two rounds.
     for entry in theirs * 2:
         if ours := directory.read(entry.name):
-            yield [_with_later_relations(directory, ours, entry)]
+            yield [_with_later_relations(directory, ours, entry, entry.name in new)]
     for entry in theirs:
         if entry.removed and (ours := directory.read(entry.name)):
             yield removal(directory, ours)
 
 
 def _with_later_relations(
-    directory: Directory, ours: DirectoryEntry, theirs: DirectoryEntry
+    directory: Directory, ours: DirectoryEntry, theirs: DirectoryEntry, is_new: bool
 ) -> DirectoryEntry:
-    if theirs.teams_set_at > ours.teams_set_at and not ours.removed:
-        teams = [team for team in theirs.teams if directory.is_active(team_name(team))]
-        ours = replace(ours, teams=teams, teams_set_at=theirs.teams_set_at)
-    if theirs.manager_set_at > ours.manager_set_at and not (
-        ours.removed and ours.name.startswith(TEAM)
+    teams = [team for team in theirs.teams if directory.is_active(team_name(team))]
+    if (
+        teams != ours.teams
+        and (is_new or theirs.teams_set_at > ours.teams_set_at)
+        and not ours.removed
     ):
+        ours = replace(ours, teams=teams, teams_set_at=theirs.teams_set_at)
+    if ours.manager == theirs.manager or (ours.removed and ours.name.startswith(TEAM)):
+        return ours
+    if is_new or theirs.manager_set_at > ours.manager_set_at:
         manager = theirs.manager
         if manager and not directory.is_active(agent_name(manager)):
             manager = directory.manager(manager) if ours.name.startswith(AGENT) else None

@@ -83,7 +83,7 @@ def list_teams(call: Call, request: ops.ListTeams) -> Listing[ops.Team]:
 @handler
 def add_agent(call: Call, request: ops.AddAgent) -> Written:
     directory = Directory(call.graph)
-    before = _entry_or_new(directory, agent_name(check_id(request.id)))
+    before = _entry_or_new(call, agent_name(check_id(request.id)))
     if directory.is_active(before.name) and (
         before.manager != request.manager or {*before.teams} != {*request.teams}
     ):
@@ -108,6 +108,11 @@ def set_teams(call: Call, request: ops.SetTeams) -> Written:
 
 
 @handler
+def next_epoch(call: Call, request: ops.NextEpoch) -> int:
+    return max(Directory(call.graph).epoch(request.id), call.core.epoch(call.loaded)) + 1
+
+
+@handler
 def rotate_key(call: Call, request: ops.RotateKey) -> Written:
     agent = _active(call, agent_name(request.id))
     if request.epoch < agent.epoch:
@@ -123,7 +128,7 @@ def remove_agent(call: Call, request: ops.RemoveAgent) -> Written:
 @handler
 def add_team(call: Call, request: ops.AddTeam) -> Written:
     directory = Directory(call.graph)
-    before = _entry_or_new(directory, team_name(check_id(request.name, "team")))
+    before = _entry_or_new(call, team_name(check_id(request.name, "team")))
     if not directory.is_active(before.name):
         before.members_write = request.members_write
     elif before.manager != request.manager:
@@ -142,8 +147,8 @@ def add_team(call: Call, request: ops.AddTeam) -> Written:
 @handler
 def join_team(call: Call, request: ops.JoinTeam) -> Written:
     directory = Directory(call.graph)
-    team = _entry_or_new(directory, team_name(check_id(request.name, "team")))
-    agent = _entry_or_new(directory, agent_name(check_id(request.agent)))
+    team = _entry_or_new(call, team_name(check_id(request.name, "team")))
+    agent = _entry_or_new(call, agent_name(check_id(request.agent)))
     if not directory.is_active(team.name):
         team.members_write = True
     return _write(call, team, with_teams(agent, [*agent.teams, request.name]))
@@ -171,16 +176,17 @@ def _write(call: Call, *entries: DirectoryEntry) -> Written:
 
 
 def _active(call: Call, name: str) -> DirectoryEntry:
-    directory = Directory(call.graph)
-    directory.require(name)
-    return _entry_or_new(directory, name)
+    Directory(call.graph).require(name)
+    return _entry_or_new(call, name)
 
 
-def _entry_or_new(directory: Directory, name: str) -> DirectoryEntry:
-    entry = directory.read(name)
+def _entry_or_new(call: Call, name: str) -> DirectoryEntry:
+    entry = Directory(call.graph).read(name)
     if entry and entry.removed:
         raise Conflict(f"{name} was removed, and a name is never used again: choose another")
-    return entry or DirectoryEntry(name, epoch=1 if name.startswith(AGENT) else 0)
+    # An agent that a restore has lost may have had keys, which were revoked.
+    first_epoch = call.core.epoch(call.loaded) + 1 if name.startswith(AGENT) else 0
+    return entry or DirectoryEntry(name, epoch=first_epoch)
 
 
 def _in_teams(directory: Directory, agent: DirectoryEntry, teams: Sequence[str]) -> DirectoryEntry:

@@ -28,6 +28,7 @@ from ...store.chain import open_segment
 from ...store.loaded_graph import LoadedGraph
 from . import copies
 from .feature import Shards
+from .peers import Peers
 
 
 @handler
@@ -48,6 +49,7 @@ async def _set_map(call: Call, offered: ops.ShardMap) -> None:
         merged = _merge(held.map, offered) if held else offered
         await call.feature(Shards).record(call, directory, [map_mark(merged)])
         call.feature(Shards).dispatcher.interrupt(core.gate.placement.check_placement)
+    await call.feature(Peers).reconfigure()
     # A write that passed the gate before the change may still be planning, or committing.
     for loaded in core.graphs:
         if loaded.busy and not await when_ready(partial(core.gate.placement.serves, loaded.name)):
