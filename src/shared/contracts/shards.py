@@ -68,7 +68,7 @@ class GetShardMap(ShardOperation[ShardMap | None], tag="shard.map"):
     access = Access.NONE
 
 
-class SetPeers(ShardOperation[None], tag="shard.set_peers"):
+class SetPeers(ShardOperation[None], tag="shard.introduce"):
     """Tell a daemon that has no map where the shards are, so that it can catch up with them."""
 
     access = Access.OPERATOR

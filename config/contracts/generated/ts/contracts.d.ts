@@ -58,7 +58,9 @@ export type ChannelRecordResult = ConversationRecordV1 | null;
 export type ChannelHandOverResult = string[];
 export type InboxReadResult = MessageV1[];
 export type AgentGetResult = AgentV1 | null;
+export type AgentNextEpochResult = number;
 export type ShardMapResult = ShardMapV1 | null;
+export type ShardIntroduceResult = null;
 export type SessionFindWriteResult = string | null;
 export type ShardSetMapResult = null;
 export type ShardSeedResult = null;
@@ -2614,6 +2616,10 @@ export interface ChannelSendRequestV1 {
 export interface ChannelAcknowledgeRequestV1 {
   graph: string;
   message: number;
+  /**
+   * The message's. If the channel has been restored since, the cursor stays where it is.
+   */
+  epoch?: number | null;
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2696,6 +2702,10 @@ export interface MessageV1 {
    * The message of the same channel that it answers.
    */
   reply_to?: number | null;
+  /**
+   * It changes when the channel is restored from a backup, after which ids may be used again.
+   */
+  epoch?: number;
   extensions?: Extensions;
 }
 export interface MessageFeedV1 {
@@ -2796,6 +2806,12 @@ export interface InboxReadRequestV1 {
   };
   wait?: number;
   limit?: number;
+  /**
+   * Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
+   */
+  epochs?: {
+    [k: string]: number;
+  };
   extensions?: Extensions;
 }
 /**
@@ -2807,6 +2823,12 @@ export interface InboxPageRequestV1 {
   };
   wait?: number;
   limit?: number;
+  /**
+   * Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
+   */
+  epochs?: {
+    [k: string]: number;
+  };
   extensions?: Extensions;
 }
 /**
@@ -2890,6 +2912,13 @@ export interface AgentSetTeamsRequestV1 {
   id: string;
   teams: string[];
   cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The lowest epoch that an agent's key can never have had, even before a restore.
+ */
+export interface AgentNextEpochRequestV1 {
+  id: string;
   extensions?: Extensions;
 }
 /**
@@ -2979,6 +3008,35 @@ export interface TeamRemoveRequestV1 {
   extensions?: Extensions;
 }
 /**
+ * An agent or a team, as shards compare it.
+ */
+export interface DirectoryEntryV1 {
+  /**
+   * `agent:<id>` or `team:<name>`.
+   */
+  name: string;
+  removed?: boolean;
+  epoch?: number;
+  members_write?: boolean;
+  manager?: string | null;
+  teams?: string[];
+  /**
+   * In microseconds since 1970. Where shards differ, the later setting wins.
+   */
+  manager_set_at?: number;
+  teams_set_at?: number;
+  extensions?: Extensions;
+}
+export interface DirectoryEntryFeedV1 {
+  items: DirectoryEntryV1[];
+  /**
+   * What to pass as `after` next.
+   */
+  cursor: number;
+  ended?: boolean;
+  extensions?: Extensions;
+}
+/**
  * The daemon's shard map. With none, it serves every graph.
  */
 export interface ShardMapRequestV1 {
@@ -3008,6 +3066,25 @@ export interface ShardMapV1 {
    * Whether this shard is new, and does not have the agents and teams yet.
    */
   joining?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * Tell a daemon that has no map where the shards are, so that it can catch up with them.
+ */
+export interface ShardIntroduceRequestV1 {
+  /**
+   * Its own, among `shards`.
+   */
+  name: string;
+  shards: string[];
+  only_if_unknown?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * The agents and teams, removed ones too, that changed after a version of the directory.
+ */
+export interface ShardDirectoryRequestV1 {
+  after?: number;
   extensions?: Extensions;
 }
 /**

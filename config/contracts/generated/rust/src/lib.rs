@@ -40,6 +40,8 @@ pub type ChannelCloseResult = i64;
 pub type ChannelCursorResult = i64;
 pub type ChannelHandOverResult = Vec<String>;
 pub type InboxReadResult = Vec<MessageV1>;
+pub type AgentNextEpochResult = i64;
+pub type ShardIntroduceResult = Option<serde_json::Value>;
 pub type ShardSetMapResult = Option<serde_json::Value>;
 pub type ShardSeedResult = Option<serde_json::Value>;
 pub type ShardReleaseResult = Option<serde_json::Value>;
@@ -3541,6 +3543,9 @@ pub struct ChannelSendRequestV1 {
 pub struct ChannelAcknowledgeRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The message's. If the channel has been restored since, the cursor stays where it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
@@ -3640,6 +3645,9 @@ pub struct MessageV1 {
     pub channel: String,
     pub conversation: i64,
     pub data: HashMap<String, Option<serde_json::Value>>,
+    /// It changes when the channel is restored from a backup, after which ids may be used again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Counts from 1 within the channel, across its conversations.
@@ -3753,6 +3761,9 @@ pub struct ChannelHandOverRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InboxReadRequestV1 {
+    /// Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epochs: Option<HashMap<String, i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3767,6 +3778,9 @@ pub struct InboxReadRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InboxPageRequestV1 {
+    /// Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epochs: Option<HashMap<String, i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3875,6 +3889,15 @@ pub struct AgentSetTeamsRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub id: String,
     pub teams: Vec<String>,
+}
+
+/// The lowest epoch that an agent's key can never have had, even before a restore.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentNextEpochRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub id: String,
 }
 
 /// Raise an agent's key epoch, which ends its token and its connections.
@@ -3990,10 +4013,70 @@ pub struct TeamRemoveRequestV1 {
     pub name: String,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DirectoryEntryFeedV1 {
+    /// What to pass as `after` next.
+    pub cursor: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub items: Vec<DirectoryEntryV1>,
+}
+
+/// An agent or a team, as shards compare it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DirectoryEntryV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manager: Option<String>,
+    /// In microseconds since 1970. Where shards differ, the later setting wins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manager_set_at: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub members_write: Option<bool>,
+    /// `agent:<id>` or `team:<name>`.
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teams: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teams_set_at: Option<i64>,
+}
+
 /// The daemon's shard map. With none, it serves every graph.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardMapRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+}
+
+/// Tell a daemon that has no map where the shards are, so that it can catch up with them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShardIntroduceRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Its own, among `shards`.
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only_if_unknown: Option<bool>,
+    pub shards: Vec<String>,
+}
+
+/// The agents and teams, removed ones too, that changed after a version of the directory.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShardDirectoryRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
 }
