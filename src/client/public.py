@@ -15,10 +15,13 @@ from ..shared.contracts.intent_records import (
     Proposal,
     Receipt,
     SourceRef,
+    Task,
+    TaskNote,
 )
 from ..shared.contracts.memory import Fact, Retracted, Told
 from ..shared.contracts.reconcile import Reconciled
 from ..shared.contracts.records import Edge, GraphInfo, Node, Written
+from ..shared.contracts.reservations import Reservation
 from ..shared.contracts.search import Hit
 from ..shared.contracts.taxonomy_records import (
     Classification,
@@ -100,6 +103,7 @@ __all__ = [
     "Proposal",
     "Receipt",
     "Reconciled",
+    "Reservation",
     "Retracted",
     "Revision",
     "ShardUnavailable",
@@ -107,6 +111,8 @@ __all__ = [
     "SourceRef",
     "StorageError",
     "Stream",
+    "Task",
+    "TaskNote",
     "TaxonomyNode",
     "Team",
     "Told",

@@ -94,17 +94,11 @@ MAX_LISTED_REMOVALS = 1000  # the counts cover the rest
 MAX_LISTED_DIFFERENCES = 1000  # so that a report is small whatever the graph's size
 MAX_PROPERTY_COLUMNS = 1000  # of an exported CSV file, whose every row has them all
 
-# The intent graph
+# Reviews and leases
 
-MAX_INTENT_BYTES = 256 * KIB  # a node, edge, proposal or attempt; each change stores it again
-MAX_SOURCE_REFS = 256
-MAX_CRITERIA = 64  # also the most verifiers that a task can name
-MAX_NOTE_CHARS = 1024  # a criterion or a verifier's note: all of a task's must fit its attempt
-MAX_PRIORITY = 2**31 - 1  # either way from zero
+MAX_NOTE_CHARS = 1024  # a criterion or a reviewer's note: all of a task's must fit its attempt
 MAX_WAITING_PROPOSALS = 1000  # of one agent in one graph, as mere readers may propose
-MAX_LEASE_SECS = 86_400  # a dead worker keeps its task this long at most
-MAX_PROJECTION_BYTES = 8 * MIB  # encoding the reply is one step on the event loop
-MAX_POLICY_BYTES = 64 * KIB  # about a thousand rules, and each change is held against them all
+MAX_LEASE_SECS = 86_400  # a dead worker keeps its task or its files this long at most
 
 # Taxonomies
 

@@ -138,7 +138,18 @@ RULES: dict[type, list[Rule]] = {
         Rule("unsigned_allow", _with(signature=_digits(128)), {"signature": ""}),
         Rule(
             "model_recommendation",
-            _with(action=_one_of(*get_args(Action), "approve", "deny", "report", "verify")),
+            _with(
+                action=_one_of(
+                    *get_args(Action),
+                    "approve",
+                    "deny",
+                    "report",
+                    "verify",
+                    "take_back",
+                    "hand_over",
+                    "import",
+                )
+            ),
             {"action": "recommend"},
         ),
         Rule("bad_time", _with(time={"format": "date-time"}), {"time": "2030-02-30T12:00:00Z"}),

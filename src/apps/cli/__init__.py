@@ -36,6 +36,7 @@ _MODULES = {
     "verify": "verify",
     "compute": "compute",
     "intent": "intent",
+    "reservations": "reservations",
     "taxonomy": "taxonomy",
     "workspace": "workspace",
     "http": "http",

@@ -1,6 +1,7 @@
 """Commands for the intent graph."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import IO, Any, get_args
 
 import click
@@ -19,6 +20,8 @@ from ...shared.contracts.intent_records import (
     Receipt,
     SourceRef,
     Status,
+    Task,
+    TaskState,
 )
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.receipts import verify_receipts
@@ -92,6 +95,20 @@ def _rows(nodes: list[IntentNode]) -> object:
     return nodes if wants_json() else [{key: getattr(n, key) for key in fields} for n in nodes]
 
 
+def _task_row(task: Task) -> dict[str, object]:
+    node = task.node
+    title = node.attributes.get("title") if isinstance(node.attributes, dict) else None
+    return {
+        "node_id": node.node_id,
+        "state": task.state,
+        "priority": node.priority,
+        "assignee": node.assignee,
+        "holder": task.holder,
+        "blocked_by": " ".join(task.blocked_by),
+        "title": node.attributes if title is None else title,
+    }
+
+
 def _attempt(board: Board, node_id: str, fence: int) -> Attempt:
     """With the caller's fence, which the daemon holds against the task's."""
     if attempt := board.attempt(node_id):
@@ -107,6 +124,9 @@ def _attempt(board: Board, node_id: str, fence: int) -> Attempt:
 @click.option("--key", help="A name that no other node may have.")
 @click.option("--criterion", "criteria", multiple=True, help="What a verifier must pass.")
 @click.option("--verifier", "verifiers", multiple=True, help="An agent who may.")
+@click.option("--assignee", metavar="AGENT", help="The one agent who may claim it.")
+@click.option("--parent", metavar="NODE_ID", help="What it is part of.")
+@click.option("--depends-on", multiple=True, metavar="NODE_ID")
 @_cites
 @_gated
 def add(board: Board, properties: object, **fields: Any) -> object:
@@ -117,12 +137,18 @@ def add(board: Board, properties: object, **fields: Any) -> object:
 @_on_board("update team:core NODE_ID --priority 5")
 @_node
 @properties_argument
+@click.option("--unset", multiple=True, metavar="KEY", help="An attribute to remove.")
 @click.option("--priority", type=int)
 @click.option("--owner")
+@click.option("--assignee", metavar="AGENT", help="Who alone may claim it. '' is anyone.")
+@click.option("--criterion", "criteria", multiple=True, help="These replace the task's.")
+@click.option("--verifier", "verifiers", multiple=True, help="These replace the task's.")
 @_cites
 @_gated
 def update(board: Board, properties: object, **fields: Any) -> object:
-    """Replace a node's attributes, priority or owner."""
+    """Change the attributes and fields that are given, and keep the rest."""
+    for name in ("criteria", "verifiers"):
+        fields[name] = fields[name] or None
     return board.update(attributes=properties or None, **fields)
 
 
@@ -162,13 +188,31 @@ def unlink(board: Board, **fields: Any) -> object:
 
 
 @_on_board("proposals team:core")
-def proposals(board: Board) -> object:
+@click.option("--decided", is_flag=True, help="List those instead, latest first.")
+@click.option("--limit", type=int)
+def proposals(board: Board, **fields: Any) -> object:
     """List the changes that wait for approval."""
-    return board.proposals()
+    found = board.proposals(**fields)
+    shown = ["proposal_id", "action", "node_id", "proposer", "reason", "before", "after", "edge"]
+    shown += ["state", "decided_by", "decision_reason"] * fields["decided"]
+    return found if wants_json() else [{key: getattr(it, key) for key in shown} for it in found]
+
+
+@_on_board("proposal team:core PROPOSAL_ID")
+@click.argument("proposal_id")
+def proposal(board: Board, proposal_id: str) -> object:
+    """Show a proposal, and who decided it."""
+    return board.proposal(proposal_id)
 
 
 @_on_board("approve team:core PROPOSAL_ID")
 @click.argument("proposal_id")
+@click.option(
+    "--if-updated-at",
+    type=datetime.fromisoformat,
+    metavar="TIME",
+    help="The node's updated_at, to overwrite a change made since the proposal.",
+)
 @cause_option
 def approve(board: Board, **fields: Any) -> object:
     """Make another's proposed change."""
@@ -185,8 +229,44 @@ def deny(board: Board, **fields: Any) -> object:
 
 @_on_board("ready team:core")
 def ready(board: Board) -> object:
-    """List the first ready tasks."""
+    """List the first tasks that you could claim."""
     return _rows(board.ready())
+
+
+@_on_board("tasks team:core --state in_progress --state blocked")
+@click.option("--state", "states", type=_choice(TaskState), multiple=True)
+@click.option("--agent", help="Only those that this agent holds or is assigned.")
+@click.option("--goal", metavar="NODE_ID", help="Only those below this node.")
+@click.option("--no-goal", is_flag=True, help="Only those below no goal.")
+@click.option("--limit", type=int)
+def tasks(board: Board, states: tuple[TaskState, ...], **fields: Any) -> object:
+    """List tasks with their states, their holders and what blocks them."""
+    found = board.tasks(states or None, **fields)
+    return found if wants_json() else [*map(_task_row, found)]
+
+
+@_on_board("task team:core NODE_ID")
+@_node
+def task(board: Board, node_id: str) -> object:
+    """Show a task with its state, its latest claim and what blocks it."""
+    return board.task(node_id)
+
+
+@_on_board("note team:core NODE_ID 'The retry test is flaky'")
+@_node
+@click.argument("text")
+def note(board: Board, node_id: str, text: str) -> object:
+    """Add a note to a task."""
+    return {"number": board.add_note(node_id, text)}
+
+
+@_on_board("notes team:core NODE_ID")
+@_node
+def notes(board: Board, node_id: str) -> object:
+    """List a task's notes."""
+    found = board.notes(node_id)
+    shown = ("number", "created_at", "author", "text")
+    return found if wants_json() else [{key: getattr(it, key) for key in shown} for it in found]
 
 
 @_on_board("claim team:core --wait 30")
@@ -213,6 +293,23 @@ def heartbeat(board: Board, lease_secs: float, node_id: str, fence: int) -> obje
 def release(board: Board, node_id: str, fence: int) -> object:
     """Give a task back."""
     return board.release(_attempt(board, node_id, fence))
+
+
+@_on_board("take-back team:core NODE_ID --cause 'Its worker is stuck'")
+@_node
+@cause_option
+def take_back(board: Board, **fields: Any) -> object:
+    """End anyone's claim of a task, with authority."""
+    return board.take_back(**fields)
+
+
+@_on_board("hand-over team:core OLD NEW")
+@click.argument("old")
+@click.argument("new")
+@cause_option
+def hand_over(board: Board, **fields: Any) -> object:
+    """Pass one agent's open tasks to another, with authority."""
+    return {"changed": board.hand_over(**fields)}
 
 
 @_on_board("report team:core NODE_ID FENCE --source commit:4f2a")

@@ -32,7 +32,9 @@ _NOT_RUN = {
     "service.shutdown": "it would stop the daemon",
     "shard.*": "it moves graphs between shards",
     **dict.fromkeys(["mirror.extend", "mirror.drop"], "it is for a copy of another daemon's graph"),
-    **dict.fromkeys(["agent.*", "team.*", "bus.publish", "task.verify"], _LASTING),
+    **dict.fromkeys(
+        ["agent.*", "team.*", "bus.publish", "task.verify", "task.hand_over"], _LASTING
+    ),
     **dict.fromkeys([f"channel.{op}" for op in ("direct", "invite", "join", "leave")], _LASTING),
     **dict.fromkeys(["channel.remove_member", "channel.hand_over"], _LASTING),
     "channel.reuse": "the name of its group is not a scratch name",

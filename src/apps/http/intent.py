@@ -1,6 +1,7 @@
 """The intent graph's short routes, with the fields of the Allternit Intent Graph Kernel's API."""
 
 from typing import Annotated, Literal
+from uuid import uuid4
 
 from msgspec import Meta, Struct
 
@@ -62,7 +63,9 @@ def _status(outcome: Outcome) -> Literal["created", "proposed"]:
 @endpoint("POST", "/nodes", body=body_of(ops.CreateIntent, "NewNode", _GRAPH_IN_URL), status=201)
 async def create_node(caller: Caller, body: Body, parameters: Place) -> CreatedNode:
     """Add an intent node. Policy may make it wait as a proposal, or deny it."""
-    made = await parameters.intent(caller).create(**body.arguments())
+    arguments = body.arguments()
+    arguments["node_id"] = arguments.get("node_id") or str(uuid4())  # as the kernel's API has it
+    made = await parameters.intent(caller).create(**arguments)
     return CreatedNode(
         made.id, status=_status(made), proposal_id=made.proposal_id, receipt=made.receipt
     )

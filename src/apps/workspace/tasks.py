@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from ...shared.contracts.intent_records import NODE_ID_PATTERN
 from ...shared.errors import InvalidRequest
 from . import markdown
 from .folder import lines_of, text_of
@@ -30,7 +31,8 @@ _SECTIONS: dict[State, str] = {
 }
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*\n]+\1:?")
 _ITEM = re.compile(r"(\s*+(?:[-*+]|[0-9]{1,9}[.)]))(\s*+)\[\s*+([^\]\s]?)\s*+\](?![(\[])(.*)")
-_ID = re.compile(r"<!--\s*task:?\s*([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\s*-->", re.I)
+_UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_ID = re.compile(rf"<!--\s*task:?\s*(?:({_UUID})|id=({NODE_ID_PATTERN}))\s*-->", re.I)
 
 
 class Item(Struct):
@@ -56,7 +58,9 @@ class Item(Struct):
         return markdown.unescaped(self.typed)
 
     def __str__(self) -> str:
-        return f"{self.marker}[{BOXES[self.state]}] {self.typed} <!-- task {self.id} -->"
+        # Without "id=", a person's own comment could be taken for a short id.
+        id = self.id if re.fullmatch(_UUID, self.id or "") else f"id={self.id}"
+        return f"{self.marker}[{BOXES[self.state]}] {self.typed} <!-- task {id} -->"
 
 
 class Task(Struct, omit_defaults=True):
@@ -99,7 +103,8 @@ def read_items(text: str, path: str) -> list[Item]:
             raise InvalidRequest(f"{path}, line {number + 1}: unknown box [{box}]; use {known}")
         id = _ID.search(rest)
         if (typed := _ID.sub("", rest).strip()) or id:
-            item = Item(number, markers[number], _STATES[box], typed, id and id[1].lower())
+            name = id and (id[2] or id[1].lower())  # only a UUID is the same in either case
+            item = Item(number, markers[number], _STATES[box], typed, name)
             item.section = sections[number]
             items.append(item)
     return items

@@ -16,6 +16,7 @@ from .history import History
 from .intent import HasIntent
 from .modes import Mode, either
 from .reconcile import Reconciling
+from .reservations import Reservations
 from .search import GraphSearch
 from .streams import Follower
 from .transfer import Transfer
@@ -31,6 +32,7 @@ class Graph(
     HasIntent[Mode],
     History[Mode],
     Reconciling[Mode],
+    Reservations[Mode],
     Transfer[Mode],
 ):
     """A graph reads as empty until its first write creates it."""

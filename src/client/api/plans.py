@@ -47,9 +47,13 @@ class Plans(GraphHandle[Mode]):
         node_id: str | None = None,
         criteria: Iterable[str] = (),
         verifiers: Iterable[str] = (),
+        assignee: str | None = None,
+        parent: str | None = None,
+        depends_on: Iterable[str] = (),
         **gating: Unpack[Gating],
     ) -> Outcome:
-        """Add a node, by default the caller's and with a new UUID, which is the outcome's `id`."""
+        """Add a node with its `part_of` and `depends_on` edges, all or nothing. By default it is
+        the caller's and gets a short id, which is the outcome's `id`."""
         request = ops.CreateIntent(
             self.name,
             node_type,
@@ -61,6 +65,9 @@ class Plans(GraphHandle[Mode]):
             node_id,
             list(names(criteria)),
             list(names(verifiers)),
+            assignee=assignee,
+            parent=parent,
+            depends_on=list(names(depends_on)),
         )
         return await self._submit(request, **gating)
 
@@ -70,15 +77,29 @@ class Plans(GraphHandle[Mode]):
         node_id: str,
         attributes: Any = None,
         *,
+        unset: Iterable[str] = (),
         priority: int | None = None,
         owner: str | None = None,
+        assignee: str | None = None,
+        criteria: Iterable[str] | None = None,
+        verifiers: Iterable[str] | None = None,
         source_refs: Sources = (),
         if_updated_at: datetime | None = None,
         **gating: Unpack[Gating],
     ) -> Outcome:
-        """Replace the fields that are given, and add `source_refs`. With `if_updated_at`, raise
-        `Conflict` unless that is still the node's `updated_at`."""
-        amendment = Amendment(priority, owner, attributes, source_list(source_refs))
+        """Merge `attributes` into the node's, remove those in `unset`, add `source_refs`, and
+        replace the other fields that are given. `assignee=""` leaves a task to anyone. With
+        `if_updated_at`, raise `Conflict` unless that is still the node's `updated_at`."""
+        amendment = Amendment(
+            priority,
+            owner,
+            attributes,
+            source_list(source_refs),
+            list(names(unset)),
+            assignee,
+            None if criteria is None else list(names(criteria)),
+            None if verifiers is None else list(names(verifiers)),
+        )
         request = ops.UpdateIntent(self.name, node_id, amendment, if_updated_at=if_updated_at)
         return await self._submit(request, **gating)
 
@@ -122,15 +143,25 @@ class Plans(GraphHandle[Mode]):
 
     @either
     async def proposals(
-        self, *, limit: int | None = None, cursor: str | None = None
+        self, *, decided: bool = False, limit: int | None = None, cursor: str | None = None
     ) -> Page[Proposal]:
-        """The changes that wait for approval, oldest first."""
-        return await read_page(self._link, ops.ListProposals(self.name), limit, cursor)
+        """The changes that wait for approval, oldest first, or the decided ones, latest first."""
+        request = ops.ListProposals(self.name, decided=decided)
+        return await read_page(self._link, request, limit, cursor)
 
     @either
-    async def approve(self, proposal_id: str, *, cause: str | None = None) -> Outcome:
-        """Make another's proposed change. It takes authority over the graph."""
-        return await self._link.call(ops.DecideProposal(self.name, proposal_id, "approved"), cause)
+    async def proposal(self, proposal_id: str) -> Proposal:
+        """One proposal, with who decided it and why, if anyone has."""
+        return await self._link.call(ops.GetProposal(self.name, proposal_id))
+
+    @either
+    async def approve(
+        self, proposal_id: str, *, if_updated_at: datetime | None = None, cause: str | None = None
+    ) -> Outcome:
+        """Make another's proposed change. If that would overwrite a later one, raise `Conflict`,
+        unless `if_updated_at` shows that the caller has read the node as it is now."""
+        request = ops.DecideProposal(self.name, proposal_id, "approved", if_updated_at)
+        return await self._link.call(request, cause)
 
     @either
     async def deny(self, proposal_id: str, *, cause: str | None = None) -> Outcome:

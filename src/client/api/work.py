@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from time import monotonic
+from typing import cast
 
 from ...shared.contracts import intent as ops
 from ...shared.contracts.intent_records import (
@@ -11,9 +12,13 @@ from ...shared.contracts.intent_records import (
     IntentNode,
     Lease,
     SourceRef,
+    Task,
+    TaskNote,
+    TaskState,
 )
 from ...shared.errors import InvalidRequest
 from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_WAIT_SECS
+from .batch import names
 from .elements import GraphHandle
 from .modes import Mode, either
 from .streams import Page, read_page
@@ -59,6 +64,20 @@ class Work(GraphHandle[Mode]):
         return await self._link.call(ops.ReleaseTask(self.name, lease.node_id, lease.fence), cause)
 
     @either
+    async def take_back(self, node_id: str, *, cause: str | None = None) -> AttemptState:
+        """End anyone's claim of a task. It takes authority over the graph."""
+        return await self._link.call(ops.TakeBackTask(self.name, node_id), cause)
+
+    @either
+    async def hand_over(self, old: str, new: str, *, cause: str | None = None) -> int:
+        """Put `new` in the place of `old` as the owner, assignee and verifier of open nodes, and
+        assign it the tasks that `old` holds. Returns how many changed. It takes authority."""
+        total = 0
+        while count := await self._link.call(ops.HandOverTasks(self.name, old, new), cause):
+            total += count
+        return total
+
+    @either
     async def report(
         self, lease: Lease, evidence: Sources = (), *, cause: str | None = None
     ) -> AttemptState:
@@ -77,8 +96,42 @@ class Work(GraphHandle[Mode]):
 
     @either
     async def ready(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> list[IntentNode]:
-        """The first ready tasks, in the order in which they would be claimed."""
+        """The first tasks that the caller could claim, in that order."""
         return await self._link.call(ops.ListReadyTasks(self.name, limit))
+
+    @either
+    async def tasks(
+        self,
+        states: Iterable[TaskState] | None = None,
+        *,
+        agent: str | None = None,
+        goal: str | None = None,
+        no_goal: bool = False,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[Task]:
+        """By priority and then age: all, or those in some states, held by or assigned to `agent`,
+        below `goal`, or below none."""
+        wanted = None if states is None else cast("list[TaskState]", list(names(states)))
+        request = ops.ListTasks(self.name, wanted, agent, goal, no_goal)
+        return await read_page(self._link, request, limit, cursor)
+
+    @either
+    async def task(self, node_id: str) -> Task:
+        """One task with its state, its holder and what blocks it."""
+        return await self._link.call(ops.GetTask(self.name, node_id))
+
+    @either
+    async def add_note(self, node_id: str, text: str) -> int:
+        """Returns the note's number. Whoever may claim tasks may add one, with no approval."""
+        return await self._link.call(ops.AddTaskNote(self.name, node_id, text))
+
+    @either
+    async def notes(
+        self, node_id: str, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[TaskNote]:
+        """Oldest first."""
+        return await read_page(self._link, ops.ListTaskNotes(self.name, node_id), limit, cursor)
 
     @either
     async def attempt(self, node_id: str) -> Attempt | None:

@@ -23,6 +23,7 @@ FEATURES = [
     "history",
     "intent",
     "memory",
+    "reservations",
     "search",
     "shards",
     "taxonomy",

@@ -1,10 +1,12 @@
-"""What a caller is to a graph's intent."""
+"""An agent's role on a graph, which decides what it may do with the board and the taxonomy."""
 
 from typing import TYPE_CHECKING, Literal
 
 from ...shared.contracts.base import Access
 from ...shared.errors import AccessDenied
-from ...shared.names import agent_name
+from ...shared.names import Kind, agent_name, parse_graph_name
+from .directory import Directory
+from .gate import denial
 
 if TYPE_CHECKING:
     from .call import Call
@@ -12,15 +14,32 @@ if TYPE_CHECKING:
 Role = Literal["authority", "writer", "reader"]
 
 
-def role_of(call: "Call") -> Role:
-    """An agent has full access to its own graph, but authority over it is its managers'."""
-    gate, name = call.core.gate, call.request.graph
-    by_role, _ = gate.by_role(call.agent, name)
-    if by_role >= Access.FULL and name != agent_name(call.agent):
-        return "authority"
-    if by_role >= Access.WRITE or "write" in map(call.graph.marks.get, gate.grant_keys(call.agent)):
+def role_of(call: "Call", agent: str | None = None) -> Role:
+    """The caller's role, unless another agent is named.
+
+    An agent has full access to its own graphs, but authority over them is its managers'.
+    """
+    gate, name, agent = call.core.gate, call.request.graph, agent or call.agent
+    by_role, kind = gate.by_role(agent, name)
+    if by_role >= Access.FULL:
+        is_owner = kind is Kind.AGENT and parse_graph_name(name).owners[0] == agent
+        return "writer" if is_owner else "authority"
+    if by_role >= Access.WRITE or "write" in map(call.graph.marks.get, gate.grant_keys(agent)):
         return "writer"
     return "reader"
+
+
+def is_self_managing(call: "Call") -> bool:
+    """Whether the caller belongs to a team whose members run its graph themselves."""
+    return call.core.gate.by_role(call.agent, call.request.graph) == (Access.WRITE, Kind.TEAM)
+
+
+def require_worker(call: "Call") -> Role:
+    """A team's readers may work in its graph. In any other graph, only writers may."""
+    role = role_of(call)
+    if role == "reader" and call.loaded.kind is not Kind.TEAM:
+        raise denial(call.agent, call.request, "outside a team's graph it takes a write grant")
+    return role
 
 
 def require_authority(call: "Call", act: str) -> None:
@@ -29,3 +48,10 @@ def require_authority(call: "Call", act: str) -> None:
             f"{call.agent} may not {act} in {call.request.graph!r}:"
             " ask the manager of its agent or team, or the operator"
         )
+
+
+def is_removed(directory: Directory, agent: str) -> bool:
+    """Leases are checked against this when they are read. So a removal ends them in every graph,
+    loaded or not, and writes to none."""
+    name = agent_name(agent)
+    return directory.entry(name) is not None and not directory.is_active(name)

@@ -6,22 +6,21 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from ..limits import (
-    DEFAULT_PAGE_ITEMS,
-    MAX_CRITERIA,
-    MAX_LEASE_SECS,
-    MAX_NOTE_CHARS,
-    MAX_PAGE_ITEMS,
-)
+from ..limits import DEFAULT_PAGE_ITEMS, MAX_LEASE_SECS, MAX_NOTE_CHARS, MAX_PAGE_ITEMS
 from ..names import PLAIN_KINDS
 from .base import Access, Name, PageSize, Read, Result_co, Version, Wait, Write
-from .graphs import Direction
+from .graphs import Direction, Edits
 from .history import REPLAY_SECS
 from .intent_records import (
     DEFAULT_LEASE_SECS,
+    MAX_NEW_DEPENDENCIES,
+    MAX_TASK_NOTE_CHARS,
+    NODE_ID_PATTERN,
     Amendment,
     Attempt,
     AttemptState,
+    BoardImported,
+    Criteria,
     Criterion,
     EdgeType,
     IntentEvent,
@@ -38,10 +37,14 @@ from .intent_records import (
     SourceRefs,
     Status,
     Subgraph,
+    Task,
+    TaskNote,
+    TaskState,
+    Verifiers,
 )
 from .records import Listing
 
-Uuid = Annotated[str, Meta(pattern="^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$", max_length=36)]
+NewNodeId = Annotated[str, Meta(pattern=f"^{NODE_ID_PATTERN}$")]
 LeaseSecs = Annotated[float, Meta(gt=0, le=MAX_LEASE_SECS)]
 
 
@@ -56,7 +59,7 @@ class IntentRead(Read[Result_co]):
 
 
 class CreateIntent(IntentWrite[Outcome], tag="intent.create"):
-    """Add an intent node, as policy decides: active, proposed, or not at all."""
+    """Add an intent node with its first edges, as policy decides: active, proposed or not."""
 
     node_type: NodeType
     attributes: Any = {}
@@ -64,11 +67,14 @@ class CreateIntent(IntentWrite[Outcome], tag="intent.create"):
     owner: Name | None = None
     source_refs: SourceRefs = []
     key: Label | None = None
-    node_id: Uuid | None = None
-    criteria: Annotated[list[Criterion], Meta(max_length=MAX_CRITERIA)] = []
-    verifiers: Annotated[list[Name], Meta(max_length=MAX_CRITERIA)] = []
+    node_id: NewNodeId | None = None
+    criteria: Criteria = []
+    verifiers: Verifiers = []
     propose: bool = False
     policy_decision: Ruling | None = None
+    assignee: Name | None = None
+    parent: Name | None = None
+    depends_on: Annotated[list[Name], Meta(max_length=MAX_NEW_DEPENDENCIES)] = []
 
 
 class UpdateIntent(IntentWrite[Outcome], tag="intent.update"):
@@ -113,10 +119,32 @@ class UnlinkIntents(IntentWrite[Outcome], tag="intent.unlink"):
 
 
 class DecideProposal(IntentWrite[Outcome], tag="intent.decide"):
-    """Approve or deny another's proposal. It takes authority over the graph."""
+    """Approve or deny another's proposal. The call's `cause` is kept as the reason."""
 
     proposal_id: Name
     ruling: Ruling
+    if_updated_at: Annotated[datetime, Meta(tz=True)] | None = None
+    """The node as the approver has read it. Without this, a later change is not overwritten."""
+
+
+class ImportBoard(IntentWrite[BoardImported], tag="intent.import"):
+    """Apply a batch whose `@intent/` nodes and edges become a working board, as policy decides."""
+
+    access = Access.WRITE
+
+    edits: Edits
+    upload: Name = ""
+    parts: Version = 0
+
+    def duration(self) -> float:
+        return self.parts
+
+
+class AddTaskNote(IntentWrite[int], tag="task.note"):
+    """Add a note to a task or another intent node, and return its number."""
+
+    node_id: Name
+    text: Annotated[str, Meta(min_length=1, max_length=MAX_TASK_NOTE_CHARS)]
 
 
 class ClaimTask(IntentWrite[Lease | None], tag="task.claim"):
@@ -141,6 +169,20 @@ class ReleaseTask(IntentWrite[AttemptState], tag="task.release"):
     fence: Version
 
 
+class TakeBackTask(IntentWrite[AttemptState], tag="task.take_back"):
+    """End another's claim of a task. It takes authority over the graph."""
+
+    node_id: Name
+
+
+class HandOverTasks(IntentWrite[int], tag="task.hand_over"):
+    """Pass some of one agent's open nodes to another, and count them. Repeat it until none are
+    left. It takes authority over the graph."""
+
+    old: Name
+    new: Name
+
+
 class ReportTask(IntentWrite[AttemptState], tag="task.report"):
     """Propose that a claimed task is done. With no criteria to verify, it is."""
 
@@ -160,7 +202,7 @@ class VerifyTask(IntentWrite[AttemptState], tag="task.verify"):
 
 
 class AwaitTask(IntentRead[bool], tag="task.await"):
-    """Wait until some task is ready. False if `wait` seconds were too few."""
+    """Wait until the caller could claim a task. False if `wait` seconds were too few."""
 
     slow = True
 
@@ -171,9 +213,36 @@ class AwaitTask(IntentRead[bool], tag="task.await"):
 
 
 class ListReadyTasks(IntentRead[list[IntentNode]], tag="task.ready"):
-    """The first ready tasks, in the order in which they would be claimed."""
+    """The first tasks that the caller could claim, in that order."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
+
+
+class ListTasks(IntentRead[Listing[Task]], tag="task.list"):
+    """Tasks by priority and then age, each with its state, its holder and what blocks it."""
+
+    states: Annotated[list[TaskState], Meta(min_length=1, max_length=16)] | None = None
+    agent: Name | None = None
+    """Only those that this agent holds or is assigned."""
+    goal: Name | None = None
+    """Only those below this node, by `part_of` and `implements` edges."""
+    no_goal: bool = False
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
+
+
+class GetTask(IntentRead[Task], tag="task.get"):
+    """A task with its state, its holder and what blocks it."""
+
+    node_id: Name
+
+
+class ListTaskNotes(IntentRead[Listing[TaskNote]], tag="task.notes"):
+    """A node's notes, oldest first."""
+
+    node_id: Name
+    limit: PageSize = DEFAULT_PAGE_ITEMS
+    cursor: Name | None = None
 
 
 class GetAttempt(IntentRead[Attempt | None], tag="task.attempt"):
@@ -207,10 +276,17 @@ class FindIntents(IntentRead[Listing[IntentNode]], tag="intent.find"):
 
 
 class ListProposals(IntentRead[Listing[Proposal]], tag="intent.proposals"):
-    """The changes that wait for approval, oldest first."""
+    """The changes that wait for approval, oldest first, or the decided ones, latest first."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
+    decided: bool = False
+
+
+class GetProposal(IntentRead[Proposal], tag="intent.proposal"):
+    """A proposal, with who decided it and why, if anyone has."""
+
+    proposal_id: Name
 
 
 class ReadSubgraph(IntentRead[Subgraph], tag="intent.subgraph"):

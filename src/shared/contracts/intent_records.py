@@ -6,24 +6,50 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from ..limits import MAX_ID_CHARS, MAX_NOTE_CHARS, MAX_PRIORITY, MAX_SOURCE_REFS
+from ..limits import KIB, MAX_ID_CHARS, MAX_NOTE_CHARS, MIB
 from ..rules import Decision
 from .base import Name
 from .records import Record
 
+MAX_INTENT_BYTES = 256 * KIB  # a node, edge, proposal or attempt; each change stores it again
+MAX_SOURCE_REFS = 256
+MAX_CRITERIA = 64  # also the most verifiers that a task can name
+MAX_NEW_DEPENDENCIES = 256  # of a node as it is created; more can be linked afterwards
+MAX_LISTED_BLOCKERS = 32  # so that a list of tasks stays small
+MAX_TASK_NOTES = 1000  # on one node, as mere readers may add them
+MAX_TASK_NOTE_CHARS = 65_536
+MAX_PRIORITY = 2**31 - 1  # either way from zero
+MAX_PROJECTION_BYTES = 8 * MIB  # encoding the reply is one step on the event loop
+MAX_POLICY_BYTES = 64 * KIB  # about a thousand rules, and each change is held against them all
+
 DEFAULT_LEASE_SECS = 60
+
+NODE_ID_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
 
 PREFIX = "@intent/"
 """Starts the id, in the graph, of everything that only intent operations may write."""
+
+HAS_BOARD = "board"
+"""An indexed mark, by which a shard finds the graphs with a board without loading them."""
 
 NodeType = Literal["intent", "task", "goal", "decision", "plan", "artifact", "memory"]
 Status = Literal["proposed", "active", "completed", "deprecated"]
 EdgeType = Literal["depends_on", "blocks", "part_of", "implements", "context_for"]
 Action = Literal["create", "update", "complete", "deprecate", "link", "unlink"]
 """The changes that policy rules on."""
-WorkAction = Literal["claim", "heartbeat", "release", "report", "verify"]
+WorkAction = Literal["claim", "heartbeat", "release", "report", "verify", "take_back"]
 Ruling = Literal["approved", "denied"]
 AttemptState = Literal["leased", "released", "reported", "failed", "completed"]
+TaskState = Literal[
+    "proposed",
+    "ready",
+    "in_progress",
+    "lease_expired",
+    "blocked",
+    "awaiting_verification",
+    "done",
+    "cancelled",
+]
 
 Priority = Annotated[int, Meta(ge=-MAX_PRIORITY, le=MAX_PRIORITY)]
 Label = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
@@ -40,6 +66,8 @@ class SourceRef(Record):
 
 
 SourceRefs = Annotated[list[SourceRef], Meta(max_length=MAX_SOURCE_REFS)]
+Criteria = Annotated[list[Criterion], Meta(max_length=MAX_CRITERIA)]
+Verifiers = Annotated[list[Name], Meta(max_length=MAX_CRITERIA)]
 
 
 class IntentNode(Record, tag_field="record", tag="intent_node"):
@@ -56,7 +84,9 @@ class IntentNode(Record, tag_field="record", tag="intent_node"):
     criteria: list[str]
     """What verifiers must pass before a task is completed."""
     verifiers: list[str]
-    """Who may do so. If empty, anyone who could have claimed it, except its worker."""
+    """Who may do so. If empty, the others who work on the board, but not the worker's reports."""
+    assignee: str | None = None
+    """The one agent who may claim the task."""
 
 
 class IntentEdge(Record):
@@ -69,12 +99,19 @@ class IntentEdge(Record):
 
 
 class Amendment(Record):
-    """What an update replaces. None leaves a field as it is, and `source_refs` are added."""
+    """What an update changes. None leaves a field as it is, and `source_refs` are added."""
 
     priority: Priority | None = None
     owner: Name | None = None
     attributes: Any = None
+    """An object is merged into the node's, key by key. Any other value replaces them."""
     source_refs: SourceRefs = []
+    unset: Annotated[list[Label], Meta(max_length=MAX_SOURCE_REFS)] = []
+    """The attributes to remove."""
+    assignee: Name | None = None
+    """An empty name leaves the task to anyone."""
+    criteria: Criteria | None = None
+    verifiers: Verifiers | None = None
 
 
 class Outcome(Record):
@@ -100,6 +137,17 @@ class Proposal(Record, tag_field="record", tag="intent_proposal"):
     amendment: Amendment | None = None
     edge: IntentEdge | None = None
     state: Literal["waiting", "approved", "denied"] = "waiting"
+    edges: list[IntentEdge] = []
+    """Those that a new node gets once it is approved."""
+    before: dict[str, Any] | None = None
+    """The fields and attributes that it would change, as they were when it was proposed."""
+    after: dict[str, Any] | None = None
+    """The same, as it would leave them. An attribute that it removes is missing."""
+    reason: str | None = None
+    """The `cause` that the proposer gave."""
+    decided_by: str | None = None
+    decided_at: datetime | None = None
+    decision_reason: str | None = None
 
 
 class Lease(Record):
@@ -125,6 +173,42 @@ class Attempt(Lease, tag_field="record", tag="intent_attempt"):
     last_action: WorkAction
     evidence: list[SourceRef] = []
     verdicts: list[Verdict] = []
+    failure: Verdict | None = None
+    """The latest verdict that failed the task, in this attempt or an earlier one."""
+
+
+class TaskNote(Record, tag_field="record", tag="intent_note"):
+    node_id: str
+    number: int
+    author: str
+    text: str
+    created_at: datetime
+
+
+class Task(Record):
+    """A task as a board shows it."""
+
+    node: IntentNode
+    state: TaskState
+    holder: str | None
+    """Who has claimed it, even if the lease has run out or its report waits."""
+    attempt: Attempt | None
+    blocked_by: list[str]
+    """The first of the open nodes that it waits for: dependencies, its parents' too, and parts."""
+    parents: list[str]
+    """What it is part of, or implements."""
+    goals: list[str]
+    """The goals among its parents, their parents, and so on."""
+    notes: int
+
+
+class BoardImported(Record):
+    version: int
+    changed: bool
+    proposed: int
+    """The imported nodes that wait for approval."""
+    kept: int
+    """Nodes that the graph had already and that differ in the file. They were left as they are."""
 
 
 class Receipt(Record, tag_field="record", tag="intent_receipt"):

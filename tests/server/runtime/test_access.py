@@ -71,6 +71,7 @@ NEEDS = {
 }
 # Who decides on proposals. Whoever reads a team's graph may make them, and work on its tasks.
 AUTHORITY = {"agent:owner": {"boss", "chief"}, "team:core": {"lead"}}
+WORK = ("intent.", "task.", "reservation.")
 ON_THE_PAST = {
     f"channel.{verb}" for verb in ("messages", "record", "cursor", "acknowledge", "leave")
 }
@@ -97,9 +98,9 @@ def admitted(name, graph):
         return {"owner", "peer", "leaver"}
     if name == "channel.close":
         return {"owner"} if graph == GROUP else {"owner", "peer"}
-    if name == "intent.decide":
+    if name in ("intent.decide", "task.take_back", "task.hand_over"):
         return AUTHORITY.get(graph, set())
-    if name.startswith(("intent.", "task.")) and graph == "team:core":
+    if name.startswith(WORK) and name != "intent.import" and graph == "team:core":
         return RIGHTS[graph]["read"]
     need = NEEDS.get(name, "write" if OPERATIONS[name].writes else "read")
     return RIGHTS[graph][need] if isinstance(need, str) else need

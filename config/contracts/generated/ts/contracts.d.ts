@@ -37,14 +37,20 @@ export type SearchAwaitVectorsResult = boolean;
 export type SearchReembedResult = number;
 export type HistoryVersionAtResult = number;
 export type HistoryAsOfResult = unknown;
+export type TaskNoteResult = number;
 export type TaskClaimResult = LeaseV1 | null;
 export type TaskReleaseResult = "completed" | "failed" | "leased" | "released" | "reported";
+export type TaskTakeBackResult = "completed" | "failed" | "leased" | "released" | "reported";
+export type TaskHandOverResult = number;
 export type TaskReportResult = "completed" | "failed" | "leased" | "released" | "reported";
 export type TaskVerifyResult = "completed" | "failed" | "leased" | "released" | "reported";
 export type TaskAwaitResult = boolean;
 export type TaskReadyResult = IntentNodeV1[];
 export type TaskAttemptResult = AttemptV1 | null;
 export type ReceiptKeyResult = string;
+export type ReservationTakeResult = string;
+export type ReservationReleaseResult = number;
+export type ReservationListResult = ReservationV1[];
 export type TaxonomyClaimResult = BriefV1 | null;
 export type TaxonomyReleaseResult = null;
 export type TaxonomyOfferResult = string[] | null;
@@ -1538,7 +1544,7 @@ export interface SourceRefV1 {
   extensions?: Extensions;
 }
 /**
- * Add an intent node, as policy decides: active, proposed, or not at all.
+ * Add an intent node with its first edges, as policy decides: active, proposed or not.
  */
 export interface IntentCreateRequestV1 {
   graph: string;
@@ -1553,6 +1559,9 @@ export interface IntentCreateRequestV1 {
   verifiers?: string[];
   propose?: boolean;
   policy_decision?: ("approved" | "denied") | null;
+  assignee?: string | null;
+  parent?: string | null;
+  depends_on?: string[];
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1577,13 +1586,26 @@ export interface OutcomeV1 {
   extensions?: Extensions;
 }
 /**
- * What an update replaces. None leaves a field as it is, and `source_refs` are added.
+ * What an update changes. None leaves a field as it is, and `source_refs` are added.
  */
 export interface AmendmentV1 {
   priority?: number | null;
   owner?: string | null;
+  /**
+   * An object is merged into the node's, key by key. Any other value replaces them.
+   */
   attributes?: unknown;
   source_refs?: SourceRefV1[];
+  /**
+   * The attributes to remove.
+   */
+  unset?: string[];
+  /**
+   * An empty name leaves the task to anyone.
+   */
+  assignee?: string | null;
+  criteria?: string[] | null;
+  verifiers?: string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -1640,12 +1662,61 @@ export interface IntentUnlinkRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Approve or deny another's proposal. It takes authority over the graph.
+ * Approve or deny another's proposal. The call's `cause` is kept as the reason.
  */
 export interface IntentDecideRequestV1 {
   graph: string;
   proposal_id: string;
   ruling: "approved" | "denied";
+  /**
+   * The node as the approver has read it. Without this, a later change is not overwritten.
+   */
+  if_updated_at?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Apply a batch whose `@intent/` nodes and edges become a working board, as policy decides.
+ */
+export interface IntentImportRequestV1 {
+  graph: string;
+  edits: (
+    | PutNodeV1
+    | PutEdgeV1
+    | PutVectorV1
+    | DropNodeV1
+    | DropEdgeV1
+    | ClearV1
+    | MergeNodeV1
+    | ReplaceNodeV1
+    | EnsureNodeV1
+    | ExpectNodeV1
+  )[];
+  upload?: string;
+  parts?: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+export interface BoardImportedV1 {
+  version: number;
+  changed: boolean;
+  /**
+   * The imported nodes that wait for approval.
+   */
+  proposed: number;
+  /**
+   * Nodes that the graph had already and that differ in the file. They were left as they are.
+   */
+  kept: number;
+  extensions?: Extensions;
+}
+/**
+ * Add a note to a task or another intent node, and return its number.
+ */
+export interface TaskNoteRequestV1 {
+  graph: string;
+  node_id: string;
+  text: string;
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1691,6 +1762,25 @@ export interface TaskReleaseRequestV1 {
   extensions?: Extensions;
 }
 /**
+ * End another's claim of a task. It takes authority over the graph.
+ */
+export interface TaskTakeBackRequestV1 {
+  graph: string;
+  node_id: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Pass some of one agent's open nodes to another, and count them. Repeat it until none are left. It takes authority over the graph.
+ */
+export interface TaskHandOverRequestV1 {
+  graph: string;
+  old: string;
+  new: string;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
  * Propose that a claimed task is done. With no criteria to verify, it is.
  */
 export interface TaskReportRequestV1 {
@@ -1715,7 +1805,7 @@ export interface TaskVerifyRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Wait until some task is ready. False if `wait` seconds were too few.
+ * Wait until the caller could claim a task. False if `wait` seconds were too few.
  */
 export interface TaskAwaitRequestV1 {
   graph: string;
@@ -1723,7 +1813,7 @@ export interface TaskAwaitRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The first ready tasks, in the order in which they would be claimed.
+ * The first tasks that the caller could claim, in that order.
  */
 export interface TaskReadyRequestV1 {
   graph: string;
@@ -1747,17 +1837,43 @@ export interface IntentNodeV1 {
    */
   criteria: string[];
   /**
-   * Who may do so. If empty, anyone who could have claimed it, except its worker.
+   * Who may do so. If empty, the others who work on the board, but not the worker's reports.
    */
   verifiers: string[];
+  /**
+   * The one agent who may claim the task.
+   */
+  assignee?: string | null;
   extensions?: Extensions;
 }
 /**
- * A task's latest claim, with its evidence and verdicts.
+ * Tasks by priority and then age, each with its state, its holder and what blocks it.
  */
-export interface TaskAttemptRequestV1 {
+export interface TaskListRequestV1 {
   graph: string;
-  node_id: string;
+  states?:
+    | (
+        | "awaiting_verification"
+        | "blocked"
+        | "cancelled"
+        | "done"
+        | "in_progress"
+        | "lease_expired"
+        | "proposed"
+        | "ready"
+      )[]
+    | null;
+  /**
+   * Only those that this agent holds or is assigned.
+   */
+  agent?: string | null;
+  /**
+   * Only those below this node, by `part_of` and `implements` edges.
+   */
+  goal?: string | null;
+  no_goal?: boolean;
+  limit?: number;
+  cursor?: string | null;
   extensions?: Extensions;
 }
 export interface VerdictV1 {
@@ -1781,9 +1897,105 @@ export interface AttemptV1 {
   expires_at: string;
   number: number;
   state: "completed" | "failed" | "leased" | "released" | "reported";
-  last_action: "claim" | "heartbeat" | "release" | "report" | "verify";
+  last_action: "claim" | "heartbeat" | "release" | "report" | "take_back" | "verify";
   evidence?: SourceRefV1[];
   verdicts?: VerdictV1[];
+  /**
+   * The latest verdict that failed the task, in this attempt or an earlier one.
+   */
+  failure?: VerdictV1 | null;
+  extensions?: Extensions;
+}
+/**
+ * A task as a board shows it.
+ */
+export interface TaskV1 {
+  node: IntentNodeV1;
+  state:
+    "awaiting_verification" | "blocked" | "cancelled" | "done" | "in_progress" | "lease_expired" | "proposed" | "ready";
+  /**
+   * Who has claimed it, even if the lease has run out or its report waits.
+   */
+  holder: string | null;
+  attempt: AttemptV1 | null;
+  /**
+   * The first of the open nodes that it waits for: dependencies, its parents' too, and parts.
+   */
+  blocked_by: string[];
+  /**
+   * What it is part of, or implements.
+   */
+  parents: string[];
+  /**
+   * The goals among its parents, their parents, and so on.
+   */
+  goals: string[];
+  notes: number;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface TaskListingV1 {
+  items: TaskV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
+  extensions?: Extensions;
+}
+/**
+ * A task with its state, its holder and what blocks it.
+ */
+export interface TaskGetRequestV1 {
+  graph: string;
+  node_id: string;
+  extensions?: Extensions;
+}
+/**
+ * A node's notes, oldest first.
+ */
+export interface TaskNotesRequestV1 {
+  graph: string;
+  node_id: string;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+export interface TaskNoteV1 {
+  record: "intent_note";
+  node_id: string;
+  number: number;
+  author: string;
+  text: string;
+  created_at: string;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface TaskNoteListingV1 {
+  items: TaskNoteV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
+  extensions?: Extensions;
+}
+/**
+ * A task's latest claim, with its evidence and verdicts.
+ */
+export interface TaskAttemptRequestV1 {
+  graph: string;
+  node_id: string;
   extensions?: Extensions;
 }
 /**
@@ -1847,12 +2059,13 @@ export interface IntentNodeListingV1 {
   extensions?: Extensions;
 }
 /**
- * The changes that wait for approval, oldest first.
+ * The changes that wait for approval, oldest first, or the decided ones, latest first.
  */
 export interface IntentProposalsRequestV1 {
   graph: string;
   limit?: number;
   cursor?: string | null;
+  decided?: boolean;
   extensions?: Extensions;
 }
 export interface IntentEdgeV1 {
@@ -1877,6 +2090,29 @@ export interface ProposalV1 {
   amendment?: AmendmentV1 | null;
   edge?: IntentEdgeV1 | null;
   state?: "approved" | "denied" | "waiting";
+  /**
+   * Those that a new node gets once it is approved.
+   */
+  edges?: IntentEdgeV1[];
+  /**
+   * The fields and attributes that it would change, as they were when it was proposed.
+   */
+  before?: {
+    [k: string]: unknown;
+  } | null;
+  /**
+   * The same, as it would leave them. An attribute that it removes is missing.
+   */
+  after?: {
+    [k: string]: unknown;
+  } | null;
+  /**
+   * The `cause` that the proposer gave.
+   */
+  reason?: string | null;
+  decided_by?: string | null;
+  decided_at?: string | null;
+  decision_reason?: string | null;
   extensions?: Extensions;
 }
 /**
@@ -1892,6 +2128,14 @@ export interface ProposalListingV1 {
    * For a listing over many graphs: why each of those that are damaged was left out.
    */
   missing?: string[];
+  extensions?: Extensions;
+}
+/**
+ * A proposal, with who decided it and why, if anyone has.
+ */
+export interface IntentProposalRequestV1 {
+  graph: string;
+  proposal_id: string;
   extensions?: Extensions;
 }
 /**
@@ -2041,6 +2285,53 @@ export interface ReceiptListingV1 {
  */
 export interface ReceiptKeyRequestV1 {
   graph: string;
+  extensions?: Extensions;
+}
+/**
+ * Reserve all of the patterns or none, and return their expiry. One's own are renewed.
+ */
+export interface ReservationTakeRequestV1 {
+  graph: string;
+  patterns: string[];
+  lease_secs?: number;
+  shared?: boolean;
+  reason?: string;
+  task?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * End the reservations of these patterns, or all, and count them. Another's take authority.
+ */
+export interface ReservationReleaseRequestV1 {
+  graph: string;
+  patterns?: string[] | null;
+  holder?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The reservations in force, by pattern: all, or those that cover any of some paths.
+ */
+export interface ReservationListRequestV1 {
+  graph: string;
+  paths?: string[] | null;
+  holder?: string | null;
+  extensions?: Extensions;
+}
+export interface ReservationV1 {
+  pattern: string;
+  holder: string;
+  /**
+   * Shared reservations may overlap each other.
+   */
+  shared: boolean;
+  reason: string;
+  expires_at: string;
+  /**
+   * It also ends with its holder's claim of this task.
+   */
+  task?: string | null;
   extensions?: Extensions;
 }
 export interface AxisV1 {

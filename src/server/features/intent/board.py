@@ -1,180 +1,377 @@
-"""What is worked out from a graph's intent: the ready queue, keys, orderings and waiting lists.
+"""The index of a graph's intent: each task's state, the queues, keys and waiting lists.
 
-- It follows from the graph alone, by the same `note` calls when it is built as after each write.
-- A lease ends by no event. Its task becomes ready when someone looks, after the stored time.
-- Nodes go by their ids in the graph.
+- It follows from the graph, the clock and the directory, and is updated after each write.
+- No event ends a lease when it runs out or its holder is removed. `board_of` notices both.
+- Nodes go by their ids in the graph, and in the schedule by their slots.
 """
 
-from collections import Counter
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
 from math import inf
-from typing import Self
+from time import time
+from typing import Self, TypeVar
 
+import msgspec
 from msgspec import Struct
 from sortedcontainers import SortedList, SortedSet
 
-from ....shared.contracts.intent_records import PREFIX, Attempt, IntentNode, Proposal, Receipt
-from ...concurrency.steps import Steps
-from ...graph.adjacency import by_type
+from ....shared.contracts.intent_records import (
+    PREFIX,
+    Attempt,
+    IntentNode,
+    Proposal,
+    Receipt,
+    TaskNote,
+    TaskState,
+)
+from ....shared.names import DIRECTORY
+from ...concurrency.steps import Steps, take_turn
+from ...concurrency.waiting import NotYet, fire, new_signal
+from ...graph.adjacency import edges_of
 from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.derived import derived
+from ...runtime.directory import Directory
+from ...runtime.roles import is_removed
 from ...store.loaded_graph import Derived
-from .ordering import Ordering
-from .stored import HOLDS_INTENT, Stored, decode, id_of
+from . import stored
+from .schedule import Constraint, Schedule, end, start
+
+T = TypeVar("T")
 
 OPEN = ("proposed", "active")
+CLAIMABLE: tuple[TaskState, ...] = ("ready", "lease_expired")
 
-_ENTRY_BYTES = 400  # with its places in the queue and the orderings
+_PARENT_EDGES = ("part_of", "implements")
+_WORK = ("task", "plan", "goal", "intent")  # a task does not wait for its artifacts or memories
+_STATES: dict[str, TaskState] = {
+    "proposed": "proposed",
+    "completed": "done",
+    "deprecated": "cancelled",
+}
+_ENTRY_BYTES = 450  # with its place in a queue
+_POINT_BYTES = 200
+_BUILD_STEP = 256  # nodes
+_LAST_VERSION = 2**63
 
 Place = tuple[int, int, str]
 """Sorts by priority, then age, and ends with the id."""
+Queue = tuple[TaskState, str | None]
+"""A state, and in the claimable states the assignee."""
+Link = tuple[int, int, str]
+"""An edge's source, target and type."""
 
 
 class Entry(Struct, gc=False):
     place: Place
-    is_open: bool = True
-    is_active_task: bool = False
-    updated_at: float = 0
-    unmet: int = 0
-    """The edges that make it wait for an open node."""
+    slot: int
+    node_type: str
+    status: str
+    updated_at: datetime
+    assignee: str | None
+    holder: str | None = None
     held_until: float = 0
-    """Infinite while a report waits for verifiers."""
+    """Zero once the lease has run out, and infinite while a report waits for verifiers."""
+    queue: Queue | None = None
+    parents: tuple[str, ...] = ()
+    notes: int = 0
 
-    def is_ready(self, now: float) -> bool:
-        return self.is_active_task and not self.unmet and self.held_until <= now
+
+class _Indexed(Struct, gc=False):
+    """The fields of a node that the board needs. Decoding the rest would slow a build."""
+
+    node_id: str
+    node_type: str
+    status: str
+    priority: int
+    updated_at: datetime
+    key: str | None
+    assignee: str | None = None
+
+
+_decode_indexed = msgspec.msgpack.Decoder(_Indexed).decode
 
 
 class Board(Derived):
     def __init__(self, graph: Graph) -> None:
         self.entries: dict[str, Entry] = {}
         self.keys: dict[str, str] = {}
+        self.schedule = Schedule()
         self.receipts = 0
         self.proposals: SortedSet[tuple[int, str]] = SortedSet()  # these two, by serial
         self.reports: SortedSet[tuple[int, str]] = SortedSet()
+        self.decided: SortedSet[tuple[int, str]] = SortedSet()  # latest first
         self.proposals_by: Counter[str] = Counter()
+        self.removed: set[str] = set()
+        """The holders and assignees that have been removed from the directory."""
         self._graph = graph
-        self._waiting, self._parts = Ordering(), Ordering()
-        self._ready: SortedList[Place] = SortedList()
-        self._leased: SortedList[tuple[float, str]] = SortedList()
+        self._queues: defaultdict[Queue, SortedList[Place]] = defaultdict(SortedList)
+        self._leases: SortedList[tuple[float, str]] = SortedList()
+        self._agents: set[str] = set()
+        self._directory_version = -1  # at which `_agents` were last looked up
+        self._stale: list[int] = []  # the slots of tasks that may be in the wrong queue
 
     @classmethod
     def build(cls, graph: Graph) -> Steps[Self]:
-        board, edges = cls(graph), graph.edges
-        if HOLDS_INTENT not in graph.marks:
+        board = cls(graph)
+        if stored.HOLDS_INTENT not in graph.marks:
             return board
-        for id, packed in zip(graph.ids, graph.packed, strict=True):
+        others = []
+        receipt, kind_ends = stored.PREFIXES[Receipt], len(PREFIX)
+        for slots in _slices(range(len(graph.ids))):
+            for slot in slots:
+                id = graph.ids[slot]
+                if id.startswith(receipt):
+                    board.receipts += 1
+                elif id.startswith(PREFIX) and id.find("/", kind_ends) < 0:
+                    board._add_entry(id, slot, _decode_indexed(graph.packed[slot]))
+                elif id.startswith(PREFIX):
+                    others.append(id)
             yield
-            if id.startswith(PREFIX):
-                board.note(id, decode(packed))
-        for source in board.entries:
+        entries = list(board.entries.values())
+        yield from board.schedule.load(map(board._read_edges, _slices(entries)))
+        for id in others:
+            board.note(id, stored.decode(graph.packed[graph.slots[id]]))
             yield
-            slot = graph.slots[source]
-            for end, link in zip(edges.targets[slot], edges.links_from(slot), strict=True):
-                yield
-                target = graph.ids[end]
-                for type in by_type(link) if target in board.entries else ():
-                    if ordered := board.ordering(source, target, type):
-                        ordering, first, second = ordered
-                        yield from ordering.make_room(first, second)
-                    board.note_edge(source, target, type, added=True)
+        for some in _slices(entries):
+            for entry in some:
+                board._requeue(entry)
+            yield
         return board
 
     @property
     def estimated_bytes(self) -> int:
-        return _ENTRY_BYTES * len(self.entries)
-
-    def ready(self, now: float) -> "SortedList[Place]":
-        while self._leased and self._leased[0][0] <= now:
-            self._hold(self.entries[self._leased[0][1]], 0)
-        return self._ready
+        records = len(self.entries) + len(self.proposals) + len(self.decided)
+        return _ENTRY_BYTES * records + _POINT_BYTES * len(self.schedule)
 
     @property
     def next_expiry(self) -> float:
-        return self._leased[0][0] if self._leased else inf
+        return self._leases[0][0] if self._leases else inf
 
-    def ordering(self, source: str, target: str, type: str) -> tuple[Ordering, str, str] | None:
-        """The ordering that an edge belongs to, and which of its ends comes first there."""
-        if type == "depends_on":
-            return self._waiting, target, source
-        ordering = {"blocks": self._waiting, "part_of": self._parts}.get(type)
-        return (ordering, source, target) if ordering else None
+    def refresh(self, now: float, directory: Directory, directory_version: int) -> Steps[None]:
+        """End the leases that are over. If it is abandoned, the next call goes on from there."""
+        if directory_version != self._directory_version:
+            self._directory_version = directory_version
+            present = self._agents - self.removed
+            if gone := {agent for agent in present if is_removed(directory, agent)}:
+                self.removed |= gone
+                self._stale += self.schedule.open
+        while self._stale:
+            self._requeue(self.entries[self._graph.ids[self._stale.pop()]])
+            yield
+        while self.next_expiry <= now:
+            entry = self.entries[self._leases[0][1]]
+            self._hold(entry, entry.holder, 0)
+            yield
 
-    def note(self, id: str, record: Stored) -> None:
-        serial = self._graph.serials[self._graph.slots[id]]
+    def holder_of(self, entry: Entry) -> str | None:
+        """A removed agent's report still waits for its verdict."""
+        is_void = entry.holder in self.removed and entry.held_until != inf
+        return None if is_void or entry.status != "active" else entry.holder
+
+    def attempt(self, node_id: str) -> Attempt | None:
+        """A task's latest claim as it stands now."""
+        attempt = stored.read(self._graph, Attempt, node_id)
+        if attempt and attempt.state == "leased" and attempt.holder in self.removed:
+            attempt.state = "released"
+        return attempt and stored.extended(self._graph, attempt)
+
+    def assignee_of(self, entry: Entry) -> str | None:
+        return None if entry.assignee in self.removed else entry.assignee
+
+    def state_of(self, entry: Entry) -> TaskState:
+        if entry.status != "active":
+            return _STATES[entry.status]
+        holder = entry.holder and self.holder_of(entry)
+        if holder and entry.held_until:
+            return "awaiting_verification" if entry.held_until == inf else "in_progress"
+        if self.schedule.is_blocked(entry.slot):
+            return "blocked"
+        return "lease_expired" if holder else "ready"
+
+    def claimable(self, agent: str) -> Iterator[Place]:
+        queues = ((state, assignee) for state in CLAIMABLE for assignee in (None, agent))
+        return heapq.merge(*filter(None, map(self._queues.get, queues)))
+
+    def in_states(self, states: Collection[TaskState], least: Place) -> Iterator[Place]:
+        queues = (places for (state, _), places in self._queues.items() if state in states)
+        return heapq.merge(*(places.irange(least) for places in queues))
+
+    def links_between(self, one: int, other: int) -> set[Link]:
+        return {
+            (source, target, stored.edge_type(packed))
+            for source, target in ((one, other), (other, one))
+            for packed in edges_of(self._graph.edges.link(source, target))
+        }
+
+    def constraints(self, links: Collection[Link], new_type: str = "") -> set[Constraint]:
+        """What edges mean for the schedule. `links` has all those between each pair in it, and
+        `new_type` is the type of a node that is about to be written."""
+
+        def type_of(slot: int) -> str:
+            ids = self._graph.ids
+            return self.entries[ids[slot]].node_type if slot < len(ids) else new_type
+
+        waits = {(target, source) for source, target, type in links if type == "depends_on"}
+        waits |= {(source, target) for source, target, type in links if type == "blocks"}
+        parts = {(source, target) for source, target, type in links if type == "part_of"}
+        # A parent that depends on its own part waits only to end, or the part could never start.
+        found = {(end(first), start(second)) for first, second in waits - parts}
+        for part, parent in parts:
+            found.add((start(parent), start(part)))
+            if (part, parent) in waits or (type_of(parent) == "task" and type_of(part) in _WORK):
+                found.add((end(part), end(parent)))
+        return found
+
+    def note(self, id: str, record: stored.Stored) -> None:
+        """Take in a record that has just been written."""
+        slot = self._graph.slots[id]
         match record:
             case IntentNode():
-                self._note_node(id, serial, record)
+                self._note_node(id, slot, record)
             case Attempt():
-                self._note_attempt(id, serial, record)
+                attempt = stored.extended(self._graph, record)
+                self._note_attempt((self._graph.serials[slot], id), attempt)
             case Proposal():
-                self._note_proposal((serial, id), record)
+                self._note_proposal(id, slot, record)
+            case TaskNote():
+                entry = self.entries[PREFIX + record.node_id]
+                entry.notes = max(entry.notes, record.number)
             case Receipt():
                 self.receipts = record.number
 
-    def note_edge(self, source: str, target: str, type: str, *, added: bool) -> None:
-        """Its ordering must have made room for a new one."""
-        if ordered := self.ordering(source, target, type):
-            ordering, first, second = ordered
-            (ordering.add if added else ordering.remove)(first, second)
-            if ordering is self._waiting and self.entries[first].is_open:
-                self._add_unmet(self.entries[second], 1 if added else -1)
+    def note_edges(self, source: str, target: str) -> None:
+        """Take in the edges between two nodes, one of which has just been added or removed."""
+        entry, other = self.entries[source], self.entries[target]
+        links = self.links_between(entry.slot, other.slot)
+        is_parent = any((entry.slot, other.slot, type) in links for type in _PARENT_EDGES)
+        entry.parents = (*(id for id in entry.parents if id != target), *[target] * is_parent)
 
-    def _note_node(self, id: str, serial: int, node: IntentNode) -> None:
-        place = (-node.priority, serial, id)
-        entry = self.entries.setdefault(id, Entry(place))
-        closes = entry.is_open and node.status not in OPEN
-        self._unfile(entry)
-        entry.place, entry.is_open = place, node.status in OPEN
-        entry.is_active_task = (node.node_type, node.status) == ("task", "active")
-        entry.updated_at = node.updated_at.timestamp()
-        self._file(entry)
+        wanted = self.constraints(links) - set(self.schedule.ignored)
+        points = [(start(slot), end(slot)) for slot in (entry.slot, other.slot)]
+        pairs = [(one, two) for one in points[0] for two in points[1]]
+        present = {it for pair in pairs for it in (pair, pair[::-1]) if it in self.schedule}
+        for first, second in present - wanted:
+            self._stale += self.schedule.remove(first, second)
+        for first, second in wanted - present:
+            self._stale += self.schedule.add(first, second)
+
+    def _add_entry(self, id: str, slot: int, node: _Indexed | IntentNode) -> Entry:
+        place = (-node.priority, self._graph.serials[slot], id)
+        entry = self.entries[id] = Entry(
+            place, slot, node.node_type, node.status, node.updated_at, node.assignee
+        )
+        if node.status in OPEN:
+            self.schedule.open.add(slot)
         if node.key is not None:
             self.keys[node.key] = node.node_id
-        if closes:
-            for waiter, edges in self._waiting.after(id).items():
-                self._add_unmet(self.entries[waiter], -edges)
-            attempt = id_of(Attempt, node.node_id)
-            if slot := self._graph.slots.get(attempt):
-                self.reports.discard((self._graph.serials[slot], attempt))
+        if node.assignee is not None:
+            self._watch(node.assignee)
+        return entry
 
-    def _note_attempt(self, id: str, serial: int, attempt: Attempt) -> None:
+    def _read_edges(self, entries: Iterable[Entry]) -> Iterator[Constraint]:
+        """Fills in the entries' parents on the way."""
+        ids, edges = self._graph.ids, self._graph.edges
+        for entry in entries:
+            slot, parents = entry.slot, []
+            for target, link in zip(edges.targets[slot], edges.links_from(slot), strict=True):
+                if ids[target] not in self.entries:
+                    continue
+                types = [*map(stored.edge_type, edges_of(link))]
+                is_mutual = slot in edges.targets[target]
+                if types == ["depends_on"] and not is_mutual:  # by far the commonest
+                    yield end(target), start(slot)
+                    continue
+                if any(type in _PARENT_EDGES for type in types):
+                    parents.append(ids[target])
+                if slot < target or not is_mutual:
+                    yield from self.constraints(self.links_between(slot, target))
+            entry.parents = tuple(parents)
+
+    def _note_node(self, id: str, slot: int, node: IntentNode) -> None:
+        old = self.entries.get(id)
+        entry = self._add_entry(id, slot, node)
+        if old:
+            self._dequeue(old)
+            entry.holder, entry.held_until = old.holder, old.held_until
+            entry.parents, entry.notes = old.parents, old.notes
+        if node.status not in OPEN:
+            self._stale += self.schedule.close(slot)
+            self._hold(entry, None, 0)
+            attempt = stored.id_of(Attempt, node.node_id)
+            if attempt in self._graph.slots:
+                self.reports.discard((self._graph.serials[self._graph.slots[attempt]], attempt))
+        self._requeue(entry)
+
+    def _note_attempt(self, place: tuple[int, str], attempt: Attempt) -> None:
         entry = self.entries[PREFIX + attempt.node_id]
-        reported = attempt.state == "reported" and entry.is_open
-        (self.reports.add if reported else self.reports.discard)((serial, id))
-        leased_until = attempt.expires_at.timestamp() if attempt.state == "leased" else 0
-        self._hold(entry, inf if reported else leased_until)
+        state = attempt.state if entry.status == "active" else None
+        (self.reports.add if state == "reported" else self.reports.discard)(place)
+        if state in ("leased", "reported"):
+            self._watch(attempt.holder)
+            until = inf if state == "reported" else attempt.expires_at.timestamp()
+            self._hold(entry, attempt.holder, until)
+        elif entry.holder:
+            self._hold(entry, None, 0)
 
-    def _note_proposal(self, place: tuple[int, str], proposal: Proposal) -> None:
+    def _note_proposal(self, id: str, slot: int, proposal: Proposal) -> None:
+        place = (self._graph.serials[slot], id)
         if proposal.state == "waiting":
             self.proposals.add(place)
             self.proposals_by[proposal.proposer] += 1
-        elif place in self.proposals:
+            return
+        self.decided.add((_LAST_VERSION - self._graph.versions[slot], id))
+        if place in self.proposals:
             self.proposals.remove(place)
             self.proposals_by[proposal.proposer] -= 1
 
-    def _add_unmet(self, entry: Entry, change: int) -> None:
-        self._unfile(entry)
-        entry.unmet += change
-        self._file(entry)
+    def _watch(self, agent: str) -> None:
+        if agent not in self._agents:
+            self._agents.add(agent)
+            self._directory_version = -1
 
-    def _hold(self, entry: Entry, until: float) -> None:
-        self._unfile(entry)
-        entry.held_until = until
-        self._file(entry)
+    def _hold(self, entry: Entry, holder: str | None, until: float) -> None:
+        id = entry.place[2]
+        if entry.held_until:
+            self._leases.remove((entry.held_until, id))
+        entry.holder, entry.held_until = holder, until
+        if until:
+            self._leases.add((until, id))
+        self._requeue(entry)
 
-    def _file(self, entry: Entry) -> None:
-        if entry.is_ready(0):
-            self._ready.add(entry.place)
-        elif entry.is_active_task and entry.held_until:
-            self._leased.add((entry.held_until, entry.place[2]))
+    def _requeue(self, entry: Entry) -> None:
+        if entry.node_type != "task":
+            return
+        state = self.state_of(entry)
+        queue = (state, self.assignee_of(entry) if state in CLAIMABLE else None)
+        if queue != entry.queue:
+            self._dequeue(entry)
+            entry.queue = queue
+            self._queues[queue].add(entry.place)
 
-    def _unfile(self, entry: Entry) -> None:
-        if entry.is_ready(0):
-            self._ready.remove(entry.place)
-        elif entry.is_active_task and entry.held_until:
-            self._leased.remove((entry.held_until, entry.place[2]))
+    def _dequeue(self, entry: Entry) -> None:
+        if entry.queue:
+            self._queues[entry.queue].remove(entry.place)
 
 
 def board_of(call: Call) -> Board:
-    """Raises `NotYet` while it is built."""
-    return derived(call, Board) if HOLDS_INTENT in call.graph.marks else Board(call.graph)
+    """The board as it is now. Raises `NotYet` while it is built, or has much to catch up on."""
+    if stored.HOLDS_INTENT not in call.graph.marks:
+        return Board(call.graph)
+    board = derived(call, Board)
+    directory = call.core.graphs.committed(DIRECTORY).graph
+    catch_up(board.refresh(time(), Directory(directory), directory.version))
+    return board
+
+
+def catch_up(steps: Steps[None]) -> None:
+    """Give a turn to steps that keep their progress. If that is too little, raise `NotYet`."""
+    if not take_turn(steps):
+        fire(next_turn := new_signal())
+        raise NotYet(next_turn)
+
+
+def _slices(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[at : at + _BUILD_STEP] for at in range(0, len(items), _BUILD_STEP))

@@ -8,7 +8,14 @@ import msgspec
 
 from ....shared.contracts import intent as ops
 from ....shared.contracts.events import Change, DropEdge, Event, PutEdge, PutNode
-from ....shared.contracts.intent_records import PREFIX, Attempt, IntentEvent, IntentNode, Receipt
+from ....shared.contracts.intent_records import (
+    PREFIX,
+    Attempt,
+    IntentEvent,
+    IntentNode,
+    Receipt,
+    TaskNote,
+)
 from ....shared.contracts.records import Listing
 from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import pack, unopened
@@ -69,6 +76,8 @@ async def _interpret(call: Call, event: Event) -> IntentEvent | None:
             pass
         case [Attempt(last_action=action, node_id=target)]:
             decision, rule = "allow", _LEASE_RULE
+        case [TaskNote(node_id=target)]:
+            action, decision, rule = "note", "allow", "a note needs only access"
         case _:
             return None
     states = await _states(call, event.changes[0], event.version)

@@ -1,7 +1,8 @@
 """The intent graph's state that is not in any one graph, and what a purge of it must respect."""
 
+from ....shared.contracts.events import Mark
 from ....shared.contracts.intent import IntentWrite
-from ....shared.contracts.intent_records import PREFIX, Attempt, Proposal
+from ....shared.contracts.intent_records import PREFIX, Attempt, Proposal, TaskNote
 from ....shared.errors import Conflict
 from ....shared.folders import read_secret
 from ....shared.receipts import Signer
@@ -15,7 +16,7 @@ from ...runtime.reserved import ReservedIds
 from ...runtime.roles import require_authority
 from .board import Board
 from .policy import load_rules
-from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, read
+from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, lease_mark, read
 
 
 class Intent(Feature):
@@ -32,26 +33,30 @@ class Intent(Feature):
         self.signer = Signer(read_secret(settings))
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
-        """A node goes with its attempt, and with the proposals that concern it."""
+        """A node goes with its attempt, its notes and the proposals that concern it."""
         reserved = [id for id in scope.nodes or () if id.startswith(PREFIX)]
         if HOLDS_INTENT not in call.graph.marks or (scope.nodes is not None and not reserved):
             return
         await when_ready(lambda: require_authority(call, "purge intent"))
         for id in reserved:
-            if id != PREFIX + bare(id):
+            if id != PREFIX + bare(id) and not id.startswith(PREFIXES[TaskNote]):
                 raise Conflict(
                     f"{id!r} cannot be purged alone: an attempt or a proposal goes with its node,"
                     " and a receipt holds nothing to erase"
                 )
         if scope.nodes is not None:
-            scope.nodes |= await finish(_records_about(call.graph, set(map(bare, reserved))))
+            node_ids = set(map(bare, reserved))
+            scope.nodes |= await finish(_records_about(call.graph, node_ids))
+            marks = (key for key in map(lease_mark, node_ids) if key in call.graph.marks)
+            scope.restored += (Mark(key, None) for key in marks)
         call.loaded.derived.pop(Board, None)
 
 
 def _records_about(graph: Graph, node_ids: set[str]) -> Steps[set[str]]:
     found = {id_of(Attempt, node_id) for node_id in node_ids}
     for id in graph.ids:
-        if id.startswith(PREFIXES[Proposal]) and node_ids & _subjects(graph, id):
+        is_note = id.startswith(PREFIXES[TaskNote]) and bare(id).partition(":")[0] in node_ids
+        if is_note or (id.startswith(PREFIXES[Proposal]) and node_ids & _subjects(graph, id)):
             found.add(id)
         yield
     return found

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import count, islice, takewhile
-from time import time
 from typing import Any
 
 from sortedcontainers import SortedSet
@@ -28,7 +27,7 @@ def get(call: Call, request: ops.GetIntent) -> IntentNode:
 @handler
 def get_attempt(call: Call, request: ops.GetAttempt) -> Attempt | None:
     stored.read_node(call.graph, request.node_id)
-    return stored.read(call.graph, Attempt, request.node_id)
+    return board_of(call).attempt(request.node_id)
 
 
 @handler
@@ -44,14 +43,15 @@ def find(call: Call, request: ops.FindIntents) -> Listing[IntentNode]:
 
 
 @handler
-def list_ready(call: Call, request: ops.ListReadyTasks) -> list[IntentNode]:
-    ready = board_of(call).ready(time())
-    return first_records(call.graph, (id for *_, id in ready), request.limit)
+def get_proposal(call: Call, request: ops.GetProposal) -> Proposal:
+    return stored.read_proposal(call.graph, request.proposal_id)
 
 
 @handler
 def list_proposals(call: Call, request: ops.ListProposals) -> Listing[Proposal]:
-    return _page_of(call.graph, board_of(call).proposals, request.limit, request.cursor)
+    board = board_of(call)
+    queue = board.decided if request.decided else board.proposals
+    return _page_of(call.graph, queue, request.limit, request.cursor)
 
 
 @handler

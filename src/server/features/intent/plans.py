@@ -1,206 +1,254 @@
 """The policy gate: a change is checked, judged, and then made, queued or only given a receipt."""
 
+import re
 from collections.abc import Awaitable
+from typing import Any
 from uuid import uuid4
 
 from msgspec.structs import replace
 
 from ....shared.contracts import intent as ops
 from ....shared.contracts.intent_records import (
+    NODE_ID_PATTERN,
     Action,
     Amendment,
+    EdgeType,
     IntentEdge,
     IntentNode,
     Outcome,
     Proposal,
 )
-from ....shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
-from ....shared.limits import MAX_WAITING_PROPOSALS
+from ....shared.errors import AccessDenied, Conflict, InvalidRequest
 from ....shared.names import OPERATOR
-from ....shared.rules import Judgement
+from ....shared.properties import pack
+from ....shared.rules import Judgement, strictest
 from ...concurrency.steps import Steps
-from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from ...runtime.reserved import check_no_look_alikes
-from ...runtime.roles import require_authority
-from . import policy, stored
+from ...runtime.roles import is_self_managing, require_authority
+from . import stored
 from .board import Board
-from .effects import effects_of, require_edge
-from .feature import Intent
+from .effects import (
+    check_first_edges,
+    check_task_fields,
+    effects_of,
+    fields_changed_by,
+    require_edge,
+)
+from .gates import Gates
 from .writer import Effect, IntentWriter
 
-Gated = ops.CreateIntent | ops.UpdateIntent | ops.CloseIntent | ops.LinkIntents | ops.UnlinkIntents
 Answer = Outcome | Awaitable[Outcome]
+
+
+class Planner(IntentWriter):
+    def __init__(self, call: Call) -> None:
+        """May raise `NotYet`."""
+        super().__init__(call)
+        is_free = self.role == "authority" or isinstance(call.request, ops.CreateIntent)
+        self._gates = None if is_free else Gates(call, self.board)
+
+    def meets_gate(self, change: Proposal) -> Steps[bool]:
+        return self._gates is not None and (yield from self._gates.forbid(change))
+
+    def propose(self, action: Action, node_id: str, **details: Any) -> Proposal:
+        id = node_id if action == "create" else stored.new_id(self.graph, "proposal")
+        call = self.call
+        return Proposal(id, action, call.agent, self.now, node_id, reason=call.cause, **details)
+
+    def new_edge(self, source: str, target: str, type: EdgeType, metadata: Any) -> IntentEdge:
+        return IntentEdge(str(uuid4()), source, target, type, metadata, self.now)
 
 
 @handler
 def create(call: Call, request: ops.CreateIntent) -> Answer:
-    return run_steps(call, lambda _: _create(IntentWriter(call), request), Board)
+    return run_steps(call, lambda _: _create(Planner(call), request), Board)
 
 
 @handler
 def update(call: Call, request: ops.UpdateIntent) -> Answer:
-    def begin(_: Graph) -> Steps[Outcome]:
-        writer = IntentWriter(call)
-        updated_at = stored.read_node(writer.graph, request.node_id).updated_at
-        if request.if_updated_at not in (None, updated_at):
-            raise Conflict(
-                f"{request.node_id} was updated at {updated_at.isoformat()}: read it again"
-            )
-        return _amend(writer, request, "update", request.amendment)
+    def steps(planner: Planner) -> Steps[Outcome]:
+        node = stored.read_node(planner.graph, request.node_id)
+        if request.if_updated_at not in (None, node.updated_at):
+            raise _stale_read(node)
+        planner.check_agent(request.amendment.assignee)
+        return _amend(planner, request, "update", request.amendment)
 
-    return run_steps(call, begin, Board)
+    return run_steps(call, lambda _: steps(Planner(call)), Board)
 
 
 @handler
 def close(call: Call, request: ops.CloseIntent) -> Answer:
     amendment = Amendment(source_refs=request.source_refs)
     return run_steps(
-        call, lambda _: _amend(IntentWriter(call), request, request.action, amendment), Board
+        call, lambda _: _amend(Planner(call), request, request.action, amendment), Board
     )
 
 
 @handler
 def link(call: Call, request: ops.LinkIntents) -> Answer:
-    return run_steps(call, lambda _: _relate(IntentWriter(call), request), Board)
+    return run_steps(call, lambda _: _relate(Planner(call), request), Board)
 
 
 @handler
 def unlink(call: Call, request: ops.UnlinkIntents) -> Answer:
-    return run_steps(call, lambda _: _relate(IntentWriter(call), request), Board)
+    return run_steps(call, lambda _: _relate(Planner(call), request), Board)
 
 
 @handler
 def decide(call: Call, request: ops.DecideProposal) -> Answer:
-    def begin(_: Graph) -> Steps[Outcome]:
+    if not is_self_managing(call):
         require_authority(call, "decide on proposals")
-        return _decide(IntentWriter(call), request)
-
-    return run_steps(call, begin, Board)
+    return run_steps(call, lambda _: _decide(Planner(call), request), Board)
 
 
-def _create(writer: IntentWriter, request: ops.CreateIntent) -> Steps[Outcome]:
-    if request.node_type != "task" and (request.criteria or request.verifiers):
-        raise InvalidRequest("only a task has criteria and verifiers")
-    if stored.HOLDS_INTENT not in writer.graph.marks:
-        yield from check_no_look_alikes(writer.graph, stored.PREFIXES[IntentNode])
+def _create(planner: Planner, request: ops.CreateIntent) -> Steps[Outcome]:
+    graph = planner.graph
+    if stored.HOLDS_INTENT not in graph.marks:
+        yield from check_no_look_alikes(graph, stored.PREFIXES[IntentNode])
     node = IntentNode(
-        node_id=request.node_id or str(uuid4()),
+        node_id=request.node_id or stored.new_id(graph, request.node_type),
         node_type=request.node_type,
         status="active",
         priority=request.priority,
-        owner=writer.call.agent if request.owner is None else request.owner,
+        owner=planner.call.agent if request.owner is None else request.owner,
         source_refs=request.source_refs,
         attributes=request.attributes,
-        created_at=writer.now,
-        updated_at=writer.now,
+        created_at=planner.now,
+        updated_at=planner.now,
         key=request.key,
         criteria=list(dict.fromkeys(request.criteria)),
         verifiers=request.verifiers,
+        assignee=request.assignee or None,
     )
+    check_new_node(planner, node)
+    planner.check_agent(node.assignee)
+    targets: list[tuple[str, EdgeType]] = [(id, "depends_on") for id in request.depends_on]
+    if request.parent is not None:
+        targets.append((request.parent, "part_of"))
+    edges = [planner.new_edge(node.node_id, *target, {}) for target in dict.fromkeys(targets)]
+    yield from check_first_edges(planner, node, edges)
+
+    judgements = [planner.judge("create", [node], request)]
+    for edge in edges:
+        ends = [node, stored.read_node(graph, edge.to_node_id)]
+        judgements.append(planner.judge("link", ends, request, edge.edge_type))
+        yield
+    change = planner.propose("create", node.node_id, edges=edges)
+    return _enact(planner, change, strictest(judgements), [node, *edges])
+
+
+def check_new_node(writer: IntentWriter, node: IntentNode) -> None:
+    if not re.fullmatch(NODE_ID_PATTERN, node.node_id):
+        raise InvalidRequest(f"{node.node_id[:80]!r} is no id: use letters, digits, '.', '_', '-'")
+    check_task_fields(node)
     stored.check_content(node, node.attributes)
-    if any(
-        stored.id_of(kind, node.node_id) in writer.graph.slots for kind in (IntentNode, Proposal)
-    ):
+    if stored.HOLDS_INTENT in writer.graph.marks and stored.is_taken(writer.graph, node.node_id):
         raise Conflict(f"{node.node_id} exists already: update it, or choose another id")
     if node.key in writer.board.keys:
         raise Conflict(
             f"the key {node.key!r} belongs to {writer.board.keys[node.key]}: use that node"
         )
-    change = Proposal(node.node_id, "create", writer.call.agent, writer.now, node.node_id)
-    return _pass_gate(writer, request, change, [node], [node])
 
 
 def _amend(
-    writer: IntentWriter,
+    planner: Planner,
     request: ops.UpdateIntent | ops.CloseIntent,
     action: Action,
     amendment: Amendment,
 ) -> Steps[Outcome]:
-    change = Proposal(
-        str(uuid4()), action, writer.call.agent, writer.now, request.node_id, amendment
-    )
-    effects = yield from effects_of(writer, change)
+    change = planner.propose(action, request.node_id, amendment=amendment)
+    effects = yield from effects_of(planner, change)
     if not effects:
         return Outcome(request.node_id, "allow", "nothing changes", None)
     # As it is and as it would be: a change must not carry a node out of a rule's reach, or into it.
-    states = [stored.read_node(writer.graph, request.node_id), *effects]
-    return _pass_gate(
-        writer, request, change, effects, [s for s in states if type(s) is IntentNode]
-    )
+    states = [stored.read_node(planner.graph, request.node_id), *effects]
+    nodes = [state for state in states if isinstance(state, IntentNode)]
+    change.before, change.after = (fields_changed_by(change, node) for node in nodes)
+    gated = yield from planner.meets_gate(change)
+    return _enact(planner, change, planner.judge(action, nodes, request, gated=gated), effects)
 
 
-def _relate(writer: IntentWriter, request: ops.LinkIntents | ops.UnlinkIntents) -> Steps[Outcome]:
+def _relate(planner: Planner, request: ops.LinkIntents | ops.UnlinkIntents) -> Steps[Outcome]:
     ends = request.from_node_id, request.to_node_id
-    change = Proposal(str(uuid4()), "link", writer.call.agent, writer.now, ends[0])
+    edge = planner.new_edge(*ends, request.edge_type, {})
     if isinstance(request, ops.LinkIntents):
-        change.edge = IntentEdge(
-            str(uuid4()), *ends, request.edge_type, request.metadata, writer.now
-        )
-        stored.check_content(change.edge, request.metadata)
+        edge.metadata = request.metadata
+        stored.check_content(edge, edge.metadata)
+        change = planner.propose("link", ends[0], edge=edge)
     else:
-        change.action, change.edge = "unlink", require_edge(writer.graph, *ends, request.edge_type)
-    effects = yield from effects_of(writer, change)
-    nodes = [stored.read_node(writer.graph, end) for end in ends]
-    return _pass_gate(writer, request, change, effects, nodes)
+        change = planner.propose("unlink", ends[0], edge=require_edge(planner.graph, edge))
+    effects = yield from effects_of(planner, change)
+    nodes = [stored.read_node(planner.graph, end) for end in ends]
+    gated = yield from planner.meets_gate(change)
+    judgement = planner.judge(change.action, nodes, request, edge.edge_type, gated=gated)
+    return _enact(planner, change, judgement, effects)
 
 
-def _pass_gate(
-    writer: IntentWriter,
-    request: Gated,
-    change: Proposal,
-    effects: list[Effect],
-    nodes: list[IntentNode],
+def _enact(
+    planner: Planner, change: Proposal, judgement: Judgement, effects: list[Effect]
 ) -> Outcome:
-    facts = {
-        "actor": change.proposer,
-        "role": writer.role,
-        "graph": request.graph,
-        "action": change.action,
-        "edge_type": change.edge.edge_type if change.edge else "",
-    }
-    rules = writer.call.feature(Intent).rules
-    judgement = policy.decide(rules, facts, nodes, request.propose, request.policy_decision)
     if judgement.decision == "deny":
         effects = []
     elif judgement.decision == "ask":
-        if writer.board.proposals_by[change.proposer] >= MAX_WAITING_PROPOSALS:
-            raise LimitExceeded(
-                f"{change.proposer} has {MAX_WAITING_PROPOSALS} proposals waiting in this graph:"
-                " have some approved or denied first"
-            )
+        planner.check_room_for_proposals(1)
         stored.check_content(change)
-        effects = [replace(nodes[0], status="proposed")] if change.action == "create" else []
-        effects.append(change)
-    return _conclude(writer, change.action, change, judgement, effects)
+        created = effects[:1] if change.action == "create" else []
+        effects = [*(replace(node, status="proposed") for node in created), change]
+    return _conclude(planner, change.action, change, judgement, effects)
 
 
-def _decide(writer: IntentWriter, request: ops.DecideProposal) -> Steps[Outcome]:
-    proposal = stored.read(writer.graph, Proposal, request.proposal_id)
-    if proposal is None:
-        raise NotFound(f"proposal {request.proposal_id!r} not found: list the proposals")
+def _decide(planner: Planner, request: ops.DecideProposal) -> Steps[Outcome]:
+    proposal = stored.read_proposal(planner.graph, request.proposal_id)
     if proposal.state != "waiting":
-        raise Conflict(f"proposal {proposal.proposal_id} was {proposal.state} already")
+        by = f", by {proposal.decided_by}" if proposal.decided_by else ""
+        raise Conflict(f"proposal {proposal.proposal_id} was {proposal.state} already{by}")
+    node = stored.read_node(planner.graph, proposal.node_id)
+    if request.if_updated_at not in (None, node.updated_at):
+        raise _stale_read(node)
     reason = f"{proposal.action} proposed by {proposal.proposer}"
-    decided = replace(proposal, state=request.ruling)
+    decided = planner.decided(proposal, request.ruling)
     if request.ruling == "approved":
-        if writer.call.agent == proposal.proposer != OPERATOR:  # nobody is above the operator
+        if planner.call.agent == proposal.proposer != OPERATOR:  # nobody is above the operator
             raise AccessDenied("no agent approves its own proposal: ask another with authority")
-        effects = yield from effects_of(writer, proposal)
+        effects = yield from effects_of(planner, proposal)
+        if effects and request.if_updated_at is None:
+            _check_unchanged(proposal, node)
+        if (yield from planner.meets_gate(proposal)):
+            raise AccessDenied("that would lift a superior's gate: ask the manager or the operator")
         return _conclude(
-            writer, "approve", proposal, Judgement("allow", reason), [*effects, decided]
+            planner, "approve", proposal, Judgement("allow", reason), [*effects, decided]
         )
 
     effects, key = [], None
     if proposal.action == "create":
-        node = stored.read_node(writer.graph, proposal.node_id)
         key = node.key  # given up, or any reader could take a key for good
-        effects.append(replace(node, status="deprecated", key=None, updated_at=writer.now))
-    outcome = _conclude(writer, "deny", proposal, Judgement("deny", reason), [*effects, decided])
+        effects.append(replace(node, status="deprecated", key=None, updated_at=planner.now))
+    outcome = _conclude(planner, "deny", proposal, Judgement("deny", reason), [*effects, decided])
     if key is not None:
-        del writer.board.keys[key]
+        del planner.board.keys[key]
     return outcome
+
+
+def _check_unchanged(proposal: Proposal, node: IntentNode) -> None:
+    """An approval must not overwrite a change that its proposer never saw."""
+    if proposal.amendment is None or node.updated_at <= proposal.created_at:
+        return
+    now, before = fields_changed_by(proposal, node), proposal.before or {}
+    # A node that has been approved since is still the one that the proposer saw.
+    if (before.get("status"), node.status) == ("proposed", "active"):
+        return
+    if changed := [name for name in now if pack(now[name]) != pack(before.get(name))]:
+        raise Conflict(
+            f"{node.node_id} has changed since this was proposed, in its {' and '.join(changed)}:"
+            " deny the proposal, or read the node and approve with"
+            f" if_updated_at={node.updated_at.isoformat()}"
+        )
+
+
+def _stale_read(node: IntentNode) -> Conflict:
+    return Conflict(f"{node.node_id} was updated at {node.updated_at.isoformat()}: read it again")
 
 
 def _conclude(

@@ -5,11 +5,17 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from math import isfinite
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
-from ....shared.contracts.intent_records import Action, EdgeType, IntentNode, NodeType, Ruling
+from ....shared.contracts.intent_records import (
+    MAX_POLICY_BYTES,
+    Action,
+    EdgeType,
+    IntentNode,
+    NodeType,
+    Ruling,
+)
 from ....shared.errors import InvalidRequest
-from ....shared.limits import MAX_POLICY_BYTES
 from ....shared.rules import (
     COMPARISONS,
     DECISIONS,
@@ -34,40 +40,47 @@ _ATTRIBUTE = re.compile(r"attributes(\.[^.]+)+")
 _TEST = re.compile(rf"([^=<>!]+)({'|'.join(COMPARISONS)}|=)([^=<>\"'#]+)")
 
 _ALLOWED = Judgement("allow", "default")
+_LIFTS_GATE = Judgement("ask", "default: lifting a superior's gate needs authority")
 _NEEDS_AUTHORITY = Judgement("ask", "default: intents and goals need authority")
 
 
-def decide(
-    rules: list[Rule],
-    facts: Facts,
-    nodes: Iterable[IntentNode],
-    propose: bool,
-    ruling: Ruling | None,
-) -> Judgement:
+class Request(NamedTuple):
+    facts: Facts
+    sets_goals: bool
+    """Whether the actor needs no approval for intents and goals."""
+    lifts_gate: bool
+    propose: bool = False
+    ruling: Ruling | None = None
+
+
+def decide(rules: list[Rule], request: Request, nodes: Iterable[IntentNode]) -> Judgement:
     """The change concerns each of `nodes`, and the strictest of their judgements stands."""
-    if ruling == "denied":
+    if request.ruling == "denied":
         return Judgement("deny", "denied by the caller")
-    judgements = [_judge(rules, facts, node, ruling) for node in nodes]
-    if propose:
+    judgements = [_judge(rules, request, node) for node in nodes]
+    if request.propose:
         judgements.append(Judgement("ask", "flagged as a proposal"))
-    if facts["role"] == "reader":
+    if request.facts["role"] == "reader":
         judgements.append(Judgement("ask", "a reader can only propose"))
     return strictest(judgements)
 
 
-def _judge(rules: list[Rule], facts: Facts, node: IntentNode, ruling: Ruling | None) -> Judgement:
-    alters_node = not facts["edge_type"] and facts["role"] != "authority"
+def _judge(rules: list[Rule], request: Request, node: IntentNode) -> Judgement:
+    role, alters_node = request.facts["role"], not request.facts["edge_type"]
     about_node = {
         "node_type": node.node_type,
         "owner": node.owner,
         "priority": node.priority,
         "attributes": node.attributes,
     }
-    default = _NEEDS_AUTHORITY if alters_node and node.node_type in ("intent", "goal") else _ALLOWED
-    judgement = judge(rules, {**facts, **about_node}, default)
-    if (judgement.decision, ruling, facts["role"]) == ("ask", "approved", "authority"):
+    default = _LIFTS_GATE if request.lifts_gate else _ALLOWED
+    if alters_node and node.node_type in ("intent", "goal") and not request.sets_goals:
+        default = _NEEDS_AUTHORITY
+    judgement = judge(rules, {**request.facts, **about_node}, default)
+    if (judgement.decision, request.ruling, role) == ("ask", "approved", "authority"):
         return Judgement("allow", "approved by the caller, who has authority")
-    if alters_node and node.status == "proposed":  # or its approver could be shown another
+    if alters_node and role != "authority" and node.status == "proposed":
+        # Otherwise what is approved could differ from what the approver was shown.
         return strictest([judgement, Judgement("ask", "the node waits for approval")])
     return judgement
 

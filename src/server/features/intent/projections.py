@@ -7,15 +7,21 @@ from time import time
 
 from ....shared.contracts import intent as ops
 from ....shared.contracts.graphs import Direction
-from ....shared.contracts.intent_records import PREFIX, Bucket, IntentEdge, Projection, Subgraph
-from ....shared.limits import MAX_PROJECTION_BYTES
+from ....shared.contracts.intent_records import (
+    MAX_PROJECTION_BYTES,
+    PREFIX,
+    Bucket,
+    IntentEdge,
+    Projection,
+    Subgraph,
+)
 from ...concurrency.steps import Steps
 from ...graph.adjacency import PairEdges, edges_of
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from . import stored
-from .board import Board, Place, board_of
+from .board import OPEN, Board, Place, board_of
 from .listings import first_records
 
 RECENT_SECS = 3600
@@ -49,9 +55,15 @@ def _project(graph: Graph, board: Board, request: ops.Project) -> Steps[Projecti
         pending += unseen
         if slot == root:
             now.append(entry.place)
-        elif entry.is_open:
-            pressing = entry.held_until > clock or entry.updated_at > clock - RECENT_SECS
-            (now if pressing else next if entry.is_ready(clock) else later).append(entry.place)
+        elif entry.status in OPEN:
+            is_held = board.holder_of(entry) and entry.held_until > clock
+            is_task = (entry.node_type, entry.status) == ("task", "active")
+            if is_held or entry.updated_at.timestamp() > clock - RECENT_SECS:
+                now.append(entry.place)
+            elif is_task and not board.schedule.is_blocked(slot):
+                next.append(entry.place)
+            else:
+                later.append(entry.place)
 
     def bucket(places: list[Place]) -> Bucket:
         ids = (place[2] for place in heapq.nsmallest(request.limit, places))

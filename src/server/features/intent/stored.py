@@ -1,23 +1,30 @@
 """How intent lies in a graph.
 
-    @intent/<uuid>            a node's meaning; an edge between two of these is an intent edge
-    @intent/attempt/<uuid>    a task's latest claim
-    @intent/proposal/<uuid>   a change that waits for approval, or did
-    @intent/receipt/<number>  a signed decision
+    @intent/<id>                a node's meaning; an edge between two of these is an intent edge
+    @intent/attempt/<id>        a task's latest claim
+    @intent/note/<id>:<number>  a note on a node
+    @intent/proposal/<id>       a change that waits for approval, or did
+    @intent/receipt/<number>    a signed decision
+
+A heartbeat must not grow the log, so it overwrites a mark of its task's with the new expiry.
 
 These ids mean something only in a graph with the mark `HOLDS_INTENT`. A graph gets the mark only
 while it has none of them, and from then on only intent operations write them.
 """
 
-from datetime import datetime
+import random
+from datetime import UTC, datetime
+from hashlib import sha256
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ....shared import properties
 from ....shared.contracts.events import PutEdge, PutNode
 from ....shared.contracts.intent_records import (
+    MAX_INTENT_BYTES,
     PREFIX,
     Attempt,
     EdgeType,
@@ -25,12 +32,12 @@ from ....shared.contracts.intent_records import (
     IntentNode,
     Proposal,
     Receipt,
+    TaskNote,
 )
 from ....shared.errors import InvalidRequest, LimitExceeded, NotFound
-from ....shared.limits import MAX_INTENT_BYTES
 from ...graph.model import Graph
 
-Stored = IntentNode | Attempt | Proposal | Receipt
+Stored = IntentNode | Attempt | TaskNote | Proposal | Receipt
 S = TypeVar("S", IntentNode, Attempt, Proposal, Receipt)
 
 HOLDS_INTENT = "intent"
@@ -39,24 +46,49 @@ HOLDS_INTENT = "intent"
 PREFIXES: dict[type[Stored], str] = {
     IntentNode: PREFIX,
     Attempt: f"{PREFIX}attempt/",
+    TaskNote: f"{PREFIX}note/",
     Proposal: f"{PREFIX}proposal/",
     Receipt: f"{PREFIX}receipt/",
 }
 
+_ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"  # none that could be taken for another
+_ID_LENGTH = 7
 
-class _EdgeProperties(Struct, gc=False):
+
+class _Typed(Struct, gc=False):
     type: EdgeType
+
+
+class _EdgeProperties(_Typed, gc=False):
     edge_id: str
     metadata: Any
     created_at: datetime
 
 
 decode = msgspec.msgpack.Decoder(Stored).decode
+_decode_type = msgspec.msgpack.Decoder(_Typed).decode
 _decode_edge = msgspec.msgpack.Decoder(_EdgeProperties).decode
 
 
 def id_of(kind: type[Stored], name: str | int) -> str:
     return f"{PREFIXES[kind]}{name}"
+
+
+def note_id(node_id: str, number: int) -> str:
+    return id_of(TaskNote, f"{node_id}:{number}")
+
+
+def new_id(graph: Graph, kind: str) -> str:
+    """Short enough for a model to copy, such as `t-7k3f9qa` for a task."""
+    while True:
+        id = f"{kind[0]}-{''.join(random.choices(_ID_LETTERS, k=_ID_LENGTH))}"
+        if not is_taken(graph, id):
+            return id
+
+
+def is_taken(graph: Graph, id: str) -> bool:
+    """A proposed node's proposal has its id, so the two share one set of ids."""
+    return id_of(IntentNode, id) in graph.slots or id_of(Proposal, id) in graph.slots
 
 
 def bare(id: str) -> str:
@@ -75,6 +107,34 @@ def read_node(graph: Graph, node_id: str) -> IntentNode:
     raise NotFound(f"intent node {node_id!r} not found: check its id and its graph")
 
 
+def read_proposal(graph: Graph, proposal_id: str) -> Proposal:
+    if proposal := read(graph, Proposal, proposal_id):
+        return proposal
+    raise NotFound(f"proposal {proposal_id!r} not found: list the proposals")
+
+
+def lease_mark(node_id: str) -> str:
+    """A purge cannot reach an overwritten mark, so its key does not show the id."""
+    return f"lease/{sha256(node_id.encode()).hexdigest()[:32]}"
+
+
+def extended(graph: Graph, attempt: Attempt) -> Attempt:
+    """With the expiry of its latest heartbeat."""
+    fence, expiry = graph.marks.get(lease_mark(attempt.node_id), (None, 0))
+    if (fence, "leased") != (attempt.fence, attempt.state):
+        return attempt
+    return replace(attempt, expires_at=datetime.fromtimestamp(expiry, UTC), last_action="heartbeat")
+
+
+def held_attempt(graph: Graph, node_id: str, now: datetime) -> Attempt | None:
+    """An active task's claim, while its lease runs or its report waits."""
+    attempt = read(graph, Attempt, node_id)
+    if attempt is None or read_node(graph, node_id).status != "active":
+        return None
+    is_leased = attempt.state == "leased" and extended(graph, attempt).expires_at > now
+    return attempt if is_leased or attempt.state == "reported" else None
+
+
 def unopened(graph: Graph, id: str) -> Any:
     """A record for a reply, which copies it as it is."""
     return msgspec.Raw(graph.packed[graph.slots[id]])
@@ -84,6 +144,8 @@ def id_for(record: Stored) -> str:
     match record:
         case Proposal():
             return id_of(Proposal, record.proposal_id)
+        case TaskNote():
+            return note_id(record.node_id, record.number)
         case Receipt():
             return id_of(Receipt, record.number)
     return id_of(type(record), record.node_id)
@@ -100,6 +162,10 @@ def ends_of(edge: IntentEdge) -> tuple[str, str]:
 def put_edge(edge: IntentEdge) -> PutEdge:
     fields = _EdgeProperties(edge.edge_type, edge.edge_id, edge.metadata, edge.created_at)
     return PutEdge(*ends_of(edge), properties.pack(fields))
+
+
+def edge_type(packed: bytes) -> str:
+    return _decode_type(packed).type
 
 
 def edge_from(source: str, target: str, packed: bytes) -> IntentEdge:

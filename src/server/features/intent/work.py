@@ -1,15 +1,18 @@
 """Leases, reports and verdicts.
 
-A fence is the graph's version at the claim, so none is ever used twice. A lease that has run out
-stays good until another claim replaces it: finished work is not thrown away for being late.
+A fence is the graph's version at the claim plus its epoch, which a restore raises, so none is ever
+used twice. A lease that has run out stays good until another claim replaces it: finished work is
+not thrown away for being late.
 """
 
+from collections.abc import Awaitable
 from datetime import timedelta
 from time import monotonic, time
 
 from msgspec.structs import replace
 
 from ....shared.contracts import intent as ops
+from ....shared.contracts.events import Mark
 from ....shared.contracts.intent_records import (
     PREFIX,
     Attempt,
@@ -18,13 +21,23 @@ from ....shared.contracts.intent_records import (
     Lease,
     Verdict,
 )
-from ....shared.errors import AccessDenied, Conflict, NotFound
+from ....shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
+from ....shared.limits import SLICE_BYTES
+from ....shared.names import DIRECTORY, Kind
 from ....shared.rules import Judgement
-from ...concurrency.waiting import when_ready
+from ...concurrency.steps import Steps, take_turn
+from ...concurrency.waiting import fire, when_ready
 from ...runtime.call import Call, handler
+from ...runtime.derived import updating
+from ...runtime.long_calls import run_steps
+from ...runtime.roles import require_authority
 from . import stored
-from .board import Board, board_of
+from .board import Board, Entry, board_of
+from .gates import Gates
 from .writer import Effect, IntentWriter
+
+_NAMED_BLOCKERS = 5
+_HANDED_OVER_AT_ONCE = 64  # nodes: writing them is one step on the event loop
 
 
 @handler
@@ -32,22 +45,25 @@ def claim(call: Call, request: ops.ClaimTask) -> Lease | None:
     writer = IntentWriter(call)
     node_id = request.node_id
     if node_id is not None:
-        _check_ready(writer, node_id)
-    elif ready := writer.board.ready(writer.now.timestamp()):
-        node_id = stored.bare(ready[0][2])
+        _check_claimable(writer, node_id)
+    elif place := next(writer.board.claimable(call.agent), None):
+        node_id = stored.bare(place[2])
     else:
         return None
-    last = stored.read(writer.graph, Attempt, node_id)
+    last = writer.board.attempt(node_id)
     attempt = Attempt(
         node_id=node_id,
         holder=call.agent,
-        fence=writer.graph.version + 1,
+        fence=call.core.epoch(call.loaded) + writer.graph.version + 1,
         expires_at=writer.now + timedelta(seconds=request.lease_secs),
         number=last.number + 1 if last else 1,
         state="leased",
         last_action="claim",
+        failure=last.failure if last else None,
     )
-    return _lease(writer, attempt)
+    lease = Lease(node_id, attempt.holder, attempt.fence, attempt.expires_at)
+    writer.write([attempt], lease)
+    return lease
 
 
 @handler
@@ -55,7 +71,13 @@ def heartbeat(call: Call, request: ops.ExtendLease) -> Lease:
     writer = IntentWriter(call)
     _, attempt = _own_attempt(writer, request, "leased")
     expires_at = writer.now + timedelta(seconds=request.lease_secs)
-    return _lease(writer, replace(attempt, expires_at=expires_at, last_action="heartbeat"))
+    mark = Mark(stored.lease_mark(attempt.node_id), [attempt.fence, expires_at.timestamp()])
+    call.overwrite([mark])
+    with updating(call.loaded, writer.board):
+        writer.board.note(stored.id_for(attempt), attempt)
+    if expires_at < attempt.expires_at:
+        call.core.watch.notify(request.graph)  # those who wait for a task expect it later
+    return Lease(attempt.node_id, attempt.holder, attempt.fence, expires_at)
 
 
 @handler
@@ -64,6 +86,23 @@ def release(call: Call, request: ops.ReleaseTask) -> AttemptState:
     _, attempt = _own_attempt(writer, request, "leased", "reported")
     writer.write([replace(attempt, state="released", last_action="release")], "released")
     return "released"
+
+
+@handler
+def take_back(call: Call, request: ops.TakeBackTask) -> AttemptState:
+    require_authority(call, "take a task back")
+    writer = IntentWriter(call)
+    _, attempt = _current_attempt(writer, request.node_id, None, ("leased", "reported"))
+    judgement = Judgement("allow", f"attempt {attempt.number} by {attempt.holder}")
+    receipt = writer.receipt("take_back", request.node_id, judgement)
+    writer.write([replace(attempt, state="released", last_action="take_back"), receipt], "released")
+    return "released"
+
+
+@handler
+def hand_over(call: Call, request: ops.HandOverTasks) -> int | Awaitable[int]:
+    require_authority(call, "hand tasks over")
+    return run_steps(call, lambda _: _hand_over(IntentWriter(call), request), Board)
 
 
 @handler
@@ -79,15 +118,15 @@ def report(call: Call, request: ops.ReportTask) -> AttemptState:
 def verify(call: Call, request: ops.VerifyTask) -> AttemptState:
     writer = IntentWriter(call)
     task, attempt = _current_attempt(writer, request.node_id, request.fence, ("reported",))
-    if call.agent == attempt.holder:
-        raise AccessDenied("a worker may not verify its own report: ask another agent")
-    if task.verifiers and call.agent not in task.verifiers and writer.role != "authority":
-        raise AccessDenied(f"this task's verifiers are {', '.join(task.verifiers)}: ask one")
+    _check_verifier(writer, task, attempt.holder)
     if request.criterion not in task.criteria:
         raise NotFound(f"{request.criterion[:80]!r} is not one of this task's criteria: read them")
     verdicts = [verdict for verdict in attempt.verdicts if verdict.criterion != request.criterion]
     verdicts.append(Verdict(request.criterion, call.agent, request.passed, request.note))
-    return _settle(writer, task, replace(attempt, verdicts=verdicts, last_action="verify"))
+    attempt = replace(attempt, verdicts=verdicts, last_action="verify")
+    if not request.passed:
+        attempt.failure = verdicts[-1]
+    return _settle(writer, task, attempt)
 
 
 @handler
@@ -97,20 +136,19 @@ async def await_task(call: Call, request: ops.AwaitTask) -> bool:
         return board_of(call)
 
     deadline = monotonic() + request.wait
-    while not (board := await when_ready(look)).ready(time()):
+    while not any((board := await when_ready(look)).claimable(call.agent)):
         remaining = deadline - monotonic()
         if remaining <= 0:
             return False
-        patience = min(remaining, board.next_expiry - time())
-        with call.core.watch.listen(request.graph, patience) as changed:
+        timeout, watch = min(remaining, board.next_expiry - time()), call.core.watch
+        # Removing an agent frees its tasks, and writes only to the directory.
+        with (
+            watch.listen(request.graph, timeout) as changed,
+            watch.listen(DIRECTORY, timeout) as directory_changed,
+        ):
+            directory_changed.add_done_callback(lambda _: fire(changed))
             await changed
     return True
-
-
-def _lease(writer: IntentWriter, attempt: Attempt) -> Lease:
-    lease = Lease(attempt.node_id, attempt.holder, attempt.fence, attempt.expires_at)
-    writer.write([attempt], lease)
-    return lease
 
 
 def _settle(writer: IntentWriter, task: IntentNode, attempt: Attempt) -> AttemptState:
@@ -123,6 +161,7 @@ def _settle(writer: IntentWriter, task: IntentNode, attempt: Attempt) -> Attempt
     elif passed < len(task.criteria):
         attempt.state, judgement = "reported", Judgement("ask", f"{tally} criteria passed")
     else:
+        _check_not_blocked(writer, writer.board.entries[stored.id_for(task)])
         attempt.state, judgement = "completed", Judgement("allow", f"{tally} criteria passed")
         effects.insert(0, replace(task, status="completed", updated_at=writer.now))
     receipt = writer.receipt(attempt.last_action, task.node_id, judgement)
@@ -130,20 +169,79 @@ def _settle(writer: IntentWriter, task: IntentNode, attempt: Attempt) -> Attempt
     return attempt.state
 
 
-def _check_ready(writer: IntentWriter, node_id: str) -> None:
-    task = stored.read_node(writer.graph, node_id)
-    entry = writer.board.entries[PREFIX + node_id]
-    if entry.is_ready(writer.now.timestamp()):
-        return
-    if not entry.is_active_task:
+def _check_claimable(writer: IntentWriter, node_id: str) -> None:
+    task, board = stored.read_node(writer.graph, node_id), writer.board
+    entry = board.entries[PREFIX + node_id]
+    if (task.node_type, task.status) != ("task", "active"):
         raise Conflict(
             f"only an active task can be claimed: this {task.node_type} is {task.status}"
         )
-    attempt = stored.read(writer.graph, Attempt, node_id)
-    if attempt is None or entry.held_until <= writer.now.timestamp():
-        raise Conflict(f"task {node_id} still waits for {entry.unmet} of its dependencies")
-    until = "it is verified" if attempt.state == "reported" else attempt.expires_at.isoformat()
-    raise Conflict(f"task {node_id} is held by {attempt.holder} until {until}")
+    if board.state_of(entry) in ("in_progress", "awaiting_verification"):
+        attempt = board.attempt(node_id)
+        assert attempt
+        until = "it is verified" if attempt.state == "reported" else attempt.expires_at.isoformat()
+        raise Conflict(f"task {node_id} is held by {attempt.holder} until {until}")
+    if board.assignee_of(entry) not in (None, writer.call.agent):
+        raise Conflict(f"task {node_id} is assigned to {task.assignee}, who alone may claim it")
+    _check_not_blocked(writer, entry)
+
+
+def _check_not_blocked(writer: IntentWriter, entry: Entry) -> None:
+    """A task may gain a dependency or a part after it was claimed, so its end is checked too."""
+    schedule = writer.board.schedule
+    if schedule.is_blocked(entry.slot):
+        (slots,) = take_turn(schedule.blockers(entry.slot, _NAMED_BLOCKERS)) or ([],)
+        names = ", ".join(stored.bare(writer.graph.ids[slot]) for slot in slots)
+        raise Conflict(f"task {stored.bare(entry.place[2])} still waits for {names or 'others'}")
+
+
+def _check_verifier(writer: IntentWriter, task: IntentNode, worker: str) -> None:
+    call = writer.call
+    if call.agent == worker:
+        raise AccessDenied("a worker may not verify its own report: ask another agent")
+    if writer.role == "authority" or call.agent in task.verifiers:
+        return
+    if task.verifiers:
+        raise AccessDenied(f"this task's verifiers are {', '.join(task.verifiers)}: ask one")
+    if writer.directory.commands(worker, call.agent):
+        raise AccessDenied(f"{call.agent} reports to {worker}, so may not verify its work")
+    # An agent decides who else may write its graph, so none of those is independent of it.
+    if call.loaded.kind is Kind.AGENT and Gates(call, writer.board).is_superiors(task.node_id):
+        raise AccessDenied("a manager set this task and named no verifiers: ask a manager")
+
+
+def _hand_over(writer: IntentWriter, request: ops.HandOverTasks) -> Steps[int]:
+    old, new, graph = request.old, request.new, writer.graph
+    if old == new or not new:
+        raise InvalidRequest("name two different agents")
+    writer.check_agent(new)
+    effects: list[Effect] = []
+    count = size = 0
+    for slot in writer.board.schedule.open:
+        yield
+        entry = writer.board.entries[graph.ids[slot]]
+        if entry.holder != old and old.encode() not in graph.packed[slot]:
+            continue
+        node = stored.read_node(graph, stored.bare(graph.ids[slot]))
+        attempt = stored.read(graph, Attempt, node.node_id)
+        leased = [attempt] if attempt and (attempt.holder, attempt.state) == (old, "leased") else []
+        is_assigned = node.assignee == old or (leased and not node.assignee)
+        after = replace(
+            node,
+            owner=new if node.owner == old else node.owner,
+            assignee=new if is_assigned else node.assignee,
+            verifiers=[*dict.fromkeys(new if name == old else name for name in node.verifiers)],
+        )
+        if leased or after != node:
+            effects.append(replace(after, updated_at=writer.now))
+            effects += (replace(it, state="released", last_action="take_back") for it in leased)
+            count, size = count + 1, size + len(graph.packed[slot])
+        if count == _HANDED_OVER_AT_ONCE or size > SLICE_BYTES:
+            break
+    if count:
+        receipt = writer.receipt("hand_over", new, Judgement("allow", f"{count} from {old}"))
+        writer.write([*effects, receipt], count)
+    return count
 
 
 def _own_attempt(
@@ -158,19 +256,21 @@ def _own_attempt(
 
 
 def _current_attempt(
-    writer: IntentWriter, node_id: str, fence: int, states: tuple[AttemptState, ...]
+    writer: IntentWriter, node_id: str, fence: int | None, states: tuple[AttemptState, ...]
 ) -> tuple[IntentNode, Attempt]:
     task = stored.read_node(writer.graph, node_id)
-    attempt = stored.read(writer.graph, Attempt, node_id)
+    attempt = writer.board.attempt(node_id)
     if attempt is None:
         raise Conflict(f"{node_id} has not been claimed")
-    if attempt.fence != fence:
+    if fence not in (None, attempt.fence):
         raise Conflict(
             f"task {node_id} was reclaimed by {attempt.holder}:"
             f" its fence is {attempt.fence}, not {fence}"
         )
     if task.status != "active":
         raise Conflict(f"task {node_id} is {task.status}")
+    if attempt.last_action == "take_back":
+        raise Conflict(f"that attempt at {node_id} was taken back")
     if attempt.state not in states:
         raise Conflict(f"that attempt at {node_id} is {attempt.state}, not {states[0]}")
     return task, attempt

@@ -1,21 +1,36 @@
 """Where an intent write is made: the change and its receipt in one event, then the board."""
 
 from datetime import UTC, datetime
+from typing import TypeGuard
 
+from msgspec.structs import replace
+
+from ....shared.contracts import intent as ops
 from ....shared.contracts.events import Change, DropEdge, Mark
-from ....shared.contracts.intent_records import IntentEdge, Receipt
-from ....shared.names import Kind
+from ....shared.contracts.intent_records import (
+    HAS_BOARD,
+    Action,
+    Attempt,
+    IntentEdge,
+    IntentNode,
+    Proposal,
+    Receipt,
+    Ruling,
+)
+from ....shared.errors import LimitExceeded
+from ....shared.limits import MAX_WAITING_PROPOSALS
+from ....shared.names import OPERATOR, agent_name
 from ....shared.receipts import digest
 from ....shared.rules import Judgement
 from ...runtime.call import Call
 from ...runtime.derived import updating
-from ...runtime.gate import denial
-from ...runtime.roles import role_of
-from . import stored
-from .board import board_of
+from ...runtime.roles import is_self_managing, require_worker
+from . import policy, stored
+from .board import OPEN, Board, board_of
 from .feature import Intent
 
 Effect = stored.Stored | IntentEdge | DropEdge
+Gated = ops.CreateIntent | ops.UpdateIntent | ops.CloseIntent | ops.LinkIntents | ops.UnlinkIntents
 
 
 class IntentWriter:
@@ -23,11 +38,54 @@ class IntentWriter:
         """May raise `NotYet`."""
         self.call = call
         self.graph = call.graph
-        self.role = role_of(call)
-        if self.role == "reader" and call.loaded.kind is not Kind.TEAM:
-            raise denial(call.agent, call.request, "outside a team's graph it takes a write grant")
+        self.role = require_worker(call)
+        self.directory = call.core.gate.directory()
         self.board = board_of(call)
         self.now = datetime.now(UTC)
+        self._sets_goals = self.role == "authority" or is_self_managing(call)
+
+    def judge(
+        self,
+        action: Action,
+        nodes: list[IntentNode],
+        request: Gated | None = None,
+        edge_type: str = "",
+        *,
+        gated: bool = False,
+    ) -> Judgement:
+        """Policy's decision on a change to these nodes. `gated` says that it would lift a gate."""
+        facts = {
+            "actor": self.call.agent,
+            "role": self.role,
+            "graph": self.call.request.graph,
+            "action": action,
+            "edge_type": edge_type,
+        }
+        asked = policy.Request(facts, self._sets_goals, gated)
+        if request:
+            asked = asked._replace(propose=request.propose, ruling=request.policy_decision)
+        return policy.decide(self.call.feature(Intent).rules, asked, nodes)
+
+    def check_agent(self, agent: str | None) -> None:
+        """A task that was given to a mistyped name would wait for ever."""
+        if agent and agent != OPERATOR:
+            self.directory.require(agent_name(agent))
+
+    def check_room_for_proposals(self, count: int) -> None:
+        if self.board.proposals_by[self.call.agent] + count > MAX_WAITING_PROPOSALS:
+            raise LimitExceeded(
+                f"{self.call.agent} may have {MAX_WAITING_PROPOSALS} proposals waiting in a graph:"
+                " have some approved or denied first"
+            )
+
+    def decided(self, proposal: Proposal, ruling: Ruling) -> Proposal:
+        return replace(
+            proposal,
+            state=ruling,
+            decided_by=self.call.agent,
+            decided_at=self.now,
+            decision_reason=self.call.cause,
+        )
 
     def receipt(self, action: str, target: str, judgement: Judgement) -> Receipt:
         """The next in the chain. It counts once it is written."""
@@ -47,27 +105,34 @@ class IntentWriter:
         self.call.feature(Intent).signer.sign(receipt)
         return receipt
 
+    def missing_marks(self) -> list[Change]:
+        marks = [Mark(stored.HOLDS_INTENT, self.graph.version + 1), Mark(HAS_BOARD, True, True)]
+        return [mark for mark in marks if mark.key not in self.graph.marks]
+
     def write(self, effects: list[Effect], result: object) -> None:
         """The first effect is what the event is about. `result` is what a resend gets."""
-        changes = list(map(_change_for, effects))
-        if stored.HOLDS_INTENT not in self.graph.marks:
-            changes.append(Mark(stored.HOLDS_INTENT, self.graph.version + 1))
-        self.call.write(changes, result)
-        with updating(self.call.loaded, self.board):
+        loaded, board = self.call.loaded, self.board
+        over = (stored.lease_mark(it.node_id) for it in effects if _ends_heartbeats(it))
+        marks = [Mark(key, None) for key in over if key in self.graph.marks]
+        self.call.write([*map(change_for, effects), *marks, *self.missing_marks()], result)
+        with updating(loaded, board):
             for effect in effects:
-                self._note(effect)
-
-    def _note(self, effect: Effect) -> None:
-        match effect:
-            case IntentEdge():
-                self.board.note_edge(*stored.ends_of(effect), effect.edge_type, added=True)
-            case DropEdge():
-                self.board.note_edge(effect.source, effect.target, effect.type or "", added=False)
-            case _:
-                self.board.note(stored.id_for(effect), effect)
+                if isinstance(effect, IntentEdge):
+                    board.note_edges(*stored.ends_of(effect))
+                elif isinstance(effect, DropEdge):
+                    board.note_edges(effect.source, effect.target)
+                else:
+                    board.note(stored.id_for(effect), effect)
+        if board.schedule.ignored and any(isinstance(effect, DropEdge) for effect in effects):
+            del loaded.derived[Board]  # a cycle may be gone, and what was ignored must count again
 
 
-def _change_for(effect: Effect) -> Change:
+def _ends_heartbeats(effect: Effect) -> TypeGuard[Attempt | IntentNode]:
+    is_closed = isinstance(effect, IntentNode) and effect.status not in OPEN
+    return is_closed or isinstance(effect, Attempt)
+
+
+def change_for(effect: Effect) -> Change:
     if isinstance(effect, DropEdge):
         return effect
     return stored.put_edge(effect) if isinstance(effect, IntentEdge) else stored.put(effect)

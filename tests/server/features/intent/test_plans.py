@@ -66,13 +66,16 @@ def test_a_cycle_is_refused_with_the_cycle(team):
         team.lead.link(c, a, "depends_on")
     with pytest.raises(Conflict, match=f"{a} -> {c} -> {b} -> {a}$"):
         team.lead.link(a, c, "blocks")
-    team.lead.link(c, a, "part_of")
-    with pytest.raises(Conflict, match=f"{a} -> {c} -> {a}$"):
-        team.lead.link(a, c, "part_of")
     with pytest.raises(Conflict, match=f"{a} -> {a}$"):
         team.lead.link(a, a, "depends_on")
     team.lead.unlink(a, b, "depends_on")
     assert team.lead.link(c, a, "depends_on").decision == "allow"
+    part, whole = team.tasks(2)
+    team.lead.link(part, whole, "part_of")
+    with pytest.raises(Conflict, match=f"{whole} -> {part} -> {whole}$"):
+        team.lead.link(whole, part, "part_of")
+    with pytest.raises(Conflict, match=f"{part} -> {whole} -> {part}$"):
+        team.lead.link(part, whole, "depends_on")
 
 
 @pytest.mark.parametrize(

@@ -28,9 +28,14 @@ pub type SearchAwaitVectorsResult = bool;
 pub type SearchReembedResult = i64;
 pub type HistoryVersionAtResult = i64;
 pub type HistoryAsOfResult = Option<serde_json::Value>;
+pub type TaskNoteResult = i64;
+pub type TaskHandOverResult = i64;
 pub type TaskAwaitResult = bool;
 pub type TaskReadyResult = Vec<IntentNodeV1>;
 pub type ReceiptKeyResult = String;
+pub type ReservationTakeResult = String;
+pub type ReservationReleaseResult = i64;
+pub type ReservationListResult = Vec<ReservationV1>;
 pub type TaxonomyReleaseResult = Option<serde_json::Value>;
 pub type TaxonomyAwaitLearningResult = bool;
 pub type TaxonomyResolveResult = HashMap<String, Vec<String>>;
@@ -1996,16 +2001,20 @@ pub struct RetractedV1 {
     pub version: i64,
 }
 
-/// Add an intent node, as policy decides: active, proposed, or not at all.
+/// Add an intent node with its first edges, as policy decides: active, proposed or not.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentCreateRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributes: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub criteria: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depends_on: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
@@ -2016,6 +2025,8 @@ pub struct IntentCreateRequestV1 {
     pub node_type: NodeType,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_decision: Option<Ruling>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2105,12 +2116,18 @@ pub struct IntentUpdateRequestV1 {
     pub propose: Option<bool>,
 }
 
-/// What an update replaces. None leaves a field as it is, and `source_refs` are added.
+/// What an update changes. None leaves a field as it is, and `source_refs` are added.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AmendmentV1 {
+    /// An empty name leaves the task to anyone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
+    /// An object is merged into the node's, key by key. Any other value replaces them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributes: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub criteria: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2119,6 +2136,11 @@ pub struct AmendmentV1 {
     pub priority: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_refs: Option<Vec<SourceRefV1>>,
+    /// The attributes to remove.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unset: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verifiers: Option<Vec<String>>,
 }
 
 /// Deprecate an intent node, or complete one that is not a task, as policy decides.
@@ -2198,7 +2220,7 @@ pub struct IntentUnlinkRequestV1 {
     pub to_node_id: String,
 }
 
-/// Approve or deny another's proposal. It takes authority over the graph.
+/// Approve or deny another's proposal. The call's `cause` is kept as the reason.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentDecideRequestV1 {
@@ -2207,8 +2229,53 @@ pub struct IntentDecideRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    /// The node as the approver has read it. Without this, a later change is not overwritten.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_updated_at: Option<String>,
     pub proposal_id: String,
     pub ruling: Ruling,
+}
+
+/// Apply a batch whose `@intent/` nodes and edges become a working board, as policy decides.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IntentImportRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    pub edits: Vec<EditElement>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upload: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BoardImportedV1 {
+    pub changed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Nodes that the graph had already and that differ in the file. They were left as they are.
+    pub kept: i64,
+    /// The imported nodes that wait for approval.
+    pub proposed: i64,
+    pub version: i64,
+}
+
+/// Add a note to a task or another intent node, and return its number.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskNoteRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub node_id: String,
+    pub text: String,
 }
 
 /// Lease one task, or else the ready one of the highest priority if there is any.
@@ -2254,6 +2321,32 @@ pub struct TaskReleaseRequestV1 {
     pub node_id: String,
 }
 
+/// End another's claim of a task. It takes authority over the graph.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskTakeBackRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub node_id: String,
+}
+
+/// Pass some of one agent's open nodes to another, and count them. Repeat it until none are
+/// left. It takes authority over the graph.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskHandOverRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub new: String,
+    pub old: String,
+}
+
 /// Propose that a claimed task is done. With no criteria to verify, it is.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -2286,7 +2379,7 @@ pub struct TaskVerifyRequestV1 {
     pub passed: bool,
 }
 
-/// Wait until some task is ready. False if `wait` seconds were too few.
+/// Wait until the caller could claim a task. False if `wait` seconds were too few.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskAwaitRequestV1 {
@@ -2297,7 +2390,7 @@ pub struct TaskAwaitRequestV1 {
     pub wait: Option<f64>,
 }
 
-/// The first ready tasks, in the order in which they would be claimed.
+/// The first tasks that the caller could claim, in that order.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskReadyRequestV1 {
@@ -2306,6 +2399,242 @@ pub struct TaskReadyRequestV1 {
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+}
+
+/// Tasks by priority and then age, each with its state, its holder and what blocks it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskListRequestV1 {
+    /// Only those that this agent holds or is assigned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Only those below this node, by `part_of` and `implements` edges.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<String>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_goal: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub states: Option<Vec<StateElement>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StateElement {
+    #[serde(rename = "awaiting_verification")]
+    AwaitingVerification,
+    Blocked,
+    Cancelled,
+    Done,
+    #[serde(rename = "in_progress")]
+    InProgress,
+    #[serde(rename = "lease_expired")]
+    LeaseExpired,
+    Proposed,
+    Ready,
+}
+
+/// Part of a long result. It may be short, or empty, without being the last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskListingV1 {
+    /// Where to go on, or None at the end.
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub items: Vec<TaskV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
+}
+
+/// A task as a board shows it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskV1 {
+    pub attempt: Option<AttemptV1>,
+    /// The first of the open nodes that it waits for: dependencies, its parents' too, and parts.
+    pub blocked_by: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The goals among its parents, their parents, and so on.
+    pub goals: Vec<String>,
+    /// Who has claimed it, even if the lease has run out or its report waits.
+    pub holder: Option<String>,
+    pub node: IntentNodeV1,
+    pub notes: i64,
+    /// What it is part of, or implements.
+    pub parents: Vec<String>,
+    pub state: StateElement,
+}
+
+/// The latest claim of a task, and what came of it. Earlier ones are in its events.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AttemptV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Vec<SourceRefV1>>,
+    pub expires_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The latest verdict that failed the task, in this attempt or an earlier one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<VerdictV1>,
+    /// Greater than that of every earlier claim in the graph.
+    pub fence: i64,
+    pub holder: String,
+    pub last_action: LastAction,
+    pub node_id: String,
+    pub number: i64,
+    pub record: AttemptV1Record,
+    pub state: TaskVerifyResult,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdicts: Option<Vec<VerdictV1>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VerdictV1 {
+    pub criterion: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub note: String,
+    pub passed: bool,
+    pub verifier: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LastAction {
+    Claim,
+    Heartbeat,
+    Release,
+    Report,
+    #[serde(rename = "take_back")]
+    TakeBack,
+    Verify,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttemptV1Record {
+    #[serde(rename = "intent_attempt")]
+    IntentAttempt,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskVerifyResult {
+    Completed,
+    Failed,
+    Leased,
+    Released,
+    Reported,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IntentNodeV1 {
+    /// The one agent who may claim the task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
+    pub attributes: Option<serde_json::Value>,
+    pub created_at: String,
+    /// What verifiers must pass before a task is completed.
+    pub criteria: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub key: Option<String>,
+    pub node_id: String,
+    pub node_type: NodeType,
+    pub owner: String,
+    pub priority: i64,
+    pub record: IntentNodeV1Record,
+    pub source_refs: Vec<SourceRefV1>,
+    pub status: IntentNodeV1Status,
+    pub updated_at: String,
+    /// Who may do so. If empty, the others who work on the board, but not the worker's reports.
+    pub verifiers: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IntentNodeV1Record {
+    #[serde(rename = "intent_node")]
+    IntentNode,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IntentNodeV1Status {
+    Active,
+    Completed,
+    Deprecated,
+    Proposed,
+}
+
+/// A task with its state, its holder and what blocks it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskGetRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub node_id: String,
+}
+
+/// A node's notes, oldest first.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskNotesRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+    pub node_id: String,
+}
+
+/// Part of a long result. It may be short, or empty, without being the last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskNoteListingV1 {
+    /// Where to go on, or None at the end.
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub items: Vec<TaskNoteV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskNoteV1 {
+    pub author: String,
+    pub created_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub node_id: String,
+    pub number: i64,
+    pub record: TaskNoteV1Record,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskNoteV1Record {
+    #[serde(rename = "intent_note")]
+    IntentNote,
 }
 
 /// A task's latest claim, with its evidence and verdicts.
@@ -2345,65 +2674,6 @@ pub struct AttemptListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-/// The latest claim of a task, and what came of it. Earlier ones are in its events.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AttemptV1 {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<Vec<SourceRefV1>>,
-    pub expires_at: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// Greater than that of every earlier claim in the graph.
-    pub fence: i64,
-    pub holder: String,
-    pub last_action: LastAction,
-    pub node_id: String,
-    pub number: i64,
-    pub record: AttemptV1Record,
-    pub state: TaskVerifyResult,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub verdicts: Option<Vec<VerdictV1>>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LastAction {
-    Claim,
-    Heartbeat,
-    Release,
-    Report,
-    Verify,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AttemptV1Record {
-    #[serde(rename = "intent_attempt")]
-    IntentAttempt,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskVerifyResult {
-    Completed,
-    Failed,
-    Leased,
-    Released,
-    Reported,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct VerdictV1 {
-    pub criterion: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub note: String,
-    pub passed: bool,
-    pub verifier: String,
-}
-
 /// An intent node.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -2435,15 +2705,6 @@ pub struct IntentFindRequestV1 {
     pub status: Option<IntentNodeV1Status>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum IntentNodeV1Status {
-    Active,
-    Completed,
-    Deprecated,
-    Proposed,
-}
-
 /// Part of a long result. It may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -2458,41 +2719,14 @@ pub struct IntentNodeListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct IntentNodeV1 {
-    pub attributes: Option<serde_json::Value>,
-    pub created_at: String,
-    /// What verifiers must pass before a task is completed.
-    pub criteria: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub key: Option<String>,
-    pub node_id: String,
-    pub node_type: NodeType,
-    pub owner: String,
-    pub priority: i64,
-    pub record: IntentNodeV1Record,
-    pub source_refs: Vec<SourceRefV1>,
-    pub status: IntentNodeV1Status,
-    pub updated_at: String,
-    /// Who may do so. If empty, anyone who could have claimed it, except its worker.
-    pub verifiers: Vec<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum IntentNodeV1Record {
-    #[serde(rename = "intent_node")]
-    IntentNode,
-}
-
-/// The changes that wait for approval, oldest first.
+/// The changes that wait for approval, oldest first, or the decided ones, latest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentProposalsRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
@@ -2518,20 +2752,38 @@ pub struct ProposalListingV1 {
 #[serde(deny_unknown_fields)]
 pub struct ProposalV1 {
     pub action: ProposalV1Action,
+    /// The same, as it would leave them. An attribute that it removes is missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amendment: Option<AmendmentV1>,
+    /// The fields and attributes that it would change, as they were when it was proposed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<HashMap<String, Option<serde_json::Value>>>,
     pub created_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub edge: Option<IntentEdgeV1>,
+    /// Those that a new node gets once it is approved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edges: Option<Vec<IntentEdgeV1>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The node to change, or the edge's source.
     pub node_id: String,
     pub proposal_id: String,
     pub proposer: String,
+    /// The `cause` that the proposer gave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     pub record: ProposalV1Record,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub state: Option<State>,
+    pub state: Option<ProposalV1State>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -2567,10 +2819,20 @@ pub enum ProposalV1Record {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum ProposalV1State {
     Approved,
     Denied,
     Waiting,
+}
+
+/// A proposal, with who decided it and why, if anyone has.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IntentProposalRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub proposal_id: String,
 }
 
 /// The intent nodes within `depth` edges of a root, and the edges that were followed.
@@ -2762,6 +3024,70 @@ pub struct LeaseV1 {
     pub fence: i64,
     pub holder: String,
     pub node_id: String,
+}
+
+/// Reserve all of the patterns or none, and return their expiry. One's own are renewed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReservationTakeRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease_secs: Option<f64>,
+    pub patterns: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+}
+
+/// End the reservations of these patterns, or all, and count them. Another's take authority.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReservationReleaseRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patterns: Option<Vec<String>>,
+}
+
+/// The reservations in force, by pattern: all, or those that cover any of some paths.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReservationListRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paths: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReservationV1 {
+    pub expires_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub holder: String,
+    pub pattern: String,
+    pub reason: String,
+    /// Shared reservations may overlap each other.
+    pub shared: bool,
+    /// It also ends with its holder's claim of this task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
 }
 
 /// Give a graph a taxonomy, with no nodes. It changes nothing if one with this schema exists.

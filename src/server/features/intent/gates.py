@@ -1,0 +1,133 @@
+"""Gates: what a superior has put in an agent's way, which that agent may not take away itself.
+
+A superior is anyone with authority over the graph. Who wrote a node or an edge is read from the
+receipts, so this holds for boards of any age. An agent's change waits for approval if it would
+
+- remove a superior's dependency or part edge, or make one weigh less;
+- close a node at either end of one, or change who owns, works on or verifies it;
+- close or edit a superior's task that has criteria, verifiers or another assignee; or
+- edit a superior's decision, plan or the like that something depends on.
+"""
+
+from ....shared.contracts.intent_records import PREFIX, IntentEdge, IntentNode, Proposal, Receipt
+from ....shared.names import OPERATOR, agent_name
+from ...concurrency.steps import Steps
+from ...graph.adjacency import edges_of
+from ...graph.model import Graph
+from ...runtime.call import Call
+from ...runtime.roles import is_self_managing, role_of
+from ...store.loaded_graph import Derived
+from . import stored
+from .board import Board, catch_up
+from .effects import schedule_change
+
+_IMPORTED = "@import"  # stands for the authors of what has no receipt of its own
+_SCHEDULING_EDGES = ("depends_on", "blocks", "part_of")
+_TERMS = ("owner", "assignee", "criteria", "verifiers")
+_AUTHORS_BYTES = 200
+
+
+class Authors(Derived):
+    """Who made, changed or approved each node and edge."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.by_target: dict[str, tuple[str, ...]] = {}
+        self.everyone: set[str] = set()
+        self.importers: set[str] = set()
+        self._graph = graph
+        self._receipts_read = 0
+
+    @property
+    def estimated_bytes(self) -> int:
+        return _AUTHORS_BYTES * len(self.by_target)
+
+    def read_new_receipts(self) -> Steps[None]:
+        while receipt := stored.read(self._graph, Receipt, self._receipts_read + 1):
+            self._receipts_read += 1
+            actor, action, target = receipt.actor, receipt.action, receipt.target
+            if action == "import":
+                self.importers.add(actor)
+                self.everyone.add(actor)
+            elif action in ("create", "link", "update", "approve"):
+                is_first = action in ("create", "link")
+                known = self.by_target.setdefault(target, () if is_first else (_IMPORTED,))
+                if receipt.decision == "allow" and actor not in known:
+                    self.by_target[target] = (*known, actor)
+                    self.everyone.add(actor)
+            yield
+
+
+class Gates:
+    """Those in the way of a caller who has no authority."""
+
+    def __init__(self, call: Call, board: Board) -> None:
+        """May raise `NotYet`."""
+        self._agent, self._graph, self._board = call.agent, call.graph, board
+        authors = call.loaded.derived.setdefault(Authors, Authors(call.graph))
+        assert isinstance(authors, Authors)
+        self._authors = authors
+        catch_up(authors.read_new_receipts())
+        directory, among_equals = call.core.gate.directory(), is_self_managing(call)
+
+        def is_superior(agent: str) -> bool:
+            """One who has gone may have been a manager, whose gates must not go with it."""
+            is_here = agent == OPERATOR or directory.is_active(agent_name(agent))
+            role = role_of(call, agent) if is_here else None
+            return role == "authority" if among_equals else role != "writer"
+
+        self._superiors = set(filter(is_superior, authors.everyone - {call.agent}))
+        if authors.importers & self._superiors and not among_equals:
+            self._superiors.add(_IMPORTED)
+
+    def is_superiors(self, node_id: str) -> bool:
+        return not self._superiors.isdisjoint(self._authors.by_target.get(node_id, (_IMPORTED,)))
+
+    def forbid(self, change: Proposal) -> Steps[bool]:
+        if not self._superiors or change.action == "create":
+            return False
+        if edge := change.edge:
+            return self._forbid_edge(edge, change.action == "link")
+        node = stored.read_node(self._graph, change.node_id)
+        before, after = change.before or {}, change.after or {}
+        changed = {name for name in before if before[name] != after[name]}
+        ends_or_moves = change.action != "update" or not changed.isdisjoint(_TERMS)
+        if (ends_or_moves or "attributes" in changed) and self._has_terms(node):
+            return True
+        return ends_or_moves and (yield from self._is_on_superiors_edge(node))
+
+    def _has_terms(self, node: IntentNode) -> bool:
+        if not self.is_superiors(node.node_id):
+            return False
+        if node.node_type != "task":
+            return self._board.schedule.has_dependents(self._graph.slots[stored.id_for(node)])
+        return bool(node.criteria or node.verifiers or node.assignee not in (None, self._agent))
+
+    def _forbid_edge(self, edge: IntentEdge, adding: bool) -> bool:
+        source, target = (self._graph.slots[id] for id in stored.ends_of(edge))
+        if not adding:
+            return self._is_superiors_edge(edge)
+        _, removed = schedule_change(self._board, self._graph, edge, adding=True)
+        return bool(removed) and self._joins(source, target)
+
+    def _is_on_superiors_edge(self, node: IntentNode) -> Steps[bool]:
+        slot, edges = self._graph.slots[stored.id_for(node)], self._graph.edges
+        for others in (edges.targets[slot], edges.sources[slot]):
+            for other in others:
+                if self._graph.ids[other].startswith(PREFIX) and self._joins(slot, other):
+                    return True
+                yield
+        return False
+
+    def _joins(self, one: int, other: int) -> bool:
+        """Whether a superior's edge joins the two."""
+        ids = self._graph.ids
+        return any(
+            self._is_superiors_edge(stored.edge_from(ids[source], ids[target], packed))
+            for source, target in ((one, other), (other, one))
+            for packed in edges_of(self._graph.edges.link(source, target))
+        )
+
+    def _is_superiors_edge(self, edge: IntentEdge) -> bool:
+        # An edge that was made with its node has that node's receipt.
+        target = edge.edge_id if edge.edge_id in self._authors.by_target else edge.from_node_id
+        return edge.edge_type in _SCHEDULING_EDGES and self.is_superiors(target)

@@ -1,0 +1,253 @@
+"""Makes a working board of the intent records in an imported file.
+
+The file is anyone's word, so each node and edge passes the policy gate as if its importer had
+made it. A node that the graph has already is left as it is. Receipts and proposals belong to the
+graph that they were made in, and stay behind, as do leases.
+"""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+from msgspec.structs import replace
+
+from ....shared import properties
+from ....shared.contracts import intent as ops
+from ....shared.contracts.events import (
+    Clear,
+    DropNode,
+    Edit,
+    EnsureNode,
+    PutEdge,
+    PutNode,
+    PutVector,
+)
+from ....shared.contracts.intent_records import (
+    MAX_PRIORITY,
+    MAX_TASK_NOTES,
+    PREFIX,
+    Attempt,
+    BoardImported,
+    IntentEdge,
+    IntentNode,
+    Proposal,
+    Receipt,
+    TaskNote,
+)
+from ....shared.errors import AccessDenied, Conflict, InvalidRequest
+from ....shared.rules import Judgement
+from ...concurrency.steps import Steps, finish
+from ...concurrency.waiting import when_ready
+from ...runtime.call import Call, handler
+from ...runtime.derived import build
+from ...runtime.long_calls import edit_in_slices
+from ..elements.uploads import Uploads
+from . import stored
+from .board import OPEN, Board
+from .plans import check_new_node
+from .schedule import Schedule, end, node_of, start
+from .writer import Effect, IntentWriter, change_for
+
+_LEFT_BEHIND = (stored.PREFIXES[Receipt], stored.PREFIXES[Proposal])
+
+
+@handler
+async def import_board(call: Call, request: ops.ImportBoard) -> BoardImported:
+    with call.feature(Uploads).take(call, request.upload, request.parts) as staged:
+        async with call.frozen() as graph:
+            if stored.HOLDS_INTENT in graph.marks:
+                await build(call.loaded, Board)
+            writer = await when_ready(lambda: IntentWriter(call))
+            importer = _Importer(writer)
+            edits = await finish(importer.plan(chain(staged, request.edits)))
+
+            def result(version: int, changed: bool = True) -> BoardImported:
+                return BoardImported(version, changed, importer.proposed, importer.kept)
+
+            marks, has_nodes = writer.missing_marks(), bool(importer.nodes)
+            written = await edit_in_slices(call, edits, result)
+            if not has_nodes:
+                return result(written.version, written.changed)
+            # Nothing is awaited from here on, so this is in the same commit as the records.
+            call.loaded.derived.pop(Board, None)
+            judgement = Judgement("allow", f"{len(importer.nodes)} nodes")
+            receipt = writer.receipt("import", request.graph, judgement)
+            call.loaded.write(call, [stored.put(receipt), *marks], result(graph.version + 1))
+            call.core.journal.enlist(call.loaded)
+            return result(graph.version)
+
+
+class _Importer:
+    def __init__(self, writer: IntentWriter) -> None:
+        self.nodes: dict[str, IntentNode] = {}
+        """The new ones, by their ids in the graph."""
+        self.proposed = self.kept = 0
+        self._writer, self._graph = writer, writer.graph
+        self._keys: dict[str, str] = {}
+        self._existing = writer.board.entries
+        self._records: list[Effect] = []
+
+    def plan(self, edits: Iterable[Edit]) -> Steps[list[Edit]]:
+        """The edits to apply, once everything that could refuse the records has been checked."""
+        plain: list[Edit] = []
+        records: dict[str, bytes] = {}
+        edges: list[PutEdge] = []
+        clears = False
+        for edit in edits:
+            yield
+            if isinstance(edit, PutNode) and edit.id.startswith(PREFIX):
+                records[edit.id] = edit.packed
+            elif isinstance(edit, PutEdge) and _are_reserved(edit.source, edit.target):
+                edges.append(edit)
+            elif isinstance(edit, Clear) and not (plain or records or edges or self._has_board):
+                clears = True
+            elif not (isinstance(edit, EnsureNode) and edit.id in self._existing):
+                plain.append(self._checked(edit))
+
+        first: list[Edit] = [Clear()] if clears else (yield from self._drop_look_alikes(records))
+        for id in sorted(records, key=lambda id: id != PREFIX + stored.bare(id)):  # nodes first
+            if not id.startswith(_LEFT_BEHIND):
+                self._add_record(id, records[id])
+            yield
+        self._writer.check_room_for_proposals(self.proposed)
+        yield from self._add_edges(edges)
+        for record in self._records:
+            change = change_for(record)
+            assert isinstance(change, PutNode | PutEdge)
+            first.append(change)
+            yield
+        return first + plain
+
+    @property
+    def _has_board(self) -> bool:
+        return stored.HOLDS_INTENT in self._graph.marks
+
+    def _checked(self, edit: Edit) -> Edit:
+        """This operation may write intent, so nothing else keeps plain edits away from it."""
+        if isinstance(edit, Clear):
+            raise Conflict("a graph that holds intent cannot be replaced: delete it first")
+        ids = [getattr(edit, name) for name in ("id", "source", "target") if hasattr(edit, name)]
+        if _are_reserved(*ids) and not isinstance(edit, PutVector):
+            raise Conflict(f"{ids[0]!r} is no intent record of this file or this graph")
+        return edit
+
+    def _drop_look_alikes(self, records: dict[str, bytes]) -> Steps[list[Edit]]:
+        """Plain copies of the file's records make way for the real ones."""
+        drops: list[Edit] = []
+        for id in () if self._has_board else self._graph.slots:
+            if id in records:
+                drops.append(DropNode(id))
+            elif id.startswith(PREFIX):
+                raise Conflict(f"node {id!r} did not pass the policy gate: remove it first")
+            yield
+        return drops
+
+    def _add_record(self, id: str, packed: bytes) -> None:
+        fields = properties.check(packed)
+        if fields.get("record") == IntentNode.__struct_config__.tag:
+            fields.setdefault("key", None)  # some formats leave out what is null
+        record: IntentNode | Attempt | TaskNote
+        record = _convert(id, fields, IntentNode | Attempt | TaskNote)
+        if stored.id_for(record) != id:
+            raise InvalidRequest(f"node {id!r} holds the intent record {stored.id_for(record)!r}")
+        if isinstance(record, IntentNode):
+            self._add_node(id, record)
+        elif node := self.nodes.get(PREFIX + record.node_id):
+            stored.check_content(record)
+            if isinstance(record, Attempt) and node.node_type == "task":
+                is_over = record.state == "leased" or node.status == "proposed"
+                state = "released" if is_over else record.state
+                self._records.append(replace(record, state=state, fence=0))
+            elif isinstance(record, TaskNote) and 0 < record.number <= MAX_TASK_NOTES:
+                self._records.append(record)
+            else:
+                raise InvalidRequest(f"node {id!r} is an attempt or a note that cannot exist")
+
+    def _add_node(self, id: str, node: IntentNode) -> None:
+        writer = self._writer
+        if id in self._existing:
+            self.kept += stored.read_node(self._graph, node.node_id) != node
+            return
+        check_new_node(writer, node)
+        if abs(node.priority) > MAX_PRIORITY:
+            raise InvalidRequest(f"the priority of {node.node_id} is past {MAX_PRIORITY}")
+        if node.key is not None and self._keys.setdefault(node.key, id) != id:
+            raise Conflict(f"the key {node.key!r} belongs to two of the file's nodes")
+        judgement = writer.judge("create", [replace(node, status="active")])
+        if judgement.decision == "deny":
+            raise AccessDenied(f"policy denies the node {node.node_id} ({judgement.rule})")
+        if node.status in OPEN and judgement.decision == "ask":
+            node.status = "proposed"
+        self.nodes[id] = node
+        self._records.append(node)
+        if node.status == "proposed":
+            self.proposed += 1
+            call, name = writer.call, node.node_id
+            self._records.append(
+                Proposal(name, "create", call.agent, writer.now, name, reason=call.cause)
+            )
+
+    def _add_edges(self, puts: list[PutEdge]) -> Steps[None]:
+        edges: dict[tuple[str, str, str], IntentEdge] = {}
+        for put in puts:
+            yield
+            name, ends = f"{put.source} -> {put.target}", (put.source, put.target)
+            if missing := [id for id in ends if id not in self.nodes and id not in self._existing]:
+                raise Conflict(f"the edge {name!r} names {missing[0]!r}, which is no intent node")
+            if not any(id in self.nodes for id in ends):
+                continue
+            fields: dict[str, Any] = {"metadata": {}} | properties.check(put.packed)
+            fields["edge_type"] = fields.pop("type", None)
+            fields["from_node_id"], fields["to_node_id"] = map(stored.bare, ends)
+            edge: IntentEdge = _convert(name, fields, IntentEdge)
+            # The file's id could be that of an edge here, whose authors it would then share.
+            edge.edge_id = str(uuid4())
+            stored.check_content(edge, edge.metadata)
+            nodes = [*map(self._node, ends)]
+            judgement = self._writer.judge("link", nodes, edge_type=edge.edge_type)
+            if judgement.decision != "allow":
+                raise AccessDenied(f"policy does not allow the edge {name!r} ({judgement.rule})")
+            edges[*ends, edge.edge_type] = edge
+        yield from self._check_cycles(edges)
+        self._records += edges.values()
+
+    def _node(self, id: str) -> IntentNode:
+        return self.nodes.get(id) or stored.read_node(self._graph, stored.bare(id))
+
+    def _check_cycles(self, new: Iterable[tuple[str, str, str]]) -> Steps[None]:
+        """A cycle that mixes parts and dependencies is let in, and the board breaks it."""
+        links = list(new)
+        for id, entry in self._existing.items() if links else ():
+            for target in self._graph.edges.targets[entry.slot]:
+                if (other := self._graph.ids[target]) in self._existing:
+                    between = self._writer.board.links_between(entry.slot, target)
+                    links += ((id, other, type) for slot, _, type in between if slot == entry.slot)
+                yield
+            yield
+        ids = [*self._existing, *self.nodes]
+        numbers = {id: number for number, id in enumerate(ids)}
+        for types in (("depends_on", "blocks"), ("part_of",)):
+            pairs = (
+                (target, source) if type == "depends_on" else (source, target)
+                for source, target, type in links
+                if type in types
+            )
+            schedule = Schedule()
+            batches = ([(end(numbers[first]), start(numbers[second]))] for first, second in pairs)
+            yield from schedule.load(batches, check=True)
+            if schedule.ignored:
+                one, other = (stored.bare(ids[node_of(point)]) for point in schedule.ignored[0])
+                raise Conflict(f"{one} and {other} lie on a cycle of {' and '.join(types)} edges")
+
+
+def _are_reserved(*ids: str) -> bool:
+    return all(id.startswith(PREFIX) for id in ids)
+
+
+def _convert(name: str, fields: object, kind: Any) -> Any:
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise InvalidRequest(f"{name!r} is not a valid intent record: {error}") from None

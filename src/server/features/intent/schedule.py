@@ -1,0 +1,277 @@
+"""What must happen before what on a board, and so which nodes are blocked.
+
+Each node has two points, its start and then its end. A constraint puts one point before another:
+
+    end(dependency) -> start(dependent)
+    start(parent)   -> start(part)         what blocks a parent blocks its parts
+    end(part)       -> end(parent)         a task waits for its parts
+
+A cycle of constraints would be a deadlock. To find one quickly, every point has a rank and every
+constraint leads to a higher one, so a new constraint that already does needs no search. For any
+other, either its second point and what follows move up, or its first and what precedes move down.
+Both moves are tried in step and the first to finish stands, so the cost is that of the smaller.
+"""
+
+import heapq
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+
+from ...concurrency.steps import Steps
+
+Constraint = tuple[int, int]
+_Neighbours = dict[int, list[int]]
+
+_GAP = 2**20  # left before a point with nothing after it, so that later moves stop there
+
+
+def start(node: int) -> int:
+    return 2 * node
+
+
+def end(node: int) -> int:
+    return 2 * node + 1
+
+
+def node_of(point: int) -> int:
+    return point // 2
+
+
+def is_end(point: int) -> int:
+    return point & 1
+
+
+class Schedule:
+    """Nodes are numbers. A method that can block or free nodes returns those that it may have."""
+
+    def __init__(self) -> None:
+        self.open: set[int] = set()
+        self.ignored: list[Constraint] = []
+        """Those that `load` left out to break cycles."""
+        self._after: _Neighbours = {}
+        self._before: _Neighbours = {}
+        self._unmet: dict[int, int] = {}  # the points before each that are not yet reached
+        self._ranks: dict[int, int] | None = None  # worked out when first needed
+
+    def __len__(self) -> int:
+        return len(self._after) + len(self._before)
+
+    def __contains__(self, constraint: Constraint) -> bool:
+        first, second = constraint
+        after, before = self._after.get(first, ()), self._before.get(second, ())
+        return second in after if len(after) < len(before) else first in before
+
+    def load(self, batches: Iterable[Iterable[Constraint]], *, check: bool = False) -> Steps[None]:
+        """Fill an empty schedule, once `open` is complete. Unless `check` is given, dependencies
+        alone are taken to have no cycle, and so are parts alone."""
+        after, before = self._after, self._before
+        for batch in batches:
+            for first, second in batch:
+                after.setdefault(first, []).append(second)
+                before.setdefault(second, []).append(first)
+            yield
+        if check or (yield from self._mixes_parts_and_dependencies()):
+            yield from self._rank_all()
+        for point, later in after.items():
+            if is_end(point) and node_of(point) in self.open:
+                self._count(later, 1)
+                yield
+
+    def is_blocked(self, node: int) -> bool:
+        return start(node) in self._unmet or end(node) in self._unmet
+
+    def has_dependents(self, node: int) -> bool:
+        return end(node) in self._after
+
+    def blockers(self, node: int, limit: int) -> Steps[list[int]]:
+        found: dict[int, None] = {}
+        points = [point for point in (end(node), start(node)) if point in self._unmet]
+        seen = set(points)
+        while points:
+            for point in self._before[points.pop()]:
+                yield
+                if point in seen or not self._is_pending(point):
+                    continue
+                seen.add(point)
+                if not is_end(point):
+                    points.append(point)
+                    continue
+                found[node_of(point)] = None
+                if len(found) == limit:
+                    return [*found]
+        return [*found]
+
+    def close(self, node: int) -> list[int]:
+        points = filter(self._is_pending, (start(node), end(node)))
+        later = [each for point in points for each in self._after.get(point, ())]
+        self.open.discard(node)
+        return self._count(later, -1)
+
+    def add(self, first: int, second: int) -> list[int]:
+        """After `find_cycle`, which leaves little or nothing to move."""
+        self._make_room_now(first, second)
+        _link(self._after, self._before, first, second)
+        return self._count([second], 1) if self._is_pending(first) else []
+
+    def remove(self, first: int, second: int) -> list[int]:
+        self._unlink(first, second)
+        return self._count([second], -1) if self._is_pending(first) else []
+
+    def find_cycle(
+        self, added: Collection[Constraint], removed: Collection[Constraint] = ()
+    ) -> Steps[list[int] | None]:
+        """The points of a cycle that this change would close, from an added constraint's second
+        point round to its first. Only ranks change, so it is safe to abandon."""
+        if added and self._ranks is None:
+            yield from self._rank_all()
+        trial = _Trial(removed)
+        try:
+            for first, second in added:
+                if path := (yield from self._make_room(first, second, trial)):
+                    return path
+                _link(trial.after, trial.before, first, second)
+        finally:
+            for constraint in removed:
+                self._make_room_now(*constraint)
+        return None
+
+    def _is_pending(self, point: int) -> bool:
+        return node_of(point) in self.open and bool(is_end(point) or point in self._unmet)
+
+    def _count(self, points: Iterable[int], change: int) -> list[int]:
+        """Each point gains or loses an unmet constraint. A start passes that on to the parts."""
+        unmet, stack, affected = self._unmet, list(points), []
+        while stack:
+            point = stack.pop()
+            count = unmet.pop(point, 0) + change
+            if count:
+                unmet[point] = count
+            if count in (0, change):
+                affected.append(node_of(point))
+                if not is_end(point) and affected[-1] in self.open:
+                    stack += self._after.get(point, ())
+        return affected
+
+    def _unlink(self, first: int, second: int) -> None:
+        for neighbours, point, other in (self._after, first, second), (self._before, second, first):
+            neighbours[point].remove(other)
+            if not neighbours[point]:
+                del neighbours[point]
+
+    def _mixes_parts_and_dependencies(self) -> Steps[bool]:
+        """Whether some parent has a dependency or a dependent, as any cycle needs."""
+        for point in self._after.keys() & self._before.keys():
+            others = self._after[point] if is_end(point) else self._before[point]
+            if any(is_end(other) != is_end(point) for other in others):
+                return True
+            yield
+        return False
+
+    def _rank_all(self) -> Steps[None]:
+        """A topological sort. Where it meets cycles, dependencies win over what parts imply."""
+        trial, ranks = _Trial(()), dict[int, int]()
+        waiting: dict[int, int] = {}
+        for point in chain(self._after, self._before):
+            for each in (point, point ^ 1):
+                waiting[each] = len(self._before.get(each, ())) + is_end(each)
+            yield
+        free = [point for point, count in waiting.items() if not count]
+        for point in free:
+            ranks[point] = len(ranks)
+            for later in self._neighbours(point, 1, trial):
+                waiting[later] -= 1
+                if not waiting[later]:
+                    free.append(later)
+                yield
+        stuck = [point for point in waiting if point not in ranks]
+        ranks.update((point, len(waiting) + is_end(point)) for point in stuck)
+        self._ranks = ranks
+        doubtful = [(point, later) for point in stuck for later in self._after.get(point, ())]
+        for constraint in doubtful:
+            self._unlink(*constraint)
+            yield
+        for first, second in sorted(doubtful, key=lambda it: (-is_end(it[0]), is_end(it[1]))):
+            if (yield from self._make_room(first, second, trial)):
+                self.ignored.append((first, second))
+            else:
+                _link(self._after, self._before, first, second)
+            yield
+
+    def _rank(self, point: int) -> int:
+        assert self._ranks is not None
+        return self._ranks.get(point, is_end(point))
+
+    def _neighbours(self, point: int, sign: int, trial: "_Trial") -> Iterator[int]:
+        """The points straight after this one, or before it if `sign` is negative."""
+        forward = sign > 0
+        if bool(is_end(point)) != forward:
+            yield point + sign
+        for other in (self._after if forward else self._before).get(point, ()):
+            if (point, other)[::sign] not in trial.removed:
+                yield other
+        yield from (trial.after if forward else trial.before).get(point, ())
+
+    def _make_room_now(self, first: int, second: int) -> None:
+        if self._ranks is not None:
+            for _ in self._make_room(first, second, _Trial(())):
+                pass
+
+    def _make_room(self, first: int, second: int, trial: "_Trial") -> Steps[list[int] | None]:
+        """Rank `first` below `second`, or return the path from `second` to `first`."""
+        if first == second:
+            return [first]
+        if self._rank(first) < self._rank(second):
+            return None
+        moves = (self._move(second, first, 1, trial), self._move(first, second, -1, trial))
+        while True:
+            for move in moves:
+                try:
+                    next(move)
+                except StopIteration as ended:
+                    path: list[int] | None = ended.value
+                    return path
+            yield
+
+    def _move(self, origin: int, fixed: int, sign: int, trial: "_Trial") -> Steps[list[int] | None]:
+        """Heights are ranks times `sign`, so that moving down is moving up too."""
+
+        def height(point: int) -> int:
+            return sign * self._rank(point)
+
+        def above(floor: int, point: int) -> int:
+            is_last = next(self._neighbours(point, sign, trial), None) is None
+            return floor + (_GAP if is_last else 1)
+
+        moved = {origin: above(height(fixed), origin)}
+        pushed_by = {origin: fixed}
+        # Taken by their old heights, points come after all that can push them.
+        pending = [(height(origin), origin)]
+        while pending:
+            _, point = heapq.heappop(pending)
+            for other in self._neighbours(point, sign, trial):
+                if other == fixed:
+                    path = [fixed, point]
+                    while path[-1] != origin:
+                        path.append(pushed_by[path[-1]])
+                    return path[::-sign]
+                if moved.get(other, height(other)) <= moved[point]:
+                    if other not in moved:
+                        heapq.heappush(pending, (height(other), other))
+                    moved[other], pushed_by[other] = above(moved[point], other), point
+                yield
+        assert self._ranks is not None
+        self._ranks.update((point, sign * reached) for point, reached in moved.items())
+        return None
+
+
+class _Trial:
+    """A change that is being checked. It is kept apart, since reads go on meanwhile."""
+
+    def __init__(self, removed: Collection[Constraint]) -> None:
+        self.removed = removed
+        self.after: _Neighbours = {}
+        self.before: _Neighbours = {}
+
+
+def _link(after: _Neighbours, before: _Neighbours, first: int, second: int) -> None:
+    after.setdefault(first, []).append(second)
+    before.setdefault(second, []).append(first)

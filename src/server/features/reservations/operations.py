@@ -1,0 +1,199 @@
+"""Taking, ending and listing reservations.
+
+Each is a mark of its graph, so it lasts across a restart, and search, export and plain writes never
+meet it. A renewal overwrites a second mark, and so does not grow the log. Nothing is written when
+a reservation's time is up, its task's claim ends or its agent is removed: readers leave it out,
+and the next change removes it.
+"""
+
+from collections.abc import Awaitable
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from time import monotonic
+
+import msgspec
+from msgspec.structs import replace
+
+from ....shared.contracts import reservations as ops
+from ....shared.contracts.events import Change, Mark
+from ....shared.contracts.reservations import (
+    HAS_RESERVATIONS,
+    MAX_COMPARING_SECS,
+    MAX_RESERVATIONS,
+    MAX_RESERVATIONS_PER_AGENT,
+    Reservation,
+)
+from ....shared.errors import Conflict, LimitExceeded
+from ....shared.file_patterns import expand, normalize
+from ...concurrency.steps import Steps
+from ...runtime.call import Call, handler
+from ...runtime.long_calls import run_steps
+from ...runtime.roles import is_removed, require_authority, require_worker
+from ..intent.stored import held_attempt
+from . import globs
+
+_PREFIX = "reservation/"
+_RENEWED = "renewed/"  # before a reservation's key, the mark that holds its latest expiry
+_NAMED_CONFLICTS = 5
+
+_Stored = tuple[Reservation, int | None]
+"""With the fence of its task's claim."""
+
+
+class _Table:
+    """A graph's reservations at one moment, by the keys of their marks."""
+
+    def __init__(self, call: Call) -> None:
+        """May raise `NotYet`."""
+        self.call = call
+        self.now = datetime.now(UTC)
+        self.live: dict[str, Reservation] = {}
+        self._ended: list[str] = []
+        self._directory = call.core.gate.directory()
+        self._deadline = monotonic() + MAX_COMPARING_SECS
+
+    def read(self) -> Steps[None]:
+        marks = self.call.graph.marks
+        for key, value in marks.items():
+            if key.startswith(_PREFIX):
+                reservation, fence = msgspec.convert(value, _Stored)
+                if renewed := marks.get(_RENEWED + key):
+                    reservation.expires_at = datetime.fromisoformat(renewed)
+                if self._is_live(reservation, fence):
+                    self.live[key] = reservation
+                else:
+                    self._ended.append(key)
+                yield
+
+    def overlapping(
+        self, wanted: dict[str, globs.Glob], candidates: list[Reservation]
+    ) -> Steps[list[tuple[str, Reservation]]]:
+        """Each candidate that overlaps something wanted, with the first such thing."""
+        found = []
+        for reservation in candidates:
+            held = globs.parse(reservation.pattern)
+            for text, glob in wanted.items():
+                yield
+                if glob.overlaps(held):
+                    found.append((text, reservation))
+                    break
+                if monotonic() > self._deadline:
+                    raise LimitExceeded("the patterns take too long to compare: send fewer at once")
+        return found
+
+    def write(self, taken: dict[str, _Stored], dropped: list[str], result: object) -> None:
+        marks, gone = self.call.graph.marks, [*self._ended, *dropped]
+        changes: list[Change] = [Mark(key, None) for key in gone]
+        renewals = (_RENEWED + key for key in {*gone, *taken})
+        changes += (Mark(key, None) for key in renewals if key in marks)
+        changes += (Mark(key, [*msgspec.to_builtins(it)]) for key, it in taken.items())
+        has_any = bool(taken) or len(dropped) < len(self.live)
+        if has_any != (HAS_RESERVATIONS in marks):
+            changes.append(Mark(HAS_RESERVATIONS, has_any or None, indexed=True))
+        self.call.write(changes, result)
+
+    def is_renewal(self, key: str, new: Reservation) -> bool:
+        return key in self.live and replace(self.live[key], expires_at=new.expires_at) == new
+
+    def _is_live(self, reservation: Reservation, fence: int | None) -> bool:
+        if reservation.expires_at <= self.now or is_removed(self._directory, reservation.holder):
+            return False
+        if reservation.task is None:
+            return True
+        attempt = held_attempt(self.call.graph, reservation.task, self.now)
+        return attempt is not None and attempt.fence == fence
+
+
+@handler
+def reserve(call: Call, request: ops.ReserveFiles) -> datetime | Awaitable[datetime]:
+    require_worker(call)
+    return run_steps(call, lambda _: _reserve(_Table(call), request))
+
+
+@handler
+def release(call: Call, request: ops.ReleaseFiles) -> int | Awaitable[int]:
+    require_worker(call)
+    holder = call.agent if request.holder is None else request.holder
+    if holder != call.agent:
+        require_authority(call, "end another's reservations")
+    return run_steps(call, lambda _: _release(_Table(call), holder, request.patterns))
+
+
+@handler
+def list_reservations(
+    call: Call, request: ops.ListReservations
+) -> list[Reservation] | Awaitable[list[Reservation]]:
+    def steps(table: _Table) -> Steps[list[Reservation]]:
+        yield from table.read()
+        found = [it for it in table.live.values() if request.holder in (None, it.holder)]
+        if request.paths is not None:
+            paths = {}
+            for path in request.paths:
+                paths[path] = globs.literal(normalize(path))
+                yield
+            found = [it for _, it in (yield from table.overlapping(paths, found))]
+        return sorted(found, key=lambda it: (it.pattern, it.holder))
+
+    return run_steps(call, lambda _: steps(_Table(call)))
+
+
+def _reserve(table: _Table, request: ops.ReserveFiles) -> Steps[datetime]:
+    agent, fence = table.call.agent, None
+    if request.task is not None:
+        attempt = held_attempt(table.call.graph, request.task, table.now)
+        if attempt is None or attempt.holder != agent:
+            raise Conflict(f"{agent} holds no lease on task {request.task!r}: claim it first")
+        fence = attempt.fence
+    wanted = {}
+    for pattern in expand(request.patterns):
+        wanted[pattern] = globs.parse(pattern)
+        yield
+    yield from table.read()
+    others = [it for it in table.live.values() if it.holder != agent]
+    rivals = [it for it in others if not (it.shared and request.shared)]
+    if conflicts := (yield from table.overlapping(wanted, rivals)):
+        raise _conflict(conflicts)
+
+    own = {it.pattern for it in table.live.values() if it.holder == agent} | wanted.keys()
+    if len(own) > MAX_RESERVATIONS_PER_AGENT or len(own) + len(others) > MAX_RESERVATIONS:
+        raise LimitExceeded(
+            f"a graph holds at most {MAX_RESERVATIONS} reservations, {MAX_RESERVATIONS_PER_AGENT}"
+            " of one agent: release some, or reserve folders"
+        )
+    expires_at = table.now + timedelta(seconds=request.lease_secs)
+    terms = (request.shared, request.reason, expires_at, request.task)
+    taken = {_key(agent, pattern): Reservation(pattern, agent, *terms) for pattern in wanted}
+    if all(table.is_renewal(key, it) for key, it in taken.items()):
+        table.call.overwrite([Mark(_RENEWED + key, expires_at.isoformat()) for key in taken])
+    else:
+        table.write({key: (it, fence) for key, it in taken.items()}, [], expires_at)
+    return expires_at
+
+
+def _release(table: _Table, holder: str, patterns: list[str] | None) -> Steps[int]:
+    named = None if patterns is None else set(expand(patterns))
+    yield from table.read()
+    dropped = [
+        key
+        for key, it in table.live.items()
+        if it.holder == holder and (named is None or it.pattern in named)
+    ]
+    if dropped:
+        table.write({}, dropped, len(dropped))
+    return len(dropped)
+
+
+def _key(holder: str, pattern: str) -> str:
+    """A purge cannot reach an overwritten mark, so its key does not show the pattern."""
+    return _PREFIX + sha256(f"{holder}/{pattern}".encode()).hexdigest()[:32]
+
+
+def _conflict(conflicts: list[tuple[str, Reservation]]) -> Conflict:
+    lines = [
+        f"{pattern!r} overlaps {it.pattern!r}, which {it.holder} has reserved until"
+        f" {it.expires_at.isoformat(timespec='seconds')}" + f" for {it.reason!r}" * bool(it.reason)
+        for pattern, it in conflicts[:_NAMED_CONFLICTS]
+    ]
+    if len(conflicts) > _NAMED_CONFLICTS:
+        lines.append(f"and {len(conflicts) - _NAMED_CONFLICTS} more")
+    return Conflict("; ".join(lines))
