@@ -9,7 +9,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -19,6 +19,9 @@ from .values import json_text, tag, untag
 COMMENTS = ("# ", "```")
 DIRECTIONS = {"directed": True, "undirected": False}
 """What Gephi puts in an edge's `Type` column, and whether each means one direction."""
+
+NO_NUMBER = frozenset({"-", "n/a", "N/A", "NA", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"})
+"""What stands for a missing number. It is text, but does not make its column so."""
 
 _RISKY_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20", *COMMENTS)
 _WORDS = {"true": True, "false": False, "null": None}
@@ -71,12 +74,15 @@ def read_as_text(cell: str) -> str | None:
 
 
 def are_comma_decimals(cells: Iterable[str]) -> bool:
-    return all(_COMMA_DECIMAL.fullmatch(cell.strip()) or cell in _NULLS for cell in cells)
+    return all(
+        _COMMA_DECIMAL.fullmatch(cell.strip()) or cell in (*_NULLS, *NO_NUMBER) for cell in cells
+    )
 
 
-def first_text(cells: Iterable[str], read: Callable[[str], Any]) -> str | None:
+def first_text(cells: Iterable[str]) -> str | None:
     """The first cell that reads as text, though no apostrophe asks for that."""
-    return next((it for it in cells if not it.startswith("'") and isinstance(read(it), str)), None)
+    plain = (cell for cell in cells if not cell.startswith("'") and cell not in NO_NUMBER)
+    return next((cell for cell in plain if isinstance(read_value(cell), str)), None)
 
 
 def _needs_guard(text: str) -> bool:

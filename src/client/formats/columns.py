@@ -117,11 +117,13 @@ def _plain_reader(
         source.line = column[cell]
         source.warn(message)
 
-    text = cells.first_text(column, cells.read_value)
+    text = cells.first_text(column)
     if text is None:
         grouped = (cell for cell in column if _POINT_GROUPED.fullmatch(cell.strip()))
         if separator == ";" and (cell := next(grouped, "")):
             warn(cell, f"the point in column {quote(name)} is read as a decimal point")
+        for cell in filter(cells.NO_NUMBER.__contains__, column):
+            warn(cell, f"{quote(cell)} in column {quote(name)} is kept as text")
         return cells.read_value
     if any(_LOCAL_NUMBER.fullmatch(cell.strip()) for cell in column):
         warn(
@@ -167,15 +169,17 @@ def read_rows(
         if name in seen or _fold(header[index]) in taken:
             raise ValueError(f"the header names the column {quote(name)} twice")
         seen.add(name)
-    data = []
+    data, headings = [], [*map(str.strip, header)]
     for source.line, row in rows:
-        if [*map(str.strip, row[: len(header)])] == [*map(str.strip, header)]:
+        if names and not exported and [*map(str.strip, row[: len(header)])] == headings:
             source.warn("this row repeats the header, and is skipped")
         else:
             data.append((source.line, row))
     readers = column_readers(source, names, data, separator, exported)
     for source.line, row in data:
         found = [id_in(row, index, header) for index in ids]
+        if found == id_headings and not exported:
+            source.warn("this row is read as data; remove it if it repeats the header")
         properties, directed, key = {}, True, ""
         for index, cell in filled_cells(row, header):
             if index in keys:

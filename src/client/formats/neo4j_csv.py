@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...shared.contracts.records import Edge, Node
 from . import cells
-from .columns import Reader, Row, column_readers, filled_cells, id_columns, id_in
+from .columns import Reader, Row, column_readers, filled_cells, id_columns, id_in, warn_of_total
 from .files import Source
 from .items import Item, labelled, quote
 
@@ -19,7 +19,9 @@ _APOC_ROLES = {
     "_type": "type",
 }
 _READERS: dict[str, Reader] = {
-    **dict.fromkeys(("byte", "short", "int", "long"), int),
+    **dict.fromkeys(
+        ("byte", "short", "int", "long"), lambda cell: int(cell.strip().removesuffix(".0"))
+    ),
     **dict.fromkeys(
         ("float", "double"),
         lambda cell: float(cells.read_comma_decimal(cell) if "," in cell else cell),
@@ -47,11 +49,13 @@ class _Column(NamedTuple):
 
 
 def is_header(header: Sequence[str]) -> bool:
-    if id_columns(header) and not any(cell.strip().startswith((":", "_labels")) for cell in header):
+    if id_columns(header) and not any(
+        cell.strip().lower().startswith((":", "_labels")) for cell in header
+    ):
         return False  # a heading such as dc:id is just a name
     kinds = {_column(cell).kind for cell in header}
     # Other programs' tables have an `_id` too.
-    has_id = "id" in kinds and ("_id" not in header or "_labels" in header)
+    has_id = "id" in kinds and ("_id" not in map(str.lower, header) or "label" in kinds)
     return has_id or {"start_id", "end_id"} <= kinds
 
 
@@ -84,13 +88,14 @@ def read_rows(source: Source, header: list[str], rows: list[Row], separator: str
         properties = labelled(properties, labels)
         is_node = "id" in kinds and not any(kinds[at] == "start_id" for at in filled)
         if is_node or "end_id" not in kinds:
+            warn_of_total(source, id_of(row, "id"))
             yield Node(id_of(row, "id"), properties)
         else:
             yield Edge(id_of(row, "start_id"), id_of(row, "end_id"), properties)
 
 
 def _column(heading: str) -> _Column:
-    if role := _APOC_ROLES.get(heading.strip()):
+    if role := _APOC_ROLES.get(heading.strip().lower()):
         return _Column("", role)
     parts = _HEADING.fullmatch(heading.strip())
     assert parts

@@ -79,6 +79,11 @@ def test_no_csv_cell_can_run_as_a_formula(tmp_path):
     assert cells == {"", "id", "type", *("'" + text for text in texts)}
 
 
+def test_csv_holds_a_row_that_looks_like_its_header(tmp_path):
+    nodes = [Node("id", {"x": "x"})]
+    assert round_trip(tmp_path / "g.csv", nodes, []) == nodes
+
+
 def test_csv_holds_a_long_text(tmp_path):
     nodes = [Node("a", {"text": "x" * 200_000})]
     assert round_trip(tmp_path / "g.csv", nodes, []) == nodes
