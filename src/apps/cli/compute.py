@@ -20,7 +20,12 @@ _top_option = click.option("--top", type=int, help="Only so many, best first.")
 _direction_option = click.option(
     "--direction", type=click.Choice(["out", "in", "both"]), default="out", show_default=True
 )
-_type_option = click.option("--type", help="Follow only edges of this type.")
+_type_option = click.option(
+    "--type",
+    multiple=True,
+    callback=lambda context, parameter, types: types or None,
+    help="Follow only edges of this type. Repeat it for several.",
+)
 _weight_option = click.option(
     "--weight",
     default="weight",
@@ -63,41 +68,46 @@ def path(client: BlockingClient, graph: str, **arguments: Any) -> object:
 @command(compute, "compute subgraph agent:coder api db --json")
 @graph_argument
 @click.argument("ids", nargs=-1, required=True)
-def subgraph(client: BlockingClient, graph: str, ids: tuple[str, ...]) -> object:
+@_type_option
+def subgraph(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """Show some nodes and the edges among them."""
-    return _handle(client, graph).subgraph(ids)
+    return _handle(client, graph).subgraph(**arguments)
 
 
 @command(compute, "compute order agent:coder")
 @graph_argument
+@_type_option
 @_deadline_option
-def order(client: BlockingClient, graph: str, deadline: float) -> object:
+def order(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """Sort the nodes topologically."""
-    return _handle(client, graph).topological_sort(deadline=deadline)
+    return _handle(client, graph).topological_sort(**arguments)
 
 
 @command(compute, "compute cycle agent:coder")
 @graph_argument
+@_type_option
 @_deadline_option
-def cycle(client: BlockingClient, graph: str, deadline: float) -> object:
+def cycle(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """List the nodes along one cycle, if there is any."""
-    return _handle(client, graph).find_cycle(deadline=deadline) or []
+    return _handle(client, graph).find_cycle(**arguments) or []
 
 
 @command(compute, "compute components agent:coder --strong")
 @graph_argument
 @click.option("--strong", is_flag=True, help="Follow edges only in their direction.")
+@_type_option
 @_deadline_option
-def components(client: BlockingClient, graph: str, strong: bool, deadline: float) -> object:
+def components(client: BlockingClient, graph: str, strong: bool, **arguments: Any) -> object:
     """List the connected components, one a line."""
     handle = _handle(client, graph)
     find = handle.strongly_connected_components if strong else handle.connected_components
-    return find(deadline=deadline)
+    return find(**arguments)
 
 
 @command(compute, "compute spanning-tree agent:coder --weight latency", "spanning-tree")
 @graph_argument
 @_weight_option
+@_type_option
 @_deadline_option
 def spanning_tree(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """List the edges of a minimum spanning forest."""
@@ -109,6 +119,7 @@ def spanning_tree(client: BlockingClient, graph: str, **arguments: Any) -> objec
 @graph_argument
 @click.option("--resolution", default=1.0, show_default=True, help="Higher gives smaller ones.")
 @_weight_option
+@_type_option
 @_deadline_option
 def communities(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """List densely linked groups, one a line."""
@@ -117,16 +128,18 @@ def communities(client: BlockingClient, graph: str, **arguments: Any) -> object:
 
 @command(compute, "compute colouring agent:coder")
 @graph_argument
+@_type_option
 @_deadline_option
-def colouring(client: BlockingClient, graph: str, deadline: float) -> object:
+def colouring(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """Number the nodes so that neighbours differ."""
-    return _handle(client, graph).colouring(deadline=deadline)
+    return _handle(client, graph).colouring(**arguments)
 
 
 @command(compute, "compute matches agent:coder global:pattern")
 @graph_argument
 @click.argument("pattern")
 @click.option("--limit", default=DEFAULT_PAGE_ITEMS, show_default=True)
+@_type_option
 @_deadline_option
 def matches(client: BlockingClient, graph: str, pattern: str, **arguments: Any) -> object:
     """List the places where the graph PATTERN occurs."""
@@ -140,6 +153,7 @@ def matches(client: BlockingClient, graph: str, pattern: str, **arguments: Any) 
 @graph_argument
 @click.argument("id", required=False)
 @_top_option
+@_type_option
 @_deadline_option
 def degree(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """Score one node, or all, by degree centrality."""
@@ -150,6 +164,7 @@ def degree(client: BlockingClient, graph: str, **arguments: Any) -> object:
 @graph_argument
 @_top_option
 @click.option("--sample", type=int, help="Estimate from the paths of so many nodes.")
+@_type_option
 @_deadline_option
 def betweenness(client: BlockingClient, graph: str, **arguments: Any) -> object:
     """Score the nodes by the shortest paths through them."""
@@ -163,6 +178,7 @@ def betweenness(client: BlockingClient, graph: str, **arguments: Any) -> object:
 @click.option("--iterations", type=int, help="By default, until the scores settle.")
 @click.option("--seed", "seeds", metavar="ID", multiple=True, help="Restart only at these nodes.")
 @_weight_option
+@_type_option
 @_deadline_option
 def pagerank(
     client: BlockingClient, graph: str, seeds: tuple[str, ...], **arguments: Any

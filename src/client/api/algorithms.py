@@ -1,7 +1,8 @@
 """A graph handle's algorithms. They run in the daemon.
 
 Those that take a `deadline` raise `LimitExceeded` after that many seconds. Where `weight` names
-a property of edges, an edge without it weighs 1.
+a property of edges, an edge without it weighs 1. `type` is an edge type, or a list of them: the
+algorithm then sees only such edges, and still every node.
 """
 
 from collections.abc import Iterable, Mapping
@@ -13,7 +14,7 @@ from ...shared.contracts.graphs import Direction
 from ...shared.errors import InvalidRequest
 from ...shared.limits import DEFAULT_DEADLINE_SECS, DEFAULT_PAGE_ITEMS
 from .batch import Given, names, packed
-from .elements import GraphHandle
+from .elements import GraphHandle, Types, edge_types
 from .modes import Mode, either
 
 PatternEdge = tuple[str, str] | tuple[str, str, Given]
@@ -22,10 +23,12 @@ PatternEdge = tuple[str, str] | tuple[str, str, Given]
 class Algorithms(GraphHandle[Mode]):
     @either
     async def neighbourhood(
-        self, id: str, hops: int = 1, *, direction: Direction = "out", type: str | None = None
+        self, id: str, hops: int = 1, *, direction: Direction = "out", type: Types = None
     ) -> dict[str, int]:
         """The other nodes within `hops` of one, with their distances, nearest first."""
-        levels = await self._link.call(ops.GetNeighbourhood(self.name, id, hops, direction, type))
+        levels = await self._link.call(
+            ops.GetNeighbourhood(self.name, id, hops, direction, edge_types(type))
+        )
         distances: dict[str, int] = {}
         for distance, level in enumerate(levels, 1):
             distances.update(zip(level, repeat(distance)))
@@ -38,50 +41,66 @@ class Algorithms(GraphHandle[Mode]):
         target: str,
         *,
         direction: Direction = "out",
-        type: str | None = None,
+        type: Types = None,
         weight: str | None = None,
     ) -> list[str] | None:
         """The ids along a path with the fewest edges or the least `weight`, or None."""
         return await self._link.call(
-            ops.GetShortestPath(self.name, source, target, direction, type, weight)
+            ops.GetShortestPath(self.name, source, target, direction, edge_types(type), weight)
         )
 
     @either
-    async def subgraph(self, ids: Iterable[str]) -> Subgraph:
+    async def subgraph(self, ids: Iterable[str], *, type: Types = None) -> Subgraph:
         """Those of the given nodes that exist, and the edges among them."""
-        return await self._link.call(ops.GetSubgraph(self.name, list(names(ids))))
+        return await self._link.call(ops.GetSubgraph(self.name, list(names(ids)), edge_types(type)))
 
     @either
-    async def topological_sort(self, *, deadline: float = DEFAULT_DEADLINE_SECS) -> list[str]:
+    async def topological_sort(
+        self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
+    ) -> list[str]:
         """Every node, each before those it points at. Raises `Conflict`, naming a cycle."""
-        return await self._link.call(ops.SortTopologically(self.name, deadline=deadline))
+        return await self._link.call(
+            ops.SortTopologically(self.name, deadline=deadline, type=edge_types(type))
+        )
 
     @either
-    async def find_cycle(self, *, deadline: float = DEFAULT_DEADLINE_SECS) -> list[str] | None:
+    async def find_cycle(
+        self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
+    ) -> list[str] | None:
         """The nodes along one directed cycle, each once, or None."""
-        return await self._link.call(ops.FindCycle(self.name, deadline=deadline))
+        return await self._link.call(
+            ops.FindCycle(self.name, deadline=deadline, type=edge_types(type))
+        )
 
     @either
-    async def connected_components(self, *, deadline: float = DEFAULT_DEADLINE_SECS) -> Groups:
+    async def connected_components(
+        self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
+    ) -> Groups:
         """The groups of nodes that edges join in either direction, largest first."""
-        return await self._link.call(ops.GetConnectedComponents(self.name, deadline=deadline))
+        return await self._link.call(
+            ops.GetConnectedComponents(self.name, deadline=deadline, type=edge_types(type))
+        )
 
     @either
     async def strongly_connected_components(
-        self, *, deadline: float = DEFAULT_DEADLINE_SECS
+        self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
     ) -> Groups:
         """The groups in which each node has a directed path to every other, largest first."""
         return await self._link.call(
-            ops.GetStronglyConnectedComponents(self.name, deadline=deadline)
+            ops.GetStronglyConnectedComponents(self.name, deadline=deadline, type=edge_types(type))
         )
 
     @either
     async def minimum_spanning_tree(
-        self, weight: str | None = "weight", *, deadline: float = DEFAULT_DEADLINE_SECS
+        self,
+        weight: str | None = "weight",
+        *,
+        type: Types = None,
+        deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> list[tuple[str, str, float]]:
         """The source, target and weight of each edge of a lightest spanning forest."""
         return await self._link.call(
-            ops.GetMinimumSpanningTree(self.name, weight, deadline=deadline)
+            ops.GetMinimumSpanningTree(self.name, weight, deadline=deadline, type=edge_types(type))
         )
 
     @either
@@ -90,17 +109,24 @@ class Algorithms(GraphHandle[Mode]):
         resolution: float = 1.0,
         *,
         weight: str | None = "weight",
+        type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> Groups:
         """Densely linked groups, largest first. A higher `resolution` gives smaller ones."""
         return await self._link.call(
-            ops.GetCommunities(self.name, resolution, weight, deadline=deadline)
+            ops.GetCommunities(
+                self.name, resolution, weight, deadline=deadline, type=edge_types(type)
+            )
         )
 
     @either
-    async def colouring(self, *, deadline: float = DEFAULT_DEADLINE_SECS) -> dict[str, int]:
+    async def colouring(
+        self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
+    ) -> dict[str, int]:
         """A number for each node, from 0 on, that none of its neighbours has."""
-        return await self._link.call(ops.GetColouring(self.name, deadline=deadline))
+        return await self._link.call(
+            ops.GetColouring(self.name, deadline=deadline, type=edge_types(type))
+        )
 
     @either
     async def subgraph_matches(
@@ -109,6 +135,7 @@ class Algorithms(GraphHandle[Mode]):
         edges: Iterable[PatternEdge] = (),
         *,
         limit: int = DEFAULT_PAGE_ITEMS,
+        type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> list[dict[str, str]]:
         """Up to `limit` places where a pattern occurs, each a map from its names to ids.
@@ -119,7 +146,9 @@ class Algorithms(GraphHandle[Mode]):
         wanted = {name: packed(properties) for name, properties in nodes.items()}
         links = list(map(_pattern_edge, edges))
         return await self._link.call(
-            ops.MatchSubgraph(self.name, wanted, links, limit, deadline=deadline)
+            ops.MatchSubgraph(
+                self.name, wanted, links, limit, deadline=deadline, type=edge_types(type)
+            )
         )
 
     @either
@@ -143,10 +172,13 @@ class Algorithms(GraphHandle[Mode]):
         id: str | None = None,
         *,
         top: int | None = None,
+        type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> Scores:
         """A node's edges divided by the number of other nodes: for `id` alone, or for all."""
-        return await self._link.call(ops.GetDegreeCentrality(self.name, id, top, deadline=deadline))
+        return await self._link.call(
+            ops.GetDegreeCentrality(self.name, id, top, deadline=deadline, type=edge_types(type))
+        )
 
     @either
     async def betweenness_centrality(
@@ -154,11 +186,14 @@ class Algorithms(GraphHandle[Mode]):
         *,
         top: int | None = None,
         sample: int | None = None,
+        type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> Scores:
         """The share of shortest paths through each node, or an estimate from `sample` sources."""
         return await self._link.call(
-            ops.GetBetweennessCentrality(self.name, top, sample, deadline=deadline)
+            ops.GetBetweennessCentrality(
+                self.name, top, sample, deadline=deadline, type=edge_types(type)
+            )
         )
 
     @either
@@ -170,6 +205,7 @@ class Algorithms(GraphHandle[Mode]):
         seeds: Mapping[str, float] | Iterable[str] | None = None,
         top: int | None = None,
         weight: str | None = "weight",
+        type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> Scores:
         """Scores that sum to 1: all of them, or the `top` ones, best first.
@@ -180,7 +216,16 @@ class Algorithms(GraphHandle[Mode]):
         if seeds is not None:
             seeds = dict(seeds) if isinstance(seeds, Mapping) else dict.fromkeys(names(seeds), 1.0)
         return await self._link.call(
-            ops.GetPageRank(self.name, damping, iterations, seeds, top, weight, deadline=deadline)
+            ops.GetPageRank(
+                self.name,
+                damping,
+                iterations,
+                seeds,
+                top,
+                weight,
+                deadline=deadline,
+                type=edge_types(type),
+            )
         )
 
 

@@ -13,6 +13,13 @@ from .batch import Given, names, packed
 from .modes import Handle, Mode, either
 from .streams import Page, Stream, listing_stream, read_page
 
+Types = str | Iterable[str] | None
+"""One type of edge, several, or None for all."""
+
+
+def edge_types(type: Types) -> ops.EdgeTypes:
+    return type if type is None or isinstance(type, str) else list(type)
+
 
 class GraphHandle(Handle[Mode]):
     """What each group of a graph handle's methods builds on."""
@@ -247,21 +254,23 @@ class Edges(GraphHandle[Mode]):
         return listing_stream(self._link, request)
 
     @either
-    async def successors(self, id: str, type: str | None = None) -> list[str]:
+    async def successors(self, id: str, type: Types = None) -> list[str]:
         """The nodes that `id` points at, by edges of `type` if given."""
-        return await self._link.call(ops.ListNeighbours(self.name, id, "out", type))
+        return await self._link.call(ops.ListNeighbours(self.name, id, "out", edge_types(type)))
 
     @either
-    async def predecessors(self, id: str, type: str | None = None) -> list[str]:
+    async def predecessors(self, id: str, type: Types = None) -> list[str]:
         """The nodes that point at `id`."""
-        return await self._link.call(ops.ListNeighbours(self.name, id, "in", type))
+        return await self._link.call(ops.ListNeighbours(self.name, id, "in", edge_types(type)))
 
     @either
-    async def neighbours(self, id: str, type: str | None = None) -> list[str]:
+    async def neighbours(self, id: str, type: Types = None) -> list[str]:
         """Successors and predecessors, each once."""
-        return await self._link.call(ops.ListNeighbours(self.name, id, "both", type))
+        return await self._link.call(ops.ListNeighbours(self.name, id, "both", edge_types(type)))
 
     @either
-    async def degree(self, id: str, direction: ops.Direction = "both") -> int:
+    async def degree(
+        self, id: str, direction: ops.Direction = "both", *, type: Types = None
+    ) -> int:
         """The number of edges at a node."""
-        return await self._link.call(ops.CountDegree(self.name, id, direction))
+        return await self._link.call(ops.CountDegree(self.name, id, direction, edge_types(type)))

@@ -16,7 +16,7 @@ from ..limits import (
     MAX_WEIGHT,
 )
 from .base import Name, NodeId, Packed, Read, Result_co
-from .graphs import Direction
+from .graphs import Direction, EdgeTypes
 from .records import Edge, Node, Record
 
 Deadline = Annotated[float, Meta(gt=0, le=MAX_DEADLINE_SECS)]
@@ -40,7 +40,7 @@ class GetNeighbourhood(Read[list[list[str]]], tag="algorithm.neighbourhood"):
     id: str
     hops: Annotated[int, Meta(ge=0)] = 1
     direction: Direction = "out"
-    type: Name | None = None
+    type: EdgeTypes = None
 
 
 class GetShortestPath(Read[list[str] | None], tag="algorithm.shortest_path"):
@@ -49,7 +49,7 @@ class GetShortestPath(Read[list[str] | None], tag="algorithm.shortest_path"):
     source: str
     target: str
     direction: Direction = "out"
-    type: Name | None = None
+    type: EdgeTypes = None
     weight: Name | None = None
 
 
@@ -57,6 +57,7 @@ class GetSubgraph(Read[Subgraph], tag="algorithm.subgraph"):
     """Those of the given nodes that exist, and the edges among them."""
 
     ids: Annotated[list[str], Meta(max_length=MAX_SUBGRAPH_ITEMS)]
+    type: EdgeTypes = None
 
 
 class Computation(Read[Result_co], kw_only=True):
@@ -66,6 +67,7 @@ class Computation(Read[Result_co], kw_only=True):
     has_own_queue = True
 
     deadline: Deadline = DEFAULT_DEADLINE_SECS
+    type: EdgeTypes = None
 
     def duration(self) -> float:
         return self.deadline

@@ -12,7 +12,11 @@ from .base import Access, Name, NodeId, Packed, PageSize, Read, ShardOperation, 
 from .events import Edit, PutVector
 from .records import Edge, GraphInfo, Listing, Node, Written
 
+MAX_EDGE_TYPES = 256
+
 Direction = Literal["out", "in", "both"]
+EdgeTypes = Name | Annotated[list[Name], Meta(min_length=1, max_length=MAX_EDGE_TYPES)] | None
+"""The only types of edge to follow. None stands for all."""
 Level = Literal["read", "write"]
 EdgeCursor = Annotated[str, Meta(max_length=4 * MAX_NAME_CHARS)]  # it may hold a type and a key
 Edits = Annotated[list[Edit], Meta(max_length=MAX_EVENT_CHANGES)]
@@ -74,7 +78,7 @@ class ListNeighbours(Read[list[str]], tag="node.neighbours"):
 
     id: str
     direction: Direction = "both"
-    type: Name | None = None
+    type: EdgeTypes = None
 
 
 class CountDegree(Read[int], tag="node.degree"):
@@ -82,6 +86,7 @@ class CountDegree(Read[int], tag="node.degree"):
 
     id: str
     direction: Direction = "both"
+    type: EdgeTypes = None
 
 
 class AddNode(Write[Written], tag="node.add"):

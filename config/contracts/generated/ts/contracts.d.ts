@@ -249,7 +249,7 @@ export interface NodeNeighboursRequestV1 {
   graph: string;
   id: string;
   direction?: "both" | "in" | "out";
-  type?: string | null;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -259,6 +259,7 @@ export interface NodeDegreeRequestV1 {
   graph: string;
   id: string;
   direction?: "both" | "in" | "out";
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -704,7 +705,7 @@ export interface AlgorithmNeighbourhoodRequestV1 {
   id: string;
   hops?: number;
   direction?: "both" | "in" | "out";
-  type?: string | null;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -715,7 +716,7 @@ export interface AlgorithmShortestPathRequestV1 {
   source: string;
   target: string;
   direction?: "both" | "in" | "out";
-  type?: string | null;
+  type?: string | string[] | null;
   weight?: string | null;
   extensions?: Extensions;
 }
@@ -725,6 +726,7 @@ export interface AlgorithmShortestPathRequestV1 {
 export interface AlgorithmSubgraphRequestV1 {
   graph: string;
   ids: string[];
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 export interface SubgraphV1 {
@@ -738,6 +740,7 @@ export interface SubgraphV1 {
 export interface AlgorithmTopologicalSortRequestV1 {
   graph: string;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -746,6 +749,7 @@ export interface AlgorithmTopologicalSortRequestV1 {
 export interface AlgorithmFindCycleRequestV1 {
   graph: string;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -754,6 +758,7 @@ export interface AlgorithmFindCycleRequestV1 {
 export interface AlgorithmConnectedComponentsRequestV1 {
   graph: string;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -762,6 +767,7 @@ export interface AlgorithmConnectedComponentsRequestV1 {
 export interface AlgorithmStronglyConnectedComponentsRequestV1 {
   graph: string;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -771,6 +777,7 @@ export interface AlgorithmMinimumSpanningTreeRequestV1 {
   graph: string;
   weight?: string | null;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -781,6 +788,7 @@ export interface AlgorithmCommunitiesRequestV1 {
   resolution?: number;
   weight?: string | null;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -789,6 +797,7 @@ export interface AlgorithmCommunitiesRequestV1 {
 export interface AlgorithmColouringRequestV1 {
   graph: string;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -810,6 +819,7 @@ export interface AlgorithmSubgraphMatchesRequestV1 {
   ][];
   limit?: number;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -820,6 +830,7 @@ export interface AlgorithmSimilarPairsRequestV1 {
   threshold: number;
   property?: string | null;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -830,6 +841,7 @@ export interface AlgorithmDegreeCentralityRequestV1 {
   id?: string | null;
   top?: number | null;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -840,6 +852,7 @@ export interface AlgorithmBetweennessCentralityRequestV1 {
   top?: number | null;
   sample?: number | null;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
@@ -855,6 +868,7 @@ export interface AlgorithmPagerankRequestV1 {
   top?: number | null;
   weight?: string | null;
   deadline?: number;
+  type?: string | string[] | null;
   extensions?: Extensions;
 }
 export interface AlgorithmColouringResult {

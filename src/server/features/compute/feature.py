@@ -24,6 +24,7 @@ from ...concurrency.steps import Steps
 from ...concurrency.waiting import when_ready
 from ...concurrency.worker import Worker
 from ...graph.model import Graph
+from ...graph.neighbours import Types, type_set
 from ...runtime.call import Call
 from ...runtime.feature import Feature
 from ...runtime.long_calls import run_steps
@@ -82,14 +83,15 @@ class Compute(Feature):
             yield from _copy((graph.vectors.get(id, b"") for id in graph.slots), vectors)
             if request.property is not None:
                 yield from _copy(graph.packed, nodes)
+        types = type_set(request.type)
         pattern = request if isinstance(request, ops.MatchSubgraph) else None
         if pattern and any(wanted != EMPTY for wanted in pattern.nodes.values()):
             yield from _copy(graph.packed, nodes)
         if pattern and any(wanted != EMPTY for _, _, wanted in pattern.edges):
-            pieces = yield from _pieces_with_payloads(graph, edges)
+            pieces = yield from _pieces_with_payloads(graph, types, edges)
         else:
             weight = getattr(request, "weight", None)
-            pieces = yield from self._snapshots.pieces(request.graph, graph, weight)
+            pieces = yield from self._snapshots.pieces(request.graph, graph, weight, types)
         payloads = map(pack, cut(chain(nodes, edges, vectors), SLICE_ITEMS, SLICE_BYTES))
         return Job(request, len(pieces), len(nodes), seeds), chain(pieces, payloads)
 
@@ -101,10 +103,10 @@ def _copy(items: Iterable[bytes], copy: list[bytes]) -> Steps[None]:
         yield
 
 
-def _pieces_with_payloads(graph: Graph, payloads: list[bytes]) -> Steps[list[bytes]]:
+def _pieces_with_payloads(graph: Graph, types: Types, payloads: list[bytes]) -> Steps[list[bytes]]:
     """Packed afresh, as a kept piece may hold edges that are gone."""
     pieces = []
     for index in range(count_pieces(graph)):
-        pieces.append((yield from pack_piece(graph, index, None, payloads)).packed)
+        pieces.append((yield from pack_piece(graph, index, None, types, payloads)).packed)
         yield
     return pieces

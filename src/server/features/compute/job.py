@@ -20,8 +20,8 @@ class Piece(Struct, array_like=True, gc=False):
     degrees: memoryview
     """For each slot, how many of `targets` are its own."""
     targets: memoryview
-    parallel: list[tuple[int, int]]
-    """Each place in `targets` that stands for several edges, with their number."""
+    counts: memoryview
+    """How many edges each place in `targets` stands for, or nothing if each stands for one."""
     weights: memoryview
     """A double for each edge, or nothing if all weigh 1."""
 

@@ -10,8 +10,11 @@ from ....shared.contracts.graphs import CountDegree
 from ....shared.errors import InvalidRequest, LimitExceeded
 from ....shared.filters import matcher
 from ....shared.limits import MAX_PROPERTIES_BYTES
+from ...concurrency.steps import Steps
+from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call, handler
-from ..elements.reads import count_degree
+from ...runtime.long_calls import run_steps
+from ..elements.reads import degree_of
 from .feature import Compute
 
 
@@ -26,12 +29,23 @@ HANDLERS.update(dict.fromkeys(ops.Computation.__subclasses__(), compute))
 @handler
 def get_degree_centrality(
     call: Call, request: ops.GetDegreeCentrality
-) -> ops.Scores | Awaitable[Raw]:
+) -> ops.Scores | Awaitable[Raw | ops.Scores]:
     if request.id is None:
         return compute(call, request)
-    degree = count_degree(call, CountDegree(request.graph, request.id))
-    others = len(call.graph.slots) - 1
-    return {} if request.top == 0 else {request.id: degree / others if others else 1.0}
+    of_one = CountDegree(request.graph, request.id, type=request.type)
+
+    def score(graph: Graph) -> Steps[ops.Scores]:
+        degree, others = (yield from degree_of(graph, of_one)), len(graph.slots) - 1
+        return {} if request.top == 0 else {of_one.id: degree / others if others else 1.0}
+
+    return run_steps(call, score)
+
+
+@handler
+def get_similar_pairs(call: Call, request: ops.GetSimilarPairs) -> Awaitable[Raw]:
+    if request.type is not None:
+        raise InvalidRequest("similar pairs are found by vectors, not edges: give no edge type")
+    return compute(call, request)
 
 
 @handler

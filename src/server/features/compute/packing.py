@@ -2,8 +2,9 @@
 
 from array import array
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain, islice, repeat
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from msgspec import Raw
 
@@ -12,6 +13,8 @@ from ....shared.properties import pack
 from ...concurrency.steps import Steps
 from ...graph.adjacency import edges_of
 from ...graph.model import Graph
+from ...graph.neighbours import Types, count_edges
+from ...graph.payloads import edge_type
 from .job import PIECE_SLOTS, Piece
 from .weights import weight_of
 
@@ -20,6 +23,8 @@ class PackedPiece(NamedTuple):
     packed: bytes
     weight: str | None
     """The property that its weights are from."""
+    types: Types
+    """The types of the edges that it holds."""
     census: tuple[int, int]
 
 
@@ -37,7 +42,7 @@ def census(graph: Graph, slots: range) -> tuple[int, int]:
 
 
 def pack_piece(
-    graph: Graph, index: int, weight: str | None, payloads: list[bytes] | None = None
+    graph: Graph, index: int, weight: str | None, types: Types, payloads: list[bytes] | None = None
 ) -> Steps[PackedPiece]:
     """`payloads`, if given, gains each edge's packed properties."""
     slots = slots_in(graph, index)
@@ -45,18 +50,18 @@ def pack_piece(
     rows = graph.edges.targets[slots.start : slots.stop]
     ends = chain.from_iterable(rows)
     links = chain.from_iterable(map(graph.edges.links_from, slots))
-    targets, weights = array("i"), array("d")
-    parallel: list[tuple[int, int]] = []
+    targets, counts, weights = array("i"), array("i"), array("d")
     edges = 0
     while run := list(islice(links, SLICE_ITEMS)):
         start = len(targets)
         targets.fromlist(list(islice(ends, len(run))))
-        if dict in map(type, run):
-            parallel += [
-                (at, len(link)) for at, link in enumerate(run, start) if type(link) is dict
-            ]
-            run = list(chain.from_iterable(map(edges_of, run)))
         packed = cast("list[bytes]", run)
+        if types is not None or dict in map(type, run):
+            _pad(counts, start)
+            counts.extend(map(partial(count_edges, types), run))
+            packed = list(chain.from_iterable(map(edges_of, run)))
+            if types is not None:
+                packed = [edge for edge in packed if edge_type(edge) in types]
         if payloads is not None:
             payloads += packed
         if weight is not None and (unusual := (yield from _weigh(packed, weight))):
@@ -64,6 +69,8 @@ def pack_piece(
             weights.extend(map(unusual.get, packed, repeat(1.0)))
         edges += len(packed)
         yield
+    if counts:
+        _pad(counts, len(targets))
     if weights:
         _pad(weights, edges)
     piece = Piece(
@@ -71,10 +78,10 @@ def pack_piece(
         [slot for slot, id in zip(slots, ids, strict=True) if not id],
         memoryview(array("i", map(len, rows))),
         memoryview(targets),
-        parallel,
+        memoryview(counts),
         memoryview(weights),
     )
-    return PackedPiece(pack(piece), weight, (len(slots), len(piece.vacant)))
+    return PackedPiece(pack(piece), weight, types, (len(slots), len(piece.vacant)))
 
 
 def _weigh(payloads: Iterable[bytes], name: str) -> Steps[dict[bytes, float]]:
@@ -87,5 +94,5 @@ def _weigh(payloads: Iterable[bytes], name: str) -> Steps[dict[bytes, float]]:
     return unusual
 
 
-def _pad(weights: "array[float]", length: int) -> None:
-    weights.extend(array("d", [1.0]) * (length - len(weights)))
+def _pad(values: "array[Any]", length: int) -> None:
+    values.extend(array(values.typecode, [1]) * (length - len(values)))

@@ -17,6 +17,7 @@ from ....shared.contracts.events import DropEdge, DropNode, Event, PutEdge
 from ....shared.limits import KIB, SLICE_ITEMS
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
+from ...graph.neighbours import Types
 from ...store.loaded_graph import LoadedGraph
 from .job import PIECE_SLOTS
 from .packing import PackedPiece, census, count_pieces, pack_piece, slots_in
@@ -33,9 +34,11 @@ class _Snapshot:
         self.counted: set[int] = set()  # no node was dropped since their census
         self.size = 0
 
-    def is_current(self, graph: Graph, index: int, weight: str | None) -> bool:
+    def is_current(self, graph: Graph, index: int, weight: str | None, types: Types) -> bool:
         piece, slots = self.pieces.get(index), slots_in(graph, index)
         if piece is None or index in self.stale or weight not in (None, piece.weight):
+            return False
+        if piece.types != types:
             return False
         if index in self.counted:
             return piece.census[0] == len(slots)
@@ -49,13 +52,15 @@ class Snapshots:
         self._snapshots: OrderedDict[str, _Snapshot] = OrderedDict()
         self._loop = asyncio.get_running_loop()
 
-    def pieces(self, name: str, graph: Graph, weight: str | None) -> Steps[list[bytes]]:
+    def pieces(
+        self, name: str, graph: Graph, weight: str | None, types: Types = None
+    ) -> Steps[list[bytes]]:
         """All of a committed graph's. Those packed before an interruption are kept."""
         snapshot = self._find(name, graph)
         pieces = []
         for index in range(count_pieces(graph)):
-            if not snapshot.is_current(graph, index, weight):
-                piece = yield from pack_piece(graph, index, weight)
+            if not snapshot.is_current(graph, index, weight, types):
+                piece = yield from pack_piece(graph, index, weight, types)
                 before = snapshot.pieces.get(index)
                 snapshot.pieces[index] = piece
                 snapshot.stale.discard(index)

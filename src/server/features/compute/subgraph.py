@@ -10,16 +10,17 @@ from ....shared.properties import unopened
 from ...concurrency.steps import Steps
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
+from ...graph.neighbours import Types, type_set
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 
 
 @handler
 def get_subgraph(call: Call, request: ops.GetSubgraph) -> ops.Subgraph | Awaitable[ops.Subgraph]:
-    return run_steps(call, lambda graph: _subgraph(graph, request.ids))
+    return run_steps(call, lambda graph: _subgraph(graph, request.ids, type_set(request.type)))
 
 
-def _subgraph(graph: Graph, ids: list[str]) -> Steps[ops.Subgraph]:
+def _subgraph(graph: Graph, ids: list[str], types: Types) -> Steps[ops.Subgraph]:
     nodes: dict[int, Node] = {}
     edges: list[Edge] = []
     size = 0
@@ -33,7 +34,9 @@ def _subgraph(graph: Graph, ids: list[str]) -> Steps[ops.Subgraph]:
     for source, target in _pairs(graph, nodes):
         if target in nodes:
             ends = nodes[source].id, nodes[target].id
-            for _, key, packed in keyed_edges(graph.edges.link(source, target)):
+            for type, key, packed in keyed_edges(graph.edges.link(source, target)):
+                if types is not None and type not in types:
+                    continue
                 edges.append(Edge(*ends, unopened(packed), key))
                 size += sum(map(len, ends)) + len(key) + len(packed)
             _check_size(len(nodes) + len(edges), size)

@@ -1,6 +1,6 @@
 """Searches that start from given nodes and run on the adjacency itself."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from functools import partial
 from heapq import heappop, heappush
 from itertools import chain, islice
@@ -8,16 +8,17 @@ from math import inf
 from operator import itemgetter
 
 from ....shared.contracts import algorithms as ops
-from ....shared.contracts.graphs import Direction
+from ....shared.contracts.graphs import Direction, EdgeTypes
 from ...concurrency.steps import Steps
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
+from ...graph.neighbours import Types, neighbours, type_set
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
-from ..elements.reads import neighbours
 from .weights import bad_weight, weight_of
 
-Adjacent = Callable[[int], Collection[int]]
+Adjacent = Callable[[int], Iterable[Collection[int]]]
+"""Gives a node's neighbours, in runs that are short enough for one step."""
 
 _EDGES_PER_STEP = 2048
 _NODES_PER_STEP = 64
@@ -39,23 +40,25 @@ def get_shortest_path(
     return run_steps(call, lambda graph: search(graph, request))
 
 
-def adjacent_in(graph: Graph, direction: Direction, type: str | None) -> Adjacent:
-    if type is not None or direction == "both":
-        return partial(neighbours, graph, direction=direction, type=type)
-    return (graph.edges.targets if direction == "out" else graph.edges.sources).__getitem__
+def _adjacent_in(graph: Graph, direction: Direction, types: EdgeTypes) -> Adjacent:
+    if types is not None or direction == "both":
+        return partial(neighbours, graph.edges, direction=direction, types=type_set(types))
+    table = graph.edges.targets if direction == "out" else graph.edges.sources
+    return lambda node: (
+        (table[node],)
+        if len(table[node]) <= _EDGES_PER_STEP
+        else neighbours(graph.edges, node, direction, None)
+    )
 
 
 def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[list[str]]]:
-    adjacent = adjacent_in(graph, request.direction, request.type)
     frontier = [graph.slot_of(request.id)]
     seen = dict.fromkeys(frontier)
     levels: list[list[str]] = []
     while len(levels) < request.hops:
         reached: list[int] = []
         level: list[str] = []
-        for start in range(0, len(frontier), _NODES_PER_STEP):
-            # Cache misses are most of the cost, and only the tightest loops in C overlap them.
-            others = [*chain(*map(adjacent, frontier[start : start + _NODES_PER_STEP]))]
+        for others in _next_to(graph, frontier, request):
             known = len(seen)
             seen |= dict.fromkeys(others)
             if new := [*islice(reversed(seen), len(seen) - known)][::-1]:
@@ -68,13 +71,30 @@ def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[li
     return levels
 
 
+def _next_to(
+    graph: Graph, nodes: list[int], request: ops.GetNeighbourhood
+) -> Iterator[Collection[int]]:
+    """The nodes' neighbours, in runs."""
+    is_plain = request.type is None and request.direction != "both"
+    table = graph.edges.targets if request.direction == "out" else graph.edges.sources
+    for start in range(0, len(nodes), _NODES_PER_STEP):
+        some = nodes[start : start + _NODES_PER_STEP]
+        # Cache misses are most of the cost, and only the tightest loops in C overlap them.
+        if is_plain and sum(map(len, rows := [*map(table.__getitem__, some)])) <= _EDGES_PER_STEP:
+            yield [*chain(*rows)]
+        else:
+            adjacent = _adjacent_in(graph, request.direction, request.type)
+            yield from chain.from_iterable(map(adjacent, some))
+            yield ()  # a step, even if none of them has an edge
+
+
 def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:
     """Breadth first from both ends, each time from the one that has fewer nodes to go on from."""
     source, target = graph.slot_of(request.source), graph.slot_of(request.target)
     if source == target:
         return [request.source]
     adjacent = [
-        adjacent_in(graph, direction, request.type)
+        _adjacent_in(graph, direction, request.type)
         for direction in (request.direction, _OPPOSITE[request.direction])
     ]
     came_from: list[dict[int, int | None]] = [{source: None}, {target: None}]
@@ -86,25 +106,27 @@ def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
         frontier, frontiers[side] = frontiers[side], []
         reach = frontiers[side].append
         for node in frontier:
-            others = step(node)
-            for other in others:
-                if other not in ours:
-                    ours[other] = node
-                    if other in theirs:
-                        return _path_through(graph, came_from, other)
-                    reach(other)
-            work += len(others) + 4
-            if work > _EDGES_PER_STEP:
-                work = 0
-                yield
+            for others in step(node):
+                for other in others:
+                    if other not in ours:
+                        ours[other] = node
+                        if other in theirs:
+                            return _path_through(graph, came_from, other)
+                        reach(other)
+                work += len(others) + 4
+                if work > _EDGES_PER_STEP or not others:
+                    work = 0
+                    yield
     return None
 
 
 def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:
     """Dijkstra from both ends, until no path that joins the two searches could be lighter."""
+    assert request.weight is not None
+    types = type_set(request.type)
     ends = graph.slot_of(request.source), graph.slot_of(request.target)
     directions = request.direction, _OPPOSITE[request.direction]
-    adjacent = [adjacent_in(graph, direction, request.type) for direction in directions]
+    adjacent = [_adjacent_in(graph, direction, request.type) for direction in directions]
     came_from: list[dict[int, int | None]] = [{end: None} for end in ends]
     distances = [{end: 0.0} for end in ends]
     queues = [[(0.0, end)] for end in ends]
@@ -113,8 +135,10 @@ def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
         side = len(queues[0]) > len(queues[1])
         ours, theirs = distances[side], distances[not side]
         distance, node = heappop(queues[side])
-        for other in adjacent[side](node) if distance == ours[node] else ():
-            further = distance + _least_weight(graph, node, other, directions[side], request)
+        for other in chain.from_iterable(adjacent[side](node)) if distance == ours[node] else ():
+            further = distance + _least_weight(
+                graph, node, other, directions[side], types, request.weight
+            )
             if further < ours.get(other, inf):
                 ours[other], came_from[side][other] = further, node
                 heappush(queues[side], (further, other))
@@ -126,18 +150,17 @@ def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
 
 
 def _least_weight(
-    graph: Graph, node: int, other: int, direction: Direction, request: ops.GetShortestPath
+    graph: Graph, node: int, other: int, direction: Direction, types: Types, name: str
 ) -> float:
-    assert request.weight is not None
     pairs = [] if direction == "in" else [(node, other)]
     pairs += [] if direction == "out" else [(other, node)]
     least = inf
     for source, target in pairs:
         for type, _, packed in keyed_edges(graph.edges.link(source, target)):
-            if request.type in (None, type):
-                weight = weight_of(packed, request.weight)
+            if types is None or type in types:
+                weight = weight_of(packed, name)
                 if not weight >= 0:
-                    raise bad_weight(graph.ids[source], graph.ids[target], request.weight, weight)
+                    raise bad_weight(graph.ids[source], graph.ids[target], name, weight)
                 least = min(least, weight)
     return least
 

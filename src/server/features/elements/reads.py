@@ -1,6 +1,6 @@
 """Operations that read nodes and edges."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable
 from itertools import islice
 
 from ....shared.contracts import graphs as ops
@@ -8,11 +8,13 @@ from ....shared.contracts.events import PutVector
 from ....shared.contracts.records import Edge, GraphInfo, Listing, Node
 from ....shared.errors import NotFound
 from ....shared.properties import Properties, unopened
-from ...graph.adjacency import PairEdges, edges_of, select_edges
+from ...concurrency.steps import Steps
+from ...graph.adjacency import select_edges
 from ...graph.listing import page_of_edges, page_of_nodes, page_of_vectors
 from ...graph.model import Graph
-from ...graph.payloads import edge_type
+from ...graph.neighbours import degrees, neighbours, type_set
 from ...runtime.call import Call, handler
+from ...runtime.long_calls import run_steps
 
 
 @handler
@@ -54,20 +56,33 @@ def list_vectors(call: Call, request: ops.ListVectors) -> Listing[PutVector]:
 
 
 @handler
-def list_neighbours(call: Call, request: ops.ListNeighbours) -> list[str]:
-    graph = call.graph
-    slots = neighbours(graph, graph.slot_of(request.id), request.direction, request.type)
-    return list(map(graph.ids.__getitem__, slots))
+def list_neighbours(call: Call, request: ops.ListNeighbours) -> list[str] | Awaitable[list[str]]:
+    def gather(graph: Graph) -> Steps[list[str]]:
+        slot, direction = graph.slot_of(request.id), request.direction
+        ids: list[str] = []
+        seen: set[int] = set()
+        for run in neighbours(graph.edges, slot, direction, type_set(request.type)):
+            if direction == "both":
+                run = [other for other in dict.fromkeys(run) if other not in seen]
+                seen.update(run)
+            ids += map(graph.ids.__getitem__, run)
+            yield
+        return ids
+
+    return run_steps(call, gather)
 
 
 @handler
-def count_degree(call: Call, request: ops.CountDegree) -> int:
-    graph, direction = call.graph, request.direction
-    slot, edges = graph.slot_of(request.id), graph.edges
-    if edges.has_parallels:
-        return sum(len(edges_of(link)) for _, link in _links_at(graph, slot, direction))
-    outgoing = 0 if direction == "in" else len(edges.targets[slot])
-    return outgoing + (0 if direction == "out" else len(edges.sources[slot]))
+def count_degree(call: Call, request: ops.CountDegree) -> int | Awaitable[int]:
+    return run_steps(call, lambda graph: degree_of(graph, request))
+
+
+def degree_of(graph: Graph, request: ops.CountDegree) -> Steps[int]:
+    total, slot = 0, graph.slot_of(request.id)
+    for part in degrees(graph.edges, slot, request.direction, type_set(request.type)):
+        total += part
+        yield
+    return total
 
 
 @handler
@@ -113,27 +128,3 @@ def only_edge(
     if len(edges) > 1:
         raise ops.several_edges(source, target, type)
     return edges[0]
-
-
-def neighbours(graph: Graph, slot: int, direction: ops.Direction, type: str | None) -> list[int]:
-    """Each once, those that `slot` points at first."""
-    if type is not None:
-        found = [
-            other
-            for other, link in _links_at(graph, slot, direction)
-            if type in map(edge_type, edges_of(link))
-        ]
-    else:
-        found = [] if direction == "in" else [*graph.edges.targets[slot]]
-        found += () if direction == "out" else graph.edges.sources[slot]
-    return list(dict.fromkeys(found)) if direction == "both" else found
-
-
-def _links_at(
-    graph: Graph, slot: int, direction: ops.Direction
-) -> Iterator[tuple[int, PairEdges | None]]:
-    edges = graph.edges
-    if direction != "in":
-        yield from zip(edges.targets[slot], edges.links_from(slot), strict=True)
-    if direction != "out":
-        yield from ((source, edges.link(source, slot)) for source in edges.sources[slot])

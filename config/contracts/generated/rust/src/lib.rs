@@ -254,7 +254,7 @@ pub struct NodeNeighboursRequestV1 {
     pub id: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub node_neighbours_request_v1_type: Option<String>,
+    pub node_neighbours_request_v1_type: Option<TypeUnion>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -263,6 +263,13 @@ pub enum Direction {
     Both,
     In,
     Out,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum TypeUnion {
+    PurpleString(String),
+    StringArray(Vec<String>),
 }
 
 /// The number of a node's edges.
@@ -275,6 +282,9 @@ pub struct NodeDegreeRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
     pub id: String,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_degree_request_v1_type: Option<TypeUnion>,
 }
 
 /// Add a node, or replace its properties.
@@ -1030,7 +1040,7 @@ pub struct AlgorithmNeighbourhoodRequestV1 {
     pub id: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub algorithm_neighbourhood_request_v1_type: Option<String>,
+    pub algorithm_neighbourhood_request_v1_type: Option<TypeUnion>,
 }
 
 /// A path with the fewest edges, or the least sum of the property `weight`, with both ends.
@@ -1046,7 +1056,7 @@ pub struct AlgorithmShortestPathRequestV1 {
     pub target: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub algorithm_shortest_path_request_v1_type: Option<String>,
+    pub algorithm_shortest_path_request_v1_type: Option<TypeUnion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
 }
@@ -1059,6 +1069,9 @@ pub struct AlgorithmSubgraphRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
     pub ids: Vec<String>,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_subgraph_request_v1_type: Option<TypeUnion>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -1079,6 +1092,9 @@ pub struct AlgorithmTopologicalSortRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_topological_sort_request_v1_type: Option<TypeUnion>,
 }
 
 /// The nodes along one directed cycle, each once: the last points at the first.
@@ -1090,6 +1106,9 @@ pub struct AlgorithmFindCycleRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_find_cycle_request_v1_type: Option<TypeUnion>,
 }
 
 /// The groups of nodes that edges join, in either direction.
@@ -1101,6 +1120,9 @@ pub struct AlgorithmConnectedComponentsRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_connected_components_request_v1_type: Option<TypeUnion>,
 }
 
 /// The groups in which each node has a directed path to every other.
@@ -1112,6 +1134,9 @@ pub struct AlgorithmStronglyConnectedComponentsRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_strongly_connected_components_request_v1_type: Option<TypeUnion>,
 }
 
 /// The source, target and weight of each edge of a lightest spanning forest, lightest first.
@@ -1123,6 +1148,9 @@ pub struct AlgorithmMinimumSpanningTreeRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_minimum_spanning_tree_request_v1_type: Option<TypeUnion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
 }
@@ -1138,6 +1166,9 @@ pub struct AlgorithmCommunitiesRequestV1 {
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resolution: Option<f64>,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_communities_request_v1_type: Option<TypeUnion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
 }
@@ -1151,6 +1182,9 @@ pub struct AlgorithmColouringRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_colouring_request_v1_type: Option<TypeUnion>,
 }
 
 /// Ways to give each node of a pattern a node of its own, so that the pattern's edges exist.
@@ -1168,6 +1202,9 @@ pub struct AlgorithmSubgraphMatchesRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     pub nodes: HashMap<String, HashMap<String, Option<serde_json::Value>>>,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_subgraph_matches_request_v1_type: Option<TypeUnion>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -1191,6 +1228,9 @@ pub struct AlgorithmSimilarPairsRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub property: Option<String>,
     pub threshold: f64,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_similar_pairs_request_v1_type: Option<TypeUnion>,
 }
 
 /// A node's edges divided by the number of other nodes: for `id` alone, or for every node.
@@ -1206,6 +1246,9 @@ pub struct AlgorithmDegreeCentralityRequestV1 {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top: Option<i64>,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_degree_centrality_request_v1_type: Option<TypeUnion>,
 }
 
 /// The share of shortest paths through each node, or an estimate from `sample` sources.
@@ -1221,6 +1264,9 @@ pub struct AlgorithmBetweennessCentralityRequestV1 {
     pub sample: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top: Option<i64>,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_betweenness_centrality_request_v1_type: Option<TypeUnion>,
 }
 
 /// PageRank, to convergence or for at most `iterations`. `seeds` personalise it.
@@ -1240,6 +1286,9 @@ pub struct AlgorithmPagerankRequestV1 {
     pub seeds: Option<HashMap<String, f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top: Option<i64>,
+    #[serde(rename = "type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_pagerank_request_v1_type: Option<TypeUnion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
 }
@@ -3164,14 +3213,14 @@ pub struct AxisV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ref_level: Option<String>,
     #[serde(rename = "type")]
-    pub axis_v1_type: Type,
+    pub axis_v1_type: TypeEnum,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub values: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Type {
+pub enum TypeEnum {
     Enum,
     Free,
     Ref,

@@ -36,8 +36,8 @@ class Network:
         self.targets = _ints(piece.targets for piece in pieces)
         self._slots: Ints = np.arange(len(self.out_degrees))
         self._kept: NDArray[np.bool] | slice = slice(None)
-        if any(piece.parallel for piece in pieces):
-            self._separate_parallel_edges()
+        if any(piece.counts for piece in pieces):
+            self._give_each_edge_a_place()
         if vacant := list(chain.from_iterable(piece.vacant for piece in pieces)):
             self._close_gaps(vacant)
         self.size = len(self._slots)
@@ -119,13 +119,8 @@ class Network:
         bounds = [0, *np.cumsum(np.sort(sizes)[::-1]).tolist()]
         return [ids[start:end] for start, end in pairwise(bounds)]
 
-    def _separate_parallel_edges(self) -> None:
-        counts = np.ones(len(self.targets), np.intc)
-        start = 0
-        for piece in self._pieces:
-            for place, count in piece.parallel:
-                counts[start + place] = count
-            start += _count_targets(piece)
+    def _give_each_edge_a_place(self) -> None:
+        counts = np.concatenate(list(map(_counts, self._pieces)))
         self._count_edges_anew(counts)
         self.targets = np.repeat(self.targets, counts)
 
@@ -147,11 +142,9 @@ def _ints(parts: Iterable[memoryview]) -> Ints:
     return np.frombuffer(bytearray().join(parts), np.intc)
 
 
-def _count_targets(piece: Piece) -> int:
-    return len(piece.targets) // np.dtype(np.intc).itemsize
+def _counts(piece: Piece) -> Ints:
+    return _ints([piece.counts]) if piece.counts else np.ones_like(_ints([piece.targets]))
 
 
 def _weights(piece: Piece) -> Floats:
-    if piece.weights:
-        return np.frombuffer(piece.weights)
-    return np.ones(_count_targets(piece) + sum(count - 1 for _, count in piece.parallel))
+    return np.frombuffer(piece.weights) if piece.weights else np.ones(_counts(piece).sum())

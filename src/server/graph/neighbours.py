@@ -1,0 +1,61 @@
+"""The edges at a node, by direction and type, in runs that are short enough for one step."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from itertools import chain, compress, islice
+
+from ...shared.contracts.graphs import Direction, EdgeTypes
+from ...shared.limits import SLICE_ITEMS
+from .adjacency import Adjacency, PairEdges, edges_of
+from .payloads import edge_type
+
+Types = frozenset[str] | None
+
+
+def type_set(types: EdgeTypes) -> Types:
+    return None if types is None else frozenset([types] if isinstance(types, str) else types)
+
+
+def count_edges(types: Types, link: PairEdges | None) -> int:
+    if types is None:
+        return len(edges_of(link))
+    if type(link) is bytes:
+        return int(edge_type(link) in types)
+    return sum(edge_type(packed) in types for packed in edges_of(link))
+
+
+def neighbours(
+    edges: Adjacency, slot: int, direction: Direction, types: Types
+) -> Iterator[list[int]]:
+    """Those that `slot` points at come first. One that is linked both ways comes twice."""
+    others = chain(*_sides(edges, slot, direction))
+    counts = None if types is None else _counts(edges, slot, direction, types)
+    while run := list(islice(others, SLICE_ITEMS)):
+        yield run if counts is None else list(compress(run, islice(counts, len(run))))
+
+
+def degrees(edges: Adjacency, slot: int, direction: Direction, types: Types) -> Iterator[int]:
+    """Numbers that add up to the node's degree."""
+    if types is None and not edges.has_parallels:
+        yield from map(len, _sides(edges, slot, direction))
+        return
+    counts = _counts(edges, slot, direction, types)
+    while run := list(islice(counts, SLICE_ITEMS)):
+        yield sum(run)
+
+
+def _sides(
+    edges: Adjacency, slot: int, direction: Direction
+) -> tuple[Collection[int], Collection[int]]:
+    return (
+        () if direction == "in" else edges.targets[slot],
+        () if direction == "out" else edges.sources[slot],
+    )
+
+
+def _counts(edges: Adjacency, slot: int, direction: Direction, types: Types) -> Iterator[int]:
+    """How many edges join the node to each node of its `_sides`."""
+    targets, sources = _sides(edges, slot, direction)
+    outgoing = edges.links_from(slot) if targets else ()
+    incoming = (edges.link(source, slot) for source in sources)
+    return map(partial(count_edges, types), chain(outgoing, incoming))
