@@ -37,6 +37,37 @@ def list_agents(client: BlockingClient) -> object:
     return client.agents.list()
 
 
+@command(agents, "agents presence --as coder")
+def presence(client: BlockingClient) -> object:
+    """Show who is connected, what each says it is doing, and the tasks and files that it holds."""
+    found = client.agents.presence()
+    if wants_json():
+        return found
+    return [
+        {
+            **{field: getattr(it, field) for field in ("id", "connected", "last_seen", "status")},
+            "tasks": [task.id for task in it.tasks],
+            "files": [files.pattern for files in it.files],
+        }
+        for it in found
+    ]
+
+
+@command(agents, "agents set-status 'Moving the API' --as coder", "set-status")
+@click.argument("status")
+def set_status(client: BlockingClient, status: str) -> None:
+    """Say in one line what you are doing."""
+    client.agents.set_status(status)
+
+
+@command(agents, "agents handover coder coder-2")
+@click.argument("old")
+@click.argument("new")
+def handover(client: BlockingClient, old: str, new: str) -> object:
+    """Pass an agent's memory, open tasks and past conversations to its successor."""
+    return client.agents.handover(old, new)
+
+
 @command(agents, "agents token coder")
 @click.argument("id")
 def token(client: BlockingClient, id: str) -> object:

@@ -12,7 +12,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ...shared.contracts import directory as ops
-from ...shared.contracts.directory import Agent, DirectoryWrite, Team
+from ...shared.contracts.directory import Agent, DirectoryWrite, Handover, Team
+from ...shared.contracts.presence import Presence, SetStatus
 from ...shared.contracts.records import Written
 from ...shared.contracts.shards import SetPeers
 from ...shared.errors import AccessDenied, NotFound, ShardUnavailable
@@ -21,7 +22,8 @@ from ..net.links import Member
 from ..net.router import Link, Router
 from .batch import names
 from .modes import Handle, Mode, either
-from .streams import read_page
+from .presence import read_presence
+from .streams import Page, read_page
 
 R = TypeVar("R")
 
@@ -99,6 +101,26 @@ class Agents(Handle[Mode]):
     async def remove(self, id: str) -> Written:
         """End an agent's token and connections, and retire its id. Its manager keeps its graph."""
         return await change_directory(self._router, ops.RemoveAgent(id))
+
+    @either
+    async def handover(self, old: str, new: str) -> Handover:
+        """Pass an agent's memory, its open tasks and the right to read its past conversations to
+        another. It does not remove `old`, and can be repeated."""
+        from .handover import hand_over  # most programs have no use for it, and start sooner
+
+        return await hand_over(self._router, old, new)
+
+    @either
+    async def presence(self) -> Page[Presence]:
+        """The caller, its teammates and those above and below it; for the operator, every agent.
+        Each comes with the tasks and files that it holds in graphs that the caller may read."""
+        return await read_presence(self._router)
+
+    @either
+    async def set_status(self, status: str) -> None:
+        """Say in one line what the caller is doing."""
+        router, request = self._router, SetStatus(status)
+        await router.whole(lambda: router.reachable([it.call(request) for it in router.links]))
 
     async def _next_epoch(self, id: str) -> int:
         """The shards that are in reach must drop an old key even if one is not."""

@@ -8,7 +8,7 @@ can never come to mean another.
 from collections.abc import Iterable, Iterator
 
 from ...shared.contracts.directory import Agent, DirectoryEntry, Team
-from ...shared.errors import AuthError, NotFound
+from ...shared.errors import AuthError, InvalidRequest, NotFound
 from ...shared.names import agent_name, team_name
 from ...shared.properties import Properties, unpack
 from ..graph.model import Graph
@@ -37,6 +37,14 @@ class Directory:
             if self.entry(name) is not None:
                 raise NotFound(f"{kind} {id!r} was removed: see `epigraph {kind}s list`")
             raise NotFound(f"{kind} {id!r} not found: add it with `epigraph {kind}s add`")
+
+    def check_successor(self, old: str, new: str) -> None:
+        """The one that hands over may have been removed."""
+        if self.entry(agent_name(old)) is None:
+            self.require(agent_name(old))
+        self.require(agent_name(new))
+        if old == new:
+            raise InvalidRequest(f"{old} cannot be its own successor")
 
     def check_active(self, agent: str) -> None:
         if not self.is_active(agent_name(agent)):

@@ -45,6 +45,24 @@ class DirectoryEntry(Record):
     teams_set_at: Version = 0
 
 
+class OwnGraphs(Record):
+    """Each agent's `agent:ID` and `agent:ID/NAME` graphs on one shard."""
+
+    old: list[str]
+    new: list[str]
+
+
+class Handover(Record):
+    graphs: list[str]
+    """The successor's graphs that the memory was copied into."""
+    kept: dict[str, list[str]] = field(default_factory=dict)
+    """By graph, the nodes that the successor had with other contents, and keeps as they are."""
+    tasks: int = 0
+    teams: list[str] = field(default_factory=list)
+    """Those that it joined, because it has tasks there."""
+    channels: list[str] = field(default_factory=list)
+
+
 class DirectoryRead(ShardOperation[Result_co]):
     """An agent sees itself, those below it, and the teams that it is in or manages."""
 
@@ -110,6 +128,18 @@ class RemoveAgent(DirectoryWrite, tag="agent.remove"):
     """Retire an agent's id for good. Its reports move up to its manager."""
 
     id: Name
+
+
+class HandOverGraphs(ShardOperation[OwnGraphs], tag="agent.hand_over"):
+    """Grant `new` write access to `old`'s own graphs. It is the first step of a handover."""
+
+    access = Access.OPERATOR
+
+    old: Name
+    new: Name
+
+    def duration(self) -> float:
+        return 600  # it loads each of those graphs
 
 
 class ListTeams(DirectoryRead[Listing[Team]], tag="team.list"):

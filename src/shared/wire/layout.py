@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Iterable
 
 from ..contracts.channels import HandOverChannels, InboxRead, ListChannels, ListClosed, ListRecords
-from ..contracts.directory import DirectoryRead, DirectoryWrite
+from ..contracts.directory import DirectoryRead, DirectoryWrite, HandOverGraphs
 from ..contracts.graphs import ListGraphs
+from ..contracts.presence import ListWorkGraphs, SetStatus
 from ..contracts.search import OverGraphs
 from ..contracts.shards import ShardMap
 from .placement import Endpoint, owner, parse_endpoints
@@ -20,6 +21,9 @@ SPANNING = (
     ListRecords,
     ListClosed,
     HandOverChannels,
+    HandOverGraphs,
+    ListWorkGraphs,
+    SetStatus,
     InboxRead,
     OverGraphs,
     *ON_DIRECTORY,

@@ -6,7 +6,7 @@ from functools import partial
 
 from ....shared.contracts import channels as ops
 from ....shared.contracts.events import Change, Mark
-from ....shared.errors import EpigraphError, InvalidRequest
+from ....shared.errors import EpigraphError
 from ....shared.names import DIRECTORY, agent_name, group_channel_name, team_channel_name
 from ....shared.wire.layout import split_stamp
 from ...concurrency.waiting import when_ready
@@ -30,11 +30,7 @@ async def hand_over(call: Call, request: ops.HandOverChannels) -> list[str]:
     core, old, new = call.core, request.old, request.new
     _, call.cause = split_stamp(call.cause)
     directory = await when_ready(core.gate.directory)
-    directory.require(agent_name(new))
-    if directory.entry(agent_name(old)) is None:
-        directory.require(agent_name(old))
-    if old == new:
-        raise InvalidRequest(f"{old} cannot be its own successor")
+    directory.check_successor(old, new)
     teams = [*map(team_channel_name, directory.teams_served_by(old))]
     whole = {*await core.store.carrying(INHERITS, teams)}
     for prefix in ("channel:p2p:", group_channel_name("")):

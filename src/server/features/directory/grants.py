@@ -4,15 +4,18 @@ from functools import partial
 from itertools import chain
 
 from ....shared.contracts import graphs as ops
+from ....shared.contracts.directory import HandOverGraphs, OwnGraphs
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest
 from ....shared.names import BUS, OPERATOR, agent_name, team_channel_name, team_name
+from ....shared.wire.layout import split_stamp
 from ...concurrency.waiting import when_ready
 from ...graph.inheritance import INHERITS
 from ...graph.model import EXISTS, GRANT_PREFIX
 from ...runtime.call import Call, handler
 from ...runtime.directory import AGENT, TEAM
 from ...runtime.gate import grant
+from ...runtime.long_calls import commit
 from ...runtime.paging import page_of_names
 from ...store.store import Store
 
@@ -32,6 +35,23 @@ def list_grants(call: Call, request: ops.ListGrants) -> dict[str, ops.Level]:
     return {
         key.removeprefix(GRANT_PREFIX): marks[key] for key in marks if key.startswith(GRANT_PREFIX)
     }
+
+
+@handler
+async def hand_over(call: Call, request: HandOverGraphs) -> OwnGraphs:
+    core, (_, call.cause) = call.core, split_stamp(call.cause)
+    (await when_ready(core.gate.directory)).check_successor(request.old, request.new)
+
+    async def own(agent: str) -> list[str]:
+        sizes = await core.store.marked(INHERITS, f"{agent_name(agent)}/")
+        return await core.store.carrying(EXISTS, [agent_name(agent), *sizes])
+
+    graphs = OwnGraphs(await own(request.old), await own(request.new))
+    for name in graphs.old:
+        async with core.graphs.frozen(name) as loaded:
+            if await when_ready(partial(core.gate.placement.is_plain, name)):
+                await commit(core, loaded, call, [grant(agent_name(request.new), "write")])
+    return graphs
 
 
 @handler

@@ -134,9 +134,10 @@ def test_a_client_with_an_old_list_reaches_every_shard(fleet):
 
     fleet.daemons["c"].kill()
     stale = fleet.client("ab")
-    for call in (stale.graph(moving[0]).create, stale.graphs, lambda: stale.agents.remove("coder")):
+    for call in (stale.graph(moving[0]).create, lambda: stale.agents.remove("coder")):
         with pytest.raises(ShardUnavailable, match="shard c"):
             call()
+    assert "shard c" in stale.graphs().missing[0]
 
 
 def test_the_commands_and_a_new_address(fleet):

@@ -1,0 +1,96 @@
+"""Passing an agent's memory, tasks and past conversations to its successor.
+
+The graphs may lie on any shards, so the client takes the steps. Each can be repeated.
+"""
+
+from ...shared.contracts import directory as ops
+from ...shared.contracts import intent_records, taxonomy_records
+from ...shared.contracts.channels import HandOverChannels
+from ...shared.contracts.directory import Handover
+from ...shared.contracts.graphs import DescribeGraph, ListGrants, ListGraphs, SetGrant
+from ...shared.contracts.intent import HandOverTasks, ListTasks
+from ...shared.contracts.presence import ListWorkGraphs
+from ...shared.contracts.reservations import ListReservations, ReleaseFiles
+from ...shared.errors import Conflict
+from ...shared.names import Kind, agent_name, parse_graph_name
+from ...shared.parts import owner_of
+from ..formats.items import identity_of
+from ..net.router import Router
+from .batch import Batch
+from .contents import read_contents
+from .directory import change_directory
+from .streams import read_everywhere
+
+_NOT_MEMORY = (intent_records.PREFIX, taxonomy_records.PREFIX)
+
+
+async def hand_over(router: Router, old: str, new: str) -> Handover:
+    cause = f"{new} takes over from {old}"
+    shards = await router.everywhere(ops.HandOverGraphs(old, new), cause)
+    sources = sorted(graph for shard in shards for graph in shard.old)
+    targets = [agent_name(new) + source.removeprefix(agent_name(old)) for source in sources]
+    for target in {*targets} - {graph for shard in shards for graph in shard.new}:
+        if await router.call(DescribeGraph(target)):
+            raise Conflict(f"graph {target!r} exists, and is not {new}'s: choose another successor")
+    result = Handover(graphs=targets)
+    for source, target in zip(sources, targets, strict=True):
+        if kept := await _copy(router, source, target, cause):
+            result.kept[target] = kept
+    boards = await read_everywhere(router, ListWorkGraphs())
+    for graph in sorted({*boards, *sources, *await read_everywhere(router, ListGraphs("team:"))}):
+        result.tasks += await _pass_tasks(router, graph, old, new, cause, result.teams)
+    shards_channels = await router.everywhere(HandOverChannels(old, new), cause)
+    result.channels = sorted(channel for channels in shards_channels for channel in channels)
+    return result
+
+
+async def _copy(router: Router, source: str, target: str, cause: str) -> list[str]:
+    """Add what the target lacks. Returns the nodes that it has with other contents."""
+    theirs = await read_contents(router, source, with_vectors=True)
+    ours = await read_contents(router, target, with_vectors=False)
+    present = {node.id: node.properties for node in ours.nodes}
+    edges = {*map(identity_of, ours.edges)}
+    owners = {it.id: owner_of(it.id, it.properties) for it in theirs.nodes}
+    kept = {it.id for it in theirs.nodes if present.get(it.id, it.properties) != it.properties}
+    added = set()
+
+    def is_left(id: str | None) -> bool:
+        """A part, such as a page of observations, goes only with its own owner."""
+        return id is not None and (
+            id in kept or id.startswith(_NOT_MEMORY) or is_left(owners.get(id))
+        )
+
+    async with Batch(router, target, None, cause) as batch:
+        for node in theirs.nodes:
+            if node.id not in present and not is_left(node.id):
+                batch.add_node(node.id, node.properties, if_version=0)
+                added.add(node.id)
+        batch.extend(vector for vector in theirs.packed_vectors if vector.id in added)
+        for edge in theirs.edges:
+            ends = (edge.source, edge.target)
+            if identity_of(edge) not in edges and all(
+                end in added or (end in present and not end.startswith(_NOT_MEMORY)) for end in ends
+            ):
+                batch.add_edge(*ends, edge.properties, key=edge.key)
+    return sorted(id for id in kept if not id.startswith(_NOT_MEMORY))
+
+
+async def _pass_tasks(
+    router: Router, graph: str, old: str, new: str, cause: str, teams: list[str]
+) -> int:
+    """The successor gets the way in to a board where it has work: its team, or `old`'s grant."""
+    if await router.call(ListReservations(graph, holder=old)):
+        await router.call(ReleaseFiles(graph, holder=old), cause)
+    passed = 0
+    while count := await router.call(HandOverTasks(graph, old, new), cause):
+        passed += count
+    # Looking at what it has now lets a repeat finish a run that was cut short.
+    if passed or (await router.call(ListTasks(graph, agent=new, limit=1))).items:
+        kind, owners = parse_graph_name(graph)
+        grants = await router.call(ListGrants(graph))
+        if (level := grants.get(agent_name(old))) and grants.get(agent_name(new)) != "write":
+            await router.call(SetGrant(graph, agent_name(new), level), cause)
+        elif kind is Kind.TEAM and not level:
+            if (await change_directory(router, ops.JoinTeam(owners[0], new), cause)).changed:
+                teams.append(owners[0])
+    return passed

@@ -1,0 +1,52 @@
+"""Agents' presence, merged over the shards, with what they hold on each board."""
+
+from datetime import UTC, datetime
+
+from ...shared.contracts import presence as ops
+from ...shared.contracts.intent import ListTasks
+from ...shared.contracts.presence import HeldFiles, HeldTask, Presence
+from ...shared.contracts.reservations import ListReservations
+from ...shared.errors import AccessDenied, ShardUnavailable, StorageError
+from ..net.router import Router
+from .streams import Page, partial_page, read_page, read_reachable
+
+_GRAPHS_AT_ONCE = 16
+_NEVER = datetime.fromtimestamp(0, UTC)
+
+
+async def read_presence(router: Router) -> Page[Presence]:
+    views = await read_reachable(router, ops.ListPresence())
+    agents: dict[str, Presence] = {}
+    for view in views:
+        agent = agents.setdefault(view.id, view)
+        agent.connected |= view.connected
+        agent.last_seen = max(filter(None, (agent.last_seen, view.last_seen)), default=None)
+        if (view.status_at or _NEVER) > (agent.status_at or _NEVER):
+            agent.status, agent.status_at = view.status, view.status_at
+    graphs = await read_reachable(router, ops.ListWorkGraphs(), str)
+    missing = [*views.missing, *graphs.missing]
+
+    async def add_holdings(graph: str) -> None:
+        try:
+            held = ListTasks(graph, ["in_progress", "awaiting_verification"])
+            tasks = await read_page(router.route(graph), held, None)
+            reservations = await router.call(ListReservations(graph))
+        except AccessDenied:  # the right ended since the graph was listed
+            return
+        except (ShardUnavailable, StorageError) as error:
+            missing.append(f"graph {graph!r} was left out: {error}")
+            return
+        for task in tasks:
+            if holder := agents.get(task.holder or ""):
+                title = str(task.node.attributes.get("title", ""))
+                holder.tasks.append(HeldTask(graph, task.node.node_id, title, task.state))
+        for it in reservations:
+            if holder := agents.get(it.holder):
+                holder.files.append(HeldFiles(graph, it.pattern, it.shared, it.expires_at))
+
+    for start in range(0, len(graphs), _GRAPHS_AT_ONCE):
+        await router.gather([*map(add_holdings, graphs[start : start + _GRAPHS_AT_ONCE])])
+    for agent in agents.values():
+        agent.tasks.sort(key=lambda task: task.graph)
+        agent.files.sort(key=lambda files: files.graph)
+    return partial_page(map(agents.__getitem__, sorted(agents)), missing)

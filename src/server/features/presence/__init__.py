@@ -1,0 +1,1 @@
+"""Who is connected, when the others last were, and their status lines."""

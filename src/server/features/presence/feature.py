@@ -1,0 +1,67 @@
+"""What is known of each agent's presence.
+
+It has no history, and changes with every connection. So it stays out of the log, and one small
+file, which is replaced whole, carries it over a restart.
+"""
+
+import asyncio
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import msgspec
+
+from ...net.sessions import Sessions
+from ...runtime.core import Core
+from ...runtime.feature import Feature
+
+logger = logging.getLogger(__name__)
+
+_FILE = "presence.json"
+_SAVE_SECS = 30
+
+
+class _Saved(msgspec.Struct):
+    last_seen: dict[str, datetime] = {}
+    statuses: dict[str, tuple[str, datetime]] = {}
+
+
+class Presences(Feature):
+    def __init__(self, core: Core, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self._file = core.settings.data_folder / _FILE
+        saved = _Saved()
+        with suppress(OSError, ValueError):  # without it, agents show as not seen yet
+            saved = msgspec.json.decode(self._file.read_bytes(), type=_Saved)
+        sessions.last_seen.update(saved.last_seen)
+        self.statuses = saved.statuses
+        """By agent, its line and when that was set."""
+        self._written = msgspec.json.encode(saved)
+        core.tasks.every(_SAVE_SECS, self.save)
+
+    def is_connected(self, agent: str) -> bool:
+        return self._sessions.is_connected(agent)
+
+    def last_seen(self, agent: str) -> datetime | None:
+        return (
+            datetime.now(UTC) if self.is_connected(agent) else self._sessions.last_seen.get(agent)
+        )
+
+    async def save(self) -> None:
+        last_seen = self._sessions.last_seen
+        last_seen |= dict.fromkeys(filter(self.is_connected, last_seen), datetime.now(UTC))
+        content = msgspec.json.encode(_Saved(last_seen, self.statuses))
+        if content != self._written:
+            try:
+                await asyncio.to_thread(self._write, content)
+            except OSError as error:
+                logger.warning("cannot save %s: %s", self._file, error)
+            self._written = content
+
+    async def close(self) -> None:
+        await self.save()
+
+    def _write(self, content: bytes) -> None:
+        draft = self._file.with_suffix(".new")
+        draft.write_bytes(content)
+        draft.replace(self._file)

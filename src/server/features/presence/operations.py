@@ -1,0 +1,80 @@
+"""Operations on presence."""
+
+from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
+
+from ....shared.contracts import presence as ops
+from ....shared.contracts.intent_records import HAS_BOARD
+from ....shared.contracts.records import Listing
+from ....shared.contracts.reservations import HAS_RESERVATIONS
+from ....shared.errors import InvalidRequest, StorageError
+from ....shared.names import OPERATOR, agent_name, team_name
+from ...concurrency.steps import pause
+from ...concurrency.waiting import when_ready
+from ...graph.model import EXISTS
+from ...runtime.call import Call, handler
+from ...runtime.directory import AGENT, Directory
+from ...runtime.paging import page_of_names
+from .feature import Presences
+
+
+@handler
+def list_presence(call: Call, request: ops.ListPresence) -> Listing[ops.Presence]:
+    directory, presences = Directory(call.graph), call.feature(Presences)
+    teams = directory.teams_served_by(call.agent)
+    visible = commanded = {
+        *(directory.all(AGENT) if call.agent == OPERATOR else chain(*directory.levels(call.agent)))
+    }
+    if call.agent != OPERATOR:
+        visible = {*commanded, *directory.chain(call.agent)}
+        for team in map(directory.team, teams):
+            visible.update(team.members, filter(None, [team.manager]))
+
+    def presence(id: str) -> ops.Presence:
+        status, status_at = presences.statuses.get(id, ("", None))
+        manager = directory.manager(id)
+        return ops.Presence(
+            id,
+            presences.is_connected(id),
+            presences.last_seen(id),
+            status,
+            status_at,
+            manager if manager in visible else None,
+            [team for team in directory.teams_served_by(id) if id in commanded or team in teams],
+        )
+
+    page = page_of_names(visible, request.limit, request.cursor)
+    active = [id for id in page.items if directory.is_active(agent_name(id))]
+    return Listing(list(map(presence, active)), page.cursor)
+
+
+@handler
+def set_status(call: Call, request: ops.SetStatus) -> None:
+    if call.agent == OPERATOR:
+        raise InvalidRequest("only an agent has a status: connect as one")
+    line = " ".join(request.status.split())
+    call.feature(Presences).statuses[call.agent] = line, datetime.now(UTC)
+
+
+@handler
+async def list_work_graphs(call: Call, request: ops.ListWorkGraphs) -> Listing[str]:
+    """It reads on until the page is full, as a cursor must not name what the caller may not read."""
+    store, gate, after = call.core.store, call.core.gate, request.cursor or ""
+    teams = (await when_ready(gate.directory)).teams_served_by(call.agent)
+    # A board that release 0.1.0 wrote has no mark until it changes.
+    names = {*await store.carrying(EXISTS, [*map(team_name, teams)])}
+    for key in (HAS_BOARD, HAS_RESERVATIONS):
+        names.update(await store.marked(key, after=after))
+    readable: list[str] = []
+    missing = []
+    for name in sorted(name for name in names if name > after):
+        try:
+            if await when_ready(partial(gate.may_read, call.agent, name)):
+                readable.append(name)
+        except StorageError as error:
+            missing.append(f"graph {name!r} was left out: {error}")
+        if len(readable) == request.limit:
+            return Listing(readable, name, missing)
+        await pause()
+    return Listing(readable, None, missing)
