@@ -1,7 +1,7 @@
 """The names that `epigraph` offers."""
 
 from ..shared.contracts.channels import ChannelInfo, ConversationRecord, Message
-from ..shared.contracts.directory import Agent, Team
+from ..shared.contracts.directory import Agent, Handover, Team
 from ..shared.contracts.events import Event
 from ..shared.contracts.feeds import BusMessage
 from ..shared.contracts.forgetting import Forgotten
@@ -19,6 +19,7 @@ from ..shared.contracts.intent_records import (
     TaskNote,
 )
 from ..shared.contracts.memory import Fact, Retracted, Told
+from ..shared.contracts.presence import Presence
 from ..shared.contracts.reconcile import Reconciled
 from ..shared.contracts.records import Edge, GraphInfo, Node, Written
 from ..shared.contracts.reservations import Reservation
@@ -82,6 +83,7 @@ __all__ = [
     "Forgotten",
     "Graph",
     "GraphInfo",
+    "Handover",
     "Hit",
     "Hits",
     "Imported",
@@ -100,6 +102,7 @@ __all__ = [
     "Page",
     "PastGraph",
     "PendingClassification",
+    "Presence",
     "Proposal",
     "Receipt",
     "Reconciled",

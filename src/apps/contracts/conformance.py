@@ -17,7 +17,14 @@ from ...shared.contracts.base import Access, GraphOperation
 from ...shared.contracts.shards import ShardMap
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import Conflict, EpigraphError, ShardUnavailable
-from ...shared.names import OPERATOR, TOPICS, Kind, direct_channel_name, group_channel_name
+from ...shared.names import (
+    OPERATOR,
+    TOPICS,
+    Kind,
+    direct_channel_name,
+    group_channel_name,
+    reusable_group_prefix,
+)
 from ...shared.wire.layout import Layout
 from . import scenes
 from .calls import Line
@@ -37,7 +44,7 @@ _NOT_RUN = {
     ),
     **dict.fromkeys([f"channel.{op}" for op in ("direct", "invite", "join", "leave")], _LASTING),
     **dict.fromkeys(["channel.remove_member", "channel.hand_over"], _LASTING),
-    "channel.reuse": "the name of its group is not a scratch name",
+    "presence.set_status": _LASTING,
     "service.checkpoint": "it rewrites other graphs' checkpoints: give --disposable",
 }
 NO_SCENE = "no scene calls it"
@@ -89,6 +96,9 @@ class _Run:
         with self._scene("conversation"):
             call.graph = self._scratch(_group)
             scenes.conversation(call)
+        with self._scene("reused_group"):
+            call.graph = self._scratch(lambda word: reusable_group_prefix([], "") + PREFIX + word)
+            scenes.reused_group(call)
         if disposable:
             with self._scene("agents"):
                 self._with_agents()

@@ -153,11 +153,23 @@ def conversation(call: Examiner) -> None:
     call("inbox.page", limit=1)
 
 
+def reused_group(call: Examiner) -> None:
+    for _ in range(2):
+        call("channel.reuse")
+
+
 def daemon(call: Examiner) -> None:
     furnish(call)
-    for read in ("service.ping", "service.status", "shard.map", "agent.get"):
+    for read in (
+        "service.ping",
+        "service.status",
+        "shard.map",
+        "shard.directory",
+        "agent.get",
+        "agent.next_epoch",
+    ):
         call(read)
-    for listing in ("agent.list", "team.list", "shard.logs"):
+    for listing in ("agent.list", "team.list", "shard.logs", "presence.list", "presence.graphs"):
         call(listing, limit=1)
     if call.holds(TOPICS):
         call("bus.read", graph=TOPICS, limit=1, topic=call.graph)
@@ -194,6 +206,8 @@ def agents(call: Examiner, worker: str, verifier: str, direct: str, group: str) 
     call("channel.join", verifier, graph=group)
     call("channel.leave", verifier, graph=group)
     call("channel.remove_member", worker, graph=group, agent=verifier)
+    call("presence.set_status", worker)
+    call("agent.hand_over", old=worker, new=verifier)
     call("channel.hand_over", old=worker, new=verifier)
     call("team.join", name=team, agent=worker)
     if call.holds(TOPICS):

@@ -16,8 +16,9 @@ from ...client.search.hits import DEFAULT_HITS, Options
 from ...shared.contracts import search as ops
 from ...shared.contracts.base import Name, NodeId, PageSize, Read, Version, Wait
 from ...shared.contracts.channels import Agents, ConversationRecord, Message
-from ...shared.contracts.directory import Teams
+from ...shared.contracts.directory import Handover, Teams
 from ...shared.contracts.history import ReadAsOf
+from ...shared.contracts.presence import Presence, Status
 from ...shared.contracts.records import Listing
 from ...shared.contracts.table import OPERATIONS, result_type
 from ...shared.errors import InvalidRequest
@@ -63,6 +64,37 @@ async def add_agent(caller: Caller, body: AddAgent) -> Token:
 async def rotate_key(caller: Caller, body: RotateKey) -> Token:
     """End an agent's token, requests and feeds, and get a new token."""
     return Token(await caller.client.agents.rotate(body.id))
+
+
+class HandOver(Body, kw_only=True):
+    old: Name
+    new: Name
+
+
+@endpoint("POST", PREFIX + "agent.hand_over")
+async def hand_over(caller: Caller, body: HandOver) -> Handover:
+    """Pass an agent's memory, open tasks and past conversations to its successor."""
+    return await caller.client.agents.handover(body.old, body.new)
+
+
+class ListPresence(Body, kw_only=True):
+    pass
+
+
+@endpoint("POST", PREFIX + "presence.list")
+async def list_presence(caller: Caller, body: ListPresence) -> list[Presence]:
+    """The caller, its teammates and those above and below it, with what each holds."""
+    return await caller.client.agents.presence()
+
+
+class SetStatus(Body, kw_only=True):
+    status: Status
+
+
+@endpoint("POST", PREFIX + "presence.set_status")
+async def set_status(caller: Caller, body: SetStatus) -> None:
+    """Say in one line what the caller is doing."""
+    await caller.client.agents.set_status(body.status)
 
 
 class ListGraphs(Body, kw_only=True):
@@ -210,6 +242,9 @@ async def read_past(caller: Caller, body: ReadPast) -> Any:
 COMPOSED = [
     add_agent,
     rotate_key,
+    hand_over,
+    list_presence,
+    set_status,
     list_graphs,
     read_inbox,
     read_inbox_page,

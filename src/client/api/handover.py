@@ -3,6 +3,8 @@
 The graphs may lie on any shards, so the client takes the steps. Each can be repeated.
 """
 
+from contextlib import suppress
+
 from ...shared.contracts import directory as ops
 from ...shared.contracts import intent_records, taxonomy_records
 from ...shared.contracts.channels import HandOverChannels
@@ -11,15 +13,15 @@ from ...shared.contracts.graphs import DescribeGraph, ListGrants, ListGraphs, Se
 from ...shared.contracts.intent import HandOverTasks, ListTasks
 from ...shared.contracts.presence import ListWorkGraphs
 from ...shared.contracts.reservations import ListReservations, ReleaseFiles
-from ...shared.errors import Conflict
-from ...shared.names import Kind, agent_name, parse_graph_name
+from ...shared.errors import AccessDenied, Conflict
+from ...shared.names import Kind, agent_name, parse_graph_name, team_name
 from ...shared.parts import owner_of
 from ..formats.items import identity_of
 from ..net.router import Router
 from .batch import Batch
 from .contents import read_contents
-from .directory import change_directory
-from .streams import read_everywhere
+from .directory import change_directory, read_directory
+from .streams import read_everywhere, read_page
 
 _NOT_MEMORY = (intent_records.PREFIX, taxonomy_records.PREFIX)
 
@@ -38,7 +40,12 @@ async def hand_over(router: Router, old: str, new: str) -> Handover:
             result.kept[target] = kept
     boards = await read_everywhere(router, ListWorkGraphs())
     for graph in sorted({*boards, *sources, *await read_everywhere(router, ListGraphs("team:"))}):
-        result.tasks += await _pass_tasks(router, graph, old, new, cause, result.teams)
+        with suppress(AccessDenied):  # only a mirror refuses the operator
+            result.tasks += (passed := await _pass_tasks(router, graph, old, new, cause))
+            # Looking at what it has now lets a repeat finish a run that was cut short.
+            has_work = passed or (await router.call(ListTasks(graph, agent=new, limit=1))).items
+            if has_work and (team := await _admit(router, graph, old, new, cause)):
+                result.teams.append(team)
     shards_channels = await router.everywhere(HandOverChannels(old, new), cause)
     result.channels = sorted(channel for channels in shards_channels for channel in channels)
     return result
@@ -75,22 +82,30 @@ async def _copy(router: Router, source: str, target: str, cause: str) -> list[st
     return sorted(id for id in kept if not id.startswith(_NOT_MEMORY))
 
 
-async def _pass_tasks(
-    router: Router, graph: str, old: str, new: str, cause: str, teams: list[str]
-) -> int:
-    """The successor gets the way in to a board where it has work: its team, or `old`'s grant."""
+async def _pass_tasks(router: Router, graph: str, old: str, new: str, cause: str) -> int:
     if await router.call(ListReservations(graph, holder=old)):
         await router.call(ReleaseFiles(graph, holder=old), cause)
     passed = 0
     while count := await router.call(HandOverTasks(graph, old, new), cause):
         passed += count
-    # Looking at what it has now lets a repeat finish a run that was cut short.
-    if passed or (await router.call(ListTasks(graph, agent=new, limit=1))).items:
-        kind, owners = parse_graph_name(graph)
-        grants = await router.call(ListGrants(graph))
-        if (level := grants.get(agent_name(old))) and grants.get(agent_name(new)) != "write":
-            await router.call(SetGrant(graph, agent_name(new), level), cause)
-        elif kind is Kind.TEAM and not level:
-            if (await change_directory(router, ops.JoinTeam(owners[0], new), cause)).changed:
-                teams.append(owners[0])
     return passed
+
+
+async def _admit(router: Router, graph: str, old: str, new: str, cause: str) -> str | None:
+    """Let the successor into a board the way that `old` came: by a grant, or else by the board's
+    team. Returns the team, if it has just joined one."""
+    teams = await read_directory(router, lambda link: read_page(link, ops.ListTeams(), None))
+    served = [team.name for team in teams if old in (team.manager, *team.members)]
+    grants = await router.call(ListGrants(graph))
+    if levels := [*filter(None, map(grants.get, [agent_name(old), *map(team_name, served)]))]:
+        level = max(*levels, grants.get(agent_name(new), "read"))  # "write" sorts after "read"
+        await router.call(SetGrant(graph, agent_name(new), level), cause)
+    kind, owners = parse_graph_name(graph)
+    if kind is not Kind.TEAM or owners[0] not in {team.name for team in teams}:
+        return None
+    # An agent that was removed is in no team any more, so its tasks are all there is to go by.
+    removed = not await read_directory(router, lambda link: link.call(ops.GetAgent(old)))
+    if owners[0] not in served and (levels or not removed):
+        return None
+    joined = await change_directory(router, ops.JoinTeam(owners[0], new), cause)
+    return owners[0] if joined.changed else None

@@ -2,6 +2,7 @@
 
 import asyncio
 import resource
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from ...shared import limits
@@ -28,11 +29,16 @@ class Sessions:
     def __init__(self) -> None:
         self._by_id: dict[bytes, Connection] = {}
         self._shares: dict[str, Share] = {}
+        self.last_seen: dict[str, datetime] = {}
+        """By agent, when a connection of its last opened or closed."""
         self._most = affordable(limits.MAX_CONNECTIONS)
         self._most_of_an_agent = affordable(limits.MAX_AGENT_CONNECTIONS)
 
     def __len__(self) -> int:
         return len(self._by_id)
+
+    def is_connected(self, agent: str) -> bool:
+        return agent in self._shares
 
     def check_room(self, agent: str) -> None:
         if len(self) >= self._most:
@@ -49,11 +55,13 @@ class Sessions:
             shares = OPERATOR_SHARES if agent == OPERATOR else 1
             self._shares[agent] = Share(shares * limits.MAX_AGENT_BUFFER_BYTES)
         self._by_id[connection.id] = connection
+        self._note_seen(agent)
         self._shares[agent].connections.add(connection)
         return self._shares[agent]
 
     def discard(self, connection: "Connection") -> None:
         del self._by_id[connection.id]
+        self._note_seen(connection.agent)
         others = self._shares[connection.agent].connections
         others.remove(connection)
         if not others:
@@ -79,3 +87,7 @@ class Sessions:
         for connection in connections:
             connection.dismiss(ShardUnavailable("the daemon was stopped"))
         await asyncio.gather(*(c.farewell for c in connections if c.farewell))
+
+    def _note_seen(self, agent: str) -> None:
+        if agent != OPERATOR:
+            self.last_seen[agent] = datetime.now(UTC)

@@ -23,6 +23,7 @@ FEATURES = [
     "history",
     "intent",
     "memory",
+    "presence",
     "reservations",
     "search",
     "shards",

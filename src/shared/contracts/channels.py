@@ -122,9 +122,9 @@ class CreateGroup(ChannelWrite[Written], tag="channel.group"):
     open: bool = False
 
 
-class ReuseGroup(ChannelWrite[bool], tag="channel.reuse"):
+class ReuseGroup(ChannelWrite[Written | None], tag="channel.reuse"):
     """See that a conversation of exactly the caller and `members` is going on, about `topic`.
-    False if this group's members have changed, so that the next name must be tried."""
+    Nil if this group's members have changed, so that the next name must be tried."""
 
     access = Access.NONE
     kinds = frozenset({Kind.GROUP})

@@ -13,6 +13,7 @@ from . import (
     history,
     intent,
     memory,
+    presence,
     reconcile,
     reservations,
     search,
@@ -38,6 +39,7 @@ OPERATIONS: dict[str, type[Request[Any]]] = {
         feeds,
         channels,
         directory,
+        presence,
         shards,
         service,
     )

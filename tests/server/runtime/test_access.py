@@ -79,7 +79,8 @@ REMOVALS = {"graph.delete", "history.purge"}  # channels take no other writes bu
 OPERATOR_ONLY = {
     *(f"agent.{verb}" for verb in ("add", "set_manager", "set_teams", "rotate", "remove")),
     *(f"team.{verb}" for verb in ("add", "join", "set_manager", "remove")),
-    "channel.hand_over",
+    *("channel.hand_over", "agent.hand_over", "agent.next_epoch"),
+    *("shard.introduce", "shard.directory"),
     *(f"shard.{step}" for step in ("set_map", "seed", "logs", "export", "adopt", "release")),
     *("service.checkpoint", "service.shutdown"),
 }

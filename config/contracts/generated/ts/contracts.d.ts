@@ -56,7 +56,7 @@ export type TaxonomyReleaseResult = null;
 export type TaxonomyOfferResult = string[] | null;
 export type TaxonomyProposeResult = "approved" | "pending" | "rejected";
 export type TaxonomyAwaitLearningResult = boolean;
-export type ChannelReuseResult = boolean;
+export type ChannelReuseResult = WrittenV1 | null;
 export type ChannelSendResult = number;
 export type ChannelCloseResult = number;
 export type ChannelCursorResult = number;
@@ -65,6 +65,7 @@ export type ChannelHandOverResult = string[];
 export type InboxReadResult = MessageV1[];
 export type AgentGetResult = AgentV1 | null;
 export type AgentNextEpochResult = number;
+export type PresenceSetStatusResult = null;
 export type ShardMapResult = ShardMapV1 | null;
 export type ShardIntroduceResult = null;
 export type SessionFindWriteResult = string | null;
@@ -2858,7 +2859,7 @@ export interface ChannelGroupRequestV1 {
   extensions?: Extensions;
 }
 /**
- * See that a conversation of exactly the caller and `members` is going on, about `topic`. False if this group's members have changed, so that the next name must be tried.
+ * See that a conversation of exactly the caller and `members` is going on, about `topic`. Nil if this group's members have changed, so that the next name must be tried.
  */
 export interface ChannelReuseRequestV1 {
   graph: string;
@@ -3244,6 +3245,22 @@ export interface AgentRemoveRequestV1 {
   extensions?: Extensions;
 }
 /**
+ * Grant `new` write access to `old`'s own graphs. It is the first step of a handover.
+ */
+export interface AgentHandOverRequestV1 {
+  old: string;
+  new: string;
+  extensions?: Extensions;
+}
+/**
+ * Each agent's `agent:ID` and `agent:ID/NAME` graphs on one shard.
+ */
+export interface OwnGraphsV1 {
+  old: string[];
+  new: string[];
+  extensions?: Extensions;
+}
+/**
  * The teams that the caller may see.
  */
 export interface TeamListRequestV1 {
@@ -3339,6 +3356,79 @@ export interface DirectoryEntryFeedV1 {
    */
   cursor: number;
   ended?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * The caller, its teammates and those above and below it, as this shard sees them. What they hold is in the graphs that `presence.graphs` names.
+ */
+export interface PresenceListRequestV1 {
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+export interface HeldTaskV1 {
+  graph: string;
+  id: string;
+  title: string;
+  state: string;
+  extensions?: Extensions;
+}
+export interface HeldFilesV1 {
+  graph: string;
+  pattern: string;
+  shared: boolean;
+  expires_at: string;
+  extensions?: Extensions;
+}
+export interface PresenceV1 {
+  id: string;
+  connected: boolean;
+  /**
+   * When it was last connected, which may be now. None if that is not known.
+   */
+  last_seen: string | null;
+  status: string;
+  status_at: string | null;
+  /**
+   * None too if the caller may not see that agent.
+   */
+  manager: string | null;
+  /**
+   * Those that the caller may see.
+   */
+  teams: string[];
+  tasks?: HeldTaskV1[];
+  files?: HeldFilesV1[];
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface PresenceListingV1 {
+  items: PresenceV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
+  extensions?: Extensions;
+}
+/**
+ * The graphs with a board or with file reservations that the caller may read.
+ */
+export interface PresenceGraphsRequestV1 {
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Say in one line what the caller is doing. An empty one clears it.
+ */
+export interface PresenceSetStatusRequestV1 {
+  status: string;
   extensions?: Extensions;
 }
 /**

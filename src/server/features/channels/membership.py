@@ -51,7 +51,7 @@ def create_group(call: Call, request: ops.CreateGroup) -> Written:
 
 
 @handler
-def reuse_group(call: Call, request: ops.ReuseGroup) -> bool:
+def reuse_group(call: Call, request: ops.ReuseGroup) -> Written | None:
     members = _registered(call, {call.agent, *request.members} - {OPERATOR})
     # The name proves that the caller is one of the group, so the answer tells outsiders nothing.
     if not request.graph.startswith(prefix := reusable_group_prefix(members, request.topic)):
@@ -60,13 +60,12 @@ def reuse_group(call: Call, request: ops.ReuseGroup) -> bool:
     if graph.version:
         before = state.find_conversation(graph)
         if before is None or before.open or before.invited or before.participants != members:
-            return False
+            return None
         if not before.closed:
-            return before.members == members
+            return call.write([]) if before.members == members else None
         if not all(grant(agent_name(agent), None).key in graph.marks for agent in members):
-            return False
-    call.write(_changes(call, state.new_conversation(call, members, request.topic)), result=True)
-    return True
+            return None
+    return call.write(_changes(call, state.new_conversation(call, members, request.topic)))
 
 
 @handler

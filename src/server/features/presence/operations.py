@@ -59,7 +59,7 @@ def set_status(call: Call, request: ops.SetStatus) -> None:
 
 @handler
 async def list_work_graphs(call: Call, request: ops.ListWorkGraphs) -> Listing[str]:
-    """It reads on until the page is full, as a cursor must not name what the caller may not read."""
+    """It fills the page, as a cursor must not name a graph that the caller may not read."""
     store, gate, after = call.core.store, call.core.gate, request.cursor or ""
     teams = (await when_ready(gate.directory)).teams_served_by(call.agent)
     # A board that release 0.1.0 wrote has no mark until it changes.

@@ -39,13 +39,13 @@ pub type ReservationListResult = Vec<ReservationV1>;
 pub type TaxonomyReleaseResult = Option<serde_json::Value>;
 pub type TaxonomyAwaitLearningResult = bool;
 pub type TaxonomyResolveResult = HashMap<String, Vec<String>>;
-pub type ChannelReuseResult = bool;
 pub type ChannelSendResult = i64;
 pub type ChannelCloseResult = i64;
 pub type ChannelCursorResult = i64;
 pub type ChannelHandOverResult = Vec<String>;
 pub type InboxReadResult = Vec<MessageV1>;
 pub type AgentNextEpochResult = i64;
+pub type PresenceSetStatusResult = Option<serde_json::Value>;
 pub type ShardIntroduceResult = Option<serde_json::Value>;
 pub type ShardSetMapResult = Option<serde_json::Value>;
 pub type ShardSeedResult = Option<serde_json::Value>;
@@ -112,17 +112,6 @@ pub struct NodeV1 {
     /// The graph's version when this node was last written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<i64>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct WrittenV1 {
-    /// False if the graph was already as asked. Then no event was written.
-    pub changed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The graph's version after the write.
-    pub version: i64,
 }
 
 /// Part of a long result. It may be short, or empty, without being the last.
@@ -3833,7 +3822,7 @@ pub struct ChannelGroupRequestV1 {
 }
 
 /// See that a conversation of exactly the caller and `members` is going on, about `topic`.
-/// False if this group's members have changed, so that the next name must be tried.
+/// Nil if this group's members have changed, so that the next name must be tried.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelReuseRequestV1 {
@@ -4180,6 +4169,17 @@ pub struct MessageListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WrittenV1 {
+    /// False if the graph was already as asked. Then no event was written.
+    pub changed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's version after the write.
+    pub version: i64,
+}
+
 /// One agent.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -4296,6 +4296,26 @@ pub struct AgentRemoveRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub id: String,
+}
+
+/// Grant `new` write access to `old`'s own graphs. It is the first step of a handover.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentHandOverRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub new: String,
+    pub old: String,
+}
+
+/// Each agent's `agent:ID` and `agent:ID/NAME` graphs on one shard.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnGraphsV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub new: Vec<String>,
+    pub old: Vec<String>,
 }
 
 /// The teams that the caller may see.
@@ -4423,6 +4443,97 @@ pub struct DirectoryEntryV1 {
     pub teams: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub teams_set_at: Option<i64>,
+}
+
+/// The caller, its teammates and those above and below it, as this shard sees them. What
+/// they hold is in the graphs that `presence.graphs` names.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PresenceListRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+/// Part of a long result. It may be short, or empty, without being the last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PresenceListingV1 {
+    /// Where to go on, or None at the end.
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub items: Vec<PresenceV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PresenceV1 {
+    pub connected: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<Vec<HeldFilesV1>>,
+    pub id: String,
+    /// When it was last connected, which may be now. None if that is not known.
+    pub last_seen: Option<String>,
+    /// None too if the caller may not see that agent.
+    pub manager: Option<String>,
+    pub status: String,
+    pub status_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tasks: Option<Vec<HeldTaskV1>>,
+    /// Those that the caller may see.
+    pub teams: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HeldFilesV1 {
+    pub expires_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub pattern: String,
+    pub shared: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HeldTaskV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub id: String,
+    pub state: String,
+    pub title: String,
+}
+
+/// The graphs with a board or with file reservations that the caller may read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PresenceGraphsRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+/// Say in one line what the caller is doing. An empty one clears it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PresenceSetStatusRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub status: String,
 }
 
 /// The daemon's shard map. With none, it serves every graph.

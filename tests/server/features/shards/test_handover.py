@@ -1,0 +1,55 @@
+import pytest
+
+from epigraph import AccessDenied, InvalidRequest, NotFound
+
+
+@pytest.mark.parametrize("removed_first", [False, True])
+def test_a_successor_gets_memory_tasks_and_past_conversations(fleet, removed_first):
+    admin = fleet.start("ab").client("ab")
+    for id, team in (("old", "shop"), ("peer", "shop"), ("old", "idle")):
+        admin.agents.join(id, team)
+    admin.agents.add("new")
+    old, new, peer = (fleet.client("ab", agent=id) for id in ("old", "new", "peer"))
+    with old.graph("agent:old").batch() as batch:
+        batch.add_node("api", {"port": 9443})
+        batch.add_node("user", {"name": "Dana"})
+        batch.add_edge("user", "api", {"type": "owns"})
+        batch.set_vector("api", [1, 0])
+    old.graph("agent:old/acme").add_node("plan", {"text": "annual"})
+    new.graph("agent:new").add_node("user", {"name": "Dana Q."})
+    board = old.graph("team:shop").intent
+    task = board.create("task", {"title": "Move"}, assignee="old").id
+    board.claim(task)
+    old.graph("team:shop").reserve(["src/"])
+    old.graph("team:idle").add_node("no board")
+    old.channels.direct("peer").send("the key is under the mat")
+    record = old.channels.direct("peer").close()
+    group = old.channels.group(["peer"])
+    group.send("earlier")
+    if removed_first:
+        admin.agents.remove("old")
+
+    done = admin.agents.handover("old", "new")
+    assert (done.graphs, done.kept) == (["agent:new", "agent:new/acme"], {"agent:new": ["user"]})
+    assert (done.tasks, done.teams) == (1, ["shop"])
+    notes = new.graph("agent:new")
+    assert [notes.get_node(id) for id in ("api", "user")] == [{"port": 9443}, {"name": "Dana Q."}]
+    assert len(notes.edges()) == 1
+    assert notes.search(vector=[1, 0])[0].id == "api"
+    assert new.graph("agent:new/acme").has_node("plan")
+    assert new.graph("agent:old").get_node("user") == {"name": "Dana"}
+    assert new.graph("team:shop").intent.claim(task)
+    assert new.graph("team:shop").reserve(["src/"])
+    assert new.channels.records() == [record]
+    assert new.search("mat", mode="keywords")[0].graph == record.channel
+
+    versions = [admin.graph(name).version() for name in admin.graphs()]
+    assert admin.agents.handover("old", "new").tasks == 0
+    assert [admin.graph(name).version() for name in admin.graphs()] == versions
+    peer.channels.get(group.name).send("later")
+    assert [message.text for message in new.channels.get(group.name).messages()] == ["earlier"]
+    with pytest.raises(AccessDenied):
+        new.channels.get(group.name).send("I am no member")
+    for pair, error in ((("new", "new"), InvalidRequest), (("typo", "new"), NotFound)):
+        with pytest.raises(error):
+            admin.agents.handover(*pair)
