@@ -1,16 +1,19 @@
 """Edges between numbered nodes.
 
-A node's targets are a dict, and its sources a list until they are so many that removing one
-needs a dict too. A node with one target, as in every chain, has a tuple instead, at a fifth of
-the size. All of them iterate in the order of insertion, and traversals need nothing else.
+Most nodes have few edges, so their targets and sources are tuples, at a third of a dict's size.
+Where all of a node's edges have equal properties, it holds those once. A node with more edges has
+a dict of its targets, and a list of its sources until removing one needs a dict too. All of these
+iterate in the order of insertion, and traversals need nothing else.
 """
 
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from .payloads import PAYLOADS, edge_type
 
+FEW_EDGES = 16
 MANY_SOURCES = 256
+_DROPS_PER_STEP = 256
 _KEY_BYTES = 150  # what CPython spends on a key besides its text, rounded up
 
 Label = str | tuple[str, str]
@@ -20,7 +23,9 @@ PairEdges = bytes | dict[Label, bytes]
 is the usual case, needs no dict."""
 
 Targets = dict[int, PairEdges] | tuple[int, ...]
-Sources = list[int] | dict[int, None] | tuple[()]
+Sources = tuple[int, ...] | list[int] | dict[int, None]
+Links = bytes | tuple[PairEdges, ...]
+"""Beside a tuple of targets: the link to each, or the one link that they all have."""
 
 
 def edges_of(link: PairEdges | None) -> Collection[bytes]:
@@ -54,6 +59,11 @@ def by_type(link: PairEdges | None) -> dict[str, bytes]:
     return {type: packed for type, key, packed in keyed_edges(link) if not key}
 
 
+def shared(links: Sequence[PairEdges]) -> Links:
+    first = links[0] if links else b""
+    return first if isinstance(first, bytes) and links.count(first) == len(links) else tuple(links)
+
+
 def _label(type: str, key: str) -> Label:
     return (type, key) if key else type
 
@@ -69,11 +79,11 @@ def _by_label(link: PairEdges | None) -> dict[Label, bytes]:
 
 
 class Adjacency:
-    __slots__ = ("content_bytes", "count", "has_parallels", "only_links", "sources", "targets")
+    __slots__ = ("content_bytes", "count", "has_parallels", "links", "sources", "targets")
 
     def __init__(self) -> None:
         self.targets: list[Targets] = []
-        self.only_links: list[PairEdges] = []  # where `targets` holds a tuple of one
+        self.links: list[Links] = []
         self.sources: list[Sources] = []
         self.has_parallels = False  # until then, every link is one edge, as bytes
         self.count = 0
@@ -81,25 +91,33 @@ class Adjacency:
 
     def add_node(self) -> None:
         self.targets.append(())
-        self.only_links.append(b"")
+        self.links.append(b"")
         self.sources.append(())
 
     def link(self, source: int, target: int) -> PairEdges | None:
         targets = self.targets[source]
         if isinstance(targets, dict):
             return targets.get(target)
-        return self.only_links[source] if target in targets else None
+        if target not in targets:
+            return None
+        links = self.links[source]
+        return links if isinstance(links, bytes) else links[targets.index(target)]
 
     def links_from(self, source: int) -> Iterable[PairEdges]:
         """In the order of `targets[source]`."""
         targets = self.targets[source]
         if isinstance(targets, dict):
             return targets.values()
-        return (self.only_links[source],) if targets else ()
+        links = self.links[source]
+        return (links,) * len(targets) if isinstance(links, bytes) else links
+
+    def degree(self, node: int) -> int:
+        """With the edges from one node to another counted once."""
+        return len(self.targets[node]) + len(self.sources[node])
 
     def put(self, edges: Iterable[tuple[int, int, bytes, str]]) -> bool:
         """Add or replace edges, each given as its source, target, packed properties and key."""
-        all_targets, all_sources, only_links = self.targets, self.sources, self.only_links
+        all_targets, all_sources, all_links = self.targets, self.sources, self.links
         changed, added, added_bytes = False, 0, 0
         for source, target, given, key in edges:
             packed, label = PAYLOADS[given]
@@ -113,22 +131,26 @@ class Adjacency:
                 added_bytes += _key_bytes((label, key))
             if type(targets) is dict:
                 targets[target] = link
-            elif targets:
-                (only,) = targets
-                all_targets[source] = {only: only_links[source], target: link}
-                only_links[source] = b""
+            elif len(targets) == FEW_EDGES:
+                all_targets[source] = dict(zip(targets, self.links_from(source), strict=True)) | {
+                    target: link
+                }
+                all_links[source] = b""
             else:
-                all_targets[source] = (target,)
-                only_links[source] = link
+                if all_links[source] != link:
+                    is_alone = not targets and not key
+                    all_links[source] = packed if is_alone else (*self.links_from(source), link)
+                all_targets[source] = targets + (target,)  # type: ignore[operator]
             sources = all_sources[target]
-            if type(sources) is list:
+            if type(sources) is tuple:
+                is_few = len(sources) < FEW_EDGES
+                all_sources[target] = sources + (source,) if is_few else [*sources, source]
+            elif type(sources) is list:
                 sources.append(source)
                 if len(sources) > MANY_SOURCES:
                     all_sources[target] = dict.fromkeys(sources)
             elif type(sources) is dict:
                 sources[source] = None
-            else:
-                all_sources[target] = [source]
             added += 1
             added_bytes += len(packed)
         self.count += added
@@ -151,14 +173,24 @@ class Adjacency:
         return True
 
     def isolate(self, node: int) -> None:
+        for _ in self.isolate_in_steps(node):
+            pass
+
+    def isolate_in_steps(self, node: int) -> Iterator[None]:
+        """Drop all of a node's edges. Nothing may read the graph until the steps have ended."""
         self.drop(node, node)
-        dropped = [*self.links_from(node)]
-        for target in self.targets[node]:
-            self._drop_source(node, target)
-        dropped += [self._drop_target(source, node) for source in self.sources[node]]
+        targets, links = iter(self.targets[node]), iter(self.links_from(node))
+        sources = iter(self.sources[node])
         self.targets[node] = self.sources[node] = ()
-        self.only_links[node] = b""
-        self._discount(dropped)
+        self.links[node] = b""
+        while run := list(islice(targets, _DROPS_PER_STEP)):
+            for target in run:
+                self._drop_source(node, target)
+            self._discount(list(islice(links, len(run))))
+            yield
+        while run := list(islice(sources, _DROPS_PER_STEP)):
+            self._discount([self._drop_target(source, node) for source in run])
+            yield
 
     def _discount(self, links: list[PairEdges]) -> None:
         edges: Collection[PairEdges] = links
@@ -183,15 +215,21 @@ class Adjacency:
         if isinstance(targets, dict):
             targets[target] = link
         else:
-            self.only_links[source] = link
+            pairs = zip(targets, self.links_from(source), strict=True)
+            self.links[source] = shared([link if end == target else old for end, old in pairs])
         return True
 
     def _drop_target(self, source: int, target: int) -> PairEdges:
         targets = self.targets[source]
         if isinstance(targets, dict):
             return targets.pop(target)
-        link, self.targets[source], self.only_links[source] = self.only_links[source], (), b""
-        return link
+        at, links = targets.index(target), self.links[source]
+        self.targets[source] = rest = targets[:at] + targets[at + 1 :]
+        if isinstance(links, bytes):
+            self.links[source] = links if rest else b""  # a purge must leave no copy
+            return links
+        self.links[source] = shared(links[:at] + links[at + 1 :])
+        return links[at]
 
     def _drop_source(self, source: int, target: int) -> None:
         sources = self.sources[target]
@@ -199,3 +237,6 @@ class Adjacency:
             del sources[source]
         elif isinstance(sources, list):
             sources.remove(source)
+        else:
+            at = sources.index(source)
+            self.sources[target] = sources[:at] + sources[at + 1 :]

@@ -6,7 +6,7 @@
 """
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -193,6 +193,15 @@ class Graph:
         if edges:
             changed |= self._put_edges(edges)
         return changed
+
+    def isolate_ahead(self, changes: Iterable[Change]) -> Generator[None, None, None]:
+        """Drop the edges of the nodes that these changes drop, in steps.
+
+        Applying the changes then leaves the same graph, and no node's edges hold the event loop.
+        """
+        for change in changes:
+            if type(change) is DropNode and (slot := self.slots.get(change.id)) is not None:
+                yield from self.edges.isolate_in_steps(slot)
 
     def advance(self, time: datetime, hash: bytes) -> None:
         """End the event whose changes have been applied."""

@@ -32,7 +32,7 @@ class Plan:
     """The changes for one write. Each edit sees those before it; the graph is left untouched."""
 
     __slots__ = (
-        "_dropped_parts",
+        "_dropped",
         "_graph",
         "_nodes",
         "_parts",
@@ -53,7 +53,7 @@ class Plan:
         self._nodes: dict[str, bytes | None] = {}  # as this plan leaves them
         self._parts = PartIndex()  # those that it puts
         self._with_parts = with_parts
-        self._dropped_parts = 0
+        self._dropped = 0  # parts and edges, since the last yield
 
     def add(self, edits: Iterable[Edit]) -> "Plan":
         for _ in self.add_in_slices(edits):
@@ -61,7 +61,7 @@ class Plan:
         return self
 
     def add_in_slices(self, edits: Iterable[Edit]) -> Iterator[None]:
-        """Yields within edits that cost more than their own size: merges, and drops of parts."""
+        """Yields within edits that cost more than their own size: merges, and large drops."""
         slice_ends = self.merged_bytes + SLICE_BYTES
         for kind, run in groupby(edits, type):
             if kind is PutEdge:
@@ -95,10 +95,11 @@ class Plan:
             if self._with_parts and (self._parts or self._graph.parts):
                 parts = dict.fromkeys(self._graph.parts.of(id) + self._parts.of(id))
                 doomed += filter(self._get, parts)
-            if doomed:
-                self._dropped_parts += 1
-                if self._dropped_parts % SLICE_ITEMS == 0:
-                    yield
+            slot = self._slots.get(id)
+            self._dropped += bool(doomed) + (0 if slot is None else self._graph.edges.degree(slot))
+            if self._dropped > SLICE_ITEMS:
+                self._dropped = 0
+                yield
 
     def _add_edges(self, edges: list[PutEdge]) -> None:
         for packed in {edge.packed for edge in edges}:

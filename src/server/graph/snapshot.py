@@ -6,14 +6,14 @@ which lets their callers give the event loop a turn between parts.
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import accumulate, chain, count, islice, pairwise
+from itertools import accumulate, chain, count, pairwise
 from typing import Any, TypeVar
 
 import msgspec
 
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...shared.parts import PREFIXES
-from .adjacency import MANY_SOURCES, PairEdges
+from .adjacency import FEW_EDGES, MANY_SOURCES, PairEdges, Sources, shared
 from .model import Graph
 
 T = TypeVar("T")
@@ -153,17 +153,27 @@ def _restore_part(graph: Graph, part: _Part, numbers: list[int]) -> None:
 
     edges = graph.edges
     edges.has_parallels |= dict in map(type, part.links)
-    targets = map(numbers.__getitem__, part.targets)
-    pairs = zip(targets, map(part.links.__getitem__, part.link_numbers), strict=True)
-    for degree in part.out_degrees:
-        if degree == 1:
-            target, link = next(pairs)
-            edges.targets.append((target,))
-            edges.only_links.append(link)
-        else:
-            edges.targets.append(dict(islice(pairs, degree)) if degree else ())
-            edges.only_links.append(b"")
-    sources = list(map(numbers.__getitem__, part.sources))
-    for start, end in pairwise(accumulate(part.in_degrees, initial=0)):
-        listed = sources[start:end]
-        edges.sources.append(dict.fromkeys(listed) if len(listed) > MANY_SOURCES else listed or ())
+    targets = tuple(map(numbers.__getitem__, part.targets))
+    links = list(map(part.links.__getitem__, part.link_numbers))
+    spans = list(pairwise(accumulate(part.out_degrees, initial=0)))
+    edges.targets += [
+        targets[start:end]
+        if end - start <= FEW_EDGES
+        else dict(zip(targets[start:end], links[start:end], strict=True))
+        for start, end in spans
+    ]
+    if isinstance(only := shared(part.links), bytes):
+        edges.links += [only if 0 < degree <= FEW_EDGES else b"" for degree in part.out_degrees]
+    else:
+        edges.links += [
+            shared(links[start:end]) if end - start <= FEW_EDGES else b"" for start, end in spans
+        ]
+    sources = tuple(map(numbers.__getitem__, part.sources))
+    edges.sources += [
+        sources[start:end] if end - start <= FEW_EDGES else _many(sources[start:end])
+        for start, end in pairwise(accumulate(part.in_degrees, initial=0))
+    ]
+
+
+def _many(sources: tuple[int, ...]) -> Sources:
+    return dict.fromkeys(sources) if len(sources) > MANY_SOURCES else list(sources)

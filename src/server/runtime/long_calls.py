@@ -63,6 +63,7 @@ async def edit_in_slices(
     with call.core.graphs.rewriting(loaded):
         for changes in cut(plan.changes, limits.MAX_EVENT_CHANGES, limits.MAX_EVENT_BYTES):
             existed = graph.exists
+            await finish(graph.isolate_ahead(changes))
             if await apply_in_slices(graph, changes):
                 loaded.seal(call, changes, existed, result(graph.version + 1))
             await pause()

@@ -50,11 +50,11 @@ def remove_node(call: Call, request: ops.RemoveNode) -> Written | Awaitable[Writ
     edits = _guarded(DropNode(request.id), request.if_version)
     plan = Plan(call.graph)
     for _ in plan.add_in_slices(edits):
-        return _remove_many_parts(call, edits)
+        return _remove_large(call, edits)
     return call.write(plan.changes)
 
 
-async def _remove_many_parts(call: Call, edits: list[Edit]) -> Written:
+async def _remove_large(call: Call, edits: list[Edit]) -> Written:
     async with call.frozen():
         return await edit_in_slices(call, edits)
 

@@ -77,13 +77,14 @@ def test_many_parallel_edges_are_paged_and_each_comes_once(paid):
     assert sorted(int(edge.key) for edge in first + rest) == list(range(6000))
 
 
-def test_the_model_and_its_checkpoint_agree_with_a_dict():
+@pytest.mark.parametrize("nodes", ["abc", ["a"] * 20 + [*"bcdefghijklmnopqrstuvwxyz"]])
+def test_the_model_and_its_checkpoint_agree_with_a_dict(nodes):
     dice, graph, model = random.Random(1), Graph(), {}
-    for _ in range(3000):
-        ends = dice.choice("abc"), dice.choice("abc")
+    for _ in range(1200):
+        ends = dice.choice(nodes), dice.choice(nodes)
         type, key = dice.choice(["", "t", None]), dice.choice(["", "1", "2", None])
         graph.apply(PutNode(end, EMPTY) for end in ends)
-        if dice.random() < 0.02:
+        if dice.random() < 0.005:
             graph.apply([DropNode(ends[0])])
             model = {edge: packed for edge, packed in model.items() if ends[0] not in edge[:2]}
         elif type is None or key is None or dice.random() < 0.2:
@@ -93,12 +94,16 @@ def test_the_model_and_its_checkpoint_agree_with_a_dict():
                     del model[edge]
         else:
             assert (*ends, type, graph.unused_key(*ends, type)) not in model
-            packed = model[*ends, type, key] = pack({"type": type, "n": dice.randrange(999)})
+            packed = model[*ends, type, key] = pack({"type": type, "n": dice.randrange(2)})
             graph.apply([PutEdge(*ends, packed, key)])
         restored = Graph()
         list(snapshot.restore(restored, list(snapshot.dump(graph))))
         for each in (graph, restored):
             assert {edge[:4]: edge[4] for edge in each.all_edges()} == model
             assert each.edges.count == len(model)
-    graph.apply(map(DropNode, "abc"))
+            sources = {
+                (each.ids[s], id) for id, at in each.slots.items() for s in each.edges.sources[at]
+            }
+            assert sources == {edge[:2] for edge in model}
+    graph.apply(map(DropNode, nodes))
     assert graph.edges.content_bytes == 0

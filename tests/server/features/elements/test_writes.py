@@ -141,3 +141,18 @@ async def test_four_processes_append_without_losing_an_observation(daemon, admin
     await asyncio.gather(*(observer.communicate(b"go\n") for observer in observers))
     seen = (await admin.graph("__bus__").get_node("entity"))["seen"]
     assert sorted(seen) == sorted(f"{name}{number}" for name in "abcd" for number in range(25))
+
+
+def test_a_hub_is_read_and_removed_in_steps(graph):
+    spokes = [str(number) for number in range(5000)]
+    edges = [(id, "hub", {"type": id[-1]}) for id in spokes] + [("hub", id) for id in spokes]
+    graph.reconcile(["hub", *spokes], [*edges, ("0", "1")])
+    assert graph.neighbours("hub") == list(graph.neighbourhood("hub")) == spokes
+    assert graph.predecessors("hub", "7") == spokes[7::10]
+    assert graph.degree("hub", type=["", "7"]) == 5500
+    with graph.batch() as batch:
+        batch.remove_node("hub")
+        batch.add_node("hub")
+        batch.add_edge("0", "hub")
+    assert [(edge.source, edge.target) for edge in graph.iter_edges()] == [("0", "1"), ("0", "hub")]
+    assert graph.edge_count() == 2

@@ -28,15 +28,14 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
     if not network.size:
         return {}
     damping = request.damping
-    follow, shares = _walk(network, request.weight)
-    shares *= damping
+    follow = _transitions(network, request.weight, damping)
     seeds = network.seeds()
     restart = 1 / network.size if seeds is None else seeds / seeds.sum()
     # Each step shrinks the error by `damping` at least, so the last change bounds what is left.
     enough = max(min(network.size * _ERROR_PER_NODE, _MAX_ERROR) * (1 - damping), _ROUNDING)
     scores = np.full(network.size, restart)
     for _ in count() if request.iterations is None else range(request.iterations):
-        change, scores = scores, np.atleast_1d(follow @ (scores * shares))
+        change, scores = scores, np.atleast_1d(follow @ scores)
         scores += max(1 - scores.sum(), 0) * restart  # what was damped, or met a dead end
         change -= scores
         if np.abs(change, out=change).sum() * damping < enough:
@@ -44,22 +43,18 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
     return network.scores(scores, request.top)
 
 
-def _walk(network: Network, weight: str | None) -> tuple[coo_array, Floats]:
-    """The edges' weights by target and source, and the share of each node that a weight of 1 takes.
+def _transitions(network: Network, weight: str | None, damping: float) -> coo_array:
+    """By target and source, the share of a node's score that goes along each edge.
 
     As coordinates: with rows of a few edges each, a loop per row mostly mispredicts its end.
     """
-    weights = network.weights(weight)
+    weights, degrees = network.weights(weight), network.out_degrees
     if weights is None:
-        weights, totals = np.ones(len(network.targets)), network.out_degrees.astype(float)
-    else:  # divided here, as the reciprocal of a tiny total would overflow
+        shares = (damping / np.maximum(degrees, 1)).take(network.sources)
+    else:
         totals = np.bincount(network.sources, weights, network.size)
-        weights, totals = (
-            weights / np.where(totals, totals, 1)[network.sources],
-            np.ones_like(totals),
-        )
-    follow = coo_array((weights, (network.targets, network.sources)), (network.size,) * 2)
-    return follow, 1 / np.maximum(totals, 1)
+        shares = weights / np.where(totals, totals, 1)[network.sources] * damping
+    return coo_array((shares, (network.targets, network.sources)), (network.size,) * 2)
 
 
 def betweenness(network: Network, request: ops.GetBetweennessCentrality) -> ops.Scores:
