@@ -16,11 +16,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import Struct
 
 from ...shared.contracts import graphs as ops
+from ...shared.contracts.events import Clear, Edit
+from ...shared.contracts.intent import ImportBoard
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest
 from ...shared.limits import KIB, MAX_PAGE_ITEMS
 from ..net.router import Router
-from .batch import Batch
+from .batch import stage
 from .elements import GraphHandle
 from .modes import Mode, either
 from .off_loop import off_loop
@@ -76,7 +78,8 @@ class Transfer(GraphHandle[Mode]):
         """Add the files' nodes and edges, all or nothing. With `replace`, keep nothing else.
 
         From a checkpoint folder, read `source_graph`, or else the graph of this one's name.
-        The entities of a `memory.jsonl` are merged with those of the same names.
+        The entities of a `memory.jsonl` are merged with those of the same names. The tasks of an
+        export or of a beads `issues.jsonl` become a working board.
         """
         from ..formats import MEMORY, Edits, format_of, input_size
         from .entity_import import MemoryImport
@@ -186,12 +189,23 @@ def _nothing_to_replace_with(path: Path) -> InvalidRequest:
 async def apply_import(
     router: Router, graph: str, edits: Edits, replace: bool, cause: str | None = None
 ) -> Imported:
-    async with Batch(router, graph, None, cause) as batch:
-        if replace:
-            batch.clear()
-        batch.extend(await off_loop(router, edits.finish, graph))
+    batch: list[Edit] = [Clear()] if replace else []
+    batch += await off_loop(router, edits.finish, graph)
+    upload, parts, last = await stage(router.link_for(graph), graph, batch)
+    if edits.holds_board:
+        board = await router.call(ImportBoard(graph, last, upload, parts), cause)
+        written = Written(board.version, board.changed)
+        for count, what in (
+            (board.proposed, "tasks and other intent nodes that wait for approval"),
+            (board.kept, "intent nodes that it has already, and whose changes are not imported"),
+            (board.left_out, "waiting changes that are left out, to be proposed again"),
+        ):
+            if count:
+                edits.warn(f"graph {graph!r}: {what}: {count:,}")
+    else:
+        written = await router.call(ops.ApplyBatch(graph, last, None, upload, parts), cause)
     counts = edits.node_count, len(edits.edges), len(edits.vectors)
-    return await _conclude(router, graph, batch.written, counts, cause)
+    return await _conclude(router, graph, written, counts, cause)
 
 
 async def _conclude(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ...shared.contracts.events import Edit, EnsureNode, PutEdge, PutNode, PutVector
+from ...shared.contracts.intent_records import PREFIX
 from ...shared.contracts.records import Node
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
@@ -25,9 +26,10 @@ class Edits:
         self.nodes: dict[str, PutNode] = {}
         self.edges: dict[EdgeIdentity, PutEdge] = {}
         self.vectors: dict[str, PutVector] = {}
+        self.holds_board = False
         self._ends: dict[str, None] = {}
         self._vector_bytes = vector_bytes
-        self._warn = on_warning
+        self.warn = on_warning
 
     @property
     def node_count(self) -> int:
@@ -41,7 +43,7 @@ class Edits:
             path,
             format,
             graph=graph,
-            on_warning=self._warn,
+            on_warning=self.warn,
             on_progress=on_progress,
             on_embedding=self._add_vector_of_file,
         )
@@ -52,7 +54,7 @@ class Edits:
             except EpigraphError as error:
                 raise type(error)(f"{entry.place}: {error}") from None
         if replaced:
-            self._warn(
+            self.warn(
                 f"{locate(path)}: nodes and edges whose properties replace those in an earlier "
                 f"file: {replaced:,}"
             )
@@ -66,6 +68,7 @@ class Edits:
             if isinstance(item, Node):
                 before = self.nodes.get(item.id)
                 self.nodes[_checked_id(item.id)] = PutNode(item.id, packed)
+                self.holds_board |= item.id.startswith(PREFIX)
             else:
                 source, target, label, key = identity = identity_of(item)
                 if max(len(label), len(key)) > MAX_NAME_CHARS:
@@ -103,7 +106,7 @@ class Edits:
         for id in strays:
             del self.vectors[id]
         if strays:
-            self._warn(
+            self.warn(
                 f"graph {quote(graph)}: vectors without a node are left out: "
                 f"{len(strays):,}, as {quote(strays[0])}"
             )

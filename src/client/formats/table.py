@@ -7,6 +7,7 @@ from pathlib import Path
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import InvalidRequest
 from . import (
+    beads,
     checkpoint,
     csv_files,
     edge_list,
@@ -32,6 +33,7 @@ class Format:
 
 
 _CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None, can_be_empty=True)
+_BEADS = Format("beads", (), beads.read, None)
 MEMORY = Format("memory", (), memory_file.read, memory_file.write)
 
 FORMATS = {
@@ -50,6 +52,7 @@ FORMATS = {
         Format("edgelist", (".txt", ".edgelist", ".edges"), edge_list.read, edge_list.write),
         Format("csv", (".csv", ".tsv"), csv_files.read, csv_files.write),
         MEMORY,
+        _BEADS,
         _CHECKPOINT,
     )
 }
@@ -64,6 +67,8 @@ def format_of(path: Path, name: str | None = None) -> Format:
         return FORMATS[name.lower()]
     if path.is_dir():
         return _CHECKPOINT
+    if beads.is_beads_file(path):
+        return _BEADS
     if memory_file.is_memory_file(path):
         return MEMORY
     for candidate in FORMATS.values():

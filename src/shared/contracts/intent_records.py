@@ -209,6 +209,8 @@ class BoardImported(Record):
     """The imported nodes that wait for approval."""
     kept: int
     """Nodes that the graph had already and that differ in the file. They were left as they are."""
+    left_out: int
+    """Proposed changes to nodes and edges. They were asked of another graph's authority."""
 
 
 class Receipt(Record, tag_field="record", tag="intent_receipt"):

@@ -1723,6 +1723,10 @@ export interface BoardImportedV1 {
    * Nodes that the graph had already and that differ in the file. They were left as they are.
    */
   kept: number;
+  /**
+   * Proposed changes to nodes and edges. They were asked of another graph's authority.
+   */
+  left_out: number;
   extensions?: Extensions;
 }
 /**

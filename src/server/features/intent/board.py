@@ -206,13 +206,17 @@ class Board(Derived):
             for packed in edges_of(self._graph.edges.link(source, target))
         }
 
-    def constraints(self, links: Collection[Link], new_type: str = "") -> set[Constraint]:
+    def constraints(
+        self, links: Collection[Link], new_types: Sequence[str] = ()
+    ) -> set[Constraint]:
         """What edges mean for the schedule. `links` has all those between each pair in it, and
-        `new_type` is the type of a node that is about to be written."""
+        `new_types` are those of the nodes that are about to be written, in the next slots."""
 
         def type_of(slot: int) -> str:
             ids = self._graph.ids
-            return self.entries[ids[slot]].node_type if slot < len(ids) else new_type
+            return (
+                self.entries[ids[slot]].node_type if slot < len(ids) else new_types[slot - len(ids)]
+            )
 
         waits = {(target, source) for source, target, type in links if type == "depends_on"}
         waits |= {(source, target) for source, target, type in links if type == "blocks"}

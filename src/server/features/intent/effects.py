@@ -68,7 +68,7 @@ def check_first_edges(
         new.add((slot, target, edge.edge_type))
         old |= board.links_between(slot, target) if slot < len(graph.ids) else set()
         yield
-    before, after = board.constraints(old), board.constraints({*old, *new}, node.node_type)
+    before, after = board.constraints(old), board.constraints({*old, *new}, [node.node_type])
     yield from _check_schedule(writer, node.node_id, after - before, before - after)
 
 

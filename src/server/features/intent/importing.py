@@ -1,13 +1,15 @@
 """Makes a working board of the intent records in an imported file.
 
 The file is anyone's word, so each node and edge passes the policy gate as if its importer had
-made it. A node that the graph has already is left as it is. Receipts and proposals belong to the
-graph that they were made in, and stay behind, as do leases.
+made it. A node that the graph has already is left as it is. Receipts, leases and proposed changes
+belong to the graph that they were made in, and stay behind.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any
 from uuid import uuid4
 
 import msgspec
@@ -25,13 +27,15 @@ from ....shared.contracts.events import (
     PutVector,
 )
 from ....shared.contracts.intent_records import (
-    MAX_PRIORITY,
+    MAX_NEW_DEPENDENCIES,
     MAX_TASK_NOTES,
     PREFIX,
     Attempt,
     BoardImported,
+    Criteria,
     IntentEdge,
     IntentNode,
+    Priority,
     Proposal,
     Receipt,
     TaskNote,
@@ -45,12 +49,12 @@ from ...runtime.derived import build
 from ...runtime.long_calls import edit_in_slices
 from ..elements.uploads import Uploads
 from . import stored
-from .board import OPEN, Board
+from .board import OPEN, Board, Link
 from .plans import check_new_node
-from .schedule import Schedule, end, node_of, start
+from .schedule import Constraint, Schedule, end, node_of, start
 from .writer import Effect, IntentWriter, change_for
 
-_LEFT_BEHIND = (stored.PREFIXES[Receipt], stored.PREFIXES[Proposal])
+_Bounded = tuple[Priority, Criteria, Annotated[datetime, msgspec.Meta(tz=True)]]
 
 
 @handler
@@ -64,7 +68,8 @@ async def import_board(call: Call, request: ops.ImportBoard) -> BoardImported:
             edits = await finish(importer.plan(chain(staged, request.edits)))
 
             def result(version: int, changed: bool = True) -> BoardImported:
-                return BoardImported(version, changed, importer.proposed, importer.kept)
+                counts = importer.proposed, importer.kept, importer.left_out
+                return BoardImported(version, changed, *counts)
 
             marks, has_nodes = writer.missing_marks(), bool(importer.nodes)
             written = await edit_in_slices(call, edits, result)
@@ -83,8 +88,9 @@ class _Importer:
     def __init__(self, writer: IntentWriter) -> None:
         self.nodes: dict[str, IntentNode] = {}
         """The new ones, by their ids in the graph."""
-        self.proposed = self.kept = 0
+        self.proposed = self.kept = self.left_out = 0
         self._writer, self._graph = writer, writer.graph
+        self._proposals: dict[str, Proposal] = {}
         self._keys: dict[str, str] = {}
         self._existing = writer.board.entries
         self._records: list[Effect] = []
@@ -108,7 +114,9 @@ class _Importer:
 
         first: list[Edit] = [Clear()] if clears else (yield from self._drop_look_alikes(records))
         for id in sorted(records, key=lambda id: id != PREFIX + stored.bare(id)):  # nodes first
-            if not id.startswith(_LEFT_BEHIND):
+            if id.startswith(stored.PREFIXES[Proposal]):
+                self._read_proposal(id, records[id])
+            elif not id.startswith(stored.PREFIXES[Receipt]):
                 self._add_record(id, records[id])
             yield
         self._writer.check_room_for_proposals(self.proposed)
@@ -144,6 +152,20 @@ class _Importer:
             yield
         return drops
 
+    def _read_proposal(self, id: str, packed: bytes) -> None:
+        """A proposed node is proposed anew, with the edges that its approval would add."""
+        proposal: Proposal = _convert(id, properties.check(packed), Proposal)
+        if proposal.state != "waiting":
+            return
+        if proposal.action != "create":
+            self.left_out += 1
+        elif renewed := self._proposals.get(proposal.node_id):
+            ends = {(edge.to_node_id, edge.edge_type) for edge in proposal.edges}
+            renewed.edges = [
+                IntentEdge(str(uuid4()), renewed.node_id, *end, {}, self._writer.now)
+                for end in sorted(ends)[: MAX_NEW_DEPENDENCIES + 1]
+            ]
+
     def _add_record(self, id: str, packed: bytes) -> None:
         fields = properties.check(packed)
         if fields.get("record") == IntentNode.__struct_config__.tag:
@@ -171,8 +193,7 @@ class _Importer:
             self.kept += stored.read_node(self._graph, node.node_id) != node
             return
         check_new_node(writer, node)
-        if abs(node.priority) > MAX_PRIORITY:
-            raise InvalidRequest(f"the priority of {node.node_id} is past {MAX_PRIORITY}")
+        _convert(node.node_id, (node.priority, node.criteria, node.updated_at), _Bounded)
         if node.key is not None and self._keys.setdefault(node.key, id) != id:
             raise Conflict(f"the key {node.key!r} belongs to two of the file's nodes")
         judgement = writer.judge("create", [replace(node, status="active")])
@@ -185,9 +206,9 @@ class _Importer:
         if node.status == "proposed":
             self.proposed += 1
             call, name = writer.call, node.node_id
-            self._records.append(
-                Proposal(name, "create", call.agent, writer.now, name, reason=call.cause)
-            )
+            proposal = Proposal(name, "create", call.agent, writer.now, name, reason=call.cause)
+            self._proposals[name] = proposal
+            self._records.append(proposal)
 
     def _add_edges(self, puts: list[PutEdge]) -> Steps[None]:
         edges: dict[tuple[str, str, str], IntentEdge] = {}
@@ -201,9 +222,9 @@ class _Importer:
             fields: dict[str, Any] = {"metadata": {}} | properties.check(put.packed)
             fields["edge_type"] = fields.pop("type", None)
             fields["from_node_id"], fields["to_node_id"] = map(stored.bare, ends)
-            edge: IntentEdge = _convert(name, fields, IntentEdge)
             # The file's id could be that of an edge here, whose authors it would then share.
-            edge.edge_id = str(uuid4())
+            fields["edge_id"] = str(uuid4())
+            edge: IntentEdge = _convert(name, fields, IntentEdge)
             stored.check_content(edge, edge.metadata)
             nodes = [*map(self._node, ends)]
             judgement = self._writer.judge("link", nodes, edge_type=edge.edge_type)
@@ -216,30 +237,47 @@ class _Importer:
     def _node(self, id: str) -> IntentNode:
         return self.nodes.get(id) or stored.read_node(self._graph, stored.bare(id))
 
-    def _check_cycles(self, new: Iterable[tuple[str, str, str]]) -> Steps[None]:
-        """A cycle that mixes parts and dependencies is let in, and the board breaks it."""
-        links = list(new)
-        for id, entry in self._existing.items() if links else ():
-            for target in self._graph.edges.targets[entry.slot]:
-                if (other := self._graph.ids[target]) in self._existing:
-                    between = self._writer.board.links_between(entry.slot, target)
-                    links += ((id, other, type) for slot, _, type in between if slot == entry.slot)
-                yield
+    def _check_cycles(self, edges: Iterable[tuple[str, str, str]]) -> Steps[None]:
+        board, graph = self._writer.board, self._graph
+        new_ids, first_new = list(self.nodes), len(graph.ids)
+        slots = {id: slot for slot, id in enumerate(new_ids, first_new)}
+        pairs: defaultdict[frozenset[int], list[Link]] = defaultdict(list)
+        for *ends, type in edges:
+            source, target = (slots[id] if id in slots else graph.slots[id] for id in ends)
+            pairs[frozenset((source, target))].append((source, target, type))
             yield
-        ids = [*self._existing, *self.nodes]
-        numbers = {id: number for number, id in enumerate(ids)}
-        for types in (("depends_on", "blocks"), ("part_of",)):
-            pairs = (
-                (target, source) if type == "depends_on" else (source, target)
-                for source, target, type in links
-                if type in types
+        types = [node.node_type for node in self.nodes.values()]
+
+        def refuse(points: Sequence[int]) -> Conflict:
+            ends = (node_of(points[0]), node_of(points[-1]))
+            ids = (
+                graph.ids[slot] if slot < first_new else new_ids[slot - first_new] for slot in ends
             )
-            schedule = Schedule()
-            batches = ([(end(numbers[first]), start(numbers[second]))] for first, second in pairs)
-            yield from schedule.load(batches, check=True)
-            if schedule.ignored:
-                one, other = (stored.bare(ids[node_of(point)]) for point in schedule.ignored[0])
-                raise Conflict(f"{one} and {other} lie on a cycle of {' and '.join(types)} edges")
+            return Conflict(f"{' and '.join(map(stored.bare, ids))} would lie on a cycle")
+
+        if any(min(pair) < first_new for pair in pairs):
+            added: list[Constraint] = []
+            for links in pairs.values():
+                added += board.constraints(links, types)
+                yield
+            if cycle := (yield from board.schedule.find_cycle(added)):
+                raise refuse(cycle)
+        # A board on its own may hold a cycle that mixes parts and dependencies, which is then
+        # broken. Neither kind may have one by itself.
+        for kinds in (("depends_on", "blocks"), ("part_of",)):
+            alone = Schedule()
+            batches = (_orders(links, kinds) for links in pairs.values())
+            yield from alone.load(batches, check=True)
+            if alone.ignored:
+                raise refuse(alone.ignored[0])
+
+
+def _orders(links: list[Link], types: tuple[str, ...]) -> set[Constraint]:
+    return {
+        (end(target), start(source)) if type == "depends_on" else (end(source), start(target))
+        for source, target, type in links
+        if type in types
+    }
 
 
 def _are_reserved(*ids: str) -> bool:

@@ -129,6 +129,7 @@ class Schedule:
                 if path := (yield from self._make_room(first, second, trial)):
                     return path
                 _link(trial.after, trial.before, first, second)
+                yield
         finally:
             for constraint in removed:
                 self._make_room_now(*constraint)

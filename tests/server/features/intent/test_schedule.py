@@ -90,4 +90,4 @@ def test_an_edge_between_two_long_chains_searches_neither(direction):
     schedule = Schedule()
     pairs = [pair for chain in (range(2000), range(2000, 4000)) for pair in pairwise(chain)]
     pairs = [*pairs[::direction], (1000, 3000)]
-    assert max(add(schedule, end(one), start(other))[1] for one, other in pairs) < 8
+    assert max(add(schedule, end(one), start(other))[1] for one, other in pairs) < 9

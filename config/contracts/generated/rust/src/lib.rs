@@ -2298,6 +2298,8 @@ pub struct BoardImportedV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Nodes that the graph had already and that differ in the file. They were left as they are.
     pub kept: i64,
+    /// Proposed changes to nodes and edges. They were asked of another graph's authority.
+    pub left_out: i64,
     /// The imported nodes that wait for approval.
     pub proposed: i64,
     pub version: i64,
