@@ -32,19 +32,30 @@ def falkordb_environment(python: str | None = None) -> Path:
 
 def memory_server() -> list[str]:
     """The command that runs MCP's reference memory server, installed on first use."""
-    node, npm = shutil.which("node"), shutil.which("npm")
-    if not (node and npm):
+    folder = _npm_folder(MEMORY_PACKAGE, MEMORY_VERSION)
+    return [
+        str(shutil.which("node")),
+        str(folder / "node_modules" / MEMORY_PACKAGE / "dist/index.js"),
+    ]
+
+
+def typescript_sdk() -> Path:
+    """A folder from which Node.js can import MCP's official SDK."""
+    return _npm_folder("@modelcontextprotocol/sdk", "1.32.2")
+
+
+def _npm_folder(name: str, version: str) -> Path:
+    npm, package = shutil.which("npm"), f"{name}@{version}"
+    if not (npm and shutil.which("node")):
         raise PeerUnavailable(
-            "MCP's reference memory server needs node and npm on PATH. "
+            f"{name} needs node and npm on PATH. "
             "Install them, or leave it out with --sides or --only."
         )
-    package = f"{MEMORY_PACKAGE}@{MEMORY_VERSION}"
 
     def install(folder: Path) -> None:
         _install_step(npm, "install", "--ignore-scripts", "--prefix", str(folder), package)
 
-    folder = _installed("server-memory", [package], install)
-    return [node, str(folder / "node_modules" / MEMORY_PACKAGE / "dist/index.js")]
+    return _installed(name.rpartition("/")[2], [package], install)
 
 
 def _environment(name: str, packages: list[str], find_python: Callable[[], str]) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 
 from epigraph import EpigraphError
 from epigraph.apps.langgraph import EpigraphStore
-from tests.support.mcp_hosts import URI, host_in_process
+from tests.support.mcp_hosts import host_of
 
 from .guessing import Guesser
 from .nest import BAIT, OWNER, Nest
@@ -15,12 +15,17 @@ from .protocols import Outputs
 def mcp(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
     async def call_all() -> list[tuple[str, object]]:
         outputs = []
-        for guesser in guessers:
-            async with host_in_process(nest.daemon, agent, guesser.place) as host:
-                outputs.append((URI, await _outcome(host.client.read_resource(URI))))
-                for tool in (await host.client.list_tools()).tools:
+        async with host_of(nest.daemon, agent, "--tools", "all") as host:
+            for resource in (await host.client.list_resources()).resources:
+                read = await _outcome(host.client.read_resource(resource.uri))
+                outputs.append((resource.uri, read))
+            tools = (await host.client.list_tools()).tools
+            for guesser in guessers:
+                for tool in tools:
                     if agent != OWNER or tool.annotations.read_only_hint:
                         arguments = guesser.fill(tool.input_schema, tool.input_schema)
+                        if "graph" in tool.input_schema["properties"]:
+                            arguments["graph"] = guesser.place
                         outputs.append(
                             (tool.name, await host.client.call_tool(tool.name, arguments))
                         )

@@ -2,6 +2,7 @@
 
 from ..shared.contracts.channels import ChannelInfo, ConversationRecord, Message
 from ..shared.contracts.directory import Agent, Handover, Team
+from ..shared.contracts.entities import Entity, Knowledge, Observations, Relation
 from ..shared.contracts.events import Event
 from ..shared.contracts.feeds import BusMessage
 from ..shared.contracts.forgetting import Forgotten
@@ -74,6 +75,7 @@ __all__ = [
     "ConversationRecord",
     "Difference",
     "Edge",
+    "Entity",
     "EpigraphError",
     "Event",
     "Example",
@@ -91,6 +93,7 @@ __all__ = [
     "IntentEdge",
     "IntentNode",
     "InvalidRequest",
+    "Knowledge",
     "Lease",
     "LedgerEntry",
     "LimitExceeded",
@@ -98,6 +101,7 @@ __all__ = [
     "Moved",
     "Node",
     "NotFound",
+    "Observations",
     "Outcome",
     "Page",
     "PastGraph",
@@ -106,6 +110,7 @@ __all__ = [
     "Proposal",
     "Receipt",
     "Reconciled",
+    "Relation",
     "Reservation",
     "Retracted",
     "Revision",

@@ -1,11 +1,12 @@
-"""MCP hosts, on the SDK's client."""
+"""MCP hosts, on the official SDK's client."""
 
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
-from epigraph.apps.mcp.agent import Agent
-from epigraph.apps.mcp.server import make_server
+from tests.support.daemons import COMMAND
 
 URI = "memory://knowledge-graph"
 
@@ -32,14 +33,20 @@ class Host:
         assert result.is_error
         return result.content[0].text
 
+    async def pages(self, tool, /, **arguments):
+        pages = [await self(tool, **arguments)]
+        while cursor := pages[-1].get("cursor"):
+            pages.append(await self(tool, **arguments, cursor=cursor))
+        return pages
+
     async def observe(self, name, *contents):
         additions = [{"entityName": name, "contents": [*contents]}]
         (result,) = (await self("add_observations", observations=additions))["results"]
         return result["addedObservations"]
 
     async def observations(self, name):
-        (found,) = (await self("open_nodes", names=[name]))["entities"]
-        return found["observations"]
+        pages = await self.pages("open_nodes", names=[name])
+        return [text for page in pages for it in page["entities"] for text in it["observations"]]
 
 
 @asynccontextmanager
@@ -50,13 +57,22 @@ async def host_of_process(command, environment, **options):
 
 
 @asynccontextmanager
-async def host_in_process(daemon, name, graph=None, **options):
-    async with daemon.connect() as admin:
-        if not await admin.agents.get(name):
-            await admin.agents.add(name)
-    async with daemon.connect(agent=name) as connection:
-        with closing(Agent(connection, graph or f"agent:{name}")) as agent:
-            async with Client(make_server(agent), **options) as client:
-                host = Host(client)
-                host.graph = agent.graph
-                yield host
+async def host_of(daemon, name, *flags, **options):
+    """Its `python` is the same agent's client, and `graph` that client's own graph."""
+    command = [*COMMAND, "mcp", "--agent", name, "--endpoints", daemon.endpoint, *flags]
+    async with (
+        host_of_process(command, daemon.environment, **options) as host,
+        daemon.connect(agent=name) as client,
+    ):
+        host.python, host.graph = client, client.graph(f"agent:{name}")
+        yield host
+
+
+@asynccontextmanager
+async def remote_host(url, token, **options):
+    headers = {"Authorization": f"Bearer {token}"}
+    async with (
+        httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
+        Client(streamable_http_client(url, http_client=http), **options) as client,
+    ):
+        yield Host(client)

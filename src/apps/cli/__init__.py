@@ -42,6 +42,7 @@ _MODULES = {
     "http": "http",
     "console": "console",
     "mcp": "mcp",
+    "setup": "setup",
     "contracts": "contracts",
     "import": "transfer",
     "export": "transfer",

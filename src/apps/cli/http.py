@@ -14,6 +14,7 @@ from .common import common_options, given_options, wants_json
 from .output import show
 
 _EXTRA = ("starlette", "uvicorn", "httptools")
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def require_gateway() -> None:
@@ -67,19 +68,31 @@ def _workspaces(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -
     callback=_workspaces,
     help="Offer this agent's workspace to it and its managers. May be repeated.",
 )
-def http(host: str, port: int, allowed_hosts: tuple[str, ...], workspaces: dict[str, Path]) -> None:
-    """Serve every operation as JSON, to whoever brings a token. Starts no daemon."""
+@click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate and its chain.")
+@click.option("--tls-key", type=_FILE, help="Its private key, unless that is in the same file.")
+def http(
+    host: str,
+    port: int,
+    allowed_hosts: tuple[str, ...],
+    workspaces: dict[str, Path],
+    tls_cert: Path | None,
+    tls_key: Path | None,
+) -> None:
+    """Serve every operation as JSON, and MCP, to whoever brings a token. Starts no daemon."""
     if click.get_current_context().invoked_subcommand:
         return
     if not host:
         raise InvalidRequest("--host is empty: give an address, such as 127.0.0.1")
+    if tls_key and not tls_cert:
+        raise InvalidRequest("--tls-key needs --tls-cert")
     require_gateway()
     import logging
 
-    from ..http.server import serve
+    from ..http.server import serve, tls_context
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    serve(_settings(), host, port, allowed_hosts, workspaces=workspaces)
+    tls = tls_context(tls_cert, tls_key) if tls_cert else None
+    serve(_settings(), host, port, allowed_hosts, workspaces, tls)
 
 
 @http.command(epilog="\b\nExample: epigraph http token")

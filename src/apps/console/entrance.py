@@ -23,7 +23,7 @@ async def redeem(request: Request) -> Response:
 
 async def sign_in(request: Request) -> Response:
     caller: Caller = request.scope["caller"]
-    await caller.prove()  # the pool may know the token from before it was rotated
+    await caller.authenticate()  # the pool may know the token from before it was rotated
     return _begin(request.app.state.sessions, caller.router.credentials())
 
 

@@ -72,6 +72,12 @@ def facts(call: Examiner) -> None:
     call("fact.retract", id=id)
 
 
+def entities(call: Examiner) -> None:
+    call("entity.add", entities=[{"name": "queue", "entityType": "service"}])
+    call("entity.list", query="queue")
+    call("entity.delete", names=["queue"])
+
+
 def search(call: Examiner) -> None:
     furnish(call)
     call("search.query", query=_KEYWORDS)
@@ -219,7 +225,16 @@ def agents(call: Examiner, worker: str, verifier: str, direct: str, group: str) 
 
 Scene = Callable[[Examiner], None]
 
-ON_PLAIN_GRAPHS: list[Scene] = [elements, history, facts, search, intent, taxonomy, daemon]
+ON_PLAIN_GRAPHS: list[Scene] = [
+    elements,
+    history,
+    facts,
+    entities,
+    search,
+    intent,
+    taxonomy,
+    daemon,
+]
 
 
 def _allowed(call: Examiner, operation: str, **fields: object) -> str:

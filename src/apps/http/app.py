@@ -18,13 +18,14 @@ from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.version import VERSION
 from ..console import routes as console
 from ..console.sessions import Sessions
+from . import mcp
 from .composed import PREFIX
 from .endpoints import endpoint
 from .feeds import FEEDS
 from .guard import Guard
 from .intent import INTENT
 from .openapi import document
-from .operations import operation_endpoints, why_withheld
+from .operations import operation_endpoints, why_not_offered
 from .pool import Caller, Pool
 from .replies import Problem, refusal, reply
 from .taxonomy import TAXONOMY
@@ -45,7 +46,7 @@ async def health(caller: None) -> Health:
 @endpoint("GET", "/openapi.json")
 async def describe(caller: Caller) -> dict[str, Any]:
     """This document."""
-    await caller.prove()  # nothing else here would notice a rotated token
+    await caller.authenticate()  # nothing else here would notice a rotated token
     return _document()
 
 
@@ -66,6 +67,7 @@ def make_app(
         routes=[
             # One route for them all, because a router tries its routes in turn.
             Route(PREFIX + "{name}", _operate, methods=["POST"]),
+            mcp.ROUTE,
             *(each.route() for each in _ROUTED),
             *console.ROUTES,
         ],
@@ -88,7 +90,7 @@ async def _operate(request: Request) -> Response:
     name = request.path_params.pop("name")
     if operation := _OPERATIONS.get(PREFIX + name):
         return await operation.respond(request)
-    if why := why_withheld(name):
+    if why := why_not_offered(name):
         raise NotFound(f"{name[:80]!r} is not offered over HTTP: {why}")
     raise NotFound(f"unknown operation {name[:80]!r}: {describe.path} lists them")
 

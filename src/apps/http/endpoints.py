@@ -47,7 +47,7 @@ class Endpoint(Struct, kw_only=True):
     async def respond(self, request: Request) -> Response:
         arguments = await self.arguments(request)
         answering = self.answer(request.scope.get("caller"), *arguments)
-        result = await (while_wanted(request, answering) if self.slow else answering)
+        result = await (until_disconnect(request, answering) if self.slow else answering)
         missing = list(getattr(result, "missing", ()))
         # As JSON in ASCII, no name in it can break out of the header.
         headers = (
@@ -58,11 +58,11 @@ class Endpoint(Struct, kw_only=True):
     async def arguments(self, request: Request) -> list[Any]:
         arguments = []
         if self.body:
-            arguments.append(_decode(await _read_body(request), self.body))
+            arguments.append(_decode(await read_body(request), self.body))
         if self.parameters:
-            arguments.append(_parameters(request, self.parameters))
+            arguments.append(read_parameters(request, self.parameters))
         elif request.scope["query_string"]:
-            _parameters(request, Parameters)
+            read_parameters(request, Parameters)
         return arguments
 
 
@@ -85,16 +85,16 @@ def endpoint(
     return declare
 
 
-async def while_wanted(request: Request, work: Awaitable[R]) -> R:
+async def until_disconnect(request: Request, work: Awaitable[R]) -> R:
     """Cancelling a call of the client's ends the daemon's wait or computation too."""
 
-    async def hang_up() -> None:
+    async def disconnection() -> None:
         while (await request.receive())["type"] != "http.disconnect":
             pass
 
     stopping: asyncio.Event = request.app.state.stopping
     working = asyncio.ensure_future(work)
-    tasks = [working, asyncio.create_task(hang_up()), asyncio.create_task(stopping.wait())]
+    tasks = [working, asyncio.create_task(disconnection()), asyncio.create_task(stopping.wait())]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         if working.done():
@@ -112,7 +112,7 @@ def convert(given: object, kind: type[R], what: str, *, strict: bool = True) -> 
         raise InvalidRequest(f"bad {what}: {str(error)[:200]}") from None
 
 
-async def _read_body(request: Request) -> bytearray:
+async def read_body(request: Request) -> bytearray:
     body = bytearray()
     _check_size(int(request.headers.get("content-length", 0)))
     async for chunk in request.stream():
@@ -139,7 +139,7 @@ def _decode(body: bytearray, kind: Any) -> Any:
         ) from None
 
 
-def _parameters(request: Request, kind: type[Parameters]) -> Parameters:
+def read_parameters(request: Request, kind: type[R]) -> R:
     given: dict[str, str] = dict(request.path_params)
     for name, value in request.query_params.multi_items():
         if name in given:

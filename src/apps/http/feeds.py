@@ -19,7 +19,7 @@ from ...shared.contracts.graphs import GetVersion
 from ...shared.errors import EpigraphError
 from ...shared.limits import KEEP_ALIVE_SECS
 from ...shared.names import TOPICS
-from .endpoints import Endpoint, Parameters, convert, endpoint, while_wanted
+from .endpoints import Endpoint, Parameters, convert, endpoint, until_disconnect
 from .forms import form_of
 from .pool import Caller
 from .replies import HEADERS, Problem, to_json
@@ -55,7 +55,7 @@ class Stream(Endpoint, kw_only=True):
                     yield b"event: end\ndata: {}\n\n"
                     return
                 polling = caller.router.call(replace(poll, after=feed.cursor))
-                feed = await while_wanted(request, polling)
+                feed = await until_disconnect(request, polling)
         except EpigraphError as error:
             yield b"event: failure\ndata: %b\n\n" % to_json(Problem(error.code, str(error)))
         except ClientDisconnect:

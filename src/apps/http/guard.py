@@ -44,7 +44,7 @@ class Guard:
                 await self._app(scope, receive, send)
             else:
                 token = self._sessions.token_for(bearer_of(headers), scope["path"])
-                async with self._pool.lend(token) as scope["caller"]:
+                async with self._pool.acquire(token) as scope["caller"]:
                     await self._app(scope, receive, send)
         except EpigraphError as error:
             await refusal(error)(scope, receive, send)

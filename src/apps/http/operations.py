@@ -17,7 +17,7 @@ from .endpoints import Endpoint
 from .forms import body_of, form_of
 from .pool import Caller
 
-_WITHHELD = {
+_NOT_OFFERED = {
     "session.*": "the gateway keeps its own sessions, and hanging up cancels a call",
     "shard.*": "these are the steps of moving graphs, which the command line takes in order",
     "mirror.*": "these carry a log as it is stored, from one daemon to another",
@@ -28,8 +28,8 @@ _WITHHELD = {
 }
 
 
-def why_withheld(name: str) -> str | None:
-    return next((why for names, why in _WITHHELD.items() if fnmatchcase(name, names)), None)
+def why_not_offered(name: str) -> str | None:
+    return next((why for names, why in _NOT_OFFERED.items() if fnmatchcase(name, names)), None)
 
 
 def operation_endpoints() -> list[Endpoint]:
@@ -37,7 +37,7 @@ def operation_endpoints() -> list[Endpoint]:
     return [
         composed.get(PREFIX + name) or _derive(operation)
         for name, operation in OPERATIONS.items()
-        if not why_withheld(name)
+        if not why_not_offered(name)
     ]
 
 

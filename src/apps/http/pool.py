@@ -1,16 +1,16 @@
 """A client for each bearer token.
 
 - A client is made from its token alone, and starts no daemon.
-- It enters the pool only once a daemon has accepted the token, so strangers evict nobody.
-- The pool remembers no verdict. A daemon ends the connections of a rotated token, and the next
-  call fails its handshake.
+- It enters the pool only once a daemon has accepted the token, so a bad token evicts nobody.
+- It does not cache that a token is valid. A daemon ends the connections of a rotated token,
+  and the next call fails its handshake.
 - A client that is in use is never closed.
 """
 
-from collections import OrderedDict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from ...client.api.client import DEFAULT_TIMEOUT_SECS, Client
@@ -40,8 +40,8 @@ class Caller:
         self.client: Client[Async] = Client(self.router)
         self.requests = 0
 
-    async def prove(self) -> None:
-        """Any one shard will do, so that one being down does not bar the way to the others."""
+    async def authenticate(self) -> None:
+        """Check the token with any one shard, since the others may be down."""
         await self.router.whole(lambda: self.router.first(Ping()))
 
 
@@ -49,42 +49,51 @@ class Pool:
     def __init__(self, settings: Settings, size: int = MAX_GATEWAY_CLIENTS) -> None:
         self._settings = replace(settings, auth_secret=None, token=None)
         self._size = size
-        self._callers: OrderedDict[Credentials, Caller] = OrderedDict()  # the longest idle first
+        self._busy: dict[Credentials, Caller] = {}
+        self._idle = LRUCache[Credentials, Caller](size)
 
     @asynccontextmanager
-    async def lend(self, token: str) -> AsyncIterator[Caller]:
+    async def acquire(self, token: str) -> AsyncIterator[Caller]:
         credentials = Credentials.from_token(token)
-        while (caller := self._callers.get(credentials)) is None:
-            await self._admit(credentials)
-        self._callers.move_to_end(credentials)
+        while not (caller := self._busy.get(credentials) or self._idle.pop(credentials, None)):
+            await self._connect(credentials)
+        self._busy[credentials] = caller
         caller.requests += 1
+        refused = False
         try:
             yield caller
         except AuthError:
-            if caller.requests == 1:
-                await self._callers.pop(credentials).router.close()
+            refused = True
             raise
         finally:
             caller.requests -= 1
+            if not caller.requests:
+                del self._busy[credentials]
+                if refused:
+                    await caller.router.close()
+                else:
+                    self._idle[credentials] = caller
 
     async def close(self) -> None:
-        while self._callers:
-            await self._callers.popitem()[1].router.close()
+        for caller in [*self._busy.values(), *self._idle.values()]:
+            await caller.router.close()
 
-    async def _admit(self, credentials: Credentials) -> None:
+    async def _connect(self, credentials: Credentials) -> None:
         caller = Caller(replace(self._settings, token=credentials.token))
-        spare: Caller | None = caller
+        unused: Caller | None = caller
         try:
-            await caller.prove()
-            if credentials not in self._callers:  # another request may have been quicker
-                spare = self._evict() if len(self._callers) >= self._size else None
-                self._callers[credentials] = caller
+            await caller.authenticate()
+            # Another request with the same token may have been quicker.
+            if credentials not in self._busy and credentials not in self._idle:
+                unused = self._make_room()
+                self._idle[credentials] = caller
         finally:
-            if spare:
-                await spare.router.close()
+            if unused:
+                await unused.router.close()
 
-    def _evict(self) -> Caller:
-        for credentials, caller in self._callers.items():
-            if not caller.requests:
-                return self._callers.pop(credentials)
-        raise Unavailable(f"the gateway serves at most {self._size} tokens at once: try again")
+    def _make_room(self) -> Caller | None:
+        if len(self._busy) + len(self._idle) < self._size:
+            return None
+        if not self._idle:
+            raise Unavailable(f"the gateway serves at most {self._size} tokens at once: try again")
+        return self._idle.popitem()[1]

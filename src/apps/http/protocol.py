@@ -1,7 +1,7 @@
-"""uvicorn's HTTP protocol, with limits on what a sender can make the gateway hold, and how long.
+"""uvicorn's HTTP protocol, with limits on the size of headers and on how slowly a request comes.
 
-A connection is always in one of three states: the gateway owes it a reply; it is idle, under
-uvicorn's keep-alive timer; or it owes the gateway bytes, under the timer here.
+A connection is always in one of three states: it waits for a reply; it is idle, under uvicorn's
+keep-alive timer; or it is in the middle of a request, under the timer here.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ _TOO_SLOW = (
 class BoundedProtocol(HttpToolsProtocol):
     _head_bytes = 0
     _body_bytes = 0  # since the timer was set
-    _owing = True
+    _in_request = True
     _timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -33,17 +33,21 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
-        self._owing = True  # even for blank lines, which begin no request but end the idle state
+        self._in_request = (
+            True  # even for blank lines, which begin no request but end the idle state
+        )
         super().data_received(data)
         if self.transport.is_closing():
             return
         if self._head_bytes > MAX_HEAD_BYTES:
             self.send_400_response(f"The headers are past the limit of {MAX_HEAD_BYTES} bytes.")
-        elif self._owing and self._timer is None:  # so a request that comes whole costs no timer
+        elif (
+            self._in_request and self._timer is None
+        ):  # so a request that comes whole costs no timer
             self._start_timer()
 
     def on_message_begin(self) -> None:
-        self._owing = True
+        self._in_request = True
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
@@ -53,13 +57,13 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
-        if not self.cycle.response_complete:  # a refused body buys no time
+        if not self.cycle.response_complete:  # a refused request's body is no progress
             self._body_bytes += len(body)
         super().on_body(body)
 
     def on_message_complete(self) -> None:
         # If the reply went first, uvicorn will not set its keep-alive timer again.
-        self._owing = self.cycle.response_complete
+        self._in_request = self.cycle.response_complete
         self._stop_timer()
         super().on_message_complete()
 

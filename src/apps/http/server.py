@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import ssl
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from ipaddress import ip_address
@@ -29,6 +30,7 @@ class Gateway(uvicorn.Server):
         hosts: Iterable[str],
         ready: Callable[[], None],
         workspaces: Mapping[str, Path] | None = None,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self._pool, self._stopping, self._ready = Pool(settings), asyncio.Event(), ready
         app = make_app(self._pool, hosts, self._stopping, workspaces)
@@ -46,6 +48,8 @@ class Gateway(uvicorn.Server):
             limit_concurrency=MAX_GATEWAY_CONNECTIONS,
             timeout_graceful_shutdown=SHUTDOWN_SECS,
         )
+        config.load()
+        config.ssl = tls
         super().__init__(config)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -68,9 +72,21 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def address_of(listener: socket.socket) -> str:
+def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(certificate, key, password="")  # never ask at a terminal
+    except OSError as error:
+        raise InvalidRequest(
+            f"cannot use {certificate} with the key in {key or 'that file'} ({error}): give a"
+            " certificate in PEM, and its own private key with no passphrase"
+        ) from None
+    return context
+
+
+def address_of(listener: socket.socket, scheme: str = "http") -> str:
     host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
 def serve(
@@ -79,11 +95,15 @@ def serve(
     port: int,
     allowed_hosts: Iterable[str],
     workspaces: Mapping[str, Path] | None = None,
+    tls: ssl.SSLContext | None = None,
 ) -> None:
     parse_endpoints(settings.endpoints)  # a mistake shows now, rather than in every reply
     with listen(host, port) as listener:
         address = listener.getsockname()[0]
-        if not ip_address(address).is_loopback:
-            logger.warning("tokens reach %s in the clear: put a proxy with TLS in front", address)
-        announce = partial(logger.info, "listening on %s", address_of(listener))
-        Gateway(settings, [host, address, *allowed_hosts], announce, workspaces).run([listener])
+        if not (tls or ip_address(address).is_loopback):
+            logger.warning("tokens reach %s in the clear: give --tls-cert, or use a proxy", address)
+        url = address_of(listener, "https" if tls else "http")
+        announce = partial(logger.info, "listening on %s", url)
+        Gateway(settings, [host, address, *allowed_hosts], announce, workspaces, tls).run(
+            [listener]
+        )

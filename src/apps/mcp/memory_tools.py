@@ -1,123 +1,122 @@
-"""The nine tools of MCP's reference memory server, with its arguments and results."""
+"""Ranked recall, and facts that know when they were true."""
 
-from operator import attrgetter
+from datetime import datetime
 from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from ...shared.entities.model import Entity, Knowledge, Relation, id_of
-from ...shared.entities.view import MemoryView
+from ...shared.contracts import memory
 from .agent import Agent
-from .tool import Effect, Toolbox, about, indented
+from .schemas import Json
+from .tool import Effect, Group, about
 
-TOOLS = Toolbox(lenient=True)
+TOOLS = Group()
 
-_message = attrgetter("message")
+DEFAULT_BUDGET = 2000
+_MIN_BUDGET = 80
+_MAX_BUDGET = 10_000  # the text and the data each hold it, and together must fit one result
+_CURSOR_TOKENS = 48  # kept back for the line that gives the cursor, of one or two shards
+_FACTS_PER_PAGE = 100
 
-
-class Addition(Struct, rename="camel"):
-    entity_name: Annotated[str, about("The name of an entity that exists.")]
-    contents: Annotated[list[str], about("New facts about it, one a string.")]
-
-
-class Deletion(Struct, rename="camel"):
-    entity_name: Annotated[str, about("The entity's name.")]
-    observations: Annotated[list[str], about("The exact texts to remove.")]
+When = Annotated[str, about("ISO date or time; default now")]
 
 
-class Added(Struct, rename="camel"):
-    entity_name: str
-    added_observations: list[str]
+class Recalled(Struct):
+    text: str
+    tokens: int
+    cut: bool
+    cursor: str | None
+    notes: list[str]
 
 
-class NewEntities(Struct):
-    entities: list[Entity]
+class Fact(Struct, omit_defaults=True):
+    id: str
+    text: str
+    at: datetime
+    about: list[str] = []
+    key: str | None = None
+    until: datetime | None = None
+    source: str | None = None
 
 
-class NewRelations(Struct):
-    relations: list[Relation]
+class Remembered(Struct):
+    id: str
+    repeat: bool
+    ended: list[Fact]
+    similar: list[Fact]
 
 
-class NewObservations(Struct):
-    results: list[Added]
+class Facts(Struct, omit_defaults=True):
+    facts: list[Fact]
+    cursor: str | None = None
 
 
-class Deleted(Struct):
-    success: bool
-    message: str
+class Retracted(Struct):
+    restored: list[Fact]
 
 
-@TOOLS.tool(Effect.ADDS, lambda new: indented(new.entities))
-async def create_entities(agent: Agent, entities: list[Entity]) -> NewEntities:
-    """Remember people, things or ideas as entities of the knowledge graph, and return those that
-    are new. A name that exists is skipped with its observations: use add_observations for it."""
-    return NewEntities(await agent.change(lambda draft: [*filter(draft.create_entity, entities)]))
+def _as_text(recalled: Json) -> str:
+    notes = "".join(f"\n[{note}]" for note in recalled["notes"])
+    return f"{recalled['text'] or 'Nothing was found.'}{notes}"
 
 
-@TOOLS.tool(Effect.ADDS, lambda new: indented(new.relations))
-async def create_relations(agent: Agent, relations: list[Relation]) -> NewRelations:
-    """Link entities of the knowledge graph, and return the relations that are new. Word each so
-    that it reads as an active sentence: from, relationType, to."""
-    return NewRelations(
-        await agent.change(lambda draft: [*filter(draft.create_relation, relations)])
+@TOOLS.tool(Effect.READS, _as_text)
+async def recall(
+    agent: Agent,
+    query: Annotated[str, Meta(min_length=1)],
+    budget: Annotated[int, Meta(ge=_MIN_BUDGET), about("Tokens")] = DEFAULT_BUDGET,
+    graphs: tuple[str, ...] = (),
+    graph: str = "",
+    cursor: str = "",
+) -> Recalled:
+    """Search your memory, your teams' graphs, tasks and conversations, by words and meaning. The
+    best comes first, with dates."""
+    room, named = min(budget, _MAX_BUDGET) - _CURSOR_TOKENS, [*graphs, *filter(None, [graph])]
+    found = await agent.client.context(query, room, graphs=named or None, cursor=cursor or None)
+    return Recalled(found.text, found.tokens, found.cut, found.cursor, found.notes)
+
+
+@TOOLS.tool(Effect.ADDS)
+async def remember(
+    agent: Agent,
+    text: str,
+    about: tuple[str, ...] = (),
+    key: str = "",
+    at: When = "",
+    source: str = "",
+    replaces: tuple[str, ...] = (),
+    graph: str = "",
+) -> Remembered:
+    """Keep a fact, or a decision and why. It ends the earlier fact with the same `about` (whom it
+    concerns) and `key` (such as home), and the ids in `replaces`. Returns similar facts, which may
+    contradict it."""
+    told = await agent.memory(graph).remember(
+        text, about=about, key=key or None, at=at or None, source=source or None, replaces=replaces
     )
-
-
-@TOOLS.tool(Effect.ADDS, lambda new: indented(new.results))
-async def add_observations(agent: Agent, observations: list[Addition]) -> NewObservations:
-    """Remember more facts about entities, and return those that are new. If one of the entities
-    does not exist, nothing is saved."""
-    additions = [(it.entity_name, it.contents) for it in observations]
-    added = await agent.change(lambda draft: draft.add_observations(additions))
-    return NewObservations([*map(Added, (name for name, _ in additions), added)])
-
-
-@TOOLS.tool(Effect.DELETES, _message)
-async def delete_entities(
-    agent: Agent, entity_names: Annotated[list[str], about("Their exact names.")]
-) -> Deleted:
-    """Remove entities from the knowledge graph, with their observations and every relation that
-    touches them."""
-    await agent.change(lambda draft: draft.delete_entities(entity_names))
-    return Deleted(True, "Entities deleted successfully")
-
-
-@TOOLS.tool(Effect.DELETES, _message)
-async def delete_observations(agent: Agent, deletions: list[Deletion]) -> Deleted:
-    """Remove facts that are wrong or out of date. The entities stay."""
-    unwanted = [(it.entity_name, it.observations) for it in deletions]
-    await agent.change(lambda draft: draft.delete_observations(unwanted))
-    return Deleted(True, "Observations deleted successfully")
-
-
-@TOOLS.tool(Effect.DELETES, _message)
-async def delete_relations(
-    agent: Agent, relations: Annotated[list[Relation], about("All three fields must match.")]
-) -> Deleted:
-    """Remove relations from the knowledge graph. The entities stay."""
-    await agent.change(lambda draft: draft.delete_relations(relations))
-    return Deleted(True, "Relations deleted successfully")
+    return Remembered(told.id, told.repeat, _facts(told.ended), _facts(told.similar))
 
 
 @TOOLS.tool(Effect.READS)
-async def read_graph(agent: Agent) -> Knowledge:
-    """Every entity and relation of the knowledge graph. That can be long: to answer a question,
-    prefer recall."""
-    return await agent.read(MemoryView.everything)
+async def facts(
+    agent: Agent,
+    about: str = "",
+    at: When = "",
+    history: bool = False,
+    graph: str = "",
+    cursor: str = "",
+) -> Facts:
+    """The facts that held at a time, or with history all."""
+    page = await agent.memory(graph).facts(
+        about or None, at=at or None, history=history, limit=_FACTS_PER_PAGE, cursor=cursor or None
+    )
+    return Facts(_facts(page), page.cursor)
 
 
-@TOOLS.tool(Effect.READS)
-async def search_nodes(
-    agent: Agent, query: Annotated[str, about("Matched as one piece, in any letter case.")]
-) -> Knowledge:
-    """Every entity with the query inside its name, its type or an observation, and their
-    relations. Nothing is ranked or left out: for a question or several words, prefer recall."""
-    return await agent.read(lambda view: view.search(query))
+@TOOLS.tool(Effect.DELETES)
+async def retract(agent: Agent, id: str, graph: str = "") -> Retracted:
+    """Remove a fact that was never true."""
+    return Retracted(_facts((await agent.memory(graph).retract(id)).restored))
 
 
-@TOOLS.tool(Effect.READS)
-async def open_nodes(
-    agent: Agent, names: Annotated[list[str], about("Exact names. Unknown ones are passed over.")]
-) -> Knowledge:
-    """The named entities of the knowledge graph, and their relations."""
-    return await agent.read(lambda view: view.around(map(id_of, names)))
+def _facts(facts: list[memory.Fact]) -> list[Fact]:
+    return [Fact(it.id, it.text, it.at, it.about, it.key, it.until, it.source) for it in facts]

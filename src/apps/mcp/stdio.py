@@ -1,61 +1,73 @@
-"""The SDK's transport over stdin and stdout, with two things that the reference server does too:
-it takes halves of surrogate pairs, and it answers what was asked before the input ended."""
+"""Serving one host over stdin and stdout, with a message on each line."""
 
+import asyncio
 import sys
-from typing import Any
+from contextlib import closing, suppress
+from typing import Any, Unpack
 
-import anyio
-from mcp import types
-from mcp.server import Server
-from mcp.server.stdio import stdio_server
-from mcp.shared.message import SessionMessage
+import msgspec
 
-from ...shared.entities.model import without_surrogates
+from ...client.api.client import Options, connect
+from ...shared.errors import Conflict
+from ...shared.names import OPERATOR, agent_name
+from .agent import Agent
+from .server import ProtocolError, Server, parse
+from .table import select_tools
 
 _LAST_ANSWERS_SECS = 5  # what calls under way get once the host has closed the input
+_ACCESS_CHECK_SECS = 0.1  # a refusal comes at once, so only loading a large graph takes longer
 
 
-class _Input(anyio.AsyncFile[str]):
-    async def readline(self) -> str:
-        return without_surrogates(await super().readline())
+async def serve(
+    graph: str | None, team: str | None, groups: str | None, **options: Unpack[Options]
+) -> None:
+    """Until the host closes the input. A mistake in the host's config ends it before it speaks."""
+    tools, agent = select_tools(groups), Agent(connect(**options), graph, team)
+    await register(team, **options)
+    async with agent.client:
+        for name in {agent.memory_name, agent.board_name} - {agent_name(agent.name)}:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(agent.memory(name).version(), _ACCESS_CHECK_SECS)
+        with closing(Server(agent, tools, _send)) as server:
+            await _answer_lines(server)
 
 
-async def run_on_stdio(server: Server[Any]) -> None:
-    to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
-    replies, from_server = anyio.create_memory_object_stream[SessionMessage]()
-    unanswered: dict[object, anyio.Event] = {}
+async def register(team: str | None, **options: Unpack[Options]) -> None:
+    """With the secret, register a new agent or team. Any number of hosts may do so at once."""
+    if (agent := options.pop("agent", None)) is None:
+        return
+    async with connect(**options) as holder:
+        if holder.agent != OPERATOR:
+            return
+        if team is not None:
+            await holder.agents.join(agent, team)
+            return
+        try:
+            await holder.agents.add(agent)
+        except Conflict:
+            if await holder.agents.get(agent) is None:  # else it has a manager or teams
+                raise
 
-    def settle(id: object) -> None:
-        if isinstance(id, str | int) and id in unanswered:
-            unanswered.pop(id).set()
 
-    async def pass_requests() -> None:
-        async with to_server:
-            async for item in reading:
-                match getattr(item, "message", None):
-                    case types.JSONRPCRequest(id=id, method=name) if name != "subscriptions/listen":
-                        unanswered[id] = anyio.Event()
-                    case types.JSONRPCNotification(
-                        method="notifications/cancelled", params={"requestId": id}
-                    ):
-                        settle(id)
-                await to_server.send(item)
-            with anyio.move_on_after(_LAST_ANSWERS_SECS):
-                for answered in [*unanswered.values()]:
-                    await answered.wait()
+async def _answer_lines(server: Server) -> None:
+    async def answer(message: Any) -> None:
+        if reply := await server.answer(message):
+            _send(reply)
 
-    async def pass_replies() -> None:
-        async with writing:
-            async for item in from_server:
-                await writing.send(item)
-                if isinstance(item.message, types.JSONRPCResponse | types.JSONRPCError):
-                    settle(item.message.id)
+    calls: set[asyncio.Task[None]] = set()
+    while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+        try:
+            message = parse(line)
+        except ProtocolError as error:
+            print(error.fields["message"], file=sys.stderr)  # a reply would have no id to go by
+            continue
+        call = asyncio.create_task(answer(message))
+        call.add_done_callback(calls.discard)
+        calls.add(call)
+    if calls:
+        await asyncio.wait(calls, timeout=_LAST_ANSWERS_SECS)
 
-    with open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False) as stdin:
-        async with (
-            stdio_server(_Input(stdin)) as (reading, writing),
-            anyio.create_task_group() as tasks,
-        ):
-            tasks.start_soon(pass_requests)
-            tasks.start_soon(pass_replies)
-            await server.run(requests, replies, server.create_initialization_options())
+
+def _send(message: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(message) + b"\n")
+    sys.stdout.buffer.flush()

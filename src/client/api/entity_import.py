@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
+from ...shared.contracts.entities import Knowledge
+from ...shared.contracts.events import ExpectNode
 from ...shared.contracts.records import Edge, Node, Written
-from ...shared.entities.draft import Draft
-from ...shared.entities.model import Knowledge
-from ...shared.entities.view import MemoryView
-from ...shared.errors import InvalidRequest
+from ...shared.entities.model import triple_of
+from ...shared.errors import Conflict, InvalidRequest
 from ..formats import MEMORY, format_of, read
 from ..formats.files import Warn, locate
 from ..formats.items import quote
+from ..formats.memory_copy import MemoryCopy
 from .batch import Batch
+from .contents import Contents, read_contents
 from .elements import GraphHandle
-from .entities import Memory
 
 
 class MemoryImport:
@@ -28,7 +30,7 @@ class MemoryImport:
         entities, relations = self._files.entities, self._files.relations
         names = {entity.name for entity in entities}
         names.update(end for it in relations for end in (it.source, it.target))
-        return len(names), len(set(relations)), 0
+        return len(names), len({*map(triple_of, relations)}), 0
 
     def add_file(
         self, path: Path, format: str | None, graph: str, on_progress: Callable[[int], None]
@@ -38,23 +40,41 @@ class MemoryImport:
         entries = read(path, format, on_warning=self._warn, on_progress=on_progress)
         items = [entry.item for entry in entries]
         nodes = (item for item in items if isinstance(item, Node))
-        knowledge = MemoryView(nodes, (it for it in items if isinstance(it, Edge))).everything()
+        knowledge = MemoryCopy(nodes, (it for it in items if isinstance(it, Edge))).knowledge()
         self._files.entities += knowledge.entities
         self._files.relations += knowledge.relations
 
     async def apply(self, graph: GraphHandle[Any], replace: bool, cause: str | None) -> Written:
-        if replace:
-            draft = Draft(MemoryView())
-            retyped = draft.merge(self._files)
-            async with Batch(graph._router, graph.name, None, cause) as batch:
+        """The merge is planned on a copy, and again if a node that it rests on has changed."""
+        router, tried = graph._router, None
+        deadline = monotonic() + router.timeout
+        while True:
+            contents = Contents()
+            if not replace:
+                contents = await read_contents(router, graph.name, with_vectors=False)
+            try:
+                return await self._merge(graph, contents, replace, cause)
+            except Conflict:
+                if contents.version == tried or monotonic() > deadline:
+                    raise  # no other writer caused it, or they never pause
+                tried = contents.version
+
+    async def _merge(
+        self, graph: GraphHandle[Any], contents: Contents, replace: bool, cause: str | None
+    ) -> Written:
+        copy = MemoryCopy(contents.nodes, contents.edges)
+        draft = copy.merge(self._files)
+        async with Batch(graph._router, graph.name, None, cause) as batch:
+            if replace:
                 batch.clear()
-                batch.extend(draft.edits)
-            written = batch.written
-        else:
-            retyped, written = await Memory(graph).change(lambda it: it.merge(self._files), cause)
-        if retyped:
+            else:
+                versions = dict.fromkeys(copy.nodes, contents.version)
+                batch.extend([ExpectNode(id, versions.get(id, 0)) for id in draft.consulted])
+            batch.extend(draft.edits)
+        entities = self._files.entities
+        if retyped := [it for it in entities if it.entity_type not in ("", draft.type_of(it.name))]:
             self._warn(
                 f"graph {quote(graph.name)}: entities that keep their earlier type, unlike the"
-                f" file's: {len(retyped):,}, as {quote(retyped[0])}"
+                f" file's: {len(retyped):,}, as {quote(retyped[0].name)}"
             )
-        return written
+        return batch.written

@@ -10,6 +10,7 @@ from ...shared.names import agent_name, team_name
 from .algorithms import Algorithms
 from .batch import Batch
 from .elements import Edges, Nodes
+from .entities import Entities
 from .facts import Facts
 from .forgetting import Forgetting
 from .history import History
@@ -27,6 +28,7 @@ class Graph(
     Edges[Mode],
     Algorithms[Mode],
     GraphSearch[Mode],
+    Entities[Mode],
     Facts[Mode],
     Forgetting[Mode],
     HasIntent[Mode],

@@ -12,15 +12,17 @@ from typing import Any
 
 import msgspec
 
+from ...shared.contracts.entities import Entity, Knowledge, Relation
+from ...shared.contracts.events import PutEdge, PutNode
 from ...shared.contracts.records import Edge, Node
-from ...shared.entities import model as model
-from ...shared.entities.draft import Draft
-from ...shared.entities.model import Entity, Knowledge, Relation
-from ...shared.entities.view import MemoryView
+from ...shared.entities import model
 from ...shared.errors import LimitExceeded
 from ...shared.limits import KIB
+from ...shared.names import PAGE_PREFIX
+from ...shared.properties import Properties
 from .files import Destination, Source, locate
 from .items import Item, quote
+from .memory_copy import MemoryCopy
 from .values import json_text
 
 _HEAD_BYTES = 4 * KIB  # what is looked at to tell this format from the others in JSON
@@ -32,8 +34,7 @@ _TELLING_KEY = re.compile(
     re.IGNORECASE,
 )
 _BLANKS = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte order marks
-_ENTITY_KEYS = {"type", *Entity.__struct_encode_fields__}
-_RELATION_KEYS = {"type", *Relation.__struct_encode_fields__}
+_FIELDS = {"entity": Entity.__struct_encode_fields__, "relation": Relation.__struct_encode_fields__}
 
 # Unlike msgspec's, it says where a value ends.
 _decode_at = json.JSONDecoder().raw_decode
@@ -58,35 +59,47 @@ def is_memory_file(path: Path) -> bool:
 def read(source: Source) -> Iterator[Item]:
     knowledge = _Reader(source).read()
     source.line = None
-    draft, view = Draft(MemoryView()), MemoryView()
-    draft.merge(knowledge)
-    view.apply(draft.edits)
-    yield from (Node(id, properties) for id, properties in view.nodes.items())
-    yield from (Edge(*key[:2], properties) for key, properties in view.edges.items())
+    edits = MemoryCopy().merge(knowledge).edits
+    yield from (Node(it.id, it.properties) for it in edits if isinstance(it, PutNode))
+    yield from (
+        Edge(it.source, it.target, it.properties) for it in edits if isinstance(it, PutEdge)
+    )
 
 
 def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
-    view = MemoryView(nodes, edges)
-    knowledge = view.everything()
+    edges = [*edges]
+    copy = MemoryCopy(nodes, edges)
+    knowledge = copy.knowledge()
     kinds = ("entity", knowledge.entities), ("relation", knowledge.relations)
     with destination.open(destination.path) as file:
         for kind, records in kinds:
             for record in msgspec.to_builtins(records):
                 file.write(model.with_surrogates(json_text({"type": kind} | record)) + "\n")
+    ends = {end for edge in edges for end in (edge.source, edge.target)}
     partial = [
-        id
-        for id, node in view.nodes.items()
-        if not (model.shows_all_of(id, node) and (node or view.edges_at(id)))
+        id for id, node in copy.nodes.items() if not (_fits(id, node) and (node or id in ends))
     ]
     if partial:
         destination.warn(
             "an entity has only a type and observations; nodes that are left out in part or"
             f" in whole: {len(partial):,}, as {quote(partial[0])}"
         )
-    if count := sum(not model.shows_all_of_edge(*edge) for edge in view.edges.items()):
+    whole = sum(_edge_fits(label, edge) for (*_, label), edge in copy.edges.items())
+    if count := len(edges) - whole:
         destination.warn(
             f"a relation has only a type; edges whose other properties are left out: {count:,}"
         )
+
+
+def _fits(id: str, node: Properties) -> bool:
+    """Whether entities and relations say all that a node does."""
+    shown = {"type", "observations", "continued", *model.naming(id, model.name_of(id, node))}
+    intact = node.get("observations", []) == model.observations_in(node)
+    return id.startswith(PAGE_PREFIX) or (intact and node.keys() <= shown)
+
+
+def _edge_fits(label: str, edge: Properties) -> bool:
+    return edge.keys() <= {"type", "order", *model.naming(label, model.name_of(label, edge))}
 
 
 class _Reader:
@@ -133,19 +146,20 @@ class _Reader:
 
     def _take(self, record: dict[str, Any]) -> None:
         kind = str(record.get("type", "")).strip().lower()
-        if kind == "entity":
-            observations = {"observations": record.get("observations") or []}
-            entity = msgspec.convert({"entityType": ""} | record | observations, Entity)
-            entity.check()
-            self._add(entity)
-        elif kind == "relation":
-            relation = msgspec.convert(record, Relation)
-            relation.check()
-            self._relations.append(relation)
-        else:
+        if kind not in _FIELDS:
             self._fault(f"the 'type' is {quote(kind)}, not 'entity' or 'relation'")
             return
-        for key in sorted(record.keys() - (_ENTITY_KEYS if kind == "entity" else _RELATION_KEYS)):
+        fields = {key: record[key] for key in _FIELDS[kind] if key in record}
+        if kind == "entity":
+            fields["observations"] = record.get("observations") or []
+            entity = msgspec.convert({"entityType": ""} | fields, Entity)
+            model.check_sizes([entity.name, entity.entity_type, *entity.observations])
+            self._add(entity)
+        else:
+            relation = msgspec.convert(fields, Relation)
+            model.check_sizes(fields.values())
+            self._relations.append(relation)
+        for key in sorted(record.keys() - fields.keys() - {"type"}):
             self._source.warn(f"the field {quote(key)} is left out of every {kind}")
 
     def _add(self, entity: Entity) -> None:

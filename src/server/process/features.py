@@ -19,6 +19,7 @@ FEATURES = [
     "directory",
     "elements",
     "embedding",
+    "entities",
     "feeds",
     "history",
     "intent",

@@ -13,7 +13,7 @@ from tests.support.daemons import SECRET
 async def calling(token, endpoints):
     pool = Pool(load_settings(endpoints=endpoints))
     try:
-        async with pool.lend(token) as caller:
+        async with pool.acquire(token) as caller:
             yield caller
     finally:
         await pool.close()

@@ -128,17 +128,17 @@ async def test_the_pool_closes_only_idle_clients_and_only_for_good_tokens(gatewa
     pool = Pool(Settings(endpoints=(shared_daemon.endpoint,)), size=2)
     async with AsyncExitStack() as held:
         held.push_async_callback(pool.close)
-        busy = await held.enter_async_context(pool.lend(first))
-        async with pool.lend(second) as idle:
+        busy = await held.enter_async_context(pool.acquire(first))
+        async with pool.acquire(second) as idle:
             with pytest.raises(Unavailable, match="2 tokens"):
-                await held.enter_async_context(pool.lend(third))
+                await held.enter_async_context(pool.acquire(third))
         with pytest.raises(AuthError):
-            await held.enter_async_context(pool.lend(FOREIGN_TOKEN))
-        await idle.prove()
-        await held.enter_async_context(pool.lend(third))
-        await busy.prove()
+            await held.enter_async_context(pool.acquire(FOREIGN_TOKEN))
+        await idle.authenticate()
+        await held.enter_async_context(pool.acquire(third))
+        await busy.authenticate()
         with pytest.raises(InvalidRequest, match="closed"):
-            await idle.prove()
+            await idle.authenticate()
 
 
 async def test_hanging_up_ends_a_wait(gateway, shared_daemon):

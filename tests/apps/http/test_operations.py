@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from epigraph.apps.http.operations import why_withheld
+from epigraph.apps.http.operations import why_not_offered
 from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.wire.placement import owner, parse_endpoints
 
@@ -12,7 +12,7 @@ from epigraph.shared.wire.placement import owner, parse_endpoints
 def test_each_operation_is_documented_or_withheld_with_a_reason(gateway):
     paths = gateway.operator.get("/openapi.json").json()["paths"]
     offered = {path.removeprefix("/ops/") for path in paths if path.startswith("/ops/")}
-    assert sorted([*offered, *filter(why_withheld, OPERATIONS)]) == sorted(OPERATIONS)
+    assert sorted([*offered, *filter(why_not_offered, OPERATIONS)]) == sorted(OPERATIONS)
     status, message = gateway.operator.refused("service.shutdown")
     assert status == 404
     assert "epigraph stop" in message
@@ -42,7 +42,7 @@ def test_edits_changes_and_patterns_have_named_fields(gateway):
     edits = [
         {"op": "node", "id": "a", "properties": {"n": 1}},
         {"op": "node", "id": "b", "properties": {}},
-        {"op": "edge", "source": "a", "target": "b", "properties": {"type": "uses"}},
+        {"op": "edge", "source": "a", "target": "b", "properties": {"type": "uses"}, "key": ""},
         {"op": "vector", "id": "a", "vector": [0.5, 1.0]},
     ]
     me.op("batch.apply", graph=me.graph, edits=edits)
@@ -126,6 +126,6 @@ def test_several_shards_give_the_whole_or_an_error(start_daemon, start_gateway):
     daemons[0].kill()
     late = start_gateway(daemons).caller(other.token)
     assert late.op("channel.info", graph=channels[1])["creator"] == one.id
-    status, message = late.refused("channel.list")
-    assert status == 503
-    assert "s0" in message
+    partial = late.post("/ops/channel.list")
+    assert partial.json() == channels[1:]
+    assert "s0" in partial.headers["epigraph-missing"]

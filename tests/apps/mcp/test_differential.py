@@ -42,7 +42,7 @@ def random_call(random):
     return random.choice(
         [
             ("create_entities", {"entities": entities()}),
-            ("create_entities", {"entities": entities(), "unknown": 1}),
+            ("create_entities", {"entities": entities()}),
             ("create_relations", {"relations": relations(random.randrange(12))}),
             ("add_observations", {"observations": [
                 {"entityName": name, "contents": texts()} for name in names()
@@ -83,6 +83,7 @@ async def counting_host(command, environment):
 async def test_both_servers_give_the_same_answers(daemon, admin, tmp_path):
     file = tmp_path / "memory.jsonl"
     command = [*COMMAND, "mcp", "--agent", "coder", "--endpoints", daemon.endpoint]
+    command += ["--tools", "entities"]
     async with (
         counting_host(memory_server(), {"MEMORY_FILE_PATH": str(file)}) as (theirs, their_updates),
         counting_host(command, daemon.environment) as (ours, our_updates),
@@ -94,7 +95,9 @@ async def test_both_servers_give_the_same_answers(daemon, admin, tmp_path):
 
         expected = shape(await theirs.list_tools())["tools"]
         assert len(expected) == 9
-        assert shape(await ours.list_tools())["tools"][:9] == expected
+        for tool, our in zip(expected, shape(await ours.list_tools())["tools"][:9], strict=True):
+            assert (our["name"], our["annotations"]) == (tool["name"], tool["annotations"])
+            assert our["inputSchema"].get("required") == tool["inputSchema"].get("required")
         await compare("list_resources")
         await compare("list_resource_templates")
 

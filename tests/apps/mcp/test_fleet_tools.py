@@ -3,29 +3,28 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from tests.support.mcp_hosts import entity, host_in_process, relation
+from tests.support.mcp_hosts import entity, host_of, relation
 
 
 async def test_recall_is_ranked_within_its_budget_and_pages_through_each_item(shared_daemon):
     facts = [f"observation {number} of the service" for number in range(800)]
     facts[700] = "the timeout is thirty seconds"
     async with (
-        host_in_process(shared_daemon, "knower") as host,
-        host_in_process(shared_daemon, "stranger") as stranger,
+        host_of(shared_daemon, "knower") as host,
+        host_of(shared_daemon, "stranger") as stranger,
     ):
         await host("create_entities", entities=[entity("hub", *facts)])
         await host("create_relations", relations=[relation("hub", f"n{n}") for n in range(500)])
         pages = [await host("recall", query="timeout")]
-        (shown,) = (await host.client.call_tool("recall", {"query": "timeout"})).content
+        shown = (await host.client.call_tool("recall", {"query": "timeout"})).content
         while cursor := pages[-1]["cursor"]:
             pages.append(await host("recall", query="timeout", cursor=cursor))
         assert (await stranger("recall", query="timeout"))["text"] == ""
         assert "agent:knower" in await stranger.error("recall", query="a", graphs=["agent:knower"])
     assert pages[0]["cut"]
-    assert "[cursor: " in shown.text
-    assert len(shown.text.encode()) <= 8000
+    assert "cursor=" in shown[1].text
     assert facts[700] in pages[0]["text"].splitlines()[1]
-    assert max(page["tokens"] for page in pages) <= 8000
+    assert max(page["tokens"] for page in pages) <= 2000
     lines = [line for page in pages for line in page["text"].splitlines() if line[0] == '"']
     assert len(set(lines)) == len(lines) == 1 + 800 + 500 + 500
 
@@ -35,9 +34,9 @@ async def test_a_message_stays_in_the_inbox_until_it_is_acknowledged(daemon):
         return [message["text"] for message in (await host(tool, **arguments))["messages"]]
 
     async with (
-        host_in_process(daemon, "a") as a,
-        host_in_process(daemon, "b") as b,
-        host_in_process(daemon, "c") as c,
+        host_of(daemon, "a") as a,
+        host_of(daemon, "b") as b,
+        host_of(daemon, "c") as c,
     ):
         first = await a("send_message", text="m1", to=["b", "c"], topic="ports")
         channel = first["channel"]
@@ -74,7 +73,7 @@ async def test_one_of_eight_wins_a_task_and_a_late_report_is_refused(shared_daem
         hosts = {}
         for name in (f"worker{number}" for number in range(8)):
             await admin.agents.add(name, teams=["crew"])
-            hosts[name] = await stack.enter_async_context(host_in_process(shared_daemon, name))
+            hosts[name] = await stack.enter_async_context(host_of(shared_daemon, name))
         board = admin.graph("team:crew").intent
         id = (await board.create("task", {"title": "Split payments"})).id
         task = {"graph": "team:crew", "taskId": id}

@@ -1,14 +1,15 @@
 """What the reference server has no answer to: a graph that others use too."""
 
 import asyncio
+import json
 import shutil
 
 from epigraph.shared.entities.model import page_id
-from tests.support.mcp_hosts import URI, entity, host_in_process, relation
+from tests.support.mcp_hosts import URI, entity, host_of, relation
 
 
 async def test_entities_are_ordinary_nodes_and_other_nodes_are_safe(shared_daemon):
-    async with host_in_process(shared_daemon, "plain") as host:
+    async with host_of(shared_daemon, "plain") as host:
         graph = host.graph
         await graph.add_node("db", {"type": "Store", "port": 5432})
         await graph.add_node("note", {"text": "no entity"})
@@ -42,7 +43,7 @@ async def test_entities_are_ordinary_nodes_and_other_nodes_are_safe(shared_daemo
 
 
 async def test_what_one_call_has_twice_is_kept_once(shared_daemon):
-    async with host_in_process(shared_daemon, "twice") as host:
+    async with host_of(shared_daemon, "twice") as host:
         entities, relations = [entity("a", "first"), entity("a", "second")], [relation("a", "a")]
         assert await host("create_entities", entities=entities) == {"entities": entities[:1]}
         assert await host("create_relations", relations=relations * 2) == {"relations": relations}
@@ -50,11 +51,11 @@ async def test_what_one_call_has_twice_is_kept_once(shared_daemon):
 
 
 async def test_a_refused_call_names_the_cause_and_saves_nothing(shared_daemon):
-    async with host_in_process(shared_daemon, "refused") as host:
+    async with host_of(shared_daemon, "refused") as host:
         entities = [entity("fine"), entity("huge", "x" * 300_000)]
         assert "at most 262,144 bytes" in await host.error("create_entities", entities=entities)
         assert "`entityType`" in await host.error("create_entities", entities=[{"name": "a"}])
-        assert "`$.names`" in await host.error("open_nodes", names="a")
+        assert "`$.names[0]`" in await host.error("open_nodes", names={"a": 1})
         assert "unknown field `budgit`" in await host.error("recall", query="a", budgit=99)
         assert "Tool forget not found" in await host.error("forget")
         assert await host.graph.version() == 0
@@ -62,20 +63,22 @@ async def test_a_refused_call_names_the_cause_and_saves_nothing(shared_daemon):
 
 async def test_an_entity_may_have_more_observations_than_a_node_holds(shared_daemon):
     texts = [f"fact {number} {'.' * 200}" for number in range(6000)]
-    async with host_in_process(shared_daemon, "hoarder", validate_tool_results=False) as host:
+    async with host_of(shared_daemon, "hoarder", validate_tool_results=False) as host:
         await host("create_entities", entities=[entity("hub", *texts)])
         assert (await host("search_nodes", query="latest"))["entities"] == []
         before = await host.graph.version()
         assert await host.observe("hub", texts[3000], "latest") == ["latest"]
         (event,) = await host.graph.events(before)
         assert len(event.changes) == 1
-        assert await host("search_nodes", query="latest") == {
-            "entities": [entity("hub", *texts, "latest")],
-            "relations": [],
-        }
+        await host.graph.supersede_node("hub", "renamed")
+        await host("create_entities", entities=[entity("hub", *texts)])
+        pages = await host.pages("search_nodes", query="latest")
+        assert {it["name"] for page in pages for it in page["entities"]} == {"renamed"}
+        assert await host.observations("renamed") == [*texts, "latest"]
+        await host.graph.remove_node("renamed")
         deletions = [{"entityName": "hub", "observations": texts[:4000]}]
         await host("delete_observations", deletions=deletions)
-        assert await host.observations("hub") == [*texts[4000:], "latest"]
+        assert await host.observations("hub") == texts[4000:]
         await host("delete_entities", entityNames=["hub"])
         assert await host.graph.node_count() == 0
 
@@ -86,25 +89,79 @@ async def test_a_team_shares_a_graph_as_far_as_it_is_granted(shared_daemon):
         await admin.teams.add("core", manager="boss")
         await admin.agents.add("member", teams=["core"])
     async with (
-        host_in_process(shared_daemon, "boss", "team:core") as boss,
-        host_in_process(shared_daemon, "member", "team:core") as member,
+        host_of(shared_daemon, "boss", "--graph", "team:core") as boss,
+        host_of(shared_daemon, "member", "--graph", "team:core") as member,
         member.client.listen(resource_subscriptions=[URI]) as updates,
     ):
         await boss("create_entities", entities=[entity("plan", "ship")])
         assert await member.observations("plan") == ["ship"]
         assert (await anext(updates)).uri == URI
         assert "team:core" in await member.error("delete_entities", entityNames=["plan"])
-        await boss.graph.grant("write", team="core")
+        team = boss.python.graph("team:core")
+        await team.grant("write", team="core")
         await member.observe("plan", "test")
         assert await boss.observations("plan") == ["ship", "test"]
-        await boss.graph.revoke(team="core")
+        await team.revoke(team="core")
         async with shared_daemon.connect() as admin:
             await admin.agents.set_teams("member", [])
         assert "team:core" in await member.error("read_graph")
 
 
+async def test_each_memory_tool_works_on_the_graph_that_it_names(shared_daemon):
+    async with host_of(shared_daemon, "two") as host, shared_daemon.connect() as admin:
+        await admin.graph("shared").grant("write", agent="two")
+        for graph in "", "shared":
+            await host("create_entities", entities=[entity("plan", "a", "b")], graph=graph)
+            await host("create_relations", relations=[relation("plan", "c")], graph=graph)
+        before, there = await host("read_graph"), {"graph": "shared"}
+        await host(
+            "add_observations", observations={"entityName": "plan", "contents": "c"}, **there
+        )
+        lost = {"entityName": "plan", "observations": "a"}
+        await host("delete_observations", deletions=lost, **there)
+        await host("delete_relations", relations=relation("plan", "c"), **there)
+        left = {"entities": [entity("plan", "b", "c")], "relations": []}
+        assert await host("open_nodes", names="plan", **there) == left
+        assert await host("search_nodes", query="PLAN", **there) == left
+        await host("delete_entities", entityNames="plan", **there)
+        assert await host("read_graph", **there) == {"entities": [], "relations": []}
+        assert "agent:other" in await host.error(
+            "delete_entities", entityNames="plan", graph="agent:other"
+        )
+        assert await host("read_graph") == before
+
+
+async def test_relations_keep_their_order_after_an_import(shared_daemon, tmp_path):
+    relations = [relation(source, "a") for source in "zyxw"]
+    file = tmp_path / "memory.jsonl"
+    file.write_text("\n".join(json.dumps({"type": "relation"} | it) for it in relations[1:3]))
+    async with host_of(shared_daemon, "orderly") as host:
+        await host("create_relations", relations=relations[:1])
+        await host.graph.import_file(file)
+        await host.graph.add_edge("z", "a", {"type": "knows"}, key="parallel")
+        await host("create_relations", relations=relations[3:])
+        assert (await host("read_graph"))["relations"] == relations
+
+
+async def test_facts_end_each_other_and_are_recalled_with_their_dates(shared_daemon):
+    async def texts(**arguments):
+        return [fact["text"] for fact in (await host("facts", about="Dana", **arguments))["facts"]]
+
+    async with host_of(shared_daemon, "assistant") as host:
+        home = {"about": "Dana", "key": "home"}
+        await host("remember", text="Lives in Boston", at="2021-03-15", **home)
+        moved = await host("remember", text="Lives in Denver", at="2024-05-15", **home)
+        assert [fact["text"] for fact in moved["ended"]] == ["Lives in Boston"]
+        assert await texts() == ["Lives in Denver"]
+        assert await texts(at="2022-01-01") == ["Lives in Boston"]
+        assert "2024-05" in (await host("recall", query="Dana lives"))["text"]
+        assert "not a time" in await host.error("facts", at="last year")
+        await host("retract", id=moved["id"])
+        assert await texts(history="true") == ["Lives in Boston"]
+
+
 async def test_writes_get_through_to_a_graph_that_never_holds_still(shared_daemon):
-    async with host_in_process(shared_daemon, "busy") as host:
+    async with host_of(shared_daemon, "busy") as host:
 
         async def disturb(name):
             while not done:
@@ -124,7 +181,7 @@ async def test_a_host_follows_a_purge_a_deletion_and_a_restored_store(daemon, ad
         return [it["name"] for it in (await host("read_graph"))["entities"]]
 
     graph = admin.graph("agent:coder")
-    async with host_in_process(daemon, "coder") as host:
+    async with host_of(daemon, "coder") as host:
         await host("create_entities", entities=[*map(entity, "abc")])
         await graph.purge("a")
         assert await names() == ["b", "c"]
@@ -149,7 +206,7 @@ async def test_a_host_follows_a_purge_a_deletion_and_a_restored_store(daemon, ad
 
 async def test_a_purge_of_an_entity_erases_its_further_pages_past_and_present(shared_daemon):
     secrets = [f"classified {number} " + "x" * 100_000 for number in range(3)]
-    async with host_in_process(shared_daemon, "forgetter") as host:
+    async with host_of(shared_daemon, "forgetter") as host:
         await host("create_entities", entities=[entity("file", *secrets)])
         deletion = {"entityName": "file", "observations": secrets[2:]}
         await host("delete_observations", deletions=[deletion])

@@ -11,11 +11,10 @@ import pytest
 from click.testing import CliRunner
 
 import epigraph
-from epigraph import AccessDenied, Conflict, InvalidRequest, ShardUnavailable
+from epigraph import InvalidRequest, ShardUnavailable
 from epigraph.apps.cli import cli
-from epigraph.apps.mcp.joining import join
 from epigraph.shared.folders import LOCK_FILE
-from tests.support.daemons import COMMAND, SECRET
+from tests.support.daemons import COMMAND
 from tests.support.mcp_hosts import entity, host_of_process, relation
 
 
@@ -97,18 +96,20 @@ def test_a_mistake_in_the_config_is_named(arguments, cause):
         CliRunner().invoke(cli, ["mcp", *arguments], catch_exceptions=False)
 
 
-def test_joining_keeps_an_agents_place_and_checks_its_rights(shared_daemon):
-    place = {"endpoints": [shared_daemon.endpoint], "autostart": False}
+def test_joining_keeps_an_agents_place_and_checks_its_rights(shared_daemon, monkeypatch):
+    def refusal(*flags):
+        done = shared_daemon.run("mcp", *flags, input="", check=False)
+        assert (done.returncode, done.stdout) == (1, "")
+        return done.stderr
+
     with shared_daemon.connect_sync() as admin:
         token = admin.agents.add("lead")
         admin.agents.add("managed", manager="lead")
         admin.agents.add("gone")
         admin.agents.remove("gone")
-        join("agent:managed", agent="managed", secret=SECRET, **place)
+        shared_daemon.run("mcp", "--agent", "managed", input="")
         assert admin.agents.get("managed").manager == "lead"
-    with pytest.raises(AccessDenied, match="agent:lead"):
-        join("agent:lead", agent="managed", secret=SECRET, **place)
-    with pytest.raises(Conflict, match="gone"):
-        join("agent:gone", agent="gone", secret=SECRET, **place)
-    with pytest.raises(AccessDenied, match="the token is lead's"):
-        join("agent:other", agent="other", token=token, **place)
+    assert "agent:lead" in refusal("--agent", "managed", "--graph", "agent:lead")
+    assert "gone" in refusal("--agent", "gone")
+    monkeypatch.setenv("GRAPH_SERVICE_TOKEN", token)
+    assert "the token is lead's" in refusal("--agent", "other")

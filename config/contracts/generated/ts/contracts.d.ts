@@ -2790,6 +2790,87 @@ export interface AffinityV1 {
 export interface TaxonomyResolveResult {
   [k: string]: string[];
 }
+export interface EntityV1 {
+  name: string;
+  entityType: string;
+  observations?: string[];
+  extensions?: Extensions;
+}
+export interface ObservationsV1 {
+  entityName: string;
+  contents: string[];
+  extensions?: Extensions;
+}
+export interface RelationV1 {
+  from: string;
+  to: string;
+  relationType: string;
+  extensions?: Extensions;
+}
+/**
+ * Add the entities, then the observations, then the relations, skipping those that exist. An observation of an unknown entity fails the whole call. A relation's ends need not exist.
+ */
+export interface EntityAddRequestV1 {
+  graph: string;
+  entities?: EntityV1[];
+  observations?: ObservationsV1[];
+  relations?: RelationV1[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The positions of what was new, in the lists that were given.
+ */
+export interface AddedV1 {
+  /**
+   * The graph's version after the write.
+   */
+  version: number;
+  /**
+   * False if the graph was already as asked. Then no event was written.
+   */
+  changed: boolean;
+  entities?: number[];
+  /**
+   * For each item, within its `contents`.
+   */
+  observations?: number[][];
+  relations?: number[];
+  extensions?: Extensions;
+}
+/**
+ * Remove observations, relations, and the named entities with their relations.
+ */
+export interface EntityDeleteRequestV1 {
+  graph: string;
+  names?: string[];
+  observations?: ObservationsV1[];
+  relations?: RelationV1[];
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A page of entities, oldest first, and of the relations that have one of them at an end. With neither `names` nor `query`, it lists every relation. An entity with many observations comes on several pages, with some of them on each.
+ */
+export interface EntityListRequestV1 {
+  graph: string;
+  names?: string[] | null;
+  /**
+   * Text that the name, the type or an observation must hold, in any letter case.
+   */
+  query?: string | null;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+export interface KnowledgeV1 {
+  entities: EntityV1[];
+  relations: RelationV1[];
+  /**
+   * Where to go on, unless this is the end.
+   */
+  cursor?: string | null;
+  extensions?: Extensions;
+}
 /**
  * A graph's events after a version.
  */

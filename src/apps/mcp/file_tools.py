@@ -1,0 +1,47 @@
+"""Reserving a repository's files, so that two agents do not edit one at once."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from ...shared.contracts.intent import LeaseSecs
+from ...shared.contracts.reservations import DEFAULT_RESERVATION_SECS
+from .agent import Agent
+from .tool import Effect, Group
+
+TOOLS = Group()
+
+
+class Reserved(Struct, rename="camel"):
+    patterns: list[str]
+    expires_at: datetime
+
+
+class Released(Struct):
+    released: int
+
+
+@TOOLS.tool(Effect.SETTLES)
+async def reserve_files(
+    agent: Agent,
+    patterns: list[str],
+    reason: str = "",
+    task_id: str = "",
+    shared: bool = False,
+    lease_seconds: LeaseSecs = DEFAULT_RESERVATION_SECS,
+    graph: str = "",
+) -> Reserved:
+    """Reserve paths or globs, relative to the repository's root, before you edit. They last an
+    hour, or end with your task. A refusal names the holder."""
+    held = await agent.board(graph).reserve(
+        patterns, lease_secs=lease_seconds, shared=shared, reason=reason, task=task_id or None
+    )
+    return Reserved([it.pattern for it in held], held[0].expires_at)
+
+
+@TOOLS.tool(Effect.SETTLES)
+async def release_files(
+    agent: Agent, patterns: list[str] | None = None, graph: str = ""
+) -> Released:
+    """End your reservations, by default all."""
+    return Released(await agent.board(graph).release(patterns))

@@ -1,0 +1,106 @@
+"""Keeps each result below the 25,000 tokens that hosts accept.
+
+A longer one is cut into pages that each have the result's own shape, with some of its items. The
+rest waits here under a cursor, so that reading on never repeats a write.
+"""
+
+import secrets
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from cachetools import TTLCache
+from msgspec.json import decode, encode
+
+from ...client.search.tokens import counter
+from ...shared.errors import NotFound
+from ...shared.limits import KIB, MIB
+from .schemas import Json
+
+MAX_RESULT_TOKENS = 24_000  # of the text and the data together, as some hosts show both
+_MAX_RESULT_BYTES = 128 * KIB  # no need to count the tokens of more
+_KEPT_SECS = 600
+_KEPT_BYTES = 32 * MIB  # twice the largest request, whose items a write gives back
+_REPEATED_BYTES = 2 * KIB  # a shorter field, such as a name, is on each page of its item
+_MAX_FIELDS = 16  # an object with more is a user's map, and needs none of its keys
+_PREFIX = "page-"
+
+Render = Callable[[Json], str]
+
+
+class _Rest(NamedTuple):
+    parts: list[bytes]
+    """As JSON, the next one last."""
+    cursor: str | None
+    """The result's own, which its last page gives."""
+    render: Render
+
+
+_kept: TTLCache[tuple[str, str], _Rest] = TTLCache(
+    _KEPT_BYTES, _KEPT_SECS, getsizeof=lambda rest: sum(map(len, rest.parts))
+)
+
+
+def first_page(agent: str, result: Json, render: Render) -> tuple[str, Json]:
+    """The page as text, and as data. It has a `cursor` if there is more."""
+    return _page(agent, result, _Rest([], result.get("cursor"), render))
+
+
+def is_page_cursor(cursor: str) -> bool:
+    return cursor.startswith(_PREFIX)
+
+
+def next_page(agent: str, cursor: str) -> tuple[str, Json]:
+    if (rest := _kept.get((agent, cursor))) is None:
+        raise NotFound(f"the cursor {cursor[:80]!r} is unknown or has expired: start again")
+    return _page(agent, decode(rest.parts[-1]), rest._replace(parts=rest.parts[:-1]))
+
+
+def _page(agent: str, part: Json, rest: _Rest) -> tuple[str, Json]:
+    while not _fits(part, rest.render):
+        part, later = _halves(part)
+        rest.parts.append(encode(later))
+    if rest.parts:
+        part["cursor"] = _PREFIX + secrets.token_hex(4)
+        _kept[agent, part["cursor"]] = rest
+    elif rest.cursor:
+        part["cursor"] = rest.cursor
+    return rest.render(part), part
+
+
+def _fits(part: Json, render: Render) -> bool:
+    data = encode(part)
+    if len(data) > _MAX_RESULT_BYTES:
+        return False
+    both = render(part) + data.decode()
+    return len(both.encode()) <= MAX_RESULT_TOKENS or counter(None)[1](both) <= MAX_RESULT_TOKENS
+
+
+def _halves(value: Any) -> tuple[Any, Any]:
+    if isinstance(value, dict):
+        return _halves_of_object(value)
+    if isinstance(value, list) and len(value) == 1:
+        first, second = _halves(value[0])
+        return [first], [second]
+    return value[: len(value) // 2], value[len(value) // 2 :]
+
+
+def _halves_of_object(fields: Json) -> tuple[Json, Json]:
+    sizes = {name: len(encode(value)) for name, value in fields.items()}
+    long = [name for name in fields if sizes[name] > _REPEATED_BYTES]
+    if len(fields) > _MAX_FIELDS or not long:
+        if len(fields) == 1:
+            return _halves_of_key(*fields.items())
+        first, second = _halves([*fields.items()])
+        return dict(first), dict(second)
+    # Lists are never repeated, or their items would seem to exist twice.
+    once = [name for name, it in fields.items() if name in long or (it and isinstance(it, list))]
+    if len(once) == 1:
+        first, second = _halves(fields[long[0]])
+        return fields | {long[0]: first}, fields | {long[0]: second}
+    early, late = ({name: type(fields[name])() for name in names} for names in _halves(once))
+    return fields | late, fields | early
+
+
+def _halves_of_key(field: tuple[str, Any]) -> tuple[Json, Json]:
+    first, second = _halves(field[0])
+    return {first: None}, {second: field[1]}

@@ -1,0 +1,82 @@
+"""Tools' JSON schemas, and reading the arguments that hosts really send."""
+
+import reprlib
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ...shared.errors import InvalidRequest
+
+Json = dict[str, Any]
+
+# Hosts and models' APIs refuse references, `$schema`, `exclusiveMinimum` and
+# `additionalProperties`. Other bounds would cost tokens in every prompt, and an error names them.
+_KEYWORDS = ("type", "description", "enum", "format")
+
+
+def schema_of(shape: type, *, shows_null: bool) -> Json:
+    """An argument that may be null is only shown as optional, which every model's API takes."""
+    (root,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
+
+    def expand(schema: Json) -> Json:
+        if "anyOf" in schema and not shows_null:
+            (only,) = (option for option in schema["anyOf"] if option.get("type") != "null")
+            schema = {key: schema[key] for key in schema.keys() - {"anyOf"}} | only
+        if "$ref" in schema:
+            definition = definitions[schema["$ref"]]
+            schema = {key: definition[key] for key in definition.keys() - {"description"}} | schema
+        plain = {keyword: schema[keyword] for keyword in _KEYWORDS if keyword in schema}
+        if "enum" in schema:
+            plain["type"] = "string"
+        if "properties" in schema:
+            plain["properties"] = {name: expand(it) for name, it in schema["properties"].items()}
+        if schema.get("required"):
+            plain["required"] = schema["required"]
+        if "items" in schema:
+            plain["items"] = expand(schema["items"])
+        if "anyOf" in schema:
+            plain["anyOf"] = [*map(expand, schema["anyOf"])]
+        return plain
+
+    return expand(root)
+
+
+def normalized(value: Any, schema: Json, path: str = "$") -> Any:
+    """A value in its schema's shape, if it can have only one meaning. Unknown fields are refused.
+
+    msgspec then reads numbers from text, and refuses what still does not fit.
+    """
+    kind = schema.get("type")
+    if kind in ("array", "object") and isinstance(value, str):
+        with suppress(msgspec.DecodeError, RecursionError):
+            if value.lstrip().startswith(_openers(schema)):
+                value = msgspec.json.decode(value)
+    if kind == "string" and type(value) is int:
+        return str(value)
+    if kind == "array":
+        items = value if isinstance(value, list) else [] if value == "" else [value]
+        return [normalized(it, schema["items"], f"{path}[{at}]") for at, it in enumerate(items)]
+    if "properties" in schema and isinstance(value, dict):
+        fields = schema["properties"]
+        if unknown := value.keys() - fields:
+            raise InvalidRequest(
+                f"unknown field `{reprlib.repr(min(unknown))[1:-1]}` at `{path}`;"
+                f" the fields are: {', '.join(fields)}"
+            )
+        # Some models send null, or an empty text, for each argument that they mean to leave out.
+        return {
+            name: normalized(it, fields[name], f"{path}.{name}")
+            for name, it in value.items()
+            if it is not None and not (it == "" and not _takes_empty_text(fields[name]))
+        }
+    return value
+
+
+def _takes_empty_text(schema: Json) -> bool:
+    return schema.get("type") in ("string", "array") and "enum" not in schema
+
+
+def _openers(schema: Json) -> tuple[str, ...]:
+    """Where a list of names is wanted, a text in braces is a name."""
+    return ("[",) if schema.get("items", {}).get("type") == "string" else ("[", "{")

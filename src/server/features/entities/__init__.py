@@ -1,0 +1,1 @@
+"""A graph as the entities and relations of MCP's memory server."""

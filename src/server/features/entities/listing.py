@@ -1,0 +1,129 @@
+"""Pages of entities and relations.
+
+Nodes are visited oldest first. Each gives its pages of observations, then the edges that leave it,
+then those that reach it from a node that is not listed itself, so that every edge comes once. A
+cursor names the node, the stage and the place in it by serials, which outlast writes and restarts.
+"""
+
+from bisect import bisect_left
+from collections.abc import Awaitable, Iterable, Iterator
+from functools import cache
+
+from ....shared.contracts.entities import ENTITY_PAGE_BYTES, Entity, Knowledge, ListEntities
+from ....shared.entities import model
+from ....shared.entities.model import Triple
+from ....shared.properties import Properties, unpack
+from ...concurrency.steps import Steps
+from ...graph.adjacency import keyed_edges
+from ...graph.listing import parse_cursor
+from ...graph.model import Graph
+from ...runtime.call import Call, handler
+from ...runtime.long_calls import run_steps
+from .writes import GraphSource
+
+_OBSERVATIONS, _OUTGOING, _INCOMING = range(3)
+_ITEM_BYTES = 50  # the field names of an entity or a relation
+_SLOTS_PER_STEP = 64
+
+
+@handler
+def list_entities(call: Call, request: ListEntities) -> Knowledge | Awaitable[Knowledge]:
+    return run_steps(call, lambda graph: _Page(graph, request).fill())
+
+
+class _Page:
+    def __init__(self, graph: Graph, request: ListEntities) -> None:
+        self._graph, self._node = graph, GraphSource(graph).node
+        self._start = parse_cursor(request.cursor, 3)
+        self._ids = None if request.names is None else {*map(model.id_of, request.names)}
+        self._query = None if request.query is None else request.query.lower()
+        self._is_listed = cache(self._matches)
+        self._entities: list[Entity] = []
+        self._edges: dict[Triple, Properties] = {}
+        self._bytes = 0
+
+    def fill(self) -> Steps[Knowledge]:
+        cursor = None
+        for position in self._positions():
+            if position and self._bytes > ENTITY_PAGE_BYTES:
+                cursor = ":".join(map(str, position))
+                break
+            yield
+        return Knowledge(self._entities, model.relations_of(self._edges, self._node), cursor)
+
+    def _positions(self) -> Iterator[tuple[int, int, int] | None]:
+        """Yields each item's position before it takes the item, and None where it only looks."""
+        graph = self._graph
+        for slots in self._candidates():
+            for slot in slots:
+                serial = graph.serials[slot]
+                if self._is_listed(graph.ids[slot]):
+                    stage, first = self._start[1:] if serial == self._start[0] else (0, 0)
+                    if stage == _OBSERVATIONS:
+                        yield from self._take_entity(slot, first)
+                    for each in range(max(stage, _OUTGOING), _INCOMING + 1):
+                        yield from self._take_edges(slot, each, first if each == stage else 0)
+                yield None
+            yield None
+
+    def _take_entity(self, slot: int, first: int) -> Iterator[tuple[int, int, int]]:
+        id = self._graph.ids[slot]
+        node = unpack(self._graph.packed[slot])
+        if model.is_entity(id, node):
+            entity = model.entity_of(id, node, [])
+            for number, page in enumerate(model.pages_of(id, self._node, first), first):
+                yield self._graph.serials[slot], _OBSERVATIONS, number
+                if number == first:
+                    self._entities.append(entity)
+                    self._bytes += _ITEM_BYTES + len(entity.name) + len(entity.entity_type)
+                entity.observations += (texts := model.observations_in(page))
+                self._bytes += sum(map(len, texts)) + len(texts)
+
+    def _take_edges(
+        self, slot: int, stage: int, first: int
+    ) -> Iterator[tuple[int, int, int] | None]:
+        graph, incoming = self._graph, stage == _INCOMING
+        others = sorted((graph.edges.sources if incoming else graph.edges.targets)[slot])
+        for other in others[bisect_left(others, first, key=graph.serials.__getitem__) :]:
+            if incoming and self._is_listed(graph.ids[other]):
+                yield None
+                continue
+            yield graph.serials[slot], stage, graph.serials[other]
+            start, end = (other, slot) if incoming else (slot, other)
+            source, target = graph.ids[start], graph.ids[end]
+            for type, _, packed in keyed_edges(graph.edges.link(start, end)):
+                self._edges.setdefault((source, target, type), unpack(packed))
+                self._bytes += _ITEM_BYTES + len(source) + len(target) + len(packed)
+
+    def _candidates(self) -> Iterator[Iterable[int]]:
+        """Runs of slots that hold every listed node from the cursor on."""
+        graph = self._graph
+        first = bisect_left(graph.serials, self._start[0])
+        if self._ids is not None:
+            yield sorted(slot for id in self._ids if (slot := graph.slots.get(id, -1)) >= first)
+            return
+        # Text is stored as plain UTF-8, so most nodes can be ruled out without unpacking them.
+        needle = (self._query or "").casefold()
+
+        def may_match(start: int, end: int) -> bool:
+            stored = b"".join(graph.packed[start:end])
+            if b"continued" in stored or needle in "".join(graph.ids[start:end]).casefold():
+                return True
+            return needle in stored.decode(errors="ignore").casefold()
+
+        for start in range(first, len(graph.ids), _SLOTS_PER_STEP):
+            end = min(start + _SLOTS_PER_STEP, len(graph.ids))
+            slots = range(start, end) if may_match(start, end) else ()
+            yield (slot for slot in slots if graph.ids[slot] and may_match(slot, slot + 1))
+
+    def _matches(self, id: str) -> bool:
+        if self._ids is None and self._query is None:
+            return True
+        if self._ids is not None and id not in self._ids:
+            return False
+        if not model.is_entity(id, node := self._node(id) or {}):
+            return False
+        query, pages = self._query or "", model.pages_of(id, self._node)
+        if query in model.name_of(id, node).lower() or query in model.type_of(node).lower():
+            return True
+        return any(query in text.lower() for page in pages for text in model.observations_in(page))
