@@ -30,6 +30,7 @@ def command_lines(group, path):
     "page",
     [
         "graphs.md",
+        "agents.md",
         "channels.md",
         "security.md",
         "history.md",

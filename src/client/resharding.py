@@ -69,7 +69,7 @@ class Move:
                     " repeat the change that missed one of them"
                 )
             if await self._links[name].call(ops.GetShardMap()) is None:
-                await self._check_no_strays(name)
+                await self._check_placement(name)
         for name in self._new:
             held = await self._links[name].call(ops.GetShardMap())
             if held and not held.joining:  # it may come back, if it was removed from these shards
@@ -84,25 +84,25 @@ class Move:
         """Returns how many graphs it moved."""
         # Once an old shard knows of the move, clients send the new ones their directory changes.
         for name in self._new:
-            await self._announce(name, joining=True)
+            await self._send_map(name, joining=True)
         for name in self._old:
-            await self._announce(name)
+            await self._send_map(name)
         for name in self._new:
             await self._seed(name)
         moved = 0
         for name in self._old:
             moved += await self._drain(name)
         map = self._layout.map
-        await self.settle(ops.ShardMap(map.version + 1, "", map.target or map.shards))
+        await self.finish(ops.ShardMap(map.version + 1, "", map.target or map.shards))
         return moved
 
-    async def settle(self, map: ops.ShardMap) -> None:
-        """Those that leave hear first, as the final map no longer says where they are."""
+    async def finish(self, map: ops.ShardMap) -> None:
+        """Send the final map: first to the shards that leave, as it no longer lists them."""
         staying = {shard.name for shard in self._layout.after}
         for name in sorted(self._links, key=staying.__contains__):
             await self._links[name].call(ops.SetShardMap(replace(map, name=name)))
 
-    async def _announce(
+    async def _send_map(
         self, name: str, progress: dict[str, str] | None = None, joining: bool = False
     ) -> None:
         map = replace(self._layout.map, name=name, progress=progress or {}, joining=joining)
@@ -123,7 +123,7 @@ class Move:
                 ]
                 await link.call(ops.SeedDirectory(changes))
                 after = feed.cursor
-            await self._announce(name)
+            await self._send_map(name)
 
     async def _drain(self, source: str) -> int:
         link, moved, after = self._links[source], 0, ""
@@ -136,12 +136,12 @@ class Move:
             }
             for graph, copy in copies.items():
                 await self._catch_up(source, graph, copy)
-            await self._announce(source, {source: last})
+            await self._send_map(source, {source: last})
             leaving = self._leaving(source, await self._logs(source, after, last))
             for graph in leaving:
                 await self._catch_up(source, graph, copies.get(graph) or await self._begin(graph))
             for shard in self._layout.after:
-                await self._announce(shard.name, {source: last})
+                await self._send_map(shard.name, {source: last})
             for graph in leaving:
                 await link.call(ops.ReleaseGraph(graph))
             moved, after = moved + len(leaving), last
@@ -172,7 +172,7 @@ class Move:
             after = page.cursor or LAST_NAME
         return graphs
 
-    async def _check_no_strays(self, shard: str) -> None:
+    async def _check_placement(self, shard: str) -> None:
         for graph in await self._logs(shard):
             if (home := owner(self._layout.before, graph)).name != shard:
                 raise Conflict(

@@ -54,12 +54,8 @@ MAX_CALLS_AT_WORK = 16  # of one agent and operation; more wait, and so do not f
 HEARTBEAT_SECS = 2  # the daemon speaks this often while it owes an answer
 SILENCE_SECS = 6  # a client gives a connection up after three missed heartbeats
 
-# The directory, channels and the bus
+# The bus
 
-MAX_MANAGER_LEVELS = 64  # the gate walks this chain
-MAX_TEAMS_PER_AGENT = 256  # the gate looks for a grant to each
-MAX_CHANNEL_PARTICIPANTS = 1024  # a message touches each member's inbox
-MAX_SUMMARY_CHARS = 16_384
 BUS_RETENTION_MESSAGES = 100_000
 
 # Algorithms
@@ -129,10 +125,6 @@ MAX_GATEWAY_CONNECTIONS = 4096  # a feed holds one for as long as it is open
 KEEP_ALIVE_SECS = 15  # a quiet feed speaks this often, so that no proxy drops it
 SHUTDOWN_SECS = 10  # what requests under way get to finish
 
-# Shards
-
-MAX_SHARDS = 256  # placing a graph takes a hash for each
-MAX_ATTEMPTS = 1024  # connections that one write can have lost
 
 # The event loop
 

@@ -88,7 +88,7 @@ class Shards(Handle[Mode]):
     async def _finish_last_move(self, layout: Layout, given: list[Endpoint]) -> None:
         """A crash may have kept the end of the last move from some shards."""
         if layout.map.version and not layout.moving:
-            await self._move(layout, given).settle(layout.map)
+            await self._move(layout, given).finish(layout.map)
 
     def _move(self, layout: Layout, given: list[Endpoint]) -> Move:
         table, addressed = self._router.table, {shard.name: shard for shard in given}

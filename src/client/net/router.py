@@ -73,7 +73,7 @@ class Router:
         return self.route(request.graph).call(request, cause)
 
     async def everywhere(self, request: ShardOperation[R], cause: str | None = None) -> list[R]:
-        """Every shard is tried. If any fails so does the call: no part passes for the whole."""
+        """Every shard is tried, and the call fails if any of them fails."""
         return await self.whole(
             lambda: self.gather([link.call(request, cause) for link in self.links])
         )

@@ -90,6 +90,11 @@ class Watch:
         elif key in self._listeners or key in self._counting:
             self._wake(key, had_news=True)
 
+    def notify_all(self) -> None:
+        """So that every listener passes the gate again."""
+        for key in list(self._listeners):
+            self.notify(key)
+
     def _wake(self, key: str, had_news: bool) -> None:
         for signal in self._listeners.pop(key, ()):
             fire(signal)

@@ -157,7 +157,7 @@ class Gate:
         self.grant_keys.cache_clear()
 
     def _find_quick_access(self, agent: str, graph: str) -> tuple[int, Kind]:
-        """The access up to which a call needs no further check."""
+        """The access up to which a call needs no look at the grants or at the shard map."""
         by_role, kind = self.by_role(agent, graph)
         return by_role if self.placement.is_plain(graph) else _CHECK_PLACEMENT, kind
 

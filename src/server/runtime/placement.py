@@ -24,7 +24,7 @@ _MIRROR = "mirror/"
 _UNFINISHED = "try again, and see `epigraph shards status` if it lasts"
 
 
-class _Facts(NamedTuple):
+class _Marks(NamedTuple):
     layout: Layout | None
     origins: dict[str, str]
 
@@ -40,14 +40,14 @@ def mirror_mark(graph: str, origin: str | None) -> Mark:
 class Placement:
     def __init__(self, graphs: GraphCache) -> None:
         self._graphs = graphs
-        self._facts: _Facts | None = None
+        self._marks: _Marks | None = None
 
     def layout(self) -> Layout | None:
-        return self._known().layout
+        return self._read_marks().layout
 
     def origin(self, graph: str) -> str | None:
         """Where a graph is pulled from, if it is a mirror."""
-        return self._known().origins.get(graph)
+        return self._read_marks().origins.get(graph)
 
     def serves(self, graph: str) -> bool:
         layout = self.layout()
@@ -65,8 +65,8 @@ class Placement:
             raise Moved(f"graph {graph!r} belongs to shard {layout.holder(graph)}; {remedy}")
 
     def check_placement(self, call: "Call") -> None:
-        """Refuse a call that is for another shard, or whose answer would pass for more than it
-        is. One with no stamp asks about this shard alone."""
+        """Refuse a call that is for another shard, or that spans the shards while the client's
+        list of them is wrong. A call with no stamp asks about this shard alone."""
         request, layout = call.request, self.layout()
         if layout is None or not isinstance(request, SPANNING):
             self.check_served(request.graph)
@@ -81,16 +81,16 @@ class Placement:
 
     def forget(self) -> None:
         """Call this on each change to the map or to the set of mirrors."""
-        self._facts = None
+        self._marks = None
 
-    def _known(self) -> _Facts:
-        if self._facts is None:
+    def _read_marks(self) -> _Marks:
+        if self._marks is None:
             marks = self._graphs.committed(DIRECTORY).graph.marks
-            self._facts = _Facts(
+            self._marks = _Marks(
                 Layout(msgspec.convert(marks[_MAP], ShardMap)) if _MAP in marks else None,
                 {key.removeprefix(_MIRROR): marks[key] for key in marks if key.startswith(_MIRROR)},
             )
-        return self._facts
+        return self._marks
 
 
 def _use(layout: Layout) -> str:

@@ -59,6 +59,8 @@ class SharedQuotas:
         parent = name.partition("/")[0]
         self.totals[parent] = self.totals.get(parent, 0) + size - self._sizes.get(name, 0)
         self._sizes[name] = size
+        if not size and name != parent:  # or each name that an agent tries would stay in memory
+            del self._sizes[name]
 
     def forget(self, name: str) -> None:
         """The graph is no longer on this shard."""

@@ -23,11 +23,14 @@ from .base import (
 from .feeds import Feed, Poll
 from .records import Listing, Record, Written
 
+MAX_CHANNEL_PARTICIPANTS = 1024  # a message touches each member's inbox
+MAX_SUMMARY_CHARS = 16_384
+
 EMBEDDING_WAIT_SECS = 20
 """How long a close waits for the model before it leaves the vector for later."""
 
-Agents = Annotated[tuple[Name, ...], Meta(max_length=limits.MAX_CHANNEL_PARTICIPANTS)]
-Summary = Annotated[str, Meta(max_length=limits.MAX_SUMMARY_CHARS)]
+Agents = Annotated[tuple[Name, ...], Meta(max_length=MAX_CHANNEL_PARTICIPANTS)]
+Summary = Annotated[str, Meta(max_length=MAX_SUMMARY_CHARS)]
 Vector = Annotated[list[float], Meta(min_length=1, max_length=limits.MAX_VECTOR_DIMENSIONS)]
 
 
@@ -71,7 +74,7 @@ class ChannelInfo(Record):
 
 
 class ConversationRecord(Record):
-    """What a closed conversation leaves for good."""
+    """The permanent record of a closed conversation."""
 
     channel: str
     conversation: int

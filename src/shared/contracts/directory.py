@@ -7,9 +7,12 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from ..limits import DEFAULT_PAGE_ITEMS, MAX_TEAMS_PER_AGENT
+from ..limits import DEFAULT_PAGE_ITEMS
 from .base import Access, Name, PageSize, Result_co, ShardOperation, Version
 from .records import Listing, Record, Written
+
+MAX_MANAGER_LEVELS = 64  # the gate walks this chain
+MAX_TEAMS_PER_AGENT = 256  # the gate looks for a grant to each
 
 Teams = Annotated[tuple[Name, ...], Meta(max_length=MAX_TEAMS_PER_AGENT)]
 

@@ -7,13 +7,16 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from ..limits import DEFAULT_PAGE_ITEMS, MAX_ATTEMPTS, MAX_SHARDS
+from ..limits import DEFAULT_PAGE_ITEMS
 from ..names import PLAIN_KINDS, Kind
 from .base import Access, GraphOperation, Name, PageSize, Result_co, ShardOperation, Version
 from .directory import DirectoryEntry
 from .events import Clear, DropEdge, PutEdge, PutNode
 from .feeds import Feed, Poll
 from .records import Listing, Record
+
+MAX_SHARDS = 256  # placing a graph takes a hash for each
+MAX_ATTEMPTS = 1024  # connections that one write can have lost
 
 Endpoints = Annotated[list[str], Meta(min_length=1, max_length=MAX_SHARDS)]
 

@@ -6,11 +6,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from ....shared.contracts import channels as ops
-from ....shared.contracts.channels import ChannelInfo
+from ....shared.contracts.channels import MAX_CHANNEL_PARTICIPANTS, ChannelInfo
 from ....shared.contracts.events import Change, Mark
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import Conflict, InvalidRequest, LimitExceeded, NotFound
-from ....shared.limits import MAX_CHANNEL_PARTICIPANTS
 from ....shared.names import (
     OPERATOR,
     REUSABLE_GROUP,
@@ -106,13 +105,15 @@ def join(call: Call, request: ops.Join) -> Written:
 @handler
 def remove_member(call: Call, request: ops.RemoveMember) -> Written:
     state.refuse_team_channel(call)
-    agent, before = request.agent, state.ongoing(call)
+    agent, before = request.agent, state.conversation_of(call)
+    if not before.closed:
+        state.ongoing(call)
     _require_creator(call, before, "puts a member out")
     if agent == call.agent:
         raise InvalidRequest(f"{agent} cannot put itself out: leave the group instead")
-    stored = state.find_conversation(call.graph) or before
-    if agent not in stored.participants + stored.invited and (
-        state.PUT_OUT + agent not in call.graph.marks
+    known = (grant(agent_name(agent), None).key, state.READ_LIMIT + agent, state.PUT_OUT + agent)
+    if agent not in before.participants + before.invited and call.graph.marks.keys().isdisjoint(
+        known
     ):
         raise NotFound(f"{agent!r} is not in {request.graph!r}: see `epigraph channels info`")
     members, invited = _without(before.members, agent), _without(before.invited, agent)

@@ -6,10 +6,9 @@ from time import time_ns
 
 from msgspec.structs import asdict, replace
 
-from ....shared.contracts.directory import DirectoryEntry
+from ....shared.contracts.directory import MAX_MANAGER_LEVELS, MAX_TEAMS_PER_AGENT, DirectoryEntry
 from ....shared.contracts.events import Change, DropEdge, PutEdge, PutNode
 from ....shared.errors import Conflict, LimitExceeded, NotFound
-from ....shared.limits import MAX_MANAGER_LEVELS, MAX_TEAMS_PER_AGENT
 from ....shared.names import agent_name, team_name
 from ....shared.properties import pack
 from ...runtime.directory import AGENT, TEAM, Directory

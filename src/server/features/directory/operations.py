@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ....shared.contracts import directory as ops
 from ....shared.contracts.directory import DirectoryEntry
-from ....shared.contracts.events import Change
+from ....shared.contracts.events import Change, DropEdge
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import Conflict
 from ....shared.names import OPERATOR, agent_name, check_id, team_name
@@ -28,6 +28,7 @@ T = TypeVar("T")
 class Agents(Feature):
     def __init__(self, core: Core, sessions: Sessions) -> None:
         self._gate = core.gate
+        self._watch = core.watch
         self._sessions = sessions
 
     def change(
@@ -41,6 +42,8 @@ class Agents(Feature):
         result = write(changes)
         if changes:
             self._gate.forget()
+        if DropEdge in map(type, changes):  # a follower may have lost its right
+            self._watch.notify_all()
         for agent, epoch in zip(agents, epochs, strict=True):
             if directory.epoch(agent) != epoch:
                 self._sessions.dismiss_agent(agent)

@@ -66,7 +66,7 @@ def _merge(held: ops.ShardMap, offered: ops.ShardMap) -> ops.ShardMap:
     ):
         progress = furthest(held.progress, offered.progress)
         return replace(held, progress=progress, joining=held.joining and offered.joining)
-    if offered.version > held.version or held.joining:  # a move that never began binds nobody
+    if offered.version > held.version or held.joining:  # a joining shard holds no graph yet
         return offered
     raise Conflict(
         f"shard {held.name} has version {held.version} of the map, from another change:"
@@ -84,7 +84,7 @@ async def seed(call: Call, request: ops.SeedDirectory) -> None:
             await call.feature(Shards).record(
                 call, call.loaded, Plan(call.graph).add(request.changes).changes
             )
-        # The directory passes through its past, in which a revoked key was good.
+        # The changes replay the past, so a key that is revoked now was valid for a moment.
         for change in request.changes:
             if isinstance(change, PutNode) and change.id.startswith(AGENT):
                 call.feature(Shards).sessions.dismiss_agent(change.id.removeprefix(AGENT))

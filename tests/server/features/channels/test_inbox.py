@@ -101,3 +101,24 @@ async def test_a_channel_that_is_made_again_uses_no_id_twice(admin, agent, endin
     await b.inbox.acknowledge(old)
     assert texts(await b.inbox.unread()) == texts(await chat.messages()) == ["new"]
     assert (await chat.close()).message_count == 1
+
+
+def test_a_damaged_channel_is_left_out_and_named(start_daemon):
+    daemon = start_daemon(store="", persist_on_shutdown=False)
+    with daemon.connect_sync() as admin:
+        for id in "abc":
+            admin.agents.add(id)
+    for sender, word in (("b", "zebra"), ("c", "okapi")):
+        with daemon.connect_sync(agent=sender) as client:
+            client.channels.direct("a").close("earlier")
+            client.channels.direct("a").send(word)
+    daemon.stop()
+    log = daemon.data / "journal.db"
+    assert b"zebra" in log.read_bytes()
+    log.write_bytes(log.read_bytes().replace(b"zebra", b"Zebra"))
+    with daemon.start().connect_sync(agent="a") as a:
+        reads = a.inbox.unread, a.inbox.wait, a.channels.records, a.channels.closed
+        for found in (read() for read in reads):
+            assert [item.channel for item in found] == ["channel:p2p:a:c"]
+            assert "'channel:p2p:a:b' was left out" in found.missing[0]
+        assert len(a.channels.list()) == 2

@@ -3,9 +3,8 @@ from contextlib import suppress
 import pytest
 
 from epigraph import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
-from epigraph.shared.contracts.channels import CreateGroup
+from epigraph.shared.contracts.channels import MAX_CHANNEL_PARTICIPANTS, CreateGroup
 from epigraph.shared.contracts.feeds import ReadEvents
-from epigraph.shared.limits import MAX_CHANNEL_PARTICIPANTS
 
 
 def ids(*clients):

@@ -13,7 +13,7 @@ from epigraph import (
     ShardUnavailable,
     Team,
 )
-from epigraph.shared.limits import MAX_MANAGER_LEVELS
+from epigraph.shared.contracts.directory import MAX_MANAGER_LEVELS
 
 
 async def test_adding_again_gives_the_same_token_unless_it_differs(admin):

@@ -54,3 +54,13 @@ def test_one_quota_covers_them_all_across_a_restart(start_daemon):
         b.graph("agent:b/1").add_node("n", filling)
         a.graph("agent:a/1").delete()
         a.graph("agent:a/4").add_node("n", filling)
+
+
+async def test_a_follower_ends_as_soon_as_its_agent_leaves_the_team(admin, agent):
+    await admin.teams.add("core")
+    follower = await (await agent("a", teams=["core"])).graph("team:core/repo").follow()
+    waiting = asyncio.ensure_future(anext(follower))
+    await admin.agents.list()
+    await admin.agents.set_teams("a", [])
+    with pytest.raises(AccessDenied):
+        await asyncio.wait_for(waiting, 20)  # its call would otherwise wait for a minute
