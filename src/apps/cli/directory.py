@@ -1,6 +1,7 @@
 """Commands for agents and teams."""
 
 import click
+import msgspec
 
 from .common import BlockingClient, command, wants_json
 
@@ -117,7 +118,8 @@ def add_team(client: BlockingClient, name: str, manager: str | None, members_wri
 @command(teams, "teams list", "list")
 def list_teams(client: BlockingClient) -> object:
     """List teams."""
-    return client.teams.list()
+    found = client.teams.list()
+    return found if wants_json() else msgspec.to_builtins(found)  # which leaves out a default
 
 
 @command(teams, "teams set-manager core lead", "set-manager")

@@ -3117,7 +3117,7 @@ export interface ChannelRecordRequestV1 {
   extensions?: Extensions;
 }
 /**
- * What a closed conversation leaves for good.
+ * The permanent record of a closed conversation.
  */
 export interface ConversationRecordV1 {
   channel: string;

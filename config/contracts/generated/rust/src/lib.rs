@@ -4195,7 +4195,7 @@ pub struct ConversationRecordListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-/// What a closed conversation leaves for good.
+/// The permanent record of a closed conversation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ConversationRecordV1 {
