@@ -1,5 +1,6 @@
 """The intent graph on a large board."""
 
+import asyncio
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -66,6 +67,27 @@ async def large_board(folder: Path, inputs: Inputs) -> list[Figure]:
         Figure("... add a dependency in the middle", link, "seconds"),
         Figure("... create tasks", rate, "per second"),
         Figure("... the first claim after a load, which builds the index", first, "seconds"),
+    ]
+
+
+async def expiring_leases(folder: Path, inputs: Inputs) -> list[Figure]:
+    count = inputs.scaled(20_000, least=10 * ROW)
+    with EpigraphDaemon(folder) as daemon:
+        async with epigraph.connect(**as_operator(daemon), timeout=120) as client:
+            board = client.graph(GRAPH).intent
+            await in_tasks(lambda at: board.create("task", node_id=_id(at)), count)
+            over = perf_counter() + 2 + count / 2000
+            await in_tasks(lambda at: board.claim(_id(at), lease_secs=over - perf_counter()), count)
+            await asyncio.sleep(over + 0.5 - perf_counter())
+
+            claim = asyncio.ensure_future(seconds_for(board.claim()))
+            waits = []
+            while not claim.done():
+                waits.append(await seconds_for(client.graph("other").version()))
+            expect("expired leases", len(await board.tasks("lease_expired")), count - 1)
+    return [
+        Figure(f"{count:,} leases run out at once: the next claim", claim.result(), "seconds"),
+        Figure("... the longest wait of another graph's read", max(waits), "seconds", 0.010),
     ]
 
 

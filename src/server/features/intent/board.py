@@ -132,8 +132,12 @@ class Board(Derived):
             yield
         entries = list(board.entries.values())
         yield from board.schedule.load(map(board._read_edges, _slices(entries)))
+        attempt = stored.PREFIXES[Attempt]
         for id in others:
-            board.note(id, stored.decode(graph.packed[graph.slots[id]]))
+            # Most attempts on an old board are of closed tasks, and need no decoding.
+            task = id.startswith(attempt) and board.entries[PREFIX + id.removeprefix(attempt)]
+            if not task or task.status == "active":
+                board.note(id, stored.decode(graph.packed[graph.slots[id]]))
             yield
         for some in _slices(entries):
             for entry in some:

@@ -22,6 +22,7 @@ Constraint = tuple[int, int]
 _Neighbours = dict[int, list[int]]
 
 _GAP = 2**20  # left before a point with nothing after it, so that later moves stop there
+_COUNTED_AT_ONCE = 256
 
 
 def start(node: int) -> int:
@@ -71,10 +72,15 @@ class Schedule:
             yield
         if check or (yield from self._mixes_parts_and_dependencies()):
             yield from self._rank_all()
+        pending: list[int] = []
         for point, later in after.items():
             if is_end(point) and node_of(point) in self.open:
-                self._count(later, 1)
+                pending += later
+            if len(pending) > _COUNTED_AT_ONCE:
+                self._count(pending, 1)
+                pending = []
                 yield
+        self._count(pending, 1)
 
     def is_blocked(self, node: int) -> bool:
         return start(node) in self._unmet or end(node) in self._unmet
