@@ -23,7 +23,7 @@ WORKERS = ["doomed", "careless", "steady", "quick"]
 TASKS = 200
 WIDTH = 8  # each task depends on two of the row before its own
 CRITERION = "the hash is right"
-PATIENCE_SECS = 60
+TIMEOUT_SECS = 60
 
 Board = Intent[epigraph.Blocking]
 
@@ -39,12 +39,12 @@ def work(name: str, token: str, manager: Connection) -> None:
         manager.send(lease)
         manager.recv()
         if name == "doomed":
-            time.sleep(PATIENCE_SECS)  # in mid-task
+            time.sleep(TIMEOUT_SECS)  # in mid-task
         slips = name == "careless"
         while lease:
             answer = "oops" if slips else hash_of(board, lease.node_id)
             board.report(lease, [{"kind": "result", "locator": name, "hash": answer}])
-            slips, lease = False, board.claim(wait=PATIENCE_SECS)
+            slips, lease = False, board.claim(wait=TIMEOUT_SECS)
 
 
 def plan(board: Board) -> tuple[str, list[str]]:
@@ -52,13 +52,11 @@ def plan(board: Board) -> tuple[str, list[str]]:
     goal = board.create("goal", {"title": "Hash the names"}, source_refs=asked).id
     tasks: list[str] = []
     for number in range(TASKS):
-        task = board.create("task", {"name": f"task {number}"}, criteria=[CRITERION]).id
-        board.link(task, goal, "part_of")
-        if number >= WIDTH:
-            row = number - number % WIDTH - WIDTH
-            for column in (number, number + 1):
-                board.link(task, tasks[row + column % WIDTH], "depends_on")
-        tasks.append(task)
+        row = number - number % WIDTH - WIDTH
+        before = [tasks[row + column % WIDTH] for column in (number, number + 1) if row >= 0]
+        name = {"name": f"task {number}"}
+        task = board.create("task", name, parent=goal, depends_on=before, criteria=[CRITERION])
+        tasks.append(task.id)
     return goal, tasks
 
 
@@ -124,7 +122,7 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     with sandbox(1, "none"):
         signal.signal(signal.SIGALRM, signal.default_int_handler)  # should every worker die
-        signal.alarm(2 * PATIENCE_SECS)
+        signal.alarm(2 * TIMEOUT_SECS)
         with epigraph.connect_sync() as admin:
             token = admin.agents.add("manager")
             admin.teams.add("builders", manager="manager")

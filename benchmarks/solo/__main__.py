@@ -28,6 +28,7 @@ SCENARIOS = {
         sizes.hub,
         sizes.long_history,
         intent.large_board,
+        intent.expiring_leases,
         intent.projections,
         http.http,
         postgresql.postgresql_writes,

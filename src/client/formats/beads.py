@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
@@ -25,7 +26,7 @@ from .files import Source
 from .items import Item, quote
 
 _UNDATED = datetime.fromtimestamp(0, UTC)  # not the present, or a second import would differ
-_DEFAULT_PRIORITY = 2  # of 0 to 4, where 0 comes first
+_NORMAL_PRIORITY = 2  # of 0 to 4, where 0 comes first
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
 _WORKABLE = ("open", "in_progress", "hooked", "blocked")
 _NOT_TASKS: dict[str, NodeType] = {"message": "memory", "event": "memory", "gate": "decision"}
@@ -51,7 +52,7 @@ class _Issue(Struct):
     id: str
     title: str
     status: str = "open"
-    priority: Annotated[int, Meta(ge=0, le=4)] = _DEFAULT_PRIORITY
+    priority: Annotated[int, Meta(ge=0, le=4)] = 0  # as beads reads a record that has none
     issue_type: str = "task"
     assignee: str = ""
     owner: str = ""
@@ -79,15 +80,21 @@ class _Memory(Struct):
 
 
 def is_beads_file(path: Path) -> bool:
-    """Two other formats have its suffix. Its first record decides, or else its name."""
+    """Two other formats have its suffix. What it holds decides, or else its name."""
     if path.suffix.lower() != ".jsonl" or not path.is_file():
         return False
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            first = _fields(file.read(MIB).lstrip().partition("\n")[0])
-    except (OSError, ValueError, RecursionError):  # whichever format reads it will say why
-        return path.stem.lower() in ("issues", "beads")
-    return "_schema" in first or "_type" in first or first.keys() >= {"id", "title"}
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            head = file.read(MIB).lstrip()
+    except OSError:
+        return False  # whichever format reads it will say why
+    with suppress(ValueError, RecursionError):
+        first = _fields(head.partition("\n")[0])
+        if "format" in first or "type" in first:
+            return False
+        if "_schema" in first or "_type" in first or first.keys() >= {"id", "title"}:
+            return True
+    return '"issue_type":' in head or path.stem.lower() in ("issues", "beads")
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -158,7 +165,7 @@ def _issue_node(source: Source, issue: _Issue, fields: dict[str, Any], status: S
         node_id=issue.id,
         node_type=node_type,
         status=status,
-        priority=_DEFAULT_PRIORITY - issue.priority,
+        priority=_NORMAL_PRIORITY - issue.priority,
         owner=issue.owner or issue.created_by or "beads",
         source_refs=[SourceRef("beads", issue.id)],
         attributes=attributes,
@@ -170,7 +177,7 @@ def _issue_node(source: Source, issue: _Issue, fields: dict[str, Any], status: S
     )
     if node_type == "task":
         attributes.pop("assignee", None)
-        node.assignee = issue.assignee or None
+        node.assignee = issue.assignee.strip() or None
         if node.assignee and status != "completed":
             source.warn("a task with an assignee can be claimed only by the agent of that name")
         if criterion := issue.acceptance_criteria.strip():

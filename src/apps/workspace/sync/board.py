@@ -29,6 +29,7 @@ class Card(Struct):
     attempt: Attempt | None
     """The latest claim, unless it was given up or failed."""
     waits_for: list[IntentNode]
+    is_blocked: bool = False
 
     @property
     def title(self) -> str:
@@ -43,7 +44,7 @@ class Card(Struct):
             return "blocked"
         if self.attempt:
             return "doing"
-        return "todo" if all(node.status in _CLOSED for node in self.waits_for) else "blocked"
+        return "blocked" if self.is_blocked else "todo"
 
     def retitle(self, title: str, source: SourceRef) -> None:
         self._amend({"title": title}, source)
@@ -70,7 +71,6 @@ class Card(Struct):
                 raise Conflict("it is reported, and waits for its verifiers")
 
     def _amend(self, changes: dict[str, Any], source: SourceRef) -> None:
-        # An update replaces all the attributes, so they are read at the last moment.
         intent, id = self.graph.intent, self.node.node_id
         node = intent.get(id)
         if _title_of(node) != _title_of(self.node):
@@ -102,15 +102,14 @@ def read_cards(graphs: list[Graph[Blocking]], agent: str) -> dict[str, Card]:
 
 def _cards_in(graph: Graph[Blocking]) -> Iterator[Card]:
     nodes = {PREFIX + node.node_id: node for node in graph.intent.find()}
-    cards = {id: Card(graph, it, None, []) for id, it in nodes.items() if it.node_type == "task"}
+    cards = {
+        PREFIX + task.node.node_id: Card(
+            graph, task.node, task.attempt if task.holder else None, [], bool(task.blocked_by)
+        )
+        for task in graph.intent.tasks()
+    }
     if not cards:
         return
-    for found in graph.iter_nodes(where={"record": "intent_attempt"}):
-        if found.id.startswith(PREFIX):  # any other node is a look-alike
-            attempt = msgspec.convert(found.properties, Attempt)
-            card = cards.get(PREFIX + attempt.node_id)
-            if card and attempt.state not in ("released", "failed"):
-                card.attempt = attempt
     orders = [(edge.target, edge.source) for edge in graph.iter_edges("depends_on")]
     orders += [(edge.source, edge.target) for edge in graph.iter_edges("blocks")]
     for before, after in sorted({*orders}):

@@ -7,8 +7,9 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from itertools import cycle
 from math import inf
 from time import time
 from typing import Self, TypeVar
@@ -53,8 +54,8 @@ _STATES: dict[str, TaskState] = {
 }
 _ENTRY_BYTES = 450  # with its place in a queue
 _POINT_BYTES = 200
-_BUILD_STEP = 256  # nodes
-_LAST_VERSION = 2**63
+_BUILD_STEP = 256  # nodes or edges
+_LAST_VERSION = 2**63  # counting down from it sorts the latest first
 
 Place = tuple[int, int, str]
 """Sorts by priority, then age, and ends with the id."""
@@ -130,8 +131,7 @@ class Board(Derived):
                 elif id.startswith(PREFIX):
                     others.append(id)
             yield
-        entries = list(board.entries.values())
-        yield from board.schedule.load(map(board._read_edges, _slices(entries)))
+        yield from board.schedule.load(board._read_edges())
         attempt = stored.PREFIXES[Attempt]
         for id in others:
             # Most attempts on an old board are of closed tasks, and need no decoding.
@@ -139,7 +139,7 @@ class Board(Derived):
             if not task or task.status == "active":
                 board.note(id, stored.decode(graph.packed[graph.slots[id]]))
             yield
-        for some in _slices(entries):
+        for some in _slices(list(board.entries.values())):
             for entry in some:
                 board._requeue(entry)
             yield
@@ -279,24 +279,31 @@ class Board(Derived):
             self._watch(node.assignee)
         return entry
 
-    def _read_edges(self, entries: Iterable[Entry]) -> Iterator[Constraint]:
-        """Fills in the entries' parents on the way."""
+    def _read_edges(self) -> Iterator[list[Constraint]]:
+        """The constraints, a step's worth at a time. It fills in the entries' parents too."""
         ids, edges = self._graph.ids, self._graph.edges
-        for entry in entries:
+        found: list[Constraint] = []
+        steps = cycle(range(1, _BUILD_STEP + 1))
+        for entry in self.entries.values():
             slot, parents = entry.slot, []
             for target, link in zip(edges.targets[slot], edges.links_from(slot), strict=True):
-                if ids[target] not in self.entries:
-                    continue
-                types = [*map(stored.edge_type, edges_of(link))]
-                is_mutual = slot in edges.targets[target]
-                if types == ["depends_on"] and not is_mutual:  # by far the commonest
-                    yield end(target), start(slot)
-                    continue
-                if any(type in _PARENT_EDGES for type in types):
-                    parents.append(ids[target])
-                if slot < target or not is_mutual:
-                    yield from self.constraints(self.links_between(slot, target))
+                if ids[target] in self.entries:
+                    types = [*map(stored.edge_type, edges_of(link))]
+                    is_mutual = edges.link(target, slot) is not None
+                    if types == ["depends_on"] and not is_mutual:  # by far the commonest
+                        found.append((end(target), start(slot)))
+                    else:
+                        parents += [ids[target]] * any(type in _PARENT_EDGES for type in types)
+                        if slot < target or not is_mutual:
+                            found += self.constraints(self.links_between(slot, target))
+                if next(steps) == _BUILD_STEP:
+                    yield found
+                    found = []
             entry.parents = tuple(parents)
+            if next(steps) == _BUILD_STEP:
+                yield found
+                found = []
+        yield found
 
     def _note_node(self, id: str, slot: int, node: IntentNode) -> None:
         old = self.entries.get(id)

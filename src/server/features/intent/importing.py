@@ -40,7 +40,7 @@ from ....shared.contracts.intent_records import (
     Receipt,
     TaskNote,
 )
-from ....shared.errors import AccessDenied, Conflict, InvalidRequest
+from ....shared.errors import AccessDenied, Conflict, InvalidRequest, LimitExceeded
 from ....shared.rules import Judgement
 from ...concurrency.steps import Steps, finish
 from ...concurrency.waiting import when_ready
@@ -113,12 +113,11 @@ class _Importer:
                 plain.append(self._checked(edit))
 
         first: list[Edit] = [Clear()] if clears else (yield from self._drop_look_alikes(records))
-        for id in sorted(records, key=lambda id: id != PREFIX + stored.bare(id)):  # nodes first
-            if id.startswith(stored.PREFIXES[Proposal]):
-                self._read_proposal(id, records[id])
-            elif not id.startswith(stored.PREFIXES[Receipt]):
-                self._add_record(id, records[id])
-            yield
+        for nodes_now in (True, False):  # the other records refer to the nodes
+            for id, packed in records.items():
+                if nodes_now == (id == PREFIX + stored.bare(id)):
+                    self._read(id, packed)
+                yield
         self._writer.check_room_for_proposals(self.proposed)
         yield from self._add_edges(edges)
         for record in self._records:
@@ -151,6 +150,15 @@ class _Importer:
                 raise Conflict(f"node {id!r} did not pass the policy gate: remove it first")
             yield
         return drops
+
+    def _read(self, id: str, packed: bytes) -> None:
+        try:
+            if id.startswith(stored.PREFIXES[Proposal]):
+                self._read_proposal(id, packed)
+            elif not id.startswith(stored.PREFIXES[Receipt]):
+                self._add_record(id, packed)
+        except LimitExceeded as error:
+            raise LimitExceeded(f"node {id!r}: {error}") from None
 
     def _read_proposal(self, id: str, packed: bytes) -> None:
         """A proposed node is proposed anew, with the edges that its approval would add."""

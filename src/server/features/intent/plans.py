@@ -193,7 +193,7 @@ def _enact(
         effects = []
     elif judgement.decision == "ask":
         planner.check_room_for_proposals(1)
-        stored.check_content(change)
+        stored.check_content(replace(change, before=None, after=None))  # those two repeat the rest
         created = effects[:1] if change.action == "create" else []
         effects = [*(replace(node, status="proposed") for node in created), change]
     return _conclude(planner, change.action, change, judgement, effects)
