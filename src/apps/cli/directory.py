@@ -56,9 +56,10 @@ def presence(client: BlockingClient) -> object:
 
 @command(agents, "agents set-status 'Moving the API' --as coder", "set-status")
 @click.argument("status")
-def set_status(client: BlockingClient, status: str) -> None:
+def set_status(client: BlockingClient, status: str) -> object:
     """Say in one line what you are doing."""
     client.agents.set_status(status)
+    return {"id": client.agent, "status": status}
 
 
 @command(agents, "agents handover coder coder-2")

@@ -67,11 +67,10 @@ class Directory:
         """An agent or a team with its relations, even if it was removed."""
         if (stored := self.entry(name)) is None:
             return None
-        del stored["type"]
         manager = next(iter(self._pointed_at_by(name, AGENT)), None)
-        return DirectoryEntry(
-            name, manager=manager, teams=self._pointed_at_by(name, TEAM), **stored
-        )
+        known = {key: stored[key] for key in DirectoryEntry.__struct_fields__ if key in stored}
+        related = {"name": name, "manager": manager, "teams": self._pointed_at_by(name, TEAM)}
+        return DirectoryEntry(**known | related)
 
     def manager(self, agent: str) -> str | None:
         return next(iter(self._pointed_at_by(agent_name(agent), AGENT)), None)
