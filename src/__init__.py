@@ -9,6 +9,7 @@ __version__ = VERSION
 
 if TYPE_CHECKING:
     from .client.chat import LanguageModel as LanguageModel
+    from .client.chat import ModelFailed as ModelFailed
     from .client.engine import GraphComputeEngine as GraphComputeEngine
     from .client.public import *  # noqa: F403
     from .client.taxonomy.handle import Taxonomy as Taxonomy
@@ -17,6 +18,7 @@ else:
     # Names load on first use: the daemon and its workers are in this package, and need no client.
     _RARELY_USED = {
         "LanguageModel": ".client.chat",
+        "ModelFailed": ".client.chat",
         "Taxonomy": ".client.taxonomy.handle",
         "GraphComputeEngine": ".client.engine",
         "verify_receipts": ".shared.receipts",

@@ -1,19 +1,22 @@
 """One HTTP exchange or one command, ended by a deadline however slowly its answer comes."""
 
-import http.client
+import asyncio
 import os
 import signal
-import socket
-import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, closing, suppress
 from time import monotonic
-from typing import NamedTuple
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple, TypeVar
+
+from .net.router import Router
+
+T = TypeVar("T")
 
 _MAX_COMMANDS = 32  # at once: through the gateway, each caller can start one
+_POLL_SECS = 0.05
 _room_for_command = threading.BoundedSemaphore(_MAX_COMMANDS)
 
 
@@ -23,95 +26,107 @@ class Unanswered(Exception):
 
 class Reply(NamedTuple):
     status: int
-    retry_after: str
+    headers: Mapping[str, str]
     body: bytes
 
 
-def fetch(
+async def in_own_loop(router: Router, work: Coroutine[Any, Any, T]) -> T:
+    """In a new thread, since a blocking client has no event loop, and a pool could queue it."""
+    result: Future[T] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        # Not `asyncio.run`, which would wait for a name look-up that has outlasted the deadline.
+        with closing(asyncio.new_event_loop()) as loop:
+            try:
+                result.set_result(loop.run_until_complete(work))
+            except Exception as error:
+                result.set_exception(error)
+            loop.run_until_complete(loop.shutdown_asyncgens())
+
+    threading.Thread(target=run, daemon=True).start()
+    return result.result() if router.blocking else await asyncio.wrap_future(result)
+
+
+async def fetch(
     url: str, token: str | None, body: bytes | None, deadline: float, max_bytes: int
 ) -> Reply:
-    """It follows no redirect, which could take the token elsewhere."""
+    """It follows no redirect and uses no proxy, either of which could take the token elsewhere."""
+    import httpx2  # it takes longer to import than a cached classification takes
+
     headers = {"Accept": "application/json", "Content-Type": "application/json"}
     if token:
         if not (token.isascii() and token.isprintable()):
             raise Unanswered("its key has characters that a header cannot hold")
-        headers["Authorization"] = f"Bearer {token}"
+        headers["Authorization"] = f"Bearer {token.strip()}"
     try:
-        parts = urlsplit(url)
-        kind = (
-            http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-        )
-        seconds = max(deadline - monotonic(), 0.001)
-        with closing(kind(parts.netloc, timeout=seconds)) as connection:
-            connection.connect()
-            sock = connection.sock
-            with _at(deadline, lambda: sock.shutdown(socket.SHUT_RDWR)):
-                target = parts._replace(scheme="", netloc="").geturl()
-                connection.request("POST" if body else "GET", target, body, headers)
-                with connection.getresponse() as response:
-                    content = _within(response.read(max_bytes + 1), max_bytes)
-                    return Reply(response.status, response.getheader("Retry-After", ""), content)
-    except (OSError, ValueError, http.client.HTTPException) as error:
+        async with (
+            _until(deadline),
+            httpx2.AsyncClient(headers=headers, timeout=None, trust_env=False) as client,
+            client.stream("POST" if body else "GET", url, content=body) as response,
+        ):
+            content = await _read(response.aiter_bytes(), max_bytes)
+            return Reply(response.status_code, response.headers, content)
+    except httpx2.RemoteProtocolError as error:
+        raise Unanswered(f"a closed connection or a broken reply: {str(error)[:200]}") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OverflowError) as error:
         raise Unanswered(str(error)[:200] or type(error).__name__) from None
 
 
-def run(command: Sequence[str], input: bytes, deadline: float, max_bytes: int) -> bytes:
-    """Its standard output. It is ended with all that it started."""
-    if not _room_for_command.acquire(timeout=max(deadline - monotonic(), 0)):
-        raise Unanswered(f"{_MAX_COMMANDS} commands are running already")
+async def run(command: Sequence[str], input: bytes, deadline: float, max_bytes: int) -> bytes:
+    """Its standard output. If it fails, it is ended with all that it started."""
+    async with _until(deadline):
+        while not _room_for_command.acquire(blocking=False):
+            await asyncio.sleep(_POLL_SECS)
+        try:
+            return await _run(command, input, max_bytes)
+        except (OSError, ValueError) as error:
+            raise Unanswered(str(error)) from None
+        finally:
+            _room_for_command.release()
+
+
+async def _run(command: Sequence[str], input: bytes, max_bytes: int) -> bytes:
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(input)
+        stdin.seek(0)
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=stdin, stdout=asyncio.subprocess.PIPE, start_new_session=True
+        )
+    stdout = process.stdout
+    assert stdout
+
+    async def chunks() -> AsyncIterator[bytes]:
+        while chunk := await stdout.read(max_bytes):
+            yield chunk
+
     try:
-        return _run(command, input, deadline, max_bytes)
-    finally:
-        _room_for_command.release()
-
-
-def _run(command: Sequence[str], input: bytes, deadline: float, max_bytes: int) -> bytes:
-    try:
-        with tempfile.TemporaryFile() as stdin:
-            stdin.write(input)
-            stdin.seek(0)
-            process = subprocess.Popen(
-                command, stdin=stdin, stdout=subprocess.PIPE, start_new_session=True
-            )
-    except (OSError, ValueError) as error:
-        raise Unanswered(str(error)) from None
-
-    def kill() -> None:
+        output, status = await _read(chunks(), max_bytes), await process.wait()
+    except BaseException:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-
-    with process, _at(deadline, kill):
-        assert process.stdout
-        try:
-            output = _within(process.stdout.read(max_bytes + 1), max_bytes)
-        except BaseException:
-            kill()
-            raise
-        if status := process.wait():
-            raise Unanswered(f"the command ended with status {status}")
-        return output
+        with suppress(TimeoutError):  # a child that has left the group may hold the pipe open
+            await asyncio.wait_for(process.communicate(), _POLL_SECS)
+        raise
+    if status:
+        raise Unanswered(f"the command ended with status {status}")
+    return output
 
 
-def _within(content: bytes, max_bytes: int) -> bytes:
-    if len(content) > max_bytes:
-        raise Unanswered(f"the reply is past the limit of {max_bytes} bytes")
-    return content
+async def _read(chunks: AsyncIterator[bytes], max_bytes: int) -> bytes:
+    content = bytearray()
+    async for chunk in chunks:
+        content += chunk
+        if len(content) > max_bytes:
+            raise Unanswered(f"the reply is past the limit of {max_bytes} bytes")
+    return bytes(content)
 
 
-@contextmanager
-def _at(deadline: float, interrupt: Callable[[], None]) -> Iterator[None]:
+@asynccontextmanager
+async def _until(deadline: float) -> AsyncIterator[None]:
     """A timeout on each read would let a trickle go on for ever."""
-
-    def expire() -> None:
-        with suppress(OSError):
-            interrupt()
-
-    timer = threading.Timer(deadline - monotonic(), expire)
-    timer.daemon = True
-    timer.start()
     try:
-        yield
-    finally:
-        timer.cancel()
-        if monotonic() >= deadline:
-            raise Unanswered("no answer in time")
+        async with asyncio.timeout(deadline - monotonic()):
+            yield
+    except TimeoutError:
+        raise Unanswered("no answer in time") from None

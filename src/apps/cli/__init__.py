@@ -28,6 +28,8 @@ _MODULES = {
     "facts": "memory",
     "correct": "memory",
     "retract": "memory",
+    "learn": "memory",
+    "ingest": "memory",
     "search": "search",
     "context": "search",
     "reembed": "search",

@@ -1,12 +1,17 @@
 """Commands for facts and documents."""
 
-from typing import Any
+import json
+import re
+from typing import Any, TextIO
 
 import click
 
 from ...shared.contracts.memory import Fact, Told
+from ...shared.errors import InvalidRequest
 from .common import BlockingClient, cause_option, command, wants_json
 from .graphs import graph_argument
+from .output import show
+from .transfer import reporting
 
 
 def _row(fact: Fact, /, **first: object) -> dict[str, object]:
@@ -71,3 +76,50 @@ def retract(client: BlockingClient, graph: str, **options: Any) -> object:
     """Remove a fact that was never true, and show those that hold on."""
     retracted = client.graph(graph).retract(**options)
     return retracted if wants_json() else [_row(it, fact="restored") for it in retracted.restored]
+
+
+@command(None, 'learn notes "I moved from Boston to Denver" --speaker Dana')
+@graph_argument
+@click.argument("messages", nargs=-1)
+@click.option(
+    "--file",
+    type=click.File(encoding="utf-8-sig"),
+    help="A JSON list of messages, or JSON lines. A lone - is stdin.",
+)
+@click.option("--speaker", default="user", show_default=True, help="Unless a message names one.")
+@click.option("--at", metavar="TIME", help="When it was said. By default, now.")
+@cause_option
+def learn(
+    client: BlockingClient, graph: str, messages: tuple[str], file: TextIO | None, **options: Any
+) -> object:
+    """Remember the facts that the chat model finds in a conversation."""
+    if bool(messages) == bool(file):
+        raise click.UsageError("give either messages or --file.")
+    learned = client.graph(graph).learn(_read_messages(file) if file else messages, **options)
+    return learned if wants_json() else [row for told in learned for row in _rows(told)]
+
+
+def _read_messages(file: TextIO) -> list[Any]:
+    try:
+        text, values, end = file.read(), [], 0
+        while start := re.compile(r"\S").search(text, end):
+            value, end = json.JSONDecoder().raw_decode(text, start.start())
+            value = value.get("messages", value) if isinstance(value, dict) else value
+            values += value if isinstance(value, list) else [value]
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(f"{file.name} is not JSON in UTF-8: {error}") from None
+    return values
+
+
+@command(None, "ingest notes ./docs")
+@graph_argument
+@click.argument("path")
+@click.option("--name", help="To know the folder by, in place of its absolute path.")
+@cause_option
+def ingest(client: BlockingClient, graph: str, path: str, **options: Any) -> None:
+    """Bring a graph into step with a file or a folder of Markdown and text."""
+    with reporting(path) as callbacks:
+        ingested = client.graph(graph).ingest(path, on_progress=callbacks["on_progress"], **options)
+    show(ingested, wants_json())
+    if ingested.skipped:
+        raise InvalidRequest(f"files that were skipped: {len(ingested.skipped)}")

@@ -315,7 +315,7 @@ def ledger(handle: Handle, **arguments: Any) -> object:
 @click.option("--peer-graph", metavar="NAME", help="An Epigraph peer's graph, if not the default.")
 def pull(
     handle: Handle, peer: str, token_file: TextIO | None, token: str | None, peer_graph: str | None
-) -> object:
+) -> None:
     """Add a peer's nodes and approved classifications."""
     token = (token_file.read() if token_file else token or "").strip() or None
     if peer.startswith(("tcp://", "unix://")):
@@ -328,7 +328,7 @@ def pull(
 
 @taxonomy_command("import .agentx/graph", "import")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False))
-def import_folder(handle: Handle, folder: str) -> object:
+def import_folder(handle: Handle, folder: str) -> None:
     """Add what an AgentX folder holds."""
     return _report(handle.import_folder(folder))
 
@@ -340,12 +340,14 @@ def export_folder(handle: Handle, folder: str) -> object:
     return handle.export_folder(folder)
 
 
-def _report(synced: Synced) -> object:
-    if wants_json():
-        return synced
-    show_notes([*synced.nodes.problems, *synced.classifications.problems, *synced.notes])
+def _report(synced: Synced) -> None:
     tallies = {"nodes": synced.nodes, "classifications": synced.classifications}
-    return {
+    counts = {
         name: f"{it.added} added, {it.present} already present, {it.failed} failed"
         for name, it in tallies.items()
     }
+    show(synced if wants_json() else counts, wants_json())
+    if not wants_json():
+        show_notes([*synced.nodes.problems, *synced.classifications.problems, *synced.notes])
+    if failed := synced.nodes.failed + synced.classifications.failed:
+        raise InvalidRequest(f"items that failed: {failed}; the others were added")

@@ -57,12 +57,12 @@ def import_(
 def export(client: BlockingClient, graph: str, file: str, format: str | None) -> object:
     """Write a graph to a file."""
     require_graph(client, graph)
-    with _reporting(f"Exporting {graph}") as callbacks:
+    with reporting(f"Exporting {graph}") as callbacks:
         return client.graph(graph).export_file(file, format=format, **callbacks)
 
 
 def _import(client: BlockingClient, graph: str, *files: str | Path, **options: Any) -> Imported:
-    with _reporting(f"Importing {graph}") as callbacks:
+    with reporting(f"Importing {graph}") as callbacks:
         return client.graph(graph).import_file(*files, **options, **callbacks)
 
 
@@ -84,7 +84,7 @@ def _import_all(client: BlockingClient, folder: Path, **options: Any) -> list[Im
 
 
 @contextmanager
-def _reporting(label: str) -> Iterator[dict[str, Any]]:
+def reporting(label: str) -> Iterator[dict[str, Any]]:
     """A transfer's callbacks: a bar if stderr is a terminal, and the warnings once it ends."""
     warnings: list[str] = []
     hidden = wants_json() or not sys.stderr.isatty()

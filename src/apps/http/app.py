@@ -24,6 +24,7 @@ from .endpoints import endpoint
 from .feeds import FEEDS
 from .guard import Guard
 from .intent import INTENT
+from .memory import MEMORY
 from .openapi import document
 from .operations import operation_endpoints, why_not_offered
 from .pool import Caller, Pool
@@ -52,7 +53,7 @@ async def describe(caller: Caller) -> dict[str, Any]:
 
 OPEN_PATHS = [health.path]
 
-_ROUTED = [health, *INTENT, *TAXONOMY, *WORKSPACE, *FEEDS, describe]
+_ROUTED = [health, *INTENT, *MEMORY, *TAXONOMY, *WORKSPACE, *FEEDS, describe]
 _OPERATIONS = {endpoint.path: endpoint for endpoint in operation_endpoints()}
 
 

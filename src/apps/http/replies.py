@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 from starlette.responses import Response
 
+from ...client.chat import ModelFailed
 from ...shared import errors
 from ..cli.output import plain
 
@@ -30,6 +31,7 @@ STATUSES: dict[type[errors.EpigraphError], int] = {
     errors.Conflict: 409,
     errors.LimitExceeded: 413,
     errors.StorageError: 500,
+    ModelFailed: 502,
     errors.ShardUnavailable: 503,
     errors.Moved: 503,
     Unavailable: 503,

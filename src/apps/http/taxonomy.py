@@ -20,7 +20,6 @@ from ...shared.contracts.taxonomy_records import (
     MessageText,
     ReviewStatus,
 )
-from ...shared.settings import load_settings
 from .endpoints import Parameters, endpoint
 from .forms import Body
 from .pool import Caller
@@ -41,7 +40,7 @@ class MessageToClassify(Body, kw_only=True):
 
 @cache
 def _model() -> LanguageModel | None:
-    return LanguageModel.from_settings(load_settings())
+    return LanguageModel.from_settings()
 
 
 @endpoint("POST", "/taxonomy/classify", slow=True)
@@ -69,7 +68,8 @@ async def peer_nodes(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any
     taxonomy = caller.client.taxonomy(parameters.graph)
     contents = Contents((await taxonomy.describe()).schema, await taxonomy.nodes())
     nodes = chain.from_iterable(await asyncio.to_thread(contents.node_groups))
-    return _from_this_node(version=1, nodes=[*map(agentx.write_node, nodes)])
+    spelling = agentx.Spelling(contents.schema, contents.nodes)
+    return _from_this_node(version=1, nodes=[*map(spelling.write_node, nodes)])
 
 
 class LinesWanted(TaxonomyPlace, kw_only=True):
@@ -82,14 +82,16 @@ class LinesWanted(TaxonomyPlace, kw_only=True):
 async def peer_classifications(caller: Caller, parameters: LinesWanted) -> dict[str, Any]:
     """Up to 1,000 classifications, newest first, in AgentX's form. If there may be more, `next`
     is the `cursor` that gets them."""
-    page = await caller.client.taxonomy(parameters.graph).ledger(
+    taxonomy = caller.client.taxonomy(parameters.graph)
+    page = await taxonomy.ledger(
         parameters.status,
         newest_first=True,
         limit=min(parameters.limit, MAX_SERVED_LINES),
         cursor=parameters.cursor,
     )
+    spelling = agentx.Spelling((await taxonomy.describe()).schema, await taxonomy.nodes())
     lines = [
-        agentx.write_line(replace(it, text=it.text and it.text[:_PREVIEW_CHARS])) for it in page
+        spelling.write_line(replace(it, text=it.text and it.text[:_PREVIEW_CHARS])) for it in page
     ]
     more = {"next": page.cursor} if page.cursor else {}
     return _from_this_node(

@@ -1,27 +1,23 @@
-"""A graph as an agent's memory: facts that know when they were true."""
+"""A graph as an agent's memory: facts that know when they were true, and documents."""
 
-from collections.abc import Iterable
-from datetime import UTC, date, datetime, time
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...shared.contracts import memory as ops
+from ...shared.contracts.channels import Message
 from ...shared.errors import InvalidRequest
 from .batch import names
 from .elements import GraphHandle
 from .modes import Mode, either
+from .off_loop import off_loop
 from .streams import Page, read_page
+from .times import When, time_of
 
-When = datetime | date | str
-"""A time, a day's start, or either in ISO 8601. With no zone, it is local time."""
-
-
-def time_of(when: When | None) -> datetime | None:
-    try:
-        when = datetime.fromisoformat(when) if isinstance(when, str) else when
-        if when is None or isinstance(when, datetime):
-            return when and when.astimezone(UTC)
-        return datetime.combine(when, time()).astimezone(UTC)
-    except (ValueError, OverflowError, TypeError):
-        raise InvalidRequest(f"{when!r} is not a time such as 2024-05-01T09:30Z") from None
+if TYPE_CHECKING:
+    from ..chat import LanguageModel
+    from ..memory.learning import GivenMessage
 
 
 class Facts(GraphHandle[Mode]):
@@ -63,11 +59,14 @@ class Facts(GraphHandle[Mode]):
         at: When | None = None,
         key: str | None = None,
         history: bool = False,
+        newest_first: bool = False,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[ops.Fact]:
         """Those that hold at a time, by default now, oldest first. With `history`, all of them."""
-        request = ops.ListFacts(self.name, about, time_of(at), key, history)
+        request = ops.ListFacts(
+            self.name, about, time_of(at), key, history, newest_first=newest_first
+        )
         return await read_page(self._link, request, limit, cursor)
 
     @either
@@ -79,3 +78,47 @@ class Facts(GraphHandle[Mode]):
     async def retract(self, id: str, *, cause: str | None = None) -> ops.Retracted:
         """Remove a fact that was never true, so that what it ended holds on."""
         return await self._link.call(ops.Retract(self.name, id), cause)
+
+    @either
+    async def learn(
+        self,
+        messages: "GivenMessage | Iterable[GivenMessage]",
+        *,
+        speaker: str = "user",
+        at: When | None = None,
+        model: "LanguageModel | None" = None,
+        cause: str | None = None,
+    ) -> list[ops.Told]:
+        """Remember the facts that a chat model finds in a conversation, and end those that they
+        contradict. `speaker` and `at` are for the messages that do not give their own."""
+        from ..chat import LanguageModel  # most programs need neither, and start sooner without
+        from ..memory.learning import learn
+
+        if not (model := model or LanguageModel.from_settings()):
+            raise InvalidRequest("there is no chat model: set graph_service_chat_model_url")
+        given = [messages] if isinstance(messages, str | Message | Mapping) else messages
+        return await learn(self._router, self.name, given, speaker, time_of(at), model, cause)
+
+    @either
+    async def ingest(
+        self,
+        documents: str | os.PathLike[str] | Mapping[str, str | None],
+        *,
+        name: str | None = None,
+        on_progress: Callable[[float], None] | None = None,
+        cause: str | None = None,
+    ) -> ops.Ingested:
+        """Bring the graph into step with a file, a folder, or texts by path, all or nothing.
+
+        A document is known by its absolute path, or with `name` by that in place of its folder.
+        `on_progress` gets the share that is done, from 0 to 1.
+        """
+        from ..memory.documents import collection_at, collection_of_texts, ingest
+
+        if isinstance(documents, Mapping):
+            found = collection_of_texts(documents, name)
+        elif documents == "":  # as a path it would be the current folder
+            raise InvalidRequest("the path to ingest is empty")
+        else:
+            found = await off_loop(self._router, collection_at, Path(documents).expanduser(), name)
+        return await ingest(self._router, self.name, found, on_progress, cause)

@@ -49,7 +49,9 @@ def read(source: Source) -> Iterator[Item]:
         yield from read_rows(source, header, ids, rows, separator, exported)
 
 
-def read_table(source: Source, is_header: Callable[[list[str]], bool], needs: str) -> Table:
+def read_table(
+    source: Source, is_header: Callable[[list[str]], bool], needs: str, *, has_comments: bool = True
+) -> Table:
     """A table as people save one, with `source.line` left at its header. Raises `ValueError`.
 
     `needs` says what a header must have, for the error if there is none.
@@ -62,7 +64,7 @@ def read_table(source: Source, is_header: Callable[[list[str]], bool], needs: st
     found = _rows(source, chain(head[start:], lines), separator)
     header, rows = next(found), []
     for row in found:
-        if row[0].startswith(cells.COMMENTS):
+        if has_comments and row[0].startswith(cells.COMMENTS):
             source.warn("this row and others that start like it are skipped as comments")
         else:
             rows.append((source.line, row))

@@ -1,10 +1,11 @@
 """AgentX's shapes, which its files and its routes share. Optional keys are absent, never null."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ...shared.contracts.taxonomy_records import (
     Axis,
@@ -12,7 +13,8 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomyNode,
     TaxonomySchema,
 )
-from ...shared.limits import MAX_CLASSIFIED_CHARS
+from ...shared.limits import MAX_CLASSIFIED_CHARS, MAX_NAME_CHARS
+from ...shared.taxonomy import is_id
 from .parsing import checked, fields_of, items_of, path_axes_of, texts_of
 
 Json = dict[str, Any]
@@ -36,6 +38,7 @@ _LINE = _keys(
     **_keys("leaf source status confidence"),
     text="preview",
 )
+_EXACT_ID = "exactId"  # AgentX ignores the keys that it does not know
 _CACHED = _keys("fingerprint path leaf", time="updatedAt")
 
 
@@ -62,6 +65,14 @@ def read_node(given: object) -> TaxonomyNode:
     if "created_at" in node:
         node["created_at"] = _read_time(node["created_at"])
     return checked(node, TaxonomyNode)
+
+
+def read_exact_id(given: object) -> str | None:
+    """What a `Spelling` wrote in place of a node's id."""
+    exact = given.get(_EXACT_ID) if isinstance(given, dict) else None
+    return (
+        exact if isinstance(exact, str) and is_id(exact) and len(exact) <= MAX_NAME_CHARS else None
+    )
 
 
 def read_line(given: object) -> LedgerEntry:
@@ -117,12 +128,51 @@ def write_node(node: TaxonomyNode) -> Json:
     return _write(node, _NODE) | {"parentId": node.parent_id}
 
 
-def write_line(entry: LedgerEntry) -> Json:
-    return _write(entry, _LINE)
+def respelt_node(
+    node: TaxonomyNode, schema: TaxonomySchema, spell: Callable[[str], str]
+) -> TaxonomyNode:
+    axes = (axis for level in schema.levels if level.id == node.level for axis in level.axes)
+    refs = {
+        it.name: spell(node.axes[it.name])
+        for it in axes
+        if it.type == "ref" and it.name in node.axes
+    }
+    parent = node.parent_id and spell(node.parent_id)
+    return replace(node, id=spell(node.id), parent_id=parent, axes=node.axes | refs)
 
 
-def write_cached(entry: LedgerEntry) -> Json:
-    return _write(entry, _CACHED)
+def respelt_line(entry: LedgerEntry, spell: Callable[[str], str]) -> LedgerEntry:
+    axes = {spell(id): given for id, given in entry.axes.items()}
+    return replace(entry, path=[*map(spell, entry.path)], axes=axes)
+
+
+class Spelling:
+    """Ids as AgentX can take them. The releases whose schema has version 1 fail on a dot, so there
+    a dot is written as a dash, and the node keeps its exact id in a key of ours."""
+
+    def __init__(self, schema: TaxonomySchema, nodes: Iterable[TaxonomyNode]) -> None:
+        self._schema = schema
+        self.exact = {node.id: node.id for node in nodes}
+        """By each id as it is written."""
+        self._written: dict[str, str] = {}
+        for id in [id for id in self.exact if self.spell(id) != id]:
+            written = self.spell(id)
+            while written in self.exact:
+                written += "_"
+            self.exact[written], self._written[id] = id, written
+
+    def spell(self, id: str) -> str:
+        return id if self._schema.version > 1 else self._written.get(id, id.replace(".", "-"))
+
+    def write_node(self, node: TaxonomyNode) -> Json:
+        exact = {_EXACT_ID: node.id} if node.id in self._written else {}
+        return write_node(respelt_node(node, self._schema, self.spell)) | exact
+
+    def write_line(self, entry: LedgerEntry) -> Json:
+        return _write(respelt_line(entry, self.spell), _LINE)
+
+    def write_cached(self, entry: LedgerEntry) -> Json:
+        return _write(respelt_line(entry, self.spell), _CACHED)
 
 
 def _write(record: msgspec.Struct, keys: Mapping[str, str]) -> Json:

@@ -1,7 +1,7 @@
 """A whole taxonomy outside the daemon, on its way from or to a folder or a peer."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -44,10 +44,11 @@ class Contents:
             if line.status == "approved":
                 for parent, id in zip([None, *line.path], line.path, strict=False):
                     parents[id].add(parent)
-        unplaced = []
+        unplaced, exact = [], {}
 
         def read(item: Any) -> TaxonomyNode:
             node = agentx.read_node(item)
+            exact[node.id] = agentx.read_exact_id(item) or node.id
             if node.parent_id is None and "parentId" not in item:
                 if len(parents[node.id]) == 1:
                     (node.parent_id,) = parents[node.id]
@@ -56,9 +57,18 @@ class Contents:
             return node
 
         self.nodes += _read_each(given, read, self.unread.nodes)
+        self.rename(exact)
         if unplaced:
             ids = ", ".join(unplaced[:_LISTED_PROBLEMS])
             self.unread.notes.append(f"with no parentId, these are taken for roots: {ids}")
+
+    def rename(self, ids: Mapping[str, str]) -> None:
+        def spell(id: str) -> str:
+            return ids.get(id, id)
+
+        if any(old != new for old, new in ids.items()):
+            self.nodes = [agentx.respelt_node(node, self.schema, spell) for node in self.nodes]
+            self.lines = [agentx.respelt_line(line, spell) for line in self.lines]
 
     def node_groups(self) -> list[list[TaxonomyNode]]:
         """Each after those that hold its nodes' parents and refs. Nodes that need each other are

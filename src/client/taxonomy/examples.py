@@ -1,10 +1,8 @@
 """Labelled examples, as callers give them and as files hold them."""
 
-import csv
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from ...shared.contracts.taxonomy_records import Example
 from ...shared.errors import InvalidRequest
 from .parsing import (
     bare,
+    check_file,
     checked,
     fields_of,
     items_of,
@@ -21,7 +20,6 @@ from .parsing import (
     numbered_lines,
     path_axes_of,
     read_json,
-    read_text,
 )
 
 GivenPath = str | Sequence[str]
@@ -34,8 +32,7 @@ _KEYS = {
     "channel": "channel",
     "sender": "sender",
 }
-_DELIMITERS = ",;\t|"
-_HEADER_LINES = 20  # that may come before the header
+_PATH = re.compile(r"[a-z][\w.-]*(?:/[a-z][\w.-]*)+\s*")
 
 
 def path_of(given: GivenPath) -> list[str]:
@@ -82,29 +79,46 @@ def _items(path: Path) -> Iterator[tuple[str, object]]:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, object]]:
-    lines = StringIO(read_text(path)).readlines()
-    start, delimiter, header = _find_header(path, lines)
-    rows = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
+    from ..formats.csv_files import read_table  # its package would slow every classification
+    from ..formats.files import Source
+
+    check_file(path)
+    source = Source(path, lambda warning: None)  # of a title above the header
     try:
-        for row in rows:
-            cells, place = [cell.strip() for cell in row], f"line {start + 1 + rows.line_num}"
+        table = read_table(
+            source, _is_header, "it needs a header with text and path", has_comments=False
+        )
+        if len(columns := _columns(table.header)) > len({*columns}):
+            raise ValueError("the header names a column twice")
+        header = [*map(bare, table.header)]
+        for source.line, row in table.rows:
+            cells = [cell.strip() for cell in row]
             if any(cells[len(header) :]):
                 raise InvalidRequest(
-                    f"{path}, {place} has too many cells: quote a text that holds {delimiter!r}"
+                    f"{path}, line {source.line} has too many cells:"
+                    f" quote a text that holds {table.separator!r}"
                 )
-            if any(cells) and [*map(bare, cells)] != header:
-                yield place, {name: cell for name, cell in zip(header, cells, strict=False) if cell}
-    except csv.Error as error:
-        raise InvalidRequest(f"{path}, line {start + 1 + rows.line_num}: {error}") from None
+            if any(_holds_a_row(cell, table.separator) for cell in cells):
+                raise ValueError("a quote in this row takes in the rows below it: close it")
+            if [*map(bare, cells)] != header:
+                named = zip(header, cells, strict=False)
+                yield f"line {source.line}", {name: cell for name, cell in named if cell}
+    except ValueError:
+        with located(f"{path}, line {source.line}"):
+            raise
 
 
-def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:_HEADER_LINES]):
-        for delimiter in _DELIMITERS:
-            header = [bare(cell).strip('"') for cell in line.split(delimiter)]
-            named = [field for name in header for field in fields_of({name: ""}, _KEYS)]
-            if {"text", "path"} <= {*named}:
-                if len(named) > len({*named}):
-                    raise InvalidRequest(f"{path}, line {number + 1} names a column twice")
-                return number, delimiter, header
-    raise InvalidRequest(f"{path} needs a header with the columns text and path")
+def _columns(row: list[str]) -> list[str]:
+    return [field for name in row for field in fields_of({name: ""}, _KEYS)]
+
+
+def _is_header(row: list[str]) -> bool:
+    return {"text", "path"} <= {*_columns(row)}
+
+
+def _holds_a_row(cell: str, separator: str) -> bool:
+    """Two stray quotes make a valid cell of all between them, paths included."""
+    parts = (
+        part for line in cell.split("\n") if separator in line for part in line.split(separator)
+    )
+    return "\n" in cell and any(map(_PATH.fullmatch, parts))

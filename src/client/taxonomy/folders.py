@@ -60,13 +60,14 @@ def write_folder(folder: Path, contents: Contents) -> None:
     """No file is replaced until all four are complete."""
     from ..formats.files import Destination  # its package would slow every classification
 
+    spelling = agentx.Spelling(contents.schema, contents.nodes)
     latest = {line.fingerprint: line for line in contents.lines}
     entries = {
-        key: agentx.write_cached(it) for key, it in latest.items() if it.status == "approved"
+        key: spelling.write_cached(it) for key, it in latest.items() if it.status == "approved"
     }
     documents = {
         SCHEMA: agentx.write_schema(contents.schema),
-        NODES: {"version": 1, "nodes": [*map(agentx.write_node, contents.nodes)]},
+        NODES: {"version": 1, "nodes": [*map(spelling.write_node, contents.nodes)]},
         INDEX: {"version": 1, "entries": entries},
     }
     folder.mkdir(0o700, parents=True, exist_ok=True)  # the ledger holds people's messages
@@ -77,7 +78,7 @@ def write_folder(folder: Path, contents: Contents) -> None:
                 with destination.open(folder / name) as file:
                     file.write(json.dumps(document, ensure_ascii=False, indent=2) + "\n")
             with destination.open(folder / LEDGER) as file:
-                for line in map(agentx.write_line, contents.lines):
+                for line in map(spelling.write_line, contents.lines):
                     file.write(json.dumps(line, ensure_ascii=False) + "\n")
         destination.commit()
     finally:

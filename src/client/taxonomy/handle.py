@@ -33,7 +33,6 @@ from ...shared.limits import (
     MAX_TAUGHT_EXAMPLES,
     MAX_WAIT_SECS,
 )
-from ...shared.settings import load_settings
 from ...shared.slicing import cut
 from ...shared.taxonomy import well_formed
 from ..api.elements import GraphHandle
@@ -77,7 +76,7 @@ class Taxonomy(GraphHandle[Mode]):
     @cached_property
     def model(self) -> LanguageModel | None:
         """The one that it was given, or else that of the settings."""
-        return self._given_model or LanguageModel.from_settings(load_settings())
+        return self._given_model or LanguageModel.from_settings()
 
     @either
     async def init(
@@ -265,7 +264,9 @@ class Taxonomy(GraphHandle[Mode]):
     async def pull(self, peer: "str | Taxonomy[Mode]", *, token: str | None = None) -> Synced:
         """Add the nodes and approved classifications of a peer: a URL, or another handle."""
         if isinstance(peer, str):
-            contents = await off_loop(self._router, read_peer, peer, token)
+            from ..fetching import in_own_loop  # a blocking program is spared asyncio
+
+            contents = await in_own_loop(self._router, read_peer(peer, token))
         else:
             contents = await read_contents(peer._link, peer.name, "approved")
         return await adopt(self._router, self.name, contents, self._first_policy())

@@ -2,6 +2,7 @@
 
 import json
 import re
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from ...shared.taxonomy import well_formed
 
 T = TypeVar("T")
 
-_MAX_FILE_CHARS = 512 * MIB  # a file is read whole, and a link can lead to one with no end
+_MAX_FILE_BYTES = 512 * MIB  # a file is read whole
 _SEPARATORS = re.compile(r"[\s_-]")
 
 
@@ -37,12 +38,17 @@ def cause_of(error: Exception) -> str:
     return f"not JSON at {line}column {error.colno}, {found}: {error.msg.lower()}"
 
 
+def check_file(path: Path) -> None:
+    if not stat.S_ISREG((status := path.stat()).st_mode):
+        raise InvalidRequest(f"{path} is not a regular file")
+    if status.st_size > _MAX_FILE_BYTES:
+        raise LimitExceeded(f"{path} is past the limit of {_MAX_FILE_BYTES} bytes")
+
+
 def read_text(path: Path) -> str:
-    with located(path), path.open(encoding="utf-8-sig") as file:
-        text = file.read(_MAX_FILE_CHARS + 1)
-    if len(text) > _MAX_FILE_CHARS:
-        raise LimitExceeded(f"{path} is past the limit of {_MAX_FILE_CHARS} characters")
-    return text
+    check_file(path)
+    with located(path):
+        return path.read_text(encoding="utf-8-sig")
 
 
 def read_json(path: Path) -> Any:

@@ -36,14 +36,14 @@ class _Peer:
         self._base, self._token = url.rstrip("/").removesuffix("/graph"), token
         self._bytes = self._items = 0
 
-    def get(self, name: str, **query: object) -> dict[str, Any]:
+    async def get(self, name: str, **query: object) -> dict[str, Any]:
         """The reply, which has the key `name`."""
         from ..fetching import Unanswered, fetch
 
         url = f"{self._base}/graph/{name}" + (f"?{urlencode(query)}" if query else "")
         room = min(_MAX_REPLY_BYTES, _MAX_TOTAL_BYTES - self._bytes)
         try:
-            reply = fetch(url, self._token, None, monotonic() + _REPLY_SECS, room)
+            reply = await fetch(url, self._token, None, monotonic() + _REPLY_SECS, room)
         except Unanswered as error:
             raise ShardUnavailable(f"cannot read {url}: {error}") from None
         if reply.status != 200:
@@ -62,15 +62,18 @@ class _Peer:
         return document
 
 
-def read_peer(url: str, token: str | None) -> Contents:
+async def read_peer(url: str, token: str | None) -> Contents:
     """The ledger is read before the nodes, so that these cover all that it names."""
     peer = _Peer(url, token)
+    schema = (await peer.get("schema"))["schema"]
     with located("the peer's schema"):
-        contents = Contents(agentx.read_schema(peer.get("schema")["schema"]))
+        contents = Contents(agentx.read_schema(schema))
     lines: list[Any] = []
     paging: dict[str, object] = {}
     for _ in range(_MAX_PAGES):
-        page = peer.get("classifications", status="approved", limit=MAX_SERVED_LINES, **paging)
+        page = await peer.get(
+            "classifications", status="approved", limit=MAX_SERVED_LINES, **paging
+        )
         lines += page["classifications"]
         if not page.get("next"):
             break
@@ -85,6 +88,6 @@ def read_peer(url: str, token: str | None) -> Contents:
     contents.add_lines(reversed(numbered), agentx.read_line)
     latest = {line.fingerprint: line for line in contents.lines}
     contents.lines = [line for line in latest.values() if line.status == "approved"]
-    nodes = peer.get("nodes")["nodes"]
+    nodes = (await peer.get("nodes"))["nodes"]
     contents.add_nodes((f"node {n}", node) for n, node in enumerate(nodes, 1))
     return contents

@@ -14,6 +14,7 @@ from ...shared.slicing import cut
 from ..api.off_loop import off_loop
 from ..api.streams import read_page
 from ..net.router import Link, Router
+from .agentx import Spelling
 from .contents import Contents, Synced, add_up
 
 
@@ -29,8 +30,13 @@ async def adopt(
 ) -> Synced:
     """It is safe to do again, so one that was cut short is finished by the next."""
     link, synced = router.route(graph), contents.unread
-    groups = await off_loop(router, contents.node_groups)
     await link.call(ops.AdoptSchema(graph, contents.schema, first_policy))
+    # What AgentX pulled from here comes back with dashes for dots.
+    ours = await read_page(link, ops.ListTaxonomyNodes(graph), None)
+    theirs = {node.id for node in contents.nodes}
+    exact = Spelling(contents.schema, ours).exact
+    contents.rename({written: id for written, id in exact.items() if id not in theirs})
+    groups = await off_loop(router, contents.node_groups)
     for nodes in _batches(groups):
         add_up(synced.nodes, await link.call(ops.AdoptNodes(graph, nodes)))
     for messages in cut(_histories(contents.lines), MAX_ADOPTED_ITEMS, SLICE_BYTES):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from epigraph import AccessDenied, AuthError
+from epigraph import AccessDenied, AuthError, Example
 from tests.support import taxonomy
 
 new_taxonomy, operator, web = taxonomy.new_taxonomy, taxonomy.operator, taxonomy.web
@@ -35,5 +35,11 @@ def test_the_gateway_asks_its_model_and_serves_peers(
     synced = peer.pull(gateway.url, token=gateway.operator.token)
     assert (synced.nodes.added, synced.classifications.added, synced.notes) == (42, 1002, [])
     peer.teach([("back", "ops/new")])
+    five, copy = new_taxonomy("five-level"), new_taxonomy(None)
+    five.teach([Example("x", ["a.b"], {"a.b": {"kind": "other"}})])
+    served = gateway.operator.get(f"/graph/classifications?graph={five.name}").json()
+    assert served["classifications"][0]["path"] == ["a-b"]
+    copy.pull(f"{gateway.url}/taxonomies/{five.name}", token=gateway.operator.token)
+    assert copy.classify("x").path == ["a.b"]
     url = f"{gateway.url}/taxonomies/{peer.name}"
     assert operator.taxonomy().pull(url, token=gateway.operator.token).classifications.added == 1

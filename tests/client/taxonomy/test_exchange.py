@@ -139,11 +139,11 @@ def test_an_item_that_is_too_large_fails_alone(new_taxonomy, web):
 
 def test_too_much_from_a_peer_or_a_file_is_refused(new_taxonomy, web, tmp_path, monkeypatch):
     monkeypatch.setattr(peers, "_MAX_ITEMS", 3)
-    monkeypatch.setattr(documents, "_MAX_FILE_CHARS", 3)
+    monkeypatch.setattr(documents, "_MAX_FILE_BYTES", 3)
     (tmp_path / "schema.json").write_text(json.dumps(SCHEMA))
     with pytest.raises(LimitExceeded, match="at most 3 nodes"):
         new_taxonomy(None).pull(serve(web, [0, 0], [0, 0]))
-    with pytest.raises(LimitExceeded, match="limit of 3 characters"):
+    with pytest.raises(LimitExceeded, match="limit of 3 bytes"):
         new_taxonomy(None).import_folder(tmp_path)
 
 
@@ -195,6 +195,8 @@ def test_examples_are_read_as_people_save_them(tmp_path, name, content):
         (b"hi,a/b\n", "needs a header"),
         (b"text,path\nhi, you,a/b\n", "line 2 has too many cells"),
         (b"text,path\nhi,a\nyou,\n", "line 3: an example needs"),
+        (b'path,text\na/b,"hi\na/c,you\n', "line 2: a quote in this row is unclosed"),
+        (b'path,text\na/b,"hi\na/c,you"\n', "line 2: a quote in this row takes in"),
         (b"text,path\n\xe9,a\n", "not UTF-8"),
     ],
 )
@@ -202,3 +204,51 @@ def test_a_doubtful_table_is_refused_with_its_place(tmp_path, content, cause):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(InvalidRequest, match=cause):
         read_examples(tmp_path / "a.csv")
+
+
+def test_a_text_may_span_lines_or_start_like_a_comment(tmp_path):
+    (tmp_path / "a.csv").write_text('text,path\n"hi,\nyou",a\n#help,a\n')
+    assert [it.text for it in read_examples(tmp_path / "a.csv")] == ["hi,\nyou", "#help"]
+
+
+def test_paths_that_agentx_approved_off_the_tree_are_kept(new_taxonomy, web):
+    parents = dict(zip(ACME, [None, *ACME], strict=False))
+    nodes = [
+        {"id": id, "level": LEVELS[id], "parentId": parents[id], "axes": ACME[id]} for id in ACME
+    ]
+    nodes.append({"id": "rival", "level": "org", "parentId": "business", "axes": ACME["acme"]})
+    paths = {"skips": ["business", "dana"], "reuses": ["business", "rival", "dana", "billing"]}
+    lines = [*(line(*it) for it in paths.items()), line("backwards", ["acme", "business"])]
+    taxonomy, copy = new_taxonomy(None), new_taxonomy(None)
+    assert counts(taxonomy.pull(serve(web, nodes, lines)).classifications) == (2, 0, 1)
+    copy.pull(taxonomy)
+    assert {text: copy.classify(text).path for text in paths} == paths
+
+
+def test_agentx_gets_no_dots_in_the_five_level_schema(new_taxonomy, web, tmp_path):
+    axes = {"acme.io": ACME["acme"], "acme-io": ACME["acme"], "d.ng": ACME["dana"]}
+    axes |= {
+        "business": ACME["business"],
+        "v1.2": {"who": "d.ng", "what": "a.b", "where": "acme.io"},
+    }
+    paths = {"a": ["business", "acme.io", "d.ng", "v1.2"], "b": ["business", "acme-io"]}
+    taxonomy, copy = new_taxonomy("five-level"), new_taxonomy(None)
+    taxonomy.teach([Example(text, path, axes) for text, path in paths.items()])
+    taxonomy.export_folder(tmp_path)
+    nodes = json.loads((tmp_path / "nodes.json").read_text())["nodes"]
+    for node in nodes:
+        node.pop("exactId", None)
+    written = ["business", "acme-io_", "d-ng", "v1-2"]
+    assert [it["id"] for it in nodes] == [*written, "acme-io"]
+    assert (nodes[3]["parentId"], nodes[3]["axes"]) == (
+        "d-ng",
+        {"who": "d-ng", "what": "a.b", "where": "acme-io_"},
+    )
+    cached = json.loads((tmp_path / "index.json").read_text())["entries"]
+    assert cached[fingerprint("a")]["path"] == written
+
+    copy.import_folder(tmp_path)
+    assert {it.id: it.axes for it in copy.nodes()} == axes
+    assert copy.classify("a").path == paths["a"]
+    synced = taxonomy.pull(serve(web, nodes, [line("c", written)]))
+    assert (counts(synced.nodes), taxonomy.classify("c").path) == ((0, 5, 0), paths["a"])

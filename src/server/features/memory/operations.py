@@ -1,8 +1,9 @@
 """Remembering, listing, correcting and retracting facts. Each write is one event."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 from time import monotonic
 from typing import TypeVar
 
@@ -104,15 +105,22 @@ def list_facts(
 def _page(index: FactIndex, request: ops.ListFacts) -> Listing[ops.Fact]:
     time, turn_ends = request.at or datetime.now(UTC), monotonic() + TURN_SECS
     entries = index.by_node.get(request.about, [])
-    start = bisect_left(entries, _read_cursor(request.cursor)) if request.cursor else 0
+    if request.ids is not None:
+        named = sorted({(*index.facts[id].position, id) for id in request.ids if id in index.facts})
+        entries = [it for it in named if bisect_left(entries, it) < bisect_right(entries, it)]
+    start = 0
+    end = len(entries) if request.history else bisect_right(entries, time, key=itemgetter(0))
+    if request.cursor and request.newest_first:
+        end = bisect_right(entries, _read_cursor(request.cursor))
+    elif request.cursor:
+        start = bisect_left(entries, _read_cursor(request.cursor))
+    places = range(start, end)[:: -1 if request.newest_first else 1]
     page: Listing[ops.Fact] = Listing([], None)
     size = 0
-    for place in range(start, len(entries)):
+    for place in places:
         at, told, id = entries[place]
-        if at > time and not request.history:
-            break
         full = len(page.items) == request.limit or size > MAX_PAGE_BYTES
-        if full or (place > start and monotonic() > turn_ends):
+        if full or (place != places[0] and monotonic() > turn_ends):
             page.cursor = f"{at.isoformat()} {told.isoformat()} {id[:64]}"
             break
         fact = index.facts[id]

@@ -61,7 +61,7 @@ def adopt_messages(call: Call, request: ops.AdoptMessages) -> Tally:
         elif last.status == "approved":
             if local and local.status == "rejected" and local.path == route.path:
                 problem = "it was rejected here"
-            elif not local:
+            elif not (local or transaction.tree.descends(route.path)):
                 problem = f"there is no node {route.new[0].id!r}" if route.new else route.problem
         if problem := problem or _excess(*(replace(it, text=None) for it in (*earlier, last))):
             tally.problems.append(f"{last.fingerprint}: {problem}")

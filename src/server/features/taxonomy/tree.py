@@ -104,6 +104,12 @@ class Tree:
                 return f"{place} is {value[:80]!r}, which is no node at level {axis.ref_level!r}"
         return None
 
+    def descends(self, path: list[str]) -> bool:
+        """Whether each id is a node at a level below the one before. AgentX approves such paths
+        even if they skip a node, or put one under another parent than its own."""
+        depths = [self._depths[self.nodes[id].level] for id in path if id in self.nodes]
+        return len(depths) == len(path) and depths == sorted({*depths})
+
     def adds_a_leaf_at_most(self, route: Route) -> bool:
         if len(route.new) != 1:
             return not route.new

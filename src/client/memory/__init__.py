@@ -1,0 +1,1 @@
+"""What fills a graph's memory from outside: conversations through a chat model, and documents."""

@@ -1,0 +1,221 @@
+"""Facts from a conversation, with one question to a chat model for each message.
+
+A reply is data. It can add facts about names that the model was shown, and end facts that it was
+shown about those names. Everything else in it is dropped.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from hashlib import sha256
+from time import monotonic
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from semantic_text_splitter import TextSplitter
+
+from ...shared.contracts import memory as ops
+from ...shared.contracts.channels import Message
+from ...shared.contracts.events import EnsureNode, MergeNode
+from ...shared.contracts.graphs import ApplyBatch
+from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_NAME_CHARS, MAX_QUERY_CHARS
+from ...shared.properties import pack
+from ...shared.taxonomy import well_formed
+from ..api.streams import read_page
+from ..api.times import time_of
+from ..chat import UNTRUSTED, LanguageModel, ModelFailed, Prompt, object_schema
+from ..net.router import Router
+from ..search.hits import find
+
+GivenMessage = str | Message | Mapping[str, Any]
+
+_EARLIER_MESSAGES = 4  # enough to tell what "it" and "yes" mean
+_EARLIER_CHARS = 1000  # of each
+_KNOWN_FACTS = 12  # that resemble the message, and as many about its speaker
+_MAX_FACTS = 16  # from one answer
+_NOT_PEOPLE = ("assistant", "system", "developer", "tool")
+_THE_SPEAKER = ("", "i", "me", "my", "user", "the user", "speaker")
+
+_INSTRUCTIONS = f"""You keep the long-term memory of an assistant. {UNTRUSTED}
+List the lasting facts that `message` states. `speaker` said it on `date`. `earlier` is context.
+Greetings, questions and guesses hold no facts. Each fact has:
+- `subject`: the name of whom or what it is about. For "I", that is `speaker`.
+- `text`: one short sentence that names the subject and is clear on its own.
+- `entities`: the other people, places and things that it names.
+- `since`: the day that it became true, as YYYY-MM-DD, if the message tells. Otherwise null.
+- `ends`: the numbers of the facts in `known` that it makes untrue.
+Reply with one JSON object and nothing else. Its `facts` is the list, which may be empty."""
+
+
+class _Said(NamedTuple):
+    speaker: str
+    text: str
+    at: datetime | None
+    source: str | None
+    is_context: bool
+
+
+class _Extracted(Struct):
+    text: str
+    subject: str | None = None
+    entities: list[str] | None = None
+    since: str | None = None
+    ends: list[int] | None = None
+
+
+async def learn(
+    router: Router,
+    graph: str,
+    messages: Iterable[GivenMessage],
+    speaker: str,
+    at: datetime | None,
+    model: LanguageModel,
+    cause: str | None,
+) -> list[ops.Told]:
+    conversation = [*_pieces(messages, speaker, at)]
+    # A caller who may not write is refused before anything goes to the model.
+    await router.call(ApplyBatch(graph, []))
+    learned = []
+    for place, (number, said) in enumerate(conversation):
+        if said.is_context:
+            continue
+        earlier = [it for _, it in conversation[max(place - _EARLIER_MESSAGES, 0) : place]]
+        known = await _known_facts(router, graph, said)
+        prompt = _prompt(said, earlier, known)
+        try:
+            facts = _facts_in(await model.ask(router, prompt, monotonic() + model.timeout))
+        except ModelFailed as error:
+            kept = "; the messages before it are learned" if number > 1 else ""
+            raise ModelFailed(f"message {number}: {error}{kept}") from None
+        shown = [said.text, *(f"{it.speaker}: {it.text}" for it in earlier)]
+        requests = [*_requests(graph, facts, said, "\n".join(shown), known)]
+        source = said.source or (await _store(router, graph, said, cause) if requests else None)
+        for request in requests:
+            request.source = source
+            learned.append(await router.call(request, cause))
+    return learned
+
+
+def _pieces(
+    messages: Iterable[GivenMessage], speaker: str, at: datetime | None
+) -> Iterator[tuple[int, _Said]]:
+    splitter = TextSplitter(MAX_QUERY_CHARS)
+    for number, message in enumerate(messages, 1):
+        said = _read_message(message, speaker, at)
+        if said is None:
+            raise InvalidRequest(f"message {number} needs a `text` or a `content`")
+        for piece in splitter.chunks(well_formed(said.text)):
+            yield number, said._replace(text=piece)
+
+
+def _read_message(given: Any, speaker: str, at: datetime | None) -> _Said | None:
+    match given:
+        case str():
+            return _Said(speaker, given, at, None, False)
+        case Message():
+            source = f"{given.channel}#{given.id}"
+            return _Said(given.sender, given.text, given.at or given.sent_at, source, False)
+        case {"text": content} | {"content": content}:
+            parts = content if isinstance(content, list) else [content]
+            texts = (it.get("text") if isinstance(it, Mapping) else it for it in parts)
+            text = "\n".join(it for it in texts if isinstance(it, str))
+            role, source = given.get("role"), given.get("source")
+            name = given.get("speaker") or given.get("sender") or given.get("name")
+            name = name or (speaker if role in (None, "user") else role)
+            when = time_of(given.get("at")) or at
+            return _Said(str(name), text, when, source and str(source), role in _NOT_PEOPLE)
+    return None
+
+
+async def _known_facts(router: Router, graph: str, said: _Said) -> list[ops.Fact]:
+    """Current facts that the message may contradict."""
+    request = ops.ListFacts(graph, said.speaker, newest_first=True)
+    known = {it.id: it for it in await read_page(router.route(graph), request, _KNOWN_FACTS)}
+    hits = await find(
+        router, [graph], said.text, _KNOWN_FACTS, {"type": "Fact", "neighbours": False}
+    )
+    request = ops.ListFacts(graph, ids=tuple(hit.id for hit in hits))
+    known |= {it.id: it for it in await read_page(router.route(graph), request, None)}
+    return [*known.values()]
+
+
+def _prompt(said: _Said, earlier: list[_Said], known: list[ops.Fact]) -> Prompt:
+    data = {
+        "known": {str(number): fact.text for number, fact in enumerate(known, 1)},
+        "earlier": [{"speaker": it.speaker, "text": it.text[-_EARLIER_CHARS:]} for it in earlier],
+        "date": f"{said.at or datetime.now(UTC):%Y-%m-%d}",
+        "speaker": said.speaker,
+        "message": said.text,
+    }
+    name = {"type": "string", "maxLength": MAX_NAME_CHARS}
+    fact = object_schema(
+        subject=name,
+        text={"type": "string", "maxLength": 400},
+        entities={"type": "array", "items": name, "maxItems": 8},
+        since={"type": ["string", "null"], "maxLength": 10},
+        ends={"type": "array", "items": {"type": "integer"}, "maxItems": len(known)},
+    )
+    reply = object_schema(facts={"type": "array", "items": fact, "maxItems": _MAX_FACTS})
+    return Prompt(_INSTRUCTIONS, json.dumps(data, ensure_ascii=False), reply, "facts")
+
+
+def _facts_in(answer: dict[str, Any]) -> list[_Extracted]:
+    try:
+        return msgspec.convert(answer["facts"] or [], list[_Extracted], strict=False)[:_MAX_FACTS]
+    except ValueError as error:
+        raise ModelFailed(f"the reply is malformed: {error}") from None
+
+
+def _requests(
+    graph: str, facts: list[_Extracted], said: _Said, shown: str, known: list[ops.Fact]
+) -> Iterator[ops.Remember]:
+    names = [*(name for fact in known for name in fact.about + fact.mentions), said.speaker]
+    spellings = {name.casefold(): name for name in names}
+    spellings |= dict.fromkeys(_THE_SPEAKER, said.speaker)
+    texts: set[str] = set()
+
+    def node_of(name: str) -> str | None:
+        """As the graph or else the conversation spells it. None for a name that is in neither."""
+        name = name.strip()[:MAX_NAME_CHARS]
+        found = re.search(re.escape(name), shown, re.IGNORECASE)
+        return spellings.get(name.casefold()) or (found[0] if found else None)
+
+    for fact in facts:
+        text = well_formed(fact.text).strip()[: ops.MAX_FACT_CHARS]
+        if not text or text in texts or not (subject := node_of(fact.subject or "")):
+            continue
+        texts.add(text)
+        mentions = [*filter(None, map(node_of, (fact.entities or [])[: ops.MAX_NAMED_NODES]))]
+        ended = [
+            it
+            for number, it in enumerate(known, 1)
+            if number in (fact.ends or ()) and it.text != text
+            if (not it.about or {subject, *mentions} & {*it.about})
+        ]
+        # With the key of the fact that it ends, a later one with that key ends it in turn.
+        key = next((it.key for it in ended if it.key and it.about == [subject]), None)
+        at, replaces = _start(fact.since, said, ended), tuple(it.id for it in ended)
+        yield ops.Remember(graph, text, (subject,), key, at, None, replaces, tuple(mentions))
+
+
+def _start(since: str | None, said: _Said, ended: list[ops.Fact]) -> datetime | None:
+    """A day that would put it before a fact that it ends is not used: that one would end it."""
+    with suppress(InvalidRequest):
+        day = time_of(since and f"{since[:10]}T00:00Z")
+        is_other_day = day and day.date() != (said.at or datetime.now(UTC)).date()
+        if day and is_other_day and all(it.at < day for it in ended):
+            return day
+    return said.at
+
+
+async def _store(router: Router, graph: str, said: _Said, cause: str | None) -> str:
+    """Keep a message that has no other home, for its facts to point at. Returns its id."""
+    message = {"type": "Message", "sender": said.speaker, "text": said.text}
+    id = "message:" + sha256(pack([message, said.at])).hexdigest()[:16]
+    packed = pack(message | ({"at": said.at} if said.at else {}))
+    await router.call(ApplyBatch(graph, [EnsureNode(id), MergeNode(id, packed)]), cause)
+    return id

@@ -1,0 +1,22 @@
+from tests.support import taxonomy
+
+web = taxonomy.web
+
+
+def test_facts_learning_and_documents(shared_daemon, start_gateway, web):
+    gateway = start_gateway([shared_daemon], GRAPH_SERVICE_CHAT_MODEL_URL=web.url)
+    agent = gateway.agent()
+    graph = f"agent:{agent.id}"
+    boston = agent.op("fact.remember", graph=graph, text="Lives in Boston", about=["user"])
+    web.replies += [{"facts": [{"text": "Lives in Denver", "ends": [1]}]}, "No JSON"]
+    body = {"graph": graph, "messages": [{"role": "user", "content": "I moved to Denver"}]}
+    (denver,) = agent.post("/memory/learn", json=body).json()
+    assert [it["id"] for it in denver["ended"]] == [boston["id"]]
+    assert agent.post("/memory/learn", json=body).status_code == 502
+    agent.op("fact.retract", graph=graph, id=denver["id"])
+    assert agent.op("fact.list", graph=graph)["items"] == [boston["fact"]]
+
+    body = {"graph": graph, "documents": {"a.md": "See [b](b.md).", "b.md": "Here."}}
+    assert agent.post("/memory/ingest", json=body).json()["added"] == 2
+    assert agent.op("edge.get", graph=graph, source="doc:a.md", target="doc:b.md")
+    assert gateway.agent().post("/memory/ingest", json=body).status_code == 403
