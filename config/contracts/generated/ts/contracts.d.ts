@@ -1497,6 +1497,11 @@ export interface FactListRequestV1 {
   history?: boolean;
   limit?: number;
   cursor?: string | null;
+  newest_first?: boolean;
+  /**
+   * Only those among these.
+   */
+  ids?: string[] | null;
   extensions?: Extensions;
 }
 /**

@@ -1980,10 +1980,15 @@ pub struct FactListRequestV1 {
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<bool>,
+    /// Only those among these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ids: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub newest_first: Option<bool>,
 }
 
 /// Part of a long result. It may be short, or empty, without being the last.
