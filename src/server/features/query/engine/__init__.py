@@ -1,0 +1,1 @@
+"""What a plan is made of: values, functions, expressions and operators on rows."""

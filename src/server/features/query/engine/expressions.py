@@ -1,0 +1,355 @@
+"""Turns a checked expression into a function of the row, made of closures."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+from msgspec import DecodeError
+
+from ....graph.indexes import property_reader
+from .. import syntax as s
+from ..errors import QueryError, argument_error, type_error
+from ..fibers import tick, ticking
+from . import temporal_functions as temporal_functions  # which declares them
+from .functions import FUNCTIONS, lazy_range
+from .symbols import ORDERINGS, SYMBOLS
+from .temporal import Duration, Moment
+from .values import (
+    BOOLEAN,
+    KEYED,
+    LIST,
+    NUMBER,
+    PLAIN,
+    Edge,
+    Node,
+    Path,
+    Row,
+    Value,
+    equals,
+    expect,
+    from_stored,
+    gather,
+    name_of,
+)
+from .view import View, deleted, labels_in
+
+Evaluate = Callable[[Row], Value]
+
+_SMALL_NODE_BYTES = 1024  # reading from one takes too little time to look at the clock
+
+
+@dataclass(frozen=True)
+class Planned(s.Expression):
+    """A subquery. Its operands are the variables that it uses from outside."""
+
+    kind: str
+    rows: Callable[[Row], Iterable[Row]] = field(repr=False)
+    result: int | None
+
+
+def compile_expression(expression: s.Expression) -> Evaluate:
+    tick()
+    operands = [compile_expression(each) for each in expression.operands]
+    match expression:
+        case s.Constant(value):
+            return lambda row: value
+        case s.Slot(index):
+            return itemgetter(index)
+        case s.Property():
+            return _property(expression, *operands)
+        case s.HasLabels():
+            return _has_labels(expression, *operands)
+        case s.Operation():
+            return _operation(expression, operands)
+        case s.Logical():
+            return _logical(expression, operands)
+        case s.Call("coalesce"):
+            return lambda row: next((v for each in operands if (v := each(row)) is not None), None)
+        case s.Call():
+            return _call(expression, operands)
+        case s.ListOf():
+            return lambda row: [each(row) for each in ticking(operands)]
+        case s.MapOf(keys):
+            entries = list(zip(keys, operands, strict=True))
+            return lambda row: {key: each(row) for key, each in ticking(entries)}
+        case s.PathOf():
+            return lambda row: _path(*[each(row) for each in operands])
+        case s.Case():
+            return _case(expression, operands)
+        case s.Iteration():
+            return _iteration(expression, *operands)
+        case s.Reduce():
+            return _reduce(expression, *operands)
+        case Planned("count", rows):
+            return lambda row: sum(1 for _ in rows(row))
+        case Planned("collect", rows, int(result)):
+            return lambda row: gather(each[result] for each in rows(row))
+        case Planned(_, rows):
+            return lambda row: any(rows(row))
+    raise AssertionError(f"{expression.text} has not been checked")
+
+
+def compile_items(expression: s.Expression) -> Evaluate:
+    """For UNWIND and FOREACH. A range is not made into a list, so it may be of any length."""
+    if not (isinstance(expression, s.Call) and expression.name == "range"):
+        return compile_expression(expression)
+    bounds = compile_expression(s.ListOf(operands=expression.operands))
+
+    def numbers(row: Row) -> range | None:
+        try:
+            return None if None in (given := bounds(row)) else lazy_range(*given)
+        except QueryError as error:
+            raise error.near(expression.at) from None
+
+    return numbers
+
+
+def truth(value: Value, at: int) -> bool | None:
+    try:
+        verdict: bool | None = expect(value, BOOLEAN, "a condition")
+    except QueryError as error:
+        raise error.near(at) from None
+    return verdict
+
+
+def _located(error: Exception, at: int) -> QueryError:
+    """Python's own functions refuse a value, such as the 13th month, with these errors."""
+    return (error if isinstance(error, QueryError) else argument_error(str(error))).near(at)
+
+
+_REFUSALS = (QueryError, ValueError, OverflowError)
+
+
+def _read(view: View, subject: Value, key: str) -> Value:
+    tick()
+    match subject:
+        case None:
+            return None
+        case dict():
+            return subject.get(key)
+        case Node():
+            value = property_reader(key)(view.packed_node(subject)).value
+            return view.ids[subject.slot] if value is None and key == "id" else from_stored(value)
+        case Edge():
+            return from_stored(property_reader(key)(view.packed_edge(subject)).value)
+        case Moment() | Duration():
+            return subject.field(key)
+    raise type_error(f"{name_of(subject)} has no properties")
+
+
+def _property(expression: s.Property, subject_of: Evaluate) -> Evaluate:
+    key, at, read = expression.key, expression.at, property_reader(expression.key)
+
+    def get(row: Row) -> Value:
+        subject = subject_of(row)
+        try:
+            if type(subject) is Node and len(packed := row[0].packed[subject.slot]) < _SMALL_NODE_BYTES:
+                value = read(packed).value
+                if type(value) in PLAIN and (value is not None or key != "id"):
+                    return value
+            return _read(row[0], subject, key)
+        except DecodeError:
+            raise deleted("node").near(at) from None
+        except QueryError as error:
+            raise error.near(at) from None
+
+    return get
+
+
+def _has_labels(expression: s.HasLabels, subject_of: Evaluate) -> Evaluate:
+    groups = [frozenset(group) for group in expression.labels]
+
+    def test(row: Row) -> bool | None:
+        subject = subject_of(row)
+        if type(subject) is Node:
+            if not (packed := row[0].packed[subject.slot]):
+                return False
+            if len(packed) > _SMALL_NODE_BYTES:
+                tick()
+            labels = labels_in(packed) if groups else ()
+        elif subject is None:
+            return None
+        elif groups and type(subject) is Edge:
+            labels = (subject.type,)
+        else:
+            cause = f"expected a node, not {name_of(subject)}"
+            raise type_error(cause).near(expression.at)
+        for group in groups:  # noqa: SIM110 (a generator would double the time)
+            if group.isdisjoint(labels):
+                return False
+        return True
+
+    return test
+
+
+def _index(view: View, subject: Value, index: Value) -> Value:
+    if subject is None or index is None:
+        return None
+    if type(subject) is list:
+        if type(index) is not int:
+            raise type_error(f"a list's index is an integer, not {name_of(index)}")
+        return subject[index] if -len(subject) <= index < len(subject) else None
+    expect(subject, LIST | KEYED, "[]")
+    if type(index) is not str:
+        cause = f"a key is a string, not {name_of(index)}"
+        raise type_error(cause, "MapElementAccessByNonString")
+    return _read(view, subject, index)
+
+
+def _project(view: View, subject: Value, takes_all: bool, entries: dict[str, Value]) -> Value:
+    if expect(subject, KEYED, "a map projection") is None:
+        return None
+    return view.properties(subject) | entries if takes_all else entries
+
+
+def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
+    symbol, at = expression.symbol, expression.at
+    if symbol in ("[]", "{}"):
+        apply: Callable[..., Value] = _index if symbol == "[]" else _project
+        operands = [itemgetter(0), *operands]
+    else:
+        apply = SYMBOLS[symbol]
+
+    def general(row: Row) -> Value:
+        values = [each(row) for each in operands]
+        tick()
+        try:
+            return apply(*values)
+        except _REFUSALS as error:
+            raise _located(error, at) from None
+
+    if symbol != "=" and symbol not in ORDERINGS:
+        return general
+    left_of, right_of = operands
+    of_numbers = ORDERINGS.get(symbol, apply)
+
+    def compare(row: Row) -> Value:
+        left, right = left_of(row), right_of(row)
+        if type(left) in NUMBER and type(right) in NUMBER:
+            return of_numbers(left, right)
+        tick()
+        return apply(left, right)
+
+    return compare
+
+
+def _logical(expression: s.Logical, operands: list[Evaluate]) -> Evaluate:
+    at = expression.at
+    if expression.symbol in ("NOT", "XOR"):
+
+        def parity(row: Row) -> bool | None:
+            verdicts = [truth(each(row), at) for each in operands]
+            odd = (verdicts.count(True) + (expression.symbol == "NOT")) % 2 == 1
+            return None if None in verdicts else odd
+
+        return parity
+    decisive = expression.symbol == "OR"
+    neutral = not decisive
+
+    def decide(row: Row) -> bool | None:
+        verdict: bool | None = neutral
+        for each in operands:
+            value = each(row)
+            if value is decisive:
+                return decisive
+            if value is not neutral:
+                verdict = truth(value, at)
+        return verdict
+
+    return decide
+
+
+def _call(expression: s.Call, operands: list[Evaluate]) -> Evaluate:
+    name, run, takes, _, _, takes_view = FUNCTIONS[expression.name]
+    what = f"{name}()"
+
+    def call(row: Row) -> Value:
+        arguments = [each(row) for each in operands]
+        tick()
+        try:
+            for value, accepted in zip(arguments, takes, strict=False):
+                if type(value) not in accepted:
+                    return expect(value, accepted, what, "InvalidArgumentValue")  # so it is null
+            return run(row[0], *arguments) if takes_view else run(*arguments)
+        except _REFUSALS as error:
+            raise _located(error, expression.at) from None
+
+    return call
+
+
+def _path(first: Node, *steps: Edge | list[Edge]) -> Path:
+    nodes = [first]
+    edges = [edge for step in steps for edge in (step if isinstance(step, list) else (step,))]
+    for edge in ticking(edges):
+        nodes.append(Node(edge.target if edge.source == nodes[-1].slot else edge.source))
+    return Path(tuple(nodes), tuple(edges))
+
+
+def _case(expression: s.Case, operands: list[Evaluate]) -> Evaluate:
+    subject_of = operands.pop(0) if expression.has_subject else None
+    default = operands.pop()
+    alternatives = list(zip(operands[::2], operands[1::2], strict=True))
+
+    def choose(row: Row) -> Value:
+        subject = subject_of(row) if subject_of else None
+        for when, then in ticking(alternatives):
+            if equals(subject, when(row)) if subject_of else truth(when(row), expression.at):
+                return then(row)
+        return default(row)
+
+    return choose
+
+
+def _slot_at(expression: s.Expression, position: int) -> int:
+    slot = expression.operands[position]
+    assert isinstance(slot, s.Slot)
+    return slot.index
+
+
+def _items(expression: s.Expression, value: Value) -> Value:
+    try:
+        return expect(value, LIST, "IN")
+    except QueryError as error:
+        raise error.near(expression.at) from None
+
+
+def _iteration(
+    expression: s.Iteration, source: Evaluate, _: Evaluate, test: Evaluate, value: Evaluate
+) -> Evaluate:
+    kind, variable = expression.kind, _slot_at(expression, 1)
+    wanted, enough = kind != "all", 2 if kind == "single" else 1
+
+    def verdicts(row: Row, items: list[Value]) -> Iterator[bool | None]:
+        for row[variable] in ticking(items):
+            yield truth(test(row), expression.at)
+
+    def iterate(row: Row) -> Value:
+        if (items := _items(expression, source(row))) is None:
+            return None
+        if kind == "list":
+            return gather(value(row) for verdict in verdicts(row, items) if verdict)
+        found, unknown = 0, False
+        for verdict in verdicts(row, items):
+            found += verdict is wanted
+            unknown |= verdict is None
+            if found == enough:
+                return kind == "any"
+        return None if unknown else found == 1 if kind == "single" else kind != "any"
+
+    return iterate
+
+
+def _reduce(
+    expression: s.Reduce, source: Evaluate, _: Evaluate, first: Evaluate, __: Evaluate, step: Evaluate
+) -> Evaluate:
+    variable, total = _slot_at(expression, 1), _slot_at(expression, 3)
+
+    def reduce(row: Row) -> Value:
+        if (items := _items(expression, source(row))) is None:
+            return None
+        row[total] = first(row)
+        for row[variable] in ticking(items):
+            row[total] = step(row)
+        return row[total]
+
+    return reduce

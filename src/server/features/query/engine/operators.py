@@ -1,0 +1,266 @@
+"""The operators of a plan, other than those that match patterns or write.
+
+An operator takes rows and gives rows. Each variable has a slot of its own, so an operator fills
+in its slots and passes the same row on. One that keeps rows must copy them.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+from operator import itemgetter
+from typing import Any
+
+from .. import syntax as s
+from ..errors import QueryError, syntax_error
+from ..fibers import buffer, ticking
+from .aggregates import AGGREGATES, Aggregate, Distinct
+from .expressions import compile_expression, compile_items, truth
+from .sorting import sort_in_turns
+from .values import INTEGERS, Row, Value, group_key, name_of, order_key
+
+Rows = Iterable[Row]
+Output = tuple[s.Slot, s.Expression]
+
+_SPARE_ROWS = 512  # how many a sort with a limit takes in before it drops the losers
+
+
+class Operator:
+    inner: Sequence["Pipeline"] = ()
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        """`start` is the row that the pipeline began with."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """For EXPLAIN."""
+        return ""
+
+
+class Pipeline:
+    def __init__(self, operators: Sequence[Operator]) -> None:
+        self.operators = operators
+
+    def run(self, start: Row) -> Rows:
+        rows: Rows = (start,)
+        for operator in self.operators:
+            rows = operator.run(rows, start)
+        return rows
+
+    def explain(self, indent: str = "") -> Iterator[tuple[str, str]]:
+        for operator in self.operators:
+            yield indent + type(operator).__name__, operator.describe()
+            for inner in operator.inner:
+                yield from inner.explain(indent + "  ")
+
+
+def copied(rows: Rows) -> list[Row]:
+    copies: list[Row] = buffer([])
+    copies += map(list.copy, rows)
+    return copies
+
+
+def _texts(expressions: Iterable[s.Expression]) -> str:
+    return ", ".join(each.text for each in expressions)
+
+
+class Filter(Operator):
+    def __init__(self, condition: s.Expression) -> None:
+        self.condition = condition
+        self._test = compile_expression(condition)
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        test = self._test
+        for row in rows:
+            verdict = test(row)
+            if verdict is True:
+                yield row
+            elif verdict is not False:
+                truth(verdict, self.condition.at)
+
+    def describe(self) -> str:
+        return self.condition.text
+
+
+class Project(Operator):
+    def __init__(self, outputs: Sequence[Output]) -> None:
+        self.outputs = outputs
+        self._steps = [(slot.index, compile_expression(value)) for slot, value in outputs]
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        steps = self._steps
+        for row in rows:
+            for index, evaluate in steps:
+                row[index] = evaluate(row)
+            yield row
+
+    def describe(self) -> str:
+        return _texts(value for _, value in self.outputs)
+
+
+class Unwind(Operator):
+    def __init__(self, slot: s.Slot, source: s.Expression) -> None:
+        self._index, self._source, self._items = slot.index, source, compile_items(source)
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        for row in rows:
+            items = self._items(row)
+            if not isinstance(items, list | range):
+                items = () if items is None else (items,)
+            for row[self._index] in ticking(items):
+                yield row
+
+    def describe(self) -> str:
+        return self._source.text
+
+
+class Group(Operator):
+    def __init__(self, keys: Sequence[Output], calls: Sequence[tuple[s.Slot, s.Call]]) -> None:
+        self.keys, self.calls = keys, calls
+        self._keys = [compile_expression(key) for _, key in keys]
+        self._arguments = [list(map(compile_expression, call.operands)) for _, call in calls]
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        groups: dict[Hashable, tuple[list[Value], list[Aggregate]]] = buffer({})
+        if not self.keys:
+            groups[()] = [], self._aggregates()
+        position = 0
+        try:
+            for row in rows:
+                keys = [key(row) for key in self._keys]
+                group = groups.get(hashed := tuple(map(group_key, keys)))
+                if group is None:
+                    group = groups[hashed] = keys, self._aggregates()
+                for position, (first, *more) in enumerate(self._arguments):
+                    if (value := first(row)) is not None:
+                        group[1][position].add((value, more[0](row)) if more else value)
+        except QueryError as error:
+            raise error.near(self.calls[position][1].at) from None
+        slots = [slot.index for slot, _ in (*self.keys, *self.calls)]
+        for keys, aggregates in ticking(groups.values()):
+            row = start.copy()
+            for index, value in zip(slots, keys + [it.result() for it in aggregates], strict=True):
+                row[index] = value
+            yield row
+
+    def _aggregates(self) -> list[Aggregate]:
+        made = [(AGGREGATES[call.name](), call.distinct) for _, call in self.calls]
+        return [Distinct(each) if distinct else each for each, distinct in made]
+
+    def describe(self) -> str:
+        by = f" by {_texts(key for _, key in self.keys)}" if self.keys else ""
+        return _texts(call for _, call in self.calls) + by
+
+
+class Deduplicate(Operator):
+    def __init__(self, slots: Sequence[s.Slot]) -> None:
+        self.slots = slots
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        seen: set[Hashable] = buffer(set())
+        indexes = [slot.index for slot in self.slots]
+        for row in rows:
+            if (key := tuple([group_key(row[index]) for index in indexes])) not in seen:
+                seen.add(key)
+                yield row
+
+    def describe(self) -> str:
+        return _texts(self.slots)
+
+
+def row_count(value: Value, at: int) -> int:
+    if type(value) is not int:
+        cause = f"SKIP and LIMIT take an integer, not {name_of(value)}"
+        raise syntax_error("InvalidArgumentType", cause, at)
+    if value < 0:
+        raise syntax_error("NegativeIntegerArgument", "SKIP and LIMIT cannot be negative", at)
+    return value
+
+
+class Slice(Operator):
+    def __init__(self, skip: s.Expression | None, limit: s.Expression | None) -> None:
+        self._given = {"SKIP": skip, "LIMIT": limit}
+        self._counts = [each and (compile_expression(each), each.at) for each in (skip, limit)]
+        self.has_limit = limit is not None
+
+    def bounds(self, start: Row) -> tuple[int, int | None]:
+        skip, limit = (each and row_count(each[0](start), each[1]) for each in self._counts)
+        return skip or 0, None if limit is None else min((skip or 0) + limit, INTEGERS[-1])
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        return islice(rows, *self.bounds(start))
+
+    def describe(self) -> str:
+        return " ".join(f"{word} {each.text}" for word, each in self._given.items() if each)
+
+
+class Sort(Operator):
+    """With a limit, it keeps only the rows that may still be within it."""
+
+    def __init__(self, keys: Sequence[tuple[s.Expression, bool]], slice: Slice) -> None:
+        self.keys, self.slice = keys, slice
+        self._keys = [compile_expression(key) for key, _ in keys]
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        first, end = self.slice.bounds(start)
+        entries: list[list[Any]] = buffer([])
+        for row in rows:
+            entries.append([*[order_key(key(row)) for key in self._keys], row.copy()])
+            if end is not None and len(entries) > 2 * end + _SPARE_ROWS:
+                self._sort(entries)
+                del entries[end:]
+        self._sort(entries)
+        for entry in islice(ticking(entries), first, end):
+            yield entry[-1]
+
+    def _sort(self, entries: list[list[Any]]) -> None:
+        for position in ticking(reversed(range(len(self.keys)))):
+            sort_in_turns(entries, itemgetter(position), reverse=self.keys[position][1])
+
+    def describe(self) -> str:
+        keys = ", ".join(key.text + " DESC" * descends for key, descends in self.keys)
+        return f"{keys} {self.slice.describe()}".strip()
+
+
+class Optional(Operator):
+    """Gives nulls for a row that its pipeline gives nothing for."""
+
+    def __init__(self, pipeline: Pipeline, slots: Sequence[s.Slot]) -> None:
+        self.inner, self._slots = (pipeline,), slots
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        for row in rows:
+            found = None
+            for found in self.inner[0].run(row):
+                yield found
+            if found is None:
+                for slot in self._slots:
+                    row[slot.index] = None
+                yield row
+
+
+class Apply(Operator):
+    """Runs a subquery for each row."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.inner = (pipeline,)
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        for row in rows:
+            yield from self.inner[0].run(row)
+
+
+class Eager(Operator):
+    """Finishes all that comes before it, so that reading and writing do not overlap."""
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        return ticking(copied(rows))
+
+
+class Union(Operator):
+    """Each of its pipelines fills the same slots."""
+
+    def __init__(self, pipelines: Sequence[Pipeline]) -> None:
+        self.inner = pipelines
+
+    def run(self, rows: Rows, start: Row) -> Rows:
+        for pipeline in ticking(self.inner):
+            yield from pipeline.run(start)

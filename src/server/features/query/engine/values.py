@@ -1,0 +1,258 @@
+"""Cypher's values: how they compare, sort and group, and how properties hold them.
+
+Null, booleans, numbers, strings, lists and maps are Python's own. None is ever changed in place.
+"""
+
+from collections.abc import Hashable, Iterable
+from datetime import datetime
+from itertools import islice
+from types import NoneType
+from typing import Any
+
+from msgspec import Struct
+
+from .....shared.contracts.query import MAX_LIST_ITEMS, MAX_STRING_CHARS
+from ..errors import QueryError, past_limit, type_error
+from ..fibers import buffer, tick, ticking
+from . import temporal
+from .temporal import Duration, Moment
+
+Value = Any
+Row = list[Value]
+"""A value for each variable and parameter of a query, at its slot. The first is the `View`."""
+Type = frozenset[type]
+"""The classes that a value may have. Any value may also be null."""
+
+INTEGERS = range(-(2**63), 2**63)
+_SHORT_LIST_ITEMS = 4096
+_SHORT_STRING_CHARS = 1024
+
+
+class Node(Struct, frozen=True, gc=False):
+    slot: int
+
+
+class Edge(Struct, frozen=True, gc=False):
+    source: int
+    target: int
+    type: str
+    key: str
+
+
+class Path(Struct, frozen=True, gc=False):
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+
+
+_NAMES: dict[type, str] = {
+    NoneType: "null",
+    bool: "a boolean",
+    int: "an integer",
+    float: "a float",
+    str: "a string",
+    bytes: "bytes",
+    list: "a list",
+    dict: "a map",
+    Node: "a node",
+    Edge: "a relationship",
+    Path: "a path",
+    Moment: "a date or time",
+    Duration: "a duration",
+}
+
+ANY: Type = frozenset(_NAMES) - {NoneType}
+BOOLEAN: Type = frozenset({bool})
+INTEGER: Type = frozenset({int})
+FLOAT: Type = frozenset({float})
+NUMBER = INTEGER | FLOAT
+STRING: Type = frozenset({str})
+LIST: Type = frozenset({list})
+MAP: Type = frozenset({dict})
+NODE: Type = frozenset({Node})
+EDGE: Type = frozenset({Edge})
+PATH: Type = frozenset({Path})
+MOMENT: Type = frozenset({Moment})
+DURATION: Type = frozenset({Duration})
+KEYED = MAP | NODE | EDGE
+
+PLAIN = frozenset({NoneType, bool, int, float, str, bytes})
+"""The classes that are the same in a query, in a property and in an answer."""
+
+
+def describe(kinds: Iterable[type]) -> str:
+    return " or ".join(name for kind, name in _NAMES.items() if kind in kinds)
+
+
+def name_of(value: Value) -> str:
+    return _NAMES[type(value)]
+
+
+def expect(value: Value, accepted: Type, what: str, detail: str = "InvalidArgumentType") -> Value:
+    if value is not None and type(value) not in accepted:
+        raise type_error(f"{what} takes {describe(accepted)}, not {name_of(value)}", detail)
+    return value
+
+
+def checked_integer(value: int) -> int:
+    if value not in INTEGERS:
+        raise QueryError("ArithmeticError", "IntegerOverflow", "the result does not fit in 64 bits")
+    return value
+
+
+def check_list_size(size: int) -> None:
+    if size > MAX_LIST_ITEMS:
+        raise past_limit("ListSize", f"a list holds at most {MAX_LIST_ITEMS} items")
+
+
+def check_string_size(size: int) -> None:
+    if size > MAX_STRING_CHARS:
+        raise past_limit("StringSize", f"a string holds at most {MAX_STRING_CHARS} characters")
+
+
+def gather(items: Iterable[Value]) -> list[Value]:
+    """Make a list of any length, in turns."""
+    gathered: list[Value] = []
+    try:
+        gathered += islice(ticking(items), MAX_LIST_ITEMS + 1)
+        check_list_size(len(gathered))
+    except BaseException:
+        buffer(gathered)
+        raise
+    return gathered
+
+
+def equals(one: Value, other: Value) -> bool | None:
+    kind = type(one)
+    if one is None or other is None:
+        return None
+    if kind is not type(other):
+        return kind in NUMBER and type(other) in NUMBER and one == other
+    if kind is list:
+        return len(one) == len(other) and _all_equal(zip(one, other, strict=True))
+    if kind is dict:
+        return one.keys() == other.keys() and _all_equal((one[key], other[key]) for key in one)
+    return bool(one.key() == other.key() if kind is Moment else one == other)
+
+
+def _all_equal(pairs: Iterable[tuple[Value, Value]]) -> bool | None:
+    verdict: bool | None = True
+    for one, other in ticking(pairs):
+        same = equals(one, other)
+        if same is False:
+            return False
+        verdict = verdict and same
+    return verdict
+
+
+def comparable(one: Value, other: Value) -> tuple[Any, Any] | None:
+    """Two Python values that `<` orders as Cypher orders these, or None if Cypher does not."""
+    kind = type(one)
+    if kind in NUMBER:
+        return (one, other) if type(other) in NUMBER else None
+    if kind is not type(other):
+        return None
+    if kind is str or kind is bool:
+        return one, other
+    if kind is Moment:
+        return (one.key(), other.key()) if one.kind == other.kind else None
+    if kind is list:
+        for left, right in ticking(zip(one, other, strict=False)):
+            if not equals(left, right):
+                return comparable(left, right)
+        return len(one), len(other)
+    return None
+
+
+class _Long:
+    """Part of a sort key that may be slow to compare, so that a sort can pause there."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __eq__(self, other: Any) -> Any:
+        tick()
+        return self.value == other.value
+
+    def __lt__(self, other: Any) -> Any:
+        tick()
+        return self.value < other.value
+
+
+def order_key(value: Value) -> tuple[Any, ...]:
+    """Puts all values in one order, in which null is last."""
+    kind = type(value)
+    if kind is int or kind is float:
+        return (10, value) if value == value else (11,)
+    if kind is str:
+        if len(value) < _SHORT_STRING_CHARS:
+            return 8, value
+        return 8, value[:_SHORT_STRING_CHARS], _Long(value)
+    match value:
+        case None:
+            return (12,)
+        case bool():
+            return 9, value
+        case dict():
+            entries = ((key, order_key(value[key])) for key in ticking(sorted(value)))
+            return 0, _Long(tuple(entries))
+        case Node(slot):
+            return 1, slot
+        case Edge():
+            return 2, value.source, value.target, value.type, value.key
+        case list():
+            return 3, _Long(tuple(map(order_key, ticking(value))))
+        case Path(nodes, edges):
+            return 4, order_key([nodes[0], *edges])
+        case Moment():
+            return 5, value.key()
+        case Duration():
+            return 6, value.key()
+    return 7, _Long(value)
+
+
+_OWN_KEYS = frozenset({NoneType, str, int, Node, Edge})
+
+
+def group_key(value: Value) -> Hashable:
+    """Equal for the values that DISTINCT takes as one: 1 and 1.0, two nulls, or two NaNs."""
+    kind = type(value)
+    own = kind in _OWN_KEYS or (kind is float and value == value)
+    return value if own else order_key(value)  # type: ignore[no-any-return]
+
+
+def from_stored(value: Any) -> Value:
+    """A property or a parameter, with the times in it made into Cypher's."""
+    kind = type(value)
+    if kind in PLAIN:
+        return value
+    if kind is datetime:
+        return temporal.from_datetime(value)
+    if kind is list:
+        if len(value) < _SHORT_LIST_ITEMS and PLAIN.issuperset(map(type, value)):
+            return value
+        return list(map(from_stored, ticking(value)))
+    if len(value) == 1 and (time := temporal.from_tagged(value)):
+        return time
+    return {key: from_stored(item) for key, item in ticking(value.items())}
+
+
+def to_stored(value: Value, room: list[int]) -> Any:
+    """`room` holds the bytes that are left, since a small value can contain another many times."""
+    kind = type(value)
+    room[0] -= 1 + (len(value) if kind is str or kind is bytes else 0)
+    if room[0] < 0:
+        raise past_limit("PropertySize", "this is too large for a node or a relationship to hold")
+    if kind in PLAIN:
+        return value
+    if kind is list:
+        return [to_stored(item, room) for item in ticking(value)]
+    if kind is dict:
+        return {to_stored(k, room): to_stored(item, room) for k, item in ticking(value.items())}
+    if kind is Moment or kind is Duration:
+        return temporal.to_stored(value)
+    raise type_error(f"a property cannot hold {name_of(value)}", "InvalidPropertyType")

@@ -1,0 +1,223 @@
+"""The graph as a query sees it.
+
+- A node's labels are its `type`, then the strings in its `labels`. These two are not listed among
+  its properties, and nor is an edge's `type`, though each can be read by name.
+- A node with no property `id` gives its own id for it.
+"""
+
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from time import time_ns
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct, msgpack
+
+from .....shared.contracts.base import Request
+from .....shared.properties import Properties, unpack
+from ....concurrency.steps import Steps
+from ....graph.adjacency import PairEdges, find_edge, keyed_edges
+from ....graph.indexes import Column, Index, Read, property_reader, term_of, value_terms
+from ....graph.model import Graph
+from ....graph.payloads import PAYLOADS
+from ..errors import QueryError
+from ..fibers import tick, ticking
+from ..syntax import Direction
+from .temporal import EPOCH
+from .values import Edge, Node, Value, from_stored
+
+T = TypeVar("T")
+
+Ask = Callable[[Request[Any]], Awaitable[Any]]
+"""Runs another operation as the query's caller."""
+
+_FEW_EDGES = 64
+
+
+class Candidates(Protocol):
+    """Slots that include those of all the nodes that were asked for. The others may be empty."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[int]: ...
+
+
+class _Labelling(Struct, gc=False):
+    type: Any = None
+    labels: Any = None
+
+
+_read_labelling = msgpack.Decoder(_Labelling).decode
+
+
+def is_label_list(value: object) -> bool:
+    return type(value) is list and all(type(each) is str for each in value)
+
+
+def labels_in(packed: bytes) -> Sequence[str]:
+    found = _read_labelling(packed)
+    first = (found.type,) if type(found.type) is str else ()
+    if found.labels is None or not is_label_list(found.labels):
+        return first
+    return list(dict.fromkeys([*first, *found.labels]))
+
+
+def without_labels(properties: Properties) -> Properties:
+    """Takes a node's labels out of its properties."""
+    if type(properties.get("type")) is str:
+        del properties["type"]
+    if is_label_list(properties.get("labels")):
+        del properties["labels"]
+    return properties
+
+
+@lru_cache(1024)
+def node_reader(key: str) -> Read:
+    read = property_reader(key)
+    if key == "id":
+        return lambda id, packed: id if (own := read(packed).value) is None else own
+    return lambda id, packed: read(packed).value
+
+
+def complete(steps: Steps[T]) -> T:
+    try:
+        while True:
+            next(steps)
+            tick()
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+def deleted(what: str) -> QueryError:
+    return QueryError("EntityNotFound", "DeletedEntityAccess", f"the {what} has been deleted")
+
+
+class View:
+    """It only reads. The graph must not change while a query uses it."""
+
+    def __init__(self, graph: Graph, name: str, ask: Ask) -> None:
+        self.graph = graph
+        self.name = name
+        self.ask = ask
+        self.ids: Any = graph.ids
+        self.packed: Any = graph.packed
+        """By slot. A deleted node has no bytes."""
+        self._now = 0
+
+    @property
+    def now(self) -> int:
+        """One instant for the whole query."""
+        self._now = self._now or EPOCH + time_ns()
+        return self._now
+
+    @property
+    def is_unchanged(self) -> bool:
+        return True
+
+    def labels(self, node: Node) -> list[str]:
+        return list(labels_in(self.packed_node(node)))
+
+    def properties(self, element: Node | Edge | dict[str, Value]) -> dict[str, Value]:
+        if isinstance(element, dict):
+            return element
+        if isinstance(element, Node):
+            stored = without_labels(unpack(self.packed_node(element)))
+        else:
+            stored = unpack(self.packed_edge(element))
+            stored.pop("type", None)
+        return {key: from_stored(each) for key, each in ticking(stored.items()) if each is not None}
+
+    def packed_node(self, node: Node) -> bytes:
+        packed: bytes = self.packed[node.slot]
+        if not packed:
+            raise deleted("node")
+        return packed
+
+    def packed_edge(self, edge: Edge) -> bytes:
+        link = self.graph.edges.link(edge.source, edge.target)
+        if type(link) is bytes:
+            return link
+        return find_edge(link, edge.type, edge.key) or b""
+
+    def last_state(self, element: Node | Edge) -> tuple[bytes, int]:
+        """Its properties, even if the query has deleted it, and a node's version."""
+        if isinstance(element, Edge):
+            return self.packed_edge(element), 0
+        return self.packed[element.slot], self.graph.versions[element.slot]
+
+    def slot_of(self, id: str) -> int | None:
+        return self.graph.slots.get(id)
+
+    def all_slots(self) -> Candidates:
+        return range(len(self.ids))
+
+    def labelled(self, label: str) -> Candidates:
+        return self._index("labels", _label_index).get(label)
+
+    def holding(self, key: str, value: Value) -> Candidates | None:
+        """None if indexes do not hold such a value."""
+        term = term_of(value)
+        return None if term is None else self._index(("query", key), _value_index(key)).get(term)
+
+    def column(self, key: str) -> Column:
+        graph = self.graph
+        column = graph.indexes.get(("column", key), lambda: Column(graph, node_reader(key)))
+        _catch_up(column)
+        return column
+
+    def _index(self, name: Any, make: Callable[[Graph], Index]) -> Index:
+        index = self.graph.indexes.get(name, partial(make, self.graph))
+        _catch_up(index)
+        return index
+
+    def steps(
+        self, slot: int, direction: Direction, types: Collection[str], to: int | None = None
+    ) -> Iterator[tuple[Edge, int]]:
+        """Each edge of a node, with its other end. No types means any. A loop comes once."""
+        edges = self.graph.edges
+        links: Iterable[tuple[int, PairEdges | None]]
+        if direction != "in":
+            targets = edges.targets[slot]
+            if to is not None:
+                links = ((to, edges.link(slot, to)),)
+            elif type(targets) is dict:
+                links = targets.items() if len(targets) < _FEW_EDGES else ticking(targets.items())
+            else:
+                links = zip(targets, edges.links_from(slot), strict=True)
+            for other, link in links:
+                if type(link) is bytes:
+                    kind = PAYLOADS[link][1]
+                    if not types or kind in types:
+                        yield Edge(slot, other, kind, ""), other
+                else:
+                    for kind, key, _ in ticking(keyed_edges(link)):
+                        if not types or kind in types:
+                            yield Edge(slot, other, kind, key), other
+        if direction != "out":
+            for other in edges.sources[slot] if to is None else (to,):
+                tick()
+                if other == slot and direction == "both":
+                    continue
+                link = edges.link(other, slot)
+                if type(link) is bytes:
+                    kind = PAYLOADS[link][1]
+                    if not types or kind in types:
+                        yield Edge(other, slot, kind, ""), other
+                else:
+                    for kind, key, _ in ticking(keyed_edges(link)):
+                        if not types or kind in types:
+                            yield Edge(other, slot, kind, key), other
+
+
+def _catch_up(index: Index | Column) -> None:
+    if not index.is_current:
+        complete(index.catch_up())
+
+
+def _label_index(graph: Graph) -> Index:
+    return Index(graph, lambda id, packed: labels_in(packed))
+
+
+@lru_cache(1024)
+def _value_index(key: str) -> Callable[[Graph], Index]:
+    return lambda graph: Index(graph, partial(value_terms, node_reader(key)))

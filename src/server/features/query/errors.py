@@ -1,0 +1,48 @@
+"""What is wrong with a query, in the kinds and details that openCypher names."""
+
+from ....shared.errors import Conflict, EpigraphError, InvalidRequest, LimitExceeded, NotFound
+
+_REPORTED_AS: dict[str, type[EpigraphError]] = {
+    "ConstraintVerificationFailed": Conflict,
+    "EntityNotFound": NotFound,
+    "LimitExceeded": LimitExceeded,
+}
+
+
+class QueryError(Exception):
+    def __init__(self, kind: str, detail: str, cause: str, at: int | None = None) -> None:
+        self.kind, self.detail, self.cause, self.at = kind, detail, cause, at
+
+    def near(self, at: int) -> "QueryError":
+        """Give it a position, unless something further in has given a more exact one."""
+        if self.at is None:
+            self.at = at
+        return self
+
+    def for_caller(self, query: str) -> EpigraphError:
+        place = ""
+        if self.at is not None:
+            line, column = query.count("\n", 0, self.at) + 1, self.at - query.rfind("\n", 0, self.at)
+            place = f" at line {line}, column {column}"
+        message = f"{self.kind} ({self.detail}){place}: {self.cause}"
+        return _REPORTED_AS.get(self.kind, InvalidRequest)(message)
+
+
+def syntax_error(detail: str, cause: str, at: int | None = None) -> QueryError:
+    return QueryError("SyntaxError", detail, cause, at)
+
+
+def type_error(cause: str, detail: str = "InvalidArgumentType") -> QueryError:
+    return QueryError("TypeError", detail, cause)
+
+
+def argument_error(cause: str, detail: str = "InvalidArgumentValue") -> QueryError:
+    return QueryError("ArgumentError", detail, cause)
+
+
+def past_limit(detail: str, cause: str, at: int | None = None) -> QueryError:
+    return QueryError("LimitExceeded", detail, cause, at)
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,172 @@
+"""Runs a query's fiber to its end, on one committed version of its graph.
+
+A query that takes many turns starts without a lock, as most graphs do not change meanwhile. If its
+graph does, a reader starts again and keeps writers out for a moment. If that was not enough either,
+it starts a third time, on a copy. So no reader holds writers up for longer than making one takes.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from copy import copy
+from inspect import isawaitable
+from math import inf
+from time import monotonic
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from ....shared.contracts.base import Request
+from ....shared.contracts.query import MAX_QUERY_SECS
+from ....shared.contracts.table import result_type
+from ....shared.errors import InvalidRequest, LimitExceeded
+from ....shared.properties import pack
+from ...concurrency.steps import finish, pause
+from ...concurrency.waiting import when_ready
+from ...graph.model import Graph
+from ...runtime.call import HANDLERS, Call
+from .feature import Queries
+from .fibers import Fiber, buffer, ticking
+
+T = TypeVar("T")
+
+Work = Callable[[Graph, str, Callable[[Request[Any]], Awaitable[Any]]], T]
+"""Takes the graph, its name, and a way to run other operations."""
+
+_FROZEN_SECS = 0.02
+
+
+@asynccontextmanager
+async def deadline(seconds: float) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise LimitExceeded(
+            f"the query was stopped at its deadline of {seconds:g} seconds: narrow it, or give it a"
+            f" longer one, of up to {MAX_QUERY_SECS}"
+        ) from None
+
+
+async def advance(
+    call: Call, fiber: Fiber[Any], is_stale: Callable[[], bool] = bool, until: float = inf
+) -> None:
+    """Returns when the fiber has ended, its graph has changed, or the time has come."""
+    memory = call.feature(Queries).memory
+    while not fiber.ended and monotonic() < until:
+        await pause()
+        is_ready = await fiber.wait(None if until == inf else until - monotonic())
+        if not is_ready or is_stale():
+            return
+        with memory.charging(fiber):
+            fiber.take_turn()
+
+
+def dispose(call: Call, fiber: Fiber[Any]) -> None:
+    call.feature(Queries).memory.release(fiber)
+    if not fiber.is_spent:
+        call.core.tasks.spawn(finish(fiber.dispose()))
+
+
+class Execution(Generic[T]):
+    """Whoever makes one must `close` it."""
+
+    __slots__ = ("_call", "_is_past", "_loaded", "_version", "_work", "fiber")
+
+    def __init__(self, call: Call, work: Work[T]) -> None:
+        self._call, self._work = call, work
+        self._is_past = call.core.graphs.peek(call.loaded.name) is not call.loaded
+        self._start(call.loaded.graph)
+
+    def _start(self, graph: Graph) -> None:
+        self._loaded, self._version = self._call.loaded, graph.version
+        work, name, ask = self._work, self._loaded.name, self._ask
+        self.fiber = Fiber(lambda: work(graph, name, ask))
+
+    def _restart(self, graph: Graph) -> None:
+        dispose(self._call, self.fiber)
+        self._start(graph)
+
+    def is_stale(self) -> bool:
+        loaded = self._loaded
+        return not self._is_past and (
+            loaded.hidden
+            or loaded.graph.version != self._version
+            or self._call.core.graphs.peek(loaded.name) is not loaded
+        )
+
+    def close(self) -> None:
+        dispose(self._call, self.fiber)
+        graphs = self._call.core.graphs
+        if graphs.peek(self._loaded.name) is self._loaded:
+            graphs.recount(self._loaded)  # for the indexes that it has built
+
+    async def read(self) -> T:
+        call = self._call
+        await advance(call, self.fiber, self.is_stale)
+        if not self.fiber.ended:
+            async with call.frozen() as graph:
+                self._restart(graph)
+                await advance(call, self.fiber, until=monotonic() + _FROZEN_SECS)
+            await advance(call, self.fiber, self.is_stale)
+        if not self.fiber.ended:
+            async with call.feature(Queries).copies[call.agent]:
+                await self._read_a_copy()
+        # Rights may have ended while it ran.
+        await when_ready(lambda: call.core.gate.authorize(call.agent, call.request))
+        assert self.fiber.ended
+        return self.fiber.ended[0]
+
+    async def write(self, locks: AsyncExitStack) -> T:
+        """Leaves the graph frozen in `locks`, and as the query saw it. Other callers' writes wait
+        for this one anyway, so only the daemon's own can make it start again."""
+        while True:
+            await advance(self._call, self.fiber, self.is_stale)
+            graph = await locks.enter_async_context(self._call.frozen())
+            if self.fiber.ended and not self.is_stale():
+                return self.fiber.ended[0]
+            self._restart(graph)
+            await locks.aclose()
+
+    async def _read_a_copy(self) -> None:
+        copying = Fiber(lambda: _copy_of(self._call.graph))
+        try:
+            async with self._call.frozen():
+                while not copying.ended:  # it is no larger than the graph, and is not charged
+                    copying.take_turn()
+                    await pause()
+            self._restart(copying.ended[0])
+            await advance(self._call, self.fiber)
+        finally:
+            dispose(self._call, copying)
+
+    async def _ask(self, request: Request[Any]) -> Any:
+        if self._is_past:
+            raise InvalidRequest("it runs only on the present graph")
+        call = msgspec.structs.replace(self._call, request=request)
+
+        def start() -> Any:
+            call.core.gate.admit(call)
+            return HANDLERS[type(request)](call, request)
+
+        result = await when_ready(start)
+        result = await result if isawaitable(result) else result
+        return msgspec.msgpack.decode(pack(result), type=result_type(type(request)))
+
+
+def _copy_of(graph: Graph) -> Graph:
+    """Of what a query reads. Bytes and strings are shared."""
+    clone = Graph()
+    clone.version, clone.versions = graph.version, graph.versions[:]
+    edges = clone.edges = copy(graph.edges)
+    buffer(clone.slots).update(ticking(graph.slots.items()))
+    buffer(clone.ids).extend(ticking(graph.ids))
+    buffer(clone.packed).extend(ticking(graph.packed))
+    edges.sources, edges.targets, edges.only_links = buffer([]), buffer([]), buffer([])
+    edges.sources += map(copy, ticking(graph.edges.sources))
+    edges.targets += map(copy, ticking(graph.edges.targets))
+    edges.only_links += map(copy, ticking(graph.edges.only_links))
+    for targets in ticking(edges.targets if edges.has_parallels else ()):
+        if isinstance(targets, dict):
+            targets.update(zip(targets, map(copy, ticking(targets.values())), strict=True))
+    return clone

@@ -1,0 +1,127 @@
+"""Handlers. A query whose plan is cached, and that ends within one turn, needs no task."""
+
+from collections.abc import Awaitable
+from contextlib import AsyncExitStack, closing
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec import Raw
+
+from ....shared import properties
+from ....shared.contracts import query as ops
+from ....shared.contracts.events import Edit
+from ....shared.errors import InvalidRequest
+from ...graph.planning import Plan as Changes
+from ...runtime.call import Call, handler
+from ...runtime.long_calls import edit_in_slices
+from .execution import Execution, advance, deadline, dispose
+from .feature import Queries
+from .fibers import Fiber
+
+if TYPE_CHECKING:
+    from .compiler.plan import Plan
+
+Query = ops.ReadQuery | ops.WriteQuery
+Outcome = tuple[ops.Answer, list[Edit]]
+
+
+@handler
+def read_query(call: Call, request: ops.ReadQuery) -> ops.Answer | Awaitable[ops.Answer]:
+    return _answer(call, request)
+
+
+@handler
+def write_query(call: Call, request: ops.WriteQuery) -> ops.Answer | Awaitable[ops.Answer]:
+    return _answer(call, request)
+
+
+@handler
+def recall_answer(call: Call, request: ops.RecallAnswer) -> Raw | None:
+    packed = call.feature(Queries).answers.get((request.graph, request.version, call.agent))
+    return None if packed is None else Raw(packed)
+
+
+@handler
+async def get_schema(call: Call, request: ops.GetSchema) -> ops.Schema:
+    async with deadline(ops.MAX_QUERY_SECS):
+        summarise = (await call.feature(Queries).compiler()).summarise
+        await call.ready()
+        with closing(Execution[ops.Schema](call, summarise)) as execution:
+            return await execution.read()
+
+
+def _answer(call: Call, request: Query) -> ops.Answer | Awaitable[ops.Answer]:
+    plan = call.feature(Queries).plans.get(request.query)
+    if plan is None:
+        return _answer_in_turns(call, request, None)
+    execution = _execution(call, request, plan)
+    try:
+        execution.fiber.take_turn()
+    except BaseException:
+        execution.close()
+        raise
+    if not execution.fiber.ended:
+        return _answer_in_turns(call, request, execution)
+    execution.close()
+    answer, edits = execution.fiber.ended[0]
+    if not edits:
+        return answer
+    changes = Changes(call.graph)
+    for _ in changes.add_in_slices(edits):
+        return _answer_in_turns(call, request, None)  # the parts of its nodes make it large
+    written = call.write(changes.changes, _receipt(answer, call.graph.version + 1))
+    return _kept(call, answer, written.version)
+
+
+def _execution(call: Call, request: Query, plan: "Plan") -> Execution[Outcome]:
+    if plan.writes and not request.writes:
+        raise InvalidRequest(ops.ONLY_READS)
+    return Execution(call, partial(plan.run, properties.check(request.parameters)))
+
+
+async def _answer_in_turns(
+    call: Call, request: Query, execution: Execution[Outcome] | None
+) -> ops.Answer:
+    async with AsyncExitStack() as stack, AsyncExitStack() as locks:
+        async with deadline(request.deadline):
+            if execution is None:
+                plan = await _plan(call, request.query)
+                await call.ready()
+                execution = _execution(call, request, plan)
+            stack.callback(execution.close)
+            if not request.writes:
+                return (await execution.read())[0]
+            answer, edits = await execution.write(locks)
+        if not edits:
+            return answer
+        written = await edit_in_slices(call, edits, partial(_receipt, answer))
+        return _kept(call, answer, written.version)
+
+
+async def _plan(call: Call, text: str) -> "Plan":
+    queries = call.feature(Queries)
+    compiler = await queries.compiler()
+    if plan := queries.plans.get(text):
+        return plan
+    fiber: Fiber[Plan] = Fiber(partial(compiler.Plan, text))
+    try:
+        await advance(call, fiber)
+    finally:
+        dispose(call, fiber)
+    assert fiber.ended
+    plan = queries.plans[text] = fiber.ended[0]
+    return plan
+
+
+def _receipt(answer: ops.Answer, version: int) -> ops.Answer:
+    """What the log keeps for a resend. It may hold nothing that a purge would have to erase."""
+    return ops.Answer([], None if answer.columns else [], version, changes=answer.changes)
+
+
+def _kept(call: Call, answer: ops.Answer, version: int) -> ops.Answer:
+    answer.version = version
+    if answer.columns:
+        answers, packed = call.feature(Queries).answers, properties.pack(answer)
+        if len(packed) <= ops.MAX_ANSWER_BYTES:
+            answers[call.loaded.name, version, call.agent] = packed
+    return answer
