@@ -154,6 +154,8 @@ class Strings:
         self.values: list[Any] = [None]
         self.codes: dict[str | bool, int] = {}
         self.estimated_bytes = 0
+        self.order: Any = None
+        """For a reader to keep the codes in, sorted by their values."""
 
     def cell(self, value: Any) -> tuple[int, float]:
         """The value's kind, and itself or its code."""

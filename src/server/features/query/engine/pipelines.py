@@ -29,7 +29,7 @@ class ScanningPipeline(Pipeline):
         slots = self._scan.candidates(start)
         rows, done = self._scan.fill(start, slots), 1
         if len(slots) >= _MANY_NODES and start[0].is_unchanged:
-            rows, done = _columnar().run(self.operators, slots, start) or (rows, done)
+            rows, done = _columnar().run(self.operators, slots, start)
         for operator in self.operators[done:]:
             rows = operator.run(rows, start)
         return rows

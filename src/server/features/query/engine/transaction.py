@@ -103,11 +103,11 @@ class Transaction(View):
         return range(self._size)
 
     def labelled(self, label: str) -> Candidates:
-        return _Joined(super().labelled(label), self._written_with(None, label))
+        return _joined(super().labelled(label), self._written_with(None, label))
 
     def holding(self, key: str, value: Value) -> Candidates | None:
         found = super().holding(key, value)
-        return None if found is None else _Joined(found, self._written_with(key, term_of(value)))
+        return None if found is None else _joined(found, self._written_with(key, term_of(value)))
 
     def _written_with(self, key: str | None, term: Hashable) -> Collection[int]:
         if key not in self._written:
@@ -250,6 +250,10 @@ class Transaction(View):
                 edits.append(DropEdge(source, target, edge.type, edge.key))
             counts[f"edges_{'removed' if not packed else 'updated' if before else 'added'}"] += 1
         return edits, dict(counts)
+
+
+def _joined(indexed: Candidates, written: Collection[int]) -> Candidates:
+    return _Joined(indexed, written) if written else indexed
 
 
 class _Joined:

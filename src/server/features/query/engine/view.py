@@ -160,8 +160,14 @@ class View:
         return None if term is None else self._index(("query", key), _value_index(key)).get(term)
 
     def column(self, key: str) -> Column:
-        graph = self.graph
-        column = graph.indexes.get(("column", key), lambda: Column(graph, node_reader(key)))
+        return self._column(("column", key), node_reader(key))
+
+    def occupied(self) -> Column:
+        """A column that is null only in the empty slots."""
+        return self._column("occupied", lambda id, packed: 1)
+
+    def _column(self, name: Any, read: Read) -> Column:
+        column = self.graph.indexes.get(name, partial(Column, self.graph, read))
         _catch_up(column)
         return column
 

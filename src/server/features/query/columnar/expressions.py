@@ -1,0 +1,253 @@
+"""Evaluates an expression for all the rows of a table.
+
+Numbers, labels and logic have array forms. Any other function of one vector of strings is run by
+the engine, once for each distinct string.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ....graph.indexes import FLOAT, INTEGER, NULL
+from .. import syntax as s
+from ..compiler.checks import is_random, slots_in
+from ..engine.expressions import Planned, compile_expression
+from ..engine.values import Row, Value
+from ..engine.view import View
+from ..errors import QueryError
+from ..fibers import tick
+from .vectors import (
+    EXACT,
+    FALSE,
+    TRUE,
+    TRUTHS,
+    Array,
+    Coded,
+    Edges,
+    Nodes,
+    Numbers,
+    Table,
+    Unsupported,
+    Vector,
+    compute,
+    grouped,
+    marks,
+    of_cells,
+    of_values,
+    take,
+    truths,
+)
+
+_COMPARISONS: dict[str, Callable[[Array, Array], Array]] = {
+    "=": np.equal,
+    "<>": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+_ARITHMETIC: dict[str, Callable[[Array, Array], Array]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "%": np.fmod,
+}
+_OF_NUMBERS: dict[str, tuple[Callable[[Array], Array], int | None]] = {
+    "abs": (np.abs, None),
+    "unary -": (np.negative, None),
+    "floor": (np.floor, FLOAT),
+    "ceil": (np.ceil, FLOAT),
+    "sqrt": (np.sqrt, FLOAT),
+    "tofloat": (np.positive, FLOAT),
+    "tointeger": (np.trunc, INTEGER),
+}
+"""Each with the kind of its result, if that is not its argument's."""
+_TRUTH_RANKS = np.array([1, 0, 2], np.int8)  # false, null and true in order, and its own inverse
+_NEGATIONS = np.array([0, TRUE, FALSE], np.int8)
+
+
+class Evaluator:
+    def __init__(self, table: Table, start: Row) -> None:
+        self._table, self._start, self._size = table, start, table.size
+        self._view: View = start[0]
+
+    def holds(self, condition: s.Expression) -> Array:
+        holds: Array = self._verdicts(condition) == TRUE
+        return holds
+
+    def vector(self, expression: s.Expression) -> Vector:
+        tick()
+        if self._is_constant(expression):
+            return self._repeated(self._value(expression))
+        match expression:
+            case s.Slot(index):
+                return self._table[index]
+            case s.Property(key, operands=(subject,)):
+                return self._property(self.vector(subject), key)
+            case s.HasLabels(groups, operands=(subject,)):
+                return self._has_labels(self.vector(subject), groups)
+            case s.Logical("NOT", operands=(operand,)):
+                return Coded(take(_NEGATIONS, self._verdicts(operand)))
+            case s.Logical("AND" | "OR" as symbol):
+                ranks = [take(_TRUTH_RANKS, self._verdicts(each)) for each in expression.operands]
+                join = np.minimum if symbol == "AND" else np.maximum
+                joined = compute(self._size * len(ranks) // 8, reduce, join, ranks)
+                return Coded(take(_TRUTH_RANKS, joined))
+            case s.Case(has_subject=False):
+                return self._case(expression.operands)
+            case s.Operation() | s.Call() | s.Case() if not is_random(expression):
+                return self._apply(expression)
+        raise Unsupported
+
+    def _is_constant(self, expression: s.Expression) -> bool:
+        if any(isinstance(each, Planned) for each in expression.walk()) or is_random(expression):
+            return False
+        return self._table.slots.isdisjoint(slot.index for slot in slots_in(expression))
+
+    def _value(self, expression: s.Expression) -> Value:
+        try:
+            return compile_expression(expression)(self._start)
+        except QueryError:  # the engine may never come to evaluate it
+            raise Unsupported from None
+
+    def _repeated(self, value: Value) -> Vector:
+        one = of_values([value])
+        if isinstance(one, Numbers):
+            return Numbers(*(np.broadcast_to(it, self._size) for it in (one.numbers, one.kinds)))
+        return Coded(np.broadcast_to(one.positions, self._size), one.strings)
+
+    def _verdicts(self, condition: s.Expression) -> Array:
+        """Positions in `TRUTHS`."""
+        vector = self.vector(condition)
+        if isinstance(vector, Coded) and vector.strings is None:
+            return vector.positions
+        if not isinstance(vector, Coded) or len(vector.distinct) > len(TRUTHS):
+            raise Unsupported
+        if not all(value in TRUTHS for value in vector.distinct):
+            raise Unsupported
+        return take(np.array([*map(TRUTHS.index, vector.distinct)], np.int8), vector.positions)
+
+    def _property(self, subject: Vector, key: str) -> Vector:
+        if isinstance(subject, Nodes):
+            column = self._view.column(key)
+            # Copies, since a column cannot grow while an array looks into it.
+            kinds, numbers = np.array(column.kinds), np.array(column.numbers)
+            rows, strings = subject.slots, column.strings
+        elif isinstance(subject, Edges):
+            kinds, numbers = subject.among.column(key)
+            rows, strings = subject.positions, subject.among.strings
+        else:
+            raise Unsupported
+        return of_cells(take(kinds, rows), take(numbers, rows), strings)
+
+    def _has_labels(self, subject: Vector, groups: s.Labels) -> Vector:
+        if not isinstance(subject, Nodes):
+            raise Unsupported
+        fits = np.ones(subject.bound, bool)
+        for group in groups:
+            labelled = [np.array(self._view.labelled(label), np.intp) for label in group]
+            fits &= marks(np.concatenate(labelled), subject.bound)
+        return truths(take(fits, subject.slots))
+
+    def _case(self, operands: tuple[s.Expression, ...]) -> Vector:
+        tests = [self.holds(each) for each in operands[:-1:2]]
+        choices = [self.vector(each) for each in (*operands[1::2], operands[-1])]
+        work = self._size * len(choices)
+        chosen = compute(work, np.select, tests, list(range(len(tests))), len(tests))
+        results = (*operands[1::2], operands[-1])
+        if all(map(self._is_constant, results)):
+            return of_values(map(self._value, results)).take(chosen)
+        if len(numbers := [each for each in choices if isinstance(each, Numbers)]) < len(choices):
+            raise Unsupported
+        parts = [it.numbers for it in numbers], [it.kinds for it in numbers]
+        return Numbers(*(compute(work, np.select, tests, it[:-1], it[-1]) for it in parts))
+
+    def _apply(self, expression: s.Expression) -> Vector:
+        name = getattr(expression, "symbol", None) or getattr(expression, "name", "")
+        varying = [each for each in expression.operands if not self._is_constant(each)]
+        if len(varying) > 1:
+            return self._of_vectors(name, *map(self.vector, expression.operands))
+        match name, vector := self.vector(varying[0]), expression.operands:
+            case "IS NULL" | "IS NOT NULL", _, _:
+                present = vector.present()
+                present = np.ones(self._size, bool) if present is None else present
+                return truths(~present if name == "IS NULL" else present)
+            case "type", Edges(), _:
+                return Coded(take(vector.among.types, vector.positions), vector.among.strings)
+            case _, Numbers(), _ if name in _OF_NUMBERS:
+                return compute(self._size, _of_number, name, vector)
+            case _, Numbers(), _ if name in _COMPARISONS or name in _ARITHMETIC:
+                pair = [vector if it is varying[0] else self.vector(it) for it in expression.operands]
+                if all(isinstance(each, Numbers) for each in pair):
+                    return self._of_vectors(name, *pair)
+            case "=" | "<>", Coded(), (left, right):
+                wanted = self._value(right if left is varying[0] else left)
+                if type(wanted) is str and vector.strings:
+                    found = vector.positions == vector.strings.codes.get(wanted, -1)
+                    return truths(found if name == "=" else ~found, vector.present())
+        return self._for_each_distinct(expression, varying[0], vector)
+
+    def _of_vectors(self, name: str, *vectors: Vector) -> Vector:
+        match vectors:
+            case Numbers() as left, Numbers() as right if name in _COMPARISONS:
+                holds = compute(self._size, _COMPARISONS[name], left.numbers, right.numbers)
+                return truths(holds, np.logical_and(left.kinds, right.kinds))
+            case Numbers() as left, Numbers() as right if name in _ARITHMETIC:
+                return compute(4 * self._size, _arithmetic, name, left, right)
+            case (Nodes() as left, Nodes() as right) if name in ("=", "<>"):
+                return truths(compute(self._size, _COMPARISONS[name], left.slots, right.slots))
+            case (Coded() as left, Coded() as right) if (
+                name in ("=", "<>") and left.strings is right.strings
+            ):
+                holds = compute(self._size, _COMPARISONS[name], left.positions, right.positions)
+                return truths(holds, np.logical_and(left.positions, right.positions))
+        raise Unsupported
+
+    def _for_each_distinct(self, of: s.Expression, varying: s.Expression, vector: Vector) -> Vector:
+        if isinstance(vector, Numbers):
+            # An integer differs from the float that equals it, as to `toString`.
+            if compute(self._size, lambda: INTEGER in vector.kinds and FLOAT in vector.kinds):
+                raise Unsupported
+        elif not isinstance(vector, Coded):
+            raise Unsupported
+        groups, firsts = grouped([vector], self._size)
+        row, slot = [*self._start, None], s.Slot(len(self._start), frozenset())
+        evaluate = compile_expression(of.with_operands(lambda it: slot if it is varying else it))
+
+        def results() -> Any:
+            for row[-1] in vector.take(firsts).each(len(firsts)):
+                yield evaluate(row)
+
+        try:
+            return of_values(results()).take(groups)
+        except QueryError:  # the engine may never evaluate it for this value
+            raise Unsupported from None
+
+
+def _checked(numbers: Array, kinds: Array) -> Numbers:
+    """The engine has the last word on infinities, errors and large integers."""
+    numbers = np.where(kinds == NULL, 0, numbers)
+    largest = np.abs(numbers).max(initial=0)
+    if not np.isfinite(largest) or (largest >= EXACT and INTEGER in kinds):
+        raise Unsupported
+    return Numbers(numbers, kinds)
+
+
+def _of_number(name: str, vector: Numbers) -> Numbers:
+    function, kind = _OF_NUMBERS[name]
+    kinds = vector.kinds if kind is None else (vector.kinds != NULL) * np.int8(kind)
+    with np.errstate(all="ignore"):
+        return _checked(function(vector.numbers), kinds)
+
+
+def _arithmetic(symbol: str, left: Numbers, right: Numbers) -> Numbers:
+    kinds = np.maximum(left.kinds, right.kinds) * np.logical_and(left.kinds, right.kinds)
+    with np.errstate(all="ignore"):
+        numbers = _ARITHMETIC[symbol](left.numbers, right.numbers)
+        if symbol == "/" and INTEGER in kinds:
+            whole = (left.numbers - np.fmod(left.numbers, right.numbers)) / right.numbers
+            numbers = np.where(kinds == INTEGER, whole, numbers)
+    return _checked(numbers, kinds)

@@ -1,0 +1,308 @@
+"""A value for each of many rows. No array here is changed once it is made."""
+
+from array import array
+from bisect import bisect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....graph.indexes import FLOAT, INTEGER, NULL, OTHER, STRING, EdgeTable, Strings
+from ..engine.sorting import sort_in_turns
+from ..engine.values import Edge, Node, Value, order_key
+from ..engine.view import View, complete
+from ..fibers import in_thread, tick, ticking
+
+T = TypeVar("T")
+Array = NDArray[Any]
+
+TRUTHS = (None, False, True)
+FALSE, TRUE = 1, 2
+EXACT = 2.0**53
+"""Integers below this are exact as floats."""
+SORTING = 12
+"""How many simple passes over an array take as long as sorting it."""
+
+_INLINE_WORK = 250_000  # items in one simple pass: a millisecond or two
+_CHUNK_ROWS = 512
+_MOST_DIRECT_CODES = 1_000_000  # grouping takes an array with a place for each
+
+
+class Unsupported(Exception):
+    """The engine must take over from this operator on."""
+
+
+def compute(work: int, function: Callable[..., T], *arguments: Any) -> T:
+    """Call a function of arrays. If it has much to do, that is in a thread: NumPy frees the GIL."""
+    tick()
+    return in_thread(function, *arguments) if work > _INLINE_WORK else function(*arguments)
+
+
+def take(source: Array, rows: Array) -> Array:
+    return compute(len(rows), source.take, rows)
+
+
+class Vector:
+    def take(self, rows: Array) -> "Vector":
+        raise NotImplementedError
+
+    def values(self) -> Iterable[Value]:
+        raise NotImplementedError
+
+    def each(self, size: int) -> Iterable[Value]:
+        """Like `values`, a few at a time."""
+        return chain.from_iterable(self.take(rows).values() for rows in _chunks(size))
+
+    def codes(self) -> tuple[Array, int]:
+        """Numbers from 0 that are equal where the values are, and a bound on them."""
+        raise NotImplementedError
+
+    def present(self) -> Array | None:
+        """Where it is not null, or None if that is everywhere."""
+        return None
+
+
+@dataclass
+class Numbers(Vector):
+    numbers: Array
+    """Floats, all finite. Zero for a null."""
+    kinds: Array
+
+    def take(self, rows: Array) -> "Numbers":
+        return Numbers(take(self.numbers, rows), take(self.kinds, rows))
+
+    def values(self) -> Iterable[Value]:
+        pairs = zip(self.numbers.tolist(), self.kinds.tolist(), strict=True)
+        return [it if kind == FLOAT else int(it) if kind else None for it, kind in pairs]
+
+    def codes(self) -> tuple[Array, int]:
+        return dense(self.sort_key())
+
+    def present(self) -> Array | None:
+        return None if self.kinds.all() else self.kinds != NULL
+
+    def sort_key(self) -> Array:
+        if (present := self.present()) is None:
+            return self.numbers
+        return compute(len(present), np.where, present, self.numbers, np.inf)
+
+
+@dataclass
+class Coded(Vector):
+    """Each row has the position of its value in `distinct`, which starts with null."""
+
+    positions: Array
+    strings: Strings | None = None
+    """None for a vector of `TRUTHS`."""
+
+    @property
+    def distinct(self) -> Sequence[Value]:
+        return self.strings.values if self.strings else TRUTHS
+
+    def take(self, rows: Array) -> "Coded":
+        return Coded(take(self.positions, rows), self.strings)
+
+    def values(self) -> Iterable[Value]:
+        return map(self.distinct.__getitem__, self.positions.tolist())
+
+    def codes(self) -> tuple[Array, int]:
+        return self.positions, len(self.distinct)
+
+    def present(self) -> Array | None:
+        return None if self.positions.all() else self.positions != 0
+
+    def ranks(self) -> Array:
+        """Where each of `distinct` sorts. They are kept, and a few new ones are fitted in."""
+        if self.strings is None:
+            return np.array([2, 0, 1])
+        values = self.strings.values
+        order: Array | None = self.strings.order
+        size = len(values)  # another query may add to them while this one pauses
+
+        def key(position: int) -> Any:
+            return order_key(values[position])
+
+        added = list(range(0 if order is None else len(order), size))
+        sort_in_turns(added, key)
+        if order is None:
+            order = np.fromiter(ticking(added), np.intp)
+        elif added:
+            places = [bisect(order, key(position), key=key) for position in ticking(added)]
+            order = compute(size, np.insert, order, places, added)
+        self.strings.order = order
+        ranks = np.empty(len(order), np.intp)
+        compute(size, ranks.__setitem__, order, np.arange(len(order)))
+        return ranks
+
+
+@dataclass
+class Nodes(Vector):
+    slots: Array
+    bound: int
+
+    def take(self, rows: Array) -> "Nodes":
+        return Nodes(take(self.slots, rows), self.bound)
+
+    def values(self) -> Iterable[Value]:
+        return map(Node, self.slots.tolist())
+
+    def codes(self) -> tuple[Array, int]:
+        return self.slots, self.bound
+
+
+class AllEdges:
+    """The blocks of a graph's edge table in one piece, in the order of their sources."""
+
+    def __init__(self, table: EdgeTable) -> None:
+        self._table, self.strings = table, table.strings
+        self.sources, self.targets, self.types = (
+            _joined([getattr(block, name) for block in table.blocks], np.intp)
+            for name in ("sources", "targets", "types")
+        )
+        self.keys: dict[int, str] = {}
+        first = 0
+        for block in ticking(table.blocks):
+            self.keys.update((first + at, key) for at, key in ticking(block.keys.items()))
+            first += len(block.sources)
+
+    @classmethod
+    def of(cls, view: View) -> "AllEdges":
+        table = view.graph.indexes.edge_table(view.graph)
+        complete(table.catch_up())
+        if table.joined is None:
+            table.joined = cls(table)
+        joined: AllEdges = table.joined
+        return joined
+
+    def column(self, key: str) -> tuple[Array, Array]:
+        pieces = [complete(self._table.column(block, key)) for block in ticking(self._table.blocks)]
+        return _joined([it[0] for it in pieces], np.int8), _joined([it[1] for it in pieces], float)
+
+
+@dataclass
+class Edges(Vector):
+    positions: Array
+    among: AllEdges
+
+    def take(self, rows: Array) -> "Edges":
+        return Edges(take(self.positions, rows), self.among)
+
+    def values(self) -> Iterable[Value]:
+        among, at = self.among, self.positions
+        types = map(among.strings.values.__getitem__, among.types[at].tolist())
+        keys = [among.keys.get(position, "") for position in at.tolist()]
+        return map(Edge, among.sources[at].tolist(), among.targets[at].tolist(), types, keys)
+
+    def codes(self) -> tuple[Array, int]:
+        return self.positions, len(self.among.sources)
+
+
+def _joined(pieces: list[Any], kind: Any) -> Array:
+    joined, end = np.empty(sum(map(len, pieces)), kind), 0
+    for piece in ticking(pieces):
+        start, end = end, end + len(piece)
+        joined[start:end] = piece
+    return joined
+
+
+def _chunks(size: int) -> Iterable[Array]:
+    return (np.arange(at, min(at + _CHUNK_ROWS, size)) for at in range(0, size, _CHUNK_ROWS))
+
+
+def marks(positions: Array, size: int) -> Array:
+    marked = np.zeros(size, bool)
+    compute(len(positions), marked.__setitem__, positions, True)
+    return marked
+
+
+def dense(keys: Array) -> tuple[Array, int]:
+    """Each key's rank among the distinct ones, and how many those are."""
+    distinct, ranks = compute(len(keys) * SORTING, lambda: np.unique(keys, return_inverse=True))
+    return ranks, len(distinct)
+
+
+def grouped(keys: Sequence[Vector], size: int) -> tuple[Array, Array]:
+    """Each row's group, numbered from 0, and each group's first row."""
+    if not keys:
+        return np.zeros(size, np.intp), np.zeros(1, np.intp)
+    codes, bound = keys[0].codes()
+    for key in keys[1:]:
+        more, base = key.codes()
+        codes = compute(size, lambda: codes.astype(np.intp) * base + more)  # noqa: B023
+        bound *= base
+        if bound > _MOST_DIRECT_CODES:
+            codes, bound = dense(codes)
+    return compute(2 * size + bound, _renumbered, codes, bound)
+
+
+def _renumbered(codes: Array, bound: int) -> tuple[Array, Array]:
+    firsts = np.full(bound, -1)
+    firsts[codes[::-1]] = np.arange(len(codes))[::-1]  # of repeated indices, the last one wins
+    used = firsts >= 0
+    return (np.cumsum(used) - 1).take(codes), firsts[used]
+
+
+def of_cells(kinds: Array, numbers: Array, strings: Strings) -> Numbers | Coded:
+    highest = kinds.max(initial=NULL)
+    if highest < STRING:
+        return Numbers(numbers, kinds)
+    if highest == OTHER or compute(len(kinds), lambda: ((kinds == INTEGER) | (kinds == FLOAT)).any()):
+        raise Unsupported
+    return Coded(compute(len(numbers), numbers.astype, np.intp), strings)
+
+
+def of_values(values: Iterable[Value]) -> Numbers | Coded:
+    strings, kinds, numbers = Strings(), array("b"), array("d")
+    for value in ticking(values):
+        kind, number = strings.cell(value)
+        kinds.append(kind)
+        numbers.append(number)
+    return of_cells(np.asarray(kinds), np.asarray(numbers), strings)
+
+
+def truths(holds: Array, known: Array | None = None) -> Coded:
+    positions = holds.view(np.int8) + np.int8(FALSE)
+    return Coded(positions if known is None else positions * known)
+
+
+class Table:
+    """Vectors by slot. Those that it has from its parent are taken only when they are asked for."""
+
+    def __init__(self, size: int, parent: "Table | None" = None, rows: Array | None = None) -> None:
+        self.size = size
+        self.slots: set[int] = set(parent.slots) if parent else set()
+        self._parent, self._rows = parent, rows
+        self._vectors: dict[int, Vector | Callable[[], Vector]] = {}
+
+    def __getitem__(self, slot: int) -> Vector:
+        found = self._vectors.get(slot)
+        if found is None:
+            assert self._parent is not None
+            assert self._rows is not None
+            found = self._parent.taken(slot, self._rows)
+        vector = self._vectors[slot] = found() if callable(found) else found
+        return vector
+
+    def __setitem__(self, slot: int, vector: Vector | Callable[[], Vector]) -> None:
+        self.slots.add(slot)
+        self._vectors[slot] = vector
+
+    def taken(self, slot: int, rows: Array) -> Vector:
+        if slot in self._vectors or self._parent is None or self._rows is None:
+            return self[slot].take(rows)
+        return self._parent.taken(slot, take(self._rows, rows))
+
+    def take(self, rows: Array) -> "Table":
+        return Table(len(rows), self, rows)
+
+    def rows(self, start: list[Value]) -> Iterable[list[Value]]:
+        slots, row = [*self.slots], start.copy()
+        for chunk in _chunks(self.size):
+            columns = [self.taken(slot, chunk).values() for slot in slots]
+            for values in ticking(zip(*columns, strict=True)):
+                for slot, value in zip(slots, values, strict=True):
+                    row[slot] = value
+                yield row
