@@ -16,6 +16,7 @@ from .algorithms import Algorithms
 from .batch import Given, packed
 from .elements import Edges, GraphHandle, Nodes
 from .modes import Mode, either
+from .query import Querying
 from .streams import Page, read_page
 
 R = TypeVar("R")
@@ -34,8 +35,8 @@ class _PastLink:
         return cast("R", RESULT_DECODERS[type(request)](result))
 
 
-class PastGraph(Nodes[Mode], Edges[Mode], Algorithms[Mode]):
-    """A graph as it was. Its nodes, edges, neighbourhoods and paths can be read."""
+class PastGraph(Nodes[Mode], Edges[Mode], Algorithms[Mode], Querying[Mode]):
+    """A graph as it was. Its nodes, edges, neighbourhoods and paths can be read and queried."""
 
     def __init__(self, router: Router, name: str, version: int) -> None:
         super().__init__(router, name)

@@ -55,7 +55,9 @@ class Querying(GraphHandle[Mode]):
         given = packed(parameters)
         if read_only or hash(query) not in _known_writes:
             try:
-                return _rows(await self._link.call(ops.ReadQuery(self.name, query, given, deadline)))
+                return _rows(
+                    await self._link.call(ops.ReadQuery(self.name, query, given, deadline))
+                )
             except InvalidRequest as error:
                 if read_only or str(error) != ops.ONLY_READS:
                     raise
@@ -101,7 +103,9 @@ def _clock(kind: type[datetime] | type[time], text: str) -> datetime | time | st
 _TAGS: dict[str, Callable[[Any], Any]] = {
     "$node": lambda fields: Node(**fields),
     "$edge": lambda fields: Edge(**fields),
-    "$path": lambda path: Path([Node(**n) for n in path["nodes"]], [Edge(**e) for e in path["edges"]]),
+    "$path": lambda path: Path(
+        [Node(**n) for n in path["nodes"]], [Edge(**e) for e in path["edges"]]
+    ),
     "$map": lambda entries: {key: _untagged(value) for key, value in entries.items()},
     "$date": date.fromisoformat,
     "$time": lambda text: _clock(time, text),

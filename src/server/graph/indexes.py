@@ -8,6 +8,7 @@ from array import array
 from bisect import bisect_left, insort
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -142,8 +143,8 @@ def term_of(value: object) -> int | None:
     return hash(value) if type(value) in _SCALARS and value == value else None
 
 
-def value_terms(read: Read, id: str, packed: bytes) -> Collection[Hashable]:
-    term = term_of(read(id, packed))
+def value_terms(value: object) -> Collection[Hashable]:
+    term = term_of(value)
     return () if term is None else (term,)
 
 
@@ -289,18 +290,27 @@ class Indexes:
 
     @property
     def estimated_bytes(self) -> int:
-        kept = filter(None, (self._edge_table, *self._kept.values()))
-        return sum(each.estimated_bytes for each in kept)
+        total = self._edge_table.estimated_bytes if self._edge_table else 0
+        for kept in self._kept.values():
+            total += kept.estimated_bytes
+        return total
 
     def get(self, name: Hashable, make: Callable[[], Kept]) -> Kept:
         """The caller has it catch up, unless it `is_current`."""
         found: Kept | None = self._kept.pop(name, None)
-        if found is None:
+        if found is None or found.is_wasteful:
             found = make()
             if len(self._kept) == _MOST_KEPT:
                 del self._kept[next(iter(self._kept))]
         self._kept[name] = found
         return found
+
+    def of_property(self, graph: Slots, key: str) -> Index:
+        def make() -> Index:
+            read = property_reader(key)
+            return Index(graph, lambda id, packed: value_terms(read(packed).value))
+
+        return self.get(("index", key), make)
 
     def edge_table(self, graph: Slots) -> EdgeTable:
         if self._edge_table is None or self._edge_table.is_wasteful:
@@ -309,11 +319,16 @@ class Indexes:
 
     def node_changes(self, slot: int, id: str, packed: bytes) -> None:
         """Call this with what the slot holds before it changes."""
-        for name, kept in list(self._kept.items()):
+        for name, kept in [*self._kept.items()] if self._kept else ():
             if slot < kept.seen:
                 kept.changed.setdefault(slot, (id, packed))
                 if kept.is_wasteful:
                     del self._kept[name]
+
+    def node_loses_edges(self, slot: int, sources: Collection[int]) -> None:
+        if len(sources) > _FEW_CHANGES:
+            self._edge_table = None
+        self.edges_change(chain((slot,), sources))
 
     def edges_change(self, sources: Iterable[int]) -> None:
         if self._edge_table:

@@ -25,6 +25,7 @@ from ...shared.contracts.events import (
 )
 from ...shared.errors import NotFound
 from .adjacency import Adjacency, PairEdges, edges_of, find_edge, keyed_edges
+from .indexes import Indexes
 from .payloads import edge_type
 
 EXISTS = "exists"
@@ -64,6 +65,7 @@ class Graph:
         "edges",
         "head",
         "ids",
+        "indexes",
         "last_serial",
         "marks",
         "packed",
@@ -93,6 +95,7 @@ class Graph:
         self.vectors: dict[str, bytes] = {}  # those that callers gave
         self.edges = Adjacency()
         self.parts = PartIndex()
+        self.indexes = Indexes()
         self.content_bytes = 0
 
     @property
@@ -101,6 +104,10 @@ class Graph:
 
     @property
     def estimated_bytes(self) -> int:
+        return self._own_bytes + self.indexes.estimated_bytes
+
+    @property
+    def _own_bytes(self) -> int:
         overhead = _GRAPH_BYTES + _SLOT_BYTES * len(self.ids) + _EDGE_BYTES * self.edges.count
         return (
             overhead
@@ -111,8 +118,8 @@ class Graph:
 
     @property
     def live_bytes(self) -> int:
-        """The estimate, less the empty slots, which a load gives back."""
-        return self.estimated_bytes - _SLOT_BYTES * (len(self.ids) - len(self.slots))
+        """The estimate, less the indexes and the empty slots, which a load gives back."""
+        return self._own_bytes - _SLOT_BYTES * (len(self.ids) - len(self.slots))
 
     @property
     def vector_bytes(self) -> int:
@@ -201,6 +208,7 @@ class Graph:
         """
         for change in changes:
             if type(change) is DropNode and (slot := self.slots.get(change.id)) is not None:
+                self.indexes.node_loses_edges(slot, self.edges.sources[slot])
                 yield from self.edges.isolate_in_steps(slot)
 
     def advance(self, time: datetime, hash: bytes) -> None:
@@ -226,6 +234,7 @@ class Graph:
         elif self.packed[slot] == packed:
             return False
         else:
+            self.indexes.node_changes(slot, id, self.packed[slot])
             self.content_bytes += len(packed) - len(self.packed[slot])
             self.packed[slot] = packed
             self.versions[slot] = self.version + 1
@@ -237,6 +246,7 @@ class Graph:
         sources = list(map(slot_of, [edge.source for edge in edges]))
         targets = list(map(slot_of, [edge.target for edge in edges]))
         packed, keys = [edge.packed for edge in edges], [edge.key for edge in edges]
+        self.indexes.edges_change(sources)
         return self.edges.put(zip(sources, targets, packed, keys, strict=True))
 
     def _put_vector(self, change: PutVector) -> bool:
@@ -254,6 +264,8 @@ class Graph:
         slot = self.slots.pop(change.id, None)
         if slot is None:
             return False
+        self.indexes.node_changes(slot, change.id, self.packed[slot])
+        self.indexes.node_loses_edges(slot, self.edges.sources[slot])
         self.edges.isolate(slot)
         self.parts.discard(change.id)
         self.content_bytes -= len(self.vectors.pop(change.id, b""))
@@ -266,12 +278,17 @@ class Graph:
         if change.source not in self.slots or change.target not in self.slots:
             return False
         source, target = self.slots[change.source], self.slots[change.target]
+        self.indexes.edges_change((source,))
         return self.edges.drop(source, target, change.type, change.key)
 
     def _clear(self, _: Clear) -> bool:
         changed = bool(self.slots)
         self._empty()
         return changed
+
+    def _purge(self, _: Purge) -> bool:
+        self.indexes = Indexes()  # they may hold values that no node has any more
+        return True
 
     def _mark(self, change: Mark) -> bool:
         if self.marks.get(change.key) == change.value:
@@ -291,7 +308,7 @@ _APPLY: dict[type[Change], Callable[[Graph, Any], bool]] = {
     Clear: Graph._clear,
     Mark: Graph._mark,
     Announce: lambda graph, change: True,
-    Purge: lambda graph, change: True,
+    Purge: Graph._purge,
 }
 
 

@@ -1,6 +1,7 @@
 """Operations that read nodes and edges."""
 
 from collections.abc import Awaitable
+from functools import partial
 from itertools import islice
 
 from ....shared.contracts import graphs as ops
@@ -8,9 +9,9 @@ from ....shared.contracts.events import PutVector
 from ....shared.contracts.records import Edge, GraphInfo, Listing, Node
 from ....shared.errors import NotFound
 from ....shared.properties import Properties, unopened
-from ...concurrency.steps import Steps
+from ...concurrency.steps import Steps, pause, take_turn
 from ...graph.adjacency import select_edges
-from ...graph.listing import page_of_edges, page_of_nodes, page_of_vectors
+from ...graph.listing import page_of_edges, page_of_nodes, page_of_vectors, slots_with
 from ...graph.model import Graph
 from ...graph.neighbours import degrees, neighbours, type_set
 from ...runtime.call import Call, handler
@@ -43,11 +44,25 @@ def count_nodes(call: Call, request: ops.CountNodes) -> int:
 
 
 @handler
-def list_nodes(call: Call, request: ops.ListNodes) -> Listing[Node]:
-    graph, slots = call.graph, None
+def list_nodes(call: Call, request: ops.ListNodes) -> Listing[Node] | Awaitable[Listing[Node]]:
+    page = partial(page_of_nodes, where=request.where, limit=request.limit, cursor=request.cursor)
+    graph = call.graph
     if request.part_of is not None:
-        slots = sorted(map(graph.slots.__getitem__, graph.parts.of(request.part_of)))
-    return page_of_nodes(graph, request.where, request.limit, request.cursor, slots)
+        return page(
+            graph, slots=sorted(map(graph.slots.__getitem__, graph.parts.of(request.part_of)))
+        )
+
+    def attempt(graph: Graph) -> Listing[Node] | None:
+        """An index keeps what it has done, so each turn can start afresh, and needs no lock."""
+        ended = take_turn(slots_with(graph, request.where))
+        return ended and page(graph, slots=ended[0])
+
+    async def once_indexed() -> Listing[Node]:
+        while not (listing := attempt(await call.ready())):
+            await pause()
+        return listing
+
+    return attempt(graph) or once_indexed()
 
 
 @handler

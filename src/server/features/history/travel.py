@@ -9,7 +9,7 @@ from typing import NamedTuple, Union
 
 import msgspec
 
-from ....shared.contracts import algorithms, graphs
+from ....shared.contracts import algorithms, graphs, query
 from ....shared.contracts import history as ops
 from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode, PutVector
 from ....shared.contracts.history import Difference
@@ -43,6 +43,8 @@ _PAST_READS = (
     graphs.ListEdges,
     algorithms.GetNeighbourhood,
     algorithms.GetShortestPath,
+    query.ReadQuery,
+    query.GetSchema,
 )
 
 _decode_past_read = msgspec.msgpack.Decoder(Union[*_PAST_READS]).decode
@@ -65,7 +67,7 @@ async def read_as_of(call: Call, request: ops.ReadAsOf) -> object:
         read = _decode_past_read(request.request)
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(
-            f"only nodes, edges and paths can be read as of a version: {error}"
+            f"only nodes, edges, paths and queries can be read as of a version: {error}"
         ) from None
     _check_version(call, request.version)
     if (id := read.only_node()) is not None:

@@ -22,7 +22,10 @@ class QueryError(Exception):
     def for_caller(self, query: str) -> EpigraphError:
         place = ""
         if self.at is not None:
-            line, column = query.count("\n", 0, self.at) + 1, self.at - query.rfind("\n", 0, self.at)
+            line, column = (
+                query.count("\n", 0, self.at) + 1,
+                self.at - query.rfind("\n", 0, self.at),
+            )
             place = f" at line {line}, column {column}"
         message = f"{self.kind} ({self.detail}){place}: {self.cause}"
         return _REPORTED_AS.get(self.kind, InvalidRequest)(message)

@@ -162,10 +162,13 @@ def _copy_of(graph: Graph) -> Graph:
     buffer(clone.slots).update(ticking(graph.slots.items()))
     buffer(clone.ids).extend(ticking(graph.ids))
     buffer(clone.packed).extend(ticking(graph.packed))
-    edges.sources, edges.targets, edges.only_links = buffer([]), buffer([]), buffer([])
+    edges.sources, edges.targets, edges.links = buffer([]), buffer([]), buffer([])
     edges.sources += map(copy, ticking(graph.edges.sources))
     edges.targets += map(copy, ticking(graph.edges.targets))
-    edges.only_links += map(copy, ticking(graph.edges.only_links))
+    edges.links += (
+        links if isinstance(links, bytes) else tuple(map(copy, links))
+        for links in ticking(graph.edges.links)
+    )
     for targets in ticking(edges.targets if edges.has_parallels else ()):
         if isinstance(targets, dict):
             targets.update(zip(targets, map(copy, ticking(targets.values())), strict=True))

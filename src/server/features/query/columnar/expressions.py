@@ -180,7 +180,9 @@ class Evaluator:
             case _, Numbers(), _ if name in _OF_NUMBERS:
                 return compute(self._size, _of_number, name, vector)
             case _, Numbers(), _ if name in _COMPARISONS or name in _ARITHMETIC:
-                pair = [vector if it is varying[0] else self.vector(it) for it in expression.operands]
+                pair = [
+                    vector if it is varying[0] else self.vector(it) for it in expression.operands
+                ]
                 if all(isinstance(each, Numbers) for each in pair):
                     return self._of_vectors(name, *pair)
             case "=" | "<>", Coded(), (left, right):

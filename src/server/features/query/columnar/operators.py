@@ -98,7 +98,11 @@ def _scan(scan: Scan, slots: Candidates, view: View) -> Table:
     elif isinstance(slots, range):
         found = np.flatnonzero(np.array(view.occupied().kinds))
     else:
-        found = np.array(slots, np.intp) if isinstance(slots, array) else np.fromiter(ticking(slots), np.intp)
+        found = (
+            np.array(slots, np.intp)
+            if isinstance(slots, array)
+            else np.fromiter(ticking(slots), np.intp)
+        )
     table = Table(len(found))
     table[scan.slot.index] = Nodes(found, size)
     return table
@@ -111,7 +115,9 @@ def _expand(step: Expand, table: Table, view: View) -> Table:
     types = [edges.strings.codes.get(type, 0) for type in step.types]
     wanted = marks(np.array(types, np.intp), len(edges.strings.values)) if types else None
     work = len(edges.sources) * 4
-    rows, positions, ends = compute(work + table.size, _join, sources, edges, step.direction, wanted)
+    rows, positions, ends = compute(
+        work + table.size, _join, sources, edges, step.direction, wanted
+    )
     expanded = table.take(rows)
     expanded[step.edge.index] = Edges(positions, edges)
     keep = np.ones(len(rows), bool)
@@ -136,7 +142,9 @@ def _join(
         fits = occurs.take(near) if types is None else occurs.take(near) & types.take(edges.types)
         chosen = np.flatnonzero(fits & (near != far) if parts else fits)  # a loop counts once
         parts.append((chosen, near.take(chosen), far.take(chosen)))
-    positions, nears, fars = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    positions, nears, fars = (
+        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    )
     if np.count_nonzero(occurs) == len(nodes.slots):  # each node has one row
         row_of = np.zeros(nodes.bound, np.intp)
         row_of[nodes.slots] = np.arange(len(nodes.slots))
@@ -169,7 +177,9 @@ def _group(group: o.Group, table: Table, evaluator: Evaluator) -> Table:
         if call.distinct:
             _, rows = grouped([Nodes(members, result.size), values], len(members))
             values, members = values.take(rows), take(members, rows)
-        result[slot.index] = compute(2 * len(members), _total, call.name, values, members, result.size)
+        result[slot.index] = compute(
+            2 * len(members), _total, call.name, values, members, result.size
+        )
     return result
 
 
@@ -185,12 +195,17 @@ def _total(name: str, values: Vector, groups: Array, size: int) -> Vector:
         best = np.full(size, np.inf if name == "min" else -np.inf)
         (np.minimum if name == "min" else np.maximum).at(best, groups, numbers)
         return Numbers(np.where(counts, best, 0), (counts > 0) * kind)
-    if name not in ("sum", "avg") or float(max(numbers.max(), -numbers.min())) * len(groups) >= EXACT:
+    if (
+        name not in ("sum", "avg")
+        or float(max(numbers.max(), -numbers.min())) * len(groups) >= EXACT
+    ):
         raise Unsupported
     sums = np.bincount(groups, numbers, size)
     if name == "avg":
         return Numbers(sums / np.maximum(counts, 1), (counts > 0) * np.int8(FLOAT))
-    floats = np.bincount(groups, values.kinds == FLOAT, size) if is_mixed else counts * (kind == FLOAT)
+    floats = (
+        np.bincount(groups, values.kinds == FLOAT, size) if is_mixed else counts * (kind == FLOAT)
+    )
     return Numbers(sums, np.where(floats, FLOAT, INTEGER).astype(np.int8))
 
 
@@ -202,10 +217,14 @@ def _sort(sort: o.Sort, table: Table, evaluator: Evaluator, start: Row) -> Table
         key = _sort_key(evaluator.vector(expression))
         keys.append(compute(table.size, np.negative, key) if descends else key)
     if end is None:
-        return table.take(compute(table.size * SORTING * 8 * len(keys), np.lexsort, keys[::-1])[first:])
+        return table.take(
+            compute(table.size * SORTING * 8 * len(keys), np.lexsort, keys[::-1])[first:]
+        )
     if not 0 < end < table.size:
         return table
-    return _where(table, keys[0] <= compute(table.size * 2, np.partition, keys[0], end - 1)[end - 1])
+    return _where(
+        table, keys[0] <= compute(table.size * 2, np.partition, keys[0], end - 1)[end - 1]
+    )
 
 
 def _sort_key(vector: Vector) -> Array:

@@ -249,7 +249,9 @@ def of_cells(kinds: Array, numbers: Array, strings: Strings) -> Numbers | Coded:
     highest = kinds.max(initial=NULL)
     if highest < STRING:
         return Numbers(numbers, kinds)
-    if highest == OTHER or compute(len(kinds), lambda: ((kinds == INTEGER) | (kinds == FLOAT)).any()):
+    if highest == OTHER or compute(
+        len(kinds), lambda: ((kinds == INTEGER) | (kinds == FLOAT)).any()
+    ):
         raise Unsupported
     return Coded(compute(len(numbers), numbers.astype, np.intp), strings)
 

@@ -306,14 +306,19 @@ class _Builder:
                 return s.Call(name, operands=(constant(True),))
             case _, (head,), _, None if name in _QUANTIFIERS:
                 return _iteration(name, head, where, None)
-            case "reduce", (s.Operation("=", operands=(s.Variable() as total, first)), head), None, _:
+            case "reduce", (
+                s.Operation("=", operands=(s.Variable() as total, first)),
+                head,
+            ), None, _:
                 if value and (loop := _loop(head)):
                     return s.Reduce(operands=(*loop, first, total, value))
             case _, (s.Subquery("pattern", s.Query(((s.Match((chain,)),),))),), None, None if (
                 name in _SHORTEST
             ):
                 path = s.Variable(" path")
-                paths = self._collect(replace(self.shortest(name, chain), name=path.name), None, path)
+                paths = self._collect(
+                    replace(self.shortest(name, chain), name=path.name), None, path
+                )
                 return paths if _SHORTEST[name] == "all" else s.Call("head", operands=(paths,))
             case _, tuple() | None, None, None:
                 return s.Call(name, bool(distinct), operands=arguments or ())

@@ -41,7 +41,9 @@ class Plan:
         self._parameters = planner.checker.parameters
         self._blank_row: Row = [None] * planner.checker.width
 
-    def run(self, given: Properties, graph: Graph, name: str, ask: Ask) -> tuple[Answer, list[Edit]]:
+    def run(
+        self, given: Properties, graph: Graph, name: str, ask: Ask
+    ) -> tuple[Answer, list[Edit]]:
         """The graph is left as it is: the edits are for the caller to apply."""
         if self._explains:
             steps = [[*step] for step in self._pipeline.explain()]

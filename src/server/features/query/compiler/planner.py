@@ -96,7 +96,9 @@ class Planner:
                     part.operators.append(self._update(clause, scope))
         return part
 
-    def _unwind(self, source: s.Expression, name: str, scope: dict[str, s.Slot], at: int) -> o.Unwind:
+    def _unwind(
+        self, source: s.Expression, name: str, scope: dict[str, s.Slot], at: int
+    ) -> o.Unwind:
         items = self.checker.bind(source, scope)
         if name in scope:
             raise already_bound(name, at)
@@ -126,7 +128,9 @@ class Planner:
                 actions = [exhaust(o.Pipeline([unwind, *body]))]
         return Write(clause.text, actions)
 
-    def _call(self, clause: s.CallProcedure, scope: dict[str, s.Slot], alone: bool) -> list[o.Operator]:
+    def _call(
+        self, clause: s.CallProcedure, scope: dict[str, s.Slot], alone: bool
+    ) -> list[o.Operator]:
         """Only a call that is the whole query may leave out YIELD, or take the parameters."""
         checker, at = self.checker, clause.at
         if (procedure := PROCEDURES.get(lookup_name(clause.name))) is None:
@@ -159,7 +163,9 @@ class Planner:
                 raise already_bound(variable, at)
             scope[variable] = checker.new_slot(outputs[output], variable)
         invoke = Invoke(procedure, arguments, [(out, scope[name]) for out, name in wanted], at)
-        return [invoke, o.Filter(checker.condition(clause.where, scope))] if clause.where else [invoke]
+        return (
+            [invoke, o.Filter(checker.condition(clause.where, scope))] if clause.where else [invoke]
+        )
 
     def _call_subquery(self, clause: s.CallSubquery, scope: dict[str, s.Slot]) -> list[o.Operator]:
         names = scope if clause.imports == ("*",) else clause.imports or ()
@@ -189,4 +195,6 @@ class Planner:
         outer = {*scope.values()} & {*self.checker.used[first_use:]}
         result = next((slot.index for slot in part.columns.values()), None)
         rows = o.Pipeline(part.operators).run
-        return Planned(syntax.kind, rows, result, operands=(*outer,), at=syntax.at, text=syntax.text)
+        return Planned(
+            syntax.kind, rows, result, operands=(*outer,), at=syntax.at, text=syntax.text
+        )

@@ -32,7 +32,9 @@ def ignores_repeats(clause: s.Clause | None) -> bool:
     if not isinstance(clause, s.Projection):
         return False
     calls = [call for item in clause.items for call in aggregates_in(item.expression)]
-    return all(it.distinct or it.name in ("min", "max") for it in calls) if calls else clause.distinct
+    return (
+        all(it.distinct or it.name in ("min", "max") for it in calls) if calls else clause.distinct
+    )
 
 
 def _replaced(expression: s.Expression, replacements: Replacements) -> s.Expression:

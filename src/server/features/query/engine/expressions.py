@@ -143,7 +143,10 @@ def _property(expression: s.Property, subject_of: Evaluate) -> Evaluate:
     def get(row: Row) -> Value:
         subject = subject_of(row)
         try:
-            if type(subject) is Node and len(packed := row[0].packed[subject.slot]) < _SMALL_NODE_BYTES:
+            if (
+                type(subject) is Node
+                and len(packed := row[0].packed[subject.slot]) < _SMALL_NODE_BYTES
+            ):
                 value = read(packed).value
                 if type(value) in PLAIN and (value is not None or key != "id"):
                     return value
@@ -340,7 +343,12 @@ def _iteration(
 
 
 def _reduce(
-    expression: s.Reduce, source: Evaluate, _: Evaluate, first: Evaluate, __: Evaluate, step: Evaluate
+    expression: s.Reduce,
+    source: Evaluate,
+    _: Evaluate,
+    first: Evaluate,
+    __: Evaluate,
+    step: Evaluate,
 ) -> Evaluate:
     variable, total = _slot_at(expression, 1), _slot_at(expression, 3)
 

@@ -64,7 +64,9 @@ class Scan(Operator):
     def describe(self) -> str:
         ways = [f"index on {seek.key}" if seek.key else seek.by for seek in self._seeks]
         ways += [f"label {label}" for label in self._labels]
-        return f"{self.slot.text} by {' or '.join(ways)}" if ways else f"{self.slot.text} in all nodes"
+        return (
+            f"{self.slot.text} by {' or '.join(ways)}" if ways else f"{self.slot.text} in all nodes"
+        )
 
 
 def _sought(view: View, seek: Seek, values: Value) -> Candidates | None:
@@ -256,7 +258,11 @@ class ShortestPaths(ExpandTrails):
         return all(truth(test(row), at) for test, at in self._conditions)
 
     def _by_length(self, row: Row) -> Iterator[Iterable[list[Edge]]]:
-        source, target, used = row[self.source.index].slot, row[self.target.index].slot, self.used(row)
+        source, target, used = (
+            row[self.source.index].slot,
+            row[self.target.index].slot,
+            self.used(row),
+        )
         if source != target or self.least == 0:
             searches = [([], _Search(self, row, used, source, target))]
         else:  # a cycle is one relationship, and then a way back without it

@@ -123,7 +123,9 @@ def _search(view: View, text: str | None, options: Value = None) -> Iterable[Seq
 
 
 declare(
-    Procedure("search", {"text": STRING, "options": MAP}, {"node": NODE, "score": FLOAT}, _search, 1)
+    Procedure(
+        "search", {"text": STRING, "options": MAP}, {"node": NODE, "score": FLOAT}, _search, 1
+    )
 )
 
 

@@ -87,7 +87,9 @@ def schema(view: View) -> Schema:
         {name: LabelSummary(it.count, it.commonest_keys()) for name, it in shown_labels.items()},
         {
             name: EdgeSummary(
-                it.count, it.commonest_keys(), nlargest(_MOST_ENDS, ticking(it.ends), it.ends.__getitem__)
+                it.count,
+                it.commonest_keys(),
+                nlargest(_MOST_ENDS, ticking(it.ends), it.ends.__getitem__),
             )
             for name, it in shown_types.items()
         },

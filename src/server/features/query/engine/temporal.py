@@ -35,9 +35,7 @@ Amount = int | Fraction
 
 _MAX_OFFSET_SECS = 18 * 3600
 _LONGEST_TEXT_CHARS = 128
-_DATE = re.compile(
-    r"(\d{4})(?:-?(\d\d)(?:-?(\d\d))?|-?W(\d\d)(?:-?(\d))?|-?(\d{3}))?", re.ASCII
-)
+_DATE = re.compile(r"(\d{4})(?:-?(\d\d)(?:-?(\d\d))?|-?W(\d\d)(?:-?(\d))?|-?(\d{3}))?", re.ASCII)
 _OFFSET = re.compile(r"([+-])(\d\d)(?::?([0-5]\d)(?::?([0-5]\d))?)?", re.ASCII)
 _TIME = re.compile(
     r"([01]\d|2[0-3])(?::?([0-5]\d)(?::?([0-5]\d)(?:[.,](\d{1,9}))?)?)?"

@@ -18,7 +18,16 @@ from ..errors import QueryError, argument_error, quoted
 from ..fibers import buffer, ticking
 from ..syntax import Direction
 from .values import Edge, Node, Value, to_stored
-from .view import Ask, Candidates, View, deleted, is_label_list, labels_in, node_reader, without_labels
+from .view import (
+    Ask,
+    Candidates,
+    View,
+    deleted,
+    is_label_list,
+    labels_in,
+    node_reader,
+    without_labels,
+)
 
 
 class _Overlay(dict[int, Any]):
@@ -56,7 +65,9 @@ def _with_labels(stored: Properties, labels: Sequence[str]) -> Properties:
     """`stored` holds no labels, so a `type` or `labels` in it is an ordinary property."""
     for key, taken in (("type", labels[:1]), ("labels", labels[1:])):
         if taken and stored.get(key) is not None:
-            raise argument_error(f"the property {key!r} holds labels, so this one needs another name")
+            raise argument_error(
+                f"the property {key!r} holds labels, so this one needs another name"
+            )
     first = {"type": labels[0]} if labels else {}
     return first | stored | first | ({"labels": list(labels[1:])} if labels[1:] else {})
 
@@ -119,7 +130,7 @@ class Transaction(View):
     def _note(self, key: str | None, slot: int) -> None:
         if packed := self.packed[slot]:
             id = self.ids[slot]
-            terms = labels_in(packed) if key is None else value_terms(node_reader(key), id, packed)
+            terms = labels_in(packed) if key is None else value_terms(node_reader(key)(id, packed))
             for term in terms:
                 self._written[key][term][slot] = None
 
@@ -133,7 +144,9 @@ class Transaction(View):
         by_end = self._new_edges.get(slot, {})
         for other in by_end if to is None else (to,):
             for edge in ticking(by_end.get(other, ())):
-                fits = direction == "both" or slot == (edge.source if direction == "out" else edge.target)
+                fits = direction == "both" or slot == (
+                    edge.source if direction == "out" else edge.target
+                )
                 if fits and self._edges[edge] and (not types or edge.type in types):
                     yield edge, other
 

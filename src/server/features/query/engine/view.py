@@ -5,8 +5,9 @@
 - A node with no property `id` gives its own id for it.
 """
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import chain, repeat
 from time import time_ns
 from typing import Any, Protocol, TypeVar
 
@@ -16,7 +17,7 @@ from .....shared.contracts.base import Request
 from .....shared.properties import Properties, unpack
 from ....concurrency.steps import Steps
 from ....graph.adjacency import PairEdges, find_edge, keyed_edges
-from ....graph.indexes import Column, Index, Read, property_reader, term_of, value_terms
+from ....graph.indexes import Column, Index, Kept, Read, property_reader, term_of
 from ....graph.model import Graph
 from ....graph.payloads import PAYLOADS
 from ..errors import QueryError
@@ -152,12 +153,16 @@ class View:
         return range(len(self.ids))
 
     def labelled(self, label: str) -> Candidates:
-        return self._index("labels", _label_index).get(label)
+        make = partial(Index, self.graph, lambda id, packed: labels_in(packed))
+        return _current(self.graph.indexes.get("labels", make)).get(label)
 
     def holding(self, key: str, value: Value) -> Candidates | None:
         """None if indexes do not hold such a value."""
-        term = term_of(value)
-        return None if term is None else self._index(("query", key), _value_index(key)).get(term)
+        if (term := term_of(value)) is None:
+            return None
+        found = _current(self.graph.indexes.of_property(self.graph, key)).get(term)
+        named = self.graph.slots.get(value) if key == "id" else None
+        return found if named is None else dict.fromkeys(ticking(chain(found, (named,))))
 
     def column(self, key: str) -> Column:
         return self._column(("column", key), node_reader(key))
@@ -166,64 +171,39 @@ class View:
         """A column that is null only in the empty slots."""
         return self._column("occupied", lambda id, packed: 1)
 
-    def _column(self, name: Any, read: Read) -> Column:
-        column = self.graph.indexes.get(name, partial(Column, self.graph, read))
-        _catch_up(column)
-        return column
-
-    def _index(self, name: Any, make: Callable[[Graph], Index]) -> Index:
-        index = self.graph.indexes.get(name, partial(make, self.graph))
-        _catch_up(index)
-        return index
+    def _column(self, name: Hashable, read: Read) -> Column:
+        return _current(self.graph.indexes.get(name, partial(Column, self.graph, read)))
 
     def steps(
         self, slot: int, direction: Direction, types: Collection[str], to: int | None = None
     ) -> Iterator[tuple[Edge, int]]:
         """Each edge of a node, with its other end. No types means any. A loop comes once."""
         edges = self.graph.edges
-        links: Iterable[tuple[int, PairEdges | None]]
-        if direction != "in":
-            targets = edges.targets[slot]
-            if to is not None:
-                links = ((to, edges.link(slot, to)),)
-            elif type(targets) is dict:
-                links = targets.items() if len(targets) < _FEW_EDGES else ticking(targets.items())
-            else:
-                links = zip(targets, edges.links_from(slot), strict=True)
-            for other, link in links:
-                if type(link) is bytes:
-                    kind = PAYLOADS[link][1]
-                    if not types or kind in types:
-                        yield Edge(slot, other, kind, ""), other
-                else:
-                    for kind, key, _ in ticking(keyed_edges(link)):
-                        if not types or kind in types:
-                            yield Edge(slot, other, kind, key), other
+        links: Iterable[tuple[int, int, PairEdges | None]] = ()
+        if direction != "in" and to is not None:
+            links = ((slot, to, edges.link(slot, to)),)
+        elif direction != "in":
+            links = zip(repeat(slot), targets := edges.targets[slot], edges.links_from(slot))
+            links = links if len(targets) < _FEW_EDGES else ticking(links)
         if direction != "out":
-            for other in edges.sources[slot] if to is None else (to,):
-                tick()
-                if other == slot and direction == "both":
-                    continue
-                link = edges.link(other, slot)
-                if type(link) is bytes:
-                    kind = PAYLOADS[link][1]
+            sources = ticking(edges.sources[slot] if to is None else (to,))
+            skipped = slot if direction == "both" else None
+            links = chain(
+                links, ((it, slot, edges.link(it, slot)) for it in sources if it != skipped)
+            )
+        for source, target, link in links:
+            other = target if source == slot else source
+            if type(link) is bytes:
+                kind = PAYLOADS[link][1]
+                if not types or kind in types:
+                    yield Edge(source, target, kind, ""), other
+            else:
+                for kind, key, _ in ticking(keyed_edges(link)):
                     if not types or kind in types:
-                        yield Edge(other, slot, kind, ""), other
-                else:
-                    for kind, key, _ in ticking(keyed_edges(link)):
-                        if not types or kind in types:
-                            yield Edge(other, slot, kind, key), other
+                        yield Edge(source, target, kind, key), other
 
 
-def _catch_up(index: Index | Column) -> None:
+def _current(index: Kept) -> Kept:
     if not index.is_current:
         complete(index.catch_up())
-
-
-def _label_index(graph: Graph) -> Index:
-    return Index(graph, lambda id, packed: labels_in(packed))
-
-
-@lru_cache(1024)
-def _value_index(key: str) -> Callable[[Graph], Index]:
-    return lambda graph: Index(graph, partial(value_terms, node_reader(key)))
+    return index
