@@ -152,10 +152,10 @@ def canonical(value: Any, ordered_lists: bool = True) -> str:
 
 def state(graph: Any) -> dict[str, set[object]]:
     """What side effects are counted in. It is read with the plain API, not with the engine."""
-    nodes = {node.id: as_element(node) for node in graph.nodes()}
+    nodes = {node.id: as_element(node) for node in graph.iter_nodes()}
     edges = {
         (edge.source, edge.target, edge.properties.get("type"), edge.key): as_element(edge)
-        for edge in graph.edges()
+        for edge in graph.iter_edges()
     }
     return {
         "nodes": {*nodes},
@@ -314,6 +314,8 @@ def main() -> None:
                 print(f"FAILED {scenario.title}: {failure!s:.400}")
                 if arguments.verbose:
                     print("   ", *getattr(scenario, "query", "").split())
+        if "Traceback" in (log := daemon.log.read_text()):
+            print(log, file=sys.stderr)
     for share, count in run.items():
         print(f"{share}: {passed[share]} of {count} ({passed[share] / count:.1%})")
     print(json.dumps({"scenarios": run.total(), "passed": passed.total()}))

@@ -21,6 +21,7 @@ from ..shared.contracts.intent_records import (
 )
 from ..shared.contracts.memory import Fact, Retracted, Told
 from ..shared.contracts.presence import Presence
+from ..shared.contracts.query import Schema
 from ..shared.contracts.reconcile import Reconciled
 from ..shared.contracts.records import Edge, GraphInfo, Node, Written
 from ..shared.contracts.reservations import Reservation
@@ -52,6 +53,7 @@ from .api.graph import Graph
 from .api.history import PastGraph
 from .api.intent import Intent
 from .api.modes import Async, Blocking
+from .api.query import Path, Rows
 from .api.streams import Follower, Page, Stream
 from .api.transfer import Exported, Imported
 from .search.context import Context, Source
@@ -105,6 +107,7 @@ __all__ = [
     "Outcome",
     "Page",
     "PastGraph",
+    "Path",
     "PendingClassification",
     "Presence",
     "Proposal",
@@ -114,6 +117,8 @@ __all__ = [
     "Reservation",
     "Retracted",
     "Revision",
+    "Rows",
+    "Schema",
     "ShardUnavailable",
     "Source",
     "SourceRef",

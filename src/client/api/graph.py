@@ -16,6 +16,7 @@ from .forgetting import Forgetting
 from .history import History
 from .intent import HasIntent
 from .modes import Mode, either
+from .query import Querying
 from .reconcile import Reconciling
 from .reservations import Reservations
 from .search import GraphSearch
@@ -33,6 +34,7 @@ class Graph(
     Forgetting[Mode],
     HasIntent[Mode],
     History[Mode],
+    Querying[Mode],
     Reconciling[Mode],
     Reservations[Mode],
     Transfer[Mode],

@@ -66,7 +66,8 @@ class Querying(GraphHandle[Mode]):
             _known_writes.add(hash(query))
         answer = await self._link.call(ops.WriteQuery(self.name, query, given, deadline), cause)
         if answer.rows is None:
-            answer = await self._link.call(ops.RecallAnswer(self.name, answer.version)) or answer
+            recalled = await self._link.call(ops.RecallAnswer(self.name, answer.version))
+            answer = recalled or answer
         return _rows(answer)
 
     @either

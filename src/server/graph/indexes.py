@@ -8,7 +8,7 @@ from array import array
 from bisect import bisect_left, insort
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -19,6 +19,9 @@ from .adjacency import Adjacency, keyed_edges
 
 _MOST_KEPT = 64  # of one graph: each costs every write a little
 _FEW_CHANGES = 1024
+_FEW_NODES = 64  # looking at so many needs no index
+_MOST_CONSULTED = 4  # indexes for one filter
+_MOST_MERGED = 20_000  # slots of several values: sorting them is one step
 _BLOCK_SLOTS = 128
 _TERM_BYTES = 130
 _EXACT_INTEGERS = range(-(2**53) + 1, 2**53)  # those that a float holds
@@ -311,6 +314,23 @@ class Indexes:
             return Index(graph, lambda id, packed: value_terms(read(packed).value))
 
         return self.get(("index", key), make)
+
+    def narrow(self, graph: Slots, wanted: dict[str, list[Any]]) -> Steps[Sequence[int] | None]:
+        """Sorted slots, among which is each node that has one of the wanted values for every
+        property. None if a scan would do as well."""
+        best: Sequence[int] | None = None
+        for key, values in islice(wanted.items(), _MOST_CONSULTED):
+            if len(graph.ids if best is None else best) <= _FEW_NODES:
+                break
+            if len(values) > _FEW_CHANGES or None in (terms := {*map(term_of, values)}):
+                continue
+            index = self.of_property(graph, key)
+            yield from index.catch_up()
+            found = [*map(index.get, terms)]
+            size = sum(map(len, found))
+            if (best is None or size < len(best)) and (len(found) == 1 or size <= _MOST_MERGED):
+                best = found[0] if len(found) == 1 else sorted(chain.from_iterable(found))
+        return best
 
     def edge_table(self, graph: Slots) -> EdgeTable:
         if self._edge_table is None or self._edge_table.is_wasteful:

@@ -25,6 +25,7 @@ FEATURES = [
     "intent",
     "memory",
     "presence",
+    "query",
     "reservations",
     "search",
     "shards",

@@ -8,10 +8,11 @@ from ....shared.contracts import graphs as ops
 from ....shared.contracts.events import PutVector
 from ....shared.contracts.records import Edge, GraphInfo, Listing, Node
 from ....shared.errors import NotFound
-from ....shared.properties import Properties, unopened
+from ....shared.filters import exact_values
+from ....shared.properties import Properties, check, unopened
 from ...concurrency.steps import Steps, pause, take_turn
 from ...graph.adjacency import select_edges
-from ...graph.listing import page_of_edges, page_of_nodes, page_of_vectors, slots_with
+from ...graph.listing import page_of_edges, page_of_nodes, page_of_vectors
 from ...graph.model import Graph
 from ...graph.neighbours import degrees, neighbours, type_set
 from ...runtime.call import Call, handler
@@ -52,9 +53,14 @@ def list_nodes(call: Call, request: ops.ListNodes) -> Listing[Node] | Awaitable[
             graph, slots=sorted(map(graph.slots.__getitem__, graph.parts.of(request.part_of)))
         )
 
+    if not (exact := exact_values(check(request.where))):
+        return page(graph)
+
     def attempt(graph: Graph) -> Listing[Node] | None:
         """An index keeps what it has done, so each turn can start afresh, and needs no lock."""
-        ended = take_turn(slots_with(graph, request.where))
+        ended = take_turn(graph.indexes.narrow(graph, exact))
+        if call.core.graphs.peek(request.graph) is call.loaded:  # unlike a graph of the past
+            call.core.graphs.recount(call.loaded)
         return ended and page(graph, slots=ended[0])
 
     async def once_indexed() -> Listing[Node]:

@@ -64,7 +64,7 @@ async def advance(
 
 def dispose(call: Call, fiber: Fiber[Any]) -> None:
     call.feature(Queries).memory.release(fiber)
-    if not fiber.is_spent:
+    if fiber.was_paused:  # or else it holds no more than one turn can make
         call.core.tasks.spawn(finish(fiber.dispose()))
 
 

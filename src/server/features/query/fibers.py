@@ -93,11 +93,6 @@ class Fiber(Generic[T]):
         if len(_idle) < _IDLE_GREENLETS:
             _idle.append(self._greenlet)
 
-    @property
-    def is_spent(self) -> bool:
-        """Whether there is nothing to `dispose` of that would take long."""
-        return bool(self.ended) and not self.was_paused
-
     async def wait(self, timeout: float | None) -> bool:
         """Wait for what the work has asked for, if anything. False if that takes too long."""
         if self.waits_for:

@@ -159,6 +159,10 @@ class Pattern(Syntax):
     name: str | None = None
     shortest: Literal["one", "all"] | None = None
 
+    @property
+    def elements(self) -> tuple[NodePattern | EdgePattern, ...]:
+        return (*self.nodes, *self.edges)
+
 
 @dataclass(frozen=True)
 class Item(Syntax):

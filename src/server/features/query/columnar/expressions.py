@@ -175,7 +175,7 @@ class Evaluator:
                 present = vector.present()
                 present = np.ones(self._size, bool) if present is None else present
                 return truths(~present if name == "IS NULL" else present)
-            case "type", Edges(), _:
+            case "type", Edges() as vector, _:
                 return Coded(take(vector.among.types, vector.positions), vector.among.strings)
             case _, Numbers(), _ if name in _OF_NUMBERS:
                 return compute(self._size, _of_number, name, vector)
@@ -185,7 +185,7 @@ class Evaluator:
                 ]
                 if all(isinstance(each, Numbers) for each in pair):
                     return self._of_vectors(name, *pair)
-            case "=" | "<>", Coded(), (left, right):
+            case "=" | "<>", Coded() as vector, (left, right):
                 wanted = self._value(right if left is varying[0] else left)
                 if type(wanted) is str and vector.strings:
                     found = vector.positions == vector.strings.codes.get(wanted, -1)

@@ -137,7 +137,7 @@ def _join(
     occurs = np.zeros(nodes.bound, bool)
     occurs[nodes.slots] = True
     sides = {"out": [(edges.sources, edges.targets)], "in": [(edges.targets, edges.sources)]}
-    parts = []
+    parts: list[tuple[Array, Array, Array]] = []
     for near, far in sides.get(direction) or sides["out"] + sides["in"]:
         fits = occurs.take(near) if types is None else occurs.take(near) & types.take(edges.types)
         chosen = np.flatnonzero(fits & (near != far) if parts else fits)  # a loop counts once

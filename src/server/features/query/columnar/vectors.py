@@ -42,7 +42,8 @@ def compute(work: int, function: Callable[..., T], *arguments: Any) -> T:
 
 
 def take(source: Array, rows: Array) -> Array:
-    return compute(len(rows), source.take, rows)
+    taken: Array = compute(len(rows), source.take, rows)
+    return taken
 
 
 class Vector:

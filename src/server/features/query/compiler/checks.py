@@ -139,7 +139,7 @@ class Checker:
         if isinstance(syntax, s.Subquery) and syntax.kind == "pattern":
             (match,) = syntax.query.parts[0]
             assert isinstance(match, s.Match)
-            for element in (*match.patterns[0].nodes, *match.patterns[0].edges):
+            for element in match.patterns[0].elements:
                 if element.name is not None:
                     self.look_up(element.name, scope, element.at)
             syntax = replace(syntax, kind="exists")

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from lark import Lark, ParseTree, Token, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, ParseTree, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from .....shared.contracts.query import MAX_QUERY_NESTING
 from .. import syntax as s
@@ -39,7 +39,7 @@ def parse(text: str) -> s.Query:
     try:
         for _ in parser.iter_parse():
             tick()
-        tree = parser.feed_eof()
+        tree = parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
         if error.char in "'\"`":
             cause = "this quote is never closed"
@@ -131,9 +131,9 @@ class _Builder:
             raise past_limit("Nesting", f"it is nested past {MAX_QUERY_NESTING} levels", start)
         try:
             match tree.data, tree.children:
-                case "prefix", ["-", operand] if getattr(operand, "data", None) == "number":
+                case "prefix", ["-", Tree(data="number", children=[Token() as digits])]:
                     # The smallest integer has no positive counterpart.
-                    built: Any = constant(_number(operand.children[0], -1))
+                    built: Any = constant(_number(digits, -1))
                 case rule, children:
                     built = getattr(self, rule)(
                         *[
@@ -151,6 +151,7 @@ class _Builder:
 
     clauses = patterns = expressions = items = order = yield_items = alternatives = _as_tuple
     alternative = entry = labels = label_names = yields = merge_action = details = _as_tuple
+    imports = _as_tuple
 
     def statement(self, explain: Token | None, query: s.Query) -> s.Query:
         return replace(query, explain=bool(explain))
@@ -200,8 +201,6 @@ class _Builder:
 
     def yield_item(self, output: str, alias: str | None) -> tuple[str, str]:
         return output, alias or output
-
-    imports = _as_tuple
 
     def call_subquery(self, imports: Any, query: s.Query) -> s.CallSubquery:
         return s.CallSubquery(imports, query)
@@ -348,6 +347,8 @@ class _Builder:
 
     def parenthesised(self, expression: Expression) -> Expression:
         return expression
+
+    where = parenthesised
 
     def list(self, items: Any, where: Any, value: Any) -> Expression:
         match items:

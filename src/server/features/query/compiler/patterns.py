@@ -30,7 +30,8 @@ class Shape:
 
     def path_output(self) -> tuple[s.Slot, s.Expression] | None:
         operands = (self.nodes[0], *self.edges)
-        return self.path and (self.path, s.PathOf(operands=operands, text=self.syntax.text))
+        path = s.PathOf(operands=operands, text=self.syntax.text)
+        return (self.path, path) if self.path else None
 
 
 def already_bound(name: str, at: int) -> Exception:

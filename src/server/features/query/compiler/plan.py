@@ -45,9 +45,6 @@ class Plan:
         self, given: Properties, graph: Graph, name: str, ask: Ask
     ) -> tuple[Answer, list[Edit]]:
         """The graph is left as it is: the edits are for the caller to apply."""
-        if self._explains:
-            steps = [[*step] for step in self._pipeline.explain()]
-            return Answer(["operator", "details"], steps, graph.version), []
         start = self._blank_row.copy()
         start[0] = view = (Transaction if self.writes else View)(graph, name, ask)
         encoder = RowEncoder(view)
@@ -57,6 +54,9 @@ class Plan:
                     cause = unknown("parameter", parameter, given)
                     raise QueryError("ParameterMissing", "MissingParameter", cause, slot.at)
                 start[slot.index] = from_stored(given[parameter])
+            if self._explains:
+                steps = [[*step] for step in self._pipeline.explain()]
+                return Answer(["operator", "details"], steps, graph.version), []
             rows: Any = encoder.encode(self._pipeline.run(start), self._slots)
             edits, changes = view.edits() if isinstance(view, Transaction) else ([], {})
         except (QueryError, RecursionError) as error:

@@ -36,7 +36,7 @@ def plan_merge(checker: Checker, clause: s.Merge, scope: dict[str, s.Slot]) -> O
 
 
 def _check_creatable(pattern: s.Pattern, scope: Scope, merging: bool) -> None:
-    if pattern.shortest or any(each.where for each in (*pattern.nodes, *pattern.edges)):
+    if pattern.shortest or any(each.where for each in pattern.elements):
         raise syntax_error("UnexpectedSyntax", "this pattern can only be matched", pattern.at)
     seen: set[str | None] = set()
     for node in ticking(pattern.nodes):

@@ -224,7 +224,7 @@ def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
     if symbol != "=" and symbol not in ORDERINGS:
         return general
     left_of, right_of = operands
-    of_numbers = ORDERINGS.get(symbol, apply)
+    of_numbers: Callable[..., Value] = ORDERINGS.get(symbol, apply)
 
     def compare(row: Row) -> Value:
         left, right = left_of(row), right_of(row)
@@ -249,7 +249,7 @@ def _logical(expression: s.Logical, operands: list[Evaluate]) -> Evaluate:
     decisive = expression.symbol == "OR"
     neutral = not decisive
 
-    def decide(row: Row) -> bool | None:
+    def decide(row: Row) -> Value:
         verdict: bool | None = neutral
         for each in operands:
             value = each(row)

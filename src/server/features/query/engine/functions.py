@@ -79,7 +79,7 @@ def function(
 @function("elementId", NODE | EDGE, returns=STRING, view=True)
 def _id(view: View, element: Node | Edge) -> str:
     if isinstance(element, Node):
-        return view.ids[element.slot]
+        return str(view.ids[element.slot])
     return repr((view.ids[element.source], element.type, element.key, view.ids[element.target]))
 
 
@@ -122,7 +122,7 @@ def _range(*arguments: Value) -> list[int]:
 
 # Strings
 
-for _name, _method in {
+_OF_TEXT: dict[str, Callable[[str], str]] = {
     "toLower": str.lower,
     "lower": str.lower,
     "toUpper": str.upper,
@@ -130,7 +130,8 @@ for _name, _method in {
     "trim": str.strip,
     "lTrim": str.lstrip,
     "rTrim": str.rstrip,
-}.items():
+}
+for _name, _method in _OF_TEXT.items():
     function(_name, STRING, returns=STRING)(_method)
 
 

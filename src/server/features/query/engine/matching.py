@@ -263,6 +263,7 @@ class ShortestPaths(ExpandTrails):
             row[self.target.index].slot,
             self.used(row),
         )
+        searches: list[tuple[list[Edge], _Search]]
         if source != target or self.least == 0:
             searches = [([], _Search(self, row, used, source, target))]
         else:  # a cycle is one relationship, and then a way back without it

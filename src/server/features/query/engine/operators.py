@@ -178,11 +178,11 @@ def row_count(value: Value, at: int) -> int:
 class Slice(Operator):
     def __init__(self, skip: s.Expression | None, limit: s.Expression | None) -> None:
         self._given = {"SKIP": skip, "LIMIT": limit}
-        self._counts = [each and (compile_expression(each), each.at) for each in (skip, limit)]
+        self._counts = [(compile_expression(it), it.at) if it else None for it in (skip, limit)]
         self.has_limit = limit is not None
 
     def bounds(self, start: Row) -> tuple[int, int | None]:
-        skip, limit = (each and row_count(each[0](start), each[1]) for each in self._counts)
+        skip, limit = (row_count(it[0](start), it[1]) if it else None for it in self._counts)
         return skip or 0, None if limit is None else min((skip or 0) + limit, INTEGERS[-1])
 
     def run(self, rows: Rows, start: Row) -> Rows:

@@ -1,4 +1,4 @@
-"""A pipeline that hands its first operators to the columnar engine if they start from many nodes."""
+"""A pipeline whose first operators run on columns, if they start from many nodes."""
 
 from collections.abc import Sequence
 from functools import cache

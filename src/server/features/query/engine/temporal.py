@@ -55,7 +55,7 @@ _DURATION_AS_DATE = re.compile(
 
 def toward_zero(amount: Amount, unit: int) -> tuple[int, Any]:
     """Like `divmod`, with a remainder that has the amount's sign."""
-    whole = abs(amount) // unit * (1 if amount >= 0 else -1)
+    whole = amount // unit if amount >= 0 else -(-amount // unit)
     return whole, amount - whole * unit
 
 

@@ -222,7 +222,7 @@ def group_key(value: Value) -> Hashable:
     """Equal for the values that DISTINCT takes as one: 1 and 1.0, two nulls, or two NaNs."""
     kind = type(value)
     own = kind in _OWN_KEYS or (kind is float and value == value)
-    return value if own else order_key(value)  # type: ignore[no-any-return]
+    return value if own else order_key(value)
 
 
 def from_stored(value: Any) -> Value:
