@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from ..limits import KIB, MIB
 from ..properties import EMPTY
@@ -35,7 +35,7 @@ class Answer(Record, omit_defaults=True):
     """Whether the rows hold maps with one key that starts with `$`. These stand for other values:
     `$node`, `$edge`, `$path`, `$date`, `$time`, `$localtime`, `$datetime`, `$localdatetime` and
     `$duration`. `$map` holds a real map that has such a key."""
-    changes: dict[str, int] = {}
+    changes: dict[str, int] = field(default_factory=dict)
     """How many `nodes_added`, `nodes_updated` and `nodes_removed`, and the same for edges."""
 
 

@@ -35,6 +35,7 @@ export type AlgorithmSubgraphMatchesResult = {
 export type AlgorithmSimilarPairsResult = [string, string, number][];
 export type SearchAwaitVectorsResult = boolean;
 export type SearchReembedResult = number;
+export type QueryRecallResult = AnswerV1 | null;
 export type HistoryVersionAtResult = number;
 export type HistoryAsOfResult = unknown;
 export type TaskNoteResult = number;
@@ -1176,6 +1177,110 @@ export interface ContextMoreRequestV1 {
   ranking: string;
   position: number;
   limit: number;
+  extensions?: Extensions;
+}
+/**
+ * Run an openCypher query that only reads. It fails after `deadline` seconds.
+ */
+export interface QueryReadRequestV1 {
+  graph: string;
+  query: string;
+  parameters?: {
+    [k: string]: unknown;
+  };
+  deadline?: number;
+  extensions?: Extensions;
+}
+export interface AnswerV1 {
+  columns: string[];
+  /**
+   * None in the answer to a resent write, since the log keeps no rows: see `query.recall`.
+   */
+  rows: unknown[][] | null;
+  /**
+   * The version that was read, or that the write made.
+   */
+  version: number;
+  /**
+   * Whether the rows hold maps with one key that starts with `$`. These stand for other values: `$node`, `$edge`, `$path`, `$date`, `$time`, `$localtime`, `$datetime`, `$localdatetime` and `$duration`. `$map` holds a real map that has such a key.
+   */
+  tagged?: boolean;
+  /**
+   * How many `nodes_added`, `nodes_updated` and `nodes_removed`, and the same for edges.
+   */
+  changes?: {
+    [k: string]: number;
+  };
+  extensions?: Extensions;
+}
+/**
+ * Run any openCypher query, as one atomic change. It fails after `deadline` seconds.
+ */
+export interface QueryWriteRequestV1 {
+  graph: string;
+  query: string;
+  parameters?: {
+    [k: string]: unknown;
+  };
+  deadline?: number;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The answer to the caller's own query that made `version`, if the daemon still has it.
+ */
+export interface QueryRecallRequestV1 {
+  graph: string;
+  version: number;
+  extensions?: Extensions;
+}
+/**
+ * The graph's labels and edge types, with their counts and property keys.
+ */
+export interface QuerySchemaRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+export interface LabelSummaryV1 {
+  count: number;
+  /**
+   * The commonest property keys, each with the types of its values.
+   */
+  keys: {
+    [k: string]: string;
+  };
+  extensions?: Extensions;
+}
+export interface EdgeSummaryV1 {
+  count: number;
+  /**
+   * The commonest property keys, each with the types of its values.
+   */
+  keys: {
+    [k: string]: string;
+  };
+  /**
+   * The commonest first labels of the source and the target.
+   */
+  ends: [string, string][];
+  extensions?: Extensions;
+}
+/**
+ * The commonest come first. The empty name stands for no label, or no type.
+ */
+export interface SchemaV1 {
+  nodes: number;
+  edges: number;
+  labels: {
+    [k: string]: LabelSummaryV1;
+  };
+  edge_types: {
+    [k: string]: EdgeSummaryV1;
+  };
+  /**
+   * False if rare labels, types, keys or ends were left out, to keep it short.
+   */
+  complete: boolean;
   extensions?: Extensions;
 }
 /**

@@ -1622,6 +1622,111 @@ pub struct ContextMoreRequestV1 {
     pub ranking: String,
 }
 
+/// Run an openCypher query that only reads. It fails after `deadline` seconds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QueryReadRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub query: String,
+}
+
+/// Run any openCypher query, as one atomic change. It fails after `deadline` seconds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QueryWriteRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub query: String,
+}
+
+/// The answer to the caller's own query that made `version`, if the daemon still has it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QueryRecallRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub version: i64,
+}
+
+/// The graph's labels and edge types, with their counts and property keys.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QuerySchemaRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+}
+
+/// The commonest come first. The empty name stands for no label, or no type.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SchemaV1 {
+    /// False if rare labels, types, keys or ends were left out, to keep it short.
+    pub complete: bool,
+    pub edge_types: HashMap<String, EdgeSummaryV1>,
+    pub edges: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub labels: HashMap<String, LabelSummaryV1>,
+    pub nodes: i64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EdgeSummaryV1 {
+    pub count: i64,
+    /// The commonest first labels of the source and the target.
+    pub ends: Vec<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The commonest property keys, each with the types of its values.
+    pub keys: HashMap<String, String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LabelSummaryV1 {
+    pub count: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The commonest property keys, each with the types of its values.
+    pub keys: HashMap<String, String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AnswerV1 {
+    /// How many `nodes_added`, `nodes_updated` and `nodes_removed`, and the same for edges.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<HashMap<String, i64>>,
+    pub columns: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// None in the answer to a resent write, since the log keeps no rows: see `query.recall`.
+    pub rows: Option<Vec<Vec<Option<serde_json::Value>>>>,
+    /// Whether the rows hold maps with one key that starts with `$`. These stand for other
+    /// values: `$node`, `$edge`, `$path`, `$date`, `$time`, `$localtime`, `$datetime`,
+    /// `$localdatetime` and `$duration`. `$map` holds a real map that has such a key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tagged: Option<bool>,
+    /// The version that was read, or that the write made.
+    pub version: i64,
+}
+
 /// The revisions of a node or, with `target`, of the edges from it to another. Oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
