@@ -9,10 +9,12 @@ from ...shared.contracts import directory as ops
 from ...shared.contracts import intent_records, taxonomy_records
 from ...shared.contracts.channels import HandOverChannels
 from ...shared.contracts.directory import Handover
+from ...shared.contracts.entities import AddEntities, ListEntities, Observations
 from ...shared.contracts.graphs import DescribeGraph, ListGrants, ListGraphs, SetGrant
 from ...shared.contracts.intent import HandOverTasks, ListTasks
 from ...shared.contracts.presence import ListWorkGraphs
 from ...shared.contracts.reservations import ListReservations, ReleaseFiles
+from ...shared.entities.model import is_entity, name_of
 from ...shared.errors import AccessDenied, Conflict
 from ...shared.names import Kind, agent_name, parse_graph_name, team_name
 from ...shared.parts import owner_of
@@ -79,7 +81,30 @@ async def _copy(router: Router, source: str, target: str, cause: str) -> list[st
                 end in added or (end in present and not end.startswith(_NOT_MEMORY)) for end in ends
             ):
                 batch.add_edge(*ends, edge.properties, key=edge.key)
+    for node in theirs.nodes:
+        if node.id in kept and all(
+            is_entity(node.id, it) for it in (node.properties, present[node.id])
+        ):
+            await _add_observations(
+                router, source, target, name_of(node.id, node.properties), cause
+            )
     return sorted(id for id in kept if not id.startswith(_NOT_MEMORY))
+
+
+async def _add_observations(
+    router: Router, source: str, target: str, name: str, cause: str
+) -> None:
+    """Two agents often know of one entity, such as their user, and have noted different things."""
+    request = ListEntities(source, [name])
+    while True:
+        page = await router.call(request)
+        if known := [
+            Observations(name, it.observations) for it in page.entities if it.observations
+        ]:
+            await router.call(AddEntities(target, observations=known), cause)
+        if page.cursor is None:
+            return
+        request.cursor = page.cursor
 
 
 async def _pass_tasks(router: Router, graph: str, old: str, new: str, cause: str) -> int:

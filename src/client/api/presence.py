@@ -8,14 +8,14 @@ from ...shared.contracts.presence import HeldFiles, HeldTask, Presence
 from ...shared.contracts.reservations import ListReservations
 from ...shared.errors import AccessDenied, ShardUnavailable, StorageError
 from ..net.router import Router
-from .streams import Page, partial_page, read_page, read_reachable
+from .streams import Page, gather_listing, partial_page, read_page
 
 _GRAPHS_AT_ONCE = 16
 _NEVER = datetime.fromtimestamp(0, UTC)
 
 
 async def read_presence(router: Router) -> Page[Presence]:
-    views = await read_reachable(router, ops.ListPresence())
+    views, missing = await gather_listing(router, ops.ListPresence())
     agents: dict[str, Presence] = {}
     for view in views:
         agent = agents.setdefault(view.id, view)
@@ -23,8 +23,8 @@ async def read_presence(router: Router) -> Page[Presence]:
         agent.last_seen = max(filter(None, (agent.last_seen, view.last_seen)), default=None)
         if (view.status_at or _NEVER) > (agent.status_at or _NEVER):
             agent.status, agent.status_at = view.status, view.status_at
-    graphs = await read_reachable(router, ops.ListWorkGraphs(), str)
-    missing = [*views.missing, *graphs.missing]
+    graphs, unlisted = await gather_listing(router, ops.ListWorkGraphs())
+    missing += unlisted
 
     async def add_holdings(graph: str) -> None:
         try:

@@ -62,12 +62,17 @@ async def read_reachable(
     router: Router, request: Request[Listing[T]], key: Callable[[T], Any] | None = None
 ) -> Page[T]:
     """A whole listing from each shard that is in reach, sorted by `key` if there is one."""
+    items, missing = await gather_listing(router, request)
+    return partial_page(sorted(items, key=key) if key else items, missing)
+
+
+async def gather_listing(router: Router, request: Request[Listing[T]]) -> tuple[list[T], list[str]]:
+    """The items of the shards that are in reach, and what is missing."""
     pages, missing = await router.whole(
         lambda: router.reachable([read_page(link, request, None) for link in router.links])
     )
-    items = [item for page in pages for item in page]
     missing += [sentence for page in pages for sentence in page.missing]
-    return partial_page(sorted(items, key=key) if key else items, missing)
+    return [item for page in pages for item in page], missing
 
 
 class Stream(Generic[T]):

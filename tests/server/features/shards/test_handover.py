@@ -1,6 +1,7 @@
 import pytest
 
 from epigraph import AccessDenied, InvalidRequest, NotFound
+from epigraph.shared.contracts.entities import Entity
 
 
 @pytest.mark.parametrize("removed_first", [False, True])
@@ -16,6 +17,8 @@ def test_a_successor_gets_memory_tasks_and_past_conversations(fleet, removed_fir
         batch.add_edge("user", "api", {"type": "owns"})
         batch.set_vector("api", [1, 0])
     old.graph("agent:old/acme").add_node("plan", {"text": "annual"})
+    for client, seen in ((old, "pays late"), (new, "has moved")):
+        client.graph(f"agent:{client.agent}/acme").add_entities([Entity("Acme", "firm", [seen])])
     new.graph("agent:new").add_node("user", {"name": "Dana Q."})
     board = old.graph("team:shop").intent
     task = board.create("task", {"title": "Move"}, assignee="old").id
@@ -30,7 +33,10 @@ def test_a_successor_gets_memory_tasks_and_past_conversations(fleet, removed_fir
         admin.agents.remove("old")
 
     done = admin.agents.handover("old", "new")
-    assert (done.graphs, done.kept) == (["agent:new", "agent:new/acme"], {"agent:new": ["user"]})
+    assert done.graphs == ["agent:new", "agent:new/acme"]
+    assert done.kept == {"agent:new": ["user"], "agent:new/acme": ["Acme"]}
+    (acme,) = new.graph("agent:new/acme").entities(["Acme"]).entities
+    assert acme.observations == ["has moved", "pays late"]
     assert (done.tasks, done.teams) == (1, ["shop"])
     notes = new.graph("agent:new")
     assert [notes.get_node(id) for id in ("api", "user")] == [{"port": 9443}, {"name": "Dana Q."}]
