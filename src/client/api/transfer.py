@@ -105,6 +105,8 @@ class Transfer(GraphHandle[Mode]):
         if any(format_of(file, format) is MEMORY for file in files):
             memories = MemoryImport(on_warning)
             await off_loop(self._router, read, memories.add_file)
+            if replace and not any(memories.counts):
+                raise _nothing_to_replace_with(files[0])
             written = await memories.apply(self, replace, cause)
             imported = await _conclude(self._router, self.name, written, memories.counts, cause)
         else:

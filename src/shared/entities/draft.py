@@ -159,12 +159,14 @@ class Draft:
             self.edits.append(DropEdge(*triple))
 
     def _drop_unused_placeholders(self) -> Steps[None]:
-        for source, target, _ in self._dropped:
-            for id in source, target:
-                if id not in self._nodes and self._source.is_placeholder(id):
-                    self._nodes[id] = self._source.node(id)  # so that it is looked at only once
-                    if all(triple in self._dropped for triple, _ in self._source.edges_at(id)):
-                        self._drop(id)
+        for id in sorted({end for triple in self._dropped for end in triple[:2]}):
+            if self._source.is_placeholder(id):
+                for triple, _ in self._source.edges_at(id):
+                    if triple not in self._dropped:
+                        break
+                    yield
+                else:
+                    self._drop(id)
             yield
 
     def _read(self, id: str) -> Steps[tuple[Properties, list[list[str]]]]:

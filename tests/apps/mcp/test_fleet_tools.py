@@ -98,3 +98,98 @@ async def test_one_of_eight_wins_a_task_and_a_late_report_is_refused(shared_daem
         done = await heir("complete_task", fence=fence, evidence=evidence, **task)
         assert done == {"state": "completed"}
         assert (await board.attempt(id)).evidence[0].locator == "4f2a"
+
+
+async def test_a_board_shows_holders_and_blockers_and_a_failed_check_reopens_a_task(shared_daemon):
+    async with (
+        host_of(shared_daemon, "ann", "--team", "shop") as ann,
+        host_of(shared_daemon, "bea", "--team", "shop") as bea,
+    ):
+        first = await ann("create_task", title="One", criteria=["builds", "passes"], assignee="bea")
+        second = await ann(
+            "create_task", title="Two", description="kept", dependsOn=first["taskId"]
+        )
+        assert "bea" in await ann.error("claim_task", **first)
+        fence = (await bea("claim_task"))["claim"]["fence"]
+        listed = await ann("list_tasks")
+        held, blocked = listed["others"]
+        assert (listed["tasks"], held["holder"], "fence" in held) == ([], "bea", False)
+        assert (blocked["status"], blocked["blockedBy"]) == ("blocked", [first["taskId"]])
+        assert (await bea("list_tasks", status="in_progress"))["tasks"][0]["fence"] == fence
+
+        assert "in_progress" in await ann.error("verify_task", passed=True, **first)
+        await bea("complete_task", fence=fence, **first)
+        assert await bea.error("verify_task", passed=True, **first)
+        await ann("verify_task", passed=False, criterion="passes", note="two fail", **first)
+        claim = (await bea("claim_task"))["claim"]
+        assert claim["task"]["failure"]["note"] == "two fail"
+        await bea("complete_task", fence=claim["fence"], **first)
+        assert await ann("verify_task", passed="true", **first) == {"state": "completed"}
+
+        await ann("update_task", title="Second", priority="3", **second)
+        await bea("add_note", text="half done", **second)
+        details = await ann("get_task", **second)
+        assert details["task"]["attributes"] == {"title": "Second", "description": "kept"}
+        assert [(note["author"], note["text"]) for note in details["notes"]] == [
+            ("bea", "half done")
+        ]
+        assert "at least one" in await ann.error("update_task", **second)
+        partly = {"removeDependsOn": first["taskId"], "assignee": "nobody"}
+        assert "Changed before that: remove" in await ann.error("update_task", **partly, **second)
+        await ann("update_task", status="cancelled", **second)
+        assert await bea("list_tasks") == {"tasks": []}
+        assert len(await bea.pages("list_tasks", status="all", limit=1)) >= 2
+
+
+async def test_a_manager_decides_proposals_and_takes_work_back(shared_daemon):
+    async with shared_daemon.connect() as admin:
+        await admin.agents.add("chief")
+        await admin.teams.add("ruled", manager="chief")
+    async with (
+        host_of(shared_daemon, "chief", "--team", "ruled") as chief,
+        host_of(shared_daemon, "hand", "--team", "ruled") as hand,
+    ):
+        assert "team:ruled" in await hand.error("remember", text="mine", graph="team:ruled")
+        (id,) = (await hand("create_task", title="Rewrite it", type="goal"))["awaitingApproval"]
+        assert [it["proposalId"] for it in (await chief("list_tasks"))["proposals"]] == [id]
+        assert await hand.error("decide_proposal", proposalId=id, approve=True)
+        await chief("decide_proposal", proposalId=id, approve=False, reason="not now")
+        decided = await chief.python.graph("team:ruled").intent.proposal(id)
+        assert (decided.state, decided.decision_reason) == ("denied", "not now")
+
+        task = await chief("create_task", title="Fix it")
+        await hand("claim_task")
+        await hand("reserve_files", patterns=["a.py", "b.py", "c.py"])
+        for nothing in [], "":
+            assert await hand.error("release_files", patterns=nothing)
+        assert await hand("release_files", patterns="c.py") == {"released": 1}
+        taken = await chief("take_back", holder="hand", reason="it has stopped")
+        assert taken == {"tasks": [task["taskId"]], "files": ["a.py", "b.py"]}
+        await chief("reserve_files", patterns="*.py")
+        assert (await chief("claim_task"))["claim"]["task"]["taskId"] == task["taskId"]
+
+
+async def test_a_team_talks_in_one_channel_and_a_message_wakes_who_waits(shared_daemon):
+    async with (
+        host_of(shared_daemon, "cy", "--team", "talk") as cy,
+        host_of(shared_daemon, "di", "--team", "talk") as di,
+        host_of(shared_daemon, "outsider") as outsider,
+        di.client.listen(resource_subscriptions=["epigraph://inbox"]) as updates,
+    ):
+        await di("set_status", status="idle")
+        seen = {it["name"]: it["status"] for it in (await cy("list_agents"))["agents"]}
+        assert seen == {"cy": "", "di": "idle"}
+        assert await outsider.error("send_message", to="team:talk", text="let me in")
+
+        waiting = asyncio.ensure_future(di("claim_task", waitSeconds=50))
+        while not waiting.done():
+            sent = await cy("send_message", to="team:talk", text="anyone?")
+            await asyncio.wait([waiting], timeout=1)
+        assert waiting.result()["newMessages"]
+        assert (await anext(updates)).uri == "epigraph://inbox"
+        await di("send_message", channel=sent["channel"], replyTo=sent["id"], text="here")
+        assert [it["replyTo"] for it in (await cy("read_inbox"))["messages"]] == [sent["id"]]
+
+        one = await cy("send_message", to=["di", "outsider"], topic="ports", text="a")
+        other = await di("send_message", to='["outsider", "cy"]', topic="ports", text="b")
+        assert one["channel"] == other["channel"]
