@@ -129,8 +129,12 @@ class Agents(Handle[Mode]):
         return max(epochs)
 
     async def _epoch(self, id: str) -> int:
-        """A shard that has a lower one catches up before it looks at the token."""
-        epochs = [agent.epoch for agent in await self._router.everywhere(ops.GetAgent(id)) if agent]
+        """The highest in reach. A shard with a lower one catches up before it checks a token."""
+        router, request = self._router, ops.GetAgent(id)
+        found, _ = await router.whole(
+            lambda: router.reachable([link.call(request) for link in router.links])
+        )
+        epochs = [agent.epoch for agent in found if agent]
         if not epochs:
             raise NotFound(f"agent {id!r} not found: add it with `epigraph agents add`")
         return max(epochs)

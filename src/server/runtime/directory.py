@@ -69,7 +69,11 @@ class Directory:
             return None
         manager = next(iter(self._pointed_at_by(name, AGENT)), None)
         known = {key: stored[key] for key in DirectoryEntry.__struct_fields__ if key in stored}
-        related = {"name": name, "manager": manager, "teams": self._pointed_at_by(name, TEAM)}
+        related: Properties = {
+            "name": name,
+            "manager": manager,
+            "teams": self._pointed_at_by(name, TEAM),
+        }
         return DirectoryEntry(**known | related)
 
     def manager(self, agent: str) -> str | None:

@@ -23,7 +23,9 @@ def test_a_shard_that_returns_catches_up_before_it_serves_a_token(fleet):
     ):
         with pytest.raises(ShardUnavailable, match="shard b"):
             change()
+    renewed = admin.agents.token("rotated")
     b.start()
+    b.connect_sync(token=renewed).close()
     for id in ("gone", "rotated"):
         with pytest.raises(AuthError):
             b.connect_sync(token=tokens[id])

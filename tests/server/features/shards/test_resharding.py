@@ -180,3 +180,17 @@ def test_a_move_that_would_lose_something_is_refused(fleet):
     with pytest.raises(Conflict, match=f"shard a holds '{stray}'"):
         admin.shards.remove("b")
     assert [shard.version for shard in admin.shards.status()] == [0, 0]
+
+
+def test_a_teams_graphs_and_channel_keep_their_rights_when_they_move(fleet):
+    admin = fleet.start("ab").client()
+    (team,) = fleet.names("channel:group:team:{}", "b")
+    (sub,) = fleet.names(f"team:{team}/{{}}", "b")
+    admin.agents.join("coder", team)
+    coder = fleet.client(agent="coder")
+    coder.graph(f"team:{team}/{sub}").add_node("n")
+    admin.channels.team(team).send("before the move")
+    admin.shards.add(fleet.endpoint("b"))
+    assert coder.graph(f"team:{team}/{sub}").add_node("m").changed
+    assert coder.graphs() == ["__bus__", f"channel:group:team:{team}", f"team:{team}/{sub}"]
+    assert [message.text for message in coder.inbox.unread()] == ["before the move"]
