@@ -58,19 +58,6 @@ SILENCE_SECS = 6  # a client gives a connection up after three missed heartbeats
 
 BUS_RETENTION_MESSAGES = 100_000
 
-# Algorithms
-
-DEFAULT_DEADLINE_SECS = 60
-MAX_DEADLINE_SECS = 3600  # a computation holds one of a few worker processes
-MAX_WEIGHT = 1e100  # so that sums and products of weights stay finite
-MAX_SEEDS = 10_000  # finding them is one step on the event loop
-MAX_PATTERN_NODES = 64  # the search is exponential in them
-MAX_PATTERN_EDGES = 1024  # each is checked for every candidate
-MAX_MATCHES = 100_000  # they are one reply
-MAX_SIMILAR_PAIRS = 1_000_000  # they are one reply
-MAX_SUBGRAPH_ITEMS = 100_000  # nodes and edges together: encoding them is one step on the loop
-MAX_SUBGRAPH_BYTES = 32 * MIB  # their ids and properties, for the same reason
-
 # Search and context
 
 MAX_QUERY_CHARS = 4096  # each distinct word is one pass over the nodes that hold it
@@ -82,13 +69,6 @@ MAX_CONTEXT_DEPTH = 8  # edges away from a hit or a root
 MIN_CONTEXT_TOKENS = 32  # room for the line that says what was cut
 MAX_EMBEDDED_TEXTS = 64  # of one call: a few runs of the model, which all callers share
 MAX_PREFERRED_TAGS = 50_000  # a full taxonomy, and the ids that were merged into its nodes
-
-# Forgetting, Reconcile and files
-
-MAX_TOUCHED_NODES = 100_000  # decoding their ids is one step on the event loop
-MAX_LISTED_REMOVALS = 1000  # the counts cover the rest
-MAX_LISTED_DIFFERENCES = 1000  # so that a report is small whatever the graph's size
-MAX_PROPERTY_COLUMNS = 1000  # of an exported CSV file, whose every row has them all
 
 # Reviews and leases
 

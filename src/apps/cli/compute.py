@@ -6,8 +6,9 @@ import click
 
 from ...client.api.graph import Graph
 from ...client.api.modes import Blocking
+from ...shared.contracts.algorithms import DEFAULT_DEADLINE_SECS
 from ...shared.errors import NotFound
-from ...shared.limits import DEFAULT_DEADLINE_SECS, DEFAULT_PAGE_ITEMS
+from ...shared.limits import DEFAULT_PAGE_ITEMS
 from .common import BlockingClient, command
 from .graphs import graph_argument, require_graph
 

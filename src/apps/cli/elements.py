@@ -74,6 +74,15 @@ def list_nodes(
     return list(islice(client.graph(graph).iter_nodes(where=properties), limit))
 
 
+@command(nodes, "nodes parts agent:coder api")
+@graph_argument
+@_id_argument
+def parts(client: BlockingClient, graph: str, id: str) -> object:
+    """List the nodes that are part of one."""
+    require_graph(client, graph)
+    return client.graph(graph).parts(id)
+
+
 @command(nodes, "nodes neighbours agent:coder api --direction out")
 @graph_argument
 @_id_argument
@@ -95,7 +104,7 @@ def neighbours(
 @_version_option
 @cause_option
 def remove_node(client: BlockingClient, graph: str, **arguments: Any) -> object:
-    """Remove a node and its edges."""
+    """Remove a node, with its edges and its parts."""
     return client.graph(graph).remove_node(**arguments)
 
 

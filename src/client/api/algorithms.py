@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping
 from itertools import repeat
 
 from ...shared.contracts import algorithms as ops
-from ...shared.contracts.algorithms import Groups, Scores, Subgraph
+from ...shared.contracts.algorithms import DEFAULT_DEADLINE_SECS, Groups, Scores, Subgraph
 from ...shared.contracts.graphs import Direction
 from ...shared.errors import InvalidRequest
-from ...shared.limits import DEFAULT_DEADLINE_SECS, DEFAULT_PAGE_ITEMS
+from ...shared.limits import DEFAULT_PAGE_ITEMS
 from .batch import Given, names, packed
 from .elements import GraphHandle, Types, edge_types
 from .modes import Mode, either

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ...shared.contracts.algorithms import Groups
+from ...shared.contracts.algorithms import MAX_MATCHES, Groups
 from ...shared.contracts.records import Node
 from ...shared.errors import Conflict, LimitExceeded
-from ...shared.limits import MAX_MATCHES, MAX_PAGE_ITEMS
+from ...shared.limits import MAX_PAGE_ITEMS
 from .elements import Elements, unless_missing
 
 Pairs = list[tuple[str, float]]

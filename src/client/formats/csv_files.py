@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import LimitExceeded
-from ...shared.limits import MAX_PROPERTY_COLUMNS
 from . import cells, neo4j_csv
 from .columns import (
     HEADER_SEARCH_LINES,
@@ -21,6 +20,8 @@ from .columns import (
 )
 from .files import Destination, Source, locate
 from .items import KEY_FIELD, Item, check_type
+
+MAX_PROPERTY_COLUMNS = 1000  # of an exported CSV file, whose every row has them all
 
 _MAX_CELL_CHARACTERS = 2**31 - 1
 _EXPORT_NAMES = (".nodes", ".edges")

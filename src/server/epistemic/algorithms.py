@@ -6,9 +6,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from ...shared.contracts import algorithms as ops
+from ...shared.contracts.algorithms import MAX_DEADLINE_SECS, MAX_MATCHES, MAX_SEEDS
 from ...shared.contracts.graphs import HasNode, ListEdges, ListNodes
 from ...shared.errors import Conflict, LimitExceeded
-from ...shared.limits import MAX_DEADLINE_SECS, MAX_MATCHES, MAX_SEEDS
 from ...shared.properties import pack
 from ..concurrency.steps import pause
 from .client import LocalClient

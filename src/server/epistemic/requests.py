@@ -11,8 +11,9 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import astuple, replace
 
+from ...shared.contracts.algorithms import MAX_SEEDS
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import MAX_FRAME_VALUES, MAX_SEEDS
+from ...shared.limits import MAX_FRAME_VALUES
 from ...shared.names import BUS
 from ...shared.wire import outline
 from ...shared.wire.framing import MALFORMED

@@ -12,7 +12,7 @@ from itertools import chain, islice
 from .payloads import PAYLOADS, edge_type
 
 FEW_EDGES = 16
-MANY_SOURCES = 256
+MANY_SOURCES = 1024
 _DROPS_PER_STEP = 256
 _KEY_BYTES = 150  # what CPython spends on a key besides its text, rounded up
 

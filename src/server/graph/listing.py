@@ -5,15 +5,17 @@ for the whole of a listing appears in it exactly once. A page ends when it is fu
 had its share of the event loop.
 """
 
+import heapq
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from ...shared.contracts.events import PutVector
 from ...shared.contracts.records import Edge, Listing, Node
 from ...shared.errors import InvalidRequest
 from ...shared.filters import matcher
-from ...shared.limits import MAX_NAME_CHARS, MAX_PAGE_BYTES
+from ...shared.limits import MAX_NAME_CHARS, MAX_PAGE_BYTES, SLICE_ITEMS
 from ...shared.properties import unopened
 from .adjacency import edges_of, keyed_edges
 from .model import Graph
@@ -76,7 +78,7 @@ def page_of_edges(
     where: bytes,
     limit: int,
     cursor: str | None,
-) -> Listing[Edge]:
+) -> Generator[None, None, Listing[Edge]]:
     """The edges between two nodes stay on one page, which may take it past `limit`.
 
     If they alone would overfill one, they are sorted, and the cursor names the next of them.
@@ -86,7 +88,11 @@ def page_of_edges(
     resumed = parse_cursor(None if cursor is None else serials, 2)
     edges: list[Edge] = []
     spent = 0
-    for start, end in _pairs(graph, source, target, *resumed):
+    for pair in _pairs(graph, source, target, *resumed):
+        if pair is None:
+            yield
+            continue
+        start, end = pair
         place = [graph.serials[start], graph.serials[end] if end >= 0 else 0]
         if len(edges) >= limit or spent > MAX_PAGE_BYTES:
             return Listing(edges, "{}:{}".format(*place))
@@ -113,22 +119,36 @@ def page_of_edges(
 
 def _pairs(
     graph: Graph, source: str | None, target: str | None, source_serial: int, target_serial: int
-) -> Iterator[tuple[int, int]]:
-    """Pairs of slots from the given serials on. A node with no edges gives the target -1."""
+) -> Generator[tuple[int, int] | None, None, None]:
+    """Pairs of slots from the given serials on, and None wherever the caller may pause.
+
+    A node with no edges gives the target -1.
+    """
     if any(id is not None and id not in graph.slots for id in (source, target)):
         return
-    starts: range | list[int] = range(len(graph.ids))
+    first = bisect_left(graph.serials, source_serial)
+    starts: Iterable[int] = range(first, len(graph.ids))
     if source is not None:
-        starts = [graph.slots[source]]
+        starts = yield from _ascending([graph.slots[source]], first)
     elif target is not None:
-        starts = sorted(graph.edges.sources[graph.slots[target]])
-    serial_of = graph.serials.__getitem__
-    for start in starts[bisect_left(starts, source_serial, key=serial_of) :]:
-        ends = sorted(graph.edges.targets[start]) if target is None else [graph.slots[target]]
-        if serial_of(start) == source_serial:
-            ends = ends[bisect_left(ends, target_serial, key=serial_of) :]
-        for end in ends or [-1]:
+        starts = yield from _ascending(graph.edges.sources[graph.slots[target]], first)
+    for start in starts:
+        is_resumed = graph.serials[start] == source_serial
+        ends = graph.edges.targets[start] if target is None else [graph.slots[target]]
+        least = bisect_left(graph.serials, target_serial) if is_resumed else 0
+        for end in (yield from _ascending(ends, least)) if ends else [-1]:
             yield start, end
+
+
+def _ascending(slots: Collection[int], least: int) -> Generator[None, None, Iterable[int]]:
+    """Those from `least` on. A hub's are sorted in runs, which are merged only as they are read."""
+    if len(slots) <= SLICE_ITEMS:
+        return sorted(filter(least.__le__, slots))
+    rest, runs = iter(slots), []
+    while run := list(islice(rest, SLICE_ITEMS)):
+        runs.append(sorted(filter(least.__le__, run)))
+        yield
+    return heapq.merge(*runs)
 
 
 def parse_cursor(cursor: str | None, count: int) -> list[int]:

@@ -4,20 +4,21 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ..limits import (
-    DEFAULT_DEADLINE_SECS,
-    DEFAULT_PAGE_ITEMS,
-    MAX_DEADLINE_SECS,
-    MAX_MATCHES,
-    MAX_PATTERN_EDGES,
-    MAX_PATTERN_NODES,
-    MAX_SEEDS,
-    MAX_SUBGRAPH_ITEMS,
-    MAX_WEIGHT,
-)
+from ..limits import DEFAULT_PAGE_ITEMS, MIB
 from .base import Name, NodeId, Packed, Read, Result_co
 from .graphs import Direction, EdgeTypes
 from .records import Edge, Node, Record
+
+DEFAULT_DEADLINE_SECS = 60
+MAX_DEADLINE_SECS = 3600  # a computation holds one of a few worker processes
+MAX_WEIGHT = 1e100  # so that sums and products of weights stay finite
+MAX_SEEDS = 10_000  # finding them is one step on the event loop
+MAX_PATTERN_NODES = 64  # the search is exponential in them
+MAX_PATTERN_EDGES = 1024  # each is checked for every candidate
+MAX_MATCHES = 100_000  # they are one reply
+MAX_SIMILAR_PAIRS = 1_000_000  # they are one reply
+MAX_SUBGRAPH_ITEMS = 100_000  # nodes and edges together: encoding them is one step on the loop
+MAX_SUBGRAPH_BYTES = 32 * MIB  # their ids and properties, for the same reason
 
 Deadline = Annotated[float, Meta(gt=0, le=MAX_DEADLINE_SECS)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]

@@ -4,9 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from ..limits import MAX_TOUCHED_NODES
 from .base import Version, Write
 from .records import Written
+
+MAX_TOUCHED_NODES = 100_000  # decoding their ids is one step on the event loop
+MAX_LISTED_REMOVALS = 1000  # the counts cover the rest
 
 DEFAULT_HALF_LIFE_SECS = 7 * 24 * 3600
 FORGETTING_SECS = 300  # what a client allows a pass over a whole graph, on top of its timeout

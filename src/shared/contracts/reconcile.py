@@ -9,6 +9,8 @@ from .base import Name, Read, Version, Write
 from .graphs import Edits
 from .records import Record, Written
 
+MAX_LISTED_DIFFERENCES = 1000  # so that a report is small whatever the graph's size
+
 Action = Literal["added", "changed", "removed"]
 
 

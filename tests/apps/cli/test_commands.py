@@ -42,6 +42,7 @@ SESSION = [
     ("edges update g api db weight:=2", *CHANGED),
     ("edges list g --source api", r'^api +db .*"weight":2', [{"properties": {"weight": 2}}]),
     ("nodes neighbours g db --direction in", r"\Aapi\n\Z", ["api"]),
+    ("nodes parts g db", r"\A\Z", []),
     ("graphs info g", r"^edges +1$", {"nodes": 2, "edges": 1}),
     ("graphs grant g read --team core", *CHANGED),
     ("graphs grants g", r"^team:core +read$", {"team:core": "read"}),

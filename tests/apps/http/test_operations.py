@@ -47,6 +47,7 @@ def test_edits_changes_and_patterns_have_named_fields(gateway):
     ]
     me.op("batch.apply", graph=me.graph, edits=edits)
     (event,) = me.op("event.read", graph=me.graph)["items"]
+    edits[2]["key"] = ""
     assert [change for change in event["changes"] if change["op"] != "mark"] == edits
     assert me.op("vector.list", graph=me.graph)["items"] == edits[3:]
     pattern = {"nodes": {"x": {"n": 1}, "y": {}}, "edges": [["x", "y", {"type": "uses"}]]}

@@ -13,10 +13,11 @@ from typing import Any
 from msgspec import Raw
 
 from ....shared.contracts import algorithms as ops
+from ....shared.contracts.algorithms import MAX_DEADLINE_SECS
 from ....shared.contracts.events import Event
 from ....shared.contracts.table import name_of
 from ....shared.errors import LimitExceeded
-from ....shared.limits import MAX_DEADLINE_SECS, MIB, SLICE_BYTES, SLICE_ITEMS
+from ....shared.limits import MIB, SLICE_BYTES, SLICE_ITEMS
 from ....shared.properties import EMPTY, pack
 from ....shared.settings import Settings
 from ....shared.slicing import cut

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Iterator
 
 from ....shared.contracts import algorithms as ops
+from ....shared.contracts.algorithms import MAX_SUBGRAPH_BYTES, MAX_SUBGRAPH_ITEMS
 from ....shared.contracts.records import Edge, Node
 from ....shared.errors import LimitExceeded
-from ....shared.limits import MAX_SUBGRAPH_BYTES, MAX_SUBGRAPH_ITEMS
 from ....shared.properties import unopened
 from ...concurrency.steps import Steps
 from ...graph.adjacency import keyed_edges

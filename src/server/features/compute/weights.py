@@ -2,8 +2,8 @@
 
 from math import isnan, nan
 
+from ....shared.contracts.algorithms import MAX_WEIGHT
 from ....shared.errors import InvalidRequest
-from ....shared.limits import MAX_WEIGHT
 from ....shared.properties import unpack
 
 

@@ -19,7 +19,8 @@ from msgspec.structs import replace
 from ....shared import parts
 from ....shared.contracts import forgetting as ops
 from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
-from ....shared.limits import MAX_LISTED_REMOVALS, MAX_PROPERTIES_BYTES, SLICE_ITEMS
+from ....shared.contracts.forgetting import MAX_LISTED_REMOVALS
+from ....shared.limits import MAX_PROPERTIES_BYTES, SLICE_ITEMS
 from ....shared.properties import EMPTY, Properties, pack, unpack
 from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import edges_of, keyed_edges

@@ -118,10 +118,9 @@ def count_edges(call: Call, request: ops.CountEdges) -> int:
 
 
 @handler
-def list_edges(call: Call, request: ops.ListEdges) -> Listing[Edge]:
-    return page_of_edges(
-        call.graph, request.source, request.target, request.where, request.limit, request.cursor
-    )
+def list_edges(call: Call, request: ops.ListEdges) -> Listing[Edge] | Awaitable[Listing[Edge]]:
+    wanted = request.source, request.target, request.where, request.limit, request.cursor
+    return run_steps(call, lambda graph: page_of_edges(graph, *wanted))
 
 
 @handler

@@ -9,9 +9,9 @@ from itertools import chain
 from ....shared import properties
 from ....shared.contracts import reconcile as ops
 from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
+from ....shared.contracts.reconcile import MAX_LISTED_DIFFERENCES
 from ....shared.contracts.records import Written
 from ....shared.errors import InvalidRequest, NotFound
-from ....shared.limits import MAX_LISTED_DIFFERENCES
 from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph

@@ -6,7 +6,7 @@ from itertools import count, pairwise
 import pytest
 
 from epigraph import Conflict, InvalidRequest, LimitExceeded, NotFound
-from epigraph.shared.limits import MAX_PATTERN_NODES
+from epigraph.shared.contracts.algorithms import MAX_PATTERN_NODES
 
 NUMBERS = count()
 

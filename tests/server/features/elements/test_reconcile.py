@@ -8,8 +8,8 @@ import pytest
 
 from epigraph import AccessDenied, Edge, InvalidRequest, Node, NotFound
 from epigraph.shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
-from epigraph.shared.contracts.reconcile import Difference, Tally
-from epigraph.shared.limits import MAX_EVENT_CHANGES, MAX_LISTED_DIFFERENCES
+from epigraph.shared.contracts.reconcile import MAX_LISTED_DIFFERENCES, Difference, Tally
+from epigraph.shared.limits import MAX_EVENT_CHANGES
 
 BEFORE = (
     {"kept": {"n": 1}, "edited": {"n": 1}, "gone": {}},

@@ -149,6 +149,8 @@ def test_a_hub_is_read_and_removed_in_steps(graph):
     graph.reconcile(["hub", *spokes], [*edges, ("0", "1")])
     assert graph.neighbours("hub") == list(graph.neighbourhood("hub")) == spokes
     assert graph.predecessors("hub", "7") == spokes[7::10]
+    assert [edge.target for edge in graph.iter_edges(source="hub")] == spokes
+    assert [edge.source for edge in graph.iter_edges(target="hub")] == spokes
     assert graph.degree("hub", type=["", "7"]) == 5500
     with graph.batch() as batch:
         batch.remove_node("hub")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .....shared.contracts import algorithms as ops
+from .....shared.contracts.algorithms import MAX_SIMILAR_PAIRS
 from .....shared.errors import LimitExceeded
-from .....shared.limits import MAX_SIMILAR_PAIRS
 from .....shared.properties import unpack
 from .network import Floats, Network
 
