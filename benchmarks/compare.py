@@ -9,7 +9,7 @@ import click
 from . import peers
 from .inputs import Inputs
 from .report import report
-from .rows import EPISTEMIC, FALKOR, MEMORY_SERVER, ROWS, SIDES, Row
+from .rows import EPISTEMIC, FALKOR, LADYBUG, MEMORY_SERVER, ROWS, SIDES, Row
 from .trials import run_rounds
 
 
@@ -40,6 +40,8 @@ def _install(side: str, falkordb_python: str | None) -> Path:
         return peers.epistemic_graph_environment() / "bin/python"
     if side == FALKOR:
         return peers.falkordb_environment(falkordb_python) / "bin/python"
+    if side == LADYBUG:
+        return peers.ladybug_environment() / "bin/python"
     if side == MEMORY_SERVER:
         peers.memory_server()
     return Path(sys.executable)

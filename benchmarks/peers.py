@@ -30,6 +30,10 @@ def falkordb_environment(python: str | None = None) -> Path:
     return _environment("falkordb", packages, lambda: _python_for_falkordb(python))
 
 
+def ladybug_environment() -> Path:
+    return _environment("ladybug", ["ladybug==0.22.0"], lambda: sys.executable)
+
+
 def memory_server() -> list[str]:
     """The command that runs MCP's reference memory server, installed on first use."""
     folder = _npm_folder(MEMORY_PACKAGE, MEMORY_VERSION)

@@ -4,11 +4,12 @@ from itertools import groupby
 from operator import attrgetter
 
 from .results import Results
-from .rows import EPISTEMIC, MEMORY_SERVER, SQLITE_STORE, Row
+from .rows import EPISTEMIC, LADYBUG, MEMORY_SERVER, SQLITE_STORE, Row
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _NOTES = {
     EPISTEMIC: "epistemic-graph's writes are not durable.",
+    LADYBUG: "Ladybug runs in the caller's process, so its figures hold no round trip.",
     SQLITE_STORE: "LangGraph's SQLite store syncs each commit, in WAL mode unless a row says not.",
     MEMORY_SERVER: "server-memory rewrites its file with no fsync.",
 }

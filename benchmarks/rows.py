@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from .queries import QUERIES
+
 EPIGRAPH = "epigraph"
 EPISTEMIC, FALKOR = GRAPH_PEERS = ("epistemic-graph", "falkordb")
 SQLITE_STORE, MEMORY_SERVER = "langgraph-sqlite", "server-memory"
-SIDES = (EPIGRAPH, *GRAPH_PEERS, SQLITE_STORE, MEMORY_SERVER)
-_OWN_PEERS = {"store": (SQLITE_STORE,), "mcp": (MEMORY_SERVER,)}  # by scenario
+LADYBUG = "ladybug"
+SIDES = (EPIGRAPH, *GRAPH_PEERS, LADYBUG, SQLITE_STORE, MEMORY_SERVER)
+_OWN_PEERS = {"store": (SQLITE_STORE,), "mcp": (MEMORY_SERVER,), "queries": (FALKOR, LADYBUG)}
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,9 @@ ROWS = [
     Row("pagerank-top", "large", "PageRank after a write, top 10", "seconds", 1, FALKOR),
     Row("pagerank-warm", "large", "PageRank repeated, all scores", "seconds", None),
     Row("restart", "large", "Restart until the large graph answers", "seconds", 4, EPISTEMIC),
+    *(Row(f"query-{query.key}{suffix}", "queries", f"Cypher: {query.title}{when}", "seconds", 2,
+          FALKOR)
+      for query in QUERIES for suffix, when in (("", ""), ("-written", ", after a write"))),
     Row("store-put-tasks", "store", "LangGraph store: 32 tasks putting", "per second", 2),
     Row("store-put-untuned", "store", "LangGraph store: the same, SQLite with no WAL",
         "per second", None),

@@ -12,13 +12,14 @@ from typing import Any
 import uvloop
 
 from .inputs import Inputs
-from .workloads import Trial, large, mcp, small, store
+from .workloads import Trial, large, mcp, queries, small, store
 
 SCENARIOS = {
     "reads": small.reads,
     "writes": small.writes,
     "agents": small.agents,
     "large": large.large,
+    "queries": queries.queries,
     "store": store.store,
     "mcp": mcp.mcp,
 }
@@ -26,7 +27,7 @@ SCENARIOS = {
 
 def _side(folder: Path, name: str, scenario: str) -> Any:
     """Its module is imported late, since each environment has only its own side's client."""
-    if scenario in ("store", "mcp"):
+    if scenario in ("queries", "store", "mcp"):
         return importlib.import_module(f".sides.{scenario}", __package__).DRIVERS[name](folder)
     module = importlib.import_module(f".sides.{name.replace('-', '_')}", __package__)
     return module.Driver(folder, tiny_graphs=scenario == "agents")

@@ -67,6 +67,24 @@ class StoreSide(Contender):
         """With every setting as it comes."""
 
 
+Note = tuple[str, float, str]  # its name, score and team
+
+
+@dataclass(frozen=True)
+class Cypher:
+    """`read` and `write` take a query and its parameters. `rows` makes lists of a result."""
+
+    read: Callable[[str, dict[str, Any]], Awaitable[Any]]
+    write: Callable[[str, dict[str, Any]], Awaitable[Any]]
+    rows: Callable[[Any], list[list[Any]]]
+
+
+class QuerySide(Contender):
+    @abstractmethod
+    def open(self, notes: list[Note], calls: list[Edge]) -> AbstractAsyncContextManager[Cypher]:
+        """With the graph loaded."""
+
+
 class McpSide(Contender):
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[Tools]: ...

@@ -68,30 +68,30 @@ class Driver(Side):
 
     async def create(self, name: str) -> None:
         if self._indexed:
-            async with self._client() as client:
+            async with self.client() as client:
                 await client.select_graph(name).query("CREATE INDEX FOR (n:Node) ON (n.id)")
 
     @asynccontextmanager
     async def connect(self, name: str) -> AsyncIterator[Graph]:
-        async with self._client() as client:
+        async with self.client() as client:
             while not await _has_loaded(client):
                 await asyncio.sleep(POLL_SECONDS)
             yield _graph(client.select_graph(name))
 
     @contextmanager
     def connect_blocking(self, name: str) -> Iterator[BlockingRead]:
-        with closing(self._client(falkordb.FalkorDB)) as client:
+        with closing(self.client(falkordb.FalkorDB)) as client:
             read = client.select_graph(name).ro_query
             yield lambda node_id: _properties(read(GET_NODE, {"id": node_id}))
 
     async def prepare_to_stop(self) -> None:
         # Compact the log, so that the next start loads a snapshot and replays nothing.
-        async with self._client() as client:
+        async with self.client() as client:
             await _finish_compaction(client)
             await client.connection.bgrewriteaof()
             await _finish_compaction(client)
 
-    def _client(self, kind: Any = falkordb.asyncio.FalkorDB) -> Any:
+    def client(self, kind: Any = falkordb.asyncio.FalkorDB) -> Any:
         # One connection spares each call the trip through the pool.
         return kind(unix_socket_path=str(self.daemon.socket_path), single_connection_client=True)
 
