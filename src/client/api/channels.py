@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from itertools import chain, count
 from operator import attrgetter
 
@@ -24,6 +23,7 @@ from .batch import Given, names, packed
 from .elements import GraphHandle
 from .modes import Handle, Mode, either
 from .streams import Follower, Page, partial_page, read_page, read_reachable
+from .times import When, time_of
 
 
 class Channel(GraphHandle[Mode]):
@@ -33,12 +33,12 @@ class Channel(GraphHandle[Mode]):
         text: str,
         data: Given = None,
         *,
-        at: datetime | None = None,
+        at: When | None = None,
         reply_to: int | None = None,
     ) -> int:
         """Returns the message's id. `at` is when it was said, if that was not now; with no zone,
         it is local time. `reply_to` is the id of the message that it answers."""
-        request = ops.Send(self.name, text, packed(data), at and at.astimezone(UTC), reply_to)
+        request = ops.Send(self.name, text, packed(data), time_of(at), reply_to)
         return await self._link.call(request)
 
     @either
