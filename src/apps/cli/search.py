@@ -8,6 +8,7 @@ import click
 
 from ...client.search.context import DEFAULT_BUDGET
 from ...client.search.hits import DEFAULT_HITS, Hits
+from ...client.search.layout import dates
 from ...shared.errors import InvalidRequest
 from .common import BlockingClient, command, parse_properties, wants_json
 from .output import safe
@@ -27,8 +28,8 @@ def _query_options(function: Callable[..., object]) -> Callable[..., object]:
     time: dict[str, Any] = {"type": datetime.fromisoformat, "metavar": "TIME"}
     for option in (
         _wait_option,
-        click.option("--until", help="Only nodes last written before this.", **time),
-        click.option("--since", help="Only nodes last written at or after this.", **time),
+        click.option("--until", help="Only nodes dated, or last written, before this.", **time),
+        click.option("--since", help="Only nodes dated, or last written, from this on.", **time),
         click.option(
             "--where",
             metavar="KEY=TEXT",
@@ -60,11 +61,17 @@ def search(client: BlockingClient, **arguments: Any) -> object:
 
 def shown_hits(hits: Hits) -> object:
     if wants_json():
-        return {"hits": hits, "used": hits.used, "pending": hits.pending, "notes": hits.notes}
+        return {
+            "hits": hits,
+            "used": hits.used,
+            "pending": hits.pending,
+            "notes": hits.notes,
+            "missing": hits.missing,
+        }
     show_notes(hits.notes)
     return [
         {"score": round(hit.score, 3), "graph": hit.graph, "id": hit.id}
-        | {"properties": {k: v for k, v in hit.properties.items() if not isinstance(v, bytes)}}
+        | {"dates": dates(hit.at, hit.until), "passage": hit.passage}
         for hit in hits
     ]
 
@@ -74,7 +81,15 @@ def shown_hits(hits: Hits) -> object:
 @click.option("--budget", default=DEFAULT_BUDGET, show_default=True, help="In tokens.")
 @click.option("--root", "roots", nargs=2, multiple=True, metavar="GRAPH ID", help="Start here.")
 @click.option("--depth", default=1, show_default=True, help="Edges to follow.")
-@click.option("--tokenizer", help="A model's name or a tokenizer.json. By default, a safe bound.")
+@click.option("--tokenizer", help="A model's name or a tokenizer.json. By default, an estimate.")
+@click.option(
+    "--field",
+    "fields",
+    metavar="KEY",
+    multiple=True,
+    callback=lambda context, parameter, keys: keys or None,
+    help="Show only these properties.",
+)
 @click.option("--cursor", help="From the page before.")
 @_query_options
 def context(client: BlockingClient, **arguments: Any) -> object:

@@ -177,13 +177,14 @@ class Hits(Struct):
     used: list[ops.Method]
     pending: int
     notes: list[str]
+    missing: list[str]
 
 
 @endpoint("POST", PREFIX + "search.query", slow=True)
 async def search(caller: Caller, body: Search) -> Hits:
     """The `k` best nodes of `graphs`, by default of all that the caller may read."""
     hits = await caller.client.search(body.query, body.k, graphs=body.graphs, **body.options())
-    return Hits([*hits], hits.used, hits.pending, hits.notes)
+    return Hits([*hits], hits.used, hits.pending, hits.notes, hits.missing)
 
 
 class Gather(_Query, kw_only=True):
@@ -191,6 +192,7 @@ class Gather(_Query, kw_only=True):
     roots: Annotated[tuple[tuple[Name, NodeId], ...], Meta(max_length=MAX_HITS)] = ()
     depth: Annotated[int, Meta(ge=0, le=MAX_CONTEXT_DEPTH)] = 1
     cursor: str | None = None
+    fields: Annotated[tuple[Name, ...], Meta(max_length=ops.MAX_FIELDS)] | None = None
 
 
 @endpoint("POST", PREFIX + "context.gather", slow=True)
@@ -203,6 +205,7 @@ async def gather(caller: Caller, body: Gather) -> Context:
         roots=body.roots,
         depth=body.depth,
         cursor=body.cursor,
+        fields=body.fields,
         **body.options(),
     )
 

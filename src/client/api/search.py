@@ -39,15 +39,17 @@ class Searching(Handle[Mode]):
         depth: int = 1,
         tokenizer: Tokenizer = None,
         cursor: str | None = None,
+        fields: Iterable[str] | None = None,
         **options: Unpack[Options],
     ) -> Context:
         """Text for a prompt, of `budget` tokens at most: the nodes and edges within `depth` edges
         of the query's hits, or of `roots`, which are (graph, id) and need no `graphs`.
 
-        For the next page, repeat the call with the last one's `cursor`.
+        `fields` are the only properties to show. For the next page, repeat the call with the last
+        one's `cursor`.
         """
         return await build_context(
-            self._router, graphs, query, [*roots], depth, budget, tokenizer, cursor, options
+            self._router, graphs, query, [*roots], depth, budget, tokenizer, cursor, options, fields
         )
 
     @either
@@ -74,12 +76,22 @@ class GraphSearch(GraphHandle[Mode]):
         depth: int = 1,
         tokenizer: Tokenizer = None,
         cursor: str | None = None,
+        fields: Iterable[str] | None = None,
         **options: Unpack[Options],
     ) -> Context:
         """As the client's `context`, in this graph. `roots` are ids."""
         rooted = [(self.name, id) for id in names(roots)]
         return await build_context(
-            self._router, [self.name], query, rooted, depth, budget, tokenizer, cursor, options
+            self._router,
+            [self.name],
+            query,
+            rooted,
+            depth,
+            budget,
+            tokenizer,
+            cursor,
+            options,
+            fields,
         )
 
     @either

@@ -8,30 +8,26 @@ budget is the finished text, whole: tokens need not add up line by line.
 import heapq
 import re
 from collections.abc import Awaitable, Iterable
-from functools import partial
+from functools import cache, partial
 
 from msgspec import Struct
 
 from ...shared.contracts import search as ops
 from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_CONTEXT_ITEMS, MIN_CONTEXT_TOKENS
+from ..api.batch import names
 from ..net.router import Link, Router
 from . import layout
-from .hits import (
-    Options,
-    Shards,
-    let_vectors_catch_up,
-    merge_coverage,
-    on_each,
-    over_shards,
-    prepare,
-)
+from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare, with_vectors
 from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
 
 _SHORT_ITEM_TOKENS = 16  # says how many items to fetch at first
 _WIDENING = 4  # if they all fit
+_LEAST_FILLED = 0.92  # of the budget; short of that, the next item is previewed
+_LEAST_PREVIEW_CHARS = 32
+_LEFT_OUT = "-"  # in a cursor, for a shard that was out of reach
 _POSITION = re.compile(r"([0-9a-f]{1,32})\.([0-9]{1,9})")
 
 
@@ -62,6 +58,7 @@ class Context(Struct):
     used: list[ops.Method]
     pending: int
     notes: list[str]
+    missing: list[str]
 
     def __str__(self) -> str:
         return self.text
@@ -77,13 +74,16 @@ async def build_context(
     tokenizer: Tokenizer,
     cursor: str | None,
     options: Options,
+    fields: Iterable[str] | None = None,
 ) -> Context:
     if budget < MIN_CONTEXT_TOKENS:
         raise InvalidRequest(f"a context's budget is at least {MIN_CONTEXT_TOKENS} tokens")
     counted_by, count = counter(tokenizer)
+    shown = None if fields is None else [*names(fields)]
     expected = 1 + budget // _SHORT_ITEM_TOKENS
 
     async def build(shards: Shards) -> Context:
+        asked = router.links if None in shards.values() else [*shards]
         positions = None if cursor is None else _positions(cursor, shards)
         query = ops.Query() if positions else await prepare(router, shards, text, options)
 
@@ -93,88 +93,114 @@ async def build_context(
             if positions:
                 return link.call(ops.GatherMore(shards[link], *positions[link], fetched))
             here = [root for root in roots if router.link_for(root[0]) is link]
-            return link.call(ops.Gather(shards[link], query, here, depth, fetched))
+            return link.call(ops.Gather(shards[link], query, here, depth, fetched, shown))
 
         limit = min(expected, MAX_CONTEXT_ITEMS)
         while True:
             pages = await on_each(router, shards, partial(gather, limit))
-            context = _Page(pages, limit, count).fit(budget, counted_by)
-            if len(context.sources) < limit or not context.cursor or limit == MAX_CONTEXT_ITEMS:
+            page = _Page(pages, limit, count)
+            context = page.fit(budget, counted_by)
+            if page.taken < limit or not context.cursor or limit == MAX_CONTEXT_ITEMS:
                 break
             limit = min(limit * _WIDENING, MAX_CONTEXT_ITEMS)
-        coverage = merge_coverage([page.coverage for page in pages], query)
+        coverage = merge_coverage([each.coverage for each in pages], query, shards)
         context.used, context.pending = coverage.used, coverage.pending
-        context.notes = coverage.notes
+        context.notes, context.missing = coverage.notes, coverage.missing
+        if context.cursor:
+            places = dict(zip(shards, context.cursor.split(","), strict=True))
+            context.cursor = ",".join(places.get(link, _LEFT_OUT) for link in asked)
         return context
 
-    async def build_patiently(shards: Shards) -> Context:
-        context = await build(shards)
-        if context.sources or cursor or not context.pending:
-            return context
-        await let_vectors_catch_up(router, shards)
-        return await build(shards)
+    def is_useful(context: Context) -> bool:
+        return bool(context.sources)
 
     named = [graph for graph, _ in roots] if roots else graphs
-    return await over_shards(router, named, options, build_patiently)
+    ask = build if cursor else partial(with_vectors, router, build, is_useful)
+    return await over_shards(router, named, options, ask)
 
 
 def _positions(cursor: str, shards: Shards) -> dict[Link, tuple[str, int]]:
-    parts = [_POSITION.fullmatch(part) for part in cursor.split(",")]
-    if len(parts) != len(shards) or None in parts:
+    """It takes out of `shards` those that the first page went without."""
+    places = cursor.split(",")
+    parts = {link: _POSITION.fullmatch(it) for link, it in zip(shards, places, strict=False)}
+    positions = {link: (part[1], int(part[2])) for link, part in parts.items() if part}
+    if not positions or {len(places), len(positions) + places.count(_LEFT_OUT)} != {len(shards)}:
         raise InvalidRequest(f"{cursor[:80]!r} is not a cursor from this context")
-    return {link: (part[1], int(part[2])) for link, part in zip(shards, parts, strict=True) if part}
+    for link in shards.keys() - positions:
+        del shards[link]
+    return positions
 
 
 class _Page:
     def __init__(self, pages: list[ops.Gathered], limit: int, count: Count) -> None:
         self._pages = pages
-        self._count = count
+        self._count = cache(count)
         self._complete = all(page.complete for page in pages)
         numbered = ([(at, item) for item in page.items] for at, page in enumerate(pages))
         merged = [*heapq.merge(*numbered, key=lambda pair: -pair[1].score)][:limit]
         self._shards, self._items = [at for at, _ in merged], [item for _, item in merged]
-        self._lines: list[str] = []  # only as many as the budget reaches
+        self._lines: dict[int, str] = {}  # only as many as the budget reaches
+        self.taken = 0
 
     def fit(self, budget: int, tokenizer: str) -> Context:
-        taken, clipped = self._estimate(budget), False
-        while taken and self._count(text := self._text(taken)) > budget:
-            taken -= 1
-        if not self._items:
-            text = self._ending(0)
-        elif not taken:  # the start of the first item, or no page would ever get past it
-            taken, clipped, text = 1, True, self._clip(budget)
+        taken = self._most_that_fit(budget)
+        text, clipped = self._text(taken), False
+        if self._items and not taken:  # the start of the first item, or no page would get past it
+            taken, clipped, text = 1, True, self._clipped(budget)
+        elif taken < len(self._items) and self._count(text) < _LEAST_FILLED * budget:
+            text = self._with_preview(taken, budget) or text
         sources = [
             Source(it.graph, it.id, it.target, it.version, it.score, it.partial or clipped)
-            for it in self._items[:taken]
+            for it in layout.arranged(self._items[:taken])
         ]
+        self.taken, tokens = taken, self._count(text)
         omitted, places = self._omitted(taken), zip(self._pages, self._next(taken), strict=True)
         cursor = ",".join(f"{page.ranking}.{at}" for page, at in places) if omitted else None
         cut = bool(omitted or clipped or not self._complete)
-        return Context(text, self._count(text), tokenizer, sources, cut, omitted, cursor, [], 0, [])
+        return Context(text, tokens, tokenizer, sources, cut, omitted, cursor, [], 0, [], [])
 
-    def _estimate(self, budget: int) -> int:
-        for taken, item in enumerate(self._items):
-            same_graph = taken and self._items[taken - 1].graph == item.graph
-            line = ("" if same_graph else layout.heading(item.graph)) + layout.line(item)
-            self._lines.append(line)
-            budget -= self._count(line)
-            if budget < 0:
-                return taken
-        return len(self._lines)
+    def _most_that_fit(self, budget: int) -> int:
+        def tokens_of(taken: int) -> int:
+            return self._count(self._text(taken))
 
-    def _clip(self, budget: int) -> str:
-        line, ending = self._lines[0].rstrip(), self._ending(1, clipped=True)
+        reach = 16
+        while reach < len(self._items) and tokens_of(reach) <= budget:
+            reach *= 2
+        return most_that_fit(min(reach, len(self._items)) + 1, budget, tokens_of) or 0
 
-        def start(length: int) -> str:
-            return f"{line[:length]}…\n{ending}"
-
-        length = most_that_fit(len(line), budget, lambda at: self._count(start(at)))
-        if length is not None:
-            return start(length)
+    def _clipped(self, budget: int) -> str:
+        item, ending = self._items[0], self._ending(1, clipped=True)
+        whole = layout.headings(item, None) + layout.line(item)
+        if text := self._longest("", whole, f"…\n{ending}", budget, 0):
+            return text
         raise InvalidRequest(f"{budget} tokens are too few even to say that the context is cut")
 
+    def _with_preview(self, taken: int, budget: int) -> str | None:
+        """With the start of the item that the next page begins with."""
+        body, line = (
+            self._body(layout.arranged(self._items[:taken])),
+            layout.line(self._items[taken]),
+        )
+        ending = f"…]\n{self._ending(taken)}"
+        return self._longest(f"{body}[next: ", line, ending, budget, _LEAST_PREVIEW_CHARS)
+
+    def _longest(self, start: str, middle: str, end: str, budget: int, least: int) -> str | None:
+        """With as much of the middle as fits, if that is at least `least` characters."""
+        middle = middle.rstrip()
+        length = most_that_fit(
+            len(middle), budget, lambda at: self._count(start + middle[:at] + end)
+        )
+        return None if length is None or length < least else start + middle[:length] + end
+
     def _text(self, taken: int) -> str:
-        return "".join(self._lines[:taken]) + self._ending(taken)
+        return self._body(layout.arranged(self._items[:taken])) + self._ending(taken)
+
+    def _body(self, items: list[ops.Item]) -> str:
+        for item in items:
+            if id(item) not in self._lines:
+                self._lines[id(item)] = layout.line(item)
+        pairs = zip(items, [None, *items], strict=False)
+        return "".join(layout.headings(it, before) + self._lines[id(it)] for it, before in pairs)
 
     def _ending(self, taken: int, clipped: bool = False) -> str:
         return layout.ending(self._omitted(taken), self._complete, clipped)

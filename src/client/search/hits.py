@@ -4,7 +4,10 @@ import builtins
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import Any, TypedDict, TypeVar
+from functools import partial
+from typing import Any, Protocol, TypedDict, TypeVar
+
+from msgspec.structs import replace
 
 from ...shared.contracts import search as ops
 from ...shared.errors import InvalidRequest, LimitExceeded
@@ -19,9 +22,24 @@ R = TypeVar("R")
 DEFAULT_HITS = 10
 
 _CATCH_UP_SECS = 5  # a model process has to start
+_FEW_PENDING = 256  # nodes, which take under a second to embed
 
-Shards = dict[Link, list[str] | None]
-"""The graphs to search on each shard. None is all that the caller may read."""
+
+class Shards(dict[Link, list[str] | None]):
+    """The graphs to search on each shard. None is all that the caller may read."""
+
+    def __init__(self, graphs: Mapping[Link, list[str] | None]) -> None:
+        super().__init__(graphs)
+        self.missing: list[str] = []
+        """A sentence for each shard that was out of reach, and has been taken out."""
+
+
+class Answer(Protocol):
+    pending: int
+    notes: list[str]
+
+
+A = TypeVar("A", bound=Answer)
 
 
 class Options(TypedDict, total=False):
@@ -33,10 +51,10 @@ class Options(TypedDict, total=False):
     """Whether the best hits lend weight to the nodes near them, as they do by default."""
     type: str | None
     where: Mapping[str, Any] | None
-    """Values that a node's properties must equal."""
+    """A filter on properties, as for `find`."""
     since: datetime | None
     until: datetime | None
-    """A node's last write must be at or after `since`, and before `until`."""
+    """A node's `at`, or else its last write, must be at or after `since` and before `until`."""
     wait: bool
     """Wait until the model has loaded and has embedded the searched nodes."""
 
@@ -49,6 +67,8 @@ class Hits(list[ops.Hit]):
     """Searched nodes that have no vector yet, and were judged by their keywords."""
     notes: builtins.list[str]
     """What kept the search from being all that was asked for."""
+    missing: builtins.list[str]
+    """Those of the notes that name a shard or a graph that was left out."""
 
 
 async def find(
@@ -57,26 +77,19 @@ async def find(
     text: str,
     k: int,
     options: Options,
-    subtree: ops.Subtree | None = None,
+    prefer: ops.Preference | None = None,
 ) -> Hits:
-    """The `text_factor` of a `subtree` is what the best match of the text is to score."""
+    """The `text_factor` of a preference is what the best match of the text is to score."""
 
     async def ask(shards: Shards) -> Hits:
         query = await prepare(router, shards, text, options)
-        if subtree:
+        if prefer:
             best = await _find(router, shards, query, 1)
-            factor = subtree.text_factor / best[0].score if best else 0
-            query.subtree = ops.Subtree(subtree.taxonomy, subtree.bonuses, factor)
+            factor = prefer.text_factor / best[0].score if best else 0
+            query.prefer = replace(prefer, text_factor=factor)
         return await _find(router, shards, query, k)
 
-    async def ask_patiently(shards: Shards) -> Hits:
-        hits = await ask(shards)
-        if hits or not hits.pending:
-            return hits
-        await let_vectors_catch_up(router, shards)
-        return await ask(shards)
-
-    return await over_shards(router, graphs, options, ask_patiently)
+    return await over_shards(router, graphs, options, partial(with_vectors, router, ask, bool))
 
 
 async def _find(router: Router, shards: Shards, query: ops.Query, k: int) -> Hits:
@@ -85,8 +98,9 @@ async def _find(router: Router, shards: Shards, query: ops.Query, k: int) -> Hit
     )
     found = (hit for answer in answers for hit in answer.hits)
     hits = Hits(sorted(found, key=lambda hit: -hit.score)[:k])
-    coverage = merge_coverage([answer.coverage for answer in answers], query)
+    coverage = merge_coverage([answer.coverage for answer in answers], query, shards)
     hits.used, hits.pending, hits.notes = coverage.used, coverage.pending, coverage.notes
+    hits.missing = coverage.missing
     return hits
 
 
@@ -95,7 +109,7 @@ async def reembed(router: Router, graphs: Iterable[str] | None, wait: bool) -> i
 
 
 async def _reembed(router: Router, shards: Shards, wait: bool) -> int:
-    counts = await on_each(router, shards, lambda link: link.call(ops.Reembed(shards[link])))
+    counts = await router.gather([link.call(ops.Reembed(shards[link])) for link in shards])
     if wait:
         await _await_vectors(router, shards)
     return sum(counts)
@@ -116,16 +130,28 @@ async def over_shards(
 
 def _shards_of(router: Router, graphs: Iterable[str] | None) -> Shards:
     if graphs is None:
-        return dict.fromkeys(router.links)
+        return Shards(dict.fromkeys(router.links))
     named: dict[Link, list[str]] = {}
     for name in dict.fromkeys(graphs):
         named.setdefault(router.link_for(name), []).append(name)
-    return {link: named[link] for link in router.links if link in named}
+    return Shards({link: named[link] for link in router.links if link in named})
 
 
 async def on_each(router: Router, shards: Shards, ask: Callable[[Link], Awaitable[R]]) -> list[R]:
-    calls = [*map(ask, shards)]
-    return [await calls[0]] if len(calls) == 1 else await router.gather(calls)
+    """A search of all graphs goes on without the shards that are out of reach."""
+    if len(shards) == 1:
+        return [await ask(*shards)]
+    if None not in shards.values():
+        return await router.gather([*map(ask, shards)])
+
+    async def answer_of(link: Link) -> tuple[Link, R]:
+        return link, await ask(link)
+
+    answers, missing = await router.reachable([*map(answer_of, shards)])
+    shards.missing += missing
+    for link in shards.keys() - dict(answers):
+        del shards[link]
+    return [answer for _, answer in answers]
 
 
 async def prepare(router: Router, shards: Shards, text: str, options: Options) -> ops.Query:
@@ -158,12 +184,14 @@ async def prepare(router: Router, shards: Shards, text: str, options: Options) -
     return query
 
 
-def merge_coverage(parts: list[ops.Coverage], query: ops.Query) -> ops.Coverage:
+def merge_coverage(parts: list[ops.Coverage], query: ops.Query, shards: Shards) -> ops.Coverage:
+    missing = [*shards.missing, *(sentence for part in parts for sentence in part.missing)]
     whole = ops.Coverage(
         sorted({method for part in parts for method in part.used}),
         sum(part.pending for part in parts),
         sorted({size for part in parts for size in part.dimensions}),
-        [*dict.fromkeys(note for part in parts for note in part.notes)],
+        [*dict.fromkeys(note for part in parts for note in part.notes), *missing],
+        missing,
     )
     if whole.pending:
         whole.notes.append(f"nodes that have no vector yet: {whole.pending}")
@@ -181,11 +209,22 @@ def merge_coverage(parts: list[ops.Coverage], query: ops.Query) -> ops.Coverage:
     return whole
 
 
-async def let_vectors_catch_up(router: Router, shards: Shards) -> None:
-    """A graph is embedded from its first search on, so that one can match nothing but keywords."""
+async def with_vectors(
+    router: Router,
+    ask: Callable[[Shards], Awaitable[A]],
+    is_useful: Callable[[A], bool],
+    shards: Shards,
+) -> A:
+    """Wait for the vectors that are lacking, if they are few or nothing was found without them."""
+    answer = await ask(shards)
+    if not answer.pending:
+        return answer
+    if is_useful(answer) and (answer.pending > _FEW_PENDING or ops.MODEL_LOADING in answer.notes):
+        return answer
     await on_each(
         router, shards, lambda link: link.call(ops.AwaitVectors(shards[link], _CATCH_UP_SECS))
     )
+    return await ask(shards)
 
 
 async def _await_vectors(router: Router, shards: Shards) -> None:

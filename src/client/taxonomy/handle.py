@@ -11,10 +11,12 @@ import msgspec
 
 from ...shared.contracts import taxonomy as ops
 from ...shared.contracts.records import Written
-from ...shared.contracts.search import Subtree
+from ...shared.contracts.search import Preference
 from ...shared.contracts.taxonomy_records import (
     DEFAULT_GRAPH,
     EVERYONE,
+    TAG_GRAPH,
+    TAG_PATH,
     Approval,
     Classification,
     LedgerEntry,
@@ -33,6 +35,7 @@ from ...shared.limits import (
     MAX_TAUGHT_EXAMPLES,
     MAX_WAIT_SECS,
 )
+from ...shared.properties import pack
 from ...shared.slicing import cut
 from ...shared.taxonomy import well_formed
 from ..api.elements import GraphHandle
@@ -241,7 +244,7 @@ class Taxonomy(GraphHandle[Mode]):
             ids = found.path if found.status == "approved" else []
         near = await self._link.call(ops.MeasureAffinity(self.name, ids[-1] if ids else None))
         bonuses = {id: near.graph_weight * share for id, share in near.ancestry.items()}
-        subtree = Subtree(self.name, bonuses, near.bm25_weight)
+        subtree = Preference(pack({TAG_GRAPH: self.name}), TAG_PATH, bonuses, near.bm25_weight)
         options = {"mode": "keywords", "neighbours": False, **options}
         hits = await find(self._router, graphs, query, k, options, subtree)
         if not ids:

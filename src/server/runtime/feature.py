@@ -22,6 +22,7 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ..store.loaded_graph import LoadedGraph
+from .search_rules import SearchRules
 
 if TYPE_CHECKING:
     from .call import Call
@@ -76,6 +77,7 @@ class Feature:
 
     reserved: ClassVar["ReservedIds | None"] = None
     """The nodes that only this feature's operations may write."""
+    search_rules: ClassVar[SearchRules] = SearchRules()
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         """Hear of a graph's newly committed events, before their writers are answered."""

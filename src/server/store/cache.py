@@ -28,6 +28,8 @@ _FAILURE_SECS = 2  # so that calls to a damaged graph do not each replay its log
 class GraphCache:
     def __init__(self, store: Store, budget_bytes: float) -> None:
         self.bytes = 0
+        self.index_bytes = 0
+        """What a worker holds of graphs. It counts towards the budget, up to half of that."""
         self.unlimited_kinds: frozenset[Kind] = frozenset()
         """The kinds of graph of which an agent may make any number. Their sum has a bound."""
         self._unlimited_bytes = 0
@@ -123,7 +125,7 @@ class GraphCache:
 
         Those of the unlimited kinds go even while in use, if they alone are past it.
         """
-        excess = self.bytes - self._budget_bytes
+        excess = self.bytes + min(self.index_bytes, self._budget_bytes / 2) - self._budget_bytes
         unlimited_excess = self._unlimited_bytes - self._budget_bytes
         now, self._now = self._now, monotonic()  # so one in use is not idle, however late this is
         chosen: list[LoadedGraph] = []

@@ -17,14 +17,16 @@ from ..limits import (
 from ..properties import EMPTY, Properties
 from .base import Access, Name, NodeId, Packed, Read, Result_co, ShardOperation, Version, Wait
 from .records import Record
-from .taxonomy_records import Share
 
 INDEXING_SECS = 300  # what a client allows the first search of a graph, on top of its timeout
+MAX_FIELDS = 64
+MODEL_LOADING = "keywords only: the embedding model is still loading"
 
 Mode = Literal["hybrid", "keywords"]
 Method = Literal["keywords", "vectors"]
 Moment = Annotated[datetime, Meta(tz=True)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
+Bonus = Annotated[float, Meta(ge=0, le=1e30)]
 QueryText = Annotated[str, Meta(max_length=MAX_QUERY_CHARS)]
 
 
@@ -37,14 +39,15 @@ class Statistics(Record):
     """How many nodes hold each of the query's terms."""
 
 
-class Subtree(Record):
-    """Makes the score `text_factor` times the usual one, plus the bonus of the node's tag."""
+class Preference(Record):
+    """Makes a score `text_factor` times the usual one, plus a bonus by one of the properties."""
 
-    taxonomy: Name
-    """The graph whose taxonomy the tags must name."""
-    bonuses: Annotated[dict[Name, Share], Meta(max_length=MAX_PREFERRED_TAGS)]
-    """By the last id of a tag's path."""
-    text_factor: Annotated[float, Meta(ge=0, le=1e30)]
+    where: Packed
+    """A filter that a node must pass to get a bonus."""
+    key: Name
+    bonuses: Annotated[dict[Name, Bonus], Meta(max_length=MAX_PREFERRED_TAGS)]
+    """By the property's value as text, or by its last item if it is a list."""
+    text_factor: Bonus
 
 
 class Query(Record):
@@ -58,7 +61,7 @@ class Query(Record):
     until: Moment | None = None
     statistics: Statistics | None = None
     """Over every shard that is searched. By default, this one's."""
-    subtree: Subtree | None = None
+    prefer: Preference | None = None
 
 
 class Coverage(Record):
@@ -70,6 +73,8 @@ class Coverage(Record):
     dimensions: list[int]
     """Of callers' vectors in the searched graphs, if the query had one."""
     notes: list[str]
+    missing: list[str] = []  # noqa: RUF012
+    """A sentence for each graph that could not be read."""
 
 
 class Hit(Record):
@@ -79,6 +84,15 @@ class Hit(Record):
     properties: Properties
     version: int
     """The graph's version when the node was last written."""
+    name: str = ""
+    """Its `name`, `title`, `topic` or `sender`, or else its owner's, or else the id."""
+    passage: str = ""
+    """The text, list item or passage of it that matches best."""
+    at: Moment | None = None
+    until: Moment | None = None
+    """When it happened or began to hold, and when it stopped holding, if it says."""
+    relevant: bool = True
+    """False if it is merely the nearest thing to the query that there is."""
 
 
 class Found(Record):
@@ -86,8 +100,16 @@ class Found(Record):
     coverage: Coverage
 
 
+class Turn(Record):
+    """A message's place in its channel."""
+
+    conversation: int
+    number: int
+    sender: str
+
+
 class Item(Record):
-    """A node, a part of a long node, or an edge."""
+    """A node, an excerpt of a long node, or an edge."""
 
     position: int
     graph: str
@@ -98,6 +120,11 @@ class Item(Record):
     properties: Properties
     version: int
     partial: bool
+    at: Moment | None = None
+    until: Moment | None = None
+    turn: Turn | None = None
+    duplicates: int = 0
+    """How many other nodes say the same, and are left out."""
 
 
 class Gathered(Record):
@@ -171,6 +198,8 @@ class Gather(OverGraphs[Gathered], tag="context.gather"):
     roots: Annotated[list[tuple[Name, NodeId]], Meta(max_length=MAX_HITS)]
     depth: Annotated[int, Meta(ge=0, le=MAX_CONTEXT_DEPTH)]
     limit: Annotated[int, Meta(ge=1, le=MAX_CONTEXT_ITEMS)]
+    fields: Annotated[list[Name], Meta(max_length=MAX_FIELDS)] | None = None
+    """The only properties to show."""
 
 
 class GatherMore(OverGraphs[Gathered], tag="context.more"):

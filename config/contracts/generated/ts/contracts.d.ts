@@ -1002,15 +1002,18 @@ export interface StatisticsV1 {
   extensions?: Extensions;
 }
 /**
- * Makes the score `text_factor` times the usual one, plus the bonus of the node's tag.
+ * Makes a score `text_factor` times the usual one, plus a bonus by one of the properties.
  */
-export interface SubtreeV1 {
+export interface PreferenceV1 {
   /**
-   * The graph whose taxonomy the tags must name.
+   * A filter that a node must pass to get a bonus.
    */
-  taxonomy: string;
+  where: {
+    [k: string]: unknown;
+  };
+  key: string;
   /**
-   * By the last id of a tag's path.
+   * By the property's value as text, or by its last item if it is a list.
    */
   bonuses: {
     [k: string]: number;
@@ -1035,7 +1038,7 @@ export interface QueryV1 {
    * Over every shard that is searched. By default, this one's.
    */
   statistics?: StatisticsV1 | null;
-  subtree?: SubtreeV1 | null;
+  prefer?: PreferenceV1 | null;
   extensions?: Extensions;
 }
 /**
@@ -1061,6 +1064,23 @@ export interface HitV1 {
    * The graph's version when the node was last written.
    */
   version: number;
+  /**
+   * Its `name`, `title`, `topic` or `sender`, or else its owner's, or else the id.
+   */
+  name?: string;
+  /**
+   * The text, list item or passage of it that matches best.
+   */
+  passage?: string;
+  at?: string | null;
+  /**
+   * When it happened or began to hold, and when it stopped holding, if it says.
+   */
+  until?: string | null;
+  /**
+   * False if it is merely the nearest thing to the query that there is.
+   */
+  relevant?: boolean;
   extensions?: Extensions;
 }
 /**
@@ -1077,6 +1097,10 @@ export interface CoverageV1 {
    */
   dimensions: number[];
   notes: string[];
+  /**
+   * A sentence for each graph that could not be read.
+   */
+  missing?: string[];
   extensions?: Extensions;
 }
 export interface FoundV1 {
@@ -1128,10 +1152,23 @@ export interface ContextGatherRequestV1 {
   roots: [string, string][];
   depth: number;
   limit: number;
+  /**
+   * The only properties to show.
+   */
+  fields?: string[] | null;
   extensions?: Extensions;
 }
 /**
- * A node, a part of a long node, or an edge.
+ * A message's place in its channel.
+ */
+export interface TurnV1 {
+  conversation: number;
+  number: number;
+  sender: string;
+  extensions?: Extensions;
+}
+/**
+ * A node, an excerpt of a long node, or an edge.
  */
 export interface ItemV1 {
   position: number;
@@ -1147,6 +1184,13 @@ export interface ItemV1 {
   };
   version: number;
   partial: boolean;
+  at?: string | null;
+  until?: string | null;
+  turn?: TurnV1 | null;
+  /**
+   * How many other nodes say the same, and are left out.
+   */
+  duplicates?: number;
   extensions?: Extensions;
 }
 export interface GatheredV1 {

@@ -5,11 +5,14 @@ from ...concurrency.steps import finish
 from ...runtime.call import Call
 from ...runtime.derived import build
 from ...runtime.feature import Feature, PurgeScope
+from ...runtime.search_rules import SearchRules
 from ...store.loaded_graph import LoadedGraph
 from .index import FactIndex
 
 
 class Memory(Feature):
+    search_rules = SearchRules(fields_by_type={"Fact": ("about", "key", "text")})
+
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         if isinstance(index := loaded.derived.get(FactIndex), FactIndex):
             index.note(events)

@@ -1,7 +1,6 @@
-"""One life of the index process: its scopes, its background embedding and its memory."""
+"""One life of the index process: its scopes, its background work and its memory."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -18,36 +17,42 @@ from ...runtime.call import Call
 from ...runtime.core import Core
 from ...store.loaded_graph import LoadedGraph
 from ..embedding.embedder import RETRY_SECS, Embedder, NoModel
+from .following import Follower
 from .index_client import IndexClient, IndexLost
-from .messages import KeepVectors, ListUnembedded, Question, Text
+from .messages import Ask, Erase, KeepVectors, ListUnembedded, Reply, Request, Save, Text
 from .scopes import Everything, Outdated, Scope, changes_access, check_readable
 
 _IDLE_SECS = 540  # a little less than a worker lasts unused
 _IN_USE_SECS = 10  # a scope used this lately stays, even over the budget: it would only thrash
+_SHARE_OF_MEMORY = 0.4  # the most that the index takes from the graphs
 _MAX_SCOPES = 1024
 _SWEEP_SECS = 1
+_LAST_SAVE_SECS = 10
+
+Key = str | frozenset[str]
+"""An agent, for all that it may read, or the names of graphs."""
 
 
 class Indexing:
-    def __init__(self, core: Core, embedder: Embedder) -> None:
-        self._embedder = embedder
-        self.index = IndexClient(core, embedder.model, self._start_embedding)
+    def __init__(self, core: Core, embedder: Embedder, embedded: set[str]) -> None:
+        """`embedded` gains the graphs that get vectors."""
+        self.index = IndexClient(core, embedder.model, self._note_reply)
+        self._follower = Follower(core, self.index)
         self._core = core
+        self._embedder = embedder
+        self._embedded = embedded
         self._numbers = count()
-        self._scopes: OrderedDict[str | frozenset[str], Scope] = OrderedDict()  # idlest first
+        self._scopes: dict[Key, Scope] = {}  # idlest first
         self._views: dict[str, Everything] = {}
+        self._unsaved = False
         self._embedding_turn = asyncio.Lock()
         self._embedding: asyncio.Task[None] | None = None
-        self._sweeping = asyncio.create_task(self._sweep())
+        self._sweeping = core.tasks.background(self._sweep())
 
     @asynccontextmanager
     async def scope(self, call: Call, named: list[str] | None) -> AsyncIterator[Scope]:
         await when_ready(partial(check_readable, call, named or ()))
-        key = call.agent if named is None else frozenset(named)
-        scope = self._scopes.pop(key, None)
-        if scope is None and named is None:
-            scope = self._views[call.agent] = Everything(next(self._numbers), self.index)
-        self._scopes[key] = scope = scope or Scope(next(self._numbers), self.index)
+        scope = self._use(call.agent if named is None else frozenset(named))
         scope.users += 1
         try:
             await scope.refresh(call, named)
@@ -56,11 +61,19 @@ class Indexing:
             scope.users -= 1
             scope.used_at = monotonic()
 
-    async def ask(self, call: Call, scope: Scope, question: Question, dated: bool = False) -> Raw:
+    async def ask(self, call: Call, scope: Scope, question: Request, dated: bool = False) -> Raw:
+        def confirm() -> None:
+            scope.confirm(call)
+            failures = self._follower.failures
+            failed = sorted(failures.keys() & scope.graphs)
+            if failed and not isinstance(scope, Everything):
+                raise failures[failed[0]].with_traceback(None)
+            if isinstance(question, Ask):
+                question.missing = [f"{name!r} is left out: {failures[name]}" for name in failed]
+
         while True:
             try:
-                confirm = partial(scope.confirm, call)
-                return await self.index.ask(question, scope.graphs, confirm, dated)
+                return await self._follower.ask(question, scope.graphs, confirm, dated)
             except NotYet as later:
                 await asyncio.shield(later.until)
             except Outdated:
@@ -68,38 +81,60 @@ class Indexing:
 
     async def embed_all(self, call: Call, scope: Scope) -> None:
         """Its rounds alternate with the background's, so a backlog elsewhere does not hold it."""
-        lacking = msgpack.decode(await self.ask(call, scope, ListUnembedded(scope.number)))
-        while lacking:
-            lacking = await self._embed_some(scope.number)
+        while msgpack.decode(await self.ask(call, scope, ListUnembedded(scope.number))):
+            while await self._embed_some(scope.number):
+                pass
+
+    async def erase(self, graph: str, nodes: set[str] | None) -> None:
+        self._follower.forget(graph)
+        await self.index.ask(Erase(graph, nodes))
 
     async def close(self) -> None:
         for task in {self._embedding, self._sweeping} - {asyncio.current_task()}:
             if task:
                 task.cancel()
-        self._scopes.clear()
-        await self.index.close()
+        with suppress(IndexLost, TimeoutError):
+            async with asyncio.timeout(_LAST_SAVE_SECS):
+                while self._may_save():
+                    await self.index.ask(Save())
+        await self._end()
 
     def observe(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        if loaded.name == DIRECTORY:
+        name = loaded.name
+        if name == DIRECTORY:
             for view in self._views.values():
-                view.doubt_all()
-        elif loaded.kind not in INTERNAL_KINDS:
-            self.index.observe(loaded.name, events)
+                view.recheck_all()
+        elif events and loaded.kind not in INTERNAL_KINDS:
+            if name in self._embedded and not self._follower.holds(name):
+                self._use(frozenset([name])).add([name])
+            if self._follower.holds(name):
+                self._follower.note_commit(name, events[-1].version)
             if self._views and changes_access(events):
                 for view in self._views.values():
-                    view.doubt(loaded.name)
+                    view.recheck(name)
+
+    def _use(self, key: Key) -> Scope:
+        scope = self._scopes.pop(key, None)
+        if scope is None and isinstance(key, str):
+            scope = self._views[key] = Everything(next(self._numbers), self._follower)
+        self._scopes[key] = scope = scope or Scope(next(self._numbers), self._follower)
+        return scope
+
+    def _note_reply(self, reply: Reply) -> None:
+        self._core.graphs.index_bytes = reply.estimated_bytes
+        self._unsaved = reply.unsaved
+        if reply.unembedded and (self._embedding is None or self._embedding.done()):
+            self._embedding = self._core.tasks.background(self._embed_in_background())
 
     async def _embed_some(self, scope: int | None) -> bool:
         async with self._embedding_turn:
-            texts = msgpack.decode(await self.index.ask(ListUnembedded(scope)), type=list[Text])
+            texts = await self.index.ask_for(list[Text], ListUnembedded(scope))
             if texts:
-                vectors = await self._embedder.embed_in_bulk([text.text for text in texts])
+                passages = [text.text for text in texts]
+                vectors = await self._embedder.embed_in_bulk(passages, documents=True)
                 await self.index.ask(KeepVectors(texts, vectors))
+                self._embedded.update(text.graph for text in texts)
             return bool(texts)
-
-    def _start_embedding(self) -> None:
-        if self._embedding is None or self._embedding.done():
-            self._embedding = asyncio.create_task(self._embed_in_background())
 
     async def _embed_in_background(self) -> None:
         with suppress(IndexLost):
@@ -111,25 +146,36 @@ class Indexing:
                     await asyncio.sleep(RETRY_SECS)
 
     async def _sweep(self) -> None:
-        """Drop unwanted scopes. With the last goes the process, and so all of its memory."""
-        while not self.index.lost:
-            await asyncio.sleep(_SWEEP_SECS)
-            if self.index.idle and all(map(self._is_abandoned, self._scopes.values())):
-                break
-            while key := self._unwanted():
-                if isinstance(key, str):
-                    del self._views[key]
-                await self._scopes.pop(key).dissolve()
-        await self.close()
+        """Save, and drop unwanted scopes. With the last goes the process, and all of its memory."""
+        with suppress(IndexLost):
+            while not self.index.lost:
+                await asyncio.sleep(_SWEEP_SECS)
+                while self._may_save():
+                    await self.index.ask(Save())
+                if self._follower.idle and all(map(self._is_abandoned, self._scopes.values())):
+                    break
+                while (key := self._unwanted()) is not None:
+                    if isinstance(key, str):
+                        del self._views[key]
+                    await self._scopes.pop(key).close()
+                    await self.index.ask(None)  # for the new estimate of its memory
+        await self._end()
+
+    async def _end(self) -> None:
+        self._core.graphs.index_bytes = 0
+        await self.index.close()
+
+    def _may_save(self) -> bool:
+        return self._unsaved and not self._core.disk_reserve.in_force
 
     def _is_abandoned(self, scope: Scope) -> bool:
         embedding = self._embedding_turn.locked()
         return not (scope.users or embedding) and monotonic() - scope.used_at > _IDLE_SECS
 
-    def _unwanted(self) -> str | frozenset[str] | None:
-        # The estimate is good only once the last graphs that were dropped have been forgotten.
-        heavy = self.index.estimated_bytes > self._core.settings.memory_mb * MIB
-        heavy = heavy and self.index.idle
+    def _unwanted(self) -> Key | None:
+        heavy = (
+            self._core.graphs.index_bytes > self._core.settings.memory_mb * MIB * _SHARE_OF_MEMORY
+        )
         for key, scope in [*self._scopes.items()][:-1]:
             if not scope.users and (
                 len(self._scopes) > _MAX_SCOPES

@@ -1,4 +1,7 @@
-"""What the daemon and its index process say to each other: updates, then at most one question."""
+"""What the daemon and its index process say to each other: notices, then at most one request."""
+
+from hashlib import sha256
+from pathlib import Path
 
 from msgspec import Raw, Struct
 
@@ -7,6 +10,10 @@ from ....shared.contracts.events import Change
 from ....shared.contracts.search import CountTerms, Gather, GatherMore, Search
 
 VECTORS_FILE = "vectors.db"
+
+
+def saved_index(folder: Path, graph: str) -> Path:
+    return folder / f"search.db.{sha256(graph.encode()).hexdigest()[:32]}.npz"
 
 
 class Rescoped(Tagged, tag="rescoped"):
@@ -21,44 +28,73 @@ class Unscoped(Tagged, tag="unscoped"):
     scope: int
 
 
-class Copied(Tagged, tag="copied"):
-    """A slice of a graph as it stands."""
-
-    graph: str
-    changes: list[Change]
-    versions: list[int]
-    """One for each node that `changes` put."""
-
-
-class CopyEnded(Tagged, tag="copy_ended"):
+class Forgotten(Tagged, tag="forgotten"):
     graph: str
 
 
-class Changed(Tagged, tag="changed"):
-    """A slice of a committed event."""
+class Load(Tagged, tag="load"):
+    """Take in a graph's saved index. The answer is its `Position`, if it has a usable one."""
 
     graph: str
+
+
+class Copy(Tagged, tag="copy"):
+    """Take in a graph's snapshot, whose parts are attached. The answer is a `Position`."""
+
+    graph: str
+
+
+class Changed(Tagged):
+    """A committed event."""
+
     changes: list[Change]
     version: int
+    head: bytes
     time: float
 
 
-class Dated(Tagged, tag="dated"):
-    """When a graph's events took place. A copy gives only each node's version."""
+class Advance(Tagged, tag="advance"):
+    """Apply events to a graph's copy, and index a step further. The answer is a `Position`."""
+
+    graph: str
+    events: list[Changed]
+    whole: bool = True
+    """False if more events follow before the copy may be searched."""
+
+
+class Position(Tagged):
+    """Where a graph's copy stands in its log."""
+
+    version: int
+    head: bytes
+    indexed: bool
+    undated: bool
+    """Whether a search by time needs `Date` first."""
+
+
+class Date(Tagged, tag="date"):
+    """When a graph's events took place, as a snapshot gives only each node's version. The answer
+    is whether some nodes are still undated."""
 
     graph: str
     times: bytes
     """A native double for each version from 1 on."""
 
 
-class Forgotten(Tagged, tag="forgotten"):
-    graph: str
+class Save(Tagged, tag="save"):
+    """Write the file of one graph that is due for it."""
 
 
 class Text(Tagged):
+    """A passage that has no vector."""
+
     graph: str
     id: str
+    version: int
+    passage: int
     text: str
+    is_last: bool
+    """Whether its node then lacks no other."""
 
 
 class Ask(Tagged, tag="ask"):
@@ -69,7 +105,10 @@ class Ask(Tagged, tag="ask"):
     request: Search | CountTerms | Gather | GatherMore
     embedding: bytes | None
     """Of the query: empty while the model loads, and None if the model is not to be used."""
-    note: str | None
+    noise: float
+    """The cosine that the model gives to texts that have nothing to do with each other."""
+    notes: list[str]
+    missing: list[str]
 
 
 class ListUnembedded(Tagged, tag="unembedded"):
@@ -89,19 +128,32 @@ class DiscardVectors(Tagged, tag="discard"):
 
 
 class Erase(Tagged, tag="erase"):
+    """Take nodes, or a whole graph, out of the files. The graph has been forgotten."""
+
     graph: str
     nodes: set[str] | None
 
 
-Update = Rescoped | Unscoped | Copied | CopyEnded | Changed | Dated | Forgotten
-Question = Ask | ListUnembedded | KeepVectors | DiscardVectors | Erase
+Notice = Rescoped | Unscoped | Forgotten
+Request = (
+    Ask
+    | Load
+    | Copy
+    | Advance
+    | Date
+    | Save
+    | ListUnembedded
+    | KeepVectors
+    | DiscardVectors
+    | Erase
+)
 
 
 class Exchange(Struct, array_like=True):
     sequence: int
     """Counts from 0, so that a process that has been started anew cannot pass for the old one."""
-    updates: list[Update]
-    question: Question | None
+    notices: list[Notice]
+    request: Request | None
 
 
 class Reply(Struct, array_like=True):
@@ -109,3 +161,5 @@ class Reply(Struct, array_like=True):
     estimated_bytes: int
     unembedded: bool
     """Whether `ListUnembedded` may have something."""
+    unsaved: bool
+    """Whether `Save` has something to do."""

@@ -1,7 +1,7 @@
 """The sets of graphs that callers search. A graph is indexed for as long as a scope holds it.
 
 The scope of all that an agent may read is listed once. After that a commit that creates a graph
-or changes its grants puts that one graph in doubt, and a change to the directory all of them.
+or changes its grants has that one graph checked again, and a change to the directory all of them.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from ...graph.model import EXISTS, GRANT_PREFIX
 from ...runtime import access_log
 from ...runtime.call import Call
 from ..directory.grants import readable_graphs
-from .index_client import IndexClient
+from .following import Follower
 
 _GRAPHS_PER_STEP = 256
 
@@ -32,29 +32,32 @@ class Outdated(Exception):
 class Scope:
     """Graphs that were given by name. Callers who name the same ones share it."""
 
-    def __init__(self, number: int, index: IndexClient) -> None:
+    def __init__(self, number: int, follower: Follower) -> None:
         self.number = number
         self.graphs: set[str] = set()
         self.users = 0
         self.used_at = monotonic()
-        self._index = index
+        self._follower = follower
 
     async def refresh(self, call: Call, named: list[str] | None) -> None:
-        self._change([*{*(named or ())} - self.graphs], [])
+        self.add(named or ())
+
+    def add(self, names: Iterable[str]) -> None:
+        self._change([*{*names} - self.graphs], [])
 
     def confirm(self, call: Call) -> None:
         """Leave in the scope nothing that the caller may not read now, or raise."""
         check_readable(call, self.graphs)
 
-    async def dissolve(self) -> None:
+    async def close(self) -> None:
         await self._change_in_steps([], [*self.graphs])
-        self._index.unscope(self.number)
+        self._follower.unscope(self.number)
 
     def _change(self, added: list[str], removed: list[str]) -> None:
         if added or removed:
             self.graphs.update(added)
             self.graphs.difference_update(removed)
-            self._index.rescope(self.number, added, removed)
+            self._follower.rescope(self.number, added, removed)
 
     async def _change_in_steps(self, added: list[str], removed: list[str]) -> None:
         for start in range(0, max(len(added), len(removed)), _GRAPHS_PER_STEP):
@@ -66,20 +69,20 @@ class Scope:
 class Everything(Scope):
     """All that one agent may read."""
 
-    def __init__(self, number: int, index: IndexClient) -> None:
-        super().__init__(number, index)
+    def __init__(self, number: int, follower: Follower) -> None:
+        super().__init__(number, follower)
         self._listed = False
-        self._doubtful: set[str] = set()
+        self._unchecked: set[str] = set()
         self._refreshing = asyncio.Lock()
 
-    def doubt(self, name: str) -> None:
-        self._doubtful.add(name)
-        if len(self._doubtful) > SLICE_ITEMS:
-            self.doubt_all()
+    def recheck(self, name: str) -> None:
+        self._unchecked.add(name)
+        if len(self._unchecked) > SLICE_ITEMS:
+            self.recheck_all()
 
-    def doubt_all(self) -> None:
+    def recheck_all(self) -> None:
         self._listed = False
-        self._doubtful.clear()
+        self._unchecked.clear()
 
     async def refresh(self, call: Call, named: list[str] | None) -> None:
         async with self._refreshing:
@@ -87,22 +90,22 @@ class Everything(Scope):
                 if not self._listed:
                     self._listed = True  # unless something changes meanwhile
                     await self._list(call)
-                for name in [*self._doubtful]:
+                for name in [*self._unchecked]:
                     readable = await when_ready(partial(_may_read, call, name))
-                    self._doubtful.discard(name)
+                    self._unchecked.discard(name)
                     if readable != (name in self.graphs):
                         self._change(*(([name], []) if readable else ([], [name])))
                     await pause()
             except BaseException:
-                self.doubt_all()
+                self.recheck_all()
                 raise
 
     def confirm(self, call: Call) -> None:
         if not self._listed or self._refreshing.locked():
             raise Outdated
         # Graphs that have become readable since the call began are left to the next.
-        doubtful = self._doubtful & self.graphs
-        self._change([], [name for name in doubtful if not _may_read(call, name)])
+        unchecked = self._unchecked & self.graphs
+        self._change([], [name for name in unchecked if not _may_read(call, name)])
 
     async def _list(self, call: Call) -> None:
         readable: set[str] = set()

@@ -1,18 +1,21 @@
 """A taxonomy's reserved nodes, and what a purge of its content must take with it."""
 
 from ....shared.contracts.taxonomy import TaxonomyWrite
-from ....shared.contracts.taxonomy_records import PREFIX
+from ....shared.contracts.taxonomy_records import LEDGER_PREFIXES, PREFIX, TAG_GRAPH, TAG_PATH
 from ....shared.errors import Conflict
 from ...concurrency.steps import Steps, finish
 from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.feature import Feature, PurgeScope
 from ...runtime.reserved import ReservedIds
+from ...runtime.search_rules import SearchRules
 from .stored import GONE, HOLDS_TAXONOMY, LINE, MESSAGE, NODE, decode_line, fingerprint_in
 
 
 class Taxonomies(Feature):
     reserved = ReservedIds("taxonomy", HOLDS_TAXONOMY, PREFIX, TaxonomyWrite)
+    # A tag counts by its place in the taxonomy, so its words must not count too.
+    search_rules = SearchRules(LEDGER_PREFIXES, (TAG_GRAPH, TAG_PATH))
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         """A message goes with its lines, and a removed node with every message that named it."""

@@ -113,8 +113,8 @@ def test_an_item_too_long_for_any_page_is_clipped_and_passed(notes):
 
 def test_a_removed_node_is_left_out_of_later_pages(notes):
     for n in range(9):
-        notes.add_node(f"n{n}", {"text": "heron"})
-    first = notes.context("heron", 60)
+        notes.add_node(f"n{n}", {"text": "heron", "n": n})
+    first = notes.context("heron", 80)
     notes.remove_node("n0")
     rest = notes.context("heron", 2000, cursor=first.cursor)
     assert [source.id for source in first.sources + rest.sources] == [
@@ -125,7 +125,7 @@ def test_a_removed_node_is_left_out_of_later_pages(notes):
 def add_herons(graph, count):
     with graph.batch() as batch:
         for n in range(count):
-            batch.add_node(f"n{n}", {"text": "heron " + "pad " * (n % 7)})
+            batch.add_node(f"n{n}", {"text": "heron " + "pad " * (n % 7), "n": n})
     return [f"n{n}" for n in range(count)]
 
 

@@ -108,7 +108,7 @@ async def test_a_hit_lends_weight_to_its_neighbours(notes):
 
 
 async def test_a_hub_stays_below_the_hits_around_it(notes):
-    await store(notes, {"hub": "index", **{f"n{n}": "heron" for n in range(30)}})
+    await store(notes, {"hub": "index", **{f"n{n}": f"heron {n}" for n in range(30)}})
     async with notes.batch() as batch:
         for n in range(30):
             batch.add_edge("hub", f"n{n}")

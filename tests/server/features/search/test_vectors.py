@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from epigraph import Conflict, InvalidRequest
-from epigraph.shared.model_files import fetch
+from epigraph.shared.model_files import fetch, weights_files
 from epigraph.shared.names import pages_prefix
 from epigraph.shared.settings import Settings
 from tests.support.daemons import wait_until
@@ -22,7 +22,7 @@ def store(graph):
 
 def stored_nodes(daemon):
     with closing(sqlite3.connect(daemon.data / "vectors.db")) as db:
-        return dict(db.execute("SELECT graph || ' ' || node, vector FROM vectors"))
+        return dict(db.execute("SELECT graph || ' ' || node, vector FROM passages"))
 
 
 def test_callers_own_vectors(daemon):
@@ -93,7 +93,7 @@ def test_a_changed_model_is_an_error_until_the_graph_is_embedded_again(start_dae
         notes = admin.graph("notes")
         store(notes)
         notes.search(QUERY, wait=True)
-        (tmp_path / "model.onnx").symlink_to(fetch(MODEL, "onnx/model.onnx"))
+        (tmp_path / "model.onnx").symlink_to(fetch(MODEL, *weights_files(MODEL)))
         (tmp_path / "tokenizer.json").symlink_to(fetch(MODEL, "tokenizer.json"))
         daemon.environment["GRAPH_SERVICE_EMBEDDING_MODEL"] = str(tmp_path)
         daemon.restart()

@@ -75,7 +75,7 @@ async def test_a_cursor_shows_nothing_that_has_become_unreadable(agent):
     notes = coder.graph("agent:coder")
     async with notes.batch() as batch:
         for n in range(20):
-            batch.add_node(f"n{n}", {"text": "heron"})
+            batch.add_node(f"n{n}", {"text": f"heron {n}"})
     await notes.grant("read", agent="lead")
     first = await lead.context("heron", 100)
     with pytest.raises(NotFound, match="cursor"):
@@ -90,7 +90,9 @@ async def test_a_ranking_grows_only_into_what_is_still_readable(agent):
     for client in (lead, coder):
         async with client.graph(f"agent:{client.agent}").batch() as batch:
             for n in range(300):
-                batch.add_node(f"n{n}", {"text": "heron " + "pad " * (n % 7)})
+                batch.add_node(
+                    f"n{n}", {"text": "heron " + "pad " * (n % 7) + client.agent, "n": n}
+                )
     await coder.graph("agent:coder").grant("read", agent="lead")
     first = await lead.context("heron", 2000)
     assert {source.graph for source in first.sources} == {"agent:lead", "agent:coder"}
@@ -126,6 +128,6 @@ async def test_shards_score_as_one_daemon_would(start_daemon, clients):
 
     seen, cursor = [], None
     while cursor or not seen:
-        page = await sharded.context("heron egret", 300, cursor=cursor)
+        page = await sharded.context("heron", 150, cursor=cursor)
         seen, cursor = seen + [source.graph for source in page.sources], page.cursor
-    assert seen == [hit.graph for hit in await whole.search("heron egret", 20)]
+    assert seen == [hit.graph for hit in await whole.search("heron", 20)]

@@ -1437,12 +1437,12 @@ pub struct QueryV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub neighbours: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefer: Option<PreferenceV1>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
     /// Over every shard that is searched. By default, this one's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub statistics: Option<StatisticsV1>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub subtree: Option<SubtreeV1>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1462,6 +1462,21 @@ pub enum Mode {
     Keywords,
 }
 
+/// Makes a score `text_factor` times the usual one, plus a bonus by one of the properties.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PreferenceV1 {
+    /// By the property's value as text, or by its last item if it is a list.
+    pub bonuses: HashMap<String, f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub key: String,
+    pub text_factor: f64,
+    /// A filter that a node must pass to get a bonus.
+    #[serde(rename = "where")]
+    pub preference_v1_where: HashMap<String, Option<serde_json::Value>>,
+}
+
 /// What BM25 needs to know of the searched nodes. Those of several shards add up.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -1472,19 +1487,6 @@ pub struct StatisticsV1 {
     pub holders: HashMap<String, i64>,
     pub nodes: i64,
     pub terms: i64,
-}
-
-/// Makes the score `text_factor` times the usual one, plus the bonus of the node's tag.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SubtreeV1 {
-    /// By the last id of a tag's path.
-    pub bonuses: HashMap<String, f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The graph whose taxonomy the tags must name.
-    pub taxonomy: String,
-    pub text_factor: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -1504,6 +1506,9 @@ pub struct CoverageV1 {
     pub dimensions: Vec<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// A sentence for each graph that could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
     pub notes: Vec<String>,
     /// Searched nodes that the model has yet to embed.
     pub pending: i64,
@@ -1521,11 +1526,25 @@ pub enum Used {
 #[serde(deny_unknown_fields)]
 pub struct HitV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
     pub id: String,
+    /// Its `name`, `title`, `topic` or `sender`, or else its owner's, or else the id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The text, list item or passage of it that matches best.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passage: Option<String>,
     pub properties: HashMap<String, Option<serde_json::Value>>,
+    /// False if it is merely the nearest thing to the query that there is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relevant: Option<bool>,
     pub score: f64,
+    /// When it happened or began to hold, and when it stopped holding, if it says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
     /// The graph's version when the node was last written.
     pub version: i64,
 }
@@ -1570,6 +1589,9 @@ pub struct ContextGatherRequestV1 {
     pub depth: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The only properties to show.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Vec<String>>,
     /// None stands for all of the shard's graphs that the caller may read.
     pub graphs: Option<Vec<String>>,
     pub limit: i64,
@@ -1592,10 +1614,15 @@ pub struct GatheredV1 {
     pub total: i64,
 }
 
-/// A node, a part of a long node, or an edge.
+/// A node, an excerpt of a long node, or an edge.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ItemV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    /// How many other nodes say the same, and are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duplicates: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
@@ -1606,7 +1633,22 @@ pub struct ItemV1 {
     pub score: f64,
     /// Set for an edge, whose source is `id`.
     pub target: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<TurnV1>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
     pub version: i64,
+}
+
+/// A message's place in its channel.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TurnV1 {
+    pub conversation: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub number: i64,
+    pub sender: String,
 }
 
 /// A later page of a ranking, less what has been removed or become unreadable since.

@@ -1,12 +1,19 @@
-"""The index process's entry point. Its arguments are the vectors' file and the model's name."""
+"""The index process's entry point. Its arguments are the data folder, the model and the rules."""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads would spin on cores that the daemon needs
 
 import gc
 import logging
 import sys
 from pathlib import Path
 
+from msgspec import json
+
 from .....shared.errors import EpigraphError
 from ....concurrency.worker import serve
+from ....runtime.search_rules import SearchRules
 from ..messages import Exchange, Reply
 from .answers import Index
 
@@ -14,18 +21,20 @@ logger = logging.getLogger(__name__)
 
 
 def main() -> None:
-    index = Index(Path(sys.argv[1]), sys.argv[2] or None)
+    index = Index(
+        Path(sys.argv[1]), sys.argv[2] or None, json.decode(sys.argv[3], type=SearchRules)
+    )
 
-    def handle(exchange: Exchange) -> Reply:
+    def handle(exchange: Exchange, *attachments: bytes) -> Reply:
         try:
-            return index.exchange(exchange)
+            return index.exchange(exchange, attachments)
         except EpigraphError:
             raise
         except Exception as error:
             logger.exception("the search index failed")
             raise EpigraphError("the daemon's log has the cause") from error
 
-    gc.set_threshold(4000, 2, 10_000)  # a full collection would walk every copied graph
+    gc.set_threshold(100_000, 2, 10_000)  # a full collection would walk every copied graph
     serve(handle, Exchange)
 
 

@@ -1,6 +1,7 @@
-"""Applies the daemon's updates and answers its questions."""
+"""Carries out the daemon's requests."""
 
-from itertools import islice, repeat
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import assert_never
 
@@ -10,126 +11,160 @@ from msgspec import Raw
 from .....shared.contracts import search as ops
 from .....shared.errors import EpigraphError
 from .....shared.limits import MAX_HITS_BYTES, MIB
-from .....shared.properties import pack, unopened
+from .....shared.properties import pack
 from ....graph.payloads import PAYLOADS
+from ....runtime.search_rules import SearchRules
 from .. import messages as said
+from ..vector_file import VectorFile
 from .corpus import Corpus
-from .meanings import Meanings
-from .ordering import Filter
+from .hits import Filter, hit_of
 from .rankings import Rankings
-from .scoring import score, statistics_of
-from .vector_file import VectorFile
+from .replica import Replica
+from .saving import SavedIndexes
+from .scoring import Scores, statistics_of
 
-_TEXTS_PER_ROUND = 64  # sorted by length, so that each of the model's runs pads little
+_TEXTS_PER_ROUND = 256  # enough for the model to find batches of about the same length
+_CHARS_PER_ROUND = 40_000  # about half a second of its work
 
 
 class Index:
-    def __init__(self, file: Path, model: str | None) -> None:
-        self._file = VectorFile(file)
-        self._meanings = Meanings(self._file, model)
-        self._corpus = Corpus(self._meanings)
-        self._rankings = Rankings(self._corpus)
+    def __init__(self, folder: Path, model: str | None, rules: SearchRules) -> None:
+        self._file = VectorFile(folder / said.VECTORS_FILE)
+        self.corpus = Corpus(rules, self._file, model)
+        self._saved = SavedIndexes(folder, self.corpus, rules)
+        self._rankings = Rankings(self.corpus)
+        self._unsaved: set[str] = set()
         self._sequence = 0
 
-    def exchange(self, exchange: said.Exchange) -> said.Reply:
+    def exchange(self, exchange: said.Exchange, attachments: Sequence[bytes] = ()) -> said.Reply:
         if exchange.sequence != self._sequence:
             raise EpigraphError("its process ended")
         self._sequence += 1
-        for update in exchange.updates:
-            self._apply(update)
-        self._meanings.save()
-        answer = Raw(pack(exchange.question and self._answer(exchange.question)))
-        return said.Reply(answer, self._corpus.estimated_bytes, self._meanings.unembedded)
+        corpus = self.corpus
+        for notice in exchange.notices:
+            match notice:
+                case said.Rescoped():
+                    corpus.rescope(notice.scope, notice.added, notice.removed)
+                case said.Unscoped():
+                    corpus.scopes.pop(notice.scope, None)
+                case said.Forgotten():
+                    corpus.forget(notice.graph)
+                    self._unsaved.discard(notice.graph)
+        answer = Raw(pack(exchange.request and self.answer(exchange.request, attachments)))
+        corpus.embeddings.flush()
+        unembedded = corpus.embeddings.unembedded
+        return said.Reply(answer, corpus.estimated_bytes, unembedded, bool(self._unsaved))
 
-    def _apply(self, update: said.Update) -> None:
-        corpus = self._corpus
-        match update:
-            case said.Changed():
-                corpus.apply(update.graph, update.changes, repeat(update.version), update.time)
-            case said.Copied():
-                corpus.apply(update.graph, update.changes, update.versions, np.nan)
-            case said.CopyEnded():
-                self._meanings.drop_strays(corpus.open(update.graph))
-            case said.Dated():
-                corpus.date(update.graph, np.frombuffer(update.times))
-            case said.Forgotten():
-                corpus.forget(update.graph)
-            case said.Rescoped():
-                corpus.rescope(update.scope, update.added, update.removed)
-            case said.Unscoped():
-                corpus.scopes.pop(update.scope, None)
-            case _:
-                assert_never(update)
-
-    def _answer(self, question: said.Question) -> object:
-        match question:
+    def answer(self, request: said.Request, attachments: Sequence[bytes] = ()) -> object:
+        corpus = self.corpus
+        match request:
             case said.Ask():
-                return self._answer_caller(question)
+                return self._answer_caller(request)
+            case said.Load():
+                replica = self._saved.load(request.graph)
+                return replica and self._advance(replica)
+            case said.Copy():
+                self._saved.delete(request.graph)
+                corpus.copy(request.graph, attachments)
+                return self._advance(corpus.replicas[request.graph])
+            case said.Advance():
+                return self._apply(request)
+            case said.Date():
+                if replica := corpus.replicas.get(request.graph):
+                    corpus.date(replica, np.frombuffer(request.times))
+                    self._note_unsaved(replica)
+                return bool(replica and replica.undated)
+            case said.Save():
+                if self._unsaved:
+                    self._saved.save(corpus.replicas[self._unsaved.pop()])
             case said.ListUnembedded():
-                return self._unembedded(question.scope)
+                return self._unembedded(request.scope)
             case said.KeepVectors():
-                self._keep(question)
+                self._keep(request)
             case said.DiscardVectors():
-                scope = self._corpus.scopes[question.scope]
-                discarded = self._meanings.stored(scope, question.current_too)
-                for name in discarded:
-                    self._corpus.embed_again(name)
-                self._unembedded(question.scope)  # which sets the embedding going
-                return len(discarded)
+                return self._discard(request)
             case said.Erase():
                 PAYLOADS.clear()
-                self._rankings.erase(question.graph, question.nodes)
-                self._file.erase(question.graph, question.nodes)
+                corpus.keywords.forget_words()
+                self._rankings.erase(request.graph, request.nodes)
+                self._saved.delete(request.graph)
+                self._file.erase(request.graph, request.nodes)
             case _:
-                assert_never(question)
+                assert_never(request)
         return None
 
+    def _apply(self, request: said.Advance) -> said.Position:
+        replica = self.corpus.replicas[request.graph]
+        for event in request.events:
+            self.corpus.apply(replica.name, event.changes, event.version, event.time)
+            replica.graph.version, replica.graph.head = event.version, event.head
+        return self._advance(replica, request.whole)
+
+    def _advance(self, replica: Replica, whole: bool = True) -> said.Position:
+        self._unsaved.discard(replica.name)  # half of a commit must not be saved
+        replica.is_whole = whole and not self.corpus.index_some(replica)
+        self._note_unsaved(replica)
+        graph = replica.graph
+        return said.Position(graph.version, graph.head, replica.is_whole, replica.undated)
+
+    def _note_unsaved(self, replica: Replica) -> None:
+        if replica.is_whole and self._saved.is_due(replica):
+            self._unsaved.add(replica.name)
+
     def _answer_caller(self, ask: said.Ask) -> object:
-        corpus, request = self._corpus, ask.request
+        corpus, request = self.corpus, ask.request
         if isinstance(request, ops.CountTerms):
             return statistics_of(corpus, ask.scope, request.text)
         if isinstance(request, ops.Gather):
             return self._rankings.first_page(ask, request)
         if isinstance(request, ops.GatherMore):
             return self._rankings.later_page(ask, request)
-        selection = corpus.selection(ask.scope)
-        scores, coverage = score(corpus, ask, request.query)
+        scores = Scores(corpus, ask, request.query, request.k)
         hits, size = [], 0
-        ranked = Filter(corpus, request.query).hits(selection, scores, request.k)
-        for replica, slot, found in islice(ranked, request.k):
+        for match in Filter(corpus, request.query).best(scores, request.k):
             if size > MAX_HITS_BYTES:
-                coverage.notes.append(f"the hits end at {MAX_HITS_BYTES // MIB} MiB")
+                scores.coverage.notes.append(f"the hits end at {MAX_HITS_BYTES // MIB} MiB")
                 break
-            graph = replica.graph
-            size += len(packed := graph.packed[slot])
-            hits.append(
-                ops.Hit(
-                    replica.name, graph.ids[slot], found, unopened(packed), graph.versions[slot]
-                )
-            )
-        return ops.Found(hits, coverage)
+            size += len(match.replica.graph.packed[match.slot])
+            hits.append(hit_of(match, scores))
+        return ops.Found(hits, scores.coverage)
 
     def _unembedded(self, scope: int | None) -> list[said.Text]:
-        corpus = self._corpus
+        """The latest written first."""
+        corpus, embeddings = self.corpus, self.corpus.embeddings
         if scope is None:
-            waiting = self._meanings.backlog()
+            waiting = embeddings.backlog()
         else:
-            docs = corpus.selection(scope).docs
-            waiting = self._meanings.want(corpus.scopes[scope], corpus.numbers(scope), docs)
-        texts = [
-            said.Text(replica.name, replica.graph.ids[slot], document.text)
-            for replica, slot in map(corpus.locate, waiting[-_TEXTS_PER_ROUND:].tolist())
-            if (document := replica.document(slot))
-        ]
-        return sorted(texts, key=lambda text: len(text.text))
+            waiting = corpus.selection(scope).waiting
+            embeddings.want(corpus.scopes[scope], waiting)
+        located = ((doc, corpus.locate(doc)) for doc in map(int, waiting[::-1]))
+        ready = dict(islice((it for it in located if it[1][0].is_whole), _TEXTS_PER_ROUND))
+        texts, size = [], 0
+        for text in islice(embeddings.lacking(ready), _TEXTS_PER_ROUND):
+            texts.append(text)
+            if (size := size + len(text.text)) > _CHARS_PER_ROUND:
+                break
+        return texts
 
     def _keep(self, made: said.KeepVectors) -> None:
         """Only where the node still has that text: it may have been changed or purged since."""
-        current = {}
+        corpus, current = self.corpus, []
         for text, vector in zip(made.texts, made.vectors, strict=True):
-            replica = self._corpus.replicas.get(text.graph)
-            if replica and (doc := replica.doc_of(text.id)):
-                document = replica.document(replica.graph.slots[text.id])
-                if document and document.text == text.text:
-                    current[doc] = text.graph, text.id, text.text, vector
-        self._meanings.keep(current)
+            replica = corpus.replicas.get(text.graph)
+            doc = replica.doc_of(text.id) if replica else 0
+            if replica and doc and corpus.documents["version"][doc] == text.version:
+                current.append((doc, text, vector))
+                replica.unsaved += 1
+                self._note_unsaved(replica)
+        corpus.embeddings.keep(current)
+        corpus.changed()
+
+    def _discard(self, request: said.DiscardVectors) -> int:
+        corpus = self.corpus
+        discarded = corpus.embeddings.stored(corpus.scopes[request.scope], request.current_too)
+        for name in discarded:
+            self._saved.delete(name)
+            corpus.embeddings.discard(corpus.replicas[name])
+        corpus.changed()
+        self._unembedded(request.scope)  # which sets the embedding going
+        return len(discarded)

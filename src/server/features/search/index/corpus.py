@@ -1,182 +1,284 @@
 """Every indexed node of the shard, in one index.
 
-A document is a node that is searched. Its number is reused once it is gone, and depends on what
-else has been indexed, so nothing that a caller sees may follow from it.
+A document is one version of a node that is searched. A write gives the node a new one, and the
+old stays as a gap until the documents are renumbered. The numbers depend on what else has been
+indexed, so nothing that a caller sees may follow from them. Number 0 stands for none.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from itertools import count, islice
+from math import nan
 from zlib import crc32
 
 import numpy as np
+from cachetools import LRUCache
 
 from .....shared.contracts.events import Change, Clear, DropNode, PutNode, PutVector
-from .documents import hash_of_type
-from .keywords import Keywords, Selection
-from .meanings import Meanings
+from ....runtime.search_rules import SearchRules
+from ..vector_file import VectorFile
+from .conversations import SENT_BY, sender_terms, traits_of
+from .documents import SUCCESSOR, Document, Reader
+from .embeddings import Embeddings
+from .keywords import Keywords
 from .replica import Replica
-from .table import Array, Table
+from .selection import Selection
+from .table import Array, Table, hash_of
 from .vectors import Vectors
 
-_DOCUMENT = np.dtype(
-    [
-        ("graph", np.int32),
-        ("slot", np.int32),
-        ("length", np.int32),
-        ("name_hash", np.uint32),
-        ("type_hash", np.uint32),
-        ("tag", np.int64),
-        ("version", np.int64),
-        ("time", np.float64),
-    ]
-)
-_DOCUMENT_BYTES = 108  # over the arrays that have a row for each
+_COLUMNS = {
+    "slot": np.int32,
+    "version": np.int64,
+    "time": np.float64,  # its `at`, or else its last write; NaN until the log has been read
+    "end": np.float64,
+    "type": np.uint32,  # a hash, as are the next four
+    "name": np.int64,
+    "essence": np.int64,
+    "successor": np.int64,
+    "continued": np.int64,
+    "conversation": np.int32,  # this and the next three are 0 but for a message
+    "position": np.int64,
+    "traits": np.uint8,
+    "sender_terms": np.uint8,
+}
+_NODES_PER_STEP = 4096  # other searches wait for a step
+_BYTES_PER_STEP = 2**20
+_SPARE_DOCS = 1024
 _SCOPED_GRAPH_BYTES = 150
 _CACHED_SELECTIONS = 8
 
 
 class Corpus:
-    def __init__(self, meanings: Meanings) -> None:
+    def __init__(self, rules: SearchRules, file: VectorFile, model: str | None) -> None:
+        self._reader = Reader(rules)
         self.replicas: dict[str, Replica] = {}
         self.scopes: defaultdict[int, set[str]] = defaultdict(set)
-        self.documents = Table(_DOCUMENT)
+        self.documents = Table(graph=np.int32, length=np.float32, waiting=bool, **_COLUMNS)
+        self.documents.extend(1, {})
         self.keywords = Keywords()
         self.given = Vectors()
-        self.meanings = meanings
-        self.numbers = lru_cache(_CACHED_SELECTIONS)(self._numbers)
-        self.selection = lru_cache(_CACHED_SELECTIONS)(self._selection)
-        self._graphs = Table(object)
+        self.embeddings = Embeddings(file, model, self.documents)
+        self._by_number: dict[int, Replica] = {}
+        self._numbers = count(1)
+        self._selections: LRUCache[int, Selection] = LRUCache(_CACHED_SELECTIONS)
+        self._scope_numbers: LRUCache[int, list[int]] = LRUCache(_CACHED_SELECTIONS)
+        self._gaps = 0
         self._bytes = 0
 
     @property
     def estimated_bytes(self) -> int:
-        parts = (self.keywords, self.given, self.meanings.vectors)
-        rows = _DOCUMENT_BYTES * len(self.documents)
-        return self._bytes + rows + sum(part.estimated_bytes for part in parts)
+        parts = (self.documents, self.keywords, self.given, self.embeddings.vectors)
+        return self._bytes + sum(part.estimated_bytes for part in parts)
 
     def locate(self, doc: int) -> tuple[Replica, int]:
         """A document's graph and slot."""
-        row = self.documents.rows.item(doc)
-        return self._graphs.rows[row[0]], row[1]
+        return self._by_number[self.documents["graph"].item(doc)], self.documents["slot"].item(doc)
+
+    def selection(self, scope: int) -> Selection:
+        if scope not in self._selections:
+            if scope not in self._scope_numbers:
+                replicas = filter(None, map(self.replicas.get, self.scopes[scope]))
+                self._scope_numbers[scope] = [replica.number for replica in replicas]
+            chosen = np.isin(self.documents["graph"], self._scope_numbers[scope], kind="table")
+            self._selections[scope] = Selection(self.documents, chosen)
+        return self._selections[scope]
+
+    def changed(self) -> None:
+        self._selections.clear()
 
     def rescope(self, scope: int, added: list[str], removed: list[str]) -> None:
         graphs = self.scopes[scope]
         graphs.update(added)
         graphs.difference_update(removed)
         self._bytes += _SCOPED_GRAPH_BYTES * (len(added) - len(removed))
-        self._graphs_changed()
+        self._scope_numbers.pop(scope, None)
+        self._selections.pop(scope, None)
 
-    def open(self, name: str) -> Replica:
-        if name not in self.replicas:
-            replica = self.replicas[name] = Replica(name, self._graphs.add(None))
-            self._graphs.rows[replica.number] = replica
-            self._bytes += replica.graph.estimated_bytes
-            self.meanings.open(replica)
-            self._graphs_changed()
-        return self.replicas[name]
+    def open(self, name: str, parts: Sequence[bytes]) -> Replica:
+        """Take in a graph's snapshot. None of its nodes has a document yet."""
+        self.forget(name)
+        replica = Replica(name, next(self._numbers), self._reader, parts)
+        self.replicas[name] = self._by_number[replica.number] = replica
+        self._bytes += replica.graph.estimated_bytes
+        self.embeddings.open(replica)
+        self._scope_numbers.clear()
+        self.changed()
+        return replica
+
+    def copy(self, name: str, parts: Sequence[bytes]) -> None:
+        replica = self.open(name, parts)
+        replica.unindexed = dict.fromkeys(replica.graph.slots, nan)
+        self.embeddings.drop_strays(replica)
 
     def forget(self, name: str) -> None:
         if replica := self.replicas.pop(name, None):
+            del self._by_number[replica.number]
             self._bytes -= replica.graph.estimated_bytes
-            self._unindex_all(replica)
-            self.meanings.close(replica)
-            self._graphs.remove(replica.number)
-            self._graphs_changed()
+            self.embeddings.close(replica)
+            self._remove(replica.docs)
+            self._scope_numbers.clear()
+            self._tidy()
 
-    def apply(self, name: str, changes: list[Change], versions: Iterable[int], time: float) -> None:
-        """`versions` has one for each node that is put."""
-        replica, next_version = self.open(name), iter(versions).__next__
-        self._bytes -= replica.graph.estimated_bytes
+    def apply(self, name: str, changes: list[Change], version: int, time: float) -> None:
+        """Change a graph's copy. `index_some` must follow."""
+        replica = self.replicas[name]
+        graph, docs, removed = replica.graph, replica.docs, []
+        self._bytes -= graph.estimated_bytes
+        graph.version = version - 1
         for change in changes:
-            if type(change) is PutNode:
-                self._put(replica, change, next_version(), time)
-                continue
             if type(change) is PutVector:
-                if doc := replica.doc_of(change.id):
-                    self.given.put(doc, change.vector)
+                replica.vectors[change.id] = change.vector
                 continue
-            if type(change) is DropNode and change.id in replica.graph.slots:
-                self._unindex(replica, replica.graph.slots[change.id])
-                self.meanings.drop(name, change.id)
+            if type(change) is PutNode and graph.get(change.id) != change.packed:
+                replica.unindexed[change.id] = time
+                if change.id not in graph.slots:
+                    docs.append(0)
+            elif type(change) is DropNode and change.id in graph.slots:
+                removed.append(docs[slot := graph.slots[change.id]])
+                docs[slot] = 0
+                replica.unindexed.pop(change.id, None)
+                replica.vectors.pop(change.id, None)
+                self.embeddings.drop(name, change.id)
             elif type(change) is Clear:
-                self._unindex_all(replica)
-                self.meanings.drop_all(name)
-            replica.graph.apply((change,))
+                removed += docs
+                del docs[:]
+                replica.unindexed, replica.vectors = {}, {}
+                self.embeddings.drop_all(name)
+            graph.apply((change,))
+        self._remove(removed)
+        replica.unsaved += len(changes)
         if replica.is_mostly_empty:
             replica.compact()
-            docs = np.array(replica.docs)
-            self.documents.rows["slot"][docs[docs != 0]] = np.flatnonzero(docs)
+            slots = np.flatnonzero(replica.doc_numbers)
+            self.documents["slot"][replica.doc_numbers[slots]] = slots
         self._bytes += replica.graph.estimated_bytes
 
-    def date(self, name: str, times: Array) -> None:
-        rows, docs = self.documents.rows, np.array(self.replicas[name].docs)
-        docs = docs[(docs != 0) & (rows["version"][docs] <= len(times))]
-        rows["time"][docs] = times[rows["version"][docs] - 1]
+    def index_some(self, replica: Replica) -> bool:
+        """One step of indexing what has been written. Returns whether more is left."""
+        graph, written, size = replica.graph, {}, 0
+        for id, time in islice(replica.unindexed.items(), _NODES_PER_STEP):
+            written[id] = time
+            if (size := size + len(graph.packed[graph.slots[id]])) > _BYTES_PER_STEP:
+                break
+        if written:
+            for id in written:
+                del replica.unindexed[id]
+            self._index(replica, written)
+        if not replica.unindexed and replica.vectors:
+            ids = [*islice(replica.vectors, _NODES_PER_STEP)]
+            self._give([(replica.doc_of(id), 0, replica.vectors.pop(id)) for id in ids])
+        self._tidy()
+        return bool(replica.unindexed or replica.vectors)
 
-    def embed_again(self, name: str) -> None:
-        replica = self.replicas[name]
-        self.meanings.drop_all(name)
-        for id, slot in replica.graph.slots.items():
+    def date(self, replica: Replica, times: Array) -> None:
+        """`times` has that of each of the graph's versions from 1 on."""
+        known, versions = self.documents["time"], self.documents["version"]
+        docs = replica.doc_numbers[np.isnan(known[replica.doc_numbers])]
+        dated = docs[versions[docs] <= len(times)]
+        known[dated] = times[versions[dated] - 1]
+        replica.unsaved += len(dated)
+        replica.undated = len(dated) < len(docs)
+        self.changed()
+
+    def _index(self, replica: Replica, written: dict[str, float]) -> None:
+        graph, docs, first = replica.graph, replica.docs, len(self.documents)
+        documents: list[Document] = []
+        rows: list[tuple[float, ...]] = []
+        replaced = {}
+        for id, time in written.items():
+            slot = graph.slots[id]
+            before, docs[slot] = docs[slot], 0
             if document := replica.document(slot):
-                self.meanings.remove(replica.docs[slot])
-                self.meanings.add(replica, id, replica.docs[slot], document)
+                docs[slot] = first + len(rows)
+                documents.append(document)
+                rows.append((slot, graph.versions[slot], *_row(replica.name, document, time)))
+            if before:
+                replaced[before] = docs[slot]
+        replica.unsaved += len(written)
+        self._remove(replaced)
+        if rows:
+            senders = [
+                (doc, SENT_BY + term)
+                for doc, document in enumerate(documents, first)
+                if "sender" in document.properties
+                for term in sender_terms(document)
+            ]
+            lengths = self.keywords.add(first, [each.words for each in documents], senders)
+            columns = dict(zip(_COLUMNS, zip(*rows, strict=True), strict=True))
+            self.documents.extend(len(rows), columns | {"graph": replica.number, "length": lengths})
+            replica.undated |= bool(np.isnan(self.documents["time"][first:]).any())
+            self.embeddings.add(replica, dict(enumerate(documents, first)))
+        if replica.in_channel:  # a conversation's record holds its own vector
+            own = enumerate((each.properties.get("embedding") for each in documents), first)
+            self.given.add([(doc, 0, vector) for doc, vector in own if vector])
+        elif replaced:
+            self._move_given(replaced)
 
-    def _put(self, replica: Replica, node: PutNode, version: int, time: float) -> None:
-        graph, doc = replica.graph, replica.doc_of(node.id)
-        if graph.get(node.id) == node.packed:
-            return
-        if doc:
-            self._remove_content(replica, graph.slots[node.id])
-        graph.apply((node,))
-        slot = graph.slots[node.id]
-        graph.versions[slot] = version
-        if slot == len(replica.docs):
-            replica.docs.append(0)
-        self.selection.cache_clear()
-        if document := replica.document(slot):
-            terms = document.terms()
-            hashes = crc32(f"{replica.name} {node.id}".encode()), hash_of_type(document.type)
-            replica.docs[slot] = doc = doc or self.documents.add(0)
-            facts = replica.number, slot, len(terms), *hashes, document.tag, version, time
-            self.documents.rows[doc] = facts
-            self.keywords.add(doc, terms)
-            self.meanings.add(replica, node.id, doc, document)
-            if replica.in_channel:
-                self.given.put(doc, document.vector or b"")
-        elif doc:
-            self._release(replica, slot)
+    def _give(self, vectors: list[tuple[int, int, bytes]]) -> None:
+        self._move_given({doc: 0 for doc, _, _ in vectors})
+        self.given.add([each for each in vectors if each[0] and each[2]])
 
-    def _unindex_all(self, replica: Replica) -> None:
-        for slot in reversed(range(len(replica.docs))):  # postings shrink fastest from their ends
-            self._unindex(replica, slot)
-        del replica.docs[:]
+    def _move_given(self, moves: dict[int, int]) -> None:
+        if self.given.tables:
+            numbers = np.arange(len(self.documents), dtype=np.int32)
+            numbers[[*moves]] = [*moves.values()]
+            self.given.move(numbers)
 
-    def _unindex(self, replica: Replica, slot: int) -> None:
-        if replica.docs[slot]:
-            self._remove_content(replica, slot)
-            self._release(replica, slot)
+    def _remove(self, docs: Iterable[int]) -> None:
+        if removed := [*filter(None, docs)]:
+            self.documents["graph"][removed] = 0
+            self.documents["waiting"][removed] = False
+            self._gaps += len(removed)
 
-    def _remove_content(self, replica: Replica, slot: int) -> None:
-        if document := replica.document(slot):
-            self.keywords.remove(replica.docs[slot], document.terms())
-            self.meanings.remove(replica.docs[slot])
+    def _tidy(self) -> None:
+        self.changed()
+        if 3 * self._gaps > len(self.documents) + _SPARE_DOCS:
+            self.renumber()
 
-    def _release(self, replica: Replica, slot: int) -> None:
-        self.given.remove(replica.docs[slot])
-        self.documents.remove(replica.docs[slot])
-        replica.docs[slot] = 0
-        self.selection.cache_clear()
+    def renumber(self) -> None:
+        kept = np.flatnonzero(self.documents["graph"])
+        numbers = self.numbering(kept)
+        self.documents.keep(np.append(0, kept))
+        self.keywords.renumber(numbers)
+        for vectors in (self.given, self.embeddings.vectors):
+            vectors.move(numbers)
+        for replica in self.replicas.values():
+            replica.doc_numbers[:] = numbers[replica.doc_numbers]
+        self._gaps = 0
+        self.changed()
 
-    def _graphs_changed(self) -> None:
-        self.numbers.cache_clear()
-        self.selection.cache_clear()
+    def numbering(self, docs: Array) -> Array:
+        """For each document, its place among these sorted ones, from 1 on, or else 0."""
+        numbers = np.zeros(len(self.documents), np.int32)
+        numbers[docs] = np.arange(1, len(docs) + 1)
+        return numbers
 
-    def _numbers(self, scope: int) -> Array:
-        replicas = filter(None, map(self.replicas.get, self.scopes[scope]))
-        return np.array([replica.number for replica in replicas], np.intp)
 
-    def _selection(self, scope: int) -> Selection:
-        visible, rows = np.zeros(len(self._graphs.rows), bool), self.documents.rows
-        visible[self.numbers(scope)] = True
-        return Selection(visible.take(rows["graph"]), rows["length"])
+def hash_of_type(type: object) -> int:
+    """Equal types have equal hashes, so a filter can rule most nodes out without opening them."""
+    return crc32(type.encode()) if isinstance(type, str) else 0
+
+
+def _row(graph: str, document: Document, time: float) -> tuple[float, ...]:
+    """Its columns from "time" on."""
+    properties, at, essence = document.properties, document.at, document.essence
+    return (
+        at.timestamp() if at else time,
+        document.end,
+        hash_of_type(properties.get("type")),
+        _hash_of_node(graph, document.id),
+        hash_of(essence) if essence else 0,
+        _hash_of_node(graph, properties.get(SUCCESSOR)),
+        _hash_of_node(graph, document.continued),
+        *(_place_in_conversation(document) if document.is_message else (0, 0, 0)),
+        len(sender_terms(document)) if "sender" in properties else 0,
+    )
+
+
+def _place_in_conversation(message: Document) -> tuple[int, int, int]:
+    properties = message.properties
+    return properties["conversation"], message.number, traits_of(properties["text"])
+
+
+def _hash_of_node(graph: str, id: object) -> int:
+    return hash_of(f"{graph}\0{id}".encode()) if isinstance(id, str) else 0

@@ -1,91 +1,152 @@
-"""What of a node is searched."""
+"""What of a node is searched, embedded and shown."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-from zlib import crc32
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from math import inf
 
-from .....shared.contracts.taxonomy_records import LEDGER_PREFIXES, TAG_GRAPH, TAG_PATH
+from semantic_text_splitter import TextSplitter
+
+from .....shared import parts
 from .....shared.properties import Properties, unpack
-from .terms import terms_of
+from ....runtime.search_rules import SearchRules
 
-SENT_BY = "\0"
-"""With a name's term, the term of what that sender sent. No text gives it."""
+SUCCESSOR = "replaced_by"
 
-_EMBEDDED_CHARS = 2000  # more than the model reads
+_WHOLE_CHARS = 2000  # more than the default model reads
+_LONG_CHARS = 1000  # about as much as it does read
+_LONG_LIST_CHARS = 200  # past this, a list's items blur each other in one vector
+_SHORT_FIELD_CHARS = 40
+_DIGIT = re.compile(r"\d")
+_NAMES = ("name", "title", "topic", "sender")
 
 # A channel's other nodes and properties are bookkeeping.
-_CHANNEL_TEXTS = {
+_CHANNEL_FIELDS = {
     "Message": ("sender", "text", "data"),
     "Conversation": ("topic", "summary", "participants"),
 }
 
-
-class Document(NamedTuple):
-    words: list[str]
-    """Texts and numbers, for keywords."""
-    text: str
-    """For the model."""
-    type: object
-    sender: object
-    vector: bytes | None = None
-    """A conversation record's, which `model` made or else a caller."""
-    model: str | None = None
-    tag: int = 0
-
-    def terms(self) -> list[str]:
-        terms = terms_of("\n".join(self.words))
-        if isinstance(self.sender, str):
-            # The last term is the whole name, if that has several parts.
-            terms += [SENT_BY + name for name in terms_of(self.sender)[-1:]]
-        return terms
+split_text = TextSplitter(400).chunks
+"""At paragraphs, then sentences, then words."""
 
 
-def document_of(id: str, packed: bytes, in_channel: bool) -> Document | None:
-    if id.startswith(LEDGER_PREFIXES):
-        return None
-    properties = unpack(packed)
-    labels = properties.get("type"), properties.get("sender")
-    if not in_channel:
-        tag = _take_tag(properties)
-        values = [*leaves(properties)]
+class Document:
+    is_curated = False
+    """Whether a feature has named the fields of its type that hold the content."""
+
+    def __init__(
+        self, id: str, properties: Properties, searched: Properties, in_channel: bool
+    ) -> None:
+        self.id = id
+        self.properties = properties
+        self.searched = searched
+        self.values = leaves(searched.values())
+        strings = [value for value in self.values if isinstance(value, str)]
+        self.is_message = in_channel and properties["type"] == "Message"
+        self.named = not (in_channel or id.startswith(parts.PREFIXES))
+        """Whether its id is a word that someone may search for."""
         # An id with digits is mostly a serial number or a hash, which would blur the meaning.
-        meaningful = values if any(map(str.isdigit, id)) else [id, *values]
-        return Document([id, *map(str, values)], _text(meaningful), *labels, tag=tag)
-    keys = _CHANNEL_TEXTS.get(properties.get("type", ""))
-    if keys is None:
-        return None
-    values = [*leaves([properties.get(key) for key in keys])]
-    embedding = properties.get("embedding"), properties.get("model")
-    return Document([*map(str, values)], _text(values), *labels, *embedding)
+        meaningful = self.named and not _DIGIT.search(id)
+        self.text = "\n".join([id, *strings] if meaningful else strings).strip()
+
+    @property
+    def words(self) -> str:
+        """For keywords."""
+        words = "\n".join(map(str, self.values))
+        return f"{self.id}\n{words}" if self.named else words
+
+    @property
+    def number(self) -> int:
+        """A message's, in its channel."""
+        return int(self.id.rpartition(":")[2])
+
+    @property
+    def name(self) -> str | None:
+        names = (self.properties.get(key) for key in _NAMES)
+        return next((name for name in names if name and isinstance(name, str)), None)
+
+    @property
+    def at(self) -> datetime | None:
+        """When it happened, or began to hold."""
+        return self._time("at") or (self._time("sent_at") if self.is_message else None)
+
+    @property
+    def until(self) -> datetime | None:
+        return self._time("until")
+
+    @property
+    def end(self) -> float:
+        """The timestamp from which it no longer holds."""
+        if until := self.until:
+            return until.timestamp()
+        return -inf if isinstance(self.properties.get(SUCCESSOR), str) else inf
+
+    @property
+    def continued(self) -> str | None:
+        """The node that this one only continues, as a part with no type of its own does."""
+        return None if "type" in self.properties else parts.owner_of(self.id, self.properties)
+
+    @property
+    def essence(self) -> bytes:
+        """What duplicates have in common. A float is mostly a time or a score."""
+        numbers = [value for value in self.values if type(value) is int]
+        text = self.text.casefold().rstrip(".").encode().translate(None, b" \t\r\n,!")
+        return text and b"%a%a%b" % (self.end, numbers, text)
+
+    def passages(self) -> list[str]:
+        """What the model embeds: its start, and of a long node each passage and list item."""
+        text = self.text
+        if len(text) <= _LONG_LIST_CHARS:
+            return [text] if text else []
+        lists = (value for value in self.searched.values() if isinstance(value, list | dict))
+        items = [item for item in leaves(lists) if isinstance(item, str)]
+        if len(text) <= _LONG_CHARS and len(items) < 2:
+            return [text]
+        fields = [value for value in self.searched.values() if isinstance(value, str)]
+        short = "\n".join(field for field in fields if len(field) <= _SHORT_FIELD_CHARS)
+        pieces = [*(field for field in fields if len(field) > _SHORT_FIELD_CHARS), *items]
+        if len(short) > _LONG_LIST_CHARS:
+            pieces.append(short)
+        passages = (passage for piece in pieces for passage in split_text(piece))
+        return [text[:_WHOLE_CHARS], *dict.fromkeys(passages)]
+
+    def _time(self, key: str) -> datetime | None:
+        value = self.properties.get(key)
+        return value if isinstance(value, datetime) else None
 
 
-def hash_of_tag(taxonomy: str, id: str) -> int:
-    """It means something in this process alone."""
-    return hash((taxonomy, id)) or 1
+class Reader:
+    """Applies the rules that features declare about their nodes."""
+
+    def __init__(self, rules: SearchRules) -> None:
+        self._skipped_prefixes = (*rules.skipped_prefixes, parts.VECTORS_PREFIX)
+        self._skipped_keys = {*rules.skipped_keys, SUCCESSOR}
+        self._fields_by_type = rules.fields_by_type
+
+    def read(self, id: str, packed: bytes, in_channel: bool) -> Document | None:
+        if id.startswith(self._skipped_prefixes):
+            return None
+        searched = properties = unpack(packed)
+        type = properties.get("type")
+        by_type = _CHANNEL_FIELDS if in_channel else self._fields_by_type
+        if isinstance(type, str) and type in by_type:
+            searched = {key: properties[key] for key in by_type[type] if key in properties}
+            document = Document(id, properties, searched, in_channel)
+            document.is_curated = True
+            return document
+        if in_channel:
+            return None
+        if not self._skipped_keys.isdisjoint(properties):
+            searched = {key: it for key, it in properties.items() if key not in self._skipped_keys}
+        return Document(id, properties, searched, in_channel)
 
 
-def _take_tag(properties: Properties) -> int:
-    """A tag counts by its place in the taxonomy, so its words must not count too."""
-    taxonomy, path = properties.get(TAG_GRAPH), properties.get(TAG_PATH)
-    if not (isinstance(taxonomy, str) and isinstance(path, list) and path):
-        return 0
-    del properties[TAG_GRAPH], properties[TAG_PATH]
-    return hash_of_tag(taxonomy, str(path[-1]))
-
-
-def hash_of_type(type: object) -> int:
-    """Equal types have equal hashes, so a filter can rule most nodes out without opening them."""
-    return crc32(type.encode()) if isinstance(type, str) else 0
-
-
-def leaves(value: object) -> Iterator[str | float]:
+def leaves(values: Iterable[object]) -> list[str | float]:
     """The texts and numbers at any depth. Keys are the same in many nodes, and say little."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    elif isinstance(value, str | int | float) and not isinstance(value, bool):
-        yield value
-
-
-def _text(values: list[str | float]) -> str:
-    return "\n".join(value for value in values if isinstance(value, str)).strip()[:_EMBEDDED_CHARS]
+    found: list[str | float] = []
+    for value in values:
+        if isinstance(value, str) or (isinstance(value, int | float) and type(value) is not bool):
+            found.append(value)
+        elif isinstance(value, dict | list):
+            found += leaves(value.values() if isinstance(value, dict) else value)
+    return found

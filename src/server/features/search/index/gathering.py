@@ -1,10 +1,10 @@
 """Ranks the nodes and edges for a context: best first, outwards from hits or roots.
 
 An edge follows the later of its two ends. Each step outwards halves a score, and among a node's
-neighbours, as among its parts, each counts for a little less than the one before: so neither a
+neighbours, as among its excerpts, each counts for a little less than the one before: so neither a
 hub's edges nor one long node can crowd out all else.
 
-Nodes are taken in the order of their scores, and none brings an entry that scores more than it
+Nodes are taken in the order of their scores, and none brings an item that scores more than it
 does. So the work can stop at any node, and what scores as much as that node is in its final place.
 """
 
@@ -13,98 +13,96 @@ from bisect import insort
 from collections.abc import Iterator
 from itertools import count, islice
 
-from msgspec import Struct
-
-from .....shared.contracts.search import Gather
+from .....shared.contracts.search import Gather, Item, Turn
 from .....shared.limits import MAX_CONTEXT_ITEMS
+from .....shared.properties import Properties, unopened, unpack
 from ....graph.adjacency import edges_of
 from .corpus import Corpus
-from .keywords import Selection
-from .ordering import Filter
-from .parts import parts_of
+from .documents import Document
+from .excerpts import excerpts_of
+from .hits import Filter, cosines_of_passages
 from .replica import Replica
-from .table import Array
-from .terms import query_terms
+from .scoring import Scores
 
 _STEP = 0.5
-_HALVED_AT = 8  # the ninth neighbour or part counts for half of the first
+_HALVED_AT = 8  # the ninth neighbour or excerpt counts for half of the first
 _MAX_VISITS = 20 * MAX_CONTEXT_ITEMS  # neighbours looked at, which bounds the time
+_NEAR_RELEVANT = 0.5  # of the best relevant hit's score: the least for one that is not relevant
+_SHORT_REPLY_CHARS = 20
 
 
-class Entry(Struct, gc=False):
-    graph: str
-    id: str
-    target: str | None
-    score: float
-    packed: bytes
-    version: int
-    partial: bool
-
-    @property
-    def element(self) -> tuple[str, str, str | None]:
-        """The same for all parts of a node, and for all edges from one node to another."""
-        return self.graph, self.id, self.target
+def element_of(item: Item) -> tuple[str, str, str | None]:
+    """The same for all excerpts of a node, and for all edges from one node to another."""
+    return item.graph, item.id, item.target
 
 
-def by_rank(entry: Entry) -> float:
-    return -entry.score
+def by_rank(item: Item) -> float:
+    return -item.score
 
 
 class Gathering:
-    """Goes on until the first `wanted` entries are settled."""
+    """Goes on until the first `wanted` items are settled."""
 
-    def __init__(
-        self, corpus: Corpus, request: Gather, selection: Selection, scores: Array, wanted: int
-    ) -> None:
+    def __init__(self, corpus: Corpus, request: Gather, scores: Scores, wanted: int) -> None:
         self.complete = True
         self.next_score = 0.0
-        """The most that an entry could score if more were wanted. Zero if there would be none."""
+        """The most that an item could score if more were wanted. Zero if there would be none."""
         self._corpus = corpus
         self._request = request
-        self._selection = selection
         self._scores = scores
         self._wanted = wanted
         self._filter = Filter(corpus, request.query)
-        self._terms = {*query_terms(request.query.text)}
-        self._entries: list[Entry] = []
+        self._items: list[Item] = []
         self._frontier: list[tuple[float, int, Replica, int, int]] = []
         self._arrivals = count()
         self._depths: dict[tuple[int, int], int] = {}  # of each node taken: its steps from a seed
+        self._originals: dict[int, Item] = {}  # by essence
+        self._folded: set[tuple[int, int]] = set()
         self._visits = 0
 
-    def rank(self, scope: set[str]) -> list[Entry]:
-        """Best first, with all the entries of each element that it has reached."""
+    def rank(self, scope: set[str]) -> list[Item]:
+        """Best first, with all the items of each element that it has reached."""
         self._seed(scope)
-        entries = self._entries
+        items = self._items
         while self._frontier:
             negated, _, replica, slot, depth = heapq.heappop(self._frontier)
             known = self._depths.get((replica.number, slot))
             if known is not None and known <= depth:
                 continue
-            if len(entries) >= 2 * MAX_CONTEXT_ITEMS or self._visits > _MAX_VISITS:
+            if len(items) >= 2 * MAX_CONTEXT_ITEMS or self._visits > _MAX_VISITS:
                 self.complete = False
                 break
-            if len(entries) >= self._wanted and entries[self._wanted - 1].score >= -negated:
+            if len(items) >= self._wanted and by_rank(items[self._wanted - 1]) <= negated:
                 self.complete, self.next_score = False, -negated
                 break
             self._depths[replica.number, slot] = depth
             neighbours = self._neighbours(replica, slot)
-            if known is None:
-                for entry in self._entries_of(replica, slot, -negated, neighbours):
-                    insort(entries, entry, key=by_rank)
+            if known is None and not self._fold(replica, slot):
+                for item in self._items_of(replica, slot, -negated, neighbours):
+                    insort(items, item, key=by_rank)
             if depth < self._request.depth:
                 self._expand(replica, neighbours, -negated, depth + 1)
-        return entries
+        return items
 
     def _seed(self, scope: set[str]) -> None:
         for name, id in self._request.roots:
-            if name in scope and id in (replica := self._corpus.replicas[name]).graph.slots:
+            replica = self._corpus.replicas.get(name)
+            if name in scope and replica and id in replica.graph.slots:
                 self._offer(replica, replica.graph.slots[id], 1.0, 0)
-        if not self._request.roots:
-            most = self._wanted + 1  # one more shows that there are more
-            hits = self._filter.hits(self._selection, self._scores, most)
-            for replica, slot, score in islice(hits, most):
-                self._offer(replica, slot, score, 0)
+        if self._request.roots:
+            return
+        # Duplicates and what is not relevant make no items, so more may be needed than are wanted.
+        most = self._wanted + 1  # one more shows that there are more
+        while True:
+            matches = self._filter.best(self._scores, most)
+            least = _NEAR_RELEVANT * next((it.score for it in matches if it.relevant), float("inf"))
+            seeds = [it for it in matches if it.relevant or it.score >= least]
+            enough = sum(not it.copy for it in seeds) > self._wanted
+            if enough or len(matches) < most or len(seeds) < most or most > MAX_CONTEXT_ITEMS:
+                break
+            most *= 4
+        for seed in seeds:
+            self._offer(seed.replica, seed.slot, seed.score, 0)
 
     def _offer(self, replica: Replica, slot: int, score: float, depth: int) -> None:
         heapq.heappush(self._frontier, (-score, next(self._arrivals), replica, slot, depth))
@@ -115,38 +113,109 @@ class Gathering:
         self.complete &= degree <= _MAX_VISITS
         return [*dict.fromkeys(islice(replica.neighbours(slot), _MAX_VISITS))]
 
-    def _entries_of(
-        self, replica: Replica, slot: int, score: float, neighbours: list[int]
-    ) -> Iterator[Entry]:
-        """A node's parts, then its edges to the nodes that have been taken."""
-        graph, name = replica.graph, replica.name
-        parts = parts_of(graph.packed[slot], self._terms)
-        id, version, partial = graph.ids[slot], graph.versions[slot], len(parts) > 1
-        for rank, part in enumerate(parts):
-            yield Entry(name, id, None, _faded(score, rank), part, version, partial)
-        for other in neighbours:
-            if (replica.number, other) in self._depths:
-                yield from self._edges(replica, other, slot, score)
-                if other != slot:
-                    yield from self._edges(replica, slot, other, score)
+    def _essence(self, replica: Replica, slot: int) -> int:
+        """A context from roots shows a structure, in which each node matters."""
+        essence: int = self._corpus.documents["essence"].item(replica.docs[slot])
+        return 0 if self._request.roots else essence
 
-    def _edges(self, replica: Replica, source: int, target: int, score: float) -> Iterator[Entry]:
+    def _fold(self, replica: Replica, slot: int) -> bool:
+        """Count a duplicate on its original's line, unless it is a short message: a "yes" means
+        something new each time."""
+        original = self._originals.get(self._essence(replica, slot))
+        if original is None:
+            return False
+        if (
+            original.turn
+            and len(unpack(replica.graph.packed[slot]).get("text", "")) < _SHORT_REPLY_CHARS
+        ):
+            return False
+        original.duplicates += 1
+        self._folded.add((replica.number, slot))
+        return True
+
+    def _items_of(
+        self, replica: Replica, slot: int, score: float, neighbours: list[int]
+    ) -> Iterator[Item]:
+        """A node's excerpts, then its edges to the nodes that have been taken."""
+        graph, essence = replica.graph, self._essence(replica, slot)
+        documents = dict(replica.with_continuations(slot))
+        contents = [*map(self._shown, documents.values())]
+        cosines: dict[str, float] = {}
+        for at, each in documents.items():
+            cosines |= cosines_of_passages(replica.docs[at], each, self._scores)
+        excerpts = excerpts_of(
+            contents or [unpack(graph.packed[slot])], self._scores.terms, cosines
+        )
+        document = documents.get(slot)
+        for rank, excerpt in enumerate(excerpts):
+            item = Item(
+                0,
+                replica.name,
+                graph.ids[slot],
+                None,
+                _faded(score, rank),
+                unopened(excerpt),
+                graph.versions[slot],
+                len(excerpts) > 1,
+            )
+            if document:
+                item.at, item.until = document.at, document.until
+                item.turn = _turn_of(document)
+            if essence:
+                self._originals.setdefault(essence, item)
+            yield item
+        if not replica.in_channel:  # its edges only give the order, which a transcript shows
+            for other in neighbours:
+                key = replica.number, other
+                if key in self._depths and key not in self._folded:
+                    yield from self._edges(replica, other, slot, score)
+                    if other != slot:
+                        yield from self._edges(replica, slot, other, score)
+
+    def _shown(self, document: Document) -> Properties:
+        """The dates are left out, as a line has its own place for them."""
+        properties, fields = document.properties, self._request.fields
+        if document.is_message:
+            keys = ["text", *(fields if fields is not None else ["data"])]
+        elif fields is not None:
+            keys = fields
+        elif document.is_curated:
+            keys = ["type", *document.searched]
+        else:
+            dates = {"at": document.at, "until": document.until}
+            keys = [key for key in properties if not dates.get(key)]
+        return {key: properties[key] for key in keys if key in properties}
+
+    def _edges(self, replica: Replica, source: int, target: int, score: float) -> Iterator[Item]:
         ids = replica.graph.ids
         for packed in edges_of(replica.graph.edges.link(source, target)):
-            first, *rest = parts_of(packed, self._terms)
-            yield Entry(replica.name, ids[source], ids[target], score, first, 0, bool(rest))
+            properties = unpack(packed)
+            if (fields := self._request.fields) is not None:
+                properties = {key: it for key, it in properties.items() if key in ("type", *fields)}
+            first, *rest = excerpts_of([properties], self._scores.terms, {})
+            ends = ids[source], ids[target]
+            yield Item(0, replica.name, *ends, score, unopened(first), 0, bool(rest))
 
     def _expand(self, replica: Replica, neighbours: list[int], score: float, depth: int) -> None:
         """The more relevant neighbours first, then the later written."""
+        values, places = self._scores.values, self._scores.selection.places
+        continued = self._corpus.documents["continued"]
         ranked = [
-            (self._scores.item(self._selection.places.item(doc)), replica.graph.versions[at], -at)
+            (values.item(places.item(doc)), replica.graph.versions[at], -at)
             for at in neighbours
             if (doc := replica.docs[at])
+            and not continued.item(doc)
             and self._depths.get((replica.number, at), depth + 1) > depth
             and self._filter.passes(replica, at)
         ]
         for rank, (_, _, negated) in enumerate(sorted(ranked, reverse=True)[: self._wanted + 1]):
             self._offer(replica, -negated, _faded(score * _STEP, rank), depth)
+
+
+def _turn_of(document: Document) -> Turn | None:
+    if not document.is_message:
+        return None
+    return Turn(document.properties["conversation"], document.number, document.properties["sender"])
 
 
 def _faded(score: float, rank: int) -> float:

@@ -1,69 +1,140 @@
-"""The inverted index. Removal is at once and complete: no term outlives its last document."""
+"""The inverted index: a few immutable segments, which are merged as they pile up.
 
-from array import array
-from bisect import bisect_left, insort
-from collections import Counter
+Documents are added in the order of their numbers, so a term's entries, read from segment to
+segment, are sorted. A removed document keeps its entries until the documents are renumbered.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from .table import Array
+from .table import Array, hash_of, ranges
+from .terms import terms_of
 
 _COUNT_BITS = 4  # BM25 has all but stopped rising by the 15th occurrence
 _MAX_COUNT = 2**_COUNT_BITS - 1
-_TERM_BYTES = 220
+_MAX_SEGMENTS = 8
 _SEARCH_COST = 16  # a binary search, against one step of a scan
+_CACHED_WORDS = 100_000
 
 
-class Selection:
-    """The documents of a scope. A query's arrays have one entry for each, in this order."""
+class Segment(NamedTuple):
+    terms: Array
+    """Their hashes, sorted."""
+    bounds: Array
+    """Where each term's entries start, and where the last term's end."""
+    entries: Array
+    """A document's number, then how often it holds the term."""
 
-    def __init__(self, chosen: Array, lengths: Array) -> None:
-        self.docs = np.flatnonzero(chosen)
-        self.places = np.full(len(chosen), -1, np.int32)
-        self.places[self.docs] = np.arange(len(self.docs))
-        self.lengths = lengths[self.docs].astype(np.float32)
-        self.terms = int(self.lengths.sum(dtype=np.float64))
+    def renumbered(self, numbers: Array) -> "Segment":
+        """Without the documents whose new number is 0. The others must keep their order."""
+        docs = numbers.take(self.entries >> _COUNT_BITS).astype(np.uint32)
+        kept = docs != 0
+        bounds = np.concatenate(([0], np.cumsum(kept)))[self.bounds]
+        held = np.flatnonzero(np.diff(bounds))
+        entries = (docs << _COUNT_BITS | self.entries & _MAX_COUNT)[kept]
+        return Segment(self.terms[held], np.append(bounds[held], bounds[-1]), entries)
+
+
+class _Words(dict[str, int]):
+    """Numbers each word that has been seen lately, so that it is cut into terms only once."""
+
+    def __init__(self) -> None:
+        self.hashes: list[tuple[int, ...]] = []
+
+    def __missing__(self, word: str) -> int:
+        self.hashes.append(tuple([hash_of(term.encode()) for term in terms_of(word)]))
+        number = self[word] = len(self)
+        return number
 
 
 class Keywords:
     def __init__(self) -> None:
-        self._postings: dict[str, array[int]] = {}  # sorted: a document's number, then a count
-        self._entries = 0
+        self._segments: list[Segment] = []
+        self._words = _Words()
 
     @property
     def estimated_bytes(self) -> int:
-        return _TERM_BYTES * len(self._postings) + 4 * self._entries
+        return sum(array.nbytes for segment in self._segments for array in segment)
 
-    def __contains__(self, term: str) -> bool:
-        return term in self._postings
+    def forget_words(self) -> None:
+        self._words = _Words()
 
-    def add(self, doc: int, terms: list[str]) -> None:
-        counts = Counter(terms)
-        self._entries += len(counts)
-        for term, count in counts.items():
-            entry = doc << _COUNT_BITS | min(count, _MAX_COUNT)
-            postings = self._postings.get(term)
-            if postings is None:
-                self._postings[term] = array("I", (entry,))
-            elif postings[-1] < entry:
-                postings.append(entry)
-            else:
-                insort(postings, entry)
+    def add(self, first: int, texts: list[str], extra: list[tuple[int, str]]) -> Array:
+        """Documents from number `first` on, and more terms for some. Returns their lengths."""
+        if len(self._words) > _CACHED_WORDS:
+            self.forget_words()
+        words = [*map(str.split, texts)]
+        numbers = np.fromiter(map(self._words.__getitem__, chain.from_iterable(words)), np.int32)
+        distinct = np.flatnonzero(np.bincount(numbers))
+        hashes = [*map(self._words.hashes.__getitem__, distinct.tolist())]
+        extra_hashes = (hash_of(term.encode()) for _, term in extra)
+        every_hash = np.fromiter(chain(chain.from_iterable(hashes), extra_hashes), np.int64)
+        terms, term_numbers = np.unique(every_hash, return_inverse=True)
 
-    def remove(self, doc: int, terms: list[str]) -> None:
-        for term in {*terms}:
-            self._entries -= 1
-            postings = self._postings[term]
-            del postings[bisect_left(postings, doc << _COUNT_BITS)]
-            if not postings:
-                del self._postings[term]
+        # Each word of each document is replaced by its terms.
+        sizes = np.zeros(len(self._words), np.intp)
+        sizes[distinct] = [*map(len, hashes)]
+        starts, sizes = (np.cumsum(sizes) - sizes).take(numbers), sizes.take(numbers)
+        docs = np.arange(len(texts)).repeat([*map(len, words)]).repeat(sizes)
+        lengths = np.bincount(docs, minlength=len(texts))
+        occurrences = np.append(ranges(starts, sizes), np.arange(-len(extra), 0))
+        docs = np.append(docs + first, np.array([doc for doc, _ in extra], np.intp))
 
-    def find(self, term: str, selection: Selection) -> tuple[Array, Array]:
-        """The places of the selected documents that hold a term, and how often each does."""
-        entries = np.array(self._postings.get(term, ()), np.uint32)
-        if len(entries) > _SEARCH_COST * len(selection.docs):
-            sought = (selection.docs << _COUNT_BITS).astype(np.uint32)
+        pairs = term_numbers[occurrences] << 32 | docs << _COUNT_BITS
+        pairs, counts = np.unique(pairs, return_counts=True)
+        self._append(_segment(terms, pairs | np.minimum(counts, _MAX_COUNT)))
+        return lengths
+
+    def find(self, term: str, docs: Array) -> tuple[Array, Array]:
+        """Documents that hold a term, among them all such of `docs`, and how often each does."""
+        found = [*self._entries(hash_of(term.encode()))]
+        entries = found[0] if len(found) == 1 else np.concatenate([np.zeros(0, np.uint32), *found])
+        if len(entries) > _SEARCH_COST * len(docs):
+            sought = (docs << _COUNT_BITS).astype(np.uint32)
             entries = np.unique(entries.take(entries.searchsorted(sought), mode="clip"))
-        places = selection.places.take(entries >> _COUNT_BITS)
-        selected = places >= 0
-        return places[selected], (entries[selected] & _MAX_COUNT).astype(np.float32)
+        return entries >> _COUNT_BITS, (entries & _MAX_COUNT).astype(np.float32)
+
+    def renumber(self, numbers: Array) -> None:
+        self._segments = [self.export(numbers)]
+
+    def export(self, numbers: Array) -> Segment:
+        return _merged([segment.renumbered(numbers) for segment in self._segments])
+
+    def restore(self, segment: Segment, offset: int) -> None:
+        self._append(segment._replace(entries=segment.entries + (offset << _COUNT_BITS)))
+
+    def _entries(self, term: int) -> Iterator[Array]:
+        for terms, bounds, entries in self._segments:
+            at = terms.searchsorted(term)
+            if at < len(terms) and terms[at] == term:
+                yield entries[bounds[at] : bounds[at + 1]]
+
+    def _append(self, segment: Segment) -> None:
+        segments = self._segments
+        segments.append(segment)
+        if len(segments) > _MAX_SEGMENTS:
+            # A segment is merged again only once those after it have grown as large as it is.
+            sizes = [len(each.entries) for each in segments]
+            outgrown = (at for at, size in enumerate(sizes[:-1]) if size <= sum(sizes[at + 1 :]))
+            start = next(outgrown, -2)
+            segments[start:] = [_merged(segments[start:])]
+
+
+def _segment(terms: Array, pairs: Array) -> Segment:
+    """From sorted pairs of a term's position and an entry."""
+    bounds = pairs.searchsorted(np.arange(len(terms) + 1) << 32)
+    return Segment(terms, bounds, pairs.astype(np.uint32))
+
+
+def _merged(segments: list[Segment]) -> Segment:
+    if len(segments) == 1:
+        return segments[0]
+    none = np.zeros(0, np.int64)
+    every_term = np.concatenate([none, *(each.terms for each in segments)])
+    terms, positions = np.unique(every_term, return_inverse=True)
+    sizes = np.concatenate([none, *(np.diff(each.bounds) for each in segments)])
+    entries = np.concatenate([none, *(each.entries for each in segments)])
+    return _segment(terms, np.sort((positions << 32).repeat(sizes) | entries))

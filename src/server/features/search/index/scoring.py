@@ -5,106 +5,247 @@ to the best hit, so given the same statistics, shards' scores can be compared.
 """
 
 import math
+import time
 from collections import defaultdict
+from functools import cached_property
 
 import numpy as np
 
-from .....shared.contracts.search import Coverage, Query, Statistics, Subtree
+from .....shared.contracts.search import Coverage, Preference, Query, Statistics
+from .....shared.filters import matcher
+from .....shared.properties import EMPTY, unpack
 from .....shared.vectors import FLOAT_BYTES
 from ....graph.adjacency import Adjacency
 from ..messages import Ask
+from .conversations import SENT_BY, Messages, combine
 from .corpus import Corpus
-from .documents import SENT_BY, hash_of_tag
-from .keywords import Selection
-from .meanings import model_changed
-from .ordering import best
+from .embeddings import model_changed
+from .selection import Selection
 from .table import Array
 from .terms import query_terms
+from .vectors import Comparison, highest
 
 _K1, _B = 0.9, 0.4  # BM25's usual constants for short passages
-_SENDER_FACTOR = 1.25  # for what was sent by someone whom the query names
+_SENDER_BONUS = 0.25  # for a node, other than a message, whose `sender` the query names
+_ENDED_FACTOR = 0.5
 
 _LENDERS = 32
 _LOAN = 2 / 3  # of a node's weight, shared between its neighbours, or half of that to a lone one
 _LEAST_SHARE = 0.05  # so weight goes two steps along a chain, and a hub passes none on
 _LEAST_PASSED_ON = _LEAST_SHARE * 2 / _LOAN
 
+# A node is relevant by its share of the query's words, by its cosine, or by some of each.
+_MOST_WORDS, _SOME_WORDS = 0.6, 0.2
+_CLOSE, _NOT_FAR = 0.25, 0.15
+_TELLING_TERMS = 4  # no more of a long query's terms can be expected in one node
+
+Postings = dict[str, tuple[Array, Array]]
+
 
 def statistics_of(corpus: Corpus, scope: int, text: str) -> Statistics:
     selection = corpus.selection(scope)
-    found = {term: corpus.keywords.find(term, selection) for term in query_terms(text)}
-    return _statistics(selection, found)
+    return _statistics(selection, _postings(corpus, selection, query_terms(text)))
 
 
-def score(corpus: Corpus, ask: Ask, query: Query) -> tuple[Array, Coverage]:
-    """A score for each document of the scope's selection. Zero is no match."""
-    selection, terms = corpus.selection(ask.scope), query_terms(query.text)
-    coverage = Coverage(["keywords"] if query.text else [], 0, [], [ask.note] if ask.note else [])
-    scores = _keyword_scores(corpus, selection, terms, query.statistics)
-    if compared := _compare_vectors(corpus, ask, query, coverage):
-        coverage.used.append("vectors")
-        cosines, comparable = np.maximum(compared[0], 0), compared[1]
-        # A node with no vector yet is judged by its keywords alone, and not held back.
-        scores = np.where(comparable, (scores + cosines) / 2, scores) if terms else cosines
-    if query.neighbours:
-        _lend(corpus, selection, scores)
-    for term in terms:
-        if SENT_BY + term in corpus.keywords:
-            scores[corpus.keywords.find(SENT_BY + term, selection)[0]] *= _SENDER_FACTOR
-    if query.subtree:
-        scores = scores * query.subtree.text_factor + _bonuses(corpus, selection, query.subtree)
-    return scores, coverage
+class Scores:
+    """One for each document of a scope's selection. Zero is no match."""
+
+    def __init__(self, corpus: Corpus, ask: Ask, query: Query, wanted: int) -> None:
+        self.selection = selection = corpus.selection(ask.scope)
+        self.terms = query_terms(query.text)
+        self.coverage = Coverage(["keywords"] if query.text else [], 0, [], ask.notes, ask.missing)
+        self.comparison: Comparison | None = None
+        """With the model's vectors, if they were used."""
+        self._corpus, self._query = corpus, query
+        self._messages = Messages.of(selection)
+        self._keywords = self._keyword_scores()
+        self._cosines: Array | None = None
+        self._comparable = np.zeros(0, bool)
+        self._compare_vectors(ask, wanted)
+        self.values = self._combined()
+
+    def is_relevant(self, places: Array) -> Array:
+        """Whether each is about the query, and not merely the nearest thing that there is."""
+        if len(self.selection.successors[0]) or len(self.selection.continuations[0]):
+            return self._linked_relevance[places]
+        return self._relevance(places)
+
+    def message_signals(self) -> dict[str, Array]:
+        messages, text = self._messages, self._query.text
+        terms = ((weight, *self._found[term]) for term, weight in self._weights.items())
+        signals = messages.keyword_signals(self._keywords, terms, self._saturate)
+        if self._cosines is not None:
+            signals |= messages.meaning_signals(self._cosines)
+        if not self._query.neighbours:
+            signals = {name: signals[name] for name in ("keywords", "meaning") if name in signals}
+        priors = messages.priors(text, self._senders, self._mean_length)
+        return signals | messages.date_signals(text) | priors
+
+    def _keyword_scores(self) -> Array:
+        """BM25, scaled so that a node of average length that holds each term once scores 1."""
+        selection = self.selection
+        self._found = found = _postings(self._corpus, selection, self.terms)
+        own = _statistics(selection, found)
+        statistics = self._query.statistics or own
+        nodes = max(statistics.nodes, 1)
+        weights = {
+            term: math.log((max(nodes, holders) + 1) / (holders + 0.5))
+            for term in found
+            # Another shard's statistics may be a moment older than this index.
+            if (holders := max(statistics.holders.get(term, 0), own.holders[term]))
+        }
+        total = sum(weights.values())
+        self._weights = {term: weight / total for term, weight in weights.items()}
+        self._mean_length = max(statistics.terms, 1) / nodes
+        scores = np.zeros(len(selection) + 1, np.float32)
+        for term, weight in self._weights.items():
+            places, counts = found[term]
+            np.add.at(
+                scores, places, self._saturate(counts, selection.lengths.take(places), weight)
+            )
+        return scores[:-1]
+
+    def _saturate(self, counts: Array, lengths: Array, weight: float = 1) -> Array:
+        damping = lengths * (_K1 * _B / self._mean_length) + _K1 * (1 - _B)
+        shares: Array = counts * (weight * (_K1 + 1)) / (counts + damping)
+        return shares
+
+    def _compare_vectors(self, ask: Ask, wanted: int) -> None:
+        corpus, selection, query = self._corpus, self.selection, self._query
+        if is_given := bool(query.vector and query.mode == "hybrid"):
+            vectors, vector = corpus.given, query.vector
+            self.coverage.dimensions = sorted(selection.rows_in(vectors))
+        elif ask.embedding is None:
+            return
+        else:
+            vectors, vector = corpus.embeddings.vectors, ask.embedding
+            corpus.embeddings.want(corpus.scopes[ask.scope], selection.waiting)
+            self.coverage.pending = len(selection.waiting)
+        size, by_size = len(vector) // FLOAT_BYTES, selection.rows_in(vectors)
+        if size and not is_given and (others := by_size.keys() - {size}):
+            raise model_changed(f"stored vectors have {min(others)} dimensions, the model's {size}")
+        if size not in by_size:
+            return
+        comparison = Comparison(vectors.tables[size], vector)
+        # Estimates will do for the worse matches, unless something may lift those to the top.
+        filtered = query.where != EMPTY or query.since or query.until or query.prefer
+        exact = filtered or len(self._messages.places)
+        bonuses = self._keywords if self._weights else None
+        cosines = comparison.by_place(by_size[size], None if exact else wanted, bonuses)
+        if ask.noise:
+            cosines = (cosines - ask.noise) / (1 - ask.noise)
+        self._cosines = np.maximum(cosines, 0, out=cosines)
+        self._comparable = by_size[size].comparable
+        self.comparison = None if is_given else comparison
+        self.coverage.used.append("vectors")
+
+    def _combined(self) -> Array:
+        selection, query, messages = self.selection, self._query, self._messages.places
+        if self._cosines is None:
+            scores = self._keywords.copy()
+        elif self.terms:
+            scores = (self._keywords + self._cosines) * np.float32(0.5)
+            # A node with no vector yet is judged by its keywords alone, and not held back.
+            np.copyto(scores, self._keywords, where=~self._comparable)
+        else:
+            scores = self._cosines.copy()
+        _fold_continuations(selection, scores)
+        if query.neighbours and len(messages) < len(selection):
+            _lend(self._corpus, selection, scores)
+            scores[selection.continuations[0]] = 0
+        if self._senders is not None:
+            scores *= 1 + _SENDER_BONUS * self._senders
+        if len(messages) and self.terms:
+            scores[messages] = self._message_scores()
+        if prefer := query.prefer:
+            scores = scores * prefer.text_factor + _bonuses(self._corpus, selection, prefer)
+        _put_successors_first(selection, scores)
+        return scores
+
+    def _message_scores(self) -> Array:
+        signals, places = self.message_signals(), self._messages.places
+        embedded = self._cosines is not None and self._comparable[places]
+        if np.all(embedded):
+            return combine(signals, with_vectors=True)
+        plain = combine(signals, with_vectors=False)
+        return np.where(embedded, combine(signals, True), plain) if np.any(embedded) else plain
+
+    @cached_property
+    def _senders(self) -> Array | None:
+        """For each document, the share of its sender's name that the query holds."""
+        found = _postings(self._corpus, self.selection, [SENT_BY + term for term in self.terms])
+        if not (named := [places for places, _ in found.values() if len(places)]):
+            return None
+        counts = np.bincount(np.concatenate(named), minlength=len(self.selection) + 1)[:-1]
+        shares: Array = counts / np.maximum(self.selection["sender_terms"], 1)
+        return shares.astype(np.float32)
+
+    def _relevance(self, places: Array) -> Array:
+        known = len(self._weights) / min(max(len(self.terms), 1), _TELLING_TERMS)
+        words = self._keywords[places] * known
+        relevant: Array = words >= _SOME_WORDS
+        if self._cosines is not None:
+            cosines = self._cosines[places]
+            relevant &= (words >= _MOST_WORDS) | (cosines >= _NOT_FAR) | ~self._comparable[places]
+            relevant |= cosines >= _CLOSE if self.comparison else cosines > 0
+        return relevant
+
+    @cached_property
+    def _linked_relevance(self) -> Array:
+        relevance = self._relevance(np.arange(len(self.selection))).astype(np.float32)
+        _fold_continuations(self.selection, relevance)
+        _put_successors_first(self.selection, relevance)
+        return relevance > 0
 
 
-def _bonuses(corpus: Corpus, selection: Selection, subtree: Subtree) -> Array:
-    by_tag = {hash_of_tag(subtree.taxonomy, id): bonus for id, bonus in subtree.bonuses.items()}
-    tags, places = np.unique(corpus.documents.rows["tag"][selection.docs], return_inverse=True)
-    return np.array([by_tag.get(tag, 0) for tag in tags.tolist()], np.float32).take(places)
+def _postings(corpus: Corpus, selection: Selection, terms: list[str]) -> Postings:
+    """For each term, the places that hold it and how often. Some are the place after the last."""
+    found = {term: corpus.keywords.find(term, selection.docs) for term in terms}
+    return {term: (selection.places.take(docs), counts) for term, (docs, counts) in found.items()}
 
 
-def _statistics(selection: Selection, found: dict[str, tuple[Array, Array]]) -> Statistics:
-    holders = {term: len(places) for term, (places, _) in found.items()}
-    return Statistics(len(selection.docs), selection.terms, holders)
+def _statistics(selection: Selection, found: Postings) -> Statistics:
+    holders = {term: int(np.count_nonzero(it[0] < len(selection))) for term, it in found.items()}
+    return Statistics(len(selection), selection.terms, holders)
 
 
-def _keyword_scores(
-    corpus: Corpus, selection: Selection, terms: list[str], statistics: Statistics | None
-) -> Array:
-    """BM25, scaled so that a node of average length that holds each term once scores 1."""
-    found = {term: corpus.keywords.find(term, selection) for term in terms}
-    statistics = statistics or _statistics(selection, found)
-    nodes = max(statistics.nodes, 1)
-    weights = {
-        term: math.log((max(nodes, holders) + 1) / (holders + 0.5))
-        for term, (places, _) in found.items()
-        # Another shard's statistics may be a moment older than this index.
-        if (holders := max(statistics.holders.get(term, 0), len(places)))
-    }
-    total, per_length = sum(weights.values()), _K1 * _B * nodes / max(statistics.terms, 1)
-    scores = np.zeros(len(selection.docs), np.float32)
-    for term, weight in weights.items():
-        places, counts = found[term]
-        damping = selection.lengths.take(places) * per_length + _K1 * (1 - _B)
-        np.add.at(scores, places, counts * (weight / total * (_K1 + 1)) / (counts + damping))
-    return scores
+def _bonuses(corpus: Corpus, selection: Selection, prefer: Preference) -> Array:
+    key = prefer.where, prefer.key
+    if selection.cache.get(Preference, (None,))[0] != key:
+        matches, places = matcher(prefer.where), defaultdict(list)
+        for place, doc in enumerate(selection.docs.tolist()):
+            replica, slot = corpus.locate(doc)
+            if matches(packed := replica.graph.packed[slot]):
+                value = unpack(packed).get(prefer.key)
+                places[str(value[-1] if isinstance(value, list) and value else value)].append(place)
+        selection.cache[Preference] = key, places
+    bonuses = np.zeros(len(selection), np.float32)
+    for value, holders in selection.cache[Preference][1].items():
+        bonuses[holders] = prefer.bonuses.get(value, 0)
+    return bonuses
 
 
-def _compare_vectors(
-    corpus: Corpus, ask: Ask, query: Query, coverage: Coverage
-) -> tuple[Array, Array] | None:
-    docs, meanings = corpus.selection(ask.scope).docs, corpus.meanings
-    if query.vector and query.mode == "hybrid":
-        cosines, comparable, coverage.dimensions = corpus.given.compare(query.vector, docs)
-        return (cosines, comparable) if comparable.any() else None
-    if ask.embedding is None:
-        return None
-    coverage.pending = len(meanings.want(corpus.scopes[ask.scope], corpus.numbers(ask.scope), docs))
-    if not ask.embedding:
-        return None
-    cosines, comparable, met = meanings.vectors.compare(ask.embedding, docs)
-    if others := {*met} - {size := len(ask.embedding) // FLOAT_BYTES}:
-        raise model_changed(f"stored vectors have {min(others)} dimensions, and the model's {size}")
-    return (cosines, comparable) if met else None
+def _fold_continuations(selection: Selection, scores: Array) -> None:
+    """A node scores as the best of itself and the parts that continue it, which are no hits."""
+    parts, owners = selection.continuations
+    np.maximum.at(scores, owners, scores[parts])
+    scores[parts] = 0
+
+
+def _put_successors_first(selection: Selection, scores: Array) -> None:
+    """A successor matches as well as any node that it replaces, and each of those a little less."""
+    if not len(selection.ending):
+        return
+    ended = selection["end"] <= time.time()
+    sources, targets = selection.successors
+    later = np.arange(len(selection))
+    later[sources] = np.where(ended[sources], targets, sources)
+    steps = (later != np.arange(len(selection))).astype(np.float32)
+    for _ in range(len(sources).bit_length()):  # each round doubles how far along a chain it looks
+        np.maximum.at(scores, later[sources], scores[sources])
+        steps[sources] += steps[later[sources]]
+        later[sources] = later[later[sources]]
+    scores *= np.where(ended, _ENDED_FACTOR / np.sqrt(steps + ended[later] + ~ended), 1)
 
 
 def _lend(corpus: Corpus, selection: Selection, scores: Array) -> None:
@@ -112,14 +253,14 @@ def _lend(corpus: Corpus, selection: Selection, scores: Array) -> None:
     best lender has, so that being next to many hits cannot alone put it above them."""
     borrowed: defaultdict[int, float] = defaultdict(float)
     ceilings: dict[int, float] = {}
-    lenders = best(corpus, selection, scores, _LENDERS)
+    lenders = best(selection, scores, _LENDERS)
     for doc, weight in zip(selection.docs[lenders].tolist(), scores[lenders].tolist(), strict=True):
         replica, start = corpus.locate(doc)
-        for slot, share in _shares(replica.graph.edges, start).items():
-            if borrower := replica.docs[slot]:
-                borrowed[borrower] += share * weight
-                if borrower not in ceilings:
-                    ceilings[borrower] = _LOAN * weight
+        if not replica.in_channel and replica.degree(start):
+            for slot, share in _shares(replica.graph.edges, start).items():
+                if borrower := replica.docs[slot]:
+                    borrowed[borrower] += share * weight
+                    ceilings.setdefault(borrower, _LOAN * weight)
     if borrowed:
         scores[selection.places[[*borrowed]]] += [*map(min, borrowed.values(), ceilings.values())]
 
@@ -139,3 +280,15 @@ def _shares(edges: Adjacency, lender: int) -> dict[int, float]:
                         passing.append(neighbour)
     del shares[lender]
     return shares
+
+
+def best(selection: Selection, scores: Array, count: int) -> Array:
+    """The places of the highest scores above zero, best first. Of equals, the later written."""
+    places = highest(scores, count)
+    ties = selection["version"][places] << 24 | selection["name"][places] & 0xFFFFFF
+    found = scores.take(places)
+    if len(places) > 2 * count:  # mostly equals of the last, which need no sorting
+        ties_last = np.where(found > found.min(), np.iinfo(np.int64).max, ties)
+        kept = np.argpartition(ties_last, -count)[-count:]
+        places, ties, found = places[kept], ties[kept], found[kept]
+    return places.take(np.lexsort((ties, found))[::-1][:count])

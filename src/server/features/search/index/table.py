@@ -1,43 +1,59 @@
-"""A NumPy array whose rows are taken and given back."""
+"""Columns of NumPy arrays that grow together."""
 
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
-
-
-def reaching(rows: Array, index: int) -> Array:
-    """The array, or a longer copy if it has no such row. New rows are zero."""
-    if index < len(rows):
-        return rows
-    longer = np.zeros((index * 3 // 2 + 1, *rows.shape[1:]), rows.dtype)
-    longer[: len(rows)] = rows
-    return longer
+Columns = dict[str, Array]
 
 
 class Table:
-    """Row 0 is never taken, so that 0 can stand for none. A free row is zero."""
-
-    def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
-        self._rows: Array = np.zeros((1, *row_shape), dtype)
-        self._free: list[int] = []
-        self.rows = self._rows
+    def __init__(self, **dtypes: DTypeLike) -> None:
+        self._columns: Columns = {name: np.zeros(0, dtype) for name, dtype in dtypes.items()}
+        self._size = 0
+        self._row_bytes = sum(np.dtype(dtype).itemsize for dtype in dtypes.values())
 
     def __len__(self) -> int:
-        return len(self.rows) - len(self._free) - 1
+        return self._size
 
-    def add(self, values: object) -> int:
-        if self._free:
-            row = self._free.pop()
-        else:
-            row = len(self.rows)
-            self._rows = reaching(self._rows, row)
-            self.rows = self._rows[: row + 1]
-        self.rows[row] = values
-        return row
+    def __getitem__(self, name: str) -> Array:
+        return self._columns[name][: self._size]
 
-    def remove(self, row: int) -> None:
-        self.rows[row] = 0
-        self._free.append(row)
+    @property
+    def estimated_bytes(self) -> int:
+        return self._size * self._row_bytes
+
+    def extend(self, count: int, columns: dict[str, Any]) -> None:
+        """A column that is left out gets zeros. Arrays that are given may be taken over."""
+        start, self._size = self._size, self._size + count
+        for name, column in self._columns.items():
+            given = columns.get(name, 0)
+            if not start and isinstance(given, np.ndarray) and given.dtype == column.dtype:
+                self._columns[name] = given
+                continue
+            if len(column) < self._size:
+                longer = np.empty((self._size * 3 // 2, *column.shape[1:]), column.dtype)
+                longer[:start] = column[:start]
+                column = self._columns[name] = longer
+            column[start : self._size] = given
+
+    def take(self, rows: Array) -> Columns:
+        return {name: self[name].take(rows, axis=0) for name in self._columns}
+
+    def keep(self, rows: Array) -> None:
+        self._columns, self._size = self.take(rows), len(rows)
+
+
+def hash_of(data: bytes) -> int:
+    """64 bits, which stand for a term or an id in a column, and are the same in every process."""
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The numbers of several ranges, one range after another."""
+    ends = np.cumsum(lengths)
+    numbers: Array = np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths)
+    return numbers
