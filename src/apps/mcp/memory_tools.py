@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...client.api.facts import time_of
 from ...shared.contracts import memory
 from .agent import Agent
 from .schemas import Json
@@ -67,12 +68,21 @@ async def recall(
     budget: Annotated[int, Meta(ge=_MIN_BUDGET), about("Tokens")] = DEFAULT_BUDGET,
     graphs: tuple[str, ...] = (),
     graph: str = "",
+    since: str = "",
+    until: str = "",
     cursor: str = "",
 ) -> Recalled:
     """Search your memory, your teams' graphs, tasks and conversations, by words and meaning. The
-    best comes first, with dates."""
+    best comes first, with dates. since and until are ISO dates."""
     room, named = min(budget, _MAX_BUDGET) - _CURSOR_TOKENS, [*graphs, *filter(None, [graph])]
-    found = await agent.client.context(query, room, graphs=named or None, cursor=cursor or None)
+    found = await agent.client.context(
+        query,
+        room,
+        graphs=named or None,
+        cursor=cursor or None,
+        since=time_of(since or None),
+        until=time_of(until or None),
+    )
     return Recalled(found.text, found.tokens, found.cut, found.cursor, found.notes)
 
 
@@ -93,7 +103,7 @@ async def remember(
     told = await agent.memory(graph).remember(
         text, about=about, key=key or None, at=at or None, source=source or None, replaces=replaces
     )
-    return Remembered(told.id, told.repeat, _facts(told.ended), _facts(told.similar))
+    return Remembered(told.id, told.repeat, shown_facts(told.ended), shown_facts(told.similar))
 
 
 @TOOLS.tool(Effect.READS)
@@ -109,14 +119,14 @@ async def facts(
     page = await agent.memory(graph).facts(
         about or None, at=at or None, history=history, limit=_FACTS_PER_PAGE, cursor=cursor or None
     )
-    return Facts(_facts(page), page.cursor)
+    return Facts(shown_facts(page), page.cursor)
 
 
 @TOOLS.tool(Effect.DELETES)
 async def retract(agent: Agent, id: str, graph: str = "") -> Retracted:
     """Remove a fact that was never true."""
-    return Retracted(_facts((await agent.memory(graph).retract(id)).restored))
+    return Retracted(shown_facts((await agent.memory(graph).retract(id)).restored))
 
 
-def _facts(facts: list[memory.Fact]) -> list[Fact]:
+def shown_facts(facts: list[memory.Fact]) -> list[Fact]:
     return [Fact(it.id, it.text, it.at, it.about, it.key, it.until, it.source) for it in facts]

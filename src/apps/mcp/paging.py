@@ -59,7 +59,9 @@ def _page(agent: str, part: Json, rest: _Rest) -> tuple[str, Json]:
     while not _fits(part, rest.render):
         part, later = _halves(part)
         rest.parts.append(encode(later))
-    if rest.parts:
+    if _kept.getsizeof(rest) > _KEPT_BYTES:
+        part["truncated"] = "the rest is too long to keep for later pages: ask for less"
+    elif rest.parts:
         part["cursor"] = _PREFIX + secrets.token_hex(4)
         _kept[agent, part["cursor"]] = rest
     elif rest.cursor:

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any, Unpack
 
 import msgspec
@@ -22,7 +23,7 @@ async def serve(
     graph: str | None, team: str | None, groups: str | None, **options: Unpack[Options]
 ) -> None:
     """Until the host closes the input. A mistake in the host's config ends it before it speaks."""
-    tools, agent = select_tools(groups), Agent(connect(**options), graph, team)
+    tools, agent = select_tools(groups), Agent(connect(**options), graph, team, Path.cwd())
     await register(team, **options)
     async with agent.client:
         for name in {agent.memory_name, agent.board_name} - {agent_name(agent.name)}:

@@ -7,8 +7,10 @@ from . import (
     channel_tools,
     entity_tools,
     file_tools,
+    learning_tools,
     memory_tools,
     planning_tools,
+    query_tools,
     task_tools,
     team_tools,
 )
@@ -22,6 +24,8 @@ GROUPS = {
     "messages": channel_tools.TOOLS + team_tools.TOOLS,
     "tasks": task_tools.TOOLS + planning_tools.TOOLS,
     "files": file_tools.TOOLS,
+    "query": query_tools.TOOLS,
+    "learn": learning_tools.TOOLS,
 }
 _OPTIONAL = {"learn"}
 _ALWAYS = Group()

@@ -39,6 +39,14 @@ async def test_the_python_client_has_the_tokens_tools_and_rights(gateway, mode):
         assert [message["text"] for message in (await waiting)["messages"]] == ["hello"]
 
 
+async def test_a_remote_caller_cannot_use_the_gateways_disk_or_model(gateway):
+    async with remote_host(gateway.url + "/mcp?tools=all", gateway.agent().token) as host:
+        assert "reads no files" in await host.error("ingest", path="README.md")
+        assert "calls no chat model" in await host.error("learn", messages=[])
+        assert (await host("ingest", path="README.md", text="Our own words."))["added"] == 1
+        assert "Our own words." in (await host("recall", query="own words"))["text"]
+
+
 def test_requests_that_are_refused(gateway):
     def status(caller, message, path="/mcp", **headers):
         return caller.post(path, json=message, headers=headers).status_code

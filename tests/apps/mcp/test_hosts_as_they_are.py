@@ -33,6 +33,13 @@ def test_schemas_use_only_what_every_models_api_takes():
             assert schema.keys() <= {*plain, "anyOf"}, tool.name
 
 
+def test_the_default_listing_is_small():
+    """The estimate is a little above what real tokenizers count."""
+    shown = ("name", "description", "inputSchema")
+    listing = [[tool.listing()[key] for key in shown] for tool in select_tools().values()]
+    assert count_tokens(compact(listing)) < 4000
+
+
 def test_groups_are_chosen_by_name():
     assert {*select_tools("memory")} == {"recall", "remember", "facts", "retract", "read_more"}
     assert {*select_tools("tasks, memory")} == {*select_tools("memory"), *select_tools("tasks")}

@@ -160,6 +160,36 @@ async def test_facts_end_each_other_and_are_recalled_with_their_dates(shared_dae
         assert await texts(history="true") == ["Lives in Boston"]
 
 
+async def test_entities_can_be_queried(shared_daemon):
+    async with host_of(shared_daemon, "asker") as host:
+        await host("create_entities", entities=[entity("api", type="Service")])
+        link = "MATCH (a:Service {id: $name}) CREATE (a)-[:uses]->(:Store {id: 'db'})"
+        changes = (await host("query", query=link, parameters='{"name": "api"}'))["changes"]
+        assert changes == {"nodes_added": 1, "edges_added": 1}
+        assert (await host("read_graph"))["relations"] == [relation("api", "db", "uses")]
+        assert "(:Service)->(:Store)" in (await host("schema"))["text"]
+        assert "line 1" in await host.error("query", query="MATCH (")
+        pages = [await host("query", query="UNWIND range(1, 9000) AS n RETURN n")]
+        while cursor := pages[-1].get("cursor"):
+            pages.append(await host("read_more", cursor=cursor))
+        assert [row["n"] for page in pages for row in page["rows"]] == [*range(1, 9001)]
+        assert len(pages) > 1
+
+
+async def test_only_the_projects_files_are_ingested(shared_daemon, tmp_path, monkeypatch):
+    (project := tmp_path / "project").mkdir()
+    (project / "guide.md").write_text("# Deploying\n\nThe canary goes first.")
+    (tmp_path / "private.md").write_text("The key is under the mat.")
+    (project / "link.md").symlink_to(tmp_path / "private.md")
+    monkeypatch.chdir(project)
+    async with host_of(shared_daemon, "reader", "--tools", "memory,learn") as host:
+        for path in "../private.md", str(tmp_path), "link.md":
+            assert "outside" in await host.error("ingest", path=path)
+        assert (await host("ingest", path="."))["added"] == 1
+        assert "goes first" in (await host("recall", query="canary"))["text"]
+        assert "no chat model" in await host.error("learn", messages={"role": "a", "content": "b"})
+
+
 async def test_writes_get_through_to_a_graph_that_never_holds_still(shared_daemon):
     async with host_of(shared_daemon, "busy") as host:
 

@@ -1,0 +1,36 @@
+"""openCypher."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ...client.api.query import as_json
+from .agent import Agent
+from .tool import Effect, Group
+
+TOOLS = Group()
+
+
+class Answer(Struct, omit_defaults=True):
+    rows: list[dict[str, Any]]
+    changes: dict[str, int] = {}
+
+
+class Schema(Struct):
+    text: str
+
+
+@TOOLS.tool(Effect.CHANGES)
+async def query(
+    agent: Agent, query: str, parameters: dict[str, Any] | None = None, graph: str = ""
+) -> Answer:
+    """Read or write a graph in openCypher. A node's type is its label, and n.id its name. See
+    schema first."""
+    rows = await agent.memory(graph).query(query, parameters)
+    return Answer(as_json(rows), {what: count for what, count in rows.changes.items() if count})
+
+
+@TOOLS.tool(Effect.READS, lambda schema: str(schema["text"]))
+async def schema(agent: Agent, graph: str = "") -> Schema:
+    """A graph's labels, edge types, keys and counts."""
+    return Schema(str(await agent.memory(graph).schema()))
