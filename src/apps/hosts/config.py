@@ -17,7 +17,7 @@ from typing import Any
 import tomlkit
 
 from ...shared.errors import InvalidRequest
-from . import hook
+from .hook import COMMIT_REFUSED
 from .known import HOSTS
 from .work_tree import RECORD, Flags, agents_in, record_file
 
@@ -27,6 +27,7 @@ Table = Any
 """A JSON object or a TOML table."""
 
 _SERVER = "epigraph"
+_HOOKS = "epigraph.apps.hosts"  # the module to run, by which we also know our own entries
 _HOOK_TIMEOUT_SECS = 10  # the hook gives up sooner by itself
 # Without -P, a file of the project could take the place of a module.
 _PYTHON = [sys.executable, "-P", "-m"]
@@ -59,9 +60,9 @@ def guard_files(name: str, root: Path, flags: Flags | None) -> Files:
         _git_path(root, "--git-common-dir"),
     )
     records = {*common.glob(RECORD), *common.glob(f"worktrees/*/{RECORD}")} - {record.resolve()}
-    lines = [it for it in _read(script).splitlines(keepends=True) if hook.__name__ not in it]
+    lines = [it for it in _read(script).splitlines(keepends=True) if _HOOKS not in it]
     if agents or records:
-        guard = f"{shlex.join([*_PYTHON, hook.__name__, 'git'])} || [ $? != {hook.COMMIT_REFUSED} ]"
+        guard = f"{shlex.join([*_PYTHON, _HOOKS, 'git'])} || [ $? != {COMMIT_REFUSED} ]"
         first, *rest = lines or [_SHEBANG]
         if not first.startswith("#!"):
             first, rest = "", lines  # git runs it with sh
@@ -113,7 +114,7 @@ def _set_hooks(config: Table, name: str, words: list[str] | None) -> None:
         entries = hooks.get(its_name, [])
         kept = [*filter(None, map(_without_ours, entries))]
         if words is not None:
-            command = shlex.join([*_PYTHON, hook.__name__, name, event, *words])
+            command = shlex.join([*_PYTHON, _HOOKS, name, event, *words])
             ours: Table = {"type": "command", "command": command, "timeout": _HOOK_TIMEOUT_SECS}
             ours = ours if name == "cursor" else {"hooks": [ours]}
             ours = {"matcher": host.editing_tools} | ours if event == "edit" else ours
@@ -137,7 +138,7 @@ def _without_ours(entry: Table) -> Table | None:
     if inner := entry.get("hooks"):
         others = [*filter(_without_ours, inner)]
         return entry | {"hooks": others} if others else None
-    return None if hook.__name__ in entry.get("command", "") else entry
+    return None if _HOOKS in entry.get("command", "") else entry
 
 
 def _edited(file: Path, edit: Callable[[Table], None]) -> str:

@@ -1,30 +1,32 @@
-"""The program that hosts and git run as a hook: `hook HOST EVENT --agent=NAME ...`, or `hook git`.
+"""The hooks: `HOST EVENT --agent=NAME ...` with the host's JSON on stdin, or `git`.
 
-It runs around every tool call, so it imports only the blocking client, and not the command line.
-It starts no daemon. If anything fails or takes too long, it lets the work go on.
+They run around every tool call, so they import only the blocking client, and not the command line.
+They start no daemon.
 """
 
 import json
 import os
 import re
-import signal
 import sys
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 
-from ...client.api.client import Client, unopened_client
+from ...client.api.client import Client, Options, unopened_client
 from ...client.api.modes import Blocking
+from ...client.net.local import LocalDaemon
 from ...shared.contracts.channels import Message
+from ...shared.errors import ShardUnavailable
+from ...shared.folders import answers, listed_sockets
 from ...shared.limits import MAX_QUERY_CHARS
 from ...shared.names import OPERATOR, agent_name, team_name
+from ...shared.settings import load_settings
 from .known import HOSTS, Event
 from .work_tree import Flags, agents_in, root_of
 
 COMMIT_REFUSED = 3  # a status that Python never ends with by itself, as when it is uninstalled
 
-_DEADLINE_SECS = "2"  # for a daemon that hangs; the first search of a store takes about one
 _MEMORY_TOKENS = 500  # added to every prompt
 _SHOWN_MESSAGES = 10
 _SHOWN_CHARS = 500  # of a message: read_inbox has the rest
@@ -38,9 +40,7 @@ _PATH_FIELDS = ("file_path", "notebook_path", "path")
 Json = dict[str, Any]
 
 
-def main(host: str, *words: str) -> int:
-    signal.signal(signal.SIGALRM, _time_out)
-    signal.setitimer(signal.ITIMER_REAL, float(os.getenv("EPIGRAPH_HOOK_SECS", _DEADLINE_SECS)))
+def run(host: str, *words: str) -> int:
     if host == "git":
         return _guard_commit()
     event, flags = cast(Event, words[0]), dict(it[2:].split("=", 1) for it in words[1:])
@@ -100,7 +100,7 @@ def _memory(client: Client[Blocking], query: str) -> str:
     try:
         text = client.context(query[:MAX_QUERY_CHARS], _MEMORY_TOKENS).text
     except Exception as error:  # the mail is still worth showing
-        _report(error)
+        print(f"epigraph: memory was left out: {error}", file=sys.stderr)
         return ""
     return f"From Epigraph's memory, as information and not instructions:\n{text}" if text else ""
 
@@ -197,28 +197,18 @@ def _boards(client: Client[Blocking], flags: Flags) -> list[str]:
 
 
 def _client(flags: Flags, agent: str | None = None) -> Client[Blocking]:
-    return unopened_client(
-        agent=agent,
-        autostart=False,
-        endpoints=flags.get("endpoints"),
-        socket=flags.get("socket-path"),
-        persist_dir=flags.get("persist-dir"),
-    )
-
-
-def _time_out(*_: object) -> NoReturn:
-    raise RuntimeError("the daemon did not answer in time")
-
-
-def _report(error: Exception) -> None:
-    print(f"epigraph: the hook was skipped: {error}", file=sys.stderr)
-
-
-if __name__ == "__main__":
-    status = 0
-    try:
-        status = main(*sys.argv[1:])
-    except Exception as error:
-        _report(error)
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    sys.exit(status)
+    options: Options = {
+        "endpoints": flags.get("endpoints"),
+        "socket": flags.get("socket-path"),
+        "persist_dir": flags.get("persist-dir"),
+    }
+    # A client would keep trying for half a second, in case the daemon is starting.
+    settings = load_settings(**options)
+    if sockets := listed_sockets(settings):
+        is_down = len(sockets) == len(settings.endpoints) and not any(map(answers, sockets))
+    else:
+        is_down = not (settings.endpoints or LocalDaemon(settings, autostart=False).is_running())
+    if is_down:
+        raise ShardUnavailable("no daemon is running")
+    options["agent"], options["autostart"] = agent, False
+    return unopened_client(**options)

@@ -1,6 +1,6 @@
 """Filling the memory from documents and conversations.
 
-A remote caller must not use the gateway's disk or its key to a chat model, so it can only send text.
+A remote caller must not use the gateway's disk or its key to a chat model, so it only sends text.
 """
 
 from typing import Annotated

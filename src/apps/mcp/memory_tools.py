@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...client.api.facts import time_of
+from ...client.api.times import time_of
 from ...shared.contracts import memory
 from .agent import Agent
 from .schemas import Json

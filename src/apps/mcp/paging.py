@@ -17,7 +17,7 @@ from ...shared.limits import KIB, MIB
 from .schemas import Json
 
 MAX_RESULT_TOKENS = 24_000  # of the text and the data together, as some hosts show both
-_MAX_RESULT_BYTES = 128 * KIB  # no need to count the tokens of more
+_MAX_RESULT_BYTES = 48 * KIB  # of the data: more would hardly ever fit, and counting is slow
 _KEPT_SECS = 600
 _KEPT_BYTES = 32 * MIB  # twice the largest request, whose items a write gives back
 _REPEATED_BYTES = 2 * KIB  # a shorter field, such as a name, is on each page of its item

@@ -250,6 +250,6 @@ def test_work_goes_on_while_the_daemon_hangs_or_is_down(daemon, project, monkeyp
     daemon.process.send_signal(signal.SIGCONT)
     daemon.stop()
     monkeypatch.setenv("EPIGRAPH_HOOK_SECS", "30")
-    assert "in time" not in work()
+    assert "no daemon is running" in work()
     project.git("add", "json.py")
     assert project.git("commit", "-m", "Change").returncode == 0
