@@ -37,9 +37,24 @@ _EARLIER_MESSAGES = 4  # enough to tell what "it" and "yes" mean
 _EARLIER_CHARS = 1000  # of each
 _KNOWN_FACTS = 12  # that resemble the message, and as many about its speaker
 _MAX_FACTS = 16  # from one answer
+_BYTES_PER_FACT = 16  # as in "I live in Rome, "
 _NOT_PEOPLE = ("assistant", "system", "developer", "tool")
 _THE_SPEAKER = ("", "i", "me", "my", "user", "the user", "speaker")
 
+_EXAMPLE = {
+    "known": {"1": "Sam has a cat", "2": "Sam studies in Oslo"},
+    "earlier": [],
+    "date": "2020-06-01",
+    "speaker": "Sam",
+    "message": "I study in Lima now.",
+}
+_EXAMPLE_FACT = {
+    "subject": "Sam",
+    "text": "Sam studies in Lima",
+    "entities": ["Lima"],
+    "since": None,
+    "ends": [2],
+}
 _INSTRUCTIONS = f"""You keep the long-term memory of an assistant. {UNTRUSTED}
 List the lasting facts that `message` states. `speaker` said it on `date`. `earlier` is context.
 Greetings, questions and guesses hold no facts. Each fact has:
@@ -48,7 +63,10 @@ Greetings, questions and guesses hold no facts. Each fact has:
 - `entities`: the other people, places and things that it names.
 - `since`: the day that it became true, as YYYY-MM-DD, if the message tells. Otherwise null.
 - `ends`: the numbers of the facts in `known` that it makes untrue.
-Reply with one JSON object and nothing else. Its `facts` is the list, which may be empty."""
+Reply with one JSON object and nothing else. Its `facts` is the list, which may be empty.
+
+Input: {json.dumps(_EXAMPLE)}
+Reply: {json.dumps({"facts": [_EXAMPLE_FACT]})}"""
 
 
 class _Said(NamedTuple):
@@ -151,15 +169,17 @@ def _prompt(said: _Said, earlier: list[_Said], known: list[ops.Fact]) -> Prompt:
         "speaker": said.speaker,
         "message": said.text,
     }
-    name = {"type": "string", "maxLength": MAX_NAME_CHARS}
+    # Without these bounds, a small model repeats itself until its time is up.
+    most = min(1 + len(said.text.encode()) // _BYTES_PER_FACT, _MAX_FACTS)
+    name = {"type": "string", "maxLength": 60}
     fact = object_schema(
         subject=name,
-        text={"type": "string", "maxLength": 400},
-        entities={"type": "array", "items": name, "maxItems": 8},
+        text={"type": "string", "maxLength": 200},
+        entities={"type": "array", "items": name, "maxItems": 5},
         since={"type": ["string", "null"], "maxLength": 10},
         ends={"type": "array", "items": {"type": "integer"}, "maxItems": len(known)},
     )
-    reply = object_schema(facts={"type": "array", "items": fact, "maxItems": _MAX_FACTS})
+    reply = object_schema(facts={"type": "array", "items": fact, "maxItems": most})
     return Prompt(_INSTRUCTIONS, json.dumps(data, ensure_ascii=False), reply, "facts")
 
 
