@@ -36,6 +36,7 @@ def command_lines(group, path):
         "history.md",
         "forgetting.md",
         "algorithms.md",
+        "query.md",
         "search.md",
         "import-export.md",
         "intent.md",

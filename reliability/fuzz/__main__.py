@@ -18,6 +18,7 @@ from tests.support.doors import ON_TCP
 from ..campaign import Figures, campaign, progress
 from .aftermath import check_log, read_everything, restart_and_verify
 from .calls import Caller
+from .cypher import Querier
 from .epistemic import FUZZED_METHODS, EpistemicCaller
 from .file_formats import file_parsers
 from .folders import folder_parsers
@@ -85,9 +86,11 @@ def _wire_targets(
     caller = stack.enter_context(closing(Caller(daemon, random, tally)))
     mover = stack.enter_context(closing(Caller(moving, random, tally)))
     epistemic = stack.enter_context(closing(EpistemicCaller(daemon, random, tally)))
+    querier = stack.enter_context(closing(Querier(daemon, random, tally)))
     stranger = Stranger(daemon, random, tally)
     return {
-        "calls": (0.2, caller.calls),
+        "calls": (0.18, caller.calls),
+        "cypher": (0.02, querier.queries),
         "frames": (0.03, caller.frames),
         "cursors": (0.04, caller.cursors),
         "mirrored logs": (0.002, caller.mirrored_logs),

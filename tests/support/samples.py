@@ -6,6 +6,7 @@ import msgspec
 from msgspec import inspect
 
 from epigraph.shared.contracts.base import GraphOperation
+from epigraph.shared.contracts.query import ReadQuery, WriteQuery
 from epigraph.shared.properties import EMPTY
 
 TEXT = "x"
@@ -15,6 +16,8 @@ def sample_request(operation, graph):
     request = _sample(inspect.type_info(operation))
     if isinstance(request, GraphOperation):
         request.graph = graph
+    if isinstance(request, ReadQuery | WriteQuery):
+        request.query = "MERGE (n {id: 'x'}) RETURN n" if request.writes else "MATCH (n) RETURN n"
     return msgspec.msgpack.decode(msgspec.msgpack.encode(request), type=operation)
 
 

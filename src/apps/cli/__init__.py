@@ -30,6 +30,8 @@ _MODULES = {
     "retract": "memory",
     "learn": "memory",
     "ingest": "memory",
+    "query": "query",
+    "schema": "query",
     "search": "search",
     "context": "search",
     "reembed": "search",

@@ -80,14 +80,14 @@ def _cell(value: object) -> str:
 
 def _lines(value: Any) -> list[str]:
     if isinstance(value, dict):
-        return _aligned([[safe(key), _cell(item)] for key, item in value.items()])
+        return aligned([[safe(key), _cell(item)] for key, item in value.items()])
     if isinstance(value, list) and isinstance(value[0], dict):
         columns = list(dict.fromkeys(key for row in value for key in row))
         rows = [[_cell(row.get(column)) for column in columns] for row in value]
-        return _aligned([[safe(column).upper() for column in columns], *rows])
+        return aligned([[safe(column).upper() for column in columns], *rows])
     return list(map(_cell, value)) if isinstance(value, list) else [_cell(value)]
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     widths = [min(max(map(len, column)), 60) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -21,6 +21,7 @@ _VALUES: Json = {
     "grantee": "agent:coder",
     "properties": {"type": "Service"},
     "text": "Which port does the API use?",
+    "query": "MATCH (n:Service) RETURN n.id",
     "criterion": "tests pass",
     "time": "2030-01-31T12:00:00Z",
     "action": "create",

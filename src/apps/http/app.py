@@ -28,6 +28,7 @@ from .memory import MEMORY
 from .openapi import document
 from .operations import operation_endpoints, why_not_offered
 from .pool import Caller, Pool
+from .query import query
 from .replies import Problem, refusal, reply
 from .taxonomy import TAXONOMY
 from .workspace import WORKSPACE
@@ -53,7 +54,7 @@ async def describe(caller: Caller) -> dict[str, Any]:
 
 OPEN_PATHS = [health.path]
 
-_ROUTED = [health, *INTENT, *MEMORY, *TAXONOMY, *WORKSPACE, *FEEDS, describe]
+_ROUTED = [health, *INTENT, *MEMORY, query, *TAXONOMY, *WORKSPACE, *FEEDS, describe]
 _OPERATIONS = {endpoint.path: endpoint for endpoint in operation_endpoints()}
 
 

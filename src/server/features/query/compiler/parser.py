@@ -15,11 +15,11 @@ from ..errors import QueryError, past_limit, quoted, syntax_error
 from ..fibers import tick, ticking
 from ..syntax import Expression, constant
 
-_PARSER = Lark.open(
+PARSER = Lark.open(
     "grammar.lark", __file__, parser="lalr", start="statement", propagate_positions=True
 )
 _TERMINALS = {
-    **{each.name: each.pattern.value for each in _PARSER.terminals if each.pattern.type == "str"},
+    **{each.name: each.pattern.value for each in PARSER.terminals if each.pattern.type == "str"},
     "NAME": "a name",
     "$END": "the end",
     "<END-OF-FILE>": "the end",
@@ -35,7 +35,7 @@ _SHORTEST = {"shortestpath": "one", "allshortestpaths": "all"}
 
 
 def parse(text: str) -> s.Query:
-    parser = _PARSER.parse_interactive(text)
+    parser = PARSER.parse_interactive(text)
     try:
         for _ in parser.iter_parse():
             tick()

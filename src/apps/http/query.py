@@ -1,0 +1,44 @@
+"""openCypher, with rows as plain JSON objects."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ...client.api.query import as_json
+from ...shared.contracts.base import Cause, Name, Version
+from ...shared.contracts.query import DEFAULT_QUERY_SECS, Cypher, QuerySecs
+from ...shared.properties import Properties
+from .endpoints import endpoint
+from .forms import Body
+from .pool import Caller
+
+
+class CypherQuery(Body, kw_only=True):
+    graph: Name
+    query: Cypher
+    parameters: Properties | None = None
+    read_only: bool = False
+    as_of: Version | None = None
+    deadline: QuerySecs = DEFAULT_QUERY_SECS
+    cause: Cause | None = None
+
+
+class CypherRows(Struct):
+    columns: list[str]
+    rows: list[dict[str, Any]]
+    version: int
+    changes: dict[str, int]
+
+
+@endpoint("POST", "/query", slow=True)
+async def query(caller: Caller, body: CypherQuery) -> CypherRows:
+    """Run a query that reads or writes. Only one that writes needs write access."""
+    graph = caller.client.graph(body.graph)
+    rows = await (graph if body.as_of is None else await graph.as_of(body.as_of)).query(
+        body.query,
+        body.parameters,
+        read_only=body.read_only,
+        deadline=body.deadline,
+        cause=body.cause,
+    )
+    return CypherRows(rows.columns, as_json(rows), rows.version, rows.changes)
