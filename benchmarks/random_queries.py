@@ -135,7 +135,8 @@ class Generator:
                 f"({inner} {self._pick('+-*')} {other})",
                 f"({inner} / {self._pick(['2', '4.0', '-2'])})",
                 f"({self._property('i')} % 3)",
-                f"{self._pick(['abs', 'toInteger', 'toFloat'])}({inner})",
+                f"{self._pick(['abs', 'toFloat'])}({inner})",
+                f"toInteger(abs({inner}))",  # FalkorDB rounds a negative one down, not towards 0
                 f"coalesce({inner}, -1)",
                 f"size(replace({self._property('s')}, 'é', 'e'))",
                 f"CASE WHEN {self._number(0)} > 1 THEN {inner} ELSE {other} END",
