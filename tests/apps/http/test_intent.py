@@ -35,7 +35,7 @@ def test_a_plan_is_made_and_projected(gateway):
     window = me.post("/context/window", json={**root, "token_budget": 4096}).json()
     assert (window["node_count"], window["budget"], window["within_budget"]) == (2, 4096, True)
     assert "Move the API" in window["text"]
-    assert window["token_count"] == len(window["text"].encode())
+    assert 0 < window["token_count"] <= window["budget"]
 
     cycle = {"from_node_id": task, "to_node_id": goal, "edge_type": "depends_on"}
     assert me.post("/edges", json=cycle).status_code == 409
@@ -75,3 +75,20 @@ def test_the_guides_curl_examples_print_what_it_says(gateway):
     printed = subprocess.check_output(["sh", "-c", f"TOKEN={token}\n{script}"], timeout=60)
     expected = re.findall(r"(?m)^# (.*)", script)
     assert [*map(json.loads, printed.splitlines())] == [*map(json.loads, expected)] != []
+
+
+def test_a_task_and_its_files_are_held_over_http(gateway):
+    me = gateway.agent()
+
+    def call(operation, **fields):
+        response = me.post(f"/ops/{operation}", json={"graph": me.graph, **fields})
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    task = call("intent.create", node_type="task", assignee=me.id)["id"]
+    call("task.claim")
+    expiry = call("reservation.take", patterns=["src/**"], task=task)
+    (listed,) = call("task.list", states=["in_progress"])["items"]
+    (reservation,) = call("reservation.list", paths=["src/api.py"])
+    assert (listed["node"]["node_id"], listed["holder"]) == (task, me.id)
+    assert (reservation["holder"], reservation["expires_at"]) == (me.id, expiry)

@@ -139,10 +139,7 @@ class Board(Derived):
             if not task or task.status == "active":
                 board.note(id, stored.decode(graph.packed[graph.slots[id]]))
             yield
-        for some in _slices(list(board.entries.values())):
-            for entry in some:
-                board._requeue(entry)
-            yield
+        yield from board._fill_queues()
         return board
 
     @property
@@ -254,7 +251,7 @@ class Board(Derived):
         """Take in the edges between two nodes, one of which has just been added or removed."""
         entry, other = self.entries[source], self.entries[target]
         links = self.links_between(entry.slot, other.slot)
-        is_parent = any((entry.slot, other.slot, type) in links for type in _PARENT_EDGES)
+        is_parent = _is_parent(links, entry.slot, other.slot)
         entry.parents = (*(id for id in entry.parents if id != target), *[target] * is_parent)
 
         wanted = self.constraints(links) - set(self.schedule.ignored)
@@ -288,14 +285,15 @@ class Board(Derived):
             slot, parents = entry.slot, []
             for target, link in zip(edges.targets[slot], edges.links_from(slot), strict=True):
                 if ids[target] in self.entries:
-                    types = [*map(stored.edge_type, edges_of(link))]
-                    is_mutual = edges.link(target, slot) is not None
-                    if types == ["depends_on"] and not is_mutual:  # by far the commonest
+                    is_mutual = slot in edges.targets[target]
+                    type = stored.edge_type(link) if isinstance(link, bytes) else None
+                    if type == "depends_on" and not is_mutual:  # by far the commonest
                         found.append((end(target), start(slot)))
                     else:
-                        parents += [ids[target]] * any(type in _PARENT_EDGES for type in types)
+                        links = self.links_between(slot, target)
+                        parents += [ids[target]] * _is_parent(links, slot, target)
                         if slot < target or not is_mutual:
-                            found += self.constraints(self.links_between(slot, target))
+                            found += self.constraints(links)
                 if next(steps) == _BUILD_STEP:
                     yield found
                     found = []
@@ -304,6 +302,19 @@ class Board(Derived):
                 yield found
                 found = []
         yield found
+
+    def _fill_queues(self) -> Steps[None]:
+        """Entries come by age, so each group of one priority is sorted already."""
+        groups: defaultdict[tuple[Queue, int], list[Place]] = defaultdict(list)
+        for entries in _slices(list(self.entries.values())):
+            for entry in entries:
+                if entry.node_type == "task" and entry.queue is None:
+                    entry.queue = self._queue_for(entry)
+                    groups[entry.queue, entry.place[0]].append(entry.place)
+            yield
+        for (queue, _), places in groups.items():
+            self._queues[queue].update(places)
+            yield
 
     def _note_node(self, id: str, slot: int, node: IntentNode) -> None:
         old = self.entries.get(id)
@@ -356,12 +367,12 @@ class Board(Derived):
             self._leases.add((until, id))
         self._requeue(entry)
 
-    def _requeue(self, entry: Entry) -> None:
-        if entry.node_type != "task":
-            return
+    def _queue_for(self, entry: Entry) -> Queue:
         state = self.state_of(entry)
-        queue = (state, self.assignee_of(entry) if state in CLAIMABLE else None)
-        if queue != entry.queue:
+        return state, self.assignee_of(entry) if state in CLAIMABLE else None
+
+    def _requeue(self, entry: Entry) -> None:
+        if entry.node_type == "task" and (queue := self._queue_for(entry)) != entry.queue:
             self._dequeue(entry)
             entry.queue = queue
             self._queues[queue].add(entry.place)
@@ -386,6 +397,10 @@ def catch_up(steps: Steps[None]) -> None:
     if not take_turn(steps):
         fire(next_turn := new_signal())
         raise NotYet(next_turn)
+
+
+def _is_parent(links: set[Link], child: int, other: int) -> bool:
+    return any((child, other, type) in links for type in _PARENT_EDGES)
 
 
 def _slices(items: Sequence[T]) -> Iterator[Sequence[T]]:

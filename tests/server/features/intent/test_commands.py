@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 from epigraph import AuthError, Conflict
 from epigraph.apps.cli.intent import intent
+from epigraph.apps.cli.reservations import reservations
 from tests.support.daemons import SECRET
 
 
@@ -14,9 +15,9 @@ def run(shared_daemon, team):
     settings = {"GRAPH_SERVICE_ENDPOINTS": shared_daemon.endpoint}
     runner = CliRunner(env=settings | {"GRAPH_SERVICE_AUTH_SECRET": SECRET})
 
-    def run(who, name, *words, text=False):
+    def run(who, name, *words, text=False, group=intent):
         line = [name, team.name, *map(str, words), "--as", who, *([] if text else ["--json"])]
-        done = runner.invoke(intent, line, catch_exceptions=False)
+        done = runner.invoke(group, line, catch_exceptions=False)
         assert done.exit_code == 0, done.output
         return done.output if text else json.loads(done.output)
 
@@ -61,3 +62,27 @@ def test_receipts_are_audited_from_a_file(run, team):
     assert audit(receipts).output.split() == ["verified", "2"]
     with pytest.raises(AuthError):
         audit(receipts.replace("lead", "ann"))
+
+
+def test_a_board_with_assignees_notes_and_files(run):
+    first = run("lead", "add", "task", "title=Pay", "due=March", "draft=yes")["id"]
+    second = run("lead", "add", "task", "--depends-on", first, "--assignee", "bob")["id"]
+    asked = run("ann", "update", first, "due=June", "--unset", "draft", "--cause", "late")
+    run("lead", "update", first, "due=May")
+    seen = run("lead", "show", first)["updated_at"]
+    run("lead", "approve", asked["proposal_id"], "--if-updated-at", seen, "--cause", "agreed")
+    assert run("ann", "task", first)["node"]["attributes"] == {"title": "Pay", "due": "June"}
+    assert run("ann", "proposals", "--decided") == [run("ann", "proposal", asked["proposal_id"])]
+    assert "agreed" in run("ann", "proposals", "--decided", text=True)
+
+    run("ann", "claim")
+    run("ann", "note", first, "Halfway")
+    run("ann", "add", "src/pay/", "--task", first, "--reason", "paying", group=reservations)
+    assert "Halfway" in run("bob", "notes", first, text=True)
+    assert "paying" in run("bob", "list", "src/pay/card.py", text=True, group=reservations)
+    _, held, blocked = map(str.split, run("bob", "tasks", text=True).splitlines())
+    assert {first, "in_progress", "ann", "Pay"} <= {*held}
+    assert {second, "blocked", "bob", first} <= {*blocked}
+    assert run("lead", "release", "--holder", "ann", group=reservations) == {"released": 1}
+    assert run("lead", "take-back", first) == "released"
+    assert run("lead", "hand-over", "bob", "cat") == {"changed": 1}
