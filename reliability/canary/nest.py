@@ -72,6 +72,8 @@ class Nest:
             batch.add_edge("a", "b", {"type": canaries["edge"]})
             batch.set_vector(canaries["neighbour"], VECTOR)
         graph.intent.create("task", {"title": self._text("task")}, node_id=TASK)
+        graph.intent.add_note(TASK, self._text("task"))
+        graph.reserve("**", shared=True, reason=self._text("task"))
         taxonomy = owner.taxonomy(GRAPH)
         taxonomy.init("two-level", approval="strict", open_to=["*"])
         taxonomy.teach([(f"{self._text('taxonomy')} taught", ["code", "fix"])])

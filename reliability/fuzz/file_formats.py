@@ -24,6 +24,12 @@ _EDGES = [Edge("api", "db", {"type": "calls", "weight": 2.5}), Edge("db", "api",
 _VECTORS = {"api": [1.0, 0.5]}
 SNAPSHOT = encode_snapshot(_NODES, _EDGES, _VECTORS, ["a line"])
 _ODD_JSON = (None, True, [], {}, [[]], [None], {"": {}}, "\ud800", *ODD_NUMBERS, *ODD_TEXTS)
+_ISSUES = (
+    b'{"id":"bd-1","title":"Pay","priority":1,"comments":[{"author":"a","text":"Soon"}]}\n'
+    b'{"id":"bd-2","title":"Ship","status":"blocked","created_at":"2030-01-31T12:00:00Z",'
+    b'"dependencies":[{"depends_on_id":"bd-1","type":"blocks"}]}\n'
+    b'{"_type":"memory","key":"port","value":"8443"}\n'
+)
 _BY_HAND = {
     "edgelist": [b"# from to\n1 2\n2 3 0.5\n3 1 {'type': 'a', 'weight': 2}\n"],
     "csv": [b"\xef\xbb\xbfTitle\r\n\r\nSource;Target;Weight\r\na;b;1,5\r\n", b"id\tlabel\na\tb\n"],
@@ -61,6 +67,8 @@ def file_parsers(folder: Path) -> dict[str, Parser]:
             samples, spoil = [file.read_bytes() for file in files], spoil_json
             for file in files:
                 file.unlink()
+        elif name == "beads":
+            samples, spoil = [_ISSUES], spoil_json
         else:
             samples, spoil = [SNAPSHOT], spoil_packed
         samples += _BY_HAND.get(name, [])

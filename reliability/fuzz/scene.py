@@ -36,7 +36,7 @@ class Scene:
     def home_of(self, operation: str) -> str | None:
         """The graph that has what a family of operations needs."""
         family = operation.partition(".")[0]
-        if family in ("intent", "task", "receipt"):
+        if family in ("intent", "task", "receipt", "reservation"):
             return self.planned
         return self.classified if family == "taxonomy" else None
 
@@ -103,6 +103,7 @@ class Scene:
         return [
             ["intent.create", self.planned, "task", {}, 0, None, [], None, None, ["tested"]],
             ["task.claim", self.planned],
+            ["reservation.take", self.planned, ["src/**/*.py", "a"], 60, True],
             ["channel.direct", self.direct],
             ["channel.group", self.group, [self.boss, self.peer]],
             *(["channel.send", name, "the port is 8443"] for name in (self.direct, self.group)),

@@ -104,7 +104,7 @@ def _task_row(task: Task) -> dict[str, object]:
         "priority": node.priority,
         "assignee": node.assignee,
         "holder": task.holder,
-        "blocked_by": " ".join(task.blocked_by),
+        "blocked_by": task.blocked_by,
         "title": node.attributes if title is None else title,
     }
 
@@ -235,13 +235,15 @@ def ready(board: Board) -> object:
 
 @_on_board("tasks team:core --state in_progress --state blocked")
 @click.option("--state", "states", type=_choice(TaskState), multiple=True)
-@click.option("--agent", help="Only those that this agent holds or is assigned.")
+@click.option(
+    "--agent", "whose", metavar="AGENT", help="Only those that this agent holds or is assigned."
+)
 @click.option("--goal", metavar="NODE_ID", help="Only those below this node.")
 @click.option("--no-goal", is_flag=True, help="Only those below no goal.")
 @click.option("--limit", type=int)
-def tasks(board: Board, states: tuple[TaskState, ...], **fields: Any) -> object:
+def tasks(board: Board, states: tuple[TaskState, ...], whose: str | None, **fields: Any) -> object:
     """List tasks with their states, their holders and what blocks them."""
-    found = board.tasks(states or None, **fields)
+    found = board.tasks(states or None, agent=whose, **fields)
     return found if wants_json() else [*map(_task_row, found)]
 
 

@@ -32,6 +32,8 @@ class Authors(Derived):
 
     def __init__(self, graph: Graph) -> None:
         self.by_target: dict[str, tuple[str, ...]] = {}
+        self.linked: set[str] = set()
+        """The edges that have a receipt of their own."""
         self.everyone: set[str] = set()
         self.importers: set[str] = set()
         self._graph = graph
@@ -48,7 +50,9 @@ class Authors(Derived):
             if action == "import":
                 self.importers.add(actor)
                 self.everyone.add(actor)
-            elif action in ("create", "link", "update", "approve"):
+            elif action in ("create", "link", "update", "approve") and receipt.decision != "deny":
+                if action == "link":
+                    self.linked.add(target)
                 is_first = action in ("create", "link")
                 known = self.by_target.setdefault(target, () if is_first else (_IMPORTED,))
                 if receipt.decision == "allow" and actor not in known:
@@ -129,5 +133,5 @@ class Gates:
 
     def _is_superiors_edge(self, edge: IntentEdge) -> bool:
         # An edge that was made with its node has that node's receipt.
-        target = edge.edge_id if edge.edge_id in self._authors.by_target else edge.from_node_id
+        target = edge.edge_id if edge.edge_id in self._authors.linked else edge.from_node_id
         return edge.edge_type in _SCHEDULING_EDGES and self.is_superiors(target)

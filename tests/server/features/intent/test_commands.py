@@ -83,6 +83,7 @@ def test_a_board_with_assignees_notes_and_files(run):
     _, held, blocked = map(str.split, run("bob", "tasks", text=True).splitlines())
     assert {first, "in_progress", "ann", "Pay"} <= {*held}
     assert {second, "blocked", "bob", first} <= {*blocked}
+    assert [it["holder"] for it in run("bob", "tasks", "--agent", "ann")] == ["ann"]
     assert run("lead", "release", "--holder", "ann", group=reservations) == {"released": 1}
     assert run("lead", "take-back", first) == "released"
     assert run("lead", "hand-over", "bob", "cat") == {"changed": 1}

@@ -63,6 +63,12 @@ def test_lifting_a_managers_gate_waits_for_approval(line, way):
     assert line.lead.approve(outcome.proposal_id).decision == "allow"
 
 
+def test_a_node_named_after_a_gates_edge_does_not_make_it_the_agents(line):
+    (edge,) = line.coder.subgraph(line.part).edges
+    line.coder.create("task", node_id=edge.edge_id)
+    assert line.coder.unlink(line.part, line.deploy, "part_of").decision == "ask"
+
+
 def test_a_gate_outlasts_the_manager_who_set_it(line):
     line.admin.agents.remove(f"lead{line.number}")
     assert line.coder.deprecate(line.review).decision == "ask"
