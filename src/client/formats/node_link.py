@@ -43,12 +43,15 @@ def read(source: Source) -> Iterator[Item]:
     ]
     by_place = "links" in lists and _are_places({end for edge in edges for end in edge[1:3]}, ids)
     has_only_named_nodes = bool(ids) and not any(isinstance(id, int) for id in ids)
+    listed = set(ids)
     for source.line, start, end, fields in edges:
         if by_place:
             source.warn("the ends of links are read as places in the list of nodes, from 0")
             start, end = ids[cast("int", start)], ids[cast("int", end)]
         elif has_only_named_nodes and int in (type(start), type(end)):
             raise ValueError("this edge has a number for an end, but no node does; use their ids")
+        elif listed and not listed >= {start, end}:
+            source.warn("ends that are not among the nodes, as in this edge, are added to them")
         key = None if multigraph is False else fields.pop("key", None)
         edge = multigraph_edge(names(start), names(end), key, _properties(fields, _EDGE_FIELDS))
         yield from arcs(edge, directed)

@@ -155,3 +155,8 @@ def test_gephis_type_column_gives_the_direction(read, heard):
         Edge("c", "d", {"type": "Undirected"}),
     ]
     assert "line 2: 'undirected' is read as the edge's direction" in heard[0]
+
+
+def test_an_end_that_is_no_listed_node_is_reported(read, heard):
+    read("json", '{"nodes":[{"id":"a"}],"links":[{"source":"a","target":"0"}]}')
+    assert "not among the nodes" in heard[0]
