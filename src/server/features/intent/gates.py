@@ -1,6 +1,6 @@
 """Gates: what a superior has put in an agent's way, which that agent may not take away itself.
 
-A superior is anyone with authority over the graph. Who wrote a node or an edge is read from the
+A superior has or had authority over the graph. Who wrote a node or an edge is read from the
 receipts, so this holds for boards of any age. An agent's change waits for approval if it would
 
 - remove a superior's dependency or part edge, or make one weigh less;
@@ -74,7 +74,10 @@ class Gates:
         directory, among_equals = call.core.gate.directory(), is_self_managing(call)
 
         def is_superior(agent: str) -> bool:
-            """One who has gone may have been a manager, whose gates must not go with it."""
+            """A manager's gates stay when it goes. On a board from before the mark, anyone who
+            is no longer a writer may have been one."""
+            if stored.HAD_AUTHORITY + agent in call.graph.marks:
+                return True
             is_here = agent == OPERATOR or directory.is_active(agent_name(agent))
             role = role_of(call, agent) if is_here else None
             return role == "authority" if among_equals else role != "writer"

@@ -43,6 +43,9 @@ S = TypeVar("S", IntentNode, Attempt, Proposal, Receipt)
 HOLDS_INTENT = "intent"
 """Its value is the version of the graph's first intent write."""
 
+HAD_AUTHORITY = "authority/"
+"""With an agent's id after it, marks one who has written intent here with authority."""
+
 PREFIXES: dict[type[Stored], str] = {
     IntentNode: PREFIX,
     Attempt: f"{PREFIX}attempt/",

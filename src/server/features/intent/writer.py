@@ -107,6 +107,8 @@ class IntentWriter:
 
     def missing_marks(self) -> list[Change]:
         marks = [Mark(stored.HOLDS_INTENT, self.graph.version + 1), Mark(HAS_BOARD, True, True)]
+        if self.role == "authority":
+            marks.append(Mark(stored.HAD_AUTHORITY + self.call.agent, True))
         return [mark for mark in marks if mark.key not in self.graph.marks]
 
     def write(self, effects: list[Effect], result: object) -> None:

@@ -69,7 +69,11 @@ def test_a_node_named_after_a_gates_edge_does_not_make_it_the_agents(line):
     assert line.coder.unlink(line.part, line.deploy, "part_of").decision == "ask"
 
 
-def test_a_gate_outlasts_the_manager_who_set_it(line):
+def test_a_gate_outlasts_the_manager_who_set_it(line, connect):
+    coder = f"coder{line.number}"
+    line.admin.agents.set_manager(coder, None)
+    connect(coder).graph(f"agent:{coder}").grant("write", agent=f"lead{line.number}")
+    assert line.coder.deprecate(line.review).decision == "ask"
     line.admin.agents.remove(f"lead{line.number}")
     assert line.coder.deprecate(line.review).decision == "ask"
 
