@@ -46,7 +46,10 @@ def read_text(cell: str) -> str:
 
 
 def write_value(value: Any) -> str:
-    return write_text(value) if isinstance(value, str) else json_text(tag(value))
+    if isinstance(value, str):
+        return write_text(value)
+    # With no sign, 1e100 would read back as text, which such a code usually is.
+    return re.sub(r"^(-?[0-9]e)(?=[0-9])", r"\1+", json_text(tag(value)))
 
 
 def read_value(cell: str) -> Any:

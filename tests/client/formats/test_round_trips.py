@@ -84,6 +84,11 @@ def test_csv_holds_a_row_that_looks_like_its_header(tmp_path):
     assert round_trip(tmp_path / "g.csv", nodes, []) == nodes
 
 
+def test_csv_holds_large_floats(tmp_path):
+    nodes = [Node("a", {"x": 1e100, "y": -1.5e20, "z": "1e100"})]
+    assert round_trip(tmp_path / "g.csv", nodes, []) == nodes
+
+
 def test_csv_holds_a_long_text(tmp_path):
     nodes = [Node("a", {"text": "x" * 200_000})]
     assert round_trip(tmp_path / "g.csv", nodes, []) == nodes
