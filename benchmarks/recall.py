@@ -2,14 +2,17 @@
 
 FILE is in the format of LoCoMo (Maharana et al., 2024, CC BY-NC 4.0), whose authors labelled each
 question's evidence. Each conversation is replayed through a direct channel, one closed
-conversation for each session, and each question is searched by one of the two speakers.
-The last line is JSON.
+conversation for each session and with its date, and each question is searched by one of the two
+speakers. The last line is JSON.
 """
 
 import json
 import re
 import sys
 import tempfile
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -27,22 +30,50 @@ TOP = 10
 Client = epigraph.Client[epigraph.Blocking]
 
 
+def sessions_of(conversation: dict[str, Any]) -> Iterator[tuple[datetime | None, list[Any]]]:
+    """Each one's date, if it has one, and its turns."""
+    keys = [key for key in conversation if re.fullmatch(r"session_\d+", key)]
+    for key in sorted(keys, key=lambda key: int(key.partition("_")[2])):
+        yield _date_of(conversation.get(f"{key}_date_time", "")), conversation[key]
+
+
+def _date_of(text: str) -> datetime | None:
+    for form in ("%I:%M %p on %d %B, %Y", "%d.%m.%Y, %H:%M:%S"):
+        with suppress(ValueError):
+            return datetime.strptime(text, form).replace(tzinfo=UTC)
+    with suppress(ValueError):
+        return datetime.fromisoformat(text).astimezone(UTC)
+    if text:
+        click.echo(f"a session is left undated, as {text!r} is not understood", err=True)
+    return None
+
+
+def agent_id(speaker: str) -> str:
+    return re.sub(r"\W", "-", speaker, flags=re.ASCII)
+
+
+def questions_of(sample: dict[str, Any], turns: Set[str]) -> Iterator[tuple[str, set[str]]]:
+    """Those whose evidence names turns, each with these."""
+    for question in sample["qa"]:
+        if (evidence := {*question.get("evidence", ())}) and evidence <= turns:
+            yield question["question"], evidence
+
+
 def replay(speakers: dict[str, Client], conversation: dict[str, Any]) -> dict[str, str]:
     """Returns each turn's node by the turn's id."""
     nodes = {}
-    sessions = [key for key in conversation if re.fullmatch(r"session_\d+", key)]
     one, other = speakers.values()
-    for session in sorted(sessions, key=lambda key: int(key.partition("_")[2])):
+    for date, turns in sessions_of(conversation):
         channel = one.channels.direct(other.agent)
-        for turn in conversation[session]:
-            id = speakers[turn["speaker"]].channels.get(channel.name).send(turn["text"])
+        for turn in turns:
+            id = speakers[turn["speaker"]].channels.get(channel.name).send(turn["text"], at=date)
             nodes[turn["dia_id"]] = f"message:{id}"
         channel.close()
     return nodes
 
 
 def recalls(sample: dict[str, Any], with_model: bool) -> list[float]:
-    """One for each question whose evidence names turns. Samples share names, so not a daemon."""
+    """One for each question. Samples share names, so not a daemon."""
     environment = {} if with_model else {"GRAPH_SERVICE_EMBEDDING_MODEL": "none"}
     conversation = sample["conversation"]
     with (
@@ -51,21 +82,19 @@ def recalls(sample: dict[str, Any], with_model: bool) -> list[float]:
         epigraph.connect_sync(endpoints=daemon.endpoint, secret=daemon.secret) as admin,
     ):
         names = conversation["speaker_a"], conversation["speaker_b"]
-        first, second = (admin.agents.add(re.sub(r"\W", "-", name, flags=re.A)) for name in names)
+        first, second = (admin.agents.add(agent_id(name)) for name in names)
         with (
             epigraph.connect_sync(endpoints=daemon.endpoint, token=first) as one,
             epigraph.connect_sync(endpoints=daemon.endpoint, token=second) as other,
         ):
             nodes = replay(dict(zip(names, (one, other), strict=True)), conversation)
             shares = []
-            for question in sample["qa"]:
-                evidence = {*question.get("evidence", ())}
-                if evidence and evidence <= nodes.keys():
-                    hits = one.search(question["question"], TOP, type="Message", wait=True)
-                    if with_model and "vectors" not in hits.used:
-                        raise click.ClickException("; ".join(hits.notes))
-                    found = {hit.id for hit in hits}
-                    shares.append(mean(nodes[turn] in found for turn in evidence))
+            for question, evidence in questions_of(sample, nodes.keys()):
+                hits = one.search(question, TOP, type="Message", wait=True)
+                if with_model and "vectors" not in hits.used:
+                    raise click.ClickException("; ".join(hits.notes))
+                found = {hit.id for hit in hits}
+                shares.append(mean(nodes[turn] in found for turn in evidence))
             return shares
 
 

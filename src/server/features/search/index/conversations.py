@@ -40,6 +40,9 @@ PRIORS = {
     "tells a time": (0.5, 0.4),
     "tells a time that is asked for": (2.0, 2.1),
 }
+WITH_KEYWORDS, WITH_VECTORS = (
+    {name: pair[column] for name, pair in (MATCHES | PRIORS).items()} for column in (0, 1)
+)
 _SURE_MATCH = 0.2  # from this score on, the priors count in full
 
 _ASKS, _ENDS_ASKING, _FIRST_PERSON, _TELLS_TIME = (1 << bit for bit in range(4))
@@ -181,9 +184,8 @@ class Messages:
         return starts, ends, ((totals[ends] - totals[starts]) / (2 * reach + 1)).astype(np.float32)
 
 
-def combine(signals: dict[str, Array], with_vectors: bool) -> Array:
+def combine(signals: dict[str, Array], weights: dict[str, float]) -> Array:
     """Scaled so that a perfect match scores about 1, as it does for any other node."""
-    weights = {name: pair[with_vectors] for name, pair in (MATCHES | PRIORS).items()}
     unit = sum(weights[name] for name in signals if name.startswith(("keywords", "mean", "best")))
     match, prior = (
         sum(signals[name] * np.float32(weights[name] / unit) for name in group if name in signals)

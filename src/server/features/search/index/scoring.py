@@ -17,7 +17,7 @@ from .....shared.properties import EMPTY, unpack
 from .....shared.vectors import FLOAT_BYTES
 from ....graph.adjacency import Adjacency
 from ..messages import Ask
-from .conversations import SENT_BY, Messages, combine
+from .conversations import SENT_BY, WITH_KEYWORDS, WITH_VECTORS, Messages, combine
 from .corpus import Corpus
 from .embeddings import model_changed
 from .selection import Selection
@@ -166,9 +166,9 @@ class Scores:
         signals, places = self.message_signals(), self._messages.places
         embedded = self._cosines is not None and self._comparable[places]
         if np.all(embedded):
-            return combine(signals, with_vectors=True)
-        plain = combine(signals, with_vectors=False)
-        return np.where(embedded, combine(signals, True), plain) if np.any(embedded) else plain
+            return combine(signals, WITH_VECTORS)
+        plain = combine(signals, WITH_KEYWORDS)
+        return np.where(embedded, combine(signals, WITH_VECTORS), plain) if np.any(embedded) else plain
 
     @cached_property
     def _senders(self) -> Array | None:
