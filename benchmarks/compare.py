@@ -9,7 +9,7 @@ import click
 from . import peers
 from .inputs import Inputs
 from .report import report
-from .rows import EPISTEMIC, FALKOR, LADYBUG, MEMORY_SERVER, ROWS, SIDES, Row
+from .rows import CHROMA, EPISTEMIC, FALKOR, LADYBUG, LANCEDB, MEMORY_SERVER, ROWS, SIDES, Row
 from .trials import run_rounds
 
 
@@ -42,6 +42,10 @@ def _install(side: str, falkordb_python: str | None) -> Path:
         return peers.falkordb_environment(falkordb_python) / "bin/python"
     if side == LADYBUG:
         return peers.ladybug_environment() / "bin/python"
+    if side == LANCEDB:
+        return peers.lancedb_environment() / "bin/python"
+    if side == CHROMA:
+        return peers.chroma_environment() / "bin/python"
     if side == MEMORY_SERVER:
         peers.memory_server()
     return Path(sys.executable)

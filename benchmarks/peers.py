@@ -34,6 +34,14 @@ def ladybug_environment() -> Path:
     return _environment("ladybug", ["ladybug==0.22.0"], lambda: sys.executable)
 
 
+def lancedb_environment() -> Path:
+    return _environment("lancedb", ["lancedb==0.42.1"], lambda: sys.executable)
+
+
+def chroma_environment() -> Path:
+    return _environment("chroma", ["chromadb==1.5.9", "huggingface-hub"], lambda: sys.executable)
+
+
 def memory_server() -> list[str]:
     """The command that runs MCP's reference memory server, installed on first use."""
     folder = _npm_folder(MEMORY_PACKAGE, MEMORY_VERSION)

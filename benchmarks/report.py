@@ -4,12 +4,13 @@ from itertools import groupby
 from operator import attrgetter
 
 from .results import Results
-from .rows import EPISTEMIC, LADYBUG, MEMORY_SERVER, SQLITE_STORE, Row
+from .rows import EPISTEMIC, LADYBUG, LANCEDB, MEMORY_SERVER, SQLITE_STORE, Row
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _NOTES = {
     EPISTEMIC: "epistemic-graph's writes are not durable.",
     LADYBUG: "Ladybug runs in the caller's process, so its figures hold no round trip.",
+    LANCEDB: "LanceDB and Chroma run in the caller's process, and their restart starts none.",
     SQLITE_STORE: "LangGraph's SQLite store syncs each commit, in WAL mode unless a row says not.",
     MEMORY_SERVER: "server-memory rewrites its file with no fsync.",
 }
@@ -22,6 +23,8 @@ _STEPS = {
 def quantity(value: float, unit: str) -> str:
     if unit == "per second":
         return f"{_three_digits(value)}/s"
+    if unit == "share":
+        return f"{value:.3f}"
     steps = _STEPS[unit]
     size, name = next((step for step in steps if value >= step[0]), steps[-1])
     return f"{_three_digits(value / size)} {name}"

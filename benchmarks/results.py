@@ -63,7 +63,7 @@ class Results:
         # At a tiny scale a daemon may not grow at all.
         if ours is None or not theirs or min(ours, *theirs) <= 0:
             return None
-        return ours / max(theirs) if row.unit == "per second" else min(theirs) / ours
+        return ours / max(theirs) if row.unit in ("per second", "share") else min(theirs) / ours
 
     def holds(self, row: Row) -> bool | None:
         ratio = self.ratio(row)

@@ -9,8 +9,15 @@ EPIGRAPH = "epigraph"
 EPISTEMIC, FALKOR = GRAPH_PEERS = ("epistemic-graph", "falkordb")
 SQLITE_STORE, MEMORY_SERVER = "langgraph-sqlite", "server-memory"
 LADYBUG = "ladybug"
-SIDES = (EPIGRAPH, *GRAPH_PEERS, LADYBUG, SQLITE_STORE, MEMORY_SERVER)
-_OWN_PEERS = {"store": (SQLITE_STORE,), "mcp": (MEMORY_SERVER,), "queries": (FALKOR, LADYBUG)}
+LANCEDB, CHROMA = SEARCH_PEERS = ("lancedb", "chroma")
+SIDES = (EPIGRAPH, *GRAPH_PEERS, LADYBUG, *SEARCH_PEERS, SQLITE_STORE, MEMORY_SERVER)
+_OWN_PEERS = {
+    "store": (SQLITE_STORE,),
+    "mcp": (MEMORY_SERVER,),
+    "queries": (FALKOR, LADYBUG),
+    "search": SEARCH_PEERS,
+    "embedding": (CHROMA,),
+}
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class Row:
     key: str
     scenario: str  # rows of one scenario share a daemon; see `worker.SCENARIOS`
     title: str
-    unit: Literal["seconds", "per second", "bytes"]
+    unit: Literal["seconds", "per second", "bytes", "share"]
     target: float | None  # how many times better Epigraph must be; None only informs
     only_against: str | None = None  # by default the target is set against the best peer
 
@@ -60,6 +67,14 @@ ROWS = [
     *(Row(f"query-{query.key}{suffix}", "queries", f"Cypher: {query.title}{when}", "seconds", 2,
           FALKOR)
       for query in QUERIES for suffix, when in (("", ""), ("-written", ", after a write"))),
+    Row("search-hybrid", "search", "Search: hybrid", "seconds", 2, LANCEDB),
+    Row("search-keywords", "search", "Search: keywords", "seconds", 2, LANCEDB),
+    Row("search-vectors", "search", "Search: vectors", "seconds", 2, LANCEDB),
+    Row("search-vectors-chroma", "search", "Search: the same, beside Chroma", "seconds", 1, CHROMA),
+    Row("search-recall", "search", "Search: their recall at 10, of an exact scan", "share", None),
+    Row("search-load", "search", "Search: load until the first answer", "seconds", None),
+    Row("search-restart", "search", "Search: restart until the first answer", "seconds", None),
+    Row("search-embed", "embedding", "Search: texts embedded", "per second", 2),
     Row("store-put-tasks", "store", "LangGraph store: 32 tasks putting", "per second", 2),
     Row("store-put-untuned", "store", "LangGraph store: the same, SQLite with no WAL",
         "per second", None),

@@ -12,7 +12,7 @@ from typing import Any
 import uvloop
 
 from .inputs import Inputs
-from .workloads import Trial, large, mcp, queries, small, store
+from .workloads import Trial, large, mcp, queries, search, small, store
 
 SCENARIOS = {
     "reads": small.reads,
@@ -20,6 +20,8 @@ SCENARIOS = {
     "agents": small.agents,
     "large": large.large,
     "queries": queries.queries,
+    "search": search.search,
+    "embedding": search.embedding,
     "store": store.store,
     "mcp": mcp.mcp,
 }
@@ -27,6 +29,8 @@ SCENARIOS = {
 
 def _side(folder: Path, name: str, scenario: str) -> Any:
     """Its module is imported late, since each environment has only its own side's client."""
+    if scenario in ("search", "embedding"):
+        return importlib.import_module(".sides.search", __package__).DRIVERS[name](folder)
     if scenario in ("queries", "store", "mcp"):
         return importlib.import_module(f".sides.{scenario}", __package__).DRIVERS[name](folder)
     module = importlib.import_module(f".sides.{name.replace('-', '_')}", __package__)

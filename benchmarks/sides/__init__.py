@@ -85,6 +85,29 @@ class QuerySide(Contender):
         """With the graph loaded."""
 
 
+class SearchSide(Contender):
+    """A store of texts, each with a vector. Its calls block."""
+
+    has_keywords: ClassVar[bool] = True
+
+    @abstractmethod
+    def load(self, texts: list[str], vectors: Any) -> None:
+        """A text's id is its position. Every index is built, or is built by the first search."""
+
+    @abstractmethod
+    def search(self, text: str | None, vector: Any, count: int) -> list[int]: ...
+
+    def stop(self) -> None:
+        """Drop all that is in memory."""
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    def embed(self, texts: list[str]) -> None:
+        """Store texts with the vectors of the side's default model."""
+        raise NotImplementedError
+
+
 class McpSide(Contender):
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[Tools]: ...

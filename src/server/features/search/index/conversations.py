@@ -20,25 +20,25 @@ SENT_BY = "\0"
 
 # Each signal's weight with keywords alone, and with vectors too.
 MATCHES = {
-    "keywords": (3.0, 2.1),
-    "keywords of the question before": (2.8, 1.3),
-    "keywords of 5 messages": (3.1, 2.6),
-    "keywords of 11 messages": (2.9, 2.2),
+    "keywords": (3.1, 2.2),
+    "keywords of the question before": (2.8, 1.5),
+    "keywords of 5 messages": (3.1, 2.7),
+    "keywords of 11 messages": (3.1, 2.4),
     "meaning": (0.0, 4.0),
-    "meaning of the question before": (0.0, 2.8),
-    "meaning of the next": (0.0, 1.1),
-    "best meaning in the conversation": (0.0, 4.9),
-    "in the named month": (4.6, 4.2),
-    "near the named day": (4.6, 4.6),
+    "meaning of the question before": (0.0, 2.3),
+    "meaning of the next": (0.0, 1.2),
+    "best meaning in the conversation": (0.0, 4.0),
+    "in the named month": (4.1, 3.8),
+    "near the named day": (3.7, 3.8),
 }
 # These say nothing of what a message is about, so they count only along with a match.
 PRIORS = {
     "sender is named": (1.1, 0.9),
-    "length": (0.2, 0.5),
+    "length": (0.3, 0.6),
     "ends in a question": (-0.8, -0.6),
     "first person": (0.6, 0.5),
-    "tells a time": (0.5, 0.4),
-    "tells a time that is asked for": (2.0, 2.1),
+    "tells a time": (0.5, 0.5),
+    "tells a time that is asked for": (2.0, 2.0),
 }
 WITH_KEYWORDS, WITH_VECTORS = (
     {name: pair[column] for name, pair in (MATCHES | PRIORS).items()} for column in (0, 1)

@@ -8,6 +8,7 @@ import math
 import time
 from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from .terms import query_terms
 from .vectors import Comparison, highest
 
 _K1, _B = 0.9, 0.4  # BM25's usual constants for short passages
+_LONGEST = 8  # times the mean length, past which a node is a collection, and not merely wordy
 _SENDER_BONUS = 0.25  # for a node, other than a message, whose `sender` the query names
 _ENDED_FACTOR = 0.5
 
@@ -39,7 +41,14 @@ _MOST_WORDS, _SOME_WORDS = 0.6, 0.2
 _CLOSE, _NOT_FAR = 0.25, 0.15
 _TELLING_TERMS = 4  # no more of a long query's terms can be expected in one node
 
-Postings = dict[str, tuple[Array, Array]]
+
+class Postings(NamedTuple):
+    """Who holds a term."""
+
+    docs: Array
+    places: Array
+    """Those of the documents outside the selection are the place after its last."""
+    counts: Array
 
 
 def statistics_of(corpus: Corpus, scope: int, text: str) -> Statistics:
@@ -72,7 +81,7 @@ class Scores:
 
     def message_signals(self) -> dict[str, Array]:
         messages, text = self._messages, self._query.text
-        terms = ((weight, *self._found[term]) for term, weight in self._weights.items())
+        terms = ((weight, *self._found[term][1:]) for term, weight in self._weights.items())
         signals = messages.keyword_signals(self._keywords, terms, self._saturate)
         if self._cosines is not None:
             signals |= messages.meaning_signals(self._cosines)
@@ -99,13 +108,14 @@ class Scores:
         self._mean_length = max(statistics.terms, 1) / nodes
         scores = np.zeros(len(selection) + 1, np.float32)
         for term, weight in self._weights.items():
-            places, counts = found[term]
+            _, places, counts = found[term]
             np.add.at(
                 scores, places, self._saturate(counts, selection.lengths.take(places), weight)
             )
         return scores[:-1]
 
     def _saturate(self, counts: Array, lengths: Array, weight: float = 1) -> Array:
+        lengths = np.minimum(lengths, np.float32(_LONGEST * self._mean_length))
         damping = lengths * (_K1 * _B / self._mean_length) + _K1 * (1 - _B)
         shares: Array = counts * (weight * (_K1 + 1)) / (counts + damping)
         return shares
@@ -168,13 +178,15 @@ class Scores:
         if np.all(embedded):
             return combine(signals, WITH_VECTORS)
         plain = combine(signals, WITH_KEYWORDS)
-        return np.where(embedded, combine(signals, WITH_VECTORS), plain) if np.any(embedded) else plain
+        return (
+            np.where(embedded, combine(signals, WITH_VECTORS), plain) if np.any(embedded) else plain
+        )
 
     @cached_property
     def _senders(self) -> Array | None:
         """For each document, the share of its sender's name that the query holds."""
         found = _postings(self._corpus, self.selection, [SENT_BY + term for term in self.terms])
-        if not (named := [places for places, _ in found.values() if len(places)]):
+        if not (named := [each.places for each in found.values() if len(each.places)]):
             return None
         counts = np.bincount(np.concatenate(named), minlength=len(self.selection) + 1)[:-1]
         shares: Array = counts / np.maximum(self.selection["sender_terms"], 1)
@@ -182,7 +194,11 @@ class Scores:
 
     def _relevance(self, places: Array) -> Array:
         known = len(self._weights) / min(max(len(self.terms), 1), _TELLING_TERMS)
-        words = self._keywords[places] * known
+        docs, words = self.selection.docs[places].astype(np.uint32), np.zeros(len(places))
+        for term, weight in self._weights.items():
+            if len(holders := self._found[term].docs):
+                words += (holders.take(holders.searchsorted(docs), mode="clip") == docs) * weight
+        words *= known
         relevant: Array = words >= _SOME_WORDS
         if self._cosines is not None:
             cosines = self._cosines[places]
@@ -198,15 +214,16 @@ class Scores:
         return relevance > 0
 
 
-def _postings(corpus: Corpus, selection: Selection, terms: list[str]) -> Postings:
-    """For each term, the places that hold it and how often. Some are the place after the last."""
+def _postings(corpus: Corpus, selection: Selection, terms: list[str]) -> dict[str, Postings]:
     found = {term: corpus.keywords.find(term, selection.docs) for term in terms}
-    return {term: (selection.places.take(docs), counts) for term, (docs, counts) in found.items()}
+    places = selection.places.take
+    return {term: Postings(docs, places(docs), counts) for term, (docs, counts) in found.items()}
 
 
-def _statistics(selection: Selection, found: Postings) -> Statistics:
-    holders = {term: int(np.count_nonzero(it[0] < len(selection))) for term, it in found.items()}
-    return Statistics(len(selection), selection.terms, holders)
+def _statistics(selection: Selection, found: dict[str, Postings]) -> Statistics:
+    count = len(selection)
+    holders = {term: int(np.count_nonzero(each.places < count)) for term, each in found.items()}
+    return Statistics(count, selection.terms, holders)
 
 
 def _bonuses(corpus: Corpus, selection: Selection, prefer: Preference) -> Array:
