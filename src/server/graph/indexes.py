@@ -158,6 +158,7 @@ class Strings:
         self.values: list[Any] = [None]
         self.codes: dict[str | bool, int] = {}
         self.estimated_bytes = 0
+        self.longest = 0
         self.order: Any = None
         """For a reader to keep the codes in, sorted by their values."""
 
@@ -168,7 +169,9 @@ class Strings:
             code = self.codes.setdefault(value, len(self.values))
             if code == len(self.values):
                 self.values.append(value)
-                self.estimated_bytes += _TERM_BYTES + (kind is str and len(value))
+                size = len(value) if kind is str else 0
+                self.longest = max(self.longest, size)
+                self.estimated_bytes += _TERM_BYTES + size
             return STRING, code
         if kind is float and value - value == 0:
             return FLOAT, value

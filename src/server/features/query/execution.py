@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
+from functools import partial
 from inspect import isawaitable
 from math import inf
 from time import monotonic
@@ -80,8 +81,9 @@ class Execution(Generic[T]):
 
     def _start(self, graph: Graph) -> None:
         self._loaded, self._version = self._call.loaded, graph.version
-        work, name, ask = self._work, self._loaded.name, self._ask
-        self.fiber = Fiber(lambda: work(graph, name, ask))
+        # The fiber must not refer to this object: a cycle through a paused greenlet is never freed.
+        ask = partial(_ask, self._call, self._is_past)
+        self.fiber = Fiber(partial(self._work, graph, self._loaded.name, ask))
 
     def _restart(self, graph: Graph) -> None:
         dispose(self._call, self.fiber)
@@ -140,18 +142,19 @@ class Execution(Generic[T]):
         finally:
             dispose(self._call, copying)
 
-    async def _ask(self, request: Request[Any]) -> Any:
-        if self._is_past:
-            raise InvalidRequest("it runs only on the present graph")
-        call = msgspec.structs.replace(self._call, request=request)
 
-        def start() -> Any:
-            call.core.gate.admit(call)
-            return HANDLERS[type(request)](call, request)
+async def _ask(caller: Call, is_past: bool, request: Request[Any]) -> Any:
+    if is_past:
+        raise InvalidRequest("it runs only on the present graph")
+    call = msgspec.structs.replace(caller, request=request)
 
-        result = await when_ready(start)
-        result = await result if isawaitable(result) else result
-        return msgspec.msgpack.decode(pack(result), type=result_type(type(request)))
+    def start() -> Any:
+        call.core.gate.admit(call)
+        return HANDLERS[type(request)](call, request)
+
+    result = await when_ready(start)
+    result = await result if isawaitable(result) else result
+    return msgspec.msgpack.decode(pack(result), type=result_type(type(request)))
 
 
 def _copy_of(graph: Graph) -> Graph:

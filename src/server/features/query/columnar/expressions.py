@@ -4,7 +4,7 @@ Numbers, labels and logic have array forms. Any other function of one vector of 
 the engine, once for each distinct string.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -14,24 +14,30 @@ from ....graph.indexes import FLOAT, INTEGER, NULL
 from .. import syntax as s
 from ..compiler.checks import is_random, slots_in
 from ..engine.expressions import Planned, compile_expression
+from ..engine.functions import OF_TEXT
+from ..engine.operators import Operator
 from ..engine.values import Row, Value
 from ..engine.view import View
 from ..errors import QueryError
 from ..fibers import tick
+from .texts import text_test
 from .vectors import (
     EXACT,
     FALSE,
+    SORTING,
     TRUE,
     TRUTHS,
     Array,
     Coded,
     Edges,
+    Elements,
     Nodes,
     Numbers,
     Table,
     Unsupported,
     Vector,
     compute,
+    counted,
     grouped,
     marks,
     of_cells,
@@ -65,12 +71,18 @@ _OF_NUMBERS: dict[str, tuple[Callable[[Array], Array], int | None]] = {
     "tointeger": (np.trunc, INTEGER),
 }
 """Each with the kind of its result, if that is not its argument's."""
+_TEXT_CHANGES = {name.lower(): change for name, change in OF_TEXT.items()}
 _TRUTH_RANKS = np.array([1, 0, 2], np.int8)  # false, null and true in order, and its own inverse
 _NEGATIONS = np.array([0, TRUE, FALSE], np.int8)
 
+RunInner = Callable[[Sequence[Operator]], tuple[Table, Array]]
+"""Runs operators on the table. Gives their rows, and the table's row that each came from."""
+
 
 class Evaluator:
-    def __init__(self, table: Table, start: Row) -> None:
+    def __init__(self, table: Table, start: Row, run_inner: RunInner) -> None:
+        self._run_inner = run_inner
+        self._properties: dict[s.Expression, Vector] = {}
         self._table, self._start, self._size = table, start, table.size
         self._view: View = start[0]
 
@@ -86,7 +98,11 @@ class Evaluator:
             case s.Slot(index):
                 return self._table[index]
             case s.Property(key, operands=(subject,)):
-                return self._property(self.vector(subject), key)
+                if expression not in self._properties:
+                    self._properties[expression] = self._property(self.vector(subject), key)
+                return self._properties[expression]
+            case Planned("exists" | "count"):
+                return self._subquery(expression)
             case s.HasLabels(groups, operands=(subject,)):
                 return self._has_labels(self.vector(subject), groups)
             case s.Logical("NOT", operands=(operand,)):
@@ -135,22 +151,40 @@ class Evaluator:
             column = self._view.column(key)
             # Copies, since a column cannot grow while an array looks into it.
             kinds, numbers = np.array(column.kinds), np.array(column.numbers)
-            rows, strings = subject.slots, column.strings
+            strings = column.strings
         elif isinstance(subject, Edges):
-            kinds, numbers = subject.among.column(key)
-            rows, strings = subject.positions, subject.among.strings
+            (kinds, numbers), strings = subject.among.column(key), subject.among.strings
         else:
             raise Unsupported
-        return of_cells(take(kinds, rows), take(numbers, rows), strings)
+        return of_cells(subject.select(kinds), subject.select(numbers), strings)
 
     def _has_labels(self, subject: Vector, groups: s.Labels) -> Vector:
         if not isinstance(subject, Nodes):
             raise Unsupported
         fits = np.ones(subject.bound, bool)
         for group in groups:
-            labelled = [np.array(self._view.labelled(label), np.intp) for label in group]
-            fits &= marks(np.concatenate(labelled), subject.bound)
-        return truths(take(fits, subject.slots))
+            labelled = [self._view.labelled(label) for label in group]
+            if max(map(len, labelled)) < len(self._view.graph.slots):
+                slots = np.concatenate([np.array(each, np.intp) for each in labelled])
+                fits &= marks(slots, subject.bound)
+        holds = np.ones(self._size, bool) if fits.all() else subject.select(fits)
+        return truths(holds, subject.present())
+
+    def _subquery(self, subquery: Planned) -> Vector:
+        _, origins = self._run_inner(subquery.pipeline.operators)
+        counts = compute(len(origins), np.bincount, origins, None, self._size)
+        return counted(counts) if subquery.kind == "count" else truths(counts > 0)
+
+    def _text_test(self, symbol: str, subject: s.Expression, wanted: s.Expression) -> Vector | None:
+        changes: list[Callable[[str], str]] = []
+        while isinstance(subject, s.Call) and subject.name in _TEXT_CHANGES:
+            changes.insert(0, _TEXT_CHANGES[subject.name])
+            (subject,) = subject.operands
+        if isinstance(subject, s.Property | s.Slot) and isinstance(
+            it := self.vector(subject), Coded
+        ):
+            return text_test(symbol, it, changes, self._value(wanted))
+        return None
 
     def _case(self, operands: tuple[s.Expression, ...]) -> Vector:
         tests = [self.holds(each) for each in operands[:-1:2]]
@@ -170,13 +204,16 @@ class Evaluator:
         varying = [each for each in expression.operands if not self._is_constant(each)]
         if len(varying) > 1:
             return self._of_vectors(name, *map(self.vector, expression.operands))
+        is_test = isinstance(expression, s.Operation) and varying == [*expression.operands[:-1]]
+        if is_test and (tested := self._text_test(name, *expression.operands)):
+            return tested
         match name, vector := self.vector(varying[0]), expression.operands:
             case "IS NULL" | "IS NOT NULL", _, _:
                 present = vector.present()
                 present = np.ones(self._size, bool) if present is None else present
                 return truths(~present if name == "IS NULL" else present)
             case "type", Edges() as vector, _:
-                return Coded(take(vector.among.types, vector.positions), vector.among.strings)
+                return Coded(vector.select(vector.among.types), vector.among.strings)
             case _, Numbers(), _ if name in _OF_NUMBERS:
                 return compute(self._size, _of_number, name, vector)
             case _, Numbers(), _ if name in _COMPARISONS or name in _ARITHMETIC:
@@ -185,11 +222,13 @@ class Evaluator:
                 ]
                 if all(isinstance(each, Numbers) for each in pair):
                     return self._of_vectors(name, *pair)
-            case "=" | "<>", Coded() as vector, (left, right):
-                wanted = self._value(right if left is varying[0] else left)
-                if type(wanted) is str and vector.strings:
-                    found = vector.positions == vector.strings.codes.get(wanted, -1)
-                    return truths(found if name == "=" else ~found, vector.present())
+            case "IN", Numbers() as vector, (subject, items) if subject is varying[0]:
+                if isinstance(wanted := self._value(items), list) and wanted:
+                    among = of_values(wanted)
+                    if isinstance(among, Numbers) and among.present() is None:
+                        work = (self._size + len(wanted)) * SORTING
+                        holds = compute(work, np.isin, vector.numbers, among.numbers)
+                        return truths(holds, vector.present())
         return self._for_each_distinct(expression, varying[0], vector)
 
     def _of_vectors(self, name: str, *vectors: Vector) -> Vector:
@@ -199,8 +238,13 @@ class Evaluator:
                 return truths(holds, np.logical_and(left.kinds, right.kinds))
             case Numbers() as left, Numbers() as right if name in _ARITHMETIC:
                 return compute(4 * self._size, _arithmetic, name, left, right)
-            case (Nodes() as left, Nodes() as right) if name in ("=", "<>"):
-                return truths(compute(self._size, _COMPARISONS[name], left.slots, right.slots))
+            case (Elements() as left, Elements() as right) if name in ("=", "<>") and type(
+                left
+            ) is type(right):
+                holds = compute(self._size, _COMPARISONS[name], left.positions, right.positions)
+                return truths(
+                    holds, (left.positions != left.bound) & (right.positions != left.bound)
+                )
             case (Coded() as left, Coded() as right) if (
                 name in ("=", "<>") and left.strings is right.strings
             ):

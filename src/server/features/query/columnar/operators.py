@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
@@ -22,18 +23,21 @@ from .vectors import (
     Array,
     Coded,
     Edges,
+    Elements,
     Nodes,
     Numbers,
     Table,
     Unsupported,
     Vector,
     compute,
+    counted,
     grouped,
     marks,
     take,
 )
 
 _MOST_ROWS = 3_000_000  # each takes some tens of bytes; the engine streams more
+_ORIGIN = -1  # a slot that no variable has
 _FEW_ROWS = 100  # the engine is faster on so few
 
 
@@ -66,7 +70,7 @@ def _worthwhile(operators: Sequence[o.Operator]) -> Sequence[o.Operator]:
 
 
 def _apply(operator: o.Operator, table: Table, start: Row) -> Table:
-    evaluator = Evaluator(table, start)
+    evaluator = Evaluator(table, start, partial(_run_inner, table, start))
     match operator:
         case o.Filter():
             return _where(table, evaluator.holds(operator.condition))
@@ -84,7 +88,38 @@ def _apply(operator: o.Operator, table: Table, start: Row) -> Table:
             return _sort(operator, table, evaluator, start)
         case Expand() if type(operator) is Expand:
             return _expand(operator, table, start[0])
+        case o.Optional():
+            return _optional(operator, table, start)
     raise Unsupported
+
+
+def _run_inner(table: Table, start: Row, operators: Sequence[o.Operator]) -> tuple[Table, Array]:
+    """It keeps the order of the rows."""
+    if not all(type(each) in (o.Filter, Expand) for each in operators):
+        raise Unsupported
+    inner = Table(table.size, table)
+    inner[_ORIGIN] = Nodes(np.arange(table.size), table.size)
+    for operator in operators:
+        inner = _apply(operator, inner, start)
+    return inner, inner[_ORIGIN].codes()[0]
+
+
+def _optional(optional: o.Optional, table: Table, start: Row) -> Table:
+    inner, origins = _run_inner(table, start, optional.inner[0].operators)
+    unmatched = np.flatnonzero(~marks(origins, table.size))
+    work = 4 * (inner.size + table.size)
+    places = compute(work, np.searchsorted, origins, unmatched)
+    joined = table.take(compute(work, np.insert, origins, places, unmatched))
+
+    def padded(slot: int) -> Vector:
+        found = inner[slot]
+        assert isinstance(found, Elements)
+        positions = compute(work, np.insert, found.positions, places, found.bound)
+        return replace(found, positions=positions, has_nulls=True)
+
+    for slot in inner.slots - table.slots - {_ORIGIN}:
+        joined[slot] = partial(padded, slot)
+    return joined
 
 
 def _where(table: Table, holds: Array) -> Table:
@@ -109,7 +144,7 @@ def _scan(scan: Scan, slots: Candidates, view: View) -> Table:
 
 
 def _expand(step: Expand, table: Table, view: View) -> Table:
-    sources, edges = table[step.source.index], AllEdges.of(view)
+    sources, edges = table[step.source.index], AllEdges(view)
     if not isinstance(sources, Nodes):
         raise Unsupported
     types = [edges.strings.codes.get(type, 0) for type in step.types]
@@ -119,7 +154,7 @@ def _expand(step: Expand, table: Table, view: View) -> Table:
         work + table.size, _join, sources, edges, step.direction, wanted
     )
     expanded = table.take(rows)
-    expanded[step.edge.index] = Edges(positions, edges)
+    expanded[step.edge.index] = Edges(positions, len(edges.sources), edges)
     keep = np.ones(len(rows), bool)
     if step.into:
         keep &= compute(len(rows), np.equal, ends, expanded[step.target.index].codes()[0])
@@ -135,7 +170,7 @@ def _join(
 ) -> tuple[Array, Array, Array]:
     """For each edge of each row's node: the row, the edge, and its other end."""
     occurs = np.zeros(nodes.bound, bool)
-    occurs[nodes.slots] = True
+    occurs[nodes.positions] = True
     sides = {"out": [(edges.sources, edges.targets)], "in": [(edges.targets, edges.sources)]}
     parts: list[tuple[Array, Array, Array]] = []
     for near, far in sides.get(direction) or sides["out"] + sides["in"]:
@@ -145,18 +180,18 @@ def _join(
     positions, nears, fars = (
         parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     )
-    if np.count_nonzero(occurs) == len(nodes.slots):  # each node has one row
+    if np.count_nonzero(occurs) == len(nodes.positions):  # each node has one row
         row_of = np.zeros(nodes.bound, np.intp)
-        row_of[nodes.slots] = np.arange(len(nodes.slots))
+        row_of[nodes.positions] = np.arange(len(nodes.positions))
         rows = row_of.take(nears)
         if (rows[1:] >= rows[:-1]).all():
             return rows, positions, fars
     degrees = np.bincount(nears, minlength=nodes.bound)
-    counts = degrees.take(nodes.slots)
+    counts = degrees.take(nodes.positions)
     if (total := counts.sum()) > _MOST_ROWS:
         raise Unsupported
     rows = np.repeat(np.arange(len(counts)), counts)
-    shifts = (np.cumsum(degrees) - degrees).take(nodes.slots) - (np.cumsum(counts) - counts)
+    shifts = (np.cumsum(degrees) - degrees).take(nodes.positions) - (np.cumsum(counts) - counts)
     picks = np.arange(total) + shifts.take(rows)
     if direction != "out":
         picks = np.argsort(nears).take(picks)
@@ -170,6 +205,8 @@ def _group(group: o.Group, table: Table, evaluator: Evaluator) -> Table:
     for (slot, _), key in zip(group.keys, keys, strict=True):
         result[slot.index] = partial(key.take, firsts)
     for slot, call in group.calls:
+        if call.name not in ("count", "sum", "avg", "min", "max"):
+            raise Unsupported
         values, members = evaluator.vector(call.operands[0]), groups
         if (present := values.present()) is not None:
             rows = compute(len(present), np.flatnonzero, present)
@@ -186,7 +223,7 @@ def _group(group: o.Group, table: Table, evaluator: Evaluator) -> Table:
 def _total(name: str, values: Vector, groups: Array, size: int) -> Vector:
     counts = np.bincount(groups, minlength=size)
     if name == "count":
-        return Numbers(counts.astype(float), np.full(size, INTEGER, np.int8))
+        return counted(counts)
     if not isinstance(values, Numbers) or not len(groups):
         raise Unsupported
     numbers, kind = values.numbers, values.kinds.max()

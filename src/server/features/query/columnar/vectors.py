@@ -3,14 +3,14 @@
 from array import array
 from bisect import bisect
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ....graph.indexes import FLOAT, INTEGER, NULL, OTHER, STRING, EdgeTable, Strings
+from ....graph.indexes import FLOAT, INTEGER, NULL, OTHER, STRING, Strings
 from ..engine.sorting import sort_in_turns
 from ..engine.values import Edge, Node, Value, order_key
 from ..engine.view import View, complete
@@ -28,6 +28,7 @@ SORTING = 12
 
 _INLINE_WORK = 250_000  # items in one simple pass: a millisecond or two
 _CHUNK_ROWS = 512
+_EDGE_ARRAYS = ("sources", "targets", "types")
 _MOST_DIRECT_CODES = 1_000_000  # grouping takes an array with a place for each
 
 
@@ -116,67 +117,77 @@ class Coded(Vector):
         return None if self.positions.all() else self.positions != 0
 
     def ranks(self) -> Array:
-        """Where each of `distinct` sorts. They are kept, and a few new ones are fitted in."""
-        if self.strings is None:
-            return np.array([2, 0, 1])
-        values = self.strings.values
-        order: Array | None = self.strings.order
-        size = len(values)  # another query may add to them while this one pauses
-
-        def key(position: int) -> Any:
-            return order_key(values[position])
-
-        added = list(range(0 if order is None else len(order), size))
-        sort_in_turns(added, key)
-        if order is None:
-            order = np.fromiter(ticking(added), np.intp)
-        elif added:
-            places = [bisect(order, key(position), key=key) for position in ticking(added)]
-            order = compute(size, np.insert, order, places, added)
-        self.strings.order = order
+        """Where each of `distinct` sorts."""
+        order = in_order(self.strings) if self.strings else np.array([FALSE, TRUE, 0])
         ranks = np.empty(len(order), np.intp)
-        compute(size, ranks.__setitem__, order, np.arange(len(order)))
+        compute(len(order), ranks.__setitem__, order, np.arange(len(order)))
         return ranks
 
 
+def in_order(strings: Strings) -> Array:
+    """Their codes, sorted. The order is kept, and strings that came later are fitted in."""
+    values = strings.values
+    order: Array | None = strings.order
+
+    def key(code: int) -> Any:
+        return order_key(values[code])
+
+    added = list(range(0 if order is None else len(order), len(values)))
+    sort_in_turns(added, key)
+    if order is None:
+        order = np.fromiter(ticking(added), np.intp)
+    elif added:
+        places = [bisect(order, key(code), key=key) for code in ticking(added)]
+        order = compute(len(order), np.insert, order, places, added)
+    strings.order = order
+    return order
+
+
 @dataclass
-class Nodes(Vector):
-    slots: Array
+class Elements(Vector):
+    """Nodes or edges, by their positions in the graph. The position `bound` stands for null."""
+
+    positions: Array
     bound: int
+    has_nulls: bool = field(default=False, kw_only=True)
 
-    def take(self, rows: Array) -> "Nodes":
-        return Nodes(take(self.slots, rows), self.bound)
-
-    def values(self) -> Iterable[Value]:
-        return map(Node, self.slots.tolist())
+    def take(self, rows: Array) -> Self:
+        return replace(self, positions=take(self.positions, rows))
 
     def codes(self) -> tuple[Array, int]:
-        return self.slots, self.bound
+        return self.positions, self.bound + 1
+
+    def present(self) -> Array | None:
+        return self.positions != self.bound if self.has_nulls else None
+
+    def select(self, by_position: Array) -> Array:
+        """Each row's item, or zero for a null."""
+        padding = np.zeros(int(self.has_nulls), by_position.dtype)
+        padded = np.append(by_position, padding) if self.has_nulls else by_position
+        return take(padded, self.positions)
+
+
+class Nodes(Elements):
+    def values(self) -> Iterable[Value]:
+        return [None if it == self.bound else Node(it) for it in self.positions.tolist()]
 
 
 class AllEdges:
     """The blocks of a graph's edge table in one piece, in the order of their sources."""
 
-    def __init__(self, table: EdgeTable) -> None:
-        self._table, self.strings = table, table.strings
-        self.sources, self.targets, self.types = (
-            _joined([getattr(block, name) for block in table.blocks], np.intp)
-            for name in ("sources", "targets", "types")
-        )
-        self.keys: dict[int, str] = {}
-        first = 0
-        for block in ticking(table.blocks):
-            self.keys.update((first + at, key) for at, key in ticking(block.keys.items()))
-            first += len(block.sources)
-
-    @classmethod
-    def of(cls, view: View) -> "AllEdges":
-        table = view.graph.indexes.edge_table(view.graph)
+    def __init__(self, view: View) -> None:
+        table = self._table = view.graph.indexes.edge_table(view.graph)
         complete(table.catch_up())
         if table.joined is None:
-            table.joined = cls(table)
-        joined: AllEdges = table.joined
-        return joined
+            keys: dict[int, str] = {}
+            first = 0
+            for block in ticking(table.blocks):
+                keys.update((first + at, key) for at, key in ticking(block.keys.items()))
+                first += len(block.sources)
+            parts = [[getattr(it, name) for it in table.blocks] for name in _EDGE_ARRAYS]
+            table.joined = *[_joined(pieces, np.intp) for pieces in parts], keys
+        self.sources, self.targets, self.types, self.keys = table.joined
+        self.strings = table.strings
 
     def column(self, key: str) -> tuple[Array, Array]:
         pieces = [complete(self._table.column(block, key)) for block in ticking(self._table.blocks)]
@@ -184,21 +195,17 @@ class AllEdges:
 
 
 @dataclass
-class Edges(Vector):
-    positions: Array
+class Edges(Elements):
     among: AllEdges
 
-    def take(self, rows: Array) -> "Edges":
-        return Edges(take(self.positions, rows), self.among)
-
     def values(self) -> Iterable[Value]:
-        among, at = self.among, self.positions
-        types = map(among.strings.values.__getitem__, among.types[at].tolist())
-        keys = [among.keys.get(position, "") for position in at.tolist()]
-        return map(Edge, among.sources[at].tolist(), among.targets[at].tolist(), types, keys)
-
-    def codes(self) -> tuple[Array, int]:
-        return self.positions, len(self.among.sources)
+        among = self.among
+        for at in self.positions.tolist():
+            if at == self.bound:
+                yield None
+            else:
+                type, key = among.strings.values[among.types.item(at)], among.keys.get(at, "")
+                yield Edge(among.sources.item(at), among.targets.item(at), type, key)
 
 
 def _joined(pieces: list[Any], kind: Any) -> Array:
@@ -266,6 +273,10 @@ def of_values(values: Iterable[Value]) -> Numbers | Coded:
     return of_cells(np.asarray(kinds), np.asarray(numbers), strings)
 
 
+def counted(counts: Array) -> Numbers:
+    return Numbers(counts.astype(float), np.full(len(counts), INTEGER, np.int8))
+
+
 def truths(holds: Array, known: Array | None = None) -> Coded:
     positions = holds.view(np.int8) + np.int8(FALSE)
     return Coded(positions if known is None else positions * known)
@@ -284,8 +295,8 @@ class Table:
         found = self._vectors.get(slot)
         if found is None:
             assert self._parent is not None
-            assert self._rows is not None
-            found = self._parent.taken(slot, self._rows)
+            rows = self._rows
+            found = self._parent[slot] if rows is None else self._parent.taken(slot, rows)
         vector = self._vectors[slot] = found() if callable(found) else found
         return vector
 

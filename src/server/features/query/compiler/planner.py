@@ -194,7 +194,7 @@ class Planner:
             raise _misplaced("COLLECT { ... } must return one column", syntax.at)
         outer = {*scope.values()} & {*self.checker.used[first_use:]}
         result = next((slot.index for slot in part.columns.values()), None)
-        rows = o.Pipeline(part.operators).run
+        pipeline = o.Pipeline(part.operators)
         return Planned(
-            syntax.kind, rows, result, operands=(*outer,), at=syntax.at, text=syntax.text
+            syntax.kind, pipeline, result, operands=(*outer,), at=syntax.at, text=syntax.text
         )

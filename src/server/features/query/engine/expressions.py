@@ -1,8 +1,9 @@
 """Turns a checked expression into a function of the row, made of closures."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from operator import itemgetter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from operator import eq, itemgetter
+from typing import TYPE_CHECKING
 
 from msgspec import DecodeError
 
@@ -33,6 +34,9 @@ from .values import (
 )
 from .view import View, deleted, labels_in
 
+if TYPE_CHECKING:
+    from .operators import Pipeline
+
 Evaluate = Callable[[Row], Value]
 
 _SMALL_NODE_BYTES = 1024  # reading from one takes too little time to look at the clock
@@ -43,7 +47,7 @@ class Planned(s.Expression):
     """A subquery. Its operands are the variables that it uses from outside."""
 
     kind: str
-    rows: Callable[[Row], Iterable[Row]] = field(repr=False)
+    pipeline: "Pipeline"
     result: int | None
 
 
@@ -80,12 +84,12 @@ def compile_expression(expression: s.Expression) -> Evaluate:
             return _iteration(expression, *operands)
         case s.Reduce():
             return _reduce(expression, *operands)
-        case Planned("count", rows):
-            return lambda row: sum(1 for _ in rows(row))
-        case Planned("collect", rows, int(result)):
-            return lambda row: gather(each[result] for each in rows(row))
-        case Planned(_, rows):
-            return lambda row: any(rows(row))
+        case Planned("count", pipeline):
+            return lambda row: sum(1 for _ in pipeline.run(row))
+        case Planned("collect", pipeline, int(result)):
+            return lambda row: gather(each[result] for each in pipeline.run(row))
+        case Planned(_, pipeline):
+            return lambda row: any(pipeline.run(row))
     raise AssertionError(f"{expression.text} has not been checked")
 
 
@@ -161,6 +165,8 @@ def _property(expression: s.Property, subject_of: Evaluate) -> Evaluate:
 
 def _has_labels(expression: s.HasLabels, subject_of: Evaluate) -> Evaluate:
     groups = [frozenset(group) for group in expression.labels]
+    only = min(groups[0]) if len(groups) == 1 else None  # most often, it is the first label
+    read_type = property_reader("type")
 
     def test(row: Row) -> bool | None:
         subject = subject_of(row)
@@ -169,7 +175,9 @@ def _has_labels(expression: s.HasLabels, subject_of: Evaluate) -> Evaluate:
                 return False
             if len(packed) > _SMALL_NODE_BYTES:
                 tick()
-            labels = labels_in(packed) if groups else ()
+            if not groups or (only is not None and read_type(packed).value == only):
+                return True
+            labels = labels_in(packed)
         elif subject is None:
             return None
         elif groups and type(subject) is Edge:
@@ -224,12 +232,15 @@ def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
     if symbol != "=" and symbol not in ORDERINGS:
         return general
     left_of, right_of = operands
-    of_numbers: Callable[..., Value] = ORDERINGS.get(symbol, apply)
+    of_plain: Callable[..., Value] = ORDERINGS.get(symbol, eq)
 
     def compare(row: Row) -> Value:
         left, right = left_of(row), right_of(row)
-        if type(left) in NUMBER and type(right) in NUMBER:
-            return of_numbers(left, right)
+        kind = type(left)
+        if (kind in NUMBER and type(right) in NUMBER) or (
+            kind is type(right) is str and len(left) < _SMALL_NODE_BYTES
+        ):
+            return of_plain(left, right)
         tick()
         return apply(left, right)
 

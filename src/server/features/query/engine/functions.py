@@ -122,7 +122,7 @@ def _range(*arguments: Value) -> list[int]:
 
 # Strings
 
-_OF_TEXT: dict[str, Callable[[str], str]] = {
+OF_TEXT: dict[str, Callable[[str], str]] = {
     "toLower": str.lower,
     "lower": str.lower,
     "toUpper": str.upper,
@@ -131,7 +131,7 @@ _OF_TEXT: dict[str, Callable[[str], str]] = {
     "lTrim": str.lstrip,
     "rTrim": str.rstrip,
 }
-for _name, _method in _OF_TEXT.items():
+for _name, _method in OF_TEXT.items():
     function(_name, STRING, returns=STRING)(_method)
 
 

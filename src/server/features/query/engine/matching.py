@@ -105,12 +105,17 @@ class Expand(Operator):
     others: Sequence[s.Slot]
     """The clause's earlier relationships, which this one must differ from."""
 
+    def __post_init__(self) -> None:
+        self._others = [slot.index for slot in self.others]
+        self._has_lists = any(list in slot.type for slot in self.others)
+
     def run(self, rows: Rows, start: Row) -> Rows:
         source, edge_slot, target = self.source.index, self.edge.index, self.target.index
         steps, direction, types = start[0].steps, self.direction, self.types
+        others, has_lists = self._others, self._has_lists
         for row in rows:
             tick()
-            used = self.used(row) if self.others else ()
+            used = self.used(row) if has_lists else [row[it] for it in others] if others else ()
             to = row[target].slot if self.into else None
             for edge, other in steps(row[source].slot, direction, types, to):
                 if edge not in used:
@@ -143,6 +148,7 @@ class ExpandTrails(Expand):
     lists_edges: bool
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._tests = [(at.index, compile_expression(test), test.at) for at, test in self.tests]
 
     def run(self, rows: Rows, start: Row) -> Rows:
@@ -162,10 +168,11 @@ class ExpandTrails(Expand):
         view: View = row[0]
 
         def steps(slot: int) -> Iterator[tuple[Edge, int]]:
-            for step in view.steps(slot, direction, self.types):
-                tick()
-                if step[0] not in used and (not self._tests or self._allows(row, step[0])):
-                    yield step
+            tick()
+            found = view.steps(slot, direction, self.types)
+            if not (used or self._tests):
+                return found
+            return (it for it in found if it[0] not in used and self._allows(row, it[0]))
 
         return steps
 
@@ -206,22 +213,31 @@ class ExpandTrails(Expand):
 class Reach(ExpandTrails):
     """Gives each node once, for a query that cannot tell how many trails lead to it."""
 
-    def trails(self, row: Row, least: int, most: int | None) -> Iterator[tuple[list[Edge], int]]:
+    def run(self, rows: Rows, start: Row) -> Rows:
+        target = self.target.index
+        for row in rows:
+            if not self.into:
+                for slot in self._reached(row):
+                    row[target] = Node(slot)
+                    yield row
+            elif row[target].slot in self._reached(row):
+                yield row
+
+    def _reached(self, row: Row) -> Iterator[int]:
         steps = self.stepper(row, self.direction, set())
         frontier = [row[self.source.index].slot]
-        seen = set(frontier if least == 0 else ())
-        if seen:
-            yield [], frontier[0]
-        for _ in count() if most is None else range(most):
+        seen = set(frontier if self.least == 0 else ())
+        yield from seen
+        for _ in count() if self.most is None else range(self.most):
             if not frontier:
                 break
             reached, frontier = frontier, []
-            for slot in ticking(reached):
+            for slot in reached:
                 for _, other in steps(slot):
                     if other not in seen:
                         seen.add(other)
                         frontier.append(other)
-                        yield [], other
+                        yield other
 
 
 @dataclass

@@ -116,22 +116,25 @@ class Group(Operator):
     def __init__(self, keys: Sequence[Output], calls: Sequence[tuple[s.Slot, s.Call]]) -> None:
         self.keys, self.calls = keys, calls
         self._keys = [compile_expression(key) for _, key in keys]
-        self._arguments = [list(map(compile_expression, call.operands)) for _, call in calls]
+        operands = ([*map(compile_expression, call.operands)] for _, call in calls)
+        self._arguments = [(at, it[0], it[1] if it[1:] else None) for at, it in enumerate(operands)]
 
     def run(self, rows: Rows, start: Row) -> Rows:
         groups: dict[Hashable, tuple[list[Value], list[Aggregate]]] = buffer({})
+        aggregates = self._aggregates()
         if not self.keys:
-            groups[()] = [], self._aggregates()
+            groups[()] = [], aggregates
         position = 0
         try:
             for row in rows:
-                keys = [key(row) for key in self._keys]
-                group = groups.get(hashed := tuple(map(group_key, keys)))
-                if group is None:
-                    group = groups[hashed] = keys, self._aggregates()
-                for position, (first, *more) in enumerate(self._arguments):
+                if self._keys:
+                    keys = [key(row) for key in self._keys]
+                    if (group := groups.get(hashed := tuple(map(group_key, keys)))) is None:
+                        group = groups[hashed] = keys, self._aggregates()
+                    aggregates = group[1]
+                for position, first, second in self._arguments:
                     if (value := first(row)) is not None:
-                        group[1][position].add((value, more[0](row)) if more else value)
+                        aggregates[position].add((value, second(row)) if second else value)
         except QueryError as error:
             raise error.near(self.calls[position][1].at) from None
         slots = [slot.index for slot, _ in (*self.keys, *self.calls)]

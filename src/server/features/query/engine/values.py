@@ -238,7 +238,7 @@ def from_stored(value: Any) -> Value:
         return list(map(from_stored, ticking(value)))
     if len(value) == 1 and (time := temporal.from_tagged(value)):
         return time
-    return {key: from_stored(item) for key, item in ticking(value.items())}
+    return {str(key): from_stored(item) for key, item in ticking(value.items())}
 
 
 def to_stored(value: Value, room: list[int]) -> Any:

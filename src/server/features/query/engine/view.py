@@ -5,9 +5,9 @@
 - A node with no property `id` gives its own id for it.
 """
 
-from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import chain, repeat
+from itertools import chain
 from time import time_ns
 from typing import Any, Protocol, TypeVar
 
@@ -179,28 +179,32 @@ class View:
     ) -> Iterator[tuple[Edge, int]]:
         """Each edge of a node, with its other end. No types means any. A loop comes once."""
         edges = self.graph.edges
-        links: Iterable[tuple[int, int, PairEdges | None]] = ()
-        if direction != "in" and to is not None:
-            links = ((slot, to, edges.link(slot, to)),)
-        elif direction != "in":
-            links = zip(repeat(slot), targets := edges.targets[slot], edges.links_from(slot))
-            links = links if len(targets) < _FEW_EDGES else ticking(links)
+        if direction != "in":
+            targets = edges.targets[slot] if to is None else (to,)
+            links = edges.links_from(slot) if to is None else (edges.link(slot, to),)
+            pairs = zip(targets, links)  # noqa: B905 (a keyword makes this call twice as slow)
+            for other, link in pairs if len(targets) < _FEW_EDGES else ticking(pairs):
+                if type(link) is not bytes:
+                    yield from _parallel(slot, other, other, link, types)
+                elif (kind := PAYLOADS[link][1]) in types or not types:
+                    yield Edge(slot, other, kind, ""), other
         if direction != "out":
-            sources = ticking(edges.sources[slot] if to is None else (to,))
-            skipped = slot if direction == "both" else None
-            links = chain(
-                links, ((it, slot, edges.link(it, slot)) for it in sources if it != skipped)
-            )
-        for source, target, link in links:
-            other = target if source == slot else source
-            if type(link) is bytes:
-                kind = PAYLOADS[link][1]
-                if not types or kind in types:
-                    yield Edge(source, target, kind, ""), other
-            else:
-                for kind, key, _ in ticking(keyed_edges(link)):
-                    if not types or kind in types:
-                        yield Edge(source, target, kind, key), other
+            sources = edges.sources[slot] if to is None else (to,)
+            for other in sources if len(sources) < _FEW_EDGES else ticking(sources):
+                if other == slot and direction == "both":
+                    continue
+                if type(link := edges.link(other, slot)) is not bytes:
+                    yield from _parallel(other, slot, other, link, types)
+                elif (kind := PAYLOADS[link][1]) in types or not types:
+                    yield Edge(other, slot, kind, ""), other
+
+
+def _parallel(
+    source: int, target: int, other: int, link: PairEdges | None, types: Collection[str]
+) -> Iterator[tuple[Edge, int]]:
+    for kind, key, _ in ticking(keyed_edges(link)):
+        if kind in types or not types:
+            yield Edge(source, target, kind, key), other
 
 
 def _current(index: Kept) -> Kept:
