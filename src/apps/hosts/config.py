@@ -31,6 +31,8 @@ _HOOKS = "epigraph.apps.hosts"  # the module to run, by which we also know our o
 _HOOK_TIMEOUT_SECS = 10  # the hook gives up sooner by itself
 # Without -P, a file of the project could take the place of a module.
 _PYTHON = [sys.executable, "-P", "-m"]
+# Codex keeps the rest of its environment from a server, which would then differ from the hooks.
+_PASSED_ON = ["GRAPH_SERVICE_TOKEN", "GRAPH_SERVICE_AUTH_SECRET", "XDG_CONFIG_HOME", "XDG_DATA_HOME"]
 _SHEBANG = "#!/bin/sh\n"
 _SHELL_SCRIPT = re.compile(r"#!.*\b(sh|bash|dash|zsh)\b")
 
@@ -103,6 +105,8 @@ def _set_server(config: Table, file: Path, words: list[str] | None) -> None:
         # The user's other settings for the server, such as `env`, stay.
         server = config.setdefault(key, {}).setdefault(_SERVER, {})
         server.update(command=_PYTHON[0], args=[*_PYTHON[1:], "epigraph", "mcp", *words])
+        if file.suffix == ".toml":
+            server.setdefault("env_vars", _PASSED_ON)
     elif config.get(key, {}).pop(_SERVER, None) is not None and not config[key]:
         del config[key]
 
