@@ -8,7 +8,7 @@ import uvloop
 from ..inputs import Inputs
 from ..machine import describe_machine
 from ..report import quantity
-from . import crowds, http, intent, interfaces, postgresql, sizes, stalls
+from . import crowds, http, intent, interfaces, mcp, postgresql, sizes, stalls
 
 SCENARIOS = {
     scenario.__name__: scenario
@@ -31,6 +31,7 @@ SCENARIOS = {
         intent.expiring_leases,
         intent.projections,
         http.http,
+        mcp.mcp,
         postgresql.postgresql_writes,
         postgresql.postgresql_failover,
     )

@@ -95,17 +95,6 @@ MAX_LEARNED_EXAMPLES_PER_PATH = 100  # so that a few busy paths do not make ever
 MAX_ADOPTED_ITEMS = 128  # a peer's nodes or messages in one call, which is one step
 MAX_ADOPTED_LINES = 8  # of one message's history, the latest
 
-# The HTTP gateway
-
-MAX_BODY_BYTES = 8 * MIB  # decoding a body is one step on the gateway's event loop
-MAX_HEAD_BYTES = 64 * KIB  # a request's line and headers: all that a stranger can make it hold
-MAX_TOKEN_CHARS = 256  # more than the longest id needs, and less than the daemon's greeting takes
-MAX_GATEWAY_CLIENTS = 256  # tokens with a connection to each shard; the longest idle makes room
-MAX_GATEWAY_CONNECTIONS = 4096  # a feed holds one for as long as it is open
-KEEP_ALIVE_SECS = 15  # a quiet feed speaks this often, so that no proxy drops it
-SHUTDOWN_SECS = 10  # what requests under way get to finish
-
-
 # The event loop
 
 SLICE_ITEMS = 2048  # nodes, edges or changes handled between two turns: a few milliseconds

@@ -32,7 +32,12 @@ _HOOK_TIMEOUT_SECS = 10  # the hook gives up sooner by itself
 # Without -P, a file of the project could take the place of a module.
 _PYTHON = [sys.executable, "-P", "-m"]
 # Codex keeps the rest of its environment from a server, which would then differ from the hooks.
-_PASSED_ON = ["GRAPH_SERVICE_TOKEN", "GRAPH_SERVICE_AUTH_SECRET", "XDG_CONFIG_HOME", "XDG_DATA_HOME"]
+_PASSED_ON = [
+    "GRAPH_SERVICE_TOKEN",
+    "GRAPH_SERVICE_AUTH_SECRET",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+]
 _SHEBANG = "#!/bin/sh\n"
 _SHELL_SCRIPT = re.compile(r"#!.*\b(sh|bash|dash|zsh)\b")
 

@@ -13,8 +13,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import MAX_BODY_BYTES, MAX_NESTING_LEVELS
+from ...shared.limits import MAX_NESTING_LEVELS
 from .forms import Form, form_of
+from .limits import MAX_BODY_BYTES
 from .replies import Unavailable, reply
 
 R = TypeVar("R")

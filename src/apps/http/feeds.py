@@ -17,10 +17,10 @@ from ...shared.contracts.events import Event
 from ...shared.contracts.feeds import BusMessage, Feed, Poll, ReadBus, ReadEvents
 from ...shared.contracts.graphs import GetVersion
 from ...shared.errors import EpigraphError
-from ...shared.limits import KEEP_ALIVE_SECS
 from ...shared.names import TOPICS
 from .endpoints import Endpoint, Parameters, convert, endpoint, until_disconnect
 from .forms import form_of
+from .limits import KEEP_ALIVE_SECS
 from .pool import Caller
 from .replies import HEADERS, Problem, to_json
 

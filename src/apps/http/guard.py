@@ -8,8 +8,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...shared.errors import AccessDenied, AuthError, EpigraphError
-from ...shared.limits import MAX_TOKEN_CHARS
 from ..console.sessions import Sessions
+from .limits import MAX_TOKEN_CHARS
 from .pool import Pool
 from .replies import refusal
 

@@ -9,6 +9,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from time import monotonic
 
 from cachetools import LRUCache
 from msgspec.structs import replace
@@ -19,9 +20,9 @@ from ...client.net.async_link import AsyncLink
 from ...client.net.router import Router
 from ...shared.contracts.service import Ping
 from ...shared.errors import AuthError
-from ...shared.limits import MAX_GATEWAY_CLIENTS
 from ...shared.settings import Settings
 from ...shared.wire.auth import Credentials
+from .limits import IDLE_CLIENT_SECS, MAX_GATEWAY_CLIENTS
 from .replies import Unavailable
 
 
@@ -39,6 +40,7 @@ class Caller:
         )
         self.client: Client[Async] = Client(self.router)
         self.requests = 0
+        self.used_at = monotonic()
 
     async def authenticate(self) -> None:
         """Check the token with any one shard, since the others may be down."""
@@ -66,13 +68,19 @@ class Pool:
             refused = True
             raise
         finally:
-            caller.requests -= 1
+            caller.requests, caller.used_at = caller.requests - 1, monotonic()
             if not caller.requests:
                 del self._busy[credentials]
                 if refused:
                     await caller.router.close()
                 else:
                     self._idle[credentials] = caller
+
+    async def close_idle(self, after_secs: float = IDLE_CLIENT_SECS) -> None:
+        oldest = monotonic() - after_secs
+        stale = [key for key, caller in [*self._idle.items()] if caller.used_at <= oldest]
+        for caller in [*map(self._idle.pop, stale)]:
+            await caller.router.close()
 
     async def close(self) -> None:
         for caller in [*self._busy.values(), *self._idle.values()]:

@@ -8,7 +8,8 @@ import asyncio
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from ...shared.limits import MAX_HEAD_BYTES, MIN_TRICKLE_BYTES, TRICKLE_SECS
+from ...shared.limits import MIN_TRICKLE_BYTES, TRICKLE_SECS
+from .limits import MAX_HEAD_BYTES
 
 _TOO_SLOW = (
     "HTTP/1.1 408 Request Timeout\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\n"

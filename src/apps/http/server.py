@@ -12,15 +12,17 @@ from pathlib import Path
 import uvicorn
 
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_GATEWAY_CONNECTIONS, SHUTDOWN_SECS
 from ...shared.settings import Settings
 from ...shared.wire.placement import parse_endpoints
 from ..console.sessions import Sessions
 from .app import make_app
+from .limits import MAX_GATEWAY_CONNECTIONS, SHUTDOWN_SECS
 from .pool import Pool
 from .protocol import BoundedProtocol
 
 logger = logging.getLogger(__name__)
+
+_TICKS_PER_SWEEP = 100  # uvicorn ticks ten times a second
 
 
 class Gateway(uvicorn.Server):
@@ -55,6 +57,11 @@ class Gateway(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         self._ready()
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_PER_SWEEP == 0:
+            await self._pool.close_idle()
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._stopping.set()  # feeds and waits would never finish by themselves

@@ -99,7 +99,10 @@ class Server:
         return [*filter(None, await asyncio.gather(*map(self._answer_one, message)))] or None
 
     def close(self) -> None:
+        """End the subscriptions."""
         self._watcher.close()
+        for listener in [*self._subscriptions]:
+            self._cancel(listener)
 
     async def _answer_one(self, message: Any) -> Json | None:
         try:

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -29,8 +29,7 @@ async def serve(
         for name in {agent.memory_name, agent.board_name} - {agent_name(agent.name)}:
             with suppress(TimeoutError):
                 await asyncio.wait_for(agent.memory(name).version(), _ACCESS_CHECK_SECS)
-        with closing(Server(agent, tools, _send)) as server:
-            await _answer_lines(server)
+        await _answer_lines(Server(agent, tools, _send))
 
 
 async def register(team: str | None, **options: Unpack[Options]) -> None:
@@ -65,6 +64,7 @@ async def _answer_lines(server: Server) -> None:
         call = asyncio.create_task(answer(message))
         call.add_done_callback(calls.discard)
         calls.add(call)
+    server.close()
     if calls:
         await asyncio.wait(calls, timeout=_LAST_ANSWERS_SECS)
 

@@ -53,7 +53,8 @@ class Draft:
         """Returns the positions of the new ones. In one draft, entities come before relations."""
         created = []
         for position, entity in enumerate(entities):
-            if self.type_of(entity.name) is None:
+            node = self._get(id := id_of(entity.name))
+            if not is_entity(id, node) or model.is_only_named(id, node):
                 yield from self._create(entity)
                 created.append(position)
             yield

@@ -30,6 +30,7 @@ HIDDEN_PREFIXES = (PAGE_PREFIX, PART_PREFIX, INTENT_PREFIX)
 """Nodes with these are bookkeeping, and so are their edges."""
 _RESERVED_PREFIXES = (HASH_PREFIX, *HIDDEN_PREFIXES)
 _WORKSPACE = "@workspace"
+_FACT_ID = re.compile("fact:[0-9a-f]{12}")
 _MAX_ORDER = 2**53  # a greater one is another program's, and would leave no room to count on
 
 # Escaped backslashes and whole pairs are matched too, so that no part of one passes for a half.
@@ -70,12 +71,19 @@ def name_of(key: str, properties: Properties) -> str:
 def is_entity(id: str, properties: Properties | None) -> bool:
     if not properties or id.startswith(HIDDEN_PREFIXES):
         return False
-    # A workspace's files are no entities, though an entity may be named as they are.
-    return "observations" in properties or ("type" in properties and not id.startswith(_WORKSPACE))
+    # Facts and a workspace's files are no entities, though an entity may be named as they are.
+    is_other = id.startswith(_WORKSPACE) or _FACT_ID.fullmatch(id)
+    return "observations" in properties or ("type" in properties and not is_other)
+
+
+def is_only_named(id: str, properties: Properties | None) -> bool:
+    """Whether the node is what `remember` makes of a subject that has none."""
+    return properties == {"type": "Entity", "name": id}
 
 
 def is_relation(source: str, target: str) -> bool:
-    return not (source.startswith(HIDDEN_PREFIXES) or target.startswith(HIDDEN_PREFIXES))
+    hidden = source.startswith(HIDDEN_PREFIXES) or target.startswith(HIDDEN_PREFIXES)
+    return not (hidden or _FACT_ID.fullmatch(source))
 
 
 def type_of(properties: Properties) -> str:

@@ -9,10 +9,10 @@ from contextlib import AsyncExitStack
 import pytest
 
 from epigraph.apps.http.app import make_app
+from epigraph.apps.http.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from epigraph.apps.http.pool import Pool
 from epigraph.apps.http.replies import Unavailable
 from epigraph.shared.errors import AuthError, InvalidRequest
-from epigraph.shared.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from epigraph.shared.settings import Settings
 from epigraph.shared.wire.auth import Credentials
 from tests.support.daemons import SECRET
@@ -135,7 +135,13 @@ async def test_the_pool_closes_only_idle_clients_and_only_for_good_tokens(gatewa
         with pytest.raises(AuthError):
             await held.enter_async_context(pool.acquire(FOREIGN_TOKEN))
         await idle.authenticate()
-        await held.enter_async_context(pool.acquire(third))
+        async with pool.acquire(third) as recent:
+            await pool.close_idle(0)
+        await pool.close_idle()
+        await recent.authenticate()
+        await pool.close_idle(0)
+        with pytest.raises(InvalidRequest, match="closed"):
+            await recent.authenticate()
         await busy.authenticate()
         with pytest.raises(InvalidRequest, match="closed"):
             await idle.authenticate()

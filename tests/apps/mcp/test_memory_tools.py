@@ -156,6 +156,9 @@ async def test_facts_end_each_other_and_are_recalled_with_their_dates(shared_dae
         assert await texts(at="2022-01-01") == ["Lives in Boston"]
         assert "2024-05" in (await host("recall", query="Dana lives"))["text"]
         assert "not a time" in await host.error("facts", at="last year")
+        dana = entity("Dana", "likes tea", type="person")
+        assert await host("create_entities", entities=[dana]) == {"entities": [dana]}
+        assert await host("read_graph") == {"entities": [dana], "relations": []}
         await host("retract", id=moved["id"])
         assert await texts(history="true") == ["Lives in Boston"]
 

@@ -7,7 +7,6 @@ cursor names the node, the stage and the place in it by serials, which outlast w
 
 from bisect import bisect_left
 from collections.abc import Awaitable, Iterable, Iterator
-from functools import cache
 
 from ....shared.contracts.entities import ENTITY_PAGE_BYTES, Entity, Knowledge, ListEntities
 from ....shared.entities import model
@@ -37,7 +36,7 @@ class _Page:
         self._start = parse_cursor(request.cursor, 3)
         self._ids = None if request.names is None else {*map(model.id_of, request.names)}
         self._query = None if request.query is None else request.query.lower()
-        self._is_listed = cache(self._matches)
+        self._listed: dict[str, bool] = {}
         self._entities: list[Entity] = []
         self._edges: dict[Triple, Properties] = {}
         self._bytes = 0
@@ -115,6 +114,11 @@ class _Page:
             end = min(start + _SLOTS_PER_STEP, len(graph.ids))
             slots = range(start, end) if may_match(start, end) else ()
             yield (slot for slot in slots if graph.ids[slot] and may_match(slot, slot + 1))
+
+    def _is_listed(self, id: str) -> bool:
+        if id not in self._listed:
+            self._listed[id] = self._matches(id)
+        return self._listed[id]
 
     def _matches(self, id: str) -> bool:
         if self._ids is None and self._query is None:
