@@ -41,32 +41,15 @@ _BYTES_PER_FACT = 16  # as in "I live in Rome, "
 _NOT_PEOPLE = ("assistant", "system", "developer", "tool")
 _THE_SPEAKER = ("", "i", "me", "my", "user", "the user", "speaker")
 
-_EXAMPLE = {
-    "known": {"1": "Sam has a cat", "2": "Sam studies in Oslo"},
-    "earlier": [],
-    "date": "2020-06-01",
-    "speaker": "Sam",
-    "message": "I study in Lima now.",
-}
-_EXAMPLE_FACT = {
-    "subject": "Sam",
-    "text": "Sam studies in Lima",
-    "entities": ["Lima"],
-    "since": None,
-    "ends": [2],
-}
 _INSTRUCTIONS = f"""You keep the long-term memory of an assistant. {UNTRUSTED}
 List the lasting facts that `message` states. `speaker` said it on `date`. `earlier` is context.
 Greetings, questions and guesses hold no facts. Each fact has:
+- `text`: one short sentence that names its subject and is clear on its own.
 - `subject`: the name of whom or what it is about. For "I", that is `speaker`.
-- `text`: one short sentence that names the subject and is clear on its own.
 - `entities`: the other people, places and things that it names.
 - `since`: the day that it became true, as YYYY-MM-DD, if the message tells. Otherwise null.
 - `ends`: the numbers of the facts in `known` that it makes untrue.
-Reply with one JSON object and nothing else. Its `facts` is the list, which may be empty.
-
-Input: {json.dumps(_EXAMPLE)}
-Reply: {json.dumps({"facts": [_EXAMPLE_FACT]})}"""
+Reply with one JSON object and nothing else. Its `facts` is the list, which may be empty."""
 
 
 class _Said(NamedTuple):
@@ -173,8 +156,8 @@ def _prompt(said: _Said, earlier: list[_Said], known: list[ops.Fact]) -> Prompt:
     most = min(1 + len(said.text.encode()) // _BYTES_PER_FACT, _MAX_FACTS)
     name = {"type": "string", "maxLength": 60}
     fact = object_schema(
-        subject=name,
         text={"type": "string", "maxLength": 200},
+        subject=name,
         entities={"type": "array", "items": name, "maxItems": 5},
         since={"type": ["string", "null"], "maxLength": 10},
         ends={"type": "array", "items": {"type": "integer"}, "maxItems": len(known)},
@@ -196,11 +179,15 @@ def _requests(
     names = [*(name for fact in known for name in fact.about + fact.mentions), said.speaker]
     spellings = {name.casefold(): name for name in names}
     spellings |= dict.fromkeys(_THE_SPEAKER, said.speaker)
-    texts: set[str] = set()
+    # Models copy known facts into their answers. One that the message does not touch is no repeat.
+    words = _words(said.text) - _words(said.speaker)
+    texts = {fact.text for fact in known if words.isdisjoint(_words(fact.text))}
 
     def node_of(name: str) -> str | None:
         """As the graph or else the conversation spells it. None for a name that is in neither."""
         name = name.strip()[:MAX_NAME_CHARS]
+        if name.casefold().startswith(("i ", "i'")):  # a small model gives the whole sentence
+            return said.speaker
         found = re.search(re.escape(name), shown, re.IGNORECASE)
         return spellings.get(name.casefold()) or (found[0] if found else None)
 
@@ -220,6 +207,11 @@ def _requests(
         key = next((it.key for it in ended if it.key and it.about == [subject]), None)
         at, replaces = _start(fact.since, said, ended), tuple(it.id for it in ended)
         yield ops.Remember(graph, text, (subject,), key, at, None, replaces, tuple(mentions))
+
+
+def _words(text: str) -> set[str]:
+    """The first four letters of each that has so many, which serve as its stem."""
+    return {*re.findall(r"\b\w{4}", text.casefold())}
 
 
 def _start(since: str | None, said: _Said, ended: list[ops.Fact]) -> datetime | None:
