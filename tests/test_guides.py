@@ -38,6 +38,7 @@ def command_lines(group, path):
         "algorithms.md",
         "query.md",
         "search.md",
+        "memory.md",
         "import-export.md",
         "intent.md",
         "engine.md",

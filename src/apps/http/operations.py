@@ -6,8 +6,10 @@ from typing import Any, get_args, get_origin
 
 from ...client.api.directory import change_directory, read_directory
 from ...client.api.streams import read_reachable
+from ...client.memory.similar import remember
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.contracts.directory import DirectoryRead, DirectoryWrite
+from ...shared.contracts.memory import Remember
 from ...shared.contracts.records import Listing
 from ...shared.contracts.table import OPERATIONS, name_of, result_type
 from ...shared.limits import DEFAULT_PAGE_ITEMS
@@ -43,7 +45,9 @@ def operation_endpoints() -> list[Endpoint]:
 
 def _derive(operation: type[Request[Any]]) -> Endpoint:
     result, description = result_type(operation), inspect.cleandoc(operation.__doc__ or "")
-    if issubclass(operation, GraphOperation):
+    if operation is Remember:
+        send = _remember
+    elif issubclass(operation, GraphOperation):
         send = _to_owner
     elif issubclass(operation, DirectoryRead):
         send = _to_any_directory
@@ -77,6 +81,10 @@ def _derive(operation: type[Request[Any]]) -> Endpoint:
 
 async def _to_owner(caller: Caller, request: Any, cause: str | None) -> Any:
     return await caller.router.call(request, cause)
+
+
+async def _remember(caller: Caller, request: Any, cause: str | None) -> Any:
+    return await remember(caller.router, request, cause)
 
 
 async def _to_any_directory(caller: Caller, request: Any, cause: str | None) -> Any:

@@ -11,10 +11,10 @@ from .algorithms import Algorithms
 from .batch import Batch
 from .elements import Edges, Nodes
 from .entities import Entities
-from .facts import Facts
 from .forgetting import Forgetting
 from .history import History
 from .intent import HasIntent
+from .memory import Memory
 from .modes import Mode, either
 from .query import Querying
 from .reconcile import Reconciling
@@ -30,7 +30,7 @@ class Graph(
     Algorithms[Mode],
     GraphSearch[Mode],
     Entities[Mode],
-    Facts[Mode],
+    Memory[Mode],
     Forgetting[Mode],
     HasIntent[Mode],
     History[Mode],

@@ -44,8 +44,8 @@ _THE_SPEAKER = ("", "i", "me", "my", "user", "the user", "speaker")
 _INSTRUCTIONS = f"""You keep the long-term memory of an assistant. {UNTRUSTED}
 List the lasting facts that `message` states. `speaker` said it on `date`. `earlier` is context.
 Greetings, questions and guesses hold no facts. Each fact has:
-- `text`: one short sentence that names its subject and is clear on its own.
 - `subject`: the name of whom or what it is about. For "I", that is `speaker`.
+- `text`: one short sentence that names the subject and is clear on its own.
 - `entities`: the other people, places and things that it names.
 - `since`: the day that it became true, as YYYY-MM-DD, if the message tells. Otherwise null.
 - `ends`: the numbers of the facts in `known` that it makes untrue.
@@ -156,8 +156,8 @@ def _prompt(said: _Said, earlier: list[_Said], known: list[ops.Fact]) -> Prompt:
     most = min(1 + len(said.text.encode()) // _BYTES_PER_FACT, _MAX_FACTS)
     name = {"type": "string", "maxLength": 60}
     fact = object_schema(
-        text={"type": "string", "maxLength": 200},
         subject=name,
+        text={"type": "string", "maxLength": 200},
         entities={"type": "array", "items": name, "maxItems": 5},
         since={"type": ["string", "null"], "maxLength": 10},
         ends={"type": "array", "items": {"type": "integer"}, "maxItems": len(known)},
@@ -188,7 +188,9 @@ def _requests(
         name = name.strip()[:MAX_NAME_CHARS]
         if name.casefold().startswith(("i ", "i'")):  # a small model gives the whole sentence
             return said.speaker
-        found = re.search(re.escape(name), shown, re.IGNORECASE)
+        # A name in a script with no spaces need not stand as a word.
+        pattern = rf"(?<!\w){re.escape(name)}(?!\w)" if name.isascii() else re.escape(name)
+        found = re.search(pattern, shown, re.IGNORECASE | (re.ASCII if name.isascii() else 0))
         return spellings.get(name.casefold()) or (found[0] if found else None)
 
     for fact in facts:
@@ -196,7 +198,8 @@ def _requests(
         if not text or text in texts or not (subject := node_of(fact.subject or "")):
             continue
         texts.add(text)
-        mentions = [*filter(None, map(node_of, (fact.entities or [])[: ops.MAX_NAMED_NODES]))]
+        entities = filter(str.strip, (fact.entities or [])[: ops.MAX_NAMED_NODES])
+        mentions = [*filter(None, map(node_of, entities))]
         ended = [
             it
             for number, it in enumerate(known, 1)

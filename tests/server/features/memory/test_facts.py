@@ -7,6 +7,7 @@ import pytest
 
 from epigraph import Conflict, InvalidRequest, NotFound
 from epigraph.shared.contracts.memory import MAX_REPEATS
+from epigraph.shared.settings import Settings
 
 _numbers = count()
 
@@ -224,3 +225,14 @@ async def test_concurrent_writers_make_one_timeline_that_outlasts_a_restart(daem
     first = await notes.facts("Dana", history=True, limit=100)
     rest = await notes.facts("Dana", history=True, cursor=first.cursor)
     assert spans(first + rest) == [(f"City {n}", n, n + 1 if n < 299 else None) for n in range(300)]
+
+
+def test_facts_are_found_and_compared_by_meaning(start_daemon):
+    with start_daemon(embedding_model=Settings().embedding_model).connect_sync() as client:
+        notes = client.graph("notes")
+        denver, boston = home(notes, "Lives in Denver", 9), home(notes, "Lives in Boston", 1)
+        notes.remember("Lives in Dallas", about="Lee")
+        hits = notes.search("Where do I live?", where={"key": "home"}, wait=True)
+        assert [(it.id, it.until) for it in hits] == [(denver.id, None), (boston.id, day(9))]
+        assert notes.remember("Plays the violin", about="Dana").similar == []
+        assert notes.remember("Moved to Austin", about="Dana").similar == [denver.fact]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ...shared.contracts import memory as ops
 from ...shared.contracts.channels import Message
 from ...shared.errors import InvalidRequest
+from ..memory.similar import remember
 from .batch import names
 from .elements import GraphHandle
 from .modes import Mode, either
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from ..memory.learning import GivenMessage
 
 
-class Facts(GraphHandle[Mode]):
+class Memory(GraphHandle[Mode]):
     @either
     async def remember(
         self,
@@ -49,7 +50,7 @@ class Facts(GraphHandle[Mode]):
             names(replaces),
             names(mentions),
         )
-        return await self._link.call(request, cause)
+        return await remember(self._router, request, cause)
 
     @either
     async def facts(
