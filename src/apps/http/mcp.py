@@ -1,6 +1,7 @@
 """MCP's Streamable HTTP. Each POST is one message, answered as JSON, and nothing is kept of it."""
 
 import secrets
+from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -14,6 +15,7 @@ from .pool import Caller
 from .replies import HEADERS, reply
 
 _SESSION = "mcp-session-id"
+_HEADER_MISMATCH = -32020
 _STATUSES = dict.fromkeys(
     [server.PARSE_ERROR, server.INVALID_REQUEST, server.UNSUPPORTED_REVISION], 400
 )
@@ -34,6 +36,7 @@ async def _respond(request: Request) -> Response:
     agent, tools = Agent(caller.client, chosen.graph, chosen.team), select_tools(chosen.tools)
     try:
         message = server.parse(await read_body(request))
+        _check_headers(request, message)
     except server.ProtocolError as error:
         return reply(error.reply(), 400)
     # A session only keeps one host's request ids apart from another's, for cancelling.
@@ -45,6 +48,23 @@ async def _respond(request: Request) -> Response:
         return reply(answer)
     headers = {_SESSION: session} if "protocolVersion" in answer.get("result", ()) else None
     return reply(answer, _STATUSES.get(answer.get("error", {}).get("code"), 200), headers)
+
+
+def _check_headers(request: Request, message: Any) -> None:
+    """A proxy may route or filter by these, so they must say what the body does."""
+    revision = request.headers.get("mcp-protocol-version", server.HANDSHAKE_REVISIONS[0])
+    if revision not in server.HANDSHAKE_REVISIONS:
+        server.check_stateless_revision(revision)
+    match message:
+        case {"method": method, "params": {"name": name} | {"uri": name}}:
+            body = {"mcp-method": method, "mcp-name": name}
+        case {"method": method}:
+            body = {"mcp-method": method}
+        case _:
+            body = {"mcp-method": None}
+    for header, value in body.items():
+        if request.headers.get(header, value) != value:
+            raise server.ProtocolError(_HEADER_MISMATCH, f"{header} differs from the body")
 
 
 ROUTE = Route("/mcp", _respond, methods=["POST"])

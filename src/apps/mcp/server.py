@@ -78,6 +78,12 @@ def parse(data: bytes | bytearray) -> Any:
         raise ProtocolError(PARSE_ERROR, f"the message is not JSON: {error}") from None
 
 
+def check_stateless_revision(revision: object) -> None:
+    if revision not in STATELESS_REVISIONS:
+        versions = {"supported": STATELESS_REVISIONS, "requested": revision}
+        raise ProtocolError(UNSUPPORTED_REVISION, "Unsupported protocol version", **versions)
+
+
 class Server:
     def __init__(
         self,
@@ -140,9 +146,8 @@ class Server:
                 task.cancel()
 
     async def _result(self, request: Request) -> Json:
-        if (revision := request.revision) not in (None, *STATELESS_REVISIONS):
-            versions = {"supported": STATELESS_REVISIONS, "requested": revision}
-            raise ProtocolError(UNSUPPORTED_REVISION, "Unsupported protocol version", **versions)
+        if (revision := request.revision) is not None:
+            check_stateless_revision(revision)
         if request.method not in self._METHODS:
             raise ProtocolError(METHOD_NOT_FOUND, f"Method not found: {request.method}")
         result = await self._METHODS[request.method](self, request)

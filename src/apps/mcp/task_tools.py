@@ -20,6 +20,7 @@ TOOLS = Group()
 
 _DEFAULT_LEASE_SECS = 900  # a model renews only between its steps, which can take minutes
 _DEFAULT_TASKS = 20  # a page for a model to read
+_NOTES_PER_PAGE = 50
 _MAIL_CHECK_SECS = 0.5  # how long a new message may take to end a wait for a task
 
 _OPEN = [state for state in get_args(TaskState) if state not in ("done", "cancelled")]
@@ -70,10 +71,11 @@ class Note(Struct):
     text: str
 
 
-class Details(Struct):
+class Details(Struct, omit_defaults=True):
     task: Task
     verdicts: list[Verdict]
     notes: list[Note]
+    cursor: str | None = None
 
 
 class Claim(Struct, rename="camel"):
@@ -121,12 +123,14 @@ async def list_tasks(
 
 
 @TOOLS.tool(Effect.READS)
-async def get_task(agent: Agent, task_id: str, graph: str = "") -> Details:
+async def get_task(agent: Agent, task_id: str, graph: str = "", cursor: str = "") -> Details:
     """One task with its notes and verdicts."""
     board = agent.board(graph).intent
     task = await board.task(task_id)
-    notes = [Note(it.author, it.created_at, it.text) for it in await board.notes(task_id)]
-    return Details(_shown(agent, task), task.attempt.verdicts if task.attempt else [], notes)
+    page = await board.notes(task_id, limit=_NOTES_PER_PAGE, cursor=cursor or None)
+    notes = [Note(it.author, it.created_at, it.text) for it in page]
+    verdicts = task.attempt.verdicts if task.attempt else []
+    return Details(_shown(agent, task), verdicts, notes, page.cursor)
 
 
 @TOOLS.tool(Effect.ADDS, indented)

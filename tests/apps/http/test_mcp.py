@@ -65,6 +65,8 @@ def test_requests_that_are_refused(gateway):
     assert status(ann, []) == ann.post("/mcp", content="{").status_code == 400
     future = request("tools/list", _meta={"io.modelcontextprotocol/protocolVersion": "2099-01-01"})
     assert ann.post("/mcp", json=future).json()["error"]["data"]["supported"] == ["2026-07-28"]
+    for header in "mcp-protocol-version", "mcp-method":
+        assert status(ann, listing, **{header: "other"}) == 400
     assert ann.get("/mcp").status_code == 405
     gateway.operator.op("agent.rotate", id=ann.id)
     assert status(ann, listing) == 401

@@ -3,30 +3,27 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from tests.support.mcp_hosts import entity, host_of, relation
+from tests.support.mcp_hosts import entity, host_of
 
 
 async def test_recall_is_ranked_within_its_budget_and_pages_through_each_item(shared_daemon):
-    facts = [f"observation {number} of the service" for number in range(800)]
-    facts[700] = "the timeout is thirty seconds"
+    services = [entity(f"service{n}", f"its timeout is {1000 + n} seconds") for n in range(120)]
     async with (
         host_of(shared_daemon, "knower") as host,
         host_of(shared_daemon, "stranger") as stranger,
     ):
-        await host("create_entities", entities=[entity("hub", *facts)])
-        await host("create_relations", relations=[relation("hub", f"n{n}") for n in range(500)])
-        pages = [await host("recall", query="timeout")]
-        shown = (await host.client.call_tool("recall", {"query": "timeout"})).content
-        while cursor := pages[-1]["cursor"]:
-            pages.append(await host("recall", query="timeout", cursor=cursor))
+        await host("create_entities", entities=services)
+        pages = await host.pages("recall", query="timeout 1077", budget=500)
+        shown = await host.client.call_tool("recall", {"query": "timeout", "budget": 500})
+        assert (await host("recall", query="timeout", until="2020-01-01"))["text"] == ""
         assert (await stranger("recall", query="timeout"))["text"] == ""
-        assert "agent:knower" in await stranger.error("recall", query="a", graphs=["agent:knower"])
-    assert pages[0]["cut"]
-    assert "cursor=" in shown[1].text
-    assert facts[700] in pages[0]["text"].splitlines()[1]
-    assert max(page["tokens"] for page in pages) <= 2000
-    lines = [line for page in pages for line in page["text"].splitlines() if line[0] == '"']
-    assert len(set(lines)) == len(lines) == 1 + 800 + 500 + 500
+        assert "agent:knower" in await stranger.error("recall", query="a", graph="agent:knower")
+        everything = await host.pages("recall", query="timeout", budget=500)
+    assert "1077" in pages[0]["text"].splitlines()[1]
+    assert shown.structured_content["cursor"] in shown.content[1].text
+    assert max(page["tokens"] for page in everything) <= 500
+    lines = [line for page in everything for line in page["text"].splitlines() if line[0] == '"']
+    assert len(set(lines)) == len(lines) == len(services)
 
 
 async def test_a_message_stays_in_the_inbox_until_it_is_acknowledged(daemon):

@@ -36,7 +36,7 @@ def test_schemas_use_only_what_every_models_api_takes():
 def test_the_default_listing_is_small():
     """The estimate is a little above what real tokenizers count."""
     shown = ("name", "description", "inputSchema")
-    listing = [[tool.listing()[key] for key in shown] for tool in select_tools().values()]
+    listing = [{key: tool.listing()[key] for key in shown} for tool in select_tools().values()]
     assert count_tokens(compact(listing)) < 4000
 
 
