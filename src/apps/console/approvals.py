@@ -13,7 +13,7 @@ from ...shared.errors import NotFound
 from ..http.endpoints import endpoint
 from ..http.pool import Caller
 from .pages import API
-from .survey import Findings, Survey, survey
+from .scan import Findings, Survey, survey
 
 
 class Waiting(Struct):

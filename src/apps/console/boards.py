@@ -15,7 +15,7 @@ from ..http.endpoints import endpoint
 from ..http.forms import Body
 from ..http.pool import Caller
 from .pages import API
-from .survey import Cards, Findings, Survey, survey
+from .scan import Cards, Findings, Survey, survey
 
 MAX_ROOTS = 200  # of one type, from one graph
 

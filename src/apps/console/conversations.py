@@ -9,7 +9,7 @@ from msgspec import Struct
 from ...shared.contracts.channels import DescribeChannel, ListRecords
 from ..http.endpoints import endpoint
 from ..http.pool import Caller
-from .neighbourhoods import MAX_LABEL_CHARS
+from .drawings import MAX_LABEL_CHARS
 from .pages import API
 
 MAX_DESCRIBED = 200  # live channels, and records on each shard

@@ -6,7 +6,7 @@ from ...shared.contracts.service import GetStatus, Status
 from ..http.endpoints import endpoint
 from ..http.pool import Caller
 from .pages import API
-from .reach import ask_each_shard
+from .shards import ask_each_shard
 
 
 class Shard(Struct):

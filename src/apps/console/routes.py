@@ -7,11 +7,11 @@ from .approvals import classifications, proposals
 from .boards import board, boards
 from .contracts import contract, contracts
 from .conversations import conversations
-from .entrance import redeem, sign_in, sign_out
+from .drawings import neighbourhood, overview
 from .health import shards
-from .neighbourhoods import neighbourhood, overview
 from .pages import API, FILES, HOME, go_home, send_file
-from .survey import graphs
+from .scan import graphs
+from .sign_in import redeem, sign_in, sign_out
 
 _VIEWS = [
     graphs,

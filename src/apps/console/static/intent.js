@@ -2,7 +2,7 @@
 
 import { href } from "./address.js";
 import { h } from "./dom.js";
-import { clip } from "./parts.js";
+import { clip } from "./components.js";
 
 export function labelOf({ attributes, key, node_type, node_id }) {
   const names = [attributes?.title, attributes?.name, attributes?.description, attributes, key];

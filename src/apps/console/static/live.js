@@ -4,7 +4,7 @@
 // Hence nothing here holds one: a panel asks again after a pause, and not while its tab is hidden.
 
 import { h, refill } from "./dom.js";
-import { failure, loading } from "./parts.js";
+import { failure, loading } from "./components.js";
 
 const REST_PER_WORK = 5; // a costly question is asked less often
 

@@ -4,7 +4,7 @@ import { takeTicket } from "./address.js";
 import { redeem, session, sessionEvents } from "./api.js";
 import { fill } from "./dom.js";
 import { openShell } from "./shell.js";
-import { signInPage } from "./signin.js";
+import { signInPage } from "./sign-in.js";
 
 let showing;
 

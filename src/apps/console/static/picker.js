@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { live } from "./live.js";
-import { note } from "./parts.js";
+import { note } from "./components.js";
 
 /**
  * `load()` gives entries of `{group, label, detail, href}`, with each group's together.

@@ -6,7 +6,7 @@
 import { here, href } from "./address.js";
 import { signOut } from "./api.js";
 import { fill, h } from "./dom.js";
-import { agentChip, empty } from "./parts.js";
+import { agentChip, empty } from "./components.js";
 import { themeButton } from "./theme.js";
 import * as approvals from "./views/approvals.js";
 import * as board from "./views/board.js";

@@ -1,10 +1,10 @@
 // The drawing. It grows as nodes are visited, and forgets those seen longest ago.
 
 import { h, fill, visible } from "../dom.js";
-import { clip, HUES } from "../parts.js";
+import { clip, HUES } from "../components.js";
 import { themeEvents } from "../theme.js";
 import cytoscape from "../vendor/cytoscape-3.35.1.esm.min.mjs";
-import { look } from "./look.js";
+import { look } from "./style.js";
 
 const MOST_NODES = 100; // past this, labels cannot be read and a layout takes a noticeable time
 const MOST_EDGES = 300;

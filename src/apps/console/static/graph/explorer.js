@@ -4,7 +4,7 @@ import { go, href } from "../address.js";
 import { ask, operate } from "../api.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { count, empty, note, title } from "../parts.js";
+import { count, empty, note, title } from "../components.js";
 import { Canvas } from "./canvas.js";
 import { inspector, nodeLink } from "./inspector.js";
 

@@ -3,7 +3,7 @@
 import { firstOf, operate } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
-import { agentChip, clip, facts, moment, note, value } from "../parts.js";
+import { agentChip, clip, facts, moment, note, value } from "../components.js";
 
 const MOST_CHANGES = 50; // of one revision
 

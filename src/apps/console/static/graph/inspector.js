@@ -5,7 +5,7 @@ import { href } from "../address.js";
 import { ask, operate } from "../api.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { badge, clip, empty, note, properties, section, sources, title } from "../parts.js";
+import { badge, clip, empty, note, properties, section, sources, title } from "../components.js";
 import { history } from "./history.js";
 
 const SOURCE_KEYS = ["source_refs", "sources", "source"];

@@ -5,7 +5,7 @@ import { operate } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
 import { labelOf } from "../intent.js";
-import { badge, clip, empty, note, title } from "../parts.js";
+import { badge, clip, empty, note, title } from "../components.js";
 
 const HITS_PER_STEP = 20;
 const MOST_HITS = 100;

@@ -1,7 +1,7 @@
 // What waits for a person's ruling.
 
 import { fill, h } from "../dom.js";
-import { title } from "../parts.js";
+import { title } from "../components.js";
 import { classifications } from "./classifications.js";
 import { proposals } from "./proposals.js";
 

@@ -5,9 +5,9 @@ import { ask, operate } from "../api.js";
 import { fill, h } from "../dom.js";
 import { intentLink, labelOf } from "../intent.js";
 import { live } from "../live.js";
-import { agentChip, badge, empty, moment, note, title } from "../parts.js";
+import { agentChip, badge, empty, moment, note, title } from "../components.js";
 import { picker } from "../picker.js";
-import { survey } from "../survey.js";
+import { survey } from "../scan.js";
 
 export const name = "Board";
 

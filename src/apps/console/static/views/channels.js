@@ -4,7 +4,7 @@ import { href } from "../address.js";
 import { ask, operate } from "../api.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { agentChip, badge, clip, count, empty, facts, moment, title, value } from "../parts.js";
+import { agentChip, badge, clip, count, empty, facts, moment, title, value } from "../components.js";
 import { picker } from "../picker.js";
 import { messages } from "./messages.js";
 

@@ -2,7 +2,7 @@
 
 import { operate } from "../api.js";
 import { h } from "../dom.js";
-import { agentChip, badge, clip, facts, graphLink, moment, value } from "../parts.js";
+import { agentChip, badge, clip, facts, graphLink, moment, value } from "../components.js";
 import { queue } from "./queue.js";
 
 export function classifications(signal, report) {

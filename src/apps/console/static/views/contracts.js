@@ -4,7 +4,7 @@ import { href } from "../address.js";
 import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { badge, count, empty, note, title } from "../parts.js";
+import { badge, count, empty, note, title } from "../components.js";
 import { picker } from "../picker.js";
 import { definition } from "./schema.js";
 

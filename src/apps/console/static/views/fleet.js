@@ -3,7 +3,7 @@
 import { ask, firstOf } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
-import { agentChip, badge, empty, facts, graphLink, moment, table, title } from "../parts.js";
+import { agentChip, badge, empty, facts, graphLink, moment, table, title } from "../components.js";
 
 export const name = "Fleet";
 

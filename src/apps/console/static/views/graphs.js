@@ -5,9 +5,9 @@ import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { openExplorer } from "../graph/explorer.js";
 import { searchResults } from "../graph/search.js";
-import { empty } from "../parts.js";
+import { empty } from "../components.js";
 import { picker } from "../picker.js";
-import { gaps } from "../survey.js";
+import { gaps } from "../scan.js";
 
 export const name = "Graphs";
 

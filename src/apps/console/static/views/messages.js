@@ -3,7 +3,7 @@
 import { operate } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
-import { agentChip, empty, moment, properties, value } from "../parts.js";
+import { agentChip, empty, moment, properties, value } from "../components.js";
 
 export function messages(graph, { conversation, first_message: first }, signal) {
   const read = (after, limit) =>

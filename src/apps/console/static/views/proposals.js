@@ -13,7 +13,7 @@ import {
   properties,
   sources,
   value,
-} from "../parts.js";
+} from "../components.js";
 import { queue } from "./queue.js";
 
 export function proposals(signal, report) {

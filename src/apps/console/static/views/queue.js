@@ -2,8 +2,8 @@
 
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { empty } from "../parts.js";
-import { survey } from "../survey.js";
+import { empty } from "../components.js";
+import { survey } from "../scan.js";
 
 const MOST_CARDS = 1000;
 

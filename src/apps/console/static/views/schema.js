@@ -2,7 +2,7 @@
 
 import { href } from "../address.js";
 import { h } from "../dom.js";
-import { badge, table } from "../parts.js";
+import { badge, table } from "../components.js";
 
 const BOUNDS = [
   "default",

@@ -1,8 +1,8 @@
 from contextlib import asynccontextmanager
 
-from epigraph.apps.console import reach, survey
+from epigraph.apps.console import scan, shards
 from epigraph.apps.console.boards import boards
-from epigraph.apps.console.survey import Survey
+from epigraph.apps.console.scan import Survey
 from epigraph.apps.http.pool import Pool
 from epigraph.shared.settings import load_settings
 from epigraph.shared.wire.auth import Credentials
@@ -22,7 +22,7 @@ async def calling(token, endpoints):
 async def test_a_request_asks_one_stretch_and_the_graphs_that_had_answers(
     shared_daemon, monkeypatch
 ):
-    monkeypatch.setattr(survey, "STRETCH_GRAPHS", 3)
+    monkeypatch.setattr(scan, "STRETCH_GRAPHS", 3)
     async with shared_daemon.connect() as admin:
         token = await admin.agents.add("boss")
         graphs = [f"agent:staff{number}" for number in range(4)]
@@ -44,7 +44,7 @@ async def test_a_request_asks_one_stretch_and_the_graphs_that_had_answers(
 async def test_a_shard_that_is_down_is_named_and_the_others_are_shown(
     start_daemon, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(reach, "PATIENCE_SECS", 0.5)
+    monkeypatch.setattr(shards, "PATIENCE_SECS", 0.5)
     endpoints = f"a={start_daemon().endpoint},b=unix://{tmp_path}/none"  # b has the bus
     async with calling(Credentials.from_secret(SECRET).token, endpoints) as caller:
         names = (f"plans{number}" for number in range(99))

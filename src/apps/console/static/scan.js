@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import { fill, h } from "./dom.js";
-import { note } from "./parts.js";
+import { note } from "./components.js";
 
 const MOST_PROBLEMS = 3;
 

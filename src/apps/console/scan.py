@@ -20,7 +20,7 @@ from ..http.endpoints import endpoint
 from ..http.forms import Body
 from ..http.pool import Caller
 from .pages import API
-from .reach import ask_each_shard
+from .shards import ask_each_shard
 
 T = TypeVar("T")
 
