@@ -90,6 +90,13 @@ def grants(client: BlockingClient, graph: str) -> object:
     return client.graph(graph).grants()
 
 
+@command(graphs, "graphs rights agent:coder")
+@graph_argument
+def rights(client: BlockingClient, graph: str) -> object:
+    """Say what you may do with a graph."""
+    return client.graph(graph).rights()
+
+
 @command(graphs, "graphs follow agent:coder --after 0")
 @graph_argument
 @click.option("--after", type=int, metavar="VERSION", help="By default, from now on.")

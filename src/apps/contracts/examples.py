@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ...shared.names import TOPICS
 from .package import Json
 from .validation import Schemas
 
@@ -16,6 +17,7 @@ _VALUES: Json = {
     **dict.fromkeys(["node_id", "root_node_id", "from_node_id", "to_node_id"], TASK),
     **dict.fromkeys(["log_hash", "previous"], ""),
     "target": "db",
+    "new": "successor",
     "graphs": ["team:core"],
     "ids": ["api"],
     "grantee": "agent:coder",
@@ -32,6 +34,13 @@ _VALUES: Json = {
     "wait": 0.0,
     "salt": 2**63,
 }
+# By the start of a contract's name, where the daemon would refuse the usual value.
+_OWN_VALUES: dict[str, Json] = {
+    "Bus": {"graph": TOPICS},
+    "Channel": {"graph": "channel:group:release"},
+    "ChannelDirect": {"graph": "channel:p2p:coder:lead"},
+    "Team": {"name": "core"},
+}
 _SHOWN = ("properties", "text", "signature")  # though they are optional
 _BY_TYPE = {"string": "example", "integer": 1, "number": 1.0, "boolean": True, "null": None}
 
@@ -44,11 +53,14 @@ def _example(schemas: Schemas, path: str, schema: Json) -> Any:
     if "$ref" in schema:
         name = schema["$ref"].rpartition("/")[2]
         path, schema = schemas.resolve(path, schema["$ref"])
+        values = dict(_VALUES)
+        for start, own in _OWN_VALUES.items():
+            values |= own if name.startswith(start) else {}
         return {
-            field: _VALUES[field]
-            if field in _VALUES
+            field: values[field]
+            if field in values
             and "$ref" not in inner
-            and not schemas.faults_at(path, ["$defs", name, "properties", field], _VALUES[field])
+            and not schemas.faults_at(path, ["$defs", name, "properties", field], values[field])
             else _example(schemas, path, inner)
             for field, inner in schema["properties"].items()
             if field in schema.get("required", ()) or field in _SHOWN

@@ -168,7 +168,20 @@ class _Query(Body, kw_only=True):
         return cast(Options, {name: getattr(self, name) for name in Options.__annotations__})
 
 
+class QueryObject(Body, kw_only=True):
+    """The contract's form of a query. What it gives replaces the same option beside it."""
+
+    text: ops.QueryText = ""
+    mode: ops.Mode | None = None
+    vector: Vector | None = None
+    neighbours: bool | None = None
+    where: Properties | None = None
+    since: ops.Moment | None = None
+    until: ops.Moment | None = None
+
+
 class Search(_Query, kw_only=True):
+    query: ops.QueryText | QueryObject = ""  # type: ignore[assignment]
     k: Annotated[int, Meta(ge=1, le=MAX_HITS)] = DEFAULT_HITS
 
 
@@ -183,7 +196,12 @@ class Hits(Struct):
 @endpoint("POST", PREFIX + "search.query", slow=True)
 async def search(caller: Caller, body: Search) -> Hits:
     """The `k` best nodes of `graphs`, by default of all that the caller may read."""
-    hits = await caller.client.search(body.query, body.k, graphs=body.graphs, **body.options())
+    text, options = body.query, body.options()
+    if isinstance(text, QueryObject):
+        given = {name: it for name, it in text.arguments().items() if it is not None}
+        text = str(given.pop("text"))
+        options.update(cast(Options, given))
+    hits = await caller.client.search(text, body.k, graphs=body.graphs, **options)
     return Hits([*hits], hits.used, hits.pending, hits.notes, hits.missing)
 
 

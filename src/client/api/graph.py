@@ -87,6 +87,11 @@ class Graph(
         return await self._link.call(ops.ListGrants(self.name))
 
     @either
+    async def rights(self) -> ops.Rights:
+        """What the caller may do with the graph, besides reading it."""
+        return await self._link.call(ops.GetRights(self.name))
+
+    @either
     async def events(self, after: int = 0, *, limit: int = DEFAULT_PAGE_ITEMS) -> list[Event]:
         """A page of the events after a version. It is empty only when there are none."""
         return (await self._link.call(ReadEvents(self.name, after, 0, limit))).items

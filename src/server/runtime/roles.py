@@ -34,12 +34,15 @@ def is_self_managing(call: "Call") -> bool:
     return call.core.gate.by_role(call.agent, call.request.graph) == (Access.WRITE, Kind.TEAM)
 
 
-def require_worker(call: "Call") -> Role:
+def is_worker(call: "Call") -> bool:
     """A team's readers may work in its graph. In any other graph, only writers may."""
-    role = role_of(call)
-    if role == "reader" and call.loaded.kind is not Kind.TEAM:
+    return call.loaded.kind is Kind.TEAM or role_of(call) != "reader"
+
+
+def require_worker(call: "Call") -> Role:
+    if not is_worker(call):
         raise denial(call.agent, call.request, "outside a team's graph it takes a write grant")
-    return role
+    return role_of(call)
 
 
 def require_authority(call: "Call", act: str) -> None:

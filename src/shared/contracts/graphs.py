@@ -10,7 +10,7 @@ from ..names import CHANNEL_KINDS, PLAIN_KINDS
 from ..properties import EMPTY, Properties
 from .base import Access, Name, NodeId, Packed, PageSize, Read, ShardOperation, Version, Write
 from .events import Edit, PutVector
-from .records import Edge, GraphInfo, Listing, Node, Written
+from .records import Edge, GraphInfo, Listing, Node, Record, Written
 
 MAX_EDGE_TYPES = 256
 
@@ -240,6 +240,25 @@ class ListGrants(Read[dict[str, Level]], tag="grant.list"):
     """The grants on a graph."""
 
     access = Access.FULL
+
+
+class Rights(Record):
+    """What the caller may do with a graph that it reads. In a mirror, it may do none of these."""
+
+    write: bool
+    """Change nodes, edges and facts. Nobody may in a channel, which has operations of its own."""
+    full: bool
+    """Grant access, purge and delete."""
+    work: bool
+    """Change or propose intent as policy allows, claim tasks and reserve files."""
+    decide: bool
+    """Approve or deny proposals."""
+    authority: bool
+    """Take back another's task or reservation, and purge intent."""
+
+
+class GetRights(Read[Rights], tag="graph.rights"):
+    """What the caller may do with a graph."""
 
 
 def several_edges(source: str, target: str, type: str | None) -> InvalidRequest:

@@ -129,6 +129,8 @@ class PendingClassification(Record):
     """Why it cannot be approved as it stands."""
     offered: list[str] | None
     """An existing path that seems to mean the same."""
+    may_review: bool = False
+    """Whether the caller may approve or reject it."""
 
 
 class Classification(Record):

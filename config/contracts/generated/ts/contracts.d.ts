@@ -606,6 +606,39 @@ export interface GrantListRequestV1 {
   graph: string;
   extensions?: Extensions;
 }
+/**
+ * What the caller may do with a graph.
+ */
+export interface GraphRightsRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * What the caller may do with a graph that it reads. In a mirror, it may do none of these.
+ */
+export interface RightsV1 {
+  /**
+   * Change nodes, edges and facts. Nobody may in a channel, which has operations of its own.
+   */
+  write: boolean;
+  /**
+   * Grant access, purge and delete.
+   */
+  full: boolean;
+  /**
+   * Change or propose intent as policy allows, claim tasks and reserve files.
+   */
+  work: boolean;
+  /**
+   * Approve or deny proposals.
+   */
+  decide: boolean;
+  /**
+   * Take back another's task or reservation, and purge intent.
+   */
+  authority: boolean;
+  extensions?: Extensions;
+}
 export interface GrantListResult {
   [k: string]: "read" | "write";
 }
@@ -2773,6 +2806,10 @@ export interface PendingClassificationV1 {
    * An existing path that seems to mean the same.
    */
   offered: string[] | null;
+  /**
+   * Whether the caller may approve or reject it.
+   */
+  may_review?: boolean;
   extensions?: Extensions;
 }
 /**

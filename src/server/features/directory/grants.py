@@ -4,10 +4,11 @@ from functools import partial
 from itertools import chain
 
 from ....shared.contracts import graphs as ops
+from ....shared.contracts.base import Access
 from ....shared.contracts.directory import HandOverGraphs, OwnGraphs
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest
-from ....shared.names import BUS, OPERATOR, agent_name, team_channel_name, team_name
+from ....shared.names import BUS, OPERATOR, PLAIN_KINDS, agent_name, team_channel_name, team_name
 from ....shared.wire.layout import split_stamp
 from ...concurrency.waiting import when_ready
 from ...graph.inheritance import INHERITS
@@ -17,6 +18,7 @@ from ...runtime.directory import AGENT, TEAM
 from ...runtime.gate import grant
 from ...runtime.long_calls import commit
 from ...runtime.paging import page_of_names
+from ...runtime.roles import is_self_managing, is_worker, role_of
 from ...store.store import Store
 
 
@@ -35,6 +37,21 @@ def list_grants(call: Call, request: ops.ListGrants) -> dict[str, ops.Level]:
     return {
         key.removeprefix(GRANT_PREFIX): marks[key] for key in marks if key.startswith(GRANT_PREFIX)
     }
+
+
+@handler
+def get_rights(call: Call, request: ops.GetRights) -> ops.Rights:
+    gate = call.core.gate
+    access, kind = gate.by_role(call.agent, request.graph)
+    is_original = not gate.placement.origin(request.graph)
+    role = role_of(call) if is_original and kind in PLAIN_KINDS else None
+    return ops.Rights(
+        write=role in ("writer", "authority"),
+        full=is_original and access >= Access.FULL,
+        work=role is not None and is_worker(call),
+        decide=role is not None and (role == "authority" or is_self_managing(call)),
+        authority=role == "authority",
+    )
 
 
 @handler

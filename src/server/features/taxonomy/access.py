@@ -34,13 +34,19 @@ async def authorize_again(call: Call) -> Index:
 
 
 def check_reviewer(call: Call, entry: LedgerEntry | None = None) -> None:
+    if reason := why_not_reviewer(call, entry):
+        raise denial(call.agent, call.request, reason)
+
+
+def why_not_reviewer(call: Call, entry: LedgerEntry | None) -> str | None:
     by_role, _ = call.core.gate.by_role(call.agent, call.request.graph)
     if by_role >= Access.FULL:
-        return
+        return None
     if not _is_among(call, _policy(call).reviewers):
-        raise denial(call.agent, call.request, "it takes full access, or being among `reviewers`")
+        return "it takes full access, or being among `reviewers`"
     if entry and entry.agent == call.agent:
-        raise denial(call.agent, call.request, "it is its own proposal, so another must review it")
+        return "it is its own proposal, so another must review it"
+    return None
 
 
 def _policy(call: Call) -> TaxonomyPolicy:

@@ -20,7 +20,7 @@ from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from . import stored
-from .access import authorize, authorize_again
+from .access import authorize, authorize_again, why_not_reviewer
 from .index import index_of
 from .tree import Tree
 
@@ -68,11 +68,15 @@ def read_ledger(call: Call, request: ops.ReadLedger) -> Listing[LedgerEntry]:
 @handler
 def list_pending(call: Call, request: ops.ListPending) -> Listing[PendingClassification]:
     index, graph = index_of(call), call.graph
+    is_mirror = call.core.gate.placement.origin(request.graph)
 
     def look(slot: int) -> tuple[PendingClassification, int]:
         entry, size = _with_text(graph, slot)
         route = index.tree.route(entry.path, entry.axes)
-        pending = PendingClassification(entry, route.new, route.problem, index.tree.twin(route))
+        may_review = not (is_mirror or why_not_reviewer(call, entry))
+        pending = PendingClassification(
+            entry, route.new, route.problem, index.tree.twin(route), may_review
+        )
         return pending, size + 10 * _ITEM_BYTES + _COMPARED_NODE_BYTES * len(index.tree.nodes)
 
     (after,) = parse_cursor(request.cursor, 1)

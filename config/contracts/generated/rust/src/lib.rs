@@ -639,6 +639,33 @@ pub struct GrantListRequestV1 {
     pub graph: String,
 }
 
+/// What the caller may do with a graph.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GraphRightsRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+}
+
+/// What the caller may do with a graph that it reads. In a mirror, it may do none of these.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RightsV1 {
+    /// Take back another's task or reservation, and purge intent.
+    pub authority: bool,
+    /// Approve or deny proposals.
+    pub decide: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Grant access, purge and delete.
+    pub full: bool,
+    /// Change or propose intent as policy allows, claim tasks and reserve files.
+    pub work: bool,
+    /// Change nodes, edges and facts. Nobody may in a channel, which has operations of its own.
+    pub write: bool,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphInfoV1 {
@@ -3612,6 +3639,9 @@ pub struct PendingClassificationV1 {
     pub entry: LedgerEntryV1,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Whether the caller may approve or reject it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub may_review: Option<bool>,
     /// What approving it would add.
     pub new_nodes: Vec<TaxonomyNodeV1>,
     /// An existing path that seems to mean the same.
