@@ -5,10 +5,13 @@ from typing import Any
 from msgspec import Struct
 
 from ...client.api.query import as_json
+from ...shared.limits import KIB
 from .agent import Agent
 from .tool import Effect, Group
 
 TOOLS = Group()
+
+_MAX_ANSWER_BYTES = 256 * KIB  # more than a model can read; decoded, it takes far more
 
 
 class Answer(Struct, omit_defaults=True):
@@ -26,7 +29,7 @@ async def query(
 ) -> Answer:
     """Read or write a graph in openCypher. A node's type is its label, and n.id its name. See
     schema first."""
-    rows = await agent.memory(graph).query(query, parameters)
+    rows = await agent.memory(graph).query(query, parameters, max_bytes=_MAX_ANSWER_BYTES)
     return Answer(as_json(rows), {what: count for what, count in rows.changes.items() if count})
 
 

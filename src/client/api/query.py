@@ -46,17 +46,21 @@ class Querying(GraphHandle[Mode]):
         *,
         read_only: bool = False,
         deadline: float = ops.DEFAULT_QUERY_SECS,
+        max_bytes: int | None = None,
         cause: str | None = None,
     ) -> Rows:
         """Run openCypher. `parameters` gives the value of each `$name`.
 
-        A query that writes is one atomic change, and is refused if `read_only`.
+        A query that writes is one atomic change, and is refused if `read_only`. One whose rows
+        are larger than `max_bytes` fails, and writes nothing.
         """
         given = packed(parameters)
         if read_only or hash(query) not in _known_writes:
             try:
                 return _rows(
-                    await self._link.call(ops.ReadQuery(self.name, query, given, deadline))
+                    await self._link.call(
+                        ops.ReadQuery(self.name, query, given, deadline, max_bytes)
+                    )
                 )
             except InvalidRequest as error:
                 if read_only or str(error) != ops.ONLY_READS:
@@ -64,7 +68,9 @@ class Querying(GraphHandle[Mode]):
             if len(_known_writes) == _MOST_KNOWN_WRITES:
                 _known_writes.clear()
             _known_writes.add(hash(query))
-        answer = await self._link.call(ops.WriteQuery(self.name, query, given, deadline), cause)
+        answer = await self._link.call(
+            ops.WriteQuery(self.name, query, given, deadline, max_bytes), cause
+        )
         if answer.rows is None:
             recalled = await self._link.call(ops.RecallAnswer(self.name, answer.version))
             answer = recalled or answer

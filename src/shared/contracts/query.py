@@ -23,6 +23,7 @@ ONLY_READS = "this query writes, and was sent as one that only reads"
 
 Cypher = Annotated[str, Meta(max_length=MAX_CYPHER_CHARS)]
 QuerySecs = Annotated[float, Meta(gt=0, le=MAX_QUERY_SECS)]
+AnswerBytes = Annotated[int, Meta(ge=1, le=MAX_ANSWER_BYTES, description="Larger rows fail it")]
 
 
 class Answer(Record, omit_defaults=True):
@@ -47,6 +48,7 @@ class ReadQuery(Read[Answer], tag="query.read"):
     query: Cypher
     parameters: Packed = EMPTY
     deadline: QuerySecs = DEFAULT_QUERY_SECS
+    max_bytes: AnswerBytes | None = None
 
     def duration(self) -> float:
         return self.deadline
@@ -60,6 +62,7 @@ class WriteQuery(Write[Answer], tag="query.write"):
     query: Cypher
     parameters: Packed = EMPTY
     deadline: QuerySecs = DEFAULT_QUERY_SECS
+    max_bytes: AnswerBytes | None = None
 
     def duration(self) -> float:
         return self.deadline

@@ -172,6 +172,9 @@ async def test_entities_can_be_queried(shared_daemon):
         assert (await host("read_graph"))["relations"] == [relation("api", "db", "uses")]
         assert "(:Service)->(:Store)" in (await host("schema"))["text"]
         assert "line 1" in await host.error("query", query="MATCH (")
+        too_much = "CREATE (:Lost) WITH 1 AS one UNWIND range(1, 90000) AS n RETURN n, n AS again"
+        assert "add a LIMIT" in await host.error("query", query=too_much)
+        assert await host.graph.node_count() == 2
         pages = [await host("query", query="UNWIND range(1, 9000) AS n RETURN n")]
         while cursor := pages[-1].get("cursor"):
             pages.append(await host("read_more", cursor=cursor))

@@ -1266,6 +1266,7 @@ export interface QueryReadRequestV1 {
     [k: string]: unknown;
   };
   deadline?: number;
+  max_bytes?: number | null;
   extensions?: Extensions;
 }
 export interface AnswerV1 {
@@ -1300,6 +1301,7 @@ export interface QueryWriteRequestV1 {
     [k: string]: unknown;
   };
   deadline?: number;
+  max_bytes?: number | null;
   cause?: string | null;
   extensions?: Extensions;
 }

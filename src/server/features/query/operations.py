@@ -3,14 +3,14 @@
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack, closing
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Raw
 
 from ....shared import properties
 from ....shared.contracts import query as ops
 from ....shared.contracts.events import Edit
-from ....shared.errors import InvalidRequest
+from ....shared.errors import InvalidRequest, LimitExceeded
 from ...graph.planning import Plan as Changes
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import edit_in_slices
@@ -76,7 +76,15 @@ def _answer(call: Call, request: Query) -> ops.Answer | Awaitable[ops.Answer]:
 def _execution(call: Call, request: Query, plan: "Plan") -> Execution[Outcome]:
     if plan.writes and not request.writes:
         raise InvalidRequest(ops.ONLY_READS)
-    return Execution(call, partial(plan.run, properties.check(request.parameters)))
+    parameters, most = properties.check(request.parameters), request.max_bytes
+
+    def run(*where: Any) -> Outcome:
+        answer, edits = plan.run(parameters, *where)
+        if most and len(answer.rows or ()) > most:
+            raise LimitExceeded(f"the answer is past {most} bytes: add a LIMIT, or return less")
+        return answer, edits
+
+    return Execution(call, run)
 
 
 async def _answer_in_turns(

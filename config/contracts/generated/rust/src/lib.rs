@@ -1701,6 +1701,8 @@ pub struct QueryReadRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub parameters: Option<HashMap<String, Option<serde_json::Value>>>,
     pub query: String,
 }
@@ -1716,6 +1718,8 @@ pub struct QueryWriteRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parameters: Option<HashMap<String, Option<serde_json::Value>>>,
     pub query: String,
