@@ -10,6 +10,7 @@ from .base import Packed, Read, Version, Write
 from .records import Record
 
 MAX_CYPHER_CHARS = 128 * KIB  # data belongs in parameters
+MAX_QUERY_TOKENS = 25_000  # freeing a plan is one step on the event loop
 MAX_QUERY_NESTING = 100  # the compiler and the expressions that it makes are recursive
 MAX_QUERY_ROWS = 100_000  # they are one reply
 MAX_ANSWER_BYTES = 16 * MIB  # sealing the reply is one step on the event loop

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+from .fibers import tick
+
 Direction = Literal["out", "in", "both"]
 Labels = tuple[tuple[str, ...], ...]
 """A node must have one label from each group."""
@@ -30,6 +32,7 @@ class Expression(Syntax):
     def walk(self) -> Iterator["Expression"]:
         pending: list[Expression] = [self]
         while pending:
+            tick()
             yield (expression := pending.pop())
             pending += expression.operands
 

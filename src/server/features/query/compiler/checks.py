@@ -234,7 +234,9 @@ def _check_call(call: s.Call) -> None:
             cause = "an aggregating function cannot hold a random one: put that in a WITH"
             raise syntax_error("NonConstantExpression", cause, call.at)
     elif call.name not in FUNCTIONS:
-        cause = unknown("function", call.name, [*FUNCTIONS, *AGGREGATES])
+        cause = unknown(
+            "function", call.name, [*(it.name for it in FUNCTIONS.values()), *AGGREGATES]
+        )
         raise syntax_error("UnknownFunction", cause, call.at)
     elif call.distinct:
         raise syntax_error("InvalidAggregation", f"{call.name}() takes no DISTINCT", call.at)

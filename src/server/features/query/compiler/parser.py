@@ -7,12 +7,12 @@ from typing import Any
 
 from lark import Lark, ParseTree, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from .....shared.contracts.query import MAX_QUERY_NESTING
+from .....shared.contracts.query import MAX_QUERY_NESTING, MAX_QUERY_TOKENS
 from .. import syntax as s
 from ..engine.aggregates import AGGREGATES
 from ..engine.values import INTEGERS
 from ..errors import QueryError, past_limit, quoted, syntax_error
-from ..fibers import tick, ticking
+from ..fibers import buffer, tick, ticking
 from ..syntax import Expression, constant
 
 PARSER = Lark.open(
@@ -30,6 +30,7 @@ _FLOAT = re.compile(r"[0-9]*\.[0-9]+([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+")
 _LONGEST_INTEGER_CHARS = 64
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", **{c: c for c in "\\'\"`"}}
+_DEFINITION = re.compile(r"\s*(CREATE|DROP|SHOW)\s+(\w+\s+)?(INDEX|CONSTRAINT)", re.IGNORECASE)
 _QUANTIFIERS = ("all", "any", "none", "single")
 _SHORTEST = {"shortestpath": "one", "allshortestpaths": "all"}
 
@@ -37,8 +38,10 @@ _SHORTEST = {"shortestpath": "one", "allshortestpaths": "all"}
 def parse(text: str) -> s.Query:
     parser = PARSER.parse_interactive(text)
     try:
-        for _ in parser.iter_parse():
-            tick()
+        for count, token in enumerate(ticking(parser.iter_parse())):
+            if count == MAX_QUERY_TOKENS:
+                cause = f"a query has at most {count} words and signs: pass data as parameters"
+                raise past_limit("QuerySize", cause, token.start_pos)
         tree = parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
         if error.char in "'\"`":
@@ -54,6 +57,9 @@ def parse(text: str) -> s.Query:
 
 
 def _unexpected(error: UnexpectedToken, text: str) -> QueryError:
+    if _DEFINITION.match(text):
+        cause = "indexes are built when they are first needed, and there are no constraints"
+        return syntax_error("UnexpectedSyntax", cause, 0)
     at_end = error.token.type == "$END"
     cause = "the query ends too early" if at_end else f"unexpected {quoted(str(error.token))}"
     if "NUMBER" in error.expected and "STRING" in error.expected:
@@ -124,6 +130,7 @@ def _as_tuple(_: object, *children: Any) -> tuple[Any, ...]:
 class _Builder:
     def __init__(self, text: str) -> None:
         self._text = text
+        self._made: Any = buffer([])  # so that large trees are freed node by node
 
     def build(self, tree: ParseTree, depth: int) -> Any:
         start, end = tree.meta.start_pos, tree.meta.end_pos
@@ -145,6 +152,7 @@ class _Builder:
                     )
         except QueryError as error:
             raise error.near(start) from None
+        self._made.append((tree, built))
         if isinstance(built, s.Syntax):
             vars(built).update(at=start, text=self._text[start:end])
         return built

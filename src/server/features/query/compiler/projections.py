@@ -72,7 +72,7 @@ class Projector:
             self._project(self.columns.values())
             self._operators.append(Deduplicate([*self.columns.values()]))
         keys = [(self._later(key, False), descends) for key, descends in clause.order]
-        for item in clause.items:
+        for item in ticking(clause.items):
             if not (clause.final or item.alias or isinstance(item.expression, s.Variable)):
                 cause = f"WITH needs a name for {quoted(item.text)}: add AS and one"
                 raise syntax_error("NoExpressionAlias", cause, item.at)
@@ -94,7 +94,7 @@ class Projector:
         if clause.star and clause.final and not items:
             raise syntax_error("NoVariablesInScope", "* has no variables to stand for", clause.at)
         outputs: list[Output] = []
-        for item in (*items, *clause.items):
+        for item in ticking((*items, *clause.items)):
             syntax = item.expression
             name = item.alias or (syntax.name if isinstance(syntax, s.Variable) else item.text)
             if name in self.columns:
@@ -109,7 +109,7 @@ class Projector:
         self._groups = any(aggregates_in(value) for _, value in ticking(outputs))
         if self._groups:
             outputs = self._group(outputs)
-        self._pending = [(slot, value) for slot, value in outputs if slot != value]
+        self._pending = [(slot, value) for slot, value in ticking(outputs) if slot != value]
 
     def _group(self, outputs: list[Output]) -> list[Output]:
         """Returns what is left to work out for each group."""
@@ -131,10 +131,10 @@ class Projector:
         return rest
 
     def _project(self, slots: Collection[s.Slot]) -> None:
-        wanted = set(slots)
-        if now := [output for output in self._pending if output[0] in wanted]:
+        wanted = set(ticking(slots))
+        if now := [output for output in ticking(self._pending) if output[0] in wanted]:
             self._operators.append(Project(now))
-            self._pending = [output for output in self._pending if output[0] not in wanted]
+            self._pending = [output for output in ticking(self._pending) if output[0] not in wanted]
 
     def _later(self, syntax: s.Expression, is_condition: bool) -> s.Expression:
         """ORDER BY and WHERE see the items, and the earlier variables unless rows were merged."""

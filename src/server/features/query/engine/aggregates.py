@@ -1,7 +1,6 @@
 """The aggregating functions. One instance takes the values of one group, and never a null."""
 
 import math
-from collections.abc import Hashable
 from typing import ClassVar
 
 from ..errors import argument_error
@@ -15,6 +14,7 @@ from .values import (
     INTEGER,
     LIST,
     NUMBER,
+    Seen,
     Type,
     Value,
     check_list_size,
@@ -42,15 +42,11 @@ class Aggregate:
 class Distinct(Aggregate):
     def __init__(self, inner: Aggregate) -> None:
         self._inner = inner
-        self._seen: set[Hashable] = set()
+        self._seen = Seen()
 
     def add(self, value: Value) -> None:
-        key = group_key(value[0] if type(value) is tuple else value)
-        if key not in self._seen:
-            self._seen.add(key)
+        if self._seen.add(group_key(value[0] if type(value) is tuple else value)):
             self._inner.add(value)
-            if len(self._seen) == _LARGE_ITEMS:
-                buffer(self._seen)
 
     def result(self) -> Value:
         return self._inner.result()

@@ -1,7 +1,6 @@
 """Encodes the rows of an answer as they come, so that the reply itself is only a copy."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from msgspec import Raw, msgpack
 
@@ -10,14 +9,17 @@ from .....shared.contracts.query import MAX_ANSWER_BYTES, MAX_QUERY_ROWS
 from .....shared.properties import unopened
 from ..errors import QueryError, past_limit
 from ..fibers import tick, ticking
-from .values import Edge, Node, Path, Row, Value
+from .values import PLAIN, Edge, Node, Path, Row, Value
 from .view import View
 
-_ARRAY_32 = b"\xdd"  # MessagePack's mark for an array whose length is in the next four bytes
-_SMALL = frozenset({type(None), bool, int, float})
-_VALUE_BYTES = 9  # the most that a number takes
+# MessagePack's marks for a container of up to 15 items, and for one whose length follows.
+_ARRAY, _MAP = (0x90, b"\xdd"), (0x80, b"\xdf")
 
 _encode_into = msgpack.Encoder().encode_into
+
+
+def _header(marks: tuple[int, bytes], size: int) -> bytes:
+    return (marks[0] + size).to_bytes() if size < 16 else marks[1] + size.to_bytes(4)
 
 
 def _too_large() -> QueryError:
@@ -26,65 +28,75 @@ def _too_large() -> QueryError:
 
 
 class RowEncoder:
-    __slots__ = ("_room", "_view", "tagged")
+    """It writes value by value, since a small one can contain a large one many times over."""
+
+    __slots__ = ("_packed", "_view", "tagged")
 
     def __init__(self, view: View) -> None:
         self.tagged = False
         self._view = view
-        self._room = MAX_ANSWER_BYTES
+        self._packed = bytearray(_ARRAY[1] + bytes(4))
 
     def encode(self, rows: Iterable[Row], slots: Sequence[int]) -> Raw:
-        packed, count, plain = bytearray(_ARRAY_32 + bytes(4)), 0, self._plain
+        packed, count, header = self._packed, 0, _header(_ARRAY, len(slots))
         for row in rows:
             if slots:
                 count += 1
                 if count > MAX_QUERY_ROWS:
                     raise _too_large()
-                _encode_into([plain(row[slot]) for slot in slots], packed, -1)
+                packed += header
+                for slot in slots:
+                    self._write(row[slot])
         packed[1:5] = count.to_bytes(4)
         return Raw(packed)
 
-    def _plain(self, value: Value) -> Any:
-        """It counts as it goes, since a small value can contain a large one many times over."""
-        kind = type(value)
-        self._room -= len(value) + 1 if kind is str or kind is bytes else _VALUE_BYTES
-        if self._room < 0:
-            raise _too_large()
-        if kind is str or kind in _SMALL or kind is bytes:
-            return value
-        tick()
-        if kind is list:
-            return list(map(self._plain, ticking(value)))
-        if kind is dict:
-            entries = {self._plain(k): self._plain(item) for k, item in ticking(value.items())}
-            if len(value) != 1 or not str(*value).startswith("$"):
-                return entries
-        self.tagged = True
+    def _write(self, value: Value) -> None:
         match value:
+            case _ if type(value) in PLAIN:
+                _encode_into(value, self._packed, -1)
+            case list():
+                self._packed += _header(_ARRAY, len(value))
+                for item in ticking(value):
+                    self._write(item)
             case dict():
-                return {"$map": entries}
-            case Node():
-                return {"$node": self._node(value)}
-            case Edge():
-                return {"$edge": self._edge(value)}
+                if len(value) == 1 and str(*value).startswith("$"):
+                    self._tag("$map")
+                self._packed += _header(_MAP, len(value))
+                for key, item in ticking(value.items()):
+                    self._write(key)
+                    self._write(item)
+            case Node() | Edge():
+                tick()
+                self._tag("$node" if type(value) is Node else "$edge")
+                self._write_element(value)
             case Path(nodes, edges):
-                path = [*map(self._node, ticking(nodes))], [*map(self._edge, ticking(edges))]
-                return {"$path": {"nodes": path[0], "edges": path[1]}}
-        return {f"${value.kind}": str(value)}
-
-    def _spend(self, size: int) -> None:
-        self._room -= size
-        if self._room < 0:
+                self._tag("$path")
+                self._packed += _header(_MAP, 2)
+                for key, elements in (("nodes", nodes), ("edges", edges)):
+                    self._write(key)
+                    self._packed += _header(_ARRAY, len(elements))
+                    for element in ticking(elements):
+                        self._write_element(element)
+            case _:
+                self._tag(f"${value.kind}")
+                self._write(str(value))
+        if len(self._packed) > MAX_ANSWER_BYTES:
             raise _too_large()
 
-    def _node(self, node: Node) -> records.Node:
-        packed, version = self._view.last_state(node)
-        id = self._view.ids[node.slot]
-        self._spend(len(id) + len(packed))
-        return records.Node(id, unopened(packed), version)
+    def _tag(self, name: str) -> None:
+        self.tagged = True
+        self._packed += _header(_MAP, 1)
+        _encode_into(name, self._packed, -1)
 
-    def _edge(self, edge: Edge) -> records.Edge:
-        packed, _ = self._view.last_state(edge)
-        source, target = self._view.ids[edge.source], self._view.ids[edge.target]
-        self._spend(len(source) + len(target) + len(packed))
-        return records.Edge(source, target, unopened(packed), edge.key)
+    def _write_element(self, element: Value) -> None:
+        (packed, version), ids = self._view.last_state(element), self._view.ids
+        record = (
+            records.Node(ids[element.slot], unopened(packed), version)
+            if type(element) is Node
+            else records.Edge(
+                ids[element.source], ids[element.target], unopened(packed), element.key
+            )
+        )
+        _encode_into(record, self._packed, -1)
+        if len(self._packed) > MAX_ANSWER_BYTES:
+            raise _too_large()

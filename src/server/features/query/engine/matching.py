@@ -6,6 +6,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from .. import syntax as s
+from ..errors import past_limit
 from ..fibers import buffer, tick, ticking
 from .expressions import Evaluate, compile_expression, truth
 from .operators import Operator, Rows
@@ -16,6 +17,7 @@ Steps = Callable[[int], Iterator[tuple[Edge, int]]]
 
 REVERSED: dict[s.Direction, s.Direction] = {"out": "in", "in": "out", "both": "both"}
 
+_MAX_PATH_EDGES = 20_000  # freeing the stack that follows one takes a few milliseconds
 _FEW_NODES = 16  # checking so many takes no longer than asking another index
 _LARGE_SEARCH_NODES = 20_000  # freeing so many takes a few milliseconds
 
@@ -199,6 +201,10 @@ class ExpandTrails(Expand):
                 if len(trail) != most:
                     used.add(edge)
                     pending.append(steps(other))
+                    if len(pending) > _MAX_PATH_EDGES:
+                        buffer(pending)
+                        cause = f"a path has at most {_MAX_PATH_EDGES} relationships"
+                        raise past_limit("PathLength", f"{cause}: bound it, as in *1..5")
                     break
                 trail.pop()
             else:

@@ -15,7 +15,7 @@ from ..fibers import buffer, ticking
 from .aggregates import AGGREGATES, Aggregate, Distinct
 from .expressions import compile_expression, compile_items, truth
 from .sorting import sort_in_turns
-from .values import INTEGERS, Row, Value, group_key, name_of, order_key
+from .values import INTEGERS, Row, Seen, Value, group_key, name_of, order_key
 
 Rows = Iterable[Row]
 Output = tuple[s.Slot, s.Expression]
@@ -158,11 +158,10 @@ class Deduplicate(Operator):
         self.slots = slots
 
     def run(self, rows: Rows, start: Row) -> Rows:
-        seen: set[Hashable] = buffer(set())
+        seen = Seen()
         indexes = [slot.index for slot in self.slots]
         for row in rows:
-            if (key := tuple([group_key(row[index]) for index in indexes])) not in seen:
-                seen.add(key)
+            if seen.add(tuple([group_key(row[index]) for index in indexes])):
                 yield row
 
     def describe(self) -> str:

@@ -3,6 +3,7 @@
 Null, booleans, numbers, strings, lists and maps are Python's own. None is ever changed in place.
 """
 
+import gc
 from collections.abc import Hashable, Iterable
 from datetime import datetime
 from itertools import islice
@@ -26,6 +27,10 @@ Type = frozenset[type]
 INTEGERS = range(-(2**63), 2**63)
 _SHORT_LIST_ITEMS = 4096
 _SHORT_STRING_CHARS = 1024
+_MOST_YOUNG_ITEMS = 400_000
+_SHARDS = 61
+
+_young_items = 0
 
 
 class Node(Struct, frozen=True, gc=False):
@@ -111,6 +116,7 @@ def check_string_size(size: int) -> None:
 
 def gather(items: Iterable[Value]) -> list[Value]:
     """Make a list of any length, in turns."""
+    global _young_items
     gathered: list[Value] = []
     try:
         gathered += islice(ticking(items), MAX_LIST_ITEMS + 1)
@@ -118,6 +124,11 @@ def gather(items: Iterable[Value]) -> list[Value]:
     except BaseException:
         buffer(gathered)
         raise
+    _young_items += len(gathered)
+    if _young_items > _MOST_YOUNG_ITEMS:
+        # The collector counts lists and not their items, so it would walk too many at once.
+        _young_items = 0
+        gc.collect(1)
     return gathered
 
 
@@ -223,6 +234,28 @@ def group_key(value: Value) -> Hashable:
     kind = type(value)
     own = kind in _OWN_KEYS or (kind is float and value == value)
     return value if own else order_key(value)
+
+
+class Seen:
+    """A set of group keys. A large one is kept in parts, as growing it whole would stall."""
+
+    __slots__ = ("_parts",)
+
+    def __init__(self) -> None:
+        self._parts: list[set[Hashable]] = [set()]
+
+    def add(self, key: Hashable) -> bool:
+        """Whether the key is new."""
+        parts = self._parts
+        part = parts[0] if len(parts) == 1 else parts[hash(key) % _SHARDS]
+        if key in part:
+            return False
+        part.add(key)
+        if len(parts) == 1 and len(part) == _SHORT_LIST_ITEMS:
+            self._parts = [buffer(set()) for _ in range(_SHARDS)]
+            for each in part:
+                self.add(each)
+        return True
 
 
 def from_stored(value: Any) -> Value:

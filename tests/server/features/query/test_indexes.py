@@ -1,0 +1,81 @@
+"""Indexes and columns give what a plain scan gives, whatever has been written since."""
+
+from random import Random
+
+import pytest
+
+from benchmarks.random_queries import comparable, statements
+from epigraph.server.graph.model import Graph
+from epigraph.shared.contracts.events import PutNode
+from epigraph.shared.properties import pack
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_columns_give_the_rows_that_the_engine_gives(graph, table, seed):
+    answered = 0
+    for statement in statements(seed, 150):
+        rows = table(statement.text, **statement.parameters or {})
+        if " RETURN " in statement.text:
+            # Only a query that starts with a scan runs on columns.
+            by_row = table(f"UNWIND [1] AS one {statement.text}")
+            assert comparable(statement, rows) == comparable(statement, by_row), statement.text
+            answered += bool(rows)
+    assert answered > 80
+
+
+@pytest.mark.parametrize(
+    "odd", [2**60 + 1, float("inf"), float("nan"), "7", True, [7], None], ids=repr
+)
+def test_a_value_that_no_column_holds_keeps_its_meaning(graph, table, odd):
+    graph.query("UNWIND range(1, 600) AS i CREATE ({x: i % 9})")
+    graph.add_node("odd", {"x": odd})
+    for query in (
+        "MATCH (n) WHERE n.x > 6 RETURN count(*)",
+        "MATCH (n) WHERE n.x <> 1152921504606846976 RETURN count(*), max(n.x)",
+        "MATCH (n) RETURN DISTINCT n.x ORDER BY n.x DESC LIMIT 3",
+    ):
+        assert repr(table(query)) == repr(table(f"UNWIND [1] AS one {query}"))
+
+
+def test_indexes_follow_every_kind_of_write(graph, table):
+    random, nodes = Random(5), {}
+
+    def put(target, id):
+        nodes[id] = {"type": random.choice("AB"), "k": random.choice([1, 1.0, True, 2, "x", None])}
+        target.add_node(id, nodes[id])
+
+    for round in range(40):
+        if round % 20 == 0:
+            graph.clear()
+            nodes.clear()
+            with graph.batch() as batch:
+                for number in range(700):
+                    put(batch, f"n{number}")
+        put(graph, f"n{random.randrange(900)}")
+        del nodes[gone := random.choice([*nodes])]
+        graph.purge(gone) if round == 7 else graph.remove_node(gone)
+        if round % 20 == 10:  # so many that starting afresh is cheaper
+            with graph.batch() as batch:
+                for id in [*nodes] * 2:
+                    put(batch, id)
+        type, k = random.choice("AB"), random.choice([1, True, "x"])
+        expected = [
+            id
+            for id, node in nodes.items()
+            if node == {"type": type, "k": k} and (node["k"] is True) == (k is True)
+        ]
+        assert [node.id for node in graph.find(type, where={"k": k})] == expected
+        assert table(f"MATCH (n:{type} {{k: $k}}) RETURN id(n)", k=k) == [(id,) for id in expected]
+        either = graph.find(where={"k": {"$in": ["x", 2]}})
+        assert [node.id for node in either] == [id for id in nodes if nodes[id]["k"] in ("x", 2)]
+        counts = table("MATCH (n) RETURN n.type, count(*) ORDER BY n.type")
+        assert counts == [(it, sum(n["type"] == it for n in nodes.values())) for it in "AB"]
+
+
+def test_indexes_count_towards_the_memory_budget_but_not_the_quota():
+    graph = Graph()
+    graph.apply([PutNode(str(i), pack({"k": i})) for i in range(1000)])
+    estimated, live = graph.estimated_bytes, graph.live_bytes
+    list(graph.indexes.narrow(graph, {"k": [5]}))
+    assert graph.estimated_bytes > estimated + 100_000
+    assert graph.live_bytes == live
