@@ -48,4 +48,4 @@ def past_limit(detail: str, cause: str, at: int | None = None) -> QueryError:
 
 
 def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(str(text) if len(text) <= 60 else text[:57] + "...")

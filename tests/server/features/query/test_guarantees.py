@@ -1,4 +1,5 @@
 """A query is held to what every other operation is: access, atomicity, retries and limits."""
+# ruff: noqa: E501 (a query reads best on one line)
 
 import asyncio
 from contextlib import closing

@@ -1,4 +1,5 @@
 """What queries mean."""
+# ruff: noqa: E501 (a query reads best on one line)
 
 import math
 from datetime import UTC, date, datetime, time, timedelta, timezone

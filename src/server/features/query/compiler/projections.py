@@ -147,7 +147,7 @@ class Projector:
             return bound
         hidden = self._variables - {*self.columns.values()}
         result = _replaced(bound, self._items | self._beside_aggregates)
-        for slot in slots_in(result) & hidden:
+        for slot in filter(hidden.__contains__, slots_in(result)):
             cause = f"{quoted(slot.text)} is gone after DISTINCT or grouping: add it to the items"
             raise syntax_error("UndefinedVariable", cause, slot.at)
         for call in aggregates_in(result):
