@@ -28,8 +28,8 @@ Entry = tuple[datetime, datetime, str]
 Timeline = tuple[str, str] | int
 """A subject and a key, or the hash of a statement. It holds an entry for each telling."""
 
-_FACT_BYTES = 1500  # measured, with the entries of a short fact
-_BYTES_PER_CHAR = 10  # for the words of a longer one
+_FACT_BYTES = 900  # with its entries; measured on facts of seven words
+_BYTES_PER_CHAR = 10  # for its text, and its place under each of its words
 _COMPARED_WORDS = 12  # a fact's rarest
 _COMPARED_FACTS = 50  # the latest that have each of those words, and each subject
 _MIN_SHARED_WORDS = 0.2  # as a share of those
