@@ -19,6 +19,7 @@ from ...client.taxonomy.handle import Taxonomy
 from ...client.taxonomy.prompts import Decision
 from ...shared.contracts.taxonomy_records import (
     DEFAULT_GRAPH,
+    MAX_CLASSIFIED_CHARS,
     Approval,
     PendingClassification,
     ReviewStatus,
@@ -26,7 +27,6 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySetup,
 )
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_CLASSIFIED_CHARS
 from ...shared.settings import load_settings
 from .common import BlockingClient, command, common_options, wants_json
 from .output import plain, safe, show, to_json

@@ -37,7 +37,7 @@ class Fact(Struct, omit_defaults=True):
     about: list[str] = []
     key: str | None = None
     until: datetime | None = None
-    source: str | None = None
+    source: str | dict[str, str | int] | None = None
 
 
 class Remembered(Struct):

@@ -174,7 +174,7 @@ class Workspace:
         from .boot import BootSequence
 
         folder = self._folder()
-        with locks.locked(folder, locks.SESSION, patience=0) as crashed:
+        with locks.locked(folder, locks.SESSION, wait_secs=0) as crashed:
             sequence = BootSequence(folder, crashed, budget, tokenizer)
             yield sequence.run(None if offline else self._sync_on_boot)
 

@@ -16,16 +16,16 @@ SESSION = f"{layout.LOCKS}/session.lock"
 WRITING = f"{layout.LOCKS}/write.lock"
 """Held while files are changed."""
 
-PATIENCE_SECS = 60  # for another process's sync to end
+WAIT_SECS = 60  # for another process's sync to end
 _RETRY_SECS = 0.01
 
 
 @contextmanager
-def locked(folder: Folder, path: str, patience: float = PATIENCE_SECS) -> Iterator[str]:
+def locked(folder: Folder, path: str, wait_secs: float = WAIT_SECS) -> Iterator[str]:
     """Gives the id of the process that died holding the lock, or an empty string."""
     descriptor = folder.open(path, os.O_RDWR)
     try:
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + wait_secs
         while not _take(descriptor):
             if time.monotonic() >= deadline:
                 raise Conflict(f"process {_holder(descriptor)} holds {path}: wait for it to end")

@@ -30,7 +30,7 @@ class Memory(GraphHandle[Mode]):
         about: Iterable[str] = (),
         key: str | None = None,
         at: When | None = None,
-        source: str | None = None,
+        source: ops.FactSource | None = None,
         replaces: Iterable[str] = (),
         mentions: Iterable[str] = (),
         cause: str | None = None,

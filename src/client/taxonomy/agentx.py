@@ -8,12 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from ...shared.contracts.taxonomy_records import (
+    MAX_CLASSIFIED_CHARS,
     Axis,
     LedgerEntry,
     TaxonomyNode,
     TaxonomySchema,
 )
-from ...shared.limits import MAX_CLASSIFIED_CHARS, MAX_NAME_CHARS
+from ...shared.limits import MAX_NAME_CHARS
 from ...shared.taxonomy import is_id
 from .parsing import checked, fields_of, items_of, path_axes_of, texts_of
 

@@ -15,6 +15,8 @@ from ...shared.contracts.search import Preference
 from ...shared.contracts.taxonomy_records import (
     DEFAULT_GRAPH,
     EVERYONE,
+    MAX_CLASSIFIED_CHARS,
+    MAX_TAUGHT_EXAMPLES,
     TAG_GRAPH,
     TAG_PATH,
     Approval,
@@ -28,13 +30,7 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySetup,
 )
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import (
-    MAX_CLASSIFIED_CHARS,
-    MAX_EVENT_BYTES,
-    MAX_QUERY_CHARS,
-    MAX_TAUGHT_EXAMPLES,
-    MAX_WAIT_SECS,
-)
+from ...shared.limits import MAX_EVENT_BYTES, MAX_QUERY_CHARS, MAX_WAIT_SECS
 from ...shared.properties import pack
 from ...shared.slicing import cut
 from ...shared.taxonomy import well_formed

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from ...shared.contracts import taxonomy as ops
 from ...shared.contracts.taxonomy_records import (
+    MAX_ADOPTED_ITEMS,
+    MAX_ADOPTED_LINES,
     LedgerEntry,
     ReviewStatus,
     TaxonomyNode,
     TaxonomyPolicy,
 )
-from ...shared.limits import MAX_ADOPTED_ITEMS, MAX_ADOPTED_LINES, MAX_PAGE_ITEMS, SLICE_BYTES
+from ...shared.limits import MAX_PAGE_ITEMS, SLICE_BYTES
 from ...shared.slicing import cut
 from ..api.off_loop import off_loop
 from ..api.streams import read_page

@@ -19,7 +19,9 @@ Time = Annotated[datetime, Meta(tz=True)]
 FactText = Annotated[str, Meta(min_length=1, max_length=MAX_FACT_CHARS)]
 FactKey = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
 NamedNodes = Annotated[tuple[NodeId, ...], Meta(max_length=MAX_NAMED_NODES)]
-FactSource = Annotated[str, Meta(max_length=MAX_ID_CHARS)]
+SourceText = Annotated[str, Meta(max_length=MAX_ID_CHARS)]
+FactSource = SourceText | Annotated[dict[Name, SourceText | int], Meta(max_length=8)]
+"""A node's id, any text, or a few fields such as a file and a line."""
 
 
 class Fact(Record):
@@ -32,7 +34,7 @@ class Fact(Record):
     until: datetime | None
     """When it stopped, which is the `at` of the fact `replaced_by`."""
     replaced_by: str | None
-    source: str | None
+    source: FactSource | None
     mentions: list[str]
 
 

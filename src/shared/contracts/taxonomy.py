@@ -4,17 +4,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from ..limits import (
-    DEFAULT_PAGE_ITEMS,
-    MAX_ADOPTED_ITEMS,
-    MAX_ADOPTED_LINES,
-    MAX_MODEL_SECS,
-    MAX_TAUGHT_EXAMPLES,
-)
+from ..limits import DEFAULT_PAGE_ITEMS, MAX_MODEL_SECS
 from ..names import PLAIN_KINDS
 from .base import Access, Name, PageSize, Read, Result_co, Wait, Write
 from .records import Listing, Written
 from .taxonomy_records import (
+    MAX_ADOPTED_ITEMS,
+    MAX_ADOPTED_LINES,
+    MAX_TAUGHT_EXAMPLES,
     Affinity,
     Brief,
     Classification,

@@ -6,15 +6,27 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from ..limits import (
-    MAX_AXES,
-    MAX_AXIS_VALUES,
-    MAX_CLASSIFIED_CHARS,
-    MAX_NAMED_PARTIES,
+    KIB,
     MAX_NOTE_CHARS,
-    MAX_TAXONOMY_LEVELS,
 )
 from .base import Name
 from .records import Record
+
+MAX_TAXONOMY_NODES = 10_000  # looking through them all is one step on the event loop
+MAX_TAXONOMY_LEVELS = 16  # and so the longest path
+MAX_TAXONOMY_SCHEMA_BYTES = 64 * KIB  # it is in every prompt
+MAX_TAXONOMY_RECORD_BYTES = 32 * KIB  # a node, or a line of the ledger less its message
+MAX_AXES = 16  # of a level or a node
+MAX_AXIS_VALUES = 256  # of an enum: the model is told them all
+MAX_NAMED_PARTIES = 256  # in a policy's `open_to` or `reviewers`: each call looks through them
+MAX_CLASSIFIED_CHARS = 65_536  # fingerprinting a message is one step on the event loop
+MAX_COMPARED_BYTES = 1200  # the embedding model reads no further, so longer messages could differ
+MAX_MESSAGES_WITH_MODELS = 1000  # of one agent: more than any model answers at once
+MAX_TAUGHT_EXAMPLES = 5000  # of one call: decoding them is one step on the event loop
+MAX_LEARNED_EXAMPLES = 4096  # a fit takes the cube of this in time, and the square in memory
+MAX_LEARNED_EXAMPLES_PER_PATH = 100  # so that a few busy paths do not make every fit a full one
+MAX_ADOPTED_ITEMS = 128  # a peer's nodes or messages in one call, which is one step
+MAX_ADOPTED_LINES = 8  # of one message's history, the latest
 
 PREFIX = "@taxonomy/"
 """Begins the id of each graph node that belongs to a taxonomy."""

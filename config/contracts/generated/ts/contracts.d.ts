@@ -1618,7 +1618,12 @@ export interface FactRememberRequestV1 {
   about?: string[];
   key?: string | null;
   at?: string | null;
-  source?: string | null;
+  source?:
+    | string
+    | {
+        [k: string]: string | number;
+      }
+    | null;
   replaces?: string[];
   mentions?: string[];
   cause?: string | null;
@@ -1638,7 +1643,12 @@ export interface FactV1 {
    */
   until: string | null;
   replaced_by: string | null;
-  source: string | null;
+  source:
+    | string
+    | {
+        [k: string]: string | number;
+      }
+    | null;
   mentions: string[];
   extensions?: Extensions;
 }

@@ -13,7 +13,14 @@ from .. import markdown
 from ..folder import lines_of
 from ..markdown import Block
 from .model import Row
-from .spelling import TOOL, VALUES, holds_rules, lists_restricted_tools, looks_like_a_rule, spelt
+from .syntax import (
+    TOOL,
+    VALUES,
+    holds_rules,
+    lists_restricted_tools,
+    looks_like_a_rule,
+    normalised_value,
+)
 
 _NO_OVERRIDE = ("", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "none", "n/a")
 _SECTION = re.compile(r"[\W\d]*+tools?[\W_]*+(?:overrides?|access)\W*+", re.IGNORECASE)
@@ -107,7 +114,7 @@ class _Reader:
             for tool in map(str.strip, row.get("tool", "").split(",")):
                 if not TOOL.fullmatch(tool):
                     raise self._error(number, f"{tool[:80]!r} is not a tool's name or a glob")
-                origin = f"{self._path}, line {number + 1}: {tool} is {spelt(value)}"
+                origin = f"{self._path}, line {number + 1}: {tool} is {normalised_value(value)}"
                 yield Row(tool.lower(), decision, origin)
 
     def _ruling(self, number: int, row: dict[str, str]) -> tuple[Decision, str]:
@@ -116,14 +123,14 @@ class _Reader:
         values = [cell for cell in given if cell.lower() not in _NO_OVERRIDE] or [""]
         decision = [self._decision(number, value) for value in values][-1]
         for name, cell in row.items():
-            said = VALUES.get(spelt(cell), decision)
+            said = VALUES.get(normalised_value(cell), decision)
             is_remark = name == "note" and said == "allow"
             if name not in _COLUMNS and said != decision and not is_remark:
                 raise self._error(number, f"the column {name!r} is not one that decides")
         return decision, values[-1]
 
     def _decision(self, number: int, value: str) -> Decision:
-        if decision := VALUES.get(spelt(value)):
+        if decision := VALUES.get(normalised_value(value)):
             return decision
         raise self._error(number, f"unknown policy {value[:80]!r}; known: {', '.join(VALUES)}")
 

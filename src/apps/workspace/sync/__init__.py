@@ -75,16 +75,16 @@ def _pair(run: Run, configured: str) -> None:
 
 def _pass(run: Run) -> None:
     graphs = [run.graph, *map(run.client.graph, run.client.graphs("team:"))]
-    run.look_again()
+    run.rescan()
     sync_policy(run)
     sync_documents(run)
     run.save()
     lists = TaskLists(run, graphs)
     lists.sync()
     run.save()
-    run.look_again()
+    run.rescan()
     logs = sync_logs(run, graphs)
-    run.look_again()
+    run.rescan()
     views.write_index(run, logs)
-    views.write_brain(run, lists.cards)
-    views.write_task_graph(run, lists.cards)
+    views.write_brain(run, lists.tasks)
+    views.write_task_graph(run, lists.tasks)

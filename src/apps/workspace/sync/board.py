@@ -23,7 +23,7 @@ _BLOCKED = "blocked"
 _CLOSED: dict[str, State] = {"completed": "done", "deprecated": "cancelled"}
 
 
-class Card(Struct):
+class BoardTask(Struct):
     graph: Graph[Blocking]
     node: IntentNode
     attempt: Attempt | None
@@ -88,34 +88,34 @@ class Card(Struct):
         self.node = msgspec.structs.replace(node, attributes=attributes)
 
 
-def read_cards(graphs: list[Graph[Blocking]], agent: str) -> dict[str, Card]:
+def read_board_tasks(graphs: list[Graph[Blocking]], agent: str) -> dict[str, BoardTask]:
     """By id, in the order in which they would be claimed. The first graph is the agent's own."""
-    cards = [
-        card
+    tasks = [
+        task
         for graph in graphs
-        for card in _cards_in(graph)
-        if graph is graphs[0] or agent in (card.node.owner, card.attempt and card.attempt.holder)
+        for task in _tasks_in(graph)
+        if graph is graphs[0] or agent in (task.node.owner, task.attempt and task.attempt.holder)
     ]
-    cards.sort(key=lambda card: (-card.node.priority, card.node.created_at))
-    return {card.node.node_id: card for card in cards}
+    tasks.sort(key=lambda task: (-task.node.priority, task.node.created_at))
+    return {task.node.node_id: task for task in tasks}
 
 
-def _cards_in(graph: Graph[Blocking]) -> Iterator[Card]:
+def _tasks_in(graph: Graph[Blocking]) -> Iterator[BoardTask]:
     nodes = {PREFIX + node.node_id: node for node in graph.intent.find()}
-    cards = {
-        PREFIX + task.node.node_id: Card(
+    tasks = {
+        PREFIX + task.node.node_id: BoardTask(
             graph, task.node, task.attempt if task.holder else None, [], bool(task.blocked_by)
         )
         for task in graph.intent.tasks()
     }
-    if not cards:
+    if not tasks:
         return
     orders = [(edge.target, edge.source) for edge in graph.iter_edges("depends_on")]
     orders += [(edge.source, edge.target) for edge in graph.iter_edges("blocks")]
     for before, after in sorted({*orders}):
-        if before in nodes and after in cards:
-            cards[after].waits_for.append(nodes[before])
-    yield from cards.values()
+        if before in nodes and after in tasks:
+            tasks[after].waits_for.append(nodes[before])
+    yield from tasks.values()
 
 
 def title_in(attributes: object) -> str:

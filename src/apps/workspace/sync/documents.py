@@ -7,7 +7,7 @@ from ..config import Resolution
 from ..entries import entries_in
 from ..folder import digest, lines_of, redacted, text_of
 from ..skills import skill_folders
-from .merge import Clash, Merged, merge
+from .merge import LineConflict, Merged, merge
 from .run import Disagreement, Run
 from .stored import StoredDocuments
 
@@ -77,12 +77,12 @@ def _reconcile(run: Run, path: str, base: str | None, local: str, remote: str) -
         resolution = "ask"  # to keep both lines would break it
     if path.endswith(".json") or (base is None and resolution != "merge" and not _is_notes(path)):
         chosen = remote if resolution == "remote" else local
-        merged = Merged(lines_of(chosen), [(0, Clash("", local, remote))])
+        merged = Merged(lines_of(chosen), [(0, LineConflict("", local, remote))])
     else:
         merged = merge(lines_of(base or ""), lines_of(local), lines_of(remote), resolution)
-    for place, clash in merged.clashes:
-        run.disagree(Disagreement(path, place + 1, clash.local, clash.remote, resolution))
-    return None if merged.clashes and resolution == "ask" else text_of(merged.lines)
+    for place, conflict in merged.conflicts:
+        run.disagree(Disagreement(path, place + 1, conflict.local, conflict.remote, resolution))
+    return None if merged.conflicts and resolution == "ask" else text_of(merged.lines)
 
 
 def _can_take_an_entry(text: str) -> bool:

@@ -96,7 +96,7 @@ def _write(run: Run, files: Files) -> None:
             run.set_aside(path, file.text)
         run.write(file, text)
     run.state.policy = files
-    run.look_again()
+    run.rescan()
 
 
 def _versions(run: Run) -> Iterator[Version]:

@@ -12,7 +12,7 @@ from ..config import Resolution
 _MAX_COMPARED_PAIRS = 400  # to tell rewritten lines from added ones; past this, order decides
 
 
-class Clash(NamedTuple):
+class LineConflict(NamedTuple):
     """None is a deletion."""
 
     base: str
@@ -22,7 +22,7 @@ class Clash(NamedTuple):
 
 class Merged(NamedTuple):
     lines: list[str]
-    clashes: list[tuple[int, Clash]]
+    conflicts: list[tuple[int, LineConflict]]
     """Each with its place in the local lines."""
 
 
@@ -31,26 +31,26 @@ def merge(base: list[str], local: list[str], remote: list[str], resolution: Reso
     ours, theirs = align(base, local), align(base, remote)
     added_here, added_there = _additions(ours, local), _additions(theirs, remote)
     lines = _union(added_here.get(-1, []), added_there.get(-1, []))
-    clashes, place = [], 0
+    conflicts, place = [], 0
     for at, line in enumerate(base):
         place = ours.get(at, place)
         mine = local[ours[at]] if at in ours else None
         other = remote[theirs[at]] if at in theirs else None
         if line not in (mine, other) and mine != other:
-            clashes.append((place, clash := Clash(line, mine, other)))
-            lines += settle(clash, resolution)
+            conflicts.append((place, conflict := LineConflict(line, mine, other)))
+            lines += settle(conflict, resolution)
         elif (kept := other if mine == line else mine) is not None:
             lines.append(kept)
         lines += _union(added_here.get(at, []), added_there.get(at, []))
-    return Merged(lines, clashes)
+    return Merged(lines, conflicts)
 
 
-def settle(clash: Clash, resolution: Resolution) -> list[str]:
+def settle(conflict: LineConflict, resolution: Resolution) -> list[str]:
     """`merge` makes one text of changes to different words, and otherwise keeps both."""
-    base, local, remote = clash
+    base, local, remote = conflict
     if resolution == "merge" and base and local and remote:
         words = merge(base.split(" "), local.split(" "), remote.split(" "), "ask")
-        if not words.clashes:
+        if not words.conflicts:
             return [" ".join(words.lines)]
     kept = {"remote": [remote], "merge": [local, remote]}.get(resolution, [local])
     return [text for text in kept if text is not None]

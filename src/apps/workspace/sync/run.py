@@ -90,7 +90,7 @@ class Run:
     def save(self) -> None:
         self.folder.overwrite(layout.SYNC_STATE, msgspec.json.encode(self.state, order="sorted"))
 
-    def look_again(self) -> None:
+    def rescan(self) -> None:
         self.folder = Folder(self.folder.root)
 
     def open(self, path: str) -> File:

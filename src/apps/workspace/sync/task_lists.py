@@ -20,8 +20,8 @@ from .. import layout, markdown
 from ..folder import lines_of, redacted, text_of
 from ..replacing import Changed
 from ..tasks import BOXES, OPEN, Item, read_items
-from .board import Card, read_cards
-from .merge import Clash, settle
+from .board import BoardTask, read_board_tasks
+from .merge import LineConflict, settle
 from .run import CAUSE, Disagreement, File, Run
 
 _HEADING = ["# Active tasks", ""]
@@ -33,7 +33,7 @@ class TaskLists:
         self._graphs = graphs
         self._listed: set[str] = set()
         self._disputed: set[str] = set()
-        self.cards = read_cards(graphs, run.client.agent)
+        self.tasks = read_board_tasks(graphs, run.client.agent)
 
     def sync(self) -> None:
         """Tasks that no list has yet go into the first."""
@@ -45,7 +45,7 @@ class TaskLists:
                 unread.remove(path)
                 if sum(self._send(item, path) for item in items):
                     self._run.report.sent.append(path)
-                    self.cards = read_cards(self._graphs, self._run.client.agent)
+                    self.tasks = read_board_tasks(self._graphs, self._run.client.agent)
                 self._show(file, items, takes_new=not unread)
 
     def _label(self, file: File) -> tuple[File, list[Item]]:
@@ -53,9 +53,9 @@ class TaskLists:
         named = self._listed | {item.id for item in items}
         # An editor that had the file open may save it again without the ids.
         unlisted = {
-            card.title: id
-            for id, card in self.cards.items()
-            if id not in named and card.state in OPEN
+            task.title: id
+            for id, task in self.tasks.items()
+            if id not in named and task.state in OPEN
         }
         for item in items:
             if redacted(item.typed) != item.typed:
@@ -72,37 +72,43 @@ class TaskLists:
         """Whether the daemon was asked for anything."""
         assert item.id
         run, source = self._run, SourceRef("file", f"{path}:{item.number + 1}")
-        card, base = self.cards.get(item.id), run.state.tasks.get(item.id)
-        if card is None:
+        task, base = self.tasks.get(item.id), run.state.tasks.get(item.id)
+        if task is None:
             if base is None:
                 self._create(item, path, source)
             return base is None
         title, state = base or ("", "todo")
-        retitled = item.title not in ("", title, card.title)
-        moved = item.state not in (state, card.state)
-        titles_clash = retitled and card.title != title
-        states_clash = moved and card.state != state
-        if titles_clash or states_clash:
-            local, remote = _brief(item), _brief(card)
+        retitled = item.title not in ("", title, task.title)
+        moved = item.state not in (state, task.state)
+        titles_differ = retitled and task.title != title
+        states_differ = moved and task.state != state
+        if titles_differ or states_differ:
+            local, remote = _brief(item), _brief(task)
             run.disagree(Disagreement(path, item.number + 1, local, remote, run.resolution))
             if run.resolution == "ask":
                 self._disputed.add(item.id)
                 return False
-        wanted = self._settled(Clash(title, item.title, card.title)) if titles_clash else item.title
-        if retitled and wanted != card.title:
+        wanted = (
+            self._settled(LineConflict(title, item.title, task.title))
+            if titles_differ
+            else item.title
+        )
+        if retitled and wanted != task.title:
             with self._or_set_aside(item, path):
-                card.retitle(wanted, source)
+                task.retitle(wanted, source)
         # Under `merge`, a task that the daemon has closed stays closed.
-        if moved and not (states_clash and run.resolution == "remote"):
+        if moved and not (states_differ and run.resolution == "remote"):
             with self._or_set_aside(item, path):
-                card.move(item.state, source)
+                task.move(item.state, source)
         run.state.tasks[item.id] = item.title, item.state
         return retitled or moved
 
-    def _settled(self, clash: Clash) -> str:
-        if self._run.resolution == "merge" and f"{clash.remote}".startswith(f"{clash.local} / "):
-            return f"{clash.remote}"  # merged already, by a sync that was then cut short
-        return " / ".join(settle(clash, self._run.resolution))
+    def _settled(self, conflict: LineConflict) -> str:
+        if self._run.resolution == "merge" and f"{conflict.remote}".startswith(
+            f"{conflict.local} / "
+        ):
+            return f"{conflict.remote}"  # merged already, by a sync that was then cut short
+        return " / ".join(settle(conflict, self._run.resolution))
 
     def _create(self, item: Item, path: str, source: SourceRef) -> None:
         assert item.id
@@ -111,7 +117,7 @@ class TaskLists:
             attributes = {"title": item.title}
             intent.create("task", attributes, node_id=item.id, source_refs=[source], cause=CAUSE)
             if item.state != "todo":
-                Card(self._run.graph, intent.get(item.id), None, []).move(item.state, source)
+                BoardTask(self._run.graph, intent.get(item.id), None, []).move(item.state, source)
         self._run.state.tasks[item.id] = item.title, item.state
 
     @contextmanager
@@ -128,36 +134,36 @@ class TaskLists:
         lines: list[str | None] = [*lines_of(file.text)]
         shown = {}
         for item in items:
-            if (card := self.cards.get(item.id or "")) is None:  # erased, or now another's
+            if (task := self.tasks.get(item.id or "")) is None:  # erased, or now another's
                 if (item.title,) != self._run.state.tasks.get(item.id or "", ())[:1]:
                     self._run.set_aside(file.path, f"{item}\n")
                 lines[item.number] = None
             elif item.id not in self._disputed:
-                shown[card.node.node_id] = card
-                typed = item.typed if item.title == card.title else markdown.escaped(card.title)
-                if (updated := replace(item, state=card.state, typed=typed)) != item:
+                shown[task.node.node_id] = task
+                typed = item.typed if item.title == task.title else markdown.escaped(task.title)
+                if (updated := replace(item, state=task.state, typed=typed)) != item:
                     lines[item.number] = str(updated)
         new = {
-            id: card
-            for id, card in self.cards.items()
-            if takes_new and id not in self._listed and card.state in OPEN
+            id: task
+            for id, task in self.tasks.items()
+            if takes_new and id not in self._listed and task.state in OPEN
         }
         kept = [line for line in lines if line is not None]
         if new:
             if any(it.section for it in read_items(text_of([*kept, "- [ ] new"]), file.path)[-1:]):
                 kept += ["", "# Other tasks", ""]
             kept = (kept or _HEADING) + [
-                str(Item(0, "- ", card.state, markdown.escaped(card.title), id))
-                for id, card in new.items()
+                str(Item(0, "- ", task.state, markdown.escaped(task.title), id))
+                for id, task in new.items()
             ]
             if not new.keys() <= {item.id for item in read_items(text_of(kept), file.path)}:
                 raise InvalidRequest(f"{file.path} ends in an open code fence or comment: close it")
         self._run.write(file, text_of(kept))
         bases = self._run.state.tasks
         bases |= {id: (it.title, it.state) for id, it in (shown | new).items()}
-        for id in bases.keys() - self.cards.keys() if takes_new else ():
+        for id in bases.keys() - self.tasks.keys() if takes_new else ():
             del bases[id]  # a purged task's title must not stay here
 
 
-def _brief(task: Item | Card) -> str:
+def _brief(task: Item | BoardTask) -> str:
     return f"- [{BOXES[task.state]}] {markdown.escaped(task.title)}"

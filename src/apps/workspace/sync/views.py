@@ -7,7 +7,7 @@ import msgspec
 from .. import generated, layout, markdown
 from ..records import to_json
 from ..tasks import OPEN, Dependency, State, Task, TaskGraph
-from .board import Card
+from .board import BoardTask
 from .run import Run
 
 _HEADINGS: dict[State, str] = {
@@ -33,21 +33,21 @@ def write_index(run: Run, logs: dict[str, tuple[str, int]]) -> None:
     _write(run, home, lines and ["## Index", "", *lines])
 
 
-def write_brain(run: Run, cards: dict[str, Card]) -> None:
+def write_brain(run: Run, tasks: dict[str, BoardTask]) -> None:
     lines = []
     for state, heading in _HEADINGS.items():
-        if group := [_describe(card, cards) for card in cards.values() if card.state == state]:
+        if group := [_describe(task, tasks) for task in tasks.values() if task.state == state]:
             lines += [f"## {heading}", "", *group, ""]
     _write(run, _path_of(run, layout.BRAIN), lines[:-1])
 
 
-def write_task_graph(run: Run, cards: dict[str, Card]) -> None:
-    shown = {id: card for id, card in cards.items() if card.state != "cancelled"}
-    nodes = [Task(id, card.title, card.state, _owner(card)) for id, card in shown.items()]
+def write_task_graph(run: Run, tasks: dict[str, BoardTask]) -> None:
+    shown = {id: task for id, task in tasks.items() if task.state != "cancelled"}
+    nodes = [Task(id, task.title, task.state, _owner(task)) for id, task in shown.items()]
     edges = [
         Dependency(before.node_id, id)
-        for id, card in shown.items()
-        for before in card.waits_for
+        for id, task in shown.items()
+        for before in task.waits_for
         if before.node_id in shown
     ]
     with run.attempt(layout.TASK_GRAPH):
@@ -71,15 +71,15 @@ def _own_graph(run: Run, text: str) -> TaskGraph | None:
     return graph if graph.graph_id == run.graph.name else None
 
 
-def _owner(card: Card) -> str:
-    return card.attempt.holder if card.attempt else card.node.owner
+def _owner(task: BoardTask) -> str:
+    return task.attempt.holder if task.attempt else task.node.owner
 
 
-def _describe(card: Card, cards: dict[str, Card]) -> str:
-    text = f"{card.title} ({_owner(card)} in {card.graph.name}, {card.node.node_id})"
-    if card.state in OPEN and card.waits_for:
-        ids = (before.node_id for before in card.waits_for)
-        text += ", after " + "; ".join(cards[id].title if id in cards else id for id in ids)
+def _describe(task: BoardTask, tasks: dict[str, BoardTask]) -> str:
+    text = f"{task.title} ({_owner(task)} in {task.graph.name}, {task.node.node_id})"
+    if task.state in OPEN and task.waits_for:
+        ids = (before.node_id for before in task.waits_for)
+        text += ", after " + "; ".join(tasks[id].title if id in tasks else id for id in ids)
     return f"- {markdown.escaped(text)}"
 
 

@@ -8,6 +8,7 @@ from ...runtime.feature import Feature, PurgeScope
 from ...runtime.search_rules import SearchRules
 from ...store.loaded_graph import LoadedGraph
 from .index import FactIndex
+from .stored import PREFIX, decode_fact
 
 
 class Memory(Feature):
@@ -23,5 +24,8 @@ class Memory(Feature):
             index = await build(call.loaded, FactIndex)
             await finish(index.catch_up(call.loaded))
             scope.nodes |= {entry[2] for id in scope.nodes for entry in index.by_node.get(id, ())}
+            for id in [it for it in scope.nodes if it.startswith(PREFIX)]:
+                fact = index.facts.get(id) or decode_fact(await scope.last_written(id))
+                scope.nodes.update(fact.former_ids if fact else ())
         else:
             call.loaded.derived.pop(FactIndex, None)

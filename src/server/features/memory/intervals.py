@@ -109,7 +109,7 @@ class Revision:
         elif later := [it for it in fact.repeats if it.position > (at, told)]:
             rivals = tuple(sorted(self._named_rivals(id)))
             self.put(id, with_tellings(fact, fact.tellings[: -len(later)]))
-            self._add(with_tellings(replace(fact, replaces=rivals), later))
+            self._add(with_tellings(replace(fact, replaces=rivals, former_ids=()), later))
         else:
             self._set(id, replace(fact, until=at, replaced_by=successor))
 
@@ -119,6 +119,8 @@ class Revision:
         kept, gone = sorted(pair, key=lambda id: (self.before.get(id, id) is None, facts[id].told))
         other = replace(facts[gone], replaces=tuple(self._named_rivals(gone)))
         one = _with_links(facts[kept], other, {*pair})
+        if self.before.get(gone, other):
+            one = replace(one, former_ids=(*one.former_ids, *other.former_ids, gone))
         self.put(gone, None)
         self.put(kept, with_tellings(one, one.tellings + other.tellings))
         self.heirs = {id: kept if heir == gone else heir for id, heir in self.heirs.items()}

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ....shared import properties
 from ....shared.contracts.events import Edit, PutEdge, PutNode
-from ....shared.contracts.memory import Fact, Time
+from ....shared.contracts.memory import Fact, FactSource, Time
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
 
@@ -28,7 +28,7 @@ class Telling(Struct, omit_defaults=True, frozen=True, gc=False):
 
     at: Time
     told: Time
-    source: str | None = None
+    source: FactSource | None = None
 
     @property
     def position(self) -> Position:
@@ -43,12 +43,14 @@ class StoredFact(Struct, omit_defaults=True, frozen=True, kw_only=True, gc=False
     at: Time
     until: Time | None = None
     replaced_by: str | None = None
-    source: str | None = None
+    source: FactSource | None = None
     told: Time
     repeats: tuple[Telling, ...] = ()
     """A fact that arrives late may fall between two of these, and then cuts this one in two."""
     replaces: tuple[str, ...] = ()
     mentions: tuple[str, ...] = ()
+    former_ids: tuple[str, ...] = ()
+    """Those of facts that were joined to it. The history has its text under them too."""
 
     @property
     def position(self) -> Position:
@@ -74,13 +76,17 @@ class StoredFact(Struct, omit_defaults=True, frozen=True, kw_only=True, gc=False
 _decode = msgspec.msgpack.Decoder(StoredFact).decode
 
 
-def read_fact(graph: Graph, id: str) -> StoredFact | None:
+def decode_fact(packed: bytes | None) -> StoredFact | None:
     """None for a node that is missing, or that a plain write has made into something else."""
     try:
-        fact = _decode(graph.get(id) or properties.EMPTY)
+        return _decode(packed or properties.EMPTY)
     except msgspec.ValidationError:
         return None
-    if all(map(graph.slots.__contains__, fact.about)):
+
+
+def read_fact(graph: Graph, id: str) -> StoredFact | None:
+    fact = decode_fact(graph.get(id))
+    if fact is None or all(map(graph.slots.__contains__, fact.about)):
         return fact
     # A subject is gone. If it was renamed or merged, the fact's edge has followed it.
     ends = (graph.ids[slot] for slot in graph.edges.targets[graph.slots[id]])
@@ -99,7 +105,7 @@ def put_fact(graph: Graph, id: str, fact: StoredFact, joined: list[str]) -> PutN
 
 def link_fact(graph: Graph, id: str, fact: StoredFact, entities: set[str]) -> Iterator[Edit]:
     """The edges that it lacks. `entities` are nodes that the same write adds."""
-    sources = [telling.source for telling in fact.tellings if telling.source]
+    sources = [telling.source for telling in fact.tellings if isinstance(telling.source, str)]
     for type, ends in ((ABOUT, fact.about), (MENTIONS, fact.mentions), (SOURCE, sources)):
         for end in ends:
             if (end in graph.slots or end in entities) and not graph.edge(id, end, type):

@@ -7,8 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from ....shared.contracts import taxonomy as ops
-from ....shared.contracts.taxonomy_records import Brief, Classification
-from ....shared.limits import MAX_COMPARED_BYTES
+from ....shared.contracts.taxonomy_records import MAX_COMPARED_BYTES, Brief, Classification
 from ....shared.taxonomy import fingerprint, keyword_tags
 from ...runtime.call import Call, handler
 from ..embedding.embedder import Embedder

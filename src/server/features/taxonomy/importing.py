@@ -6,9 +6,14 @@ from collections import ChainMap
 from msgspec.structs import replace
 
 from ....shared.contracts import taxonomy as ops
-from ....shared.contracts.taxonomy_records import LedgerEntry, Tally, TaxonomyNode
+from ....shared.contracts.taxonomy_records import (
+    MAX_TAXONOMY_NODES,
+    LedgerEntry,
+    Tally,
+    TaxonomyNode,
+)
 from ....shared.errors import LimitExceeded
-from ....shared.limits import MAX_EVENT_BYTES, MAX_TAXONOMY_NODES
+from ....shared.limits import MAX_EVENT_BYTES
 from ...runtime.call import Call, handler
 from .index import index_of
 from .transaction import Transaction, checked_record

@@ -9,9 +9,8 @@ from typing import Self
 
 from sortedcontainers import SortedSet
 
-from ....shared.contracts.taxonomy_records import PREFIX, LedgerEntry
+from ....shared.contracts.taxonomy_records import MAX_COMPARED_BYTES, PREFIX, LedgerEntry
 from ....shared.errors import NotFound
-from ....shared.limits import MAX_COMPARED_BYTES
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
 from ...runtime.call import Call

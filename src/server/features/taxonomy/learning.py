@@ -12,8 +12,11 @@ from contextlib import suppress
 from itertools import chain, count, islice
 from time import monotonic
 
+from ....shared.contracts.taxonomy_records import (
+    MAX_LEARNED_EXAMPLES,
+    MAX_LEARNED_EXAMPLES_PER_PATH,
+)
 from ....shared.errors import EpigraphError
-from ....shared.limits import MAX_LEARNED_EXAMPLES, MAX_LEARNED_EXAMPLES_PER_PATH
 from ....shared.taxonomy import normalise
 from ...concurrency.steps import Steps, finish
 from ...runtime.call import Call

@@ -7,8 +7,8 @@ import asyncio
 from collections import Counter
 from typing import NamedTuple
 
+from ....shared.contracts.taxonomy_records import MAX_MESSAGES_WITH_MODELS
 from ....shared.errors import LimitExceeded
-from ....shared.limits import MAX_MESSAGES_WITH_MODELS
 from ...concurrency.waiting import Signal, fire, new_signal
 from ...runtime.call import Call, Caller
 from ...runtime.feature import Feature

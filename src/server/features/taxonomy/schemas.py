@@ -4,9 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ....shared.contracts.taxonomy_records import EVERYONE, Axis, TaxonomyPolicy, TaxonomySchema
+from ....shared.contracts.taxonomy_records import (
+    EVERYONE,
+    MAX_TAXONOMY_SCHEMA_BYTES,
+    Axis,
+    TaxonomyPolicy,
+    TaxonomySchema,
+)
 from ....shared.errors import InvalidRequest, LimitExceeded
-from ....shared.limits import MAX_TAXONOMY_SCHEMA_BYTES
 from ....shared.names import ID_PATTERN
 from ....shared.properties import pack
 

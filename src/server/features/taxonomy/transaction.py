@@ -8,9 +8,13 @@ from msgspec.structs import replace
 
 from ....shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
 from ....shared.contracts.records import Written
-from ....shared.contracts.taxonomy_records import LedgerEntry, TaxonomyNode
+from ....shared.contracts.taxonomy_records import (
+    MAX_TAXONOMY_RECORD_BYTES,
+    LedgerEntry,
+    TaxonomyNode,
+)
 from ....shared.errors import LimitExceeded
-from ....shared.limits import MAX_TAXONOMY_RECORD_BYTES, SLICE_BYTES, SLICE_ITEMS
+from ....shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ....shared.properties import pack
 from ...concurrency.steps import Steps, finish
 from ...runtime.call import Call

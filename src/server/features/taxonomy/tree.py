@@ -10,8 +10,13 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from ....shared.contracts.taxonomy_records import PathAxes, TaxonomyNode, TaxonomySchema
-from ....shared.limits import MAX_TAXONOMY_LEVELS, MAX_TAXONOMY_NODES
+from ....shared.contracts.taxonomy_records import (
+    MAX_TAXONOMY_LEVELS,
+    MAX_TAXONOMY_NODES,
+    PathAxes,
+    TaxonomyNode,
+    TaxonomySchema,
+)
 from ....shared.taxonomy import is_id, repair_id, repair_path
 
 

@@ -27,11 +27,11 @@ def edited(side, acts):
 @given(ACTS, ACTS, RESOLUTIONS)
 def test_no_new_line_is_lost_doubled_or_reordered(here, there, resolution):
     local, remote = edited("local", here), edited("remote", there)
-    lines, clashes = merge(BASE, local, remote, resolution)
+    lines, conflicts = merge(BASE, local, remote, resolution)
     assert len(lines) == len({*lines})
     assert {*lines} & {*BASE} == {*local} & {*remote}
     for side, name in ((local, "local"), (remote, "remote")):
-        reported = {getattr(clash, name) for _, clash in clashes}
+        reported = {getattr(conflict, name) for _, conflict in conflicts}
         may_lose = set() if resolution in (name, "merge") else reported
         new = [line for line in side if line not in BASE and line not in may_lose]
         assert [line for line in lines if line in new] == new

@@ -108,10 +108,13 @@ def test_a_move_back_is_a_new_fact(notes, order):
     assert spans(notes.facts(history=True)) == spans([boston]) == [("Boston", 1, None)]
     assert notes.get_node(boston.id)["checked"]
     assert sorted(notes.neighbours(boston.id)) == ["Dana", "lease"]
+    notes.purge(boston.id)
+    assert "Boston" not in repr(notes.events())
 
 
 def test_a_repeat_makes_no_second_fact(notes):
-    first = notes.remember("Lives in Denver", about="Dana", at=day(1))
+    first = notes.remember("Lives in Denver", about="Dana", at=day(1), source={"line": 3})
+    assert first.fact.source == {"line": 3}
     assert not notes.remember("Lives in Denver", about="Dana", at=day(1)).changed
     repeats = [home(notes, " lives  in DENVER. ", 2)]
     repeats += [notes.remember("Lives in Denver", about="Dana") for _ in range(2 * MAX_REPEATS)]
@@ -224,6 +227,9 @@ async def test_concurrent_writers_make_one_timeline_that_outlasts_a_restart(daem
     daemon.start()
     first = await notes.facts("Dana", history=True, limit=100)
     rest = await notes.facts("Dana", history=True, cursor=first.cursor)
+    last = await notes.facts("Dana", history=True, newest_first=True, limit=100)
+    earlier = await notes.facts("Dana", history=True, newest_first=True, cursor=last.cursor)
+    assert last + earlier == (first + rest)[::-1]
     assert spans(first + rest) == [(f"City {n}", n, n + 1 if n < 299 else None) for n in range(300)]
 
 

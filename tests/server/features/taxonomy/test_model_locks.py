@@ -4,7 +4,7 @@ import pytest
 
 from epigraph import LimitExceeded
 from epigraph.server.features.taxonomy.model_locks import ModelLocks
-from epigraph.shared.limits import MAX_MESSAGES_WITH_MODELS
+from epigraph.shared.contracts.taxonomy_records import MAX_MESSAGES_WITH_MODELS
 
 
 def call_by(agent):

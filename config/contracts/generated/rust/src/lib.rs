@@ -2098,8 +2098,22 @@ pub struct FactRememberRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<String>,
+    pub source: Option<FactRememberRequestV1Source>,
     pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum FactRememberRequestV1Source {
+    PurpleString(String),
+    UnionMap(HashMap<String, SourceValue>),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum SourceValue {
+    Integer(i64),
+    PurpleString(String),
 }
 
 /// If the reply was lost and the client recovered it, it holds only `id` and `repeat`.
@@ -2137,7 +2151,7 @@ pub struct FactV1 {
     pub key: Option<String>,
     pub mentions: Vec<String>,
     pub replaced_by: Option<String>,
-    pub source: Option<String>,
+    pub source: Option<FactRememberRequestV1Source>,
     pub text: String,
     /// When it stopped, which is the `at` of the fact `replaced_by`.
     pub until: Option<String>,

@@ -1,4 +1,4 @@
-"""How rules are spelt, and what else a person may have meant as one."""
+"""How rules are written, and what else a person may have meant as one."""
 
 import re
 
@@ -30,7 +30,7 @@ _TAG = re.compile(r"</?t[dh]\b[^<>]*>", re.IGNORECASE)
 def looks_like_a_rule(line: str, *, in_section: bool) -> bool:
     """For a line that is in no table. Under a policy heading, less is enough."""
     cells = markdown.cells(_TAG.sub("|", line))
-    if any(spelt(cell) in VALUES for cell in cells) and any(map(_is_name, cells)):
+    if any(normalised_value(cell) in VALUES for cell in cells) and any(map(_is_name, cells)):
         return True
     if in_section and line.lstrip().startswith(("|", "<t")):
         return True
@@ -54,19 +54,19 @@ def lists_restricted_tools(title: str, line: str) -> bool:
 def holds_rules(header: list[str], rows: list[list[str]]) -> bool:
     """For a table that is under no policy heading."""
     if any("tool" in cell.split() for cell in header):
-        return any(spelt(cell) in (*VALUES, *_REFUSALS) for row in rows for cell in row)
+        return any(normalised_value(cell) in (*VALUES, *_REFUSALS) for row in rows for cell in row)
     return any(_is_name(name) and _restricts(name, cell) for name, *cells in rows for cell in cells)
 
 
 def _is_name(cell: str) -> bool:
-    return bool(TOOL.fullmatch(cell)) and spelt(cell) not in VALUES
+    return bool(TOOL.fullmatch(cell)) and normalised_value(cell) not in VALUES
 
 
 def _restricts(name: str, value: str) -> bool:
     """Whether, away from the policy's headings, it is more likely a rule than a remark."""
-    decision = VALUES.get(spelt(value))
+    decision = VALUES.get(normalised_value(value))
     return decision == "deny" or (decision == "ask" and bool(_DOTTED.search(name)))
 
 
-def spelt(value: str) -> str:
+def normalised_value(value: str) -> str:
     return re.sub(r"[\s-]+", "_", value.strip("*_").lower())
