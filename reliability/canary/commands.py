@@ -13,6 +13,7 @@ import click
 from click.testing import CliRunner
 
 from epigraph.apps.cli import cli, common
+from tests.support.stores import contents
 
 from .guessing import Guesser
 from .nest import LAST_TOPIC, OWNER, Nest
@@ -25,7 +26,7 @@ _OTHERS = re.compile(
 )
 _WRITES = re.compile(
     r"\b(add|update|remove|clear|delete|grant|revoke|close|leave|invite|direct|group|send|publish"
-    r"|revert|supersede|purge|forget|claim|complete|deprecate|approve|reject|merge|configure|init"
+    r"|compact|revert|supersede|purge|forget|claim|complete|deprecate|approve|reject|merge|configure|init"
     r"|tag|ack)\b"
 )
 _ENDLESS = ("graphs follow", "channels follow", "bus subscribe")
@@ -81,7 +82,7 @@ def _run(arguments: list[str]) -> object:
     """What it prints, raises or writes to files."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         done = CliRunner().invoke(cli, arguments)
-        files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+        files = [contents(path) for path in Path().rglob("*")]
     return done.output, done.exception, files
 
 

@@ -4,13 +4,13 @@ import asyncio
 import signal
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from epigraph import Client
 from epigraph.server.store.verification import verify
 from epigraph.shared.settings import Settings
 from tests.support.daemons import Daemon
+from tests.support.stores import contents
 
 from ..campaign import require
 from . import victim
@@ -77,7 +77,7 @@ class Fleet:
 
     def secrets_on_disk(self) -> set[str]:
         files = [file for shard in self.shards.values() for file in shard.daemon.data.iterdir()]
-        return {found.decode() for file in files for found in SECRET.findall(_content(file))}
+        return {found.decode() for file in files for found in SECRET.findall(contents(file))}
 
     async def verify(self) -> None:
         """A purge that the kill cut short is finished in the background, so that gets a moment."""
@@ -91,10 +91,3 @@ class Fleet:
 
     def _endpoint(self, name: str) -> str:
         return f"{name}={self.shards[name].daemon.endpoint}"
-
-
-def _content(file: Path) -> bytes:
-    try:
-        return file.read_bytes() if file.is_file() else b""
-    except FileNotFoundError:  # SQLite's own files come and go
-        return b""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cache
-from hashlib import sha256
 from itertools import count
 from random import Random
 from typing import Any
@@ -11,13 +10,13 @@ from typing import Any
 from msgspec import Raw, inspect
 from msgspec.msgpack import encode
 
+from epigraph.server.store.chain import seal
 from epigraph.shared.contracts.base import GraphOperation
 from epigraph.shared.contracts.directory import DirectoryWrite
 from epigraph.shared.contracts.events import (
     Clear,
     DropEdge,
     DropNode,
-    Event,
     PutEdge,
     PutNode,
     PutVector,
@@ -36,7 +35,15 @@ from .values import Values
 _CALLS_PER_FRAME = 16
 _FRAMES_PER_FURNISHING = 12
 _FRAMES_PER_SCENE = 120
-_RARE = ("service.checkpoint", "history.purge", "graph.delete", "graph.clear", "search.reembed")
+_RARE = (
+    "service.checkpoint",
+    "history.purge",
+    "history.compact",
+    "store.repair",
+    "graph.delete",
+    "graph.clear",
+    "search.reembed",
+)
 
 _Element = PutNode | PutEdge | PutVector | DropNode | DropEdge | Clear
 
@@ -142,10 +149,9 @@ class Caller:
     def _shipment(self, graph: str) -> Shipment:
         changes = [["node", id, b"\x80"] for id in NODES[:2]]
         changes += self._plain.of(_type_of(list[_Element]), "changes")
-        event = encode(Event(graph, 1, datetime.now(UTC), "a", None, b"", 1, None, b"", 0, changes))
-        head = sha256(event).digest()
-        row = LogRow(1, head, encode([Raw(event)]))
-        return Shipment(0, LogPage(1, head, [row], "a peer"), 1)
+        write = Raw(encode((1, changes, None, None, "a", b"")))
+        run = seal(graph, 0, b"", datetime.now(UTC), 0, [write])
+        return Shipment(0, LogPage(1, run.head, [LogRow(1, run.head, run.body)], "a peer"), 1)
 
     def _learn(self, graph: str, result: Any) -> None:
         values = self._special.get(graph, self._plain)

@@ -19,6 +19,7 @@ _PATHS = ("socket", "secret_file", "persist_dir", "intent_policy")
 # Taking an empty one of these as unset would give a caller more rights than were meant.
 _NEVER_EMPTY = ("token", "intent_policy")
 _MAX_CHECKPOINT_SECS = 366 * 24 * 3600
+_MAX_HISTORY_DAYS = 365_000
 _MAX_MEMORY_MB = 2**40
 
 
@@ -39,6 +40,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     memory_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 512
     quota_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 1024
     reserve_mb: Annotated[float, msgspec.Meta(ge=0, le=_MAX_MEMORY_MB)] = 256
+    history_days: Annotated[float, msgspec.Meta(gt=0, le=_MAX_HISTORY_DAYS)] | None = None
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     intent_policy: str | None = None
     chat_model_url: str | None = None

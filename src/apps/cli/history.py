@@ -5,6 +5,7 @@ from datetime import datetime
 import click
 
 from ...client.api.history import Moment
+from ...shared.contracts.history import Repaired
 from ...shared.errors import InvalidRequest
 from ...shared.properties import Properties
 from .common import BlockingClient, cause_option, command, properties_argument, wants_json
@@ -99,14 +100,76 @@ def supersede(
 
 @command(None, "purge agent:coder api --cause 'held a password'")
 @graph_argument
-@click.argument("node", required=False)
+@click.argument("nodes", metavar="[NODE]...", nargs=-1)
+@click.option("--prefix", help="Every node whose id starts with this.")
 @click.option("--all", "everything", is_flag=True, help="The whole graph.")
 @cause_option
 def purge(
-    client: BlockingClient, graph: str, node: str | None, everything: bool, cause: str | None
+    client: BlockingClient,
+    graph: str,
+    nodes: tuple[str, ...],
+    prefix: str | None,
+    everything: bool,
+    cause: str | None,
 ) -> object:
-    """Erase a node, or a whole graph, from the present and the past. This cannot be undone."""
-    if everything == (node is not None):
-        raise click.UsageError("Give either a node or --all.")
+    """Erase nodes, or a whole graph, from the present and the past. This cannot be undone."""
+    if everything == bool(nodes or prefix is not None):
+        raise click.UsageError("Give either nodes, --prefix or --all.")
     handle = client.graph(graph)
-    return handle.purge_all(cause=cause) if node is None else handle.purge(node, cause=cause)
+    if everything:
+        return handle.purge_all(cause=cause)
+    if len(nodes) == 1 and prefix is None:
+        return handle.purge(nodes[0], cause=cause)
+    return handle.purge_many(nodes, prefix=prefix, cause=cause)
+
+
+@command(None, "compact agent:coder --before 2030-01-31")
+@graph_argument
+@click.option("--before", metavar="MOMENT", required=True, help="A version, a time, or now.")
+def compact(client: BlockingClient, graph: str, before: str) -> object:
+    """Drop a graph's history before a moment, and give its space back. This cannot be undone."""
+    handle = client.graph(graph)
+    return handle.compact(before=handle.version() if before == "now" else _moment(before))
+
+
+@command(history, "history retention agent:coder --days 30")
+@graph_argument
+@click.option("--days", type=float, help="Compact what is older, from now on.")
+@click.option("--default", is_flag=True, help="Follow the daemon's setting again.")
+@cause_option
+def retention(
+    client: BlockingClient, graph: str, days: float | None, default: bool, cause: str | None
+) -> object:
+    """Show where a graph's history begins and how long it is kept, or set that."""
+    if default and days is not None:
+        raise click.UsageError("Give either --days or --default.")
+    if default or days is not None:
+        client.graph(graph).set_retention(days=days, cause=cause)
+    return client.graph(graph).horizon()
+
+
+@command(None, "du")
+def du(client: BlockingClient) -> object:
+    """Show the bytes that each graph takes in memory and on disk, largest first."""
+    return sorted(client.storage.usage(), key=lambda it: -(it.history + it.checkpoint + it.index))
+
+
+@command(None, "repair agent:coder")
+@click.argument("graph", required=False)
+def repair(client: BlockingClient, graph: str | None) -> object:
+    """Check a graph's log, or all, and keep what can be kept of each that is damaged."""
+    repaired = client.storage.repair(graph)
+    return repaired if wants_json() else [*map(_in_words, repaired)] or "nothing is damaged"
+
+
+def _in_words(it: Repaired) -> str:
+    lost = ", ".join(f"{first} to {last}" if first < last else str(last) for first, last in it.lost)
+    if not lost:
+        return f"{it.graph}: no event is lost, but its leases and read cursors are"
+    if it.present_is_whole:
+        return f"{it.graph}: the history of events {lost} is lost; the present is whole"
+    emptied = f"; these nodes lost their properties: {', '.join(it.emptied_nodes)}"
+    return (
+        f"{it.graph}: events {lost} are lost, and the present lacks what they did"
+        f"{emptied if it.emptied_nodes else ''}"
+    )

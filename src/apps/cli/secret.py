@@ -66,6 +66,10 @@ def rotate(source: TextIO | None) -> None:
         retired = _retire_receipt_key(settings, old)
         # Before the stop, because systemd or a client may start the daemon again at once.
         write_secret(file, new)
+        if settings.store:
+            from ...server.store.postgresql.copying import record_secret
+
+            record_secret(settings.store, new)
         for client in clients:
             client.shutdown()
     for status in running:

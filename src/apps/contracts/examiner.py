@@ -22,6 +22,8 @@ from .package import INVALID, VALID, Fault, Json, Package
 from .validation import Schemas
 
 REFUSALS = (InvalidRequest.code, LimitExceeded.code)
+_IN_PLACE = ("channel.acknowledge", "task.heartbeat", "reservation.take")
+"""These may overwrite state and write no event."""
 
 
 class Stopped(Exception):
@@ -58,7 +60,8 @@ class Examiner:
         before = self.version(graph)
         result = self.result(operation, self._line_of(by).call(operation, request))
         after = self.version(graph)
-        if graph and (problem := _misreport(OPERATIONS[operation].writes, result, before, after)):
+        problem = _misreport(OPERATIONS[operation].writes, result, before, after)
+        if graph and problem and not (operation in _IN_PLACE and after == before):
             self.faults.append(Fault(operation, problem))
         if is_new:
             for reason, invalid in self._invalid(name, example, request):

@@ -63,6 +63,9 @@ def history(call: Examiner) -> None:
     call("history.version_at", time=datetime.now(UTC).isoformat())
     call("history.revert", version=version)
     call("history.purge", node="api")
+    call("history.purge_nodes", nodes=["api"])
+    call("history.set_retention", days=30)
+    call("history.compact", version=version)
 
 
 def facts(call: Examiner) -> None:

@@ -14,7 +14,7 @@ from starlette.responses import Response, StreamingResponse
 from ...shared.contracts.base import Name, Version
 from ...shared.contracts.channels import Message, ReadMessages
 from ...shared.contracts.events import Event
-from ...shared.contracts.feeds import BusMessage, Feed, Poll, ReadBus, ReadEvents
+from ...shared.contracts.feeds import BusMessage, Feed, Poll, ReadBus, ReadEvents, check_epoch
 from ...shared.contracts.graphs import GetVersion
 from ...shared.errors import EpigraphError
 from ...shared.names import TOPICS
@@ -47,8 +47,10 @@ class Stream(Endpoint, kw_only=True):
     async def _events(
         self, request: Request, caller: Caller, poll: Poll[Feed[Any]], feed: Feed[Any]
     ) -> AsyncIterator[bytes]:
+        epoch = feed.epoch
         try:
             while True:
+                check_epoch(poll.graph, epoch, feed)
                 # An id with no data moves a reader's cursor, and is no event.
                 yield b"".join(map(self._event, feed.items)) or b"id: %d\n\n" % feed.cursor
                 if feed.ended:

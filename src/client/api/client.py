@@ -25,6 +25,7 @@ from .mirrors import Mirrors
 from .modes import Async, Blocking, Mode, either, run_now
 from .search import Searching
 from .shards import Shards
+from .storage import Storage
 from .streams import Page, read_reachable
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ class Client(Searching[Mode]):
         self.channels: Channels[Mode] = Channels(router)
         self.inbox: Inbox[Mode] = Inbox(router)
         self.bus: Bus[Mode] = Bus(router)
+        self.storage: Storage[Mode] = Storage(router)
         self.shards: Shards[Mode] = Shards(router)
         self.mirrors: Mirrors[Mode] = Mirrors(router)
 

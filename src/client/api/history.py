@@ -1,5 +1,6 @@
 """A graph handle's past: who changed what, how it was, going back, and erasing."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar, cast
 
@@ -126,9 +127,35 @@ class History(GraphHandle[Mode]):
         return await self._link.call(ops.PurgeContent(self.name, node), cause)
 
     @either
+    async def purge_many(
+        self, nodes: Iterable[str] = (), *, prefix: str | None = None, cause: str | None = None
+    ) -> Written:
+        """Purge these nodes, and all whose ids start with `prefix`, in one step."""
+        if isinstance(nodes, str):
+            raise InvalidRequest("give a list of ids, or call purge() for one node")
+        return await self._link.call(ops.PurgeNodes(self.name, tuple(nodes), prefix), cause)
+
+    @either
     async def purge_all(self, *, cause: str | None = None) -> Written:
         """Delete the graph, and erase all that it ever held, for good."""
         return await self._link.call(ops.PurgeContent(self.name), cause)
+
+    @either
+    async def compact(self, *, before: Moment) -> ops.Horizon:
+        """Drop the history before a moment, for good. That moment can still be read."""
+        if isinstance(before, datetime):
+            return await self._link.call(ops.Compact(self.name, time=before.astimezone()))
+        return await self._link.call(ops.Compact(self.name, before))
+
+    @either
+    async def horizon(self) -> ops.Horizon:
+        """The earliest version that can be read, and for how many days history is kept."""
+        return await self._link.call(ops.GetHorizon(self.name))
+
+    @either
+    async def set_retention(self, *, days: float | None, cause: str | None = None) -> Written:
+        """Have the daemon compact what is older than so many days. None follows its own setting."""
+        return await self._link.call(ops.SetRetention(self.name, days), cause)
 
     async def _version_at(self, moment: Moment | None) -> int:
         if isinstance(moment, datetime):

@@ -7,7 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 from msgspec.structs import replace
 
 from ...shared.contracts.base import Request
-from ...shared.contracts.feeds import Feed, Poll
+from ...shared.contracts.feeds import Feed, GetEpoch, Poll, check_epoch
 from ...shared.contracts.records import Listing
 from ...shared.limits import MAX_PAGE_ITEMS, MAX_WAIT_SECS
 from ..net.router import Link, Router
@@ -138,6 +138,7 @@ class Follower(Stream[T]):
         self._locate, self._first_poll = locate, first_poll
         self._request: Poll[Feed[T]] | None = None
         self._locating: Awaitable[S] | None = None
+        self._epoch = 0
         if router.blocking:
             run_now(self._start())
         else:
@@ -156,14 +157,20 @@ class Follower(Stream[T]):
     def _ask_for_start(self) -> Awaitable[Any]:
         from asyncio import ensure_future
 
-        self._locating = answer = ensure_future(self._router.call(self._locate))
+        answer = ensure_future(self._with_epoch(self._router.call(self._locate)))
+        self._locating = answer
         # Its error is no news to a caller who never reads this feed.
         answer.add_done_callback(lambda _: answer.cancelled() or answer.exception())
         return answer
 
+    async def _with_epoch(self, locating: Awaitable[Any]) -> Any:
+        start = await locating
+        self._epoch = await self._router.call(GetEpoch(self._locate.graph))
+        return start
+
     async def _find_start(self) -> Any:
         if self._router.blocking:
-            return await self._router.call(self._locate)
+            return await self._with_epoch(self._router.call(self._locate))
         from asyncio import shield
 
         try:
@@ -176,5 +183,6 @@ class Follower(Stream[T]):
     async def _poll(self) -> tuple[list[T], bool]:
         request = await self._start()
         feed = await self._router.call(request)
+        check_epoch(request.graph, self._epoch, feed)
         self._request = replace(request, after=feed.cursor)
         return feed.items, feed.ended

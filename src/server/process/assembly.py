@@ -8,9 +8,11 @@ from ..runtime.dispatch import Dispatcher
 from ..runtime.feature import Feature
 from ..runtime.health import Health
 from ..store.checkpoints import Checkpointer
+from ..store.maintenance import Maintenance
 from ..store.store import Store
 
 _EVICTION_SECS = 0.25
+_TIDY_SECS = 1
 _DISK_SECS = 0.5  # between looks at the free space
 
 
@@ -19,13 +21,19 @@ class Assembly:
         self.core = core = Core(settings, store)
         self.server = server = Server(core, Dispatcher(core.gate, core.journal))
         self.health = Health(core)
-        self._checkpointer = checkpointer = Checkpointer(store, core.graphs)
+        self._checkpointer = checkpointer = Checkpointer(
+            store, core.graphs, core.disk_reserve.has_room_for
+        )
         parts = [core, settings, store, core.graphs, core.tasks, checkpointer, self.health]
         core.features.start(features, [*parts, server, server.dispatcher, server.sessions])
         core.journal.observers += core.features.commit_observers()
         core.tasks.every(HEARTBEAT_SECS, server.sessions.send_heartbeats)
         core.tasks.every(_EVICTION_SECS, checkpointer.evict)
         core.tasks.every(_DISK_SECS, core.disk_reserve.look_at_disk)
+        core.tasks.background(core.disk_reserve.look_at_disk())
+        maintenance = Maintenance(store)
+        core.tasks.every(_TIDY_SECS, maintenance.tidy)
+        core.tasks.background(maintenance.check_for_ever())
         if settings.checkpoint_secs:
             core.tasks.every(settings.checkpoint_secs, checkpointer.checkpoint)
 

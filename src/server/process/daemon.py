@@ -85,13 +85,15 @@ class _Daemon:
                 logger.warning("no last checkpoint, which only slows the next start: %s", error)
 
     async def _open_store(self) -> Store | None:
-        """A standby waits here for its shard's lease. None if it is stopped first."""
+        """A standby waits here for its shard's lease, and an upgrade runs. None after a stop."""
         opening = asyncio.create_task(open_store(self._settings))
         signalled = asyncio.create_task(self._signalled.wait())
-        signalled.add_done_callback(lambda _: opening.cancel())
-        await asyncio.wait([opening], timeout=_STANDBY_AFTER_SECS if self._settings.store else None)
+        if self._settings.store:  # an upgrade of the folder must end before its lock is given up
+            signalled.add_done_callback(lambda _: opening.cancel())
+        await asyncio.wait([opening], timeout=_STANDBY_AFTER_SECS)
         if not opening.done():
-            self._announce("stands by for the shard's lease")
+            is_shared = self._settings.store
+            self._announce("stands by for the shard's lease" if is_shared else "opens its store")
             await asyncio.wait([opening])
         signalled.cancel()
         return None if opening.cancelled() else opening.result()

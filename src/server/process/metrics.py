@@ -1,10 +1,11 @@
-"""Prometheus metrics over HTTP. They are totals: none names a graph or an agent.
+"""Prometheus metrics over HTTP. They need no key, so none names a graph or an agent.
 
 A scrape reads counts that the daemon keeps anyway. One thread serves one scrape at a time, so a
 scraper can hold up nothing but other scrapers.
 """
 
 import asyncio
+import heapq
 import logging
 import socket
 import socketserver
@@ -20,17 +21,24 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 from prometheus_client.registry import Collector
 
 from ...shared.contracts.events import Event
+from ...shared.contracts.history import GraphUsage
 from ...shared.contracts.service import Condition
+from ...shared.errors import EpigraphError
 from ...shared.limits import MIB
 from ...shared.version import VERSION
 from ..net.binding import bound
 from ..runtime import access_log
+from ..runtime.usage import usage_of
 from ..store.loaded_graph import LoadedGraph
 from .assembly import Assembly
 
 logger = logging.getLogger(__name__)
 
 _SCRAPE_SECS = 10
+_USAGE_SECS = 10
+_USAGE_PATIENCE_SECS = 1
+_USES = ("memory", "history", "checkpoint", "index")
+_LISTED_GRAPHS = 100  # each is four time series
 _LAG_SAMPLE_SECS = 0.25
 _LAG_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5)
 
@@ -105,11 +113,18 @@ class _Server(socketserver.TCPServer):
                 self._peer.shutdown(socket.SHUT_RDWR)
 
 
+def _whole_size(graph: GraphUsage) -> int:
+    return sum(getattr(graph, use) for use in _USES)
+
+
 class _DaemonCollector(Collector):
     def __init__(self, parts: Assembly) -> None:
         self._parts = parts
         self._loop = asyncio.get_running_loop()
         self._events = 0
+        self._usage_metrics: list[Metric] = []
+        self._counting: asyncio.Task[None] | None = None
+        self._recount_at = 0.0
         parts.core.journal.observers.append(self._count_events)
 
     def collect(self) -> list[Metric]:
@@ -120,7 +135,33 @@ class _DaemonCollector(Collector):
 
     async def _read(self) -> list[Metric]:
         await self._parts.health.refresh()
-        return list(self._metrics())
+        return [*self._metrics(), *await self._usage()]
+
+    async def _usage(self) -> list[Metric]:
+        """Adding it up reads a row for each segment, so it is done seldom."""
+        if self._counting is None or (self._counting.done() and monotonic() > self._recount_at):
+            self._recount_at = monotonic() + _USAGE_SECS
+            self._counting = self._parts.core.tasks.background(self._count_usage())
+            await asyncio.wait([self._counting], timeout=_USAGE_PATIENCE_SECS)
+        return self._usage_metrics
+
+    async def _count_usage(self) -> None:
+        core, totals = self._parts.core, dict.fromkeys(_USES, 0)
+        largest: list[GraphUsage] = []
+        with suppress(EpigraphError):  # the health shows it
+            async for names in core.store.all_logged():
+                page = await usage_of(core, names)
+                totals = {use: totals[use] + sum(getattr(it, use) for it in page) for use in _USES}
+                largest = heapq.nlargest(_LISTED_GRAPHS, [*largest, *page], key=_whole_size)
+        total = GaugeMetricFamily("epigraph_usage_bytes", "What all graphs take", labels=["use"])
+        each = GaugeMetricFamily(
+            "epigraph_graph_usage_bytes", "What the largest graphs take", labels=["id", "use"]
+        )
+        for use in _USES:
+            total.add_metric([use], totals[use])
+            for graph in largest:
+                each.add_metric([graph.metrics_id, use], getattr(graph, use))
+        self._usage_metrics = [total, each]
 
     def _metrics(self) -> Iterator[Metric]:
         parts, health = self._parts, self._parts.health
@@ -141,6 +182,7 @@ class _DaemonCollector(Collector):
             ("connections", "Open connections", len(parts.server.sessions)),
             ("graphs_in_memory", "Graphs in memory", len(parts.core.graphs)),
             ("graph_bytes", "The estimated size of those graphs", parts.core.graphs.bytes),
+            ("damaged_graphs", "Graphs whose log is damaged", len(parts.core.store.damage)),
             ("memory_budget_bytes", "The memory setting", parts.core.settings.memory_mb * MIB),
             ("disk_free_bytes", "Room on the data folder's disk", health.free_bytes),
         ):

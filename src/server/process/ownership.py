@@ -7,8 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...shared.errors import Conflict, StorageError
-from ...shared.folders import LOCK_FILE, new_secret, read_secret, secret_file, write_secret
+from ...shared.folders import (
+    LOCK_FILE,
+    free_bytes,
+    new_secret,
+    read_secret,
+    secret_file,
+    write_secret,
+)
+from ...shared.limits import MIB
 from ...shared.settings import Settings
+from ..runtime.disk_reserve import keep_spare_space
 
 
 @contextmanager
@@ -16,6 +25,8 @@ def own(folder: Path) -> Iterator[None]:
     """The kernel holds the lock, so it ends with the process and can never be stale."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if free_bytes(folder) < MIB:  # even the lock needs room
+            keep_spare_space(folder)
         lock = (folder / LOCK_FILE).open("a+")
     except OSError as error:
         raise StorageError(f"cannot use the data folder {folder}: {error}") from None

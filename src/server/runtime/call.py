@@ -89,7 +89,9 @@ class Call(Author):
         request runs again. A later `write` may set or remove the same keys. Their bytes are out
         of a purge's reach, so they must hold none of users' content.
         """
-        return self.write([*marks])
+        if changed := self.loaded.overwrite(marks):
+            self.core.journal.enlist(self.loaded)
+        return Written(self.graph.version, changed)
 
     def vet(self, changes: list[Change]) -> None:
         """Refuse changes that would get round the graph's own rules, or past a quota."""

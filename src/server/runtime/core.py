@@ -36,4 +36,6 @@ class Core:
 
         A restore takes versions back. Add this to a number that must never be given out twice.
         """
-        return 0
+        own = self.store.epoch
+        moved, arrived_in = loaded.info.epoch or (own, own)
+        return moved if arrived_in == own else own

@@ -1,43 +1,78 @@
-"""Keeps the last of the disk for agents who write little, and for the operator.
+"""Keeps the last of the disk for agents who write little, and the very last for making room.
 
-The log keeps every write, so one agent could fill any disk and stop them all.
+The log keeps every write, so one agent could fill any disk and stop them all. Another program can
+fill it too, so the daemon keeps a small file that it deletes when that happens.
 """
 
 import asyncio
+import os
 from collections import Counter
 from contextlib import suppress
+from math import inf
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...shared.contracts.events import Change
+from ...shared.contracts.events import Announce, Change, Mark, PutEdge, PutNode, PutVector
 from ...shared.errors import StorageError
 from ...shared.folders import free_bytes
 from ...shared.limits import LOW_DISK_ALLOWANCE_BYTES, MIB
-from ...shared.names import OPERATOR
+from ...shared.names import DIRECTORY, OPERATOR
 from ...shared.properties import pack
 from ...shared.settings import Settings
 
 if TYPE_CHECKING:
     from .call import Call
 
+SPARE_FILE = "spare.space"
+
+_SPARE_BYTES = MIB
+_FULL_BYTES = 4 * MIB  # with less left, nothing is added; a purge or a compaction needs this much
 _EVENT_BYTES = 256  # what an event takes in the log besides its changes
+
+
+def keep_spare_space(folder: Path) -> int:
+    """Delete the spare file if the disk is full, and make it if there is room. Returns the room."""
+    file, free = folder / SPARE_FILE, free_bytes(folder)
+    if free < _SPARE_BYTES:
+        file.unlink(missing_ok=True)
+    elif free > _FULL_BYTES + _SPARE_BYTES and not file.exists():
+        file.write_bytes(os.urandom(_SPARE_BYTES))  # a file system may store zeros in no room
+    return free
 
 
 class DiskReserve:
     def __init__(self, settings: Settings) -> None:
         self.in_force = False
-        self._folder = settings.data_folder
-        self._reserve_bytes = 0 if settings.store else settings.reserve_mb * MIB
+        self._free: float = inf
+        self._folder = None if settings.store else settings.data_folder
+        self._reserve_bytes = max(settings.reserve_mb * MIB, _FULL_BYTES)
         self._used: Counter[str] = Counter()
 
     async def look_at_disk(self) -> None:
-        with suppress(OSError):  # writes will tell what is wrong with it
-            self.in_force = await asyncio.to_thread(free_bytes, self._folder) < self._reserve_bytes
+        if self._folder:
+            with suppress(OSError):  # writes will tell what is wrong with it
+                self._free = await asyncio.to_thread(keep_spare_space, self._folder)
+        self.in_force = self._free < self._reserve_bytes
         if not self.in_force:
             self._used.clear()
 
+    def has_room_for(self, size: int) -> bool:
+        """For what can be done without, such as a checkpoint. It leaves most of the reserve."""
+        reserved = min(self._reserve_bytes, self._free) * 7 / 8 if self._folder else 0
+        return self._free >= _FULL_BYTES and size <= self._free - reserved
+
     def charge(self, call: "Call", changes: list[Change]) -> None:
+        """A revocation always passes, and a removal passes for longer than an addition."""
+        if all(type(change) is Mark and change.value is None for change in changes):
+            return
+        adds = any(isinstance(it, PutNode | PutEdge | PutVector | Announce) for it in changes)
+        if adds and self._free < _FULL_BYTES and call.loaded.name != DIRECTORY:
+            raise StorageError(
+                f"the disk that holds {self._folder} is full: make room there,"
+                " or use `epigraph du`, `compact` and `purge`"
+            )
         used = self._used[call.agent] + len(pack(changes)) + len(call.cause or "") + _EVENT_BYTES
-        if used > LOW_DISK_ALLOWANCE_BYTES and call.agent != OPERATOR:
+        if used > LOW_DISK_ALLOWANCE_BYTES * (1 if adds else 2) and call.agent != OPERATOR:
             raise StorageError(
                 f"the daemon's disk has less than graph_service_reserve_mb left, and this is past"
                 f" the {LOW_DISK_ALLOWANCE_BYTES} bytes that {call.agent} may write"

@@ -4,7 +4,7 @@ A feature is a folder. Its operations are its `@handler` functions, and what it 
 graph is a `Derived`. If it has state of its own, or needs a hook below, it defines a `Feature`.
 """
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
@@ -87,6 +87,10 @@ class Feature:
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
         """Destroy any copy of these nodes, or of the whole graph. Their purge is committed."""
+
+    async def index_bytes(self, graphs: Sequence[str]) -> dict[str, int]:
+        """What the feature keeps on disk for each of these graphs."""
+        return {}
 
     def problem(self) -> str | None:
         """What the feature is doing without, for the daemon's health."""

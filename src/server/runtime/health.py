@@ -6,6 +6,7 @@ the disk. It runs only when someone asks, and on a sound disk at most once a sec
 
 import asyncio
 import tempfile
+from itertools import islice
 from math import inf
 from pathlib import Path
 from time import monotonic
@@ -18,6 +19,7 @@ from .core import Core
 _FRESH_SECS = 1
 _HUNG_SECS = 5
 _PROBE_BYTES = MIB
+_DAMAGED_GRAPHS = 20  # that are named
 _HUNG = "a write has hung for seconds: check the disk or database that holds the store"
 
 
@@ -50,9 +52,10 @@ class Health:
     def verdict(self) -> tuple[Condition, list[str]]:
         """As of the last `refresh`, with the reasons."""
         core = self._core
-        faults = [core.journal.failure, _HUNG if self._is_hung else None]
+        faults = [core.store.fault() or core.journal.failure, _HUNG if self._is_hung else None]
         wants = [
             self._low_disk(),
+            *islice(core.store.damage.values(), _DAMAGED_GRAPHS),
             *(feature.problem() for feature in core.features),
             *self.lacking.values(),
         ]

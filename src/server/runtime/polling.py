@@ -1,12 +1,15 @@
 """Holding a follower's call until its graph has something new for it."""
 
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from time import monotonic
 from typing import Any, TypeVar
 
 from ...shared.contracts.base import Access
 from ...shared.contracts.feeds import Feed, Poll
+from ...shared.errors import NotFound
 from ..graph.model import EXISTS
+from ..store.loaded_graph import LoadedGraph
 from .call import Call
 
 T = TypeVar("T")
@@ -23,6 +26,7 @@ async def poll(
     while True:
         version = (await call.ready()).version
         feed = await read(after)
+        feed.epoch = call.core.epoch(call.loaded)
         remaining = deadline - monotonic()
         if feed.items or feed.ended or (remaining <= 0 and feed.cursor == after):
             return feed
@@ -30,6 +34,17 @@ async def poll(
             with call.core.watch.listen(request.graph, remaining) as changed:
                 await changed
         after = feed.cursor
+
+
+def check_horizon(loaded: LoadedGraph, version: int, time: datetime | None = None) -> None:
+    """Refuse a read that needs events which were compacted away."""
+    if version < loaded.horizon:
+        asked = time.isoformat() if time else f"version {version}"
+        since = f" ({when.isoformat()})" if (when := loaded.info.horizon_time) else ""
+        raise NotFound(
+            f"graph {loaded.name!r} has been compacted, and {asked} is before its horizon:"
+            f" its history begins at version {loaded.horizon}{since}"
+        )
 
 
 def history_begins_after(call: Call) -> int:

@@ -103,6 +103,12 @@ class GraphCache:
         finally:
             loaded.hidden = False
 
+    def install(self, loaded: LoadedGraph) -> None:
+        """Put in a graph that could not be loaded, and has been rebuilt by other means."""
+        self._failures.pop(loaded.name, None)
+        self._graphs[loaded.name] = loaded
+        self.recount(loaded)
+
     def discard(self, loaded: LoadedGraph) -> None:
         """Drop a graph from memory. Its next use loads what is committed."""
         if self._graphs.get(loaded.name) is loaded:
@@ -156,10 +162,10 @@ class GraphCache:
             expected = isinstance(error, EpigraphError)
             logger.error("cannot load %r: %s", name, error, exc_info=not expected)
             self._failures[name] = str(error) if expected else f"cannot load graph {name!r}"
-            asyncio.get_running_loop().call_later(_FAILURE_SECS, self._failures.pop, name)
+            asyncio.get_running_loop().call_later(_FAILURE_SECS, self._failures.pop, name, None)
         else:
             loaded.used_at = self._now
-            self._graphs[name] = loaded
-            self.recount(loaded)
+            if name not in self._graphs:
+                self.install(loaded)
         finally:
             del self._loading[name]

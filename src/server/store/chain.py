@@ -1,144 +1,352 @@
-"""Events as they are stored: in segments, each event naming the hash of the one before.
+"""Events as they are stored, and the hash chain over them.
 
-A purge replaces an event with a redaction: the event's original hash, so that the chain holds,
-then a proof, then what is left of the event. The proof is a hash of the other two. It shows
-damage at once; and as each purge's own event holds a hash of all the graph's proofs, the chain
-shows a redaction that no purge made.
+The events that one graph gains in one commit are a *run*. They share a time, a salt and a hash,
+which covers the graph's name, the hash before, and the run's bytes. Consecutive runs are stored
+as a *segment*, which keeps only the hashes at its two ends.
+
+Four kinds of run have `Notes`:
+
+- An event of format 1 is hashed as that format did, so that the hashes that users kept stay true.
+- A run that a purge redacted keeps its original hash, so that the chain holds, and gains a proof:
+  a hash of what is left. The purge's own event holds a hash of the proofs that it made, so the
+  chain shows a redaction that no purge made.
+- *Base* runs take the place of a compacted beginning, and build the graph as it was at its end.
+- A *lost* run takes the place of events that a repair could not read.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Raw, Struct
 
-from ...shared.contracts.events import Event, Purge
-from ...shared.errors import StorageError
+from ...shared.contracts.events import Change, Event, Purge
+from ...shared.errors import NotFound, StorageError
+from ...shared.limits import MIB
+from ...shared.names import DAEMON
 
-_HASH_BYTES = 32
-_MALFORMED = (ValueError, TypeError, IndexError, RecursionError)
+SEGMENT_BYTES = MIB  # enough for the versions of a large node to be compressed together
+SEGMENT_EVENTS = 2048  # reading any one of them costs opening them all
 
-_decode_event = msgspec.msgpack.Decoder(Event).decode
-_decode_entry = msgspec.msgpack.Decoder(Event | bytes).decode
-_decode_body = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
+MALFORMED = (ValueError, TypeError, IndexError, RecursionError)
+BEGINNING = datetime.fromtimestamp(0, UTC)
+MICROSECOND = timedelta(microseconds=1)
+
+_ARRAY = b"\xdd"  # MessagePack's array with a count of four bytes, so that bodies join cheaply
+_ARRAY_BYTES = 5
+_NIL = Raw(b"\xc0")
 
 encode = msgspec.msgpack.Encoder().encode
 
 
 class Segment(NamedTuple):
-    """Consecutive events of one graph, written in one commit: a row of the log."""
-
     graph: str
+    start: int
+    """The version before its first event."""
     version: int
-    """The last event's."""
+    previous: bytes
+    """The hash at `start`."""
     head: bytes
-    """The last event's hash. With it, the chain covers every byte of the body."""
+    time: int | None
+    """When its first event was written, in microseconds. None if it holds a base."""
     body: bytes
+    """Empty if it is known to be damaged."""
 
 
-Row = tuple[str, int, bytes, bytes]
-"""A `Segment`'s fields. A plain tuple is quicker to make, and each commit makes one per graph."""
+class Write(Struct, array_like=True, gc=False):
+    """An event, less what its run has. Trailing defaults are left out."""
+
+    call: int
+    changes: Raw
+    cause: str | None = None
+    result: Raw = _NIL
+    actor: str | None = None
+    """None repeats the actor and the session of the write before."""
+    session: bytes = b""
 
 
-class Stored(msgspec.Struct, gc=False):
+class Answer(Struct, array_like=True):
+    """What a request was told, so that resending it does not apply it again."""
+
+    actor: str
+    session: bytes
+    call: int
+    version: int
+    result: object
+
+
+class Notes(Struct, omit_defaults=True):
+    format1: bool = False
+    hash: bytes = b""
+    """Given where it cannot be computed."""
+    proofs: list[tuple[int, bytes]] = []
+    """For each purge that redacted the run, its version and the proof of what it left."""
+    span: int = 0
+    """How many versions a base or a lost run stands for. Either has one write."""
+    lost: bool = False
+    nodes: dict[str, tuple[int, int]] = {}
+    """The version and the serial of each node that a base puts."""
+    last_serial: int = 0
+    answers: list[Answer] = []
+    """The latest of the events that a base replaces."""
+    inherited: list[tuple[int, bytes]] = []
+    """Those events' proofs, for the purges that come after the base."""
+    after_loss: bool = False
+
+
+_PLAIN = Notes()
+
+
+class _Entry(Struct, array_like=True, gc=False):
+    time: datetime
+    salt: int
+    writes: list[Raw]
+    notes: Notes | None = None
+
+
+_decode_body = msgspec.msgpack.Decoder(list[Raw]).decode
+_decode_entry = msgspec.msgpack.Decoder(_Entry).decode
+decode_write = msgspec.msgpack.Decoder(Write).decode
+decode_changes = msgspec.msgpack.Decoder(list[Change]).decode
+
+
+class Stored(Struct, gc=False):
     event: Event
     hash: bytes
-    entry: msgspec.Raw
-    """Its place in the segment's body."""
-    proof: bytes = b""
-    """Empty unless it is redacted."""
+    """That of the latest run that has ended with it."""
+    size: int
+    notes: Notes
 
     @property
-    def size(self) -> int:
-        return len(self.entry)
+    def is_base(self) -> bool:
+        return bool(self.notes.span) and not self.notes.lost
+
+
+class Run(Struct, gc=False):
+    graph: str
+    start: int
+    version: int
+    previous: bytes
+    hash: bytes
+    time: datetime
+    salt: int
+    writes: list[Raw]
+    notes: Notes
+    entry: bytes
+    """As it lies in its segment."""
+
+    @property
+    def is_base(self) -> bool:
+        return bool(self.notes.span) and not self.notes.lost
+
+    def events(self) -> Iterator[Stored]:
+        actor, session = "", b""
+        for version, raw in enumerate(self.writes, self.version - len(self.writes) + 1):
+            try:
+                write = decode_write(raw)
+                changes = decode_changes(write.changes)
+                result = None if write.result == _NIL else msgspec.msgpack.decode(write.result)
+            except MALFORMED:
+                raise Damaged(self.graph, version, "it cannot be read") from None
+            if write.actor is not None:
+                actor, session = write.actor, write.session
+            event = Event(
+                self.graph,
+                version,
+                self.time,
+                actor,
+                write.cause,
+                session,
+                write.call,
+                result,
+                self.previous,
+                self.salt,
+                changes,
+            )
+            hash = self.hash if version == self.version else self.previous
+            yield Stored(event, hash, len(raw), self.notes)
+
+    def answers(self) -> Iterator[Answer]:
+        yield from self.notes.answers
+        for event in (stored.event for stored in self.events() if not self.notes.span):
+            yield Answer(event.actor, event.session, event.call, event.version, event.result)
+
+    def proof(self) -> bytes:
+        content = self._as_format1() if self.notes.format1 else encode((self.time, self.writes))
+        return sha256(self.hash + content).digest()
+
+    def _as_format1(self) -> bytes:
+        (it,) = map(decode_write, self.writes)
+        where = self.graph, self.version, self.time
+        request = it.actor, it.cause, it.session, it.call, it.result
+        return encode((*where, *request, self.previous, self.salt, it.changes))
+
+
+class Damaged(StorageError):
+    def __init__(self, graph: str, version: int, reason: str) -> None:
+        super().__init__(
+            f"the log of graph {graph!r} is damaged at event {version}: {reason};"
+            " run `epigraph repair`, or restore a backup"
+        )
+        self.graph = graph
 
 
 class RedactionAudit:
-    """Checks, over a graph's whole log, that its latest purge vouches for every redaction."""
+    """Checks, over a graph's whole log, that a purge vouches for every redaction."""
 
     def __init__(self) -> None:
-        self._proofs = sha256()
-        self._vouched = self._proofs.digest()
-        self._version = 0
+        self.pending: defaultdict[int, list[bytes]] = defaultdict(list)
+        """The proofs so far, by the version of the purge that is still to come."""
+        self.after_loss = False
+        """Lost events take proofs with them, so from there on nothing can be told."""
 
-    def add(self, stored: Stored) -> None:
-        if stored.proof:
-            self._proofs.update(stored.proof)
-            self._version = stored.event.version
-        match stored.event.changes:
-            # A redacted event is outside the chain, so it cannot vouch.
-            case [*_, Purge(proof=proof)] if not stored.proof:
-                self._vouched = proof
+    def add(self, run: Run) -> None:
+        notes = run.notes
+        if notes is not _PLAIN:
+            self.after_loss |= notes.lost or notes.after_loss
+            for purge, proof in (*notes.inherited, *notes.proofs):
+                if purge <= run.version:
+                    raise Damaged(run.graph, run.version, "it was redacted by no purge")
+                self.pending[purge].append(proof)
+        if run.version in self.pending:
+            match [stored.event.changes for stored in run.events()]:
+                case [[*_, Purge(proof=proof)]] if proof == vouch(self.pending[run.version]):
+                    del self.pending[run.version]
 
     def finish(self, graph: str) -> None:
-        if self._vouched != self._proofs.digest():
-            raise damaged(graph, self._version, "it or one before it was redacted by no purge")
+        if self.pending and not self.after_loss:
+            raise Damaged(graph, min(self.pending), "an event before it was redacted by no purge")
 
 
-def redact(hash: bytes, remains: Event) -> Stored:
-    packed = encode(remains)
-    proof = sha256(hash + packed).digest()
-    return Stored(remains, hash, msgspec.Raw(encode(hash + proof + packed)), proof)
+def vouch(proofs: Iterable[bytes]) -> bytes:
+    return sha256(b"".join(proofs)).digest()
 
 
-def open_segment(segment: Segment) -> list[Stored]:
-    """A segment's events, if they are exactly as they were written or redacted."""
+def seal(
+    graph: str, start: int, previous: bytes, time: datetime, salt: int, writes: list[Raw]
+) -> Segment:
+    """A new run, as a segment of its own. This is on the path of every commit."""
+    entry = encode((time, salt, writes))
+    head = sha256(graph.encode() + previous + entry).digest()
+    first = (time - BEGINNING) // MICROSECOND
+    return Segment(graph, start, start + len(writes), previous, head, first, _ONE + entry)
+
+
+_ONE = _ARRAY + (1).to_bytes(4)
+
+
+def daemons_write(changes: list[Change], cause: str | None) -> Raw:
+    """The one write of a base or a lost run."""
+    return Raw(encode((0, changes, cause, None, DAEMON, b"")))
+
+
+def noted_run(
+    graph: str,
+    start: int,
+    previous: bytes,
+    time: datetime,
+    salt: int,
+    writes: list[Raw],
+    notes: Notes,
+) -> Run:
+    """Raises ValueError if the notes do not fit the rest."""
+    return _open_run(graph, start, previous, encode((time, salt, writes, notes)))
+
+
+def redact(run: Run, writes: list[Raw], purge: int) -> Run:
+    """With its salt gone, the hash cannot confirm a guess at what was erased."""
+    proof = msgspec.structs.replace(run, salt=0, writes=writes).proof()
+    proofs = [*run.notes.proofs, (purge, proof)]
+    notes = msgspec.structs.replace(run.notes, hash=run.hash, proofs=proofs)
+    return noted_run(run.graph, run.start, run.previous, run.time, 0, writes, notes)
+
+
+def open_segment(segment: Segment) -> list[Run]:
+    """A segment's runs, if they are exactly as they were written or redacted."""
+    graph, version, head, runs = segment.graph, segment.start, segment.previous, []
     try:
-        stored = list(map(_open_entry, _decode_body(segment.body)))
-        hashes = [*(item.event.previous for item in stored[1:]), segment.head]
-        if [item.hash for item in stored] == hashes:
-            return stored
-    except _MALFORMED:
+        for entry in _decode_body(segment.body):
+            runs.append(run := _open_run(graph, version, head, bytes(entry)))
+            version, head = run.version, run.hash
+        if runs and (version, head) == (segment.version, segment.head):
+            return runs
+    except MALFORMED:
         pass
-    raise damaged(segment.graph, segment.version, "it does not match its hash")
+    others = f" or one up to {segment.version}" if segment.version > segment.start + 1 else ""
+    raise Damaged(graph, segment.start + 1, f"it{others} does not match its hash")
 
 
-def event_in(segment: Segment, version: int) -> Event:
-    """One event, checked against its hash, without the cost of opening the others."""
-    try:
-        entries = _decode_body(segment.body)[version - segment.version - 1 :][:2]
-        stored, *following = map(_open_entry, entries)
-        hash = following[0].event.previous if following else segment.head
-        if (stored.hash, stored.event.version) == (hash, version):
-            return stored.event
-    except _MALFORMED:
-        pass
-    raise damaged(segment.graph, version, "it does not match its hash")
+def following(runs: list[Run], version: int, head: bytes | None) -> list[Run]:
+    """The runs of a segment that end past `version`, which they must follow with no gap.
 
-
-def after(segment: Segment, version: int, head: bytes | None) -> Iterator[Stored]:
-    """A segment's events past `version`, which they must follow with no gap.
-
-    `head` is the hash that the event at `version` should have, where that is known.
+    `head` is the hash at `version`, where that is known.
     """
-    for stored in open_segment(segment):
-        event = stored.event
-        if event.version <= version:
-            continue
-        linked = head is None or event.previous == head
-        if event.graph != segment.graph or event.version != version + 1 or not linked:
-            raise damaged(
-                segment.graph, version + 1, "it is missing, or does not follow the one before"
-            )
-        version, head = event.version, stored.hash
-        yield stored
-    if version != segment.version:
-        raise damaged(segment.graph, version, "its row has another version")
+    runs = [run for run in runs if run.version > version]
+    for first in runs[:1]:
+        joins = first.start == version and head in (None, first.previous)
+        if not (joins or (first.start < version and head is None and not first.is_base)):
+            if first.is_base and version:
+                raise NotFound(f"graph {first.graph!r} has been compacted past version {version}")
+            reason = "it is missing, or does not follow the one before"
+            raise Damaged(first.graph, version + 1, reason)
+    return runs
 
 
-def damaged(graph: str, version: object, reason: str) -> StorageError:
-    return StorageError(
-        f"the log of graph {graph!r} is damaged at event {version}: {reason};"
-        " restore the data folder from a backup"
-    )
+def segment_of(runs: Sequence[Run]) -> Segment:
+    first, last = runs[0], runs[-1]
+    time = None if first.is_base else (first.time - BEGINNING) // MICROSECOND
+    body = b"".join([_ARRAY, len(runs).to_bytes(4), *(run.entry for run in runs)])
+    return Segment(first.graph, first.start, last.version, first.previous, last.hash, time, body)
 
 
-def _open_entry(entry: msgspec.Raw) -> Stored:
-    decoded = _decode_entry(entry)
-    if isinstance(decoded, Event):
-        return Stored(decoded, sha256(entry).digest(), entry)
-    hash, proof = decoded[:_HASH_BYTES], decoded[_HASH_BYTES : 2 * _HASH_BYTES]
-    packed = decoded[2 * _HASH_BYTES :]
-    if sha256(hash + packed).digest() != proof:
-        raise ValueError("a redaction does not match its proof")
-    return Stored(_decode_event(packed), hash, entry, proof)
+def merged(segments: Iterable[Segment]) -> Iterator[Segment]:
+    """One graph's segments, in order, joined as far as they link and fit. None is opened."""
+    group: list[Segment] = []
+    size = 0
+    for segment in segments:
+        if group:
+            last = group[-1]
+            links = (last.version, last.head) == (segment.start, segment.previous)
+            plain = last.body and segment.body and last.time and segment.time
+            events, size = segment.version - group[0].start, size + len(segment.body)
+            if not (links and plain and fits(events, size)):
+                yield _joined(group)
+                group = []
+        if not group:
+            size = len(segment.body)
+        group.append(segment)
+    if group:
+        yield _joined(group)
+
+
+def fits(events: int, size: int) -> bool:
+    return events <= SEGMENT_EVENTS and size <= SEGMENT_BYTES
+
+
+def _joined(group: list[Segment]) -> Segment:
+    if len(group) == 1:
+        return group[0]
+    count = sum([int.from_bytes(segment.body[1:_ARRAY_BYTES]) for segment in group])
+    body = b"".join([_ARRAY, count.to_bytes(4), *[it.body[_ARRAY_BYTES:] for it in group]])
+    return group[0]._replace(version=group[-1].version, head=group[-1].head, body=body)
+
+
+def _open_run(graph: str, start: int, previous: bytes, packed: bytes) -> Run:
+    entry = _decode_entry(packed)
+    notes, writes = entry.notes or _PLAIN, entry.writes
+    version = start + (notes.span or len(writes))
+    run = Run(graph, start, version, previous, b"", entry.time, entry.salt, writes, notes, packed)
+    if not writes or notes.span < 0 or (notes.span and len(writes) > 1):
+        raise ValueError("a run has the wrong number of writes")
+    if notes.hash:
+        run.hash = notes.hash
+        if not (notes.proofs[-1][1] == run.proof() if notes.proofs else notes.span):
+            raise ValueError("a redaction does not match its proof")
+    elif notes.format1:
+        run.hash = sha256(run._as_format1()).digest()
+    else:
+        run.hash = sha256(graph.encode() + previous + packed).digest()
+    return run

@@ -1,10 +1,10 @@
-"""Checkpoints, eviction and the bus's retention. None of them changes what a caller sees."""
+"""Checkpoints and eviction. Neither changes what a caller sees."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from ...shared.limits import BUS_RETENTION_MESSAGES, KIB, MIB
-from ...shared.names import TOPICS, Kind
+from ...shared.limits import KIB, MIB
+from ...shared.names import Kind
 from ..concurrency.steps import pause
 from ..graph import snapshot
 from .cache import GraphCache
@@ -17,18 +17,15 @@ _QUICK_REPLAY_BYTES = 64 * KIB  # with less log than this, a checkpoint would sa
 
 
 class Checkpointer:
-    def __init__(self, store: Store, graphs: GraphCache) -> None:
+    def __init__(self, store: Store, graphs: GraphCache, has_room: Callable[[int], bool]) -> None:
         self._store = store
         self._graphs = graphs
+        self._has_room = has_room
         self.checkpointing = asyncio.Lock()
         """Take it before freezing a graph, never after."""
 
     async def checkpoint(self) -> int:
         """Checkpoint every graph in memory that has changed. Returns how many had."""
-        if topics := self._graphs.peek(TOPICS):
-            committed = topics.graph.version - len(topics.uncommitted)
-            if committed > BUS_RETENTION_MESSAGES:
-                await self._store.trim(TOPICS, committed - BUS_RETENTION_MESSAGES)
         return await self._save(self._graphs)
 
     async def evict(self) -> None:
@@ -44,6 +41,7 @@ class Checkpointer:
 
     async def _save(self, graphs: Iterable[LoadedGraph]) -> int:
         changed = [r for r in graphs if r.replay_bytes and r.kind is not Kind.TOPICS]
+        changed = [loaded for loaded in changed if self._has_room(loaded.graph.live_bytes)]
         if not changed:
             return 0
         async with self.checkpointing:
@@ -64,7 +62,7 @@ class Checkpointer:
     async def _dump(self, loaded: LoadedGraph) -> tuple[list[bytes], int]:
         parts = []
         async with self._graphs.frozen(loaded.name) as frozen:
-            for part in snapshot.dump(frozen.graph):
+            for part in snapshot.dump(frozen.as_logged()):
                 parts.append(part)
                 await pause()
             return parts, loaded.replay_bytes

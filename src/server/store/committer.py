@@ -9,29 +9,26 @@ import asyncio
 import logging
 import os
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
 from ...shared.errors import StorageError
-from ...shared.limits import KIB, MIB
+from ...shared.limits import KIB
 from ..concurrency.threads import JobThread
-from .database import Delivery, Done
-from .log import LogWriter
+from .database import CommitData, Done
+from .log import LogWriter, is_small
+from .sqlite import WAL_BYTES
 
 logger = logging.getLogger(__name__)
 
-WITNESS_FILE = "journal.position"
+POSITION_FILE = "journal.position"
 
 _QUICK_SECS = 0.001
-_SMALL_BYTES = 128 * KIB
-_SMALL_MARKS = 64
-_PROOF_COMMITS = 16  # quick ones in a row, after one that took a millisecond
-_MAX_PROOF_COMMITS = 10_000  # the slower it was, the more
-_UNTIDY_ROWS = 1000  # each first use of a graph scans this many
-_UNTIDY_BYTES = 4 * MIB
+_QUICK_COMMITS = 16  # in a row, after one that took a millisecond, before commits are inline again
+_MAX_QUICK_COMMITS = 10_000  # the slower it was, the more
 _COMMIT_BYTES = 6 * KIB  # what the least commit adds to SQLite's write-ahead log
-_INDEX_BYTES = 256 * KIB  # and about what indexing those rows adds
 
 
 def storage_error(folder: Path, error: sqlite3.Error) -> StorageError:
@@ -39,36 +36,50 @@ def storage_error(folder: Path, error: sqlite3.Error) -> StorageError:
 
 
 class Committer:
-    def __init__(self, folder: Path, writer: LogWriter, thread: JobThread) -> None:
-        self.position = writer.position()
-        self._folder = folder
+    def __init__(self, log: Path, writer: LogWriter, thread: JobThread) -> None:
+        self.position = writer.position
+        self._folder = folder = log.parent
         self._writer = writer
-        self._lane = thread
-        self._proof_owed = _PROOF_COMMITS
-        self._untidy_rows = _UNTIDY_ROWS  # not known after a start, so index at the first commit
-        self._untidy_bytes = 0
-        check_witness(folder, read_witness(folder), self.position)
-        self._witness = os.open(folder / WITNESS_FILE, os.O_RDWR | os.O_CREAT, 0o600)
+        self._thread = thread
+        self._quick_commits_owed = _QUICK_COMMITS
+        self._wal_bytes = 0
+        if (folder / POSITION_FILE).exists():
+            check_position(folder, read_position(folder), self.position, writer.lost)
+        self._position_file = os.open(folder / POSITION_FILE, os.O_RDWR | os.O_CREAT, 0o600)
+        self._files = {name: os.stat(name) for name in (str(log), f"{log}-wal")}  # noqa: PTH116
 
-    def commit(self, delivery: Delivery, done: Done) -> None:
-        rows, marks, redacted = delivery
-        count = len(rows) + sum(map(len, redacted.values()))
-        size = sum([len(row[-1]) for row in rows])
-        small = size <= _SMALL_BYTES and len(marks) <= _SMALL_MARKS and not redacted
-        self._untidy_bytes += size + _COMMIT_BYTES
-        if small and not self._proof_owed and self._lane.idle:
-            self._finish(count, self._attempt(delivery, small), done)
+    def commit(self, data: CommitData, done: Done) -> None:
+        if fault := self.fault():
+            done(fault)
+            return
+        small = is_small(data)
+        if small and not self._quick_commits_owed and self._thread.idle:
+            self._finish(self._attempt(data, small), done)
         else:
-            attempt = self._lane.run(self._attempt, delivery, small)
-            attempt.add_done_callback(lambda _: self._finish(count, attempt.result(), done))
+            attempt = self._thread.run(self._attempt, data, small)
+            attempt.add_done_callback(lambda _: self._finish(attempt.result(), done))
+
+    def fault(self) -> StorageError | None:
+        """SQLite goes on writing to a file that has been deleted, or replaced."""
+        for name, opened in self._files.items():
+            try:
+                if os.path.samestat(opened, os.stat(name)):  # noqa: PTH116
+                    continue
+            except OSError:
+                pass
+            return StorageError(
+                f"{name} was deleted or replaced while the daemon ran, so no write would last:"
+                " run `epigraph stop`, which saves what the daemon still has open"
+            )
+        return None
 
     def close(self) -> None:
-        os.close(self._witness)
+        os.close(self._position_file)
 
-    def _attempt(self, delivery: Delivery, small: bool) -> sqlite3.Error | None:
+    def _attempt(self, data: CommitData, small: bool) -> sqlite3.Error | None:
         started = monotonic()
         try:
-            self._writer.append(delivery)
+            self._wal_bytes += self._writer.append(data, small) + _COMMIT_BYTES
         except Exception as error:
             if isinstance(error, sqlite3.Error) and _nothing_was_written(error):
                 return error
@@ -78,42 +89,50 @@ class Committer:
             os._exit(os.EX_IOERR)
         slowness = (monotonic() - started) / _QUICK_SECS
         if slowness < 1:
-            self._proof_owed = max(self._proof_owed - 1, 0)
+            self._quick_commits_owed = max(self._quick_commits_owed - 1, 0)
         elif small:
-            owed = min(int(_PROOF_COMMITS * slowness**2), _MAX_PROOF_COMMITS)
-            self._proof_owed = max(self._proof_owed, owed)
+            owed = min(int(_QUICK_COMMITS * slowness**2), _MAX_QUICK_COMMITS)
+            self._quick_commits_owed = max(self._quick_commits_owed, owed)
         return None
 
-    def _finish(self, rows: int, error: sqlite3.Error | None, done: Done) -> None:
+    def _finish(self, error: sqlite3.Error | None, done: Done) -> None:
         if error is None:
-            self.position += rows
-            self._untidy_rows += rows
+            self.position += 1
             with suppress(OSError):
-                os.pwrite(self._witness, b"%d\n" % self.position, 0)
+                os.pwrite(self._position_file, b"%d\n" % self.position, 0)
         # After an error too: on a full disk, the room that the write-ahead log has is all there is.
-        if error or self._untidy_bytes > _UNTIDY_BYTES:
-            self._untidy_rows = self._untidy_bytes = 0
-            self._lane.run(self._writer.tidy).add_done_callback(_note_failure)
-        elif self._untidy_rows > _UNTIDY_ROWS:
-            self._untidy_rows = 0
-            self._untidy_bytes += _INDEX_BYTES
-            self._lane.run(self._writer.index).add_done_callback(_note_failure)
+        if error or self._wal_bytes > WAL_BYTES or self._writer.tail_is_long:
+            self._wal_bytes = 0
+            self._thread.run(self._tidy).add_done_callback(_note_failure)
         done(storage_error(self._folder, error) if error else None)
 
+    def _tidy(self) -> None:
+        """Flush a long tail, and move SQLite's write-ahead log into the database file."""
+        try:
+            if self._writer.tail_is_long:
+                self._writer.flush()
+        finally:
+            self._writer.db.rows("PRAGMA wal_checkpoint(PASSIVE)")
 
-def read_witness(folder: Path) -> int:
+
+def read_position(folder: Path) -> int:
     """A lower bound on the log's position. It is written after each commit, and never synced."""
     with suppress(FileNotFoundError, ValueError):
-        return int((folder / WITNESS_FILE).read_bytes())
+        return int((folder / POSITION_FILE).read_bytes())
     return 0
 
 
-def check_witness(folder: Path, acknowledged: int, position: int) -> None:
-    """SQLite drops a damaged end of its write-ahead log in silence; the witness shows it."""
-    if acknowledged > position:
+def check_position(
+    folder: Path, acknowledged: int, position: int, lost: Sequence[int] = ()
+) -> None:
+    """SQLite drops a damaged end of its write-ahead log in silence; the position file shows it.
+
+    Nothing says which graphs such a commit changed, so none of them can be trusted.
+    """
+    if lost or acknowledged > position:
         raise StorageError(
-            f"the log in {folder} ends at row {position}, but row {acknowledged} was"
-            f" acknowledged: restore a backup, or delete {WITNESS_FILE} to accept the loss"
+            f"commit {[*lost, position + 1][0]} of the log in {folder} was acknowledged, and is"
+            f" missing: restore a backup, or delete {POSITION_FILE} to accept the loss"
         )
 
 

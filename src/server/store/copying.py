@@ -1,19 +1,14 @@
-"""Reading a whole store, and filling a new one: the two halves of backup, restore and migrate.
+"""Backup, restore and migrate: reading the configured store, or filling it."""
 
-Rows keep their positions, so a client that lost a reply before a move can still resume after it.
-"""
+from contextlib import AbstractContextManager
+from functools import partial
+from time import time_ns
 
-import os
-import sqlite3
-from contextlib import AbstractContextManager, closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from ...shared.errors import Conflict, NotFound, StorageError
+from ...shared.errors import Conflict, NotFound
 from ...shared.settings import Settings
-from .database import Source
-from .folder import FENCE_FILE, LOG_FILE, check_not_moved, read_file
-from .log import LogWriter
+from .database import LOG_TABLES
+from .folder import FENCE_FILE, LOG_FILE, check_not_moved, read_file, sync_folder, write_file
+from .source import Source, fill
 
 
 def read_store(settings: Settings) -> AbstractContextManager[Source]:
@@ -28,41 +23,25 @@ def read_store(settings: Settings) -> AbstractContextManager[Source]:
     return read_file(folder / LOG_FILE, backup=False)
 
 
-def fill_store(settings: Settings, source: Source) -> None:
+def next_epoch(source: Source) -> int:
+    """For a restore. A backup cannot know of the restores that came after it, but the clock has
+    passed them all, and no graph gains a version each microsecond."""
+    return max(time_ns() // 1000, source.counter("epoch") + 2**32)
+
+
+def fill_store(settings: Settings, source: Source, epoch: int) -> None:
     """All or nothing, and only a store that is empty. The caller owns the data folder."""
     folder = settings.data_folder
     if settings.store:
         from .postgresql.copying import fill_schema
 
-        fill_schema(settings.store, source)
+        fill_schema(settings.store, source, epoch)
         (folder / FENCE_FILE).touch()
-        _sync(folder)
+        sync_folder(folder)
         return
     check_not_moved(folder)
     if any(folder.glob("journal.*")):  # SQLite would apply a stray write-ahead log to the new file
         raise Conflict(
             f"{folder} holds a store: move its journal.* files away, or use a new folder"
         )
-    write_file(folder / LOG_FILE, source)
-
-
-def write_file(file: Path, source: Source) -> None:
-    """The file appears only once it is whole and on disk."""
-    try:
-        with TemporaryDirectory(prefix=".epigraph-", dir=file.parent) as drafts:
-            draft = Path(drafts, LOG_FILE)
-            draft.touch(0o600)
-            with closing(LogWriter(draft)) as writer:
-                writer.fill(source.rows(), source.marks())
-            draft.rename(file)
-        _sync(file.parent)
-    except (OSError, sqlite3.Error) as error:
-        raise StorageError(f"cannot write {file}: {error}") from None
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    write_file(folder / LOG_FILE, LOG_TABLES, partial(fill, source=source, epoch=epoch))

@@ -1,108 +1,136 @@
-"""What the store needs of a database. Each part blocks, and belongs to one thread."""
+"""What the store needs of a database, and the tables that it keeps in one.
 
-from abc import ABC, abstractmethod
+SQLite and PostgreSQL get the same tables and the same queries. Names are stored as bytes, so that
+no encoding or collation affects their order. Each part blocks, and belongs to one thread.
+"""
+
 from asyncio import Transport
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
 from ..concurrency.threads import JobThread
-from .chain import Row, Segment
+from .chain import Segment
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    from .log import LogWriter
+    from .reader import LogReader
+    from .snapshots import Snapshots
+
+FORMAT_VERSION = 2
+
+# `{number}` is the type of a key that SQLite uses as its row id, and `{keyed}` the option for a
+# table that it stores in the order of another key.
+LOG_TABLES = """
+CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL){keyed};
+INSERT INTO counters VALUES ('flushed', 0), ('epoch', 0), ('known_problems', 0);
+CREATE TABLE tail (
+    position {number} PRIMARY KEY, header_sum BIGINT, runs_sum BIGINT, header {bytes}, runs {bytes}
+);
+CREATE TABLE segments (
+    graph {bytes}, start BIGINT, version BIGINT, previous {bytes}, head {bytes}, time BIGINT,
+    size BIGINT, stored BIGINT, body BIGINT, names BIGINT, position BIGINT,
+    PRIMARY KEY (graph, version)
+){keyed};
+CREATE TABLE tips (graph {bytes} PRIMARY KEY, version BIGINT){keyed};
+CREATE TABLE marks (key {bytes}, graph {bytes}, value {bytes}, PRIMARY KEY (key, graph)){keyed};
+CREATE TABLE state (graph {bytes}, key {bytes}, value {bytes}, PRIMARY KEY (graph, key)){keyed};
+CREATE TABLE unfinished_purges (graph {bytes} PRIMARY KEY){keyed};
+CREATE TABLE log_keys (id {number} PRIMARY KEY, secret {bytes}, status INTEGER);
+CREATE INDEX log_keys_by_status ON log_keys (status, id);
+CREATE TABLE log_blobs (id {number} PRIMARY KEY, data {bytes});
+"""
+SNAPSHOT_TABLES = """
+CREATE TABLE snapshots (
+    graph {bytes}, part INTEGER, stored BIGINT, body BIGINT, PRIMARY KEY (graph, part)
+){keyed};
+CREATE TABLE snapshot_keys (id {number} PRIMARY KEY, secret {bytes}, status INTEGER);
+CREATE INDEX snapshot_keys_by_status ON snapshot_keys (status, id);
+CREATE TABLE snapshot_blobs (id {number} PRIMARY KEY, data {bytes});
+"""
 
 Done = Callable[[StorageError | None], None]
-PlacedRow = tuple[int, str, int, bytes, bytes]
-"""A `Row`, after its position."""
+Entry = tuple[str, str, bytes | None]
+"""A graph, a key and its packed value. None removes the key."""
 
 
-class Delivery(NamedTuple):
-    """What one commit writes."""
+class Sql(Protocol):
+    """A connection. A parameter is written `?`."""
 
-    rows: list[Row]
-    marks: list[tuple[str, Mark]]
-    """The indexed marks that those rows set, each with its graph."""
-    redacted: dict[str, list[Row]]
-    """For each graph that is purged, the rows that take the place of its old ones."""
+    def rows(self, query: str, *parameters: Any) -> list[Any]: ...
+
+    def many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    def commit(self, statement: str, *parameters: Any) -> None:
+        """Run one statement as a whole transaction, which is quicker."""
+
+    def transaction(self) -> AbstractContextManager[object]:
+        """Inside another, it is just a part of that one."""
+
+    def without_zeroing(self) -> AbstractContextManager[object]:
+        """Around the deletion of rows whose bytes tell nothing."""
+
+    def give_back_space(self, spare_bytes: int) -> bool:
+        """A short step towards having only so much unused. Returns whether to call it again."""
+
+    def drop_old_pages(self) -> bool:
+        """Get rid of earlier versions of rows, where that can be done. False if a reader is in
+        the way."""
+
+    def close(self) -> None: ...
+
+
+class Staged(NamedTuple):
+    """A row of `segments`, less its position, whose blobs are stored already."""
+
+    graph: bytes
+    start: int
+    version: int
+    previous: bytes
+    head: bytes
+    time: int | None
+    size: int
+    stored: int
+    body: int
+    names: int | None
+
+
+class Rewrite(NamedTuple):
+    """Segments that take the place of others, in one step."""
+
+    graph: str
+    ranges: list[tuple[int, int]]
+    """The segments go that end after the first version of a pair, and at most at the second."""
+    staged: list[Staged]
+    is_purge: bool = False
+
+
+class CommitData(NamedTuple):
+    segments: list[Segment]
+    marks: list[Entry]
+    """The indexed marks that changed."""
+    state: list[Entry]
+    """What was overwritten in place."""
+    rewrites: Sequence[Rewrite] = ()
 
 
 class Commits(Protocol):
     position: int
-    """Every row that is committed from now on has a higher one."""
+    """Every commit from now on has a higher one."""
 
-    def commit(self, delivery: Delivery, done: Done) -> None:
+    def commit(self, data: CommitData, done: Done) -> None:
         """`done` gets None once it is durable, or the error that kept all of it from being
         written. If neither is known, the process ends."""
-
-
-class Writer(Protocol):
-    def trim(self, graph: str, version: int) -> None: ...
-
-    def forget(self, graph: str, mark_keys: Sequence[str]) -> None: ...
-
-    def unfinished_purges(self) -> list[str]: ...
-
-    def finish_purge(self, graph: str) -> None: ...
-
-
-class Reader(ABC):
-    """Sees only what is committed."""
-
-    @abstractmethod
-    def segments(self, graph: str, after: int, max_bytes: int) -> list[Segment]:
-        """Segments that end past a version, as far as the one that passes `max_bytes`."""
-
-    @abstractmethod
-    def last_segment(self, graph: str) -> Segment | None: ...
-
-    def segments_at(self, graph: str, versions: Sequence[int], max_bytes: int) -> list[Segment]:
-        """The segments that hold ascending versions, as far as the one that passes `max_bytes`."""
-        found: list[Segment] = []
-        for version in versions:
-            if max_bytes > 0 and not (found and version <= found[-1].version):
-                found += self.segments(graph, version - 1, 0)
-                max_bytes -= len(found[-1].body) if found else max_bytes
-        return found
-
-    @abstractmethod
-    def segments_holding(
-        self, needle: bytes, graphs: Sequence[str], position: int
-    ) -> list[Segment]: ...
-
-    @abstractmethod
-    def logged(self, after: str, limit: int) -> list[str]:
-        """The graphs that have a log, deleted ones too, in order of name."""
-
-    @abstractmethod
-    def marked(self, key: str, prefix: str, after: str, limit: int) -> dict[str, Any]:
-        """The graphs that carry a mark, in order of name, with its value. -1 is no limit."""
-
-    @abstractmethod
-    def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
-        """Those of `graphs` that carry a mark."""
-
-    @abstractmethod
-    def marks_of(self, graph: str, keys: Sequence[str]) -> dict[str, Any]: ...
-
-
-class Checkpoints(Protocol):
-    def read(self, graph: str) -> list[bytes]:
-        """A graph's parts, or none. Raises ValueError if they are damaged."""
-
-    def write(self, snapshots: Mapping[str, Sequence[bytes]]) -> None: ...
-
-    def erase(self, names: Sequence[str]) -> None: ...
 
 
 class Database(Protocol):
     """As the daemon that owns it uses it."""
 
-    writer: Writer
-    reader: Reader
-    snapshots: Checkpoints
-    snapshot_reader: Checkpoints
+    writer: "LogWriter"
+    reader: "LogReader"
+    snapshots: "Snapshots"
+    snapshot_reader: "Snapshots"
     committer: Commits
     writing: JobThread
     """The writer's thread, which the committer shares."""
@@ -111,33 +139,26 @@ class Database(Protocol):
 
     def guard(self, transport: Transport) -> Transport: ...
 
+    def fault(self) -> StorageError | None:
+        """Why no write can succeed, if that shows without one."""
+
     def reporting(self) -> AbstractContextManager[None]:
         """Turns the driver's errors into `StorageError`."""
 
     def close(self) -> None: ...
 
 
-class Source(Protocol):
-    """As `verify` and `backup` read it, while a daemon may be writing."""
+def value(db: Sql, query: str, *parameters: Any) -> Any:
+    """The first of the first row, or None."""
+    return next((row[0] for row in db.rows(query, *parameters)), None)
 
-    reader: Reader
-    checkpoint_remedy: str
 
-    def still(self) -> AbstractContextManager[object]:
-        """All that is read inside is of one moment."""
+def counter(db: Sql, name: str) -> int:
+    return int(value(db, "SELECT value FROM counters WHERE name = ?", name))
 
-    def graphs(self) -> list[str]: ...
 
-    def rows(self) -> Iterable[PlacedRow]: ...
-
-    def marks(self) -> Iterable[tuple[str, Mark]]: ...
-
-    def checkpoint(self, graph: str) -> list[bytes]: ...
-
-    def unfinished_purges(self) -> list[str]: ...
-
-    def problems(self) -> Iterable[str]:
-        """Damage that belongs to no graph's chain."""
+def set_counter(db: Sql, name: str, number: int) -> None:
+    db.rows("UPDATE counters SET value = ? WHERE name = ?", number, name)
 
 
 def check_format(found: int, place: object) -> None:
@@ -146,8 +167,3 @@ def check_format(found: int, place: object) -> None:
             f"{place} has format {found}, and this release reads up to {FORMAT_VERSION}:"
             " upgrade Epigraph"
         )
-
-
-def latest_marks(marks: Iterable[tuple[str, Mark]]) -> dict[tuple[str, str], Any]:
-    """By key and graph. None removes one."""
-    return {(mark.key, graph): mark.value for graph, mark in marks}

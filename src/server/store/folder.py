@@ -1,37 +1,37 @@
 """The store in SQLite: files in the data folder."""
 
+import logging
+import os
 import sqlite3
 from asyncio import Transport
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from ...shared.contracts.events import Mark
 from ...shared.errors import StorageError
+from ...shared.folders import free_bytes
+from ...shared.limits import MIB
 from ..concurrency.threads import JobThread
-from .chain import damaged
-from .committer import Committer, check_witness, read_witness, storage_error
-from .database import Database, PlacedRow, Source
-from .log import UNINDEXED, LogWriter, format_of, last_position, unfinished_purges
+from .committer import POSITION_FILE, Committer, check_position, read_position, storage_error
+from .database import FORMAT_VERSION, LOG_TABLES, SNAPSHOT_TABLES, Database, Sql, value
+from .format1 import Format1File
+from .log import LogWriter
 from .reader import LogReader
-from .snapshots import Snapshots, read_snapshot
-from .sqlite import connect, transaction
+from .snapshots import Snapshots
+from .source import Source, copy_checkpoints, fill
+from .sqlite import SqliteFile
+
+logger = logging.getLogger(__name__)
 
 LOG_FILE = "journal.db"
 SNAPSHOTS_FILE = "checkpoints.db"
 FENCE_FILE = "postgresql.fence"
 """Says that the folder's graphs are in PostgreSQL. It holds the fence of its last lease."""
 
-_NOT_BLANKED = "head != zeroblob(32)"
-
-# Rows that the index has passed over.
-_HIDDEN_ROWS = f"""
-    SELECT graph, version FROM log WHERE NOT {UNINDEXED} AND {_NOT_BLANKED} AND NOT EXISTS (
-        SELECT 1 FROM log_index AS entry WHERE entry.graph = log.graph
-        AND entry.version = log.version AND entry.position = log.position
-    )
-"""
+_DRAFTS = ".epigraph-"
 
 
 def check_not_moved(folder: Path) -> None:
@@ -43,25 +43,22 @@ def check_not_moved(folder: Path) -> None:
 
 
 class FolderDatabase(Database):
-    reader: LogReader
-    writer: LogWriter
-    snapshots: Snapshots
-    snapshot_reader: Snapshots
     committer: Committer
 
     def __init__(self, folder: Path) -> None:
-        check_not_moved(folder)
         self._folder = folder
+        log = partial(SqliteFile.serving, folder / LOG_FILE, LOG_TABLES)
         try:
-            self.writer = LogWriter(folder / LOG_FILE)
-            self.reader = LogReader(connect(folder / LOG_FILE, "FULL"))
-            self._loop_reader = LogReader(connect(folder / LOG_FILE, "FULL"))
-            self.snapshots = Snapshots(folder / SNAPSHOTS_FILE)
-            self.snapshot_reader = Snapshots(folder / SNAPSHOTS_FILE)
-        except sqlite3.Error as error:
+            self.writer = LogWriter(log("PRAGMA wal_autocheckpoint = 0"))  # between commits instead
+            self.reader, self._loop_reader = LogReader(log()), LogReader(log())
+            self.snapshots = Snapshots(_open_snapshots(folder / SNAPSHOTS_FILE))
+            self.snapshot_reader = Snapshots(_open_snapshots(folder / SNAPSHOTS_FILE))
+            self.writing = JobThread("journal")
+            self.committer = Committer(folder / LOG_FILE, self.writer, self.writing)
+            if self.writer.lost:  # the loss has been accepted, and must not be found again
+                self.writer.flush()
+        except (sqlite3.Error, OSError) as error:
             raise StorageError(f"cannot open the store in {folder}: {error}") from None
-        self.writing = JobThread("journal")
-        self.committer = Committer(folder, self.writer, self.writing)
 
     def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
         """One index lookup per key, which is short enough for the event loop."""
@@ -69,6 +66,9 @@ class FolderDatabase(Database):
 
     def guard(self, transport: Transport) -> Transport:
         return transport  # the folder's lock lasts as long as the process
+
+    def fault(self) -> StorageError | None:
+        return self.committer.fault()
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -78,68 +78,96 @@ class FolderDatabase(Database):
             raise storage_error(self._folder, error) from error
 
     def close(self) -> None:
+        file = self._folder / LOG_FILE
+        if not self.fault():
+            with suppress(sqlite3.Error):  # on a full disk, the next daemon does it
+                self.writer.flush()
+        elif self._folder.is_dir() and not file.exists():
+            self._save_deleted(file)
         readers = (self.snapshot_reader, self._loop_reader, self.reader)
-        for part in (*readers, self.snapshots, self.writer, self.committer):
-            part.close()
+        for part in (*readers, self.snapshots, self.writer):
+            part.db.close()
+        self.committer.close()
+
+    def _save_deleted(self, file: Path) -> None:
+        source = Source(self.writer.db, None)
+        for suffix in ("-wal", "-shm"):  # SQLite would apply them to the new file
+            Path(f"{file}{suffix}").unlink(missing_ok=True)
+        write_file(file, LOG_TABLES, lambda db: fill(db, source, epoch=source.counter("epoch")))
+        logger.warning("%s had been deleted, and is written again with all that it held", file)
 
 
-class FileSource(Source):
-    checkpoint_remedy = f"stop the daemon and delete {SNAPSHOTS_FILE}"
-
-    def __init__(self, db: sqlite3.Connection, folder: Path | None) -> None:
-        """A backup has no folder."""
-        self.reader = LogReader(db)
-        self._db = db
-        self._folder = folder
-        self._acknowledged = read_witness(folder) if folder else 0  # before the log is read
-
-    def still(self) -> AbstractContextManager[object]:
-        return transaction(self._db)
-
-    def graphs(self) -> list[str]:
-        query = f"SELECT graph FROM log_index UNION SELECT graph FROM log WHERE {UNINDEXED}"
-        return [graph for (graph,) in self._db.execute(query)]
-
-    def rows(self) -> Iterator[PlacedRow]:
-        return self._db.execute(f"SELECT * FROM log WHERE {_NOT_BLANKED} ORDER BY position")
-
-    def marks(self) -> Iterator[tuple[str, Mark]]:
-        for key, graph, value in self._db.execute("SELECT key, graph, value FROM marks"):
-            yield graph, Mark(key, value)
-
-    def checkpoint(self, graph: str) -> list[bytes]:
-        if not (self._folder and (self._folder / SNAPSHOTS_FILE).is_file()):
-            return []
-        with closing(sqlite3.connect(self._folder / SNAPSHOTS_FILE)) as db:
-            return read_snapshot(db, graph)
-
-    def unfinished_purges(self) -> list[str]:
-        return unfinished_purges(self._db)
-
-    def problems(self) -> Iterator[str]:
-        for (finding,) in self._db.execute("PRAGMA quick_check").fetchall():
-            if finding != "ok":
-                yield f"{LOG_FILE}: {finding}"
-        for name, version in self._db.execute(_HIDDEN_ROWS).fetchall():
-            yield str(damaged(name, version, "its row and the index disagree"))
-        if self._folder:
-            try:
-                check_witness(self._folder, self._acknowledged, last_position(self._db))
-            except StorageError as error:
-                yield str(error)
+def upgrade(folder: Path) -> None:
+    """Bring the folder to the present format. Each file is replaced in one step, the log last."""
+    log, snapshots = folder / LOG_FILE, folder / SNAPSHOTS_FILE
+    for draft in folder.glob(f"{_DRAFTS}*/*"):  # left by a crash, and out of a purge's sight
+        draft.unlink()
+    for drafts in folder.glob(f"{_DRAFTS}*"):
+        drafts.rmdir()
+    try:
+        if _format_of(log) in (0, FORMAT_VERSION):
+            return
+        needed = sum(file.stat().st_size for file in folder.glob("*.db*")) + MIB
+        if needed > (free := free_bytes(folder)):
+            raise StorageError(
+                f"upgrading the store in {folder} needs up to {needed // MIB + 1} MiB, and its"
+                f" disk has {free // MIB} MiB left: make room. Nothing has been changed"
+            )
+        logger.info("upgrading the store to format %d: %d MiB", FORMAT_VERSION, needed // MIB)
+        _end_write_ahead_log(log)
+        with _source(log, folder) as source:
+            if (folder / POSITION_FILE).exists():
+                position, lost = source.position(), source.lost_commits()
+                check_position(folder, read_position(folder), position, lost)
+            with suppress(sqlite3.DatabaseError):  # the daemon then starts that file anew
+                if _format_of(snapshots) == 1:
+                    _end_write_ahead_log(snapshots)
+                    write_file(snapshots, SNAPSHOT_TABLES, lambda db: copy_checkpoints(db, source))
+            write_file(log, LOG_TABLES, lambda db: fill(db, source, epoch=0))
+    except sqlite3.Error as error:
+        raise StorageError(f"cannot open the store in {folder}: {error}") from None
+    logger.info("the store has format %d now", FORMAT_VERSION)
 
 
 @contextmanager
 def read_file(file: Path, *, backup: bool) -> Iterator[Source]:
     """Nothing is written beside a backup, so it may be on a read-only volume."""
-    uri = file.absolute().as_uri() + ("?immutable=1" if backup else "")
+    folder = None if backup else file.parent
+    acknowledged = read_position(folder) if folder else 0  # before the log is read
     try:
-        with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
-            if not format_of(db, file):
-                raise StorageError(f"{file} holds no Epigraph store")
-            yield FileSource(db, None if backup else file.parent)
+        with _source(file, folder, check=True) as source:
+            try:
+                position, lost = source.position(), source.lost_commits()
+                check_position(file.parent, acknowledged, position, lost)
+            except StorageError as error:
+                source.problems.append(str(error))
+            yield source
     except sqlite3.Error as error:
         raise StorageError(f"cannot read {file}: {error}") from None
+
+
+def write_file(file: Path, tables: str, write: Callable[[Sql], None]) -> None:
+    """The file appears, or takes the place of another, only once it is whole and on disk."""
+    try:
+        with TemporaryDirectory(prefix=_DRAFTS, dir=file.parent) as drafts:
+            draft = Path(drafts, LOG_FILE)
+            draft.touch(0o600)
+            with closing(SqliteFile(draft.absolute().as_uri())) as db:
+                db.create(tables)
+                with db.transaction():
+                    write(db)
+            draft.rename(file)
+        sync_folder(file.parent)
+    except (OSError, sqlite3.Error) as error:
+        raise StorageError(f"cannot write {file}: {error}") from None
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def derived_files(folder: Path) -> list[Path]:
@@ -149,3 +177,52 @@ def derived_files(folder: Path) -> list[Path]:
         for file in folder.glob("*.db*")
         if not file.name.startswith((LOG_FILE, SNAPSHOTS_FILE))
     ]
+
+
+@contextmanager
+def _source(file: Path, folder: Path | None, *, check: bool = False) -> Iterator[Source]:
+    with ExitStack() as stack:
+        uri = file.absolute().as_uri() + ("" if folder else "?immutable=1")
+        db = stack.enter_context(closing(SqliteFile(uri)))
+        if not (found := db.format(file)):
+            raise StorageError(f"{file} holds no Epigraph store")
+        snapshots = None
+        if folder and (folder / SNAPSHOTS_FILE).is_file():
+            uri = (folder / SNAPSHOTS_FILE).absolute().as_uri()
+            with suppress(sqlite3.DatabaseError):
+                is_newer = _format_of(folder / SNAPSHOTS_FILE) > found  # in mid-upgrade
+                snapshots = None if is_newer else stack.enter_context(closing(SqliteFile(uri)))
+        source = (Source if found == FORMAT_VERSION else Format1File)(db, snapshots)
+        source.checkpoint_remedy = f"stop the daemon and delete {SNAPSHOTS_FILE}"
+        findings = db.rows("PRAGMA quick_check") if check else []
+        source.problems += [f"{file.name}: {it}" for (it,) in findings if it != "ok"]
+        yield source
+
+
+def _format_of(file: Path) -> int:
+    if not file.exists():
+        return 0
+    with closing(SqliteFile(file.absolute().as_uri())) as db:
+        return db.format(file)
+
+
+def _end_write_ahead_log(file: Path) -> None:
+    """SQLite would apply it to the file that takes this one's place."""
+    with closing(SqliteFile(file.absolute().as_uri())) as db:
+        if value(db, "PRAGMA journal_mode = DELETE") != "delete":
+            raise StorageError(f"another program has {file} open: end it, and start again")
+
+
+def _open_snapshots(file: Path) -> SqliteFile:
+    # Only keys need zeroing, and they never leave their pages.
+    pragmas = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST"
+    try:
+        if _format_of(file) in (0, FORMAT_VERSION):
+            return SqliteFile.serving(file, SNAPSHOT_TABLES, pragmas)
+    except sqlite3.OperationalError:
+        raise  # the disk is at fault, and not the file
+    except (sqlite3.DatabaseError, StorageError) as error:
+        logger.warning("starting %s anew: %s", file, error)
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{file}{suffix}").unlink(missing_ok=True)
+    return SqliteFile.serving(file, SNAPSHOT_TABLES, pragmas)

@@ -12,24 +12,20 @@ from the log, and every waiting write gets the error: the later ones may rest on
 import asyncio
 import logging
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 from typing import Protocol
 
-import msgspec
-
-from ...shared.contracts.events import Event, Mark
+from ...shared.contracts.events import Event
 from ...shared.errors import StorageError
-from ...shared.limits import KIB
 from ..concurrency.waiting import Signal, fire, new_signal
 from .cache import GraphCache
-from .chain import Row, encode
-from .database import Commits, Delivery
-from .loaded_graph import LoadedGraph
+from .database import CommitData, Commits, Rewrite
+from .loaded_graph import LoadedGraph, Unsent
 
 logger = logging.getLogger(__name__)
 
 _LINGER_SECS = 0.001
-_SEGMENT_BYTES = 64 * KIB
 
 
 class Request(Protocol):
@@ -41,12 +37,13 @@ class Request(Protocol):
 
 
 class _Commit:
-    __slots__ = ("answers", "events", "over", "redacted", "writes")
+    __slots__ = ("answers", "graphs", "over", "rewrites", "sent", "writes")
 
     def __init__(self) -> None:
-        self.events: dict[LoadedGraph, list[bytes]] = {}
+        self.graphs: dict[LoadedGraph, None] = {}
+        self.sent: list[Unsent] = []
         self.answers: list[tuple[Request, object]] = []
-        self.redacted: dict[str, list[Row]] = {}
+        self.rewrites: list[Rewrite] = []
         self.writes = 0
         self.over: Signal | None = None
 
@@ -61,7 +58,7 @@ class Journal:
         self._graphs = graphs
         self._loop = asyncio.get_running_loop()
         self._forming: _Commit | None = None
-        self._flying: _Commit | None = None
+        self._in_flight: _Commit | None = None
         self._expected_writes = 1
 
     def enlist(self, loaded: LoadedGraph) -> None:
@@ -69,21 +66,25 @@ class Journal:
         commit = self._forming
         if commit is None:
             commit = self._forming = _Commit()
-        commit.events[loaded] = loaded.unsent
+        commit.graphs[loaded] = None
         commit.writes += 1
-        if self._flying is None and commit.writes in (1, self._expected_writes):
+        if self._in_flight is None and commit.writes in (1, self._expected_writes):
             self._schedule(commit)
 
-    def enlist_purge(self, loaded: LoadedGraph, redacted: list[Row]) -> None:
-        """As `enlist`, and replace rows of the graph's log in the same commit."""
+    async def commit(self, loaded: LoadedGraph, rewrite: Rewrite | None = None) -> None:
+        """Commit what a frozen graph has gained, and in the same step replace part of its log."""
         self.enlist(loaded)
         assert self._forming
-        self._forming.redacted[loaded.name] = redacted
+        if rewrite:
+            self._forming.rewrites.append(rewrite)
+        await self.settled()
+        if loaded.uncommitted:
+            raise self.failure or StorageError(f"{loaded.name!r} could not be written")
 
     def answer(self, call: Request, result: object) -> None:
         """Answer a write once its graph is committed. A conflict or a "no change" rests on the
         graph's uncommitted events as much as a success does."""
-        commit = self._forming or self._flying
+        commit = self._forming or self._in_flight
         if commit and call.loaded is not None and call.loaded.uncommitted:
             commit.answers.append((call, result))
         else:
@@ -91,7 +92,7 @@ class Journal:
 
     async def settled(self) -> None:
         """Wait until all that has been written so far is committed, or has failed."""
-        if commit := self._forming or self._flying:
+        if commit := self._forming or self._in_flight:
             commit.over = commit.over or new_signal()
             await asyncio.shield(commit.over)
 
@@ -104,35 +105,30 @@ class Journal:
     def _send(self, commit: _Commit) -> None:
         if commit is not self._forming:
             return  # it filled up before its time, and has gone
-        self._flying, self._forming = commit, None
-        segments: list[Row] = []
-        marks = []
-        for loaded in commit.events:
-            segments += _segments(loaded)
-            for event in loaded.uncommitted:
-                for change in event.changes:
-                    if type(change) is Mark and change.indexed:
-                        marks.append((loaded.name, change))
-            loaded.unsent = []
-        self._committer.commit(
-            Delivery(segments, marks, commit.redacted), partial(self._finish, commit)
-        )
+        self._in_flight, self._forming = commit, None
+        data, now = CommitData([], [], [], commit.rewrites), datetime.now(UTC)
+        for loaded in commit.graphs:
+            commit.sent.append(unsent := loaded.take_unsent(now))
+            data.segments.extend(unsent.segments)
+            data.marks.extend(unsent.marks)
+            data.state.extend(unsent.state)
+        self._committer.commit(data, partial(self._finish, commit))
 
     def _finish(self, commit: _Commit, failure: StorageError | None) -> None:
         if failure and not self.failure:
             logger.error("writes are failing: %s", failure)
-        self.failure, self._flying = failure, None
+        self.failure, self._in_flight = failure, None
         if failure:
             following, self._forming = self._forming, None
             for lost in filter(None, (commit, following)):
-                for loaded in lost.events:
+                for loaded in lost.graphs:
                     self._graphs.discard(loaded)
                 _conclude(lost, failure)
             return
-        for loaded, packed_events in commit.events.items():
-            events = loaded.confirm(packed_events)
+        for loaded, sent in zip(commit.graphs, commit.sent, strict=True):
+            events = loaded.confirm(sent)
             self._graphs.recount(loaded)
-            for observe in self.observers:
+            for observe in self.observers if events else ():
                 try:
                     observe(loaded, events)
                 except Exception:  # the write stands, and must be answered
@@ -149,19 +145,3 @@ def _conclude(commit: _Commit, failure: StorageError | None) -> None:
         call.answer(failure or result)
     if commit.over:
         fire(commit.over)
-
-
-def _segments(loaded: LoadedGraph) -> list[Row]:
-    """A graph's unsent events, in rows that a reader can take in one step."""
-    body = list(map(msgspec.Raw, loaded.unsent))
-    rows: list[Row] = []
-    start = size = 0
-    for end, packed in enumerate(body) if loaded.uncommitted_bytes > _SEGMENT_BYTES else ():
-        if size > _SEGMENT_BYTES:
-            following = loaded.uncommitted[end]
-            head = following.previous
-            rows.append((loaded.name, following.version - 1, head, encode(body[start:end])))
-            start, size = end, 0
-        size += len(packed)
-    rows.append((loaded.name, loaded.graph.version, loaded.graph.head, encode(body[start:])))
-    return rows

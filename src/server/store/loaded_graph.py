@@ -14,9 +14,9 @@ import asyncio
 import os
 from array import array
 from collections import deque
-from collections.abc import Iterator
-from datetime import UTC, datetime
-from hashlib import sha256
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
 import msgspec
@@ -32,16 +32,22 @@ from ...shared.contracts.events import (
     PutNode,
     PutVector,
 )
-from ...shared.limits import MIB
+from ...shared.limits import KIB, MIB
 from ...shared.names import DAEMON, INTERNAL_KINDS, Kind, parent_of
 from ..concurrency.steps import Steps
 from ..concurrency.waiting import NotYet, Signal, fire, new_signal
 from ..graph import inheritance
 from ..graph.model import EXISTS, Graph
-from .chain import Stored, encode
+from . import chain
+from .chain import Segment, encode
+from .database import Entry
+from .log_info import INFO_KEY, NO_INFO, LogInfo
 
 _RECENT_BYTES = MIB // 4
 _UNCOMMITTED_BYTES = 2 * MIB
+_RUN_BYTES = 64 * KIB  # a run is read as a whole
+_CLOCK_JITTER = timedelta(seconds=1)
+_CLOCK_STEPS = 100
 _DECODED_FACTOR = 4  # a decoded event against its packed size
 
 
@@ -98,15 +104,37 @@ class Recent:
             self.size -= self.events.popleft()[1]
 
 
+class Unsent:
+    """What a graph has gained since a commit last took its share."""
+
+    __slots__ = ("author", "marks", "run", "run_bytes", "segments", "sizes", "state", "writes")
+
+    def __init__(self) -> None:
+        self.segments: list[Segment] = []
+        self.marks: list[Entry] = []
+        self.state: list[Entry] = []
+        self.sizes: list[int] = []  # one for each of the last items of `uncommitted`
+        self.begin_run()
+
+    def begin_run(self) -> None:
+        self.run: list[Event] = []
+        self.writes: list[msgspec.Raw] = []
+        self.run_bytes = 0
+        self.author: tuple[str, bytes] | None = None
+
+
 class LoadedGraph:
     __slots__ = (
+        "_logged",
         "_touched",
+        "_unsent",
         "awaited",
         "counted_bytes",
         "derived",
         "frozen",
         "graph",
         "hidden",
+        "info",
         "kind",
         "name",
         "parent",
@@ -114,7 +142,6 @@ class LoadedGraph:
         "replay_bytes",
         "uncommitted",
         "uncommitted_bytes",
-        "unsent",
         "used_at",
     )
 
@@ -125,7 +152,11 @@ class LoadedGraph:
         self.graph = graph
         self.replay_bytes = replay_bytes  # the log since its checkpoint
         self.uncommitted: list[Event] = []
-        self.unsent: list[bytes] = []  # the last of those, packed, until a commit takes them
+        """Among them, one with version 0 stands for marks that were overwritten."""
+        self.info = NO_INFO
+        self._unsent: Unsent | None = None
+        self._logged: dict[str, tuple[Any, bool]] | None = None
+        """For each overwritten mark, the value that the log has, and whether it is indexed."""
         self.frozen: Signal | None = None
         self.hidden = False
         self.recent: Recent | None = None
@@ -139,6 +170,24 @@ class LoadedGraph:
     @property
     def busy(self) -> bool:
         return bool(self.uncommitted or self.frozen or self.awaited)
+
+    @property
+    def horizon(self) -> int:
+        return self.info.horizon
+
+    @property
+    def overwritten(self) -> list[Mark]:
+        marks, logged = self.graph.marks, self._logged or {}
+        return [Mark(key, marks.get(key), indexed) for key, (_, indexed) in logged.items()]
+
+    def as_logged(self) -> Graph:
+        """The graph without what was overwritten in place, as a checkpoint needs it."""
+        if not self._logged:
+            return self.graph
+        graph = copy(self.graph)
+        marks = graph.marks | {key: value for key, (value, _) in self._logged.items()}
+        graph.marks = {key: value for key, value in marks.items() if value is not None}
+        return graph
 
     def check_readable(self, request: Operation[Any] | None = None) -> None:
         if self.hidden and self.frozen:
@@ -157,9 +206,17 @@ class LoadedGraph:
         return True
 
     def seal(
-        self, author: Author, changes: list[Change], existed: bool, result: object = None
+        self,
+        author: Author,
+        changes: list[Change],
+        existed: bool,
+        result: object = None,
+        unlogged: Sequence[Change] = (),
     ) -> None:
-        """Make an event of changes that have just been applied."""
+        """Make an event of changes that have just been applied. Its time comes when its run ends.
+
+        Only observers get `unlogged`, which a replay must not need.
+        """
         graph = self.graph
         version = graph.version + 1
         if not existed and not graph.exists and self.kind not in INTERNAL_KINDS:
@@ -167,45 +224,111 @@ class LoadedGraph:
             graph.apply([creation])
             changes = [*changes, creation]
         if self.parent:
-            changes = inheritance.add_mark(graph, changes)
-        time = datetime.now(UTC)
-        if time < graph.time:  # reads as of a time need it never to go back
-            time = graph.time
+            changes = inheritance.add_mark(graph, [*unlogged, *changes])[len(unlogged) :]
+        agent, cause, session, id = author.agent, author.cause, author.session, author.id
         event = Event(
             self.name,
             version,
-            time,
-            author.agent,
-            author.cause,
-            author.session,
-            author.id,
+            graph.time,
+            agent,
+            cause,
+            session,
+            id,
             result,
             graph.head,
-            next(_salts),
+            0,
             changes,
         )
-        packed = encode(event)
-        graph.advance(time, sha256(packed).digest())
-        self._hold(event, packed)
+        if unlogged:
+            event.changes = [*unlogged, *changes]
+        unsent = self._unsent or self._begin_unsent()
+        if unsent.author != (agent, session):
+            packed = encode((id, changes, cause, result, agent, session))
+            unsent.author = agent, session
+        elif cause is None and result is None:
+            packed = encode((id, changes))
+        else:
+            packed = encode((id, changes, cause, result))
+        graph.version = version
+        unsent.run.append(event)
+        unsent.writes.append(msgspec.Raw(packed))
+        unsent.run_bytes += len(packed)
+        self._hold(unsent, event, len(packed))
+        if unsent.run_bytes > _RUN_BYTES or len(unsent.run) == chain.SEGMENT_EVENTS:
+            self.end_run()
 
-    def adopt(self, stored: Stored) -> None:
-        """Take over another daemon's event, byte for byte, once it has been replayed."""
-        self._hold(stored.event, bytes(stored.entry))
+    def end_run(self, time: datetime | None = None) -> bytes:
+        """Give the events since the last run their time and their hash. Returns that hash."""
+        graph, unsent = self.graph, self._unsent
+        if unsent and unsent.run:
+            start = graph.version - len(unsent.run)
+            time = time or datetime.now(UTC)
+            if time < graph.time:
+                time = self._step_back(start, time)
+            salt = next(_salts)
+            segment = chain.seal(self.name, start, graph.head, time, salt, unsent.writes)
+            for event in unsent.run:
+                event.time, event.salt = time, salt
+            graph.time, graph.head = time, segment.head
+            unsent.segments.append(segment)
+            unsent.begin_run()
+        return graph.head
 
-    def confirm(self, packed_events: list[bytes]) -> list[Event]:
+    def overwrite(self, marks: list[Mark]) -> bool:
+        """Set marks in place, with no event, unless they change nothing."""
+        marks = [mark for mark in marks if self.graph.marks.get(mark.key) != mark.value]
+        if marks:
+            unsent = self._hold_state(marks)
+            self._overlay(marks)
+            assert self._logged
+            for mark in marks:
+                is_as_if_unset = mark.value is None and self._logged[mark.key][0] is None
+                if is_as_if_unset:
+                    del self._logged[mark.key]
+                unsent.state.append((self.name, mark.key, None if is_as_if_unset else encode(mark)))
+                if mark.indexed:
+                    unsent.marks.append(self._index_entry(mark))
+        return bool(marks)
+
+    def set_info(self, info: LogInfo) -> None:
+        self.info = info
+        self._hold_state([]).state.append((self.name, INFO_KEY, encode(info)))
+
+    def drop_state(self, keys: Iterable[str]) -> None:
+        self._hold_state([]).state += [(self.name, key, None) for key in keys]
+
+    def restore_state(self, info: LogInfo, overwritten: list[Mark]) -> None:
+        """Lay what is stored in place over a graph that has just been replayed."""
+        self.info = info
+        self._overlay(overwritten)
+
+    def adopt(self, segment: Segment, events: list[chain.Stored]) -> None:
+        """Take over another daemon's events, byte for byte, once they have been replayed."""
+        unsent = self._unsent or self._begin_unsent()
+        unsent.segments.append(segment)
+        for stored in events:
+            self._hold(unsent, stored.event, stored.size)
+
+    def take_unsent(self, time: datetime) -> Unsent:
+        self.end_run(time)
+        unsent, self._unsent = self._unsent or Unsent(), None
+        return unsent
+
+    def confirm(self, sent: Unsent) -> list[Event]:
         """The oldest uncommitted events are on disk. Returns them."""
-        events = self.uncommitted[: len(packed_events)]
-        del self.uncommitted[: len(packed_events)]
+        events = self.uncommitted[: len(sent.sizes)]
+        del self.uncommitted[: len(sent.sizes)]
         self._touched = None
-        size = sum(map(len, packed_events))
+        size = sum(sent.sizes)
         self.replay_bytes += size
         self.uncommitted_bytes -= size
         if self.recent:
-            for event, packed in zip(events, packed_events, strict=True):
-                self.recent.add(event, len(packed))
+            for event, event_size in zip(events, sent.sizes, strict=True):
+                if event.version:
+                    self.recent.add(event, event_size)
         if self.awaited and not self.uncommitted:
             self.release_readers()
-        return events
+        return [event for event in events if event.version] if sent.state else events
 
     def release_readers(self) -> None:
         if signal := self.awaited:
@@ -214,13 +337,52 @@ class LoadedGraph:
             loop = asyncio.get_running_loop()
             loop.call_soon(loop.call_soon, self._admit_writes, signal)
 
-    def _hold(self, event: Event, packed: bytes) -> None:
+    def _begin_unsent(self) -> Unsent:
+        self._unsent = Unsent()
+        return self._unsent
+
+    def _hold(self, unsent: Unsent, event: Event, size: int) -> None:
         self.uncommitted.append(event)
-        self.unsent.append(packed)
+        unsent.sizes.append(size)
         self._touched = None
-        self.uncommitted_bytes += len(packed)
+        for change in event.changes:
+            if type(change) is Mark:
+                if change.indexed:
+                    unsent.marks.append(self._index_entry(change))
+                if self._logged and self._logged.pop(change.key, None):
+                    unsent.state.append((self.name, change.key, None))
+        self.uncommitted_bytes += size
         if self.uncommitted_bytes > _UNCOMMITTED_BYTES:
             self._await_commit()
+
+    def _hold_state(self, marks: list[Mark]) -> Unsent:
+        """Keep readers away from what is overwritten, as from an event, until it is committed."""
+        graph, unsent = self.graph, self._unsent or self._begin_unsent()
+        self.uncommitted.append(
+            Event(self.name, 0, graph.time, DAEMON, None, b"", 0, None, graph.head, 0, [*marks])
+        )
+        unsent.sizes.append(0)
+        self._touched = None
+        return unsent
+
+    def _overlay(self, marks: list[Mark]) -> None:
+        for mark in marks:
+            self._logged = self._logged or {}
+            self._logged.setdefault(mark.key, (self.graph.marks.get(mark.key), mark.indexed))
+            self.graph.apply([mark])
+
+    def _index_entry(self, mark: Mark) -> Entry:
+        return self.name, mark.key, None if mark.value is None else encode(mark.value)
+
+    def _step_back(self, version: int, time: datetime) -> datetime:
+        """The clock is behind the last event. Keeping to that event's time would spread a clock
+        that was far ahead to all later events, so the step is noted for reads as of a time."""
+        last = self.graph.time
+        if last - time <= _CLOCK_JITTER:
+            return last
+        steps = (*self.info.clock_steps, (version, last))[-_CLOCK_STEPS:]
+        self.set_info(msgspec.structs.replace(self.info, clock_steps=steps))
+        return time
 
     def _await_commit(self) -> Signal:
         if self.awaited is None or self.awaited.done():

@@ -1,214 +1,194 @@
-"""The event log of every graph, in SQLite. Each method blocks, and belongs to one thread.
+"""Writing the event log of every graph. Each method blocks, and belongs to one thread.
 
-A commit appends to one table with no index, so it dirties one page however many graphs it
-touches. Rows are indexed by graph now and then, in bulk; readers scan the few that are not yet.
-
-Appending never moves a row, so its bytes are in one place, where a purge can overwrite them.
-Only trimming the bus does; the next purge then rebuilds the file.
+A small commit is one row of the tail. A flush turns the tail into compressed segments, a few for
+each graph. Later work replaces segments in two steps, so that no transaction holds commits up for
+long: it *stages* the new ones, which nothing refers to yet, and then swaps them in.
 """
 
-import json
-import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from functools import cache
-from itertools import chain, islice
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-from ...shared.contracts.events import Mark
-from ...shared.errors import StorageError
-from .chain import Row, Segment, open_segment
-from .database import FORMAT_VERSION, Delivery, PlacedRow, check_format, latest_marks
-from .sqlite import connect, leave_no_trace, transaction
+from ...shared.limits import KIB
+from . import chain
+from .blobs import Blobs
+from .database import CommitData, Entry, Rewrite, Sql, Staged, counter, set_counter, value
+from .packing import Packed, pack_quickly
+from .tail import Tail, row_of
 
-_ROWS_PER_INSERT = 128  # one statement, so one transaction, with no Python between the rows
-_MARKS_PER_INSERT = 10_000
-UNINDEXED = "position > (SELECT indexed_position FROM state)"
+_ROW_BYTES = 128 * KIB  # a larger commit goes straight into segments
+_ROW_ENTRIES = 256
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE log (position INTEGER PRIMARY KEY, graph TEXT, version INTEGER, head BLOB, body BLOB);
-CREATE TABLE log_index (
-    graph TEXT, version INTEGER, position INTEGER, PRIMARY KEY (graph, version)
-) WITHOUT ROWID;
-CREATE TABLE tips (graph TEXT PRIMARY KEY, version INTEGER) WITHOUT ROWID;
-CREATE TABLE state (indexed_position INTEGER, rows_have_moved INTEGER);
-INSERT INTO state VALUES (0, FALSE);
-CREATE TABLE unfinished_purges (graph TEXT PRIMARY KEY);
-CREATE TABLE marks (key TEXT, graph TEXT, value, PRIMARY KEY (key, graph)) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+# A flush holds commits up, so it must stay within a few milliseconds.
+_TAIL_BYTES = 512 * KIB
+_TAIL_ENTRIES = 2048
+_TAIL_GRAPHS = 256
+_ENTRY_BYTES = 64
+
+_LAST_VERSION = 2**63 - 1
 
 
-def format_of(db: sqlite3.Connection, file: Path) -> int:
-    """The file's format version, or 0 if it is new."""
-    found: int = db.execute("PRAGMA user_version").fetchone()[0]
-    check_format(found, file)
-    return found
-
-
-def last_position(db: sqlite3.Connection) -> int:
-    """The number of the last row. Rows are numbered in order."""
-    return db.execute("SELECT max(position) FROM log").fetchone()[0] or 0
-
-
-def unfinished_purges(db: sqlite3.Connection) -> list[str]:
-    return [graph for (graph,) in db.execute("SELECT graph FROM unfinished_purges")]
+def is_small(data: CommitData) -> bool:
+    size = sum([len(segment.body) for segment in data.segments])
+    entries = len(data.marks) + len(data.state)
+    return size <= _ROW_BYTES and entries <= _ROW_ENTRIES and not data.rewrites
 
 
 class LogWriter:
-    def __init__(self, file: Path) -> None:
-        self._db = connect(file, "FULL")
-        if format_of(self._db, file) == 0:
-            self._db.executescript(_SCHEMA)
-        self._db.execute("PRAGMA wal_autocheckpoint = 0")  # `tidy` does it, between commits
-        self._db.execute("PRAGMA secure_delete = ON")  # the first page's rows move, once
-        self._check_unindexed(file)
-        self._mend_labels()
+    def __init__(self, db: Sql) -> None:
+        self.db = db
+        self._blobs = Blobs(db, "log")
+        flushed, tail = counter(db, "flushed"), Tail().refresh(db)
+        self.position = max(flushed, tail.position)
+        self.lost = sorted({*range(flushed + 1, self.position + 1)} - {*tail.readable})
+        """The commits that should be in the tail, and cannot be read."""
+        self.flushed_graphs: set[str] = set()
+        """Those that have gained segments with no index. Whoever packs them takes them out."""
+        self._reset_tail()
+        if tail.position:
+            self._note(tail.as_commit(), 0)
 
-    def position(self) -> int:
-        return last_position(self._db)
+    @property
+    def has_tail(self) -> bool:
+        return bool(self._commits)
 
-    def append(self, delivery: Delivery) -> None:
-        """Commit, with fsync."""
-        rows, marks, redacted = delivery
-        if not (marks or redacted or len(rows) > _ROWS_PER_INSERT):
-            self._insert(rows)
-            return
-        with transaction(self._db):
-            for start in range(0, len(rows), _ROWS_PER_INSERT):
-                self._insert(rows[start : start + _ROWS_PER_INSERT])
-            if marks:
-                self._set_marks(marks)
-            if redacted:
-                self._replace(redacted)
+    @property
+    def tail_is_long(self) -> bool:
+        long = self._bytes > _TAIL_BYTES or self._entries > _TAIL_ENTRIES
+        return long or len(self._graphs) > _TAIL_GRAPHS
 
-    def fill(self, rows: Iterable[PlacedRow], marks: Iterable[tuple[str, Mark]]) -> None:
-        """Make a new file a copy of a store. Afterwards it needs no file beside it."""
-        self._db.execute("PRAGMA journal_mode = DELETE")
-        with transaction(self._db):
-            self._db.executemany("INSERT INTO log VALUES (?, ?, ?, ?, ?)", rows)
-            self.index()
-            remaining = iter(marks)
-            while some := list(islice(remaining, _MARKS_PER_INSERT)):
-                self._set_marks(some)
+    def append(self, data: CommitData, small: bool) -> int:
+        """Commit, with fsync. Returns about how many bytes that wrote."""
+        if small:
+            row = row_of(data)
+            self.db.commit("INSERT INTO tail VALUES (?, ?, ?, ?, ?)", self.position + 1, *row)
+            size = len(row[2]) + len(row[3])
+            self._note(data, size)
+        else:
+            size = self._flush([*self._commits, data], self.position + 1, data.rewrites)
+        self.position += 1
+        return size
 
-    def index(self) -> None:
-        with transaction(self._db):
-            self._db.execute(
-                f"REPLACE INTO log_index SELECT graph, version, position FROM log WHERE {UNINDEXED}"
-            )
-            # No hash can show that a log's end is missing. A second record of where it ends does.
-            self._db.execute(
-                f"INSERT INTO tips SELECT graph, version FROM log WHERE {UNINDEXED}"
-                " ON CONFLICT DO UPDATE SET version = max(version, excluded.version)"
-            )
-            self._db.execute("UPDATE state SET indexed_position = ?", (self.position(),))
+    def flush(self) -> int:
+        return self._flush(self._commits, self.position) if self._commits else 0
 
-    def tidy(self) -> None:
-        """Index the new rows, and move SQLite's write-ahead log into the database file."""
-        self.index()
-        self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    def stage(self, packed: Sequence[Packed]) -> list[Staged]:
+        with self.db.transaction():
+            return self._store(packed, staged=True)
 
-    def trim(self, graph: str, version: int) -> None:
-        """Delete a graph's segments that end at or before `version`, which is not its last."""
-        self.tidy()
-        old = "log_index WHERE graph = ? AND version <= ?"
-        with transaction(self._db):
-            self._db.execute(
-                f"DELETE FROM log WHERE position IN (SELECT position FROM {old})", (graph, version)
-            )
-            if self._db.execute(f"DELETE FROM {old}", (graph, version)).rowcount:
-                self._db.execute("UPDATE state SET rows_have_moved = TRUE")
+    def swap(self, rewrite: Rewrite) -> None:
+        """For segments that hold the same events as those that they replace."""
+        with self.db.transaction():
+            self._swap(rewrite)
+
+    def insert(self, packed: Sequence[Packed], position: int) -> None:
+        """Add segments at the ends of their graphs' logs, inside a transaction."""
+        self._link(self._store(packed, staged=False), position)
+        # No hash can show that a log's end is missing. A second record of where it ends does.
+        tips = {it.segment.graph.encode(): it.segment.version for it in packed}
+        self.db.many(
+            "INSERT INTO tips VALUES (?, ?)"
+            " ON CONFLICT (graph) DO UPDATE SET version = excluded.version",
+            tips.items(),
+        )
+
+    def set_entries(self, table: str, entries: Iterable[Entry]) -> None:
+        """In `marks` or `state`, inside a transaction. No key may come twice."""
+        rows = [(graph.encode(), key.encode(), packed) for graph, key, packed in entries]
+        self.db.many(
+            f"INSERT INTO {table} (graph, key, value) VALUES (?, ?, ?)"
+            " ON CONFLICT (graph, key) DO UPDATE SET value = excluded.value",
+            [row for row in rows if row[2] is not None],
+        )
+        self.db.many(
+            f"DELETE FROM {table} WHERE graph = ? AND key = ?",
+            [row[:2] for row in rows if row[2] is None],
+        )
 
     def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
-        with transaction(self._db):
-            self.index()
-            rows = self._db.execute("SELECT position FROM log_index WHERE graph = ?", (graph,))
-            for (position,) in rows.fetchall():
-                self._blank(position)
-            for table in ("log_index", "tips"):
-                self._db.execute(f"DELETE FROM {table} WHERE graph = ?", (graph,))
-            self._set_marks([(graph, Mark(key, None)) for key in mark_keys])
-            self._db.execute("REPLACE INTO unfinished_purges VALUES (?)", (graph,))
+        self.flush()
+        with self.db.transaction():
+            self._swap(Rewrite(graph, [(0, _LAST_VERSION)], [], is_purge=True))
+            for table in ("tips", "state"):
+                self.db.rows(f"DELETE FROM {table} WHERE graph = ?", graph.encode())
+            self.set_entries("marks", [(graph, key, None) for key in mark_keys])
 
-    def unfinished_purges(self) -> list[str]:
-        return unfinished_purges(self._db)
+    def erase_staged(self) -> None:
+        """What work that failed has left. Nothing may be between staging and swapping."""
+        with self.db.transaction():
+            self._blobs.erase_staged()
 
     def finish_purge(self, graph: str) -> None:
-        (moved,) = self._db.execute("SELECT rows_have_moved FROM state").fetchone()
-        leave_no_trace(self._db, rebuild=moved)
-        with transaction(self._db):
-            self._db.execute("UPDATE state SET rows_have_moved = FALSE")
-            self._db.execute("DELETE FROM unfinished_purges WHERE graph = ?", (graph,))
+        with self.db.transaction():
+            self.db.rows("DELETE FROM unfinished_purges WHERE graph = ?", graph.encode())
 
-    def close(self) -> None:
-        self._db.close()
+    def give_back_space(self, spare_bytes: int) -> bool:
+        """One short step. Returns whether there is more to do."""
+        if not self._blobs.has_erased():
+            return self.db.give_back_space(spare_bytes)
+        with self.db.without_zeroing(), self.db.transaction():
+            self._blobs.delete_erased()
+        return True
 
-    def _insert(self, segments: Sequence[Row]) -> None:
-        self._db.execute(_insert_statement(len(segments)), list(chain.from_iterable(segments)))
+    def _reset_tail(self) -> None:
+        self._commits: list[CommitData] = []
+        self._graphs: set[str] = set()
+        self._bytes = self._entries = 0
 
-    def _replace(self, redacted: Mapping[str, Sequence[Row]]) -> None:
-        """Fill each old row with zeros where it lies, and point the index at a new one."""
-        self.index()
-        for graph, rows in redacted.items():
-            self._db.execute("REPLACE INTO unfinished_purges VALUES (?)", (graph,))
-            for row in rows:
-                (position,) = self._db.execute(
-                    "SELECT position FROM log_index WHERE graph = ? AND version = ?", row[:2]
-                ).fetchone()
-                self._blank(position)
-                self._insert([row])
-        self.index()
+    def _note(self, data: CommitData, size: int) -> None:
+        self._commits.append(data)
+        self._graphs.update([segment.graph for segment in data.segments])
+        self._bytes += size
+        self._entries += len(data.segments) + len(data.marks) + len(data.state)
 
-    def _blank(self, position: int) -> None:
-        for column in ("head", "body"):
-            with self._db.blobopen("log", column, position) as value:
-                value.write(bytes(len(value)))
+    def _flush(
+        self, commits: list[CommitData], position: int, rewrites: Sequence[Rewrite] = ()
+    ) -> int:
+        tail = Tail().add(commits)
+        whole = tail.as_commit()
+        packed = [pack_quickly(it) for each in tail.segments.values() for it in chain.merged(each)]
+        with self.db.transaction():
+            self.db.rows("DELETE FROM tail")  # all at once, so that no row moves and leaves a copy
+            for rewrite in rewrites:
+                self._swap(rewrite)
+            self.insert(packed, position)
+            self.set_entries("marks", whole.marks)
+            self.set_entries("state", whole.state)
+            set_counter(self.db, "flushed", position)
+        written = self._bytes + sum(len(it.body) for it in packed) + self._entries * _ENTRY_BYTES
+        self.flushed_graphs.update(tail.segments)
+        self._reset_tail()
+        return written
 
-    def _set_marks(self, marks: Sequence[tuple[str, Mark]]) -> None:
-        latest = latest_marks(marks)
-        rows = json.dumps([(*where, value) for where, value in latest.items()])
-        key, graph, value = (f"json_extract(value, '$[{column}]')" for column in range(3))
-        self._db.execute(
-            f"REPLACE INTO marks SELECT {key}, {graph}, {value} FROM json_each(?)"
-            f" WHERE {value} NOTNULL",
-            (rows,),
-        )
-        if None in latest.values():
-            self._db.execute(
-                f"DELETE FROM marks WHERE (key, graph) IN"
-                f" (SELECT {key}, {graph} FROM json_each(?) WHERE {value} ISNULL)",
-                (rows,),
+    def _store(self, packed: Sequence[Packed], *, staged: bool) -> list[Staged]:
+        blobs = [blob for it in packed for blob in (it.body, it.names) if blob is not None]
+        ids = iter(self._blobs.add(blobs, staged=staged))
+        return [
+            Staged(
+                segment.graph.encode(),
+                *segment[1:6],
+                len(segment.body),
+                len(body) + len(names or b""),
+                next(ids),
+                None if names is None else next(ids),
             )
+            for segment, body, names in packed
+        ]
 
-    def _check_unindexed(self, file: Path) -> None:
-        """The rows that are not yet indexed must go on, with no gap, from the last that is."""
-        rows = self._db.execute(
-            "SELECT position, position = (SELECT indexed_position FROM state) FROM log"
-            " WHERE position >= (SELECT indexed_position FROM state)"
-        ).fetchall()
-        first = rows[0][0] if rows and rows[0][1] else 1
-        if [position for position, _ in rows] != list(range(first, self.position() + 1)):
-            raise StorageError(f"rows at the end of {file} are missing: restore a backup")
-
-    def _mend_labels(self) -> None:
-        """Until a row is indexed, only its label says whose it is, and no hash covers that.
-        A damaged label would hide the row from its graph, so take it from the events again."""
-        rows = self._db.execute(
-            f"SELECT position, CAST(graph AS BLOB), version, head, body FROM log WHERE {UNINDEXED}"
+    def _link(self, staged: Iterable[Staged], position: int) -> None:
+        self.db.many(
+            "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(*row, position) for row in staged],
         )
-        for position, graph, version, head, body in rows:
-            with suppress(StorageError):  # reported when its graph is loaded
-                last = open_segment(Segment("", version, head, body))[-1].event
-                if (last.graph.encode(), last.version) != (graph, version):
-                    self._db.execute(
-                        "UPDATE log SET graph = ?, version = ? WHERE position = ?",
-                        (last.graph, last.version, position),
-                    )
 
-
-@cache
-def _insert_statement(rows: int) -> str:
-    return "INSERT INTO log (graph, version, head, body) VALUES " + ",".join(["(?,?,?,?)"] * rows)
+    def _swap(self, rewrite: Rewrite) -> None:
+        graph, position = rewrite.graph.encode(), 0
+        for start, end in rewrite.ranges:
+            old = "FROM segments WHERE graph = ? AND version > ? AND version <= ?"
+            rows = self.db.rows(f"SELECT body, names, position {old}", graph, start, end)
+            self._blobs.erase(id for row in rows for id in row[:2] if id is not None)
+            self.db.rows(f"DELETE {old}", graph, start, end)
+            position = max([position, *(row[2] for row in rows)])
+        self._blobs.keep(id for it in rewrite.staged for id in (it.body, it.names) if id)
+        self._link(rewrite.staged, position)
+        owed = value(self.db, "SELECT 1 FROM unfinished_purges WHERE graph = ?", graph)
+        if rewrite.is_purge and not owed:
+            self.db.rows("INSERT INTO unfinished_purges VALUES (?)", graph)

@@ -1,91 +1,188 @@
-"""Reading the event log. Each method blocks, and belongs to one thread."""
+"""Reading what is committed. Each method blocks, and belongs to one thread.
 
-import json
-import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
-from typing import Any
+Each looks at the tail before the other tables. A flush in between then shows a thing twice, and
+never hides it.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
 
 from ...shared.names import LAST_CHARACTER
-from .chain import Segment, damaged
-from .database import Reader
-from .log import UNINDEXED
-from .sqlite import transaction
+from . import blobs, chain, packing
+from .chain import Segment
+from .database import Sql, value
+from .tail import Tail
+
+_ROWS = 256
+_NO_LIMIT = 2**62
+_LATER = "WHERE graph = ? AND version > ? ORDER BY version LIMIT ?"
+_SEGMENTS = f"""
+    SELECT start, version, previous, head, time, secret, data
+    FROM segments {blobs.joined("log", "body")} {_LATER}
+"""
+_INDEXES = f"""
+    SELECT start, version, secret, data FROM segments {blobs.joined("log", "names")} {_LATER}
+"""
+
+decode_value = msgspec.msgpack.decode
 
 
-class LogReader(Reader):
-    def __init__(self, db: sqlite3.Connection) -> None:
+class Extent(NamedTuple):
+    start: int
+    version: int
+    size: int
+
+
+class LogReader:
+    def __init__(self, db: Sql) -> None:
         self.db = db
+        self._tail = Tail()
 
-    def segments(
-        self, graph: str, after: int, max_bytes: int, newest: bool = False
-    ) -> list[Segment]:
-        queries = [
-            "SELECT entry.version, head, body FROM log_index AS entry JOIN log USING (position)"
-            " WHERE entry.graph = ? AND entry.version > ? ORDER BY entry.version",
-            f"SELECT version, head, body FROM log WHERE {UNINDEXED}"
-            " AND graph = ? AND version > ? ORDER BY position",
-        ]
-        if newest:
-            queries = [f"{query} DESC" for query in reversed(queries)]
-        found = []
-        with transaction(self.db):  # so that no row moves from one query's range to the other's
-            for query in queries:
-                with closing(self.db.execute(query, (graph, after))) as rows:
-                    for row in rows:
-                        found.append(Segment(graph, *row))
-                        max_bytes -= len(found[-1].body)
-                        if max_bytes <= 0:
-                            return found
-            tip = self.db.execute("SELECT version FROM tips WHERE graph = ?", (graph,)).fetchone()
-        last = found[-1].version if found else after
-        if tip and tip[0] > last:
-            raise damaged(graph, last + 1, "it is missing")
+    def tail(self) -> Tail:
+        return self._tail.refresh(self.db)
+
+    def segments(self, graph: str, after: int, max_bytes: int) -> list[Segment]:
+        """Segments that end past a version, as far as the one that reaches `max_bytes`."""
+        recent, name = self.tail().segments.get(graph, []), graph.encode()
+        tip = value(self.db, "SELECT version FROM tips WHERE graph = ?", name) or 0
+        found: list[Segment] = []
+        room = max(max_bytes, 1)
+        while after < tip and room > 0:
+            count, planned = 0, room
+            for (size,) in self.db.rows(f"SELECT size FROM segments {_LATER}", name, after, _ROWS):
+                count, planned = count + (planned > 0), planned - size
+            rows = self.db.rows(_SEGMENTS, name, after, count)
+            more = [Segment(graph, *row[:5], packing.unpack(*row[5:])) for row in rows]  # type: ignore[call-arg]
+            found += more or [Segment(graph, after, tip, b"", b"", 0, b"")]  # the end is missing
+            after, room = found[-1].version, room - sum(len(it.body) for it in more)
+        for segment in chain.merged(it for it in recent if it.version > after and room > 0):
+            found.append(segment)
         return found
 
-    def last_segment(self, graph: str) -> Segment | None:
-        return next(iter(self.segments(graph, 0, 0, newest=True)), None)
+    def head_at(self, graph: str, version: int) -> bytes | None:
+        """The hash at a version, if a run ends there."""
+        query = "SELECT head FROM segments WHERE graph = ? AND version = ?"
+        if head := value(self.db, query, graph.encode(), version):
+            return bytes(head)
+        for segment in self.segments(graph, version - 1, 0)[:1]:
+            if segment.version == version:
+                return segment.head
+            return {run.version: run.hash for run in chain.open_segment(segment)}.get(version)
+        return None
+
+    def last_version(self, graph: str) -> int:
+        recent = self.tail().segments.get(graph)
+        tip = value(self.db, "SELECT version FROM tips WHERE graph = ?", graph.encode())
+        return max(tip or 0, recent[-1].version if recent else 0)
+
+    def mentioning(
+        self, graph: str, names: Collection[str], prefix: str | None, after: int
+    ) -> list[tuple[int, int]]:
+        """The ranges of versions past `after` whose events may mention one of the names."""
+        last, ranges = self.last_version(graph), []
+        while rows := self.db.rows(_INDEXES, graph.encode(), after, _ROWS // 8):
+            for start, version, secret, data in rows:
+                if start > after or packing.mentions(packing.unpack(secret, data), names, prefix):
+                    ranges.append((after, version))
+                after = version
+        return [*ranges, (after, last)] if last > after else ranges
+
+    def unindexed(self, graph: str) -> list[Extent]:
+        query = "SELECT start, version, size FROM segments WHERE graph = ? AND names IS NULL"
+        return [Extent(*row) for row in self.db.rows(f"{query} ORDER BY version", graph.encode())]
 
     def segments_holding(
         self, needle: bytes, graphs: Sequence[str], position: int
     ) -> list[Segment]:
-        rows = self.db.execute(
-            "SELECT graph, version, head, body FROM log WHERE position > ?"
-            " AND graph IN (SELECT value FROM json_each(?)) AND instr(body, ?) ORDER BY position",
-            (position, json.dumps(graphs), needle),
-        )
-        return [Segment(*row) for row in rows]
+        """At least those, of the commits after `position`, that have these bytes."""
+        found = []
+        for graph in graphs:
+            recent = self.tail().segments.get(graph, [])
+            query = "SELECT min(start) FROM segments WHERE graph = ? AND position > ?"
+            after = value(self.db, query, graph.encode(), position)
+            every = recent if after is None else self.all_segments(graph, after)
+            found += [segment for segment in every if needle in segment.body]
+        return found
+
+    def all_segments(self, graph: str, after: int = 0) -> Iterator[Segment]:
+        while segments := self.segments(graph, after, chain.SEGMENT_BYTES):
+            yield from segments
+            after = segments[-1].version
 
     def logged(self, after: str, limit: int) -> list[str]:
-        rows = self.db.execute(
-            "SELECT graph FROM tips WHERE graph > :after UNION SELECT graph FROM log"
-            f" WHERE {UNINDEXED} AND graph > :after ORDER BY graph LIMIT :limit",
-            {"after": after, "limit": limit},
-        )
-        return [graph for (graph,) in rows]
+        """The graphs that have a log, deleted ones too, in order of name."""
+        recent = {graph for graph in self.tail().segments if graph > after}
+        query = "SELECT graph FROM tips WHERE graph > ? ORDER BY graph LIMIT ?"
+        rows = self.db.rows(query, after.encode(), limit)
+        return sorted(recent | {graph.decode() for (graph,) in rows})[:limit]
 
     def marked(self, key: str, prefix: str, after: str, limit: int) -> dict[str, Any]:
-        rows = self.db.execute(
+        """The graphs that carry a mark, in order of name, with its value. -1 is no limit."""
+        limit = _NO_LIMIT if limit < 0 else limit
+        changed = self.tail().marks.get(key, {})
+        recent = {g: it for g, it in changed.items() if g.startswith(prefix) and g > after}
+        rows = self.db.rows(
             "SELECT graph, value FROM marks WHERE key = ? AND graph >= ? AND graph != ?"
             " AND graph < ? ORDER BY graph LIMIT ?",
-            (key, max(prefix, after), after, prefix + LAST_CHARACTER, limit),
+            *(it.encode() for it in (key, max(prefix, after), after, prefix + LAST_CHARACTER)),
+            limit + len(recent),
         )
-        return dict(rows)
+        found = sorted(_overlaid(rows, recent).items())[:limit]
+        return {graph: decode_value(packed) for graph, packed in found}
 
     def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
-        rows = self.db.execute(
-            "SELECT graph FROM marks WHERE key = ? AND graph IN (SELECT value FROM json_each(?))",
-            (key, json.dumps(graphs)),
-        )
-        return [graph for (graph,) in rows]
+        """Those of `graphs` that carry a mark."""
+        changed = self.tail().marks.get(key, {})
+        rows = self._among("SELECT graph, value FROM marks WHERE key = ? AND graph", key, graphs)
+        return sorted(_overlaid(rows, {it: changed[it] for it in graphs if it in changed}))
 
-    def marks_of(self, graph: str, keys: Sequence[str]) -> dict[str, Any]:
-        rows = self.db.execute(
-            "SELECT key, value FROM marks"
-            " WHERE key IN (SELECT value FROM json_each(?)) AND graph = ?",
-            (json.dumps(keys), graph),
-        )
-        return dict(rows)
+    def marks_of(self, graph: str, keys: Sequence[str] | None) -> dict[str, Any]:
+        """None asks for all of them, which reads every graph's."""
+        changed = self.tail().marks
+        wanted = changed if keys is None else keys
+        recent = {key: changed[key][graph] for key in wanted if graph in changed.get(key, ())}
+        query = "SELECT key, value FROM marks WHERE graph = ?"
+        if keys is None:
+            rows = self.db.rows(query, graph.encode())
+        else:
+            rows = self._among(f"{query} AND key", graph, keys)
+        return {key: decode_value(packed) for key, packed in _overlaid(rows, recent).items()}
 
-    def close(self) -> None:
-        self.db.close()
+    def state(self, graph: str) -> dict[str, bytes]:
+        recent = self.tail().state.get(graph, {})
+        query = "SELECT key, value FROM state WHERE graph = ?"
+        return _overlaid(self.db.rows(query, graph.encode()), recent)
+
+    def oldest_event(self, graph: str) -> int | None:
+        """When the first flushed event past the graph's base was written, in microseconds."""
+        query = "SELECT min(time) FROM segments WHERE graph = ?"
+        time: int | None = value(self.db, query, graph.encode())
+        return time
+
+    def sizes(self, graphs: Sequence[str]) -> dict[str, int]:
+        """The bytes that each one's log takes."""
+        recent = self.tail().segments
+        sizes = {graph: sum(len(it.body) for it in recent.get(graph, ())) for graph in graphs}
+        query = "SELECT graph, sum(stored) FROM segments WHERE graph >= ? AND graph <= ?"
+        ends = (min(graphs).encode(), max(graphs).encode()) if graphs else (b"", b"")
+        for graph, size in self.db.rows(f"{query} GROUP BY graph", *ends):
+            if graph.decode() in sizes:
+                sizes[graph.decode()] += int(size)
+        return sizes
+
+    def unfinished_purges(self) -> list[str]:
+        return [graph.decode() for (graph,) in self.db.rows("SELECT graph FROM unfinished_purges")]
+
+    def _among(self, query: str, first: str, names: Sequence[str]) -> list[Any]:
+        rows = []
+        for start in range(0, len(names), _ROWS):
+            some = [name.encode() for name in names[start : start + _ROWS]]
+            rows += self.db.rows(f"{query} IN ({','.join('?' * len(some))})", first.encode(), *some)
+        return rows
+
+
+def _overlaid(rows: list[Any], recent: Mapping[str, bytes | None]) -> dict[str, bytes]:
+    found = {**{name.decode(): packed for name, packed in rows}, **recent}
+    return {name: packed for name, packed in found.items() if packed is not None}

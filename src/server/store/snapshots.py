@@ -1,83 +1,60 @@
 """Checkpoints on disk. Each method blocks, and belongs to one thread.
 
-They have a file of their own, so writing one never delays a commit. The log can rebuild all of
-it, so whatever is wrong with this file costs only time.
+They have a connection of their own, and in SQLite a file, so writing one never delays a commit.
+While the log is sound it can rebuild all of them, so whatever is wrong with one costs only time.
 """
 
-import logging
 import sqlite3
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-from .database import FORMAT_VERSION
-from .sqlite import connect, leave_no_trace, transaction
+from . import blobs
+from .database import Sql
 
-logger = logging.getLogger(__name__)
+_PARTS = f"""
+    SELECT part, secret, data FROM snapshots {blobs.joined("snapshot", "body")}
+    WHERE graph = ? ORDER BY part
+"""
 
 
 class Snapshots:
-    def __init__(self, file: Path) -> None:
-        try:
-            self._db = _open(file)
-        except sqlite3.DatabaseError as error:
-            logger.warning("starting %s anew: %s", file, error)
-            for suffix in ("", "-wal", "-shm"):
-                Path(f"{file}{suffix}").unlink(missing_ok=True)
-            self._db = _open(file)
+    def __init__(self, db: Sql) -> None:
+        self.db = db
+        self._blobs = blobs.Blobs(db, "snapshot")
 
     def read(self, graph: str) -> list[bytes]:
-        return read_snapshot(self._db, graph)
+        """A graph's parts, or none. Raises ValueError if they are damaged."""
+        try:
+            rows = self.db.rows(_PARTS, graph.encode())
+        except sqlite3.DatabaseError as error:
+            raise ValueError(str(error)) from error
+        parts = [blobs.decrypt(secret, data) for _, secret, data in rows]
+        if not all(parts):
+            raise ValueError("a part does not match its checksum")
+        if [row[0] for row in rows] != list(range(len(rows))):
+            raise ValueError("a part is missing")
+        return parts
 
     def write(self, snapshots: Mapping[str, Sequence[bytes]]) -> None:
-        with transaction(self._db):
-            for graph, parts in snapshots.items():
-                self._db.execute("DELETE FROM snapshots WHERE graph = ?", (graph,))
-                self._db.executemany(
-                    "INSERT INTO snapshots VALUES (?, ?, ?, ?)",
-                    ((graph, *row) for row in with_checksums(parts)),
-                )
+        """A graph with no parts loses its checkpoint."""
+        db = self.db
+        with db.transaction():
+            for name in map(str.encode, snapshots):
+                old = db.rows("DELETE FROM snapshots WHERE graph = ? RETURNING body", name)
+                self._blobs.erase(id for (id,) in old)
+            while self._blobs.has_erased():
+                self._blobs.delete_erased()
+            ids = iter(self._blobs.add([part for parts in snapshots.values() for part in parts]))
+            db.many(
+                "INSERT INTO snapshots VALUES (?, ?, ?, ?)",
+                [
+                    (graph.encode(), number, len(part), next(ids))
+                    for graph, parts in snapshots.items()
+                    for number, part in enumerate(parts)
+                ],
+            )
 
-    def erase(self, names: Sequence[str]) -> None:
-        """Older checkpoints of these may linger in free space, so the file is rebuilt."""
-        self.write(dict.fromkeys(names, ()))
-        leave_no_trace(self._db, rebuild=True)
-
-    def close(self) -> None:
-        self._db.close()
-
-
-def read_snapshot(db: sqlite3.Connection, graph: str) -> list[bytes]:
-    """A graph's parts, or none. Raises ValueError if they are damaged."""
-    query = "SELECT checksum, body FROM snapshots WHERE graph = ? ORDER BY part"
-    try:
-        return checked(db.execute(query, (graph,)).fetchall())
-    except (sqlite3.DatabaseError, TypeError) as error:
-        raise ValueError(str(error)) from error
-
-
-def with_checksums(parts: Sequence[bytes]) -> Iterator[tuple[int, int, bytes]]:
-    return ((part, zlib.crc32(body, part), body) for part, body in enumerate(parts))
-
-
-def checked(rows: Sequence[tuple[int, bytes]]) -> list[bytes]:
-    for part, (checksum, body) in enumerate(rows):
-        if checksum != zlib.crc32(body, part):
-            raise ValueError("a part does not match its checksum")
-    return [body for _, body in rows]
-
-
-def _open(file: Path) -> sqlite3.Connection:
-    db = connect(file, "NORMAL")
-    (found,) = db.execute("PRAGMA user_version").fetchone()
-    if found != FORMAT_VERSION:
-        db.executescript(f"""
-            BEGIN;
-            DROP TABLE IF EXISTS snapshots;
-            CREATE TABLE snapshots (
-                graph TEXT, part INTEGER, checksum INTEGER, body BLOB, UNIQUE (graph, part)
-            );
-            PRAGMA user_version = {FORMAT_VERSION};
-            COMMIT;
-        """)
-    return db
+    def sizes(self, graphs: Sequence[str]) -> dict[str, int]:
+        query = "SELECT graph, sum(stored) FROM snapshots WHERE graph >= ? AND graph <= ?"
+        ends = (min(graphs).encode(), max(graphs).encode()) if graphs else (b"", b"")
+        rows = self.db.rows(f"{query} GROUP BY graph", *ends)
+        return {graph.decode(): int(size) for graph, size in rows}

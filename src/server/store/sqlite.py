@@ -1,42 +1,110 @@
-"""How every SQLite file in the data folder is opened and used."""
+"""How the store's SQLite files are opened and used."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from ...shared.errors import StorageError
 from ...shared.limits import MIB
+from .database import FORMAT_VERSION, Sql, check_format, value
+
+WAL_BYTES = 2 * MIB
+"""The write-ahead log is used again from its start before it is this long, and is not grown."""
+
+_OLDEST = (3, 35)
+_PAGE_BYTES = 4096
+_VACUUM_PAGES = 256
+_BUSY_MS = 5000
 
 
-def connect(file: Path, synchronous: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
-    connection.executescript(
-        f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous};"
-        "PRAGMA fullfsync = ON;"  # macOS flushes the drive's cache only when asked
-        f"PRAGMA journal_size_limit = {16 * MIB}"
-    )
-    return connection
+class SqliteFile(Sql):
+    def __init__(self, uri: str) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST:
+            raise StorageError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and Epigraph needs"
+                f" {'.'.join(map(str, _OLDEST))} or later: use a newer build of Python"
+            )
+        self.connection = sqlite3.connect(
+            uri, _BUSY_MS / 1000, isolation_level=None, check_same_thread=False, uri=True
+        )
 
+    @classmethod
+    def serving(cls, file: Path, tables: str, pragmas: str = "") -> "SqliteFile":
+        """With a write-ahead log. A new file gets the tables."""
+        db = cls(file.absolute().as_uri())
+        try:
+            if not db.format(file):
+                db.create(tables)
+            db.connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                "PRAGMA fullfsync = ON;"  # macOS flushes the drive's cache only when asked
+                f"PRAGMA secure_delete = ON; PRAGMA journal_size_limit = {WAL_BYTES}; {pragmas}"
+            )
+        except BaseException:
+            db.close()
+            raise
+        return db
 
-@contextmanager
-def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    """Inside another, it is just a part of that one."""
-    if connection.in_transaction:
-        yield
-        return
-    connection.execute("BEGIN")
-    with connection:
-        yield
+    def format(self, file: Path) -> int:
+        """The file's format version, or 0 if it is new."""
+        found: int = value(self, "PRAGMA user_version")
+        check_format(found, file)
+        return found
 
+    def create(self, tables: str) -> None:
+        tables = tables.format(number="INTEGER", bytes="BLOB", keyed=" WITHOUT ROWID")
+        self.connection.executescript(
+            f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL;"
+            "PRAGMA secure_delete = ON;"  # the rows of a table's first page move, once
+            f"BEGIN; {tables} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+        )
 
-def leave_no_trace(connection: sqlite3.Connection, *, rebuild: bool) -> None:
-    """Get rid of old versions of pages, which the write-ahead log keeps.
+    def rows(self, query: str, *parameters: Any) -> list[Any]:
+        return self.connection.execute(query, parameters).fetchall()
 
-    `rebuild` is for a file from which rows were deleted. SQLite then moves other rows between
-    pages, and even `secure_delete` leaves their copies in the pages' unused space.
-    """
-    if rebuild:
-        connection.execute("VACUUM")
-    (blocked, _, _) = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    if blocked:
-        raise sqlite3.OperationalError("another program is reading the store")
+    def many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        self.connection.executemany(statement, rows)
+
+    def commit(self, statement: str, *parameters: Any) -> None:
+        self.connection.execute(statement, parameters)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self.connection.in_transaction:
+            yield
+            return
+        self.connection.execute("BEGIN")
+        with self.connection:
+            yield
+
+    @contextmanager
+    def without_zeroing(self) -> Iterator[None]:
+        with self._pragma("secure_delete", "FAST", "ON"):
+            yield
+
+    def give_back_space(self, spare_bytes: int) -> bool:
+        excess = value(self, "PRAGMA freelist_count") - spare_bytes // _PAGE_BYTES
+        if excess > 0:
+            # `execute` would free one page, as it takes only the statement's first step.
+            self.connection.executescript(
+                f"PRAGMA incremental_vacuum({min(excess, _VACUUM_PAGES)});"
+                "PRAGMA wal_checkpoint(PASSIVE)"
+            )
+        return bool(excess > _VACUUM_PAGES)
+
+    def drop_old_pages(self) -> bool:
+        with self._pragma("busy_timeout", 0, _BUSY_MS):  # commits would wait as long as this does
+            return not value(self, "PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self.connection.close()
+
+    @contextmanager
+    def _pragma(self, name: str, inside: object, outside: object) -> Iterator[None]:
+        self.rows(f"PRAGMA {name} = {inside}")
+        try:
+            yield
+        finally:
+            self.rows(f"PRAGMA {name} = {outside}")

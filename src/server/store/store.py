@@ -1,17 +1,30 @@
 """The database, as the event loop uses it. No driver's call or error goes past this module."""
 
+import asyncio
+import logging
 from asyncio import Transport
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from time import monotonic
 from typing import Any, TypeVar, TypeVarTuple
 
+from ...shared.errors import StorageError
 from ...shared.settings import Settings
 from ..concurrency.threads import JobThread
-from .chain import Segment
-from .database import Database
-from .folder import FolderDatabase
+from .chain import Damaged, Segment
+from .database import Database, Rewrite, Sql, Staged, counter
+from .folder import FolderDatabase, check_not_moved, upgrade
+from .packing import Packed
+from .reader import Extent
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
+
+_READER_PATIENCE_SECS = 5
+_RETRY_SECS = 0.005
+_NAMES_PER_PAGE = 256
 
 
 async def open_store(settings: Settings) -> "Store":
@@ -19,13 +32,25 @@ async def open_store(settings: Settings) -> "Store":
     if settings.store:
         from .postgresql.standby import take_ownership
 
-        return Store(await take_ownership(settings.store, settings.data_folder))
+        return Store(await take_ownership(settings))
+    check_not_moved(settings.data_folder)
+    await asyncio.to_thread(upgrade, settings.data_folder)
     return Store(FolderDatabase(settings.data_folder))
 
 
 class Store:
     def __init__(self, database: Database) -> None:
         self.committer = database.committer
+        self.fault = database.fault
+        self.epoch = counter(database.reader.db, "epoch")
+        """0, or when the store was restored from a backup, in microseconds."""
+        self.damage: dict[str, str] = {}
+        """What has been found wrong with each graph's log."""
+        self.rewriting = asyncio.Lock()
+        """Held from reading segments to swapping others in. Take it before freezing a graph."""
+        self.rewrites = 0
+        """Counts purges, compactions and repairs, for those who read a log over many turns."""
+        self.flushed_graphs = database.writer.flushed_graphs
         self._database = database
         self._writer, self._writing = database.writer, database.writing
         self._reader, self._reading = database.reader, JobThread("reader")
@@ -35,71 +60,147 @@ class Store:
         """A client's transport, through which nothing leaves unless this daemon is the owner."""
         return self._database.guard(transport)
 
-    async def trim(self, graph: str, version: int) -> None:
-        await self._run(self._writing, self._writer.trim, graph, version)
+    def note_damage(self, error: Damaged) -> None:
+        if error.graph not in self.damage:
+            logger.error("%s", error)
+            self.damage[error.graph] = str(error)
 
     async def segments(self, graph: str, after: int, max_bytes: int) -> list[Segment]:
-        return await self._run(self._reading, self._reader.segments, graph, after, max_bytes)
-
-    async def segments_at(
-        self, graph: str, versions: Sequence[int], max_bytes: int
-    ) -> list[Segment]:
-        return await self._run(self._reading, self._reader.segments_at, graph, versions, max_bytes)
+        return await self._read(self._reader.segments, graph, after, max_bytes)
 
     async def ends_with(self, graph: str, version: int, head: bytes) -> bool:
         """Whether a commit left the graph at this version and hash, so that what was derived
-        from it then belongs to this log."""
-        return [segment.head for segment in await self.segments(graph, version - 1, 0)] == [head]
+        from it then belongs to this log. False if that cannot be told any more."""
+        try:
+            return await self._read(self._reader.head_at, graph, version) == head
+        except Damaged:
+            return False
 
-    async def last_segment(self, graph: str) -> Segment | None:
-        return await self._run(self._reading, self._reader.last_segment, graph)
+    async def last_version(self, graph: str) -> int:
+        return await self._read(self._reader.last_version, graph)
+
+    async def mentioning(
+        self, graph: str, names: Collection[str], prefix: str | None = None, after: int = 0
+    ) -> list[tuple[int, int]]:
+        return await self._read(self._reader.mentioning, graph, names, prefix, after)
+
+    async def unindexed(self, graph: str) -> list[Extent]:
+        return await self._read(self._reader.unindexed, graph)
 
     async def segments_holding(
         self, needle: bytes, graphs: Sequence[str], position: int
     ) -> list[Segment]:
-        return await self._run(
-            self._reading, self._reader.segments_holding, needle, graphs, position
-        )
+        return await self._read(self._reader.segments_holding, needle, graphs, position)
 
     async def logged(self, after: str, limit: int) -> list[str]:
-        return await self._run(self._reading, self._reader.logged, after, limit)
+        return await self._read(self._reader.logged, after, limit)
+
+    async def all_logged(self, after: str = "") -> AsyncIterator[list[str]]:
+        """Every graph that has a log, in pages."""
+        while names := await self.logged(after, _NAMES_PER_PAGE):
+            yield names
+            after = names[-1]
 
     async def marked(
         self, key: str, prefix: str = "", after: str = "", limit: int = -1
     ) -> dict[str, Any]:
-        return await self._run(self._reading, self._reader.marked, key, prefix, after, limit)
+        return await self._read(self._reader.marked, key, prefix, after, limit)
 
     async def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
-        return await self._run(self._reading, self._reader.carrying, key, graphs)
+        return await self._read(self._reader.carrying, key, graphs)
+
+    async def indexed_marks(self, graph: str) -> dict[str, Any]:
+        return await self._read(self._reader.marks_of, graph, None)
 
     def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
         """Those of the given grants that a graph carries. It never waits."""
         return self._database.marks_now(keys, graph)
 
+    async def state(self, graph: str) -> dict[str, bytes]:
+        return await self._read(self._reader.state, graph)
+
+    async def oldest_event(self, graph: str) -> int | None:
+        return await self._read(self._reader.oldest_event, graph)
+
+    async def sizes(self, graphs: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:
+        """The bytes of these graphs' logs, and of their checkpoints."""
+        logs = await self._read(self._reader.sizes, graphs)
+        return logs, await self._read(self._database.snapshot_reader.sizes, graphs)
+
+    async def unfinished_purges(self) -> list[str]:
+        """The graphs whose purge is committed, while files may still hold what it erased."""
+        return await self._read(self._reader.unfinished_purges)
+
     async def read_snapshot(self, graph: str) -> list[bytes]:
-        return await self._run(self._reading, self._database.snapshot_reader.read, graph)
+        return await self._read(self._database.snapshot_reader.read, graph)
 
     async def write_snapshots(self, snapshots: Mapping[str, Sequence[bytes]]) -> None:
         await self._run(self._checkpointing, self._snapshots.write, snapshots)
 
-    async def erase_snapshots(self, names: Sequence[str]) -> None:
-        await self._run(self._checkpointing, self._snapshots.erase, names)
+    async def erase_snapshot(self, graph: str) -> None:
+        """Its keys must be gone from the disk before the purge that follows is committed."""
+        await self.write_snapshots({graph: ()})
+        await self._drop_old_pages(self._checkpointing, self._snapshots.db)
+
+    @property
+    def has_tail(self) -> bool:
+        return self._writer.has_tail
+
+    async def flush(self) -> None:
+        await self._write(self._writer.flush)
+
+    async def stage(self, packed: Packed) -> Staged:
+        (staged,) = await self._write(self._writer.stage, [packed])
+        return staged
+
+    async def swap(self, rewrite: Rewrite) -> None:
+        await self._write(self._writer.swap, rewrite)
+
+    async def erase_staged(self) -> None:
+        await self._write(self._writer.erase_staged)
 
     async def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
         """Take a graph out of the log as if it had never been there. `finish_purge` must follow."""
-        await self._run(self._writing, self._writer.forget, graph, mark_keys)
-
-    async def unfinished_purges(self) -> list[str]:
-        """The graphs whose purge is committed, while files may still hold what it erased."""
-        return await self._run(self._writing, self._writer.unfinished_purges)
+        await self._write(self._writer.forget, graph, mark_keys)
+        self.damage.pop(graph, None)
 
     async def finish_purge(self, graph: str) -> None:
-        await self._run(self._writing, self._writer.finish_purge, graph)
+        """The caller holds `rewriting`."""
+        await self.erase_staged()
+        await self._drop_old_pages(self._writing, self._writer.db)
+        await self._write(self._writer.finish_purge, graph)
+        with suppress(StorageError):  # it is tried again in the background
+            await self.give_back_space(0)
+
+    async def give_back_space(self, spare_bytes: int) -> None:
+        """In steps, between which commits go ahead. With nothing to spare, the write-ahead logs
+        are emptied too."""
+        for thread, step, db in (
+            (self._checkpointing, self._snapshots.db.give_back_space, self._snapshots.db),
+            (self._writing, self._writer.give_back_space, self._writer.db),
+        ):
+            while await self._run(thread, step, spare_bytes):
+                pass
+            if not spare_bytes:
+                await self._run(thread, db.drop_old_pages)
 
     def close(self) -> None:
         for part in (self._writing, self._reading, self._checkpointing):
             part.close()
         self._database.close()
+
+    async def _drop_old_pages(self, thread: JobThread, db: Sql) -> None:
+        deadline = monotonic() + _READER_PATIENCE_SECS
+        while not await self._run(thread, db.drop_old_pages):
+            if monotonic() > deadline:
+                raise StorageError("another program is reading the store")
+            await asyncio.sleep(_RETRY_SECS)
+
+    async def _read(self, function: Callable[[*Args], T], *args: *Args) -> T:
+        return await self._run(self._reading, function, *args)
+
+    async def _write(self, function: Callable[[*Args], T], *args: *Args) -> T:
+        return await self._run(self._writing, function, *args)
 
     async def _run(self, thread: JobThread, function: Callable[[*Args], T], *args: *Args) -> T:
         with self._database.reporting():

@@ -1,30 +1,34 @@
 """Checks a store from its first event to its last. A daemon may be running on it."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from ...shared.contracts.events import Mark
-from ...shared.errors import StorageError
-from ...shared.limits import SLICE_BYTES
-from ...shared.names import TOPICS
+from ...shared.errors import EpigraphError
 from ...shared.settings import Settings
 from ..graph import snapshot
 from ..graph.model import Graph
 from . import chain
 from .copying import read_store
-from .database import Reader, Source
+from .loading import end_event
+from .log_info import decode_state
+from .source import Source
 
 
 class Report(msgspec.Struct):
     graphs: int = 0
     events: int = 0
     redacted_events: int = 0
+    """Those that a purge changed, and the others of their commits."""
+    lost_events: int = 0
+    """Those that a repair could not keep."""
     checkpoints: int = 0
     problems: list[str] = msgspec.field(default_factory=list)
     heads: dict[str, str] = msgspec.field(default_factory=dict)
     """Each graph's version and latest hash. Kept elsewhere, they show a log that was cut short."""
+    horizons: dict[str, int] = msgspec.field(default_factory=dict)
+    """For each compacted graph, the version up to which the chain vouches for nothing."""
 
 
 def verify(settings: Settings) -> Report:
@@ -38,62 +42,68 @@ def verify(settings: Settings) -> Report:
 
 
 def check(source: Source, *, checkpoints: bool = True) -> Report:
-    report = Report(problems=list(source.problems()))
-    with source.still():
+    report = Report(problems=list(source.problems))
+    with source.one_moment():
         names = source.graphs()
     for name in names:
         report.graphs += 1
         # First, so that the log is not behind it.
         checkpoint = _read_checkpoint(source, name, report) if checkpoints else None
-        _check_graph(source, name, checkpoint, report)
+        graph = Graph()
+        try:
+            with source.one_moment():
+                _check_graph(source, name, graph, checkpoint, report)
+        except EpigraphError as error:
+            report.problems.append(str(error))
+        except (KeyError, ValueError):
+            damage = chain.Damaged(name, graph.version + 1, "it cannot be applied")
+            report.problems.append(str(damage))
     return report
 
 
-def _check_graph(source: Source, name: str, checkpoint: Graph | None, report: Report) -> None:
-    graph, audit = Graph(), chain.RedactionAudit()
+def _check_graph(
+    source: Source, name: str, graph: Graph, checkpoint: Graph | None, report: Report
+) -> None:
+    info, overwritten = decode_state(source.state_of(name))
+    if checkpoint and checkpoint.version < info.first_checkpoint:
+        checkpoint = None
+    audit, is_past_base = chain.RedactionAudit(), False
     indexed: dict[str, Any] = {}
-    try:
-        with source.still():
-            for stored in _read_log(source.reader, name):
-                graph.version = stored.event.version - 1  # the bus's log is trimmed
-                graph.apply(stored.event.changes)
-                graph.advance(stored.event.time, stored.hash)
-                audit.add(stored)
-                report.events += 1
-                report.redacted_events += bool(stored.proof)
-                indexed |= {
-                    c.key: c.value for c in stored.event.changes if type(c) is Mark and c.indexed
-                }
-                if checkpoint and checkpoint.version == graph.version:
-                    report.checkpoints += 1
-                    if _contents(checkpoint) != _contents(graph):
-                        report.problems.append(
-                            _bad_checkpoint(source, name, "it differs from the log")
-                        )
-            audit.finish(name)
-            held = source.reader.marks_of(name, list(indexed))
-    except StorageError as error:
-        report.problems.append(str(error))
-        return
-    except KeyError:
-        report.problems.append(str(chain.damaged(name, graph.version + 1, "it cannot be applied")))
-        return
+    for segment in source.segments(name):
+        for run in chain.following(chain.open_segment(segment), graph.version, graph.head):
+            if run.is_base and is_past_base:
+                raise chain.Damaged(name, run.version, "it is a base in the middle of the log")
+            is_past_base |= not run.notes.span
+            audit.add(run)
+            _count(run, report)
+            for stored in run.events():
+                changes = stored.event.changes
+                graph.version = stored.event.version - 1
+                graph.apply(changes)
+                end_event(graph, stored)
+                indexed |= {it.key: it.value for it in changes if type(it) is Mark and it.indexed}
+            if checkpoint and checkpoint.version == graph.version:
+                report.checkpoints += 1
+                if _contents(checkpoint) != _contents(graph):
+                    report.problems.append(_bad_checkpoint(source, name, "it differs from the log"))
+    audit.finish(name)
     if checkpoint and checkpoint.version > graph.version:
         report.problems.append(_bad_checkpoint(source, name, "it is ahead of the log"))
+    indexed |= {mark.key: mark.value for mark in overwritten if mark.indexed}
+    held = source.marks_of(name, list(indexed))
     if held != {key: value for key, value in indexed.items() if value is not None}:
         report.problems.append(f"the index of the marks of graph {name!r} differs from its log")
     report.heads[name] = f"{graph.version} sha256:{graph.head.hex()}"
 
 
-def _read_log(log: Reader, name: str) -> Iterator[chain.Stored]:
-    version, head = 0, b""
-    while segments := log.segments(name, version, SLICE_BYTES):
-        for segment in segments:
-            if name == TOPICS and not version:
-                first = chain.open_segment(segment)[0].event
-                version, head = first.version - 1, first.previous
-            yield from chain.after(segment, version, head)
-            version, head = segment.version, segment.head
+def _count(run: chain.Run, report: Report) -> None:
+    if run.is_base:
+        report.horizons[run.graph] = run.version
+    elif run.notes.lost:
+        report.lost_events += run.notes.span
+    else:
+        report.events += len(run.writes)
+        report.redacted_events += len(run.writes) * bool(run.notes.proofs)
 
 
 def _read_checkpoint(source: Source, name: str, report: Report) -> Graph | None:

@@ -86,11 +86,15 @@ class Purge(Tagged, tag="purge"):
     """SHA-256 of `salt` and the node's id, which is erased too. Empty for the whole graph."""
     salt: bytes
     proof: bytes
-    """SHA-256 of the proofs of all the graph's redacted events, in order."""
+    """SHA-256 of the proofs of the events that this purge redacted, in order. If it has several
+    of these changes, only the last holds it."""
+    prefix_length: int = 0
+    """If not 0, `node_hash` is of so many first characters, which all the nodes' ids share."""
 
     def concerns(self, id: str) -> bool:
         """For a follower with its own copy: whether this node is to be erased."""
-        hashes = (sha256(self.salt + each.encode()).digest() for each in (id, *owner_keys(id)))
+        ids = (each[: self.prefix_length or None] for each in (id, *owner_keys(id)))
+        hashes = (sha256(self.salt + each.encode()).digest() for each in ids)
         return not self.node_hash or self.node_hash in hashes
 
 
@@ -151,7 +155,7 @@ class Event(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     result: Any
     """What that request was answered, if not just this version."""
     previous: bytes
-    """SHA-256 of the event before, as stored. Empty in a graph's first event."""
+    """The hash of the log before this event's commit. Empty in a graph's first."""
     salt: Annotated[int, Meta(extra_json_schema={"minimum": 0, "maximum": 2**64 - 1})]
     """Random, and erased by a purge, so that the hash cannot confirm a guess at what was erased."""
     changes: list[Change]

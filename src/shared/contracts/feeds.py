@@ -10,6 +10,7 @@ from typing import Annotated, Generic
 
 from msgspec import Meta
 
+from ..errors import Conflict
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_NAME_CHARS
 from ..names import Kind
 from ..properties import EMPTY, Properties
@@ -23,6 +24,17 @@ class Feed(Record, Generic[Item]):
     cursor: int
     """What to pass as `after` next."""
     ended: bool = False
+    epoch: int = 0
+    """It changes when the graph is restored from a backup, which makes earlier cursors void."""
+
+
+def check_epoch(graph: str, epoch: int, feed: Feed[Item]) -> None:
+    """For a follower that began in `epoch`."""
+    if feed.epoch != epoch:
+        raise Conflict(
+            f"graph {graph!r} was restored from a backup, so its versions may now mean other"
+            " events: read it afresh, and follow it from there"
+        )
 
 
 class BusMessage(Record):
@@ -42,6 +54,10 @@ class Poll(Read[Result_co]):
 
     def duration(self) -> float:
         return self.wait
+
+
+class GetEpoch(Read[int], tag="event.epoch"):
+    """0, or when the graph was last restored from a backup, in microseconds."""
 
 
 class ReadEvents(Poll[Feed[Event]], tag="event.read"):

@@ -38,11 +38,13 @@ class ShardMap(Record):
 
 
 class LogRow(Struct, array_like=True, forbid_unknown_fields=True):
-    """Consecutive events as they are stored, with the version and the hash of the last."""
+    """Consecutive events as they are stored, with the version and the hash at each end."""
 
     version: Version
     head: bytes
     body: bytes
+    start: Version = 0
+    previous: bytes = b""
 
 
 class LogPage(Record):
@@ -53,6 +55,8 @@ class LogPage(Record):
     rows: list[LogRow]
     origin: Name | None = None
     """Where the graph is pulled from, if it is a mirror."""
+    state: dict[str, bytes] | None = None
+    """What the graph keeps in place, outside its log. Only its first and last pages have it."""
 
 
 class Shipment(Record):

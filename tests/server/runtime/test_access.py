@@ -51,7 +51,7 @@ CURATING = "init configure teach review merge remove adopt_schema adopt_nodes ad
 # Any other operation on a graph needs "write" if it writes, and else "read".
 NEEDS = {
     "graph.delete": "full",
-    "history.purge": "full",
+    **{f"history.{it}": "full" for it in ("purge", "purge_nodes", "compact", "set_retention")},
     "grant.set": "full",
     "grant.list": "full",
     "mirror.extend": "operator",
@@ -75,14 +75,15 @@ WORK = ("intent.", "task.", "reservation.")
 ON_THE_PAST = {
     f"channel.{verb}" for verb in ("messages", "record", "cursor", "acknowledge", "leave")
 }
-REMOVALS = {"graph.delete", "history.purge"}  # channels take no other writes but their own
+# Channels take no other writes but their own.
+REMOVALS = {"graph.delete", "history.purge", "history.purge_nodes", "history.set_retention"}
 OPERATOR_ONLY = {
     *(f"agent.{verb}" for verb in ("add", "set_manager", "set_teams", "rotate", "remove")),
     *(f"team.{verb}" for verb in ("add", "join", "set_manager", "remove")),
     *("channel.hand_over", "agent.hand_over", "agent.next_epoch"),
     *("shard.introduce", "shard.directory"),
     *(f"shard.{step}" for step in ("set_map", "seed", "logs", "export", "adopt", "release")),
-    *("service.checkpoint", "service.shutdown"),
+    *("service.checkpoint", "service.shutdown", "store.repair"),
 }
 
 ON_GRAPHS = [name for name, op in OPERATIONS.items() if issubclass(op, GraphOperation)]
@@ -191,7 +192,8 @@ def test_each_agent_gets_exactly_its_rights(world, name):
 @pytest.mark.parametrize("name", [name for name in ON_GRAPHS if OPERATIONS[name].writes])
 def test_channels_and_the_directory_change_only_by_their_own_operations(world, name):
     for graph, family in ((GROUP, "channel."), ("__topics__", "bus."), ("__directory__", "agent.")):
-        if not name.startswith(family) and not (graph == GROUP and name in REMOVALS):
+        removals = {GROUP: REMOVALS, "__topics__": {"history.purge"}}.get(graph, ())
+        if not name.startswith(family) and name not in removals:
             assert is_refusal(world.call("operator", name, world.prepare(graph))), graph
 
 

@@ -5,6 +5,7 @@ from itertools import count
 import pytest
 
 from epigraph import AccessDenied
+from tests.support.stores import contents, flip
 
 
 def verify(daemon):
@@ -44,7 +45,8 @@ async def test_a_backup_made_under_load_restores_one_moment(
     restore(copy, file)
 
     assert [path.name for path in tmp_path.iterdir()] == [file.name]
-    assert (file.stat().st_mode & 0o077, b"xylocarpous" in file.read_bytes()) == (0, False)
+    assert (file.stat().st_mode & 0o077, b"xylocarpous" in contents(file)) == (0, False)
+    assert b"second" in contents(file)
     assert verify(copy)["heads"] == json.loads(backing_up.result().stdout)["heads"]
     operator = await clients.enter_async_context(copy.start().connect())
     reader = await clients.enter_async_context(copy.connect(token=token))
@@ -71,8 +73,10 @@ def test_nothing_is_replaced_and_a_bad_backup_restores_nothing(daemon, start_dae
     assert "holds a store" in restore(daemon, file, check=False).stderr
 
     copy = start_daemon(launch=False)
+    bad.write_bytes(good)
+    flip(bad, "aardvark")
     for content, finding in [
-        (good.replace(b"aardvark", b"Aardvark"), "'g' is damaged"),
+        (bad.read_bytes(), "'g' is damaged"),
         (good[: len(good) // 2], "cannot read"),
         (b"", "holds no Epigraph store"),
     ]:

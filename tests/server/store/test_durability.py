@@ -9,9 +9,10 @@ from itertools import count
 import pytest
 
 from epigraph import ShardUnavailable, StorageError
-from epigraph.server.store.committer import WITNESS_FILE
+from epigraph.server.store.committer import POSITION_FILE
 from epigraph.server.store.database import FORMAT_VERSION
 from epigraph.server.store.folder import LOG_FILE, SNAPSHOTS_FILE
+from tests.support.stores import flip
 
 WORDS = ["aardvark", "bandicoot", "capybara"]
 
@@ -26,13 +27,6 @@ def write_words(daemon):
 def read_words(daemon):
     with daemon.connect_sync() as client:
         return [node.properties["word"] for node in client.graph("g").find()]
-
-
-def flip(file, word):
-    """Change a bit wherever a word is stored."""
-    data = file.read_bytes()
-    assert word.encode() in data
-    file.write_bytes(data.replace(word.encode(), word.capitalize().encode()))
 
 
 def refusal_to_start(daemon):
@@ -127,7 +121,9 @@ def test_a_checkpoint_of_another_log_is_not_used(start_daemon):
 def test_a_bad_event_is_reported_and_other_graphs_go_on(start_daemon, word):
     daemon = start_daemon(persist_on_shutdown="false")
     write_words(daemon)
-    daemon.stop()
+    daemon.kill()  # which leaves each commit in a row of its own
+    with closing(sqlite3.connect(daemon.data / LOG_FILE)) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     flip(daemon.data / LOG_FILE, word)
     with daemon.start().connect_sync() as client:
         graph = client.graph("g")
@@ -144,30 +140,30 @@ def test_a_bad_event_behind_a_checkpoint_is_reported_to_its_readers(daemon):
     daemon.stop()
     flip(daemon.data / LOG_FILE, WORDS[1])
     assert read_words(daemon.start()) == WORDS
-    with daemon.connect_sync() as client, pytest.raises(StorageError, match="at event 2"):
+    with (
+        daemon.connect_sync() as client,
+        pytest.raises(StorageError, match="one up to 3"),
+    ):
         client.graph("g").events()
 
 
 def test_a_missing_event_is_reported(start_daemon):
     daemon = start_daemon(persist_on_shutdown="false")
     write_words(daemon)
-    daemon.stop()
+    daemon.kill()
     with closing(sqlite3.connect(daemon.data / LOG_FILE)) as db, db:
-        db.execute("DELETE FROM log WHERE instr(body, ?)", [WORDS[1].encode()])
-    # Until a row is indexed, nothing else says whose it was, so no graph can be trusted.
+        db.execute("DELETE FROM tail WHERE instr(runs, ?)", [WORDS[1].encode()])
+    # Until a row is flushed, nothing else says whose it was, so no graph can be trusted.
     refusal = daemon.run("serve", "--persist-dir", daemon.data, check=False)
-    assert (refusal.returncode, "are missing" in refusal.stderr) == (1, True)
+    assert (refusal.returncode, "is missing" in refusal.stderr) == (1, True)
 
 
 def test_a_graph_whose_last_event_cannot_be_found_is_reported(start_daemon):
     daemon = start_daemon(persist_on_shutdown="false")
     write_words(daemon)
-    daemon.restart()
-    with daemon.connect_sync() as client:
-        client.graph("other").add_node("m")  # the first commit after a start indexes the log
     daemon.stop()
     with closing(sqlite3.connect(daemon.data / LOG_FILE)) as db, db:
-        flipped = db.execute("UPDATE log_index SET graph = 'f' WHERE graph = 'g' AND version = 3")
+        flipped = db.execute("UPDATE segments SET graph = ? WHERE graph = ?", (b"f", b"g"))
         assert flipped.rowcount == 1
     with pytest.raises(StorageError, match="'g' is damaged"):
         read_words(daemon.start())
@@ -178,8 +174,8 @@ def test_a_damaged_end_of_the_write_ahead_log_is_not_dropped_in_silence(daemon):
     daemon.kill()
     flip(daemon.data / f"{LOG_FILE}-wal", WORDS[-1])
     for _ in range(2):
-        assert f"delete {WITNESS_FILE} to accept the loss" in refusal_to_start(daemon)
-    (daemon.data / WITNESS_FILE).unlink()
+        assert f"delete {POSITION_FILE} to accept the loss" in refusal_to_start(daemon)
+    (daemon.data / POSITION_FILE).unlink()
     assert read_words(daemon.start()) == WORDS[:-1]
 
 

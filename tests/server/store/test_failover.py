@@ -170,12 +170,12 @@ async def test_a_commit_that_is_only_local_is_neither_acknowledged_nor_shown(
         replica.kill()
         writing = asyncio.ensure_future(graph.update_node("n", append={"seen": [1]}))
         following = asyncio.ensure_future(anext(feed))
-        await until_waiting("INSERT INTO log")
+        await until_waiting("INSERT INTO tail")
 
-        primary.sql("SELECT pg_cancel_backend(pid) " + waiting.format("INSERT INTO log"))
+        primary.sql("SELECT pg_cancel_backend(pid) " + waiting.format("INSERT INTO tail"))
 
         assert await asyncio.to_thread(daemon.process.wait, 30) == os.EX_TEMPFAIL
-        assert primary.sql("SELECT max(version) FROM shard.log WHERE graph = 'g'") == [(2,)]
+        assert primary.sql("SELECT max(position) FROM shard.tail") == [(2,)]
         daemon.launch()
         await until_waiting("fence \\+ 1|renewals \\+ 1")
         assert (writing.done(), following.done()) == (False, False)

@@ -8,6 +8,7 @@ import pytest
 from epigraph import AccessDenied, StorageError
 from epigraph.server.store.folder import FENCE_FILE
 from tests.support.daemons import wait_until
+from tests.support.stores import opened_blobs
 
 WORD = "xylocarpous"
 
@@ -51,14 +52,18 @@ async def test_grants_hold_for_graphs_that_are_not_in_memory(daemon, admin, agen
 
 async def test_a_purge_leaves_the_content_in_no_table(admin, sql):
     def tables_holding():
-        query = "SELECT FROM $.{} WHERE position('{}' IN body) > 0"
-        return [table for table in ("log", "snapshots") if sql(query.format(table, WORD))]
+        def rows(query):
+            return sql(query.replace("FROM ", "FROM $.").replace("JOIN ", "JOIN $."))
+
+        held = {it: [*opened_blobs(rows, it).values()] for it in ("log", "snapshot")}
+        held["log"] += [runs for (runs,) in rows("SELECT runs FROM tail")]
+        return [table for table, values in held.items() if WORD.encode() in b"".join(values)]
 
     graph = admin.graph("g")
     await graph.add_node("n", {"text": WORD})
     await graph.add_node("kept")
     await admin.checkpoint()
-    assert tables_holding() == ["log", "snapshots"]
+    assert tables_holding() == ["log", "snapshot"]
 
     await graph.purge("n")
 
@@ -68,10 +73,10 @@ async def test_a_purge_leaves_the_content_in_no_table(admin, sql):
 async def test_a_refused_commit_is_an_error_and_leaves_nothing(admin, sql):
     graph = admin.graph("g")
     await graph.add_node("before")
-    sql("ALTER TABLE $.log ADD CONSTRAINT refusal CHECK (false) NOT VALID")
+    sql("ALTER TABLE $.tail ADD CONSTRAINT refusal CHECK (false) NOT VALID")
     with pytest.raises(StorageError, match="refusal"):
         await graph.add_node("refused")
-    sql("ALTER TABLE $.log DROP CONSTRAINT refusal")
+    sql("ALTER TABLE $.tail DROP CONSTRAINT refusal")
 
     assert (await graph.add_node("after")).version == 2
     assert [node.id for node in await graph.find()] == ["before", "after"]
@@ -88,7 +93,7 @@ async def test_a_commit_under_an_old_fence_writes_nothing(daemon, admin, postgre
 
     assert daemon.process.wait(30) == 75
     writing.cancel()
-    assert sql("SELECT version FROM $.log WHERE graph = 'g'") == [(1,)]
+    assert sql("SELECT position FROM $.tail") == [(1,)]
 
 
 async def test_verify_names_damage(daemon, admin, sql):
@@ -98,7 +103,7 @@ async def test_verify_names_damage(daemon, admin, sql):
     report = json.loads(daemon.run("verify", "--json").stdout)
     assert [report[key] for key in ("events", "checkpoints", "problems")] == [2, 1, []]
 
-    sql("UPDATE $.snapshots SET checksum = 0; DELETE FROM $.log WHERE version = 1")
+    sql("UPDATE $.snapshot_blobs SET data = 'x'; UPDATE $.tail SET runs = 'x' WHERE position = 1")
 
     done = daemon.run("verify", check=False)
     assert done.returncode == 1

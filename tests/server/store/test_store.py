@@ -6,6 +6,7 @@ from epigraph.server.process.ownership import own
 from epigraph.server.store.store import open_store
 from epigraph.shared.names import DIRECTORY
 from epigraph.shared.settings import Settings
+from tests.support.daemons import SECRET
 
 NAMES = ["Zebra", "ant", "bee"]
 
@@ -18,7 +19,9 @@ async def test_graphs_are_listed_in_pages_and_a_forgotten_one_leaves_nothing(dae
         await admin.graph(name).grant("read", agent="reader")
     await asyncio.to_thread(daemon.stop)
     settings = Settings(
-        persist_dir=str(daemon.data), store=daemon.environment.get("GRAPH_SERVICE_STORE")
+        auth_secret=SECRET,
+        persist_dir=str(daemon.data),
+        store=daemon.environment.get("GRAPH_SERVICE_STORE"),
     )
     grant = "grant/agent:reader"
 
@@ -28,15 +31,13 @@ async def test_graphs_are_listed_in_pages_and_a_forgotten_one_leaves_nothing(dae
             assert await store.logged("", 3) == ["Zebra", DIRECTORY, "ant"]
             assert await store.logged("ant", 3) == ["bee"]
             assert store.marks_now([grant, "grant/agent:other"], "ant") == ["read"]
-            assert [s.version for s in await store.segments("ant", 1, 0)] == [2]
-            await store.trim("bee", 2)
-            assert [s.version for s in await store.segments("bee", 0, 10_000)] == [3]
+            assert [s.version for s in await store.segments("ant", 1, 0)] == [3]
 
             await store.forget("ant", [grant])
 
             assert await store.logged("", 3) == ["Zebra", DIRECTORY, "bee"]
             assert list(await store.marked(grant)) == ["Zebra", "bee"]
-            assert (store.marks_now([grant], "ant"), await store.last_segment("ant")) == ([], None)
+            assert (store.marks_now([grant], "ant"), await store.last_version("ant")) == ([], 0)
             assert await store.unfinished_purges() == ["ant"]
         finally:
             store.close()

@@ -26,17 +26,13 @@ def test_a_sound_store_passes(store):
 @pytest.mark.parametrize(
     ("file", "damage", "finding"),
     [
-        (
-            "journal",
-            "UPDATE log SET body = CAST(replace(body, 'abc', 'abd') AS BLOB) WHERE version = 2",
-            "event 2",
-        ),
-        ("journal", "DELETE FROM log WHERE version = 2", "event 2"),
-        ("journal", "DELETE FROM log WHERE version = 3", "ahead of the log"),
-        ("journal", "DELETE FROM log WHERE graph = '__topics__'", "was acknowledged"),
-        ("journal", "DELETE FROM log_index", "the index disagree"),
+        ("journal", "UPDATE log_blobs SET data = CAST(data || 'x' AS BLOB)", "event 1"),
+        ("journal", "UPDATE segments SET head = previous WHERE version = 3", "event 1"),
+        ("journal", "DELETE FROM segments WHERE version = 3", "event 1"),
+        ("journal", "UPDATE tips SET version = 0 WHERE version = 3", "ahead of the log"),
+        ("journal", "UPDATE counters SET value = 3 WHERE name = 'flushed'", "was acknowledged"),
         ("journal", "DELETE FROM marks", "index of the marks"),
-        ("checkpoints", "UPDATE snapshots SET body = CAST(body || 'x' AS BLOB)", "checksum"),
+        ("checkpoints", "UPDATE snapshot_blobs SET data = CAST(data || 'x' AS BLOB)", "checksum"),
         ("checkpoints", "DELETE FROM snapshots WHERE part = 1", "a part is missing"),
     ],
 )

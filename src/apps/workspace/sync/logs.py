@@ -74,7 +74,8 @@ def _bring_up_to_date(run: Run, graphs: list[Graph[Blocking]], on_disk: Days) ->
     cursors = dict(state.cursors) if is_intact else {}
     days = defaultdict(list, on_disk if is_intact else {})
     for graph in graphs:
-        while events := graph.events(cursors.setdefault(graph.name, 0)):
+        cursors[graph.name] = max(cursors.get(graph.name, 0), graph.horizon().version)
+        while events := graph.events(cursors[graph.name]):
             cursors[graph.name] = events[-1].version
             for event in events:
                 if is_intact and any(type(change) is Purge for change in event.changes):

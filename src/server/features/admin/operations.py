@@ -5,7 +5,6 @@ from collections.abc import Awaitable
 from typing import Any
 
 from ....shared.contracts import service as ops
-from ....shared.contracts.events import Purge
 from ....shared.contracts.records import Written
 from ....shared.names import OPERATOR
 from ....shared.version import VERSION
@@ -14,8 +13,8 @@ from ...net.server import Server
 from ...runtime.call import Call, handler
 from ...runtime.feature import Feature
 from ...runtime.health import Health
-from ...store.chain import open_segment
 from ...store.checkpoints import Checkpointer
+from ...store.loading import open_segment
 from ..history.erasure import Erasure
 
 
@@ -77,13 +76,12 @@ async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
     segments = await core.store.segments_holding(request.session, request.graphs, request.position)
     results = {}
     for segment in segments:
-        for event in (stored.event for stored in open_segment(segment)):
-            ours = (event.session, event.actor) == (request.session, call.agent)
-            if ours and event.call >= request.first_call:
-                written = Written(event.version, True)
-                results[event.call] = written if event.result is None else event.result
-                if Purge in map(type, event.changes[-1:]):
-                    # It is answered only once no file has its content.
-                    await call.feature(Erasure).finish_purges()
+        for run in await open_segment(segment):
+            for it in run.answers() if request.session in run.entry else ():
+                ours = (it.session, it.actor) == (request.session, call.agent)
+                if ours and it.call >= request.first_call:
+                    results[it.call] = Written(it.version, True) if it.result is None else it.result
         await pause()  # a large batch is many segments
+    if results:  # a purge is answered only once no file has its content
+        await call.feature(Erasure).finish_purges()
     return results

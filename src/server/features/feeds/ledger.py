@@ -15,7 +15,8 @@ _CURSOR = "ledger"
 
 @handler
 async def read_ledger(call: Call, request: ops.ReadLedger) -> ops.LedgerPage:
-    version, after = call.graph.version, max(request.after, call.graph.marks.get(_CURSOR, 0))
+    begins_after = max(call.graph.marks.get(_CURSOR, 0), call.loaded.horizon)
+    version, after = call.graph.version, max(request.after, begins_after)
     feed = await read_events(call, ReadEvents(request.graph, after))
     page = ops.LedgerPage([], after > request.after, feed.cursor if feed.cursor < version else None)
     changes = (change for event in feed.items for change in event.changes)

@@ -11,7 +11,7 @@ from ....shared.errors import Conflict, NotFound
 from ....shared.limits import BUS_RETENTION_MESSAGES, MAX_PAGE_BYTES
 from ....shared.names import Kind
 from ...runtime.call import Call, handler
-from ...runtime.polling import history_begins_after, poll
+from ...runtime.polling import check_horizon, history_begins_after, poll
 from ...store.loaded_graph import Recent
 from ...store.loading import read_log
 
@@ -20,6 +20,11 @@ from ...store.loading import read_log
 def publish(call: Call, request: ops.Publish) -> Written:
     properties.check(request.data)
     return call.write([Announce(request.topic, request.data)])
+
+
+@handler
+def get_epoch(call: Call, request: ops.GetEpoch) -> int:
+    return call.core.epoch(call.loaded)
 
 
 @handler
@@ -69,6 +74,9 @@ async def _events_after(call: Call, after: int, limit: int) -> list[Event]:
             f"the bus keeps its last {BUS_RETENTION_MESSAGES} messages:"
             f" subscribe after version {loaded.graph.version - BUS_RETENTION_MESSAGES} or later"
         )
+    if loaded.info.purged and after < loaded.horizon:  # the next event tells of the purge
+        after, behind = loaded.horizon, loaded.graph.version - loaded.horizon
+    check_horizon(loaded, after)
     if loaded.recent is None:
         loaded.recent = Recent()
     if behind <= len(loaded.recent.events):
@@ -76,8 +84,13 @@ async def _events_after(call: Call, after: int, limit: int) -> list[Event]:
         return newest_first[::-1][:limit]
     events, size = [], 0
     async for stored in read_log(call.core.store, loaded.name, after):
+        if stored.is_base:  # it was compacted meanwhile
+            await call.ready()
+            check_horizon(call.loaded, after)
+            continue
         events.append(stored.event)
         size += stored.size
-        if len(events) == min(limit, behind) or size > MAX_PAGE_BYTES:
+        is_last = stored.event.version >= after + behind
+        if is_last or len(events) == limit or size > MAX_PAGE_BYTES:
             break
     return events

@@ -1,180 +1,319 @@
-"""Purging: taking a node's or a graph's content out of every file.
+"""Purging: taking the content of some nodes, or of a whole graph, out of every file.
 
-1. Its checkpoint goes, which is harmless if the rest fails.
-2. One commit redacts the events that held the content and adds the event that says so.
-3. The copies that SQLite's write-ahead log and the features keep go. The commit notes that
+1. The segments that hold it are staged again without it. For a whole graph, an empty base is.
+2. The graph's checkpoint goes, which is harmless if the rest fails.
+3. One commit swaps those segments in, and adds the event that says so.
+4. The copies that SQLite's write-ahead log and the features keep go. The commit notes that
    this is owed, so it is finished after a crash too. PostgreSQL's own copies are out of reach.
 """
 
+import asyncio
 import logging
 import os
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
 from functools import partial
 from hashlib import sha256
 
-import msgspec
+from msgspec import Raw
 from msgspec.structs import replace
 
+from ....shared import parts
 from ....shared.contracts import history as ops
-from ....shared.contracts.events import (
-    Change,
-    Clear,
-    DropNode,
-    Mark,
-    Purge,
-)
+from ....shared.contracts.events import Announce, Change, Clear, DropNode, Mark, Purge, PutNode
 from ....shared.contracts.records import Written
-from ....shared.errors import EpigraphError, NotFound, StorageError
-from ....shared.limits import SLICE_BYTES
+from ....shared.errors import EpigraphError, InvalidRequest, NotFound, StorageError
+from ....shared.names import Kind
 from ...concurrency.steps import pause
+from ...graph.model import Graph
 from ...graph.payloads import PAYLOADS
 from ...runtime.call import Call, handler
 from ...runtime.core import Core
 from ...runtime.feature import Feature, PurgeScope
-from ...store import chain
+from ...store import chain, packing
 from ...store.checkpoints import Checkpointer
+from ...store.database import Rewrite
+from ...store.loaded_graph import Author
+from ...store.loading import apply_in_slices, open_segment
+from ...store.log_info import LogInfo
 from ...store.store import Store
+from .bases import Past, latest_answers, run_to_the_end, stage_base
 from .revisions import last_written
-from .touches import saved_name
 
 logger = logging.getLogger(__name__)
 
 _SALT_BYTES = 16
+_RETRY_SECS = 10
+
+Erases = Callable[[int, Change], bool]
+"""Whether a change of the event with this version is to go."""
 
 
 class Erasure(Feature):
     def __init__(self, core: Core, checkpointer: Checkpointer) -> None:
-        self.lock = checkpointer.checkpointing
+        self._checkpointing = checkpointer.checkpointing
         self._core = core
         core.tasks.background(self.finish_purges())
+        core.tasks.every(_RETRY_SECS, self.finish_purges)
+
+    @asynccontextmanager
+    async def exclusive(self) -> AsyncIterator[None]:
+        """A checkpoint or a segment on its way to the disk could bring the content back."""
+        async with self._core.store.rewriting, self._checkpointing:
+            await self._core.disk_reserve.look_at_disk()
+            yield
 
     async def forget_graph(self, name: str) -> None:
         """Leave nothing of a graph here, not even its version: it lives on another shard now."""
         store, graphs = self._core.store, self._core.graphs
-        async with self.lock, graphs.frozen(name) as loaded:
-            await store.erase_snapshots([name, saved_name(name)])
+        async with self.exclusive(), graphs.frozen(name) as loaded:
+            await store.erase_snapshot(name)
             with graphs.rewriting(loaded):
                 await store.forget(name, list(loaded.graph.marks))
                 graphs.discard(loaded)
-            await _scrub(self._core, name, None)
+            await _erase_copies(self._core, name, None)
 
     async def finish_purges(self) -> None:
-        """Those that a crash cut short, or whose caller lost its connection."""
-        async with self.lock:
+        """Those that a crash or a backup cut short, or whose caller lost its connection."""
+        if not await self._core.store.unfinished_purges():
+            return
+        async with self.exclusive():
             for graph in await self._core.store.unfinished_purges():
                 try:
-                    await _scrub(self._core, graph, None)
+                    await _erase_copies(self._core, graph, None)
                 except EpigraphError as error:
                     logger.error("cannot finish the purge in %r: %s", graph, error)
 
 
-class _Redaction:
-    """A graph's log with some nodes, or with everything, taken out."""
-
-    def __init__(self, graph: str, scope: PurgeScope) -> None:
-        self.rows: list[chain.Row] = []
-        self.proofs = sha256()
-        self.earlier_purges: list[Purge] = []
-        self._graph = graph
-        self._scope = scope
-        self._version, self._head = 0, b""
-        self._audit = chain.RedactionAudit()
-
-    async def catch_up(self, store: Store) -> None:
-        while segments := await store.segments(self._graph, self._version, SLICE_BYTES):
-            for segment in segments:
-                self._add(segment)
-                await pause()
-
-    def check(self) -> None:
-        """The new proof must not vouch for what an intruder redacted."""
-        self._audit.finish(self._graph)
-
-    def take_out(self, stored: chain.Stored) -> chain.Stored:
-        event = stored.event
-        kept = [change for change in event.changes if not self._scope.holds(change)]
-        if len(kept) < len(event.changes) or (self._scope.nodes is None and event.cause):
-            stored = chain.redact(stored.hash, replace(event, changes=kept, cause=None, salt=0))
-        self.proofs.update(stored.proof)
-        return stored
-
-    def _add(self, segment: chain.Segment) -> None:
-        before = list(chain.after(segment, self._version, self._head))
-        for stored in before:
-            self._audit.add(stored)
-            self.earlier_purges += [it for it in stored.event.changes[-1:] if type(it) is Purge]
-        after = list(map(self.take_out, before))
-        if any(old is not new for old, new in zip(before, after, strict=True)):
-            self.rows.append((*segment[:3], chain.encode([stored.entry for stored in after])))
-        self._version, self._head = segment.version, segment.head
+@handler
+async def purge(call: Call, request: ops.PurgeContent) -> Written:
+    async with call.feature(Erasure).exclusive(), call.frozen():
+        if request.node is None:
+            return await _purge_graph(call)
+        if call.loaded.kind is Kind.TOPICS:
+            return await _purge_message(call, request.node)
+        return await _purge_nodes(call, [request.node], None)
 
 
 @handler
-async def purge(call: Call, request: ops.PurgeContent) -> Written:
-    core, name = call.core, request.graph
-    # A checkpoint on its way to the disk could bring the content back. This also queues purges.
-    async with call.feature(Erasure).lock, call.frozen() as graph:
-        scope = PurgeScope(
-            None if request.node is None else {request.node}, partial(last_written, call)
-        )
-        for feature in core.features:
-            await feature.widen_purge(call, scope)
-        nodes, restored = scope.nodes, scope.restored
-        redaction = _Redaction(name, scope)
-        await redaction.catch_up(core.store)
-        redaction.check()
-        if not redaction.rows and not any(
-            request.node is None or it.concerns(request.node) for it in redaction.earlier_purges
-        ):
-            what = "anything" if request.node is None else f"a node {request.node!r}"
-            raise NotFound(f"graph {name!r} has never held {what}: check what to purge")
-        if changed := bool(redaction.rows):
-            await core.store.erase_snapshots([name, saved_name(name)])
-            _write(call, redaction, nodes, restored, request.node)
-        await core.tasks.shield(_finish(call, nodes, changed))
-        return Written(graph.version, changed)
+async def purge_nodes(call: Call, request: ops.PurgeNodes) -> Written:
+    if not request.nodes and request.prefix is None:
+        raise InvalidRequest("name the nodes to purge, or give a prefix")
+    async with call.feature(Erasure).exclusive(), call.frozen():
+        return await _purge_nodes(call, request.nodes, request.prefix)
 
 
-def _write(
-    call: Call,
-    redaction: _Redaction,
-    nodes: set[str] | None,
-    restored: list[Change],
-    node: str | None,
+async def _purge_graph(call: Call) -> Written:
+    core, loaded, graph = call.core, call.loaded, call.graph
+    if not graph.version:
+        raise NotFound(f"graph {loaded.name!r} has never held anything: check what to purge")
+    await _widened(call, None)
+    if loaded.info.purged and graph.version == loaded.horizon + 1:
+        return await _unchanged(call)
+    await core.store.flush()
+    empty = Past(Graph(), answers=await latest_answers(core.store, loaded.name, graph.version))
+    empty.graph.version, empty.graph.head, empty.graph.time = graph.version, graph.head, graph.time
+    staged = await stage_base(core.store, loaded.name, empty)
+    await core.store.erase_snapshot(loaded.name)
+    rewrite = Rewrite(loaded.name, [(0, graph.version)], staged, is_purge=True)
+    keys = {*graph.marks, *(mark.key for mark in loaded.overwritten)}
+    changes: list[Change] = [Clear(), *(Mark(key, None, True) for key in sorted(keys))]
+    changes.append(Purge(b"", os.urandom(_SALT_BYTES), chain.vouch([])))
+    loaded.set_info(LogInfo(graph.version, graph.time, purged=True, epoch=loaded.info.epoch))
+    core.store.damage.pop(loaded.name, None)
+    return await _commit(call, changes, rewrite, None)
+
+
+async def _purge_message(call: Call, given: str) -> Written:
+    loaded, version = call.loaded, int(given) if given.isdecimal() and len(given) < 20 else 0
+    if not loaded.horizon < version <= loaded.graph.version:
+        raise NotFound(f"the bus has no message with the version {given!r}: check what to purge")
+    await call.core.store.flush()
+    redaction = _Redaction(call, loaded.graph.version + 1)
+    await redaction.stage(
+        [(version - 1, version)], lambda at, change: at == version and type(change) is Announce
+    )
+    if not redaction.rewrite.staged:
+        return await _unchanged(call)
+    return await _commit(call, _records([given], None, redaction), redaction.rewrite, set())
+
+
+async def _purge_nodes(call: Call, ids: Collection[str], prefix: str | None) -> Written:
+    core, loaded, graph = call.core, call.loaded, call.graph
+    await core.store.flush()
+    prefixed = await _ids_under(call, prefix) if prefix else set()
+    scope = await _widened(call, {*ids, *prefixed})
+    assert scope.nodes is not None
+    names = {*scope.nodes, *map(packing.mark_name, scope.marks)}
+    for id in scope.nodes:
+        names.update(map(packing.parts_name, parts.keys_of(id)))
+        await pause()
+
+    # The drops and what is restored are an event of their own, as a later purge may redact it.
+    is_present = any(id in graph.slots or graph.parts_of(id) for id in scope.nodes)
+    has_own_event = bool(is_present or scope.restored)
+    redaction = _Redaction(call, graph.version + 1 + has_own_event)
+    await redaction.stage(
+        await core.store.mentioning(loaded.name, names), lambda _, change: scope.holds(change)
+    )
+    await _check_ever_held(call, ids, prefix if not prefixed else None, redaction)
+    if not redaction.rewrite.staged:
+        return await _unchanged(call)
+    await core.store.erase_snapshot(loaded.name)
+    if has_own_event:
+        drops = [DropNode(id) for id in sorted(scope.nodes)]
+        with core.graphs.rewriting(loaded):
+            await apply_in_slices(graph, [*drops, *scope.restored])
+        author = Author(call.agent, None, call.session, call.id)
+        loaded.seal(author, scope.restored, existed=True, unlogged=drops)
+        loaded.end_run()
+    return await _commit(call, _records(ids, prefix, redaction), redaction.rewrite, scope.nodes)
+
+
+class _Redaction:
+    """Stages a graph's segments again, with some changes taken out."""
+
+    def __init__(self, call: Call, version: int) -> None:
+        """`version` is that of the purge's event."""
+        self.rewrite = Rewrite(call.loaded.name, [], [], is_purge=True)
+        self.proofs: list[bytes] = []
+        self.erased_names: set[str] = set()
+        self._store = call.core.store
+        self._version = version
+
+    async def stage(self, ranges: list[tuple[int, int]], erases: Erases) -> None:
+        async for segment, runs in _segments(self._store, self.rewrite.graph, ranges):
+            if packed := await asyncio.to_thread(self._redact, runs, erases):
+                self.rewrite.ranges.append((segment.start, segment.version))
+                self.rewrite.staged.append(await self._store.stage(packed))
+
+    def _redact(self, runs: list[chain.Run], erases: Erases) -> packing.Packed | None:
+        made = len(self.proofs)
+        runs = [self._redact_run(run, erases) for run in runs]
+        return packing.pack(chain.segment_of(runs), runs) if len(self.proofs) > made else None
+
+    def _redact_run(self, run: chain.Run, erases: Erases) -> chain.Run:
+        writes, notes = list(run.writes), run.notes
+        for number, event in enumerate(stored.event for stored in run.events()):
+            gone = [change for change in event.changes if erases(event.version, change)]
+            if gone:
+                is_gone = set(map(id, gone)).__contains__
+                kept = [change for change in event.changes if not is_gone(id(change))]
+                write = chain.decode_write(writes[number])
+                write.changes, write.cause = Raw(chain.encode(kept)), None
+                writes[number] = Raw(chain.encode(write))
+                self.erased_names |= packing.names_in(gone)
+                if notes.nodes:
+                    left = packing.names_in(kept) & notes.nodes.keys()
+                    notes = replace(notes, nodes={id: notes.nodes[id] for id in left})
+        if writes == run.writes:
+            return run
+        redacted = chain.redact(replace(run, notes=notes), writes, self._version)
+        self.proofs.append(redacted.notes.proofs[-1][1])
+        return redacted
+
+
+async def _segments(
+    store: Store, name: str, ranges: list[tuple[int, int]]
+) -> AsyncIterator[tuple[chain.Segment, list[chain.Run]]]:
+    """A range that takes in missing events is damage: nobody can tell what they held."""
+    for after, end in ranges:
+        while after < end:
+            segment = (await store.segments(name, after, 0))[0]
+            try:
+                runs = await open_segment(segment)
+                chain.following(runs, after, None)
+            except chain.Damaged as error:
+                store.note_damage(error)
+                raise
+            yield segment, runs
+            after = segment.version
+
+
+async def _ids_under(call: Call, prefix: str) -> set[str]:
+    def ids_in(runs: list[chain.Run]) -> list[str]:
+        changes = (it for run in runs for stored in run.events() for it in stored.event.changes)
+        return [it.id for it in changes if type(it) is PutNode and it.id.startswith(prefix)]
+
+    store, name, ids = call.core.store, call.loaded.name, set()
+    async for _, runs in _segments(store, name, await store.mentioning(name, (), prefix)):
+        ids.update(await asyncio.to_thread(ids_in, runs))
+    return ids
+
+
+async def _widened(call: Call, nodes: set[str] | None) -> PurgeScope:
+    scope = PurgeScope(nodes, partial(last_written, call))
+    for feature in call.core.features:
+        await feature.widen_purge(call, scope)
+    return scope
+
+
+async def _check_ever_held(
+    call: Call, ids: Collection[str], prefix: str | None, redaction: _Redaction
 ) -> None:
-    loaded, graph = call.loaded, call.graph
+    """A mistyped target must fail, and one that was purged before must not."""
+    erased = redaction.erased_names
+    unknown = {
+        id
+        for id in ids
+        if id not in erased and erased.isdisjoint(map(packing.parts_name, parts.keys_of(id)))
+    }
+    store, name = call.core.store, call.loaded.name
+    ranges = await store.mentioning(name, [packing.PURGE]) if unknown or prefix else []
+    async for _, runs in _segments(store, name, ranges):
+        for run in (run for run in runs if b"purge" in run.entry):
+            records = (it for stored in run.events() for it in stored.event.changes)
+            for record in (it for it in records if type(it) is Purge and it.node_hash):
+                unknown = {id for id in unknown if not record.concerns(id)}
+                prefix = None if prefix and record.concerns(prefix) else prefix
+                await pause()
+    if unknown or prefix:
+        what = f"a node {min(unknown)!r}" if unknown else f"a node that starts with {prefix!r}"
+        since = f" since version {call.loaded.horizon}" if call.loaded.horizon else ""
+        raise NotFound(f"graph {name!r} has never held {what}{since}: check what to purge")
+
+
+def _records(ids: Collection[str], prefix: str | None, redaction: _Redaction) -> list[Change]:
     salt = os.urandom(_SALT_BYTES)
-    changes: list[Change] = []
-    if nodes is None:
-        changes += [Clear(), *(Mark(key, None, True) for key in graph.marks)]
-    elif loaded.write(call, [DropNode(id) for id in sorted(nodes)]):
-        # Observers get this event whole. The log gets it redacted, as it names the node.
-        dropping = chain.Stored(loaded.uncommitted[-1], graph.head, msgspec.Raw(loaded.unsent[-1]))
-        loaded.unsent[-1] = bytes(redaction.take_out(dropping).entry)
-    node_hash = b"" if node is None else sha256(salt + node.encode()).digest()
-    changes += [*restored, Purge(node_hash, salt, redaction.proofs.digest())]
-    graph.apply(changes)
+    targets = [*((id, 0) for id in ids), *([(prefix, len(prefix))] if prefix else [])]
+    records = [Purge(sha256(salt + it.encode()).digest(), salt, b"", size) for it, size in targets]
+    records[-1].proof = chain.vouch(redaction.proofs)
+    return [*records]
+
+
+async def _commit(
+    call: Call, changes: list[Change], rewrite: Rewrite, nodes: set[str] | None
+) -> Written:
+    loaded = call.loaded
+    loaded.graph.apply(changes)
     loaded.seal(call, changes, existed=True)  # a purge creates no graph
     loaded.recent = None
-    call.core.journal.enlist_purge(loaded, redaction.rows)
+
+    async def finish() -> None:
+        await call.core.journal.commit(loaded, rewrite)
+        await _finish(call, nodes)
+
+    # The locks and the freeze must outlast this, even if the caller goes away.
+    await run_to_the_end(call.core.tasks.spawn(finish()))
+    return Written(loaded.graph.version, True)
 
 
-async def _finish(call: Call, nodes: set[str] | None, changed: bool) -> None:
-    core, loaded = call.core, call.loaded
-    await core.journal.settled()
-    if core.graphs.peek(loaded.name) is not loaded and loaded.uncommitted:
-        raise core.journal.failure or StorageError("the purge could not be written")
+async def _unchanged(call: Call) -> Written:
+    if call.loaded.name in await call.core.store.unfinished_purges():
+        await _finish(call, None)
+    return Written(call.graph.version, False)
+
+
+async def _finish(call: Call, nodes: set[str] | None) -> None:
     try:
-        if changed:
-            await _scrub(core, loaded.name, nodes)
-        elif loaded.name in await core.store.unfinished_purges():
-            await _scrub(core, loaded.name, None)
+        await _erase_copies(call.core, call.loaded.name, nodes)
     except EpigraphError as error:
         raise StorageError(
             f"the purge is recorded, but copies remain, so run it again: {error}"
         ) from None
 
 
-async def _scrub(core: Core, graph: str, nodes: set[str] | None) -> None:
+async def _erase_copies(core: Core, graph: str, nodes: set[str] | None) -> None:
     PAYLOADS.clear()
     for feature in core.features:
         await feature.erase(graph, nodes)

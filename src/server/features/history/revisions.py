@@ -1,23 +1,22 @@
 """Who changed a node or an edge, when and why."""
 
-from bisect import bisect_right
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from functools import partial
 
 from ....shared.contracts import history as ops
 from ....shared.contracts.events import Change, Clear, DropEdge, DropNode, Event, PutEdge, PutNode
 from ....shared.contracts.history import Revision
 from ....shared.contracts.records import Listing
-from ....shared.limits import MAX_PAGE_BYTES, SLICE_BYTES
+from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import Properties, unopened
 from ...concurrency.steps import pause
 from ...graph.listing import parse_cursor
 from ...graph.payloads import edge_type
 from ...runtime.call import Call, handler
-from ...runtime.polling import history_begins_after
+from ...runtime.polling import check_horizon, history_begins_after
 from ...store import chain
-from .pasts import PastGraphs
-from .touches import CLEAR_KEY, TouchIndexes, drop_key, node_key, pair_key
+from ...store.packing import CLEAR
+from .past_graphs import PastGraphs
 
 State = dict[tuple[str, str], bytes]
 """The packed properties of the edges between two nodes by type and key, or of a node alone."""
@@ -26,21 +25,20 @@ Effect = Callable[[State, Change], State]
 """What a change makes of a state. If it has no bearing, that very state."""
 
 _NODE = "", ""
-_FETCHED_VERSIONS = 256
 
 
 @handler
 async def read_history(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
     (after,) = parse_cursor(request.cursor, 1)
+    if request.cursor and not call.loaded.info.purged:
+        check_horizon(call.loaded, after)
     read = partial(_revisions, call, request, max(after, history_begins_after(call)))
     return await call.feature(PastGraphs).unpurged(read)
 
 
 async def node_at(call: Call, id: str, version: int) -> tuple[bytes, int] | None:
     """A node's packed properties as of a committed version, and the version that wrote them."""
-    keys = [node_key(id), CLEAR_KEY]
-    versions = await call.feature(TouchIndexes).candidates(call.loaded.name, version, keys)
-    state, written = await _latest_state(call, versions, partial(_on_node, id))
+    state, written = await _latest_state(call, id, version, partial(_on_node, id))
     return (state[_NODE], written) if state else None
 
 
@@ -48,35 +46,58 @@ async def last_written(call: Call, id: str) -> bytes | None:
     """The packed properties that a node had last, even if it has been removed since."""
     if packed := call.graph.get(id):
         return packed
-    indexes = call.feature(TouchIndexes)
-    versions = await indexes.candidates(call.loaded.name, call.graph.version, [node_key(id)])
     state, _ = await _latest_state(
-        call, versions, lambda state, change: _on_node(id, state, change) or state
+        call, id, call.graph.version, lambda state, change: _on_node(id, state, change) or state
     )
     return state.get(_NODE)
 
 
+async def events_about(
+    call: Call, ids: Collection[str] | None, after: int, until: int, *, newest_first: bool = False
+) -> AsyncIterator[chain.Stored]:
+    """The events between two committed versions that may name one of the nodes, or clear the
+    graph. None asks for all. From before the horizon, those of the base come too."""
+    name, pasts = call.loaded.name, call.feature(PastGraphs)
+    ranges, needles = [(after, until)], [b""]
+    if ids is not None:
+        ranges = await call.core.store.mentioning(name, [*ids, CLEAR], after=after)
+        needles = [chain.encode(it) for it in (*ids, Clear.__struct_config__.tag)]
+    step = -1 if newest_first else 1
+    for start, end in ranges[::step]:
+        low, high = max(start, after), min(end, until)
+        while low < high:
+            runs = await pasts.runs(name, high if newest_first else low + 1)
+            for run in runs[::step]:
+                if run.version > low and run.start < high and _has_any(run.entry, needles):
+                    for stored in list(run.events())[::step]:
+                        if low < stored.event.version <= high:
+                            yield stored
+                    await pause()
+            low, high = (low, runs[0].start) if newest_first else (runs[-1].version, high)
+
+
+def _has_any(entry: bytes, needles: list[bytes]) -> bool:
+    return any(map(entry.__contains__, needles))
+
+
 async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listing[Revision]:
-    id, target = request.id, request.target
-    keys = (
-        [node_key(id)] if target is None else [pair_key(id, target), drop_key(id), drop_key(target)]
-    )
-    versions = await call.feature(TouchIndexes).candidates(
-        request.graph, call.graph.version, [*keys, CLEAR_KEY]
-    )
+    id, target, until = request.id, request.target, call.graph.version
+    after = max(after, call.loaded.horizon)
     state: State = {}
     effect: Effect = partial(_on_node, id) if target is None else partial(_on_edges, id, target)
     if target is None:  # one change settles a node, so a later page need not start at the first
-        start = bisect_right(versions, after)
-        state, _ = await _latest_state(call, versions[:start], effect)
-        versions = versions[start:]
+        state, _ = await _latest_state(call, id, after, effect)
+        events = events_about(call, [id], after, until)
+    else:
+        events = events_about(call, [id, target], 0, until)
 
     revisions: list[Revision] = []
     size = 0
-    async for event in events_at(call, versions):
-        if len(revisions) >= request.limit or size > MAX_PAGE_BYTES:
-            return Listing(revisions, str(event.version - 1))
+    async for stored in events:
+        event = stored.event
         before, state = state, _after(event, state, effect)
+        if state != before and (len(revisions) >= request.limit or size > MAX_PAGE_BYTES):
+            return Listing(revisions, str(event.version - 1))
         for type, key in before | state:
             old, new = before.get((type, key)), state.get((type, key))
             if (
@@ -105,28 +126,12 @@ def opened(packed: bytes | None) -> Properties | None:
     return None if packed is None else unopened(packed)
 
 
-async def _latest_state(call: Call, versions: list[int], effect: Effect) -> tuple[State, int]:
-    for version in reversed(versions):
-        async for event in events_at(call, [version]):
-            unknown: State = {}
-            if (state := _after(event, unknown, effect)) is not unknown:
-                return state, version
+async def _latest_state(call: Call, id: str, version: int, effect: Effect) -> tuple[State, int]:
+    async for stored in events_about(call, [id], 0, version, newest_first=True):
+        unknown: State = {}
+        if (state := _after(stored.event, unknown, effect)) is not unknown:
+            return state, stored.notes.nodes.get(id, (stored.event.version,))[0]
     return {}, 0
-
-
-async def events_at(call: Call, versions: list[int]) -> AsyncIterator[Event]:
-    name, done = call.loaded.name, 0
-    while done < len(versions):
-        wanted = versions[done : done + _FETCHED_VERSIONS]
-        segments = await call.core.store.segments_at(name, wanted, SLICE_BYTES)
-        if not segments:
-            raise chain.damaged(name, wanted[0], "it is missing")
-        for segment in segments:
-            while done < len(versions) and versions[done] <= segment.version:
-                event = chain.event_in(segment, versions[done])
-                done += 1
-                yield event
-                await pause()
 
 
 def _after(event: Event, state: State, effect: Effect) -> State:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from functools import partial
 from inspect import isawaitable
 from itertools import islice
@@ -23,12 +24,13 @@ from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call, handler
 from ...runtime.long_calls import edit_in_slices
-from ...runtime.polling import history_begins_after
-from ...store import chain
+from ...runtime.polling import check_horizon, history_begins_after
 from ...store.loaded_graph import LoadedGraph
-from .pasts import PastGraphs
+from ...store.packing import parts_name
+from .past_graphs import PastGraphs
 from .revisions import node_at, opened
-from .touches import TouchIndexes, parts_key
+
+ElementChange = PutNode | PutEdge | PutVector | DropNode | DropEdge
 
 _PAST_READS = (
     graphs.GetNode,
@@ -75,7 +77,7 @@ async def read_as_of(call: Call, request: ops.ReadAsOf) -> object:
             partial(_one_node, call, id, request.version)
         )
     else:
-        graph = await call.feature(PastGraphs).graph(request.graph, request.version)
+        graph = await call.feature(PastGraphs).graph(call.loaded, request.version)
     past = _PastCall(*msgspec.structs.astuple(call))
     past.request, past.loaded = read, LoadedGraph(request.graph, call.loaded.kind, graph, 0)
     result = HANDLERS[type(read)](past, read)
@@ -93,18 +95,58 @@ async def _one_node(call: Call, id: str, version: int) -> Graph:
 
 @handler
 async def find_version(call: Call, request: ops.FindVersion) -> int:
-    """A binary search, as a graph's events never go back in time."""
-    low, high = history_begins_after(call), call.graph.version
-    if call.graph.time <= request.time:
-        return high
-    while low < high:
-        middle = (low + high + 1) // 2
-        (segment,) = await call.core.store.segments_at(request.graph, [middle], 1)
-        if chain.event_in(segment, middle).time <= request.time:
-            low = middle
-        else:
-            high = middle - 1
-    return low
+    return await call.feature(PastGraphs).unpurged(partial(_readable_at, call, request.time))
+
+
+async def _readable_at(call: Call, time: datetime) -> int:
+    info = call.loaded.info
+    version = await version_at(call.feature(PastGraphs), call.loaded, time)
+    if (
+        not info.purged
+        and version == info.horizon
+        and info.horizon_time
+        and time < info.horizon_time
+    ):
+        check_horizon(call.loaded, version - 1, time)
+    return max(version, history_begins_after(call))
+
+
+async def version_at(pasts: PastGraphs, loaded: LoadedGraph, time: datetime) -> int:
+    """The last version by a time, or the horizon. The graph must be committed.
+
+    Times rise within each stretch of the log, and a stretch ends where the clock went back. There,
+    either the events before were dated too late or those after too early.
+    """
+    now, last = datetime.now(UTC), loaded.graph.version
+    steps = [step for step in loaded.info.clock_steps if step[0] > loaded.horizon]
+    if not steps and loaded.graph.time <= time:
+        return last
+
+    async def time_of(version: int) -> datetime:
+        return next(
+            it.time for it in await pasts.runs(loaded.name, version) if it.version >= version
+        )
+
+    async def search(low: int, high: int, moment: datetime) -> int:
+        while low < high:
+            middle = (low + high + 1) // 2
+            low, high = (middle, high) if await time_of(middle) <= moment else (low, middle - 1)
+        return low
+
+    starts = [loaded.horizon, *(version for version, _ in steps)]
+    for number in reversed(range(len(starts))):
+        start, end = starts[number], (*starts, last)[number + 1]
+        found = await search(start, end, time)
+        if found < end and await time_of(found + 1) > now and (found > start or not number):
+            found = end  # events that are dated in the future have happened all the same
+        if found > start and number and time < (before := steps[number - 1][1]) <= now:
+            # Fewer events are wrong on the side where the clock was.
+            too_late = start - await search(starts[number - 1], start, await time_of(start + 1))
+            if await search(start, end, before) - start < too_late:
+                continue
+        if found > start:
+            return found
+    return loaded.horizon
 
 
 class _Delta(NamedTuple):
@@ -118,16 +160,16 @@ class _Delta(NamedTuple):
 
 @handler
 async def list_differences(call: Call, request: ops.ListDifferences) -> Listing[Difference]:
-    name, pasts = request.graph, call.feature(PastGraphs)
+    loaded, pasts = call.loaded, call.feature(PastGraphs)
     _check_version(call, request.old)
     _check_version(call, request.new)
 
     async def compare() -> list[_Delta]:
         return await _deltas(
-            await pasts.graph(name, request.old), await pasts.graph(name, request.new)
+            await pasts.graph(loaded, request.old), await pasts.graph(loaded, request.new)
         )
 
-    deltas = await pasts.remember((name, request.old, request.new), compare)
+    deltas = await pasts.remember((loaded.name, request.old, request.new), compare)
     (start,) = parse_cursor(request.cursor, 1)
     page: list[Difference] = []
     size = 0
@@ -150,9 +192,13 @@ async def revert(call: Call, request: ops.Revert) -> Written:
             return await edit_in_slices(
                 call, await _node_edits(call, request.node, request.version)
             )
-        past = await call.feature(PastGraphs).graph(request.graph, request.version)
-        edits = list(map(_edit_for, await _deltas(graph, past)))
-        return await edit_in_slices(call, [*edits, *_vector_edits(graph, past)], with_parts=False)
+        past = await call.feature(PastGraphs).graph(call.loaded, request.version)
+        return await edit_in_slices(call, await changes_between(graph, past), with_parts=False)
+
+
+async def changes_between(old: Graph, new: Graph) -> list[ElementChange]:
+    """What gives one graph the nodes, edges and vectors of another."""
+    return [*map(_edit_for, await _deltas(old, new)), *_vector_edits(old, new)]
 
 
 async def _node_edits(call: Call, id: str, version: int) -> list[Edit]:
@@ -161,9 +207,9 @@ async def _node_edits(call: Call, id: str, version: int) -> list[Edit]:
     if not (found := await node_at(call, id, version)):
         return [DropNode(id)]
     edits: list[Edit] = [PutNode(id, found[0])]
-    keys = map(parts_key, keys_of(id))
-    had_parts = await call.feature(TouchIndexes).candidates(name, version, keys)
-    past = await call.feature(PastGraphs).graph(name, version) if had_parts else Graph()
+    ranges = await call.core.store.mentioning(name, [*map(parts_name, keys_of(id))])
+    had_parts = any(start < version for start, _ in ranges)
+    past = await call.feature(PastGraphs).graph(call.loaded, version) if had_parts else Graph()
     edits += [DropNode(part) for part in graph.parts_of(id) if part not in past.slots]
     family = dict.fromkeys([id, *past.parts_of(id)])
     links: list[Edit] = []
@@ -184,6 +230,14 @@ def _check_version(call: Call, version: int) -> None:
         raise NotFound(
             f"version {version} of graph {call.loaded.name!r} not found: it has {first} to {last}"
         )
+    if not call.loaded.info.purged:
+        check_horizon(call.loaded, version)
+    for lost, repaired in call.loaded.info.unreliable:
+        if lost <= version < repaired:
+            raise NotFound(
+                f"version {version} of graph {call.loaded.name!r} is not known: events from"
+                f" {lost} were lost, and it was repaired at version {repaired}"
+            )
 
 
 async def _deltas(old: Graph, new: Graph) -> list[_Delta]:
@@ -211,7 +265,7 @@ def _compare(old: Graph, new: Graph) -> Iterator[_Delta | None]:
         yield None if kept else _Delta(source, target, type, before, None, key)
 
 
-def _edit_for(delta: _Delta) -> Edit:
+def _edit_for(delta: _Delta) -> ElementChange:
     if delta.target is None:
         return DropNode(delta.id) if delta.after is None else PutNode(delta.id, delta.after)
     if delta.after is None:
@@ -219,7 +273,7 @@ def _edit_for(delta: _Delta) -> Edit:
     return PutEdge(delta.id, delta.target, delta.after, delta.key)
 
 
-def _vector_edits(graph: Graph, past: Graph) -> Iterator[Edit]:
+def _vector_edits(graph: Graph, past: Graph) -> Iterator[PutVector]:
     for id in graph.vectors:
         if id in past.slots and graph.vectors[id] != past.vectors.get(id):
             yield PutVector(id, b"")

@@ -1,6 +1,5 @@
 """The graph's own log, read as who did what to its intent."""
 
-from bisect import bisect_right
 from functools import partial
 from typing import Any
 
@@ -21,9 +20,8 @@ from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import pack, unopened
 from ...graph.listing import parse_cursor
 from ...runtime.call import Call, handler
-from ..history.pasts import PastGraphs
-from ..history.revisions import events_at, node_at
-from ..history.touches import TouchIndexes, node_key
+from ..history.past_graphs import PastGraphs
+from ..history.revisions import events_about, node_at
 from . import stored
 
 _SCANNED_EVENTS = 10_000  # in one page, which may then be short
@@ -42,16 +40,14 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
     (after,), latest = parse_cursor(request.cursor, 1), graph.version
     # Before the mark, anyone could have written what looks like intent.
     after = max(after, graph.marks.get(stored.HOLDS_INTENT, latest + 1) - 1)
-    if request.node_id is None:
-        versions = list(range(after + 1, min(latest, after + _SCANNED_EVENTS + 1) + 1))
-    else:
-        keys = [node_key(stored.id_of(kind, request.node_id)) for kind in (IntentNode, Attempt)]
-        versions = await call.feature(TouchIndexes).candidates(request.graph, latest, keys)
-        versions = versions[bisect_right(versions, after) :]
+    after, ids = max(after, call.loaded.horizon), None
+    if request.node_id is not None:
+        ids = [stored.id_of(kind, request.node_id) for kind in (IntentNode, Attempt)]
 
     page: list[IntentEvent] = []
     size = 0
-    async for event in events_at(call, versions):
+    async for logged in events_about(call, ids, after, latest):
+        event = logged.event
         scanned = request.node_id is None and event.version > after + _SCANNED_EVENTS
         if scanned or len(page) == request.limit or size > MAX_PAGE_BYTES:
             return Listing(page, str(event.version - 1))

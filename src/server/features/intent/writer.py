@@ -99,7 +99,7 @@ class IntentWriter:
             target=target,
             decision=judgement.decision,
             rule=judgement.rule,
-            log_hash=self.graph.head.hex(),
+            log_hash=self.call.loaded.end_run().hex(),
             previous=digest(last) if last else "",
         )
         self.call.feature(Intent).signer.sign(receipt)

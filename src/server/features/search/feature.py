@@ -6,7 +6,8 @@ vectors gets more as it is written, whether or not anyone searches it meanwhile.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from itertools import combinations
 from operator import mul
@@ -29,7 +30,7 @@ from ..embedding.embedder import Embedder, NoModel
 from .index_client import IndexLost
 from .indexing import Indexing
 from .messages import VECTORS_FILE, Ask, DiscardVectors, saved_index
-from .vector_file import embedded_graphs
+from .vector_file import embedded_graphs, vector_bytes
 
 T = TypeVar("T")
 
@@ -93,6 +94,16 @@ class Search(Feature):
                 return await indexing.ask(call, scope, question)
 
         return await self._with_index(attempt)
+
+    async def index_bytes(self, graphs: Sequence[str]) -> dict[str, int]:
+        def measure(folder: Path) -> dict[str, int]:
+            sizes = Counter(vector_bytes(folder / VECTORS_FILE, graphs))
+            for graph in graphs:
+                with suppress(FileNotFoundError):
+                    sizes[graph] += saved_index(folder, graph).stat().st_size
+            return sizes
+
+        return await asyncio.to_thread(measure, self._core.settings.data_folder)
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
         """Remove all trace of nodes, or of a whole graph, from the index and from its file.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ....shared.model_files import DEFAULT_MODEL
-from ...store.sqlite import connect, leave_no_trace, transaction
+from ...store.side_files import connect, leave_no_trace, transaction
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +39,17 @@ _REMOVE_NODE = "DELETE FROM passages WHERE graph = ? AND node = ?"
 _REMOVE_GRAPH = [f"DELETE FROM {table} WHERE graph = ?" for table in ("passages", "graphs")]
 _FAULTS = (sqlite3.Error, UnicodeDecodeError)  # an error may quote a damaged schema
 _PASSING_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
+
+
+def vector_bytes(path: Path, graphs: Sequence[str]) -> dict[str, int]:
+    """What each graph's vectors take. They are all of one length, so only the index is read."""
+    query = (
+        "SELECT count(*) * (SELECT length(vector) FROM passages WHERE graph = :graph)"
+        " FROM passages WHERE graph = :graph"
+    )
+    with suppress(*_FAULTS), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        return {graph: db.execute(query, {"graph": graph}).fetchone()[0] or 0 for graph in graphs}
+    return {}
 
 
 class VectorFile:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from ....shared.contracts.events import Announce, Event, Mark, Purge
 from ....shared.contracts.shards import LogPage, LogRow, Shipment
-from ....shared.errors import Conflict, EpigraphError, StorageError
+from ....shared.errors import Conflict, EpigraphError, NotFound, StorageError
 from ....shared.limits import SLICE_BYTES, SLICE_ITEMS
-from ....shared.names import DIRECTORY, Kind
+from ....shared.names import DIRECTORY
 from ....shared.slicing import cut
 from ...concurrency.steps import pause
 from ...concurrency.waiting import when_ready
@@ -17,19 +19,24 @@ from ...runtime.core import Core
 from ...runtime.placement import mirror_mark
 from ...store import chain
 from ...store.loaded_graph import LoadedGraph
-from ...store.loading import replay
+from ...store.loading import open_segment, replay
+from ...store.log_info import INFO_KEY, decode_state
 from ..history.erasure import Erasure
 from .feature import Shards
 
 
 async def read_page(core: Core, name: str, after: int) -> LogPage:
     origin = await when_ready(partial(core.gate.placement.origin, name))
-    graph = (await when_ready(partial(core.graphs.committed, name))).graph
-    version, head = graph.version, graph.head
+    loaded = await when_ready(partial(core.graphs.committed, name))
+    version, head = loaded.graph.version, loaded.graph.head
     if after > version:
         raise Conflict(f"the copy of {name!r} is at version {after}, past the original's {version}")
+    info = replace(loaded.info, epoch=(core.epoch(loaded), 0))
+    state = {it.key: chain.encode(it) for it in loaded.overwritten} | {INFO_KEY: chain.encode(info)}
     segments = await core.store.segments(name, after, SLICE_BYTES)
-    return LogPage(version, head, [LogRow(*segment[1:]) for segment in segments], origin)
+    rows = [LogRow(it.version, it.head, it.body, it.start, it.previous) for it in segments]
+    is_at_an_end = not (after and rows) or rows[-1].version >= version
+    return LogPage(version, head, rows, origin, state if is_at_an_end else None)
 
 
 async def extend(
@@ -39,15 +46,17 @@ async def extend(
     core, page = call.core, shipment.page
     async with core.graphs.frozen(name) as loaded:
         await when_ready(partial(check, loaded))
-        if loaded.graph.version == page.version and loaded.graph.head != page.head:
+        graph = loaded.graph
+        if graph.version != shipment.after or not (page.rows or graph.version):
+            return graph.version
+        if graph.version == page.version and graph.head != page.head:
             raise _diverged(loaded)
-        if not page.rows or loaded.graph.version != shipment.after:
-            return loaded.graph.version
-        events = await _open(loaded, page.rows)
-        if not _is_outdated(loaded, events, shipment.begun_at):
-            await _set_origin(call, name, page.origin)
-            await _take_in(core, loaded, events, foreign=page.origin is not None)
-            return loaded.graph.version
+        segments = await _open(loaded, page.rows)
+        if segments is not None and not await _has_purge(loaded, segments, shipment.begun_at):
+            if segments:
+                await _set_origin(call, name, page.origin)
+            await _take_in(core, loaded, segments, page)
+            return graph.version
     await call.feature(Erasure).forget_graph(name)
     return 0
 
@@ -64,25 +73,26 @@ async def _set_origin(call: Call, name: str, origin: str | None) -> None:
             await call.feature(Shards).record(call, directory, [mirror_mark(name, origin)])
 
 
-async def _open(loaded: LoadedGraph, rows: list[LogRow]) -> list[chain.Stored]:
-    """The events that are new to the copy."""
-    segments = [chain.Segment(loaded.name, row.version, row.head, row.body) for row in rows]
+async def _open(loaded: LoadedGraph, rows: list[LogRow]) -> list[list[chain.Run]] | None:
+    """The runs that are new to the copy, by segment. None if the original has compacted away
+    what the copy needs next."""
     version, head = loaded.graph.version, loaded.graph.head
-    events: list[chain.Stored] = []
-    try:
-        if loaded.kind is Kind.TOPICS:  # its log has lost its beginning
-            first = chain.open_segment(segments[0])[0].event
-            if first.version > version + 1:
-                version, head = first.version - 1, first.previous
-        for segment in segments:
-            events += chain.after(segment, version, head)
-            version, head = segment.version, segment.head
-            await pause()
-    except StorageError:
-        raise _diverged(loaded) from None
-    if not events:
-        raise Conflict(f"the copy of {loaded.name!r} already has these events")
-    return events
+    segments = []
+    for row in rows:
+        segment = chain.Segment(
+            loaded.name, row.start, row.version, row.previous, row.head, 0, row.body
+        )
+        try:
+            runs = chain.following(await open_segment(segment), version, head)
+        except NotFound:
+            return None
+        except StorageError:
+            raise _diverged(loaded) from None
+        if not runs:
+            raise Conflict(f"the copy of {loaded.name!r} already has these events")
+        segments.append(runs)
+        version, head = row.version, row.head
+    return segments
 
 
 def _diverged(loaded: LoadedGraph) -> Conflict:
@@ -92,35 +102,56 @@ def _diverged(loaded: LoadedGraph) -> Conflict:
     )
 
 
-def _is_outdated(loaded: LoadedGraph, events: list[chain.Stored], begun_at: int) -> bool:
-    """Whether the original has purged or trimmed what the copy holds."""
-    version = loaded.graph.version
-    return version > 0 and (
-        events[0].event.version > version + 1
-        or any(
-            isinstance(change, Purge) and stored.event.version > begun_at
-            for stored in events
-            for change in stored.event.changes[-1:]
-        )
-    )
+async def _has_purge(loaded: LoadedGraph, segments: list[list[chain.Run]], begun_at: int) -> bool:
+    """Whether the original has purged what the copy may hold."""
+    runs = (run for runs in segments for run in runs) if loaded.graph.version else ()
+    for run in runs:
+        if run.version > begun_at and b"purge" in run.entry:
+            if any(Purge in map(type, it.event.changes[-1:]) for it in run.events()):
+                return True
+            await pause()
+    return False
 
 
 async def _take_in(
-    core: Core, loaded: LoadedGraph, events: list[chain.Stored], foreign: bool
+    core: Core, loaded: LoadedGraph, segments: list[list[chain.Run]], page: LogPage
 ) -> None:
+    is_new = not loaded.graph.version
     with core.graphs.rewriting(loaded):
-        loaded.derived.clear()  # features keep it up to date only through their own writes
-        loaded.graph.version = events[0].event.version - 1  # the bus may start at any
-        for stored in events:
-            if foreign:
-                await _check_applies(loaded, stored.event)
-            try:
-                await replay(loaded.graph, stored)
-            except KeyError:  # an edge or a vector without its node
-                raise _diverged(loaded) from None
-            loaded.adopt(stored)
-            await pause()
-    await core.features[Shards].commit(loaded)
+        if segments:
+            loaded.derived.clear()  # features keep it up to date only through their own writes
+            loaded.recent = None
+        try:
+            for runs in segments:
+                events = [stored for run in runs for stored in run.events()]
+                for stored in events:
+                    if page.origin is not None:
+                        await _check_applies(loaded, stored.event)
+                    await replay(loaded.graph, stored)
+                    await pause()
+                loaded.adopt(chain.segment_of(runs), events)
+            if page.state is not None:
+                _take_state(core, loaded, page, is_new=is_new)
+        except (KeyError, ValueError):  # such as an edge or a vector without its node
+            raise _diverged(loaded) from None
+    if loaded.uncommitted:
+        await core.journal.commit(loaded)
+
+
+def _take_state(core: Core, loaded: LoadedGraph, page: LogPage, *, is_new: bool) -> None:
+    info, marks = decode_state(page.state or {})
+    epoch, own = (info.epoch or (0, 0))[0], core.store.epoch
+    info = replace(info, epoch=None if epoch == own else (epoch, own))
+    if not is_new:  # the copy's history begins where it began when the copy did
+        held = loaded.info
+        info = replace(info, horizon=held.horizon, horizon_time=held.horizon_time)
+        info = replace(info, purged=held.purged)
+    if info != loaded.info:
+        loaded.set_info(info)
+    if loaded.graph.version >= page.version and page.origin is None:  # a mirror needs no leases
+        given, logged = {mark.key for mark in marks}, loaded.as_logged().marks
+        stale = [it for it in loaded.overwritten if it.key not in given]
+        loaded.overwrite([*marks, *(replace(it, value=logged.get(it.key)) for it in stale)])
 
 
 async def _check_applies(loaded: LoadedGraph, event: Event) -> None:

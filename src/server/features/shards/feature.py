@@ -1,7 +1,6 @@
 """What the steps of a move share."""
 
 from ....shared.contracts.events import Change
-from ....shared.errors import StorageError
 from ...net.sessions import Sessions
 from ...runtime.call import Call
 from ...runtime.core import Core
@@ -21,11 +20,4 @@ class Shards(Feature):
         if directory.write(call, changes):
             self._core.gate.placement.forget()
             self._core.gate.forget()
-            await self.commit(directory)
-
-    async def commit(self, loaded: LoadedGraph) -> None:
-        journal = self._core.journal
-        journal.enlist(loaded)
-        await journal.settled()
-        if loaded.uncommitted:
-            raise journal.failure or StorageError(f"{loaded.name!r} could not be written")
+            await self._core.journal.commit(directory)

@@ -24,8 +24,8 @@ from ...runtime.call import Call, handler
 from ...runtime.directory import AGENT
 from ...runtime.placement import map_mark
 from ...runtime.polling import history_begins_after, poll
-from ...store.chain import open_segment
 from ...store.loaded_graph import LoadedGraph
+from ...store.loading import open_segment
 from . import copies
 from .feature import Shards
 from .peers import Peers
@@ -140,10 +140,9 @@ async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
         for segment in segments:
             if any(session in segment.body for session, _ in request.attempts):
                 # A large batch is several events, and its result is the last one's.
-                for event in (stored.event for stored in open_segment(segment)):
-                    if event.actor == call.agent and (event.session, event.call) in attempts:
-                        written = Written(event.version, True)
-                        result = pack(written if event.result is None else event.result)
+                for it in (it for run in await open_segment(segment) for it in run.answers()):
+                    if it.actor == call.agent and (it.session, it.call) in attempts:
+                        result = pack(Written(it.version, True) if it.result is None else it.result)
                 await pause()
         after = segments[-1].version
     return result

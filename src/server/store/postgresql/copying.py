@@ -1,95 +1,60 @@
 """Reading a whole schema, and filling an empty one."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
 
 import psycopg
 
-from ....shared.contracts.events import Mark
 from ....shared.errors import Conflict, NotFound
-from ..chain import encode
-from ..database import PlacedRow, Source
+from ..database import FORMAT_VERSION, value
+from ..format1 import Format1Schema
+from ..source import Source, fill
 from . import schema
-from .link import Address, Link
-from .reader import SchemaReader, decode_value
-
-_ROWS_PER_FETCH = 256
-
-
-class SchemaSource(Source):
-    reader: SchemaReader
-    checkpoint_remedy = "delete its rows from the table `snapshots`"
-
-    def __init__(self, link: Link) -> None:
-        link.db.execute("SET default_transaction_isolation = 'repeatable read'")
-        link.db.read_only = True
-        self.reader = SchemaReader(link)
-        self._link = link
-
-    def still(self) -> AbstractContextManager[object]:
-        return self._link.db.transaction()
-
-    def graphs(self) -> list[str]:
-        return [name.decode() for (name,) in self._stream("SELECT DISTINCT graph FROM log")]
-
-    def rows(self) -> Iterator[PlacedRow]:
-        query = "SELECT position, graph, version, head, body FROM log ORDER BY position"
-        for position, graph, version, head, body in self._stream(query):
-            yield position, graph.decode(), version, head, body
-
-    def marks(self) -> Iterator[tuple[str, Mark]]:
-        for key, graph, value in self._stream("SELECT key, graph, value FROM marks"):
-            yield graph.decode(), Mark(key.decode(), decode_value(value))
-
-    def checkpoint(self, graph: str) -> list[bytes]:
-        return self.reader.checkpoint(graph)
-
-    def unfinished_purges(self) -> list[str]:
-        return self.reader.unfinished_purges()
-
-    def problems(self) -> list[str]:
-        return []  # the server's own files are for pg_amcheck
-
-    def _stream(self, query: str) -> Iterator[Any]:
-        """Only inside `still`."""
-        with self._link.db.cursor("everything", binary=True) as cursor:
-            cursor.itersize = _ROWS_PER_FETCH
-            yield from cursor.execute(query)
+from .connection import Address, Connection
 
 
 @contextmanager
 def read_schema(url: str) -> Iterator[Source]:
     address = Address(url)
-    with _connected(address) as link:
-        if not schema.exists(link, address):
+    with _connected(address) as connection:
+        if not (found := schema.format_of(connection, address)):
             raise NotFound(f"there is no store in {address}")
-        yield SchemaSource(link)
+        connection.db.execute("SET default_transaction_isolation = 'repeatable read'")
+        connection.db.read_only = True
+        source = (Source if found == FORMAT_VERSION else Format1Schema)(connection, connection)
+        source.checkpoint_remedy = "delete its rows from the table `snapshots`"
+        source.problems += [f"commit {it} is missing" for it in source.lost_commits()]
+        yield source
 
 
-def fill_schema(url: str, source: Source) -> None:
+def fill_schema(url: str, source: Source, epoch: int) -> None:
     address = Address(url)
-    with _connected(address) as link:
-        schema.ensure(link, address)
-        with link.replicated(), link.db.transaction(), link.db.cursor() as cursor:
+    with _connected(address) as connection:
+        schema.ensure(connection, address)
+        with connection.replicated(), connection.transaction():
             # The lock on the lease keeps daemons out until this commits.
-            free = link.value("UPDATE lease SET fence = fence + 1 RETURNING holder ISNULL")
-            if link.value("SELECT true FROM log LIMIT 1"):
+            free = value(connection, "UPDATE lease SET fence = fence + 1 RETURNING holder ISNULL")
+            is_old = schema.format_of(connection, address) < FORMAT_VERSION
+            if is_old or Source(connection, None).position():
                 raise Conflict(f"{address} holds a store: name a new one with ?schema=NAME")
             if not free:
                 raise Conflict(f"a daemon owns {address}: stop it, or name a new schema")
-            with cursor.copy("COPY log FROM STDIN") as copy:
-                for position, graph, *rest in source.rows():
-                    copy.write_row((position, graph.encode(), *rest))
-            with cursor.copy("COPY marks FROM STDIN") as copy:
-                for graph, mark in source.marks():
-                    copy.write_row((mark.key.encode(), graph.encode(), encode(mark.value)))
+            connection.rows("UPDATE epigraph SET secret_check = NULL")
+            fill(connection, source, epoch=epoch)
+
+
+def record_secret(url: str, secret: str) -> None:
+    """After a rotation, so that only a daemon with the new secret can take the shard."""
+    address = Address(url)
+    with _connected(address) as connection:
+        if schema.format_of(connection, address) == FORMAT_VERSION:
+            connection.rows("UPDATE epigraph SET secret_check = ?", schema.check_of(secret))
 
 
 @contextmanager
-def _connected(address: Address) -> Iterator[Link]:
+def _connected(address: Address) -> Iterator[Connection]:
     try:
-        with closing(Link(address)) as link:
-            yield link
+        with closing(Connection(address)) as connection:
+            yield connection
     except psycopg.Error as error:
         raise address.failure(error) from None

@@ -18,7 +18,8 @@ from uuid import uuid4
 import psycopg
 
 from ....shared.folders import LOCK_FILE
-from .link import Link
+from ..database import value
+from .connection import Connection
 
 logger = logging.getLogger(__name__)
 
@@ -35,75 +36,77 @@ _END_WRITERS = """
 """
 
 
-class Sighting(NamedTuple):
+class LeaseRow(NamedTuple):
     fence: int
     renewals: int
     holder: str | None
 
 
 class Lease:
-    def __init__(self, link: Link, folder: Path) -> None:
+    def __init__(self, connection: Connection, folder: Path) -> None:
         self.fence = 0
-        self._link = link
+        self._connection = connection
         self._name = _name_of_lock(folder)
-        self._seen: Sighting | None = None
+        self._seen: LeaseRow | None = None
         self._seen_at = self._valid_until = 0.0
-        link.db.execute("SET lock_timeout = '250ms'")
+        connection.db.execute("SET lock_timeout = '250ms'")
 
     @property
     def valid(self) -> bool:
         return _now() < self._valid_until
 
-    def look(self) -> Sighting:
-        seen = Sighting(*self._link.rows("SELECT fence, renewals, holder FROM lease")[0])
+    def look(self) -> LeaseRow:
+        seen = LeaseRow(*self._connection.rows("SELECT fence, renewals, holder FROM lease")[0])
         if seen != self._seen:
             self._seen, self._seen_at = seen, _now()
         return seen
 
-    def take(self, seen: Sighting) -> bool:
+    def take(self, seen: LeaseRow) -> bool:
         """If the last `look` found it free, and it still is."""
         if seen.holder not in (None, self._name) and _now() < self._seen_at + LEASE_SECS:
             return False
         try:
             taken = self._extend(
-                "UPDATE lease SET fence = fence + 1, holder = %s"
-                " WHERE fence = %s AND renewals = %s RETURNING true",
+                "UPDATE lease SET fence = fence + 1, holder = ?"
+                " WHERE fence = ? AND renewals = ? RETURNING true",
                 self._name,
                 seen.fence,
                 seen.renewals,
             )
         except psycopg.errors.LockNotAvailable:
             if seen.holder and self.look() == seen:  # it stopped in the middle of a transaction
-                self._link.rows(_END_WRITERS)
+                self._connection.rows(_END_WRITERS)
             return False
         if taken:
             self.fence = seen.fence + 1
-            self._link.db.execute("SET lock_timeout = 0")
+            self._connection.db.execute("SET lock_timeout = 0")
         return taken
 
     def renew(self) -> bool:
         """It may have lapsed: if the fence is unchanged, there was no other owner meanwhile."""
         return self._extend(
-            "UPDATE lease SET renewals = renewals + 1 WHERE fence = %s RETURNING true", self.fence
+            "UPDATE lease SET renewals = renewals + 1 WHERE fence = ? RETURNING true", self.fence
         )
 
     def release(self) -> None:
         """Spares the next owner its wait, and so is not worth a wait itself."""
         self._valid_until = 0
         with suppress(psycopg.Error):
-            self._link.db.execute("SET synchronous_commit = off; SET lock_timeout = '1s'")
-            self._link.db.execute("UPDATE lease SET holder = NULL WHERE fence = %s", [self.fence])
+            self._connection.db.execute("SET synchronous_commit = off; SET lock_timeout = '1s'")
+            self._connection.db.execute(
+                "UPDATE lease SET holder = NULL WHERE fence = %s", [self.fence]
+            )
 
     def _extend(self, statement: str, *parameters: object) -> bool:
         sent_at = _now()
-        with self._link.replicated():
-            extended = bool(self._link.value(statement, *parameters))
+        with self._connection.replicated():
+            extended = bool(value(self._connection, statement, *parameters))
         if extended:
             self._valid_until = sent_at + _TRUSTED_SECS
         return extended
 
 
-def abdicate(reason: str) -> NoReturn:
+def exit_as_former_owner(reason: str) -> NoReturn:
     """End at once, answering nobody. Clients ask the next owner what became of their writes."""
     logger.critical("stopping, as this daemon may no longer own its shard: %s", reason)
     os._exit(os.EX_TEMPFAIL)

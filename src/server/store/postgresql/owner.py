@@ -5,24 +5,114 @@ graph and every open question about a commit.
 """
 
 import asyncio
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
 import psycopg
 
+from ....shared.errors import StorageError
+from ....shared.names import LAST_CHARACTER
 from ...concurrency.threads import JobThread
-from ..database import Database, Delivery, Done
-from .lease import Lease, abdicate
-from .link import Address, Link, describe
-from .reader import SchemaReader
-from .writer import SchemaSnapshots, SchemaWriter
+from ...graph.model import GRANT_PREFIX
+from ..database import CommitData, Database, Done, Entry
+from ..log import LogWriter, is_small
+from ..reader import LogReader, decode_value
+from ..snapshots import Snapshots
+from .connection import Address, Connection, describe
+from .lease import Lease, exit_as_former_owner
+from .schema import FENCED
 
 _RENEW_SECS = 0.5
 _GIVE_UP_SECS = 10  # for one renewal
 
 
+class FencedConnection(Connection):
+    """Every transaction holds the owner's fence."""
+
+    def __init__(self, address: Address, fence: int) -> None:
+        self.committing = threading.RLock()
+        self._fence = fence
+        super().__init__(address)
+
+    def commit(self, statement: str, *parameters: Any) -> None:
+        with self._outcome():
+            self.rows(f"WITH change AS ({statement}) SELECT hold(?)", *parameters, self._fence)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self.db.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+            yield
+            return
+        with self._outcome(), self.db.transaction():
+            self.rows("SELECT hold(?)", self._fence)
+            yield
+
+    @contextmanager
+    def _outcome(self) -> Iterator[None]:
+        """An error that leaves this block means that nothing was written."""
+        with self.committing:
+            try:
+                with self.replicated():
+                    yield
+            except psycopg.Error as error:
+                refused = error.diag.severity_nonlocalized == "ERROR" and not self.db.closed
+                if not refused or error.sqlstate == FENCED:
+                    exit_as_former_owner(describe(error))
+                raise
+
+
+class ReadingConnection(Connection):
+    """A commit that failed to replicate can be read a moment before its writer hears so. So each
+    query waits for the commit that is under way."""
+
+    def __init__(self, address: Address, writing: FencedConnection) -> None:
+        self._committing = writing.committing
+        super().__init__(address)
+
+    def rows(self, query: str, *parameters: Any) -> list[Any]:
+        rows = super().rows(query, *parameters)
+        with self._committing:
+            return rows
+
+
+class SchemaWriter(LogWriter):
+    def __init__(self, db: FencedConnection, address: Address) -> None:
+        super().__init__(db)
+        if self.lost:
+            raise StorageError(
+                f"commit {self.lost[0]} in {address} was acknowledged, and is missing: restore a"
+                f" backup, or accept the loss with `UPDATE {address.schema}.counters SET value ="
+                f" {self.lost[-1]} WHERE name = 'flushed'`"
+            )
+        self.flush()
+        self.grants: dict[tuple[str, str], Any] = {}
+        """All that are committed, by key and graph, since the gate cannot wait for a query."""
+        ends = GRANT_PREFIX.encode(), (GRANT_PREFIX + LAST_CHARACTER).encode()
+        rows = db.rows("SELECT graph, key, value FROM marks WHERE key >= ? AND key < ?", *ends)
+        self._note_grants([(graph.decode(), key.decode(), packed) for graph, key, packed in rows])
+
+    def append(self, data: CommitData, small: bool) -> int:
+        written = super().append(data, small and not self.tail_is_long)
+        self._note_grants(data.marks)
+        return written
+
+    def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
+        super().forget(graph, mark_keys)
+        self._note_grants([(graph, key, None) for key in mark_keys])
+
+    def _note_grants(self, marks: list[Entry]) -> None:
+        for graph, key, packed in marks:
+            if packed is None:
+                self.grants.pop((key, graph), None)
+            elif key.startswith(GRANT_PREFIX):
+                self.grants[key, graph] = decode_value(packed)
+
+
 class SchemaDatabase(Database):
+    """Checkpoints are beside the log, so that a new owner loads graphs as quickly as the last."""
+
     writer: SchemaWriter
 
     def __init__(
@@ -30,19 +120,21 @@ class SchemaDatabase(Database):
         address: Address,
         lease: Lease,
         thread: JobThread,
-        links: list[Link],
+        connections: list[Connection],
         writer: SchemaWriter,
     ) -> None:
-        *_, reading, checkpointing = self._links = links
+        *_, reading, checkpointing = self._connections = connections
         self.writer, self.writing = writer, JobThread("journal")
-        self.reader = SchemaReader(reading, writer.settle)
-        self.snapshots = SchemaSnapshots(checkpointing, lease.fence)
-        self.snapshot_reader = SchemaSnapshots(reading, lease.fence)
+        self.reader = LogReader(reading)
+        self.snapshots, self.snapshot_reader = Snapshots(checkpointing), Snapshots(reading)
         self.committer = _Committer(address, writer, self.writing)
         self._address = address
         self._lease, self._leasing = lease, thread
         # From the event loop, so that a daemon that hangs loses its shard.
-        self._renewing = asyncio.create_task(self._keep_lease())
+        self._renewing = asyncio.create_task(keep_lease(lease, thread, address))
+
+    def fault(self) -> None:
+        return None
 
     def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
         found = (self.writer.grants.get((key, graph)) for key in keys)
@@ -56,27 +148,28 @@ class SchemaDatabase(Database):
         try:
             yield
         except psycopg.Error as error:
-            if any(link.db.closed for link in self._links):
-                abdicate(describe(error))
+            if any(it.db.closed for it in self._connections):
+                exit_as_former_owner(describe(error))
             raise self._address.failure(error) from error
 
     def close(self) -> None:
         self._renewing.cancel()
         self._leasing.close()
         self._lease.release()
-        for link in self._links:
-            link.close()
+        for connection in self._connections:
+            connection.close()
 
-    async def _keep_lease(self) -> None:
-        while True:
-            await asyncio.sleep(_RENEW_SECS if self._lease.valid else 0)
-            try:
-                if not await asyncio.wait_for(self._leasing.run(self._lease.renew), _GIVE_UP_SECS):
-                    abdicate("another daemon has taken the lease")
-            except TimeoutError:
-                abdicate(f"{self._address} did not commit a renewal in {_GIVE_UP_SECS} s")
-            except psycopg.Error as error:
-                abdicate(describe(error))
+
+async def keep_lease(lease: Lease, thread: JobThread, address: Address) -> None:
+    while True:
+        await asyncio.sleep(_RENEW_SECS if lease.valid else 0)
+        try:
+            if not await asyncio.wait_for(thread.run(lease.renew), _GIVE_UP_SECS):
+                exit_as_former_owner("another daemon has taken the lease")
+        except TimeoutError:
+            exit_as_former_owner(f"{address} did not commit a renewal in {_GIVE_UP_SECS} s")
+        except psycopg.Error as error:
+            exit_as_former_owner(describe(error))
 
 
 class _Committer:
@@ -84,10 +177,10 @@ class _Committer:
         self.position = writer.position
         self._address = address
         self._writer = writer
-        self._lane = thread
+        self._thread = thread
 
-    def commit(self, delivery: Delivery, done: Done) -> None:
-        def finish(attempt: "asyncio.Future[None]") -> None:
+    def commit(self, data: CommitData, done: Done) -> None:
+        def finish(attempt: "asyncio.Future[int]") -> None:
             error = attempt.exception()
             if error is None:
                 self.position = self._writer.position
@@ -95,9 +188,9 @@ class _Committer:
             elif isinstance(error, psycopg.Error):
                 done(self._address.failure(error))
             else:
-                abdicate(f"a commit has an unknown outcome: {error!r}")
+                exit_as_former_owner(f"a commit has an unknown outcome: {error!r}")
 
-        self._lane.run(self._writer.append, delivery).add_done_callback(finish)
+        self._thread.run(self._writer.append, data, is_small(data)).add_done_callback(finish)
 
 
 class _Guarded:

@@ -1,30 +1,25 @@
-"""One shard's tables. Names are bytes, so that no encoding or collation affects their order."""
+"""One shard's tables: making them, and upgrading those of an earlier format."""
 
-from ..database import FORMAT_VERSION, check_format
-from .link import Address, Link
+import logging
+
+from ....shared.errors import StorageError
+from ....shared.wire.auth import derive
+from ..database import FORMAT_VERSION, LOG_TABLES, SNAPSHOT_TABLES, Sql, check_format, value
+from ..format1 import Format1Schema
+from ..source import copy_checkpoints, fill
+from .connection import Address, Connection
+
+logger = logging.getLogger(__name__)
 
 FENCED = "EP001"
 
 # `hold` locks the fence until its transaction ends. The fence is the key, so that lock holds up a
 # new owner, who changes it, and not a renewal, which does not.
-_TABLES = f"""
+_LEASE_TABLES = f"""
 CREATE TABLE epigraph (format integer NOT NULL);
 INSERT INTO epigraph VALUES ({FORMAT_VERSION});
 CREATE TABLE lease (fence bigint PRIMARY KEY, renewals bigint NOT NULL, holder text);
 INSERT INTO lease VALUES (0, 0, NULL);
-CREATE TABLE log (
-    position bigint NOT NULL UNIQUE, graph bytea, version bigint,
-    head bytea NOT NULL, body bytea NOT NULL, PRIMARY KEY (graph, version)
-);
-CREATE TABLE marks (key bytea, graph bytea, value bytea NOT NULL, PRIMARY KEY (key, graph));
-CREATE TABLE snapshots (
-    graph bytea, part integer, checksum bigint NOT NULL, body bytea NOT NULL,
-    PRIMARY KEY (graph, part)
-);
-CREATE TABLE unfinished_purges (graph bytea PRIMARY KEY);
--- The planner's samples would be copies that a purge misses.
-ALTER TABLE log ALTER body SET STATISTICS 0;
-ALTER TABLE snapshots ALTER body SET STATISTICS 0;
 CREATE FUNCTION hold(own bigint) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
     PERFORM FROM lease WHERE fence = own FOR KEY SHARE;
     IF NOT FOUND THEN
@@ -32,23 +27,69 @@ CREATE FUNCTION hold(own bigint) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
     END IF;
 END $$;
 """
+# The planner's samples would be copies that a purge misses, and blobs are compressed already.
+_STORE_TABLES = (
+    (LOG_TABLES + SNAPSHOT_TABLES).format(number="bigint", bytes="bytea", keyed="")
+    + """
+ALTER TABLE epigraph ADD secret_check bytea;
+ALTER TABLE tail ALTER runs SET STATISTICS 0, ALTER runs SET STORAGE EXTERNAL;
+ALTER TABLE log_keys ALTER secret SET STATISTICS 0;
+ALTER TABLE snapshot_keys ALTER secret SET STATISTICS 0;
+ALTER TABLE log_blobs ALTER data SET STORAGE EXTERNAL;
+ALTER TABLE snapshot_blobs ALTER data SET STORAGE EXTERNAL;
+"""
+)
+_FORMAT1_TABLES = ("log", "marks", "snapshots", "unfinished_purges")
 
 
-def exists(link: Link, address: Address) -> bool:
-    query = "SELECT true FROM pg_tables WHERE schemaname = %s AND tablename = 'epigraph'"
-    if not link.value(query, address.schema):
-        return False
-    check_format(link.value("SELECT format FROM epigraph"), address)
-    return True
+def format_of(db: Sql, address: Address) -> int:
+    """0 if the schema holds no store."""
+    query = "SELECT true FROM pg_tables WHERE schemaname = ? AND tablename = 'epigraph'"
+    found = value(db, "SELECT format FROM epigraph") if value(db, query, address.schema) else 0
+    check_format(found, address)
+    return int(found)
 
 
-def ensure(link: Link, address: Address) -> None:
-    if exists(link, address):
+def ensure(connection: Connection, address: Address) -> None:
+    if format_of(connection, address):
         return
-    with link.db.transaction():
-        link.rows("SELECT pg_advisory_xact_lock(hashtext(%s))", [address.schema])
+    with connection.transaction():
+        connection.rows("SELECT pg_advisory_xact_lock(hashtext(?))", address.schema)
         # Not IF NOT EXISTS, which needs the right to create schemas even if this one is there.
-        if not link.value("SELECT true FROM pg_namespace WHERE nspname = %s", address.schema):
-            link.db.execute(f'CREATE SCHEMA "{address.schema}"')
-        if not exists(link, address):
-            link.db.execute(_TABLES)
+        if not value(connection, "SELECT true FROM pg_namespace WHERE nspname = ?", address.schema):
+            connection.db.execute(f'CREATE SCHEMA "{address.schema}"')
+        if not format_of(connection, address):
+            connection.db.execute(_LEASE_TABLES + _STORE_TABLES)
+
+
+def upgrade(connection: Connection, address: Address) -> None:
+    """In one transaction, which a crash or a full disk takes back. The caller holds the lease."""
+    if format_of(connection, address) == FORMAT_VERSION:
+        return
+    logger.info("upgrading %s to format %d", address, FORMAT_VERSION)
+    with connection.transaction():
+        for table in _FORMAT1_TABLES:
+            connection.db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
+        connection.db.execute(_STORE_TABLES)
+        source = Format1Schema(connection, connection, "old_")
+        fill(connection, source, epoch=0)
+        copy_checkpoints(connection, source)
+        connection.db.execute(f"DROP TABLE {', '.join(f'old_{it}' for it in _FORMAT1_TABLES)}")
+        connection.rows("UPDATE epigraph SET format = ?", FORMAT_VERSION)
+    logger.info("%s has format %d now", address, FORMAT_VERSION)
+
+
+def check_of(secret: str) -> bytes:
+    return derive(secret.encode(), "store")
+
+
+def check_secret(db: Sql, address: Address, own: bytes) -> None:
+    """The first owner records a check of its secret. One with another would lock everyone out."""
+    if format_of(db, address) == FORMAT_VERSION:
+        held = value(db, "SELECT secret_check FROM epigraph")
+        if held not in (None, own):
+            raise StorageError(
+                f"{address} is served with another secret, so no token would work with this"
+                " daemon: give it that one. If it was changed on purpose, run"
+                f" `UPDATE {address.schema}.epigraph SET secret_check = NULL`"
+            )

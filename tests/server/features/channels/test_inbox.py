@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from epigraph import NotFound
+from tests.support.stores import flip
 
 
 def texts(messages):
@@ -113,9 +114,7 @@ def test_a_damaged_channel_is_left_out_and_named(start_daemon):
             client.channels.direct("a").close("earlier")
             client.channels.direct("a").send(word)
     daemon.stop()
-    log = daemon.data / "journal.db"
-    assert b"zebra" in log.read_bytes()
-    log.write_bytes(log.read_bytes().replace(b"zebra", b"Zebra"))
+    flip(daemon.data / "journal.db", "zebra")
     with daemon.start().connect_sync(agent="a") as a:
         reads = a.inbox.unread, a.inbox.wait, a.channels.records, a.channels.closed
         for found in (read() for read in reads):

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import resource
+from datetime import UTC, datetime
 from random import Random
 
 import networkx as nx
@@ -114,8 +115,7 @@ def resident_of(name):
 
 def commit(loaded, changes):
     loaded.write(Author.daemon("a test"), changes)
-    packed, loaded.unsent = loaded.unsent, []
-    return loaded.confirm(packed)
+    return loaded.confirm(loaded.take_unsent(datetime.now(UTC)))
 
 
 def pieces_of(snapshots, loaded):

@@ -1,24 +1,27 @@
 import asyncio
 import json
+import os
 import random
 import resource
 import sqlite3
 from contextlib import closing
 
-import msgspec
 import pytest
-from msgspec.structs import replace
 
 from epigraph import AccessDenied, NotFound, StorageError
-from epigraph.server.store import chain
+from epigraph.server.store import chain, packing
+from epigraph.server.store.database import Rewrite
+from epigraph.server.store.log import LogWriter
+from epigraph.server.store.reader import LogReader
+from epigraph.server.store.sqlite import SqliteFile
 from epigraph.shared.contracts.events import Purge
+from tests.support import stores
 
 WORD = "xylocarpous"
 
 
 def files_holding(daemon, word=WORD):
-    files = (file for file in daemon.data.rglob("*") if file.is_file())
-    return [file.name for file in files if word.encode() in file.read_bytes()]
+    return stores.files_holding(daemon.data, word)
 
 
 def verify(daemon):
@@ -39,11 +42,14 @@ async def test_a_purged_node_is_in_no_file_and_the_chain_still_verifies(daemon, 
     daemon.restart()
     assert (await coder.search(WORD), await notes.neighbours("kept")) == ([], [])
     assert await (await notes.as_of(1)).node_count() == 2
-    assert files_holding(daemon)
+    keys = stores.keys_to(daemon.data, WORD)
+    assert keys
+    assert {"journal.db", "checkpoints.db"} & {*files_holding(daemon)}  # without the purge
 
     written = await notes.purge("n", cause="it held a password")
 
     assert files_holding(daemon) == []
+    assert [file for key in keys for file in files_holding(daemon, key)] == []
     assert await notes.history("n") == await notes.edge_history("kept", "n") == []
     assert [node.id for node in await (await notes.as_of(1)).nodes()] == ["kept"]
     event = (await notes.events())[-1]
@@ -97,10 +103,12 @@ async def test_purges_among_other_writes_leave_nothing_and_take_nothing_else(dae
         graph = rng.choice(graphs)
         id = rng.choice(list(model[graph.name]))
         del model[graph.name][id]
+        keys = stores.keys_to(daemon.data, f"<{graph.name}/{id}>")
         await asyncio.gather(
             graph.purge(id), *(write(other, "bystander") for other in graphs if id != "bystander")
         )
         assert files_holding(daemon, f"<{graph.name}/{id}>") == []
+        assert not any(files_holding(daemon, key) for key in keys)
 
     assert verify(daemon)["problems"] == []
     daemon.restart(kill=True)
@@ -147,7 +155,7 @@ async def test_a_purged_message_leaves_the_summary_that_quoted_it(daemon, admin,
 async def test_a_purge_that_cannot_be_written_changes_nothing(daemon, admin):
     graph = admin.graph("g")
     await graph.add_node("n", {"text": WORD})
-    await graph.add_node("padding", {"text": "x" * 500_000})
+    await graph.add_node("padding", {"text": os.urandom(500_000)})
     _, ceiling = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (100_000, ceiling))
 
@@ -167,7 +175,7 @@ async def test_a_purge_that_a_crash_cut_short_is_finished_at_the_next_start(daem
     # An open read keeps SQLite from emptying its write-ahead log, which holds the last step up.
     with closing(sqlite3.connect(daemon.data / "journal.db", isolation_level=None)) as reader:
         reader.execute("BEGIN")
-        reader.execute("SELECT count(*) FROM log").fetchall()
+        reader.execute("SELECT count(*) FROM tail").fetchall()
         purging = asyncio.ensure_future(graph.purge("n"))
         while not any(isinstance(change, Purge) for change in (await anext(feed)).changes):
             pass
@@ -187,15 +195,14 @@ async def test_a_redaction_that_no_purge_made_is_found_and_never_vouched_for(dae
         await graph.add_node(id)
     await graph.add_node("last")
     daemon.stop()
-    with closing(sqlite3.connect(daemon.data / "journal.db")) as db, db:
-        row = db.execute("SELECT graph, version, head, body FROM log WHERE version = 2").fetchone()
-        (stored,) = chain.open_segment(chain.Segment(*row))
-        forged = chain.redact(stored.hash, replace(stored.event, actor="someone else"))
-        db.execute(
-            "UPDATE log SET body = ? WHERE version = 2", [msgspec.msgpack.encode([forged.entry])]
-        )
+    with closing(SqliteFile((daemon.data / "journal.db").as_uri())) as db:
+        (segment,), writer = LogReader(db).segments("g", 0, 0), LogWriter(db)
+        first, *others = chain.open_segment(segment)
+        forged = [chain.redact(first, [chain.daemons_write([], None)], 4), *others]
+        staged = writer.stage([packing.pack(chain.segment_of(forged))])
+        writer.swap(Rewrite("g", [(0, 3)], staged))
 
-    assert "redacted by no purge" in verify(daemon)["problems"][0]
+    assert "redacted by no purge" in verify(daemon)["problems"][-1]
     daemon.start()
-    with pytest.raises(StorageError, match="redacted by no purge"):
-        await graph.purge("last")
+    await graph.purge("last")
+    assert "redacted by no purge" in verify(daemon)["problems"][-1]

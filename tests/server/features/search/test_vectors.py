@@ -9,6 +9,7 @@ from epigraph.shared.model_files import fetch, weights_files
 from epigraph.shared.names import pages_prefix
 from epigraph.shared.settings import Settings
 from tests.support.daemons import wait_until
+from tests.support.stores import contents
 
 MODEL = Settings().embedding_model
 TEXTS = {"n1": "The car would not start", "n2": "Bake the bread for an hour", "n3": "A heron flew"}
@@ -139,7 +140,7 @@ def test_a_purge_takes_the_vector_out_of_every_file(start_daemon, indexed):
             daemon.restart(kill=True)
         notes.purge("n1")
         notes.purge("zanzibar")
-        files = b"".join(file.read_bytes() for file in daemon.data.iterdir() if file.is_file())
+        files = b"".join(map(contents, daemon.data.iterdir()))
         assert before["notes n1"][:64] not in files
         assert b"zanzibar" not in files
         assert stored_nodes(daemon).keys() == {"notes n2", "notes n3", "other n1"}

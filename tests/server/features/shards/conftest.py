@@ -4,6 +4,7 @@ import pytest
 
 import epigraph
 from tests.support.daemons import SECRET
+from tests.support.stores import files_holding
 from tests.support.tiny_client import owner
 
 
@@ -45,8 +46,4 @@ def fleet(start_daemon):
 
 @pytest.fixture
 def files_hold():
-    def search(daemon, word):
-        files = [file for file in daemon.data.rglob("*") if file.is_file()]
-        return any(word.encode() in file.read_bytes() for file in files)
-
-    return search
+    return lambda daemon, word: bool(files_holding(daemon.data, word))

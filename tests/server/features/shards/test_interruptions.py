@@ -10,7 +10,6 @@ import epigraph
 from epigraph import AuthError, Conflict
 from epigraph.client.api.modes import run_now
 from epigraph.client.net.blocking_link import BlockingLink
-from epigraph.server.store.log import LogWriter
 from epigraph.shared.contracts.shards import MoveStep, ReleaseGraph, SetShardMap
 from epigraph.shared.errors import Moved
 from tests.support.daemons import SECRET
@@ -120,12 +119,10 @@ def test_what_happens_after_the_first_copy_arrives_too(fleet, files_hold):
 
 def test_the_bus_moves_though_its_log_has_lost_its_beginning(fleet):
     admin = fleet.start("ab").client()
-    for topic in "wxyz":
+    admin.bus.publish("w")
+    admin.bus.purge_all()
+    for topic in "yz":
         admin.bus.publish(topic)
-    fleet.daemons["a"].stop()
-    with closing(LogWriter(fleet.daemons["a"].data / "journal.db")) as log:
-        log.trim("__topics__", 2)
-    fleet.daemons["a"].start()
     admin.shards.add(fleet.endpoint("b"))
     admin.shards.remove("a")
     fleet.daemons["b"].restart()

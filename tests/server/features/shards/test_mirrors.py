@@ -1,15 +1,14 @@
 """Read-only copies of a peer's graph."""
 
 from datetime import UTC, datetime
-from hashlib import sha256
 
 import msgspec
 import pytest
 
 import epigraph
 from epigraph import AccessDenied, Conflict, InvalidRequest, NotFound
-from epigraph.server.store.chain import encode
-from epigraph.shared.contracts.events import Event, PutEdge, PutNode
+from epigraph.server.store.chain import encode, seal
+from epigraph.shared.contracts.events import PutEdge, PutNode
 from epigraph.shared.contracts.shards import ExtendMirror, LogPage, LogRow, Shipment
 from epigraph.shared.properties import EMPTY
 
@@ -103,9 +102,9 @@ def test_a_peer_with_another_history_is_refused(fleet, peer):
 async def test_a_peers_event_is_checked_as_a_write_would_be(admin):
     for change in (PutEdge("n", "missing", EMPTY), PutNode("m", b"not a map")):
         changes = [PutNode("n", EMPTY), change]
-        event = encode(Event("g", 1, datetime.now(UTC), "a", None, b"", 1, None, b"", 0, changes))
-        head = sha256(event).digest()
-        page = LogPage(1, head, [LogRow(1, head, encode([msgspec.Raw(event)]))], "a faulty peer")
+        write = msgspec.Raw(encode((1, changes, None, None, "a", b"")))
+        run = seal("g", 0, b"", datetime.now(UTC), 0, [write])
+        page = LogPage(1, run.head, [LogRow(1, run.head, run.body)], "a faulty peer")
         with pytest.raises(Conflict, match=r"event 1 .* cannot be applied"):
             await admin.router.call(ExtendMirror("g", Shipment(0, page, 0)))
         assert await admin.graph("g").node_count() == 0

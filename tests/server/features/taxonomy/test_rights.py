@@ -2,6 +2,7 @@ import pytest
 
 from epigraph import AccessDenied, Conflict
 from epigraph.shared.taxonomy import fingerprint
+from tests.support.stores import contents
 
 
 def test_an_agent_classifies_in_the_default_taxonomy_and_sees_no_message(operator, new_agent):
@@ -78,7 +79,7 @@ def test_a_purge_takes_a_message_with_its_lines_and_the_rest_survives_a_crash(da
             "approved",
             "pending",
         ]
-    stored = b"".join(file.read_bytes() for file in daemon.data.iterdir() if file.is_file())
+    stored = b"".join(map(contents, daemon.data.iterdir()))
     assert b"kept" in stored
     assert not [
         it for it in ("zanzibar", "timbuktu", fingerprint("zanzibar")) if it.encode() in stored

@@ -1,8 +1,8 @@
 """A connection to one shard's schema, on which a commit means what Epigraph needs it to mean."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,6 +10,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from ....shared.errors import InvalidRequest, StorageError
+from ..database import Sql, value
 
 _DEFAULT_SCHEMA = "epigraph"
 _FIXED = {
@@ -36,6 +37,7 @@ _SESSION = """
     SET lock_timeout = 0;
     SET idle_session_timeout = 0;
     SET idle_in_transaction_session_timeout = 0;
+    SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'transaction_timeout';
     SET enable_seqscan = off;
     SET jit = off;
 """
@@ -77,25 +79,45 @@ class Address:
         return StorageError(f"the store failed ({describe(error)}): check {self}")
 
 
-class Link:
+class Connection(Sql):
     def __init__(self, address: Address) -> None:
-        self.db = psycopg.connect(address.conninfo, autocommit=True)
+        self.db = psycopg.connect(address.conninfo, autocommit=True, prepare_threshold=None)
         self._warning: str | None = None
         try:
+            self._check_unpooled(address)
+            self.db.prepare_threshold = 5
             self.db.execute(f'{_SESSION} SET search_path = "{address.schema}"')
-            if self.value("SHOW fsync") != "on":
+            if value(self, "SHOW fsync") != "on":
                 raise StorageError(f"{address} would lose writes in a power cut: turn fsync on")
         except BaseException:
             self.close()
             raise
         self.db.add_notice_handler(self._note)
 
-    def rows(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[Any]:
-        return self.db.execute(query, parameters, binary=True).fetchall()
+    def rows(self, query: str, *parameters: Any) -> list[Any]:
+        cursor = self.db.execute(query.replace("?", "%s"), parameters, binary=True)
+        return cursor.fetchall() if cursor.description else []
 
-    def value(self, query: str, *parameters: Any) -> Any:
-        """The first of the first row, or None."""
-        return next((row[0] for row in self.rows(query, parameters)), None)
+    def many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        if rows := list(rows):
+            with self.db.cursor() as cursor:
+                cursor.executemany(statement.replace("?", "%s"), rows)
+
+    def commit(self, statement: str, *parameters: Any) -> None:
+        self.rows(statement, *parameters)
+
+    def transaction(self) -> AbstractContextManager[object]:
+        is_idle = self.db.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+        return self.db.transaction() if is_idle else nullcontext()
+
+    def without_zeroing(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def give_back_space(self, spare_bytes: int) -> bool:
+        return False  # autovacuum does
+
+    def drop_old_pages(self) -> bool:
+        return True  # they are out of reach
 
     @contextmanager
     def replicated(self) -> Iterator[None]:
@@ -108,6 +130,22 @@ class Link:
 
     def close(self) -> None:
         self.db.close()
+
+    def _check_unpooled(self, address: Address) -> None:
+        """A pooler in transaction mode lends one server session to many clients, so settings and
+        prepared statements would come and go. A second client then meets this one's session."""
+        session = "SELECT pg_backend_pid()"
+        own = value(self, session)
+        if own == self.db.info.backend_pid:
+            return  # a pooler makes that number up
+        with psycopg.connect(address.conninfo, autocommit=True, prepare_threshold=None) as other:
+            with other.transaction():
+                theirs = other.execute(session).fetchall()[0][0]
+            if theirs == own or value(self, session) != own:
+                raise StorageError(
+                    f"{address} is behind a pooler in transaction mode, which cannot keep a"
+                    " session's settings: connect directly, or set pool_mode = session"
+                )
 
     def _note(self, notice: psycopg.errors.Diagnostic) -> None:
         self._warning = notice.message_primary

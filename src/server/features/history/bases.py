@@ -1,0 +1,107 @@
+"""Making a base: the runs that stand for a log's beginning, and build the graph as it was then."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from secrets import randbits
+from typing import TypeVar
+
+from ....shared.contracts.events import Change, Mark, PutEdge, PutNode, PutVector
+from ....shared.limits import MAX_EVENT_CHANGES
+from ....shared.slicing import cut
+from ...graph.model import Graph
+from ...store import chain, packing
+from ...store.database import Staged
+from ...store.loading import open_segment
+from ...store.store import Store
+
+T = TypeVar("T")
+
+_ANSWERS = 1024  # the writes whose replies may still be on their way
+
+
+@dataclass
+class Past:
+    """A graph at the end of a run, with what else a base must carry."""
+
+    graph: Graph
+    indexed: set[str] = field(default_factory=set)
+    """The keys of its indexed marks."""
+    audit: chain.RedactionAudit = field(default_factory=chain.RedactionAudit)
+    answers: list[chain.Answer] = field(default_factory=list)
+
+
+async def latest_answers(store: Store, name: str, version: int) -> list[chain.Answer]:
+    """Those of the events up to a version, as far as they can be read."""
+    answers: deque[chain.Answer] = deque(maxlen=_ANSWERS)
+    after = max(version - _ANSWERS, 0)
+    for _ in range(2):  # few writes fill more segments than this, and they are not small ones
+        segments = await store.segments(name, version - 1, 0) if version > after else []
+        for segment in segments[:1]:
+            with suppress(chain.Damaged):
+                runs = [it for it in await open_segment(segment) if after < it.version <= version]
+                found = await asyncio.to_thread(_answers_in, runs)
+                answers.extendleft(found[::-1][: _ANSWERS - len(answers)])
+            version = segment.start
+    return list(answers)
+
+
+async def stage_base(store: Store, name: str, past: Past) -> list[Staged]:
+    """The graph is the caller's own, so another thread may read it."""
+    staged, pieces = [], _packed_base(name, past)
+    while packed := await asyncio.to_thread(next, pieces, None):
+        staged.append(await store.stage(packed))
+    return staged
+
+
+async def run_to_the_end(task: "asyncio.Task[T]") -> T:
+    """Wait for a task even through a cancellation, which is raised afterwards."""
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+        raise
+
+
+def _answers_in(runs: list[chain.Run]) -> list[chain.Answer]:
+    return [answer for run in runs for answer in run.answers() if answer.session]
+
+
+def _packed_base(name: str, past: Past) -> Iterator[packing.Packed]:
+    """Its runs take the versions 1, 2 and so on, and the last reaches the graph's own."""
+    graph, start, previous = past.graph, 0, b""
+    pieces = cut(_contents(past), MAX_EVENT_CHANGES, chain.SEGMENT_BYTES)
+    changes = next(pieces, [])
+    while start < graph.version:
+        following = next(pieces, None)
+        while following and start + 1 == graph.version:  # no version is left for another run
+            changes, following = changes + following, next(pieces, None)
+        slots = {it.id: graph.slots[it.id] for it in changes if type(it) is PutNode}
+        nodes = {id: (graph.versions[slot], graph.serials[slot]) for id, slot in slots.items()}
+        notes = chain.Notes(span=1, nodes=nodes, after_loss=past.audit.after_loss)
+        if not start:
+            pending = past.audit.pending.items()
+            notes.inherited = [(purge, proof) for purge, proofs in pending for proof in proofs]
+        if following is None:
+            notes.span, notes.hash = graph.version - start, graph.head
+            notes.last_serial, notes.answers = graph.last_serial, past.answers
+        writes = [chain.daemons_write(changes, None)]
+        run = chain.noted_run(name, start, previous, graph.time, randbits(64), writes, notes)
+        yield packing.pack(chain.segment_of([run]), [run])
+        start, previous, changes = run.version, run.hash, following or []
+
+
+def _contents(past: Past) -> Iterator[Change]:
+    graph = past.graph
+    for key, value in graph.marks.items():
+        yield Mark(key, value, key in past.indexed)
+    for id, slot in graph.slots.items():
+        yield PutNode(id, graph.packed[slot])
+    for id, vector in graph.vectors.items():
+        yield PutVector(id, vector)
+    for source, target, _, key, packed in graph.all_edges():
+        yield PutEdge(source, target, packed, key)

@@ -1,0 +1,182 @@
+"""Dropping a graph's oldest events: when asked, by a standing policy, and on the bus.
+
+A base takes their place. It ends with the hash that they ended with, so the chain goes on, and
+the graph's version and contents stay as they are. Writes wait only for the commit that swaps it in.
+"""
+
+import asyncio
+import logging
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from time import monotonic
+
+from msgspec.structs import replace
+
+from ....shared.contracts import history as ops
+from ....shared.contracts.events import Event, Mark
+from ....shared.contracts.records import Written
+from ....shared.errors import EpigraphError, InvalidRequest, NotFound
+from ....shared.limits import BUS_RETENTION_MESSAGES
+from ....shared.names import TOPICS, parse_graph_name
+from ...concurrency.steps import pause
+from ...concurrency.waiting import when_ready
+from ...graph.model import Graph
+from ...runtime.call import Call, handler
+from ...runtime.core import Core
+from ...runtime.feature import Feature
+from ...store import chain, packing
+from ...store.database import Rewrite
+from ...store.loaded_graph import LoadedGraph
+from ...store.loading import read_runs, replay
+from .bases import Past, latest_answers, run_to_the_end, stage_base
+from .past_graphs import PastGraphs
+from .travel import version_at
+
+logger = logging.getLogger(__name__)
+
+_RETENTION = "retention"
+"""The indexed mark that holds for how many days a graph keeps its events."""
+
+_SLACK = 0.25  # a compaction costs the graph's size, so one waits until it has this much to drop
+_LONGEST_WAIT_SECS = 3600
+_DAY_SECS = 24 * 3600
+
+
+class Compaction(Feature):
+    def __init__(self, core: Core, pasts: PastGraphs) -> None:
+        self._core, self._pasts = core, pasts
+        self._due = monotonic() + 1
+        core.tasks.every(1, self._enforce)
+
+    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        if loaded.graph.marks.get(_RETENTION):
+            wait = loaded.graph.marks[_RETENTION] * _DAY_SECS * _SLACK
+            self._due = min(self._due, monotonic() + wait)
+
+    def keep_days(self, graph: Graph) -> float | None:
+        days: float | None = graph.marks.get(_RETENTION, self._core.settings.history_days)
+        return days
+
+    async def compact(self, name: str, version: int) -> None:
+        core, store = self._core, self._core.store
+        async with store.rewriting:
+            if version <= (await self._committed(name)).horizon:
+                return
+            await core.disk_reserve.look_at_disk()
+            await store.flush()
+            await store.erase_staged()
+            runs = await self._pasts.runs(name, version)
+            time = next(run.time for run in runs if run.version >= version)
+            # The rest of a run cannot be hashed without its beginning, so that stays, unread.
+            kept = [run for run in runs if run.version > version]
+            end = kept[0].start if kept else version
+            rewrite = None
+            if end:
+                staged = await stage_base(store, name, await self._past(name, end, runs))
+                if kept:
+                    packed = await asyncio.to_thread(packing.pack, chain.segment_of(kept), kept)
+                    staged.append(await store.stage(packed))
+                rewrite = Rewrite(name, [(0, runs[-1].version)], staged)
+            await run_to_the_end(core.tasks.spawn(self._swap(name, version, time, rewrite)))
+        await store.give_back_space(0)
+
+    async def _swap(self, name: str, version: int, time: datetime, rewrite: Rewrite | None) -> None:
+        async with self._core.graphs.frozen(name) as loaded:
+            info = loaded.info
+            steps = tuple(step for step in info.clock_steps if step[0] > version)
+            loaded.set_info(
+                replace(info, horizon=version, horizon_time=time, purged=False, clock_steps=steps)
+            )
+            loaded.replay_bytes += 1  # a checkpoint from before the horizon is of no use
+            await self._core.journal.commit(loaded, rewrite)
+        self._pasts.forget()
+
+    async def _past(self, name: str, end: int, last_runs: list[chain.Run]) -> Past:
+        store = self._core.store
+        past = Past(Graph(), answers=await latest_answers(store, name, end))
+        graph = past.graph
+        if name == TOPICS:  # it has no contents, and need not be read
+            graph.version, graph.time = end, last_runs[0].time
+            ends = {run.version: run.hash for run in last_runs}
+            graph.head = ends.get(end, last_runs[0].previous)
+            past.audit.after_loss = True  # so a later purge cannot be checked against these
+            return past
+        async for runs in read_runs(store, name, 0, b""):
+            for run in runs:
+                if run.version > end:
+                    return past
+                past.audit.add(run)
+                for stored in run.events():
+                    await replay(graph, stored)
+                    marks = (it for it in stored.event.changes if type(it) is Mark)
+                    past.indexed.update(mark.key for mark in marks if mark.indexed)
+                    await pause()
+        return past
+
+    async def _enforce(self) -> None:
+        core = self._core
+        if bus := core.graphs.peek(TOPICS):
+            excess = bus.graph.version - len(bus.uncommitted) - BUS_RETENTION_MESSAGES
+            if excess - bus.horizon > BUS_RETENTION_MESSAGES * _SLACK:
+                await self.compact(TOPICS, excess)
+        if monotonic() < self._due:
+            return
+        policies, default = await core.store.marked(_RETENTION), core.settings.history_days
+        waits = [days * _DAY_SECS * _SLACK for days in filter(None, (default, *policies.values()))]
+        self._due = monotonic() + min([_LONGEST_WAIT_SECS, *waits])
+        for name, days in policies.items():
+            await self._apply(name, days)
+        if default:
+            async for names in core.store.all_logged():
+                for name in names:
+                    if name not in policies and parse_graph_name(name).kind in ops.Compact.kinds:
+                        await self._apply(name, default)
+
+    async def _apply(self, name: str, days: float) -> None:
+        now, kept = datetime.now(UTC), timedelta(days)
+        oldest = await self._core.store.oldest_event(name)
+        if oldest is None or now - (chain.BEGINNING + oldest * chain.MICROSECOND) < kept * (
+            1 + _SLACK
+        ):
+            return
+        try:
+            if await when_ready(partial(self._core.gate.placement.serves, name)):
+                loaded = await self._committed(name)
+                await self.compact(name, await version_at(self._pasts, loaded, now - kept))
+        except EpigraphError as error:
+            logger.error("cannot compact %r: %s", name, error)
+
+    async def _committed(self, name: str) -> LoadedGraph:
+        return await when_ready(partial(self._core.graphs.committed, name))
+
+
+@handler
+async def compact(call: Call, request: ops.Compact) -> ops.Horizon:
+    name, version, last = request.graph, request.version, call.graph.version
+    if (version is None) == (request.time is None):
+        raise InvalidRequest("give either a version or a time up to which to compact")
+    if not last:
+        raise NotFound(f"graph {name!r} not found: check its name")
+    if request.time:
+        version = await version_at(call.feature(PastGraphs), call.loaded, request.time)
+    assert version is not None
+    if version > last:
+        raise NotFound(f"version {version} of graph {name!r} not found: the last is {last}")
+    await call.feature(Compaction).compact(name, version)
+    await call.ready()
+    return get_horizon(call, ops.GetHorizon(name))
+
+
+@handler
+def get_horizon(call: Call, request: ops.GetHorizon) -> ops.Horizon:
+    info = call.loaded.info
+    return ops.Horizon(
+        info.horizon, info.horizon_time, call.feature(Compaction).keep_days(call.graph)
+    )
+
+
+@handler
+def set_retention(call: Call, request: ops.SetRetention) -> Written:
+    if not call.graph.exists:
+        raise NotFound(f"graph {request.graph!r} not found: check its name")
+    return call.write([Mark(_RETENTION, request.days, True)])

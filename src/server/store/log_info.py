@@ -1,0 +1,41 @@
+"""What is known of a graph's log besides its events. It is overwritten in place."""
+
+from datetime import datetime
+
+import msgspec
+
+from ...shared.contracts.events import Mark
+
+INFO_KEY = ""
+"""Its key in the graph's state. Every other key there is that of an overwritten mark."""
+
+
+class LogInfo(msgspec.Struct, frozen=True, omit_defaults=True):
+    horizon: int = 0
+    """The earliest version that can be read. The events up to it were compacted away."""
+    horizon_time: datetime | None = None
+    purged: bool = False
+    """Whether the horizon is where the whole graph was purged, so that nothing lies before it."""
+    epoch: tuple[int, int] | None = None
+    """If the graph came from a store with another epoch: that, and this store's at the time."""
+    clock_steps: tuple[tuple[int, datetime], ...] = ()
+    """Each version after which the clock went back, with that version's time."""
+    unreliable: tuple[tuple[int, int], ...] = ()
+    """Ranges of versions, from a lost event up to its repair, whose state is not known."""
+
+    @property
+    def first_checkpoint(self) -> int:
+        """A checkpoint from before this version is not what the log gives any more."""
+        return max([self.horizon, *(repaired for _, repaired in self.unreliable)])
+
+
+NO_INFO = LogInfo()
+
+_decode_info = msgspec.msgpack.Decoder(LogInfo).decode
+_decode_mark = msgspec.msgpack.Decoder(Mark).decode
+
+
+def decode_state(state: dict[str, bytes]) -> tuple[LogInfo, list[Mark]]:
+    """Raises ValueError if it is damaged."""
+    info = _decode_info(state[INFO_KEY]) if INFO_KEY in state else NO_INFO
+    return info, [_decode_mark(packed) for key, packed in state.items() if key != INFO_KEY]

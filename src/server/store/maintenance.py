@@ -1,0 +1,127 @@
+"""The store's background work: packing cold segments, giving space back and looking for damage.
+
+None of it changes what a caller sees, and any of it may be cut short.
+"""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from time import monotonic
+
+from ...shared.errors import EpigraphError
+from ...shared.limits import MIB
+from . import chain, packing
+from .database import Rewrite
+from .loading import read_runs
+from .reader import Extent
+from .store import Store
+
+logger = logging.getLogger(__name__)
+
+_TAIL_SECS = 10  # a flush for each of a slow writer's commits would make many small segments
+_SMALL_SEGMENTS = 8  # so many in a row are joined, though they are too few to get an index
+_SPARE_BYTES = MIB  # while writes go on, the tail would take these pages again at once
+_FIRST_CHECK_SECS = 2
+_CHECK_SECS = 6 * 3600
+_REST_FACTOR = 9  # a check works for a tenth of the time
+
+
+class Maintenance:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._position = -1
+        self._flushed_at = monotonic()
+        self._is_tidy = False
+
+    async def tidy(self) -> None:
+        store = self._store
+        is_idle, self._position = (
+            self._position == store.committer.position,
+            store.committer.position,
+        )
+        self._is_tidy &= is_idle and not store.flushed_graphs
+        if store.fault():
+            return
+        if not store.has_tail:
+            self._flushed_at = monotonic()
+        elif is_idle and monotonic() > self._flushed_at + _TAIL_SECS:
+            await store.flush()
+            self._is_tidy = False
+        for _ in range(len(store.flushed_graphs)):
+            async with store.rewriting:
+                with suppress(chain.Damaged):  # the check reports it
+                    await self._pack(store.flushed_graphs.pop())
+        if not self._is_tidy:
+            await store.give_back_space(0 if is_idle else _SPARE_BYTES)
+            self._is_tidy = is_idle
+
+    async def check_for_ever(self) -> None:
+        await asyncio.sleep(_FIRST_CHECK_SECS)
+        while True:
+            try:
+                async for names in self._store.all_logged():
+                    for name in names:
+                        await check_log(self._store, name, _REST_FACTOR)
+                        if _groups_in(await self._store.unindexed(name)):
+                            self._store.flushed_graphs.add(name)  # a stop came before its turn
+            except EpigraphError as error:
+                logger.error("the log could not be checked: %s", error)
+            await asyncio.sleep(_CHECK_SECS)
+
+    async def _pack(self, graph: str) -> None:
+        store = self._store
+        for group, is_full in _groups_in(await store.unindexed(graph)):
+            start, end = group[0].start, group[-1].version
+            found = await store.segments(graph, start, sum(extent.size for extent in group))
+            segments = list(chain.merged(it for it in found if it.version <= end))
+            if not segments or (segments[0].start, segments[-1].version) != (start, end):
+                continue
+            pack = packing.pack if is_full else packing.pack_quickly
+            staged = [await store.stage(await asyncio.to_thread(pack, it)) for it in segments]
+            await store.swap(Rewrite(graph, [(start, end)], staged))
+
+
+async def check_log(store: Store, name: str, rest_factor: float = 0) -> None:
+    """Damage goes into `store.damage`. A purge or a compaction meanwhile ends the check early."""
+    audit, rewrites, started = chain.RedactionAudit(), store.rewrites, monotonic()
+    with suppress(EpigraphError):
+        async for runs in read_runs(store, name, 0, b""):
+            try:
+                for run in runs:
+                    audit.add(run)
+            except chain.Damaged as error:
+                store.note_damage(error)
+            await asyncio.sleep((monotonic() - started) * rest_factor)
+            started = monotonic()
+        try:
+            if store.rewrites == rewrites:
+                audit.finish(name)
+        except chain.Damaged as error:
+            store.note_damage(error)
+
+
+def _groups_in(extents: list[Extent]) -> list[tuple[list[Extent], bool]]:
+    """The segments that are worth joining, and whether no later one would fit with them."""
+    groups = []
+    for group, is_closed in _consecutive(extents):
+        events, size = group[-1].version - group[0].start, sum(it.size for it in group)
+        is_full = is_closed or not chain.fits(events * 4 // 3, size * 4 // 3)
+        if is_full or len(group) >= _SMALL_SEGMENTS:
+            groups.append((group, is_full))
+    return groups
+
+
+def _consecutive(extents: list[Extent]) -> Iterator[tuple[list[Extent], bool]]:
+    group: list[Extent] = []
+    size = 0
+    for extent in extents:
+        size += extent.size
+        if group and not (
+            extent.start == group[-1].version and chain.fits(extent.version - group[0].start, size)
+        ):
+            yield group, True
+            group, size = [], extent.size
+        group.append(extent)
+    if group:
+        yield group, False

@@ -1,0 +1,106 @@
+"""Segments made small, and indexed by what they mention.
+
+A segment's index lists the ids of the nodes that its changes name, and a few other things. A
+purge or a node's history then opens only the segments that concern it. One with no index yet
+may mention anything.
+"""
+
+import sys
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from ...shared import parts
+from ...shared.contracts.events import (
+    Change,
+    Clear,
+    DropEdge,
+    DropNode,
+    Mark,
+    Purge,
+    PutEdge,
+    PutNode,
+    PutVector,
+)
+from . import chain
+from .blobs import decrypt
+from .chain import Run, Segment
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# A node with one of these ids costs only a needless look.
+CLEAR = "\0clear"
+PURGE = "\0purge"
+
+_QUICK_LEVEL = 1  # while commits wait
+_COLD_LEVEL = 6
+_FEW_NAMES = 16  # looking for each in the bytes is quicker than decoding them all
+
+_decode_names = msgspec.msgpack.Decoder(list[str]).decode
+
+
+class Packed(NamedTuple):
+    segment: Segment
+    body: bytes
+    names: bytes | None
+
+
+def mark_name(key: str) -> str:
+    return f"\0mark {key}"
+
+
+def parts_name(owner_key: str) -> str:
+    return f"\0parts {owner_key}"
+
+
+def pack_quickly(segment: Segment) -> Packed:
+    options: dict[int, int] = {
+        zstd.CompressionParameter.compression_level: _QUICK_LEVEL,
+        zstd.CompressionParameter.window_log: 20,  # this level's own is less than a segment
+    }
+    return Packed(segment, zstd.compress(segment.body, options=options), None)
+
+
+def pack(segment: Segment, runs: Iterable[Run] | None = None) -> Packed:
+    """With its index. Raises `Damaged`, unless its runs are given."""
+    names: set[str] = set()
+    for run in runs or chain.open_segment(segment):
+        for stored in run.events():
+            names.update(names_in(stored.event.changes))
+    index = zstd.compress(chain.encode(sorted(names)))
+    return Packed(segment, zstd.compress(segment.body, _COLD_LEVEL), index)
+
+
+def unpack(secret: bytes, data: bytes) -> bytes:
+    """A stored body or index. Empty if it is damaged."""
+    compressed = decrypt(secret, data)
+    return zstd.decompress(compressed) if compressed else b""
+
+
+def names_in(changes: list[Change]) -> set[str]:
+    names: set[str] = set()
+    for change in changes:
+        if isinstance(change, PutEdge | DropEdge):
+            names.update((change.source, change.target))
+        elif isinstance(change, PutNode | PutVector | DropNode):
+            names.add(change.id)
+        elif isinstance(change, Mark):
+            names.add(mark_name(change.key))
+        elif isinstance(change, Clear | Purge):
+            names.add(CLEAR if isinstance(change, Clear) else PURGE)
+    for id in [name for name in names if name.startswith(parts.PREFIXES)]:
+        names.update(map(parts_name, parts.owner_keys(id)))
+    return names
+
+
+def mentions(index: bytes, names: Collection[str], prefix: str | None) -> bool:
+    """Whether a segment may have one of the names, or an id with the prefix."""
+    if not index or (prefix is not None and prefix.encode() in index):
+        return True
+    if len(names) <= _FEW_NAMES:
+        return any(chain.encode(name) in index for name in names)
+    return any(map(names.__contains__, _decode_names(index)))
