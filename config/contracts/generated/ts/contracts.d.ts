@@ -57,6 +57,7 @@ export type TaxonomyReleaseResult = null;
 export type TaxonomyOfferResult = string[] | null;
 export type TaxonomyProposeResult = "approved" | "pending" | "rejected";
 export type TaxonomyAwaitLearningResult = boolean;
+export type EventEpochResult = number;
 export type ChannelReuseResult = WrittenV1 | null;
 export type ChannelSendResult = number;
 export type ChannelCloseResult = number;
@@ -692,9 +693,13 @@ export interface PurgeV1 {
   node_hash: string;
   salt: string;
   /**
-   * SHA-256 of the proofs of all the graph's redacted events, in order.
+   * SHA-256 of the proofs of the events that this purge redacted, in order. If it has several of these changes, only the last holds it.
    */
   proof: string;
+  /**
+   * If not 0, `node_hash` is of so many first characters, which all the nodes' ids share.
+   */
+  prefix_length?: number;
   extensions?: Extensions;
 }
 export interface EventV1 {
@@ -713,7 +718,7 @@ export interface EventV1 {
    */
   result: unknown;
   /**
-   * SHA-256 of the event before, as stored. Empty in a graph's first event.
+   * The hash of the log before this event's commit. Empty in a graph's first.
    */
   previous: string;
   /**
@@ -730,6 +735,10 @@ export interface EventFeedV1 {
    */
   cursor: number;
   ended?: boolean;
+  /**
+   * It changes when the graph is restored from a backup, which makes earlier cursors void.
+   */
+  epoch?: number;
   extensions?: Extensions;
 }
 /**
@@ -1527,12 +1536,138 @@ export interface EdgeSupersedeRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Erase a node with its edges and parts, or the whole graph, from the present and the past.
+ * Erase a node with its edges, or else the whole graph, from the present and the past. On the bus, `node` is the version of a message.
  */
 export interface HistoryPurgeRequestV1 {
   graph: string;
   node?: string | null;
   cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Erase some nodes, and every node whose id has ever had a prefix, in one step.
+ */
+export interface HistoryPurgeNodesRequestV1 {
+  graph: string;
+  nodes?: string[];
+  prefix?: string | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Where the graph's history begins, and how long it is kept.
+ */
+export interface HistoryHorizonRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
+ * Where a graph's history begins, and how long it is kept.
+ */
+export interface HorizonV1 {
+  /**
+   * The earliest that can be read. 0 if nothing was compacted.
+   */
+  version: number;
+  time: string | null;
+  /**
+   * The graph's own policy, or else the daemon's. None keeps everything.
+   */
+  keep_days: number | null;
+  extensions?: Extensions;
+}
+/**
+ * Drop the events up to a version or a time, and keep the graph as it was then.
+ */
+export interface HistoryCompactRequestV1 {
+  graph: string;
+  version?: number | null;
+  time?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Have events compacted away once they are so many days old. Nil follows the daemon.
+ */
+export interface HistorySetRetentionRequestV1 {
+  graph: string;
+  days: number | null;
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * What each graph that the caller may read takes, in order of name.
+ */
+export interface StoreUsageRequestV1 {
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * In bytes.
+ */
+export interface GraphUsageV1 {
+  graph: string;
+  /**
+   * An estimate. 0 while the graph is not loaded.
+   */
+  memory: number;
+  history: number;
+  checkpoint: number;
+  /**
+   * What search keeps of it on disk.
+   */
+  index: number;
+  /**
+   * What the metrics call the graph, since they show no names.
+   */
+  metrics_id: string;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface GraphUsageListingV1 {
+  items: GraphUsageV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
+  extensions?: Extensions;
+}
+/**
+ * Check one graph's log, or all, and make each damaged one usable again.
+ */
+export interface StoreRepairRequestV1 {
+  name?: string | null;
+  extensions?: Extensions;
+}
+export interface RepairedV1 {
+  graph: string;
+  /**
+   * The first and the last version of each range of events that could not be read.
+   */
+  lost: [number, number][];
+  /**
+   * Whether the graph as it is now was recovered, so that only history is lost.
+   */
+  present_is_whole: boolean;
+  /**
+   * If not, the nodes that are known only by their edges, and have lost their properties.
+   */
+  emptied_nodes: string[];
+  version: number;
+  extensions?: Extensions;
+}
+export interface RepairsV1 {
+  /**
+   * How many graphs' logs were read.
+   */
+  checked: number;
+  repaired: RepairedV1[];
   extensions?: Extensions;
 }
 /**
@@ -3075,6 +3210,13 @@ export interface KnowledgeV1 {
   extensions?: Extensions;
 }
 /**
+ * 0, or when the graph was last restored from a backup, in microseconds.
+ */
+export interface EventEpochRequestV1 {
+  graph: string;
+  extensions?: Extensions;
+}
+/**
  * A graph's events after a version.
  */
 export interface EventReadRequestV1 {
@@ -3112,6 +3254,10 @@ export interface BusMessageFeedV1 {
    */
   cursor: number;
   ended?: boolean;
+  /**
+   * It changes when the graph is restored from a backup, which makes earlier cursors void.
+   */
+  epoch?: number;
   extensions?: Extensions;
 }
 /**
@@ -3309,6 +3455,10 @@ export interface MessageFeedV1 {
    */
   cursor: number;
   ended?: boolean;
+  /**
+   * It changes when the graph is restored from a backup, which makes earlier cursors void.
+   */
+  epoch?: number;
   extensions?: Extensions;
 }
 /**
@@ -3644,6 +3794,10 @@ export interface DirectoryEntryFeedV1 {
    */
   cursor: number;
   ended?: boolean;
+  /**
+   * It changes when the graph is restored from a backup, which makes earlier cursors void.
+   */
+  epoch?: number;
   extensions?: Extensions;
 }
 /**
@@ -3812,12 +3966,14 @@ export interface ShardExportRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Consecutive events as they are stored, with the version and the hash of the last.
+ * Consecutive events as they are stored, with the version and the hash at each end.
  */
 export interface LogRowV1 {
   version: number;
   head: string;
   body: string;
+  start?: number;
+  previous?: string;
   extensions?: Extensions;
 }
 export interface LogPageV1 {
@@ -3834,6 +3990,12 @@ export interface LogPageV1 {
    * Where the graph is pulled from, if it is a mirror.
    */
   origin?: string | null;
+  /**
+   * What the graph keeps in place, outside its log. Only its first and last pages have it.
+   */
+  state?: {
+    [k: string]: string;
+  } | null;
   extensions?: Extensions;
 }
 /**

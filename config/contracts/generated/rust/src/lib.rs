@@ -39,6 +39,7 @@ pub type ReservationListResult = Vec<ReservationV1>;
 pub type TaxonomyReleaseResult = Option<serde_json::Value>;
 pub type TaxonomyAwaitLearningResult = bool;
 pub type TaxonomyResolveResult = HashMap<String, Vec<String>>;
+pub type EventEpochResult = i64;
 pub type ChannelSendResult = i64;
 pub type ChannelCloseResult = i64;
 pub type ChannelCursorResult = i64;
@@ -927,7 +928,11 @@ pub struct PurgeV1 {
     /// SHA-256 of `salt` and the node's id, which is erased too. Empty for the whole graph.
     pub node_hash: String,
     pub op: PurgeV1Op,
-    /// SHA-256 of the proofs of all the graph's redacted events, in order.
+    /// If not 0, `node_hash` is of so many first characters, which all the nodes' ids share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefix_length: Option<i64>,
+    /// SHA-256 of the proofs of the events that this purge redacted, in order. If it has several
+    /// of these changes, only the last holds it.
     pub proof: String,
     pub salt: String,
 }
@@ -945,6 +950,9 @@ pub struct EventFeedV1 {
     pub cursor: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<bool>,
+    /// It changes when the graph is restored from a backup, which makes earlier cursors void.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<EventV1>,
@@ -961,7 +969,7 @@ pub struct EventV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
-    /// SHA-256 of the event before, as stored. Empty in a graph's first event.
+    /// The hash of the log before this event's commit. Empty in a graph's first.
     pub previous: String,
     /// What that request was answered, if not just this version.
     pub result: Option<serde_json::Value>,
@@ -1019,7 +1027,11 @@ pub struct EventV1Change {
     /// SHA-256 of `salt` and the node's id, which is erased too. Empty for the whole graph.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_hash: Option<String>,
-    /// SHA-256 of the proofs of all the graph's redacted events, in order.
+    /// If not 0, `node_hash` is of so many first characters, which all the nodes' ids share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefix_length: Option<i64>,
+    /// SHA-256 of the proofs of the events that this purge redacted, in order. If it has several
+    /// of these changes, only the last holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1972,7 +1984,8 @@ pub struct EdgeSupersedeRequestV1 {
     pub edge_supersede_request_v1_type: Option<String>,
 }
 
-/// Erase a node with its edges and parts, or the whole graph, from the present and the past.
+/// Erase a node with its edges, or else the whole graph, from the present and the past. On
+/// the bus, `node` is the version of a message.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryPurgeRequestV1 {
@@ -1983,6 +1996,146 @@ pub struct HistoryPurgeRequestV1 {
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
+}
+
+/// Erase some nodes, and every node whose id has ever had a prefix, in one step.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HistoryPurgeNodesRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefix: Option<String>,
+}
+
+/// Where the graph's history begins, and how long it is kept.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HistoryHorizonRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+}
+
+/// Where a graph's history begins, and how long it is kept.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HorizonV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's own policy, or else the daemon's. None keeps everything.
+    pub keep_days: Option<f64>,
+    pub time: Option<String>,
+    /// The earliest that can be read. 0 if nothing was compacted.
+    pub version: i64,
+}
+
+/// Drop the events up to a version or a time, and keep the graph as it was then.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HistoryCompactRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<i64>,
+}
+
+/// Have events compacted away once they are so many days old. Nil follows the daemon.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HistorySetRetentionRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    pub days: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+}
+
+/// What each graph that the caller may read takes, in order of name.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoreUsageRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+/// Part of a long result. It may be short, or empty, without being the last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GraphUsageListingV1 {
+    /// Where to go on, or None at the end.
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub items: Vec<GraphUsageV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
+}
+
+/// In bytes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GraphUsageV1 {
+    pub checkpoint: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub history: i64,
+    /// What search keeps of it on disk.
+    pub index: i64,
+    /// An estimate. 0 while the graph is not loaded.
+    pub memory: i64,
+    /// What the metrics call the graph, since they show no names.
+    pub metrics_id: String,
+}
+
+/// Check one graph's log, or all, and make each damaged one usable again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoreRepairRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RepairsV1 {
+    /// How many graphs' logs were read.
+    pub checked: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub repaired: Vec<RepairedV1>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RepairedV1 {
+    /// If not, the nodes that are known only by their edges, and have lost their properties.
+    pub emptied_nodes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    /// The first and the last version of each range of events that could not be read.
+    pub lost: Vec<Vec<i64>>,
+    /// Whether the graph as it is now was recovered, so that only history is lost.
+    pub present_is_whole: bool,
+    pub version: i64,
 }
 
 /// Halve the `confidence` of nodes and edges for each half-life since their last access, and
@@ -4041,6 +4194,15 @@ pub struct KnowledgeV1 {
     pub relations: Vec<RelationV1>,
 }
 
+/// 0, or when the graph was last restored from a backup, in microseconds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EventEpochRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+}
+
 /// A graph's events after a version.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -4080,6 +4242,9 @@ pub struct BusMessageFeedV1 {
     pub cursor: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<bool>,
+    /// It changes when the graph is restored from a backup, which makes earlier cursors void.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<BusMessageV1>,
@@ -4315,6 +4480,9 @@ pub struct MessageFeedV1 {
     pub cursor: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<bool>,
+    /// It changes when the graph is restored from a backup, which makes earlier cursors void.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<MessageV1>,
@@ -4735,6 +4903,9 @@ pub struct DirectoryEntryFeedV1 {
     pub cursor: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<bool>,
+    /// It changes when the graph is restored from a backup, which makes earlier cursors void.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub items: Vec<DirectoryEntryV1>,
@@ -5037,11 +5208,14 @@ pub struct LogPageV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
     pub rows: Vec<LogRowV1>,
+    /// What the graph keeps in place, outside its log. Only its first and last pages have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<HashMap<String, String>>,
     /// The graph's, before the rows were read.
     pub version: i64,
 }
 
-/// Consecutive events as they are stored, with the version and the hash of the last.
+/// Consecutive events as they are stored, with the version and the hash at each end.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LogRowV1 {
@@ -5049,6 +5223,10 @@ pub struct LogRowV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub head: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<i64>,
     pub version: i64,
 }
 
