@@ -17,6 +17,7 @@ class Query(NamedTuple):
 
 
 QUERIES = [
+    # The engine was tuned on these.
     Query("lookup", "a node by name", "MATCH (n:Note {name: $name}) RETURN n.score"),
     Query(
         "two-hops",
@@ -74,5 +75,51 @@ QUERIES = [
     ),
     Query(
         "mutual", "count mutual calls", "MATCH (a:Note)-[:CALLS]->(b)-[:CALLS]->(a) RETURN count(*)"
+    ),
+    # These were added afterwards. To keep them a fair sample, do not tune on them.
+    Query(
+        "range",
+        "a narrow range of scores",
+        "MATCH (n:Note) WHERE n.score >= 0.5 AND n.score < 0.501 RETURN n.name, n.team",
+    ),
+    Query(
+        "extremes",
+        "each team's extremes",
+        "MATCH (n:Note) WITH n.team AS team, min(n.score) AS low, max(n.score) AS high"
+        " WHERE low < 0.001 RETURN team, high - low AS spread ORDER BY spread DESC",
+    ),
+    Query(
+        "pairs",
+        "the teams that call each other most",
+        "MATCH (a:Note)-[:CALLS]->(b:Note) WHERE a.score > b.score"
+        " RETURN a.team, b.team, count(*) AS c ORDER BY c DESC LIMIT 5",
+        has_ties=True,
+    ),
+    Query(
+        "collect",
+        "a team's good names, collected",
+        "MATCH (n:Note) WHERE n.team = $team AND n.score > 0.8 RETURN size(collect(n.name))",
+    ),
+    Query(
+        "contains",
+        "names that contain a text",
+        "MATCH (n:Note) WHERE toLower(n.name) CONTAINS '777' RETURN count(*)",
+    ),
+    Query(
+        "page",
+        "the tenth page by name",
+        "MATCH (n:Note) RETURN n.name, n.score ORDER BY n.name SKIP 180 LIMIT 20",
+    ),
+    Query(
+        "siblings",
+        "what calls the same as a node",
+        "MATCH (a:Note {name: $name})-[:CALLS]->(b)<-[:CALLS]-(c) WHERE c.name <> a.name"
+        " RETURN count(DISTINCT c.team)",
+    ),
+    Query(
+        "deep",
+        "a team's reach in two hops",
+        "MATCH (a:Note {team: $team})-[:CALLS*1..2]->(b) WHERE b.score > 0.99"
+        " RETURN count(DISTINCT b.name)",
     ),
 ]

@@ -75,6 +75,13 @@ def facts(call: Examiner) -> None:
     call("fact.retract", id=id)
 
 
+def queries(call: Examiner) -> None:
+    version = call("query.write", query="CREATE (n:Service {id: 'api'}) RETURN n")["version"]
+    call("query.recall", version=version)
+    call("query.read")
+    call("query.schema")
+
+
 def entities(call: Examiner) -> None:
     call("entity.add", entities=[{"name": "queue", "entityType": "service"}])
     call("entity.list", query="queue")
@@ -232,6 +239,7 @@ ON_PLAIN_GRAPHS: list[Scene] = [
     elements,
     history,
     facts,
+    queries,
     entities,
     search,
     intent,
