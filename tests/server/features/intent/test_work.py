@@ -189,3 +189,40 @@ def test_a_deprecated_task_takes_no_more_work(team):
     assert team.bob.reports() == []
     with pytest.raises(Conflict, match="deprecated"):
         team.bob.verify(lease, "good", True)
+
+
+def test_heartbeats_and_renewals_write_no_events(team):
+    team.tasks(1)
+    lease, files = team.ann.claim(), team.clients["ann"].graph(team.name)
+    files.reserve("src/**", task=lease.node_id)
+    version = team.graph.version()
+    for secs in (100, 200):
+        lease = team.ann.heartbeat(lease, lease_secs=secs)
+        renewed = files.reserve("src/**", lease_secs=secs, task=lease.node_id)
+    assert team.lead.attempt(lease.node_id).expires_at == lease.expires_at
+    assert (team.graph.reservations(), team.graph.version()) == (renewed, version)
+
+
+def test_a_fence_is_not_given_out_again_after_a_restore(daemon, team_on, tmp_path):
+    team = team_on(daemon)
+    team.tasks(1)
+    daemon.run("backup", tmp_path / "backup.db", "--persist-dir", daemon.data)
+    lost = team.ann.claim()
+    daemon.stop()
+    daemon.data.rename(tmp_path / "before")
+    daemon.run("restore", tmp_path / "backup.db", "--persist-dir", daemon.data)
+    daemon.start()
+    assert team.ann.claim().fence > lost.fence
+    with pytest.raises(Conflict):
+        team.ann.report(lost)
+
+
+def test_a_board_works_on_after_its_history_is_compacted(team):
+    first, second = team.tasks(2, criteria=["good"])
+    lease = team.ann.heartbeat(team.ann.claim(), lease_secs=600)
+    team.graph.compact(before=team.graph.version())
+    assert team.lead.attempt(first).expires_at == lease.expires_at
+    assert team.writer.deprecate(second).decision == "ask"
+    assert [event.action for event in team.lead.events()][-1:] == ["deprecate"]
+    assert team.lead.events(first) == []
+    assert verify_receipts(team.lead.receipts(), team.lead.public_key()) == 3
