@@ -17,7 +17,7 @@ from epigraph.apps.workspace.api import Workspace
 from epigraph.apps.workspace.contents import Contents
 from epigraph.apps.workspace.folder import Folder
 from epigraph.apps.workspace.pack import build
-from epigraph.client.chat import ModelFailed
+from epigraph.client.chat import ModelFailed, answer_in
 from epigraph.client.taxonomy import folders, prompts
 from epigraph.client.taxonomy.examples import read_examples
 from epigraph.shared.contracts.taxonomy_records import Example
@@ -36,6 +36,9 @@ _TYPED = {
     layout.USUAL_PATHS[layout.LESSONS]: "# Lessons\n- Test *first*\n\nA paragraph.\n<!-- c -->\n",
     f"{layout.HOME}/memory/2026-01-02.md": "- Met the team\n```\ncode\n```\n",
     "skills/lint/SKILL.md": "# Lint\nChecks code.\n",
+    "skills/rain/SKILL.md": "---\nname: rain\ndescription: >\n  Tells: when\n---\nBody.\n",
+    "IDENTITY.md": "# Me\n- **Name:** Ada\n\n## Vibe\nDry\n",
+    "lessons.md": "## 2026-01-02 - Pin\n\nUse a lock.\n\n### [2026-01-03] Ask\n",
     "skills/lint/contract.json": '{"skill_id": "lint", "routing": {"keywords": ["lint"]}}',
 }
 _LINE = {
@@ -126,11 +129,14 @@ def _read_package(folder: Path, original: Package) -> None:
 
 
 def _read_reply(sample: Sample) -> None:
-    reply = sample[1].decode(errors="replace")
+    try:
+        answer = answer_in(sample[1].decode(errors="replace"), sample[0])
+    except ValueError as error:
+        raise InvalidRequest(error) from None
     try:
         if sample[0] == "decision":
-            prompts.read_verdict(reply)
+            prompts.read_verdict(answer)
         else:
-            prompts.read_proposal(reply, Example("fix it", []))
+            prompts.read_proposal(answer, Example("fix it", []))
     except ModelFailed as error:
         raise InvalidRequest(error) from None

@@ -90,7 +90,7 @@ class LanguageModel:
 
         work = self._run(prompt, deadline) if self.command else self._chat(prompt, deadline)
         try:
-            return _answer_in(await in_own_loop(router, work), prompt.key)
+            return answer_in(await in_own_loop(router, work), prompt.key)
         except (Unanswered, ValueError) as error:
             # An endpoint may quote the key that it refuses, and other agents see this message.
             said = str(error).replace(self.key, "(key)") if self.key else str(error)
@@ -185,7 +185,7 @@ def _content_of(reply: object) -> str:
     return "".join(texts)
 
 
-def _answer_in(reply: str, key: str) -> dict[str, Any]:
+def answer_in(reply: str, key: str) -> dict[str, Any]:
     """Models wrap it in reasoning, prose and fences. Of two that differ, one may be a quotation."""
     if not isinstance(_decoded(reply.encode(errors="replace")), dict):  # its strings may hold tags
         reply = _REASONING_ENDS.split(reply)[-1]
