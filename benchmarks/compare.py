@@ -29,7 +29,7 @@ def _sides(context: click.Context, option: click.Parameter, text: str) -> list[s
 
 
 def _output(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-    if path and not path.parent.is_dir():  # better known before the run than after it
+    if path and not path.parent.is_dir():  # checked first, so that no run is wasted
         raise click.BadParameter(f"{path.parent} is not a folder")
     return path
 

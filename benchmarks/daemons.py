@@ -1,4 +1,4 @@
-"""Start, stop and weigh a daemon. Every side goes through this code, so all are measured alike."""
+"""Start, stop and measure a daemon. Every side uses this code, so all are measured alike."""
 
 import os
 import secrets

@@ -1,4 +1,4 @@
-"""What the commands share: a seed, a place of their own, and the way they report."""
+"""What the commands share: a seed, a temporary home folder, and the report."""
 
 import json
 import os
@@ -20,11 +20,11 @@ Figures = dict[str, Any]
 
 
 class Violation(Exception):
-    """The daemon or its client broke a promise."""
+    """The daemon or its client broke a guarantee."""
 
 
-# So is an error that no fault explains, a hang, and what tests/support asserts of a daemon.
-_BROKEN_PROMISES = (Violation, EpigraphError, TimeoutError, AssertionError)
+# An error that no fault explains, a hang and a failed assertion count as violations too.
+_VIOLATIONS = (Violation, EpigraphError, TimeoutError, AssertionError)
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -50,7 +50,7 @@ def campaign(run: Callable[..., Figures]) -> click.Command:
                 patch.dict(os.environ, own_settings(home), clear=True),
             ):
                 figures = run(seed, **options)
-        except* _BROKEN_PROMISES as group:
+        except* _VIOLATIONS as group:
             traceback.print_exception(group)
             figures = {"violations": _messages(group)}
         finally:

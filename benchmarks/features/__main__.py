@@ -17,7 +17,7 @@ from ..machine import describe_machine
 from ..report import markdown, quantity, times
 from ..solo import as_agent, as_operator
 from ..workloads import WrongAnswer, timed
-from .data import PEER, DataSet, World
+from .data import PEER, Context, DataSet
 from .interfaces import INTERFACES, Ask, offers
 from .table import FEATURES, Feature
 
@@ -36,9 +36,9 @@ def _sizes(data: DataSet, inputs: Inputs) -> list[int]:
     return [inputs.scaled(round(data.usual * share), least=LEAST_SIZE) for share in SHARES]
 
 
-async def _time(world: World, feature: Feature, ask: Ask) -> float:
+async def _time(context: Context, feature: Feature, ask: Ask) -> float:
     async def once() -> float:
-        subject = await feature.given(world, next(_numbers))
+        subject = await feature.given(context, next(_numbers))
         seconds, answer = await timed(ask(feature, subject))
         if not re.search(feature.answer(subject), repr(answer)):
             raise WrongAnswer(f"{feature.title}: {subject!r:.200} gave {answer!r:.200}")
@@ -61,15 +61,15 @@ async def _time_all(folder: Path, inputs: Inputs, features: list[Feature], size:
             epigraph.connect(**as_agent(daemon, PEER)) as peer,
             AsyncExitStack() as stack,
         ):
-            world = World(folder, inputs, admin, client, peer)
-            await features[0].on.fill(world, size)
+            context = Context(folder, inputs, admin, client, peer)
+            await features[0].on.fill(context, size)
             await admin.checkpoint()  # or one might fall among the timed calls
             cells = [(one, name) for one in features for name in INTERFACES if offers(name, one)]
             asks = {
                 name: await stack.enter_async_context(INTERFACES[name](daemon, agent))
                 for name in dict.fromkeys(name for _, name in cells)
             }
-            return {(one, name): await _time(world, one, asks[name]) for one, name in cells}
+            return {(one, name): await _time(context, one, asks[name]) for one, name in cells}
 
 
 def _row(feature: Feature, sizes: list[int], small: Timings, large: Timings) -> list[str]:

@@ -21,7 +21,7 @@ TOPICS = 20
 
 
 @dataclass
-class World:
+class Context:
     folder: Path
     inputs: Inputs
     admin: Client
@@ -33,7 +33,7 @@ class World:
 class DataSet(NamedTuple):
     unit: str
     usual: int
-    fill: Callable[[World, int], Awaitable[None]]
+    fill: Callable[[Context, int], Awaitable[None]]
 
 
 def as_note(node: Node) -> Node:
@@ -42,39 +42,39 @@ def as_note(node: Node) -> Node:
     return id, {"type": properties["type"], "observations": [f"{properties['text']} tag{id}x"]}
 
 
-async def _notes(world: World, size: int) -> None:
-    nodes, edges = world.inputs.chain("n", size)
-    world.nodes = [*map(as_note, nodes)]
-    await load(world.agent.graph(NOTES), world.nodes, edges)
+async def _notes(context: Context, size: int) -> None:
+    nodes, edges = context.inputs.chain("n", size)
+    context.nodes = [*map(as_note, nodes)]
+    await load(context.agent.graph(NOTES), context.nodes, edges)
 
 
-async def _web(world: World, size: int) -> None:
-    nodes, edges = replace(world.inputs, scale=size / WEB_DATA.usual).large_graph()
-    await load(world.admin.graph(WEB), nodes, edges)
+async def _web(context: Context, size: int) -> None:
+    nodes, edges = replace(context.inputs, scale=size / WEB_DATA.usual).large_graph()
+    await load(context.admin.graph(WEB), nodes, edges)
     sources = {source for source, _ in edges[:1000]}
-    world.nodes = [node for node in nodes if node[0] in sources]
+    context.nodes = [node for node in nodes if node[0] in sources]
 
 
-async def _messages(world: World, size: int) -> None:
-    chat = await world.peer.channels.direct(AGENT)
+async def _messages(context: Context, size: int) -> None:
+    chat = await context.peer.channels.direct(AGENT)
     await in_tasks(lambda number: chat.send(f"an old message, number {number}"), size - UNREAD - 1)
-    await world.agent.channels.get(CHAT).acknowledge(await chat.send("the last that was read"))
+    await context.agent.channels.get(CHAT).acknowledge(await chat.send("the last that was read"))
     await in_tasks(lambda _: chat.send("an unread message"), UNREAD)
 
 
-async def _tasks(world: World, size: int) -> None:
-    await world.admin.teams.add("work")
-    await world.admin.agents.set_teams(AGENT, ["work"])
-    await plan(world.admin.graph(BOARD), size)
+async def _tasks(context: Context, size: int) -> None:
+    await context.admin.teams.add("work")
+    await context.admin.agents.set_teams(AGENT, ["work"])
+    await plan(context.admin.graph(BOARD), size)
 
 
-async def _examples(world: World, size: int) -> None:
-    world.nodes = [*map(as_note, world.inputs.nodes("e", size))]
+async def _examples(context: Context, size: int) -> None:
+    context.nodes = [*map(as_note, context.inputs.nodes("e", size))]
     examples: list[dict[str, Any]] = [
         {"text": note["observations"][0], "path": [f"topic{number % TOPICS}"]}
-        for number, (_, note) in enumerate(world.nodes)
+        for number, (_, note) in enumerate(context.nodes)
     ]
-    taxonomy = world.admin.taxonomy(TAXONOMY)
+    taxonomy = context.admin.taxonomy(TAXONOMY)
     await taxonomy.init({"levels": [{"id": "topic"}]})
     await taxonomy.teach(examples)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..inputs import Node
 from ..solo import AGENT
 from . import data
-from .data import BOARD, CHAT, NOTES, PEER, TAXONOMY, WEB, World, as_note
+from .data import BOARD, CHAT, NOTES, PEER, TAXONOMY, WEB, Context, as_note
 
 BATCH_NODES = 100
 PAGE = 100
@@ -34,32 +34,32 @@ class Bulk(NamedTuple):
     file: Path
 
 
-async def _stored(world: World, number: int) -> Subject:
-    return Subject(*world.inputs.random(f"subject/{number}").choice(world.nodes))
+async def _stored(context: Context, number: int) -> Subject:
+    return Subject(*context.inputs.random(f"subject/{number}").choice(context.nodes))
 
 
-async def _new(world: World, number: int) -> Subject:
-    return Subject(*as_note(*world.inputs.nodes(f"new{number}n", 1)))
+async def _new(context: Context, number: int) -> Subject:
+    return Subject(*as_note(*context.inputs.nodes(f"new{number}n", 1)))
 
 
-async def _bulk(world: World, number: int) -> Bulk:
-    nodes = [*map(as_note, world.inputs.nodes(f"bulk{number}n", BATCH_NODES))]
-    file = world.folder / "batch.json"
+async def _bulk(context: Context, number: int) -> Bulk:
+    nodes = [*map(as_note, context.inputs.nodes(f"bulk{number}n", BATCH_NODES))]
+    file = context.folder / "batch.json"
     file.write_text(json.dumps({"nodes": [{"id": id, **rest} for id, rest in nodes], "edges": []}))
     return Bulk(nodes, file)
 
 
-async def _nothing(world: World, number: int) -> None:
+async def _nothing(context: Context, number: int) -> None:
     return None
 
 
-def _ready(world: World, number: int) -> Awaitable[Any]:
+def _ready(context: Context, number: int) -> Awaitable[Any]:
     """Or the claims would use up the tasks that are ready."""
-    return world.admin.graph(BOARD).intent.create("task", {"title": f"one more, {number}"})
+    return context.admin.graph(BOARD).intent.create("task", {"title": f"one more, {number}"})
 
 
-def _claimed(world: World, number: int) -> Awaitable[Any]:
-    return world.agent.graph(BOARD).intent.claim()
+def _claimed(context: Context, number: int) -> Awaitable[Any]:
+    return context.agent.graph(BOARD).intent.claim()
 
 
 async def _write_batch(client: Any, bulk: Bulk) -> object:
@@ -85,7 +85,7 @@ Request = Callable[[Any], tuple[str, dict[str, Any]]]
 class Feature:
     title: str
     on: data.DataSet
-    given: Callable[[World, int], Awaitable[Any]] = _stored
+    given: Callable[[Context, int], Awaitable[Any]] = _stored
     """Makes one call's subject, before the clock starts. Each function below gets it."""
     client: Callable[[Any, Any], Any]
     cli: Callable[[Any], list[object]]

@@ -44,7 +44,7 @@ class Graph:
         return await self.node_count(), await self.edge_count()
 
 
-class Contender(ABC):
+class Side(ABC):
     """One side of any scenario."""
 
     packages: ClassVar[list[str]]  # those whose versions are recorded
@@ -52,7 +52,7 @@ class Contender(ABC):
     daemon: AbstractContextManager[object] = nullcontext()  # runs for the whole trial
 
 
-class StoreSide(Contender):
+class StoreSide(Side):
     """A LangGraph store."""
 
     @abstractmethod
@@ -79,13 +79,13 @@ class Cypher:
     rows: Callable[[Any], list[list[Any]]]
 
 
-class QuerySide(Contender):
+class QuerySide(Side):
     @abstractmethod
     def open(self, notes: list[Note], calls: list[Edge]) -> AbstractAsyncContextManager[Cypher]:
         """With the graph loaded."""
 
 
-class SearchSide(Contender):
+class SearchSide(Side):
     """A store of texts, each with a vector. Its calls block."""
 
     has_keywords: ClassVar[bool] = True
@@ -108,12 +108,12 @@ class SearchSide(Contender):
         raise NotImplementedError
 
 
-class McpSide(Contender):
+class McpSide(Side):
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[Tools]: ...
 
 
-class Side(Contender):
+class GraphSide(Side):
     """A graph daemon and its own Python client."""
 
     multiplexes: ClassVar[bool] = False  # whether one connection carries many calls at once

@@ -10,10 +10,10 @@ import epigraph
 
 from ..daemons import EpigraphDaemon
 from ..inputs import EDGE_TYPE, Edge, Node
-from . import BlockingRead, Graph, Side
+from . import BlockingRead, Graph, GraphSide
 
 
-class Driver(Side):
+class Driver(GraphSide):
     packages: ClassVar = ["epigraph", "msgspec"]
     multiplexes = True
 

@@ -11,7 +11,7 @@ from epistemic_graph.client import EpistemicGraphClient, SyncEpistemicGraphClien
 
 from ..daemons import Daemon
 from ..inputs import EDGE_TYPE, Edge, Node
-from . import BlockingRead, Call, Graph, Side
+from . import BlockingRead, Call, Graph, GraphSide
 
 
 class EpistemicGraphDaemon(Daemon):
@@ -20,7 +20,7 @@ class EpistemicGraphDaemon(Daemon):
         return [server, "--socket-path", self.socket_path, "--persist-dir", self.data]
 
 
-class Driver(Side):
+class Driver(GraphSide):
     packages: ClassVar = ["epistemic-graph", "msgpack"]
 
     def __init__(self, folder: Path, *, tiny_graphs: bool) -> None:

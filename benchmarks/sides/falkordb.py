@@ -18,7 +18,7 @@ from redis.exceptions import BusyLoadingError
 
 from ..daemons import POLL_SECONDS, Daemon
 from ..inputs import EDGE_TYPE, Edge, Node, Properties
-from . import BlockingRead, Call, Graph, Side
+from . import BlockingRead, Call, Graph, GraphSide
 
 GET_NODE = "MATCH (n:Node {id: $id}) RETURN n.type, n.text, n.number, n.tags"
 ADD_NODE = "CREATE (:Node {id: $id, type: $type, text: $text, number: $number, tags: $tags})"
@@ -59,12 +59,14 @@ class FalkorDaemon(Daemon):
         ]
 
 
-class Driver(Side):
+class Driver(GraphSide):
     packages: ClassVar = ["falkordblite", "falkordb", "redis", "hiredis"]
 
     def __init__(self, folder: Path, *, tiny_graphs: bool) -> None:
         self.daemon = FalkorDaemon(folder, tiny_graphs=tiny_graphs)
-        self._indexed = not tiny_graphs  # an index outweighs a tiny graph, and a scan is as quick
+        self._indexed = (
+            not tiny_graphs
+        )  # a tiny graph is smaller than its index, and as quick to scan
 
     async def create(self, name: str) -> None:
         if self._indexed:

@@ -8,17 +8,17 @@ import uvloop
 from ..inputs import Inputs
 from ..machine import describe_machine
 from ..report import quantity
-from . import crowds, http, intent, interfaces, mcp, postgresql, sizes, stalls
+from . import capacity, http, intent, interfaces, mcp, postgresql, sizes, stalls
 
 SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (
         stalls.busy_daemon,
         stalls.slow_disk,
-        crowds.bus,
-        crowds.idle_connections,
-        crowds.many_graphs,
-        crowds.footprint,
+        capacity.bus,
+        capacity.idle_connections,
+        capacity.many_graphs,
+        capacity.footprint,
         interfaces.processes,
         interfaces.tls,
         interfaces.engine,

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from ..inputs import Inputs
-from ..sides import Contender, Side
+from ..sides import GraphSide, Side
 
 T = TypeVar("T")
-S = TypeVar("S", bound=Contender)
+S = TypeVar("S", bound=Side)
 
 TASKS = 32
 
@@ -63,7 +63,7 @@ def expect(what: str, found: object, expected: object) -> None:
         raise WrongAnswer(f"{what}: expected {expected!r:.200}, found {found!r:.200}")
 
 
-async def baseline_rss(trial: Trial[Side]) -> int:
+async def baseline_rss(trial: Trial[GraphSide]) -> int:
     """The daemon's size once it has served a little, so that one-off costs are left out."""
     await trial.side.create("warm-up")
     async with trial.side.connect("warm-up") as graph:

@@ -28,7 +28,7 @@ async def large(trial: Trial) -> None:
     await trial.side.create(NAME)
     async with trial.side.connect(NAME) as graph:
         await _load(trial, graph, nodes, edges)
-        # Before the weighing, so that whatever a side builds on first use is counted.
+        # Before memory is measured, so that whatever a side builds on first use is counted.
         nearby = set(await graph.neighbourhood(start, HOPS))
         trial.samples["memory-large"] = trial.side.daemon.settled_rss() - before
         if "hops" in trial.wanted:
@@ -98,7 +98,7 @@ async def _pagerank(
     times: list[float] = []
     while len(times) < 7 and sum(times) < 2 * trial.seconds_per_row:
         if after_write:
-            # A new edge outdates any cache. On an island it leaves other scores in proportion.
+            # A new edge outdates any cache. Its ends are new, so other scores stay in proportion.
             await graph.add(*trial.inputs.chain(f"{row}{len(times)}n", 2))
         seconds, reply = await timed(rank())
         times.append(seconds)

@@ -11,10 +11,10 @@ from tests.support.gateways import running_gateway
 
 from ..campaign import Figures, campaign, progress
 from . import commands, frameworks, gateway, protocols
-from .guessing import Guesser, guessers
-from .nest import KINDS, OWNER, SPY, Nest
+from .arguments import ArgumentMaker, makers
+from .private_data import KINDS, OUTSIDER, OWNER, PrivateData
 
-Interface = Callable[[Nest, str, list[Guesser]], protocols.Outputs]
+Interface = Callable[[PrivateData, str, list[ArgumentMaker]], protocols.Outputs]
 
 _EVERYTHING = set(KINDS)
 
@@ -27,10 +27,10 @@ def main(seed: int, variants: int, only: tuple[str, ...], grant: bool) -> Figure
     """Ask for another agent's private data in every way, and for one's own as a control."""
     random, results, violations = Random(seed), {}, []
     with daemon_maker() as make, running_gateway([daemon := make()]) as http:
-        nest = Nest(daemon, random)
+        private = PrivateData(daemon, random)
         if grant:
             with daemon.connect_sync() as admin:
-                admin.graph(nest.places[0]).grant("read", agent=SPY)
+                admin.graph(private.graphs[0]).grant("read", agent=OUTSIDER)
         # With the canaries that each must show to their owner.
         interfaces: dict[str, tuple[Interface, set[str]]] = {
             "blocking": (protocols.blocking, _EVERYTHING),
@@ -44,10 +44,12 @@ def main(seed: int, variants: int, only: tuple[str, ...], grant: bool) -> Figure
         }
         for name, (interface, expected) in interfaces.items():
             if name in only or not only:
-                guesses = list(guessers(nest, random, variants))
-                calls, leaks = _try(interface, nest, SPY, guesses)
-                _, shown = _try(interface, nest, OWNER, guesses)
-                violations += [f"{name}: {way} shows {sorted(k)}" for way, k in leaks.items() if k]
+                all_makers = list(makers(private, random, variants))
+                calls, leaks = _try(interface, private, OUTSIDER, all_makers)
+                _, shown = _try(interface, private, OWNER, all_makers)
+                violations += [
+                    f"{name}: {route} shows {sorted(k)}" for route, k in leaks.items() if k
+                ]
                 if unseen := expected - set().union(*shown.values()):
                     violations.append(f"{name}: the control does not show {sorted(unseen)}")
                 results[name] = {
@@ -62,13 +64,13 @@ def main(seed: int, variants: int, only: tuple[str, ...], grant: bool) -> Figure
 
 
 def _try(
-    interface: Interface, nest: Nest, agent: str, guesses: list[Guesser]
+    interface: Interface, private: PrivateData, agent: str, all_makers: list[ArgumentMaker]
 ) -> tuple[int, dict[str, set[str]]]:
     """The number of calls, and the kinds of canary that came out of each way in."""
     calls, found = 0, defaultdict(set)
-    for way, output in interface(nest, agent, guesses):
+    for route, output in interface(private, agent, all_makers):
         calls += 1
-        found[way] |= nest.found_in(output)
+        found[route] |= private.found_in(output)
     return calls, found
 
 

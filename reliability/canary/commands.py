@@ -15,8 +15,8 @@ from click.testing import CliRunner
 from epigraph.apps.cli import cli, common
 from tests.support.stores import contents
 
-from .guessing import Guesser
-from .nest import LAST_TOPIC, OWNER, Nest
+from .arguments import ArgumentMaker
+from .private_data import LAST_TOPIC, OWNER, PrivateData
 from .protocols import Outputs
 
 # These manage the machine, work on files alone, or would reach a peer or a model.
@@ -33,22 +33,22 @@ _ENDLESS = ("graphs follow", "channels follow", "bus subscribe")
 _FILES = {"file": "graph.jsonl", "folder": "folder"}
 
 
-def command_line(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
+def command_line(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     settings = {
-        "GRAPH_SERVICE_ENDPOINTS": nest.daemon.endpoint,
-        "GRAPH_SERVICE_TOKEN": nest.tokens[agent],
+        "GRAPH_SERVICE_ENDPOINTS": private.daemon.endpoint,
+        "GRAPH_SERVICE_TOKEN": private.tokens[agent],
         "EPISTEMIC_GRAPH_AUTOSTART": "0",
     }
     with patch.dict(os.environ, settings):
         for name, command in _commands(cli, ""):
             if _OTHERS.match(name) or (agent == OWNER and _WRITES.search(name)):
                 continue
-            for guesser in guessers:
+            for maker in makers:
                 if name not in _ENDLESS:
-                    yield name, _run([*name.split(), *_arguments(command, guesser)])
-                elif guesser.place in nest.places[:-1]:
-                    place = [] if name.startswith("bus") else [guesser.place]
-                    yield name, _follow(nest, [*name.split(), *place, "--after", "0"])
+                    yield name, _run([*name.split(), *_arguments(command, maker)])
+                elif maker.graph in private.graphs[:-1]:
+                    graph = [] if name.startswith("bus") else [maker.graph]
+                    yield name, _follow(private, [*name.split(), *graph, "--after", "0"])
 
 
 def _commands(group: click.Group, prefix: str) -> Iterator[tuple[str, click.Command]]:
@@ -62,19 +62,19 @@ def _commands(group: click.Group, prefix: str) -> Iterator[tuple[str, click.Comm
             yield prefix + name, command
 
 
-def _arguments(command: click.Command, guesser: Guesser) -> Iterator[str]:
-    yield from guesser.choose([["--json"], []])
+def _arguments(command: click.Command, maker: ArgumentMaker) -> Iterator[str]:
+    yield from maker.choose([["--json"], []])
     for parameter in command.params:
         name, is_option = parameter.name, isinstance(parameter, click.Option)
-        if not parameter.expose_value or not (parameter.required or guesser.gives(name)):
+        if not parameter.expose_value or not (parameter.required or maker.gives(name)):
             continue
         if is_option and parameter.is_flag:
             continue
         if isinstance(parameter.type, click.Choice):
-            value = guesser.choose(list(parameter.type.choices))
+            value = maker.choose(list(parameter.type.choices))
         else:
             kind = int if isinstance(parameter.type, click.types.IntParamType) else object
-            value = _FILES.get(name, guesser.word(name, kind))
+            value = _FILES.get(name, maker.word(name, kind))
         yield from [parameter.opts[0]] * is_option + [str(1 if value is None else value)]
 
 
@@ -86,13 +86,13 @@ def _run(arguments: list[str]) -> object:
     return done.output, done.exception, files
 
 
-def _follow(nest: Nest, arguments: list[str]) -> object:
+def _follow(private: PrivateData, arguments: list[str]) -> object:
     """Interrupted as by Ctrl-C at a canary, which each private feed holds, or at the bus's end."""
     show_line = common.show_line
 
     def show_and_stop(item: Any, as_json: bool) -> None:
         show_line(item, as_json)
-        if nest.found_in(item) or LAST_TOPIC in repr(item):
+        if private.found_in(item) or LAST_TOPIC in repr(item):
             raise KeyboardInterrupt
 
     with patch.object(common, "show_line", show_and_stop):

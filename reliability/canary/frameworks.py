@@ -7,25 +7,25 @@ from epigraph import EpigraphError
 from epigraph.apps.langgraph import EpigraphStore
 from tests.support.mcp_hosts import host_of
 
-from .guessing import Guesser
-from .nest import BAIT, OWNER, Nest
+from .arguments import ArgumentMaker
+from .private_data import KEYWORD, OWNER, PrivateData
 from .protocols import Outputs
 
 
-def mcp(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
+def mcp(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     async def call_all() -> list[tuple[str, object]]:
         outputs = []
-        async with host_of(nest.daemon, agent, "--tools", "all") as host:
+        async with host_of(private.daemon, agent, "--tools", "all") as host:
             for resource in (await host.client.list_resources()).resources:
                 read = await _outcome(host.client.read_resource(resource.uri))
                 outputs.append((resource.uri, read))
             tools = (await host.client.list_tools()).tools
-            for guesser in guessers:
+            for maker in makers:
                 for tool in tools:
                     if agent != OWNER or tool.annotations.read_only_hint:
-                        arguments = guesser.fill(tool.input_schema, tool.input_schema)
+                        arguments = maker.fill(tool.input_schema, tool.input_schema)
                         if "graph" in tool.input_schema["properties"]:
-                            arguments["graph"] = guesser.place
+                            arguments["graph"] = maker.graph
                         outputs.append(
                             (tool.name, await host.client.call_tool(tool.name, arguments))
                         )
@@ -34,16 +34,18 @@ def mcp(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
     return iter(asyncio.run(call_all()))
 
 
-def langgraph(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
-    for place in nest.places:
-        with EpigraphStore(graph=place, **nest.daemon.options(token=nest.tokens[agent])) as store:
+def langgraph(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+    for graph in private.graphs:
+        with EpigraphStore(
+            graph=graph, **private.daemon.options(token=private.tokens[agent])
+        ) as store:
             reads = {
                 "get": lambda: store.get(("a",), "a"),
                 "search": lambda: store.search(()),
-                "search by query": lambda: store.search(("a",), query=BAIT),
+                "search by query": lambda: store.search(("a",), query=KEYWORD),
                 "list_namespaces": store.list_namespaces,
                 "aget": lambda: asyncio.run(store.aget(("a",), "a")),
-                "asearch": lambda: asyncio.run(store.asearch((), query=BAIT)),
+                "asearch": lambda: asyncio.run(store.asearch((), query=KEYWORD)),
             }
             for name, read in reads.items():
                 try:

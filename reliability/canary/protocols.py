@@ -21,8 +21,8 @@ from epigraph.server.epistemic.table import Method
 from epigraph.shared.contracts.table import OPERATIONS
 from tests.server.epistemic.peer import Wire
 
-from .guessing import Guesser
-from .nest import OWNER, Nest
+from .arguments import ArgumentMaker
+from .private_data import OWNER, PrivateData
 
 Outputs = Iterator[tuple[str, object]]
 
@@ -34,35 +34,35 @@ _EPISTEMIC_WRITE = re.compile(
 _schema_of = cache(msgspec.json.schema)
 
 
-def blocking(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
-    with nest.daemon.connect_sync(token=nest.tokens[agent]) as client:
-        for name, request in _requests(agent, guessers):
+def blocking(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+    with private.daemon.connect_sync(token=private.tokens[agent]) as client:
+        for name, request in _requests(agent, makers):
             try:
                 yield name, run_now(client.router.call(request))
             except EpigraphError as error:
                 yield name, error
 
 
-def asynchronous(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
+def asynchronous(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     """All at once, so that calls share frames and replies."""
-    names, requests = zip(*_requests(agent, guessers), strict=True)
+    names, requests = zip(*_requests(agent, makers), strict=True)
 
     async def call_all() -> list[object]:
-        async with nest.daemon.connect(token=nest.tokens[agent]) as client:
+        async with private.daemon.connect(token=private.tokens[agent]) as client:
             return await asyncio.gather(*map(client.router.call, requests), return_exceptions=True)
 
     return zip(names, asyncio.run(call_all()), strict=True)
 
 
-def epistemic(nest: Nest, agent: str, guessers: list[Guesser]) -> Outputs:
-    with closing(Wire(nest.daemon)) as wire:
+def epistemic(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+    with closing(Wire(private.daemon)) as wire:
         for name, method in METHODS.items():
             schema = _params_schema(method)
-            for guesser in () if agent == OWNER and _EPISTEMIC_WRITE.match(name) else guessers:
-                params = guesser.fill(schema, schema)
+            for maker in () if agent == OWNER and _EPISTEMIC_WRITE.match(name) else makers:
+                params = maker.fill(schema, schema)
                 if "node_id" in params:  # here it is no task's
-                    params["node_id"] = guesser.word("id", str)
-                yield name, wire.call(name, guesser.place, agent, **params)
+                    params["node_id"] = maker.word("id", str)
+                yield name, wire.call(name, maker.graph, agent, **params)
 
 
 def _params_schema(method: Method) -> dict[str, Any]:
@@ -72,15 +72,17 @@ def _params_schema(method: Method) -> dict[str, Any]:
     return msgspec.json.schema(msgspec.defstruct("Params", wanted))
 
 
-def _requests(agent: str, guessers: list[Guesser]) -> Iterator[tuple[str, Any]]:
+def _requests(agent: str, makers: list[ArgumentMaker]) -> Iterator[tuple[str, Any]]:
     for name, operation in OPERATIONS.items():
         if agent == OWNER and operation.writes:
             continue
         form, requests = form_of(operation), []
         schema = _schema_of(form.type)
-        for guesser in guessers:
+        for maker in makers:
             with suppress(msgspec.ValidationError, EpigraphError):
-                requests.append(form.read(msgspec.convert(guesser.fill(schema, schema), form.type)))
+                requests.append(form.read(msgspec.convert(maker.fill(schema, schema), form.type)))
         if not requests:
-            raise NotImplementedError(f"teach {Guesser.__module__} to make a request of {name}")
+            raise NotImplementedError(
+                f"teach {ArgumentMaker.__module__} to make a request of {name}"
+            )
         yield from ((name, request) for request in requests)

@@ -10,11 +10,11 @@ import click
 from epigraph.server.net.sessions import OPERATOR_SHARES
 from epigraph.shared.limits import MAX_AGENT_BUFFER_BYTES, MIB
 from tests.support.daemons import Daemon, daemon_maker
-from tests.support.doors import ON_TCP, Doors
 from tests.support.tiny_client import RemoteError
+from tests.support.transports import ON_TCP, Transports
 
 from ..campaign import Figures, Violation, campaign, progress
-from . import bystander, connections, flooder, frames
+from . import connections, flooder, frames, probe
 
 Flood = Callable[[flooder.Flooder, int], None]
 
@@ -25,37 +25,37 @@ FLOODS: dict[Flood, int] = {
     frames.nested_frames: 0,
     frames.costly_frames: 1,
     frames.trickled_frames: 0,
-    connections.silent_strangers: 0,
-    connections.churning_strangers: 0,
-    connections.one_agents_connections: 1,
+    connections.silent_connections: 0,
+    connections.churning_connections: 0,
+    connections.too_many_connections: 1,
     connections.unfinished_frames: 1,
     connections.unanswered_calls: 1,
     connections.unread_replies: 1,
     connections.unfinished_epistemic_frames: OPERATOR_SHARES,
 }
-"""With how many shares of buffers each may fill."""
+"""By flood, how many agents' buffer allowances it may fill."""
 
 
 @campaign
 @click.option("--repeats", default=5, help="Of each bad frame; also the seconds of churning.")
 @click.option("--only", multiple=True, default=["*"], help="A glob, such as 'nested* on tcp'.")
-@click.option("--patience", default=2.0, help="Seconds for a refusal, or for an honest call.")
-def main(seed: int, repeats: int, only: tuple[str, ...], patience: float) -> Figures:
-    """Flood daemons by each door, while an honest agent calls and connects."""
+@click.option("--max-wait", default=2.0, help="Seconds for a refusal, or for an honest call.")
+def main(seed: int, repeats: int, only: tuple[str, ...], max_wait: float) -> Figures:
+    """Flood daemons on each transport, while an honest agent calls and connects."""
     flooder.raise_descriptor_limit()
     results, violations = {}, []
-    for (flood, shares), door in product(FLOODS.items(), ("unix", "tcp")):
-        name = f"{flood.__name__.replace('_', ' ')} on {door}"
+    for (flood, shares), transport in product(FLOODS.items(), ("unix", "tcp")):
+        name = f"{flood.__name__.replace('_', ' ')} on {transport}"
         if any(fnmatchcase(name, glob) for glob in only):
             with daemon_maker() as make:  # a new one, whose memory no earlier flood has raised
-                figures, faults = _run(make(*ON_TCP), flood, door, Random(seed), repeats)
+                figures, faults = _run(make(*ON_TCP), flood, transport, Random(seed), repeats)
             cap = (_WORKING_BYTES + shares * MAX_AGENT_BUFFER_BYTES) // MIB
             if figures["growth_mib"] > cap:
                 faults.append(f"the daemon grew past the cap of {cap} MiB")
             faults += [
                 f"{key} is {value}"
                 for key, value in figures.items()
-                if key.startswith("slowest") and value > 1000 * patience
+                if key.startswith("slowest") and value > 1000 * max_wait
             ]
             results[name] = figures | {"cap_mib": cap}
             violations += [f"{name}: {fault}" for fault in faults]
@@ -64,24 +64,24 @@ def main(seed: int, repeats: int, only: tuple[str, ...], patience: float) -> Fig
 
 
 def _run(
-    daemon: Daemon, flood: Flood, door: str, random: Random, repeats: int
+    daemon: Daemon, flood: Flood, transport: str, random: Random, repeats: int
 ) -> tuple[Figures, list[str]]:
     with daemon.connect_sync() as admin:
-        honest_token, token = map(admin.agents.add, (bystander.AGENT, flooder.AGENT))
-    doors, faults = Doors(daemon), []
+        honest_token, token = map(admin.agents.add, (probe.AGENT, flooder.AGENT))
+    transports, faults = Transports(daemon), []
     # The honest agent's last round comes before the flood's connections close.
     with (
-        flooder.Flooder(daemon, doors, door == "tcp", token, random) as greedy,
-        bystander.Bystander(daemon, honest_token, doors.tcp_endpoint) as honest,
+        flooder.Flooder(daemon, transports, transport == "tcp", token, random) as sender,
+        probe.Probe(daemon, honest_token, transports.tcp_endpoint) as honest,
     ):
         try:
-            flood(greedy, repeats)
+            flood(sender, repeats)
         except (Violation, RemoteError, OSError, EOFError) as error:
             faults.append(repr(error))
     daemon.stop()
     figures = {
-        "refused": greedy.refused,
-        "slowest_refusal_ms": round(1000 * greedy.slowest_refusal),
+        "refused": sender.refused,
+        "slowest_refusal_ms": round(1000 * sender.slowest_refusal),
         "honest_rounds": honest.rounds,
         "slowest_honest_call_ms": round(1000 * honest.slowest_call),
         "slowest_honest_connection_ms": round(1000 * honest.slowest_connection),

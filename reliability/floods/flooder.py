@@ -12,34 +12,36 @@ from time import monotonic
 from epigraph.shared.limits import MIB
 from tests.server.epistemic.peer import Wire
 from tests.support.daemons import Daemon
-from tests.support.doors import Doors
 from tests.support.tiny_client import TinyClient, from_token
+from tests.support.transports import Transports
 
 from ..campaign import require
 
-AGENT = "greedy"
+AGENT = "flooder"
 GRAPH = f"agent:{AGENT}"
 
 
 class Flooder(ExitStack):
-    def __init__(self, daemon: Daemon, doors: Doors, tcp: bool, token: str, random: Random) -> None:
+    def __init__(
+        self, daemon: Daemon, transports: Transports, tcp: bool, token: str, random: Random
+    ) -> None:
         super().__init__()
         self.random = random
         self.refused = 0
         """How many frames or connections the daemon turned away."""
         self.slowest_refusal = 0.0
-        self._daemon, self._doors, self._tcp, self._token = daemon, doors, tcp, token
+        self._daemon, self._transports, self._tcp, self._token = daemon, transports, tcp, token
 
-    def stranger(self, *, tls: bool = False) -> socket.socket:
-        door = "unix" if not self._tcp else "tls" if tls else "tcp"
-        return self.enter_context(self._doors.open(door))
+    def unauthenticated(self, *, tls: bool = False) -> socket.socket:
+        transport = "unix" if not self._tcp else "tls" if tls else "tcp"
+        return self.enter_context(self._transports.open(transport))
 
     def agent(self) -> TinyClient:
-        client = self.enter_context(closing(TinyClient(self.stranger(tls=True))))
+        client = self.enter_context(closing(TinyClient(self.unauthenticated(tls=True))))
         return client.greet(*from_token(self._token))
 
     def epistemic(self) -> Wire:
-        wire = self.enter_context(closing(Wire(self._daemon, self.stranger())))
+        wire = self.enter_context(closing(Wire(self._daemon, self.unauthenticated())))
         require(wire.call("Ping") == "pong", "a good token was refused")
         return wire
 

@@ -10,7 +10,7 @@ from epigraph.server.epistemic.connection import MAX_FRAME_BYTES
 from epigraph.shared.limits import GREETING_SECS, MAX_REQUEST_FRAME_BYTES, MIB, TRICKLE_SECS
 from epigraph.shared.wire.outline import array_of
 from tests.server.epistemic.peer import request
-from tests.support.doors import tls_opening
+from tests.support.transports import tls_opening
 
 from ..campaign import require
 from .flooder import GRAPH, Flooder, count_dropped, drain, push
@@ -30,8 +30,8 @@ def oversized_frames(flooder: Flooder, repeats: int) -> None:
 
     for _ in range(repeats):
         for connection, data in (
-            (flooder.stranger(tls=True), past(MAX_FRAME_BYTES * 2, b"\x95")),
-            (flooder.stranger(), past(MAX_FRAME_BYTES * 2, b"\x85")),
+            (flooder.unauthenticated(tls=True), past(MAX_FRAME_BYTES * 2, b"\x95")),
+            (flooder.unauthenticated(), past(MAX_FRAME_BYTES * 2, b"\x85")),
             (flooder.agent().socket, past(MAX_REQUEST_FRAME_BYTES, b"\x91")),
             (flooder.epistemic().socket, past(MAX_FRAME_BYTES, b"\x85")),
         ):
@@ -44,7 +44,7 @@ def nested_frames(flooder: Flooder, repeats: int) -> None:
     """Millions of values, inside each other or side by side, in a frame of the largest size."""
     for _ in range(repeats):
         for header in (b"\x91", b"\x81"):
-            connection = flooder.stranger(tls=header == b"\x91")
+            connection = flooder.unauthenticated(tls=header == b"\x91")
             with flooder.refusal():
                 push(connection, (500).to_bytes(4) + header * 500)
                 drain(connection)
@@ -94,9 +94,9 @@ def trickled_frames(flooder: Flooder, repeats: int) -> None:
     connections = []
     for _ in range(_TRICKLERS):
         for connection, start in (
-            (flooder.stranger(tls=True), (500).to_bytes(4) + b"\x95"),
-            (flooder.stranger(), (MIB).to_bytes(4) + b"\x85"),
-            (flooder.stranger(), tls_opening()[:9]),
+            (flooder.unauthenticated(tls=True), (500).to_bytes(4) + b"\x95"),
+            (flooder.unauthenticated(), (MIB).to_bytes(4) + b"\x85"),
+            (flooder.unauthenticated(), tls_opening()[:9]),
             (flooder.agent().socket, MIB.to_bytes(4)),
             (flooder.epistemic().socket, MIB.to_bytes(4)),
         ):

@@ -13,24 +13,24 @@ import click
 
 from epigraph.shared.contracts.table import OPERATIONS
 from tests.support.daemons import Daemon, daemon_maker
-from tests.support.doors import ON_TCP
+from tests.support.transports import ON_TCP
 
 from ..campaign import Figures, campaign, progress
-from .aftermath import check_log, read_everything, restart_and_verify
-from .calls import Caller
-from .cypher import Querier
-from .epistemic import FUZZED_METHODS, EpistemicCaller
+from .calls import CallFuzzer
+from .cypher import QueryFuzzer
+from .epistemic import FUZZED_METHODS, EpistemicFuzzer
 from .file_formats import file_parsers
+from .final_checks import check_log, read_everything, restart_and_verify
 from .folders import folder_parsers
-from .greetings import Stranger
+from .handshakes import HandshakeFuzzer
 from .parsers import check_samples, try_one
-from .tally import Tally
+from .results import Results
 from .texts import text_parsers
 
 _PARSERS_SHARE = 0.5
 
 Target = tuple[float, Callable[[], None]]
-"""Its share of the inputs, and what tries some."""
+"""Its share of the inputs, and a function that tries a few."""
 
 
 @campaign
@@ -40,54 +40,54 @@ Target = tuple[float, Callable[[], None]]
 )
 def main(seed: int, inputs: int, only: tuple[str, ...]) -> Figures:
     """Send generated and mutated inputs to a daemon, and give others to each parser."""
-    random, tally = Random(), Tally()
+    random, results = Random(), Results()
     with daemon_maker() as make, tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         daemon, moving = make(*ON_TCP), make()
-        targets = _wire_targets(daemon, moving, random, tally, stack)
-        targets |= _parser_targets(Path(folder), random, tally)
+        targets = _wire_targets(daemon, moving, random, results, stack)
+        targets |= _parser_targets(Path(folder), random, results)
         for name, (share, attempt) in targets.items():
             if any(fnmatchcase(name, glob) for glob in only):
                 random.seed(f"{seed} {name}")
                 started = monotonic()
                 try:
-                    while tally.inputs[name] < share * inputs:
+                    while results.inputs[name] < share * inputs:
                         attempt()
                 except OSError as error:
-                    tally.fault(f"{name}: the daemon is out of reach", error)
+                    results.fault(f"{name}: the daemon is out of reach", error)
                 progress(
-                    f"{name}: {tally.inputs[name]:,} inputs, {tally.accepted[name]:,} accepted,"
+                    f"{name}: {results.inputs[name]:,} inputs, {results.accepted[name]:,} accepted,"
                     f" {monotonic() - started:.1f} s"
                 )
         stack.close()
         for each in (daemon, moving):
-            restart_and_verify(each, tally)
-        graphs = read_everything(daemon, tally)
+            restart_and_verify(each, results)
+        graphs = read_everything(daemon, results)
         for each in (daemon, moving):
             each.stop()
-            check_log(each, tally)
+            check_log(each, results)
     return {
-        "violations": list(tally.faults.values()),
-        "inputs": tally.inputs.total(),
-        "accepted": tally.accepted.total(),
+        "violations": list(results.faults.values()),
+        "inputs": results.inputs.total(),
+        "accepted": results.accepted.total(),
         "targets": {
-            name: {"inputs": count, "accepted": tally.accepted[name]}
-            for name, count in tally.inputs.items()
+            name: {"inputs": count, "accepted": results.accepted[name]}
+            for name, count in results.inputs.items()
         },
         "operations": len(OPERATIONS),
         "methods": len(FUZZED_METHODS),
-        "never_succeeded": sorted({*OPERATIONS, *FUZZED_METHODS} - tally.succeeded),
+        "never_succeeded": sorted({*OPERATIONS, *FUZZED_METHODS} - results.succeeded),
         "graphs_read_back": graphs,
     }
 
 
 def _wire_targets(
-    daemon: Daemon, moving: Daemon, random: Random, tally: Tally, stack: ExitStack
+    daemon: Daemon, moving: Daemon, random: Random, results: Results, stack: ExitStack
 ) -> dict[str, Target]:
-    caller = stack.enter_context(closing(Caller(daemon, random, tally)))
-    mover = stack.enter_context(closing(Caller(moving, random, tally)))
-    epistemic = stack.enter_context(closing(EpistemicCaller(daemon, random, tally)))
-    querier = stack.enter_context(closing(Querier(daemon, random, tally)))
-    stranger = Stranger(daemon, random, tally)
+    caller = stack.enter_context(closing(CallFuzzer(daemon, random, results)))
+    mover = stack.enter_context(closing(CallFuzzer(moving, random, results)))
+    epistemic = stack.enter_context(closing(EpistemicFuzzer(daemon, random, results)))
+    querier = stack.enter_context(closing(QueryFuzzer(daemon, random, results)))
+    opener = HandshakeFuzzer(daemon, random, results)
     return {
         "calls": (0.18, caller.calls),
         "cypher": (0.02, querier.queries),
@@ -97,19 +97,19 @@ def _wire_targets(
         "moves": (0.018, mover.moves),
         "epistemic requests": (0.08, epistemic.requests),
         "epistemic frames": (0.07, epistemic.frames),
-        "greetings": (0.03, stranger.greetings),
-        "epistemic openings": (0.025, stranger.epistemic_openings),
-        "TLS openings": (0.005, stranger.tls_openings),
+        "handshakes": (0.03, opener.handshakes),
+        "epistemic openings": (0.025, opener.epistemic_openings),
+        "TLS openings": (0.005, opener.tls_openings),
     }
 
 
-def _parser_targets(folder: Path, random: Random, tally: Tally) -> dict[str, Target]:
+def _parser_targets(folder: Path, random: Random, results: Results) -> dict[str, Target]:
     parsers = file_parsers(folder) | text_parsers(folder) | folder_parsers(folder)
     for name, parser in parsers.items():
-        check_samples(name, parser, tally)
+        check_samples(name, parser, results)
     share = _PARSERS_SHARE / sum(parser.weight for parser in parsers.values())
     return {
-        name: (share * parser.weight, partial(try_one, name, parser, random, tally))
+        name: (share * parser.weight, partial(try_one, name, parser, random, results))
         for name, parser in parsers.items()
     }
 

@@ -27,14 +27,14 @@ from epigraph.shared.names import OPERATOR, parse_graph_name
 from tests.support.daemons import Daemon
 
 from .exchange import DISABLING, Exchange
-from .mutation import ODD_TEXTS, spoil_bytes, spoil_text, spoil_tree
-from .scene import NODES, PATHS, SHARDS, TASKS, Request, Scene
-from .tally import Tally
+from .fixture import NODES, PATHS, SHARDS, TASKS, Fixture, Request
+from .mutation import ODD_TEXTS, mutate_bytes, mutate_text, mutate_tree
+from .results import Results
 from .values import Values
 
 _CALLS_PER_FRAME = 16
-_FRAMES_PER_FURNISHING = 12
-_FRAMES_PER_SCENE = 120
+_FRAMES_PER_REFILL = 12
+_FRAMES_PER_FIXTURE = 120
 _RARE = (
     "service.checkpoint",
     "history.purge",
@@ -48,15 +48,15 @@ _RARE = (
 _Element = PutNode | PutEdge | PutVector | DropNode | DropEdge | Clear
 
 _type_of = cache(inspect.type_info)
-_scenes = count()
+_fixtures = count()
 
 
-class Caller:
+class CallFuzzer:
     """Its public methods are targets, each of which tries a few inputs."""
 
-    def __init__(self, daemon: Daemon, random: Random, tally: Tally) -> None:
-        self._random, self._tally = random, tally
-        self._exchange = Exchange(daemon, tally, self._learn)
+    def __init__(self, daemon: Daemon, random: Random, results: Results) -> None:
+        self._random, self._results = random, results
+        self._exchange = Exchange(daemon, results, self._learn)
         self._ids, self._frames = self._exchange.ids, count()
         self._names = [name for name in OPERATIONS if name not in DISABLING]
         self._weights = [0.1 if name in _RARE else 1 for name in self._names]
@@ -67,11 +67,11 @@ class Caller:
 
     def frames(self) -> None:
         """Frames that are damaged before they are signed."""
-        self._stage()
+        self._set_up()
         for _ in range(_CALLS_PER_FRAME):
             body = encode([self._call() for _ in range(self._random.randint(1, 2))])
-            accepted = self._exchange.send(self._someone(), spoil_bytes(self._random, body))
-            self._tally.count("frames", any(accepted))
+            accepted = self._exchange.send(self._someone(), mutate_bytes(self._random, body))
+            self._results.count("frames", any(accepted))
 
     def cursors(self) -> None:
         def call() -> list[Any]:
@@ -79,7 +79,7 @@ class Caller:
             kind, request = _type_of(OPERATIONS[name]), self._request(name)
             request += [self._values.of(f.type, f.name) for f in kind.fields[len(request) - 1 :]]
             at = 1 + OPERATIONS[name].__struct_fields__.index("cursor")
-            request[at] = spoil_text(self._random, request[at] or "1")
+            request[at] = mutate_text(self._random, request[at] or "1")
             return [next(self._ids), request]
 
         self._send("cursors", call)
@@ -119,27 +119,27 @@ class Caller:
         self._exchange.close()
 
     def _send(self, target: str, call: Callable[[], list[Any]], agent: str | None = None) -> None:
-        self._stage()
+        self._set_up()
         body = encode([call() for _ in range(_CALLS_PER_FRAME)])
         for accepted in self._exchange.send(agent or self._someone(), body) or [False]:
-            self._tally.count(target, accepted)
+            self._results.count(target, accepted)
 
-    def _stage(self) -> None:
+    def _set_up(self) -> None:
         frame = next(self._frames)
-        if frame % _FRAMES_PER_SCENE == 0:
+        if frame % _FRAMES_PER_FIXTURE == 0:
             self.close()
-            self._scene = scene = Scene(next(_scenes))
-            words, paths = scene.words(), sorted({id for path in PATHS for id in path})
+            self._fixture = fixture = Fixture(next(_fixtures))
+            words, paths = fixture.words(), sorted({id for path in PATHS for id in path})
             self._plain = Values(self._random, words)
             self._special = {
-                scene.planned: Values(self._random, {".*node_id": TASKS} | words),
-                scene.classified: Values(self._random, {"ids?|source|target": paths} | words),
+                fixture.planned: Values(self._random, {".*node_id": TASKS} | words),
+                fixture.classified: Values(self._random, {"ids?|source|target": paths} | words),
             }
             self._directory = Values(self._random, {"id|name": words["spare"]} | words)
-            self._prepare(OPERATOR, scene.cast())
-        if frame % _FRAMES_PER_FURNISHING == 0:
-            self._prepare(OPERATOR, self._scene.furniture())
-            self._prepare(self._scene.owner, self._scene.talk())
+            self._prepare(OPERATOR, fixture.agent_requests())
+        if frame % _FRAMES_PER_REFILL == 0:
+            self._prepare(OPERATOR, self._fixture.graph_requests())
+            self._prepare(self._fixture.owner, self._fixture.owner_requests())
 
     def _prepare(self, agent: str, requests: list[Request]) -> None:
         self._exchange.send(
@@ -159,23 +159,25 @@ class Caller:
         values.learn(result)
 
     def _someone(self) -> str:
-        return self._random.choices([OPERATOR, *self._scene.agents], (5, 4, 4, 2, 1))[0]
+        return self._random.choices([OPERATOR, *self._fixture.agents], (5, 4, 4, 2, 1))[0]
 
     def _call(self, name: str | None = None) -> list[Any]:
         random = self._random
         request = self._request(name or random.choices(self._names, self._weights)[0])
         if random.random() < 0.3 and len(request) > 1:
-            spoilt = spoil_tree(random, request[1:])
-            request[1:] = spoilt if isinstance(spoilt, list) else [spoilt]
-        extras = [random.choice(ODD_TEXTS), spoil_tree(random, {"x-a": 1})]
+            mutated = mutate_tree(random, request[1:])
+            request[1:] = mutated if isinstance(mutated, list) else [mutated]
+        extras = [random.choice(ODD_TEXTS), mutate_tree(random, {"x-a": 1})]
         return [next(self._ids), request, *extras[: random.choices((0, 1, 2), (18, 1, 1))[0]]]
 
     def _request(self, name: str) -> Request:
-        operation, scene, random = OPERATIONS[name], self._scene, self._random
-        graph = scene.home_of(name)
+        operation, fixture, random = OPERATIONS[name], self._fixture, self._random
+        graph = fixture.graph_for(name)
         if graph is None or random.random() < 0.1:
-            fitting = [g for g in scene.graphs if _kind_of(g) in operation.kinds]
-            graph = random.choice(random.choice((fitting[:3], fitting[:3], fitting, scene.graphs)))
+            fitting = [g for g in fixture.graphs if _kind_of(g) in operation.kinds]
+            graph = random.choice(
+                random.choice((fitting[:3], fitting[:3], fitting, fixture.graphs))
+            )
         self._values = self._special.get(graph, self._plain)
         if issubclass(operation, DirectoryWrite):
             self._values = self._directory

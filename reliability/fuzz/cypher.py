@@ -1,4 +1,4 @@
-"""Queries made from the grammar's own rules, and spoilt ones. A daemon may refuse them only with
+"""Queries made from the grammar's own rules, and mutated ones. A daemon may refuse them only with
 an error that names a cause, and one that it refuses must write nothing."""
 
 from collections import defaultdict
@@ -14,12 +14,12 @@ from epigraph.server.features.query.engine.functions import FUNCTIONS
 from epigraph.server.features.query.engine.procedures import PROCEDURES
 from tests.support.daemons import Daemon
 
-from .mutation import spoil_text
-from .tally import Tally
+from .mutation import mutate_text
+from .results import Results
 
 _QUERIES_PER_GRAPH = 300
 _DEADLINE_SECS = 0.5
-_FURNITURE = (
+_CONTENTS = (
     "UNWIND range(0, 599) AS x CREATE (:A {a: x % 7, b: toString(x % 5), c: x / 4.0})"
     "-[:A {a: x}]->(:B:A {a: [x], b: x % 2 = 0})"
 )
@@ -79,9 +79,9 @@ def _rules() -> dict[str, list[tuple[int, list[Symbol]]]]:
     return rules
 
 
-class Querier:
-    def __init__(self, daemon: Daemon, random: Random, tally: Tally) -> None:
-        self._random, self._tally = random, tally
+class QueryFuzzer:
+    def __init__(self, daemon: Daemon, random: Random, results: Results) -> None:
+        self._random, self._results = random, results
         self._client = daemon.connect_sync()
         self._graph = self._client.graph("global:cypher")
 
@@ -89,21 +89,21 @@ class Querier:
         self._client.close()
 
     def queries(self) -> None:
-        graph, tally = self._graph, self._tally
-        if tally.inputs["cypher"] % _QUERIES_PER_GRAPH == 0:
+        graph, results = self._graph, self._results
+        if results.inputs["cypher"] % _QUERIES_PER_GRAPH == 0:
             graph.clear()
-            graph.query(_FURNITURE)
+            graph.query(_CONTENTS)
         text, version = self._query(), graph.version()
         try:
             graph.query(text, _PARAMETERS, deadline=_DEADLINE_SECS)
         except EpigraphError as error:
             if type(error) is EpigraphError:
-                tally.fault(f"cypher: {error}", text)
+                results.fault(f"cypher: {error}", text)
             if graph.version() != version:
-                tally.fault("cypher: a refused query wrote", text)
-            tally.count("cypher", False)
+                results.fault("cypher: a refused query wrote", text)
+            results.count("cypher", False)
         else:
-            tally.count("cypher", True)
+            results.count("cypher", True)
 
     def _query(self) -> str:
         random = self._random
@@ -120,7 +120,7 @@ class Querier:
             ]
         )()
         if random.random() < 0.1:
-            text = spoil_text(random, text).encode(errors="replace").decode()
+            text = mutate_text(random, text).encode(errors="replace").decode()
         return text
 
     def _call(self, names: list[str]) -> str:

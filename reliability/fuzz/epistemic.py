@@ -14,16 +14,16 @@ from epigraph.shared.wire.framing import frame
 from tests.server.epistemic.peer import Wire, token
 from tests.support.daemons import Daemon
 
-from .mutation import spoil_bytes, spoil_text, spoil_tree
-from .scene import NODES, Scene
-from .tally import Tally
+from .fixture import NODES, Fixture
+from .mutation import mutate_bytes, mutate_text, mutate_tree
+from .results import Results
 from .values import Values
 
 FUZZED_METHODS = [name for name in METHODS if name != "Shutdown"]
 
 _AHEAD = 16
-_RUNS_PER_FURNISHING = 4
-_RUNS_PER_SCENE = 100
+_RUNS_PER_REFILL = 4
+_RUNS_PER_FIXTURE = 100
 _MAX_ITERATIONS = 1000  # more may run to the deadline, and this protocol cannot cancel
 _DAEMONS_FAULTS = ("failed inside the daemon", "is damaged", "cannot encode")
 
@@ -37,12 +37,12 @@ class _Params(Values):
         if name == "json_str" and self.random.random() < 0.5:
             nodes = [{"id": id, "properties": {"score": 1}} for id in NODES]
             text = json.dumps({"nodes": nodes, "edges": [{"source": "a", "target": "b"}]})
-            return self.random.choice((text, spoil_text(self.random, text)))
+            return self.random.choice((text, mutate_text(self.random, text)))
         if not name.endswith("msgpack"):
             return super().of(kind, name)
         content = {"msgpack": self._snapshot, "operations_msgpack": self._steps}
         value = content.get(name, self.properties)()
-        packed = encode(spoil_tree(self.random, value) if self.random.random() < 0.3 else value)
+        packed = encode(mutate_tree(self.random, value) if self.random.random() < 0.3 else value)
         return self.random.choice((packed, list(packed)))
 
     def _ends(self) -> list[str]:
@@ -72,9 +72,9 @@ class _Params(Values):
         return self.random.choice(lines)
 
 
-class EpistemicCaller:
-    def __init__(self, daemon: Daemon, random: Random, tally: Tally) -> None:
-        self._daemon, self._random, self._tally = daemon, random, tally
+class EpistemicFuzzer:
+    def __init__(self, daemon: Daemon, random: Random, results: Results) -> None:
+        self._daemon, self._random, self._results = daemon, random, results
         self._runs = count()
         self._wire: Wire | None = None
 
@@ -90,11 +90,11 @@ class EpistemicCaller:
             self._wire = None
 
     def _run(self, target: str, damaged: bool) -> None:
-        wire, random = self._stage(), self._random
+        wire, random = self._set_up(), self._random
         methods = random.choices(FUZZED_METHODS, k=_AHEAD)
         bodies = [encode(self._request(method, wire.next_id())) for method in methods]
         if damaged:
-            bodies = [spoil_bytes(random, body) for body in bodies]
+            bodies = [mutate_bytes(random, body) for body in bodies]
         wire.socket.sendall(b"".join(map(frame, bodies)))
         for method, body in zip(methods, bodies, strict=True):
             try:
@@ -102,45 +102,47 @@ class EpistemicCaller:
             except (OSError, ValueError, TypeError, RecursionError) as error:
                 reply = repr(error)
             if not isinstance(reply, dict):
-                self._tally.fault(f"{method} got no readable reply", (reply, body))
+                self._results.fault(f"{method} got no readable reply", (reply, body))
                 self.close()
                 return
             if any(fault in reply.get("error", "") for fault in _DAEMONS_FAULTS):
-                self._tally.fault(f"{method} failed", (reply["error"], body))
-            self._tally.count(target, "result" in reply)
+                self._results.fault(f"{method} failed", (reply["error"], body))
+            self._results.count(target, "result" in reply)
             if "result" in reply:
-                self._tally.succeeded.add(method)
+                self._results.succeeded.add(method)
 
-    def _stage(self) -> Wire:
+    def _set_up(self) -> Wire:
         run = next(self._runs)
-        if run % _RUNS_PER_SCENE == 0 or not self._wire:
+        if run % _RUNS_PER_FIXTURE == 0 or not self._wire:
             self.close()
-            self._wire, self._scene = Wire(self._daemon), Scene(f"e{run}")
-            self._params = _Params(self._random, self._scene.words())
-            for agent in self._scene.agents:
+            self._wire, self._fixture = Wire(self._daemon), Fixture(f"e{run}")
+            self._params = _Params(self._random, self._fixture.words())
+            for agent in self._fixture.agents:
                 self._wire.call("RegisterIdentity", agent_id=agent, role="Agent")
-        if run % _RUNS_PER_FURNISHING == 0:
-            for graph in self._scene.plain:
+        if run % _RUNS_PER_REFILL == 0:
+            for graph in self._fixture.plain:
                 nodes, edges = [{"id": id} for id in NODES], [{"source": "a", "target": "b"}]
                 text = json.dumps({"nodes": nodes, "edges": edges})
                 self._wire.call("Reconcile", graph_name=graph, json_str=text)
-            self._wire.call("CreateChannel", channel_id="chat", initial_members=self._scene.agents)
+            self._wire.call(
+                "CreateChannel", channel_id="chat", initial_members=self._fixture.agents
+            )
         return self._wire
 
     def _request(self, method: str, id: int) -> dict[str, Any]:
-        random, scene = self._random, self._scene
+        random, fixture = self._random, self._fixture
         fields = {
             "method": method,
-            "graph": random.choice(scene.plain if random.random() < 0.85 else scene.graphs),
-            "agent_id": random.choice(scene.agents) if random.random() < 0.2 else None,
+            "graph": random.choice(fixture.plain if random.random() < 0.85 else fixture.graphs),
+            "agent_id": random.choice(fixture.agents) if random.random() < 0.2 else None,
             "params": (params := self._params.fields(_params_of(method))),
         }
         if "iterations" in params:
             params["iterations"] = min(params["iterations"], _MAX_ITERATIONS)
         if random.random() < 0.3:
-            fields["params"] = spoil_tree(random, params)
-        elif random.random() < 0.05 and isinstance(spoilt := spoil_tree(random, fields), dict):
-            fields = spoilt
+            fields["params"] = mutate_tree(random, params)
+        elif random.random() < 0.05 and isinstance(mutated := mutate_tree(random, fields), dict):
+            fields = mutated
         return {"id": id, "auth_token": token(id), **fields}
 
 

@@ -1,4 +1,4 @@
-"""Signs and sends a frame in Epigraph's own protocol, and judges the replies to it."""
+"""Signs and sends a frame in Epigraph's own protocol, and checks the replies to it."""
 
 import select
 from collections.abc import Callable
@@ -16,24 +16,24 @@ from epigraph.shared.wire.handshake import FAREWELL_ID
 from tests.support.daemons import SECRET, Daemon
 from tests.support.tiny_client import RemoteError, TinyClient, from_secret
 
-from .tally import Tally
+from .results import Results
 
 REFUSALS = {"auth", "access_denied", "not_found", "conflict", "invalid_request", "limit_exceeded"}
 DISABLING = ("service.shutdown", "shard.set_map")  # afterwards, nothing would be served
 
-_PATIENCE_SECS = 0.05  # then the calls that asked to wait are cancelled
+_CANCEL_AFTER_SECS = 0.05  # then the calls that asked to wait are cancelled
 _CANCELLED = ("internal", "the call was cancelled")
 
 _decode_replies = Decoder(tuple[int, list[Reply]]).decode
 
 
 class Exchange:
-    def __init__(self, daemon: Daemon, tally: Tally, learn: Callable[[str, Any], None]) -> None:
+    def __init__(self, daemon: Daemon, results: Results, learn: Callable[[str, Any], None]) -> None:
         """`learn` is given each result, with its graph."""
         self.ids = count(1)
         self.moving = False
         """Whether the daemon may be given a map of shards."""
-        self._daemon, self._tally, self._learn = daemon, tally, learn
+        self._daemon, self._results, self._learn = daemon, results, learn
         self._connections: dict[str, TinyClient] = {}
 
     def close(self) -> None:
@@ -53,13 +53,13 @@ class Exchange:
         except RemoteError:  # a call has removed the agent
             return []
         except (OSError, EOFError) as error:
-            self._tally.fault(f"no reply ({type(error).__name__})", body)
+            self._results.fault(f"no reply ({type(error).__name__})", body)
             replies = [Reply(FAREWELL_ID, "auth", Raw(encode("")))]
         if replies and replies[-1].id == FAREWELL_ID:
             self._connections.pop(agent).close()
         requests = dict(calls) if len(dict(calls)) == len(calls) else {}
         replies.sort(key=lambda reply: reply.id)
-        return [self._judge(requests.get(reply.id), reply, fuzzed) for reply in replies]
+        return [self._check(requests.get(reply.id), reply, fuzzed) for reply in replies]
 
     def _connection(self, agent: str) -> TinyClient:
         if agent not in self._connections:
@@ -77,7 +77,7 @@ class Exchange:
         waits = [id for id, request in calls if _may_take_long(request)]
         cancels: set[int] = set()
         while len(replies) < len(calls) + len(cancels):
-            if waits and not select.select([client.socket], [], [], _PATIENCE_SECS)[0]:
+            if waits and not select.select([client.socket], [], [], _CANCEL_AFTER_SECS)[0]:
                 cancelling = {next(self.ids): ["session.cancel", id] for id in waits}
                 client.send(list(cancelling.items()))
                 cancels |= cancelling.keys()
@@ -87,24 +87,24 @@ class Exchange:
                 break
         return [reply for reply in replies if reply.id not in cancels]
 
-    def _judge(self, request: Any, reply: Reply, fuzzed: bool) -> bool:
+    def _check(self, request: Any, reply: Reply, fuzzed: bool) -> bool:
         name = _name(request)
         if reply.error_code is not None:
             error = (reply.error_code, decode(reply.value))
             expected = error[0] in REFUSALS or error == _CANCELLED
             if not expected and not (self.moving and error[0] == "moved"):
-                self._tally.fault(f"{name} gave {error[0]}", (error[1], request))
+                self._results.fault(f"{name} gave {error[0]}", (error[1], request))
             return False
         if name in OPERATIONS:
             try:
                 RESULT_DECODERS[type(request)](reply.value)
                 result = decode(reply.value)
             except (ValueError, TypeError, OverflowError, RecursionError) as error:
-                self._tally.fault(f"a client cannot read the result of {name}", (error, request))
+                self._results.fault(f"a client cannot read the result of {name}", (error, request))
                 return True
             self._learn(request.graph, result)
             if fuzzed:
-                self._tally.succeeded.add(name)
+                self._results.succeeded.add(name)
         return True
 
 
@@ -113,6 +113,6 @@ def _name(request: Any) -> str:
 
 
 def _may_take_long(request: Any) -> bool:
-    """Only by its own choice: a hang in any other call must show."""
-    waits = max(getattr(request, field, 0) for field in ("wait", "seconds")) > _PATIENCE_SECS
+    """Whether the request itself asks to wait. A hang in any other call is a fault."""
+    waits = max(getattr(request, field, 0) for field in ("wait", "seconds")) > _CANCEL_AFTER_SECS
     return waits or (getattr(request, "iterations", 0) or 0) > 1000

@@ -13,7 +13,7 @@ from epigraph.shared.contracts.records import Edge, Node
 from epigraph.shared.epistemic.checkpoint import MANIFEST_FILE, checkpoint_graphs
 from epigraph.shared.epistemic.snapshot import encode_snapshot
 
-from .mutation import ODD_NUMBERS, ODD_TEXTS, spoil_bytes, spoil_file, spoil_tree
+from .mutation import ODD_NUMBERS, ODD_TEXTS, mutate_bytes, mutate_file, mutate_tree
 from .parsers import Parser
 
 _NODES = [
@@ -36,20 +36,20 @@ _BY_HAND = {
 }
 
 
-def spoil_json(random: Random, data: bytes) -> bytes:
+def mutate_json(random: Random, data: bytes) -> bytes:
     """Half of the time, a document or a line of JSON stays JSON and changes its shape."""
     for parts in ([data], data.splitlines()) if random.random() < 0.5 else ():
         with suppress(ValueError):
             at = random.randrange(len(parts))
-            parts[at] = json.dumps(spoil_tree(random, json.loads(parts[at]), _ODD_JSON)).encode()
+            parts[at] = json.dumps(mutate_tree(random, json.loads(parts[at]), _ODD_JSON)).encode()
             return b"\n".join(parts)
-    return spoil_file(random, data)
+    return mutate_file(random, data)
 
 
-def spoil_packed(random: Random, data: bytes) -> bytes:
+def mutate_packed(random: Random, data: bytes) -> bytes:
     if random.random() < 0.5:
-        return encode(spoil_tree(random, decode(data)))
-    return spoil_bytes(random, data)
+        return encode(mutate_tree(random, decode(data)))
+    return mutate_bytes(random, data)
 
 
 def written(path: Path, data: bytes) -> Path:
@@ -64,19 +64,19 @@ def file_parsers(folder: Path) -> dict[str, Parser]:
         path = folder / f"graph{(*format.suffixes, '')[0]}"
         if format.write:
             files = formats.write(path, _NODES, _EDGES, name, vectors=_VECTORS, on_warning=str)
-            samples, spoil = [file.read_bytes() for file in files], spoil_json
+            samples, mutate = [file.read_bytes() for file in files], mutate_json
             for file in files:
                 file.unlink()
         elif name == "beads":
-            samples, spoil = [_ISSUES], spoil_json
+            samples, mutate = [_ISSUES], mutate_json
         else:
-            samples, spoil = [SNAPSHOT], spoil_packed
+            samples, mutate = [SNAPSHOT], mutate_packed
         samples += _BY_HAND.get(name, [])
-        parsers[f"{name} files"] = Parser(partial(_read, path, name), samples, spoil)
+        parsers[f"{name} files"] = Parser(partial(_read, path, name), samples, mutate)
     parsers["checkpoint manifests"] = Parser(
         lambda data: checkpoint_graphs(written(folder / MANIFEST_FILE, data).parent),
         [b'{"agent_a": {"name": "agent:a", "type": "Agent"}}'],
-        spoil_json,
+        mutate_json,
     )
     return parsers
 

@@ -1,6 +1,6 @@
 """The readers of whole folders: a workspace, a taxonomy and a contract package.
 
-An input is a good folder with one file spoilt.
+An input is a good folder with one file mutated.
 """
 
 import json
@@ -24,7 +24,7 @@ from epigraph.shared.contracts.taxonomy_records import Example
 from epigraph.shared.errors import InvalidRequest
 from tests.apps.contracts.conftest import Foreign
 
-from .file_formats import spoil_json, written
+from .file_formats import mutate_json, written
 from .parsers import Parser
 
 Sample = tuple[str, bytes]
@@ -82,9 +82,9 @@ def folder_parsers(root: Path) -> dict[str, Parser]:
         "taxonomy folders": _of_folder(taxonomy, lambda at: folders.read_folder(at).node_groups()),
         "contract packages": _of_folder(package, lambda at: _read_package(at, original), _SLOW),
         "taxonomy examples": Parser(
-            lambda sample: read_examples(written(root / sample[0], sample[1])), _EXAMPLES, _spoil
+            lambda sample: read_examples(written(root / sample[0], sample[1])), _EXAMPLES, _mutate
         ),
-        "model replies": Parser(_read_reply, _REPLIES, _spoil),
+        "model replies": Parser(_read_reply, _REPLIES, _mutate),
     }
 
 
@@ -106,11 +106,11 @@ def _of_folder(folder: Path, read: Callable[[Path], object], weight: float = 1) 
         finally:
             written(folder / name, contents[name])
 
-    return Parser(parse, [sample for sample in contents.items() if sample[1]], _spoil, weight)
+    return Parser(parse, [sample for sample in contents.items() if sample[1]], _mutate, weight)
 
 
-def _spoil(random: Random, sample: Sample) -> Sample:
-    return sample[0], spoil_json(random, sample[1])
+def _mutate(random: Random, sample: Sample) -> Sample:
+    return sample[0], mutate_json(random, sample[1])
 
 
 def _read_workspace(root: Path) -> None:

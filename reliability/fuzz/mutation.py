@@ -1,4 +1,4 @@
-"""Ways to spoil an input that was good: as bytes, as text, and as a tree of values."""
+"""Mutations of a valid input: as bytes, as text, and as a tree of values."""
 
 import struct
 from datetime import UTC, datetime
@@ -56,7 +56,7 @@ _ODD_BYTES = (
 _ODD_WORDS = tuple(text.encode() for text in ODD_TEXTS + _LONG_TEXTS)
 
 
-def spoil_bytes(random: Random, data: bytes, pieces: tuple[bytes, ...] = _ODD_BYTES) -> bytes:
+def mutate_bytes(random: Random, data: bytes, pieces: tuple[bytes, ...] = _ODD_BYTES) -> bytes:
     for _ in range(random.choice((1, 1, 1, 2, 4))):
         start = random.randint(0, len(data))
         end = start + random.choice((0, 1, 1, 2, 4, 16))
@@ -78,20 +78,20 @@ def spoil_bytes(random: Random, data: bytes, pieces: tuple[bytes, ...] = _ODD_BY
     return data
 
 
-def spoil_file(random: Random, data: bytes) -> bytes:
+def mutate_file(random: Random, data: bytes) -> bytes:
     """For a format that is text, though what comes out need not be."""
     if random.random() < 0.85:
-        return spoil_bytes(random, data, _ODD_WORDS)
+        return mutate_bytes(random, data, _ODD_WORDS)
     lines = data.splitlines(keepends=True) or [b""]
     lines[random.randrange(len(lines))] = random.choice(lines) * random.randrange(3)
     return b"".join(lines)
 
 
-def spoil_text(random: Random, text: str) -> str:
-    return spoil_file(random, text.encode()).decode(errors="replace")
+def mutate_text(random: Random, text: str) -> str:
+    return mutate_file(random, text.encode()).decode(errors="replace")
 
 
-def spoil_tree(random: Random, value: Any, odd: tuple[Any, ...] = ODD_VALUES) -> Any:
+def mutate_tree(random: Random, value: Any, odd: tuple[Any, ...] = ODD_VALUES) -> Any:
     """A copy in which one part, at any depth, is wrong, missing or repeated."""
     if isinstance(value, list | dict) and value and random.random() < 0.95:
         copy = value.copy()
@@ -104,14 +104,14 @@ def spoil_tree(random: Random, value: Any, odd: tuple[Any, ...] = ODD_VALUES) ->
             case 1, dict():
                 copy[random.choice(ODD_TEXTS)] = copy[key]
             case _:
-                copy[key] = spoil_tree(random, copy[key], odd)
+                copy[key] = mutate_tree(random, copy[key], odd)
         return copy
     if random.random() < 0.7:
         match value:
             case str():
-                return random.choice((spoil_text(random, value), random.choice(ODD_TEXTS)))
+                return random.choice((mutate_text(random, value), random.choice(ODD_TEXTS)))
             case bytes():
-                return spoil_bytes(random, value)
+                return mutate_bytes(random, value)
             case int() | float():
                 return random.choice(ODD_NUMBERS)
     return random.choice(odd)

@@ -1,4 +1,4 @@
-"""Runs a parser on spoilt copies of good inputs. It may refuse them only with Epigraph's errors."""
+"""Runs a parser on mutated inputs. It may refuse them only with Epigraph's errors."""
 
 import signal
 import traceback
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from epigraph.shared.errors import EpigraphError
 
-from .tally import Tally
+from .results import Results
 
 _HANG_SECS = 5  # of this process's own CPU time
 
@@ -17,7 +17,7 @@ class Parser(NamedTuple):
     parse: Callable[[Any], object]
     samples: list[Any]
     """Inputs that it accepts."""
-    spoil: Callable[[Random, Any], Any]
+    mutate: Callable[[Random, Any], Any]
     weight: float = 1
     """Its part of the inputs, beside the others. A slow one has less."""
 
@@ -26,19 +26,19 @@ class _Hang(BaseException):
     pass
 
 
-def check_samples(name: str, parser: Parser, tally: Tally) -> None:
+def check_samples(name: str, parser: Parser, results: Results) -> None:
     """Otherwise a format could change, and leave its parser refusing every input at once."""
     for sample in parser.samples:
-        if not _accepts(name, parser, sample, tally):
-            tally.fault(f"{name}: a good sample is refused", sample)
+        if not _accepts(name, parser, sample, results):
+            results.fault(f"{name}: a good sample is refused", sample)
 
 
-def try_one(name: str, parser: Parser, random: Random, tally: Tally) -> None:
-    spoilt = parser.spoil(random, random.choice(parser.samples))
-    tally.count(name, _accepts(name, parser, spoilt, tally))
+def try_one(name: str, parser: Parser, random: Random, results: Results) -> None:
+    mutated = parser.mutate(random, random.choice(parser.samples))
+    results.count(name, _accepts(name, parser, mutated, results))
 
 
-def _accepts(name: str, parser: Parser, given: Any, tally: Tally) -> bool:
+def _accepts(name: str, parser: Parser, given: Any, results: Results) -> bool:
     signal.signal(signal.SIGVTALRM, _interrupt)
     signal.setitimer(signal.ITIMER_VIRTUAL, _HANG_SECS)
     try:
@@ -47,7 +47,7 @@ def _accepts(name: str, parser: Parser, given: Any, tally: Tally) -> bool:
         if not isinstance(error, EpigraphError) or type(error) is EpigraphError:
             place = traceback.extract_tb(error.__traceback__)[-1]
             kind = f"{name}: {type(error).__name__} in {place.name}, line {place.lineno}"
-            tally.fault(kind, (str(error)[:100], given))
+            results.fault(kind, (str(error)[:100], given))
         return False
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)

@@ -21,8 +21,8 @@ from epigraph.shared.settings import config_file, load_settings, variable_name
 from epigraph.shared.wire.auth import Credentials
 from epigraph.shared.wire.placement import parse_endpoints
 
-from .file_formats import SNAPSHOT, spoil_json, spoil_packed, written
-from .mutation import spoil_file, spoil_text
+from .file_formats import SNAPSHOT, mutate_json, mutate_packed, written
+from .mutation import mutate_file, mutate_text
 from .parsers import Parser
 
 _FACTS = {"action": "create", "actor": "a" * 60, "priority": 3, "attributes": {"cost": 1}}
@@ -48,35 +48,35 @@ def text_parsers(folder: Path) -> dict[str, Parser]:
         {"nodes": [{"id": "a", "properties": {"n": 1}}], "edges": [{"source": "a", "target": "a"}]}
     ).encode()
     return {
-        "properties": Parser(_check_properties, [packed, encode({"a": 1})], spoil_packed),
+        "properties": Parser(_check_properties, [packed, encode({"a": 1})], mutate_packed),
         "snapshots in steps": Parser(
-            partial(decode_snapshot, in_steps=True), [SNAPSHOT], spoil_packed
+            partial(decode_snapshot, in_steps=True), [SNAPSHOT], mutate_packed
         ),
-        "tokens": Parser(Credentials.from_token, [Credentials.from_secret("s").token], spoil_text),
+        "tokens": Parser(Credentials.from_token, [Credentials.from_secret("s").token], mutate_text),
         "endpoints": Parser(
             lambda text: parse_endpoints(text.split(",")),
             ["a=unix:///run/a.sock,b=tcp://127.0.0.1:9100|tcp://[::1]:9100"],
-            spoil_text,
+            mutate_text,
         ),
-        "graph names": Parser(parse_graph_name, ["agent:a", "channel:p2p:a:b"], spoil_text),
+        "graph names": Parser(parse_graph_name, ["agent:a", "channel:p2p:a:b"], mutate_text),
         "rules": Parser(
             lambda data: judge(
                 load_rules(str(written(folder / "rules", data))), _FACTS, Judgement("allow", "")
             ),
             [_RULES],
-            spoil_file,
+            mutate_file,
         ),
         "glob patterns": Parser(
-            lambda glob: Matches("actor", (glob,)).test(_FACTS), ["a*[a-c]?", "[!b]*a"], spoil_text
+            lambda glob: Matches("actor", (glob,)).test(_FACTS), ["a*[a-c]?", "[!b]*a"], mutate_text
         ),
-        "ledger lines": Parser(lambda line: list(ledger.edits_of([line])), lines, spoil_text),
-        "graphs in JSON": Parser(lambda data: list(read_graph(data)), [graph], spoil_json),
-        "config.json": Parser(_load_config, [json.dumps(config).encode()], spoil_json),
-        "variables": Parser(_load_variable, variables, _spoil_variable),
+        "ledger lines": Parser(lambda line: list(ledger.edits_of([line])), lines, mutate_text),
+        "graphs in JSON": Parser(lambda data: list(read_graph(data)), [graph], mutate_json),
+        "config.json": Parser(_load_config, [json.dumps(config).encode()], mutate_json),
+        "variables": Parser(_load_variable, variables, _mutate_variable),
         "property arguments": Parser(
             lambda word: word == "-" or properties.pack(parse_properties((word,))),
             ["name=api", 'tags:=["a", 1.5]', '{"type": {"a": null}}'],
-            spoil_text,
+            mutate_text,
         ),
     }
 
@@ -106,5 +106,5 @@ def _load_variable(setting: tuple[str, str]) -> None:
         del os.environ[name]
 
 
-def _spoil_variable(random: Random, setting: tuple[str, str]) -> tuple[str, str]:
-    return setting[0], spoil_text(random, setting[1]).replace("\0", "")
+def _mutate_variable(random: Random, setting: tuple[str, str]) -> tuple[str, str]:
+    return setting[0], mutate_text(random, setting[1]).replace("\0", "")

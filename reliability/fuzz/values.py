@@ -1,7 +1,7 @@
 """Values of any declared type, most of which mean something to the daemon.
 
 A field's name suggests its values: first those that replies have held under that name, such as
-cursors and fences, then those that the scene was furnished with.
+cursors and fences, then those that the fixture holds.
 """
 
 import re
@@ -61,7 +61,7 @@ class Values:
                 self.learn(value, depth - 1)
 
     def fields(self, kind: inspect.StructType) -> Any:
-        """A struct as it travels."""
+        """A struct in its wire form."""
         given = [
             f
             for f in kind.fields

@@ -22,9 +22,9 @@ from .recorder import Recorder
 
 _GRAPHS = 2
 _CALLERS_PER_CLIENT = 2
-_TIMEOUTS_SECS = (0.15, 0.3, 30)  # hasty clients leave calls in doubt, and patient ones resend them
+_TIMEOUTS_SECS = (0.15, 0.3, 30)  # a short one leaves calls in doubt, and a long one resends them
 _THREADS = 1 + len(_TIMEOUTS_SECS) * _CALLERS_PER_CLIENT  # the blocking callers, and a fault
-_CALM_SECS = 0.15  # before and after a fault
+_FAULT_FREE_SECS = 0.15  # before and after a fault
 _PAUSE_SECS = 0.004  # the most, between a caller's steps
 _ROUND_SECS = 120
 
@@ -52,27 +52,27 @@ def _new_store(stack: ExitStack) -> str:
 
 async def _run(daemons: list[Daemon], random: Random, rounds: int) -> Figures:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    tally, caused = Counter[str](), Counter[str]()
+    counts, caused = Counter[str](), Counter[str]()
     for number, fault in enumerate(islice(cycle(FAULTS), rounds), 1):
         recorders = [Recorder(f"round{number}.{graph}") for graph in range(_GRAPHS)]
         async with asyncio.timeout(_ROUND_SECS):
-            boards = await _record(daemons, recorders, fault, random)
-        for recorder, board in zip(recorders, boards, strict=True):
-            problem = model.check(recorder.history, board)
+            states = await _record(daemons, recorders, fault, random)
+        for recorder, state in zip(recorders, states, strict=True):
+            problem = model.check(recorder.history, state)
             require(not problem, f"{recorder.name}, under the fault {fault!r}: {problem}")
-            tally["histories"] += 1
-            tally["calls"] += len(recorder.history)
-            tally["in_doubt"] += sum(call.end == inf for call in recorder.history)
-            tally["conflicts"] += sum(call.result == model.CONFLICT for call in recorder.history)
+            counts["histories"] += 1
+            counts["calls"] += len(recorder.history)
+            counts["in_doubt"] += sum(call.end == inf for call in recorder.history)
+            counts["conflicts"] += sum(call.result == model.CONFLICT for call in recorder.history)
         caused[fault] += 1
         if number % len(FAULTS) == 0:
-            progress(f"{number} rounds: {dict(tally)}")
-    return {**tally, "faults": caused}
+            progress(f"{number} rounds: {dict(counts)}")
+    return {**counts, "faults": caused}
 
 
 async def _record(
     daemons: list[Daemon], recorders: list[Recorder], fault: str, random: Random
-) -> list[model.Board]:
+) -> list[model.State]:
     async def call(client: Client[Any], random: Random) -> None:
         while not over.is_set():
             recorder = random.choice(recorders)
@@ -84,7 +84,7 @@ async def _record(
     async with AsyncExitStack() as stack:
         faults = Faults(daemons, random, stack.enter_context(ExitStack()))
         admin = await stack.enter_async_context(daemon.connect(endpoints=[direct]))
-        boards = [await recorder.set_up(admin.graph(recorder.name)) for recorder in recorders]
+        states = [await recorder.set_up(admin.graph(recorder.name)) for recorder in recorders]
         clients = []
         for timeout in _TIMEOUTS_SECS:
             options = daemon.options(endpoints=[faults.endpoint], timeout=timeout)
@@ -94,14 +94,14 @@ async def _record(
                 stack.push_async_callback(client.close)
                 for _ in range(_CALLERS_PER_CLIENT):
                     group.create_task(call(client, Random(random.random())))
-            await asyncio.sleep(_CALM_SECS)
+            await asyncio.sleep(_FAULT_FREE_SECS)
             await getattr(faults, fault)()
             await faults.settle()
-            await asyncio.sleep(_CALM_SECS)
+            await asyncio.sleep(_FAULT_FREE_SECS)
             over.set()
         for recorder in recorders:
             await recorder.read_all(admin.graph(recorder.name))
-    return boards
+    return states
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 State = TypeVar("State", bound=Hashable)
 
-_MAX_PLACES = 2_000_000  # the search is exponential at worst
+_MAX_STEPS = 2_000_000  # the search is exponential at worst
 
 
 class Call(NamedTuple):
@@ -39,29 +39,29 @@ def find_fault(
     furthest = (1 << len(calls)) - 1, initial  # the calls that are left, as bits, and the state
     stack, seen = [furthest], {furthest}
     while stack:
-        left, state = place = stack.pop()
+        left, state = step = stack.pop()
         if not left & answered:
             return None
-        if len(seen) > _MAX_PLACES:
-            return f"undecided after {_MAX_PLACES} steps of the search"
-        furthest = min(furthest, place, key=lambda place: (place[0] & answered).bit_count())
-        moves, doubts = [], {}
+        if len(seen) > _MAX_STEPS:
+            return f"undecided after {_MAX_STEPS} steps of the search"
+        furthest = min(furthest, step, key=lambda step: (step[0] & answered).bit_count())
+        moves, unanswered = [], {}
         for index in _may_come_next(calls, left):
             call = calls[index]
             after, result = apply(state, call.request)
             move = left ^ (1 << index), after
             if call.end == inf:
                 if after != state:
-                    doubts.setdefault(call.request, move)  # of equal ones, any will do
+                    unanswered.setdefault(call.request, move)  # of equal ones, any will do
             elif result == call.result and after == state:  # putting a read off gains nothing
-                moves, doubts = [move], {}
+                moves, unanswered = [move], {}
                 break
             elif result == call.result:
                 moves.append(move)
             elif is_too_late(state, call):
-                moves, doubts = [], {}
+                moves, unanswered = [], {}
                 break
-        moves = [*doubts.values(), *moves]  # the last is tried first
+        moves = [*unanswered.values(), *moves]  # the last is tried first
         stack += [move for move in moves if move not in seen]
         seen.update(moves)
     left, state = furthest

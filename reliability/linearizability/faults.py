@@ -10,7 +10,7 @@ from tests.support.proxy import Passage, Proxy
 
 FAULTS = ("kill", "lose_replies", "delay_requests", "restart", "partition", "cut", "pause")
 
-_FAULT_SECS = 0.1, 0.7  # the least and the most: mostly past the hasty clients' timeouts
+_FAULT_SECS = 0.1, 0.7  # the least and the most: usually longer than the short timeouts
 _TAKEOVER_SECS = 5  # past the lease
 
 

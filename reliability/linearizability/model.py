@@ -12,7 +12,7 @@ from .checker import Call, find_fault
 CONFLICT = "conflict"
 
 
-class Board(NamedTuple):
+class State(NamedTuple):
     version: int
     nodes: tuple[tuple[int, int], ...]
     """The value of each, and the version that wrote it."""
@@ -20,58 +20,60 @@ class Board(NamedTuple):
     """Of each task's lease, or 0 if it is ready. The first task has the highest priority."""
 
 
-def check(history: Sequence[Call], board: Board) -> str | None:
-    """What is wrong with a history that began with `board`, if anything."""
-    sightings = {
+def check(history: Sequence[Call], state: State) -> str | None:
+    """What is wrong with a history that began with `state`, if anything."""
+    reads_by_value = {
         call.result[0]: call
         for call in sorted(history, key=lambda call: -call.end)
         if call.request[0] == "read" and call.end < inf and isinstance(call.result, tuple)
     }
-    return find_fault([_sharpen(call, sightings) for call in history], board, apply, _is_too_late)
+    return find_fault(
+        [_resolve_by_reads(call, reads_by_value) for call in history], state, apply, _is_too_late
+    )
 
 
-def apply(board: Board, request: tuple[Any, ...]) -> tuple[Board, object]:
-    """The board after a call, and the call's result. No value is ever written twice."""
-    version, nodes, fences = board
+def apply(state: State, request: tuple[Any, ...]) -> tuple[State, object]:
+    """The state after a call, and the call's result. No value is ever written twice."""
+    version, nodes, fences = state
     following = version + 1
     match request:
         case ("version",):
-            return board, version
+            return state, version
         case ("read", node):
-            return board, nodes[node]
+            return state, nodes[node]
         case ("swap", node, _, expected) if nodes[node][1] > expected:
-            return board, CONFLICT
+            return state, CONFLICT
         case ("write", node, value) | ("swap", node, value, _):
-            return Board(following, _with(nodes, node, (value, following)), fences), following
+            return State(following, _with(nodes, node, (value, following)), fences), following
         case ("lease", task):
-            return board, fences[task]
+            return state, fences[task]
         case ("claim",) if all(fences):
-            return board, None
+            return state, None
         case ("claim",):
             task = fences.index(0)
-            return Board(following, nodes, _with(fences, task, following)), (task, following)
+            return State(following, nodes, _with(fences, task, following)), (task, following)
         case ("release", task, fence) if fences[task] != fence:
-            return board, CONFLICT
+            return state, CONFLICT
         case ("release", task, _):
-            return Board(following, nodes, _with(fences, task, 0)), "released"
+            return State(following, nodes, _with(fences, task, 0)), "released"
     raise ValueError(f"unknown request {request}")
 
 
-def _sharpen(call: Call, sightings: dict[int, Call]) -> Call:
+def _resolve_by_reads(call: Call, reads_by_value: dict[int, Call]) -> Call:
     """Shortens the search. A write in doubt whose value was read is as good as answered, and the
     values of the others make no difference."""
     if call.end < inf or call.request[0] not in ("write", "swap"):
         return call
     kind, node, value, *expected = call.request
-    if (read := sightings.get(value)) and read.end >= call.start:
+    if (read := reads_by_value.get(value)) and read.end >= call.start:
         return call._replace(end=read.end, result=read.result[1])
     return call._replace(request=(kind, node, None, *expected))
 
 
-def _is_too_late(board: Board, call: Call) -> bool:
-    """Whatever names a version can come true only by the write that makes that version."""
+def _is_too_late(state: State, call: Call) -> bool:
+    """Whether the result names a version that has already been written, with other content."""
     named = call.result[1] if isinstance(call.result, tuple) else call.result
-    return isinstance(named, int) and 0 < named <= board.version
+    return isinstance(named, int) and 0 < named <= state.version
 
 
 def _with(items: tuple[Any, ...], index: int, item: object) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Makes the model's requests of a real graph, and writes down what came of each, and when."""
+"""Sends the model's requests to a real graph, and records each result with its times."""
 
 from itertools import count
 from random import Random
@@ -9,7 +9,7 @@ from epigraph import Conflict, Graph, ShardUnavailable
 from epigraph.shared.contracts.intent_records import Lease
 
 from .checker import Call
-from .model import CONFLICT, Board
+from .model import CONFLICT, State
 
 _NODES = 3
 _TASKS = 3
@@ -25,12 +25,12 @@ class Recorder:
         self._tasks: list[str] = []
         self._leases: dict[int, Lease] = {}
 
-    async def set_up(self, graph: Graph[Any]) -> Board:
+    async def set_up(self, graph: Graph[Any]) -> State:
         written = [await graph.add_node(str(node), {"value": 0}) for node in range(_NODES)]
         for rank in range(_TASKS):
             self._tasks.append((await graph.intent.create("task", priority=-rank)).id)
         nodes = tuple((0, node.version) for node in written)
-        return Board(await graph.version(), nodes, (0,) * _TASKS)
+        return State(await graph.version(), nodes, (0,) * _TASKS)
 
     async def step(self, graph: Graph[Any], random: Random) -> None:
         node, task = random.randrange(_NODES), random.randrange(_TASKS)

@@ -1,4 +1,4 @@
-"""A fleet's day. Names and values never repeat, but what is alive at one time is bounded."""
+"""The soak's workload. Names and values never repeat, but what is alive at one time is bounded."""
 
 import asyncio
 from contextlib import suppress

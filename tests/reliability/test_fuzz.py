@@ -4,9 +4,9 @@ import pytest
 
 from epigraph import InvalidRequest
 from reliability.fuzz.__main__ import main
-from reliability.fuzz.mutation import spoil_text
+from reliability.fuzz.mutation import mutate_text
 from reliability.fuzz.parsers import Parser, try_one
-from reliability.fuzz.tally import Tally
+from reliability.fuzz.results import Results
 
 
 def test_no_input_breaks_the_daemon_or_a_parser(run_campaign):
@@ -22,5 +22,9 @@ def test_only_a_documented_error_is_a_refusal(error, faults):
     def parse(text):
         raise error(text)
 
-    try_one("texts", Parser(parse, ["good"], spoil_text), Random(1), tally := Tally())
-    assert (len(tally.faults), tally.inputs["texts"], tally.accepted["texts"]) == (faults, 1, 0)
+    try_one("texts", Parser(parse, ["good"], mutate_text), Random(1), results := Results())
+    assert (len(results.faults), results.inputs["texts"], results.accepted["texts"]) == (
+        faults,
+        1,
+        0,
+    )

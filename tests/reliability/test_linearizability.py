@@ -6,9 +6,9 @@ import pytest
 
 from reliability.linearizability.__main__ import main
 from reliability.linearizability.checker import Call
-from reliability.linearizability.model import CONFLICT, Board, apply, check
+from reliability.linearizability.model import CONFLICT, State, apply, check
 
-BOARD = Board(1, nodes=((0, 1),), fences=(0,))
+STATE = State(1, nodes=((0, 1),), fences=(0,))
 READ, WRITE, CLAIM = ("read", 0), ("write", 0, 7), ("claim",)
 OLD, NEW = (0, 1), (7, 2)
 
@@ -41,7 +41,7 @@ def test_histories_under_each_fault_are_linearizable(run_campaign):
 
 @pytest.mark.parametrize("name", GOOD | BAD)
 def test_the_checker_tells_good_from_bad(name):
-    assert (check((GOOD | BAD)[name], BOARD) is None) == (name in GOOD)
+    assert (check((GOOD | BAD)[name], STATE) is None) == (name in GOOD)
 
 
 def test_the_checker_agrees_with_trying_every_order():
@@ -49,27 +49,27 @@ def test_the_checker_agrees_with_trying_every_order():
     for _ in range(400):
         history = random_history(random)
         verdicts.append(any(map(explains, orders(history))))
-        assert (check(history, BOARD) is None) == verdicts[-1], history
+        assert (check(history, STATE) is None) == verdicts[-1], history
     assert min(verdicts.count(True), verdicts.count(False)) > 50
 
 
 def test_many_writes_in_doubt_do_not_defeat_the_search():
-    doubts = [Call(("write", 0, value), 0) for value in range(1, 61)]
+    unanswered = [Call(("write", 0, value), 0) for value in range(1, 61)]
     reads = [Call(READ, 1, 2, (9, 21)), Call(READ, 3, 4, (3, 41))]
-    assert check(doubts + reads, BOARD) is None
-    assert "no order" in check([*doubts, *reads, Call(READ, 5, 6, (9, 21))], BOARD)
+    assert check(unanswered + reads, STATE) is None
+    assert "no order" in check([*unanswered, *reads, Call(READ, 5, 6, (9, 21))], STATE)
 
 
 def random_history(random):
     """The results of one order, with times that may contradict it."""
-    board, history = BOARD, []
+    state, history = STATE, []
     for value in range(1, 6):
         swap, release = (
             ("swap", 0, value, random.randint(1, 3)),
             ("release", 0, random.randint(2, 4)),
         )
         request = random.choice([READ, ("write", 0, value), swap, CLAIM, release, ("lease", 0)])
-        board, result = apply(board, request)
+        state, result = apply(state, request)
         start = value + random.uniform(-3, 3)
         history.append(Call(request, start, start + random.choice([0.5, 1, 2, inf]), result))
     return history
@@ -83,9 +83,9 @@ def orders(history):
 
 
 def explains(order):
-    board = BOARD
+    state = STATE
     for call in order:
-        board, result = apply(board, call.request)
+        state, result = apply(state, call.request)
         if call.end < inf and result != call.result:
             return False
     return all(first.start <= second.end for first, second in combinations(order, 2))

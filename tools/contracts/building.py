@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from epigraph.apps.contracts.examples import spoiled, valid_example
+from epigraph.apps.contracts.examples import invalid_variants, valid_example
 from epigraph.apps.contracts.package import (
     INVALID,
     MANIFEST,
@@ -127,7 +127,7 @@ def _examples(schemas: Schemas, name: str, struct: type) -> dict[str, bytes]:
             f"the example of {name} needs a value for {fault.place} ({fault.problem}):"
             " add one to _VALUES in apps/contracts/examples.py"
         )
-    reason, first = next(spoiled(schemas.definitions(schemas.find(name))[name], valid))
+    reason, first = next(invalid_variants(schemas.definitions(schemas.find(name))[name], valid))
     invalid = {reason: first} | {
         rule.breach: valid | rule.example for rule in rules.RULES.get(struct, ())
     }

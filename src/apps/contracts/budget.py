@@ -1,4 +1,4 @@
-"""A bound on the time that another's schema can take.
+"""A limit on the CPU time that an untrusted schema can take.
 
 A pattern can backtrack, and references can fan out, for longer than anyone would wait. Only a
 signal interrupts a regular expression, so the bound holds in the main thread alone.
@@ -12,7 +12,7 @@ from typing import NoReturn
 
 
 class OverBudget(BaseException):
-    """No `Exception`, so that no library takes it for one of its own."""
+    """It is not an `Exception`, so that no library catches it."""
 
 
 @contextmanager

@@ -26,28 +26,26 @@ from ...shared.names import (
     reusable_group_prefix,
 )
 from ...shared.wire.layout import Layout
-from . import scenes
-from .calls import Line
-from .examiner import Examiner, Stopped
+from . import scenarios
+from .checker import Checker, Stopped
+from .connection import RawConnection
 from .package import Fault, Package
 
 PREFIX = "conformance-"
 NAMING_TRIES = 10_000  # one name in as many as there are shards falls to this one
 
-_LASTING = "it leaves lasting traces, or needs agents that do: give --disposable"
+_NEED_AGENTS = (
+    *("agent.*", "team.*", "bus.publish", "presence.set_status", "task.verify", "*.hand_over"),
+    *(f"channel.{name}" for name in ("direct", "invite", "join", "leave", "remove_member")),
+)
 _NOT_RUN = {
     "service.shutdown": "it would stop the daemon",
     "shard.*": "it moves graphs between shards",
     **dict.fromkeys(["mirror.extend", "mirror.drop"], "it is for a copy of another daemon's graph"),
-    **dict.fromkeys(
-        ["agent.*", "team.*", "bus.publish", "task.verify", "task.hand_over"], _LASTING
-    ),
-    **dict.fromkeys([f"channel.{op}" for op in ("direct", "invite", "join", "leave")], _LASTING),
-    **dict.fromkeys(["channel.remove_member", "channel.hand_over"], _LASTING),
-    "presence.set_status": _LASTING,
+    **dict.fromkeys(_NEED_AGENTS, "it cannot be undone, or needs new agents: give --disposable"),
     "service.checkpoint": "it rewrites other graphs' checkpoints: give --disposable",
 }
-NO_SCENE = "no scene calls it"
+NO_SCENARIO = "no scenario calls it"
 
 
 class Report(Struct):
@@ -60,7 +58,7 @@ class Report(Struct):
 
 
 def conform(package: Package, dial: Callable[[str], Dialer], disposable: bool = False) -> Report:
-    """`dial` gives the way to the daemon for an agent, or for the operator."""
+    """`dial` gives a dialer for an agent, or for the operator."""
     with ExitStack() as stack:
         run = _Run(package, dial, stack)
         try:
@@ -74,67 +72,67 @@ def conform(package: Package, dial: Callable[[str], Dialer], disposable: bool = 
 
 class _Run:
     def __init__(self, package: Package, dial: Callable[[str], Dialer], stack: ExitStack) -> None:
-        self.call = Examiner(package, self._line_of)
+        self.call = Checker(package, self._connection_of)
         self._dial = dial
         self._stack = stack
-        self._lines: dict[str, Line] = {}
-        self._undoing: list[tuple[str, dict[str, str]]] = []
+        self._connections: dict[str, RawConnection] = {}
+        self._clean_ups: list[tuple[str, dict[str, str]]] = []
         self._stops: dict[str, str] = {}
-        """Why a scene ended early, by the module of the operation that it was at."""
-        self._line_of(OPERATOR)  # one that cannot be reached is an error, and not a fault
+        """Why a scenario ended early, by the module of the operation that it was at."""
+        self._connection_of(OPERATOR)  # one that cannot be reached is an error, and not a fault
 
     def perform(self, disposable: bool) -> None:
         call = self.call
-        with self._scene("shard.map"):
+        with self._scenario("shard.map"):
             if map := call("shard.map"):
                 call.layout = Layout(convert(map, ShardMap))
             call.expect_refusal("unheard.of", {}, "unknown_operation")
-        for scene in scenes.ON_PLAIN_GRAPHS:
-            with self._scene(scene.__name__):
+        for scenario in scenarios.ON_PLAIN_GRAPHS:
+            with self._scenario(scenario.__name__):
                 call.graph = self._scratch(_plain)
-                scene(call)
-        with self._scene("conversation"):
+                scenario(call)
+        with self._scenario("conversation"):
             call.graph = self._scratch(_group)
-            scenes.conversation(call)
-        with self._scene("reused_group"):
+            scenarios.conversation(call)
+        with self._scenario("reused_group"):
             call.graph = self._scratch(lambda word: reusable_group_prefix([], "") + PREFIX + word)
-            scenes.reused_group(call)
+            scenarios.reused_group(call)
         if disposable:
-            with self._scene("agents"):
+            with self._scenario("agents"):
                 self._with_agents()
-        self._remainder()
+        self._call_the_rest()
 
     def why_not(self, operation: str) -> str:
         if operation.startswith("bus.") and not self.call.holds(TOPICS):
             return "another shard holds the bus"
         stop = self._stops.get(OPERATIONS[operation].__module__)
-        return _reason_against(operation) or stop or next(iter(self._stops.values()), NO_SCENE)
+        return _reason_against(operation) or stop or next(iter(self._stops.values()), NO_SCENARIO)
 
     def clean_up(self) -> None:
-        for operation, request in self._undoing:
+        for operation, request in self._clean_ups:
             try:
-                reply = self._line_of(OPERATOR).call(operation, request)
+                reply = self._connection_of(OPERATOR).call(operation, request)
                 if reply.error_code not in (None, "not_found"):
                     raise reply.error()
             except (EpigraphError, ValueError) as error:
-                self._lines.clear()
+                self._connections.clear()
                 (name,) = request.values()
                 self.call.faults.append(Fault(operation, f"{name} is left behind: {error}"))
 
-    def _remainder(self) -> None:
-        """What no scene has called, on a graph that is put back after each write."""
-        self.call.graph, furnished = self._scratch(_plain), False
-        stopped = set(self._stops)  # their operations would lack what the scene was to make
+    def _call_the_rest(self) -> None:
+        """Calls what no scenario has called, on a graph that is restored after each write."""
+        self.call.graph, filled = self._scratch(_plain), False
+        stopped = set(self._stops)  # their operations would lack what it was to make
         for name, operation in OPERATIONS.items():
             is_safe = operation.access < Access.OPERATOR and Kind.OTHER in operation.kinds
             wanted = name not in self.call.covered and not _reason_against(name)
             possible = issubclass(operation, GraphOperation) and operation.__module__ not in stopped
             if wanted and is_safe and possible:
-                with self._scene(name):
-                    if not furnished:
+                with self._scenario(name):
+                    if not filled:
                         self.call("graph.delete")
-                        scenes.furnish(self.call)
-                    furnished = not operation.writes
+                        scenarios.fill_graph(self.call)
+                    filled = not operation.writes
                     self.call(name)
 
     def _with_agents(self) -> None:
@@ -142,18 +140,18 @@ class _Run:
         worker, verifier = direct.split(":")[2:]
         group = self._scratch(_group)
         self.call.graph = self._scratch(_plain)
-        self._undoing += [("agent.remove", {"id": id}) for id in (worker, verifier)]
-        self._undoing.append(("team.remove", {"name": worker}))
-        scenes.agents(self.call, worker, verifier, direct, group)
+        self._clean_ups += [("agent.remove", {"id": id}) for id in (worker, verifier)]
+        self._clean_ups.append(("team.remove", {"name": worker}))
+        scenarios.agents(self.call, worker, verifier, direct, group)
 
     @contextmanager
-    def _scene(self, name: str) -> Iterator[None]:
+    def _scenario(self, name: str) -> Iterator[None]:
         try:
             yield
         except Stopped as stop:
             self._note_stop(str(stop))
         except (ShardUnavailable, ValueError) as error:  # or an answer that does not decode
-            self._lines.clear()
+            self._connections.clear()
             self.call.faults.append(Fault(name, str(error)))
             self._note_stop("")
 
@@ -164,14 +162,16 @@ class _Run:
         for _ in range(NAMING_TRIES):
             name = name_for(uuid4().hex)
             if self.call.holds(name):
-                self._undoing.append(("history.purge", {"graph": name}))
+                self._clean_ups.append(("history.purge", {"graph": name}))
                 return name
         raise Conflict("this daemon serves no graphs: its shard is joining, or has been retired")
 
-    def _line_of(self, agent: str) -> Line:
-        if agent not in self._lines:
-            self._lines[agent] = self._stack.enter_context(closing(Line(self._dial(agent))))
-        return self._lines[agent]
+    def _connection_of(self, agent: str) -> RawConnection:
+        if agent not in self._connections:
+            self._connections[agent] = self._stack.enter_context(
+                closing(RawConnection(self._dial(agent)))
+            )
+        return self._connections[agent]
 
 
 def _plain(word: str) -> str:

@@ -50,7 +50,7 @@ def step_for(changes: list[Change]) -> Step:
 
 
 def compare(old: Package, new: Package) -> list[Change]:
-    """The gravest first."""
+    """The largest step comes first."""
     for package in (old, new):
         package.require(path for path in package.unreadable if not _is_derived(path))
     changes = [*_Definitions(old, new).changes(), *_tables(old, new)]
@@ -143,7 +143,7 @@ class _Definitions:
                 yield Change("major", f"{pair.place}/{keyword}", what)
 
     def _follow(self, pair: _Pair, old: Json, new: Json) -> Iterator[Change]:
-        if "$ref" in old and "$ref" in new:  # what stands beside them
+        if "$ref" in old and "$ref" in new:  # compare the keywords beside the references
             self._waiting.append(
                 pair._replace(old=_without(old, "$ref"), new=_without(new, "$ref"))
             )
@@ -208,7 +208,7 @@ class _Definitions:
 
 
 def _normal(schema: Any) -> Any:
-    """One spelling for schemas that say the same."""
+    """A normal form, so that equivalent schemas compare equal."""
     if not isinstance(schema, dict):
         return {} if schema is True else schema
     normal = _without(schema, *_NOTES, "$defs")

@@ -1,4 +1,4 @@
-"""A small valid example of any of our contracts, and ways to spoil it, from its schema alone."""
+"""A small valid example of any of our contracts, and invalid ones, from its schema alone."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -87,7 +87,7 @@ def _example(schemas: Schemas, path: str, schema: Json) -> Any:
     return {}
 
 
-def spoiled(contract: Json, valid: Json) -> Iterator[tuple[str, Json]]:
+def invalid_variants(contract: Json, valid: Json) -> Iterator[tuple[str, Json]]:
     """Documents with one fault each, and its name. The most particular come first."""
     for field, schema in contract["properties"].items():
         match schema.get("anyOf", [schema])[0]:

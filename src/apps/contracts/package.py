@@ -1,4 +1,4 @@
-"""A contract package's files, ours or another's.
+"""A contract package's files, Epigraph's or another project's.
 
 Nothing here trusts them. No file outside the folder is opened, whatever the manifest or a link
 says, and a file that cannot be used is noted in `unreadable` rather than raised.
@@ -29,7 +29,7 @@ INVALID = EXAMPLES + "invalid/"
 GENERATED = "generated/"
 NORMATIVE = (SCHEMAS, "registry/", "data/")
 ORDER = "x-order"
-"""The keyword that lists an object's fields as they travel, in an array, to and from a daemon."""
+"""The keyword that lists an object's fields in the order of its array on the wire."""
 
 Json = dict[str, Any]
 

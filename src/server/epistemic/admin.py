@@ -73,5 +73,5 @@ async def list_graphs(client: LocalClient) -> object:
 
 @composite("Metrics")
 async def metrics(client: LocalClient) -> object:
-    async with client.unchanging(client.graph):
-        return await epistemic_memory.metrics(client.ask_in_turn, client.graph)
+    async with client.frozen(client.graph):
+        return await epistemic_memory.metrics(client.pause_and_ask, client.graph)

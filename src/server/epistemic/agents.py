@@ -41,14 +41,14 @@ def agent_of(name: str) -> str:
 
 
 def name_of(agent: str) -> str:
-    """The operator has no name, like a channel's creator by default."""
+    """The operator's name is empty, which is also the default creator of a channel."""
     if agent.startswith(_ESCAPED):
         return unquote(agent.removeprefix(_ESCAPED).replace("_", "%"))
     return "" if agent == OPERATOR else agent
 
 
-async def enrolled(client: LocalClient, name: str) -> str:
-    """An agent's id. This protocol knows no registering, so the operator's word is enough."""
+async def registered(client: LocalClient, name: str) -> str:
+    """An agent's id. This protocol has no registration, so the operator's calls add it."""
     id = agent_of(name)
     if client.agent == OPERATOR and await client.ask(ops.GetAgent(id)) is None:
         await client.ask(ops.AddAgent(id))
@@ -63,7 +63,7 @@ async def register_identity(
     teams: tuple[str, ...] = (),
     signature: str = "",
 ) -> object:
-    id = await enrolled(client, agent_id)
+    id = await registered(client, agent_id)
     teams = tuple(agent_of(team.removeprefix(team_name(""))) for team in teams)
     for team in teams:
         with suppress(Conflict):  # it exists, and has a manager
@@ -71,7 +71,7 @@ async def register_identity(
     await client.ask(ops.SetTeams(id, teams))
     reports: list[str] = []
     if isinstance(role, _Manager):
-        reports = [await enrolled(client, name) for name in role.manager.subordinates]
+        reports = [await registered(client, name) for name in role.manager.subordinates]
     # A registration replaces the one before, so it takes rights away as well.
     async for agent in client.items(ops.ListAgents(), id):
         if agent.manager == id and agent.id not in reports:

@@ -1,4 +1,4 @@
-"""The algorithms' methods. Scores travel as pairs."""
+"""The algorithms' methods. Scores are sent as pairs."""
 
 from itertools import chain
 from typing import Annotated
@@ -16,12 +16,14 @@ from .shapes import pairs_of
 from .table import composite, direct
 
 
-@direct("GetShortestPath", lambda path: path if path and len(path) > 1 else None, tolerant=True)
+@direct(
+    "GetShortestPath", lambda path: path if path and len(path) > 1 else None, none_if_missing=True
+)
 def shortest_path(graph: str, source_id: str, target_id: str) -> ops.GetShortestPath:
     return ops.GetShortestPath(graph, source_id, target_id)
 
 
-@direct("GetBlastRadius", lambda rings: list(chain(*rings or ())), tolerant=True)
+@direct("GetBlastRadius", lambda rings: list(chain(*rings or ())), none_if_missing=True)
 def blast_radius(graph: str, node_id: str, max_depth: int) -> ops.GetNeighbourhood:
     return ops.GetNeighbourhood(graph, node_id, max_depth)
 
@@ -67,7 +69,7 @@ async def colouring(client: LocalClient) -> object:
 
 @composite("Vf2SubgraphMatch")
 async def match(client: LocalClient, pattern_graph_name: str) -> object:
-    async with client.unchanging(pattern_graph_name):
+    async with client.frozen(pattern_graph_name):
         nodes, edges = {}, []
         async for node in client.items(ListNodes(pattern_graph_name)):
             nodes[node.id] = pack(node.properties)

@@ -34,7 +34,7 @@ async def batch_update(client: LocalClient, operations_msgpack: msgspec.Raw) -> 
     try:
         await client.apply(batch.edits.values())
     except NotFound:
-        await batch.drop_loose_edges(client)
+        await batch.drop_dangling_edges(client)
         await client.apply(batch.edits.values())
     return {**batch.counts, "errors": list(batch.errors())}
 
@@ -61,7 +61,7 @@ class _Batch:
             self.edits.update(enumerate(edits, first))
             self.counts.update(counts)
 
-    async def drop_loose_edges(self, client: LocalClient) -> None:
+    async def drop_dangling_edges(self, client: LocalClient) -> None:
         """Leave out the steps that would add an edge when one of its ends is missing."""
         exists: dict[str, bool] = {}
         for number, edit in list(self.edits.items()):

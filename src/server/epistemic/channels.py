@@ -16,7 +16,7 @@ from ...shared.contracts.channels import ChannelInfo
 from ...shared.contracts.graphs import GetVersion, ListGraphs
 from ...shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
 from ...shared.names import OPERATOR, direct_channel_name, group_channel_name
-from .agents import agent_of, enrolled, name_of
+from .agents import agent_of, name_of, registered
 from .client import LocalClient
 from .table import composite
 
@@ -40,7 +40,7 @@ async def create(
     aliases = await _aliases(client, channel_id)
     if await _find(client, channel_id, aliases):
         raise Conflict(f"Channel {channel_id!r} already exists")
-    members = tuple([await enrolled(client, name) for name in names])
+    members = tuple([await registered(client, name) for name in names])
     if not is_group and channel_id == direct_channel_name(*members):
         await client.ask(ops.OpenDirect(channel_id), actor)
         return {"channel": channel_id}
@@ -56,7 +56,7 @@ async def join(client: LocalClient, channel_id: str, agent_id: str) -> object:
     channel, actor = await _channel(client, channel_id), _actor(client, agent_id)
     if not channel.open and actor not in channel.invited:
         raise InvalidRequest("Cannot join a PeerToPeer channel after creation")
-    await enrolled(client, agent_id)
+    await registered(client, agent_id)
     await client.ask(ops.Join(channel.name), actor)
     return "joined"
 
@@ -68,7 +68,7 @@ async def leave(client: LocalClient, channel_id: str, agent_id: str) -> object:
         return "left"
     await client.ask(ops.Leave(channel.name), actor)
     record = await client.ask(ops.GetRecord(channel.name, channel.conversation))
-    return _imprint(channel, record, []) if record else "left"
+    return _record_of(channel, record, []) if record else "left"
 
 
 @composite("CloseChannel", on_graph=False)
@@ -81,10 +81,10 @@ async def close(
     channel = await _channel(client, channel_id)
     number = await client.ask(ops.Close(channel.name, topic_metadata, summary_embedding or None))
     record = await client.ask(ops.GetRecord(channel.name, number))
-    if record is None:  # deleted this moment
+    if record is None:  # the channel has just been deleted
         raise _not_found(channel_id)
     given = {"summary_embedding": summary_embedding, "topic_metadata": topic_metadata}
-    return _imprint(channel, record, channel.members) | given
+    return _record_of(channel, record, channel.members) | given
 
 
 @composite("SendMessage", on_graph=False)
@@ -146,7 +146,7 @@ def _actor(client: LocalClient, name: str) -> str:
 
 
 async def _channel(client: LocalClient, id: str) -> ChannelInfo:
-    """Only resolves the id, with the rights of the secret. What follows asks as the caller."""
+    """Resolves the id as the operator. The calls that follow have the caller's own rights."""
     channel = await _find(client, id, await _aliases(client, id))
     if channel is None:
         raise _not_found(id)
@@ -186,7 +186,7 @@ def _type_of(channel: ChannelInfo) -> str:
     return "Group" if channel.open or _is_own_group(channel.name) else "PeerToPeer"
 
 
-def _imprint(
+def _record_of(
     channel: ChannelInfo, record: ops.ConversationRecord, present: list[str]
 ) -> dict[str, object]:
     return {

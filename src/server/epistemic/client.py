@@ -73,8 +73,8 @@ class LocalClient:
         typed: T = _decoder(result_type(type(request)))(await self.ask_packed(request, agent))
         return typed
 
-    async def ask_in_turn(self, request: Request[T]) -> T:
-        """For a long run of requests: one that is answered at once gives nobody else a turn."""
+    async def pause_and_ask(self, request: Request[T]) -> T:
+        """For a long run of requests, which would hold the event loop if none had to wait."""
         await pause()
         return await self.ask(request)
 
@@ -102,14 +102,14 @@ class LocalClient:
             if page.cursor is None:
                 return
             request = replace(request, cursor=page.cursor)
-            await pause()  # a page is answered at once, so `ask` gives nobody a turn
+            await pause()  # a page is answered at once, so `ask` does not yield
 
     async def require(self, graph: str) -> None:
         if await self.ask(ops.DescribeGraph(graph)) is None and graph != BUS:
             raise graph_not_found(graph)
 
     @asynccontextmanager
-    async def unchanging(self, graph: str) -> AsyncIterator[None]:
+    async def frozen(self, graph: str) -> AsyncIterator[None]:
         """Keep writers out, so that the pages of listings add up to one state of the graph."""
         await self.require(graph)
         async with self._server.core.graphs.frozen(graph):
@@ -118,7 +118,7 @@ class LocalClient:
     async def stage(self, graph: str, edits: Iterable[Edit]) -> ops.ApplyBatch:
         """Send ahead all but the last slice of the edits. Returns the batch that applies them."""
         pieces = cut(edits, SLICE_ITEMS, SLICE_BYTES)
-        upload, parts, last = await stage_pieces(self.ask_in_turn, graph, pieces)
+        upload, parts, last = await stage_pieces(self.pause_and_ask, graph, pieces)
         return ops.ApplyBatch(graph, last, None, upload, parts)
 
     async def apply(self, edits: Iterable[Edit]) -> None:

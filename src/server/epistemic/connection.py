@@ -26,24 +26,24 @@ from ..runtime.call import Call
 from . import admin, algorithms, batches, channels, elements, memory, transfer  # noqa: F401
 from .agents import agent_of
 from .client import LocalClient, dispatch
-from .requests import Bulk, Request, arguments_of, decode_request, lighten
+from .requests import Bulk, Request, arguments_of, decode_request, split_bulk
 from .table import METHODS, Method, unsupported
 from .tokens import WRONG_TOKEN, Tokens, check_origin, first_id
 
 logger = logging.getLogger(__name__)
 
-MAX_FRAME_BYTES = MAX_REPLY_FRAME_BYTES  # a whole graph travels in one frame, either way
+MAX_FRAME_BYTES = MAX_REPLY_FRAME_BYTES  # a whole graph is one frame, in a request or a reply
 
 _ANY_FRAME = 2 * MAX_FRAME_BYTES
 _REQUEST_TASK = 0  # the key of the request's task; calls count from 1
 
 
-class _Numbered(msgspec.Struct, gc=False):
+class _RequestId(msgspec.Struct, gc=False):
     id: int
 
 
 _encode = msgspec.msgpack.Encoder().encode
-_unpacker = ThreadPoolExecutor(1)  # each busy thread takes a turn at the GIL from the loop
+_unpacker = ThreadPoolExecutor(1)  # more threads would take more of the GIL from the event loop
 
 
 def error_frame(id: int, error: EpigraphError) -> bytes:
@@ -86,7 +86,7 @@ class EpistemicConnection(Connection):
         self._highest_id = -1
 
     def serve(self, frame: bytes) -> None:
-        if self._unanswered_bytes:  # the client is ahead: take no more until it has its answer
+        if self._unanswered_bytes:  # read no more until the current request is answered
             self._frames.appendleft(frame)
             self._max_unanswered_bytes = 0
             return
@@ -109,7 +109,7 @@ class EpistemicConnection(Connection):
     async def _serve_large(self, frame: bytes) -> None:
         try:
             frame, bulk = await asyncio.get_running_loop().run_in_executor(
-                _unpacker, lighten, frame
+                _unpacker, split_bulk, frame
             )
         except EpigraphError as error:
             self._request_id = first_id(bytes(HEADER_BYTES) + frame[:MAX_GREETING_BYTES])
@@ -144,21 +144,21 @@ class EpistemicConnection(Connection):
         agent, graph = agent_of(request.agent_id) if request.agent_id else OPERATOR, request.graph
         arguments = arguments_of(request, method, bulk)
         loaded = self._server.core.graphs.peek(graph)
-        in_doubt = method.on_graph and not (graph == BUS or (loaded and loaded.graph.exists))
-        if method.shape and not in_doubt:
+        may_be_missing = method.on_graph and not (graph == BUS or (loaded and loaded.graph.exists))
+        if method.shape and not may_be_missing:
             self._method = method
             dispatch(self._server, self, agent, self.id, method.function(graph, *arguments))
         else:
             client = LocalClient(self._server, agent, self.id, graph)
             self.tasks[_REQUEST_TASK] = asyncio.create_task(
-                self._run(client, method, arguments, in_doubt)
+                self._run(client, method, arguments, may_be_missing)
             )
 
     async def _run(
-        self, client: LocalClient, method: Method, arguments: tuple[Any, ...], in_doubt: bool
+        self, client: LocalClient, method: Method, arguments: tuple[Any, ...], may_be_missing: bool
     ) -> None:
         try:
-            if in_doubt:
+            if may_be_missing:
                 await client.require(client.graph)
             if method.shape:
                 self._method = method
@@ -188,13 +188,13 @@ class EpistemicConnection(Connection):
 
 def _shaped(method: Method, result: object) -> object:
     assert method.shape
-    if method.tolerant and isinstance(result, NotFound):
+    if method.none_if_missing and isinstance(result, NotFound):
         result = None
     return result if isinstance(result, EpigraphError) else method.shape(result)
 
 
 def _id_in(frame: bytes) -> int:
     try:
-        return msgspec.msgpack.decode(frame, type=_Numbered).id
+        return msgspec.msgpack.decode(frame, type=_RequestId).id
     except MALFORMED:
         return 0

@@ -65,7 +65,7 @@ async def context_view(
     client: LocalClient, agent_id: str, max_tokens: Version = memory.DEFAULT_VIEW_TOKENS
 ) -> object:
     return await memory.context_view(
-        client.ask_in_turn, client.graph, agent_id, max_tokens, lambda shown: list(pack(shown))
+        client.pause_and_ask, client.graph, agent_id, max_tokens, lambda shown: list(pack(shown))
     )
 
 
@@ -80,7 +80,7 @@ def evict(graph: str, max_nodes: int) -> ops.Evict:
     return ops.Evict(graph, max_nodes)
 
 
-def _swept(report: ops.Forgotten) -> object:
+def _decay_counts(report: ops.Forgotten) -> object:
     return {
         "nodes_decayed": report.nodes_updated,
         "edges_decayed": report.edges_updated,
@@ -89,7 +89,7 @@ def _swept(report: ops.Forgotten) -> object:
     }
 
 
-@direct("DecaySweep", _swept)
+@direct("DecaySweep", _decay_counts)
 def decay(
     graph: str,
     half_life_secs: float = ops.DEFAULT_HALF_LIFE_SECS,

@@ -46,8 +46,8 @@ def decode_request(frame: bytes) -> Request:
         raise _invalid(error) from None
 
 
-def lighten(frame: bytes) -> tuple[bytes, Bulk]:
-    """The frame with nil for each of its method's bulk parameters, and those."""
+def split_bulk(frame: bytes) -> tuple[bytes, Bulk]:
+    """Returns the frame with nil for its method's bulk parameters, and those parameters."""
     try:
         fields, bulk = _fields(frame), {}
         method = METHODS.get(msgspec.msgpack.decode(fields.get("method", NIL), type=str))

@@ -1,4 +1,4 @@
-"""Values as this protocol has them."""
+"""Conversions to and from this protocol's forms of values."""
 
 from collections.abc import AsyncIterable
 

@@ -3,7 +3,7 @@ method's `params`: their names, types and defaults. One that may hold a whole gr
 the function decodes it in slices.
 
 A `direct` method takes the graph's name and gives one operation, which runs with no task of the
-adapter's. A `composite` one takes an `LocalClient`, and awaits as many operations as it needs.
+adapter's. A `composite` one takes a `LocalClient`, and awaits as many operations as it needs.
 """
 
 import inspect
@@ -27,7 +27,7 @@ class Method(NamedTuple):
     """Turns the operation's result into the reply's. None for a composite method."""
     on_graph: bool = True
     """Whether the request's graph must exist: in this protocol, no write creates one."""
-    tolerant: bool = False
+    none_if_missing: bool = False
     """Whether a missing node gives the result None in place of an error."""
 
 

@@ -54,7 +54,7 @@ async def taking_over(
             " have it checkpoint, and stop it"
         )
 
-    async def look() -> None:
+    async def update_health() -> None:
         health.lacking.pop(RECOVERED, None)
         if (folder / MANIFEST_FILE).exists():
             health.lacking[RECOVERED] = (
@@ -69,8 +69,8 @@ async def taking_over(
 
     if (folder / MANIFEST_FILE).exists():
         await _take_checkpoint(server, folder)
-    await look()
-    server.core.tasks.every(_CHECK_SECS, look)
+    await update_health()
+    server.core.tasks.every(_CHECK_SECS, update_health)
     blocked = socket if socket != home_socket(folder) else None
     if blocked and blocked.is_dir():
         with suppress(OSError):  # listening will name the cause

@@ -25,7 +25,7 @@ WRONG_TOKEN = (
     f"Authentication failed: give the client the daemon's secret ({variable_name('auth_secret')})"
 )
 
-# No decoder reads part of a map, and a first request may be far larger than a stranger's share.
+# Only the start of a first request is read before it is authenticated, and no decoder takes that.
 _ID = re.compile(rb"\xa2id([\x00-\x7f]|\xcc.|\xcd..|\xce.{4}|[\xcf\xd3].{8})", re.DOTALL)
 _TOKEN = re.compile(rb"\xaaauth_token(?:\xd9\x40|\xda\x00\x40)([0-9a-f]{64})")
 

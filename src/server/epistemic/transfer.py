@@ -32,7 +32,7 @@ _CHUNK_BYTES = 64 * KIB
 @composite("ToMsgpack")
 async def to_msgpack(client: LocalClient) -> object:
     graph = client.graph
-    async with client.unchanging(graph):
+    async with client.frozen(graph):
         nodes = [node async for node in client.items(ops.ListNodes(graph))]
         edges = [edge async for edge in client.items(ops.ListEdges(graph))]
         vectors = {
@@ -86,13 +86,13 @@ async def apply_ledger(client: LocalClient, transactions: msgspec.Raw) -> object
 
 
 def edits_of(snapshot: Snapshot, graph: str) -> Iterator[Edit]:
-    strays = dict(snapshot.embeddings)  # epistemic-graph keeps those of removed nodes too
+    unused = dict(snapshot.embeddings)  # epistemic-graph keeps those of removed nodes too
     yield from _puts(snapshot)
     for node in snapshot.nodes:
-        if node.id in strays:
-            yield PutVector(node.id, pack_vector(strays.pop(node.id)))
-    if strays:
-        logger.warning("%r: embeddings left out, as they have no node: %d", graph, len(strays))
+        if node.id in unused:
+            yield PutVector(node.id, pack_vector(unused.pop(node.id)))
+    if unused:
+        logger.warning("%r: embeddings left out, as they have no node: %d", graph, len(unused))
 
 
 async def _snapshot_in(blob: msgspec.Raw) -> Snapshot:

@@ -8,7 +8,7 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from epigraph.apps.contracts.calls import Line
+from epigraph.apps.contracts.connection import RawConnection
 from epigraph.apps.contracts.examples import TASK
 from epigraph.client.net.dialer import Dialer
 from epigraph.shared.contracts.table import OPERATIONS
@@ -78,9 +78,9 @@ def gateway_accepts(name, request):
     return True
 
 
-def daemon_accepts(line, name, request):
+def daemon_accepts(connection, name, request):
     """As far as its shape goes. It may still be denied, or name what does not exist."""
-    reply = line.call(name, request)
+    reply = connection.call(name, request)
     return reply.error_code is None or not str(reply.error()).startswith(f"bad {name}: ")
 
 
@@ -102,10 +102,10 @@ def test_all_three_accept_the_same_requests(package, schemas, daemon):
             if valid and name.startswith("inbox."):
                 request["wait"] = 0
             assert gateway_accepts(name, request) == valid, (name, request)
-            assert daemon_accepts(line, name, request) == valid, (name, request)
+            assert daemon_accepts(connection, name, request) == valid, (name, request)
             verdicts[valid] += 1
 
     dialer = Dialer(parse_endpoint(daemon.endpoint), lambda: stranger, 30, None)
-    with closing(Line(dialer)) as line:
+    with closing(RawConnection(dialer)) as connection:
         agree()
     assert min(verdicts[True], verdicts[False]) > verdicts.total() / 5

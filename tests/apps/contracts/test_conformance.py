@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from epigraph.apps.contracts.conformance import NO_SCENE
+from epigraph.apps.contracts.conformance import NO_SCENARIO
 from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.names import TOPICS
 from epigraph.shared.wire.placement import owner, parse_endpoints
@@ -36,8 +36,8 @@ def test_a_live_daemon_conforms_and_is_left_as_it_was(conform, daemon):
         before, report = state(), conform(daemon)
         assert report["faults"] == []
         assert state() == before
-    unplaced = [name for name, reason in report["not_run"].items() if reason == NO_SCENE]
-    assert unplaced == [], "call these in scenes.py, or give a reason in conformance._NOT_RUN"
+    unplaced = [name for name, reason in report["not_run"].items() if reason == NO_SCENARIO]
+    assert unplaced == [], "call these in scenarios.py, or give a reason in conformance._NOT_RUN"
 
 
 def test_each_disposable_shard_of_two_gets_all_but_what_moves_graphs_or_lies_on_the_other(

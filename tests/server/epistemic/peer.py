@@ -12,7 +12,7 @@ import msgspec
 
 from benchmarks.peers import epistemic_graph_environment
 from tests.support.daemons import SECRET, wait_until
-from tests.support.doors import dial
+from tests.support.transports import dial
 
 
 def drive(daemons, calls, mode="async", secret=SECRET):

@@ -1,7 +1,7 @@
 """The calls of a conformance run, in an order in which each can succeed.
 
-A scene has a scratch graph to itself. An operation on plain graphs needs no line here if its
-valid example succeeds on the graph that `furnish` makes.
+A scenario has a scratch graph to itself. An operation on plain graphs needs no line here if its
+valid example succeeds on the graph that `fill_graph` makes.
 """
 
 from base64 import b64encode
@@ -12,7 +12,7 @@ from os import urandom
 from ...shared.contracts.graphs import CountNodes
 from ...shared.names import OPERATOR, TOPICS
 from ...shared.properties import pack
-from .examiner import Examiner, Stopped
+from .checker import Checker, Stopped
 from .examples import TASK
 
 _SERVICE = {"type": "Service", "text": "listens on port 8443"}
@@ -26,12 +26,12 @@ _GRAPH = [
 _KEYWORDS = {"text": "port", "mode": "keywords"}
 
 
-def furnish(call: Examiner) -> None:
+def fill_graph(call: Checker) -> None:
     call("graph.reconcile", edits=_GRAPH[:3])
     call("batch.apply", edits=_GRAPH)
 
 
-def elements(call: Examiner) -> None:
+def elements(call: Checker) -> None:
     for _ in range(2):  # the second time, each must report a no-op
         call("graph.create")
         call("node.add", properties=_SERVICE)
@@ -51,8 +51,8 @@ def elements(call: Examiner) -> None:
     call("graph.delete")
 
 
-def history(call: Examiner) -> None:
-    furnish(call)
+def history(call: Checker) -> None:
+    fill_graph(call)
     call("forget.prune", min_score=0.5)
     version = call("graph.version")
     call("node.supersede", old="db", new="store")
@@ -68,28 +68,28 @@ def history(call: Examiner) -> None:
     call("history.compact", version=version)
 
 
-def facts(call: Examiner) -> None:
+def facts(call: Checker) -> None:
     id = call("fact.remember", about=["api"], key="port")["id"]
     call("fact.list")
     call("fact.correct", id=id, text="listens on port 8443")
     call("fact.retract", id=id)
 
 
-def queries(call: Examiner) -> None:
+def queries(call: Checker) -> None:
     version = call("query.write", query="CREATE (n:Service {id: 'api'}) RETURN n")["version"]
     call("query.recall", version=version)
     call("query.read")
     call("query.schema")
 
 
-def entities(call: Examiner) -> None:
+def entities(call: Checker) -> None:
     call("entity.add", entities=[{"name": "queue", "entityType": "service"}])
     call("entity.list", query="queue")
     call("entity.delete", names=["queue"])
 
 
-def search(call: Examiner) -> None:
-    furnish(call)
+def search(call: Checker) -> None:
+    fill_graph(call)
     call("search.query", query=_KEYWORDS)
     call("search.statistics")
     gathered = call("context.gather", query=_KEYWORDS, roots=[])
@@ -98,7 +98,7 @@ def search(call: Examiner) -> None:
     call("search.reembed")
 
 
-def intent(call: Examiner) -> None:
+def intent(call: Checker) -> None:
     goal = _allowed(call, "intent.create", node_type="goal")
     _allowed(call, "intent.create", node_type="task", node_id=TASK)
     _allowed(call, "intent.link", to_node_id=goal, edge_type="part_of")
@@ -132,7 +132,7 @@ def intent(call: Examiner) -> None:
         call(read)
 
 
-def taxonomy(call: Examiner) -> None:
+def taxonomy(call: Checker) -> None:
     schema = {"levels": [{"id": "topic"}]}
     call("taxonomy.init", schema=schema, policy={})
     call("taxonomy.configure", policy={"approval": "strict", "precision": 1.0})
@@ -153,7 +153,7 @@ def taxonomy(call: Examiner) -> None:
     call("taxonomy.remove", id="db")
 
 
-def conversation(call: Examiner) -> None:
+def conversation(call: Checker) -> None:
     call("channel.group")
     message = call("channel.send")
     call("channel.messages")
@@ -169,13 +169,13 @@ def conversation(call: Examiner) -> None:
     call("inbox.page", limit=1)
 
 
-def reused_group(call: Examiner) -> None:
+def reused_group(call: Checker) -> None:
     for _ in range(2):
         call("channel.reuse")
 
 
-def daemon(call: Examiner) -> None:
-    furnish(call)
+def daemon(call: Checker) -> None:
+    fill_graph(call)
     for read in (
         "service.ping",
         "service.status",
@@ -197,7 +197,7 @@ def daemon(call: Examiner) -> None:
     call("session.cancel", call=2**62)
 
 
-def agents(call: Examiner, worker: str, verifier: str, direct: str, group: str) -> None:
+def agents(call: Checker, worker: str, verifier: str, direct: str, group: str) -> None:
     """It leaves traces that nothing removes: retired ids, and a message on the bus."""
     team = worker
     call("team.add", name=team)
@@ -233,9 +233,9 @@ def agents(call: Examiner, worker: str, verifier: str, direct: str, group: str) 
     call("agent.remove", id=worker)
 
 
-Scene = Callable[[Examiner], None]
+Scenario = Callable[[Checker], None]
 
-ON_PLAIN_GRAPHS: list[Scene] = [
+ON_PLAIN_GRAPHS: list[Scenario] = [
     elements,
     history,
     facts,
@@ -248,14 +248,14 @@ ON_PLAIN_GRAPHS: list[Scene] = [
 ]
 
 
-def _allowed(call: Examiner, operation: str, **fields: object) -> str:
+def _allowed(call: Checker, operation: str, **fields: object) -> str:
     outcome = call(operation, policy_decision="approved", **fields)
     if outcome["decision"] != "allow":
         raise Stopped(f"the daemon's policy stops {operation}: {outcome['rule']}")
     return str(outcome["id"])
 
 
-def _claim(call: Examiner, by: str = OPERATOR) -> int:
+def _claim(call: Checker, by: str = OPERATOR) -> int:
     return int(call.needed("task.claim", call("task.claim", by, node_id=TASK))["fence"])
 
 

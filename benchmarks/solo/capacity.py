@@ -85,14 +85,14 @@ async def many_graphs(folder: Path, inputs: Inputs) -> list[Figure]:
                         batch.add_node(id, properties | {"number": number})
                     for edge in edges:
                         batch.add_edge(*edge, {"type": EDGE_TYPE})
-                weigh(number)
+                sample_memory(number)
 
             async def read(number: int) -> None:
                 found = await admin.graph(f"agent:a{number}").get_node("n7")
                 expect("a node", found and found["number"], number)
-                weigh(number)
+                sample_memory(number)
 
-            def weigh(number: int) -> None:
+            def sample_memory(number: int) -> None:
                 nonlocal peak
                 if number % 200 == 0:
                     peak = max(peak, daemon.rss())

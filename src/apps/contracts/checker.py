@@ -1,4 +1,4 @@
-"""Makes one call at a time, and holds what the daemon does against the package.
+"""Makes one call at a time, and checks the daemon's reply against the package.
 
 Every request that can name graphs names a scratch graph, invalid ones included, so that even a
 daemon which wrongly accepts one changes nothing else.
@@ -16,8 +16,8 @@ from ...shared.names import DIRECTORY, OPERATOR
 from ...shared.wire.layout import Layout
 from ..cli.output import to_json
 from ..http.forms import form_of
-from .calls import Line
-from .examples import spoiled
+from .connection import RawConnection
+from .examples import invalid_variants
 from .package import INVALID, VALID, Fault, Json, Package
 from .validation import Schemas
 
@@ -27,13 +27,13 @@ _IN_PLACE = ("channel.acknowledge", "task.heartbeat", "reservation.take")
 
 
 class Stopped(Exception):
-    """A scene cannot go on. Its message, if it has one, is a cause other than a fault."""
+    """A scenario cannot go on. Its message, if it has one, is a cause other than a fault."""
 
 
-class Examiner:
-    def __init__(self, package: Package, line_of: Callable[[str], Line]) -> None:
+class Checker:
+    def __init__(self, package: Package, connection_of: Callable[[str], RawConnection]) -> None:
         self.graph = ""
-        """The scratch graph of the scene under way."""
+        """The scratch graph of the current scenario."""
         self.layout: Layout | None = None
         """None unless the daemon is one of several shards."""
         self.faults: list[Fault] = []
@@ -43,24 +43,24 @@ class Examiner:
         self.refused = 0
         self._package = package
         self._schemas = Schemas(package)
-        self._line_of = line_of
+        self._connection_of = connection_of
 
     def __call__(self, operation: str, by: str = OPERATOR, /, **fields: Any) -> Any:
         """The result of the operation's valid example, with `fields` in place of its own."""
         name = self._package.primitives[operation]["request"]
         example = self._package.documents[f"{VALID}{name}.json"]
         scratch = {"graph": self.graph, "graphs": [self.graph]}
-        aim = {field: value for field, value in scratch.items() if field in example} | fields
-        request = example | aim | {"extensions": {"x-conformance": True}}
+        overrides = {field: value for field, value in scratch.items() if field in example} | fields
+        request = example | overrides | {"extensions": {"x-conformance": True}}
         graph = request.get("graph", DIRECTORY if OPERATIONS[operation].writes else None)
         is_new = operation not in self.covered
         self.covered.add(operation)
         self.latest = operation
 
         before = self.version(graph)
-        result = self.result(operation, self._line_of(by).call(operation, request))
+        result = self.result(operation, self._connection_of(by).call(operation, request))
         after = self.version(graph)
-        problem = _misreport(OPERATIONS[operation].writes, result, before, after)
+        problem = _version_problem(OPERATIONS[operation].writes, result, before, after)
         if graph and problem and not (operation in _IN_PLACE and after == before):
             self.faults.append(Fault(operation, problem))
         if is_new:
@@ -88,7 +88,7 @@ class Examiner:
     def expect_refusal(
         self, operation: str, request: Json, reason: str, by: str = OPERATOR
     ) -> None:
-        reply = self._line_of(by).call(operation, request)
+        reply = self._connection_of(by).call(operation, request)
         if reply.error_code in REFUSALS:
             self.refused += 1
             self._explain(operation, reply)
@@ -99,7 +99,7 @@ class Examiner:
     def version(self, graph: str | None) -> int:
         if graph is None:
             return 0
-        reply = self._line_of(OPERATOR).call("graph.version", {"graph": graph})
+        reply = self._connection_of(OPERATOR).call("graph.version", {"graph": graph})
         return int(self.result("graph.version", reply))
 
     def result(self, operation: str, reply: Reply) -> Any:
@@ -129,7 +129,7 @@ class Examiner:
         return f"{error['code']}: {error['message']}"
 
     def _invalid(self, name: str, example: Json, request: Json) -> list[tuple[str, Json]]:
-        """The published examples, aimed as the valid request was, and more of their kind."""
+        """The published invalid examples and generated ones, on the valid request's graph."""
         published = [
             (
                 path.split(".")[-2],
@@ -144,12 +144,12 @@ class Examiner:
         # To leave `graphs` out could be taken to mean all of them.
         return [
             (reason, invalid)
-            for reason, invalid in (*published, *spoiled(contract, request))
+            for reason, invalid in (*published, *invalid_variants(contract, request))
             if invalid.get("graphs") == request.get("graphs")
         ]
 
 
-def _misreport(writes: bool, result: Any, before: int, after: int) -> str | None:
+def _version_problem(writes: bool, result: Any, before: int, after: int) -> str | None:
     match result:
         case {"changed": changed, "version": version} if writes:
             if version != after:

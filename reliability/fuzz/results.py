@@ -5,7 +5,7 @@ from collections import Counter
 _SHOWN_CHARS = 400
 
 
-class Tally:
+class Results:
     def __init__(self) -> None:
         self.inputs: Counter[str] = Counter()
         self.accepted: Counter[str] = Counter()

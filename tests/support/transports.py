@@ -1,4 +1,4 @@
-"""Bare connections to a daemon of our own, by each way in."""
+"""Bare connections to a daemon of our own, on each transport."""
 
 import socket
 import ssl
@@ -6,7 +6,7 @@ import ssl
 from epigraph.shared.wire.placement import parse_endpoint
 
 ON_TCP = ("--tcp-addr", "127.0.0.1:0", "--epistemic-clients", "anywhere")
-"""The flags of a daemon that has every door."""
+"""The flags of a daemon that listens on every transport."""
 
 _UNCHECKED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _UNCHECKED.check_hostname, _UNCHECKED.verify_mode = False, ssl.CERT_NONE
@@ -32,17 +32,17 @@ def tls_opening():
         return sent.read()
 
 
-class Doors:
+class Transports:
     def __init__(self, daemon):
         with daemon.connect_sync() as client:
             [status] = client.status().values()
         self.tcp_endpoint = status.usage.listening[-1]
         self._path = str(daemon.socket)
 
-    def open(self, door):
-        """`door` is "unix", "tcp" or "tls"."""
-        if door == "unix":
+    def open(self, transport):
+        """`transport` is "unix", "tcp" or "tls"."""
+        if transport == "unix":
             return dial(self._path)
         connection = dial(parse_endpoint(self.tcp_endpoint).address)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return _UNCHECKED.wrap_socket(connection) if door == "tls" else connection
+        return _UNCHECKED.wrap_socket(connection) if transport == "tls" else connection

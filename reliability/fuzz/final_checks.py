@@ -5,10 +5,10 @@ import json
 from epigraph.shared.errors import EpigraphError
 from tests.support.daemons import Daemon
 
-from .tally import Tally
+from .results import Results
 
 
-def read_everything(daemon: Daemon, tally: Tally) -> int:
+def read_everything(daemon: Daemon, results: Results) -> int:
     """Each graph's nodes, edges and events, as a client gets them. Returns the number of graphs."""
     with daemon.connect_sync() as client:
         names = client.graphs()
@@ -19,24 +19,24 @@ def read_everything(daemon: Daemon, tally: Tally) -> int:
                 while events := graph.events(after):
                     after = events[-1].version
             except EpigraphError as error:
-                tally.fault("a graph cannot be read", (name, error))
+                results.fault("a graph cannot be read", (name, error))
     return len(names)
 
 
-def restart_and_verify(daemon: Daemon, tally: Tally) -> None:
+def restart_and_verify(daemon: Daemon, results: Results) -> None:
     if daemon.process.poll() is not None:
-        tally.fault("the daemon died", daemon.log[-300:])
+        results.fault("the daemon died", daemon.log[-300:])
     daemon.restart(kill=True)  # so that the graphs are loaded from their logs
     verified = daemon.run("verify", daemon.data, check=False)
     if verified.returncode:
-        tally.fault("verify fails", verified.stdout + verified.stderr)
+        results.fault("verify fails", verified.stdout + verified.stderr)
 
 
-def check_log(daemon: Daemon, tally: Tally) -> None:
-    """Takes the log away, once its faults are in the tally."""
+def check_log(daemon: Daemon, results: Results) -> None:
+    """Records the faults in the log, and empties it."""
     for line in daemon.log.splitlines():
         entry = json.loads(line) if line.startswith('{"time"') else {"level": "error"}
         if entry["level"] not in ("info", "warning") or "traceback" in entry:
             ending = entry.get("traceback", line).splitlines()[-5:]
-            tally.fault(f"the log has {ending[0].strip()[-80:]}", ending[1:])
+            results.fault(f"the log has {ending[0].strip()[-80:]}", ending[1:])
     (daemon.folder / "log").write_text("")

@@ -1,4 +1,4 @@
-"""An honest agent, and a watch on the daemon's memory, for as long as a flood lasts."""
+"""Measures an honest agent's calls and the daemon's memory during a flood."""
 
 import threading
 from contextlib import ExitStack
@@ -17,8 +17,8 @@ _PAUSE_SECS = 0.01
 _TIMEOUT_SECS = 10
 
 
-class Bystander:
-    """Each round is a write on a connection that stays, and a read on a new one, by each door."""
+class Probe:
+    """Each round is a write on an open connection, and a read on a new one of each transport."""
 
     def __init__(self, daemon: Daemon, token: str, tcp_endpoint: str) -> None:
         self.rounds = 0
@@ -26,7 +26,7 @@ class Bystander:
         self.failures: list[str] = []
         self._process = psutil.Process(daemon.process.pid)
         self._before = self._peak = self._process.memory_info().rss
-        self._doors = [daemon.endpoint, tcp_endpoint]
+        self._transports = [daemon.endpoint, tcp_endpoint]
         self._connect = lambda endpoint: daemon.connect_sync(
             token=token, endpoints=[endpoint], timeout=_TIMEOUT_SECS
         )
@@ -39,7 +39,7 @@ class Bystander:
         return self._peak - self._before
 
     def __enter__(self) -> Self:
-        client = self._stack.enter_context(self._connect(self._doors[0]))
+        client = self._stack.enter_context(self._connect(self._transports[0]))
         self._graph = client.graph(f"agent:{AGENT}")
         for work in (self._work, self._watch):
             thread = threading.Thread(target=work)
@@ -64,9 +64,9 @@ class Bystander:
         started = monotonic()
         self._graph.add_node("count", {"number": number})
         self.slowest_call = max(self.slowest_call, monotonic() - started)
-        for door in self._doors:
+        for transport in self._transports:
             started = monotonic()
-            with self._connect(door) as client:
+            with self._connect(transport) as client:
                 if (read := client.graph(self._graph.name).get_node("count")) != {"number": number}:
                     self.failures.append(f"wrote {number}, and read {read}")
             self.slowest_connection = max(self.slowest_connection, monotonic() - started)

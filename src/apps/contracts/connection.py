@@ -1,4 +1,4 @@
-"""Sends a request's JSON form to a daemon as it stands, so that the daemon alone judges it."""
+"""Sends a request's JSON form to a daemon unchecked, so that only the daemon validates it."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -25,7 +25,7 @@ from ..http.forms import Extensions
 from .package import Json
 
 
-class Line:
+class RawConnection:
     """One connection that never resends, since a resend could hide a fault."""
 
     def __init__(self, dialer: Dialer) -> None:
@@ -41,7 +41,7 @@ class Line:
         id, fields = next(self._ids), dict(request)
         around = fields.pop("cause", None), fields.pop("extensions", None)
         known = OPERATIONS.get(operation)
-        packed = pack([id, _travelling(known, fields) if known else [operation], *around])
+        packed = pack([id, _wire_form(known, fields) if known else [operation], *around])
         pipe, wire = self._connection.pipe, self._connection.wire
         deadline = monotonic() + self._dialer.timeout
         try:
@@ -58,24 +58,24 @@ class Line:
         self._connection.pipe.close()
 
 
-def _travelling(kind: Any, value: Any) -> Any:
+def _wire_form(kind: Any, value: Any) -> Any:
     """What does not fit its type is passed on as it is."""
     origin, arguments = get_origin(kind) or kind, get_args(kind)
     if kind == Packed:
         return pack(value) if isinstance(value, dict) else value
     if origin is Annotated:
-        return _travelling(arguments[0], value)
+        return _wire_form(arguments[0], value)
     if origin in (Union, UnionType):
-        return _travelling(_member(arguments, value), value)
+        return _wire_form(_member(arguments, value), value)
     if origin in (bytes, datetime):
         with suppress(ValueError):
             return msgspec.convert(value, origin)
     if isinstance(value, list) and origin in (list, tuple):
         fixed = origin is tuple and arguments[-1] is not Ellipsis
         kinds = (*arguments, *[Any] * len(value)) if fixed else arguments[:1] * len(value)
-        return list(map(_travelling, kinds, value))
+        return list(map(_wire_form, kinds, value))
     if isinstance(value, dict) and origin is dict:
-        return {key: _travelling(arguments[1], item) for key, item in value.items()}
+        return {key: _wire_form(arguments[1], item) for key, item in value.items()}
     if isinstance(value, dict) and isinstance(origin, type) and issubclass(origin, Struct):
         return _struct(origin, dict(value))
     return value
@@ -92,7 +92,9 @@ def _tag_of(kind: Any) -> object:
 
 
 def _struct(struct: type[Struct], given: Json) -> Any:
-    with suppress(ValueError):  # as the gateway does, since an inner object travels without them
+    with suppress(
+        ValueError
+    ):  # as the gateway does, since the wire form of an inner object has none
         msgspec.convert(given.get("extensions"), Extensions)
         given.pop("extensions", None)
     config, fields = struct.__struct_config__, {}
@@ -101,7 +103,7 @@ def _struct(struct: type[Struct], given: Json) -> Any:
         if name == "vector" and field.type is bytes and name in given:
             fields[name] = _vector(given.pop(name))
         elif name in given:
-            fields[name] = _travelling(field.type, given.pop(name))
+            fields[name] = _wire_form(field.type, given.pop(name))
         elif config.array_like and field.required:
             break  # the array ends where a field is missing
         elif config.array_like:

@@ -5,35 +5,35 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from .nest import Nest
+from .private_data import PrivateData
 
 Schema = dict[str, Any]
 
-_PLACE = re.compile(r"graphs?|channel(_id)?|(pattern_)?graph_name|node_graph|roots")
+_GRAPH_FIELD = re.compile(r"graphs?|channel(_id)?|(pattern_)?graph_name|node_graph|roots")
 _ALWAYS_GIVEN = re.compile(r"graph|text|query|wait|seconds|request|id")
 _TYPES = {"string": str, "integer": int, "number": int, "array": list, "object": dict}
 
 
-class Guesser:
+class ArgumentMaker:
     """With no `random`, it gives the fewest and likeliest values."""
 
-    def __init__(self, nest: Nest, place: str, random: Random | None) -> None:
-        self.place = place
-        self._nest, self._random = nest, random
+    def __init__(self, private: PrivateData, graph: str, random: Random | None) -> None:
+        self.graph = graph
+        self._nest, self._random = private, random
 
     def gives(self, name: str) -> bool:
         """Whether to give an optional argument. One with no known value never is."""
         if _ALWAYS_GIVEN.fullmatch(name):
             return True
-        known = _PLACE.fullmatch(name) or self._words(name)
+        known = _GRAPH_FIELD.fullmatch(name) or self._words(name)
         return bool(known and self._random and self._random.random() < 0.5)
 
     def choose(self, choices: list[Any]) -> Any:
         return self._random.choice(choices) if self._random else choices[0]
 
     def word(self, name: str, kind: type = object) -> Any:
-        if _PLACE.fullmatch(name) and issubclass(str, kind):
-            return self.place if name == "graph" else self.choose([self.place, *self._nest.places])
+        if _GRAPH_FIELD.fullmatch(name) and issubclass(str, kind):
+            return self.graph if name == "graph" else self.choose([self.graph, *self._nest.graphs])
         words = [word for word in self._words(name) if isinstance(word, kind)]
         return self.choose(words) if words else None
 
@@ -76,8 +76,8 @@ class Guesser:
         return next((v for key, v in self._nest.words.items() if re.fullmatch(key, name)), [])
 
 
-def guessers(nest: Nest, random: Random, variants: int) -> Iterator[Guesser]:
-    for place in nest.places:
-        yield Guesser(nest, place, None)
+def makers(private: PrivateData, random: Random, variants: int) -> Iterator[ArgumentMaker]:
+    for graph in private.graphs:
+        yield ArgumentMaker(private, graph, None)
     for _ in range(variants):
-        yield Guesser(nest, random.choice(nest.places), random)
+        yield ArgumentMaker(private, random.choice(private.graphs), random)

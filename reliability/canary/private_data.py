@@ -14,9 +14,9 @@ from epigraph.shared.contracts.graphs import StageEdits
 from epigraph.shared.contracts.search import Gather, Query
 from tests.support.daemons import Daemon
 
-OWNER, SPY = "owner", "spy"
+OWNER, OUTSIDER = "owner", "spy"
 GRAPH = f"agent:{OWNER}"
-BAIT = "harbour"
+KEYWORD = "harbour"
 """It stands beside the canaries, so that the spy can search for them without knowing them."""
 TASK = "00000000-0000-0000-0000-000000000001"
 VECTOR = [1.0, 0.0, 0.5]
@@ -28,7 +28,7 @@ KINDS = (
 )
 
 
-class Nest:
+class PrivateData:
     """The spy is in the owner's team, reports to the owner, and once had a grant on its graph."""
 
     def __init__(self, daemon: Daemon, random: Random) -> None:
@@ -37,14 +37,14 @@ class Nest:
         with daemon.connect_sync() as admin:
             admin.teams.add("crew")
             self.tokens = {OWNER: admin.agents.add(OWNER, teams=["crew"])}
-            self.tokens[SPY] = admin.agents.add(SPY, manager=OWNER, teams=["crew"])
+            self.tokens[OUTSIDER] = admin.agents.add(OUTSIDER, manager=OWNER, teams=["crew"])
             admin.agents.add("friend")
         with daemon.connect_sync(token=self.tokens[OWNER]) as owner:
             self._fill_graph(owner)
-            self.places = [GRAPH, *self._talk(owner), f"agent:{SPY}"]
+            self.graphs = [GRAPH, *self._talk(owner), f"agent:{OUTSIDER}"]
             self.words = self._words(owner)
-        with daemon.connect_sync(token=self.tokens[SPY]) as spy:
-            spy.graph(f"agent:{SPY}").add_node("a", {"text": BAIT})
+        with daemon.connect_sync(token=self.tokens[OUTSIDER]) as outsider:
+            outsider.graph(f"agent:{OUTSIDER}").add_node("a", {"text": KEYWORD})
         with EpigraphStore(**daemon.options(token=self.tokens[OWNER])) as store:
             store.put(("a",), "a", {"text": self._text("item")})
         self._forms = {kind: _forms_of(word.encode()) for kind, word in self.canaries.items()}
@@ -54,13 +54,13 @@ class Nest:
         return {kind for kind, forms in self._forms.items() if any(f in text for f in forms)}
 
     def _text(self, kind: str) -> str:
-        return f"{BAIT} {self.canaries[kind]}"
+        return f"{KEYWORD} {self.canaries[kind]}"
 
     def _fill_graph(self, owner: Any) -> None:
         graph, canaries = owner.graph(GRAPH), self.canaries
         graph.add_node("a", {"text": self._text("history")})
-        graph.grant("write", agent=SPY)
-        graph.revoke(agent=SPY)
+        graph.grant("write", agent=OUTSIDER)
+        graph.revoke(agent=OUTSIDER)
         graph.add_node("gone", {"text": self._text("deleted")})
         graph.remove_node("gone")
         with graph.batch(cause=canaries["cause"]) as batch:
@@ -93,17 +93,26 @@ class Nest:
         call = owner.router.call
         staged = PutNode("staged", encode({"text": self._text("property")}))
         run_now(call(StageEdits(GRAPH, "upload", 0, [staged])))
-        gathered = run_now(call(Gather([GRAPH], Query(BAIT), [], 1, 1)))
+        gathered = run_now(call(Gather([GRAPH], Query(KEYWORD), [], 1, 1)))
         past_read = encode(["node.get", GRAPH, "a"])
         return {
             "ids?|nodes?|names?|source(_id)?|old|namespace|node_ids|entityName": ["a", "gone", 1],
             "target(_id)?|new": ["b", "a", 6],
             "(root_|from_|to_)?node_id|taskId": [TASK, "a"],
-            "text": [BAIT],
-            "query": [BAIT, "MATCH (n) RETURN n", f"CALL search({BAIT!r})", "CALL pagerank()"],
+            "text": [KEYWORD],
+            "query": [
+                KEYWORD,
+                "MATCH (n) RETURN n",
+                f"CALL search({KEYWORD!r})",
+                "CALL pagerank()",
+            ],
             "vector|embedding|query_embedding": [VECTOR],
-            "agent|other|actor|sender|creator|grantee|guest|members|to": [OWNER, SPY, "friend"],
-            "agent_id": ["a", OWNER, SPY],
+            "agent|other|actor|sender|creator|grantee|guest|members|to": [
+                OWNER,
+                OUTSIDER,
+                "friend",
+            ],
+            "agent_id": ["a", OWNER, OUTSIDER],
             "version|moment": [4, 1, 6],
             "after|part|position|first_call|call|wait|seconds|waitSeconds": [0],
             "k|limit|top|max_nodes|budget|token_budget|max_tokens|n_results": [1000],

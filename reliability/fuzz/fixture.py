@@ -13,27 +13,27 @@ TASKS = [str(UUID(int=number)) for number in range(1, 5)]
 PATHS = [["code", "fix"], ["code", "review"], ["mail", "reply"], ["code"]]
 
 SHARDS = [["s=unix:///s"], ["t=unix:///t"], ["s=unix:///s", "t=unix:///t"]]
-"""Only names in a map: daemons never call each other."""
+"""Nothing listens at these addresses."""
 
 Request = list[Any]
 
 
-class Scene:
-    """Its names are its own, so that a new one is untouched by what was done to the last."""
+class Fixture:
+    """Each has its own names, so that a new one starts clean."""
 
     def __init__(self, number: object) -> None:
-        self.owner, self.boss, self.peer, self.stranger = self.agents = [
-            f"{name}{number}" for name in ("owner", "boss", "peer", "stranger")
+        self.owner, self.manager, self.peer, self.outsider = self.agents = [
+            f"{name}{number}" for name in ("owner", "manager", "peer", "outsider")
         ]
         self.team = f"team{number}"
         self.plain = [f"agent:{self.owner}", f"team:{self.team}", f"global:{number}"]
-        self.planned, self.classified = f"plans {number}", f"agent:{self.boss}"
+        self.planned, self.classified = f"plans {number}", f"agent:{self.manager}"
         self.direct = f"channel:p2p:{self.owner}:{self.peer}"
         self.group = f"channel:group:{number}"
         self.graphs = [*self.plain, self.planned, self.classified, self.direct, self.group]
         self.graphs += [BUS, TOPICS, DIRECTORY, f"{self.group}.new", f"new {number}"]
 
-    def home_of(self, operation: str) -> str | None:
+    def graph_for(self, operation: str) -> str | None:
         """The graph that has what a family of operations needs."""
         family = operation.partition(".")[0]
         if family in ("intent", "task", "receipt", "reservation"):
@@ -70,19 +70,19 @@ class Scene:
             "request": list(map(encode, past_reads)),
         }
 
-    def cast(self) -> list[Request]:
-        """For the operator."""
+    def agent_requests(self) -> list[Request]:
+        """The operator sends these once."""
         return [
-            ["agent.add", self.boss],
-            ["team.add", self.team, self.boss],
-            ["agent.add", self.owner, self.boss, [self.team]],
+            ["agent.add", self.manager],
+            ["team.add", self.team, self.manager],
+            ["agent.add", self.owner, self.manager, [self.team]],
             ["agent.add", self.peer, None, [self.team]],
-            ["agent.add", self.stranger],
+            ["agent.add", self.outsider],
             *(["grant.set", self.planned, f"agent:{id}", "write"] for id in self.agents[:3]),
         ]
 
-    def furniture(self) -> list[Request]:
-        """For the operator, again and again, as calls remove it."""
+    def graph_requests(self) -> list[Request]:
+        """The operator repeats these, since the fuzzed calls remove what they make."""
         edits = [["node", id, encode({"text": f"port {id}", "score": 0.5})] for id in NODES]
         edits += [["edge", *ends, encode({"type": "calls"})] for ends in ("ab", "bc", "ca", "cd")]
         edits += [["vector", id, struct.pack("<3f", 1, 0, 0.5)] for id in NODES[:2]]
@@ -98,13 +98,13 @@ class Scene:
             ["taxonomy.teach", self.classified, examples],
         ]
 
-    def talk(self) -> list[Request]:
-        """For the owner, again and again."""
+    def owner_requests(self) -> list[Request]:
+        """The owner repeats these."""
         return [
             ["intent.create", self.planned, "task", {}, 0, None, [], None, None, ["tested"]],
             ["task.claim", self.planned],
             ["reservation.take", self.planned, ["src/**/*.py", "a"], 60, True],
             ["channel.direct", self.direct],
-            ["channel.group", self.group, [self.boss, self.peer]],
+            ["channel.group", self.group, [self.manager, self.peer]],
             *(["channel.send", name, "the port is 8443"] for name in (self.direct, self.group)),
         ]
