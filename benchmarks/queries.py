@@ -76,6 +76,12 @@ QUERIES = [
     Query(
         "mutual", "count mutual calls", "MATCH (a:Note)-[:CALLS]->(b)-[:CALLS]->(a) RETURN count(*)"
     ),
+    Query(
+        "deep",
+        "a team's reach in two hops",
+        "MATCH (a:Note {team: $team})-[:CALLS*1..2]->(b) WHERE b.score > 0.99"
+        " RETURN count(DISTINCT b.name)",
+    ),
     # These were added afterwards. To keep them a fair sample, do not tune on them.
     Query(
         "range",
@@ -117,9 +123,9 @@ QUERIES = [
         " RETURN count(DISTINCT c.team)",
     ),
     Query(
-        "deep",
-        "a team's reach in two hops",
-        "MATCH (a:Note {team: $team})-[:CALLS*1..2]->(b) WHERE b.score > 0.99"
-        " RETURN count(DISTINCT b.name)",
+        "bands",
+        "count by band of score",
+        "MATCH (n:Note) RETURN CASE WHEN n.score < 0.2 THEN 'low' WHEN n.score < 0.8 THEN 'middle'"
+        " ELSE 'high' END AS band, count(*) ORDER BY band",
     ),
 ]

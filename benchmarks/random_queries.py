@@ -93,7 +93,9 @@ class Generator:
             text += f" OPTIONAL MATCH (a){self._edge('e')}{self._node('o')} WHERE e.w >= 0"
         elif not hops and chance() < 0.2:
             self._nodes.append("o")
-            text += f" MATCH (a)-[:{self._pick(TYPES)}*1..2]->(o) WITH DISTINCT a, o"
+            text += (
+                f" MATCH (a)-[:{self._pick(TYPES)}*{self._pick('01')}..2]->(o) WITH DISTINCT a, o"
+            )
         return self._projection(text)
 
     def _projection(self, text: str) -> Statement:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, time
+from itertools import repeat
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -89,7 +90,7 @@ def _rows(answer: ops.Answer) -> Rows:
             " connection: do not send it again"
         )
     columns, values = answer.columns, _untagged(answer.rows) if answer.tagged else answer.rows
-    rows = Rows([dict(zip(columns, row, strict=True)) for row in values])
+    rows = Rows(map(dict, map(zip, repeat(columns), values)))
     rows.columns, rows.version, rows.changes = columns, answer.version, answer.changes
     return rows
 

@@ -282,17 +282,24 @@ class EdgeTable:
         return block
 
 
+def _property_index(graph: Slots, key: str) -> Index:
+    read = property_reader(key)
+    return Index(graph, lambda id, packed: value_terms(read(packed).value))
+
+
 Kept = TypeVar("Kept", bound=_Lazy)
 
 
 class Indexes:
     """Those of one graph. The graph tells them of each change."""
 
-    __slots__ = ("_edge_table", "_kept")
+    __slots__ = ("_edge_table", "_kept", "has_grown")
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, Any] = {}  # the one that was used longest ago comes first
         self._edge_table: EdgeTable | None = None
+        self.has_grown = False
+        """Whether one has had to catch up. Whoever counts their memory clears this."""
 
     @property
     def estimated_bytes(self) -> int:
@@ -301,22 +308,19 @@ class Indexes:
             total += kept.estimated_bytes
         return total
 
-    def get(self, name: Hashable, make: Callable[[], Kept]) -> Kept:
+    def get(self, name: Hashable, make: Callable[..., Kept], *arguments: object) -> Kept:
         """The caller has it catch up, unless it `is_current`."""
         found: Kept | None = self._kept.pop(name, None)
-        if found is None or found.is_wasteful:
-            found = make()
+        if found is None:
+            found = make(*arguments)
             if len(self._kept) == _MOST_KEPT:
                 del self._kept[next(iter(self._kept))]
         self._kept[name] = found
+        self.has_grown |= not found.is_current
         return found
 
     def of_property(self, graph: Slots, key: str) -> Index:
-        def make() -> Index:
-            read = property_reader(key)
-            return Index(graph, lambda id, packed: value_terms(read(packed).value))
-
-        return self.get(("index", key), make)
+        return self.get(("index", key), _property_index, graph, key)
 
     def narrow(self, graph: Slots, wanted: dict[str, list[Any]]) -> Steps[Sequence[int] | None]:
         """Sorted slots, among which is each node that has one of the wanted values for every
@@ -338,6 +342,7 @@ class Indexes:
     def edge_table(self, graph: Slots) -> EdgeTable:
         if self._edge_table is None or self._edge_table.is_wasteful:
             self._edge_table = EdgeTable(graph)
+        self.has_grown = True
         return self._edge_table
 
     def node_changes(self, slot: int, id: str, packed: bytes) -> None:

@@ -99,9 +99,11 @@ class Execution(Generic[T]):
 
     def close(self) -> None:
         dispose(self._call, self.fiber)
-        graphs = self._call.core.graphs
-        if graphs.peek(self._loaded.name) is self._loaded:
-            graphs.recount(self._loaded)  # for the indexes that it has built
+        loaded, graphs = self._loaded, self._call.core.graphs
+        indexes = loaded.graph.indexes
+        if (indexes.has_grown or self.fiber.was_paused) and graphs.peek(loaded.name) is loaded:
+            indexes.has_grown = False
+            graphs.recount(loaded)
 
     async def read(self) -> T:
         call = self._call

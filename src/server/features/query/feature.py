@@ -71,6 +71,7 @@ class Queries(Feature):
     async def compiler(self) -> Any:
         """The module `plan`. Importing it builds the parser, which takes a quarter of a second."""
         if self._compiler is None:
+            await asyncio.to_thread(import_module, "psutil")  # for `memory`
             self._compiler = await asyncio.to_thread(import_module, ".compiler.plan", __package__)
         return self._compiler
 

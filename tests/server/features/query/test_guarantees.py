@@ -55,7 +55,9 @@ def test_reserved_ids_and_parts_are_honoured(graph):
     assert graph.intent.task(task.id)
     graph.add_node("book")
     graph.add_node(page := part_id("book", 1))
-    graph.query("MATCH (n {id: 'book'}) DELETE n")
+    graph.query(
+        "MATCH (n {id: 'book'}), (page {id: $page}) SET page.x = 1 DELETE n", {"page": page}
+    )
     assert not graph.has_node(page)
 
 

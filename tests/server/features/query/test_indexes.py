@@ -37,6 +37,18 @@ def test_a_value_that_no_column_holds_keeps_its_meaning(graph, table, odd):
         assert repr(table(query)) == repr(table(f"UNWIND [1] AS one {query}"))
 
 
+@pytest.mark.parametrize("pattern", ["-[*0..3]-", "<-[:R*2]-", "-[*1..3]->", "-[]-()-[]-"])
+def test_columns_follow_no_relationship_twice(graph, table, pattern):
+    for statement in statements(3, 0, size=560):
+        graph.query(statement.text, statement.parameters)
+    for query in (
+        f"MATCH (a){pattern}(b) WHERE a.i > 6 RETURN b.i, count(*) ORDER BY b.i",
+        f"MATCH (a) WHERE a.f > 2 AND (a){pattern}(a) RETURN a.k ORDER BY a.k",
+        f"MATCH (a) WHERE a.f > 2 OPTIONAL MATCH (a){pattern}(b:C) RETURN count(*), count(b)",
+    ):
+        assert table(query) == table(f"UNWIND [1] AS one {query}") != []
+
+
 def test_indexes_follow_every_kind_of_write(graph, table):
     random, nodes = Random(5), {}
 

@@ -9,20 +9,18 @@ from itertools import takewhile
 import numpy as np
 
 from ....graph.indexes import FLOAT, INTEGER
-from .. import syntax as s
 from ..engine import operators as o
 from ..engine.matching import Expand, Scan
 from ..engine.values import Row
 from ..engine.view import Candidates, View
 from ..fibers import ticking
 from .expressions import Evaluator
+from .joins import expand
 from .vectors import (
     EXACT,
     SORTING,
-    AllEdges,
     Array,
     Coded,
-    Edges,
     Elements,
     Nodes,
     Numbers,
@@ -36,7 +34,6 @@ from .vectors import (
     take,
 )
 
-_MOST_ROWS = 3_000_000  # each takes some tens of bytes; the engine streams more
 _ORIGIN = -1  # a slot that no variable has
 _FEW_ROWS = 100  # the engine is faster on so few
 
@@ -73,7 +70,7 @@ def _apply(operator: o.Operator, table: Table, start: Row) -> Table:
     evaluator = Evaluator(table, start, partial(_run_inner, table, start))
     match operator:
         case o.Filter():
-            return _where(table, evaluator.holds(operator.condition))
+            return table.where(evaluator.holds(operator.condition))
         case o.Project():
             vectors = [evaluator.vector(value) for _, value in operator.outputs]
             for (slot, _), vector in zip(operator.outputs, vectors, strict=True):
@@ -86,8 +83,8 @@ def _apply(operator: o.Operator, table: Table, start: Row) -> Table:
             return _group(operator, table, evaluator)
         case o.Sort():
             return _sort(operator, table, evaluator, start)
-        case Expand() if type(operator) is Expand:
-            return _expand(operator, table, start[0])
+        case Expand():
+            return expand(operator, table, start[0])
         case o.Optional():
             return _optional(operator, table, start)
     raise Unsupported
@@ -95,7 +92,7 @@ def _apply(operator: o.Operator, table: Table, start: Row) -> Table:
 
 def _run_inner(table: Table, start: Row, operators: Sequence[o.Operator]) -> tuple[Table, Array]:
     """It keeps the order of the rows."""
-    if not all(type(each) in (o.Filter, Expand) for each in operators):
+    if not all(isinstance(each, o.Filter | Expand) for each in operators):
         raise Unsupported
     inner = Table(table.size, table)
     inner[_ORIGIN] = Nodes(np.arange(table.size), table.size)
@@ -122,10 +119,6 @@ def _optional(optional: o.Optional, table: Table, start: Row) -> Table:
     return joined
 
 
-def _where(table: Table, holds: Array) -> Table:
-    return table if holds.all() else table.take(compute(table.size, np.flatnonzero, holds))
-
-
 def _scan(scan: Scan, slots: Candidates, view: View) -> Table:
     size = len(view.graph.ids)
     if isinstance(slots, range) and size == len(view.graph.slots):
@@ -141,61 +134,6 @@ def _scan(scan: Scan, slots: Candidates, view: View) -> Table:
     table = Table(len(found))
     table[scan.slot.index] = Nodes(found, size)
     return table
-
-
-def _expand(step: Expand, table: Table, view: View) -> Table:
-    sources, edges = table[step.source.index], AllEdges(view)
-    if not isinstance(sources, Nodes):
-        raise Unsupported
-    types = [edges.strings.codes.get(type, 0) for type in step.types]
-    wanted = marks(np.array(types, np.intp), len(edges.strings.values)) if types else None
-    work = len(edges.sources) * 4
-    rows, positions, ends = compute(
-        work + table.size, _join, sources, edges, step.direction, wanted
-    )
-    expanded = table.take(rows)
-    expanded[step.edge.index] = Edges(positions, len(edges.sources), edges)
-    keep = np.ones(len(rows), bool)
-    if step.into:
-        keep &= compute(len(rows), np.equal, ends, expanded[step.target.index].codes()[0])
-    else:
-        expanded[step.target.index] = Nodes(ends, sources.bound)
-    for other in step.others:
-        keep &= compute(len(rows), np.not_equal, positions, expanded[other.index].codes()[0])
-    return _where(expanded, keep)
-
-
-def _join(
-    nodes: Nodes, edges: AllEdges, direction: s.Direction, types: Array | None
-) -> tuple[Array, Array, Array]:
-    """For each edge of each row's node: the row, the edge, and its other end."""
-    occurs = np.zeros(nodes.bound, bool)
-    occurs[nodes.positions] = True
-    sides = {"out": [(edges.sources, edges.targets)], "in": [(edges.targets, edges.sources)]}
-    parts: list[tuple[Array, Array, Array]] = []
-    for near, far in sides.get(direction) or sides["out"] + sides["in"]:
-        fits = occurs.take(near) if types is None else occurs.take(near) & types.take(edges.types)
-        chosen = np.flatnonzero(fits & (near != far) if parts else fits)  # a loop counts once
-        parts.append((chosen, near.take(chosen), far.take(chosen)))
-    positions, nears, fars = (
-        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    )
-    if np.count_nonzero(occurs) == len(nodes.positions):  # each node has one row
-        row_of = np.zeros(nodes.bound, np.intp)
-        row_of[nodes.positions] = np.arange(len(nodes.positions))
-        rows = row_of.take(nears)
-        if (rows[1:] >= rows[:-1]).all():
-            return rows, positions, fars
-    degrees = np.bincount(nears, minlength=nodes.bound)
-    counts = degrees.take(nodes.positions)
-    if (total := counts.sum()) > _MOST_ROWS:
-        raise Unsupported
-    rows = np.repeat(np.arange(len(counts)), counts)
-    shifts = (np.cumsum(degrees) - degrees).take(nodes.positions) - (np.cumsum(counts) - counts)
-    picks = np.arange(total) + shifts.take(rows)
-    if direction != "out":
-        picks = np.argsort(nears).take(picks)
-    return rows, positions.take(picks), fars.take(picks)
 
 
 def _group(group: o.Group, table: Table, evaluator: Evaluator) -> Table:
@@ -259,9 +197,7 @@ def _sort(sort: o.Sort, table: Table, evaluator: Evaluator, start: Row) -> Table
         )
     if not 0 < end < table.size:
         return table
-    return _where(
-        table, keys[0] <= compute(table.size * 2, np.partition, keys[0], end - 1)[end - 1]
-    )
+    return table.where(keys[0] <= compute(table.size * 2, np.partition, keys[0], end - 1)[end - 1])
 
 
 def _sort_key(vector: Vector) -> Array:

@@ -312,6 +312,9 @@ class Table:
     def take(self, rows: Array) -> "Table":
         return Table(len(rows), self, rows)
 
+    def where(self, holds: Array) -> "Table":
+        return self if holds.all() else self.take(compute(self.size, np.flatnonzero, holds))
+
     def rows(self, start: list[Value]) -> Iterable[list[Value]]:
         slots, row = [*self.slots], start.copy()
         for chunk in _chunks(self.size):

@@ -71,6 +71,9 @@ def compile_expression(expression: s.Expression) -> Evaluate:
             return lambda row: next((v for each in operands if (v := each(row)) is not None), None)
         case s.Call():
             return _call(expression, operands)
+        case s.ListOf(operands=(_,)):
+            (only,) = operands
+            return lambda row: [only(row)]
         case s.ListOf():
             return lambda row: [each(row) for each in ticking(operands)]
         case s.MapOf(keys):
@@ -234,8 +237,10 @@ def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
     left_of, right_of = operands
     of_plain: Callable[..., Value] = ORDERINGS.get(symbol, eq)
 
+    fixed = getattr(expression.operands[1], "value", None)
+
     def compare(row: Row) -> Value:
-        left, right = left_of(row), right_of(row)
+        left, right = left_of(row), right_of(row) if fixed is None else fixed
         kind = type(left)
         if (kind in NUMBER and type(right) in NUMBER) or (
             kind is type(right) is str and len(left) < _SMALL_NODE_BYTES

@@ -37,7 +37,7 @@ class Scan(Operator):
 
     def __init__(self, slot: s.Slot, labels: Sequence[str], seeks: Sequence[Seek]) -> None:
         self.slot, self._labels, self._seeks = slot, labels, seeks
-        self._values = [compile_expression(seek.values) for seek in seeks]
+        self._lookups = [(seek, compile_expression(seek.values)) for seek in seeks]
 
     def run(self, rows: Rows, start: Row) -> Rows:
         for row in rows:
@@ -54,7 +54,7 @@ class Scan(Operator):
     def candidates(self, row: Row) -> Candidates:
         view: View = row[0]
         best = view.all_slots()
-        for seek, values in zip(self._seeks, self._values, strict=True):
+        for seek, values in self._lookups:
             if len(best) > _FEW_NODES:
                 found = _sought(view, seek, values(row))
                 best = found if found is not None and len(found) < len(best) else best

@@ -30,6 +30,7 @@ from .values import (
 
 _MAX_PATTERN_CHARS = 4096
 _INLINE_MATCH_WORK = 200_000  # the text's length times the pattern's size: about a millisecond
+_MAX_MATCH_WORK = 200_000_000  # a second or so, for a thread that nothing can stop
 
 _REGEX_OPTIONS = re2.Options()
 _REGEX_OPTIONS.log_errors = False
@@ -177,7 +178,9 @@ def _regex(pattern: str) -> Any:
 
 def _matches(text: str, pattern: str) -> bool:
     regex = _regex(pattern)
-    if len(text) * regex.programsize > _INLINE_MATCH_WORK:
+    if (work := len(text) * regex.programsize) > _MAX_MATCH_WORK:
+        raise past_limit("RegexSize", "the pattern is too large for so long a text")
+    if work > _INLINE_MATCH_WORK:
         return in_thread(regex.fullmatch, text) is not None
     return regex.fullmatch(text) is not None
 

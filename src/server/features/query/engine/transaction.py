@@ -29,6 +29,8 @@ from .view import (
     without_labels,
 )
 
+_NODE_CHANGES = ("nodes_updated", "nodes_removed", "nodes_added")
+
 
 class _Overlay(dict[int, Any]):
     def __init__(self, base: list[Any]) -> None:
@@ -237,20 +239,19 @@ class Transaction(View):
 
     def edits(self) -> tuple[list[Edit], dict[str, int]]:
         """The edits, in an order in which they can be applied, and how many there are of each."""
-        edits: list[Edit] = []
-        counts: Counter[str] = Counter()
         ids, graph = self.ids, self.graph
+        updated, removed, added = kinds = list[Edit](), list[Edit](), list[Edit]()
         for slot, packed in ticking(self.packed.items()):
             if not packed and any(self.steps(slot, "both", ())):
                 cause = f"node {quoted(ids[slot])} still has relationships: use DETACH DELETE"
                 raise _violation("DeleteConnectedNode", cause)
-            if not packed and slot < self._first_new:
-                edits.append(DropNode(ids[slot]))
-                counts["nodes_removed"] += 1
-        for slot, packed in ticking(self.packed.items()):
             if packed and self._is_changed(slot):
-                edits.append(PutNode(ids[slot], packed))
-                counts["nodes_updated" if slot < self._first_new else "nodes_added"] += 1
+                (updated if slot < self._first_new else added).append(PutNode(ids[slot], packed))
+            elif not packed and slot < self._first_new:
+                removed.append(DropNode(ids[slot]))
+        # In this order, a changed part still goes with its owner, and a deleted id can be reused.
+        edits = updated + removed + added
+        counts = +Counter(dict(zip(_NODE_CHANGES, map(len, kinds), strict=True)))
         for edge, packed in ticking(self._edges.items()):
             source, target = ids[edge.source], ids[edge.target]
             is_new = max(edge.source, edge.target) >= self._first_new

@@ -6,7 +6,7 @@
 """
 
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain
 from time import time_ns
 from typing import Any, Protocol, TypeVar
@@ -153,8 +153,8 @@ class View:
         return range(len(self.ids))
 
     def labelled(self, label: str) -> Candidates:
-        make = partial(Index, self.graph, lambda id, packed: labels_in(packed))
-        return _current(self.graph.indexes.get("labels", make)).get(label)
+        index = self.graph.indexes.get("labels", Index, self.graph, lambda _, it: labels_in(it))
+        return _current(index).get(label)
 
     def holding(self, key: str, value: Value) -> Candidates | None:
         """None if indexes do not hold such a value."""
@@ -172,7 +172,7 @@ class View:
         return self._column("occupied", lambda id, packed: 1)
 
     def _column(self, name: Hashable, read: Read) -> Column:
-        return _current(self.graph.indexes.get(name, partial(Column, self.graph, read)))
+        return _current(self.graph.indexes.get(name, Column, self.graph, read))
 
     def steps(
         self, slot: int, direction: Direction, types: Collection[str], to: int | None = None

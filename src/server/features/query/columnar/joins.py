@@ -1,0 +1,103 @@
+"""Follows relationships from a vector of nodes. The rows keep their order."""
+
+import numpy as np
+
+from .. import syntax as s
+from ..engine.matching import Expand, ExpandTrails, ShortestPaths
+from ..engine.view import View
+from .vectors import AllEdges, Array, Edges, Nodes, Table, Unsupported, compute, marks
+
+_MOST_ROWS = 3_000_000  # each takes some tens of bytes; the engine streams more
+_MOST_HOPS = 5
+
+
+def expand(step: Expand, table: Table, view: View) -> Table:
+    sources = table[step.source.index]
+    if not isinstance(sources, Nodes) or not _is_supported(step):
+        raise Unsupported
+    edges = AllEdges(view)
+    types = [edges.strings.codes.get(type, 0) for type in step.types]
+    wanted = marks(np.array(types, np.intp), len(edges.strings.values)) if types else None
+    arguments = sources, edges, step.direction, wanted
+    if isinstance(step, ExpandTrails):
+        rows, ends = compute(_MOST_ROWS, _trails, *arguments, step.least, step.most)
+        expanded = table.take(rows)
+    else:
+        work = 4 * len(edges.sources) + table.size * (1 + len(edges.sources) // sources.bound)
+        rows, positions, ends = compute(work, _join, *arguments)
+        expanded = table.take(rows)
+        expanded[step.edge.index] = Edges(positions, len(edges.sources), edges)
+    keep = np.ones(len(rows), bool)
+    if step.into:
+        keep &= compute(len(rows), np.equal, ends, expanded[step.target.index].codes()[0])
+    else:
+        expanded[step.target.index] = Nodes(ends, sources.bound)
+    for other in step.others:
+        keep &= compute(len(rows), np.not_equal, positions, expanded[other.index].codes()[0])
+    return expanded.where(keep)
+
+
+def _is_supported(step: Expand) -> bool:
+    """Of chains, only the short ones whose relationships nothing looks at."""
+    if not isinstance(step, ExpandTrails):
+        return True
+    is_plain = not (step.lists_edges or step.tests or isinstance(step, ShortestPaths))
+    return is_plain and step.most is not None and step.least <= step.most <= _MOST_HOPS
+
+
+def _trails(
+    nodes: Nodes,
+    edges: AllEdges,
+    direction: s.Direction,
+    types: Array | None,
+    least: int,
+    most: int,
+) -> tuple[Array, Array]:
+    """For each chain that repeats no edge: its row, and its end."""
+    levels = [(np.arange(len(nodes.positions)), nodes.positions)]
+    used: list[Array] = []
+    for _ in range(most):
+        origins, ends = levels[-1]
+        rows, positions, ends = _join(Nodes(ends, nodes.bound), edges, direction, types)
+        used = [each.take(rows) for each in used]
+        fresh = np.ones(len(rows), bool)
+        for each in used:
+            fresh &= each != positions
+        used = [each[fresh] for each in (*used, positions)]
+        levels.append((origins.take(rows[fresh]), ends[fresh]))
+    origins, ends = map(np.concatenate, zip(*levels[least:], strict=True))
+    order = np.argsort(origins, kind="stable")
+    return origins.take(order), ends.take(order)
+
+
+def _join(
+    nodes: Nodes, edges: AllEdges, direction: s.Direction, types: Array | None
+) -> tuple[Array, Array, Array]:
+    """For each edge of each row's node: the row, the edge, and its other end."""
+    occurs = np.zeros(nodes.bound, bool)
+    occurs[nodes.positions] = True
+    sides = {"out": [(edges.sources, edges.targets)], "in": [(edges.targets, edges.sources)]}
+    parts: list[tuple[Array, Array, Array]] = []
+    for near, far in sides.get(direction) or sides["out"] + sides["in"]:
+        fits = occurs.take(near) if types is None else occurs.take(near) & types.take(edges.types)
+        chosen = np.flatnonzero(fits & (near != far) if parts else fits)  # a loop counts once
+        parts.append((chosen, near.take(chosen), far.take(chosen)))
+    positions, nears, fars = (
+        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    )
+    if np.count_nonzero(occurs) == len(nodes.positions):  # each node has one row
+        row_of = np.zeros(nodes.bound, np.intp)
+        row_of[nodes.positions] = np.arange(len(nodes.positions))
+        rows = row_of.take(nears)
+        if (rows[1:] >= rows[:-1]).all():
+            return rows, positions, fars
+    degrees = np.bincount(nears, minlength=nodes.bound)
+    counts = degrees.take(nodes.positions)
+    if (total := counts.sum()) > _MOST_ROWS:
+        raise Unsupported
+    rows = np.repeat(np.arange(len(counts)), counts)
+    shifts = (np.cumsum(degrees) - degrees).take(nodes.positions) - (np.cumsum(counts) - counts)
+    picks = np.arange(total) + shifts.take(rows)
+    if direction != "out":
+        picks = np.argsort(nears).take(picks)
+    return rows, positions.take(picks), fars.take(picks)
