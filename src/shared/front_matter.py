@@ -3,7 +3,7 @@
 import re
 
 _BLOCK = re.compile(
-    r"\s*---[ \t]*\n(?=[\s#]*[^\n:]+:)(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
+    r"\s*+---[ \t]*\n(?=[\s#]*+[^\n:]++:)(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
 )
 _FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?![\w-]+[ \t]*:|#).*)*)", re.MULTILINE)
 

@@ -19,6 +19,8 @@ MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 _PASSAGE_CHARS = 1000  # about what the default embedding model reads
 _MAX_HEADING_CHARS = 200  # each passage below it holds a copy
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
+_LONG_WORD = re.compile(r"(?<![!-~])[!-~]{10000,}")
+_EMBEDDED_FILE = re.compile(r"(?<=;base64,)[\w+/=]+")
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 
 _blocks = MarkdownIt("commonmark").disable("inline")
@@ -39,6 +41,7 @@ def split_document(name: str, text: str) -> tuple[str, list[Passage]]:
     if not name.lower().endswith(MARKDOWN_SUFFIXES):
         pieces = [*_split(TextSplitter(_PASSAGE_CHARS), text, 1)]
         return "", [Passage(piece, "", line, ()) for piece, line in pieces]
+    text = _EMBEDDED_FILE.sub("", text)
     fields, body = split_front_matter(text)
     references: dict[str, Any] = {}
     lines, splitter = text.split("\n"), MarkdownSplitter(_PASSAGE_CHARS)
@@ -71,10 +74,13 @@ def _split(
     splitter: MarkdownSplitter | TextSplitter, text: str, line: int
 ) -> Iterator[tuple[str, int]]:
     counted = 0
-    for offset, piece in splitter.chunk_indices(text):
-        line += text.count("\n", counted, offset)
-        counted = offset
-        yield piece, line
+    # The splitter's time grows with the square of a word's length, so it gets long ones in pieces.
+    cuts = (at for word in _LONG_WORD.finditer(text) for at in range(*word.span(), _PASSAGE_CHARS))
+    for start, end in pairwise([0, *cuts, len(text)]):
+        for offset, piece in splitter.chunk_indices(text[start:end]):
+            line += text.count("\n", counted, start + offset)
+            counted = start + offset
+            yield piece, line
 
 
 def _links(text: str, references: dict[str, Any]) -> tuple[str, ...]:

@@ -132,3 +132,11 @@ def test_a_long_text_is_split_at_sentences_and_loses_none(name):
         assert len(passage.text) <= 1000
         assert passage.text.endswith((".", "Caf\xe9s"))
         assert passage.text.split("\n")[0] in text.split("\n")[passage.line - 1]
+
+
+def test_an_embedded_image_is_left_out_and_another_long_word_is_kept():
+    word = "x" * 30_500
+    _, passages = split_document("a.md", f"![A plot](data:image/png;base64,{word})\n\n{word}\nEnd")
+    assert passages[0].text == "![A plot](data:image/png;base64,)"
+    assert "".join(it.text for it in passages[1:]) == f"{word}\nEnd"
+    assert {it.line for it in passages[1:]} == {3}
