@@ -40,11 +40,15 @@ def matcher(where: bytes) -> Callable[[bytes], bool]:
     if not wanted:
         return bool
     test, unpack = compile_filter(wanted), properties.unpack
-    # Text is stored as plain UTF-8, so most mismatches show without unpacking.
-    exact = exact_values(wanted)
-    texts = [values[0] for values in exact.values() if [*map(type, values)] == [str]]
-    needle = max(texts or exact, key=len, default="").encode()
+    needle = required_text(wanted) or max(exact_values(wanted), key=len, default="").encode()
     return lambda packed: needle in packed and bool(packed) and test(unpack(packed))
+
+
+def required_text(where: Properties) -> bytes:
+    """What packed properties must hold to pass. Text is stored as plain UTF-8, so most mismatches
+    show without unpacking."""
+    texts = [values[0] for values in exact_values(where).values() if [*map(type, values)] == [str]]
+    return str(max(texts, key=len, default="")).encode()
 
 
 def compile_filter(where: Properties, *, loose: bool = False) -> Test:

@@ -1,10 +1,11 @@
-"""The store's connections to its graph. Their coroutines serve blocking and async callers."""
+"""A store's or a saver's connections to its graph, for blocking and async callers alike."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
+from ...client.api.batch import stage
 from ...client.api.client import Client, Options, connect, unopened_client
 from ...client.api.modes import Async, run_now
 from ...shared.contracts.base import Request
@@ -12,11 +13,10 @@ from ...shared.contracts.events import Edit, ExpectNode
 from ...shared.contracts.graphs import ApplyBatch
 from ...shared.errors import AccessDenied, Conflict, EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.names import OPERATOR, agent_name, parse_graph_name
-from .entries import Entry
 
 R = TypeVar("R")
 
-ConditionalEdit = tuple[Entry, list[Edit]]
+ConditionalEdit = tuple[ExpectNode, list[Edit]]
 """Edits that are right only while the item is as it was read."""
 
 
@@ -25,17 +25,17 @@ class Connection:
         self.graph = graph
         self._router = client.router
         self.blocking = self._router.blocking
-        self._handle = client.graph(graph)
-        self.scan = self._handle.scan
+        self.link = self._router.route(graph)
+        self.scan = client.graph(graph).scan
 
     def call(self, request: Request[R]) -> Awaitable[R]:
         """The handle's own methods would need an `await` in one mode and none in the other."""
-        return self._router.call(request)
+        return self.link.call(request)
 
-    async def write(self, edits: list[Edit]) -> None:
-        """All or nothing."""
-        async with self._handle.batch() as batch:
-            batch.extend(edits)
+    async def write(self, edits: list[Edit]) -> int:
+        """All or nothing. Returns the graph's version."""
+        upload, parts, last = await stage(self.link, self.graph, edits)
+        return (await self.call(ApplyBatch(self.graph, last, None, upload, parts))).version
 
     async def put(self, edits: list[Edit]) -> None:
         """As `write`, for edits that depend on nothing."""
@@ -44,8 +44,8 @@ class Connection:
     async def write_unchanged(self, updates: list[ConditionalEdit]) -> int:
         """Apply those whose items nobody has written since. Returns how many that was."""
         edits: list[Edit] = []
-        for entry, changes in updates:
-            edits += [ExpectNode(entry.id, entry.version), *changes]
+        for unchanged, changes in updates:
+            edits += [unchanged, *changes]
         with suppress(Conflict):
             if edits:
                 await self.write(edits)
@@ -122,18 +122,20 @@ def _wake(waiters: list[Waiter], error: BaseException | None) -> None:
             waiter.set_exception(error)
 
 
-OPERATORS_GRAPH = "langgraph"  # a plain name, which no agent may read without a grant
-
 _Closer = AsyncGenerator[None, None]
 
 
 class Connections:
     """One blocking client for all threads, and an async one for each event loop."""
 
-    def __init__(self, graph: str | None, options: Options) -> None:
+    def __init__(
+        self, graph: str | None, options: Options, operators: str, agents: str = ""
+    ) -> None:
+        """With no `graph`, the operator gets the graph `operators`, a plain name that no agent may
+        read without a grant. An agent gets its own, with `agents` added to the name."""
         client = unopened_client(**options)
         if graph is None:
-            graph = OPERATORS_GRAPH if client.agent == OPERATOR else agent_name(client.agent)
+            graph = operators if client.agent == OPERATOR else agent_name(client.agent) + agents
         parse_graph_name(graph)
         self.blocking = Connection(client, graph)
         self._options = options
@@ -164,6 +166,34 @@ class Connections:
         self.close()
         if known:
             await known[1].aclose()
+
+
+class Connected:
+    """Closing, and `with` or `async with`, for what holds `Connections`."""
+
+    _connections: Connections
+
+    @property
+    def graph(self) -> str:
+        return self._connections.blocking.graph
+
+    def close(self) -> None:
+        self._connections.close()
+
+    async def aclose(self) -> None:
+        await self._connections.aclose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
 
 
 async def _keep_open(connection: Connection) -> _Closer:

@@ -14,12 +14,13 @@ from typing import Any
 
 from langgraph.store.base import GetOp, Item, SearchItem, get_text_at_path, validate_op_namespace
 
-from ...shared.contracts.events import DropNode, Edit, MergeNode, ReplaceNode
+from ...shared.contracts.events import DropNode, Edit, ExpectNode, MergeNode, ReplaceNode
+from ...shared.contracts.langgraph import value_of
 from ...shared.contracts.records import Node
 from ...shared.errors import LimitExceeded
 from ...shared.limits import MAX_ID_CHARS
 from ...shared.parts import ITEM_PREFIX, VECTORS_PREFIX
-from ...shared.properties import Properties, check, pack, pack_properties, unpack
+from ...shared.properties import Properties, check, pack, pack_properties
 
 END_OF_NAMESPACE = ".."
 WHOLE_VALUE = ["$"]
@@ -57,8 +58,8 @@ def put(id: str, value: Mapping[str, Any], fields: list[str], ttl: float | None)
         raise LimitExceeded(
             f"a namespace and its key have at most {MAX_ADDRESS_CHARS} characters together"
         )
-    now = datetime.now(UTC)
-    properties: Properties = {"type": "StoreItem", "created_at": now, "updated_at": now}
+    moment = datetime.now(UTC)
+    properties: Properties = {"type": "StoreItem", "created_at": moment, "updated_at": moment}
     if fields:
         properties["value"] = value
         if fields != WHOLE_VALUE:
@@ -80,30 +81,32 @@ def delete(id: str) -> list[Edit]:
 class Entry:
     """An item's node, as it was when it was read."""
 
-    __slots__ = ("_properties", "expired", "id", "version")
+    __slots__ = ("_properties", "expires", "id", "version")
 
     def __init__(self, node: Node) -> None:
         self.id, self.version, self._properties = node.id, node.version, node.properties
-        self.expired: bool = self.expires and node.properties["expires_at"] <= time()
+        self.expires = "ttl" in node.properties
+
+    @property
+    def expired(self) -> bool:
+        return self.expires and self._properties["expires_at"] <= now()
+
+    @property
+    def unchanged(self) -> ExpectNode:
+        return ExpectNode(self.id, self.version)
 
     @property
     def namespace(self) -> Namespace:
-        return tuple(self.id.partition(END_OF_NAMESPACE)[0].split(".")[1:])
+        return _namespace_at(self.id.partition(END_OF_NAMESPACE)[0])
 
     @property
     def value(self) -> Properties:
-        holder = self._properties
-        value: Properties = (holder if "value" in holder else unpack(holder["unindexed"]))["value"]
-        return value
+        return value_of(self._properties)
 
     @property
     def updated_at(self) -> datetime:
         moment: datetime = self._properties["updated_at"]
         return moment
-
-    @property
-    def expires(self) -> bool:
-        return "ttl" in self._properties
 
     def texts(self) -> list[str]:
         """What a query is compared with."""
@@ -116,23 +119,34 @@ class Entry:
         return [MergeNode(self.id, pack(_expiry(self._properties["ttl"])))]
 
     def item(self) -> Item:
-        return Item(**self._fields())
+        namespace, key, value, created, updated = self._fields()
+        return Item(
+            namespace=namespace, key=key, value=value, created_at=created, updated_at=updated
+        )
 
     def hit(self, score: float | None) -> SearchItem:
-        return SearchItem(**self._fields(), score=score)
+        return SearchItem(*self._fields(), score)
 
-    def _fields(self) -> dict[str, Any]:
-        return {
-            "namespace": self.namespace,
-            "key": self.id.partition(END_OF_NAMESPACE)[2],
-            "value": self.value,
-            "created_at": self._properties.get("created_at", self.updated_at),
-            "updated_at": self.updated_at,
-        }
+    def _fields(self) -> tuple[Namespace, str, Properties, datetime, datetime]:
+        start, _, key = self.id.partition(END_OF_NAMESPACE)
+        properties = self._properties
+        updated: datetime = properties["updated_at"]
+        created: datetime = properties.get("created_at", updated)
+        return _namespace_at(start), key, value_of(properties), created, updated
+
+
+def now() -> float:
+    """The clock by which items expire."""
+    return time()
+
+
+@lru_cache(4096)
+def _namespace_at(start: str) -> Namespace:
+    return tuple(start.split(".")[1:])
 
 
 def _expiry(ttl: float) -> Properties:
-    return {"expires_at": time() + 60 * ttl}
+    return {"expires_at": now() + 60 * ttl}
 
 
 def _as_json(value: object) -> object:

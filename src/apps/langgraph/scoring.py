@@ -87,7 +87,7 @@ async def scorer(
                 scores[entry] = found
         made = await embed(connection, model, [entry for entry in entries if entry not in scores])
         await connection.try_write_unchanged(
-            [(entry, vectors.edits(entry)) for entry, vectors in made.items()]
+            [(entry.unchanged, vectors.edits(entry)) for entry, vectors in made.items()]
         )
         return scores | {entry: best(vectors.vectors) for entry, vectors in made.items()}
 

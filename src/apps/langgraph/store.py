@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal, Unpack
 
 from langgraph.store.base import (
     NOT_PROVIDED,
@@ -26,7 +26,7 @@ from ...shared.contracts.events import DropNode, Edit, ReplaceNode
 from ...shared.contracts.records import Node
 from ...shared.properties import unpack
 from . import entries, reading
-from .connections import Connection, Connections
+from .connections import Connected, Connection, Connections
 from .models import CallersModel, DaemonsModel, Model
 from .scoring import SCORES, embed
 from .sweeper import Sweeper
@@ -36,7 +36,7 @@ _POSTGRES_KEYS = ("distance_type", "ann_index_config")  # search is exact, so th
 _RESERVED_ROOT = "langgraph"  # `BaseStore` refuses a put under it
 
 
-class EpigraphStore(BaseStore):
+class EpigraphStore(Connected, BaseStore):
     """Long-term memory for LangGraph, which threads, event loops and processes may share.
 
     `graph` is by default the agent's own, or for the operator `langgraph`. `index` and `ttl` are
@@ -68,8 +68,7 @@ class EpigraphStore(BaseStore):
         if "embed" in config:
             self._model = CallersModel(ensure_embeddings(config["embed"]), config.get("dims"))
         self._puts_are_plain = bool(self._fields) and not ttl and "embed" not in config
-        self._connections = Connections(graph, options)
-        self.graph = self._connections.blocking.graph
+        self._connections = Connections(graph, options, "langgraph")
         self._sweeper = Sweeper(self._connections.blocking)
         weakref.finalize(self, self._sweeper.stop, 0)
         if ttl and ttl.get("sweep_interval_minutes"):
@@ -116,23 +115,11 @@ class EpigraphStore(BaseStore):
 
     def close(self) -> None:
         self._sweeper.stop(0)
-        self._connections.close()
+        super().close()
 
     async def aclose(self) -> None:
         self._sweeper.stop(0)
-        await self._connections.aclose()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()
+        await super().aclose()
 
     async def _run(self, connection: Connection, ops: Iterable[Op]) -> list[Result]:
         """The reads come first. The last put of each item follows, all in one write."""

@@ -23,6 +23,7 @@ FEATURES = [
     "feeds",
     "history",
     "intent",
+    "langgraph",
     "memory",
     "presence",
     "query",

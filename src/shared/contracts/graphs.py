@@ -40,6 +40,12 @@ class ReadNode(Read[Node | None], tag="node.read"):
         return self.id
 
 
+class ReadNodes(Read[list[Node | None]], tag="node.read_many"):
+    """Nodes in the order asked for. The list stops short once it fills a page: ask for the rest."""
+
+    ids: Annotated[list[str], Meta(max_length=DEFAULT_PAGE_ITEMS)]
+
+
 class HasNode(Read[bool], tag="node.has"):
     """Whether a node exists."""
 
@@ -71,6 +77,7 @@ class ScanNodes(Read[Listing[Node]], tag="node.scan"):
     delimiter: Name = ""
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: NodeId | None = None
+    descending: bool = False
 
 
 class ListNeighbours(Read[list[str]], tag="node.neighbours"):

@@ -3,21 +3,26 @@ from uuid import uuid4
 
 import pytest
 
-from epigraph.apps.langgraph import EpigraphStore, entries
+from epigraph.apps.langgraph import EpigraphSaver, EpigraphStore, entries
 from tests.support.daemons import SECRET
 
 
 @pytest.fixture
 def open_store(shared_daemon):
-    """Opens stores on one graph of the test's own, and closes them."""
+    """Opens stores, or savers, on one graph of the test's own, and closes them."""
     defaults = {"endpoints": [shared_daemon.endpoint], "secret": SECRET, "graph": uuid4().hex}
     with ExitStack() as stack:
-        yield lambda **options: stack.enter_context(EpigraphStore(**defaults | options))
+        yield lambda kind=EpigraphStore, **options: stack.enter_context(kind(**defaults | options))
 
 
 @pytest.fixture
 def store(open_store):
     return open_store()
+
+
+@pytest.fixture
+def saver(open_store):
+    return open_store(EpigraphSaver)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ export type NodeGetResult = {
   [k: string]: unknown;
 } | null;
 export type NodeReadResult = NodeV1 | null;
+export type NodeReadManyResult = (NodeV1 | null)[];
 export type NodeHasResult = boolean;
 export type NodeCountResult = number;
 export type NodeNeighboursResult = string[];
@@ -204,6 +205,14 @@ export interface NodeReadRequestV1 {
   extensions?: Extensions;
 }
 /**
+ * Nodes in the order asked for. The list stops short once it fills a page: ask for the rest.
+ */
+export interface NodeReadManyRequestV1 {
+  graph: string;
+  ids: string[];
+  extensions?: Extensions;
+}
+/**
  * Whether a node exists.
  */
 export interface NodeHasRequestV1 {
@@ -243,6 +252,7 @@ export interface NodeScanRequestV1 {
   delimiter?: string;
   limit?: number;
   cursor?: string | null;
+  descending?: boolean;
   extensions?: Extensions;
 }
 /**
@@ -3207,6 +3217,40 @@ export interface KnowledgeV1 {
    * Where to go on, unless this is the end.
    */
   cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * The latest `limit` items of a LangGraph store whose values pass a filter, among those whose ids start with `prefix`. A call looks at one run of the ids, and the caller merges the runs.
+ */
+export interface LanggraphFindRequestV1 {
+  graph: string;
+  prefix?: string;
+  where?: {
+    [k: string]: unknown;
+  };
+  /**
+   * The caller's clock, in seconds since 1970. Items that expire by then are left out.
+   */
+  now?: number;
+  limit?: number;
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+export interface FoundItemsV1 {
+  /**
+   * The latest put first.
+   */
+  items: NodeV1[];
+  /**
+   * The ids and versions of the expired items that were met, for the caller to remove.
+   */
+  expired: {
+    [k: string]: number;
+  };
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
   extensions?: Extensions;
 }
 /**

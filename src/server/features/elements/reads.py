@@ -9,6 +9,7 @@ from ....shared.contracts.events import PutVector
 from ....shared.contracts.records import Edge, GraphInfo, Listing, Node
 from ....shared.errors import NotFound
 from ....shared.filters import exact_values
+from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import Properties, check, unopened
 from ...concurrency.steps import Steps, pause, take_turn
 from ...graph.adjacency import select_edges
@@ -27,11 +28,24 @@ def get_node(call: Call, request: ops.GetNode) -> Properties | None:
 
 @handler
 def read_node(call: Call, request: ops.ReadNode) -> Node | None:
-    graph = call.graph
-    slot = graph.slots.get(request.id)
-    if slot is None:
-        return None
-    return Node(request.id, unopened(graph.packed[slot]), graph.versions[slot])
+    return _node(call.graph, request.id)
+
+
+@handler
+def read_nodes(call: Call, request: ops.ReadNodes) -> list[Node | None]:
+    graph, size = call.graph, 0
+    nodes: list[Node | None] = []
+    for id in request.ids:
+        nodes.append(_node(graph, id))
+        size += len(graph.get(id) or b"")
+        if size > MAX_PAGE_BYTES:
+            break
+    return nodes
+
+
+def _node(graph: Graph, id: str) -> Node | None:
+    slot = graph.slots.get(id)
+    return None if slot is None else Node(id, unopened(graph.packed[slot]), graph.versions[slot])
 
 
 @handler

@@ -4,8 +4,9 @@ Writes pay nothing for the order. A graph's first scan builds it, and each later
 slots that have been added since. The id of a dropped node stays until a scan meets it.
 """
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable, Iterator
 from time import monotonic
+from typing import TypeVar
 
 from sortedcontainers import SortedList
 
@@ -21,54 +22,86 @@ from ...runtime.long_calls import run_steps
 from ...store.loaded_graph import Derived
 
 _IDS_PER_STEP = 256
+_ID_BYTES = 10  # the graph holds the text, so this is a reference to it
+
+T = TypeVar("T")
 
 
 @handler
 def scan_nodes(call: Call, request: ScanNodes) -> Listing[Node] | Awaitable[Listing[Node]]:
-    def scan(graph: Graph) -> Steps[Listing[Node]]:
+    return with_sorted_ids(call, lambda graph, ids: _page(graph, ids, request))
+
+
+def with_sorted_ids(call: Call, read: Callable[[Graph, "SortedList[str]"], T]) -> T | Awaitable[T]:
+    """`read` takes one turn, and removes the ids of the dropped nodes that it meets."""
+
+    def steps(graph: Graph) -> Steps[T]:
         order = call.loaded.derived.get(_Order)
         # Clearing a graph replaces its list of ids.
         if not isinstance(order, _Order) or order.by_slot is not graph.ids:
             order = call.loaded.derived[_Order] = _Order(graph.ids)
         yield from order.catch_up()
-        return order.page(graph, request)
+        return read(graph, order.sorted)
 
-    return run_steps(call, scan)
+    return run_steps(call, steps)
 
 
 class _Order(Derived):
     def __init__(self, by_slot: list[str]) -> None:
         self.by_slot = by_slot
-        self._sorted: SortedList[str] = SortedList()
+        self.sorted: SortedList[str] = SortedList()
         self._slots_seen = 0
+
+    @property
+    def estimated_bytes(self) -> int:
+        return _ID_BYTES * len(self.sorted)
 
     def catch_up(self) -> Steps[None]:
         while added := self.by_slot[self._slots_seen : self._slots_seen + _IDS_PER_STEP]:
-            self._sorted.update([id for id in added if id and id not in self._sorted])
+            self.sorted.update([id for id in added if id and id not in self.sorted])
             self._slots_seen += len(added)
             yield
 
-    def page(self, graph: Graph, request: ScanNodes) -> Listing[Node]:
-        page: Listing[Node] = Listing([], None)
-        size, until, group = 0, monotonic() + TURN_SECS, ""
-        ids = self._sorted.irange(max(request.prefix, request.cursor or ""))
-        while (id := next(ids, "")) and id.startswith(request.prefix):
-            if group and id.startswith(group):
-                continue
-            if size and (
-                len(page.items) == request.limit or size > MAX_PAGE_BYTES or monotonic() > until
-            ):
-                page.cursor = id
-                break
-            size += len(id)
-            slot = graph.slots.get(id)
-            if slot is None:
-                self._sorted.remove(id)
-                ids = self._sorted.irange(id)
-                continue
-            page.items.append(Node(id, unopened(graph.packed[slot]), graph.versions[slot]))
-            size += len(graph.packed[slot])
-            if request.delimiter and (at := id.find(request.delimiter, len(request.prefix))) >= 0:
-                group = id[:at] + request.delimiter
-                ids = self._sorted.irange(max(id, group + LAST_CHARACTER))
-        return page
+
+def end_of(prefix: str) -> str | None:
+    """The least text that is above every id with this prefix, if there is one."""
+    stem = prefix.rstrip(LAST_CHARACTER)
+    return stem[:-1] + chr(ord(stem[-1]) + 1) if stem else None
+
+
+def _page(graph: Graph, order: "SortedList[str]", request: ScanNodes) -> Listing[Node]:
+    def starting_at(id: str) -> Iterator[str]:
+        return order.irange(None, id, reverse=True) if request.descending else order.irange(id)
+
+    def below(bound: str | None) -> Iterator[str]:
+        return order.irange(None, bound, (True, False), reverse=True)
+
+    def past(group: str) -> Iterator[str]:
+        if request.descending:
+            return below(group)
+        return order.irange(end) if (end := end_of(group)) else iter(())
+
+    prefix, cursor, end = request.prefix, request.cursor, end_of(request.prefix)
+    if not request.descending:
+        ids = starting_at(max(prefix, cursor or ""))
+    else:
+        ids = starting_at(cursor) if cursor and (end is None or cursor < end) else below(end)
+    page: Listing[Node] = Listing([], None)
+    size, until = 0, monotonic() + TURN_SECS
+    while (id := next(ids, "")) and id.startswith(prefix):
+        if size and (
+            len(page.items) == request.limit or size > MAX_PAGE_BYTES or monotonic() > until
+        ):
+            page.cursor = id
+            break
+        size += len(id)
+        slot = graph.slots.get(id)
+        if slot is None:
+            order.remove(id)
+            ids = starting_at(id)
+            continue
+        page.items.append(Node(id, unopened(graph.packed[slot]), graph.versions[slot]))
+        size += len(graph.packed[slot])
+        if request.delimiter and (at := id.find(request.delimiter, len(prefix))) >= 0:
+            ids = past(id[:at] + request.delimiter)
+    return page

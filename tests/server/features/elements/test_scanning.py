@@ -6,11 +6,11 @@ from epigraph.client.api.streams import read_page
 from epigraph.shared.contracts.graphs import ScanNodes
 
 
-def expected(nodes, prefix, delimiter):
+def expected(nodes, prefix, delimiter, descending):
     def group(id):
         return id.removeprefix(prefix).partition(delimiter)[:2] if delimiter else id
 
-    ids = sorted(id for id in nodes if id.startswith(prefix))
+    ids = sorted((id for id in nodes if id.startswith(prefix)), reverse=descending)
     return [(id := next(members), nodes[id]) for _, members in groupby(ids, group)]
 
 
@@ -35,13 +35,13 @@ def test_scans_agree_with_a_model_through_writes_removals_and_clears(shared_daem
                         batch.remove_node(id := text(1, 4))
                         nodes.pop(id, None)
             prefix, delimiter = text(0, 2), random.choice(["", "/", "//"])
-            found, cursor = [], None
+            found, cursor, descending = [], None, random.random() < 0.5
             while cursor or not found:
-                request = ScanNodes("model", prefix, delimiter)
+                request = ScanNodes("model", prefix, delimiter, descending=descending)
                 found.append(page := run_now(read_page(graph._link, request, 3, cursor)))
                 cursor = page.cursor
             listed = [(node.id, node.properties) for page in found for node in page]
-            assert listed == expected(nodes, prefix, delimiter)
+            assert listed == expected(nodes, prefix, delimiter, descending)
 
 
 def test_a_graph_that_takes_several_turns_to_sort(shared_daemon):

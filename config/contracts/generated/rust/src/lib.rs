@@ -3,6 +3,7 @@
 use serde::{Serialize, Deserialize};
 use std::collections::HashMap;
 
+pub type NodeReadManyResult = Vec<Option<NodeV1>>;
 pub type NodeHasResult = bool;
 pub type NodeCountResult = i64;
 pub type NodeNeighboursResult = Vec<String>;
@@ -176,6 +177,16 @@ pub struct NodeReadRequestV1 {
     pub id: String,
 }
 
+/// Nodes in the order asked for. The list stops short once it fills a page: ask for the rest.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NodeReadManyRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    pub ids: Vec<String>,
+}
+
 /// Whether a node exists.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -223,6 +234,8 @@ pub struct NodeScanRequestV1 {
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub descending: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub graph: String,
@@ -4192,6 +4205,42 @@ pub struct KnowledgeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub relations: Vec<RelationV1>,
+}
+
+/// The latest `limit` items of a LangGraph store whose values pass a filter, among those
+/// whose ids start with `prefix`. A call looks at one run of the ids, and the caller merges
+/// the runs.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LanggraphFindRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+    /// The caller's clock, in seconds since 1970. Items that expire by then are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub now: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefix: Option<String>,
+    #[serde(rename = "where")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub langgraph_find_request_v1_where: Option<HashMap<String, Option<serde_json::Value>>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FoundItemsV1 {
+    /// Where to go on, or None at the end.
+    pub cursor: Option<String>,
+    /// The ids and versions of the expired items that were met, for the caller to remove.
+    pub expired: HashMap<String, i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The latest put first.
+    pub items: Vec<NodeV1>,
 }
 
 /// 0, or when the graph was last restored from a backup, in microseconds.

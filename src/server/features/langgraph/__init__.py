@@ -1,0 +1,1 @@
+"""What LangGraph's store and checkpointer need of the daemon."""

@@ -1,0 +1,57 @@
+"""Finding the items of LangGraph's store. `apps/langgraph/entries.py` says how they are stored."""
+
+from functools import lru_cache
+from typing import Annotated
+
+from msgspec import Meta
+
+from ..filters import Test, compile_filter, required_text
+from ..limits import DEFAULT_PAGE_ITEMS, KIB, MAX_PAGE_ITEMS
+from ..properties import EMPTY, Properties, check, unpack
+from .base import NodeId, Packed, Read
+from .records import Node, Record
+
+THREAD_PREFIX = "langgraph-thread/"
+"""Of the ids of the checkpointer's nodes."""
+
+_MAX_CACHED_FILTER_BYTES = 1 * KIB
+
+
+class FoundItems(Record):
+    items: list[Node]
+    """The latest put first."""
+    expired: dict[str, int]
+    """The ids and versions of the expired items that were met, for the caller to remove."""
+    cursor: str | None
+    """Where to go on, or None at the end."""
+
+
+class FindItems(Read[FoundItems], tag="langgraph.find"):
+    """The latest `limit` items of a LangGraph store whose values pass a filter, among those whose
+    ids start with `prefix`. A call looks at one run of the ids, and the caller merges the runs."""
+
+    prefix: str = ""
+    where: Packed = EMPTY
+    now: float = 0
+    """The caller's clock, in seconds since 1970. Items that expire by then are left out."""
+    limit: Annotated[int, Meta(ge=0, le=MAX_PAGE_ITEMS)] = DEFAULT_PAGE_ITEMS
+    cursor: NodeId | None = None
+
+
+def value_of(properties: Properties) -> Properties:
+    holder = properties if "value" in properties else unpack(properties["unindexed"])
+    value: Properties = holder["value"]
+    return value
+
+
+def item_filter(where: bytes) -> tuple[Test, bytes]:
+    """A test of an item's value, and the bytes that its node must hold to pass."""
+    return (_compile if len(where) > _MAX_CACHED_FILTER_BYTES else _cached)(where)
+
+
+def _compile(where: bytes) -> tuple[Test, bytes]:
+    wanted = check(where)
+    return compile_filter(wanted, loose=True), required_text(wanted)
+
+
+_cached = lru_cache(256)(_compile)
