@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from gherkin import Compiler, Parser
-from lark import Lark, LarkError, Transformer, v_args
+from lark import Lark, Transformer, v_args
 
 import epigraph
 
@@ -48,6 +48,7 @@ STRING: /'(\\.|[^'\\])*'/s
 NAME: /\w+|`[^`]*`/
 %ignore /\s+/
 """
+ESCAPES = {"'": "'", '"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t"}
 WORDS = {"null": None, "true": True, "false": False}
 
 
@@ -70,7 +71,7 @@ class Values(Transformer[Any, Any]):
         return int(text) if text.lstrip("-").isdigit() else float(text)
 
     def string(self, text: str) -> str:
-        return re.sub(r"\\(['\\])", r"\1", text[1:-1])
+        return re.sub(r"\\(.)", lambda it: ESCAPES.get(it[1], it[0]), text[1:-1])
 
     def word(self, text: str) -> object:
         return WORDS[text] if text in WORDS else float(text)
@@ -310,14 +311,14 @@ def main() -> None:
             try:
                 scenario.run(client.graph(f"global:{scenario.name}"))
                 passed[share] += 1
-            except (Failure, epigraph.EpigraphError, LarkError) as failure:
+            except Exception as failure:  # one that cannot even be read has failed too
                 print(f"FAILED {scenario.title}: {failure!s:.400}")
                 if arguments.verbose:
                     print("   ", *getattr(scenario, "query", "").split())
         if "Traceback" in (log := daemon.log.read_text()):
             print(log, file=sys.stderr)
     for share, count in run.items():
-        print(f"{share}: {passed[share]} of {count} ({passed[share] / count:.1%})")
+        print(f"{share}: {passed[share]} of {count} ({passed[share] / count:.2%})")
     print(json.dumps({"scenarios": run.total(), "passed": passed.total()}))
 
 

@@ -11,6 +11,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
 from functools import partial
 from inspect import isawaitable
+from itertools import islice
 from math import inf
 from time import monotonic
 from typing import Any, Generic, TypeVar
@@ -35,6 +36,7 @@ Work = Callable[[Graph, str, Callable[[Request[Any]], Awaitable[Any]]], T]
 """Takes the graph, its name, and a way to run other operations."""
 
 _FROZEN_SECS = 0.02
+_COPIED_AT_ONCE = 512
 
 
 @asynccontextmanager
@@ -160,21 +162,28 @@ async def _ask(caller: Call, is_past: bool, request: Request[Any]) -> Any:
 
 
 def _copy_of(graph: Graph) -> Graph:
-    """Of what a query reads. Bytes and strings are shared."""
+    """Of what a query reads. What cannot change is shared, and that is nearly all of it."""
     clone = Graph()
     clone.version, clone.versions = graph.version, graph.versions[:]
     edges = clone.edges = copy(graph.edges)
-    buffer(clone.slots).update(ticking(graph.slots.items()))
-    buffer(clone.ids).extend(ticking(graph.ids))
-    buffer(clone.packed).extend(ticking(graph.packed))
-    edges.sources, edges.targets, edges.links = buffer([]), buffer([]), buffer([])
-    edges.sources += map(copy, ticking(graph.edges.sources))
-    edges.targets += map(copy, ticking(graph.edges.targets))
-    edges.links += (
-        links if isinstance(links, bytes) else tuple(map(copy, links))
-        for links in ticking(graph.edges.links)
-    )
-    for targets in ticking(edges.targets if edges.has_parallels else ()):
+    slots = iter(graph.slots.items())
+    buffer(clone.slots)
+    for _ in ticking(range(0, len(graph.slots), _COPIED_AT_ONCE)):
+        clone.slots.update(islice(slots, _COPIED_AT_ONCE))
+    clone.ids, clone.packed = _copied(graph.ids), _copied(graph.packed)
+    edges.sources = _copied(edges.sources, list, dict)
+    edges.targets, edges.links = _copied(edges.targets, dict), _copied(edges.links)
+    for slot, targets in enumerate(ticking(edges.targets if edges.has_parallels else ())):
         if isinstance(targets, dict):
             targets.update(zip(targets, map(copy, ticking(targets.values())), strict=True))
+        elif isinstance(links := edges.links[slot], tuple):
+            edges.links[slot] = tuple(map(copy, links))
     return clone
+
+
+def _copied(items: list[Any], *mutable: type) -> list[Any]:
+    copies: list[Any] = buffer([])
+    for start in ticking(range(0, len(items), _COPIED_AT_ONCE)):
+        run = items[start : start + _COPIED_AT_ONCE]
+        copies += [it.copy() if type(it) in mutable else it for it in run] if mutable else run
+    return copies

@@ -111,6 +111,24 @@ async def test_a_long_read_sees_one_version_and_lets_writers_through(admin, agen
     assert writes > seen + 10
 
 
+async def test_a_long_read_sees_none_of_the_edges_that_come_or_go(admin):
+    graph = admin.graph("g")
+    # The hub's edges are in a dict, the others' in tuples, and some of each are parallel.
+    await graph.query("""
+        CREATE (hub {id: 'hub'}) WITH hub UNWIND range(1, 100) AS i
+        CREATE (hub)-[:R]->(n {i: i})-[:R]->(hub), (hub)-[:R]->(n)-[:R]->(hub)
+    """)
+    slowly = "UNWIND range(1, 500) AS x MATCH ({id: 'hub'})-[r]-() RETURN count(r) / 500.0 AS edges"
+    reading = asyncio.create_task(graph.query(slowly))
+    while not reading.done():
+        await graph.query(
+            "MATCH (hub {id: 'hub'})--(n {i: 1}) WITH DISTINCT hub, n CREATE (hub)-[:R]->(n)-[:R]->(hub)"
+        )
+    rows = await reading
+    assert rows == [{"edges": 400 + 2 * (rows.version - 1)}]
+    assert await graph.version() > rows.version + 10
+
+
 async def test_a_runaway_query_lets_others_run_and_can_be_stopped(admin, agent):
     graph, other = admin.graph("global:g"), (await agent("other")).graph("global:g")
     await graph.query("CREATE ({id: 'a'})")
