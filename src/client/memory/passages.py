@@ -19,7 +19,11 @@ MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 _PASSAGE_CHARS = 1000  # about what the default embedding model reads
 _MAX_HEADING_CHARS = 200  # each passage below it holds a copy
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
-_LONG_WORD = re.compile(r"(?<![!-~])[!-~]{10000,}")
+# Each ends at the last paragraph, or else line or sentence, or else word that it has room for.
+_BLOCK = re.compile(
+    "|".join(f".{{1,16000}}{end}" for end in (r"\Z", r"\n\n", r"(?:\n|[.!?] )", r"\s", "")),
+    re.DOTALL,
+)
 _EMBEDDED_FILE = re.compile(r"(?<=;base64,)[\w+/=]+")
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 
@@ -74,12 +78,11 @@ def _split(
     splitter: MarkdownSplitter | TextSplitter, text: str, line: int
 ) -> Iterator[tuple[str, int]]:
     counted = 0
-    # The splitter's time grows with the square of a word's length, so it gets long ones in pieces.
-    cuts = (at for word in _LONG_WORD.finditer(text) for at in range(*word.span(), _PASSAGE_CHARS))
-    for start, end in pairwise([0, *cuts, len(text)]):
-        for offset, piece in splitter.chunk_indices(text[start:end]):
-            line += text.count("\n", counted, start + offset)
-            counted = start + offset
+    # The splitter's time is quadratic in a stretch with no sentence's end, so it is given blocks.
+    for block in _BLOCK.finditer(text):
+        for offset, piece in splitter.chunk_indices(block[0]):
+            line += text.count("\n", counted, block.start() + offset)
+            counted = block.start() + offset
             yield piece, line
 
 

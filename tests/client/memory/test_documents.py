@@ -136,7 +136,7 @@ def test_a_long_text_is_split_at_sentences_and_loses_none(name):
 
 def test_an_embedded_image_is_left_out_and_another_long_word_is_kept():
     word = "x" * 30_500
-    _, passages = split_document("a.md", f"![A plot](data:image/png;base64,{word})\n\n{word}\nEnd")
+    _, passages = split_document("a.md", f"![A plot](data:image/png;base64,{word})\n\n{word} End")
     assert passages[0].text == "![A plot](data:image/png;base64,)"
-    assert "".join(it.text for it in passages[1:]) == f"{word}\nEnd"
+    assert "".join(it.text for it in passages[1:]) == f"{word} End"
     assert {it.line for it in passages[1:]} == {3}
