@@ -12,13 +12,16 @@ from ...shared.contracts.directory import Handover
 from ...shared.contracts.entities import AddEntities, ListEntities, Observations
 from ...shared.contracts.graphs import DescribeGraph, ListGrants, ListGraphs, SetGrant
 from ...shared.contracts.intent import HandOverTasks, ListTasks
+from ...shared.contracts.memory import FACT_PREFIX
 from ...shared.contracts.presence import ListWorkGraphs
 from ...shared.contracts.reservations import ListReservations, ReleaseFiles
 from ...shared.entities.model import is_entity, name_of
 from ...shared.errors import AccessDenied, Conflict
 from ...shared.names import Kind, agent_name, parse_graph_name, team_name
 from ...shared.parts import owner_of
+from ...shared.properties import Properties
 from ..formats.items import identity_of
+from ..memory.copies import settle_copies
 from ..net.router import Router
 from .batch import Batch
 from .contents import read_contents
@@ -61,12 +64,16 @@ async def _copy(router: Router, source: str, target: str, cause: str) -> list[st
     edges = {*map(identity_of, ours.edges)}
     owners = {it.id: owner_of(it.id, it.properties) for it in theirs.nodes}
     kept = {it.id for it in theirs.nodes if present.get(it.id, it.properties) != it.properties}
+    # An earlier run may have ended these facts, or joined them to repeats.
+    facts = {id: it for id, it in present.items() if id.startswith(FACT_PREFIX) and "told" in it}
+    joined = {id for fact in facts.values() for id in fact.get("former_ids", ())}
+    kept -= {it.id for it in theirs.nodes if _is_same_fact(it.properties, facts.get(it.id))}
     added = set()
 
     def is_left(id: str | None) -> bool:
         """A part, such as a page of observations, goes only with its own owner."""
         return id is not None and (
-            id in kept or id.startswith(_NOT_MEMORY) or is_left(owners.get(id))
+            id in kept or id in joined or id.startswith(_NOT_MEMORY) or is_left(owners.get(id))
         )
 
     async with Batch(router, target, None, cause) as batch:
@@ -81,6 +88,7 @@ async def _copy(router: Router, source: str, target: str, cause: str) -> list[st
                 end in added or (end in present and not end.startswith(_NOT_MEMORY)) for end in ends
             ):
                 batch.add_edge(*ends, edge.properties, key=edge.key)
+    await settle_copies(router, target, owners, cause)
     for node in theirs.nodes:
         if node.id in kept and all(
             is_entity(node.id, it) for it in (node.properties, present[node.id])
@@ -89,6 +97,10 @@ async def _copy(router: Router, source: str, target: str, cause: str) -> list[st
                 router, source, target, name_of(node.id, node.properties), cause
             )
     return sorted(id for id in kept if not id.startswith(_NOT_MEMORY))
+
+
+def _is_same_fact(theirs: Properties, ours: Properties | None) -> bool:
+    return ours is not None and ours.get("text") == theirs.get("text")
 
 
 async def _add_observations(

@@ -16,17 +16,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import Struct
 
 from ...shared.contracts import graphs as ops
-from ...shared.contracts.events import Clear, Edit
+from ...shared.contracts.events import Clear, DropNode, Edit
 from ...shared.contracts.intent import ImportBoard
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest
 from ...shared.limits import KIB, MAX_PAGE_ITEMS
+from ...shared.parts import PREFIXES
+from ..memory.copies import settle_copies
 from ..net.router import Router
 from .batch import stage
 from .elements import GraphHandle
 from .modes import Mode, either
 from .off_loop import off_loop
-from .streams import read_page
+from .streams import listing_stream, read_page
 
 if TYPE_CHECKING:
     import networkx
@@ -191,7 +193,7 @@ def _nothing_to_replace_with(path: Path) -> InvalidRequest:
 async def apply_import(
     router: Router, graph: str, edits: Edits, replace: bool, cause: str | None = None
 ) -> Imported:
-    batch: list[Edit] = [Clear()] if replace else []
+    batch: list[Edit] = [Clear()] if replace else await _drop_stale_parts(router, graph, edits)
     batch += await off_loop(router, edits.finish, graph)
     upload, parts, last = await stage(router.link_for(graph), graph, batch)
     if edits.holds_board:
@@ -206,8 +208,19 @@ async def apply_import(
                 edits.warn(f"graph {graph!r}: {what}: {count:,}")
     else:
         written = await router.call(ops.ApplyBatch(graph, last, None, upload, parts), cause)
+    if not replace and (version := await settle_copies(router, graph, edits.nodes, cause)):
+        written = Written(version, True)
     counts = edits.node_count, len(edits.edges), len(edits.vectors)
     return await _conclude(router, graph, written, counts, cause)
+
+
+async def _drop_stale_parts(router: Router, graph: str, edits: Edits) -> list[Edit]:
+    link, drops = router.link_for(graph), list[Edit]()
+    for prefix in PREFIXES if edits.nodes else ():
+        async for part in listing_stream(link, ops.ScanNodes(graph, prefix)):
+            if edits.supersedes(part):
+                drops.append(DropNode(part.id))
+    return drops
 
 
 async def _conclude(

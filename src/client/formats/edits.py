@@ -11,11 +11,13 @@ from ...shared.contracts.intent_records import PREFIX
 from ...shared.contracts.records import Node
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
-from ...shared.properties import check, pack_properties
+from ...shared.parts import PART_PREFIX, PREFIXES, owner_of
+from ...shared.properties import check, pack_properties, unpack
 from ...shared.vectors import FLOAT_BYTES, check_vector, pack_vector
 from .files import Warn, locate
 from .items import EdgeIdentity, Item, describe, identity_of, quote
 from .reading import read
+from .table import LOSSLESS, format_of
 
 
 class Edits:
@@ -27,6 +29,7 @@ class Edits:
         self.edges: dict[EdgeIdentity, PutEdge] = {}
         self.vectors: dict[str, PutVector] = {}
         self.holds_board = False
+        self._whole: set[str] = set()  # the nodes that come with all their parts
         self._ends: dict[str, None] = {}
         self._vector_bytes = vector_bytes
         self.warn = on_warning
@@ -47,8 +50,10 @@ class Edits:
             on_progress=on_progress,
             on_embedding=self._add_vector_of_file,
         )
-        replaced = 0
+        replaced, is_whole = 0, format_of(path, format) is LOSSLESS
         for entry in entries:
+            if is_whole and isinstance(entry.item, Node):
+                self._whole.add(entry.item.id)
             try:
                 replaced += self.add(entry.item)
             except EpigraphError as error:
@@ -68,6 +73,8 @@ class Edits:
             if isinstance(item, Node):
                 before = self.nodes.get(item.id)
                 self.nodes[_checked_id(item.id)] = PutNode(item.id, packed)
+                if item.id.startswith(PREFIXES) and (owner := owner_of(item.id, item.properties)):
+                    self._whole.add(owner)
                 self.holds_board |= item.id.startswith(PREFIX)
             else:
                 source, target, label, key = identity = identity_of(item)
@@ -98,6 +105,20 @@ class Edits:
             raise type(error)(f"the vector of {quote(id)}: {error}") from None
         self._vector_bytes = len(packed)
         self.vectors[id] = PutVector(id, packed)
+
+    def supersedes(self, part: Node) -> bool:
+        """Whether the input replaces the owner of one of the graph's parts, and has no such part.
+
+        A file with none of a node's parts may just not know of them. But pages and vectors only
+        continue their owner's properties, so they never outlast those.
+        """
+        owner = owner_of(part.id, part.properties)
+        if owner not in self.nodes or part.id in self.nodes or part.id in self._ends:
+            return False
+        if owner in self._whole:
+            return True
+        is_continued = unpack(self.nodes[owner].packed).get("continued") is True
+        return not (part.id.startswith(PART_PREFIX) or is_continued)
 
     def finish(self, graph: str) -> list[Edit]:
         """In an order that the daemon accepts: every node before what refers to it."""

@@ -34,19 +34,20 @@ class Format:
 
 _CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None, can_be_empty=True)
 _BEADS = Format("beads", (), beads.read, None)
+LOSSLESS = Format(
+    "epigraph",
+    (".epigraph", ".jsonl"),
+    lossless.read,
+    lossless.write,
+    keeps_vectors=True,
+    can_be_empty=True,
+)
 MEMORY = Format("memory", (), memory_file.read, memory_file.write)
 
 FORMATS = {
     entry.name: entry
     for entry in (
-        Format(
-            "epigraph",
-            (".epigraph", ".jsonl"),
-            lossless.read,
-            lossless.write,
-            keeps_vectors=True,
-            can_be_empty=True,
-        ),
+        LOSSLESS,
         Format("node-link", (".json",), node_link.read, node_link.write),
         Format("graphml", (".graphml", ".xml"), graphml_reader.read, graphml_writer.write),
         Format("edgelist", (".txt", ".edgelist", ".edges"), edge_list.read, edge_list.write),

@@ -24,6 +24,7 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ...shared.errors import NotFound
+from ...shared.properties import pack
 from .adjacency import Adjacency, PairEdges, edges_of, find_edge, keyed_edges
 from .indexes import Indexes
 from .payloads import edge_type
@@ -40,6 +41,8 @@ _GRAPH_BYTES = 2500
 _SLOT_BYTES = 320
 _EDGE_BYTES = 90
 _OWNER_BYTES = 350
+_MARK_BYTES = 120
+_UNPACKED_FACTOR = 4  # a mark's value is held as Python objects
 
 
 class PartIndex(dict[str, dict[str, None]]):
@@ -67,6 +70,7 @@ class Graph:
         "ids",
         "indexes",
         "last_serial",
+        "mark_bytes",
         "marks",
         "packed",
         "parts",
@@ -83,6 +87,7 @@ class Graph:
         self.head = b""  # the hash of the latest event
         self.time = _BEGINNING
         self.marks: dict[str, Any] = {}
+        self.mark_bytes = 0
         self.last_serial = 0
         self._empty()
 
@@ -114,6 +119,7 @@ class Graph:
             + _OWNER_BYTES * len(self.parts)
             + self.content_bytes
             + self.edges.content_bytes
+            + self.mark_bytes
         )
 
     @property
@@ -211,6 +217,10 @@ class Graph:
                 self.indexes.node_loses_edges(slot, self.edges.sources[slot])
                 yield from self.edges.isolate_in_steps(slot)
 
+    def set_marks(self, marks: dict[str, Any]) -> None:
+        self.marks = marks
+        self.mark_bytes = sum(map(_mark_bytes, marks, marks.values()))
+
     def advance(self, time: datetime, hash: bytes) -> None:
         """End the event whose changes have been applied."""
         self.version += 1
@@ -291,8 +301,10 @@ class Graph:
         return True
 
     def _mark(self, change: Mark) -> bool:
-        if self.marks.get(change.key) == change.value:
+        before = self.marks.get(change.key)
+        if before == change.value:
             return False
+        self.mark_bytes += _mark_bytes(change.key, change.value) - _mark_bytes(change.key, before)
         if change.value is None:
             del self.marks[change.key]
         else:
@@ -310,6 +322,10 @@ _APPLY: dict[type[Change], Callable[[Graph, Any], bool]] = {
     Announce: lambda graph, change: True,
     Purge: Graph._purge,
 }
+
+
+def _mark_bytes(key: str, value: object) -> int:
+    return 0 if value is None else _MARK_BYTES + len(key) + _UNPACKED_FACTOR * len(pack(value))
 
 
 def node_not_found(id: str) -> NotFound:

@@ -86,7 +86,8 @@ def restore(graph: Graph, parts: Sequence[bytes]) -> Iterator[None]:
     """Fill an empty graph, yielding after each part."""
     header = _decode_header(parts[0])
     graph.version, graph.head, graph.time = header.version, header.head, header.time
-    graph.marks, graph.last_serial = header.marks, header.last_serial
+    graph.set_marks(header.marks)
+    graph.last_serial = header.last_serial
     graph.content_bytes = header.node_bytes
     graph.edges.count, graph.edges.content_bytes = header.edges, header.edge_bytes
     numbers = list(range(header.nodes))  # one int object per node, shared by all of its edges

@@ -15,6 +15,8 @@ MAX_NAMED_NODES = 32  # in `about`, `mentions` or `replaces`: each is followed i
 MAX_REPEATS = 32  # the latest times at which a fact was told again, which its node keeps
 MAX_SIMILAR_FACTS = 5  # few enough to show to a model after every write
 
+FACT_PREFIX = "fact:"  # of a fact's id
+
 Time = Annotated[datetime, Meta(tz=True)]
 FactText = Annotated[str, Meta(min_length=1, max_length=MAX_FACT_CHARS)]
 FactKey = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from epigraph import Conflict, InvalidRequest, LimitExceeded
+from epigraph import Conflict, InvalidRequest, LimitExceeded, part_id
 from epigraph.client.api import contents
+from epigraph.shared.contracts.entities import Entity
 from epigraph.shared.contracts.graphs import ListEdges
 from epigraph.shared.limits import MAX_EVENT_CHANGES, MAX_PROPERTIES_BYTES
 
@@ -197,3 +198,48 @@ def test_an_export_is_of_one_version_whatever_is_written_meanwhile(
     assert busy.version == quiet.version
     lines = [sorted((folder / f"{n}.epigraph").read_text().splitlines()) for n in ("busy", "quiet")]
     assert lines[0] == lines[1]
+
+
+def test_an_import_leaves_no_part_of_an_earlier_state(client, graph, file, tmp_path):
+    source, export = client.graph(next(NAMES)), tmp_path / "g.epigraph"
+    source.ingest({"a.md": "# Keys\n\nThey are in the safe."})
+    source.add_node("plain")
+    source.export_file(export)
+    graph.ingest({"a.md": "# Keys\n\nThey are under the mat.", "b.md": "Unlisted."})
+    graph.add_entities([Entity("api", "service", [f"{n} {'x' * 1000}" for n in range(300)])])
+    for id in ("plain", part_id("plain", 1), part_id("api", "own")):
+        graph.add_node(id)
+
+    graph.import_file(export)
+    texts = sorted(node.properties["text"] for node in graph.find("Passage"))
+    assert texts == ["# Keys\n\nThey are in the safe.", "Unlisted."]
+    assert graph.parts("plain") == []
+    assert len(graph.parts("api")) == 3
+    graph.import_file(file("n.csv", "id,type\napi,service\n"))
+    assert [node.id for node in graph.parts("api")] == [part_id("api", "own")]
+
+
+def test_imported_facts_end_and_repeat_the_graphs_own(client, graph, tmp_path):
+    source, export = client.graph(next(NAMES)), tmp_path / "g.epigraph"
+    for holder, city, year in (
+        (graph, "Rome", 2022),
+        (source, "Oslo", 2020),
+        (source, "Bern", 2024),
+    ):
+        holder.remember(f"Lives in {city}", about="dana", key="home", at=f"{year}-01-01")
+        holder.remember("Likes tea", about="dana", at=f"{year}-01-01")
+    source.export_file(export)
+    for _ in range(2):
+        assert graph.import_file(export).version == graph.version()
+        assert [fact.text for fact in graph.facts()] == ["Likes tea", "Lives in Bern"]
+        assert [fact.text for fact in graph.facts(key="home", at="2023-01-01")] == ["Lives in Rome"]
+        tea = graph.get_node(graph.facts()[0].id)
+        assert len(tea["repeats"]) == 2
+
+
+@pytest.mark.parametrize("text", ["{}\n", "[]", '{"type":"entity"\n', '{"type":"note"}\n'])
+def test_a_memory_file_that_yields_nothing_replaces_nothing(graph, file, text):
+    graph.add_node("kept")
+    with pytest.raises(InvalidRequest):
+        graph.import_file(file("memory.jsonl", text), replace=True, on_warning=print)
+    assert graph.has_node("kept")

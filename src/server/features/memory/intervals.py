@@ -19,7 +19,8 @@ from .stored import PREFIX, StoredFact, Telling
 
 
 def with_tellings(fact: StoredFact, tellings: Iterable[Telling]) -> StoredFact:
-    first, *repeats = sorted(tellings, key=lambda telling: telling.position)
+    by_position = {it.position: it for it in tellings}  # a fact may be joined to its own copy
+    first, *repeats = (by_position[position] for position in sorted(by_position))
     kept = tuple(repeats[-MAX_REPEATS:])
     return replace(fact, at=first.at, told=first.told, source=first.source, repeats=kept)
 

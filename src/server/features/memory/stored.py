@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from ....shared import properties
 from ....shared.contracts.events import Edit, PutEdge, PutNode
-from ....shared.contracts.memory import Fact, FactSource, Time
+from ....shared.contracts.memory import FACT_PREFIX, Fact, FactSource, Time
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
 
-PREFIX = "fact:"
+PREFIX = FACT_PREFIX
 ABOUT, MENTIONS, SOURCE = "ABOUT", "MENTIONS", "SOURCE"
 
 Position = tuple[datetime, datetime]

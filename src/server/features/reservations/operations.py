@@ -6,7 +6,7 @@ a reservation's time is up, its task's claim ends or its agent is removed: reade
 and the next change removes it.
 """
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from time import monotonic
@@ -28,6 +28,7 @@ from ....shared.file_patterns import expand, normalize
 from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
+from ...runtime.quotas import full, is_full
 from ...runtime.roles import is_removed, require_authority, require_worker
 from ..intent.stored import held_attempt
 from . import globs
@@ -91,6 +92,10 @@ class _Table:
         if has_any != (HAS_RESERVATIONS in marks):
             changes.append(Mark(HAS_RESERVATIONS, has_any or None, indexed=True))
         self.call.write(changes, result)
+
+    def grows_by(self, keys: Iterable[str]) -> bool:
+        """Each that has ended makes room, as the same write removes it."""
+        return sum(key not in self.live for key in keys) > len(self._ended)
 
     def is_renewal(self, key: str, new: Reservation) -> bool:
         return key in self.live and replace(self.live[key], expires_at=new.expires_at) == new
@@ -165,6 +170,8 @@ def _reserve(table: _Table, request: ops.ReserveFiles) -> Steps[datetime]:
     taken = {_key(agent, pattern): Reservation(pattern, agent, *terms) for pattern in wanted}
     if all(table.is_renewal(key, it) for key, it in taken.items()):
         table.call.overwrite([Mark(_RENEWED + key, expires_at.isoformat()) for key in taken])
+    elif table.grows_by(taken) and is_full(table.call):
+        raise full(table.call)
     else:
         table.write({key: (it, fence) for key, it in taken.items()}, [], expires_at)
     return expires_at

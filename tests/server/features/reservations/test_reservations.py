@@ -107,3 +107,21 @@ def test_one_agent_cannot_take_every_place(team):
     with pytest.raises(LimitExceeded):
         ann.reserve("c")
     assert len(bob.reserve([f"c/{number}" for number in range(MAX_PATTERNS)])) == MAX_PATTERNS
+
+
+def test_they_count_towards_the_quota_that_a_teams_graphs_share(start_daemon, team_on):
+    daemon = start_daemon(quota_mb=1)
+    team = team_on(daemon)
+    subgraphs = [team.clients["ann"].graph(f"{team.name}/{number}") for number in range(8)]
+    patterns = [f"{number}/{'x' * 400}" for number in range(100)]
+    with pytest.raises(LimitExceeded, match="quota"):
+        [graph.reserve(patterns) for graph in subgraphs]
+    subgraphs[0].reserve(patterns)  # a renewal adds nothing
+    team.clients["admin"].checkpoint()
+    daemon.restart()
+    assert subgraphs[0].reservations()
+    with pytest.raises(LimitExceeded, match="quota"):
+        subgraphs[-1].reserve("a")
+    for graph in subgraphs[:2]:
+        graph.release()
+    subgraphs[-1].reserve("a")

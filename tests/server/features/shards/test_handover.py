@@ -1,6 +1,6 @@
 import pytest
 
-from epigraph import AccessDenied, InvalidRequest, NotFound
+from epigraph import AccessDenied, InvalidRequest, NotFound, ShardUnavailable
 from epigraph.shared.contracts.entities import Entity
 
 
@@ -59,3 +59,37 @@ def test_a_successor_gets_memory_tasks_and_past_conversations(fleet, removed_fir
     for pair, error in ((("new", "new"), InvalidRequest), (("typo", "new"), NotFound)):
         with pytest.raises(error):
             admin.agents.handover(*pair)
+
+
+def test_facts_that_both_hold_under_one_key_end_each_other(daemon):
+    with daemon.connect_sync() as admin:
+        for id in ("old", "new"):
+            admin.agents.add(id)
+        old, new = admin.graph("agent:old"), admin.graph("agent:new")
+        for graph, city, year in ((new, "Oslo", 2020), (old, "Rome", 2022), (new, "Bern", 2024)):
+            graph.remember(f"Lives in {city}", about="dana", key="home", at=f"{year}-01-01")
+            graph.remember("Likes tea", about="dana", at=f"{year}-01-01")
+        assert admin.agents.handover("old", "new").kept == {}
+        assert [fact.text for fact in new.facts()] == ["Likes tea", "Lives in Bern"]
+        assert [fact.text for fact in new.facts(key="home", at="2023-01-01")] == ["Lives in Rome"]
+        version = new.version()
+        assert admin.agents.handover("old", "new").kept == {}
+        assert new.version() == version
+
+
+def test_a_removed_agents_leases_and_files_end_on_every_shard(fleet):
+    admin = fleet.start("ab").client("ab")
+    for id in ("gone", "peer"):
+        admin.agents.join(id, "shop")
+    gone, peer = (fleet.client("ab", agent=id) for id in ("gone", "peer"))
+    boards = [f"team:shop/{fleet.names('team:shop/{}', shard)[0]}" for shard in "ab"]
+    for graph in map(gone.graph, boards):
+        graph.intent.claim(graph.intent.create("task", assignee="gone").id, lease_secs=3600)
+        graph.reserve("src/")
+    fleet.daemons["b"].stop()
+    with pytest.raises(ShardUnavailable):
+        fleet.client("ab", timeout=1).agents.remove("gone")
+    fleet.daemons["b"].start()
+    for graph in map(peer.graph, boards):
+        assert graph.intent.claim()
+        assert graph.reserve("src/a.py")
