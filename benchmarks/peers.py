@@ -39,7 +39,8 @@ def lancedb_environment() -> Path:
 
 
 def chroma_environment() -> Path:
-    return _environment("chroma", ["chromadb==1.5.9", "huggingface-hub"], lambda: sys.executable)
+    packages = ["chromadb==1.5.9", "huggingface-hub", "tokenizers<1"]  # 1.0 breaks its model
+    return _environment("chroma", packages, lambda: sys.executable)
 
 
 def memory_server() -> list[str]:

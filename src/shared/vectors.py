@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Iterable
+from typing import Any
 
 from .errors import InvalidRequest, LimitExceeded
 from .limits import MAX_VECTOR_DIMENSIONS
@@ -12,6 +13,9 @@ FLOAT_BYTES = 4
 
 def pack_vector(vector: Iterable[float]) -> bytes:
     try:
+        array: Any = vector
+        if getattr(getattr(array, "dtype", None), "str", "") == "<f4" and array.ndim == 1:
+            return bytes(array.tobytes())  # NumPy's, whose items are slow to take one by one
         values = tuple(vector)
         return struct.pack(f"<{len(values)}f", *values)
     except (struct.error, OverflowError, TypeError) as error:
@@ -25,6 +29,8 @@ def unpack_vector(packed: bytes) -> list[float]:
 def check_vector(packed: bytes) -> bytes:
     if len(packed) > MAX_VECTOR_DIMENSIONS * FLOAT_BYTES:
         raise LimitExceeded(f"a vector has at most {MAX_VECTOR_DIMENSIONS} dimensions")
-    if len(packed) % FLOAT_BYTES or not math.isfinite(sum(unpack_vector(packed))):
+    exponents = packed[FLOAT_BYTES - 1 :: FLOAT_BYTES]
+    huge = 0x7F in exponents or 0xFF in exponents  # as are infinities and NaN
+    if len(packed) % FLOAT_BYTES or (huge and not math.isfinite(sum(unpack_vector(packed)))):
         raise InvalidRequest("a vector's values must be finite 32-bit floats")
     return packed

@@ -22,7 +22,7 @@ R = TypeVar("R")
 DEFAULT_HITS = 10
 
 _CATCH_UP_SECS = 5  # a model process has to start
-_FEW_PENDING = 256  # nodes, which take under a second to embed
+_FEW_PENDING, _FEW_PENDING_SECS = 256, 2  # nodes, and time enough to embed them
 
 
 class Shards(dict[Link, list[str] | None]):
@@ -219,11 +219,11 @@ async def with_vectors(
     answer = await ask(shards)
     if not answer.pending:
         return answer
-    if is_useful(answer) and (answer.pending > _FEW_PENDING or ops.MODEL_LOADING in answer.notes):
+    useful = is_useful(answer)
+    if useful and (answer.pending > _FEW_PENDING or ops.MODEL_LOADING in answer.notes):
         return answer
-    await on_each(
-        router, shards, lambda link: link.call(ops.AwaitVectors(shards[link], _CATCH_UP_SECS))
-    )
+    wait = _FEW_PENDING_SECS if useful else _CATCH_UP_SECS
+    await on_each(router, shards, lambda link: link.call(ops.AwaitVectors(shards[link], wait)))
     return await ask(shards)
 
 

@@ -12,7 +12,7 @@ from .stored import PREFIX, decode_fact
 
 
 class Memory(Feature):
-    search_rules = SearchRules(fields_by_type={"Fact": ("about", "key", "text")})
+    search_rules = SearchRules(fields_by_type={"Fact": ("text", "about", "key")})
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         if isinstance(index := loaded.derived.get(FactIndex), FactIndex):

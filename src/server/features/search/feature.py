@@ -12,7 +12,6 @@ from contextlib import suppress
 from itertools import combinations
 from operator import mul
 from pathlib import Path
-from statistics import median
 from typing import TypeVar
 
 from msgspec import Raw
@@ -20,7 +19,7 @@ from msgspec import Raw
 from ....shared.contracts import search as ops
 from ....shared.contracts.events import Event
 from ....shared.filters import matcher
-from ....shared.names import OPERATOR
+from ....shared.names import INTERNAL_KINDS, OPERATOR
 from ....shared.vectors import check_vector, unpack_vector
 from ...runtime.call import Call
 from ...runtime.core import Core
@@ -117,6 +116,9 @@ class Search(Feature):
             await self._with_index(lambda indexing: indexing.erase(graph, nodes))
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        if not loaded.graph.exists and loaded.kind not in INTERNAL_KINDS:  # it has been deleted
+            with suppress(OSError):
+                saved_index(self._core.settings.data_folder, loaded.name).unlink()
         if loaded.name in self._embedded or self._is_running():
             self._current().observe(loaded, events)
 
@@ -140,7 +142,7 @@ class Search(Feature):
     async def _measure_noise(self) -> float:
         vectors = [unpack_vector(await self._embedder.embed(text)) for text in _UNRELATED]
         cosines: list[float] = [sum(map(mul, *pair)) for pair in combinations(vectors, 2)]
-        return min(max(median(cosines), 0), _MOST_NOISE)
+        return min(max(min(cosines), 0), _MOST_NOISE)
 
     async def _find_embedded(self, file: Path, model: str) -> None:
         self._embedded.update(await asyncio.to_thread(embedded_graphs, file, model))

@@ -60,6 +60,7 @@ class Follower:
         self._behind: dict[str, int | None] = {}  # with the version of the latest commit, if known
         self._unsearchable: set[str] = set()
         self._undated: set[str] = set()
+        self._erased: dict[str, int] = {}  # the version up to which purges have been carried out
         self._updates: dict[str, asyncio.Task[None]] = {}
         self._written: set[str] = set()
         self._background: asyncio.Task[None] | None = None
@@ -98,6 +99,17 @@ class Follower:
         if name not in self._holders:
             self._behind.pop(name, None)
             self._unsearchable.discard(name)
+
+    def prepare_erasure(self, name: str, nodes: set[str] | None) -> None:
+        """`Erase` must follow, which drops the nodes from the copy, as the log no longer does."""
+        loaded = self._core.graphs.peek(name)
+        is_whole = name in self._positions and name not in self._unsearchable
+        if nodes is None or loaded is None or not is_whole:
+            self.forget(name)
+            return
+        if update := self._updates.pop(name, None):
+            update.cancel()  # it may have read what is erased
+        self._erased[name] = self._behind[name] = loaded.graph.version
 
     def note_commit(self, name: str, version: int) -> None:
         """The graph must be held."""
@@ -178,9 +190,10 @@ class Follower:
         try:
             async for stored in read_log(self._core.store, name, position.version, position.head):
                 event = stored.event
-                kinds = {*map(type, event.changes)}
-                if Purge in kinds or self._is_too_far(name, event.version - position.version):
-                    raise _CopyAgain  # a purge has erased the events that dropped its nodes
+                if event.version > self._erased.get(name, 0) and Purge in map(type, event.changes):
+                    raise _CopyAgain  # it has erased the events that dropped its nodes
+                if self._is_too_far(name, event.version - position.version):
+                    raise _CopyAgain
                 if size > SLICE_BYTES // 4 or len(events) == SLICE_ITEMS:
                     await self._send(name, Advance(name, events, whole=False))
                     events, size = [], 0
@@ -235,6 +248,7 @@ class Follower:
     def _drop(self, name: str) -> None:
         self._index.notices.append(Forgotten(name))
         self._positions.pop(name, None)
+        self._erased.pop(name, None)
         self._undated.discard(name)
         self._behind[name] = None
         self._unsearchable.add(name)

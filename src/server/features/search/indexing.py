@@ -86,8 +86,8 @@ class Indexing:
                 pass
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
-        self._follower.forget(graph)
-        await self.index.ask(Erase(graph, nodes))
+        prepare = partial(self._follower.prepare_erasure, graph, nodes)
+        await self.index.ask(Erase(graph, nodes), confirm=prepare)
 
     async def close(self) -> None:
         for task in {self._embedding, self._sweeping} - {asyncio.current_task()}:

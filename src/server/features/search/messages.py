@@ -106,7 +106,7 @@ class Ask(Tagged, tag="ask"):
     embedding: bytes | None
     """Of the query: empty while the model loads, and None if the model is not to be used."""
     noise: float
-    """The cosine that the model gives to texts that have nothing to do with each other."""
+    """The least cosine that the model gives to texts that have nothing to do with each other."""
     notes: list[str]
     missing: list[str]
 
@@ -128,7 +128,7 @@ class DiscardVectors(Tagged, tag="discard"):
 
 
 class Erase(Tagged, tag="erase"):
-    """Take nodes, or a whole graph, out of the files. The graph has been forgotten."""
+    """Take nodes, or a graph, out of the files. A whole graph has been forgotten."""
 
     graph: str
     nodes: set[str] | None

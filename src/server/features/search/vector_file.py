@@ -34,9 +34,10 @@ REPLACE INTO passages SELECT * FROM vectors WHERE model = CAST('{DEFAULT_MODEL}'
 REPLACE INTO graphs SELECT DISTINCT graph, model FROM vectors;
 DROP TABLE vectors;
 COMMIT;
+VACUUM;
 """
 _REMOVE_NODE = "DELETE FROM passages WHERE graph = ? AND node = ?"
-_REMOVE_GRAPH = [f"DELETE FROM {table} WHERE graph = ?" for table in ("passages", "graphs")]
+_REMOVE_GRAPH = "DELETE FROM passages WHERE graph = ?"
 _FAULTS = (sqlite3.Error, UnicodeDecodeError)  # an error may quote a damaged schema
 _PASSING_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
@@ -84,8 +85,9 @@ class VectorFile:
         for graph, node, text, vector in vectors:
             content = model.encode(), hash_of_text(text), vector
             rows.append((graph, node, *content, _hash(*content)))
-        self._write("REPLACE INTO graphs VALUES (?, ?)", [*{(row[0], row[2]) for row in rows}])
-        self._write("REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?)", rows)
+        with self._tolerantly(), transaction(db := self._open()):
+            db.executemany("REPLACE INTO graphs VALUES (?, ?)", {(it[0], it[2]) for it in rows})
+            db.executemany("REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def remove_passages(self, passages: Sequence[tuple[str, str, bytes]]) -> None:
         self._write(f"{_REMOVE_NODE} AND text_hash = ?", passages)
@@ -94,8 +96,9 @@ class VectorFile:
         self._write(_REMOVE_NODE, nodes)
 
     def remove_graph(self, graph: str) -> None:
-        for statement in _REMOVE_GRAPH:
-            self._write(statement, [(graph,)])
+        """Its row stays, to tell a purge that the file may hold traces of it."""
+        self._write(_REMOVE_GRAPH, [(graph,)])
+        self._write("UPDATE graphs SET model = NULL WHERE graph = ?", [(graph,)])
 
     def erase(self, graph: str, nodes: set[str] | None) -> None:
         """If the file cannot be rewritten without them, all of it goes."""
@@ -103,11 +106,13 @@ class VectorFile:
             return
         try:
             db = self._open()
+            written = db.execute("SELECT 1 FROM graphs WHERE graph = ?", (graph,)).fetchall()
             with transaction(db):
-                for statement in _REMOVE_GRAPH if nodes is None else ():
-                    db.execute(statement, (graph,))
+                if nodes is None:
+                    db.execute(_REMOVE_GRAPH, (graph,))
+                    db.execute("DELETE FROM graphs WHERE graph = ?", (graph,))
                 db.executemany(_REMOVE_NODE, [(graph, node) for node in nodes or ()])
-            leave_no_trace(db, rebuild=True)
+            leave_no_trace(db, rebuild=bool(written))
         except _FAULTS as error:
             self._delete(error)
 

@@ -244,3 +244,36 @@ def test_bad_requests_are_refused(notes, tmp_path):
         notes.context("x", cursor="abc.1")
     with pytest.raises(InvalidRequest, match="tokenizer"):
         notes.context("x", tokenizer=tmp_path)
+
+
+def test_duplicates_are_folded_and_fields_chosen(notes):
+    for n in range(3):
+        notes.add_node(f"n{n}", {"type": "Note", "text": "A heron", "weight": n / 3})
+    assert notes.context("heron", fields=["text"]).text.splitlines()[1:] == [
+        '"n2" (3 times) {"text":"A heron"}'
+    ]
+
+
+def test_a_word_that_every_node_holds_makes_none_relevant(notes):
+    for n, text in enumerate(("likes tea", "keeps bees", "drives a van", "has a sister")):
+        notes.add_node(f"n{n}", {"text": f"Dana {text}"})
+    assert [hit.relevant for hit in notes.search("Dana on quantum physics")] == [False] * 4
+    assert notes.context("Dana on quantum physics").text == ""
+    assert len(notes.context("Dana").sources) == 4
+
+
+@pytest.mark.parametrize("budget", [200, 2000])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We moved the heron report to the new office, and everyone there seemed happy with it. ",
+        "def heron(a, b):\n    return [x * 2 for x in range(a, b) if x % 3]\n\n",
+        "heron 数据库连接失败之后。我们把服务迁移到了新的机房。",
+    ],
+    ids=["prose", "code", "chinese"],
+)
+def test_the_default_count_fills_three_quarters_of_the_budget(notes, count, text, budget):
+    with notes.batch() as batch:
+        for n in range(60):
+            batch.add_node(f"n{n}", {"text": f"{text * 4}{n}"})
+    assert 0.75 * budget <= count(notes.context("heron", budget).text) <= budget

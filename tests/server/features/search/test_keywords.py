@@ -1,9 +1,11 @@
 import asyncio
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from epigraph import InvalidRequest, LimitExceeded
+from epigraph import InvalidRequest, LimitExceeded, part_id
+from epigraph.server.features.search.index.terms import terms_of
+from epigraph.shared.names import pages_prefix
 
 
 @pytest.fixture
@@ -52,6 +54,32 @@ NAMES = {
 async def test_names_are_found_as_they_are_written(notes, query, first):
     await store(notes, NAMES)
     assert (await found(notes, query))[0] == first
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("lodz tromso", "Łódź Tromsø"),
+        ("diyarbakir istanbul", "D\u0130YARBAKIR \u0130stanbul"),
+        ("coeur strasse aeble", "cœur Straße Æble"),
+        ("كتاب احمد", "كِتَاب أحمـد"),
+        ("שלום", "שָׁלוֹם"),
+        ("cooperation", "co\xadoper\u200dation"),
+        ("http server javascript", "HTTPServer JavaScript"),
+        ("sign fingerprint", "signInWithFingerprint"),
+        ("c++ 17", "C++17"),
+        ("1500000", "1,500,000"),
+        ("1,500,000", "1.500.000"),
+        ("👍 🇵🇱 ❤", "ok👍🏽🇵🇱❤\ufe0f"),
+    ],
+)
+def test_words_are_folded_and_split_as_people_type(typed, stored):
+    assert {*terms_of(stored)} >= {*terms_of(typed)} != set()
+
+
+def test_numbers_that_are_not_grouped_stay_apart():
+    assert "192.168.100.200" in terms_of("192.168.100.200")
+    assert terms_of("1,2,30") == ["1", "2", "30"]
 
 
 async def test_a_query_has_no_syntax(notes):
@@ -154,7 +182,7 @@ async def test_no_search_sees_half_of_a_batch(notes):
     assert {hit.properties["text"] for hit in await notes.search("heron")} == {"heron 5"}
 
 
-async def test_a_batch_too_large_to_follow_is_copied_again(notes):
+async def test_a_batch_of_several_events_is_followed(notes):
     await store(notes, {"old": "heron"})
     await notes.search("heron")
     async with notes.batch() as batch:
@@ -190,3 +218,59 @@ async def test_search_follows_a_graph_whose_nodes_keep_being_replaced(admin):
     await graph.add_node("later", {"text": "bandicoot capybara"})
     assert [hit.id for hit in await graph.search("bandicoot")] == ["last", "later", "first"]
     assert not await graph.search("passing")
+
+
+async def test_where_takes_the_filter_language(notes):
+    for n in range(4):
+        await notes.add_node(f"n{n}", {"type": "AB"[n % 2], "text": "heron", "n": n})
+    assert await found(notes, "heron", where={"n": {"$gt": 1}}) == ["n3", "n2"]
+    assert await found(notes, "heron", where={"type": {"$in": ["B", 1]}}) == ["n3", "n1"]
+    with pytest.raises(InvalidRequest, match="unknown operator"):
+        await notes.search("heron", where={"n": {"$above": 1}})
+
+
+async def test_duplicates_do_not_fill_the_top_hits(notes):
+    await store(notes, {f"n{n}": "The heron" + " !."[n % 3] for n in range(50)})
+    await store(notes, {"x1": "a heron stood in the reeds", "x2": "we saw a heron fly over us"})
+    assert (await found(notes, "heron"))[1:3] == ["x1", "x2"]
+    assert len(await found(notes, "heron", k=100)) == 52
+
+
+async def test_an_ended_fact_never_outranks_its_successor(notes):
+    now = datetime.now(UTC)
+    texts = ["lives in Boston", "lives in Reno", "moved to Denver", "will move to Oslo"]
+    dates = [now + timedelta(days) for days in (-900, -600, -300, 300)]
+    for n, text in enumerate(texts):
+        end = {"until": dates[n + 1], "replaced_by": f"n{n + 1}"} if n < 3 else {}
+        await notes.add_node(f"n{n}", {"text": text, "at": dates[n], **end})
+    hits = await notes.search("lives in Boston")
+    assert [hit.id for hit in hits] == ["n2", "n1", "n0"]
+    assert (hits[2].at, hits[2].until) == (dates[0], dates[1])
+    assert await found(notes, "lives in Boston", until=dates[1]) == ["n0"]
+    line = (await notes.context("Boston")).text.splitlines()[-1]
+    assert f"(from {dates[0].date()}" in line
+    assert f"ended {dates[1].date()}" in line
+
+
+async def test_successors_that_form_a_circle_or_are_gone_do_no_harm(notes):
+    for id, successor in (("a1", "a2"), ("a2", "a1"), ("a3", "a3"), ("a4", "nobody")):
+        await notes.add_node(id, {"text": f"heron {id}", "replaced_by": successor})
+    await notes.add_node("a0", {"text": "a heron that holds"})
+    first, *rest = await found(notes, "heron")
+    assert (first, sorted(rest)) == ("a0", ["a1", "a2", "a3", "a4"])
+
+
+async def test_a_hit_has_a_name_and_the_passage_that_matched(notes):
+    prose = "Nothing happened here. " * 60
+    await notes.add_node("d1", {"title": "Diary", "text": f"{prose}\n\nA heron landed.\n\n{prose}"})
+    await notes.add_node(part_id("d1", 1), {"type": "Passage", "text": "an egret", "line": 3})
+    await notes.add_node("Dana", {"observations": ["likes tea"]})
+    page = {"entity": "Dana", "observations": ["keeps bees", "saw a stork"]}
+    await notes.add_node(pages_prefix("Dana") + "1", page)
+    for query, expected in (
+        ("heron", ("d1", "Diary", "A heron landed.")),
+        ("egret", (part_id("d1", 1), "Diary", "an egret")),
+        ("stork", ("Dana", "Dana", "saw a stork")),
+    ):
+        assert [(hit.id, hit.name, hit.passage) for hit in await notes.search(query)] == [expected]
+    assert (await notes.context("stork")).text.splitlines()[1].startswith('"Dana" (part)')

@@ -1,10 +1,14 @@
 import os
 import sqlite3
+import struct
 from contextlib import closing
+from hashlib import blake2b
 
+import numpy as np
 import pytest
 
 from epigraph import Conflict, InvalidRequest
+from epigraph.server.features.search.index.vectors import Comparison, Vectors
 from epigraph.shared.model_files import fetch, weights_files
 from epigraph.shared.names import pages_prefix
 from epigraph.shared.settings import Settings
@@ -148,3 +152,67 @@ def test_a_purge_takes_the_vector_out_of_every_file(start_daemon, indexed):
         assert {(hit.graph, hit.id) for hit in hits} & {("notes", "n1"), ("other", "n1")} == {
             ("other", "n1")
         }
+
+
+def test_every_passage_is_embedded_and_nothing_unrelated_enters_a_context(start_daemon):
+    routine = [f"Reviewed the billing export, round {n}" for n in range(40)]
+    prose = "The committee went through the budget line by line. " * 50
+    with start_daemon(embedding_model=MODEL).connect_sync() as admin:
+        notes = admin.graph("notes")
+        store(notes)
+        notes.add_node("Dana", {"observations": [*routine, "Is allergic to peanuts"]})
+        notes.add_node("minutes", {"text": f"{prose}\n\nThe roof lets in water when it rains."})
+        for query, id, passage in (
+            ("cannot eat nuts", "Dana", "Is allergic to peanuts"),
+            ("a leaking ceiling", "minutes", "The roof lets in water when it rains."),
+        ):
+            hit = notes.search(query, wait=True)[0]
+            assert (hit.id, hit.passage) == (id, passage)
+            assert passage in notes.context(query).text.splitlines()[1]
+        assert notes.context("explain quantum chromodynamics").text == ""
+        notes.update_node("Dana", append={"observations": ["Plays the violin"]})
+        assert notes.search("musical instrument")[0].passage == "Plays the violin"
+
+
+def test_vectors_of_version_0_1_are_kept_and_writes_are_embedded_with_no_search(start_daemon):
+    def digest(*parts):
+        return blake2b(b"".join(parts), digest_size=8).digest()
+
+    daemon = start_daemon(embedding_model=MODEL)
+    with daemon.connect_sync() as admin:
+        notes = admin.graph("notes")
+        store(notes)
+        daemon.stop()
+        row = MODEL.encode(), digest(TEXTS["n1"].encode()), struct.pack("<384f", *range(384))
+        with closing(sqlite3.connect(daemon.data / "vectors.db")) as db, db:
+            db.execute("CREATE TABLE vectors (graph, node, model, text_hash, vector, hash)")
+            db.execute(
+                "INSERT INTO vectors VALUES ('notes', 'n1', ?, ?, ?, ?)", (*row, digest(*row))
+            )
+        daemon.start()
+        assert notes.search(QUERY, wait=True).pending == 0
+        assert stored_nodes(daemon)["notes n1"] == row[2]
+        daemon.restart()
+        notes.add_node("n4", {"text": "It rained all day"})
+        wait_until(lambda: "notes n4" in stored_nodes(daemon), "the new node's vector")
+
+
+@pytest.mark.parametrize("shape", ["clustered", "random", "positive", "spiked"])
+def test_a_scan_of_signatures_finds_what_an_exact_one_does(shape):
+    random, count = np.random.default_rng(1), 21_000
+    matrix = random.standard_normal((count + 20, 64), np.float32)
+    if shape == "clustered":
+        matrix += 2 * matrix[random.integers(200, size=len(matrix))]
+    elif shape == "positive":
+        matrix = np.abs(matrix)
+    elif shape == "spiked":
+        matrix[:, :4] *= 8
+    vectors = Vectors()
+    vectors.add([(doc + 1, 0, matrix[doc].tobytes()) for doc in range(count)])
+    chosen = vectors.choose(np.append(count, np.arange(count)), count)[64]
+    shared = 0
+    for query in matrix[count:]:
+        comparison = Comparison(vectors.tables[64], query.tobytes())
+        quick, exact = (comparison.by_place(chosen, wanted, None) for wanted in (10, None))
+        shared += len({*np.argsort(-quick)[:10]} & {*np.argsort(-exact)[:10]})
+    assert shared >= 0.98 * 200

@@ -1,6 +1,6 @@
 import pytest
 
-from epigraph import AccessDenied, InvalidRequest, NotFound
+from epigraph import AccessDenied, InvalidRequest, NotFound, StorageError
 
 
 async def graphs_found(client, query="heron"):
@@ -131,3 +131,39 @@ async def test_shards_score_as_one_daemon_would(start_daemon, clients):
         page = await sharded.context("heron", 150, cursor=cursor)
         seen, cursor = seen + [source.graph for source in page.sources], page.cursor
     assert seen == [hit.graph for hit in await whole.search("heron", 20)]
+
+
+async def test_a_shard_that_is_down_is_left_out_and_named(start_daemon, clients):
+    daemons = [start_daemon() for _ in range(2)]
+    endpoints = [f"s{n}={daemon.endpoint}" for n, daemon in enumerate(daemons)]
+    client = await clients.enter_async_context(daemons[0].connect(endpoints=endpoints, timeout=1))
+    for n in range(30):
+        await client.graph(f"g{n}").add_node("x", {"text": f"heron {n}"})
+    async with daemons[1].connect() as alone:
+        reachable = {hit.graph for hit in await alone.search("heron", 30)}
+    daemons[0].stop()
+    hits = await client.search("heron", 30)
+    assert {hit.graph for hit in hits} == reachable
+    assert len(hits.missing) == 1
+    assert hits.missing[0] in hits.notes
+    first = await client.context("heron", 100)
+    rest = await client.context("heron", cursor=first.cursor)
+    assert first.missing
+    assert {source.graph for source in first.sources + rest.sources} == reachable
+
+
+def test_a_damaged_graph_is_left_out_and_named(start_daemon):
+    daemon = start_daemon(store="", persist_on_shutdown=False)
+    with daemon.connect_sync() as admin:
+        for name, word in (("one", "zebra"), ("other", "okapi")):
+            admin.graph(name).add_node("x", {"text": f"heron {word}"})
+        daemon.stop()
+        log = daemon.data / "journal.db"
+        assert b"zebra" in log.read_bytes()
+        log.write_bytes(log.read_bytes().replace(b"zebra", b"Zebra"))
+        daemon.start()
+        hits = admin.search("heron")
+        assert [hit.graph for hit in hits] == ["other"]
+        assert "'one' is left out" in hits.missing[0]
+        with pytest.raises(StorageError):
+            admin.graph("one").search("heron")

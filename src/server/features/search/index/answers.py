@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Raw
 
 from .....shared.contracts import search as ops
+from .....shared.contracts.events import DropNode
 from .....shared.errors import EpigraphError
 from .....shared.limits import MAX_HITS_BYTES, MIB
 from .....shared.properties import pack
@@ -84,11 +85,7 @@ class Index:
             case said.DiscardVectors():
                 return self._discard(request)
             case said.Erase():
-                PAYLOADS.clear()
-                corpus.keywords.forget_words()
-                self._rankings.erase(request.graph, request.nodes)
-                self._saved.delete(request.graph)
-                self._file.erase(request.graph, request.nodes)
+                self._erase(request.graph, request.nodes)
             case _:
                 assert_never(request)
         return None
@@ -110,6 +107,19 @@ class Index:
     def _note_unsaved(self, replica: Replica) -> None:
         if replica.is_whole and self._saved.is_due(replica):
             self._unsaved.add(replica.name)
+
+    def _erase(self, name: str, nodes: set[str] | None) -> None:
+        if replica := self.corpus.replicas.get(name):
+            graph, dropped = replica.graph, [*map(DropNode, nodes or ())]
+            self.corpus.apply(name, dropped, graph.version + 1, 0)
+            replica.unsaved = len(graph.slots)
+            self._advance(replica)
+        PAYLOADS.clear()
+        self.corpus.keywords.forget_words()
+        self.corpus.embeddings.flush()
+        self._rankings.erase(name, nodes)
+        self._saved.delete(name)
+        self._file.erase(name, nodes)
 
     def _answer_caller(self, ask: said.Ask) -> object:
         corpus, request = self.corpus, ask.request

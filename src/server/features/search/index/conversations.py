@@ -68,6 +68,7 @@ _DATE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _NUMERIC_DATE = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b|\b(\d\d?)\.(\d\d?)\.(\d{4})\b")
+_SENDER_CHARS = 128
 _TOLD_WITHIN_DAYS = 7  # people tell of a thing up to about a week after it
 
 Saturate = Callable[[Array, Array], Array]
@@ -81,7 +82,7 @@ def traits_of(text: str) -> int:
 
 def sender_terms(document: Document) -> set[str]:
     sender = document.properties.get("sender")
-    return {*terms_of(sender[:200])} if isinstance(sender, str) else set()
+    return {*terms_of(sender[:_SENDER_CHARS])[:_SENDER_CHARS]} if isinstance(sender, str) else set()
 
 
 class Messages:

@@ -61,7 +61,7 @@ class Corpus:
         self._by_number: dict[int, Replica] = {}
         self._numbers = count(1)
         self._selections: LRUCache[int, Selection] = LRUCache(_CACHED_SELECTIONS)
-        self._scope_numbers: LRUCache[int, list[int]] = LRUCache(_CACHED_SELECTIONS)
+        self._members: LRUCache[int, list[Replica]] = LRUCache(_CACHED_SELECTIONS)
         self._gaps = 0
         self._bytes = 0
 
@@ -76,11 +76,12 @@ class Corpus:
 
     def selection(self, scope: int) -> Selection:
         if scope not in self._selections:
-            if scope not in self._scope_numbers:
-                replicas = filter(None, map(self.replicas.get, self.scopes[scope]))
-                self._scope_numbers[scope] = [replica.number for replica in replicas]
-            chosen = np.isin(self.documents["graph"], self._scope_numbers[scope], kind="table")
-            self._selections[scope] = Selection(self.documents, chosen)
+            if scope not in self._members:
+                self._members[scope] = [*filter(None, map(self.replicas.get, self.scopes[scope]))]
+            members = self._members[scope]
+            chosen = np.isin(self.documents["graph"], np.array([it.number for it in members], int))
+            has_edges = any(it.graph.edges.count for it in members if not it.in_channel)
+            self._selections[scope] = Selection(self.documents, chosen, has_edges)
         return self._selections[scope]
 
     def changed(self) -> None:
@@ -91,7 +92,7 @@ class Corpus:
         graphs.update(added)
         graphs.difference_update(removed)
         self._bytes += _SCOPED_GRAPH_BYTES * (len(added) - len(removed))
-        self._scope_numbers.pop(scope, None)
+        self._members.pop(scope, None)
         self._selections.pop(scope, None)
 
     def open(self, name: str, parts: Sequence[bytes]) -> Replica:
@@ -101,7 +102,7 @@ class Corpus:
         self.replicas[name] = self._by_number[replica.number] = replica
         self._bytes += replica.graph.estimated_bytes
         self.embeddings.open(replica)
-        self._scope_numbers.clear()
+        self._members.clear()
         self.changed()
         return replica
 
@@ -116,10 +117,10 @@ class Corpus:
             self._bytes -= replica.graph.estimated_bytes
             self.embeddings.close(replica)
             self._remove(replica.docs)
-            self._scope_numbers.clear()
+            self._members.clear()
             self._tidy()
 
-    def apply(self, name: str, changes: list[Change], version: int, time: float) -> None:
+    def apply(self, name: str, changes: Sequence[Change], version: int, time: float) -> None:
         """Change a graph's copy. `index_some` must follow."""
         replica = self.replicas[name]
         graph, docs, removed = replica.graph, replica.docs, []
@@ -268,8 +269,8 @@ def _row(graph: str, document: Document, time: float) -> tuple[float, ...]:
         hash_of_type(properties.get("type")),
         _hash_of_node(graph, document.id),
         hash_of(essence) if essence else 0,
-        _hash_of_node(graph, properties.get(SUCCESSOR)),
-        _hash_of_node(graph, document.continued),
+        _hash_of_node(graph, properties[SUCCESSOR]) if SUCCESSOR in properties else 0,
+        0 if document.named else _hash_of_node(graph, document.continued),
         *(_place_in_conversation(document) if document.is_message else (0, 0, 0)),
         len(sender_terms(document)) if "sender" in properties else 0,
     )

@@ -12,6 +12,7 @@ from .....shared.properties import Properties, unpack
 from ....runtime.search_rules import SearchRules
 
 SUCCESSOR = "replaced_by"
+_PASSAGE_CHARS = 400
 
 _WHOLE_CHARS = 2000  # more than the default model reads
 _LONG_CHARS = 1000  # about as much as it does read
@@ -26,8 +27,16 @@ _CHANNEL_FIELDS = {
     "Conversation": ("topic", "summary", "participants"),
 }
 
-split_text = TextSplitter(400).chunks
-"""At paragraphs, then sentences, then words."""
+_SPLITTER = TextSplitter(_PASSAGE_CHARS)
+# The splitter's time is quadratic in a stretch with no sentence's end, so it is given blocks.
+_BLOCK = re.compile(r".{1,8000}(?:\Z|\n|[.!?] )|.{1,8000}\s|.{8000}", re.DOTALL)
+
+
+def split_text(text: str) -> list[str]:
+    """At paragraphs, then sentences, then words."""
+    if len(text) <= _PASSAGE_CHARS:
+        return [text.strip()] if text.strip() else []
+    return [passage for block in _BLOCK.findall(text) for passage in _SPLITTER.chunks(block)]
 
 
 class Document:
@@ -45,6 +54,15 @@ class Document:
         self.is_message = in_channel and properties["type"] == "Message"
         self.named = not (in_channel or id.startswith(parts.PREFIXES))
         """Whether its id is a word that someone may search for."""
+        at, until = properties.get("at"), properties.get("until")
+        if at is None and self.is_message:
+            at = properties.get("sent_at")
+        self.at = at if isinstance(at, datetime) else None
+        """When it happened, or began to hold."""
+        self.until = until if isinstance(until, datetime) else None
+        replaced = isinstance(properties.get(SUCCESSOR), str)
+        self.end = self.until.timestamp() if self.until else -inf if replaced else inf
+        """The timestamp from which it no longer holds."""
         # An id with digits is mostly a serial number or a hash, which would blur the meaning.
         meaningful = self.named and not _DIGIT.search(id)
         self.text = "\n".join([id, *strings] if meaningful else strings).strip()
@@ -66,22 +84,6 @@ class Document:
         return next((name for name in names if name and isinstance(name, str)), None)
 
     @property
-    def at(self) -> datetime | None:
-        """When it happened, or began to hold."""
-        return self._time("at") or (self._time("sent_at") if self.is_message else None)
-
-    @property
-    def until(self) -> datetime | None:
-        return self._time("until")
-
-    @property
-    def end(self) -> float:
-        """The timestamp from which it no longer holds."""
-        if until := self.until:
-            return until.timestamp()
-        return -inf if isinstance(self.properties.get(SUCCESSOR), str) else inf
-
-    @property
     def continued(self) -> str | None:
         """The node that this one only continues, as a part with no type of its own does."""
         return None if "type" in self.properties else parts.owner_of(self.id, self.properties)
@@ -91,7 +93,9 @@ class Document:
         """What duplicates have in common. A float is mostly a time or a score."""
         numbers = [value for value in self.values if type(value) is int]
         text = self.text.casefold().rstrip(".").encode().translate(None, b" \t\r\n,!")
-        return text and b"%a%a%b" % (self.end, numbers, text)
+        return (
+            b"%a%a%b" % (self.end, numbers, text) if text and (numbers or self.end < inf) else text
+        )
 
     def passages(self) -> list[str]:
         """What the model embeds: its start, and of a long node each passage and list item."""
@@ -109,10 +113,6 @@ class Document:
             pieces.append(short)
         passages = (passage for piece in pieces for passage in split_text(piece))
         return [text[:_WHOLE_CHARS], *dict.fromkeys(passages)]
-
-    def _time(self, key: str) -> datetime | None:
-        value = self.properties.get(key)
-        return value if isinstance(value, datetime) else None
 
 
 class Reader:

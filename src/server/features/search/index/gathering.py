@@ -20,7 +20,7 @@ from ....graph.adjacency import edges_of
 from .corpus import Corpus
 from .documents import Document
 from .excerpts import excerpts_of
-from .hits import Filter, cosines_of_passages
+from .hits import Filter, Match, cosines_of_passages
 from .replica import Replica
 from .scoring import Scores
 
@@ -58,6 +58,7 @@ class Gathering:
         self._depths: dict[tuple[int, int], int] = {}  # of each node taken: its steps from a seed
         self._originals: dict[int, Item] = {}  # by essence
         self._folded: set[tuple[int, int]] = set()
+        self._named: dict[tuple[int, int], list[str | float]] = {}  # what a line says already
         self._visits = 0
 
     def rank(self, scope: set[str]) -> list[Item]:
@@ -95,8 +96,7 @@ class Gathering:
         most = self._wanted + 1  # one more shows that there are more
         while True:
             matches = self._filter.best(self._scores, most)
-            least = _NEAR_RELEVANT * next((it.score for it in matches if it.relevant), float("inf"))
-            seeds = [it for it in matches if it.relevant or it.score >= least]
+            seeds = _worth_showing(matches)
             enough = sum(not it.copy for it in seeds) > self._wanted
             if enough or len(matches) < most or len(seeds) < most or most > MAX_CONTEXT_ITEMS:
                 break
@@ -147,6 +147,8 @@ class Gathering:
             contents or [unpack(graph.packed[slot])], self._scores.terms, cosines
         )
         document = documents.get(slot)
+        if document and document.is_curated and self._request.fields is None:
+            self._named[replica.number, slot] = document.values
         for rank, excerpt in enumerate(excerpts):
             item = Item(
                 0,
@@ -190,6 +192,10 @@ class Gathering:
         ids = replica.graph.ids
         for packed in edges_of(replica.graph.edges.link(source, target)):
             properties = unpack(packed)
+            if properties.keys() <= {"type"} and ids[target] in self._named.get(
+                (replica.number, source), ()
+            ):
+                continue
             if (fields := self._request.fields) is not None:
                 properties = {key: it for key, it in properties.items() if key in ("type", *fields)}
             first, *rest = excerpts_of([properties], self._scores.terms, {})
@@ -210,6 +216,14 @@ class Gathering:
         ]
         for rank, (_, _, negated) in enumerate(sorted(ranked, reverse=True)[: self._wanted + 1]):
             self._offer(replica, -negated, _faded(score * _STEP, rank), depth)
+
+
+def _worth_showing(matches: list[Match]) -> list[Match]:
+    """None unless one is relevant. A message may matter for those around it, so it need not be."""
+    if not (relevant := [match.score for match in matches if match.relevant]):
+        return []
+    least = _NEAR_RELEVANT * relevant[0]
+    return [it for it in matches if it.relevant or it.score >= least or it.replica.in_channel]
 
 
 def _turn_of(document: Document) -> Turn | None:

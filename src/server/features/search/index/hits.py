@@ -17,7 +17,6 @@ from .terms import terms_of
 
 _WIDENING = 8
 _DUPLICATE_FACTOR = 0.2  # for the second of the same text; the third has half of that, and so on
-_PASSAGE_CHARS = 400
 _LABELS = ("type", "sender")
 
 
@@ -120,7 +119,7 @@ def _best_passage(replica: Replica, documents: dict[int, Document], scores: Scor
         content = (value for key, value in document.searched.items() if key not in _LABELS)
         for text in leaves(content):
             if isinstance(text, str):
-                passages += [text] if len(text) <= _PASSAGE_CHARS else split_text(text)
+                passages += split_text(text)
         cosines |= cosines_of_passages(replica.docs[slot], document, scores)
     if len(passages) < 2:
         return "".join(passages)
@@ -138,7 +137,14 @@ def cosines_of_passages(doc: int, document: Document, scores: Scores) -> dict[st
 def merits(texts: list[str], cosines: dict[str, float], terms: list[str]) -> list[float]:
     """How well each of a node's texts matches. A term counts for less the more texts hold it."""
     wanted = {*terms}
-    held = [wanted.intersection(terms_of(text)) if wanted else wanted for text in texts]
+    # A stem differs from its word only at its end, so most texts need not be cut into terms.
+    starts = [term[: 1 if term.isdigit() else max(len(term) - 3, 1)] for term in terms]
+    held = [
+        wanted.intersection(terms_of(text))
+        if not text.isascii() or any(map(text.lower().__contains__, starts))
+        else set()
+        for text in texts
+    ]
     holders = {term: sum(term in each for each in held) for term in wanted}
     return [
         sum(holders[term] ** -0.5 for term in each) / max(len(wanted), 1)

@@ -17,7 +17,7 @@ _COUNT_BITS = 4  # BM25 has all but stopped rising by the 15th occurrence
 _MAX_COUNT = 2**_COUNT_BITS - 1
 _MAX_SEGMENTS = 8
 _SEARCH_COST = 16  # a binary search, against one step of a scan
-_CACHED_WORDS = 100_000
+_CACHED_CHARS = 500_000
 
 
 class Segment(NamedTuple):
@@ -43,9 +43,11 @@ class _Words(dict[str, int]):
 
     def __init__(self) -> None:
         self.hashes: list[tuple[int, ...]] = []
+        self.chars = 0
 
     def __missing__(self, word: str) -> int:
         self.hashes.append(tuple([hash_of(term.encode()) for term in terms_of(word)]))
+        self.chars += len(word)
         number = self[word] = len(self)
         return number
 
@@ -64,7 +66,7 @@ class Keywords:
 
     def add(self, first: int, texts: list[str], extra: list[tuple[int, str]]) -> Array:
         """Documents from number `first` on, and more terms for some. Returns their lengths."""
-        if len(self._words) > _CACHED_WORDS:
+        if self._words.chars > _CACHED_CHARS:
             self.forget_words()
         words = [*map(str.split, texts)]
         numbers = np.fromiter(map(self._words.__getitem__, chain.from_iterable(words)), np.int32)

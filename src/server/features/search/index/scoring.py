@@ -38,7 +38,10 @@ _LEAST_PASSED_ON = _LEAST_SHARE * 2 / _LOAN
 
 # A node is relevant by its share of the query's words, by its cosine, or by some of each.
 _MOST_WORDS, _SOME_WORDS = 0.6, 0.2
-_CLOSE, _NOT_FAR = 0.25, 0.15
+# The more nodes there are, the nearer one of them comes by chance.
+_CLOSE, _CLOSER_BY_LOG, _ALWAYS_CLOSE = 0.14, 0.02, 0.3
+_NOT_FAR = 0.7  # of what is close
+_HALF_HOLD = math.log(2)  # the weight of a term that half of the nodes hold
 _TELLING_TERMS = 4  # no more of a long query's terms can be expected in one node
 
 
@@ -103,7 +106,8 @@ class Scores:
             # Another shard's statistics may be a moment older than this index.
             if (holders := max(statistics.holders.get(term, 0), own.holders[term]))
         }
-        total = sum(weights.values())
+        self._rarest = math.log((nodes + 1) / 1.5)
+        self._idf, total = weights, sum(weights.values())
         self._weights = {term: weight / total for term, weight in weights.items()}
         self._mean_length = max(statistics.terms, 1) / nodes
         scores = np.zeros(len(selection) + 1, np.float32)
@@ -160,7 +164,7 @@ class Scores:
         else:
             scores = self._cosines.copy()
         _fold_continuations(selection, scores)
-        if query.neighbours and len(messages) < len(selection):
+        if query.neighbours and selection.has_edges:
             _lend(self._corpus, selection, scores)
             scores[selection.continuations[0]] = 0
         if self._senders is not None:
@@ -193,17 +197,24 @@ class Scores:
         return shares.astype(np.float32)
 
     def _relevance(self, places: Array) -> Array:
-        known = len(self._weights) / min(max(len(self.terms), 1), _TELLING_TERMS)
+        # A term that no node holds is a sign of another subject. One that most hold is no sign.
+        least = self._rarest / 3
+        weights = {
+            term: max(idf, least) if idf > _HALF_HOLD else idf for term, idf in self._idf.items()
+        }
+        asked = sorted(weights.get(term, self._rarest) for term in self.terms)[-_TELLING_TERMS:]
         docs, words = self.selection.docs[places].astype(np.uint32), np.zeros(len(places))
-        for term, weight in self._weights.items():
+        for term, weight in weights.items():
             if len(holders := self._found[term].docs):
-                words += (holders.take(holders.searchsorted(docs), mode="clip") == docs) * weight
-        words *= known
+                held = holders.take(holders.searchsorted(docs), mode="clip") == docs
+                words += held * (weight / sum(asked))
         relevant: Array = words >= _SOME_WORDS
         if self._cosines is not None:
             cosines = self._cosines[places]
-            relevant &= (words >= _MOST_WORDS) | (cosines >= _NOT_FAR) | ~self._comparable[places]
-            relevant |= cosines >= _CLOSE if self.comparison else cosines > 0
+            close = min(_CLOSE + _CLOSER_BY_LOG * self._rarest, _ALWAYS_CLOSE)
+            not_far = (cosines >= _NOT_FAR * close) | ~self._comparable[places]
+            relevant &= (words >= _MOST_WORDS) | not_far
+            relevant |= cosines >= close if self.comparison else cosines > 0
         return relevant
 
     @cached_property
@@ -266,10 +277,10 @@ def _put_successors_first(selection: Selection, scores: Array) -> None:
 
 
 def _lend(corpus: Corpus, selection: Selection, scores: Array) -> None:
-    """The best hits lend weight to the nodes near them. What a node borrows is less than its
-    best lender has, so that being next to many hits cannot alone put it above them."""
+    """The best hits lend weight to the nodes near them. A node that scores less than its best
+    lender stays below it, however many hits it is next to."""
     borrowed: defaultdict[int, float] = defaultdict(float)
-    ceilings: dict[int, float] = {}
+    best_lenders: dict[int, float] = {}
     lenders = best(selection, scores, _LENDERS)
     for doc, weight in zip(selection.docs[lenders].tolist(), scores[lenders].tolist(), strict=True):
         replica, start = corpus.locate(doc)
@@ -277,9 +288,12 @@ def _lend(corpus: Corpus, selection: Selection, scores: Array) -> None:
             for slot, share in _shares(replica.graph.edges, start).items():
                 if borrower := replica.docs[slot]:
                     borrowed[borrower] += share * weight
-                    ceilings.setdefault(borrower, _LOAN * weight)
+                    best_lenders.setdefault(borrower, weight)
     if borrowed:
-        scores[selection.places[[*borrowed]]] += [*map(min, borrowed.values(), ceilings.values())]
+        places, lender = selection.places[[*borrowed]], np.array([*best_lenders.values()])
+        own = scores[places]
+        raised = own + np.minimum([*borrowed.values()], _LOAN * lender)
+        scores[places] = np.where(own < lender, np.minimum(raised, (own + 3 * lender) / 4), raised)
 
 
 def _shares(edges: Adjacency, lender: int) -> dict[int, float]:

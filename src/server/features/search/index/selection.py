@@ -12,7 +12,9 @@ from .vectors import Chosen, Vectors
 class Selection:
     """A query's arrays have one entry for each of these documents: its place."""
 
-    def __init__(self, documents: Table, chosen: Array) -> None:
+    def __init__(self, documents: Table, chosen: Array, has_edges: bool) -> None:
+        self.has_edges = has_edges
+        """Whether any of its graphs has, other than a channel."""
         self.docs = np.flatnonzero(chosen)
         self.places = np.full(len(chosen), len(self.docs))
         """By document. The others all share the place after the last."""

@@ -21,6 +21,7 @@ _MARGIN = 2.4 * np.pi / 2 / _BITS**0.5  # standard errors of an estimate, where 
 _ALL_COMPARED = 20_000  # so few vectors take less time to compare than to choose among
 _FIRST_COMPARED = 16  # for each hit that is wanted
 _GATHER_COST = 4  # copying a row out and scanning it, against scanning it in place
+_LEAST_VALUE = 1e-36  # by which 127 can still be divided
 _SAMPLE = 2048
 
 
@@ -160,9 +161,12 @@ class Comparison:
 def highest(values: Array, count: int) -> Array:
     """The positions of the `count` highest values above zero and of their equals, in no order."""
     # A sample's threshold rules out most at a fraction of the cost of partitioning them all.
-    sample = values[:: max(len(values) // max(_SAMPLE, 4 * count), 1)]
-    floor = np.partition(sample, -count)[-count] if len(sample) > count else 0
+    stride = len(values) // _SAMPLE + 1
+    sample, rank = values[::stride], 2 * count // stride + 4
+    floor = np.partition(sample, -rank)[-rank] if len(sample) > rank else 0
     positions = np.flatnonzero(values >= floor if floor > 0 else values > 0)
+    if len(positions) < count and floor > 0:
+        positions = np.flatnonzero(values > 0)
     if len(positions) > count:
         candidates = values.take(positions)
         positions = positions[candidates >= np.partition(candidates, -count)[-count]]
@@ -171,8 +175,9 @@ def highest(values: Array, count: int) -> Array:
 
 def _encoded(matrix: Array) -> Columns:
     """Bytes, what to multiply them by for a unit vector, and the signature, of each row."""
-    largest = np.maximum(np.abs(matrix).max(axis=1, keepdims=True), np.finfo(np.float32).tiny)
-    rounded = np.rint(matrix / largest * 127)
+    largest = np.maximum(np.abs(matrix).max(axis=1, keepdims=True), _LEAST_VALUE)
+    rounded = matrix * (127 / largest)
+    np.rint(rounded, out=rounded)
     return {
         "values": rounded.astype(np.int8),
         "scale": np.maximum(np.einsum("ij,ij->i", rounded, rounded), 1) ** -0.5,
