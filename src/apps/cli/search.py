@@ -81,7 +81,7 @@ def shown_hits(hits: Hits) -> object:
 @click.option("--budget", default=DEFAULT_BUDGET, show_default=True, help="In tokens.")
 @click.option("--root", "roots", nargs=2, multiple=True, metavar="GRAPH ID", help="Start here.")
 @click.option("--depth", default=1, show_default=True, help="Edges to follow.")
-@click.option("--tokenizer", help="A model's name or a tokenizer.json. By default, an estimate.")
+@click.option("--tokenizer", help="A model's name or a tokenizer.json. By default, GPT-2's.")
 @click.option(
     "--field",
     "fields",

@@ -25,7 +25,7 @@ DEFAULT_BUDGET = 2000
 
 _SHORT_ITEM_TOKENS = 16  # says how many items to fetch at first
 _WIDENING = 4  # if they all fit
-_LEAST_FILLED = 0.92  # of the budget; short of that, the next item is previewed
+_LEAST_FILLED = 0.8  # of the budget; short of that, the next item is previewed
 _LEAST_PREVIEW_CHARS = 32
 _LEFT_OUT = "-"  # in a cursor, for a shard that was out of reach
 _POSITION = re.compile(r"([0-9a-f]{1,32})\.([0-9]{1,9})")

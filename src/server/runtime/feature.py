@@ -92,6 +92,9 @@ class Feature:
         """What the feature keeps on disk for each of these graphs."""
         return {}
 
+    async def on_compact(self, graph: str, horizon: int) -> None:
+        """Destroy any copy of the graph as it was before this version, which its log has lost."""
+
     def problem(self) -> str | None:
         """What the feature is doing without, for the daemon's health."""
         return None

@@ -5,13 +5,22 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 
+class NodeType(Struct, frozen=True):
+    """Nodes that a feature writes. Users' own nodes of the same `type` lack the marker."""
+
+    marker: str
+    """A property that each of them has."""
+    searched: tuple[str, ...]
+    also_shown: tuple[str, ...] = ()
+    """In a context, besides the searched properties."""
+
+
 class SearchRules(Struct, frozen=True):
     skipped_prefixes: tuple[str, ...] = ()
     """Of the ids of nodes that are not to be found at all."""
     skipped_keys: tuple[str, ...] = ()
     """Properties whose words do not count, in any node."""
-    fields_by_type: dict[str, tuple[str, ...]] = {}
-    """For a type of node, the only properties that are searched and shown in a context."""
+    types: dict[str, NodeType] = {}
 
     @classmethod
     def joined(cls, rules: Iterable["SearchRules"]) -> "SearchRules":
@@ -19,5 +28,5 @@ class SearchRules(Struct, frozen=True):
         return cls(
             tuple(prefix for each in all_rules for prefix in each.skipped_prefixes),
             tuple(key for each in all_rules for key in each.skipped_keys),
-            {type: keys for each in all_rules for type, keys in each.fields_by_type.items()},
+            {name: type for each in all_rules for name, type in each.types.items()},
         )

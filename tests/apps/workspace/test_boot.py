@@ -7,7 +7,7 @@ import pytest
 
 from epigraph import Conflict, InvalidRequest, NotFound
 from epigraph.apps.workspace import AgentState, TaskState, layout
-from epigraph.client.search.tokens import estimate_tokens
+from epigraph.client.search.tokens import count_tokens
 from tests.support.daemons import wait_until
 
 
@@ -112,7 +112,7 @@ def test_the_pack_keeps_to_its_budget_and_governance_is_never_cut(desk, tokenize
     assert not any(whole.omitted.values())
     for budget in (2000, 2001, 5000):
         pack = desk.build_pack(budget, tokenizer=tokenizer)
-        count = tokenizer or (estimate_tokens)
+        count = tokenizer or count_tokens
         assert count(desk.read(layout.PACK)) == pack.tokens <= budget
         assert pack.content["governance"] == whole.content["governance"]
         assert len(pack.content["memories"]) + pack.omitted["memories"] == 301

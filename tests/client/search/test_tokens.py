@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from epigraph.client.search.tokens import counter, estimate_tokens
+from epigraph.client.search.tokens import count_tokens, counter
 
 _random = random.Random(1)
 TEXTS = {
@@ -24,12 +24,16 @@ TEXTS = {
 }
 
 
+@pytest.fixture(scope="module")
+def gpt2():
+    return counter("openai-community/gpt2")[1]
+
+
 @pytest.mark.parametrize("kind", TEXTS)
-def test_the_estimate_is_within_gpt2s_count_and_wastes_under_a_quarter(kind):
-    _, exact = counter("openai-community/gpt2")
-    assert 0.75 <= exact(TEXTS[kind]) / estimate_tokens(TEXTS[kind]) <= 1
+def test_the_default_count_is_gpt2s(gpt2, kind):
+    assert 0 <= count_tokens(TEXTS[kind]) - gpt2(TEXTS[kind]) <= 1
 
 
-def test_an_empty_text_and_one_of_other_scripts():
-    assert estimate_tokens("") == 0
-    assert estimate_tokens("ሰላም🙂") == len("ሰላም🙂".encode())
+@pytest.mark.parametrize("text", ["", "字", "🙂", "ሰላም", "it's", "=" * 999, "ab" * 999, " " * 999])
+def test_it_is_never_less_for_lone_characters_and_long_runs(gpt2, text):
+    assert gpt2(text) <= count_tokens(text) <= gpt2(text) * 1.05 + 10

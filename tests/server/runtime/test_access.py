@@ -132,7 +132,8 @@ class World:
             owner.channels.direct("peer").send(f"{TEXT} {SECRET_WORD}")
         elif graph in SHARED:
             handle = self.admin.graph(graph)
-            handle.add_node(TEXT, {"text": TEXT if "global" in graph else f"{TEXT} {SECRET_WORD}"})
+            secret = f"{TEXT} " * 8 + SECRET_WORD  # the best match, as a sample asks for one
+            handle.add_node(TEXT, {"text": TEXT if "global" in graph else secret})
             handle.grant("read", agent="reader")
             handle.grant("read", team="visitors")
             handle.grant("write", agent="writer")

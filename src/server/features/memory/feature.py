@@ -5,14 +5,20 @@ from ...concurrency.steps import finish
 from ...runtime.call import Call
 from ...runtime.derived import build
 from ...runtime.feature import Feature, PurgeScope
-from ...runtime.search_rules import SearchRules
+from ...runtime.search_rules import NodeType, SearchRules
 from ...store.loaded_graph import LoadedGraph
 from .index import FactIndex
 from .stored import PREFIX, decode_fact
 
 
 class Memory(Feature):
-    search_rules = SearchRules(fields_by_type={"Fact": ("text", "about", "key")})
+    search_rules = SearchRules(
+        types={
+            "Fact": NodeType("told", ("text", "about", "key")),
+            "Document": NodeType("digest", ("title",), ("source",)),
+            "Passage": NodeType("line", ("heading", "text"), ("source", "line")),
+        }
+    )
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         if isinstance(index := loaded.derived.get(FactIndex), FactIndex):

@@ -115,6 +115,10 @@ class Search(Feature):
         if self._is_running() or any(map(Path.exists, files)):
             await self._with_index(lambda indexing: indexing.erase(graph, nodes))
 
+    async def on_compact(self, graph: str, horizon: int) -> None:
+        if self._is_running() or saved_index(self._core.settings.data_folder, graph).exists():
+            await self._with_index(lambda indexing: indexing.compact(graph, horizon))
+
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         if not loaded.graph.exists and loaded.kind not in INTERNAL_KINDS:  # it has been deleted
             with suppress(OSError):

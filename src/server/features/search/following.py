@@ -111,6 +111,10 @@ class Follower:
             update.cancel()  # it may have read what is erased
         self._erased[name] = self._behind[name] = loaded.graph.version
 
+    def note_horizon(self, name: str, horizon: int) -> None:
+        if name in self._positions and self._positions[name].version < horizon:
+            self.forget(name)
+
     def note_commit(self, name: str, version: int) -> None:
         """The graph must be held."""
         self._behind[name] = version
@@ -186,13 +190,14 @@ class Follower:
         if latest is not None and latest <= position.version:
             return
         events: list[Changed] = []
-        size = 0
+        size, version = 0, position.version
         try:
             async for stored in read_log(self._core.store, name, position.version, position.head):
                 event = stored.event
                 if event.version > self._erased.get(name, 0) and Purge in map(type, event.changes):
                     raise _CopyAgain  # it has erased the events that dropped its nodes
-                if self._is_too_far(name, event.version - position.version):
+                version += 1
+                if event.version != version or self._is_too_far(name, version - position.version):
                     raise _CopyAgain
                 if size > SLICE_BYTES // 4 or len(events) == SLICE_ITEMS:
                     await self._send(name, Advance(name, events, whole=False))

@@ -19,7 +19,7 @@ from ...store.loaded_graph import LoadedGraph
 from ..embedding.embedder import RETRY_SECS, Embedder, NoModel
 from .following import Follower
 from .index_client import IndexClient, IndexLost
-from .messages import Ask, Erase, KeepVectors, ListUnembedded, Reply, Request, Save, Text
+from .messages import Ask, Compacted, Erase, KeepVectors, ListUnembedded, Reply, Request, Save, Text
 from .scopes import Everything, Outdated, Scope, changes_access, check_readable
 
 _IDLE_SECS = 540  # a little less than a worker lasts unused
@@ -88,6 +88,10 @@ class Indexing:
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
         prepare = partial(self._follower.prepare_erasure, graph, nodes)
         await self.index.ask(Erase(graph, nodes), confirm=prepare)
+
+    async def compact(self, graph: str, horizon: int) -> None:
+        self._follower.note_horizon(graph, horizon)
+        await self.index.ask(Compacted(graph, horizon))
 
     async def close(self) -> None:
         for task in {self._embedding, self._sweeping} - {asyncio.current_task()}:

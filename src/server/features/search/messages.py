@@ -134,6 +134,13 @@ class Erase(Tagged, tag="erase"):
     nodes: set[str] | None
 
 
+class Compacted(Tagged, tag="compacted"):
+    """A saved index from before the horizon holds what the log no longer does, so it must go."""
+
+    graph: str
+    horizon: int
+
+
 Notice = Rescoped | Unscoped | Forgotten
 Request = (
     Ask
@@ -146,6 +153,7 @@ Request = (
     | KeepVectors
     | DiscardVectors
     | Erase
+    | Compacted
 )
 
 

@@ -58,7 +58,7 @@ def test_a_large_neighbourhood_is_ranked_cut_and_paged(notes, count, tokenizer):
     assert next(source.id for source in first.sources if source.id != "hub") == "n123"
     assert first.cut
     assert first.text.endswith(f"[cut: {first.omitted}+ more]\n")
-    assert first.tokenizer == (tokenizer or "estimate of GPT-2")
+    assert first.tokenizer == (tokenizer or "gpt2")
     assert first.tokens > 1900
     assert not found[-1].cut
     assert all(count(page.text) <= page.tokens <= 2000 for page in found)

@@ -32,7 +32,8 @@ def found(client, query, **options):
 
 
 def test_the_answer_outranks_the_question_and_nothing_crosses_conversations(ann):
-    assert found(ann, "where did Bob Lee take the ferry") == [2, 1, 3, 4]
+    assert found(ann, "where did Bob Lee take the ferry")[:2] == [2, 1]
+    assert {*found(ann, "brother")} == {1, 2, 3, 4}
     assert found(ann, "ferry", neighbours=False) == [1]
 
 

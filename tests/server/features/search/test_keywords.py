@@ -272,5 +272,13 @@ async def test_a_hit_has_a_name_and_the_passage_that_matched(notes):
         ("egret", (part_id("d1", 1), "Diary", "an egret")),
         ("stork", ("Dana", "Dana", "saw a stork")),
     ):
-        assert [(hit.id, hit.name, hit.passage) for hit in await notes.search(query)] == [expected]
+        (hit,) = await notes.search(query)
+        assert (hit.id, hit.name, hit.passage[-len(expected[2]) :]) == expected
+        assert len(hit.passage) <= 400
     assert (await notes.context("stork")).text.splitlines()[1].startswith('"Dana" (part)')
+
+
+async def test_a_features_bookkeeping_is_not_searched_but_a_users_own_fact_is_whole(notes):
+    await notes.remember("Keeps bees", about=["Dana"], source="heron")
+    await notes.add_node("own", {"type": "Fact", "content": "heron"})
+    assert await found(notes, "heron") == ["own"]

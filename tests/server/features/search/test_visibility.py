@@ -1,6 +1,7 @@
 import pytest
 
 from epigraph import AccessDenied, InvalidRequest, NotFound, StorageError
+from tests.support.stores import flip
 
 
 async def graphs_found(client, query="heron"):
@@ -158,9 +159,7 @@ def test_a_damaged_graph_is_left_out_and_named(start_daemon):
         for name, word in (("one", "zebra"), ("other", "okapi")):
             admin.graph(name).add_node("x", {"text": f"heron {word}"})
         daemon.stop()
-        log = daemon.data / "journal.db"
-        assert b"zebra" in log.read_bytes()
-        log.write_bytes(log.read_bytes().replace(b"zebra", b"Zebra"))
+        flip(daemon.data / "journal.db", "zebra")
         daemon.start()
         hits = admin.search("heron")
         assert [hit.graph for hit in hits] == ["other"]

@@ -86,6 +86,11 @@ class Index:
                 return self._discard(request)
             case said.Erase():
                 self._erase(request.graph, request.nodes)
+            case said.Compacted():
+                outdated = self._saved.delete_before(request.graph, request.horizon)
+                if outdated and (replica := corpus.replicas.get(request.graph)):
+                    replica.unsaved = len(replica.graph.slots)
+                    self._note_unsaved(replica)
             case _:
                 assert_never(request)
         return None

@@ -9,7 +9,7 @@ from semantic_text_splitter import TextSplitter
 
 from .....shared import parts
 from .....shared.properties import Properties, unpack
-from ....runtime.search_rules import SearchRules
+from ....runtime.search_rules import NodeType, SearchRules
 
 SUCCESSOR = "replaced_by"
 _PASSAGE_CHARS = 400
@@ -22,9 +22,9 @@ _DIGIT = re.compile(r"\d")
 _NAMES = ("name", "title", "topic", "sender")
 
 # A channel's other nodes and properties are bookkeeping.
-_CHANNEL_FIELDS = {
-    "Message": ("sender", "text", "data"),
-    "Conversation": ("topic", "summary", "participants"),
+_CHANNEL_TYPES = {
+    "Message": NodeType("sender", ("sender", "text", "data")),
+    "Conversation": NodeType("conversation", ("topic", "summary", "participants")),
 }
 
 _SPLITTER = TextSplitter(_PASSAGE_CHARS)
@@ -40,8 +40,8 @@ def split_text(text: str) -> list[str]:
 
 
 class Document:
-    is_curated = False
-    """Whether a feature has named the fields of its type that hold the content."""
+    shown: tuple[str, ...] | None = None
+    """The properties that a context shows, if a feature has named them."""
 
     def __init__(
         self, id: str, properties: Properties, searched: Properties, in_channel: bool
@@ -121,18 +121,18 @@ class Reader:
     def __init__(self, rules: SearchRules) -> None:
         self._skipped_prefixes = (*rules.skipped_prefixes, parts.VECTORS_PREFIX)
         self._skipped_keys = {*rules.skipped_keys, SUCCESSOR}
-        self._fields_by_type = rules.fields_by_type
+        self._types = rules.types
 
     def read(self, id: str, packed: bytes, in_channel: bool) -> Document | None:
         if id.startswith(self._skipped_prefixes):
             return None
         searched = properties = unpack(packed)
         type = properties.get("type")
-        by_type = _CHANNEL_FIELDS if in_channel else self._fields_by_type
-        if isinstance(type, str) and type in by_type:
-            searched = {key: properties[key] for key in by_type[type] if key in properties}
+        types = _CHANNEL_TYPES if in_channel else self._types
+        if isinstance(type, str) and type in types and (known := types[type]).marker in properties:
+            searched = {key: properties[key] for key in known.searched if key in properties}
             document = Document(id, properties, searched, in_channel)
-            document.is_curated = True
+            document.shown = ("type", *known.searched, *known.also_shown)
             return document
         if in_channel:
             return None

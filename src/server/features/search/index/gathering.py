@@ -102,7 +102,10 @@ class Gathering:
                 break
             most *= 4
         for seed in seeds:
-            self._offer(seed.replica, seed.slot, seed.score, 0)
+            depth = (
+                0 if seed.relevant else self._request.depth
+            )  # only the relevant bring neighbours
+            self._offer(seed.replica, seed.slot, seed.score, depth)
 
     def _offer(self, replica: Replica, slot: int, score: float, depth: int) -> None:
         heapq.heappush(self._frontier, (-score, next(self._arrivals), replica, slot, depth))
@@ -147,7 +150,7 @@ class Gathering:
             contents or [unpack(graph.packed[slot])], self._scores.terms, cosines
         )
         document = documents.get(slot)
-        if document and document.is_curated and self._request.fields is None:
+        if document and document.shown and self._request.fields is None:
             self._named[replica.number, slot] = document.values
         for rank, excerpt in enumerate(excerpts):
             item = Item(
@@ -181,8 +184,8 @@ class Gathering:
             keys = ["text", *(fields if fields is not None else ["data"])]
         elif fields is not None:
             keys = fields
-        elif document.is_curated:
-            keys = ["type", *document.searched]
+        elif document.shown:
+            keys = [*document.shown]
         else:
             dates = {"at": document.at, "until": document.until}
             keys = [key for key in properties if not dates.get(key)]

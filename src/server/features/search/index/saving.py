@@ -5,6 +5,7 @@ archive has a checksum for each array. One that is damaged or was made in anothe
 """
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,14 @@ class SavedIndexes:
         file.unlink(missing_ok=True)
         _draft(file).unlink(missing_ok=True)
 
+    def delete_before(self, name: str, version: int) -> bool:
+        """Returns whether the graph is left with no file."""
+        with suppress(Exception), np.load(saved_index(self._folder, name)) as file:
+            if file["version"] >= version:
+                return False
+        self.delete(name)
+        return True
+
     def _arrays(self, replica: Replica) -> Columns:
         corpus = self._corpus
         docs = np.sort(replica.doc_numbers[replica.doc_numbers != 0])
@@ -79,6 +88,7 @@ class SavedIndexes:
         parts = [*snapshot.dump(replica.graph)]
         return {f"{group}.{key}": it for group in groups for key, it in groups[group].items()} | {
             "recipe": np.frombuffer(self._recipe, np.uint8),
+            "version": np.array(replica.graph.version),
             "snapshot": np.frombuffer(b"".join(parts), np.uint8),
             "snapshot_ends": np.cumsum([*map(len, parts)]),
         }
