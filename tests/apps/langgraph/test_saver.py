@@ -214,7 +214,7 @@ def test_agents_see_only_their_own_threads_unless_granted(shared_daemon):
                 for attempt in (lambda: guest.get_tuple(at("t")), lambda: guest.delete_thread("t")):
                     with pytest.raises(AccessDenied):
                         attempt()
-                admin.graph(hers.graph).grant("agent:saver-bob", write=True)
+                admin.graph(hers.graph).grant("write", agent="saver-bob")
                 guest.prune(["t"])
                 assert [it.checkpoint["channel_values"] for it in hers.list(None)] == [{"n": 2}]
                 guest.delete_thread("t")
