@@ -155,3 +155,42 @@ def test_a_database_without_an_encoding_is_served(start_daemon, postgresql, monk
     with start_daemon(store=postgresql.new_store()).connect_sync() as admin:
         admin.graph("größe").add_node("n")
         assert "größe" in admin.graphs()
+
+
+def test_a_standby_with_another_secret_is_refused(daemon, start_daemon):
+    url = daemon.environment["GRAPH_SERVICE_STORE"]
+    other = start_daemon(store=url, auth_secret="another secret than the owner's", launch=False)
+    assert "served with another secret" in refusal_to_start(other)
+    daemon.stop()
+    assert other.launch().process.wait(30) == 1
+
+
+@pytest.mark.skipif(not shutil.which("pgbouncer"), reason="this needs PgBouncer")
+@pytest.mark.parametrize("mode", ["transaction", "session"])
+def test_a_pooler_is_refused_unless_it_keeps_sessions(start_daemon, postgresql, mode):
+    folder, port = postgresql.folder, 6432 + len(mode)
+    (folder / "users").write_text('"epigraph" ""')
+    (folder / "pooler.ini").write_text(
+        f"[databases]\npostgres = host={folder}\n[pgbouncer]\nunix_socket_dir = {folder}\n"
+        f"listen_port = {port}\nauth_type = trust\nauth_file = {folder}/users\npool_mode = {mode}\n"
+    )
+    with subprocess.Popen(["pgbouncer", "-q", folder / "pooler.ini"], **ACCOUNT) as pooler:
+        try:
+            wait_until((folder / f".s.PGSQL.{port}").exists, "PgBouncer")
+            daemon = start_daemon(store=f"{postgresql.new_store()}&port={port}", launch=False)
+            if mode == "transaction":
+                assert "pool_mode = session" in refusal_to_start(daemon)
+            else:
+                with daemon.start().connect_sync() as admin:
+                    assert admin.graph("g").add_node("n").changed
+                daemon.stop()
+        finally:
+            pooler.kill()
+
+
+def test_a_timeout_for_transactions_does_not_reach_the_store(postgresql):
+    if not postgresql.sql("SELECT FROM pg_settings WHERE name = 'transaction_timeout'"):
+        pytest.skip("this needs PostgreSQL 17")
+    address = Address(f"{postgresql.new_store()}&options=-ctransaction_timeout%3D500ms")
+    with closing(Connection(address)) as connection, connection.transaction():
+        assert connection.rows("SELECT true FROM pg_sleep(1)") == [(True,)]
