@@ -13,7 +13,10 @@ STORES = ["sqlite", "postgresql"]
 ON_BOTH_STORES = (
     "server/store/test_against_a_model.py",
     "server/store/test_backup.py",
+    "server/store/test_state.py",
     "server/store/test_store.py",
+    "server/features/history/test_compaction.py::test_compaction_keeps",
+    "server/features/history/test_compaction.py::test_a_large_base",
     "server/features/history/test_erasure.py",
     "server/features/history/test_revisions.py",
     "server/features/history/test_travel.py",
@@ -24,6 +27,7 @@ ON_BOTH_STORES = (
 ONLY_ON_SQLITE = (
     "server/store/test_durability.py",
     "server/store/test_released_stores.py",
+    "server/store/test_surroundings.py",
     "server/store/test_verification.py",
     "server/features/history/test_erasure.py::test_a_purged_node_is_in_no_file",
     "server/features/history/test_erasure.py::test_a_purge_that_",

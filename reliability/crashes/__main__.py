@@ -1,6 +1,6 @@
 import asyncio
 from collections import Counter
-from itertools import cycle
+from itertools import cycle, islice
 from random import Random
 
 import click
@@ -9,8 +9,9 @@ from tests.support.daemons import daemon_maker
 
 from ..campaign import Figures, campaign, progress
 from .fleet import Fleet
+from .rewrites import Rewrites
 from .trial import Trial
-from .victim import WORK
+from .victim import REWRITES, WORK
 
 _ROUNDS_PER_STORE = 14  # a purge and `verify` each read a whole log
 _ROUND_SECS = 120
@@ -18,14 +19,17 @@ _ROUND_SECS = 120
 
 @campaign
 @click.option("--rounds", default=500, type=click.IntRange(1), help="How many kills.")
-def main(seed: int, rounds: int) -> Figures:
+@click.option(
+    "--rewrites", type=click.IntRange(0), help="Further kills inside rewrites: a fifth as many."
+)
+def main(seed: int, rounds: int, rewrites: int | None) -> Figures:
     """Kill daemons under load, and check that they kept exactly what they acknowledged."""
-    return asyncio.run(_run(Random(seed), rounds))
+    return asyncio.run(_run(Random(seed), rounds, rounds // 5 if rewrites is None else rewrites))
 
 
-async def _run(random: Random, rounds: int) -> Figures:
+async def _run(random: Random, rounds: int, rewrites: int) -> Figures:
     aims = cycle(["anywhere", *WORK])
-    writes, inside, kills = Counter[str](), dict.fromkeys(WORK, 0), 0
+    writes, inside, kills = Counter[str](), dict.fromkeys(WORK + REWRITES, 0), 0
     while kills < rounds:
         last = min(rounds, kills + _ROUNDS_PER_STORE)
         with daemon_maker() as make_daemon:
@@ -44,6 +48,13 @@ async def _run(random: Random, rounds: int) -> Figures:
                 for follower in followers:
                     follower.cancel()
         progress(f"{kills} kills, inside: {inside}")
+    with daemon_maker() as make_daemon:
+        store = Rewrites(make_daemon, random)
+        for aim in islice(cycle(REWRITES), rewrites):
+            kills += 1
+            for work in await asyncio.to_thread(store.round, aim) or ():
+                inside[work] += 1
+            progress(f"{kills} kills, inside: {inside}")
     return {"kills": kills, "inside": inside, **dict(sorted(writes.items()))}
 
 

@@ -20,6 +20,7 @@ from time import monotonic
 from typing import Any
 
 WORK = ("commit", "checkpoint", "close", "purge", "move", "shutdown")
+REWRITES = ("flush", "compression", "compaction", "repair", "upgrade")
 
 
 class Gauge(ctypes.Structure):
@@ -46,10 +47,12 @@ class Gauge(ctypes.Structure):
 
 
 def open_gauges(file: Path) -> dict[str, Gauge]:
-    gauges = Gauge * len(WORK)
+    gauges = Gauge * len(WORK + REWRITES)
     with file.open("a+b") as stream:
         stream.truncate(ctypes.sizeof(gauges))
-        return dict(zip(WORK, gauges.from_buffer(mmap.mmap(stream.fileno(), 0)), strict=True))
+        return dict(
+            zip(WORK + REWRITES, gauges.from_buffer(mmap.mmap(stream.fileno(), 0)), strict=True)
+        )
 
 
 def _gauged(gauge: Gauge, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -72,11 +75,15 @@ def _gauged(gauge: Gauge, function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _serve(gauges: dict[str, Gauge], arguments: list[str]) -> None:
     from epigraph.apps.cli import main
+    from epigraph.server.features.history import repair
+    from epigraph.server.features.history.compaction import Compaction
     from epigraph.server.process.assembly import Assembly
     from epigraph.server.process.features import load_features
     from epigraph.server.runtime.call import HANDLERS
+    from epigraph.server.store import store
     from epigraph.server.store.checkpoints import Checkpointer
     from epigraph.server.store.log import LogWriter
+    from epigraph.server.store.maintenance import Maintenance
     from epigraph.shared.contracts import channels, history, shards
 
     def with_its_commit(handler: Callable[..., Any]) -> Callable[..., Any]:
@@ -103,6 +110,11 @@ def _serve(gauges: dict[str, Gauge], arguments: list[str]) -> None:
         ("commit", LogWriter, "append"),
         ("checkpoint", Checkpointer, "checkpoint"),
         ("shutdown", Assembly, "close"),
+        ("flush", LogWriter, "_flush"),
+        ("compression", Maintenance, "_pack"),
+        ("compaction", Compaction, "compact"),
+        ("repair", repair, "_repair"),
+        ("upgrade", store, "upgrade"),
     ):
         setattr(owner, method, _gauged(gauges[work], getattr(owner, method)))
     sys.argv[1:] = arguments

@@ -15,7 +15,7 @@ import psutil
 from tests.support.daemons import wait_until
 
 # The server refuses to run as root.
-_ACCOUNT = {"user": "nobody", "extra_groups": []} if os.getuid() == 0 else {}
+ACCOUNT = {"user": "nobody", "extra_groups": []} if os.getuid() == 0 else {}
 
 
 def find_programs():
@@ -37,8 +37,8 @@ class Server:
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="epigraph-pg-"))
         self.data = self.folder / "data"
-        if _ACCOUNT:
-            shutil.chown(self.folder, _ACCOUNT["user"])
+        if ACCOUNT:
+            shutil.chown(self.folder, ACCOUNT["user"])
         return self
 
     def __exit__(self, *_):
@@ -66,7 +66,7 @@ class Server:
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
-                **_ACCOUNT,
+                **ACCOUNT,
             )
         wait_until(self._is_ready, "PostgreSQL to start")
         return self
@@ -108,7 +108,7 @@ class Server:
             capture_output=True,
             text=True,
             timeout=60,
-            **_ACCOUNT,
+            **ACCOUNT,
         )
         assert done.returncode == 0, done.stderr
 

@@ -163,13 +163,13 @@ def repair(client: BlockingClient, graph: str | None) -> object:
 
 
 def _in_words(it: Repaired) -> str:
-    lost = ", ".join(f"{first} to {last}" if first < last else str(last) for first, last in it.lost)
+    lost = ", ".join(f"events {a} to {b}" if a < b else f"event {a}" for a, b in it.lost)
     if not lost:
         return f"{it.graph}: no event is lost, but its leases and read cursors are"
     if it.present_is_whole:
-        return f"{it.graph}: the history of events {lost} is lost; the present is whole"
+        return f"{it.graph}: the history of {lost} is lost; the present is whole"
     emptied = f"; these nodes lost their properties: {', '.join(it.emptied_nodes)}"
     return (
-        f"{it.graph}: events {lost} are lost, and the present lacks what they did"
+        f"{it.graph}: lost {lost}, and the present lacks what was written there"
         f"{emptied if it.emptied_nodes else ''}"
     )

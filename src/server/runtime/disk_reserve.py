@@ -19,25 +19,35 @@ from ...shared.limits import LOW_DISK_ALLOWANCE_BYTES, MIB
 from ...shared.names import DIRECTORY, OPERATOR
 from ...shared.properties import pack
 from ...shared.settings import Settings
+from ..store.folder import LOG_FILE
 
 if TYPE_CHECKING:
     from .call import Call
 
 SPARE_FILE = "spare.space"
 
-_SPARE_BYTES = MIB
-_FULL_BYTES = 4 * MIB  # with less left, nothing is added; a purge or a compaction needs this much
+_SPARE_BYTES = (MIB // 2, 8 * MIB)  # the least and the most; between them, half the log's size
+_FULL_BYTES = 4 * MIB  # with less left, nothing is added, and the spare file goes
 _EVENT_BYTES = 256  # what an event takes in the log besides its changes
 
 
 def keep_spare_space(folder: Path) -> int:
-    """Delete the spare file if the disk is full, and make it if there is room. Returns the room."""
-    file, free = folder / SPARE_FILE, free_bytes(folder)
-    if free < _SPARE_BYTES:
+    """Delete the spare file if the disk is full, or else size it. Returns the room beside it."""
+    file, (least, most) = folder / SPARE_FILE, _SPARE_BYTES
+    held, wanted = _size_of(file), min(least + _size_of(folder / LOG_FILE) // MIB * MIB // 2, most)
+    room = free_bytes(folder) + held - wanted
+    if room < _FULL_BYTES:
         file.unlink(missing_ok=True)
-    elif free > _FULL_BYTES + _SPARE_BYTES and not file.exists():
-        file.write_bytes(os.urandom(_SPARE_BYTES))  # a file system may store zeros in no room
-    return free
+    elif held != wanted:
+        with file.open("ab") as spare:
+            # A file system may store zeros in no room.
+            spare.write(os.urandom(max(wanted - held, 0)))
+            spare.truncate(wanted)
+    return room
+
+
+def _size_of(file: Path) -> int:
+    return file.stat().st_size if file.exists() else 0
 
 
 class DiskReserve:

@@ -112,7 +112,7 @@ class Committer:
             if self._writer.tail_is_long:
                 self._writer.flush()
         finally:
-            self._writer.db.rows("PRAGMA wal_checkpoint(PASSIVE)")
+            self._writer.db.reuse_write_ahead_log()
 
 
 def read_position(folder: Path) -> int:

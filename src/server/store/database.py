@@ -74,6 +74,9 @@ class Sql(Protocol):
     def give_back_space(self, spare_bytes: int) -> bool:
         """A short step towards having only so much unused. Returns whether to call it again."""
 
+    def reuse_write_ahead_log(self) -> None:
+        """Let it be written from its start again, and not grow."""
+
     def drop_old_pages(self) -> bool:
         """Get rid of earlier versions of rows, where that can be done. False if a reader is in
         the way."""

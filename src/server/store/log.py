@@ -71,6 +71,7 @@ class LogWriter:
         return self._flush(self._commits, self.position) if self._commits else 0
 
     def stage(self, packed: Sequence[Packed]) -> list[Staged]:
+        self.db.reuse_write_ahead_log()
         with self.db.transaction():
             return self._store(packed, staged=True)
 

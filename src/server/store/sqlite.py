@@ -88,11 +88,13 @@ class SqliteFile(Sql):
         excess = value(self, "PRAGMA freelist_count") - spare_bytes // _PAGE_BYTES
         if excess > 0:
             # `execute` would free one page, as it takes only the statement's first step.
-            self.connection.executescript(
-                f"PRAGMA incremental_vacuum({min(excess, _VACUUM_PAGES)});"
-                "PRAGMA wal_checkpoint(PASSIVE)"
-            )
+            pages = min(excess, _VACUUM_PAGES)
+            self.connection.executescript(f"PRAGMA incremental_vacuum({pages})")
+            self.reuse_write_ahead_log()
         return bool(excess > _VACUUM_PAGES)
+
+    def reuse_write_ahead_log(self) -> None:
+        self.rows("PRAGMA wal_checkpoint(PASSIVE)")
 
     def drop_old_pages(self) -> bool:
         with self._pragma("busy_timeout", 0, _BUSY_MS):  # commits would wait as long as this does

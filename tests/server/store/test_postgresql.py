@@ -2,12 +2,17 @@
 
 import asyncio
 import json
+import shutil
+import subprocess
+from contextlib import closing
 
 import pytest
 
 from epigraph import AccessDenied, StorageError
 from epigraph.server.store.folder import FENCE_FILE
+from epigraph.server.store.postgresql.connection import Address, Connection
 from tests.support.daemons import wait_until
+from tests.support.postgresql import ACCOUNT
 from tests.support.stores import opened_blobs
 
 WORD = "xylocarpous"

@@ -2,11 +2,17 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from epigraph import StorageError
+from epigraph.server.store import folder
+from epigraph.server.store.chain import encode
 from epigraph.server.store.database import FORMAT_VERSION
 from tests.support.released import FILES, STORES, observe
+from tests.support.stores import flip
 
 
 def as_far_as(recorded, seen):

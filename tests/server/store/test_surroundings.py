@@ -114,6 +114,6 @@ def test_a_full_disk_lets_the_daemon_start_read_revoke_purge_and_compact(
         admin.agents.rotate("coder")
         graph.purge("secret")
         graph.compact(before=graph.version())
-        wait_until(lambda: shutil.disk_usage(disk).free > 5_000_000, "the space")
+        wait_until(lambda: shutil.disk_usage(disk).free > 5 * 2**20, "the space")
         daemon.restart()
         assert graph.add_node("more").changed

@@ -79,6 +79,7 @@ class Compaction(Feature):
                 rewrite = Rewrite(name, [(0, runs[-1].version)], staged)
             await run_to_the_end(core.tasks.spawn(self._swap(name, version, time, rewrite)))
         await store.give_back_space(0)
+        await core.disk_reserve.look_at_disk()
 
     async def _swap(self, name: str, version: int, time: datetime, rewrite: Rewrite | None) -> None:
         async with self._core.graphs.frozen(name) as loaded:

@@ -318,3 +318,4 @@ async def _erase_copies(core: Core, graph: str, nodes: set[str] | None) -> None:
     for feature in core.features:
         await feature.erase(graph, nodes)
     await core.store.finish_purge(graph)
+    await core.disk_reserve.look_at_disk()

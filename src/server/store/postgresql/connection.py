@@ -116,6 +116,9 @@ class Connection(Sql):
     def give_back_space(self, spare_bytes: int) -> bool:
         return False  # autovacuum does
 
+    def reuse_write_ahead_log(self) -> None:
+        """The server does."""
+
     def drop_old_pages(self) -> bool:
         return True  # they are out of reach
 

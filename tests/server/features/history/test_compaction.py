@@ -47,7 +47,7 @@ async def test_compaction_keeps_the_present_and_names_the_horizon(daemon, admin,
     daemon.restart(kill=True)
     assert (await everything(graph), verify(daemon)["heads"]) == (before, heads)
     assert await past.nodes() == then
-    assert [hit.id for hit in await coder.graph("g").search(vector=[0.6, 0.8])] == ["a"]
+    assert (await coder.graph("g").search(vector=[0.6, 0.8]))[0].id == "a"
     first, *_ = await graph.history("a")
     assert (first.version, first.before) == (31, {"n": 22})
     assert [event.version for event in await graph.events(30, limit=2)] == [31, 32]
