@@ -8,7 +8,7 @@ import uvloop
 from ..inputs import Inputs
 from ..machine import describe_machine
 from ..report import quantity
-from . import capacity, http, intent, interfaces, mcp, postgresql, sizes, stalls
+from . import capacity, http, intent, interfaces, mcp, postgresql, sizes, stalls, store
 
 SCENARIOS = {
     scenario.__name__: scenario
@@ -27,6 +27,12 @@ SCENARIOS = {
         sizes.large_properties,
         sizes.hub,
         sizes.long_history,
+        store.overwrites,
+        store.lone_overwrites,
+        store.rewritten_node,
+        store.purges,
+        store.write_during_a_purge,
+        store.heartbeats,
         intent.large_board,
         intent.expiring_leases,
         intent.projections,

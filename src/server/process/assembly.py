@@ -49,3 +49,4 @@ class Assembly:
                 await self._checkpointer.checkpoint()
         finally:
             core.store.close()
+            await core.disk_reserve.look_at_disk()  # the next start may need the spare file

@@ -57,6 +57,7 @@ async def test_a_commit_that_hangs_is_a_failure_until_it_ends(tmp_path, monkeypa
             settings=Settings(persist_dir=str(tmp_path)),
             journal=Mock(settled=committed.wait, failure=None),
             features=[],
+            store=Mock(damage={}, fault=lambda: None),
             disk_reserve=Mock(in_force=False),
         )
     )
