@@ -11,6 +11,7 @@ import weakref
 from contextlib import suppress
 from itertools import chain, count, islice
 from time import monotonic
+from typing import Any
 
 from ....shared.contracts.taxonomy_records import (
     MAX_LEARNED_EXAMPLES,
@@ -19,12 +20,14 @@ from ....shared.contracts.taxonomy_records import (
 from ....shared.errors import EpigraphError
 from ....shared.taxonomy import normalise
 from ...concurrency.steps import Steps, finish
+from ...concurrency.tasks import Tasks
+from ...concurrency.worker import Worker
 from ...runtime.call import Call
+from ...runtime.feature import Feature
 from ...store.loaded_graph import Derived
 from ..embedding.embedder import Embedder, NoModel
 from .index import Index
-from .matcher import Matcher
-from .matching.messages import Compare, Comparison, Fit, IsFitted, Keep
+from .matching.messages import Compare, Comparison, Fit, IsFitted, Keep, Question
 from .stored import text_of
 from .tree import id_as_words
 
@@ -34,6 +37,24 @@ _TEXTS_PER_ROUND = 128
 _POLL_SECS = 0.02
 _REST_FACTOR = 3  # steady approvals then cost a quarter of a core
 _MAX_REST_SECS = 10
+
+
+class Matcher(Feature):
+    """The daemon's side of the similarity worker, which all of a shard's taxonomies share."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self.spaces = count()
+        self.dropped: list[int] = []
+        self._worker = Worker(f"{__package__}.matching")
+        self.start = tasks.background
+
+    async def ask(self, question: Question, result_type: Any) -> Any:
+        """Shielded, as a cancelled call would kill the worker, and all that it has learned."""
+        dropped, self.dropped[:] = self.dropped.copy(), []
+        return await asyncio.shield(self.start(self._worker.call((dropped, question), result_type)))
+
+    async def close(self) -> None:
+        await self._worker.close()
 
 
 class Learner(Derived):
