@@ -82,6 +82,8 @@ QUERIES = [
         "MATCH (a:Note {team: $team})-[:CALLS*1..2]->(b) WHERE b.score > 0.99"
         " RETURN count(DISTINCT b.name)",
     ),
+    Query("nodes", "count a label", "MATCH (n:Note) RETURN count(n)"),
+    Query("edges", "count an edge type", "MATCH ()-[r:CALLS]->() RETURN count(r)"),
     # These were added afterwards. To keep them a fair sample, do not tune on them.
     Query(
         "range",

@@ -6,6 +6,7 @@ up, in steps. The graph may change between two steps: no work is lost.
 
 from array import array
 from bisect import bisect_left, insort
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -218,6 +219,7 @@ class EdgeBlock:
         self.sources = array("i")
         self.targets = array("i")
         self.types = array("i")
+        self.counts: Counter[str] = Counter()
         self.keys: dict[int, str] = {}  # by position, where there is one
         self.packed: list[bytes] = []
         self.columns: dict[str, tuple[array[int], array[float]]] = {}
@@ -230,6 +232,7 @@ class EdgeTable:
         self._edges = graph.edges
         self.blocks: list[EdgeBlock] = []
         self.changed: set[int] = set()
+        self.counts: Counter[str] = Counter()  # by type
         self.strings = Strings()  # of the types and all columns
         self.column_keys: set[str] = set()
         self.joined: Any = None
@@ -251,7 +254,10 @@ class EdgeTable:
             self.blocks.append(EdgeBlock())
         for number in sorted(self.changed):
             if number in self.changed:  # another reader may have done it
-                self.blocks[number] = yield from self._block(number)
+                block = yield from self._block(number)
+                self.counts.subtract(self.blocks[number].counts)
+                self.counts.update(block.counts)
+                self.blocks[number] = block
                 self.changed.discard(number)
                 self.joined = None
 
@@ -278,6 +284,7 @@ class EdgeTable:
                     block.targets.append(target)
                     block.types.append(int(self.strings.cell(type)[1]))
                     block.packed.append(packed)
+                    block.counts[type] += 1
                     yield
         return block
 

@@ -49,6 +49,24 @@ def test_columns_follow_no_relationship_twice(graph, table, pattern):
         assert table(query) == table(f"UNWIND [1] AS one {query}") != []
 
 
+def test_counts_and_labels_need_no_scan_to_be_right(graph, table):
+    for statement in statements(4, 0, size=600):
+        graph.query(statement.text, statement.parameters)
+    for write in ("MATCH (n {i: 3}) DETACH DELETE n", "MATCH (n {i: 4}) CREATE (n)-[:R]->(:B)") * 2:
+        for query in (
+            "MATCH (n) RETURN count(n), count(*) + 1",
+            "MATCH (n:B) RETURN count(n)",
+            "MATCH (n:B) RETURN count(n.i), count(DISTINCT n)",
+            "MATCH ()-[r]->() RETURN count(r)",
+            "MATCH ()<-[:R|Nothing]-(b) RETURN count(b)",
+            "MATCH ()-[r:S]-() RETURN count(r)",
+            "MATCH (n) RETURN labels(n) AS labels, count(*) ORDER BY labels",
+            "MATCH (n) WHERE 'B' IN labels(n) RETURN labels(n)[0] AS a, count(id(n)) ORDER BY a",
+        ):
+            assert table(query) == table(f"UNWIND [1] AS one {query}"), query
+        graph.query(write)
+
+
 def test_indexes_follow_every_kind_of_write(graph, table):
     random, nodes = Random(5), {}
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ....graph.indexes import FLOAT, INTEGER, NULL
+from ....graph.indexes import FLOAT, INTEGER, NULL, Column
 from .. import syntax as s
 from ..compiler.checks import is_random, slots_in
 from ..engine.expressions import Planned, compile_expression
@@ -31,6 +31,7 @@ from .vectors import (
     Coded,
     Edges,
     Elements,
+    Lists,
     Nodes,
     Numbers,
     Table,
@@ -148,15 +149,11 @@ class Evaluator:
 
     def _property(self, subject: Vector, key: str) -> Vector:
         if isinstance(subject, Nodes):
-            column = self._view.column(key)
-            # Copies, since a column cannot grow while an array looks into it.
-            kinds, numbers = np.array(column.kinds), np.array(column.numbers)
-            strings = column.strings
-        elif isinstance(subject, Edges):
-            (kinds, numbers), strings = subject.among.column(key), subject.among.strings
-        else:
+            return _read(self._view.column(key), subject)
+        if not isinstance(subject, Edges):
             raise Unsupported
-        return of_cells(subject.select(kinds), subject.select(numbers), strings)
+        kinds, numbers = subject.among.column(key)
+        return of_cells(subject.select(kinds), subject.select(numbers), subject.among.strings)
 
     def _has_labels(self, subject: Vector, groups: s.Labels) -> Vector:
         if not isinstance(subject, Nodes):
@@ -212,6 +209,11 @@ class Evaluator:
                 present = vector.present()
                 present = np.ones(self._size, bool) if present is None else present
                 return truths(~present if name == "IS NULL" else present)
+            case "id" | "elementid", Nodes() as vector, _:
+                return _read(self._view.id_column(), vector)
+            case "labels", Nodes() as vector, _:
+                labels = _read(self._view.label_column(), vector)
+                return Lists(labels) if isinstance(labels, Coded) else labels
             case "type", Edges() as vector, _:
                 return Coded(vector.select(vector.among.types), vector.among.strings)
             case _, Numbers(), _ if name in _OF_NUMBERS:
@@ -257,7 +259,7 @@ class Evaluator:
             # An integer differs from the float that equals it, as to `toString`.
             if compute(self._size, lambda: INTEGER in vector.kinds and FLOAT in vector.kinds):
                 raise Unsupported
-        elif not isinstance(vector, Coded):
+        elif not isinstance(vector, Coded | Lists):
             raise Unsupported
         groups, firsts = grouped([vector], self._size)
         row, slot = [*self._start, None], s.Slot(len(self._start), frozenset())
@@ -271,6 +273,12 @@ class Evaluator:
             return of_values(results()).take(groups)
         except QueryError:  # the engine may never evaluate it for this value
             raise Unsupported from None
+
+
+def _read(column: Column, nodes: Nodes) -> Vector:
+    # Copies, since a column cannot grow while an array looks into it.
+    kinds, numbers = np.array(column.kinds), np.array(column.numbers)
+    return of_cells(nodes.select(kinds), nodes.select(numbers), column.strings)
 
 
 def _checked(numbers: Array, kinds: Array) -> Numbers:

@@ -124,7 +124,7 @@ def _scan(scan: Scan, slots: Candidates, view: View) -> Table:
     if isinstance(slots, range) and size == len(view.graph.slots):
         found = np.arange(size)
     elif isinstance(slots, range):
-        found = np.flatnonzero(np.array(view.occupied().kinds))
+        found = np.flatnonzero(np.array(view.label_column().kinds))
     else:
         found = (
             np.array(slots, np.intp)

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from msgspec import json
 from numpy.typing import NDArray
 
 from ....graph.indexes import FLOAT, INTEGER, NULL, OTHER, STRING, Strings
@@ -122,6 +123,25 @@ class Coded(Vector):
         ranks = np.empty(len(order), np.intp)
         compute(len(order), ranks.__setitem__, order, np.arange(len(order)))
         return ranks
+
+
+@dataclass
+class Lists(Vector):
+    """Lists that many rows share, coded by their JSON."""
+
+    coded: Coded
+
+    def take(self, rows: Array) -> "Lists":
+        return Lists(self.coded.take(rows))
+
+    def values(self) -> Iterable[Value]:
+        return (text and json.decode(text) for text in self.coded.values())
+
+    def codes(self) -> tuple[Array, int]:
+        return self.coded.codes()
+
+    def present(self) -> Array | None:
+        return self.coded.present()
 
 
 def in_order(strings: Strings) -> Array:

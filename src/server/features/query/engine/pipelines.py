@@ -1,14 +1,16 @@
-"""A pipeline whose first operators run on columns, if they start from many nodes."""
+"""A query's own pipeline, which may have a quicker way through its first operators."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any
 
+from .. import syntax as s
 from ..fibers import in_thread
-from .matching import Scan
-from .operators import Operator, Pipeline, Rows
+from .matching import Expand, Scan
+from .operators import Filter, Group, Operator, Pipeline, Rows
 from .values import Row
+from .view import View
 
 _MANY_NODES = 500  # below this, NumPy's cost for each call outweighs its speed
 
@@ -18,18 +20,55 @@ def _columnar() -> Any:
     return in_thread(import_module, "..columnar.operators", __package__)
 
 
+def _known_count(operators: Sequence[Operator]) -> tuple[Callable[[View], int], Group] | None:
+    """If they begin by counting all nodes or edges, or those of a label or type, indexes tell."""
+    count: Callable[[View], int]
+    match operators:
+        case [Scan(slot=node), Group() as group, *_]:
+            count, slots = lambda view: len(view.graph.slots), [node]
+        case [
+            Scan(slot=node),
+            Filter(condition=s.HasLabels(((label,),), operands=(subject,))),
+            Group() as group,
+            *_,
+        ] if subject == node:
+            count, slots = lambda view: len(view.labelled(label)), [node]
+        case [Scan(), Expand(into=False, direction="out" | "in") as step, Group() as group, *_] if (
+            type(step) is Expand
+        ):
+            count, slots = lambda view: view.count_edges(step.types), [step.edge, step.target]
+        case _:
+            return None
+    counts_rows = all(
+        call.name == "count"
+        and not call.distinct
+        and call.operands[0] in (*slots, s.constant(True))
+        for _, call in group.calls
+    )
+    return (count, group) if counts_rows and not group.keys else None
+
+
 class ScanningPipeline(Pipeline):
+    """If it starts from many nodes, its first operators run on columns."""
+
     def __init__(self, operators: Sequence[Operator]) -> None:
         super().__init__(operators)
         self._scan = operators[0] if operators and isinstance(operators[0], Scan) else None
+        self._count = _known_count(operators)
 
     def run(self, start: Row) -> Rows:
-        if self._scan is None:
+        if self._scan is None or not start[0].is_unchanged:
             return super().run(start)
-        slots = self._scan.candidates(start)
-        rows, done = self._scan.fill(start, slots), 1
-        if len(slots) >= _MANY_NODES and start[0].is_unchanged:
+        rows: Rows
+        if self._count:
+            count, group = self._count
+            for slot, _ in group.calls:
+                start[slot.index] = count(start[0])
+            rows, done = (start,), self.operators.index(group) + 1
+        elif len(slots := self._scan.candidates(start)) >= _MANY_NODES:
             rows, done = _columnar().run(self.operators, slots, start)
+        else:
+            rows, done = self._scan.fill(start, slots), 1
         for operator in self.operators[done:]:
             rows = operator.run(rows, start)
         return rows

@@ -11,7 +11,7 @@ from itertools import chain
 from time import time_ns
 from typing import Any, Protocol, TypeVar
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, json, msgpack
 
 from .....shared.contracts.base import Request
 from .....shared.properties import Properties, unpack
@@ -164,12 +164,22 @@ class View:
         named = self.graph.slots.get(value) if key == "id" else None
         return found if named is None else dict.fromkeys(ticking(chain(found, (named,))))
 
+    def count_edges(self, types: Collection[str]) -> int:
+        if not types:
+            return self.graph.edges.count
+        table = self.graph.indexes.edge_table(self.graph)
+        complete(table.catch_up())
+        return sum(table.counts[type] for type in types)
+
     def column(self, key: str) -> Column:
         return self._column(("column", key), node_reader(key))
 
-    def occupied(self) -> Column:
-        """A column that is null only in the empty slots."""
-        return self._column("occupied", lambda id, packed: 1)
+    def id_column(self) -> Column:
+        return self._column("id column", lambda id, packed: id)
+
+    def label_column(self) -> Column:
+        """Each node's labels, as JSON. It is null only in the empty slots."""
+        return self._column("label column", lambda _, it: json.encode(labels_in(it)).decode())
 
     def _column(self, name: Hashable, read: Read) -> Column:
         return _current(self.graph.indexes.get(name, Column, self.graph, read))
