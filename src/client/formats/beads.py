@@ -12,6 +12,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...shared.contracts.intent_records import (
+    BEADS,
+    BEADS_STATUS,
+    BEADS_TYPES,
     NODE_ID_PATTERN,
     PREFIX,
     IntentNode,
@@ -159,15 +162,15 @@ def _issue_node(source: Source, issue: _Issue, fields: dict[str, Any], status: S
     is_context = issue.is_pinned or issue.is_template
     node_type = "memory" if is_context else _NOT_TASKS.get(issue.issue_type, "task")
     attributes = {name: value for name, value in fields.items() if name not in _NOT_ATTRIBUTES}
-    if issue.status not in ("open", "closed"):
-        attributes["beads_status"] = issue.status
+    if issue.status != "open":
+        attributes[BEADS_STATUS] = issue.status
     node = IntentNode(
         node_id=issue.id,
         node_type=node_type,
         status=status,
         priority=_NORMAL_PRIORITY - issue.priority,
         owner=issue.owner or issue.created_by or "beads",
-        source_refs=[SourceRef("beads", issue.id)],
+        source_refs=[SourceRef(BEADS, issue.id)],
         attributes=attributes,
         created_at=_aware(issue.created_at),
         updated_at=_aware(issue.updated_at),
@@ -203,7 +206,7 @@ def _edges(source: Source, issue: _Issue, issues: dict[str, _Issue]) -> Iterator
             edge = other.id, issue.id, "context_for"
         kinds.setdefault(edge, []).append(dependency.type)
     for (start, end, type), types in kinds.items():
-        metadata = {"beads_types": types}
+        metadata = {BEADS_TYPES: types}
         properties = {"type": type, "metadata": metadata, "created_at": _aware(issue.created_at)}
         yield Edge(PREFIX + start, PREFIX + end, properties)
 

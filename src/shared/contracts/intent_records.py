@@ -29,6 +29,9 @@ NODE_ID_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
 PREFIX = "@intent/"
 """Starts the id, in the graph, of everything that only intent operations may write."""
 
+BEADS, BEADS_STATUS, BEADS_TYPES = "beads", "beads_status", "beads_types"
+"""What an import from beads leaves: a kind of source, a node's attribute and an edge's metadata."""
+
 HAS_BOARD = "board"
 """An indexed mark, by which a shard finds the graphs with a board without loading them."""
 

@@ -23,7 +23,7 @@ from .effects import schedule_change
 
 _IMPORTED = "@import"  # stands for the authors of what has no receipt of its own
 _SCHEDULING_EDGES = ("depends_on", "blocks", "part_of")
-_TERMS = ("owner", "assignee", "criteria", "verifiers")
+TERMS = ("owner", "assignee", "criteria", "verifiers")
 _AUTHORS_BYTES = 200
 
 
@@ -61,15 +61,20 @@ class Authors(Derived):
             yield
 
 
+def authors_of(call: Call) -> Authors:
+    """It may have receipts yet to read."""
+    authors = call.loaded.derived.setdefault(Authors, Authors(call.graph))
+    assert isinstance(authors, Authors)
+    return authors
+
+
 class Gates:
     """Those in the way of a caller who has no authority."""
 
     def __init__(self, call: Call, board: Board) -> None:
         """May raise `NotYet`."""
         self._agent, self._graph, self._board = call.agent, call.graph, board
-        authors = call.loaded.derived.setdefault(Authors, Authors(call.graph))
-        assert isinstance(authors, Authors)
-        self._authors = authors
+        self._authors = authors = authors_of(call)
         catch_up(authors.read_new_receipts())
         directory, among_equals = call.core.gate.directory(), is_self_managing(call)
 
@@ -97,7 +102,7 @@ class Gates:
         node = stored.read_node(self._graph, change.node_id)
         before, after = change.before or {}, change.after or {}
         changed = {name for name in before if before[name] != after[name]}
-        ends_or_moves = change.action != "update" or not changed.isdisjoint(_TERMS)
+        ends_or_moves = change.action != "update" or not changed.isdisjoint(TERMS)
         if (ends_or_moves or "attributes" in changed) and self._has_terms(node):
             return True
         return ends_or_moves and (yield from self._is_on_superiors_edge(node))

@@ -1,8 +1,8 @@
 """Makes a working board of the intent records in an imported file.
 
 The file is anyone's word, so each node and edge passes the policy gate as if its importer had
-made it. A node that the graph has already is left as it is. Receipts, leases and proposed changes
-belong to the graph that they were made in, and stay behind.
+made it. A node that the graph has already is left as it is, unless it is an issue from beads.
+Receipts, leases and proposed changes belong to the graph that they were made in, and stay behind.
 """
 
 from collections import defaultdict
@@ -19,6 +19,7 @@ from ....shared import properties
 from ....shared.contracts import intent as ops
 from ....shared.contracts.events import (
     Clear,
+    DropEdge,
     DropNode,
     Edit,
     EnsureNode,
@@ -50,10 +51,13 @@ from ...runtime.long_calls import edit_in_slices
 from ..elements.uploads import Uploads
 from . import stored
 from .board import OPEN, Board, Link
-from .plans import check_new_node
+from .issues import Issues, is_issue
+from .plans import Planner, check_new_node
 from .schedule import Constraint, Schedule, end, node_of, start
-from .writer import Effect, IntentWriter, change_for
+from .writer import Effect, change_for
 
+_Ends = tuple[str, str, str]
+"""An edge's source, target and type."""
 _Bounded = tuple[Priority, Criteria, Annotated[datetime, msgspec.Meta(tz=True)]]
 
 
@@ -63,21 +67,21 @@ async def import_board(call: Call, request: ops.ImportBoard) -> BoardImported:
         async with call.frozen() as graph:
             if stored.HOLDS_INTENT in graph.marks:
                 await build(call.loaded, Board)
-            writer = await when_ready(lambda: IntentWriter(call))
+            writer = await when_ready(lambda: Planner(call))
             importer = _Importer(writer)
             edits = await finish(importer.plan(chain(staged, request.edits)))
 
             def result(version: int, changed: bool = True) -> BoardImported:
-                counts = importer.proposed, importer.kept, importer.left_out
+                counts = importer.proposed, len(importer.kept), importer.left_out
                 return BoardImported(version, changed, *counts)
 
-            marks, has_nodes = writer.missing_marks(), bool(importer.nodes)
+            marks = writer.missing_marks()
             written = await edit_in_slices(call, edits, result)
-            if not has_nodes:
+            if not importer.records:
                 return result(written.version, written.changed)
             # Nothing is awaited from here on, so this is in the same commit as the records.
             call.loaded.derived.pop(Board, None)
-            judgement = Judgement("allow", f"{len(importer.nodes)} nodes")
+            judgement = Judgement("allow", f"{len(importer.nodes)} new nodes")
             receipt = writer.receipt("import", request.graph, judgement)
             call.loaded.write(call, [stored.put(receipt), *marks], result(graph.version + 1))
             call.core.journal.enlist(call.loaded)
@@ -85,15 +89,18 @@ async def import_board(call: Call, request: ops.ImportBoard) -> BoardImported:
 
 
 class _Importer:
-    def __init__(self, writer: IntentWriter) -> None:
+    def __init__(self, writer: Planner) -> None:
         self.nodes: dict[str, IntentNode] = {}
         """The new ones, by their ids in the graph."""
-        self.proposed = self.kept = self.left_out = 0
+        self.records: list[Effect] = []
+        self.proposed = self.left_out = 0
+        self._issues = Issues(writer)
+        self.kept = self._issues.refused
+        self._is_current: dict[str, bool] = {}  # the file's issues that the graph has
         self._writer, self._graph = writer, writer.graph
         self._proposals: dict[str, Proposal] = {}
         self._keys: dict[str, str] = {}
         self._existing = writer.board.entries
-        self._records: list[Effect] = []
 
     def plan(self, edits: Iterable[Edit]) -> Steps[list[Edit]]:
         """The edits to apply, once everything that could refuse the records has been checked."""
@@ -116,13 +123,13 @@ class _Importer:
         for nodes_now in (True, False):  # the other records refer to the nodes
             for id, packed in records.items():
                 if nodes_now == (id == PREFIX + stored.bare(id)):
-                    self._read(id, packed)
+                    yield from self._read(id, packed)
                 yield
         self._writer.check_room_for_proposals(self.proposed)
         yield from self._add_edges(edges)
-        for record in self._records:
+        for record in self.records:
             change = change_for(record)
-            assert isinstance(change, PutNode | PutEdge)
+            assert isinstance(change, PutNode | PutEdge | DropEdge)
             first.append(change)
             yield
         return first + plain
@@ -151,12 +158,12 @@ class _Importer:
             yield
         return drops
 
-    def _read(self, id: str, packed: bytes) -> None:
+    def _read(self, id: str, packed: bytes) -> Steps[None]:
         try:
             if id.startswith(stored.PREFIXES[Proposal]):
                 self._read_proposal(id, packed)
             elif not id.startswith(stored.PREFIXES[Receipt]):
-                self._add_record(id, packed)
+                yield from self._add_record(id, packed)
         except LimitExceeded as error:
             raise LimitExceeded(f"node {id!r}: {error}") from None
 
@@ -174,7 +181,7 @@ class _Importer:
                 for end in sorted(ends)[: MAX_NEW_DEPENDENCIES + 1]
             ]
 
-    def _add_record(self, id: str, packed: bytes) -> None:
+    def _add_record(self, id: str, packed: bytes) -> Steps[None]:
         fields = properties.check(packed)
         if fields.get("record") == IntentNode.__struct_config__.tag:
             fields.setdefault("key", None)  # some formats leave out what is null
@@ -183,25 +190,50 @@ class _Importer:
         if stored.id_for(record) != id:
             raise InvalidRequest(f"node {id!r} holds the intent record {stored.id_for(record)!r}")
         if isinstance(record, IntentNode):
-            self._add_node(id, record)
+            _convert(id, (record.priority, record.criteria, record.updated_at), _Bounded)
+            if id in self._existing:
+                yield from self._update_node(id, record)
+            else:
+                self._add_node(id, record)
+        elif isinstance(record, TaskNote) and PREFIX + record.node_id in self._is_current:
+            if note := (yield from self._issues.new_note(record)):
+                self._add_note(id, note)
         elif node := self.nodes.get(PREFIX + record.node_id):
-            stored.check_content(record)
-            if isinstance(record, Attempt) and node.node_type == "task":
+            if isinstance(record, TaskNote):
+                self._add_note(id, record)
+            elif node.node_type == "task":
+                stored.check_content(record)
                 is_over = record.state == "leased" or node.status == "proposed"
                 state = "released" if is_over else record.state
-                self._records.append(replace(record, state=state, fence=0))
-            elif isinstance(record, TaskNote) and 0 < record.number <= MAX_TASK_NOTES:
-                self._records.append(record)
+                self.records.append(replace(record, state=state, fence=0))
             else:
-                raise InvalidRequest(f"node {id!r} is an attempt or a note that cannot exist")
+                raise InvalidRequest(f"node {id!r} is an attempt at something that is no task")
+
+    def _add_note(self, id: str, note: TaskNote) -> None:
+        stored.check_content(note)
+        if not 0 < note.number <= MAX_TASK_NOTES:
+            raise InvalidRequest(f"node {id!r}: notes are numbered from 1 to {MAX_TASK_NOTES}")
+        self.records.append(note)
+
+    def _update_node(self, id: str, node: IntentNode) -> Steps[None]:
+        before = stored.read_node(self._graph, node.node_id)
+        if is_issue(before) and is_issue(node):
+            self._is_current[id] = node.updated_at >= before.updated_at
+        if not self._is_current.get(id):
+            self.kept.update([node.node_id] * (before != node))
+        elif node.updated_at > before.updated_at and (
+            after := (yield from self._issues.updated(before, node))
+        ):
+            self.records.append(after)
+            if after.status == "proposed" != before.status:
+                self._propose(after)
+            elif before.status == "proposed" != after.status:
+                creation = stored.read_proposal(self._graph, node.node_id)
+                self.records.append(self._writer.decided(creation, "approved"))
 
     def _add_node(self, id: str, node: IntentNode) -> None:
         writer = self._writer
-        if id in self._existing:
-            self.kept += stored.read_node(self._graph, node.node_id) != node
-            return
         check_new_node(writer, node)
-        _convert(node.node_id, (node.priority, node.criteria, node.updated_at), _Bounded)
         if node.key is not None and self._keys.setdefault(node.key, id) != id:
             raise Conflict(f"the key {node.key!r} belongs to two of the file's nodes")
         judgement = writer.judge("create", [replace(node, status="active")])
@@ -210,22 +242,25 @@ class _Importer:
         if node.status in OPEN and judgement.decision == "ask":
             node.status = "proposed"
         self.nodes[id] = node
-        self._records.append(node)
+        self.records.append(node)
         if node.status == "proposed":
-            self.proposed += 1
-            call, name = writer.call, node.node_id
-            proposal = Proposal(name, "create", call.agent, writer.now, name, reason=call.cause)
-            self._proposals[name] = proposal
-            self._records.append(proposal)
+            self._proposals[node.node_id] = self._propose(node)
+
+    def _propose(self, node: IntentNode) -> Proposal:
+        self.proposed += 1
+        self.records.append(proposal := self._writer.propose("create", node.node_id))
+        return proposal
 
     def _add_edges(self, puts: list[PutEdge]) -> Steps[None]:
-        edges: dict[tuple[str, str, str], IntentEdge] = {}
+        edges: dict[_Ends, IntentEdge] = {}
+        listed: set[_Ends] = set()
         for put in puts:
             yield
             name, ends = f"{put.source} -> {put.target}", (put.source, put.target)
             if missing := [id for id in ends if id not in self.nodes and id not in self._existing]:
                 raise Conflict(f"the edge {name!r} names {missing[0]!r}, which is no intent node")
-            if not any(id in self.nodes for id in ends):
+            is_new = any(id in self.nodes for id in ends)
+            if not (is_new or self._is_current.get(put.source)):
                 continue
             fields: dict[str, Any] = {"metadata": {}} | properties.check(put.packed)
             fields["edge_type"] = fields.pop("type", None)
@@ -234,18 +269,34 @@ class _Importer:
             fields["edge_id"] = str(uuid4())
             edge: IntentEdge = _convert(name, fields, IntentEdge)
             stored.check_content(edge, edge.metadata)
-            nodes = [*map(self._node, ends)]
-            judgement = self._writer.judge("link", nodes, edge_type=edge.edge_type)
-            if judgement.decision != "allow":
-                raise AccessDenied(f"policy does not allow the edge {name!r} ({judgement.rule})")
-            edges[*ends, edge.edge_type] = edge
-        yield from self._check_cycles(edges)
-        self._records += edges.values()
+            listed.add(key := (*ends, edge.edge_type))
+            if is_new:
+                nodes = [*map(self._node, ends)]
+                judgement = self._writer.judge("link", nodes, edge_type=edge.edge_type)
+                if judgement.decision != "allow":
+                    raise AccessDenied(f"policy refuses the edge {name!r} ({judgement.rule})")
+                edges[key] = edge
+            elif not self._graph.edge(*key) and (yield from self._issues.allows_edge("link", edge)):
+                edges[key] = edge
+        dropped = yield from self._unlisted_edges(listed)
+        yield from self._check_cycles(edges, dropped)
+        self.records += [*(DropEdge(*key) for key in dropped), *edges.values()]
+
+    def _unlisted_edges(self, listed: set[_Ends]) -> Steps[list[_Ends]]:
+        """The links between the file's issues that beads no longer has."""
+        found: list[_Ends] = []
+        for id in filter(self._is_current.get, self._is_current):
+            for edge in (yield from self._issues.imported_edges(id, self._is_current)):
+                key = (*stored.ends_of(edge), edge.edge_type)
+                if key not in listed and (yield from self._issues.allows_edge("unlink", edge)):
+                    found.append(key)
+            yield
+        return found
 
     def _node(self, id: str) -> IntentNode:
         return self.nodes.get(id) or stored.read_node(self._graph, stored.bare(id))
 
-    def _check_cycles(self, edges: Iterable[tuple[str, str, str]]) -> Steps[None]:
+    def _check_cycles(self, edges: Iterable[_Ends], dropped: list[_Ends]) -> Steps[None]:
         board, graph = self._writer.board, self._graph
         new_ids, first_new = list(self.nodes), len(graph.ids)
         slots = {id: slot for slot, id in enumerate(new_ids, first_new)}
@@ -263,12 +314,21 @@ class _Importer:
             )
             return Conflict(f"{' and '.join(map(stored.bare, ids))} would lie on a cycle")
 
-        if any(min(pair) < first_new for pair in pairs):
+        gone = {
+            (graph.slots[source], graph.slots[target], type) for source, target, type in dropped
+        }
+        if gone or any(min(pair) < first_new for pair in pairs):
             added: list[Constraint] = []
-            for links in pairs.values():
-                added += board.constraints(links, types)
+            removed: set[Constraint] = set()
+            for pair in [*pairs, *{frozenset(link[:2]) for link in gone} - pairs.keys()]:
+                old = board.links_between(min(pair), max(pair)) if max(pair) < first_new else set()
+                before = board.constraints(old)
+                after = board.constraints({*old - gone, *pairs.get(pair, ())}, types)
+                added += after - before
+                removed |= before - after
                 yield
-            if cycle := (yield from board.schedule.find_cycle(added)):
+            removed.difference_update(board.schedule.ignored)
+            if cycle := (yield from board.schedule.find_cycle(added, removed)):
                 raise refuse(cycle)
         # A board on its own may hold a cycle that mixes parts and dependencies, which is then
         # broken. Neither kind may have one by itself.

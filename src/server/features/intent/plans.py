@@ -233,7 +233,9 @@ def _decide(planner: Planner, request: ops.DecideProposal) -> Steps[Outcome]:
 
 def _check_unchanged(proposal: Proposal, node: IntentNode) -> None:
     """An approval must not overwrite a change that its proposer never saw."""
-    if proposal.amendment is None or node.updated_at <= proposal.created_at:
+    # An import gives a node the file's time, so only a proposal with no `before` goes by time.
+    is_earlier = proposal.before is None and node.updated_at <= proposal.created_at
+    if proposal.amendment is None or is_earlier:
         return
     now, before = fields_changed_by(proposal, node), proposal.before or {}
     # A node that has been approved since is still the one that the proposer saw.

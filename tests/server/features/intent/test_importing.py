@@ -176,3 +176,59 @@ def test_a_board_past_one_event_is_imported_whole(team, beads):
     )
     assert team.ready() == ["0"]
     assert len(team.lead.tasks("blocked")) == count - 1
+
+
+def test_a_changed_beads_file_brings_its_issues_up_to_date(team, beads):
+    comments = [{"author": "sam", "text": text} for text in ("first", "second")]
+    load(
+        team.graph,
+        beads(
+            issue("a", ("blocks", "b"), labels=["old"], assignee="sam", comments=comments[:1]),
+            *(issue(id) for id in ("b", "closes", "edited", "finished", "later", "newer")),
+            issue("reopens", status="closed"),
+            issue("wakes", status="deferred"),
+        ),
+    )
+    team.ann.add_note("a", "ours")
+    team.lead.update("edited", {"branch": "x"}, criteria=["good"])
+    team.lead.update("newer", {"title": "Ours"})
+    team.ann.report(team.ann.claim("finished"))
+    late = {"updated_at": "2999-01-01T00:00:00Z"}
+    file = beads(
+        issue("a", comments=comments, priority=0, **late),
+        issue("b", ("blocks", "a")),
+        issue("closes", status="closed", **late),
+        *(issue(id, title="New", **late) for id in ("edited", "finished", "reopens", "wakes")),
+        issue("later", status="deferred", **late),
+        issue("newer", title="Theirs", updated_at="2025-11-01T00:00:00Z"),
+    )
+    assert "not imported: 1" in load(team.graph, file)
+    ready = dict.fromkeys(["a", "edited", "newer", "reopens", "wakes"], "ready")
+    others = {"b": "blocked", "closes": "done", "finished": "done", "later": "proposed"}
+    assert states(team.lead) == ready | others
+    a, edited = team.lead.get("a"), team.lead.get("edited")
+    assert (a.attributes, a.priority, a.assignee) == ({"title": "Do a"}, 2, None)
+    assert (edited.attributes, edited.criteria) == ({"title": "New", "branch": "x"}, ["good"])
+    assert team.lead.get("newer").attributes == {"title": "Ours"}
+    assert [note.text for note in team.lead.notes("a")] == ["first", "ours", "second"]
+    assert [it.node_id for it in team.lead.proposals()] == ["later"]
+    assert not team.graph.import_file(file, on_warning=print).changed
+
+
+def test_a_changed_beads_file_lifts_no_gate_and_closes_no_cycle(team, beads):
+    load(team.graph, beads(issue("review"), issue("deploy", ("blocks", "review"))))
+    late = {"updated_at": "2999-01-01T00:00:00Z"}
+    file = beads(issue("review", status="closed", **late), issue("deploy"))
+    assert "not imported: 2" in load(team.clients["writer"].graph(team.name), file)
+    file = beads(issue("review", ("blocks", "deploy")), issue("deploy", ("blocks", "review")))
+    with pytest.raises(Conflict, match="cycle"):
+        load(team.graph, file)
+    assert team.ready() == ["review"]
+
+
+def test_an_approval_does_not_overwrite_what_an_import_changed(team, beads):
+    load(team.graph, beads(issue("a")))
+    proposal = team.ann.update("a", {"title": "Proposed"}).proposal_id
+    load(team.graph, beads(issue("a", title="Imported", updated_at="2025-11-01T00:00:00Z")))
+    with pytest.raises(Conflict, match="has changed"):
+        team.lead.approve(proposal)
