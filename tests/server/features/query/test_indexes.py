@@ -109,3 +109,15 @@ def test_indexes_count_towards_the_memory_budget_but_not_the_quota():
     list(graph.indexes.narrow(graph, {"k": [5]}))
     assert graph.estimated_bytes > estimated + 100_000
     assert graph.live_bytes == live
+
+
+def test_a_search_with_a_filter_finds_the_same_through_an_index(graph):
+    graph.query("UNWIND range(0, 799) AS i CREATE ({id: 'n' + i, text: 'heron ' + i, k: i % 400})")
+
+    def found(k):
+        return {hit.id for hit in graph.search("heron", where={"k": k})}
+
+    assert found(7) == {"n7", "n407"}
+    graph.update_node("n7", {"k": 8})
+    graph.remove_node("n8")
+    assert (found(7), found({"$in": [8, "x"]}), found(-1)) == ({"n407"}, {"n7", "n408"}, set())

@@ -113,6 +113,7 @@ def test_reading(graph, table, query, rows):
         ("RETURN 1 AS a UNION RETURN 1 AS a UNION ALL RETURN 1 AS a", "InvalidClauseComposition"),
         ("UNWIND [0] AS x\n RETURN 1 / x", "(DivisionByZero) at line 2, column 9"),
         ("RETURN 9223372036854775807 + 1", "IntegerOverflow"),
+        ("RETURN duration({hours: 1e12}).nanoseconds", "IntegerOverflow"),
         ("RETURN 'a' =~ '(?=a)'", "cannot use the pattern"),
         ("RETURN date('2023-02-29')", "day is out of range"),
         ("CALL pagerank({tpo: 1})", "there is no option 'tpo'"),

@@ -26,6 +26,7 @@ from .values import (
     Path,
     Row,
     Value,
+    checked_integer,
     equals,
     expect,
     from_stored,
@@ -139,8 +140,10 @@ def _read(view: View, subject: Value, key: str) -> Value:
             return view.ids[subject.slot] if value is None and key == "id" else from_stored(value)
         case Edge():
             return from_stored(property_reader(key)(view.packed_edge(subject)).value)
-        case Moment() | Duration():
+        case Moment():
             return subject.field(key)
+        case Duration():
+            return checked_integer(subject.field(key))
     raise type_error(f"{name_of(subject)} has no properties")
 
 

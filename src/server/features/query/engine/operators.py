@@ -174,7 +174,7 @@ def row_count(value: Value, at: int) -> int:
         raise syntax_error("InvalidArgumentType", cause, at)
     if value < 0:
         raise syntax_error("NegativeIntegerArgument", "SKIP and LIMIT cannot be negative", at)
-    return value
+    return min(value, INTEGERS[-1])
 
 
 class Slice(Operator):

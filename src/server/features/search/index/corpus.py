@@ -9,12 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count, islice
 from math import nan
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 from cachetools import LRUCache
 
 from .....shared.contracts.events import Change, Clear, DropNode, PutNode, PutVector
+from ....concurrency.steps import take_turn
 from ....runtime.search_rules import SearchRules
 from ..vector_file import VectorFile
 from .conversations import SENT_BY, sender_terms, traits_of
@@ -26,6 +28,7 @@ from .selection import Selection
 from .table import Array, Table, hash_of
 from .vectors import Vectors
 
+_INDEXED_DOCUMENTS = 500  # a filter is tried on fewer as quickly as an index is asked
 _COLUMNS = {
     "slot": np.int32,
     "version": np.int64,
@@ -83,6 +86,21 @@ class Corpus:
             has_edges = any(it.graph.edges.count for it in members if not it.in_channel)
             self._selections[scope] = Selection(self.documents, chosen, has_edges)
         return self._selections[scope]
+
+    def may_have(self, selection: Selection, wanted: dict[str, list[Any]]) -> Array:
+        """By place, False where a graph's indexes show that a node lacks the wanted values."""
+        possible, numbers = np.ones(len(selection), bool), selection["graph"]
+        for number in np.flatnonzero(np.bincount(numbers) > _INDEXED_DOCUMENTS).tolist():
+            graph = self._by_number[number].graph
+            self._bytes -= graph.estimated_bytes
+            steps = graph.indexes.narrow(graph, wanted)
+            while not (ended := take_turn(steps)):
+                pass
+            self._bytes += graph.estimated_bytes
+            if ended[0] is not None:
+                own = numbers == number
+                possible[own] = np.isin(selection["slot"][own], np.array(ended[0], np.intp))
+        return possible
 
     def changed(self) -> None:
         self._selections.clear()

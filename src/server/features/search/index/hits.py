@@ -33,7 +33,8 @@ class Filter:
     def __init__(self, corpus: Corpus, query: Query) -> None:
         self._corpus = corpus
         self._matches = None if query.where == EMPTY else matcher(query.where)
-        types = exact_values(unpack(query.where)).get("type", []) if self._matches else []
+        self._exact = exact_values(unpack(query.where))
+        types = self._exact.pop("type", [])
         self._types = [*map(hash_of_type, types)] if all(type(it) is str for it in types) else []
         self._dated = bool(query.since or query.until)
         self._since = query.since.timestamp() if query.since else -np.inf
@@ -51,6 +52,8 @@ class Filter:
             values = values * self._in_time(selection["time"])
         if self._types:
             values = values * np.isin(selection["type"], self._types)
+        if self._exact:
+            values = values * self._corpus.may_have(selection, self._exact)
         reach = count
         while True:
             places = candidates = best(selection, values, reach)
