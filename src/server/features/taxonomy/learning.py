@@ -63,6 +63,7 @@ class Learner(Derived):
         self._space = next(matcher.spaces)
         self._numbers = count()
         self._vectors: dict[str, tuple[int, bytes]] = {}  # by text
+        self._by_words: dict[str, bytes] = {}  # the same, by normalised text
         self._sent: set[int] = set()
         self._learned = 0  # the index's revision, or 0 if the worker has nothing
         self._task: asyncio.Task[None] | None = None
@@ -91,7 +92,10 @@ class Learner(Derived):
         """A match, or else the `neighbours` nearest. None if there is no answer in time."""
         with suppress(EpigraphError, TimeoutError):
             async with asyncio.timeout(seconds):
-                question = Compare(self._space, await self._embedder.embed(text), neighbours)
+                # A vector depends slightly on its batch, so a text that is known keeps its own.
+                known = self._by_words.get(normalise(text))
+                vector = known or await self._embedder.embed(text)
+                question = Compare(self._space, vector, neighbours)
                 for _ in range(2):  # the worker stops when it is idle
                     if not self._learned:
                         await self.catch_up(seconds)
@@ -148,6 +152,7 @@ class Learner(Derived):
             for text, vector in zip(new, await self._embedder.embed_in_bulk(new), strict=True):
                 vectors[text] = next(self._numbers), vector
             await self._matcher.ask(Keep(self._space, dict(map(vectors.__getitem__, batch))), bool)
+        self._by_words = {normalise(text): vector for text, (_, vector) in vectors.items()}
         numbers = {text: number for text, (number, _) in vectors.items()}
         self._sent = {*numbers.values()}
         return numbers
