@@ -11,6 +11,7 @@ from ..inputs import Inputs
 from . import GRAPH, Figure, as_agent, as_operator, in_tasks, load, seconds_for
 
 MB, MIB = 10**6, 2**20
+_PURGE_EVENT_BYTES = 256  # who purged and when is kept, and nothing else may be
 _SETTLING_SECS = 3  # the background work looks once a second
 
 
@@ -77,7 +78,9 @@ async def purges(folder: Path, inputs: Inputs) -> list[Figure]:
             after = await _size(daemon)
     return [
         Figure(f"A batch of {count:,} nodes", before, "bytes"),
-        Figure("... after 100 purges of a node", after, "bytes", before * 1.02),
+        Figure(
+            "... after 100 purges of a node", after, "bytes", before + len(ids) * _PURGE_EVENT_BYTES
+        ),
         Figure("... a purge", seconds, "seconds"),
     ]
 

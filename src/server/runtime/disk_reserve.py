@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 SPARE_FILE = "spare.space"
 
-_SPARE_BYTES = (MIB // 2, 8 * MIB)  # the least and the most; between them, half the log's size
+_SPARE_BYTES = (MIB // 2, 4 * MIB)  # the least and the most; between them, half the log's size
 _FULL_BYTES = 4 * MIB  # with less left, nothing is added, and the spare file goes
 _EVENT_BYTES = 256  # what an event takes in the log besides its changes
 

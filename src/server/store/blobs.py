@@ -33,7 +33,7 @@ class Blobs:
         self._keys, self._blobs = f"{prefix}_keys", f"{prefix}_blobs"
 
     def add(self, values: Sequence[bytes], *, staged: bool = False) -> list[int]:
-        """Returns their ids. Staged ones are erased by `erase_staged` unless they are kept."""
+        """Returns their ids. Staged ones are to be either kept or erased later."""
         db, status = self._db, _STAGED if staged else _USED
         query = f"SELECT id FROM {self._keys} WHERE status = {_FREE} ORDER BY id LIMIT ?"
         ids = [id for (id,) in db.rows(query, len(values))]
@@ -62,9 +62,9 @@ class Blobs:
         update = f"UPDATE {self._keys} SET secret = ?, status = {_ERASED} WHERE id = ?"
         self._db.many(update, [(_NO_KEY, id) for id in ids])
 
-    def erase_staged(self) -> None:
-        staged = self._db.rows(f"SELECT id FROM {self._keys} WHERE status = {_STAGED}")
-        self.erase(id for (id,) in staged)
+    def staged(self) -> list[int]:
+        rows = self._db.rows(f"SELECT id FROM {self._keys} WHERE status = {_STAGED}")
+        return [id for (id,) in rows]
 
     def has_erased(self) -> bool:
         return bool(self._db.rows(f"SELECT 1 FROM {self._keys} WHERE status = {_ERASED} LIMIT 1"))

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from math import inf
 
-from ...shared.contracts.events import Change
+from ...shared.contracts.events import Change, Mark
 from ...shared.errors import StorageError
 from ...shared.limits import KIB, SLICE_BYTES, SLICE_ITEMS
 from ...shared.names import Kind, parse_graph_name
@@ -25,12 +25,7 @@ _INLINE_BYTES = 32 * KIB  # a larger segment takes long enough to be opened in a
 
 async def load(store: Store, name: str) -> LoadedGraph:
     kind = parse_graph_name(name).kind
-    try:
-        info, overwritten = decode_state(await store.state(name))
-    except ValueError:
-        error = chain.Damaged(name, 0, "the state beside it cannot be read")
-        store.note_damage(error)
-        raise error from None
+    info, overwritten = await read_state(store, name)
     if kind is Kind.TOPICS:
         graph = await _last_position(store, name)
     else:
@@ -42,6 +37,15 @@ async def load(store: Store, name: str) -> LoadedGraph:
     loaded = LoadedGraph(name, kind, graph, replay_bytes)
     loaded.restore_state(info, overwritten)
     return loaded
+
+
+async def read_state(store: Store, name: str) -> tuple[LogInfo, list[Mark]]:
+    try:
+        return decode_state(await store.state(name))
+    except ValueError:
+        error = chain.Damaged(name, 0, "the state beside it cannot be read")
+        store.note_damage(error)
+        raise error from None
 
 
 async def load_past(store: Store, name: str, version: int, info: LogInfo) -> Graph:

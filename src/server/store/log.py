@@ -114,8 +114,9 @@ class LogWriter:
 
     def erase_staged(self) -> None:
         """What work that failed has left. Nothing may be between staging and swapping."""
-        with self.db.transaction():
-            self._blobs.erase_staged()
+        if ids := self._blobs.staged():
+            with self.db.transaction():
+                self._blobs.erase(ids)
 
     def finish_purge(self, graph: str) -> None:
         with self.db.transaction():

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from time import monotonic
 
-from ...shared.errors import EpigraphError
+from ...shared.errors import EpigraphError, NotFound
 from ...shared.limits import MIB
 from . import chain, packing
 from .database import Rewrite
-from .loading import read_runs
+from .loading import read_runs, read_state
 from .reader import Extent
 from .store import Store
 
@@ -52,6 +52,10 @@ class Maintenance:
             async with store.rewriting:
                 with suppress(chain.Damaged):  # the check reports it
                     await self._pack(store.flushed_graphs.pop())
+        if store.has_staged and not store.rewriting.locked():  # by work that failed, or a crash
+            async with store.rewriting:
+                await store.erase_staged()
+            self._is_tidy = False
         if not self._is_tidy:
             await store.give_back_space(0 if is_idle else _SPARE_BYTES)
             self._is_tidy = is_idle
@@ -83,22 +87,30 @@ class Maintenance:
 
 
 async def check_log(store: Store, name: str, rest_factor: float = 0) -> None:
-    """Damage goes into `store.damage`. A purge or a compaction meanwhile ends the check early."""
-    audit, rewrites, started = chain.RedactionAudit(), store.rewrites, monotonic()
-    with suppress(EpigraphError):
-        async for runs in read_runs(store, name, 0, b""):
-            try:
-                for run in runs:
-                    audit.add(run)
-            except chain.Damaged as error:
+    """Bring `store.damage` up to date for one graph."""
+    if await _damage_in(store, name, rest_factor) or name in store.damage:
+        async with store.rewriting:  # a purge in the middle of a reading looks like damage
+            if error := await _damage_in(store, name, 0):
                 store.note_damage(error)
+            else:
+                store.damage.pop(name, None)
+
+
+async def _damage_in(store: Store, name: str, rest_factor: float) -> chain.Damaged | None:
+    audit, started = chain.RedactionAudit(), monotonic()
+    try:
+        await read_state(store, name)
+        async for runs in read_runs(store, name, 0, b""):
+            for run in runs:
+                audit.add(run)
             await asyncio.sleep((monotonic() - started) * rest_factor)
             started = monotonic()
-        try:
-            if store.rewrites == rewrites:
-                audit.finish(name)
-        except chain.Damaged as error:
-            store.note_damage(error)
+        audit.finish(name)
+    except chain.Damaged as error:
+        return error
+    except NotFound:
+        pass  # it has just been compacted, which read it
+    return None
 
 
 def _groups_in(extents: list[Extent]) -> list[tuple[list[Extent], bool]]:

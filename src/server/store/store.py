@@ -50,6 +50,7 @@ class Store:
         """Held from reading segments to swapping others in. Take it before freezing a graph."""
         self.rewrites = 0
         """Counts purges, compactions and repairs, for those who read a log over many turns."""
+        self.has_staged = True
         self.flushed_graphs = database.writer.flushed_graphs
         self._database = database
         self._writer, self._writing = database.writer, database.writing
@@ -150,6 +151,7 @@ class Store:
         await self._write(self._writer.flush)
 
     async def stage(self, packed: Packed) -> Staged:
+        self.has_staged = True
         (staged,) = await self._write(self._writer.stage, [packed])
         return staged
 
@@ -157,7 +159,9 @@ class Store:
         await self._write(self._writer.swap, rewrite)
 
     async def erase_staged(self) -> None:
+        """The caller holds `rewriting`."""
         await self._write(self._writer.erase_staged)
+        self.has_staged = False
 
     async def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
         """Take a graph out of the log as if it had never been there. `finish_purge` must follow."""

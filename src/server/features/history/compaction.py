@@ -64,7 +64,6 @@ class Compaction(Feature):
                 return
             await core.disk_reserve.look_at_disk()
             await store.flush()
-            await store.erase_staged()
             runs = await self._pasts.runs(name, version)
             time = next(run.time for run in runs if run.version >= version)
             # The rest of a run cannot be hashed without its beginning, so that stays, unread.
@@ -78,6 +77,8 @@ class Compaction(Feature):
                     staged.append(await store.stage(packed))
                 rewrite = Rewrite(name, [(0, runs[-1].version)], staged)
             await run_to_the_end(core.tasks.spawn(self._swap(name, version, time, rewrite)))
+            for feature in core.features:
+                await feature.on_compact(name, version)
         await store.give_back_space(0)
         await core.disk_reserve.look_at_disk()
 

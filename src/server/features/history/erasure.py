@@ -51,7 +51,7 @@ Erases = Callable[[int, Change], bool]
 
 class Erasure(Feature):
     def __init__(self, core: Core, checkpointer: Checkpointer) -> None:
-        self._checkpointing = checkpointer.checkpointing
+        self.checkpointer = checkpointer
         self._core = core
         core.tasks.background(self.finish_purges())
         core.tasks.every(_RETRY_SECS, self.finish_purges)
@@ -59,7 +59,7 @@ class Erasure(Feature):
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[None]:
         """A checkpoint or a segment on its way to the disk could bring the content back."""
-        async with self._core.store.rewriting, self._checkpointing:
+        async with self._core.store.rewriting, self.checkpointer.checkpointing:
             await self._core.disk_reserve.look_at_disk()
             yield
 
@@ -288,9 +288,12 @@ async def _commit(
     loaded.graph.apply(changes)
     loaded.seal(call, changes, existed=True)  # a purge creates no graph
     loaded.recent = None
+    loaded.replay_bytes += loaded.graph.live_bytes  # it has no checkpoint now
 
     async def finish() -> None:
         await call.core.journal.commit(loaded, rewrite)
+        if loaded.name in call.core.store.damage:  # its log alone could not load it again
+            call.core.tasks.spawn(call.feature(Erasure).checkpointer.checkpoint())
         await _finish(call, nodes)
 
     # The locks and the freeze must outlast this, even if the caller goes away.

@@ -29,8 +29,8 @@ from ...runtime.core import Core
 from ...store import chain, packing
 from ...store.database import Rewrite
 from ...store.loaded_graph import Author, LoadedGraph
-from ...store.loading import apply_in_slices, end_event, open_segment, read_checkpoint
-from ...store.log_info import NO_INFO, decode_state
+from ...store.loading import apply_in_slices, end_event, open_segment, read_checkpoint, read_state
+from ...store.log_info import NO_INFO
 from ...store.maintenance import check_log
 from ...store.store import Store
 from .bases import run_to_the_end
@@ -190,8 +190,8 @@ async def _apply_anyway(graph: Graph, stored: chain.Stored) -> list[str]:
 async def _rewrite(core: Core, name: str, remains: _Remains, present: Graph) -> LoadedGraph:
     store, (logged, indexed, gaps) = core.store, remains
     try:
-        info, overwritten = decode_state(await store.state(name))
-    except ValueError:
+        info, overwritten = await read_state(store, name)
+    except chain.Damaged:
         info, overwritten = NO_INFO, []
     changes: list[Change] = [*await changes_between(logged, present)]
     for key in sorted({*logged.marks, *present.marks}):

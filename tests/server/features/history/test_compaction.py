@@ -1,7 +1,9 @@
 import asyncio
 import json
 import os
+import re
 from datetime import UTC, datetime
+from urllib.request import urlopen
 
 import pytest
 
@@ -163,3 +165,21 @@ async def test_bus_messages_are_purged(daemon, admin, agent):
     await coder.bus.publish("dingo")
     assert (await anext(admin.bus.subscribe(after=0))).topic == "dingo"
     assert verify(daemon)["problems"] == []
+
+
+def test_the_metrics_show_each_graph_by_an_id_that_du_explains(start_daemon):
+    daemon = start_daemon("--metrics-addr", "127.0.0.1:0", store="")
+    port = re.search(r"metrics are on port (\d+)", daemon.log)[1]
+    with daemon.connect_sync() as admin:
+        admin.agents.add("coder")
+        admin.graph("zanzibar").add_node("n", {"text": "some words"})
+        (usage,) = [it for it in admin.storage.usage() if it.graph == "zanzibar"]
+    with daemon.connect_sync(agent="coder") as coder:
+        assert coder.storage.usage() == []
+
+    with urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
+        text = reply.read().decode()
+
+    assert f'{{id="{usage.metrics_id}",use="history"}} {usage.history}.0' in text
+    assert usage.history
+    assert "zanzibar" not in text
