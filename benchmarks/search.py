@@ -14,7 +14,6 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate, product
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -28,23 +27,14 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # so that this runs as a scr
 
 from benchmarks.daemons import EpigraphDaemon
 from benchmarks.machine import describe_machine
+from benchmarks.workloads.search import DIMENSIONS, WEIGHTS, WORDS
 
 GRAPH = "agent:reader"
-DIMENSIONS = 384
 MESSAGES_PER_CONVERSATION = 4
 QUERIES = 300
 BATCH = 5000
 WRITERS = 64
 TIMEOUT_SECS = 3600  # nearly all of a run is spent embedding
-
-# Whole English words, so that the model sees as many tokens as it would in prose.
-_COMMON = """
-    service port team build test error release plan report user data time order account key file
-    network client server budget review design meeting project change issue request answer task
-    memory disk queue branch ticket alert deadline customer contract price market paper model
-"""
-WORDS = _COMMON.split() + ["".join(pair) for pair in product(_COMMON.split(), repeat=2)]
-WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 Row = dict[str, float]
 

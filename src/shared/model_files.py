@@ -11,8 +11,8 @@ _REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 def weights_files(model: str) -> tuple[str, ...]:
     """Where a model's weights may be, in the order to look."""
     if model == DEFAULT_MODEL:
-        # Twice as fast as the full weights, whose vectors it matches at a cosine of 0.99.
-        return ("onnx/model_quantized.onnx",)
+        # The first is twice as fast as the second, whose vectors it matches at a cosine of 0.99.
+        return ("onnx/model_quantized.onnx", "onnx/model.onnx")
     return ("model.onnx", "onnx/model.onnx")
 
 
@@ -36,12 +36,15 @@ def find(model: str, file: str, *, download: bool = True) -> Path | None:
 
 
 def fetch(model: str, *files: str) -> Path:
-    """The first of these files that the model has."""
-    for download in (False, True):
-        for file in files:
-            if path := find(model, file, download=download):
+    """The first of these files that is at hand."""
+    failure: OSError = FileNotFoundError(f"it has no {' or '.join(files)}")
+    for file in files:
+        try:
+            if path := find(model, file):
                 return path
-    raise FileNotFoundError(f"it has no {' or '.join(files)}")
+        except OSError as error:  # with the Hub out of reach, the next may still be in the cache
+            failure = error
+    raise failure
 
 
 def load_tokenizer(file: Path, max_tokens: int | None = None) -> Any:

@@ -11,10 +11,12 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
+from copy import copy
+from itertools import islice, starmap
 
 from msgspec import Raw
 
-from ....shared.contracts.events import Announce, Mark, Purge
+from ....shared.contracts.events import Announce, Mark, Purge, PutVector
 from ....shared.errors import EpigraphError, StorageError
 from ....shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...concurrency.steps import pause
@@ -233,10 +235,21 @@ class Follower:
         self._unsearchable.add(name)
         parts = []
         async with self._core.graphs.frozen(name) as loaded:
-            for part in snapshot.dump(loaded.graph):
+            # Callers' vectors follow in slices, as the index keeps only a quarter of their bytes.
+            graph, vectors = copy(loaded.graph), loaded.graph.vectors.copy()
+            size, graph.vectors = graph.vector_bytes, {}
+            graph.content_bytes -= size * len(vectors)
+            for part in snapshot.dump(graph):
                 parts.append(part)
                 await pause()
-        await self._send(name, Copy(name), parts)
+        await self._send(name, Copy(name, whole=not vectors), parts)
+        step = SLICE_BYTES // max(size, SLICE_BYTES // SLICE_ITEMS)
+        rest = starmap(PutVector, vectors.items())
+        for start in range(0, len(vectors), step):
+            while not self._positions[name].indexed:
+                await self._send(name, Advance(name, [], whole=False))
+            event = Changed([*islice(rest, step)], graph.version, graph.head, 0)
+            await self._send(name, Advance(name, [event], whole=start + step >= len(vectors)))
 
     async def _send(self, name: str, request: Copy | Advance, parts: Sequence[bytes] = ()) -> None:
         self._unsearchable.add(name)

@@ -42,6 +42,8 @@ class Copy(Tagged, tag="copy"):
     """Take in a graph's snapshot, whose parts are attached. The answer is a `Position`."""
 
     graph: str
+    whole: bool = True
+    """As for `Advance`."""
 
 
 class Changed(Tagged):

@@ -67,7 +67,7 @@ class Index:
             case said.Copy():
                 self._saved.delete(request.graph)
                 corpus.copy(request.graph, attachments)
-                return self._advance(corpus.replicas[request.graph])
+                return self._advance(corpus.replicas[request.graph], request.whole)
             case said.Advance():
                 return self._apply(request)
             case said.Date():
@@ -104,10 +104,11 @@ class Index:
 
     def _advance(self, replica: Replica, whole: bool = True) -> said.Position:
         self._unsaved.discard(replica.name)  # half of a commit must not be saved
-        replica.is_whole = whole and not self.corpus.index_some(replica)
+        indexed = not self.corpus.index_some(replica)
+        replica.is_whole = whole and indexed
         self._note_unsaved(replica)
         graph = replica.graph
-        return said.Position(graph.version, graph.head, replica.is_whole, replica.undated)
+        return said.Position(graph.version, graph.head, indexed, replica.undated)
 
     def _note_unsaved(self, replica: Replica) -> None:
         if replica.is_whole and self._saved.is_due(replica):

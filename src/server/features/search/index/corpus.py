@@ -238,7 +238,7 @@ class Corpus:
         self.given.add([each for each in vectors if each[0] and each[2]])
 
     def _move_given(self, moves: dict[int, int]) -> None:
-        if self.given.tables:
+        if min(moves) <= self.given.last_doc:
             numbers = np.arange(len(self.documents), dtype=np.int32)
             numbers[[*moves]] = [*moves.values()]
             self.given.move(numbers)

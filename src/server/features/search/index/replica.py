@@ -17,7 +17,7 @@ _SPARE_SLOTS = 1024
 
 class Replica:
     def __init__(self, name: str, number: int, reader: Reader, parts: Sequence[bytes]) -> None:
-        """`parts` are a snapshot's."""
+        """`parts` are those of a snapshot with no vectors."""
         self.name = name
         self.number = number
         self.in_channel = parse_graph_name(name).kind in CHANNEL_KINDS
@@ -26,9 +26,8 @@ class Replica:
         """By slot, the node's number in the index, or 0 if it is not searched."""
         self.unindexed: dict[str, float] = {}
         """The nodes that have been written since they were indexed, and when."""
-        self.vectors, self.graph.vectors = self.graph.vectors, {}
+        self.vectors: dict[str, bytes] = {}
         """Callers' vectors on their way into the index, which alone keeps them."""
-        self.graph.content_bytes -= sum(map(len, self.vectors.values()))
         self.is_whole = False
         """Whether it stands at the end of a commit, with every node indexed."""
         self.undated = False

@@ -111,18 +111,21 @@ class Scores:
         self._weights = {term: weight / total for term, weight in weights.items()}
         self._mean_length = max(statistics.terms, 1) / nodes
         scores = np.zeros(len(selection) + 1, np.float32)
+        if weights and selection.cache.get("damping", (0,))[0] != self._mean_length:
+            selection.cache["damping"] = self._mean_length, self._damping(selection.lengths)
         for term, weight in self._weights.items():
             _, places, counts = found[term]
-            np.add.at(
-                scores, places, self._saturate(counts, selection.lengths.take(places), weight)
-            )
+            shares = _saturated(counts, selection.cache["damping"][1].take(places), weight)
+            np.add.at(scores, places, shares)
         return scores[:-1]
 
-    def _saturate(self, counts: Array, lengths: Array, weight: float = 1) -> Array:
-        lengths = np.minimum(lengths, np.float32(_LONGEST * self._mean_length))
-        damping = lengths * (_K1 * _B / self._mean_length) + _K1 * (1 - _B)
-        shares: Array = counts * (weight * (_K1 + 1)) / (counts + damping)
-        return shares
+    def _damping(self, lengths: Array) -> Array:
+        relative = np.minimum(lengths / np.float32(self._mean_length), _LONGEST)
+        damping: Array = relative * (_K1 * _B) + _K1 * (1 - _B)
+        return damping
+
+    def _saturate(self, counts: Array, lengths: Array) -> Array:
+        return _saturated(counts, self._damping(lengths), 1)
 
     def _compare_vectors(self, ask: Ask, wanted: int) -> None:
         corpus, selection, query = self._corpus, self.selection, self._query
@@ -158,9 +161,10 @@ class Scores:
         if self._cosines is None:
             scores = self._keywords.copy()
         elif self.terms:
-            scores = (self._keywords + self._cosines) * np.float32(0.5)
-            # A node with no vector yet is judged by its keywords alone, and not held back.
-            np.copyto(scores, self._keywords, where=~self._comparable)
+            scores = self._keywords + self._cosines
+            scores /= 2
+            if not self._comparable.all():  # a node with no vector yet is not held back
+                np.copyto(scores, self._keywords, where=~self._comparable)
         else:
             scores = self._cosines.copy()
         _fold_continuations(selection, scores)
@@ -223,6 +227,14 @@ class Scores:
         _fold_continuations(self.selection, relevance)
         _put_successors_first(self.selection, relevance)
         return relevance > 0
+
+
+def _saturated(counts: Array, damping: Array, weight: float) -> Array:
+    """BM25's share for a term. It is written over `damping`."""
+    damping += counts
+    np.divide(counts, damping, out=damping)
+    damping *= weight * (_K1 + 1)
+    return damping
 
 
 def _postings(corpus: Corpus, selection: Selection, terms: list[str]) -> dict[str, Postings]:

@@ -16,7 +16,6 @@ import simsimd
 from .table import Array, Columns, Table
 
 _BITS = 512
-_COSINES = np.cos(np.linspace(0, np.pi, _BITS + 1)).astype(np.float32)  # by differing bits
 _MARGIN = 2.4 * np.pi / 2 / _BITS**0.5  # standard errors of an estimate, where that is largest
 _ALL_COMPARED = 20_000  # so few vectors take less time to compare than to choose among
 _FIRST_COMPARED = 16  # for each hit that is wanted
@@ -42,6 +41,8 @@ class Vectors:
 
     def __init__(self) -> None:
         self.tables: dict[int, Table] = {}
+        self.last_doc = 0
+        """No later document has a row."""
 
     @property
     def estimated_bytes(self) -> int:
@@ -60,11 +61,14 @@ class Vectors:
             rows = {"values": (np.int8, (size,)), "signature": (np.uint8, (_BITS // 8,))}
             self.tables[size] = Table(doc=np.int32, passage=np.int32, scale=np.float32, **rows)
         self.tables[size].extend(count, columns)
+        self.last_doc = max(self.last_doc, int(columns["doc"].max()))
 
     def move(self, numbers: Array) -> None:
         """Give the rows to other documents. Those of document 0 count as removed."""
+        self.last_doc = 0
         for size, table in [*self.tables.items()]:
             table["doc"][:] = numbers.take(table["doc"])
+            self.last_doc = max(self.last_doc, int(table["doc"].max()))
             kept = np.count_nonzero(table["doc"])
             if not kept:
                 del self.tables[size]
@@ -130,8 +134,9 @@ class Comparison:
         return dict(zip(passages, self._exact(rows).tolist(), strict=True)) if passages else {}
 
     def _estimated(self, chosen: Chosen, wanted: int, bonuses: Array | None) -> Array:
-        differing = self._scan("signature", "hamming", chosen.rows)
-        cosines: Array = _COSINES.take(differing.astype(np.intp), mode="clip")
+        angles = self._scan("signature", "hamming", chosen.rows)
+        angles *= np.pi / _BITS
+        cosines: Array = np.cos(angles, out=angles)
         totals = cosines if bonuses is None else cosines + bonuses
         first = highest(totals, _FIRST_COMPARED * wanted)
         exact = self._exact(chosen.rows[first]) + (0 if bonuses is None else bonuses[first])
