@@ -2,11 +2,13 @@
 
 import reprlib
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from ...shared.contracts.records import Edge, Node
+
+T = TypeVar("T")
 
 Item = Node | Edge
 EdgeIdentity = tuple[str, str, str, str]
@@ -77,6 +79,11 @@ def multigraph_edge(source: str, target: str, key: object, properties: dict[str,
     )
 
 
+def whole(id: T) -> T | int:
+    """JavaScript has one type for 10 and 10.0, and pandas turns a column of one into the other."""
+    return int(id) if isinstance(id, float) and id.is_integer() and abs(id) <= 2**53 else id
+
+
 class IdNames:
     """Turns ids of any type into strings, and refuses to make one node out of two."""
 
@@ -87,7 +94,7 @@ class IdNames:
     def __call__(self, original: Hashable) -> str:
         name = self._names.get(original)
         if name is None:
-            name = self._names[original] = str(original)
+            name = self._names[original] = str(whole(original))
             owner = self._owners.setdefault(name, original)
             if owner is not original:
                 raise ValueError(

@@ -71,6 +71,8 @@ def read_rows(source: Source, header: list[str], rows: list[Row], separator: str
     def id_of(row: list[str], kind: str) -> str:
         at = kinds.index(kind)
         id = id_in(row, at, header)
+        if header[at].strip().lower() in _APOC_ROLES:  # these are whole numbers
+            id = id.removesuffix(".0")  # as pandas saves a column that has gaps
         return f"{columns[at].group}:{id}" if columns[at].group else id
 
     for source.line, row in rows:
@@ -91,7 +93,19 @@ def read_rows(source: Source, header: list[str], rows: list[Row], separator: str
             warn_of_total(source, id_of(row, "id"))
             yield Node(id_of(row, "id"), properties)
         else:
+            if "id" in kinds:
+                _check_edge_row(row, {kinds[at]: cell.strip() for at, cell in filled.items()})
+            warn_of_total(source, id_of(row, "start_id"))
             yield Edge(id_of(row, "start_id"), id_of(row, "end_id"), properties)
+
+
+def _check_edge_row(row: list[str], by_kind: dict[str, str]) -> None:
+    """In a file of both nodes and edges, an edge has a type and leaves the nodes' columns empty."""
+    if by_kind.keys() & {"id", "label"} or "type" not in by_kind:
+        raise ValueError(
+            f"the row {quote(row)} is neither a node, with no start, nor an edge, with a type and"
+            " no id or labels; remove it if it holds totals or units"
+        )
 
 
 def _column(heading: str) -> _Column:

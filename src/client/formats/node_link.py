@@ -9,7 +9,7 @@ import msgspec
 
 from ...shared.contracts.records import Edge, Node
 from .files import Destination, Source
-from .items import IdNames, Item, arcs, multigraph_edge, multigraph_key, quote
+from .items import IdNames, Item, arcs, multigraph_edge, multigraph_key, quote, whole
 from .values import escape_name, json_text, tag, unescape_name, untag
 
 _NODE_FIELDS = ("id",)
@@ -138,7 +138,7 @@ class _Document:
 def _take_id(fields: dict[str, Any], name: str) -> str | int | float | tuple[Any, ...]:
     if name not in fields:
         raise ValueError(f"{name!r} is missing among the fields {quote(list(fields))}")
-    return _hashable(fields.pop(name))
+    return whole(_hashable(fields.pop(name)))
 
 
 def _hashable(value: object) -> str | int | float | tuple[Any, ...]:

@@ -74,13 +74,28 @@ def test_neo4j_admin_files(read):
     ]
 
 
-def test_an_apoc_export_holds_nodes_and_edges(read):
+@pytest.mark.parametrize("id", ["5", "5.0"])
+def test_an_apoc_export_holds_nodes_and_edges(read, id):
     text = '"_id","_labels","id","_start","_end","_type","id"\n'
-    text += '"5",":A:B","x",,,,\n,,,"5","5","T","7"\n'
+    text += f'"{id}",":A:B","x",,,,\n,,,"{id}","5","T","7"\n'
     assert read("g.csv", text) == [
         Node("5", {"type": "A", "labels": ["B"], "id": "x"}),
         Edge("5", "5", {"type": "T", "id": 7}),
     ]
+
+
+@pytest.mark.parametrize(
+    "row", ["Total,,10,10,", "Total,,10,10,T", ",,id,id,", "-,text,id,id,text"]
+)
+def test_a_row_of_totals_or_units_in_an_apoc_export_is_no_edge(read, row):
+    with pytest.raises(InvalidRequest, match=r"4.*totals or units"):
+        read("g.csv", f"_id,_labels,_start,_end,_type\n5,:A,,,\n,,5,5,T\n{row}\n")
+
+
+@pytest.mark.parametrize("ends", ['10, "target": 2.5', '1e1, "target": 2.5', '0.0, "target": 1.0'])
+def test_a_whole_number_is_one_id_however_json_spells_it(read, ends):
+    text = '{"nodes": [{"id": 10.0}, {"id": 2.5}], "links": [{"source": ' + ends + "}]}"
+    assert read("g.json", text) == [Node("10", {}), Node("2.5", {}), Edge("10", "2.5", {})]
 
 
 YED = '<data key="y"><y:Shape><y:{0}Label> {1} <y:LabelModel/></y:{0}Label></y:Shape></data>'
