@@ -6,10 +6,23 @@ from pathlib import Path
 
 import click
 
+from tests.support.postgresql import find_programs
+
 from . import peers
 from .inputs import Inputs
 from .report import report
-from .rows import CHROMA, EPISTEMIC, FALKOR, LADYBUG, LANCEDB, MEMORY_SERVER, ROWS, SIDES, Row
+from .rows import (
+    CHROMA,
+    EPISTEMIC,
+    FALKOR,
+    LADYBUG,
+    LANCEDB,
+    MEMORY_SERVER,
+    POSTGRES_SAVER,
+    ROWS,
+    SIDES,
+    Row,
+)
 from .trials import run_rounds
 
 
@@ -46,6 +59,10 @@ def _install(side: str, falkordb_python: str | None) -> Path:
         return peers.lancedb_environment() / "bin/python"
     if side == CHROMA:
         return peers.chroma_environment() / "bin/python"
+    if side == POSTGRES_SAVER and not find_programs():
+        raise peers.PeerUnavailable(
+            f"{side} needs PostgreSQL's server. Install it, or leave it out with --sides or --only."
+        )
     if side == MEMORY_SERVER:
         peers.memory_server()
     return Path(sys.executable)

@@ -4,14 +4,15 @@ from itertools import groupby
 from operator import attrgetter
 
 from .results import Results
-from .rows import EPISTEMIC, LADYBUG, LANCEDB, MEMORY_SERVER, SQLITE_STORE, Row
+from .rows import EPISTEMIC, LADYBUG, LANCEDB, MEMORY_SERVER, POSTGRES_SAVER, SQLITE_STORE, Row
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _NOTES = {
     EPISTEMIC: "epistemic-graph's writes are not durable.",
     LADYBUG: "Ladybug runs in the caller's process, so its figures hold no round trip.",
     LANCEDB: "LanceDB and Chroma run in the caller's process, and their restart starts none.",
-    SQLITE_STORE: "LangGraph's SQLite store syncs each commit, in WAL mode unless a row says not.",
+    SQLITE_STORE: "LangGraph's SQLite syncs each commit, in WAL mode unless a row says not.",
+    POSTGRES_SAVER: "Of the savers, only Epigraph's erases a deleted thread from the files.",
     MEMORY_SERVER: "server-memory rewrites its file with no fsync.",
 }
 _STEPS = {

@@ -8,11 +8,21 @@ from .queries import QUERIES
 EPIGRAPH = "epigraph"
 EPISTEMIC, FALKOR = GRAPH_PEERS = ("epistemic-graph", "falkordb")
 SQLITE_STORE, MEMORY_SERVER = "langgraph-sqlite", "server-memory"
+POSTGRES_SAVER = "langgraph-postgres"
 LADYBUG = "ladybug"
 LANCEDB, CHROMA = SEARCH_PEERS = ("lancedb", "chroma")
-SIDES = (EPIGRAPH, *GRAPH_PEERS, LADYBUG, *SEARCH_PEERS, SQLITE_STORE, MEMORY_SERVER)
+SIDES = (
+    EPIGRAPH,
+    *GRAPH_PEERS,
+    LADYBUG,
+    *SEARCH_PEERS,
+    SQLITE_STORE,
+    POSTGRES_SAVER,
+    MEMORY_SERVER,
+)
 _OWN_PEERS = {
     "store": (SQLITE_STORE,),
+    "saver": (SQLITE_STORE, POSTGRES_SAVER),
     "mcp": (MEMORY_SERVER,),
     "queries": (FALKOR, LADYBUG),
     "search": SEARCH_PEERS,
@@ -81,7 +91,14 @@ ROWS = [
     Row("store-put-threads", "store", "LangGraph store: 32 threads putting", "per second", None),
     Row("store-get", "store", "LangGraph store: get, blocking", "seconds", None),
     Row("store-search", "store", "LangGraph store: filter a namespace of 100, blocking",
-        "seconds", None),
+        "seconds", 1),
+    Row("saver-step", "saver", "LangGraph saver: a checkpoint and its writes", "seconds", None),
+    Row("saver-step-tasks", "saver", "LangGraph saver: the same, 32 tasks", "per second", None),
+    Row("saver-get", "saver", "LangGraph saver: a thread's latest checkpoint", "seconds", None),
+    Row("saver-turn", "saver", "LangGraph saver: a turn of a 300-turn chat", "seconds", None),
+    Row("saver-list", "saver", "LangGraph saver: that chat's last 10 checkpoints", "seconds", None),
+    Row("saver-disk", "saver", "LangGraph saver: that chat's disk", "bytes", None),
+    Row("saver-delete", "saver", "LangGraph saver: delete a thread", "seconds", None),
     Row("mcp-create", "mcp", "MCP: create_entities", "seconds", 5),
     Row("mcp-relate", "mcp", "MCP: create_relations", "seconds", 5),
     Row("mcp-observe", "mcp", "MCP: add_observations", "seconds", 5),

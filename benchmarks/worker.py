@@ -12,7 +12,7 @@ from typing import Any
 import uvloop
 
 from .inputs import Inputs
-from .workloads import Trial, large, mcp, queries, search, small, store
+from .workloads import Trial, large, mcp, queries, saver, search, small, store
 
 SCENARIOS = {
     "reads": small.reads,
@@ -23,6 +23,7 @@ SCENARIOS = {
     "search": search.search,
     "embedding": search.embedding,
     "store": store.store,
+    "saver": saver.saver,
     "mcp": mcp.mcp,
 }
 
@@ -31,7 +32,7 @@ def _side(folder: Path, name: str, scenario: str) -> Any:
     """Its module is imported late, since each environment has only its own side's client."""
     if scenario in ("search", "embedding"):
         return importlib.import_module(".sides.search", __package__).DRIVERS[name](folder)
-    if scenario in ("queries", "store", "mcp"):
+    if scenario in ("queries", "store", "saver", "mcp"):
         return importlib.import_module(f".sides.{scenario}", __package__).DRIVERS[name](folder)
     module = importlib.import_module(f".sides.{name.replace('-', '_')}", __package__)
     return module.Driver(folder, tiny_graphs=scenario == "agents")

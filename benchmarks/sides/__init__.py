@@ -67,6 +67,21 @@ class StoreSide(Side):
         """With every setting as it comes."""
 
 
+class SaverSide(Side):
+    """A LangGraph checkpointer."""
+
+    @abstractmethod
+    def open(self, tasks: int) -> AbstractAsyncContextManager[list[Any]]:
+        """The saver that each task is to use."""
+
+    @abstractmethod
+    def open_blocking(self) -> AbstractContextManager[Any]:
+        """On the same data as `open`."""
+
+    @abstractmethod
+    def disk_bytes(self) -> int: ...
+
+
 Note = tuple[str, float, str]  # its name, score and team
 
 
