@@ -86,11 +86,12 @@ class BatchingConnection(Connection):
     async def put(self, edits: list[Edit]) -> None:
         if len(edits) >= _GROUP_EDITS:
             self._send()  # what came first goes first
-        elif await self._join(edits):
+        elif await self.join(edits):
             return
         await self.write(edits)
 
-    def _join(self, edits: list[Edit]) -> Waiter:
+    def join(self, edits: list[Edit]) -> Waiter:
+        """Add edits to the next group. If that is refused, the caller must `write` them."""
         waiter: Waiter = self._loop.create_future()
         if not self._waiters:
             self._loop.call_soon(self._send)
@@ -139,20 +140,23 @@ class Connections:
         parse_graph_name(graph)
         self.blocking = Connection(client, graph)
         self._options = options
-        self._by_loop: dict[asyncio.AbstractEventLoop, tuple[Connection, _Closer]] = {}
+        self._by_loop: dict[asyncio.AbstractEventLoop, tuple[BatchingConnection, _Closer]] = {}
         self._closed = False
 
+    def open_in_this_loop(self) -> BatchingConnection | None:
+        known = self._by_loop.get(asyncio.get_running_loop())
+        return known[0] if known else None
+
     async def for_this_loop(self) -> Connection:
-        loop = asyncio.get_running_loop()
-        if known := self._by_loop.get(loop):
-            return known[0]
+        if connection := self.open_in_this_loop():
+            return connection
         if self._closed:
             raise InvalidRequest("the client is closed")
         for other in [*self._by_loop]:
             if other.is_closed():
                 self._by_loop.pop(other, None)
         connection = BatchingConnection(connect(**self._options), self.blocking.graph)
-        self._by_loop[loop] = connection, (closer := _keep_open(connection))
+        self._by_loop[asyncio.get_running_loop()] = connection, (closer := _keep_open(connection))
         await anext(closer)
         return connection
 

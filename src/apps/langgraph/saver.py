@@ -213,8 +213,14 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
             await threads.write(connection, self._known, thread, fill)
 
     async def _get(self, connection: Connection, config: RunnableConfig) -> CheckpointTuple | None:
-        checkpoints = _checkpoints(connection, _place(config)[1], get_checkpoint_id(config))
-        return await _Listing(self, connection, checkpoints.next).next()
+        """A put and a prune between its reads must not make a thread look empty."""
+        first_id = ""
+        while True:
+            checkpoints = _checkpoints(connection, _place(config)[1], get_checkpoint_id(config))
+            found = await _Listing(self, connection, checkpoints.next).next()
+            if found or checkpoints.first_id == first_id:
+                return found
+            first_id = checkpoints.first_id
 
     def _listing(
         self,

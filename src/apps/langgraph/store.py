@@ -91,9 +91,12 @@ class EpigraphStore(Connected, BaseStore):
     ) -> None:
         """A plain put skips the way through a batch, which is a third of its cost to the client."""
         plain = self._puts_are_plain and index is None and ttl is NOT_PROVIDED and value is not None
-        if plain and namespace and namespace[0] != _RESERVED_ROOT:
-            node = entries.put(entries.id_of(namespace, str(key)), value, self._fields, None)
-            await (await self._connections.for_this_loop()).put([node])
+        connection = self._connections.open_in_this_loop()
+        if plain and connection and namespace and namespace[0] != _RESERVED_ROOT:
+            id = entries.id_of(namespace, str(key))
+            edits: list[Edit] = [entries.put(id, value, self._fields, None)]
+            if not await connection.join(edits):
+                await connection.write(edits)
         else:
             await super().aput(namespace, key, value, index, ttl=ttl)
 

@@ -15,7 +15,8 @@ from .records import Body, Draft, KnownChunks, Stored, Value
 
 ATTEMPTS = 16  # at a write that others' writes to the same thread can void
 
-_PAGE_GROWTH = 8
+_FIRST_PAGE = 2  # nodes: the latest checkpoint, and the writes of a task that was interrupted
+_PAGE_GROWTH = 4
 
 
 class MissingChunk(NotFound):
@@ -48,14 +49,18 @@ class Checkpoints:
 
     def __init__(self, connection: Connection, prefix: str, start: str | None = None) -> None:
         self._connection = connection
-        self._request: ScanNodes | None = ScanNodes(connection.graph, prefix, "", 1, start, True)
+        self._request: ScanNodes | None = ScanNodes(
+            connection.graph, prefix, limit=_FIRST_PAGE, cursor=start, descending=True
+        )
         self._nodes: list[Node] = []
+        self.first_id = ""  # of all the nodes that were read
 
     async def next(self) -> Stored | None:
         tasks: list[Node] = []
         while self._nodes or self._request:
             if self._nodes:
                 node = self._nodes.pop()
+                self.first_id = self.first_id or node.id
                 if node.id == records.checkpoint_of(node.id):
                     # A task's writes can arrive before their checkpoint does.
                     return Stored(node, [task for task in tasks if task.id.startswith(node.id)])

@@ -12,6 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from epigraph import AccessDenied, NotFound
 from epigraph.apps.langgraph import EpigraphSaver, removal
 from epigraph.apps.langgraph.connections import Connection
+from epigraph.apps.langgraph.threads import Reader
 from tests.support.daemons import wait_until
 from tests.support.stores import files_holding
 
@@ -150,7 +151,7 @@ async def test_a_read_fetches_no_more_from_a_long_thread_in_a_full_graph(saver, 
 
     monkeypatch.setattr(Connection, "call", counting)
     assert values_at(saver, at("long")) == {"n": 1}
-    assert len(fetched) == 1
+    assert len(fetched) <= 2
     assert len([*saver.list(at("long", None), limit=5)]) == 5
     assert len([*saver.list(at(250, None))]) == 1
     assert len(fetched) < 20
@@ -177,6 +178,20 @@ def test_a_prune_spares_the_chunks_that_a_put_reuses_meanwhile(saver, open_store
     monkeypatch.setattr(removal, "_plan_removal", plan_with_a_put)
     open_store(EpigraphSaver).prune(["t"])
     assert [it.checkpoint["channel_values"] for it in saver.list(at("t"))] == [old]
+
+
+def test_a_read_that_a_put_and_a_prune_overtake_finds_the_new_checkpoint(saver, monkeypatch):
+    put(saver, at("t"), {"large": Random(1).randbytes(50_000)})
+    read = Reader.read
+
+    def read_late(*given):
+        monkeypatch.undo()
+        put(saver, at("t"), {"n": 2})
+        saver.prune(["t"])
+        return read(*given)
+
+    monkeypatch.setattr(Reader, "read", read_late)
+    assert values_at(saver, at("t")) == {"n": 2}
 
 
 def test_a_checkpoint_that_lacks_a_chunk_is_an_error(saver, graph):

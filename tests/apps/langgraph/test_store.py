@@ -179,7 +179,21 @@ def test_a_narrow_read_is_sent_only_its_own_items(store, monkeypatch):
     monkeypatch.setattr(Entry, "__init__", lambda *given: made.append(make(*given)))
     assert len(store.search(("users", "u1"), query="n", limit=100)) == len(made) == 20
     made.clear()
+    assert len(store.search(("users", "u1"), filter={"n": {"$gt": 99}}, limit=1)) == 1
+    assert len(made) < 5  # one for each of the daemon's turns
+    made.clear()
     assert len(store.list_namespaces()) == len(made) == 30
+
+
+def test_a_search_merges_the_runs_of_a_large_namespace(store, graph):
+    store.batch([PutOp(("a",), str(it), {"n": it, "odd": bool(it % 2)}) for it in range(5000)])
+    graph.add_node("langgraph.a..foreign", {"ttl": 1, "expires_at": "never"})
+    graph.add_node("langgraph.a..other", {"updated_at": 1, "value": {"odd": True}})
+    everything = store.search(("a",), limit=20_000)
+    assert sorted(item.value["n"] for item in everything) == [*range(5000)]
+    assert everything == sorted(everything, key=lambda it: (it.updated_at, it.key), reverse=True)
+    odd = [item for item in everything if item.value["odd"]]
+    assert store.search(("a",), filter={"odd": True}, offset=7, limit=5) == odd[7:12]
 
 
 def test_an_overwrite_keeps_the_time_of_creation(store):
