@@ -20,7 +20,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gherkin import Compiler, Parser
+from gherkin.parser import Parser
+from gherkin.pickles.compiler import Compiler
 from lark import Lark, Transformer, v_args
 
 import epigraph

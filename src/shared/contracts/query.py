@@ -11,10 +11,11 @@ from .records import Record
 
 MAX_CYPHER_CHARS = 128 * KIB  # data belongs in parameters
 MAX_QUERY_TOKENS = 25_000  # freeing a plan is one step on the event loop
+MAX_QUERY_CLAUSES = 2000  # for the same reason
 MAX_QUERY_NESTING = 100  # the compiler and the expressions that it makes are recursive
 MAX_QUERY_ROWS = 100_000  # they are one reply
 MAX_ANSWER_BYTES = 16 * MIB  # sealing the reply is one step on the event loop
-MAX_LIST_ITEMS = 500_000  # copying or freeing a list is one step on the event loop
+MAX_LIST_ITEMS = 250_000  # copying or freeing a list is one step on the event loop
 MAX_STRING_CHARS = 1 * MIB  # the same for a string; no property can hold a longer one
 DEFAULT_QUERY_SECS = 30
 MAX_QUERY_SECS = 600

@@ -7,7 +7,7 @@ from typing import Any
 
 from lark import Lark, ParseTree, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from .....shared.contracts.query import MAX_QUERY_NESTING, MAX_QUERY_TOKENS
+from .....shared.contracts.query import MAX_QUERY_CLAUSES, MAX_QUERY_NESTING, MAX_QUERY_TOKENS
 from .. import syntax as s
 from ..engine.aggregates import AGGREGATES
 from ..engine.values import INTEGERS
@@ -157,9 +157,14 @@ class _Builder:
             vars(built).update(at=start, text=self._text[start:end])
         return built
 
-    clauses = patterns = expressions = items = order = yield_items = alternatives = _as_tuple
+    patterns = expressions = items = order = yield_items = alternatives = _as_tuple
     alternative = entry = labels = label_names = yields = merge_action = details = _as_tuple
     imports = _as_tuple
+
+    def clauses(self, *clauses: s.Clause) -> tuple[s.Clause, ...]:
+        if len(clauses) > MAX_QUERY_CLAUSES:
+            raise past_limit("QuerySize", f"a query has at most {MAX_QUERY_CLAUSES} clauses")
+        return clauses
 
     def statement(self, explain: Token | None, query: s.Query) -> s.Query:
         return replace(query, explain=bool(explain))

@@ -27,7 +27,7 @@ Type = frozenset[type]
 INTEGERS = range(-(2**63), 2**63)
 _SHORT_LIST_ITEMS = 4096
 _SHORT_STRING_CHARS = 1024
-_MOST_YOUNG_ITEMS = 400_000
+_MOST_YOUNG_ITEMS = 200_000
 _SHARDS = 61
 
 _young_items = 0
