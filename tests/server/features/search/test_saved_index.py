@@ -1,3 +1,4 @@
+from datetime import datetime
 from random import Random
 
 import numpy as np
@@ -78,3 +79,13 @@ def test_a_purge_leaves_neither_the_text_nor_its_terms_in_the_file(daemon, notes
     assert traces() == (False, False)
     notes.delete()
     assert not file.exists()
+
+
+def test_compaction_takes_a_removed_node_out_of_the_file(daemon, notes):
+    file = saved_index(daemon.data, "notes")
+    version = notes.remove_node("secret").version
+    daemon.restart(kill=True)
+    notes.compact(before=version)
+    assert not file.exists()
+    assert notes.search("zanzibar") == []
+    assert len(notes.search("heron", since=datetime(2020, 1, 1))) == 10
