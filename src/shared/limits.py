@@ -59,18 +59,6 @@ SILENCE_SECS = 6  # a client gives a connection up after three missed heartbeats
 
 BUS_RETENTION_MESSAGES = 100_000
 
-# Search and context
-
-MAX_QUERY_CHARS = 4096  # each distinct word is one pass over the nodes that hold it
-MAX_HITS = 1000
-MAX_HITS_BYTES = 8 * MIB  # hits end with the one whose properties pass this
-MAX_NAMED_GRAPHS = 256  # each passes the gate in one step on the event loop
-MAX_CONTEXT_ITEMS = 5000  # nodes, parts of nodes and edges in one ranking, over all its pages
-MAX_CONTEXT_DEPTH = 8  # edges away from a hit or a root
-MIN_CONTEXT_TOKENS = 32  # room for the line that says what was cut
-MAX_EMBEDDED_TEXTS = 64  # of one call: a few runs of the model, which all callers share
-MAX_PREFERRED_TAGS = 50_000  # a full taxonomy, and the ids that were merged into its nodes
-
 # Reviews and leases
 
 MAX_NOTE_CHARS = 1024  # a criterion or a reviewer's note: all of a task's must fit its attempt

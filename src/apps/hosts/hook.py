@@ -17,9 +17,9 @@ from ...client.api.client import Client, Options, unopened_client
 from ...client.api.modes import Blocking
 from ...client.net.local import LocalDaemon
 from ...shared.contracts.channels import Message
+from ...shared.contracts.search import MAX_QUERY_CHARS
 from ...shared.errors import ShardUnavailable
 from ...shared.folders import answers, listed_sockets
-from ...shared.limits import MAX_QUERY_CHARS
 from ...shared.names import OPERATOR, agent_name, team_name
 from ...shared.settings import load_settings
 from .known import HOSTS, Event

@@ -20,15 +20,15 @@ from ...shared.contracts.directory import Handover, Teams
 from ...shared.contracts.history import ReadAsOf
 from ...shared.contracts.presence import Presence, Status
 from ...shared.contracts.records import Listing
-from ...shared.contracts.table import OPERATIONS, result_type
-from ...shared.errors import InvalidRequest
-from ...shared.limits import (
-    DEFAULT_PAGE_ITEMS,
+from ...shared.contracts.search import (
     MAX_CONTEXT_DEPTH,
     MAX_HITS,
     MAX_NAMED_GRAPHS,
     MIN_CONTEXT_TOKENS,
 )
+from ...shared.contracts.table import OPERATIONS, result_type
+from ...shared.errors import InvalidRequest
+from ...shared.limits import DEFAULT_PAGE_ITEMS
 from ...shared.properties import Properties, pack
 from .endpoints import convert, endpoint
 from .forms import Body, Vector, form_of

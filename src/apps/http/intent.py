@@ -11,8 +11,8 @@ from ...client.search.context import DEFAULT_BUDGET
 from ...shared.contracts import intent as ops
 from ...shared.contracts.base import Name
 from ...shared.contracts.intent_records import IntentEdge, IntentNode, Outcome
+from ...shared.contracts.search import MAX_CONTEXT_DEPTH, MIN_CONTEXT_TOKENS
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_CONTEXT_DEPTH, MIN_CONTEXT_TOKENS
 from ...shared.names import OPERATOR, agent_name
 from .endpoints import Parameters, endpoint
 from .forms import Body, body_of

@@ -5,8 +5,7 @@ from typing import NamedTuple, Protocol
 
 from langgraph.store.base import Embeddings
 
-from ...shared.contracts.search import Embed
-from ...shared.limits import MAX_EMBEDDED_TEXTS, MAX_QUERY_CHARS
+from ...shared.contracts.search import MAX_EMBEDDED_TEXTS, MAX_QUERY_CHARS, Embed
 from ...shared.vectors import check_vector, pack_vector
 from .connections import Connection
 

@@ -21,8 +21,9 @@ from ...shared.contracts import memory as ops
 from ...shared.contracts.channels import Message
 from ...shared.contracts.events import EnsureNode, MergeNode
 from ...shared.contracts.graphs import ApplyBatch
+from ...shared.contracts.search import MAX_QUERY_CHARS
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_NAME_CHARS, MAX_QUERY_CHARS
+from ...shared.limits import MAX_NAME_CHARS
 from ...shared.properties import pack
 from ...shared.taxonomy import well_formed
 from ..api.streams import read_page

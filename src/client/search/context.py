@@ -13,8 +13,8 @@ from functools import cache, partial
 from msgspec import Struct
 
 from ...shared.contracts import search as ops
+from ...shared.contracts.search import MAX_CONTEXT_ITEMS, MIN_CONTEXT_TOKENS
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_CONTEXT_ITEMS, MIN_CONTEXT_TOKENS
 from ..api.batch import names
 from ..net.router import Link, Router
 from . import layout

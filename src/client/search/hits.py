@@ -10,8 +10,9 @@ from typing import Any, Protocol, TypedDict, TypeVar
 from msgspec.structs import replace
 
 from ...shared.contracts import search as ops
+from ...shared.contracts.search import MAX_QUERY_CHARS
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import MAX_QUERY_CHARS, MAX_WAIT_SECS
+from ...shared.limits import MAX_WAIT_SECS
 from ...shared.vectors import FLOAT_BYTES, pack_vector
 from ..api.batch import names
 from ..api.elements import packed_filter

@@ -11,7 +11,7 @@ import msgspec
 
 from ...shared.contracts import taxonomy as ops
 from ...shared.contracts.records import Written
-from ...shared.contracts.search import Preference
+from ...shared.contracts.search import MAX_QUERY_CHARS, Preference
 from ...shared.contracts.taxonomy_records import (
     DEFAULT_GRAPH,
     EVERYONE,
@@ -30,7 +30,7 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomySetup,
 )
 from ...shared.errors import InvalidRequest, LimitExceeded
-from ...shared.limits import MAX_EVENT_BYTES, MAX_QUERY_CHARS, MAX_WAIT_SECS
+from ...shared.limits import MAX_EVENT_BYTES, MAX_WAIT_SECS
 from ...shared.properties import pack
 from ...shared.slicing import cut
 from ...shared.taxonomy import well_formed

@@ -13,10 +13,9 @@ from ...shared.contracts.algorithms import GetSimilarPairs
 from ...shared.contracts.base import Version
 from ...shared.contracts.events import PutVector
 from ...shared.contracts.graphs import ApplyBatch, ListVectors
-from ...shared.contracts.search import Query, Search
+from ...shared.contracts.search import MAX_HITS, Query, Search
 from ...shared.epistemic import memory as memory
 from ...shared.errors import InvalidRequest
-from ...shared.limits import MAX_HITS
 from ...shared.properties import pack
 from ...shared.vectors import pack_vector, unpack_vector
 from ..concurrency.steps import pause

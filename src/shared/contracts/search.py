@@ -5,21 +5,22 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ..limits import (
-    MAX_CONTEXT_DEPTH,
-    MAX_CONTEXT_ITEMS,
-    MAX_EMBEDDED_TEXTS,
-    MAX_HITS,
-    MAX_NAMED_GRAPHS,
-    MAX_PREFERRED_TAGS,
-    MAX_QUERY_CHARS,
-)
+from ..limits import MIB
 from ..properties import EMPTY, Properties
 from .base import Access, Name, NodeId, Packed, Read, Result_co, ShardOperation, Version, Wait
 from .records import Record
 
+MAX_QUERY_CHARS = 4096  # each distinct word is one pass over the nodes that hold it
+MAX_HITS = 1000
+MAX_HITS_BYTES = 8 * MIB  # hits end with the one whose properties pass this
+MAX_NAMED_GRAPHS = 256  # each passes the gate in one step on the event loop
+MAX_CONTEXT_ITEMS = 5000  # nodes, excerpts and edges in one ranking, over all its pages
+MAX_CONTEXT_DEPTH = 8  # edges away from a hit or a root
+MIN_CONTEXT_TOKENS = 32  # room for the line that says what was cut
+MAX_EMBEDDED_TEXTS = 64  # of one call: a few runs of the model, which all callers share
+MAX_BONUSES = 50_000  # a full taxonomy, and the ids that were merged into its nodes
+MAX_FIELDS = 64  # that a context shows
 INDEXING_SECS = 300  # what a client allows the first search of a graph, on top of its timeout
-MAX_FIELDS = 64
 MODEL_LOADING = "keywords only: the embedding model is still loading"
 
 Mode = Literal["hybrid", "keywords"]
@@ -45,7 +46,7 @@ class Preference(Record):
     where: Packed
     """A filter that a node must pass to get a bonus."""
     key: Name
-    bonuses: Annotated[dict[Name, Bonus], Meta(max_length=MAX_PREFERRED_TAGS)]
+    bonuses: Annotated[dict[Name, Bonus], Meta(max_length=MAX_BONUSES)]
     """By the property's value as text, or by its last item if it is a list."""
     text_factor: Bonus
 

@@ -9,8 +9,7 @@ from ..contracts.algorithms import GetSubgraph
 from ..contracts.base import Request
 from ..contracts.forgetting import Forgotten
 from ..contracts.graphs import CountEdges, CountNodes, HasNode, ListNodes
-from ..contracts.search import Gather, Query
-from ..limits import MAX_CONTEXT_DEPTH, MAX_CONTEXT_ITEMS
+from ..contracts.search import MAX_CONTEXT_DEPTH, MAX_CONTEXT_ITEMS, Gather, Query
 from ..properties import Properties, pack
 from . import ledger
 

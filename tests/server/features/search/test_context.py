@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from epigraph import InvalidRequest, NotFound
-from epigraph.shared.limits import MAX_CONTEXT_ITEMS
+from epigraph.shared.contracts.search import MAX_CONTEXT_ITEMS
 from epigraph.shared.model_files import fetch, load_tokenizer
 
 GPT2 = "openai-community/gpt2"

@@ -10,8 +10,9 @@ from msgspec import Raw
 
 from .....shared.contracts import search as ops
 from .....shared.contracts.events import DropNode
+from .....shared.contracts.search import MAX_HITS_BYTES
 from .....shared.errors import EpigraphError
-from .....shared.limits import MAX_HITS_BYTES, MIB
+from .....shared.limits import MIB
 from .....shared.properties import pack
 from ....graph.payloads import PAYLOADS
 from ....runtime.search_rules import SearchRules

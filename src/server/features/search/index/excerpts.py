@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from .....shared.limits import MAX_CONTEXT_ITEMS
+from .....shared.contracts.search import MAX_CONTEXT_ITEMS
 from .....shared.properties import Properties, pack
 from .....shared.slicing import cut
 from .documents import leaves, split_text

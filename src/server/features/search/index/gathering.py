@@ -13,8 +13,7 @@ from bisect import insort
 from collections.abc import Iterator
 from itertools import count, islice
 
-from .....shared.contracts.search import Gather, Item, Turn
-from .....shared.limits import MAX_CONTEXT_ITEMS
+from .....shared.contracts.search import MAX_CONTEXT_ITEMS, Gather, Item, Turn
 from .....shared.properties import Properties, unopened, unpack
 from ....graph.adjacency import edges_of
 from .corpus import Corpus

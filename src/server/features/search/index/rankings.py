@@ -14,9 +14,15 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from .....shared import parts
-from .....shared.contracts.search import Coverage, Gather, Gathered, GatherMore, Item
+from .....shared.contracts.search import (
+    MAX_CONTEXT_ITEMS,
+    Coverage,
+    Gather,
+    Gathered,
+    GatherMore,
+    Item,
+)
 from .....shared.errors import NotFound
-from .....shared.limits import MAX_CONTEXT_ITEMS
 from .....shared.properties import pack
 from ..messages import Ask
 from .corpus import Corpus
