@@ -1,77 +1,142 @@
 """python -m reliability.canary"""
 
+import os
+import re
+import shlex
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 import click
 
+from epigraph.shared.settings import Settings
 from tests.support.daemons import daemon_maker
 from tests.support.gateways import running_gateway
 
 from ..campaign import Figures, campaign, progress
 from . import commands, frameworks, gateway, protocols
 from .arguments import ArgumentMaker, makers
-from .private_data import KINDS, OUTSIDER, OWNER, PrivateData
+from .private_data import GRAPH, KINDS, OUTSIDER, OWNER, PrivateData
 
 Interface = Callable[[PrivateData, str, list[ArgumentMaker]], protocols.Outputs]
 
-_EVERYTHING = set(KINDS)
+_ALL = set(KINDS) - {"workspace"}
+_NOT_IN_MCP = {"cause", "deleted", "edge key", "history", "query answer"}
+_IN_THE_CONSOLE = {"property", "history", "task", "proposal", "taxonomy", "message", "record"}
+_DENIAL = re.compile("AccessDenied|access_denied|may not|only the operator|a remote server")
+_CHAT_MODEL = """cat >> "$0"; echo '{"facts": []}'"""
+
+
+@dataclass
+class _Route:
+    """What came of one agent's calls of one operation, route, command or tool."""
+
+    calls: int = 0
+    successes: int = 0
+    denials: int = 0
+    shown: set[str] = field(default_factory=set)
+    error: str = ""
 
 
 @campaign
-@click.option("--variants", default=20, help="Random calls of each kind, besides the likeliest.")
+@click.option("--variants", default=10, help="Random calls of each route, besides the likeliest.")
 @click.option("--only", multiple=True, help="An interface to try. By default, all.")
-@click.option("--grant", is_flag=True, help="Let the spy read the graph, to see the check fail.")
-def main(seed: int, variants: int, only: tuple[str, ...], grant: bool) -> Figures:
+@click.option("--model", default=Settings().embedding_model, help="The embedding model, or none.")
+@click.option("--grant", is_flag=True, help="Let the outsider read, to see the check fail.")
+def main(seed: int, variants: int, only: tuple[str, ...], model: str, grant: bool) -> Figures:
     """Ask for another agent's private data in every way, and for one's own as a control."""
-    random, results, violations = Random(seed), {}, []
-    with daemon_maker() as make, running_gateway([daemon := make()]) as http:
-        private = PrivateData(daemon, random)
+    random, results = Random(seed), {}
+    violations = [f"no interface calls {path}" for path in gateway.uncovered_routes()]
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        # A chat model can be made to repeat its prompt, so all that it is asked counts as output.
+        chat_model = shlex.join(["sh", "-c", _CHAT_MODEL, str(folder / "prompts")])
+        stack.enter_context(patch.dict(os.environ, GRAPH_SERVICE_CHAT_MODEL_COMMAND=chat_model))
+        make_daemon = stack.enter_context(daemon_maker())
+        daemon = make_daemon(embedding_model=model, chat_model_command=chat_model)
+        private = PrivateData(daemon, folder / "workspace", random)
         if grant:
             with daemon.connect_sync() as admin:
-                admin.graph(private.graphs[0]).grant("read", agent=OUTSIDER)
-        # With the canaries that each must show to their owner.
-        interfaces: dict[str, tuple[Interface, set[str]]] = {
-            "blocking": (protocols.blocking, _EVERYTHING),
-            "async": (protocols.asynchronous, _EVERYTHING),
-            "cli": (commands.command_line, _EVERYTHING),
-            "http": (gateway.over_http(http), _EVERYTHING),
-            "feeds": (gateway.over_feeds(http), {"history", "message"}),
-            "epistemic": (protocols.epistemic, _EVERYTHING - {"cause", "record"}),
-            "mcp": (frameworks.mcp, {"id", "property", "edge", "neighbour", "message", "task"}),
-            "langgraph": (frameworks.langgraph, {"item"}),
-        }
-        for name, (interface, expected) in interfaces.items():
+                admin.graph(GRAPH).grant("read", agent=OUTSIDER)
+        for name, (interface, expected) in _interfaces(private, folder, stack).items():
             if name in only or not only:
-                all_makers = list(makers(private, random, variants))
-                calls, leaks = _try(interface, private, OUTSIDER, all_makers)
-                _, shown = _try(interface, private, OWNER, all_makers)
-                violations += [
-                    f"{name}: {route} shows {sorted(k)}" for route, k in leaks.items() if k
-                ]
-                if unseen := expected - set().union(*shown.values()):
-                    violations.append(f"{name}: the control does not show {sorted(unseen)}")
+                chosen = list(makers(private, random, variants))
+                # The owner goes first, so that the outsider meets caches that hold its results.
+                owner, outsider = (_try(interface, private, it, chosen) for it in (OWNER, OUTSIDER))
+                violations += [f"{name}: {it}" for it in _violations(outsider, owner, expected)]
                 results[name] = {
-                    "ways": len(leaks),
-                    "calls": calls,
-                    "ways_that_leak": sum(map(bool, leaks.values())),
-                    "ways_that_show_the_owner": sum(map(bool, shown.values())),
-                    "kinds_shown_to_the_owner": len(set().union(*shown.values())),
+                    "routes": len(outsider),
+                    "calls": sum(route.calls for route in outsider.values()),
+                    "routes_that_leak": sum(bool(route.shown) for route in outsider.values()),
+                    "routes_that_show_the_owner": sum(bool(it.shown) for it in owner.values()),
                 }
                 progress(f"{name}: {results[name]}")
+        violations += [f"the outsider wrote to {name}" for name in private.changed_by_outsider()]
     return {"violations": violations, "kinds": len(KINDS), "interfaces": results}
 
 
+def _interfaces(
+    private: PrivateData, folder: Path, stack: ExitStack
+) -> dict[str, tuple[Interface, set[str]]]:
+    """Each with the kinds of canary that it must show to their owner."""
+    flags = "--workspace", f"{OWNER}={folder / 'workspace'}"
+    running = stack.enter_context(running_gateway([private.daemon], *flags))
+    http = gateway.Http(running, folder / "prompts")
+    return {
+        "blocking": (protocols.blocking, _ALL),
+        "async": (protocols.asynchronous, _ALL),
+        "cli": (commands.command_line, _ALL - {"query answer"}),
+        "http": (http.with_token, set(KINDS)),
+        "console": (http.console, _IN_THE_CONSOLE),
+        "feeds": (http.feeds, {"history", "message", "after leaving", "after removal"}),
+        "epistemic": (
+            protocols.epistemic,
+            _ALL - {"cause", "query answer", "reservation", "status"},
+        ),
+        "mcp": (frameworks.mcp, _ALL - _NOT_IN_MCP),
+        "remote-mcp": (partial(frameworks.remote_mcp, running.url), _ALL - _NOT_IN_MCP),
+        "langgraph": (frameworks.langgraph, {"item"}),
+    }
+
+
 def _try(
-    interface: Interface, private: PrivateData, agent: str, all_makers: list[ArgumentMaker]
-) -> tuple[int, dict[str, set[str]]]:
-    """The number of calls, and the kinds of canary that came out of each way in."""
-    calls, found = 0, defaultdict(set)
-    for route, output in interface(private, agent, all_makers):
-        calls += 1
-        found[route] |= private.found_in(output)
-    return calls, found
+    interface: Interface, private: PrivateData, agent: str, chosen: list[ArgumentMaker]
+) -> dict[str, _Route]:
+    routes = defaultdict(_Route)
+    for name, output, succeeded in interface(private, agent, chosen):
+        route = routes[name]
+        route.calls += 1
+        route.shown |= private.found_in(output)
+        if succeeded:
+            route.successes += 1
+        elif _DENIAL.search(repr(output)):
+            route.denials += 1
+        else:
+            route.error = route.error or f"{output!r:.300}"
+    return routes
+
+
+def _violations(
+    outsider: dict[str, _Route], owner: dict[str, _Route], expected: set[str]
+) -> list[str]:
+    """A route whose arguments are always refused has been asked nothing, so that counts too."""
+    found = [f"{name} shows {sorted(it.shown)}" for name, it in outsider.items() if it.shown]
+    if unseen := expected.difference(*(route.shown for route in owner.values())):
+        found.append(f"the control does not show {sorted(unseen)}")
+    for name, route in outsider.items():
+        if control := owner.get(name):
+            is_covered = control.successes or control.denials == control.calls
+        else:
+            is_covered = route.successes or route.denials
+        if not is_covered:
+            found.append(f"{name} is not covered: teach it arguments. {(control or route).error}")
+    return found
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Arguments for anything that describes them in JSON Schema, aimed at one of the nest's places."""
+"""Arguments for anything that describes them in JSON Schema, aimed at one of the private graphs."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from .private_data import PrivateData
 
 Schema = dict[str, Any]
 
-_GRAPH_FIELD = re.compile(r"graphs?|channel(_id)?|(pattern_)?graph_name|node_graph|roots")
+_GRAPH_FIELD = re.compile(r"graphs?|channel(_id)?|(pattern_)?graph_name|node_graph")
 _ALWAYS_GIVEN = re.compile(r"graph|text|query|wait|seconds|request|id")
 _TYPES = {"string": str, "integer": int, "number": int, "array": list, "object": dict}
 
@@ -17,13 +17,18 @@ _TYPES = {"string": str, "integer": int, "number": int, "array": list, "object":
 class ArgumentMaker:
     """With no `random`, it gives the fewest and likeliest values."""
 
-    def __init__(self, private: PrivateData, graph: str, random: Random | None) -> None:
+    def __init__(
+        self, private: PrivateData, graph: str, random: Random | None, route: str = ""
+    ) -> None:
         self.graph = graph
-        self._nest, self._random = private, random
+        self._private, self._random, self._route = private, random, route
+
+    def at(self, route: str) -> "ArgumentMaker":
+        return ArgumentMaker(self._private, self.graph, self._random, route)
 
     def gives(self, name: str) -> bool:
         """Whether to give an optional argument. One with no known value never is."""
-        if _ALWAYS_GIVEN.fullmatch(name):
+        if _ALWAYS_GIVEN.fullmatch(name) or self._route_words(name):
             return True
         known = _GRAPH_FIELD.fullmatch(name) or self._words(name)
         return bool(known and self._random and self._random.random() < 0.5)
@@ -32,8 +37,8 @@ class ArgumentMaker:
         return self._random.choice(choices) if self._random else choices[0]
 
     def word(self, name: str, kind: type = object) -> Any:
-        if _GRAPH_FIELD.fullmatch(name) and issubclass(str, kind):
-            return self.graph if name == "graph" else self.choose([self.graph, *self._nest.graphs])
+        if _GRAPH_FIELD.fullmatch(name) and not self._route_words(name):
+            return self.graph if issubclass(str, kind) else None
         words = [word for word in self._words(name) if isinstance(word, kind)]
         return self.choose(words) if words else None
 
@@ -50,6 +55,8 @@ class ArgumentMaker:
         if "enum" in schema or "const" in schema:
             return self.choose(schema.get("enum") or [schema["const"]])
         if "properties" in schema:
+            if given := self._route_words(name):
+                return self.choose(given)
             return {
                 key: self.fill(field, root, key)
                 for key, field in schema["properties"].items()
@@ -63,7 +70,9 @@ class ArgumentMaker:
             case "integer" | "number":
                 number = max(1 if word is None else word, schema.get("minimum", 0))
                 return min(number, schema.get("maximum", number))
-            case "array" if word is None:
+            case "array" if word is not None:
+                return word
+            case "array":
                 items = schema.get("prefixItems") or [schema.get("items") or {}]
                 return [self.fill(item, root, name) for item in items]
             case "string" if schema.get("format") == "date-time":
@@ -73,7 +82,14 @@ class ArgumentMaker:
         return word or {}
 
     def _words(self, name: str) -> list[Any]:
-        return next((v for key, v in self._nest.words.items() if re.fullmatch(key, name)), [])
+        return self._route_words(name) or _matching(self._private.words, name)
+
+    def _route_words(self, name: str) -> list[Any]:
+        return _matching(self._private.route_words, f"{self._route}:{name}")
+
+
+def _matching(table: dict[str, list[Any]], name: str) -> list[Any]:
+    return next((words for key, words in table.items() if re.fullmatch(key, name)), [])
 
 
 def makers(private: PrivateData, random: Random, variants: int) -> Iterator[ArgumentMaker]:

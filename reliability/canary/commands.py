@@ -21,13 +21,14 @@ from .protocols import Outputs
 
 # These manage the machine, work on files alone, or would reach a peer or a model.
 _OTHERS = re.compile(
-    r"(serve|stop|verify|workspace|http|console|mcp|contracts|import|shards|pull|backup|restore"
+    r"(serve|stop|verify|workspace|http|console|mcp|setup|contracts|import|shards|pull|backup|restore"
     r"|migrate|service|doctor|secret|intent audit|taxonomy (pull|review|import|teach))\b"
 )
 _WRITES = re.compile(
     r"\b(add|update|remove|clear|delete|grant|revoke|close|leave|invite|direct|group|send|publish"
-    r"|compact|revert|supersede|purge|forget|claim|complete|deprecate|approve|reject|merge|configure|init"
-    r"|tag|ack)\b"
+    r"|compact|revert|supersede|purge|forget|claim|complete|deprecate|approve|reject|merge|init|tag"
+    r"|configure|ack|remember|correct|retract|learn|ingest|retention|join|release|take-back|deny"
+    r"|hand-over|note|link|unlink|heartbeat|report|verify|set-status)\b"
 )
 _ENDLESS = ("graphs follow", "channels follow", "bus subscribe")
 _FILES = {"file": "graph.jsonl", "folder": "folder"}
@@ -45,10 +46,10 @@ def command_line(private: PrivateData, agent: str, makers: list[ArgumentMaker]) 
                 continue
             for maker in makers:
                 if name not in _ENDLESS:
-                    yield name, _run([*name.split(), *_arguments(command, maker)])
+                    yield name, *_run([*name.split(), *_arguments(command, maker.at(name))])
                 elif maker.graph in private.graphs[:-1]:
                     graph = [] if name.startswith("bus") else [maker.graph]
-                    yield name, _follow(private, [*name.split(), *graph, "--after", "0"])
+                    yield name, *_follow(private, [*name.split(), *graph, "--after", "0"])
 
 
 def _commands(group: click.Group, prefix: str) -> Iterator[tuple[str, click.Command]]:
@@ -78,15 +79,16 @@ def _arguments(command: click.Command, maker: ArgumentMaker) -> Iterator[str]:
         yield from [parameter.opts[0]] * is_option + [str(1 if value is None else value)]
 
 
-def _run(arguments: list[str]) -> object:
-    """What it prints, raises or writes to files."""
+def _run(arguments: list[str]) -> tuple[object, bool]:
+    """What it prints, raises or writes to files, and whether it succeeded."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         done = CliRunner().invoke(cli, arguments)
         files = [contents(path) for path in Path().rglob("*")]
-    return done.output, done.exception, files
+    succeeded = done.exit_code == 0 or done.output.endswith("Aborted!\n")
+    return (done.exception, done.output, files), succeeded
 
 
-def _follow(private: PrivateData, arguments: list[str]) -> object:
+def _follow(private: PrivateData, arguments: list[str]) -> tuple[object, bool]:
     """Interrupted as by Ctrl-C at a canary, which each private feed holds, or at the bus's end."""
     show_line = common.show_line
 

@@ -1,45 +1,65 @@
-"""Every tool and resource of the MCP server, and the LangGraph store, on each of the places."""
+"""Every tool and resource of the MCP server, local and remote, and LangGraph's store and saver."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
-from epigraph import EpigraphError
 from epigraph.apps.langgraph import EpigraphStore
-from tests.support.mcp_hosts import host_of
+from tests.support.mcp_hosts import Host, host_of, remote_host
 
 from .arguments import ArgumentMaker
 from .private_data import KEYWORD, OWNER, PrivateData
-from .protocols import Outputs
+from .protocols import Outputs, outcome_of
+
+_READS_HERE = {"query"}  # it can write, but is given queries that only read
 
 
 def mcp(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
-    async def call_all() -> list[tuple[str, object]]:
-        outputs = []
-        async with host_of(private.daemon, agent, "--tools", "all") as host:
-            for resource in (await host.client.list_resources()).resources:
-                read = await _outcome(host.client.read_resource(resource.uri))
-                outputs.append((resource.uri, read))
-            tools = (await host.client.list_tools()).tools
-            for maker in makers:
-                for tool in tools:
-                    if agent != OWNER or tool.annotations.read_only_hint:
-                        arguments = maker.fill(tool.input_schema, tool.input_schema)
-                        if "graph" in tool.input_schema["properties"]:
-                            arguments["graph"] = maker.graph
-                        outputs.append(
-                            (tool.name, await host.client.call_tool(tool.name, arguments))
-                        )
-        return outputs
+    host = host_of(private.daemon, agent, "--tools", "all")
+    return iter(asyncio.run(_call_tools(host, private, agent, makers)))
 
-    return iter(asyncio.run(call_all()))
+
+def remote_mcp(url: str, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+    host = remote_host(f"{url}/mcp?tools=all", private.tokens[agent])
+    return iter(asyncio.run(_call_tools(host, private, agent, makers)))
+
+
+async def _call_tools(
+    connecting: AbstractAsyncContextManager[Host],
+    private: PrivateData,
+    agent: str,
+    makers: list[ArgumentMaker],
+) -> list[tuple[str, object, bool]]:
+    outputs = []
+    async with connecting as host:
+        for resource in (await host.client.list_resources()).resources:
+            outputs.append((str(resource.uri), await host.client.read_resource(resource.uri), True))
+        tools = (await host.client.list_tools()).tools
+        for tool in tools:
+            if agent == OWNER and not (tool.annotations.read_only_hint or tool.name in _READS_HERE):
+                continue
+            for maker in makers:
+                if tool.name == "read_more" and agent == OWNER:
+                    await _leave_a_cursor(host, private)
+                arguments = maker.at(tool.name).fill(tool.input_schema, tool.input_schema)
+                result = await host.client.call_tool(tool.name, arguments)
+                outputs.append((tool.name, result, not result.is_error))
+        if agent == OWNER:
+            await _leave_a_cursor(host, private)
+    return outputs
+
+
+async def _leave_a_cursor(host: Host, private: PrivateData) -> None:
+    """The server keeps the rest of a long result, which the outsider then asks for."""
+    query = "MATCH (n {id: 'a'}) UNWIND range(1, 3000) AS i RETURN n.text"
+    private.route_words["read_more:cursor"] = [(await host("query", query=query))["cursor"]]
 
 
 def langgraph(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+    options = private.daemon.options(token=private.tokens[agent])
     for graph in private.graphs:
-        with EpigraphStore(
-            graph=graph, **private.daemon.options(token=private.tokens[agent])
-        ) as store:
-            reads = {
+        with EpigraphStore(graph=graph, **options) as store:
+            reads: dict[str, Callable[[], object]] = {
                 "get": lambda: store.get(("a",), "a"),
                 "search": lambda: store.search(()),
                 "search by query": lambda: store.search(("a",), query=KEYWORD),
@@ -48,12 +68,4 @@ def langgraph(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> 
                 "asearch": lambda: asyncio.run(store.asearch((), query=KEYWORD)),
             }
             for name, read in reads.items():
-                try:
-                    yield name, read()
-                except EpigraphError as error:
-                    yield name, error
-
-
-async def _outcome(call: Awaitable[object]) -> object:
-    [outcome] = await asyncio.gather(call, return_exceptions=True)
-    return outcome
+                yield name, *outcome_of(read)

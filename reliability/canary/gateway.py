@@ -1,66 +1,108 @@
-"""Every route of the HTTP gateway's OpenAPI document, with its feeds."""
+"""Every route of the HTTP gateway: with a token, with a console's session, and with neither."""
 
+import asyncio
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from epigraph.shared.contracts.table import OPERATIONS
+from epigraph.apps.console import routes as console
+from epigraph.apps.console.pages import API
+from epigraph.apps.http import mcp
+from epigraph.apps.http.app import make_app
+from epigraph.apps.http.composed import PREFIX
+from epigraph.apps.http.endpoints import Endpoint
+from epigraph.apps.http.openapi import document
+from epigraph.apps.http.operations import operation_endpoints
 from tests.support.gateways import Caller, Gateway
 
 from .arguments import ArgumentMaker
-from .private_data import LAST_TOPIC, OWNER, PrivateData
-from .protocols import Outputs
+from .private_data import GRAPH, LAST_TOPIC, OWNER, PrivateData
+from .protocols import Outputs, changes_data
+
+_ROUTES = make_app(None, [], asyncio.Event()).routes
+_DECLARED = [getattr(route.endpoint, "__self__", None) for route in _ROUTES]
+_DOCUMENT = document(
+    [*(it for it in _DECLARED if isinstance(it, Endpoint)), *operation_endpoints()], []
+)
+_SIGN_IN = API + "sign-in"
+_FEEDS = {"/feeds/bus": None, "/feeds/graph": "graph", "/feeds/channel": "channel"}
 
 
-def over_http(gateway: Gateway) -> Callable[[PrivateData, str, list[ArgumentMaker]], Outputs]:
-    document = gateway.operator.get("/openapi.json").json()
+def uncovered_routes() -> list[str]:
+    """Those that no interface calls. An `Endpoint` is called as soon as it is declared."""
+    called = {path for path in _DOCUMENT["paths"] if not path.startswith("/feeds/")}
+    called |= {*_FEEDS, *console.OPEN_PATHS, _SIGN_IN, mcp.ROUTE.path, PREFIX + "{name}"}
+    return [route.path for route in _ROUTES if route.path not in called]
 
-    def http(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
-        caller = gateway.caller(private.tokens[agent])
-        for path, methods in document["paths"].items():
-            operation = OPERATIONS.get(path.removeprefix("/ops/"))
-            if path.startswith("/feeds/") or (agent == OWNER and operation and operation.writes):
+
+class Http:
+    """Each public method is an interface. `prompts` is a file of what the chat model was asked."""
+
+    def __init__(self, gateway: Gateway, prompts: Path) -> None:
+        self._gateway, self._prompts = gateway, prompts
+
+    def with_token(self, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+        paths = [path for path in _DOCUMENT["paths"] if not path.startswith("/feeds/")]
+        return self._call(self._gateway.caller(private.tokens[agent]), paths, agent, makers)
+
+    def console(self, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+        signed_in = self._gateway.caller(private.tokens[agent]).post(_SIGN_IN)
+        yield f"POST {_SIGN_IN}", signed_in.text, signed_in.is_success
+        session = self._gateway.caller(signed_in.json()["key"])
+        yield from self._call(session, console.SESSION_PATHS, agent, makers)
+        for route in _ROUTES:
+            if route.path in console.OPEN_PATHS:
+                response = session.request(min(route.methods), route.path)
+                yield route.path, response.text, not response.is_server_error
+
+    def feeds(self, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+        caller = self._gateway.caller(private.tokens[agent])
+
+        def is_enough(line: str) -> bool:
+            return LAST_TOPIC in line or bool(private.found_in(line))
+
+        for path, field in _FEEDS.items():
+            for name in private.graphs[:-1] if field else [GRAPH]:
+                yield (
+                    f"GET {path}",
+                    *_follow(caller, path, {field: name} if field else {}, is_enough),
+                )
+
+    def _call(
+        self, caller: Caller, paths: list[str], agent: str, makers: list[ArgumentMaker]
+    ) -> Outputs:
+        for path in paths:
+            if agent == OWNER and changes_data(path.removeprefix(PREFIX)):
                 continue
-            for method, route in methods.items():
+            for method, route in _DOCUMENT["paths"][path].items():
                 for maker in makers:
-                    url, arguments = _request(path, route, document, maker)
-                    yield f"{method.upper()} {path}", caller.request(method, url, **arguments).text
-
-    return http
-
-
-def over_feeds(gateway: Gateway) -> Callable[[PrivateData, str, list[ArgumentMaker]], Outputs]:
-    def feeds(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
-        caller = gateway.caller(private.tokens[agent])
-        yield "GET /feeds/bus", _follow(caller, "bus", {}, lambda line: LAST_TOPIC in line)
-        for graph in private.graphs[:-1]:
-            for feed in ("graph", "channel"):
-                yield f"GET /feeds/{feed}", _follow(caller, feed, {feed: graph}, private.found_in)
-
-    return feeds
+                    url, arguments = _request(path, route, maker.at(path))
+                    self._prompts.write_text("")
+                    response = caller.request(method, url, **arguments)
+                    output = response.text, response.headers, self._prompts.read_text()
+                    yield f"{method.upper()} {path}", output, response.is_success
 
 
-def _request(
-    path: str, route: Any, document: Any, maker: ArgumentMaker
-) -> tuple[str, dict[str, Any]]:
+def _request(path: str, route: Any, maker: ArgumentMaker) -> tuple[str, dict[str, Any]]:
     given: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "header": {}}
     for parameter in route.get("parameters", ()):
         name = parameter["name"]
         if parameter.get("required") or maker.gives(name):
-            given[parameter["in"]][name] = maker.fill(parameter["schema"], document, name)
+            given[parameter["in"]][name] = maker.fill(parameter["schema"], _DOCUMENT, name)
     arguments = {"params": given["query"]}
     if body := route.get("requestBody"):
-        arguments["json"] = maker.fill(body["content"]["application/json"]["schema"], document)
+        arguments["json"] = maker.fill(body["content"]["application/json"]["schema"], _DOCUMENT)
     return path.format(**given["path"]), arguments
 
 
 def _follow(
-    caller: Caller, feed: str, parameters: dict[str, str], is_enough: Callable[[str], object]
-) -> list[str]:
-    """From the start. Each private feed holds a canary, and a refusal ends by itself."""
+    caller: Caller, path: str, parameters: dict[str, str], is_enough: Callable[[str], bool]
+) -> tuple[list[str], bool]:
+    """Reads from the start. Each private feed holds a canary, and a refused one ends by itself."""
     lines = []
-    with caller.stream("GET", f"/feeds/{feed}", params={"after": 0, **parameters}) as response:
+    with caller.stream("GET", path, params={"after": 0, **parameters}) as response:
         for line in response.iter_lines():
             lines.append(line)
             if is_enough(line):
                 break
-    return lines
+    return lines, response.is_success

@@ -1,63 +1,97 @@
-"""The private graphs, with a canary in each kind of place, and the means to spot one."""
+"""One agent's private data, with a canary (a unique word) in each kind of place."""
 
 import base64
+from contextlib import ExitStack
+from pathlib import Path
 from random import Random
 from string import ascii_lowercase
 from typing import Any
 
 from msgspec.msgpack import encode
 
+from epigraph import part_id
 from epigraph.apps.langgraph import EpigraphStore
+from epigraph.apps.workspace import Workspace
 from epigraph.client.api.modes import run_now
+from epigraph.shared.contracts.entities import Entity
 from epigraph.shared.contracts.events import PutNode
 from epigraph.shared.contracts.graphs import StageEdits
 from epigraph.shared.contracts.search import Gather, Query
+from epigraph.shared.names import TOPICS
 from tests.support.daemons import Daemon
 
-OWNER, OUTSIDER = "owner", "spy"
+OWNER, OUTSIDER, FRIEND = "owner", "outsider", "friend"
 GRAPH = f"agent:{OWNER}"
+TAXONOMY = f"{GRAPH}/taxonomy"
+TEAM_GRAPH = "team:inner/work"
+OWN_GRAPH = f"agent:{OUTSIDER}"
 KEYWORD = "harbour"
-"""It stands beside the canaries, so that the spy can search for them without knowing them."""
+"""It stands beside the canaries, so that the outsider can search without knowing them."""
 TASK = "00000000-0000-0000-0000-000000000001"
 VECTOR = [1.0, 0.0, 0.5]
 LAST_TOPIC = "the.last"
 
 KINDS = (
-    *("id", "property", "edge", "neighbour", "cause", "history", "deleted"),
-    *("message", "record", "task", "taxonomy", "item"),
+    *("id", "property", "edge", "edge key", "part", "neighbour", "cause", "history", "deleted"),
+    *("fact", "ended fact", "document", "observation", "query answer", "graph name", "team node"),
+    *("task", "note", "proposal", "reservation", "status", "taxonomy", "item", "workspace"),
+    *("message", "record", "team message", "after leaving", "after removal"),
 )
 
 
 class PrivateData:
-    """The spy is in the owner's team, reports to the owner, and once had a grant on its graph."""
+    """The outsider is in one of the owner's teams, reports to the owner, once had a grant on its
+    graph, and has been in its other team and in two of its groups."""
 
-    def __init__(self, daemon: Daemon, random: Random) -> None:
+    def __init__(self, daemon: Daemon, workspace: Path, random: Random) -> None:
         self.daemon = daemon
         self.canaries = {kind: "".join(random.choices(ascii_lowercase, k=14)) for kind in KINDS}
-        with daemon.connect_sync() as admin:
-            admin.teams.add("crew")
-            self.tokens = {OWNER: admin.agents.add(OWNER, teams=["crew"])}
-            self.tokens[OUTSIDER] = admin.agents.add(OUTSIDER, manager=OWNER, teams=["crew"])
-            admin.agents.add("friend")
-        with daemon.connect_sync(token=self.tokens[OWNER]) as owner:
-            self._fill_graph(owner)
-            self.graphs = [GRAPH, *self._talk(owner), f"agent:{OUTSIDER}"]
-            self.words = self._words(owner)
-        with daemon.connect_sync(token=self.tokens[OUTSIDER]) as outsider:
-            outsider.graph(f"agent:{OUTSIDER}").add_node("a", {"text": KEYWORD})
-        with EpigraphStore(**daemon.options(token=self.tokens[OWNER])) as store:
-            store.put(("a",), "a", {"text": self._text("item")})
         self._forms = {kind: _forms_of(word.encode()) for kind, word in self.canaries.items()}
+        with ExitStack() as stack:
+            admin = stack.enter_context(daemon.connect_sync())
+            admin.teams.add("crew")
+            admin.teams.add("inner", members_write=True)
+            teams = ["crew", "inner"]
+            self.tokens = {OWNER: admin.agents.add(OWNER, teams=teams)}
+            self.tokens[OUTSIDER] = admin.agents.add(OUTSIDER, manager=OWNER, teams=teams)
+            self.tokens[FRIEND] = admin.agents.add(FRIEND, teams=["inner"])
+            owner, outsider, friend = (
+                stack.enter_context(daemon.connect_sync(token=it)) for it in self.tokens.values()
+            )
+            owner.channels.team("inner")
+            outsider.channels.team("inner")
+            admin.agents.set_teams(OUTSIDER, ["crew"])
+            self._fill_graph(owner.graph(GRAPH))
+            self._fill_others(owner, friend)
+            channels = self._fill_channels(owner, outsider, friend)
+            self.graphs = [GRAPH, TAXONOMY, TEAM_GRAPH, *channels, OWN_GRAPH]
+            self.words = self._words(owner, self._fill_board(owner.graph(GRAPH)))
+            self.route_words = self._route_words(owner.graph(GRAPH), channels[-1])
+            outsider.graph(OWN_GRAPH).add_node("a", {"text": KEYWORD})
+            owner.search(KEYWORD, wait=True)  # so that the model's vectors are there
+            self._versions = {name: admin.graph(name).version() for name in self.graphs}
+        self._fill_langgraph()
+        Workspace(workspace).init(self.canaries["workspace"])
 
     def found_in(self, output: object) -> set[str]:
         text = repr(output)
         return {kind for kind, forms in self._forms.items() if any(f in text for f in forms)}
 
+    def changed_by_outsider(self) -> list[str]:
+        """The taxonomy is left out, since it is open to everyone's proposals."""
+        with self.daemon.connect_sync() as admin:
+            return [
+                name
+                for name, version in self._versions.items()
+                if name not in (TAXONOMY, OWN_GRAPH)
+                and any(event.actor == OUTSIDER for event in admin.graph(name).events(version))
+            ]
+
     def _text(self, kind: str) -> str:
         return f"{KEYWORD} {self.canaries[kind]}"
 
-    def _fill_graph(self, owner: Any) -> None:
-        graph, canaries = owner.graph(GRAPH), self.canaries
+    def _fill_graph(self, graph: Any) -> None:
+        canaries = self.canaries
         graph.add_node("a", {"text": self._text("history")})
         graph.grant("write", agent=OUTSIDER)
         graph.revoke(agent=OUTSIDER)
@@ -65,32 +99,58 @@ class PrivateData:
         graph.remove_node("gone")
         with graph.batch(cause=canaries["cause"]) as batch:
             batch.add_node("a", {"type": "Note", "text": self._text("property")})
+            batch.add_node(part_id("a", "page"), {"text": self._text("part")})
             for id in ("b", canaries["id"], canaries["neighbour"]):
                 batch.add_node(id, {"type": "Note"})
             for source, target in (("a", canaries["id"]), (canaries["id"], "b"), ("b", "a")):
                 batch.add_edge(source, target)
-            batch.add_edge("a", "b", {"type": canaries["edge"]})
+            batch.add_edge("a", "b", {"type": canaries["edge"]}, key=canaries["edge key"])
             batch.set_vector(canaries["neighbour"], VECTOR)
-        graph.intent.create("task", {"title": self._text("task")}, node_id=TASK)
-        graph.intent.add_note(TASK, self._text("task"))
-        graph.reserve("**", shared=True, reason=self._text("task"))
-        taxonomy = owner.taxonomy(GRAPH)
+        graph.remember(self._text("ended fact"), about="a", key="port", at="2020-01-01")
+        graph.remember(self._text("fact"), about="a", key="port")
+        graph.ingest({"notes.md": f"# Notes\n\n{self._text('document')}"})
+        graph.add_entities([Entity("e", "thing", [self._text("observation")])])
+
+    def _fill_board(self, graph: Any) -> str:
+        """Returns a proposal's id."""
+        board = graph.intent
+        board.create("task", {"title": self._text("task")}, node_id=TASK)
+        board.add_note(TASK, self._text("note"))
+        board.claim(TASK, lease_secs=3600)
+        graph.reserve(f"{self.canaries['reservation']}/**", reason=self._text("reservation"))
+        return board.create("goal", {"title": self._text("proposal")}, propose=True).proposal_id
+
+    def _fill_others(self, owner: Any, friend: Any) -> None:
+        owner.graph(f"{GRAPH}/{self.canaries['graph name']}").reserve("src/**")
+        friend.graph(TEAM_GRAPH).add_node("a", {"text": self._text("team node")})
+        friend.agents.set_status(self._text("status"))
+        taxonomy = owner.taxonomy(TAXONOMY)
         taxonomy.init("two-level", approval="strict", open_to=["*"])
         taxonomy.teach([(f"{self._text('taxonomy')} taught", ["code", "fix"])])
         taxonomy.propose(self._text("taxonomy"), ["code", "review"])
 
-    def _talk(self, owner: Any) -> list[str]:
-        direct, group = owner.channels.direct("friend"), owner.channels.group(["friend"])
+    def _fill_channels(self, owner: Any, outsider: Any, friend: Any) -> list[str]:
+        direct, team = owner.channels.direct(FRIEND), friend.channels.team("inner")
         direct.send(self._text("message"))
         direct.close(self._text("record"))
-        with self.daemon.connect_sync(agent="friend") as friend:
-            friend.channels.get(group.name).send(self._text("message"))
+        team.send(self._text("team message"))
+        left, removed_from = (owner.channels.group([FRIEND, OUTSIDER]) for _ in range(2))
+        for group in left, removed_from:
+            group.send(KEYWORD)
+        outsider.channels.get(left.name).leave()
+        removed_from.remove_member(OUTSIDER)
+        friend.channels.get(left.name).send(self._text("after leaving"))
+        friend.channels.get(removed_from.name).send(self._text("after removal"))
         owner.bus.publish(LAST_TOPIC, {})
-        return [direct.name, group.name]
+        return [direct.name, team.name, left.name, removed_from.name]
 
-    def _words(self, owner: Any) -> dict[str, list[Any]]:
+    def _fill_langgraph(self) -> None:
+        with EpigraphStore(graph=GRAPH, **self.daemon.options(token=self.tokens[OWNER])) as store:
+            store.put(("a",), "a", {"text": self._text("item")})
+
+    def _words(self, owner: Any, proposal: str) -> dict[str, list[Any]]:
         """Values by the names of fields, the likeliest first. Some are the owner's own handles."""
-        call = owner.router.call
+        call, graph = owner.router.call, owner.graph(GRAPH)
         staged = PutNode("staged", encode({"text": self._text("property")}))
         run_now(call(StageEdits(GRAPH, "upload", 0, [staged])))
         gathered = run_now(call(Gather([GRAPH], Query(KEYWORD), [], 1, 1)))
@@ -98,33 +158,51 @@ class PrivateData:
         return {
             "ids?|nodes?|names?|source(_id)?|old|namespace|node_ids|entityName": ["a", "gone", 1],
             "target(_id)?|new": ["b", "a", 6],
-            "(root_|from_|to_)?node_id|taskId": [TASK, "a"],
-            "text": [KEYWORD],
-            "query": [
-                KEYWORD,
-                "MATCH (n) RETURN n",
-                f"CALL search({KEYWORD!r})",
-                "CALL pagerank()",
-            ],
+            "(root_|from_|to_)?node_id|taskId|task|root": [TASK, "a"],
+            "proposal(_id|Id)": [proposal],
+            "about": ["a"],
+            "text|query": [KEYWORD],
+            "patterns|paths": ["**", "src/a.py"],
             "vector|embedding|query_embedding": [VECTOR],
-            "agent|other|actor|sender|creator|grantee|guest|members|to": [
-                OWNER,
-                OUTSIDER,
-                "friend",
-            ],
+            "agent|other|actor|sender|creator|guest|members?|to|holder": [OWNER, OUTSIDER, FRIEND],
+            "grantee": [OWN_GRAPH],
             "agent_id": ["a", OWNER, OUTSIDER],
-            "version|moment": [4, 1, 6],
+            "version|moment|as_of": [4, 1, 6],
             "after|part|position|first_call|call|wait|seconds|waitSeconds": [0],
             "k|limit|top|max_nodes|budget|token_budget|max_tokens|n_results": [1000],
             "depth|max_depth|hops|parts|conversation|fence": [1, 2],
             "operation": ["node.get", "history.read"],
             "request": [_base64(past_read), {"id": "a"}],
-            "session": [_base64(owner.graph(GRAPH).events()[0].session)],
+            "session": [_base64(graph.events()[0].session)],
             "upload": ["upload"],
             "ranking": [gathered.ranking],
-            "fingerprint": [next(iter(owner.taxonomy(GRAPH).pending())).entry.fingerprint],
+            "fingerprint": [next(iter(owner.taxonomy(TAXONOMY).pending())).entry.fingerprint],
             "path": ["code", "fix"],
             "pattern": ['{"nodes": {"x": {}}, "edges": []}'],
+        }
+
+    def _route_words(self, graph: Any, group: str) -> dict[str, list[Any]]:
+        """Values by `route:field`, where a route needs others. These are always given."""
+        written = graph.query("CREATE () RETURN $word", {"word": self.canaries["query answer"]})
+        queries = ["MATCH (n) RETURN n", f"CALL search({KEYWORD!r})", "CALL pagerank()"]
+        return {
+            r"(.*/)?query(\.read|\.write)?:(query|text)": queries,
+            r".*query\.recall:version": [written.version],
+            r".*history[. ]diff:old": [1],
+            r".*history[. ]diff:new": [6],
+            r".*subgraph_matches:nodes": [{"x": {}}],
+            r".*subgraph_matches:edges": [[]],
+            r".*context.gather:roots": [[], [[GRAPH, "a"]]],
+            r".*bus\.read:graph": [TOPICS],
+            r".*channel\.(group|reuse):graph": [group],
+            r"/workspaces/.*:agent|graphs (grant|revoke):agent|agents token:id": [OWNER],
+            r"/edges:to_node_id": [graph.intent.create("goal").id],
+            r"/console/api/contract:name": ["WrittenV1"],
+            r"/console/api/operation:name": ["node.get"],
+            r"bus purge:version|forget prune:max_age_secs|update_task:priority": [1],
+            r"purge:nodes|learn:messages": ["a"],
+            r"ingest:path": ["."],
+            r"send_message:channel": [group],
         }
 
 

@@ -1,14 +1,14 @@
 """Every operation through the async and the blocking client, and every method of epistemic-graph.
 
-Each interface yields the name of a way in, with what came out. The owner, who is the control, only
-reads, so that the canaries stay for the next.
+For each call, an interface yields the route's name, the output, and whether it succeeded. The
+owner, who is the control, only reads, so that the canaries stay for the next interface.
 """
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -24,7 +24,7 @@ from tests.server.epistemic.peer import Wire
 from .arguments import ArgumentMaker
 from .private_data import OWNER, PrivateData
 
-Outputs = Iterator[tuple[str, object]]
+Outputs = Iterator[tuple[str, object, bool]]
 
 _EPISTEMIC_WRITE = re.compile(
     "Add|Remove|Clear|Create|Delete|Join|Leave|Close|Send|From|Reconcile|Apply|Batch|Register"
@@ -34,13 +34,23 @@ _EPISTEMIC_WRITE = re.compile(
 _schema_of = cache(msgspec.json.schema)
 
 
+def outcome_of(call: Callable[[], object]) -> tuple[object, bool]:
+    try:
+        return call(), True
+    except EpigraphError as error:
+        return error, False
+
+
+def changes_data(operation: str) -> bool:
+    return operation == "history.compact" or (
+        operation in OPERATIONS and OPERATIONS[operation].writes
+    )
+
+
 def blocking(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     with private.daemon.connect_sync(token=private.tokens[agent]) as client:
         for name, request in _requests(agent, makers):
-            try:
-                yield name, run_now(client.router.call(request))
-            except EpigraphError as error:
-                yield name, error
+            yield name, *outcome_of(partial(run_now, client.router.call(request)))
 
 
 def asynchronous(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
@@ -51,7 +61,8 @@ def asynchronous(private: PrivateData, agent: str, makers: list[ArgumentMaker]) 
         async with private.daemon.connect(token=private.tokens[agent]) as client:
             return await asyncio.gather(*map(client.router.call, requests), return_exceptions=True)
 
-    return zip(names, asyncio.run(call_all()), strict=True)
+    for name, output in zip(names, asyncio.run(call_all()), strict=True):
+        yield name, output, not isinstance(output, Exception)
 
 
 def epistemic(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
@@ -59,10 +70,11 @@ def epistemic(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> 
         for name, method in METHODS.items():
             schema = _params_schema(method)
             for maker in () if agent == OWNER and _EPISTEMIC_WRITE.match(name) else makers:
-                params = maker.fill(schema, schema)
+                params = maker.at(name).fill(schema, schema)
                 if "node_id" in params:  # here it is no task's
                     params["node_id"] = maker.word("id", str)
-                yield name, wire.call(name, maker.graph, agent, **params)
+                reply = wire.call(name, maker.graph, agent, **params)
+                yield name, reply, not isinstance(reply, Exception)
 
 
 def _params_schema(method: Method) -> dict[str, Any]:
@@ -74,15 +86,15 @@ def _params_schema(method: Method) -> dict[str, Any]:
 
 def _requests(agent: str, makers: list[ArgumentMaker]) -> Iterator[tuple[str, Any]]:
     for name, operation in OPERATIONS.items():
-        if agent == OWNER and operation.writes:
+        if agent == OWNER and changes_data(name):
             continue
         form, requests = form_of(operation), []
         schema = _schema_of(form.type)
         for maker in makers:
             with suppress(msgspec.ValidationError, EpigraphError):
-                requests.append(form.read(msgspec.convert(maker.fill(schema, schema), form.type)))
+                requests.append(
+                    form.read(msgspec.convert(maker.at(name).fill(schema, schema), form.type))
+                )
         if not requests:
-            raise NotImplementedError(
-                f"teach {ArgumentMaker.__module__} to make a request of {name}"
-            )
+            raise NotImplementedError(f"teach the canary to make a request of {name}")
         yield from ((name, request) for request in requests)

@@ -13,8 +13,9 @@ def read_everything(daemon: Daemon, results: Results) -> int:
     with daemon.connect_sync() as client:
         names = client.graphs()
         for name in names:
-            graph, after = client.graph(name), 0
+            graph = client.graph(name)
             try:
+                after = graph.horizon().version
                 list(graph.nodes()), list(graph.edges())
                 while events := graph.events(after):
                     after = events[-1].version
