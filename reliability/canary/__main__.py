@@ -27,7 +27,7 @@ from .private_data import GRAPH, KINDS, OUTSIDER, OWNER, PrivateData
 Interface = Callable[[PrivateData, str, list[ArgumentMaker]], protocols.Outputs]
 
 _ALL = set(KINDS) - {"workspace"}
-_NOT_IN_MCP = {"cause", "deleted", "edge key", "history", "query answer"}
+_NOT_IN_MCP = {"cause", "deleted", "edge key", "history", "query answer", "thread"}
 _IN_THE_CONSOLE = {"property", "history", "task", "proposal", "taxonomy", "message", "record"}
 _DENIAL = re.compile("AccessDenied|access_denied|may not|only the operator|a remote server")
 _CHAT_MODEL = """cat >> "$0"; echo '{"facts": []}'"""
@@ -101,7 +101,7 @@ def _interfaces(
         ),
         "mcp": (frameworks.mcp, _ALL - _NOT_IN_MCP),
         "remote-mcp": (partial(frameworks.remote_mcp, running.url), _ALL - _NOT_IN_MCP),
-        "langgraph": (frameworks.langgraph, {"item"}),
+        "langgraph": (frameworks.langgraph, {"item", "thread"}),
     }
 
 

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
-from epigraph.apps.langgraph import EpigraphStore
+from epigraph.apps.langgraph import EpigraphSaver, EpigraphStore
 from tests.support.mcp_hosts import Host, host_of, remote_host
 
 from .arguments import ArgumentMaker
-from .private_data import KEYWORD, OWNER, PrivateData
+from .private_data import KEYWORD, OWNER, THREAD, PrivateData
 from .protocols import Outputs, outcome_of
 
 _READS_HERE = {"query"}  # it can write, but is given queries that only read
@@ -58,7 +58,10 @@ async def _leave_a_cursor(host: Host, private: PrivateData) -> None:
 def langgraph(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     options = private.daemon.options(token=private.tokens[agent])
     for graph in private.graphs:
-        with EpigraphStore(graph=graph, **options) as store:
+        with (
+            EpigraphStore(graph=graph, **options) as store,
+            EpigraphSaver(graph=graph, **options) as saver,
+        ):
             reads: dict[str, Callable[[], object]] = {
                 "get": lambda: store.get(("a",), "a"),
                 "search": lambda: store.search(()),
@@ -66,6 +69,9 @@ def langgraph(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> 
                 "list_namespaces": store.list_namespaces,
                 "aget": lambda: asyncio.run(store.aget(("a",), "a")),
                 "asearch": lambda: asyncio.run(store.asearch((), query=KEYWORD)),
+                "get_tuple": lambda: saver.get_tuple(THREAD),
+                "list": lambda: list(saver.list(None)),
+                "aget_tuple": lambda: asyncio.run(saver.aget_tuple(THREAD)),
             }
             for name, read in reads.items():
                 yield name, *outcome_of(read)

@@ -7,10 +7,11 @@ from random import Random
 from string import ascii_lowercase
 from typing import Any
 
+from langgraph.checkpoint.base import empty_checkpoint
 from msgspec.msgpack import encode
 
 from epigraph import part_id
-from epigraph.apps.langgraph import EpigraphStore
+from epigraph.apps.langgraph import EpigraphSaver, EpigraphStore
 from epigraph.apps.workspace import Workspace
 from epigraph.client.api.modes import run_now
 from epigraph.shared.contracts.entities import Entity
@@ -29,13 +30,14 @@ KEYWORD = "harbour"
 """It stands beside the canaries, so that the outsider can search without knowing them."""
 TASK = "00000000-0000-0000-0000-000000000001"
 VECTOR = [1.0, 0.0, 0.5]
+THREAD = {"configurable": {"thread_id": "a", "checkpoint_ns": ""}}
 LAST_TOPIC = "the.last"
 
 KINDS = (
     *("id", "property", "edge", "edge key", "part", "neighbour", "cause", "history", "deleted"),
     *("fact", "ended fact", "document", "observation", "query answer", "graph name", "team node"),
     *("task", "note", "proposal", "reservation", "status", "taxonomy", "item", "workspace"),
-    *("message", "record", "team message", "after leaving", "after removal"),
+    *("thread", "message", "record", "team message", "after leaving", "after removal"),
 )
 
 
@@ -145,8 +147,12 @@ class PrivateData:
         return [direct.name, team.name, left.name, removed_from.name]
 
     def _fill_langgraph(self) -> None:
-        with EpigraphStore(graph=GRAPH, **self.daemon.options(token=self.tokens[OWNER])) as store:
+        options = self.daemon.options(token=self.tokens[OWNER])
+        with EpigraphStore(graph=GRAPH, **options) as store:
             store.put(("a",), "a", {"text": self._text("item")})
+        state = {"channel_values": {"a": self._text("thread")}, "channel_versions": {"a": 1}}
+        with EpigraphSaver(graph=GRAPH, **options) as saver:
+            saver.put(THREAD, empty_checkpoint() | state, {}, {"a": 1})
 
     def _words(self, owner: Any, proposal: str) -> dict[str, list[Any]]:
         """Values by the names of fields, the likeliest first. Some are the owner's own handles."""
