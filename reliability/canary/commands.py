@@ -16,7 +16,7 @@ from epigraph.apps.cli import cli, common
 from tests.support.stores import contents
 
 from .arguments import ArgumentMaker
-from .private_data import LAST_TOPIC, OWNER, PrivateData
+from .private_data import DOCUMENT, LAST_TOPIC, OWNER, PrivateData
 from .protocols import Outputs
 
 # These manage the machine, work on files alone, or would reach a peer or a model.
@@ -82,6 +82,7 @@ def _arguments(command: click.Command, maker: ArgumentMaker) -> Iterator[str]:
 def _run(arguments: list[str]) -> tuple[object, bool]:
     """What it prints, raises or writes to files, and whether it succeeded."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path(DOCUMENT).write_text("A document.")
         done = CliRunner().invoke(cli, arguments)
         files = [contents(path) for path in Path().rglob("*")]
     succeeded = done.exit_code == 0 or done.output.endswith("Aborted!\n")

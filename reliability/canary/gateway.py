@@ -28,9 +28,15 @@ _SIGN_IN = API + "sign-in"
 _FEEDS = {"/feeds/bus": None, "/feeds/graph": "graph", "/feeds/channel": "channel"}
 
 
+def routes() -> list[tuple[str, str]]:
+    """The method and path of each `Endpoint` but the feeds."""
+    paths = {path: it for path, it in _DOCUMENT["paths"].items() if not path.startswith("/feeds/")}
+    return [(method.upper(), path) for path, methods in paths.items() for method in methods]
+
+
 def uncovered_routes() -> list[str]:
     """Those that no interface calls. An `Endpoint` is called as soon as it is declared."""
-    called = {path for path in _DOCUMENT["paths"] if not path.startswith("/feeds/")}
+    called = {path for _, path in routes()}
     called |= {*_FEEDS, *console.OPEN_PATHS, _SIGN_IN, mcp.ROUTE.path, PREFIX + "{name}"}
     return [route.path for route in _ROUTES if route.path not in called]
 
@@ -42,14 +48,14 @@ class Http:
         self._gateway, self._prompts = gateway, prompts
 
     def with_token(self, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
-        paths = [path for path in _DOCUMENT["paths"] if not path.startswith("/feeds/")]
-        return self._call(self._gateway.caller(private.tokens[agent]), paths, agent, makers)
+        return self._call(self._gateway.caller(private.tokens[agent]), routes(), agent, makers)
 
     def console(self, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
         signed_in = self._gateway.caller(private.tokens[agent]).post(_SIGN_IN)
         yield f"POST {_SIGN_IN}", signed_in.text, signed_in.is_success
         session = self._gateway.caller(signed_in.json()["key"])
-        yield from self._call(session, console.SESSION_PATHS, agent, makers)
+        offered = [(method, path) for method, path in routes() if path in console.SESSION_PATHS]
+        yield from self._call(session, offered, agent, makers)
         for route in _ROUTES:
             if route.path in console.OPEN_PATHS:
                 response = session.request(min(route.methods), route.path)
@@ -69,21 +75,22 @@ class Http:
                 )
 
     def _call(
-        self, caller: Caller, paths: list[str], agent: str, makers: list[ArgumentMaker]
+        self, caller: Caller, chosen: list[tuple[str, str]], agent: str, makers: list[ArgumentMaker]
     ) -> Outputs:
-        for path in paths:
+        for method, path in chosen:
             if agent == OWNER and changes_data(path.removeprefix(PREFIX)):
                 continue
-            for method, route in _DOCUMENT["paths"][path].items():
-                for maker in makers:
-                    url, arguments = _request(path, route, maker.at(path))
-                    self._prompts.write_text("")
-                    response = caller.request(method, url, **arguments)
-                    output = response.text, response.headers, self._prompts.read_text()
-                    yield f"{method.upper()} {path}", output, response.is_success
+            for maker in makers:
+                url, arguments = request(method, path, maker.at(path))
+                self._prompts.write_text("")
+                response = caller.request(method, url, **arguments)
+                output = response.text, response.headers, self._prompts.read_text()
+                yield f"{method} {path}", output, response.is_success
 
 
-def _request(path: str, route: Any, maker: ArgumentMaker) -> tuple[str, dict[str, Any]]:
+def request(method: str, path: str, maker: ArgumentMaker) -> tuple[str, dict[str, Any]]:
+    """The URL, and httpx's other arguments."""
+    route = _DOCUMENT["paths"][path][method.lower()]
     given: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "header": {}}
     for parameter in route.get("parameters", ()):
         name = parameter["name"]

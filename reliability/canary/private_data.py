@@ -18,7 +18,7 @@ from epigraph.shared.contracts.entities import Entity
 from epigraph.shared.contracts.events import PutNode
 from epigraph.shared.contracts.graphs import StageEdits
 from epigraph.shared.contracts.search import Gather, Query
-from epigraph.shared.names import TOPICS
+from epigraph.shared.names import TOPICS, reusable_group_prefix
 from tests.support.daemons import Daemon
 
 OWNER, OUTSIDER, FRIEND = "owner", "outsider", "friend"
@@ -31,6 +31,7 @@ KEYWORD = "harbour"
 TASK = "00000000-0000-0000-0000-000000000001"
 VECTOR = [1.0, 0.0, 0.5]
 THREAD = {"configurable": {"thread_id": "a", "checkpoint_ns": ""}}
+DOCUMENT = "notes.md"
 LAST_TOPIC = "the.last"
 
 KINDS = (
@@ -110,7 +111,7 @@ class PrivateData:
             batch.set_vector(canaries["neighbour"], VECTOR)
         graph.remember(self._text("ended fact"), about="a", key="port", at="2020-01-01")
         graph.remember(self._text("fact"), about="a", key="port")
-        graph.ingest({"notes.md": f"# Notes\n\n{self._text('document')}"})
+        graph.ingest({DOCUMENT: f"# Notes\n\n{self._text('document')}"})
         graph.add_entities([Entity("e", "thing", [self._text("observation")])])
 
     def _fill_board(self, graph: Any) -> str:
@@ -200,14 +201,17 @@ class PrivateData:
             r".*subgraph_matches:edges": [[]],
             r".*context.gather:roots": [[], [[GRAPH, "a"]]],
             r".*bus\.read:graph": [TOPICS],
-            r".*channel\.(group|reuse):graph": [group],
-            r"/workspaces/.*:agent|graphs (grant|revoke):agent|agents token:id": [OWNER],
+            r".*channel\.group:graph": ["channel:group:new", group],
+            r".*channel\.reuse:graph": [reusable_group_prefix([], "") + "1", group],
+            r".*taxonomy\.affinity:id": ["code"],
+            r"/workspaces/.*:agent|graphs (grant|revoke):grantee|agents token:id": [OWNER],
             r"/edges:to_node_id": [graph.intent.create("goal").id],
             r"/console/api/contract:name": ["WrittenV1"],
             r"/console/api/operation:name": ["node.get"],
             r"bus purge:version|forget prune:max_age_secs|update_task:priority": [1],
-            r"purge:nodes|learn:messages": ["a"],
-            r"ingest:path": ["."],
+            r"purge:nodes": ["a"],
+            r"learn:messages": ["a", [{"role": "user", "content": KEYWORD}]],
+            r"ingest:path": [DOCUMENT],
             r"send_message:channel": [group],
         }
 

@@ -19,6 +19,7 @@ from epigraph.client.api.modes import run_now
 from epigraph.server.epistemic.connection import METHODS
 from epigraph.server.epistemic.table import Method
 from epigraph.shared.contracts.table import OPERATIONS
+from epigraph.shared.epistemic.snapshot import encode_snapshot
 from tests.server.epistemic.peer import Wire
 
 from .arguments import ArgumentMaker
@@ -30,6 +31,12 @@ _EPISTEMIC_WRITE = re.compile(
     "Add|Remove|Clear|Create|Delete|Join|Leave|Close|Send|From|Reconcile|Apply|Batch|Register"
     "|Prune|Evict|Decay|Touch"
 )
+
+_BULK = {
+    "operations_msgpack": b"\x90",
+    "msgpack": encode_snapshot([], [], {}, []),
+    "transactions": [],
+}
 
 _schema_of = cache(msgspec.json.schema)
 
@@ -68,12 +75,12 @@ def asynchronous(private: PrivateData, agent: str, makers: list[ArgumentMaker]) 
 def epistemic(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     with closing(Wire(private.daemon)) as wire:
         for name, method in METHODS.items():
-            schema = _params_schema(method)
+            schema, bulk = _params_schema(method), {field: _BULK[field] for field in method.bulk}
             for maker in () if agent == OWNER and _EPISTEMIC_WRITE.match(name) else makers:
                 params = maker.at(name).fill(schema, schema)
                 if "node_id" in params:  # here it is no task's
                     params["node_id"] = maker.word("id", str)
-                reply = wire.call(name, maker.graph, agent, **params)
+                reply = wire.call(name, maker.graph, agent, **params, **bulk)
                 yield name, reply, not isinstance(reply, Exception)
 
 

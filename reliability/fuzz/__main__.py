@@ -22,6 +22,7 @@ from .epistemic import FUZZED_METHODS, EpistemicFuzzer
 from .file_formats import file_parsers
 from .final_checks import check_log, read_everything, restart_and_verify
 from .folders import folder_parsers
+from .gateway import GatewayFuzzer
 from .handshakes import HandshakeFuzzer
 from .parsers import check_samples, try_one
 from .results import Results
@@ -43,7 +44,7 @@ def main(seed: int, inputs: int, only: tuple[str, ...]) -> Figures:
     random, results = Random(), Results()
     with daemon_maker() as make, tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         daemon, moving = make(*ON_TCP), make()
-        targets = _wire_targets(daemon, moving, random, results, stack)
+        targets = _wire_targets(daemon, moving, Path(folder), random, results, stack)
         targets |= _parser_targets(Path(folder), random, results)
         for name, (share, attempt) in targets.items():
             if any(fnmatchcase(name, glob) for glob in only):
@@ -81,16 +82,19 @@ def main(seed: int, inputs: int, only: tuple[str, ...]) -> Figures:
 
 
 def _wire_targets(
-    daemon: Daemon, moving: Daemon, random: Random, results: Results, stack: ExitStack
+    daemon: Daemon, moving: Daemon, folder: Path, random: Random, results: Results, stack: ExitStack
 ) -> dict[str, Target]:
     caller = stack.enter_context(closing(CallFuzzer(daemon, random, results)))
     mover = stack.enter_context(closing(CallFuzzer(moving, random, results)))
     epistemic = stack.enter_context(closing(EpistemicFuzzer(daemon, random, results)))
     querier = stack.enter_context(closing(QueryFuzzer(daemon, random, results)))
     opener = HandshakeFuzzer(daemon, random, results)
+    gateway = GatewayFuzzer(daemon, folder, random, results, stack)
     return {
-        "calls": (0.18, caller.calls),
+        "calls": (0.16, caller.calls),
         "cypher": (0.02, querier.queries),
+        "HTTP requests": (0.012, gateway.requests),
+        "MCP calls": (0.008, gateway.tool_calls),
         "frames": (0.03, caller.frames),
         "cursors": (0.04, caller.cursors),
         "mirrored logs": (0.002, caller.mirrored_logs),

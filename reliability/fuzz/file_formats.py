@@ -23,7 +23,7 @@ _NODES = [
 _EDGES = [Edge("api", "db", {"type": "calls", "weight": 2.5}), Edge("db", "api", {})]
 _VECTORS = {"api": [1.0, 0.5]}
 SNAPSHOT = encode_snapshot(_NODES, _EDGES, _VECTORS, ["a line"])
-_ODD_JSON = (None, True, [], {}, [[]], [None], {"": {}}, "\ud800", *ODD_NUMBERS, *ODD_TEXTS)
+ODD_JSON = (None, True, [], {}, [[]], [None], {"": {}}, "\ud800", *ODD_NUMBERS, *ODD_TEXTS)
 _ISSUES = (
     b'{"id":"bd-1","title":"Pay","priority":1,"comments":[{"author":"a","text":"Soon"}]}\n'
     b'{"id":"bd-2","title":"Ship","status":"blocked","created_at":"2030-01-31T12:00:00Z",'
@@ -41,7 +41,7 @@ def mutate_json(random: Random, data: bytes) -> bytes:
     for parts in ([data], data.splitlines()) if random.random() < 0.5 else ():
         with suppress(ValueError):
             at = random.randrange(len(parts))
-            parts[at] = json.dumps(mutate_tree(random, json.loads(parts[at]), _ODD_JSON)).encode()
+            parts[at] = json.dumps(mutate_tree(random, json.loads(parts[at]), ODD_JSON)).encode()
             return b"\n".join(parts)
     return mutate_file(random, data)
 

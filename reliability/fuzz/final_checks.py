@@ -35,8 +35,11 @@ def restart_and_verify(daemon: Daemon, results: Results) -> None:
 
 def check_log(daemon: Daemon, results: Results) -> None:
     """Records the faults in the log, and empties it."""
-    for line in daemon.log.splitlines():
-        entry = json.loads(line) if line.startswith('{"time"') else {"level": "error"}
+    lines = daemon.log.splitlines()
+    if plain := [line for line in lines if not line.startswith('{"time"')]:
+        results.fault("the log has a worker's output", plain[-5:])
+    for line in (line for line in lines if line.startswith('{"time"')):
+        entry = json.loads(line)
         if entry["level"] not in ("info", "warning") or "traceback" in entry:
             ending = entry.get("traceback", line).splitlines()[-5:]
             results.fault(f"the log has {ending[0].strip()[-80:]}", ending[1:])

@@ -7,9 +7,11 @@ from uuid import UUID
 from msgspec.msgpack import encode
 
 from epigraph.shared.names import BUS, DIRECTORY, TOPICS
+from epigraph.shared.parts import part_id
 
 NODES = ["a", "b", "c", "d"]
 TASKS = [str(UUID(int=number)) for number in range(1, 5)]
+_PART = part_id("a", "page")
 PATHS = [["code", "fix"], ["code", "review"], ["mail", "reply"], ["code"]]
 
 SHARDS = [["s=unix:///s"], ["t=unix:///t"], ["s=unix:///s", "t=unix:///t"]]
@@ -32,6 +34,7 @@ class Fixture:
         self.group = f"channel:group:{number}"
         self.graphs = [*self.plain, self.planned, self.classified, self.direct, self.group]
         self.graphs += [BUS, TOPICS, DIRECTORY, f"{self.group}.new", f"new {number}"]
+        self.graphs += [f"agent:{self.owner}/sub", f"team:{self.team}/sub"]
 
     def graph_for(self, operation: str) -> str | None:
         """The graph that has what a family of operations needs."""
@@ -49,15 +52,21 @@ class Fixture:
             ["algorithm.neighbourhood", "", "a"],
         ]
         return {
-            "id|node_id|root_node_id|from_node_id|to_node_id": NODES,
+            "id|node_id|root_node_id|from_node_id|to_node_id": [*NODES, *NODES, _PART],
             "graphs?|seen|name|roots|graph_name|pattern_graph_name": self.graphs,
             "channel_id": [self.direct, self.group, "chat", "chat/2"],
             "agent|agent_id|manager|owner|actor|sender|creator": self.agents,
             "(initial_)?members|verifiers|subordinates": self.agents,
+            "old|new": [*NODES, *self.agents],
             "spare": spare,
             "teams": [self.team],
             "grantee|open_to|reviewers": grantees,
-            "text|query|payload": ["the port is 8443", "a slow query", "fix it"],
+            "query": ["port", "MATCH (n)-[r]->() RETURN n, r", "MERGE (n {id: 'a'}) SET n.x = 1"],
+            "parameters": [encode({})],
+            "text|payload": ["the port is 8443", "a slow query", "fix it"],
+            "key": ["", "k", "home"],
+            "about|mentions|names|entity_name": NODES,
+            "patterns|paths": ["src/**/*.py", "src/{a,b}.py", "a"],
             "type|weight|property|unset": ["calls", "weight", "embedding", "text"],
             "criterion|criteria": ["tested"],
             "topic": ["*", "news", "ne*"],
@@ -85,6 +94,7 @@ class Fixture:
         """The operator repeats these, since the fuzzed calls remove what they make."""
         edits = [["node", id, encode({"text": f"port {id}", "score": 0.5})] for id in NODES]
         edits += [["edge", *ends, encode({"type": "calls"})] for ends in ("ab", "bc", "ca", "cd")]
+        edits += [["edge", "a", "b", encode({"type": "calls"}), "k"], ["node", _PART, encode({})]]
         edits += [["vector", id, struct.pack("<3f", 1, 0, 0.5)] for id in NODES[:2]]
         schema = {"levels": [{"id": "area"}, {"id": "verb"}]}
         examples = [{"text": " ".join(path), "path": path} for path in PATHS[:3]]
@@ -94,6 +104,7 @@ class Fixture:
                 ["intent.create", self.planned, "task", {}, 0, None, [], None, id, ["tested"]]
                 for id in TASKS
             ),
+            *(["fact.remember", graph, "the port is 8443", ["a"], "home"] for graph in self.plain),
             ["taxonomy.init", self.classified, schema, {"approval": "strict"}],
             ["taxonomy.teach", self.classified, examples],
         ]

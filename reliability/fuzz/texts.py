@@ -10,11 +10,14 @@ from msgspec.msgpack import encode
 
 from epigraph.apps.cli.common import parse_properties
 from epigraph.server.features.intent.policy import load_rules
+from epigraph.server.features.reservations import globs
 from epigraph.shared import properties
 from epigraph.shared.contracts.events import DropEdge, DropNode, PutEdge, PutNode
 from epigraph.shared.epistemic import ledger
 from epigraph.shared.epistemic.graph_json import read_graph
 from epigraph.shared.epistemic.snapshot import decode_snapshot
+from epigraph.shared.file_patterns import expand
+from epigraph.shared.filters import matcher
 from epigraph.shared.names import parse_graph_name
 from epigraph.shared.rules import Judgement, Matches, judge
 from epigraph.shared.settings import config_file, load_settings, variable_name
@@ -27,6 +30,7 @@ from .parsers import Parser
 
 _FACTS = {"action": "create", "actor": "a" * 60, "priority": 3, "attributes": {"cost": 1}}
 _RULES = b"deny action=create actor=a*,b? # why\nask priority>=5 attributes.cost<2.5\nallow\n"
+_FILTER = {"$or": [{"a.1.b": {"$gt": 0, "$nin": [1]}}, {"text": {"$not": {"$prefix": "é"}}}]}
 _SETTINGS = {
     "memory_mb": 64,
     "checkpoint_secs": 1.5,
@@ -69,6 +73,8 @@ def text_parsers(folder: Path) -> dict[str, Parser]:
         "glob patterns": Parser(
             lambda glob: Matches("actor", (glob,)).test(_FACTS), ["a*[a-c]?", "[!b]*a"], mutate_text
         ),
+        "file patterns": Parser(_compare_patterns, ["src/**/*.{py,md}", "a/[!b]?/"], mutate_text),
+        "filters": Parser(lambda where: matcher(where)(packed), [encode(_FILTER)], mutate_packed),
         "ledger lines": Parser(lambda line: list(ledger.edits_of([line])), lines, mutate_text),
         "graphs in JSON": Parser(lambda data: list(read_graph(data)), [graph], mutate_json),
         "config.json": Parser(_load_config, [json.dumps(config).encode()], mutate_json),
@@ -79,6 +85,11 @@ def text_parsers(folder: Path) -> dict[str, Parser]:
             mutate_text,
         ),
     }
+
+
+def _compare_patterns(text: str) -> None:
+    for pattern in expand([text]):
+        globs.parse(pattern).overlaps(globs.parse("**/a*/?.py"))
 
 
 def _check_properties(packed: bytes) -> None:

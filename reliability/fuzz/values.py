@@ -21,8 +21,10 @@ _MEMORY = 4
 _RECORDS = 64
 _ANSWERED_AS = {"after": "cursor", "if_version": "version", "root_node_id": "node_id"}
 _PROPERTIES = {
-    "type": ("calls", "Service"),
-    "query": ("MATCH (n)-[r]->() RETURN n, r", "MERGE (n:A {id: 'a'}) SET n.x = 1 RETURN n"),
+    "type": ("calls", "Service", "Fact"),
+    "about": (["a"], "a"),
+    "observations": (["the port is 8443"], []),
+    "$or": ([{"weight": {"$gt": 0}}, {"tags": {"$contains": "a"}}],),
     "text": ("the port is 8443", "a slow query"),
     "weight": (1, 0.5, 3),
     "confidence": (1, 0.2),

@@ -18,12 +18,14 @@ from tests.support.threads import awaitable
 from ..campaign import Figures, campaign, progress, require
 from . import model
 from .faults import FAULTS, Faults
-from .recorder import Recorder
+from .recorder import GraphRecorder, Recorder
+from .reservations import ReservationRecorder
 
-_GRAPHS = 2
+_TEAM = "crew"
+_AGENTS = ("a", "b", "c")
 _CALLERS_PER_CLIENT = 2
 _TIMEOUTS_SECS = (0.15, 0.3, 30)  # a short one leaves calls in doubt, and a long one resends them
-_THREADS = 1 + len(_TIMEOUTS_SECS) * _CALLERS_PER_CLIENT  # the blocking callers, and a fault
+_THREADS = 1 + len(_TIMEOUTS_SECS) * (_CALLERS_PER_CLIENT + 1)  # the blocking callers, and a fault
 _FAULT_FREE_SECS = 0.15  # before and after a fault
 _PAUSE_SECS = 0.004  # the most, between a caller's steps
 _ROUND_SECS = 120
@@ -33,7 +35,7 @@ _ROUND_SECS = 120
 @click.option("--rounds", default=210, type=click.IntRange(1), help="Each has one fault.")
 @click.option("--postgresql", is_flag=True, help="An owner and a standby, on a temporary server.")
 def main(seed: int, rounds: int, postgresql: bool) -> Figures:
-    """Record reads, compare-and-sets and claims under faults, and check each graph's history."""
+    """Record reads, writes, claims and reservations under faults, and check each history."""
     random = Random(seed)
     with ExitStack() as stack:
         store = _new_store(stack) if postgresql else ""
@@ -53,12 +55,15 @@ def _new_store(stack: ExitStack) -> str:
 async def _run(daemons: list[Daemon], random: Random, rounds: int) -> Figures:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     counts, caused = Counter[str](), Counter[str]()
+    async with daemons[0].connect() as admin:
+        for agent in _AGENTS:
+            await admin.agents.join(agent, _TEAM)
     for number, fault in enumerate(islice(cycle(FAULTS), rounds), 1):
-        recorders = [Recorder(f"round{number}.{graph}") for graph in range(_GRAPHS)]
+        recorders = GraphRecorder(f"round{number}"), ReservationRecorder(f"team:{_TEAM}/{number}")
         async with asyncio.timeout(_ROUND_SECS):
-            states = await _record(daemons, recorders, fault, random)
-        for recorder, state in zip(recorders, states, strict=True):
-            problem = model.check(recorder.history, state)
+            await _record(daemons, *recorders, fault, random)
+        for recorder in recorders:
+            problem = recorder.check()
             require(not problem, f"{recorder.name}, under the fault {fault!r}: {problem}")
             counts["histories"] += 1
             counts["calls"] += len(recorder.history)
@@ -71,12 +76,11 @@ async def _run(daemons: list[Daemon], random: Random, rounds: int) -> Figures:
 
 
 async def _record(
-    daemons: list[Daemon], recorders: list[Recorder], fault: str, random: Random
-) -> list[model.State]:
-    async def call(client: Client[Any], random: Random) -> None:
+    daemons: list[Daemon], graph: Recorder, files: Recorder, fault: str, random: Random
+) -> None:
+    async def call(recorder: Recorder, client: Client[Any], random: Random) -> None:
         while not over.is_set():
-            recorder = random.choice(recorders)
-            await recorder.step(client.graph(recorder.name), random)
+            await recorder.step(client, random)
             await asyncio.sleep(random.uniform(0, _PAUSE_SECS))
 
     over, daemon = asyncio.Event(), daemons[0]
@@ -84,24 +88,25 @@ async def _record(
     async with AsyncExitStack() as stack:
         faults = Faults(daemons, random, stack.enter_context(ExitStack()))
         admin = await stack.enter_async_context(daemon.connect(endpoints=[direct]))
-        states = [await recorder.set_up(admin.graph(recorder.name)) for recorder in recorders]
-        clients = []
-        for timeout in _TIMEOUTS_SECS:
-            options = daemon.options(endpoints=[faults.endpoint], timeout=timeout)
-            clients += [connect(**options), awaitable(unopened_client(**options))]
+        for recorder in graph, files:
+            await recorder.set_up(admin.graph(recorder.name))
+        callers = []
+        for agent, timeout in zip(_AGENTS, _TIMEOUTS_SECS, strict=True):
+            for recorder, who, count in (graph, None, _CALLERS_PER_CLIENT), (files, agent, 1):
+                options = daemon.options(endpoints=[faults.endpoint], timeout=timeout, agent=who)
+                for client in connect(**options), awaitable(unopened_client(**options)):
+                    stack.push_async_callback(client.close)
+                    callers += [(recorder, client)] * count
         async with asyncio.TaskGroup() as group:
-            for client in clients:
-                stack.push_async_callback(client.close)
-                for _ in range(_CALLERS_PER_CLIENT):
-                    group.create_task(call(client, Random(random.random())))
+            for recorder, client in callers:
+                group.create_task(call(recorder, client, Random(random.random())))
             await asyncio.sleep(_FAULT_FREE_SECS)
             await getattr(faults, fault)()
             await faults.settle()
             await asyncio.sleep(_FAULT_FREE_SECS)
             over.set()
-        for recorder in recorders:
+        for recorder in graph, files:
             await recorder.read_all(admin.graph(recorder.name))
-    return states
 
 
 if __name__ == "__main__":

@@ -27,12 +27,14 @@ def find_fault(
     history: Sequence[Call],
     initial: State,
     apply: Callable[[State, tuple[Any, ...]], tuple[State, object]],
-    is_too_late: Callable[[State, Call], bool],
+    is_too_late: Callable[[State, Call], bool] = lambda state, call: False,
+    is_idempotent: Callable[[Call], bool] = lambda call: False,
 ) -> str | None:
     """None if some order explains every result. A history that is too hard counts as a fault.
 
-    Whether a call changed the state must follow from its result. `is_too_late` is asked of a call
-    whose result does not fit a state, and says that it fits no later state either.
+    Whether a call changed the state must follow from its result, unless it `is_idempotent`.
+    `is_too_late` is asked of a call whose result does not fit a state, and says that it fits no
+    later state either.
     """
     calls = sorted(history, key=lambda call: call.start)
     answered = sum(1 << index for index, call in enumerate(calls) if call.end < inf)
@@ -53,7 +55,8 @@ def find_fault(
             if call.end == inf:
                 if after != state:
                     unanswered.setdefault(call.request, move)  # of equal ones, any will do
-            elif result == call.result and after == state:  # putting a read off gains nothing
+            elif result == call.result and after == state and not is_idempotent(call):
+                # Nothing is gained by ordering a read later.
                 moves, unanswered = [move], {}
                 break
             elif result == call.result:

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from .checker import Call, find_fault
 
 CONFLICT = "conflict"
+FACT = -1
+"""The last of the nodes stands for a fact, which each write of it replaces."""
 
 
 class State(NamedTuple):
@@ -27,9 +29,11 @@ def check(history: Sequence[Call], state: State) -> str | None:
         for call in sorted(history, key=lambda call: -call.end)
         if call.request[0] == "read" and call.end < inf and isinstance(call.result, tuple)
     }
-    return find_fault(
-        [_resolve_by_reads(call, reads_by_value) for call in history], state, apply, _is_too_late
-    )
+    seen = {
+        call.result[0] for call in history if isinstance(call.result, tuple | list) and call.result
+    }
+    resolved = [_resolve_by_reads(call, reads_by_value, seen) for call in history]
+    return find_fault(resolved, state, apply, _is_too_late)
 
 
 def apply(state: State, request: tuple[Any, ...]) -> tuple[State, object]:
@@ -41,6 +45,10 @@ def apply(state: State, request: tuple[Any, ...]) -> tuple[State, object]:
             return state, version
         case ("read", node):
             return state, nodes[node]
+        case ("query", node):
+            return state, (nodes[node][0], version)
+        case ("facts",):
+            return state, [nodes[FACT][0]]
         case ("swap", node, _, expected) if nodes[node][1] > expected:
             return state, CONFLICT
         case ("write", node, value) | ("swap", node, value, _):
@@ -59,15 +67,15 @@ def apply(state: State, request: tuple[Any, ...]) -> tuple[State, object]:
     raise ValueError(f"unknown request {request}")
 
 
-def _resolve_by_reads(call: Call, reads_by_value: dict[int, Call]) -> Call:
+def _resolve_by_reads(call: Call, reads_by_value: dict[int, Call], seen: set[int]) -> Call:
     """Shortens the search. A write in doubt whose value was read is as good as answered, and the
-    values of the others make no difference."""
+    values that no call saw make no difference."""
     if call.end < inf or call.request[0] not in ("write", "swap"):
         return call
     kind, node, value, *expected = call.request
     if (read := reads_by_value.get(value)) and read.end >= call.start:
         return call._replace(end=read.end, result=read.result[1])
-    return call._replace(request=(kind, node, None, *expected))
+    return call if value in seen else call._replace(request=(kind, node, None, *expected))
 
 
 def _is_too_late(state: State, call: Call) -> bool:
@@ -77,4 +85,6 @@ def _is_too_late(state: State, call: Call) -> bool:
 
 
 def _with(items: tuple[Any, ...], index: int, item: object) -> tuple[Any, ...]:
-    return (*items[:index], item, *items[index + 1 :])
+    changed = list(items)
+    changed[index] = item
+    return tuple(changed)

@@ -1,1 +1,1 @@
-"""A long mixed load, under which memory and descriptors must stay flat."""
+"""A long mixed load, under which memory, disk and descriptors must stay flat."""

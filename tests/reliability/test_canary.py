@@ -1,12 +1,22 @@
+from starlette.routing import Route
+
+from reliability.canary import gateway, private_data
 from reliability.canary.__main__ import main
+
+QUICK = ("--variants", 0, "--model", "none")
 
 
 def test_only_the_owner_sees_the_canaries(run_campaign):
-    figures = run_campaign(main, "--variants", 0)
+    figures = run_campaign(main, *QUICK)
     assert figures["violations"] == []
-    assert all(each["ways_that_show_the_owner"] for each in figures["interfaces"].values())
+    assert all(each["routes_that_show_the_owner"] for each in figures["interfaces"].values())
 
 
-def test_a_spy_that_may_read_is_reported(run_campaign):
-    figures = run_campaign(main, "--variants", 0, "--only", "langgraph", "--grant")
-    assert "langgraph: get shows ['item']" in figures["violations"]
+def test_a_leak_and_a_route_that_is_not_covered_are_reported(run_campaign, monkeypatch):
+    monkeypatch.setattr(gateway, "_ROUTES", [*gateway._ROUTES, Route("/new", print)])
+    monkeypatch.setattr(private_data.PrivateData, "_route_words", lambda *_: {})
+    figures = run_campaign(main, *QUICK, "--only", "blocking", "--grant")
+    violations = "\n".join(figures["violations"])
+    assert "blocking: node.get shows ['property']" in violations
+    assert "blocking: query.read is not covered" in violations
+    assert "no interface calls /new" in violations

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from reliability.linearizability import reservations
 from reliability.linearizability.__main__ import main
 from reliability.linearizability.checker import Call
 from reliability.linearizability.model import CONFLICT, State, apply, check
@@ -89,3 +90,27 @@ def explains(order):
         if call.end < inf and result != call.result:
             return False
     return all(first.start <= second.end for first, second in combinations(order, 2))
+
+
+def reserve(agent, pattern, start, end=inf, result=None, shared=False):
+    return Call(("reserve", agent, (pattern,), shared), start, end, result)
+
+
+def test_two_exclusive_holders_of_one_file_are_a_violation():
+    first = reserve("a", "src/**", 0, 9, "reserved")
+    assert reservations.check([first, reserve("b", "*/b.*", 0, 9, "reserved")])
+    assert reservations.check([first, reserve("b", "docs/**", 0, 9, CONFLICT)])
+    assert not reservations.check([first, reserve("b", "*/b.*", 0, 9, CONFLICT)])
+    assert not reservations.check(
+        [reserve("a", "src/**", 0), reserve("b", "*/b.*", 1, 2, CONFLICT)]
+    )
+
+
+def test_a_renewal_may_come_after_a_release_that_it_overlaps():
+    history = [
+        reserve("a", "src/**", 0, 1, "reserved"),
+        reserve("a", "src/**", 2, 9, "reserved"),
+        Call(("release", "a"), 3, 4, 1),
+        reserve("b", "src/**", 10, 11, CONFLICT),
+    ]
+    assert not reservations.check(history)

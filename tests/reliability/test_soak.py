@@ -13,7 +13,8 @@ def test_every_activity_runs_and_every_process_is_measured(run_campaign):
     """Too short for a verdict: the caches are still filling."""
     figures = run_campaign(main, "--minutes", 0.04)
     assert figures["done"].keys() == {*ACTIVITIES}
-    assert all(figures[name]["memory_mb"][1] for name in ("daemon", "search.index"))
+    assert all(figures[name]["memory_mb"][1] for name in ("daemon", "search.index", "gateway"))
+    assert figures["store"]["disk_mb"][1]
 
 
 @pytest.mark.parametrize(

@@ -15,13 +15,14 @@ from ...shared.contracts.events import PutVector
 from ...shared.contracts.records import Edge, Listing, Node
 from ...shared.errors import InvalidRequest
 from ...shared.filters import matcher
-from ...shared.limits import MAX_NAME_CHARS, MAX_PAGE_BYTES, SLICE_ITEMS
+from ...shared.limits import MAX_PAGE_BYTES, SLICE_ITEMS
 from ...shared.properties import unopened
 from .adjacency import edges_of, keyed_edges
 from .model import Graph
 
 T = TypeVar("T")
 
+_CURSOR_DIGITS = 18  # so that each number fits the 64 bits of a database or an array
 _ITEM_BYTES = 400  # what looking at an item counts for, besides its content
 _MAX_FILTER_BYTES = 4096  # a filter's size counts for each item too, but lists of values are quick
 
@@ -156,6 +157,6 @@ def parse_cursor(cursor: str | None, count: int) -> list[int]:
     if cursor is None:
         return [0] * count
     parts = cursor.split(":")
-    if len(cursor) > MAX_NAME_CHARS or len(parts) != count or not all(map(str.isdecimal, parts)):
+    if len(parts) != count or not all(it.isdecimal() and len(it) <= _CURSOR_DIGITS for it in parts):
         raise InvalidRequest(f"{cursor[:80]!r} is not a cursor from this listing")
     return list(map(int, parts))

@@ -77,4 +77,5 @@ class Queries(Feature):
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
         self.plans.clear()  # the text of a query may hold what it wrote
-        self.answers.clear()
+        for key in [key for key in self.answers if key[0] == graph]:
+            self.answers.pop(key, None)

@@ -56,6 +56,8 @@ async def test_pages_of_a_history_join_up(admin):
             pages.append(await read(limit=3, cursor=pages[-1].cursor))
         assert list(map(len, pages)) == [3, 3, 1]
         assert [revision for page in pages for revision in page] == await read()
+        with pytest.raises(InvalidRequest, match="not a cursor"):
+            await read(cursor=str(2**64))
 
 
 async def test_an_edges_history_is_by_type_and_ends_with_its_node(admin):

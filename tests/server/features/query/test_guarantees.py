@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from epigraph import AccessDenied, Conflict, EpigraphError, InvalidRequest, LimitExceeded, part_id
+from epigraph.shared.contracts.query import RecallAnswer
 from tests.support.proxy import Proxy
 
 ENDLESS = "UNWIND range(1, 9000000000) AS x"
@@ -179,3 +180,15 @@ def test_memory_and_quota_stop_a_query_and_not_the_daemon(start_daemon):
         with pytest.raises(LimitExceeded, match="quota"):
             graph.query("UNWIND range(1, 5000) AS i CREATE ({i: i})")
         assert graph.query("MATCH (n) RETURN count(n) AS n") == [{"n": 0}]
+
+
+async def test_a_purge_forgets_the_kept_answers_of_its_own_graph_only(admin):
+    async def recall(name):
+        return await admin.router.call(RecallAnswer(name, 1))
+
+    for name in ("purged", "other"):
+        await admin.graph(name).query("CREATE (n {id: 'a'}) RETURN n.id")
+    assert await recall("purged")
+    await admin.graph("purged").purge("a")
+    assert await recall("purged") is None
+    assert (await recall("other")).rows == [["a"]]
