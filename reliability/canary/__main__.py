@@ -29,7 +29,9 @@ Interface = Callable[[PrivateData, str, list[ArgumentMaker]], protocols.Outputs]
 _ALL = set(KINDS) - {"workspace"}
 _NOT_IN_MCP = {"cause", "deleted", "edge key", "history", "query answer", "thread"}
 _IN_THE_CONSOLE = {"property", "history", "task", "proposal", "taxonomy", "message", "record"}
-_DENIAL = re.compile("AccessDenied|access_denied|may not|only the operator|a remote server")
+_DENIAL = re.compile(
+    "AccessDenied|access_denied|may not|only the operator|a remote server|choose a new id"
+)
 _CHAT_MODEL = """cat >> "$0"; echo '{"facts": []}'"""
 
 

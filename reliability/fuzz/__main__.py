@@ -43,8 +43,8 @@ def main(seed: int, inputs: int, only: tuple[str, ...]) -> Figures:
     """Send generated and mutated inputs to a daemon, and give others to each parser."""
     random, results = Random(), Results()
     with daemon_maker() as make, tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        daemon, moving = make(*ON_TCP), make()
-        targets = _wire_targets(daemon, moving, Path(folder), random, results, stack)
+        daemons = make(*ON_TCP), make(), make()
+        targets = _wire_targets(daemons, Path(folder), random, results, stack)
         targets |= _parser_targets(Path(folder), random, results)
         for name, (share, attempt) in targets.items():
             if any(fnmatchcase(name, glob) for glob in only):
@@ -60,10 +60,10 @@ def main(seed: int, inputs: int, only: tuple[str, ...]) -> Figures:
                     f" {monotonic() - started:.1f} s"
                 )
         stack.close()
-        for each in (daemon, moving):
+        for each in daemons:
             restart_and_verify(each, results)
-        graphs = read_everything(daemon, results)
-        for each in (daemon, moving):
+        graphs = sum(read_everything(each, results) for each in daemons[::2])
+        for each in daemons:
             each.stop()
             check_log(each, results)
     return {
@@ -82,14 +82,15 @@ def main(seed: int, inputs: int, only: tuple[str, ...]) -> Figures:
 
 
 def _wire_targets(
-    daemon: Daemon, moving: Daemon, folder: Path, random: Random, results: Results, stack: ExitStack
+    daemons: tuple[Daemon, ...], folder: Path, random: Random, results: Results, stack: ExitStack
 ) -> dict[str, Target]:
+    daemon, moving, behind_gateway = daemons
     caller = stack.enter_context(closing(CallFuzzer(daemon, random, results)))
     mover = stack.enter_context(closing(CallFuzzer(moving, random, results)))
     epistemic = stack.enter_context(closing(EpistemicFuzzer(daemon, random, results)))
     querier = stack.enter_context(closing(QueryFuzzer(daemon, random, results)))
     opener = HandshakeFuzzer(daemon, random, results)
-    gateway = GatewayFuzzer(daemon, folder, random, results, stack)
+    gateway = GatewayFuzzer(behind_gateway, folder, random, results, stack)
     return {
         "calls": (0.16, caller.calls),
         "cypher": (0.02, querier.queries),
