@@ -21,7 +21,7 @@ _USED, _STAGED, _ERASED, _FREE = 2, 3, 4, 5
 _KEY_BYTES = 32
 _NO_KEY = bytes(_KEY_BYTES)
 _NONCE = bytes(12)  # no key is used twice
-_SWEEP_BYTES = 2 * MIB
+_SWEEP_BYTES = MIB
 _SWEEP_BLOBS = 256
 
 
@@ -70,10 +70,10 @@ class Blobs:
         return bool(self._db.rows(f"SELECT 1 FROM {self._keys} WHERE status = {_ERASED} LIMIT 1"))
 
     def delete_erased(self) -> None:
-        """A few of them, so that the transaction is short."""
+        """A few of them, so that the transaction is short. The newest lie at the file's end."""
         rows = self._db.rows(
             f"SELECT id, length(data) FROM {self._keys} LEFT JOIN {self._blobs} USING (id)"
-            f" WHERE status = {_ERASED} ORDER BY id LIMIT {_SWEEP_BLOBS}"
+            f" WHERE status = {_ERASED} ORDER BY id DESC LIMIT {_SWEEP_BLOBS}"
         )
         ids, room = [], _SWEEP_BYTES
         for id, size in rows:

@@ -124,11 +124,13 @@ class LogWriter:
 
     def give_back_space(self, spare_bytes: int) -> bool:
         """One short step. Returns whether there is more to do."""
-        if not self._blobs.has_erased():
-            return self.db.give_back_space(spare_bytes)
-        with self.db.without_zeroing(), self.db.transaction():
-            self._blobs.delete_erased()
-        return True
+        # SQLite searches its free pages for each that it gives back, so they are kept few.
+        if self.db.give_back_space(spare_bytes):
+            return True
+        if found := self._blobs.has_erased():
+            with self.db.without_zeroing(), self.db.transaction():
+                self._blobs.delete_erased()
+        return found
 
     def _reset_tail(self) -> None:
         self._commits: list[CommitData] = []
