@@ -9,9 +9,9 @@ from tests.support.daemons import daemon_maker
 
 from ..campaign import Figures, campaign, progress
 from .fleet import Fleet
+from .instrumented import REWRITES, WORK
 from .rewrites import Rewrites
 from .trial import Trial
-from .victim import REWRITES, WORK
 
 _ROUNDS_PER_STORE = 14  # a purge and `verify` each read a whole log
 _ROUND_SECS = 120

@@ -13,46 +13,47 @@ from tests.support.daemons import Daemon
 from tests.support.stores import contents
 
 from ..campaign import require
-from . import victim
+from . import instrumented
 from .workloads import SECRET
 
 HOME, GUEST = "home", "guest"
 _VERIFY_ATTEMPTS = 50
 
 
-class Victim:
+class InstrumentedDaemon:
     def __init__(self, daemon: Daemon) -> None:
         self.daemon = daemon
-        self.gauges = victim.open_gauges(daemon.folder / "gauges")
-        daemon.command = [sys.executable, "-P", victim.__file__, daemon.folder / "gauges"]
+        self.gauges = instrumented.open_gauges(daemon.folder / "gauges")
+        daemon.command = [sys.executable, "-P", instrumented.__file__, daemon.folder / "gauges"]
 
     @property
     def alive(self) -> bool:
         return self.daemon.process.poll() is None
 
-    def autopsy(self) -> list[str] | None:
+    def interrupted_work(self) -> list[str] | None:
         """The work that the kill interrupted. None if the daemon finished a clean stop first."""
         status = self.daemon.process.returncode
         require(status in (0, -signal.SIGKILL), f"a daemon exited with {status}: {self.daemon.log}")
         inside = [work for work, gauge in self.gauges.items() if gauge.running]
         for gauge in self.gauges.values():
-            gauge.running = gauge.fuse = 0
+            gauge.running = gauge.kill_at = 0
         return inside if status else None
 
-    async def revive(self) -> None:
+    async def restart(self) -> None:
         await asyncio.to_thread(self.daemon.start)
 
 
 class Fleet:
     def __init__(self, make_daemon: Callable[..., Daemon]) -> None:
         self.shards = {
-            name: Victim(make_daemon(launch=False, checkpoint_secs=0)) for name in (HOME, GUEST)
+            name: InstrumentedDaemon(make_daemon(launch=False, checkpoint_secs=0))
+            for name in (HOME, GUEST)
         }
         self.serving = [HOME]
         self.moving = False
 
     async def start(self) -> None:
-        await asyncio.gather(*(shard.revive() for shard in self.shards.values()))
+        await asyncio.gather(*(shard.restart() for shard in self.shards.values()))
 
     def connect(self, **options: Any) -> Client[Any]:
         """A client that must find out for itself where the graphs have gone."""

@@ -15,7 +15,7 @@ from tests.support.released import FILES, STORES
 from tests.support.stores import flip
 
 from ..campaign import require
-from .fleet import Victim
+from .fleet import InstrumentedDaemon
 
 _AIMING_SECS = 5
 _TIMEOUT_SECS = 1
@@ -23,8 +23,8 @@ _TIMEOUT_SECS = 1
 
 class Rewrites:
     def __init__(self, make_daemon: Callable[..., Daemon], random: Random) -> None:
-        self._victim = Victim(make_daemon(launch=False, checkpoint_secs=0))
-        self._daemon, self._random = self._victim.daemon, random
+        self._target = InstrumentedDaemon(make_daemon(launch=False, checkpoint_secs=0))
+        self._daemon, self._random = self._target.daemon, random
         self._acknowledged: dict[str, int] = {}
         self._writes = 0
 
@@ -35,20 +35,20 @@ class Rewrites:
         return self._upgrade() if aim == "upgrade" else self._under_load(aim)
 
     def _under_load(self, aim: str) -> list[str] | None:
-        daemon, gauge = self._daemon.start(), self._victim.gauges[aim]
+        daemon, gauge = self._daemon.start(), self._target.gauges[aim]
         with daemon.connect_sync(timeout=_TIMEOUT_SECS) as client, suppress(ShardUnavailable):
             graph, deadline = client.graph("g"), monotonic() + _AIMING_SECS
             while monotonic() < deadline:
                 self._write(graph)
                 if aim == "repair":
                     self._damage(graph)
-                gauge.fuse = 1 - self._random.random() if gauge.latest_secs else 0
+                gauge.kill_at = 1 - self._random.random() if gauge.latest_secs else 0
                 if aim == "compaction":
                     graph.compact(before=graph.version() - self._random.randrange(20))
                 elif aim == "repair":
                     client.storage.repair()
         daemon.kill()
-        inside = self._victim.autopsy()
+        inside = self._target.interrupted_work()
         with daemon.start().connect_sync() as client:
             reports = client.storage.repair()
             require(aim == "repair" or not reports, f"a kill inside {inside} did damage: {reports}")
@@ -75,17 +75,17 @@ class Rewrites:
         self._daemon.start()
 
     def _upgrade(self) -> list[str] | None:
-        daemon, gauge = self._daemon, self._victim.gauges["upgrade"]
-        for fuse in (0, 1 - self._random.random()):
+        daemon, gauge = self._daemon, self._target.gauges["upgrade"]
+        for kill_at in (0, 1 - self._random.random()):
             shutil.rmtree(daemon.data, ignore_errors=True)
             daemon.data.mkdir(mode=0o700)
             for name in FILES:
                 shutil.copyfile(STORES / "format-1" / name, daemon.data / name)
-            before, gauge.fuse = self._verify(), fuse
+            before, gauge.kill_at = self._verify(), kill_at
             with suppress(AssertionError):  # it died before it listened
                 daemon.start()
             daemon.kill()
-        inside = self._victim.autopsy()
+        inside = self._target.interrupted_work()
         daemon.start()
         after = self._verify()
         daemon.kill()

@@ -12,7 +12,7 @@ from epigraph import Client, ShardUnavailable
 from epigraph.shared.names import direct_channel_name
 from tests.support.tiny_client import owner
 
-from .fleet import GUEST, HOME, Fleet, Victim
+from .fleet import GUEST, HOME, Fleet, InstrumentedDaemon
 from .workloads import Edits, Secrets, Talk
 
 _AGENT = "agent"
@@ -55,22 +55,22 @@ class Trial:
     async def round(self, admin: Client[Any], aim: str) -> list[str] | None:
         """Returns what the kill landed inside, or None if there was none."""
         fleet, random = self._fleet, self._random
-        victim = fleet.shards[random.choice([*fleet.shards] if aim == "move" else fleet.serving)]
-        seats = [list[Workload]() for _ in range(_CLIENTS)]
+        target = fleet.shards[random.choice([*fleet.shards] if aim == "move" else fleet.serving)]
+        shares = [list[Workload]() for _ in range(_CLIENTS)]
         for workload in self._workloads + self.edits * (_WRITERS_PER_GRAPH - 1):
-            random.choice(seats).append(workload)
+            random.choice(shares).append(workload)
         self._over.clear()
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._client(seat)) for seat in seats]
+            tasks = [group.create_task(self._client(share)) for share in shares]
             await asyncio.sleep(random.uniform(0, _LEAD_SECS))
-            tasks.append(group.create_task(self._provoke(victim, aim)))
-            await self._kill(victim, aim)
+            tasks.append(group.create_task(self._start_work(target, aim)))
+            await self._kill(target, aim)
             self._over.set()
             for task in tasks:
                 if random.random() < _GIVING_UP:
                     task.cancel()
-            inside = victim.autopsy()
-            await victim.revive()
+            inside = target.interrupted_work()
+            await target.restart()
             await asyncio.wait(tasks[-1:])
             if fleet.moving:
                 self._tally["moves_resumed"] += 1
@@ -96,10 +96,10 @@ class Trial:
                 return
             await workload.step(client, random)
 
-    async def _provoke(self, victim: Victim, aim: str) -> None:
+    async def _start_work(self, target: InstrumentedDaemon, aim: str) -> None:
         """Commits, closes and purges come with the load. The rest must be asked for."""
         if aim == "shutdown":
-            victim.daemon.process.terminate()
+            target.daemon.process.terminate()
         with suppress(ShardUnavailable):
             while aim == "move" and not self._over.is_set():
                 await self._fleet.move()
@@ -107,15 +107,15 @@ class Trial:
                 async with self._fleet.connect() as client:
                     await client.checkpoint()
 
-    async def _kill(self, victim: Victim, aim: str) -> None:
+    async def _kill(self, target: InstrumentedDaemon, aim: str) -> None:
         if aim != "anywhere":
             if aim == "move":  # it has many steps
                 await asyncio.sleep(self._random.uniform(0, 2 * _LEAD_SECS))
-            victim.gauges[aim].fuse = 1 - self._random.random()
+            target.gauges[aim].kill_at = 1 - self._random.random()
             deadline = monotonic() + _AIMING_SECS
-            while victim.alive and monotonic() < deadline:
+            while target.alive and monotonic() < deadline:
                 await asyncio.sleep(0.002)
-        victim.daemon.kill()
+        target.daemon.kill()
 
     def _secrets_on_disk(self) -> set[str]:
         """While a graph is being moved, a purge reaches its copy only with the move's next step."""

@@ -14,7 +14,7 @@ from epigraph.shared.limits import MAX_EVENT_CHANGES
 from tests.support.model import Model, random_write, send
 
 from ..campaign import Violation, require
-from .ledger import Ledger
+from .outcomes import WriteOutcomes
 
 SECRET = re.compile(rb"secret-\d+-end")
 _secrets = count()
@@ -25,17 +25,17 @@ class Edits:
 
     def __init__(self, name: str, tally: Counter[str]) -> None:
         self.name = name
-        self._ledger = Ledger(name, tally)
+        self._outcomes = WriteOutcomes(name, tally)
         self._model = Model()
         self._sent: dict[str, list[Any]] = {}
         self._causes: list[str | None] = []
         self._shown: list[str | None] = []
 
     async def step(self, client: Client[Any], random: Random) -> None:
-        with self._ledger.attempt() as stamp:
+        with self._outcomes.attempt() as stamp:
             edits = self._sent[stamp] = random_write(random, stamp)
             written = await send(client.graph(self.name), edits, stamp)
-            self._ledger.answered(stamp, written.version if written.changed else None)
+            self._outcomes.answered(stamp, written.version if written.changed else None)
 
     async def follow(self, client: Client[Any]) -> None:
         async for event in client.graph(self.name).follow(0):
@@ -48,7 +48,7 @@ class Edits:
             events += page
         self._causes += [event.cause for event in events]
         writes = [(stamp, [*run]) for stamp, run in groupby(events, lambda e: e.cause) if stamp]
-        self._ledger.judge((stamp, run[-1].version) for stamp, run in writes)
+        self._outcomes.judge((stamp, run[-1].version) for stamp, run in writes)
         for stamp, run in writes:
             self._replay(stamp, len(run))
         self._sent.clear()
@@ -117,8 +117,8 @@ class Talk:
     def __init__(self, name: str, listener: str, tally: Counter[str]) -> None:
         self.name = name
         self._listener = listener
-        self._messages = Ledger(f"the messages of {name}", tally)
-        self._closes = Ledger(f"the records of {name}", tally)
+        self._messages = WriteOutcomes(f"the messages of {name}", tally)
+        self._closes = WriteOutcomes(f"the records of {name}", tally)
         self._texts: list[str] = []
         self._records: list[Any] = []
 

@@ -6,13 +6,13 @@ import pytest
 from epigraph import NotFound, ShardUnavailable
 from reliability.campaign import Violation, campaign
 from reliability.crashes.__main__ import main
-from reliability.crashes.ledger import Ledger
+from reliability.crashes.outcomes import WriteOutcomes
 from reliability.crashes.workloads import Edits, Secrets, Talk
 
 
 def test_a_kill_of_each_kind_loses_nothing(run_campaign):
-    figures = run_campaign(main, "--rounds", 7)
-    assert (figures["violations"], figures["kills"]) == ([], 7)
+    figures = run_campaign(main, "--rounds", 7, "--rewrites", 5)
+    assert (figures["violations"], figures["kills"]) == ([], 12)
     assert figures["acknowledged"]
     assert any(figures["inside"].values())
 
@@ -37,23 +37,23 @@ def test_a_violation_fails_its_command(run_campaign):
         ({1: "acknowledged", 2: "never sent"}, "refused"),
     ],
 )
-def test_the_ledger_allows_only_what_the_writers_were_told(kept, complaint):
-    ledger, stamps = Ledger("g", Counter()), {}
-    with ledger.attempt() as stamps["acknowledged"]:
-        ledger.answered(stamps["acknowledged"], 1)
+def test_the_outcomes_allow_only_what_the_writers_were_told(kept, complaint):
+    outcomes, stamps = WriteOutcomes("g", Counter()), {}
+    with outcomes.attempt() as stamps["acknowledged"]:
+        outcomes.answered(stamps["acknowledged"], 1)
     for fate, error in (
         ("in doubt", ShardUnavailable("the write may have been applied")),
         ("never sent", ShardUnavailable("it is silent")),
         ("refused", NotFound()),
     ):
-        with ledger.attempt() as stamps[fate]:
+        with outcomes.attempt() as stamps[fate]:
             raise error
     found = [(stamps[fate], place) for place, fate in kept.items()]
     if complaint:
         with pytest.raises(Violation, match=complaint):
-            ledger.judge(found)
+            outcomes.judge(found)
     else:
-        ledger.judge(found)
+        outcomes.judge(found)
 
 
 async def test_each_workload_notices_damage(admin, agent):

@@ -77,7 +77,4 @@ async def edit_in_slices(
 async def commit(core: Core, loaded: LoadedGraph, author: Author, changes: list[Change]) -> None:
     """Write to a frozen graph that is not the call's own, and wait until that is on disk."""
     if loaded.write(author, changes):
-        core.journal.enlist(loaded)
-        await core.journal.settled()
-        if core.journal.failure and loaded.uncommitted:
-            raise core.journal.failure
+        await core.journal.commit(loaded)

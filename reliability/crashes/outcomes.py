@@ -16,7 +16,7 @@ from ..campaign import require
 _stamps = count()
 
 
-class Ledger:
+class WriteOutcomes:
     """Of one sequence, such as a graph's versions or a channel's messages."""
 
     def __init__(self, name: str, tally: Counter[str]) -> None:

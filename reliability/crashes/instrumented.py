@@ -1,10 +1,10 @@
-"""The real daemon, with a gauge on each delicate kind of work, and a fuse.
+"""The real daemon, with a gauge on each delicate kind of work, which can kill it.
 
 The gauges are in a mapped file, so they still say what was under way once the process is dead.
 A killer outside would be late for work that takes a millisecond, so the SIGKILL is sent from a
 thread in here. It needs only the GIL, which SQLite gives up for every statement.
 
-    python victim.py GAUGES serve ...
+    python instrumented.py GAUGES serve ...
 """
 
 import ctypes
@@ -27,15 +27,17 @@ class Gauge(ctypes.Structure):
     _fields_ = (
         ("running", ctypes.c_int),
         ("latest_secs", ctypes.c_double),  # how long it took the last time
-        ("fuse", ctypes.c_double),  # the share of that time after which to die; 0 is never
+        ("kill_at", ctypes.c_double),  # the share of that time after which to die; 0 is never
     )
 
     def enter(self) -> Callable[[], None]:
-        """Returns what to call at the end. A fuse that was too long is lit again next time."""
+        """Returns what to call at the end. A kill that came too late is tried again."""
         self.running += 1
-        kill = threading.Timer(self.fuse * self.latest_secs, os.kill, (os.getpid(), signal.SIGKILL))
+        kill = threading.Timer(
+            self.kill_at * self.latest_secs, os.kill, (os.getpid(), signal.SIGKILL)
+        )
         started = monotonic()
-        if self.fuse:
+        if self.kill_at:
             kill.start()
 
         def leave() -> None:
