@@ -33,6 +33,10 @@ def fill(daemon, folder):
         admin.agents.remove("gone")
         token = admin.agents.rotate("coder")
         _fill_notes(admin.graph("global:notes"))
+        for number in range(4):
+            admin.graph("compacted").add_node(f"n{number % 3}", {"number": number})
+        admin.graph("compacted").compact(before=3)
+        admin.graph("compacted").purge("n1")
         admin.graph("deleted").add_node("n")
         admin.graph("deleted").delete()
         admin.graph("team:core").grant("write", agent="coder")
@@ -79,6 +83,7 @@ def _work_together(lead, coder):
     chat.send("Move the API to 9443?")
     chat.close(summary="The API moves to 9443.")
     coder.channels.direct("lead").send("It has moved.", {"commit": "4f2a"})
+    lead.channels.get(chat.name).acknowledge(1)
     board, worker = lead.graph("team:core").intent, coder.graph("team:core").intent
     first, second = (board.create("task", {"title": title}).id for title in ("Move", "Announce"))
     board.link(second, first, "depends_on")
@@ -100,6 +105,7 @@ def observe(daemon, token, folder):
             "grants": admin.graph("team:core").grants(),
             "notes": [notes.nodes(), notes.edges(), notes.as_of(1).get_node("api")],
             "history": [notes.history("api"), notes.history("erased")],
+            "compacted": [admin.graph("compacted").nodes(), admin.graph("compacted").history("n0")],
             "vectors": [hit.id for hit in notes.search(vector=[0.6, 0.8])],
             "bus": next(iter(admin.bus.subscribe(after=0))),
             "channel": [chat.messages(), chat.record(1), inbox],

@@ -6,11 +6,11 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from ...shared.contracts.base import Access
-from ...shared.contracts.feeds import Feed, Poll
+from ...shared.contracts.feeds import Feed, GetEpoch, Poll
 from ...shared.errors import NotFound
 from ..graph.model import EXISTS
 from ..store.loaded_graph import LoadedGraph
-from .call import Call
+from .call import Call, handler
 
 T = TypeVar("T")
 
@@ -34,6 +34,11 @@ async def poll(
             with call.core.watch.listen(request.graph, remaining) as changed:
                 await changed
         after = feed.cursor
+
+
+@handler
+def get_epoch(call: Call, request: GetEpoch) -> int:
+    return call.core.epoch(call.loaded)
 
 
 def check_horizon(loaded: LoadedGraph, version: int, time: datetime | None = None) -> None:

@@ -69,12 +69,13 @@ def _bring_up_to_date(run: Run, graphs: list[Graph[Blocking]], on_disk: Days) ->
     is_intact = (
         (state.daemon, state.days) == (daemon, _digests(on_disk))
         and state.cursors.keys() == {graph.name for graph in graphs}
-        and all(state.cursors[graph.name] <= graph.version() for graph in graphs)
+        # Events that were compacted away unseen may have told of a purge.
+        and all(it.horizon().version <= state.cursors[it.name] <= it.version() for it in graphs)
     )
     cursors = dict(state.cursors) if is_intact else {}
     days = defaultdict(list, on_disk if is_intact else {})
     for graph in graphs:
-        cursors[graph.name] = max(cursors.get(graph.name, 0), graph.horizon().version)
+        cursors[graph.name] = cursors.get(graph.name) or graph.horizon().version
         while events := graph.events(cursors[graph.name]):
             cursors[graph.name] = events[-1].version
             for event in events:

@@ -23,11 +23,6 @@ def publish(call: Call, request: ops.Publish) -> Written:
 
 
 @handler
-def get_epoch(call: Call, request: ops.GetEpoch) -> int:
-    return call.core.epoch(call.loaded)
-
-
-@handler
 async def read_events(call: Call, request: ops.ReadEvents) -> Feed[Event]:
     async def read(after: int) -> Feed[Event]:
         after = max(after, history_begins_after(call))

@@ -9,6 +9,7 @@ import pytest
 
 from epigraph import AccessDenied, InvalidRequest, NotFound
 from epigraph.shared.contracts.events import Purge
+from epigraph.shared.contracts.shards import FindWrite
 from tests.support.daemons import wait_until
 from tests.support.stores import files_holding
 
@@ -40,6 +41,7 @@ async def test_compaction_keeps_the_present_and_names_the_horizon(daemon, admin,
     await graph.purge("secret")  # it vouches for an event that is about to go
     before, heads, past = await everything(graph), verify(daemon)["heads"], await graph.as_of(30)
     then = await past.nodes()
+    (early,) = await graph.events(19, limit=1)
     with pytest.raises(AccessDenied):
         await coder.graph("g").compact(before=30)
 
@@ -49,6 +51,7 @@ async def test_compaction_keeps_the_present_and_names_the_horizon(daemon, admin,
     daemon.restart(kill=True)
     assert (await everything(graph), verify(daemon)["heads"]) == (before, heads)
     assert await past.nodes() == then
+    assert await admin.router.call(FindWrite("g", [(early.session, early.call)]))  # for a resend
     assert (await coder.graph("g").search(vector=[0.6, 0.8]))[0].id == "a"
     first, *_ = await graph.history("a")
     assert (first.version, first.before) == (31, {"n": 22})
