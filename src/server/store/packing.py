@@ -37,7 +37,7 @@ CLEAR = "\0clear"
 PURGE = "\0purge"
 
 _QUICK_LEVEL = 1  # while commits wait
-_COLD_LEVEL = 6
+_COLD_LEVEL = 3  # a purge waits for it
 _FEW_NAMES = 16  # looking for each in the bytes is quicker than decoding them all
 
 _decode_names = msgspec.msgpack.Decoder(list[str]).decode

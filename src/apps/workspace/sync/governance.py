@@ -108,9 +108,13 @@ def _versions(run: Run) -> Iterator[Version]:
         events = run.graph.intent.events(node.node_id)
         # To approve a new priority for a version is not to approve the version.
         approval = next(filter(_approves_creation, events), None)
-        files = _files_in(approval or events[0]) if events else None
-        if files is not None and (approval or all(event.action != "deny" for event in events)):
-            is_original = is_first and events[0].policy_decision == "allow"
+        creation = next((event for event in events[:1] if event.before_state is None), None)
+        told = approval or creation
+        # Once the log is compacted only the node is left, which the agent may have altered.
+        files = _files_in(told.after_state if told else {"attributes": node.attributes})
+        is_denied = any(event.action == "deny" for event in events)
+        if files is not None and (approval or not is_denied) and (told or node.status == "active"):
+            is_original = is_first and creation is not None and creation.policy_decision == "allow"
             yield Version(node.node_id, files, approval is not None, is_original)
         is_first = False
 
@@ -120,8 +124,7 @@ def _approves_creation(event: IntentEvent) -> bool:
     return event.action == "approve" and statuses == ["proposed", "active"]
 
 
-def _files_in(event: IntentEvent) -> Files | None:
-    state: Any = event.after_state
+def _files_in(state: Any) -> Files | None:
     try:
         files = msgspec.convert(state["attributes"][_FILES], Files)
     except (TypeError, KeyError, ValueError):

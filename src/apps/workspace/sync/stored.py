@@ -96,7 +96,8 @@ class StoredDocuments:
     def as_typed(self, slot: Slot) -> str:
         """From the node's history. Empty if no person typed it, or if it was purged."""
         revisions = self._graph.history(slot.id) if slot.typed else []
-        texts = (str((revision.after or {}).get("text")) for revision in revisions)
+        states = (state for revision in revisions for state in (revision.before, revision.after))
+        texts = (str((state or {}).get("text")) for state in states)
         return next((f"{slot.marker}{text}\n" for text in texts if _mark(text) == slot.typed), "")
 
     def write(self, path: str, stored: Stored, text: str) -> bool:

@@ -164,6 +164,7 @@ async def compact(call: Call, request: ops.Compact) -> ops.Horizon:
     assert version is not None
     if version > last:
         raise NotFound(f"version {version} of graph {name!r} not found: the last is {last}")
+    await when_ready(partial(_check_authority, call))
     await call.feature(Compaction).compact(name, version)
     await call.ready()
     return get_horizon(call, ops.GetHorizon(name))
@@ -181,4 +182,12 @@ def get_horizon(call: Call, request: ops.GetHorizon) -> ops.Horizon:
 def set_retention(call: Call, request: ops.SetRetention) -> Written:
     if not call.graph.exists:
         raise NotFound(f"graph {request.graph!r} not found: check its name")
+    _check_authority(call)
     return call.write([Mark(_RETENTION, request.days, True)])
+
+
+def _check_authority(call: Call) -> None:
+    """History is evidence, so whoever may not delete a feature's nodes may not drop it either."""
+    for reserved in call.core.features.reserved:
+        if reserved.mark in call.graph.marks:
+            reserved.check_deletion(call)

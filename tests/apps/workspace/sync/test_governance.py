@@ -69,3 +69,16 @@ def test_the_agent_cannot_write_policy_through_its_graph(space, manager, make_sp
     rebuilt = make_space(like=space)
     rebuilt.settle()
     assert (space.decision("rm"), rebuilt.decision("rm")) == ("deny", "deny")
+
+
+def test_policy_outlasts_a_compaction_which_only_the_manager_may_ask_for(
+    space, manager, operator, make_space
+):
+    with pytest.raises(AccessDenied):
+        space.graph.compact(before=space.graph.version())
+    with pytest.raises(AccessDenied):
+        space.graph.set_retention(days=1)
+    operator.graph(space.graph.name).compact(before=space.graph.version())
+    for each in (space, make_space(like=space)):
+        each.settle()
+        assert each.decision("rm") == "deny"
