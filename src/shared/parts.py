@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from .errors import InvalidRequest, LimitExceeded
 from .limits import MAX_ID_CHARS
 from .names import PAGE_PREFIX, pages_prefix
-from .properties import Properties
+from .properties import Properties, unpack
 
 PART_PREFIX = "@part/"
 ITEM_PREFIX = "langgraph."
@@ -74,6 +74,15 @@ def moved(id: str, owner: str) -> tuple[str, Properties]:
     if owner.startswith(ITEM_PREFIX):
         return _checked(VECTORS_PREFIX + owner.removeprefix(ITEM_PREFIX)), {}
     return part_id(owner, "vectors"), {}
+
+
+def ends_pages(before: bytes | None, after: bytes) -> bool:
+    """Whether a node's observations went on in pages, and with its new properties do not."""
+
+    def is_continued(packed: bytes) -> bool:
+        return b"continued" in packed and unpack(packed).get("continued") is True
+
+    return is_continued(before or b"") and not is_continued(after)
 
 
 def name_of(id: str) -> str:

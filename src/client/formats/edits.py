@@ -11,8 +11,8 @@ from ...shared.contracts.intent_records import PREFIX
 from ...shared.contracts.records import Node
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
-from ...shared.parts import PART_PREFIX, PREFIXES, owner_of
-from ...shared.properties import check, pack_properties, unpack
+from ...shared.parts import PREFIXES, VECTORS_PREFIX, owner_of
+from ...shared.properties import check, pack_properties
 from ...shared.vectors import FLOAT_BYTES, check_vector, pack_vector
 from .files import Warn, locate
 from .items import EdgeIdentity, Item, describe, identity_of, quote
@@ -109,16 +109,13 @@ class Edits:
     def supersedes(self, part: Node) -> bool:
         """Whether the input replaces the owner of one of the graph's parts, and has no such part.
 
-        A file with none of a node's parts may just not know of them. But pages and vectors only
-        continue their owner's properties, so they never outlast those.
+        A file with none of a node's parts may just not know of them. But a LangGraph item's
+        vectors stand for its value, so they never outlast that.
         """
         owner = owner_of(part.id, part.properties)
         if owner not in self.nodes or part.id in self.nodes or part.id in self._ends:
             return False
-        if owner in self._whole:
-            return True
-        is_continued = unpack(self.nodes[owner].packed).get("continued") is True
-        return not (part.id.startswith(PART_PREFIX) or is_continued)
+        return owner in self._whole or part.id.startswith(VECTORS_PREFIX)
 
     def finish(self, graph: str) -> list[Edit]:
         """In an order that the daemon accepts: every node before what refers to it."""

@@ -22,7 +22,8 @@ from ...shared.contracts.events import (
 )
 from ...shared.errors import Conflict, InvalidRequest, NotFound
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
-from ...shared.parts import PREFIXES
+from ...shared.names import pages_prefix
+from ...shared.parts import PREFIXES, ends_pages
 from ...shared.vectors import FLOAT_BYTES, check_vector
 from .model import Graph, PartIndex, node_not_found
 from .payloads import edge_type
@@ -81,10 +82,18 @@ class Plan:
 
     def _put_node(self, node: PutNode) -> None:
         properties.check(node.packed)
+        if self._graph.parts and self._with_parts:
+            self._drop_pages(node)
         self._nodes[node.id] = node.packed
         self.changes.append(node)
         if node.id.startswith(PREFIXES):
             self._parts.add(node.id)
+
+    def _drop_pages(self, node: PutNode) -> None:
+        """The rest of an entity's observations must not outlast their start."""
+        if ends_pages(self._get(node.id), node.packed):
+            pages = self._graph.parts.get(pages_prefix(node.id), ())
+            self.add([DropNode(id) for id in pages if self._get(id)])
 
     def _drop_node(self, node: DropNode) -> Iterator[None]:
         doomed = [node.id]

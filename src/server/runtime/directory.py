@@ -38,10 +38,13 @@ class Directory:
                 raise NotFound(f"{kind} {id!r} was removed: see `epigraph {kind}s list`")
             raise NotFound(f"{kind} {id!r} not found: add it with `epigraph {kind}s add`")
 
+    def require_known(self, name: str) -> None:
+        """It may have been removed."""
+        if self.entry(name) is None:
+            self.require(name)
+
     def check_successor(self, old: str, new: str) -> None:
-        """The one that hands over may have been removed."""
-        if self.entry(agent_name(old)) is None:
-            self.require(agent_name(old))
+        self.require_known(agent_name(old))
         self.require(agent_name(new))
         if old == new:
             raise InvalidRequest(f"{old} cannot be its own successor")

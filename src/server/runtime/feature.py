@@ -4,7 +4,7 @@ A feature is a folder. Its operations are its `@handler` functions, and what it 
 graph is a `Derived`. If it has state of its own, or needs a hook below, it defines a `Feature`.
 """
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
@@ -14,6 +14,7 @@ from ...shared.contracts.events import (
     Clear,
     DropEdge,
     DropNode,
+    Edit,
     Event,
     Mark,
     Purge,
@@ -39,6 +40,8 @@ class PurgeScope:
     """None stands for the whole graph. It gains the parts that `holds` comes across."""
     last_written: Callable[[str], Awaitable[bytes | None]]
     """Gives the packed properties that a node had last, even if it has been removed since."""
+    ever_linked: Callable[[str, Collection[str]], Awaitable[set[tuple[str, str]]]]
+    """Gives the source and type of each edge that ever led from ids with a prefix to some nodes."""
     marks: dict[str, Callable[[Any], bool]] = field(default_factory=dict)
     """For the key of a mark, which of its values repeat the nodes' content."""
     restored: list[Change] = field(default_factory=list)
@@ -84,6 +87,10 @@ class Feature:
 
     async def widen_purge(self, call: "Call", scope: PurgeScope) -> None:
         """Add what must be erased along with the scope, or refuse. The graph is frozen."""
+
+    async def widen_rename(self, call: "Call", old: str, new: str) -> list[Edit]:
+        """The edits that go with a node's rename, or its merge into `new`. The graph is frozen."""
+        return []
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
         """Destroy any copy of these nodes, or of the whole graph. Their purge is committed."""

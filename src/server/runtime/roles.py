@@ -54,7 +54,21 @@ def require_authority(call: "Call", act: str) -> None:
 
 
 def is_removed(directory: Directory, agent: str) -> bool:
-    """Leases are checked against this when they are read. So a removal ends them in every graph,
-    loaded or not, and writes to none."""
     name = agent_name(agent)
     return directory.entry(name) is not None and not directory.is_active(name)
+
+
+def has_left(call: "Call", agent: str) -> bool:
+    """Whether an agent was removed, or has lost the team or the grant that let it work here.
+
+    Leases are checked against this when they are read. So they end in every graph, loaded or not,
+    with no write. May raise `NotYet`.
+    """
+    gate, name = call.core.gate, call.request.graph
+    if gate.directory().entry(agent_name(agent)) is None or gate.placement.origin(name):
+        return False  # the operator, or an agent of the daemon that the graph came from
+    if not gate.is_active(agent):
+        return True
+    if call.loaded.kind is Kind.TEAM:
+        return not gate.may_read(agent, name)
+    return role_of(call, agent) == "reader"

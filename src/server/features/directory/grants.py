@@ -28,6 +28,9 @@ def set_grant(call: Call, request: ops.SetGrant) -> Written:
         raise InvalidRequest(f"a grantee is agent:<id> or team:<name>, unlike {request.grantee!r}")
     if request.level is not None:
         call.core.gate.directory().require(request.grantee)
+    elif GRANT_PREFIX + request.grantee not in call.graph.marks:
+        # A mistyped name must not seem to have ended someone's access.
+        call.core.gate.directory().require_known(request.grantee)
     return call.write([grant(request.grantee, request.level)])
 
 

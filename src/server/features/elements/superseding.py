@@ -13,6 +13,7 @@ from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNo
 from ....shared.contracts.records import Written
 from ....shared.errors import InvalidRequest
 from ....shared.limits import MAX_CAUSE_CHARS
+from ....shared.names import pages_prefix
 from ....shared.properties import EMPTY, pack, unpack
 from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import keyed_edges
@@ -49,7 +50,13 @@ async def supersede_node(call: Call, request: ops.SupersedeNode) -> Written:
         graph.slot_of(old)
         succession = _Succession(graph)
         await finish(succession.plan(old, new, request.properties))
-        return await edit_in_slices(call, succession.edits, with_parts=False)
+        first, *rest = succession.edits
+        edits = [first]
+        for feature in call.core.features:
+            edits += await feature.widen_rename(call, old, new)
+        # The moved edges come after the features' own, whose properties they replace.
+        edits = sorted([*edits, *rest], key=lambda edit: type(edit) is DropNode)
+        return await edit_in_slices(call, edits, with_parts=False)
 
 
 class _Succession:
@@ -66,9 +73,12 @@ class _Succession:
         if given != EMPTY and new not in graph.slots:
             packed = given
         self._put(old, new, merge(_combined(graph.get(new), packed), given, ()))
-        owners = [old]
+        owners, ends_pages = [old], parts.ends_pages(graph.get(old), packed)
         for owner in owners:
             for id in graph.parts.of(owner):
+                if ends_pages and id.startswith(pages_prefix(old)):
+                    self.edits += map(DropNode, [id, *graph.parts_of(id)])
+                    continue
                 self._put_part(id, self._heirs[owner])
                 owners.append(id)
                 yield

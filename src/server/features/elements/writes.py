@@ -33,7 +33,7 @@ def _guarded(edit: PutNode | MergeNode | DropNode, if_version: int | None) -> li
 @handler
 def add_node(call: Call, request: ops.AddNode) -> Written:
     node = PutNode(request.id, request.properties)
-    if request.if_version is not None:
+    if request.if_version is not None or call.graph.parts:
         return call.edit(_guarded(node, request.if_version))
     properties.check(node.packed)  # the commonest write depends on no state, so needs no plan
     return call.write([node])

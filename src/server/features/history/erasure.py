@@ -20,10 +20,20 @@ from msgspec.structs import replace
 
 from ....shared import parts
 from ....shared.contracts import history as ops
-from ....shared.contracts.events import Announce, Change, Clear, DropNode, Mark, Purge, PutNode
+from ....shared.contracts.events import (
+    Announce,
+    Change,
+    Clear,
+    DropNode,
+    Mark,
+    Purge,
+    PutEdge,
+    PutNode,
+)
 from ....shared.contracts.records import Written
 from ....shared.errors import EpigraphError, InvalidRequest, NotFound, StorageError
 from ....shared.names import Kind
+from ....shared.properties import unpack
 from ...concurrency.steps import pause
 from ...graph.model import Graph
 from ...graph.payloads import PAYLOADS
@@ -241,8 +251,26 @@ async def _ids_under(call: Call, prefix: str) -> set[str]:
     return ids
 
 
+async def _ever_linked(call: Call, prefix: str, targets: Collection[str]) -> set[tuple[str, str]]:
+    def edges_in(runs: list[chain.Run]) -> set[tuple[str, str]]:
+        events = (it.event for run in runs if prefix.encode() in run.entry for it in run.events())
+        edges = (it for event in events for it in event.changes if type(it) is PutEdge)
+        return {
+            (edge.source, unpack(edge.packed).get("type", ""))
+            for edge in edges
+            if edge.target in targets and edge.source.startswith(prefix)
+        }
+
+    store, name, found = call.core.store, call.loaded.name, set()
+    with_prefix = set(await store.mentioning(name, (), prefix))
+    ranges = await store.mentioning(name, targets) if with_prefix else []
+    async for _, runs in _segments(store, name, [it for it in ranges if it in with_prefix]):
+        found |= await asyncio.to_thread(edges_in, runs)
+    return found
+
+
 async def _widened(call: Call, nodes: set[str] | None) -> PurgeScope:
-    scope = PurgeScope(nodes, partial(last_written, call))
+    scope = PurgeScope(nodes, partial(last_written, call), partial(_ever_linked, call))
     for feature in call.core.features:
         await feature.widen_purge(call, scope)
     return scope

@@ -1,7 +1,7 @@
 """The index of a graph's intent: each task's state, the queues, keys and waiting lists.
 
 - It follows from the graph, the clock and the directory, and is updated after each write.
-- No event ends a lease when it runs out or its holder is removed. `board_of` notices both.
+- No event ends a lease when it runs out or its holder leaves. `board_of` notices both.
 - Nodes go by their ids in the graph, and in the schedule by their slots.
 """
 
@@ -35,7 +35,7 @@ from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.derived import derived
 from ...runtime.directory import Directory
-from ...runtime.roles import is_removed
+from ...runtime.roles import has_left, is_removed
 from ...store.loaded_graph import Derived
 from . import stored
 from .schedule import Constraint, Schedule, end, start
@@ -106,12 +106,15 @@ class Board(Derived):
         self.decided: SortedSet[tuple[int, str]] = SortedSet()  # latest first
         self.proposals_by: Counter[str] = Counter()
         self.removed: set[str] = set()
-        """The holders and assignees that have been removed from the directory."""
+        """The assignees that have been removed from the directory."""
+        self.departed: set[str] = set()
+        """The holders that may no longer work here."""
+        self.rights_version = -1
+        """The directory's version when those two were worked out, or -1 if they may be stale."""
         self._graph = graph
         self._queues: defaultdict[Queue, SortedList[Place]] = defaultdict(SortedList)
         self._leases: SortedList[tuple[float, str]] = SortedList()
         self._agents: set[str] = set()
-        self._directory_version = -1  # at which `_agents` were last looked up
         self._stale: list[int] = []  # the slots of tasks that may be in the wrong queue
 
     @classmethod
@@ -151,14 +154,18 @@ class Board(Derived):
     def next_expiry(self) -> float:
         return self._leases[0][0] if self._leases else inf
 
-    def refresh(self, now: float, directory: Directory, directory_version: int) -> Steps[None]:
-        """End the leases that are over. If it is abandoned, the next call goes on from there."""
-        if directory_version != self._directory_version:
-            self._directory_version = directory_version
-            present = self._agents - self.removed
-            if gone := {agent for agent in present if is_removed(directory, agent)}:
-                self.removed |= gone
+    def check_rights(self, call: Call) -> None:
+        """May raise `NotYet`."""
+        directory = call.core.graphs.committed(DIRECTORY).graph
+        if directory.version != self.rights_version:
+            departed = {agent for agent in self._agents if has_left(call, agent)}
+            removed = {agent for agent in departed if is_removed(Directory(directory), agent)}
+            if (departed, removed) != (self.departed, self.removed):
                 self._stale += self.schedule.open
+            self.departed, self.removed, self.rights_version = departed, removed, directory.version
+
+    def refresh(self, now: float) -> Steps[None]:
+        """End the leases that are over. If it is abandoned, the next call goes on from there."""
         while self._stale:
             self._requeue(self.entries[self._graph.ids[self._stale.pop()]])
             yield
@@ -169,13 +176,13 @@ class Board(Derived):
 
     def holder_of(self, entry: Entry) -> str | None:
         """A removed agent's report still waits for its verdict."""
-        is_void = entry.holder in self.removed and entry.held_until != inf
+        is_void = entry.holder in self.departed and entry.held_until != inf
         return None if is_void or entry.status != "active" else entry.holder
 
     def attempt(self, node_id: str) -> Attempt | None:
         """A task's latest claim as it stands now."""
         attempt = stored.read(self._graph, Attempt, node_id)
-        if attempt and attempt.state == "leased" and attempt.holder in self.removed:
+        if attempt and attempt.state == "leased" and attempt.holder in self.departed:
             attempt.state = "released"
         return attempt and stored.extended(self._graph, attempt)
 
@@ -356,7 +363,7 @@ class Board(Derived):
     def _watch(self, agent: str) -> None:
         if agent not in self._agents:
             self._agents.add(agent)
-            self._directory_version = -1
+            self.rights_version = -1
 
     def _hold(self, entry: Entry, holder: str | None, until: float) -> None:
         id = entry.place[2]
@@ -387,8 +394,8 @@ def board_of(call: Call) -> Board:
     if stored.HOLDS_INTENT not in call.graph.marks:
         return Board(call.graph)
     board = derived(call, Board)
-    directory = call.core.graphs.committed(DIRECTORY).graph
-    catch_up(board.refresh(time(), Directory(directory), directory.version))
+    board.check_rights(call)
+    catch_up(board.refresh(time()))
     return board
 
 

@@ -1,14 +1,16 @@
-"""Keeps each graph's index of facts informed, and purges the facts about a purged node."""
+"""Keeps each graph's index of facts informed, and makes facts follow a rename or a purge."""
 
-from ....shared.contracts.events import Event
-from ...concurrency.steps import finish
+from ....shared.contracts.events import Edit, Event
+from ...concurrency.steps import Steps, finish
+from ...graph.model import Graph
 from ...runtime.call import Call
-from ...runtime.derived import build
+from ...runtime.derived import build, updating
 from ...runtime.feature import Feature, PurgeScope
 from ...runtime.search_rules import NodeType, SearchRules
 from ...store.loaded_graph import LoadedGraph
 from .index import FactIndex
-from .stored import PREFIX, decode_fact
+from .intervals import Revision
+from .stored import ABOUT, MENTIONS, PREFIX, decode_fact
 
 
 class Memory(Feature):
@@ -24,14 +26,47 @@ class Memory(Feature):
         if isinstance(index := loaded.derived.get(FactIndex), FactIndex):
             index.note(events)
 
+    async def widen_rename(self, call: Call, old: str, new: str) -> list[Edit]:
+        graph = call.graph
+        if not await finish(_has_facts(graph, old)):
+            return []
+        index = await build(call.loaded, FactIndex)
+        await finish(index.catch_up(call.loaded))
+        with updating(call.loaded, index):  # or a reader would undo the revision between its steps
+            return await finish(_renamed(graph, index, old, new))
+
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         """A fact holds the ids of its subjects, and of the nodes that it mentions."""
         if scope.nodes is not None:
             index = await build(call.loaded, FactIndex)
             await finish(index.catch_up(call.loaded))
+            linked = await scope.ever_linked(PREFIX, scope.nodes)
+            named = {id for id, type in linked if type in (ABOUT, MENTIONS)}
             scope.nodes |= {entry[2] for id in scope.nodes for entry in index.by_node.get(id, ())}
+            scope.nodes |= {id for id in named if id not in call.graph.slots}  # such as retracted
             for id in [it for it in scope.nodes if it.startswith(PREFIX)]:
                 fact = index.facts.get(id) or decode_fact(await scope.last_written(id))
                 scope.nodes.update(fact.former_ids if fact else ())
         else:
             call.loaded.derived.pop(FactIndex, None)
+
+
+def _has_facts(graph: Graph, id: str) -> Steps[bool]:
+    for source in graph.edges.sources[graph.slots[id]]:
+        if graph.ids[source].startswith(PREFIX):
+            return True
+        yield
+    return False
+
+
+def _renamed(graph: Graph, index: FactIndex, old: str, new: str) -> Steps[list[Edit]]:
+    """After a merge, the facts that the two had under one key end each other."""
+    revision, edits = Revision(index), []
+    while entries := index.by_node.get(old):
+        revision.rename(entries[-1][2], old, new)
+        revision.settle()
+        yield
+    for edit in revision.edits(graph, {new}):
+        edits.append(edit)
+        yield
+    return edits

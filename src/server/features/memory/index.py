@@ -15,13 +15,13 @@ from typing import Any, Self
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
-from ....shared.contracts.events import Clear, DropNode, Event, PutEdge, PutNode
+from ....shared.contracts.events import Clear, DropNode, Event, PutNode
 from ....shared.contracts.memory import MAX_SIMILAR_FACTS
 from ....shared.names import LAST_CHARACTER
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
 from ...store.loaded_graph import Derived, LoadedGraph
-from .stored import PREFIX, Position, StoredFact, read_fact
+from .stored import PREFIX, Position, StoredFact, decode_fact
 
 Entry = tuple[datetime, datetime, str]
 """A position, and the id of the fact that has it."""
@@ -82,7 +82,7 @@ class FactIndex(Derived):
         index = cls(graph.version)
         for id in graph.ids:
             if id.startswith(PREFIX):
-                index.put(id, read_fact(graph, id))
+                index.put(id, decode_fact(graph.get(id)))
             yield
         return index
 
@@ -97,9 +97,6 @@ class FactIndex(Derived):
                 if isinstance(change, PutNode | DropNode):
                     if change.id.startswith(PREFIX):
                         self.stale.add(change.id)
-                elif isinstance(change, PutEdge):
-                    if change.source in self.facts:
-                        self.stale.add(change.source)
                 elif isinstance(change, Clear):
                     self.stale.update(self.facts)
         if events:
@@ -109,7 +106,7 @@ class FactIndex(Derived):
         self.note(loaded.uncommitted)
         while self.stale:
             id = self.stale.pop()
-            self.put(id, read_fact(loaded.graph, id))
+            self.put(id, decode_fact(loaded.graph.get(id)))
             yield
 
     def put(self, id: str, fact: StoredFact | None) -> None:

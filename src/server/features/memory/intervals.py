@@ -13,9 +13,11 @@ from secrets import token_hex
 
 from msgspec.structs import replace
 
+from ....shared.contracts.events import DropNode, Edit
 from ....shared.contracts.memory import MAX_REPEATS
+from ...graph.model import Graph
 from .index import Entry, FactIndex, position_in, timelines_of
-from .stored import PREFIX, StoredFact, Telling
+from .stored import PREFIX, StoredFact, Telling, inherited_edges, link_fact, put_fact
 
 
 def with_tellings(fact: StoredFact, tellings: Iterable[Telling]) -> StoredFact:
@@ -75,6 +77,30 @@ class Revision:
             replaces = {*facts[successor].replaces, *chained} - {id}
             self.put(successor, replace(facts[successor], replaces=tuple(sorted(replaces))))
         self.put(id, None)
+
+    def rename(self, id: str, old: str, new: str) -> None:
+        """Make a fact name another node."""
+        fact = self.index.facts[id]
+        about, mentions = (
+            tuple(dict.fromkeys(new if node == old else node for node in nodes))
+            for nodes in (fact.about, fact.mentions)
+        )
+        mentions = tuple(node for node in mentions if node not in about)
+        self.put(id, replace(fact, about=about, mentions=mentions))
+
+    def edits(self, graph: Graph, added: set[str]) -> Iterator[Edit]:
+        """What it comes to in the graph. `added` are nodes that the same write adds first."""
+        facts = self.index.facts
+        changed = [id for id, old in self.before.items() if facts.get(id) not in (None, old)]
+        gone = [id for id, old in self.before.items() if old and id not in facts]
+        for id in changed:
+            joined = [other for other, heir in self.heirs.items() if heir == id]
+            yield put_fact(graph, id, facts[id], joined)
+        for id in changed:
+            yield from link_fact(graph, id, facts[id], added)
+        for id in filter(self.heirs.__contains__, gone):
+            yield from inherited_edges(graph, id, self.heirs)
+        yield from map(DropNode, gone)
 
     def settle(self) -> None:
         while self._unsettled:

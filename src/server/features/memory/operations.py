@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ....shared.contracts import memory as ops
-from ....shared.contracts.events import Change, DropNode, Edit, PutNode
+from ....shared.contracts.events import Change, Edit, PutNode
 from ....shared.contracts.records import Listing
 from ....shared.errors import InvalidRequest, NotFound
 from ....shared.limits import MAX_PAGE_BYTES, TURN_SECS
@@ -22,7 +22,6 @@ from ...graph.planning import Plan
 from ...runtime.call import Call, handler
 from ...runtime.derived import derived
 from ...runtime.long_calls import run_steps
-from . import stored
 from .index import Entry, FactIndex
 from .intervals import Revision
 from .stored import StoredFact
@@ -160,20 +159,7 @@ def _conclude(call: Call, revision: Revision, told: StoredFact, id: str = "") ->
 
 def _changes(graph: Graph, revision: Revision, entities: set[str]) -> list[Change]:
     nodes: list[Edit] = [PutNode(id, pack({"type": "Entity", "name": id})) for id in entities]
-    edges: list[Edit] = []
-    drops: list[Edit] = []
-    for id, old in revision.before.items():
-        fact = revision.index.facts.get(id)
-        if fact and fact != old:
-            joined = [gone for gone, heir in revision.heirs.items() if heir == id]
-            nodes.append(stored.put_fact(graph, id, fact, joined))
-            edges += stored.link_fact(graph, id, fact, entities)
-        elif old and not fact:
-            edges += (
-                stored.inherited_edges(graph, id, revision.heirs) if id in revision.heirs else ()
-            )
-            drops.append(DropNode(id))
-    return Plan(graph).add(nodes + edges + drops).changes
+    return Plan(graph).add([*nodes, *revision.edits(graph, entities)]).changes
 
 
 def _existing(index: FactIndex, id: str) -> StoredFact:

@@ -84,16 +84,6 @@ def decode_fact(packed: bytes | None) -> StoredFact | None:
         return None
 
 
-def read_fact(graph: Graph, id: str) -> StoredFact | None:
-    fact = decode_fact(graph.get(id))
-    if fact is None or all(map(graph.slots.__contains__, fact.about)):
-        return fact
-    # A subject is gone. If it was renamed or merged, the fact's edge has followed it.
-    ends = (graph.ids[slot] for slot in graph.edges.targets[graph.slots[id]])
-    linked = tuple(end for end in ends if graph.edge(id, end, ABOUT))
-    return msgspec.structs.replace(fact, about=linked) if len(linked) == len(fact.about) else fact
-
-
 def put_fact(graph: Graph, id: str, fact: StoredFact, joined: list[str]) -> PutNode:
     """The properties that users gave the node stay, and so do those of the facts it takes in."""
     present: properties.Properties = {}

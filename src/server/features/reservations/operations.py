@@ -2,7 +2,7 @@
 
 Each is a mark of its graph, so it lasts across a restart, and search, export and plain writes never
 meet it. A renewal overwrites a second mark, and so does not grow the log. Nothing is written when
-a reservation's time is up, its task's claim ends or its agent is removed: readers leave it out,
+a reservation's time is up, its task's claim ends or its agent leaves: readers leave it out,
 and the next change removes it.
 """
 
@@ -25,11 +25,12 @@ from ....shared.contracts.reservations import (
 )
 from ....shared.errors import Conflict, LimitExceeded
 from ....shared.file_patterns import expand, normalize
+from ....shared.names import OPERATOR, agent_name
 from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from ...runtime.quotas import full, is_full
-from ...runtime.roles import is_removed, require_authority, require_worker
+from ...runtime.roles import has_left, require_authority, require_worker
 from ..intent.stored import held_attempt
 from . import globs
 
@@ -50,7 +51,9 @@ class _Table:
         self.now = datetime.now(UTC)
         self.live: dict[str, Reservation] = {}
         self._ended: list[str] = []
-        self._directory = call.core.gate.directory()
+        marks = call.graph.marks
+        holders = {marks[key][0]["holder"] for key in marks if key.startswith(_PREFIX)}
+        self._departed = {holder for holder in holders if has_left(call, holder)}
         self._deadline = monotonic() + MAX_COMPARING_SECS
 
     def read(self) -> Steps[None]:
@@ -101,7 +104,7 @@ class _Table:
         return key in self.live and replace(self.live[key], expires_at=new.expires_at) == new
 
     def _is_live(self, reservation: Reservation, fence: int | None) -> bool:
-        if reservation.expires_at <= self.now or is_removed(self._directory, reservation.holder):
+        if reservation.expires_at <= self.now or reservation.holder in self._departed:
             return False
         if reservation.task is None:
             return True
@@ -121,6 +124,8 @@ def release(call: Call, request: ops.ReleaseFiles) -> int | Awaitable[int]:
     holder = call.agent if request.holder is None else request.holder
     if holder != call.agent:
         require_authority(call, "end another's reservations")
+        if holder != OPERATOR:
+            call.core.gate.directory().require_known(agent_name(holder))
     return run_steps(call, lambda _: _release(_Table(call), holder, request.patterns))
 
 

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from epigraph import InvalidRequest, LimitExceeded, NotFound, part_id
+from epigraph.shared.contracts.entities import Entity
 from epigraph.shared.limits import MAX_ID_CHARS, SLICE_ITEMS
 from epigraph.shared.names import pages_prefix
 
@@ -164,3 +165,22 @@ async def test_pipelined_writes_keep_their_order_behind_a_rename(admin):
     await graph.reconcile(["old", "other"])
     await asyncio.gather(graph.supersede_node("old", "new"), graph.add_edge("new", "other"))
     assert await graph.successors("new") == ["other"]
+
+
+@pytest.mark.parametrize("replace", ["add", "batch", "query", "rename"])
+def test_an_entitys_pages_end_when_its_properties_are_replaced(shared_daemon, replace):
+    with shared_daemon.connect_sync() as client:
+        graph = client.graph(f"pages-{replace}")
+        graph.add_entities([Entity("api", "service", [f"{n} {'x' * 1000}" for n in range(300)])])
+        graph.update_node("api", {"port": 1})
+        assert graph.node_count() == 3
+        if replace == "add":
+            graph.add_node("api", {"type": "service"})
+        elif replace == "batch":
+            with graph.batch() as batch:
+                batch.add_node("api", {"type": "service"})
+        elif replace == "query":
+            graph.query("MATCH (n {id: 'api'}) SET n = {port: 2}")
+        else:
+            graph.supersede_node("api", "gateway", {"type": "service"})
+        assert graph.node_count() == 1

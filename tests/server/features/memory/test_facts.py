@@ -194,7 +194,26 @@ def test_plain_writes_are_followed(notes):
     assert notes.facts(history=True) == []
 
 
+def test_facts_follow_a_merge_and_then_end_and_repeat_each_other(notes):
+    boston = home(notes, "Boston", 1)
+    home(notes, "Austin", 4)
+    for text, number in (("Boston", 2), ("Denver", 3)):
+        notes.remember(text, about="D. Ng", key="home", at=day(number))
+    both = notes.remember("Has a cat", about=["D. Ng", "Dana"], at=day(5))
+    notes.remember("Knows her", about="Lee", mentions="D. Ng", at=day(6))
+    notes.update_edge(both.id, "D. Ng", {"sure": True})
+    notes.supersede_node("D. Ng", "Dana")
+    facts = notes.facts("Dana", history=True)
+    assert spans(facts[:3]) == [("Boston", 1, 3), ("Denver", 3, 4), ("Austin", 4, None)]
+    assert [(it.about, it.mentions) for it in facts[3:]] == [(["Dana"], []), (["Lee"], ["Dana"])]
+    assert (facts[0].id, notes.facts("D. Ng", history=True)) == (boston.id, [])
+    assert notes.edges(source=both.id)[0].properties == {"type": "ABOUT", "sure": True}
+    assert sorted(notes.neighbours("Dana")) == sorted(it.id for it in facts)
+
+
 def test_a_purged_subject_takes_its_facts_along(notes):
+    notes.retract(home(notes, "Boston, by mistake", 0).id)
+    notes.remove_node(notes.remember("Met her in Boston", about="Lee", mentions="Dana").id)
     home(notes, "Boston", 1)
     kept = notes.remember("Likes tea", about="Lee")
     notes.purge("Dana")

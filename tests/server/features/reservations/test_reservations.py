@@ -1,6 +1,6 @@
 import pytest
 
-from epigraph import AccessDenied, Conflict, InvalidRequest, LimitExceeded
+from epigraph import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
 from epigraph.shared.contracts.reservations import MAX_PATTERNS
 from tests.server.features.intent.conftest import team, team_on, teams  # noqa: F401
 
@@ -125,3 +125,25 @@ def test_they_count_towards_the_quota_that_a_teams_graphs_share(start_daemon, te
     for graph in subgraphs[:2]:
         graph.release()
     subgraphs[-1].reserve("a")
+
+
+@pytest.mark.parametrize("who", ["ann", "writer"])
+def test_leases_and_reservations_end_with_the_team_or_the_grant(team, who):
+    graph, (task,) = team.clients[who].graph(team.name), team.tasks(1)
+    graph.intent.claim(task, lease_secs=600)
+    graph.reserve("src/")
+    assert (team.ready(), held(team)) == ([], [(who, "src/**")])
+    if who == "ann":
+        team.clients["admin"].agents.set_teams(who, [])
+    else:
+        team.graph.revoke(agent=who)
+    assert (team.ready(), held(team)) == ([task], [])
+    assert team.bob.claim().node_id == task
+
+
+def test_a_mistyped_name_does_not_seem_to_end_anything(team):
+    with pytest.raises(NotFound, match="'anne'"):
+        team.graph.release(holder="anne")
+    with pytest.raises(NotFound, match="'writre'"):
+        team.graph.revoke(agent="writre")
+    assert (team.graph.release(holder="ann"), team.graph.revoke(agent="ann").changed) == (0, False)
