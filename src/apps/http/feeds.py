@@ -34,11 +34,14 @@ class Stream(Endpoint, kw_only=True):
 
     async def respond(self, request: Request) -> Response:
         (parameters,) = await self.arguments(request)
-        if last := request.headers.get("last-event-id"):
-            parameters.after = convert(last, Version, "Last-Event-ID", strict=False)
+        cursor, _, epoch = request.headers.get("last-event-id", "").partition("@")
+        if cursor or epoch:
+            parameters.after = convert(cursor, Version, "Last-Event-ID", strict=False)
         caller: Caller = request.scope["caller"]
         poll = await self.answer(caller, parameters)
         feed = await caller.router.call(poll)  # before the headers, so that a refusal has a status
+        if cursor:
+            check_epoch(poll.graph, convert(epoch or 0, int, "Last-Event-ID", strict=False), feed)
         if feed.ended and not feed.items:
             return Response(status_code=204)  # which tells an EventSource not to come back
         events = self._events(request, caller, replace(poll, wait=KEEP_ALIVE_SECS), feed)
@@ -52,7 +55,8 @@ class Stream(Endpoint, kw_only=True):
             while True:
                 check_epoch(poll.graph, epoch, feed)
                 # An id with no data moves a reader's cursor, and is no event.
-                yield b"".join(map(self._event, feed.items)) or b"id: %d\n\n" % feed.cursor
+                events = b"".join([self._event(item, epoch) for item in feed.items])
+                yield events or _id_line(feed.cursor, epoch) + b"\n"
                 if feed.ended:
                     yield b"event: end\ndata: {}\n\n"
                     return
@@ -63,9 +67,14 @@ class Stream(Endpoint, kw_only=True):
         except ClientDisconnect:
             return
 
-    def _event(self, item: Any) -> bytes:
+    def _event(self, item: Any, epoch: int) -> bytes:
         cursor = getattr(item, self.cursor_field)
-        return b"id: %d\ndata: %b\n\n" % (cursor, to_json(self.result.write(item)))
+        return _id_line(cursor, epoch) + b"data: %b\n\n" % to_json(self.result.write(item))
+
+
+def _id_line(cursor: int, epoch: int) -> bytes:
+    """With the epoch in it, a reader that comes back after a restore is refused."""
+    return b"id: %d@%d\n" % (cursor, epoch) if epoch else b"id: %d\n" % cursor
 
 
 class _Start(Parameters, kw_only=True):

@@ -17,7 +17,7 @@ _LAST_EVENT_ID = {
     "name": "Last-Event-ID",
     "in": "header",
     "description": "The id of the last event received. It takes the place of `after`.",
-    "schema": {"type": "string", "pattern": "^(0|[1-9][0-9]{0,17})?$"},
+    "schema": {"type": "string", "pattern": "^((0|[1-9][0-9]{0,17})(@[1-9][0-9]{0,17})?)?$"},
 }
 
 

@@ -77,6 +77,9 @@ class Sql(Protocol):
     def reuse_write_ahead_log(self) -> None:
         """Let it be written from its start again, and not grow."""
 
+    def shrink_write_ahead_log(self) -> None:
+        """If a large transaction has left it longer than it is usually kept."""
+
     def drop_old_pages(self) -> bool:
         """Get rid of earlier versions of rows, where that can be done. False if a reader is in
         the way."""

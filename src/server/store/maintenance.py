@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from time import monotonic
 
-from ...shared.errors import EpigraphError, NotFound
+from ...shared.errors import EpigraphError, NotFound, StorageError
 from ...shared.limits import MIB
 from . import chain, packing
 from .database import Rewrite
@@ -57,7 +57,7 @@ class Maintenance:
                 await store.erase_staged()
             self._is_tidy = False
         if not self._is_tidy:
-            await store.give_back_space(0 if is_idle else _SPARE_BYTES)
+            await store.give_back_space(0 if is_idle else _SPARE_BYTES, wholly=False)
             self._is_tidy = is_idle
 
     async def check_for_ever(self) -> None:
@@ -97,17 +97,20 @@ async def check_log(store: Store, name: str, rest_factor: float = 0) -> None:
 
 
 async def _damage_in(store: Store, name: str, rest_factor: float) -> chain.Damaged | None:
-    audit, started = chain.RedactionAudit(), monotonic()
+    audit, version, started = chain.RedactionAudit(), 0, monotonic()
     try:
         await read_state(store, name)
         async for runs in read_runs(store, name, 0, b""):
             for run in runs:
                 audit.add(run)
+                version = run.version
             await asyncio.sleep((monotonic() - started) * rest_factor)
             started = monotonic()
         audit.finish(name)
     except chain.Damaged as error:
         return error
+    except StorageError as error:  # the database itself cannot find the rows
+        return chain.Damaged(name, version + 1, str(error))
     except NotFound:
         pass  # it has just been compacted, which read it
     return None

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +95,12 @@ class SqliteFile(Sql):
 
     def reuse_write_ahead_log(self) -> None:
         self.rows("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def shrink_write_ahead_log(self) -> None:
+        (_, _, file), *_ = self.rows("PRAGMA database_list")
+        with suppress(FileNotFoundError):
+            if Path(f"{file}-wal").stat().st_size > WAL_BYTES:
+                self.drop_old_pages()
 
     def drop_old_pages(self) -> bool:
         with self._pragma("busy_timeout", 0, _BUSY_MS):  # commits would wait as long as this does

@@ -174,11 +174,13 @@ class Store:
         await self._drop_old_pages(self._writing, self._writer.db)
         await self._write(self._writer.finish_purge, graph)
         with suppress(StorageError):  # it is tried again in the background
-            await self.give_back_space(0)
+            await self.give_back_space()
 
-    async def give_back_space(self, spare_bytes: int) -> None:
-        """In steps, between which commits go ahead. With nothing to spare, the write-ahead logs
-        are emptied too."""
+    async def give_back_space(self, spare_bytes: int = 0, *, wholly: bool = True) -> None:
+        """In steps, between which commits go ahead.
+
+        `wholly` empties the write-ahead logs too, which makes the next commits slower.
+        """
         for thread, step, db in (
             (self._checkpointing, self._snapshots.db.give_back_space, self._snapshots.db),
             (self._writing, self._writer.give_back_space, self._writer.db),
@@ -186,7 +188,7 @@ class Store:
             while await self._run(thread, step, spare_bytes):
                 pass
             if not spare_bytes:
-                await self._run(thread, db.drop_old_pages)
+                await self._run(thread, db.drop_old_pages if wholly else db.shrink_write_ahead_log)
 
     def close(self) -> None:
         for part in (self._writing, self._reading, self._checkpointing):

@@ -67,6 +67,7 @@ def test_a_feed_that_cannot_start_has_an_errors_status(gateway):
     assert me.get("/feeds/graph?graph=private&after=0").status_code == 403
     assert me.get(f"/feeds/graph?graph={me.graph}&after=5").status_code == 409
     assert me.get("/feeds/bus", headers={"Last-Event-ID": "x"}).status_code == 400
+    assert me.get("/feeds/bus", headers={"Last-Event-ID": "0@7"}).status_code == 409
 
 
 def test_rotating_a_token_ends_its_feed(gateway):

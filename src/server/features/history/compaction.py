@@ -79,7 +79,7 @@ class Compaction(Feature):
             await run_to_the_end(core.tasks.spawn(self._swap(name, version, time, rewrite)))
             for feature in core.features:
                 await feature.on_compact(name, version)
-        await store.give_back_space(0)
+        await store.give_back_space()
         await core.disk_reserve.look_at_disk()
 
     async def _swap(self, name: str, version: int, time: datetime, rewrite: Rewrite | None) -> None:

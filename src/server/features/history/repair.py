@@ -30,7 +30,7 @@ from ...store import chain, packing
 from ...store.database import Rewrite
 from ...store.loaded_graph import Author, LoadedGraph
 from ...store.loading import apply_in_slices, end_event, open_segment, read_checkpoint, read_state
-from ...store.log_info import NO_INFO
+from ...store.log_info import LogInfo
 from ...store.maintenance import check_log
 from ...store.store import Store
 from .bases import run_to_the_end
@@ -63,6 +63,8 @@ class _Remains(NamedTuple):
     indexed: set[str]
     """The keys of its indexed marks."""
     gaps: list[_Gap]
+    bases: list[int]
+    """The versions at which its base's runs end."""
 
 
 @handler
@@ -93,7 +95,7 @@ async def _repair(call: Call, name: str) -> ops.Repaired:
         gaps, index = remains.gaps, await core.store.indexed_marks(name)
         remains.indexed.update(index)
         is_whole = not gaps or known >= gaps[-1].end
-        if not gaps and live:
+        if not gaps and await _has_sound_state(core.store, name):
             raise StorageError(
                 f"{core.store.damage[name]}. No event of it is unreadable, so a repair cannot"
                 " tell what to drop: export the graph, purge it whole and import it again"
@@ -115,6 +117,13 @@ async def _repair(call: Call, name: str) -> ops.Repaired:
     return ops.Repaired(name, lost, is_whole, emptied, loaded.graph.version)
 
 
+async def _has_sound_state(store: Store, name: str) -> bool:
+    with suppress(chain.Damaged):
+        await read_state(store, name)
+        return True
+    return False
+
+
 async def _checkpoint(store: Store, name: str) -> Graph:
     """It cannot be matched with a log that is damaged where it ends, and is trusted there."""
     with suppress(ValueError):
@@ -131,7 +140,7 @@ async def _checkpoint(store: Store, name: str) -> Graph:
 
 async def _replay_remains(store: Store, name: str, present: Graph | None) -> _Remains:
     """`present` is brought up to date with the readable events too."""
-    graph, indexed, gaps = remains = _Remains(Graph(), set(), [])
+    graph, indexed, gaps, bases = remains = _Remains(Graph(), set(), [], [])
 
     def lose(end: int, head: bytes) -> None:
         if gaps and gaps[-1].end == graph.version:
@@ -153,6 +162,8 @@ async def _replay_remains(store: Store, name: str, present: Graph | None) -> _Re
         for stored in events:
             if present and stored.event.version > present.version:
                 await _apply_anyway(present, stored)
+            if stored.is_base:
+                bases.append(stored.event.version)
             missing = await _apply_anyway(graph, stored)
             for gap in gaps[-1:]:
                 gap.nodes += missing
@@ -188,11 +199,11 @@ async def _apply_anyway(graph: Graph, stored: chain.Stored) -> list[str]:
 
 
 async def _rewrite(core: Core, name: str, remains: _Remains, present: Graph) -> LoadedGraph:
-    store, (logged, indexed, gaps) = core.store, remains
+    store, (logged, indexed, gaps, bases) = core.store, remains
     try:
         info, overwritten = await read_state(store, name)
     except chain.Damaged:
-        info, overwritten = NO_INFO, []
+        info, overwritten = LogInfo(horizon=max(bases, default=0)), []
     changes: list[Change] = [*await changes_between(logged, present)]
     for key in sorted({*logged.marks, *present.marks}):
         if present.marks.get(key) != logged.marks.get(key):

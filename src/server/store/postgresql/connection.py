@@ -119,6 +119,9 @@ class Connection(Sql):
     def reuse_write_ahead_log(self) -> None:
         """The server does."""
 
+    def shrink_write_ahead_log(self) -> None:
+        """The server does."""
+
     def drop_old_pages(self) -> bool:
         return True  # they are out of reach
 

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -81,3 +83,20 @@ def test_without_a_checkpoint_the_rest_is_kept_and_a_revocation_holds(damaged):
         with pytest.raises(AccessDenied):
             reader.graph("g").nodes()
     assert json.loads(damaged.run("verify", damaged.data, "--json").stdout)["lost_events"] == 4
+
+
+def test_damaged_state_costs_no_event(start_daemon):
+    daemon = start_daemon(store="")
+    with daemon.connect_sync() as admin:
+        graph = admin.graph("g")
+        for number in range(3):
+            graph.add_node("n", {"number": number})
+        graph.compact(before=2)
+        daemon.stop()
+        with closing(sqlite3.connect(daemon.data / "journal.db")) as db, db:
+            assert db.execute("UPDATE state SET value = x'c1'").rowcount
+        daemon.start()
+
+        assert "no event is lost" in daemon.run("repair").stdout
+
+        assert (graph.get_node("n"), graph.horizon().version) == ({"number": 2}, 2)
