@@ -55,6 +55,8 @@ class SavedIndexes:
                 arrays = dict(file)
             if arrays["recipe"].tobytes() == self._recipe:
                 return self._restore(name, arrays)
+        except FileNotFoundError:
+            pass  # a purge has just deleted it
         except Exception as error:  # an archive can be damaged in more ways than one can list
             logger.warning("the saved search index of %r will be made again: %r", name, error)
             self._corpus.forget(name)

@@ -27,6 +27,7 @@ from .terms import query_terms
 from .vectors import Comparison, highest
 
 _K1, _B = 0.9, 0.4  # BM25's usual constants for short passages
+_KEYWORDS_TO_MEANING = 2 / 3  # as cosines differ less from node to node than BM25 does
 _LONGEST = 8  # times the mean length, past which a node is a collection, and not merely wordy
 _SENDER_BONUS = 0.25  # for a node, other than a message, whose `sender` the query names
 _ENDED_FACTOR = 0.5
@@ -147,7 +148,7 @@ class Scores:
         # Estimates will do for the worse matches, unless something may lift those to the top.
         filtered = query.where != EMPTY or query.since or query.until or query.prefer
         exact = filtered or len(self._messages.places)
-        bonuses = self._keywords if self._weights else None
+        bonuses = self._keywords * _KEYWORDS_TO_MEANING if self._weights else None
         cosines = comparison.by_place(by_size[size], None if exact else wanted, bonuses)
         if ask.noise:
             cosines = (cosines - ask.noise) / (1 - ask.noise)
@@ -161,8 +162,9 @@ class Scores:
         if self._cosines is None:
             scores = self._keywords.copy()
         elif self.terms:
-            scores = self._keywords + self._cosines
-            scores /= 2
+            scores = self._keywords * _KEYWORDS_TO_MEANING
+            scores += self._cosines
+            scores /= 1 + _KEYWORDS_TO_MEANING
             if not self._comparable.all():  # a node with no vector yet is not held back
                 np.copyto(scores, self._keywords, where=~self._comparable)
         else:

@@ -21,6 +21,7 @@ _ALL_COMPARED = 20_000  # so few vectors take less time to compare than to choos
 _FIRST_COMPARED = 16  # for each hit that is wanted
 _GATHER_COST = 4  # copying a row out and scanning it, against scanning it in place
 _LEAST_VALUE = 1e-36  # by which 127 can still be divided
+_PASSAGE_FACTOR = 0.85  # against the whole, as the best of many passages is near by chance too
 _SAMPLE = 2048
 
 
@@ -53,7 +54,9 @@ class Vectors:
         for size in {len(vector) for _, _, vector in vectors}:
             docs, passages, packed = zip(*(it for it in vectors if len(it[2]) == size), strict=True)
             matrix = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), -1)
-            self.restore({"doc": np.array(docs), "passage": np.array(passages)} | _encoded(matrix))
+            columns = {"doc": np.array(docs), "passage": np.array(passages)} | _encoded(matrix)
+            columns["scale"][columns["passage"] > 0] *= _PASSAGE_FACTOR
+            self.restore(columns)
 
     def restore(self, columns: Columns) -> None:
         count, size = columns["values"].shape
