@@ -13,12 +13,17 @@ from ...shared.errors import InvalidRequest
 from .common import BlockingClient, command, parse_properties, wants_json
 from .output import safe
 
+
+def _or_none(_context: object, _parameter: object, given: tuple[str, ...]) -> object:
+    return given or None
+
+
 _graphs_option = click.option(
     "--graph",
     "graphs",
     metavar="NAME",
     multiple=True,
-    callback=lambda context, parameter, names: names or None,
+    callback=_or_none,
     help="By default, every graph that the caller may read.",
 )
 _wait_option = click.option("--wait", is_flag=True, help="Wait until every node is embedded.")
@@ -35,7 +40,7 @@ def _query_options(function: Callable[..., object]) -> Callable[..., object]:
             metavar="KEY=TEXT",
             multiple=True,
             callback=lambda context, parameter, words: parse_properties(words),
-            help="Only nodes with this property. KEY:=JSON works too.",
+            help="Only nodes with this property. KEY:=JSON works too, also for filters' operators.",
         ),
         click.option("--type", help="Only nodes of this type."),
         click.option("--mode", type=click.Choice(["hybrid", "keywords"]), default="hybrid"),
@@ -87,7 +92,7 @@ def shown_hits(hits: Hits) -> object:
     "fields",
     metavar="KEY",
     multiple=True,
-    callback=lambda context, parameter, keys: keys or None,
+    callback=_or_none,
     help="Show only these properties.",
 )
 @click.option("--cursor", help="From the page before.")

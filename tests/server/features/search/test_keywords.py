@@ -272,9 +272,7 @@ async def test_a_hit_has_a_name_and_the_passage_that_matched(notes):
         ("egret", (part_id("d1", 1), "Diary", "an egret")),
         ("stork", ("Dana", "Dana", "saw a stork")),
     ):
-        (hit,) = await notes.search(query)
-        assert (hit.id, hit.name, hit.passage[-len(expected[2]) :]) == expected
-        assert len(hit.passage) <= 400
+        assert [(hit.id, hit.name, hit.passage) for hit in await notes.search(query)] == [expected]
     assert (await notes.context("stork")).text.splitlines()[1].startswith('"Dana" (part)')
 
 

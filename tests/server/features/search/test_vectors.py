@@ -167,7 +167,7 @@ def test_every_passage_is_embedded_and_nothing_unrelated_enters_a_context(start_
             ("a leaking ceiling", "minutes", "The roof lets in water when it rains."),
         ):
             hit = notes.search(query, wait=True)[0]
-            assert (hit.id, hit.passage[-len(passage) :]) == (id, passage)
+            assert (hit.id, hit.passage) == (id, passage)
             assert passage in notes.context(query).text.splitlines()[1]
         assert notes.context("explain quantum chromodynamics").text == ""
         notes.update_node("Dana", append={"observations": ["Plays the violin"]})

@@ -27,16 +27,18 @@ _CHANNEL_TYPES = {
     "Conversation": NodeType("conversation", ("topic", "summary", "participants")),
 }
 
+_BREAK = re.compile(r"\n(?:[ \t\r]*\n|(?=[ \t]*(?:[-*+]|\d{1,3}\.) ))")
 _SPLITTER = TextSplitter(_PASSAGE_CHARS)
 # The splitter's time is quadratic in a stretch with no sentence's end, so it is given blocks.
 _BLOCK = re.compile(r".{1,8000}(?:\Z|\n|[.!?] )|.{1,8000}\s|.{8000}", re.DOTALL)
 
 
 def split_text(text: str) -> list[str]:
-    """At paragraphs, then sentences, then words."""
+    """Each paragraph and list item stands alone, and a long one is cut at sentences."""
     if len(text) <= _PASSAGE_CHARS:
         return [text.strip()] if text.strip() else []
-    return [passage for block in _BLOCK.findall(text) for passage in _SPLITTER.chunks(block)]
+    blocks = (block for paragraph in _BREAK.split(text) for block in _BLOCK.findall(paragraph))
+    return [passage for block in blocks for passage in _SPLITTER.chunks(block)]
 
 
 class Document:
