@@ -48,7 +48,8 @@ def line(item: Item) -> str:
     if item.partial:
         words.append("(part)")
     if item.duplicates:
-        words.append(f"({item.duplicates + 1} times)")
+        also = f", also as {quoted([*item.also])}" if item.also else ""
+        words.append(f"({item.duplicates + 1} times{also})")
     if content:
         words.append(quoted(content["text"] if item.turn and [*content] == ["text"] else content))
     return " ".join(words) + "\n"

@@ -126,6 +126,8 @@ class Item(Record):
     turn: Turn | None = None
     duplicates: int = 0
     """How many other nodes say the same, and are left out."""
+    also: tuple[str, ...] = ()
+    """The ids of the first few of those that are in the same graph."""
 
 
 class Gathered(Record):

@@ -1243,6 +1243,10 @@ export interface ItemV1 {
    * How many other nodes say the same, and are left out.
    */
   duplicates?: number;
+  /**
+   * The ids of the first few of those that are in the same graph.
+   */
+  also?: string[];
   extensions?: Extensions;
 }
 export interface GatheredV1 {

@@ -1,4 +1,5 @@
 import json
+import time
 from datetime import UTC, datetime
 from random import Random
 
@@ -248,10 +249,28 @@ def test_bad_requests_are_refused(notes, tmp_path):
 
 def test_duplicates_are_folded_and_fields_chosen(notes):
     for n in range(3):
-        notes.add_node(f"n{n}", {"type": "Note", "text": "A heron", "weight": n / 3})
+        notes.add_node(f"n{n}", {"type": "Note", "text": "A heron", "written": time.time()})
     assert notes.context("heron", fields=["text"]).text.splitlines()[1:] == [
-        '"n2" (3 times) {"text":"A heron"}'
+        '"n2" (3 times, also as ["n1","n0"]) {"text":"A heron"}'
     ]
+
+
+def test_nodes_that_differ_in_a_value_or_an_edge_are_not_folded(notes):
+    for n, extra in enumerate(({"kg": 1.5}, {"kg": 1.6}, {"seen": True}, {"seen": False}, {}, {})):
+        notes.add_node(f"n{n}", {"text": "heron", **extra})
+    notes.add_edge("n4", "n0")
+    assert len(notes.context("heron").sources) == 6 + 1
+
+
+def test_around_a_root_a_fact_that_holds_comes_before_one_that_has_ended(notes):
+    for text, at in (
+        ("In Denver", "2023-01-01"),
+        ("In Reno", "2021-01-01"),
+        ("In Oslo", "2020-01-01"),
+    ):
+        notes.remember(text, about=["Dana"], key="home", at=at)
+    text = notes.context(roots=["Dana"]).text
+    assert text.index("Denver") < text.index("Reno") < text.index("Oslo")
 
 
 def test_a_word_that_every_node_holds_makes_none_relevant(notes):

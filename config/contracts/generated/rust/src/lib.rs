@@ -1670,6 +1670,9 @@ pub struct GatheredV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ItemV1 {
+    /// The ids of the first few of those that are in the same graph.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub also: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
     /// How many other nodes say the same, and are left out.

@@ -92,8 +92,9 @@ class Document:
 
     @property
     def essence(self) -> bytes:
-        """What duplicates have in common. A float is mostly a time or a score."""
-        numbers = [value for value in self.values if type(value) is int]
+        """What duplicates have in common. It leaves out when they were written."""
+        numbers = [it for it in self.values if not isinstance(it, str) and not _is_time(it)]
+        numbers += [value for value in self.searched.values() if isinstance(value, bool)]
         text = self.text.casefold().rstrip(".").encode().translate(None, b" \t\r\n,!")
         return (
             b"%a%a%b" % (self.end, numbers, text) if text and (numbers or self.end < inf) else text
@@ -141,6 +142,10 @@ class Reader:
         if not self._skipped_keys.isdisjoint(properties):
             searched = {key: it for key, it in properties.items() if key not in self._skipped_keys}
         return Document(id, properties, searched, in_channel)
+
+
+def _is_time(number: float) -> bool:
+    return isinstance(number, float) and 1e9 < number < 4e9  # in seconds since 1970
 
 
 def leaves(values: Iterable[object]) -> list[str | float]:

@@ -10,7 +10,7 @@ does. So the work can stop at any node, and what scores as much as that node is 
 
 import heapq
 from bisect import insort
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import count, islice
 
 from .....shared.contracts.search import MAX_CONTEXT_ITEMS, Gather, Item, Turn
@@ -28,6 +28,7 @@ _HALVED_AT = 8  # the ninth neighbour or excerpt counts for half of the first
 _MAX_VISITS = 20 * MAX_CONTEXT_ITEMS  # neighbours looked at, which bounds the time
 _NEAR_RELEVANT = 0.5  # of the best relevant hit's score: the least for one that is not relevant
 _SHORT_REPLY_CHARS = 20
+_NAMED_DUPLICATES = 8
 
 
 def element_of(item: Item) -> tuple[str, str, str | None]:
@@ -55,7 +56,7 @@ class Gathering:
         self._frontier: list[tuple[float, int, Replica, int, int]] = []
         self._arrivals = count()
         self._depths: dict[tuple[int, int], int] = {}  # of each node taken: its steps from a seed
-        self._originals: dict[int, Item] = {}  # by essence
+        self._originals: dict[Hashable, Item] = {}
         self._folded: set[tuple[int, int]] = set()
         self._named: dict[tuple[int, int], list[str | float]] = {}  # what a line says already
         self._visits = 0
@@ -77,9 +78,8 @@ class Gathering:
                 break
             self._depths[replica.number, slot] = depth
             neighbours = self._neighbours(replica, slot)
-            if known is None and not self._fold(replica, slot):
-                for item in self._items_of(replica, slot, -negated, neighbours):
-                    insort(items, item, key=by_rank)
+            if known is None:
+                self._take(replica, slot, -negated, neighbours)
             if depth < self._request.depth:
                 self._expand(replica, neighbours, -negated, depth + 1)
         return items
@@ -101,9 +101,8 @@ class Gathering:
                 break
             most *= 4
         for seed in seeds:
-            depth = (
-                0 if seed.relevant else self._request.depth
-            )  # only the relevant bring neighbours
+            # Only the relevant bring their neighbours.
+            depth = 0 if seed.relevant else self._request.depth
             self._offer(seed.replica, seed.slot, seed.score, depth)
 
     def _offer(self, replica: Replica, slot: int, score: float, depth: int) -> None:
@@ -115,31 +114,38 @@ class Gathering:
         self.complete &= degree <= _MAX_VISITS
         return [*dict.fromkeys(islice(replica.neighbours(slot), _MAX_VISITS))]
 
-    def _essence(self, replica: Replica, slot: int) -> int:
-        """A context from roots shows a structure, in which each node matters."""
-        essence: int = self._corpus.documents["essence"].item(replica.docs[slot])
-        return 0 if self._request.roots else essence
+    def _likeness(self, replica: Replica, slot: int, neighbours: list[int]) -> Hashable:
+        """The same for nodes that say the same and are joined to the same others. None in a
+        context from roots, which shows a structure in which each node matters."""
+        essence = self._corpus.documents["essence"].item(replica.docs[slot])
+        if self._request.roots or not essence:
+            return None
+        if replica.in_channel:
+            # A "yes" means something new each time.
+            text = unpack(replica.graph.packed[slot]).get("text", "")
+            return essence if len(text) >= _SHORT_REPLY_CHARS else None
+        return essence, frozenset((replica.number, other) for other in neighbours)
 
-    def _fold(self, replica: Replica, slot: int) -> bool:
-        """Count a duplicate on its original's line, unless it is a short message: a "yes" means
-        something new each time."""
-        original = self._originals.get(self._essence(replica, slot))
-        if original is None:
-            return False
-        if (
-            original.turn
-            and len(unpack(replica.graph.packed[slot]).get("text", "")) < _SHORT_REPLY_CHARS
-        ):
-            return False
-        original.duplicates += 1
-        self._folded.add((replica.number, slot))
-        return True
+    def _take(self, replica: Replica, slot: int, score: float, neighbours: list[int]) -> None:
+        """Add a node's items, or else count it on the line of the node that it duplicates."""
+        likeness = self._likeness(replica, slot, neighbours)
+        if original := self._originals.get(likeness):
+            original.duplicates += 1
+            is_near = original.graph == replica.name and not original.turn
+            if is_near and len(original.also) < _NAMED_DUPLICATES:
+                original.also += (replica.graph.ids[slot],)
+            self._folded.add((replica.number, slot))
+            return
+        for item in self._items_of(replica, slot, score, neighbours):
+            if likeness:
+                self._originals.setdefault(likeness, item)
+            insort(self._items, item, key=by_rank)
 
     def _items_of(
         self, replica: Replica, slot: int, score: float, neighbours: list[int]
     ) -> Iterator[Item]:
         """A node's excerpts, then its edges to the nodes that have been taken."""
-        graph, essence = replica.graph, self._essence(replica, slot)
+        graph = replica.graph
         documents = dict(replica.with_continuations(slot))
         contents = [*map(self._shown, documents.values())]
         cosines: dict[str, float] = {}
@@ -165,8 +171,6 @@ class Gathering:
             if document:
                 item.at, item.until = document.at, document.until
                 item.turn = _turn_of(document)
-            if essence:
-                self._originals.setdefault(essence, item)
             yield item
         if not replica.in_channel:  # its edges only give the order, which a transcript shows
             for other in neighbours:
@@ -192,11 +196,10 @@ class Gathering:
 
     def _edges(self, replica: Replica, source: int, target: int, score: float) -> Iterator[Item]:
         ids = replica.graph.ids
+        is_named = ids[target] in self._named.get((replica.number, source), ())
         for packed in edges_of(replica.graph.edges.link(source, target)):
             properties = unpack(packed)
-            if properties.keys() <= {"type"} and ids[target] in self._named.get(
-                (replica.number, source), ()
-            ):
+            if properties.keys() <= {"type"} and is_named:
                 continue
             if (fields := self._request.fields) is not None:
                 properties = {key: it for key, it in properties.items() if key in ("type", *fields)}
@@ -205,18 +208,18 @@ class Gathering:
             yield Item(0, replica.name, *ends, score, unopened(first), 0, bool(rest))
 
     def _expand(self, replica: Replica, neighbours: list[int], score: float, depth: int) -> None:
-        """The more relevant neighbours first, then the later written."""
+        """The more relevant first, then those that hold longer, then the later written."""
         values, places = self._scores.values, self._scores.selection.places
-        continued = self._corpus.documents["continued"]
+        continued, ends = self._corpus.documents["continued"], self._corpus.documents["end"]
         ranked = [
-            (values.item(places.item(doc)), replica.graph.versions[at], -at)
+            (values.item(places.item(doc)), ends.item(doc), replica.graph.versions[at], -at)
             for at in neighbours
             if (doc := replica.docs[at])
             and not continued.item(doc)
             and self._depths.get((replica.number, at), depth + 1) > depth
             and self._filter.passes(replica, at)
         ]
-        for rank, (_, _, negated) in enumerate(sorted(ranked, reverse=True)[: self._wanted + 1]):
+        for rank, (*_, negated) in enumerate(sorted(ranked, reverse=True)[: self._wanted + 1]):
             self._offer(replica, -negated, _faded(score * _STEP, rank), depth)
 
 

@@ -63,7 +63,7 @@ class Ranking:
         """A blank, which is in no graph, keeps the others in their positions."""
         of_parts = any(id.startswith(parts.PREFIXES) for id in nodes or ())  # held in excerpts
         for at, item in enumerate(self._entries):
-            erased = nodes is None or nodes & {item.id, item.target}
+            erased = nodes is None or nodes & {item.id, item.target, *item.also}
             if item.graph == graph and (erased or (item.partial and of_parts)):
                 self._entries[at] = Item(0, "", "", None, item.score, {}, 0, False)
 
