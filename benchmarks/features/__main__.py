@@ -24,7 +24,7 @@ from .table import FEATURES, Feature
 SHARES = (0.1, 10)  # of a data set's usual size
 LEAST_SIZE = 600  # so that every call has a task to claim
 LEAST_CALLS, MOST_CALLS = 3, 40
-CELL_SECONDS = 0.2  # after its least calls, a cell ends here
+CELL_SECONDS = 0.1  # after its least calls, a cell ends here
 # Embedding would take many minutes and disturb the rest. `benchmarks.search` times it.
 SETTINGS = {"GRAPH_SERVICE_EMBEDDING_MODEL": "none"}
 

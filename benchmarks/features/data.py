@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import epigraph
+from epigraph.shared.contracts.memory import Remember
 
 from ..inputs import Inputs, Node
 from ..solo import AGENT, GRAPH, in_tasks, load
@@ -18,6 +19,8 @@ NOTES, WEB, BOARD, TAXONOMY = GRAPH, "global:web", "team:work", "global:taxonomy
 CHAT = f"channel:p2p:{AGENT}:{PEER}"
 UNREAD = 10
 TOPICS = 20
+HELD_PATTERN = "docs/**"
+FACTS_PER_SUBJECT = 10
 
 
 @dataclass
@@ -39,7 +42,8 @@ class DataSet(NamedTuple):
 def as_note(node: Node) -> Node:
     """With a word that no other has, and in the shape of an MCP entity."""
     id, properties = node
-    return id, {"type": properties["type"], "observations": [f"{properties['text']} tag{id}x"]}
+    observations = [f"{properties['text']} tag{id}x"]
+    return id, {"type": properties["type"], "name": id, "observations": observations}
 
 
 async def _notes(context: Context, size: int) -> None:
@@ -63,9 +67,29 @@ async def _messages(context: Context, size: int) -> None:
 
 
 async def _tasks(context: Context, size: int) -> None:
-    await context.admin.teams.add("work")
+    await context.admin.teams.add("work", members_write=True)
     await context.admin.agents.set_teams(AGENT, ["work"])
     await plan(context.admin.graph(BOARD), size)
+    await context.admin.agents.set_teams(PEER, ["work"])
+    held = [f"src/package{number}/**" for number in range(min(size // 200, 500))]
+    await context.peer.graph(BOARD).reserve([HELD_PATTERN])
+    for at in range(0, len(held), 250):
+        await context.peer.graph(BOARD).reserve(held[at : at + 250])
+
+
+async def _facts(context: Context, size: int) -> None:
+    context.nodes = notes = [*map(as_note, context.inputs.nodes("f", size))]
+    call = context.agent.router.call  # `remember` would also search for similar facts
+
+    def tell(number: int) -> Awaitable[object]:
+        id, note = notes[number]
+        return call(Remember(NOTES, note["observations"][0], (subject_of(id),), id))
+
+    await in_tasks(tell, size)
+
+
+def subject_of(fact: str) -> str:
+    return f"person{int(fact[1:]) // FACTS_PER_SUBJECT}"
 
 
 async def _examples(context: Context, size: int) -> None:
@@ -83,4 +107,5 @@ NOTES_DATA = DataSet("nodes", 10_000, _notes)
 WEB_DATA = DataSet("nodes", 100_000, _web)
 MESSAGES_DATA = DataSet("messages", 10_000, _messages)
 TASKS_DATA = DataSet("tasks", 10_000, _tasks)
+FACTS_DATA = DataSet("facts", 5000, _facts)
 EXAMPLES_DATA = DataSet("examples", 1000, _examples)

@@ -61,7 +61,8 @@ async def _http(daemon: EpigraphDaemon, agent: Options) -> AsyncIterator[Ask]:
         if feature not in exchanges:
             exchanges[feature] = await stack.enter_async_context(connection(port, agent["token"]))
         operation, body = feature.http(subject)
-        return await exchanges[feature](f"POST /ops/{operation}", json.dumps(body))
+        path = operation if operation.startswith("/") else f"/ops/{operation}"
+        return await exchanges[feature](f"POST {path}", json.dumps(body))
 
     with gateway(daemon) as port:
         async with AsyncExitStack() as stack:
@@ -74,7 +75,7 @@ async def _mcp(daemon: EpigraphDaemon, agent: Options) -> AsyncIterator[Ask]:
         tool, arguments = feature.mcp(subject)
         return await call(tool, **arguments)
 
-    async with epigraph_tools(daemon, agent["token"]) as call:
+    async with epigraph_tools(daemon, agent["token"], "--tools", "all") as call:
         yield ask
 
 

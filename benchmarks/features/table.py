@@ -1,65 +1,22 @@
 """The features, and how each interface asks for them."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..inputs import Node
 from ..solo import AGENT
-from . import data
-from .data import BOARD, CHAT, NOTES, PEER, TAXONOMY, WEB, Context, as_note
+from . import data, subjects
+from .data import BOARD, CHAT, NOTES, PEER, TAXONOMY, WEB, Context
+from .subjects import BATCH_NODES, Bulk
 
-BATCH_NODES = 100
 PAGE = 100
 TEXT = "Move the API to 9443?"
-
-
-class Subject(NamedTuple):
-    id: str
-    properties: dict[str, Any]
-
-    @property
-    def text(self) -> str:
-        return self.properties["observations"][0]
-
-    @property
-    def word(self) -> str:
-        return self.text.rpartition(" ")[2]
-
-
-class Bulk(NamedTuple):
-    nodes: list[Node]
-    file: Path
-
-
-async def _stored(context: Context, number: int) -> Subject:
-    return Subject(*context.inputs.random(f"subject/{number}").choice(context.nodes))
-
-
-async def _new(context: Context, number: int) -> Subject:
-    return Subject(*as_note(*context.inputs.nodes(f"new{number}n", 1)))
-
-
-async def _bulk(context: Context, number: int) -> Bulk:
-    nodes = [*map(as_note, context.inputs.nodes(f"bulk{number}n", BATCH_NODES))]
-    file = context.folder / "batch.json"
-    file.write_text(json.dumps({"nodes": [{"id": id, **rest} for id, rest in nodes], "edges": []}))
-    return Bulk(nodes, file)
-
-
-async def _nothing(context: Context, number: int) -> None:
-    return None
-
-
-def _ready(context: Context, number: int) -> Awaitable[Any]:
-    """Or the claims would use up the tasks that are ready."""
-    return context.admin.graph(BOARD).intent.create("task", {"title": f"one more, {number}"})
-
-
-def _claimed(context: Context, number: int) -> Awaitable[Any]:
-    return context.agent.graph(BOARD).intent.claim()
+ONE_NODE = "MATCH (n {id: $id}) RETURN n.observations"
+BY_TYPE = "MATCH (n) RETURN n.type, count(*) ORDER BY n.type"
+SET_ONE = "MATCH (n {id: $id}) SET n.seen = rand() RETURN n.observations"
 
 
 async def _write_batch(client: Any, bulk: Bulk) -> object:
@@ -78,6 +35,18 @@ def _entities(*nodes: Node) -> dict[str, Any]:
     }
 
 
+def _query(title: str, query: str, answer: Callable[[Any], str]) -> "Feature":
+    return Feature(
+        title=title,
+        on=data.NOTES_DATA,
+        client=lambda c, x: c.graph(NOTES).query(query, {"id": x.id}),
+        cli=lambda x: ["query", NOTES, query, "-p", f"id={x.id}"],
+        http=lambda x: ("/query", {"graph": NOTES, "query": query, "parameters": {"id": x.id}}),
+        mcp=lambda x: ("query", {"query": query, "parameters": {"id": x.id}}),
+        answer=answer,
+    )
+
+
 Request = Callable[[Any], tuple[str, dict[str, Any]]]
 
 
@@ -85,16 +54,18 @@ Request = Callable[[Any], tuple[str, dict[str, Any]]]
 class Feature:
     title: str
     on: data.DataSet
-    given: Callable[[Context, int], Awaitable[Any]] = _stored
+    given: Callable[[Context, int], Awaitable[Any]] = subjects.stored
     """Makes one call's subject, before the clock starts. Each function below gets it."""
     client: Callable[[Any, Any], Any]
     cli: Callable[[Any], list[object]]
     http: Request
+    """An operation's name or a path, and the body."""
     mcp: Request | None = None
     answer: Callable[[Any], str]
     """A pattern that each interface's answer must hold."""
 
 
+_HOME = {"about": ["person0"], "key": "home"}
 _WRITTEN = r"changed\W+True|entityType|nodes\W+100"
 
 # On each data set the reads come first, since the writes add to its size.
@@ -109,7 +80,7 @@ FEATURES = [
         answer=lambda x: x.word,
     ),
     Feature(
-        title=f"List {PAGE} nodes", on=data.NOTES_DATA, given=_nothing,
+        title=f"List {PAGE} nodes", on=data.NOTES_DATA, given=subjects.nothing,
         client=lambda c, _: c.graph(NOTES).nodes(limit=PAGE),
         cli=lambda _: ["nodes", "list", NOTES, "--limit", PAGE],
         http=lambda _: ("node.list", {"graph": NOTES, "limit": PAGE}),
@@ -139,7 +110,56 @@ FEATURES = [
         answer=lambda x: f"{x.word}.*{AGENT}",
     ),
     Feature(
-        title="Write a node", on=data.NOTES_DATA, given=_new,
+        title="Find nodes by a filter", on=data.NOTES_DATA,
+        client=lambda c, x: c.graph(NOTES).find(where={"name": x.id}),
+        cli=lambda x: ["nodes", "list", NOTES, f"name={x.id}"],
+        http=lambda x: ("node.list", {"graph": NOTES, "where": {"name": x.id}}),
+        answer=lambda x: x.word,
+    ),
+    _query("Query one node", ONE_NODE, lambda x: x.word),
+    _query("Query a count by type", BY_TYPE, lambda _: "Service"),
+    Feature(
+        title="A graph's schema", on=data.NOTES_DATA, given=subjects.nothing,
+        client=lambda c, _: c.graph(NOTES).schema(),
+        cli=lambda _: ["schema", NOTES],
+        http=lambda _: ("query.schema", {"graph": NOTES}),
+        mcp=lambda _: ("schema", {}),
+        answer=lambda _: "observations",
+    ),
+    Feature(
+        title="Disk and memory in use", on=data.NOTES_DATA, given=subjects.nothing,
+        client=lambda c, _: c.storage.usage(),
+        cli=lambda _: ["du"],
+        http=lambda _: ("store.usage", {}),
+        answer=lambda _: NOTES,
+    ),
+    _query("Write by a query", SET_ONE, lambda x: x.word),
+    Feature(
+        title="Write an edge with a key", on=data.NOTES_DATA, given=subjects.numbered,
+        client=lambda c, x: c.graph(NOTES).add_edge("n0", "n1", key=str(x)),
+        cli=lambda x: ["edges", "add", NOTES, "n0", "n1", "--key", x],
+        http=lambda x: ("edge.add", {
+            "graph": NOTES, "source": "n0", "target": "n1", "key": str(x)
+        }),
+        answer=lambda _: _WRITTEN,
+    ),
+    Feature(
+        title="Ingest a document", on=data.NOTES_DATA, given=subjects.document,
+        client=lambda c, x: c.graph(NOTES).ingest(x),
+        cli=lambda x: ["ingest", NOTES, x],
+        http=lambda x: ("/memory/ingest", {"graph": NOTES, "documents": {x.name: x.read_text()}}),
+        mcp=lambda x: ("ingest", {"path": x.name, "text": x.read_text()}),
+        answer=lambda _: r"added\W+1",
+    ),
+    Feature(
+        title="Purge a node", on=data.NOTES_DATA, given=subjects.written,
+        client=lambda c, x: c.graph(NOTES).purge(x.id),
+        cli=lambda x: ["purge", NOTES, x.id],
+        http=lambda x: ("history.purge", {"graph": NOTES, "node": x.id}),
+        answer=lambda _: _WRITTEN,
+    ),
+    Feature(
+        title="Write a node", on=data.NOTES_DATA, given=subjects.new,
         client=lambda c, x: c.graph(NOTES).add_node(*x),
         cli=lambda x: ["nodes", "add", NOTES, x.id, json.dumps(x.properties)],
         http=lambda x: ("node.add", {"graph": NOTES, **x._asdict()}),
@@ -147,7 +167,7 @@ FEATURES = [
         answer=lambda _: _WRITTEN,
     ),
     Feature(
-        title=f"Write a batch of {BATCH_NODES}", on=data.NOTES_DATA, given=_bulk,
+        title=f"Write a batch of {BATCH_NODES}", on=data.NOTES_DATA, given=subjects.bulk,
         client=_write_batch,
         cli=lambda x: ["import", NOTES, x.file],
         http=lambda x: ("batch.apply", {"graph": NOTES, "edits": [
@@ -157,6 +177,22 @@ FEATURES = [
         answer=lambda _: _WRITTEN,
     ),
     Feature(
+        title="The facts about a subject", on=data.FACTS_DATA,
+        client=lambda c, x: c.graph(NOTES).facts(data.subject_of(x.id)),
+        cli=lambda x: ["facts", NOTES, "--about", data.subject_of(x.id)],
+        http=lambda x: ("fact.list", {"graph": NOTES, "about": data.subject_of(x.id)}),
+        mcp=lambda x: ("facts", {"about": data.subject_of(x.id)}),
+        answer=lambda x: x.word,
+    ),
+    Feature(
+        title="Remember a fact", on=data.FACTS_DATA, given=subjects.new,
+        client=lambda c, x: c.graph(NOTES).remember(x.text, about="person0", key="home"),
+        cli=lambda x: ["remember", NOTES, x.text, "--about", "person0", "--key", "home"],
+        http=lambda x: ("fact.remember", {"graph": NOTES, "text": x.text, **_HOME}),
+        mcp=lambda x: ("remember", {"text": x.text, **_HOME}),
+        answer=lambda _: "fact:",
+    ),
+    Feature(
         title="Nodes within 3 hops", on=data.WEB_DATA,
         client=lambda c, x: c.graph(WEB).neighbourhood(x.id, 3),
         cli=lambda x: ["compute", "neighbourhood", WEB, x.id, "--hops", 3],
@@ -164,14 +200,14 @@ FEATURES = [
         answer=lambda _: r"n\d",
     ),
     Feature(
-        title="PageRank's top 10", on=data.WEB_DATA, given=_nothing,
+        title="PageRank's top 10", on=data.WEB_DATA, given=subjects.nothing,
         client=lambda c, _: c.graph(WEB).pagerank(top=10),
         cli=lambda _: ["compute", "pagerank", WEB, "--top", 10],
         http=lambda _: ("algorithm.pagerank", {"graph": WEB, "top": 10}),
         answer=lambda _: r"\bn0\b",
     ),
     Feature(
-        title=f"An inbox of {data.UNREAD}", on=data.MESSAGES_DATA, given=_nothing,
+        title=f"An inbox of {data.UNREAD}", on=data.MESSAGES_DATA, given=subjects.nothing,
         client=lambda c, _: c.inbox.unread(),
         cli=lambda _: ["inbox"],
         http=lambda _: ("inbox.read", {}),
@@ -179,7 +215,7 @@ FEATURES = [
         answer=lambda _: f"(an unread message.*?){{{data.UNREAD}}}",
     ),
     Feature(
-        title="Send a message", on=data.MESSAGES_DATA, given=_nothing,
+        title="Send a message", on=data.MESSAGES_DATA, given=subjects.nothing,
         client=lambda c, _: c.channels.get(CHAT).send(TEXT),
         cli=lambda _: ["channels", "send", PEER, TEXT],
         http=lambda _: ("channel.send", {"graph": CHAT, "text": TEXT}),
@@ -187,7 +223,56 @@ FEATURES = [
         answer=lambda _: r"\d{3}",  # its id
     ),
     Feature(
-        title="Complete a task", on=data.TASKS_DATA, given=_claimed,
+        title="List 20 ready tasks", on=data.TASKS_DATA, given=subjects.nothing,
+        client=lambda c, _: c.graph(BOARD).intent.tasks(["ready"], limit=20),
+        cli=lambda _: ["intent", "tasks", BOARD, "--state", "ready", "--limit", 20],
+        http=lambda _: ("task.list", {"graph": BOARD, "states": ["ready"], "limit": 20}),
+        mcp=lambda _: ("list_tasks", {"graph": BOARD, "status": "ready", "limit": 20}),
+        answer=lambda _: r"(task \d+.*?){20}",
+    ),
+    Feature(
+        title="Who is present", on=data.TASKS_DATA, given=subjects.nothing,
+        client=lambda c, _: c.agents.presence(),
+        cli=lambda _: ["agents", "presence"],
+        http=lambda _: ("presence.list", {}),
+        mcp=lambda _: ("list_agents", {}),
+        answer=lambda _: re.escape(data.HELD_PATTERN),
+    ),
+    Feature(
+        title="Who has reserved a file", on=data.TASKS_DATA, given=subjects.nothing,
+        client=lambda c, _: c.graph(BOARD).reservations(["docs/a.md"]),
+        cli=lambda _: ["reservations", "list", BOARD, "docs/a.md"],
+        http=lambda _: ("reservation.list", {"graph": BOARD, "paths": ["docs/a.md"]}),
+        answer=lambda _: PEER,
+    ),
+    Feature(
+        title="Reserve a file", on=data.TASKS_DATA, given=subjects.numbered,
+        client=lambda c, x: c.graph(BOARD).reserve(f"new/{x}"),
+        cli=lambda x: ["reservations", "add", BOARD, f"new/{x}"],
+        http=lambda x: ("reservation.take", {"graph": BOARD, "patterns": [f"new/{x}"]}),
+        mcp=lambda x: ("reserve_files", {"graph": BOARD, "patterns": [f"new/{x}"]}),
+        answer=lambda _: r"20\d\d",  # the year of its expiry
+    ),
+    Feature(
+        title="Create a task", on=data.TASKS_DATA, given=subjects.nothing,
+        client=lambda c, _: c.graph(BOARD).intent.create("task", {"title": TEXT}),
+        cli=lambda _: ["intent", "add", BOARD, "task", f"title={TEXT}"],
+        http=lambda _: ("intent.create", {
+            "graph": BOARD, "node_type": "task", "attributes": {"title": TEXT}
+        }),
+        mcp=lambda _: ("create_task", {"graph": BOARD, "title": TEXT}),
+        answer=lambda _: r"\bt-\w{7}",
+    ),
+    Feature(
+        title="Renew a claim", on=data.TASKS_DATA, given=subjects.claimed,
+        client=lambda c, x: c.graph(BOARD).intent.heartbeat(x),
+        cli=lambda x: ["intent", "heartbeat", BOARD, x.node_id, x.fence],
+        http=lambda x: ("task.heartbeat", {"graph": BOARD, "node_id": x.node_id, "fence": x.fence}),
+        mcp=lambda x: ("renew_task", {"graph": BOARD, "taskId": x.node_id, "fence": x.fence}),
+        answer=lambda _: "(?i)expires",
+    ),
+    Feature(
+        title="Complete a task", on=data.TASKS_DATA, given=subjects.claimed,
         client=lambda c, x: c.graph(BOARD).intent.report(x),
         cli=lambda x: ["intent", "report", BOARD, x.node_id, x.fence],
         http=lambda x: ("task.report", {"graph": BOARD, "node_id": x.node_id, "fence": x.fence}),
@@ -195,7 +280,7 @@ FEATURES = [
         answer=lambda _: "completed",
     ),
     Feature(
-        title="Claim a task", on=data.TASKS_DATA, given=_ready,
+        title="Claim a task", on=data.TASKS_DATA, given=subjects.ready,
         client=lambda c, _: c.graph(BOARD).intent.claim(),
         cli=lambda _: ["intent", "claim", BOARD],
         http=lambda _: ("task.claim", {"graph": BOARD}),

@@ -31,8 +31,12 @@ async def _tools(command: list[str], environment: dict[str, str]) -> AsyncIterat
         yield call
 
 
-def epigraph_tools(daemon: EpigraphDaemon, token: str) -> AbstractAsyncContextManager[Tools]:
-    return _tools([sys.executable, "-m", "epigraph", "mcp"], daemon.client_environment(token))
+def epigraph_tools(
+    daemon: EpigraphDaemon, token: str, *flags: str
+) -> AbstractAsyncContextManager[Tools]:
+    return _tools(
+        [sys.executable, "-m", "epigraph", "mcp", *flags], daemon.client_environment(token)
+    )
 
 
 class Ours(McpSide):

@@ -1,5 +1,6 @@
 import signal
 import tempfile
+import time
 from pathlib import Path
 
 import click
@@ -14,6 +15,7 @@ SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (
         stalls.busy_daemon,
+        stalls.large_batches,
         stalls.slow_disk,
         capacity.bus,
         capacity.idle_connections,
@@ -42,13 +44,18 @@ SCENARIOS = {
         postgresql.postgresql_failover,
     )
 }
+SLOW = (
+    *("many_graphs", "footprint", "long_history", "large_board", "write_during_a_purge"),
+    *("lone_overwrites", "epistemic_client", "postgresql_writes", "postgresql_failover"),
+)
 
 
 @click.command(context_settings={"show_default": True})
 @click.option("--seed", default=1, help="Decides all inputs.")
 @click.option("--scale", type=click.FloatRange(0.001, 100), default=1.0, help="Multiplies sizes.")
+@click.option("--quick", is_flag=True, help=f"Leave out {', '.join(SLOW)}.")
 @click.argument("scenarios", nargs=-1, type=click.Choice(list(SCENARIOS)))
-def main(seed: int, scale: float, scenarios: tuple[str, ...]) -> None:
+def main(seed: int, scale: float, quick: bool, scenarios: tuple[str, ...]) -> None:
     """Measure Epigraph's own targets, all or those named, and print which hold."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no daemon is left behind
     machine = describe_machine()
@@ -56,9 +63,11 @@ def main(seed: int, scale: float, scenarios: tuple[str, ...]) -> None:
         f"Seed {seed}, scale {scale:g}; {machine['cores']} cores of {machine['processor']}.\n"
     )
     click.echo("| Measure | Result | Target | Holds |\n|---|---|---|---|")
-    for name in scenarios or SCENARIOS:
+    for name in scenarios or [name for name in SCENARIOS if not (quick and name in SLOW)]:
+        started = time.monotonic()
         with tempfile.TemporaryDirectory() as folder:
             figures = uvloop.run(SCENARIOS[name](Path(folder), Inputs(seed, scale)))
+        click.echo(f"{name} took {time.monotonic() - started:.0f} s", err=True)
         for figure in figures:
             target = "" if figure.target is None else quantity(figure.target, figure.unit)
             verdict = {True: "yes", False: "NO", None: ""}[figure.holds]

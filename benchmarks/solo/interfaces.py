@@ -51,8 +51,8 @@ async def processes(folder: Path, inputs: Inputs) -> list[Figure]:
             "seconds",
             0.100,
         ),
-        Figure("`epigraph status`, the whole process", median(statuses), "seconds", 0.250),
-        Figure("A cold auto-start, imports included", median(starts), "seconds", 0.600),
+        Figure("`epigraph status`, the whole process", median(statuses), "seconds", 0.100),
+        Figure("A cold auto-start, imports included", median(starts), "seconds", 0.400),
     ]
 
 

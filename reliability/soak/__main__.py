@@ -6,7 +6,7 @@ from random import Random
 
 import click
 
-from epigraph.shared.limits import MIB
+from epigraph.shared.limits import KIB, MIB
 from tests.support.daemons import Daemon, daemon_maker
 from tests.support.gateways import Gateway, running_gateway
 
@@ -50,8 +50,9 @@ def main(
             samples, done = asyncio.run(
                 _run(daemon, gateway, only or ACTIVITIES, Random(seed), minutes * 60)
             )
+        largest = _largest(daemon)
     written_mb = round(done["overwrite"] * OVERWRITE_BYTES / MIB)
-    figures: Figures = {"done": done, "overwritten_mb": written_mb, "violations": []}
+    figures: Figures = {"done": done, "overwritten_mb": written_mb, **largest, "violations": []}
     for (process, resource), trend in trends(samples).items():
         figures.setdefault(process, {})[resource] = [round(trend.early, 1), round(trend.late, 1)]
         if not trend.is_flat:
@@ -59,6 +60,14 @@ def main(
                 f"{resource} of {process} rose from {trend.early:.1f} to {trend.late:.1f}"
             )
     return figures
+
+
+def _largest(daemon: Daemon) -> Figures:
+    """Where to look if the disk has grown."""
+    with daemon.connect_sync() as admin:
+        graphs = Counter({it.graph: it.history // KIB for it in admin.storage.usage()})
+    files = Counter({file.name: file.stat().st_blocks // 2 for file in daemon.data.iterdir()})
+    return {"histories_kb": dict(graphs.most_common(5)), "files_kb": dict(files.most_common(5))}
 
 
 async def _run(
