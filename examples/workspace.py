@@ -96,7 +96,7 @@ def crash(space: Workspace, graph: Graph) -> None:
     boot = space.boot()
     assert boot.ok
     assert len(graph.find("Note")) == NOTED_DAYS
-    print(f"  recovery: {boot.steps[1].detail}\n  it booted cleanly, and resumes: {boot.focus}")
+    print(f"  recovery: {boot.steps[2].detail}\n  it booted cleanly, and resumes: {boot.focus}")
 
 
 def main() -> None:

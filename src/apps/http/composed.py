@@ -5,7 +5,7 @@ Each stands in for the table's operation of the same name, and leaves the work t
 
 from typing import Annotated, Any, TypeVar, cast
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from ...client.api.inbox import Inbox
 from ...client.api.modes import Async
@@ -14,12 +14,12 @@ from ...client.net.wire import RESULT_DECODERS
 from ...client.search.context import DEFAULT_BUDGET, Context
 from ...client.search.hits import DEFAULT_HITS, Options
 from ...shared.contracts import search as ops
-from ...shared.contracts.base import Name, NodeId, PageSize, Read, Version, Wait
+from ...shared.contracts.base import Cause, Name, NodeId, PageSize, Read, Version, Wait
 from ...shared.contracts.channels import Agents, ConversationRecord, Message
 from ...shared.contracts.directory import Handover, Teams
-from ...shared.contracts.history import ReadAsOf
+from ...shared.contracts.history import PurgeContent, ReadAsOf
 from ...shared.contracts.presence import Presence, Status
-from ...shared.contracts.records import Listing
+from ...shared.contracts.records import Listing, Written
 from ...shared.contracts.search import (
     MAX_CONTEXT_DEPTH,
     MAX_HITS,
@@ -75,6 +75,21 @@ class HandOver(Body, kw_only=True):
 async def hand_over(caller: Caller, body: HandOver) -> Handover:
     """Pass an agent's memory, open tasks and past conversations to its successor."""
     return await caller.client.agents.handover(body.old, body.new)
+
+
+class Purge(Body, kw_only=True):
+    graph: Name
+    node: NodeId | UnsetType = UNSET
+    """Never null, which is what a lookup that failed would send."""
+    cause: Cause | None = None
+
+
+@endpoint("POST", PREFIX + "history.purge", slow=PurgeContent.slow)
+async def purge(caller: Caller, body: Purge) -> Written:
+    """Erase a node with its edges from the present and the past, or with no `node` the whole graph.
+    On the bus, `node` is the version of a message."""
+    node = None if body.node is UNSET else body.node
+    return await caller.router.call(PurgeContent(body.graph, node), body.cause)
 
 
 class ListPresence(Body, kw_only=True):
@@ -264,6 +279,7 @@ COMPOSED = [
     add_agent,
     rotate_key,
     hand_over,
+    purge,
     list_presence,
     set_status,
     list_graphs,

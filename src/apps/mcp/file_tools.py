@@ -33,7 +33,13 @@ async def reserve_files(
 ) -> Reserved:
     """Reserve paths or globs, relative to the repository's root, before you edit. They last an
     hour, or end with your task. A refusal names the holder."""
-    held = await agent.board(graph).reserve(
+    board = agent.board(graph)
+    if not task_id:
+        # Models seldom name their task, and its files must not outlast an agent that has died.
+        tasks = await board.intent.tasks(["in_progress"], agent=agent.name)
+        claimed = [task.node.node_id for task in tasks if task.holder == agent.name]
+        task_id = claimed[0] if len(claimed) == 1 else ""
+    held = await board.reserve(
         patterns, lease_secs=lease_seconds, shared=shared, reason=reason, task=task_id or None
     )
     return Reserved([it.pattern for it in held], held[0].expires_at)

@@ -9,7 +9,7 @@ from ...client.api.times import time_of
 from ...shared.contracts import memory
 from .agent import Agent
 from .schemas import Json
-from .tool import Effect, Group, about
+from .tool import Effect, Group, about, cursor_line
 
 TOOLS = Group()
 
@@ -58,7 +58,8 @@ class Retracted(Struct):
 
 def _as_text(recalled: Json) -> str:
     notes = "".join(f"\n[{note}]" for note in recalled["notes"])
-    return f"{recalled['text'] or 'Nothing was found.'}{notes}"
+    more = f"\n{cursor_line(recalled['cursor'])}" if recalled["cursor"] else ""
+    return f"{recalled['text'] or 'Nothing was found.'}{notes}{more}"
 
 
 @TOOLS.tool(Effect.READS, _as_text)
@@ -73,7 +74,7 @@ async def recall(
     cursor: str = "",
 ) -> Recalled:
     """Search your memory, your teams' graphs, tasks and conversations, by words and meaning. The
-    best comes first, with dates. since and until are ISO dates."""
+    best comes first, with dates. since and until (excluded) are ISO dates."""
     room, named = min(budget, _MAX_BUDGET) - _CURSOR_TOKENS, [*graphs, *filter(None, [graph])]
     found = await agent.client.context(
         query,

@@ -1,6 +1,7 @@
 """Tools' JSON schemas, and reading the arguments that hosts really send."""
 
 import reprlib
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -42,10 +43,11 @@ def schema_of(shape: type, *, shows_null: bool) -> Json:
     return expand(root)
 
 
-def normalized(value: Any, schema: Json, path: str = "$") -> Any:
+def normalized(value: Any, schema: Json, path: str = "$", nullable: Collection[str] = ()) -> Any:
     """A value in its schema's shape, if it can have only one meaning. Unknown fields are refused.
 
-    msgspec then reads numbers from text, and refuses what still does not fit.
+    msgspec then reads numbers from text, and refuses what still does not fit. In a `nullable`
+    field an empty list differs from none, so an empty text could mean either.
     """
     kind = schema.get("type")
     if kind in ("array", "object") and isinstance(value, str):
@@ -64,6 +66,9 @@ def normalized(value: Any, schema: Json, path: str = "$") -> Any:
                 f"unknown field `{reprlib.repr(min(unknown))[1:-1]}` at `{path}`;"
                 f" the fields are: {', '.join(fields)}"
             )
+        for name in nullable:
+            if value.get(name) == "" and fields[name].get("type") == "array":
+                raise InvalidRequest(f"`{name}` is an empty text: give a list, or leave it out")
         # Some models send null, or an empty text, for each argument that they mean to leave out.
         return {
             name: normalized(it, fields[name], f"{path}.{name}")

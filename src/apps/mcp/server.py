@@ -32,6 +32,7 @@ _META = "io.modelcontextprotocol/"
 _INFO = {"name": "epigraph", "version": VERSION}
 _NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
 _MIME_TYPE = "application/json"
+_MAX_BATCH = 64  # messages, whose results are all held until the last is ready
 _MAX_ERROR_CHARS = 4000  # an error may quote what the caller sent
 
 Id = str | int
@@ -102,6 +103,10 @@ class Server:
         """None for a notification, and for a request that the host has cancelled."""
         if not (isinstance(message, list) and message):
             return await self._answer_one(message)
+        if len(message) > _MAX_BATCH:
+            return ProtocolError(
+                INVALID_REQUEST, f"a batch has at most {_MAX_BATCH} messages"
+            ).reply()
         return [*filter(None, await asyncio.gather(*map(self._answer_one, message)))] or None
 
     def close(self) -> None:

@@ -44,6 +44,11 @@ def indented(value: object) -> str:
     return msgspec.json.format(compact(value), indent=2)
 
 
+def cursor_line(cursor: str) -> str:
+    """A text that ends with this needs no further note that there is more."""
+    return f"[cursor: {cursor}]"
+
+
 class Tool:
     def __init__(self, function: Function, effect: Effect, render: paging.Render) -> None:
         self.name = function.__name__
@@ -64,7 +69,7 @@ class Tool:
 
     async def call(self, agent: Agent, given: object) -> Json:
         try:
-            given = normalized(given, self._input_schema)
+            given = normalized(given, self._input_schema, nullable=self._nullable)
             arguments = msgspec.convert(given, self._arguments, strict=False)
         except (InvalidRequest, msgspec.ValidationError) as error:
             raise InvalidRequest(f"Invalid arguments for tool {self.name}: {error}") from None
@@ -75,7 +80,7 @@ class Tool:
             result = await self._function(agent, *msgspec.structs.astuple(arguments))
             text, data = paging.first_page(agent.name, msgspec.to_builtins(result), self._render)
         texts = [text]
-        if more := data.get("cursor"):
+        if (more := data.get("cursor")) and not text.endswith(cursor_line(more)):
             tool = "read_more" if cursor is None else f"{self.name} with the same arguments and"
             texts.append(f"There is more, perhaps of the last item too: call {tool} cursor={more}")
         content = [{"type": "text", "text": text} for text in texts]
@@ -89,6 +94,12 @@ class Tool:
             for it in parameters
         ]
         return msgspec.defstruct(self.name, fields, rename="camel")
+
+    @cached_property
+    def _nullable(self) -> set[str]:
+        return {
+            it.encode_name for it in msgspec.structs.fields(self._arguments) if it.default is None
+        }
 
     @cached_property
     def _input_schema(self) -> Json:

@@ -68,13 +68,12 @@ class BootSequence:
                     status, detail = step()
                 except (EpigraphError, OSError) as error:
                     status, detail = "failed", str(error)
-                step_number = len(boot.steps) + 2  # the first was to take the lock
-                boot.steps.append(Step(step_number, phase, name, status, redacted(detail)))
+                boot.steps.append(Step(len(boot.steps) + 1, phase, name, status, redacted(detail)))
         boot.ok = all(step.status != "failed" for step in boot.steps)
         return boot
 
     def _phases(self) -> Iterator[tuple[str, dict[str, Callable[[], Result]]]]:
-        yield "system", {"manifest": self._manifest, "recovery": self._recover}
+        yield "system", {"lock": self._lock, "manifest": self._manifest, "recovery": self._recover}
         yield "identity", {
             "IDENTITY.md": self._identity,
             "AGENTS.md": partial(self._documents, layout.CONSTITUTION, "PLAYBOOK.md"),
@@ -100,6 +99,11 @@ class BootSequence:
             "providers": self._providers,
         }  # fmt: skip
         yield "context", {"context pack": self._pack, "resume": self._resume}
+
+    def _lock(self) -> Result:
+        if self._crashed:
+            return "warning", f"process {self._crashed} had not released {locks.SESSION}"
+        return "ok", f"process {os.getpid()} holds {locks.SESSION}"
 
     def _manifest(self) -> Result:
         if manifest := self._contents.manifest:

@@ -2,14 +2,14 @@
 
 - An empty cell is an absent property. Space around a cell means nothing.
 - A column holds numbers, booleans and JSON if all its cells do, and otherwise text. So 3.10 stays
-  apart from 3.1 in a column that also has 3.10.2.
+  apart from 3.1 in a column that also has 3.10.2. A column with both 3.1 and 3.10 is text too.
 - Text that a spreadsheet would run, or that would read back as anything else, is written behind an
   apostrophe. Reading removes an apostrophe only where writing would have put one.
 """
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -27,6 +27,7 @@ _RISKY_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20", *CO
 _WORDS = {"true": True, "false": False, "null": None}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+][0-9]+)")
+_PADDED = re.compile(r"[0-9]+\.[0-9]*[1-9]0+")
 _COMMA_DECIMAL = re.compile(
     r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]+(?:[eE][-+]?[0-9]+)?)?"
 )
@@ -86,6 +87,12 @@ def first_text(cells: Iterable[str]) -> str | None:
     """The first cell that reads as text, though no apostrophe asks for that."""
     plain = (cell for cell in cells if not cell.startswith("'") and cell not in NO_NUMBER)
     return next((cell for cell in plain if isinstance(read_value(cell), str)), None)
+
+
+def first_alike(cells: Collection[str]) -> str | None:
+    """The first cell such as 3.10 that, as a number, could not be told from another, as 3.1."""
+    padded = (cell for cell in cells if _PADDED.fullmatch(cell))
+    return next((cell for cell in padded if cell.rstrip("0") in cells), None)
 
 
 def _needs_guard(text: str) -> bool:

@@ -117,7 +117,7 @@ def _plain_reader(
         source.line = column[cell]
         source.warn(message)
 
-    text = cells.first_text(column)
+    text = cells.first_text(column) or cells.first_alike(column)
     if text is None:
         grouped = (cell for cell in column if _POINT_GROUPED.fullmatch(cell.strip()))
         if separator == ";" and (cell := next(grouped, "")):

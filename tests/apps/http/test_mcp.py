@@ -139,3 +139,9 @@ def test_the_typescript_client_works_over_tls(shared_daemon, start_gateway, cert
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
     assert seen == {"tools": [*select_tools()], "entities": 3000, "refused": True, "errors": []}
+
+
+def test_a_batch_is_bounded(gateway):
+    caller, pings = gateway.agent(), [{"method": "ping", "id": id} for id in range(65)]
+    assert len(caller.post("/mcp", json=pings[:64]).json()) == 64
+    assert caller.post("/mcp", json=pings).status_code == 400

@@ -130,3 +130,11 @@ def test_several_shards_give_the_whole_or_an_error(start_daemon, start_gateway):
     partial = late.post("/ops/channel.list")
     assert partial.json() == channels[1:]
     assert "s0" in partial.headers["epigraph-missing"]
+
+
+def test_a_null_does_not_widen_a_purge(gateway):
+    agent = gateway.agent()
+    agent.op("node.add", graph=agent.graph, id="kept")
+    assert agent.refused("history.purge", graph=agent.graph, node=None)[0] == 400
+    assert agent.op("node.get", graph=agent.graph, id="kept") == {}
+    assert agent.op("history.purge", graph=agent.graph)["changed"]

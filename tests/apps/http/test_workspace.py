@@ -13,7 +13,7 @@ def test_a_named_workspace_is_offered_to_those_entitled(shared_daemon, start_gat
         return caller.post(f"/workspaces/{agent}/check", json={"tool": "filesystem.read", **body})
 
     boot = coder.post("/workspaces/coder/boot").json()
-    assert (boot["ok"], boot["name"], len(boot["steps"])) == (True, "Ada", 20)
+    assert (boot["ok"], boot["name"], len(boot["steps"])) == (True, "Ada", 21)
     for caller in (coder, lead, gateway.operator):
         assert check(caller).json()["decision"] == "allow"
     assert check(coder, args={"path": "../x"}).json()["decision"] == "require_approval"

@@ -20,7 +20,8 @@ async def test_recall_is_ranked_within_its_budget_and_pages_through_each_item(sh
         assert "agent:knower" in await stranger.error("recall", query="a", graph="agent:knower")
         everything = await host.pages("recall", query="timeout", budget=500)
     assert "1077" in pages[0]["text"].splitlines()[1]
-    assert shown.structured_content["cursor"] in shown.content[1].text
+    (content,) = shown.content
+    assert content.text.endswith(f"[cursor: {shown.structured_content['cursor']}]")
     assert max(page["tokens"] for page in everything) <= 500
     lines = [line for page in everything for line in page["text"].splitlines() if line[0] == '"']
     assert len(set(lines)) == len(lines) == len(services)
@@ -190,3 +191,16 @@ async def test_a_team_talks_in_one_channel_and_a_message_wakes_who_waits(shared_
         one = await cy("send_message", to=["di", "outsider"], topic="ports", text="a")
         other = await di("send_message", to='["outsider", "cy"]', topic="ports", text="b")
         assert one["channel"] == other["channel"]
+
+
+async def test_files_end_with_the_one_task_held_and_an_empty_text_clears_nothing(shared_daemon):
+    async with host_of(shared_daemon, "solo", "--team", "alone") as host:
+        board = host.python.graph("team:alone")
+        task = (await host("create_task", title="Move", criteria="It works"))["taskId"]
+        assert "criteria" in await host.error("update_task", taskId=task, title="Go", criteria="")
+        await host("reserve_files", patterns="notes.md")
+        claim = (await host("claim_task"))["claim"]
+        assert claim["task"]["criteria"] == ["It works"]
+        await host("reserve_files", patterns="src/")
+        await host("release_task", taskId=task, fence=claim["fence"])
+        assert [it.pattern for it in await board.reservations()] == ["notes.md"]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from epigraph import Conflict, InvalidRequest, NotFound
-from epigraph.apps.workspace import AgentState, TaskState, layout
+from epigraph.apps.workspace import AgentState, TaskState, layout, locks
 from epigraph.client.search.tokens import count_tokens
 from tests.support.daemons import wait_until
 
@@ -32,7 +32,7 @@ def test_init_overwrites_nothing_and_shadows_nothing(desk):
 def test_every_file_is_optional(desk):
     boot = desk.boot()
     assert boot.ok
-    assert [step.number for step in boot.steps] == [*range(2, 22)]
+    assert [step.number for step in boot.steps] == [*range(1, 22)]
     assert len({step.phase for step in boot.steps}) == 6
     assert boot.sync.startswith("offline")
 
@@ -172,3 +172,10 @@ def test_a_skill_that_is_not_unicode_is_reported_as_broken(desk):
     latin, half = desk.skills().broken
     assert "rename it" in latin
     assert "skills/half/contract.json" in half
+
+
+def test_the_first_step_tells_of_a_lock_that_was_never_released(desk):
+    assert desk.boot().steps[0].status == "ok"
+    desk.write(locks.SESSION, "4242")
+    lock = desk.boot().steps[0]
+    assert (lock.name, lock.status, "4242" in lock.detail) == ("lock", "warning", True)

@@ -60,7 +60,7 @@ def test_a_killed_sync_is_recovered_with_nothing_lost_or_doubled(make_space):
             break
         boot = space.boot(offline=True)
         assert boot.ok, point
-        assert "had died" in boot.steps[1].detail
+        assert "had died" in boot.steps[2].detail
         assert space.settle("merge").ok, point
         assert space.read("lessons.md") == "- Kept\n- Learnt\n", point
         assert len(space.graph.find("Lesson")) == 2, point
