@@ -194,9 +194,19 @@ def _source(file: Path, folder: Path | None, *, check: bool = False) -> Iterator
                 snapshots = None if is_newer else stack.enter_context(closing(SqliteFile(uri)))
         source = (Source if found == FORMAT_VERSION else Format1File)(db, snapshots)
         source.checkpoint_remedy = f"stop the daemon and delete {SNAPSHOTS_FILE}"
-        findings = db.rows("PRAGMA quick_check") if check else []
-        source.problems += [f"{file.name}: {it}" for (it,) in findings if it != "ok"]
+        if check and (finding := _structural_damage(db)):
+            source.problems.append(
+                f"{file.name}: {finding}; a backup and a restore make the file anew"
+            )
         yield source
+
+
+def _structural_damage(db: SqliteFile) -> str | None:
+    try:
+        finding = value(db, "PRAGMA quick_check(1)")
+    except sqlite3.DatabaseError as error:
+        finding = error
+    return None if finding == "ok" else " ".join(str(finding).split())
 
 
 def _format_of(file: Path) -> int:

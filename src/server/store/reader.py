@@ -4,6 +4,7 @@ Each looks at the tail before the other tables. A flush in between then shows a 
 never hides it.
 """
 
+import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,10 +19,8 @@ from .tail import Tail
 _ROWS = 256
 _NO_LIMIT = 2**62
 _LATER = "WHERE graph = ? AND version > ? ORDER BY version LIMIT ?"
-_SEGMENTS = f"""
-    SELECT start, version, previous, head, time, secret, data
-    FROM segments {blobs.joined("log", "body")} {_LATER}
-"""
+_FIELDS = "start, version, previous, head, time"
+_SEGMENTS = f"SELECT {_FIELDS}, secret, data FROM segments {blobs.joined('log', 'body')} {_LATER}"
 _INDEXES = f"""
     SELECT start, version, secret, data FROM segments {blobs.joined("log", "names")} {_LATER}
 """
@@ -53,8 +52,7 @@ class LogReader:
             count, planned = 0, room
             for (size,) in self.db.rows(f"SELECT size FROM segments {_LATER}", name, after, _ROWS):
                 count, planned = count + (planned > 0), planned - size
-            rows = self.db.rows(_SEGMENTS, name, after, count)
-            more = [Segment(graph, *row[:5], packing.unpack(*row[5:])) for row in rows]  # type: ignore[call-arg]
+            more = self._fetch(graph, after, count)
             found += more or [Segment(graph, after, tip, b"", b"", 0, b"")]  # the end is missing
             after, room = found[-1].version, room - sum(len(it.body) for it in more)
         for segment in chain.merged(it for it in recent if it.version > after and room > 0):
@@ -174,6 +172,19 @@ class LogReader:
 
     def unfinished_purges(self) -> list[str]:
         return [graph.decode() for (graph,) in self.db.rows("SELECT graph FROM unfinished_purges")]
+
+    def _fetch(self, graph: str, after: int, count: int) -> list[Segment]:
+        try:
+            rows = self.db.rows(_SEGMENTS, graph.encode(), after, count)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT:
+                raise
+            # A broken link between a blob's pages must cost no more than that blob.
+            if count > 1:
+                return self._fetch(graph, after, 1)
+            query = f"SELECT {_FIELDS}, NULL, NULL FROM segments {_LATER}"
+            rows = self.db.rows(query, graph.encode(), after, 1)
+        return [Segment._make((graph, *row[:5], packing.unpack(*row[5:]))) for row in rows]
 
     def _among(self, query: str, first: str, names: Sequence[str]) -> list[Any]:
         rows = []

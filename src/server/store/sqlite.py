@@ -76,8 +76,11 @@ class SqliteFile(Sql):
             yield
             return
         self.connection.execute("BEGIN")
+        changes = self.connection.total_changes
         with self.connection:
             yield
+            if changes == self.connection.total_changes:
+                self.connection.rollback()  # a commit fails once any read has met a broken page
 
     @contextmanager
     def without_zeroing(self) -> Iterator[None]:

@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 from contextlib import closing
 
@@ -100,3 +101,21 @@ def test_damaged_state_costs_no_event(start_daemon):
         assert "no event is lost" in daemon.run("repair").stdout
 
         assert (graph.get_node("n"), graph.horizon().version) == ({"number": 2}, 2)
+
+
+def test_a_broken_link_between_pages_costs_one_segment_and_stops_no_backup(start_daemon, tmp_path):
+    daemon, copy = start_daemon(store=""), start_daemon(store="", launch=False)
+    with daemon.connect_sync() as admin:
+        admin.graph("other").add_node("n")
+        admin.graph("g").add_node("n", {"bytes": os.urandom(400_000)})
+    daemon.stop()
+    with (daemon.data / "journal.db").open("r+b") as file:
+        file.seek(60 * 4096)  # each page of a long value begins with the number of the next
+        file.write(b"\x7f")
+
+    daemon.run("backup", tmp_path / "backup.db", "--persist-dir", daemon.data)
+    copy.run("restore", tmp_path / "backup.db", "--persist-dir", copy.data)
+
+    with copy.start().connect_sync() as admin:
+        assert [(it.graph, it.lost) for it in admin.storage.repair()] == [("g", [(1, 1)])]
+        assert admin.graph("other").has_node("n")
