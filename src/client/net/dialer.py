@@ -69,6 +69,8 @@ class Dialer:
         self._credentials = credentials
         self._local = local
         self._reached = False
+        self._is_down = False
+        """Whether a whole reconnect has failed since. Later calls then fail quickly."""
         self._addresses = [endpoint.address, *endpoint.standbys]
         self._serving = endpoint.address
         """The one that answered last."""
@@ -87,7 +89,7 @@ class Dialer:
         says that the daemon ended it on purpose.
         """
         local = self._local if self._local and self._local.may_start else None
-        expected = self._reached or self.endpoint.standbys
+        expected = (self._reached and not self._is_down) or self.endpoint.standbys
         patience = inf if local else _RECONNECT_SECS if expected else _FIRST_CONTACT_SECS
         started, allowed = monotonic(), min(time_left, self.timeout)
         delay = _FIRST_DELAY_SECS
@@ -104,6 +106,7 @@ class Dialer:
                 if monotonic() - started > min(
                     allowed, _RECONNECT_SECS if only_waits else patience
                 ):
+                    self._is_down |= monotonic() - started > _RECONNECT_SECS
                     raise
                 absent = isinstance(error, FileNotFoundError | ConnectionRefusedError)
                 if local and absent and not only_waits:
@@ -167,7 +170,7 @@ class Dialer:
         pipe = await self._open(network, address, silence)
         try:
             wire, welcome = await shake_hands(pipe, self._credentials(), address)
-            self._reached, self._serving = True, address
+            self._reached, self._is_down, self._serving = True, False, address
             if self._local:
                 self._local.met(welcome.folder)
             writes = [call for call in calls if call.is_unanswered_write]
