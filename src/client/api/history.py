@@ -48,10 +48,16 @@ class PastGraph(Nodes[Mode], Edges[Mode], Algorithms[Mode], Querying[Mode]):
 class History(GraphHandle[Mode]):
     @either
     async def history(
-        self, id: str, *, limit: int | None = None, cursor: str | None = None
+        self,
+        id: str,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        newest_first: bool = False,
     ) -> Page[Revision]:
         """Who changed a node, when and why, with its properties before and after. Oldest first."""
-        return await read_page(self._link, ops.ReadHistory(self.name, id), limit, cursor)
+        request = ops.ReadHistory(self.name, id, newest_first=newest_first)
+        return await read_page(self._link, request, limit, cursor)
 
     @either
     async def edge_history(
@@ -62,11 +68,11 @@ class History(GraphHandle[Mode]):
         *,
         limit: int | None = None,
         cursor: str | None = None,
+        newest_first: bool = False,
     ) -> Page[Revision]:
         """The same for the edges from one node to another, of one type or of all."""
-        return await read_page(
-            self._link, ops.ReadHistory(self.name, source, target, type), limit, cursor
-        )
+        request = ops.ReadHistory(self.name, source, target, type, newest_first=newest_first)
+        return await read_page(self._link, request, limit, cursor)
 
     @either
     async def as_of(self, moment: Moment) -> PastGraph[Mode]:

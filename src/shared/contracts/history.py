@@ -70,6 +70,7 @@ class ReadHistory(ReadPast[Listing[Revision]], tag="history.read"):
     type: Name | None = None
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
+    newest_first: bool = False
 
 
 class FindVersion(ReadPast[int], tag="history.version_at"):

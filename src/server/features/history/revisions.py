@@ -29,6 +29,8 @@ _NODE = "", ""
 
 @handler
 async def read_history(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
+    if request.newest_first:
+        return await call.feature(PastGraphs).unpurged(partial(_latest_revisions, call, request))
     (after,) = parse_cursor(request.cursor, 1)
     if request.cursor and not call.loaded.info.purged:
         check_horizon(call.loaded, after)
@@ -80,11 +82,39 @@ def _has_any(entry: bytes, needles: list[bytes]) -> bool:
     return any(map(entry.__contains__, needles))
 
 
-async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listing[Revision]:
-    id, target, until = request.id, request.target, call.graph.version
+async def _latest_revisions(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
+    """It goes back to where the page begins, and reads on from there. A cursor is a version."""
+    until = call.graph.version
+    if request.cursor:
+        until = min(until, *parse_cursor(request.cursor, 1))
+    after, cursor = max(history_begins_after(call), call.loaded.horizon), None
+    ids = [request.id] if request.target is None else [request.id, request.target]
+    count = size = 0
+    async for stored in events_about(call, ids, after, until, newest_first=True):
+        unknown: State = {}
+        if (state := _after(stored.event, unknown, _effect_of(request))) is unknown:
+            continue
+        if count == request.limit or size > MAX_PAGE_BYTES:
+            after, cursor = stored.event.version, str(stored.event.version)
+            break
+        count += 1
+        size += 2 * sum(map(len, state.values())) + len(stored.event.cause or "")
+    return Listing((await _revisions(call, request, after, until)).items[::-1], cursor)
+
+
+def _effect_of(request: ops.ReadHistory) -> Effect:
+    id, target = request.id, request.target
+    return partial(_on_node, id) if target is None else partial(_on_edges, id, target)
+
+
+async def _revisions(
+    call: Call, request: ops.ReadHistory, after: int, until: int | None = None
+) -> Listing[Revision]:
+    """A page of those after a version, or all of them up to `until`."""
+    id, target, effect = request.id, request.target, _effect_of(request)
+    is_paged, until = until is None, call.graph.version if until is None else until
     after = max(after, call.loaded.horizon)
     state: State = {}
-    effect: Effect = partial(_on_node, id) if target is None else partial(_on_edges, id, target)
     if target is None:  # one change settles a node, so a later page need not start at the first
         state, _ = await _latest_state(call, id, after, effect)
         events = events_about(call, [id], after, until)
@@ -96,7 +126,8 @@ async def _revisions(call: Call, request: ops.ReadHistory, after: int) -> Listin
     async for stored in events:
         event = stored.event
         before, state = state, _after(event, state, effect)
-        if state != before and (len(revisions) >= request.limit or size > MAX_PAGE_BYTES):
+        is_full = len(revisions) >= request.limit or size > MAX_PAGE_BYTES
+        if is_paged and is_full and state != before:
             return Listing(revisions, str(event.version - 1))
         for type, key in before | state:
             old, new = before.get((type, key)), state.get((type, key))

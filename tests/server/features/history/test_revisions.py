@@ -154,3 +154,22 @@ async def test_a_grant_does_not_open_a_deleted_graph_of_the_same_name(admin, age
     for attempt in (past.get_node("n"), past.nodes(), guest.diff(1), guest.revert(1)):
         with pytest.raises(NotFound, match="version 1"):
             await attempt
+
+
+@pytest.mark.parametrize("compacted", [False, True])
+async def test_newest_first_gives_the_same_revisions_page_by_page(admin, compacted):
+    graph = admin.graph("notes")
+    for number in range(4):
+        await graph.add_node("a", {"number": number})
+        await graph.add_node("b")
+        for type in ("calls", "reads"):
+            await graph.add_edge("a", "b", {"type": type, "number": number})
+        await (graph.remove_node("a") if number % 2 else graph.add_node("other", {"of": "a"}))
+    if compacted:
+        await graph.compact(before=7)
+    for read, ids in ((graph.history, ["a"]), (graph.edge_history, ["a", "b"])):
+        pages = [await read(*ids, limit=2, newest_first=True)]
+        while cursor := pages[-1].cursor:
+            pages.append(await read(*ids, limit=2, newest_first=True, cursor=cursor))
+        assert len(pages) > 1
+        assert [it for page in pages for it in page] == (await read(*ids))[::-1]
