@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint contracts lowest bench bench-solo bench-features
+.PHONY: run test lint contracts lowest firefox bench bench-solo bench-features
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -30,6 +30,11 @@ lowest: .venv/.installed-dev
 	build/lowest/bin/pytest --quiet -p no:cacheprovider tests/test_guides.py \
 		tests/apps/http/test_operations.py tests/apps/langgraph/test_meaning.py \
 		tests/apps/mcp/test_fleet_tools.py tests/server/store/test_store.py
+
+# The console's tests in Debian's Firefox. Later Playwrights send it a command that it lacks.
+firefox: .venv/.installed-dev
+	$(BIN)/pip install --quiet --upgrade --target build/playwright playwright==1.58.0
+	PYTHONPATH=build/playwright CONSOLE_BROWSER=firefox-esr $(BIN)/pytest -n 3 tests/apps/console $(ARGS)
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)

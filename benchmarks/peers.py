@@ -57,6 +57,11 @@ def typescript_sdk() -> Path:
     return _npm_folder("@modelcontextprotocol/sdk", "1.32.2")
 
 
+def axe_core() -> Path:
+    """The script of axe, which checks a page's accessibility."""
+    return _npm_folder("axe-core", "4.11.0") / "node_modules/axe-core/axe.min.js"
+
+
 def _npm_folder(name: str, version: str) -> Path:
     npm, package = shutil.which("npm"), f"{name}@{version}"
     if not (npm and shutil.which("node")):

@@ -28,7 +28,7 @@ AGENTS = {
     "researcher": ("lead", ["platform"]),
 }
 
-FACTS = {
+NODES = {
     "checkout": ("Service", "Turns a basket into a paid order."),
     "storefront": ("Service", "The pages that customers see."),
     "payments": ("Service", "Charges cards and issues refunds."),
@@ -67,10 +67,11 @@ LINKS = {
 }
 
 TASKS = {  # each with its holder, and the task that it waits for
+    "Find the orders that were charged twice": ("on-call", None),
     "Add idempotency keys to charges": ("coder", None),
     "Reproduce the timeout in a test": ("tester", None),
     "Refund the 14 double charges": ("on-call", None),
-    "Alert on repeated charges": (None, None),
+    "Alert on repeated charges": ("reviewer", None),
     "Write up the incident": (None, None),
     "Review the retry logic": (None, "Add idempotency keys to charges"),
     "Release to a tenth of the traffic": (None, "Review the retry logic"),
@@ -79,7 +80,7 @@ TASKS = {  # each with its holder, and the task that it waits for
 
 def remember(fleet: Fleet) -> None:
     with fleet["lead"].graph(SHOP).batch(cause="read the service map") as batch:
-        for id, (type, text) in FACTS.items():
+        for id, (type, text) in NODES.items():
             batch.add_node(id, {"type": type, "text": text})
         for type, targets_by_source in LINKS.items():
             for source, targets in targets_by_source.items():
@@ -89,6 +90,9 @@ def remember(fleet: Fleet) -> None:
         batch.update_node("checkout", {"port": 8443, "sources": [cited]})
     fleet["lead"].graph(SHOP).grant("write", team="shop")
     fleet["coder"].graph(SHOP).update_node("checkout", {"port": 9443}, cause="agreed with reviewer")
+    shop = fleet["on-call"].graph(SHOP)
+    for at, owner in [("2025-03-01", "The web team"), ("2025-11-15", "The shop team")]:
+        shop.remember(f"{owner} owns checkout.", about=["checkout"], key="owner", at=at)
     for agent, id, text in [
         ("coder", "retries", "The payments client retries three times, with no key."),
         ("tester", "flaky test", "The basket test fails when the cache is cold."),
@@ -103,18 +107,38 @@ def plan(fleet: Fleet) -> None:
     why = [{"kind": "alert", "locator": "payments/4127", "excerpt": "14 orders charged twice"}]
     goal = lead.create("goal", {"title": "Never charge twice"}, priority=9, source_refs=why).id
     ids: dict[str, str] = {}
+    leases = []
     for rank, (title, (holder, before)) in enumerate(TASKS.items()):
-        task = lead.create("task", {"title": title}, priority=8 - rank, criteria=["reviewed"])
+        task = lead.create(
+            "task",
+            {"title": title},
+            priority=8 - rank,
+            criteria=["reviewed"],
+            parent=goal,
+            depends_on=[ids[before]] if before else [],
+        )
         ids[title] = task.id
-        lead.link(task.id, goal, "part_of")
-        if before:
-            lead.link(task.id, ids[before], "depends_on")
-        if holder:
-            lease = boards[holder].claim(task.id, lease_secs=4 * 3600)
-            if lease and holder == "tester":
-                boards[holder].report(lease, [{"kind": "commit", "locator": "4f2a9c1"}])
-    boards["coder"].create("goal", {"title": "Split refunds out of payments"}, priority=4)
-    boards["on-call"].update(goal, priority=10, source_refs=why)
+        if holder and (lease := boards[holder].claim(task.id, lease_secs=4 * 3600)):
+            leases.append(lease)
+    found, keys, test, _, alert = leases
+    for lease in (found, test, alert):
+        boards[lease.holder].report(lease, [{"kind": "commit", "locator": "4f2a9c1"}])
+    reports = {report.node_id: report for report in lead.reports()}
+    lead.verify(reports[found.node_id], "reviewed", True)
+    lead.verify(reports[alert.node_id], "reviewed", False, note="It fires on refunds too.")
+    fleet["coder"].graph(SHOP).reserve(
+        ["src/payments/**"], reason="Adding the keys", task=keys.node_id
+    )
+    fleet["coder"].agents.set_status("Passing the order's id to each charge")
+    lead.create("task", {"title": "Renew the staging certificate"})
+    boards["coder"].create(
+        "goal", {"title": "Split refunds out of payments"}, priority=4, cause="They fail together"
+    )
+    boards["on-call"].update(
+        goal, {"due": "Friday"}, priority=10, cause="A customer has complained"
+    )
+    rewrite = boards["tester"].create("goal", {"title": "Rewrite the payments client"})
+    lead.deny(rewrite.id, cause="Not during an incident")
 
 
 def talk(fleet: Fleet) -> None:

@@ -19,7 +19,7 @@ from .output import show
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def console(port: int, no_browser: bool) -> None:
-    """Watch the fleet in a browser, until Ctrl-C. Prints an address that signs in once."""
+    """Watch the fleet and step in, in a browser, until Ctrl-C. Prints an address to sign in at."""
     require_gateway()
     from ..console.launch import run_console
     from ..console.sessions import TICKET_SECS

@@ -1,49 +1,43 @@
-"""What waits for a ruling, in every graph that the caller may read."""
+"""What waits for a decision, and what was decided, in every graph that the caller may read."""
 
 import asyncio
 from contextlib import suppress
+from datetime import datetime
 
 from msgspec import Struct
 
 from ...shared.contracts import intent as ops
+from ...shared.contracts.graphs import GetRights
 from ...shared.contracts.intent_records import IntentNode, Proposal
-from ...shared.contracts.taxonomy import ListPending
-from ...shared.contracts.taxonomy_records import PendingClassification
+from ...shared.contracts.taxonomy import ListPending, ReadLedger
+from ...shared.contracts.taxonomy_records import LedgerEntry, PendingClassification
 from ...shared.errors import NotFound
 from ..http.endpoints import endpoint
 from ..http.pool import Caller
+from .boards import find_node, has_board
 from .pages import API
-from .scan import Findings, Survey, survey
+from .scan import MAX_CARDS, Found, Scan, scan
 
 
 class Waiting(Struct):
     graph: str
     proposal: Proposal
-    nodes: list[IntentNode | None]
-    """The node that it concerns, or the two ends of its edge. None has been purged."""
+    may_decide: bool
+    nodes: list[IntentNode | None] = []
 
 
 @endpoint("POST", API + "proposals", slow=True)
-async def proposals(caller: Caller, body: Survey) -> Findings[Waiting]:
+async def proposals(caller: Caller, body: Scan) -> Found[Waiting]:
     """The changes that wait for approval, by graph and then oldest first."""
     call = caller.router.call
 
-    async def find(graph: str, id: str) -> IntentNode | None:
-        with suppress(NotFound):
-            return await call(ops.GetIntent(graph, id))
-        return None
-
-    async def describe(waiting: Waiting) -> None:
-        edge = waiting.proposal.edge
-        ids = [edge.from_node_id, edge.to_node_id] if edge else [waiting.proposal.node_id]
-        waiting.nodes = [await find(waiting.graph, id) for id in ids]
-
     async def ask(graph: str) -> list[Waiting]:
         page = await call(ops.ListProposals(graph, limit=body.limit))
-        return [Waiting(graph, proposal, []) for proposal in page.items]
+        may_decide = bool(page.items) and (await call(GetRights(graph))).decide
+        return [Waiting(graph, proposal, may_decide) for proposal in page.items]
 
-    found = await survey(caller, body, ask)
-    await asyncio.gather(*map(describe, found.items))
+    found = await scan(caller, body, ask)
+    await asyncio.gather(*(_add_nodes(caller, it) for it in found.items))
     return found
 
 
@@ -53,11 +47,49 @@ class Unreviewed(Struct):
 
 
 @endpoint("POST", API + "classifications", slow=True)
-async def classifications(caller: Caller, body: Survey) -> Findings[Unreviewed]:
+async def classifications(caller: Caller, body: Scan) -> Found[Unreviewed]:
     """The classifications that wait for review, by graph and then oldest first."""
 
     async def ask(graph: str) -> list[Unreviewed]:
         page = await caller.router.call(ListPending(graph, limit=body.limit))
         return [Unreviewed(graph, pending) for pending in page.items]
 
-    return await survey(caller, body, ask)
+    return await scan(caller, body, ask)
+
+
+class Decided(Struct):
+    """A proposal, or else a classification."""
+
+    graph: str
+    time: datetime
+    proposal: Proposal | None = None
+    nodes: list[IntentNode | None] = []
+    entry: LedgerEntry | None = None
+
+
+@endpoint("POST", API + "decisions", slow=True)
+async def decisions(caller: Caller, body: Scan) -> Found[Decided]:
+    """The proposals and classifications that someone has decided on, the latest first."""
+    call = caller.router.call
+
+    async def ask(graph: str) -> list[Decided]:
+        decided = []
+        if await has_board(caller, graph):
+            page = await call(ops.ListProposals(graph, limit=body.limit, decided=True))
+            decided += [Decided(graph, it.decided_at or it.created_at, it) for it in page.items]
+        with suppress(NotFound):  # it has no taxonomy
+            lines = await call(ReadLedger(graph, newest_first=True, limit=MAX_CARDS))
+            decided += [Decided(graph, it.time, entry=it) for it in lines.items if it.reviewer]
+        return decided
+
+    found = await scan(caller, body, ask, lambda it: it.time)
+    await asyncio.gather(*(_add_nodes(caller, it) for it in found.items))
+    return found
+
+
+async def _add_nodes(caller: Caller, item: Waiting | Decided) -> None:
+    """The node that a proposal concerns, then the ends of the edges that it adds or removes."""
+    if proposal := item.proposal:
+        edges = [proposal.edge] if proposal.edge else proposal.edges
+        ids = [proposal.node_id, *(edge.to_node_id for edge in edges)]
+        item.nodes = [await find_node(caller, item.graph, id) for id in ids]

@@ -4,13 +4,16 @@ import asyncio
 from functools import cache
 from pathlib import PurePosixPath
 
+import msgspec
 from msgspec import Struct
 
 from ...shared.contracts.base import Name
 from ...shared.errors import NotFound
 from ..contracts.package import INVALID, SCHEMAS, VALID, Json, Package, own_folder
-from ..http.endpoints import endpoint
+from ..http.composed import COMPOSED, PREFIX
+from ..http.endpoints import Endpoint, endpoint
 from ..http.forms import Body
+from ..http.operations import operation_endpoints, why_not_offered
 from ..http.pool import Caller
 from .pages import API
 
@@ -62,3 +65,39 @@ async def contract(caller: Caller, body: ReadDefinition) -> Definition:
             }
             return Definition(file, document["$defs"][body.name], examples)
     raise NotFound(f"the contract package defines nothing named {body.name!r}")
+
+
+class OverHttp(Struct):
+    """How the gateway departs from an operation's contract."""
+
+    not_offered: str | None = None
+    description: str | None = None
+    """Set if the gateway merges the answers of several calls, and so has a form of its own."""
+    request: Json | None = None
+    """The schema of the gateway's body, if it is not the contract's."""
+    refuses_example: bool = False
+
+
+@endpoint("POST", API + "operation")
+async def operation(caller: Caller, body: ReadDefinition) -> OverHttp:
+    package = await asyncio.to_thread(_package)
+    if body.name not in package.primitives:
+        raise NotFound(f"the contract package has no operation named {body.name!r}")
+    if reason := why_not_offered(body.name):
+        return OverHttp(not_offered=reason)
+    served = (await asyncio.to_thread(_endpoints))[PREFIX + body.name]
+    found = OverHttp(description=served.description if served in COMPOSED else None)
+    example = package.documents[f"{VALID}{package.primitives[body.name]['request']}.json"]
+    try:
+        msgspec.convert(example, served.body)
+    except msgspec.ValidationError:
+        found.refuses_example = True
+    if found.description or found.refuses_example:
+        _, definitions = msgspec.json.schema_components([served.body])
+        found.request = definitions[served.body.__name__]
+    return found
+
+
+@cache
+def _endpoints() -> dict[str, Endpoint]:
+    return {each.path: each for each in operation_endpoints()}

@@ -1,134 +1,106 @@
-"""The parts of a graph that the console draws.
+"""Some nodes of a graph with the edges among them, as the console draws them.
 
 A drawing's size does not depend on the graph's, on a node's degree, or on the size of properties.
 """
 
+import asyncio
+from collections import Counter
 from collections.abc import Iterable
-from typing import Literal
+from itertools import compress, islice
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ...shared.contracts.algorithms import GetSubgraph
 from ...shared.contracts.base import NodeId
-from ...shared.contracts.graphs import CountDegree, ListEdges, ListNodes
-from ...shared.contracts.intent_records import PREFIX as INTENT
+from ...shared.contracts.graphs import HasNode
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import LimitExceeded
-from ...shared.properties import Properties
-from ..http.endpoints import endpoint
 from ..http.forms import Body
 from ..http.pool import Caller
-from .pages import API
 
-OVERVIEW_NODES = 60  # as many as can be told apart on one screen
-EDGES_PER_SIDE = 25  # likewise, of those into a node and of those out of it
-MAX_DRAWN_EDGES = 200  # more would hide the nodes
+MAX_NODES = 100  # past this, labels cannot be read and a layout takes a noticeable time
+MAX_EDGES = 300  # more would hide the nodes
 MAX_LABEL_CHARS = 120
 
-_LABELS = ("title", "name", "label", "topic")
 
-
-class Dot(Struct):
+class DrawnNode(Struct):
     id: str
     label: str
     type: str
 
 
-class Line(Struct):
+class DrawnEdge(Struct, frozen=True):
     source: str
     target: str
     type: str
+    key: str
 
 
 class Drawing(Struct):
-    nodes: list[Dot]
-    edges: list[Line]
+    nodes: list[DrawnNode]
+    edges: list[DrawnEdge]
+    edge_count: int | None
+    """How many there are among these nodes. None if they are too large to be read together."""
 
 
-class Overview(Struct):
-    drawing: Drawing
-    cursor: str | None
-
-
-class Side(Struct):
-    """A page of the edges that go one way."""
-
-    degree: int
-    edges: list[Line]
-    cursor: str | None
-
-
-class Neighbourhood(Struct):
-    drawing: Drawing
-    outgoing: Side
-    incoming: Side
-
-
-class ReadOverview(Body, kw_only=True):
+class DrawingRequest(Body, kw_only=True):
     graph: str
-    cursor: str | None = None
+    drawn: Annotated[tuple[NodeId, ...], Meta(max_length=MAX_NODES)] = ()
+    """The nodes on the screen. They stay if they still exist and there is room."""
 
 
-@endpoint("POST", API + "overview", slow=True)
-async def overview(caller: Caller, body: ReadOverview) -> Overview:
-    """A page of nodes, oldest first, less the intent graph's receipts, attempts and proposals."""
-    page = await caller.router.call(ListNodes(body.graph, limit=OVERVIEW_NODES, cursor=body.cursor))
-    ids = [node.id for node in page.items if not _is_paperwork(node.id)]
-    return Overview(await _draw(caller, body.graph, ids, []), page.cursor)
-
-
-class ReadNeighbourhood(Body, kw_only=True):
-    graph: str
-    id: NodeId
-    outgoing: str | None = None
-    incoming: str | None = None
-
-
-@endpoint("POST", API + "neighbourhood", slow=True)
-async def neighbourhood(caller: Caller, body: ReadNeighbourhood) -> Neighbourhood:
-    """A node with a page of its edges each way. `outgoing` and `incoming` are their cursors."""
-    outgoing = await _side(caller, body, "out", body.outgoing)
-    incoming = await _side(caller, body, "in", body.incoming)
-    own = outgoing.edges + incoming.edges
-    ids = [body.id, *(end for edge in own for end in (edge.source, edge.target))]
-    return Neighbourhood(await _draw(caller, body.graph, ids, own), outgoing, incoming)
-
-
-async def _side(
-    caller: Caller, node: ReadNeighbourhood, direction: Literal["in", "out"], cursor: str | None
-) -> Side:
-    source, target = (node.id, None) if direction == "out" else (None, node.id)
-    call = caller.router.call
-    page = await call(ListEdges(node.graph, source, target, limit=EDGES_PER_SIDE, cursor=cursor))
-    degree = await call(CountDegree(node.graph, node.id, direction))
-    return Side(degree, _lines(page.items[: MAX_DRAWN_EDGES // 2]), page.cursor)
-
-
-async def _draw(caller: Caller, graph: str, ids: list[str], first: list[Line]) -> Drawing:
-    """The nodes with the edges among them, of which those in `first` are sure to be drawn."""
-    ids = list(dict.fromkeys(ids))
+async def draw(
+    caller: Caller, request: DrawingRequest, ids: Iterable[str], first: Iterable[Edge] = ()
+) -> Drawing:
+    """The edges in `first` are drawn before any others."""
+    graph, call = request.graph, caller.router.call
+    wanted = [*islice(dict.fromkeys([*ids, *request.drawn]), MAX_NODES)]
+    edges = [drawn_edge(it) for it in first if it.source in wanted and it.target in wanted]
     try:
-        found = await caller.router.call(GetSubgraph(graph, ids))
-    except LimitExceeded:  # together they are too large to read, so their ids must do as labels
-        return Drawing([Dot(id, id[:MAX_LABEL_CHARS], "") for id in ids], first)
-    lines = {(it.source, it.target, it.type): it for it in first + _lines(found.edges)}
-    return Drawing(list(map(_dot, found.nodes)), [*lines.values()][:MAX_DRAWN_EDGES])
+        found = await call(GetSubgraph(graph, wanted))
+    except LimitExceeded:
+        exist = await asyncio.gather(*(call(HasNode(graph, id)) for id in wanted))
+        nodes = [drawn_node(Node(id, {})) for id in compress(wanted, exist)]
+        return Drawing(nodes, [*dict.fromkeys(edges)][:MAX_EDGES], None)
+    every = [*map(drawn_edge, found.edges)]
+    existing = set(every)
+    edges = [*dict.fromkeys([*filter(existing.__contains__, edges), *_fairly(every)])]
+    return Drawing([*map(drawn_node, found.nodes)], edges[:MAX_EDGES], len(every))
 
 
-def _is_paperwork(id: str) -> bool:
-    return id.startswith(INTENT) and "/" in id.removeprefix(INTENT)
+def _fairly(edges: list[DrawnEdge]) -> list[DrawnEdge]:
+    """Each node's first edge comes before any node's second, so a cut leaves none isolated."""
+    seen: Counter[str] = Counter()
+    ranks = {}
+    for edge in sorted(edges, key=lambda it: (it.source == it.target, it.source, it.target)):
+        ranks[edge] = min(seen[edge.source], seen[edge.target])
+        seen.update((edge.source, edge.target))
+    return sorted(ranks, key=ranks.__getitem__)
 
 
-def _dot(node: Node) -> Dot:
+def drawn_node(node: Node) -> DrawnNode:
     properties = node.properties
-    label = _text(properties.get("attributes"), *_LABELS) or _text(properties, *_LABELS)
-    return Dot(node.id, label or node.id[:MAX_LABEL_CHARS], _text(properties, "node_type", "type"))
+    label = (
+        intent_label(properties.get("attributes") if "node_type" in properties else None)
+        or _text(properties, "title", "name", "label", "topic")
+        or (properties.get("type") in ("Fact", "Message", "Passage") and _text(properties, "text"))
+        or node.id[:MAX_LABEL_CHARS]
+    )
+    return DrawnNode(node.id, label, _text(properties, "node_type", "type"))
 
 
-def _lines(edges: Iterable[Edge]) -> list[Line]:
-    return [Line(edge.source, edge.target, _text(edge.properties, "type")) for edge in edges]
+def drawn_edge(edge: Edge) -> DrawnEdge:
+    type = edge.properties.get("type")
+    return DrawnEdge(edge.source, edge.target, type if isinstance(type, str) else "", edge.key)
 
 
-def _text(properties: Properties | None, *keys: str) -> str:
+def intent_label(attributes: object) -> str:
+    if isinstance(attributes, str):
+        return attributes[:MAX_LABEL_CHARS]
+    return _text(attributes, "title", "name", "description")
+
+
+def _text(properties: object, *keys: str) -> str:
     values = map(properties.get, keys) if isinstance(properties, dict) else ()
     return next((it[:MAX_LABEL_CHARS] for it in values if it and isinstance(it, str)), "")

@@ -3,43 +3,55 @@
 from starlette.routing import Route
 
 from ..http.composed import PREFIX
-from .approvals import classifications, proposals
+from .approvals import classifications, decisions, proposals
 from .boards import board, boards
-from .contracts import contract, contracts
+from .contracts import contract, contracts, operation
 from .conversations import conversations
-from .drawings import neighbourhood, overview
-from .health import shards
+from .graphs import edges, latest, node, nodes, query
 from .pages import API, FILES, HOME, go_home, send_file
 from .scan import graphs
+from .shards import shards
 from .sign_in import redeem, sign_in, sign_out
 
 _VIEWS = [
-    graphs,
-    overview,
-    neighbourhood,
-    boards,
-    board,
-    proposals,
-    classifications,
-    conversations,
-    shards,
-    contracts,
-    contract,
+    *(graphs, latest, nodes, node, edges, query),
+    *(boards, board, proposals, classifications, decisions),
+    *(conversations, shards, contracts, contract, operation),
 ]
 
-_OPERATIONS = [
-    "agent.list",
+_READS = [
     "channel.info",
     "channel.messages",
     "channel.record",
     "graph.info",
+    "graph.rights",
     "history.read",
-    "intent.decide",
-    "intent.get",
-    "node.read",
+    "intent.proposal",
+    "presence.list",
     "search.query",
-    "taxonomy.review",
+    "store.usage",
+    "taxonomy.describe",
+    "taxonomy.ledger",
+    "taxonomy.nodes",
     "team.list",
+]
+
+_WRITES = [
+    "channel.send",
+    "fact.correct",
+    "fact.remember",
+    "fact.retract",
+    "history.purge",
+    "history.revert",
+    "intent.create",
+    "intent.decide",
+    "intent.update",
+    "node.remove",
+    "node.update",
+    "query.write",
+    "reservation.release",
+    "task.take_back",
+    "taxonomy.review",
 ]
 
 _OPEN = [
@@ -57,5 +69,5 @@ ROUTES = [
 
 OPEN_PATHS = [route.path for route in _OPEN]
 
-SESSION_PATHS = [*(view.path for view in _VIEWS), *(PREFIX + name for name in _OPERATIONS)]
-"""A session reads, and rules on what waits. It can get no token, and no further session."""
+SESSION_PATHS = [*(view.path for view in _VIEWS), *(PREFIX + name for name in _READS + _WRITES)]
+"""None of these gives a token or a further session, or changes a grant or the directory."""

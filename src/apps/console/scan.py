@@ -1,19 +1,20 @@
-"""Asking the same of every graph that the caller may read, a stretch at a time.
+"""Asking the same of every graph that the caller may read, a batch at a time.
 
 A question may make a daemon load the graph, and no index says which graphs have an answer. So one
-request asks the next stretch of graphs, and again those that had answers. The browser keeps both
-lists' places, and goes round and round.
+request asks the next batch of graphs, and again those that had answers. The browser keeps its
+place, and starts again at the end.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from typing import Annotated, Generic, TypeVar
 
 from msgspec import Meta, Struct
 
 from ...client.api.streams import read_page
 from ...shared.contracts.graphs import ListGraphs
-from ...shared.errors import AccessDenied, AuthError, EpigraphError, NotFound
+from ...shared.errors import AccessDenied, AuthError, EpigraphError, NotFound, ShardUnavailable
 from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.names import PLAIN_KINDS, parse_graph_name
 from ..http.endpoints import endpoint
@@ -24,47 +25,53 @@ from .shards import ask_each_shard
 
 T = TypeVar("T")
 
-MAX_CARDS = 1000  # in one column or queue: a browser lays out no more without a pause
-STRETCH_GRAPHS = 500
+MAX_CARDS = 1000  # in one column or list: a browser lays out no more without a pause
+GRAPHS_PER_REQUEST = 500
 GRAPHS_AT_ONCE = 16
 
-Cards = Annotated[int, Meta(ge=1, le=MAX_CARDS)]
+CardLimit = Annotated[int, Meta(ge=1, le=MAX_CARDS)]
 
 
-class Survey(Body, kw_only=True):
-    limit: Cards
+class Scan(Body, kw_only=True):
+    limit: CardLimit
     start: Annotated[int, Meta(ge=0)] = 0
-    """The last findings' `next`."""
+    """The last result's `next`."""
     watched: Annotated[tuple[str, ...], Meta(max_length=MAX_CARDS)] = ()
-    """The graphs of the last findings' items."""
+    """The graphs of the last result's items."""
 
 
-class Findings(Struct, Generic[T]):
+class Found(Struct, Generic[T]):
     items: list[T]
-    problems: list[str]
+    missing: list[str]
     """The shards and graphs that gave no answer, and why."""
-    graphs: int
+    graphs: int = 0
     next: int = 0
-    """Where the next stretch starts. Zero ends a round."""
+    """Where the next batch starts. Zero means that the scan has reached the end."""
 
 
 @endpoint("POST", API + "graphs", slow=True)
-async def graphs(caller: Caller) -> Findings[str]:
+async def graphs(caller: Caller) -> Found[str]:
     """The names that the caller may read, from the shards that answer."""
     return await _names(caller)
 
 
-async def survey(
-    caller: Caller, request: Survey, ask: Callable[[str], Awaitable[list[T]]]
-) -> Findings[T]:
-    """The answers by graph, until there are `limit`. Agents' graphs, being many, go last."""
+async def scan(
+    caller: Caller,
+    request: Scan,
+    ask: Callable[[str], Awaitable[list[T]]],
+    time_of: Callable[[T], datetime] | None = None,
+) -> Found[T]:
+    """Up to `limit` answers: the latest by `time_of`, or else the first by graph.
+
+    Agents' own graphs are asked last, because there can be very many.
+    """
     names = await _names(caller)
     plain = [name for name in names.items if parse_graph_name(name).kind in PLAIN_KINDS]
     plain.sort(key=lambda name: name.startswith("agent:"))
-    end = request.start + STRETCH_GRAPHS
+    end = request.start + GRAPHS_PER_REQUEST
     wanted = {*plain[request.start : end], *request.watched}
     asked = [name for name in plain if name in wanted]
-    found: Findings[T] = Findings([], names.problems, len(plain), end if end < len(plain) else 0)
+    found: Found[T] = Found([], names.missing, len(plain), end if end < len(plain) else 0)
 
     async def answer(graph: str) -> list[T]:
         try:
@@ -74,27 +81,31 @@ async def survey(
         except (AuthError, ConnectionError):  # every further graph would fail too, and slowly
             raise
         except EpigraphError as error:
-            found.problems.append(f"{graph}: {error}")
+            found.missing.append(f"{graph}: {error}")
             return []
 
     for start in range(0, len(asked), GRAPHS_AT_ONCE):
         batch = asked[start : start + GRAPHS_AT_ONCE]
         for items in await asyncio.gather(*map(answer, batch)):
             found.items += items
-        if len(found.items) >= request.limit:
-            del found.items[request.limit :]
+        if time_of:
+            found.items.sort(key=time_of, reverse=True)
+        del found.items[request.limit :]
+        if len(found.items) == request.limit and not time_of:
             if batch[-1] not in plain[end:]:  # what lies further on would not be shown
                 found.next = 0
             break
     return found
 
 
-async def _names(caller: Caller) -> Findings[str]:
+async def _names(caller: Caller) -> Found[str]:
     listing = ListGraphs(limit=MAX_PAGE_ITEMS)
     answers = await ask_each_shard(caller, lambda shard: read_page(shard, listing, None))
+    missing = [f"Shard {it.shard}: {it.problem}" for it in answers if it.problem]
+    if len(missing) == len(answers):  # an empty list would say that there are no graphs
+        raise ShardUnavailable("; ".join(missing))
     # Every shard may list the bus, though only one holds it.
     reached = {it.shard for it in answers if not it.problem}
     listed = {name for it in answers for name in it.result or ()}
     names = sorted(it for it in listed if caller.router.link_for(it).endpoint.name in reached)
-    problems = [f"Shard {it.shard}: {it.problem}" for it in answers if it.problem]
-    return Findings(names, problems, len(names))
+    return Found(names, missing, len(names))

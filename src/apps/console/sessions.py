@@ -3,7 +3,7 @@
 - A token stays in the gateway. A browser holds a random key, which stands for the token on the
   console's routes alone, and ends with its time, the gateway or the token.
 - The key travels in a header, never in a cookie: every port of a host would get the cookie.
-- A ticket is the only secret that is ever in an address. It buys one key, once.
+- A ticket is the only secret that is ever in an address. It is exchanged for one key, once.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,49 +16,49 @@ from ...shared.wire.auth import Credentials
 
 TICKET_SECS = 120  # enough to start a browser, or to copy an address into one
 SESSION_SECS = 12 * 3600  # a working day
-MAX_PASSES_PER_AGENT = 16  # the oldest makes room, so that no agent can sign another out
+MAX_SESSIONS_PER_AGENT = 16  # the oldest makes room, so that no agent can sign another out
 
 KEY_PREFIX = "egs."
 
 
-class _Pass(NamedTuple):
+class _Entry(NamedTuple):
     credentials: Credentials
     expires_at: float
 
 
-class _Passes:
-    """Random names for credentials, each good for a time."""
+class _Secrets:
+    """Random strings that stand for credentials until they expire."""
 
     def __init__(self, prefix: str, lifetime: float, clock: Callable[[], float]) -> None:
         self._prefix, self._lifetime, self._clock = prefix, lifetime, clock
-        self._passes: dict[str, _Pass] = {}  # the oldest first
+        self._entries: dict[str, _Entry] = {}  # the oldest first
 
     def issue(self, credentials: Credentials) -> str:
         now = self._clock()
-        self._passes = {name: it for name, it in self._passes.items() if it.expires_at > now}
+        self._entries = {name: it for name, it in self._entries.items() if it.expires_at > now}
         own = [
-            name for name, it in self._passes.items() if it.credentials.agent == credentials.agent
+            name for name, it in self._entries.items() if it.credentials.agent == credentials.agent
         ]
-        if len(own) >= MAX_PASSES_PER_AGENT:
+        if len(own) >= MAX_SESSIONS_PER_AGENT:
             self.revoke(own[0])
         name = self._prefix + token_urlsafe()
-        self._passes[name] = _Pass(credentials, now + self._lifetime)
+        self._entries[name] = _Entry(credentials, now + self._lifetime)
         return name
 
     def find(self, name: str) -> Credentials | None:
-        found = self._passes.get(name)
+        found = self._entries.get(name)
         return found.credentials if found and found.expires_at > self._clock() else None
 
     def revoke(self, name: str) -> None:
-        self._passes.pop(name, None)
+        self._entries.pop(name, None)
 
 
 class Sessions:
     # The wall clock, because the monotonic one stands still while a laptop sleeps.
     def __init__(self, paths: Iterable[str], clock: Callable[[], float] = time) -> None:
         self._paths = frozenset(paths)
-        self._tickets = _Passes("", TICKET_SECS, clock)
-        self._keys = _Passes(KEY_PREFIX, SESSION_SECS, clock)
+        self._tickets = _Secrets("", TICKET_SECS, clock)
+        self._keys = _Secrets(KEY_PREFIX, SESSION_SECS, clock)
 
     def ticket(self, credentials: Credentials) -> str:
         return self._tickets.issue(credentials)

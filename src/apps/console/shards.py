@@ -1,4 +1,4 @@
-"""Asking every shard, with an answer while some are out of reach."""
+"""Asking every shard, with a prompt answer even while some are down or paused."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -7,18 +7,26 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from ...client.net.links import Member
+from ...shared.contracts.service import GetStatus, Status
 from ...shared.errors import AuthError, EpigraphError, Moved
+from ..http.endpoints import endpoint
 from ..http.pool import Caller
+from .pages import API
 
 T = TypeVar("T")
 
-PATIENCE_SECS = 3  # a client would go on reconnecting for far longer than a person waits
+TIMEOUT_SECS = 3  # a client would go on reconnecting for far longer than a person waits
 
 
 class Answer(Struct, Generic[T]):
     shard: str
     result: T | None = None
     problem: str | None = None
+
+
+@endpoint("POST", API + "shards")
+async def shards(caller: Caller) -> list[Answer[Status]]:
+    return await ask_each_shard(caller, lambda shard: shard.call(GetStatus()))
 
 
 async def ask_each_shard(caller: Caller, ask: Callable[[Member], Awaitable[T]]) -> list[Answer[T]]:
@@ -34,13 +42,13 @@ async def ask_each_shard(caller: Caller, ask: Callable[[Member], Awaitable[T]]) 
     async def ask_one(member: Member, refusals: list[AuthError]) -> Answer[T]:
         name = member.endpoint.name
         try:
-            async with asyncio.timeout(PATIENCE_SECS):
+            async with asyncio.timeout(TIMEOUT_SECS):
                 return Answer(name, await ask(member))
         except Moved:
             raise
         except (EpigraphError, TimeoutError) as error:
             if isinstance(error, AuthError):
                 refusals.append(error)
-            return Answer(name, problem=str(error) or f"no answer in {PATIENCE_SECS} seconds")
+            return Answer(name, problem=str(error) or f"no answer in {TIMEOUT_SECS} seconds")
 
     return await router.whole(ask_all)

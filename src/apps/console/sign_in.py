@@ -1,4 +1,4 @@
-"""Signing in and out. The secret in question is each request's bearer, so no body is read."""
+"""Signing in and out. The ticket, token or key is the request's bearer, so no body is read."""
 
 from msgspec import Struct
 from starlette.requests import Request

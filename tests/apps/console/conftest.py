@@ -1,4 +1,6 @@
-"""`epigraph console` in front of a real daemon, and a real Chromium.
+"""`epigraph console` in front of a real daemon, and a real browser.
+
+The browser is Chromium, or Firefox if CONSOLE_BROWSER is `firefox-esr`.
 
 The browser lasts for a module, not the session: while it is open, Playwright's event loop keeps
 pytest's from running.
@@ -18,9 +20,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from epigraph.shared.wire.auth import Credentials
+from tests.support.browsers import go_to
 from tests.support.daemons import COMMAND, SECRET
 
 PATIENCE_MS = 30_000
+BROWSER = os.environ.get("CONSOLE_BROWSER", "chromium")
 
 _numbers = count()
 
@@ -93,12 +97,26 @@ def new_agent(shared_daemon, operator):
         yield register
 
 
+@pytest.fixture
+def team(new_agent):
+    """A manager, an agent under it, and the manager's handle on that agent's graph."""
+    lead = new_agent()
+    coder = new_agent(manager=lead.agent)
+    return lead, coder, lead.graph(coder.notes.name)
+
+
+def _launch(driver, program):
+    if BROWSER == "chromium":
+        return driver.chromium.launch(executable_path=program)
+    return driver.firefox.launch(executable_path=program, channel="moz-firefox")
+
+
 @pytest.fixture(scope="module")
 def tab():
     """Its `faults` are scripts' errors, breaches of the policy and requests to other origins."""
-    program = shutil.which("chromium")
+    program = shutil.which(BROWSER)
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("this needs Chromium")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this needs {BROWSER}")
     faults = []
 
     def on_message(message):
@@ -113,11 +131,11 @@ def tab():
             faults.append(url)
 
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as driver, driver.chromium.launch(executable_path=program) as browser:
+    with sync_playwright() as driver, _launch(driver, program) as browser:
         context = browser.new_context()
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda it: faults.append(it.error))
-        context.on("dialog", faults.append)
+        context.on("dialog", lambda it: faults.append(it.message))
         context.on("console", on_message)
         context.on("request", on_request)
         page = context.new_page()
@@ -130,6 +148,8 @@ def page(tab):
     """Signed out. Tests share a tab, because loading the console costs more than most of them."""
     tab.faults.clear()
     yield tab
+    tab.mouse.move(0, 0)
+    tab.set_viewport_size({"width": 1280, "height": 720})
     if tab.url.startswith("http"):
         tab.evaluate("""localStorage.clear(); dispatchEvent(new StorageEvent("storage"));
                         performance.clearResourceTimings()""")
@@ -141,7 +161,11 @@ def visit(page, console):
     """Follows a deep link, and signs in with a client's token on the way."""
 
     def go(client, place):
-        page.goto(f"{console.home}#/{place}")
+        go_to(page, f"{console.home}#/{place}")
+        if page.evaluate("'epigraph.session' in localStorage"):
+            if page.locator(".account .agent").text_content() == client.agent:
+                return
+            page.get_by_role("button", name="Sign out").click()
         page.get_by_label("Token").fill(client.token)
         page.keyboard.press("Enter")
         expect(page.get_by_role("banner")).to_contain_text(client.agent)

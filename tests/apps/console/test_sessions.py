@@ -1,6 +1,11 @@
 import pytest
 
-from epigraph.apps.console.sessions import MAX_PASSES_PER_AGENT, SESSION_SECS, TICKET_SECS, Sessions
+from epigraph.apps.console.sessions import (
+    MAX_SESSIONS_PER_AGENT,
+    SESSION_SECS,
+    TICKET_SECS,
+    Sessions,
+)
 from epigraph.shared.errors import AuthError
 from epigraph.shared.wire.auth import Credentials
 
@@ -26,7 +31,7 @@ def test_tickets_and_sessions_run_out():
 def test_an_agent_that_keeps_signing_in_ends_only_its_own_sessions():
     sessions, agent = Sessions(["/path"]), OPERATOR.issue("busy", 1)
     bystander = sessions.begin(OPERATOR)
-    oldest, *rest = [sessions.begin(agent) for _ in range(MAX_PASSES_PER_AGENT + 1)]
+    oldest, *rest = [sessions.begin(agent) for _ in range(MAX_SESSIONS_PER_AGENT + 1)]
     assert sessions.token_for(bystander, "/path") == OPERATOR.token
     assert {sessions.token_for(key, "/path") for key in rest} == {agent.token}
     with pytest.raises(AuthError):

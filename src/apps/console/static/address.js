@@ -11,8 +11,11 @@ export function here() {
   return { view: view || "graphs", parameters: Object.fromEntries(new URLSearchParams(query)) };
 }
 
+/** Going to the place that is open loads it again. */
 export function go(view, parameters) {
+  const before = location.href;
   location.hash = href(view, parameters);
+  if (location.href === before) dispatchEvent(new Event("hashchange"));
 }
 
 /** Take a ticket out of the address, and so out of the browser's history. */

@@ -3,12 +3,14 @@
 // Unlike a cookie, local storage belongs to one port. It holds a session's key, never a token.
 const STORED = "epigraph.session";
 
-class Refusal extends Error {
+export class Refusal extends Error {
   constructor({ code, message }) {
     super(message);
     this.code = code;
   }
 }
+
+const SIGN_OUT_MS = 5000;
 
 /** Dispatches "change" when this tab or another signs in or out. Its `detail` may say why. */
 export const sessionEvents = new EventTarget();
@@ -26,10 +28,11 @@ addEventListener("storage", ({ key }) => {
 });
 
 /** A 64-bit integer, such as an id, would be shown rounded if it became a number. */
-function exactly(key, value, context) {
-  const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
-  return rounded && context ? JSON.rawJSON(context.source) : value;
-}
+export const parseJson = (text) =>
+  JSON.parse(text, (key, value, context) => {
+    const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+    return rounded && context ? JSON.rawJSON(context.source) : value;
+  });
 
 async function post(path, bearer, body, signal) {
   const headers = { authorization: `Bearer ${bearer}` };
@@ -44,8 +47,10 @@ async function post(path, bearer, body, signal) {
   if (response.headers.get("content-type") !== "application/json") {
     throw new Refusal({ code: "offline", message: `The gateway answered ${response.status}.` });
   }
-  const result = JSON.parse(text, exactly);
+  const result = parseJson(text);
   if (!response.ok) throw new Refusal(result);
+  if (Array.isArray(result))
+    result.missing = JSON.parse(response.headers.get("epigraph-missing")) ?? [];
   return result;
 }
 
@@ -59,7 +64,7 @@ async function call(path, body, signal) {
   }
 }
 
-/** An operation of the daemon's. */
+/** An operation of the daemon's. A list from several shards says what it lacks in `missing`. */
 export const operate = (name, body, signal) => call(`../ops/${name}`, body, signal);
 
 /** A route of the console's own. */
@@ -86,8 +91,8 @@ export async function signIn(token) {
   setSession(await post("api/sign-in", encodeURIComponent(token)));
 }
 
+/** The key is forgotten only once the gateway has ended its session. */
 export async function signOut() {
-  const { key } = session();
+  await post("api/sign-out", session().key, undefined, AbortSignal.timeout(SIGN_OUT_MS));
   setSession(null);
-  await post("api/sign-out", key).catch(() => {}); // a gateway that has stopped has no sessions
 }

@@ -5,16 +5,39 @@ import { fill, h } from "./dom.js";
 
 export const HUES = 8; // as many as base.css has
 const FOLDED_CHARS = 600;
+const MOST_OMISSIONS = 3;
 
 export const loading = () => h("p.state.loading", { role: "status" }, "Loading…");
 
 export const empty = (title, ...hint) =>
   h("div.state", {}, h("strong", {}, title), h("p", {}, hint));
 
+/** What a view shows until something is chosen in it. */
+export const prompt = (title, ...hint) => h("div.state", {}, h("h1", {}, title), h("p", {}, hint));
+
 export const note = (...words) => h("p.note", {}, words);
 
+/** What a result lacks: shards or graphs that gave no answer, and those that are yet to be asked. */
+export const omissions = ({ missing, progress }) => [
+  missing
+    .slice(0, MOST_OMISSIONS)
+    .map((it) => h("p.notice", {}, h("strong", {}, "Incomplete. "), it)),
+  missing.length > MOST_OMISSIONS &&
+    h("p.notice", {}, `And ${missing.length - MOST_OMISSIONS} more.`),
+  progress && note(progress),
+];
+
+/** Only of a whole result may the page say that there is nothing. */
+export const isWhole = ({ missing, progress }) => !missing.length && !progress;
+
 export function failure(error, retry) {
-  const titles = { access_denied: "Not yours to read", not_found: "Not found" };
+  const titles = {
+    access_denied: "Not yours to read",
+    not_found: "Not found",
+    invalid_request: "This was refused",
+    offline: "The gateway is out of reach",
+    shard_unavailable: "The daemon is out of reach",
+  };
   return h(
     "div.state.failure",
     { role: "alert" },
@@ -28,7 +51,34 @@ export function failure(error, retry) {
 export const title = (level, text) =>
   h(`h${level}.title`, { tabindex: -1, "data-key": "title" }, text);
 
-export const section = (name, ...content) => h("section", {}, h("h3", {}, name), content);
+export const section = (name, ...content) =>
+  h("section", { "data-key": [name].flat()[0] }, h("h2", {}, name), content);
+
+/** `items` of `[key, ...content]`. A key lets a refresh tell which item is which. */
+export const list = (selector, items, attributes = {}) =>
+  h(
+    selector,
+    attributes,
+    items.map(([key, ...content]) => h("li", { "data-key": key }, content)),
+  );
+
+/** Links to the forms of one place, from `[text, href, isCurrent]`. */
+export const tabs = (name, links) =>
+  h(
+    "nav.switch",
+    { "aria-label": name },
+    links.map(([text, href, isCurrent]) =>
+      h("a", { href, "aria-current": isCurrent && "true" }, text),
+    ),
+  );
+
+/** `subject` tells apart, for a screen reader, buttons that have the same text. */
+export const button = (text, subject, onclick, kind = "") =>
+  h(
+    `button${kind && "."}${kind}`,
+    { "data-key": text, "aria-label": subject && `${text}: ${clip(subject, 80)}`, onclick },
+    text,
+  );
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, {}, text);
 
@@ -54,14 +104,35 @@ export const count = (number, noun) =>
 export const clip = (text, most) =>
   text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text;
 
-export function moment(time) {
+export function moment(time, withDate = false) {
   const date = new Date(time);
+  const isMidnight = date.getTime() === new Date(time).setHours(0, 0, 0, 0);
   const today = date.toDateString() === new Date().toDateString();
   const text = date.toLocaleString([], {
-    dateStyle: today ? undefined : "medium",
-    timeStyle: "short",
+    dateStyle: today && !withDate ? undefined : "medium",
+    timeStyle: withDate && isMidnight ? undefined : "short",
   });
   return h("time", { datetime: time, title: time }, text);
+}
+
+/** When a fact, or anything else with dates, held. */
+export function period({ at, until }) {
+  const ended = until && new Date(until) <= new Date();
+  const date = (time) => moment(time, true);
+  return (
+    (at || until) &&
+    h(
+      "span.byline",
+      {},
+      ended && badge("ended", "warning"),
+      h("small", {}, at && ["from ", date(at)], until && [" until ", date(until)]),
+    )
+  );
+}
+
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log2(size || 1) / 10), 4);
+  return `${(size / 1024 ** power).toFixed(power && 1)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
 /** Any value. A long one is cut, and laid out whole only on request. */
@@ -74,6 +145,7 @@ export function value(it) {
     { dir: "auto" },
     clip(text, FOLDED_CHARS),
   );
+  element.source = text; // so that a refresh leaves it unfolded
   const unfold = () => {
     element.tabIndex = -1;
     fill(element, text).focus({ preventScroll: true });
@@ -87,10 +159,10 @@ export function value(it) {
 }
 
 /** Pairs of a name and its content. Those with no content are left out. */
-export function facts(pairs) {
+export function fields(pairs) {
   const present = pairs.filter(([, content]) => content || content === 0);
   return h(
-    "dl.facts",
+    "dl.fields",
     {},
     present.map(([name, content]) => [h("dt", {}, name), h("dd", {}, content)]),
   );
@@ -101,7 +173,7 @@ const MOST_PROPERTIES = 100;
 export function properties(object) {
   const entries = Object.entries(object);
   const rest = entries.slice(MOST_PROPERTIES);
-  return facts([
+  return fields([
     ...entries.slice(0, MOST_PROPERTIES).map(([name, it]) => [clip(name, 80), value(it)]),
     [`${rest.length} more`, rest.length > 0 && value(Object.fromEntries(rest))],
   ]);
@@ -127,29 +199,15 @@ export function sources(references) {
   );
 }
 
-export function table(columns, rows) {
+/** On a narrow screen each row is a block, and its cells carry their columns' names. */
+export function table(columns, rows, keys = []) {
+  const header = (name) => h("th", { scope: "col" }, name);
+  const cell = (content, index) => h("td", { "data-label": columns[index] }, h("div", {}, content));
+  const row = (cells, index) => h("tr", { "data-key": keys[index] }, cells.map(cell));
   return h(
     "table",
     {},
-    h(
-      "thead",
-      {},
-      h(
-        "tr",
-        {},
-        columns.map((name) => h("th", { scope: "col" }, name)),
-      ),
-    ),
-    h(
-      "tbody",
-      {},
-      rows.map((cells) =>
-        h(
-          "tr",
-          {},
-          cells.map((cell) => h("td", {}, cell)),
-        ),
-      ),
-    ),
+    h("thead", {}, h("tr", {}, columns.map(header))),
+    h("tbody", {}, rows.map(row)),
   );
 }

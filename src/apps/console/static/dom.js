@@ -9,13 +9,13 @@ export function visible(text) {
 
 const absent = (value) => value === undefined || value === null || value === false;
 
-/** `h("a.chip", {href}, "text")`. Attributes are required; `on...` ones are listeners. */
+/** `h("a.chip", {href}, "text")`. Attributes are required; `on...` ones are handlers. */
 export function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
   if (classes.length) element.className = classes.join(" ");
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) element[name] = value;
     else if (!absent(value)) element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
@@ -26,21 +26,4 @@ export function fill(element, ...children) {
   const present = children.flat(Infinity).filter((child) => !absent(child));
   element.replaceChildren(...present.map((it) => (it instanceof Node ? it : visible(String(it)))));
   return element;
-}
-
-const keyOf = (element) => element.dataset.key ?? element.getAttribute("href");
-
-/** As `fill`, but what had the focus or was unfolded stays so, if its key or link is still there. */
-export function refill(element, ...children) {
-  const focused = element.contains(document.activeElement) && document.activeElement;
-  const unfolded = new Set([...element.querySelectorAll("[open] > summary")].map(keyOf));
-  fill(element, children);
-  for (const summary of element.querySelectorAll("summary[data-key]")) {
-    if (unfolded.has(keyOf(summary))) summary.click();
-  }
-  if (!focused || focused === document.activeElement) return;
-  const keyed = [...element.querySelectorAll("[data-key], [href]")];
-  const heir = keyed.find((it) => keyOf(it) === keyOf(focused));
-  if (!heir) element.tabIndex = -1;
-  (heir ?? element).focus({ preventScroll: true });
 }

@@ -3,10 +3,18 @@
 // A browser has six connections to a host for all its tabs, so six held feeds would hang them all.
 // Hence nothing here holds one: a panel asks again after a pause, and not while its tab is hidden.
 
-import { h, refill } from "./dom.js";
+import { h } from "./dom.js";
+import { patch } from "./patch.js";
 import { failure, loading } from "./components.js";
 
 const REST_PER_WORK = 5; // a costly question is asked less often
+const OVERDUE_MS = 6000; // after this, the page warns that what it shows may be out of date
+
+const writes = new EventTarget();
+let panels = 0;
+
+/** Have every panel load again now, as after a write. */
+export const refreshAll = () => writes.dispatchEvent(new Event("write"));
 
 /** Resolves after `seconds` once the tab is in view, or at once when one of `signals` aborts. */
 function pause(seconds, ...signals) {
@@ -36,7 +44,7 @@ function pause(seconds, ...signals) {
  * `step`, and `more()` gives a button that raises it. The element's `refresh()` loads at once.
  */
 export function live(signal, { load, render, stamp, unfinished, every = 2, step = 50 }) {
-  const element = h("div.live", { "aria-busy": "true" }, loading());
+  const element = h("div.live", { "aria-busy": "true", "data-key": `live ${++panels}` }, loading());
   let limit = step;
   let shown, stamped, hurry;
 
@@ -44,6 +52,7 @@ export function live(signal, { load, render, stamp, unfinished, every = 2, step 
     stamped = undefined;
     hurry.abort();
   };
+  writes.addEventListener("write", element.refresh, { signal });
   const showMore = () => {
     limit += step;
     element.refresh();
@@ -52,7 +61,7 @@ export function live(signal, { load, render, stamp, unfinished, every = 2, step 
 
   function show(state, build) {
     if (signal.aborted || state === shown) return;
-    refill(element, build());
+    patch(element, build());
     element.removeAttribute("aria-busy");
     shown = state;
   }
@@ -78,7 +87,10 @@ export function live(signal, { load, render, stamp, unfinished, every = 2, step 
     while (!signal.aborted) {
       hurry = new AbortController();
       const began = performance.now();
+      const timer = setTimeout(() => shown && element.classList.add("overdue"), OVERDUE_MS);
       await update();
+      clearTimeout(timer);
+      element.classList.remove("overdue");
       const worked = (performance.now() - began) / 1000;
       const rest = Math.max(every, Math.min(REST_PER_WORK * worked, 30));
       await pause(unfinished?.() ? 0 : rest, signal, hurry.signal);

@@ -1,65 +1,78 @@
 // The list at the side of a view: a filter, and links in groups.
 
+import { omissions, isWhole, list, moment, note } from "./components.js";
 import { h } from "./dom.js";
 import { live } from "./live.js";
-import { note } from "./components.js";
 
 /**
- * `load()` gives entries of `{group, label, detail, href}`, with each group's together.
- * `status` is shown above them. The element's `choose(href)` marks the current one.
+ * `load(limit)` gives `{entries, missing, progress}`. An entry is `{group, label, detail, time,
+ * href}`, with each group's together. It may stop after `limit` entries, which is Infinity while
+ * there is a filter. The element's `choose(href)` marks the current entry.
  */
-export function picker(signal, { name, load, none, status, unfinished, every = 5 }) {
-  let entries, current;
-  let stale = true;
+export function picker(signal, { name, load, none, unfinished, every = 5 }) {
+  let loaded, loadedLimit, current;
+  let onlyFilterChanged = false;
   const filter = h("input", {
     type: "search",
     placeholder: "Filter",
     "aria-label": `Filter ${name.toLowerCase()}`,
     oninput: () => {
-      stale = !entries;
-      list.refresh();
+      onlyFilterChanged = true;
+      links.refresh();
     },
   });
 
   async function matching(limit) {
-    if (stale) entries = await load();
-    stale = true;
+    const wanted = filter.value.trim() ? Infinity : limit + 1;
+    const canReuse = onlyFilterChanged && loadedLimit >= wanted;
+    onlyFilterChanged = false;
+    if (!canReuse) {
+      loadedLimit = 0;
+      loaded = await load(wanted);
+      loadedLimit = wanted;
+    }
+    const { entries, missing = [], progress } = loaded;
     const words = filter.value.trim().toLowerCase();
     const found = entries.filter((it) =>
-      `${it.label} ${it.detail ?? ""}`.toLowerCase().includes(words),
+      `${it.group} ${it.label} ${it.detail ?? ""}`.toLowerCase().includes(words),
     );
-    return { found: found.slice(0, limit), cut: found.length > limit, any: entries.length > 0 };
+    // Each group has the limit to itself, or a long one would hide those after it.
+    const groups = [...Map.groupBy(found, (it) => it.group)];
+    return {
+      groups: groups.slice(0, limit).map(([group, members]) => [group, members.slice(0, limit)]),
+      cut: groups.length > limit || groups.some(([, members]) => members.length > limit),
+      any: entries.length > 0,
+      missing,
+      progress,
+    };
   }
 
-  const link = ({ label, detail, href }) =>
+  const link = ({ label, detail, time, href }) => [
+    href,
     h(
       "a",
       { href, "aria-current": href === current && "true" },
       h("span", {}, label),
       detail && h("small", {}, detail),
-    );
+      time && h("small", {}, moment(time, true)),
+    ),
+  ];
 
-  function render({ found, cut, any }, more) {
-    if (!found.length) return note(any ? "Nothing matches the filter." : none);
-    const groups = [...Map.groupBy(found, (it) => it.group)];
-    return [
-      groups.map(([group, members]) => [
-        h("h3", {}, group),
-        h(
-          "ul",
-          {},
-          members.map((it) => h("li", {}, link(it))),
-        ),
-      ]),
-      cut && more(),
-    ];
-  }
+  const render = (found, more) => [
+    omissions(found),
+    found.groups.map(([group, members]) =>
+      h("section", { "data-key": group }, h("h2", {}, group), list("ul", members.map(link))),
+    ),
+    !found.groups.length &&
+      (found.any ? note("Nothing matches the filter.") : isWhole(found) && note(none)),
+    found.cut && more(),
+  ];
 
-  const list = live(signal, { load: matching, render, unfinished, every, step: 100 });
-  const element = h("nav.picker", { "aria-label": name }, filter, status, list);
+  const links = live(signal, { load: matching, render, unfinished, every, step: 100 });
+  const element = h("nav.picker", { "aria-label": name }, filter, links);
   element.choose = (href) => {
     current = href;
-    for (const it of list.querySelectorAll("a")) {
+    for (const it of links.querySelectorAll("a")) {
       it.ariaCurrent = it.getAttribute("href") === href ? "true" : null;
     }
   };

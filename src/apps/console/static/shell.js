@@ -3,10 +3,11 @@
 // A view has `name`, and `open(signal)`, which gives `{element, show}`. `show(parameters, signal)`
 // is then called for each place in the view. Each signal aborts when its view or place is left.
 
+import { outcomes, report } from "./actions.js";
 import { here, href } from "./address.js";
 import { signOut } from "./api.js";
 import { fill, h } from "./dom.js";
-import { agentChip, empty } from "./components.js";
+import { agentChip, prompt } from "./components.js";
 import { themeButton } from "./theme.js";
 import * as approvals from "./views/approvals.js";
 import * as board from "./views/board.js";
@@ -19,7 +20,7 @@ const VIEWS = new Map(Object.entries({ graphs, channels, board, approvals, fleet
 
 const NOWHERE = {
   name: "Not found",
-  open: () => ({ element: empty("There is no such page", "Choose one at the top."), show() {} }),
+  open: () => ({ element: prompt("There is no such page", "Choose one at the top."), show() {} }),
 };
 
 export function openShell(agent, signal) {
@@ -33,9 +34,19 @@ export function openShell(agent, signal) {
   const focusContent = () =>
     ([...main.querySelectorAll(".title")].at(-1) ?? main).focus({ preventScroll: true });
 
+  const leave = () =>
+    signOut().catch(() =>
+      report(
+        "bad",
+        "Could not sign out",
+        "The gateway did not answer, so this session still works. Try again.",
+      ),
+    );
+
   function arrive() {
     const place = here();
     const wanted = VIEWS.get(place.view) ?? NOWHERE;
+    document.querySelector("dialog")?.close();
     inPlace?.abort();
     inPlace = new AbortController();
     if (wanted !== view) {
@@ -48,11 +59,13 @@ export function openShell(agent, signal) {
       document.title = `${view.name} · Epigraph`;
     }
     opened.show(place.parameters, inPlace.signal);
+    // On a narrow screen, what was chosen lies below the list or the drawing.
+    main.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
   }
 
   function focusSearch(event) {
     const field = [...main.querySelectorAll("input[type=search]")].at(-1);
-    if (event.key !== "/" || event.target.matches("input") || !field) return;
+    if (event.key !== "/" || event.target.matches("input, textarea") || !field) return;
     event.preventDefault();
     field.select();
     field.focus();
@@ -84,10 +97,11 @@ export function openShell(agent, signal) {
         {},
         agentChip(agent),
         themeButton(),
-        h("button.quiet", { onclick: signOut }, "Sign out"),
+        h("button.quiet", { onclick: leave }, "Sign out"),
       ),
     ),
     main,
+    outcomes(),
   );
   arrive();
 }

@@ -1,20 +1,17 @@
-// The drawing. It grows as nodes are visited, and forgets those seen longest ago.
+// The drawing of a graph.
 
 import { h, fill, visible } from "../dom.js";
-import { clip, HUES } from "../components.js";
+import { clip, count, HUES } from "../components.js";
 import { themeEvents } from "../theme.js";
 import cytoscape from "../vendor/cytoscape-3.35.1.esm.min.mjs";
-import { look } from "./style.js";
+import { arrange, placeAmong, spiral } from "./layout.js";
+import { stylesheet } from "./style.js";
 
-const MOST_NODES = 100; // past this, labels cannot be read and a layout takes a noticeable time
-const MOST_EDGES = 300;
-const SPACING = 42;
 const LEGIBLE_ZOOM = 0.75;
-const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
 // Cytoscape's ids are shared by nodes and edges, and may not be empty.
 const nodeKey = (id) => JSON.stringify([id]);
-const edgeKey = ({ source, target, type }) => JSON.stringify([source, target, type]);
+const edgeKey = ({ source, target, type, key }) => JSON.stringify([source, target, type, key]);
 
 export class Canvas {
   #surface = h("div.surface", {
@@ -22,67 +19,65 @@ export class Canvas {
     "aria-label": "The drawing. The panel after it lists the same nodes.",
   });
   #legend = h("ul.legend", { "aria-label": "Types" });
+  #caption = h("p.caption", {});
   #hues = new Map();
-  #drawings = 0;
-  #centre;
   #cy;
   #signal;
   #onChoose;
 
-  element = h("div.canvas", {}, this.#surface, this.#legend);
+  element = h("div.canvas", {}, this.#surface, h("div.key", {}, this.#legend, this.#caption));
 
+  /** `onChoose` gets `{node}` or `{source, target}`. */
   constructor(signal, onChoose) {
     this.#signal = signal;
     this.#onChoose = onChoose;
   }
 
-  /** Add nodes and edges. With a `centre`, they are that node's neighbourhood. */
-  draw({ nodes, edges }, centre) {
+  /** The ids of the drawn nodes, those that matter most first. */
+  ids = [];
+
+  /**
+   * Make the drawing exactly this one. `centre` is a node's id, and `pair` two nodes' edges. A
+   * refresh leaves the zoom and every node where they are.
+   */
+  show({ nodes, edges, edge_count }, { centre, pair, isRefresh }) {
     const cy = (this.#cy ??= this.#start());
-    const seen = ++this.#drawings;
+    const wanted = new Set([...nodes.map(({ id }) => nodeKey(id)), ...edges.map(edgeKey)]);
+    const removed = cy
+      .elements()
+      .filter((it) => !wanted.has(it.id()))
+      .remove();
     const before = cy.nodes();
     const origin = cy.getElementById(nodeKey(centre)).position() ?? { x: 0, y: 0 };
     cy.batch(() => {
-      nodes.forEach((node, index) => this.#put(node, seen, spiral(origin, index)));
-      for (const edge of edges) this.#join(edge, seen);
+      nodes.forEach((node, index) => this.#put(node, spiral(origin, index)));
+      for (const edge of edges) this.#join(edge);
     });
-    this.#forget(centre);
-    this.#highlight(centre);
-    this.#explain();
-    const grew = cy.nodes().difference(before).nonempty();
-    if (grew) this.#arrange();
-    if (grew || centre !== this.#centre) this.#frame();
-    this.#centre = centre;
+    this.ids = nodes.map(({ id }) => id);
+    this.#highlight(centre, pair);
+    this.#explain(nodes.length, edges.length, edge_count);
+    const added = cy.nodes().difference(before);
+    if (isRefresh && before.nonempty()) {
+      placeAmong(before, added);
+    } else {
+      if (added.nonempty() || removed.nodes().nonempty()) arrange(cy);
+      this.#frame();
+    }
   }
 
-  /** Remove the nodes and edges of the previous drawing that a fresh one of the same place lacks. */
-  redraw(drawing, centre) {
-    const kept = new Set([
-      ...drawing.nodes.map(({ id }) => nodeKey(id)),
-      ...drawing.edges.map(edgeKey),
-    ]);
-    this.#cy
-      ?.elements()
-      .filter((it) => it.data("seen") === this.#drawings && !kept.has(it.id()))
-      .remove();
-    this.draw(drawing, centre);
+  /** Before a step to a node: let go of what no drawn edges join to it. */
+  keepAround(id) {
+    const node = this.#cy?.getElementById(nodeKey(id));
+    if (!node?.nonempty()) return this.clear();
+    const joined = node.component();
+    this.ids = this.ids.filter((it) => joined.hasElementWithId(nodeKey(it)));
   }
 
   clear() {
     this.#cy?.elements().remove();
+    this.ids = [];
     fill(this.#legend);
-  }
-
-  /** Keep only the latest drawing. */
-  narrow() {
-    if (!this.#cy) return;
-    this.#cy
-      .elements()
-      .filter((it) => it.data("seen") !== this.#drawings)
-      .remove();
-    this.#explain();
-    this.#arrange();
-    this.fit();
+    fill(this.#caption);
   }
 
   fit() {
@@ -108,7 +103,7 @@ export class Canvas {
   /** Rather than shrink the labels out of sight, let far nodes leave the frame. */
   #frame() {
     const cy = this.#cy;
-    const near = cy.$(".centre").closedNeighborhood();
+    const near = cy.$(".centre").closedNeighborhood().union(cy.$(".chosen").connectedNodes());
     this.fit();
     if (near.empty() || cy.zoom() >= LEGIBLE_ZOOM) return;
     cy.fit(near, 44);
@@ -118,67 +113,61 @@ export class Canvas {
   #start() {
     const cy = cytoscape({
       container: this.#surface,
-      style: look(),
+      style: stylesheet(),
       minZoom: 0.15,
       maxZoom: 3,
       autounselectify: true,
     });
-    cy.on("tap", "node", ({ target }) => this.#onChoose(target.data("node")));
-    cy.on("mouseover mouseout", "node", ({ type }) =>
+    cy.on("tap", "node", ({ target }) => this.#onChoose({ node: target.data("node") }));
+    cy.on("tap", "edge", ({ target: edge }) =>
+      this.#onChoose({ source: edge.source().data("node"), target: edge.target().data("node") }),
+    );
+    cy.on("mouseover mouseout", "node, edge", ({ type }) =>
       this.#surface.classList.toggle("pointing", type === "mouseover"),
     );
-    themeEvents.addEventListener("change", () => cy.style(look()), { signal: this.#signal });
+    themeEvents.addEventListener("change", () => cy.style(stylesheet()), { signal: this.#signal });
     this.#signal.addEventListener("abort", () => cy.destroy());
     return cy;
   }
 
-  #put({ id, label, type }, seen, position) {
+  #put({ id, label, type }, position) {
     const data = {
       node: id,
       label: visible(clip(label.replace(/\s+/g, " "), 36)),
       type,
       hue: this.hueOf(type),
-      seen,
     };
     const drawn = this.#cy.getElementById(nodeKey(id));
     if (drawn.nonempty()) drawn.data(data);
     else this.#cy.add({ data: { id: nodeKey(id), ...data }, position });
   }
 
-  #join(edge, seen) {
-    const [source, target] = [nodeKey(edge.source), nodeKey(edge.target)];
-    const drawn = this.#cy.getElementById(edgeKey(edge));
-    if (drawn.nonempty()) drawn.data({ seen });
-    else if (this.#cy.hasElementWithId(source) && this.#cy.hasElementWithId(target)) {
-      this.#cy.add({
-        data: { id: edgeKey(edge), source, target, label: visible(clip(edge.type, 24)), seen },
-      });
-    }
+  #join(edge) {
+    const [id, source, target] = [edgeKey(edge), nodeKey(edge.source), nodeKey(edge.target)];
+    const has = (key) => this.#cy.hasElementWithId(key);
+    if (has(id) || !has(source) || !has(target)) return;
+    this.#cy.add({ data: { id, source, target, label: visible(clip(edge.type, 24)) } });
   }
 
-  #forget(centre) {
-    if (centre !== undefined) {
-      const node = this.#cy.getElementById(nodeKey(centre));
-      this.#cy
-        .elements()
-        .difference(node.nonempty() ? node.component() : node)
-        .remove();
-    }
-    const newestFirst = (one, other) => other.data("seen") - one.data("seen");
-    this.#cy.nodes().sort(newestFirst).slice(MOST_NODES).remove();
-    this.#cy.edges().sort(newestFirst).slice(MOST_EDGES).remove();
-  }
-
-  #highlight(centre) {
+  #highlight(centre, pair) {
     const node = this.#cy.getElementById(nodeKey(centre));
     const own = node.connectedEdges();
-    this.#cy.elements().removeClass("centre own named far");
+    this.#cy.elements().removeClass("centre own named far chosen");
+    const [source, target] = (pair ?? []).map((id) => this.#cy.getElementById(nodeKey(id)));
+    source?.edgesTo(target).addClass("chosen");
     node.addClass("centre");
     own.addClass(own.length > 16 ? "own" : "own named");
     if (node.nonempty()) this.#cy.elements().difference(node.closedNeighborhood()).addClass("far");
   }
 
-  #explain() {
+  #explain(nodes, edges, edgeCount) {
+    const among =
+      edgeCount === null
+        ? "too large to read with their edges"
+        : edges < edgeCount
+          ? `${edges} of the ${count(edgeCount, "edge")} among them`
+          : count(edges, "edge");
+    fill(this.#caption, nodes > 0 && `Drawn: ${count(nodes, "node")}, ${among}`);
     const types = [...new Set(this.#cy.nodes().map((node) => node.data("type")))]
       .filter(Boolean)
       .slice(0, 12);
@@ -189,36 +178,4 @@ export class Canvas {
       ),
     );
   }
-
-  #arrange() {
-    this.#cy
-      .layout({
-        name: "cose",
-        animate: false,
-        fit: false,
-        randomize: false,
-        nodeDimensionsIncludeLabels: true,
-        idealEdgeLength: lengthOf,
-        nodeRepulsion: 20_000,
-        componentSpacing: 50,
-        initialTemp: 300,
-        coolingFactor: 0.985,
-      })
-      .run();
-  }
-}
-
-/** Longer at a hub, whose neighbours need room, and between hubs, which would form a knot. */
-function lengthOf(edge) {
-  const degrees = [edge.source().degree(), edge.target().degree()];
-  return SPACING * Math.max(1, Math.sqrt(Math.max(...degrees) / 12), Math.min(...degrees) / 6);
-}
-
-/** Evenly spread places around a point, so that a layout starts from the same ones each time. */
-function spiral({ x, y }, index) {
-  const radius = SPACING * Math.sqrt(index);
-  return {
-    x: x + radius * Math.cos(index * GOLDEN_ANGLE),
-    y: y + radius * Math.sin(index * GOLDEN_ANGLE),
-  };
 }

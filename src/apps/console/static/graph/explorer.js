@@ -1,79 +1,95 @@
-// One graph: its drawing, and beside it a node or else a page of nodes.
+// One graph: its drawing, and beside it the graph's overview, a node, an edge or a query.
 
 import { go, href } from "../address.js";
 import { ask, operate } from "../api.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { count, empty, note, title } from "../components.js";
 import { Canvas } from "./canvas.js";
-import { inspector, nodeLink } from "./inspector.js";
+import { edgeInspector, nodeInspector } from "./inspector.js";
+import { overview } from "./overview.js";
+import { queryPanel } from "./query.js";
 
 export function openExplorer(graph, signal) {
-  const canvas = new Canvas(signal, (node) => go("graphs", { graph, node }));
-  const panel = h("aside.panel", { "aria-label": "Details" });
+  const canvas = new Canvas(signal, (chosen) => go("graphs", { graph, ...chosen }));
+  const panel = h("aside.panel", { "aria-label": "Details", tabindex: 0 });
+  const element = h("div.explorer", {}, canvas.element, panel);
+  let current;
+
+  function narrow() {
+    canvas.clear();
+    go("graphs", current);
+  }
+
   const tool = (text, label, onclick) =>
-    h("button", { onclick, title: label, "aria-label": label }, text);
-  const tools = h(
-    "div.tools",
-    {},
-    tool("+", "Zoom in", () => canvas.zoom(1.3)),
-    tool("−", "Zoom out", () => canvas.zoom(1 / 1.3)),
-    h("button", { onclick: () => canvas.fit() }, "Fit"),
+    h("button", { onclick, title: label, "aria-label": text.length === 1 && label }, text);
+  canvas.element.append(
     h(
-      "button",
-      { onclick: () => canvas.narrow(), title: "Clear what earlier steps drew" },
-      "Only this",
+      "div.tools",
+      {},
+      tool("+", "Zoom in", () => canvas.zoom(1.3)),
+      tool("−", "Zoom out", () => canvas.zoom(1 / 1.3)),
+      tool("Fit", "Show all that is drawn", () => canvas.fit()),
+      tool("Only this", "Clear what earlier steps drew", narrow),
     ),
   );
-  canvas.element.append(tools);
 
   function show(parameters, signal) {
-    const stamp = () =>
-      operate("graph.info", { graph }, signal).catch((error) => {
-        if (error.code === "access_denied") canvas.clear();
-        throw error;
-      });
-    let drawn = false;
-    const draw = (drawing, centre) => {
-      if (drawn) canvas.redraw(drawing, centre);
-      else canvas.draw(drawing, centre);
-      drawn = true;
-    };
-    const place = { graph, canvas, draw, stamp, signal };
-    // Another page takes the place of the last, or a hub's pages would bury the drawing.
-    if (parameters.node === undefined || parameters.outgoing || parameters.incoming) canvas.clear();
-    fill(
-      panel,
-      parameters.node === undefined
-        ? overview(place, parameters.after)
-        : inspector(place, parameters),
-    );
+    const { node, source, outgoing, incoming, cypher } = (current = parameters);
+    const chosen = node ?? source;
+    // A step to a drawn node adds to the drawing. Pages of a hub's edges would bury it.
+    if (chosen === undefined || outgoing || incoming) canvas.clear();
+    else canvas.keepAround(chosen);
+    const place = openPlace(graph, canvas, signal);
+    const build =
+      node !== undefined
+        ? nodeInspector
+        : source !== undefined
+          ? edgeInspector
+          : cypher !== undefined
+            ? queryPanel
+            : overview;
+    element.classList.toggle("querying", build === queryPanel);
+    element.classList.toggle("undrawn", build === queryPanel);
+    panel.classList.toggle("chosen", build !== overview);
+    fill(panel, build(place, parameters));
     panel.scrollTop = 0;
   }
 
-  return { graph, element: h("div.explorer", {}, canvas.element, panel), show };
+  return { graph, element, show };
 }
 
-function overview({ graph, canvas, draw, stamp, signal }, cursor) {
-  async function load() {
-    const [info, page] = await Promise.all([stamp(), ask("overview", { graph, cursor }, signal)]);
-    return { info, ...page };
-  }
-
-  function render({ info, drawing, cursor: after }) {
-    draw(drawing);
-    if (!info?.nodes) return empty("There are no nodes here", "They appear as agents write them.");
-    return [
-      note(`${count(info.nodes, "node")} · ${count(info.edges, "edge")} · version ${info.version}`),
-      h("h3", {}, cursor ? "Further nodes" : after ? "Oldest nodes" : "Nodes"),
-      h(
-        "ul.rows",
-        {},
-        drawing.nodes.map((node) => h("li", {}, nodeLink(graph, canvas, node, node.type))),
-      ),
-      after && h("a.more", { href: href("graphs", { graph, after }) }, "Next nodes"),
-    ];
-  }
-
-  return [title(2, graph), live(signal, { stamp, load, render })];
+/** What the panels of one place in a graph share. */
+function openPlace(graph, canvas, signal) {
+  let isRefresh = false;
+  const stamp = () =>
+    operate("graph.info", { graph }, signal).catch((error) => {
+      if (error.code === "access_denied") canvas.clear();
+      throw error;
+    });
+  return {
+    graph,
+    canvas,
+    signal,
+    /** A panel that loads again whenever the graph has changed. */
+    watch: (options) => live(signal, { stamp, ...options }),
+    /** The gateway checks each drawn node again, so nothing that has gone stays on the screen. */
+    read: (route, body) => ask(route, { graph, drawn: canvas.ids, ...body }, signal),
+    draw(drawing, chosen) {
+      canvas.show(drawing, { ...chosen, isRefresh });
+      isRefresh = true;
+    },
+    /** From the ids in a drawing to links to their nodes. */
+    links({ nodes }) {
+      const drawn = new Map(nodes.map((it) => [it.id, it]));
+      return (id) => {
+        const { label = id, type } = drawn.get(id) ?? {};
+        return h(
+          "a.node",
+          { href: href("graphs", { graph, node: id }) },
+          h("span.dot", { "data-hue": canvas.hueOf(type) }),
+          h("span.label", {}, label),
+        );
+      };
+    },
+  };
 }

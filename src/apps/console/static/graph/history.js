@@ -1,50 +1,54 @@
-// Who changed a node, when, why and how.
+// Who changed a node or an edge, when, why and how. The latest change comes first.
 
 import { firstOf, operate } from "../api.js";
+import { changes } from "../changes.js";
+import { agentChip, list, moment, note, value } from "../components.js";
 import { h } from "../dom.js";
-import { live } from "../live.js";
-import { agentChip, clip, facts, moment, note, value } from "../components.js";
+import { purgeButton, revertButton } from "./editing.js";
 
-const MOST_CHANGES = 50; // of one revision
+/** `subject` is `{id}` for a node, and `{id, target}` for the edges between two. */
+export function history({ graph, watch, signal }, subject) {
+  async function load(limit) {
+    const [page, rights] = await Promise.all([
+      firstOf("history.read", { graph, ...subject, newest_first: true }, limit, signal),
+      operate("graph.rights", { graph }, signal),
+    ]);
+    return { ...page, rights };
+  }
 
-export function history(graph, id, signal) {
-  return live(signal, {
-    stamp: () => operate("graph.info", { graph }, signal),
-    load: (limit) => firstOf("history.read", { graph, id }, limit, signal),
-    step: 25,
-    render: ({ items, more: cut }, more) =>
-      items.length
-        ? [h("ol.history", {}, items.map(revision)), cut && more()]
-        : note("Nothing has been written to it."),
-  });
-}
+  function render({ items, more: cut, rights }, more) {
+    if (!items.length) return note("It has none.");
+    const isNode = subject.target === undefined;
+    const present = items[0].after;
+    const entry = (revision, index) => {
+      const { before, after, version, time, actor, cause, key } = revision;
+      return [
+        JSON.stringify([version, !isNode && (after ?? before).type, key]),
+        h(
+          "div.byline",
+          {},
+          agentChip(actor),
+          !before ? "added it" : after ? "changed it" : "removed it",
+          h("small", {}, `v${version} · `, moment(time)),
+        ),
+        cause && h("p.cause", {}, value(cause)),
+        changes(before, after),
+        h(
+          "div.actions.small",
+          {},
+          isNode && index > 0 && after && revertButton(graph, rights, revision, present),
+        ),
+      ];
+    };
+    return [
+      // A node that was removed is still in the log, until it is purged.
+      isNode &&
+        !present &&
+        h("div.actions.small", {}, purgeButton(graph, rights, subject.id, subject.id)),
+      list("ol.history", items.map(entry)),
+      cut && more(),
+    ];
+  }
 
-function revision({ before, after, version, time, actor, cause }) {
-  return h(
-    "li",
-    {},
-    h(
-      "div.byline",
-      {},
-      agentChip(actor),
-      !before ? "added it" : after ? "changed it" : "removed it",
-      h("small", {}, `v${version} · `, moment(time)),
-    ),
-    cause && h("p.cause", {}, value(cause)),
-    before && after && changes(new Map(Object.entries(before)), new Map(Object.entries(after))),
-  );
-}
-
-function changes(before, after) {
-  const differs = (key) => JSON.stringify(before.get(key)) !== JSON.stringify(after.get(key));
-  const keys = [...new Set([...before.keys(), ...after.keys()])].filter(differs);
-  const change = (key) => [
-    before.has(key) && h("del", {}, value(before.get(key))),
-    " ",
-    after.has(key) && h("ins", {}, value(after.get(key))),
-  ];
-  return [
-    facts(keys.slice(0, MOST_CHANGES).map((key) => [clip(key, 80), change(key)])),
-    keys.length > MOST_CHANGES && note(`And ${keys.length - MOST_CHANGES} more.`),
-  ];
+  return watch({ load, render, step: 25 });
 }

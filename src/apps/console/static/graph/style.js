@@ -1,6 +1,6 @@
 // How Cytoscape paints, in the colours that the page has now.
 
-export function look() {
+export function stylesheet() {
   const page = getComputedStyle(document.documentElement);
   const colour = (name) => page.getPropertyValue(`--${name}`).trim();
   const lettering = {
@@ -48,6 +48,7 @@ export function look() {
       "outline-color": colour("accent"),
     },
     "edge.own": { ...line("accent"), "line-opacity": 0.75, width: 1.6 },
+    "edge.chosen": { ...line("accent"), width: 3, label: "data(label)" },
     "edge.named": { label: "data(label)" },
     "node.far": { "background-opacity": 0.6, color: colour("muted") },
   };

@@ -1,23 +1,82 @@
-// What waits for a person's ruling.
+// What waits for a person's decision, and what was decided.
 
-import { fill, h } from "../dom.js";
-import { title } from "../components.js";
-import { classifications } from "./classifications.js";
-import { proposals } from "./proposals.js";
+import {
+  agentChip,
+  badge,
+  empty,
+  omissions,
+  graphLink,
+  isWhole,
+  list,
+  moment,
+  title,
+  value,
+} from "../components.js";
+import { h } from "../dom.js";
+import { live } from "../live.js";
+import { scan } from "../scan.js";
+import { decidedClassification, waitingClassification } from "./classifications.js";
+import { decidedProposal, waitingProposal } from "./proposals.js";
 
 export const name = "Approvals";
 
 export function open(signal) {
-  const outcome = h("p.outcome", { role: "status" });
-  const report = (text) => fill(outcome, text);
+  function cards(route, card, none, options) {
+    const { load, unfinished } = scan(route, signal);
+    const render = (found, more) => [
+      omissions(found),
+      list(`ul.cards.${route}`, found.items.map(card)),
+      !found.items.length && isWhole(found) && empty(...none),
+      found.cut && more(),
+    ];
+    return live(signal, { load, unfinished, render, every: 3, ...options });
+  }
+
   const element = h(
     "div.page",
     {},
-    h("header.spread", {}, title(1, "Approvals"), outcome),
+    title(1, "Approvals"),
     h("h2", {}, "Changes to intent"),
-    proposals(signal, report),
+    cards("proposals", (it) => waiting(waitingProposal(it)), [
+      "No change waits",
+      "When policy asks for approval of an agent's change, it appears here.",
+    ]),
     h("h2", {}, "Classifications"),
-    classifications(signal, report),
+    cards("classifications", (it) => waiting(waitingClassification(it)), [
+      "No classification waits",
+      "A path that a taxonomy's policy does not approve appears here.",
+    ]),
+    h("h2", {}, "Decided"),
+    cards("decisions", decided, ["Nothing has been decided"], { every: 10, step: 20 }),
   );
   return { element, show() {} };
+}
+
+const waiting = ({ key, content, buttons }) => [
+  key,
+  h("div.card.waiting", {}, h("div", {}, content), h("div.actions", {}, buttons)),
+];
+
+function decided(item) {
+  const { key, approved, by, reason, content } = (
+    item.proposal ? decidedProposal : decidedClassification
+  )(item);
+  return [
+    key,
+    h(
+      "div.card.decided",
+      {},
+      h(
+        "div.byline",
+        {},
+        approved ? badge("Approved", "good") : badge("Rejected", "bad"),
+        by && ["by", agentChip(by)],
+        "in",
+        graphLink(item.graph),
+        h("small", {}, moment(item.time)),
+      ),
+      content,
+      reason && h("blockquote", {}, value(reason)),
+    ),
+  ];
 }

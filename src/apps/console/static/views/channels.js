@@ -1,11 +1,24 @@
 // Conversations: those going on, live, and the records of those that are closed.
 
+import { attempt } from "../actions.js";
 import { href } from "../address.js";
-import { ask, operate } from "../api.js";
+import { ask, operate, session } from "../api.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { agentChip, badge, clip, count, empty, facts, moment, title, value } from "../components.js";
+import {
+  agentChip,
+  badge,
+  clip,
+  count,
+  empty,
+  prompt,
+  fields,
+  moment,
+  title,
+  value,
+} from "../components.js";
 import { picker } from "../picker.js";
+import { MOST_CARDS } from "../scan.js";
 import { messages } from "./messages.js";
 
 export const name = "Channels";
@@ -16,13 +29,18 @@ const shortName = (channel) =>
   channel.replace(/^channel:p2p:(.*):(.*)/, "$1, $2").replace(/^channel:/, "");
 
 export function open(viewSignal) {
-  const entry = ({ channel, state, topic, participants, conversation }) => ({
-    group: state === "live" ? "Live" : "Closed",
+  const entry = ({ channel, topic, participants, conversation, closed_at }) => ({
+    group: closed_at ? "Closed" : "Live",
+    time: closed_at,
     label: topic || shortName(channel),
     detail: participants.join(", "),
     href: href("channels", { channel, conversation }),
   });
-  const load = async () => (await ask("conversations", {}, viewSignal)).map(entry);
+  async function load(limit) {
+    const body = { limit: Math.min(limit, MOST_CARDS) };
+    const { items, missing } = await ask("conversations", body, viewSignal);
+    return { entries: items.map(entry), missing };
+  }
   const list = picker(viewSignal, {
     name: "Channels",
     load,
@@ -35,8 +53,8 @@ export function open(viewSignal) {
     fill(
       detail,
       channel
-        ? talk(channel, conversation, signal)
-        : empty(
+        ? conversationPage(channel, conversation, signal)
+        : prompt(
             "Choose a conversation",
             "Live ones update as agents speak. Closed ones have a record.",
           ),
@@ -46,10 +64,11 @@ export function open(viewSignal) {
   return { element: h("div.split", {}, list, detail), show };
 }
 
-function talk(graph, number, signal) {
-  const heading = title(2, shortName(graph));
+function conversationPage(graph, number, signal) {
+  const heading = title(1, shortName(graph));
   const stamp = () => operate("graph.info", { graph }, signal);
   const transcript = h("div.transcript", {});
+  const form = composer(graph);
 
   async function load() {
     const info = await operate("channel.info", { graph }, signal);
@@ -60,6 +79,9 @@ function talk(graph, number, signal) {
 
   let shown, following;
   function render(it) {
+    const { agent } = session();
+    form.hidden =
+      !it || Boolean(it.closed_at) || !(agent === "@operator" || it.members.includes(agent));
     if (!it) return empty("There is no such conversation", "Choose one from the list.");
     fill(heading, clip(it.topic || shortName(graph), 200));
     if (shown !== it.conversation) {
@@ -92,7 +114,7 @@ function talk(graph, number, signal) {
         h(
           "div.card.record",
           {},
-          facts([
+          fields([
             ["Summary", value(it.summary)],
             [
               "Closed",
@@ -106,5 +128,41 @@ function talk(graph, number, signal) {
     ];
   }
 
-  return [h("header.head", {}, heading, live(signal, { stamp, load, render })), transcript];
+  const head = h("header.head", {}, heading, live(signal, { stamp, load, render }));
+  return h("div.conversation.chosen", {}, head, transcript, form);
+}
+
+/** Enter sends. What was typed stays until it is known to have been sent. */
+function composer(graph) {
+  const send = h("button.primary", {}, "Send");
+  const input = h("textarea", {
+    rows: 1,
+    required: true,
+    dir: "auto",
+    "aria-label": "Message",
+    placeholder: `Write as ${session().agent}`,
+    onkeydown(event) {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      event.preventDefault();
+      send.click();
+    },
+  });
+
+  async function submit(event) {
+    event.preventDefault();
+    const text = input.value;
+    if (!text.trim()) return;
+    send.disabled = true;
+    await attempt({
+      done: "Sent",
+      subject: text,
+      async send() {
+        await operate("channel.send", { graph, text, cause: "written in the console" });
+        if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
+      },
+    });
+    send.disabled = false;
+  }
+
+  return h("form.composer", { hidden: true, onsubmit: submit }, input, send);
 }

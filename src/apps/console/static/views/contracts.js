@@ -4,9 +4,9 @@ import { href } from "../address.js";
 import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { badge, count, empty, note, title } from "../components.js";
+import { badge, count, prompt, note, title } from "../components.js";
 import { picker } from "../picker.js";
-import { definition } from "./schema.js";
+import { definition, fieldTable } from "./schema.js";
 
 export const name = "Contracts";
 
@@ -15,7 +15,7 @@ export function open(viewSignal) {
 
   async function load() {
     const { primitives, contracts } = await contents(viewSignal);
-    return [
+    const entries = [
       ...primitives.map(({ id }) => ({
         group: "Operations",
         label: id,
@@ -27,6 +27,7 @@ export function open(viewSignal) {
         href: href("contracts", { name }),
       })),
     ];
+    return { entries };
   }
 
   const list = picker(viewSignal, {
@@ -39,39 +40,54 @@ export function open(viewSignal) {
 
   function show({ operation, name }, signal) {
     const once = (load, render) => live(signal, { load, render, every: Infinity });
-    const schema = (name) => once(() => ask("contract", { name }, signal), definition);
+    const schema = (name, validity) =>
+      once(
+        () => ask("contract", { name }, signal),
+        (it) => definition(it, validity),
+      );
 
-    function primitive({ primitives }) {
+    const describe = () =>
+      Promise.all([contents(signal), ask("operation", { name: operation }, signal)]);
+
+    function primitive([{ primitives }, http]) {
       const it = primitives.find(({ id }) => id === operation);
-      if (!it) return empty("There is no such operation", "Choose one from the list.");
-      const part = (heading, name) => [
-        h("h2", {}, heading, " ", h("code", {}, name)),
-        schema(name),
-      ];
+      const heading = (text, name) => h("h2", {}, text, " ", h("code", {}, name));
+      const isDaemons = http.not_offered || http.refuses_example;
       return [
         note(badge(`class ${it.class}`, "accent"), " ", h("code", {}, it.alias)),
-        part("Request", it.request),
-        part("Result", it.result),
+        http.not_offered
+          ? h("p.notice", {}, `The gateway does not offer this operation: ${http.not_offered}.`)
+          : heading("Over HTTP", `POST /ops/${operation}`),
+        http.request
+          ? [
+              h(
+                "p",
+                {},
+                "The gateway has its own form of this operation, with the fields below. ",
+                http.description,
+              ),
+              fieldTable(http.request, false),
+            ]
+          : !http.not_offered && note("The gateway takes the request below."),
+        heading("Request", it.request),
+        schema(it.request, isDaemons ? "valid for the daemon only" : "valid"),
+        heading("Result", it.result),
+        schema(it.result),
       ];
     }
 
     const summary = ({ version, status, primitives, contracts }) =>
-      empty(
+      prompt(
         `Contract package ${version}, ${status.toLowerCase()}`,
         `${count(primitives.length, "operation")} and ${count(contracts.length, "contract")}. Choose one to see its fields and examples.`,
       );
 
     list.choose(href("contracts", { operation, name }));
-    if (name) fill(detail, h("div.page.contract", {}, title(1, name), schema(name)));
+    if (name) fill(detail, h("div.page.contract.chosen", {}, title(1, name), schema(name)));
     else if (operation)
       fill(
         detail,
-        h(
-          "div.page.contract",
-          {},
-          title(1, operation),
-          once(() => contents(signal), primitive),
-        ),
+        h("div.page.contract.chosen", {}, title(1, operation), once(describe, primitive)),
       );
     else
       fill(

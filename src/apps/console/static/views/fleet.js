@@ -1,72 +1,163 @@
-// The shards' health, the teams and the agents.
+// The shards' health, who is there and what each holds, the teams, and what the graphs take.
 
-import { ask, firstOf } from "../api.js";
+import { href } from "../address.js";
+import { ask, firstOf, operate } from "../api.js";
+import {
+  agentChip,
+  badge,
+  bytes,
+  clip,
+  count,
+  empty,
+  fields,
+  omissions,
+  graphLink,
+  isWhole,
+  list,
+  moment,
+  table,
+  title,
+} from "../components.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
-import { agentChip, badge, empty, facts, graphLink, moment, table, title } from "../components.js";
 
 export const name = "Fleet";
 
 const TONES = { ok: "good", degraded: "warning", failing: "bad" };
 const MOST_MEMBERS = 30;
+const MOST_HELD = 10; // tasks, and patterns, in one agent's row
+
+const diskOf = ({ history, checkpoint, index }) => history + checkpoint + index;
 
 export function open(signal) {
-  const listing = (operation, columns, row, none) =>
-    live(signal, {
-      every: 5,
-      step: 200,
-      load: (limit) => firstOf(operation, {}, limit, signal),
-      render: ({ items, more: cut }, more) =>
-        items.length ? [table(columns, items.map(row)), cut && more()] : empty(...none),
-    });
+  function listing({ load, columns, row, key, none, every = 5 }) {
+    const render = (found, more) => [
+      omissions(found),
+      found.items.length
+        ? table(columns, found.items.map(row), found.items.map(key))
+        : isWhole(found) && empty(...none),
+      found.more && more(),
+    ];
+    return live(signal, { load, render, every, step: 100 });
+  }
+  const sorted = (operation, order) => async (limit) => {
+    const all = await operate(operation, {}, signal);
+    return {
+      items: all.toSorted(order).slice(0, limit),
+      more: all.length > limit,
+      missing: all.missing,
+    };
+  };
   const command = (text) => ["The operator adds one with ", h("code", {}, text), "."];
+
   const element = h(
-    "div.page",
+    "div.page.fleet",
     {},
     title(1, "Fleet"),
     h("h2", {}, "Shards"),
     live(signal, {
       load: () => ask("shards", {}, signal),
-      render: (shards) => h("ul.shards", {}, shards.map(shard)),
+      render: (all) => list("ul.shards", all.map(shard)),
+    }),
+    h("h2", {}, "Agents"),
+    listing({
+      load: sorted("presence.list", (one, other) => other.connected - one.connected),
+      columns: ["Agent", "Presence", "Holds", "Manager", "Teams"],
+      row: agent,
+      key: (it) => it.id,
+      none: ["No agents", command("epigraph agents add ID")],
     }),
     h("h2", {}, "Teams"),
-    listing("team.list", ["Team", "Manager", "Members"], team, [
-      "No teams",
-      command("epigraph teams add NAME"),
-    ]),
-    h("h2", {}, "Agents"),
-    listing("agent.list", ["Agent", "Manager", "Teams", "Graph"], agent, [
-      "No agents",
-      command("epigraph agents add ID"),
-    ]),
+    listing({
+      load: async (limit) => ({ ...(await firstOf("team.list", {}, limit, signal)), missing: [] }),
+      columns: ["Team", "Manager", "Members"],
+      row: team,
+      key: (it) => it.name,
+      none: ["No teams", command("epigraph teams add NAME")],
+    }),
+    h("h2", {}, "Graphs, the largest first"),
+    listing({
+      load: sorted("store.usage", (one, other) => diskOf(other) - diskOf(one)),
+      columns: ["Graph", "Memory", "Disk", "Of which"],
+      row: usage,
+      key: (it) => it.graph,
+      none: ["No graphs"],
+      every: 15,
+    }),
   );
   return { element, show() {} };
 }
 
-function shard({ name, status, problem }) {
+function shard({ shard, result: status, problem }) {
   const { usage } = status ?? {};
-  return h(
-    "li.card",
-    {},
+  return [
+    shard,
     h(
-      "div.spread",
+      "div.card",
       {},
-      h("strong", {}, name),
-      status ? badge(status.health, TONES[status.health]) : badge("out of reach", "bad"),
+      h(
+        "div.spread",
+        {},
+        h("strong", {}, shard),
+        status ? badge(status.health, TONES[status.health]) : badge("out of reach", "bad"),
+      ),
+      status &&
+        fields([
+          ["Version", status.version],
+          ["Up since", moment(status.started_at)],
+          ["Connections", usage?.connections],
+          [
+            "In memory",
+            usage && `${count(usage.graphs_in_memory, "graph")}, ${bytes(usage.graph_bytes)}`,
+          ],
+        ]),
+      (usage?.problems ?? (problem ? [problem] : [])).map((it) => h("p.problem", {}, it)),
     ),
-    status &&
-      facts([
-        ["Version", status.version],
-        ["Up since", moment(status.started_at)],
-        ["Connections", usage?.connections],
-        [
-          "In memory",
-          usage &&
-            `${usage.graphs_in_memory} graphs, ${(usage.graph_bytes / 2 ** 20).toFixed(1)} MiB`,
-        ],
-      ]),
-    (usage?.problems ?? (problem ? [problem] : [])).map((it) => h("p.problem", {}, it)),
-  );
+  ];
+}
+
+function agent({ id, connected, last_seen, status, manager, teams, tasks, files }) {
+  const onBoard = (graph, text) => h("a", { href: href("board", { graph }) }, text);
+  const rest = [tasks, files].reduce((sum, it) => sum + Math.max(it.length - MOST_HELD, 0), 0);
+  return [
+    h("a", { href: href("graphs", { graph: `agent:${id}` }) }, agentChip(id)),
+    [
+      connected
+        ? badge("connected", "good")
+        : last_seen
+          ? h("small", {}, "last seen ", moment(last_seen))
+          : h("small", {}, "not seen"),
+      status && h("p", { dir: "auto" }, status),
+    ],
+    tasks.length || files.length
+      ? h(
+          "ul",
+          {},
+          tasks
+            .slice(0, MOST_HELD)
+            .map((it) =>
+              h(
+                "li",
+                {},
+                onBoard(it.graph, clip(it.title || it.id, 120)),
+                it.state === "awaiting_verification" && [" ", badge("reported", "warning")],
+              ),
+            ),
+          files
+            .slice(0, MOST_HELD)
+            .map((it) => h("li", {}, onBoard(it.graph, h("code", {}, it.pattern)))),
+          rest > 0 && h("li", {}, `and ${rest} more`),
+        )
+      : "–",
+    manager ?? "–",
+    teams.length
+      ? h(
+          "span.chips",
+          {},
+          teams.map((it) => badge(it)),
+        )
+      : "–",
+  ];
 }
 
 function team({ name, manager, members }) {
@@ -80,15 +171,13 @@ function team({ name, manager, members }) {
   return [graphLink(`team:${name}`), manager ? agentChip(manager) : "–", chips];
 }
 
-function agent({ id, manager, teams }) {
-  return [
-    agentChip(id),
-    manager ?? "–",
-    h(
-      "span.chips",
-      {},
-      teams.map((it) => badge(it)),
-    ),
-    graphLink(`agent:${id}`),
-  ];
-}
+const usage = (it) => [
+  graphLink(it.graph),
+  it.memory ? bytes(it.memory) : h("small", {}, "not loaded"),
+  bytes(diskOf(it)),
+  h(
+    "small",
+    {},
+    `history ${bytes(it.history)} · checkpoint ${bytes(it.checkpoint)} · index ${bytes(it.index)}`,
+  ),
+];

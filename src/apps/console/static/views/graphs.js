@@ -5,9 +5,8 @@ import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { openExplorer } from "../graph/explorer.js";
 import { searchResults } from "../graph/search.js";
-import { empty } from "../components.js";
+import { prompt } from "../components.js";
 import { picker } from "../picker.js";
-import { gaps } from "../scan.js";
 
 export const name = "Graphs";
 
@@ -34,16 +33,13 @@ function entries(graphs) {
 
 export function open(viewSignal) {
   let graph, explorer, exploring;
-  const status = h("div.survey", {});
   async function load() {
-    const found = await ask("graphs", {}, viewSignal);
-    fill(status, gaps(found));
-    return entries(found.items);
+    const { items, missing } = await ask("graphs", {}, viewSignal);
+    return { entries: entries(items), missing };
   }
   const list = picker(viewSignal, {
     name: "Graphs",
     load,
-    status,
     none: "There are no graphs that you may read.",
   });
   const query = h("input", { type: "search", required: true, "aria-label": "Search" });
@@ -72,7 +68,7 @@ export function open(viewSignal) {
     } else {
       fill(
         stage,
-        empty(
+        prompt(
           "Search, or choose a graph",
           "Press ",
           h("kbd", {}, "/"),

@@ -1,82 +1,189 @@
-// The changes to intent that policy has queued.
+// The cards of the changes to intent that policy has queued.
 
-import { operate } from "../api.js";
-import { h } from "../dom.js";
-import { intentLink, labelOf } from "../intent.js";
+import { attempt, dialog } from "../actions.js";
+import { operate, session } from "../api.js";
+import { changes, same } from "../changes.js";
 import {
   agentChip,
   badge,
-  facts,
+  button,
+  fields,
   graphLink,
   isObject,
   moment,
+  note,
   properties,
   sources,
   value,
 } from "../components.js";
-import { queue } from "./queue.js";
+import { h } from "../dom.js";
+import { intentLink, labelOf } from "../intent.js";
 
-export function proposals(signal, report) {
-  return queue(signal, report, {
-    route: "proposals",
-    describe,
-    none: [
-      "No change waits",
-      "When policy asks for approval of an agent's change, it appears here.",
-    ],
-  });
+const PAST = { approved: "approved", denied: "rejected" };
+
+const link = (graph, node) =>
+  node ? intentLink(graph, node.node_id, labelOf(node)) : "a node that has been purged";
+
+function subjectOf({ graph, proposal: { edge }, nodes: [node, other] }) {
+  return [link(graph, node), edge && [" ", badge(edge.edge_type), " ", link(graph, other)]];
 }
 
-const PURGED = { node_type: "node", node_id: "", attributes: "A node that has been purged" };
+const actionOf = ({ proposal: { action, edge }, nodes: [node] }) =>
+  edge || !node ? action : `${action} ${node.node_type}`;
 
-function describe({ graph, proposal, nodes }) {
-  const [node, other] = nodes.map((it) => it ?? PURGED);
-  const { proposal_id, action, proposer, created_at, edge } = proposal;
-  const subject = [
-    intentLink(graph, node),
-    edge && [" ", badge(edge.edge_type), " ", intentLink(graph, other)],
-  ];
-  const decide = (ruling) => () => operate("intent.decide", { graph, proposal_id, ruling });
+export function waitingProposal(item) {
+  const {
+    graph,
+    proposal,
+    nodes: [node],
+    may_decide,
+  } = item;
+  const { proposal_id, action, proposer, created_at, reason } = proposal;
+  const subject = `${action} ${node ? labelOf(node) : "a purged node"}`;
+  const overwritten = node && changedSince(proposal, node);
+
+  async function decide(ruling, cause, if_updated_at) {
+    try {
+      await operate("intent.decide", { graph, proposal_id, ruling, cause, if_updated_at });
+    } catch (error) {
+      if (error.code !== "conflict") throw error;
+      const { state, decided_by } = await operate("intent.proposal", { graph, proposal_id }).catch(
+        () => ({ state: "waiting" }),
+      );
+      if (state === "waiting") throw error;
+      return { already: `Already ${PAST[state]} by ${decided_by}` };
+    }
+  }
+
+  // The second click of a double click would only be told that it is approved already.
+  const approve = ({ detail }) =>
+    detail > 1 || attempt({ done: "Approved", subject, send: () => decide("approved") });
+  const overwrite = () =>
+    dialog({
+      verb: "Approve anyway",
+      done: "Approved",
+      subject,
+      about: "It replaces the change that was made after it was proposed.",
+      send: (cause) => decide("approved", cause, node.updated_at),
+    });
+  const reject = () =>
+    dialog({
+      verb: "Reject",
+      done: "Rejected",
+      subject,
+      warning: "The agent would have to propose it again.",
+      send: (cause) => decide("denied", cause),
+    });
+  const isOwn = proposer === session().agent && proposer !== "@operator";
+
   return {
     key: `${graph} ${proposal_id}`,
-    label: `${action} ${labelOf(node)}`,
-    choices: [
-      { text: "Approve", approves: true, send: decide("approved") },
-      { text: "Reject", approves: false, send: decide("denied") },
-    ],
+    buttons: may_decide
+      ? [
+          !isOwn &&
+            (overwritten
+              ? button("Approve anyway", subject, overwrite)
+              : button("Approve", subject, approve, "primary")),
+          button("Reject", subject, reject, "danger"),
+        ]
+      : note("Not yours to decide"),
     content: [
       h(
         "div.byline",
         {},
         agentChip(proposer),
         "asks to",
-        badge(edge ? action : `${action} ${node.node_type}`, "accent"),
+        badge(actionOf(item), "accent"),
         "in",
         graphLink(graph),
         h("small", {}, moment(created_at)),
       ),
-      h("p.subject", {}, subject),
-      particulars(
-        action === "create"
-          ? node
-          : { ...proposal.amendment, attributes: edge?.metadata ?? proposal.amendment?.attributes },
-      ),
+      h("p.subject", {}, subjectOf(item)),
+      reason && h("blockquote", {}, value(reason)),
+      effects(item),
+      overwritten &&
+        h(
+          "div.notice",
+          {},
+          h("strong", {}, "Changed since it was proposed"),
+          changes(...overwritten),
+        ),
     ],
   };
 }
 
+export function decidedProposal(item) {
+  const { proposal_id, action, proposer, state, decided_by, decision_reason, before, after } =
+    item.proposal;
+  return {
+    key: `${item.graph} ${proposal_id}`,
+    approved: state === "approved",
+    by: decided_by,
+    reason: decision_reason,
+    content: [
+      h("p.subject", {}, `${proposer} asked to ${actionOf(item)}: `, subjectOf(item)),
+      action === "update" && changes(flat(before), flat(after)),
+    ],
+  };
+}
+
+/** A node's fields, with its attributes among them where their names do not clash. */
+function flat(state) {
+  const { attributes, ...others } = state ?? {};
+  if (!isObject(attributes)) return state ?? {};
+  const name = (key) =>
+    Object.hasOwn(others, key) ||
+    ["priority", "owner", "assignee", "criteria", "verifiers"].includes(key)
+      ? `attributes.${key}`
+      : key;
+  return {
+    ...others,
+    ...Object.fromEntries(Object.entries(attributes).map(([key, it]) => [name(key), it])),
+  };
+}
+
+/** What an update would change, as it was then and as it is now, if these differ. */
+function changedSince({ action, before, after }, node) {
+  if (action !== "update" || !before || node.status !== "active") return null;
+  const [then, now] = [flat(before), flat(node)];
+  const keys = Object.keys({ ...then, ...flat(after) }).filter(
+    (key) => key !== "status" && !same(then[key], now[key]),
+  );
+  const only = (state) =>
+    Object.fromEntries(
+      keys.filter((key) => Object.hasOwn(state, key)).map((key) => [key, state[key]]),
+    );
+  return keys.length > 0 && [only(then), only(now)];
+}
+
 /** All that approving would put into effect. */
-function particulars({ attributes, priority, owner, criteria, verifiers, source_refs }) {
-  return [
-    isObject(attributes)
-      ? properties(attributes)
-      : (attributes ?? null) !== null && value(attributes),
-    facts([
-      ["Priority", priority],
-      ["Owner", owner],
-      ["Criteria", criteria?.length > 0 && value(criteria.join("\n"))],
-      ["Verifiers", verifiers?.join(", ")],
-      ["Sources", source_refs?.length > 0 && sources(source_refs)],
-    ]),
-  ];
+function effects({ graph, proposal, nodes: [node, ...targets] }) {
+  const { action, before, after, amendment, edge, edges } = proposal;
+  const cited = (references) => ["Sources", references?.length > 0 && sources(references)];
+  const content = (it) => (isObject(it) ? properties(it) : (it ?? null) !== null && value(it));
+  if (edge) return content(edge.metadata);
+  if (action !== "create") {
+    // A proposal that release 0.1.0 stored has only its amendment.
+    const given = Object.entries(amendment ?? {}).filter(
+      ([key, it]) => it !== null && Object.hasOwn(node ?? {}, key) && key !== "source_refs",
+    );
+    const [old, now] = after
+      ? [before, after]
+      : [Object.fromEntries(given.map(([key]) => [key, node[key]])), Object.fromEntries(given)];
+    return [changes(flat(old), flat(now)), fields([cited(amendment?.source_refs)])];
+  }
+  return (
+    node && [
+      content(node.attributes),
+      fields([
+        ["Priority", node.priority],
+        ["Owner", node.owner],
+        ["Assignee", node.assignee],
+        ["Criteria", node.criteria.length > 0 && value(node.criteria.join("\n"))],
+        ["Verifiers", node.verifiers.join(", ")],
+        ...edges.map((it, index) => [it.edge_type, link(graph, targets[index])]),
+        cited(node.source_refs),
+      ]),
+    ]
+  );
 }

@@ -19,18 +19,19 @@ const BOUNDS = [
 const between = (parts, separator) =>
   parts.flatMap((part, index) => (index ? [separator, part] : [part]));
 
-function typeOf(schema) {
+function typeOf(schema, linked) {
+  const inner = (it) => typeOf(it, linked);
   const alternatives = schema.anyOf ?? schema.oneOf;
   if (schema.$ref) {
     const name = schema.$ref.split("/").at(-1);
-    return h("a", { href: href("contracts", { name }) }, name);
+    return linked ? h("a", { href: href("contracts", { name }) }, name) : name;
   }
-  if (alternatives) return between(alternatives.map(typeOf), " | ");
+  if (alternatives) return between(alternatives.map(inner), " | ");
   if (schema.enum) return schema.enum.map((it) => JSON.stringify(it)).join(" | ");
   if ("const" in Object(schema)) return JSON.stringify(schema.const);
-  if (schema.prefixItems) return ["(", between(schema.prefixItems.map(typeOf), ", "), ")"];
-  if (schema.items) return ["[", typeOf(schema.items), "]"];
-  if (schema.additionalProperties) return ["{string: ", typeOf(schema.additionalProperties), "}"];
+  if (schema.prefixItems) return ["(", between(schema.prefixItems.map(inner), ", "), ")"];
+  if (schema.items) return ["[", inner(schema.items), "]"];
+  if (schema.additionalProperties) return ["{string: ", inner(schema.additionalProperties), "}"];
   return [schema.type ?? "any"].flat().join(" | ");
 }
 
@@ -50,25 +51,30 @@ const folded = (key, label, document) =>
     h("pre.card", {}, h("code", {}, JSON.stringify(document, null, 2))),
   );
 
-export function definition({ file, schema, examples }) {
+/** With `linked`, a reference leads to the contract package's definition. */
+export function fieldTable(schema, linked) {
   const field = ([name, it]) => [
     [h("code", {}, name), " ", schema.required?.includes(name) && badge("required")],
-    h("code", {}, typeOf(it)),
+    h("code", {}, typeOf(it, linked)),
     notes(it),
   ];
+  return table(["Field", "Type", "Notes"], Object.entries(schema.properties).map(field));
+}
+
+export function definition({ file, schema, examples }, validity = "valid") {
   const example = ([path, document]) => {
     const [verdict, name] = path.split("/");
     return folded(
       path,
-      [badge(verdict, verdict === "valid" ? "good" : "bad"), " ", name],
+      [verdict === "valid" ? badge(validity, "good") : badge(verdict, "bad"), " ", name],
       document,
     );
   };
   return [
     schema.description && h("p", {}, schema.description),
     schema.properties
-      ? table(["Field", "Type", "Notes"], Object.entries(schema.properties).map(field))
-      : h("p.card", {}, h("code", {}, typeOf(schema))),
+      ? fieldTable(schema, true)
+      : h("p.card", {}, h("code", {}, typeOf(schema, true))),
     Object.entries(examples).map(example),
     folded(file, [badge("schema"), " ", file], schema),
   ];

@@ -1,0 +1,148 @@
+// The buttons that correct, retract, revert and purge. Each is there only for those who may use it.
+//
+// A fact goes through the operations on facts, which keep its dates and its successors in step.
+
+import { dialog, field } from "../actions.js";
+import { operate, parseJson, Refusal } from "../api.js";
+import { same } from "../changes.js";
+import { button } from "../components.js";
+import { INTENT } from "../intent.js";
+
+const MOST_FIELDS = 50;
+
+/** The board and the taxonomy take no plain writes. */
+const isReserved = (id) => id.startsWith(INTENT) || id.startsWith("@taxonomy/");
+
+const isFact = (properties) => properties.type === "Fact" && "told" in properties;
+
+export function nodeButtons(graph, { node, fact, rights }, subject) {
+  const { id, version: if_version } = node;
+  const correct = () =>
+    fact ? correctFact(graph, fact, subject) : correctNode(graph, node, subject);
+  const retract = () =>
+    dialog({
+      verb: "Retract",
+      done: "Retracted",
+      subject,
+      about: fact
+        ? "It goes as if it had never been true, and what it replaced holds again. Its history keeps it."
+        : "The node goes, and its history keeps it.",
+      warning: !fact && "Its edges go too, and reverting the node does not bring them back.",
+      send: (cause) =>
+        fact
+          ? operate("fact.retract", { graph, id, cause })
+          : operate("node.remove", { graph, id, if_version, cause }),
+    });
+  return [
+    rights.write &&
+      !isReserved(id) && [
+        button("Correct", null, correct),
+        button("Retract", null, retract, "danger"),
+      ],
+    purgeButton(graph, rights, id, subject),
+  ];
+}
+
+export function purgeButton(graph, rights, node, subject) {
+  // The board's own records, such as claims, go only with their task.
+  const mayPurge = node.startsWith(INTENT)
+    ? rights.authority && !node.includes("/", INTENT.length)
+    : rights.full && !isReserved(node);
+  const purge = () =>
+    dialog({
+      verb: "Purge",
+      done: "Purged",
+      subject,
+      hidesSubject: true,
+      warning:
+        "It is erased from the graph, its history and every file, with its edges and the facts about it. Keep its content out of the reason.",
+      send: (cause) => operate("history.purge", { graph, node, cause }),
+    });
+  return mayPurge && button("Purge", null, purge, "danger");
+}
+
+/** `present` is the node's properties now, or null. */
+export function revertButton(graph, rights, { id, version, after }, present) {
+  function send(cause) {
+    if (!isFact(after)) return operate("history.revert", { graph, version, node: id, cause });
+    const { text, about, key, at, source, mentions } = after;
+    if (present) return operate("fact.correct", { graph, id, text, cause });
+    return operate("fact.remember", { graph, text, about, key, at, source, mentions, cause });
+  }
+  const differs = isFact(after) ? after.text !== present?.text : !same(after, present);
+  const revert = () =>
+    dialog({
+      verb: "Revert",
+      done: "Reverted",
+      send,
+      subject: `${isFact(after) ? after.text : id}, as at version ${version}`,
+      about: "This is a new change, so the history keeps both states.",
+    });
+  return (
+    rights.write &&
+    !isReserved(id) &&
+    differs &&
+    button("Revert to this", `version ${version}`, revert)
+  );
+}
+
+function correctFact(graph, { id, text }, subject) {
+  const input = field("Text", { value: text, rows: 3, required: true });
+  const send = (cause) => operate("fact.correct", { graph, id, text: input.read(), cause });
+  dialog({
+    verb: "Correct",
+    done: "Corrected",
+    subject,
+    about: "It keeps its subjects and its dates.",
+    fields: [input],
+    send,
+  });
+}
+
+/** Only what was edited is sent, since JSON would turn the node's dates and bytes into text. */
+function correctNode(graph, { id, properties, version: if_version }, subject) {
+  const editors = Object.entries(properties).slice(0, MOST_FIELDS).map(editor);
+  function send(cause) {
+    const changed = editors.filter((it) => it.isChanged());
+    if (!changed.length) throw invalid("Nothing has been changed.");
+    const kept = changed.filter((it) => it.read() !== "");
+    const unset = changed.filter((it) => it.read() === "").map((it) => it.key);
+    const properties = Object.fromEntries(kept.map((it) => [it.key, it.parse()]));
+    return operate("node.update", { graph, id, properties, unset, if_version, cause });
+  }
+  dialog({
+    verb: "Correct",
+    done: "Corrected",
+    subject,
+    about: "An empty field removes its property.",
+    fields: editors,
+    send,
+  });
+}
+
+const invalid = (message) => new Refusal({ code: "invalid_request", message });
+
+const isLine = (it) => typeof it === "string" && it !== "" && !/[\r\n]/.test(it);
+
+function editor([key, value]) {
+  const form =
+    typeof value === "string"
+      ? { text: value, parse: (text) => text }
+      : Array.isArray(value) && value.length && value.every(isLine)
+        ? {
+            text: value.join("\n"),
+            parse: (text) => text.split("\n").filter(Boolean),
+            hint: "One item to a line.",
+          }
+        : { text: JSON.stringify(value), parse: parseJson, hint: "As JSON." };
+  const rows = Math.min(form.text.split("\n").length + Math.floor(form.text.length / 60), 8);
+  const input = field(key, { value: form.text, rows, hint: form.hint });
+  function parse() {
+    try {
+      return form.parse(input.read());
+    } catch (error) {
+      throw invalid(`“${key}” is not JSON: ${error.message}`);
+    }
+  }
+  return { ...input, key, parse };
+}

@@ -1,0 +1,75 @@
+// Where the nodes of a drawing go.
+
+const SPACING = 42;
+const CLEARANCE = 6; // between two nodes, labels included
+const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
+
+/** Lay all nodes out afresh. The forces leave some on top of each other in a dense graph. */
+export function arrange(cy) {
+  cy.layout({
+    name: "cose",
+    animate: false,
+    fit: false,
+    randomize: false,
+    nodeDimensionsIncludeLabels: true,
+    idealEdgeLength: lengthOf,
+    nodeRepulsion: 20_000,
+    componentSpacing: 50,
+    initialTemp: 300,
+    coolingFactor: 0.985,
+  }).run();
+  const taken = [];
+  for (const node of cy.nodes().sort((one, other) => other.degree() - one.degree())) {
+    moveToFreePlace(node, { ...node.position() }, taken);
+  }
+}
+
+/** Put each new node near a neighbour, or else in the middle of the view, and move no other. */
+export function placeAmong(placed, added) {
+  const taken = placed.map((node) => ({ ...node.boundingBox() }));
+  for (const node of added) {
+    const { x1, y1, w, h } = node.cy().extent();
+    const near = node.neighborhood().intersection(placed).position() ?? {
+      x: x1 + w / 2,
+      y: y1 + h / 2,
+    };
+    moveToFreePlace(node, near, taken);
+  }
+}
+
+function moveToFreePlace(node, near, taken) {
+  const [{ x1, x2, y1, y2 }, from] = [node.boundingBox(), node.position()];
+  const boxAt = ({ x, y }) => ({
+    x1: x1 + x - from.x,
+    x2: x2 + x - from.x,
+    y1: y1 + y - from.y,
+    y2: y2 + y - from.y,
+  });
+  const isFree = (box) => !taken.some((other) => overlap(box, other));
+  let step = 0;
+  while (!isFree(boxAt(spiral(near, step, SPACING / 4)))) step++;
+  const place = spiral(near, step, SPACING / 4);
+  taken.push(boxAt(place));
+  node.position(place);
+}
+
+const overlap = (one, other) =>
+  one.x1 < other.x2 + CLEARANCE &&
+  other.x1 < one.x2 + CLEARANCE &&
+  one.y1 < other.y2 + CLEARANCE &&
+  other.y1 < one.y2 + CLEARANCE;
+
+/** Longer at a hub, whose neighbours need room, and between hubs, which would form a knot. */
+function lengthOf(edge) {
+  const degrees = [edge.source().degree(), edge.target().degree()];
+  return SPACING * Math.max(1, Math.sqrt(Math.max(...degrees) / 12), Math.min(...degrees) / 6);
+}
+
+/** Evenly spread places around a point, so that a layout starts from the same ones each time. */
+export function spiral({ x, y }, index, spacing = SPACING) {
+  const radius = spacing * Math.sqrt(index);
+  return {
+    x: x + radius * Math.cos(index * GOLDEN_ANGLE),
+    y: y + radius * Math.sin(index * GOLDEN_ANGLE),
+  };
+}
