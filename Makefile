@@ -26,9 +26,11 @@ lowest: .venv/.installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
 		--editable '.[http,langgraph,mcp,postgresql]'
-	$(BIN)/uv pip install --quiet --python build/lowest pytest pytest-asyncio pytest-timeout httpx psutil mcp
+	$(BIN)/uv pip install --quiet --python build/lowest pytest pytest-asyncio pytest-timeout httpx psutil mcp \
+		langgraph-checkpoint-conformance
 	build/lowest/bin/pytest --quiet -p no:cacheprovider tests/test_guides.py \
-		tests/apps/http/test_operations.py tests/apps/langgraph/test_meaning.py \
+		tests/apps/http/test_operations.py tests/apps/langgraph/test_scoring.py \
+		tests/apps/langgraph/test_saver.py \
 		tests/apps/mcp/test_fleet_tools.py tests/server/store/test_store.py
 
 # The console's tests in Debian's Firefox. Later Playwrights send it a command that it lacks.

@@ -1395,6 +1395,7 @@ export interface HistoryReadRequestV1 {
   type?: string | null;
   limit?: number;
   cursor?: string | null;
+  newest_first?: boolean;
   extensions?: Extensions;
 }
 /**

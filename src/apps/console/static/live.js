@@ -3,7 +3,7 @@
 // A browser has six connections to a host for all its tabs, so six held feeds would hang them all.
 // Hence nothing here holds one: a panel asks again after a pause, and not while its tab is hidden.
 
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { patch } from "./patch.js";
 import { failure, loading } from "./components.js";
 
@@ -61,7 +61,8 @@ export function live(signal, { load, render, stamp, unfinished, every = 2, step 
 
   function show(state, build) {
     if (signal.aborted || state === shown) return;
-    patch(element, build());
+    // Holding another panel still during the first load would scroll this one out of view.
+    (shown === undefined ? fill : patch)(element, build());
     element.removeAttribute("aria-busy");
     shown = state;
   }
