@@ -78,16 +78,16 @@ async def find(
     text: str,
     k: int,
     options: Options,
-    prefer: ops.Preference | None = None,
+    subtree: ops.Subtree | None = None,
 ) -> Hits:
-    """The `text_factor` of a preference is what the best match of the text is to score."""
+    """The `text_factor` of a subtree is what the best match of the text is to score."""
 
     async def ask(shards: Shards) -> Hits:
         query = await prepare(router, shards, text, options)
-        if prefer:
+        if subtree:
             best = await _find(router, shards, query, 1)
-            factor = prefer.text_factor / best[0].score if best else 0
-            query.prefer = replace(prefer, text_factor=factor)
+            factor = subtree.text_factor / best[0].score if best else 0
+            query.subtree = replace(subtree, text_factor=factor)
         return await _find(router, shards, query, k)
 
     return await over_shards(router, graphs, options, partial(with_vectors, router, ask, bool))

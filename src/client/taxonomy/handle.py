@@ -11,14 +11,12 @@ import msgspec
 
 from ...shared.contracts import taxonomy as ops
 from ...shared.contracts.records import Written
-from ...shared.contracts.search import MAX_QUERY_CHARS, Preference
+from ...shared.contracts.search import MAX_QUERY_CHARS, Subtree
 from ...shared.contracts.taxonomy_records import (
     DEFAULT_GRAPH,
     EVERYONE,
     MAX_CLASSIFIED_CHARS,
     MAX_TAUGHT_EXAMPLES,
-    TAG_GRAPH,
-    TAG_PATH,
     Approval,
     Classification,
     LedgerEntry,
@@ -31,7 +29,6 @@ from ...shared.contracts.taxonomy_records import (
 )
 from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_EVENT_BYTES, MAX_WAIT_SECS
-from ...shared.properties import pack
 from ...shared.slicing import cut
 from ...shared.taxonomy import well_formed
 from ..api.elements import GraphHandle
@@ -240,7 +237,7 @@ class Taxonomy(GraphHandle[Mode]):
             ids = found.path if found.status == "approved" else []
         near = await self._link.call(ops.MeasureAffinity(self.name, ids[-1] if ids else None))
         bonuses = {id: near.graph_weight * share for id, share in near.ancestry.items()}
-        subtree = Preference(pack({TAG_GRAPH: self.name}), TAG_PATH, bonuses, near.bm25_weight)
+        subtree = Subtree(self.name, bonuses, near.bm25_weight)
         options = {"mode": "keywords", "neighbours": False, **options}
         hits = await find(self._router, graphs, query, k, options, subtree)
         if not ids:

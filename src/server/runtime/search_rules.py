@@ -21,6 +21,8 @@ class SearchRules(Struct, frozen=True):
     skipped_keys: tuple[str, ...] = ()
     """Properties whose words do not count, in any node."""
     types: dict[str, NodeType] = {}
+    tag_keys: tuple[str, str] | None = None
+    """The properties that tag a node, for a query's `subtree`: a tree's name, and a path in it."""
 
     @classmethod
     def joined(cls, rules: Iterable["SearchRules"]) -> "SearchRules":
@@ -29,4 +31,5 @@ class SearchRules(Struct, frozen=True):
             tuple(prefix for each in all_rules for prefix in each.skipped_prefixes),
             tuple(key for each in all_rules for key in each.skipped_keys),
             {name: type for each in all_rules for name, type in each.types.items()},
+            next((each.tag_keys for each in all_rules if each.tag_keys), None),
         )

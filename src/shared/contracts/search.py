@@ -9,6 +9,7 @@ from ..limits import MIB
 from ..properties import EMPTY, Properties
 from .base import Access, Name, NodeId, Packed, Read, Result_co, ShardOperation, Version, Wait
 from .records import Record
+from .taxonomy_records import Share
 
 MAX_QUERY_CHARS = 4096  # each distinct word is one pass over the nodes that hold it
 MAX_HITS = 1000
@@ -27,7 +28,6 @@ Mode = Literal["hybrid", "keywords"]
 Method = Literal["keywords", "vectors"]
 Moment = Annotated[datetime, Meta(tz=True)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
-Bonus = Annotated[float, Meta(ge=0, le=1e30)]
 QueryText = Annotated[str, Meta(max_length=MAX_QUERY_CHARS)]
 
 
@@ -40,15 +40,14 @@ class Statistics(Record):
     """How many nodes hold each of the query's terms."""
 
 
-class Preference(Record):
-    """Makes a score `text_factor` times the usual one, plus a bonus by one of the properties."""
+class Subtree(Record):
+    """Makes the score `text_factor` times the usual one, plus the bonus of the node's tag."""
 
-    where: Packed
-    """A filter that a node must pass to get a bonus."""
-    key: Name
-    bonuses: Annotated[dict[Name, Bonus], Meta(max_length=MAX_BONUSES)]
-    """By the property's value as text, or by its last item if it is a list."""
-    text_factor: Bonus
+    taxonomy: Name
+    """The graph whose taxonomy the tags must name."""
+    bonuses: Annotated[dict[Name, Share], Meta(max_length=MAX_BONUSES)]
+    """By the last id of a tag's path."""
+    text_factor: Annotated[float, Meta(ge=0, le=1e30)]
 
 
 class Query(Record):
@@ -62,7 +61,7 @@ class Query(Record):
     until: Moment | None = None
     statistics: Statistics | None = None
     """Over every shard that is searched. By default, this one's."""
-    prefer: Preference | None = None
+    subtree: Subtree | None = None
 
 
 class Coverage(Record):

@@ -1054,18 +1054,15 @@ export interface StatisticsV1 {
   extensions?: Extensions;
 }
 /**
- * Makes a score `text_factor` times the usual one, plus a bonus by one of the properties.
+ * Makes the score `text_factor` times the usual one, plus the bonus of the node's tag.
  */
-export interface PreferenceV1 {
+export interface SubtreeV1 {
   /**
-   * A filter that a node must pass to get a bonus.
+   * The graph whose taxonomy the tags must name.
    */
-  where: {
-    [k: string]: unknown;
-  };
-  key: string;
+  taxonomy: string;
   /**
-   * By the property's value as text, or by its last item if it is a list.
+   * By the last id of a tag's path.
    */
   bonuses: {
     [k: string]: number;
@@ -1090,7 +1087,7 @@ export interface QueryV1 {
    * Over every shard that is searched. By default, this one's.
    */
   statistics?: StatisticsV1 | null;
-  prefer?: PreferenceV1 | null;
+  subtree?: SubtreeV1 | null;
   extensions?: Extensions;
 }
 /**

@@ -60,8 +60,7 @@ class Search(Feature):
         self, call: Call, request: ops.Search | ops.CountTerms | ops.Gather | ops.GatherMore
     ) -> Raw:
         query = request.query if isinstance(request, ops.Search | ops.Gather) else ops.Query()
-        for where in (query.where, query.prefer.where if query.prefer else query.where):
-            matcher(where)  # refuses a bad filter before any graph is indexed
+        matcher(query.where)  # refuses a bad filter before any graph is indexed
         check_vector(query.vector)
         embedding, note = await self._embed(query)
 

@@ -15,7 +15,9 @@ from .stored import GONE, HOLDS_TAXONOMY, LINE, MESSAGE, NODE, decode_line, fing
 class Taxonomies(Feature):
     reserved = ReservedIds("taxonomy", HOLDS_TAXONOMY, PREFIX, TaxonomyWrite)
     # A tag counts by its place in the taxonomy, so its words must not count too.
-    search_rules = SearchRules(LEDGER_PREFIXES, (TAG_GRAPH, TAG_PATH))
+    search_rules = SearchRules(
+        LEDGER_PREFIXES, (TAG_GRAPH, TAG_PATH), tag_keys=(TAG_GRAPH, TAG_PATH)
+    )
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         """A message goes with its lines, and a removed node with every message that named it."""

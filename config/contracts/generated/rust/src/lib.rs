@@ -1489,12 +1489,12 @@ pub struct QueryV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub neighbours: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub prefer: Option<PreferenceV1>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
     /// Over every shard that is searched. By default, this one's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub statistics: Option<StatisticsV1>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subtree: Option<SubtreeV1>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1514,21 +1514,6 @@ pub enum Mode {
     Keywords,
 }
 
-/// Makes a score `text_factor` times the usual one, plus a bonus by one of the properties.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct PreferenceV1 {
-    /// By the property's value as text, or by its last item if it is a list.
-    pub bonuses: HashMap<String, f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub key: String,
-    pub text_factor: f64,
-    /// A filter that a node must pass to get a bonus.
-    #[serde(rename = "where")]
-    pub preference_v1_where: HashMap<String, Option<serde_json::Value>>,
-}
-
 /// What BM25 needs to know of the searched nodes. Those of several shards add up.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -1539,6 +1524,19 @@ pub struct StatisticsV1 {
     pub holders: HashMap<String, i64>,
     pub nodes: i64,
     pub terms: i64,
+}
+
+/// Makes the score `text_factor` times the usual one, plus the bonus of the node's tag.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SubtreeV1 {
+    /// By the last id of a tag's path.
+    pub bonuses: HashMap<String, f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph whose taxonomy the tags must name.
+    pub taxonomy: String,
+    pub text_factor: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -53,6 +53,7 @@ _CACHED_SELECTIONS = 8
 
 class Corpus:
     def __init__(self, rules: SearchRules, file: VectorFile, model: str | None) -> None:
+        self.tag_keys = rules.tag_keys
         self._reader = Reader(rules)
         self.replicas: dict[str, Replica] = {}
         self.scopes: defaultdict[int, set[str]] = defaultdict(set)

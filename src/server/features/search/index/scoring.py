@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .....shared.contracts.search import Coverage, Preference, Query, Statistics
+from .....shared.contracts.search import Coverage, Query, Statistics, Subtree
 from .....shared.filters import matcher
-from .....shared.properties import EMPTY, unpack
+from .....shared.properties import EMPTY, pack, unpack
 from .....shared.vectors import FLOAT_BYTES
 from ....graph.adjacency import Adjacency
 from ..messages import Ask
@@ -146,7 +146,7 @@ class Scores:
             return
         comparison = Comparison(vectors.tables[size], vector)
         # Estimates will do for the worse matches, unless something may lift those to the top.
-        filtered = query.where != EMPTY or query.since or query.until or query.prefer
+        filtered = query.where != EMPTY or query.since or query.until or query.subtree
         exact = filtered or len(self._messages.places)
         bonuses = self._keywords * _KEYWORDS_TO_MEANING if self._weights else None
         cosines = comparison.by_place(by_size[size], None if exact else wanted, bonuses)
@@ -177,8 +177,8 @@ class Scores:
             scores *= 1 + _SENDER_BONUS * self._senders
         if len(messages) and self.terms:
             scores[messages] = self._message_scores()
-        if prefer := query.prefer:
-            scores = scores * prefer.text_factor + _bonuses(self._corpus, selection, prefer)
+        if subtree := query.subtree:
+            scores = scores * subtree.text_factor + _bonuses(self._corpus, selection, subtree)
         _put_successors_first(selection, scores)
         return scores
 
@@ -251,19 +251,21 @@ def _statistics(selection: Selection, found: dict[str, Postings]) -> Statistics:
     return Statistics(count, selection.terms, holders)
 
 
-def _bonuses(corpus: Corpus, selection: Selection, prefer: Preference) -> Array:
-    key = prefer.where, prefer.key
-    if selection.cache.get(Preference, (None,))[0] != key:
-        matches, places = matcher(prefer.where), defaultdict(list)
-        for place, doc in enumerate(selection.docs.tolist()):
-            replica, slot = corpus.locate(doc)
-            if matches(packed := replica.graph.packed[slot]):
-                value = unpack(packed).get(prefer.key)
-                places[str(value[-1] if isinstance(value, list) and value else value)].append(place)
-        selection.cache[Preference] = key, places
+def _bonuses(corpus: Corpus, selection: Selection, subtree: Subtree) -> Array:
+    if selection.cache.get(Subtree, (None,))[0] != subtree.taxonomy:
+        places = defaultdict(list)
+        if corpus.tag_keys:
+            tree_key, path_key = corpus.tag_keys
+            is_tagged = matcher(pack({tree_key: subtree.taxonomy}))
+            for place, doc in enumerate(selection.docs.tolist()):
+                replica, slot = corpus.locate(doc)
+                if is_tagged(packed := replica.graph.packed[slot]):
+                    path = unpack(packed).get(path_key)
+                    places[str(path[-1] if isinstance(path, list) and path else path)].append(place)
+        selection.cache[Subtree] = subtree.taxonomy, places
     bonuses = np.zeros(len(selection), np.float32)
-    for value, holders in selection.cache[Preference][1].items():
-        bonuses[holders] = prefer.bonuses.get(value, 0)
+    for value, holders in selection.cache[Subtree][1].items():
+        bonuses[holders] = subtree.bonuses.get(value, 0)
     return bonuses
 
 
