@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from epigraph import Client
+from epigraph import Client, connect
 from epigraph.server.store.verification import verify
 from epigraph.shared.settings import Settings
 from tests.support.daemons import Daemon
@@ -57,7 +57,10 @@ class Fleet:
 
     def connect(self, **options: Any) -> Client[Any]:
         """A client that must find out for itself where the graphs have gone."""
-        return self.shards[HOME].daemon.connect(endpoints=[self._endpoint(HOME)], **options)
+        return connect(**self.options(**options))
+
+    def options(self, **options: Any) -> dict[str, Any]:
+        return self.shards[HOME].daemon.options(endpoints=[self._endpoint(HOME)], **options)
 
     async def move(self) -> None:
         """Add the guest, or remove it. If this is cancelled, `finish_move` is owed."""

@@ -19,9 +19,9 @@ _stamps = count()
 class WriteOutcomes:
     """Of one sequence, such as a graph's versions or a channel's messages."""
 
-    def __init__(self, name: str, tally: Counter[str]) -> None:
+    def __init__(self, name: str, counts: Counter[str]) -> None:
         self._name = name
-        self._tally = tally
+        self._counts = counts
         self._doubtful: set[str] = set()
         self._promised: dict[str, int] = {}
 
@@ -42,21 +42,21 @@ class WriteOutcomes:
         """With the write's place in the sequence, or None if it is said to have left no trace."""
         self._doubtful.remove(stamp)
         if place is None:
-            self._tally["refused_or_idle"] += 1
+            self._counts["refused_or_idle"] += 1
         else:
             self._promised[stamp] = place
 
-    def judge(self, kept: Iterable[tuple[str, int]]) -> None:
+    def check(self, kept: Iterable[tuple[str, int]]) -> None:
         """Takes the stamps that are new in the sequence, with their places."""
         for stamp, place in kept:
             if stamp in self._doubtful:
                 self._doubtful.remove(stamp)
-                self._tally["unanswered_and_kept"] += 1
+                self._counts["unanswered_and_kept"] += 1
                 continue
             promised = self._promised.pop(stamp, None)
             require(promised, f"{self._name} has {stamp!r} at {place}: doubled, or refused")
             require(promised == place, f"{self._name} has {stamp!r} at {place}, not {promised}")
-            self._tally["acknowledged"] += 1
+            self._counts["acknowledged"] += 1
         require(not self._promised, f"{self._name} lost what it acknowledged: {self._promised}")
-        self._tally["unanswered_and_absent"] += len(self._doubtful)
+        self._counts["unanswered_and_absent"] += len(self._doubtful)
         self._doubtful.clear()

@@ -17,7 +17,7 @@ from tests.support.stores import flip
 from ..campaign import require
 from .fleet import InstrumentedDaemon
 
-_AIMING_SECS = 5
+_TIMED_KILL_SECS = 5
 _TIMEOUT_SECS = 1
 
 
@@ -37,7 +37,7 @@ class Rewrites:
     def _under_load(self, aim: str) -> list[str] | None:
         daemon, gauge = self._daemon.start(), self._target.gauges[aim]
         with daemon.connect_sync(timeout=_TIMEOUT_SECS) as client, suppress(ShardUnavailable):
-            graph, deadline = client.graph("g"), monotonic() + _AIMING_SECS
+            graph, deadline = client.graph("g"), monotonic() + _TIMED_KILL_SECS
             while monotonic() < deadline:
                 self._write(graph)
                 if aim == "repair":

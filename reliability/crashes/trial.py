@@ -1,4 +1,4 @@
-"""One store's life. A round is load, a kill, a restart, the last answers, and a verdict."""
+"""The rounds on one store. Each is load, a kill, a restart, the last answers, and the checks."""
 
 import asyncio
 from collections import Counter
@@ -12,34 +12,42 @@ from epigraph import Client, ShardUnavailable
 from epigraph.shared.names import direct_channel_name
 from tests.support.tiny_client import owner
 
+from .features import Features
 from .fleet import GUEST, HOME, Fleet, InstrumentedDaemon
-from .workloads import Edits, Secrets, Talk
+from .workloads import Conversations, Edits, Purges
 
 _AGENT = "agent"
 _CLIENTS = 3
 _WRITERS_PER_GRAPH = 3
-_LEAD_SECS = 0.15  # the most load before a kill is aimed
-_AIMING_SECS = 1  # then it comes from outside, wherever it lands
+_LOAD_SECS = 0.15  # the most load before a kill is aimed
+_TIMED_KILL_SECS = 1  # then it comes from outside, wherever it lands
 _GIVING_UP = 0.4  # the share of clients that end with the daemon, and never learn the outcome
-_PAUSE_SECS = {Edits: 0.002, Talk: 0.01, Secrets: 0.15}  # the most, between two steps
+_PAUSE_SECS = {
+    Edits: 0.002,
+    Conversations: 0.01,
+    Purges: 0.15,
+    Features: 0.01,
+}  # the most, between two steps
 
-Workload = Edits | Secrets | Talk
+Workload = Edits | Features | Purges | Conversations
 
 
 class Trial:
-    def __init__(self, fleet: Fleet, random: Random, tally: Counter[str]) -> None:
+    def __init__(self, fleet: Fleet, random: Random, counts: Counter[str]) -> None:
         self._fleet = fleet
         self._random = random
-        self._tally = tally
+        self._counts = counts
         names = [_word_for(shard, f"agent:{_AGENT}.{{}}") for shard in fleet.shards]
         self._owners = [f"{_AGENT}.{name}" for name in names]
         pattern = direct_channel_name(_AGENT, "x").removesuffix("x") + "{}"
         self._listeners = [_word_for(shard, pattern) for shard in fleet.shards]
-        self.edits = [Edits(f"agent:{id}", tally) for id in self._owners]
+        self.edits = [Edits(f"agent:{id}", counts) for id in self._owners]
+        options = fleet.options(agent=_AGENT)
         self._workloads: list[Workload] = [
             *self.edits,
-            *(Secrets(edits.name, tally, self._secrets_on_disk) for edits in self.edits),
-            *(Talk(pattern.format(id), id, tally) for id in self._listeners),
+            *(Purges(edits.name, counts, self._secrets_on_disk) for edits in self.edits),
+            *(Features(f"{edits.name}/features", counts, options) for edits in self.edits),
+            *(Conversations(pattern.format(id), id, counts) for id in self._listeners),
         ]
         self._over = asyncio.Event()
 
@@ -62,7 +70,7 @@ class Trial:
         self._over.clear()
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._client(share)) for share in shares]
-            await asyncio.sleep(random.uniform(0, _LEAD_SECS))
+            await asyncio.sleep(random.uniform(0, _LOAD_SECS))
             tasks.append(group.create_task(self._start_work(target, aim)))
             await self._kill(target, aim)
             self._over.set()
@@ -73,11 +81,11 @@ class Trial:
             await target.restart()
             await asyncio.wait(tasks[-1:])
             if fleet.moving:
-                self._tally["moves_resumed"] += 1
+                self._counts["moves_resumed"] += 1
                 await fleet.finish_move()
         await fleet.verify()
         for workload in self._workloads:
-            await workload.judge(admin)
+            await workload.check(admin)
         return inside
 
     async def _client(self, workloads: list[Workload]) -> None:
@@ -110,9 +118,9 @@ class Trial:
     async def _kill(self, target: InstrumentedDaemon, aim: str) -> None:
         if aim != "anywhere":
             if aim == "move":  # it has many steps
-                await asyncio.sleep(self._random.uniform(0, 2 * _LEAD_SECS))
+                await asyncio.sleep(self._random.uniform(0, 2 * _LOAD_SECS))
             target.gauges[aim].kill_at = 1 - self._random.random()
-            deadline = monotonic() + _AIMING_SECS
+            deadline = monotonic() + _TIMED_KILL_SECS
             while target.alive and monotonic() < deadline:
                 await asyncio.sleep(0.002)
         target.daemon.kill()

@@ -1,4 +1,4 @@
-"""The load. Each kind takes one step at a time, and can judge what is left after a crash."""
+"""The load. Each kind takes one step at a time, and can check what is left after a crash."""
 
 import asyncio
 import re
@@ -23,9 +23,9 @@ _secrets = count()
 class Edits:
     """Single writes and batches, some of them several events long, and a live follower."""
 
-    def __init__(self, name: str, tally: Counter[str]) -> None:
+    def __init__(self, name: str, counts: Counter[str]) -> None:
         self.name = name
-        self._outcomes = WriteOutcomes(name, tally)
+        self._outcomes = WriteOutcomes(name, counts)
         self._model = Model()
         self._sent: dict[str, list[Any]] = {}
         self._causes: list[str | None] = []
@@ -42,13 +42,13 @@ class Edits:
             self._shown.append(event.cause)
             require(event.version == len(self._shown), f"the feed of {self.name} skips or repeats")
 
-    async def judge(self, admin: Client[Any]) -> None:
+    async def check(self, admin: Client[Any]) -> None:
         graph, events = admin.graph(self.name), list[Event]()
         while page := await graph.events(len(self._causes) + len(events)):
             events += page
         self._causes += [event.cause for event in events]
         writes = [(stamp, [*run]) for stamp, run in groupby(events, lambda e: e.cause) if stamp]
-        self._outcomes.judge((stamp, run[-1].version) for stamp, run in writes)
+        self._outcomes.check((stamp, run[-1].version) for stamp, run in writes)
         for stamp, run in writes:
             self._replay(stamp, len(run))
         self._sent.clear()
@@ -76,12 +76,12 @@ class Edits:
             raise Violation(f"{self.name} applied {stamp!r} to a node that is gone") from None
 
 
-class Secrets:
+class Purges:
     """Nodes that are added among a graph's other writes, and then purged."""
 
-    def __init__(self, name: str, tally: Counter[str], on_disk: Callable[[], set[str]]) -> None:
+    def __init__(self, name: str, counts: Counter[str], on_disk: Callable[[], set[str]]) -> None:
         self.name = name
-        self._tally = tally
+        self._counts = counts
         self._on_disk = on_disk
         self._kept: set[str] = set()
         self._doubtful: set[str] = set()
@@ -95,10 +95,10 @@ class Secrets:
             await graph.purge(id)
             self._doubtful.remove(id)
             self._erased.add(id)
-            self._tally["purges"] += 1
+            self._counts["purges"] += 1
             require(id not in self._on_disk(), f"{id} is in a file, though its purge has returned")
 
-    async def judge(self, admin: Client[Any]) -> None:
+    async def check(self, admin: Client[Any]) -> None:
         graph = admin.graph(self.name)
         for id in self._doubtful:
             if await graph.has_node(id):
@@ -111,14 +111,14 @@ class Secrets:
         require(not self._erased & self._on_disk(), f"what {self.name} purged is back in a file")
 
 
-class Talk:
+class Conversations:
     """Conversations in the direct channel of the clients' agent and `listener`."""
 
-    def __init__(self, name: str, listener: str, tally: Counter[str]) -> None:
+    def __init__(self, name: str, listener: str, counts: Counter[str]) -> None:
         self.name = name
         self._listener = listener
-        self._messages = WriteOutcomes(f"the messages of {name}", tally)
-        self._closes = WriteOutcomes(f"the records of {name}", tally)
+        self._messages = WriteOutcomes(f"the messages of {name}", counts)
+        self._closes = WriteOutcomes(f"the records of {name}", counts)
         self._texts: list[str] = []
         self._records: list[Any] = []
 
@@ -133,13 +133,13 @@ class Talk:
         with self._messages.attempt() as stamp:
             self._messages.answered(stamp, await chat.send(stamp))
 
-    async def judge(self, admin: Client[Any]) -> None:
+    async def check(self, admin: Client[Any]) -> None:
         chat, messages = admin.channels.get(self.name), list[Any]()
         while page := await chat.messages(len(messages)):
             messages += page
         texts, known = [message.text for message in messages], len(self._texts)
         require(texts[:known] == self._texts, f"{self.name} lost an earlier message")
-        self._messages.judge((message.text, message.id) for message in messages[known:])
+        self._messages.check((message.text, message.id) for message in messages[known:])
         self._texts = texts
 
         latest = await chat.info()
@@ -147,7 +147,7 @@ class Talk:
         records = await asyncio.gather(*map(chat.record, numbers))
         require(all(records), f"{self.name} has a closed conversation with no record")
         require(latest.closed or not await chat.record(latest.conversation), "a record came early")
-        self._closes.judge((record.summary, record.conversation) for record in records)
+        self._closes.check((record.summary, record.conversation) for record in records)
         self._records += records
         recorded = [r.conversation for r in self._records for _ in range(r.message_count)]
         ongoing = [] if latest.closed else [latest.conversation] * (len(texts) - len(recorded))

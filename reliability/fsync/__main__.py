@@ -37,10 +37,10 @@ def main(seed: int, writes: int, keep: str | None) -> Figures:
         if keep:
             shutil.copyfile(output, keep)
         with output.open() as lines:
-            tally = trace.check(trace.parse(lines), daemon.process.pid)
-    found = tally["acknowledged"]
+            counts = trace.check(trace.parse(lines), daemon.process.pid)
+    found = counts["acknowledged"]
     require(found == sent, f"the trace has {found} acknowledgements of {sent}")
-    return dict(sorted(tally.items()))
+    return dict(sorted(counts.items()))
 
 
 async def _load(daemon: Daemon, random: Random, writes: int) -> int:

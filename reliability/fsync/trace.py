@@ -76,26 +76,26 @@ def parse(lines: Iterable[str]) -> Iterator[SystemCall]:
 
 def check(calls: Iterable[SystemCall], event_loop: int) -> Counter[str]:
     """Raises `Violation`, or counts what it has checked. `event_loop` is that thread's id."""
-    log, tally = _Log(), Counter[str]()
+    log, counts = _Log(), Counter[str]()
     connections = defaultdict[bytes, _Connection](_Connection)
     for call in calls:
         if call.file.endswith(f"/{LOG_FILE}-wal".encode()):
             if call.name == "pwrite64":
                 log.write(call)
             elif call.name in ("fsync", "fdatasync") and call.result == 0 and log.sync(call):
-                tally["fsyncs_on_the_loop" if call.thread == event_loop else "fsyncs_off_it"] += 1
+                counts["fsyncs_on_the_loop" if call.thread == event_loop else "fsyncs_off_it"] += 1
         elif call.file.startswith(b"socket:") and call.name == "read":
             connections[call.file].receive(call.data)
         elif call.file.startswith(b"socket:"):
             answered = connections[call.file].answer(call.data)
-            for deed, stamps in (("acknowledged", answered), ("shown", _stamps(call.data))):
+            for kind, stamps in (("acknowledged", answered), ("shown", _stamps(call.data))):
                 for found in stamps:
                     require(
                         log.durable_at.get(found, call.began) < call.began,
-                        f"{found.decode()} is {deed} in line {call.began + 1}, before its fsync",
+                        f"{found.decode()} is {kind} in line {call.began + 1}, before its fsync",
                     )
-                    tally[deed] += 1
-    return tally
+                    counts[kind] += 1
+    return counts
 
 
 class _Log:

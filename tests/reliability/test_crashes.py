@@ -7,7 +7,7 @@ from epigraph import NotFound, ShardUnavailable
 from reliability.campaign import Violation, campaign
 from reliability.crashes.__main__ import main
 from reliability.crashes.outcomes import WriteOutcomes
-from reliability.crashes.workloads import Edits, Secrets, Talk
+from reliability.crashes.workloads import Conversations, Edits, Purges
 
 
 def test_a_kill_of_each_kind_loses_nothing(run_campaign):
@@ -51,24 +51,24 @@ def test_the_outcomes_allow_only_what_the_writers_were_told(kept, complaint):
     found = [(stamps[fate], place) for place, fate in kept.items()]
     if complaint:
         with pytest.raises(Violation, match=complaint):
-            outcomes.judge(found)
+            outcomes.check(found)
     else:
-        outcomes.judge(found)
+        outcomes.check(found)
 
 
 async def test_each_workload_notices_damage(admin, agent):
     a, _ = await agent("a"), await agent("b")
-    random, tally, files = Random(1), Counter(), set()
-    edits, talk = Edits("agent:a", tally), Talk("channel:p2p:a:b", "b", tally)
-    secrets = Secrets("agent:a", tally, lambda: files)
+    random, counts, files = Random(1), Counter(), set()
+    edits, talk = Edits("agent:a", counts), Conversations("channel:p2p:a:b", "b", counts)
+    secrets = Purges("agent:a", counts, lambda: files)
     for workload in (edits, talk, secrets):
         for _ in range(5):
             await workload.step(a, random)
-        await workload.judge(admin)
+        await workload.check(admin)
 
     await admin.graph(edits.name).add_node("half of a batch")
     await admin.graph(talk.name).purge("message:1")
     files.update(f"secret-{number}-end" for number in range(100_000))
     for workload, complaint in ((edits, "add up"), (talk, "lost"), (secrets, "back in a file")):
         with pytest.raises(Violation, match=complaint):
-            await workload.judge(admin)
+            await workload.check(admin)
