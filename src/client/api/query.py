@@ -1,5 +1,6 @@
 """openCypher queries, and their answers as Python values."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -11,16 +12,19 @@ import msgspec
 
 from ...shared.contracts import query as ops
 from ...shared.contracts.records import Edge, Node, Record
-from ...shared.errors import EpigraphError, InvalidRequest
+from ...shared.errors import AccessDenied, EpigraphError, InvalidRequest
 from .batch import Given, packed
 from .elements import GraphHandle
 from .modes import Mode, either
 
-_MOST_KNOWN_WRITES = 1024
 _MICROSECOND_DIGITS = 6
 
-_known_writes: set[int] = set()
-"""Hashes of the queries that a daemon has said write, so that they need not be tried as reads."""
+# Texts, quoted names and comments are matched too, so that no word in them counts.
+_WRITING_WORD = re.compile(
+    r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|`[^`]*`?|//[^\n]*|/\*.*?(?:\*/|$)"""
+    r"|(?<![a-z_.:$])(create|merge|set|delete|remove)(?![\w:])",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class Path(Record):
@@ -55,23 +59,17 @@ class Querying(GraphHandle[Mode]):
         A query that writes is one atomic change, and is refused if `read_only`. One whose rows
         are larger than `max_bytes` fails, and writes nothing.
         """
-        given = packed(parameters)
-        if read_only or hash(query) not in _known_writes:
-            try:
-                return _rows(
-                    await self._link.call(
-                        ops.ReadQuery(self.name, query, given, deadline, max_bytes)
-                    )
-                )
+        fields = self.name, query, packed(parameters), deadline, max_bytes
+        # A write must be sent as one at once, or the writes after it would overtake it.
+        if read_only or not any(found[1] for found in _WRITING_WORD.finditer(query)):
+            return _rows(await self._link.call(ops.ReadQuery(*fields)))
+        try:
+            answer = await self._link.call(ops.WriteQuery(*fields), cause)
+        except (AccessDenied, InvalidRequest) as refusal:
+            try:  # the word may be only a variable's name
+                return _rows(await self._link.call(ops.ReadQuery(*fields)))
             except InvalidRequest as error:
-                if read_only or str(error) != ops.ONLY_READS:
-                    raise
-            if len(_known_writes) == _MOST_KNOWN_WRITES:
-                _known_writes.clear()
-            _known_writes.add(hash(query))
-        answer = await self._link.call(
-            ops.WriteQuery(self.name, query, given, deadline, max_bytes), cause
-        )
+                raise refusal if str(error) == ops.ONLY_READS else error from None
         if answer.rows is None:
             recalled = await self._link.call(ops.RecallAnswer(self.name, answer.version))
             answer = recalled or answer
