@@ -59,8 +59,10 @@ class Connection(asyncio.Protocol):
         self._trickled_secs = 0
         self._reading = True
         self._flush_due = False
+        self._serving = False
         self._scheduler = server.dispatcher.scheduler
         self._awaits_turn = False
+        self._asked_at = 0.0
         # An idle client whose machine has vanished would hold its place for ever.
         self._set_option(socket.SO_KEEPALIVE, 1)
         transport.set_protocol(self)
@@ -115,7 +117,7 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if self.ending:
             return
-        asked_at = monotonic()
+        self._asked_at = asked_at = monotonic()
         try:
             self._frames += self._reader.feed(data)
         except EpigraphError as error:
@@ -178,10 +180,20 @@ class Connection(asyncio.Protocol):
         self._flush_due = True
         self._loop.call_soon(self._pump)
 
+    def _send_late_reply(self) -> None:
+        """After a reply to a call that had to wait. The client's last one is sent at once."""
+        if not self._unanswered_bytes:
+            self.flush()
+            self._server.busy_poll.after_send(self._asked_at)
+            if self._reading and not self.held:
+                return  # a turn would find nothing to do
+        if not self._flush_due:
+            self._schedule()
+
     def _pump(self, started: float = 0) -> None:
         """Serve waiting frames for one turn, then write whatever has been answered."""
         frames, accounts = self._frames, self._scheduler.spent
-        self._flush_due = True
+        self._flush_due = self._serving = True
         while (
             has_room := self._unanswered_bytes < self._max_unanswered_bytes and not self.stalled
         ) and frames:
@@ -197,7 +209,7 @@ class Connection(asyncio.Protocol):
                 # This covers what the dispatcher has charged for the frame's calls.
                 accounts[self.agent] = charged + spent
                 started = 0
-        self._flush_due = False
+        self._flush_due = self._serving = False
         self.flush()
         if self._reading != (has_room and not frames) and not self._transport.is_closing():
             self._reading = not self._reading

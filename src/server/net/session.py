@@ -79,8 +79,8 @@ class Session(Connection):
         self._reply_bytes += len(packed)
         if self._reply_bytes > _FLUSH_BYTES:
             self.flush()
-        if not self._flush_due:
-            self._schedule()
+        if not self._flush_due or not (self._serving or self._unanswered_bytes):
+            self._send_late_reply()
 
     def flush(self) -> None:
         if self._replies:

@@ -12,7 +12,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from time import monotonic
+from time import monotonic, time
 
 from ...shared.errors import StorageError
 from ...shared.limits import KIB
@@ -28,6 +28,7 @@ POSITION_FILE = "journal.position"
 _QUICK_SECS = 0.001
 _QUICK_COMMITS = 16  # in a row, after one that took a millisecond, before commits are inline again
 _MAX_QUICK_COMMITS = 10_000  # the slower it was, the more
+_FINE_TICK_SECS, _COARSE_TICK_SECS = 0.05, 2  # of a file system's clock, at most
 _COMMIT_BYTES = 6 * KIB  # what the least commit adds to SQLite's write-ahead log
 
 
@@ -47,6 +48,8 @@ class Committer:
             check_position(folder, read_position(folder), self.position, writer.lost)
         self._position_file = os.open(folder / POSITION_FILE, os.O_RDWR | os.O_CREAT, 0o600)
         self._files = {name: os.stat(name) for name in (str(log), f"{log}-wal")}  # noqa: PTH116
+        self._folder_name = str(folder)
+        self._sound_folder: tuple[int, int] | None = None
 
     def commit(self, data: CommitData, done: Done) -> None:
         if fault := self.fault():
@@ -60,17 +63,28 @@ class Committer:
             attempt.add_done_callback(lambda _: self._finish(attempt.result(), done))
 
     def fault(self) -> StorageError | None:
-        """SQLite goes on writing to a file that has been deleted, or replaced."""
-        for name, opened in self._files.items():
-            try:
-                if os.path.samestat(opened, os.stat(name)):  # noqa: PTH116
-                    continue
-            except OSError:
-                pass
+        """SQLite goes on writing to a file that has been deleted, or replaced.
+
+        Either changes the folder, so the files are looked at only then. Once a file's times have
+        been read, Linux gives it a new one at its next write, and that slows the fsync by half.
+        """
+        name = self._folder_name
+        try:
+            folder = os.stat(name)  # noqa: PTH116
+            if (seen := (folder.st_ino, folder.st_ctime_ns)) == self._sound_folder:
+                return None
+            # A second change within one tick of the clock would leave the folder's time as it is.
+            tick = _FINE_TICK_SECS if folder.st_ctime % 1 else _COARSE_TICK_SECS
+            is_settled = time() - folder.st_ctime > tick
+            for name, opened in self._files.items():
+                if not os.path.samestat(opened, os.stat(name)):  # noqa: PTH116
+                    raise FileNotFoundError(name)
+        except OSError:
             return StorageError(
                 f"{name} was deleted or replaced while the daemon ran, so no write would last:"
                 " run `epigraph stop`, which saves what the daemon still has open"
             )
+        self._sound_folder = seen if is_settled else None
         return None
 
     def close(self) -> None:
@@ -98,8 +112,10 @@ class Committer:
     def _finish(self, error: sqlite3.Error | None, done: Done) -> None:
         if error is None:
             self.position += 1
-            with suppress(OSError):
+            try:  # noqa: SIM105  (`suppress` would cost as much as the write)
                 os.pwrite(self._position_file, b"%d\n" % self.position, 0)
+            except OSError:
+                pass
         # After an error too: on a full disk, the room that the write-ahead log has is all there is.
         if error or self._wal_bytes > WAL_BYTES or self._writer.tail_is_long:
             self._wal_bytes = 0

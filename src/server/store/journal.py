@@ -1,9 +1,10 @@
 """Group commit.
 
 At most one commit is on its way to the disk. Whatever is written meanwhile forms the next one,
-so the slower the disk, the more writes share an fsync. Left at that, busy writers would settle
-into two groups that take turns; so a commit waits a moment for as many writes as were under way
-when the last one ended. A lone writer never waits.
+so the slower the disk, the more writes share an fsync. Busy writers then settle into two groups
+that take turns: one takes its replies and sends its next writes while the other's are committed.
+That overlap is worth a second commit only on a quick disk. On any other, a commit waits a moment
+for as many writes as were under way when the last one ended. A lone writer never waits.
 
 If a commit fails, every graph with uncommitted events is dropped from memory, to be loaded again
 from the log, and every waiting write gets the error: the later ones may rest on the lost ones.
@@ -14,6 +15,7 @@ import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
+from time import monotonic
 from typing import Protocol
 
 from ...shared.contracts.events import Event
@@ -26,6 +28,8 @@ from .loaded_graph import LoadedGraph, Unsent
 logger = logging.getLogger(__name__)
 
 _LINGER_SECS = 0.001
+_OVERLAP_SECS = 200e-6  # about what a client needs to take its replies and send its next writes
+_SLOWING = 1.1  # how fast the estimate of a commit's time may rise, so that one stall is ignored
 
 
 class Request(Protocol):
@@ -37,12 +41,12 @@ class Request(Protocol):
 
 
 class _Commit:
-    __slots__ = ("answers", "graphs", "over", "rewrites", "sent", "writes")
+    __slots__ = ("graphs", "over", "rewrites", "sent", "writes")
 
     def __init__(self) -> None:
-        self.graphs: dict[LoadedGraph, None] = {}
+        self.graphs: dict[LoadedGraph, list[tuple[Request, object]]] = {}
+        """With the answers that wait for each."""
         self.sent: list[Unsent] = []
-        self.answers: list[tuple[Request, object]] = []
         self.rewrites: list[Rewrite] = []
         self.writes = 0
         self.over: Signal | None = None
@@ -60,13 +64,15 @@ class Journal:
         self._forming: _Commit | None = None
         self._in_flight: _Commit | None = None
         self._expected_writes = 1
+        self._commit_secs = _LINGER_SECS
 
     def enlist(self, loaded: LoadedGraph) -> None:
         """Put a graph's new events into the next commit."""
         commit = self._forming
         if commit is None:
             commit = self._forming = _Commit()
-        commit.graphs[loaded] = None
+        if loaded not in commit.graphs:
+            commit.graphs[loaded] = []
         commit.writes += 1
         if self._in_flight is None and commit.writes in (1, self._expected_writes):
             self._schedule(commit)
@@ -84,11 +90,13 @@ class Journal:
     def answer(self, call: Request, result: object) -> None:
         """Answer a write once its graph is committed. A conflict or a "no change" rests on the
         graph's uncommitted events as much as a success does."""
-        commit = self._forming or self._in_flight
-        if commit and call.loaded is not None and call.loaded.uncommitted:
-            commit.answers.append((call, result))
-        else:
-            call.answer(result)
+        commit = self._forming
+        if commit is None or call.loaded not in commit.graphs:
+            commit = self._in_flight
+            if commit is None or call.loaded not in commit.graphs:
+                call.answer(result)
+                return
+        commit.graphs[call.loaded].append((call, result))
 
     async def settled(self) -> None:
         """Wait until all that has been written so far is committed, or has failed."""
@@ -107,41 +115,54 @@ class Journal:
             return  # it filled up before its time, and has gone
         self._in_flight, self._forming = commit, None
         data, now = CommitData([], [], [], commit.rewrites), datetime.now(UTC)
+        segments, marks, state = data[:3]
         for loaded in commit.graphs:
             commit.sent.append(unsent := loaded.take_unsent(now))
-            data.segments.extend(unsent.segments)
-            data.marks.extend(unsent.marks)
-            data.state.extend(unsent.state)
-        self._committer.commit(data, partial(self._finish, commit))
+            segments += unsent.segments
+            marks += unsent.marks
+            state += unsent.state
+        self._committer.commit(data, partial(self._finish, commit, monotonic()))
 
-    def _finish(self, commit: _Commit, failure: StorageError | None) -> None:
-        if failure and not self.failure:
-            logger.error("writes are failing: %s", failure)
-        self.failure, self._in_flight = failure, None
+    def _finish(self, commit: _Commit, started: float, failure: StorageError | None) -> None:
         if failure:
-            following, self._forming = self._forming, None
-            for lost in filter(None, (commit, following)):
-                for loaded in lost.graphs:
-                    self._graphs.discard(loaded)
-                _conclude(lost, failure)
+            self._fail(commit, failure)
             return
-        for loaded, sent in zip(commit.graphs, commit.sent, strict=True):
-            events = loaded.confirm(sent)
+        self.failure = self._in_flight = None
+        self._commit_secs = min(monotonic() - started, self._commit_secs * _SLOWING)
+        # Graph by graph, so that the first writers go on while the others are seen to.
+        for (loaded, answers), sent in zip(commit.graphs.items(), commit.sent, strict=True):
+            if events := loaded.confirm(sent):
+                self._observe(loaded, events)
+            for call, result in answers:
+                call.answer(result)
             self._graphs.recount(loaded)
-            for observe in self.observers if events else ():
-                try:
-                    observe(loaded, events)
-                except Exception:  # the write stands, and must be answered
-                    logger.exception("an observer of %r failed", loaded.name)
-        _conclude(commit, None)
-        self._expected_writes = commit.writes
-        if self._forming:
-            self._expected_writes += self._forming.writes
-            self._schedule(self._forming)
+        if commit.over:
+            fire(commit.over)
+        following = self._forming
+        under_way = commit.writes + (following.writes if following else 0)
+        self._expected_writes = 1 if self._commit_secs < _OVERLAP_SECS else under_way
+        if following:
+            self._schedule(following)
 
+    def _observe(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        observers = self.observers
+        if loaded.derived:
+            observers = [*(state.on_commit for state in loaded.derived.values()), *observers]
+        for observe in observers:
+            try:
+                observe(loaded, events)
+            except Exception:  # the write stands, and must be answered
+                logger.exception("an observer of %r failed", loaded.name)
 
-def _conclude(commit: _Commit, failure: StorageError | None) -> None:
-    for call, result in commit.answers:
-        call.answer(failure or result)
-    if commit.over:
-        fire(commit.over)
+    def _fail(self, commit: _Commit, failure: StorageError) -> None:
+        if not self.failure:
+            logger.error("writes are failing: %s", failure)
+        following, self._forming = self._forming, None
+        self.failure, self._in_flight = failure, None
+        for lost in filter(None, (commit, following)):
+            for loaded, answers in lost.graphs.items():
+                self._graphs.discard(loaded)
+                for call, _ in answers:
+                    call.answer(failure)
+            if lost.over:
+                fire(lost.over)

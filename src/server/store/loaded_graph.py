@@ -79,6 +79,9 @@ class Derived:
     def build(cls, graph: Graph) -> Steps[Self]:
         raise NotImplementedError
 
+    def on_commit(self, loaded: "LoadedGraph", events: list[Event]) -> None:
+        """As a feature's hook of this name, but at no cost to the graphs without this state."""
+
     @property
     def estimated_bytes(self) -> int:
         return 0

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from time import monotonic
 
-POLL_SECS = 100e-6
+POLL_SECS = 250e-6  # long enough for a commit on a quick disk
 
 
 class BusyPoll:
@@ -24,7 +24,7 @@ class BusyPoll:
 
     def after_send(self, received_at: float) -> None:
         """`received_at` is when the peer's latest frame arrived."""
-        if received_at < self._until and not self._polling:
+        if 0 < self._until - received_at <= POLL_SECS and not self._polling:
             self._polling = True
             self._call_soon(self._poll)
         self._until = monotonic() + POLL_SECS

@@ -19,7 +19,6 @@ from ...graph.model import Graph
 from ...graph.planning import Plan
 from ...runtime.call import Call, handler
 from ...runtime.derived import build, derived
-from ...runtime.feature import Feature
 from ...runtime.long_calls import edit_in_slices
 from ...store.loaded_graph import Derived, LoadedGraph
 
@@ -43,17 +42,14 @@ class LastOrder(Derived):
         if b"order" in packed:
             self.value = max(self.value, model.order_of(unpack(packed)))
 
-
-class Entities(Feature):
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         """An import numbers its relations itself."""
-        if isinstance(last := loaded.derived.get(LastOrder), LastOrder):
-            if sum(len(event.changes) for event in events) > SLICE_ITEMS:
-                del loaded.derived[LastOrder]  # building it again takes turns, unlike this
-                return
-            for change in (change for event in events for change in event.changes):
-                if type(change) is PutEdge:
-                    last.note(change.packed)
+        if sum(len(event.changes) for event in events) > SLICE_ITEMS:
+            del loaded.derived[LastOrder]  # building it again takes turns, unlike this
+            return
+        for change in (change for event in events for change in event.changes):
+            if type(change) is PutEdge:
+                self.note(change.packed)
 
 
 class GraphSource:

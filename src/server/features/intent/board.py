@@ -18,6 +18,7 @@ import msgspec
 from msgspec import Struct
 from sortedcontainers import SortedList, SortedSet
 
+from ....shared.contracts.events import Event, Mark
 from ....shared.contracts.intent_records import (
     PREFIX,
     Attempt,
@@ -31,12 +32,12 @@ from ....shared.names import DIRECTORY
 from ...concurrency.steps import Steps, take_turn
 from ...concurrency.waiting import NotYet, fire, new_signal
 from ...graph.adjacency import edges_of
-from ...graph.model import Graph
+from ...graph.model import GRANT_PREFIX, Graph
 from ...runtime.call import Call
 from ...runtime.derived import derived
 from ...runtime.directory import Directory
 from ...runtime.roles import has_left, is_removed
-from ...store.loaded_graph import Derived
+from ...store.loaded_graph import Derived, LoadedGraph
 from . import stored
 from .schedule import Constraint, Schedule, end, start
 
@@ -144,6 +145,12 @@ class Board(Derived):
             yield
         yield from board._fill_queues()
         return board
+
+    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        # A grant is an event of its own.
+        firsts = (change for event in events for change in event.changes[:1])
+        if any(type(it) is Mark and it.key.startswith(GRANT_PREFIX) for it in firsts):
+            self.rights_version = -1
 
     @property
     def estimated_bytes(self) -> int:

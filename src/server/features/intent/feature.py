@@ -1,6 +1,6 @@
 """The intent graph's state that is not in any one graph, and what a purge of it must respect."""
 
-from ....shared.contracts.events import Event, Mark
+from ....shared.contracts.events import Mark
 from ....shared.contracts.intent import IntentWrite
 from ....shared.contracts.intent_records import PREFIX, Attempt, Proposal, TaskNote
 from ....shared.errors import Conflict
@@ -9,12 +9,11 @@ from ....shared.receipts import Signer
 from ....shared.settings import Settings
 from ...concurrency.steps import Steps, finish
 from ...concurrency.waiting import when_ready
-from ...graph.model import GRANT_PREFIX, Graph
+from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.feature import Feature, PurgeScope
 from ...runtime.reserved import ReservedIds
 from ...runtime.roles import require_authority
-from ...store.loaded_graph import LoadedGraph
 from .board import Board
 from .policy import load_rules
 from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, lease_mark, read
@@ -32,13 +31,6 @@ class Intent(Feature):
     def __init__(self, settings: Settings) -> None:
         self.rules = load_rules(settings.intent_policy)
         self.signer = Signer(read_secret(settings))
-
-    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        if isinstance(board := loaded.derived.get(Board), Board):
-            # A grant is an event of its own.
-            firsts = (change for event in events for change in event.changes[:1])
-            if any(type(it) is Mark and it.key.startswith(GRANT_PREFIX) for it in firsts):
-                board.rights_version = -1
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         """A node goes with its attempt, its notes and the proposals that concern it."""

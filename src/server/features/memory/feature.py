@@ -1,13 +1,12 @@
 """Keeps each graph's index of facts informed, and makes facts follow a rename or a purge."""
 
-from ....shared.contracts.events import Edit, Event
+from ....shared.contracts.events import Edit
 from ...concurrency.steps import Steps, finish
 from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.derived import build, updating
 from ...runtime.feature import Feature, PurgeScope
 from ...runtime.search_rules import NodeType, SearchRules
-from ...store.loaded_graph import LoadedGraph
 from .index import FactIndex
 from .intervals import Revision
 from .stored import ABOUT, MENTIONS, PREFIX, decode_fact
@@ -21,10 +20,6 @@ class Memory(Feature):
             "Passage": NodeType("line", ("heading", "text"), ("source", "line")),
         }
     )
-
-    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        if isinstance(index := loaded.derived.get(FactIndex), FactIndex):
-            index.note(events)
 
     async def widen_rename(self, call: Call, old: str, new: str) -> list[Edit]:
         graph = call.graph

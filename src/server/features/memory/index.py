@@ -90,7 +90,7 @@ class FactIndex(Derived):
     def estimated_bytes(self) -> int:
         return _FACT_BYTES * len(self.facts) + _BYTES_PER_CHAR * self._chars
 
-    def note(self, events: list[Event]) -> None:
+    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         """Mark what these events changed, unless they have been noted before."""
         for event in takewhile(lambda it: it.version > self._version, reversed(events)):
             for change in event.changes:
@@ -103,7 +103,7 @@ class FactIndex(Derived):
             self._version = max(self._version, events[-1].version)
 
     def catch_up(self, loaded: LoadedGraph) -> Steps[None]:
-        self.note(loaded.uncommitted)
+        self.on_commit(loaded, loaded.uncommitted)
         while self.stale:
             id = self.stale.pop()
             self.put(id, decode_fact(loaded.graph.get(id)))
