@@ -52,10 +52,11 @@ async def writes(trial: Trial) -> None:
         await side.create("alone")
         async with side.connect("alone") as graph:
             trial.samples["write"] = 1 / await _write_rate(trial, [graph], tasks_per_graph=1)
-    if "write-tasks" in trial.wanted:
+    if rows := {"write-tasks", "write-tasks-epistemic"}.intersection(trial.wanted):
         await side.create("shared")
         async with _one_graph(trial, "shared") as graphs:
-            trial.samples["write-tasks"] = await _write_rate(trial, graphs, tasks_per_graph=TASKS)
+            measured = await _write_rate(trial, graphs, tasks_per_graph=TASKS)
+            trial.samples |= dict.fromkeys(rows, measured)
     if "write-graphs" in trial.wanted:
         names = [f"own{task}" for task in range(TASKS)]
         for name in names:

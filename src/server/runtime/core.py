@@ -20,7 +20,7 @@ class Core:
         self.settings = settings
         self.store = store
         self.graphs = GraphCache(store, settings.memory_mb * MIB * _GRAPHS_SHARE_OF_MEMORY)
-        self.journal = Journal(store.committer, self.graphs)
+        self.journal = Journal(store, self.graphs)
         self.gate = Gate(store, self.graphs)
         self.quota_bytes = settings.quota_mb * MIB
         self.disk_reserve = DiskReserve(settings)

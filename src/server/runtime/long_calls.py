@@ -69,6 +69,7 @@ async def edit_in_slices(
             await pause()
         if graph.live_bytes > size and quotas.is_full(call):
             raise quotas.full(call)
+        await call.core.journal.stage(loaded)
     if graph.version > version:
         call.core.journal.enlist(loaded)
     return Written(graph.version, graph.version > version)

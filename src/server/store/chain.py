@@ -68,6 +68,13 @@ class Write(Struct, array_like=True, gc=False):
     session: bytes = b""
 
 
+class _Changes(Struct, array_like=True, gc=False):
+    """The beginning of a `Write`."""
+
+    call: int
+    changes: list[Change]
+
+
 class Answer(Struct, array_like=True):
     """What a request was told, so that resending it does not apply it again."""
 
@@ -110,6 +117,7 @@ class _Entry(Struct, array_like=True, gc=False):
 _decode_body = msgspec.msgpack.Decoder(list[Raw]).decode
 _decode_entry = msgspec.msgpack.Decoder(_Entry).decode
 decode_write = msgspec.msgpack.Decoder(Write).decode
+_decode_changes_of = msgspec.msgpack.Decoder(_Changes).decode
 decode_changes = msgspec.msgpack.Decoder(list[Change]).decode
 
 
@@ -168,6 +176,13 @@ class Run(Struct, gc=False):
             )
             hash = self.hash if version == self.version else self.previous
             yield Stored(event, hash, len(raw), self.notes)
+
+    def changes(self) -> list[Change]:
+        """Those of all its events, for much less than the events would cost."""
+        try:
+            return [it for raw in self.writes for it in _decode_changes_of(raw).changes]
+        except MALFORMED:
+            raise Damaged(self.graph, self.start + 1, "it cannot be read") from None
 
     def answers(self) -> Iterator[Answer]:
         yield from self.notes.answers

@@ -30,6 +30,7 @@ _QUICK_COMMITS = 16  # in a row, after one that took a millisecond, before commi
 _MAX_QUICK_COMMITS = 10_000  # the slower it was, the more
 _FINE_TICK_SECS, _COARSE_TICK_SECS = 0.05, 2  # of a file system's clock, at most
 _COMMIT_BYTES = 6 * KIB  # what the least commit adds to SQLite's write-ahead log
+_REUSE_BYTES = WAL_BYTES // 2  # the count is rough, and a flush of the tail comes on top of it
 
 
 def storage_error(folder: Path, error: sqlite3.Error) -> StorageError:
@@ -117,7 +118,7 @@ class Committer:
             except OSError:
                 pass
         # After an error too: on a full disk, the room that the write-ahead log has is all there is.
-        if error or self._wal_bytes > WAL_BYTES or self._writer.tail_is_long:
+        if error or self._wal_bytes > _REUSE_BYTES or self._writer.tail_is_long:
             self._wal_bytes = 0
             self._thread.run(self._tidy).add_done_callback(_note_failure)
         done(storage_error(self._folder, error) if error else None)

@@ -119,6 +119,8 @@ class CommitData(NamedTuple):
     state: list[Entry]
     """What was overwritten in place."""
     rewrites: Sequence[Rewrite] = ()
+    staged_graphs: Sequence[str] = ()
+    """Those whose large writes have been staged. These come before their `segments`."""
 
 
 class Commits(Protocol):

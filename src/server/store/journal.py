@@ -20,15 +20,19 @@ from typing import Protocol
 
 from ...shared.contracts.events import Event
 from ...shared.errors import StorageError
+from ...shared.limits import MIB
 from ..concurrency.waiting import Signal, fire, new_signal
+from . import chain
 from .cache import GraphCache
-from .database import CommitData, Commits, Rewrite
+from .database import CommitData, Rewrite
 from .loaded_graph import LoadedGraph, Unsent
+from .store import Store
 
 logger = logging.getLogger(__name__)
 
 _LINGER_SECS = 0.001
 _OVERLAP_SECS = 200e-6  # about what a client needs to take its replies and send its next writes
+_STAGING_BYTES = 2 * MIB  # a commit of less holds the others up for only milliseconds
 _SLOWING = 1.1  # how fast the estimate of a commit's time may rise, so that one stall is ignored
 
 
@@ -53,12 +57,12 @@ class _Commit:
 
 
 class Journal:
-    def __init__(self, committer: Commits, graphs: GraphCache) -> None:
+    def __init__(self, store: Store, graphs: GraphCache) -> None:
         self.observers: list[Callable[[LoadedGraph, list[Event]], None]] = []
         """Called with each graph's newly committed events, before their writers are answered."""
         self.failure: StorageError | None = None
         """Why the latest commit failed, if it did."""
-        self._committer = committer
+        self._store = store
         self._graphs = graphs
         self._loop = asyncio.get_running_loop()
         self._forming: _Commit | None = None
@@ -77,6 +81,20 @@ class Journal:
         if self._in_flight is None and commit.writes in (1, self._expected_writes):
             self._schedule(commit)
 
+    async def stage(self, loaded: LoadedGraph) -> None:
+        """Store a large write in pieces, between which other graphs' commits go ahead.
+
+        The graph is hidden. It must be enlisted straight afterwards, or discarded if this raises.
+        """
+        if loaded.uncommitted_bytes < _STAGING_BYTES or self._latest_with(loaded):
+            return
+        try:
+            for segment in chain.merged(loaded.take_for_staging()):
+                await self._store.stage_write(segment)
+        except BaseException:
+            self._store.abandon_writes([loaded.name])
+            raise
+
     async def commit(self, loaded: LoadedGraph, rewrite: Rewrite | None = None) -> None:
         """Commit what a frozen graph has gained, and in the same step replace part of its log."""
         self.enlist(loaded)
@@ -90,19 +108,21 @@ class Journal:
     def answer(self, call: Request, result: object) -> None:
         """Answer a write once its graph is committed. A conflict or a "no change" rests on the
         graph's uncommitted events as much as a success does."""
-        commit = self._forming
-        if commit is None or call.loaded not in commit.graphs:
-            commit = self._in_flight
-            if commit is None or call.loaded not in commit.graphs:
-                call.answer(result)
-                return
-        commit.graphs[call.loaded].append((call, result))
+        if commit := self._latest_with(call.loaded):
+            commit.graphs[call.loaded].append((call, result))
+        else:
+            call.answer(result)
 
     async def settled(self) -> None:
         """Wait until all that has been written so far is committed, or has failed."""
         if commit := self._forming or self._in_flight:
             commit.over = commit.over or new_signal()
             await asyncio.shield(commit.over)
+
+    def _latest_with(self, loaded: LoadedGraph) -> _Commit | None:
+        if (commit := self._forming) and loaded in commit.graphs:
+            return commit
+        return commit if (commit := self._in_flight) and loaded in commit.graphs else None
 
     def _schedule(self, commit: _Commit) -> None:
         if commit.writes >= self._expected_writes:
@@ -114,14 +134,17 @@ class Journal:
         if commit is not self._forming:
             return  # it filled up before its time, and has gone
         self._in_flight, self._forming = commit, None
-        data, now = CommitData([], [], [], commit.rewrites), datetime.now(UTC)
-        segments, marks, state = data[:3]
+        now = datetime.now(UTC)
+        segments, marks, state, staged_graphs = [], [], [], []
         for loaded in commit.graphs:
             commit.sent.append(unsent := loaded.take_unsent(now))
             segments += unsent.segments
             marks += unsent.marks
             state += unsent.state
-        self._committer.commit(data, partial(self._finish, commit, monotonic()))
+            if unsent.is_staged:
+                staged_graphs.append(loaded.name)
+        data = CommitData(segments, marks, state, commit.rewrites, staged_graphs)
+        self._store.committer.commit(data, partial(self._finish, commit, monotonic()))
 
     def _finish(self, commit: _Commit, started: float, failure: StorageError | None) -> None:
         if failure:
@@ -160,6 +183,7 @@ class Journal:
         following, self._forming = self._forming, None
         self.failure, self._in_flight = failure, None
         for lost in filter(None, (commit, following)):
+            self._store.abandon_writes([loaded.name for loaded in lost.graphs])
             for loaded, answers in lost.graphs.items():
                 self._graphs.discard(loaded)
                 for call, _ in answers:

@@ -110,9 +110,20 @@ class Recent:
 class Unsent:
     """What a graph has gained since a commit last took its share."""
 
-    __slots__ = ("author", "marks", "run", "run_bytes", "segments", "sizes", "state", "writes")
+    __slots__ = (
+        "author",
+        "is_staged",
+        "marks",
+        "run",
+        "run_bytes",
+        "segments",
+        "sizes",
+        "state",
+        "writes",
+    )
 
     def __init__(self) -> None:
+        self.is_staged = False  # whether the store has earlier segments than these already
         self.segments: list[Segment] = []
         self.marks: list[Entry] = []
         self.state: list[Entry] = []
@@ -311,6 +322,13 @@ class LoadedGraph:
         unsent.segments.append(segment)
         for stored in events:
             self._hold(unsent, stored.event, stored.size)
+
+    def take_for_staging(self) -> list[Segment]:
+        self.end_run()
+        assert self._unsent
+        segments, self._unsent.segments = self._unsent.segments, []
+        self._unsent.is_staged = True
+        return segments
 
     def take_unsent(self, time: datetime) -> Unsent:
         self.end_run(time)

@@ -2,7 +2,8 @@
 
 A small commit is one row of the tail. A flush turns the tail into compressed segments, a few for
 each graph. Later work replaces segments in two steps, so that no transaction holds commits up for
-long: it *stages* the new ones, which nothing refers to yet, and then swaps them in.
+long: it *stages* the new ones, which nothing refers to yet, and then swaps them in. A large write
+is staged likewise, and its commit only links the segments.
 """
 
 from collections.abc import Iterable, Sequence
@@ -29,7 +30,8 @@ _LAST_VERSION = 2**63 - 1
 def is_small(data: CommitData) -> bool:
     size = sum([len(segment.body) for segment in data.segments])
     entries = len(data.marks) + len(data.state)
-    return size <= _ROW_BYTES and entries <= _ROW_ENTRIES and not data.rewrites
+    is_plain = not (data.rewrites or data.staged_graphs)
+    return is_plain and size <= _ROW_BYTES and entries <= _ROW_ENTRIES
 
 
 class LogWriter:
@@ -42,6 +44,9 @@ class LogWriter:
         """The commits that should be in the tail, and cannot be read."""
         self.flushed_graphs: set[str] = set()
         """Those that have gained segments with no index. Whoever packs them takes them out."""
+        self.has_staged = True
+        """Whether there may be staged segments that no work will use."""
+        self._staged_writes: dict[str, list[Staged]] = {}
         self._reset_tail()
         if tail.position:
             self._note(tail.as_commit(), 0)
@@ -63,7 +68,9 @@ class LogWriter:
             size = len(row[2]) + len(row[3])
             self._note(data, size)
         else:
-            size = self._flush([*self._commits, data], self.position + 1, data.rewrites)
+            staged = [it for graph in data.staged_graphs for it in self._staged_writes.pop(graph)]
+            size = self._flush([*self._commits, data], self.position + 1, data.rewrites, staged)
+            self.flushed_graphs.update(data.staged_graphs)
         self.position += 1
         return size
 
@@ -71,9 +78,19 @@ class LogWriter:
         return self._flush(self._commits, self.position) if self._commits else 0
 
     def stage(self, packed: Sequence[Packed]) -> list[Staged]:
+        self.has_staged = True
         self.db.reuse_write_ahead_log()
         with self.db.transaction():
             return self._store(packed, staged=True)
+
+    def stage_write(self, packed: Packed) -> None:
+        """It is kept until a commit names its graph, or until it is abandoned."""
+        self._staged_writes.setdefault(packed.segment.graph, []).extend(self.stage([packed]))
+
+    def abandon_writes(self, graphs: Iterable[str]) -> None:
+        self.has_staged = True
+        for graph in graphs:
+            self._staged_writes.pop(graph, None)
 
     def swap(self, rewrite: Rewrite) -> None:
         """For segments that hold the same events as those that they replace."""
@@ -82,14 +99,7 @@ class LogWriter:
 
     def insert(self, packed: Sequence[Packed], position: int) -> None:
         """Add segments at the ends of their graphs' logs, inside a transaction."""
-        self._link(self._store(packed, staged=False), position)
-        # No hash can show that a log's end is missing. A second record of where it ends does.
-        tips = {it.segment.graph.encode(): it.segment.version for it in packed}
-        self.db.many(
-            "INSERT INTO tips VALUES (?, ?)"
-            " ON CONFLICT (graph) DO UPDATE SET version = excluded.version",
-            tips.items(),
-        )
+        self._extend(self._store(packed, staged=False), position)
 
     def set_entries(self, table: str, entries: Iterable[Entry]) -> None:
         """In `marks` or `state`, inside a transaction. No key may come twice."""
@@ -114,9 +124,11 @@ class LogWriter:
 
     def erase_staged(self) -> None:
         """What work that failed has left. Nothing may be between staging and swapping."""
-        if ids := self._blobs.staged():
+        in_use = {it.body for staged in self._staged_writes.values() for it in staged}
+        if ids := {*self._blobs.staged()} - in_use:
             with self.db.transaction():
                 self._blobs.erase(ids)
+        self.has_staged = False
 
     def finish_purge(self, graph: str) -> None:
         with self.db.transaction():
@@ -144,7 +156,11 @@ class LogWriter:
         self._entries += len(data.segments) + len(data.marks) + len(data.state)
 
     def _flush(
-        self, commits: list[CommitData], position: int, rewrites: Sequence[Rewrite] = ()
+        self,
+        commits: list[CommitData],
+        position: int,
+        rewrites: Sequence[Rewrite] = (),
+        staged: Sequence[Staged] = (),
     ) -> int:
         tail = Tail().add(commits)
         whole = tail.as_commit()
@@ -153,7 +169,8 @@ class LogWriter:
             self.db.rows("DELETE FROM tail")  # all at once, so that no row moves and leaves a copy
             for rewrite in rewrites:
                 self._swap(rewrite)
-            self.insert(packed, position)
+            self._blobs.keep(it.body for it in staged)
+            self._extend([*staged, *self._store(packed, staged=False)], position)
             self.set_entries("marks", whole.marks)
             self.set_entries("state", whole.state)
             set_counter(self.db, "flushed", position)
@@ -176,6 +193,16 @@ class LogWriter:
             )
             for segment, body, names in packed
         ]
+
+    def _extend(self, staged: Sequence[Staged], position: int) -> None:
+        self._link(staged, position)
+        # No hash can show that a log's end is missing. A second record of where it ends does.
+        tips = dict(sorted((it.graph, it.version) for it in staged))
+        self.db.many(
+            "INSERT INTO tips VALUES (?, ?)"
+            " ON CONFLICT (graph) DO UPDATE SET version = excluded.version",
+            tips.items(),
+        )
 
     def _link(self, staged: Iterable[Staged], position: int) -> None:
         self.db.many(

@@ -5,7 +5,7 @@ None of it changes what a caller sees, and any of it may be cut short.
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from time import monotonic
 
@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 _TAIL_SECS = 10  # a flush for each of a slow writer's commits would make many small segments
 _SMALL_SEGMENTS = 8  # so many in a row are joined, though they are too few to get an index
 _SPARE_BYTES = MIB  # while writes go on, the tail would take these pages again at once
+_PACKING_SECS = 0.05  # in each round while writes go on, as it competes with them for the GIL
 _FIRST_CHECK_SECS = 2
 _CHECK_SECS = 6 * 3600
 _REST_FACTOR = 9  # a check works for a tenth of the time
@@ -48,10 +49,15 @@ class Maintenance:
         elif is_idle and monotonic() > self._flushed_at + _TAIL_SECS:
             await store.flush()
             self._is_tidy = False
-        for _ in range(len(store.flushed_graphs)):
+        busy_until = monotonic() + _PACKING_SECS
+
+        def must_stop() -> bool:
+            return store.committer.position != self._position and monotonic() > busy_until
+
+        while store.flushed_graphs and not must_stop():
             async with store.rewriting:
                 with suppress(chain.Damaged):  # the check reports it
-                    await self._pack(store.flushed_graphs.pop())
+                    await self._pack(store.flushed_graphs.pop(), must_stop)
         if store.has_staged and not store.rewriting.locked():  # by work that failed, or a crash
             async with store.rewriting:
                 await store.erase_staged()
@@ -73,7 +79,7 @@ class Maintenance:
                 logger.error("the log could not be checked: %s", error)
             await asyncio.sleep(_CHECK_SECS)
 
-    async def _pack(self, graph: str) -> None:
+    async def _pack(self, graph: str, must_stop: Callable[[], bool]) -> None:
         store = self._store
         for group, is_full in _groups_in(await store.unindexed(graph)):
             start, end = group[0].start, group[-1].version
@@ -84,6 +90,9 @@ class Maintenance:
             pack = packing.pack if is_full else packing.pack_quickly
             staged = [await store.stage(await asyncio.to_thread(pack, it)) for it in segments]
             await store.swap(Rewrite(graph, [(start, end)], staged))
+            if must_stop():
+                store.flushed_graphs.add(graph)
+                return
 
 
 async def check_log(store: Store, name: str, rest_factor: float = 0) -> None:

@@ -40,6 +40,8 @@ _QUICK_LEVEL = 1  # while commits wait
 _COLD_LEVEL = 3  # a purge waits for it
 _FEW_NAMES = 16  # looking for each in the bytes is quicker than decoding them all
 
+_OF_EDGES, _OF_NODES = (PutEdge, DropEdge), (PutNode, PutVector, DropNode)
+
 _decode_names = msgspec.msgpack.Decoder(list[str]).decode
 
 
@@ -67,10 +69,7 @@ def pack_quickly(segment: Segment) -> Packed:
 
 def pack(segment: Segment, runs: Iterable[Run] | None = None) -> Packed:
     """With its index. Raises `Damaged`, unless its runs are given."""
-    names: set[str] = set()
-    for run in runs or chain.open_segment(segment):
-        for stored in run.events():
-            names.update(names_in(stored.event.changes))
+    names = names_in(it for run in runs or chain.open_segment(segment) for it in run.changes())
     index = zstd.compress(chain.encode(sorted(names)))
     return Packed(segment, zstd.compress(segment.body, _COLD_LEVEL), index)
 
@@ -81,12 +80,13 @@ def unpack(secret: bytes, data: bytes) -> bytes:
     return zstd.decompress(compressed) if compressed else b""
 
 
-def names_in(changes: list[Change]) -> set[str]:
+def names_in(changes: Iterable[Change]) -> set[str]:
     names: set[str] = set()
     for change in changes:
-        if isinstance(change, PutEdge | DropEdge):
-            names.update((change.source, change.target))
-        elif isinstance(change, PutNode | PutVector | DropNode):
+        if isinstance(change, _OF_EDGES):
+            names.add(change.source)
+            names.add(change.target)
+        elif isinstance(change, _OF_NODES):
             names.add(change.id)
         elif isinstance(change, Mark):
             names.add(mark_name(change.key))

@@ -10,8 +10,9 @@ from ...shared.errors import StorageError
 from ...shared.limits import MIB
 from .database import FORMAT_VERSION, Sql, check_format, value
 
-WAL_BYTES = 2 * MIB
-"""The write-ahead log is used again from its start before it is this long, and is not grown."""
+WAL_BYTES = 4 * MIB
+"""A longer write-ahead log is cut back. An fsync takes longer in a file that grows, so it is used
+again from its start well before that."""
 
 _OLDEST = (3, 35)
 _PAGE_BYTES = 4096

@@ -14,7 +14,7 @@ from ..concurrency.threads import JobThread
 from .chain import Damaged, Segment
 from .database import Database, Rewrite, Sql, Staged, counter
 from .folder import FolderDatabase, check_not_moved, upgrade
-from .packing import Packed
+from .packing import Packed, pack_quickly
 from .reader import Extent
 
 logger = logging.getLogger(__name__)
@@ -50,7 +50,6 @@ class Store:
         """Held from reading segments to swapping others in. Take it before freezing a graph."""
         self.rewrites = 0
         """Counts purges, compactions and repairs, for those who read a log over many turns."""
-        self.has_staged = True
         self.flushed_graphs = database.writer.flushed_graphs
         self._database = database
         self._writer, self._writing = database.writer, database.writing
@@ -150,8 +149,17 @@ class Store:
     async def flush(self) -> None:
         await self._write(self._writer.flush)
 
+    @property
+    def has_staged(self) -> bool:
+        return self._writer.has_staged
+
+    async def stage_write(self, segment: Segment) -> None:
+        await self._write(self._writer.stage_write, await asyncio.to_thread(pack_quickly, segment))
+
+    def abandon_writes(self, graphs: list[str]) -> None:
+        self._writing.run(self._writer.abandon_writes, graphs)
+
     async def stage(self, packed: Packed) -> Staged:
-        self.has_staged = True
         (staged,) = await self._write(self._writer.stage, [packed])
         return staged
 
@@ -161,7 +169,6 @@ class Store:
     async def erase_staged(self) -> None:
         """The caller holds `rewriting`."""
         await self._write(self._writer.erase_staged)
-        self.has_staged = False
 
     async def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
         """Take a graph out of the log as if it had never been there. `finish_purge` must follow."""

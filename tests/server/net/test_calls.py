@@ -27,7 +27,7 @@ BAD_CALLS = {
     "no request": ([], INVALID, "operation's name"),
     "a map": ([{"op": "node.get"}], INVALID, "operation's name"),
     "too few fields": ([["node.get", "g"]], INVALID, "fields are graph, id"),
-    "too many fields": ([["channel.send", "g", "hi", b"\x80", "as"]], INVALID, "graph, text, data"),
+    "too many fields": ([["node.get", "g", "n", "more"]], INVALID, "fields are graph, id"),
     "wrong type": ([["node.get", "g", 7]], INVALID, "in id"),
     "not UTF-8": ([["node.get", "g", Raw(b"\xa1\xff")]], INVALID, "node.get"),
     "deep field": ([["node.get", "g", Raw(nested(500))]], INVALID, "in id"),

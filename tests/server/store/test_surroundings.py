@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from time import sleep
 
 import pytest
 
@@ -46,6 +47,19 @@ def test_no_write_is_acknowledged_into_a_deleted_file_and_a_stop_saves_the_rest(
 
         daemon.restart()
         assert [node.id for node in graph.nodes()] == ["before"]
+
+
+@pytest.mark.parametrize("name", ["journal.db", "journal.db-wal"])
+def test_no_write_is_acknowledged_into_a_file_that_was_replaced_in_a_quiet_folder(daemon, name):
+    with daemon.connect_sync() as admin:
+        sleep(0.2)  # so that the daemon trusts the folder's time
+        admin.graph("g").add_node("before")
+        shutil.copy(daemon.data / name, daemon.folder / "copy")
+        (daemon.folder / "copy").replace(daemon.data / name)
+
+        with pytest.raises(StorageError, match="deleted or replaced"):
+            admin.graph("g").add_node("after")
+    daemon.kill()
 
 
 @pytest.mark.parametrize("days", [365, -365])
