@@ -59,7 +59,7 @@ async def test_a_large_batch_is_stored_in_pieces_which_a_purge_beside_it_leaves_
         assert purges_beside_it
         assert most < NODES * NODE_BYTES - 10 * MIB
         assert await large.node_count() == NODES + 2
-    daemon.run("verify")
+    daemon.run("verify", daemon.data)
 
 
 async def test_a_large_batch_that_is_given_up_leaves_nothing(daemon):
