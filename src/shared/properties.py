@@ -28,7 +28,8 @@ def _refuse_extension(code: int, _: memoryview) -> NoReturn:
 
 _encode = msgspec.msgpack.Encoder(enc_hook=_as_builtin).encode
 _ZONELESS_TIME = re.compile(rb"T(?<=[\xb3\xba]\d{4}-\d\d-\d\dT)")  # in a text of 19 or 26 bytes
-_NOT_CONTAINER_HEADERS = bytes({*range(256)} - CONTAINER_HEADERS)
+_T = ord("T")  # looking for it costs a fifth of the search
+_IS_HEADER = bytes(byte in CONTAINER_HEADERS for byte in range(256))
 
 unpack = msgspec.msgpack.Decoder(Properties, ext_hook=_refuse_extension).decode
 
@@ -51,7 +52,7 @@ def pack_properties(properties: object) -> bytes:
     """As a caller gives them. A `datetime` with no zone is local."""
     packed = pack(properties)
     # The encoder writes such a time as text, and has no hook for it.
-    if _ZONELESS_TIME.search(packed):
+    if _T in packed and _ZONELESS_TIME.search(packed):
         kept = (bytes, bytearray, memoryview, datetime)
         return pack(
             _zoned(msgspec.to_builtins(properties, builtin_types=kept, enc_hook=_as_builtin))
@@ -83,7 +84,7 @@ def check(packed: bytes) -> Properties:
     except (ValueError, TypeError, OverflowError) as error:
         raise InvalidRequest(f"properties must be a map with string keys: {error}") from None
     # Each level starts with a header byte, so most values need no walk.
-    if len(packed.translate(None, _NOT_CONTAINER_HEADERS)) > MAX_NESTING_LEVELS:
+    if packed.translate(_IS_HEADER).count(1) > MAX_NESTING_LEVELS:
         _check_depth(packed)
     return properties
 
@@ -98,8 +99,7 @@ def _check_depth(packed: bytes) -> None:
         level = [
             child
             for child in longer
-            if child[0] in CONTAINER_HEADERS
-            and len(child.translate(None, _NOT_CONTAINER_HEADERS)) > room
+            if child[0] in CONTAINER_HEADERS and child.translate(_IS_HEADER).count(1) > room
         ]
         if not level:
             return

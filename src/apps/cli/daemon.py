@@ -72,6 +72,7 @@ def _refuse_decay(context: click.Context, option: click.Parameter, seconds: floa
 @click.option("--detach", is_flag=True, help="Go to the background once listening.")
 def serve(detach: bool, **flags: object) -> None:
     """Run a daemon."""
+    import gc
     import logging
 
     from ...server.process.detaching import serve_detached
@@ -81,6 +82,7 @@ def serve(detach: bool, **flags: object) -> None:
             "Epigraph has no unauthenticated mode: give --auth-secret a value, or leave it out"
         )
     settings = load_settings(**given_options(), **flags)
+    gc.disable()  # imports leave little garbage, so the daemon turns it on after them
     if detach:
         serve_detached(settings)
     else:

@@ -7,6 +7,7 @@ which lets their callers give the event loop a turn between parts.
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import accumulate, chain, count, pairwise
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -148,32 +149,39 @@ def _restore_part(graph: Graph, part: _Part, numbers: list[int]) -> None:
     graph.versions.extend(part.versions)
     graph.serials.extend(part.serials)
     graph.vectors.update(part.vectors)
-    for id in part.ids:
-        if id.startswith(PREFIXES):
+    if any(map("".join(part.ids).__contains__, PREFIXES)):
+        for id in part.ids:
             graph.parts.add(id)
 
     edges = graph.edges
     edges.has_parallels |= dict in map(type, part.links)
-    targets = tuple(map(numbers.__getitem__, part.targets))
-    links = list(map(part.links.__getitem__, part.link_numbers))
-    spans = list(pairwise(accumulate(part.out_degrees, initial=0)))
-    edges.targets += [
-        targets[start:end]
-        if end - start <= FEW_EDGES
-        else dict(zip(targets[start:end], links[start:end], strict=True))
-        for start, end in spans
-    ]
+    targets = _rows(numbers, part.targets, part.out_degrees)
+    edges.targets += targets
     if isinstance(only := shared(part.links), bytes):
-        edges.links += [only if 0 < degree <= FEW_EDGES else b"" for degree in part.out_degrees]
+        edges.links += [only if degree else b"" for degree in part.out_degrees]
     else:
-        edges.links += [
-            shared(links[start:end]) if end - start <= FEW_EDGES else b"" for start, end in spans
-        ]
-    sources = tuple(map(numbers.__getitem__, part.sources))
-    edges.sources += [
-        sources[start:end] if end - start <= FEW_EDGES else _many(sources[start:end])
-        for start, end in pairwise(accumulate(part.in_degrees, initial=0))
-    ]
+        edges.links += map(shared, _rows(part.links, part.link_numbers, part.out_degrees))
+    for at in _past_few(part.out_degrees):
+        slot = first + at
+        edges.targets[slot] = dict(zip(targets[at], edges.links_from(slot), strict=True))
+        edges.links[slot] = b""
+    sources = _rows(numbers, part.sources, part.in_degrees)
+    edges.sources += sources
+    for at in _past_few(part.in_degrees):
+        edges.sources[first + at] = _many(sources[at])
+
+
+def _rows(values: list[T], indexes: list[int], lengths: list[int]) -> list[tuple[T, ...]]:
+    """The values at these indexes, cut into rows of these lengths."""
+    if not indexes:
+        return [()] * len(lengths)
+    # `itemgetter` is the quickest way, and the extra index makes it give a tuple for one too.
+    found = itemgetter(*indexes, 0)(values)
+    return [found[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
+
+
+def _past_few(degrees: list[int]) -> list[int]:
+    return [at for at, degree in enumerate(degrees) if degree > FEW_EDGES]
 
 
 def _many(sources: tuple[int, ...]) -> Sources:

@@ -132,6 +132,7 @@ def _tune_process() -> None:
     # Graphs hold no cycles, so full collections find little and would pause for long.
     gc.freeze()
     gc.set_threshold(4000, 2, 10_000)
+    gc.enable()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         ceiling = DESCRIPTORS if hard == resource.RLIM_INFINITY else min(DESCRIPTORS, hard)

@@ -246,7 +246,8 @@ def seal(
     """A new run, as a segment of its own. This is on the path of every commit."""
     entry = encode((time, salt, writes))
     head = sha256(graph.encode() + previous + entry).digest()
-    first = (time - BEGINNING) // MICROSECOND
+    since = time - BEGINNING  # dividing it would cost more than the hash
+    first = (since.days * 86_400 + since.seconds) * 1_000_000 + since.microseconds
     return Segment(graph, start, start + len(writes), previous, head, first, _ONE + entry)
 
 

@@ -3,8 +3,10 @@
 At most one commit is on its way to the disk. Whatever is written meanwhile forms the next one,
 so the slower the disk, the more writes share an fsync. Busy writers then settle into two groups
 that take turns: one takes its replies and sends its next writes while the other's are committed.
-That overlap is worth a second commit only on a quick disk. On any other, a commit waits a moment
-for as many writes as were under way when the last one ended. A lone writer never waits.
+
+On a quick disk that overlap is worth a second commit, so a commit takes the writes that have
+arrived and waits for none. On any other, it waits a moment for as many writes as were under way
+when the last one ended. A lone writer never waits.
 
 If a commit fails, every graph with uncommitted events is dropped from memory, to be loaded again
 from the log, and every waiting write gets the error: the later ones may rest on the lost ones.
@@ -125,10 +127,19 @@ class Journal:
         return commit if (commit := self._in_flight) and loaded in commit.graphs else None
 
     def _schedule(self, commit: _Commit) -> None:
-        if commit.writes >= self._expected_writes:
+        if self._commit_secs < _OVERLAP_SECS:
+            self._loop.call_soon(self._send_when_quiet, commit, 1, monotonic() + _LINGER_SECS)
+        elif commit.writes >= self._expected_writes:
             self._loop.call_soon(self._send, commit)  # after every socket that is ready now
         else:
             self._loop.call_later(_LINGER_SECS, self._send, commit)
+
+    def _send_when_quiet(self, commit: _Commit, writes_before: int, deadline: float) -> None:
+        """Look at the sockets again for as long as that brings more writes."""
+        if commit.writes > writes_before and monotonic() < deadline:
+            self._loop.call_soon(self._send_when_quiet, commit, commit.writes, deadline)
+        else:
+            self._send(commit)
 
     def _send(self, commit: _Commit) -> None:
         if commit is not self._forming:

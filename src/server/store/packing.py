@@ -38,6 +38,7 @@ PURGE = "\0purge"
 
 _QUICK_LEVEL = 1  # while commits wait
 _COLD_LEVEL = 3  # a purge waits for it
+_HOPELESS_RATIO = 0.75  # vectors, say, which that level takes five times as long to leave as large
 _FEW_NAMES = 16  # looking for each in the bytes is quicker than decoding them all
 
 _OF_EDGES, _OF_NODES = (PutEdge, DropEdge), (PutNode, PutVector, DropNode)
@@ -71,7 +72,10 @@ def pack(segment: Segment, runs: Iterable[Run] | None = None) -> Packed:
     """With its index. Raises `Damaged`, unless its runs are given."""
     names = names_in(it for run in runs or chain.open_segment(segment) for it in run.changes())
     index = zstd.compress(chain.encode(sorted(names)))
-    return Packed(segment, zstd.compress(segment.body, _COLD_LEVEL), index)
+    body = pack_quickly(segment).body
+    if len(body) < _HOPELESS_RATIO * len(segment.body):
+        body = zstd.compress(segment.body, _COLD_LEVEL)
+    return Packed(segment, body, index)
 
 
 def unpack(secret: bytes, data: bytes) -> bytes:
