@@ -65,8 +65,8 @@ _ARITHMETIC: dict[str, Callable[[Array, Array], Array]] = {
 _OF_NUMBERS: dict[str, tuple[Callable[[Array], Array], int | None]] = {
     "abs": (np.abs, None),
     "unary -": (np.negative, None),
-    "floor": (np.floor, FLOAT),
-    "ceil": (np.ceil, FLOAT),
+    "floor": (lambda numbers: np.floor(numbers) + 0.0, FLOAT),  # which makes -0.0 into 0.0
+    "ceil": (lambda numbers: np.ceil(numbers) + 0.0, FLOAT),
     "sqrt": (np.sqrt, FLOAT),
     "tofloat": (np.positive, FLOAT),
     "tointeger": (np.trunc, INTEGER),
@@ -284,6 +284,7 @@ def _read(column: Column, nodes: Nodes) -> Vector:
 def _checked(numbers: Array, kinds: Array) -> Numbers:
     """The engine has the last word on infinities, errors and large integers."""
     numbers = np.where(kinds == NULL, 0, numbers)
+    np.add(numbers, 0.0, out=numbers, where=kinds == INTEGER)  # no integer is a negative zero
     largest = np.abs(numbers).max(initial=0)
     if not np.isfinite(largest) or (largest >= EXACT and INTEGER in kinds):
         raise Unsupported

@@ -25,11 +25,13 @@ from ..engine.values import (
     NODE,
     NUMBER,
     PATH,
+    STRING,
     Type,
     describe,
 )
 from ..errors import QueryError, quoted, syntax_error
 from ..fibers import tick
+from . import hints
 
 Scope = Mapping[str, s.Slot]
 
@@ -64,6 +66,8 @@ def slots_in(expression: s.Expression) -> set[s.Slot]:
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    if what in ("function", "procedure") and (hint := hints.for_name(name)):
+        return f"there is no {what} {quoted(name)}: {hint}"
     names = [each for each in known if len(each) < _LONGEST_GUESSED_NAME][:_MOST_GUESSES]
     guesses = get_close_matches(name[:_LONGEST_GUESSED_NAME], names, 1)
     return f"there is no {what} {quoted(name)}" + "".join(f"; did you mean {it}?" for it in guesses)
@@ -158,7 +162,7 @@ class Checker:
                     self.parameters[name] = self.new_slot(ANY, syntax.text, syntax.at)
                 return replace(self.parameters[name], at=syntax.at)
             case s.Subquery("pattern"):
-                cause = "a pattern is only a condition: use COUNT { ... } or [pattern | value]"
+                cause = "a pattern is only a condition: use EXISTS { ... }, COUNT { ... } or [pattern | x]"
                 raise syntax_error("UnexpectedSyntax", cause, syntax.at)
             case s.Subquery():
                 return self._plan_subquery(syntax, scope)
@@ -212,6 +216,14 @@ def _check(bound: s.Expression) -> None:
             require(subject, KEYED | MOMENT | DURATION, f"reading {quoted(key)}", kind)
         case s.HasLabels(operands=(subject,)):
             require(subject, NODE | EDGE, "a test of labels")
+        case s.Operation("=", operands=(s.Call("id"), s.Constant(int()))):
+            cause = "an id is text, and never equals a number: put it in quotes"
+            raise syntax_error("InvalidArgumentType", cause, bound.at)
+        case s.Operation("-", operands=(_, right)) if type_of(right) == MOMENT:
+            cause = "a time cannot be subtracted: use duration.between(start, end)"
+            raise syntax_error("InvalidArgumentType", cause, right.at)
+        case s.Call("length", operands=(items,)) if type_of(items) <= LIST | STRING:
+            raise syntax_error("InvalidArgumentType", "length() takes a path: use size()", items.at)
         case s.Operation("IN", operands=(_, items)):
             require(items, LIST, "IN")
         case s.Operation(symbol) if symbol in _OPERANDS:
@@ -224,7 +236,7 @@ def _check(bound: s.Expression) -> None:
 
 
 def _check_call(call: s.Call) -> None:
-    optional = 0
+    name, optional = call.name, 0
     if call.name in AGGREGATES:
         takes = AGGREGATES[call.name].takes
         if any(is_aggregate(each) for operand in call.operands for each in operand.walk()):
@@ -241,7 +253,7 @@ def _check_call(call: s.Call) -> None:
     elif call.distinct:
         raise syntax_error("InvalidAggregation", f"{call.name}() takes no DISTINCT", call.at)
     else:
-        takes, optional = FUNCTIONS[call.name].takes, FUNCTIONS[call.name].optional
-    check_count(f"{call.name}()", len(call.operands), len(takes) - optional, len(takes), call.at)
+        name, _, takes, _, optional, _ = FUNCTIONS[call.name]
+    check_count(f"{name}()", len(call.operands), len(takes) - optional, len(takes), call.at)
     for operand, accepted in zip(call.operands, takes, strict=False):
-        require(operand, accepted, f"{call.name}()")
+        require(operand, accepted, f"{name}()")

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..engine.values import INTEGERS
 from ..errors import QueryError, past_limit, quoted, syntax_error
 from ..fibers import buffer, tick, ticking
 from ..syntax import Expression, constant
+from . import hints
 
 PARSER = Lark.open(
     "grammar.lark", __file__, parser="lalr", start="statement", propagate_positions=True
@@ -25,6 +27,7 @@ _TERMINALS = {
     "<END-OF-FILE>": "the end",
 }
 _MOST_LISTED_TERMINALS = 8
+_WORD = re.compile(r"\w+")
 _INTEGER = re.compile(r"0x[0-9a-fA-F]+|0o[0-7]+|0|[1-9][0-9]*")
 _FLOAT = re.compile(r"[0-9]*\.[0-9]+([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+")
 _LONGEST_INTEGER_CHARS = 64
@@ -42,32 +45,38 @@ def parse(text: str) -> s.Query:
             if count == MAX_QUERY_TOKENS:
                 cause = f"a query has at most {count} words and signs: pass data as parameters"
                 raise past_limit("QuerySize", cause, token.start_pos)
+            # Where no name may stand, the lexer would take `assignee` for `AS signee`.
+            if token.isalpha() and (rest := _WORD.match(text, token.end_pos or 0)):
+                raise _unexpected(text, token.start_pos or 0, token + rest[0])
         tree = parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
         if error.char in "'\"`":
             cause = "this quote is never closed"
         else:
-            cause = f"unexpected character {error.char!r}"
+            hint = hints.for_syntax(text, error.pos_in_stream)
+            cause = f"unexpected character {error.char!r}" + (f": {hint}" if hint else "")
         detail = "UnexpectedSyntax" if error.char.isascii() else "InvalidUnicodeCharacter"
         raise syntax_error(detail, cause, error.pos_in_stream) from None
     except UnexpectedToken as error:
-        raise _unexpected(error, text) from None
+        at = len(text) if error.token.type == "$END" else error.token.start_pos
+        raise _unexpected(text, at, str(error.token), error.expected) from None
     query: s.Query = _Builder(text).build(tree, 0)
     return query
 
 
-def _unexpected(error: UnexpectedToken, text: str) -> QueryError:
+def _unexpected(text: str, at: int, found: str, expected: Collection[str] = ()) -> QueryError:
     if _DEFINITION.match(text):
         cause = "indexes are built when they are first needed, and there are no constraints"
         return syntax_error("UnexpectedSyntax", cause, 0)
-    at_end = error.token.type == "$END"
-    cause = "the query ends too early" if at_end else f"unexpected {quoted(str(error.token))}"
-    if "NUMBER" in error.expected and "STRING" in error.expected:
+    cause = f"unexpected {quoted(found)}" if found else "the query ends too early"
+    if hint := hints.for_syntax(text, at):
+        cause += f": {hint}"
+    elif "NUMBER" in expected and "STRING" in expected:
         cause += ": expected an expression"
-    elif len(error.expected) <= _MOST_LISTED_TERMINALS:
-        names = sorted({_TERMINALS[name] for name in error.expected if name in _TERMINALS})
+    elif len(expected) <= _MOST_LISTED_TERMINALS:
+        names = sorted({_TERMINALS[name] for name in expected if name in _TERMINALS})
         cause += f": expected {' or '.join(names)}" if names else ""
-    return syntax_error("UnexpectedSyntax", cause, len(text) if at_end else error.token.start_pos)
+    return syntax_error("UnexpectedSyntax", cause, at)
 
 
 def _misplaced(cause: str) -> QueryError:
@@ -113,7 +122,7 @@ def _loop(head: Expression) -> tuple[Expression, Expression] | None:
     """The list and the variable of `x IN list`, which the grammar reads as any other test."""
     match head:
         case s.Operation("IN", operands=(s.Variable() as variable, source)):
-            return source, variable
+            return (source, variable) if variable.at == head.at else None  # not in brackets
     return None
 
 
@@ -283,7 +292,7 @@ class _Builder:
         return s.Logical("AND", operands=pairs) if len(pairs) > 1 else pairs[0]
 
     def infix(self, left: Expression, symbol: Token, right: Expression) -> Expression:
-        named = {"UNEQUAL": "<>", "STARTS": "STARTS WITH", "ENDS": "ENDS WITH"}
+        named = {"UNEQUAL": "<>", "BARS": "+", "STARTS": "STARTS WITH", "ENDS": "ENDS WITH"}
         return s.Operation(named.get(symbol.type, symbol.upper()), operands=(left, right))
 
     def prefix(self, symbol: Token, operand: Expression) -> Expression:
@@ -318,12 +327,6 @@ class _Builder:
                 return s.Call(name, operands=(constant(True),))
             case _, (head,), _, None if name in _QUANTIFIERS:
                 return _iteration(name, head, where, None)
-            case "reduce", (
-                s.Operation("=", operands=(s.Variable() as total, first)),
-                head,
-            ), None, _:
-                if value and (loop := _loop(head)):
-                    return s.Reduce(operands=(*loop, first, total, value))
             case _, (s.Subquery("pattern", s.Query(((s.Match((chain,)),),))),), None, None if (
                 name in _SHORTEST
             ):
@@ -334,7 +337,11 @@ class _Builder:
                 return paths if _SHORTEST[name] == "all" else s.Call("head", operands=(paths,))
             case _, tuple() | None, None, None:
                 return s.Call(name, bool(distinct), operands=arguments or ())
-        raise _misplaced(f"{name}() cannot be called in this way")
+        hint = hints.for_name(name)
+        raise _misplaced(f"{name}() cannot be called in this way" + (f": {hint}" if hint else ""))
+
+    def reduce(self, total: str, first: Any, item: str, source: Any, step: Any) -> Expression:
+        return s.Reduce(operands=(source, s.Variable(item), first, s.Variable(total), step))
 
     def number(self, digits: Token) -> Expression:
         return constant(_number(digits))
@@ -358,8 +365,8 @@ class _Builder:
     def name(self, token: Token) -> str:
         return _unquote(token)
 
-    def parenthesised(self, expression: Expression) -> Expression:
-        return expression
+    def parenthesised(self, inner: s.Syntax) -> s.Syntax:
+        return inner
 
     where = parenthesised
 

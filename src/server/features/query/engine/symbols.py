@@ -13,6 +13,7 @@ from ..errors import QueryError, argument_error, past_limit, quoted, type_error
 from ..fibers import in_thread, ticking
 from .temporal import Duration, Moment, toward_zero
 from .values import (
+    BOOLEAN,
     DURATION,
     INTEGER,
     LIST,
@@ -77,7 +78,7 @@ def _add(left: Value, right: Value) -> Value:
         left, right = (each if type(each) is list else [each] for each in (left, right))
         check_list_size(len(left) + len(right))
         return left + right
-    if str in (kinds := {type(left), type(right)}) and kinds <= STRING | NUMBER:
+    if str in (kinds := {type(left), type(right)}) and kinds <= STRING | NUMBER | BOOLEAN:
         left, right = as_text(left), as_text(right)
         check_string_size(len(left) + len(right))
         return left + right
