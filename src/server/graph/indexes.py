@@ -6,8 +6,8 @@ up, in steps. The graph may change between two steps: no work is lost.
 
 from array import array
 from bisect import bisect_left, insort
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
@@ -17,6 +17,7 @@ import msgspec
 from ...shared.properties import unpack
 from ..concurrency.steps import Steps
 from .adjacency import Adjacency, keyed_edges
+from .payloads import PAYLOADS
 
 _MOST_KEPT = 64  # of one graph: each costs every write a little
 _FEW_CHANGES = 1024
@@ -219,7 +220,6 @@ class EdgeBlock:
         self.sources = array("i")
         self.targets = array("i")
         self.types = array("i")
-        self.counts: Counter[str] = Counter()
         self.keys: dict[int, str] = {}  # by position, where there is one
         self.packed: list[bytes] = []
         self.columns: dict[str, tuple[array[int], array[float]]] = {}
@@ -232,7 +232,6 @@ class EdgeTable:
         self._edges = graph.edges
         self.blocks: list[EdgeBlock] = []
         self.changed: set[int] = set()
-        self.counts: Counter[str] = Counter()  # by type
         self.strings = Strings()  # of the types and all columns
         self.column_keys: set[str] = set()
         self.joined: Any = None
@@ -254,10 +253,7 @@ class EdgeTable:
             self.blocks.append(EdgeBlock())
         for number in sorted(self.changed):
             if number in self.changed:  # another reader may have done it
-                block = yield from self._block(number)
-                self.counts.subtract(self.blocks[number].counts)
-                self.counts.update(block.counts)
-                self.blocks[number] = block
+                self.blocks[number] = yield from self._block(number)
                 self.changed.discard(number)
                 self.joined = None
 
@@ -284,9 +280,49 @@ class EdgeTable:
                     block.targets.append(target)
                     block.types.append(int(self.strings.cell(type)[1]))
                     block.packed.append(packed)
-                    block.counts[type] += 1
                     yield
         return block
+
+
+class EdgeCounts:
+    """How many edges have each type. A change to a node's edges has its block counted again."""
+
+    def __init__(self, graph: Slots) -> None:
+        self._edges = graph.edges
+        self._blocks: list[dict[str, int]] = []
+        self.changed: set[int] = set()
+        self.by_type: Counter[str] = Counter()
+        self.estimated_bytes = 0
+
+    @property
+    def is_current(self) -> bool:
+        return not self.changed and len(self._blocks) * _BLOCK_SLOTS >= len(self._edges.targets)
+
+    def catch_up(self) -> Steps[None]:
+        """The graph must not change meanwhile, or else the steps must be given up."""
+        while len(self._blocks) * _BLOCK_SLOTS < len(self._edges.targets):
+            self.changed.add(len(self._blocks))
+            self._blocks.append({})
+        for number in [*self.changed]:
+            counts = yield from self._count(number * _BLOCK_SLOTS)
+            before, self._blocks[number] = self._blocks[number], counts
+            self.by_type.subtract(before)
+            self.by_type.update(counts)
+            self.estimated_bytes += _TERM_BYTES * (len(counts) - len(before))
+            self.changed.discard(number)
+            yield
+
+    def _count(self, first: int) -> Steps[dict[str, int]]:
+        edges, counts = self._edges, defaultdict[str, int](int)
+        for source, links in enumerate(edges.links[first : first + _BLOCK_SLOTS], first):
+            if links and type(links) is bytes:  # all its edges have these properties
+                counts[PAYLOADS[links][1]] += len(edges.targets[source])
+                continue
+            for link in edges.links_from(source):
+                for kind, _, _ in keyed_edges(link):
+                    counts[kind] += 1
+                    yield
+        return counts
 
 
 def _property_index(graph: Slots, key: str) -> Index:
@@ -300,17 +336,19 @@ Kept = TypeVar("Kept", bound=_Lazy)
 class Indexes:
     """Those of one graph. The graph tells them of each change."""
 
-    __slots__ = ("_edge_table", "_kept", "has_grown")
+    __slots__ = ("_edge_counts", "_edge_table", "_kept", "has_grown")
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, Any] = {}  # the one that was used longest ago comes first
         self._edge_table: EdgeTable | None = None
+        self._edge_counts: EdgeCounts | None = None
         self.has_grown = False
         """Whether one has had to catch up. Whoever counts their memory clears this."""
 
     @property
     def estimated_bytes(self) -> int:
         total = self._edge_table.estimated_bytes if self._edge_table else 0
+        total += self._edge_counts.estimated_bytes if self._edge_counts else 0
         for kept in self._kept.values():
             total += kept.estimated_bytes
         return total
@@ -352,6 +390,12 @@ class Indexes:
         self.has_grown = True
         return self._edge_table
 
+    def edge_counts(self, graph: Slots) -> EdgeCounts:
+        """The caller has it catch up, unless it `is_current`."""
+        counts = self._edge_counts = self._edge_counts or EdgeCounts(graph)
+        self.has_grown |= not counts.is_current
+        return counts
+
     def node_changes(self, slot: int, id: str, packed: bytes) -> None:
         """Call this with what the slot holds before it changes."""
         for name, kept in [*self._kept.items()] if self._kept else ():
@@ -362,9 +406,11 @@ class Indexes:
 
     def node_loses_edges(self, slot: int, sources: Collection[int]) -> None:
         if len(sources) > _FEW_CHANGES:
-            self._edge_table = None
-        self.edges_change(chain((slot,), sources))
+            self._edge_table = self._edge_counts = None
+        self.edges_change((slot,))
+        self.edges_change(sources)
 
-    def edges_change(self, sources: Iterable[int]) -> None:
-        if self._edge_table:
-            self._edge_table.changed.update(source // _BLOCK_SLOTS for source in sources)
+    def edges_change(self, sources: Collection[int]) -> None:
+        for kept in (self._edge_table, self._edge_counts):
+            if kept:
+                kept.changed.update(source // _BLOCK_SLOTS for source in sources)

@@ -1,7 +1,6 @@
 """Reading a graph as it was, comparing two of its versions, and going back to one."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 from inspect import isawaitable
@@ -25,6 +24,7 @@ from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call, handler
 from ...runtime.long_calls import edit_in_slices
 from ...runtime.polling import check_horizon, history_begins_after
+from ...runtime.snapshot_call import on_snapshot
 from ...store.loaded_graph import LoadedGraph
 from ...store.packing import parts_name
 from .past_graphs import PastGraphs
@@ -52,17 +52,6 @@ _PAST_READS = (
 _decode_past_read = msgspec.msgpack.Decoder(Union[*_PAST_READS]).decode
 
 
-class _PastCall(Call):
-    """A call whose graph cannot change, so that there is nothing to wait for."""
-
-    async def ready(self) -> Graph:
-        return self.graph
-
-    @asynccontextmanager
-    async def frozen(self) -> AsyncIterator[Graph]:
-        yield self.graph
-
-
 @handler
 async def read_as_of(call: Call, request: ops.ReadAsOf) -> object:
     try:
@@ -78,9 +67,7 @@ async def read_as_of(call: Call, request: ops.ReadAsOf) -> object:
         )
     else:
         graph = await call.feature(PastGraphs).graph(call.loaded, request.version)
-    past = _PastCall(*msgspec.structs.astuple(call))
-    past.request, past.loaded = read, LoadedGraph(request.graph, call.loaded.kind, graph, 0)
-    result = HANDLERS[type(read)](past, read)
+    result = HANDLERS[type(read)](on_snapshot(call, read, graph), read)
     return await result if isawaitable(result) else result
 
 

@@ -2,7 +2,8 @@
 
 A query that takes many turns starts without a lock, as most graphs do not change meanwhile. If its
 graph does, a reader starts again and keeps writers out for a moment. If that was not enough either,
-it starts a third time, on a copy. So no reader holds writers up for longer than making one takes.
+it starts a third time, on a copy. So no reader holds writers up for much longer than making one
+takes. A copy has no search index, so they also wait a moment for a query that searches.
 """
 
 import asyncio
@@ -20,13 +21,15 @@ import msgspec
 
 from ....shared.contracts.base import Request
 from ....shared.contracts.query import MAX_QUERY_SECS
+from ....shared.contracts.search import Search
 from ....shared.contracts.table import result_type
-from ....shared.errors import InvalidRequest, LimitExceeded
+from ....shared.errors import Conflict, InvalidRequest, LimitExceeded
 from ....shared.properties import pack
 from ...concurrency.steps import finish, pause
 from ...concurrency.waiting import when_ready
 from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call
+from ...runtime.snapshot_call import on_snapshot
 from .feature import Queries
 from .fibers import Fiber, buffer, ticking
 
@@ -36,6 +39,7 @@ Work = Callable[[Graph, str, Callable[[Request[Any]], Awaitable[Any]]], T]
 """Takes the graph, its name, and a way to run other operations."""
 
 _FROZEN_SECS = 0.02
+_SEARCH_SECS = 0.25
 _COPIED_AT_ONCE = 512
 
 
@@ -74,17 +78,18 @@ def dispose(call: Call, fiber: Fiber[Any]) -> None:
 class Execution(Generic[T]):
     """Whoever makes one must `close` it."""
 
-    __slots__ = ("_call", "_is_past", "_loaded", "_version", "_work", "fiber")
+    __slots__ = ("_call", "_is_past", "_loaded", "_procedures", "_version", "_work", "fiber")
 
     def __init__(self, call: Call, work: Work[T]) -> None:
         self._call, self._work = call, work
         self._is_past = call.core.graphs.peek(call.loaded.name) is not call.loaded
+        self._procedures = _Procedures(call, self._is_past)
         self._start(call.loaded.graph)
 
     def _start(self, graph: Graph) -> None:
         self._loaded, self._version = self._call.loaded, graph.version
         # The fiber must not refer to this object: a cycle through a paused greenlet is never freed.
-        ask = partial(_ask, self._call, self._is_past)
+        ask = partial(self._procedures.run, graph, graph.version)
         self.fiber = Fiber(partial(self._work, graph, self._loaded.name, ask))
 
     def _restart(self, graph: Graph) -> None:
@@ -141,24 +146,46 @@ class Execution(Generic[T]):
                 while not copying.ended:  # it is no larger than the graph, and is not charged
                     copying.take_turn()
                     await pause()
-            self._restart(copying.ended[0])
+                self._restart(copying.ended[0])
+                if self._procedures.has_searched:
+                    await advance(self._call, self.fiber, until=monotonic() + _SEARCH_SECS)
             await advance(self._call, self.fiber)
         finally:
             dispose(self._call, copying)
 
 
-async def _ask(caller: Call, is_past: bool, request: Request[Any]) -> Any:
-    if is_past:
-        raise InvalidRequest("it runs only on the present graph")
-    call = msgspec.structs.replace(caller, request=request)
+class _Procedures:
+    """Runs other features' operations for one query, on the version that the query sees."""
 
-    def start() -> Any:
-        call.core.gate.admit(call)
-        return HANDLERS[type(request)](call, request)
+    __slots__ = ("_caller", "_is_past", "has_searched")
 
-    result = await when_ready(start)
-    result = await result if isawaitable(result) else result
-    return msgspec.msgpack.decode(pack(result), type=result_type(type(request)))
+    def __init__(self, caller: Call, is_past: bool) -> None:
+        self._caller, self._is_past = caller, is_past
+        self.has_searched = False
+
+    async def run(self, graph: Graph, version: int, request: Request[Any]) -> Any:
+        is_search = isinstance(request, Search)
+        if is_search and self._is_past:
+            raise InvalidRequest("it runs only on the present graph")
+        self.has_searched |= is_search
+        call = msgspec.structs.replace(self._caller, request=request)
+
+        def start() -> Any:
+            call.core.gate.admit(call)
+            is_present = is_search or graph is call.graph
+            return HANDLERS[type(request)](
+                call if is_present else on_snapshot(call, request, graph), request
+            )
+
+        result = await when_ready(start)
+        result = await result if isawaitable(result) else result
+        present = call.core.graphs.peek(self._caller.loaded.name)
+        if is_search and not (present and present.graph.version == version):
+            raise Conflict(
+                "the graph changed before this long query's search() had run, so they would see"
+                " different versions: search at its start, or search first and pass it the ids"
+            )
+        return msgspec.msgpack.decode(pack(result), type=result_type(type(request)))
 
 
 def _copy_of(graph: Graph) -> Graph:
@@ -166,10 +193,7 @@ def _copy_of(graph: Graph) -> Graph:
     clone = Graph()
     clone.version, clone.versions = graph.version, graph.versions[:]
     edges = clone.edges = copy(graph.edges)
-    slots = iter(graph.slots.items())
-    buffer(clone.slots)
-    for _ in ticking(range(0, len(graph.slots), _COPIED_AT_ONCE)):
-        clone.slots.update(islice(slots, _COPIED_AT_ONCE))
+    clone.slots, clone.vectors = _copied_dict(graph.slots), _copied_dict(graph.vectors)
     clone.ids, clone.packed = _copied(graph.ids), _copied(graph.packed)
     edges.sources = _copied(edges.sources, list, dict)
     edges.targets, edges.links = _copied(edges.targets, dict), _copied(edges.links)
@@ -179,6 +203,14 @@ def _copy_of(graph: Graph) -> Graph:
         elif isinstance(links := edges.links[slot], tuple):
             edges.links[slot] = tuple(map(copy, links))
     return clone
+
+
+def _copied_dict(entries: dict[str, T]) -> dict[str, T]:
+    copies: dict[str, T] = buffer({})
+    rest = iter(entries.items())
+    for _ in ticking(range(0, len(entries), _COPIED_AT_ONCE)):
+        copies.update(islice(rest, _COPIED_AT_ONCE))
+    return copies
 
 
 def _copied(items: list[Any], *mutable: type) -> list[Any]:

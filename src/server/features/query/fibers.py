@@ -117,3 +117,4 @@ class Fiber(Generic[T]):
             while container:
                 remove()
                 yield
+            yield

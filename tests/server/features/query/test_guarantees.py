@@ -68,7 +68,8 @@ def test_the_past_can_be_queried_but_not_written(graph):
     past = graph.as_of(before)
     rows = past.query("MATCH (n:Old) WHERE n.i > 100 RETURN count(n) AS n")
     assert (rows, rows.version, past.schema().nodes) == ([{"n": 500}], before, 600)
-    for query in ("CREATE ()", "CALL pagerank()"):
+    assert len(past.query("CALL connected_components()")) == 600
+    for query in ("CREATE ()", "CALL search('x')"):
         with pytest.raises(InvalidRequest):
             past.query(query)
     assert graph.node_count() == 0
@@ -128,6 +129,30 @@ async def test_a_long_read_sees_none_of_the_edges_that_come_or_go(admin):
     rows = await reading
     assert rows == [{"edges": 400 + 2 * (rows.version - 1)}]
     assert await graph.version() > rows.version + 10
+
+
+async def test_procedures_see_the_version_that_their_query_sees(admin):
+    graph = admin.graph("g")
+    await graph.query("CREATE ({id: 'hub', text: 'heron'})-[:R]->({text: 'egret'}), ()")
+    await graph.query("CALL search('heron')")  # which starts the index's process
+    slowly = "CALL { UNWIND range(1, 600000) AS x RETURN count(x) AS xs }"
+
+    async def while_writing(query):
+        reading = asyncio.create_task(graph.query(query))
+        while not reading.done():
+            await graph.query("MATCH (hub {id: 'hub'}) CREATE (hub)-[:R]->()")
+        return await reading
+
+    rows = await while_writing(
+        f"{slowly} CALL degree_centrality({{top: 1}}) YIELD score CALL neighbourhood('hub') YIELD node RETURN score, count(node) AS n"
+    )
+    spokes = rows.version
+    assert rows == [{"score": pytest.approx(spokes / (spokes + 1)), "n": spokes}]
+    assert await graph.version() > rows.version
+    with pytest.raises(Conflict, match="different versions"):
+        await while_writing(f"{slowly} CALL search('heron') YIELD node RETURN node")
+    rows = await while_writing(f"CALL search('heron', {{k: 1}}) YIELD node {slowly} RETURN node.id")
+    assert rows == [{"node.id": "hub"}]
 
 
 async def test_a_runaway_query_lets_others_run_and_can_be_stopped(admin, agent):

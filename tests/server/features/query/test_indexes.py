@@ -37,6 +37,13 @@ def test_a_value_that_no_column_holds_keeps_its_meaning(graph, table, odd):
         assert repr(table(query)) == repr(table(f"UNWIND [1] AS one {query}"))
 
 
+def test_columns_keep_the_sign_of_zero(graph, table):
+    graph.query("UNWIND range(1, 600) AS i CREATE ({i: i % 2, x: [0.0, -0.0][i % 2]})")
+    for value in ("toString(n.x)", "toString(-n.i * 1.5)", "ceil(n.i - 1.5)"):
+        query = f"MATCH (n) RETURN {value}"
+        assert repr(table(query)) == repr(table(f"UNWIND [1] AS one {query}"))
+
+
 @pytest.mark.parametrize("pattern", ["-[*0..3]-", "<-[:R*2]-", "-[*1..3]->", "-[]-()-[]-"])
 def test_columns_follow_no_relationship_twice(graph, table, pattern):
     for statement in statements(3, 0, size=560):
@@ -60,6 +67,7 @@ def test_counts_and_labels_need_no_scan_to_be_right(graph, table):
             "MATCH ()-[r]->() RETURN count(r)",
             "MATCH ()<-[:R|Nothing]-(b) RETURN count(b)",
             "MATCH ()-[r:S]-() RETURN count(r)",
+            "MATCH ()-[r:S]->() RETURN count(r)",
             "MATCH (n) RETURN labels(n) AS labels, count(*) ORDER BY labels",
             "MATCH (n) WHERE 'B' IN labels(n) RETURN labels(n)[0] AS a, count(id(n)) ORDER BY a",
         ):

@@ -256,8 +256,7 @@ class Evaluator:
 
     def _for_each_distinct(self, of: s.Expression, varying: s.Expression, vector: Vector) -> Vector:
         if isinstance(vector, Numbers):
-            # An integer differs from the float that equals it, as to `toString`.
-            if compute(self._size, lambda: INTEGER in vector.kinds and FLOAT in vector.kinds):
+            if compute(2 * self._size, _has_unlike_equals, vector):
                 raise Unsupported
         elif not isinstance(vector, Coded | Lists):
             raise Unsupported
@@ -279,6 +278,13 @@ def _read(column: Column, nodes: Nodes) -> Vector:
     # Copies, since a column cannot grow while an array looks into it.
     kinds, numbers = np.array(column.kinds), np.array(column.numbers)
     return of_cells(nodes.select(kinds), nodes.select(numbers), column.strings)
+
+
+def _has_unlike_equals(vector: Numbers) -> bool:
+    """Whether equal numbers may differ to a function, as 1 and 1.0 or -0.0 and 0.0 to toString."""
+    if FLOAT not in vector.kinds:
+        return False
+    return INTEGER in vector.kinds or bool(np.signbit(vector.numbers[vector.numbers == 0]).any())
 
 
 def _checked(numbers: Array, kinds: Array) -> Numbers:

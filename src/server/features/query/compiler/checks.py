@@ -162,7 +162,7 @@ class Checker:
                     self.parameters[name] = self.new_slot(ANY, syntax.text, syntax.at)
                 return replace(self.parameters[name], at=syntax.at)
             case s.Subquery("pattern"):
-                cause = "a pattern is only a condition: use EXISTS { ... }, COUNT { ... } or [pattern | x]"
+                cause = "a pattern is only a condition: use EXISTS { }, COUNT { } or [pattern | x]"
                 raise syntax_error("UnexpectedSyntax", cause, syntax.at)
             case s.Subquery():
                 return self._plan_subquery(syntax, scope)

@@ -18,7 +18,13 @@ from ..syntax import Expression, constant
 from . import hints
 
 PARSER = Lark.open(
-    "grammar.lark", __file__, parser="lalr", start="statement", propagate_positions=True
+    "grammar.lark",
+    __file__,
+    parser="lalr",
+    start="statement",
+    propagate_positions=True,
+    # So that a large tree is freed node by node, also after an error.
+    tree_class=lambda rule, children: Tree(rule, buffer(children)),
 )
 _TERMINALS = {
     **{each.name: each.pattern.value for each in PARSER.terminals if each.pattern.type == "str"},
@@ -53,13 +59,13 @@ def parse(text: str) -> s.Query:
         if error.char in "'\"`":
             cause = "this quote is never closed"
         else:
-            hint = hints.for_syntax(text, error.pos_in_stream)
+            hint = hints.for_syntax(text, error.pos_in_stream or 0)
             cause = f"unexpected character {error.char!r}" + (f": {hint}" if hint else "")
         detail = "UnexpectedSyntax" if error.char.isascii() else "InvalidUnicodeCharacter"
         raise syntax_error(detail, cause, error.pos_in_stream) from None
     except UnexpectedToken as error:
         at = len(text) if error.token.type == "$END" else error.token.start_pos
-        raise _unexpected(text, at, str(error.token), error.expected) from None
+        raise _unexpected(text, at or 0, str(error.token), error.expected) from None
     query: s.Query = _Builder(text).build(tree, 0)
     return query
 
@@ -161,7 +167,7 @@ class _Builder:
                     )
         except QueryError as error:
             raise error.near(start) from None
-        self._made.append((tree, built))
+        self._made.append(built)
         if isinstance(built, s.Syntax):
             vars(built).update(at=start, text=self._text[start:end])
         return built
@@ -183,8 +189,8 @@ class _Builder:
             raise syntax_error("InvalidClauseComposition", "UNION and UNION ALL cannot be mixed")
         return s.Query(children[::2], distinct=True in kinds)
 
-    def union(self, keeps_all: Token | None) -> bool:
-        return not keeps_all
+    def union(self, word: Token | None) -> bool:
+        return word is None or word.type == "DISTINCT"
 
     def match(self, optional: Token | None, patterns: Any, where: Any) -> s.Match:
         return s.Match(patterns, where, bool(optional))

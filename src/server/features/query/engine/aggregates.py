@@ -14,6 +14,7 @@ from .values import (
     INTEGER,
     LIST,
     NUMBER,
+    OWN_KEYS,
     Seen,
     Type,
     Value,
@@ -45,7 +46,9 @@ class Distinct(Aggregate):
         self._seen = Seen()
 
     def add(self, value: Value) -> None:
-        if self._seen.add(group_key(value[0] if type(value) is tuple else value)):
+        kind = type(value)
+        key = value if kind in OWN_KEYS else group_key(value[0] if kind is tuple else value)
+        if self._seen.add(key):
             self._inner.add(value)
 
     def result(self) -> Value:

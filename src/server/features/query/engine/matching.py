@@ -230,7 +230,8 @@ class Reach(ExpandTrails):
                 yield row
 
     def _reached(self, row: Row) -> Iterator[int]:
-        steps = self.stepper(row, self.direction, set())
+        steps, ends = self.stepper(row, self.direction, set()), row[0].ends
+        direction, types, tested = self.direction, self.types, bool(self._tests)
         frontier = [row[self.source.index].slot]
         seen = set(frontier if self.least == 0 else ())
         yield from seen
@@ -239,7 +240,9 @@ class Reach(ExpandTrails):
                 break
             reached, frontier = frontier, []
             for slot in reached:
-                for _, other in steps(slot):
+                tick()
+                others = (it[1] for it in steps(slot)) if tested else ends(slot, direction, types)
+                for other in others:
                     if other not in seen:
                         seen.add(other)
                         frontier.append(other)

@@ -152,6 +152,9 @@ class Transaction(View):
                 if fits and self._edges[edge] and (not types or edge.type in types):
                     yield edge, other
 
+    def ends(self, slot: int, direction: Direction, types: Collection[str]) -> Iterator[int]:
+        return (other for _, other in self.steps(slot, direction, types))
+
     def create_node(self, labels: Sequence[str], values: dict[str, Value]) -> Node:
         id = values["id"] if type(values.get("id")) is str else str(uuid4())
         if not 0 < len(id) <= MAX_ID_CHARS:

@@ -226,13 +226,14 @@ def order_key(value: Value) -> tuple[Any, ...]:
     return 7, _Long(value)
 
 
-_OWN_KEYS = frozenset({NoneType, str, int, Node, Edge})
+OWN_KEYS = frozenset({NoneType, str, int, Node, Edge})
+"""The classes whose values are their own group keys."""
 
 
 def group_key(value: Value) -> Hashable:
     """Equal for the values that DISTINCT takes as one: 1 and 1.0, two nulls, or two NaNs."""
     kind = type(value)
-    own = kind in _OWN_KEYS or (kind is float and value == value)
+    own = kind in OWN_KEYS or (kind is float and value == value)
     return value if own else order_key(value)
 
 

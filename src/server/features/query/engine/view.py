@@ -5,9 +5,10 @@
 - A node with no property `id` gives its own id for it.
 """
 
-from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 from time import time_ns
 from typing import Any, Protocol, TypeVar
 
@@ -167,9 +168,10 @@ class View:
     def count_edges(self, types: Collection[str]) -> int:
         if not types:
             return self.graph.edges.count
-        table = self.graph.indexes.edge_table(self.graph)
-        complete(table.catch_up())
-        return sum(table.counts[type] for type in types)
+        counts = self.graph.indexes.edge_counts(self.graph)
+        if not counts.is_current:
+            complete(counts.catch_up())
+        return sum(map(counts.by_type.__getitem__, types))
 
     def column(self, key: str) -> Column:
         return self._column(("column", key), node_reader(key))
@@ -188,6 +190,24 @@ class View:
         self, slot: int, direction: Direction, types: Collection[str], to: int | None = None
     ) -> Iterator[tuple[Edge, int]]:
         """Each edge of a node, with its other end. No types means any. A loop comes once."""
+        edges = self.graph.edges
+        if direction == "out" and to is None and type(link := edges.links[slot]) is bytes and link:
+            # Its edges are few and all alike, as those of most nodes are.
+            kind = PAYLOADS[link][1]
+            targets = edges.targets[slot] if kind in types or not types else ()
+            return iter([(Edge(slot, other, kind, ""), other) for other in targets])
+        return self._steps(slot, direction, types, to)
+
+    def ends(self, slot: int, direction: Direction, types: Collection[str]) -> Iterable[int]:
+        """The other ends of those steps."""
+        edges = self.graph.edges
+        if direction == "out" and type(link := edges.links[slot]) is bytes and link:
+            return edges.targets[slot] if PAYLOADS[link][1] in types or not types else ()
+        return map(itemgetter(1), self._steps(slot, direction, types, None))
+
+    def _steps(
+        self, slot: int, direction: Direction, types: Collection[str], to: int | None
+    ) -> Iterator[tuple[Edge, int]]:
         edges = self.graph.edges
         if direction != "in":
             targets = edges.targets[slot] if to is None else (to,)
