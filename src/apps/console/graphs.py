@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from datetime import datetime
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -24,6 +24,7 @@ from ...shared.contracts.events import (
 from ...shared.contracts.feeds import ReadEvents
 from ...shared.contracts.history import GetHorizon
 from ...shared.contracts.intent_records import PREFIX as INTENT
+from ...shared.contracts.intent_records import Action
 from ...shared.contracts.memory import Fact, ListFacts
 from ...shared.contracts.query import Cypher
 from ...shared.contracts.records import Edge, GraphInfo, Node
@@ -110,7 +111,7 @@ def _action(event: Event) -> str | None:
     for change in reversed(event.changes[-PAGE_NODES:]):
         if isinstance(change, PutNode) and _is_bookkeeping(change.id):
             match change.properties:
-                case {"action": str(action), "decision": "ask"}:
+                case {"action": str(action), "decision": "ask"} if action in get_args(Action):
                     return f"proposed: {action}"
                 case {"action": str(action)} | {"last_action": str(action)}:
                     return action

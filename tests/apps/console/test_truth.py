@@ -254,6 +254,17 @@ def test_a_removed_edge_and_a_purged_node_go_from_wherever_they_were_drawn(page,
     expect(page.locator("main")).not_to_contain_text("secret")
 
 
+def test_the_latest_changes_tell_a_proposal_from_a_change(page, visit, team):
+    lead, coder, graph = team
+    work = coder.notes.intent
+    work.report(work.claim(graph.intent.create("task", {"title": "Fix"}, criteria=["ok"]).id))
+    propose_goals(coder, "Ship")
+    visit(lead, place_of(graph))
+    actions = ["proposed: create", "report", "claim", "create"]
+    expect(page.locator(".history .badge")).to_have_text(actions)
+    expect(page.locator(".history .node")).to_have_text(["Ship", "Fix", "Fix", "Fix"])
+
+
 def test_a_compacted_graph_opens_on_the_changes_that_are_left(page, visit, new_agent):
     notes = (agent := new_agent()).notes
     for id in "abcd":

@@ -55,6 +55,7 @@ export function openShell(agent, signal) {
       view = wanted;
       opened = view.open(inView.signal);
       fill(main, opened.element);
+      main.scrollTop = 0;
       for (const [its, tab] of tabs) tab.ariaCurrent = its === view ? "page" : null;
       document.title = `${view.name} · Epigraph`;
     }

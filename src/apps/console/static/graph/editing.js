@@ -36,7 +36,7 @@ export function nodeButtons(graph, { node, fact, rights }, subject) {
   return [
     rights.write &&
       !isReserved(id) && [
-        button("Correct", null, correct),
+        Object.keys(node.properties).length > 0 && button("Correct", null, correct),
         button("Retract", null, retract, "danger"),
       ],
     purgeButton(graph, rights, id, subject),

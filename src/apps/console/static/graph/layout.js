@@ -2,6 +2,8 @@
 
 const SPACING = 42;
 const CLEARANCE = 6; // between two nodes, labels included
+const EDGE_CLEARANCE = 26; // between a node's middle and an edge that is not its own
+const MOST_AVOIDED_EDGES = 80; // among more, there is no such room
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
 /** Lay all nodes out afresh. The forces leave some on top of each other in a dense graph. */
@@ -45,10 +47,17 @@ function moveToFreePlace(node, near, taken) {
     y1: y1 + y - from.y,
     y2: y2 + y - from.y,
   });
-  const isFree = (box) => !taken.some((other) => overlap(box, other));
-  let step = 0;
-  while (!isFree(boxAt(spiral(near, step, SPACING / 4)))) step++;
-  const place = spiral(near, step, SPACING / 4);
+  const edges = node.cy().edges().difference(node.connectedEdges());
+  const avoided = edges.length > MOST_AVOIDED_EDGES ? [] : edges.toArray();
+  function isFree(place) {
+    const box = boxAt(place);
+    return (
+      !taken.some((other) => overlap(box, other)) &&
+      avoided.every((edge) => distance(place, edge) > EDGE_CLEARANCE)
+    );
+  }
+  let place = { ...near };
+  for (let step = 1; !isFree(place); step++) place = spiral(near, step, SPACING / 4);
   taken.push(boxAt(place));
   node.position(place);
 }
@@ -58,6 +67,14 @@ const overlap = (one, other) =>
   other.x1 < one.x2 + CLEARANCE &&
   one.y1 < other.y2 + CLEARANCE &&
   other.y1 < one.y2 + CLEARANCE;
+
+function distance({ x, y }, edge) {
+  const [start, end] = [edge.source().position(), edge.target().position()];
+  const [dx, dy] = [end.x - start.x, end.y - start.y];
+  const along = ((x - start.x) * dx + (y - start.y) * dy) / (dx ** 2 + dy ** 2 || 1);
+  const share = Math.min(Math.max(along, 0), 1);
+  return Math.hypot(start.x + share * dx - x, start.y + share * dy - y);
+}
 
 /** Longer at a hub, whose neighbours need room, and between hubs, which would form a knot. */
 function lengthOf(edge) {

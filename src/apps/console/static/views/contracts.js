@@ -64,7 +64,7 @@ export function open(viewSignal) {
                 "p",
                 {},
                 "The gateway has its own form of this operation, with the fields below. ",
-                http.description,
+                http.description?.replaceAll("`", ""),
               ),
               fieldTable(http.request, false),
             ]
