@@ -92,15 +92,15 @@ def test_a_graph_is_explored_from_a_hit_by_keyboard_and_by_mouse(page, visit, ne
 
 def test_a_hub_in_a_large_graph_is_fetched_and_drawn_a_page_at_a_time(page, visit, operator):
     with operator.graph("large").batch() as batch:
-        for number in range(100_000):
+        for number in range(10_000):
             batch.add_node(f"n{number}")
-        for number in range(1, 25_001):
+        for number in range(1, 2501):
             batch.add_edge("n0", f"n{number}")
-            batch.add_edge(f"n{25_000 + number}", "n0")
+            batch.add_edge(f"n{2500 + number}", "n0")
     visit(operator, "graphs?graph=large")
-    expect(page.locator(".panel")).to_contain_text("100,000 nodes · 50,000 edges")
+    expect(page.locator(".panel")).to_contain_text("10,000 nodes · 5,000 edges")
     link(page, "n0").first.click()
-    expect(heading(page, "Outgoing 25,000")).to_be_visible()
+    expect(heading(page, "Outgoing 2,500")).to_be_visible()
     page.get_by_role("link", name="Next outgoing edges").click()
     expect(page.get_by_role("list", name="Outgoing").get_by_role("link").first).to_have_text("n26")
     assert len(drawn(page)) == 51

@@ -46,6 +46,7 @@ def test_a_paused_daemon_leaves_the_outcome_unknown_and_a_stopped_one_is_out_of_
     expect(main.get_by_role("alert")).to_contain_text(["The daemon is out of reach"] * 3)
     expect(main.locator(".state:not(.failure), .waiting")).to_have_count(0)
     link(page, "Graphs").click()
+    expect(main.get_by_role("alert")).to_have_count(1)
     expect(main.get_by_role("alert")).to_contain_text("The daemon is out of reach")
     expect(main).not_to_contain_text("There are no graphs")
 
