@@ -35,7 +35,8 @@ PREFIX = "conformance-"
 NAMING_TRIES = 10_000  # one name in as many as there are shards falls to this one
 
 _NEED_AGENTS = (
-    *("agent.*", "team.*", "bus.publish", "presence.set_status", "task.verify", "*.hand_over"),
+    *("agent.*", "team.*", "grant.set", "bus.publish", "presence.set_status", "task.verify"),
+    "*.hand_over",
     *(f"channel.{name}" for name in ("direct", "invite", "join", "leave", "remove_member")),
 )
 _NOT_RUN = {

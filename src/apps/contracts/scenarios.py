@@ -38,7 +38,6 @@ def elements(call: Checker) -> None:
         call("node.add", id="db")
         call("edge.add", properties={})
         call("edge.update", properties={"weight": 2})
-        call("grant.set", grantee="agent:conformance", level=None)
     call.expect("node.get", _SERVICE)
     call.expect("edge.count", 1)
     call("edge.remove")

@@ -46,6 +46,7 @@ SESSION = [
     ("graphs info g", r"^edges +1$", {"nodes": 2, "edges": 1}),
     ("graphs grant g read --team core", *CHANGED),
     ("graphs grants g", r"^team:core +read$", {"team:core": "read"}),
+    ("graphs rights g", r"^write +true$", {"write": True}),
     ("--as coder graphs list", r"\A__bus__\ng\n\Z", ["__bus__", "g"]),
     ("graphs revoke g --team core", *CHANGED),
     ("edges remove g api db", *CHANGED),
