@@ -190,6 +190,8 @@ def daemon(call: Checker) -> None:
         call("bus.read", graph=TOPICS, limit=1, topic=call.graph)
     call.expect("graph.list", {"items": [call.graph], "cursor": None}, prefix=call.graph)
     call("shard.export", name=call.graph, after=0)
+    call("store.usage", limit=1)
+    call("store.repair", name=call.graph)
     session = _text(urandom(16))
     call("session.find_write", attempts=[[session, 1]])
     call("session.resume", session=session, position=0)

@@ -78,6 +78,7 @@ SESSION = [
     ("agents presence --as tester", r"^tester +true .* Testing ", [{}, {}, {"status": "Testing"}]),
     ("agents handover coder tester", r"^channels .*p2p:coder:lead", {"tasks": 0}),
     ("bus publish builds.done commit=4f2a", r"^version +1$", {"version": 1}),
+    ("bus purge --all", r"^changed +true$", {"changed": True}),
     ("agents remove tester", *CHANGED),
     ("teams remove core", *CHANGED),
 ]

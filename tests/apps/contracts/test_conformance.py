@@ -58,7 +58,9 @@ def test_each_disposable_shard_of_two_gets_all_but_what_moves_graphs_or_lies_on_
             elsewhere
         ] * 2
     with shards[second].connect_sync() as client:
-        assert (client.graphs(), list(client.agents.list())) == (["__bus__"], [])
+        assert client.graphs() == ["__bus__"]
+        # A run removes its agents on one shard, and the other fetches that by itself.
+        daemons.wait_until(lambda: not client.agents.list(), "the shards to agree")
 
 
 def test_each_fault_of_a_daemon_is_found(conform, start_daemon, monkeypatch):
