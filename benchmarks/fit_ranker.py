@@ -50,7 +50,7 @@ def examples_of(sample: dict[str, Any], model: Model | None, folder: Path) -> It
             message = {"type": "Message", "conversation": number, "at": date or datetime.now(UTC)}
             message |= {"sender": agent_id(turn["speaker"]), "text": turn["text"]}
             graph.apply([PutNode(f"message:{len(graph.ids)}", pack(message))])
-    index = Index(folder, model and DEFAULT_MODEL, SearchRules())
+    index = Index(folder, model and DEFAULT_MODEL, SearchRules(), memory_mb=512)
     index.corpus.rescope(0, [CHANNEL], [])
     index.answer(Copy(CHANNEL), [*snapshot.dump(graph)])
     while not index.answer(Advance(CHANNEL, [])).indexed:

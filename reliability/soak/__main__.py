@@ -16,6 +16,9 @@ from .trend import LEAST_SAMPLES, Sample, measure, measure_disk, trends
 
 _SAMPLE_SECS = 2
 _PAUSE_SECS = 0.1  # the most, between two pieces of one activity
+# The first three make a graph each time. With a retention of seconds, the daemon would fall behind
+# in compacting them. The answers to the fourth's writes are kept for ten minutes.
+_PAUSES_SECS = {"talk": 3, "work": 3, "recall": 3, "query": 0.5}
 _ACTIVITY_SECS = 120
 _CHECKPOINT_SECS = 5
 _HISTORY_SECS = 20
@@ -78,7 +81,7 @@ async def _run(
             async with asyncio.timeout(_ACTIVITY_SECS):
                 await getattr(load, activity)(random)
             done[activity] += 1
-            await asyncio.sleep(random.uniform(0, _PAUSE_SECS))
+            await asyncio.sleep(random.uniform(0, _PAUSES_SECS.get(activity, _PAUSE_SECS)))
 
     samples, done = list[Sample](), Counter[str]()
     wanted = max(LEAST_SAMPLES, int(seconds / _SAMPLE_SECS))

@@ -63,7 +63,8 @@ class Load(ExitStack):
         first = self._newest + 1
         async with self._notes.batch() as batch:
             for number in range(first, first + notes):
-                batch.add_node(f"note{number}", {"type": "Note", "text": _text(random)})
+                word = random.randbytes(30).hex()  # so that the index's cache of words fills early
+                batch.add_node(f"note{number}", {"type": "Note", "text": f"{_text(random)} {word}"})
                 batch.add_edge(f"note{number}", f"note{max(0, number - random.randrange(50))}")
                 batch.remove_node(f"note{number - _LIVE_NOTES}")
         self._newest += notes
@@ -148,9 +149,10 @@ class Load(ExitStack):
         await graph.delete_entities([name])
 
     async def query(self, random: Random) -> None:
-        """No text is sent twice, so the cache of plans is always full."""
+        """Each text is new and long, so that the cache of plans fills early."""
         number = next(self._numbers)
-        rows = await self._notes.query(f"MATCH (n:Note) RETURN count(n) AS n, {number}")
+        query = f"MATCH (n:Note) WHERE n.text <> '{_text(random) * 30}' RETURN count(n) AS n"
+        rows = await self._notes.query(query)
         require(rows[0]["n"] == _LIVE_NOTES, f"a query counted {rows[0]['n']} notes")
         await self._own("counter").query(f"MERGE (n:Counter) SET n.value = {number} RETURN n")
 

@@ -32,7 +32,7 @@ class IndexClient:
         self._on_reply = on_reply
         rules = SearchRules.joined(feature.search_rules for feature in core.features)
         arguments = str(core.settings.data_folder), model or "", json.encode(rules).decode()
-        self._worker = Worker(f"{__package__}.index", *arguments)
+        self._worker = Worker(f"{__package__}.index", *arguments, str(core.settings.memory_mb))
         self._sequence = 0
         self._turn = asyncio.Lock()
 

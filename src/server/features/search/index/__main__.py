@@ -21,8 +21,9 @@ logger = logging.getLogger(__name__)
 
 
 def main() -> None:
+    _, folder, model, rules, memory_mb = sys.argv
     index = Index(
-        Path(sys.argv[1]), sys.argv[2] or None, json.decode(sys.argv[3], type=SearchRules)
+        Path(folder), model or None, json.decode(rules, type=SearchRules), float(memory_mb)
     )
 
     def handle(exchange: Exchange, *attachments: bytes) -> Reply:

@@ -30,11 +30,13 @@ _CHARS_PER_ROUND = 40_000  # about half a second of its work
 
 
 class Index:
-    def __init__(self, folder: Path, model: str | None, rules: SearchRules) -> None:
+    def __init__(
+        self, folder: Path, model: str | None, rules: SearchRules, memory_mb: float
+    ) -> None:
         self._file = VectorFile(folder / said.VECTORS_FILE)
         self.corpus = Corpus(rules, self._file, model)
         self._saved = SavedIndexes(folder, self.corpus, rules)
-        self._rankings = Rankings(self.corpus)
+        self._rankings = Rankings(self.corpus, memory_mb)
         self._unsaved: set[str] = set()
         self._sequence = 0
 

@@ -23,6 +23,7 @@ from .....shared.contracts.search import (
     Item,
 )
 from .....shared.errors import NotFound
+from .....shared.limits import MIB
 from .....shared.properties import pack
 from ..messages import Ask
 from .corpus import Corpus
@@ -31,7 +32,7 @@ from .scoring import Scores
 
 _LEAST_REACH = 100  # entries: a ranking of no more has an exact total from its first page on
 _GROWTH = 4  # so that all the gatherings before cost a third of the latest
-_MAX_KEPT_ITEMS = 20 * MAX_CONTEXT_ITEMS
+_SHARE_OF_MEMORY = 0.1
 _RANKING_ITEMS = 10  # what a ranking counts for, besides its entries and its request
 _ITEM_BYTES = 512
 
@@ -106,9 +107,10 @@ class Ranking:
 
 
 class Rankings:
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, memory_mb: float) -> None:
         self._corpus = corpus
-        self._kept: LRUCache[str, Ranking] = LRUCache(_MAX_KEPT_ITEMS, lambda it: it.size)
+        most = max(memory_mb * MIB * _SHARE_OF_MEMORY // _ITEM_BYTES, 2 * MAX_CONTEXT_ITEMS)
+        self._kept: LRUCache[str, Ranking] = LRUCache(most, lambda it: min(it.size, most))
 
     def first_page(self, ask: Ask, request: Gather) -> Gathered:
         scope, replicas = self._corpus.scopes[ask.scope], self._corpus.replicas
