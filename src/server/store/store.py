@@ -48,8 +48,6 @@ class Store:
         """What has been found wrong with each graph's log."""
         self.rewriting = asyncio.Lock()
         """Held from reading segments to swapping others in. Take it before freezing a graph."""
-        self.rewrites = 0
-        """Counts purges, compactions and repairs, for those who read a log over many turns."""
         self.flushed_graphs = database.writer.flushed_graphs
         self._database = database
         self._writer, self._writing = database.writer, database.writing

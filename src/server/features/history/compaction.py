@@ -91,7 +91,7 @@ class Compaction(Feature):
             )
             loaded.replay_bytes += 1  # a checkpoint from before the horizon is of no use
             await self._core.journal.commit(loaded, rewrite)
-        self._pasts.forget()
+        self._pasts.forget(name)
 
     async def _past(self, name: str, end: int, last_runs: list[chain.Run]) -> Past:
         store = self._core.store

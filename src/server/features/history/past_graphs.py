@@ -1,8 +1,10 @@
 """Graphs as they were, rebuilt by the same replay as a load and kept for a little while."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
@@ -17,6 +19,8 @@ from ...store.loading import load_past, open_segment
 from ...store.store import Store
 
 T = TypeVar("T")
+_Key = tuple[str, int] | tuple[str, int, int]
+"""A graph, and one or two of its versions."""
 
 # Each may be as large as its graph.
 _KEPT = 4
@@ -29,10 +33,12 @@ _RUN_BYTES = 600  # what an opened run takes besides its entry
 class PastGraphs(Feature):
     def __init__(self, store: Store, tasks: Tasks) -> None:
         self._store = store
-        self._kept: TTLCache[Hashable, Any] = TTLCache(_KEPT, _IDLE_SECS)
+        self._kept: TTLCache[_Key, Any] = TTLCache(_KEPT, _IDLE_SECS)
         self._open: TTLCache[chain.Segment, list[chain.Run]] = TTLCache(
             _OPEN_BYTES, _IDLE_SECS, getsizeof=_size_of
         )
+        self._rewritten = WeakValueDictionary[str, asyncio.Event]()
+        """For each graph that is being read."""
         self._building = asyncio.Semaphore(_BUILT_AT_ONCE)
         tasks.every(1, self._expire)
 
@@ -63,32 +69,38 @@ class PastGraphs(Feature):
             self._store.note_damage(error)
             raise
 
-    async def remember(self, key: Hashable, build: Callable[[], Awaitable[T]]) -> T:
-        value: T = self._kept[key] if key in self._kept else await self.unpurged(build)
+    async def remember(self, key: _Key, build: Callable[[], Awaitable[T]]) -> T:
+        value: T = self._kept[key] if key in self._kept else await self.consistent(key[0], build)
         self._kept[key] = value
         return value
 
-    async def unpurged(self, read: Callable[[], Awaitable[T]]) -> T:
-        """A result during whose reading no log was purged, compacted or repaired."""
+    async def consistent(self, graph: str, read: Callable[[], Awaitable[T]]) -> T:
+        """A result during whose reading the graph's log was not purged, compacted or repaired."""
         while True:
-            rewrites = self._store.rewrites
+            rewritten = self._rewritten.setdefault(graph, asyncio.Event())
             try:
                 result = await read()
             except EpigraphError:
-                if rewrites == self._store.rewrites:
+                if not rewritten.is_set():
                     raise
             else:
-                if rewrites == self._store.rewrites:
+                if not rewritten.is_set():
                     return result
 
-    def forget(self) -> None:
-        """A log has been rewritten."""
-        self._store.rewrites += 1
-        self._kept.clear()
-        self._open.clear()
+    def forget(self, graph: str) -> None:
+        """Its log has been rewritten."""
+        if rewritten := self._rewritten.pop(graph, None):
+            rewritten.set()
+        # `clear` would leave the keys, each with a segment's bytes, to a full garbage collection.
+        caches: list[TTLCache[Any, Any]] = [self._kept, self._open]
+        for cache in caches:
+            cache.expire()
+            for key in [key for key in cache if key[0] == graph]:
+                with suppress(KeyError):  # it has just expired
+                    del cache[key]
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
-        self.forget()
+        self.forget(graph)
 
     async def _expire(self) -> None:
         self._kept.expire()

@@ -109,7 +109,7 @@ async def _repair(call: Call, name: str) -> ops.Repaired:
         core.graphs.discard(loaded)
     core.store.damage.pop(name, None)
     core.gate.forget()
-    call.feature(PastGraphs).forget()
+    call.feature(PastGraphs).forget(name)
     for feature in core.features:  # what they copied may not be what the log now gives
         await feature.erase(name, None)
     emptied = [id for gap in gaps for id in gap.nodes if not is_whole and present.get(id) == EMPTY]

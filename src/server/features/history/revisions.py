@@ -30,12 +30,14 @@ _NODE = "", ""
 @handler
 async def read_history(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
     if request.newest_first:
-        return await call.feature(PastGraphs).unpurged(partial(_latest_revisions, call, request))
+        return await call.feature(PastGraphs).consistent(
+            request.graph, partial(_latest_revisions, call, request)
+        )
     (after,) = parse_cursor(request.cursor, 1)
     if request.cursor and not call.loaded.info.purged:
         check_horizon(call.loaded, after)
     read = partial(_revisions, call, request, max(after, history_begins_after(call)))
-    return await call.feature(PastGraphs).unpurged(read)
+    return await call.feature(PastGraphs).consistent(request.graph, read)
 
 
 async def node_at(call: Call, id: str, version: int) -> tuple[bytes, int] | None:

@@ -62,8 +62,8 @@ async def read_as_of(call: Call, request: ops.ReadAsOf) -> object:
         ) from None
     _check_version(call, request.version)
     if (id := read.only_node()) is not None:
-        graph = await call.feature(PastGraphs).unpurged(
-            partial(_one_node, call, id, request.version)
+        graph = await call.feature(PastGraphs).consistent(
+            request.graph, partial(_one_node, call, id, request.version)
         )
     else:
         graph = await call.feature(PastGraphs).graph(call.loaded, request.version)
@@ -82,7 +82,9 @@ async def _one_node(call: Call, id: str, version: int) -> Graph:
 
 @handler
 async def find_version(call: Call, request: ops.FindVersion) -> int:
-    return await call.feature(PastGraphs).unpurged(partial(_readable_at, call, request.time))
+    return await call.feature(PastGraphs).consistent(
+        request.graph, partial(_readable_at, call, request.time)
+    )
 
 
 async def _readable_at(call: Call, time: datetime) -> int:

@@ -32,7 +32,7 @@ State = dict[str, Any] | None
 
 @handler
 async def list_events(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
-    return await call.feature(PastGraphs).unpurged(partial(_page, call, request))
+    return await call.feature(PastGraphs).consistent(request.graph, partial(_page, call, request))
 
 
 async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
