@@ -185,7 +185,7 @@ class Load(ExitStack):
         headers = {"Authorization": f"Bearer {session.json()['key']}"}
         body = {"graph": self._own("console").name, "query": "MERGE (n:A) SET n.at = rand()"}
         done = await asyncio.to_thread(
-            self._http.post, "/ops/graph.info", json={"graph": body["graph"]}, headers=headers
+            self._http.post, "/ops/query.write", json=body, headers=headers
         )
         require(done.is_success, f"the console's write gave {done.text}")
 
