@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ....graph.indexes import FLOAT, INTEGER, NULL, Column
-from .. import syntax as s
 from ..compiler.checks import is_random, slots_in
+from ..engine import syntax as s
 from ..engine.expressions import Planned, compile_expression
 from ..engine.functions import OF_TEXT
 from ..engine.operators import Operator

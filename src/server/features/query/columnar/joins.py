@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .. import syntax as s
+from ..engine import syntax as s
 from ..engine.matching import Expand, ExpandTrails, ShortestPaths
 from ..engine.view import View
 from .vectors import AllEdges, Array, Edges, Nodes, Table, Unsupported, compute, marks

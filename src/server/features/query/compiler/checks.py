@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 
-from .. import syntax as s
+from ..engine import syntax as s
 from ..engine.aggregates import AGGREGATES
 from ..engine.expressions import Planned
 from ..engine.functions import FUNCTIONS, RANDOM

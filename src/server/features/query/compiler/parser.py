@@ -9,12 +9,12 @@ from typing import Any
 from lark import Lark, ParseTree, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from .....shared.contracts.query import MAX_QUERY_CLAUSES, MAX_QUERY_NESTING, MAX_QUERY_TOKENS
-from .. import syntax as s
+from ..engine import syntax as s
 from ..engine.aggregates import AGGREGATES
+from ..engine.syntax import Expression, constant
 from ..engine.values import INTEGERS
 from ..errors import QueryError, past_limit, quoted, syntax_error
 from ..fibers import buffer, tick, ticking
-from ..syntax import Expression, constant
 from . import hints
 
 PARSER = Lark.open(

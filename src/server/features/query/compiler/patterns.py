@@ -7,7 +7,7 @@ are known. A pattern starts at its most selective node, and grows from there in 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .. import syntax as s
+from ..engine import syntax as s
 from ..engine.matching import REVERSED, Expand, ExpandTrails, Reach, Scan, Seek, ShortestPaths
 from ..engine.operators import Filter, Operator, Project
 from ..engine.values import EDGE, LIST, NODE, PATH, Type, describe

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from .. import syntax as s
 from ..engine import operators as o
+from ..engine import syntax as s
 from ..engine.expressions import Planned
 from ..engine.pipelines import ScanningPipeline
 from ..engine.procedures import PROCEDURES, Invoke, lookup_name

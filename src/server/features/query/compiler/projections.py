@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from .. import syntax as s
+from ..engine import syntax as s
 from ..engine.expressions import Planned
 from ..engine.operators import (
     Deduplicate,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from .. import syntax as s
+from ..engine import syntax as s
 from ..engine import updates
 from ..engine.operators import Operator, Pipeline
 from ..engine.updates import Action, action

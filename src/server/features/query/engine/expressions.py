@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from msgspec import DecodeError
 
 from ....graph.indexes import property_reader
-from .. import syntax as s
 from ..errors import QueryError, argument_error, type_error
 from ..fibers import tick, ticking
+from . import syntax as s
 from . import temporal_functions as temporal_functions  # which declares them
 from .functions import FUNCTIONS, lazy_range
 from .symbols import ORDERINGS, SYMBOLS

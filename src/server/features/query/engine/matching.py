@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import NamedTuple
 
-from .. import syntax as s
 from ..errors import past_limit
 from ..fibers import buffer, tick, ticking
+from . import syntax as s
 from .expressions import Evaluate, compile_expression, truth
 from .operators import Operator, Rows
 from .values import Edge, Node, Row, Value

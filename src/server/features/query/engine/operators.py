@@ -9,9 +9,9 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any
 
-from .. import syntax as s
 from ..errors import QueryError, syntax_error
 from ..fibers import buffer, ticking
+from . import syntax as s
 from .aggregates import AGGREGATES, Aggregate, Distinct
 from .expressions import compile_expression, compile_items, truth
 from .sorting import sort_in_turns

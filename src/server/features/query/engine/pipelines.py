@@ -5,8 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from .. import syntax as s
 from ..fibers import in_thread
+from . import syntax as s
 from .matching import Expand, Scan
 from .operators import Filter, Group, Operator, Pipeline, Rows
 from .values import Row

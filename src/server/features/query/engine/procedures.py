@@ -12,9 +12,9 @@ from .....shared.contracts.base import Request
 from .....shared.errors import InvalidRequest
 from .....shared.limits import MAX_PROPERTIES_BYTES
 from .....shared.properties import pack
-from .. import syntax as s
 from ..errors import QueryError, argument_error, quoted
 from ..fibers import ticking, wait
+from . import syntax as s
 from .expressions import compile_expression
 from .operators import Operator, Rows
 from .schema import tally

@@ -16,7 +16,7 @@ from ....graph.indexes import term_of, value_terms
 from ....graph.model import Graph
 from ..errors import QueryError, argument_error, quoted
 from ..fibers import buffer, ticking
-from ..syntax import Direction
+from .syntax import Direction
 from .values import Edge, Node, Value, to_stored
 from .view import (
     Ask,

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from .. import syntax as s
 from ..errors import QueryError, quoted
 from ..fibers import buffer, tick, ticking
+from . import syntax as s
 from .expressions import compile_expression
 from .operators import Operator, Pipeline, Rows, copied
 from .transaction import Transaction

@@ -23,7 +23,7 @@ from ....graph.model import Graph
 from ....graph.payloads import PAYLOADS
 from ..errors import QueryError
 from ..fibers import tick, ticking
-from ..syntax import Direction
+from .syntax import Direction
 from .temporal import EPOCH
 from .values import Edge, Node, Value, from_stored
 

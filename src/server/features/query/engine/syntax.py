@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from .fibers import tick
+from ..fibers import tick
 
 Direction = Literal["out", "in", "both"]
 Labels = tuple[tuple[str, ...], ...]
