@@ -11,9 +11,10 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,7 +70,7 @@ def collection_at(path: Path, name: str | None) -> Collection:
 
     def is_gone(source: str) -> bool:
         inside = path is folder and source.startswith(root)
-        return inside and not (folder / source.removeprefix(root)).exists()
+        return inside and not (folder / source.removeprefix(root)).is_file()
 
     sources = (root + file.relative_to(folder).as_posix() for file in files)
     readers = (partial(_read_file, file, folder) for file in files)
@@ -97,12 +98,39 @@ def _read_file(file: Path, folder: Path) -> str:
     return file.read_bytes().decode("utf-8-sig")
 
 
+class _Links:
+    """Resolves links among one set of documents."""
+
+    def __init__(self, root: str, sources: set[str]) -> None:
+        self._root, self._sources = root, sources
+        # Of several pages with one name, the one nearest to the top counts.
+        self._pages = {
+            posixpath.splitext(posixpath.basename(source))[0].casefold(): source
+            for source in sorted(sources, key=lambda it: (it.count("/"), it), reverse=True)
+            if source.startswith(root)
+        }
+
+    def targets(self, source: str, links: Iterable[str]) -> set[str]:
+        """The ids of the other documents that these links lead to."""
+        return {_PREFIX + it for link in links if (it := self._target(source, link))}
+
+    def _target(self, source: str, link: str) -> str | None:
+        name = link.removeprefix("[[")
+        folder = self._root if link.startswith("/") else posixpath.dirname(source)
+        path = posixpath.normpath(posixpath.join(folder, name.lstrip("/")))
+        candidates = [path, f"{path}.md", f"{path}/README.md", f"{path}/index.md"]
+        if name != link:
+            page = posixpath.basename(name).casefold().removesuffix(".md")
+            candidates += [f"{self._root}{name}.md", self._pages.get(page, "")]
+        return next((it for it in candidates if it in self._sources and it != source), None)
+
+
 class _Run:
     def __init__(self, router: Router, graph: str, found: Collection, stored: list[Node]) -> None:
         self.report = Ingested()
         self.nodes: list[events.Edit] = []
         self.edges: list[events.PutEdge] = []
-        self._router, self._graph, self._root = router, graph, found.root
+        self._router, self._graph = router, graph
         self._stored = {
             node.id.removeprefix(_PREFIX): node
             for node in stored
@@ -110,19 +138,14 @@ class _Run:
         }
         self.gone = {it for it in self._stored if it not in found.readers and found.is_gone(it)}
         self._new = found.readers.keys() - self._stored.keys()
-        self._sources = {*found.readers, *self._stored} - self.gone
-        # Of several pages with one name, the one nearest to the top counts.
-        self._pages = {
-            posixpath.splitext(posixpath.basename(source))[0].casefold(): source
-            for source in sorted(self._sources, key=lambda it: (it.count("/"), it), reverse=True)
-            if source.startswith(found.root)
-        }
+        self._links_before = _Links(found.root, {*self._stored})
+        self._links = _Links(found.root, {*found.readers, *self._stored} - self.gone)
 
     async def take(self, source: str, text: str) -> None:
         stored, digest = self._stored.get(source), sha256(text.encode()).hexdigest()[:32]
         is_same = stored is not None and stored.properties.get("digest") == digest
         self.report.unchanged += is_same
-        if is_same and not self._new:  # a link of its may lead to a new document
+        if is_same and not (self._new or self.gone):  # or else its links may lead elsewhere now
             return
         title, passages = await off_loop(self._router, split_document, source, text)
         id, parts = _PREFIX + source, _with_ids(_PREFIX + source, passages)
@@ -134,18 +157,17 @@ class _Run:
             await self._put_passages(id, source, parts, is_new=stored is None)
             self.report.added += stored is None
             self.report.changed += stored is not None
-        linked = set()
-        for part, passage in parts.items():
-            for target in filter(None, (self._target(source, it) for it in passage.links)):
-                linked.add(_PREFIX + target)
-                if not is_same or target in self._new:
-                    self.edges += [_edge(it, _PREFIX + target, _LINKS_TO) for it in (id, part)]
-        if stored and not is_same:
-            request = ops.ListNeighbours(self._graph, id, "out", _LINKS_TO)
-            stale = {
-                it for it in await self._router.call(request) if it.startswith(_PREFIX)
-            } - linked
-            self.nodes += [events.DropEdge(id, it, _LINKS_TO) for it in sorted(stale)]
+        links = {part: passage.links for part, passage in parts.items()}
+        links[id] = tuple(chain.from_iterable(links.values()))
+        for node, its_links in links.items():
+            targets = self._links.targets(source, its_links)
+            before = self._links_before.targets(source, its_links) if stored else set()
+            if stored and not is_same and node == id:
+                request = ops.ListNeighbours(self._graph, id, "out", _LINKS_TO)
+                before = {it for it in await self._router.call(request) if it.startswith(_PREFIX)}
+            added = targets - before if is_same else targets
+            self.edges += [_edge(node, it, _LINKS_TO) for it in sorted(added)]
+            self.nodes += [events.DropEdge(node, it, _LINKS_TO) for it in sorted(before - targets)]
 
     def skip(self, source: str, reason: str) -> None:
         self.report.skipped.append(f"{well_formed(source)}: {reason}")
@@ -176,17 +198,6 @@ class _Run:
             self.nodes.append(events.PutNode(id, pack(properties)))
         elif changes := {k: v for k, v in properties.items() if old.properties.get(k) != v}:
             self.nodes.append(events.MergeNode(id, pack(changes)))
-
-    def _target(self, source: str, link: str) -> str | None:
-        """The other document that a link leads to, if there is one."""
-        name = link.removeprefix("[[")
-        folder = self._root if link.startswith("/") else posixpath.dirname(source)
-        path = posixpath.normpath(posixpath.join(folder, name.lstrip("/")))
-        candidates = [path, f"{path}.md", f"{path}/README.md", f"{path}/index.md"]
-        if name != link:
-            page = posixpath.basename(name).casefold().removesuffix(".md")
-            candidates += [f"{self._root}{name}.md", self._pages.get(page, "")]
-        return next((it for it in candidates if it in self._sources and it != source), None)
 
 
 async def ingest(

@@ -91,6 +91,18 @@ def test_a_second_run_changes_only_what_changed(operator, notes, folder):
     assert contents(notes) == contents(afresh)
 
 
+def test_links_follow_the_documents_that_come_and_go(operator, notes):
+    texts = {"a.md": "See [[page]] and [this](b).", "deep/page.md": "Deep.", "b/index.md": "Index."}
+    notes.ingest(texts)
+    longer = texts["a.md"] + "\n# More"
+    changes = [{"page.md": "Top.", "b.md": "B.", "a.md": longer}, {"page.md": None, "b.md": None}]
+    changes += [{"page.md": "Top again."}]
+    for step, change in enumerate(changes):
+        notes.ingest(texts := texts | change)
+        (fresh := operator.graph(f"global:fresh{step}")).ingest(texts)
+        assert contents(notes) == contents(fresh)
+
+
 def test_a_passage_that_moves_keeps_what_users_gave_it(notes):
     notes.ingest({"a.md": "# One\n\nFirst.\n", "b.md": "Other."}, name="wiki")
     (passage,) = notes.parts("doc:wiki/a.md")
