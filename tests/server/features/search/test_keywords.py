@@ -247,6 +247,8 @@ async def test_an_ended_fact_never_outranks_its_successor(notes):
     assert [hit.id for hit in hits] == ["n2", "n1", "n0"]
     assert (hits[2].at, hits[2].until) == (dates[0], dates[1])
     assert await found(notes, "lives in Boston", until=dates[1]) == ["n0"]
+    await notes.update_node("n3", {"text": "moved"})  # which would match best, if it held
+    assert await found(notes, "moved") == ["n2", "n3"]
     line = (await notes.context("Boston")).text.splitlines()[-1]
     assert f"(from {dates[0].date()}" in line
     assert f"ended {dates[1].date()}" in line

@@ -282,6 +282,7 @@ def _put_successors_first(selection: Selection, scores: Array) -> None:
         return
     ended = selection["end"] <= time.time()
     sources, targets = selection.successors
+    scores[targets[~ended[sources]]] *= _ENDED_FACTOR  # one that is yet to hold ranks lower too
     later = np.arange(len(selection))
     later[sources] = np.where(ended[sources], targets, sources)
     steps = (later != np.arange(len(selection))).astype(np.float32)
