@@ -5,6 +5,8 @@ turn is over. Generators could do that too, but only if every expression and fun
 """
 
 import asyncio
+import gc
+import sys
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from time import monotonic
 from typing import Any, Generic, TypeVar
@@ -53,6 +55,15 @@ def buffer(container: Buffer) -> Buffer:
     return container
 
 
+def free(garbage: list[Any]) -> Steps[None]:
+    """Empty the list, freeing one object at a time of all that only it keeps alive."""
+    while garbage:
+        item = garbage.pop()
+        if sys.getrefcount(item) == 2:  # the variable, and the argument
+            garbage += gc.get_referents(item)
+        yield
+
+
 def _to_loop(message: object) -> Any:
     parent = getcurrent().parent
     assert parent is not None
@@ -61,9 +72,9 @@ def _to_loop(message: object) -> Any:
 
 def _serve(work: Callable[[], object]) -> None:
     while True:
-        ended = [(work(),)]
+        ended = [work()]
         del work  # an idle greenlet must keep neither a graph nor a result alive
-        work = _to_loop(ended.pop())
+        work = _to_loop(ended)  # so the loop takes the result out of the list
 
 
 class Fiber(Generic[T]):
@@ -86,10 +97,10 @@ class Fiber(Generic[T]):
             reply = self._greenlet.switch(message)
         finally:
             _buffers = []
-        if type(reply) is not tuple:
+        if type(reply) is not list:
             self.waits_for, self.was_paused = reply, True
             return
-        self.ended = reply
+        self.ended = (reply.pop(),)
         if len(_idle) < _IDLE_GREENLETS:
             _idle.append(self._greenlet)
 

@@ -11,12 +11,13 @@ from ....shared import properties
 from ....shared.contracts import query as ops
 from ....shared.contracts.events import Edit
 from ....shared.errors import InvalidRequest, LimitExceeded
+from ...concurrency.steps import finish
 from ...graph.planning import Plan as Changes
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import edit_in_slices
 from .execution import Execution, advance, deadline, dispose
 from .feature import Queries
-from .fibers import Fiber
+from .fibers import Fiber, free
 
 if TYPE_CHECKING:
     from .compiler.plan import Plan
@@ -117,7 +118,12 @@ async def _plan(call: Call, text: str) -> "Plan":
     finally:
         dispose(call, fiber)
     assert fiber.ended
-    plan = queries.plans[text] = fiber.ended[0]
+    plans, evicted = queries.plans, []
+    while plans.currsize + len(text) > plans.maxsize:
+        evicted.append(plans.popitem())
+    if evicted:  # a large plan takes too long to free in one step
+        call.core.tasks.spawn(finish(free(evicted)))
+    plan = plans[text] = fiber.ended[0]
     return plan
 
 

@@ -1,0 +1,28 @@
+"""What a query has made is let go of, a little at a time."""
+
+import weakref
+from itertools import pairwise
+
+from epigraph.server.features.query.fibers import Fiber, free
+
+
+class Thing:
+    def __init__(self, *parts):
+        self.parts = parts
+
+
+def test_a_result_goes_with_its_fiber():
+    fiber = Fiber(Thing)
+    fiber.take_turn()
+    result = weakref.ref(fiber.ended[0])
+    del fiber
+    assert result() is None
+
+
+def test_no_step_frees_more_than_one_object_and_what_is_in_use_stays_whole():
+    in_use = Thing(Thing())
+    garbage = [Thing(*(Thing(Thing(), in_use) for _ in range(50)))]
+    alive = weakref.WeakSet(it for part in garbage[0].parts for it in (part, part.parts[0]))
+    counts = [100, *(len(alive) for _ in free(garbage))]
+    assert {before - after for before, after in pairwise(counts)} == {0, 1}
+    assert (len(alive), len(in_use.parts)) == (0, 1)
