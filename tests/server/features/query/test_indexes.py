@@ -75,6 +75,30 @@ def test_counts_and_labels_need_no_scan_to_be_right(graph, table):
         graph.query(write)
 
 
+def test_edge_counts_and_columns_follow_every_kind_of_write(graph, table):
+    made = graph.query("""
+        CREATE (hub {id: 'hub'}) WITH hub UNWIND range(1, 1100) AS i
+        CREATE (hub)<-[:R]-(n:A {id: 'n' + i, i: i})-[:S {w: i}]->(n)
+    """)
+    for write in (
+        lambda: graph.query("MATCH (n {id: 'n7'})-[:R]->(hub) CREATE (n)-[:R]->(hub)-[:S]->(n)"),
+        lambda: graph.remove_edge("n300", "hub"),
+        lambda: graph.remove_node("hub"),
+        lambda: graph.revert(made.version),
+        lambda: graph.supersede_node("n8", "n900"),
+        lambda: graph.purge("n9"),
+        graph.clear,
+        lambda: graph.query("CREATE (:A {i: 1})-[:R]->()"),
+    ):
+        for query in (
+            "MATCH ()-[r:R]->() RETURN count(r)",
+            "MATCH ()-[r:S]->() RETURN count(r)",
+            "MATCH (a:A)-[r]->() RETURN type(r), count(*), sum(r.w), sum(a.i) ORDER BY type(r)",
+        ):
+            assert table(query) == table(f"UNWIND [1] AS one {query}"), query
+        write()
+
+
 def test_indexes_follow_every_kind_of_write(graph, table):
     random, nodes = Random(5), {}
 
