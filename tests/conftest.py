@@ -25,6 +25,7 @@ ON_BOTH_STORES = (
 )
 # These search, damage or limit the files of the data folder.
 ONLY_ON_SQLITE = (
+    "server/store/test_commits.py",
     "server/store/test_durability.py",
     "server/store/test_released_stores.py",
     "server/store/test_surroundings.py",

@@ -58,7 +58,7 @@ async def test_a_wrong_secret_is_refused(mode, daemon):
 
 @pytest.mark.parametrize(
     ("options", "error"),
-    [({"tokn": "x"}, TypeError), ({"token": ""}, AuthError), ({"agent": ""}, InvalidRequest)],
+    [({"tokn": "x"}, TypeError), ({"token": ""}, InvalidRequest), ({"agent": ""}, InvalidRequest)],
 )
 async def test_a_slip_in_the_options_does_not_give_the_operator(
     mode, shared_daemon, options, error

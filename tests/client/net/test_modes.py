@@ -26,7 +26,7 @@ async def with_await() -> None:
         assert_type(await graph.get_node("n"), dict[str, Any] | None)
         assert_type(await graph.nodes(), Page[Node])
         assert_type(await client.channels.direct("b"), Channel[Async])
-        assert_type(await client.inbox.wait(), list[Message])
+        assert_type(await client.inbox.wait(), Page[Message])
         async for event in graph.follow():
             assert_type(event, Event)
         await graph.add_node(1)  # type: ignore[arg-type]

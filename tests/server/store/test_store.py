@@ -41,3 +41,17 @@ async def test_graphs_are_listed_in_pages_and_a_forgotten_one_leaves_nothing(dae
             assert await store.unfinished_purges() == ["ant"]
         finally:
             store.close()
+
+
+def test_a_batch_that_is_stored_in_pieces_joins_the_events_around_it(daemon):
+    with daemon.connect_sync() as client:
+        graph = client.graph("g")
+        graph.add_node("before")
+        with graph.batch() as batch:
+            for number in range(10):
+                batch.add_node(str(number), {"text": "x" * 900_000})
+        after = graph.add_node("after")
+        daemon.restart(kill=True)
+
+        assert [node.id for node in graph.find()] == ["before", *map(str, range(10)), "after"]
+        assert graph.read_node("after").version == after.version
