@@ -177,6 +177,8 @@ class Transfer(GraphHandle[Mode]):
 
         edits = Edits(warnings.warn)
         await off_loop(self._router, edits.add_all, from_networkx(graph))
+        if replace and not edits.node_count:
+            raise _nothing_to_replace_with("the networkx graph")
         return await apply_import(self._router, self.name, edits, replace, cause)
 
 
@@ -184,9 +186,9 @@ def _is_blank(path: Path) -> bool:
     return path.stat().st_size < KIB and not path.read_bytes().removeprefix(BOM_UTF8).strip()
 
 
-def _nothing_to_replace_with(path: Path) -> InvalidRequest:
+def _nothing_to_replace_with(source: Path | str) -> InvalidRequest:
     return InvalidRequest(
-        f"{str(path)!r} holds no nodes or edges to replace the graph's with: to empty it, clear it"
+        f"{source} holds no nodes or edges to replace the graph's with: to empty it, clear it"
     )
 
 

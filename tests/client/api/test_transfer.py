@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import epigraph
 from epigraph import Conflict, InvalidRequest, LimitExceeded, part_id
 from epigraph.client.api import contents
 from epigraph.shared.contracts.entities import Entity
@@ -243,3 +244,11 @@ def test_a_memory_file_that_yields_nothing_replaces_nothing(graph, file, text):
     with pytest.raises(InvalidRequest):
         graph.import_file(file("memory.jsonl", text), replace=True, on_warning=print)
     assert graph.has_node("kept")
+
+
+async def test_an_empty_networkx_graph_replaces_nothing(admin):
+    graph = admin.graph("g")
+    await graph.add_node("kept")
+    with pytest.raises(epigraph.InvalidRequest, match="holds no nodes"):
+        await graph.from_networkx(nx.DiGraph(), replace=True)
+    assert await graph.node_count() == 1

@@ -150,6 +150,11 @@ def _merged(attributes: Any, amendment: Amendment) -> Any:
     if isinstance(attributes, dict) and isinstance(given, dict):
         attributes = attributes | given
     elif given is not None:
+        if isinstance(attributes, dict) and attributes:
+            raise InvalidRequest(
+                "the node's attributes are a JSON object, and any other value would erase them all:"
+                " give an object, and name those to remove in `unset`"
+            )
         attributes = given
     if not amendment.unset:
         return attributes

@@ -4,6 +4,7 @@ from uuid import uuid4
 
 import pytest
 
+import epigraph
 from epigraph import AccessDenied, Conflict, InvalidRequest, LimitExceeded, NotFound
 from epigraph.shared.contracts.intent_records import SourceRef
 from epigraph.shared.limits import MAX_WAITING_PROPOSALS
@@ -194,3 +195,11 @@ async def test_one_agents_proposals_are_bounded(shared_daemon, team):
     assert team.bob.create("task").decision == "ask"
     team.lead.deny(made[0].id)
     assert team.ann.create("task").decision == "ask"
+
+
+async def test_attributes_that_are_no_object_erase_nothing(admin):
+    board = admin.graph("g").intent
+    id = (await board.create("task", {"title": "Ship"})).id
+    with pytest.raises(epigraph.InvalidRequest, match="erase them all"):
+        await board.update(id, "urgent")
+    assert (await board.get(id)).attributes == {"title": "Ship"}
