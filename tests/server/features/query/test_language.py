@@ -107,6 +107,7 @@ def test_reading(graph, table, query, rows):
         ("MATCH (n:!A) RETURN n", "WHERE NOT n:Label"),
         ("MATCH (a)-[:R]->{1,3}(b) RETURN b", "[:TYPE*1..3]"),
         ("MATCH (n) WHERE id(n) = 0 RETURN n", "an id is text"),
+        ("MATCH (n) WHERE (n)-->(m) RETURN n", "only within EXISTS { }"),
         ("RETURN length('abc')", "use size()"),
         ("RETURN date() - date()", "duration.between"),
         ("RETURN extract(x IN [1] | x)", "[x IN list WHERE"),

@@ -144,8 +144,10 @@ class Checker:
             (match,) = syntax.query.parts[0]
             assert isinstance(match, s.Match)
             for element in match.patterns[0].elements:
-                if element.name is not None:
-                    self.look_up(element.name, scope, element.at)
+                if element.name is not None and element.name not in scope:
+                    cause = unknown("variable", element.name, scope)
+                    cause += " (a pattern brings in a new one only within EXISTS { })"
+                    raise syntax_error("UndefinedVariable", cause, element.at)
             syntax = replace(syntax, kind="exists")
         bound = self.bind(syntax, scope, grouping)
         require(bound, BOOLEAN, "a condition")

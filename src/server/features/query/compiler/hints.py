@@ -54,6 +54,7 @@ _NAMES = {
     r"(len|char(acter)?_length)$": "use size()",
     r"(ifnull|nvl)$": "use coalesce()",
     r"(nullif|if|iif)$": "use CASE WHEN condition THEN value END",
+    r"exists$": "write value IS NOT NULL, or EXISTS { pattern }",
     r"contains$": "write text CONTAINS part, or item IN list",
     r"to_?int$": "use toInteger()",
     r"rels$": "use relationships()",
