@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache, TTLCache
 
-from ....shared.contracts.query import MAX_ANSWER_BYTES, MAX_CYPHER_CHARS
+from ....shared.contracts.query import MAX_ANSWER_BYTES, MAX_CYPHER_CHARS, Schema
 from ....shared.errors import LimitExceeded
 from ....shared.limits import MIB
 from ....shared.settings import Settings
@@ -23,6 +23,7 @@ _SHARE_OF_MEMORY = 0.25
 _PLANNED_CHARS = 2 * MAX_CYPHER_CHARS  # a plan takes about a hundred bytes for each
 _RECALL_SECS = 600
 _ENTRY_BYTES = 256
+_KEPT_SCHEMAS = 16
 
 
 class MemoryAccounts:
@@ -66,6 +67,8 @@ class Queries(Feature):
             2 * MAX_ANSWER_BYTES, _RECALL_SECS, getsizeof=lambda it: len(it) + _ENTRY_BYTES
         )
         """Packed, by graph, version and agent."""
+        self.schemas: LRUCache[tuple[str, int, bytes], Schema] = LRUCache(_KEPT_SCHEMAS)
+        """By graph, version and hash. Each takes a scan, and a model asks before it queries."""
         self._compiler: Any = None
 
     async def compiler(self) -> Any:
@@ -76,6 +79,7 @@ class Queries(Feature):
         return self._compiler
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
+        self.schemas.clear()
         self.plans.clear()  # the text of a query may hold what it wrote
         for key in [key for key in self.answers if key[0] == graph]:
             self.answers.pop(key, None)

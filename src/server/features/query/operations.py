@@ -45,10 +45,16 @@ def recall_answer(call: Call, request: ops.RecallAnswer) -> Raw | None:
 @handler
 async def get_schema(call: Call, request: ops.GetSchema) -> ops.Schema:
     async with deadline(ops.MAX_QUERY_SECS):
-        summarise = (await call.feature(Queries).compiler()).summarise
-        await call.ready()
-        with closing(Execution[ops.Schema](call, summarise)) as execution:
-            return await execution.read()
+        queries = call.feature(Queries)
+        summarise = (await queries.compiler()).summarise
+        graph = await call.ready()
+        key = call.loaded.name, graph.version, graph.head
+        if (schema := queries.schemas.get(key)) is None:
+            with closing(Execution[ops.Schema](call, summarise)) as execution:
+                schema = await execution.read()
+            if call.graph is graph and graph.version == key[1]:
+                queries.schemas[key] = schema
+        return schema
 
 
 def _answer(call: Call, request: Query) -> ops.Answer | Awaitable[ops.Answer]:

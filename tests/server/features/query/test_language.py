@@ -216,6 +216,13 @@ def test_a_parameter_is_only_ever_a_value(graph, table):
     assert table("MATCH (n {text: $text}) RETURN n.text", text=text) == [(text,)]
 
 
+def test_the_schema_follows_writes(graph):
+    for count in (1, 2):
+        graph.query("CREATE (:A)")
+        assert [graph.schema().labels["A"].count for _ in range(2)] == [count, count]
+    assert graph.as_of(1).schema().nodes == 1
+
+
 def test_the_schema_is_short(graph):
     graph.query(TOWNS)
     assert str(graph.schema()).splitlines()[1:] == [
