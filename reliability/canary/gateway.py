@@ -38,7 +38,7 @@ def uncovered_routes() -> list[str]:
     """Those that no interface calls. An `Endpoint` is called as soon as it is declared."""
     called = {path for _, path in routes()}
     called |= {*_FEEDS, *console.OPEN_PATHS, _SIGN_IN, mcp.ROUTE.path, PREFIX + "{name}"}
-    return [route.path for route in _ROUTES if route.path not in called]
+    return [route.path for route in _ROUTES if route.path_format not in called]
 
 
 class Http:

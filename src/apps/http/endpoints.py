@@ -43,7 +43,8 @@ class Endpoint(Struct, kw_only=True):
     """Whether it is given up when its caller hangs up or the gateway stops."""
 
     def route(self) -> Route:
-        return Route(self.path, self.respond, methods=[self.method])
+        path = self.path.replace("{graph}", "{graph:path}")  # a graph's name may hold a slash
+        return Route(path, self.respond, methods=[self.method])
 
     async def respond(self, request: Request) -> Response:
         arguments = await self.arguments(request)

@@ -153,11 +153,15 @@ class LogReader:
         query = "SELECT key, value FROM state WHERE graph = ?"
         return _overlaid(self.db.rows(query, graph.encode()), recent)
 
-    def oldest_event(self, graph: str) -> int | None:
-        """When the first flushed event past the graph's base was written, in microseconds."""
-        query = "SELECT min(time) FROM segments WHERE graph = ?"
-        time: int | None = value(self.db, query, graph.encode())
-        return time
+    def histories(self, after: str, limit: int) -> list[tuple[str, int, int]]:
+        """The graphs that have flushed events past their bases: each with the time of the first,
+        in microseconds, and the bytes of them all."""
+        query = (
+            "SELECT graph, min(time), sum(stored) FROM segments"
+            " WHERE graph > ? AND time IS NOT NULL GROUP BY graph ORDER BY graph LIMIT ?"
+        )
+        rows = self.db.rows(query, after.encode(), limit)
+        return [(graph.decode(), time, int(size)) for graph, time, size in rows]
 
     def sizes(self, graphs: Sequence[str]) -> dict[str, int]:
         """The bytes that each one's log takes."""

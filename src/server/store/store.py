@@ -117,8 +117,11 @@ class Store:
     async def state(self, graph: str) -> dict[str, bytes]:
         return await self._read(self._reader.state, graph)
 
-    async def oldest_event(self, graph: str) -> int | None:
-        return await self._read(self._reader.oldest_event, graph)
+    async def histories(self) -> AsyncIterator[list[tuple[str, int, int]]]:
+        after = ""
+        while page := await self._read(self._reader.histories, after, _NAMES_PER_PAGE):
+            yield page
+            after = page[-1][0]
 
     async def sizes(self, graphs: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:
         """The bytes of these graphs' logs, and of their checkpoints."""

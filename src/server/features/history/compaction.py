@@ -125,22 +125,32 @@ class Compaction(Feature):
             return
         policies, default = await core.store.marked(_RETENTION), core.settings.history_days
         waits = [days * _DAY_SECS * _SLACK for days in filter(None, (default, *policies.values()))]
-        self._due = monotonic() + min([_LONGEST_WAIT_SECS, *waits])
-        for name, days in policies.items():
-            await self._apply(name, days)
-        if default:
-            async for names in core.store.all_logged():
-                for name in names:
-                    if name not in policies and parse_graph_name(name).kind in ops.Compact.kinds:
-                        await self._apply(name, default)
+        wait = min([_LONGEST_WAIT_SECS, *waits])
+        self._due = monotonic() + wait
+        overdue = await self._overdue(policies, default) if waits else []
+        # If there is more to do than one round has time for, the largest must not wait for it.
+        deadline = monotonic() + wait
+        for _, name, kept in sorted(overdue, reverse=True):
+            await self._apply(name, kept)
+            if monotonic() > deadline:
+                break
 
-    async def _apply(self, name: str, days: float) -> None:
-        now, kept = datetime.now(UTC), timedelta(days)
-        oldest = await self._core.store.oldest_event(name)
-        if oldest is None or now - (chain.BEGINNING + oldest * chain.MICROSECOND) < kept * (
-            1 + _SLACK
-        ):
-            return
+    async def _overdue(
+        self, policies: dict[str, float], default: float | None
+    ) -> list[tuple[int, str, timedelta]]:
+        """The bytes of each one's history, its name, and how much of it to keep."""
+        found, now = [], datetime.now(UTC)
+        async for page in self._core.store.histories():
+            for name, oldest, size in page:
+                kept = timedelta(policies.get(name, default) or 0)
+                age = now - (chain.BEGINNING + oldest * chain.MICROSECOND)
+                is_old = kept and age >= kept * (1 + _SLACK)
+                if is_old and parse_graph_name(name).kind in ops.Compact.kinds:
+                    found.append((size, name, kept))
+        return found
+
+    async def _apply(self, name: str, kept: timedelta) -> None:
+        now = datetime.now(UTC)
         try:
             if await when_ready(partial(self._core.gate.placement.serves, name)):
                 loaded = await self._committed(name)

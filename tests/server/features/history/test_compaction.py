@@ -109,6 +109,21 @@ def test_a_policy_compacts_by_itself_and_the_space_comes_back(start_daemon):
         assert 200_000 < first["history"] < 210_000 < first["memory"] + 10_000
 
 
+def test_a_policy_compacts_the_largest_history_first(start_daemon):
+    daemon = start_daemon(store="")
+    with daemon.connect_sync() as admin:
+        small = [admin.graph(f"a{number}") for number in range(400)]
+        for graph in small:
+            graph.add_node("n")
+        for _ in range(3):
+            admin.graph("large").add_node("n", {"bytes": os.urandom(200_000)})
+    daemon.stop()
+    daemon.environment["GRAPH_SERVICE_HISTORY_DAYS"] = str(0.1 / 86400)
+    with daemon.start().connect_sync() as admin:
+        wait_until(lambda: admin.graph("large").horizon().version == 3, "the policy")
+        assert sum(admin.graph(graph.name).horizon().version for graph in small) < 200
+
+
 async def test_purges_of_many_nodes_take_only_those_and_free_their_disk(start_daemon, clients):
     daemon = start_daemon(store="")
     graph = (await clients.enter_async_context(daemon.connect())).graph("g")
