@@ -17,6 +17,11 @@ def test_no_input_breaks_the_daemon_or_a_parser(run_campaign):
     assert len(figures["never_succeeded"]) < (figures["operations"] + figures["methods"]) / 3
 
 
+def test_a_peers_unreadable_log_is_refused_and_not_taken_for_damage_here(run_campaign):
+    figures = run_campaign(main, "--inputs", 100_000, "--only", "mirrored logs")
+    assert figures["violations"] == []
+
+
 @pytest.mark.parametrize(("error", "faults"), [(InvalidRequest, 0), (KeyError, 1)])
 def test_only_a_documented_error_is_a_refusal(error, faults):
     def parse(text):

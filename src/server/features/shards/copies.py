@@ -107,8 +107,11 @@ async def _has_purge(loaded: LoadedGraph, segments: list[list[chain.Run]], begun
     runs = (run for runs in segments for run in runs) if loaded.graph.version else ()
     for run in runs:
         if run.version > begun_at and b"purge" in run.entry:
-            if any(Purge in map(type, it.event.changes[-1:]) for it in run.events()):
-                return True
+            try:
+                if any(Purge in map(type, it.event.changes[-1:]) for it in run.events()):
+                    return True
+            except chain.Damaged:
+                raise _diverged(loaded) from None
             await pause()
     return False
 
@@ -132,7 +135,7 @@ async def _take_in(
                 loaded.adopt(chain.segment_of(runs), events)
             if page.state is not None:
                 _take_state(core, loaded, page, is_new=is_new)
-        except (KeyError, ValueError):  # such as an edge or a vector without its node
+        except (KeyError, ValueError, chain.Damaged):  # such as an edge without its node
             raise _diverged(loaded) from None
     if loaded.uncommitted:
         await core.journal.commit(loaded)
