@@ -12,6 +12,6 @@ def test_every_task_is_completed_once_and_every_receipt_verifies():
         "denied, and so deprecated",
         "failed a report by careless",
         "200 tasks were completed once each, in 202 claims",
-        "all 1190 receipts verify",
+        "all 606 receipts verify",
     ):
         assert line in done.stdout

@@ -6,6 +6,7 @@ had its share of the event loop.
 """
 
 import heapq
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from itertools import islice
@@ -22,7 +23,7 @@ from .model import Graph
 
 T = TypeVar("T")
 
-_CURSOR_DIGITS = 18  # so that each number fits the 64 bits of a database or an array
+_CURSOR_NUMBER = re.compile(r"[0-9]{1,19}")
 _ITEM_BYTES = 400  # what looking at an item counts for, besides its content
 _MAX_FILTER_BYTES = 4096  # a filter's size counts for each item too, but lists of values are quick
 
@@ -157,6 +158,8 @@ def parse_cursor(cursor: str | None, count: int) -> list[int]:
     if cursor is None:
         return [0] * count
     parts = cursor.split(":")
-    if len(parts) != count or not all(it.isdecimal() and len(it) <= _CURSOR_DIGITS for it in parts):
+    if len(parts) != count or not all(
+        _CURSOR_NUMBER.fullmatch(it) and int(it) < 2**63 for it in parts
+    ):
         raise InvalidRequest(f"{cursor[:80]!r} is not a cursor from this listing")
     return list(map(int, parts))

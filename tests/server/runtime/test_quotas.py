@@ -117,7 +117,8 @@ async def test_a_backlog_waits_behind_other_agents(daemon, agent, clients, work)
     greedy = notes if work == "plain calls" else past
     await greedy.node_count()
 
-    backlog = [asyncio.create_task(greedy.nodes(where={"number": {"$lt": 0}})) for _ in range(250)]
+    scan = {"number": {"$not": {"$gte": 0}}}  # no index can answer it
+    backlog = [asyncio.create_task(greedy.nodes(where=scan)) for _ in range(250)]
     await backlog[20]  # the first few leave in frames of their own
     for _ in range(5):
         await modest.get_node("n")

@@ -57,7 +57,7 @@ def test_a_mirror_catches_up_after_a_partition_and_restarts(
 ):
     server_host, laptop_host = hosts
     laptop = start_daemon()
-    monkeypatch.setattr(daemons, "COMMAND", [*server_host.enter, *COMMAND])
+    monkeypatch.setattr(daemons.Daemon, "command", [*server_host.enter, *COMMAND])
     server = start_daemon("--tcp-addr", f"{SERVER}:9100", auth_secret=SERVER_SECRET)
     with ExitStack() as stack:
         there = stack.enter_context(server.connect_sync(secret=SERVER_SECRET))
