@@ -22,13 +22,14 @@ contracts: .venv/.installed-dev
 	$(BIN)/python tools/contracts/check.py
 
 # The guides' examples and each extra, on the oldest version of every dependency that we allow.
+# LangGraph's guide is left out, as it needs LangGraph itself, which would upgrade some of them.
 lowest: .venv/.installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
 		--editable '.[http,langgraph,mcp,postgresql]'
 	$(BIN)/uv pip install --quiet --python build/lowest pytest pytest-asyncio pytest-timeout httpx psutil mcp \
 		langgraph-checkpoint-conformance
-	build/lowest/bin/pytest --quiet -p no:cacheprovider tests/test_guides.py \
+	build/lowest/bin/pytest --quiet -p no:cacheprovider -k 'not langgraph.md' tests/test_guides.py \
 		tests/apps/http/test_operations.py tests/apps/langgraph/test_scoring.py \
 		tests/apps/langgraph/test_saver.py \
 		tests/apps/mcp/test_fleet_tools.py tests/server/store/test_store.py
