@@ -1,6 +1,7 @@
 """A daemon's life, from taking its data folder to the last checkpoint."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
@@ -31,6 +32,7 @@ from .systemd import Supervisor
 
 logger = logging.getLogger(__name__)
 
+_M_ARENA_MAX = -8  # from malloc.h
 _STANDBY_AFTER_SECS = 2  # by then a mistake in the store's URL has shown
 
 
@@ -133,6 +135,9 @@ def _tune_process() -> None:
     gc.freeze()
     gc.set_threshold(4000, 2, 10_000)
     gc.enable()
+    # glibc gives each thread a heap of its own, whose free memory the others cannot use.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         ceiling = DESCRIPTORS if hard == resource.RLIM_INFINITY else min(DESCRIPTORS, hard)
