@@ -6,6 +6,7 @@ a dict of its targets, and a list of its sources until removing one needs a dict
 iterate in the order of insertion, and traversals need nothing else.
 """
 
+import gc
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -26,6 +27,9 @@ Targets = dict[int, PairEdges] | tuple[int, ...]
 Sources = tuple[int, ...] | list[int] | dict[int, None]
 Links = bytes | tuple[PairEdges, ...]
 """Beside a tuple of targets: the link to each, or the one link that they all have."""
+
+_EDGES_PER_COLLECTION = 2000
+_uncollected_edges = 0
 
 
 def edges_of(link: PairEdges | None) -> Collection[bytes]:
@@ -155,6 +159,7 @@ class Adjacency:
             added_bytes += len(packed)
         self.count += added
         self.content_bytes += added_bytes
+        _collect_new_tuples(added)
         return changed or added > 0
 
     def drop(
@@ -240,3 +245,13 @@ class Adjacency:
         else:
             at = sources.index(source)
             self.sources[target] = sources[:at] + sources[at + 1 :]
+
+
+def _collect_new_tuples(edges: int) -> None:
+    """Python collects once enough more objects were made than freed. A tuple that replaces another
+    does not count, so a large graph's would pile up and then all be visited in one long pause."""
+    global _uncollected_edges
+    _uncollected_edges += edges
+    if _uncollected_edges >= _EDGES_PER_COLLECTION:
+        _uncollected_edges = 0
+        gc.collect(0)
