@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache, TTLCache
 
-from ....shared.contracts.query import MAX_ANSWER_BYTES, MAX_CYPHER_CHARS, Schema
+from ....shared.contracts.query import MAX_ANSWER_BYTES, Schema
 from ....shared.errors import LimitExceeded
 from ....shared.limits import MIB
 from ....shared.settings import Settings
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from .compiler.plan import Plan
 
 _SHARE_OF_MEMORY = 0.25
-_PLANNED_CHARS = 2 * MAX_CYPHER_CHARS  # a plan takes about a hundred bytes for each
+_PLANS_SHARE_OF_MEMORY = 0.04
+_PLAN_BYTES_PER_CHAR = 100
 _RECALL_SECS = 600
 _ENTRY_BYTES = 256
 _KEPT_SCHEMAS = 16
@@ -59,7 +60,8 @@ class MemoryAccounts:
 
 class Queries(Feature):
     def __init__(self, settings: Settings) -> None:
-        self.plans: LRUCache[str, Plan] = LRUCache(_PLANNED_CHARS, lambda plan: len(plan.text))
+        chars = int(settings.memory_mb * MIB * _PLANS_SHARE_OF_MEMORY / _PLAN_BYTES_PER_CHAR)
+        self.plans: LRUCache[str, Plan] = LRUCache(chars, lambda plan: min(len(plan.text), chars))
         self.memory = MemoryAccounts(settings.memory_mb * MIB * _SHARE_OF_MEMORY)
         self.copies = KeyedSemaphore(1)
         """An agent's queries have one copy of a graph at a time."""
