@@ -53,7 +53,10 @@ class Search(Feature):
         self._indexing: Indexing | None = None
         self._noise: float | None = None
         self._embedded: set[str] = set()
+        # The graphs that are written before it is known which have vectors.
+        self._written_early: set[str] | None = None
         if embedder.model and (file := core.settings.data_folder / VECTORS_FILE).exists():
+            self._written_early = set()
             core.tasks.background(self._find_embedded(file, embedder.model))
 
     async def answer(
@@ -124,6 +127,8 @@ class Search(Feature):
                 saved_index(self._core.settings.data_folder, loaded.name).unlink()
         if loaded.name in self._embedded or self._is_running():
             self._current().observe(loaded, events)
+        if self._written_early is not None:
+            self._written_early.add(loaded.name)
 
     async def close(self) -> None:
         if self._indexing and self._is_running():
@@ -149,6 +154,9 @@ class Search(Feature):
 
     async def _find_embedded(self, file: Path, model: str) -> None:
         self._embedded.update(await asyncio.to_thread(embedded_graphs, file, model))
+        written, self._written_early = self._written_early, None
+        for name in self._embedded.intersection(written or ()):
+            self._current().follow(name)
 
     async def _with_index(self, attempt: Callable[[Indexing], Awaitable[T]]) -> T:
         with suppress(IndexLost):

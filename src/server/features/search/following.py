@@ -117,7 +117,7 @@ class Follower:
         if name in self._positions and self._positions[name].version < horizon:
             self.forget(name)
 
-    def note_commit(self, name: str, version: int) -> None:
+    def note_commit(self, name: str, version: int | None) -> None:
         """The graph must be held."""
         self._behind[name] = version
         self._written.add(name)

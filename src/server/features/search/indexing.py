@@ -109,13 +109,17 @@ class Indexing:
             for view in self._views.values():
                 view.recheck_all()
         elif events and loaded.kind not in INTERNAL_KINDS:
-            if name in self._embedded and not self._follower.holds(name):
-                self._use(frozenset([name])).add([name])
-            if self._follower.holds(name):
-                self._follower.note_commit(name, events[-1].version)
+            if name in self._embedded or self._follower.holds(name):
+                self.follow(name, events[-1].version)
             if self._views and changes_access(events):
                 for view in self._views.values():
                     view.recheck(name)
+
+    def follow(self, name: str, version: int | None = None) -> None:
+        """Bring a graph's index and vectors up to date, though no search has asked for it."""
+        if not self._follower.holds(name):
+            self._use(frozenset([name])).add([name])
+        self._follower.note_commit(name, version)
 
     def _use(self, key: Key) -> Scope:
         scope = self._scopes.pop(key, None)

@@ -192,8 +192,12 @@ def test_vectors_of_version_0_1_are_kept_and_writes_are_embedded_with_no_search(
         daemon.start()
         assert notes.search(QUERY, wait=True).pending == 0
         assert stored_nodes(daemon)["notes n1"] == row[2]
-        daemon.restart()
-        notes.add_node("n4", {"text": "It rained all day"})
+        daemon.stop()
+        # The lock lets a write come before the daemon has learnt which graphs have vectors.
+        with closing(sqlite3.connect(daemon.data / "vectors.db")) as db:
+            db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+            daemon.start()
+            notes.add_node("n4", {"text": "It rained all day"})
         wait_until(lambda: "notes n4" in stored_nodes(daemon), "the new node's vector")
 
 
