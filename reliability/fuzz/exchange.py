@@ -10,7 +10,8 @@ from msgspec.msgpack import Decoder, decode, encode
 
 from epigraph.client.net.wire import RESULT_DECODERS, Reply
 from epigraph.server.net.decoding import decode_calls
-from epigraph.shared.contracts.table import OPERATIONS, name_of
+from epigraph.shared.contracts.base import name_of
+from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.errors import EpigraphError
 from epigraph.shared.wire.handshake import FAREWELL_ID
 from tests.support.daemons import SECRET, Daemon

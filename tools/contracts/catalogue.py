@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from epigraph.apps.http.forms import body_of, form_of
-from epigraph.shared.contracts.base import Operation
-from epigraph.shared.contracts.table import OPERATIONS, name_of, result_type
+from epigraph.shared.contracts.base import Operation, name_of, result_type
+from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.errors import EpigraphError
 
 COMMON = "common"

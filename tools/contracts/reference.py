@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import inspect as types
 
-from epigraph.shared.contracts.base import GraphOperation
-from epigraph.shared.contracts.table import OPERATIONS, result_type
+from epigraph.shared.contracts.base import GraphOperation, result_type
+from epigraph.shared.contracts.table import OPERATIONS
 
 from .catalogue import catalogue
 from .rules import classes_of

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, get_args
 
 from epigraph.apps.contracts.package import Json
-from epigraph.shared.contracts.base import GraphOperation, Operation
+from epigraph.shared.contracts.base import GraphOperation, Operation, name_of
 from epigraph.shared.contracts.channels import ChannelInfo
 from epigraph.shared.contracts.directory import Agent, Team
 from epigraph.shared.contracts.intent import IntentWrite
@@ -21,7 +21,6 @@ from epigraph.shared.contracts.intent_records import (
 )
 from epigraph.shared.contracts.records import Edge, GraphInfo, Node
 from epigraph.shared.contracts.shards import ShardMap
-from epigraph.shared.contracts.table import name_of
 from epigraph.shared.contracts.taxonomy_records import LedgerEntry, TaxonomyNode, TaxonomySetup
 
 CLASS_LEGEND = {

@@ -1,5 +1,7 @@
 """The `epigraph` command."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -9,6 +11,8 @@ from ...shared.errors import EpigraphError
 from ...shared.version import VERSION
 from .common import common_options
 from .output import show_error
+
+_OBJECTS_PER_COLLECTION = 50_000
 
 # Each command's module is imported only when it is needed, to keep every command quick.
 _MODULES = {
@@ -88,6 +92,10 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Searching the imported modules for garbage, at the start and at the exit, would take a
+    # fifth of a command's time.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         cli.main(prog_name="epigraph", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -75,8 +75,6 @@ def serve(detach: bool, **flags: object) -> None:
     import gc
     import logging
 
-    from ...server.process.detaching import serve_detached
-
     if flags["auth_secret"] == "":
         raise InvalidRequest(
             "Epigraph has no unauthenticated mode: give --auth-secret a value, or leave it out"
@@ -84,6 +82,8 @@ def serve(detach: bool, **flags: object) -> None:
     settings = load_settings(**given_options(), **flags)
     gc.disable()  # imports leave little garbage, so the daemon turns it on after them
     if detach:
+        from ...server.process.detaching import serve_detached
+
         serve_detached(settings)
     else:
         from ...server.process.daemon import serve

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 from ...client.net.wire import RESULT_DECODERS, UNDECODABLE, Reply
-from ...shared.contracts.table import OPERATIONS, result_type
+from ...shared.contracts.base import result_type
+from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.names import DIRECTORY, OPERATOR
 from ...shared.wire.layout import Layout

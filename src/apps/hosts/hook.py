@@ -27,7 +27,7 @@ from .work_tree import Flags, agents_in, root_of
 
 COMMIT_REFUSED = 3  # a status that Python never ends with by itself, as when it is uninstalled
 
-_MEMORY_TOKENS = 500  # added to every prompt
+_MEMORY_BYTES = 1600  # added to every prompt: about 500 tokens
 _SHOWN_MESSAGES = 10
 _SHOWN_CHARS = 500  # of a message: read_inbox has the rest
 _SHOWN_REFUSALS = 10
@@ -98,7 +98,10 @@ def _mail(messages: list[Message]) -> str:
 
 def _memory(client: Client[Blocking], query: str) -> str:
     try:
-        text = client.context(query[:MAX_QUERY_CHARS], _MEMORY_TOKENS).text
+        # Loading a tokenizer would take a third of the hook's time.
+        text = client.context(
+            query[:MAX_QUERY_CHARS], _MEMORY_BYTES, tokenizer=lambda text: len(text.encode())
+        ).text
     except Exception as error:  # the mail is still worth showing
         print(f"epigraph: memory was left out: {error}", file=sys.stderr)
         return ""

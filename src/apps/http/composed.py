@@ -14,7 +14,7 @@ from ...client.net.wire import RESULT_DECODERS
 from ...client.search.context import DEFAULT_BUDGET, Context
 from ...client.search.hits import DEFAULT_HITS, Options
 from ...shared.contracts import search as ops
-from ...shared.contracts.base import Cause, Name, NodeId, PageSize, Read, Version, Wait
+from ...shared.contracts.base import Cause, Name, NodeId, PageSize, Read, Version, Wait, result_type
 from ...shared.contracts.channels import Agents, ConversationRecord, Message
 from ...shared.contracts.directory import Handover, Teams
 from ...shared.contracts.history import PurgeContent, ReadAsOf
@@ -26,7 +26,7 @@ from ...shared.contracts.search import (
     MAX_NAMED_GRAPHS,
     MIN_CONTEXT_TOKENS,
 )
-from ...shared.contracts.table import OPERATIONS, result_type
+from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import InvalidRequest
 from ...shared.limits import DEFAULT_PAGE_ITEMS
 from ...shared.properties import Properties, pack

@@ -7,11 +7,11 @@ from typing import Any, get_args, get_origin
 from ...client.api.directory import change_directory, read_directory
 from ...client.api.streams import read_reachable
 from ...client.memory.similar import remember
-from ...shared.contracts.base import GraphOperation, Request
+from ...shared.contracts.base import GraphOperation, Request, name_of, result_type
 from ...shared.contracts.directory import DirectoryRead, DirectoryWrite
 from ...shared.contracts.memory import Remember
 from ...shared.contracts.records import Listing
-from ...shared.contracts.table import OPERATIONS, name_of, result_type
+from ...shared.contracts.table import OPERATIONS
 from ...shared.limits import DEFAULT_PAGE_ITEMS
 from ...shared.names import TOPICS, Kind
 from .composed import COMPOSED, PREFIX

@@ -19,7 +19,6 @@ from ..net.router import Router
 from .bus import Bus
 from .channels import Channels
 from .directory import Agents, Teams
-from .graph import Graph
 from .inbox import Inbox
 from .mirrors import Mirrors
 from .modes import Async, Blocking, Mode, either, run_now
@@ -31,6 +30,7 @@ from .streams import Page, read_reachable
 if TYPE_CHECKING:
     from ..chat import LanguageModel
     from ..taxonomy.handle import Taxonomy
+    from .graph import Graph
 
 DEFAULT_TIMEOUT_SECS = 30
 
@@ -70,16 +70,16 @@ class Client(Searching[Mode]):
         self.shards: Shards[Mode] = Shards(router)
         self.mirrors: Mirrors[Mode] = Mirrors(router)
 
-    def graph(self, name: str) -> Graph[Mode]:
+    def graph(self, name: str) -> "Graph[Mode]":
+        from .graph import Graph  # it brings most of the contracts, which many commands do not use
+
         return Graph(self._router, name)
 
     def taxonomy(
         self, graph: str = DEFAULT_GRAPH, *, model: "LanguageModel | None" = None
     ) -> "Taxonomy[Mode]":
         """A graph's taxonomy of intents. By default it asks the model that the settings name."""
-        from ..taxonomy.handle import (
-            Taxonomy,  # most programs have none, and start sooner without it
-        )
+        from ..taxonomy.handle import Taxonomy  # most programs have none, and start sooner
 
         return Taxonomy(self._router, graph, model)
 

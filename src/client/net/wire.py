@@ -5,8 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ...shared.contracts.base import Request
-from ...shared.contracts.table import name_of, result_type
+from ...shared.contracts.base import Request, name_of, result_type
 from ...shared.errors import (
     EpigraphError,
     InvalidRequest,

@@ -11,10 +11,9 @@ import msgspec
 from msgspec.structs import replace
 
 from ...shared.contracts import graphs as ops
-from ...shared.contracts.base import Request
+from ...shared.contracts.base import Request, name_of, result_type
 from ...shared.contracts.events import Edit
 from ...shared.contracts.records import Listing
-from ...shared.contracts.table import name_of, result_type
 from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...shared.names import BUS

@@ -4,8 +4,8 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, NoReturn
 
-from ...shared.contracts.base import Request
-from ...shared.contracts.table import OPERATIONS, name_of
+from ...shared.contracts.base import Request, name_of
+from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import InvalidRequest
 from .. import features
 from ..runtime import dispatch  # noqa: F401  (it handles the calls that every client needs)

@@ -14,8 +14,8 @@ from time import monotonic
 from types import CoroutineType
 from typing import Any
 
+from ...shared.contracts.base import name_of
 from ...shared.contracts.service import Cancel, Ping
-from ...shared.contracts.table import name_of
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded, Moved
 from ...shared.limits import MAX_CALLS_AT_WORK, MAX_RUNNING_CALLS, TURN_SECS
 from ...shared.names import OPERATOR

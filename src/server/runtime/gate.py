@@ -9,10 +9,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from ...shared.contracts.base import Access, Request
+from ...shared.contracts.base import Access, Request, name_of
 from ...shared.contracts.events import Mark
 from ...shared.contracts.graphs import Level
-from ...shared.contracts.table import name_of
 from ...shared.errors import AccessDenied, InvalidRequest
 from ...shared.names import (
     CHANNEL_KINDS,

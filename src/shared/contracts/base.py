@@ -1,7 +1,8 @@
 """What every operation declares."""
 
 from enum import IntEnum
-from typing import Annotated, ClassVar, Generic, TypeVar
+from functools import cache
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
@@ -81,3 +82,19 @@ class Write(GraphOperation[Result_co]):
 
 
 Request = GraphOperation[Result_co] | ShardOperation[Result_co]
+
+
+def name_of(operation: type[Operation[Any]]) -> str:
+    return str(operation.__struct_config__.tag)
+
+
+@cache
+def result_type(operation: type[Operation[Any]]) -> Any:
+    """The `X` in the `Operation[X]` that an operation descends from."""
+    return next(
+        argument
+        for ancestor in operation.__mro__
+        for base in vars(ancestor).get("__orig_bases__", ())
+        for argument in get_args(base)
+        if not isinstance(argument, TypeVar)
+    )

@@ -1,7 +1,6 @@
 """The operation table, gathered from the declarations. Everything else derives from it."""
 
-from functools import cache
-from typing import Any, TypeVar, get_args
+from typing import Any
 
 from . import (
     algorithms,
@@ -54,19 +53,3 @@ OPERATIONS: dict[str, type[Request[Any]]] = {
     and issubclass(declared, Operation)
     and declared.__struct_config__.tag != declared.__name__  # the default, which only bases keep
 }
-
-
-def name_of(operation: type[Operation[Any]]) -> str:
-    return str(operation.__struct_config__.tag)
-
-
-@cache
-def result_type(operation: type[Operation[Any]]) -> Any:
-    """The `X` in the `Operation[X]` that an operation descends from."""
-    return next(
-        argument
-        for ancestor in operation.__mro__
-        for base in vars(ancestor).get("__orig_bases__", ())
-        for argument in get_args(base)
-        if not isinstance(argument, TypeVar)
-    )

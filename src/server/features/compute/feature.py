@@ -14,8 +14,8 @@ from msgspec import Raw
 
 from ....shared.contracts import algorithms as ops
 from ....shared.contracts.algorithms import MAX_DEADLINE_SECS
+from ....shared.contracts.base import name_of
 from ....shared.contracts.events import Event
-from ....shared.contracts.table import name_of
 from ....shared.errors import LimitExceeded
 from ....shared.limits import MIB, SLICE_BYTES, SLICE_ITEMS
 from ....shared.properties import EMPTY, pack

@@ -19,10 +19,9 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from ....shared.contracts.base import Request
+from ....shared.contracts.base import Request, result_type
 from ....shared.contracts.query import MAX_QUERY_SECS
 from ....shared.contracts.search import Search
-from ....shared.contracts.table import result_type
 from ....shared.errors import Conflict, InvalidRequest, LimitExceeded
 from ....shared.properties import pack
 from ...concurrency.steps import finish, pause

@@ -8,8 +8,7 @@ from typing import Self, TypeVar
 from msgspec import Raw
 from msgspec.msgpack import decode, encode
 
-from ....shared.contracts.base import Request
-from ....shared.contracts.table import result_type
+from ....shared.contracts.base import Request, result_type
 from ....shared.errors import error_from_wire
 from ....shared.limits import KIB, MAX_REPLY_FRAME_BYTES
 from ....shared.version import PROTOCOL_VERSION
