@@ -1,19 +1,18 @@
 """Edges between numbered nodes.
 
-Most nodes have few edges, so their targets and sources are tuples, at a third of a dict's size.
-Where all of a node's edges have equal properties, it holds those once. A node with more edges has
-a dict of its targets, and a list of its sources until removing one needs a dict too. All of these
-iterate in the order of insertion, and traversals need nothing else.
+Each node has a row of its targets and a row of its sources. Beside a short row of targets lie their
+links, held once if all are equal; a long one is a dict of them. All iterate in the order of
+insertion, and traversals need nothing else.
 """
 
-import gc
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from .payloads import PAYLOADS, edge_type
+from .rows import NUMBER_BYTES, Rows, pack_number, position, unpack, without
 
-FEW_EDGES = 16
-MANY_SOURCES = 1024
+FEW_TARGETS = 32
+FEW_SOURCES = 1024  # they have no links beside them to be copied
 _DROPS_PER_STEP = 256
 _KEY_BYTES = 150  # what CPython spends on a key besides its text, rounded up
 
@@ -23,13 +22,8 @@ PairEdges = bytes | dict[Label, bytes]
 """The packed properties of the edges from one node to another. A lone edge with no key, which
 is the usual case, needs no dict."""
 
-Targets = dict[int, PairEdges] | tuple[int, ...]
-Sources = tuple[int, ...] | list[int] | dict[int, None]
 Links = bytes | tuple[PairEdges, ...]
-"""Beside a tuple of targets: the link to each, or the one link that they all have."""
-
-_EDGES_PER_COLLECTION = 2000
-_uncollected_edges = 0
+"""Beside a short row of targets: the link to each, or the one link that they all have."""
 
 
 def edges_of(link: PairEdges | None) -> Collection[bytes]:
@@ -86,81 +80,85 @@ class Adjacency:
     __slots__ = ("content_bytes", "count", "has_parallels", "links", "sources", "targets")
 
     def __init__(self) -> None:
-        self.targets: list[Targets] = []
+        self.targets: Rows[PairEdges] = Rows([])
         self.links: list[Links] = []
-        self.sources: list[Sources] = []
+        self.sources: Rows[None] = Rows([])
         self.has_parallels = False  # until then, every link is one edge, as bytes
         self.count = 0
         self.content_bytes = 0
 
     def add_node(self) -> None:
-        self.targets.append(())
+        self.targets.stored.append(b"")
         self.links.append(b"")
-        self.sources.append(())
+        self.sources.stored.append(b"")
 
     def link(self, source: int, target: int) -> PairEdges | None:
-        targets = self.targets[source]
+        targets = self.targets.stored[source]
         if isinstance(targets, dict):
             return targets.get(target)
-        if target not in targets:
+        if (at := position(targets, target)) < 0:
             return None
         links = self.links[source]
-        return links if isinstance(links, bytes) else links[targets.index(target)]
+        return links if isinstance(links, bytes) else links[at]
 
     def links_from(self, source: int) -> Iterable[PairEdges]:
         """In the order of `targets[source]`."""
-        targets = self.targets[source]
+        targets = self.targets.stored[source]
         if isinstance(targets, dict):
             return targets.values()
         links = self.links[source]
-        return (links,) * len(targets) if isinstance(links, bytes) else links
+        return (links,) * (len(targets) // NUMBER_BYTES) if isinstance(links, bytes) else links
 
     def degree(self, node: int) -> int:
         """With the edges from one node to another counted once."""
-        return len(self.targets[node]) + len(self.sources[node])
+        return self.targets.count(node) + self.sources.count(node)
 
     def put(self, edges: Iterable[tuple[int, int, bytes, str]]) -> bool:
         """Add or replace edges, each given as its source, target, packed properties and key."""
-        all_targets, all_sources, all_links = self.targets, self.sources, self.links
+        all_targets, all_sources, all_links = self.targets.stored, self.sources.stored, self.links
         changed, added, added_bytes = False, 0, 0
         for source, target, given, key in edges:
             packed, label = PAYLOADS[given]
-            targets = all_targets[source]
-            if target in targets:
+            targets, number = all_targets[source], pack_number(target)
+            may_exist = isinstance(targets, dict) or targets.partition(number)[1]
+            if may_exist and self.link(source, target) is not None:
                 changed |= self._put_beside(source, target, _label(label, key), packed)
                 continue
             link: PairEdges = packed
             if key:
                 link, self.has_parallels = {(label, key): packed}, True
                 added_bytes += _key_bytes((label, key))
-            if type(targets) is dict:
+            if isinstance(targets, dict):
                 targets[target] = link
-            elif len(targets) == FEW_EDGES:
-                all_targets[source] = dict(zip(targets, self.links_from(source), strict=True)) | {
-                    target: link
-                }
-                all_links[source] = b""
-            else:
+            elif len(targets) < FEW_TARGETS * NUMBER_BYTES:
                 if all_links[source] != link:
                     is_alone = not targets and not key
                     all_links[source] = packed if is_alone else (*self.links_from(source), link)
-                all_targets[source] = targets + (target,)  # type: ignore[operator]
+                all_targets[source] = targets + number
+            else:
+                self.lengthen_targets(source)[target] = link
             sources = all_sources[target]
-            if type(sources) is tuple:
-                is_few = len(sources) < FEW_EDGES
-                all_sources[target] = sources + (source,) if is_few else [*sources, source]
-            elif type(sources) is list:
-                sources.append(source)
-                if len(sources) > MANY_SOURCES:
-                    all_sources[target] = dict.fromkeys(sources)
-            elif type(sources) is dict:
+            if isinstance(sources, dict):
                 sources[source] = None
+            elif len(sources) < FEW_SOURCES * NUMBER_BYTES:
+                all_sources[target] = sources + pack_number(source)
+            else:
+                self.lengthen_sources(target)[source] = None
             added += 1
             added_bytes += len(packed)
         self.count += added
         self.content_bytes += added_bytes
-        _collect_new_tuples(added)
         return changed or added > 0
+
+    def lengthen_targets(self, source: int) -> dict[int, PairEdges]:
+        """Turn a short row into a long one."""
+        row = dict(zip(self.targets[source], self.links_from(source), strict=True))
+        self.targets.stored[source], self.links[source] = row, b""
+        return row
+
+    def lengthen_sources(self, target: int) -> dict[int, None]:
+        row = self.sources.stored[target] = dict.fromkeys(self.sources[target])
+        return row
 
     def drop(
         self, source: int, target: int, type: str | None = None, key: str | None = None
@@ -186,8 +184,7 @@ class Adjacency:
         self.drop(node, node)
         targets, links = iter(self.targets[node]), iter(self.links_from(node))
         sources = iter(self.sources[node])
-        self.targets[node] = self.sources[node] = ()
-        self.links[node] = b""
+        self.targets.stored[node] = self.sources.stored[node] = self.links[node] = b""
         while run := list(islice(targets, _DROPS_PER_STEP)):
             for target in run:
                 self._drop_source(node, target)
@@ -216,20 +213,20 @@ class Adjacency:
         self.content_bytes += len(packed) + (_key_bytes(label) if before is None else -len(before))
         link = packed if len(edges) == 1 and isinstance(label, str) else edges
         self.has_parallels |= link is edges
-        targets = self.targets[source]
+        targets = self.targets.stored[source]
         if isinstance(targets, dict):
             targets[target] = link
         else:
-            pairs = zip(targets, self.links_from(source), strict=True)
+            pairs = zip(unpack(targets), self.links_from(source), strict=True)
             self.links[source] = shared([link if end == target else old for end, old in pairs])
         return True
 
     def _drop_target(self, source: int, target: int) -> PairEdges:
-        targets = self.targets[source]
+        targets = self.targets.stored[source]
         if isinstance(targets, dict):
             return targets.pop(target)
-        at, links = targets.index(target), self.links[source]
-        self.targets[source] = rest = targets[:at] + targets[at + 1 :]
+        at, links = position(targets, target), self.links[source]
+        self.targets.stored[source] = rest = without(targets, at)
         if isinstance(links, bytes):
             self.links[source] = links if rest else b""  # a purge must leave no copy
             return links
@@ -237,21 +234,8 @@ class Adjacency:
         return links[at]
 
     def _drop_source(self, source: int, target: int) -> None:
-        sources = self.sources[target]
+        sources = self.sources.stored[target]
         if isinstance(sources, dict):
             del sources[source]
-        elif isinstance(sources, list):
-            sources.remove(source)
         else:
-            at = sources.index(source)
-            self.sources[target] = sources[:at] + sources[at + 1 :]
-
-
-def _collect_new_tuples(edges: int) -> None:
-    """Python collects once enough more objects were made than freed. A tuple that replaces another
-    does not count, so a large graph's would pile up and then all be visited in one long pause."""
-    global _uncollected_edges
-    _uncollected_edges += edges
-    if _uncollected_edges >= _EDGES_PER_COLLECTION:
-        _uncollected_edges = 0
-        gc.collect(0)
+            self.sources.stored[target] = without(sources, position(sources, source))

@@ -271,8 +271,8 @@ class EdgeTable:
 
     def _block(self, number: int) -> Steps[EdgeBlock]:
         block, edges, first = EdgeBlock(), self._edges, number * _BLOCK_SLOTS
-        for source, targets in enumerate(edges.targets[first : first + _BLOCK_SLOTS], first):
-            for target, link in zip(targets, edges.links_from(source), strict=True):
+        for source in range(len(edges.targets))[first : first + _BLOCK_SLOTS]:
+            for target, link in zip(edges.targets[source], edges.links_from(source), strict=True):
                 for type, key, packed in keyed_edges(link):
                     if key:
                         block.keys[len(block.packed)] = key
@@ -316,7 +316,7 @@ class EdgeCounts:
         edges, counts = self._edges, defaultdict[str, int](int)
         for source, links in enumerate(edges.links[first : first + _BLOCK_SLOTS], first):
             if links and type(links) is bytes:  # all its edges have these properties
-                counts[PAYLOADS[links][1]] += len(edges.targets[source])
+                counts[PAYLOADS[links][1]] += edges.targets.count(source)
                 continue
             for link in edges.links_from(source):
                 for kind, _, _ in keyed_edges(link):

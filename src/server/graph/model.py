@@ -6,8 +6,10 @@
 """
 
 from array import array
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any
 
 from ...shared import parts
@@ -142,6 +144,16 @@ class Graph:
         except KeyError:
             raise node_not_found(id) from None
 
+    def slots_of(self, ids: list[str]) -> tuple[int, ...]:
+        """Of two or more nodes. Raises `KeyError`.
+
+        Cache misses are most of the cost, and the processor overlaps them only in the tightest
+        loop. So the ids are hashed beforehand.
+        """
+        deque(map(hash, ids), 0)
+        slots: tuple[int, ...] = itemgetter(*ids)(self.slots)
+        return slots
+
     def parts_of(self, owner: str) -> Iterator[str]:
         """The ids of a node's parts, and of theirs in turn."""
         owners = [owner]
@@ -251,10 +263,8 @@ class Graph:
         return True
 
     def _put_edges(self, edges: list[PutEdge]) -> bool:
-        # Short loops in C let the processor overlap its cache misses, which are most of the cost.
-        slot_of = self.slots.__getitem__
-        sources = list(map(slot_of, [edge.source for edge in edges]))
-        targets = list(map(slot_of, [edge.target for edge in edges]))
+        ends = self.slots_of(ends_of(edges))
+        sources, targets = ends[: len(edges)], ends[len(edges) :]
         packed, keys = [edge.packed for edge in edges], [edge.key for edge in edges]
         self.indexes.edges_change(sources)
         return self.edges.put(zip(sources, targets, packed, keys, strict=True))
@@ -322,6 +332,11 @@ _APPLY: dict[type[Change], Callable[[Graph, Any], bool]] = {
     Announce: lambda graph, change: True,
     Purge: Graph._purge,
 }
+
+
+def ends_of(edges: list[PutEdge]) -> list[str]:
+    """All their sources, and then all their targets."""
+    return [edge.source for edge in edges] + [edge.target for edge in edges]
 
 
 def _mark_bytes(key: str, value: object) -> int:

@@ -37,7 +37,8 @@ def neighbours(
 def degrees(edges: Adjacency, slot: int, direction: Direction, types: Types) -> Iterator[int]:
     """Numbers that add up to the node's degree."""
     if types is None and not edges.has_parallels:
-        yield from map(len, _sides(edges, slot, direction))
+        yield 0 if direction == "in" else edges.targets.count(slot)
+        yield 0 if direction == "out" else edges.sources.count(slot)
         return
     counts = _counts(edges, slot, direction, types)
     while run := list(islice(counts, SLICE_ITEMS)):

@@ -2,6 +2,7 @@
 all or nothing with no need to undo."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import assert_never, cast
 
@@ -25,7 +26,7 @@ from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...shared.names import pages_prefix
 from ...shared.parts import PREFIXES, ends_pages
 from ...shared.vectors import FLOAT_BYTES, check_vector
-from .model import Graph, PartIndex, node_not_found
+from .model import Graph, PartIndex, ends_of, node_not_found
 from .payloads import edge_type
 
 
@@ -113,12 +114,14 @@ class Plan:
     def _add_edges(self, edges: list[PutEdge]) -> None:
         for packed in {edge.packed for edge in edges}:
             edge_type(packed)  # which checks it
-        ends = [edge.source for edge in edges] + [edge.target for edge in edges]
-        # A batch of edges alone is the bulk of a load, and needs only the graph's own nodes.
-        if self._nodes or not all(map(self._slots.__contains__, ends)):
-            for edge in edges:
-                self._check_ends(edge)
         self.changes += edges
+        # A batch of edges alone is the bulk of a load, and needs only the graph's own nodes.
+        if self._slots and not self._nodes:
+            with suppress(KeyError):
+                self._graph.slots_of(ends_of(edges))
+                return
+        for edge in edges:
+            self._check_ends(edge)
 
     def _resolve(
         self, edit: PutVector | DropEdge | Clear | MergeNode | ReplaceNode | EnsureNode | ExpectNode

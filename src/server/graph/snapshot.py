@@ -6,20 +6,25 @@ which lets their callers give the event loop a turn between parts.
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import accumulate, chain, count, pairwise
-from operator import itemgetter
+from itertools import accumulate, chain, count, pairwise, repeat
+from operator import mul
 from typing import Any, TypeVar
 
 import msgspec
 
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ...shared.parts import PREFIXES
-from .adjacency import FEW_EDGES, MANY_SOURCES, PairEdges, Sources, shared
+from . import rows
+from .adjacency import FEW_SOURCES, FEW_TARGETS, PairEdges, shared
 from .model import Graph
 
 T = TypeVar("T")
+Flat = TypeVar("Flat", bytes, list[PairEdges])
 
 _EDGES_PER_ITEM = 8  # an edge costs about an eighth of a node
+
+_Numbers = bytes | list[int]
+"""Packed rows, one after another. A store of format 1 has lists."""
 
 
 class _Header(msgspec.Struct):
@@ -41,11 +46,12 @@ class _Part(msgspec.Struct, gc=False):
     serials: list[int]
     vectors: dict[str, bytes]
     out_degrees: list[int]
-    targets: list[int]
+    targets: _Numbers
     link_numbers: list[int]
+    """One for each target, or none if there is only one link."""
     links: list[PairEdges]
     in_degrees: list[int]
-    sources: list[int]
+    sources: _Numbers
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -74,8 +80,10 @@ def dump(graph: Graph) -> Iterator[bytes]:
     for slots in _cut(graph):
         part = _dump_part(graph, slots)
         if renumbered:
-            part.targets = list(map(renumbered.__getitem__, part.targets))
-            part.sources = list(map(renumbered.__getitem__, part.sources))
+            part.targets, part.sources = (
+                rows.pack([*map(renumbered.__getitem__, rows.unpack(_packed(numbers)))])
+                for numbers in (part.targets, part.sources)
+            )
         yield _encode(part)
 
 
@@ -91,9 +99,8 @@ def restore(graph: Graph, parts: Sequence[bytes]) -> Iterator[None]:
     graph.last_serial = header.last_serial
     graph.content_bytes = header.node_bytes
     graph.edges.count, graph.edges.content_bytes = header.edges, header.edge_bytes
-    numbers = list(range(header.nodes))  # one int object per node, shared by all of its edges
     for part in parts[1:]:
-        _restore_part(graph, _decode_part(part), numbers)
+        _restore_part(graph, _decode_part(part))
         yield
     if len(graph.slots) != header.nodes:
         raise ValueError("a part is missing")
@@ -107,9 +114,9 @@ def _cut(graph: Graph) -> Iterator[list[int]]:
     size = degrees = 0
     for slot in graph.slots.values():
         slots.append(slot)
-        out_degree = len(edges.targets[slot])
+        out_degree = edges.targets.count(slot)
         size += len(graph.packed[slot]) + bytes_per_vector + out_degree * bytes_per_edge
-        degrees += out_degree + len(edges.sources[slot])
+        degrees += out_degree + edges.sources.count(slot)
         if size > SLICE_BYTES or len(slots) + degrees // _EDGES_PER_ITEM > SLICE_ITEMS:
             yield slots
             slots, size, degrees = [], 0, 0
@@ -122,28 +129,28 @@ def _dump_part(graph: Graph, slots: list[int]) -> _Part:
         return list(map(values.__getitem__, slots))
 
     ids = column(graph.ids)
-    targets, sources = column(graph.edges.targets), column(graph.edges.sources)
+    targets, sources = graph.edges.targets.packed(slots), graph.edges.sources.packed(slots)
     links = list(chain.from_iterable(map(graph.edges.links_from, slots)))
     distinct = dict(zip(map(id, links), links, strict=True))
-    link_numbers = dict(zip(distinct, count()))
+    numbers = dict(zip(distinct, count()))
     return _Part(
         ids=ids,
         packed=column(graph.packed),
         versions=column(graph.versions),
         serials=column(graph.serials),
         vectors={id: graph.vectors[id] for id in filter(graph.vectors.__contains__, ids)},
-        out_degrees=list(map(len, targets)),
-        targets=list(chain.from_iterable(targets)),
-        link_numbers=list(map(link_numbers.__getitem__, map(id, links))),
+        out_degrees=rows.counts(targets),
+        targets=b"".join(targets),
+        link_numbers=list(map(numbers.__getitem__, map(id, links))) if len(distinct) > 1 else [],
         links=list(distinct.values()),
-        in_degrees=list(map(len, sources)),
-        sources=list(chain.from_iterable(sources)),
+        in_degrees=rows.counts(sources),
+        sources=b"".join(sources),
     )
 
 
-def _restore_part(graph: Graph, part: _Part, numbers: list[int]) -> None:
+def _restore_part(graph: Graph, part: _Part) -> None:
     first = len(graph.ids)
-    graph.slots.update(zip(part.ids, numbers[first : first + len(part.ids)], strict=True))
+    graph.slots.update(zip(part.ids, count(first)))
     graph.ids += part.ids
     graph.packed += part.packed
     graph.versions.extend(part.versions)
@@ -155,34 +162,29 @@ def _restore_part(graph: Graph, part: _Part, numbers: list[int]) -> None:
 
     edges = graph.edges
     edges.has_parallels |= dict in map(type, part.links)
-    targets = _rows(numbers, part.targets, part.out_degrees)
-    edges.targets += targets
+    edges.targets.stored += _split(_packed(part.targets), part.out_degrees, rows.NUMBER_BYTES)
+    edges.sources.stored += _split(_packed(part.sources), part.in_degrees, rows.NUMBER_BYTES)
     if isinstance(only := shared(part.links), bytes):
         edges.links += [only if degree else b"" for degree in part.out_degrees]
     else:
-        edges.links += map(shared, _rows(part.links, part.link_numbers, part.out_degrees))
-    for at in _past_few(part.out_degrees):
-        slot = first + at
-        edges.targets[slot] = dict(zip(targets[at], edges.links_from(slot), strict=True))
-        edges.links[slot] = b""
-    sources = _rows(numbers, part.sources, part.in_degrees)
-    edges.sources += sources
-    for at in _past_few(part.in_degrees):
-        edges.sources[first + at] = _many(sources[at])
+        links = [part.links[number] for number in part.link_numbers] or part.links
+        edges.links += map(shared, _split(links, part.out_degrees))
+    for slot in _past(FEW_TARGETS, part.out_degrees, first):
+        edges.lengthen_targets(slot)
+    for slot in _past(FEW_SOURCES, part.in_degrees, first):
+        edges.lengthen_sources(slot)
 
 
-def _rows(values: list[T], indexes: list[int], lengths: list[int]) -> list[tuple[T, ...]]:
-    """The values at these indexes, cut into rows of these lengths."""
-    if not indexes:
-        return [()] * len(lengths)
-    # `itemgetter` is the quickest way, and the extra index makes it give a tuple for one too.
-    found = itemgetter(*indexes, 0)(values)
-    return [found[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
+def _packed(numbers: _Numbers) -> bytes:
+    return numbers if isinstance(numbers, bytes) else rows.pack(numbers)
 
 
-def _past_few(degrees: list[int]) -> list[int]:
-    return [at for at, degree in enumerate(degrees) if degree > FEW_EDGES]
+def _split(flat: Flat, lengths: list[int], item_size: int = 1) -> list[Flat]:
+    ends = accumulate(map(mul, lengths, repeat(item_size)), initial=0)
+    return [flat[start:end] for start, end in pairwise(ends)]
 
 
-def _many(sources: tuple[int, ...]) -> Sources:
-    return dict.fromkeys(sources) if len(sources) > MANY_SOURCES else list(sources)
+def _past(most: int, degrees: list[int], first: int) -> list[int]:
+    if max(degrees) <= most:
+        return []
+    return [slot for slot, degree in enumerate(degrees, first) if degree > most]

@@ -47,8 +47,7 @@ def pack_piece(
     """`payloads`, if given, gains each edge's packed properties."""
     slots = slots_in(graph, index)
     ids = graph.ids[slots.start : slots.stop]
-    rows = graph.edges.targets[slots.start : slots.stop]
-    ends = chain.from_iterable(rows)
+    ends = chain.from_iterable(map(graph.edges.targets.__getitem__, slots))
     links = chain.from_iterable(map(graph.edges.links_from, slots))
     targets, counts, weights = array("i"), array("i"), array("d")
     edges = 0
@@ -76,7 +75,7 @@ def pack_piece(
     piece = Piece(
         Raw(pack(ids)),
         [slot for slot, id in zip(slots, ids, strict=True) if not id],
-        memoryview(array("i", map(len, rows))),
+        memoryview(array("i", map(graph.edges.targets.count, slots))),
         memoryview(targets),
         memoryview(counts),
         memoryview(weights),

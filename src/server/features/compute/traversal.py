@@ -45,8 +45,8 @@ def _adjacent_in(graph: Graph, direction: Direction, types: EdgeTypes) -> Adjace
         return partial(neighbours, graph.edges, direction=direction, types=type_set(types))
     table = graph.edges.targets if direction == "out" else graph.edges.sources
     return lambda node: (
-        (table[node],)
-        if len(table[node]) <= _EDGES_PER_STEP
+        (row,)
+        if len(row := table[node]) <= _EDGES_PER_STEP
         else neighbours(graph.edges, node, direction, None)
     )
 
@@ -79,9 +79,8 @@ def _next_to(
     table = graph.edges.targets if request.direction == "out" else graph.edges.sources
     for start in range(0, len(nodes), _NODES_PER_STEP):
         some = nodes[start : start + _NODES_PER_STEP]
-        # Cache misses are most of the cost, and only the tightest loops in C overlap them.
-        if is_plain and sum(map(len, rows := [*map(table.__getitem__, some)])) <= _EDGES_PER_STEP:
-            yield [*chain(*rows)]
+        if is_plain and (others := table.joined(some, _EDGES_PER_STEP)) is not None:
+            yield others
         else:
             adjacent = _adjacent_in(graph, request.direction, request.type)
             yield from chain.from_iterable(map(adjacent, some))

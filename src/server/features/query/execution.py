@@ -27,6 +27,7 @@ from ....shared.properties import pack
 from ...concurrency.steps import finish, pause
 from ...concurrency.waiting import when_ready
 from ...graph.model import Graph
+from ...graph.rows import Rows
 from ...runtime.call import HANDLERS, Call
 from ...runtime.snapshot_call import on_snapshot
 from .feature import Queries
@@ -194,9 +195,9 @@ def _copy_of(graph: Graph) -> Graph:
     edges = clone.edges = copy(graph.edges)
     clone.slots, clone.vectors = _copied_dict(graph.slots), _copied_dict(graph.vectors)
     clone.ids, clone.packed = _copied(graph.ids), _copied(graph.packed)
-    edges.sources = _copied(edges.sources, list, dict)
-    edges.targets, edges.links = _copied(edges.targets, dict), _copied(edges.links)
-    for slot, targets in enumerate(ticking(edges.targets if edges.has_parallels else ())):
+    edges.sources = Rows(_copied(edges.sources.stored, dict))
+    edges.targets, edges.links = Rows(_copied(edges.targets.stored, dict)), _copied(edges.links)
+    for slot, targets in enumerate(ticking(edges.targets.stored if edges.has_parallels else ())):
         if isinstance(targets, dict):
             targets.update(zip(targets, map(copy, ticking(targets.values())), strict=True))
         elif isinstance(links := edges.links[slot], tuple):

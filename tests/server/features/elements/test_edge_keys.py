@@ -77,7 +77,7 @@ def test_many_parallel_edges_are_paged_and_each_comes_once(paid):
     assert sorted(int(edge.key) for edge in first + rest) == list(range(6000))
 
 
-@pytest.mark.parametrize("nodes", ["abc", ["a"] * 20 + [*"bcdefghijklmnopqrstuvwxyz"]])
+@pytest.mark.parametrize("nodes", ["abc", ["a"] * 120 + [*map(str, range(60))]])
 def test_the_model_and_its_checkpoint_agree_with_a_dict(nodes):
     dice, graph, model = random.Random(1), Graph(), {}
     for _ in range(1200):

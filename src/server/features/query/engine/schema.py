@@ -60,8 +60,8 @@ def tally(view: View) -> tuple[dict[str, Tally], dict[str, Tally]]:
         for label in ticking(own):
             labels[label].add(properties)
     edges = view.graph.edges
-    for source, targets in enumerate(ticking(edges.targets)):
-        for target, link in zip(targets, edges.links_from(source), strict=True):
+    for source in ticking(range(len(edges.targets))):
+        for target, link in zip(edges.targets[source], edges.links_from(source), strict=True):
             for type, _, packed in keyed_edges(link):
                 tick()
                 types[type].add(unpack(packed) | {"type": None})

@@ -66,7 +66,7 @@ class Replica:
                 yield at, document
 
     def degree(self, slot: int) -> int:
-        return len(self.graph.edges.targets[slot]) + len(self.graph.edges.sources[slot])
+        return self.graph.edges.degree(slot)
 
     def neighbours(self, slot: int) -> Iterator[int]:
         """One that is joined both ways comes twice."""

@@ -317,11 +317,10 @@ def _shares(edges: Adjacency, lender: int) -> dict[int, float]:
     """How much of a lender's weight reaches each node, by the shortest way."""
     shares, passing = {lender: 1.0}, [lender]
     for slot in passing:
-        targets, sources = edges.targets[slot], edges.sources[slot]
-        degree = len(targets) + len(sources)
+        degree = edges.degree(slot)
         share = shares[slot] * _LOAN / (degree if degree > 2 else 2)
         if share >= _LEAST_SHARE:
-            for neighbour in (*targets, *sources):
+            for neighbour in (*edges.targets[slot], *edges.sources[slot]):
                 if neighbour not in shares:
                     shares[neighbour] = share
                     if share >= _LEAST_PASSED_ON:
