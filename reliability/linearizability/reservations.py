@@ -34,7 +34,9 @@ def apply(state: State, request: tuple[Any, ...]) -> tuple[State, object]:
 
 
 def check(history: list[Call]) -> str | None:
-    return find_fault(history, State(), apply, is_idempotent=lambda it: it.result == "reserved")
+    return find_fault(
+        history, State(), apply, is_idempotent=lambda it: it.result == "reserved", fewest_first=True
+    )
 
 
 class ReservationRecorder(Recorder):

@@ -83,8 +83,7 @@ def orders(history):
                 yield from permutations(some)
 
 
-def explains(order):
-    state = STATE
+def explains(order, state=STATE, apply=apply):
     for call in order:
         state, result = apply(state, call.request)
         if call.end < inf and result != call.result:
@@ -114,3 +113,39 @@ def test_a_renewal_may_come_after_a_release_that_it_overlaps():
         reserve("b", "src/**", 10, 11, CONFLICT),
     ]
     assert not reservations.check(history)
+
+
+def test_many_reservations_in_doubt_do_not_defeat_the_search():
+    """The first order that it tries of the two overlapping calls is the wrong one."""
+    patterns = "src/**", "src/a.py", "*/b.*", "docs/**"
+    unanswered = [
+        reserve(agent, pattern, 0, shared=shared)
+        for agent in "ab"
+        for pattern in patterns
+        for shared in (False, True)
+    ] + [Call(("release", agent), 0) for agent in "ab"]
+    history = [
+        *unanswered * 2,
+        reserve("c", "docs/**", 1, 9, "reserved", shared=True),
+        reserve("c", "docs/**", 2, 9, "reserved"),
+        *(reserve("c", "src/a.py", at, at + 0.5, "reserved") for at in range(10, 20)),
+        Call(("list",), 21, 22, {("c", "docs/**", False), ("c", "src/a.py", False)}),
+    ]
+    assert reservations.check(history) is None
+
+
+def test_the_checker_of_reservations_agrees_with_trying_every_order():
+    random, verdicts = Random(1), []
+    for _ in range(300):
+        state, history = reservations.State(), []
+        for moment in range(5):
+            agent, pattern = random.choice("ab"), random.choice(["src/**", "*/b.*", "docs/**"])
+            taking = "reserve", agent, (pattern,), random.random() < 0.3
+            request = random.choice([taking, taking, ("release", agent), ("list",)])
+            state, result = reservations.apply(state, request)
+            start = moment + random.uniform(-3, 3)
+            history.append(Call(request, start, start + random.choice([0.5, 2, inf]), result))
+        empty = reservations.State()
+        verdicts.append(any(explains(it, empty, reservations.apply) for it in orders(history)))
+        assert (reservations.check(history) is None) == verdicts[-1], history
+    assert min(verdicts.count(True), verdicts.count(False)) > 50
