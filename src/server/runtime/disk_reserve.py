@@ -33,9 +33,7 @@ _EVENT_BYTES = 256  # what an event takes in the log besides its changes
 
 def keep_spare_space(folder: Path) -> int:
     """Delete the spare file if the disk is full, or else size it. Returns the room beside it."""
-    file, (least, most) = folder / SPARE_FILE, _SPARE_BYTES
-    held, wanted = _size_of(file), min(least + _size_of(folder / LOG_FILE) // MIB * MIB // 2, most)
-    room = free_bytes(folder) + held - wanted
+    file, (held, wanted, room) = folder / SPARE_FILE, _measure(folder)
     if room < _FULL_BYTES:
         file.unlink(missing_ok=True)
     elif held != wanted:
@@ -46,17 +44,27 @@ def keep_spare_space(folder: Path) -> int:
     return room
 
 
+def _measure(folder: Path) -> tuple[int, int, int]:
+    """The size that the spare file has, the size that it should have, and the room beside that."""
+    (least, most), held = _SPARE_BYTES, _size_of(folder / SPARE_FILE)
+    wanted = min(least + _size_of(folder / LOG_FILE) // MIB * MIB // 2, most)
+    return held, wanted, free_bytes(folder) + held - wanted
+
+
 def _size_of(file: Path) -> int:
     return file.stat().st_size if file.exists() else 0
 
 
 class DiskReserve:
     def __init__(self, settings: Settings) -> None:
-        self.in_force = False
         self._free: float = inf
         self._folder = None if settings.store else settings.data_folder
         self._reserve_bytes = max(settings.reserve_mb * MIB, _FULL_BYTES)
         self._used: Counter[str] = Counter()
+        if self._folder:  # a write may come before the first `look_at_disk` has ended
+            with suppress(OSError):
+                *_, self._free = _measure(self._folder)
+        self.in_force = self._free < self._reserve_bytes
 
     async def look_at_disk(self) -> None:
         if self._folder:

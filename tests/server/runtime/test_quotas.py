@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from epigraph import LimitExceeded, StorageError
+from epigraph.server.runtime.disk_reserve import DiskReserve
+from epigraph.shared.settings import Settings
 from tests.support.daemons import wait_until
 
 PAGE = {"text": "x" * 100_000}
@@ -130,7 +132,7 @@ async def test_a_backlog_waits_behind_other_agents(daemon, agent, clients, work)
 def test_a_nearly_full_disk_is_rationed_by_agent(start_daemon):
     daemon = start_daemon(reserve_mb=2**40)
     with daemon.connect_sync() as admin:
-        wait_until(lambda: next(iter(admin.status().values())).usage.problems, "a low disk")
+        assert next(iter(admin.status().values())).usage.problems
         greedy, modest = (daemon.connect_sync(token=admin.agents.add(id)) for id in "ab")
         with greedy, modest:
             for number in range(41):
@@ -139,3 +141,7 @@ def test_a_nearly_full_disk_is_rationed_by_agent(start_daemon):
                 greedy.graph("agent:a").add_node("n", PAGE)
             assert modest.graph("agent:b").add_node("n", PAGE).changed
             assert admin.graph("agent:a").add_node("n", PAGE).changed
+
+
+def test_the_reserve_holds_before_the_first_look_at_the_disk(tmp_path):
+    assert DiskReserve(Settings(persist_dir=str(tmp_path), reserve_mb=2**40)).in_force
