@@ -49,7 +49,7 @@ class Options(TypedDict, total=False):
     vector: Iterable[float] | None
     """The caller's own, to compare with those from `set_vector` in place of the model's."""
     neighbours: bool
-    """Whether the best hits lend weight to the nodes near them, as they do by default."""
+    """Whether the best hits raise the scores of the nodes near them, as they do by default."""
     type: str | None
     where: Mapping[str, Any] | None
     """A filter on properties, as for `find`."""
@@ -216,12 +216,14 @@ async def with_vectors(
     is_useful: Callable[[A], bool],
     shards: Shards,
 ) -> A:
-    """Wait for the vectors that are lacking, if they are few or nothing was found without them."""
+    """Wait for the vectors that are lacking, if they are few or nothing was found without them.
+    While the model loads, the query's own vector is one of them."""
     answer = await ask(shards)
-    if not answer.pending:
+    is_loading = ops.MODEL_LOADING in answer.notes
+    if not (answer.pending or is_loading):
         return answer
     useful = is_useful(answer)
-    if useful and (answer.pending > _FEW_PENDING or ops.MODEL_LOADING in answer.notes):
+    if useful and (answer.pending > _FEW_PENDING or is_loading):
         return answer
     wait = _FEW_PENDING_SECS if useful else _CATCH_UP_SECS
     await on_each(router, shards, lambda link: link.call(ops.AwaitVectors(shards[link], wait)))

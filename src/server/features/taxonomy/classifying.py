@@ -118,7 +118,7 @@ async def offer_sibling(call: Call, request: ops.OfferSibling) -> list[str] | No
     if (twin := tree.twin(route)) or len(route.new) != 1:
         return twin
     new = route.new[0]
-    near = await _neighbours(call, id_as_words(new.id), _LEAST_WAIT_SECS)
+    near = await _neighbours(call, id_as_words(new.id), _NEIGHBOUR_SECS)
     tree = (await authorize_again(call)).tree
     for id, cosine in near.nodes.items():
         sibling = id in tree.nodes and tree.nodes[id].parent_id == new.parent_id
