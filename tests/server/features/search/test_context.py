@@ -296,3 +296,11 @@ def test_the_default_count_fills_three_quarters_of_the_budget(notes, count, text
         for n in range(60):
             batch.add_node(f"n{n}", {"text": f"{text * 4}{n}"})
     assert 0.75 * budget <= count(notes.context("heron", budget).text) <= budget
+
+
+def test_one_word_of_a_long_question_does_not_make_a_context(notes):
+    for text in ("Dana plays the violin", "Lee is allergic to peanuts", "The office opens at nine"):
+        notes.remember(text)
+    assert notes.context("Who plays goalkeeper for the Brazilian squad?").text == ""
+    for related in ("Which snacks contain peanuts?", "Can Dana bring a violin to Friday's party?"):
+        assert len(notes.context(related).sources) == 1

@@ -125,7 +125,7 @@ async def test_with_no_model_the_result_says_so(notes):
     assert (await notes.search("heron", mode="keywords")).notes == []
 
 
-async def test_a_hit_lends_weight_to_its_neighbours(notes):
+async def test_a_hit_raises_the_scores_of_its_neighbours(notes):
     await store(notes, {"q": "which port", "r1": "9443", "r2": "agreed", "r3": "bye", "x": "far"})
     for source, target in (("q", "r1"), ("r1", "r2"), ("r2", "r3")):
         await notes.add_edge(source, target)

@@ -32,13 +32,14 @@ _LONGEST = 8  # times the mean length, past which a node is a collection, and no
 _SENDER_BONUS = 0.25  # for a node, other than a message, whose `sender` the query names
 _ENDED_FACTOR = 0.5
 
-_LENDERS = 32
-_LOAN = 2 / 3  # of a node's weight, shared between its neighbours, or half of that to a lone one
+_SPREADING_HITS = 32
+_SPREAD = 2 / 3  # of a node's weight, shared between its neighbours, or half of that to a lone one
 _LEAST_SHARE = 0.05  # so weight goes two steps along a chain, and a hub passes none on
-_LEAST_PASSED_ON = _LEAST_SHARE * 2 / _LOAN
+_LEAST_PASSED_ON = _LEAST_SHARE * 2 / _SPREAD
 
 # A node is relevant by its share of the query's words, by its cosine, or by some of each.
 _MOST_WORDS, _SOME_WORDS = 0.6, 0.2
+_LONE_WORD = 0.3  # with no cosine to confirm it: one word of four is often shared by chance
 # The more nodes there are, the nearer one of them comes by chance.
 _CLOSE, _CLOSER_BY_LOG, _ALWAYS_CLOSE = 0.14, 0.02, 0.3
 _NOT_FAR = 0.7  # of what is close
@@ -171,7 +172,7 @@ class Scores:
             scores = self._cosines.copy()
         _fold_continuations(selection, scores)
         if query.neighbours and selection.has_edges:
-            _lend(self._corpus, selection, scores)
+            _spread_to_neighbours(self._corpus, selection, scores)
             scores[selection.continuations[0]] = 0
         if self._senders is not None:
             scores *= 1 + _SENDER_BONUS * self._senders
@@ -210,16 +211,18 @@ class Scores:
         }
         asked = sorted(weights.get(term, self._rarest) for term in self.terms)[-_TELLING_TERMS:]
         docs, words = self.selection.docs[places].astype(np.uint32), np.zeros(len(places))
+        shared = np.zeros(len(places), np.uint16)
         for term, weight in weights.items():
             if len(holders := self._found[term].docs):
                 held = holders.take(holders.searchsorted(docs), mode="clip") == docs
                 words += held * (weight / sum(asked))
-        relevant: Array = words >= _SOME_WORDS
+                shared += held
+        relevant: Array = words >= np.where(shared > 1, _SOME_WORDS, _LONE_WORD)
         if self._cosines is not None:
             cosines = self._cosines[places]
             close = min(_CLOSE + _CLOSER_BY_LOG * self._rarest, _ALWAYS_CLOSE)
-            not_far = (cosines >= _NOT_FAR * close) | ~self._comparable[places]
-            relevant &= (words >= _MOST_WORDS) | not_far
+            enough = np.where(cosines >= _NOT_FAR * close, _SOME_WORDS, _MOST_WORDS)
+            relevant = np.where(self._comparable[places], words >= enough, relevant)
             relevant |= cosines >= close if self.comparison else cosines > 0
         return relevant
 
@@ -293,39 +296,39 @@ def _put_successors_first(selection: Selection, scores: Array) -> None:
     scores *= np.where(ended, _ENDED_FACTOR / np.sqrt(steps + ended[later] + ~ended), 1)
 
 
-def _lend(corpus: Corpus, selection: Selection, scores: Array) -> None:
-    """The best hits lend weight to the nodes near them. A node that scores less than its best
-    lender stays below it, however many hits it is next to."""
-    borrowed: defaultdict[int, float] = defaultdict(float)
-    best_lenders: dict[int, float] = {}
-    lenders = best(selection, scores, _LENDERS)
-    for doc, weight in zip(selection.docs[lenders].tolist(), scores[lenders].tolist(), strict=True):
+def _spread_to_neighbours(corpus: Corpus, selection: Selection, scores: Array) -> None:
+    """The best hits raise the scores of the nodes near them. A node that scores less than the best
+    of those hits stays below it, however many hits it is next to."""
+    gains: defaultdict[int, float] = defaultdict(float)
+    best_hits: dict[int, float] = {}
+    hits = best(selection, scores, _SPREADING_HITS)
+    for doc, weight in zip(selection.docs[hits].tolist(), scores[hits].tolist(), strict=True):
         replica, start = corpus.locate(doc)
         if not replica.in_channel and replica.degree(start):
             for slot, share in _shares(replica.graph.edges, start).items():
-                if borrower := replica.docs[slot]:
-                    borrowed[borrower] += share * weight
-                    best_lenders.setdefault(borrower, weight)
-    if borrowed:
-        places, lender = selection.places[[*borrowed]], np.array([*best_lenders.values()])
+                if neighbour := replica.docs[slot]:
+                    gains[neighbour] += share * weight
+                    best_hits.setdefault(neighbour, weight)
+    if gains:
+        places, hit = selection.places[[*gains]], np.array([*best_hits.values()])
         own = scores[places]
-        raised = own + np.minimum([*borrowed.values()], _LOAN * lender)
-        scores[places] = np.where(own < lender, np.minimum(raised, (own + 3 * lender) / 4), raised)
+        raised = own + np.minimum([*gains.values()], _SPREAD * hit)
+        scores[places] = np.where(own < hit, np.minimum(raised, (own + 3 * hit) / 4), raised)
 
 
-def _shares(edges: Adjacency, lender: int) -> dict[int, float]:
-    """How much of a lender's weight reaches each node, by the shortest way."""
-    shares, passing = {lender: 1.0}, [lender]
+def _shares(edges: Adjacency, hit: int) -> dict[int, float]:
+    """How much of a hit's weight reaches each node, by the shortest way."""
+    shares, passing = {hit: 1.0}, [hit]
     for slot in passing:
         degree = edges.degree(slot)
-        share = shares[slot] * _LOAN / (degree if degree > 2 else 2)
+        share = shares[slot] * _SPREAD / (degree if degree > 2 else 2)
         if share >= _LEAST_SHARE:
             for neighbour in (*edges.targets[slot], *edges.sources[slot]):
                 if neighbour not in shares:
                     shares[neighbour] = share
                     if share >= _LEAST_PASSED_ON:
                         passing.append(neighbour)
-    del shares[lender]
+    del shares[hit]
     return shares
 
 
