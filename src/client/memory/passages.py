@@ -52,11 +52,14 @@ def split_document(name: str, text: str) -> tuple[str, list[Passage]]:
     sections = [(0, 0, []), *_headings(body, references), (len(lines), 0, [])]
     passages = []
     for (start, body_start, headings), (end, _, following) in pairwise(sections):
+        # A paragraph straight above a rule of dashes is a heading too, and may be of any length.
+        is_copied = bool(headings) and len(headings[-1]) < _MAX_HEADING_CHARS
         # A heading with nothing under it needs no passage if the next section's hold it.
-        if len(following) > len(headings) and not "".join(lines[body_start:end]).strip():
+        is_empty = not "".join(lines[body_start:end]).strip()
+        if is_copied and is_empty and len(following) > len(headings):
             continue
         pieces = [*_split(splitter, "\n".join(lines[start:end]), start + 1)]
-        if len(pieces) > 1 and pieces[0][1] + pieces[0][0].count("\n") <= body_start:
+        if is_copied and len(pieces) > 1 and pieces[0][1] + pieces[0][0].count("\n") <= body_start:
             del pieces[0]  # the heading alone
         for piece, line in pieces:
             passages.append(Passage(piece, " > ".join(headings), line, _links(piece, references)))

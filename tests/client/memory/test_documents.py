@@ -152,3 +152,10 @@ def test_an_embedded_image_is_left_out_and_another_long_word_is_kept():
     assert passages[0].text == "![A plot](data:image/png;base64,)"
     assert "".join(it.text for it in passages[1:]) == f"{word} End"
     assert {it.line for it in passages[1:]} == {3}
+
+
+@pytest.mark.parametrize(("count", "below"), [(90, "After."), (30, "\n### Next\n\nAfter.")])
+def test_a_paragraph_straight_above_a_rule_loses_nothing(count, below):
+    sentences = [f"Step {n} is to wait." for n in range(count)]
+    _, passages = split_document("a.md", f"{' '.join(sentences)}\n---\n{below}")
+    assert " ".join(it.text for it in passages).startswith(" ".join(sentences))
