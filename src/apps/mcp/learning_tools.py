@@ -3,6 +3,7 @@
 A remote caller must not use the gateway's disk or its key to a chat model, so it only sends text.
 """
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -29,12 +30,24 @@ async def ingest(
     that is the document and `path` only names it. A second call updates it."""
     if text:
         return await agent.memory(graph).ingest({path: text})
-    if agent.folder is None:
-        raise AccessDenied("a remote server reads no files: send the document as `text`")
-    # The host asks its user before the model reads elsewhere, and this must not get round that.
-    if "\0" in path or not (file := (agent.folder / path).resolve()).is_relative_to(agent.folder):
-        raise AccessDenied(f"{path!r} is outside {agent.folder}: send the document as `text`")
-    return await agent.memory(graph).ingest(file)
+    return await agent.memory(graph).ingest(_project_path(agent.folder, path))
+
+
+def _project_path(project: Path | None, path: str) -> Path:
+    """The host asks its user before the model reads other files, and this must not avoid that."""
+    from ...client.memory.documents import SUFFIXES  # slow to import
+
+    if project is None:
+        problem = "a remote server reads no files"
+    elif Path.home().resolve().is_relative_to(project):  # where desktop hosts start their servers
+        problem = f"the server runs in {project}, which is no project's folder"
+    elif "\0" in path or not (file := (project / path).resolve()).is_relative_to(project):
+        problem = f"{path!r} is outside {project}"
+    elif file.is_file() and not file.name.lower().endswith(SUFFIXES):
+        problem = f"{path!r} does not end in {', '.join(SUFFIXES)}"
+    else:
+        return file
+    raise AccessDenied(f"{problem}: send the document as `text`")
 
 
 @TOOLS.tool(Effect.ADDS)

@@ -34,9 +34,9 @@ from ..net.router import Router
 from .passages import MARKDOWN_SUFFIXES, Passage, split_document
 
 MAX_FILE_BYTES = 16 * MIB  # a file is split whole, and this makes some 20,000 passages
+SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text", ".rst")
 
 _PREFIX = "doc:"
-_SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text", ".rst")
 _SKIPPED_FOLDERS = ("node_modules", "site-packages")
 _MAX_SOURCE_CHARS = MAX_ID_CHARS - 64  # it is in the ids of the passages
 _LINKS_TO, _CONTAINS = "LINKS_TO", "CONTAINS"
@@ -66,7 +66,7 @@ def collection_at(path: Path, name: str | None) -> Collection:
     root = (name or folder.as_posix()).rstrip("/") + "/"
     files = [*_files_in(path)] if path is folder else [path]
     if not files:  # as when a disk is not mounted, which must not remove every document
-        raise InvalidRequest(f"{str(path)!r} holds no file that ends in {', '.join(_SUFFIXES)}")
+        raise InvalidRequest(f"{str(path)!r} holds no file that ends in {', '.join(SUFFIXES)}")
 
     def is_gone(source: str) -> bool:
         inside = path is folder and source.startswith(root)
@@ -84,7 +84,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=fail):
         folders[:] = sorted(it for it in folders if it[0] != "." and it not in _SKIPPED_FOLDERS)
         for name in sorted(names):
-            if name[0] != "." and name.lower().endswith(_SUFFIXES):
+            if name[0] != "." and name.lower().endswith(SUFFIXES):
                 yield Path(parent, name)
 
 

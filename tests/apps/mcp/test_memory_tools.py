@@ -187,13 +187,26 @@ async def test_only_the_projects_files_are_ingested(shared_daemon, tmp_path, mon
     (project / "guide.md").write_text("# Deploying\n\nThe canary goes first.")
     (tmp_path / "private.md").write_text("The key is under the mat.")
     (project / "link.md").symlink_to(tmp_path / "private.md")
+    (project / ".env").write_text("KEY=1")
     monkeypatch.chdir(project)
     async with host_of(shared_daemon, "reader", "--tools", "memory,learn") as host:
         for path in "../private.md", str(tmp_path), "link.md":
             assert "outside" in await host.error("ingest", path=path)
+        assert "does not end in .md" in await host.error("ingest", path=".env")
         assert (await host("ingest", path="."))["added"] == 1
         assert "goes first" in (await host("recall", query="canary"))["text"]
         assert "no chat model" in await host.error("learn", messages={"role": "a", "content": "b"})
+
+
+async def test_a_server_that_runs_above_all_projects_reads_no_files(
+    shared_daemon, tmp_path, monkeypatch
+):
+    (tmp_path / "private.md").write_text("The key is under the mat.")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    async with host_of(shared_daemon, "desktop", "--tools", "learn") as host:
+        assert "no project's folder" in await host.error("ingest", path="private.md")
+        assert (await host("ingest", path="note.md", text="Sent by the host."))["added"] == 1
 
 
 async def test_writes_get_through_to_a_graph_that_never_holds_still(shared_daemon):
