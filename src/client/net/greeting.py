@@ -1,17 +1,15 @@
 """A connection's first words: the handshake, and the question of what a lost one had applied."""
 
-import os
 from typing import Protocol
 
 import msgspec
 
 from ...shared.contracts.service import Resume
-from ...shared.errors import AuthError, LimitExceeded, error_from_wire
+from ...shared.errors import LimitExceeded
 from ...shared.limits import KIB, MAX_NAME_CHARS
-from ...shared.version import PROTOCOL_VERSION
 from ...shared.wire.auth import Credentials
-from ...shared.wire.framing import FrameReader, frame
-from ...shared.wire.handshake import NONCE_BYTES, Challenge, Hello, Refusal, Welcome, seal_for
+from ...shared.wire.framing import FrameReader
+from ...shared.wire.handshake import Welcome, greet
 from .wire import UNSENT, Address, Outgoing, Reply, Wire, daemon_closed, pack_call
 
 _RESUME_ID = 1
@@ -32,10 +30,6 @@ class Pipe(Protocol):
 async def shake_hands(
     pipe: Pipe, credentials: Credentials, address: Address
 ) -> tuple[Wire, Welcome]:
-    if certificate := pipe.certificate():
-        from ...shared.wire.tls import check_pin
-
-        check_pin(certificate, credentials.pin)
     reader = FrameReader(4 * KIB)
 
     async def exchange(data: bytes) -> bytes:
@@ -45,31 +39,12 @@ async def shake_hands(
                 pass
         except LimitExceeded as error:  # another protocol's first bytes, read as a length
             raise ValueError(error) from None
-        _raise_if_refusal(frames[0])
         if len(frames) > 1:  # only a farewell can follow so soon
             raise daemon_closed()
         return frames[0]
 
-    nonce = os.urandom(NONCE_BYTES)
-    hello = msgspec.msgpack.encode(
-        Hello(PROTOCOL_VERSION, credentials.agent, credentials.epoch, nonce)
-    )
-    try:
-        challenge = await exchange(frame(hello))
-        msgspec.msgpack.decode(challenge, type=Challenge)
-        seal = seal_for(credentials.key, hello, challenge, daemon=False)
-        welcome = msgspec.msgpack.decode(seal.open(await exchange(seal.frame(b""))), type=Welcome)
-    except ValueError:
-        raise AuthError("what answers there is not an Epigraph daemon: check the address") from None
+    seal, welcome = await greet(credentials, pipe.certificate(), exchange)
     return Wire(reader, seal, welcome, address), welcome
-
-
-def _raise_if_refusal(body: bytes) -> None:
-    try:
-        refusal = msgspec.msgpack.decode(body, type=Refusal)
-    except ValueError:
-        return
-    raise error_from_wire(refusal.code, refusal.message)
 
 
 async def resume(pipe: Pipe, wire: Wire, lost: Wire, writes: list[Outgoing]) -> list[Reply]:

@@ -7,12 +7,16 @@ In place of either answer the daemon may send a plain Refusal, and close.
 """
 
 import hashlib
+import os
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 import msgspec
 
-from .auth import derive
-from .framing import Seal
+from ..errors import AuthError, error_from_wire
+from ..version import PROTOCOL_VERSION
+from .auth import Credentials, derive
+from .framing import Seal, frame
 
 NONCE_BYTES = 32
 FAREWELL_ID = 0
@@ -56,3 +60,35 @@ def seal_for(key: bytes, hello: bytes, challenge: bytes, *, daemon: bool) -> Sea
     from_client = derive(key, "client-frames", transcript)
     from_daemon = derive(key, "daemon-frames", transcript)
     return Seal(from_daemon, from_client) if daemon else Seal(from_client, from_daemon)
+
+
+async def greet(
+    credentials: Credentials,
+    certificate: bytes | None,
+    exchange: Callable[[bytes], Awaitable[bytes]],
+) -> tuple[Seal, Welcome]:
+    """The calling side of the handshake. `exchange` sends a frame, and gives the answer's body."""
+    if certificate:
+        from .tls import check_pin  # slow to import
+
+        check_pin(certificate, credentials.pin)
+    nonce = os.urandom(NONCE_BYTES)
+    hello = msgspec.msgpack.encode(
+        Hello(PROTOCOL_VERSION, credentials.agent, credentials.epoch, nonce)
+    )
+    try:
+        challenge = _unless_refusal(await exchange(frame(hello)))
+        msgspec.msgpack.decode(challenge, type=Challenge)
+        seal = seal_for(credentials.key, hello, challenge, daemon=False)
+        welcome = seal.open(_unless_refusal(await exchange(seal.frame(b""))))
+        return seal, msgspec.msgpack.decode(welcome, type=Welcome)
+    except ValueError:
+        raise AuthError("what answers there is not an Epigraph daemon: check the address") from None
+
+
+def _unless_refusal(body: bytes) -> bytes:
+    try:
+        refusal = msgspec.msgpack.decode(body, type=Refusal)
+    except ValueError:
+        return body
+    raise error_from_wire(refusal.code, refusal.message)

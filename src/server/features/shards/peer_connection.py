@@ -2,7 +2,6 @@
 a client's it never tries again, so a shard that is down costs no wait."""
 
 import asyncio
-import os
 from typing import Self, TypeVar
 
 from msgspec import Raw
@@ -11,10 +10,9 @@ from msgspec.msgpack import decode, encode
 from ....shared.contracts.base import Request, result_type
 from ....shared.errors import error_from_wire
 from ....shared.limits import KIB, MAX_REPLY_FRAME_BYTES
-from ....shared.version import PROTOCOL_VERSION
 from ....shared.wire.auth import Credentials
-from ....shared.wire.framing import FrameReader, Seal, frame
-from ....shared.wire.handshake import NONCE_BYTES, Challenge, Hello, Refusal, seal_for
+from ....shared.wire.framing import FrameReader, Seal
+from ....shared.wire.handshake import greet
 from ....shared.wire.placement import TcpAddress
 
 R = TypeVar("R")
@@ -37,7 +35,9 @@ class PeerConnection:
 
             connection = cls(*await asyncio.open_connection(*address, ssl=client_context()))
         try:
-            await connection._shake_hands(operator)
+            tls = connection._writer.get_extra_info("ssl_object")
+            certificate = tls.getpeercert(binary_form=True) if tls else None
+            connection._seal, _ = await greet(operator, certificate, connection._exchange)
         except BaseException:
             connection.close()
             raise
@@ -58,21 +58,9 @@ class PeerConnection:
     def close(self) -> None:
         self._writer.transport.abort()
 
-    async def _shake_hands(self, operator: Credentials) -> None:
-        if tls := self._writer.get_extra_info("ssl_object"):
-            from ....shared.wire.tls import check_pin
-
-            check_pin(tls.getpeercert(binary_form=True), operator.pin)
-        hello = encode(
-            Hello(PROTOCOL_VERSION, operator.agent, operator.epoch, os.urandom(NONCE_BYTES))
-        )
-        self._writer.write(frame(hello))
-        challenge = await self._receive()
-        if isinstance(answer := decode(challenge, type=Challenge | Refusal), Refusal):
-            raise error_from_wire(answer.code, answer.message)
-        self._seal = seal_for(operator.key, hello, challenge, daemon=False)
-        self._writer.write(self._seal.frame(b""))
-        self._seal.open(await self._receive())
+    async def _exchange(self, data: bytes) -> bytes:
+        self._writer.write(data)
+        return await self._receive()
 
     async def _receive(self) -> bytes:
         while not self._received:
