@@ -25,6 +25,7 @@ _FEW_NODES = 64  # looking at so many needs no index
 _MOST_CONSULTED = 4  # indexes for one filter
 _MOST_MERGED = 20_000  # slots of several values: sorting them is one step
 _BLOCK_SLOTS = 128
+_COUNTED_SLOTS = 16
 _TERM_BYTES = 130
 _EXACT_INTEGERS = range(-(2**53) + 1, 2**53)  # those that a float holds
 _SCALARS = (str, int, float, bool)
@@ -296,25 +297,25 @@ class EdgeCounts:
 
     @property
     def is_current(self) -> bool:
-        return not self.changed and len(self._blocks) * _BLOCK_SLOTS >= len(self._edges.targets)
+        return not self.changed and len(self._blocks) * _COUNTED_SLOTS >= len(self._edges.targets)
 
     def catch_up(self) -> Steps[None]:
         """The graph must not change meanwhile, or else the steps must be given up."""
-        while len(self._blocks) * _BLOCK_SLOTS < len(self._edges.targets):
+        while len(self._blocks) * _COUNTED_SLOTS < len(self._edges.targets):
             self.changed.add(len(self._blocks))
             self._blocks.append({})
         for number in [*self.changed]:
-            counts = yield from self._count(number * _BLOCK_SLOTS)
+            counts = yield from self._count(number * _COUNTED_SLOTS)
             before, self._blocks[number] = self._blocks[number], counts
-            self.by_type.subtract(before)
-            self.by_type.update(counts)
+            for kind in before.keys() | counts.keys():
+                self.by_type[kind] += counts.get(kind, 0) - before.get(kind, 0)
             self.estimated_bytes += _TERM_BYTES * (len(counts) - len(before))
             self.changed.discard(number)
             yield
 
     def _count(self, first: int) -> Steps[dict[str, int]]:
         edges, counts = self._edges, defaultdict[str, int](int)
-        for source, links in enumerate(edges.links[first : first + _BLOCK_SLOTS], first):
+        for source, links in enumerate(edges.links[first : first + _COUNTED_SLOTS], first):
             if links and type(links) is bytes:  # all its edges have these properties
                 counts[PAYLOADS[links][1]] += edges.targets.count(source)
                 continue
@@ -411,6 +412,6 @@ class Indexes:
         self.edges_change(sources)
 
     def edges_change(self, sources: Collection[int]) -> None:
-        for kept in (self._edge_table, self._edge_counts):
+        for kept, size in ((self._edge_table, _BLOCK_SLOTS), (self._edge_counts, _COUNTED_SLOTS)):
             if kept:
-                kept.changed.update(source // _BLOCK_SLOTS for source in sources)
+                kept.changed.update(source // size for source in sources)

@@ -4,7 +4,7 @@ import math
 from typing import ClassVar
 
 from ..errors import argument_error
-from ..fibers import buffer
+from ..fibers import buffer, ticking
 from .sorting import sort_in_turns
 from .symbols import SYMBOLS
 from .values import (
@@ -36,6 +36,10 @@ class Aggregate:
         """Where the function has two arguments, `value` is the pair."""
         raise NotImplementedError
 
+    def add_all(self, values: list[Value]) -> None:
+        for value in ticking(values):
+            self.add(value)
+
     def result(self) -> Value:
         raise NotImplementedError
 
@@ -51,6 +55,12 @@ class Distinct(Aggregate):
         if self._seen.add(key):
             self._inner.add(value)
 
+    def add_all(self, values: list[Value]) -> None:
+        if OWN_KEYS.issuperset(map(type, values)):
+            self._inner.add_all(self._seen.add_all(values))
+        else:
+            super().add_all(values)
+
     def result(self) -> Value:
         return self._inner.result()
 
@@ -61,6 +71,9 @@ class _Count(Aggregate):
 
     def add(self, value: Value) -> None:
         self._count += 1
+
+    def add_all(self, values: list[Value]) -> None:
+        self._count += len(values)
 
     def result(self) -> Value:
         return self._count

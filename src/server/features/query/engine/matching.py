@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 from ..errors import past_limit
@@ -19,6 +19,7 @@ REVERSED: dict[s.Direction, s.Direction] = {"out": "in", "in": "out", "both": "b
 
 _MAX_PATH_EDGES = 20_000  # freeing the stack that follows one takes a few milliseconds
 _FEW_NODES = 16  # checking so many takes no longer than asking another index
+_RUN_NODES = 512
 _LARGE_SEARCH_NODES = 20_000  # freeing so many takes a few milliseconds
 
 
@@ -93,6 +94,12 @@ def _sought(view: View, seek: Seek, values: Value) -> Candidates | None:
     return dict.fromkeys(ticking(chain.from_iterable(filter(None, found))))
 
 
+def _runs(slots: Iterator[int]) -> Iterator[list[int]]:
+    while run := [*islice(slots, _RUN_NODES)]:
+        tick()
+        yield run
+
+
 @dataclass
 class Expand(Operator):
     """Follows one relationship from a node that is known."""
@@ -123,6 +130,26 @@ class Expand(Operator):
                 if edge not in used:
                     row[edge_slot], row[target] = edge, Node(other)
                     yield row
+
+    def target_runs(self, row: Row) -> Iterator[list[int]]:
+        """The slot of the target in each row that `run` makes of this one, unless `into`."""
+        view: View = row[0]
+        slot, direction, types = row[self.source.index].slot, self.direction, self.types
+        taken = [
+            edge.target if edge.source == slot else edge.source
+            for edge in self.used(row)
+            if (edge.type in types or not types)
+            and (
+                (edge.source == slot and direction != "in")
+                or (edge.target == slot and direction != "out")
+            )
+        ]
+        for run in _runs(iter(view.ends(slot, direction, types))):
+            for other in [*taken]:
+                if other in run:
+                    run.remove(other)
+                    taken.remove(other)
+            yield run
 
     def used(self, row: Row) -> set[Edge]:
         used: set[Edge] = set()
@@ -222,31 +249,33 @@ class Reach(ExpandTrails):
     def run(self, rows: Rows, start: Row) -> Rows:
         target = self.target.index
         for row in rows:
+            reached = chain.from_iterable(self.target_runs(row))
             if not self.into:
-                for slot in self._reached(row):
+                for slot in ticking(reached):
                     row[target] = Node(slot)
                     yield row
-            elif row[target].slot in self._reached(row):
+            elif row[target].slot in reached:
                 yield row
 
-    def _reached(self, row: Row) -> Iterator[int]:
-        steps, ends = self.stepper(row, self.direction, set()), row[0].ends
-        direction, types, tested = self.direction, self.types, bool(self._tests)
+    def target_runs(self, row: Row) -> Iterator[list[int]]:
+        steps, ends = self.stepper(row, self.direction, set()), row[0].all_ends
         frontier = [row[self.source.index].slot]
         seen = set(frontier if self.least == 0 else ())
-        yield from seen
+        yield [*seen]
         for _ in count() if self.most is None else range(self.most):
             if not frontier:
                 break
-            reached, frontier = frontier, []
-            for slot in reached:
-                tick()
-                others = (it[1] for it in steps(slot)) if tested else ends(slot, direction, types)
-                for other in others:
-                    if other not in seen:
-                        seen.add(other)
-                        frontier.append(other)
-                        yield other
+            reached, frontier = iter(frontier), []
+            if self._tests:
+                others: Iterator[int] = (other for slot in reached for _, other in steps(slot))
+            else:
+                each = (ends(slots, self.direction, self.types) for slots in _runs(reached))
+                others = chain.from_iterable(each)
+            for run in _runs(others):
+                new = [slot for slot in dict.fromkeys(run) if slot not in seen]
+                seen.update(new)
+                frontier += new
+                yield new
 
 
 @dataclass

@@ -121,7 +121,7 @@ class Group(Operator):
 
     def run(self, rows: Rows, start: Row) -> Rows:
         groups: dict[Hashable, tuple[list[Value], list[Aggregate]]] = buffer({})
-        aggregates = self._aggregates()
+        aggregates = self.aggregates()
         if not self.keys:
             groups[()] = [], aggregates
         position = 0
@@ -130,7 +130,7 @@ class Group(Operator):
                 if self._keys:
                     keys = [key(row) for key in self._keys]
                     if (group := groups.get(hashed := tuple(map(group_key, keys)))) is None:
-                        group = groups[hashed] = keys, self._aggregates()
+                        group = groups[hashed] = keys, self.aggregates()
                     aggregates = group[1]
                 for position, first, second in self._arguments:
                     if (value := first(row)) is not None:
@@ -144,7 +144,7 @@ class Group(Operator):
                 row[index] = value
             yield row
 
-    def _aggregates(self) -> list[Aggregate]:
+    def aggregates(self) -> list[Aggregate]:
         made = [(AGGREGATES[call.name](), call.distinct) for _, call in self.calls]
         return [Distinct(each) if distinct else each for each, distinct in made]
 

@@ -9,6 +9,7 @@ from ..fibers import in_thread
 from . import syntax as s
 from .matching import Expand, Scan
 from .operators import Filter, Group, Operator, Pipeline, Rows
+from .totals import with_totals
 from .values import Row
 from .view import View
 
@@ -55,20 +56,23 @@ class ScanningPipeline(Pipeline):
         super().__init__(operators)
         self._scan = operators[0] if operators and isinstance(operators[0], Scan) else None
         self._count = _known_count(operators)
+        self._from_few = with_totals(operators)[1:]
 
     def run(self, start: Row) -> Rows:
         if self._scan is None or not start[0].is_unchanged:
             return super().run(start)
         rows: Rows
+        rest: Sequence[Operator]
         if self._count:
             count, group = self._count
             for slot, _ in group.calls:
                 start[slot.index] = count(start[0])
-            rows, done = (start,), self.operators.index(group) + 1
+            rows, rest = (start,), self.operators[self.operators.index(group) + 1 :]
         elif len(slots := self._scan.candidates(start)) >= _MANY_NODES:
             rows, done = _columnar().run(self.operators, slots, start)
+            rest = self.operators[done:]
         else:
-            rows, done = self._scan.fill(start, slots), 1
-        for operator in self.operators[done:]:
+            rows, rest = self._scan.fill(start, slots), self._from_few
+        for operator in rest:
             rows = operator.run(rows, start)
         return rows

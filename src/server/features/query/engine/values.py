@@ -258,6 +258,14 @@ class Seen:
                 self.add(each)
         return True
 
+    def add_all(self, keys: list[Value]) -> list[Value]:
+        """Those that are new, each once."""
+        part, *others = self._parts
+        if others or len(part) + len(keys) >= _SHORT_LIST_ITEMS:
+            return [*filter(self.add, keys)]
+        part.update(new := [key for key in dict.fromkeys(keys) if key not in part])
+        return new
+
 
 def from_stored(value: Any) -> Value:
     """A property or a parameter, with the times in it made into Cypher's."""

@@ -7,10 +7,10 @@
 
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, compress, islice
 from operator import itemgetter
 from time import time_ns
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from msgspec import Struct, json, msgpack
 
@@ -20,7 +20,7 @@ from ....concurrency.steps import Steps
 from ....graph.adjacency import PairEdges, find_edge, keyed_edges
 from ....graph.indexes import Column, Index, Kept, Read, property_reader, term_of
 from ....graph.model import Graph
-from ....graph.payloads import PAYLOADS
+from ....graph.payloads import PAYLOADS, edge_type
 from ..errors import QueryError
 from ..fibers import tick, ticking
 from .syntax import Direction
@@ -33,6 +33,8 @@ Ask = Callable[[Request[Any]], Awaitable[Any]]
 """Runs another operation as the query's caller."""
 
 _FEW_EDGES = 64
+_RUN_EDGES = 512
+_JOINED_EDGES = 16_384
 
 
 class Candidates(Protocol):
@@ -203,7 +205,38 @@ class View:
         edges = self.graph.edges
         if direction == "out" and type(link := edges.links[slot]) is bytes and link:
             return edges.targets[slot] if PAYLOADS[link][1] in types or not types else ()
+        if direction == "in" and not edges.has_parallels:
+            return self._sources(slot, types) if types else edges.sources[slot]
         return map(itemgetter(1), self._steps(slot, direction, types, None))
+
+    def all_ends(
+        self, slots: list[int], direction: Direction, types: Collection[str]
+    ) -> Iterable[int]:
+        """Those of each slot in turn."""
+        edges = self.graph.edges
+        if direction == "out" and self.is_unchanged and not edges.has_parallels:
+            ends = edges.targets.joined(slots, _JOINED_EDGES)
+            with_edges = filter(edges.targets.stored.__getitem__, slots)
+            if ends is not None and (not types or self._have_only(with_edges, types)):
+                return ends
+        return chain.from_iterable(self.ends(slot, direction, types) for slot in ticking(slots))
+
+    def _sources(self, slot: int, types: Collection[str]) -> Iterator[int]:
+        """For a graph in which each link is one edge."""
+        edges = self.graph.edges
+        sources = iter(edges.sources[slot])
+        while run := [*islice(sources, _RUN_EDGES)]:
+            tick()
+            if self._have_only(run, types):
+                yield from run
+            else:
+                links = (edges.link(it, slot) for it in run)
+                yield from compress(run, (edge_type(cast(bytes, it)) in types for it in links))
+
+    def _have_only(self, sources: Iterable[int], types: Collection[str]) -> bool:
+        """Whether each has few edges that are all alike, and of one of the types."""
+        links = {*map(self.graph.edges.links.__getitem__, sources)}
+        return all(it and type(it) is bytes and PAYLOADS[it][1] in types for it in links)
 
     def _steps(
         self, slot: int, direction: Direction, types: Collection[str], to: int | None

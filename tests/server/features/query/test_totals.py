@@ -1,0 +1,53 @@
+"""Totals over a last step are those that the engine gives row by row."""
+
+from random import Random
+
+import pytest
+
+from epigraph import InvalidRequest
+
+VALUES = [1, 1.0, 2, 2.5, "a", "b", True, None, [1], {"k": 1}, float("nan"), "x" * 3000]
+
+
+@pytest.fixture(scope="module", params=["one type", "two types", "parallel edges"])
+def web(operator, request):
+    """Node 0 is a hub in both directions."""
+    random, graph = Random(1), operator.graph(f"global:{request.param.replace(' ', '-')}")
+    pairs = {(random.randrange(700), int(700 * random.random() ** 3)) for _ in range(1500)}
+    pairs |= {(0, 0), (1, 0), (0, 1), (1, 1), *((it, 0) for it in range(600))}
+    pairs |= {(0, it) for it in range(50)}
+    with graph.batch() as batch:
+        for it in range(700):
+            value = {"v": random.choice(VALUES), "i": it % 9, "s": f"s{it % 7}"}
+            batch.add_node(f"n{it}", {"type": "AB"[it % 2], **value})
+        for source, target in sorted(pairs):
+            types = {"one type": "R", "two types": random.choice("RRS")}.get(request.param, "RS")
+            for type in types:
+                batch.add_edge(f"n{source}", f"n{target}", {"type": type})
+    return graph
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["-[:R]->", "<-[:R]-", "<--", "--", "-[:R]->()<-[:R]-", "<-[:S]-()-[:R|S]-", "-[:R*1..3]->"],
+)
+def test_totals_are_those_of_the_rows(web, pattern):
+    for rest in (
+        "(c) RETURN count(DISTINCT c), count(DISTINCT c.v), count(DISTINCT c.id), max(c.s)",
+        "(c:A) WHERE c <> a AND c.v >= 1 RETURN count(*), count(c.v), sum(c.i), avg(a.i)",
+        "(c) WHERE c.s <> a.s AND (c.i < 4 OR c.v = 'a') RETURN count(DISTINCT c.s), min(c.i)",
+    ):
+        query = f"MATCH (a) WHERE id(a) IN ['n0', 'n1', 'n2', 'n699'] MATCH (a){pattern}{rest}"
+        # Only a query that starts with a scan has its totals worked out in runs.
+        assert web.query(query) == web.query(f"UNWIND [1] AS one {query}"), query
+
+
+def test_a_reach_gives_the_ends_of_all_trails(web):
+    match = "MATCH (a {id: 'n2'})-[%s:R*1..3]->(c) RETURN count(DISTINCT c) AS reached"
+    assert web.query(match % "") == web.query(match % "trail") != [{"reached": 0}]
+
+
+@pytest.mark.parametrize("rest", ["RETURN sum(c.s)", "WHERE c.s RETURN count(*)"])
+def test_a_value_of_the_wrong_type_is_refused(web, rest):
+    with pytest.raises(InvalidRequest, match="a string"):
+        web.query(f"MATCH (a {{id: 'n0'}})-->(c) {rest}")
