@@ -18,8 +18,8 @@ from ...runtime.directory import AGENT, TEAM
 from ...runtime.gate import grant
 from ...runtime.long_calls import commit
 from ...runtime.paging import page_of_names
-from ...runtime.roles import is_self_managing, is_worker, role_of
 from ...store.store import Store
+from .roles import is_self_managing, is_worker, role_of
 
 
 @handler

@@ -36,8 +36,8 @@ from ...graph.model import GRANT_PREFIX, Graph
 from ...runtime.call import Call
 from ...runtime.derived import derived
 from ...runtime.directory import Directory
-from ...runtime.roles import has_left, is_removed
 from ...store.loaded_graph import Derived, LoadedGraph
+from ..directory.roles import has_left, is_removed
 from . import stored
 from .schedule import Constraint, Schedule, end, start
 

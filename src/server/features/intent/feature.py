@@ -13,7 +13,7 @@ from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.feature import Feature, PurgeScope
 from ...runtime.reserved import ReservedIds
-from ...runtime.roles import require_authority
+from ..directory.roles import require_authority
 from .board import Board
 from .policy import load_rules
 from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, lease_mark, read

@@ -15,8 +15,8 @@ from ...concurrency.steps import Steps
 from ...graph.adjacency import edges_of
 from ...graph.model import Graph
 from ...runtime.call import Call
-from ...runtime.roles import is_self_managing, role_of
 from ...store.loaded_graph import Derived
+from ..directory.roles import is_self_managing, role_of
 from . import stored
 from .board import Board, catch_up
 from .effects import schedule_change

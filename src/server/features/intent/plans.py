@@ -26,7 +26,7 @@ from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from ...runtime.reserved import check_no_look_alikes
-from ...runtime.roles import is_self_managing, require_authority
+from ..directory.roles import is_self_managing, require_authority
 from . import stored
 from .board import Board
 from .effects import (

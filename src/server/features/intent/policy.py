@@ -27,7 +27,7 @@ from ....shared.rules import (
     judge,
     strictest,
 )
-from ...runtime.roles import Role
+from ..directory.roles import Role
 
 _CHOICES = {
     "action": get_args(Action),

@@ -30,7 +30,7 @@ from ...concurrency.waiting import fire, when_ready
 from ...runtime.call import Call, handler
 from ...runtime.derived import updating
 from ...runtime.long_calls import run_steps
-from ...runtime.roles import require_authority
+from ..directory.roles import require_authority
 from . import stored
 from .board import Board, Entry, board_of
 from .gates import Gates

@@ -24,7 +24,7 @@ from ....shared.receipts import digest
 from ....shared.rules import Judgement
 from ...runtime.call import Call
 from ...runtime.derived import updating
-from ...runtime.roles import is_self_managing, require_worker
+from ..directory.roles import is_self_managing, require_worker
 from . import policy, stored
 from .board import OPEN, Board, board_of
 from .feature import Intent

@@ -30,7 +30,7 @@ from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from ...runtime.quotas import full, is_full
-from ...runtime.roles import has_left, require_authority, require_worker
+from ..directory.roles import has_left, require_authority, require_worker
 from ..intent.stored import held_attempt
 from . import globs
 

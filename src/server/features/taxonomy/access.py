@@ -6,7 +6,7 @@ from ...concurrency.waiting import when_ready
 from ...graph.model import GRANT_PREFIX
 from ...runtime.call import Call
 from ...runtime.gate import denial
-from ...runtime.roles import role_of
+from ..directory.roles import role_of
 from .index import Index, index_of
 from .stored import HOLDS_TAXONOMY, SETUP, decode_setup
 

@@ -1,20 +1,19 @@
-"""An agent's role on a graph, which decides what it may do with the board and the taxonomy."""
+"""An agent's role on a graph, which decides what it may do with its board, its reservations and
+its taxonomy."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from ...shared.contracts.base import Access
-from ...shared.errors import AccessDenied
-from ...shared.names import Kind, agent_name, parse_graph_name
-from .directory import Directory
-from .gate import denial
-
-if TYPE_CHECKING:
-    from .call import Call
+from ....shared.contracts.base import Access
+from ....shared.errors import AccessDenied
+from ....shared.names import Kind, agent_name, parse_graph_name
+from ...runtime.call import Call
+from ...runtime.directory import Directory
+from ...runtime.gate import denial
 
 Role = Literal["authority", "writer", "reader"]
 
 
-def role_of(call: "Call", agent: str | None = None) -> Role:
+def role_of(call: Call, agent: str | None = None) -> Role:
     """The caller's role, unless another agent is named.
 
     An agent has full access to its own graphs, but authority over them is its managers'.
@@ -29,23 +28,23 @@ def role_of(call: "Call", agent: str | None = None) -> Role:
     return "reader"
 
 
-def is_self_managing(call: "Call") -> bool:
+def is_self_managing(call: Call) -> bool:
     """Whether the caller belongs to a team whose members run its graph themselves."""
     return call.core.gate.by_role(call.agent, call.request.graph) == (Access.WRITE, Kind.TEAM)
 
 
-def is_worker(call: "Call") -> bool:
+def is_worker(call: Call) -> bool:
     """A team's readers may work in its graph. In any other graph, only writers may."""
     return call.loaded.kind is Kind.TEAM or role_of(call) != "reader"
 
 
-def require_worker(call: "Call") -> Role:
+def require_worker(call: Call) -> Role:
     if not is_worker(call):
         raise denial(call.agent, call.request, "outside a team's graph it takes a write grant")
     return role_of(call)
 
 
-def require_authority(call: "Call", act: str) -> None:
+def require_authority(call: Call, act: str) -> None:
     if role_of(call) != "authority":
         raise AccessDenied(
             f"{call.agent} may not {act} in {call.request.graph!r}:"
@@ -58,7 +57,7 @@ def is_removed(directory: Directory, agent: str) -> bool:
     return directory.entry(name) is not None and not directory.is_active(name)
 
 
-def has_left(call: "Call", agent: str) -> bool:
+def has_left(call: Call, agent: str) -> bool:
     """Whether an agent was removed, or has lost the team or the grant that let it work here.
 
     Leases are checked against this when they are read. So they end in every graph, loaded or not,
