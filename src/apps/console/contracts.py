@@ -17,6 +17,12 @@ from ..http.operations import operation_endpoints, why_not_offered
 from ..http.pool import Caller
 from .pages import API
 
+# What the gateway's examples have in place of the contract's fields.
+_GATEWAY_FIELDS: dict[str, Json] = {
+    "context.gather": {"roots": [], "budget": 500},
+    "history.as_of": {"operation": "node.count", "request": {}},
+}
+
 
 class Contents(Struct):
     version: str
@@ -75,7 +81,8 @@ class OverHttp(Struct):
     """Set if the gateway merges the answers of several calls, and so has a form of its own."""
     request: Json | None = None
     """The schema of the gateway's body, if it is not the contract's."""
-    refuses_example: bool = False
+    example: Json | None = None
+    """One for the gateway, if it refuses the contract's."""
 
 
 @endpoint("POST", API + "operation")
@@ -91,8 +98,10 @@ async def operation(caller: Caller, body: ReadDefinition) -> OverHttp:
     try:
         msgspec.convert(example, served.body)
     except msgspec.ValidationError:
-        found.refuses_example = True
-    if found.description or found.refuses_example:
+        fields = served.body.__struct_encode_fields__
+        found.example = {name: it for name, it in example.items() if name in fields}
+        found.example |= _GATEWAY_FIELDS.get(body.name, {})
+    if found.description or found.example is not None:
         _, definitions = msgspec.json.schema_components([served.body])
         found.request = definitions[served.body.__name__]
     return found

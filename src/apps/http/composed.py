@@ -167,22 +167,6 @@ def _listing(page: Page[T]) -> Listing[T]:
     return Listing([*page], page.cursor, [*page.missing])
 
 
-class _Query(Body, kw_only=True):
-    query: ops.QueryText = ""
-    graphs: Graphs | None = None
-    mode: ops.Mode = "hybrid"
-    vector: Vector | None = None
-    neighbours: bool = True
-    type: Name | None = None
-    where: Properties | None = None
-    since: ops.Moment | None = None
-    until: ops.Moment | None = None
-    wait: bool = False
-
-    def options(self) -> Options:
-        return cast(Options, {name: getattr(self, name) for name in Options.__annotations__})
-
-
 class QueryObject(Body, kw_only=True):
     """The contract's form of a query. What it gives replaces the same option beside it."""
 
@@ -195,8 +179,26 @@ class QueryObject(Body, kw_only=True):
     until: ops.Moment | None = None
 
 
+class _Query(Body, kw_only=True):
+    query: ops.QueryText | QueryObject = ""
+    graphs: Graphs | None = None
+    mode: ops.Mode = "hybrid"
+    vector: Vector | None = None
+    neighbours: bool = True
+    type: Name | None = None
+    where: Properties | None = None
+    since: ops.Moment | None = None
+    until: ops.Moment | None = None
+    wait: bool = False
+
+    def text_and_options(self) -> tuple[str, Options]:
+        options = {name: getattr(self, name) for name in Options.__annotations__}
+        given = self.query.arguments() if isinstance(self.query, Body) else {"text": self.query}
+        options |= {name: it for name, it in given.items() if it is not None}
+        return options.pop("text"), cast(Options, options)
+
+
 class Search(_Query, kw_only=True):
-    query: ops.QueryText | QueryObject = ""  # type: ignore[assignment]
     k: Annotated[int, Meta(ge=1, le=MAX_HITS)] = DEFAULT_HITS
 
 
@@ -211,11 +213,7 @@ class Hits(Struct):
 @endpoint("POST", PREFIX + "search.query", slow=True)
 async def search(caller: Caller, body: Search) -> Hits:
     """The `k` best nodes of `graphs`, by default of all that the caller may read."""
-    text, options = body.query, body.options()
-    if isinstance(text, QueryObject):
-        given = {name: it for name, it in text.arguments().items() if it is not None}
-        text = str(given.pop("text"))
-        options.update(cast(Options, given))
+    text, options = body.text_and_options()
     hits = await caller.client.search(text, body.k, graphs=body.graphs, **options)
     return Hits([*hits], hits.used, hits.pending, hits.notes, hits.missing)
 
@@ -231,15 +229,16 @@ class Gather(_Query, kw_only=True):
 @endpoint("POST", PREFIX + "context.gather", slow=True)
 async def gather(caller: Caller, body: Gather) -> Context:
     """Text for a prompt, from around a query's hits or around `roots`, given as [graph, id]."""
+    text, options = body.text_and_options()
     return await caller.client.context(
-        body.query,
+        text,
         body.budget,
         graphs=body.graphs,
         roots=body.roots,
         depth=body.depth,
         cursor=body.cursor,
         fields=body.fields,
-        **body.options(),
+        **options,
     )
 
 

@@ -284,7 +284,9 @@ def test_signing_out_with_the_network_cut_says_that_it_could_not(page, visit, ne
     expect(page.get_by_label("Token")).to_be_visible()
 
 
-def test_a_valid_example_suits_the_gateway_or_says_that_it_does_not(page, visit, console, operator):
+def test_an_operations_first_example_suits_the_gateway_if_it_is_offered(
+    page, visit, console, operator
+):
     def send_example(operation, label):
         visit(operator, f"contracts?operation={operation}")
         expect(heading(page, operation)).to_be_visible()
@@ -297,7 +299,8 @@ def test_a_valid_example_suits_the_gateway_or_says_that_it_does_not(page, visit,
 
     operator.graph("team:core").add_node("api", {"text": "The API uses port 8443"})
     assert send_example("search.query", "valid").json()["hits"][0]["id"] == "api"
-    assert send_example("context.gather", "valid for the daemon only").status_code == 400
+    assert send_example("context.gather", "valid").status_code == 200
     expect(page.get_by_role("row", name="budget")).to_be_visible()
+    assert send_example("history.as_of", "valid").json() == 1
     assert send_example("service.ping", "valid").status_code == 200
     assert send_example("shard.map", "valid for the daemon only").status_code == 404

@@ -6,7 +6,7 @@ import { fill, h } from "../dom.js";
 import { live } from "../live.js";
 import { badge, count, prompt, note, title } from "../components.js";
 import { picker } from "../picker.js";
-import { definition, fieldTable } from "./schema.js";
+import { definition, fieldTable, folded } from "./schema.js";
 
 export const name = "Contracts";
 
@@ -52,7 +52,7 @@ export function open(viewSignal) {
     function primitive([{ primitives }, http]) {
       const it = primitives.find(({ id }) => id === operation);
       const heading = (text, name) => h("h2", {}, text, " ", h("code", {}, name));
-      const isDaemons = http.not_offered || http.refuses_example;
+      const isDaemons = http.not_offered || http.example;
       return [
         note(badge(`class ${it.class}`, "accent"), " ", h("code", {}, it.alias)),
         http.not_offered
@@ -67,6 +67,8 @@ export function open(viewSignal) {
                 http.description?.replaceAll("`", ""),
               ),
               fieldTable(http.request, false),
+              http.example &&
+                folded("over HTTP", [badge("valid", "good"), " over HTTP"], http.example),
             ]
           : !http.not_offered && note("The gateway takes the request below."),
         heading("Request", it.request),

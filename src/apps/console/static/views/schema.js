@@ -43,7 +43,7 @@ function notes(schema) {
   return [schema.description && h("p", {}, schema.description), h("small", {}, bounds.join(" · "))];
 }
 
-const folded = (key, label, document) =>
+export const folded = (key, label, document) =>
   h(
     "details",
     {},
