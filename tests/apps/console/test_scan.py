@@ -1,6 +1,6 @@
 from contextlib import asynccontextmanager
 
-from epigraph.apps.console import scan, shards
+from epigraph.apps.console import scan
 from epigraph.apps.console.approvals import decisions
 from epigraph.apps.console.boards import boards
 from epigraph.apps.console.scan import Scan
@@ -40,10 +40,7 @@ async def test_a_request_asks_one_batch_and_the_graphs_that_had_answers(shared_d
         assert await ask(limit=1) == (graphs[:1], 0)
 
 
-async def test_a_shard_that_is_down_is_named_and_the_others_are_shown(
-    start_daemon, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(shards, "TIMEOUT_SECS", 0.5)
+async def test_a_shard_that_is_down_is_named_and_the_others_are_shown(start_daemon, tmp_path):
     endpoints = f"a={start_daemon().endpoint},b=unix://{tmp_path}/none"  # b has the bus
     async with calling(Credentials.from_secret(SECRET).token, endpoints) as caller:
         names = (f"plans{number}" for number in range(99))

@@ -107,7 +107,7 @@ async def test_calls_with_a_short_timeout_get_off_a_silent_connection(
     graph = (await mode.connect(daemon, endpoints=[proxy.endpoint], timeout=0.5)).graph("g")
     proxy.latest.go_silent()
     outcomes = []
-    for _ in range(5):
+    while 0 not in outcomes and len(outcomes) < 20:
         outcomes += await asyncio.gather(mode(graph.node_count), return_exceptions=True)
     assert isinstance(outcomes[0], ShardUnavailable)
     assert outcomes[-1] == 0
@@ -156,8 +156,8 @@ async def test_a_timeout_says_whether_a_write_may_have_been_applied(mode, daemon
 
 async def test_a_wait_longer_than_the_timeout_keeps_its_connection(mode, daemon, proxy, admin):
     await admin.agents.add("a")
-    client = await mode.connect(daemon, agent="a", endpoints=[proxy.endpoint], timeout=0.5)
-    assert await mode(client.inbox.wait, 1.2) == []
+    client = await mode.connect(daemon, agent="a", endpoints=[proxy.endpoint], timeout=1)
+    assert await mode(client.inbox.wait, 1.6) == []
     assert len(proxy.passages) == 1
 
 

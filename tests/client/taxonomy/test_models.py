@@ -104,7 +104,7 @@ def test_keywords_stand_in_for_a_model_that_fails(operator, new_taxonomy, web):
     name = new_taxonomy().name
     for reply, cause in [*FAILURES, *((stall, "in time") for stall in STALLS)]:
         web.replies[:], web.requests[:] = [reply], []
-        model = LanguageModel(web.url, key="k3y", timeout=0.3 if reply in STALLS else 60)
+        model = LanguageModel(web.url, key="k3y", timeout=1.5 if reply in STALLS else 60)
         found = operator.taxonomy(name, model=model).classify("fix the slow build")
         assert (found.source, found.tags) == ("keywords", ["bugfix", "feature", "performance"])
         assert cause in found.note

@@ -53,7 +53,8 @@ async def test_a_kill_among_busy_writers_loses_nothing_acknowledged(daemon, clie
     await asyncio.gather(*(write() for _ in range(16)))
     daemon.start()
     assert len(acknowledged) >= 500
-    assert {node.id for node in await client.graph("g").find()} >= acknowledged
+    async with daemon.connect() as patient:
+        assert {node.id for node in await patient.graph("g").find()} >= acknowledged
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits another process")

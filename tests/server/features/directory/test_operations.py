@@ -135,8 +135,9 @@ def test_a_change_that_missed_a_shard_is_mended_by_repeating_it(start_daemon):
         for change in (admin.agents.add, admin.agents.rotate):
             with pytest.raises(ShardUnavailable, match=other.endpoint):
                 change("coder")
-        other.start()
-        token = admin.agents.add("coder")
+    other.start()
+    with one.connect_sync(endpoints=[one.endpoint, other.endpoint]) as patient:
+        token = patient.agents.add("coder")
     for shard in (one, other):
         with shard.connect_sync(token=token) as coder:
             assert coder.agents.get("coder").epoch == 2

@@ -138,8 +138,9 @@ async def test_a_shard_that_is_down_is_left_out_and_named(start_daemon, clients)
     daemons = [start_daemon() for _ in range(2)]
     endpoints = [f"s{n}={daemon.endpoint}" for n, daemon in enumerate(daemons)]
     client = await clients.enter_async_context(daemons[0].connect(endpoints=endpoints, timeout=1))
-    for n in range(30):
-        await client.graph(f"g{n}").add_node("x", {"text": f"heron {n}"})
+    async with daemons[0].connect(endpoints=endpoints) as patient:
+        for n in range(30):
+            await patient.graph(f"g{n}").add_node("x", {"text": f"heron {n}"})
     async with daemons[1].connect() as alone:
         reachable = {hit.graph for hit in await alone.search("heron", 30)}
     daemons[0].stop()

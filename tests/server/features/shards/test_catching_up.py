@@ -10,9 +10,9 @@ from tests.support.daemons import wait_until
 
 def test_a_shard_that_returns_catches_up_before_it_serves_a_token(fleet):
     a, b = fleet.start("ab").daemons.values()
-    admin = fleet.client("ab", timeout=1)
-    admin.teams.add("core")
-    tokens = {id: admin.agents.add(id, teams=["core"]) for id in ("gone", "rotated", "moved")}
+    patient, admin = fleet.client("ab"), fleet.client("ab", timeout=1)
+    patient.teams.add("core")
+    tokens = {id: patient.agents.add(id, teams=["core"]) for id in ("gone", "rotated", "moved")}
     b.kill()
     for change in (
         lambda: admin.agents.remove("gone"),

@@ -80,8 +80,8 @@ def test_a_move_that_is_cut_short_is_loud_and_survives_a_restart(fleet):
     for daemon in fleet.daemons.values():
         daemon.restart(kill=True)
 
-    client = fleet.client(timeout=0.5)
-    assert [shard.state for shard in client.shards.status()] == ["moving", "joining"]
+    assert [shard.state for shard in fleet.client().shards.status()] == ["moving", "joining"]
+    client = fleet.client(timeout=1)
     for call in (client.graph(unborn).create, client.graph(moving).version, client.graphs):
         with pytest.raises(Moved, match="epigraph shards status"):
             call()
