@@ -21,20 +21,19 @@ from epigraph.shared.version import PROTOCOL_VERSION
 
 from . import rules
 from .catalogue import catalogue, result_of
-from .schemas import file_of, name_in, schema_files
+from .schemas import CONTRACT_VERSION, file_of, name_in, schema_files
 
 _LINE_CHARS = 140  # what fits stays on one line
 
 
 def build(version: str) -> dict[str, bytes]:
     """The schemas, the registry and the examples."""
-    major = version.partition(".")[0]
-    files = {path: dump(schema) for path, schema in schema_files(_base(version), major).items()}
+    files = {path: dump(schema) for path, schema in schema_files(_base(version)).items()}
     schemas = Schemas(Package(files))
-    files[REGISTRY] = dump(_registry(major))
+    files[REGISTRY] = dump(_registry())
     for entry in catalogue().values():
         if entry.struct:
-            files |= _examples(schemas, name_in(entry, major), entry.struct)
+            files |= _examples(schemas, name_in(entry), entry.struct)
     return files
 
 
@@ -42,7 +41,6 @@ def with_manifest(
     files: dict[str, bytes], version: str, status: str, earlier: Package
 ) -> dict[str, bytes]:
     """A contract's `schema_version` is that of the package which last changed its definition."""
-    major = version.partition(".")[0]
     new, old = Schemas(Package(files)), Schemas(earlier)
     versions = {
         entry["def"]: entry["schema_version"] for entry in part(earlier.manifest, "contracts", list)
@@ -54,7 +52,7 @@ def with_manifest(
         return {
             "file": file_of(family),
             "def": name,
-            "contract_version": f"V{major}",
+            "contract_version": CONTRACT_VERSION,
             "schema_version": versions[name] if same else version,
         }
 
@@ -67,17 +65,17 @@ def with_manifest(
             "doc": f"Epigraph contracts {version.rpartition('.')[0]}",
             "abi_package": version,
             "runtime": f"protocol {PROTOCOL_VERSION}",
-            "per_contract": "the major version ends the name, and schema_version is the rest",
+            "per_contract": "schema_version: the package's version when its definition changed",
         },
         "schema_base": _base(version),
         "contracts": [
-            describe(name_in(entry, major), entry.family)
+            describe(name_in(entry), entry.family)
             for entry in entries.values()
             if entry.struct
         ],
         "ownership": {"_note": rules.OWNERSHIP_NOTE}
         | {
-            concept: {"owner": name_in(entries[owner], major), "fields": fields}
+            concept: {"owner": name_in(entries[owner]), "fields": fields}
             for concept, (owner, fields) in rules.OWNERSHIP.items()
         },
         "files": {path: hash_of(files[path]) for path in sorted(files)},
@@ -104,14 +102,14 @@ def _base(version: str) -> str:
     return f"https://epigraph.invalid/contracts/{version}/"  # a name, and never an address
 
 
-def _registry(major: str) -> Json:
+def _registry() -> Json:
     primitives = [
         {
             "id": name,
             "alias": name.upper().replace(".", "_"),
             "class": rules.classes_of(operation),
-            "request": name_in(catalogue()[operation], major),
-            "result": name_in(result_of(operation), major),
+            "request": name_in(catalogue()[operation]),
+            "result": name_in(result_of(operation)),
             "access": operation.access.name.lower(),
             "writes": operation.writes,
         }

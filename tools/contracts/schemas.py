@@ -12,9 +12,13 @@ import msgspec
 from epigraph.apps.contracts.package import ORDER, SCHEMAS, Json
 from epigraph.apps.contracts.validation import DIALECT
 from epigraph.apps.http.forms import Extensions
+from epigraph.shared.version import PROTOCOL_VERSION
 
 from .catalogue import COMMON, Entry, catalogue
 from .rules import RULES
+
+# Names follow the protocol, so that a step of the package renames no type in a user's program.
+CONTRACT_VERSION = f"V{PROTOCOL_VERSION}"
 
 _BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 
@@ -23,17 +27,17 @@ def file_of(family: str) -> str:
     return f"{family}.schema.json"
 
 
-def name_in(entry: Entry, major: str) -> str:
-    return f"{entry.name}V{major}" if entry.struct else entry.name
+def name_in(entry: Entry) -> str:
+    return entry.name + CONTRACT_VERSION if entry.struct else entry.name
 
 
-def schema_files(base: str, major: str) -> dict[str, Json]:
+def schema_files(base: str) -> dict[str, Json]:
     entries = list(catalogue().values())
     found, components = msgspec.json.schema_components(
         [entry.form for entry in entries], ref_template="{name}"
     )
     targets = {
-        schema["$ref"]: (entry.family, name_in(entry, major))
+        schema["$ref"]: (entry.family, name_in(entry))
         for entry, schema in zip(entries, found, strict=True)
         if entry.struct
     } | {"extensions": (COMMON, "Extensions")}
@@ -47,7 +51,7 @@ def schema_files(base: str, major: str) -> dict[str, Json]:
         if entry.struct:
             schema = _contract(entry.struct, components[schema["$ref"]])
         definitions = families.setdefault(entry.family, {})
-        definitions[name_in(entry, major)] = _tidy(schema, entry.family, targets)
+        definitions[name_in(entry)] = _tidy(schema, entry.family, targets)
     return {
         SCHEMAS + file_of(family): {
             "$schema": DIALECT,

@@ -193,7 +193,7 @@ class _Definitions:
                 self._waiting.append(pair.inner(before, after, f"{keyword}/{index}", exact))
         elif keyword in _MAPS and isinstance(old, dict) and _keys(old) == _keys(new):
             self._waiting += (pair.inner(old[key], new[key], f"{keyword}/{key}") for key in old)
-        elif keyword in _UNORDERED and lists:
+        elif keyword in _UNORDERED | (_LISTS - {"prefixItems"}) and lists:
             lost, gained = _less(old, new), _less(new, old)
             if lost:
                 yield Change("major", place, f"lost {lost}")

@@ -59,9 +59,8 @@ def test_each_invalid_example_fails_for_the_reason_in_its_name(package, schemas)
 
 
 def test_a_models_answer_is_no_decision(package, schemas):
-    major = package.manifest["package_version"].partition(".")[0]
-    answer = package.documents[f"{VALID}ClassificationV{major}.json"]
-    for name in (name_in(catalogue()[decision], major) for decision in RULES):
+    answer = package.documents[f"{VALID}ClassificationV1.json"]
+    for name in (name_in(catalogue()[decision]) for decision in RULES):
         valid = package.documents[f"{VALID}{name}.json"]
         assert schemas.faults(name, answer)
         assert schemas.faults(name, valid | {"producer": "model"})
@@ -72,7 +71,7 @@ def frozen_with(package, edit):
     files = dict(package.files)
     files[MANIFEST] = files[MANIFEST].replace(b'"DRAFT"', b'"FROZEN"')
     schema = json.loads(files["schemas/common.schema.json"])
-    edit(next(each for name, each in schema["$defs"].items() if name.startswith("NodeV")))
+    edit(schema["$defs"]["NodeV1"])
     return Package(files | {"schemas/common.schema.json": building.dump(schema)})
 
 
@@ -99,5 +98,12 @@ def test_a_version_step_is_taken_if_it_is_large_enough(package, generate, tmp_pa
     manifest = Package.load(tmp_path).manifest
     assert (manifest["package_version"], manifest["status"]) == (version, "FROZEN")
     changed = [each["def"] for each in manifest["contracts"] if each["schema_version"] == version]
-    assert changed == [f"NodeV{major}"]
+    assert changed == ["NodeV1"]
     assert Package(successor(earlier, generate, version)).manifest["status"] == "DRAFT"
+
+
+def test_a_major_step_renames_no_contract(package, generate):
+    major = int(package.manifest["package_version"].partition(".")[0])
+    earlier = frozen_with(package, lambda node: node["required"].pop())
+    stepped = Package(successor(earlier, generate, f"{major + 1}.0.0"))
+    assert stepped.contracts == package.contracts
