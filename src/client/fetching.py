@@ -67,6 +67,9 @@ async def fetch(
         ):
             content = await _read(response.aiter_bytes(), max_bytes)
             return Reply(response.status_code, response.headers, content)
+    except httpx2.ConnectError as error:
+        host = error.request.url.netloc.decode()
+        raise Unanswered(f"cannot connect to {host}: {str(error)[:200]}") from None
     except httpx2.RemoteProtocolError as error:
         raise Unanswered(f"a closed connection or a broken reply: {str(error)[:200]}") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OverflowError) as error:

@@ -69,9 +69,7 @@ def with_manifest(
         },
         "schema_base": _base(version),
         "contracts": [
-            describe(name_in(entry), entry.family)
-            for entry in entries.values()
-            if entry.struct
+            describe(name_in(entry), entry.family) for entry in entries.values() if entry.struct
         ],
         "ownership": {"_note": rules.OWNERSHIP_NOTE}
         | {

@@ -3,14 +3,16 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import click
 
-from ...shared.errors import InvalidRequest
+from ...shared.errors import EpigraphError, InvalidRequest
+from ...shared.names import BUS
 from ...shared.properties import Properties
-from .output import show, show_line
+from .output import show, show_error, show_line
 
 if TYPE_CHECKING:
     from ...client.api.client import Client
@@ -61,6 +63,17 @@ def wants_json() -> bool:
     return "json" in click.get_current_context().meta.get(_OPTIONS, {})
 
 
+def warn(text: str) -> None:
+    show_error("warning", text if wants_json() else f"warning: {text}", wants_json())
+
+
+def warn_if_missing(client: BlockingClient, graph: str) -> None:
+    """A mistyped name reads as an empty graph. It is no error, as a script may look too early."""
+    with suppress(EpigraphError):  # some commands need no right to read the graph
+        if graph != BUS and not client.graph(graph).info():
+            warn(f"there is no graph {graph!r}: see `epigraph graphs list`")
+
+
 def command(
     group: click.Group | None, example: str, name: str | None = None, **connecting: Any
 ) -> Callable[[Callable[..., object]], click.Command]:
@@ -81,6 +94,8 @@ def command(
                         show_line(item, wants_json())
                 elif result is not None:
                     show(result, wants_json())
+                    if result in ([], {}) and isinstance(graph := arguments.get("graph"), str):
+                        warn_if_missing(client, graph)
 
         make = click.command if group is None else group.command
         made: click.Command = make(name, epilog=f"\b\nExample: epigraph {example}")(run)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ...shared.contracts.service import Status
-from ...shared.errors import InvalidRequest, StorageError
+from ...shared.errors import InvalidRequest, ShardUnavailable, StorageError
 from ...shared.folders import LOCK_FILE
 from ...shared.settings import load_settings
 from .common import (
@@ -117,9 +117,11 @@ def stop() -> None:
     if "persist_dir" in options:
         options.setdefault("endpoints", ())
     with connect_sync(**options, autostart=False) as client:
-        shards = client.status().values()
+        shards = {}
+        with suppress(ShardUnavailable):  # the others are still stopped, and then it is named
+            shards = client.status()
         client.shutdown()
-    for shard in shards:
+    for shard in shards.values():
         wait_for_exit(shard)
 
 

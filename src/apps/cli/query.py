@@ -15,7 +15,14 @@ from ...client.api.modes import Blocking
 from ...client.api.query import Rows, as_json
 from ...shared.contracts.query import DEFAULT_QUERY_SECS
 from ...shared.errors import EpigraphError, InvalidRequest
-from .common import BlockingClient, cause_option, command, parse_properties, wants_json
+from .common import (
+    BlockingClient,
+    cause_option,
+    command,
+    parse_properties,
+    wants_json,
+    warn_if_missing,
+)
 from .output import aligned, safe, show_error, to_json
 
 _HISTORY_LINES = 1000
@@ -64,7 +71,9 @@ def query(
     handle = _graph(client, graph, as_of)
 
     def run(text: str) -> None:
-        _show(handle.query(text, **options), as_csv)
+        _show(rows := handle.query(text, **options), as_csv)
+        if not rows.version:
+            warn_if_missing(client, graph)
 
     if text is None and sys.stdin.isatty():
         _prompt(graph, run)
@@ -78,6 +87,7 @@ def query(
 def schema(client: BlockingClient, graph: str, as_of: int | None) -> object:
     """Show a graph's labels and edge types, with their counts and property keys."""
     found = _graph(client, graph, as_of).schema()
+    warn_if_missing(client, graph)
     return found if wants_json() else str(found).split("\n")
 
 

@@ -10,14 +10,13 @@ from msgspec.structs import replace
 from ...server.process.ownership import own
 from ...server.store.copying import fill_store, next_epoch, read_store
 from ...server.store.database import LOG_TABLES
-from ...server.store.folder import read_file, write_file
+from ...server.store.folder import LOG_FILE, SNAPSHOTS_FILE, read_file, write_file
 from ...server.store.source import Source, fill
 from ...server.store.verification import Report, check
 from ...shared.errors import Conflict, InvalidRequest, StorageError
 from ...shared.folders import secret_file
 from ...shared.settings import Settings, variable_name
-from .common import place_options
-from .output import safe
+from .common import place_options, warn
 from .verify import show_report, store_settings
 
 
@@ -34,7 +33,7 @@ def backup(file: Path) -> None:
         write_file(file, LOG_TABLES, partial(fill, source=source, epoch=epoch, known=known))
     show_report(report)
     if report.problems:
-        _warn("the backup has this damage too, and all else whole: run `epigraph repair`")
+        warn("the backup has this damage too, and all else whole: run `epigraph repair`")
 
 
 @click.command(epilog="\b\nExample: epigraph restore monday.db --persist-dir /var/lib/epigraph")
@@ -51,8 +50,8 @@ def restore(file: Path, damaged: bool) -> None:
         report = _copy(source, settings, next_epoch(source), tolerated)
     show_report(report)
     if not (settings.auth_secret or secret_file(settings).exists()):
-        _warn(
-            f"copy the old secret to {safe(str(secret_file(settings)))} before"
+        warn(
+            f"copy the old secret to {secret_file(settings)} before"
             " the daemon starts, or it makes a new one and no token works"
         )
 
@@ -69,6 +68,10 @@ def migrate(url: str | None) -> None:
     with read_store(replace(settings, store=None)) as source, own(settings.data_folder):
         report = _copy(source, settings, source.counter("epoch"), 0)
     show_report(report)
+    warn(
+        f"no purge reaches {LOG_FILE} and {SNAPSHOTS_FILE} in {settings.data_folder} any more:"
+        " delete them once the daemon serves from PostgreSQL"
+    )
 
 
 def _copy(source: Source, settings: Settings, epoch: int, tolerated: float) -> Report:
@@ -81,7 +84,3 @@ def _copy(source: Source, settings: Settings, epoch: int, tolerated: float) -> R
             )
         fill_store(settings, source, epoch)
     return report
-
-
-def _warn(text: str) -> None:
-    click.echo(f"epigraph: warning: {text}", err=True)

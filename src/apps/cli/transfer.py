@@ -11,7 +11,7 @@ import click
 from ...client.api.transfer import Imported
 from ...client.formats import FORMATS, checkpoint_graphs
 from ...shared.errors import EpigraphError, InvalidRequest, ShardUnavailable
-from .common import BlockingClient, Command, cause_option, command, wants_json
+from .common import BlockingClient, Command, cause_option, command, wants_json, warn
 from .graphs import graph_argument, require_graph
 from .output import safe, show, show_error
 
@@ -98,4 +98,4 @@ def reporting(label: str) -> Iterator[dict[str, Any]]:
             }
     finally:
         for warning in warnings:
-            show_error("warning", warning if wants_json() else f"warning: {warning}", wants_json())
+            warn(warning)

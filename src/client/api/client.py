@@ -142,8 +142,14 @@ class Client(Searching[Mode]):
 
 def connect(**options: Unpack[Options]) -> Client[Async]:
     """An async client, for `async with` or `await`. It starts a local daemon if none runs."""
-    from ..net.async_link import AsyncLink  # asyncio takes a blocking program 50 ms to import
+    import asyncio  # it takes a blocking program 50 ms to import
 
+    from ..net.async_link import AsyncLink
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        raise RuntimeError("connect() is for async code: elsewhere, use connect_sync()") from None
     return Client(_router(options, AsyncLink, blocking=False))
 
 

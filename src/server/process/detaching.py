@@ -33,7 +33,7 @@ def _become_daemon(settings: Settings, to_parent: int) -> NoReturn:
     log = settings.data_folder / LOG_FILE
 
     def on_ready() -> None:
-        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), 2)
         try:
             with report:
                 report.write(_READY)

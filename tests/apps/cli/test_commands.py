@@ -12,6 +12,7 @@ import pytest
 
 from epigraph.apps.cli import cli, main
 from epigraph.apps.cli.output import to_json
+from epigraph.client.net import dialer
 from tests.support.daemons import COMMAND, SECRET
 
 GROUPS = ["agents", "teams", "graphs", "nodes", "edges", "channels", "bus"]
@@ -230,6 +231,34 @@ def test_a_store_command_does_not_take_the_default_folder_for_a_daemons(run, tmp
 def test_stop_with_a_folder_spares_the_configured_shards(run, tmp_path):
     assert "no daemon is running there" in run("stop", "--persist-dir", str(tmp_path))[2]
     assert run("status")[0] == 0
+
+
+def test_stop_passes_over_a_shard_that_is_down(run, daemon, tmp_path, monkeypatch):
+    monkeypatch.setattr(dialer, "_RECONNECT_SECS", 0.2)
+    shards = f"down=unix://{tmp_path}/none,up={daemon.endpoint}"
+    status, _, error = run("stop", "--endpoints", shards)
+    assert status == 1
+    assert "shard down" in error
+    assert daemon.process.wait(60) == 0
+
+
+def test_a_read_of_a_mistyped_graph_says_so(run):
+    run("nodes", "add", "team:shop", "a")
+    for line in (
+        "intent tasks GRAPH",
+        "intent ready GRAPH",
+        "intent events GRAPH",
+        "reservations list GRAPH",
+        "facts GRAPH",
+        "graphs grants GRAPH",
+        "history show GRAPH b",
+        "schema GRAPH",
+        "query GRAPH 'MATCH (n:Task) RETURN n'",
+    ):
+        assert run(*shlex.split(line.replace("GRAPH", "team:shop")))[::2] == (0, ""), line
+        status, _, warning = run(*shlex.split(line.replace("GRAPH", "shop")))
+        assert status == 0
+        assert "no graph 'shop'" in warning, line
 
 
 def test_a_restore_warns_of_the_missing_secret(run, daemon, tmp_path, monkeypatch):

@@ -229,3 +229,8 @@ async def test_a_follower_does_not_undo_a_stop(mode, root, monkeypatch):
     with pytest.raises(ShardUnavailable):
         await waiting
     assert not daemons_under(root)
+
+
+def test_the_async_client_says_what_a_blocking_program_needs():
+    with pytest.raises(RuntimeError, match="use connect_sync"):
+        epigraph.connect()
