@@ -11,9 +11,13 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from ....shared.contracts.events import Event, PutNode
+from ....shared.names import DIRECTORY, agent_name
 from ...net.sessions import Sessions
 from ...runtime.core import Core
+from ...runtime.directory import Directory
 from ...runtime.feature import Feature
+from ...store.loaded_graph import LoadedGraph
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +42,13 @@ class Presences(Feature):
         """By agent, its line and when that was set."""
         self._written = msgspec.json.encode(saved)
         core.tasks.every(_SAVE_SECS, self.save)
+
+    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
+        """A removed agent could never clear its status, and no purge reaches it."""
+        if loaded.name == DIRECTORY and self.statuses:
+            for change in (change for event in events for change in event.changes):
+                if type(change) is PutNode and not Directory(loaded.graph).is_active(change.id):
+                    self.statuses.pop(change.id.removeprefix(agent_name("")), None)
 
     def is_connected(self, agent: str) -> bool:
         return self._sessions.is_connected(agent)

@@ -33,3 +33,13 @@ def test_it_shows_teammates_and_the_line_of_management_with_what_they_hold(daemo
     listed = json.loads(daemon.run("agents", "presence", "--as", "cousin", "--json").stdout)
     assert [agent["id"] for agent in listed] == ["boss", "cousin"]
     assert "src/*.py" in daemon.run("agents", "presence").stdout
+
+
+def test_a_removed_agents_status_leaves_the_disk(daemon):
+    with daemon.connect_sync() as admin:
+        for id in ("gone", "staying"):
+            with daemon.connect_sync(token=admin.agents.add(id)) as agent:
+                agent.agents.set_status(f"The plans of {id}")
+        admin.agents.remove("gone")
+    daemon.stop()
+    assert json.loads((daemon.data / "presence.json").read_text())["statuses"].keys() == {"staying"}
