@@ -9,7 +9,7 @@ from ...shared.contracts.graphs import ListNodes, ReadNode
 from ...shared.contracts.history import MAX_PURGED_NODES, PurgeNodes
 from ...shared.contracts.langgraph import THREAD_PREFIX
 from ...shared.contracts.records import Node
-from ...shared.errors import AccessDenied, Conflict, NotFound
+from ...shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
 from ...shared.properties import pack
 from . import records
 from .connections import Connection
@@ -54,6 +54,13 @@ async def copy_thread(connection: Connection, source_name: str, target_name: str
     source, target = map(records.thread_prefix, (source_name, target_name))
 
     async def copy(nodes: list[Node]) -> list[Edit]:
+        copied = {target + node.id.removeprefix(source) for node in nodes}
+        async for node in connection.scan(target):
+            # Two histories would be mixed, and the later one would give the thread's state.
+            if copied and records.checkpoint_of(node.id) and node.id not in copied:
+                raise InvalidRequest(
+                    f"thread {target_name!r} has checkpoints of its own: delete it first"
+                )
         edits: list[Edit] = []
         for node in nodes:
             if "thread" in node.properties:

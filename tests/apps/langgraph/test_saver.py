@@ -9,7 +9,7 @@ from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.checkpoint.memory import InMemorySaver
 
-from epigraph import AccessDenied, NotFound
+from epigraph import AccessDenied, InvalidRequest, NotFound
 from epigraph.apps.langgraph import EpigraphSaver, removal
 from epigraph.apps.langgraph.connections import Connection
 from epigraph.apps.langgraph.threads import Reader
@@ -264,3 +264,13 @@ def test_removal_erases_the_content_and_gives_the_disk_back(daemon):
         daemon.restart(kill=True)
         notes = [it.checkpoint["channel_values"]["note"] for it in saver.list(None)]
         assert notes == ["pruned-11-word", "run-0-word"]
+
+
+def test_a_copy_can_be_brought_up_to_date_but_not_mixed_with_another_history(saver):
+    for step in range(2):
+        put(saver, at("source"), {"step": step})
+        saver.copy_thread("source", "target")
+        assert values_at(saver, at("target")) == {"step": step}
+    put(saver, at("target"), {"step": "its own"})
+    with pytest.raises(InvalidRequest, match="'target' has checkpoints of its own"):
+        saver.copy_thread("source", "target")
