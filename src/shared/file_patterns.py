@@ -31,7 +31,7 @@ def expand(patterns: Sequence[str]) -> list[str]:
         pattern = pending.pop()
         if braces := _ALTERNATIVES.search(pattern):
             before, after = pattern[: braces.start()], pattern[braces.end() :]
-            pending += (before + each + after for each in reversed(braces[1].split(",")))
+            pending += (before + each.strip() + after for each in reversed(braces[1].split(",")))
         else:
             found.append(normalize(pattern))
     return list(dict.fromkeys(found))

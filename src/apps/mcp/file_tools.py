@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from ...shared.contracts.intent import LeaseSecs
 from ...shared.contracts.reservations import DEFAULT_RESERVATION_SECS
+from ...shared.errors import InvalidRequest
+from ...shared.file_patterns import expand
 from .agent import Agent
 from .tool import Effect, Group
 
@@ -33,6 +35,10 @@ async def reserve_files(
 ) -> Reserved:
     """Reserve paths or globs, relative to the repository's root, before you edit. They last an
     hour, or end with your task. A refusal names the holder."""
+    if joined := [it for it in expand(patterns) if ", " in it]:  # which would protect no file
+        raise InvalidRequest(
+            f"{joined[0]!r} looks like several paths: give a list, or write `?` for a name's comma"
+        )
     board = agent.board(graph)
     if not task_id:
         # Models seldom name their task, and its files must not outlast an agent that has died.

@@ -157,6 +157,7 @@ async def test_a_manager_decides_proposals_and_takes_work_back(shared_daemon):
 
         task = await chief("create_task", title="Fix it")
         await hand("claim_task")
+        assert "several paths" in await hand.error("reserve_files", patterns="a.py, b.py")
         await hand("reserve_files", patterns=["a.py", "b.py", "c.py"])
         for nothing in [], "":
             assert await hand.error("release_files", patterns=nothing)

@@ -88,6 +88,7 @@ def test_the_work_is_at_most_the_product_of_the_lengths(monkeypatch):
 
 def test_alternatives_are_expanded_within_a_bound():
     assert expand(["{src,lib/{a,b}}/*.py"]) == ["src/*.py", "lib/a/*.py", "lib/b/*.py"]
+    assert expand(["src/*.{js, ts}"]) == ["src/*.js", "src/*.ts"]
     with pytest.raises(LimitExceeded):
         expand(["{a,b}" * 100])
 
