@@ -15,6 +15,7 @@ import sys
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from itertools import chain
+from time import monotonic
 from typing import Any, BinaryIO, TypeVar
 
 import msgspec
@@ -40,11 +41,23 @@ _Reply = tuple[str | None, msgspec.Raw]  # an error's code or None, and the mess
 
 
 class Worker:
+    """A feature gets one from `MemoryBudget.worker`, so that its memory counts."""
+
     def __init__(self, module: str, *arguments: str) -> None:
         self._command = [sys.executable, "-P", "-m", module, *arguments]
         self._process: asyncio.subprocess.Process | None = None
         self._turn = asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
+        self._used_at = 0.0
+
+    @property
+    def pid(self) -> int:
+        """0 if it is not running."""
+        return self._process.pid if self._process and self._process.returncode is None else 0
+
+    @property
+    def idle_secs(self) -> float:
+        return 0 if self._turn.locked() else monotonic() - self._used_at
 
     async def start(self) -> None:
         """Wait until the process has loaded its libraries. `call` does so by itself."""
@@ -93,6 +106,7 @@ class Worker:
             except BaseException:
                 self._kill()
                 raise
+            self._used_at = monotonic()
             self._set_timer(_IDLE_SECS, self._kill)
 
     def _set_timer(self, seconds: float, action: Callable[[], None]) -> None:

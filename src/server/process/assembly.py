@@ -12,6 +12,7 @@ from ..store.maintenance import Maintenance
 from ..store.store import Store
 
 _EVICTION_SECS = 0.25
+_WORKERS_SECS = 1  # between looks at the workers' memory
 _TIDY_SECS = 1
 _DISK_SECS = 0.5  # between looks at the free space
 
@@ -24,10 +25,12 @@ class Assembly:
         self._checkpointer = checkpointer = Checkpointer(
             store, core.graphs, core.disk_reserve.has_room_for
         )
-        parts = [core, settings, store, core.graphs, core.tasks, checkpointer, self.health]
-        core.features.start(features, [*parts, server, server.dispatcher, server.sessions])
+        parts = [core, settings, store, core.graphs, core.memory, core.tasks, checkpointer]
+        parts += [self.health, server, server.dispatcher, server.sessions]
+        core.features.start(features, parts)
         core.journal.observers += core.features.commit_observers()
         core.tasks.every(HEARTBEAT_SECS, server.sessions.send_heartbeats)
+        core.tasks.every(_WORKERS_SECS, core.memory.balance)
         core.tasks.every(_EVICTION_SECS, checkpointer.evict)
         core.tasks.every(_DISK_SECS, core.disk_reserve.look_at_disk)
         core.tasks.background(core.disk_reserve.look_at_disk())

@@ -182,6 +182,7 @@ class _DaemonCollector(Collector):
             ("connections", "Open connections", len(parts.server.sessions)),
             ("graphs_in_memory", "Graphs in memory", len(parts.core.graphs)),
             ("graph_bytes", "The estimated size of those graphs", parts.core.graphs.bytes),
+            ("worker_bytes", "The workers' resident size", parts.core.graphs.worker_bytes),
             ("damaged_graphs", "Graphs whose log is damaged", len(parts.core.store.damage)),
             ("memory_budget_bytes", "The memory setting", parts.core.settings.memory_mb * MIB),
             ("disk_free_bytes", "Room on the data folder's disk", health.free_bytes),

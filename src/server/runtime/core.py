@@ -11,17 +11,19 @@ from ..store.store import Store
 from .disk_reserve import DiskReserve
 from .feature import Features
 from .gate import Gate
+from .memory import MemoryBudget
 
-_GRAPHS_SHARE_OF_MEMORY = 0.75  # the rest is the interpreter, buffers and the allocator's slack
+_GRAPHS_AND_WORKERS_SHARE = 0.75  # the rest is the interpreter, other caches, buffers and slack
 
 
 class Core:
     def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
         self.store = store
-        self.graphs = GraphCache(store, settings.memory_mb * MIB * _GRAPHS_SHARE_OF_MEMORY)
+        self.graphs = GraphCache(store, settings.memory_mb * MIB * _GRAPHS_AND_WORKERS_SHARE)
+        self.memory = MemoryBudget(self.graphs)
         self.journal = Journal(store, self.graphs)
-        self.gate = Gate(store, self.graphs)
+        self.gate = Gate(store, self.graphs, settings.memory_mb)
         self.quota_bytes = settings.quota_mb * MIB
         self.disk_reserve = DiskReserve(settings)
         self.watch = Watch()

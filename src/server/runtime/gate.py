@@ -37,7 +37,8 @@ from .quotas import SharedQuotas
 if TYPE_CHECKING:
     from .call import Call
 
-_CACHED_PAIRS = 8192
+_CACHED_PAIRS_PER_MB = 16  # of the memory budget, of which the caches then take 2%
+_LEAST_CACHED_PAIRS = 256
 _CHECK_PLACEMENT = Access.NONE - 1  # in place of an access, for a graph that may not be here
 _GRANTED = {"read": Access.READ, "write": Access.WRITE}
 _HOLDERS = {Kind.AGENT: "its owner", Kind.TEAM: "the team's manager"}
@@ -83,7 +84,7 @@ def past_grant_key(agent: str) -> str:
 
 
 class Gate:
-    def __init__(self, store: Store, graphs: GraphCache) -> None:
+    def __init__(self, store: Store, graphs: GraphCache, memory_mb: float) -> None:
         self._store = store
         self._graphs = graphs
         self.placement = Placement(graphs)
@@ -92,10 +93,11 @@ class Gate:
         """On one of several shards, it raises `NotYet` while the directory may lack what the others
         knew at a time of the monotonic clock."""
         self._holds: set[Signal] = set()
-        self.is_active = lru_cache(_CACHED_PAIRS)(self._find_is_active)
-        self._quick_access = lru_cache(_CACHED_PAIRS)(self._find_quick_access)
-        self.by_role = lru_cache(_CACHED_PAIRS)(self._find_by_role)
-        self.grant_keys = lru_cache(_CACHED_PAIRS)(self._grant_keys)
+        pairs = max(int(memory_mb * _CACHED_PAIRS_PER_MB), _LEAST_CACHED_PAIRS)
+        self.is_active = lru_cache(pairs)(self._find_is_active)
+        self._quick_access = lru_cache(pairs)(self._find_quick_access)
+        self.by_role = lru_cache(pairs)(self._find_by_role)
+        self.grant_keys = lru_cache(pairs)(self._grant_keys)
 
     def admit(self, call: "Call") -> None:
         """Give the call its graph, if it may have it and the graph is ready for it."""

@@ -18,8 +18,10 @@ from .store import Store
 
 logger = logging.getLogger(__name__)
 
+LONG_IDLE_SECS = 300
+"""How long what takes seconds to load again stays unused, even over the budget."""
+
 _IDLE_SECS = 1  # a graph in use stays, even over the budget: evicting it would only thrash
-_LARGE_IDLE_SECS = 300  # so does the latest large one, which takes seconds to load again
 _LARGE_BYTES = 100 * MIB
 _LOADS_PER_AGENT = 4  # a graph that is loading takes memory that nothing can evict
 _FAILURE_SECS = 2  # so that calls to a damaged graph do not each replay its log
@@ -28,8 +30,8 @@ _FAILURE_SECS = 2  # so that calls to a damaged graph do not each replay its log
 class GraphCache:
     def __init__(self, store: Store, budget_bytes: float) -> None:
         self.bytes = 0
-        self.index_bytes = 0
-        """What a worker holds of graphs. It counts towards the budget, up to half of that."""
+        self.worker_bytes = 0
+        """What the worker processes take of the same budget."""
         self.unlimited_kinds: frozenset[Kind] = frozenset()
         """The kinds of graph of which an agent may make any number. Their sum has a bound."""
         self._unlimited_bytes = 0
@@ -48,6 +50,10 @@ class GraphCache:
     def __iter__(self) -> Iterator[LoadedGraph]:
         """Idlest first."""
         return iter(list(self._graphs.values()))
+
+    @property
+    def excess_bytes(self) -> float:
+        return self.bytes + self.worker_bytes - self._budget_bytes
 
     def peek(self, name: str) -> LoadedGraph | None:
         return self._graphs.get(name)
@@ -117,6 +123,8 @@ class GraphCache:
             loaded.release_readers()
 
     def recount(self, loaded: LoadedGraph) -> None:
+        if self._graphs.get(loaded.name) is not loaded:
+            return  # it has been discarded, or is a copy
         estimate = loaded.graph.estimated_bytes
         if loaded.recent:
             estimate += loaded.recent.estimated_bytes
@@ -129,19 +137,22 @@ class GraphCache:
     def surplus(self, limit: int) -> list[LoadedGraph]:
         """Up to `limit` of the graphs that must go to meet the budget, idlest first.
 
-        Those of the unlimited kinds go even while in use, if they alone are past it.
+        Those of the unlimited kinds go even while in use, if they alone are past it. Workers take
+        more than half of it only from graphs that have long been idle, or all would thrash.
         """
-        excess = self.bytes + min(self.index_bytes, self._budget_bytes / 2) - self._budget_bytes
+        excess = self.excess_bytes
+        tolerated = max(self.worker_bytes - self._budget_bytes / 2, 0)
         unlimited_excess = self._unlimited_bytes - self._budget_bytes
         now, self._now = self._now, monotonic()  # so one in use is not idle, however late this is
         chosen: list[LoadedGraph] = []
         for loaded in self._graphs.values():
             idle_secs = now - loaded.used_at
-            in_use = idle_secs < _IDLE_SECS
-            if (unlimited_excess if in_use else excess) <= 0 or len(chosen) == limit:
+            in_use, is_recent = idle_secs < _IDLE_SECS, idle_secs < LONG_IDLE_SECS
+            to_free = unlimited_excess if in_use else excess - tolerated * is_recent
+            if to_free <= 0 or len(chosen) == limit:
                 break
             is_unlimited = loaded.kind in self.unlimited_kinds
-            spared = loaded.name == self._latest_large and idle_secs < _LARGE_IDLE_SECS
+            spared = loaded.name == self._latest_large and is_recent
             if not (loaded.busy or spared or (in_use and not is_unlimited)):
                 chosen.append(loaded)
                 excess -= loaded.counted_bytes

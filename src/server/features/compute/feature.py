@@ -15,11 +15,9 @@ from msgspec import Raw
 from ....shared.contracts import algorithms as ops
 from ....shared.contracts.algorithms import MAX_DEADLINE_SECS
 from ....shared.contracts.base import name_of
-from ....shared.contracts.events import Event
 from ....shared.errors import LimitExceeded
-from ....shared.limits import MIB, SLICE_BYTES, SLICE_ITEMS
+from ....shared.limits import SLICE_BYTES, SLICE_ITEMS
 from ....shared.properties import EMPTY, pack
-from ....shared.settings import Settings
 from ....shared.slicing import cut
 from ...concurrency.steps import Steps
 from ...concurrency.waiting import when_ready
@@ -29,24 +27,18 @@ from ...graph.neighbours import Types, type_set
 from ...runtime.call import Call
 from ...runtime.feature import Feature
 from ...runtime.long_calls import run_steps
-from ...store.loaded_graph import LoadedGraph
+from ...runtime.memory import MemoryBudget
 from .job import Job
 from .packing import count_pieces, pack_piece
 from .pool import Pool
-from .snapshots import Snapshots
-
-_SNAPSHOTS_SHARE_OF_MEMORY = 0.08  # a snapshot is about a twentieth of its graph
+from .snapshots import snapshot_of
 
 _Shipment = tuple[Job, Iterable[bytes]]
 
 
 class Compute(Feature):
-    def __init__(self, settings: Settings) -> None:
-        self._pool = Pool(f"{__package__}.solver")
-        self._snapshots = Snapshots(settings.memory_mb * MIB * _SNAPSHOTS_SHARE_OF_MEMORY)
-
-    def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        self._snapshots.observe(loaded, events)
+    def __init__(self, memory: MemoryBudget) -> None:
+        self._pool = Pool(partial(memory.worker, f"{__package__}.solver"))
 
     async def run(self, call: Call, request: ops.Computation[Any]) -> Raw:
         """The operation's result, encoded."""
@@ -63,16 +55,15 @@ class Compute(Feature):
         return result
 
     async def close(self) -> None:
-        self._snapshots.clear()
         await self._pool.close()
 
     async def _run_on(self, call: Call, request: ops.Computation[Any], worker: Worker) -> Raw:
         await call.ready()
-        shipment = run_steps(call, partial(self._prepare, request))
+        shipment = run_steps(call, partial(self._prepare, call, request))
         job, attachments = await shipment if isinstance(shipment, Awaitable) else shipment
         return await worker.call(job, Raw, attachments)
 
-    def _prepare(self, request: ops.Computation[Any], graph: Graph) -> Steps[_Shipment]:
+    def _prepare(self, call: Call, request: ops.Computation[Any], graph: Graph) -> Steps[_Shipment]:
         """Nothing that it returns depends on the graph, which may then change again."""
         seeds: dict[int, float] = {}
         nodes: list[bytes] = []
@@ -92,7 +83,8 @@ class Compute(Feature):
             pieces = yield from _pieces_with_payloads(graph, types, edges)
         else:
             weight = getattr(request, "weight", None)
-            pieces = yield from self._snapshots.pieces(request.graph, graph, weight, types)
+            pieces = yield from snapshot_of(call.loaded).pieces(graph, weight, types)
+            call.core.graphs.recount(call.loaded)
         payloads = map(pack, cut(chain(nodes, edges, vectors), SLICE_ITEMS, SLICE_BYTES))
         return Job(request, len(pieces), len(nodes), seeds), chain(pieces, payloads)
 

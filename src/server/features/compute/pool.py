@@ -21,9 +21,9 @@ EXPRESS_SECS = 1
 
 
 class Pool:
-    def __init__(self, module: str) -> None:
-        self._idle = [Worker(module) for _ in range(WORKERS)]  # the latest used, so warm, last
-        self._express = Worker(module)
+    def __init__(self, new_worker: Callable[[], Worker]) -> None:
+        self._idle = [new_worker() for _ in range(WORKERS)]  # the latest used, so warm, last
+        self._express = new_worker()
         self._workers = [*self._idle, self._express]
         self._regular_turn = asyncio.Semaphore(WORKERS)
         self._express_turn = asyncio.Lock()

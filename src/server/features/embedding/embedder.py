@@ -15,6 +15,8 @@ from ....shared.settings import Settings
 from ...concurrency.tasks import Tasks
 from ...concurrency.worker import Worker
 from ...runtime.feature import Feature
+from ...runtime.memory import MemoryBudget
+from ...store.cache import LONG_IDLE_SECS
 
 logger = logging.getLogger(__name__)
 
@@ -30,14 +32,15 @@ class NoModel(EpigraphError):
 
 
 class Embedder(Feature):
-    def __init__(self, settings: Settings, tasks: Tasks) -> None:
+    def __init__(self, settings: Settings, tasks: Tasks, memory: MemoryBudget) -> None:
         model = settings.embedding_model
         self.model = None if model.lower() == "none" else model
         self.failure: str | None = None
         self._tasks = tasks
         self._retry_at = 0.0
-        threads = _QUERY_THREADS, max(_QUERY_THREADS, (os.cpu_count() or 1) // 2)
-        self._queries, self._bulk = (Worker(f"{__package__}.model", model, str(n)) for n in threads)
+        module, threads = f"{__package__}.model", max(_QUERY_THREADS, (os.cpu_count() or 1) // 2)
+        self._queries = memory.worker(module, model, str(_QUERY_THREADS), keep_secs=LONG_IDLE_SECS)
+        self._bulk = memory.worker(module, model, str(threads))
         self._turns = {self._queries: asyncio.Lock(), self._bulk: asyncio.Lock()}
         self._run_began: dict[Worker, float] = {}
 

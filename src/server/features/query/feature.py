@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache, TTLCache
 
-from ....shared.contracts.query import MAX_ANSWER_BYTES, Schema
+from ....shared.contracts.query import Schema
 from ....shared.errors import LimitExceeded
 from ....shared.limits import MIB
 from ....shared.settings import Settings
@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 _SHARE_OF_MEMORY = 0.25
 _PLANS_SHARE_OF_MEMORY = 0.04
 _PLAN_BYTES_PER_CHAR = 100
+_ANSWERS_SHARE_OF_MEMORY = 1 / 16
 _RECALL_SECS = 600
-_ENTRY_BYTES = 256
+_ENTRY_BYTES = 512
 _KEPT_SCHEMAS = 16
 
 
@@ -65,10 +66,11 @@ class Queries(Feature):
         self.memory = MemoryAccounts(settings.memory_mb * MIB * _SHARE_OF_MEMORY)
         self.copies = KeyedSemaphore(1)
         """An agent's queries have one copy of a graph at a time."""
+        room = int(settings.memory_mb * MIB * _ANSWERS_SHARE_OF_MEMORY)
         self.answers: TTLCache[tuple[str, int, str], bytes] = TTLCache(
-            2 * MAX_ANSWER_BYTES, _RECALL_SECS, getsizeof=lambda it: len(it) + _ENTRY_BYTES
+            room, _RECALL_SECS, getsizeof=lambda it: min(len(it) + _ENTRY_BYTES, room)
         )
-        """Packed, by graph, version and agent."""
+        """Packed, by graph, version and agent. One that is larger than the cache is kept alone."""
         self.schemas: LRUCache[tuple[str, int, bytes], Schema] = LRUCache(_KEPT_SCHEMAS)
         """By graph, version and hash. Each takes a scan, and a model asks before it queries."""
         self._compiler: Any = None

@@ -7,7 +7,6 @@ the overlap at both levels. It never backtracks: the time is at most the product
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from sys import maxunicode
 from typing import NamedTuple, TypeVar
 
@@ -22,7 +21,6 @@ _ANY: Ranges = ((0, maxunicode),)
 _TOKEN = re.compile(r"\[(?P<negated>[!^])?+(?P<members>.[^]]*)]|.", re.DOTALL)
 _MEMBER = re.compile(r"(.)(?:-(.))?", re.DOTALL)
 _WILDCARD = re.compile(r"[*?[]")
-_CACHED_GLOBS = 8192
 
 
 class _Name(NamedTuple):
@@ -48,7 +46,6 @@ class Glob(NamedTuple):
         return self.is_literal and other.prefix.startswith(self.prefix + "/")
 
 
-@lru_cache(_CACHED_GLOBS)
 def parse(pattern: str) -> Glob:
     """The pattern must be normalized."""
     names = pattern.split("/")

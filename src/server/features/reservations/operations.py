@@ -30,6 +30,7 @@ from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from ...runtime.quotas import full, is_full
+from ...store.loaded_graph import Derived
 from ..directory.roles import has_left, require_authority, require_worker
 from ..intent.stored import held_attempt
 from . import globs
@@ -37,9 +38,29 @@ from . import globs
 _PREFIX = "reservation/"
 _RENEWED = "renewed/"  # before a reservation's key, the mark that holds its latest expiry
 _NAMED_CONFLICTS = 5
+_GLOB_BYTES = 1000
+_GLOB_BYTES_PER_CHAR = 70
 
 _Stored = tuple[Reservation, int | None]
 """With the fence of its task's claim."""
+
+
+class _Globs(Derived):
+    """The patterns of a graph's reservations, parsed."""
+
+    def __init__(self) -> None:
+        self.parsed: dict[str, globs.Glob] = {}
+        self._chars = 0
+
+    @property
+    def estimated_bytes(self) -> int:
+        return _GLOB_BYTES * len(self.parsed) + _GLOB_BYTES_PER_CHAR * self._chars
+
+    def parse(self, pattern: str) -> globs.Glob:
+        if pattern not in self.parsed:
+            self.parsed[pattern] = globs.parse(pattern)
+            self._chars += len(pattern)
+        return self.parsed[pattern]
 
 
 class _Table:
@@ -73,9 +94,12 @@ class _Table:
         self, wanted: dict[str, globs.Glob], candidates: list[Reservation]
     ) -> Steps[list[tuple[str, Reservation]]]:
         """Each candidate that overlaps something wanted, with the first such thing."""
-        found = []
+        found, derived = [], self.call.loaded.derived
+        known = derived.get(_Globs)
+        if not isinstance(known, _Globs) or len(known.parsed) > 2 * len(self.live):
+            known = derived[_Globs] = _Globs()  # without those of reservations that have ended
         for reservation in candidates:
-            held = globs.parse(reservation.pattern)
+            held = known.parse(reservation.pattern)
             for text, glob in wanted.items():
                 yield
                 if glob.overlaps(held):
@@ -83,6 +107,7 @@ class _Table:
                     break
                 if monotonic() > self._deadline:
                     raise LimitExceeded("the patterns take too long to compare: send fewer at once")
+        self.call.core.graphs.recount(self.call.loaded)
         return found
 
     def write(self, taken: dict[str, _Stored], dropped: list[str], result: object) -> None:

@@ -4,12 +4,12 @@ fails it is given up, and a new client starts another."""
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from math import inf
 from typing import Any
 
 from msgspec import Raw, json, msgpack
 
 from ....shared.errors import EpigraphError
-from ...concurrency.worker import Worker
 from ...runtime.core import Core
 from ...runtime.search_rules import SearchRules
 from .messages import Notice, Reply, Request
@@ -32,7 +32,12 @@ class IndexClient:
         self._on_reply = on_reply
         rules = SearchRules.joined(feature.search_rules for feature in core.features)
         arguments = str(core.settings.data_folder), model or "", json.encode(rules).decode()
-        self._worker = Worker(f"{__package__}.index", *arguments, str(core.settings.memory_mb))
+        self._worker = core.memory.worker(
+            f"{__package__}.index",
+            *arguments,
+            str(core.settings.memory_mb),
+            keep_secs=inf,  # `Indexing` ends it, once it has saved
+        )
         self._sequence = 0
         self._turn = asyncio.Lock()
 

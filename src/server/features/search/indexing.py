@@ -15,6 +15,7 @@ from ....shared.names import DIRECTORY, INTERNAL_KINDS
 from ...concurrency.waiting import NotYet, when_ready
 from ...runtime.call import Call
 from ...runtime.core import Core
+from ...store.cache import LONG_IDLE_SECS
 from ...store.loaded_graph import LoadedGraph
 from ..embedding.embedder import RETRY_SECS, Embedder, NoModel
 from .following import Follower
@@ -24,7 +25,7 @@ from .scopes import Everything, Outdated, Scope, changes_access, check_readable
 
 _IDLE_SECS = 540  # a little less than a worker lasts unused
 _IN_USE_SECS = 10  # a scope used this lately stays, even over the budget: it would only thrash
-_SHARE_OF_MEMORY = 0.4  # the most that the index takes from the graphs
+_SHARE_OF_MEMORY = 0.4  # past this, it holds only what is being searched
 _MAX_SCOPES = 1024
 _SWEEP_SECS = 1
 _LAST_SAVE_SECS = 10
@@ -44,6 +45,7 @@ class Indexing:
         self._numbers = count()
         self._scopes: dict[Key, Scope] = {}  # idlest first
         self._views: dict[str, Everything] = {}
+        self._estimated_bytes = 0
         self._unsaved = False
         self._embedding_turn = asyncio.Lock()
         self._embedding: asyncio.Task[None] | None = None
@@ -101,7 +103,7 @@ class Indexing:
             async with asyncio.timeout(_LAST_SAVE_SECS):
                 while self._may_save():
                     await self.index.ask(Save())
-        await self._end()
+        await self.index.close()
 
     def observe(self, loaded: LoadedGraph, events: list[Event]) -> None:
         name = loaded.name
@@ -129,7 +131,7 @@ class Indexing:
         return scope
 
     def _note_reply(self, reply: Reply) -> None:
-        self._core.graphs.index_bytes = reply.estimated_bytes
+        self._estimated_bytes = reply.estimated_bytes
         self._unsaved = reply.unsaved
         if reply.unembedded and (self._embedding is None or self._embedding.done()):
             self._embedding = self._core.tasks.background(self._embed_in_background())
@@ -167,10 +169,6 @@ class Indexing:
                         del self._views[key]
                     await self._scopes.pop(key).close()
                     await self.index.ask(None)  # for the new estimate of its memory
-        await self._end()
-
-    async def _end(self) -> None:
-        self._core.graphs.index_bytes = 0
         await self.index.close()
 
     def _may_save(self) -> bool:
@@ -178,12 +176,11 @@ class Indexing:
 
     def _is_abandoned(self, scope: Scope) -> bool:
         embedding = self._embedding_turn.locked()
-        return not (scope.users or embedding) and monotonic() - scope.used_at > _IDLE_SECS
+        idle_secs = LONG_IDLE_SECS if self._core.memory.is_exceeded else _IDLE_SECS
+        return not (scope.users or embedding) and monotonic() - scope.used_at > idle_secs
 
     def _unwanted(self) -> Key | None:
-        heavy = (
-            self._core.graphs.index_bytes > self._core.settings.memory_mb * MIB * _SHARE_OF_MEMORY
-        )
+        heavy = self._estimated_bytes > self._core.settings.memory_mb * MIB * _SHARE_OF_MEMORY
         for key, scope in [*self._scopes.items()][:-1]:
             if not scope.users and (
                 len(self._scopes) > _MAX_SCOPES

@@ -21,9 +21,10 @@ from ....shared.errors import EpigraphError
 from ....shared.taxonomy import normalise
 from ...concurrency.steps import Steps, finish
 from ...concurrency.tasks import Tasks
-from ...concurrency.worker import Worker
 from ...runtime.call import Call
 from ...runtime.feature import Feature
+from ...runtime.memory import MemoryBudget
+from ...store.cache import LONG_IDLE_SECS
 from ...store.loaded_graph import Derived
 from ..embedding.embedder import Embedder, NoModel
 from .index import Index
@@ -37,15 +38,16 @@ _TEXTS_PER_ROUND = 128
 _POLL_SECS = 0.02
 _REST_FACTOR = 3  # steady approvals then cost a quarter of a core
 _MAX_REST_SECS = 10
+_ENTRY_BYTES = 400  # what a text costs besides its two spellings and its vector
 
 
 class Matcher(Feature):
     """The daemon's side of the similarity worker, which all of a shard's taxonomies share."""
 
-    def __init__(self, tasks: Tasks) -> None:
+    def __init__(self, tasks: Tasks, memory: MemoryBudget) -> None:
         self.spaces = count()
         self.dropped: list[int] = []
-        self._worker = Worker(f"{__package__}.matching")
+        self._worker = memory.worker(f"{__package__}.matching", keep_secs=LONG_IDLE_SECS)
         self.start = tasks.background
 
     async def ask(self, question: Question, result_type: Any) -> Any:
@@ -64,12 +66,17 @@ class Learner(Derived):
         self._numbers = count()
         self._vectors: dict[str, tuple[int, bytes]] = {}  # by text
         self._by_words: dict[str, bytes] = {}  # the same, by normalised text
+        self._bytes = 0
         self._sent: set[int] = set()
         self._learned = 0  # the index's revision, or 0 if the worker has nothing
         self._task: asyncio.Task[None] | None = None
         self._rested_at = 0.0
         self._wanted = asyncio.Event()
         weakref.finalize(self, matcher.dropped.append, self._space)
+
+    @property
+    def estimated_bytes(self) -> int:
+        return self._bytes
 
     def follow(self, index: Index) -> None:
         self._index = index
@@ -153,6 +160,7 @@ class Learner(Derived):
                 vectors[text] = next(self._numbers), vector
             await self._matcher.ask(Keep(self._space, dict(map(vectors.__getitem__, batch))), bool)
         self._by_words = {normalise(text): vector for text, (_, vector) in vectors.items()}
+        self._bytes = sum(_ENTRY_BYTES + 2 * len(text) + len(it[1]) for text, it in vectors.items())
         numbers = {text: number for text, (number, _) in vectors.items()}
         self._sent = {*numbers.values()}
         return numbers
@@ -165,6 +173,7 @@ def learner_of(call: Call, index: Index) -> Learner:
         learner = Learner(call.feature(Embedder), call.feature(Matcher), index)
         call.loaded.derived[Learner] = learner
     learner.follow(index)
+    call.core.graphs.recount(call.loaded)  # it grows in the background
     return learner
 
 

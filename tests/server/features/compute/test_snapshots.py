@@ -1,7 +1,6 @@
 """A kept snapshot never shows anything but the graph as it is."""
 
 import asyncio
-import gc
 import resource
 from datetime import UTC, datetime
 from random import Random
@@ -10,8 +9,9 @@ import networkx as nx
 import pytest
 
 from epigraph import StorageError
+from epigraph.server.concurrency.steps import finish
 from epigraph.server.features.compute.job import PIECE_SLOTS
-from epigraph.server.features.compute.snapshots import Snapshots
+from epigraph.server.features.compute.snapshots import snapshot_of
 from epigraph.server.graph.model import Graph
 from epigraph.server.store.loaded_graph import Author, LoadedGraph
 from epigraph.shared.contracts.events import PutEdge, PutNode
@@ -118,31 +118,21 @@ def commit(loaded, changes):
     return loaded.confirm(loaded.take_unsent(datetime.now(UTC)))
 
 
-def pieces_of(snapshots, loaded):
-    steps = snapshots.pieces(loaded.name, loaded.graph, None)
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return end.value
-
-
 async def test_a_write_costs_one_piece():
-    snapshots, loaded = Snapshots(10**6), resident_of("global:g")
-    before = pieces_of(snapshots, loaded)
-    snapshots.observe(loaded, commit(loaded, [PutEdge(str(PIECE_SLOTS), "0", EMPTY)]))
-    after = pieces_of(snapshots, loaded)
+    loaded = resident_of("global:g")
+    snapshot = snapshot_of(loaded)
+    before = await finish(snapshot.pieces(loaded.graph, None))
+    snapshot.on_commit(loaded, commit(loaded, [PutEdge(str(PIECE_SLOTS), "0", EMPTY)]))
+    after = await finish(snapshot.pieces(loaded.graph, None))
     assert [old is new for old, new in zip(before, after, strict=True)] == [True, False, True]
 
 
-async def test_snapshots_keep_to_their_budget_and_go_with_their_graphs():
-    snapshots = Snapshots(40_000)
-    graphs = [resident_of(f"global:g{number}") for number in range(10)]
-    for loaded in graphs:
-        assert len(pieces_of(snapshots, loaded)) == 3
-        assert 0 < snapshots.bytes <= 40_000
-    del graphs, loaded
-    gc.collect()
-    await asyncio.sleep(0)
-    assert snapshots.bytes == 0
-    assert len(pieces_of(Snapshots(1), resident_of("global:large"))) == 3
+async def test_a_snapshot_counts_towards_the_memory_of_its_graph(admin):
+    async def memory():
+        return next(it.memory for it in await admin.storage.usage() if it.graph == graph.name)
+
+    graph = admin.graph("global:g")
+    await fill(graph, Random(1))
+    before = await memory()
+    await graph.pagerank(top=1)
+    assert await memory() > before + 3 * SIZE * 4  # at least a number for each edge
