@@ -18,6 +18,8 @@ STOP_TIMEOUT_SECONDS = 120
 POLL_SECONDS = 0.002
 SETTLE_SECONDS = 0.5
 SETTLE_READINGS = 20
+LARGE_QUOTA = {"GRAPH_SERVICE_QUOTA_MB": "4096"}
+"""For the search benchmarks: a million texts with their vectors are past the default quota."""
 
 
 def default_environment(folder: Path) -> dict[str, str]:

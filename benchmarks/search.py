@@ -2,7 +2,8 @@
 
 The texts are made up, from words with Zipf's distribution, so the commonest are in most nodes.
 No query is repeated. Each row has its own daemon, and the conversations' is restarted before the
-first search, so that none is in memory. The last line is JSON.
+first search, so that none is in memory. The quota is raised to 4 GiB, as a million vectors are past
+the default. The last line is JSON.
 """
 
 import asyncio
@@ -25,7 +26,7 @@ import epigraph
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # so that this runs as a script too
 
-from benchmarks.daemons import EpigraphDaemon
+from benchmarks.daemons import LARGE_QUOTA, EpigraphDaemon
 from benchmarks.machine import describe_machine
 from benchmarks.workloads.search import DIMENSIONS, WEIGHTS, WORDS
 
@@ -57,7 +58,7 @@ def reach(daemon: EpigraphDaemon, agent: str | None = None) -> Any:
 
 @contextmanager
 def fresh_daemon(with_model: bool) -> Iterator[EpigraphDaemon]:
-    environment = {} if with_model else {"GRAPH_SERVICE_EMBEDDING_MODEL": "none"}
+    environment = LARGE_QUOTA | ({} if with_model else {"GRAPH_SERVICE_EMBEDDING_MODEL": "none"})
     with (
         tempfile.TemporaryDirectory(prefix="epigraph-") as folder,
         EpigraphDaemon(Path(folder), environment=environment) as daemon,

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..daemons import EpigraphDaemon
+from ..daemons import LARGE_QUOTA, EpigraphDaemon
 from ..rows import CHROMA, EPIGRAPH, LANCEDB
 from . import SearchSide
 
@@ -21,7 +21,7 @@ class Ours(SearchSide):
     daemon: EpigraphDaemon
 
     def __init__(self, folder: Path) -> None:
-        self.daemon = EpigraphDaemon(folder)
+        self.daemon = EpigraphDaemon(folder, environment=LARGE_QUOTA)
         self._embedded = 0
 
     @cached_property

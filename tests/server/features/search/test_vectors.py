@@ -1,6 +1,7 @@
 import os
 import sqlite3
 import struct
+import sys
 from contextlib import closing
 from hashlib import blake2b
 
@@ -220,3 +221,13 @@ def test_a_scan_of_signatures_finds_what_an_exact_one_does(shape):
         quick, exact = (comparison.by_place(chosen, wanted, None) for wanted in (10, None))
         shared += len({*np.argsort(-quick)[:10]} & {*np.argsort(-exact)[:10]})
     assert shared >= 0.98 * 200
+
+
+def test_comparing_drops_no_reference_to_none():
+    """Python 3.11 aborts once it has none left, which would be after a few thousand searches."""
+    vectors, vector = Vectors(), struct.pack("<2f", 1, 2)
+    vectors.add([(1, 0, vector)])
+    comparison, before = Comparison(vectors.tables[2], vector), sys.getrefcount(None)
+    for _ in range(1000):
+        assert comparison.by_passage(1) == {0: pytest.approx(1)}
+    assert sys.getrefcount(None) > before - 500

@@ -153,7 +153,7 @@ class Scores:
         cosines = comparison.by_place(by_size[size], None if exact else wanted, bonuses)
         if ask.noise:
             cosines = (cosines - ask.noise) / (1 - ask.noise)
-        self._cosines = np.maximum(cosines, 0, out=cosines)
+        self._cosines = np.clip(cosines, 0, np.inf, out=cosines)
         self._comparable = by_size[size].comparable
         self.comparison = None if is_given else comparison
         self.coverage.used.append("vectors")

@@ -20,6 +20,7 @@ _MARGIN = 2.4 * np.pi / 2 / _BITS**0.5  # standard errors of an estimate, where 
 _ALL_COMPARED = 20_000  # so few vectors take less time to compare than to choose among
 _FIRST_COMPARED = 16  # for each hit that is wanted
 _GATHER_COST = 4  # copying a row out and scanning it, against scanning it in place
+_BLOCK_BYTES = 2**18
 _LEAST_VALUE = 1e-36  # by which 127 can still be divided
 _PASSAGE_FACTOR = 0.85  # against the whole, as the best of many passages is near by chance too
 _SAMPLE = 2048
@@ -158,12 +159,20 @@ class Comparison:
 
     def _scan(self, column: str, metric: "simsimd._MetricType", rows: Array) -> Array:
         values, gathered = self._table[column], len(rows) * _GATHER_COST < len(self._table)
-        if gathered:
-            values = values.take(rows, axis=0)
-        results = np.empty((len(values), 1), np.float32)
+        results = np.empty(len(rows if gathered else values), np.float32)
         kind: simsimd._IntegralType = "bin8" if metric == "hamming" else "int8"
-        simsimd.cdist(values, self._query[column], metric, dtype=kind, out=results)
-        return results[:, 0] if len(rows) == len(values) else results[:, 0].take(rows)
+        step = max(_BLOCK_BYTES // values.strides[0], 1)
+        for start in range(0, len(results), step):
+            part = slice(start, start + step)
+            block = values.take(rows[part], axis=0) if gathered else values[part]
+            if metric == "hamming" and not gathered:
+                block = block.copy()  # into the cache: on such short rows SimSIMD waits for memory
+            # Given `out`, it drops a reference to None, which in time aborts Python 3.11.
+            found = simsimd.cdist(
+                block, self._query[column], metric, dtype=kind, out_dtype="float32"
+            )
+            results[part] = np.asarray(found)[:, 0]
+        return results if len(rows) == len(results) else results.take(rows)
 
 
 def highest(values: Array, count: int) -> Array:
