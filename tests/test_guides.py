@@ -66,6 +66,21 @@ def test_every_command_is_documented():
     assert [line for line in lines if not re.search(rf"(`|epigraph ){line}[` \n]", docs)] == []
 
 
+def anchors_in(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md")):
+        for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_in(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
 def test_the_example_config_and_the_guide_have_every_setting(tmp_path, monkeypatch):
     example = (ROOT / "config" / "config.json").read_text()
     keys = [f"graph_service_{field}" for field in Settings.__struct_fields__]
