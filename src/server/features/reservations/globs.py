@@ -31,7 +31,8 @@ class _Name(NamedTuple):
 class Glob(NamedTuple):
     prefix: str
     """The text before the first wildcard."""
-    is_literal: bool
+    ends_in_name: bool
+    """Whether its last name has no wildcard."""
     runs: Runs[_Name]
 
     def overlaps(self, other: "Glob") -> bool:
@@ -42,8 +43,11 @@ class Glob(NamedTuple):
         return _overlap(self.runs, other.runs, _names_overlap)
 
     def _is_folder_of(self, other: "Glob") -> bool:
-        """`src` may be a file or a folder. That another pattern starts with `src/` settles it."""
-        return self.is_literal and other.prefix.startswith(self.prefix + "/")
+        """`**/tests` may be files or folders. That another starts with `a/tests/` settles it."""
+        if not self.ends_in_name or "/" not in other.prefix:
+            return False
+        folders = [_Name(name, [name]) for name in other.prefix.split("/")[:-1]]
+        return _overlap([*self.runs, []], [folders], _names_overlap)
 
 
 def parse(pattern: str) -> Glob:
@@ -58,7 +62,7 @@ def parse(pattern: str) -> Glob:
         else:
             runs[-1].append(_parse_name(name))
     prefix = _WILDCARD.split(pattern, maxsplit=1)[0]
-    return Glob(prefix, prefix == pattern, runs)
+    return Glob(prefix, not _WILDCARD.search(pattern.rpartition("/")[2]), runs)
 
 
 def literal(path: str) -> Glob:

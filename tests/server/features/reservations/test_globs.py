@@ -1,7 +1,7 @@
 import random
 from fnmatch import fnmatchcase
 from functools import cache
-from itertools import combinations_with_replacement, product
+from itertools import accumulate, combinations_with_replacement, product, takewhile
 
 import pytest
 
@@ -45,14 +45,18 @@ def matches(pattern, path):
     return fnmatchcase(path[0], pattern[0]) and matches(pattern[1:], path[1:])
 
 
+def is_folder_of(pattern, other):
+    folders = accumulate((name,) for name in takewhile(str.isalpha, other[:-1]))
+    return pattern[-1].isalpha() and any(matches(pattern, folder) for folder in folders)
+
+
 def test_two_patterns_overlap_if_brute_force_finds_a_path_that_both_match():
     paths = sequences("ab", 8)
     patterns = sequences(["a", "b", "*", "**"], 4) + [("**", "a", "**", "b", "**")]
     matched = {it: {path for path in paths if matches(it, path)} for it in patterns}
     for one, other in combinations_with_replacement(patterns, 2):
-        short, long = sorted((one, other), key=len)
-        is_folder = {*short} <= {"a", "b"} and long[: len(short)] == short
-        expected = bool(matched[one] & matched[other]) or is_folder
+        expected = bool(matched[one] & matched[other])
+        expected = expected or is_folder_of(one, other) or is_folder_of(other, one)
         assert overlap("/".join(one), "/".join(other)) == expected, (one, other)
 
 
@@ -62,6 +66,8 @@ def test_two_patterns_overlap_if_brute_force_finds_a_path_that_both_match():
         ("src", "src/pay/card.py", True),
         ("src/", "./src//pay.py", True),
         ("src", "src2/pay.py", False),
+        ("**/migrations", "shop/migrations/1.py", True),
+        ("packages/*/tests", "packages/api/src/a.py", False),
         ("*.py", "src/pay.py", False),
         ("**/*.py", "pay.py", True),
         ("src\\pay\\*.py", "src/pay/card.py", True),
