@@ -180,6 +180,8 @@ def _packed(numbers: _Numbers) -> bytes:
 
 
 def _split(flat: Flat, lengths: list[int], item_size: int = 1) -> list[Flat]:
+    if not flat:
+        return [flat] * len(lengths)
     ends = accumulate(map(mul, lengths, repeat(item_size)), initial=0)
     return [flat[start:end] for start, end in pairwise(ends)]
 

@@ -23,15 +23,14 @@ class Core:
         self.graphs = GraphCache(store, settings.memory_mb * MIB * _GRAPHS_AND_WORKERS_SHARE)
         self.memory = MemoryBudget(self.graphs)
         self.journal = Journal(store, self.graphs)
-        self.gate = Gate(store, self.graphs, settings.memory_mb)
+        self.tasks = Tasks()
+        self.gate = Gate(store, self.graphs, self.tasks, settings.memory_mb)
         self.quota_bytes = settings.quota_mb * MIB
         self.disk_reserve = DiskReserve(settings)
         self.watch = Watch()
-        self.tasks = Tasks()
         self.features = Features()
         self.journal.observers.append(lambda loaded, _: self.watch.notify(loaded.name))
         self.journal.observers.append(self.gate.shared_quotas.on_commit)
-        self.gate.hold(self.tasks.background(self.gate.shared_quotas.load(store)))
 
     def epoch(self, loaded: LoadedGraph) -> int:
         """0 until the graph is restored from a backup, and then that time in microseconds.

@@ -24,6 +24,7 @@ from ...shared.names import (
     parse_graph_name,
     team_name,
 )
+from ..concurrency.tasks import Tasks
 from ..concurrency.waiting import NotYet, Signal
 from ..graph.inheritance import inherits
 from ..graph.model import GRANT_PREFIX
@@ -84,11 +85,11 @@ def past_grant_key(agent: str) -> str:
 
 
 class Gate:
-    def __init__(self, store: Store, graphs: GraphCache, memory_mb: float) -> None:
+    def __init__(self, store: Store, graphs: GraphCache, tasks: Tasks, memory_mb: float) -> None:
         self._store = store
         self._graphs = graphs
         self.placement = Placement(graphs)
-        self.shared_quotas = SharedQuotas(graphs)
+        self.shared_quotas = SharedQuotas(store, graphs, tasks)
         self.catch_up: Callable[[float], None] | None = None
         """On one of several shards, it raises `NotYet` while the directory may lack what the others
         knew at a time of the monotonic clock."""
@@ -113,7 +114,7 @@ class Gate:
         if request.writes:
             if waiting := loaded.frozen or loaded.awaited:
                 raise NotYet(waiting)
-            if loaded.parent:
+            if loaded.parent or not loaded.knows_quota:
                 self.shared_quotas.prepare(loaded)
         elif call.caller.stalled:
             raise NotYet(call.caller.stalled)  # a reply could be large, and nobody takes them

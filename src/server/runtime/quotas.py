@@ -4,14 +4,17 @@ Each graph has a quota, which `agent:ID` shares with every `agent:ID/NAME` on it
 team's graphs. An agent may make any number of channels, so the cache bounds their sum.
 """
 
+import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...shared.contracts.events import Change
 from ...shared.errors import LimitExceeded, StorageError
-from ...shared.names import OPERATOR, PLAIN_KINDS
+from ...shared.names import OPERATOR, PLAIN_KINDS, Kind
 from ..concurrency.steps import pause
+from ..concurrency.tasks import Tasks
+from ..concurrency.waiting import NotYet
 from ..graph.inheritance import INHERITS, inherits
 from ..store.cache import GraphCache
 from ..store.loaded_graph import LoadedGraph
@@ -20,26 +23,36 @@ from ..store.store import Store
 if TYPE_CHECKING:
     from .call import Call
 
+_SHARING = (Kind.AGENT, Kind.TEAM)
 _BATCH_SHARE = 0.25  # a batch takes about four times its packed size while it is applied
 
 
 class SharedQuotas:
-    """The sizes of the graphs that share a quota, whether or not they are in memory."""
+    """The sizes of the graphs that share a quota, whether or not they are in memory.
 
-    def __init__(self, graphs: GraphCache) -> None:
+    Those of one agent or team are read from the store before the first write to any of them.
+    """
+
+    def __init__(self, store: Store, graphs: GraphCache, tasks: Tasks) -> None:
         self.totals: dict[str, int] = {}
         """By parent, for those that have other graphs."""
         self._sizes: dict[str, int] = {}
+        self._read: set[str] = set()  # the parents with other graphs whose sizes have been read
+        self._reading: dict[str, asyncio.Task[None]] = {}
+        self._store = store
         self._graphs = graphs
-
-    async def load(self, store: Store) -> None:
-        for name, size in (await store.marked(INHERITS)).items():
-            if name not in self._sizes and "/" in name:
-                self.count(name, size)
-            await pause()
+        self._tasks = tasks
 
     def prepare(self, loaded: LoadedGraph) -> None:
-        """Before a write to a graph that has a parent. Raises `NotYet` while that is loaded."""
+        """Before a write. Raises `NotYet` while sizes are read, or the graph's parent is loaded."""
+        parent = loaded.parent or loaded.name
+        if not loaded.knows_quota and loaded.kind in _SHARING and parent not in self._read:
+            if parent not in self._reading:
+                self._reading[parent] = self._tasks.spawn(self._read_sizes(parent, loaded))
+            elif self._reading[parent].done():
+                self._reading.pop(parent).result()  # raises what went wrong
+            raise NotYet(self._reading[parent])
+        loaded.knows_quota = True
         if loaded.parent and loaded.parent not in self._sizes and self._shares(loaded):
             with suppress(StorageError):  # a damaged parent must not stop the others
                 self.count(loaded.parent, self._graphs.get(loaded.parent).graph.live_bytes)
@@ -66,6 +79,17 @@ class SharedQuotas:
         """The graph is no longer on this shard."""
         if name in self._sizes:
             self.count(name, 0)
+
+    async def _read_sizes(self, parent: str, loaded: LoadedGraph) -> None:
+        sizes = await self._store.marked(INHERITS, f"{parent}/")
+        for name, size in sizes.items():
+            if name not in self._sizes:
+                self.count(name, size)
+            await pause()
+        if sizes or loaded.parent:  # most agents have one graph, and so take no room here
+            self._read.add(parent)
+        loaded.knows_quota = True
+        del self._reading[parent]
 
     def _shares(self, loaded: LoadedGraph) -> bool:
         if loaded.parent:

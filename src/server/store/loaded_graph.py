@@ -150,6 +150,7 @@ class LoadedGraph:
         "hidden",
         "info",
         "kind",
+        "knows_quota",
         "name",
         "parent",
         "recent",
@@ -177,6 +178,7 @@ class LoadedGraph:
         self.derived: dict[type[Derived], Derived] = {}
         self.used_at = 0.0
         self.counted_bytes = 0
+        self.knows_quota = False  # whether the sizes of the graphs that share it have been read
         self.awaited: Signal | None = None  # set while calls wait for a commit
         self._touched: set[str | None] | None = None
         self.uncommitted_bytes = 0

@@ -22,6 +22,8 @@ from . import state
 
 logger = logging.getLogger(__name__)
 
+_FEW_GROUPS = 256  # listing them at each start takes no time to speak of
+
 _UPGRADE = Author.daemon("ended the access of those who had left")
 
 
@@ -61,9 +63,11 @@ def _successor_changes(graph: Graph, old: str, new: str, whole: bool) -> list[Ch
 async def limit_earlier_leavers(core: Core) -> None:
     """Once for a store, before any agent is admitted. A group that fails is tried at each start."""
     store, prefix = core.store, group_channel_name("")
+    if await store.carrying(state.LEAVERS_LIMITED, [DIRECTORY]):
+        return
     groups = (await store.marked(EXISTS, prefix)).keys()
     groups_to_check = groups - (await store.marked(state.LEAVERS_LIMITED, prefix)).keys()
-    if not groups_to_check or await store.carrying(state.LEAVERS_LIMITED, [DIRECTORY]):
+    if not groups_to_check and len(groups) <= _FEW_GROUPS:
         return
     failed = False
     for name in sorted(groups_to_check):

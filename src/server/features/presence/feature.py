@@ -8,6 +8,7 @@ import asyncio
 import logging
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 
 import msgspec
 
@@ -34,14 +35,21 @@ class Presences(Feature):
     def __init__(self, core: Core, sessions: Sessions) -> None:
         self._sessions = sessions
         self._file = core.settings.data_folder / _FILE
-        saved = _Saved()
-        with suppress(OSError, ValueError):  # without it, agents show as not seen yet
-            saved = msgspec.json.decode(self._file.read_bytes(), type=_Saved)
-        sessions.last_seen.update(saved.last_seen)
-        self.statuses = saved.statuses
-        """By agent, its line and when that was set."""
-        self._written = msgspec.json.encode(saved)
+        self._written = msgspec.json.encode(_Saved())
         core.tasks.every(_SAVE_SECS, self.save)
+
+    @cached_property
+    def _saved(self) -> _Saved:
+        """Read on first use, so that the start does not grow with the number of agents."""
+        with suppress(OSError, ValueError):  # without it, agents show as not seen yet
+            self._written = self._file.read_bytes()
+            return msgspec.json.decode(self._written, type=_Saved)
+        return _Saved()
+
+    @property
+    def statuses(self) -> dict[str, tuple[str, datetime]]:
+        """By agent, its line and when that was set."""
+        return self._saved.statuses
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         """A removed agent could never clear its status, and no purge reaches it."""
@@ -54,14 +62,15 @@ class Presences(Feature):
         return self._sessions.is_connected(agent)
 
     def last_seen(self, agent: str) -> datetime | None:
-        return (
-            datetime.now(UTC) if self.is_connected(agent) else self._sessions.last_seen.get(agent)
-        )
+        if self.is_connected(agent):
+            return datetime.now(UTC)
+        return self._sessions.last_seen.get(agent) or self._saved.last_seen.get(agent)
 
     async def save(self) -> None:
         last_seen = self._sessions.last_seen
         last_seen |= dict.fromkeys(filter(self.is_connected, last_seen), datetime.now(UTC))
-        content = msgspec.json.encode(_Saved(last_seen, self.statuses))
+        self._saved.last_seen |= last_seen
+        content = msgspec.json.encode(self._saved)
         if content != self._written:
             try:
                 await asyncio.to_thread(self._write, content)

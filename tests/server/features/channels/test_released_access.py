@@ -41,3 +41,17 @@ def test_leavers_read_nothing_later_and_no_name_opens_a_stored_graph(start_daemo
         with daemon.connect_sync(agent="c") as c, daemon.connect_sync() as admin:
             assert len({hit.graph for hit in c.search("zebra", mode="keywords")}) == 2
             admin.graph("team:core/private").add_node("a later write changes nothing")
+
+
+def test_a_store_with_many_groups_records_once_that_none_is_left_to_check(start_daemon):
+    daemon, versions = start_daemon(), []
+    with daemon.connect_sync() as admin:
+        admin.agents.add("a")
+        with daemon.connect_sync(agent="a") as a:
+            for _ in range(257):
+                a.channels.group([])
+            for _ in range(3):
+                a.graphs()  # an agent waits for the check
+                versions.append(admin.graph("__directory__").version())
+                daemon.restart()
+    assert versions == [versions[0], versions[0] + 1, versions[0] + 1]
