@@ -2,51 +2,57 @@
 
 They are derived data, so no fault of this file reaches a caller: a row that fails its check is
 not there, a damaged file is deleted, and what a full disk does not take stays in memory alone.
+
+Each vector is one of the store's erasable blobs, so a purge costs only what it removes. The rows
+that SQLite may leave copies of name a node by a salted hash, and a graph's salt is a blob too.
 """
 
 import logging
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
+from ....shared.errors import StorageError
 from ....shared.model_files import DEFAULT_MODEL
-from ...store.side_files import connect, leave_no_trace, transaction
+from ...store.blobs import Blobs, decrypt, joined
+from ...store.database import value
+from ...store.sqlite import SqliteFile
 
 logger = logging.getLogger(__name__)
 
-_SCHEMA = """
-PRAGMA secure_delete = ON;
-PRAGMA temp_store = MEMORY;
-CREATE TABLE IF NOT EXISTS graphs (graph TEXT PRIMARY KEY, model BLOB);
-CREATE TABLE IF NOT EXISTS passages (
-    graph TEXT, node TEXT, model BLOB, text_hash BLOB, vector BLOB, hash BLOB,
-    PRIMARY KEY (graph, node, text_hash)
-);
+_TABLES = """
+CREATE TABLE graphs (graph TEXT PRIMARY KEY, model BLOB, salt INTEGER);
+CREATE TABLE passages (graph TEXT, node BLOB, body INTEGER, PRIMARY KEY (graph, node, body)){keyed};
+CREATE TABLE vector_keys (id INTEGER PRIMARY KEY, secret BLOB, status INTEGER);
+CREATE INDEX vector_keys_by_status ON vector_keys (status, id);
+CREATE TABLE vector_blobs (id INTEGER PRIMARY KEY, data BLOB);
 """
-# Version 0.1 kept one vector for each node. It ignored a model's own pooling and prefixes, so only
-# the default model's vectors are still right. The others are made again.
-_UPGRADE = f"""
-BEGIN;
-REPLACE INTO passages SELECT * FROM vectors WHERE model = CAST('{DEFAULT_MODEL}' AS BLOB);
-REPLACE INTO graphs SELECT DISTINCT graph, model FROM vectors;
-DROP TABLE vectors;
-COMMIT;
-VACUUM;
-"""
-_REMOVE_NODE = "DELETE FROM passages WHERE graph = ? AND node = ?"
-_REMOVE_GRAPH = "DELETE FROM passages WHERE graph = ?"
-_FAULTS = (sqlite3.Error, UnicodeDecodeError)  # an error may quote a damaged schema
+_PRAGMAS = "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY"
+_SALT = f"SELECT secret, data FROM graphs {joined('vector', 'salt')} WHERE graph = ?"
+_PASSAGES = (
+    f"SELECT body, secret, data FROM passages {joined('vector', 'body')}"
+    " WHERE graph = ? AND node = ?"
+)
+_HASH_BYTES = 8
+_SALT_BYTES = 16
+_UPGRADED_AT_ONCE = 4096
+_FAULTS = (sqlite3.Error, StorageError, UnicodeDecodeError)  # an error may quote a damaged schema
 _PASSING_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
+
+Passage = tuple[str, str, bytes]
+"""A graph, a node, and the `hash_of_text` of one of its passages."""
 
 
 def vector_bytes(path: Path, graphs: Sequence[str]) -> dict[str, int]:
-    """What each graph's vectors take. They are all of one length, so only the index is read."""
+    """What each graph's vectors take. They are all of one length, so only one is read."""
     query = (
-        "SELECT count(*) * (SELECT length(vector) FROM passages WHERE graph = :graph)"
-        " FROM passages WHERE graph = :graph"
+        "SELECT count(*) * (SELECT length(data) FROM passages JOIN vector_blobs ON id = body"
+        " WHERE graph = :graph) FROM passages WHERE graph = :graph"
     )
     with suppress(*_FAULTS), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
         return {graph: db.execute(query, {"graph": graph}).fetchone()[0] or 0 for graph in graphs}
@@ -56,84 +62,76 @@ def vector_bytes(path: Path, graphs: Sequence[str]) -> dict[str, int]:
 class VectorFile:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._db: sqlite3.Connection | None = None
+        self._tables: _Tables | None = None
         self._failing = False
 
     def model_of(self, graph: str) -> str | None:
         """The model that made a graph's vectors, if it has any."""
-        for (model,) in self._read("SELECT model FROM graphs WHERE graph = ?", graph):
-            if isinstance(model, bytes):
-                return model.decode(errors="replace")
+        if self._tables or self._path.exists():
+            with self._tolerantly():
+                model = value(self._open().db, "SELECT model FROM graphs WHERE graph = ?", graph)
+                return model.decode(errors="replace") if isinstance(model, bytes) else None
         return None
 
     def get(self, graph: str, node: str, model: str) -> dict[bytes, bytes]:
         """A node's vectors, by `hash_of_text`."""
-        query = "SELECT model, text_hash, vector, hash FROM passages WHERE graph = ? AND node = ?"
-        return {
-            row[1]: row[2]
-            for row in self._read(query, graph, node)
-            if {*map(type, row)} == {bytes} and _hash(model.encode(), *row[1:3]) == row[3]
-        }
-
-    def nodes_of(self, graph: str) -> list[str]:
-        rows = self._read("SELECT DISTINCT node FROM passages WHERE graph = ?", graph)
-        return [node for (node,) in rows]
+        made_by = hash_of_text(model)
+        with self._tolerantly():
+            return {
+                content[:_HASH_BYTES]: content[2 * _HASH_BYTES :]
+                for content in self._open().contents(graph, node).values()
+                if content.startswith(made_by, _HASH_BYTES)
+            }
+        return {}
 
     def put(self, model: str, vectors: Iterable[tuple[str, str, str, bytes]]) -> None:
         """Each is a graph, a node, a passage of it and the vector."""
-        rows = []
-        for graph, node, text, vector in vectors:
-            content = model.encode(), hash_of_text(text), vector
-            rows.append((graph, node, *content, _hash(*content)))
-        with self._tolerantly(), transaction(db := self._open()):
-            db.executemany("REPLACE INTO graphs VALUES (?, ?)", {(it[0], it[2]) for it in rows})
-            db.executemany("REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?)", rows)
+        rows = [(graph, node, hash_of_text(text), vector) for graph, node, text, vector in vectors]
+        with self._tolerantly(), self._open().changing() as tables:
+            tables.add(model, rows)
 
-    def remove_passages(self, passages: Sequence[tuple[str, str, bytes]]) -> None:
-        self._write(f"{_REMOVE_NODE} AND text_hash = ?", passages)
+    def remove_passages(self, passages: Sequence[Passage]) -> None:
+        if passages:
+            with self._tolerantly(), self._open().changing() as tables:
+                tables.remove_passages(passages)
 
     def remove_nodes(self, nodes: Sequence[tuple[str, str]]) -> None:
-        self._write(_REMOVE_NODE, nodes)
+        if nodes:
+            with self._tolerantly(), self._open().changing() as tables:
+                tables.remove_nodes(nodes)
+
+    def remove_all_but(self, graph: str, nodes: Iterable[str]) -> None:
+        with self._tolerantly(), self._open().changing() as tables:
+            tables.remove_all_but(graph, nodes)
 
     def remove_graph(self, graph: str) -> None:
-        """Its row stays, to tell a purge that the file may hold traces of it."""
-        self._write(_REMOVE_GRAPH, [(graph,)])
-        self._write("UPDATE graphs SET model = NULL WHERE graph = ?", [(graph,)])
+        with self._tolerantly(), self._open().changing() as tables:
+            tables.remove_graph(graph)
 
     def erase(self, graph: str, nodes: set[str] | None) -> None:
-        """If the file cannot be rewritten without them, all of it goes."""
+        """If their keys cannot be taken out of the file, all of it goes."""
         if not self._path.exists():
             return
         try:
-            db = self._open()
-            written = db.execute("SELECT 1 FROM graphs WHERE graph = ?", (graph,)).fetchall()
-            with transaction(db):
+            with self._open().changing() as tables:
                 if nodes is None:
-                    db.execute(_REMOVE_GRAPH, (graph,))
-                    db.execute("DELETE FROM graphs WHERE graph = ?", (graph,))
-                db.executemany(_REMOVE_NODE, [(graph, node) for node in nodes or ()])
-            leave_no_trace(db, rebuild=bool(written))
+                    tables.remove_graph(graph)
+                else:
+                    tables.remove_nodes([(graph, node) for node in nodes])
+            while tables.db.give_back_space(0):
+                pass
+            # The write-ahead log keeps old versions of the keys' pages.
+            if value(tables.db, "PRAGMA wal_checkpoint(TRUNCATE)"):
+                raise StorageError("another program is reading it")
         except _FAULTS as error:
             self._delete(error)
 
-    def _read(self, query: str, *values: str) -> list[Any]:
-        if self._db or self._path.exists():
-            with self._tolerantly():
-                return self._open().execute(query, values).fetchall()
-        return []
-
-    def _write(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        if rows:
-            with self._tolerantly(), transaction(self._open()):
-                self._open().executemany(statement, rows)
-
-    def _open(self) -> sqlite3.Connection:
-        if self._db is None:
-            self._db = connect(self._path, "NORMAL")
-            self._db.executescript(_SCHEMA)
-            if self._db.execute("PRAGMA table_info(vectors)").fetchall():
-                self._db.executescript(_UPGRADE)
-        return self._db
+    def _open(self) -> "_Tables":
+        if self._tables is None:
+            self._tables = _Tables(SqliteFile.serving(self._path, _TABLES, _PRAGMAS))
+        if not self._tables.is_upgraded:
+            self._tables.upgrade()
+        return self._tables
 
     @contextmanager
     def _tolerantly(self) -> Iterator[None]:
@@ -148,11 +146,111 @@ class VectorFile:
 
     def _delete(self, error: Exception) -> None:
         logger.warning("deleting %s, whose vectors will be made again: %s", self._path, error)
-        if self._db:
-            self._db.close()
-        self._db = None
+        if self._tables:
+            self._tables.db.close()
+        self._tables = None
         for suffix in ("-wal", "-shm", ""):
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+
+
+class _Tables:
+    """A blob holds the hash of a passage, the hash of the model's name, and the vector."""
+
+    def __init__(self, db: SqliteFile) -> None:
+        self.db = db
+        self.is_upgraded = False
+        self._blobs = Blobs(db, "vector")
+
+    @contextmanager
+    def changing(self) -> Iterator["_Tables"]:
+        with self.db.transaction():
+            yield self
+            while self._blobs.has_erased():
+                self._blobs.delete_erased()
+
+    def upgrade(self) -> None:
+        """Version 0.1 kept one plain vector for each node. It ignored a model's own pooling and
+        prefixes, so only the default model's are still right. The others are made again."""
+        db, model = self.db, DEFAULT_MODEL.encode()
+        if db.rows("PRAGMA table_info(vectors)"):
+            with db.transaction():
+                for graph, made_by in db.rows("SELECT DISTINCT graph, model FROM vectors"):
+                    self._salt_for(graph, made_by)
+                old = db.connection.execute(
+                    "SELECT graph, node, text_hash, vector, hash FROM vectors WHERE model = ?",
+                    (model,),
+                )
+                while rows := old.fetchmany(_UPGRADED_AT_ONCE):
+                    self.add(DEFAULT_MODEL, [it[:4] for it in rows if _is_sound(model, *it[2:])])
+                db.rows("DELETE FROM vectors")
+            # The table goes last, so that all of this is done again after a crash.
+            db.connection.executescript(
+                "PRAGMA auto_vacuum = INCREMENTAL; VACUUM; DROP TABLE vectors"
+            )
+        self.is_upgraded = True
+
+    def contents(self, graph: str, node: str) -> dict[int, bytes]:
+        """By blob. One that is damaged is empty."""
+        rows = self.db.rows(_PASSAGES, graph, hash_of_node(self._salt(graph), node))
+        return {body: decrypt(secret, data) for body, secret, data in rows}
+
+    def add(self, model: str, rows: Sequence[tuple[str, str, bytes, bytes]]) -> None:
+        made_by = hash_of_text(model)
+        salts = {graph: self._salt_for(graph, model.encode()) for graph in {it[0] for it in rows}}
+        bodies = self._blobs.add([text + made_by + vector for _, _, text, vector in rows])
+        self.db.many(
+            "INSERT INTO passages VALUES (?, ?, ?)",
+            (
+                (graph, hash_of_node(salts[graph], node), body)
+                for (graph, node, _, _), body in zip(rows, bodies, strict=True)
+            ),
+        )
+
+    def remove_passages(self, passages: Sequence[Passage]) -> None:
+        by_node = defaultdict(set)
+        for graph, node, text in passages:
+            by_node[graph, node].add(text)
+        for (graph, node), texts in by_node.items():
+            name = hash_of_node(self._salt(graph), node)
+            for body, content in self.contents(graph, node).items():
+                if content[:_HASH_BYTES] in texts:
+                    self._remove("graph = ? AND node = ? AND body = ?", graph, name, body)
+
+    def remove_nodes(self, nodes: Collection[tuple[str, str]]) -> None:
+        salts = {graph: self._salt(graph) for graph in {it[0] for it in nodes}}
+        for graph, node in nodes:
+            self._remove("graph = ? AND node = ?", graph, hash_of_node(salts[graph], node))
+
+    def remove_all_but(self, graph: str, nodes: Iterable[str]) -> None:
+        salt, rows = self._salt(graph), "SELECT node FROM passages WHERE graph = ?"
+        strays = {name for (name,) in self.db.rows(rows, graph)}
+        for name in strays.difference(hash_of_node(salt, node) for node in nodes):
+            self._remove("graph = ? AND node = ?", graph, name)
+
+    def remove_graph(self, graph: str) -> None:
+        self._remove("graph = ?", graph)
+        salts = self.db.rows("DELETE FROM graphs WHERE graph = ? RETURNING salt", graph)
+        self._blobs.erase(id for (id,) in salts)
+
+    def _remove(self, condition: str, *values: Any) -> None:
+        rows = self.db.rows(f"DELETE FROM passages WHERE {condition} RETURNING body", *values)
+        self._blobs.erase(body for (body,) in rows)
+
+    def _salt(self, graph: str) -> bytes:
+        """Empty if the graph has no vectors."""
+        for secret, data in self.db.rows(_SALT, graph):
+            if salt := decrypt(secret, data):
+                return salt
+            raise StorageError("a salt is damaged")  # a purge could not find its nodes' rows
+        return b""
+
+    def _salt_for(self, graph: str, model: bytes) -> bytes:
+        """Notes the model of the vectors that are about to be added."""
+        if not (salt := self._salt(graph)):
+            (id,) = self._blobs.add([salt := os.urandom(_SALT_BYTES)])
+            self.db.rows("INSERT INTO graphs VALUES (?, ?, ?)", graph, model, id)
+        self.db.rows("UPDATE graphs SET model = ? WHERE graph = ?", model, graph)
+        return salt
 
 
 def embedded_graphs(path: Path, model: str) -> set[str]:
@@ -164,8 +262,15 @@ def embedded_graphs(path: Path, model: str) -> set[str]:
 
 
 def hash_of_text(text: str) -> bytes:
-    return _hash(text.encode())
+    return blake2b(text.encode(), digest_size=_HASH_BYTES).digest()
 
 
-def _hash(*parts: bytes) -> bytes:
-    return blake2b(b"".join(parts), digest_size=8).digest()
+def hash_of_node(salt: bytes, id: str) -> bytes:
+    return blake2b(id.encode(), digest_size=16, salt=salt).digest()
+
+
+def _is_sound(model: bytes, text: object, vector: object, hash: object) -> bool:
+    """Of a row of version 0.1."""
+    if not (isinstance(text, bytes) and isinstance(vector, bytes)):
+        return False
+    return blake2b(model + text + vector, digest_size=_HASH_BYTES).digest() == hash

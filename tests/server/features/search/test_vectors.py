@@ -6,10 +6,13 @@ from contextlib import closing
 from hashlib import blake2b
 
 import numpy as np
+import psutil
 import pytest
 
 from epigraph import Conflict, InvalidRequest
 from epigraph.server.features.search.index.vectors import Comparison, Vectors
+from epigraph.server.features.search.vector_file import VectorFile, hash_of_node, hash_of_text
+from epigraph.server.store.blobs import decrypt, joined
 from epigraph.shared.model_files import fetch, weights_files
 from epigraph.shared.names import pages_prefix
 from epigraph.shared.settings import Settings
@@ -27,8 +30,18 @@ def store(graph):
 
 
 def stored_nodes(daemon):
+    """Each vector's key, and the vector. A node that is not `n` and a digit goes by its hash."""
+    salts = f"SELECT graph, secret, data FROM graphs {joined('vector', 'salt')}"
+    passages = f"SELECT graph, node, secret, data FROM passages {joined('vector', 'body')}"
     with closing(sqlite3.connect(daemon.data / "vectors.db")) as db:
-        return dict(db.execute("SELECT graph || ' ' || node, vector FROM passages"))
+        db.execute("BEGIN")
+        names = {
+            hash_of_node(decrypt(*salt), f"n{number}"): f"{graph} n{number}"
+            for graph, *salt in db.execute(salts)
+            for number in range(10)
+        }
+        rows = db.execute(passages).fetchall()
+    return {names.get(node, node): (key, decrypt(key, data)[16:]) for _, node, key, data in rows}
 
 
 def test_callers_own_vectors(daemon):
@@ -146,13 +159,44 @@ def test_a_purge_takes_the_vector_out_of_every_file(start_daemon, indexed):
         notes.purge("n1")
         notes.purge("zanzibar")
         files = b"".join(map(contents, daemon.data.iterdir()))
-        assert before["notes n1"][:64] not in files
+        kept = {name for name, (key, _) in before.items() if key in files}
+        assert kept == {"notes n2", "notes n3", "other n1"}
+        assert before["notes n1"][1][:64] not in files
         assert b"zanzibar" not in files
         assert stored_nodes(daemon).keys() == {"notes n2", "notes n3", "other n1"}
         hits = admin.search(QUERY, wait=True)
         assert {(hit.graph, hit.id) for hit in hits} & {("notes", "n1"), ("other", "n1")} == {
             ("other", "n1")
         }
+
+
+def test_a_purge_writes_only_what_it_removes_and_leaves_no_key(tmp_path):
+    def written():
+        return psutil.Process().io_counters().write_chars
+
+    def keys():
+        with closing(sqlite3.connect(tmp_path / "vectors.db")) as db:
+            return {key for (key,) in db.execute("SELECT secret FROM vector_keys") if any(key)}
+
+    file = VectorFile(tmp_path / "vectors.db")
+    for start in range(0, 3000, 100):
+        ids = map(str, range(start, start + 100))
+        file.put("model", [("notes", id, f"text {id}", os.urandom(1536)) for id in ids])
+    before = keys()
+    file.remove_passages([("notes", "1", hash_of_text("text 1"))])
+    file.remove_all_but("notes", map(str, range(2990)))
+    file.erase("notes", {"2"})
+    start = written()
+    file.erase("notes", {"1500"})
+    assert written() - start < 200_000 < (tmp_path / "vectors.db").stat().st_size // 20
+    files = b"".join(map(contents, tmp_path.iterdir()))
+    assert len(gone := before - keys()) == 13
+    assert not any(key in files for key in gone)
+    assert [len(file.get("notes", id, "model")) for id in ("1", "3", "1500")] == [0, 1, 0]
+    assert file.get("notes", "3", "another model") == {}
+    file.erase("notes", None)
+    assert keys() == set()
+    assert (tmp_path / "vectors.db").stat().st_size < 300_000
 
 
 def test_every_passage_is_embedded_and_nothing_unrelated_enters_a_context(start_daemon):
@@ -192,7 +236,7 @@ def test_vectors_of_version_0_1_are_kept_and_writes_are_embedded_with_no_search(
             )
         daemon.start()
         assert notes.search(QUERY, wait=True).pending == 0
-        assert stored_nodes(daemon)["notes n1"] == row[2]
+        assert stored_nodes(daemon)["notes n1"][1] == row[2]
         daemon.stop()
         # The lock lets a write come before the daemon has learnt which graphs have vectors.
         with closing(sqlite3.connect(daemon.data / "vectors.db")) as db:

@@ -66,9 +66,7 @@ class Embeddings:
     def drop_strays(self, replica: Replica) -> None:
         """Drop the vectors of nodes that left while the graph was not indexed."""
         if replica.name in self._stored:
-            for id in self._file.nodes_of(replica.name):
-                if id not in replica.graph.slots:
-                    self.drop(replica.name, id)
+            self._file.remove_all_but(replica.name, replica.graph.slots)
 
     def drop_all(self, graph: str) -> None:
         if graph in self._stored:
