@@ -6,6 +6,7 @@ What is in use stays, since it would only be loaded again. Each other cache has 
 """
 
 import asyncio
+import ctypes
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
@@ -39,6 +40,11 @@ class MemoryBudget:
             if self.is_exceeded and worker.idle_secs > self._keep_secs[worker]:
                 self._graphs.worker_bytes -= sizes[worker]
                 await worker.close()
+
+    async def release_free_pages(self) -> None:
+        """glibc keeps the freed pages that lie between others, such as those of evicted graphs."""
+        if self.is_exceeded and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            await asyncio.to_thread(trim, 0)
 
 
 def _resident_bytes(pids: dict[Worker, int]) -> dict[Worker, int]:

@@ -43,12 +43,13 @@ from .chain import Segment, encode
 from .database import Entry
 from .log_info import INFO_KEY, NO_INFO, LogInfo
 
-_RECENT_BYTES = MIB // 4
+_RECENT_BYTES = MIB
 _UNCOMMITTED_BYTES = 2 * MIB
 _RUN_BYTES = 64 * KIB  # a run is read as a whole
 _CLOCK_JITTER = timedelta(seconds=1)
 _CLOCK_STEPS = 100
-_DECODED_FACTOR = 4  # a decoded event against its packed size
+_EVENT_BYTES = 500  # what a decoded event takes besides its packed size
+_CHANGE_BYTES = 200  # and each of its changes
 
 
 def _random_numbers() -> Iterator[int]:
@@ -90,21 +91,18 @@ class Derived:
 class Recent:
     """The latest committed events of a followed graph, so that keeping up needs no disk."""
 
-    __slots__ = ("events", "size")
+    __slots__ = ("estimated_bytes", "events")
 
     def __init__(self) -> None:
         self.events: deque[tuple[Event, int]] = deque()
-        self.size = 0
-
-    @property
-    def estimated_bytes(self) -> int:
-        return self.size * _DECODED_FACTOR
+        self.estimated_bytes = 0
 
     def add(self, event: Event, size: int) -> None:
+        size += _EVENT_BYTES + _CHANGE_BYTES * len(event.changes)
         self.events.append((event, size))
-        self.size += size
-        while self.size > _RECENT_BYTES:
-            self.size -= self.events.popleft()[1]
+        self.estimated_bytes += size
+        while self.estimated_bytes > _RECENT_BYTES:
+            self.estimated_bytes -= self.events.popleft()[1]
 
 
 class Unsent:

@@ -1,14 +1,18 @@
 """Workers and graphs share one budget."""
 
 import asyncio
+import tracemalloc
+from datetime import UTC, datetime
 from unittest.mock import Mock
 
 from epigraph.server.graph.model import Graph
 from epigraph.server.runtime.memory import MemoryBudget
 from epigraph.server.store.cache import LONG_IDLE_SECS, GraphCache
-from epigraph.server.store.loaded_graph import LoadedGraph
+from epigraph.server.store.loaded_graph import Author, LoadedGraph, Recent
+from epigraph.shared.contracts.events import PutNode
 from epigraph.shared.limits import MIB
 from epigraph.shared.names import Kind
+from epigraph.shared.properties import pack
 from tests.support.daemons import wait_until
 
 WORKER = "epigraph.server.features.embedding.model"  # it loads no model until it is called
@@ -73,3 +77,17 @@ def test_idle_graphs_make_room_for_a_worker(start_daemon):
         assert graph_bytes() > 20_000_000
         assert admin.graph("g19").pagerank() == {"n": 1}
         wait_until(lambda: graph_bytes() <= 12 * MIB, "graphs to leave")
+
+
+def test_recent_events_take_no_more_than_their_estimate_however_small_they_are():
+    loaded = LoadedGraph("global:g", Kind.GLOBAL, Graph(), 0)
+    loaded.recent = Recent()
+    tracemalloc.start()
+    try:
+        for number in range(4000):
+            loaded.write(Author.daemon("a test"), [PutNode("n", pack({"tick": number}))])
+            loaded.confirm(loaded.take_unsent(datetime.now(UTC)))
+        taken, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert taken < loaded.recent.estimated_bytes <= MIB
