@@ -15,6 +15,7 @@ from ...graph.model import Graph
 from ...graph.neighbours import Types, neighbours, type_set
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
+from .negatives import Negatives, negatives_of
 from .weights import bad_weight, weight_of
 
 Adjacent = Callable[[int], Iterable[Collection[int]]]
@@ -36,8 +37,9 @@ def get_neighbourhood(
 def get_shortest_path(
     call: Call, request: ops.GetShortestPath
 ) -> list[str] | Awaitable[list[str] | None] | None:
-    search = _shortest_path if request.weight is None else _lightest_path
-    return run_steps(call, lambda graph: search(graph, request))
+    if request.weight is None:
+        return run_steps(call, lambda graph: _shortest_path(graph, request))
+    return run_steps(call, lambda graph: _lightest_path(graph, request, negatives_of(call.loaded)))
 
 
 def _adjacent_in(graph: Graph, direction: Direction, types: EdgeTypes) -> Adjacent:
@@ -119,8 +121,14 @@ def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
     return None
 
 
-def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:
-    """Dijkstra from both ends, until no path that joins the two searches could be lighter."""
+def _lightest_path(
+    graph: Graph, request: ops.GetShortestPath, negatives: Negatives
+) -> Steps[list[str] | None]:
+    """Dijkstra from both ends, until no path that joins the two searches could be lighter.
+
+    If an edge may be negative, it goes on until one search ends, to meet and refuse any such edge
+    that a path could take.
+    """
     assert request.weight is not None
     types = type_set(request.type)
     ends = graph.slot_of(request.source), graph.slot_of(request.target)
@@ -130,7 +138,8 @@ def _lightest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
     distances = [{end: 0.0} for end in ends]
     queues = [[(0.0, end)] for end in ends]
     least, meeting = (0.0, ends[0]) if ends[0] == ends[1] else (inf, None)
-    while all(queues) and queues[0][0][0] + queues[1][0][0] < least:
+    is_thorough = yield from negatives.may_exist(graph, request.weight)
+    while all(queues) and (is_thorough or queues[0][0][0] + queues[1][0][0] < least):
         side = len(queues[0]) > len(queues[1])
         ours, theirs = distances[side], distances[not side]
         distance, node = heappop(queues[side])

@@ -81,6 +81,21 @@ def test_a_bad_weight_is_refused_by_its_edge(graph, weight):
     assert list(graph.pagerank()) == ["a", "c"]
 
 
+@pytest.mark.parametrize("cost", [-20, -200, -(2**40), -20.5])
+@pytest.mark.parametrize("padding", [0, 5000])
+def test_a_negative_edge_beyond_the_search_is_refused(graph, cost, padding):
+    costs = {"st": 5, "sa": 6, "ab": 1, "bc": 1, "cd": 1, "dt": 6, "xy": -1}
+    join(graph, [(*ends, {"cost": each}) for ends, each in costs.items()])
+    assert graph.shortest_path("s", "t", weight="cost") == ["s", "t"]  # no path can take x to y
+    graph.remove_node("x")
+    assert graph.shortest_path("s", "t", weight="cost") == ["s", "t"]
+    before = graph.version()
+    join(graph, [*(("y", str(n)) for n in range(padding)), ("b", "c", {"cost": cost})])
+    with pytest.raises(InvalidRequest, match="from 'b' to 'c' is negative"):
+        graph.shortest_path("s", "t", weight="cost")
+    assert graph.as_of(before).shortest_path("s", "t", weight="cost") == ["s", "t"]
+
+
 def test_iterations_bound_pagerank(graph):
     join(graph, [("a", "b"), ("b", "c"), ("c", "a")])
     assert graph.pagerank(1, 2, seeds=["a"]) == {"a": 0, "b": 0, "c": 1}
