@@ -9,8 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
 
+# The profile gives Hypothesis fixed seeds and no deadlines. Plain `pytest` tries new inputs.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 3 --hypothesis-profile ci $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -97,6 +97,8 @@ async def _run(
         async with asyncio.TaskGroup() as group:
             for activity in activities:
                 group.create_task(repeat(activity, Random(random.random())))
+            while not all(done[it] for it in activities):  # which starts the worker processes
+                await asyncio.sleep(_PAUSE_SECS)
             while len(samples) < wanted:
                 await asyncio.sleep(seconds / wanted)
                 sample = measure(daemon.process.pid) + measure(gateway.process.pid, "gateway")
