@@ -56,11 +56,12 @@ def test_an_agent_writes_and_reads_with_its_token(shared_daemon, raw, dial):
 
     coder = dial().greet(*identity)
     write = ["node.add", "agent:coder", "api", encode({"port": 8443})]
-    coder.send([[1, write, "a cause", {"x-trace": 7}], [2, ["node.get", "agent:coder", "api"]]])
+    coder.send([[1, write, "a cause", {"x-trace": 7}], [2, ["service.ping"]]])
     assert sorted([coder.reply(), coder.reply()]) == [
         [1, None, {"version": 1, "changed": True}],
-        [2, None, {"port": 8443}],
+        [2, None, None],
     ]
+    assert coder.call("node.get", "agent:coder", "api") == {"port": 8443}
 
     acting = dial().greet("coder", 0, from_secret(SECRET)[2])
     ((_, version, time, actor, cause, *_, changes),) = acting.call(
