@@ -13,10 +13,13 @@ from datetime import UTC, datetime, time
 from ...shared.contracts.search import Item
 
 _FENCE = re.compile("<(?=[|/])")
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def arranged(items: Sequence[Item]) -> list[Item]:
     """In the order given, but with a conversation's messages together and as they were sent."""
+    if not any(item.turn for item in items):
+        return [*items]
     groups: dict[object, list[Item]] = {}
     for at, item in enumerate(items):
         key = (item.graph, item.turn.conversation) if item.turn else at
@@ -32,7 +35,8 @@ def headings(item: Item, before: Item | None) -> str:
     """The lines that must come between two items."""
     if before is None or before.graph != item.graph:
         return f"graph {quoted(item.graph)}\n{_conversation(item)}"
-    return "" if _conversation(item) == _conversation(before) else _conversation(item)
+    heading = _conversation(item)
+    return heading if heading and heading != _conversation(before) else ""
 
 
 def line(item: Item) -> str:
@@ -81,7 +85,7 @@ def ending(omitted: int, complete: bool, clipped: bool) -> str:
 
 def quoted(value: object) -> str:
     """As JSON on one line."""
-    text = json.dumps(_plain(value), ensure_ascii=False, separators=(",", ":"))
+    text = _encode(_plain(value))
     if not text.isprintable():
         text = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)
     return _FENCE.sub(r"\\u003c", text)

@@ -19,19 +19,31 @@ GPT2 = "gpt2"
 
 # No token of GPT-2's goes on past the end of a run of letters or of digits.
 _PIECE = re.compile(r"[\W_]*(?:[^\W\d_]+|\d+)|[\W_]+")
+_LINE = re.compile(r"[\W_]*+[^\n]*[^\W_]|[\W_]+")  # as far as its last piece goes
+_SHORT_LINE_CHARS = 2000
 _PIECE_CHARS = 256  # a longer piece is cut, with a token allowed for each cut
 
 
 def count_tokens(text: str) -> int:
     """As GPT-2 counts them, with no download."""
+    return sum(
+        (_tokens_in_short_line if len(line) <= _SHORT_LINE_CHARS else _tokens_in_line)(line)
+        for line in _LINE.findall(text)
+    )
+
+
+def _tokens_in_line(line: str) -> int:
     total = 0
-    for piece in _PIECE.findall(text):
+    for piece in _PIECE.findall(line):
         if len(piece) <= _PIECE_CHARS:
             total += _tokens_in(piece)
         else:
             starts = range(0, len(piece), _PIECE_CHARS)
             total += sum(_tokens_in(piece[at : at + _PIECE_CHARS]) + 1 for at in starts)
     return total
+
+
+_tokens_in_short_line = lru_cache(512)(_tokens_in_line)  # fitting a budget counts each many times
 
 
 @lru_cache(8192)
