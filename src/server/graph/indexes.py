@@ -54,7 +54,7 @@ def property_reader(key: str) -> Callable[[bytes], Any]:
         return lambda packed: plain(unpack(packed).get(key))
 
 
-class _Lazy:
+class Lazy:
     """Covers the slots below `seen`, except those in `changed`."""
 
     def __init__(self, graph: Slots) -> None:
@@ -93,7 +93,7 @@ class _Lazy:
         raise NotImplementedError
 
 
-class Index(_Lazy):
+class Index(Lazy):
     """The slots that have each term, in ascending order."""
 
     def __init__(self, graph: Slots, terms: Callable[[str, bytes], Collection[Hashable]]) -> None:
@@ -183,7 +183,7 @@ class Strings:
         return NULL if value is None else OTHER, 0
 
 
-class Column(_Lazy):
+class Column(Lazy):
     """One value of every slot, as `Strings.cell` gives it."""
 
     def __init__(self, graph: Slots, read: Read) -> None:
@@ -331,7 +331,7 @@ def _property_index(graph: Slots, key: str) -> Index:
     return Index(graph, lambda id, packed: value_terms(read(packed).value))
 
 
-Kept = TypeVar("Kept", bound=_Lazy)
+Kept = TypeVar("Kept", bound=Lazy)
 
 
 class Indexes:

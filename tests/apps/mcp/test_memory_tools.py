@@ -266,3 +266,22 @@ async def test_a_purge_of_an_entity_erases_its_further_pages_past_and_present(sh
         assert await graph.node_count() == 0
         for number in range(3):
             assert await graph.history(page_id("file", number)) == []
+
+
+async def test_a_search_sees_each_kind_of_write_since_the_one_before(shared_daemon):
+    async with host_of(shared_daemon, "searching") as host:
+
+        async def found():
+            return [it["name"] for it in (await host("search_nodes", query="HERON"))["entities"]]
+
+        await host("create_entities", entities=[entity(f"e{it}", "a gull") for it in range(150)])
+        assert await found() == []
+        await host.observe("e70", "A Heron")
+        assert await found() == ["e70"]
+        await host("create_entities", entities=[entity("herons")])
+        assert await found() == ["e70", "herons"]
+        await host("delete_entities", entityNames=["e70"])
+        assert await found() == ["herons"]
+        await host.graph.clear()
+        await host("create_entities", entities=[entity("first", "heron")])
+        assert await found() == ["first"]

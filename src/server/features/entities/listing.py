@@ -18,16 +18,22 @@ from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
+from .texts import BLOCK_SLOTS, FoldedText, fold
 from .writes import GraphSource
 
 _OBSERVATIONS, _OUTGOING, _INCOMING = range(3)
 _ITEM_BYTES = 50  # the field names of an entity or a relation
-_SLOTS_PER_STEP = 64
 
 
 @handler
 def list_entities(call: Call, request: ListEntities) -> Knowledge | Awaitable[Knowledge]:
-    return run_steps(call, lambda graph: _Page(graph, request).fill())
+    def steps(graph: Graph) -> Steps[Knowledge]:
+        page = yield from _Page(graph, request).fill()
+        if request.query:
+            call.core.graphs.recount(call.loaded)  # with its folded text
+        return page
+
+    return run_steps(call, steps)
 
 
 class _Page:
@@ -101,19 +107,17 @@ class _Page:
         if self._ids is not None:
             yield sorted(slot for id in self._ids if (slot := graph.slots.get(id, -1)) >= first)
             return
-        # Text is stored as plain UTF-8, so most nodes can be ruled out without unpacking them.
-        needle = (self._query or "").casefold()
-
-        def may_match(start: int, end: int) -> bool:
-            stored = b"".join(graph.packed[start:end])
-            if b"continued" in stored or needle in "".join(graph.ids[start:end]).casefold():
-                return True
-            return needle in stored.decode(errors="ignore").casefold()
-
-        for start in range(first, len(graph.ids), _SLOTS_PER_STEP):
-            end = min(start + _SLOTS_PER_STEP, len(graph.ids))
-            slots = range(start, end) if may_match(start, end) else ()
-            yield (slot for slot in slots if graph.ids[slot] and may_match(slot, slot + 1))
+        if not self._query:
+            yield from ([it] if graph.ids[it] else () for it in range(first, len(graph.ids)))
+            return
+        needle, texts = fold(self._query), graph.indexes.get(FoldedText, FoldedText, graph)
+        yield from (() for _ in texts.catch_up())
+        for start in range(first - first % BLOCK_SLOTS, len(graph.ids), BLOCK_SLOTS):
+            if texts.block(start // BLOCK_SLOTS).may_hold(needle):
+                slots = range(max(start, first), min(start + BLOCK_SLOTS, len(graph.ids)))
+                yield (it for it in slots if texts.of(it, it + 1).may_hold(needle))
+            else:
+                yield ()
 
     def _is_listed(self, id: str) -> bool:
         if id not in self._listed:
