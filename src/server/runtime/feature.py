@@ -53,14 +53,14 @@ class PurgeScope:
         """Whether a change is to be erased from the log."""
         if self.nodes is None:
             return not isinstance(change, Purge | Clear)
-        if isinstance(change, PutEdge | DropEdge):
+        if type(change) is PutEdge or type(change) is DropEdge:
             return self._covers(self.nodes, change.source) or self._covers(
                 self.nodes, change.target
             )
-        if isinstance(change, Mark):
-            return change.key in self.marks and self.marks[change.key](change.value)
-        if isinstance(change, PutNode | PutVector | DropNode):
+        if type(change) is PutNode or type(change) is PutVector or type(change) is DropNode:
             return self._covers(self.nodes, change.id)
+        if type(change) is Mark:
+            return change.key in self.marks and self.marks[change.key](change.value)
         return False
 
     def _covers(self, nodes: set[str], id: str) -> bool:

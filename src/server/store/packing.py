@@ -101,10 +101,14 @@ def names_in(changes: Iterable[Change]) -> set[str]:
     return names
 
 
+def has_any(data: bytes, needles: Iterable[bytes]) -> bool:
+    return any(map(data.__contains__, needles))
+
+
 def mentions(index: bytes, names: Collection[str], prefix: str | None) -> bool:
     """Whether a segment may have one of the names, or an id with the prefix."""
     if not index or (prefix is not None and prefix.encode() in index):
         return True
     if len(names) <= _FEW_NAMES:
-        return any(chain.encode(name) in index for name in names)
+        return has_any(index, map(chain.encode, names))
     return any(map(names.__contains__, _decode_names(index)))

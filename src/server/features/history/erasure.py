@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from functools import partial
 from hashlib import sha256
+from itertools import islice
 
 from msgspec import Raw
 from msgspec.structs import replace
@@ -54,6 +55,8 @@ logger = logging.getLogger(__name__)
 
 _SALT_BYTES = 16
 _RETRY_SECS = 10
+_FEW_NEEDLES = 32  # looking for more takes longer than decoding
+_ANYTHING = (b"",)
 
 Erases = Callable[[int, Change], bool]
 """Whether a change of the event with this version is to go."""
@@ -162,7 +165,7 @@ async def _purge_nodes(call: Call, ids: Collection[str], prefix: str | None) -> 
     # The drops and what is restored are an event of their own, as a later purge may redact it.
     is_present = any(id in graph.slots or graph.parts_of(id) for id in scope.nodes)
     has_own_event = bool(is_present or scope.restored)
-    redaction = _Redaction(call, graph.version + 1 + has_own_event)
+    redaction = _Redaction(call, graph.version + 1 + has_own_event, _needles(scope, prefix))
     await redaction.stage(
         await core.store.mentioning(loaded.name, names), lambda _, change: scope.holds(change)
     )
@@ -180,19 +183,32 @@ async def _purge_nodes(call: Call, ids: Collection[str], prefix: str | None) -> 
     return await _commit(call, _records(ids, prefix, redaction), redaction.rewrite, scope.nodes)
 
 
+def _needles(scope: PurgeScope, prefix: str | None) -> Collection[bytes]:
+    """Each change that the scope holds has one of these in its bytes."""
+    starts = (*parts.PREFIXES, prefix) if prefix else parts.PREFIXES
+    others = (id for id in scope.nodes or () if not id.startswith(starts))
+    names = [*islice(others, _FEW_NEEDLES), *scope.marks]
+    if len(names) >= _FEW_NEEDLES:
+        return _ANYTHING
+    return [*map(chain.encode, names), *map(str.encode, starts)]
+
+
 class _Redaction:
     """Stages a graph's segments again, with some changes taken out."""
 
-    def __init__(self, call: Call, version: int) -> None:
-        """`version` is that of the purge's event."""
+    def __init__(self, call: Call, version: int, needles: Collection[bytes] = _ANYTHING) -> None:
+        """`version` is that of the purge's event. What has none of the needles is left unread."""
         self.rewrite = Rewrite(call.loaded.name, [], [], is_purge=True)
         self.proofs: list[bytes] = []
         self.erased_names: set[str] = set()
         self._store = call.core.store
         self._version = version
+        self._needles = needles
 
     async def stage(self, ranges: list[tuple[int, int]], erases: Erases) -> None:
-        async for segment, runs in _segments(self._store, self.rewrite.graph, ranges):
+        async for segment, runs in _segments(
+            self._store, self.rewrite.graph, ranges, self._needles
+        ):
             if packed := await asyncio.to_thread(self._redact, runs, erases):
                 self.rewrite.ranges.append((segment.start, segment.version))
                 self.rewrite.staged.append(await self._store.stage(packed))
@@ -203,6 +219,8 @@ class _Redaction:
         return packing.pack(chain.segment_of(runs), runs) if len(self.proofs) > made else None
 
     def _redact_run(self, run: chain.Run, erases: Erases) -> chain.Run:
+        if not packing.has_any(run.entry, self._needles):
+            return run
         writes, notes = list(run.writes), run.notes
         for number, event in enumerate(stored.event for stored in run.events()):
             gone = [change for change in event.changes if erases(event.version, change)]
@@ -224,12 +242,17 @@ class _Redaction:
 
 
 async def _segments(
-    store: Store, name: str, ranges: list[tuple[int, int]]
+    store: Store, name: str, ranges: list[tuple[int, int]], needles: Collection[bytes] = _ANYTHING
 ) -> AsyncIterator[tuple[chain.Segment, list[chain.Run]]]:
-    """A range that takes in missing events is damage: nobody can tell what they held."""
+    """Those that have one of the needles. A range that takes in missing events is damage: nobody
+    can tell what they held."""
     for after, end in ranges:
         while after < end:
             segment = (await store.segments(name, after, 0))[0]
+            is_sound = segment.body and segment.start <= after
+            if is_sound and not packing.has_any(segment.body, needles):
+                after = segment.version
+                continue
             try:
                 runs = await open_segment(segment)
                 chain.following(runs, after, None)
@@ -242,11 +265,12 @@ async def _segments(
 
 async def _ids_under(call: Call, prefix: str) -> set[str]:
     def ids_in(runs: list[chain.Run]) -> list[str]:
-        changes = (it for run in runs for stored in run.events() for it in stored.event.changes)
+        changes = (it for run in runs if needle in run.entry for it in run.changes())
         return [it.id for it in changes if type(it) is PutNode and it.id.startswith(prefix)]
 
-    store, name, ids = call.core.store, call.loaded.name, set()
-    async for _, runs in _segments(store, name, await store.mentioning(name, (), prefix)):
+    store, name, needle, ids = call.core.store, call.loaded.name, prefix.encode(), set()
+    ranges = await store.mentioning(name, (), prefix)
+    async for _, runs in _segments(store, name, ranges, [needle]):
         ids.update(await asyncio.to_thread(ids_in, runs))
     return ids
 
@@ -264,7 +288,8 @@ async def _ever_linked(call: Call, prefix: str, targets: Collection[str]) -> set
     store, name, found = call.core.store, call.loaded.name, set()
     with_prefix = set(await store.mentioning(name, (), prefix))
     ranges = await store.mentioning(name, targets) if with_prefix else []
-    async for _, runs in _segments(store, name, [it for it in ranges if it in with_prefix]):
+    ranges = [it for it in ranges if it in with_prefix]
+    async for _, runs in _segments(store, name, ranges, [prefix.encode()]):
         found |= await asyncio.to_thread(edges_in, runs)
     return found
 
@@ -288,7 +313,7 @@ async def _check_ever_held(
     }
     store, name = call.core.store, call.loaded.name
     ranges = await store.mentioning(name, [packing.PURGE]) if unknown or prefix else []
-    async for _, runs in _segments(store, name, ranges):
+    async for _, runs in _segments(store, name, ranges, [b"purge"]):
         for run in (run for run in runs if b"purge" in run.entry):
             records = (it for stored in run.events() for it in stored.event.changes)
             for record in (it for it in records if type(it) is Purge and it.node_hash):

@@ -14,8 +14,7 @@ from ...graph.listing import parse_cursor
 from ...graph.payloads import edge_type
 from ...runtime.call import Call, handler
 from ...runtime.polling import check_horizon, history_begins_after
-from ...store import chain
-from ...store.packing import CLEAR
+from ...store import chain, packing
 from .past_graphs import PastGraphs
 
 State = dict[tuple[str, str], bytes]
@@ -61,10 +60,12 @@ async def events_about(
 ) -> AsyncIterator[chain.Stored]:
     """The events between two committed versions that may name one of the nodes, or clear the
     graph. None asks for all. From before the horizon, those of the base come too."""
+    if after >= until:
+        return
     name, pasts = call.loaded.name, call.feature(PastGraphs)
     ranges, needles = [(after, until)], [b""]
     if ids is not None:
-        ranges = await call.core.store.mentioning(name, [*ids, CLEAR], after=after)
+        ranges = await call.core.store.mentioning(name, [*ids, packing.CLEAR], after=after)
         needles = [chain.encode(it) for it in (*ids, Clear.__struct_config__.tag)]
     step = -1 if newest_first else 1
     for start, end in ranges[::step]:
@@ -72,16 +73,12 @@ async def events_about(
         while low < high:
             runs = await pasts.runs(name, high if newest_first else low + 1)
             for run in runs[::step]:
-                if run.version > low and run.start < high and _has_any(run.entry, needles):
+                if run.version > low and run.start < high and packing.has_any(run.entry, needles):
                     for stored in list(run.events())[::step]:
                         if low < stored.event.version <= high:
                             yield stored
                     await pause()
             low, high = (low, runs[0].start) if newest_first else (runs[-1].version, high)
-
-
-def _has_any(entry: bytes, needles: list[bytes]) -> bool:
-    return any(map(entry.__contains__, needles))
 
 
 async def _latest_revisions(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
