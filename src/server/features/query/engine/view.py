@@ -230,13 +230,13 @@ class View:
             if self._have_only(run, types):
                 yield from run
             else:
-                links = (edges.link(it, slot) for it in run)
+                links = (edges.link(it, slot) for it in ticking(run))
                 yield from compress(run, (edge_type(cast(bytes, it)) in types for it in links))
 
     def _have_only(self, sources: Iterable[int], types: Collection[str]) -> bool:
         """Whether each has few edges that are all alike, and of one of the types."""
         links = {*map(self.graph.edges.links.__getitem__, sources)}
-        return all(it and type(it) is bytes and PAYLOADS[it][1] in types for it in links)
+        return all(it and type(it) is bytes and PAYLOADS[it][1] in types for it in ticking(links))
 
     def _steps(
         self, slot: int, direction: Direction, types: Collection[str], to: int | None
