@@ -13,7 +13,6 @@ from ..store.store import Store
 
 _EVICTION_SECS = 0.25
 _WORKERS_SECS = 1  # between looks at the workers' memory
-_RELEASE_SECS = 10
 _TIDY_SECS = 1
 _DISK_SECS = 0.5  # between looks at the free space
 
@@ -32,7 +31,6 @@ class Assembly:
         core.journal.observers += core.features.commit_observers()
         core.tasks.every(HEARTBEAT_SECS, server.sessions.send_heartbeats)
         core.tasks.every(_WORKERS_SECS, core.memory.balance)
-        core.tasks.every(_RELEASE_SECS, core.memory.release_free_pages)
         core.tasks.every(_EVICTION_SECS, checkpointer.evict)
         core.tasks.every(_DISK_SECS, core.disk_reserve.look_at_disk)
         core.tasks.background(core.disk_reserve.look_at_disk())

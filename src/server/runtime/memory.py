@@ -8,18 +8,21 @@ What is in use stays, since it would only be loaded again. Each other cache has 
 import asyncio
 import ctypes
 from contextlib import suppress
+from time import monotonic, thread_time
 from weakref import WeakKeyDictionary
 
 from ..concurrency.worker import Worker
 from ..store.cache import GraphCache
 
 _KEEP_SECS = 30  # so that starting a worker again takes a few hundredths of the time at most
+_REST_FACTOR = 200  # allocations wait while free pages are released, so that must be rare if slow
 
 
 class MemoryBudget:
     def __init__(self, graphs: GraphCache) -> None:
         self._graphs = graphs
         self._keep_secs = WeakKeyDictionary[Worker, float]()
+        self._rested_at = 0.0
 
     @property
     def is_exceeded(self) -> bool:
@@ -32,7 +35,7 @@ class MemoryBudget:
         return worker
 
     async def balance(self) -> None:
-        """Measure the workers, and stop the idlest until the budget is met."""
+        """Measure the workers, stop the idlest until the budget is met, and release free pages."""
         running = {worker: worker.pid for worker in self._keep_secs if worker.pid}
         sizes = await asyncio.to_thread(_resident_bytes, running) if running else {}
         self._graphs.worker_bytes = sum(sizes.values())
@@ -40,11 +43,17 @@ class MemoryBudget:
             if self.is_exceeded and worker.idle_secs > self._keep_secs[worker]:
                 self._graphs.worker_bytes -= sizes[worker]
                 await worker.close()
+        if self.is_exceeded and monotonic() > self._rested_at:
+            seconds = await asyncio.to_thread(_release_free_pages)
+            self._rested_at = monotonic() + _REST_FACTOR * seconds
 
-    async def release_free_pages(self) -> None:
-        """glibc keeps the freed pages that lie between others, such as those of evicted graphs."""
-        if self.is_exceeded and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-            await asyncio.to_thread(trim, 0)
+
+def _release_free_pages() -> float:
+    """glibc keeps those that lie between others, as after an eviction. Returns the time taken."""
+    began = thread_time()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+    return thread_time() - began
 
 
 def _resident_bytes(pids: dict[Worker, int]) -> dict[Worker, int]:

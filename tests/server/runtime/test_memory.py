@@ -1,9 +1,13 @@
 """Workers and graphs share one budget."""
 
 import asyncio
+import platform
 import tracemalloc
 from datetime import UTC, datetime
 from unittest.mock import Mock
+
+import psutil
+import pytest
 
 from epigraph.server.graph.model import Graph
 from epigraph.server.runtime.memory import MemoryBudget
@@ -77,6 +81,17 @@ def test_idle_graphs_make_room_for_a_worker(start_daemon):
         assert graph_bytes() > 20_000_000
         assert admin.graph("g19").pagerank() == {"n": 1}
         wait_until(lambda: graph_bytes() <= 12 * MIB, "graphs to leave")
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it asks glibc's allocator")
+async def test_past_the_budget_freed_memory_goes_back_to_the_system():
+    graphs, process = GraphCache(Mock(), 0), psutil.Process()
+    graphs.bytes = 1
+    blocks = [b"x" * 50_000 for _ in range(1000)]
+    blocks = blocks[::20]  # these keep the heap from shrinking at its end
+    before = process.memory_info().rss
+    await MemoryBudget(graphs).balance()
+    assert process.memory_info().rss < before - 20 * MIB
 
 
 def test_recent_events_take_no_more_than_their_estimate_however_small_they_are():
