@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from functools import partial
 from heapq import heappop, heappush
-from itertools import chain, islice
+from itertools import chain, filterfalse
 from math import inf
 from operator import itemgetter
 
@@ -55,15 +55,17 @@ def _adjacent_in(graph: Graph, direction: Direction, types: EdgeTypes) -> Adjace
 
 def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[list[str]]]:
     frontier = [graph.slot_of(request.id)]
-    seen = dict.fromkeys(frontier)
+    seen = set(frontier)
     levels: list[list[str]] = []
     while len(levels) < request.hops:
         reached: list[int] = []
         level: list[str] = []
         for others in _next_to(graph, frontier, request):
-            known = len(seen)
-            seen |= dict.fromkeys(others)
-            if new := [*islice(reversed(seen), len(seen) - known)][::-1]:
+            if new := [*filterfalse(seen.__contains__, others)]:
+                expected = len(seen) + len(new)
+                seen.update(new)
+                if len(seen) < expected:
+                    new = [*dict.fromkeys(new)]
                 reached += new
                 level += itemgetter(*new)(graph.ids) if len(new) > 1 else [graph.ids[new[0]]]
             yield

@@ -1,7 +1,7 @@
 """Deep and wide graphs, bad input, and the commands."""
 
 import json
-from itertools import count, pairwise
+from itertools import count, pairwise, product
 
 import pytest
 
@@ -53,6 +53,20 @@ def test_nothing_recurses_on_a_long_chain(graph):
     assert graph.strongly_connected_components() == [ids]
     with pytest.raises(Conflict, match=r"'19' -> \(99980 more\) -> '0'$"):
         graph.topological_sort()
+
+
+def test_pagerank_on_two_cores_adds_up_every_edge(graph):
+    # Each of 450 nodes points at 450 others, so the two groups' scores follow from their balance.
+    size = 450
+    with graph.batch() as batch:
+        for number in range(size):
+            batch.add_node(f"a{number}")
+            batch.add_node(f"b{number}")
+        for source, target in product(range(size), repeat=2):
+            batch.add_edge(f"a{source}", f"b{target}")
+    low = 1 / size / (2 + 0.85)
+    for id, score in graph.pagerank().items():
+        assert score == pytest.approx(low if id[0] == "a" else low * 1.85, abs=1e-9)
 
 
 def test_weights_stay_with_their_edges_along_a_hub(graph):

@@ -1,10 +1,12 @@
 """Scores for nodes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from random import Random
 
 import numpy as np
 import rustworkx
+from scipy.linalg.blas import dasum
 from scipy.sparse import coo_array, csgraph, csr_array
 from scipy.sparse.linalg import spsolve_triangular
 
@@ -17,6 +19,8 @@ _ERROR_PER_NODE = 1e-11
 _MAX_ERROR = 1e-6
 _ROUNDING = 1e-14  # a step can change the scores by this much for ever
 
+_EDGES_FOR_ONE_CORE = 200_000  # with fewer, waking a thread at each step costs what it saves
+
 
 def degree(network: Network, request: ops.GetDegreeCentrality) -> ops.Scores:
     degrees = network.out_degrees + np.bincount(network.targets, minlength=network.size)
@@ -28,25 +32,31 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
     if not network.size:
         return {}
     damping = request.damping
-    follow = _transitions(network, request.weight, damping)
+    first, *others = _transitions(network, request.weight, damping)
     seeds = network.seeds()
     restart = 1 / network.size if seeds is None else seeds / seeds.sum()
     # Each step shrinks the error by `damping` at least, so the last change bounds what is left.
     enough = max(min(network.size * _ERROR_PER_NODE, _MAX_ERROR) * (1 - damping), _ROUNDING)
     scores = np.full(network.size, restart)
-    for _ in count() if request.iterations is None else range(request.iterations):
-        change, scores = scores, np.atleast_1d(follow @ scores)
-        scores += max(1 - scores.sum(), 0) * restart  # what was damped, or met a dead end
-        change -= scores
-        if np.abs(change, out=change).sum() * damping < enough:
-            break
+    with ThreadPoolExecutor(1) as helper:
+        for _ in count() if request.iterations is None else range(request.iterations):
+            before = scores
+            other_halves = [helper.submit(half.dot, before) for half in others]
+            scores = np.atleast_1d(first @ before)
+            for half in other_halves:
+                scores += half.result()
+            scores += max(1 - scores.sum(), 0) * restart  # what was damped, or met a dead end
+            before -= scores
+            if dasum(before) * damping < enough:
+                break
     return network.scores(scores, request.top)
 
 
-def _transitions(network: Network, weight: str | None, damping: float) -> coo_array:
+def _transitions(network: Network, weight: str | None, damping: float) -> list[coo_array]:
     """By target and source, the share of a node's score that goes along each edge.
 
     As coordinates: with rows of a few edges each, a loop per row mostly mispredicts its end.
+    Many edges come in two halves, for a core each, and so add up alike on any machine.
     """
     weights, degrees = network.weights(weight), network.out_degrees
     if weights is None:
@@ -54,7 +64,11 @@ def _transitions(network: Network, weight: str | None, damping: float) -> coo_ar
     else:
         totals = np.bincount(network.sources, weights, network.size)
         shares = weights / np.where(totals, totals, 1)[network.sources] * damping
-    return coo_array((shares, (network.targets, network.sources)), (network.size,) * 2)
+    count = 2 if len(shares) > _EDGES_FOR_ONE_CORE else 1
+    parts = (np.array_split(each, count) for each in (shares, network.targets, network.sources))
+    return [
+        coo_array((part, ends), (network.size,) * 2) for part, *ends in zip(*parts, strict=True)
+    ]
 
 
 def betweenness(network: Network, request: ops.GetBetweennessCentrality) -> ops.Scores:

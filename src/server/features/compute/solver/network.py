@@ -44,7 +44,8 @@ class Network:
 
     @cached_property
     def sources(self) -> Ints:
-        return np.repeat(np.arange(self.size, dtype=np.intc), self.out_degrees)
+        # An edge's source is the number of rows that end before it. `repeat` takes twice as long.
+        return np.cumsum(np.bincount(np.cumsum(self.out_degrees))[:-1], dtype=np.intc)
 
     def weights(self, name: str | None, *, signed: bool = False) -> Floats | None:
         """Each edge's, or None if all weigh 1."""
