@@ -7,12 +7,15 @@ insertion, and traversals need nothing else.
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
+from operator import itemgetter
 
+from ...shared.contracts.events import PutEdge
 from .payloads import PAYLOADS, edge_type
 from .rows import NUMBER_BYTES, Rows, pack_number, position, unpack, without
 
 FEW_TARGETS = 32
 FEW_SOURCES = 1024  # they have no links beside them to be copied
+_FEW_TARGETS_BYTES, _FEW_SOURCES_BYTES = FEW_TARGETS * NUMBER_BYTES, FEW_SOURCES * NUMBER_BYTES
 _DROPS_PER_STEP = 256
 _KEY_BYTES = 150  # what CPython spends on a key besides its text, rounded up
 
@@ -113,13 +116,17 @@ class Adjacency:
         """With the edges from one node to another counted once."""
         return self.targets.count(node) + self.sources.count(node)
 
-    def put(self, edges: Iterable[tuple[int, int, bytes, str]]) -> bool:
-        """Add or replace edges, each given as its source, target, packed properties and key."""
+    def put(self, starts: Sequence[int], ends: Sequence[int], edges: Iterable[PutEdge]) -> bool:
+        """Add or replace edges, given the numbers of their sources and their targets."""
         all_targets, all_sources, all_links = self.targets.stored, self.sources.stored, self.links
+        # This brings the rows into the cache. The loop below would wait for each in turn.
+        itemgetter(*starts)(all_targets), itemgetter(*ends)(all_sources)
         changed, added, added_bytes = False, 0, 0
-        for source, target, given, key in edges:
-            packed, label = PAYLOADS[given]
-            targets, number = all_targets[source], pack_number(target)
+        packed, label = b"", ""
+        for source, target, edge in zip(starts, ends, edges, strict=True):
+            if edge.packed != packed:
+                packed, label = PAYLOADS[edge.packed]
+            key, targets, number = edge.key, all_targets[source], pack_number(target)
             may_exist = isinstance(targets, dict) or targets.partition(number)[1]
             if may_exist and self.link(source, target) is not None:
                 changed |= self._put_beside(source, target, _label(label, key), packed)
@@ -130,7 +137,7 @@ class Adjacency:
                 added_bytes += _key_bytes((label, key))
             if isinstance(targets, dict):
                 targets[target] = link
-            elif len(targets) < FEW_TARGETS * NUMBER_BYTES:
+            elif len(targets) < _FEW_TARGETS_BYTES:
                 if all_links[source] != link:
                     is_alone = not targets and not key
                     all_links[source] = packed if is_alone else (*self.links_from(source), link)
@@ -140,7 +147,7 @@ class Adjacency:
             sources = all_sources[target]
             if isinstance(sources, dict):
                 sources[source] = None
-            elif len(sources) < FEW_SOURCES * NUMBER_BYTES:
+            elif len(sources) < _FEW_SOURCES_BYTES:
                 all_sources[target] = sources + pack_number(source)
             else:
                 self.lengthen_sources(target)[source] = None

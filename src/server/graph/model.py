@@ -265,9 +265,8 @@ class Graph:
     def _put_edges(self, edges: list[PutEdge]) -> bool:
         ends = self.slots_of(ends_of(edges))
         sources, targets = ends[: len(edges)], ends[len(edges) :]
-        packed, keys = [edge.packed for edge in edges], [edge.key for edge in edges]
         self.indexes.edges_change(sources)
-        return self.edges.put(zip(sources, targets, packed, keys, strict=True))
+        return self.edges.put(sources, targets, edges)
 
     def _put_vector(self, change: PutVector) -> bool:
         before = self.vectors.get(change.id, b"")
