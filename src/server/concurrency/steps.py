@@ -5,8 +5,8 @@ A coroutine calls `pause` at those places instead.
 """
 
 import asyncio
-from collections.abc import Generator
-from time import monotonic
+from collections.abc import Callable, Generator
+from time import monotonic, thread_time
 from typing import TypeVar
 
 from ...shared.limits import TURN_SECS
@@ -15,7 +15,15 @@ T = TypeVar("T")
 
 Steps = Generator[None, None, T]
 
+_BUSY_SHARE = 0.25
+
 _turn_ends = 0.0
+
+
+def watch_load() -> Callable[[], bool]:
+    """For work that should give way: a test of whether the event loop has been busy since now."""
+    began, worked = monotonic(), thread_time()
+    return lambda: thread_time() - worked > _BUSY_SHARE * (monotonic() - began)
 
 
 async def pause() -> None:

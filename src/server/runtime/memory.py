@@ -8,14 +8,16 @@ What is in use stays, since it would only be loaded again. Each other cache has 
 import asyncio
 import ctypes
 from contextlib import suppress
-from time import monotonic, thread_time
+from time import monotonic, process_time, thread_time
 from weakref import WeakKeyDictionary
 
+from ..concurrency.steps import watch_load
 from ..concurrency.worker import Worker
 from ..store.cache import GraphCache
 
 _KEEP_SECS = 30  # so that starting a worker again takes a few hundredths of the time at most
 _REST_FACTOR = 200  # allocations wait while free pages are released, so that must be rare if slow
+_WORK_SECS = 0.05  # of CPU time; less leaves few pages to release
 
 
 class MemoryBudget:
@@ -23,6 +25,8 @@ class MemoryBudget:
         self._graphs = graphs
         self._keep_secs = WeakKeyDictionary[Worker, float]()
         self._rested_at = 0.0
+        self._released_at = process_time()
+        self._is_busy = watch_load()
 
     @property
     def is_exceeded(self) -> bool:
@@ -43,13 +47,16 @@ class MemoryBudget:
             if self.is_exceeded and worker.idle_secs > self._keep_secs[worker]:
                 self._graphs.worker_bytes -= sizes[worker]
                 await worker.close()
-        if self.is_exceeded and monotonic() > self._rested_at:
+        has_settled = process_time() > self._released_at + _WORK_SECS and not self._is_busy()
+        self._is_busy = watch_load()
+        if (self.is_exceeded or has_settled) and monotonic() > self._rested_at:
             seconds = await asyncio.to_thread(_release_free_pages)
             self._rested_at = monotonic() + _REST_FACTOR * seconds
+            self._released_at = process_time()
 
 
 def _release_free_pages() -> float:
-    """glibc keeps those that lie between others, as after an eviction. Returns the time taken."""
+    """glibc keeps those that lie between others, as after a load. Returns the time taken."""
     began = thread_time()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

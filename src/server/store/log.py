@@ -8,7 +8,7 @@ is staged likewise, and its commit only links the segments.
 
 from collections.abc import Iterable, Sequence
 
-from ...shared.limits import KIB
+from ...shared.limits import KIB, MIB
 from . import chain
 from .blobs import Blobs
 from .database import CommitData, Entry, Rewrite, Sql, Staged, counter, set_counter, value
@@ -19,8 +19,8 @@ _ROW_BYTES = 128 * KIB  # a larger commit goes straight into segments
 _ROW_ENTRIES = 256
 
 # A flush holds commits up, so it must stay within a few milliseconds.
-_TAIL_BYTES = 512 * KIB
-_TAIL_ENTRIES = 2048
+_TAIL_BYTES = MIB
+_TAIL_ENTRIES = 4096
 _TAIL_GRAPHS = 256
 _ENTRY_BYTES = 64
 
@@ -96,6 +96,15 @@ class LogWriter:
         """For segments that hold the same events as those that they replace."""
         with self.db.transaction():
             self._swap(rewrite)
+
+    def add_index(self, graph: str, version: int, index: bytes) -> None:
+        """Give its index to the segment that ends at a version, and leave its body as it is."""
+        self.db.reuse_write_ahead_log()
+        which, key = "WHERE graph = ? AND version = ? AND names IS NULL", (graph.encode(), version)
+        with self.db.transaction():
+            if value(self.db, f"SELECT 1 FROM segments {which}", *key):
+                update = f"UPDATE segments SET names = ?, stored = stored + ? {which}"
+                self.db.rows(update, *self._blobs.add([index]), len(index), *key)
 
     def insert(self, packed: Sequence[Packed], position: int) -> None:
         """Add segments at the ends of their graphs' logs, inside a transaction."""

@@ -11,6 +11,7 @@ from time import monotonic
 
 from ...shared.errors import EpigraphError, NotFound, StorageError
 from ...shared.limits import MIB
+from ..concurrency.steps import pause, watch_load
 from . import chain, packing
 from .database import Rewrite
 from .loading import read_runs, read_state
@@ -21,11 +22,12 @@ logger = logging.getLogger(__name__)
 
 _TAIL_SECS = 10  # a flush for each of a slow writer's commits would make many small segments
 _SMALL_SEGMENTS = 8  # so many in a row are joined, though they are too few to get an index
-_SPARE_BYTES = MIB  # while writes go on, the tail would take these pages again at once
-_PACKING_SECS = 0.05  # in each round while writes go on, as it competes with them for the GIL
+_SPARE_BYTES = 2 * MIB  # while writes go on, the tail would take these pages again at once
+_PACKING_SECS = 0.05  # in each round while calls go on, as it competes with them for the GIL
 _FIRST_CHECK_SECS = 2
 _CHECK_SECS = 6 * 3600
-_REST_FACTOR = 9  # a check works for a tenth of the time
+_REST_FACTOR = 9
+_MOST_RESTS = 11
 
 
 class Maintenance:
@@ -49,10 +51,11 @@ class Maintenance:
         elif is_idle and monotonic() > self._flushed_at + _TAIL_SECS:
             await store.flush()
             self._is_tidy = False
-        busy_until = monotonic() + _PACKING_SECS
+        busy_until, is_busy = monotonic() + _PACKING_SECS, watch_load()
 
         def must_stop() -> bool:
-            return store.committer.position != self._position and monotonic() > busy_until
+            is_written = store.committer.position != self._position
+            return monotonic() > busy_until and (is_written or is_busy())
 
         while store.flushed_graphs and not must_stop():
             async with store.rewriting:
@@ -72,7 +75,7 @@ class Maintenance:
             try:
                 async for names in self._store.all_logged():
                     for name in names:
-                        await check_log(self._store, name, _REST_FACTOR)
+                        await check_log(self._store, name, in_background=True)
                         if _groups_in(await self._store.unindexed(name)):
                             self._store.flushed_graphs.add(name)  # a stop came before its turn
             except EpigraphError as error:
@@ -87,25 +90,29 @@ class Maintenance:
             segments = list(chain.merged(it for it in found if it.version <= end))
             if not segments or (segments[0].start, segments[-1].version) != (start, end):
                 continue
-            pack = packing.pack if is_full else packing.pack_quickly
-            staged = [await store.stage(await asyncio.to_thread(pack, it)) for it in segments]
-            await store.swap(Rewrite(graph, [(start, end)], staged))
+            if len(group) == 1 and not packing.could_shrink(group[0].size, group[0].stored):
+                index = await asyncio.to_thread(packing.index_of, segments[0])
+                await store.add_index(graph, end, index)
+            else:
+                pack = packing.pack if is_full else packing.pack_quickly
+                staged = [await store.stage(await asyncio.to_thread(pack, it)) for it in segments]
+                await store.swap(Rewrite(graph, [(start, end)], staged))
             if must_stop():
                 store.flushed_graphs.add(graph)
                 return
 
 
-async def check_log(store: Store, name: str, rest_factor: float = 0) -> None:
+async def check_log(store: Store, name: str, in_background: bool = False) -> None:
     """Bring `store.damage` up to date for one graph."""
-    if await _damage_in(store, name, rest_factor) or name in store.damage:
+    if await _damage_in(store, name, in_background) or name in store.damage:
         async with store.rewriting:  # a purge in the middle of a reading looks like damage
-            if error := await _damage_in(store, name, 0):
+            if error := await _damage_in(store, name, False):
                 store.note_damage(error)
             else:
                 store.damage.pop(name, None)
 
 
-async def _damage_in(store: Store, name: str, rest_factor: float) -> chain.Damaged | None:
+async def _damage_in(store: Store, name: str, rests: bool) -> chain.Damaged | None:
     audit, version, started = chain.RedactionAudit(), 0, monotonic()
     try:
         await read_state(store, name)
@@ -113,7 +120,7 @@ async def _damage_in(store: Store, name: str, rest_factor: float) -> chain.Damag
             for run in runs:
                 audit.add(run)
                 version = run.version
-            await asyncio.sleep((monotonic() - started) * rest_factor)
+            await (_rest(monotonic() - started) if rests else pause())
             started = monotonic()
         audit.finish(name)
     except chain.Damaged as error:
@@ -123,6 +130,15 @@ async def _damage_in(store: Store, name: str, rest_factor: float) -> chain.Damag
     except NotFound:
         pass  # it has just been compacted, which read it
     return None
+
+
+async def _rest(worked_secs: float) -> None:
+    """A check takes a tenth of the time, or a hundredth while the daemon is busy."""
+    for _ in range(_MOST_RESTS):
+        is_busy = watch_load()
+        await asyncio.sleep(worked_secs * _REST_FACTOR)
+        if not is_busy():
+            return
 
 
 def _groups_in(extents: list[Extent]) -> list[tuple[list[Extent], bool]]:

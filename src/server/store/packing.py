@@ -70,12 +70,19 @@ def pack_quickly(segment: Segment) -> Packed:
 
 def pack(segment: Segment, runs: Iterable[Run] | None = None) -> Packed:
     """With its index. Raises `Damaged`, unless its runs are given."""
-    names = names_in(it for run in runs or chain.open_segment(segment) for it in run.changes())
-    index = zstd.compress(chain.encode(sorted(names)))
     body = pack_quickly(segment).body
-    if len(body) < _HOPELESS_RATIO * len(segment.body):
+    if could_shrink(len(segment.body), len(body)):
         body = zstd.compress(segment.body, _COLD_LEVEL)
-    return Packed(segment, body, index)
+    return Packed(segment, body, index_of(segment, runs))
+
+
+def could_shrink(size: int, quickly_packed_size: int) -> bool:
+    return quickly_packed_size < _HOPELESS_RATIO * size
+
+
+def index_of(segment: Segment, runs: Iterable[Run] | None = None) -> bytes:
+    names = names_in(it for run in runs or chain.open_segment(segment) for it in run.changes())
+    return zstd.compress(chain.encode(sorted(names)))
 
 
 def unpack(secret: bytes, data: bytes) -> bytes:

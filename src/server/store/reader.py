@@ -32,6 +32,7 @@ class Extent(NamedTuple):
     start: int
     version: int
     size: int
+    stored: int
 
 
 class LogReader:
@@ -88,7 +89,9 @@ class LogReader:
         return [*ranges, (after, last)] if last > after else ranges
 
     def unindexed(self, graph: str) -> list[Extent]:
-        query = "SELECT start, version, size FROM segments WHERE graph = ? AND names IS NULL"
+        query = (
+            "SELECT start, version, size, stored FROM segments WHERE graph = ? AND names IS NULL"
+        )
         return [Extent(*row) for row in self.db.rows(f"{query} ORDER BY version", graph.encode())]
 
     def segments_holding(

@@ -167,6 +167,9 @@ class Store:
     async def swap(self, rewrite: Rewrite) -> None:
         await self._write(self._writer.swap, rewrite)
 
+    async def add_index(self, graph: str, version: int, index: bytes) -> None:
+        await self._write(self._writer.add_index, graph, version, index)
+
     async def erase_staged(self) -> None:
         """The caller holds `rewriting`."""
         await self._write(self._writer.erase_staged)

@@ -1,0 +1,28 @@
+import random
+import sqlite3
+from contextlib import closing
+
+from tests.support.daemons import wait_until
+from tests.support.stores import files_holding
+
+
+def test_a_segment_that_cannot_shrink_gains_its_index_in_place(daemon):
+    def indexed():
+        with closing(sqlite3.connect(daemon.data / "journal.db")) as db:
+            query = "SELECT body, names FROM segments WHERE graph = ? AND names IS NOT NULL"
+            return db.execute(query, (b"noise",)).fetchall()
+
+    dice = random.Random(1)
+    with daemon.connect_sync() as admin:
+        noise = admin.graph("noise")
+        with noise.batch() as batch:
+            for id in ("kept", "heron"):
+                batch.add_node(id, {"bytes": dice.randbytes(500_000)})
+        # The first blob of a new store is the body as it was committed.
+        assert wait_until(indexed, "the segment's index") == [(1, 2)]
+        assert len(noise.history("heron")) == 1
+        assert files_holding(daemon.data, b"heron")
+        noise.purge("heron")
+        assert not files_holding(daemon.data, b"heron")
+        assert len(noise.history("kept")) == 1
+    daemon.run("verify", daemon.data)
