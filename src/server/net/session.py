@@ -18,6 +18,7 @@ from .server import Server
 logger = logging.getLogger(__name__)
 
 _FLUSH_BYTES = 256 * limits.KIB
+_EARLY_FLUSH_REPLIES = 16  # after a commit, so that the client works on these while more are made
 _MAX_REPLY_BYTES = limits.MAX_REPLY_FRAME_BYTES - 2 * _FLUSH_BYTES
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -77,7 +78,8 @@ class Session(Connection):
         self._replies.append(msgspec.Raw(packed))
         self._unanswered_bytes -= call.size + CALL_OVERHEAD_BYTES
         self._reply_bytes += len(packed)
-        if self._reply_bytes > _FLUSH_BYTES:
+        is_enough = not self._serving and len(self._replies) == _EARLY_FLUSH_REPLIES
+        if is_enough or self._reply_bytes > _FLUSH_BYTES:
             self.flush()
         if not self._flush_due or not (self._serving or self._unanswered_bytes):
             self._send_late_reply()

@@ -95,15 +95,16 @@ class Call(Author):
 
     def vet(self, changes: list[Change]) -> None:
         """Refuse changes that would get round the graph's own rules, or past a quota."""
-        loaded = self.loaded
-        for reserved in self.core.features.reserved:
-            if reserved.mark in loaded.graph.marks:
+        core, loaded = self.core, self.loaded
+        marks = loaded.graph.marks
+        for reserved in core.features.reserved:
+            if reserved.mark in marks:
                 reserved.check(self, changes)
-        shares_quota = loaded.parent or loaded.name in self.core.gate.shared_quotas.totals
-        if shares_quota or loaded.counted_bytes > self.core.quota_bytes:
+        shares_quota = loaded.parent or loaded.name in core.gate.shared_quotas.totals
+        if shares_quota or loaded.counted_bytes > core.quota_bytes:
             check_growth(self, changes)
-        if self.core.disk_reserve.in_force:
-            self.core.disk_reserve.charge(self, changes)
+        if core.disk_reserve.in_force:
+            core.disk_reserve.charge(self, changes)
 
     async def ready(self) -> Graph:
         """Pass the gate again, as rights and loaded graphs may have changed during a wait."""

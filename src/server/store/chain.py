@@ -17,6 +17,7 @@ Four kinds of run have `Notes`:
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ MICROSECOND = timedelta(microseconds=1)
 
 _ARRAY = b"\xdd"  # MessagePack's array with a count of four bytes, so that bodies join cheaply
 _ARRAY_BYTES = 5
+_ONE = _ARRAY + (1).to_bytes(4)
 _NIL = Raw(b"\xc0")
 
 encode = msgspec.msgpack.Encoder().encode
@@ -246,12 +248,14 @@ def seal(
     """A new run, as a segment of its own. This is on the path of every commit."""
     entry = encode((time, salt, writes))
     head = sha256(graph.encode() + previous + entry).digest()
+    fields = graph, start, start + len(writes), previous, head, _microseconds(time), _ONE + entry
+    return tuple.__new__(Segment, fields)  # its constructor costs as much as the hash
+
+
+@lru_cache(1)  # a commit's runs have one time
+def _microseconds(time: datetime) -> int:
     since = time - BEGINNING  # dividing it would cost more than the hash
-    first = (since.days * 86_400 + since.seconds) * 1_000_000 + since.microseconds
-    return Segment(graph, start, start + len(writes), previous, head, first, _ONE + entry)
-
-
-_ONE = _ARRAY + (1).to_bytes(4)
+    return (since.days * 86_400 + since.seconds) * 1_000_000 + since.microseconds
 
 
 def daemons_write(changes: list[Change], cause: str | None) -> Raw:
@@ -313,7 +317,7 @@ def following(runs: list[Run], version: int, head: bytes | None) -> list[Run]:
 
 def segment_of(runs: Sequence[Run]) -> Segment:
     first, last = runs[0], runs[-1]
-    time = None if first.is_base else (first.time - BEGINNING) // MICROSECOND
+    time = None if first.is_base else _microseconds(first.time)
     body = b"".join([_ARRAY, len(runs).to_bytes(4), *(run.entry for run in runs)])
     return Segment(first.graph, first.start, last.version, first.previous, last.hash, time, body)
 
@@ -321,19 +325,17 @@ def segment_of(runs: Sequence[Run]) -> Segment:
 def merged(segments: Iterable[Segment]) -> Iterator[Segment]:
     """One graph's segments, in order, joined as far as they link and fit. None is opened."""
     group: list[Segment] = []
-    size = 0
+    size = first = 0
+    end: object = None  # the version and the hash that the group's next segment must start from
     for segment in segments:
-        if group:
-            last = group[-1]
-            links = (last.version, last.head) == (segment.start, segment.previous)
-            plain = last.body and segment.body and last.time and segment.time
-            events, size = segment.version - group[0].start, size + len(segment.body)
-            if not (links and plain and fits(events, size)):
+        _, start, version, previous, head, time, body = segment
+        size += len(body)
+        if not (time and body and end == (start, previous) and fits(version - first, size)):
+            if group:
                 yield _joined(group)
-                group = []
-        if not group:
-            size = len(segment.body)
+            group, size, first = [], len(body), start
         group.append(segment)
+        end = time and body and (version, head)
     if group:
         yield _joined(group)
 

@@ -105,34 +105,20 @@ class Recent:
             self.estimated_bytes -= self.events.popleft()[1]
 
 
-class Unsent:
+class Unsent(msgspec.Struct):
     """What a graph has gained since a commit last took its share."""
 
-    __slots__ = (
-        "author",
-        "is_staged",
-        "marks",
-        "run",
-        "run_bytes",
-        "segments",
-        "sizes",
-        "state",
-        "writes",
-    )
-
-    def __init__(self) -> None:
-        self.is_staged = False  # whether the store has earlier segments than these already
-        self.segments: list[Segment] = []
-        self.marks: list[Entry] = []
-        self.state: list[Entry] = []
-        self.sizes: list[int] = []  # one for each of the last items of `uncommitted`
-        self.begin_run()
-
-    def begin_run(self) -> None:
-        self.run: list[Event] = []
-        self.writes: list[msgspec.Raw] = []
-        self.run_bytes = 0
-        self.author: tuple[str, bytes] | None = None
+    is_staged: bool = False
+    """Whether the store has earlier segments than these already."""
+    segments: list[Segment] = []
+    marks: list[Entry] = []
+    state: list[Entry] = []
+    sizes: list[int] = []
+    """One for each of the last items of `uncommitted`."""
+    run: list[Event] = []
+    writes: list[msgspec.Raw] = []
+    run_bytes: int = 0
+    author: tuple[str, bytes] | None = None
 
 
 class LoadedGraph:
@@ -285,7 +271,7 @@ class LoadedGraph:
                 event.time, event.salt = time, salt
             graph.time, graph.head = time, segment.head
             unsent.segments.append(segment)
-            unsent.begin_run()
+            unsent.run, unsent.writes, unsent.run_bytes, unsent.author = [], [], 0, None
         return graph.head
 
     def overwrite(self, marks: list[Mark]) -> bool:

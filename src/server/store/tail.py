@@ -28,7 +28,10 @@ _NEWS = """
 
 
 def row_of(data: CommitData) -> tuple[int, int, bytes, bytes]:
-    labels = [(*segment[:-1], len(segment.body)) for segment in data.segments]
+    labels = [
+        (graph, start, version, previous, head, time, len(body))
+        for graph, start, version, previous, head, time, body in data.segments
+    ]
     header = chain.encode((labels, data.marks, data.state))
     runs = b"".join([segment.body for segment in data.segments])
     return zlib.crc32(header), zlib.crc32(runs), header, runs
