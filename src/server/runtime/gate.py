@@ -110,6 +110,8 @@ class Gate:
             if access == _CHECK_PLACEMENT:
                 self.placement.check_placement(call)
             self.authorize(call.agent, request)
+            if access == _CHECK_PLACEMENT:
+                self.placement.check_list(call)
         call.loaded = loaded = self._graphs.get(request.graph, call.agent)
         if request.writes:
             if waiting := loaded.frozen or loaded.awaited:

@@ -1,7 +1,8 @@
 """Which graphs this daemon serves, and which of them are mirrors.
 
 Both are marks of the directory graph, and count only once they are committed. So each question
-here may raise `NotYet`. A daemon with no map serves everything.
+here may raise `NotYet`. A daemon with no map serves every graph that it has, and holds agents to
+the operator's list of shards, if it has been told one.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,14 +12,16 @@ import msgspec
 from ...shared.contracts.events import Mark
 from ...shared.contracts.search import OverGraphs
 from ...shared.contracts.shards import ShardMap
-from ...shared.errors import Moved
-from ...shared.names import DIRECTORY
+from ...shared.errors import InvalidRequest, Moved
+from ...shared.names import DIRECTORY, OPERATOR
 from ...shared.wire.layout import ON_DIRECTORY, SPANNING, Layout, split_stamp
 from ..store.cache import GraphCache
 
 if TYPE_CHECKING:
     from .call import Call
 
+PEERS = "peers"
+"""The mark that holds this shard's name, and every endpoint in the operator's list."""
 _MAP = "shards"
 _MIRROR = "mirror/"
 _UNFINISHED = "try again, and see `epigraph shards status` if it lasts"
@@ -27,6 +30,8 @@ _UNFINISHED = "try again, and see `epigraph shards status` if it lasts"
 class _Marks(NamedTuple):
     layout: Layout | None
     origins: dict[str, str]
+    listed: Layout | None
+    """The operator's list, while there is no map."""
 
 
 def map_mark(map: ShardMap) -> Mark:
@@ -50,14 +55,14 @@ class Placement:
         return self._read_marks().origins.get(graph)
 
     def serves(self, graph: str) -> bool:
-        layout = self.layout()
-        return layout is None or graph == DIRECTORY or layout.holder(graph).name == layout.map.name
+        return _holds(self.layout(), graph)
 
     def is_plain(self, graph: str) -> bool:
         """Whether no call on this graph needs checking here."""
+        layout = self.layout() or self._read_marks().listed
         if graph == DIRECTORY:
-            return self.layout() is None
-        return self.serves(graph) and self.origin(graph) is None
+            return layout is None
+        return _holds(layout, graph) and self.origin(graph) is None
 
     def check_served(self, graph: str) -> None:
         if (layout := self.layout()) and not self.serves(graph):
@@ -79,18 +84,43 @@ class Placement:
         elif split_stamp(call.cause)[0] not in (None, layout.stamp):
             raise Moved(f"the client's list of shards is out of date; {_use(layout)}")
 
+    def check_list(self, call: "Call") -> None:
+        """With no map, refuse an agent whose list of shards is not the operator's. Its graph would
+        read as empty, and be made again here. The call must be authorized, as the graph is loaded.
+        """
+        request, listed = call.request, self._read_marks().listed
+        if listed is None or call.agent == OPERATOR or isinstance(request, ON_DIRECTORY):
+            return
+        if isinstance(request, SPANNING):
+            is_wrong = split_stamp(call.cause)[0] not in (None, listed.stamp)
+        else:
+            is_wrong = not (
+                _holds(listed, request.graph)
+                or self._graphs.get(request.graph, call.agent).graph.exists
+            )
+        if is_wrong:
+            raise InvalidRequest(
+                f"this client's list of shards differs from the operator's: {_use(listed)}"
+            )
+
     def forget(self) -> None:
-        """Call this on each change to the map or to the set of mirrors."""
+        """Call this on each change to the map, the operator's list or the set of mirrors."""
         self._marks = None
 
     def _read_marks(self) -> _Marks:
         if self._marks is None:
             marks = self._graphs.committed(DIRECTORY).graph.marks
+            layout = Layout(msgspec.convert(marks[_MAP], ShardMap)) if _MAP in marks else None
             self._marks = _Marks(
-                Layout(msgspec.convert(marks[_MAP], ShardMap)) if _MAP in marks else None,
+                layout,
                 {key.removeprefix(_MIRROR): marks[key] for key in marks if key.startswith(_MIRROR)},
+                Layout(ShardMap(0, *marks[PEERS])) if PEERS in marks and not layout else None,
             )
         return self._marks
+
+
+def _holds(layout: Layout | None, graph: str) -> bool:
+    return layout is None or graph == DIRECTORY or layout.holder(graph).name == layout.map.name
 
 
 def _use(layout: Layout) -> str:

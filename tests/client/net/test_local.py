@@ -17,7 +17,7 @@ import pytest
 
 import epigraph
 from epigraph import InvalidRequest, ShardUnavailable
-from epigraph.client.net import dialer, greeting
+from epigraph.client.net import dialer
 from epigraph.shared.folders import LOCK_FILE, home_socket, owner_note
 from tests.support.daemons import COMMAND, SECRET, wait_until
 
@@ -147,7 +147,7 @@ async def test_a_daemon_that_cannot_start_gives_its_own_error(mode, root):
 def test_a_client_of_another_version_is_told_so_and_ends_no_daemon(root, monkeypatch):
     pid = pid_of_daemon()
     with monkeypatch.context() as patch:
-        patch.setattr(greeting, "PROTOCOL_VERSION", 2)
+        patch.setattr("epigraph.shared.wire.handshake.PROTOCOL_VERSION", 2)
         with pytest.raises(InvalidRequest, match=r"speaks protocol 2 .* speaks 1"):
             pid_of_daemon()
     assert pid_of_daemon() == pid

@@ -30,15 +30,15 @@ from ...runtime.call import Call, handler
 from ...runtime.core import Core
 from ...runtime.directory import Directory
 from ...runtime.feature import Feature
-from ...runtime.long_calls import commit
+from ...runtime.placement import PEERS
 from ...store.loaded_graph import Author
 from ..directory.entries import merge
 from ..directory.operations import Agents
+from .feature import Shards
 from .peer_connection import PeerConnection
 
 logger = logging.getLogger(__name__)
 
-_PEERS = "peers"  # a mark of the directory: this shard's name, and every shard's endpoint
 _INTERVAL_SECS = 1
 _ANSWER_SECS = 3
 _TICK_SECS = 0.25
@@ -134,7 +134,7 @@ class Peers(Feature):
         core = self._core
         layout = await when_ready(core.gate.placement.layout)
         directory = await when_ready(partial(core.graphs.committed, DIRECTORY))
-        name, shards = directory.graph.marks.get(_PEERS, ("", []))
+        name, shards = directory.graph.marks.get(PEERS, ("", []))
         if layout:
             name = layout.map.name
             shards = [] if layout.map.joining else [shard.text for shard in layout.members]
@@ -216,14 +216,14 @@ class Peers(Feature):
 async def set_peers(call: Call, request: ops.SetPeers) -> None:
     if request.name not in {shard.name for shard in parse_endpoints(request.shards)}:
         raise InvalidRequest(f"{request.name[:80]!r} is not the name of one of the shards")
-    listed, known = [request.name, sorted(request.shards)], call.graph.marks.get(_PEERS)
+    listed, known = [request.name, sorted(request.shards)], call.graph.marks.get(PEERS)
     layout = await when_ready(call.core.gate.placement.layout)
     if layout or known == listed or (known and request.only_if_unknown):
         return
 
     async def record() -> None:
         async with call.frozen():
-            await commit(call.core, call.loaded, call, [Mark(_PEERS, listed)])
+            await call.feature(Shards).record(call, call.loaded, [Mark(PEERS, listed)])
         await call.feature(Peers).reconfigure()
 
     await call.core.tasks.shield(record())

@@ -2,24 +2,16 @@ from itertools import count
 
 import pytest
 
-from tests.support.daemons import Daemon
+from tests.support.daemons import daemon_maker
 from tests.support.threads import awaitable
 
 _casts = count()
 
 
-@pytest.fixture(scope="module")
-def two_daemons(shared_daemon):
-    (folder := shared_daemon.folder / "second").mkdir()
-    second = Daemon(folder).start()
-    yield [shared_daemon, second]
-    second.kill()
-    assert "Traceback" not in second.log, second.log
-
-
-@pytest.fixture(params=[1, 2], ids=["one shard", "two shards"])
-def shards(request, two_daemons):
-    return two_daemons[: request.param]
+@pytest.fixture(scope="module", params=[1, 2], ids=["one shard", "two shards"])
+def shards(request):
+    with daemon_maker() as make:
+        yield [make() for _ in range(request.param)]
 
 
 @pytest.fixture(params=["async", "blocking"])

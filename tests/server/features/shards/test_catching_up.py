@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from epigraph import AccessDenied, AuthError, ShardUnavailable
+from epigraph import AccessDenied, AuthError, InvalidRequest, ShardUnavailable
 from tests.support.daemons import wait_until
 
 
@@ -47,6 +47,23 @@ def test_a_shard_that_was_suspended_catches_up_before_it_serves_an_open_connecti
         b.process.send_signal(signal.SIGCONT)
         with pytest.raises(AuthError):
             gone.graph("agent:gone").nodes()
+
+
+def test_an_agent_with_too_short_a_list_is_refused_before_there_is_a_map(fleet):
+    admin = fleet.start("ab").client("ab")
+    (id,), (stray,) = fleet.names("agent:{}", "b"), fleet.names("global:{}", "b")
+    token = admin.agents.add(id)
+    fleet.client("ab", token=token).graph(f"agent:{id}").add_node("kept")
+    fleet.client("a").graph(f"global:{stray}").add_node("already here")
+    short = fleet.client("a", token=token)
+    for _ in range(2):
+        own = short.graph(f"agent:{id}")
+        for call in (lambda: own.add_node("lost"), own.nodes, short.graphs):  # noqa: B023
+            with pytest.raises(InvalidRequest, match=r"set the endpoints to a=\S+,b="):
+                call()
+        assert short.graph(f"global:{stray}").node_count() == 1
+        fleet.daemons["a"].restart()
+    assert fleet.client("a").graph(f"agent:{id}").node_count() == 0
 
 
 def test_doctor_compares_the_shards_and_one_that_knew_no_peers_is_told_of_them(fleet):
