@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .compiler.plan import Plan
 
 _SHARE_OF_MEMORY = 0.25
+_LEAST_MB = 32  # other threads' buffers are charged too, and must not be enough to stop a query
 _PLANS_SHARE_OF_MEMORY = 0.04
 _PLAN_BYTES_PER_CHAR = 100
 _ANSWERS_SHARE_OF_MEMORY = 1 / 16
@@ -63,7 +64,7 @@ class Queries(Feature):
     def __init__(self, settings: Settings) -> None:
         chars = int(settings.memory_mb * MIB * _PLANS_SHARE_OF_MEMORY / _PLAN_BYTES_PER_CHAR)
         self.plans: LRUCache[str, Plan] = LRUCache(chars, lambda plan: min(len(plan.text), chars))
-        self.memory = MemoryAccounts(settings.memory_mb * MIB * _SHARE_OF_MEMORY)
+        self.memory = MemoryAccounts(max(settings.memory_mb * _SHARE_OF_MEMORY, _LEAST_MB) * MIB)
         self.copies = KeyedSemaphore(1)
         """An agent's queries have one copy of a graph at a time."""
         room = int(settings.memory_mb * MIB * _ANSWERS_SHARE_OF_MEMORY)

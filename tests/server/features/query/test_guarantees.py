@@ -202,7 +202,7 @@ def test_memory_and_quota_stop_a_query_and_not_the_daemon(start_daemon):
         token = admin.agents.add("a")
     with daemon.connect_sync(token=token) as client:
         graph = client.graph("agent:a")
-        with pytest.raises(LimitExceeded, match="queries may take 16 MB"):
+        with pytest.raises(LimitExceeded, match="queries may take 32 MB"):
             graph.query(f"{ENDLESS} RETURN x ORDER BY x")
         with pytest.raises(LimitExceeded, match="quota"):
             graph.query("UNWIND range(1, 5000) AS i CREATE ({i: i})")
