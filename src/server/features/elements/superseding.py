@@ -14,7 +14,7 @@ from ....shared.contracts.records import Written
 from ....shared.errors import InvalidRequest
 from ....shared.limits import MAX_CAUSE_CHARS
 from ....shared.names import pages_prefix
-from ....shared.properties import EMPTY, pack, unpack
+from ....shared.properties import EMPTY, check, pack, unpack
 from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
@@ -45,6 +45,7 @@ async def supersede_node(call: Call, request: ops.SupersedeNode) -> Written:
         raise InvalidRequest("a node cannot supersede itself: update it instead")
     if {*parts.keys_of(old)} & {*parts.owner_keys(new)}:
         raise InvalidRequest(f"{new!r} is a part of {old!r}, and would go with it")
+    check(request.properties)
     _explain(call, old, new)
     async with call.frozen() as graph:
         graph.slot_of(old)

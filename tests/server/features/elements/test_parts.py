@@ -4,6 +4,7 @@ import pytest
 
 from epigraph import InvalidRequest, LimitExceeded, NotFound, part_id
 from epigraph.shared.contracts.entities import Entity
+from epigraph.shared.contracts.history import SupersedeNode
 from epigraph.shared.limits import MAX_ID_CHARS, SLICE_ITEMS
 from epigraph.shared.names import pages_prefix
 
@@ -184,3 +185,13 @@ def test_an_entitys_pages_end_when_its_properties_are_replaced(shared_daemon, re
         else:
             graph.supersede_node("api", "gateway", {"type": "service"})
         assert graph.node_count() == 1
+
+
+@pytest.mark.parametrize("new", ["unused", "taken"])
+async def test_a_rename_refuses_properties_that_cannot_be_read(admin, new):
+    graph = admin.graph("g")
+    for id in ("old", "taken"):
+        await graph.add_node(id, {"text": "kept"})
+    with pytest.raises(InvalidRequest, match="properties must be a map"):
+        await admin.router.call(SupersedeNode("g", "old", new, b"\x81\xa4text\xa1\xc4"))
+    assert await graph.get_node("old") == {"text": "kept"}
