@@ -100,7 +100,8 @@ async def _run(
             while not all(done[it] for it in activities):  # which starts the worker processes
                 await asyncio.sleep(_PAUSE_SECS)
             while len(samples) < wanted:
-                await asyncio.sleep(seconds / wanted)
+                # An even pace would keep meeting one phase of the daemon's periodic work.
+                await asyncio.sleep(seconds / wanted * random.uniform(0.5, 1.5))
                 sample = measure(daemon.process.pid) + measure(gateway.process.pid, "gateway")
                 samples.append(sample := sample + measure_disk(daemon.data))
                 if len(samples) % 15 == 0:
