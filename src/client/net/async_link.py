@@ -23,7 +23,8 @@ from .wire import LostAttempts, Wire, cause_of, client_closed
 R = TypeVar("R")
 
 _TICK_SECS = 0.1
-_EARLY_FLUSH_CALLS = 11  # so that the daemon works on these while the caller makes more
+# Half of the busy callers' calls leave early, so that the daemon works while the others are made.
+_LEAST_EARLY_CALLS, _MOST_EARLY_CALLS = 4, 32
 
 
 class AsyncLink:
@@ -40,6 +41,7 @@ class AsyncLink:
         self._following: set[asyncio.Task[None]] = set()
         self._flush_due = False
         self._batching = False  # whether more calls are likely in this turn of the loop
+        self._early_calls = _MOST_EARLY_CALLS
         self._timer: asyncio.TimerHandle | None = None
         self._now = 0.0
         self._closed = False
@@ -62,7 +64,7 @@ class AsyncLink:
             self._batching = True
             self._flush()
             self._busy_poll.after_send(self._answered_at)
-        elif len(state.queue) == _EARLY_FLUSH_CALLS:
+        elif len(state.queue) >= self._early_calls:
             self._flush()
         elif not self._flush_due:
             self._flush_due = True
@@ -98,7 +100,10 @@ class AsyncLink:
 
     def received(self, data: bytes) -> None:
         self._answered_at = monotonic()
+        callers = len(self._state.pending)
         self._batching = self._state.receive(data, self._now) > 1
+        if self._batching:
+            self._early_calls = min(max((callers + 1) // 2, _LEAST_EARLY_CALLS), _MOST_EARLY_CALLS)
         if self._state.wire is None:
             self.lost()
 
