@@ -16,6 +16,7 @@ again from its start well before that."""
 
 _OLDEST = (3, 35)
 _PAGE_BYTES = 4096
+_CACHE_KIB = 512  # of each connection; most pages are blobs, which the kernel's cache serves as well
 _VACUUM_PAGES = 128
 _BUSY_MS = 5000
 
@@ -41,6 +42,7 @@ class SqliteFile(Sql):
             db.connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                 "PRAGMA fullfsync = ON;"  # macOS flushes the drive's cache only when asked
+                f"PRAGMA cache_size = -{_CACHE_KIB};"
                 f"PRAGMA secure_delete = ON; PRAGMA journal_size_limit = {WAL_BYTES}; {pragmas}"
             )
         except BaseException:
