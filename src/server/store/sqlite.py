@@ -16,7 +16,7 @@ again from its start well before that."""
 
 _OLDEST = (3, 35)
 _PAGE_BYTES = 4096
-_CACHE_KIB = 512  # of each connection; most pages are blobs, which the kernel's cache serves as well
+_CACHE_KIB = 512  # of each connection; most pages are blobs, and the kernel caches those too
 _VACUUM_PAGES = 128
 _BUSY_MS = 5000
 
