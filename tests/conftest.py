@@ -45,6 +45,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    Daemon.forks = True
     if feature := config.getoption("without"):
         Daemon.command = command_without(feature)
 

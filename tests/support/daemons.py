@@ -12,6 +12,8 @@ from pathlib import Path
 
 import epigraph
 
+from .forking import Forked
+
 SECRET = "a secret that only these tests use"
 COMMAND = [sys.executable, "-m", "epigraph"]
 
@@ -36,6 +38,8 @@ class Daemon:
 
     command = COMMAND
     """What is launched, with `serve` and its flags after it."""
+    forks = False
+    """Whether the first start skips the imports."""
 
     def __init__(self, folder, *flags, **settings):
         self.folder = folder
@@ -58,12 +62,16 @@ class Daemon:
 
     def launch(self):
         places = ["--persist-dir", self.data, "--socket-path", self.socket]
-        with (self.folder / "log").open("a") as log:
+        arguments, log = ["serve", *places, *self.flags], self.folder / "log"
+        environment = os.environ | self.environment
+        # A restart is a new interpreter, so that what depends on its seed for hashes shows.
+        if self.forks and self.command is COMMAND and not self.process:
+            log.touch()
+            self.process = Forked(arguments, environment, log)
+            return self
+        with log.open("a") as file:
             self.process = subprocess.Popen(
-                [*self.command, "serve", *places, *self.flags],
-                env=os.environ | self.environment,
-                stdout=log,
-                stderr=log,
+                [*self.command, *arguments], env=environment, stdout=file, stderr=file
             )
         return self
 
