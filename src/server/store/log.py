@@ -8,7 +8,7 @@ is staged likewise, and its commit only links the segments.
 
 from collections.abc import Iterable, Sequence
 
-from ...shared.limits import KIB, MIB
+from ...shared.limits import KIB
 from . import chain
 from .blobs import Blobs
 from .database import CommitData, Entry, Rewrite, Sql, Staged, counter, set_counter, value
@@ -18,8 +18,9 @@ from .tail import Tail, row_of
 _ROW_BYTES = 128 * KIB  # a larger commit goes straight into segments
 _ROW_ENTRIES = 256
 
-# A flush holds commits up, so it must stay within a few milliseconds.
-_TAIL_BYTES = MIB
+# A flush holds commits up, so it must stay within a few milliseconds. It also writes the
+# tail's size to SQLite's write-ahead log, which keeps that length.
+_TAIL_BYTES = 480 * KIB  # two flushes fill a segment
 _TAIL_ENTRIES = 4096
 _TAIL_GRAPHS = 256
 _ENTRY_BYTES = 64

@@ -51,16 +51,7 @@ class Maintenance:
         elif is_idle and monotonic() > self._flushed_at + _TAIL_SECS:
             await store.flush()
             self._is_tidy = False
-        busy_until, is_busy = monotonic() + _PACKING_SECS, watch_load()
-
-        def must_stop() -> bool:
-            is_written = store.committer.position != self._position
-            return monotonic() > busy_until and (is_written or is_busy())
-
-        while store.flushed_graphs and not must_stop():
-            async with store.rewriting:
-                with suppress(chain.Damaged):  # the check reports it
-                    await self._pack(store.flushed_graphs.pop(), must_stop)
+        await self._pack_flushed()
         if store.has_staged and not store.rewriting.locked():  # by work that failed, or a crash
             async with store.rewriting:
                 await store.erase_staged()
@@ -82,7 +73,29 @@ class Maintenance:
                 logger.error("the log could not be checked: %s", error)
             await asyncio.sleep(_CHECK_SECS)
 
+    async def _pack_flushed(self) -> None:
+        store = self._store
+        # A search opens every segment that has no index, which costs more than making one.
+        searched = store.searched_graphs & store.flushed_graphs
+        store.searched_graphs.clear()
+        store.flushed_graphs -= searched
+        for graph in searched:
+            await self._pack(graph, lambda: False)
+        busy_until, is_busy = monotonic() + _PACKING_SECS, watch_load()
+
+        def must_stop() -> bool:
+            is_written = store.committer.position != self._position
+            return monotonic() > busy_until and (is_written or is_busy())
+
+        while store.flushed_graphs and not must_stop():
+            await self._pack(store.flushed_graphs.pop(), must_stop)
+
     async def _pack(self, graph: str, must_stop: Callable[[], bool]) -> None:
+        async with self._store.rewriting:
+            with suppress(chain.Damaged):  # the check reports it
+                await self._pack_groups(graph, must_stop)
+
+    async def _pack_groups(self, graph: str, must_stop: Callable[[], bool]) -> None:
         store = self._store
         for group, is_full in _groups_in(await store.unindexed(graph)):
             start, end = group[0].start, group[-1].version

@@ -49,6 +49,8 @@ class Store:
         self.rewriting = asyncio.Lock()
         """Held from reading segments to swapping others in. Take it before freezing a graph."""
         self.flushed_graphs = database.writer.flushed_graphs
+        self.searched_graphs: set[str] = set()
+        """Those whose segments' indexes have been asked for. Whoever packs takes them out."""
         self._database = database
         self._writer, self._writing = database.writer, database.writing
         self._reader, self._reading = database.reader, JobThread("reader")
@@ -80,6 +82,7 @@ class Store:
     async def mentioning(
         self, graph: str, names: Collection[str], prefix: str | None = None, after: int = 0
     ) -> list[tuple[int, int]]:
+        self.searched_graphs.add(graph)
         return await self._read(self._reader.mentioning, graph, names, prefix, after)
 
     async def unindexed(self, graph: str) -> list[Extent]:

@@ -26,3 +26,17 @@ def test_a_segment_that_cannot_shrink_gains_its_index_in_place(daemon):
         assert not files_holding(daemon.data, b"heron")
         assert len(noise.history("kept")) == 1
     daemon.run("verify", daemon.data)
+
+
+def test_a_large_node_that_changes_little_takes_little_disk(daemon):
+    dice = random.Random(1)
+    text = dice.randbytes(20_000)
+    with daemon.connect_sync() as admin:
+        for _ in range(3000):
+            at = dice.randrange(len(text) - 8)
+            text = text[:at] + dice.randbytes(8) + text[at + 8 :]
+            admin.graph("g").add_node("n", {"text": text})
+    wait_until(
+        lambda: sum(file.stat().st_size for file in daemon.data.iterdir()) < 5 * 2**20,
+        "the folder to settle",
+    )
