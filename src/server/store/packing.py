@@ -6,10 +6,8 @@ may mention anything.
 """
 
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
-
-import msgspec
 
 from ...shared import parts
 from ...shared.contracts.events import (
@@ -39,11 +37,8 @@ PURGE = "\0purge"
 _QUICK_LEVEL = 1  # while commits wait
 _COLD_LEVEL = 3  # a purge waits for it
 _HOPELESS_RATIO = 0.75  # vectors, say, which that level takes five times as long to leave as large
-_FEW_NAMES = 16  # looking for each in the bytes is quicker than decoding them all
 
 _OF_EDGES, _OF_NODES = (PutEdge, DropEdge), (PutNode, PutVector, DropNode)
-
-_decode_names = msgspec.msgpack.Decoder(list[str]).decode
 
 
 class Packed(NamedTuple):
@@ -110,12 +105,3 @@ def names_in(changes: Iterable[Change]) -> set[str]:
 
 def has_any(data: bytes, needles: Iterable[bytes]) -> bool:
     return any(map(data.__contains__, needles))
-
-
-def mentions(index: bytes, names: Collection[str], prefix: str | None) -> bool:
-    """Whether a segment may have one of the names, or an id with the prefix."""
-    if not index or (prefix is not None and prefix.encode() in index):
-        return True
-    if len(names) <= _FEW_NAMES:
-        return has_any(index, map(chain.encode, names))
-    return any(map(names.__contains__, _decode_names(index)))

@@ -14,6 +14,7 @@ from ...shared.names import LAST_CHARACTER
 from . import blobs, chain, packing
 from .chain import Segment
 from .database import Sql, value
+from .index_search import IndexSearch, NameHashes
 from .tail import Tail
 
 _ROWS = 256
@@ -39,6 +40,7 @@ class LogReader:
     def __init__(self, db: Sql) -> None:
         self.db = db
         self._tail = Tail()
+        self._name_hashes = NameHashes()
 
     def tail(self) -> Tail:
         return self._tail.refresh(self.db)
@@ -81,9 +83,10 @@ class LogReader:
     ) -> list[tuple[int, int]]:
         """The ranges of versions past `after` whose events may mention one of the names."""
         last, ranges = self.last_version(graph), []
+        search = IndexSearch(self._name_hashes, names, prefix)
         while rows := self.db.rows(_INDEXES, graph.encode(), after, _ROWS // 8):
             for start, version, secret, data in rows:
-                if start > after or packing.mentions(packing.unpack(secret, data), names, prefix):
+                if start > after or search.may_be_in(secret, data):
                     ranges.append((after, version))
                 after = version
         return [*ranges, (after, last)] if last > after else ranges

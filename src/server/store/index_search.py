@@ -1,0 +1,62 @@
+"""Finding the segments whose indexes have some names.
+
+Opening an index is most of the cost, so the hashes of its names are kept for a while. They are
+kept by the index's key, which is never used twice, so they cannot be out of date.
+"""
+
+from array import array
+from bisect import bisect
+from collections.abc import Collection
+
+import msgspec
+from cachetools import TTLCache
+
+from ...shared.limits import MIB
+from . import chain, packing
+
+_CACHE_BYTES = 16 * MIB
+_KEPT_SECS = 60
+_ENTRY_BYTES = 300
+_CACHED_PER_SEARCH = 64  # hashing an index costs several times as much as opening it
+_FEW_NAMES = 16  # looking for each in the bytes is quicker than decoding them all
+
+_decode_names = msgspec.msgpack.Decoder(list[str]).decode
+
+
+class NameHashes(TTLCache[bytes, "array[int]"]):
+    def __init__(self) -> None:
+        super().__init__(_CACHE_BYTES, _KEPT_SECS)
+
+    @staticmethod
+    def getsizeof(value: "array[int]") -> int:
+        return _ENTRY_BYTES + value.itemsize * len(value)
+
+
+class IndexSearch:
+    """For one of the names, or an id with the prefix."""
+
+    def __init__(self, cache: NameHashes, names: Collection[str], prefix: str | None) -> None:
+        self._cache, self._names, self._prefix = cache, names, prefix
+        self._uses_cache = prefix is None and len(names) <= _FEW_NAMES
+        self._may_cache = _CACHED_PER_SEARCH if self._uses_cache else 0
+
+    def may_be_in(self, key: bytes, stored: bytes) -> bool:
+        names, prefix = self._names, self._prefix
+        if self._uses_cache and (hashes := self._cache.get(key)):
+            return any(hashes[bisect(hashes, it) - 1] == it for it in map(hash, names))
+        index = packing.unpack(key, stored)
+        if not index or (prefix is not None and prefix.encode() in index):
+            return True
+        if self._may_cache:
+            self._keep(key, index)
+        if len(names) <= _FEW_NAMES:
+            return packing.has_any(index, map(chain.encode, names))
+        return any(map(names.__contains__, _decode_names(index)))
+
+    def _keep(self, key: bytes, index: bytes) -> None:
+        hashes = array("q", sorted(map(hash, _decode_names(index))))
+        # Searches go through a log in order, so evicting would drop each entry before its use.
+        has_room = self._cache.currsize + self._cache.getsizeof(hashes) <= _CACHE_BYTES
+        self._may_cache = self._may_cache - 1 if has_room else 0
+        if has_room:
+            self._cache[key] = hashes
