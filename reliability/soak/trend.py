@@ -38,7 +38,9 @@ def measure(pid: int, own_name: str = "daemon") -> Sample:
             words = process.cmdline()
             modules = (word for word in words if word.startswith("epigraph.server.features."))
             name = next(modules, own_name).removeprefix("epigraph.server.features.")
-            sample[name, "memory_mb"] += process.memory_info().rss / MIB
+            # The kernel drops idle pages of files when it likes, which would hide a leak.
+            memory = process.memory_info()
+            sample[name, "memory_mb"] += (memory.rss - memory.shared) / MIB
             sample[name, "descriptors"] += process.num_fds()
             sample[name, "threads"] += process.num_threads()
     return sample

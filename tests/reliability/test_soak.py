@@ -1,7 +1,10 @@
+import mmap
+import os
 from contextlib import ExitStack
 
 import pytest
 
+from epigraph.shared.limits import MIB
 from reliability.soak.__main__ import main
 from reliability.soak.load import ACTIVITIES
 from reliability.soak.trend import LEAST_SAMPLES, Sample, measure, trends
@@ -32,6 +35,19 @@ def test_every_activity_runs_and_every_process_is_measured(run_campaign):
 def test_a_leak_is_told_from_noise(memory_at, is_flat):
     samples = [+Sample({MEMORY: memory_at(minute)}) for minute in range(20)]
     assert trends(samples)[MEMORY].is_flat == is_flat
+
+
+def test_pages_of_files_are_not_counted_as_memory(tmp_path):
+    def memory_mb():
+        return measure(os.getpid())[MEMORY]
+
+    (tmp_path / "file").write_bytes(bytes(64 * MIB))
+    with (tmp_path / "file").open("r+b") as file:
+        before = memory_mb()
+        with mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE):
+            assert memory_mb() - before < 32
+        with mmap.mmap(-1, 64 * MIB, mmap.MAP_PRIVATE | mmap.MAP_POPULATE):
+            assert memory_mb() - before > 32
 
 
 def test_connections_that_pile_up_show_as_a_leak(daemon):
