@@ -155,7 +155,8 @@ class FactIndex(Derived):
 
         def comparable(other: StoredFact) -> bool:
             apart = subjects and other.about and subjects.isdisjoint(other.about)
-            return not apart and other is not fact and other.holds(now)
+            settled = other is fact or other.replaced_by == id
+            return not apart and not settled and other.holds(now)
 
         shared = self.sharing_words(fact)
         ranked = sorted(shared, key=lambda it: (shared[it], self.facts[it].told), reverse=True)

@@ -147,6 +147,12 @@ def test_replaces_orders_by_time_and_a_chain_closes_over_a_retraction(notes):
     ]
 
 
+def test_a_fact_that_a_future_one_ends_is_no_contradiction(notes):
+    boston = notes.remember("Lives in Boston", about="Dana", key="home")
+    denver = notes.remember("Lives in Denver", about="Dana", key="home", at="2999-01-01")
+    assert ([it.id for it in denver.ended], denver.similar) == ([boston.id], [])
+
+
 def test_a_contradiction_is_shown_and_settled_by_telling_it_again(notes):
     boston = notes.remember("Dana lives in Boston", about="Dana")
     notes.remember("Dana is allergic to peanuts", about="Dana")
