@@ -3,7 +3,7 @@
 The whole graph is one object, with its version: calls on different nodes must agree on one order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
@@ -24,16 +24,21 @@ class State(NamedTuple):
 
 def check(history: Sequence[Call], state: State) -> str | None:
     """What is wrong with a history that began with `state`, if anything."""
-    reads_by_value = {
-        call.result[0]: call
-        for call in sorted(history, key=lambda call: -call.end)
-        if call.request[0] == "read" and call.end < inf and isinstance(call.result, tuple)
-    }
-    seen = {
-        call.result[0] for call in history if isinstance(call.result, tuple | list) and call.result
-    }
-    resolved = [_resolve_by_reads(call, reads_by_value, seen) for call in history]
-    return find_fault(resolved, state, apply, _is_too_late)
+    return find_fault(history, state, apply, _is_too_late)
+
+
+def settle(history: Sequence[Call], logged: Mapping[int, int], now: float) -> list[Call]:
+    """Holds each write in doubt to the log, which has the version of every value written by `now`.
+
+    Any of them could otherwise fill any gap in the versions, which makes the search exponential.
+    """
+    settled = []
+    for call in history:
+        if call.end < inf or call.request[0] not in ("write", "swap"):
+            settled.append(call)
+        elif version := logged.get(call.request[2]):
+            settled.append(call._replace(end=now, result=version))
+    return settled
 
 
 def apply(state: State, request: tuple[Any, ...]) -> tuple[State, object]:
@@ -65,17 +70,6 @@ def apply(state: State, request: tuple[Any, ...]) -> tuple[State, object]:
         case ("release", task, _):
             return State(following, nodes, _with(fences, task, 0)), "released"
     raise ValueError(f"unknown request {request}")
-
-
-def _resolve_by_reads(call: Call, reads_by_value: dict[int, Call], seen: set[int]) -> Call:
-    """Shortens the search. A write in doubt whose value was read is as good as answered, and the
-    values that no call saw make no difference."""
-    if call.end < inf or call.request[0] not in ("write", "swap"):
-        return call
-    kind, node, value, *expected = call.request
-    if (read := reads_by_value.get(value)) and read.end >= call.start:
-        return call._replace(end=read.end, result=read.result[1])
-    return call if value in seen else call._replace(request=(kind, node, None, *expected))
 
 
 def _is_too_late(state: State, call: Call) -> bool:

@@ -86,7 +86,7 @@ class GraphRecorder(Recorder):
         self._initial = State(await graph.version(), nodes, (0,) * _TASKS)
 
     def check(self) -> str | None:
-        return model.check(self.history, self._initial)
+        return model.check(self._settled, self._initial)
 
     async def step(self, client: Client[Any], random: Random) -> None:
         graph = client.graph(self.name)
@@ -112,6 +112,7 @@ class GraphRecorder(Recorder):
         for task in range(_TASKS):
             await self._record(graph, "lease", task)
         await self._record(graph, "version")
+        self._settled = model.settle(self.history, await _logged_values(graph), monotonic())
 
     async def _perform(self, graph: Graph[Any], request: tuple[Any, ...]) -> object:
         match request:
@@ -148,3 +149,13 @@ class GraphRecorder(Recorder):
             case ("release", _, fence):
                 return await graph.intent.release(self._leases[fence])
         raise ValueError(f"unknown request {request}")
+
+
+async def _logged_values(graph: Graph[Any]) -> dict[int, int]:
+    """The version that wrote each value."""
+    logged = {}
+    for node in range(_NODES):
+        logged |= {it.after["value"]: it.version for it in await graph.history(str(node))}
+    for fact in await graph.facts(about="subject", history=True):
+        logged[int(fact.text)] = (await graph.history(fact.id))[0].version
+    return logged

@@ -7,7 +7,7 @@ import pytest
 from reliability.linearizability import reservations
 from reliability.linearizability.__main__ import main
 from reliability.linearizability.checker import Call
-from reliability.linearizability.model import CONFLICT, State, apply, check
+from reliability.linearizability.model import CONFLICT, State, apply, check, settle
 
 STATE = State(1, nodes=((0, 1),), fences=(0,))
 READ, WRITE, CLAIM = ("read", 0), ("write", 0, 7), ("claim",)
@@ -54,11 +54,18 @@ def test_the_checker_agrees_with_trying_every_order():
     assert min(verdicts.count(True), verdicts.count(False)) > 50
 
 
-def test_many_writes_in_doubt_do_not_defeat_the_search():
+def test_writes_in_doubt_are_held_to_the_log():
     unanswered = [Call(("write", 0, value), 0) for value in range(1, 61)]
-    reads = [Call(READ, 1, 2, (9, 21)), Call(READ, 3, 4, (3, 41))]
-    assert check(unanswered + reads, STATE) is None
-    assert "no order" in check([*unanswered, *reads, Call(READ, 5, 6, (9, 21))], STATE)
+    logged = {value: 62 - value for value in range(21, 61)}
+
+    def fault(*reads):
+        calls = [Call(READ, at, at + 0.5, result) for at, result in enumerate(reads, 1)]
+        return check(settle(unanswered + calls, logged, 9), STATE)
+
+    assert fault((50, 12), (30, 32)) is None
+    assert fault((50, 12), (30, 32), (50, 12)).startswith("no order")
+    assert fault((50, 13)).startswith("no order")
+    assert fault((9, 2)).startswith("no order")
 
 
 def random_history(random):
