@@ -18,11 +18,12 @@ from .elements import GraphHandle
 from .modes import Mode, either
 
 _MICROSECOND_DIGITS = 6
+_WRITING_WORDS = "create", "merge", "set", "delete", "remove"
 
 # Texts, quoted names and comments are matched too, so that no word in them counts.
 _WRITING_WORD = re.compile(
     r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|`[^`]*`?|//[^\n]*|/\*.*?(?:\*/|$)"""
-    r"|(?<![a-z_.:$])(create|merge|set|delete|remove)(?![\w:])",
+    rf"|(?<![a-z_.:$])({'|'.join(_WRITING_WORDS)})(?![\w:])",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -61,7 +62,7 @@ class Querying(GraphHandle[Mode]):
         """
         fields = self.name, query, packed(parameters), deadline, max_bytes
         # A write must be sent as one at once, or the writes after it would overtake it.
-        if read_only or not any(found[1] for found in _WRITING_WORD.finditer(query)):
+        if read_only or not _may_write(query):
             return _rows(await self._link.call(ops.ReadQuery(*fields)))
         try:
             answer = await self._link.call(ops.WriteQuery(*fields), cause)
@@ -79,6 +80,12 @@ class Querying(GraphHandle[Mode]):
     async def schema(self) -> ops.Schema:
         """Labels, edge types, keys and counts. As a string, it is short enough for a prompt."""
         return await self._link.call(ops.GetSchema(self.name))
+
+
+def _may_write(query: str) -> bool:
+    # The pattern alone would take a tenth of a small query's time.
+    has_word = any(map(query.casefold().__contains__, _WRITING_WORDS))
+    return has_word and any(found[1] for found in _WRITING_WORD.finditer(query))
 
 
 def _rows(answer: ops.Answer) -> Rows:
