@@ -21,9 +21,16 @@ _turn_ends = 0.0
 
 
 def watch_load() -> Callable[[], bool]:
-    """For work that should give way: a test of whether the event loop has been busy since now."""
-    began, worked = monotonic(), thread_time()
-    return lambda: thread_time() - worked > _BUSY_SHARE * (monotonic() - began)
+    """For work that should give way: a test of whether the event loop has been busy since the
+    test was made, or last asked."""
+    asked = monotonic(), thread_time()
+
+    def is_busy() -> bool:
+        nonlocal asked
+        (began, worked), asked = asked, (monotonic(), thread_time())
+        return asked[1] - worked > _BUSY_SHARE * (asked[0] - began)
+
+    return is_busy
 
 
 async def pause() -> None:

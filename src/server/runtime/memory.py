@@ -47,8 +47,7 @@ class MemoryBudget:
             if self.is_exceeded and worker.idle_secs > self._keep_secs[worker]:
                 self._graphs.worker_bytes -= sizes[worker]
                 await worker.close()
-        has_settled = process_time() > self._released_at + _WORK_SECS and not self._is_busy()
-        self._is_busy = watch_load()
+        has_settled = not self._is_busy() and process_time() > self._released_at + _WORK_SECS
         if (self.is_exceeded or has_settled) and monotonic() > self._rested_at:
             seconds = await asyncio.to_thread(_release_free_pages)
             self._rested_at = monotonic() + _REST_FACTOR * seconds

@@ -24,6 +24,7 @@ _TAIL_SECS = 10  # a flush for each of a slow writer's commits would make many s
 _SMALL_SEGMENTS = 8  # so many in a row are joined, though they are too few to get an index
 _SPARE_BYTES = 2 * MIB  # while writes go on, the tail would take these pages again at once
 _PACKING_SECS = 0.05  # in each round while calls go on, as it competes with them for the GIL
+_PACKING_PAUSE_SECS = 10  # between rounds while calls only read, as nothing piles up then
 _FIRST_CHECK_SECS = 2
 _CHECK_SECS = 6 * 3600
 _REST_FACTOR = 9
@@ -34,8 +35,9 @@ class Maintenance:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._position = -1
-        self._flushed_at = monotonic()
+        self._flushed_at = self._packed_at = monotonic()
         self._is_tidy = False
+        self._is_busy = watch_load()
 
     async def tidy(self) -> None:
         store = self._store
@@ -51,7 +53,7 @@ class Maintenance:
         elif is_idle and monotonic() > self._flushed_at + _TAIL_SECS:
             await store.flush()
             self._is_tidy = False
-        await self._pack_flushed()
+        await self._pack_flushed(is_idle)
         if store.has_staged and not store.rewriting.locked():  # by work that failed, or a crash
             async with store.rewriting:
                 await store.erase_staged()
@@ -73,7 +75,7 @@ class Maintenance:
                 logger.error("the log could not be checked: %s", error)
             await asyncio.sleep(_CHECK_SECS)
 
-    async def _pack_flushed(self) -> None:
+    async def _pack_flushed(self, is_idle: bool) -> None:
         store = self._store
         # A search opens every segment that has no index, which costs more than making one.
         searched = store.searched_graphs & store.flushed_graphs
@@ -81,11 +83,13 @@ class Maintenance:
         store.flushed_graphs -= searched
         for graph in searched:
             await self._pack(graph, lambda: False)
-        busy_until, is_busy = monotonic() + _PACKING_SECS, watch_load()
+        if self._is_busy() and is_idle and monotonic() < self._packed_at + _PACKING_PAUSE_SECS:
+            return
+        self._packed_at = monotonic()
 
         def must_stop() -> bool:
-            is_written = store.committer.position != self._position
-            return monotonic() > busy_until and (is_written or is_busy())
+            has_calls = self._is_busy() or store.committer.position != self._position
+            return has_calls and monotonic() > self._packed_at + _PACKING_SECS
 
         while store.flushed_graphs and not must_stop():
             await self._pack(store.flushed_graphs.pop(), must_stop)
@@ -147,8 +151,8 @@ async def _damage_in(store: Store, name: str, rests: bool) -> chain.Damaged | No
 
 async def _rest(worked_secs: float) -> None:
     """A check takes a tenth of the time, or a hundredth while the daemon is busy."""
+    is_busy = watch_load()
     for _ in range(_MOST_RESTS):
-        is_busy = watch_load()
         await asyncio.sleep(worked_secs * _REST_FACTOR)
         if not is_busy():
             return

@@ -2,6 +2,7 @@ import random
 import sqlite3
 from contextlib import closing
 
+from epigraph.server.concurrency import steps
 from tests.support.daemons import wait_until
 from tests.support.stores import files_holding
 
@@ -40,3 +41,10 @@ def test_a_large_node_that_changes_little_takes_little_disk(daemon):
         lambda: sum(file.stat().st_size for file in daemon.data.iterdir()) < 5 * 2**20,
         "the folder to settle",
     )
+
+
+def test_calls_are_noticed_at_once_however_long_the_daemon_was_idle(monkeypatch):
+    monkeypatch.setattr(steps, "monotonic", iter([0, 100, 101, 102]).__next__)
+    monkeypatch.setattr(steps, "thread_time", iter([0, 0, 0.9, 1]).__next__)
+    is_busy = steps.watch_load()
+    assert [is_busy(), is_busy(), is_busy()] == [False, True, False]
