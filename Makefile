@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install
 
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -11,7 +12,7 @@ run: .venv/.installed
 
 # The profile gives Hypothesis fixed seeds and no deadlines. Plain `pytest` tries new inputs.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 3 --hypothesis-profile ci $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal --hypothesis-profile ci $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -55,9 +56,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --quiet --editable .
 	@touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(INSTALL) --quiet --editable '.[$*]'
 	@touch $@ .venv/.installed
