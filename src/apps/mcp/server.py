@@ -1,9 +1,4 @@
-"""MCP's JSON-RPC methods, for any transport.
-
-The official SDK takes longer to import than a server may take to start, and nearly all of the
-memory that it may hold, so only the tests use it. Revisions up to 2025 begin with `initialize`.
-From 2026 on there is no handshake, and each request names its revision in `_meta`.
-"""
+"""The MCP methods that a server answers, over any transport."""
 
 import asyncio
 import logging
@@ -12,77 +7,43 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from ...shared.entities.model import without_surrogates
-from ...shared.errors import EpigraphError, NotFound
+from ...shared.errors import EpigraphError
 from ...shared.version import VERSION
 from .agent import Agent
+from .protocol import (
+    HANDSHAKE_REVISIONS,
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    MAX_ERROR_CHARS,
+    META_PREFIX,
+    METHOD_NOT_FOUND,
+    STATELESS_REVISIONS,
+    ProtocolError,
+    RequestId,
+    RpcRequest,
+    as_request,
+    require_supported,
+)
 from .resources import RESOURCES, Watcher
 from .schemas import Json
 from .tool import Tool
 
 logger = logging.getLogger(__name__)
 
-HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-STATELESS_REVISIONS = ("2026-07-28",)
-
-PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND = -32700, -32600, -32601
-INVALID_PARAMS, INTERNAL_ERROR, UNSUPPORTED_REVISION = -32602, -32603, -32022
-
-_META = "io.modelcontextprotocol/"
 _INFO = {"name": "epigraph", "version": VERSION}
 _NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
 _MIME_TYPE = "application/json"
-_MAX_BATCH = 64  # messages, whose results are all held until the last is ready
-_MAX_ERROR_CHARS = 4000  # an error may quote what the caller sent
+_MAX_BATCH = 64  # messages in a batch, whose results are all held until the last is ready
+_HANDSHAKE_ONLY = {"initialize", "ping", "resources/subscribe", "resources/unsubscribe"}
 
-Id = str | int
-
-_running: dict[tuple[str, str, Id], asyncio.Task[Any]] = {}
-"""By agent, session and request. Over HTTP, a cancellation comes to another `Server`."""
-
-
-class ProtocolError(Exception):
-    def __init__(self, code: int, message: str, **data: object) -> None:
-        self.fields: Json = {"code": code, "message": message[:_MAX_ERROR_CHARS]}
-        if data:
-            self.fields["data"] = data
-
-    def reply(self, id: Id | None = None) -> Json:
-        return {"jsonrpc": "2.0", "id": id, "error": self.fields}
-
-
-class Request(msgspec.Struct):
-    method: str
-    params: Json | None = None
-    id: Id | None = None
-
-    def get(self, name: str, kind: Any) -> Any:
-        try:
-            return msgspec.convert((self.params or {}).get(name), kind)
-        except msgspec.ValidationError as error:
-            raise ProtocolError(INVALID_PARAMS, f"bad parameter {name!r}: {error}") from None
-
-    @property
-    def revision(self) -> object:
-        """None in the revisions that have a handshake."""
-        return (self.get("_meta", Json | None) or {}).get(_META + "protocolVersion")
+_running: dict[tuple[str, str, RequestId], asyncio.Task[Any]] = {}
+"""The requests in progress, by agent, session and id, so that they can be cancelled. It is global
+because over HTTP each message, a cancellation too, is given a new `Server`."""
 
 
 class _Filter(msgspec.Struct, rename="camel"):
     resource_subscriptions: list[str] | None = None
-
-
-def parse(data: bytes | bytearray) -> Any:
-    try:
-        return msgspec.json.decode(without_surrogates(data.decode(errors="replace")))
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ProtocolError(PARSE_ERROR, f"the message is not JSON: {error}") from None
-
-
-def check_stateless_revision(revision: object) -> None:
-    if revision not in STATELESS_REVISIONS:
-        versions = {"supported": STATELESS_REVISIONS, "requested": revision}
-        raise ProtocolError(UNSUPPORTED_REVISION, "Unsupported protocol version", **versions)
 
 
 class Server:
@@ -93,14 +54,16 @@ class Server:
         notify: Callable[[Json], None] | None = None,
         session: str = "",
     ) -> None:
-        """Without `notify`, which sends a message to the host, there are no subscriptions."""
+        """`notify` sends a message to the host. Without it, the server offers no subscriptions."""
         self._agent, self._tools, self._notify, self._session = agent, tools, notify, session
         self._resources = {uri: it for uri, it in RESOURCES.items() if it.tool in tools}
         self._watcher = Watcher(agent, self._announce)
-        self._subscriptions: dict[Id | None, set[str]] = {None: set()}  # by listening request
+        self._subscriptions: dict[RequestId | None, set[str]] = {
+            None: set()
+        }  # by listening request
 
     async def answer(self, message: Any) -> Json | list[Json] | None:
-        """None for a notification, and for a request that the host has cancelled."""
+        """Return the reply to a message or batch. Notifications and cancelled calls have none."""
         if not (isinstance(message, list) and message):
             return await self._answer_one(message)
         if len(message) > _MAX_BATCH:
@@ -117,9 +80,9 @@ class Server:
 
     async def _answer_one(self, message: Any) -> Json | None:
         try:
-            request = msgspec.convert(message, Request)
-        except msgspec.ValidationError as error:
-            return ProtocolError(INVALID_REQUEST, f"this is no request: {error}").reply()
+            request = as_request(message)
+        except ProtocolError as error:
+            return error.reply()
         if request.id is None:
             if request.method == "notifications/cancelled":
                 self._cancel((request.params or {}).get("requestId"))
@@ -145,28 +108,28 @@ class Server:
             _running.pop(key, None)
 
     def _cancel(self, id: object) -> None:
-        if isinstance(id, Id):
+        if isinstance(id, RequestId):
             self._subscriptions.pop(id, None)
             if task := _running.pop((self._agent.name, self._session, id), None):
                 task.cancel()
 
-    async def _result(self, request: Request) -> Json:
-        if (revision := request.revision) is not None:
-            check_stateless_revision(revision)
-        if request.method not in self._METHODS:
+    async def _result(self, request: RpcRequest) -> Json:
+        if stateless := request.is_stateless:
+            require_supported(request.stateless_revision())
+        if request.method not in self._METHODS or (stateless and request.method in _HANDSHAKE_ONLY):
             raise ProtocolError(METHOD_NOT_FOUND, f"Method not found: {request.method}")
         result = await self._METHODS[request.method](self, request)
-        if revision is None:
+        if not stateless:
             return result
-        result |= {"resultType": "complete", "_meta": {_META + "serverInfo": _INFO}}
+        result |= {"resultType": "complete", "_meta": {META_PREFIX + "serverInfo": _INFO}}
         return result if request.method == "tools/call" else result | _NOT_CACHED
 
-    async def _initialize(self, request: Request) -> Json:
+    async def _initialize(self, request: RpcRequest) -> Json:
         asked = request.get("protocolVersion", str)
         revision = asked if asked in HANDSHAKE_REVISIONS else HANDSHAKE_REVISIONS[-1]
         return {"protocolVersion": revision, "serverInfo": _INFO, **self._introduction()}
 
-    async def _discover(self, request: Request) -> Json:
+    async def _discover(self, request: RpcRequest) -> Json:
         return {"supportedVersions": STATELESS_REVISIONS, **self._introduction()}
 
     def _introduction(self) -> Json:
@@ -185,23 +148,24 @@ class Server:
         resources = {"subscribe": self._notify is not None}
         return {"capabilities": {"tools": {}, "resources": resources}, "instructions": instructions}
 
-    async def _ping(self, request: Request) -> Json:
+    async def _ping(self, request: RpcRequest) -> Json:
         return {}
 
-    async def _list_tools(self, request: Request) -> Json:
+    async def _list_tools(self, request: RpcRequest) -> Json:
         return {"tools": [tool.listing() for tool in self._tools.values()]}
 
-    async def _call_tool(self, request: Request) -> Json:
+    async def _call_tool(self, request: RpcRequest) -> Json:
         name = request.get("name", str)
+        if name not in self._tools:
+            known = ", ".join(self._tools)
+            raise ProtocolError(INVALID_PARAMS, f"Tool {name[:80]} not found. The tools: {known}")
         try:
-            if name not in self._tools:
-                raise NotFound(f"Tool {name} not found")
             return await self._tools[name].call(self._agent, request.get("arguments", Any) or {})
         except EpigraphError as error:
-            text = str(error)[:_MAX_ERROR_CHARS]
+            text = str(error)[:MAX_ERROR_CHARS]
             return {"content": [{"type": "text", "text": text}], "isError": True}
 
-    async def _list_resources(self, request: Request) -> Json:
+    async def _list_resources(self, request: RpcRequest) -> Json:
         resources = [
             {"uri": uri, "name": name, "title": title, "mimeType": _MIME_TYPE}
             | {"description": f"What {tool} returns."}
@@ -209,26 +173,26 @@ class Server:
         ]
         return {"resources": resources}
 
-    async def _list_templates(self, request: Request) -> Json:
+    async def _list_templates(self, request: RpcRequest) -> Json:
         return {"resourceTemplates": []}
 
-    async def _read_resource(self, request: Request) -> Json:
+    async def _read_resource(self, request: RpcRequest) -> Json:
         if (uri := request.get("uri", str)) not in self._resources:
             raise ProtocolError(INVALID_PARAMS, f"Resource {uri} not found")
         result = await self._tools[self._resources[uri].tool].call(self._agent, {})
         text = result["content"][0]["text"]
         return {"contents": [{"uri": uri, "mimeType": _MIME_TYPE, "text": text}]}
 
-    async def _subscribe(self, request: Request) -> Json:
+    async def _subscribe(self, request: RpcRequest) -> Json:
         self._subscriptions[None] |= await self._watch([request.get("uri", str)])
         return {}
 
-    async def _unsubscribe(self, request: Request) -> Json:
+    async def _unsubscribe(self, request: RpcRequest) -> Json:
         self._subscriptions[None].discard(request.get("uri", str))
         return {}
 
-    async def _listen(self, request: Request) -> Json:
-        """It is never answered: the host cancels it."""
+    async def _listen(self, request: RpcRequest) -> Json:
+        """Send notifications until the host cancels this request, which is never answered."""
         wanted = request.get("notifications", _Filter).resource_subscriptions or []
         uris = self._subscriptions[request.id] = await self._watch(wanted)
         honoured = {"resourceSubscriptions": sorted(uris)} if uris else {}
@@ -247,15 +211,15 @@ class Server:
             if uri in uris:
                 self._send("resources/updated", {"uri": uri}, listener)
 
-    def _send(self, notification: str, params: Json, listener: Id | None) -> None:
+    def _send(self, notification: str, params: Json, listener: RequestId | None) -> None:
         assert self._notify
         if listener is not None:
-            params["_meta"] = {_META + "subscriptionId": listener}
+            params["_meta"] = {META_PREFIX + "subscriptionId": listener}
         self._notify(
             {"jsonrpc": "2.0", "method": f"notifications/{notification}", "params": params}
         )
 
-    _METHODS: ClassVar[dict[str, Callable[["Server", Request], Awaitable[Json]]]] = {
+    _METHODS: ClassVar[dict[str, Callable[["Server", RpcRequest], Awaitable[Json]]]] = {
         "initialize": _initialize,
         "server/discover": _discover,
         "ping": _ping,

@@ -12,7 +12,8 @@ from ...client.api.client import Options, connect
 from ...shared.errors import Conflict
 from ...shared.names import OPERATOR, agent_name
 from .agent import Agent
-from .server import ProtocolError, Server, parse
+from .protocol import ProtocolError, parse
+from .server import Server
 from .table import select_tools
 
 _LAST_ANSWERS_SECS = 5  # what calls under way get once the host has closed the input

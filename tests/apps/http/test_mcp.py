@@ -13,6 +13,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from mcp import MCPError
 
 from benchmarks.peers import typescript_sdk
 from epigraph.apps.mcp.table import select_tools
@@ -35,7 +36,8 @@ async def test_the_python_client_has_the_tokens_tools_and_rights(gateway, mode):
         waiting = asyncio.ensure_future(host("read_inbox", waitSeconds=30))
         async with remote_host(gateway.url + "/mcp?tools=messages", bea.token, mode=mode) as other:
             await other("send_message", to=ann.id, text="hello")
-            assert "not found" in await other.error("read_graph")
+            with pytest.raises(MCPError, match="read_graph not found"):
+                await other("read_graph")
         assert [message["text"] for message in (await waiting)["messages"]] == ["hello"]
 
 
@@ -63,13 +65,78 @@ def test_requests_that_are_refused(gateway):
     assert status(ann, listing, origin="https://elsewhere.example") == 403
     assert status(ann, listing, "/mcp?tools=") == status(ann, listing, "/mcp?teem=shop") == 400
     assert status(ann, []) == ann.post("/mcp", content="{").status_code == 400
-    future = request("tools/list", _meta={"io.modelcontextprotocol/protocolVersion": "2099-01-01"})
-    assert ann.post("/mcp", json=future).json()["error"]["data"]["supported"] == ["2026-07-28"]
     for header in "mcp-protocol-version", "mcp-method":
         assert status(ann, listing, **{header: "other"}) == 400
     assert ann.get("/mcp").status_code == 405
     gateway.operator.op("agent.rotate", id=ann.id)
     assert status(ann, listing) == 401
+
+
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+META = {VERSION_KEY: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+CALL = request("tools/call", 7, name="read_graph", _meta=META)
+HEADERS = {
+    "mcp-protocol-version": "2026-07-28",
+    "mcp-method": "tools/call",
+    "mcp-name": "read_graph",
+}
+
+
+def call_with(**params):
+    return CALL | {"params": CALL["params"] | params}
+
+
+@pytest.mark.parametrize(
+    ("message", "headers", "status", "code"),
+    [
+        (CALL, {}, 200, None),
+        (CALL, {"mcp-name": "=?base64?cmVhZF9ncmFwaA==?="}, 200, None),
+        (CALL, {"mcp-name": "=?base64?cmVhZF9ncmFwaA?="}, 400, -32020),
+        (CALL, {"mcp-name": "open_nodes"}, 400, -32020),
+        (CALL, {"mcp-name": None}, 400, -32020),
+        (CALL, {"mcp-method": None}, 400, -32020),
+        (CALL, {"mcp-method": "Tools/Call"}, 400, -32020),
+        (CALL, {"mcp-protocol-version": None}, 400, -32020),
+        (CALL, {"mcp-protocol-version": "2025-11-25"}, 400, -32020),
+        (call_with(_meta=None), {}, 400, -32602),
+        (call_with(_meta={VERSION_KEY: "2026-07-28"}), {}, 400, -32602),
+        (call_with(_meta=META | {VERSION_KEY: "2099-01-01"}), {}, 400, -32020),
+        (
+            call_with(_meta=META | {VERSION_KEY: "2099-01-01"}),
+            {"mcp-protocol-version": "2099-01-01"},
+            400,
+            -32022,
+        ),
+        (call_with(name="nothing"), {"mcp-name": "nothing"}, 200, -32602),
+        *(
+            (request(method, 7, _meta=META), {"mcp-method": method, "mcp-name": None}, 404, -32601)
+            for method in ("nothing/here", "ping", "initialize", "resources/subscribe")
+        ),
+    ],
+)
+def test_the_rules_of_the_stateless_revision(gateway, message, headers, status, code):
+    sent = {name: value for name, value in (HEADERS | headers).items() if value}
+    response = gateway.agent().post("/mcp", json=message, headers=sent)
+    reply = response.json()
+    assert (response.status_code, reply.get("error", {}).get("code")) == (status, code)
+    assert reply["id"] == 7
+    assert "mcp-session-id" not in response.headers
+
+
+def test_the_stateless_revision_takes_no_batch_and_no_header_twice(gateway):
+    ann = gateway.agent()
+    assert ann.post("/mcp", json=[CALL], headers=HEADERS).status_code == 400
+    assert ann.post("/mcp", json=[CALL]).status_code == 400
+    twice = [*HEADERS.items(), ("mcp-name", "delete_entities")]
+    response = httpx.post(
+        gateway.url + "/mcp", json=CALL, headers=[*ann.headers.items(), *twice], trust_env=False
+    )
+    assert response.json()["error"]["code"] == -32020
+
+
+def test_an_unknown_method_does_not_end_a_session_of_an_earlier_revision(gateway):
+    response = gateway.agent().post("/mcp", json=request("nothing/here"))
+    assert (response.status_code, response.json()["error"]["code"]) == (200, -32601)
 
 
 async def test_a_host_cancels_its_own_wait_and_no_other(gateway):

@@ -4,6 +4,9 @@ import asyncio
 import json
 import shutil
 
+import pytest
+from mcp import MCPError
+
 from epigraph.shared.entities.model import page_id
 from tests.support.mcp_hosts import URI, entity, host_of, relation
 
@@ -57,7 +60,8 @@ async def test_a_refused_call_names_the_cause_and_saves_nothing(shared_daemon):
         assert "`entityType`" in await host.error("create_entities", entities=[{"name": "a"}])
         assert "`$.names[0]`" in await host.error("open_nodes", names={"a": 1})
         assert "unknown field `budgit`" in await host.error("recall", query="a", budgit=99)
-        assert "Tool forget not found" in await host.error("forget")
+        with pytest.raises(MCPError, match="Tool forget not found"):
+            await host("forget")
         assert await host.graph.version() == 0
 
 
