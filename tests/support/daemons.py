@@ -19,9 +19,9 @@ COMMAND = [sys.executable, "-m", "epigraph"]
 
 
 def command_without(feature):
-    """A daemon whose list of features lacks one."""
-    start = "from epigraph.server.process.features import FEATURES; from epigraph.apps import cli"
-    return [sys.executable, "-c", f"{start}; FEATURES.remove({feature!r}); cli.main()"]
+    """A daemon without one optional feature, and without those that require it."""
+    start = "from epigraph.server.process.features import leave_out; from epigraph.apps import cli"
+    return [sys.executable, "-c", f"{start}; leave_out({feature!r}); cli.main()"]
 
 
 def wait_until(condition, what, timeout=30):

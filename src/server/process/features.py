@@ -1,6 +1,8 @@
-"""The features that a daemon runs. Nothing else outside their folders names one."""
+"""The list of the features that a daemon runs. No other module outside `features/` names one."""
 
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pkgutil import iter_modules
 from typing import Any, NoReturn
 
@@ -8,20 +10,20 @@ from ...shared.contracts.base import Request, name_of
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import InvalidRequest
 from .. import features
-from ..runtime import dispatch  # noqa: F401  (it handles the calls that every client needs)
+from ..runtime import dispatch
 from ..runtime.call import HANDLERS, Call
 from ..runtime.feature import Feature
+from ..runtime.plugin import Plugin
 
-FEATURES = [
-    "admin",
+CORE = ("admin", "directory", "elements", "history")
+"""The features that every daemon has. Any other feature may use them."""
+
+OPTIONAL = [
     "channels",
     "compute",
-    "directory",
-    "elements",
     "embedding",
     "entities",
     "feeds",
-    "history",
     "intent",
     "langgraph",
     "memory",
@@ -32,29 +34,50 @@ FEATURES = [
     "shards",
     "taxonomy",
 ]
+"""The features that a daemon can run without."""
 
 
+def plugin_of(name: str) -> Plugin:
+    """Import a feature and return what it exports."""
+    if not find_spec(f"{features.__name__}.{name}.plugin"):
+        return _scan(name)
+    plugin: Plugin = import_module(f"{features.__name__}.{name}.plugin").PLUGIN
+    return plugin
+
+
+def _scan(name: str) -> Plugin:
+    """Make a `Plugin` for a feature that has no `plugin.py` yet."""
+    package = import_module(f"{features.__name__}.{name}")
+    found = iter_modules(package.__path__, f"{package.__name__}.")
+    modules = [import_module(module.name) for module in found if not module.ispkg]
+    parts = [it for it in Feature.__subclasses__() if it.__module__.startswith(package.__name__)]
+    return Plugin(handlers=modules, parts=parts, requires=["embedding"] * (name == "search"))
+
+
+@cache
 def load_features() -> list[type[Feature]]:
-    """Import each folder's modules, which registers their handlers.
-
-    Its subfolders are left alone, so code that needs a heavy library belongs in one.
-    """
-    for name in FEATURES:
-        package = import_module(f"{features.__name__}.{name}")
-        for module in iter_modules(package.__path__, f"{package.__name__}."):
-            if not module.ispkg:
-                import_module(module.name)
+    """Fill `HANDLERS` from the listed features, and return the parts that are to be started."""
+    plugins = {name: plugin_of(name) for name in (*CORE, *OPTIONAL)}
+    handlers = Plugin(handlers=[dispatch]).handler_table()
+    for name, plugin in plugins.items():
+        if missing := [other for other in plugin.requires if other not in plugins]:
+            raise LookupError(f"the feature {name} requires {missing[0]}, which is not listed")
+        handlers |= plugin.handler_table()
     for operation in OPERATIONS.values():
-        # A feature that is left out may still have been imported by one that uses its code.
-        if operation not in HANDLERS or _is_left_out(HANDLERS[operation].__module__):
-            HANDLERS[operation] = refuse_missing
-    return Feature.__subclasses__()
+        bases = [base for base in operation.__mro__ if base not in OPERATIONS.values()]
+        candidates = (handlers[kind] for kind in (operation, *bases) if kind in handlers)
+        HANDLERS[operation] = next(candidates, refuse_missing)
+    return [part for plugin in plugins.values() for part in plugin.parts]
 
 
-def _is_left_out(module: str) -> bool:
-    _, is_a_feature, rest = module.partition(f"{features.__name__}.")
-    return bool(is_a_feature) and rest.partition(".")[0] not in FEATURES
+def leave_out(name: str) -> None:
+    """Take an optional feature off the list, together with the features that require it."""
+    OPTIONAL.remove(name)
+    for other in OPTIONAL.copy():
+        if other in OPTIONAL and name in plugin_of(other).requires:
+            leave_out(other)
 
 
 def refuse_missing(call: Call, request: Request[Any]) -> NoReturn:
+    """Handle an operation whose feature is not listed."""
     raise InvalidRequest(f"this daemon runs without the feature that has {name_of(type(request))}")

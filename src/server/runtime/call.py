@@ -8,7 +8,7 @@ only straight after `ready()` or inside `frozen()`, and does not await once it h
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_origin, get_type_hints
 
 from ...shared.contracts.base import Request
 from ...shared.contracts.events import Change, Edit, Mark
@@ -29,11 +29,17 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 F = TypeVar("F", bound=Feature)
 
 HANDLERS: dict[type[Request[Any]], Callable[["Call", Any], Any]] = {}
+"""The handler of each operation. `process.features.load_features` fills it."""
 
 
 def handler(function: Handler) -> Handler:
-    """Register a function for the operation that its `request` parameter is annotated with."""
-    HANDLERS[get_type_hints(function)["request"]] = function
+    """Mark a function as the handler of the operation that is its `request` parameter's type.
+
+    If that type is a base class, it handles each subclass that has no handler of its own. It is
+    called only if its module is listed in the `Plugin` of a feature that the daemon runs.
+    """
+    request_type = get_type_hints(function)["request"]
+    vars(function)["handles"] = get_origin(request_type) or request_type
     return function
 
 

@@ -1,8 +1,4 @@
-"""How a feature plugs into the daemon.
-
-A feature is a folder. Its operations are its `@handler` functions, and what it works out from a
-graph is a `Derived`. If it has state of its own, or needs a hook below, it defines a `Feature`.
-"""
+"""The hooks through which the core calls features, and the features of a running daemon."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -75,8 +71,12 @@ class PurgeScope:
 
 
 class Feature:
-    """A daemon makes one of each subclass. The types of its constructor's parameters say what it
-    needs: parts of the core, or other features. A handler finds it with `call.feature`."""
+    """A part of a feature that keeps state or is told of events, such as commits and purges.
+
+    A daemon makes one instance of each subclass that a `Plugin` lists, and a handler finds it with
+    `call.feature`. Its constructor is given arguments by their types: parts of the core, or other
+    listed parts.
+    """
 
     reserved: ClassVar["ReservedIds | None"] = None
     """The nodes that only this feature's operations may write."""
@@ -130,6 +130,8 @@ class Features:
         def provide(kind: Any) -> object:
             if kind in parts:
                 return parts[kind]
+            if kind not in kinds:
+                raise TypeError(f"a feature needs {kind.__name__}, which no running Plugin lists")
             if kind not in self._by_type:
                 needs = get_type_hints(kind.__init__)
                 needs.pop("return", None)

@@ -1,7 +1,7 @@
 import pytest
 
 import epigraph
-from epigraph.server.process.features import FEATURES
+from epigraph.server.process.features import OPTIONAL, plugin_of
 from tests.support.daemons import command_without
 
 USES = {
@@ -17,7 +17,7 @@ USES = {
 }
 
 
-@pytest.mark.parametrize("feature", FEATURES)
+@pytest.mark.parametrize("feature", OPTIONAL)
 def test_the_others_work_when_a_feature_is_left_out(start_daemon, feature):
     daemon = start_daemon(launch=False)
     daemon.command = command_without(feature)
@@ -28,5 +28,6 @@ def test_the_others_work_when_a_feature_is_left_out(start_daemon, feature):
                 use(client)
             except epigraph.InvalidRequest as error:
                 refused.append((name, "without the feature" in str(error)))
-    assert refused == [(feature, True)] * (feature in USES)
+    gone = [name for name in USES if feature in (name, *plugin_of(name).requires)]
+    assert refused == [(name, True) for name in gone]
     daemon.stop()

@@ -12,18 +12,16 @@ from ....shared.filters import matcher
 from ....shared.limits import MAX_PROPERTIES_BYTES
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
-from ...runtime.call import HANDLERS, Call, handler
+from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from ..elements.reads import degree_of
 from .feature import Compute
 
 
+@handler
 def compute(call: Call, request: ops.Computation[Any]) -> Awaitable[Raw]:
+    """Run any computation that has no handler of its own."""
     return call.feature(Compute).run(call, request)
-
-
-# The handlers below replace this one for their own operations.
-HANDLERS.update(dict.fromkeys(ops.Computation.__subclasses__(), compute))
 
 
 @handler

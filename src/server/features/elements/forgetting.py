@@ -25,7 +25,7 @@ from ....shared.properties import EMPTY, Properties, pack, unpack
 from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import edges_of, keyed_edges
 from ...graph.model import Graph
-from ...runtime.call import HANDLERS, Call
+from ...runtime.call import Call, handler
 from ...runtime.long_calls import edit_in_slices
 from ...runtime.reserved import reserved_prefixes
 
@@ -34,6 +34,7 @@ _LAST_ZONE = timezone(timedelta(hours=-12))
 _SPARED_STATES = ("archived", "compacted")
 
 
+@handler
 async def forget(call: Call, request: ops.Forget) -> ops.Forgotten:
     async with call.frozen() as graph:
         sweep = _Sweep(graph, reserved_prefixes(call))
@@ -200,7 +201,6 @@ _SWEEPS: dict[type[ops.Forget], Callable[[_Sweep, Any], Steps[None]]] = {
     ops.Prune: _Sweep.prune,
     ops.Evict: _Sweep.evict,
 }
-HANDLERS.update(dict.fromkeys(_SWEEPS, forget))
 
 
 def _freshness(packed: bytes) -> float:

@@ -1,0 +1,7 @@
+"""What the directory feature adds to a daemon."""
+
+from ...runtime.plugin import Plugin
+from . import grants, operations
+from .operations import Agents
+
+PLUGIN = Plugin(handlers=[grants, operations], parts=[Agents])

@@ -1,0 +1,9 @@
+"""What the elements feature adds to a daemon."""
+
+from ...runtime.plugin import Plugin
+from . import batches, forgetting, reads, reconcile, scanning, superseding, writes
+from .uploads import Uploads
+
+PLUGIN = Plugin(
+    handlers=[batches, forgetting, reads, reconcile, scanning, superseding, writes], parts=[Uploads]
+)

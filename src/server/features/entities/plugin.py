@@ -1,0 +1,6 @@
+"""What the entities feature adds to a daemon."""
+
+from ...runtime.plugin import Plugin
+from . import listing, writes
+
+PLUGIN = Plugin(handlers=[listing, writes])

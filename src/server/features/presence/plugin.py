@@ -1,0 +1,7 @@
+"""What the presence feature adds to a daemon."""
+
+from ...runtime.plugin import Plugin
+from . import operations
+from .feature import Presences
+
+PLUGIN = Plugin(handlers=[operations], parts=[Presences])

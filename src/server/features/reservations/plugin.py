@@ -1,0 +1,6 @@
+"""What the reservations feature adds to a daemon."""
+
+from ...runtime.plugin import Plugin
+from . import operations
+
+PLUGIN = Plugin(handlers=[operations], requires=["intent"])
