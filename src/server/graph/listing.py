@@ -8,20 +8,18 @@ had its share of the event loop.
 import heapq
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
 from itertools import islice
-from typing import TypeVar
 
 from ...shared.contracts.events import PutVector
 from ...shared.contracts.records import Edge, Listing, Node
 from ...shared.errors import InvalidRequest
 from ...shared.filters import matcher
-from ...shared.limits import MAX_PAGE_BYTES, SLICE_ITEMS
+from ...shared.limits import SLICE_ITEMS
 from ...shared.properties import unopened
 from .adjacency import edges_of, keyed_edges
 from .model import Graph
-
-T = TypeVar("T")
+from .paging import Page
 
 _CURSOR_NUMBER = re.compile(r"[0-9]{1,19}")
 _ITEM_BYTES = 400  # what looking at an item counts for, besides its content
@@ -31,46 +29,43 @@ _MAX_FILTER_BYTES = 4096  # a filter's size counts for each item too, but lists 
 def page_of_nodes(
     graph: Graph, where: bytes, limit: int, cursor: str | None, slots: Sequence[int] | None = None
 ) -> Listing[Node]:
-    """`slots`, in ascending order, are the only ones to look at."""
-    matches, effort = matcher(where), min(len(where), _MAX_FILTER_BYTES)
+    """Return a page of the nodes that match a filter, in the order in which they were created.
 
-    def look(slot: int) -> tuple[Node | None, int]:
+    If `slots` is given, in ascending order, only those nodes are looked at.
+    """
+    matches, effort = matcher(where), _ITEM_BYTES + min(len(where), _MAX_FILTER_BYTES)
+    page = Page[Node](limit)
+    for slot in _slots_after(graph, cursor, slots):
+        if page.is_full:
+            return page.listing(str(graph.serials[slot - 1]))
         packed = graph.packed[slot]
-        if not matches(packed):
-            return None, effort + len(packed)
-        return Node(graph.ids[slot], unopened(packed), graph.versions[slot]), effort + len(packed)
-
-    return _page_of_slots(graph, look, limit, cursor, slots)
+        if matches(packed):
+            node = Node(graph.ids[slot], unopened(packed), graph.versions[slot])
+            page.add(node, effort + len(packed))
+        else:
+            page.skip(effort + len(packed))
+    return page.listing()
 
 
 def page_of_vectors(graph: Graph, limit: int, cursor: str | None) -> Listing[PutVector]:
-    def look(slot: int) -> tuple[PutVector | None, int]:
-        vector = graph.vectors.get(graph.ids[slot], b"")
-        return PutVector(graph.ids[slot], vector) if vector else None, len(vector)
+    """Return a page of the vectors that callers have stored on nodes."""
+    page = Page[PutVector](limit)
+    for slot in _slots_after(graph, cursor) if graph.vectors else ():
+        if page.is_full:
+            return page.listing(str(graph.serials[slot - 1]))
+        if vector := graph.vectors.get(graph.ids[slot]):
+            page.add(PutVector(graph.ids[slot], vector), _ITEM_BYTES + len(vector))
+        else:
+            page.skip(_ITEM_BYTES)
+    return page.listing()
 
-    return _page_of_slots(graph, look, limit, cursor) if graph.vectors else Listing([], None)
 
-
-def _page_of_slots(
-    graph: Graph,
-    look: Callable[[int], tuple[T | None, int]],
-    limit: int,
-    cursor: str | None,
-    slots: Sequence[int] | None = None,
-) -> Listing[T]:
-    """`look` gives a slot's item, if it has one, and the bytes that it looked at."""
+def _slots_after(
+    graph: Graph, cursor: str | None, slots: Sequence[int] | None = None
+) -> Sequence[int]:
     (after,) = parse_cursor(cursor, 1)
-    items: list[T] = []
-    spent = 0
     slots = range(len(graph.ids)) if slots is None else slots
-    for slot in slots[bisect_right(slots, after, key=graph.serials.__getitem__) :]:
-        if len(items) >= limit or spent > MAX_PAGE_BYTES:
-            return Listing(items, str(graph.serials[slot - 1]))
-        item, size = look(slot)
-        spent += _ITEM_BYTES + size
-        if item is not None:
-            items.append(item)
-    return Listing(items, None)
+    return slots[bisect_right(slots, after, key=graph.serials.__getitem__) :]
 
 
 def page_of_edges(
@@ -88,35 +83,37 @@ def page_of_edges(
     matches, effort = matcher(where), _ITEM_BYTES + min(len(where), _MAX_FILTER_BYTES)
     serials, _, label = (cursor or "").partition("/")
     resumed = parse_cursor(None if cursor is None else serials, 2)
-    edges: list[Edge] = []
-    spent = 0
+    page = Page[Edge](limit)
     for pair in _pairs(graph, source, target, *resumed):
         if pair is None:
             yield
             continue
         start, end = pair
-        place = [graph.serials[start], graph.serials[end] if end >= 0 else 0]
-        if len(edges) >= limit or spent > MAX_PAGE_BYTES:
-            return Listing(edges, "{}:{}".format(*place))
-        spent += effort
+        position = [graph.serials[start], graph.serials[end] if end >= 0 else 0]
+        if page.is_full:
+            return page.listing("{}:{}".format(*position))
         link = graph.edges.link(start, end)
         if type(link) is bytes and not label:
-            spent += len(link)
             if matches(link):
-                edges.append(Edge(graph.ids[start], graph.ids[end], unopened(link)))
+                page.add(Edge(graph.ids[start], graph.ids[end], unopened(link)), effort + len(link))
+            else:
+                page.skip(effort + len(link))
             continue
-        first = label if place == resumed else ""
+        first = label if position == resumed else ""
         labelled = [(f"{len(kind)}/{kind}{key}", key, it) for kind, key, it in keyed_edges(link)]
         size = effort * len(labelled) + sum(map(len, edges_of(link)))
-        if is_split := bool(first) or size > MAX_PAGE_BYTES:
+        if is_split := bool(first) or not Page.fits(size):
             labelled = sorted(edge for edge in labelled if edge[0] >= first)
         for name, key, packed in labelled:
-            if is_split and (len(edges) >= limit or spent > MAX_PAGE_BYTES):
-                return Listing(edges, "{}:{}/{}".format(*place, name))
-            spent += effort + len(packed)
+            if is_split and page.is_full:
+                return page.listing("{}:{}/{}".format(*position, name))
             if matches(packed):
-                edges.append(Edge(graph.ids[start], graph.ids[end], unopened(packed), key))
-    return Listing(edges, None)
+                edge = Edge(graph.ids[start], graph.ids[end], unopened(packed), key)
+                page.add(edge, effort + len(packed))
+            else:
+                page.skip(effort + len(packed))
+        page.skip(effort)
+    return page.listing()
 
 
 def _pairs(

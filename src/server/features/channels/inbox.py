@@ -9,8 +9,8 @@ from ....shared.contracts import channels as ops
 from ....shared.contracts.events import Mark
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import NotFound
-from ....shared.limits import MAX_PAGE_BYTES
 from ...concurrency.steps import pause
+from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from ...store.loaded_graph import LoadedGraph
 from . import state
@@ -79,26 +79,24 @@ class _Inbox:
         channels = [*await call.core.store.marked(state.UNREAD + call.agent)]
         if len(channels) > limit:
             channels = await self._longest_waiting(channels)
-        messages: list[ops.Message] = []
-        size = 0
+        page = Page[ops.Message](limit)
         while channels:
-            share = max(1, (limit - len(messages)) // len(channels))
+            share = max(1, (limit - len(page.items)) // len(channels))
             this_round, channels = channels, []
             for channel in this_round:
                 if (loaded := await self._load(channel)) is None:
                     continue
                 for count, message in enumerate(_unread(call, loaded, self._seen[channel]), 1):
-                    messages.append(message)
-                    size += len(loaded.graph.get(state.message_node(message.id)) or b"")
-                    if len(messages) == limit or size > MAX_PAGE_BYTES:
-                        return messages
+                    page.add(message, len(loaded.graph.get(state.message_node(message.id)) or b""))
+                    if page.is_full:
+                        return page.items
                     if count == share:
                         self._seen[channel] = message.id
                         channels.append(channel)
                         break
                 else:
                     self._seen[channel] = state.last_message(loaded.graph)
-        return messages
+        return page.items
 
     async def _longest_waiting(self, channels: list[str]) -> list[str]:
         waiting_since = {}

@@ -10,9 +10,9 @@ from ....shared.contracts import channels as ops
 from ....shared.contracts.events import Mark, PutEdge, PutNode
 from ....shared.contracts.feeds import Feed
 from ....shared.errors import NotFound
-from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.names import Kind, agent_name
 from ...concurrency.waiting import when_ready
+from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from ...runtime.polling import poll
 from . import state
@@ -65,14 +65,12 @@ async def read_messages(call: Call, request: ops.ReadMessages) -> Feed[ops.Messa
         first, last, closed = await when_ready(partial(_span, call, request.conversation))
         graph, epoch = call.graph, call.core.epoch(call.loaded)
         cursor = max(after, first - 1)
-        messages: list[ops.Message] = []
-        size = 0
-        while cursor < last and len(messages) < request.limit and size <= MAX_PAGE_BYTES:
+        page = Page[ops.Message](request.limit)
+        while cursor < last and not page.is_full:
             cursor += 1
             if message := state.read_message(request.graph, graph, cursor, epoch):
-                messages.append(message)
-                size += len(graph.get(state.message_node(cursor)) or b"")
-        return Feed(messages, cursor, ended=closed and cursor >= last)
+                page.add(message, len(graph.get(state.message_node(cursor)) or b""))
+        return Feed(page.items, cursor, ended=closed and cursor >= last)
 
     return await poll(call, request, read)
 

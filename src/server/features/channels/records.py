@@ -9,12 +9,12 @@ from ....shared.contracts import channels as ops
 from ....shared.contracts.channels import ConversationRecord
 from ....shared.contracts.records import Listing
 from ....shared.errors import InvalidRequest
-from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.names import LAST_CHARACTER, OPERATOR
 from ....shared.properties import pack, unpack
 from ....shared.vectors import unpack_vector
 from ...concurrency.steps import pause
 from ...graph.model import Graph
+from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from . import state
 
@@ -45,16 +45,19 @@ async def list_records(call: Call, request: ops.ListRecords) -> Listing[Conversa
     number, _, last_channel = (request.cursor or "0 ").partition(" ")
     if not (number.isdecimal() and len(number) < 20):
         raise InvalidRequest(f"{request.cursor!r} is not a cursor from this listing")
-    store, key, page = call.core.store, _index_key(call), _Page(request.limit)
+    store, key = call.core.store, _index_key(call)
+    page, missing = Page[ConversationRecord](request.limit), set[str]()
     following = [*await store.marked(key, after=last_channel, limit=request.limit)]
     for channel in await store.carrying(key, [last_channel]) + following:
-        if found := await state.load(call, channel, page.missing):
+        if found := await state.load(call, channel, missing):
             graph, first = found.loaded.graph, int(number) + 1 if channel == last_channel else 1
             for conversation in range(first, found.last_record + 1):
-                if (record := read_record(channel, graph, conversation)) and page.add(record):
-                    return page.listing(f"{conversation} {channel}")
+                if record := read_record(channel, graph, conversation):
+                    page.add(record, len(pack(record)))
+                if page.is_full:
+                    return page.listing(f"{conversation} {channel}", missing)
     more = len(following) == request.limit
-    return page.listing(f"{_PAST_THE_END} {following[-1]}" if more else None)
+    return page.listing(f"{_PAST_THE_END} {following[-1]}" if more else None, missing)
 
 
 @handler
@@ -63,7 +66,8 @@ async def list_closed(call: Call, request: ops.ListClosed) -> Listing[Conversati
     loaded only once the page has come down to that time."""
     if request.cursor is not None and not _POSITION.match(request.cursor):
         raise InvalidRequest(f"{request.cursor[:80]!r} is not a cursor from this listing")
-    page, before = _Page(request.limit), request.cursor or LAST_CHARACTER
+    page, missing = Page[ConversationRecord](request.limit), set[str]()
+    before = request.cursor or LAST_CHARACTER
     latest = await call.core.store.marked(_index_key(call))
     # In each: a bound on the position, the channel, and the conversation if it has been looked at.
     queue = sorted(
@@ -73,12 +77,14 @@ async def list_closed(call: Call, request: ops.ListClosed) -> Listing[Conversati
     while queue:
         await pause()
         _, channel, number = queue.pop()
-        if (found := await state.load(call, channel, page.missing)) is None:
+        if (found := await state.load(call, channel, missing)) is None:
             continue
         graph = found.loaded.graph
         record = read_record(channel, graph, number) if number <= found.last_record else None
-        if record and page.add(record):
-            return page.listing(record.position)
+        if record:
+            page.add(record, len(pack(record)))
+            if page.is_full:
+                return page.listing(record.position, missing)
         for earlier in range(
             min(number - 1, found.last_record) if number else found.last_record, 0, -1
         ):
@@ -86,25 +92,8 @@ async def list_closed(call: Call, request: ops.ListClosed) -> Listing[Conversati
                 insort(queue, (record.position, channel, earlier))
                 break
             await pause()
-    return page.listing(None)
+    return page.listing(None, missing)
 
 
 def _index_key(call: Call) -> str:
     return state.RECORDED if call.agent == OPERATOR else state.TOOK_PART + call.agent
-
-
-class _Page:
-    def __init__(self, limit: int) -> None:
-        self.missing: set[str] = set()
-        self._records: list[ConversationRecord] = []
-        self._limit = limit
-        self._bytes = 0
-
-    def add(self, record: ConversationRecord) -> bool:
-        """Returns whether the page is now full."""
-        self._records.append(record)
-        self._bytes += len(pack(record))
-        return len(self._records) == self._limit or self._bytes > MAX_PAGE_BYTES // 2
-
-    def listing(self, cursor: str | None) -> Listing[ConversationRecord]:
-        return Listing(self._records, cursor, sorted(self.missing))

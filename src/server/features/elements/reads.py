@@ -9,13 +9,13 @@ from ....shared.contracts.events import PutVector
 from ....shared.contracts.records import Edge, GraphInfo, Listing, Node
 from ....shared.errors import NotFound
 from ....shared.filters import exact_values
-from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import Properties, check, unopened
 from ...concurrency.steps import Steps, pause, take_turn
 from ...graph.adjacency import select_edges
 from ...graph.listing import page_of_edges, page_of_nodes, page_of_vectors
 from ...graph.model import Graph
 from ...graph.neighbours import degrees, neighbours, type_set
+from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 
@@ -33,14 +33,12 @@ def read_node(call: Call, request: ops.ReadNode) -> Node | None:
 
 @handler
 def read_nodes(call: Call, request: ops.ReadNodes) -> list[Node | None]:
-    graph, size = call.graph, 0
-    nodes: list[Node | None] = []
+    graph, page = call.graph, Page[Node | None]()
     for id in request.ids:
-        nodes.append(_node(graph, id))
-        size += len(graph.get(id) or b"")
-        if size > MAX_PAGE_BYTES:
+        if page.is_full:
             break
-    return nodes
+        page.add(_node(graph, id), len(graph.get(id) or b""))
+    return page.items
 
 
 def _node(graph: Graph, id: str) -> Node | None:

@@ -5,18 +5,18 @@ slots that have been added since. The id of a dropped node stays until a scan me
 """
 
 from collections.abc import Awaitable, Callable, Iterator
-from time import monotonic
 from typing import TypeVar
 
 from sortedcontainers import SortedList
 
 from ....shared.contracts.graphs import ScanNodes
 from ....shared.contracts.records import Listing, Node
-from ....shared.limits import MAX_PAGE_BYTES, TURN_SECS
+from ....shared.limits import TURN_SECS
 from ....shared.names import LAST_CHARACTER
 from ....shared.properties import unopened
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
+from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from ...store.loaded_graph import Derived
@@ -86,22 +86,18 @@ def _page(graph: Graph, order: "SortedList[str]", request: ScanNodes) -> Listing
         ids = starting_at(max(prefix, cursor or ""))
     else:
         ids = starting_at(cursor) if cursor and (end is None or cursor < end) else below(end)
-    page: Listing[Node] = Listing([], None)
-    size, until = 0, monotonic() + TURN_SECS
+    page = Page[Node](request.limit, seconds=TURN_SECS)
     while (id := next(ids, "")) and id.startswith(prefix):
-        if size and (
-            len(page.items) == request.limit or size > MAX_PAGE_BYTES or monotonic() > until
-        ):
-            page.cursor = id
-            break
-        size += len(id)
+        if page.is_full:
+            return page.listing(id)
         slot = graph.slots.get(id)
         if slot is None:
+            page.skip(len(id))
             order.remove(id)
             ids = starting_at(id)
             continue
-        page.items.append(Node(id, unopened(graph.packed[slot]), graph.versions[slot]))
-        size += len(graph.packed[slot])
+        packed = graph.packed[slot]
+        page.add(Node(id, unopened(packed), graph.versions[slot]), len(id) + len(packed))
         if request.delimiter and (at := id.find(request.delimiter, len(prefix))) >= 0:
             ids = past(id[:at] + request.delimiter)
-    return page
+    return page.listing()

@@ -16,9 +16,9 @@ from ....shared.contracts.intent_records import (
     TaskNote,
 )
 from ....shared.contracts.records import Listing
-from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import pack, unopened
 from ...graph.listing import parse_cursor
+from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from ..history.past_graphs import PastGraphs
 from ..history.revisions import events_about, node_at
@@ -44,19 +44,17 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
     if request.node_id is not None:
         ids = [stored.id_of(kind, request.node_id) for kind in (IntentNode, Attempt)]
 
-    page: list[IntentEvent] = []
-    size = 0
+    page = Page[IntentEvent](request.limit)
     async for logged in events_about(call, ids, after, latest):
         event = logged.event
         scanned = request.node_id is None and event.version > after + _SCANNED_EVENTS
-        if scanned or len(page) == request.limit or size > MAX_PAGE_BYTES:
-            return Listing(page, str(event.version - 1))
+        if scanned or page.is_full:
+            return page.listing(str(event.version - 1))
         if request.actor in (None, event.actor):
             found = await _interpret(call, event)
             if found and request.node_id in (None, found.target):
-                page.append(found)
-                size += len(pack(found))
-    return Listing(page, None)
+                page.add(found, len(pack(found)))
+    return page.listing()
 
 
 async def _interpret(call: Call, event: Event) -> IntentEvent | None:

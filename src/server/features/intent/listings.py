@@ -1,7 +1,7 @@
 """Reading records, one or a page at a time."""
 
 from collections.abc import Iterable
-from itertools import count, islice, takewhile
+from itertools import count, takewhile
 from typing import Any
 
 from sortedcontainers import SortedSet
@@ -9,10 +9,10 @@ from sortedcontainers import SortedSet
 from ....shared.contracts import intent as ops
 from ....shared.contracts.intent_records import PREFIX, Attempt, IntentNode, Proposal, Receipt
 from ....shared.contracts.records import Listing
-from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import pack
 from ...graph.listing import page_of_nodes, parse_cursor
 from ...graph.model import Graph
+from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from . import stored
 from .board import board_of
@@ -76,14 +76,14 @@ def get_receipt_key(call: Call, request: ops.GetReceiptKey) -> str:
 
 
 def first_records(graph: Graph, ids: Iterable[str], limit: int) -> list[Any]:
-    """As many as a page takes."""
-    records, size = [], 0
-    for id in islice(ids, limit):
-        records.append(stored.unopened(graph, id))
-        size += len(records[-1])
-        if size > MAX_PAGE_BYTES:
+    """Return the stored records of as many of the ids as fit on one page."""
+    page = Page[Any](limit)
+    for id in ids:
+        record = stored.unopened(graph, id)
+        page.add(record, len(record))
+        if page.is_full:
             break
-    return records
+    return page.items
 
 
 def _page_of(

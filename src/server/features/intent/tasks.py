@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable
 from itertools import islice
-from time import monotonic
 from typing import get_args
 
 from ....shared.contracts import intent as ops
@@ -17,11 +16,12 @@ from ....shared.contracts.intent_records import (
 )
 from ....shared.contracts.records import Listing
 from ....shared.errors import InvalidRequest, LimitExceeded
-from ....shared.limits import MAX_PAGE_BYTES, SLICE_ITEMS
+from ....shared.limits import SLICE_ITEMS
 from ....shared.properties import pack
 from ...concurrency.steps import Steps
 from ...graph.listing import parse_cursor
 from ...graph.model import Graph
+from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from . import stored
@@ -89,8 +89,7 @@ def _page(graph: Graph, board: Board, request: ops.ListTasks) -> Steps[Listing[T
     # Copied, as leases may end and reorder the queues between two steps.
     places = [*islice(board.in_states(states, (rank - MAX_PRIORITY, serial + 1, "")), most + 1)]
 
-    page: list[Task] = []
-    size, deadline = 0, monotonic() + _PAGE_SECS
+    page = Page[Task](request.limit, seconds=_PAGE_SECS)
     for done, (rank, serial, id) in enumerate(places, 1):
         entry = board.entries[id]
         if request.agent is None or request.agent in (board.holder_of(entry), entry.assignee):
@@ -98,13 +97,13 @@ def _page(graph: Graph, board: Board, request: ops.ListTasks) -> Steps[Listing[T
             has_goal = request.no_goal and _goals(board, ancestors)
             if (goal is None or goal in ancestors) and not has_goal:
                 task = yield from _describe(graph, board, entry, ancestors)
-                page += [task] * (task.state in states)
-                size += len(pack(task))
-        is_full = len(page) == request.limit or size > MAX_PAGE_BYTES or monotonic() > deadline
-        if (is_full or done == most) and done < len(places):
-            return Listing(page, f"{rank + MAX_PRIORITY}:{serial}")
+                if task.state in states:
+                    page.add(task, len(pack(task)))
+        page.skip()
+        if (page.is_full or done == most) and done < len(places):
+            return page.listing(f"{rank + MAX_PRIORITY}:{serial}")
         yield
-    return Listing(page, None)
+    return page.listing()
 
 
 def _ancestors(board: Board, entry: Entry) -> Steps[dict[str, None]]:

@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 from operator import itemgetter
-from time import monotonic
 from typing import TypeVar
 
 import msgspec
@@ -14,10 +13,11 @@ from ....shared.contracts import memory as ops
 from ....shared.contracts.events import Change, Edit, PutNode
 from ....shared.contracts.records import Listing
 from ....shared.errors import InvalidRequest, NotFound
-from ....shared.limits import MAX_PAGE_BYTES, TURN_SECS
+from ....shared.limits import TURN_SECS
 from ....shared.properties import pack
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
+from ...graph.paging import Page
 from ...graph.planning import Plan
 from ...runtime.call import Call, handler
 from ...runtime.derived import derived
@@ -102,7 +102,7 @@ def list_facts(
 
 
 def _page(index: FactIndex, request: ops.ListFacts) -> Listing[ops.Fact]:
-    time, turn_ends = request.at or datetime.now(UTC), monotonic() + TURN_SECS
+    time = request.at or datetime.now(UTC)
     entries = index.by_node.get(request.about, [])
     if request.ids is not None:
         named = sorted({(*index.facts[id].position, id) for id in request.ids if id in index.facts})
@@ -114,19 +114,17 @@ def _page(index: FactIndex, request: ops.ListFacts) -> Listing[ops.Fact]:
     elif request.cursor:
         start = bisect_left(entries, _read_cursor(request.cursor))
     places = range(start, end)[:: -1 if request.newest_first else 1]
-    page: Listing[ops.Fact] = Listing([], None)
-    size = 0
+    page = Page[ops.Fact](request.limit, seconds=TURN_SECS)
     for place in places:
         at, told, id = entries[place]
-        full = len(page.items) == request.limit or size > MAX_PAGE_BYTES
-        if full or (place != places[0] and monotonic() > turn_ends):
-            page.cursor = f"{at.isoformat()} {told.isoformat()} {id[:64]}"
-            break
+        if page.is_full:
+            return page.listing(f"{at.isoformat()} {told.isoformat()} {id[:64]}")
         fact = index.facts[id]
         if request.key in (None, fact.key) and (request.history or fact.holds(time)):
-            page.items.append(fact.shown(id))
-            size += len(fact.text)
-    return page
+            page.add(fact.shown(id), len(fact.text))
+        else:
+            page.skip()
+    return page.listing()
 
 
 def _read_cursor(cursor: str) -> Entry:
