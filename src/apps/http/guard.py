@@ -1,4 +1,4 @@
-"""What every request passes before any route sees it, or any of its body is read."""
+"""The checks that every request passes before it is routed, and before its body is read."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ _BEARER = re.compile(rf"bearer +(\S{{1,{MAX_TOKEN_CHARS}}})", re.IGNORECASE)
 
 
 class Guard:
-    """Puts the request's `Caller` in its scope, and answers for any error of Epigraph's."""
+    """Middleware that authenticates a request, and turns Epigraph's errors into replies."""
 
     def __init__(
         self,
@@ -44,15 +44,19 @@ class Guard:
                 await self._app(scope, receive, send)
             else:
                 token = self._sessions.token_for(bearer_of(headers), scope["path"])
-                async with self._pool.acquire(token) as scope["caller"]:
-                    await self._app(scope, receive, send)
+                async with self._pool.acquire(token) as caller:
+                    scope["caller"] = caller
+                    await caller.quota.serve(self._app, scope, receive, send)
         except EpigraphError as error:
             await refusal(error)(scope, receive, send)
         except ClientDisconnect:
             pass
 
     def _check_site(self, headers: Headers) -> None:
-        """A page elsewhere shows in Origin or, if it has pointed its own name here, in Host."""
+        """Refuse a request that another site's page made.
+
+        Such a page shows in `Origin`, or in `Host` if it has used DNS rebinding.
+        """
         host = headers.get("host", "").lower()
         match = _HOST.fullmatch(host)
         if match is None or (match["ipv6"] or match["name"]) not in self._hosts:

@@ -1,4 +1,4 @@
-"""A client for each bearer token.
+"""The gateway's pool of clients, with one for each bearer token.
 
 - A client is made from its token alone, and starts no daemon.
 - It enters the pool only once a daemon has accepted the token, so a bad token evicts nobody.
@@ -23,11 +23,12 @@ from ...shared.errors import AuthError
 from ...shared.settings import Settings
 from ...shared.wire.auth import Credentials
 from .limits import IDLE_CLIENT_SECS, MAX_GATEWAY_CLIENTS
+from .quota import Quota
 from .replies import Unavailable
 
 
 class Caller:
-    """The holder of one token."""
+    """The client and the quota that all requests with one token share."""
 
     def __init__(self, settings: Settings) -> None:
         self.router = Router(
@@ -39,6 +40,7 @@ class Caller:
             blocking=False,
         )
         self.client: Client[Async] = Client(self.router)
+        self.quota = Quota()
         self.requests = 0
         self.used_at = monotonic()
 
@@ -56,6 +58,7 @@ class Pool:
 
     @asynccontextmanager
     async def acquire(self, token: str) -> AsyncIterator[Caller]:
+        """Lend a token's client for one request, and connect it first if the pool has none."""
         credentials = Credentials.from_token(token)
         while not (caller := self._busy.get(credentials) or self._idle.pop(credentials, None)):
             await self._connect(credentials)
@@ -100,6 +103,7 @@ class Pool:
                 await unused.router.close()
 
     def _make_room(self) -> Caller | None:
+        """If the pool is full, take out the client that has been idle longest, and return it."""
         if len(self._busy) + len(self._idle) < self._size:
             return None
         if not self._idle:

@@ -1,15 +1,19 @@
-"""uvicorn's HTTP protocol, with limits on the size of headers and on how slowly a request comes.
+"""uvicorn's HTTP protocol, with the limits that uvicorn lacks.
 
-A connection is always in one of three states: it waits for a reply; it is idle, under uvicorn's
-keep-alive timer; or it is in the middle of a request, under the timer here.
+It bounds the size of headers, how slowly a request may arrive, how many requests may be sent
+ahead, and how many connections may be open.
+
+A connection is always in one of three states. It waits for a reply; or it is idle, and uvicorn's
+keep-alive timer will close it; or it is sending a request, and the timer here watches its pace.
 """
 
 import asyncio
+from typing import ClassVar
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from ...shared.limits import MIN_TRICKLE_BYTES, TRICKLE_SECS
-from .limits import MAX_HEAD_BYTES
+from .limits import MAX_GATEWAY_CONNECTIONS, MAX_HEAD_BYTES, MAX_PIPELINED_REQUESTS
 
 _TOO_SLOW = (
     "HTTP/1.1 408 Request Timeout\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\n"
@@ -19,33 +23,46 @@ _TOO_SLOW = (
 
 
 class BoundedProtocol(HttpToolsProtocol):
+    max_connections: ClassVar[int] = MAX_GATEWAY_CONNECTIONS
+    _idle: ClassVar[dict["BoundedProtocol", None]] = {}
+    """The connections that are owed no reply, oldest first."""
+
+    _serving: RequestResponseCycle | None = None
+    """The request being answered. uvicorn's `cycle` is the last one parsed, which may be later."""
     _head_bytes = 0
-    _body_bytes = 0  # since the timer was set
+    _body_bytes = 0  # received since the timer was set
     _in_request = True
     _timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._start_timer()
+        self._idle[self] = None
+        if len(self.connections) > self.max_connections:
+            # Refusing the newcomer would let a flood of silent connections lock everyone out.
+            oldest = next(iter(self._idle))
+            del self._idle[oldest]
+            oldest.transport.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()
+        self._idle.pop(self, None)
+        if self._serving is not None:  # uvicorn tells only the last request parsed
+            self._serving.disconnected = True
+            self._serving.message_event.set()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
-        self._in_request = (
-            True  # even for blank lines, which begin no request but end the idle state
-        )
+        # Blank lines begin no request, but they do stop uvicorn's keep-alive timer.
+        self._in_request = True
         super().data_received(data)
         if self.transport.is_closing():
             return
         if self._head_bytes > MAX_HEAD_BYTES:
             self.send_400_response(f"The headers are past the limit of {MAX_HEAD_BYTES} bytes.")
-        elif (
-            self._in_request and self._timer is None
-        ):  # so a request that comes whole costs no timer
-            self._start_timer()
+        elif self._in_request and self._timer is None:
+            self._start_timer()  # only now, so that a request which arrives whole needs no timer
 
     def on_message_begin(self) -> None:
         self._in_request = True
@@ -54,16 +71,30 @@ class BoundedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
         self._stop_timer()
+        if len(self.pipeline) >= MAX_PIPELINED_REQUESTS:
+            self.pipeline.clear()
+            raise OverflowError  # which stops the parser, so uvicorn answers 400 and closes
+        self._idle.pop(self, None)
+        self.scope["transport"] = self.transport  # type: ignore[typeddict-unknown-key]
         super().on_headers_complete()
+        if not self.pipeline:
+            self._serving = self.cycle
+
+    def on_response_complete(self) -> None:
+        self._serving = self.pipeline[-1][0] if self.pipeline else None
+        if self._serving is None and not self.transport.is_closing():
+            self._idle[self] = None
+        super().on_response_complete()
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
-        if not self.cycle.response_complete:  # a refused request's body is no progress
+        if not self.cycle.response_complete:  # the body of a refused request earns no more time
             self._body_bytes += len(body)
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        # If the reply went first, uvicorn will not set its keep-alive timer again.
+        # If the reply was sent before the body ended, uvicorn does not restart its keep-alive
+        # timer, so ours must go on running.
         self._in_request = self.cycle.response_complete
         self._stop_timer()
         super().on_message_complete()

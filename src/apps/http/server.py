@@ -1,4 +1,4 @@
-"""Running the application under uvicorn."""
+"""Runs the gateway's application under uvicorn."""
 
 import asyncio
 import logging
@@ -12,11 +12,12 @@ from pathlib import Path
 import uvicorn
 
 from ...shared.errors import InvalidRequest
+from ...shared.open_files import raise_open_files_limit
 from ...shared.settings import Settings
 from ...shared.wire.placement import parse_endpoints
 from ..console.sessions import Sessions
 from .app import make_app
-from .limits import MAX_GATEWAY_CONNECTIONS, SHUTDOWN_SECS
+from .limits import MAX_GATEWAY_CONNECTIONS, SHUTDOWN_SECS, UNREAD_SECS
 from .pool import Pool
 from .protocol import BoundedProtocol
 
@@ -47,7 +48,6 @@ class Gateway(uvicorn.Server):
             access_log=False,  # a URL may hold a token that was put there by mistake
             proxy_headers=False,
             server_header=False,
-            limit_concurrency=MAX_GATEWAY_CONNECTIONS,
             timeout_graceful_shutdown=SHUTDOWN_SECS,
         )
         config.load()
@@ -55,6 +55,7 @@ class Gateway(uvicorn.Server):
         super().__init__(config)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        BoundedProtocol.max_connections = _connections_allowed()
         await super().startup(sockets)
         self._ready()
 
@@ -72,11 +73,20 @@ class Gateway(uvicorn.Server):
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         raise InvalidRequest(
             f"cannot listen on {host!r}, port {port} ({error}): give another address or --port"
         ) from None
+    # Accepted sockets inherit this. The kernel then drops a peer that has stopped reading.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(UNREAD_SECS * 1000))
+    return listener
+
+
+def _connections_allowed() -> int:
+    """Raise the limit on open files, and return how many connections it leaves room for."""
+    # The other half is for connections to the daemons, and those being accepted or closed.
+    return raise_open_files_limit(2 * MAX_GATEWAY_CONNECTIONS) // 2
 
 
 def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
@@ -104,7 +114,7 @@ def serve(
     workspaces: Mapping[str, Path] | None = None,
     tls: ssl.SSLContext | None = None,
 ) -> None:
-    parse_endpoints(settings.endpoints)  # a mistake shows now, rather than in every reply
+    parse_endpoints(settings.endpoints)  # so that a mistake in them is reported at the start
     with listen(host, port) as listener:
         address = listener.getsockname()[0]
         if not (tls or ip_address(address).is_loopback):

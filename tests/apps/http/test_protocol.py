@@ -3,9 +3,10 @@
 import asyncio
 from contextlib import suppress
 
+import psutil
 import pytest
 
-from epigraph.apps.http import protocol
+from epigraph.apps.http import protocol, server
 from epigraph.apps.http.server import Gateway, listen
 from epigraph.shared.limits import MIN_TRICKLE_BYTES
 from epigraph.shared.settings import Settings
@@ -27,6 +28,7 @@ def head(length, operation="graph.list", token=TOKEN):
 @pytest.fixture
 async def connect(shared_daemon, monkeypatch):
     monkeypatch.setattr(protocol, "TRICKLE_SECS", PERIOD_SECS)
+    monkeypatch.setattr(server, "UNREAD_SECS", 2 * PERIOD_SECS)
     ready, writers = asyncio.Event(), []
     gateway = Gateway(Settings(endpoints=(shared_daemon.endpoint,)), [], ready.set)
 
@@ -89,3 +91,36 @@ async def test_a_steady_body_and_a_long_wait_outlast_the_period(connect):
     writer.write(b"{}")
     assert (await steady.readline()).startswith(b"HTTP/1.1 200")
     assert (await waiting.readline()).startswith(b"HTTP/1.1 200")
+
+
+async def test_silent_connections_make_room_for_a_request(connect, monkeypatch):
+    monkeypatch.setattr(protocol, "TRICKLE_SECS", 60)
+    monkeypatch.setattr(protocol.BoundedProtocol, "max_connections", 5)
+    wait = b'{"graph": "quiet", "wait": 1}'
+    waiting, _ = await connect(HEALTH + head(len(wait), "event.read") + wait)
+    await waiting.readuntil(b"}")
+    silent = [(await connect(b""))[0] for _ in range(20)]
+    honest, _ = await connect(HEALTH)
+    assert (await honest.readline()).startswith(b"HTTP/1.1 200")
+    assert (await waiting.readline()).startswith(b"HTTP/1.1 200")
+    assert await silent[0].read() == b""
+
+
+async def test_too_many_requests_sent_ahead_are_refused(connect):
+    few, _ = await connect(HEALTH * 10)
+    for _ in range(10):
+        assert b"HTTP/1.1 200" in await few.readuntil(b"}")
+    many, _ = await connect(HEALTH * 1000)
+    assert (await many.readline()).startswith(b"HTTP/1.1 400")
+
+
+async def test_a_reply_that_is_not_read_is_dropped(connect, shared_daemon):
+    async with shared_daemon.connect() as client:
+        await client.graph("global:large").add_node("a", {"text": "\x01" * 1_000_000})
+    read = b'{"graph": "global:large", "id": "a"}'
+    reader, writer = await connect((head(len(read), "node.get") + read) * 5)
+    await reader.readline()
+    port = writer.get_extra_info("sockname")[1]
+    async with asyncio.timeout(30):
+        while any(it.raddr and it.raddr.port == port for it in psutil.Process().net_connections()):
+            await asyncio.sleep(0.1)
