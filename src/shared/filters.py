@@ -19,6 +19,7 @@ from typing import Any
 from . import properties
 from .errors import InvalidRequest, LimitExceeded
 from .properties import Properties
+from .times import stored_time
 
 MAX_CONDITIONS = 256  # each is tried on every node; a long list of values belongs in `$in`
 
@@ -84,6 +85,8 @@ class _Compiler:
             raise LimitExceeded(
                 f"a filter has at most {MAX_CONDITIONS} conditions: list values under $in"
             )
+        if isinstance(wanted, dict) and not by_keys and stored_time(wanted):
+            return self._one_of([wanted])  # such as {"$date": ...}, whose key is no operator
         if isinstance(wanted, dict) and (by_keys or self._loose or _has_operator(wanted)):
             tests = [self._entry(key, inner) for key, inner in wanted.items()]
             if not tests:
@@ -123,6 +126,8 @@ class _Compiler:
                 return _joined(all, [partial(_contains, self.value(it), None) for it in operand])
             case _, str() | int() | float() | bytes() | datetime() | list() if name in _ORDERS:
                 return partial(_in_order, _ORDERS[name], operand)
+            case _, dict() if name in _ORDERS and stored_time(operand):
+                return partial(_in_order, _ORDERS[name], stored_time(operand))
             case _, [_, *_] if name in _JOINS and all(isinstance(it, dict) for it in operand):
                 return _joined(_JOINS[name], [self.value(it, by_keys=True) for it in operand])
         raise _refusal(name, operand)
@@ -132,13 +137,13 @@ class _Compiler:
             values = [*values, _MISSING]
         key = partial(_comparable, loose=self._loose)
         keys = set(map(key, values))
-        times = set(map(_as_time, values)) - {None}
+        times = set(map(stored_time, values)) - {None}
         if not times:
             return lambda value: value in keys if type(value) is str else key(value) in keys
-        # Two texts are equal only letter for letter, but a text can spell a time.
-        given = {value for value in values if isinstance(value, datetime)}
+        # Two texts are equal only letter for letter. Any other two forms of one instant are equal.
+        given = {stored_time(value) for value in values if not isinstance(value, str)} - {None}
         return lambda value: (
-            key(value) in keys or _as_time(value) in (times if type(value) is datetime else given)
+            key(value) in keys or stored_time(value) in (given if type(value) is str else times)
         )
 
 
@@ -216,8 +221,8 @@ def _in_order(compare: Callable[[Any, Any], bool], operand: Any, value: Any) -> 
     What cannot be compared does not match."""
     if isinstance(value, bool) != isinstance(operand, bool):
         return False
-    if isinstance(value, str) or isinstance(operand, str):
-        for convert in (_as_number, _as_time):
+    if isinstance(value, str | dict) or isinstance(operand, str):
+        for convert in (_as_number, stored_time):
             if (bound := convert(operand)) is not None and (found := convert(value)) is not None:
                 return compare(found, bound)
     with suppress(TypeError):
@@ -232,13 +237,5 @@ def _as_number(value: object) -> Decimal | None:
     return None
 
 
-def _as_time(value: object) -> datetime | None:
-    """A time with no zone is local."""
-    if isinstance(value, str) and value[4:5] == "-":
-        with suppress(ValueError, OverflowError):
-            return datetime.fromisoformat(value).astimezone()
-    return value if isinstance(value, datetime) else None
-
-
 def _equals_only_itself(value: object) -> bool:
-    return not isinstance(value, list | dict) and _as_time(value) is None
+    return not isinstance(value, list | dict) and stored_time(value) is None

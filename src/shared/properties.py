@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
-from datetime import MAXYEAR, MINYEAR, UTC, datetime
+from datetime import datetime
 from typing import Any, NoReturn, cast
 
 import msgspec
 
 from .errors import InvalidRequest, LimitExceeded
 from .limits import MAX_NESTING_LEVELS, MAX_PROPERTIES_BYTES
+from .times import with_zone
 from .wire.outline import CONTAINER_HEADERS, members
 
 Properties = dict[str, Any]
@@ -65,10 +66,7 @@ def _zoned(value: object) -> object:
         return {key: _zoned(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_zoned, value))
-    if isinstance(value, datetime) and value.utcoffset() is None:
-        # The first and last years stand for "never", and no zone could be applied to them.
-        return value.astimezone() if MINYEAR < value.year < MAXYEAR else value.replace(tzinfo=UTC)
-    return value
+    return with_zone(value) if isinstance(value, datetime) else value
 
 
 def check(packed: bytes) -> Properties:

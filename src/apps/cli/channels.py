@@ -1,7 +1,6 @@
 """Commands for channels and the inbox."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 import click
 
@@ -68,12 +67,10 @@ def direct(client: BlockingClient, other: str, topic: str) -> object:
 @command(channels, "channels send reviewer 'Move the API to 9443?' --as coder")
 @_channel_argument
 @click.argument("text")
-@click.option(
-    "--at", type=datetime.fromisoformat, metavar="TIME", help="When it was said, if not now."
-)
+@click.option("--at", metavar="TIME", help="When it was said, if not now.")
 @click.option("--reply-to", type=int, metavar="ID", help="The message that it answers.")
 def send(
-    client: BlockingClient, channel: str, text: str, at: datetime | None, reply_to: int | None
+    client: BlockingClient, channel: str, text: str, at: str | None, reply_to: int | None
 ) -> object:
     """Send a message. To an agent, this starts a conversation if none is going on."""
     chat = _find(client, channel)

@@ -1,13 +1,12 @@
 """Commands for a graph's past, and for erasing it."""
 
-from datetime import datetime
-
 import click
 
 from ...client.api.history import Moment
 from ...shared.contracts.history import Repaired
 from ...shared.errors import InvalidRequest
 from ...shared.properties import Properties
+from ...shared.times import parse_time
 from .common import BlockingClient, cause_option, command, properties_argument, wants_json
 from .graphs import graph_argument
 
@@ -16,8 +15,8 @@ history = click.Group("history", help="See and restore the past. A MOMENT is a v
 
 def _moment(text: str) -> Moment:
     try:
-        return int(text) if text.isdecimal() else datetime.fromisoformat(text)
-    except ValueError:
+        return int(text) if text.isdecimal() else parse_time(text)
+    except InvalidRequest:
         raise InvalidRequest(
             f"{text!r} is neither a version nor a time like 2030-01-31T09:30"
         ) from None

@@ -1,7 +1,6 @@
 """Commands for the intent graph."""
 
 from collections.abc import Callable
-from datetime import datetime
 from typing import IO, Any, get_args
 
 import click
@@ -209,7 +208,6 @@ def proposal(board: Board, proposal_id: str) -> object:
 @click.argument("proposal_id")
 @click.option(
     "--if-updated-at",
-    type=datetime.fromisoformat,
     metavar="TIME",
     help="The node's updated_at, to overwrite a change made since the proposal.",
 )

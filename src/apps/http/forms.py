@@ -17,9 +17,10 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import FieldInfo
 
-from ...shared.contracts.base import Cause, ExtensionKey, Operation, Packed
+from ...shared.contracts.base import Cause, ExtensionKey, Operation, Packed, Time
 from ...shared.limits import MAX_VECTOR_DIMENSIONS
 from ...shared.properties import Properties, pack, unpack
+from ...shared.times import parse_time
 from ...shared.vectors import pack_vector, unpack_vector
 
 Convert = Callable[[Any], Any]
@@ -62,6 +63,8 @@ def form_of(kind: Any) -> Form:
         return Form(Any, write=msgspec.msgpack.decode)
     if kind is datetime:  # every time that the daemon gives has a zone
         return Form(Annotated[datetime, Meta(extra_json_schema={"format": "date-time"})])
+    if kind == Time:  # a request may also give a day, a month or a year, or leave out the zone
+        return Form(Annotated[str, Meta(extra_json_schema={"format": "date-time"})], parse_time)
     origin, arguments = get_origin(kind) or kind, get_args(kind)
     if isinstance(origin, type) and issubclass(origin, Struct):
         return _struct(kind, origin)

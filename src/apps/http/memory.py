@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from ...shared.contracts.base import Cause, Name
-from ...shared.contracts.memory import Ingested, Time, Told
+from ...shared.contracts.memory import Ingested, Told
 from .endpoints import endpoint
 from .forms import Body
 from .pool import Caller
@@ -17,7 +17,7 @@ class MessagesToLearn(Body, kw_only=True):
     graph: Name
     messages: Annotated[list[str | dict[str, Any]], Meta(max_length=_MAX_MESSAGES)]
     speaker: Name = "user"
-    at: Time | None = None
+    at: str | None = None
     cause: Cause | None = None
 
 

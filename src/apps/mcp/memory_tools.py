@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...client.api.times import time_of
 from ...shared.contracts import memory
+from ...shared.times import parse_time
 from .agent import Agent
 from .schemas import Json
 from .tool import Effect, Group, about, cursor_line
@@ -81,8 +81,8 @@ async def recall(
         room,
         graphs=named or None,
         cursor=cursor or None,
-        since=time_of(since or None),
-        until=time_of(until or None),
+        since=parse_time(since or None),
+        until=parse_time(until or None),
     )
     return Recalled(found.text, found.tokens, found.cut, found.cursor, found.notes)
 

@@ -19,11 +19,11 @@ from ...shared.names import (
     reusable_group_prefix,
     team_channel_name,
 )
+from ...shared.times import When, parse_time
 from .batch import Given, names, packed
 from .elements import GraphHandle
 from .modes import Handle, Mode, either
 from .streams import Follower, Page, partial_page, read_page, read_reachable
-from .times import When, time_of
 
 
 class Channel(GraphHandle[Mode]):
@@ -38,7 +38,7 @@ class Channel(GraphHandle[Mode]):
     ) -> int:
         """Returns the message's id. `at` is when it was said, if that was not now; with no zone,
         it is local time. `reply_to` is the id of the message that it answers."""
-        request = ops.Send(self.name, text, packed(data), time_of(at), reply_to)
+        request = ops.Send(self.name, text, packed(data), parse_time(at), reply_to)
         return await self._link.call(request)
 
     @either

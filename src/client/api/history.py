@@ -1,7 +1,6 @@
 """A graph handle's past: who changed what, how it was, going back, and erasing."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import TypeVar, cast
 
 from ...shared.contracts import history as ops
@@ -11,6 +10,7 @@ from ...shared.contracts.history import Difference, Revision
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest
 from ...shared.properties import pack
+from ...shared.times import When, parse_time
 from ..net.router import Link, Router
 from ..net.wire import RESULT_DECODERS
 from .algorithms import Algorithms
@@ -22,7 +22,7 @@ from .streams import Page, read_page
 
 R = TypeVar("R")
 
-Moment = int | datetime
+Moment = int | When
 """A version, or a time. A time with no zone is local."""
 
 
@@ -149,8 +149,8 @@ class History(GraphHandle[Mode]):
     @either
     async def compact(self, *, before: Moment) -> ops.Horizon:
         """Drop the history before a moment, for good. That moment can still be read."""
-        if isinstance(before, datetime):
-            return await self._link.call(ops.Compact(self.name, time=before.astimezone()))
+        if not isinstance(before, int):
+            return await self._link.call(ops.Compact(self.name, time=parse_time(before)))
         return await self._link.call(ops.Compact(self.name, before))
 
     @either
@@ -164,6 +164,6 @@ class History(GraphHandle[Mode]):
         return await self._link.call(ops.SetRetention(self.name, days), cause)
 
     async def _version_at(self, moment: Moment | None) -> int:
-        if isinstance(moment, datetime):
-            return await self._link.call(ops.FindVersion(self.name, moment.astimezone()))
+        if moment is not None and not isinstance(moment, int):
+            return await self._link.call(ops.FindVersion(self.name, parse_time(moment)))
         return await self._link.call(GetVersion(self.name)) if moment is None else moment

@@ -1,7 +1,6 @@
 """`graph.intent`: the plans and the work that a graph holds."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from functools import cached_property
 from typing import cast
 
@@ -19,6 +18,7 @@ from ...shared.contracts.intent_records import (
     Subgraph,
 )
 from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
+from ...shared.times import When, parse_time
 from ..search.context import DEFAULT_BUDGET, Context, build_context
 from ..search.tokens import Tokenizer
 from .batch import names
@@ -68,12 +68,10 @@ class Intent(Plans[Mode], Work[Mode]):
 
     @either
     async def project(
-        self, root_node_id: str, *, now: datetime | None = None, limit: int = DEFAULT_PAGE_ITEMS
+        self, root_node_id: str, *, now: When | None = None, limit: int = DEFAULT_PAGE_ITEMS
     ) -> Projection:
         """The open nodes connected to the root, as now, next and later: up to `limit` of each."""
-        return await self._link.call(
-            ops.Project(self.name, root_node_id, now and now.astimezone(), limit)
-        )
+        return await self._link.call(ops.Project(self.name, root_node_id, parse_time(now), limit))
 
     @either
     async def window(

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from ...shared.contracts import memory as ops
 from ...shared.contracts.channels import Message
 from ...shared.errors import InvalidRequest
+from ...shared.times import When, parse_time
 from ..memory.similar import remember
 from .batch import names
 from .elements import GraphHandle
 from .modes import Mode, either
 from .off_loop import off_loop
 from .streams import Page, read_page
-from .times import When, time_of
 
 if TYPE_CHECKING:
     from ..chat import LanguageModel
@@ -45,7 +45,7 @@ class Memory(GraphHandle[Mode]):
             text,
             names(about),
             key,
-            time_of(at),
+            parse_time(at),
             source,
             names(replaces),
             names(mentions),
@@ -66,7 +66,7 @@ class Memory(GraphHandle[Mode]):
     ) -> Page[ops.Fact]:
         """Those that hold at a time, by default now, oldest first. With `history`, all of them."""
         request = ops.ListFacts(
-            self.name, about, time_of(at), key, history, newest_first=newest_first
+            self.name, about, parse_time(at), key, history, newest_first=newest_first
         )
         return await read_page(self._link, request, limit, cursor)
 
@@ -98,7 +98,7 @@ class Memory(GraphHandle[Mode]):
         if not (model := model or LanguageModel.from_settings()):
             raise InvalidRequest("there is no chat model: set graph_service_chat_model_url")
         given = [messages] if isinstance(messages, str | Message | Mapping) else messages
-        return await learn(self._router, self.name, given, speaker, time_of(at), model, cause)
+        return await learn(self._router, self.name, given, speaker, parse_time(at), model, cause)
 
     @either
     async def ingest(

@@ -1,7 +1,6 @@
 """Changes to the intent graph, each of which passes the policy gate."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any, TypedDict, Unpack
 
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from ...shared.contracts.intent_records import (
     Ruling,
 )
 from ...shared.errors import AccessDenied
+from ...shared.times import When, parse_time
 from .batch import names
 from .elements import GraphHandle
 from .modes import Mode, either
@@ -84,7 +84,7 @@ class Plans(GraphHandle[Mode]):
         criteria: Iterable[str] | None = None,
         verifiers: Iterable[str] | None = None,
         source_refs: Sources = (),
-        if_updated_at: datetime | None = None,
+        if_updated_at: When | None = None,
         **gating: Unpack[Gating],
     ) -> Outcome:
         """Merge `attributes` into the node's, remove those in `unset`, add `source_refs`, and
@@ -100,7 +100,9 @@ class Plans(GraphHandle[Mode]):
             None if criteria is None else list(names(criteria)),
             None if verifiers is None else list(names(verifiers)),
         )
-        request = ops.UpdateIntent(self.name, node_id, amendment, if_updated_at=if_updated_at)
+        request = ops.UpdateIntent(
+            self.name, node_id, amendment, if_updated_at=parse_time(if_updated_at)
+        )
         return await self._submit(request, **gating)
 
     @either
@@ -156,11 +158,11 @@ class Plans(GraphHandle[Mode]):
 
     @either
     async def approve(
-        self, proposal_id: str, *, if_updated_at: datetime | None = None, cause: str | None = None
+        self, proposal_id: str, *, if_updated_at: When | None = None, cause: str | None = None
     ) -> Outcome:
         """Make another's proposed change. If that would overwrite a later one, raise `Conflict`,
         unless `if_updated_at` shows that the caller has read the node as it is now."""
-        request = ops.DecideProposal(self.name, proposal_id, "approved", if_updated_at)
+        request = ops.DecideProposal(self.name, proposal_id, "approved", parse_time(if_updated_at))
         return await self._link.call(request, cause)
 
     @either

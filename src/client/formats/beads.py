@@ -25,6 +25,7 @@ from ...shared.contracts.intent_records import (
 )
 from ...shared.contracts.records import Edge, Node
 from ...shared.limits import MAX_NOTE_CHARS, MIB
+from ...shared.times import with_zone
 from .files import Source
 from .items import Item, quote
 
@@ -115,13 +116,13 @@ def read(source: Source) -> Iterator[Item]:
             raise ValueError(f"{quote(issue.id)} is no id of an issue")
         if issue.id in issues:  # as a merge in git leaves it
             source.warn("an issue occurs more than once, and its latest version is read")
-            if _aware(issue.updated_at) < _aware(issues[issue.id][1].updated_at):
+            if with_zone(issue.updated_at) < with_zone(issues[issue.id][1].updated_at):
                 continue
         issues[issue.id] = line, issue, fields
 
     kept = {id: issue for id, (_, issue, _) in issues.items() if issue.status != "tombstone"}
     for source.line, issue, fields in sorted(
-        issues.values(), key=lambda it: _aware(it[1].created_at)
+        issues.values(), key=lambda it: with_zone(it[1].created_at)
     ):
         if issue.id not in kept:
             source.warn("deleted issues are left out")
@@ -130,7 +131,7 @@ def read(source: Source) -> Iterator[Item]:
         yield from _edges(source, issue, kept)
         for number, comment in enumerate(issue.comments, 1):
             note = TaskNote(
-                issue.id, number, comment.author, comment.text, _aware(comment.created_at)
+                issue.id, number, comment.author, comment.text, with_zone(comment.created_at)
             )
             yield _node(f"note/{issue.id}:{number}", note)
 
@@ -150,7 +151,7 @@ def _status(source: Source, issue: _Issue, issues: dict[str, _Issue]) -> Status:
     is_set_aside = (
         issue.status not in _WORKABLE
         or (issue.status == "blocked" and not is_waiting)
-        or _aware(issue.defer_until) > datetime.now(UTC)
+        or with_zone(issue.defer_until) > datetime.now(UTC)
     )
     if is_set_aside and not issue.is_pinned:
         source.warn("issues that are deferred or otherwise set aside wait as proposals")
@@ -172,8 +173,8 @@ def _issue_node(source: Source, issue: _Issue, fields: dict[str, Any], status: S
         owner=issue.owner or issue.created_by or "beads",
         source_refs=[SourceRef(BEADS, issue.id)],
         attributes=attributes,
-        created_at=_aware(issue.created_at),
-        updated_at=_aware(issue.updated_at),
+        created_at=with_zone(issue.created_at),
+        updated_at=with_zone(issue.updated_at),
         key=None,
         criteria=[],
         verifiers=[],
@@ -207,7 +208,7 @@ def _edges(source: Source, issue: _Issue, issues: dict[str, _Issue]) -> Iterator
         kinds.setdefault(edge, []).append(dependency.type)
     for (start, end, type), types in kinds.items():
         metadata = {BEADS_TYPES: types}
-        properties = {"type": type, "metadata": metadata, "created_at": _aware(issue.created_at)}
+        properties = {"type": type, "metadata": metadata, "created_at": with_zone(issue.created_at)}
         yield Edge(PREFIX + start, PREFIX + end, properties)
 
 
@@ -224,7 +225,3 @@ def _memory_node(memory: _Memory) -> Node:
 
 def _node(name: str, record: IntentNode | TaskNote) -> Node:
     return Node(PREFIX + name, msgspec.to_builtins(record, builtin_types=[datetime]))
-
-
-def _aware(time: datetime) -> datetime:
-    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -12,12 +12,13 @@ from typing import Any
 
 import msgspec
 
+from ...shared.times import with_zone
 from .items import quote
 
 _NAME_PREFIX = "property."
 _TAGS: dict[str, Callable[[str], Any]] = {
     "$bytes": lambda text: b64decode(text, validate=True),
-    "$datetime": datetime.fromisoformat,
+    "$datetime": lambda text: with_zone(datetime.fromisoformat(text)),
     "$float": float,
     "$msgpack": lambda text: msgspec.msgpack.decode(b64decode(text, validate=True)),
 }

@@ -26,8 +26,8 @@ from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_NAME_CHARS
 from ...shared.properties import pack
 from ...shared.taxonomy import well_formed
+from ...shared.times import parse_time
 from ..api.streams import read_page
-from ..api.times import time_of
 from ..chat import UNTRUSTED, LanguageModel, ModelFailed, Prompt, object_schema
 from ..net.router import Router
 from ..search.hits import find
@@ -128,7 +128,7 @@ def _read_message(given: Any, speaker: str, at: datetime | None) -> _Said | None
             role, source = given.get("role"), given.get("source")
             name = given.get("speaker") or given.get("sender") or given.get("name")
             name = name or (speaker if role in (None, "user") else role)
-            when = time_of(given.get("at")) or at
+            when = parse_time(given.get("at")) or at
             return _Said(str(name), text, when, source and str(source), role in _NOT_PEOPLE)
     return None
 
@@ -221,7 +221,7 @@ def _words(text: str) -> set[str]:
 def _start(since: str | None, said: _Said, ended: list[ops.Fact]) -> datetime | None:
     """A day that would put it before a fact that it ends is not used: that one would end it."""
     with suppress(InvalidRequest):
-        day = time_of(since and f"{since[:10]}T00:00Z")
+        day = parse_time(since and f"{since[:10]}T00:00Z")
         is_other_day = day and day.date() != (said.at or datetime.now(UTC)).date()
         if day and is_other_day and all(it.at < day for it in ended):
             return day

@@ -14,8 +14,10 @@ from ...shared.contracts.taxonomy_records import (
     TaxonomyNode,
     TaxonomySchema,
 )
+from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_NAME_CHARS
 from ...shared.taxonomy import is_id
+from ...shared.times import parse_time
 from .parsing import checked, fields_of, items_of, path_axes_of, texts_of
 
 Json = dict[str, Any]
@@ -107,9 +109,8 @@ def share_of(confidence: object) -> float | None:
 
 def _read_time(given: object) -> datetime:
     try:
-        time = datetime.fromisoformat(str(given))
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+        return parse_time(str(given))
+    except InvalidRequest:
         raise ValueError(f"{given!r} is not a time such as 2026-04-30T17:05:00.000Z") from None
 
 

@@ -1,5 +1,6 @@
 """What every operation declares."""
 
+from datetime import datetime
 from enum import IntEnum
 from functools import cache
 from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
@@ -18,6 +19,8 @@ PageSize = Annotated[int, Meta(ge=1, le=limits.MAX_PAGE_ITEMS)]
 Wait = Annotated[float, Meta(ge=0, le=limits.MAX_WAIT_SECS)]
 Cause = Annotated[str, Meta(max_length=limits.MAX_CAUSE_CHARS)]
 ExtensionKey = Annotated[str, Meta(pattern=r"^x-[a-z0-9_.-]+$")]
+Time = Annotated[datetime, Meta(tz=True)]
+"""A time that a caller gives. Each interface reads it with `shared.times.parse_time`."""
 Packed = Annotated[bytes, Meta(description="A MessagePack map of properties")]
 
 

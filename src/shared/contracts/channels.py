@@ -17,6 +17,7 @@ from .base import (
     Read,
     Result_co,
     ShardOperation,
+    Time,
     Version,
     Wait,
 )
@@ -175,7 +176,7 @@ class Send(ChannelWrite[int], tag="channel.send"):
 
     text: str
     data: Packed = EMPTY
-    at: Annotated[datetime, Meta(tz=True)] | None = None
+    at: Time | None = None
     reply_to: Version | None = None
 
 

@@ -17,6 +17,7 @@ from .base import (
     Read,
     Result_co,
     ShardOperation,
+    Time,
     Version,
     Write,
 )
@@ -76,7 +77,7 @@ class ReadHistory(ReadPast[Listing[Revision]], tag="history.read"):
 class FindVersion(ReadPast[int], tag="history.version_at"):
     """The graph's version at a time."""
 
-    time: Annotated[datetime, Meta(tz=True)]
+    time: Time
 
 
 class ReadAsOf(ReadPast[Raw], tag="history.as_of"):
@@ -176,7 +177,7 @@ class Compact(Read[Horizon], tag="history.compact"):
     slow = True
 
     version: Version | None = None
-    time: Annotated[datetime, Meta(tz=True)] | None = None
+    time: Time | None = None
 
     def duration(self) -> float:
         return REPLAY_SECS

@@ -1,14 +1,13 @@
 """Operations on the intent graph."""
 # ruff: noqa: RUF012  (msgspec copies empty defaults)
 
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_LEASE_SECS, MAX_NOTE_CHARS, MAX_PAGE_ITEMS
 from ..names import PLAIN_KINDS
-from .base import Access, Name, PageSize, Read, Result_co, Version, Wait, Write
+from .base import Access, Name, PageSize, Read, Result_co, Time, Version, Wait, Write
 from .graphs import Direction, Edits
 from .history import REPLAY_SECS
 from .intent_records import (
@@ -84,7 +83,7 @@ class UpdateIntent(IntentWrite[Outcome], tag="intent.update"):
     amendment: Amendment
     propose: bool = False
     policy_decision: Ruling | None = None
-    if_updated_at: Annotated[datetime, Meta(tz=True)] | None = None
+    if_updated_at: Time | None = None
 
 
 class CloseIntent(IntentWrite[Outcome], tag="intent.close"):
@@ -123,7 +122,7 @@ class DecideProposal(IntentWrite[Outcome], tag="intent.decide"):
 
     proposal_id: Name
     ruling: Ruling
-    if_updated_at: Annotated[datetime, Meta(tz=True)] | None = None
+    if_updated_at: Time | None = None
     """The node as the approver has read it. Without this, a later change is not overwritten."""
 
 
@@ -303,7 +302,7 @@ class Project(IntentRead[Projection], tag="intent.project"):
     """Now, next and later: the open nodes connected to a root. `now` stands in for the clock."""
 
     root_node_id: Name
-    now: Annotated[datetime, Meta(tz=True)] | None = None
+    now: Time | None = None
     limit: PageSize = DEFAULT_PAGE_ITEMS
 
 

@@ -7,7 +7,7 @@ from msgspec import Meta, field
 
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_ID_CHARS, MAX_NAME_CHARS
 from ..names import PLAIN_KINDS
-from .base import Name, NodeId, PageSize, Read, Write
+from .base import Name, NodeId, PageSize, Read, Time, Write
 from .records import Listing, Record, Written
 
 MAX_FACT_CHARS = 4096  # a longer text is a document
@@ -17,7 +17,6 @@ MAX_SIMILAR_FACTS = 5  # few enough to show to a model after every write
 
 FACT_PREFIX = "fact:"  # of a fact's id
 
-Time = Annotated[datetime, Meta(tz=True)]
 FactText = Annotated[str, Meta(min_length=1, max_length=MAX_FACT_CHARS)]
 FactKey = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
 NamedNodes = Annotated[tuple[NodeId, ...], Meta(max_length=MAX_NAMED_NODES)]

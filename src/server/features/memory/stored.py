@@ -9,8 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from ....shared import properties
+from ....shared.contracts.base import Time
 from ....shared.contracts.events import Edit, PutEdge, PutNode
-from ....shared.contracts.memory import FACT_PREFIX, Fact, FactSource, Time
+from ....shared.contracts.memory import FACT_PREFIX, Fact, FactSource
+from ....shared.times import stored_time
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
 
@@ -80,6 +82,12 @@ def decode_fact(packed: bytes | None) -> StoredFact | None:
     """None for a node that is missing, or that a plain write has made into something else."""
     try:
         return _decode(packed or properties.EMPTY)
+    except msgspec.ValidationError:
+        found = properties.unpack(packed or properties.EMPTY)
+    # Cypher or a plain write may have stored a time in another form.
+    times = {name: stored_time(found[name]) for name in ("at", "until", "told") if name in found}
+    try:
+        return _decode(properties.pack(found | times))
     except msgspec.ValidationError:
         return None
 
