@@ -16,7 +16,8 @@ def test_each_form_of_a_time_means_the_same_over_http(shared_daemon, start_gatew
         assert datetime.fromisoformat(fact["at"]) == MARCH
         assert fact in agent.op("fact.list", graph=graph, at=fact["at"])["items"]
     refused = agent.post("/ops/fact.remember", json={"graph": graph, "text": "x", "at": "soon"})
-    assert refused.status_code == 400 and "is not a time" in refused.text
+    assert refused.status_code == 400
+    assert "is not a time" in refused.text
 
 
 @pytest.mark.parametrize(

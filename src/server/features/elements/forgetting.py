@@ -8,7 +8,6 @@
 
 import heapq
 from collections.abc import Callable
-from datetime import datetime, timedelta, timezone
 from itertools import islice
 from math import isfinite
 from time import time
@@ -22,6 +21,7 @@ from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNo
 from ....shared.contracts.forgetting import MAX_LISTED_REMOVALS
 from ....shared.limits import MAX_PROPERTIES_BYTES, SLICE_ITEMS
 from ....shared.properties import EMPTY, Properties, pack, unpack
+from ....shared.times import stored_time
 from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import edges_of, keyed_edges
 from ...graph.model import Graph
@@ -30,7 +30,6 @@ from ...runtime.long_calls import edit_in_slices
 from ...runtime.reserved import reserved_prefixes
 
 _CLOCKS = ("last_access", "updated_at", "created_at")  # the first that is present counts
-_LAST_ZONE = timezone(timedelta(hours=-12))
 _SPARED_STATES = ("archived", "compacted")
 
 
@@ -211,15 +210,9 @@ def _freshness(packed: bytes) -> float:
 
 
 def _unix_time(value: object) -> float | None:
-    """Text with no zone gets the one where it is latest, so that no node seems too old."""
-    if isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value)
-        except ValueError:
-            return None
-    if isinstance(value, datetime):
-        return value.replace(tzinfo=value.tzinfo or _LAST_ZONE).timestamp()
-    return _number(value)
+    """Returns a property's time in Unix seconds, or None if it is neither a time nor a number."""
+    moment = stored_time(value)
+    return moment.timestamp() if moment else _number(value)
 
 
 def _number(value: Any) -> float | None:

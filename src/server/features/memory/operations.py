@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ....shared.contracts import memory as ops
+from ....shared.contracts.base import Time
 from ....shared.contracts.events import Change, Edit, PutNode
 from ....shared.contracts.records import Listing
 from ....shared.errors import InvalidRequest, NotFound
@@ -129,7 +130,7 @@ def _page(index: FactIndex, request: ops.ListFacts) -> Listing[ops.Fact]:
 
 def _read_cursor(cursor: str) -> Entry:
     try:
-        return msgspec.convert(cursor.split(" ", 2), tuple[ops.Time, ops.Time, str])
+        return msgspec.convert(cursor.split(" ", 2), tuple[Time, Time, str])
     except ValueError:
         raise InvalidRequest("that is not the cursor of a list of facts") from None
 
