@@ -18,7 +18,7 @@ import click
 import numpy as np
 from scipy.optimize import minimize
 
-from epigraph.server.features.embedding.model.__main__ import Model
+from epigraph.server.features.embedding.model.transformer import Model
 from epigraph.server.features.search.index import conversations
 from epigraph.server.features.search.index.answers import Index
 from epigraph.server.features.search.index.scoring import Scores

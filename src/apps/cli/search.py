@@ -1,7 +1,6 @@
 """Commands for search and context."""
 
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
 import click
@@ -30,7 +29,7 @@ _wait_option = click.option("--wait", is_flag=True, help="Wait until every node 
 
 
 def _query_options(function: Callable[..., object]) -> Callable[..., object]:
-    time: dict[str, Any] = {"type": datetime.fromisoformat, "metavar": "TIME"}
+    time: dict[str, Any] = {"metavar": "TIME"}
     for option in (
         _wait_option,
         click.option("--until", help="Only nodes dated, or last written, before this.", **time),

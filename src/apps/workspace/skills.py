@@ -1,17 +1,16 @@
 """The index of skills, and ranking them for a query."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
-from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from ...shared.errors import EpigraphError, InvalidRequest
 from ...shared.front_matter import split_front_matter
+from ...shared.words import content_terms
 from . import layout, markdown
 from .folder import Folder, lines_of
 from .policy.reading import Tier
@@ -22,7 +21,6 @@ _MAX_DEPTH = 3  # as in skills/SOURCE/CATEGORY/NAME
 _MAX_INTENT_CHARS = 1024  # each is in the context pack
 _TRIGGER_WEIGHT = 3  # a whole trigger in the query outweighs its words met one by one
 _PROSE_WEIGHT = 0.25
-_FILLER = frozenset(["a", "an", "and", "for", "i", "in", "is", "it", "my", "of", "on", "the", "to"])
 
 
 class Routing(Struct):
@@ -102,11 +100,9 @@ def index(folder: Folder) -> Skills:
 
 def rank(folder: Folder, indexed: Skills, query: str) -> Skills:
     """Those that share a word with the query, best first. Rare words count for more."""
-    stem = Stemmer("english").stemWords
 
     def words(*texts: str) -> set[str]:
-        found = re.findall(r"[^\W_]+", " ".join(texts).casefold())
-        return set(stem([word for word in found if word not in _FILLER]))
+        return content_terms(" ".join(texts))
 
     def met(triggers: list[str]) -> int:
         return sum(bool(trigger) and trigger <= asked for trigger in map(words, triggers))

@@ -3,7 +3,6 @@
 import builtins
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from datetime import datetime
 from functools import partial
 from typing import Any, Protocol, TypedDict, TypeVar
 
@@ -13,6 +12,7 @@ from ...shared.contracts import search as ops
 from ...shared.contracts.search import MAX_QUERY_CHARS
 from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_WAIT_SECS
+from ...shared.times import When, parse_time
 from ...shared.vectors import FLOAT_BYTES, pack_vector
 from ..api.batch import names
 from ..api.elements import packed_filter
@@ -53,8 +53,8 @@ class Options(TypedDict, total=False):
     type: str | None
     where: Mapping[str, Any] | None
     """A filter on properties, as for `find`."""
-    since: datetime | None
-    until: datetime | None
+    since: When | None
+    until: When | None
     """A node's `at`, or else its last write, must be at or after `since` and before `until`."""
     wait: bool
     """Wait until the model has loaded and has embedded the searched nodes."""
@@ -170,8 +170,8 @@ async def prepare(router: Router, shards: Shards, text: str, options: Options) -
         options.get("mode", "hybrid"),
         options.get("neighbours", True),
         packed_filter(options.get("type"), options.get("where")),
-        since and since.astimezone(),
-        until and until.astimezone(),
+        parse_time(since),
+        parse_time(until),
     )
     if options.get("wait") and query.mode == "hybrid" and not query.vector:
         await _await_vectors(router, shards)

@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from ....shared.words import terms_of
+
 SUMMARY_CHARS = 600  # about what a sentence embedding model reads
 
 _SENTENCE_CHARS = 300
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n+")
-_WORD = re.compile(r"[\u3040-\u9fff]|\w+")  # Chinese and Japanese have no spaces
 
 
 def summarize(texts: Sequence[str]) -> str:
@@ -24,7 +25,7 @@ def summarize(texts: Sequence[str]) -> str:
     if len(whole := " ".join(sentences)) <= SUMMARY_CHARS:
         return whole
 
-    words = [set(_WORD.findall(sentence.casefold())) for sentence in sentences]
+    words = [set(terms_of(sentence)) for sentence in sentences]
     spread = Counter(word for sentence in words for word in sentence)
     # The subject is in words that recur without being everywhere. Short words are mostly grammar.
     weights = {

@@ -1,8 +1,7 @@
 """The daemon's side of the embedding workers.
 
 Texts that a caller waits for have one process and bulk work has another, so that a query never
-queues behind a backlog. Each starts on first use. Different callers' texts never share a batch,
-as quantized weights make a vector depend slightly on the rest of its batch.
+queues behind a backlog. Each starts on first use.
 """
 
 import asyncio
@@ -24,7 +23,7 @@ RETRY_SECS = 60
 """After the model fails to load, callers are told so at once for this long."""
 
 _TEXTS_PER_RUN = 256
-_QUERY_THREADS = 2  # a short text gains nothing from more
+_MIN_BULK_THREADS = 2
 
 
 class NoModel(EpigraphError):
@@ -38,8 +37,8 @@ class Embedder(Feature):
         self.failure: str | None = None
         self._tasks = tasks
         self._retry_at = 0.0
-        module, threads = f"{__package__}.model", max(_QUERY_THREADS, (os.cpu_count() or 1) // 2)
-        self._queries = memory.worker(module, model, str(_QUERY_THREADS), keep_secs=LONG_IDLE_SECS)
+        module, threads = f"{__package__}.model", max(_MIN_BULK_THREADS, (os.cpu_count() or 1) // 2)
+        self._queries = memory.worker(module, model, "1", keep_secs=LONG_IDLE_SECS)
         self._bulk = memory.worker(module, model, str(threads))
         self._turns = {self._queries: asyncio.Lock(), self._bulk: asyncio.Lock()}
         self._run_began: dict[Worker, float] = {}

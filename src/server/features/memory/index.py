@@ -5,7 +5,6 @@ reads those nodes again before its next use.
 """
 
 import heapq
-import re
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,11 +12,10 @@ from datetime import UTC, datetime
 from itertools import islice, takewhile
 from typing import Any, Self
 
-from Stemmer import Stemmer  # type: ignore[import-not-found]
-
 from ....shared.contracts.events import Clear, DropNode, Event, PutNode
 from ....shared.contracts.memory import MAX_SIMILAR_FACTS
 from ....shared.names import LAST_CHARACTER
+from ....shared.words import content_terms
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
 from ...store.loaded_graph import Derived, LoadedGraph
@@ -34,22 +32,10 @@ _COMPARED_WORDS = 12  # a fact's rarest
 _COMPARED_FACTS = 50  # the latest that have each of those words, and each subject
 _MIN_SHARED_WORDS = 0.2  # as a share of those
 
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an and are as at be been by for from had has have he her his i in is it its me my no"
-        " not now of on or our s she t that the their they this to was we were with",
-    )
-)
-_stem = Stemmer("english", 0).stemWords  # with no cache, in which a purged word could stay
-
 
 def words_of(fact: StoredFact) -> set[str]:
-    """Less its subjects' names, which all their facts may share."""
-    words = {*_WORD.findall(fact.text.casefold())} - _STOP_WORDS
-    return {*_stem(words.difference(_WORD.findall(" ".join(fact.about).casefold())))}
+    """Returns a fact's terms, without its subjects' names, which all their facts may share."""
+    return content_terms(fact.text) - content_terms(" ".join(fact.about))
 
 
 def timelines_of(fact: StoredFact) -> list[Timeline]:

@@ -163,6 +163,4 @@ def id_as_words(id: str) -> str:
 
 
 def _words_in(id: str) -> frozenset[str]:
-    from ..search.index.terms import terms_of  # its patterns would slow every daemon's start
-
     return frozenset(terms_of(id_as_words(id)))

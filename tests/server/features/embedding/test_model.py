@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from epigraph.server.features.embedding.model.__main__ import Model
+from epigraph.server.features.embedding.model.transformer import Model
 from epigraph.shared.model_files import DEFAULT_MODEL, fetch, weights_files
 
 TEXT = "The car would not start this morning"
@@ -31,12 +31,17 @@ def vector(model, text, documents=False):
 
 
 @pytest.mark.parametrize("mode", ["cls_token", "max_tokens", "lasttoken"])
-def test_pooling_is_the_models_own_and_ignores_padding(model, mode):
+def test_pooling_is_the_models_own(model, mode):
     mean = vector(model({}), TEXT)
     pooled = model({"1_Pooling/config.json": {f"pooling_mode_{mode}": True}})
     assert vector(pooled, TEXT) @ mean < 0.9
-    padded = np.frombuffer(pooled.embed([TEXT + " at all", TEXT], False)[1], "<f4")
-    assert vector(pooled, TEXT) @ padded > 0.97
+
+
+def test_a_vector_does_not_depend_on_the_texts_beside_it():
+    texts = [TEXT, "WARNING: 404!", f"{TEXT} at all", "ok", "A long story. " * 100]
+    alone = [Model(DEFAULT_MODEL, 1).embed([text], True)[0] for text in texts[:2]]
+    model = Model(DEFAULT_MODEL, 2)
+    assert model.embed(texts, True)[:2] == model.embed(texts[::-1], True)[:2:-1] == alone
 
 
 def test_prefixes_and_the_window_are_the_models_own(model):
@@ -62,6 +67,6 @@ import os, sys
 sys.addaudithook(lambda event, args: event == "import" and args[0] == "onnxruntime"
                  and print(os.environ["ORT_DISABLE_TELEMETRY"]))
 os.environ["ORT_DISABLE_TELEMETRY"] = "0"
-import epigraph.server.features.embedding.model.__main__
+import epigraph.server.features.embedding.model.transformer
 """
     assert subprocess.check_output([sys.executable, "-c", probe], timeout=60).split() == [b"1"]

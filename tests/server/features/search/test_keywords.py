@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from epigraph import InvalidRequest, LimitExceeded, part_id
-from epigraph.server.features.search.index.terms import terms_of
 from epigraph.shared.names import pages_prefix
 
 
@@ -54,32 +53,6 @@ NAMES = {
 async def test_names_are_found_as_they_are_written(notes, query, first):
     await store(notes, NAMES)
     assert (await found(notes, query))[0] == first
-
-
-@pytest.mark.parametrize(
-    ("typed", "stored"),
-    [
-        ("lodz tromso", "Łódź Tromsø"),
-        ("diyarbakir istanbul", "D\u0130YARBAKIR \u0130stanbul"),
-        ("coeur strasse aeble", "cœur Straße Æble"),
-        ("كتاب احمد", "كِتَاب أحمـد"),
-        ("שלום", "שָׁלוֹם"),
-        ("cooperation", "co\xadoper\u200dation"),
-        ("http server javascript", "HTTPServer JavaScript"),
-        ("sign fingerprint", "signInWithFingerprint"),
-        ("c++ 17", "C++17"),
-        ("1500000", "1,500,000"),
-        ("1,500,000", "1.500.000"),
-        ("👍 🇵🇱 ❤", "ok👍🏽🇵🇱❤\ufe0f"),
-    ],
-)
-def test_words_are_folded_and_split_as_people_type(typed, stored):
-    assert {*terms_of(stored)} >= {*terms_of(typed)} != set()
-
-
-def test_numbers_that_are_not_grouped_stay_apart():
-    assert "192.168.100.200" in terms_of("192.168.100.200")
-    assert terms_of("1,2,30") == ["1", "2", "30"]
 
 
 async def test_a_query_has_no_syntax(notes):

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from .....shared.words import terms_of
 from .documents import Document
 from .selection import Selection
 from .table import Array
-from .terms import terms_of
 
 SENT_BY = "\0"
 """Before a term, makes it one of a sender's name. No text gives it."""

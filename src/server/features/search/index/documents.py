@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
 from math import inf
 
 from semantic_text_splitter import TextSplitter
 
 from .....shared import parts
 from .....shared.properties import Properties, unpack
+from .....shared.times import stored_time
 from ....runtime.search_rules import NodeType, SearchRules
 
 SUCCESSOR = "replaced_by"
@@ -59,9 +59,9 @@ class Document:
         at, until = properties.get("at"), properties.get("until")
         if at is None and self.is_message:
             at = properties.get("sent_at")
-        self.at = at if isinstance(at, datetime) else None
+        self.at = stored_time(at)
         """When it happened, or began to hold."""
-        self.until = until if isinstance(until, datetime) else None
+        self.until = stored_time(until)
         replaced = isinstance(properties.get(SUCCESSOR), str)
         self.end = self.until.timestamp() if self.until else -inf if replaced else inf
         """The timestamp from which it no longer holds."""

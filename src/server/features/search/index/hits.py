@@ -8,12 +8,12 @@ from .....shared import parts
 from .....shared.contracts.search import Hit, Query
 from .....shared.filters import exact_values, matcher
 from .....shared.properties import EMPTY, unopened, unpack
+from .....shared.words import terms_of
 from .corpus import Corpus, hash_of_type
 from .documents import Document, leaves, split_text
 from .replica import Replica
 from .scoring import Scores, best
 from .table import Array
-from .terms import terms_of
 
 _WIDENING = 8
 _DUPLICATE_FACTOR = 0.2  # for the second of the same text; the third has half of that, and so on

@@ -16,6 +16,7 @@ from .....shared.contracts.search import Coverage, Query, Statistics, Subtree
 from .....shared.filters import matcher
 from .....shared.properties import EMPTY, pack, unpack
 from .....shared.vectors import FLOAT_BYTES
+from .....shared.words import query_terms
 from ....graph.adjacency import Adjacency
 from ..messages import Ask
 from .conversations import SENT_BY, WITH_KEYWORDS, WITH_VECTORS, Messages, combine
@@ -23,7 +24,6 @@ from .corpus import Corpus
 from .embeddings import model_changed
 from .selection import Selection
 from .table import Array
-from .terms import query_terms
 from .vectors import Comparison, highest
 
 _K1, _B = 0.9, 0.4  # BM25's usual constants for short passages

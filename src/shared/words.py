@@ -1,9 +1,17 @@
-"""Text to the terms that keywords match. A query has no syntax: it is cut as stored text is."""
+"""Splits text into terms: the form in which words are compared, everywhere in the project.
+
+A term has no letter case and no accents, and an English word is reduced to its stem. A query has
+no syntax, so it is split as stored text is.
+"""
 
 import re
 import unicodedata
+from functools import cache
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
+
+# Patterns are compiled on first use: those with large character classes would slow every start.
+_compiled = cache(re.compile)
 
 # Scripts that put no spaces between words: Thai, Lao, Myanmar, Khmer, kana, Han; and Hangul,
 # whose words carry their particles.
@@ -13,19 +21,17 @@ _UNSPACED = (
 )
 # To `re`, the vowel signs of Indic scripts are not letters.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
-_WORD = re.compile(rf"{_LETTER}++(?:(?:\+\+|#)(?![^\W\d]))?")
-_COMPOUND = re.compile(rf"(?<!{_LETTER}){_LETTER}++(?:(?:[-_./:@]|\+\+){_LETTER}++)+")
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_EMOJI = re.compile(
-    "[\U0001f1e6-\U0001f1ff]{2}|[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff]"
-)
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
-_GROUPED_NUMBER = re.compile(
+_WORD = rf"{_LETTER}++(?:(?:\+\+|#)(?![^\W\d]))?"
+_COMPOUND = rf"(?<!{_LETTER}){_LETTER}++(?:(?:[-_./:@]|\+\+){_LETTER}++)+"
+_UNSPACED_RUN = f"[{_UNSPACED}]+"
+_EMOJI = "[\U0001f1e6-\U0001f1ff]{2}|[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff]"
+_CASE_CHANGE = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})"
+_GROUPED_NUMBER = (
     r"(?<![\d.,])\d{1,3}(?:(?:,\d\d)*(?:[,_'\u2019\u066c]\d{3})+(?!\d)|(?:\.\d{3}){2}(?!\.?\d))"
 )
 
-# What people leave out when they type, or cannot see.
-_IGNORED = re.compile(
+# Marks that people leave out when they type, and characters that they cannot see.
+_IGNORED = (
     "[\u0300-\u036f"  # accents
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew points
     "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed"  # Arabic vowels, hamza and tatweel
@@ -39,7 +45,8 @@ _TYPED_AS = str.maketrans(
     | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0) for digit in range(10)}
 )
 
-_stem = Stemmer("english", 0).stemWords  # with no cache, in which a purged word could stay
+# The stemmer's cache is turned off, because a purged word could stay in it.
+_stem = Stemmer("english", 0).stemWords
 
 _FUNCTION_WORDS = """
     a an the this that these those some any each
@@ -52,25 +59,38 @@ _STOP_TERMS = frozenset(_stem(_FUNCTION_WORDS.split()))
 
 
 def terms_of(text: str) -> list[str]:
-    """Stems; `camelCase` and `src/main.py` whole as well; unspaced scripts in ones and twos."""
+    """Returns the terms of a text, each as often as it occurs.
+
+    `camelCase` and `src/main.py` give their parts and also the whole. Scripts that have no spaces
+    give each character and each pair of characters.
+    """
     plain = text.isascii()
     if plain and text.isalnum() and text.islower():
         return _stem([text])  # type: ignore[no-any-return]
     if not plain:
-        text = unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", text)))
-    text = _GROUPED_NUMBER.sub(lambda number: re.sub(r"\D", "", number[0]), text)
-    words = _WORD.findall(text)
-    words += [part for word in words if len(parts := _HUMP.split(word)) > 1 for part in parts]
-    terms: list[str] = _stem([*map(_fold, words)]) + [*map(_fold, _COMPOUND.findall(text))]
+        decomposed = unicodedata.normalize("NFKD", text)
+        text = unicodedata.normalize("NFC", _compiled(_IGNORED).sub("", decomposed))
+    text = _compiled(_GROUPED_NUMBER).sub(lambda number: re.sub(r"\D", "", number[0]), text)
+    words = _compiled(_WORD).findall(text)
+    split_words = [*map(_compiled(_CASE_CHANGE).split, words)]
+    words += [part for parts in split_words if len(parts) > 1 for part in parts]
+    terms: list[str] = _stem([*map(_fold, words)]) + [
+        *map(_fold, _compiled(_COMPOUND).findall(text))
+    ]
     if not plain:
-        terms += _EMOJI.findall(text)
-        for run in _UNSPACED_RUN.findall(text):
+        terms += _compiled(_EMOJI).findall(text)
+        for run in _compiled(_UNSPACED_RUN).findall(text):
             terms += [*run, *map(str.__add__, run, run[1:])]
     return terms
 
 
+def content_terms(text: str) -> set[str]:
+    """Returns the distinct terms of a text, without English function words such as "the"."""
+    return {*terms_of(text)} - _STOP_TERMS
+
+
 def query_terms(query: str) -> list[str]:
-    """Each once. Function words count only in a query that has no others."""
+    """Returns a query's distinct terms. Function words count only if it has no other words."""
     terms = list(dict.fromkeys(terms_of(query)))
     return [term for term in terms if term not in _STOP_TERMS] or terms
 
