@@ -18,6 +18,7 @@ from ....shared.contracts.taxonomy_records import (
     TaxonomySchema,
 )
 from ....shared.taxonomy import is_id, repair_id, repair_path
+from ....shared.words import query_terms, terms_of
 
 
 class Route(NamedTuple):
@@ -130,8 +131,6 @@ class Tree:
         return None
 
     def sharing_words(self, text: str, count: int) -> list[str]:
-        from ..search.index.terms import query_terms
-
         words = frozenset(query_terms(id_as_words(text)))
         sharing = [id for id, others in self._words.items() if not words.isdisjoint(others)]
         return heapq.nlargest(count, sharing, key=lambda id: len(words & self._words[id]))

@@ -71,7 +71,6 @@ class Model:
         """Returns one vector, of any length, for a text's tokens. A mean skips the `unpooled`."""
         if states.ndim == 1:
             return states
-        pooled: NDArray[Any]
         match self._recipe.pooling:
             case "cls":
                 pooled = states[0]
@@ -83,4 +82,4 @@ class Model:
                 pooled = np.arange(unpooled + 1, len(states) + 1) @ states[unpooled:]
             case _:
                 pooled = states[unpooled:].sum(axis=0)
-        return pooled
+        return np.asarray(pooled)
