@@ -11,8 +11,8 @@ from ...server.process.ownership import own
 from ...server.store.copying import fill_store, next_epoch, read_store
 from ...server.store.database import LOG_TABLES
 from ...server.store.folder import LOG_FILE, SNAPSHOTS_FILE, read_file, write_file
-from ...server.store.source import Source, fill
 from ...server.store.verification import Report, check
+from ...server.store.whole_store import StoreReader, fill
 from ...shared.errors import Conflict, InvalidRequest, StorageError
 from ...shared.folders import secret_file
 from ...shared.settings import Settings, variable_name
@@ -74,7 +74,7 @@ def migrate(url: str | None) -> None:
     )
 
 
-def _copy(source: Source, settings: Settings, epoch: int, tolerated: float) -> Report:
+def _copy(source: StoreReader, settings: Settings, epoch: int, tolerated: float) -> Report:
     with source.one_moment():
         report = check(source, checkpoints=False)
         if len(report.problems) > tolerated:

@@ -61,7 +61,7 @@ async def taking_over(
                 f"epistemic-graph is writing to {folder}: stop it, and restart Epigraph to recover"
                 " those writes"
             )
-        elif recovered := await server.core.store.marked(EXISTS, RECOVERED, "", 1):
+        elif recovered := await server.core.store.graphs_with(EXISTS, RECOVERED, "", 1):
             health.lacking[RECOVERED] = (
                 f"epistemic-graph took writes after the move, which are in {min(recovered)!r} and"
                 f" any other graph named {RECOVERED}...: copy what you need, then delete those"

@@ -16,15 +16,15 @@ _MARGIN = 1.0625  # so that few events have to change the mark
 
 
 def inherits(graph: Graph) -> bool:
-    return graph.version == 0 or INHERITS in graph.marks
+    return graph.version == 0 or INHERITS in graph.metadata
 
 
-def add_mark(graph: Graph, changes: list[Change]) -> list[Change]:
+def record_size(graph: Graph, changes: list[Change]) -> list[Change]:
     """Bring the mark up to date after changes that have just been applied, and add it to them."""
     if not (inherits(graph) or Mark(INHERITS, None, True) in changes):
         return changes
     size = graph.live_bytes if graph.exists else 0
-    if size <= graph.marks.get(INHERITS, -1) <= size * _MARGIN**2:
+    if size <= graph.metadata.get(INHERITS, -1) <= size * _MARGIN**2:
         return changes
     mark = Mark(INHERITS, int(size * _MARGIN), True)
     graph.apply([mark])

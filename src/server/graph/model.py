@@ -43,7 +43,7 @@ _GRAPH_BYTES = 2500
 _SLOT_BYTES = 320
 _EDGE_BYTES = 90
 _OWNER_BYTES = 350
-_MARK_BYTES = 120
+_METADATA_ENTRY_BYTES = 120
 _UNPACKED_FACTOR = 4  # a mark's value is held as Python objects
 
 
@@ -72,8 +72,8 @@ class Graph:
         "ids",
         "indexes",
         "last_serial",
-        "mark_bytes",
-        "marks",
+        "metadata",
+        "metadata_bytes",
         "packed",
         "parts",
         "serials",
@@ -88,8 +88,8 @@ class Graph:
         self.version = 0
         self.head = b""  # the hash of the latest event
         self.time = _BEGINNING
-        self.marks: dict[str, Any] = {}
-        self.mark_bytes = 0
+        self.metadata: dict[str, Any] = {}
+        self.metadata_bytes = 0
         self.last_serial = 0
         self._empty()
 
@@ -107,7 +107,7 @@ class Graph:
 
     @property
     def exists(self) -> bool:
-        return EXISTS in self.marks
+        return EXISTS in self.metadata
 
     @property
     def estimated_bytes(self) -> int:
@@ -121,7 +121,7 @@ class Graph:
             + _OWNER_BYTES * len(self.parts)
             + self.content_bytes
             + self.edges.content_bytes
-            + self.mark_bytes
+            + self.metadata_bytes
         )
 
     @property
@@ -229,9 +229,9 @@ class Graph:
                 self.indexes.node_loses_edges(slot, self.edges.sources[slot])
                 yield from self.edges.isolate_in_steps(slot)
 
-    def set_marks(self, marks: dict[str, Any]) -> None:
-        self.marks = marks
-        self.mark_bytes = sum(map(_mark_bytes, marks, marks.values()))
+    def set_metadata(self, metadata: dict[str, Any]) -> None:
+        self.metadata = metadata
+        self.metadata_bytes = sum(map(_metadata_bytes, metadata, metadata.values()))
 
     def advance(self, time: datetime, hash: bytes) -> None:
         """End the event whose changes have been applied."""
@@ -310,14 +310,16 @@ class Graph:
         return True
 
     def _mark(self, change: Mark) -> bool:
-        before = self.marks.get(change.key)
+        before = self.metadata.get(change.key)
         if before == change.value:
             return False
-        self.mark_bytes += _mark_bytes(change.key, change.value) - _mark_bytes(change.key, before)
+        self.metadata_bytes += _metadata_bytes(change.key, change.value) - _metadata_bytes(
+            change.key, before
+        )
         if change.value is None:
-            del self.marks[change.key]
+            del self.metadata[change.key]
         else:
-            self.marks[change.key] = change.value
+            self.metadata[change.key] = change.value
         return True
 
 
@@ -338,8 +340,12 @@ def ends_of(edges: list[PutEdge]) -> list[str]:
     return [edge.source for edge in edges] + [edge.target for edge in edges]
 
 
-def _mark_bytes(key: str, value: object) -> int:
-    return 0 if value is None else _MARK_BYTES + len(key) + _UNPACKED_FACTOR * len(pack(value))
+def _metadata_bytes(key: str, value: object) -> int:
+    return (
+        0
+        if value is None
+        else _METADATA_ENTRY_BYTES + len(key) + _UNPACKED_FACTOR * len(pack(value))
+    )
 
 
 def node_not_found(id: str) -> NotFound:

@@ -31,7 +31,7 @@ class _Header(msgspec.Struct):
     version: int
     head: bytes
     time: datetime
-    marks: dict[str, Any]
+    metadata: dict[str, Any] = msgspec.field(name="marks")
     last_serial: int
     nodes: int
     edges: int
@@ -66,7 +66,7 @@ def dump(graph: Graph) -> Iterator[bytes]:
             graph.version,
             graph.head,
             graph.time,
-            graph.marks,
+            graph.metadata,
             graph.last_serial,
             len(graph.slots),
             graph.edges.count,
@@ -95,7 +95,7 @@ def restore(graph: Graph, parts: Sequence[bytes]) -> Iterator[None]:
     """Fill an empty graph, yielding after each part."""
     header = _decode_header(parts[0])
     graph.version, graph.head, graph.time = header.version, header.head, header.time
-    graph.set_marks(header.marks)
+    graph.set_metadata(header.metadata)
     graph.last_serial = header.last_serial
     graph.content_bytes = header.node_bytes
     graph.edges.count, graph.edges.content_bytes = header.edges, header.edge_bytes

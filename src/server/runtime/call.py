@@ -90,7 +90,7 @@ class Call(Author):
     def overwrite(self, marks: list[Mark]) -> Written:
         """Set marks in place, for state that changes often and needs no history.
 
-        They are as durable as a write, and are read from `graph.marks` like any other. But there
+        They are as durable as a write, and are read from `graph.metadata` like any other. But there
         is no event, so the version stays, and followers and `on_commit` hear nothing. A resent
         request runs again. A later `write` may set or remove the same keys. Their bytes are out
         of a purge's reach, so they must hold none of users' content.
@@ -102,9 +102,9 @@ class Call(Author):
     def vet(self, changes: list[Change]) -> None:
         """Refuse changes that would get round the graph's own rules, or past a quota."""
         core, loaded = self.core, self.loaded
-        marks = loaded.graph.marks
+        metadata = loaded.graph.metadata
         for reserved in core.features.reserved:
-            if reserved.mark in marks:
+            if reserved.metadata_key in metadata:
                 reserved.check(self, changes)
         shares_quota = loaded.parent or loaded.name in core.gate.shared_quotas.totals
         if shares_quota or loaded.counted_bytes > core.quota_bytes:

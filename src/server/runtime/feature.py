@@ -38,7 +38,7 @@ class PurgeScope:
     """Gives the packed properties that a node had last, even if it has been removed since."""
     ever_linked: Callable[[str, Collection[str]], Awaitable[set[tuple[str, str]]]]
     """Gives the source and type of each edge that ever led from ids with a prefix to some nodes."""
-    marks: dict[str, Callable[[Any], bool]] = field(default_factory=dict)
+    metadata: dict[str, Callable[[Any], bool]] = field(default_factory=dict)
     """For the key of a mark, which of its values repeat the nodes' content."""
     restored: list[Change] = field(default_factory=list)
     """What is to be written again afterwards, without the erased content."""
@@ -56,7 +56,7 @@ class PurgeScope:
         if type(change) is PutNode or type(change) is PutVector or type(change) is DropNode:
             return self._covers(self.nodes, change.id)
         if type(change) is Mark:
-            return change.key in self.marks and self.marks[change.key](change.value)
+            return change.key in self.metadata and self.metadata[change.key](change.value)
         return False
 
     def _covers(self, nodes: set[str], id: str) -> bool:

@@ -201,8 +201,8 @@ class Gate:
 
     def _grants(self, keys: list[str], graph: str) -> list[Level]:
         if loaded := self._graphs.peek(graph):
-            return [loaded.graph.marks[key] for key in keys if key in loaded.graph.marks]
-        return self._store.marks_now(keys, graph)
+            return [loaded.graph.metadata[key] for key in keys if key in loaded.graph.metadata]
+        return self._store.metadata_now(keys, graph)
 
 
 def denial(agent: str, request: Request[Any], remedy: str | None = None) -> AccessDenied:

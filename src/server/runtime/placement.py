@@ -27,39 +27,39 @@ _MIRROR = "mirror/"
 _UNFINISHED = "try again, and see `epigraph shards status` if it lasts"
 
 
-class _Marks(NamedTuple):
+class _ShardMetadata(NamedTuple):
     layout: Layout | None
     origins: dict[str, str]
     listed: Layout | None
     """The operator's list, while there is no map."""
 
 
-def map_mark(map: ShardMap) -> Mark:
+def set_map_change(map: ShardMap) -> Mark:
     return Mark(_MAP, msgspec.to_builtins(map))
 
 
-def mirror_mark(graph: str, origin: str | None) -> Mark:
+def set_origin_change(graph: str, origin: str | None) -> Mark:
     return Mark(_MIRROR + graph, origin)
 
 
 class Placement:
     def __init__(self, graphs: GraphCache) -> None:
         self._graphs = graphs
-        self._marks: _Marks | None = None
+        self._metadata: _ShardMetadata | None = None
 
     def layout(self) -> Layout | None:
-        return self._read_marks().layout
+        return self._read_metadata().layout
 
     def origin(self, graph: str) -> str | None:
         """Where a graph is pulled from, if it is a mirror."""
-        return self._read_marks().origins.get(graph)
+        return self._read_metadata().origins.get(graph)
 
     def serves(self, graph: str) -> bool:
         return _holds(self.layout(), graph)
 
     def is_plain(self, graph: str) -> bool:
         """Whether no call on this graph needs checking here."""
-        layout = self.layout() or self._read_marks().listed
+        layout = self.layout() or self._read_metadata().listed
         if graph == DIRECTORY:
             return layout is None
         return _holds(layout, graph) and self.origin(graph) is None
@@ -88,7 +88,7 @@ class Placement:
         """With no map, refuse an agent whose list of shards is not the operator's. Its graph would
         read as empty, and be made again here. The call must be authorized, as the graph is loaded.
         """
-        request, listed = call.request, self._read_marks().listed
+        request, listed = call.request, self._read_metadata().listed
         if listed is None or call.agent == OPERATOR or isinstance(request, ON_DIRECTORY):
             return
         if isinstance(request, SPANNING):
@@ -105,18 +105,22 @@ class Placement:
 
     def forget(self) -> None:
         """Call this on each change to the map, the operator's list or the set of mirrors."""
-        self._marks = None
+        self._metadata = None
 
-    def _read_marks(self) -> _Marks:
-        if self._marks is None:
-            marks = self._graphs.committed(DIRECTORY).graph.marks
-            layout = Layout(msgspec.convert(marks[_MAP], ShardMap)) if _MAP in marks else None
-            self._marks = _Marks(
+    def _read_metadata(self) -> _ShardMetadata:
+        if self._metadata is None:
+            metadata = self._graphs.committed(DIRECTORY).graph.metadata
+            layout = Layout(msgspec.convert(metadata[_MAP], ShardMap)) if _MAP in metadata else None
+            self._metadata = _ShardMetadata(
                 layout,
-                {key.removeprefix(_MIRROR): marks[key] for key in marks if key.startswith(_MIRROR)},
-                Layout(ShardMap(0, *marks[PEERS])) if PEERS in marks and not layout else None,
+                {
+                    key.removeprefix(_MIRROR): metadata[key]
+                    for key in metadata
+                    if key.startswith(_MIRROR)
+                },
+                Layout(ShardMap(0, *metadata[PEERS])) if PEERS in metadata and not layout else None,
             )
-        return self._marks
+        return self._metadata
 
 
 def _holds(layout: Layout | None, graph: str) -> bool:

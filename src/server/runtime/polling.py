@@ -54,6 +54,6 @@ def check_horizon(loaded: LoadedGraph, version: int, time: datetime | None = Non
 
 def history_begins_after(call: Call) -> int:
     """A grant covers a graph since its creation, not a deleted one that had the same name."""
-    created: int = call.graph.marks.get(EXISTS, 1)
+    created: int = call.graph.metadata.get(EXISTS, 1)
     by_role, _ = call.core.gate.by_role(call.agent, call.request.graph)
     return 0 if by_role >= Access.READ else created - 1

@@ -81,7 +81,7 @@ class SharedQuotas:
             self.count(name, 0)
 
     async def _read_sizes(self, parent: str, loaded: LoadedGraph) -> None:
-        sizes = await self._store.marked(INHERITS, f"{parent}/")
+        sizes = await self._store.graphs_with(INHERITS, f"{parent}/")
         for name, size in sizes.items():
             if name not in self._sizes:
                 self.count(name, size)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class ReservedIds(NamedTuple):
     feature: str
     """What errors call it."""
-    mark: str
+    metadata_key: str
     """The ids are reserved only in a graph that has this mark."""
     prefix: str
     writes: type
@@ -37,7 +37,7 @@ class ReservedIds(NamedTuple):
                 if change.source.startswith(self.prefix) and change.target.startswith(self.prefix):
                     raise self._refusal(f"edge {change.source!r} -> {change.target!r}")
             elif isinstance(change, Clear):
-                if Mark(self.mark, None, True) not in changes:
+                if Mark(self.metadata_key, None, True) not in changes:
                     raise Conflict(
                         f"graph {call.request.graph!r} cannot be cleared, as that would empty"
                         f" its {self.feature}: delete it instead"
@@ -51,7 +51,9 @@ class ReservedIds(NamedTuple):
 
 def reserved_prefixes(call: "Call") -> tuple[str, ...]:
     return tuple(
-        each.prefix for each in call.core.features.reserved if each.mark in call.graph.marks
+        each.prefix
+        for each in call.core.features.reserved
+        if each.metadata_key in call.graph.metadata
     )
 
 

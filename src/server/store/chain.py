@@ -77,7 +77,7 @@ class _Changes(Struct, array_like=True, gc=False):
     changes: list[Change]
 
 
-class Answer(Struct, array_like=True):
+class Reply(Struct, array_like=True):
     """What a request was told, so that resending it does not apply it again."""
 
     actor: str
@@ -99,7 +99,7 @@ class Notes(Struct, omit_defaults=True):
     nodes: dict[str, tuple[int, int]] = {}
     """The version and the serial of each node that a base puts."""
     last_serial: int = 0
-    answers: list[Answer] = []
+    replies: list[Reply] = msgspec.field(default_factory=list, name="answers")
     """The latest of the events that a base replaces."""
     inherited: list[tuple[int, bytes]] = []
     """Those events' proofs, for the purges that come after the base."""
@@ -186,10 +186,10 @@ class Run(Struct, gc=False):
         except MALFORMED:
             raise Damaged(self.graph, self.start + 1, "it cannot be read") from None
 
-    def answers(self) -> Iterator[Answer]:
-        yield from self.notes.answers
+    def replies(self) -> Iterator[Reply]:
+        yield from self.notes.replies
         for event in (stored.event for stored in self.events() if not self.notes.span):
-            yield Answer(event.actor, event.session, event.call, event.version, event.result)
+            yield Reply(event.actor, event.session, event.call, event.version, event.result)
 
     def proof(self) -> bytes:
         content = self._as_format1() if self.notes.format1 else encode((self.time, self.writes))
@@ -230,7 +230,9 @@ class RedactionAudit:
                 self.pending[purge].append(proof)
         if run.version in self.pending:
             match [stored.event.changes for stored in run.events()]:
-                case [[*_, Purge(proof=proof)]] if proof == vouch(self.pending[run.version]):
+                case [[*_, Purge(proof=proof)]] if proof == combine_proofs(
+                    self.pending[run.version]
+                ):
                     del self.pending[run.version]
 
     def finish(self, graph: str) -> None:
@@ -238,7 +240,7 @@ class RedactionAudit:
             raise Damaged(graph, min(self.pending), "an event before it was redacted by no purge")
 
 
-def vouch(proofs: Iterable[bytes]) -> bytes:
+def combine_proofs(proofs: Iterable[bytes]) -> bytes:
     return sha256(b"".join(proofs)).digest()
 
 

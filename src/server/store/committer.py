@@ -17,7 +17,8 @@ from time import monotonic, time
 from ...shared.errors import StorageError
 from ...shared.limits import KIB
 from ..concurrency.threads import JobThread
-from .database import CommitData, Done
+from .backend import Done
+from .database import CommitData
 from .log import LogWriter, is_small
 from .sqlite import WAL_BYTES
 

@@ -8,10 +8,10 @@ from ...shared.errors import Conflict, NotFound
 from ...shared.settings import Settings
 from .database import LOG_TABLES
 from .folder import FENCE_FILE, LOG_FILE, check_not_moved, read_file, sync_folder, write_file
-from .source import Source, fill
+from .whole_store import StoreReader, fill
 
 
-def read_store(settings: Settings) -> AbstractContextManager[Source]:
+def read_store(settings: Settings) -> AbstractContextManager[StoreReader]:
     if settings.store:
         from .postgresql.copying import read_schema
 
@@ -23,13 +23,13 @@ def read_store(settings: Settings) -> AbstractContextManager[Source]:
     return read_file(folder / LOG_FILE, backup=False)
 
 
-def next_epoch(source: Source) -> int:
+def next_epoch(source: StoreReader) -> int:
     """For a restore. A backup cannot know of the restores that came after it, but the clock has
     passed them all, and no graph gains a version each microsecond."""
     return max(time_ns() // 1000, source.counter("epoch") + 2**32)
 
 
-def fill_store(settings: Settings, source: Source, epoch: int) -> None:
+def fill_store(settings: Settings, source: StoreReader, epoch: int) -> None:
     """All or nothing, and only a store that is empty. The caller owns the data folder."""
     folder = settings.data_folder
     if settings.store:

@@ -4,19 +4,12 @@ SQLite and PostgreSQL get the same tables and the same queries. Names are stored
 no encoding or collation affects their order. Each part blocks, and belongs to one thread.
 """
 
-from asyncio import Transport
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ...shared.errors import StorageError
-from ..concurrency.threads import JobThread
 from .chain import Segment
-
-if TYPE_CHECKING:
-    from .log import LogWriter
-    from .reader import LogReader
-    from .snapshots import Snapshots
 
 FORMAT_VERSION = 2
 
@@ -50,8 +43,7 @@ CREATE INDEX snapshot_keys_by_status ON snapshot_keys (status, id);
 CREATE TABLE snapshot_blobs (id {number} PRIMARY KEY, data {bytes});
 """
 
-Done = Callable[[StorageError | None], None]
-Entry = tuple[str, str, bytes | None]
+KeyValue = tuple[str, str, bytes | None]
 """A graph, a key and its packed value. None removes the key."""
 
 
@@ -114,46 +106,13 @@ class Rewrite(NamedTuple):
 
 class CommitData(NamedTuple):
     segments: list[Segment]
-    marks: list[Entry]
+    metadata: list[KeyValue]
     """The indexed marks that changed."""
-    state: list[Entry]
+    state: list[KeyValue]
     """What was overwritten in place."""
     rewrites: Sequence[Rewrite] = ()
     staged_graphs: Sequence[str] = ()
     """Those whose large writes have been staged. These come before their `segments`."""
-
-
-class Commits(Protocol):
-    position: int
-    """Every commit from now on has a higher one."""
-
-    def commit(self, data: CommitData, done: Done) -> None:
-        """`done` gets None once it is durable, or the error that kept all of it from being
-        written. If neither is known, the process ends."""
-
-
-class Database(Protocol):
-    """As the daemon that owns it uses it."""
-
-    writer: "LogWriter"
-    reader: "LogReader"
-    snapshots: "Snapshots"
-    snapshot_reader: "Snapshots"
-    committer: Commits
-    writing: JobThread
-    """The writer's thread, which the committer shares."""
-
-    def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]: ...
-
-    def guard(self, transport: Transport) -> Transport: ...
-
-    def fault(self) -> StorageError | None:
-        """Why no write can succeed, if that shows without one."""
-
-    def reporting(self) -> AbstractContextManager[None]:
-        """Turns the driver's errors into `StorageError`."""
-
-    def close(self) -> None: ...
 
 
 def value(db: Sql, query: str, *parameters: Any) -> Any:

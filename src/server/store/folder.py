@@ -15,14 +15,15 @@ from ...shared.errors import StorageError
 from ...shared.folders import free_bytes
 from ...shared.limits import MIB
 from ..concurrency.threads import JobThread
+from .backend import Database
 from .committer import POSITION_FILE, Committer, check_position, read_position, storage_error
-from .database import FORMAT_VERSION, LOG_TABLES, SNAPSHOT_TABLES, Database, Sql, value
+from .database import FORMAT_VERSION, LOG_TABLES, SNAPSHOT_TABLES, Sql, value
 from .format1 import Format1File
 from .log import LogWriter
 from .reader import LogReader
 from .snapshots import Snapshots
-from .source import Source, copy_checkpoints, fill
 from .sqlite import SqliteFile
+from .whole_store import StoreReader, copy_checkpoints, fill
 
 logger = logging.getLogger(__name__)
 
@@ -60,9 +61,9 @@ class FolderDatabase(Database):
         except (sqlite3.Error, OSError) as error:
             raise StorageError(f"cannot open the store in {folder}: {error}") from None
 
-    def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
+    def metadata_now(self, keys: Sequence[str], graph: str) -> list[Any]:
         """One index lookup per key, which is short enough for the event loop."""
-        return list(self._loop_reader.marks_of(graph, keys).values())
+        return list(self._loop_reader.metadata_of(graph, keys).values())
 
     def guard(self, transport: Transport) -> Transport:
         return transport  # the folder's lock lasts as long as the process
@@ -90,7 +91,7 @@ class FolderDatabase(Database):
         self.committer.close()
 
     def _save_deleted(self, file: Path) -> None:
-        source = Source(self.writer.db, None)
+        source = StoreReader(self.writer.db, None)
         for suffix in ("-wal", "-shm"):  # SQLite would apply them to the new file
             Path(f"{file}{suffix}").unlink(missing_ok=True)
         write_file(file, LOG_TABLES, lambda db: fill(db, source, epoch=source.counter("epoch")))
@@ -130,7 +131,7 @@ def upgrade(folder: Path) -> None:
 
 
 @contextmanager
-def read_file(file: Path, *, backup: bool) -> Iterator[Source]:
+def read_file(file: Path, *, backup: bool) -> Iterator[StoreReader]:
     """Nothing is written beside a backup, so it may be on a read-only volume."""
     folder = None if backup else file.parent
     acknowledged = read_position(folder) if folder else 0  # before the log is read
@@ -180,7 +181,7 @@ def derived_files(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _source(file: Path, folder: Path | None, *, check: bool = False) -> Iterator[Source]:
+def _source(file: Path, folder: Path | None, *, check: bool = False) -> Iterator[StoreReader]:
     with ExitStack() as stack:
         uri = file.absolute().as_uri() + ("" if folder else "?immutable=1")
         db = stack.enter_context(closing(SqliteFile(uri)))
@@ -192,7 +193,7 @@ def _source(file: Path, folder: Path | None, *, check: bool = False) -> Iterator
             with suppress(sqlite3.DatabaseError):
                 is_newer = _format_of(folder / SNAPSHOTS_FILE) > found  # in mid-upgrade
                 snapshots = None if is_newer else stack.enter_context(closing(SqliteFile(uri)))
-        source = (Source if found == FORMAT_VERSION else Format1File)(db, snapshots)
+        source = (StoreReader if found == FORMAT_VERSION else Format1File)(db, snapshots)
         source.checkpoint_remedy = f"stop the daemon and delete {SNAPSHOTS_FILE}"
         if check and (finding := _structural_damage(db)):
             source.problems.append(

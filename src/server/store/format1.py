@@ -15,9 +15,9 @@ from ...shared.contracts.events import Purge
 from ...shared.names import TOPICS
 from . import chain
 from .chain import Notes, Run, Segment, Write, encode
-from .database import Entry, Sql, value
+from .database import KeyValue, Sql, value
 from .log_info import INFO_KEY, LogInfo
-from .source import Source
+from .whole_store import StoreReader
 
 _HASH_BYTES = 32
 _ROWS = 256
@@ -42,7 +42,7 @@ _decode_body = msgspec.msgpack.Decoder(list[_Event | bytes]).decode
 _decode_event = msgspec.msgpack.Decoder(_Event).decode
 
 
-class Format1Schema(Source):
+class Format1Schema(StoreReader):
     """In PostgreSQL, where `prefix` is what an upgrade has put before the tables' names."""
 
     def __init__(self, db: Sql, snapshots: Sql | None, prefix: str = "") -> None:
@@ -65,14 +65,14 @@ class Format1Schema(Source):
     def segments(self, graph: str) -> Iterable[Segment]:
         return chain.merged(self._converted(graph))
 
-    def marks(self) -> Iterable[Entry]:
+    def metadata(self) -> Iterable[KeyValue]:
         rows = self._db.rows(f"SELECT graph, key, value FROM {self._prefix}marks")
         return [(graph.decode(), key.decode(), packed) for graph, key, packed in rows]
 
-    def state(self) -> Iterable[Entry]:
+    def state(self) -> Iterable[KeyValue]:
         return [(TOPICS, *entry) for entry in self.state_of(TOPICS).items()]
 
-    def marks_of(self, graph: str, keys: list[str]) -> dict[str, object]:
+    def metadata_of(self, graph: str, keys: list[str]) -> dict[str, object]:
         query = f"SELECT value FROM {self._prefix}marks WHERE key = ? AND graph = ?"
         found = {key: value(self._db, query, self._name(key), self._name(graph)) for key in keys}
         return {key: self._mark(it) for key, it in found.items() if it is not None}
@@ -164,7 +164,7 @@ class Format1File(Format1Schema):
             }
             return sorted({*range(indexed + 1, self.position() + 1)} - found)
 
-    def marks(self) -> Iterable[Entry]:
+    def metadata(self) -> Iterable[KeyValue]:
         rows = self._db.rows("SELECT graph, key, value FROM marks")
         return [(graph, key, encode(stored)) for graph, key, stored in rows]
 

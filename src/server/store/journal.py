@@ -38,7 +38,7 @@ _STAGING_BYTES = 2 * MIB  # a commit of less holds the others up for only millis
 _SLOWING = 1.1  # how fast the estimate of a commit's time may rise, so that one stall is ignored
 
 
-class Request(Protocol):
+class WaitingWrite(Protocol):
     """A write that waits for its answer."""
 
     loaded: LoadedGraph
@@ -50,7 +50,7 @@ class _Commit:
     __slots__ = ("graphs", "over", "rewrites", "sent", "writes")
 
     def __init__(self) -> None:
-        self.graphs: dict[LoadedGraph, list[tuple[Request, object]]] = {}
+        self.graphs: dict[LoadedGraph, list[tuple[WaitingWrite, object]]] = {}
         """With the answers that wait for each."""
         self.sent: list[Unsent] = []
         self.rewrites: list[Rewrite] = []
@@ -107,8 +107,8 @@ class Journal:
         if loaded.uncommitted:
             raise self.failure or StorageError(f"{loaded.name!r} could not be written")
 
-    def answer(self, call: Request, result: object) -> None:
-        """Answer a write once its graph is committed. A conflict or a "no change" rests on the
+    def answer(self, call: WaitingWrite, result: object) -> None:
+        """Reply a write once its graph is committed. A conflict or a "no change" rests on the
         graph's uncommitted events as much as a success does."""
         if commit := self._latest_with(call.loaded):
             commit.graphs[call.loaded].append((call, result))
@@ -150,7 +150,7 @@ class Journal:
         for loaded in commit.graphs:
             commit.sent.append(unsent := loaded.take_unsent(now))
             segments += unsent.segments
-            marks += unsent.marks
+            marks += unsent.metadata
             state += unsent.state
             if unsent.is_staged:
                 staged_graphs.append(loaded.name)

@@ -40,7 +40,7 @@ from ..graph import inheritance
 from ..graph.model import EXISTS, Graph
 from . import chain
 from .chain import Segment, encode
-from .database import Entry
+from .database import KeyValue
 from .log_info import INFO_KEY, NO_INFO, LogInfo
 
 _RECENT_BYTES = MIB
@@ -111,8 +111,8 @@ class Unsent(msgspec.Struct):
     is_staged: bool = False
     """Whether the store has earlier segments than these already."""
     segments: list[Segment] = []
-    marks: list[Entry] = []
-    state: list[Entry] = []
+    metadata: list[KeyValue] = []
+    state: list[KeyValue] = []
     sizes: list[int] = []
     """One for each of the last items of `uncommitted`."""
     run: list[Event] = []
@@ -177,7 +177,7 @@ class LoadedGraph:
 
     @property
     def overwritten(self) -> list[Mark]:
-        marks, logged = self.graph.marks, self._logged or {}
+        marks, logged = self.graph.metadata, self._logged or {}
         return [Mark(key, marks.get(key), indexed) for key, (_, indexed) in logged.items()]
 
     def as_logged(self) -> Graph:
@@ -185,8 +185,8 @@ class LoadedGraph:
         if not self._logged:
             return self.graph
         graph = copy(self.graph)
-        marks = graph.marks | {key: value for key, (value, _) in self._logged.items()}
-        graph.marks = {key: value for key, value in marks.items() if value is not None}
+        marks = graph.metadata | {key: value for key, (value, _) in self._logged.items()}
+        graph.metadata = {key: value for key, value in marks.items() if value is not None}
         return graph
 
     def check_readable(self, request: Operation[Any] | None = None) -> None:
@@ -199,7 +199,7 @@ class LoadedGraph:
 
     def write(self, author: Author, changes: list[Change], result: object = None) -> bool:
         """Apply changes as the next event, unless they change nothing."""
-        existed = EXISTS in self.graph.marks
+        existed = EXISTS in self.graph.metadata
         if not self.graph.apply(changes):
             return False
         self.seal(author, changes, existed, result)
@@ -224,7 +224,7 @@ class LoadedGraph:
             graph.apply([creation])
             changes = [*changes, creation]
         if self.parent:
-            changes = inheritance.add_mark(graph, [*unlogged, *changes])[len(unlogged) :]
+            changes = inheritance.record_size(graph, [*unlogged, *changes])[len(unlogged) :]
         agent, cause, session, id = author.agent, author.cause, author.session, author.id
         event = Event(
             self.name,
@@ -276,7 +276,7 @@ class LoadedGraph:
 
     def overwrite(self, marks: list[Mark]) -> bool:
         """Set marks in place, with no event, unless they change nothing."""
-        marks = [mark for mark in marks if self.graph.marks.get(mark.key) != mark.value]
+        marks = [mark for mark in marks if self.graph.metadata.get(mark.key) != mark.value]
         if marks:
             unsent = self._hold_state(marks)
             self._overlay(marks)
@@ -287,7 +287,7 @@ class LoadedGraph:
                     del self._logged[mark.key]
                 unsent.state.append((self.name, mark.key, None if is_as_if_unset else encode(mark)))
                 if mark.indexed:
-                    unsent.marks.append(self._index_entry(mark))
+                    unsent.metadata.append(self._index_entry(mark))
         return bool(marks)
 
     def set_info(self, info: LogInfo) -> None:
@@ -355,7 +355,7 @@ class LoadedGraph:
         for change in event.changes:
             if type(change) is Mark:
                 if change.indexed:
-                    unsent.marks.append(self._index_entry(change))
+                    unsent.metadata.append(self._index_entry(change))
                 if self._logged and self._logged.pop(change.key, None):
                     unsent.state.append((self.name, change.key, None))
         self.uncommitted_bytes += size
@@ -375,10 +375,10 @@ class LoadedGraph:
     def _overlay(self, marks: list[Mark]) -> None:
         for mark in marks:
             self._logged = self._logged or {}
-            self._logged.setdefault(mark.key, (self.graph.marks.get(mark.key), mark.indexed))
+            self._logged.setdefault(mark.key, (self.graph.metadata.get(mark.key), mark.indexed))
             self.graph.apply([mark])
 
-    def _index_entry(self, mark: Mark) -> Entry:
+    def _index_entry(self, mark: Mark) -> KeyValue:
         return self.name, mark.key, None if mark.value is None else encode(mark.value)
 
     def _step_back(self, version: int, time: datetime) -> datetime:

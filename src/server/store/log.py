@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from ...shared.limits import KIB
 from . import chain
 from .blobs import Blobs
-from .database import CommitData, Entry, Rewrite, Sql, Staged, counter, set_counter, value
+from .database import CommitData, KeyValue, Rewrite, Sql, Staged, counter, set_counter, value
 from .packing import Packed, pack_quickly
 from .tail import Tail, row_of
 
@@ -30,7 +30,7 @@ _LAST_VERSION = 2**63 - 1
 
 def is_small(data: CommitData) -> bool:
     size = sum([len(segment.body) for segment in data.segments])
-    entries = len(data.marks) + len(data.state)
+    entries = len(data.metadata) + len(data.state)
     is_plain = not (data.rewrites or data.staged_graphs)
     return is_plain and size <= _ROW_BYTES and entries <= _ROW_ENTRIES
 
@@ -111,7 +111,7 @@ class LogWriter:
         """Add segments at the ends of their graphs' logs, inside a transaction."""
         self._extend(self._store(packed, staged=False), position)
 
-    def set_entries(self, table: str, entries: Iterable[Entry]) -> None:
+    def set_entries(self, table: str, entries: Iterable[KeyValue]) -> None:
         """In `marks` or `state`, inside a transaction. No key may come twice."""
         rows = [(graph.encode(), key.encode(), packed) for graph, key, packed in entries]
         self.db.many(
@@ -124,13 +124,13 @@ class LogWriter:
             [row[:2] for row in rows if row[2] is None],
         )
 
-    def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
+    def forget(self, graph: str, metadata_keys: Sequence[str]) -> None:
         self.flush()
         with self.db.transaction():
             self._swap(Rewrite(graph, [(0, _LAST_VERSION)], [], is_purge=True))
             for table in ("tips", "state"):
                 self.db.rows(f"DELETE FROM {table} WHERE graph = ?", graph.encode())
-            self.set_entries("marks", [(graph, key, None) for key in mark_keys])
+            self.set_entries("marks", [(graph, key, None) for key in metadata_keys])
 
     def erase_staged(self) -> None:
         """What work that failed has left. Nothing may be between staging and swapping."""
@@ -163,7 +163,7 @@ class LogWriter:
         self._commits.append(data)
         self._graphs.update([segment.graph for segment in data.segments])
         self._bytes += size
-        self._entries += len(data.segments) + len(data.marks) + len(data.state)
+        self._entries += len(data.segments) + len(data.metadata) + len(data.state)
 
     def _flush(
         self,
@@ -181,7 +181,7 @@ class LogWriter:
                 self._swap(rewrite)
             self._blobs.keep(it.body for it in staged)
             self._extend([*staged, *self._store(packed, staged=False)], position)
-            self.set_entries("marks", whole.marks)
+            self.set_entries("marks", whole.metadata)
             self.set_entries("state", whole.state)
             set_counter(self.db, "flushed", position)
         written = self._bytes + sum(len(it.body) for it in packed) + self._entries * _ENTRY_BYTES

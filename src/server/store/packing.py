@@ -47,7 +47,7 @@ class Packed(NamedTuple):
     names: bytes | None
 
 
-def mark_name(key: str) -> str:
+def metadata_name(key: str) -> str:
     return f"\0mark {key}"
 
 
@@ -95,7 +95,7 @@ def names_in(changes: Iterable[Change]) -> set[str]:
         elif isinstance(change, _OF_NODES):
             names.add(change.id)
         elif isinstance(change, Mark):
-            names.add(mark_name(change.key))
+            names.add(metadata_name(change.key))
         elif isinstance(change, Clear | Purge):
             names.add(CLEAR if isinstance(change, Clear) else PURGE)
     for id in [name for name in names if name.startswith(parts.PREFIXES)]:

@@ -122,10 +122,10 @@ class LogReader:
         rows = self.db.rows(query, after.encode(), limit)
         return sorted(recent | {graph.decode() for (graph,) in rows})[:limit]
 
-    def marked(self, key: str, prefix: str, after: str, limit: int) -> dict[str, Any]:
+    def graphs_with(self, key: str, prefix: str, after: str, limit: int) -> dict[str, Any]:
         """The graphs that carry a mark, in order of name, with its value. -1 is no limit."""
         limit = _NO_LIMIT if limit < 0 else limit
-        changed = self.tail().marks.get(key, {})
+        changed = self.tail().metadata.get(key, {})
         recent = {g: it for g, it in changed.items() if g.startswith(prefix) and g > after}
         rows = self.db.rows(
             "SELECT graph, value FROM marks WHERE key = ? AND graph >= ? AND graph != ?"
@@ -138,13 +138,13 @@ class LogReader:
 
     def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
         """Those of `graphs` that carry a mark."""
-        changed = self.tail().marks.get(key, {})
+        changed = self.tail().metadata.get(key, {})
         rows = self._among("SELECT graph, value FROM marks WHERE key = ? AND graph", key, graphs)
         return sorted(_overlaid(rows, {it: changed[it] for it in graphs if it in changed}))
 
-    def marks_of(self, graph: str, keys: Sequence[str] | None) -> dict[str, Any]:
+    def metadata_of(self, graph: str, keys: Sequence[str] | None) -> dict[str, Any]:
         """None asks for all of them, which reads every graph's."""
-        changed = self.tail().marks
+        changed = self.tail().metadata
         wanted = changed if keys is None else keys
         recent = {key: changed[key][graph] for key in wanted if graph in changed.get(key, ())}
         query = "SELECT key, value FROM marks WHERE graph = ?"

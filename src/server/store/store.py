@@ -11,8 +11,9 @@ from typing import Any, TypeVar, TypeVarTuple
 from ...shared.errors import StorageError
 from ...shared.settings import Settings
 from ..concurrency.threads import JobThread
+from .backend import Database
 from .chain import Damaged, Segment
-from .database import Database, Rewrite, Sql, Staged, counter
+from .database import Rewrite, Sql, Staged, counter
 from .folder import FolderDatabase, check_not_moved, upgrade
 from .packing import Packed, pack_quickly
 from .reader import Extent
@@ -102,20 +103,20 @@ class Store:
             yield names
             after = names[-1]
 
-    async def marked(
+    async def graphs_with(
         self, key: str, prefix: str = "", after: str = "", limit: int = -1
     ) -> dict[str, Any]:
-        return await self._read(self._reader.marked, key, prefix, after, limit)
+        return await self._read(self._reader.graphs_with, key, prefix, after, limit)
 
     async def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
         return await self._read(self._reader.carrying, key, graphs)
 
-    async def indexed_marks(self, graph: str) -> dict[str, Any]:
-        return await self._read(self._reader.marks_of, graph, None)
+    async def indexed_metadata(self, graph: str) -> dict[str, Any]:
+        return await self._read(self._reader.metadata_of, graph, None)
 
-    def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
+    def metadata_now(self, keys: Sequence[str], graph: str) -> list[Any]:
         """Those of the given grants that a graph carries. It never waits."""
-        return self._database.marks_now(keys, graph)
+        return self._database.metadata_now(keys, graph)
 
     async def state(self, graph: str) -> dict[str, bytes]:
         return await self._read(self._reader.state, graph)
@@ -177,9 +178,9 @@ class Store:
         """The caller holds `rewriting`."""
         await self._write(self._writer.erase_staged)
 
-    async def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
+    async def forget(self, graph: str, metadata_keys: Sequence[str]) -> None:
         """Take a graph out of the log as if it had never been there. `finish_purge` must follow."""
-        await self._write(self._writer.forget, graph, mark_keys)
+        await self._write(self._writer.forget, graph, metadata_keys)
         self.damage.pop(graph, None)
 
     async def finish_purge(self, graph: str) -> None:

@@ -13,12 +13,12 @@ import msgspec
 
 from . import chain
 from .chain import Segment
-from .database import CommitData, Entry, Sql
+from .database import CommitData, KeyValue, Sql
 
 _Label = tuple[str, int, int, bytes, bytes, int | None, int]
 """A segment's fields, with its body's size in place of the body."""
 
-_decode_header = msgspec.msgpack.Decoder(tuple[list[_Label], list[Entry], list[Entry]]).decode
+_decode_header = msgspec.msgpack.Decoder(tuple[list[_Label], list[KeyValue], list[KeyValue]]).decode
 
 # One statement, so that both halves are of one moment.
 _NEWS = """
@@ -32,7 +32,7 @@ def row_of(data: CommitData) -> tuple[int, int, bytes, bytes]:
         (graph, start, version, previous, head, time, len(body))
         for graph, start, version, previous, head, time, body in data.segments
     ]
-    header = chain.encode((labels, data.marks, data.state))
+    header = chain.encode((labels, data.metadata, data.state))
     runs = b"".join([segment.body for segment in data.segments])
     return zlib.crc32(header), zlib.crc32(runs), header, runs
 
@@ -46,7 +46,7 @@ class Tail:
 
     def _empty(self) -> None:
         self.segments: defaultdict[str, list[Segment]] = defaultdict(list)
-        self.marks: defaultdict[str, dict[str, bytes | None]] = defaultdict(dict)
+        self.metadata: defaultdict[str, dict[str, bytes | None]] = defaultdict(dict)
         """By key, then graph."""
         self.state: defaultdict[str, dict[str, bytes | None]] = defaultdict(dict)
         """By graph, then key."""
@@ -70,8 +70,8 @@ class Tail:
         for data in commits:
             for segment in data.segments:
                 self.segments[segment.graph].append(segment)
-            for graph, key, value in data.marks:
-                self.marks[key][graph] = value
+            for graph, key, value in data.metadata:
+                self.metadata[key][graph] = value
             for graph, key, value in data.state:
                 self.state[graph][key] = value
         return self
@@ -79,7 +79,11 @@ class Tail:
     def as_commit(self) -> CommitData:
         return CommitData(
             [segment for segments in self.segments.values() for segment in segments],
-            [(graph, key, it) for key, found in self.marks.items() for graph, it in found.items()],
+            [
+                (graph, key, it)
+                for key, found in self.metadata.items()
+                for graph, it in found.items()
+            ],
             [(graph, key, it) for graph, found in self.state.items() for key, it in found.items()],
         )
 

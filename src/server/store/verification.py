@@ -13,7 +13,7 @@ from . import chain
 from .copying import read_store
 from .loading import end_event
 from .log_info import decode_state
-from .source import Source
+from .whole_store import StoreReader
 
 
 class Report(msgspec.Struct):
@@ -41,7 +41,7 @@ def verify(settings: Settings) -> Report:
     return report
 
 
-def check(source: Source, *, checkpoints: bool = True) -> Report:
+def check(source: StoreReader, *, checkpoints: bool = True) -> Report:
     report = Report(problems=list(source.problems))
     with source.one_moment():
         names = source.graphs()
@@ -62,7 +62,7 @@ def check(source: Source, *, checkpoints: bool = True) -> Report:
 
 
 def _check_graph(
-    source: Source, name: str, graph: Graph, checkpoint: Graph | None, report: Report
+    source: StoreReader, name: str, graph: Graph, checkpoint: Graph | None, report: Report
 ) -> None:
     info, overwritten = decode_state(source.state_of(name))
     if checkpoint and checkpoint.version < info.first_checkpoint:
@@ -90,7 +90,7 @@ def _check_graph(
     if checkpoint and checkpoint.version > graph.version:
         report.problems.append(_bad_checkpoint(source, name, "it is ahead of the log"))
     indexed |= {mark.key: mark.value for mark in overwritten if mark.indexed}
-    held = source.marks_of(name, list(indexed))
+    held = source.metadata_of(name, list(indexed))
     if held != {key: value for key, value in indexed.items() if value is not None}:
         report.problems.append(f"the index of the marks of graph {name!r} differs from its log")
     report.heads[name] = f"{graph.version} sha256:{graph.head.hex()}"
@@ -106,7 +106,7 @@ def _count(run: chain.Run, report: Report) -> None:
         report.redacted_events += len(run.writes) * bool(run.notes.proofs)
 
 
-def _read_checkpoint(source: Source, name: str, report: Report) -> Graph | None:
+def _read_checkpoint(source: StoreReader, name: str, report: Report) -> Graph | None:
     graph = Graph()
     try:
         if parts := source.checkpoint(name):
@@ -117,7 +117,7 @@ def _read_checkpoint(source: Source, name: str, report: Report) -> Graph | None:
     return None
 
 
-def _bad_checkpoint(source: Source, name: str, reason: str) -> str:
+def _bad_checkpoint(source: StoreReader, name: str, reason: str) -> str:
     return f"the checkpoint of graph {name!r} is bad ({reason}): {source.checkpoint_remedy}"
 
 
@@ -125,4 +125,4 @@ def _contents(graph: Graph) -> object:
     """All but serials and slots, which a purge or a load may change."""
     nodes = [(id, graph.packed[slot], graph.versions[slot]) for id, slot in graph.slots.items()]
     sources = [{graph.ids[s] for s in graph.edges.sources[slot]} for slot in graph.slots.values()]
-    return graph.head, graph.marks, nodes, list(graph.all_edges()), sources, graph.vectors
+    return graph.head, graph.metadata, nodes, list(graph.all_edges()), sources, graph.vectors

@@ -30,14 +30,14 @@ async def test_graphs_are_listed_in_pages_and_a_forgotten_one_leaves_nothing(dae
         try:
             assert await store.logged("", 3) == ["Zebra", DIRECTORY, "ant"]
             assert await store.logged("ant", 3) == ["bee"]
-            assert store.marks_now([grant, "grant/agent:other"], "ant") == ["read"]
+            assert store.metadata_now([grant, "grant/agent:other"], "ant") == ["read"]
             assert [s.version for s in await store.segments("ant", 1, 0)] == [3]
 
             await store.forget("ant", [grant])
 
             assert await store.logged("", 3) == ["Zebra", DIRECTORY, "bee"]
-            assert list(await store.marked(grant)) == ["Zebra", "bee"]
-            assert (store.marks_now([grant], "ant"), await store.last_version("ant")) == ([], 0)
+            assert list(await store.graphs_with(grant)) == ["Zebra", "bee"]
+            assert (store.metadata_now([grant], "ant"), await store.last_version("ant")) == ([], 0)
             assert await store.unfinished_purges() == ["ant"]
         finally:
             store.close()

@@ -77,7 +77,7 @@ async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
     results = {}
     for segment in segments:
         for run in await open_segment(segment):
-            for it in run.answers() if request.session in run.entry else ():
+            for it in run.replies() if request.session in run.entry else ():
                 ours = (it.session, it.actor) == (request.session, call.agent)
                 if ours and it.call >= request.first_call:
                     results[it.call] = Written(it.version, True) if it.result is None else it.result

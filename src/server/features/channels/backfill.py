@@ -34,7 +34,7 @@ async def fill_missing_embeddings(core: Core, embedder: Embedder) -> None:
 
 
 async def _fill_all(core: Core, embedder: Embedder) -> None:
-    for channel in await core.store.marked(state.UNEMBEDDED):
+    for channel in await core.store.graphs_with(state.UNEMBEDDED):
         try:
             await _fill(core, embedder, channel)
         except NoModel:

@@ -26,7 +26,7 @@ class Channels(Feature):
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         if loaded.kind in CHANNEL_KINDS:
-            for key in state.awaited_marks(loaded.graph):
+            for key in state.awaited_keys(loaded.graph):
                 self._watch.notify(key)
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
@@ -67,6 +67,6 @@ def _erase_topic(graph: Graph, scope: PurgeScope, conversation: int) -> None:
     def repeats_topic(mark: dict[str, Any] | None) -> bool:
         return bool(mark and mark["conversation"] == conversation and mark["topic"])
 
-    scope.marks[state.CONVERSATION] = repeats_topic
-    if repeats_topic(latest := graph.marks.get(state.CONVERSATION, {})):
+    scope.metadata[state.CONVERSATION] = repeats_topic
+    if repeats_topic(latest := graph.metadata.get(state.CONVERSATION, {})):
         scope.restored.append(Mark(state.CONVERSATION, latest | {"topic": ""}))

@@ -18,7 +18,7 @@ from . import state
 
 @handler
 def get_cursor(call: Call, request: ops.GetCursor) -> int:
-    return int(call.graph.marks.get(state.CURSOR + call.agent, 0))
+    return int(call.graph.metadata.get(state.CURSOR + call.agent, 0))
 
 
 @handler
@@ -29,7 +29,7 @@ def acknowledge(call: Call, request: ops.Acknowledge) -> Written:
         raise NotFound(
             f"message {request.message} of {request.graph!r} not found: the last is {last}"
         )
-    if request.message <= call.graph.marks.get(state.CURSOR + call.agent, 0):
+    if request.message <= call.graph.metadata.get(state.CURSOR + call.agent, 0):
         return call.write([])
     following = next(_unread(call, call.loaded, request.message), None)
     return call.overwrite(
@@ -76,7 +76,7 @@ class _Inbox:
         """Channels share the page, so that a busy one cannot keep another's messages off it."""
         call, limit = self._call, self._limit
         self.missing.clear()
-        channels = [*await call.core.store.marked(state.UNREAD + call.agent)]
+        channels = [*await call.core.store.graphs_with(state.UNREAD + call.agent)]
         if len(channels) > limit:
             channels = await self._longest_waiting(channels)
         page = Page[ops.Message](limit)
@@ -120,7 +120,7 @@ class _Inbox:
 
 def _unread(call: Call, loaded: LoadedGraph, after: int) -> Iterator[ops.Message]:
     graph, epoch = loaded.graph, call.core.epoch(loaded)
-    first = graph.marks.get(state.UNREAD + call.agent)
+    first = graph.metadata.get(state.UNREAD + call.agent)
     if first is None:
         return
     for id in range(max(first, after + 1), state.last_message(graph) + 1):

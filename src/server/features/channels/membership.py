@@ -62,7 +62,7 @@ def reuse_group(call: Call, request: ops.ReuseGroup) -> Written | None:
             return None
         if not before.closed:
             return call.write([]) if before.members == members else None
-        if not all(grant(agent_name(agent), None).key in graph.marks for agent in members):
+        if not all(grant(agent_name(agent), None).key in graph.metadata for agent in members):
             return None
     return call.write(_changes(call, state.new_conversation(call, members, request.topic)))
 
@@ -71,7 +71,7 @@ def reuse_group(call: Call, request: ops.ReuseGroup) -> Written | None:
 def invite(call: Call, request: ops.Invite) -> Written:
     state.refuse_team_channel(call)
     before = state.ongoing(call)
-    if state.PUT_OUT + request.agent in call.graph.marks:
+    if state.PUT_OUT + request.agent in call.graph.metadata:
         _require_creator(call, before, "invites one who was put out")
     invited = sorted({*before.invited, *_registered(call, [request.agent])} - {*before.members})
     return call.write(_changes(call, replace(before, invited=invited)))
@@ -88,7 +88,7 @@ def join(call: Call, request: ops.Join) -> Written:
         or before.closed
         or not (
             agent in before.invited + before.members
-            or (before.open and put_out not in call.graph.marks)
+            or (before.open and put_out not in call.graph.metadata)
         )
     ):
         # One answer for all of these, so that outsiders learn nothing.
@@ -112,7 +112,7 @@ def remove_member(call: Call, request: ops.RemoveMember) -> Written:
     if agent == call.agent:
         raise InvalidRequest(f"{agent} cannot put itself out: leave the group instead")
     known = (grant(agent_name(agent), None).key, state.READ_LIMIT + agent, state.PUT_OUT + agent)
-    if agent not in before.participants + before.invited and call.graph.marks.keys().isdisjoint(
+    if agent not in before.participants + before.invited and call.graph.metadata.keys().isdisjoint(
         known
     ):
         raise NotFound(f"{agent!r} is not in {request.graph!r}: see `epigraph channels info`")
@@ -167,7 +167,7 @@ async def list_channels(call: Call, request: ops.ListChannels) -> Listing[str]:
     if call.agent == OPERATOR and not request.invited:
         key = state.ONGOING
     store = call.core.store
-    names = [*await store.marked(key, after=request.cursor or "", limit=request.limit)]
+    names = [*await store.graphs_with(key, after=request.cursor or "", limit=request.limit)]
     if key.startswith(state.MEMBER):
         teams = (await when_ready(call.core.gate.directory)).teams_served_by(call.agent)
         channels = await store.carrying(INHERITS, [*map(team_channel_name, teams)])

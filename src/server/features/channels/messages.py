@@ -28,7 +28,7 @@ def send(call: Call, request: ops.Send) -> int:
     if call.loaded.kind is Kind.DIRECT and len(conversation.members) < 2:
         for agent in conversation.participants:
             call.core.gate.directory().require(agent_name(agent))
-    elif state.CONVERSATION not in graph.marks:  # the first message of a team's channel
+    elif state.CONVERSATION not in graph.metadata:  # the first message of a team's channel
         changes += state.transition(graph, replace(conversation, members=[], participants=[]))
     id = max(state.last_message(graph) + 1, conversation.first_message)
     message = {
@@ -53,7 +53,7 @@ def send(call: Call, request: ops.Send) -> int:
     if id > conversation.first_message and previous in graph.slots:
         changes.append(PutEdge(previous, node.id, _NEXT))
     for member in conversation.members:
-        if member != call.agent and state.UNREAD + member not in graph.marks:
+        if member != call.agent and state.UNREAD + member not in graph.metadata:
             changes.append(Mark(state.UNREAD + member, id, True))
     call.write(changes, result=id)
     return id

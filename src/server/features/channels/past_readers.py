@@ -36,11 +36,11 @@ async def hand_over(call: Call, request: ops.HandOverChannels) -> list[str]:
     teams = [*map(team_channel_name, directory.teams_served_by(old))]
     whole = {*await core.store.carrying(INHERITS, teams)}
     for prefix in ("channel:p2p:", group_channel_name("")):
-        whole.update(await core.store.marked(grant(agent_name(old), None).key, prefix))
+        whole.update(await core.store.graphs_with(grant(agent_name(old), None).key, prefix))
     channels = []
-    for channel in sorted({*whole, *await core.store.marked(past_grant_key(old))}):
+    for channel in sorted({*whole, *await core.store.graphs_with(past_grant_key(old))}):
         async with core.graphs.frozen(channel) as loaded:
-            if state.CONVERSATION not in loaded.graph.marks:
+            if state.CONVERSATION not in loaded.graph.metadata:
                 continue
             channels.append(channel)
             if await when_ready(partial(core.gate.may_read, new, channel)):
@@ -55,9 +55,9 @@ def _successor_changes(graph: Graph, old: str, new: str, whole: bool) -> list[Ch
     if whole:
         changes = state.add_past_reader(graph, new)
     else:
-        limits = (graph.marks.get(state.READ_LIMIT + agent, [0, 0]) for agent in (old, new))
+        limits = (graph.metadata.get(state.READ_LIMIT + agent, [0, 0]) for agent in (old, new))
         changes = state.limit_reading(new, max(limits))
-    return [*changes, Mark(state.TOOK_PART + new, graph.marks.get(state.RECORDED), True)]
+    return [*changes, Mark(state.TOOK_PART + new, graph.metadata.get(state.RECORDED), True)]
 
 
 async def limit_earlier_leavers(core: Core) -> None:
@@ -65,8 +65,8 @@ async def limit_earlier_leavers(core: Core) -> None:
     store, prefix = core.store, group_channel_name("")
     if await store.carrying(state.LEAVERS_LIMITED, [DIRECTORY]):
         return
-    groups = (await store.marked(EXISTS, prefix)).keys()
-    groups_to_check = groups - (await store.marked(state.LEAVERS_LIMITED, prefix)).keys()
+    groups = (await store.graphs_with(EXISTS, prefix)).keys()
+    groups_to_check = groups - (await store.graphs_with(state.LEAVERS_LIMITED, prefix)).keys()
     if not groups_to_check and len(groups) <= _FEW_GROUPS:
         return
     failed = False
@@ -88,7 +88,7 @@ async def _limit_leavers(core: Core, group: str) -> None:
             changes: list[Change] = []
             for agent, last in leavers.items():
                 revocation = grant(agent_name(agent), None)
-                if revocation.key in loaded.graph.marks:
+                if revocation.key in loaded.graph.metadata:
                     changes += [revocation, *state.limit_reading(agent, [last, 0])]
             await commit(core, loaded, _UPGRADE, changes)
 

@@ -47,7 +47,7 @@ async def list_records(call: Call, request: ops.ListRecords) -> Listing[Conversa
         raise InvalidRequest(f"{request.cursor!r} is not a cursor from this listing")
     store, key = call.core.store, _index_key(call)
     page, missing = Page[ConversationRecord](request.limit), set[str]()
-    following = [*await store.marked(key, after=last_channel, limit=request.limit)]
+    following = [*await store.graphs_with(key, after=last_channel, limit=request.limit)]
     for channel in await store.carrying(key, [last_channel]) + following:
         if found := await state.load(call, channel, missing):
             graph, first = found.loaded.graph, int(number) + 1 if channel == last_channel else 1
@@ -68,7 +68,7 @@ async def list_closed(call: Call, request: ops.ListClosed) -> Listing[Conversati
         raise InvalidRequest(f"{request.cursor[:80]!r} is not a cursor from this listing")
     page, missing = Page[ConversationRecord](request.limit), set[str]()
     before = request.cursor or LAST_CHARACTER
-    latest = await call.core.store.marked(_index_key(call))
+    latest = await call.core.store.graphs_with(_index_key(call))
     # In each: a bound on the position, the channel, and the conversation if it has been looked at.
     queue = sorted(
         ((time if isinstance(time, str) else "") + LAST_CHARACTER, channel, 0)

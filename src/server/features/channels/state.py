@@ -63,16 +63,16 @@ def record_node(conversation: int) -> str:
 
 
 def last_message(graph: Graph) -> int:
-    return int(graph.marks.get(LAST_MESSAGE, 0))
+    return int(graph.metadata.get(LAST_MESSAGE, 0))
 
 
 def first_message(graph: Graph) -> int:
-    return int(graph.marks.get(FIRST_MESSAGE, 1))
+    return int(graph.metadata.get(FIRST_MESSAGE, 1))
 
 
-def awaited_marks(graph: Graph) -> list[str]:
+def awaited_keys(graph: Graph) -> list[str]:
     """The marks whose listeners a commit to this channel wakes."""
-    return [key for key in graph.marks if key.startswith((UNREAD, UNEMBEDDED))]
+    return [key for key in graph.metadata if key.startswith((UNREAD, UNEMBEDDED))]
 
 
 def read_message(channel: str, graph: Graph, id: int, epoch: int = 0) -> Message | None:
@@ -95,12 +95,12 @@ def read_message(channel: str, graph: Graph, id: int, epoch: int = 0) -> Message
 
 
 def find_conversation(graph: Graph) -> ChannelInfo | None:
-    stored = graph.marks.get(CONVERSATION)
+    stored = graph.metadata.get(CONVERSATION)
     return None if stored is None else msgspec.convert(stored, ChannelInfo)
 
 
 def closed_count(graph: Graph) -> int:
-    latest = graph.marks.get(CONVERSATION)
+    latest = graph.metadata.get(CONVERSATION)
     return latest["conversation"] - 1 + latest["closed"] if latest else 0
 
 
@@ -186,13 +186,13 @@ def transition(graph: Graph, after: ChannelInfo) -> list[Change]:
         changes += [Mark(prefix + agent, 1, True) for agent in sorted({*new} - {*old})]
     for agent in sorted({*after.members} - {*(before.members if before else ())}):
         changes.append(grant(agent_name(agent), "read"))
-        if agent in past_readers(graph) or READ_LIMIT + agent in graph.marks:
+        if agent in past_readers(graph) or READ_LIMIT + agent in graph.metadata:
             changes += limit_reading(agent, None)
     return changes
 
 
 def past_readers(graph: Graph) -> list[str]:
-    readers: list[str] = graph.marks.get(PAST_READERS, [])
+    readers: list[str] = graph.metadata.get(PAST_READERS, [])
     return readers
 
 
@@ -233,7 +233,7 @@ def readable(call: Call, loaded: LoadedGraph) -> Readable:
     graph = loaded.graph
     if call.core.gate.may_read(call.agent, loaded.name):
         return Readable(loaded, True, last_message(graph), closed_count(graph))
-    return Readable(loaded, False, *graph.marks.get(READ_LIMIT + call.agent, (0, 0)))
+    return Readable(loaded, False, *graph.metadata.get(READ_LIMIT + call.agent, (0, 0)))
 
 
 async def load(call: Call, channel: str, missing: set[str]) -> Readable | None:

@@ -28,7 +28,7 @@ def set_grant(call: Call, request: ops.SetGrant) -> Written:
         raise InvalidRequest(f"a grantee is agent:<id> or team:<name>, unlike {request.grantee!r}")
     if request.level is not None:
         call.core.gate.directory().require(request.grantee)
-    elif GRANT_PREFIX + request.grantee not in call.graph.marks:
+    elif GRANT_PREFIX + request.grantee not in call.graph.metadata:
         # A mistyped name must not seem to have ended someone's access.
         call.core.gate.directory().require_known(request.grantee)
     return call.write([grant(request.grantee, request.level)])
@@ -36,9 +36,11 @@ def set_grant(call: Call, request: ops.SetGrant) -> Written:
 
 @handler
 def list_grants(call: Call, request: ops.ListGrants) -> dict[str, ops.Level]:
-    marks = call.graph.marks
+    metadata = call.graph.metadata
     return {
-        key.removeprefix(GRANT_PREFIX): marks[key] for key in marks if key.startswith(GRANT_PREFIX)
+        key.removeprefix(GRANT_PREFIX): metadata[key]
+        for key in metadata
+        if key.startswith(GRANT_PREFIX)
     }
 
 
@@ -63,7 +65,7 @@ async def hand_over(call: Call, request: HandOverGraphs) -> OwnGraphs:
     (await when_ready(core.gate.directory)).check_successor(request.old, request.new)
 
     async def own(agent: str) -> list[str]:
-        sizes = await core.store.marked(INHERITS, f"{agent_name(agent)}/")
+        sizes = await core.store.graphs_with(INHERITS, f"{agent_name(agent)}/")
         return await core.store.carrying(EXISTS, [agent_name(agent), *sizes])
 
     graphs = OwnGraphs(await own(request.old), await own(request.new))
@@ -84,7 +86,7 @@ async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | Non
     store, gate, after = call.core.store, call.core.gate, cursor or ""
     names = [BUS] if await when_ready(partial(gate.placement.serves, BUS)) else []
     if call.agent == OPERATOR:
-        names += await store.marked(EXISTS, prefix, after, limit)
+        names += await store.graphs_with(EXISTS, prefix, after, limit)
     else:
         directory = await when_ready(gate.directory)
         teams = directory.teams_served_by(call.agent)
@@ -96,9 +98,9 @@ async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | Non
         channels = await store.carrying(INHERITS, [*map(team_channel_name, teams)])
         names += await store.carrying(EXISTS, channels)
         if "global:".startswith(prefix) or prefix.startswith("global:"):
-            names += await store.marked(EXISTS, max("global:", prefix), after, limit)
+            names += await store.graphs_with(EXISTS, max("global:", prefix), after, limit)
         for key in grant_keys:
-            names += await store.marked(key, prefix, after, limit)
+            names += await store.graphs_with(key, prefix, after, limit)
     return page_of_names((name for name in names if name.startswith(prefix)), limit, cursor)
 
 
@@ -109,7 +111,7 @@ async def _graphs_under(
     shorter, longer = sorted((f"{parent}/", prefix), key=len)
     names: list[str] = []
     while longer.startswith(shorter) and len(names) < limit:
-        sizes = await store.marked(INHERITS, longer, after, limit)
+        sizes = await store.graphs_with(INHERITS, longer, after, limit)
         names += [name for name, size in sizes.items() if size]
         if len(sizes) < limit:
             break

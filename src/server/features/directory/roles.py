@@ -23,7 +23,7 @@ def role_of(call: Call, agent: str | None = None) -> Role:
     if by_role >= Access.FULL:
         is_owner = kind is Kind.AGENT and parse_graph_name(name).owners[0] == agent
         return "writer" if is_owner else "authority"
-    if by_role >= Access.WRITE or "write" in map(call.graph.marks.get, gate.grant_keys(agent)):
+    if by_role >= Access.WRITE or "write" in map(call.graph.metadata.get, gate.grant_keys(agent)):
         return "writer"
     return "reader"
 

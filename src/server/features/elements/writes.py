@@ -91,5 +91,5 @@ def clear_graph(call: Call, request: ops.ClearGraph) -> Written:
 
 @handler
 def delete_graph(call: Call, request: ops.DeleteGraph) -> Written:
-    marks = [Mark(key, None, True) for key in call.graph.marks if key != INHERITS]
+    marks = [Mark(key, None, True) for key in call.graph.metadata if key != INHERITS]
     return call.write([Clear(), *marks])

@@ -15,7 +15,7 @@ _CURSOR = "ledger"
 
 @handler
 async def read_ledger(call: Call, request: ops.ReadLedger) -> ops.LedgerPage:
-    begins_after = max(call.graph.marks.get(_CURSOR, 0), call.loaded.horizon)
+    begins_after = max(call.graph.metadata.get(_CURSOR, 0), call.loaded.horizon)
     version, after = call.graph.version, max(request.after, begins_after)
     feed = await read_events(call, ReadEvents(request.graph, after))
     page = ops.LedgerPage([], after > request.after, feed.cursor if feed.cursor < version else None)
@@ -32,5 +32,5 @@ async def read_ledger(call: Call, request: ops.ReadLedger) -> ops.LedgerPage:
 @handler
 def clear_ledger(call: Call, request: ops.ClearLedger) -> Written:
     graph = call.graph
-    is_clear = not graph.exists or graph.marks.get(_CURSOR) == graph.version
+    is_clear = not graph.exists or graph.metadata.get(_CURSOR) == graph.version
     return call.write([] if is_clear else [Mark(_CURSOR, graph.version + 1)])

@@ -19,7 +19,7 @@ from ...store.store import Store
 
 T = TypeVar("T")
 
-_ANSWERS = 1024  # the writes whose replies may still be on their way
+_KEPT_REPLIES = 1024  # the writes whose replies may still be on their way
 
 
 @dataclass
@@ -30,22 +30,22 @@ class Past:
     indexed: set[str] = field(default_factory=set)
     """The keys of its indexed marks."""
     audit: chain.RedactionAudit = field(default_factory=chain.RedactionAudit)
-    answers: list[chain.Answer] = field(default_factory=list)
+    replies: list[chain.Reply] = field(default_factory=list)
 
 
-async def latest_answers(store: Store, name: str, version: int) -> list[chain.Answer]:
+async def latest_replies(store: Store, name: str, version: int) -> list[chain.Reply]:
     """Those of the events up to a version, as far as they can be read."""
-    answers: deque[chain.Answer] = deque(maxlen=_ANSWERS)
-    after = max(version - _ANSWERS, 0)
+    replies: deque[chain.Reply] = deque(maxlen=_KEPT_REPLIES)
+    after = max(version - _KEPT_REPLIES, 0)
     for _ in range(2):  # few writes fill more segments than this, and they are not small ones
         segments = await store.segments(name, version - 1, 0) if version > after else []
         for segment in segments[:1]:
             with suppress(chain.Damaged):
                 runs = [it for it in await open_segment(segment) if after < it.version <= version]
-                found = await asyncio.to_thread(_answers_in, runs)
-                answers.extendleft(found[::-1][: _ANSWERS - len(answers)])
+                found = await asyncio.to_thread(_replies_in, runs)
+                replies.extendleft(found[::-1][: _KEPT_REPLIES - len(replies)])
             version = segment.start
-    return list(answers)
+    return list(replies)
 
 
 async def stage_base(store: Store, name: str, past: Past) -> list[Staged]:
@@ -67,8 +67,8 @@ async def run_to_the_end(task: "asyncio.Task[T]") -> T:
         raise
 
 
-def _answers_in(runs: list[chain.Run]) -> list[chain.Answer]:
-    return [answer for run in runs for answer in run.answers() if answer.session]
+def _replies_in(runs: list[chain.Run]) -> list[chain.Reply]:
+    return [answer for run in runs for answer in run.replies() if answer.session]
 
 
 def _packed_base(name: str, past: Past) -> Iterator[packing.Packed]:
@@ -88,7 +88,7 @@ def _packed_base(name: str, past: Past) -> Iterator[packing.Packed]:
             notes.inherited = [(purge, proof) for purge, proofs in pending for proof in proofs]
         if following is None:
             notes.span, notes.hash = graph.version - start, graph.head
-            notes.last_serial, notes.answers = graph.last_serial, past.answers
+            notes.last_serial, notes.replies = graph.last_serial, past.replies
         writes = [chain.daemons_write(changes, None)]
         run = chain.noted_run(name, start, previous, graph.time, randbits(64), writes, notes)
         yield packing.pack(chain.segment_of([run]), [run])
@@ -97,7 +97,7 @@ def _packed_base(name: str, past: Past) -> Iterator[packing.Packed]:
 
 def _contents(past: Past) -> Iterator[Change]:
     graph = past.graph
-    for key, value in graph.marks.items():
+    for key, value in graph.metadata.items():
         yield Mark(key, value, key in past.indexed)
     for id, slot in graph.slots.items():
         yield PutNode(id, graph.packed[slot])

@@ -28,7 +28,7 @@ from ...store import chain, packing
 from ...store.database import Rewrite
 from ...store.loaded_graph import LoadedGraph
 from ...store.loading import read_runs, replay
-from .bases import Past, latest_answers, run_to_the_end, stage_base
+from .bases import Past, latest_replies, run_to_the_end, stage_base
 from .past_graphs import PastGraphs
 from .travel import version_at
 
@@ -49,12 +49,12 @@ class Compaction(Feature):
         core.tasks.every(1, self._enforce)
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        if loaded.graph.marks.get(_RETENTION):
-            wait = loaded.graph.marks[_RETENTION] * _DAY_SECS * _SLACK
+        if loaded.graph.metadata.get(_RETENTION):
+            wait = loaded.graph.metadata[_RETENTION] * _DAY_SECS * _SLACK
             self._due = min(self._due, monotonic() + wait)
 
     def keep_days(self, graph: Graph) -> float | None:
-        days: float | None = graph.marks.get(_RETENTION, self._core.settings.history_days)
+        days: float | None = graph.metadata.get(_RETENTION, self._core.settings.history_days)
         return days
 
     async def compact(self, name: str, version: int) -> None:
@@ -95,7 +95,7 @@ class Compaction(Feature):
 
     async def _past(self, name: str, end: int, last_runs: list[chain.Run]) -> Past:
         store = self._core.store
-        past = Past(Graph(), answers=await latest_answers(store, name, end))
+        past = Past(Graph(), replies=await latest_replies(store, name, end))
         graph = past.graph
         if name == TOPICS:  # it has no contents, and need not be read
             graph.version, graph.time = end, last_runs[0].time
@@ -123,7 +123,7 @@ class Compaction(Feature):
                 await self.compact(TOPICS, excess)
         if monotonic() < self._due:
             return
-        policies, default = await core.store.marked(_RETENTION), core.settings.history_days
+        policies, default = await core.store.graphs_with(_RETENTION), core.settings.history_days
         waits = [days * _DAY_SECS * _SLACK for days in filter(None, (default, *policies.values()))]
         wait = min([_LONGEST_WAIT_SECS, *waits])
         self._due = monotonic() + wait
@@ -199,5 +199,5 @@ def set_retention(call: Call, request: ops.SetRetention) -> Written:
 def _check_authority(call: Call) -> None:
     """History is evidence, so whoever may not delete a feature's nodes may not drop it either."""
     for reserved in call.core.features.reserved:
-        if reserved.mark in call.graph.marks:
+        if reserved.metadata_key in call.graph.metadata:
             reserved.check_deletion(call)

@@ -48,7 +48,7 @@ from ...store.loaded_graph import Author
 from ...store.loading import apply_in_slices, open_segment
 from ...store.log_info import LogInfo
 from ...store.store import Store
-from .bases import Past, latest_answers, run_to_the_end, stage_base
+from .bases import Past, latest_replies, run_to_the_end, stage_base
 from .revisions import last_written
 
 logger = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class Erasure(Feature):
         async with self.exclusive(), graphs.frozen(name) as loaded:
             await store.erase_snapshot(name)
             with graphs.rewriting(loaded):
-                await store.forget(name, list(loaded.graph.marks))
+                await store.forget(name, list(loaded.graph.metadata))
                 graphs.discard(loaded)
             await _erase_copies(self._core, name, None)
 
@@ -124,14 +124,14 @@ async def _purge_graph(call: Call) -> Written:
     if loaded.info.purged and graph.version == loaded.horizon + 1:
         return await _unchanged(call)
     await core.store.flush()
-    empty = Past(Graph(), answers=await latest_answers(core.store, loaded.name, graph.version))
+    empty = Past(Graph(), replies=await latest_replies(core.store, loaded.name, graph.version))
     empty.graph.version, empty.graph.head, empty.graph.time = graph.version, graph.head, graph.time
     staged = await stage_base(core.store, loaded.name, empty)
     await core.store.erase_snapshot(loaded.name)
     rewrite = Rewrite(loaded.name, [(0, graph.version)], staged, is_purge=True)
-    keys = {*graph.marks, *(mark.key for mark in loaded.overwritten)}
+    keys = {*graph.metadata, *(mark.key for mark in loaded.overwritten)}
     changes: list[Change] = [Clear(), *(Mark(key, None, True) for key in sorted(keys))]
-    changes.append(Purge(b"", os.urandom(_SALT_BYTES), chain.vouch([])))
+    changes.append(Purge(b"", os.urandom(_SALT_BYTES), chain.combine_proofs([])))
     loaded.set_info(LogInfo(graph.version, graph.time, purged=True, epoch=loaded.info.epoch))
     core.store.damage.pop(loaded.name, None)
     return await _commit(call, changes, rewrite, None)
@@ -157,7 +157,7 @@ async def _purge_nodes(call: Call, ids: Collection[str], prefix: str | None) -> 
     prefixed = await _ids_under(call, prefix) if prefix else set()
     scope = await _widened(call, {*ids, *prefixed})
     assert scope.nodes is not None
-    names = {*scope.nodes, *map(packing.mark_name, scope.marks)}
+    names = {*scope.nodes, *map(packing.metadata_name, scope.metadata)}
     for id in scope.nodes:
         names.update(map(packing.parts_name, parts.keys_of(id)))
         await pause()
@@ -187,7 +187,7 @@ def _needles(scope: PurgeScope, prefix: str | None) -> Collection[bytes]:
     """Each change that the scope holds has one of these in its bytes."""
     starts = (*parts.PREFIXES, prefix) if prefix else parts.PREFIXES
     others = (id for id in scope.nodes or () if not id.startswith(starts))
-    names = [*islice(others, _FEW_NEEDLES), *scope.marks]
+    names = [*islice(others, _FEW_NEEDLES), *scope.metadata]
     if len(names) >= _FEW_NEEDLES:
         return _ANYTHING
     return [*map(chain.encode, names), *map(str.encode, starts)]
@@ -330,7 +330,7 @@ def _records(ids: Collection[str], prefix: str | None, redaction: _Redaction) ->
     salt = os.urandom(_SALT_BYTES)
     targets = [*((id, 0) for id in ids), *([(prefix, len(prefix))] if prefix else [])]
     records = [Purge(sha256(salt + it.encode()).digest(), salt, b"", size) for it, size in targets]
-    records[-1].proof = chain.vouch(redaction.proofs)
+    records[-1].proof = chain.combine_proofs(redaction.proofs)
     return [*records]
 
 

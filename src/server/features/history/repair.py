@@ -92,7 +92,7 @@ async def _repair(call: Call, name: str) -> ops.Repaired:
         present = live.as_logged() if live else await _checkpoint(core.store, name)
         known = present.version
         remains = await _replay_remains(core.store, name, None if live else present)
-        gaps, index = remains.gaps, await core.store.indexed_marks(name)
+        gaps, index = remains.gaps, await core.store.indexed_metadata(name)
         remains.indexed.update(index)
         is_whole = not gaps or known >= gaps[-1].end
         if not gaps and await _has_sound_state(core.store, name):
@@ -205,9 +205,9 @@ async def _rewrite(core: Core, name: str, remains: _Remains, present: Graph) -> 
     except chain.Damaged:
         info, overwritten = LogInfo(horizon=max(bases, default=0)), []
     changes: list[Change] = [*await changes_between(logged, present)]
-    for key in sorted({*logged.marks, *present.marks}):
-        if present.marks.get(key) != logged.marks.get(key):
-            changes.append(Mark(key, present.marks.get(key), key in indexed))
+    for key in sorted({*logged.metadata, *present.metadata}):
+        if present.metadata.get(key) != logged.metadata.get(key):
+            changes.append(Mark(key, present.metadata.get(key), key in indexed))
     staged = [await store.stage(await asyncio.to_thread(gap.packed, name)) for gap in gaps]
 
     loaded = LoadedGraph(name, parse_graph_name(name).kind, logged, 0)

@@ -121,7 +121,7 @@ class Board(Derived):
     @classmethod
     def build(cls, graph: Graph) -> Steps[Self]:
         board = cls(graph)
-        if stored.HOLDS_INTENT not in graph.marks:
+        if stored.HOLDS_INTENT not in graph.metadata:
             return board
         others = []
         receipt, kind_ends = stored.PREFIXES[Receipt], len(PREFIX)
@@ -398,7 +398,7 @@ class Board(Derived):
 
 def board_of(call: Call) -> Board:
     """The board as it is now. Raises `NotYet` while it is built, or has much to catch up on."""
-    if stored.HOLDS_INTENT not in call.graph.marks:
+    if stored.HOLDS_INTENT not in call.graph.metadata:
         return Board(call.graph)
     board = derived(call, Board)
     board.check_rights(call)

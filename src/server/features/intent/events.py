@@ -39,7 +39,7 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
     graph = await call.ready()
     (after,), latest = parse_cursor(request.cursor, 1), graph.version
     # Before the mark, anyone could have written what looks like intent.
-    after = max(after, graph.marks.get(stored.HOLDS_INTENT, latest + 1) - 1)
+    after = max(after, graph.metadata.get(stored.HOLDS_INTENT, latest + 1) - 1)
     after, ids = max(after, call.loaded.horizon), None
     if request.node_id is not None:
         ids = [stored.id_of(kind, request.node_id) for kind in (IntentNode, Attempt)]

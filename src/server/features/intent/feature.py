@@ -16,7 +16,7 @@ from ...runtime.reserved import ReservedIds
 from ..directory.roles import require_authority
 from .board import Board
 from .policy import load_rules
-from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, lease_mark, read
+from .stored import HOLDS_INTENT, PREFIXES, bare, id_of, lease_key, read
 
 
 class Intent(Feature):
@@ -35,7 +35,7 @@ class Intent(Feature):
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         """A node goes with its attempt, its notes and the proposals that concern it."""
         reserved = [id for id in scope.nodes or () if id.startswith(PREFIX)]
-        if HOLDS_INTENT not in call.graph.marks or (scope.nodes is not None and not reserved):
+        if HOLDS_INTENT not in call.graph.metadata or (scope.nodes is not None and not reserved):
             return
         await when_ready(lambda: require_authority(call, "purge intent"))
         for id in reserved:
@@ -47,7 +47,7 @@ class Intent(Feature):
         if scope.nodes is not None:
             node_ids = set(map(bare, reserved))
             scope.nodes |= await finish(_records_about(call.graph, node_ids))
-            marks = (key for key in map(lease_mark, node_ids) if key in call.graph.marks)
+            marks = (key for key in map(lease_key, node_ids) if key in call.graph.metadata)
             scope.restored += (Mark(key, None) for key in marks)
         call.loaded.derived.pop(Board, None)
 

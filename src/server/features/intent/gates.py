@@ -81,7 +81,7 @@ class Gates:
         def is_superior(agent: str) -> bool:
             """A manager's gates stay when it goes. On a board from before the mark, anyone who
             is no longer a writer may have been one."""
-            if stored.HAD_AUTHORITY + agent in call.graph.marks:
+            if stored.HAD_AUTHORITY + agent in call.graph.metadata:
                 return True
             is_here = agent == OPERATOR or directory.is_active(agent_name(agent))
             role = role_of(call, agent) if is_here else None

@@ -65,7 +65,7 @@ _Bounded = tuple[Priority, Criteria, Annotated[datetime, msgspec.Meta(tz=True)]]
 async def import_board(call: Call, request: ops.ImportBoard) -> BoardImported:
     with call.feature(Uploads).take(call, request.upload, request.parts) as staged:
         async with call.frozen() as graph:
-            if stored.HOLDS_INTENT in graph.marks:
+            if stored.HOLDS_INTENT in graph.metadata:
                 await build(call.loaded, Board)
             writer = await when_ready(lambda: Planner(call))
             importer = _Importer(writer)
@@ -75,7 +75,7 @@ async def import_board(call: Call, request: ops.ImportBoard) -> BoardImported:
                 counts = importer.proposed, len(importer.kept), importer.left_out
                 return BoardImported(version, changed, *counts)
 
-            marks = writer.missing_marks()
+            marks = writer.missing_metadata()
             written = await edit_in_slices(call, edits, result)
             if not importer.records:
                 return result(written.version, written.changed)
@@ -136,7 +136,7 @@ class _Importer:
 
     @property
     def _has_board(self) -> bool:
-        return stored.HOLDS_INTENT in self._graph.marks
+        return stored.HOLDS_INTENT in self._graph.metadata
 
     def _checked(self, edit: Edit) -> Edit:
         """This operation may write intent, so nothing else keeps plain edits away from it."""

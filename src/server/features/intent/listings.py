@@ -32,7 +32,7 @@ def get_attempt(call: Call, request: ops.GetAttempt) -> Attempt | None:
 
 @handler
 def find(call: Call, request: ops.FindIntents) -> Listing[IntentNode]:
-    if stored.HOLDS_INTENT not in call.graph.marks:
+    if stored.HOLDS_INTENT not in call.graph.metadata:
         return Listing([], None)
     given = {name: getattr(request, name) for name in ("node_type", "owner", "status", "key")}
     where = {name: value for name, value in given.items() if value is not None}
@@ -62,7 +62,7 @@ def list_reports(call: Call, request: ops.ListReports) -> Listing[Attempt]:
 @handler
 def list_receipts(call: Call, request: ops.ListReceipts) -> Listing[Receipt]:
     graph, (after,) = call.graph, parse_cursor(request.cursor, 1)
-    if stored.HOLDS_INTENT not in graph.marks:
+    if stored.HOLDS_INTENT not in graph.metadata:
         return Listing([], None)
     ids = (stored.id_of(Receipt, number) for number in count(after + 1))
     page = first_records(graph, takewhile(graph.slots.__contains__, ids), request.limit)

@@ -105,7 +105,7 @@ def decide(call: Call, request: ops.DecideProposal) -> Answer:
 
 def _create(planner: Planner, request: ops.CreateIntent) -> Steps[Outcome]:
     graph = planner.graph
-    if stored.HOLDS_INTENT not in graph.marks:
+    if stored.HOLDS_INTENT not in graph.metadata:
         yield from check_no_look_alikes(graph, stored.PREFIXES[IntentNode])
     node = IntentNode(
         node_id=request.node_id or stored.new_id(graph, request.node_type),
@@ -144,7 +144,7 @@ def check_new_node(writer: IntentWriter, node: IntentNode) -> None:
         raise InvalidRequest(f"{node.node_id[:80]!r} is no id: use letters, digits, '.', '_', '-'")
     check_task_fields(node)
     stored.check_content(node, node.attributes)
-    if stored.HOLDS_INTENT in writer.graph.marks and stored.is_taken(writer.graph, node.node_id):
+    if stored.HOLDS_INTENT in writer.graph.metadata and stored.is_taken(writer.graph, node.node_id):
         raise Conflict(f"{node.node_id} exists already: update it, or choose another id")
     if node.key in writer.board.keys:
         raise Conflict(

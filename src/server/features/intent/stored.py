@@ -99,7 +99,7 @@ def bare(id: str) -> str:
 
 
 def read(graph: Graph, kind: type[S], name: str | int) -> S | None:
-    packed = graph.get(id_of(kind, name)) if HOLDS_INTENT in graph.marks else None
+    packed = graph.get(id_of(kind, name)) if HOLDS_INTENT in graph.metadata else None
     record = None if packed is None else decode(packed)
     return record if isinstance(record, kind) else None  # "receipt/1" names no node
 
@@ -116,14 +116,14 @@ def read_proposal(graph: Graph, proposal_id: str) -> Proposal:
     raise NotFound(f"proposal {proposal_id!r} not found: list the proposals")
 
 
-def lease_mark(node_id: str) -> str:
+def lease_key(node_id: str) -> str:
     """A purge cannot reach an overwritten mark, so its key does not show the id."""
     return f"lease/{sha256(node_id.encode()).hexdigest()[:32]}"
 
 
 def extended(graph: Graph, attempt: Attempt) -> Attempt:
     """With the expiry of its latest heartbeat."""
-    fence, expiry = graph.marks.get(lease_mark(attempt.node_id), (None, 0))
+    fence, expiry = graph.metadata.get(lease_key(attempt.node_id), (None, 0))
     if (fence, "leased") != (attempt.fence, attempt.state):
         return attempt
     return replace(attempt, expires_at=datetime.fromtimestamp(expiry, UTC), last_action="heartbeat")

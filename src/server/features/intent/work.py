@@ -71,7 +71,7 @@ def heartbeat(call: Call, request: ops.ExtendLease) -> Lease:
     writer = IntentWriter(call)
     _, attempt = _own_attempt(writer, request, "leased")
     expires_at = writer.now + timedelta(seconds=request.lease_secs)
-    mark = Mark(stored.lease_mark(attempt.node_id), [attempt.fence, expires_at.timestamp()])
+    mark = Mark(stored.lease_key(attempt.node_id), [attempt.fence, expires_at.timestamp()])
     call.overwrite([mark])
     with updating(call.loaded, writer.board):
         writer.board.note(stored.id_for(attempt), attempt)

@@ -105,18 +105,18 @@ class IntentWriter:
         self.call.feature(Intent).signer.sign(receipt)
         return receipt
 
-    def missing_marks(self) -> list[Change]:
+    def missing_metadata(self) -> list[Change]:
         marks = [Mark(stored.HOLDS_INTENT, self.graph.version + 1), Mark(HAS_BOARD, True, True)]
         if self.role == "authority":
             marks.append(Mark(stored.HAD_AUTHORITY + self.call.agent, True))
-        return [mark for mark in marks if mark.key not in self.graph.marks]
+        return [mark for mark in marks if mark.key not in self.graph.metadata]
 
     def write(self, effects: list[Effect], result: object) -> None:
         """The first effect is what the event is about. `result` is what a resend gets."""
         loaded, board = self.call.loaded, self.board
-        over = (stored.lease_mark(it.node_id) for it in effects if _ends_heartbeats(it))
-        marks = [Mark(key, None) for key in over if key in self.graph.marks]
-        self.call.write([*map(change_for, effects), *marks, *self.missing_marks()], result)
+        over = (stored.lease_key(it.node_id) for it in effects if _ends_heartbeats(it))
+        marks = [Mark(key, None) for key in over if key in self.graph.metadata]
+        self.call.write([*map(change_for, effects), *marks, *self.missing_metadata()], result)
         with updating(loaded, board):
             for effect in effects:
                 if isinstance(effect, IntentEdge):

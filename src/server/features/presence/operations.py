@@ -65,7 +65,7 @@ async def list_work_graphs(call: Call, request: ops.ListWorkGraphs) -> Listing[s
     # A board that release 0.1.0 wrote has no mark until it changes.
     names = {*await store.carrying(EXISTS, [*map(team_name, teams)])}
     for key in (HAS_BOARD, HAS_RESERVATIONS):
-        names.update(await store.marked(key, after=after))
+        names.update(await store.graphs_with(key, after=after))
     readable: list[str] = []
     missing = []
     for name in sorted(name for name in names if name > after):

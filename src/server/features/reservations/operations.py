@@ -72,17 +72,17 @@ class _Table:
         self.now = datetime.now(UTC)
         self.live: dict[str, Reservation] = {}
         self._ended: list[str] = []
-        marks = call.graph.marks
-        holders = {marks[key][0]["holder"] for key in marks if key.startswith(_PREFIX)}
+        metadata = call.graph.metadata
+        holders = {metadata[key][0]["holder"] for key in metadata if key.startswith(_PREFIX)}
         self._departed = {holder for holder in holders if has_left(call, holder)}
         self._deadline = monotonic() + MAX_COMPARING_SECS
 
     def read(self) -> Steps[None]:
-        marks = self.call.graph.marks
-        for key, value in marks.items():
+        metadata = self.call.graph.metadata
+        for key, value in metadata.items():
             if key.startswith(_PREFIX):
                 reservation, fence = msgspec.convert(value, _Stored)
-                if renewed := marks.get(_RENEWED + key):
+                if renewed := metadata.get(_RENEWED + key):
                     reservation.expires_at = datetime.fromisoformat(renewed)
                 if self._is_live(reservation, fence):
                     self.live[key] = reservation
@@ -111,13 +111,13 @@ class _Table:
         return found
 
     def write(self, taken: dict[str, _Stored], dropped: list[str], result: object) -> None:
-        marks, gone = self.call.graph.marks, [*self._ended, *dropped]
+        metadata, gone = self.call.graph.metadata, [*self._ended, *dropped]
         changes: list[Change] = [Mark(key, None) for key in gone]
         renewals = (_RENEWED + key for key in {*gone, *taken})
-        changes += (Mark(key, None) for key in renewals if key in marks)
+        changes += (Mark(key, None) for key in renewals if key in metadata)
         changes += (Mark(key, [*msgspec.to_builtins(it)]) for key, it in taken.items())
         has_any = bool(taken) or len(dropped) < len(self.live)
-        if has_any != (HAS_RESERVATIONS in marks):
+        if has_any != (HAS_RESERVATIONS in metadata):
             changes.append(Mark(HAS_RESERVATIONS, has_any or None, indexed=True))
         self.call.write(changes, result)
 

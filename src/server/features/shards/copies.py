@@ -16,7 +16,7 @@ from ...concurrency.waiting import when_ready
 from ...graph.planning import Plan
 from ...runtime.call import Call
 from ...runtime.core import Core
-from ...runtime.placement import mirror_mark
+from ...runtime.placement import set_origin_change
 from ...store import chain
 from ...store.loaded_graph import LoadedGraph
 from ...store.loading import open_segment, replay
@@ -70,7 +70,7 @@ async def _set_origin(call: Call, name: str, origin: str | None) -> None:
     placement = call.core.gate.placement
     if await when_ready(partial(placement.origin, name)) != origin:
         async with call.core.graphs.frozen(DIRECTORY) as directory:
-            await call.feature(Shards).record(call, directory, [mirror_mark(name, origin)])
+            await call.feature(Shards).record(call, directory, [set_origin_change(name, origin)])
 
 
 async def _open(loaded: LoadedGraph, rows: list[LogRow]) -> list[list[chain.Run]] | None:
@@ -152,7 +152,7 @@ def _take_state(core: Core, loaded: LoadedGraph, page: LogPage, *, is_new: bool)
     if info != loaded.info:
         loaded.set_info(info)
     if loaded.graph.version >= page.version and page.origin is None:  # a mirror needs no leases
-        given, logged = {mark.key for mark in marks}, loaded.as_logged().marks
+        given, logged = {mark.key for mark in marks}, loaded.as_logged().metadata
         stale = [it for it in loaded.overwritten if it.key not in given]
         loaded.overwrite([*marks, *(replace(it, value=logged.get(it.key)) for it in stale)])
 

@@ -22,7 +22,7 @@ from ...concurrency.waiting import when_ready
 from ...graph.planning import Plan
 from ...runtime.call import Call, handler
 from ...runtime.directory import AGENT
-from ...runtime.placement import map_mark
+from ...runtime.placement import set_map_change
 from ...runtime.polling import history_begins_after, poll
 from ...store.loaded_graph import LoadedGraph
 from ...store.loading import open_segment
@@ -47,7 +47,7 @@ async def _set_map(call: Call, offered: ops.ShardMap) -> None:
     async with core.graphs.frozen(DIRECTORY) as directory:
         held = core.gate.placement.layout()
         merged = _merge(held.map, offered) if held else offered
-        await call.feature(Shards).record(call, directory, [map_mark(merged)])
+        await call.feature(Shards).record(call, directory, [set_map_change(merged)])
         call.feature(Shards).dispatcher.interrupt(core.gate.placement.check_placement)
     await call.feature(Peers).reconfigure()
     # A write that passed the gate before the change may still be planning, or committing.
@@ -140,7 +140,7 @@ async def find_write(call: Call, request: ops.FindWrite) -> bytes | None:
         for segment in segments:
             if any(session in segment.body for session, _ in request.attempts):
                 # A large batch is several events, and its result is the last one's.
-                for it in (it for run in await open_segment(segment) for it in run.answers()):
+                for it in (it for run in await open_segment(segment) for it in run.replies()):
                     if it.actor == call.agent and (it.session, it.call) in attempts:
                         result = pack(Written(it.version, True) if it.result is None else it.result)
                 await pause()

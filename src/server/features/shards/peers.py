@@ -134,7 +134,7 @@ class Peers(Feature):
         core = self._core
         layout = await when_ready(core.gate.placement.layout)
         directory = await when_ready(partial(core.graphs.committed, DIRECTORY))
-        name, shards = directory.graph.marks.get(PEERS, ("", []))
+        name, shards = directory.graph.metadata.get(PEERS, ("", []))
         if layout:
             name = layout.map.name
             shards = [] if layout.map.joining else [shard.text for shard in layout.members]
@@ -216,7 +216,7 @@ class Peers(Feature):
 async def set_peers(call: Call, request: ops.SetPeers) -> None:
     if request.name not in {shard.name for shard in parse_endpoints(request.shards)}:
         raise InvalidRequest(f"{request.name[:80]!r} is not the name of one of the shards")
-    listed, known = [request.name, sorted(request.shards)], call.graph.marks.get(PEERS)
+    listed, known = [request.name, sorted(request.shards)], call.graph.metadata.get(PEERS)
     layout = await when_ready(call.core.gate.placement.layout)
     if layout or known == listed or (known and request.only_if_unknown):
         return

@@ -52,7 +52,7 @@ def why_not_reviewer(call: Call, entry: LedgerEntry | None) -> str | None:
 def _policy(call: Call) -> TaxonomyPolicy:
     if isinstance(index := call.loaded.derived.get(Index), Index):
         return index.policy
-    packed = call.graph.get(SETUP) if HOLDS_TAXONOMY in call.graph.marks else None
+    packed = call.graph.get(SETUP) if HOLDS_TAXONOMY in call.graph.metadata else None
     return decode_setup(packed).policy if packed else TaxonomyPolicy()
 
 

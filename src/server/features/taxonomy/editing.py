@@ -36,7 +36,7 @@ from .tree import Tree
 @handler
 async def create_taxonomy(call: Call, request: ops.CreateTaxonomy) -> Written:
     async with call.frozen() as graph:
-        if HOLDS_TAXONOMY not in graph.marks:
+        if HOLDS_TAXONOMY not in graph.metadata:
             return await _create(call, TaxonomySetup(request.schema, request.policy))
         if (await build(call.loaded, Index)).tree.schema != request.schema:
             raise Conflict(f"graph {request.graph!r} has a taxonomy with another schema")
@@ -46,7 +46,7 @@ async def create_taxonomy(call: Call, request: ops.CreateTaxonomy) -> Written:
 @handler
 async def adopt_schema(call: Call, request: ops.AdoptSchema) -> Written:
     async with call.frozen() as graph:
-        if HOLDS_TAXONOMY not in graph.marks:
+        if HOLDS_TAXONOMY not in graph.metadata:
             return await _create(call, TaxonomySetup(request.schema, request.policy))
         index = await build(call.loaded, Index)
         ours, theirs = (

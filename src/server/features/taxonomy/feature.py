@@ -23,7 +23,7 @@ class Taxonomies(Feature):
         """A message goes with its lines, and a removed node with every message that named it."""
         graph = call.graph
         reserved = {id for id in scope.nodes or () if id.startswith(PREFIX)}
-        if HOLDS_TAXONOMY not in graph.marks or (scope.nodes is not None and not reserved):
+        if HOLDS_TAXONOMY not in graph.metadata or (scope.nodes is not None and not reserved):
             return
         for id in reserved:
             if not id.startswith(MESSAGE) and (not id.startswith(NODE) or id in graph.slots):

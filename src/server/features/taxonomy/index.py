@@ -112,5 +112,5 @@ def index_of(call: Call) -> Index:
 
 
 def _check_exists(graph: Graph) -> None:
-    if stored.HOLDS_TAXONOMY not in graph.marks:
+    if stored.HOLDS_TAXONOMY not in graph.metadata:
         raise NotFound("the graph has no taxonomy: make one with `epigraph taxonomy init`")

@@ -8,26 +8,26 @@ import psycopg
 from ....shared.errors import Conflict, NotFound
 from ..database import FORMAT_VERSION, value
 from ..format1 import Format1Schema
-from ..source import Source, fill
+from ..whole_store import StoreReader, fill
 from . import schema
 from .connection import Address, Connection
 
 
 @contextmanager
-def read_schema(url: str) -> Iterator[Source]:
+def read_schema(url: str) -> Iterator[StoreReader]:
     address = Address(url)
     with _connected(address) as connection:
         if not (found := schema.format_of(connection, address)):
             raise NotFound(f"there is no store in {address}")
         connection.db.execute("SET default_transaction_isolation = 'repeatable read'")
         connection.db.read_only = True
-        source = (Source if found == FORMAT_VERSION else Format1Schema)(connection, connection)
+        source = (StoreReader if found == FORMAT_VERSION else Format1Schema)(connection, connection)
         source.checkpoint_remedy = "delete its rows from the table `snapshots`"
         source.problems += [f"commit {it} is missing" for it in source.lost_commits()]
         yield source
 
 
-def fill_schema(url: str, source: Source, epoch: int) -> None:
+def fill_schema(url: str, source: StoreReader, epoch: int) -> None:
     address = Address(url)
     with _connected(address) as connection:
         schema.ensure(connection, address)
@@ -35,7 +35,7 @@ def fill_schema(url: str, source: Source, epoch: int) -> None:
             # The lock on the lease keeps daemons out until this commits.
             free = value(connection, "UPDATE lease SET fence = fence + 1 RETURNING holder ISNULL")
             is_old = schema.format_of(connection, address) < FORMAT_VERSION
-            if is_old or Source(connection, None).position():
+            if is_old or StoreReader(connection, None).position():
                 raise Conflict(f"{address} holds a store: name a new one with ?schema=NAME")
             if not free:
                 raise Conflict(f"a daemon owns {address}: stop it, or name a new schema")

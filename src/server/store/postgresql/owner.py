@@ -16,7 +16,8 @@ from ....shared.errors import StorageError
 from ....shared.names import LAST_CHARACTER
 from ...concurrency.threads import JobThread
 from ...graph.model import GRANT_PREFIX
-from ..database import CommitData, Database, Done, Entry
+from ..backend import Database, Done
+from ..database import CommitData, KeyValue
 from ..log import LogWriter, is_small
 from ..reader import LogReader, decode_value
 from ..snapshots import Snapshots
@@ -95,14 +96,14 @@ class SchemaWriter(LogWriter):
 
     def append(self, data: CommitData, small: bool) -> int:
         written = super().append(data, small and not self.tail_is_long)
-        self._note_grants(data.marks)
+        self._note_grants(data.metadata)
         return written
 
-    def forget(self, graph: str, mark_keys: Sequence[str]) -> None:
-        super().forget(graph, mark_keys)
-        self._note_grants([(graph, key, None) for key in mark_keys])
+    def forget(self, graph: str, metadata_keys: Sequence[str]) -> None:
+        super().forget(graph, metadata_keys)
+        self._note_grants([(graph, key, None) for key in metadata_keys])
 
-    def _note_grants(self, marks: list[Entry]) -> None:
+    def _note_grants(self, marks: list[KeyValue]) -> None:
         for graph, key, packed in marks:
             if packed is None:
                 self.grants.pop((key, graph), None)
@@ -136,7 +137,7 @@ class SchemaDatabase(Database):
     def fault(self) -> None:
         return None
 
-    def marks_now(self, keys: Sequence[str], graph: str) -> list[Any]:
+    def metadata_now(self, keys: Sequence[str], graph: str) -> list[Any]:
         found = (self.writer.grants.get((key, graph)) for key in keys)
         return [value for value in found if value is not None]
 

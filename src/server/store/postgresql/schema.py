@@ -6,7 +6,7 @@ from ....shared.errors import StorageError
 from ....shared.wire.auth import derive
 from ..database import FORMAT_VERSION, LOG_TABLES, SNAPSHOT_TABLES, Sql, check_format, value
 from ..format1 import Format1Schema
-from ..source import copy_checkpoints, fill
+from ..whole_store import copy_checkpoints, fill
 from .connection import Address, Connection
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from ....shared.errors import StorageError
 from ....shared.folders import read_secret
 from ....shared.settings import Settings
 from ...concurrency.threads import JobThread
-from ..database import Database
+from ..backend import Database
 from ..folder import FENCE_FILE, LOG_FILE, derived_files
 from . import schema
 from .connection import Address, Connection, describe

@@ -77,5 +77,5 @@ def _restored(parts: Sequence[bytes]) -> Graph:
     graph = Graph()
     for _ in snapshot.restore(graph, parts):
         pass
-    graph.marks = {}
+    graph.metadata = {}
     return graph

@@ -12,7 +12,7 @@ from time import monotonic
 from ...shared.limits import MIB
 from . import chain, packing
 from .chain import Segment
-from .database import Entry, Sql, counter, set_counter
+from .database import KeyValue, Sql, counter, set_counter
 from .log import LogWriter
 from .reader import LogReader
 from .snapshots import Snapshots
@@ -24,7 +24,7 @@ _BATCH_ITEMS = 1000
 _PROGRESS_SECS = 2
 
 
-class Source:
+class StoreReader:
     """A store of the present format. A daemon may be writing to it."""
 
     def __init__(self, db: Sql, snapshots: Sql | None) -> None:
@@ -56,14 +56,14 @@ class Source:
     def segments(self, graph: str) -> Iterable[Segment]:
         return self._reader.all_segments(graph)
 
-    def marks(self) -> Iterable[Entry]:
-        return self._entries("marks", self._reader.tail().as_commit().marks)
+    def metadata(self) -> Iterable[KeyValue]:
+        return self._entries("marks", self._reader.tail().as_commit().metadata)
 
-    def state(self) -> Iterable[Entry]:
+    def state(self) -> Iterable[KeyValue]:
         return self._entries("state", self._reader.tail().as_commit().state)
 
-    def marks_of(self, graph: str, keys: list[str]) -> dict[str, object]:
-        return self._reader.marks_of(graph, keys)
+    def metadata_of(self, graph: str, keys: list[str]) -> dict[str, object]:
+        return self._reader.metadata_of(graph, keys)
 
     def state_of(self, graph: str) -> dict[str, bytes]:
         return self._reader.state(graph)
@@ -74,7 +74,7 @@ class Source:
     def unfinished_purges(self) -> list[str]:
         return self._reader.unfinished_purges()
 
-    def _entries(self, table: str, recent: list[Entry]) -> Iterator[Entry]:
+    def _entries(self, table: str, recent: list[KeyValue]) -> Iterator[KeyValue]:
         changed = {entry[:2] for entry in recent}
         for graph, key, packed in self._db.rows(f"SELECT graph, key, value FROM {table}"):
             if (graph.decode(), key.decode()) not in changed:
@@ -82,7 +82,7 @@ class Source:
         yield from recent
 
 
-def fill(db: Sql, source: Source, *, epoch: int, known: int = 0) -> None:
+def fill(db: Sql, source: StoreReader, *, epoch: int, known: int = 0) -> None:
     """Into empty tables, inside a transaction.
 
     What is damaged is copied as damaged. `known` counts the problems that were found in it.
@@ -97,7 +97,7 @@ def fill(db: Sql, source: Source, *, epoch: int, known: int = 0) -> None:
             writer.insert(batch, position)
             batch, size = [], 0
     writer.insert(batch, position)
-    for table, entries in (("marks", iter(source.marks())), ("state", iter(source.state()))):
+    for table, entries in (("marks", iter(source.metadata())), ("state", iter(source.state()))):
         while some := list(islice(entries, _BATCH_ITEMS)):
             writer.set_entries(table, some)
     owed = [(graph.encode(),) for graph in source.unfinished_purges()]
@@ -106,7 +106,7 @@ def fill(db: Sql, source: Source, *, epoch: int, known: int = 0) -> None:
         set_counter(db, name, number)
 
 
-def copy_checkpoints(db: Sql, source: Source) -> None:
+def copy_checkpoints(db: Sql, source: StoreReader) -> None:
     """Where a log is damaged, only its checkpoint has the graph."""
     snapshots = Snapshots(db)
     for graph in source.graphs():
@@ -117,7 +117,7 @@ def copy_checkpoints(db: Sql, source: Source) -> None:
             logger.warning("the checkpoint of %r is left behind: %s", graph, error)
 
 
-def _all_segments(source: Source) -> Iterator[Segment]:
+def _all_segments(source: StoreReader) -> Iterator[Segment]:
     graphs, events, reported = source.graphs(), 0, monotonic()
     for done, graph in enumerate(graphs):
         for segment in source.segments(graph):
