@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint contracts lowest firefox bench bench-solo bench-features
+.PHONY: run test without lint contracts lowest firefox bench bench-solo bench-features
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -13,6 +13,11 @@ run: .venv/.installed
 # The profile gives Hypothesis fixed seeds and no deadlines. Plain `pytest` tries new inputs.
 test: .venv/.installed-dev
 	$(BIN)/pytest -n 3 --dist worksteal --hypothesis-profile ci $(ARGS)
+
+# Each optional feature is left out of the daemon in turn, and the core's tests must still pass.
+without: .venv/.installed-dev
+	$(BIN)/python -c 'from epigraph.server.process.features import OPTIONAL; print(*OPTIONAL)' \
+		| xargs -n 1 -P 2 $(BIN)/pytest --quiet -p no:cacheprovider tests/test_core.py --without
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -28,7 +33,7 @@ contracts: .venv/.installed-dev
 lowest: .venv/.installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
-		--editable '.[http,langgraph,mcp,postgresql]'
+		--editable '.[http,langgraph,postgresql]'
 	$(BIN)/uv pip install --quiet --python build/lowest pytest pytest-asyncio pytest-timeout httpx psutil mcp \
 		langgraph-checkpoint-conformance
 	build/lowest/bin/pytest --quiet -p no:cacheprovider -k 'not langgraph.md' tests/test_guides.py \

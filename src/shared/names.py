@@ -20,7 +20,6 @@ REUSABLE_GROUP = "channel:group:with:"
 
 LAST_CHARACTER = "\U0010ffff"  # after a prefix, it ends the range of the texts that start so
 
-PAGE_PREFIX = "@observations/"
 
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}"
 
@@ -115,8 +114,3 @@ def reusable_group_prefix(members: Iterable[str], topic: str) -> str:
     """With a number after it, the name of a group that these agents have for this topic."""
     key = "\n".join([",".join(sorted({*members})), topic]).encode(errors="surrogatepass")
     return f"{REUSABLE_GROUP}{sha256(key).hexdigest()[:24]}:"
-
-
-def pages_prefix(id: str) -> str:
-    """What the ids start with of the nodes that continue a long one. A purge takes them with it."""
-    return f"{PAGE_PREFIX}{sha256(id.encode()).hexdigest()[:32]}/"

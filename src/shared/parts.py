@@ -1,93 +1,87 @@
-"""Nodes that are part of another, such as the passages of a document.
+"""Nodes that are part of another node, such as the passages of a document.
 
-A part goes wherever its owner goes: it is renamed, removed, reverted and purged with it. Its id
-alone says whose it is, so that holds in every event of the log and in every file format.
+A part is renamed, removed, reverted and purged together with its owner. Its id alone says who the
+owner is, so this holds in every event of the log and in every file format. The usual id is
+`@part/NAME/OWNER`, where NAME has no slash. `part_schemes.py` lists the other forms.
 
-    @part/NAME/OWNER                     any part; NAME has no slash
-    @observations/HASH/NUMBER            a page of an MCP entity; HASH is that of the entity's id
-    langgraph-vectors.ADDRESS            the vectors of the LangGraph item `langgraph.ADDRESS`
+Some forms hold only a hash of the owner's id. So parts are looked up by *key*: `owner_key` reads it
+from a part's id, and `keys_of` gives every key that can stand for an owner.
 """
 
-import re
 from collections.abc import Iterator
 
 from .errors import InvalidRequest, LimitExceeded
 from .limits import MAX_ID_CHARS
-from .names import PAGE_PREFIX, pages_prefix
-from .properties import Properties, unpack
+from .part_schemes import SCHEMES, PartScheme
+from .properties import Properties
 
 PART_PREFIX = "@part/"
-ITEM_PREFIX = "langgraph."
-VECTORS_PREFIX = "langgraph-vectors."
-PREFIXES = (PART_PREFIX, PAGE_PREFIX, VECTORS_PREFIX)
-"""No other id is a part's, which is the quick test for most nodes."""
-
-_PAGE = re.compile(rf"({PAGE_PREFIX}[0-9a-f]{{32}}/)[^/]+")
+VECTORS_PREFIX = SCHEMES[1].prefix
+PREFIXES = (PART_PREFIX, *(scheme.prefix for scheme in SCHEMES))
+"""Every part's id starts with one of these, which rules out most nodes quickly."""
+DERIVED_PREFIXES = tuple(scheme.prefix for scheme in SCHEMES if scheme.is_derived)
+"""The prefixes of the parts that are computed from their owner, such as its vectors."""
 
 
 def part_id(owner: str, name: str | int) -> str:
-    """The id that makes a node part of `owner`. `name` tells it from the owner's other parts."""
+    """Return the id that makes a node a part of `owner`. Each of its parts needs its own `name`."""
     if not owner or "/" in str(name):
         raise InvalidRequest(f"a part needs an owner, and a name with no slash, unlike {name!r}")
     return _checked(f"{PART_PREFIX}{name}/{owner}")
 
 
+def name_of(id: str) -> str:
+    """Return the name that `part_id` was given."""
+    return id.split("/")[1]
+
+
 def owner_key(id: str) -> str | None:
-    """For a part, one of its owner's `keys_of`. None for any other node."""
+    """Return the key of a part's owner, or None if the node is not a part."""
     if not id.startswith(PREFIXES):
         return None
-    if id.startswith(PART_PREFIX):
-        return id.removeprefix(PART_PREFIX).partition("/")[2] or None
-    if id.startswith(VECTORS_PREFIX):
-        return ITEM_PREFIX + id.removeprefix(VECTORS_PREFIX)
-    page = _PAGE.fullmatch(id)
-    return page[1] if page else None
+    if scheme := _scheme_of(id):
+        return scheme.owner_key(id)
+    return id.removeprefix(PART_PREFIX).partition("/")[2] or None
 
 
-def keys_of(owner: str) -> tuple[str, str]:
-    """What its parts' ids know an owner by: its id, or the hash of that."""
-    return owner, pages_prefix(owner)
+def keys_of(owner: str) -> tuple[str, ...]:
+    """Return each key by which a part may refer to this owner."""
+    return owner, *[alias for scheme in SCHEMES if (alias := scheme.alias(owner))]
 
 
 def owner_keys(id: str) -> Iterator[str]:
-    """The `owner_key` of a node, then that of its owner, and so on: a part may have parts."""
+    """Yield the key of a node's owner, then of that owner's owner, and so on."""
     key: str | None = id
     while key := owner_key(key or ""):
         yield key
 
 
 def owner_of(id: str, properties: Properties) -> str | None:
-    """The node that this one is part of, which need not exist."""
-    key = owner_key(id)
-    if key is None or not id.startswith(PAGE_PREFIX):
-        return key
-    entity = properties.get("entity")
-    return entity if isinstance(entity, str) and pages_prefix(entity) == key else None
+    """Return the id of the node that this one is a part of. That node need not exist."""
+    scheme = _scheme_of(id)
+    return scheme.owner(id, properties) if scheme else owner_key(id)
 
 
 def moved(id: str, owner: str) -> tuple[str, Properties]:
-    """A part's id under another owner, and the properties that change with it."""
-    if id.startswith(PART_PREFIX):
-        return part_id(owner, name_of(id)), {}
-    if id.startswith(PAGE_PREFIX):
-        return pages_prefix(owner) + id.rpartition("/")[2], {"entity": owner}
-    if owner.startswith(ITEM_PREFIX):
-        return _checked(VECTORS_PREFIX + owner.removeprefix(ITEM_PREFIX)), {}
-    return part_id(owner, "vectors"), {}
+    """Return a part's id under another owner, and the properties that change with it."""
+    scheme = _scheme_of(id)
+    if scheme and (found := scheme.move(id, owner)):
+        return _checked(found[0]), found[1]
+    return part_id(owner, scheme.name if scheme else name_of(id)), {}
 
 
-def ends_pages(before: bytes | None, after: bytes) -> bool:
-    """Whether a node's observations went on in pages, and with its new properties do not."""
-
-    def is_continued(packed: bytes) -> bool:
-        return b"continued" in packed and unpack(packed).get("continued") is True
-
-    return is_continued(before or b"") and not is_continued(after)
+def outdated_prefixes(before: bytes | None, after: bytes) -> tuple[str, ...]:
+    """Return the prefixes of the parts to drop when their owner's properties change like this."""
+    if before is None:
+        return ()
+    return tuple([scheme.prefix for scheme in SCHEMES if scheme.outdated_by(before, after)])
 
 
-def name_of(id: str) -> str:
-    """The name that `part_id` was given."""
-    return id.split("/")[1]
+def _scheme_of(id: str) -> PartScheme | None:
+    for scheme in SCHEMES:
+        if id.startswith(scheme.prefix):
+            return scheme
+    return None
 
 
 def _checked(id: str) -> str:

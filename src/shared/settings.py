@@ -14,7 +14,7 @@ SECRET_SETTINGS = ("auth_secret", "token", "store", "chat_model_key")
 """Those that hold a key, or may."""
 
 _PREFIX = "graph_service_"
-_RENAMED = "_taxonomy_model", "_chat_model"  # stored configurations have the first
+_FORMER_PREFIX = f"{_PREFIX}taxonomy_model"  # of the settings that are now `chat_model*`
 _PATHS = ("socket", "secret_file", "persist_dir", "intent_policy")
 # Taking an empty one of these as unset would give a caller more rights than were meant.
 _NEVER_EMPTY = ("token", "intent_policy")
@@ -71,14 +71,11 @@ def load_settings(**flags: Any) -> Settings:
     _check_spelling()
     file = config_file()
     configured = _read_config(file)
-    old, new = map(str.upper, _RENAMED)
-    variables = {name.replace(old, new): value for name, value in os.environ.items()}
-    variables |= os.environ
     values = {}
     for field in Settings.__struct_fields__:
         for source, value in (
             (field, flags.get(field)),
-            (variable_name(field), variables.get(variable_name(field))),
+            (variable_name(field), os.environ.get(variable_name(field))),
             (f"{_PREFIX}{field} in {file}", configured.get(_PREFIX + field)),
         ):
             if value == "" and (source == field or field in _NEVER_EMPTY):
@@ -98,10 +95,18 @@ def _check_spelling() -> None:
     """Other programs use variables with our prefix too, so only a near miss is refused."""
     names = {name for name in os.environ if name.lower().startswith(_PREFIX)}
     for name in sorted(names - {*map(variable_name, Settings.__struct_fields__)}):
+        _refuse_former_name(name, "the environment")
         from difflib import get_close_matches
 
         if meant := get_close_matches(name.lower().removeprefix(_PREFIX), _NEVER_EMPTY, 1, 0.8):
             raise InvalidRequest(f"unknown variable {name}: write {variable_name(meant[0])}")
+
+
+def _refuse_former_name(name: str, source: object) -> None:
+    if name.lower().startswith(_FORMER_PREFIX):
+        current = f"{_PREFIX}chat_model{name[len(_FORMER_PREFIX) :]}"
+        current = current.upper() if name.isupper() else current.lower()
+        raise InvalidRequest(f"{name} in {source} has been renamed: write {current}")
 
 
 def _read_config(file: Path) -> dict[str, Any]:
@@ -116,7 +121,8 @@ def _read_config(file: Path) -> dict[str, Any]:
     known = [_PREFIX + field for field in Settings.__struct_fields__]
     values: dict[str, Any] = {}
     for key, value in config.items():
-        if (name := key.lower().replace(*_RENAMED)) not in known:
+        _refuse_former_name(key, file)
+        if (name := key.lower()) not in known:
             raise InvalidRequest(f"unknown setting {key!r} in {file}; known: {', '.join(known)}")
         values[name] = value
     return values

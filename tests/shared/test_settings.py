@@ -74,6 +74,13 @@ def test_a_bad_variable_is_named(monkeypatch):
         load_settings()
 
 
+@pytest.mark.parametrize("suffix", ["", "_URL", "_KEY"])
+def test_a_former_name_is_refused_with_the_current_one(monkeypatch, suffix):
+    monkeypatch.setenv(f"GRAPH_SERVICE_TAXONOMY_MODEL{suffix}", "x")
+    with pytest.raises(InvalidRequest, match=f"write GRAPH_SERVICE_CHAT_MODEL{suffix}$"):
+        load_settings()
+
+
 def test_secrets_stay_out_of_tracebacks():
     assert "hidden" not in repr(load_settings(auth_secret="hidden", token="hidden"))
 

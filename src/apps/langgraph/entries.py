@@ -18,8 +18,8 @@ from ...shared.contracts.events import DropNode, Edit, ExpectNode, MergeNode, Re
 from ...shared.contracts.langgraph import value_of
 from ...shared.contracts.records import Node
 from ...shared.errors import LimitExceeded
+from ...shared.item_vectors import ITEM_PREFIX, VECTORS_PREFIX
 from ...shared.limits import MAX_ID_CHARS
-from ...shared.parts import ITEM_PREFIX, VECTORS_PREFIX
 from ...shared.properties import Properties, check, pack, pack_properties
 
 END_OF_NAMESPACE = ".."

@@ -11,7 +11,7 @@ from ...shared.contracts.intent_records import PREFIX
 from ...shared.contracts.records import Node
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
-from ...shared.parts import PREFIXES, VECTORS_PREFIX, owner_of
+from ...shared.parts import DERIVED_PREFIXES, PREFIXES, owner_of
 from ...shared.properties import check, pack_properties
 from ...shared.vectors import FLOAT_BYTES, check_vector, pack_vector
 from .files import Warn, locate
@@ -115,7 +115,7 @@ class Edits:
         owner = owner_of(part.id, part.properties)
         if owner not in self.nodes or part.id in self.nodes or part.id in self._ends:
             return False
-        return owner in self._whole or part.id.startswith(VECTORS_PREFIX)
+        return owner in self._whole or part.id.startswith(DERIVED_PREFIXES)
 
     def finish(self, graph: str) -> list[Edit]:
         """In an order that the daemon accepts: every node before what refers to it."""

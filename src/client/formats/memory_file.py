@@ -16,9 +16,9 @@ from ...shared.contracts.entities import Entity, Knowledge, Relation
 from ...shared.contracts.events import PutEdge, PutNode
 from ...shared.contracts.records import Edge, Node
 from ...shared.entities import model
+from ...shared.entities.pages import PAGE_PREFIX
 from ...shared.errors import LimitExceeded
 from ...shared.limits import KIB
-from ...shared.names import PAGE_PREFIX
 from ...shared.properties import Properties
 from .files import Destination, Source, locate
 from .items import Item, quote

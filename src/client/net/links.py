@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from ...shared.contracts.base import Request
-from ...shared.wire.layout import SPANNING, add_stamp
+from ...shared.wire.layout import add_stamp
 from ...shared.wire.placement import Endpoint
 from .wire import LostAttempts
 
@@ -47,7 +47,7 @@ class Member:
         self.stamp = stamp
 
     def call(self, request: Request[R], cause: str | None = None) -> Awaitable[R]:
-        if isinstance(request, SPANNING):
+        if request.spans_shards:
             cause = add_stamp(self.stamp, cause)
         return self.link.call(request, cause)
 

@@ -23,7 +23,8 @@ from ...shared.staging import stage_pieces
 from ..concurrency.steps import pause
 from ..concurrency.waiting import Signal
 from ..net.server import Server
-from ..runtime.call import Call, Caller
+from ..runtime.call import Call
+from ..runtime.caller import Caller
 
 T = TypeVar("T")
 

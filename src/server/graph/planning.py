@@ -23,8 +23,7 @@ from ...shared.contracts.events import (
 )
 from ...shared.errors import Conflict, InvalidRequest, NotFound
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
-from ...shared.names import pages_prefix
-from ...shared.parts import PREFIXES, ends_pages
+from ...shared.parts import PREFIXES, outdated_prefixes
 from ...shared.vectors import FLOAT_BYTES, check_vector
 from .model import Graph, PartIndex, ends_of, node_not_found
 from .payloads import edge_type
@@ -84,17 +83,16 @@ class Plan:
     def _put_node(self, node: PutNode) -> None:
         properties.check(node.packed)
         if self._graph.parts and self._with_parts:
-            self._drop_pages(node)
+            self._drop_outdated_parts(node)
         self._nodes[node.id] = node.packed
         self.changes.append(node)
         if node.id.startswith(PREFIXES):
             self._parts.add(node.id)
 
-    def _drop_pages(self, node: PutNode) -> None:
-        """The rest of an entity's observations must not outlast their start."""
-        if ends_pages(self._get(node.id), node.packed):
-            pages = self._graph.parts.get(pages_prefix(node.id), ())
-            self.add([DropNode(id) for id in pages if self._get(id)])
+    def _drop_outdated_parts(self, node: PutNode) -> None:
+        if prefixes := outdated_prefixes(self._get(node.id), node.packed):
+            parts = self._graph.parts.of(node.id)
+            self.add([DropNode(id) for id in parts if id.startswith(prefixes) and self._get(id)])
 
     def _drop_node(self, node: DropNode) -> Iterator[None]:
         doomed = [node.id]

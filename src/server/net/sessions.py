@@ -3,16 +3,12 @@
 import asyncio
 import resource
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ...shared import limits
-from ...shared.errors import AuthError, LimitExceeded, ShardUnavailable
+from ...shared.errors import AuthError, EpigraphError, LimitExceeded, ShardUnavailable
 from ...shared.names import OPERATOR
 from ..concurrency.steps import pause
-from .shares import Share
-
-if TYPE_CHECKING:
-    from .connection import Connection
 
 OPERATOR_SHARES = 4  # every connection in epistemic-graph's protocol is the operator's
 
@@ -25,9 +21,50 @@ def affordable(connections: int) -> int:
     return connections * min(descriptors, limits.DESCRIPTORS) // limits.DESCRIPTORS
 
 
+class OpenConnection(Protocol):
+    """What this module uses of a `Connection`, where each of these is described."""
+
+    id: bytes
+    agent: str
+    held: int
+    farewell: asyncio.Task[None] | None
+
+    def check_progress(self) -> None: ...
+
+    def send_heartbeat(self) -> None: ...
+
+    def dismiss(self, reason: EpigraphError) -> None: ...
+
+    def shed(self, reason: EpigraphError) -> None: ...
+
+
+class Share:
+    def __init__(self, max_bytes: int) -> None:
+        self.connections: set[OpenConnection] = set()
+        self._max_bytes = max_bytes
+        self._bytes = 0
+
+    def grow(self, size: int) -> None:
+        """A connection's `held` has changed by `size`, which may be negative.
+
+        The fullest is left out of the count, as one connection has limits of its own, and its
+        largest reply is as large as a share.
+        """
+        self._bytes += size
+        if size > 0 and self._bytes > self._max_bytes:
+            fullest = max(self.connections, key=lambda connection: connection.held)
+            if self._bytes - fullest.held > self._max_bytes:
+                fullest.shed(
+                    LimitExceeded(
+                        f"the connections of {fullest.agent} are past their limit of"
+                        f" {self._max_bytes} bytes of unanswered calls and unread replies"
+                    )
+                )
+
+
 class Sessions:
     def __init__(self) -> None:
-        self._by_id: dict[bytes, Connection] = {}
+        self._by_id: dict[bytes, OpenConnection] = {}
         self._shares: dict[str, Share] = {}
         self.last_seen: dict[str, datetime] = {}
         """By agent, when a connection of its last opened or closed."""
@@ -49,7 +86,7 @@ class Sessions:
                 f"{agent} has its limit of {self._most_of_an_agent} connections: close some"
             )
 
-    def add(self, connection: "Connection") -> Share:
+    def add(self, connection: OpenConnection) -> Share:
         agent = connection.agent
         if agent not in self._shares:
             shares = OPERATOR_SHARES if agent == OPERATOR else 1
@@ -59,7 +96,7 @@ class Sessions:
         self._shares[agent].connections.add(connection)
         return self._shares[agent]
 
-    def discard(self, connection: "Connection") -> None:
+    def discard(self, connection: OpenConnection) -> None:
         del self._by_id[connection.id]
         self._note_seen(connection.agent)
         others = self._shares[connection.agent].connections

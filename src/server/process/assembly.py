@@ -27,8 +27,12 @@ class Assembly:
         )
         parts = [core, settings, store, core.graphs, core.memory, core.tasks, checkpointer]
         parts += [self.health, server, server.dispatcher, server.sessions]
-        core.features.start(features, parts)
-        core.journal.observers += core.features.commit_observers()
+        core.features.create(features, parts)
+        for feature in core.features.all(Feature):
+            if feature.reserved:
+                core.features.add(feature.reserved)
+            if type(feature).on_commit is not Feature.on_commit:  # every commit pays for each hook
+                core.journal.observers.append(feature.on_commit)
         core.tasks.every(HEARTBEAT_SECS, server.sessions.send_heartbeats)
         core.tasks.every(_WORKERS_SECS, core.memory.balance)
         core.tasks.every(_EVICTION_SECS, checkpointer.evict)
@@ -46,7 +50,8 @@ class Assembly:
         await self.server.sessions.dismiss_all()
         await core.journal.settled()
         await core.tasks.join()
-        await core.features.close()
+        for feature in reversed(core.features.all(Feature)):
+            await feature.close()
         try:
             if core.settings.persist_on_shutdown:
                 await self._checkpointer.checkpoint()

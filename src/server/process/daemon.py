@@ -5,11 +5,10 @@ import ctypes
 import gc
 import logging
 import os
-import resource
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from functools import cache
 
 import uvloop
@@ -17,6 +16,7 @@ import uvloop
 from ...shared.errors import StorageError
 from ...shared.folders import STRONG_SECRET_CHARS
 from ...shared.limits import DESCRIPTORS
+from ...shared.open_files import raise_open_files_limit
 from ...shared.settings import SECRET_SETTINGS, Settings, variable_name
 from ...shared.version import VERSION
 from ..epistemic.connection import EpistemicProtocol
@@ -138,7 +138,4 @@ def _tune_process() -> None:
     # glibc gives each thread a heap of its own, whose free memory the others cannot use.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        ceiling = DESCRIPTORS if hard == resource.RLIM_INFINITY else min(DESCRIPTORS, hard)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, ceiling), hard))
+    raise_open_files_limit(DESCRIPTORS)

@@ -6,27 +6,22 @@ returns a coroutine runs as a task; other calls run whenever it awaits, so it lo
 only straight after `ready()` or inside `frozen()`, and does not await once it has written.
 """
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_origin, get_type_hints
+from typing import Any, TypeVar, get_origin, get_type_hints
 
 from ...shared.contracts.base import Request
 from ...shared.contracts.events import Change, Edit, Mark
 from ...shared.contracts.records import Written
-from ..concurrency.waiting import Signal, when_ready
+from ..concurrency.waiting import when_ready
 from ..graph.model import Graph
 from ..graph.planning import Plan
 from ..store.loaded_graph import Author, LoadedGraph
-from .feature import Feature
-from .quotas import check_growth
-
-if TYPE_CHECKING:
-    import asyncio
-
-    from .core import Core
+from .caller import Caller
+from .core import Core
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
-F = TypeVar("F", bound=Feature)
+F = TypeVar("F")
 
 HANDLERS: dict[type[Request[Any]], Callable[["Call", Any], Any]] = {}
 """The handler of each operation. `process.features.load_features` fills it."""
@@ -43,21 +38,18 @@ def handler(function: Handler) -> Handler:
     return function
 
 
-class Caller(Protocol):
-    """A connection, in whichever protocol."""
+class WriteCheck:
+    """A feature's rule for every write to the graphs that have a certain metadata key."""
 
-    ending: bool
-    """Whether its calls that have not run yet are to be dropped."""
-    stalled: Signal | None
-    """Set while it does not take its replies."""
-    tasks: dict[int, "asyncio.Task[None]"]
+    metadata_key: str
 
-    def reply(self, call: "Call", result: object) -> None:
-        """`result` may be an `EpigraphError`."""
+    def check(self, call: "Call", changes: Sequence[Change]) -> None:
+        """Raise if the call may not make these changes."""
+        raise NotImplementedError
 
 
 class Call(Author):
-    core: "Core"
+    core: Core
     caller: Caller
     request: Request[Any]
     size: int
@@ -102,13 +94,12 @@ class Call(Author):
     def vet(self, changes: list[Change]) -> None:
         """Refuse changes that would get round the graph's own rules, or past a quota."""
         core, loaded = self.core, self.loaded
-        metadata = loaded.graph.metadata
-        for reserved in core.features.reserved:
-            if reserved.metadata_key in metadata:
-                reserved.check(self, changes)
-        shares_quota = loaded.parent or loaded.name in core.gate.shared_quotas.totals
-        if shares_quota or loaded.counted_bytes > core.quota_bytes:
-            check_growth(self, changes)
+        for rule in core.features.all(WriteCheck):
+            if rule.metadata_key in loaded.graph.metadata:
+                rule.check(self, changes)
+        quotas = core.quotas
+        if loaded.parent or loaded.name in quotas.totals or loaded.counted_bytes > quotas.max_bytes:
+            quotas.check_growth(self, changes)
         if core.disk_reserve.in_force:
             core.disk_reserve.charge(self, changes)
 

@@ -9,9 +9,10 @@ from ..store.journal import Journal
 from ..store.loaded_graph import LoadedGraph
 from ..store.store import Store
 from .disk_reserve import DiskReserve
-from .feature import Features
 from .gate import Gate
 from .memory import MemoryBudget
+from .quotas import Quotas
+from .registry import Registry
 
 _GRAPHS_AND_WORKERS_SHARE = 0.75  # the rest is the interpreter, other caches, buffers and slack
 
@@ -24,13 +25,13 @@ class Core:
         self.memory = MemoryBudget(self.graphs)
         self.journal = Journal(store, self.graphs)
         self.tasks = Tasks()
-        self.gate = Gate(store, self.graphs, self.tasks, settings.memory_mb)
-        self.quota_bytes = settings.quota_mb * MIB
+        self.quotas = Quotas(store, self.graphs, self.tasks, settings.quota_mb * MIB)
+        self.gate = Gate(store, self.graphs, self.quotas, settings.memory_mb)
         self.disk_reserve = DiskReserve(settings)
         self.watch = Watch()
-        self.features = Features()
+        self.features = Registry()
         self.journal.observers.append(lambda loaded, _: self.watch.notify(loaded.name))
-        self.journal.observers.append(self.gate.shared_quotas.on_commit)
+        self.journal.observers.append(self.quotas.on_commit)
 
     def epoch(self, loaded: LoadedGraph) -> int:
         """0 until the graph is restored from a backup, and then that time in microseconds.

@@ -10,7 +10,6 @@ from collections import Counter
 from contextlib import suppress
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...shared.contracts.events import Announce, Change, Mark, PutEdge, PutNode, PutVector
 from ...shared.errors import StorageError
@@ -20,9 +19,7 @@ from ...shared.names import DIRECTORY, OPERATOR
 from ...shared.properties import pack
 from ...shared.settings import Settings
 from ..store.folder import LOG_FILE
-
-if TYPE_CHECKING:
-    from .call import Call
+from .caller import CallInfo
 
 SPARE_FILE = "spare.space"
 
@@ -79,7 +76,7 @@ class DiskReserve:
         reserved = min(self._reserve_bytes, self._free) * 7 / 8 if self._folder else 0
         return self._free >= _FULL_BYTES and size <= self._free - reserved
 
-    def charge(self, call: "Call", changes: list[Change]) -> None:
+    def charge(self, call: CallInfo, changes: list[Change]) -> None:
         """A revocation always passes, and a removal passes for longer than an addition."""
         if all(type(change) is Mark and change.value is None for change in changes):
             return

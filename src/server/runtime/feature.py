@@ -1,8 +1,8 @@
-"""The hooks through which the core calls features, and the features of a running daemon."""
+"""The hooks through which the core calls features."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
+from typing import Any, ClassVar
 
 from ...shared import parts
 from ...shared.contracts.events import (
@@ -19,13 +19,9 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ..store.loaded_graph import LoadedGraph
+from .call import Call
+from .reserved import ReservedIds
 from .search_rules import SearchRules
-
-if TYPE_CHECKING:
-    from .call import Call
-    from .reserved import ReservedIds
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -78,17 +74,17 @@ class Feature:
     listed parts.
     """
 
-    reserved: ClassVar["ReservedIds | None"] = None
+    reserved: ClassVar[ReservedIds | None] = None
     """The nodes that only this feature's operations may write."""
     search_rules: ClassVar[SearchRules] = SearchRules()
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         """Hear of a graph's newly committed events, before their writers are answered."""
 
-    async def widen_purge(self, call: "Call", scope: PurgeScope) -> None:
+    async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         """Add what must be erased along with the scope, or refuse. The graph is frozen."""
 
-    async def widen_rename(self, call: "Call", old: str, new: str) -> list[Edit]:
+    async def widen_rename(self, call: Call, old: str, new: str) -> list[Edit]:
         """The edits that go with a node's rename, or its merge into `new`. The graph is frozen."""
         return []
 
@@ -108,44 +104,3 @@ class Feature:
 
     async def close(self) -> None:
         """No call is running any more."""
-
-
-class Features:
-    """Those of one daemon, each after the ones that it needs."""
-
-    def __init__(self) -> None:
-        self.reserved: list[ReservedIds] = []
-        self._by_type: dict[type, Any] = {}
-
-    def __getitem__(self, kind: type[T]) -> T:
-        feature: T = self._by_type[kind]
-        return feature
-
-    def __iter__(self) -> Iterator[Feature]:
-        return iter(self._by_type.values())
-
-    def start(self, kinds: list[type[Feature]], core_parts: list[object]) -> None:
-        parts = {type(part): part for part in core_parts}
-
-        def provide(kind: Any) -> object:
-            if kind in parts:
-                return parts[kind]
-            if kind not in kinds:
-                raise TypeError(f"a feature needs {kind.__name__}, which no running Plugin lists")
-            if kind not in self._by_type:
-                needs = get_type_hints(kind.__init__)
-                needs.pop("return", None)
-                self._by_type[kind] = kind(**{name: provide(needs[name]) for name in needs})
-            return self._by_type[kind]
-
-        for kind in kinds:
-            provide(kind)
-        self.reserved += filter(None, (feature.reserved for feature in self))
-
-    def commit_observers(self) -> list[Callable[[LoadedGraph, list[Event]], None]]:
-        """Only the hooks that do something, since every commit pays for each."""
-        return [each.on_commit for each in self if type(each).on_commit is not Feature.on_commit]
-
-    async def close(self) -> None:
-        for feature in reversed(self._by_type.values()):
-            await feature.close()

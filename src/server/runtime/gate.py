@@ -7,7 +7,7 @@ the graph in memory, so the refusal is the same whether or not the graph exists.
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...shared.contracts.base import Access, Request, name_of
 from ...shared.contracts.events import Mark
@@ -24,19 +24,16 @@ from ...shared.names import (
     parse_graph_name,
     team_name,
 )
-from ..concurrency.tasks import Tasks
 from ..concurrency.waiting import NotYet, Signal
 from ..graph.inheritance import inherits
 from ..graph.model import GRANT_PREFIX
 from ..store.cache import GraphCache
 from ..store.store import Store
 from . import access_log
+from .caller import CallInfo
 from .directory import Directory
 from .placement import Placement
-from .quotas import SharedQuotas
-
-if TYPE_CHECKING:
-    from .call import Call
+from .quotas import Quotas
 
 _CACHED_PAIRS_PER_MB = 16  # of the memory budget, of which the caches then take 2%
 _LEAST_CACHED_PAIRS = 256
@@ -85,11 +82,11 @@ def past_grant_key(agent: str) -> str:
 
 
 class Gate:
-    def __init__(self, store: Store, graphs: GraphCache, tasks: Tasks, memory_mb: float) -> None:
+    def __init__(self, store: Store, graphs: GraphCache, quotas: Quotas, memory_mb: float) -> None:
         self._store = store
         self._graphs = graphs
         self.placement = Placement(graphs)
-        self.shared_quotas = SharedQuotas(store, graphs, tasks)
+        self._quotas = quotas
         self.catch_up: Callable[[float], None] | None = None
         """On one of several shards, it raises `NotYet` while the directory may lack what the others
         knew at a time of the monotonic clock."""
@@ -100,7 +97,7 @@ class Gate:
         self.by_role = lru_cache(pairs)(self._find_by_role)
         self.grant_keys = lru_cache(pairs)(self._grant_keys)
 
-    def admit(self, call: "Call") -> None:
+    def admit(self, call: CallInfo) -> None:
         """Give the call its graph, if it may have it and the graph is ready for it."""
         request = call.request
         if self.catch_up and call.agent != OPERATOR:
@@ -117,7 +114,7 @@ class Gate:
             if waiting := loaded.frozen or loaded.awaited:
                 raise NotYet(waiting)
             if loaded.parent or not loaded.knows_quota:
-                self.shared_quotas.prepare(loaded)
+                self._quotas.prepare(loaded)
         elif call.caller.stalled:
             raise NotYet(call.caller.stalled)  # a reply could be large, and nobody takes them
         elif loaded.uncommitted or loaded.hidden:

@@ -15,6 +15,7 @@ from ...shared.contracts.service import Condition
 from ...shared.folders import LOW_DISK_BYTES, free_bytes
 from ...shared.limits import MIB
 from .core import Core
+from .feature import Feature
 
 _FRESH_SECS = 1
 _HUNG_SECS = 5
@@ -56,7 +57,7 @@ class Health:
         wants = [
             self._low_disk(),
             *islice(core.store.damage.values(), _DAMAGED_GRAPHS),
-            *(feature.problem() for feature in core.features),
+            *(feature.problem() for feature in core.features.all(Feature)),
             *self.lacking.values(),
         ]
         # With the log in PostgreSQL, writes do not need the data folder.

@@ -13,7 +13,6 @@ from ..graph.model import Graph
 from ..graph.planning import Plan
 from ..store.loaded_graph import Author, Derived, LoadedGraph
 from ..store.loading import apply_in_slices
-from . import quotas
 from .call import Call
 from .core import Core
 from .derived import build
@@ -53,7 +52,7 @@ async def edit_in_slices(
     for piece in cut(edits, limits.SLICE_ITEMS, limits.SLICE_BYTES):
         planned = len(plan.changes)
         for _ in plan.add_in_slices(piece):
-            quotas.check_batch_size(call, plan.merged_bytes)
+            call.core.quotas.check_batch_size(call, plan.merged_bytes)
             await pause()
         call.vet(plan.changes[planned:])
         await pause()
@@ -67,8 +66,8 @@ async def edit_in_slices(
             if await apply_in_slices(graph, changes):
                 loaded.seal(call, changes, existed, result(graph.version + 1))
             await pause()
-        if graph.live_bytes > size and quotas.is_full(call):
-            raise quotas.full(call)
+        if graph.live_bytes > size and call.core.quotas.is_full(call):
+            raise call.core.quotas.exceeded(call)
         await call.core.journal.stage(loaded)
     if graph.version > version:
         call.core.journal.enlist(loaded)

@@ -5,20 +5,17 @@ here may raise `NotYet`. A daemon with no map serves every graph that it has, an
 the operator's list of shards, if it has been told one.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from ...shared.contracts.events import Mark
-from ...shared.contracts.search import OverGraphs
 from ...shared.contracts.shards import ShardMap
 from ...shared.errors import InvalidRequest, Moved
 from ...shared.names import DIRECTORY, OPERATOR
-from ...shared.wire.layout import ON_DIRECTORY, SPANNING, Layout, split_stamp
+from ...shared.wire.layout import ON_DIRECTORY, Layout, split_stamp
 from ..store.cache import GraphCache
-
-if TYPE_CHECKING:
-    from .call import Call
+from .caller import CallInfo
 
 PEERS = "peers"
 """The mark that holds this shard's name, and every endpoint in the operator's list."""
@@ -69,14 +66,14 @@ class Placement:
             remedy = f"it is being moved: {_UNFINISHED}" if layout.moving else _use(layout)
             raise Moved(f"graph {graph!r} belongs to shard {layout.holder(graph)}; {remedy}")
 
-    def check_placement(self, call: "Call") -> None:
+    def check_placement(self, call: CallInfo) -> None:
         """Refuse a call that is for another shard, or that spans the shards while the client's
         list of them is wrong. A call with no stamp asks about this shard alone."""
         request, layout = call.request, self.layout()
-        if layout is None or not isinstance(request, SPANNING):
+        if layout is None or not request.spans_shards:
             self.check_served(request.graph)
-        elif isinstance(request, OverGraphs) and request.graphs is not None:
-            for graph in request.graphs:
+        elif (graphs := request.only_graphs()) is not None:
+            for graph in graphs:
                 self.check_served(graph)
         # A revocation must not have to wait for a move to end.
         elif layout.map.joining if isinstance(request, ON_DIRECTORY) else layout.moving:
@@ -84,14 +81,14 @@ class Placement:
         elif split_stamp(call.cause)[0] not in (None, layout.stamp):
             raise Moved(f"the client's list of shards is out of date; {_use(layout)}")
 
-    def check_list(self, call: "Call") -> None:
+    def check_list(self, call: CallInfo) -> None:
         """With no map, refuse an agent whose list of shards is not the operator's. Its graph would
         read as empty, and be made again here. The call must be authorized, as the graph is loaded.
         """
         request, listed = call.request, self._read_metadata().listed
         if listed is None or call.agent == OPERATOR or isinstance(request, ON_DIRECTORY):
             return
-        if isinstance(request, SPANNING):
+        if request.spans_shards:
             is_wrong = split_stamp(call.cause)[0] not in (None, listed.stamp)
         else:
             is_wrong = not (

@@ -7,7 +7,6 @@ team's graphs. An agent may make any number of channels, so the cache bounds the
 import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from ...shared.contracts.events import Change
 from ...shared.errors import LimitExceeded, StorageError
@@ -19,21 +18,20 @@ from ..graph.inheritance import INHERITS, inherits
 from ..store.cache import GraphCache
 from ..store.loaded_graph import LoadedGraph
 from ..store.store import Store
-
-if TYPE_CHECKING:
-    from .call import Call
+from .caller import CallInfo
 
 _SHARING = (Kind.AGENT, Kind.TEAM)
 _BATCH_SHARE = 0.25  # a batch takes about four times its packed size while it is applied
 
 
-class SharedQuotas:
+class Quotas:
     """The sizes of the graphs that share a quota, whether or not they are in memory.
 
     Those of one agent or team are read from the store before the first write to any of them.
     """
 
-    def __init__(self, store: Store, graphs: GraphCache, tasks: Tasks) -> None:
+    def __init__(self, store: Store, graphs: GraphCache, tasks: Tasks, max_bytes: float) -> None:
+        self.max_bytes = max_bytes
         self.totals: dict[str, int] = {}
         """By parent, for those that have other graphs."""
         self._sizes: dict[str, int] = {}
@@ -42,6 +40,33 @@ class SharedQuotas:
         self._store = store
         self._graphs = graphs
         self._tasks = tasks
+
+    def check_growth(self, call: CallInfo, changes: Iterable[Change]) -> None:
+        """A full graph takes only the writes that make nothing in it larger."""
+        graph = call.loaded.graph
+        if self.is_full(call) and (not graph.exists or any(map(graph.grows_by, changes))):
+            raise self.exceeded(call)
+
+    def is_full(self, call: CallInfo) -> bool:
+        quota = self.max_bytes * call.request.quota_factor
+        return call.agent != OPERATOR and self.used(call.loaded) > quota
+
+    def exceeded(self, call: CallInfo) -> LimitExceeded:
+        parent = call.loaded.parent or call.loaded.name
+        shared = call.loaded.kind in PLAIN_KINDS and parent in self.totals
+        return LimitExceeded(
+            f"this would take graph {call.request.graph!r} past"
+            f" {f'the quota that all graphs of {parent} share,' if shared else 'its quota'} of"
+            f" {self.max_bytes:.0f} bytes: remove something, or raise graph_service_quota_mb"
+        )
+
+    def check_batch_size(self, call: CallInfo, size: int) -> None:
+        limit = self.max_bytes * (1 if call.agent == OPERATOR else _BATCH_SHARE)
+        if size > limit:
+            raise LimitExceeded(
+                f"the batches under way are past the quota of {limit:.0f} bytes:"
+                " send smaller ones, or raise graph_service_quota_mb"
+            )
 
     def prepare(self, loaded: LoadedGraph) -> None:
         """Before a write. Raises `NotYet` while sizes are read, or the graph's parent is loaded."""
@@ -95,33 +120,3 @@ class SharedQuotas:
         if loaded.parent:
             return loaded.kind in PLAIN_KINDS and inherits(loaded.graph)
         return loaded.name in self.totals
-
-
-def check_growth(call: "Call", changes: Iterable[Change]) -> None:
-    """A full graph takes only the writes that make nothing in it larger."""
-    if is_full(call) and (not call.graph.exists or any(map(call.graph.grows_by, changes))):
-        raise full(call)
-
-
-def is_full(call: "Call") -> bool:
-    quota = call.core.quota_bytes * call.request.quota_factor
-    return call.agent != OPERATOR and call.core.gate.shared_quotas.used(call.loaded) > quota
-
-
-def full(call: "Call") -> LimitExceeded:
-    parent = call.loaded.parent or call.loaded.name
-    shared = call.loaded.kind in PLAIN_KINDS and parent in call.core.gate.shared_quotas.totals
-    return LimitExceeded(
-        f"this would take graph {call.request.graph!r} past"
-        f" {f'the quota that all graphs of {parent} share,' if shared else 'its quota'} of"
-        f" {call.core.quota_bytes:.0f} bytes: remove something, or raise graph_service_quota_mb"
-    )
-
-
-def check_batch_size(call: "Call", size: int) -> None:
-    limit = call.core.quota_bytes * (1 if call.agent == OPERATOR else _BATCH_SHARE)
-    if size > limit:
-        raise LimitExceeded(
-            f"the batches under way are past the quota of {limit:.0f} bytes:"
-            " send smaller ones, or raise graph_service_quota_mb"
-        )

@@ -5,18 +5,17 @@ nodes may still have edges to reserved ones: the features do not see those.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
 
 from ...shared.contracts.events import Change, Clear, DropEdge, DropNode, Mark, PutEdge, PutNode
 from ...shared.errors import Conflict
 from ..concurrency.steps import Steps
 from ..graph.model import Graph
-
-if TYPE_CHECKING:
-    from .call import Call
+from .call import Call, WriteCheck
 
 
-class ReservedIds(NamedTuple):
+@dataclass
+class ReservedIds(WriteCheck):
     feature: str
     """What errors call it."""
     metadata_key: str
@@ -24,9 +23,9 @@ class ReservedIds(NamedTuple):
     prefix: str
     writes: type
     """The base class of the operations that may write them."""
-    check_deletion: Callable[["Call"], None] = lambda call: None
+    check_deletion: Callable[[Call], None] = lambda call: None
 
-    def check(self, call: "Call", changes: Sequence[Change]) -> None:
+    def check(self, call: Call, changes: Sequence[Change]) -> None:
         if isinstance(call.request, self.writes):
             return
         for change in changes:
@@ -49,10 +48,10 @@ class ReservedIds(NamedTuple):
         return Conflict(f"{what} belongs to the {self.feature}: change it with its operations")
 
 
-def reserved_prefixes(call: "Call") -> tuple[str, ...]:
+def reserved_prefixes(call: Call) -> tuple[str, ...]:
     return tuple(
         each.prefix
-        for each in call.core.features.reserved
+        for each in call.core.features.all(ReservedIds)
         if each.metadata_key in call.graph.metadata
     )
 

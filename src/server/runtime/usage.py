@@ -7,13 +7,14 @@ from ...shared.contracts.history import GraphUsage
 from ...shared.folders import read_secret
 from ...shared.wire.auth import derive
 from .core import Core
+from .feature import Feature
 
 _ID_DIGITS = 12
 
 
 async def usage_of(core: Core, names: Sequence[str]) -> list[GraphUsage]:
     logs, checkpoints = await core.store.sizes(names)
-    indexes = [await feature.index_bytes(names) for feature in core.features]
+    indexes = [await feature.index_bytes(names) for feature in core.features.all(Feature)]
     key = derive(read_secret(core.settings).encode(), "metrics")
     return [
         GraphUsage(

@@ -50,6 +50,8 @@ class Operation(Tagged, Generic[Result_co]):
     """Whether its handler shares its work fairly among agents, so that the dispatcher need not."""
     admits_past_readers: ClassVar[bool] = False
     """Whether one who may read only a channel's past is let in. The handler keeps it to that."""
+    spans_shards: ClassVar[bool] = False
+    """Whether its result is right only if the client asks every shard, from an up-to-date list."""
     quota_factor: ClassVar[float] = 1
     """How far past the quota it may take a graph."""
 
@@ -59,6 +61,10 @@ class Operation(Tagged, Generic[Result_co]):
 
     def only_node(self) -> str | None:
         """The one node that a read depends on, if so. Writes to others do not hold it up."""
+        return None
+
+    def only_graphs(self) -> list[str] | None:
+        """Return the graphs to which a call that spans shards is limited, or None for all."""
         return None
 
 

@@ -235,6 +235,7 @@ class ListChannels(ShardOperation[Listing[str]], tag="channel.list"):
     """The open channels that the caller is a member of, or else is invited to."""
 
     access = Access.NONE
+    spans_shards = True
 
     invited: bool = False
     limit: PageSize = limits.DEFAULT_PAGE_ITEMS
@@ -245,6 +246,7 @@ class ListRecords(ShardOperation[Listing[ConversationRecord]], tag="channel.reco
     """The records of the conversations that the caller took part in."""
 
     access = Access.NONE
+    spans_shards = True
 
     limit: PageSize = limits.DEFAULT_PAGE_ITEMS
     cursor: str | None = None
@@ -254,6 +256,7 @@ class ListClosed(ShardOperation[Listing[ConversationRecord]], tag="channel.close
     """The same records as `channel.records`, the latest closed first. A cursor suits any shard."""
 
     access = Access.NONE
+    spans_shards = True
     slow = True
 
     limit: PageSize = limits.DEFAULT_PAGE_ITEMS
@@ -264,6 +267,7 @@ class HandOverChannels(ShardOperation[list[str]], tag="channel.hand_over"):
     """Let `new` read what `old` may read of its channels so far. Returns their names."""
 
     access = Access.OPERATOR
+    spans_shards = True
 
     old: Name
     new: Name
@@ -274,6 +278,7 @@ class HandOverChannels(ShardOperation[list[str]], tag="channel.hand_over"):
 
 class InboxRead(ShardOperation[Result_co]):
     access = Access.NONE
+    spans_shards = True
     slow = True
 
     seen: dict[str, Version] = field(default_factory=dict)

@@ -70,10 +70,12 @@ class DirectoryRead(ShardOperation[Result_co]):
     """An agent sees itself, those below it, and the teams that it is in or manages."""
 
     access = Access.NONE
+    spans_shards = True
 
 
 class DirectoryWrite(ShardOperation[Written]):
     access = Access.OPERATOR
+    spans_shards = True
     writes = True
 
 
@@ -137,6 +139,7 @@ class HandOverGraphs(ShardOperation[OwnGraphs], tag="agent.hand_over"):
     """Grant `new` write access to `old`'s own graphs. It is the first step of a handover."""
 
     access = Access.OPERATOR
+    spans_shards = True
 
     old: Name
     new: Name

@@ -228,6 +228,7 @@ class ListGraphs(ShardOperation[Listing[str]], tag="graph.list"):
     """The names of this shard's graphs that the caller may read, sorted."""
 
     access = Access.NONE
+    spans_shards = True
 
     prefix: Name = ""
     limit: PageSize = DEFAULT_PAGE_ITEMS

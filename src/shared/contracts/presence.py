@@ -56,6 +56,7 @@ class ListWorkGraphs(ShardOperation[Listing[str]], tag="presence.graphs"):
     """The graphs with a board or with file reservations that the caller may read."""
 
     access = Access.NONE
+    spans_shards = True
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
@@ -65,5 +66,6 @@ class SetStatus(ShardOperation[None], tag="presence.set_status"):
     """Say in one line what the caller is doing. An empty one clears it."""
 
     access = Access.NONE
+    spans_shards = True
 
     status: Status

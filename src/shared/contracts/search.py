@@ -160,10 +160,14 @@ class Embed(Read[Embedded], tag="search.embed"):
 
 class OverGraphs(ShardOperation[Result_co]):
     access = Access.NONE
+    spans_shards = True
     slow = True
 
     graphs: Annotated[list[Name], Meta(max_length=MAX_NAMED_GRAPHS)] | None
     """None stands for all of the shard's graphs that the caller may read."""
+
+    def only_graphs(self) -> list[str] | None:
+        return self.graphs
 
     def duration(self) -> float:
         return INDEXING_SECS

@@ -17,9 +17,9 @@ from ..contracts.entities import MAX_TEXT_BYTES, Entity, Relation
 from ..contracts.intent_records import PREFIX as INTENT_PREFIX
 from ..errors import LimitExceeded
 from ..limits import MAX_ID_CHARS, MAX_NAME_CHARS
-from ..names import PAGE_PREFIX, pages_prefix
 from ..parts import PART_PREFIX
 from ..properties import Properties
+from .pages import PAGE_PREFIX, pages_prefix
 
 Triple = tuple[str, str, str]
 """An edge's source, target and type. Edges that differ only in their keys are one relation."""

@@ -3,11 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
-from ..contracts.channels import HandOverChannels, InboxRead, ListChannels, ListClosed, ListRecords
-from ..contracts.directory import DirectoryRead, DirectoryWrite, HandOverGraphs
-from ..contracts.graphs import ListGraphs
-from ..contracts.presence import ListWorkGraphs, SetStatus
-from ..contracts.search import OverGraphs
+from ..contracts.directory import DirectoryRead, DirectoryWrite
 from ..contracts.shards import ShardMap
 from .placement import Endpoint, owner, parse_endpoints
 
@@ -15,20 +11,6 @@ LAST_NAME = "\U0010ffff"
 """Sorts after every graph's name, as it is not printable."""
 
 ON_DIRECTORY = (DirectoryRead, DirectoryWrite)
-SPANNING = (
-    ListGraphs,
-    ListChannels,
-    ListRecords,
-    ListClosed,
-    HandOverChannels,
-    HandOverGraphs,
-    ListWorkGraphs,
-    SetStatus,
-    InboxRead,
-    OverGraphs,
-    *ON_DIRECTORY,
-)
-"""The operations that are right only if the client knows which shards there are."""
 
 _STAMP_PREFIX = "shards:"
 

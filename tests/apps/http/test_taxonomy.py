@@ -12,7 +12,7 @@ def test_the_gateway_asks_its_model_and_serves_peers(
     shared_daemon, start_gateway, web, operator, new_taxonomy
 ):
     web.replies += [{"path": ["code", "fix.bug"], "confidence": 0.9}]
-    gateway = start_gateway([shared_daemon], GRAPH_SERVICE_TAXONOMY_MODEL_URL=web.url)
+    gateway = start_gateway([shared_daemon], GRAPH_SERVICE_CHAT_MODEL_URL=web.url)
     operator.taxonomy().init()
     operator.taxonomy().teach([(f"text {number}", "ops") for number in range(1001)])
     agent = gateway.agent()

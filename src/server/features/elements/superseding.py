@@ -13,7 +13,6 @@ from ....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNo
 from ....shared.contracts.records import Written
 from ....shared.errors import InvalidRequest
 from ....shared.limits import MAX_CAUSE_CHARS
-from ....shared.names import pages_prefix
 from ....shared.properties import EMPTY, check, pack, unpack
 from ...concurrency.steps import Steps, finish
 from ...graph.adjacency import keyed_edges
@@ -21,6 +20,7 @@ from ...graph.model import Graph
 from ...graph.payloads import edge_type
 from ...graph.planning import merge
 from ...runtime.call import Call, handler
+from ...runtime.feature import Feature
 from ...runtime.long_calls import edit_in_slices
 from .reads import only_edge
 
@@ -53,7 +53,7 @@ async def supersede_node(call: Call, request: ops.SupersedeNode) -> Written:
         await finish(succession.plan(old, new, request.properties))
         first, *rest = succession.edits
         edits = [first]
-        for feature in call.core.features:
+        for feature in call.core.features.all(Feature):
             edits += await feature.widen_rename(call, old, new)
         # The moved edges come after the features' own, whose properties they replace.
         edits = sorted([*edits, *rest], key=lambda edit: type(edit) is DropNode)
@@ -74,10 +74,10 @@ class _Succession:
         if given != EMPTY and new not in graph.slots:
             packed = given
         self._put(old, new, merge(_combined(graph.get(new), packed), given, ()))
-        owners, ends_pages = [old], parts.ends_pages(graph.get(old), packed)
+        owners, outdated = [old], parts.outdated_prefixes(graph.get(old), packed)
         for owner in owners:
             for id in graph.parts.of(owner):
-                if ends_pages and id.startswith(pages_prefix(old)):
+                if owner == old and id.startswith(outdated):
                     self.edits += map(DropNode, [id, *graph.parts_of(id)])
                     continue
                 self._put_part(id, self._heirs[owner])

@@ -16,7 +16,6 @@ from ....shared.limits import CALL_OVERHEAD_BYTES, STAGED_BATCH_SECS
 from ....shared.properties import pack
 from ...runtime.call import Call
 from ...runtime.feature import Feature
-from ...runtime.quotas import check_batch_size
 
 _Key = tuple[str, str, str]  # agent, graph, upload
 
@@ -41,7 +40,7 @@ class Uploads(Feature):
         upload = self._drop(key)  # for good, if this part is refused
         upload.parts[request.part] = packed
         upload.size += len(packed) + CALL_OVERHEAD_BYTES
-        check_batch_size(call, self._sizes[call.agent] + upload.size)
+        call.core.quotas.check_batch_size(call, self._sizes[call.agent] + upload.size)
         upload.expiry = asyncio.get_running_loop().call_later(STAGED_BATCH_SECS, self._drop, key)
         self._uploads[key] = upload
         self._sizes[call.agent] += upload.size

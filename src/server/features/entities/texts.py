@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...graph.indexes import Lazy, Slots
+from ...graph.node_indexes import Lazy, Slots
 
 BLOCK_SLOTS = 64
 _BLOCK_BYTES = 100  # besides its text

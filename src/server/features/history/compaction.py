@@ -24,6 +24,7 @@ from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.core import Core
 from ...runtime.feature import Feature
+from ...runtime.reserved import ReservedIds
 from ...store import chain, packing
 from ...store.database import Rewrite
 from ...store.loaded_graph import LoadedGraph
@@ -77,7 +78,7 @@ class Compaction(Feature):
                     staged.append(await store.stage(packed))
                 rewrite = Rewrite(name, [(0, runs[-1].version)], staged)
             await run_to_the_end(core.tasks.spawn(self._swap(name, version, time, rewrite)))
-            for feature in core.features:
+            for feature in core.features.all(Feature):
                 await feature.on_compact(name, version)
         await store.give_back_space()
         await core.disk_reserve.look_at_disk()
@@ -198,6 +199,6 @@ def set_retention(call: Call, request: ops.SetRetention) -> Written:
 
 def _check_authority(call: Call) -> None:
     """History is evidence, so whoever may not delete a feature's nodes may not drop it either."""
-    for reserved in call.core.features.reserved:
+    for reserved in call.core.features.all(ReservedIds):
         if reserved.metadata_key in call.graph.metadata:
             reserved.check_deletion(call)

@@ -296,7 +296,7 @@ async def _ever_linked(call: Call, prefix: str, targets: Collection[str]) -> set
 
 async def _widened(call: Call, nodes: set[str] | None) -> PurgeScope:
     scope = PurgeScope(nodes, partial(last_written, call), partial(_ever_linked, call))
-    for feature in call.core.features:
+    for feature in call.core.features.all(Feature):
         await feature.widen_purge(call, scope)
     return scope
 
@@ -371,7 +371,7 @@ async def _finish(call: Call, nodes: set[str] | None) -> None:
 
 async def _erase_copies(core: Core, graph: str, nodes: set[str] | None) -> None:
     PAYLOADS.clear()
-    for feature in core.features:
+    for feature in core.features.all(Feature):
         await feature.erase(graph, nodes)
     await core.store.finish_purge(graph)
     await core.disk_reserve.look_at_disk()

@@ -26,6 +26,7 @@ from ...concurrency.steps import pause
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.core import Core
+from ...runtime.feature import Feature
 from ...store import chain, packing
 from ...store.database import Rewrite
 from ...store.loaded_graph import Author, LoadedGraph
@@ -110,7 +111,7 @@ async def _repair(call: Call, name: str) -> ops.Repaired:
     core.store.damage.pop(name, None)
     core.gate.forget()
     call.feature(PastGraphs).forget(name)
-    for feature in core.features:  # what they copied may not be what the log now gives
+    for feature in core.features.all(Feature):  # what they copied may not be what the log now gives
         await feature.erase(name, None)
     emptied = [id for gap in gaps for id in gap.nodes if not is_whole and present.get(id) == EMPTY]
     lost = [(gap.start + 1, gap.end) for gap in gaps]

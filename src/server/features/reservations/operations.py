@@ -29,7 +29,6 @@ from ....shared.names import OPERATOR, agent_name
 from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
-from ...runtime.quotas import full, is_full
 from ...store.loaded_graph import Derived
 from ..directory.roles import has_left, require_authority, require_worker
 from ..intent.stored import held_attempt
@@ -200,8 +199,8 @@ def _reserve(table: _Table, request: ops.ReserveFiles) -> Steps[datetime]:
     taken = {_key(agent, pattern): Reservation(pattern, agent, *terms) for pattern in wanted}
     if all(table.is_renewal(key, it) for key, it in taken.items()):
         table.call.overwrite([Mark(_RENEWED + key, expires_at.isoformat()) for key in taken])
-    elif table.grows_by(taken) and is_full(table.call):
-        raise full(table.call)
+    elif table.grows_by(taken) and table.call.core.quotas.is_full(table.call):
+        raise table.call.core.quotas.exceeded(table.call)
     else:
         table.write({key: (it, fence) for key, it in taken.items()}, [], expires_at)
     return expires_at

@@ -11,6 +11,7 @@ from msgspec import Raw, json, msgpack
 
 from ....shared.errors import EpigraphError
 from ...runtime.core import Core
+from ...runtime.feature import Feature
 from ...runtime.search_rules import SearchRules
 from .messages import Notice, Reply, Request
 
@@ -30,7 +31,7 @@ class IndexClient:
         """They go with the next request."""
         self._tasks = core.tasks
         self._on_reply = on_reply
-        rules = SearchRules.joined(feature.search_rules for feature in core.features)
+        rules = SearchRules.joined(feature.search_rules for feature in core.features.all(Feature))
         arguments = str(core.settings.data_folder), model or "", json.encode(rules).decode()
         self._worker = core.memory.worker(
             f"{__package__}.index",

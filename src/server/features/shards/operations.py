@@ -130,7 +130,7 @@ async def release(call: Call, request: ops.ReleaseGraph) -> None:
     if await when_ready(partial(call.core.gate.placement.serves, request.name)):
         raise Conflict(f"graph {request.name!r} has not moved: this shard still serves it")
     await call.core.tasks.shield(copies.erase(call, request.name))
-    call.core.gate.shared_quotas.forget(request.name)
+    call.core.quotas.forget(request.name)
 
 
 @handler

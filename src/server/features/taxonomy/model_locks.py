@@ -10,7 +10,8 @@ from typing import NamedTuple
 from ....shared.contracts.taxonomy_records import MAX_MESSAGES_WITH_MODELS
 from ....shared.errors import LimitExceeded
 from ...concurrency.waiting import Signal, fire, new_signal
-from ...runtime.call import Call, Caller
+from ...runtime.call import Call
+from ...runtime.caller import Caller
 from ...runtime.feature import Feature
 
 

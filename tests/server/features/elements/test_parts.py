@@ -5,8 +5,8 @@ import pytest
 from epigraph import InvalidRequest, LimitExceeded, NotFound, part_id
 from epigraph.shared.contracts.entities import Entity
 from epigraph.shared.contracts.history import SupersedeNode
+from epigraph.shared.entities.pages import pages_prefix
 from epigraph.shared.limits import MAX_ID_CHARS, SLICE_ITEMS
-from epigraph.shared.names import pages_prefix
 
 OWNER = "langgraph.a..doc"
 PASSAGE, PAGE = part_id(OWNER, 1), pages_prefix(OWNER) + "1"

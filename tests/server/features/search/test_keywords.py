@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from epigraph import InvalidRequest, LimitExceeded, part_id
-from epigraph.shared.names import pages_prefix
+from epigraph.shared.entities.pages import pages_prefix
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from epigraph import Conflict, InvalidRequest
 from epigraph.server.features.search.index.vectors import Comparison, Vectors
 from epigraph.server.features.search.vector_file import VectorFile, hash_of_node, hash_of_text
 from epigraph.server.store.blobs import decrypt, joined
+from epigraph.shared.entities.pages import pages_prefix
 from epigraph.shared.model_files import fetch, weights_files
-from epigraph.shared.names import pages_prefix
 from epigraph.shared.settings import Settings
 from tests.support.daemons import wait_until
 from tests.support.stores import contents

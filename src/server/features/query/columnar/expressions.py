@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ....graph.indexes import FLOAT, INTEGER, NULL, Column
+from ....graph.columns import FLOAT, INTEGER, NULL, Column
 from ..compiler.checks import is_random, slots_in
 from ..engine import syntax as s
 from ..engine.expressions import Planned, compile_expression

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from ....graph.indexes import FLOAT, INTEGER
+from ....graph.columns import FLOAT, INTEGER
 from ..engine import operators as o
 from ..engine.matching import Expand, Scan
 from ..engine.values import Row

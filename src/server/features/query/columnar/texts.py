@@ -8,7 +8,7 @@ from itertools import repeat
 
 import numpy as np
 
-from ....graph.indexes import Strings
+from ....graph.columns import Strings
 from ..engine.values import Value
 from ..fibers import ticking
 from .vectors import Array, Coded, in_order, marks, take, truths

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import json
 from numpy.typing import NDArray
 
-from ....graph.indexes import FLOAT, INTEGER, NULL, OTHER, STRING, Strings
+from ....graph.columns import FLOAT, INTEGER, NULL, OTHER, STRING, Strings
 from ..engine.sorting import sort_in_turns
 from ..engine.values import Edge, Node, Value, order_key
 from ..engine.view import View, complete

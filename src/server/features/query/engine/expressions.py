@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import DecodeError
 
-from ....graph.indexes import property_reader
+from ....graph.node_indexes import property_reader
 from ..errors import QueryError, argument_error, type_error
 from ..fibers import tick, ticking
 from . import syntax as s

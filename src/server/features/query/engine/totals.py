@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, repeat
 from operator import attrgetter, eq, is_, ne
 
-from ....graph.indexes import property_reader
+from ....graph.node_indexes import property_reader
 from ..errors import QueryError
 from ..fibers import tick
 from . import syntax as s

@@ -12,8 +12,8 @@ from .....shared import properties
 from .....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
 from .....shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS, MAX_PROPERTIES_BYTES
 from .....shared.properties import Properties, pack, unpack
-from ....graph.indexes import term_of, value_terms
 from ....graph.model import Graph
+from ....graph.node_indexes import term_of, value_terms
 from ..errors import QueryError, argument_error, quoted
 from ..fibers import buffer, ticking
 from .syntax import Direction

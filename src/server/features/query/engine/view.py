@@ -18,8 +18,10 @@ from .....shared.contracts.base import Request
 from .....shared.properties import Properties, unpack
 from ....concurrency.steps import Steps
 from ....graph.adjacency import PairEdges, find_edge, keyed_edges
-from ....graph.indexes import Column, Index, Kept, Read, property_reader, term_of
+from ....graph.columns import Column, Read
+from ....graph.indexes import Kept
 from ....graph.model import Graph
+from ....graph.node_indexes import Index, property_reader, term_of
 from ....graph.payloads import PAYLOADS, edge_type
 from ..errors import QueryError
 from ..fibers import tick, ticking

@@ -1,0 +1,146 @@
+"""Indexes from a value to the nodes that have it, and the base class of all that index nodes.
+
+An index is built on first use. A write only notes which slots it changed, and the next reader
+brings the index up to date, in steps. The graph may change between two steps without loss of work.
+"""
+
+from array import array
+from bisect import bisect_left, insort
+from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import lru_cache, partial
+from typing import Any, Protocol
+
+import msgspec
+
+from ...shared.properties import unpack
+from ..concurrency.steps import Steps
+from .adjacency import Adjacency
+
+FEW_CHANGES = 1024
+"""Up to this many changes, updating an index is always cheaper than building it again."""
+ENTRY_BYTES = 130
+"""The memory that one entry of a dict takes, with its key."""
+
+_SCALARS = (str, int, float, bool)
+
+
+class Slots(Protocol):
+    ids: list[str]
+    packed: list[bytes]
+    edges: Adjacency
+
+
+@lru_cache(1024)
+def property_reader(key: str) -> Callable[[bytes], Any]:
+    """Decodes one property, as the `value` of its result, and skips the others."""
+    holder = partial(msgspec.defstruct, "Property", [("value", Any, None)], gc=False)
+    try:
+        return msgspec.msgpack.Decoder(holder(rename={"value": key})).decode
+    except ValueError:  # msgspec takes no quote, backslash or control character in a field's name
+        plain = holder()
+        return lambda packed: plain(unpack(packed).get(key))
+
+
+class Lazy:
+    """Covers the slots below `seen`, except those in `changed`."""
+
+    def __init__(self, graph: Slots) -> None:
+        self.seen = 0
+        self.changed: dict[int, tuple[str, bytes]] = {}  # each as this last saw it
+        self._ids, self._packed = graph.ids, graph.packed
+
+    @property
+    def is_current(self) -> bool:
+        return self.seen == len(self._ids) and not self.changed
+
+    @property
+    def is_wasteful(self) -> bool:
+        """Whether to start afresh, as it holds on to much that the graph no longer has."""
+        return len(self.changed) > FEW_CHANGES + self.seen // 4
+
+    @property
+    def estimated_bytes(self) -> int:
+        raise NotImplementedError
+
+    def catch_up(self) -> Steps[None]:
+        while True:
+            if self.changed:
+                self._replace(*self.changed.popitem())
+            elif self.seen < len(self._ids):
+                self._append(self.seen)
+                self.seen += 1
+            else:
+                return
+            yield
+
+    def _append(self, slot: int) -> None:
+        raise NotImplementedError
+
+    def _replace(self, slot: int, before: tuple[str, bytes]) -> None:
+        raise NotImplementedError
+
+
+class Index(Lazy):
+    """The slots that have each term, in ascending order."""
+
+    def __init__(self, graph: Slots, terms: Callable[[str, bytes], Collection[Hashable]]) -> None:
+        super().__init__(graph)
+        self._terms = terms
+        self._slots: dict[Hashable, int | array[int]] = {}  # most terms have a single one
+        self._entries = 0
+
+    @property
+    def estimated_bytes(self) -> int:
+        return ENTRY_BYTES * (len(self._slots) + len(self.changed)) + 4 * self._entries
+
+    def get(self, term: Hashable) -> Sequence[int]:
+        found = self._slots.get(term, ())
+        return (found,) if isinstance(found, int) else found
+
+    def _append(self, slot: int) -> None:
+        for term in self._terms_of(self._ids[slot], self._packed[slot]):
+            self._add(term, slot)
+
+    def _replace(self, slot: int, before: tuple[str, bytes]) -> None:
+        old = set(self._terms_of(*before))
+        new = set(self._terms_of(self._ids[slot], self._packed[slot]))
+        for term in old - new:
+            found = self._slots[term]
+            if isinstance(found, int) or len(found) == 1:
+                del self._slots[term]
+            else:
+                del found[bisect_left(found, slot)]
+            self._entries -= 1
+        for term in new - old:
+            self._add(term, slot)
+
+    def _terms_of(self, id: str, packed: bytes) -> Collection[Hashable]:
+        return self._terms(id, packed) if id else ()
+
+    def _add(self, term: Hashable, slot: int) -> None:
+        found = self._slots.get(term)
+        if found is None:
+            self._slots[term] = slot
+        elif isinstance(found, int):
+            self._slots[term] = array("i", sorted((found, slot)))
+        elif slot > found[-1]:
+            found.append(slot)
+        else:
+            insort(found, slot)
+        self._entries += 1
+
+
+def term_of(value: object) -> int | None:
+    """What an index of values keeps for one, or None if it keeps none. It is a hash, so that long
+    text takes no room: whoever looks a value up must check each node that is found."""
+    return hash(value) if type(value) in _SCALARS and value == value else None
+
+
+def value_terms(value: object) -> Collection[Hashable]:
+    term = term_of(value)
+    return () if term is None else (term,)
+
+
+def property_index(graph: Slots, key: str) -> Index:
+    read = property_reader(key)
+    return Index(graph, lambda id, packed: value_terms(read(packed).value))
