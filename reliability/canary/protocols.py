@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from epigraph import EpigraphError
-from epigraph.apps.http.forms import form_of
+from epigraph.apps.forms import form_of
 from epigraph.client.api.modes import run_now
 from epigraph.server.epistemic.connection import METHODS
 from epigraph.server.epistemic.table import Method

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import msgspec
 from msgspec import Struct
 
-from epigraph.apps.http.forms import body_of, form_of
+from epigraph.apps.forms import body_of, form_of
 from epigraph.shared.contracts.base import Operation, name_of, result_type
 from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.errors import EpigraphError

@@ -1,17 +1,13 @@
 """The schema files, from the JSON forms of the daemon's types."""
 
-import ast
-import inspect
-import sys
-from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import msgspec
 
 from epigraph.apps.contracts.package import ORDER, SCHEMAS, Json
 from epigraph.apps.contracts.validation import DIALECT
-from epigraph.apps.http.forms import Extensions
+from epigraph.apps.forms import Extensions
+from epigraph.shared.contracts.descriptions import description_of, field_descriptions
 from epigraph.shared.version import PROTOCOL_VERSION
 
 from .catalogue import COMMON, Entry, catalogue
@@ -64,13 +60,13 @@ def schema_files(base: str) -> dict[str, Json]:
 
 
 def _contract(struct: type[msgspec.Struct], generated: Json) -> Json:
-    notes = {name: note for cls in struct.__mro__[::-1] for name, note in _notes(cls).items()}
+    descriptions = field_descriptions(struct)
     fields = dict(generated["properties"])
     fields.pop("extensions", None)
-    for name in notes.keys() & fields.keys():
-        fields[name] = fields[name] | {"description": notes[name]}
+    for name in descriptions.keys() & fields.keys():
+        fields[name] = fields[name] | {"description": descriptions[name]}
     contract = {
-        "description": _one_line(vars(struct).get("__doc__") or ""),
+        "description": description_of(struct),
         "type": "object",
         "properties": fields | {"extensions": {"$ref": "extensions"}},
         "required": generated["required"],
@@ -99,26 +95,3 @@ def _tidy(schema: Any, family: str, targets: dict[str, tuple[str, str]]) -> Any:
     if tidy.get("contentEncoding") == "base64":
         tidy["pattern"] = _BASE64
     return tidy
-
-
-def _notes(cls: type) -> dict[str, str]:
-    """The string under each field, which Python does not keep."""
-    body = _class_bodies(cls.__module__).get(cls.__name__, [])
-    return {
-        field.target.id: _one_line(str(note.value.value))
-        for field, note in pairwise(body)
-        if isinstance(field, ast.AnnAssign) and isinstance(field.target, ast.Name)
-        if isinstance(note, ast.Expr) and isinstance(note.value, ast.Constant)
-    }
-
-
-@cache
-def _class_bodies(module: str) -> dict[str, list[ast.stmt]]:
-    if not module.startswith("epigraph."):
-        return {}
-    tree = ast.parse(inspect.getsource(sys.modules[module]))
-    return {node.name: node.body for node in tree.body if isinstance(node, ast.ClassDef)}
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -10,78 +10,38 @@ import click
 from ...shared.errors import EpigraphError
 from ...shared.version import VERSION
 from .common import common_options
+from .index import COMMANDS, SECTIONS
 from .output import show_error
 
 _OBJECTS_PER_COLLECTION = 50_000
 
-# Each command's module is imported only when it is needed, to keep every command quick.
-_MODULES = {
-    "serve": "daemon",
-    "status": "daemon",
-    "stop": "daemon",
-    "checkpoint": "daemon",
-    "agents": "directory",
-    "teams": "directory",
-    "graphs": "graphs",
-    "nodes": "elements",
-    "edges": "elements",
-    "channels": "channels",
-    "inbox": "channels",
-    "bus": "bus",
-    "remember": "memory",
-    "facts": "memory",
-    "correct": "memory",
-    "retract": "memory",
-    "learn": "memory",
-    "ingest": "memory",
-    "query": "query",
-    "schema": "query",
-    "search": "search",
-    "context": "search",
-    "reembed": "search",
-    "history": "history",
-    "purge": "history",
-    "compact": "history",
-    "du": "history",
-    "repair": "history",
-    "verify": "verify",
-    "compute": "compute",
-    "intent": "intent",
-    "reservations": "reservations",
-    "taxonomy": "taxonomy",
-    "workspace": "workspace",
-    "http": "http",
-    "console": "console",
-    "mcp": "mcp",
-    "setup": "setup",
-    "contracts": "contracts",
-    "import": "transfer",
-    "export": "transfer",
-    "forget": "forgetting",
-    "shards": "shards",
-    "pull": "shards",
-    "backup": "store",
-    "restore": "store",
-    "migrate": "store",
-    "service": "service",
-    "doctor": "doctor",
-    "secret": "secret",
-}
-
 
 class _Commands(click.Group):
+    """Imports a command's module only when the command is used, which keeps each start quick."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in COMMANDS:
             return None
-        module = import_module(f"{__name__}.{_MODULES[cmd_name]}")
+        module = import_module(f"{__name__}.{COMMANDS[cmd_name].module}")
         commands = (item for item in vars(module).values() if isinstance(item, click.Command))
         return next(command for command in commands if command.name == cmd_name)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), listed.summary) for name, listed in commands.items()]
+                )
 
-@click.group(cls=_Commands, epilog="Example: epigraph agents add coder")
+
+@click.group(
+    cls=_Commands,
+    epilog="Start here: `epigraph setup HOST` for coding agents, or `epigraph remember --help`.",
+)
 @click.version_option(VERSION, prog_name="epigraph")
 @common_options
 def cli() -> None:
@@ -92,8 +52,8 @@ def cli() -> None:
 
 
 def main() -> None:
-    # Searching the imported modules for garbage, at the start and at the exit, would take a
-    # fifth of a command's time.
+    # The garbage collector would spend a fifth of a command's time on the imported modules, during
+    # the start and at the exit.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
     try:
@@ -113,8 +73,11 @@ def main() -> None:
 
 
 def _usage_status() -> int:
-    """From `workspace check`, a 2 would mean that the tool may be used once approved."""
-    return 1 if next((word for word in sys.argv[1:] if word in _MODULES), "") == "workspace" else 2
+    """Returns the exit status for wrong usage, which is 2 except under `workspace`.
+
+    From `workspace check`, a 2 means that the tool may be used once it is approved.
+    """
+    return 1 if next((word for word in sys.argv[1:] if word in COMMANDS), "") == "workspace" else 2
 
 
 def _wants_json() -> bool:

@@ -25,16 +25,18 @@ BlockingClient: TypeAlias = "Client[Blocking]"
 _OPTIONS = "epigraph.options"
 
 
-def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+def _store_option(context: click.Context, option: click.Parameter, value: object) -> None:
     if value is not None and value is not False:
         context.meta.setdefault(_OPTIONS, {})[option.name] = value
 
 
 def shared_option(*names: str, **details: Any) -> Callable[[Command], Command]:
-    return click.option(*names, expose_value=False, callback=_remember, **details)
+    """Returns an option whose value goes to `given_options`, and not to the command's function."""
+    return click.option(*names, expose_value=False, callback=_store_option, **details)
 
 
-def place_options(command: Command) -> Command:
+def daemon_options(command: Command) -> Command:
+    """Adds `--json`, and the options that say which local daemon or store to use."""
     command = shared_option("--json", is_flag=True, help="Print JSON.")(command)
     command = shared_option("--persist-dir", metavar="FOLDER", help="The daemon's data folder.")(
         command
@@ -45,8 +47,8 @@ def place_options(command: Command) -> Command:
 
 
 def common_options(command: Command) -> Command:
-    """They work before the command's name and after it."""
-    command = place_options(command)
+    """Adds the options of every client command. They work before its name and after it."""
+    command = daemon_options(command)
     command = shared_option("--endpoints", metavar="URL,...", help="The shards.")(command)
     return shared_option(
         "--as", "agent", metavar="AGENT", help="Act as an agent, with the secret."
@@ -54,6 +56,7 @@ def common_options(command: Command) -> Command:
 
 
 def given_options() -> dict[str, Any]:
+    """Returns the shared options that were given, as arguments for `connect_sync`."""
     options = dict(click.get_current_context().meta.get(_OPTIONS, {}))
     options.pop("json", None)
     return options
@@ -68,18 +71,42 @@ def warn(text: str) -> None:
 
 
 def warn_if_missing(client: BlockingClient, graph: str) -> None:
-    """A mistyped name reads as an empty graph. It is no error, as a script may look too early."""
+    """Warns if a graph does not exist, because a mistyped name reads as an empty graph.
+
+    It is not an error, since a script may read a graph before its first write.
+    """
     with suppress(EpigraphError):  # some commands need no right to read the graph
         if graph != BUS and not client.graph(graph).info():
             warn(f"there is no graph {graph!r}: see `epigraph graphs list`")
 
 
+class DescribedCommand(click.Command):
+    """A command whose help describes its arguments and options as their operation declares them."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if operation := getattr(self.callback, "operation", None):
+            from ...shared.contracts.descriptions import field_descriptions
+
+            described = field_descriptions(operation)
+            rows = []
+            for parameter in self.params:
+                description = described.get(parameter.name or "")
+                if isinstance(parameter, click.Option):
+                    parameter.help = parameter.help or description
+                elif description:
+                    rows.append((str(parameter.name).upper(), description))
+            if rows:
+                with formatter.section("Arguments"):
+                    formatter.write_dl(rows)
+        super().format_options(ctx, formatter)
+
+
 def command(
     group: click.Group | None, example: str, name: str | None = None, **connecting: Any
 ) -> Callable[[Callable[..., object]], click.Command]:
-    """Make a command of a function that takes a client and returns what to show.
+    """Makes a command of a function that takes a client and returns what to show.
 
-    An iterator's items are shown as they come, a line each.
+    If the function returns an iterator, its items are shown as they come, one on each line.
     """
 
     def decorate(function: Callable[..., object]) -> click.Command:
@@ -97,15 +124,19 @@ def command(
                     if result in ([], {}) and isinstance(graph := arguments.get("graph"), str):
                         warn_if_missing(client, graph)
 
+        epilog = f"\b\nExample: epigraph {example}" if example else None
         make = click.command if group is None else group.command
-        made: click.Command = make(name, epilog=f"\b\nExample: epigraph {example}")(run)
+        made: click.Command = make(name, cls=DescribedCommand, epilog=epilog)(run)
         return common_options(made)
 
     return decorate
 
 
 def parse_properties(words: tuple[str, ...]) -> Properties:
-    """Each word is KEY=TEXT, KEY:=JSON or a JSON object. A lone - reads the object from stdin."""
+    """Reads properties from words, each of which is KEY=TEXT, KEY:=JSON or a JSON object.
+
+    A lone - reads an object from standard input.
+    """
     properties: Properties = {}
     for word in words:
         key, separator, value = word.partition("=")
@@ -116,20 +147,20 @@ def parse_properties(words: tuple[str, ...]) -> Properties:
         elif not (separator and key.removesuffix(":")):
             raise InvalidRequest(f"{word!r} is not a property: write KEY=TEXT or KEY:=JSON")
         elif key.endswith(":"):
-            properties[key[:-1]] = _parse_json(value)
+            properties[key[:-1]] = parse_json(value)
         else:
             properties[key] = value
     return properties
 
 
 def _parse_object(text: str | bytes) -> Properties:
-    parsed = _parse_json(text)
+    parsed = parse_json(text)
     if not isinstance(parsed, dict):
         raise InvalidRequest('properties must be a JSON object: write {"KEY": VALUE}')
     return parsed
 
 
-def _parse_json(text: str | bytes) -> Any:
+def parse_json(text: str | bytes) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

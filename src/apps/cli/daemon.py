@@ -14,8 +14,8 @@ from .common import (
     BlockingClient,
     command,
     common_options,
+    daemon_options,
     given_options,
-    place_options,
     wants_json,
 )
 from .output import plain, show
@@ -30,7 +30,7 @@ def _refuse_decay(context: click.Context, option: click.Parameter, seconds: floa
 
 
 @click.command(epilog="\b\nExample: epigraph serve --tcp-addr 127.0.0.1:9100")
-@place_options
+@daemon_options
 @click.option(
     "--tcp-addr",
     metavar="HOST:PORT",

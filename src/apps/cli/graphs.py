@@ -4,11 +4,13 @@ from datetime import UTC, datetime
 
 import click
 
+from ...shared.contracts import graphs as ops
 from ...shared.contracts.graphs import Level
 from ...shared.contracts.records import GraphInfo
 from ...shared.errors import NotFound
 from ...shared.names import BUS
-from .common import BlockingClient, cause_option, command
+from .common import BlockingClient, command
+from .declared import operation_command
 
 graphs = click.Group("graphs", help="Create, list, share and follow graphs.")
 
@@ -16,7 +18,10 @@ graph_argument = click.argument("graph")
 
 
 def require_graph(client: BlockingClient, graph: str) -> GraphInfo:
-    """At a prompt, a graph that does not exist is more likely a slip than an empty one."""
+    """Returns a graph's version and size, or raises `NotFound`.
+
+    The API reads a missing graph as empty, but at a prompt its name is most likely mistyped.
+    """
     if info := client.graph(graph).info():
         return info
     if graph == BUS:  # every daemon lists it, even before its first write
@@ -38,35 +43,18 @@ def info(client: BlockingClient, graph: str) -> object:
     return require_graph(client, graph)
 
 
-@command(graphs, "graphs create global:tools")
-@graph_argument
-@cause_option
-def create(client: BlockingClient, graph: str, cause: str | None) -> object:
-    """Create an empty graph."""
-    return client.graph(graph).create(cause=cause)
-
-
-@command(graphs, "graphs clear global:tools")
-@graph_argument
-@cause_option
-def clear(client: BlockingClient, graph: str, cause: str | None) -> object:
-    """Remove every node and edge."""
-    return client.graph(graph).clear(cause=cause)
-
-
-@command(graphs, "graphs delete global:tools")
-@graph_argument
-@cause_option
-def delete(client: BlockingClient, graph: str, cause: str | None) -> object:
-    """Remove a graph and its grants."""
-    return client.graph(graph).delete(cause=cause)
+operation_command(graphs, ops.CreateGraph, "graphs create global:tools")
+operation_command(graphs, ops.ClearGraph, "graphs clear global:tools")
+operation_command(graphs, ops.DeleteGraph, "graphs delete global:tools")
+operation_command(graphs, ops.ListGrants, "graphs grants agent:coder", name="grants")
+operation_command(graphs, ops.GetRights, "graphs rights agent:coder")
 
 
 @command(graphs, "graphs grant agent:coder read --team core")
 @graph_argument
 @click.argument("level", type=click.Choice(["read", "write"], case_sensitive=False))
-@click.option("--agent", "grantee")
-@click.option("--team")
+@click.option("--agent", "grantee", help="The agent's id.")
+@click.option("--team", help="The team's name.")
 def grant(
     client: BlockingClient, graph: str, level: Level, grantee: str | None, team: str | None
 ) -> object:
@@ -76,25 +64,11 @@ def grant(
 
 @command(graphs, "graphs revoke agent:coder --team core")
 @graph_argument
-@click.option("--agent", "grantee")
-@click.option("--team")
+@click.option("--agent", "grantee", help="The agent's id.")
+@click.option("--team", help="The team's name.")
 def revoke(client: BlockingClient, graph: str, grantee: str | None, team: str | None) -> object:
     """Take a grant back."""
     return client.graph(graph).revoke(agent=grantee, team=team)
-
-
-@command(graphs, "graphs grants agent:coder")
-@graph_argument
-def grants(client: BlockingClient, graph: str) -> object:
-    """List a graph's grants."""
-    return client.graph(graph).grants()
-
-
-@command(graphs, "graphs rights agent:coder")
-@graph_argument
-def rights(client: BlockingClient, graph: str) -> object:
-    """Say what you may do with a graph."""
-    return client.graph(graph).rights()
 
 
 @command(graphs, "graphs follow agent:coder --after 0")

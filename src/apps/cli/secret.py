@@ -27,7 +27,7 @@ from ...shared.folders import (
 )
 from ...shared.receipts import Signer
 from ...shared.settings import Settings, load_settings, variable_name
-from .common import BlockingClient, given_options, place_options, wants_json
+from .common import BlockingClient, daemon_options, given_options, wants_json
 from .daemon import wait_for_exit
 from .output import show
 
@@ -35,7 +35,7 @@ secret = click.Group("secret", help="Manage the operator's secret.")
 
 
 @secret.command(epilog="\b\nExample: epigraph secret rotate")
-@place_options
+@daemon_options
 @click.option(
     "--from",
     "source",

@@ -14,7 +14,7 @@ from ...client.net.systemctl import systemctl
 from ...shared.errors import Conflict, EpigraphError, InvalidRequest
 from ...shared.folders import UNIT_LINK, answers, configured_socket, home_socket
 from ...shared.settings import Settings, config_file, load_settings, variable_name
-from .common import given_options, place_options, wants_json
+from .common import daemon_options, given_options, wants_json
 from .output import show
 
 service = click.Group("service", help="Run the daemon as a systemd user unit.")
@@ -29,7 +29,7 @@ _FOR_DOWNLOADS = re.compile(
 
 
 @service.command(epilog="\b\nExample: epigraph service install")
-@place_options
+@daemon_options
 def install() -> None:
     """Install, enable and start the unit. Clients then leave starting the daemon to it."""
     settings = load_settings(**given_options())
@@ -65,7 +65,7 @@ def install() -> None:
 
 
 @service.command(epilog="\b\nExample: epigraph service uninstall")
-@place_options
+@daemon_options
 def uninstall() -> None:
     """Stop and remove the unit. The data stays, and clients start the daemon again."""
     if not _unit_file(_SERVICE).exists():

@@ -16,13 +16,13 @@ from ...server.store.whole_store import StoreReader, fill
 from ...shared.errors import Conflict, InvalidRequest, StorageError
 from ...shared.folders import secret_file
 from ...shared.settings import Settings, variable_name
-from .common import place_options, warn
+from .common import daemon_options, warn
 from .verify import show_report, store_settings
 
 
 @click.command(epilog="\b\nExample: epigraph backup /mnt/backups/monday.db")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@place_options
+@daemon_options
 def backup(file: Path) -> None:
     """Copy the store, as of one moment, to a new file. A daemon may be running on it."""
     if file.exists():
@@ -39,7 +39,7 @@ def backup(file: Path) -> None:
 @click.command(epilog="\b\nExample: epigraph restore monday.db --persist-dir /var/lib/epigraph")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--damaged", is_flag=True, help="Take a backup that has been damaged since.")
-@place_options
+@daemon_options
 def restore(file: Path, damaged: bool) -> None:
     """Fill a new store from a backup. It never replaces one."""
     settings = store_settings()
@@ -58,7 +58,7 @@ def restore(file: Path, damaged: bool) -> None:
 
 @click.command(epilog="\b\nExample: epigraph migrate postgresql://epigraph@db/epigraph")
 @click.argument("url", required=False)
-@place_options
+@daemon_options
 def migrate(url: str | None) -> None:
     """Move a stopped daemon's store from SQLite to PostgreSQL: to URL, or the configured one."""
     settings = store_settings()

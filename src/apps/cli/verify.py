@@ -6,13 +6,13 @@ from ...server.store.verification import Report
 from ...server.store.verification import verify as verify_store
 from ...shared.errors import InvalidRequest, StorageError
 from ...shared.settings import Settings, load_settings
-from .common import given_options, place_options, wants_json
+from .common import daemon_options, given_options, wants_json
 from .output import plain, show
 
 
 @click.command(epilog="\b\nExample: epigraph verify --persist-dir /var/lib/epigraph")
 @click.argument("folder", required=False)
-@place_options
+@daemon_options
 def verify(folder: str | None) -> None:
     """Check every hash chain and checkpoint of a store. A daemon may be running on it."""
     report = verify_store(store_settings(folder))

@@ -12,8 +12,8 @@ from ...shared.contracts.graphs import GetRights, HasNode, Rights
 from ...shared.contracts.intent_records import PREFIX, IntentNode, Task, TaskState
 from ...shared.contracts.reservations import ListReservations, Reservation
 from ...shared.errors import NotFound
+from ..forms import Body
 from ..http.endpoints import endpoint
-from ..http.forms import Body
 from ..http.pool import Caller
 from .drawings import intent_label
 from .pages import API

@@ -10,11 +10,12 @@ from msgspec import Struct
 from ...shared.contracts.base import Name
 from ...shared.errors import NotFound
 from ..contracts.package import INVALID, SCHEMAS, VALID, Json, Package, own_folder
-from ..http.composed import COMPOSED, PREFIX
+from ..forms import Body, described_schemas
+from ..http.composed import PREFIX
 from ..http.endpoints import Endpoint, endpoint
-from ..http.forms import Body
-from ..http.operations import operation_endpoints, why_not_offered
+from ..http.operations import operation_endpoints
 from ..http.pool import Caller
+from ..operations import COMPOSED, why_not_offered
 from .pages import API
 
 # What the gateway's examples have in place of the contract's fields.
@@ -93,7 +94,7 @@ async def operation(caller: Caller, body: ReadDefinition) -> OverHttp:
     if reason := why_not_offered(body.name):
         return OverHttp(not_offered=reason)
     served = (await asyncio.to_thread(_endpoints))[PREFIX + body.name]
-    found = OverHttp(description=served.description if served in COMPOSED else None)
+    found = OverHttp(description=served.description if body.name in COMPOSED else None)
     example = package.documents[f"{VALID}{package.primitives[body.name]['request']}.json"]
     try:
         msgspec.convert(example, served.body)
@@ -102,7 +103,7 @@ async def operation(caller: Caller, body: ReadDefinition) -> OverHttp:
         found.example = {name: it for name, it in example.items() if name in fields}
         found.example |= _GATEWAY_FIELDS.get(body.name, {})
     if found.description or found.example is not None:
-        _, definitions = msgspec.json.schema_components([served.body])
+        _, definitions = described_schemas([served.body])
         found.request = definitions[served.body.__name__]
     return found
 

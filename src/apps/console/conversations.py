@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from ...shared.contracts.channels import DescribeChannel
 from ...shared.errors import AccessDenied, NotFound, ShardUnavailable, StorageError
+from ..forms import Body
 from ..http.endpoints import endpoint
-from ..http.forms import Body
 from ..http.pool import Caller
 from .drawings import MAX_LABEL_CHARS
 from .pages import API

@@ -16,7 +16,7 @@ from ...shared.contracts.base import NodeId
 from ...shared.contracts.graphs import HasNode
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import LimitExceeded
-from ..http.forms import Body
+from ..forms import Body
 from ..http.pool import Caller
 
 MAX_NODES = 100  # past this, labels cannot be read and a layout takes a noticeable time

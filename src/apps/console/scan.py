@@ -17,8 +17,8 @@ from ...shared.contracts.graphs import ListGraphs
 from ...shared.errors import AccessDenied, AuthError, EpigraphError, NotFound, ShardUnavailable
 from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.names import PLAIN_KINDS, parse_graph_name
+from ..forms import Body
 from ..http.endpoints import endpoint
-from ..http.forms import Body
 from ..http.pool import Caller
 from .pages import API
 from .shards import ask_each_shard

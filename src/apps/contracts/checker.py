@@ -16,7 +16,7 @@ from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.names import DIRECTORY, OPERATOR
 from ...shared.wire.layout import Layout
 from ..cli.output import to_json
-from ..http.forms import form_of
+from ..forms import form_of
 from .connection import RawConnection
 from .examples import invalid_variants
 from .package import INVALID, VALID, Fault, Json, Package

@@ -21,7 +21,7 @@ from ...shared.errors import InvalidRequest, ShardUnavailable
 from ...shared.properties import pack
 from ...shared.vectors import pack_vector
 from ...shared.wire.handshake import FAREWELL_ID
-from ..http.forms import Extensions
+from ..forms import Extensions
 from .package import Json
 
 

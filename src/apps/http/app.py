@@ -18,6 +18,7 @@ from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.version import VERSION
 from ..console import routes as console
 from ..console.sessions import Sessions
+from ..operations import why_not_offered
 from . import mcp
 from .composed import PREFIX
 from .endpoints import endpoint
@@ -26,7 +27,7 @@ from .guard import Guard
 from .intent import INTENT
 from .memory import MEMORY
 from .openapi import document
-from .operations import operation_endpoints, why_not_offered
+from .operations import operation_endpoints
 from .pool import Caller, Pool
 from .query import query
 from .replies import Problem, refusal, reply

@@ -3,6 +3,7 @@
 Each stands in for the table's operation of the same name, and leaves the work to the client.
 """
 
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, cast
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -13,12 +14,20 @@ from ...client.api.streams import Page
 from ...client.net.wire import RESULT_DECODERS
 from ...client.search.context import DEFAULT_BUDGET, Context
 from ...client.search.hits import DEFAULT_HITS, Options
+from ...shared.contracts import channels, directory, presence
 from ...shared.contracts import search as ops
-from ...shared.contracts.base import Cause, Name, NodeId, PageSize, Read, Version, Wait, result_type
-from ...shared.contracts.channels import Agents, ConversationRecord, Message
-from ...shared.contracts.directory import Handover, Teams
+from ...shared.contracts.base import (
+    Cause,
+    Name,
+    NodeId,
+    Read,
+    Request,
+    Version,
+    name_of,
+    result_type,
+)
+from ...shared.contracts.graphs import ListGraphs
 from ...shared.contracts.history import PurgeContent, ReadAsOf
-from ...shared.contracts.presence import Presence, Status
 from ...shared.contracts.records import Listing, Written
 from ...shared.contracts.search import (
     MAX_CONTEXT_DEPTH,
@@ -28,10 +37,9 @@ from ...shared.contracts.search import (
 )
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import InvalidRequest
-from ...shared.limits import DEFAULT_PAGE_ITEMS
 from ...shared.properties import Properties, pack
-from .endpoints import convert, endpoint
-from .forms import Body, Vector, form_of
+from ..forms import Body, Vector, body_of, form_of
+from .endpoints import Endpoint, Handler, convert, endpoint
 from .pool import Caller
 
 T = TypeVar("T")
@@ -41,46 +49,40 @@ PREFIX = "/ops/"
 Graphs = Annotated[list[Name], Meta(max_length=MAX_NAMED_GRAPHS)]
 
 
-class RotateKey(Body, kw_only=True):
-    id: Name
-
-
-class AddAgent(RotateKey, kw_only=True):
-    manager: Name | None = None
-    teams: Teams = ()
+def _composed(operation: type[Request[Any]], *omit: str) -> Callable[[Handler], Endpoint]:
+    """Makes the endpoint of an operation. Its body has the operation's fields, except `omit`."""
+    body = body_of(operation, operation.__name__, dict.fromkeys(omit))
+    return endpoint("POST", PREFIX + name_of(operation), body=body, slow=operation.slow)
 
 
 class Token(Struct):
     token: str
+    """The agent's token, which it presents with each request."""
 
 
-@endpoint("POST", PREFIX + "agent.add")
-async def add_agent(caller: Caller, body: AddAgent) -> Token:
+@_composed(directory.AddAgent, "cause")
+async def add_agent(caller: Caller, body: Body) -> Token:
     """Register an agent and get its token. Doing so again gives the current one."""
-    return Token(await caller.client.agents.add(body.id, manager=body.manager, teams=body.teams))
+    return Token(await caller.client.agents.add(**body.arguments()))
 
 
-@endpoint("POST", PREFIX + "agent.rotate")
-async def rotate_key(caller: Caller, body: RotateKey) -> Token:
+@_composed(directory.RotateKey, "epoch", "cause")
+async def rotate_key(caller: Caller, body: Body) -> Token:
     """End an agent's token, requests and feeds, and get a new token."""
-    return Token(await caller.client.agents.rotate(body.id))
+    return Token(await caller.client.agents.rotate(**body.arguments()))
 
 
-class HandOver(Body, kw_only=True):
-    old: Name
-    new: Name
-
-
-@endpoint("POST", PREFIX + "agent.hand_over")
-async def hand_over(caller: Caller, body: HandOver) -> Handover:
+@_composed(directory.HandOverGraphs)
+async def hand_over(caller: Caller, body: Body) -> directory.Handover:
     """Pass an agent's memory, open tasks and past conversations to its successor."""
-    return await caller.client.agents.handover(body.old, body.new)
+    return await caller.client.agents.handover(**body.arguments())
 
 
 class Purge(Body, kw_only=True):
     graph: Name
     node: NodeId | UnsetType = UNSET
-    """Never null, which is what a lookup that failed would send."""
+    """The node to erase. Leave it out to erase the whole graph. Null is refused, because a script
+    whose lookup failed would send it."""
     cause: Cause | None = None
 
 
@@ -92,75 +94,48 @@ async def purge(caller: Caller, body: Purge) -> Written:
     return await caller.router.call(PurgeContent(body.graph, node), body.cause)
 
 
-class ListPresence(Body, kw_only=True):
-    pass
-
-
-@endpoint("POST", PREFIX + "presence.list")
-async def list_presence(caller: Caller, body: ListPresence) -> list[Presence]:
-    """The caller, its teammates and those above and below it, with what each holds."""
+@_composed(presence.ListPresence, "limit", "cursor")
+async def list_presence(caller: Caller, body: Body) -> list[presence.Presence]:
+    """List the caller, its teammates and those above and below it, with what each holds."""
     return await caller.client.agents.presence()
 
 
-class SetStatus(Body, kw_only=True):
-    status: Status
-
-
-@endpoint("POST", PREFIX + "presence.set_status")
-async def set_status(caller: Caller, body: SetStatus) -> None:
+@_composed(presence.SetStatus)
+async def set_status(caller: Caller, body: Body) -> None:
     """Say in one line what the caller is doing."""
-    await caller.client.agents.set_status(body.status)
+    await caller.client.agents.set_status(**body.arguments())
 
 
-class ListGraphs(Body, kw_only=True):
-    prefix: Name = ""
+@_composed(ListGraphs, "limit", "cursor")
+async def list_graphs(caller: Caller, body: Body) -> list[str]:
+    """List the names of all the graphs that the caller may read, sorted."""
+    return await caller.client.graphs(**body.arguments())
 
 
-@endpoint("POST", PREFIX + "graph.list")
-async def list_graphs(caller: Caller, body: ListGraphs) -> list[str]:
-    """The names of all the graphs that the caller may read, sorted."""
-    return await caller.client.graphs(body.prefix)
-
-
-class ReadInbox(Body, kw_only=True):
-    wait: Wait = 0
-    limit: PageSize = DEFAULT_PAGE_ITEMS
-
-
-@endpoint("POST", PREFIX + "inbox.read", slow=True)
-async def read_inbox(caller: Caller, body: ReadInbox) -> list[Message]:
-    """Others' messages that the caller has not acknowledged, waiting `wait` seconds for one."""
-    # Not the pooled client's inbox, which would keep from one request what it gave to another.
+@_composed(channels.ReadInbox, "seen", "epochs")
+async def read_inbox(caller: Caller, body: Any) -> list[channels.Message]:
+    """Get others' messages that the caller has not acknowledged. It waits for one if asked to."""
+    # The pooled client's own inbox would hide from one request what it had given to another.
     inbox: Inbox[Async] = Inbox(caller.router)
     return await inbox.wait(body.wait, limit=body.limit)
 
 
-@endpoint("POST", PREFIX + "inbox.page", slow=True)
-async def read_inbox_page(caller: Caller, body: ReadInbox) -> Listing[Message]:
-    """As `inbox.read`, with the shards and channels that were left out in `missing`."""
-    return _listing(await read_inbox.answer(caller, body))
+@_composed(channels.ReadInboxPage, "seen", "epochs")
+async def read_inbox_page(caller: Caller, body: Body) -> Listing[channels.Message]:
+    """The same as `inbox.read`. `missing` names the shards and channels that were left out."""
+    return _listing(await read_inbox.handler(caller, body))
 
 
-class ListClosed(Body, kw_only=True):
-    limit: PageSize = DEFAULT_PAGE_ITEMS
-    cursor: str | None = None
+@_composed(channels.ListClosed)
+async def list_closed(caller: Caller, body: Body) -> Listing[channels.ConversationRecord]:
+    """Get a page of the caller's closed conversations, the latest first."""
+    return _listing(await caller.client.channels.closed(**body.arguments()))
 
 
-@endpoint("POST", PREFIX + "channel.closed", slow=True)
-async def list_closed(caller: Caller, body: ListClosed) -> Listing[ConversationRecord]:
-    """A page of the caller's closed conversations, the latest first."""
-    return _listing(await caller.client.channels.closed(limit=body.limit, cursor=body.cursor))
-
-
-class ReuseGroup(Body, kw_only=True):
-    members: Agents = ()
-    topic: Name = ""
-
-
-@endpoint("POST", PREFIX + "channel.reuse")
-async def reuse_group(caller: Caller, body: ReuseGroup) -> str:
-    """The name of the one group of the caller and `members` for `topic`. It is made if need be."""
-    return (await caller.client.channels.group(body.members, topic=body.topic, reuse=True)).name
+@_composed(channels.ReuseGroup, "graph", "cause")
+async def reuse_group(caller: Caller, body: Body) -> str:
+    """Get the name of the group of the caller and `members` for `topic`. It is made if need be."""
+    return (await caller.client.channels.group(**body.arguments(), reuse=True)).name
 
 
 def _listing(page: Page[T]) -> Listing[T]:
@@ -274,7 +249,7 @@ async def read_past(caller: Caller, body: ReadPast) -> Any:
     return form_of(result_type(operation)).write(RESULT_DECODERS[operation](result))
 
 
-COMPOSED = [
+COMPOSED_ENDPOINTS = [
     add_agent,
     rotate_key,
     hand_over,

@@ -14,33 +14,35 @@ from starlette.routing import Route
 
 from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_NESTING_LEVELS
-from .forms import Form, form_of
+from ...shared.validation import explain
+from ..forms import Form, form_of
 from .limits import MAX_BODY_BYTES
 from .replies import Unavailable, reply
 
 R = TypeVar("R")
 
-Answer = Callable[..., Awaitable[Any]]
+Handler = Callable[..., Awaitable[Any]]
 
-_MISSING_IN_HEADER = 5  # proxies refuse long headers
+_MISSING_IN_HEADER = 5  # how many missing shards a header names; proxies refuse long headers
 
 
 class Parameters(Struct, kw_only=True, forbid_unknown_fields=True):
-    """Those of the path and the query string."""
+    """The parameters that a request gives in its path and its query string."""
 
 
 class Endpoint(Struct, kw_only=True):
     method: str = "POST"
     path: str
     description: str
-    answer: Answer
+    handler: Handler
     """Takes the `Caller`, then the body and the parameters, where there are any."""
     body: Any = None
     parameters: type[Parameters] | None = None
     result: Form
     status: int = 200
     slow: bool = False
-    """Whether it is given up when its caller hangs up or the gateway stops."""
+    """Whether it may run for long. If so, it is cancelled when its caller disconnects or the
+    gateway stops."""
 
     def route(self) -> Route:
         path = self.path.replace("{graph}", "{graph:path}")  # a graph's name may hold a slash
@@ -48,10 +50,10 @@ class Endpoint(Struct, kw_only=True):
 
     async def respond(self, request: Request) -> Response:
         arguments = await self.arguments(request)
-        answering = self.answer(request.scope.get("caller"), *arguments)
+        answering = self.handler(request.scope.get("caller"), *arguments)
         result = await (until_disconnect(request, answering) if self.slow else answering)
         missing = list(getattr(result, "missing", ()))
-        # As JSON in ASCII, no name in it can break out of the header.
+        # ASCII JSON escapes line breaks, so a graph's name cannot add a header of its own.
         headers = (
             {"epigraph-missing": json.dumps(missing[:_MISSING_IN_HEADER])} if missing else None
         )
@@ -70,16 +72,19 @@ class Endpoint(Struct, kw_only=True):
 
 def endpoint(
     method: str, path: str, kind: type[Endpoint] = Endpoint, **details: Any
-) -> Callable[[Answer], Endpoint]:
-    """From a function's docstring, and the types of its `body`, `parameters` and result."""
+) -> Callable[[Handler], Endpoint]:
+    """Makes an endpoint of a function, from its docstring and the types in its signature.
 
-    def declare(answer: Answer) -> Endpoint:
-        types = get_type_hints(answer)
+    Those are the types of its result and of its `body` and `parameters` arguments.
+    """
+
+    def declare(handler: Handler) -> Endpoint:
+        types = get_type_hints(handler)
         return kind(
             method=method,
             path=path,
-            description=inspect.getdoc(answer) or "",
-            answer=answer,
+            description=inspect.getdoc(handler) or "",
+            handler=handler,
             parameters=types.get("parameters"),
             **{"body": types.get("body"), "result": form_of(types["return"]), **details},
         )
@@ -88,7 +93,10 @@ def endpoint(
 
 
 async def until_disconnect(request: Request, work: Awaitable[R]) -> R:
-    """Cancelling a call of the client's ends the daemon's wait or computation too."""
+    """Awaits `work`, and cancels it if the caller disconnects or the gateway stops.
+
+    Cancelling a call of the client ends the daemon's wait or computation too.
+    """
 
     async def disconnection() -> None:
         while (await request.receive())["type"] != "http.disconnect":
@@ -111,7 +119,7 @@ def convert(given: object, kind: type[R], what: str, *, strict: bool = True) -> 
     try:
         return msgspec.convert(given, kind, strict=strict)
     except ValueError as error:
-        raise InvalidRequest(f"bad {what}: {str(error)[:200]}") from None
+        raise InvalidRequest(f"bad {what}: {explain(error)}") from None
 
 
 async def read_body(request: Request) -> bytearray:
@@ -134,7 +142,7 @@ def _decode(body: bytearray, kind: Any) -> Any:
     try:
         return msgspec.json.decode(body or b"{}", type=kind)
     except ValueError as error:
-        raise InvalidRequest(f"bad body: {str(error)[:200]}") from None
+        raise InvalidRequest(explain(error)) from None
     except RecursionError:
         raise LimitExceeded(
             f"the body is nested past the limit of {MAX_NESTING_LEVELS} levels"

@@ -18,8 +18,8 @@ from ...shared.contracts.feeds import BusMessage, Feed, Poll, ReadBus, ReadEvent
 from ...shared.contracts.graphs import GetVersion
 from ...shared.errors import EpigraphError
 from ...shared.names import TOPICS
+from ..forms import form_of
 from .endpoints import Endpoint, Parameters, convert, endpoint, until_disconnect
-from .forms import form_of
 from .limits import KEEP_ALIVE_SECS
 from .pool import Caller
 from .replies import HEADERS, Problem, to_json
@@ -38,7 +38,7 @@ class Stream(Endpoint, kw_only=True):
         if cursor or epoch:
             parameters.after = convert(cursor, Version, "Last-Event-ID", strict=False)
         caller: Caller = request.scope["caller"]
-        poll = await self.answer(caller, parameters)
+        poll = await self.handler(caller, parameters)
         feed = await caller.router.call(poll)  # before the headers, so that a refusal has a status
         if cursor:
             check_epoch(poll.graph, convert(epoch or 0, int, "Last-Event-ID", strict=False), feed)

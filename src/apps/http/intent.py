@@ -14,8 +14,8 @@ from ...shared.contracts.intent_records import IntentEdge, IntentNode, Outcome
 from ...shared.contracts.search import MAX_CONTEXT_DEPTH, MIN_CONTEXT_TOKENS
 from ...shared.errors import InvalidRequest
 from ...shared.names import OPERATOR, agent_name
+from ..forms import Body, body_of
 from .endpoints import Parameters, endpoint
-from .forms import Body, body_of
 from .pool import Caller
 
 _GRAPH_IN_URL = {"graph": None}

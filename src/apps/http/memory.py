@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from ...shared.contracts.base import Cause, Name
 from ...shared.contracts.memory import Ingested, Told
+from ..forms import Body
 from .endpoints import endpoint
-from .forms import Body
 from .pool import Caller
 
 _MAX_MESSAGES = 200  # each is a question to the model

@@ -1,4 +1,4 @@
-"""The OpenAPI document, from the same types that check requests."""
+"""Builds the OpenAPI document from the same types that check requests."""
 
 from collections.abc import Collection, Sequence
 from http import HTTPStatus
@@ -6,7 +6,9 @@ from typing import Any
 
 import msgspec
 
+from ...shared.contracts.descriptions import field_descriptions
 from ...shared.version import VERSION
+from ..forms import described_schemas
 from .endpoints import Endpoint
 from .feeds import MEDIA_TYPE, Stream
 from .replies import STATUSES, Problem
@@ -25,9 +27,7 @@ def document(endpoints: Sequence[Endpoint], open_paths: Collection[str]) -> Json
     types = [Problem]
     for endpoint in endpoints:
         types += [endpoint.result.type, *filter(None, [endpoint.body])]
-    found, components = msgspec.json.schema_components(
-        types, ref_template="#/components/schemas/{name}"
-    )
+    found, components = described_schemas(types, "#/components/schemas/{name}")
     schemas = dict(zip(types, found, strict=True))
     errors = {str(status): HTTPStatus(status).phrase for status in STATUSES.values()}
     paths: Json = {}
@@ -79,19 +79,23 @@ def _operation(endpoint: Endpoint, schemas: dict[Any, Json]) -> Json:
 
 
 def _parameters(endpoint: Endpoint) -> list[Json]:
+    if not endpoint.parameters:
+        return []
+    descriptions = field_descriptions(endpoint.parameters)
     return [
         {
             "name": field.name,
             "in": "path" if f"{{{field.name}}}" in endpoint.path else "query",
+            "description": descriptions.get(field.name, ""),
             "required": field.required,
             "schema": _never_null(msgspec.json.schema(field.type)),
         }
-        for field in (msgspec.structs.fields(endpoint.parameters) if endpoint.parameters else ())
+        for field in msgspec.structs.fields(endpoint.parameters)
     ]
 
 
 def _never_null(schema: Json) -> Json:
-    """A URL has no null: an optional parameter is left out."""
+    """Returns a schema without its null alternative. A URL leaves an optional parameter out."""
     parts: list[Json] = schema.get("anyOf", [schema])
     return next(part for part in parts if part != {"type": "null"})
 

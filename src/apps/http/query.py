@@ -8,8 +8,8 @@ from ...client.api.query import as_json
 from ...shared.contracts.base import Cause, Name, Version
 from ...shared.contracts.query import DEFAULT_QUERY_SECS, Cypher, QuerySecs
 from ...shared.properties import Properties
+from ..forms import Body
 from .endpoints import endpoint
-from .forms import Body
 from .pool import Caller
 
 

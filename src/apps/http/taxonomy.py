@@ -20,8 +20,8 @@ from ...shared.contracts.taxonomy_records import (
     MessageText,
     ReviewStatus,
 )
+from ..forms import Body
 from .endpoints import Parameters, endpoint
-from .forms import Body
 from .pool import Caller
 
 _PREVIEW_CHARS = 2000  # more than the similarity cache reads

@@ -14,10 +14,10 @@ from starlette.requests import Request
 from ...shared.contracts.base import Name
 from ...shared.errors import AccessDenied, NotFound, StorageError
 from ...shared.names import agent_name
+from ..forms import Body
 from ..workspace import Verdict, Workspace
 from ..workspace.boot import Boot
 from .endpoints import Endpoint, Parameters, endpoint
-from .forms import Body
 from .pool import Caller
 
 R = TypeVar("R")

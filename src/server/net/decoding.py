@@ -9,6 +9,7 @@ from ...shared.contracts.base import Cause, ExtensionKey
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_CALLS_PER_FRAME, MAX_FRAME_VALUES
+from ...shared.validation import explain_field
 from ...shared.wire import outline
 from ...shared.wire.framing import MALFORMED
 
@@ -77,13 +78,14 @@ def _explain(raw: msgspec.Raw, problem: str) -> EpigraphError:
     if operation is None:
         return InvalidRequest(f"unknown operation {tag[:80]!r}")
     fields = operation.__struct_fields__
-    where = f"its fields are {', '.join(fields) or 'none'}"
-    complaint, _, place = problem.rpartition(" - at `")  # the last: it may quote the caller's text
-    if path := _PATH.fullmatch(place):
+    complaint, _, location = problem.rpartition(" - at `")  # the last: it may quote the caller
+    if path := _PATH.fullmatch(location):
         problem = complaint
-        if path[1] != "1":
-            where = f"in {Envelope.__struct_fields__[int(path[1])]}"
-        elif path[2]:
-            where = f"in {fields[int(path[2]) - 1]}{path[3]}"
+    if path and path[1] != "1":
+        sentence = explain_field(Envelope.__struct_fields__[int(path[1])], problem)
+    elif path and path[2]:
+        sentence = explain_field(fields[int(path[2]) - 1] + path[3], problem)
+    else:
+        sentence = f"{problem[:200]} (its fields are {', '.join(fields) or 'none'})"
     too_large = problem.startswith("Expected") and "<=" in problem
-    return (LimitExceeded if too_large else InvalidRequest)(f"bad {tag}: {problem[:200]} ({where})")
+    return (LimitExceeded if too_large else InvalidRequest)(f"bad {tag}: {sentence}")

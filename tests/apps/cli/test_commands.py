@@ -10,10 +10,10 @@ import sys
 
 import pytest
 
-from epigraph.apps.cli import cli, main
+from epigraph.apps.cli import cli
 from epigraph.apps.cli.output import to_json
 from epigraph.client.net import dialer
-from tests.support.daemons import COMMAND, SECRET
+from tests.support.daemons import COMMAND
 
 GROUPS = ["agents", "teams", "graphs", "nodes", "edges", "channels", "bus"]
 CHANGED = (r"^changed +true$", {"changed": True})
@@ -87,23 +87,6 @@ ENDLESS = [
     ("graphs follow live --after 0", r'@operator +why +.*"port":1', {"cause": "why"}),
     ("bus subscribe 'live.*' --after 0", r'live\.1 +@operator .*"port":1', {"data": {"port": 1}}),
 ]
-
-
-@pytest.fixture
-def run(daemon, monkeypatch, capsys):
-    """Runs the command in this process, which is quicker. Gives its status, output and errors."""
-    monkeypatch.setenv("GRAPH_SERVICE_ENDPOINTS", daemon.endpoint)
-    monkeypatch.setenv("GRAPH_SERVICE_AUTH_SECRET", SECRET)
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["epigraph", *words])
-        try:
-            main()
-        except SystemExit as exit:
-            return exit.code, *capsys.readouterr()
-        return 0, *capsys.readouterr()
-
-    return run
 
 
 def holds(whole, part):

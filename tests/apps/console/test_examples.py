@@ -11,7 +11,7 @@ async def test_each_operation_of_the_gateway_has_an_example_that_it_takes():
     for served in operation_endpoints():
         name = served.path.removeprefix(PREFIX)
         example = (
-            await contracts.operation.answer(None, contracts.ReadDefinition(name=name))
+            await contracts.operation.handler(None, contracts.ReadDefinition(name=name))
         ).example
         if example is None:
             example = package.documents[f"{VALID}{package.primitives[name]['request']}.json"]

@@ -32,7 +32,7 @@ async def test_a_request_asks_one_batch_and_the_graphs_that_had_answers(shared_d
     async with calling(token, shared_daemon.endpoint) as caller:
 
         async def ask(**request):
-            found = await boards.answer(caller, Scan(**request))
+            found = await boards.handler(caller, Scan(**request))
             return [root.graph for root in found.items], found.next
 
         assert await ask(limit=9) == (graphs[:2], 3)  # the first graph is the bus
@@ -46,7 +46,7 @@ async def test_a_shard_that_is_down_is_named_and_the_others_are_shown(start_daem
         names = (f"plans{number}" for number in range(99))
         graph = next(it for it in names if caller.router.link_for(it).endpoint.name == "a")
         await caller.client.graph(graph).intent.create("goal", {"title": "Ship"})
-        found = await boards.answer(caller, Scan(limit=9))
+        found = await boards.handler(caller, Scan(limit=9))
     assert [root.graph for root in found.items] == [graph]
     assert [problem.partition(":")[0] for problem in found.missing] == ["Shard b"]
 
@@ -58,5 +58,5 @@ async def test_the_latest_decision_comes_first_whatever_its_graph(shared_daemon,
             intent = admin.graph(name).intent
             await intent.deny((await intent.create("task", {}, propose=True)).id)
     async with calling(Credentials.from_secret(SECRET).token, shared_daemon.endpoint) as caller:
-        found = await decisions.answer(caller, Scan(limit=2))
+        found = await decisions.handler(caller, Scan(limit=2))
     assert [it.graph for it in found.items] == ["c", "a"]

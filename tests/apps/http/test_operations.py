@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from epigraph.apps.http.operations import why_not_offered
+from epigraph.apps.http.composed import COMPOSED_ENDPOINTS
+from epigraph.apps.operations import COMPOSED, why_not_offered
 from epigraph.shared.contracts.table import OPERATIONS
 from epigraph.shared.wire.placement import owner, parse_endpoints
 
@@ -16,6 +17,10 @@ def test_each_operation_is_documented_or_withheld_with_a_reason(gateway):
     status, message = gateway.operator.refused("service.shutdown")
     assert status == 404
     assert "epigraph stop" in message
+
+
+def test_each_composed_operation_has_an_endpoint_of_its_own():
+    assert {endpoint.path.removeprefix("/ops/") for endpoint in COMPOSED_ENDPOINTS} == COMPOSED
 
 
 def test_what_is_written_over_http_is_what_the_client_reads(gateway, shared_daemon):

@@ -1,13 +1,13 @@
 """The JSON form of each type of the contracts.
 
-On the wire, requests and changes are arrays, and properties and vectors are bytes. Here each such
-type gets a twin with named fields, objects and lists of numbers. msgspec validates the twin and
-writes its schema, so what is accepted and what is documented cannot differ. The gateway and the
-contract package both take their types from here.
+On the wire, requests and changes are arrays, and properties and vectors are bytes. For JSON, each
+such type gets a twin type with named fields, objects and lists of numbers. msgspec both validates
+the twin and writes its schema, so what is accepted is always what is documented. The gateway, the
+command line and the contract package all take their types from here.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache, partial
 from types import UnionType
@@ -17,26 +17,30 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import FieldInfo
 
-from ...shared.contracts.base import Cause, ExtensionKey, Operation, Packed, Time
-from ...shared.limits import MAX_VECTOR_DIMENSIONS
-from ...shared.properties import Properties, pack, unpack
-from ...shared.times import parse_time
-from ...shared.vectors import pack_vector, unpack_vector
+from ..shared.contracts.base import Cause, ExtensionKey, Operation, Packed, Time
+from ..shared.contracts.descriptions import field_descriptions
+from ..shared.limits import MAX_VECTOR_DIMENSIONS
+from ..shared.properties import Properties, pack, unpack
+from ..shared.times import parse_time
+from ..shared.vectors import pack_vector, unpack_vector
 
 Convert = Callable[[Any], Any]
+Schema = dict[str, Any]
 
 Vector = Annotated[list[float], Meta(max_length=MAX_VECTOR_DIMENSIONS)]
 Extensions = dict[ExtensionKey, Any] | None
 
 
 class Body(Struct, kw_only=True, forbid_unknown_fields=True):
+    """The JSON body of a request."""
+
     readers: ClassVar[dict[str, Convert]] = {}
-    """For the fields of an operation: from their JSON form to the contract's."""
+    """By field, the function that converts its JSON form to the type that the contract has."""
 
     extensions: Extensions = None
 
     def arguments(self) -> dict[str, Any]:
-        """For a method of the client's whose parameters are named as these fields are."""
+        """Returns the fields as keyword arguments for a client method with the same names."""
         fields = msgspec.structs.asdict(self)
         del fields["extensions"]
         return {name: self.readers.get(name, _same)(value) for name, value in fields.items()}
@@ -47,16 +51,19 @@ def _same(value: Any) -> Any:
 
 
 class Form(NamedTuple):
+    """How one type of the contracts looks in JSON, and how to convert between the two."""
+
     type: Any
-    """What JSON is decoded as."""
+    """The type that JSON is decoded as."""
     read: Convert = _same
-    """From a value of `type` to the contract's."""
+    """Converts a value of `type` to the contract's type."""
     write: Convert = _same
-    """From the contract's value to one that encodes as `type` does."""
+    """Converts a value of the contract's type to one that encodes as `type` does."""
 
 
 @cache
 def form_of(kind: Any) -> Form:
+    """Returns the JSON form of a type."""
     if kind == Packed:
         return Form(Properties, pack, unpack)
     if kind is msgspec.Raw:
@@ -88,17 +95,20 @@ def form_of(kind: Any) -> Form:
     return Form(origin[types], _if_needed(each, reads), _if_needed(each, writes))
 
 
-def body_of(operation: type[Operation[Any]], name: str, settled: dict[str, Any]) -> type[Body]:
-    """An operation's fields, and a write's `cause`. The caller has no say in `settled` ones."""
+def body_of(operation: type[Operation[Any]], name: str, fixed: dict[str, Any]) -> type[Body]:
+    """Returns the type of a JSON body with an operation's fields, and `cause` for a write.
+
+    The fields in `fixed` are left out of the body, and read as the values given there.
+    """
     fields: dict[str, tuple[Any, Any]] = {
         field.name: (
             field.type,
             msgspec.field(default=field.default, default_factory=field.default_factory),  # type: ignore[call-overload]
         )
         for field in msgspec.structs.fields(form_of(operation).type)
-        if field.name not in settled
+        if field.name not in fixed
     }
-    if operation.writes:
+    if operation.writes and "cause" not in fixed:
         fields.setdefault("cause", (Cause | None, None))
     readers = {field.name: field_form(field).read for field in msgspec.structs.fields(operation)}
     return cast(
@@ -108,14 +118,46 @@ def body_of(operation: type[Operation[Any]], name: str, settled: dict[str, Any])
             [(field, *details) for field, details in fields.items()],
             bases=(Body,),
             module=operation.__module__,
-            namespace={"readers": readers, **settled},
+            namespace={"readers": readers, "declaration": operation, **fixed},
             kw_only=True,
         ),
     )
 
 
+def described_schemas(
+    types: Sequence[Any], ref_template: str = "{name}"
+) -> tuple[Sequence[Schema], dict[str, Schema]]:
+    """Returns what `msgspec.json.schema_components` does, with a description on each field."""
+    structs = list(_structs_in(msgspec.inspect.multi_type_info(types), {}))
+    schemas, components = msgspec.json.schema_components(
+        [*types, *structs], ref_template=ref_template
+    )
+    by_reference = {ref_template.format(name=name): each for name, each in components.items()}
+    for struct, schema in zip(structs, schemas[len(types) :], strict=True):
+        cls = get_origin(struct) or struct
+        descriptions = field_descriptions(getattr(cls, "declaration", cls))
+        for name, field in by_reference[schema["$ref"]].get("properties", {}).items():
+            if name in descriptions:
+                field["description"] = descriptions[name]
+    return schemas[: len(types)], components
+
+
+def _structs_in(info: Any, found: dict[Any, None]) -> dict[Any, None]:
+    """Adds to `found` each Struct that a result of `msgspec.inspect` mentions, and returns it."""
+    if isinstance(info, msgspec.inspect.StructType):
+        if info.cls in found:
+            return found
+        found[info.cls] = None
+    if isinstance(info, msgspec.inspect.Type | msgspec.inspect.Field):
+        info = msgspec.structs.astuple(info)
+    if isinstance(info, tuple):
+        for part in info:
+            _structs_in(part, found)
+    return found
+
+
 def _if_needed(combine: Callable[[list[Convert]], Convert], converts: list[Convert]) -> Convert:
-    """A long result that needs no change is not walked."""
+    """Combines converters, unless none changes anything. A long result is then not copied."""
     return _same if all(convert is _same for convert in converts) else combine(converts)
 
 
@@ -142,24 +184,25 @@ def _class_of(kind: Any) -> Any:
 
 
 def _struct(kind: Any, cls: type[Struct]) -> Form:
+    """Returns the form of a Struct. `kind` is `cls` with its type arguments, if it has any."""
     config, fields = cls.__struct_config__, msgspec.structs.fields(kind)
     forms = {field.name: field_form(field) for field in fields}
-    # A change keeps its `packed` bytes apart from its `properties`, which JSON has no need to.
+    # A change stores its properties as bytes under `packed`. In JSON they are plain `properties`.
     names = {field.name: field.encode_name for field in fields} | {"packed": "properties"}
-    # An operation's name is in the path.
+    # A request needs no tag, because the operation's name is in the URL.
     tag = None if issubclass(cls, Operation) else config.tag
     label = {} if tag is None else {config.tag_field: tag}
     declared = [
         (field.name, forms[field.name].type, _default(field, forms[field.name])) for field in fields
     ]
-    # A closed object takes extensions. None is known yet, so `read` leaves them behind.
+    # An object that refuses unknown fields takes `extensions`. None is defined, so `read` drops it.
     if config.forbid_unknown_fields and not issubclass(cls, Operation):
         declared.append(("extensions", Extensions, None))
     twin = msgspec.defstruct(
         "_".join([cls.__name__, *(_word(argument) for argument in get_args(kind))]),
         declared,
         module=cls.__module__,
-        namespace={"__doc__": vars(cls).get("__doc__")},
+        namespace={"__doc__": vars(cls).get("__doc__"), "declaration": cls},
         rename=names,
         tag=tag,
         tag_field=None if tag is None else config.tag_field,
@@ -180,6 +223,7 @@ def _struct(kind: Any, cls: type[Struct]) -> Form:
 
 
 def field_form(field: FieldInfo) -> Form:
+    """Returns the JSON form of a field, which is that of its type except for a vector."""
     if field.name == "vector" and field.type is bytes:
         return Form(Vector, pack_vector, unpack_vector)
     return form_of(field.type)
