@@ -175,4 +175,4 @@ properties_argument = click.argument(
     metavar="[KEY=TEXT | KEY:=JSON | OBJECT | -]...",
     callback=lambda context, parameter, words: parse_properties(words),
 )
-cause_option = click.option("--cause", help="Why, for the graph's history.")
+cause_option = click.option("--cause", help="Why the change is made. The graph's history keeps it.")
