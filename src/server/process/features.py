@@ -10,7 +10,7 @@ from ...shared.contracts.base import Request, name_of
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import InvalidRequest
 from .. import features
-from ..runtime import dispatch
+from ..runtime import dispatch, polling
 from ..runtime.call import HANDLERS, Call
 from ..runtime.feature import Feature
 from ..runtime.plugin import Plugin
@@ -58,7 +58,7 @@ def _scan(name: str) -> Plugin:
 def load_features() -> list[type[Feature]]:
     """Fill `HANDLERS` from the listed features, and return the parts that are to be started."""
     plugins = {name: plugin_of(name) for name in (*CORE, *OPTIONAL)}
-    handlers = Plugin(handlers=[dispatch]).handler_table()
+    handlers = Plugin(handlers=[dispatch, polling]).handler_table()
     for name, plugin in plugins.items():
         if missing := [other for other in plugin.requires if other not in plugins]:
             raise LookupError(f"the feature {name} requires {missing[0]}, which is not listed")
