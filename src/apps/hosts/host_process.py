@@ -1,0 +1,77 @@
+"""How a host's MCP server learns which session it works for.
+
+Hooks are always told the session's id, but an MCP server is told late, or once, or never. Both are
+children of the host's process, so the hook server keeps a file for each such process that lists
+its open sessions, and the MCP server reads it.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from .project import replace_file
+from .relay import runtime_folder
+
+_SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh"}
+
+
+def host_process(parent: int) -> psutil.Process:
+    """Return the host, given the parent of a hook or server. A shell may stand between them."""
+    process = psutil.Process(parent)
+    while process.name() in _SHELLS and (above := process.parent()):
+        process = above
+    return process
+
+
+def is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def session_key(host: str, meta: Mapping[str, Any] | None = None) -> str:
+    """Return the host's id for the session that calls this MCP server now.
+
+    `meta` is the `_meta` of the tool call. The key changes when the user clears the conversation
+    or resumes another, so ask on each call. If no hook runs and the host gives no id, the server
+    is a session of its own.
+    """
+    turn = (meta or {}).get("x-codex-turn-metadata")
+    if isinstance(turn, dict) and isinstance(key := turn.get("session_id"), str):
+        return key
+    keys = open_sessions(os.getppid())
+    at_start = os.getenv("CLAUDE_CODE_SESSION_ID") if host == "claude-code" else None
+    if keys and at_start not in keys:
+        return keys[-1]
+    return at_start or _own_key()
+
+
+def open_sessions(parent: int) -> list[str]:
+    """Return the keys of a host's sessions, with the one that was active last at the end."""
+    with suppress(FileNotFoundError, psutil.Error):
+        return list(json.loads(_sessions_file(host_process(parent)).read_bytes()))
+    return []
+
+
+def list_sessions(host: psutil.Process, keys: list[str]) -> None:
+    """Record what `open_sessions` returns for a host."""
+    if keys:
+        replace_file(_sessions_file(host), json.dumps(keys))
+    else:
+        _sessions_file(host).unlink(missing_ok=True)
+
+
+def _sessions_file(host: psutil.Process) -> Path:
+    # The start time tells the host from a later process with the same id.
+    return Path(runtime_folder(), f"host-{host.pid}-{host.create_time():.0f}.json")
+
+
+@cache
+def _own_key() -> str:
+    return os.urandom(16).hex()

@@ -1,0 +1,238 @@
+"""Which project a folder belongs to, and what `epigraph setup` chose for it.
+
+A git repository is one project, with all of its worktrees and subfolders. Its record lies in git's
+common directory, which the worktrees share and no commit includes. A folder outside any repository
+is a project too, and its record lies in the user's config folder.
+"""
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct, field
+
+from ...shared.errors import InvalidRequest
+from ...shared.names import team_name
+from ...shared.settings import config_file, load_settings
+
+_RECORD_FILE = "epigraph.json"
+_NAME_CHARS = 20  # of the folder's name. The project's id is part of longer ids.
+
+
+class HostOptions(Struct, omit_defaults=True):
+    """The options of `epigraph setup` that each host has for itself."""
+
+    agent: str | None = None
+    graph: str | None = None
+    tools: str | None = None
+
+
+class Record(Struct, omit_defaults=True):
+    """What `epigraph setup` stores for one project, or with `--user` for every project."""
+
+    id: str = ""
+    """The folder's name and a random suffix, so that two folders of one name differ."""
+    path: str = ""
+    """Where this record was written, which tells a copied repository from a moved one."""
+    repository: str = ""
+    """The first commit, which all clones have. It is empty until it is known."""
+    team: str | None = None
+    capture: bool = True
+    connection: dict[str, str] = field(default_factory=dict)
+    """The options of `connect` that say where the daemon is."""
+    hosts: dict[str, HostOptions] = field(default_factory=dict)
+    worktrees: dict[str, dict[str, HostOptions]] = field(default_factory=dict)
+    """For each linked worktree that was given an agent of its own, its options by host."""
+
+
+class Checkout(NamedTuple):
+    """A git worktree, or a plain folder. It is found without running git, which is slower."""
+
+    root: Path
+    git_dir: Path | None = None
+    common_dir: Path | None = None
+
+    @classmethod
+    def find(cls, folder: Path) -> "Checkout":
+        """Return the worktree that holds a path. A submodule counts as part of its superproject."""
+        folder = Path(os.path.realpath(folder))
+        for root in (folder, *folder.parents):
+            git_dir = root / ".git"
+            if os.path.isfile(git_dir):  # noqa: PTH113 - unlike `Path.is_file`, it never raises
+                git_dir = (root / _read_path(git_dir).removeprefix("gitdir: ")).resolve()
+            if not os.path.isfile(git_dir / "HEAD"):  # noqa: PTH113
+                if cls(root).record_file.exists():
+                    return cls(root)
+            elif (git_dir / "commondir").exists():
+                return cls(root, git_dir, (git_dir / _read_path(git_dir / "commondir")).resolve())
+            elif not _is_submodule(root, git_dir) or (git_dir / _RECORD_FILE).exists():
+                return cls(root, git_dir, git_dir)
+        return cls(folder)
+
+    @property
+    def main_root(self) -> Path:
+        """The root of the main worktree. For a bare repository, it is the repository's folder."""
+        if self.common_dir is None or self.common_dir == self.git_dir:
+            return self.root
+        return self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir
+
+    @property
+    def worktree_name(self) -> str | None:
+        """Git's name for a linked worktree. The main worktree has none."""
+        return self.git_dir.name if self.git_dir and self.git_dir != self.common_dir else None
+
+    @property
+    def record_file(self) -> Path:
+        if self.common_dir:
+            return self.common_dir / _RECORD_FILE
+        name = sha256(bytes(self.root)).hexdigest()[:24]
+        return config_file().with_name("projects") / f"{name}.json"
+
+    def read_record(self) -> Record:
+        """Return the project's record. It has no id if it is new, or a copy of another's."""
+        record = read_record(self.record_file)
+        if record.id and record.path != str(self.record_file):
+            if read_record(Path(record.path)).id == record.id and not self._is_at(record.path):
+                record.id = ""
+            record.path = ""
+        return record
+
+    def complete(self, record: Record) -> None:
+        """Give a record its id and path, and the repository's first commit if there is one."""
+        name = re.sub(r"[^a-z0-9]+", "-", self.main_root.name.lower().removesuffix(".git"))
+        name = name.strip("-")[:_NAME_CHARS] or "project"
+        record.id = record.id or f"{name}-{os.urandom(4).hex()}"
+        record.path = str(self.record_file)
+        # A shallow clone's first commit is not that of the other clones.
+        if self.common_dir and not (record.repository or (self.common_dir / "shallow").exists()):
+            first = self.git("rev-list", "--max-parents=0", "--first-parent", "HEAD")
+            record.repository = first.strip()
+
+    def git(self, *arguments: str) -> str:
+        """Run git in the worktree and return its output, which is empty if it fails."""
+        import subprocess
+
+        command = ["git", "--no-optional-locks", *arguments]
+        done = subprocess.run(command, cwd=self.root, capture_output=True, stdin=subprocess.DEVNULL)
+        return "" if done.returncode else os.fsdecode(done.stdout)
+
+    def _is_at(self, path: str) -> bool:
+        """Whether a path is another way to the same record, as through a bind mount."""
+        return self.record_file.samefile(path)
+
+
+class Project(NamedTuple):
+    """A project as one host sees it, from one worktree."""
+
+    checkout: Checkout
+    id: str
+    team: str
+    """The team whose graph is the board and the memory. By default it is the project's id."""
+    agent: str | None
+    """The account that sessions belong to. It is None if a token names the account."""
+    repository: str
+    """The same in all clones. If it is empty, reservations cover all of a team's repositories."""
+    graph: str | None
+    tools: str | None
+    capture: bool
+    connection: dict[str, str]
+
+    @classmethod
+    def find(cls, folder: Path, host: str | None = None) -> "Project | None":
+        """Return the project of a folder, or None if `host` is not set up there.
+
+        With no `host`, any project that has a record is returned.
+        """
+        checkout = Checkout.find(folder)
+        record, user = checkout.read_record(), read_record(user_record_file())
+        hosts = user.hosts | record.hosts | record.worktrees.get(checkout.worktree_name or "", {})
+        if not (host in hosts if host else hosts and checkout.record_file.exists()):
+            return None
+        team = record.team or user.team
+        if not (record.id and record.path) or (host and team and not record.repository):
+            record = _completed_record(checkout)
+        options = hosts.get(host or "", HostOptions())
+        return cls(
+            checkout,
+            record.id,
+            team or record.id,
+            None if load_settings().token else options.agent or record.id,
+            record.repository if team else "",
+            options.graph,
+            options.tools,
+            record.capture and user.capture,
+            record.connection or user.connection,
+        )
+
+    @property
+    def root(self) -> Path:
+        return self.checkout.root
+
+    @property
+    def board(self) -> str:
+        return team_name(self.team)
+
+    @property
+    def client_options(self) -> dict[str, Any]:
+        """The options of `connect` for the project's account."""
+        return {**self.connection, "agent": self.agent}
+
+
+def user_record_file() -> Path:
+    return config_file().with_name("hosts.json")
+
+
+def read_record(file: Path) -> Record:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=Record)
+    except (FileNotFoundError, NotADirectoryError):
+        return Record()
+    except msgspec.DecodeError as error:
+        raise InvalidRequest(f"{file} is damaged ({error}): correct it, or remove it") from None
+
+
+def record_text(record: Record) -> str:
+    return msgspec.json.format(msgspec.json.encode(record)).decode() + "\n"
+
+
+def replace_file(file: Path, text: str, mode: int = 0o600) -> None:
+    """Write a file so that a reader sees either all of the old text or all of the new."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f"{file.name}.{os.getpid()}")
+    draft.touch(0o600)
+    draft.write_bytes(text.encode(errors="surrogateescape"))
+    draft.chmod(mode)
+    draft.replace(file)
+
+
+def _completed_record(checkout: Checkout) -> Record:
+    # A host starts its MCP server and its first hook together, and both must get the same id.
+    with _locked(checkout.common_dir or checkout.root):
+        record = checkout.read_record()
+        checkout.complete(record)
+        replace_file(checkout.record_file, record_text(record))
+    return record
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _is_submodule(root: Path, git_dir: Path) -> bool:
+    return git_dir != root / ".git" and "modules" in git_dir.parts
+
+
+def _read_path(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()).rstrip("\r\n")
