@@ -51,7 +51,7 @@ def common_options(command: Command) -> Command:
     command = daemon_options(command)
     command = shared_option("--endpoints", metavar="URL,...", help="The shards.")(command)
     return shared_option(
-        "--as", "agent", metavar="AGENT", help="Act as an agent, with the secret."
+        "--as", "as_agent", metavar="AGENT", help="Act as an agent, with the secret."
     )(command)
 
 
@@ -59,6 +59,8 @@ def given_options() -> dict[str, Any]:
     """Returns the shared options that were given, as arguments for `connect_sync`."""
     options = dict(click.get_current_context().meta.get(_OPTIONS, {}))
     options.pop("json", None)
+    if "as_agent" in options:  # not called `agent`, which some commands have as an argument
+        options["agent"] = options.pop("as_agent")
     return options
 
 
