@@ -11,7 +11,12 @@ from typing import Any, NamedTuple, Protocol
 from ...shared.errors import StorageError
 from .chain import Segment
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+"""The version of the store's format. A daemon refuses a store with a later one.
+
+Formats 2 and 3 have the same tables. Format 3 may hold things that a daemon of format 2 would
+misread, such as constraints, users' memories and sessions. Format 1 has other tables.
+"""
 
 # `{number}` is the type of a key that SQLite uses as its row id, and `{keyed}` the option for a
 # table that it stores in the order of another key.
@@ -128,9 +133,10 @@ def set_counter(db: Sql, name: str, number: int) -> None:
     db.rows("UPDATE counters SET value = ? WHERE name = ?", number, name)
 
 
-def check_format(found: int, place: object) -> None:
+def check_format(found: int, store: object) -> None:
+    """Refuse a store that a later release wrote. `store` names it in the error."""
     if found > FORMAT_VERSION:
         raise StorageError(
-            f"{place} has format {found}, and this release reads up to {FORMAT_VERSION}:"
+            f"{store} has format {found}, and this release reads up to {FORMAT_VERSION}:"
             " upgrade Epigraph"
         )

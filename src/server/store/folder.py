@@ -99,35 +99,45 @@ class FolderDatabase(Database):
 
 
 def upgrade(folder: Path) -> None:
-    """Bring the folder to the present format. Each file is replaced in one step, the log last."""
-    log, snapshots = folder / LOG_FILE, folder / SNAPSHOTS_FILE
-    for draft in folder.glob(f"{_DRAFTS}*/*"):  # left by a crash, and out of a purge's sight
+    """Bring the folder to the present format. After a crash, the next start does it again."""
+    for draft in folder.glob(f"{_DRAFTS}*/*"):  # left by a crash, and no purge would reach them
         draft.unlink()
     for drafts in folder.glob(f"{_DRAFTS}*"):
         drafts.rmdir()
     try:
-        if _format_of(log) in (0, FORMAT_VERSION):
+        found = _format_of(folder / LOG_FILE)
+        if found == 1:
+            _convert_format_1(folder)
+        elif found == 2:
+            with closing(SqliteFile((folder / LOG_FILE).absolute().as_uri())) as db:
+                db.rows(f"PRAGMA user_version = {FORMAT_VERSION}")
+        else:
             return
-        needed = sum(file.stat().st_size for file in folder.glob("*.db*")) + MIB
-        if needed > (free := free_bytes(folder)):
-            raise StorageError(
-                f"upgrading the store in {folder} needs up to {needed // MIB + 1} MiB, and its"
-                f" disk has {free // MIB} MiB left: make room. Nothing has been changed"
-            )
-        logger.info("upgrading the store to format %d: %d MiB", FORMAT_VERSION, needed // MIB)
-        _end_write_ahead_log(log)
-        with _source(log, folder) as source:
-            if (folder / POSITION_FILE).exists():
-                position, lost = source.position(), source.lost_commits()
-                check_position(folder, read_position(folder), position, lost)
-            with suppress(sqlite3.DatabaseError):  # the daemon then starts that file anew
-                if _format_of(snapshots) == 1:
-                    _end_write_ahead_log(snapshots)
-                    write_file(snapshots, SNAPSHOT_TABLES, lambda db: copy_checkpoints(db, source))
-            write_file(log, LOG_TABLES, lambda db: fill(db, source, epoch=0))
     except sqlite3.Error as error:
         raise StorageError(f"cannot open the store in {folder}: {error}") from None
     logger.info("the store has format %d now", FORMAT_VERSION)
+
+
+def _convert_format_1(folder: Path) -> None:
+    """Copy each file into the present tables. Each is replaced in one step, the log last."""
+    log, snapshots = folder / LOG_FILE, folder / SNAPSHOTS_FILE
+    needed = sum(file.stat().st_size for file in folder.glob("*.db*")) + MIB
+    if needed > (free := free_bytes(folder)):
+        raise StorageError(
+            f"upgrading the store in {folder} needs up to {needed // MIB + 1} MiB, and its"
+            f" disk has {free // MIB} MiB left: make room. Nothing has been changed"
+        )
+    logger.info("upgrading the store to format %d: %d MiB", FORMAT_VERSION, needed // MIB)
+    _end_write_ahead_log(log)
+    with _source(log, folder) as source:
+        if (folder / POSITION_FILE).exists():
+            position, lost = source.position(), source.lost_commits()
+            check_position(folder, read_position(folder), position, lost)
+        with suppress(sqlite3.DatabaseError):  # the daemon then starts that file anew
+            if _format_of(snapshots) == 1:
+                _end_write_ahead_log(snapshots)
+                write_file(snapshots, SNAPSHOT_TABLES, lambda db: copy_checkpoints(db, source))
+        write_file(log, LOG_TABLES, lambda db: fill(db, source, epoch=0))
 
 
 @contextmanager
@@ -191,9 +201,10 @@ def _source(file: Path, folder: Path | None, *, check: bool = False) -> Iterator
         if folder and (folder / SNAPSHOTS_FILE).is_file():
             uri = (folder / SNAPSHOTS_FILE).absolute().as_uri()
             with suppress(sqlite3.DatabaseError):
-                is_newer = _format_of(folder / SNAPSHOTS_FILE) > found  # in mid-upgrade
-                snapshots = None if is_newer else stack.enter_context(closing(SqliteFile(uri)))
-        source = (StoreReader if found == FORMAT_VERSION else Format1File)(db, snapshots)
+                # An upgrade from format 1 that was cut short leaves checkpoints of another layout.
+                if (_format_of(folder / SNAPSHOTS_FILE) == 1) == (found == 1):
+                    snapshots = stack.enter_context(closing(SqliteFile(uri)))
+        source = (Format1File if found == 1 else StoreReader)(db, snapshots)
         source.checkpoint_remedy = f"stop the daemon and delete {SNAPSHOTS_FILE}"
         if check and (finding := _structural_damage(db)):
             source.problems.append(
@@ -228,7 +239,7 @@ def _open_snapshots(file: Path) -> SqliteFile:
     # Only keys need zeroing, and they never leave their pages.
     pragmas = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST"
     try:
-        if _format_of(file) in (0, FORMAT_VERSION):
+        if _format_of(file) != 1:
             return SqliteFile.serving(file, SNAPSHOT_TABLES, pragmas)
     except sqlite3.OperationalError:
         raise  # the disk is at fault, and not the file

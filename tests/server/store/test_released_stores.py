@@ -14,6 +14,13 @@ from epigraph.server.store.database import FORMAT_VERSION
 from tests.support.released import FILES, STORES, observe
 from tests.support.stores import flip
 
+# A new format gets its store when it is released, so only the present one may lack it.
+RELEASED_FORMATS = [
+    version
+    for version in range(1, FORMAT_VERSION + 1)
+    if version < FORMAT_VERSION or (STORES / f"format-{version}").exists()
+]
+
 
 def as_far_as(recorded, seen):
     """`seen` without the fields that results have gained since."""
@@ -25,7 +32,7 @@ def as_far_as(recorded, seen):
 
 
 @pytest.mark.parametrize("files", [FILES, FILES[:1]], ids=["with checkpoints", "the log alone"])
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", RELEASED_FORMATS)
 def test_a_released_store_opens_whole(version, files, start_daemon, tmp_path):
     kept, daemon = STORES / f"format-{version}", start_daemon(launch=False)
     record = json.loads((kept / "contents.json").read_text())
@@ -103,6 +110,41 @@ def test_a_schema_of_format_1_is_upgraded(start_daemon, postgresql, tmp_path):
                 [key.encode(), graph.encode(), encode(value)],
             )
     check_upgraded(start_daemon(store=url, launch=False), tmp_path)
+
+
+def format_of(file):
+    with closing(sqlite3.connect(file)) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def test_a_folder_of_format_2_gets_a_format_that_its_release_refuses(start_daemon):
+    daemon = start_daemon(launch=False)
+    daemon.data.mkdir(mode=0o700)
+    for name in FILES:
+        shutil.copyfile(STORES / "format-2" / name, daemon.data / name)
+    before = heads(daemon)
+    assert before["checkpoints"] and format_of(daemon.data / "journal.db") == 2
+
+    folder.upgrade(daemon.data)
+
+    assert format_of(daemon.data / "journal.db") == FORMAT_VERSION
+    assert heads(daemon) == before
+
+
+def test_a_backup_of_format_2_is_upgraded_in_postgresql(start_daemon, postgresql, tmp_path):
+    url, kept = postgresql.new_store(), STORES / "format-2"
+    daemon, table = start_daemon(store=url, launch=False), f"{url.rpartition('=')[2]}.epigraph"
+    daemon.run("restore", kept / "journal.db", "--persist-dir", daemon.data)
+    with postgresql.connect() as db:
+        db.execute(f"UPDATE {table} SET format = 2")
+    record = json.loads((kept / "contents.json").read_text())
+    (tmp_path / "rebuilt").mkdir()
+
+    seen = observe(daemon.start(), record["token"], tmp_path)
+
+    assert as_far_as(record["seen"], seen) == record["seen"]
+    with postgresql.connect() as db:
+        assert db.execute(f"SELECT format FROM {table}").fetchone() == (FORMAT_VERSION,)
 
 
 def test_damage_in_format_1_stays_local_through_the_upgrade(format1):

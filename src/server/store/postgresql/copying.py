@@ -21,7 +21,7 @@ def read_schema(url: str) -> Iterator[StoreReader]:
             raise NotFound(f"there is no store in {address}")
         connection.db.execute("SET default_transaction_isolation = 'repeatable read'")
         connection.db.read_only = True
-        source = (StoreReader if found == FORMAT_VERSION else Format1Schema)(connection, connection)
+        source = (Format1Schema if found == 1 else StoreReader)(connection, connection)
         source.checkpoint_remedy = "delete its rows from the table `snapshots`"
         source.problems += [f"commit {it} is missing" for it in source.lost_commits()]
         yield source
@@ -34,12 +34,12 @@ def fill_schema(url: str, source: StoreReader, epoch: int) -> None:
         with connection.replicated(), connection.transaction():
             # The lock on the lease keeps daemons out until this commits.
             free = value(connection, "UPDATE lease SET fence = fence + 1 RETURNING holder ISNULL")
-            is_old = schema.format_of(connection, address) < FORMAT_VERSION
+            is_old = schema.format_of(connection, address) == 1
             if is_old or StoreReader(connection, None).position():
                 raise Conflict(f"{address} holds a store: name a new one with ?schema=NAME")
             if not free:
                 raise Conflict(f"a daemon owns {address}: stop it, or name a new schema")
-            connection.rows("UPDATE epigraph SET secret_check = NULL")
+            connection.rows("UPDATE epigraph SET secret_check = NULL, format = ?", FORMAT_VERSION)
             fill(connection, source, epoch=epoch)
 
 
@@ -47,7 +47,7 @@ def record_secret(url: str, secret: str) -> None:
     """After a rotation, so that only a daemon with the new secret can take the shard."""
     address = Address(url)
     with _connected(address) as connection:
-        if schema.format_of(connection, address) == FORMAT_VERSION:
+        if schema.format_of(connection, address) > 1:  # format 1 has no such column
             connection.rows("UPDATE epigraph SET secret_check = ?", schema.check_of(secret))
 
 

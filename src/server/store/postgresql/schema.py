@@ -63,20 +63,26 @@ def ensure(connection: Connection, address: Address) -> None:
 
 
 def upgrade(connection: Connection, address: Address) -> None:
-    """In one transaction, which a crash or a full disk takes back. The caller holds the lease."""
-    if format_of(connection, address) == FORMAT_VERSION:
+    """Bring the schema to the present format in one transaction. The caller holds the lease."""
+    found = format_of(connection, address)
+    if found == FORMAT_VERSION:
         return
     logger.info("upgrading %s to format %d", address, FORMAT_VERSION)
     with connection.transaction():
-        for table in _FORMAT1_TABLES:
-            connection.db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
-        connection.db.execute(_STORE_TABLES)
-        source = Format1Schema(connection, connection, "old_")
-        fill(connection, source, epoch=0)
-        copy_checkpoints(connection, source)
-        connection.db.execute(f"DROP TABLE {', '.join(f'old_{it}' for it in _FORMAT1_TABLES)}")
+        if found == 1:
+            _convert_format_1(connection)
         connection.rows("UPDATE epigraph SET format = ?", FORMAT_VERSION)
     logger.info("%s has format %d now", address, FORMAT_VERSION)
+
+
+def _convert_format_1(connection: Connection) -> None:
+    for table in _FORMAT1_TABLES:
+        connection.db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
+    connection.db.execute(_STORE_TABLES)
+    source = Format1Schema(connection, connection, "old_")
+    fill(connection, source, epoch=0)
+    copy_checkpoints(connection, source)
+    connection.db.execute(f"DROP TABLE {', '.join(f'old_{it}' for it in _FORMAT1_TABLES)}")
 
 
 def check_of(secret: str) -> bytes:
@@ -85,7 +91,7 @@ def check_of(secret: str) -> bytes:
 
 def check_secret(db: Sql, address: Address, own: bytes) -> None:
     """The first owner records a check of its secret. One with another would lock everyone out."""
-    if format_of(db, address) == FORMAT_VERSION:
+    if format_of(db, address) > 1:  # format 1 has no such column
         held = value(db, "SELECT secret_check FROM epigraph")
         if held not in (None, own):
             raise StorageError(
