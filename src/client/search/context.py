@@ -1,67 +1,101 @@
-"""Fits the shards' rankings into a budget of tokens.
+"""Builds a context: merges the shards' rankings, and fits their lines into a budget of tokens.
 
-A page is the longest run from the top of the merged ranking that fits, with no item passed over,
-so a position in each shard's ranking is all that a cursor needs. What is checked against the
-budget is the finished text, whole: tokens need not add up line by line.
+A page is the longest run from the top of the merged ranking that fits. No item is passed over, so
+a cursor needs only a position in each shard's ranking. Lines are counted one by one to find how
+many fit, and then the finished text is counted whole, because tokens need not add up line by line.
 """
 
 import heapq
 import re
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ...shared.contracts import search as ops
 from ...shared.contracts.search import MAX_CONTEXT_ITEMS, MIN_CONTEXT_TOKENS
 from ...shared.errors import InvalidRequest
+from ...shared.properties import Properties
 from ..api.batch import names
 from ..net.router import Link, Router
-from . import layout
 from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare, with_vectors
+from .layout import Layout, Line, arranged, conversation_of, cut_mark, escaped
 from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
 
-_SHORT_ITEM_TOKENS = 16  # says how many items to fetch at first
-_WIDENING = 4  # if they all fit
-_LEAST_FILLED = 0.8  # of the budget; short of that, the next item is previewed
+_SHORT_ITEM_TOKENS = 16  # the first fetch asks for enough items of this size to fill the budget
+_WIDENING = 4  # if they all fit, the next fetch asks for this many times more
+_LEAST_FILLED = 0.8  # a page that fills less of its budget also shows the start of the next item
 _LEAST_PREVIEW_CHARS = 32
-_LEFT_OUT = "-"  # in a cursor, for a shard that was out of reach
+_LEFT_OUT = "-"  # stands in a cursor for a shard that could not be reached
 _POSITION = re.compile(r"([0-9a-f]{1,32})\.([0-9]{1,9})")
 
 
 class Source(Struct):
-    """Where a line of a context came from."""
+    """Where one line of a context came from."""
 
     graph: str
+    """The graph that holds the node or edge."""
     id: str
+    """The node's full id, or the id of the edge's source."""
     target: str | None
-    """Set for an edge, whose source is `id`."""
+    """The id of the edge's target. None for a node."""
     version: int
     """The graph's version when the node was last written. Zero for an edge."""
     score: float
+    """How well it matches. Higher is better."""
     partial: bool
     """Whether the line holds less than all the properties."""
+    label: str
+    """What stands in the brackets at the start of the line, and so what a model will cite."""
+    properties: Properties
+    """The properties that the line was made from, as they are stored."""
 
 
 class Context(Struct):
+    """Text for a prompt, and where each of its lines came from."""
+
     text: str
+    """The lines, best first."""
     tokens: int
+    """The size of the text, which is never over the budget."""
     tokenizer: str
+    """What counted the tokens."""
     sources: list[Source]
-    """One for each node's or edge's line, in order."""
+    """One for each line of a node or an edge, in the same order."""
     cut: bool
+    """Whether anything was left out."""
     omitted: int
-    """Items that are left for later pages: at least so many, if the cut mark has a `+`."""
+    """How many items are left for later pages. There may be more if the cut mark has a `+`."""
     cursor: str | None
+    """Gets the next page. None on the last page."""
     used: list[ops.Method]
+    """Whether keywords, vectors or both ranked the items."""
     pending: int
+    """How many of the searched nodes have no vector yet."""
     notes: list[str]
+    """What kept the search from doing all that was asked."""
     missing: list[str]
+    """The notes that name a shard or a graph that was left out."""
 
     def __str__(self) -> str:
         return self.text
+
+    def cited(self, answer: str) -> list[Source]:
+        """Returns the sources whose labels a model's answer cites in brackets, such as `[api]`."""
+        nodes = (source for source in self.sources if source.target is None)
+        return [source for source in nodes if f"[{source.label}]" in answer]
+
+
+class Section(NamedTuple):
+    """Items that come before the ranked ones, under a title and in the order given."""
+
+    title: str
+    items: Sequence[ops.Item]
+    share: float
+    """The most of the budget that the section may take, from 0 to 1."""
 
 
 async def build_context(
@@ -75,11 +109,21 @@ async def build_context(
     cursor: str | None,
     options: Options,
     fields: Iterable[str] | None = None,
+    *,
+    sections: Sequence[Section] = (),
+    skip: Callable[[ops.Item], bool] | None = None,
 ) -> Context:
+    """Returns one page of the context for a query, or for the nodes around `roots`.
+
+    `sections` lead the first page, and the ranking does not repeat what they show. Ranked items
+    for which `skip` is true are left out.
+    """
     if budget < MIN_CONTEXT_TOKENS:
         raise InvalidRequest(f"a context's budget is at least {MIN_CONTEXT_TOKENS} tokens")
     counted_by, count = counter(tokenizer)
     shown = None if fields is None else [*names(fields)]
+    named = [graph for graph, _ in roots] if roots else None if graphs is None else names(graphs)
+    one_graph = named is not None and len({*named}) == 1
     expected = 1 + budget // _SHORT_ITEM_TOKENS
 
     async def build(shards: Shards) -> Context:
@@ -98,8 +142,11 @@ async def build_context(
         limit = min(expected, MAX_CONTEXT_ITEMS)
         while True:
             pages = await on_each(router, shards, partial(gather, limit))
-            page = _Page(pages, limit, count)
-            context = page.fit(budget, counted_by)
+            layout = Layout(names_graphs=not one_graph, shows_links=bool(roots))
+            page = _Page(pages, limit, layout, count, budget, skip)
+            for section in () if cursor else sections:
+                page.add_section(section)
+            context = page.finish(counted_by)
             if page.taken < limit or not context.cursor or limit == MAX_CONTEXT_ITEMS:
                 break
             limit = min(limit * _WIDENING, MAX_CONTEXT_ITEMS)
@@ -107,24 +154,24 @@ async def build_context(
         context.used, context.pending = coverage.used, coverage.pending
         context.notes, context.missing = coverage.notes, coverage.missing
         if context.cursor:
-            places = dict(zip(shards, context.cursor.split(","), strict=True))
-            context.cursor = ",".join(places.get(link, _LEFT_OUT) for link in asked)
+            by_link = dict(zip(shards, context.cursor.split(","), strict=True))
+            context.cursor = ",".join(by_link.get(link, _LEFT_OUT) for link in asked)
         return context
 
     def is_useful(context: Context) -> bool:
         return bool(context.sources)
 
-    named = [graph for graph, _ in roots] if roots else graphs
     ask = build if cursor else partial(with_vectors, router, build, is_useful)
     return await over_shards(router, named, options, ask)
 
 
 def _positions(cursor: str, shards: Shards) -> dict[Link, tuple[str, int]]:
-    """It takes out of `shards` those that the first page went without."""
-    places = cursor.split(",")
-    parts = {link: _POSITION.fullmatch(it) for link, it in zip(shards, places, strict=False)}
+    """Returns each shard's ranking and position from a cursor, and removes from `shards` those
+    that the first page could not reach."""
+    entries = cursor.split(",")
+    parts = {link: _POSITION.fullmatch(it) for link, it in zip(shards, entries, strict=False)}
     positions = {link: (part[1], int(part[2])) for link, part in parts.items() if part}
-    if not positions or {len(places), len(positions) + places.count(_LEFT_OUT)} != {len(shards)}:
+    if not positions or {len(entries), len(positions) + entries.count(_LEFT_OUT)} != {len(shards)}:
         raise InvalidRequest(f"{cursor[:80]!r} is not a cursor from this context")
     for link in shards.keys() - positions:
         del shards[link]
@@ -132,87 +179,153 @@ def _positions(cursor: str, shards: Shards) -> dict[Link, tuple[str, int]]:
 
 
 class _Page:
-    def __init__(self, pages: list[ops.Gathered], limit: int, count: Count) -> None:
-        self._pages = pages
+    """One page of a context: the sections, and then as much of the merged ranking as fits."""
+
+    def __init__(
+        self,
+        rankings: list[ops.Gathered],
+        limit: int,
+        layout: Layout,
+        count: Count,
+        budget: int,
+        skip: Callable[[ops.Item], bool] | None,
+    ) -> None:
+        self.taken = 0
+        """How many items of the merged ranking the page has used up."""
+        self._rankings, self._layout, self._budget, self._skip = rankings, layout, budget, skip
         self._count = cache(count)
-        self._complete = all(page.complete for page in pages)
-        numbered = ([(at, item) for item in page.items] for at, page in enumerate(pages))
+        self._complete = all(ranking.complete for ranking in rankings)
+        numbered = ([(at, item) for item in it.items] for at, it in enumerate(rankings))
         merged = [*heapq.merge(*numbered, key=lambda pair: -pair[1].score)][:limit]
         self._shards, self._items = [at for at, _ in merged], [item for _, item in merged]
-        self._lines: dict[int, str] = {}  # only as many as the budget reaches
-        self.taken = 0
+        self._lines: list[Line | None] = []  # of the first items; None for one that is not shown
+        self._section_text = ""
+        self._section_lines: list[Line] = []
+        self._in_sections: set[tuple[str, str, str | None]] = set()
+        self._is_section_cut = False
 
-    def fit(self, budget: int, tokenizer: str) -> Context:
-        taken = self._most_that_fit(budget)
-        text, clipped = self._text(taken), False
-        if self._items and not taken:  # the start of the first item, or no page would get past it
-            taken, clipped, text = 1, True, self._clipped(budget)
-        elif taken < len(self._items) and self._count(text) < _LEAST_FILLED * budget:
-            text = self._with_preview(taken, budget) or text
-        sources = [
-            Source(it.graph, it.id, it.target, it.version, it.score, it.partial or clipped)
-            for it in layout.arranged(self._items[:taken])
-        ]
-        self.taken, tokens = taken, self._count(text)
-        omitted, places = self._omitted(taken), zip(self._pages, self._next(taken), strict=True)
-        cursor = ",".join(f"{page.ranking}.{at}" for page, at in places) if omitted else None
-        cut = bool(omitted or clipped or not self._complete)
+    def add_section(self, section: Section) -> None:
+        """Adds the section's first items, up to its share of the budget."""
+        fresh = (item for item in section.items if _key(item) not in self._in_sections)
+        lines = [line for item in fresh if (line := self._layout.line(item))]
+
+        def text_of(number: int) -> str:
+            ending = cut_mark(len(lines) - number, True, False)
+            return f"{escaped(section.title)}:\n{self._layout.text(lines[:number])}{ending}"
+
+        # Whatever the shares add up to, the last cut mark must have room.
+        free = self._budget - self._count(self._section_text) - MIN_CONTEXT_TOKENS // 2
+        room = min(int(section.share * self._budget), free)
+        # Every line has a token or more, so no more than `room` of them can fit.
+        number = most_that_fit(min(len(lines), room) + 1, room, lambda n: self._count(text_of(n)))
+        self._is_section_cut |= (number or 0) < len(lines)
+        if number:
+            self._section_text += text_of(number)
+            self._section_lines += lines[:number]
+            self._in_sections.update(_key(line.item) for line in lines[:number])
+
+    def finish(self, tokenizer: str) -> Context:
+        """Fills the rest of the budget from the ranking, and returns the page."""
+        taken, clipped = self._most_that_fit(), False
+        text = self._text(taken)
+        following = self._lines[taken] if taken < len(self._lines) else None
+        if following and not (self._section_lines or any(self._lines[:taken])):
+            # The first line is too long. It is clipped, or else no page would ever get past it.
+            taken, clipped = taken + 1, True
+            text = self._clipped(following, taken)
+        elif following and self._count(text) < _LEAST_FILLED * self._budget:
+            text = self._with_preview(following, taken) or text
+        sources = [_source(line, clipped) for line in self._section_lines + self._shown(taken)]
+        self.taken, omitted = taken, self._omitted(taken)
+        positions = zip(self._rankings, self._next_positions(taken), strict=True)
+        cursor = ",".join(f"{it.ranking}.{at}" for it, at in positions) if omitted else None
+        cut = bool(omitted or clipped or self._is_section_cut or not self._complete)
+        tokens = self._count(text)
         return Context(text, tokens, tokenizer, sources, cut, omitted, cursor, [], 0, [], [])
 
-    def _most_that_fit(self, budget: int) -> int:
-        def tokens_of(taken: int) -> int:
-            return self._count(self._text(taken))
+    def _most_that_fit(self) -> int:
+        """Returns how many items of the ranking fit, with the cut mark."""
+        taken = self._write_lines()
+        while taken and (tokens := self._count(self._text(taken))) > self._budget:
+            taken -= max(1, int(taken * (1 - self._budget / tokens)))
+        return taken
 
-        reach = 16
-        while reach < len(self._items) and tokens_of(reach) <= budget:
-            reach *= 2
-        return most_that_fit(min(reach, len(self._items)) + 1, budget, tokens_of) or 0
+    def _write_lines(self) -> int:
+        """Writes lines until their sizes add up to more than the budget. Returns how many items
+        came before that one."""
+        room = self._budget - self._count(self._section_text)
+        last: ops.Item | None = None
+        last_in_conversation: dict[Hashable, ops.Item] = {}
+        for taken, item in enumerate(self._items):
+            is_skipped = _key(item) in self._in_sections or (self._skip and self._skip(item))
+            self._lines.append(line := None if is_skipped else self._layout.line(item))
+            if line is None:
+                continue
+            # A message joins its conversation's other lines, and any other line goes last.
+            before = last_in_conversation.get(conversation := conversation_of(item))
+            room -= self._count(self._layout.headings(item, before or last) + line.text)
+            if room < 0:
+                return taken
+            last = last if before else item
+            if conversation:
+                last_in_conversation[conversation] = item
+        return len(self._items)
 
-    def _clipped(self, budget: int) -> str:
-        item, ending = self._items[0], self._ending(1, clipped=True)
-        whole = layout.headings(item, None) + layout.line(item)
-        if text := self._longest("", whole, f"…\n{ending}", budget, 0):
+    def _clipped(self, line: Line, taken: int) -> str:
+        ending = f"…\n{self._cut_mark(taken, clipped=True)}"
+        if text := self._longest("", self._layout.text([line]), ending, 0):
             return text
-        raise InvalidRequest(f"{budget} tokens are too few even to say that the context is cut")
+        raise InvalidRequest(f"{self._budget} tokens are too few even to say that the text is cut")
 
-    def _with_preview(self, taken: int, budget: int) -> str | None:
-        """With the start of the item that the next page begins with."""
-        body, line = (
-            self._body(layout.arranged(self._items[:taken])),
-            layout.line(self._items[taken]),
-        )
-        ending = f"…]\n{self._ending(taken)}"
-        return self._longest(f"{body}[next: ", line, ending, budget, _LEAST_PREVIEW_CHARS)
+    def _with_preview(self, following: Line, taken: int) -> str | None:
+        """Returns the page with the start of the line that the next page will begin with."""
+        start, ending = f"{self._body(taken)}[next: ", f"…]\n{self._cut_mark(taken)}"
+        return self._longest(start, following.text, ending, _LEAST_PREVIEW_CHARS)
 
-    def _longest(self, start: str, middle: str, end: str, budget: int, least: int) -> str | None:
-        """With as much of the middle as fits, if that is at least `least` characters."""
-        middle = middle.rstrip()
-        length = most_that_fit(
-            len(middle), budget, lambda at: self._count(start + middle[:at] + end)
-        )
-        return None if length is None or length < least else start + middle[:length] + end
+    def _longest(self, start: str, middle: str, end: str, least: int) -> str | None:
+        """Joins the three texts, with as much of the middle one as fits. Returns None if fewer
+        than `least` of its characters do."""
+        middle, room = middle.rstrip(), self._budget - self._count(start)
+        length = most_that_fit(len(middle), room, lambda at: self._count(middle[:at] + end))
+        for at in reversed(range(least, (length if length is not None else -1) + 1)):
+            if self._count(text := start + middle[:at] + end) <= self._budget:
+                return text
+        return None
 
     def _text(self, taken: int) -> str:
-        return self._body(layout.arranged(self._items[:taken])) + self._ending(taken)
+        return self._body(taken) + self._cut_mark(taken)
 
-    def _body(self, items: list[ops.Item]) -> str:
-        for item in items:
-            if id(item) not in self._lines:
-                self._lines[id(item)] = layout.line(item)
-        pairs = zip(items, [None, *items], strict=False)
-        return "".join(layout.headings(it, before) + self._lines[id(it)] for it, before in pairs)
+    def _body(self, taken: int) -> str:
+        ranked = self._layout.text(self._shown(taken))
+        # A blank line shows where the last section ends.
+        return "\n".join(filter(None, [self._section_text, ranked]))
 
-    def _ending(self, taken: int, clipped: bool = False) -> str:
-        return layout.ending(self._omitted(taken), self._complete, clipped)
+    def _shown(self, taken: int) -> list[Line]:
+        return arranged(filter(None, self._lines[:taken]))
 
-    def _next(self, taken: int) -> list[int]:
-        """The position of each shard's first item that is not taken."""
+    def _cut_mark(self, taken: int, clipped: bool = False) -> str:
+        return cut_mark(self._omitted(taken), self._complete, clipped)
+
+    def _next_positions(self, taken: int) -> list[int]:
+        """Returns the position of each shard's first item that is not on this page."""
         shards = self._shards[:taken]
-        rests = (page.items[shards.count(at) :] for at, page in enumerate(self._pages))
+        rests = (it.items[shards.count(at) :] for at, it in enumerate(self._rankings))
         return [
-            rest[0].position if rest else page.total
-            for page, rest in zip(self._pages, rests, strict=True)
+            rest[0].position if rest else ranking.total
+            for ranking, rest in zip(self._rankings, rests, strict=True)
         ]
 
     def _omitted(self, taken: int) -> int:
-        return sum(page.total for page in self._pages) - sum(self._next(taken))
+        return sum(ranking.total for ranking in self._rankings) - sum(self._next_positions(taken))
+
+
+def _key(item: ops.Item) -> tuple[str, str, str | None]:
+    return item.graph, item.id, item.target
+
+
+def _source(line: Line, clipped: bool) -> Source:
+    it = line.item
+    partial = it.partial or clipped
+    return Source(
+        it.graph, it.id, it.target, it.version, it.score, partial, line.label, it.properties
+    )

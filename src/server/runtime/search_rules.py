@@ -13,6 +13,8 @@ class NodeType(Struct, frozen=True):
     searched: tuple[str, ...]
     also_shown: tuple[str, ...] = ()
     """In a context, besides the searched properties."""
+    is_passage: bool = False
+    """Whether the nodes are already cut to a prompt's size, so that a context shows them whole."""
 
 
 class SearchRules(Struct, frozen=True):

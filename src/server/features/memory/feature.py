@@ -17,7 +17,7 @@ class Memory(Feature):
         types={
             "Fact": NodeType("told", ("text", "about", "key")),
             "Document": NodeType("digest", ("title",), ("source",)),
-            "Passage": NodeType("line", ("heading", "text"), ("source", "line")),
+            "Passage": NodeType("line", ("heading", "text"), ("source", "line", "page"), True),
         }
     )
 

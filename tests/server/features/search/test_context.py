@@ -1,6 +1,6 @@
-import json
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -55,7 +55,7 @@ def test_a_large_neighbourhood_is_ranked_cut_and_paged(notes, count, tokenizer):
         between=lambda: notes.update_node("hub", append={"observations": ["timeout"]}),
     )
     first = found[0]
-    assert "thirty seconds" in first.text.splitlines()[1]
+    assert "thirty seconds" in first.text.splitlines()[0]
     assert next(source.id for source in first.sources if source.id != "hub") == "n123"
     assert first.cut
     assert first.text.endswith(f"[cut: {first.omitted}+ more]\n")
@@ -67,9 +67,10 @@ def test_a_large_neighbourhood_is_ranked_cut_and_paged(notes, count, tokenizer):
     sources = [source for page in found for source in page.sources]
     assert len(first.sources) + first.omitted < len(sources) == 1 + 800 + 500 + 500
     assert [source.score for source in sources] == sorted((s.score for s in sources), reverse=True)
-    lines = [line for page in found for line in page.text.splitlines() if line[0] == '"']
+    lines = [line for page in found for line in page.text.splitlines() if line[1] in "hn"]
+    lines = [line for line in lines if not line.startswith("[next: ")]
     assert len(set(lines)) == len(lines) == len(sources)
-    assert all(f'["{observation}"]' in "".join(lines) for observation in observations)
+    assert all(f"[hub] (part) observations: {it}" in lines for it in observations)
 
 
 def test_a_query_brings_its_hits_their_neighbours_and_the_edges_between(notes):
@@ -80,10 +81,9 @@ def test_a_query_brings_its_hits_their_neighbours_and_the_edges_between(notes):
     notes.add_node("other", {"text": "unrelated"})
     context = notes.context("8443", neighbours=False)
     assert str(context).splitlines() == [
-        f'graph "{notes.name}"',
-        '"api" {"text":"listens on 8443"}',
-        '"db"',
-        '"api" -> "db" {"type":"uses"}',
+        "[api] listens on 8443",
+        "[db]",
+        "[api] -uses-> [db]",
     ]
     assert (context.sources[0].version, context.cut) == (written.version, False)
     assert len(notes.context(roots="api", depth=2).sources) == 5
@@ -97,11 +97,24 @@ def test_stored_text_cannot_forge_the_layout(notes):
     notes.add_node("odd", {"value": odd})
     notes.add_edge(forged, "odd", {"type": forged})
     context = notes.context(roots=[forged])
-    _, *lines = context.text.splitlines()
+    lines = context.text.splitlines()
     assert len(lines) == len(context.sources) == 3
     assert all(line.isprintable() and "<|" not in line and "</" not in line for line in lines)
-    id, end = json.JSONDecoder().raw_decode(lines[0])
-    assert (id, json.loads(lines[0][end:])) == (forged, {forged: forged})
+    assert all(
+        line.startswith(f"[{it.label}]") for line, it in zip(lines, context.sources, strict=True)
+    )
+    assert (context.sources[0].id, context.sources[0].properties) == (forged, {forged: forged})
+
+
+def test_four_fifths_of_a_context_of_documents_is_their_text(notes):
+    notes.ingest(Path(__file__).parents[4] / "docs")
+    for question in ("restore a backup", "who may read a graph", "lease of a task", "shards"):
+        context = notes.context(question)
+        text = sum(len(it.properties.get("text", "")) for it in context.sources)
+        assert text >= 0.8 * len(context.text) > 3000
+        first = context.sources[0]
+        assert len(first.label) < 40
+        assert context.cited(f"As [{first.label}] says.") == [first]
 
 
 def test_an_item_too_long_for_any_page_is_clipped_and_passed(notes):
@@ -160,7 +173,7 @@ def test_the_cut_mark_of_a_small_ranking_is_exact(notes):
 def test_a_page_of_short_items_is_filled(notes):
     add_herons(notes, 300)
     context = notes.context("heron", 250, tokenizer=lambda text: text.count("\n"))
-    assert (context.tokens, len(context.sources)) == (250, 248)
+    assert (context.tokens, len(context.sources)) == (250, 249)
 
 
 def test_a_ranking_ends_at_its_limit(notes):
@@ -250,8 +263,8 @@ def test_bad_requests_are_refused(notes, tmp_path):
 def test_duplicates_are_folded_and_fields_chosen(notes):
     for n in range(3):
         notes.add_node(f"n{n}", {"type": "Note", "text": "A heron", "written": time.time()})
-    assert notes.context("heron", fields=["text"]).text.splitlines()[1:] == [
-        '"n2" (3 times, also as ["n1","n0"]) {"text":"A heron"}'
+    assert notes.context("heron", fields=["text"]).text.splitlines() == [
+        "[n2] (3 times, also as n1, n0) A heron"
     ]
 
 

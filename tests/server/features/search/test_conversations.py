@@ -63,15 +63,15 @@ def test_a_context_shows_dated_transcripts(ann):
     assert [each.splitlines() for each in conversations] == [
         [
             "1 on 2023-05-08 (UTC)",
-            '13:56 ann: "Where did you take the ferry?"',
-            '13:56 bob-lee: "To Bergen, with my brother"',
-            '13:56 ann: "We went hiking"',
-            '13:56 bob-lee: "ok"',
+            "[1] 13:56 ann: Where did you take the ferry?",
+            "[2] 13:56 bob-lee: To Bergen, with my brother",
+            "[3] 13:56 ann: We went hiking",
+            "[4] 13:56 bob-lee: ok",
         ],
         [
             "2 on 2023-07-20 (UTC)",
-            '09:00 ann: "We went hiking"',
-            '09:00 bob-lee: "That sounds tiring"',
+            "[5] 09:00 ann: We went hiking",
+            "[6] 09:00 bob-lee: That sounds tiring",
         ],
     ]
     assert len(context.sources) == 6

@@ -45,11 +45,10 @@ def test_the_commands(daemon):
     result = json.loads(daemon.run("search", "5432", "--graph", "notes", "--json").stdout)
     assert ([hit["id"] for hit in result["hits"]], result["used"]) == (["db"], ["keywords"])
     assert daemon.run("context", "--root", "notes", "db").stdout.splitlines() == [
-        'graph "notes"',
-        '"db" {"text":"listens on 5432"}',
+        "[db] listens on 5432",
     ]
     first = json.loads(daemon.run("context", "listens", "--budget", 32, "--json").stdout)
-    assert '"api"' in daemon.run("context", "listens", "--cursor", first["cursor"]).stdout
+    assert "[api]" in daemon.run("context", "listens", "--cursor", first["cursor"]).stdout
 
 
 async def test_stopped_workers_hold_up_nothing(daemon, admin):

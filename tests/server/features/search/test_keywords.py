@@ -248,7 +248,7 @@ async def test_a_hit_has_a_name_and_the_passage_that_matched(notes):
         ("stork", ("Dana", "Dana", "saw a stork")),
     ):
         assert [(hit.id, hit.name, hit.passage) for hit in await notes.search(query)] == [expected]
-    assert (await notes.context("stork")).text.splitlines()[1].startswith('"Dana" (part)')
+    assert (await notes.context("stork")).text.splitlines()[0].startswith("[Dana] (part)")
 
 
 async def test_a_features_bookkeeping_is_not_searched_but_a_users_own_fact_is_whole(notes):

@@ -213,7 +213,7 @@ def test_every_passage_is_embedded_and_nothing_unrelated_enters_a_context(start_
         ):
             hit = notes.search(query, wait=True)[0]
             assert (hit.id, hit.passage) == (id, passage)
-            assert passage in notes.context(query).text.splitlines()[1]
+            assert passage in notes.context(query).text.splitlines()[0]
         assert notes.context("explain quantum chromodynamics").text == ""
         notes.update_node("Dana", append={"observations": ["Plays the violin"]})
         assert notes.search("musical instrument")[0].passage == "Plays the violin"

@@ -44,6 +44,8 @@ def split_text(text: str) -> list[str]:
 class Document:
     shown: tuple[str, ...] | None = None
     """The properties that a context shows, if a feature has named them."""
+    is_passage = False
+    """Whether a context shows it whole, and not in excerpts."""
 
     def __init__(
         self, id: str, properties: Properties, searched: Properties, in_channel: bool
@@ -136,6 +138,7 @@ class Reader:
             searched = {key: properties[key] for key in known.searched if key in properties}
             document = Document(id, properties, searched, in_channel)
             document.shown = ("type", *known.searched, *known.also_shown)
+            document.is_passage = known.is_passage
             return document
         if in_channel:
             return None

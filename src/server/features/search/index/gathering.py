@@ -14,7 +14,7 @@ from collections.abc import Hashable, Iterator
 from itertools import count, islice
 
 from .....shared.contracts.search import MAX_CONTEXT_ITEMS, Gather, Item, Turn
-from .....shared.properties import Properties, unopened, unpack
+from .....shared.properties import Properties, pack, unopened, unpack
 from ....graph.adjacency import edges_of
 from .corpus import Corpus
 from .documents import Document
@@ -151,10 +151,12 @@ class Gathering:
         cosines: dict[str, float] = {}
         for at, each in documents.items():
             cosines |= cosines_of_passages(replica.docs[at], each, self._scores)
-        excerpts = excerpts_of(
-            contents or [unpack(graph.packed[slot])], self._scores.terms, cosines
-        )
         document = documents.get(slot)
+        if document and document.is_passage:
+            excerpts = [pack(self._shown(document))]
+        else:
+            contents = contents or [unpack(graph.packed[slot])]
+            excerpts = excerpts_of(contents, self._scores.terms, cosines)
         if document and document.shown and self._request.fields is None:
             self._named[replica.number, slot] = document.values
         for rank, excerpt in enumerate(excerpts):
