@@ -23,7 +23,12 @@ async def test_recall_is_ranked_within_its_budget_and_pages_through_each_item(sh
     (content,) = shown.content
     assert content.text.endswith(f"[cursor: {shown.structured_content['cursor']}]")
     assert max(page["tokens"] for page in everything) <= 500
-    lines = [line for page in everything for line in page["text"].splitlines() if line.startswith("[service")]
+    lines = [
+        line
+        for page in everything
+        for line in page["text"].splitlines()
+        if line.startswith("[service")
+    ]
     assert len(set(lines)) == len(lines) == len(services)
 
 

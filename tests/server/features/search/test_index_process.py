@@ -47,6 +47,8 @@ def test_the_commands(daemon):
     assert daemon.run("context", "--root", "notes", "db").stdout.splitlines() == [
         "[db] listens on 5432",
     ]
+    with daemon.connect_sync() as admin:
+        admin.graph("notes").add_node("log", {"text": "listens " * 20})
     first = json.loads(daemon.run("context", "listens", "--budget", 32, "--json").stdout)
     assert "[api]" in daemon.run("context", "listens", "--cursor", first["cursor"]).stdout
 
