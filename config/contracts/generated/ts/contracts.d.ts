@@ -192,6 +192,9 @@ export interface StrListingV1 {
  * A node's properties.
  */
 export interface NodeGetRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   extensions?: Extensions;
@@ -200,6 +203,9 @@ export interface NodeGetRequestV1 {
  * A node with its version, for a compare-and-set.
  */
 export interface NodeReadRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   extensions?: Extensions;
@@ -208,6 +214,9 @@ export interface NodeReadRequestV1 {
  * Nodes in the order asked for. The list stops short once it fills a page: ask for the rest.
  */
 export interface NodeReadManyRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   ids: string[];
   extensions?: Extensions;
@@ -216,6 +225,9 @@ export interface NodeReadManyRequestV1 {
  * Whether a node exists.
  */
 export interface NodeHasRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   extensions?: Extensions;
@@ -224,6 +236,9 @@ export interface NodeHasRequestV1 {
  * The number of nodes.
  */
 export interface NodeCountRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -231,11 +246,20 @@ export interface NodeCountRequestV1 {
  * Nodes whose properties pass the filter `where`, oldest first.
  */
 export interface NodeListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   where?: {
     [k: string]: unknown;
   };
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   /**
    * Lists only the parts of this node.
@@ -247,10 +271,19 @@ export interface NodeListRequestV1 {
  * Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to. Of those whose ids agree up to the next `delimiter` after it, only the first is listed.
  */
 export interface NodeScanRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   prefix?: string;
   delimiter?: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   descending?: boolean;
   extensions?: Extensions;
@@ -259,6 +292,9 @@ export interface NodeScanRequestV1 {
  * The nodes one edge away, each once.
  */
 export interface NodeNeighboursRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   direction?: "both" | "in" | "out";
@@ -269,6 +305,9 @@ export interface NodeNeighboursRequestV1 {
  * The number of a node's edges.
  */
 export interface NodeDegreeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   direction?: "both" | "in" | "out";
@@ -279,12 +318,18 @@ export interface NodeDegreeRequestV1 {
  * Add a node, or replace its properties.
  */
 export interface NodeAddRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   properties?: {
     [k: string]: unknown;
   };
   if_version?: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -292,6 +337,9 @@ export interface NodeAddRequestV1 {
  * Merge properties into a node.
  */
 export interface NodeUpdateRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   properties?: {
@@ -302,6 +350,9 @@ export interface NodeUpdateRequestV1 {
     [k: string]: unknown;
   };
   if_version?: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -309,9 +360,15 @@ export interface NodeUpdateRequestV1 {
  * Remove a node, with its edges and its parts.
  */
 export interface NodeRemoveRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   if_version?: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -319,8 +376,17 @@ export interface NodeRemoveRequestV1 {
  * The vectors that callers gave, in the order of their nodes.
  */
 export interface VectorListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -328,11 +394,17 @@ export interface VectorListRequestV1 {
  * The properties of each edge from one node to another.
  */
 export interface EdgeGetRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   source: string;
   target: string;
   type?: string | null;
   key?: string | null;
+  /**
+   * The most items to return.
+   */
   limit?: number | null;
   extensions?: Extensions;
 }
@@ -340,6 +412,9 @@ export interface EdgeGetRequestV1 {
  * The number of edges.
  */
 export interface EdgeCountRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -347,13 +422,22 @@ export interface EdgeCountRequestV1 {
  * Edges whose properties pass the filter `where`, by source and then target.
  */
 export interface EdgeListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   source?: string | null;
   target?: string | null;
   where?: {
     [k: string]: unknown;
   };
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -361,6 +445,9 @@ export interface EdgeListRequestV1 {
  * Add an edge, or replace the properties of the one with the same ends, type and key.
  */
 export interface EdgeAddRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   source: string;
   target: string;
@@ -368,6 +455,9 @@ export interface EdgeAddRequestV1 {
     [k: string]: unknown;
   };
   key?: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -375,6 +465,9 @@ export interface EdgeAddRequestV1 {
  * Merge properties into an edge.
  */
 export interface EdgeUpdateRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   source: string;
   target: string;
@@ -384,6 +477,9 @@ export interface EdgeUpdateRequestV1 {
   };
   unset?: string[];
   key?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -391,11 +487,17 @@ export interface EdgeUpdateRequestV1 {
  * Remove the edges from one node to another, or only those with a type or a key.
  */
 export interface EdgeRemoveRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   source: string;
   target: string;
   type?: string | null;
   key?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -403,6 +505,9 @@ export interface EdgeRemoveRequestV1 {
  * Keep one part of a large batch until `batch.apply` names it.
  */
 export interface BatchStageRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   upload: string;
   part: number;
@@ -418,6 +523,9 @@ export interface BatchStageRequestV1 {
     | EnsureNodeV1
     | ExpectNodeV1
   )[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -534,6 +642,9 @@ export interface ExpectNodeV1 {
  * Apply the staged parts and then `edits`, all or nothing.
  */
 export interface BatchApplyRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   edits: (
     | PutNodeV1
@@ -550,6 +661,9 @@ export interface BatchApplyRequestV1 {
   if_version?: number | null;
   upload?: string;
   parts?: number;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -557,6 +671,9 @@ export interface BatchApplyRequestV1 {
  * A graph's version and size.
  */
 export interface GraphInfoRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -564,6 +681,9 @@ export interface GraphInfoRequestV1 {
  * The number of events in a graph's log.
  */
 export interface GraphVersionRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -571,7 +691,13 @@ export interface GraphVersionRequestV1 {
  * Create an empty graph, unless it exists.
  */
 export interface GraphCreateRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -579,7 +705,13 @@ export interface GraphCreateRequestV1 {
  * Remove every node and edge, and keep the grants.
  */
 export interface GraphClearRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -587,7 +719,13 @@ export interface GraphClearRequestV1 {
  * Remove a graph with its grants. Its log stays.
  */
 export interface GraphDeleteRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -596,7 +734,13 @@ export interface GraphDeleteRequestV1 {
  */
 export interface GraphListRequestV1 {
   prefix?: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -604,9 +748,15 @@ export interface GraphListRequestV1 {
  * Give `agent:<id>` or `team:<name>` access to a graph, or take it back.
  */
 export interface GrantSetRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   grantee: string;
   level: ("read" | "write") | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -614,6 +764,9 @@ export interface GrantSetRequestV1 {
  * The grants on a graph.
  */
 export interface GrantListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -621,6 +774,9 @@ export interface GrantListRequestV1 {
  * What the caller may do with a graph.
  */
 export interface GraphRightsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -713,10 +869,16 @@ export interface PurgeV1 {
   extensions?: Extensions;
 }
 export interface EventV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   version: number;
   time: string;
   actor: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause: string | null;
   session: string;
   /**
@@ -755,6 +917,9 @@ export interface EventFeedV1 {
  * The other nodes within `hops` of one: a list for each distance, from 1 on.
  */
 export interface AlgorithmNeighbourhoodRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   hops?: number;
@@ -766,6 +931,9 @@ export interface AlgorithmNeighbourhoodRequestV1 {
  * A path with the fewest edges, or the least sum of the property `weight`, with both ends.
  */
 export interface AlgorithmShortestPathRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   source: string;
   target: string;
@@ -778,6 +946,9 @@ export interface AlgorithmShortestPathRequestV1 {
  * Those of the given nodes that exist, and the edges among them.
  */
 export interface AlgorithmSubgraphRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   ids: string[];
   type?: string | string[] | null;
@@ -792,6 +963,9 @@ export interface SubgraphV1 {
  * Every node, each before those it points at. A cycle is a conflict, which names it.
  */
 export interface AlgorithmTopologicalSortRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   deadline?: number;
   type?: string | string[] | null;
@@ -801,6 +975,9 @@ export interface AlgorithmTopologicalSortRequestV1 {
  * The nodes along one directed cycle, each once: the last points at the first.
  */
 export interface AlgorithmFindCycleRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   deadline?: number;
   type?: string | string[] | null;
@@ -810,6 +987,9 @@ export interface AlgorithmFindCycleRequestV1 {
  * The groups of nodes that edges join, in either direction.
  */
 export interface AlgorithmConnectedComponentsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   deadline?: number;
   type?: string | string[] | null;
@@ -819,6 +999,9 @@ export interface AlgorithmConnectedComponentsRequestV1 {
  * The groups in which each node has a directed path to every other.
  */
 export interface AlgorithmStronglyConnectedComponentsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   deadline?: number;
   type?: string | string[] | null;
@@ -828,6 +1011,9 @@ export interface AlgorithmStronglyConnectedComponentsRequestV1 {
  * The source, target and weight of each edge of a lightest spanning forest, lightest first.
  */
 export interface AlgorithmMinimumSpanningTreeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   weight?: string | null;
   deadline?: number;
@@ -838,6 +1024,9 @@ export interface AlgorithmMinimumSpanningTreeRequestV1 {
  * Densely linked groups, by the Louvain method. A higher `resolution` gives smaller ones.
  */
 export interface AlgorithmCommunitiesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   resolution?: number;
   weight?: string | null;
@@ -849,6 +1038,9 @@ export interface AlgorithmCommunitiesRequestV1 {
  * A number for each node, from 0 on, that none of its neighbours has.
  */
 export interface AlgorithmColouringRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   deadline?: number;
   type?: string | string[] | null;
@@ -858,6 +1050,9 @@ export interface AlgorithmColouringRequestV1 {
  * Ways to give each node of a pattern a node of its own, so that the pattern's edges exist. `nodes` maps a name to the properties that its node must have. Each of `edges` is two names and the properties that an edge from the first to the second must have.
  */
 export interface AlgorithmSubgraphMatchesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   nodes: {
     [k: string]: {
@@ -871,6 +1066,9 @@ export interface AlgorithmSubgraphMatchesRequestV1 {
       [k: string]: unknown;
     }
   ][];
+  /**
+   * The most items to return.
+   */
   limit?: number;
   deadline?: number;
   type?: string | string[] | null;
@@ -880,6 +1078,9 @@ export interface AlgorithmSubgraphMatchesRequestV1 {
  * The older node, the newer node and the cosine of each pair of callers' vectors that reaches `threshold`, most alike first. For a node with none, the list in `property` stands in.
  */
 export interface AlgorithmSimilarPairsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   threshold: number;
   property?: string | null;
@@ -891,6 +1092,9 @@ export interface AlgorithmSimilarPairsRequestV1 {
  * A node's edges divided by the number of other nodes: for `id` alone, or for every node.
  */
 export interface AlgorithmDegreeCentralityRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id?: string | null;
   top?: number | null;
@@ -902,6 +1106,9 @@ export interface AlgorithmDegreeCentralityRequestV1 {
  * The share of shortest paths through each node, or an estimate from `sample` sources.
  */
 export interface AlgorithmBetweennessCentralityRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   top?: number | null;
   sample?: number | null;
@@ -913,6 +1120,9 @@ export interface AlgorithmBetweennessCentralityRequestV1 {
  * PageRank, to convergence or for at most `iterations`. `seeds` personalise it.
  */
 export interface AlgorithmPagerankRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   damping?: number;
   iterations?: number | null;
@@ -941,6 +1151,9 @@ export interface AlgorithmPagerankResult {
  * Make the graph hold just the nodes and edges in the staged parts and in `edits`.
  */
 export interface GraphReconcileRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   edits: (
     | PutNodeV1
@@ -957,6 +1170,9 @@ export interface GraphReconcileRequestV1 {
   dry_run?: boolean;
   upload?: string;
   parts?: number;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -998,6 +1214,9 @@ export interface ReconciledV1 {
  * The changes to nodes and edges since the ledger was cleared, a line each.
  */
 export interface LedgerReadRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   after?: number;
   extensions?: Extensions;
@@ -1018,7 +1237,13 @@ export interface LedgerPageV1 {
  * Start the ledger afresh from here. The graph and its history stay.
  */
 export interface LedgerClearRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1026,6 +1251,9 @@ export interface LedgerClearRequestV1 {
  * A unit vector for each text, from the model of the graph's shard. Nothing is stored.
  */
 export interface SearchEmbedRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   texts: string[];
   extensions?: Extensions;
@@ -1103,6 +1331,9 @@ export interface SearchQueryRequestV1 {
   extensions?: Extensions;
 }
 export interface HitV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   score: number;
@@ -1200,6 +1431,9 @@ export interface ContextGatherRequestV1 {
   query: QueryV1;
   roots: [string, string][];
   depth: number;
+  /**
+   * The most items to return.
+   */
   limit: number;
   /**
    * The only properties to show.
@@ -1221,6 +1455,9 @@ export interface TurnV1 {
  */
 export interface ItemV1 {
   position: number;
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   /**
@@ -1273,6 +1510,9 @@ export interface ContextMoreRequestV1 {
   graphs: string[] | null;
   ranking: string;
   position: number;
+  /**
+   * The most items to return.
+   */
   limit: number;
   extensions?: Extensions;
 }
@@ -1280,6 +1520,9 @@ export interface ContextMoreRequestV1 {
  * Run an openCypher query that only reads. It fails after `deadline` seconds.
  */
 export interface QueryReadRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   query: string;
   parameters?: {
@@ -1315,6 +1558,9 @@ export interface AnswerV1 {
  * Run any openCypher query, as one atomic change. It fails after `deadline` seconds.
  */
 export interface QueryWriteRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   query: string;
   parameters?: {
@@ -1322,6 +1568,9 @@ export interface QueryWriteRequestV1 {
   };
   deadline?: number;
   max_bytes?: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1329,6 +1578,9 @@ export interface QueryWriteRequestV1 {
  * The answer to the caller's own query that made `version`, if the daemon still has it.
  */
 export interface QueryRecallRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   version: number;
   extensions?: Extensions;
@@ -1337,6 +1589,9 @@ export interface QueryRecallRequestV1 {
  * The graph's labels and edge types, with their counts and property keys.
  */
 export interface QuerySchemaRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -1386,11 +1641,20 @@ export interface SchemaV1 {
  * The revisions of a node or, with `target`, of the edges from it to another. Oldest first.
  */
 export interface HistoryReadRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   target?: string | null;
   type?: string | null;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   newest_first?: boolean;
   extensions?: Extensions;
@@ -1416,6 +1680,9 @@ export interface RevisionV1 {
   version: number;
   time: string;
   actor: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause: string | null;
   /**
    * The edge's key.
@@ -1442,6 +1709,9 @@ export interface RevisionListingV1 {
  * The graph's version at a time.
  */
 export interface HistoryVersionAtRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   time: string;
   extensions?: Extensions;
@@ -1450,6 +1720,9 @@ export interface HistoryVersionAtRequestV1 {
  * The result that a read of nodes, edges or paths had at a version.
  */
 export interface HistoryAsOfRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   version: number;
   /**
@@ -1462,10 +1735,19 @@ export interface HistoryAsOfRequestV1 {
  * The nodes and edges that differ between two versions.
  */
 export interface HistoryDiffRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   old: number;
   new: number;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -1512,9 +1794,15 @@ export interface HistoryDifferenceListingV1 {
  * Make the graph, or one node's properties, as they were at a version, by a new event.
  */
 export interface HistoryRevertRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   version: number;
   node?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1522,12 +1810,18 @@ export interface HistoryRevertRequestV1 {
  * Rename a node, or merge it into one that exists. Its edges and parts go with it.
  */
 export interface NodeSupersedeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   old: string;
   new: string;
   properties?: {
     [k: string]: unknown;
   };
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1535,6 +1829,9 @@ export interface NodeSupersedeRequestV1 {
  * Replace an edge with one of the same type to another target.
  */
 export interface EdgeSupersedeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   source: string;
   old_target: string;
@@ -1544,6 +1841,9 @@ export interface EdgeSupersedeRequestV1 {
     [k: string]: unknown;
   };
   key?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1551,8 +1851,14 @@ export interface EdgeSupersedeRequestV1 {
  * Erase a node with its edges, or else the whole graph, from the present and the past. On the bus, `node` is the version of a message.
  */
 export interface HistoryPurgeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1560,9 +1866,15 @@ export interface HistoryPurgeRequestV1 {
  * Erase some nodes, and every node whose id has ever had a prefix, in one step.
  */
 export interface HistoryPurgeNodesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   nodes?: string[];
   prefix?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1570,6 +1882,9 @@ export interface HistoryPurgeNodesRequestV1 {
  * Where the graph's history begins, and how long it is kept.
  */
 export interface HistoryHorizonRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -1592,6 +1907,9 @@ export interface HorizonV1 {
  * Drop the events up to a version or a time, and keep the graph as it was then.
  */
 export interface HistoryCompactRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   version?: number | null;
   time?: string | null;
@@ -1601,8 +1919,14 @@ export interface HistoryCompactRequestV1 {
  * Have events compacted away once they are so many days old. Nil follows the daemon.
  */
 export interface HistorySetRetentionRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   days: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1610,7 +1934,13 @@ export interface HistorySetRetentionRequestV1 {
  * What each graph that the caller may read takes, in order of name.
  */
 export interface StoreUsageRequestV1 {
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -1618,6 +1948,9 @@ export interface StoreUsageRequestV1 {
  * In bytes.
  */
 export interface GraphUsageV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   /**
    * An estimate. 0 while the graph is not loaded.
@@ -1658,6 +1991,9 @@ export interface StoreRepairRequestV1 {
   extensions?: Extensions;
 }
 export interface RepairedV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   /**
    * The first and the last version of each range of events that could not be read.
@@ -1686,10 +2022,16 @@ export interface RepairsV1 {
  * Halve the `confidence` of nodes and edges for each half-life since their last access, and remove those whose confidence is then below `floor`.
  */
 export interface ForgetDecayRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   half_life_secs?: number;
   floor?: number;
   dry_run?: boolean;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1729,9 +2071,15 @@ export interface ForgottenV1 {
  * Give those of the nodes that exist full confidence, and a last access of now.
  */
 export interface ForgetTouchRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   ids: string[];
   dry_run?: boolean;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1739,10 +2087,16 @@ export interface ForgetTouchRequestV1 {
  * Remove the nodes whose `created_at` is too long ago, and those whose `score` is too low.
  */
 export interface ForgetPruneRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   max_age_secs?: number | null;
   min_score?: number | null;
   dry_run?: boolean;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1750,9 +2104,15 @@ export interface ForgetPruneRequestV1 {
  * Remove nodes until `max_nodes` are left: the faded first, then the least recently written.
  */
 export interface ForgetEvictRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   max_nodes: number;
   dry_run?: boolean;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1760,6 +2120,9 @@ export interface ForgetEvictRequestV1 {
  * Add a fact that holds from `at`, by default from now. Of the facts that share a subject and a `key`, or that `replaces` joins, each ends the one before it in the order of `at`.
  */
 export interface FactRememberRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   text: string;
   about?: string[];
@@ -1773,6 +2136,9 @@ export interface FactRememberRequestV1 {
     | null;
   replaces?: string[];
   mentions?: string[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1831,12 +2197,21 @@ export interface ToldV1 {
  * The facts that hold at a time, by default now, oldest first. With `history`, all of them.
  */
 export interface FactListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   about?: string | null;
   at?: string | null;
   key?: string | null;
   history?: boolean;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   newest_first?: boolean;
   /**
@@ -1864,9 +2239,15 @@ export interface FactListingV1 {
  * Put a fact's text right. It keeps its subjects, key, dates and links.
  */
 export interface FactCorrectRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   text: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1874,8 +2255,14 @@ export interface FactCorrectRequestV1 {
  * Remove a fact that was never true, so that what it ended holds on.
  */
 export interface FactRetractRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1908,6 +2295,9 @@ export interface SourceRefV1 {
  * Add an intent node with its first edges, as policy decides: active, proposed or not.
  */
 export interface IntentCreateRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_type: "artifact" | "decision" | "goal" | "intent" | "memory" | "plan" | "task";
   attributes?: unknown;
@@ -1923,6 +2313,9 @@ export interface IntentCreateRequestV1 {
   assignee?: string | null;
   parent?: string | null;
   depends_on?: string[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1973,12 +2366,18 @@ export interface AmendmentV1 {
  * Change an open intent node, as policy decides, unless it has changed since it was read.
  */
 export interface IntentUpdateRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   amendment: AmendmentV1;
   propose?: boolean;
   policy_decision?: ("approved" | "denied") | null;
   if_updated_at?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1986,12 +2385,18 @@ export interface IntentUpdateRequestV1 {
  * Deprecate an intent node, or complete one that is not a task, as policy decides.
  */
 export interface IntentCloseRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   action: "complete" | "deprecate";
   source_refs?: SourceRefV1[];
   propose?: boolean;
   policy_decision?: ("approved" | "denied") | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -1999,6 +2404,9 @@ export interface IntentCloseRequestV1 {
  * Add an edge between two intent nodes, as policy decides, unless it would close a cycle.
  */
 export interface IntentLinkRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   from_node_id: string;
   to_node_id: string;
@@ -2006,6 +2414,9 @@ export interface IntentLinkRequestV1 {
   metadata?: unknown;
   propose?: boolean;
   policy_decision?: ("approved" | "denied") | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2013,12 +2424,18 @@ export interface IntentLinkRequestV1 {
  * Remove an edge between two intent nodes, as policy decides.
  */
 export interface IntentUnlinkRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   from_node_id: string;
   to_node_id: string;
   edge_type: "blocks" | "context_for" | "depends_on" | "implements" | "part_of";
   propose?: boolean;
   policy_decision?: ("approved" | "denied") | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2026,6 +2443,9 @@ export interface IntentUnlinkRequestV1 {
  * Approve or deny another's proposal. The call's `cause` is kept as the reason.
  */
 export interface IntentDecideRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   proposal_id: string;
   ruling: "approved" | "denied";
@@ -2033,6 +2453,9 @@ export interface IntentDecideRequestV1 {
    * The node as the approver has read it. Without this, a later change is not overwritten.
    */
   if_updated_at?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2040,6 +2463,9 @@ export interface IntentDecideRequestV1 {
  * Apply a batch whose `@intent/` nodes and edges become a working board, as policy decides.
  */
 export interface IntentImportRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   edits: (
     | PutNodeV1
@@ -2055,6 +2481,9 @@ export interface IntentImportRequestV1 {
   )[];
   upload?: string;
   parts?: number;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2079,9 +2508,15 @@ export interface BoardImportedV1 {
  * Add a note to a task or another intent node, and return its number.
  */
 export interface TaskNoteRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   text: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2089,9 +2524,15 @@ export interface TaskNoteRequestV1 {
  * Lease one task, or else the ready one of the highest priority if there is any.
  */
 export interface TaskClaimRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id?: string | null;
   lease_secs?: number;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2109,10 +2550,16 @@ export interface LeaseV1 {
  * Make a lease last `lease_secs` from now.
  */
 export interface TaskHeartbeatRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   fence: number;
   lease_secs?: number;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2120,9 +2567,15 @@ export interface TaskHeartbeatRequestV1 {
  * Give a claimed task back.
  */
 export interface TaskReleaseRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   fence: number;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2130,8 +2583,14 @@ export interface TaskReleaseRequestV1 {
  * End another's claim of a task. It takes authority over the graph.
  */
 export interface TaskTakeBackRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2139,9 +2598,15 @@ export interface TaskTakeBackRequestV1 {
  * Pass some of one agent's open nodes to another, and count them. Repeat it until none are left. It takes authority over the graph.
  */
 export interface TaskHandOverRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   old: string;
   new: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2149,10 +2614,16 @@ export interface TaskHandOverRequestV1 {
  * Propose that a claimed task is done. With no criteria to verify, it is.
  */
 export interface TaskReportRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   fence: number;
   evidence?: SourceRefV1[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2160,12 +2631,18 @@ export interface TaskReportRequestV1 {
  * Pass or fail one criterion of another agent's report.
  */
 export interface TaskVerifyRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   fence: number;
   criterion: string;
   passed: boolean;
   note?: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2173,6 +2650,9 @@ export interface TaskVerifyRequestV1 {
  * Wait until the caller could claim a task. False if `wait` seconds were too few.
  */
 export interface TaskAwaitRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   wait?: number;
   extensions?: Extensions;
@@ -2181,7 +2661,13 @@ export interface TaskAwaitRequestV1 {
  * The first tasks that the caller could claim, in that order.
  */
 export interface TaskReadyRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   extensions?: Extensions;
 }
@@ -2215,6 +2701,9 @@ export interface IntentNodeV1 {
  * Tasks by priority and then age, each with its state, its holder and what blocks it.
  */
 export interface TaskListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   states?:
     | (
@@ -2237,7 +2726,13 @@ export interface TaskListRequestV1 {
    */
   goal?: string | null;
   no_goal?: boolean;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -2317,6 +2812,9 @@ export interface TaskListingV1 {
  * A task with its state, its holder and what blocks it.
  */
 export interface TaskGetRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   extensions?: Extensions;
@@ -2325,9 +2823,18 @@ export interface TaskGetRequestV1 {
  * A node's notes, oldest first.
  */
 export interface TaskNotesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -2359,6 +2866,9 @@ export interface TaskNoteListingV1 {
  * A task's latest claim, with its evidence and verdicts.
  */
 export interface TaskAttemptRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   extensions?: Extensions;
@@ -2367,8 +2877,17 @@ export interface TaskAttemptRequestV1 {
  * The attempts that wait for verifiers.
  */
 export interface TaskReportsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -2391,6 +2910,9 @@ export interface AttemptListingV1 {
  * An intent node.
  */
 export interface IntentGetRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id: string;
   extensions?: Extensions;
@@ -2399,12 +2921,21 @@ export interface IntentGetRequestV1 {
  * Intent nodes by type, owner, status and key, oldest first.
  */
 export interface IntentFindRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_type?: ("artifact" | "decision" | "goal" | "intent" | "memory" | "plan" | "task") | null;
   owner?: string | null;
   status?: ("active" | "completed" | "deprecated" | "proposed") | null;
   key?: string | null;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -2427,8 +2958,17 @@ export interface IntentNodeListingV1 {
  * The changes that wait for approval, oldest first, or the decided ones, latest first.
  */
 export interface IntentProposalsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   decided?: boolean;
   extensions?: Extensions;
@@ -2499,6 +3039,9 @@ export interface ProposalListingV1 {
  * A proposal, with who decided it and why, if anyone has.
  */
 export interface IntentProposalRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   proposal_id: string;
   extensions?: Extensions;
@@ -2507,11 +3050,17 @@ export interface IntentProposalRequestV1 {
  * The intent nodes within `depth` edges of a root, and the edges that were followed.
  */
 export interface IntentSubgraphRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   root_node_id: string;
   depth?: number;
   direction?: "both" | "in" | "out";
   edge_types?: ("blocks" | "context_for" | "depends_on" | "implements" | "part_of")[] | null;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   extensions?: Extensions;
 }
@@ -2531,9 +3080,15 @@ export interface IntentSubgraphV1 {
  * Now, next and later: the open nodes connected to a root. `now` stands in for the clock.
  */
 export interface IntentProjectRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   root_node_id: string;
   now?: string | null;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   extensions?: Extensions;
 }
@@ -2555,10 +3110,19 @@ export interface ProjectionV1 {
  * What intent operations did, oldest first: all of it, or to one node, or by one actor.
  */
 export interface IntentEventsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   node_id?: string | null;
   actor?: string | null;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -2579,6 +3143,9 @@ export interface IntentEventV1 {
   } | null;
   policy_decision: "allow" | "ask" | "deny";
   rule: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause: string | null;
   extensions?: Extensions;
 }
@@ -2601,8 +3168,17 @@ export interface IntentEventListingV1 {
  * The graph's receipts, in order. A cursor is the number of the last one that was read.
  */
 export interface ReceiptListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -2611,6 +3187,9 @@ export interface ReceiptListRequestV1 {
  */
 export interface ReceiptV1 {
   record: "intent_receipt";
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   number: number;
   time: string;
@@ -2649,6 +3228,9 @@ export interface ReceiptListingV1 {
  * The Ed25519 public key that receipts are checked with, in hex.
  */
 export interface ReceiptKeyRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -2656,12 +3238,18 @@ export interface ReceiptKeyRequestV1 {
  * Reserve all of the patterns or none, and return their expiry. One's own are renewed.
  */
 export interface ReservationTakeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   patterns: string[];
   lease_secs?: number;
   shared?: boolean;
   reason?: string;
   task?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2669,9 +3257,15 @@ export interface ReservationTakeRequestV1 {
  * End the reservations of these patterns, or all, and count them. Another's take authority.
  */
 export interface ReservationReleaseRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   patterns?: string[] | null;
   holder?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2679,6 +3273,9 @@ export interface ReservationReleaseRequestV1 {
  * The reservations in force, by pattern: all, or those that cover any of some paths.
  */
 export interface ReservationListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   paths?: string[] | null;
   holder?: string | null;
@@ -2747,9 +3344,15 @@ export interface TaxonomyPolicyV1 {
  * Give a graph a taxonomy, with no nodes. It changes nothing if one with this schema exists.
  */
 export interface TaxonomyInitRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   schema: TaxonomySchemaV1;
   policy: TaxonomyPolicyV1;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2757,8 +3360,14 @@ export interface TaxonomyInitRequestV1 {
  * Replace the policy.
  */
 export interface TaxonomyConfigureRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   policy: TaxonomyPolicyV1;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2766,6 +3375,9 @@ export interface TaxonomyConfigureRequestV1 {
  * The schema and the policy.
  */
 export interface TaxonomyDescribeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -2778,8 +3390,17 @@ export interface TaxonomySetupV1 {
  * The nodes, oldest first.
  */
 export interface TaxonomyNodesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -2813,6 +3434,9 @@ export interface TaxonomyNodeListingV1 {
  * A message's path from the caches, or else its keyword tags. It asks no model, and waits up to `wait` seconds for a similarity cache that has learned nothing yet.
  */
 export interface TaxonomyClassifyRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   text: string;
   channel?: string | null;
@@ -2840,6 +3464,9 @@ export interface ClassificationV1 {
  * Take the turn to ask a model about a message, for `seconds`. If another caller has it, wait for that one to finish and get null: then classify the message again.
  */
 export interface TaxonomyClaimRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   text: string;
   channel?: string | null;
@@ -2862,6 +3489,9 @@ export interface BriefV1 {
  * Give up a claim without a proposal.
  */
 export interface TaxonomyReleaseRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   fingerprint: string;
   extensions?: Extensions;
@@ -2870,6 +3500,9 @@ export interface TaxonomyReleaseRequestV1 {
  * An existing path that seems to mean the same as one that would add a node.
  */
 export interface TaxonomyOfferRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   path: string[];
   axes?: {
@@ -2901,9 +3534,15 @@ export interface ExampleV1 {
  * Record a model's answer, which the policy approves or leaves pending. A message that is approved or pending already stays as it is.
  */
 export interface TaxonomyProposeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   example: ExampleV1;
   confidence?: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -2911,8 +3550,17 @@ export interface TaxonomyProposeRequestV1 {
  * The classifications that wait for review, oldest first, each with its whole message.
  */
 export interface TaxonomyPendingRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -2990,6 +3638,9 @@ export interface PendingClassificationListingV1 {
  * Approve a classification, under `path` if that is given, or reject it. It takes full access, or being one of the policy's reviewers and not its proposer.
  */
 export interface TaxonomyReviewRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   fingerprint: string;
   decision: "approve" | "reject";
@@ -3004,6 +3655,9 @@ export interface TaxonomyReviewRequestV1 {
    * Of the line that was reviewed. It is a conflict if there has been another since.
    */
   if_time?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3011,8 +3665,14 @@ export interface TaxonomyReviewRequestV1 {
  * Approve labelled examples, and add the nodes of their paths: all of them or none.
  */
 export interface TaxonomyTeachRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   examples: ExampleV1[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3020,6 +3680,9 @@ export interface TaxonomyTeachRequestV1 {
  * Wait until the similarity cache knows all that is approved. False if `wait` was too short.
  */
 export interface TaxonomyAwaitLearningRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   wait: number;
   extensions?: Extensions;
@@ -3028,10 +3691,19 @@ export interface TaxonomyAwaitLearningRequestV1 {
  * Every line of the ledger, or with `status` the lines that count and have it.
  */
 export interface TaxonomyLedgerRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   status?: ("approved" | "pending" | "rejected") | null;
   newest_first?: boolean;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3054,9 +3726,15 @@ export interface LedgerEntryListingV1 {
  * Move a node's messages, children and references to another of its level, and remove it.
  */
 export interface TaxonomyMergeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   source: string;
   target: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3064,8 +3742,14 @@ export interface TaxonomyMergeRequestV1 {
  * Remove a node and all below it, and reject the classifications that lead through it.
  */
 export interface TaxonomyRemoveRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3073,9 +3757,15 @@ export interface TaxonomyRemoveRequestV1 {
  * Check that a peer's schema has the same level ids. A taxonomy with no nodes and no ledger takes it instead, and a graph with no taxonomy gets one, with `policy`.
  */
 export interface TaxonomyAdoptSchemaRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   schema: TaxonomySchemaV1;
   policy: TaxonomyPolicyV1;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3083,8 +3773,14 @@ export interface TaxonomyAdoptSchemaRequestV1 {
  * Add a peer's nodes, given in dependency order. Local ones win, as do merges and removals.
  */
 export interface TaxonomyAdoptNodesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   nodes: TaxonomyNodeV1[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3102,8 +3798,14 @@ export interface TaxonomyTallyV1 {
  * Add a peer's classifications, each as its lines, oldest first. Local ones win.
  */
 export interface TaxonomyAdoptMessagesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   messages: LedgerEntryV1[][];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3111,6 +3813,9 @@ export interface TaxonomyAdoptMessagesRequestV1 {
  * The present path of each id. A merged one has its successor's, and an unknown one none.
  */
 export interface TaxonomyResolveRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   ids: string[];
   extensions?: Extensions;
@@ -3119,6 +3824,9 @@ export interface TaxonomyResolveRequestV1 {
  * What search.query needs in order to prefer the subtree of a node, or of none.
  */
 export interface TaxonomyAffinityRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string | null;
   extensions?: Extensions;
@@ -3161,10 +3869,16 @@ export interface RelationV1 {
  * Add the entities, then the observations, then the relations, skipping those that exist. An observation of an unknown entity fails the whole call. A relation's ends need not exist.
  */
 export interface EntityAddRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   entities?: EntityV1[];
   observations?: ObservationsV1[];
   relations?: RelationV1[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3192,10 +3906,16 @@ export interface AddedV1 {
  * Remove observations, relations, and the named entities with their relations.
  */
 export interface EntityDeleteRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   names?: string[];
   observations?: ObservationsV1[];
   relations?: RelationV1[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3203,12 +3923,18 @@ export interface EntityDeleteRequestV1 {
  * A page of entities, oldest first, and of the relations that have one of them at an end. With neither `names` nor `query`, it lists every relation. An entity with many observations comes on several pages, with some of them on each.
  */
 export interface EntityListRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   names?: string[] | null;
   /**
    * Text that the name, the type or an observation must hold, in any letter case.
    */
   query?: string | null;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3225,6 +3951,9 @@ export interface KnowledgeV1 {
  * The latest `limit` items of a LangGraph store whose values pass a filter, among those whose ids start with `prefix`. A call looks at one run of the ids, and the caller merges the runs.
  */
 export interface LanggraphFindRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   prefix?: string;
   where?: {
@@ -3234,7 +3963,13 @@ export interface LanggraphFindRequestV1 {
    * The caller's clock, in seconds since 1970. Items that expire by then are left out.
    */
   now?: number;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3259,6 +3994,9 @@ export interface FoundItemsV1 {
  * 0, or when the graph was last restored from a backup, in microseconds.
  */
 export interface EventEpochRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -3266,9 +4004,15 @@ export interface EventEpochRequestV1 {
  * A graph's events after a version.
  */
 export interface EventReadRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   after?: number;
   wait?: number;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   extensions?: Extensions;
 }
@@ -3276,9 +4020,15 @@ export interface EventReadRequestV1 {
  * Messages after a version. A final `*` in `topic` matches any ending.
  */
 export interface BusReadRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   after?: number;
   wait?: number;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   topic?: string;
   extensions?: Extensions;
@@ -3310,11 +4060,17 @@ export interface BusMessageFeedV1 {
  * Send a message to a topic's subscribers.
  */
 export interface BusPublishRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   topic: string;
   data?: {
     [k: string]: unknown;
   };
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3322,8 +4078,14 @@ export interface BusPublishRequestV1 {
  * Start a conversation between the two agents in the name, unless one is going on.
  */
 export interface ChannelDirectRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   topic?: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3331,10 +4093,16 @@ export interface ChannelDirectRequestV1 {
  * Start a group of the caller and `members`.
  */
 export interface ChannelGroupRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   members?: string[];
   topic?: string;
   open?: boolean;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3342,9 +4110,15 @@ export interface ChannelGroupRequestV1 {
  * See that a conversation of exactly the caller and `members` is going on, about `topic`. Nil if this group's members have changed, so that the next name must be tried.
  */
 export interface ChannelReuseRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   members?: string[];
   topic?: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3352,8 +4126,14 @@ export interface ChannelReuseRequestV1 {
  * Let an agent join a group.
  */
 export interface ChannelInviteRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   agent: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3361,7 +4141,13 @@ export interface ChannelInviteRequestV1 {
  * Become a member of a group that is open, or that invited the caller.
  */
 export interface ChannelJoinRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3369,8 +4155,14 @@ export interface ChannelJoinRequestV1 {
  * Put an agent out of a group, or withdraw its invitation. For the creator or the operator.
  */
 export interface ChannelRemoveMemberRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   agent: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3378,7 +4170,13 @@ export interface ChannelRemoveMemberRequestV1 {
  * Stop being a member. The last to leave closes the conversation.
  */
 export interface ChannelLeaveRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3386,6 +4184,9 @@ export interface ChannelLeaveRequestV1 {
  * Send a message as the caller. Returns its id.
  */
 export interface ChannelSendRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   text: string;
   data?: {
@@ -3393,6 +4194,9 @@ export interface ChannelSendRequestV1 {
   };
   at?: string | null;
   reply_to?: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3400,12 +4204,18 @@ export interface ChannelSendRequestV1 {
  * Move the caller's read cursor forward to a message.
  */
 export interface ChannelAcknowledgeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   message: number;
   /**
    * The message's. If the channel has been restored since, the cursor stays where it is.
    */
   epoch?: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3413,9 +4223,15 @@ export interface ChannelAcknowledgeRequestV1 {
  * End the conversation and write its record. Returns the conversation's number.
  */
 export interface ChannelCloseRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   summary?: string | null;
   embedding?: number[] | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3423,6 +4239,9 @@ export interface ChannelCloseRequestV1 {
  * A channel's topic, members and state.
  */
 export interface ChannelInfoRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -3453,6 +4272,9 @@ export interface ChannelInfoV1 {
  * The id of the last message that the caller acknowledged.
  */
 export interface ChannelCursorRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }
@@ -3460,9 +4282,15 @@ export interface ChannelCursorRequestV1 {
  * Messages after an id. With `conversation`, the feed ends where that one was closed.
  */
 export interface ChannelMessagesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   after?: number;
   wait?: number;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   conversation?: number | null;
   extensions?: Extensions;
@@ -3511,6 +4339,9 @@ export interface MessageFeedV1 {
  * The record of one closed conversation, by default the latest.
  */
 export interface ChannelRecordRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   conversation?: number | null;
   extensions?: Extensions;
@@ -3544,7 +4375,13 @@ export interface ConversationRecordV1 {
  */
 export interface ChannelListRequestV1 {
   invited?: boolean;
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3552,7 +4389,13 @@ export interface ChannelListRequestV1 {
  * The records of the conversations that the caller took part in.
  */
 export interface ChannelRecordsRequestV1 {
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3575,7 +4418,13 @@ export interface ConversationRecordListingV1 {
  * The same records as `channel.records`, the latest closed first. A cursor suits any shard.
  */
 export interface ChannelClosedRequestV1 {
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3595,6 +4444,9 @@ export interface InboxReadRequestV1 {
     [k: string]: number;
   };
   wait?: number;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   /**
    * Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
@@ -3612,6 +4464,9 @@ export interface InboxPageRequestV1 {
     [k: string]: number;
   };
   wait?: number;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   /**
    * Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
@@ -3657,7 +4512,13 @@ export interface AgentV1 {
  * The agents that the caller may see.
  */
 export interface AgentListRequestV1 {
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3683,6 +4544,9 @@ export interface AgentAddRequestV1 {
   id: string;
   manager?: string | null;
   teams?: string[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3692,6 +4556,9 @@ export interface AgentAddRequestV1 {
 export interface AgentSetManagerRequestV1 {
   id: string;
   manager: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3701,6 +4568,9 @@ export interface AgentSetManagerRequestV1 {
 export interface AgentSetTeamsRequestV1 {
   id: string;
   teams: string[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3717,6 +4587,9 @@ export interface AgentNextEpochRequestV1 {
 export interface AgentRotateRequestV1 {
   id: string;
   epoch: number;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3725,6 +4598,9 @@ export interface AgentRotateRequestV1 {
  */
 export interface AgentRemoveRequestV1 {
   id: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3748,7 +4624,13 @@ export interface OwnGraphsV1 {
  * The teams that the caller may see.
  */
 export interface TeamListRequestV1 {
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3784,6 +4666,9 @@ export interface TeamAddRequestV1 {
   name: string;
   manager?: string | null;
   members_write?: boolean;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3793,6 +4678,9 @@ export interface TeamAddRequestV1 {
 export interface TeamJoinRequestV1 {
   name: string;
   agent: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3802,6 +4690,9 @@ export interface TeamJoinRequestV1 {
 export interface TeamSetManagerRequestV1 {
   name: string;
   manager: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3810,6 +4701,9 @@ export interface TeamSetManagerRequestV1 {
  */
 export interface TeamRemoveRequestV1 {
   name: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
   cause?: string | null;
   extensions?: Extensions;
 }
@@ -3850,11 +4744,20 @@ export interface DirectoryEntryFeedV1 {
  * The caller, its teammates and those above and below it, as this shard sees them. What they hold is in the graphs that `presence.graphs` names.
  */
 export interface PresenceListRequestV1 {
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
 export interface HeldTaskV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   id: string;
   title: string;
@@ -3862,6 +4765,9 @@ export interface HeldTaskV1 {
   extensions?: Extensions;
 }
 export interface HeldFilesV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   pattern: string;
   shared: boolean;
@@ -3908,7 +4814,13 @@ export interface PresenceListingV1 {
  * The graphs with a board or with file reservations that the caller may read.
  */
 export interface PresenceGraphsRequestV1 {
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -3974,6 +4886,9 @@ export interface ShardDirectoryRequestV1 {
  * The packed result of the caller's write in a lost session, if the graph's log holds it.
  */
 export interface SessionFindWriteRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   /**
    * Each session in which it went unanswered, with its id there.
@@ -3999,7 +4914,13 @@ export interface ShardSeedRequestV1 {
  * The graphs that have a log here, deleted ones too, sorted.
  */
 export interface ShardLogsRequestV1 {
+  /**
+   * The most items to return.
+   */
   limit?: number;
+  /**
+   * The cursor of the previous page, to get the next one.
+   */
   cursor?: string | null;
   extensions?: Extensions;
 }
@@ -4075,9 +4996,15 @@ export interface ShardReleaseRequestV1 {
  * A page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes.
  */
 export interface MirrorReadRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   after?: number;
   wait?: number;
+  /**
+   * The most items to return.
+   */
   limit?: number;
   extensions?: Extensions;
 }
@@ -4085,6 +5012,9 @@ export interface MirrorReadRequestV1 {
  * Add a peer's events to a read-only copy of its graph. Returns the copy's version.
  */
 export interface MirrorExtendRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   shipment: ShipmentV1;
   extensions?: Extensions;
@@ -4093,6 +5023,9 @@ export interface MirrorExtendRequestV1 {
  * Erase a mirror.
  */
 export interface MirrorDropRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
   graph: string;
   extensions?: Extensions;
 }

@@ -163,6 +163,7 @@ pub struct StrListingV1 {
 pub struct NodeGetRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
 }
@@ -173,6 +174,7 @@ pub struct NodeGetRequestV1 {
 pub struct NodeReadRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
 }
@@ -183,6 +185,7 @@ pub struct NodeReadRequestV1 {
 pub struct NodeReadManyRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub ids: Vec<String>,
 }
@@ -193,6 +196,7 @@ pub struct NodeReadManyRequestV1 {
 pub struct NodeHasRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
 }
@@ -203,6 +207,7 @@ pub struct NodeHasRequestV1 {
 pub struct NodeCountRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -210,11 +215,14 @@ pub struct NodeCountRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     /// Lists only the parts of this node.
@@ -230,6 +238,7 @@ pub struct NodeListRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeScanRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -238,7 +247,9 @@ pub struct NodeScanRequestV1 {
     pub descending: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -253,6 +264,7 @@ pub struct NodeNeighboursRequestV1 {
     pub direction: Option<Direction>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     #[serde(rename = "type")]
@@ -283,6 +295,7 @@ pub struct NodeDegreeRequestV1 {
     pub direction: Option<Direction>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     #[serde(rename = "type")]
@@ -294,10 +307,12 @@ pub struct NodeDegreeRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeAddRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -312,10 +327,12 @@ pub struct NodeAddRequestV1 {
 pub struct NodeUpdateRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub append: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -330,10 +347,12 @@ pub struct NodeUpdateRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeRemoveRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -344,11 +363,14 @@ pub struct NodeRemoveRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct VectorListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -359,9 +381,11 @@ pub struct VectorListRequestV1 {
 pub struct EdgeGetRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     pub source: String,
@@ -377,6 +401,7 @@ pub struct EdgeGetRequestV1 {
 pub struct EdgeCountRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -384,11 +409,14 @@ pub struct EdgeCountRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -404,10 +432,12 @@ pub struct EdgeListRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeAddRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -421,10 +451,12 @@ pub struct EdgeAddRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeUpdateRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -443,10 +475,12 @@ pub struct EdgeUpdateRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeRemoveRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -461,11 +495,13 @@ pub struct EdgeRemoveRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BatchStageRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub edits: Vec<EditElement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub part: i64,
     pub upload: String,
@@ -545,11 +581,13 @@ pub enum EditOp {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BatchApplyRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub edits: Vec<EditElement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_version: Option<i64>,
@@ -565,6 +603,7 @@ pub struct BatchApplyRequestV1 {
 pub struct GraphInfoRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -574,6 +613,7 @@ pub struct GraphInfoRequestV1 {
 pub struct GraphVersionRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -581,10 +621,12 @@ pub struct GraphVersionRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphCreateRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -592,10 +634,12 @@ pub struct GraphCreateRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphClearRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -603,10 +647,12 @@ pub struct GraphClearRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphDeleteRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -614,10 +660,12 @@ pub struct GraphDeleteRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -628,11 +676,13 @@ pub struct GraphListRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GrantSetRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub grantee: String,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub level: Option<Level>,
 }
@@ -650,6 +700,7 @@ pub enum Level {
 pub struct GrantListRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -659,6 +710,7 @@ pub struct GrantListRequestV1 {
 pub struct GraphRightsRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -977,10 +1029,12 @@ pub struct EventV1 {
     pub actor: String,
     /// With `session`, names the request, so that resending it does not apply it again.
     pub call: i64,
+    /// Why the change is made. The graph's history keeps it.
     pub cause: Option<String>,
     pub changes: Vec<EventV1Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     /// The hash of the log before this event's commit. Empty in a graph's first.
     pub previous: String,
@@ -1075,6 +1129,7 @@ pub struct AlgorithmNeighbourhoodRequestV1 {
     pub direction: Option<Direction>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hops: Option<i64>,
@@ -1092,6 +1147,7 @@ pub struct AlgorithmShortestPathRequestV1 {
     pub direction: Option<Direction>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub source: String,
     pub target: String,
@@ -1108,6 +1164,7 @@ pub struct AlgorithmShortestPathRequestV1 {
 pub struct AlgorithmSubgraphRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub ids: Vec<String>,
     #[serde(rename = "type")]
@@ -1132,6 +1189,7 @@ pub struct AlgorithmTopologicalSortRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1146,6 +1204,7 @@ pub struct AlgorithmFindCycleRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1160,6 +1219,7 @@ pub struct AlgorithmConnectedComponentsRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1174,6 +1234,7 @@ pub struct AlgorithmStronglyConnectedComponentsRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1188,6 +1249,7 @@ pub struct AlgorithmMinimumSpanningTreeRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1204,6 +1266,7 @@ pub struct AlgorithmCommunitiesRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resolution: Option<f64>,
@@ -1222,6 +1285,7 @@ pub struct AlgorithmColouringRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1239,7 +1303,9 @@ pub struct AlgorithmSubgraphMatchesRequestV1 {
     pub edges: Vec<Vec<Edge>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     pub nodes: HashMap<String, HashMap<String, Option<serde_json::Value>>>,
@@ -1265,6 +1331,7 @@ pub struct AlgorithmSimilarPairsRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub property: Option<String>,
@@ -1282,6 +1349,7 @@ pub struct AlgorithmDegreeCentralityRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -1300,6 +1368,7 @@ pub struct AlgorithmBetweennessCentralityRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<i64>,
@@ -1320,6 +1389,7 @@ pub struct AlgorithmPagerankRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub iterations: Option<i64>,
@@ -1345,6 +1415,7 @@ pub enum AlgorithmResult {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphReconcileRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1352,6 +1423,7 @@ pub struct GraphReconcileRequestV1 {
     pub edits: Vec<EditElement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<i64>,
@@ -1418,6 +1490,7 @@ pub struct LedgerReadRequestV1 {
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -1437,10 +1510,12 @@ pub struct LedgerPageV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LedgerClearRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -1450,6 +1525,7 @@ pub struct LedgerClearRequestV1 {
 pub struct SearchEmbedRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub texts: Vec<String>,
 }
@@ -1579,6 +1655,7 @@ pub struct HitV1 {
     pub at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     /// Its `name`, `title`, `topic` or `sender`, or else its owner's, or else the id.
@@ -1644,6 +1721,7 @@ pub struct ContextGatherRequestV1 {
     pub fields: Option<Vec<String>>,
     /// None stands for all of the shard's graphs that the caller may read.
     pub graphs: Option<Vec<String>>,
+    /// The most items to return.
     pub limit: i64,
     pub query: QueryV1,
     pub roots: Vec<Vec<String>>,
@@ -1678,6 +1756,7 @@ pub struct ItemV1 {
     pub duplicates: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     pub partial: bool,
@@ -1712,6 +1791,7 @@ pub struct ContextMoreRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// None stands for all of the shard's graphs that the caller may read.
     pub graphs: Option<Vec<String>>,
+    /// The most items to return.
     pub limit: i64,
     pub position: i64,
     pub ranking: String,
@@ -1725,6 +1805,7 @@ pub struct QueryReadRequestV1 {
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<i64>,
@@ -1737,12 +1818,14 @@ pub struct QueryReadRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct QueryWriteRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<i64>,
@@ -1757,6 +1840,7 @@ pub struct QueryWriteRequestV1 {
 pub struct QueryRecallRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub version: i64,
 }
@@ -1767,6 +1851,7 @@ pub struct QueryRecallRequestV1 {
 pub struct QuerySchemaRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -1830,12 +1915,15 @@ pub struct AnswerV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryReadRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1868,6 +1956,7 @@ pub struct RevisionV1 {
     pub actor: String,
     pub after: Option<HashMap<String, Option<serde_json::Value>>>,
     pub before: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Why the change is made. The graph's history keeps it.
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -1888,6 +1977,7 @@ pub struct RevisionV1 {
 pub struct HistoryVersionAtRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub time: String,
 }
@@ -1898,6 +1988,7 @@ pub struct HistoryVersionAtRequestV1 {
 pub struct HistoryAsOfRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     /// That read, as MessagePack
     pub request: String,
@@ -1908,11 +1999,14 @@ pub struct HistoryAsOfRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryDiffRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     pub new: i64,
@@ -1954,10 +2048,12 @@ pub struct HistoryDifferenceV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryRevertRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
@@ -1968,10 +2064,12 @@ pub struct HistoryRevertRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeSupersedeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub new: String,
     pub old: String,
@@ -1983,10 +2081,12 @@ pub struct NodeSupersedeRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeSupersedeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -2005,10 +2105,12 @@ pub struct EdgeSupersedeRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryPurgeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
@@ -2018,10 +2120,12 @@ pub struct HistoryPurgeRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryPurgeNodesRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nodes: Option<Vec<String>>,
@@ -2035,6 +2139,7 @@ pub struct HistoryPurgeNodesRequestV1 {
 pub struct HistoryHorizonRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -2057,6 +2162,7 @@ pub struct HorizonV1 {
 pub struct HistoryCompactRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
@@ -2068,11 +2174,13 @@ pub struct HistoryCompactRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistorySetRetentionRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub days: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -2080,10 +2188,12 @@ pub struct HistorySetRetentionRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StoreUsageRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -2109,6 +2219,7 @@ pub struct GraphUsageV1 {
     pub checkpoint: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub history: i64,
     /// What search keeps of it on disk.
@@ -2146,6 +2257,7 @@ pub struct RepairedV1 {
     pub emptied_nodes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     /// The first and the last version of each range of events that could not be read.
     pub lost: Vec<Vec<i64>>,
@@ -2159,6 +2271,7 @@ pub struct RepairedV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ForgetDecayRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2167,6 +2280,7 @@ pub struct ForgetDecayRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub floor: Option<f64>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub half_life_secs: Option<f64>,
@@ -2205,12 +2319,14 @@ pub struct ForgottenV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ForgetTouchRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub ids: Vec<String>,
 }
@@ -2219,12 +2335,14 @@ pub struct ForgetTouchRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ForgetPruneRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_age_secs: Option<f64>,
@@ -2236,12 +2354,14 @@ pub struct ForgetPruneRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ForgetEvictRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub max_nodes: i64,
 }
@@ -2255,10 +2375,12 @@ pub struct FactRememberRequestV1 {
     pub about: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -2334,10 +2456,12 @@ pub struct FactListRequestV1 {
     pub about: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<bool>,
@@ -2346,6 +2470,7 @@ pub struct FactListRequestV1 {
     pub ids: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2370,10 +2495,12 @@ pub struct FactListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FactCorrectRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     pub text: String,
@@ -2383,10 +2510,12 @@ pub struct FactCorrectRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FactRetractRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
 }
@@ -2413,6 +2542,7 @@ pub struct IntentCreateRequestV1 {
     pub assignee: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributes: Option<serde_json::Value>,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2421,6 +2551,7 @@ pub struct IntentCreateRequestV1 {
     pub depends_on: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -2506,10 +2637,12 @@ pub enum PolicyDecisionEnum {
 #[serde(deny_unknown_fields)]
 pub struct IntentUpdateRequestV1 {
     pub amendment: AmendmentV1,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_updated_at: Option<String>,
@@ -2552,10 +2685,12 @@ pub struct AmendmentV1 {
 #[serde(deny_unknown_fields)]
 pub struct IntentCloseRequestV1 {
     pub action: IntentCloseRequestV1Action,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2577,12 +2712,14 @@ pub enum IntentCloseRequestV1Action {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentLinkRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub edge_type: EdgeType,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub from_node_id: String,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<serde_json::Value>,
@@ -2610,12 +2747,14 @@ pub enum EdgeType {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentUnlinkRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub edge_type: EdgeType,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub from_node_id: String,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_decision: Option<Ruling>,
@@ -2628,10 +2767,12 @@ pub struct IntentUnlinkRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentDecideRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     /// The node as the approver has read it. Without this, a later change is not overwritten.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2644,11 +2785,13 @@ pub struct IntentDecideRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentImportRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub edits: Vec<EditElement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<i64>,
@@ -2675,10 +2818,12 @@ pub struct BoardImportedV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskNoteRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
     pub text: String,
@@ -2688,10 +2833,12 @@ pub struct TaskNoteRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskClaimRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease_secs: Option<f64>,
@@ -2703,11 +2850,13 @@ pub struct TaskClaimRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskHeartbeatRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub fence: i64,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease_secs: Option<f64>,
@@ -2718,11 +2867,13 @@ pub struct TaskHeartbeatRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskReleaseRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub fence: i64,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
 }
@@ -2731,10 +2882,12 @@ pub struct TaskReleaseRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskTakeBackRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
 }
@@ -2744,10 +2897,12 @@ pub struct TaskTakeBackRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskHandOverRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub new: String,
     pub old: String,
@@ -2757,6 +2912,7 @@ pub struct TaskHandOverRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskReportRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2764,6 +2920,7 @@ pub struct TaskReportRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub fence: i64,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
 }
@@ -2772,12 +2929,14 @@ pub struct TaskReportRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskVerifyRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub criterion: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub fence: i64,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2791,6 +2950,7 @@ pub struct TaskVerifyRequestV1 {
 pub struct TaskAwaitRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
@@ -2802,7 +2962,9 @@ pub struct TaskAwaitRequestV1 {
 pub struct TaskReadyRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -2814,6 +2976,7 @@ pub struct TaskListRequestV1 {
     /// Only those that this agent holds or is assigned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2821,7 +2984,9 @@ pub struct TaskListRequestV1 {
     /// Only those below this node, by `part_of` and `implements` edges.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goal: Option<String>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2991,6 +3156,7 @@ pub enum IntentNodeV1Status {
 pub struct TaskGetRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
 }
@@ -2999,11 +3165,14 @@ pub struct TaskGetRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskNotesRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     pub node_id: String,
@@ -3049,6 +3218,7 @@ pub enum TaskNoteV1Record {
 pub struct TaskAttemptRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
 }
@@ -3057,11 +3227,14 @@ pub struct TaskAttemptRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskReportsRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -3086,6 +3259,7 @@ pub struct AttemptListingV1 {
 pub struct IntentGetRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
 }
@@ -3094,13 +3268,16 @@ pub struct IntentGetRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentFindRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3129,13 +3306,16 @@ pub struct IntentNodeListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentProposalsRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -3237,6 +3417,7 @@ pub enum ProposalV1State {
 pub struct IntentProposalRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub proposal_id: String,
 }
@@ -3253,7 +3434,9 @@ pub struct IntentSubgraphRequestV1 {
     pub edge_types: Option<Vec<EdgeType>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     pub root_node_id: String,
@@ -3277,7 +3460,9 @@ pub struct IntentSubgraphV1 {
 pub struct IntentProjectRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3311,11 +3496,14 @@ pub struct BucketV1 {
 pub struct IntentEventsRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub actor: Option<String>,
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3343,6 +3531,7 @@ pub struct IntentEventV1 {
     pub actor: String,
     pub after_state: Option<HashMap<String, Option<serde_json::Value>>>,
     pub before_state: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Why the change is made. The graph's history keeps it.
     pub cause: Option<String>,
     /// The graph's version that it made.
     pub event_id: i64,
@@ -3358,11 +3547,14 @@ pub struct IntentEventV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReceiptListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -3390,6 +3582,7 @@ pub struct ReceiptV1 {
     pub decision: PolicyDecisionEnum,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     /// The hash of the graph's event before this decision, which fixes what was decided on.
     pub log_hash: String,
@@ -3417,6 +3610,7 @@ pub enum ReceiptV1Record {
 pub struct ReceiptKeyRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -3436,10 +3630,12 @@ pub struct LeaseV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReservationTakeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease_secs: Option<f64>,
@@ -3456,10 +3652,12 @@ pub struct ReservationTakeRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReservationReleaseRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
@@ -3473,6 +3671,7 @@ pub struct ReservationReleaseRequestV1 {
 pub struct ReservationListRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
@@ -3500,10 +3699,12 @@ pub struct ReservationV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyInitRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub policy: TaxonomyPolicyV1,
     pub schema: TaxonomySchemaV1,
@@ -3599,10 +3800,12 @@ pub struct TaxonomyLevelV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyConfigureRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub policy: TaxonomyPolicyV1,
 }
@@ -3613,6 +3816,7 @@ pub struct TaxonomyConfigureRequestV1 {
 pub struct TaxonomyDescribeRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -3629,11 +3833,14 @@ pub struct TaxonomySetupV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyNodesRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -3678,6 +3885,7 @@ pub struct TaxonomyClassifyRequestV1 {
     pub channel: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sender: Option<String>,
@@ -3731,6 +3939,7 @@ pub struct TaxonomyClaimRequestV1 {
     pub channel: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
@@ -3746,6 +3955,7 @@ pub struct TaxonomyReleaseRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub fingerprint: String,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -3757,6 +3967,7 @@ pub struct TaxonomyOfferRequestV1 {
     pub axes: Option<HashMap<String, HashMap<String, String>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub path: Vec<String>,
 }
@@ -3766,6 +3977,7 @@ pub struct TaxonomyOfferRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyProposeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3773,6 +3985,7 @@ pub struct TaxonomyProposeRequestV1 {
     pub example: ExampleV1,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -3797,11 +4010,14 @@ pub struct ExampleV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyPendingRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -3894,12 +4110,14 @@ pub enum TaxonomyProposeResult {
 pub struct TaxonomyReviewRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axes: Option<HashMap<String, HashMap<String, String>>>,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub decision: TaxonomyReviewRequestV1Decision,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub fingerprint: String,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     /// Of the line that was reviewed. It is a conflict if there has been another since.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3921,11 +4139,13 @@ pub enum TaxonomyReviewRequestV1Decision {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyTeachRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub examples: Vec<ExampleV1>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -3935,6 +4155,7 @@ pub struct TaxonomyTeachRequestV1 {
 pub struct TaxonomyAwaitLearningRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub wait: f64,
 }
@@ -3943,11 +4164,14 @@ pub struct TaxonomyAwaitLearningRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyLedgerRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3974,10 +4198,12 @@ pub struct LedgerEntryListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyMergeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub source: String,
     pub target: String,
@@ -3987,10 +4213,12 @@ pub struct TaxonomyMergeRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyRemoveRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
 }
@@ -4000,10 +4228,12 @@ pub struct TaxonomyRemoveRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyAdoptSchemaRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub policy: TaxonomyPolicyV1,
     pub schema: TaxonomySchemaV1,
@@ -4013,10 +4243,12 @@ pub struct TaxonomyAdoptSchemaRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyAdoptNodesRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub nodes: Vec<TaxonomyNodeV1>,
 }
@@ -4041,10 +4273,12 @@ pub struct TaxonomyTallyV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyAdoptMessagesRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub messages: Vec<Vec<LedgerEntryV1>>,
 }
@@ -4055,6 +4289,7 @@ pub struct TaxonomyAdoptMessagesRequestV1 {
 pub struct TaxonomyResolveRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub ids: Vec<String>,
 }
@@ -4065,6 +4300,7 @@ pub struct TaxonomyResolveRequestV1 {
 pub struct TaxonomyAffinityRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: Option<String>,
 }
@@ -4098,12 +4334,14 @@ pub struct BriefV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EntityAddRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entities: Option<Vec<EntityV1>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observations: Option<Vec<ObservationsV1>>,
@@ -4167,10 +4405,12 @@ pub struct AddedV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EntityDeleteRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub names: Option<Vec<String>>,
@@ -4186,10 +4426,12 @@ pub struct EntityDeleteRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EntityListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub names: Option<Vec<String>>,
@@ -4216,11 +4458,14 @@ pub struct KnowledgeV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LanggraphFindRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     /// The caller's clock, in seconds since 1970. Items that expire by then are left out.
@@ -4252,6 +4497,7 @@ pub struct FoundItemsV1 {
 pub struct EventEpochRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -4263,7 +4509,9 @@ pub struct EventReadRequestV1 {
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4278,7 +4526,9 @@ pub struct BusReadRequestV1 {
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4318,12 +4568,14 @@ pub struct BusMessageV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BusPublishRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub topic: String,
 }
@@ -4332,10 +4584,12 @@ pub struct BusPublishRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelDirectRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic: Option<String>,
@@ -4345,10 +4599,12 @@ pub struct ChannelDirectRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelGroupRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<String>>,
@@ -4363,10 +4619,12 @@ pub struct ChannelGroupRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelReuseRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<String>>,
@@ -4379,10 +4637,12 @@ pub struct ChannelReuseRequestV1 {
 #[serde(deny_unknown_fields)]
 pub struct ChannelInviteRequestV1 {
     pub agent: String,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -4390,10 +4650,12 @@ pub struct ChannelInviteRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelJoinRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -4402,10 +4664,12 @@ pub struct ChannelJoinRequestV1 {
 #[serde(deny_unknown_fields)]
 pub struct ChannelRemoveMemberRequestV1 {
     pub agent: String,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -4413,10 +4677,12 @@ pub struct ChannelRemoveMemberRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelLeaveRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -4426,12 +4692,14 @@ pub struct ChannelLeaveRequestV1 {
 pub struct ChannelSendRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<i64>,
@@ -4442,6 +4710,7 @@ pub struct ChannelSendRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelAcknowledgeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// The message's. If the channel has been restored since, the cursor stays where it is.
@@ -4449,6 +4718,7 @@ pub struct ChannelAcknowledgeRequestV1 {
     pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub message: i64,
 }
@@ -4457,12 +4727,14 @@ pub struct ChannelAcknowledgeRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelCloseRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embedding: Option<Vec<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
@@ -4474,6 +4746,7 @@ pub struct ChannelCloseRequestV1 {
 pub struct ChannelInfoRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -4505,6 +4778,7 @@ pub struct ChannelInfoV1 {
 pub struct ChannelCursorRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -4518,7 +4792,9 @@ pub struct ChannelMessagesRequestV1 {
     pub conversation: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4572,6 +4848,7 @@ pub struct ChannelRecordRequestV1 {
     pub conversation: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -4579,12 +4856,14 @@ pub struct ChannelRecordRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invited: Option<bool>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -4593,10 +4872,12 @@ pub struct ChannelListRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelRecordsRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -4643,10 +4924,12 @@ pub struct ConversationRecordV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelClosedRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -4670,6 +4953,7 @@ pub struct InboxReadRequestV1 {
     pub epochs: Option<HashMap<String, i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4687,6 +4971,7 @@ pub struct InboxPageRequestV1 {
     pub epochs: Option<HashMap<String, i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4733,10 +5018,12 @@ pub struct AgentGetRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -4771,6 +5058,7 @@ pub struct AgentV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentAddRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4786,6 +5074,7 @@ pub struct AgentAddRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentSetManagerRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4798,6 +5087,7 @@ pub struct AgentSetManagerRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentSetTeamsRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4819,6 +5109,7 @@ pub struct AgentNextEpochRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentRotateRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     pub epoch: i64,
@@ -4831,6 +5122,7 @@ pub struct AgentRotateRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentRemoveRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4862,10 +5154,12 @@ pub struct OwnGraphsV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -4901,6 +5195,7 @@ pub struct TeamV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamAddRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4918,6 +5213,7 @@ pub struct TeamAddRequestV1 {
 #[serde(deny_unknown_fields)]
 pub struct TeamJoinRequestV1 {
     pub agent: String,
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4929,6 +5225,7 @@ pub struct TeamJoinRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamSetManagerRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4941,6 +5238,7 @@ pub struct TeamSetManagerRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamRemoveRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4993,10 +5291,12 @@ pub struct DirectoryEntryV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PresenceListRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -5042,6 +5342,7 @@ pub struct HeldFilesV1 {
     pub expires_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub pattern: String,
     pub shared: bool,
@@ -5052,6 +5353,7 @@ pub struct HeldFilesV1 {
 pub struct HeldTaskV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub id: String,
     pub state: String,
@@ -5062,10 +5364,12 @@ pub struct HeldTaskV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PresenceGraphsRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -5118,6 +5422,7 @@ pub struct SessionFindWriteRequestV1 {
     pub attempts: Vec<Vec<Attempt>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
@@ -5208,10 +5513,12 @@ pub enum FluffyOp {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardLogsRequestV1 {
+    /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
 }
@@ -5299,7 +5606,9 @@ pub struct MirrorReadRequestV1 {
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5312,6 +5621,7 @@ pub struct MirrorReadRequestV1 {
 pub struct MirrorExtendRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub shipment: ShipmentV1,
 }
@@ -5322,6 +5632,7 @@ pub struct MirrorExtendRequestV1 {
 pub struct MirrorDropRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
