@@ -8,10 +8,17 @@ _BLOCK = re.compile(
 _FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?![\w-]+[ \t]*:|#).*)*)", re.MULTILINE)
 
 
-def split_front_matter(text: str) -> tuple[dict[str, str], str]:
-    """Its fields as one line of text each, and the text with blank lines in its place.
+def find_front_matter(text: str) -> str | None:
+    """Returns the lines between the two `---`, or None if the text has no front matter."""
+    block = _BLOCK.match(text)
+    return block[1] if block else None
 
-    People write colons and quotes in these values that a YAML parser would refuse.
+
+def split_front_matter(text: str) -> tuple[dict[str, str], str]:
+    """Returns the front matter's fields, each as one line of text, and the rest of the text.
+
+    Blank lines replace the front matter, so line numbers stay the same. This is not a YAML parser,
+    because people write colons and quotes in these values that one would refuse.
     """
     block = _BLOCK.match(text)
     if block is None:

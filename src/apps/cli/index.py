@@ -29,7 +29,7 @@ SECTIONS: dict[str, dict[str, Listed]] = {
         "correct": Listed("memory", "Change a fact's text."),
         "retract": Listed("memory", "Remove a fact that was never true."),
         "learn": Listed("memory", "Find facts in a conversation with a chat model."),
-        "ingest": Listed("memory", "Load a file or a folder of documents."),
+        "ingest": Listed("documents", "Load a file or a folder of documents."),
         "search": Listed("search", "Find facts, messages and nodes by words and meaning."),
         "context": Listed("search", "Print what is known about a question, for a prompt."),
         "forget": Listed("forgetting", "Let nodes fade, or remove old ones."),

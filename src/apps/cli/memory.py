@@ -10,8 +10,6 @@ from ...shared.contracts.memory import Fact, Told
 from ...shared.errors import InvalidRequest
 from .common import BlockingClient, cause_option, command, wants_json
 from .graphs import graph_argument
-from .output import show
-from .transfer import reporting
 
 
 def _row(fact: Fact, /, **first: object) -> dict[str, object]:
@@ -109,17 +107,3 @@ def _read_messages(file: TextIO) -> list[Any]:
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"{file.name} is not JSON in UTF-8: {error}") from None
     return values
-
-
-@command(None, "ingest notes ./docs")
-@graph_argument
-@click.argument("path")
-@click.option("--name", help="To know the folder by, in place of its absolute path.")
-@cause_option
-def ingest(client: BlockingClient, graph: str, path: str, **options: Any) -> None:
-    """Bring a graph into step with a file or a folder of Markdown and text."""
-    with reporting(path) as callbacks:
-        ingested = client.graph(graph).ingest(path, on_progress=callbacks["on_progress"], **options)
-    show(ingested, wants_json())
-    if ingested.skipped:
-        raise InvalidRequest(f"files that were skipped: {len(ingested.skipped)}")

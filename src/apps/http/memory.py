@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from ...shared.contracts.base import Cause, Name
-from ...shared.contracts.memory import Ingested, Told
+from ...shared.contracts.memory import Told
+from ...shared.documents import Ingested
 from ..forms import Body
 from .endpoints import endpoint
 from .pool import Caller
@@ -31,7 +32,9 @@ async def learn(caller: Caller, body: MessagesToLearn) -> list[Told]:
 class DocumentsToIngest(Body, kw_only=True):
     graph: Name
     documents: dict[str, str | None]
+    """Each document's text, by its path. Null removes the document."""
     name: Name | None = None
+    """A folder's name to put before each path."""
     cause: Cause | None = None
 
 

@@ -8,13 +8,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...shared.contracts.memory import Ingested
+from ...shared.documents import Ingested
 from ...shared.errors import AccessDenied
 from .agent import Agent
 from .memory_tools import Facts, When, shown_facts
 from .tool import Effect, Group
 
 TOOLS = Group()
+
+_MAX_LISTED = 20  # a repository may have thousands of images, and a model needs only a sample
 
 
 class Turn(Struct):
@@ -26,16 +28,22 @@ class Turn(Struct):
 async def ingest(
     agent: Agent, path: Annotated[str, Meta(min_length=1)], text: str = "", graph: str = ""
 ) -> Ingested:
-    """Make a file or folder of this project's Markdown and text searchable by recall. With `text`,
+    """Make a file or folder of this project's documents or code searchable by recall. With `text`,
     that is the document and `path` only names it. A second call updates it."""
     if text:
-        return await agent.memory(graph).ingest({path: text})
-    return await agent.memory(graph).ingest(_project_path(agent.folder, path))
+        report = await agent.memory(graph).ingest({path: text})
+    else:
+        report = await agent.memory(graph).ingest(_project_path(agent.folder, path))
+    for lines in report.skipped, report.failed, report.broken_links:
+        if len(lines) > _MAX_LISTED:
+            lines[_MAX_LISTED:] = [f"and {len(lines) - _MAX_LISTED} more"]
+    return report
 
 
 def _project_path(project: Path | None, path: str) -> Path:
     """The host asks its user before the model reads other files, and this must not avoid that."""
-    from ...client.memory.documents import SUFFIXES  # slow to import
+    from ...client.documents.collection import not_ignored  # slow to import
+    from ...client.documents.readers import SUFFIXES
 
     if project is None:
         problem = "a remote server reads no files"
@@ -45,6 +53,8 @@ def _project_path(project: Path | None, path: str) -> Path:
         problem = f"{path!r} is outside {project}"
     elif file.is_file() and not file.name.lower().endswith(SUFFIXES):
         problem = f"{path!r} does not end in {', '.join(SUFFIXES)}"
+    elif file.exists() and file not in not_ignored(project):
+        problem = f"{path!r} is hidden, or an ignore file such as .gitignore excludes it"
     else:
         return file
     raise AccessDenied(f"{problem}: send the document as `text`")

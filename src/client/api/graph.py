@@ -9,6 +9,7 @@ from ...shared.limits import DEFAULT_PAGE_ITEMS
 from ...shared.names import agent_name, team_name
 from .algorithms import Algorithms
 from .batch import Batch
+from .documents import Documents
 from .elements import Edges, Nodes
 from .entities import Entities
 from .forgetting import Forgetting
@@ -29,6 +30,7 @@ class Graph(
     Edges[Mode],
     Algorithms[Mode],
     GraphSearch[Mode],
+    Documents[Mode],
     Entities[Mode],
     Memory[Mode],
     Forgetting[Mode],

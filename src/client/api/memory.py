@@ -1,8 +1,6 @@
 """A graph as an agent's memory: facts that know when they were true, and documents."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from ...shared.contracts import memory as ops
@@ -13,7 +11,6 @@ from ..memory.similar import remember
 from .batch import names
 from .elements import GraphHandle
 from .modes import Mode, either
-from .off_loop import off_loop
 from .streams import Page, read_page
 
 if TYPE_CHECKING:
@@ -99,27 +96,3 @@ class Memory(GraphHandle[Mode]):
             raise InvalidRequest("there is no chat model: set graph_service_chat_model_url")
         given = [messages] if isinstance(messages, str | Message | Mapping) else messages
         return await learn(self._router, self.name, given, speaker, parse_time(at), model, cause)
-
-    @either
-    async def ingest(
-        self,
-        documents: str | os.PathLike[str] | Mapping[str, str | None],
-        *,
-        name: str | None = None,
-        on_progress: Callable[[float], None] | None = None,
-        cause: str | None = None,
-    ) -> ops.Ingested:
-        """Bring the graph into step with a file, a folder, or texts by path, all or nothing.
-
-        A document is known by its absolute path, or with `name` by that in place of its folder.
-        `on_progress` gets the share that is done, from 0 to 1.
-        """
-        from ..memory.documents import collection_at, collection_of_texts, ingest
-
-        if isinstance(documents, Mapping):
-            found = collection_of_texts(documents, name)
-        elif documents == "":  # as a path it would be the current folder
-            raise InvalidRequest("the path to ingest is empty")
-        else:
-            found = await off_loop(self._router, collection_at, Path(documents).expanduser(), name)
-        return await ingest(self._router, self.name, found, on_progress, cause)

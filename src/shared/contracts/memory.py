@@ -57,20 +57,6 @@ class Retracted(Written):
     """The facts that it had ended, as they now are. Empty in a reply that was recovered."""
 
 
-class Ingested(Record):
-    """What became of the documents of a file or a folder."""
-
-    version: int = 0
-    added: int = 0
-    changed: int = 0
-    unchanged: int = 0
-    removed: int = 0
-    passages: int = 0
-    """Those that are new."""
-    skipped: list[str] = field(default_factory=list)
-    """Each file that could not be read, and why. What the graph had of it stays."""
-
-
 class Remember(Write[Told], tag="fact.remember"):
     """Add a fact that holds from `at`, by default from now. Of the facts that share a subject
     and a `key`, or that `replaces` joins, each ends the one before it in the order of `at`."""

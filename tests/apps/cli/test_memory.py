@@ -23,6 +23,7 @@ def test_facts_and_documents(daemon, tmp_path, monkeypatch):
     learned = run("learn", "notes", "--file", "-", "--speaker", "Dana", input=lines)
     assert [it["fact"]["about"] for it in learned] == [["Lee"], ["Dana"]]
 
+    (tmp_path / "model.py").unlink()
     (tmp_path / "a.md").write_text("Text.")
     (tmp_path / "b.md").write_bytes(b"\xff")
     done = daemon.run("ingest", "notes", str(tmp_path), "--json", check=False)

@@ -197,6 +197,9 @@ async def test_only_the_projects_files_are_ingested(shared_daemon, tmp_path, mon
         for path in "../private.md", str(tmp_path), "link.md":
             assert "outside" in await host.error("ingest", path=path)
         assert "does not end in .md" in await host.error("ingest", path=".env")
+        (project / ".gitignore").write_text("logins.txt")
+        (project / "logins.txt").write_text("The password is made-up.")
+        assert ".gitignore excludes" in await host.error("ingest", path="logins.txt")
         assert (await host("ingest", path="."))["added"] == 1
         assert "goes first" in (await host("recall", query="canary"))["text"]
         assert "no chat model" in await host.error("learn", messages={"role": "a", "content": "b"})

@@ -16,7 +16,7 @@ class Memory(Feature):
     search_rules = SearchRules(
         types={
             "Fact": NodeType("told", ("text", "about", "key")),
-            "Document": NodeType("digest", ("title",), ("source",)),
+            "Document": NodeType("digest", ("title", "front_matter"), ("source",)),
             "Passage": NodeType("line", ("heading", "text"), ("source", "line", "page"), True),
         }
     )
