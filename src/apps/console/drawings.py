@@ -53,7 +53,7 @@ class DrawingRequest(Body, kw_only=True):
 async def draw(
     caller: Caller, request: DrawingRequest, ids: Iterable[str], first: Iterable[Edge] = ()
 ) -> Drawing:
-    """The edges in `first` are drawn before any others."""
+    """Draws some nodes and the edges among them. If not all edges fit, those in `first` win."""
     graph, call = request.graph, caller.router.call
     wanted = [*islice(dict.fromkeys([*ids, *request.drawn]), MAX_NODES)]
     edges = [drawn_edge(it) for it in first if it.source in wanted and it.target in wanted]
@@ -69,8 +69,25 @@ async def draw(
     return Drawing([*map(drawn_node, found.nodes)], edges[:MAX_EDGES], len(every))
 
 
+async def draw_exactly(caller: Caller, graph: str, elements: list[Node | Edge]) -> Drawing:
+    """Draws these nodes and edges, and the ends of the edges. No other edge is added."""
+    edges = [*dict.fromkeys(drawn_edge(it) for it in elements if isinstance(it, Edge))]
+    ids = (
+        id
+        for it in elements
+        for id in ((it.id,) if isinstance(it, Node) else (it.source, it.target))
+    )
+    nodes = (await draw(caller, DrawingRequest(graph=graph), ids)).nodes
+    drawn = {node.id for node in nodes}
+    among = [edge for edge in edges if edge.source in drawn and edge.target in drawn]
+    return Drawing(nodes, among[:MAX_EDGES], len(among))
+
+
 def _fairly(edges: list[DrawnEdge]) -> list[DrawnEdge]:
-    """Each node's first edge comes before any node's second, so a cut leaves none isolated."""
+    """Sorts edges so that each node's first comes before any node's second.
+
+    Cutting the list short then leaves no node without an edge.
+    """
     seen: Counter[str] = Counter()
     ranks = {}
     for edge in sorted(edges, key=lambda it: (it.source == it.target, it.source, it.target)):

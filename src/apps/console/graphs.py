@@ -1,4 +1,4 @@
-"""The places in one graph: its latest changes, its nodes, a node, an edge, and a query."""
+"""The pages of one graph: its latest changes, its nodes, one node and one edge."""
 
 from collections.abc import AsyncIterator, Iterator
 from datetime import datetime
@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...client.api.query import Path, as_json
 from ...client.api.streams import read_page
 from ...shared.contracts import graphs as ops
-from ...shared.contracts.base import NodeId
+from ...shared.contracts.base import NodeId, Version
 from ...shared.contracts.events import (
     Change,
     Clear,
@@ -62,20 +62,36 @@ class LatestEvent(Struct):
     cut: bool
 
 
+class ReadLatest(DrawingRequest, kw_only=True):
+    before: Version | None = None
+    """Only events before this version. It is the last page's `earlier`."""
+
+
 class Latest(Struct):
     info: GraphInfo | None
     events: list[LatestEvent]
+    earlier: int | None
+    """The `before` of the next page, or None if no earlier events are kept."""
     drawing: Drawing
 
 
 @endpoint("POST", API + "latest", slow=True)
-async def latest(caller: Caller, body: DrawingRequest) -> Latest:
-    """The latest events, and the nodes that they wrote. Older nodes fill the drawing up."""
+async def latest(caller: Caller, body: ReadLatest) -> Latest:
+    """Returns a page of events, the latest first, and draws the nodes that they wrote.
+
+    Older nodes fill the drawing up.
+    """
     call = caller.router.call
     info = await call(ops.DescribeGraph(body.graph))
+    horizon = (await call(GetHorizon(body.graph))).version
+    newest = info.version if info else 0
+    if body.before is not None:
+        newest = min(newest, body.before - 1)
+    reached = newest + 1
     events: list[LatestEvent] = []
     ids: dict[str, None] = {}
-    async for event in _newest_first(caller, body.graph, info.version if info else 0):
+    async for event in _newest_first(caller, body.graph, newest, max(newest - MAX_EVENTS, horizon)):
+        reached = event.version
         changes = [*islice(_summaries(event), 2 * PAGE_NODES)]
         if changes:
             listed, cut = changes[:CHANGES_PER_EVENT], len(changes) > CHANGES_PER_EVENT
@@ -87,13 +103,18 @@ async def latest(caller: Caller, body: DrawingRequest) -> Latest:
     else:
         page = await call(ops.ListNodes(body.graph, limit=PAGE_NODES))
         ids |= dict.fromkeys(it.id for it in page.items if not _is_bookkeeping(it.id))
-    return Latest(info, events, await draw(caller, body, islice(ids, PAGE_NODES)))
+    earlier = reached if reached > horizon + 1 else None
+    return Latest(info, events, earlier, await draw(caller, body, islice(ids, PAGE_NODES)))
 
 
-async def _newest_first(caller: Caller, graph: str, version: int) -> AsyncIterator[Event]:
-    """The log is read in ranges that double, since one event may be large and may be enough."""
-    horizon = await caller.router.call(GetHorizon(graph))
-    oldest, count = max(version - MAX_EVENTS, horizon.version), 1
+async def _newest_first(
+    caller: Caller, graph: str, version: int, oldest: int
+) -> AsyncIterator[Event]:
+    """Yields the events from `version` back to the one after `oldest`.
+
+    It reads ranges that double in size, because one large event may be enough to fill a page.
+    """
+    count = 1
     while version > oldest:
         start = after = max(version - count, oldest)
         events: list[Event] = []
@@ -107,7 +128,8 @@ async def _newest_first(caller: Caller, graph: str, version: int) -> AsyncIterat
 
 
 def _action(event: Event) -> str | None:
-    """A receipt comes last in its event, but for marks. A claim or a note has none."""
+    """Returns what an event did on the board, such as "claim", or None if it did nothing there."""
+    # The record that says so is among the event's last changes.
     for change in reversed(event.changes[-PAGE_NODES:]):
         if isinstance(change, PutNode) and _is_bookkeeping(change.id):
             match change.properties:
@@ -249,56 +271,3 @@ async def edges(caller: Caller, body: ReadEdges) -> Edges:
         page = []
     drawing = await draw(caller, body, [body.source, body.target], page)
     return Edges(page[: body.limit], len(page) > body.limit, drawing)
-
-
-class RunQuery(DrawingRequest, kw_only=True):
-    query: Cypher
-    limit: CardLimit
-
-
-class Cell(Struct, omit_defaults=True):
-    """A value, which is a `node` or an `edge` if it says so. A map may look like either."""
-
-    value: Any
-    kind: Literal["node", "edge"] | None = None
-
-
-class Table(Struct):
-    columns: list[str]
-    rows: list[list[Cell]]
-    row_count: int
-    version: int
-    drawing: Drawing
-
-
-@endpoint("POST", API + "query", slow=True)
-async def query(caller: Caller, body: RunQuery) -> Table:
-    """The first rows of a query that only reads, and a drawing of their nodes and edges."""
-    answer = await caller.client.graph(body.graph).query(body.query, read_only=True)
-    rows = [[*row.values()] for row in answer[: body.limit]]
-    elements = [*_elements_in(rows)]
-    ids = (
-        id
-        for it in elements
-        for id in ((it.id,) if isinstance(it, Node) else (it.source, it.target))
-    )
-    drawing = await draw(caller, body, ids, (it for it in elements if isinstance(it, Edge)))
-    cells = [[_cell(value) for value in row] for row in rows]
-    return Table(answer.columns, cells, len(answer), answer.version, drawing)
-
-
-def _cell(value: object) -> Cell:
-    if isinstance(value, Node):
-        return Cell(as_json(value), "node")
-    return Cell(as_json(value), "edge" if isinstance(value, Edge) else None)
-
-
-def _elements_in(value: object) -> Iterator[Node | Edge]:
-    match value:
-        case Node() | Edge():
-            yield value
-        case Path():
-            yield from _elements_in([value.nodes, value.edges])
-        case list() | dict():
-            for item in value.values() if isinstance(value, dict) else value:
-                yield from _elements_in(item)

@@ -7,14 +7,16 @@ from .approvals import classifications, decisions, proposals
 from .boards import board, boards
 from .contracts import contract, contracts, operation
 from .conversations import conversations
-from .graphs import edges, latest, node, nodes, query
+from .corrections import correct
+from .graphs import edges, latest, node, nodes
+from .queries import query
 from .pages import API, FILES, HOME, go_home, send_file
 from .scan import graphs
 from .shards import shards
 from .sign_in import redeem, sign_in, sign_out
 
 _VIEWS = [
-    *(graphs, latest, nodes, node, edges, query),
+    *(graphs, latest, nodes, node, edges, query, correct),
     *(boards, board, proposals, classifications, decisions),
     *(conversations, shards, contracts, contract, operation),
 ]
@@ -47,7 +49,6 @@ _WRITES = [
     "intent.decide",
     "intent.update",
     "node.remove",
-    "node.update",
     "query.write",
     "reservation.release",
     "task.take_back",
@@ -70,4 +71,5 @@ ROUTES = [
 OPEN_PATHS = [route.path for route in _OPEN]
 
 SESSION_PATHS = [*(view.path for view in _VIEWS), *(PREFIX + name for name in _READS + _WRITES)]
-"""None of these gives a token or a further session, or changes a grant or the directory."""
+"""The paths that a session's key may call. None of them issues a token or another session, or
+changes a grant or the directory."""

@@ -18,37 +18,37 @@ T = TypeVar("T")
 TIMEOUT_SECS = 3  # a client would go on reconnecting for far longer than a person waits
 
 
-class Answer(Struct, Generic[T]):
+class ShardReply(Struct, Generic[T]):
     shard: str
     result: T | None = None
     problem: str | None = None
 
 
 @endpoint("POST", API + "shards")
-async def shards(caller: Caller) -> list[Answer[Status]]:
+async def shards(caller: Caller) -> list[ShardReply[Status]]:
     return await ask_each_shard(caller, lambda shard: shard.call(GetStatus()))
 
 
-async def ask_each_shard(caller: Caller, ask: Callable[[Member], Awaitable[T]]) -> list[Answer[T]]:
+async def ask_each_shard(caller: Caller, ask: Callable[[Member], Awaitable[T]]) -> list[ShardReply[T]]:
     router = caller.router
 
-    async def ask_all() -> list[Answer[T]]:
+    async def ask_all() -> list[ShardReply[T]]:
         refusals: list[AuthError] = []
         answers = await asyncio.gather(*(ask_one(member, refusals) for member in router.links))
         if len(refusals) == len(answers):  # then the fault is the token's, not a shard's
             raise refusals[0]
         return answers
 
-    async def ask_one(member: Member, refusals: list[AuthError]) -> Answer[T]:
+    async def ask_one(member: Member, refusals: list[AuthError]) -> ShardReply[T]:
         name = member.endpoint.name
         try:
             async with asyncio.timeout(TIMEOUT_SECS):
-                return Answer(name, await ask(member))
+                return ShardReply(name, await ask(member))
         except Moved:
             raise
         except (EpigraphError, TimeoutError) as error:
             if isinstance(error, AuthError):
                 refusals.append(error)
-            return Answer(name, problem=str(error) or f"no answer in {TIMEOUT_SECS} seconds")
+            return ShardReply(name, problem=str(error) or f"no answer in {TIMEOUT_SECS} seconds")
 
     return await router.whole(ask_all)

@@ -157,6 +157,22 @@ def page(tab):
 
 
 @pytest.fixture
+def phone(tab, console):
+    """Gives a function that opens a place on a narrow touch screen, signed in as a client."""
+    narrow = {"width": 400, "height": 900}
+    with tab.context.browser.new_context(has_touch=True, viewport=narrow) as context:
+        page = context.new_page()
+
+        def go(client, place):
+            page.goto(f"{console.home}#/{place}")
+            page.get_by_label("Token").fill(client.token)
+            page.get_by_role("button", name="Sign in").tap()
+            return page
+
+        yield go
+
+
+@pytest.fixture
 def visit(page, console):
     """Follows a deep link, and signs in with a client's token on the way."""
 

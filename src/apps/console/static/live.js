@@ -1,19 +1,19 @@
-// Keeping part of the page up to date.
+// Keeps part of the page up to date by polling.
 //
-// A browser has six connections to a host for all its tabs, so six held feeds would hang them all.
-// Hence nothing here holds one: a panel asks again after a pause, and not while its tab is hidden.
+// A browser has six connections to a host for all its tabs, so six open feeds would hang them all.
+// A panel therefore asks again after a pause, and does not ask while its tab is hidden.
 
 import { fill, h } from "./dom.js";
-import { patch } from "./patch.js";
+import { notingMoves, patch } from "./patch.js";
 import { failure, loading } from "./components.js";
 
-const REST_PER_WORK = 5; // a costly question is asked less often
+const REST_PER_WORK = 5; // the pause is at least this many times as long as the last load
 const OVERDUE_MS = 6000; // after this, the page warns that what it shows may be out of date
 
 const writes = new EventTarget();
 let panels = 0;
 
-/** Have every panel load again now, as after a write. */
+/** Makes every panel load again now. */
 export const refreshAll = () => writes.dispatchEvent(new Event("write"));
 
 /** Resolves after `seconds` once the tab is in view, or at once when one of `signals` aborts. */
@@ -37,11 +37,12 @@ function pause(seconds, ...signals) {
 }
 
 /**
- * An element that shows `render(await load(limit), more)` until `signal` aborts.
+ * Returns an element that shows `render(await load(limit), more)` until `signal` aborts.
  *
- * It loads again `every` so many seconds, or at once while `unfinished()`, and renders only what
- * differs. If `stamp` is given, it loads only when that gives something new. `limit` starts at
- * `step`, and `more()` gives a button that raises it. The element's `refresh()` loads at once.
+ * It loads again `every` so many seconds, or at once while `unfinished()` is true, and changes only
+ * what differs. `stamp()` is an optional cheap check: nothing is loaded while its result stays the
+ * same. `limit` starts at `step`, and `more()` returns a button that raises it. The element's
+ * `refresh()` loads at once.
  */
 export function live(signal, { load, render, stamp, unfinished, every = 2, step = 50 }) {
   const element = h("div.live", { "aria-busy": "true", "data-key": `live ${++panels}` }, loading());
@@ -61,8 +62,9 @@ export function live(signal, { load, render, stamp, unfinished, every = 2, step 
 
   function show(state, build) {
     if (signal.aborted || state === shown) return;
-    // Holding another panel still during the first load would scroll this one out of view.
-    (shown === undefined ? fill : patch)(element, build());
+    // `patch` keeps other panels still, which on the first load would scroll this one out of view.
+    if (shown === undefined) notingMoves(() => fill(element, build()));
+    else patch(element, build());
     element.removeAttribute("aria-busy");
     shown = state;
   }
@@ -80,7 +82,7 @@ export function live(signal, { load, render, stamp, unfinished, every = 2, step 
       if (signal.aborted) return;
       stamped = undefined;
       show(error.message, () => failure(error, element.refresh));
-      if (!error.code) reportError(error); // a fault of the console's own
+      if (!error.code) reportError(error); // a bug in the console itself
     }
   }
 

@@ -8,6 +8,7 @@ import { here, href } from "./address.js";
 import { signOut } from "./api.js";
 import { fill, h } from "./dom.js";
 import { agentChip, prompt } from "./components.js";
+import { isStrayTap } from "./patch.js";
 import { themeButton } from "./theme.js";
 import * as approvals from "./views/approvals.js";
 import * as board from "./views/board.js";
@@ -22,6 +23,12 @@ const NOWHERE = {
   name: "Not found",
   open: () => ({ element: prompt("There is no such page", "Choose one at the top."), show() {} }),
 };
+
+function ignoreStrayTap(event) {
+  if (!isStrayTap(event)) return;
+  event.stopPropagation();
+  report("warning", "Nothing was done:", "the list moved just as you tapped. Look, and tap again.");
+}
 
 export function openShell(agent, signal) {
   const main = h("main", { tabindex: -1 });
@@ -81,6 +88,7 @@ export function openShell(agent, signal) {
     { signal },
   );
   addEventListener("keydown", focusSearch, { signal });
+  addEventListener("click", ignoreStrayTap, { signal, capture: true });
   signal.addEventListener("abort", () => {
     inPlace.abort();
     inView.abort();

@@ -37,10 +37,10 @@ export class Canvas {
   ids = [];
 
   /**
-   * Make the drawing exactly this one. `centre` is a node's id, and `pair` two nodes' edges. A
-   * refresh leaves the zoom and every node where they are.
+   * Draws exactly these nodes and edges. `centre` is the id of a node to highlight, and `pair` has
+   * the ids of two nodes whose edges to highlight. A refresh moves no node and keeps the zoom.
    */
-  show({ nodes, edges, edge_count }, { centre, pair, isRefresh }) {
+  show({ nodes, edges, edge_count }, { centre, pair, namesEdges, isRefresh }) {
     const cy = (this.#cy ??= this.#start());
     const wanted = new Set([...nodes.map(({ id }) => nodeKey(id)), ...edges.map(edgeKey)]);
     const removed = cy
@@ -55,6 +55,7 @@ export class Canvas {
     });
     this.ids = nodes.map(({ id }) => id);
     this.#highlight(centre, pair);
+    if (namesEdges) cy.edges().addClass("named");
     this.#explain(nodes.length, edges.length, edge_count);
     const added = cy.nodes().difference(before);
     if (isRefresh && before.nonempty()) {
@@ -65,7 +66,7 @@ export class Canvas {
     }
   }
 
-  /** Before a step to a node: let go of what no drawn edges join to it. */
+  /** Forgets the nodes that no drawn path joins to this one, before a step to it. */
   keepAround(id) {
     const node = this.#cy?.getElementById(nodeKey(id));
     if (!node?.nonempty()) return this.clear();
@@ -100,7 +101,7 @@ export class Canvas {
     return this.#hues.get(type) ?? "none";
   }
 
-  /** Rather than shrink the labels out of sight, let far nodes leave the frame. */
+  /** Fits the drawing in the frame. If labels would be too small, far nodes are left outside. */
   #frame() {
     const cy = this.#cy;
     const near = cy.$(".centre").closedNeighborhood().union(cy.$(".chosen").connectedNodes());

@@ -2,10 +2,11 @@
 //
 // A fact goes through the operations on facts, which keep its dates and its successors in step.
 
-import { dialog, field } from "../actions.js";
-import { operate, parseJson, Refusal } from "../api.js";
+import { refusal } from "../actions.js";
+import { ask, operate } from "../api.js";
 import { same } from "../changes.js";
 import { button } from "../components.js";
+import { dialog, field } from "../dialog.js";
 import { INTENT } from "../intent.js";
 
 const MOST_FIELDS = 50;
@@ -93,56 +94,50 @@ function correctFact(graph, { id, text }, subject) {
     verb: "Correct",
     done: "Corrected",
     subject,
+    id,
     about: "It keeps its subjects and its dates.",
     fields: [input],
     send,
   });
 }
 
-/** Only what was edited is sent, since JSON would turn the node's dates and bytes into text. */
+/** Only what was edited is sent. The gateway keeps the types of the values that it replaces. */
 function correctNode(graph, { id, properties, version: if_version }, subject) {
   const editors = Object.entries(properties).slice(0, MOST_FIELDS).map(editor);
   function send(cause) {
     const changed = editors.filter((it) => it.isChanged());
-    if (!changed.length) throw invalid("Nothing has been changed.");
+    if (!changed.length) throw refusal("Nothing has been changed.");
     const kept = changed.filter((it) => it.read() !== "");
     const unset = changed.filter((it) => it.read() === "").map((it) => it.key);
-    const properties = Object.fromEntries(kept.map((it) => [it.key, it.parse()]));
-    return operate("node.update", { graph, id, properties, unset, if_version, cause });
+    const edited = Object.fromEntries(kept.map((it) => [it.key, it.asJson()]));
+    return ask("correct", { graph, id, edited, unset, if_version, cause });
   }
   dialog({
     verb: "Correct",
     done: "Corrected",
     subject,
+    id,
     about: "An empty field removes its property.",
     fields: editors,
     send,
   });
 }
 
-const invalid = (message) => new Refusal({ code: "invalid_request", message });
-
 const isLine = (it) => typeof it === "string" && it !== "" && !/[\r\n]/.test(it);
 
+/** Returns a field for one property. Its `asJson()` returns the edited value as JSON text. */
 function editor([key, value]) {
   const form =
     typeof value === "string"
-      ? { text: value, parse: (text) => text }
+      ? { text: value, toJson: JSON.stringify }
       : Array.isArray(value) && value.length && value.every(isLine)
         ? {
             text: value.join("\n"),
-            parse: (text) => text.split("\n").filter(Boolean),
+            toJson: (text) => JSON.stringify(text.split("\n").filter(Boolean)),
             hint: "One item to a line.",
           }
-        : { text: JSON.stringify(value), parse: parseJson, hint: "As JSON." };
+        : { text: JSON.stringify(value), toJson: (text) => text, hint: "As JSON." };
   const rows = Math.min(form.text.split("\n").length + Math.floor(form.text.length / 60), 8);
   const input = field(key, { value: form.text, rows, hint: form.hint });
-  function parse() {
-    try {
-      return form.parse(input.read());
-    } catch (error) {
-      throw invalid(`“${key}” is not JSON: ${error.message}`);
-    }
-  }
-  return { ...input, key, parse };
+  return { ...input, key, asJson: () => form.toJson(input.read()) };
 }

@@ -36,12 +36,15 @@ export const graphHeader = (graph, current) => [
   ),
 ];
 
-export function overview(place, { after }) {
+export function overview(place, { after, before }) {
   const { graph, read, draw, links, watch } = place;
   const isLatest = after === undefined;
-  const load = () => (isLatest ? read("latest") : read("nodes", { cursor: after || null }));
+  const load = () => 
+    isLatest
+      ? read("latest", { before: before ? Number(before) : null })
+      : read("nodes", { cursor: after || null });
 
-  function render({ info, drawing, events, ids, cursor }) {
+  function render({ info, drawing, events, earlier, ids, cursor }) {
     draw(drawing);
     if (!info) return empty("There is nothing here", "Nodes appear as agents write them.");
     const link = links(drawing);
@@ -58,6 +61,8 @@ export function overview(place, { after }) {
             ids.map((id) => [id, link(id)]),
             { "aria-label": "Nodes, oldest first" },
           ),
+      earlier &&
+        h("a.more", { href: href("graphs", { graph, before: earlier }) }, "Earlier changes"),
       cursor && h("a.more", { href: href("graphs", { graph, after: cursor }) }, "Next nodes"),
     ];
   }

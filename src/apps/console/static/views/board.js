@@ -1,6 +1,6 @@
 // A graph's tasks by state, and its reserved files.
 
-import { dialog, field } from "../actions.js";
+
 import { href } from "../address.js";
 import { ask, operate, session } from "../api.js";
 import {
@@ -16,6 +16,7 @@ import {
   title,
   value,
 } from "../components.js";
+import { dialog, field, REQUIRED } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { intentLink, labelOf } from "../intent.js";
 import { live } from "../live.js";
@@ -242,11 +243,11 @@ function assign(graph, { node_id, assignee, updated_at }, subject) {
       if_updated_at: updated_at,
       cause,
     });
-  dialog({ verb: "Assign", done: "Assigned", subject, fields: [agent], needsReason: false, send });
+  dialog({ verb: "Assign", done: "Assigned", subject, fields: [agent], reason: "optional", send });
 }
 
 function addTask(graph, parent, goal) {
-  const title = field("Title", { required: true, pattern: ".*\\S.*" });
+  const title = field("Title", REQUIRED);
   const priority = field("Priority", {
     type: "number",
     value: "0",
@@ -278,7 +279,7 @@ function addTask(graph, parent, goal) {
     done: "Added",
     subject: `A task ${parent ? `of “${goal}”` : `in ${graph}`}`,
     fields: [title, agent, priority, criteria],
-    needsReason: false,
+    reason: "optional",
     send,
   });
 }

@@ -1,6 +1,6 @@
 // The cards of the taxonomy's classifications.
 
-import { attempt, dialog, field, report } from "../actions.js";
+import { onFirstClick, report } from "../actions.js";
 import { firstOf, operate } from "../api.js";
 import {
   agentChip,
@@ -13,6 +13,7 @@ import {
   note,
   value,
 } from "../components.js";
+import { dialog, field } from "../dialog.js";
 import { h } from "../dom.js";
 
 const MOST_READ = 1000; // of a taxonomy's nodes, to suggest, and of its ledger's latest lines
@@ -58,11 +59,8 @@ export function waitingClassification({
     }
   }
 
-  const approve =
-    (path) =>
-    ({ detail }) =>
-      detail > 1 ||
-      attempt({ done: "Approved", subject, send: () => review("approve", null, { path }) });
+  const approve = (path) =>
+    onFirstClick({ done: "Approved", subject, send: () => review("approve", null, { path }) });
   const reject = () =>
     dialog({
       verb: "Reject",

@@ -1,6 +1,6 @@
 // The cards of the changes to intent that policy has queued.
 
-import { attempt, dialog } from "../actions.js";
+import { onFirstClick } from "../actions.js";
 import { operate, session } from "../api.js";
 import { changes, same } from "../changes.js";
 import {
@@ -16,6 +16,7 @@ import {
   sources,
   value,
 } from "../components.js";
+import { dialog } from "../dialog.js";
 import { h } from "../dom.js";
 import { intentLink, labelOf } from "../intent.js";
 
@@ -55,9 +56,7 @@ export function waitingProposal(item) {
     }
   }
 
-  // The second click of a double click would only be told that it is approved already.
-  const approve = ({ detail }) =>
-    detail > 1 || attempt({ done: "Approved", subject, send: () => decide("approved") });
+  const approve = onFirstClick({ done: "Approved", subject, send: () => decide("approved") });
   const overwrite = () =>
     dialog({
       verb: "Approve anyway",
