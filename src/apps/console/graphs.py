@@ -7,7 +7,6 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
-from ...client.api.query import Path, as_json
 from ...client.api.streams import read_page
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.base import NodeId, Version
@@ -26,7 +25,6 @@ from ...shared.contracts.history import GetHorizon
 from ...shared.contracts.intent_records import PREFIX as INTENT
 from ...shared.contracts.intent_records import Action
 from ...shared.contracts.memory import Fact, ListFacts
-from ...shared.contracts.query import Cypher
 from ...shared.contracts.records import Edge, GraphInfo, Node
 from ...shared.errors import NotFound
 from ...shared.names import PLAIN_KINDS, parse_graph_name

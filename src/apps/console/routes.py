@@ -9,8 +9,8 @@ from .contracts import contract, contracts, operation
 from .conversations import conversations
 from .corrections import correct
 from .graphs import edges, latest, node, nodes
-from .queries import query
 from .pages import API, FILES, HOME, go_home, send_file
+from .queries import query
 from .scan import graphs
 from .shards import shards
 from .sign_in import redeem, sign_in, sign_out

@@ -29,7 +29,9 @@ async def shards(caller: Caller) -> list[ShardReply[Status]]:
     return await ask_each_shard(caller, lambda shard: shard.call(GetStatus()))
 
 
-async def ask_each_shard(caller: Caller, ask: Callable[[Member], Awaitable[T]]) -> list[ShardReply[T]]:
+async def ask_each_shard(
+    caller: Caller, ask: Callable[[Member], Awaitable[T]]
+) -> list[ShardReply[T]]:
     router = caller.router
 
     async def ask_all() -> list[ShardReply[T]]:

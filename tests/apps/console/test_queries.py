@@ -65,10 +65,14 @@ def test_a_hit_opens_inside_the_graph_that_is_open(page, visit, new_agent, start
     expect(page.locator(".panel .note").first).to_be_visible()
     page.get_by_role("searchbox", name="Search").fill("gateway")
     page.keyboard.press("Enter")
-    expect(page.locator(".hits a")).to_have_count(1)
-    page.wait_for_function("new Promise(done => setTimeout(done, 300, true))")  # the canvas resizes
-    page.locator(".hits a").click()
-    expect(heading(page, "Outgoing 2")).to_be_visible()
+    expect(page.locator(".hits a").first).to_contain_text("api")
+    page.wait_for_timeout(500)  # for the drawing to notice that it is off the page
+    # Cytoscape notices that it is back after 100 ms. Make sure that the answer comes first.
+    page.evaluate("""window.realTimeout = setTimeout;
+        window.setTimeout = (run, ms, ...rest) => realTimeout(run, ms > 100 ? ms : 3000, ...rest);
+        document.querySelector(".hits a").click()""")
+    expect(heading(page, "Outgoing 2").or_(page.locator(".failure"))).to_be_visible()
+    page.evaluate("window.setTimeout = realTimeout; null")
     expect(page.locator(".failure")).to_have_count(0)
 
 

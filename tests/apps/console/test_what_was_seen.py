@@ -102,7 +102,9 @@ def test_a_form_that_is_sent_during_an_outage_keeps_what_was_typed(page, visit, 
     down = {"code": "shard_unavailable", "message": "The shard is out of reach."}
     page.route(
         "**/intent.create",
-        lambda route: route.abort() if outage == "gateway" else route.fulfill(status=503, json=down),
+        lambda route: (
+            route.abort() if outage == "gateway" else route.fulfill(status=503, json=down)
+        ),
         times=1,
     )
     fill_in(page, Title="A long title")

@@ -42,6 +42,7 @@ export class Canvas {
    */
   show({ nodes, edges, edge_count }, { centre, pair, namesEdges, isRefresh }) {
     const cy = (this.#cy ??= this.#start());
+    cy.resize(); // while search results were shown, it was off the page and measured no size
     const wanted = new Set([...nodes.map(({ id }) => nodeKey(id)), ...edges.map(edgeKey)]);
     const removed = cy
       .elements()
