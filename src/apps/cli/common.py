@@ -12,6 +12,7 @@ import click
 from ...shared.errors import EpigraphError, InvalidRequest
 from ...shared.names import BUS
 from ...shared.properties import Properties
+from .default_graph import current_project, default_graph, takes_default_graph
 from .output import show, show_error, show_line
 
 if TYPE_CHECKING:
@@ -82,8 +83,44 @@ def warn_if_missing(client: BlockingClient, graph: str) -> None:
             warn(f"there is no graph {graph!r}: see `epigraph graphs list`")
 
 
-class DescribedCommand(click.Command):
-    """A command whose help describes its arguments and options as their operation declares them."""
+def connect(**defaults: Any) -> BlockingClient:
+    """Connects as the shared options say. Inside a project, its daemon is the default."""
+    from ...client.api.client import connect_sync  # `workspace check` must start without it
+
+    options = given_options()
+    if options.keys() <= {"agent"} and (project := current_project()):
+        options |= project.connection
+    return connect_sync(**options, **defaults)
+
+
+class ClientCommand(click.Command):
+    """A command that calls the daemon.
+
+    Inside a project its GRAPH may be left out. If it was made from an operation, its help has the
+    descriptions of the operation's fields.
+    """
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        def exists(graph: str) -> bool:
+            for option in self.params:  # the shared options say which daemon to ask
+                if option.callback is _store_option:
+                    _store_option(ctx, option, given.get(str(option.name)))
+            with connect() as client, suppress(InvalidRequest):
+                return graph in client.graphs(graph)
+            return False
+
+        if takes_default_graph(self) and "--help" not in args:
+            parsed = self.make_parser(ctx).parse_args([*args])[0]
+            given = {name: value for name, value in parsed.items() if isinstance(value, str)}
+            if graph := default_graph(self, parsed, exists):
+                args = [graph, *args]
+        return super().parse_args(ctx, args)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if takes_default_graph(self):
+            formatter.write_paragraph()
+            formatter.write_text("  Inside a project, GRAPH may be left out.")
+        super().format_epilog(ctx, formatter)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if operation := getattr(self.callback, "operation", None):
@@ -114,9 +151,7 @@ def command(
     def decorate(function: Callable[..., object]) -> click.Command:
         @wraps(function)
         def run(**arguments: Any) -> None:
-            from ...client.api.client import connect_sync  # `workspace check` must start without it
-
-            with connect_sync(**given_options(), **connecting) as client:
+            with connect(**connecting) as client:
                 result = function(client, **arguments)
                 if isinstance(result, Iterator):
                     for item in result:
@@ -128,7 +163,7 @@ def command(
 
         epilog = f"\b\nExample: epigraph {example}" if example else None
         make = click.command if group is None else group.command
-        made: click.Command = make(name, cls=DescribedCommand, epilog=epilog)(run)
+        made: click.Command = make(name, cls=ClientCommand, epilog=epilog)(run)
         return common_options(made)
 
     return decorate

@@ -1,7 +1,7 @@
 """Builds a command's arguments and options from the declaration of its operation.
 
 A required field becomes an argument, and any other field becomes an option of the same name.
-`DescribedCommand` adds each field's description when help is shown.
+`ClientCommand` adds each field's description when help is shown.
 """
 
 from collections.abc import Callable, Collection, Mapping

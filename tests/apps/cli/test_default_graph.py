@@ -1,0 +1,65 @@
+"""Inside a project, a command may leave its graph out."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from epigraph.apps.hosts.project import Checkout, HostOptions, Record, record_text
+
+BOARD = "team:shop"
+
+
+@pytest.fixture
+def result(run, tmp_path, monkeypatch):
+    """Runs a command line in a subfolder of a project, and gives its JSON."""
+    root = tmp_path / "shop"
+    subprocess.run(["git", "init", "--quiet", root], check=True)
+    file = Checkout.find(root).record_file
+    file.write_text(record_text(Record("shop", str(file), hosts={"codex": HostOptions()})))
+    (root / "src").mkdir()
+    monkeypatch.chdir(root / "src")
+
+    def result(line):
+        status, output, errors = run(*shlex.split(line), "--json")
+        assert status == 0, errors
+        return json.loads(output)
+
+    result("agents join coder shop")
+    return result
+
+
+def test_commands_work_on_the_projects_graph(result):
+    result("remember 'Ports start at 8000'")
+    assert [fact["text"] for fact in result(f"facts {BOARD}")] == ["Ports start at 8000"]
+    assert result("facts") == result(f"facts {BOARD}")
+    result("nodes add api type=Service")
+    assert [node["id"] for node in result("nodes list type=Service")] == ["api"]
+    assert "api" in json.dumps(result("query 'MATCH (n:Service) RETURN n'"))
+    task = result("intent add task title=Fix")["id"]
+    assert result(f"intent claim {task} --as coder")["holder"] == "coder"
+    result("reservations add Makefile 'src/**' --as coder")
+    assert [it["pattern"] for it in result("reservations list Makefile")] == ["Makefile"]
+    assert result("graphs list") == ["__bus__", BOARD]
+
+
+def test_a_graph_that_is_named_is_still_used(result):
+    result("remember facts 'Ports start at 8000'")
+    result("nodes add services api type=Service")
+    result("query plans 'CREATE ()'")
+    result("reservations add plans Makefile")
+    assert [it["pattern"] for it in result("reservations list plans")] == ["Makefile"]
+    assert result("graphs list") == ["__bus__", "facts", "plans", "services"]
+
+
+@pytest.mark.parametrize(
+    "line", ["graphs clear", "graphs delete", "purge --all", "remember team:a"]
+)
+def test_a_graph_is_never_assumed_where_that_could_destroy_or_mislead(result, run, line):
+    assert "Missing argument" in run(*line.split())[2]
+
+
+def test_outside_a_project_the_graph_is_required(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "Missing argument 'GRAPH'" in run("facts")[2]
