@@ -12,6 +12,8 @@ from .limits import MAX_NAME_CHARS
 # Agent ids start with a letter or digit, so no agent can pass for either of these.
 OPERATOR = "@operator"
 DAEMON = "@daemon"
+HUMAN = "human"
+"""As an address, another name for the operator, unless an agent has this id."""
 
 BUS = "__bus__"
 TOPICS = "__topics__"
@@ -22,6 +24,12 @@ LAST_CHARACTER = "\U0010ffff"  # after a prefix, it ends the range of the texts 
 
 
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}"
+
+# A session's id is NAME~ACCOUNT~PROJECT, or NAME~ACCOUNT if the last two are the same. No
+# registered agent has a tilde in its id, so the id alone says whose rights a session has.
+_SESSION = re.compile(rf"([a-z]{{1,16}}[0-9]{{0,9}})~({ID_PATTERN})(?:~({ID_PATTERN}))?")
+_CONVERSATIONS = re.compile(rf"agent:({ID_PATTERN})/sessions~({ID_PATTERN})")
+_PARTICIPANT = rf"{OPERATOR}|{ID_PATTERN}(?:~{ID_PATTERN}){{0,2}}"
 
 
 class Kind(StrEnum):
@@ -42,7 +50,7 @@ PLAIN_KINDS = frozenset(Kind) - CHANNEL_KINDS - INTERNAL_KINDS
 
 _PATTERNS = {
     Kind.AGENT: re.compile(rf"agent:({ID_PATTERN})(?:/.+)?"),
-    Kind.DIRECT: re.compile(rf"channel:p2p:({ID_PATTERN}):({ID_PATTERN})"),
+    Kind.DIRECT: re.compile(rf"channel:p2p:({_PARTICIPANT}):({_PARTICIPANT})"),
     Kind.GROUP: re.compile(rf"channel:group:(?:team:({ID_PATTERN})|.+)"),
     Kind.TEAM: re.compile(rf"team:({ID_PATTERN})(?:/.+)?"),
     Kind.GLOBAL: re.compile(r"global:.*"),
@@ -87,6 +95,45 @@ def check_id(id: str, what: str = "agent") -> str:
             " starting with a letter or digit"
         )
     return id
+
+
+def check_agent_id(id: str) -> str:
+    """Return the id of a registered agent or of a session, and refuse anything else."""
+    return id if is_session(id) else check_id(id)
+
+
+def session_id(name: str, account: str, project: str) -> str:
+    return f"{name}~{account}" if account == project else f"{name}~{account}~{project}"
+
+
+def is_session(agent: str) -> bool:
+    return account_of(agent) != agent
+
+
+def account_of(agent: str) -> str:
+    """Return the registered agent whose rights a session has. Any other id is returned as it is."""
+    return match[2] if "~" in agent and (match := _SESSION.fullmatch(agent)) else agent
+
+
+def project_of(agent: str) -> str | None:
+    """Return the team that a session works in, or None if `agent` is not a session."""
+    return (match[3] or match[2]) if (match := _SESSION.fullmatch(agent)) else None
+
+
+def short_name(agent: str) -> str:
+    """Return what an agent is called in its project, such as `otter` for `otter~coder~shop`."""
+    return agent.partition("~")[0] if is_session(agent) else agent
+
+
+def conversations_name(account: str, project: str) -> str:
+    """Return the name of the graph that keeps what an account's sessions said in a project."""
+    return f"{agent_name(account)}/sessions~{project}"
+
+
+def hides_conversations(graph: str, agent: str) -> bool:
+    """Whether `graph` keeps the conversations of an account or a project other than `agent`'s."""
+    match = _CONVERSATIONS.fullmatch(graph)
+    return match is not None and match.groups() != (account_of(agent), project_of(agent))
 
 
 def agent_name(agent: str) -> str:

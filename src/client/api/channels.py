@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain, count
+from math import inf
 from operator import attrgetter
+from time import monotonic
 
 from ...shared.contracts import channels as ops
 from ...shared.contracts.channels import ChannelInfo, ConversationRecord, Message
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest, NotFound
-from ...shared.limits import DEFAULT_PAGE_ITEMS
+from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_WAIT_SECS
 from ...shared.names import (
+    HUMAN,
     OPERATOR,
+    check_agent_id,
     check_id,
     direct_channel_name,
     group_channel_name,
@@ -35,11 +40,43 @@ class Channel(GraphHandle[Mode]):
         *,
         at: When | None = None,
         reply_to: int | None = None,
+        conversation: int | None = None,
     ) -> int:
-        """Returns the message's id. `at` is when it was said, if that was not now; with no zone,
-        it is local time. `reply_to` is the id of the message that it answers."""
-        request = ops.Send(self.name, text, packed(data), parse_time(at), reply_to)
+        """Send a message, and return its id.
+
+        `at` is when it was said, if that was not now. `reply_to` is the id of the message that it
+        answers. With `conversation`, it is refused if the channel has moved on to a later one.
+        """
+        request = ops.Send(
+            self.name, text, packed(data), parse_time(at), reply_to, None, conversation
+        )
         return await self._link.call(request)
+
+    @either
+    async def ask(self, text: str, choices: Iterable[str] = ()) -> int:
+        """Send a question, and return its id. It stays open until someone replies to it."""
+        return await self._link.call(ops.Send(self.name, text, choices=[*names(choices)]))
+
+    @either
+    async def answer_to(self, question: int, *, timeout: float | None = None) -> Message | None:
+        """Wait for another's first reply to a message, and return it.
+
+        Returns None after `timeout` seconds, or once the conversation is closed.
+        """
+        deadline = inf if timeout is None else monotonic() + timeout
+        asked = await self._link.call(ops.ReadMessages(self.name, question - 1, limit=1))
+        if not asked.items or asked.items[0].id != question:
+            raise NotFound(f"message {question} of {self.name!r} not found")
+        request = ops.ReadMessages(self.name, question, conversation=asked.items[0].conversation)
+        while True:
+            request.wait = min(max(deadline - monotonic(), 0), MAX_WAIT_SECS)
+            feed = await self._link.call(request)
+            for message in feed.items:
+                if message.reply_to == question and message.sender != self._router.agent:
+                    return message
+            if feed.ended or not (feed.items or monotonic() < deadline):
+                return None
+            request.after = feed.cursor
 
     @either
     async def messages(
@@ -61,6 +98,11 @@ class Channel(GraphHandle[Mode]):
     async def acknowledge(self, message: int) -> Written:
         """Move the caller's read cursor up to a message, which takes them out of its inbox."""
         return await self._link.call(ops.Acknowledge(self.name, message))
+
+    @either
+    async def subscribe(self) -> Written:
+        """From now on, put the messages of this, its project's channel, in a session's inbox."""
+        return await self._link.call(ops.Subscribe(self.name))
 
     @either
     async def cursor(self) -> int:
@@ -110,12 +152,19 @@ class Channels(Handle[Mode]):
 
     @either
     async def direct(self, agent: str, *, topic: str = "") -> Channel[Mode]:
-        """The caller's channel with another agent, with a new conversation if none is going on."""
-        if self._router.agent == OPERATOR:
-            raise InvalidRequest("a direct channel is between two agents: connect as one of them")
+        """Return the caller's channel with another agent, and start a conversation if none is
+        going on. The person in charge is `@operator`, or `human` unless an agent has that id."""
+        if agent == HUMAN:
+            with suppress(NotFound):
+                return await self._direct(agent, topic)
+            agent = OPERATOR
+        return await self._direct(agent, topic)
+
+    async def _direct(self, agent: str, topic: str) -> Channel[Mode]:
         if agent == self._router.agent:
             raise InvalidRequest(f"a direct channel needs two different agents: you are {agent}")
-        name = direct_channel_name(self._router.agent, check_id(agent))
+        other = agent if agent == OPERATOR else check_agent_id(agent)
+        name = direct_channel_name(self._router.agent, other)
         await self._router.call(ops.OpenDirect(name, topic))
         return self.get(name)
 
@@ -136,7 +185,7 @@ class Channels(Handle[Mode]):
             raise InvalidRequest("a reused group is for exactly its members, and cannot be open")
         if reuse:
             others = names(members)
-            prefix = reusable_group_prefix({self._router.agent, *others} - {OPERATOR}, topic)
+            prefix = reusable_group_prefix({self._router.agent} - {OPERATOR} | {*others}, topic)
             for number in count(1):
                 if await self._router.call(ops.ReuseGroup(f"{prefix}{number}", others, topic)):
                     return self.get(f"{prefix}{number}")

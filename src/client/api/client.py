@@ -23,6 +23,7 @@ from .inbox import Inbox
 from .mirrors import Mirrors
 from .modes import Async, Blocking, Mode, either, run_now
 from .search import Searching
+from .sessions import Sessions
 from .shards import Shards
 from .storage import Storage
 from .streams import Page, read_reachable
@@ -63,6 +64,7 @@ class Client(Searching[Mode]):
         self.agent = router.agent
         self.agents: Agents[Mode] = Agents(router)
         self.teams: Teams[Mode] = Teams(router)
+        self.sessions: Sessions[Mode] = Sessions(router)
         self.channels: Channels[Mode] = Channels(router)
         self.inbox: Inbox[Mode] = Inbox(router)
         self.bus: Bus[Mode] = Bus(router)

@@ -5,14 +5,14 @@ from functools import partial
 from math import inf
 from time import monotonic
 
-from ...shared.contracts.channels import Acknowledge, Message, ReadInboxPage
+from ...shared.contracts.channels import Acknowledge, ListQuestions, Message, ReadInboxPage
 from ...shared.contracts.records import Listing
 from ...shared.errors import ShardUnavailable
 from ...shared.limits import DEFAULT_PAGE_ITEMS, MAX_WAIT_SECS
 from ..net.links import Member
 from ..net.router import Router
 from .modes import Handle, Mode, either
-from .streams import Page, partial_page
+from .streams import Page, partial_page, read_reachable
 
 _RETRY_SECS = 2  # between tries of a shard that is out of reach, during a wait
 
@@ -43,6 +43,11 @@ class Inbox(Handle[Mode]):
             messages = self._hand_out(found.items)
             if messages or monotonic() >= deadline:
                 return partial_page(messages, found.missing)
+
+    @either
+    async def questions(self) -> Page[Message]:
+        """Return the questions to the caller that nobody has answered, oldest first."""
+        return await read_reachable(self._router, ListQuestions(), lambda it: it.sent_at)
 
     @either
     async def acknowledge(self, messages: Message | Iterable[Message]) -> None:

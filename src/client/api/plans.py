@@ -122,6 +122,11 @@ class Plans(GraphHandle[Mode]):
         return await self._submit(request, **gating)
 
     @either
+    async def reopen(self, node_id: str, **gating: Unpack[Gating]) -> Outcome:
+        """Make a completed or deprecated node active again. What depends on it waits again."""
+        return await self._submit(ops.CloseIntent(self.name, node_id, "reopen"), **gating)
+
+    @either
     async def link(
         self,
         from_node_id: str,

@@ -6,8 +6,11 @@ from ...shared.contracts import presence as ops
 from ...shared.contracts.intent import ListTasks
 from ...shared.contracts.presence import HeldFiles, HeldTask, Presence
 from ...shared.contracts.reservations import ListReservations
+from ...shared.contracts.sessions import ListSessions
 from ...shared.errors import AccessDenied, ShardUnavailable, StorageError
+from ...shared.names import team_name
 from ..net.router import Router
+from .sessions import holds_sessions
 from .streams import Page, gather_listing, partial_page, read_page
 
 _GRAPHS_AT_ONCE = 16
@@ -28,6 +31,11 @@ async def read_presence(router: Router) -> Page[Presence]:
 
     async def add_holdings(graph: str) -> None:
         try:
+            for session in await router.call(ListSessions(graph)) if holds_sessions(graph) else ():
+                team = graph.removeprefix(team_name(""))
+                agents[session.id] = Presence(
+                    session.id, True, session.active_at, "", None, None, [team]
+                )
             held = ListTasks(graph, ["in_progress", "awaiting_verification"])
             tasks = await read_page(router.route(graph), held, None)
             reservations = await router.call(ListReservations(graph))
@@ -38,8 +46,7 @@ async def read_presence(router: Router) -> Page[Presence]:
             return
         for task in tasks:
             if holder := agents.get(task.holder or ""):
-                title = str(task.node.attributes.get("title", ""))
-                holder.tasks.append(HeldTask(graph, task.node.node_id, title, task.state))
+                holder.tasks.append(HeldTask(graph, task.node.node_id, task.node.title, task.state))
         for it in reservations:
             if holder := agents.get(it.holder):
                 holder.files.append(HeldFiles(graph, it.pattern, it.shared, it.expires_at))

@@ -11,6 +11,7 @@ from ...shared.contracts.intent_records import (
     AttemptState,
     IntentNode,
     Lease,
+    Notice,
     SourceRef,
     Task,
     TaskNote,
@@ -29,6 +30,11 @@ Sources = Iterable[SourceRef | Mapping[str, str | None]]
 def source_list(sources: Sources) -> list[SourceRef]:
     """A mapping travels as a `SourceRef` does, and the daemon checks both."""
     return list(sources)  # type: ignore[arg-type]
+
+
+def _claim_of(lease: Lease | str) -> tuple[str, int | None]:
+    """Return the task and the fence of a lease. A task's id stands for its current claim."""
+    return (lease, None) if isinstance(lease, str) else (lease.node_id, lease.fence)
 
 
 class Work(GraphHandle[Mode]):
@@ -52,21 +58,29 @@ class Work(GraphHandle[Mode]):
         return lease
 
     @either
-    async def heartbeat(self, lease: Lease, *, lease_secs: float = DEFAULT_LEASE_SECS) -> Lease:
+    async def heartbeat(
+        self, lease: Lease | str, *, lease_secs: float = DEFAULT_LEASE_SECS
+    ) -> Lease:
         """Make the lease last `lease_secs` from now. Raises `Conflict` if it was reclaimed."""
-        return await self._link.call(
-            ops.ExtendLease(self.name, lease.node_id, lease.fence, lease_secs)
-        )
+        return await self._link.call(ops.ExtendLease(self.name, *_claim_of(lease), lease_secs))
 
     @either
-    async def release(self, lease: Lease, *, cause: str | None = None) -> AttemptState:
+    async def release(self, lease: Lease | str, *, cause: str | None = None) -> AttemptState:
         """Give the task back, for anyone to claim."""
-        return await self._link.call(ops.ReleaseTask(self.name, lease.node_id, lease.fence), cause)
+        return await self._link.call(ops.ReleaseTask(self.name, *_claim_of(lease)), cause)
 
     @either
-    async def take_back(self, node_id: str, *, cause: str | None = None) -> AttemptState:
-        """End anyone's claim of a task. It takes authority over the graph."""
-        return await self._link.call(ops.TakeBackTask(self.name, node_id), cause)
+    async def take_back(
+        self, node_id: Lease | str, *, fence: int | None = None, cause: str | None = None
+    ) -> AttemptState:
+        """End another's claim of a task. It takes authority, unless the holder is an idle session.
+
+        Give the attempt that you saw, or its `fence`, and the call is refused if the task has
+        changed hands since. An id alone ends the claim of whoever holds the task by then.
+        """
+        task, seen = _claim_of(node_id)
+        request = ops.TakeBackTask(self.name, task, seen if fence is None else fence)
+        return await self._link.call(request, cause)
 
     @either
     async def hand_over(self, old: str, new: str, *, cause: str | None = None) -> int:
@@ -79,20 +93,52 @@ class Work(GraphHandle[Mode]):
 
     @either
     async def report(
-        self, lease: Lease, evidence: Sources = (), *, cause: str | None = None
+        self, lease: Lease | str, evidence: Sources = (), *, cause: str | None = None
     ) -> AttemptState:
         """Propose completion. Returns "completed", or "reported" if verifiers must decide."""
-        request = ops.ReportTask(self.name, lease.node_id, lease.fence, source_list(evidence))
+        request = ops.ReportTask(self.name, *_claim_of(lease), source_list(evidence))
         return await self._link.call(request, cause)
 
     @either
     async def verify(
-        self, attempt: Lease, criterion: str, passed: bool, *, note: str = ""
+        self,
+        attempt: Lease | str,
+        criterion: str | bool | None = None,
+        passed: bool | None = None,
+        *,
+        note: str = "",
     ) -> AttemptState:
-        """Judge a report. The last pass completes the task; one failure makes it ready again."""
-        return await self._link.call(
-            ops.VerifyTask(self.name, attempt.node_id, attempt.fence, criterion, passed, note)
-        )
+        """Judge a report, as in `verify(task_id, True)`, on one criterion or on all that remain.
+
+        The last pass completes the task, and one failure makes it ready again. Give the attempt
+        that you read in place of the id, and the call is refused if a later one has replaced it.
+        """
+        if isinstance(criterion, bool):
+            criterion, passed = None, criterion
+        request = ops.VerifyTask(self.name, *_claim_of(attempt), criterion, passed, note)
+        return await self._link.call(request)
+
+    @either
+    async def notices(
+        self, *, wait: float = 0, seen: Iterable[str] = (), include_read: bool = False
+    ) -> list[Notice]:
+        """Return what the board has to tell the caller, waiting up to `wait` seconds for any.
+
+        A notice is returned until it is acknowledged or out of date. `seen` has ids to leave out.
+        """
+        deadline = monotonic() + wait
+        request = ops.ListNotices(self.name, 0, [*names(seen)], include_read)
+        while True:
+            request.wait = min(max(deadline - monotonic(), 0), MAX_WAIT_SECS)
+            notices = await self._link.call(request)
+            if notices or monotonic() >= deadline:
+                return notices
+
+    @either
+    async def acknowledge(self, notices: Iterable[Notice]) -> None:
+        """Mark notices as read."""
+        if ids := [notice.id for notice in notices]:
+            await self._link.call(ops.AcknowledgeNotices(self.name, ids))
 
     @either
     async def ready(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> list[IntentNode]:
@@ -107,13 +153,25 @@ class Work(GraphHandle[Mode]):
         agent: str | None = None,
         goal: str | None = None,
         no_goal: bool = False,
+        text: str | None = None,
+        label: str | None = None,
+        newest_first: bool = False,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Task]:
         """By priority and then age: all, or those in some states, held by or assigned to `agent`,
-        below `goal`, or below none."""
+        below `goal`, below no goal, with all the words of `text`, or with `label`."""
         wanted = None if states is None else cast("list[TaskState]", list(names(states)))
-        request = ops.ListTasks(self.name, wanted, agent, goal, no_goal)
+        request = ops.ListTasks(
+            self.name,
+            wanted,
+            agent,
+            goal,
+            no_goal,
+            text=text,
+            label=label,
+            newest_first=newest_first,
+        )
         return await read_page(self._link, request, limit, cursor)
 
     @either

@@ -16,7 +16,7 @@ from ...shared.contracts.base import Request, ShardOperation
 from ...shared.contracts.shards import FindWrite, GetShardMap, ShardMap
 from ...shared.errors import AccessDenied, EpigraphError, Moved, ShardUnavailable
 from ...shared.folders import configured_socket, default_socket, home_socket, read_secret
-from ...shared.names import OPERATOR, check_id
+from ...shared.names import OPERATOR, account_of, check_agent_id, is_session
 from ...shared.settings import Settings
 from ...shared.wire.auth import OPERATOR_EPOCH, Credentials
 from ...shared.wire.placement import Endpoint, parse_endpoint, parse_endpoints
@@ -46,7 +46,7 @@ class Router:
         self.blocking = blocking
         # Read late, because the secret's file is made by the daemon's first start.
         self.credentials = cache(lambda: _credentials(settings, agent))
-        self.agent = check_id(agent) if agent is not None else _agent_in(settings.token)
+        self.agent = check_agent_id(agent) if agent is not None else _agent_in(settings.token)
         self.timeout = timeout
         local_daemons = dict(_shards(settings, autostart))
 
@@ -190,6 +190,8 @@ def _credentials(settings: Settings, agent: str | None) -> Credentials:
         holder = Credentials.from_token(settings.token)
     if agent is None or agent == holder.agent:
         return holder
+    if is_session(agent) and account_of(agent) == account_of(holder.agent):
+        return holder.for_session(agent)
     if holder.agent != OPERATOR:
         raise AccessDenied(
             f"the token is {holder.agent}'s: only the secret lets one act as {agent}"

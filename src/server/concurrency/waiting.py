@@ -1,8 +1,8 @@
 """The two ways in which a call waits."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from time import monotonic
 from typing import TypeVar
 
@@ -72,6 +72,15 @@ class Watch:
             listeners.discard(signal)
             if not listeners and self._listeners.get(key) is listeners:
                 del self._listeners[key]
+
+    @contextmanager
+    def listen_to_any(self, keys: Iterable[str], timeout: float) -> Iterator[Signal]:
+        """Like `listen`, with one signal that fires for any of several keys."""
+        with ExitStack() as stack:
+            first, *others = (stack.enter_context(self.listen(key, timeout)) for key in keys)
+            for signal in others:
+                signal.add_done_callback(lambda _: fire(first))
+            yield first
 
     def attend(self, key: str, follower: Hashable) -> bool:
         """Count a follower in. True if it should wait for the next round before it looks.

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ...shared import limits
 from ...shared.errors import AuthError, EpigraphError, LimitExceeded, ShardUnavailable
-from ...shared.names import OPERATOR
+from ...shared.names import OPERATOR, account_of
 from ..concurrency.steps import pause
 
 OPERATOR_SHARES = 4  # every connection in epistemic-graph's protocol is the operator's
@@ -80,14 +80,14 @@ class Sessions:
     def check_room(self, agent: str) -> None:
         if len(self) >= self._most:
             raise LimitExceeded(f"the daemon has its limit of {self._most} connections")
-        share = self._shares.get(agent)
+        share = self._shares.get(account_of(agent))
         if share and agent != OPERATOR and len(share.connections) >= self._most_of_an_agent:
             raise LimitExceeded(
                 f"{agent} has its limit of {self._most_of_an_agent} connections: close some"
             )
 
     def add(self, connection: OpenConnection) -> Share:
-        agent = connection.agent
+        agent = account_of(connection.agent)  # or each new session would be a new share
         if agent not in self._shares:
             shares = OPERATOR_SHARES if agent == OPERATOR else 1
             self._shares[agent] = Share(shares * limits.MAX_AGENT_BUFFER_BYTES)
@@ -98,11 +98,12 @@ class Sessions:
 
     def discard(self, connection: OpenConnection) -> None:
         del self._by_id[connection.id]
-        self._note_seen(connection.agent)
-        others = self._shares[connection.agent].connections
+        agent = account_of(connection.agent)
+        self._note_seen(agent)
+        others = self._shares[agent].connections
         others.remove(connection)
         if not others:
-            del self._shares[connection.agent]
+            del self._shares[agent]
 
     async def send_heartbeats(self) -> None:
         for connection in list(self._by_id.values()):

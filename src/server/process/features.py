@@ -31,6 +31,7 @@ OPTIONAL = [
     "query",
     "reservations",
     "search",
+    "sessions",
     "shards",
     "taxonomy",
 ]

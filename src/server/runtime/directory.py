@@ -3,13 +3,15 @@
 Agents and teams are the nodes `agent:<id>` and `team:<name>`. An agent points at its manager and
 its teams; a team points at its manager. A removed agent or team keeps its node, so that its name
 can never come to mean another.
+
+A session has no node. Every lookup of a session gives the answer for its account.
 """
 
 from collections.abc import Iterable, Iterator
 
 from ...shared.contracts.directory import Agent, DirectoryEntry, Team
 from ...shared.errors import AuthError, InvalidRequest, NotFound
-from ...shared.names import agent_name, team_name
+from ...shared.names import account_of, agent_name, team_name
 from ...shared.properties import Properties, unpack
 from ..graph.model import Graph
 
@@ -24,7 +26,7 @@ class Directory:
         self._graph = graph
 
     def entry(self, name: str) -> Properties | None:
-        packed = self._graph.get(name)
+        packed = self._graph.get(_node_id(name))
         return None if packed is None else unpack(packed)
 
     def is_active(self, name: str) -> bool:
@@ -98,18 +100,19 @@ class Directory:
         return self._pointing_at(agent_name(agent), AGENT)
 
     def chain(self, agent: str | None) -> Iterator[str]:
-        """An agent, its manager, and so on up."""
+        """Yield an agent, its manager, and so on up."""
+        agent = agent and account_of(agent)
         while agent is not None:
             yield agent
             agent = self.manager(agent)
 
     def commands(self, agent: str, other: str) -> bool:
         """Whether `agent` is `other`, or above it."""
-        return agent in self.chain(other)
+        return account_of(agent) in self.chain(other)
 
     def levels(self, agent: str) -> Iterator[list[str]]:
         """An agent, its reports, and so on down."""
-        level = [agent]
+        level = [account_of(agent)]
         while level:
             yield level
             level = [report for manager in level for report in self.reports(manager)]
@@ -118,13 +121,17 @@ class Directory:
         return [name.removeprefix(prefix) for name in self._graph.slots if name.startswith(prefix)]
 
     def _pointed_at_by(self, name: str, prefix: str) -> list[str]:
-        slot = self._graph.slots.get(name)
+        slot = self._graph.slots.get(_node_id(name))
         return [] if slot is None else self._ids(self._graph.edges.targets[slot], prefix)
 
     def _pointing_at(self, name: str, prefix: str) -> list[str]:
-        slot = self._graph.slots.get(name)
+        slot = self._graph.slots.get(_node_id(name))
         return [] if slot is None else self._ids(self._graph.edges.sources[slot], prefix)
 
     def _ids(self, slots: Iterable[int], prefix: str) -> list[str]:
         names = map(self._graph.ids.__getitem__, slots)
         return sorted(name.removeprefix(prefix) for name in names if name.startswith(prefix))
+
+
+def _node_id(name: str) -> str:
+    return agent_name(account_of(name.removeprefix(AGENT))) if name.startswith(AGENT) else name

@@ -19,7 +19,9 @@ from ...shared.names import (
     OPERATOR,
     PLAIN_KINDS,
     Kind,
+    account_of,
     agent_name,
+    hides_conversations,
     parent_of,
     parse_graph_name,
     team_name,
@@ -47,7 +49,7 @@ def _to_agent_graph(directory: Directory, agent: str, owners: tuple[str, ...]) -
 
 
 def _to_team_graph(directory: Directory, agent: str, owners: tuple[str, ...]) -> Access:
-    if directory.team_manager(owners[0]) == agent:
+    if directory.team_manager(owners[0]) == account_of(agent):
         return Access.FULL
     if owners[0] not in directory.teams_of(agent):
         return Access.NONE
@@ -59,13 +61,17 @@ def _to_group(directory: Directory, agent: str, owners: tuple[str, ...]) -> Acce
     return Access.READ if owners and owners[0] in directory.teams_served_by(agent) else Access.NONE
 
 
+def _to_direct_channel(directory: Directory, agent: str, pair: tuple[str, ...]) -> Access:
+    return Access.READ if agent in pair or account_of(agent) in pair else Access.NONE
+
+
 _BY_ROLE: dict[Kind, Access | Callable[[Directory, str, tuple[str, ...]], Access]] = {
     Kind.BUS: Access.WRITE,
     Kind.TOPICS: Access.WRITE,
     Kind.AGENT: _to_agent_graph,
     Kind.TEAM: _to_team_graph,
     Kind.GLOBAL: Access.READ,
-    Kind.DIRECT: lambda _, agent, pair: Access.READ if agent in pair else Access.NONE,
+    Kind.DIRECT: _to_direct_channel,
     Kind.GROUP: _to_group,
     Kind.DIRECTORY: Access.NONE,
     Kind.OTHER: Access.NONE,
@@ -168,6 +174,8 @@ class Gate:
             return Access.OPERATOR, kind
         directory = self.directory()
         directory.check_active(agent)
+        if hides_conversations(graph, agent):
+            return Access.NONE, kind
         rule = _BY_ROLE[kind]
         access = rule(directory, agent, owners) if callable(rule) else rule
         if access and parent_of(graph) and not self.inherits(graph, agent):
@@ -185,7 +193,8 @@ class Gate:
 
     def _grant_keys(self, agent: str) -> list[str]:
         """The marks that would give an agent access to a graph."""
-        grantees = [agent_name(agent), *map(team_name, self.directory().teams_served_by(agent))]
+        grantees = [*map(agent_name, dict.fromkeys([agent, account_of(agent)]))]
+        grantees += map(team_name, self.directory().teams_served_by(agent))
         return [GRANT_PREFIX + grantee for grantee in grantees]
 
     def _granted(self, agent: str, request: Request[Any]) -> Access:

@@ -26,11 +26,14 @@ from .records import Listing, Record, Written
 
 MAX_CHANNEL_PARTICIPANTS = 1024  # a message touches each member's inbox
 MAX_SUMMARY_CHARS = 16_384
+MAX_CHOICES = 32
+MAX_OPEN_QUESTIONS = 256  # for one agent in one channel
 
 EMBEDDING_WAIT_SECS = 20
 """How long a close waits for the model before it leaves the vector for later."""
 
 Agents = Annotated[tuple[Name, ...], Meta(max_length=MAX_CHANNEL_PARTICIPANTS)]
+Choices = Annotated[list[Name], Meta(max_length=MAX_CHOICES)]
 Summary = Annotated[str, Meta(max_length=MAX_SUMMARY_CHARS)]
 Vector = Annotated[list[float], Meta(min_length=1, max_length=limits.MAX_VECTOR_DIMENSIONS)]
 
@@ -54,6 +57,8 @@ class Message(Record, omit_defaults=True):
     """The message of the same channel that it answers."""
     epoch: int = 0
     """It changes when the channel is restored from a backup, after which ids may be used again."""
+    choices: list[str] | None = None
+    """Set if the message is a question: the answers that it offers, which may be none."""
 
 
 class ChannelInfo(Record):
@@ -72,6 +77,8 @@ class ChannelInfo(Record):
     """Everyone who is or was a member."""
     invited: list[str]
     closed: bool = False
+    last_message: int = 0
+    """The id of the channel's latest message, or 0 if it has none."""
 
 
 class ConversationRecord(Record):
@@ -178,6 +185,17 @@ class Send(ChannelWrite[int], tag="channel.send"):
     data: Packed = EMPTY
     at: Time | None = None
     reply_to: Version | None = None
+    choices: Choices | None = None
+    """Makes the message a question, which stays open until someone replies to it. The list holds
+    the answers that it offers, and may be empty."""
+    conversation: Version | None = None
+    """The conversation that the caller is looking at. If another has begun, the call is refused."""
+
+
+class Subscribe(ChannelWrite[Written], tag="channel.subscribe"):
+    """From now on, put the messages of its project's channel in the calling session's inbox."""
+
+    kinds = frozenset({Kind.GROUP})
 
 
 class Acknowledge(ChannelWrite[Written], tag="channel.acknowledge"):
@@ -274,6 +292,17 @@ class HandOverChannels(ShardOperation[list[str]], tag="channel.hand_over"):
 
     def duration(self) -> float:
         return 600  # it loads each of those channels
+
+
+class ListQuestions(ShardOperation[Listing[Message]], tag="inbox.questions"):
+    """The questions to the caller that nobody has answered, whether or not it has read them."""
+
+    access = Access.NONE
+
+    limit: PageSize = limits.DEFAULT_PAGE_ITEMS
+    """The most questions to return."""
+    cursor: str | None = None
+    """Where the previous page ended."""
 
 
 class InboxRead(ShardOperation[Result_co]):

@@ -13,6 +13,7 @@ from .history import REPLAY_SECS
 from .intent_records import (
     DEFAULT_LEASE_SECS,
     MAX_NEW_DEPENDENCIES,
+    MAX_NOTICES,
     MAX_TASK_NOTE_CHARS,
     NODE_ID_PATTERN,
     Amendment,
@@ -27,6 +28,7 @@ from .intent_records import (
     Label,
     Lease,
     NodeType,
+    Notice,
     Outcome,
     Priority,
     Projection,
@@ -41,9 +43,10 @@ from .intent_records import (
     TaskState,
     Verifiers,
 )
-from .records import Listing
+from .records import Listing, Written
 
 NewNodeId = Annotated[str, Meta(pattern=f"^{NODE_ID_PATTERN}$")]
+NoticeIds = Annotated[list[Name], Meta(max_length=4 * MAX_NOTICES)]
 LeaseSecs = Annotated[float, Meta(gt=0, le=MAX_LEASE_SECS)]
 
 
@@ -87,10 +90,10 @@ class UpdateIntent(IntentWrite[Outcome], tag="intent.update"):
 
 
 class CloseIntent(IntentWrite[Outcome], tag="intent.close"):
-    """Deprecate an intent node, or complete one that is not a task, as policy decides."""
+    """Deprecate or reopen an intent node, or complete one that is not a task, as policy decides."""
 
     node_id: Name
-    action: Literal["complete", "deprecate"]
+    action: Literal["complete", "deprecate", "reopen"]
     source_refs: SourceRefs = []
     propose: bool = False
     policy_decision: Ruling | None = None
@@ -157,7 +160,7 @@ class ExtendLease(IntentWrite[Lease], tag="task.heartbeat"):
     """Make a lease last `lease_secs` from now."""
 
     node_id: Name
-    fence: Version
+    fence: Version | None = None
     lease_secs: LeaseSecs = DEFAULT_LEASE_SECS
 
 
@@ -165,13 +168,14 @@ class ReleaseTask(IntentWrite[AttemptState], tag="task.release"):
     """Give a claimed task back."""
 
     node_id: Name
-    fence: Version
+    fence: Version | None = None
 
 
 class TakeBackTask(IntentWrite[AttemptState], tag="task.take_back"):
-    """End another's claim of a task. It takes authority over the graph."""
+    """End another's claim of a task. It takes authority, unless the holder is an idle session."""
 
     node_id: Name
+    fence: Version | None = None
 
 
 class HandOverTasks(IntentWrite[int], tag="task.hand_over"):
@@ -186,17 +190,17 @@ class ReportTask(IntentWrite[AttemptState], tag="task.report"):
     """Propose that a claimed task is done. With no criteria to verify, it is."""
 
     node_id: Name
-    fence: Version
+    fence: Version | None = None
     evidence: SourceRefs = []
 
 
 class VerifyTask(IntentWrite[AttemptState], tag="task.verify"):
-    """Pass or fail one criterion of another agent's report."""
+    """Pass or fail another agent's report, on one criterion or on all that have no verdict yet."""
 
     node_id: Name
-    fence: Version
-    criterion: Criterion
-    passed: bool
+    fence: Version | None = None
+    criterion: Criterion | None = None
+    passed: bool | None = None
     note: Annotated[str, Meta(max_length=MAX_NOTE_CHARS)] = ""
 
 
@@ -228,6 +232,32 @@ class ListTasks(IntentRead[Listing[Task]], tag="task.list"):
     no_goal: bool = False
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
+    text: Name | None = None
+    label: Name | None = None
+    newest_first: bool = False
+    """Sort by the time of the last change, the latest first."""
+
+
+class ListNotices(IntentRead[list[Notice]], tag="task.notices"):
+    """What the board has to tell the caller, and it has not acknowledged."""
+
+    slow = True
+
+    wait: Wait = 0
+    seen: NoticeIds = []
+    """The ids of more notices to leave out."""
+    include_read: bool = False
+    """Whether to include the notices that were acknowledged and still hold."""
+
+    def duration(self) -> float:
+        return self.wait
+
+
+class AcknowledgeNotices(IntentWrite[Written], tag="task.acknowledge"):
+    """Mark notices as read, so that the caller does not get them again."""
+
+    ids: NoticeIds
+    """The ids of the notices."""
 
 
 class GetTask(IntentRead[Task], tag="task.get"):

@@ -18,6 +18,7 @@ MAX_NEW_DEPENDENCIES = 256  # of a node as it is created; more can be linked aft
 MAX_LISTED_BLOCKERS = 32  # so that a list of tasks stays small
 MAX_TASK_NOTES = 1000  # on one node, as mere readers may add them
 MAX_TASK_NOTE_CHARS = 65_536
+MAX_NOTICES = 100  # about one agent's own tasks, and as many about reports to verify
 MAX_PRIORITY = 2**31 - 1  # either way from zero
 MAX_PROJECTION_BYTES = 8 * MIB  # encoding the reply is one step on the event loop
 MAX_POLICY_BYTES = 64 * KIB  # about a thousand rules, and each change is held against them all
@@ -38,11 +39,12 @@ HAS_BOARD = "board"
 NodeType = Literal["intent", "task", "goal", "decision", "plan", "artifact", "memory"]
 Status = Literal["proposed", "active", "completed", "deprecated"]
 EdgeType = Literal["depends_on", "blocks", "part_of", "implements", "context_for"]
-Action = Literal["create", "update", "complete", "deprecate", "link", "unlink"]
+Action = Literal["create", "update", "complete", "deprecate", "reopen", "link", "unlink"]
 """The changes that policy rules on."""
 WorkAction = Literal["claim", "heartbeat", "release", "report", "verify", "take_back"]
 Ruling = Literal["approved", "denied"]
 AttemptState = Literal["leased", "released", "reported", "failed", "completed"]
+NoticeKind = Literal["assigned", "unblocked", "verify", "failed", "lost", "cancelled"]
 TaskState = Literal[
     "proposed",
     "ready",
@@ -90,6 +92,17 @@ class IntentNode(Record, tag_field="record", tag="intent_node"):
     """Who may do so. If empty, the others who work on the board, but not the worker's reports."""
     assignee: str | None = None
     """The one agent who may claim the task."""
+
+    @property
+    def title(self) -> str:
+        """Its `title` attribute, or an empty text."""
+        return str(self.attributes.get("title", "")) if isinstance(self.attributes, dict) else ""
+
+    @property
+    def labels(self) -> list[str]:
+        """Its `labels` attribute, as a list."""
+        labels = self.attributes.get("labels") if isinstance(self.attributes, dict) else None
+        return [*map(str, labels)] if isinstance(labels, list) else [str(labels)] * bool(labels)
 
 
 class IntentEdge(Record):
@@ -178,6 +191,26 @@ class Attempt(Lease, tag_field="record", tag="intent_attempt"):
     verdicts: list[Verdict] = []
     failure: Verdict | None = None
     """The latest verdict that failed the task, in this attempt or an earlier one."""
+    lost: dict[str, int] = {}
+    """The agents whose claim of the task was ended by another, each with that claim's fence."""
+
+
+class Notice(Record):
+    """Something that the board has to tell one agent."""
+
+    id: str
+    """What to acknowledge it by."""
+    kind: NoticeKind
+    """What happened: the task was assigned to the agent, is no longer blocked, awaits its verdict,
+    failed a check, was taken from it, or was cancelled while it held it."""
+    node_id: str
+    """The task."""
+    title: str
+    """The start of the task's title."""
+    by: str | None
+    """The agent that reported the task, failed it or now holds it, if any."""
+    detail: str
+    """For a failed check, the criterion and the verifier's note."""
 
 
 class TaskNote(Record, tag_field="record", tag="intent_note"):
@@ -203,6 +236,8 @@ class Task(Record):
     goals: list[str]
     """The goals among its parents, their parents, and so on."""
     notes: int
+    last_note: TaskNote | None = None
+    """Its latest note, with at most the first 1,000 characters of the text."""
 
 
 class BoardImported(Record):

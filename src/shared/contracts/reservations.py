@@ -30,14 +30,26 @@ FilePath = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 
 
 class Reservation(Record):
+    """One agent's lease on the files that match a pattern."""
+
     pattern: str
+    """A path or a glob pattern, relative to the repository's root."""
     holder: str
+    """The agent that has reserved it."""
     shared: bool
-    """Shared reservations may overlap each other."""
+    """Whether it may overlap other shared reservations."""
     reason: str
+    """Why the holder reserved it."""
     expires_at: datetime
+    """When it ends unless it is renewed. A session's lasts as long as the session."""
     task: str | None = None
-    """It also ends with its holder's claim of this task."""
+    """The task with whose claim it also ends."""
+    repository: str = ""
+    """The repository that it applies to. If this is empty, it applies to all."""
+    idle: bool = False
+    """Whether its holder is an idle session, so that reserving the same files takes them over."""
+    lost_to: str | None = None
+    """In a list of lost reservations, the agent that ended it or took it over."""
 
 
 class ReservationWrite(Write[Result_co]):
@@ -50,23 +62,44 @@ class ReserveFiles(ReservationWrite[datetime], tag="reservation.take"):
     """Reserve all of the patterns or none, and return their expiry. One's own are renewed."""
 
     patterns: Patterns
+    """Paths or glob patterns, relative to the repository's root."""
     lease_secs: LeaseSecs = DEFAULT_RESERVATION_SECS
+    """How long they last. A session's reservations last as long as the session instead."""
     shared: bool = False
+    """Whether other shared reservations may overlap them."""
     reason: Annotated[str, Meta(max_length=MAX_REASON_CHARS)] = ""
+    """Why they are reserved. It is shown to those who are refused."""
     task: Name | None = None
+    """A task that the caller has claimed. The reservations also end with that claim."""
+    repository: Name = ""
+    """The repository that the files are in, if the team works in several."""
 
 
 class ReleaseFiles(ReservationWrite[int], tag="reservation.release"):
-    """End the reservations of these patterns, or all, and count them. Another's take authority."""
+    """End reservations, and return how many there were."""
 
     patterns: Patterns | None = None
+    """The patterns as they were reserved. By default, all of the holder's."""
     holder: Name | None = None
+    """Another agent whose reservations to end. It takes authority, unless it is an idle session."""
+    repository: Name = ""
+    """Only the reservations that apply to this repository."""
+    if_held: bool = False
+    """Refuse the call unless the holder still has every one of `patterns`."""
+    lost: bool = False
+    """Forget the holder's lost reservations, and leave those that are in force."""
 
 
 class ListReservations(Read[list[Reservation]], tag="reservation.list"):
-    """The reservations in force, by pattern: all, or those that cover any of some paths."""
+    """The reservations in force, sorted by pattern."""
 
     kinds = PLAIN_KINDS
 
     paths: Annotated[list[FilePath], Meta(max_length=MAX_CHECKED_PATHS)] | None = None
+    """Only the reservations that cover any of these files or folders."""
     holder: Name | None = None
+    """Only this agent's reservations."""
+    repository: Name = ""
+    """Only the reservations that apply to this repository."""
+    lost: bool = False
+    """List the reservations that another agent ended or took over, in place of those in force."""

@@ -19,6 +19,7 @@ from . import (
     reconcile,
     reservations,
     search,
+    sessions,
     shards,
     taxonomy,
 )
@@ -45,6 +46,7 @@ OPERATIONS: dict[str, type[Request[Any]]] = {
         channels,
         directory,
         presence,
+        sessions,
         shards,
         service,
     )

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from ..errors import AuthError
-from ..names import OPERATOR
+from ..names import OPERATOR, account_of
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -75,6 +75,11 @@ class Credentials(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_f
         return _TOKEN_PREFIX + text.rstrip("=")
 
     def issue(self, agent: str, epoch: int) -> "Credentials":
-        """From the operator's credentials, those of an agent."""
-        key = self.key if epoch == OPERATOR_EPOCH else derive(self.key, f"agent/{agent}/{epoch}")
+        """Derive an agent's credentials from the operator's. A session has its account's key."""
+        purpose = f"agent/{account_of(agent)}/{epoch}"
+        key = self.key if epoch == OPERATOR_EPOCH else derive(self.key, purpose)
         return Credentials(agent, epoch, key, self.pin)
+
+    def for_session(self, session: str) -> "Credentials":
+        """Return an account's credentials under the id of one of its sessions."""
+        return Credentials(session, self.epoch, self.key, self.pin)

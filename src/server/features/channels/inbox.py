@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import Any
 
+from msgspec.structs import replace
+
 from ....shared.contracts import channels as ops
 from ....shared.contracts.events import Mark
 from ....shared.contracts.records import Listing, Written
-from ....shared.errors import NotFound
+from ....shared.contracts.sessions import MAX_SESSIONS
+from ....shared.errors import InvalidRequest, NotFound
+from ....shared.names import account_of, parent_of, parse_graph_name, project_of, team_channel_name
 from ...concurrency.steps import pause
 from ...graph.paging import Page
 from ...runtime.call import Call, handler
@@ -18,7 +22,23 @@ from . import state
 
 @handler
 def get_cursor(call: Call, request: ops.GetCursor) -> int:
-    return int(call.graph.metadata.get(state.CURSOR + call.agent, 0))
+    reader = state.participant_id(call.agent, call.graph)
+    return int(call.graph.metadata.get(state.CURSOR + reader, 0))
+
+
+@handler
+def subscribe(call: Call, request: ops.Subscribe) -> Written:
+    graph, conversation = call.graph, state.conversation_of(call)
+    if not _is_projects_channel(call.agent, request.graph):
+        raise InvalidRequest("only a session subscribes, and only to its project's channel")
+    if state.CURSOR + call.agent in graph.metadata:
+        return call.write([])
+    if state.CONVERSATION not in graph.metadata:
+        call.write(state.transition(graph, replace(conversation, members=[], participants=[])))
+    cursors = [key for key in graph.metadata if key.startswith(state.CURSOR) and "~" in key]
+    cursors.sort(key=graph.metadata.__getitem__)
+    forgotten = [Mark(key, None) for key in cursors[:-MAX_SESSIONS]]
+    return call.overwrite([*forgotten, Mark(state.CURSOR + call.agent, state.last_message(graph))])
 
 
 @handler
@@ -29,15 +49,35 @@ def acknowledge(call: Call, request: ops.Acknowledge) -> Written:
         raise NotFound(
             f"message {request.message} of {request.graph!r} not found: the last is {last}"
         )
-    if request.message <= call.graph.metadata.get(state.CURSOR + call.agent, 0):
+    reader = state.participant_id(call.agent, call.graph)
+    if request.message <= call.graph.metadata.get(state.CURSOR + reader, 0):
         return call.write([])
+    cursor = Mark(state.CURSOR + reader, request.message)
+    if _is_projects_channel(reader, request.graph):
+        return call.overwrite([cursor])
     following = next(_unread(call, call.loaded, request.message), None)
-    return call.overwrite(
-        [
-            Mark(state.CURSOR + call.agent, request.message),
-            Mark(state.UNREAD + call.agent, following and following.id, True),
-        ]
-    )
+    return call.overwrite([cursor, Mark(state.UNREAD + reader, following and following.id, True)])
+
+
+@handler
+async def list_questions(call: Call, request: ops.ListQuestions) -> Listing[ops.Message]:
+    """The cursor is a question's id and its channel."""
+    number, _, last_channel = (request.cursor or "0 ").partition(" ")
+    if not (number.isdecimal() and len(number) < 20):
+        raise InvalidRequest(f"{request.cursor!r} is not a cursor from this listing")
+    page, missing = Page[ops.Message](request.limit), set[str]()
+    for channel in sorted(await _channels_with(call, state.QUESTIONS)):
+        found = channel >= last_channel and await state.load(call, channel, missing)
+        if not found or not found.whole:
+            continue
+        graph, epoch = found.loaded.graph, call.core.epoch(found.loaded)
+        for id in graph.metadata.get(state.QUESTIONS + state.participant_id(call.agent, graph), ()):
+            question = state.read_message(channel, graph, id, epoch)
+            if question and (channel, id) > (last_channel, int(number)):
+                page.add(question, len(graph.get(state.message_node(id)) or b""))
+            if page.is_full:
+                return page.listing(f"{id} {channel}", missing)
+    return page.listing(None, missing)
 
 
 @handler
@@ -52,9 +92,11 @@ async def read_inbox_page(call: Call, request: ops.ReadInboxPage) -> Listing[ops
 
 async def _wait(call: Call, request: ops.InboxRead[Any]) -> Listing[ops.Message]:
     deadline, inbox = monotonic() + request.wait, _Inbox(call, request)
+    keys = {state.UNREAD + agent for agent in (call.agent, account_of(call.agent))}
+    keys.update(_projects_channel(call.agent))
     while True:
         # Listening first, so that a message that comes during the search is not missed.
-        with call.core.watch.listen(state.UNREAD + call.agent, deadline - monotonic()) as arrival:
+        with call.core.watch.listen_to_any(keys, deadline - monotonic()) as arrival:
             messages = await inbox.collect()
             if messages or monotonic() >= deadline:
                 messages.sort(key=lambda message: message.sent_at)
@@ -76,7 +118,8 @@ class _Inbox:
         """Channels share the page, so that a busy one cannot keep another's messages off it."""
         call, limit = self._call, self._limit
         self.missing.clear()
-        channels = [*await call.core.store.graphs_with(state.UNREAD + call.agent)]
+        channels = await _channels_with(call, state.UNREAD)
+        channels += await call.core.store.carrying(state.ONGOING, _projects_channel(call.agent))
         if len(channels) > limit:
             channels = await self._longest_waiting(channels)
         page = Page[ops.Message](limit)
@@ -118,10 +161,37 @@ class _Inbox:
         return found.loaded
 
 
+async def _channels_with(call: Call, prefix: str) -> list[str]:
+    """Return the channels that have the indexed key `prefix` for the caller.
+
+    A session also gets its account's, except for team channels, where it has a cursor of its own,
+    and for what sessions of other projects have written to the account.
+    """
+    store, project = call.core.store, project_of(call.agent)
+    channels = [*await store.graphs_with(prefix + call.agent)]
+    if project is not None:
+        for channel in await store.graphs_with(prefix + account_of(call.agent)):
+            projects = {*map(project_of, parse_graph_name(channel).owners)}
+            if not parent_of(channel) and projects <= {None, project} and channel not in channels:
+                channels.append(channel)
+    return channels
+
+
+def _projects_channel(agent: str) -> list[str]:
+    """Return the channel of a session's project, in a list that is empty for any other agent."""
+    return [team_channel_name(project)] if (project := project_of(agent)) else []
+
+
+def _is_projects_channel(agent: str, channel: str) -> bool:
+    return channel in _projects_channel(agent)
+
+
 def _unread(call: Call, loaded: LoadedGraph, after: int) -> Iterator[ops.Message]:
     graph, epoch = loaded.graph, call.core.epoch(loaded)
-    first = graph.metadata.get(state.UNREAD + call.agent)
-    if first is None:
+    reader = state.participant_id(call.agent, graph)
+    if _is_projects_channel(reader, loaded.name):
+        first = graph.metadata.get(state.CURSOR + reader, state.last_message(graph)) + 1
+    elif (first := graph.metadata.get(state.UNREAD + reader)) is None:
         return
     for id in range(max(first, after + 1), state.last_message(graph) + 1):
         message = state.read_message(loaded.name, graph, id, epoch)

@@ -44,14 +44,14 @@ def create_group(call: Call, request: ops.CreateGroup) -> Written:
     # A deleted group's name is not free either: its log would open to the newcomers.
     if call.graph.version:
         raise Conflict(f"channel {request.graph!r} already exists: choose a new id")
-    members = _registered(call, {call.agent, *request.members} - {OPERATOR})
+    members = _registered(call, {call.agent} - {OPERATOR} | {*request.members})
     conversation = state.new_conversation(call, members, request.topic, request.open)
     return call.write(_changes(call, conversation))
 
 
 @handler
 def reuse_group(call: Call, request: ops.ReuseGroup) -> Written | None:
-    members = _registered(call, {call.agent, *request.members} - {OPERATOR})
+    members = _registered(call, {call.agent} - {OPERATOR} | {*request.members})
     # The name proves that the caller is one of the group, so the answer tells outsiders nothing.
     if not request.graph.startswith(prefix := reusable_group_prefix(members, request.topic)):
         raise InvalidRequest(f"a group of these agents for this topic is {prefix}<number>")
@@ -158,7 +158,7 @@ def _leaving_changes(call: Call, before: ChannelInfo) -> list[Change]:
 
 @handler
 def describe_channel(call: Call, request: ops.DescribeChannel) -> ChannelInfo:
-    return state.conversation_of(call)
+    return replace(state.conversation_of(call), last_message=state.last_message(call.graph))
 
 
 @handler
@@ -178,7 +178,8 @@ async def list_channels(call: Call, request: ops.ListChannels) -> Listing[str]:
 def _registered(call: Call, agents: Iterable[str]) -> list[str]:
     directory, ids = call.core.gate.directory(), sorted(agents)
     for id in ids:
-        directory.require(agent_name(id))
+        if id != OPERATOR:
+            directory.require(agent_name(id))
     return ids
 
 

@@ -1,5 +1,6 @@
 """Sending and reading messages."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 
@@ -9,9 +10,10 @@ from ....shared import properties
 from ....shared.contracts import channels as ops
 from ....shared.contracts.events import Mark, PutEdge, PutNode
 from ....shared.contracts.feeds import Feed
-from ....shared.errors import NotFound
-from ....shared.names import Kind, agent_name
+from ....shared.errors import Conflict, LimitExceeded, NotFound
+from ....shared.names import OPERATOR, Kind, agent_name
 from ...concurrency.waiting import when_ready
+from ...graph.model import Graph
 from ...graph.paging import Page
 from ...runtime.call import Call, handler
 from ...runtime.polling import poll
@@ -24,9 +26,14 @@ _NEXT = properties.pack({"type": "next"})
 @handler
 def send(call: Call, request: ops.Send) -> int:
     graph, conversation = call.graph, state.ongoing(call)
+    if request.conversation not in (None, conversation.conversation):
+        raise Conflict(
+            f"conversation {request.conversation} of {request.graph!r} has been closed, and another"
+            " has begun: read that one before you answer"
+        )
     changes = state.shut_out_past_readers(graph)
     if call.loaded.kind is Kind.DIRECT and len(conversation.members) < 2:
-        for agent in conversation.participants:
+        for agent in {*conversation.participants} - {OPERATOR}:
             call.core.gate.directory().require(agent_name(agent))
     elif state.CONVERSATION not in graph.metadata:  # the first message of a team's channel
         changes += state.transition(graph, replace(conversation, members=[], participants=[]))
@@ -46,17 +53,41 @@ def send(call: Call, request: ops.Send) -> int:
         if state.message_node(request.reply_to) not in graph.slots:
             raise NotFound(f"message {request.reply_to} of {request.graph!r} not found")
         message["reply_to"] = request.reply_to
+    if request.choices is not None:
+        message["choices"] = request.choices
     node = PutNode(state.message_node(id), properties.pack(message))
     properties.check(node.packed)
     changes += [node, Mark(state.LAST_MESSAGE, id)]
     previous = state.message_node(id - 1)
     if id > conversation.first_message and previous in graph.slots:
         changes.append(PutEdge(previous, node.id, _NEXT))
-    for member in conversation.members:
-        if member != call.agent and state.UNREAD + member not in graph.metadata:
+    sender = state.participant_id(call.agent, graph)
+    recipients = [member for member in conversation.members if member != sender]
+    for member in recipients:
+        if state.UNREAD + member not in graph.metadata:
             changes.append(Mark(state.UNREAD + member, id, True))
+    changes += _question_changes(graph, request, id, sender, conversation.members)
     call.write(changes, result=id)
     return id
+
+
+def _question_changes(
+    graph: Graph, request: ops.Send, id: int, sender: str, members: list[str]
+) -> Iterator[Mark]:
+    """Keep each member's list of open questions. Anyone's reply settles a question for all."""
+    if request.choices is None and request.reply_to is None:
+        return
+    for member in members:
+        before = graph.metadata.get(state.QUESTIONS + member, [])
+        after = [question for question in before if question != request.reply_to]
+        if request.choices is not None and member != sender:
+            after.append(id)
+        if len(after) > ops.MAX_OPEN_QUESTIONS:
+            raise LimitExceeded(
+                f"{member} has {ops.MAX_OPEN_QUESTIONS} questions to answer here: wait for those"
+            )
+        if after != before:
+            yield Mark(state.QUESTIONS + member, after or None, True)
 
 
 @handler

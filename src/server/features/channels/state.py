@@ -25,7 +25,7 @@ from msgspec.structs import replace
 from ....shared.contracts.channels import ChannelInfo, Message
 from ....shared.contracts.events import Change, Mark
 from ....shared.errors import Conflict, NotFound, StorageError
-from ....shared.names import DAEMON, OPERATOR, agent_name, team_name
+from ....shared.names import DAEMON, OPERATOR, account_of, agent_name, team_name
 from ....shared.properties import unpack
 from ...concurrency.waiting import when_ready
 from ...graph.inheritance import inherits
@@ -50,6 +50,7 @@ RECORDED = "recorded"  # when the latest record was closed, or 1 if release 0.1.
 TOOK_PART = "took_part/"  # likewise
 MEMBER = "member/"
 INVITED = "invited/"
+QUESTIONS = "questions/"  # its value is the ids of the questions that the agent has not answered
 UNEMBEDDED = "unembedded"
 LEAVERS_LIMITED = "leavers_limited"  # a group that lacks it was made by release 0.1.0
 
@@ -91,6 +92,7 @@ def read_message(channel: str, graph: Graph, id: int, epoch: int = 0) -> Message
         stored.get("at"),
         stored.get("reply_to"),
         epoch,
+        stored.get("choices"),
     )
 
 
@@ -102,6 +104,16 @@ def find_conversation(graph: Graph) -> ChannelInfo | None:
 def closed_count(graph: Graph) -> int:
     latest = graph.metadata.get(CONVERSATION)
     return latest["conversation"] - 1 + latest["closed"] if latest else 0
+
+
+def participant_id(agent: str, graph: Graph) -> str:
+    """Return the id under which an agent reads and answers in a channel.
+
+    That is its own id, except for a session in a channel that was opened with its account.
+    """
+    participants = graph.metadata.get(CONVERSATION, {}).get("participants", ())
+    account = account_of(agent)
+    return account if account in participants and agent not in participants else agent
 
 
 def team_of(call: Call) -> str | None:
@@ -123,7 +135,9 @@ def conversation_of(call: Call) -> ChannelInfo:
         return replace(conversation, creator=DAEMON, members=members, participants=members)
     if conversation is None:
         raise NotFound(f"channel {call.loaded.name!r} not found: start a conversation first")
-    conversation.members = list(filter(gate.is_active, conversation.members))
+    conversation.members = [
+        it for it in conversation.members if it == OPERATOR or gate.is_active(it)
+    ]
     conversation.invited = list(filter(gate.is_active, conversation.invited))
     return conversation
 
@@ -162,7 +176,8 @@ def unclosed(call: Call) -> ChannelInfo:
 def ongoing(call: Call) -> ChannelInfo:
     """The conversation, if it is going on and the caller may act in it."""
     conversation = unclosed(call)
-    if call.agent != OPERATOR and call.agent not in conversation.members:
+    is_member = not {call.agent, account_of(call.agent)}.isdisjoint(conversation.members)
+    if call.agent != OPERATOR and not is_member:
         raise denial(call.agent, call.request, "it has left, and must become a member again")
     return conversation
 
@@ -170,10 +185,14 @@ def ongoing(call: Call) -> ChannelInfo:
 def transition(graph: Graph, after: ChannelInfo) -> list[Change]:
     """The marks that take a channel to another state, its indexed ones in step."""
     before = find_conversation(graph)
+    fields = msgspec.structs.asdict(after)
+    del fields["last_message"]  # it has a key of its own
     changes: list[Change] = [
-        Mark(CONVERSATION, msgspec.structs.asdict(after)),
+        Mark(CONVERSATION, fields),
         Mark(ONGOING, None if after.closed else 1, True),
     ]
+    if after.closed:  # a closed conversation can no longer be answered
+        changes += (Mark(key, None, True) for key in graph.metadata if key.startswith(QUESTIONS))
     if before is None:
         changes.append(Mark(LEAVERS_LIMITED, 1, True))
         if (first := after.first_message) > 1:  # it was deleted

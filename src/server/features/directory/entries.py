@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from ....shared.contracts.directory import MAX_MANAGER_LEVELS, MAX_TEAMS_PER_AGENT, DirectoryEntry
 from ....shared.contracts.events import Change, DropEdge, PutEdge, PutNode
 from ....shared.errors import Conflict, LimitExceeded, NotFound
-from ....shared.names import agent_name, team_name
+from ....shared.names import agent_name, check_id, team_name
 from ....shared.properties import pack
 from ...runtime.directory import AGENT, TEAM, Directory
 
@@ -46,7 +46,7 @@ def with_manager(
     if manager == entry.manager:
         return entry
     if manager is not None:
-        directory.require(agent_name(manager))
+        directory.require(agent_name(check_id(manager)))
         if entry.name.startswith(AGENT):
             _check_chain(directory, entry.name.removeprefix(AGENT), manager)
     return replace(entry, manager=manager, manager_set_at=_later_than(entry.manager_set_at))

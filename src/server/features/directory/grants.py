@@ -8,7 +8,16 @@ from ....shared.contracts.base import Access
 from ....shared.contracts.directory import HandOverGraphs, OwnGraphs
 from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest
-from ....shared.names import BUS, OPERATOR, PLAIN_KINDS, agent_name, team_channel_name, team_name
+from ....shared.names import (
+    BUS,
+    OPERATOR,
+    PLAIN_KINDS,
+    agent_name,
+    check_id,
+    hides_conversations,
+    team_channel_name,
+    team_name,
+)
 from ....shared.wire.layout import split_stamp
 from ...concurrency.waiting import when_ready
 from ...graph.inheritance import INHERITS
@@ -18,7 +27,6 @@ from ...runtime.directory import AGENT, TEAM
 from ...runtime.gate import grant
 from ...runtime.long_calls import commit
 from ...runtime.paging import page_of_names
-from ...store.store import Store
 from .roles import is_self_managing, is_worker, role_of
 
 
@@ -27,6 +35,7 @@ def set_grant(call: Call, request: ops.SetGrant) -> Written:
     if not request.grantee.startswith((AGENT, TEAM)):
         raise InvalidRequest(f"a grantee is agent:<id> or team:<name>, unlike {request.grantee!r}")
     if request.level is not None:
+        check_id(request.grantee.partition(":")[2])  # a session has its account's grants
         call.core.gate.directory().require(request.grantee)
     elif GRANT_PREFIX + request.grantee not in call.graph.metadata:
         # A mistyped name must not seem to have ended someone's access.
@@ -94,7 +103,7 @@ async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | Non
         grant_keys = gate.grant_keys(call.agent)
         names += await store.carrying(EXISTS, [name for name in by_role if name > after])
         for parent in by_role:
-            names += await _graphs_under(store, parent, prefix, after, limit)
+            names += await _graphs_under(call, parent, prefix, after, limit)
         channels = await store.carrying(INHERITS, [*map(team_channel_name, teams)])
         names += await store.carrying(EXISTS, channels)
         if "global:".startswith(prefix) or prefix.startswith("global:"):
@@ -104,15 +113,17 @@ async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | Non
     return page_of_names((name for name in names if name.startswith(prefix)), limit, cursor)
 
 
-async def _graphs_under(
-    store: Store, parent: str, prefix: str, after: str, limit: int
-) -> list[str]:
+async def _graphs_under(call: Call, parent: str, prefix: str, after: str, limit: int) -> list[str]:
     """At least the first `limit` of those that exist."""
     shorter, longer = sorted((f"{parent}/", prefix), key=len)
     names: list[str] = []
     while longer.startswith(shorter) and len(names) < limit:
-        sizes = await store.graphs_with(INHERITS, longer, after, limit)
-        names += [name for name, size in sizes.items() if size]
+        sizes = await call.core.store.graphs_with(INHERITS, longer, after, limit)
+        names += [
+            name
+            for name, size in sizes.items()
+            if size and not hides_conversations(name, call.agent)
+        ]
         if len(sizes) < limit:
             break
         after = max(sizes)

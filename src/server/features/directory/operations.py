@@ -10,8 +10,8 @@ from ....shared.contracts import directory as ops
 from ....shared.contracts.directory import DirectoryEntry
 from ....shared.contracts.events import Change, DropEdge
 from ....shared.contracts.records import Listing, Written
-from ....shared.errors import Conflict
-from ....shared.names import OPERATOR, agent_name, check_id, team_name
+from ....shared.errors import Conflict, InvalidRequest
+from ....shared.names import OPERATOR, account_of, agent_name, check_id, is_session, team_name
 from ....shared.wire.layout import split_stamp
 from ...graph.model import Graph
 from ...net.sessions import Sessions
@@ -170,6 +170,7 @@ def remove_team(call: Call, request: ops.RemoveTeam) -> Written:
 
 def _remove(call: Call, name: str) -> Written:
     directory = Directory(call.graph)
+    _refuse_session(name)
     return _write(call, *removal(directory, directory.read(name) or _active(call, name)))
 
 
@@ -184,12 +185,18 @@ def _active(call: Call, name: str) -> DirectoryEntry:
 
 
 def _entry_or_new(call: Call, name: str) -> DirectoryEntry:
+    _refuse_session(name)
     entry = Directory(call.graph).read(name)
     if entry and entry.removed:
         raise Conflict(f"{name} was removed, and a name is never used again: choose another")
     # An agent that a restore has lost may have had keys, which were revoked.
     first_epoch = call.core.epoch(call.loaded) + 1 if name.startswith(AGENT) else 0
     return entry or DirectoryEntry(name, epoch=first_epoch)
+
+
+def _refuse_session(name: str) -> None:
+    if is_session(id := name.removeprefix(AGENT)):
+        raise InvalidRequest(f"{id} is a session: name its account, {account_of(id)}")
 
 
 def _in_teams(directory: Directory, agent: DirectoryEntry, teams: Sequence[str]) -> DirectoryEntry:

@@ -1,8 +1,8 @@
-"""The index of a graph's intent: each task's state, the queues, keys and waiting lists.
+"""The in-memory index of a graph's board: each task's state, and the queues of tasks by state.
 
-- It follows from the graph, the clock and the directory, and is updated after each write.
-- No event ends a lease when it runs out or its holder leaves. `board_of` notices both.
-- Nodes go by their ids in the graph, and in the schedule by their slots.
+It is derived from the graph, the clock and the directory, and is updated after each write. No event
+records that a lease ran out, that a session ended or that a holder left the team: `board_of` checks
+for those each time. Nodes are named by their ids in the graph, and in the schedule by their slots.
 """
 
 import heapq
@@ -18,7 +18,7 @@ import msgspec
 from msgspec import Struct
 from sortedcontainers import SortedList, SortedSet
 
-from ....shared.contracts.events import Event, Mark
+from ....shared.contracts.events import Event
 from ....shared.contracts.intent_records import (
     PREFIX,
     Attempt,
@@ -28,22 +28,23 @@ from ....shared.contracts.intent_records import (
     TaskNote,
     TaskState,
 )
-from ....shared.names import DIRECTORY
+from ....shared.names import account_of
 from ...concurrency.steps import Steps, take_turn
 from ...concurrency.waiting import NotYet, fire, new_signal
 from ...graph.adjacency import edges_of
-from ...graph.model import GRANT_PREFIX, Graph
+from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.derived import derived
-from ...runtime.directory import Directory
 from ...store.loaded_graph import Derived, LoadedGraph
-from ..directory.roles import has_left, is_removed
+from ..directory.roles import Departures
 from . import stored
 from .schedule import Constraint, Schedule, end, start
+from .session_tasks import SessionTasks
 
 T = TypeVar("T")
 
 OPEN = ("proposed", "active")
+SHELVED = ("proposed", "deprecated")
 CLAIMABLE: tuple[TaskState, ...] = ("ready", "lease_expired")
 
 _PARENT_EDGES = ("part_of", "implements")
@@ -53,12 +54,13 @@ _STATES: dict[str, TaskState] = {
     "completed": "done",
     "deprecated": "cancelled",
 }
-_ENTRY_BYTES = 450  # with its place in a queue
+_ENTRY_BYTES = 550  # with its sort key in a queue
 _POINT_BYTES = 200
 _BUILD_STEP = 256  # nodes or edges
+_NOTICE_SECS = 7 * 86_400  # after a task is closed, for telling those who lost their claims
 _LAST_VERSION = 2**63  # counting down from it sorts the latest first
 
-Place = tuple[int, int, str]
+SortKey = tuple[int, int, str]
 """Sorts by priority, then age, and ends with the id."""
 Queue = tuple[TaskState, str | None]
 """A state, and in the claimable states the assignee."""
@@ -66,12 +68,13 @@ Link = tuple[int, int, str]
 """An edge's source, target and type."""
 
 
-class Entry(Struct, gc=False):
-    place: Place
+class BoardEntry(Struct, gc=False):
+    sort_key: SortKey
     slot: int
     node_type: str
     status: str
     updated_at: datetime
+    owner: str
     assignee: str | None
     holder: str | None = None
     held_until: float = 0
@@ -79,6 +82,10 @@ class Entry(Struct, gc=False):
     queue: Queue | None = None
     parents: tuple[str, ...] = ()
     notes: int = 0
+
+    @property
+    def id(self) -> str:
+        return self.sort_key[2]
 
 
 class _Indexed(Struct, gc=False):
@@ -90,6 +97,7 @@ class _Indexed(Struct, gc=False):
     priority: int
     updated_at: datetime
     key: str | None
+    owner: str
     assignee: str | None = None
 
 
@@ -98,7 +106,7 @@ _decode_indexed = msgspec.msgpack.Decoder(_Indexed).decode
 
 class Board(Derived):
     def __init__(self, graph: Graph) -> None:
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, BoardEntry] = {}
         self.keys: dict[str, str] = {}
         self.schedule = Schedule()
         self.receipts = 0
@@ -106,16 +114,13 @@ class Board(Derived):
         self.reports: SortedSet[tuple[int, str]] = SortedSet()
         self.decided: SortedSet[tuple[int, str]] = SortedSet()  # latest first
         self.proposals_by: Counter[str] = Counter()
-        self.removed: set[str] = set()
-        """The assignees that have been removed from the directory."""
-        self.departed: set[str] = set()
-        """The holders that may no longer work here."""
-        self.rights_version = -1
-        """The directory's version when those two were worked out, or -1 if they may be stale."""
+        self.concerning: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        """By agent, the tasks about which it may have a notice. Readers remove those with none."""
         self._graph = graph
-        self._queues: defaultdict[Queue, SortedList[Place]] = defaultdict(SortedList)
+        self._queues: defaultdict[Queue, SortedList[SortKey]] = defaultdict(SortedList)
         self._leases: SortedList[tuple[float, str]] = SortedList()
-        self._agents: set[str] = set()
+        self._departures = Departures()
+        self._session_tasks = SessionTasks(graph)
         self._stale: list[int] = []  # the slots of tasks that may be in the wrong queue
 
     @classmethod
@@ -131,26 +136,24 @@ class Board(Derived):
                 if id.startswith(receipt):
                     board.receipts += 1
                 elif id.startswith(PREFIX) and id.find("/", kind_ends) < 0:
-                    board._add_entry(id, slot, _decode_indexed(graph.packed[slot]))
+                    status = board._add_entry(id, slot, _decode_indexed(graph.packed[slot])).status
+                    board.schedule.set_state(slot, **_schedule_state(status))
                 elif id.startswith(PREFIX):
                     others.append(id)
             yield
         yield from board.schedule.load(board._read_edges())
-        attempt = stored.PREFIXES[Attempt]
+        attempt, recently = stored.PREFIXES[Attempt], time() - _NOTICE_SECS
         for id in others:
             # Most attempts on an old board are of closed tasks, and need no decoding.
             task = id.startswith(attempt) and board.entries[PREFIX + id.removeprefix(attempt)]
-            if not task or task.status == "active":
+            if not task or task.status == "active" or task.updated_at.timestamp() > recently:
                 board.note(id, stored.decode(graph.packed[graph.slots[id]]))
             yield
         yield from board._fill_queues()
         return board
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        # A grant is an event of its own.
-        firsts = (change for event in events for change in event.changes[:1])
-        if any(type(it) is Mark and it.key.startswith(GRANT_PREFIX) for it in firsts):
-            self.rights_version = -1
+        self._departures.on_commit(events)
 
     @property
     def estimated_bytes(self) -> int:
@@ -161,15 +164,18 @@ class Board(Derived):
     def next_expiry(self) -> float:
         return self._leases[0][0] if self._leases else inf
 
-    def check_rights(self, call: Call) -> None:
-        """May raise `NotYet`."""
-        directory = call.core.graphs.committed(DIRECTORY).graph
-        if directory.version != self.rights_version:
-            departed = {agent for agent in self._agents if has_left(call, agent)}
-            removed = {agent for agent in departed if is_removed(Directory(directory), agent)}
-            if (departed, removed) != (self.departed, self.removed):
-                self._stale += self.schedule.open
-            self.departed, self.removed, self.rights_version = departed, removed, directory.version
+    def check_holders(self, call: Call) -> None:
+        """Take in which holders and assignees have left, and which sessions were renewed or ended.
+
+        Raises `NotYet` while the directory is loading or changing.
+        """
+        if self._departures.refresh(call):
+            self._stale += self.schedule.open
+        for session, alive_until, ids in self._session_tasks.changes(time(), self._is_task_of):
+            for entry in map(self.entries.__getitem__, ids):
+                if alive_until and entry.holder == session and entry.held_until != inf:
+                    self._hold(entry, session, alive_until)
+                self._requeue(entry)
 
     def refresh(self, now: float) -> Steps[None]:
         """End the leases that are over. If it is abandoned, the next call goes on from there."""
@@ -181,22 +187,25 @@ class Board(Derived):
             self._hold(entry, entry.holder, 0)
             yield
 
-    def holder_of(self, entry: Entry) -> str | None:
+    def holder_of(self, entry: BoardEntry) -> str | None:
         """A removed agent's report still waits for its verdict."""
-        is_void = entry.holder in self.departed and entry.held_until != inf
+        is_void = entry.holder in self._departures and entry.held_until != inf
         return None if is_void or entry.status != "active" else entry.holder
 
     def attempt(self, node_id: str) -> Attempt | None:
         """A task's latest claim as it stands now."""
         attempt = stored.read(self._graph, Attempt, node_id)
-        if attempt and attempt.state == "leased" and attempt.holder in self.departed:
+        if attempt and attempt.state == "leased" and attempt.holder in self._departures:
             attempt.state = "released"
         return attempt and stored.extended(self._graph, attempt)
 
-    def assignee_of(self, entry: Entry) -> str | None:
-        return None if entry.assignee in self.removed else entry.assignee
+    def assignee_of(self, entry: BoardEntry) -> str | None:
+        """Return who alone may claim a task. One that was removed, or is away, does not count."""
+        assignee = entry.assignee
+        is_void = assignee in self._departures.removed or assignee in self._session_tasks.away
+        return None if is_void else assignee
 
-    def state_of(self, entry: Entry) -> TaskState:
+    def state_of(self, entry: BoardEntry) -> TaskState:
         if entry.status != "active":
             return _STATES[entry.status]
         holder = entry.holder and self.holder_of(entry)
@@ -206,13 +215,14 @@ class Board(Derived):
             return "blocked"
         return "lease_expired" if holder else "ready"
 
-    def claimable(self, agent: str) -> Iterator[Place]:
-        queues = ((state, assignee) for state in CLAIMABLE for assignee in (None, agent))
+    def claimable(self, agent: str) -> Iterator[SortKey]:
+        assignees = {None, agent, account_of(agent)}
+        queues = ((state, assignee) for state in CLAIMABLE for assignee in assignees)
         return heapq.merge(*filter(None, map(self._queues.get, queues)))
 
-    def in_states(self, states: Collection[TaskState], least: Place) -> Iterator[Place]:
-        queues = (places for (state, _), places in self._queues.items() if state in states)
-        return heapq.merge(*(places.irange(least) for places in queues))
+    def in_states(self, states: Collection[TaskState], least: SortKey) -> Iterator[SortKey]:
+        queues = (sort_keys for (state, _), sort_keys in self._queues.items() if state in states)
+        return heapq.merge(*(sort_keys.irange(least) for sort_keys in queues))
 
     def links_between(self, one: int, other: int) -> set[Link]:
         return {
@@ -277,17 +287,15 @@ class Board(Derived):
         for first, second in wanted - present:
             self._stale += self.schedule.add(first, second)
 
-    def _add_entry(self, id: str, slot: int, node: _Indexed | IntentNode) -> Entry:
-        place = (-node.priority, self._graph.serials[slot], id)
-        entry = self.entries[id] = Entry(
-            place, slot, node.node_type, node.status, node.updated_at, node.assignee
+    def _add_entry(self, id: str, slot: int, node: _Indexed | IntentNode) -> BoardEntry:
+        sort_key = (-node.priority, self._graph.serials[slot], id)
+        entry = self.entries[id] = BoardEntry(
+            sort_key, slot, node.node_type, node.status, node.updated_at, node.owner, node.assignee
         )
-        if node.status in OPEN:
-            self.schedule.open.add(slot)
         if node.key is not None:
             self.keys[node.key] = node.node_id
-        if node.assignee is not None:
-            self._watch(node.assignee)
+        if node.assignee is not None and node.status in OPEN:
+            self._watch(node.assignee, id)
         return entry
 
     def _read_edges(self) -> Iterator[list[Constraint]]:
@@ -319,15 +327,16 @@ class Board(Derived):
 
     def _fill_queues(self) -> Steps[None]:
         """Entries come by age, so each group of one priority is sorted already."""
-        groups: defaultdict[tuple[Queue, int], list[Place]] = defaultdict(list)
+        groups: defaultdict[tuple[Queue, int], list[SortKey]] = defaultdict(list)
         for entries in _slices(list(self.entries.values())):
             for entry in entries:
                 if entry.node_type == "task" and entry.queue is None:
                     entry.queue = self._queue_for(entry)
-                    groups[entry.queue, entry.place[0]].append(entry.place)
+                    self._note_concerned(entry)
+                    groups[entry.queue, entry.sort_key[0]].append(entry.sort_key)
             yield
-        for (queue, _), places in groups.items():
-            self._queues[queue].update(places)
+        for (queue, _), sort_keys in groups.items():
+            self._queues[queue].update(sort_keys)
             yield
 
     def _note_node(self, id: str, slot: int, node: IntentNode) -> None:
@@ -337,43 +346,49 @@ class Board(Derived):
             self._dequeue(old)
             entry.holder, entry.held_until = old.holder, old.held_until
             entry.parents, entry.notes = old.parents, old.notes
+        self._stale += self.schedule.set_state(slot, **_schedule_state(node.status))
         if node.status not in OPEN:
-            self._stale += self.schedule.close(slot)
             self._hold(entry, None, 0)
             attempt = stored.id_of(Attempt, node.node_id)
             if attempt in self._graph.slots:
                 self.reports.discard((self._graph.serials[self._graph.slots[attempt]], attempt))
         self._requeue(entry)
 
-    def _note_attempt(self, place: tuple[int, str], attempt: Attempt) -> None:
+    def _note_attempt(self, sort_key: tuple[int, str], attempt: Attempt) -> None:
         entry = self.entries[PREFIX + attempt.node_id]
+        for agent in [*attempt.lost, *[attempt.holder] * (attempt.state in ("leased", "failed"))]:
+            self.concerning[agent][entry.id] = None
         state = attempt.state if entry.status == "active" else None
-        (self.reports.add if state == "reported" else self.reports.discard)(place)
+        (self.reports.add if state == "reported" else self.reports.discard)(sort_key)
         if state in ("leased", "reported"):
-            self._watch(attempt.holder)
+            self._watch(attempt.holder, entry.id)
             until = inf if state == "reported" else attempt.expires_at.timestamp()
             self._hold(entry, attempt.holder, until)
         elif entry.holder:
             self._hold(entry, None, 0)
 
     def _note_proposal(self, id: str, slot: int, proposal: Proposal) -> None:
-        place = (self._graph.serials[slot], id)
+        sort_key = (self._graph.serials[slot], id)
         if proposal.state == "waiting":
-            self.proposals.add(place)
-            self.proposals_by[proposal.proposer] += 1
+            self.proposals.add(sort_key)
+            self.proposals_by[account_of(proposal.proposer)] += 1
             return
         self.decided.add((_LAST_VERSION - self._graph.versions[slot], id))
-        if place in self.proposals:
-            self.proposals.remove(place)
-            self.proposals_by[proposal.proposer] -= 1
+        if sort_key in self.proposals:
+            self.proposals.remove(sort_key)
+            self.proposals_by[account_of(proposal.proposer)] -= 1
 
-    def _watch(self, agent: str) -> None:
-        if agent not in self._agents:
-            self._agents.add(agent)
-            self.rights_version = -1
+    def _watch(self, agent: str, id: str) -> None:
+        """Follow what becomes of an agent that holds or is assigned a task."""
+        self._departures.watch(agent)
+        self._session_tasks.add(agent, id)
 
-    def _hold(self, entry: Entry, holder: str | None, until: float) -> None:
-        id = entry.place[2]
+    def _is_task_of(self, agent: str, id: str) -> bool:
+        entry = self.entries[id]
+        return entry.status in OPEN and agent in (entry.holder, entry.assignee)
+
+    def _hold(self, entry: BoardEntry, holder: str | None, until: float) -> None:
+        id = entry.id
         if entry.held_until:
             self._leases.remove((entry.held_until, id))
         entry.holder, entry.held_until = holder, until
@@ -381,19 +396,26 @@ class Board(Derived):
             self._leases.add((until, id))
         self._requeue(entry)
 
-    def _queue_for(self, entry: Entry) -> Queue:
+    def _queue_for(self, entry: BoardEntry) -> Queue:
         state = self.state_of(entry)
         return state, self.assignee_of(entry) if state in CLAIMABLE else None
 
-    def _requeue(self, entry: Entry) -> None:
+    def _requeue(self, entry: BoardEntry) -> None:
         if entry.node_type == "task" and (queue := self._queue_for(entry)) != entry.queue:
             self._dequeue(entry)
             entry.queue = queue
-            self._queues[queue].add(entry.place)
+            self._queues[queue].add(entry.sort_key)
+            self._note_concerned(entry)
 
-    def _dequeue(self, entry: Entry) -> None:
+    def _note_concerned(self, entry: BoardEntry) -> None:
+        if entry.status == "active" and entry.assignee:
+            self.concerning[entry.assignee][entry.id] = None
+        elif entry.queue == ("ready", None) and self.schedule.has_prerequisites(entry.slot):
+            self.concerning[entry.owner][entry.id] = None
+
+    def _dequeue(self, entry: BoardEntry) -> None:
         if entry.queue:
-            self._queues[entry.queue].remove(entry.place)
+            self._queues[entry.queue].remove(entry.sort_key)
 
 
 def board_of(call: Call) -> Board:
@@ -401,7 +423,7 @@ def board_of(call: Call) -> Board:
     if stored.HOLDS_INTENT not in call.graph.metadata:
         return Board(call.graph)
     board = derived(call, Board)
-    board.check_rights(call)
+    board.check_holders(call)
     catch_up(board.refresh(time()))
     return board
 
@@ -411,6 +433,10 @@ def catch_up(steps: Steps[None]) -> None:
     if not take_turn(steps):
         fire(next_turn := new_signal())
         raise NotYet(next_turn)
+
+
+def _schedule_state(status: str) -> dict[str, bool]:
+    return {"is_open": status in OPEN, "is_shelved": status in SHELVED}
 
 
 def _is_parent(links: set[Link], child: int, other: int) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ....shared.contracts.events import DropEdge
-from ....shared.contracts.intent_records import Amendment, IntentEdge, IntentNode, Proposal
+from ....shared.contracts.intent_records import Amendment, Attempt, IntentEdge, IntentNode, Proposal
 from ....shared.errors import Conflict, InvalidRequest, NotFound
 from ...concurrency.steps import Steps
 from ...graph.model import Graph
@@ -26,6 +26,8 @@ def effects_of(writer: IntentWriter, change: Proposal) -> Steps[list[Effect]]:
     if change.edge:
         return [(yield from _edge_effect(writer, change.edge, adding=change.action == "link"))]
 
+    if change.action == "reopen":
+        return _reopening(writer, node)
     after = _with_new_status(change, node)
     if change.amendment and change.amendment != Amendment():
         after = _amended(writer, after, change.amendment)
@@ -112,6 +114,19 @@ def _edge_effect(writer: IntentWriter, edge: IntentEdge, *, adding: bool) -> Ste
     added, removed = schedule_change(writer.board, writer.graph, edge, adding=adding)
     yield from _check_schedule(writer, edge.from_node_id, added, removed)
     return edge if adding else DropEdge(*stored.ends_of(edge), edge.edge_type)
+
+
+def _reopening(writer: IntentWriter, node: IntentNode) -> list[Effect]:
+    if node.status in OPEN:
+        raise Conflict(f"{node.node_id} is not closed: it is {node.status}")
+    creation = stored.read(writer.graph, Proposal, node.node_id)
+    if creation and creation.state == "denied":
+        raise Conflict(f"{node.node_id} was never approved: propose it again")
+    effects: list[Effect] = [replace(node, status="active", updated_at=writer.now)]
+    attempt = stored.read(writer.graph, Attempt, node.node_id)
+    if attempt and attempt.state in ("leased", "reported"):  # it was cancelled while it was held
+        effects.append(replace(attempt, state="released", last_action="release"))
+    return effects
 
 
 def _with_new_status(change: Proposal, node: IntentNode) -> IntentNode:

@@ -10,7 +10,7 @@ receipts, so this holds for boards of any age. An agent's change waits for appro
 """
 
 from ....shared.contracts.intent_records import PREFIX, IntentEdge, IntentNode, Proposal, Receipt
-from ....shared.names import OPERATOR, agent_name
+from ....shared.names import OPERATOR, account_of, agent_name
 from ...concurrency.steps import Steps
 from ...graph.adjacency import edges_of
 from ...graph.model import Graph
@@ -46,7 +46,7 @@ class Authors(Derived):
     def read_new_receipts(self) -> Steps[None]:
         while receipt := stored.read(self._graph, Receipt, self._receipts_read + 1):
             self._receipts_read += 1
-            actor, action, target = receipt.actor, receipt.action, receipt.target
+            actor, action, target = account_of(receipt.actor), receipt.action, receipt.target
             if action == "import":
                 self.importers.add(actor)
                 self.everyone.add(actor)
@@ -87,7 +87,7 @@ class Gates:
             role = role_of(call, agent) if is_here else None
             return role == "authority" if among_equals else role != "writer"
 
-        self._superiors = set(filter(is_superior, authors.everyone - {call.agent}))
+        self._superiors = set(filter(is_superior, authors.everyone - {account_of(call.agent)}))
         if authors.importers & self._superiors and not among_equals:
             self._superiors.add(_IMPORTED)
 
@@ -112,7 +112,11 @@ class Gates:
             return False
         if node.node_type != "task":
             return self._board.schedule.has_dependents(self._graph.slots[stored.id_for(node)])
-        return bool(node.criteria or node.verifiers or node.assignee not in (None, self._agent))
+        return bool(
+            node.criteria
+            or node.verifiers
+            or node.assignee not in (None, self._agent, account_of(self._agent))
+        )
 
     def _forbid_edge(self, edge: IntentEdge, adding: bool) -> bool:
         source, target = (self._graph.slots[id] for id in stored.ends_of(edge))

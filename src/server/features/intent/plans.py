@@ -19,7 +19,7 @@ from ....shared.contracts.intent_records import (
     Proposal,
 )
 from ....shared.errors import AccessDenied, Conflict, InvalidRequest
-from ....shared.names import OPERATOR
+from ....shared.names import OPERATOR, account_of
 from ....shared.properties import pack
 from ....shared.rules import Judgement, strictest
 from ...concurrency.steps import Steps
@@ -39,7 +39,7 @@ from .effects import (
 from .gates import Gates
 from .writer import Effect, IntentWriter
 
-Answer = Outcome | Awaitable[Outcome]
+MaybeAwaitable = Outcome | Awaitable[Outcome]
 
 
 class Planner(IntentWriter):
@@ -62,24 +62,32 @@ class Planner(IntentWriter):
 
 
 @handler
-def create(call: Call, request: ops.CreateIntent) -> Answer:
+def create(call: Call, request: ops.CreateIntent) -> MaybeAwaitable:
     return run_steps(call, lambda _: _create(Planner(call), request), Board)
 
 
 @handler
-def update(call: Call, request: ops.UpdateIntent) -> Answer:
+def update(call: Call, request: ops.UpdateIntent) -> MaybeAwaitable:
     def steps(planner: Planner) -> Steps[Outcome]:
         node = stored.read_node(planner.graph, request.node_id)
         if request.if_updated_at not in (None, node.updated_at):
             raise _stale_read(node)
-        planner.check_agent(request.amendment.assignee)
-        return _amend(planner, request, "update", request.amendment)
+        given = request.amendment
+        amendment = replace(
+            given,
+            assignee=given.assignee and planner.address(given.assignee),
+            verifiers=given.verifiers and [*map(planner.address, given.verifiers)],
+        )
+        if amendment.assignee not in (None, "", node.assignee):
+            planner.check_assignee(amendment.assignee)
+            _check_not_held(planner, node, amendment.assignee)
+        return _amend(planner, request, "update", amendment)
 
     return run_steps(call, lambda _: steps(Planner(call)), Board)
 
 
 @handler
-def close(call: Call, request: ops.CloseIntent) -> Answer:
+def close(call: Call, request: ops.CloseIntent) -> MaybeAwaitable:
     amendment = Amendment(source_refs=request.source_refs)
     return run_steps(
         call, lambda _: _amend(Planner(call), request, request.action, amendment), Board
@@ -87,17 +95,17 @@ def close(call: Call, request: ops.CloseIntent) -> Answer:
 
 
 @handler
-def link(call: Call, request: ops.LinkIntents) -> Answer:
+def link(call: Call, request: ops.LinkIntents) -> MaybeAwaitable:
     return run_steps(call, lambda _: _relate(Planner(call), request), Board)
 
 
 @handler
-def unlink(call: Call, request: ops.UnlinkIntents) -> Answer:
+def unlink(call: Call, request: ops.UnlinkIntents) -> MaybeAwaitable:
     return run_steps(call, lambda _: _relate(Planner(call), request), Board)
 
 
 @handler
-def decide(call: Call, request: ops.DecideProposal) -> Answer:
+def decide(call: Call, request: ops.DecideProposal) -> MaybeAwaitable:
     if not is_self_managing(call):
         require_authority(call, "decide on proposals")
     return run_steps(call, lambda _: _decide(Planner(call), request), Board)
@@ -119,11 +127,11 @@ def _create(planner: Planner, request: ops.CreateIntent) -> Steps[Outcome]:
         updated_at=planner.now,
         key=request.key,
         criteria=list(dict.fromkeys(request.criteria)),
-        verifiers=request.verifiers,
-        assignee=request.assignee or None,
+        verifiers=[*map(planner.address, request.verifiers)],
+        assignee=planner.address(request.assignee) if request.assignee else None,
     )
     check_new_node(planner, node)
-    planner.check_agent(node.assignee)
+    planner.check_assignee(node.assignee)
     targets: list[tuple[str, EdgeType]] = [(id, "depends_on") for id in request.depends_on]
     if request.parent is not None:
         targets.append((request.parent, "part_of"))
@@ -210,7 +218,7 @@ def _decide(planner: Planner, request: ops.DecideProposal) -> Steps[Outcome]:
     reason = f"{proposal.action} proposed by {proposal.proposer}"
     decided = planner.decided(proposal, request.ruling)
     if request.ruling == "approved":
-        if planner.call.agent == proposal.proposer != OPERATOR:  # nobody is above the operator
+        if planner.is_own_work(proposal.proposer) and proposal.proposer != OPERATOR:
             raise AccessDenied("no agent approves its own proposal: ask another with authority")
         effects = yield from effects_of(planner, proposal)
         if effects and request.if_updated_at is None:
@@ -247,6 +255,15 @@ def _check_unchanged(proposal: Proposal, node: IntentNode) -> None:
             " deny the proposal, or read the node and approve with"
             f" if_updated_at={node.updated_at.isoformat()}"
         )
+
+
+def _check_not_held(planner: Planner, node: IntentNode, assignee: str | None) -> None:
+    """Refuse to assign a task that another is working on, as the assignee could not claim it."""
+    entry = planner.board.entries[stored.id_for(node)]
+    holder = planner.board.holder_of(entry)
+    is_held = holder and planner.board.state_of(entry) == "in_progress"
+    if holder and is_held and assignee not in (holder, account_of(holder)):
+        raise Conflict(f"{holder} has claimed {node.node_id}: take it back before you assign it")
 
 
 def _stale_read(node: IntentNode) -> Conflict:

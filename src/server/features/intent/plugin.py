@@ -1,9 +1,9 @@
 """What the intent feature adds to a daemon."""
 
 from ...runtime.plugin import Plugin
-from . import events, importing, listings, plans, projections, tasks, work
+from . import events, importing, listings, notices, plans, projections, tasks, work
 from .feature import Intent
 
 PLUGIN = Plugin(
-    handlers=[events, importing, listings, plans, projections, tasks, work], parts=[Intent]
+    handlers=[events, importing, listings, notices, plans, projections, tasks, work], parts=[Intent]
 )

@@ -44,7 +44,7 @@ _LIFTS_GATE = Judgement("ask", "default: lifting a superior's gate needs authori
 _NEEDS_AUTHORITY = Judgement("ask", "default: intents and goals need authority")
 
 
-class Request(NamedTuple):
+class Question(NamedTuple):
     facts: Facts
     sets_goals: bool
     """Whether the actor needs no approval for intents and goals."""
@@ -53,7 +53,7 @@ class Request(NamedTuple):
     ruling: Ruling | None = None
 
 
-def decide(rules: list[Rule], request: Request, nodes: Iterable[IntentNode]) -> Judgement:
+def decide(rules: list[Rule], request: Question, nodes: Iterable[IntentNode]) -> Judgement:
     """The change concerns each of `nodes`, and the strictest of their judgements stands."""
     if request.ruling == "denied":
         return Judgement("deny", "denied by the caller")
@@ -65,7 +65,7 @@ def decide(rules: list[Rule], request: Request, nodes: Iterable[IntentNode]) -> 
     return strictest(judgements)
 
 
-def _judge(rules: list[Rule], request: Request, node: IntentNode) -> Judgement:
+def _judge(rules: list[Rule], request: Question, node: IntentNode) -> Judgement:
     role, alters_node = request.facts["role"], not request.facts["edge_type"]
     about_node = {
         "node_type": node.node_type,

@@ -21,7 +21,7 @@ from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from . import stored
-from .board import OPEN, Board, Place, board_of
+from .board import OPEN, Board, SortKey, board_of
 from .listings import first_records
 
 RECENT_SECS = 3600
@@ -40,9 +40,9 @@ def read_subgraph(call: Call, request: ops.ReadSubgraph) -> Subgraph | Awaitable
 def _project(graph: Graph, board: Board, request: ops.Project) -> Steps[Projection]:
     root = graph.slots[stored.id_for(stored.read_node(graph, request.root_node_id))]
     clock = request.now.timestamp() if request.now else time()
-    now: list[Place] = []
-    next: list[Place] = []
-    later: list[Place] = []
+    now: list[SortKey] = []
+    next: list[SortKey] = []
+    later: list[SortKey] = []
     seen, pending = {root}, [root]
     while pending:
         yield
@@ -54,20 +54,20 @@ def _project(graph: Graph, board: Board, request: ops.Project) -> Steps[Projecti
         seen |= unseen
         pending += unseen
         if slot == root:
-            now.append(entry.place)
+            now.append(entry.sort_key)
         elif entry.status in OPEN:
             is_held = board.holder_of(entry) and entry.held_until > clock
             is_task = (entry.node_type, entry.status) == ("task", "active")
             if is_held or entry.updated_at.timestamp() > clock - RECENT_SECS:
-                now.append(entry.place)
+                now.append(entry.sort_key)
             elif is_task and not board.schedule.is_blocked(slot):
-                next.append(entry.place)
+                next.append(entry.sort_key)
             else:
-                later.append(entry.place)
+                later.append(entry.sort_key)
 
-    def bucket(places: list[Place]) -> Bucket:
-        ids = (place[2] for place in heapq.nsmallest(request.limit, places))
-        return Bucket(len(places), first_records(graph, ids, request.limit))
+    def bucket(sort_keys: list[SortKey]) -> Bucket:
+        ids = (place[2] for place in heapq.nsmallest(request.limit, sort_keys))
+        return Bucket(len(sort_keys), first_records(graph, ids, request.limit))
 
     return Projection(bucket(now), bucket(next), bucket(later))
 

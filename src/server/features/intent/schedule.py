@@ -46,6 +46,8 @@ class Schedule:
 
     def __init__(self) -> None:
         self.open: set[int] = set()
+        self.shelved: set[int] = set()
+        """The nodes that are proposed or cancelled. They do not start, so their parts cannot."""
         self.ignored: list[Constraint] = []
         """Those that `load` left out to break cycles."""
         self._after: _Neighbours = {}
@@ -74,7 +76,7 @@ class Schedule:
             yield from self._rank_all()
         pending: list[int] = []
         for point, later in after.items():
-            if is_end(point) and node_of(point) in self.open:
+            if node_of(point) in (self.open if is_end(point) else self.shelved):
                 pending += later
             if len(pending) > _COUNTED_AT_ONCE:
                 self._count(pending, 1)
@@ -88,6 +90,11 @@ class Schedule:
     def has_dependents(self, node: int) -> bool:
         return end(node) in self._after
 
+    def has_prerequisites(self, node: int) -> bool:
+        """Whether the node waits, or once waited, for a dependency or a part to end."""
+        points = (point for own in (start(node), end(node)) for point in self._before.get(own, ()))
+        return any(map(is_end, points))
+
     def blockers(self, node: int, limit: int) -> Steps[list[int]]:
         found: dict[int, None] = {}
         points = [point for point in (end(node), start(node)) if point in self._unmet]
@@ -98,7 +105,7 @@ class Schedule:
                 if point in seen or not self._is_pending(point):
                     continue
                 seen.add(point)
-                if not is_end(point):
+                if not is_end(point) and node_of(point) not in self.shelved:
                     points.append(point)
                     continue
                 found[node_of(point)] = None
@@ -106,11 +113,16 @@ class Schedule:
                     return [*found]
         return [*found]
 
-    def close(self, node: int) -> list[int]:
-        points = filter(self._is_pending, (start(node), end(node)))
-        later = [each for point in points for each in self._after.get(point, ())]
-        self.open.discard(node)
-        return self._count(later, -1)
+    def set_state(self, node: int, *, is_open: bool, is_shelved: bool) -> list[int]:
+        was_pending = {point: self._is_pending(point) for point in (start(node), end(node))}
+        (self.open.add if is_open else self.open.discard)(node)
+        (self.shelved.add if is_shelved else self.shelved.discard)(node)
+        changed = [point for point, was in was_pending.items() if self._is_pending(point) != was]
+        return [
+            affected
+            for point in changed
+            for affected in self._count(self._after.get(point, ()), -1 if was_pending[point] else 1)
+        ]
 
     def add(self, first: int, second: int) -> list[int]:
         """After `find_cycle`, which leaves little or nothing to move."""
@@ -142,7 +154,10 @@ class Schedule:
         return None
 
     def _is_pending(self, point: int) -> bool:
-        return node_of(point) in self.open and bool(is_end(point) or point in self._unmet)
+        if is_end(point):
+            return node_of(point) in self.open
+        node = node_of(point)
+        return node in self.shelved or (node in self.open and point in self._unmet)
 
     def _count(self, points: Iterable[int], change: int) -> list[int]:
         """Each point gains or loses an unmet constraint. A start passes that on to the parts."""
@@ -154,7 +169,11 @@ class Schedule:
                 unmet[point] = count
             if count in (0, change):
                 affected.append(node_of(point))
-                if not is_end(point) and affected[-1] in self.open:
+                if (
+                    not is_end(point)
+                    and affected[-1] in self.open
+                    and affected[-1] not in self.shelved
+                ):
                     stack += self._after.get(point, ())
         return affected
 

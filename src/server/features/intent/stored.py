@@ -36,6 +36,7 @@ from ....shared.contracts.intent_records import (
 )
 from ....shared.errors import InvalidRequest, LimitExceeded, NotFound
 from ...graph.model import Graph
+from ..sessions.stored import session_of
 
 Stored = IntentNode | Attempt | TaskNote | Proposal | Receipt
 S = TypeVar("S", IntentNode, Attempt, Proposal, Receipt)
@@ -122,7 +123,9 @@ def lease_key(node_id: str) -> str:
 
 
 def extended(graph: Graph, attempt: Attempt) -> Attempt:
-    """With the expiry of its latest heartbeat."""
+    """Return the attempt with the expiry of its latest heartbeat, or of its holder's session."""
+    if attempt.state == "leased" and (session := session_of(graph, attempt.holder)):
+        return replace(attempt, expires_at=datetime.fromtimestamp(session.alive_until, UTC))
     fence, expiry = graph.metadata.get(lease_key(attempt.node_id), (None, 0))
     if (fence, "leased") != (attempt.fence, attempt.state):
         return attempt

@@ -5,9 +5,10 @@ used twice. A lease that has run out stays good until another claim replaces it:
 not thrown away for being late.
 """
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from time import monotonic, time
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -23,20 +24,25 @@ from ....shared.contracts.intent_records import (
 )
 from ....shared.errors import AccessDenied, Conflict, InvalidRequest, NotFound
 from ....shared.limits import SLICE_BYTES
-from ....shared.names import DIRECTORY, Kind
+from ....shared.names import DIRECTORY, Kind, account_of
 from ....shared.rules import Judgement
 from ...concurrency.steps import Steps, take_turn
-from ...concurrency.waiting import fire, when_ready
+from ...concurrency.waiting import when_ready
 from ...runtime.call import Call, handler
 from ...runtime.derived import updating
 from ...runtime.long_calls import run_steps
 from ..directory.roles import require_authority
+from ..sessions.stored import is_away, session_of
 from . import stored
-from .board import Board, Entry, board_of
+from .board import Board, BoardEntry, board_of
 from .gates import Gates
 from .writer import Effect, IntentWriter
 
+T = TypeVar("T")
+
 _NAMED_BLOCKERS = 5
+_REMEMBERED_LOSSES = 16  # of one task
+_SHELVED_NOTES = {"proposed": " (not yet approved)", "deprecated": " (cancelled)"}
 _HANDED_OVER_AT_ONCE = 64  # nodes: writing them is one step on the event loop
 
 
@@ -46,11 +52,12 @@ def claim(call: Call, request: ops.ClaimTask) -> Lease | None:
     node_id = request.node_id
     if node_id is not None:
         _check_claimable(writer, node_id)
-    elif place := next(writer.board.claimable(call.agent), None):
-        node_id = stored.bare(place[2])
+    elif sort_key := next(writer.board.claimable(call.agent), None):
+        node_id = stored.bare(sort_key[2])
     else:
         return None
     last = writer.board.attempt(node_id)
+    lost = {} if last is None else _with_loss(last) if last.state == "leased" else last.lost
     attempt = Attempt(
         node_id=node_id,
         holder=call.agent,
@@ -60,7 +67,9 @@ def claim(call: Call, request: ops.ClaimTask) -> Lease | None:
         state="leased",
         last_action="claim",
         failure=last.failure if last else None,
+        lost={agent: fence for agent, fence in lost.items() if agent != call.agent},
     )
+    attempt = stored.extended(writer.graph, attempt)
     lease = Lease(node_id, attempt.holder, attempt.fence, attempt.expires_at)
     writer.write([attempt], lease)
     return lease
@@ -90,12 +99,14 @@ def release(call: Call, request: ops.ReleaseTask) -> AttemptState:
 
 @handler
 def take_back(call: Call, request: ops.TakeBackTask) -> AttemptState:
-    require_authority(call, "take a task back")
+    held = stored.read(call.graph, Attempt, request.node_id)
+    if not (held and held.state == "leased" and is_away(call.graph, held.holder, time())):
+        require_authority(call, "take a task back")
     writer = IntentWriter(call)
-    _, attempt = _current_attempt(writer, request.node_id, None, ("leased", "reported"))
+    _, attempt = _current_attempt(writer, request.node_id, request.fence, ("leased", "reported"))
     judgement = Judgement("allow", f"attempt {attempt.number} by {attempt.holder}")
     receipt = writer.receipt("take_back", request.node_id, judgement)
-    writer.write([replace(attempt, state="released", last_action="take_back"), receipt], "released")
+    writer.write([_taken_back(attempt), receipt], "released")
     return "released"
 
 
@@ -118,11 +129,17 @@ def report(call: Call, request: ops.ReportTask) -> AttemptState:
 def verify(call: Call, request: ops.VerifyTask) -> AttemptState:
     writer = IntentWriter(call)
     task, attempt = _current_attempt(writer, request.node_id, request.fence, ("reported",))
-    _check_verifier(writer, task, attempt.holder)
-    if request.criterion not in task.criteria:
-        raise NotFound(f"{request.criterion[:80]!r} is not one of this task's criteria: read them")
-    verdicts = [verdict for verdict in attempt.verdicts if verdict.criterion != request.criterion]
-    verdicts.append(Verdict(request.criterion, call.agent, request.passed, request.note))
+    check_verifier(writer, task, attempt.holder)
+    if request.passed is None:
+        raise InvalidRequest("give the verdict: `passed` is true or false")
+    if request.criterion not in (None, *task.criteria):
+        raise NotFound(f"{request.criterion!r:.80} is not one of this task's criteria: read them")
+    judged = {verdict.criterion for verdict in attempt.verdicts}
+    remaining = [it for it in task.criteria if it not in judged]
+    criteria = [request.criterion] if request.criterion else remaining or task.criteria
+    verdicts = [verdict for verdict in attempt.verdicts if verdict.criterion not in criteria]
+    for criterion in criteria if request.passed else criteria[:1]:
+        verdicts.append(Verdict(criterion, call.agent, request.passed, request.note))
     attempt = replace(attempt, verdicts=verdicts, last_action="verify")
     if not request.passed:
         attempt.failure = verdicts[-1]
@@ -131,24 +148,36 @@ def verify(call: Call, request: ops.VerifyTask) -> AttemptState:
 
 @handler
 async def await_task(call: Call, request: ops.AwaitTask) -> bool:
-    def look() -> Board:
-        call.core.gate.admit(call)
-        return board_of(call)
+    return await wait_on_board(call, request.wait, lambda board: any(board.claimable(call.agent)))
 
-    deadline = monotonic() + request.wait
-    while not any((board := await when_ready(look)).claimable(call.agent)):
+
+async def wait_on_board(call: Call, seconds: float, find: Callable[[Board], T]) -> T:
+    """Call `find` after each change of the board until it finds something, or time is up."""
+
+    def look() -> tuple[T, float]:
+        call.core.gate.admit(call)
+        board = board_of(call)
+        return find(board), board.next_expiry
+
+    deadline = monotonic() + seconds
+    while True:
+        found, next_expiry = await when_ready(look)
         remaining = deadline - monotonic()
-        if remaining <= 0:
-            return False
-        timeout, watch = min(remaining, board.next_expiry - time()), call.core.watch
+        if found or remaining <= 0:
+            return found
         # Removing an agent frees its tasks, and writes only to the directory.
-        with (
-            watch.listen(request.graph, timeout) as changed,
-            watch.listen(DIRECTORY, timeout) as directory_changed,
-        ):
-            directory_changed.add_done_callback(lambda _: fire(changed))
+        graphs, timeout = [call.request.graph, DIRECTORY], min(remaining, next_expiry - time())
+        with call.core.watch.listen_to_any(graphs, timeout) as changed:
             await changed
-    return True
+
+
+def _with_loss(attempt: Attempt) -> dict[str, int]:
+    """Return who has lost a claim of the task, with this attempt's holder added."""
+    return dict([*attempt.lost.items(), (attempt.holder, attempt.fence)][-_REMEMBERED_LOSSES:])
+
+
+def _taken_back(attempt: Attempt) -> Attempt:
+    return replace(attempt, state="released", last_action="take_back", lost=_with_loss(attempt))
 
 
 def _settle(writer: IntentWriter, task: IntentNode, attempt: Attempt) -> AttemptState:
@@ -179,31 +208,40 @@ def _check_claimable(writer: IntentWriter, node_id: str) -> None:
     if board.state_of(entry) in ("in_progress", "awaiting_verification"):
         attempt = board.attempt(node_id)
         assert attempt
-        until = "it is verified" if attempt.state == "reported" else attempt.expires_at.isoformat()
-        raise Conflict(f"task {node_id} is held by {attempt.holder} until {until}")
-    if board.assignee_of(entry) not in (None, writer.call.agent):
+        if attempt.state == "reported":
+            raise Conflict(f"task {node_id} is held by {attempt.holder} until it is verified")
+        if not is_away(writer.graph, attempt.holder, time()):
+            is_live = session_of(writer.graph, attempt.holder)
+            until = (
+                "it ends or has been idle for an hour"
+                if is_live
+                else attempt.expires_at.isoformat()
+            )
+            raise Conflict(f"task {node_id} is held by {attempt.holder} until {until}")
+    if board.assignee_of(entry) not in (None, writer.call.agent, account_of(writer.call.agent)):
         raise Conflict(f"task {node_id} is assigned to {task.assignee}, who alone may claim it")
     _check_not_blocked(writer, entry)
 
 
-def _check_not_blocked(writer: IntentWriter, entry: Entry) -> None:
+def _check_not_blocked(writer: IntentWriter, entry: BoardEntry) -> None:
     """A task may gain a dependency or a part after it was claimed, so its end is checked too."""
     schedule = writer.board.schedule
     if schedule.is_blocked(entry.slot):
         (slots,) = take_turn(schedule.blockers(entry.slot, _NAMED_BLOCKERS)) or ([],)
-        names = ", ".join(stored.bare(writer.graph.ids[slot]) for slot in slots)
-        raise Conflict(f"task {stored.bare(entry.place[2])} still waits for {names or 'others'}")
+        blockers = (writer.board.entries[writer.graph.ids[slot]] for slot in slots)
+        names = ", ".join(stored.bare(it.id) + _SHELVED_NOTES.get(it.status, "") for it in blockers)
+        raise Conflict(f"task {stored.bare(entry.id)} still waits for {names or 'others'}")
 
 
-def _check_verifier(writer: IntentWriter, task: IntentNode, worker: str) -> None:
+def check_verifier(writer: IntentWriter, task: IntentNode, worker: str) -> None:
     call = writer.call
-    if call.agent == worker:
+    if writer.is_own_work(worker):
         raise AccessDenied("a worker may not verify its own report: ask another agent")
-    if writer.role == "authority" or call.agent in task.verifiers:
+    if writer.role == "authority" or {call.agent, account_of(call.agent)} & {*task.verifiers}:
         return
     if task.verifiers:
         raise AccessDenied(f"this task's verifiers are {', '.join(task.verifiers)}: ask one")
-    if writer.directory.commands(worker, call.agent):
+    if account_of(worker) in writer.directory.chain(writer.directory.manager(call.agent)):
         raise AccessDenied(f"{call.agent} reports to {worker}, so may not verify its work")
     # An agent decides who else may write its graph, so none of those is independent of it.
     if call.loaded.kind is Kind.AGENT and Gates(call, writer.board).is_superiors(task.node_id):
@@ -234,7 +272,7 @@ def _hand_over(writer: IntentWriter, request: ops.HandOverTasks) -> Steps[int]:
         )
         if leased or after != node:
             effects.append(replace(after, updated_at=writer.now))
-            effects += (replace(it, state="released", last_action="take_back") for it in leased)
+            effects += map(_taken_back, leased)
             count, size = count + 1, size + len(graph.packed[slot])
         if count == _HANDED_OVER_AT_ONCE or size > SLICE_BYTES:
             break

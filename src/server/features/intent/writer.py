@@ -17,14 +17,15 @@ from ....shared.contracts.intent_records import (
     Receipt,
     Ruling,
 )
-from ....shared.errors import LimitExceeded
+from ....shared.errors import Conflict, LimitExceeded
 from ....shared.limits import MAX_WAITING_PROPOSALS
-from ....shared.names import OPERATOR, agent_name
+from ....shared.names import HUMAN, OPERATOR, account_of, agent_name
 from ....shared.receipts import digest
 from ....shared.rules import Judgement
 from ...runtime.call import Call
 from ...runtime.derived import updating
-from ..directory.roles import is_self_managing, require_worker
+from ..directory.roles import has_left, is_self_managing, require_worker
+from ..sessions.stored import named_session
 from . import policy, stored
 from .board import OPEN, Board, board_of
 from .feature import Intent
@@ -55,24 +56,54 @@ class IntentWriter:
     ) -> Judgement:
         """Policy's decision on a change to these nodes. `gated` says that it would lift a gate."""
         facts = {
-            "actor": self.call.agent,
+            "actor": account_of(self.call.agent),
             "role": self.role,
             "graph": self.call.request.graph,
             "action": action,
             "edge_type": edge_type,
         }
-        asked = policy.Request(facts, self._sets_goals, gated)
+        asked = policy.Question(facts, self._sets_goals, gated)
         if request:
             asked = asked._replace(propose=request.propose, ruling=request.policy_decision)
         return policy.decide(self.call.feature(Intent).rules, asked, nodes)
+
+    def is_own_work(self, author: str) -> bool:
+        """Whether the caller would be judging itself if it approved or verified `author`'s work.
+
+        Sessions of one account count as different agents only in a team that runs itself. Anywhere
+        else an agent could get round a review by opening a second session.
+        """
+        agent = self.call.agent
+        if is_self_managing(self.call):
+            return agent == author
+        return account_of(agent) == account_of(author)
+
+    def address(self, name: str) -> str:
+        """Return the agent id that a verifier's or an assignee's name stands for.
+
+        That is the name itself, unless it is `human` or the short name of a session of this board.
+        """
+        if self.directory.entry(agent_name(name)) is not None:
+            return name
+        session = named_session(self.graph, name)
+        return OPERATOR if name == HUMAN else session.id if session else name
 
     def check_agent(self, agent: str | None) -> None:
         """A task that was given to a mistyped name would wait for ever."""
         if agent and agent != OPERATOR:
             self.directory.require(agent_name(agent))
 
+    def check_assignee(self, agent: str | None) -> None:
+        """Refuse an assignee that could never claim the task."""
+        self.check_agent(agent)
+        if agent and has_left(self.call, agent):
+            raise Conflict(
+                f"{agent} may not work in {self.call.request.graph!r}: add it to the team or grant"
+                " it write access, and then assign the task"
+            )
+
     def check_room_for_proposals(self, count: int) -> None:
-        if self.board.proposals_by[self.call.agent] + count > MAX_WAITING_PROPOSALS:
+        if self.board.proposals_by[account_of(self.call.agent)] + count > MAX_WAITING_PROPOSALS:
             raise LimitExceeded(
                 f"{self.call.agent} may have {MAX_WAITING_PROPOSALS} proposals waiting in a graph:"
                 " have some approved or denied first"
@@ -108,7 +139,7 @@ class IntentWriter:
     def missing_metadata(self) -> list[Change]:
         marks = [Mark(stored.HOLDS_INTENT, self.graph.version + 1), Mark(HAS_BOARD, True, True)]
         if self.role == "authority":
-            marks.append(Mark(stored.HAD_AUTHORITY + self.call.agent, True))
+            marks.append(Mark(stored.HAD_AUTHORITY + account_of(self.call.agent), True))
         return [mark for mark in marks if mark.key not in self.graph.metadata]
 
     def write(self, effects: list[Effect], result: object) -> None:

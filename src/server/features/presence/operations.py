@@ -8,8 +8,9 @@ from ....shared.contracts import presence as ops
 from ....shared.contracts.intent_records import HAS_BOARD
 from ....shared.contracts.records import Listing
 from ....shared.contracts.reservations import HAS_RESERVATIONS
+from ....shared.contracts.sessions import HAS_SESSIONS
 from ....shared.errors import InvalidRequest, StorageError
-from ....shared.names import OPERATOR, agent_name, team_name
+from ....shared.names import OPERATOR, account_of, agent_name, team_name
 from ...concurrency.steps import pause
 from ...concurrency.waiting import when_ready
 from ...graph.model import EXISTS
@@ -54,7 +55,7 @@ def set_status(call: Call, request: ops.SetStatus) -> None:
     if call.agent == OPERATOR:
         raise InvalidRequest("only an agent has a status: connect as one")
     line = " ".join(request.status.split())
-    call.feature(Presences).statuses[call.agent] = line, datetime.now(UTC)
+    call.feature(Presences).statuses[account_of(call.agent)] = line, datetime.now(UTC)
 
 
 @handler
@@ -64,7 +65,7 @@ async def list_work_graphs(call: Call, request: ops.ListWorkGraphs) -> Listing[s
     teams = (await when_ready(gate.directory)).teams_served_by(call.agent)
     # A board that release 0.1.0 wrote has no mark until it changes.
     names = {*await store.carrying(EXISTS, [*map(team_name, teams)])}
-    for key in (HAS_BOARD, HAS_RESERVATIONS):
+    for key in (HAS_BOARD, HAS_RESERVATIONS, HAS_SESSIONS):
         names.update(await store.graphs_with(key, after=after))
     readable: list[str] = []
     missing = []

@@ -23,8 +23,6 @@ async def test_a_pair_has_one_channel(cast, connect):
         await chat.invite(cast[2].agent)
     with pytest.raises(InvalidRequest, match="different"):
         await a.channels.direct(a.agent)
-    with pytest.raises(InvalidRequest, match="connect as one"):
-        await (await connect()).channels.direct(a.agent)
     for start in (a.channels.direct, a.channels.group):
         with pytest.raises(NotFound, match="nobody"):
             await start("nobody")

@@ -33,12 +33,15 @@ def random_constraint(chance):
     return first(one), second(other)
 
 
-def blockers(model, open_nodes, node):
-    """By the definition: open nodes whose end comes before this one's start or end."""
+def blockers(model, open_nodes, shelved, node):
+    """By the definition: open nodes whose end comes before this one's start or end, and shelved
+    nodes whose start does."""
 
     def before(point):
         for earlier in model.predecessors(point):
-            if earlier // 2 in open_nodes - {point // 2}:
+            if earlier // 2 in shelved - {point // 2} and not earlier % 2:
+                yield earlier // 2
+            elif earlier // 2 in open_nodes - {point // 2}:
                 yield from [earlier // 2] if earlier % 2 else before(earlier)
 
     return {*before(start(node)), *before(end(node))}
@@ -63,14 +66,18 @@ def test_cycles_and_blockers_are_those_that_networkx_finds(seed):
             constraint = added.pop(chance.randrange(len(added)))
             model.remove_edge(*constraint)
             schedule.remove(*constraint)
-        if turn % 40 == 0:
-            schedule.close(chance.choice(NODES))
+        if turn % 15 == 0:
+            schedule.set_state(
+                chance.choice(NODES),
+                is_open=chance.random() < 0.6,
+                is_shelved=chance.random() < 0.3,
+            )
         if turn % 100 == 0:
-            still_open, schedule = schedule.open, Schedule()
-            schedule.open = still_open
+            before, schedule = schedule, Schedule()
+            schedule.open, schedule.shelved = before.open, before.shelved
             run(schedule.load([added]))
         for node in schedule.open:
-            expected = blockers(model, schedule.open, node)
+            expected = blockers(model, schedule.open, schedule.shelved, node)
             assert {*run(schedule.blockers(node, len(NODES)))[0]} == expected
             assert schedule.is_blocked(node) == bool(expected)
 
