@@ -48,6 +48,7 @@ export type TaskReportResult = "completed" | "failed" | "leased" | "released" | 
 export type TaskVerifyResult = "completed" | "failed" | "leased" | "released" | "reported";
 export type TaskAwaitResult = boolean;
 export type TaskReadyResult = IntentNodeV1[];
+export type TaskNoticesResult = NoticeV1[];
 export type TaskAttemptResult = AttemptV1 | null;
 export type ReceiptKeyResult = string;
 export type ReservationTakeResult = string;
@@ -69,6 +70,8 @@ export type InboxReadResult = MessageV1[];
 export type AgentGetResult = AgentV1 | null;
 export type AgentNextEpochResult = number;
 export type PresenceSetStatusResult = null;
+export type TeamEndSessionResult = boolean;
+export type TeamSessionsResult = SessionV1[];
 export type ShardMapResult = ShardMapV1 | null;
 export type ShardIntroduceResult = null;
 export type SessionFindWriteResult = string | null;
@@ -2382,7 +2385,7 @@ export interface IntentUpdateRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Deprecate an intent node, or complete one that is not a task, as policy decides.
+ * Deprecate or reopen an intent node, or complete one that is not a task, as policy decides.
  */
 export interface IntentCloseRequestV1 {
   /**
@@ -2390,7 +2393,7 @@ export interface IntentCloseRequestV1 {
    */
   graph: string;
   node_id: string;
-  action: "complete" | "deprecate";
+  action: "complete" | "deprecate" | "reopen";
   source_refs?: SourceRefV1[];
   propose?: boolean;
   policy_decision?: ("approved" | "denied") | null;
@@ -2555,7 +2558,7 @@ export interface TaskHeartbeatRequestV1 {
    */
   graph: string;
   node_id: string;
-  fence: number;
+  fence?: number | null;
   lease_secs?: number;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2572,7 +2575,7 @@ export interface TaskReleaseRequestV1 {
    */
   graph: string;
   node_id: string;
-  fence: number;
+  fence?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
    */
@@ -2580,7 +2583,7 @@ export interface TaskReleaseRequestV1 {
   extensions?: Extensions;
 }
 /**
- * End another's claim of a task. It takes authority over the graph.
+ * End another's claim of a task. It takes authority, unless the holder is an idle session.
  */
 export interface TaskTakeBackRequestV1 {
   /**
@@ -2588,6 +2591,7 @@ export interface TaskTakeBackRequestV1 {
    */
   graph: string;
   node_id: string;
+  fence?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
    */
@@ -2619,7 +2623,7 @@ export interface TaskReportRequestV1 {
    */
   graph: string;
   node_id: string;
-  fence: number;
+  fence?: number | null;
   evidence?: SourceRefV1[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2628,7 +2632,7 @@ export interface TaskReportRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Pass or fail one criterion of another agent's report.
+ * Pass or fail another agent's report, on one criterion or on all that have no verdict yet.
  */
 export interface TaskVerifyRequestV1 {
   /**
@@ -2636,9 +2640,9 @@ export interface TaskVerifyRequestV1 {
    */
   graph: string;
   node_id: string;
-  fence: number;
-  criterion: string;
-  passed: boolean;
+  fence?: number | null;
+  criterion?: string | null;
+  passed?: boolean | null;
   note?: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2734,6 +2738,12 @@ export interface TaskListRequestV1 {
    * The cursor of the previous page, to get the next one.
    */
   cursor?: string | null;
+  text?: string | null;
+  label?: string | null;
+  /**
+   * Sort by the time of the last change, the latest first.
+   */
+  newest_first?: boolean;
   extensions?: Extensions;
 }
 export interface VerdictV1 {
@@ -2764,6 +2774,21 @@ export interface AttemptV1 {
    * The latest verdict that failed the task, in this attempt or an earlier one.
    */
   failure?: VerdictV1 | null;
+  /**
+   * The agents whose claim of the task was ended by another, each with that claim's fence.
+   */
+  lost?: {
+    [k: string]: number;
+  };
+  extensions?: Extensions;
+}
+export interface TaskNoteV1 {
+  record: "intent_note";
+  node_id: string;
+  number: number;
+  author: string;
+  text: string;
+  created_at: string;
   extensions?: Extensions;
 }
 /**
@@ -2791,6 +2816,10 @@ export interface TaskV1 {
    */
   goals: string[];
   notes: number;
+  /**
+   * Its latest note, with at most the first 1,000 characters of the text.
+   */
+  last_note?: TaskNoteV1 | null;
   extensions?: Extensions;
 }
 /**
@@ -2806,6 +2835,73 @@ export interface TaskListingV1 {
    * For a listing over many graphs: why each of those that are damaged was left out.
    */
   missing?: string[];
+  extensions?: Extensions;
+}
+/**
+ * What the board has to tell the caller, and it has not acknowledged.
+ */
+export interface TaskNoticesRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  wait?: number;
+  /**
+   * The ids of more notices to leave out.
+   */
+  seen?: string[];
+  /**
+   * Whether to include the notices that were acknowledged and still hold.
+   */
+  include_read?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * Something that the board has to tell one agent.
+ */
+export interface NoticeV1 {
+  /**
+   * What to acknowledge it by.
+   */
+  id: string;
+  /**
+   * What happened: the task was assigned to the agent, is no longer blocked, awaits its verdict, failed a check, was taken from it, or was cancelled while it held it.
+   */
+  kind: "assigned" | "cancelled" | "failed" | "lost" | "unblocked" | "verify";
+  /**
+   * The task.
+   */
+  node_id: string;
+  /**
+   * The start of the task's title.
+   */
+  title: string;
+  /**
+   * The agent that reported the task, failed it or now holds it, if any.
+   */
+  by: string | null;
+  /**
+   * For a failed check, the criterion and the verifier's note.
+   */
+  detail: string;
+  extensions?: Extensions;
+}
+/**
+ * Mark notices as read, so that the caller does not get them again.
+ */
+export interface TaskAcknowledgeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * The ids of the notices.
+   */
+  ids: string[];
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
   extensions?: Extensions;
 }
 /**
@@ -2836,15 +2932,6 @@ export interface TaskNotesRequestV1 {
    * The cursor of the previous page, to get the next one.
    */
   cursor?: string | null;
-  extensions?: Extensions;
-}
-export interface TaskNoteV1 {
-  record: "intent_note";
-  node_id: string;
-  number: number;
-  author: string;
-  text: string;
-  created_at: string;
   extensions?: Extensions;
 }
 /**
@@ -2985,7 +3072,7 @@ export interface IntentEdgeV1 {
 export interface ProposalV1 {
   record: "intent_proposal";
   proposal_id: string;
-  action: "complete" | "create" | "deprecate" | "link" | "unlink" | "update";
+  action: "complete" | "create" | "deprecate" | "link" | "reopen" | "unlink" | "update";
   proposer: string;
   created_at: string;
   /**
@@ -3242,11 +3329,30 @@ export interface ReservationTakeRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Paths or glob patterns, relative to the repository's root.
+   */
   patterns: string[];
+  /**
+   * How long they last. A session's reservations last as long as the session instead.
+   */
   lease_secs?: number;
+  /**
+   * Whether other shared reservations may overlap them.
+   */
   shared?: boolean;
+  /**
+   * Why they are reserved. It is shown to those who are refused.
+   */
   reason?: string;
+  /**
+   * A task that the caller has claimed. The reservations also end with that claim.
+   */
   task?: string | null;
+  /**
+   * The repository that the files are in, if the team works in several.
+   */
+  repository?: string;
   /**
    * Why the change is made. The graph's history keeps it.
    */
@@ -3254,15 +3360,33 @@ export interface ReservationTakeRequestV1 {
   extensions?: Extensions;
 }
 /**
- * End the reservations of these patterns, or all, and count them. Another's take authority.
+ * End reservations, and return how many there were.
  */
 export interface ReservationReleaseRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The patterns as they were reserved. By default, all of the holder's.
+   */
   patterns?: string[] | null;
+  /**
+   * Another agent whose reservations to end. It takes authority, unless it is an idle session.
+   */
   holder?: string | null;
+  /**
+   * Only the reservations that apply to this repository.
+   */
+  repository?: string;
+  /**
+   * Refuse the call unless the holder still has every one of `patterns`.
+   */
+  if_held?: boolean;
+  /**
+   * Forget the holder's lost reservations, and leave those that are in force.
+   */
+  lost?: boolean;
   /**
    * Why the change is made. The graph's history keeps it.
    */
@@ -3270,30 +3394,71 @@ export interface ReservationReleaseRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The reservations in force, by pattern: all, or those that cover any of some paths.
+ * The reservations in force, sorted by pattern.
  */
 export interface ReservationListRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Only the reservations that cover any of these files or folders.
+   */
   paths?: string[] | null;
+  /**
+   * Only this agent's reservations.
+   */
   holder?: string | null;
+  /**
+   * Only the reservations that apply to this repository.
+   */
+  repository?: string;
+  /**
+   * List the reservations that another agent ended or took over, in place of those in force.
+   */
+  lost?: boolean;
   extensions?: Extensions;
 }
+/**
+ * One agent's lease on the files that match a pattern.
+ */
 export interface ReservationV1 {
+  /**
+   * A path or a glob pattern, relative to the repository's root.
+   */
   pattern: string;
+  /**
+   * The agent that has reserved it.
+   */
   holder: string;
   /**
-   * Shared reservations may overlap each other.
+   * Whether it may overlap other shared reservations.
    */
   shared: boolean;
+  /**
+   * Why the holder reserved it.
+   */
   reason: string;
+  /**
+   * When it ends unless it is renewed. A session's lasts as long as the session.
+   */
   expires_at: string;
   /**
-   * It also ends with its holder's claim of this task.
+   * The task with whose claim it also ends.
    */
   task?: string | null;
+  /**
+   * The repository that it applies to. If this is empty, it applies to all.
+   */
+  repository?: string;
+  /**
+   * Whether its holder is an idle session, so that reserving the same files takes them over.
+   */
+  idle?: boolean;
+  /**
+   * In a list of lost reservations, the agent that ended it or took it over.
+   */
+  lost_to?: string | null;
   extensions?: Extensions;
 }
 export interface AxisV1 {
@@ -4195,6 +4360,28 @@ export interface ChannelSendRequestV1 {
   at?: string | null;
   reply_to?: number | null;
   /**
+   * Makes the message a question, which stays open until someone replies to it. The list holds the answers that it offers, and may be empty.
+   */
+  choices?: string[] | null;
+  /**
+   * The conversation that the caller is looking at. If another has begun, the call is refused.
+   */
+  conversation?: number | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * From now on, put the messages of its project's channel in the calling session's inbox.
+ */
+export interface ChannelSubscribeRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
    * Why the change is made. The graph's history keeps it.
    */
   cause?: string | null;
@@ -4266,6 +4453,10 @@ export interface ChannelInfoV1 {
   participants: string[];
   invited: string[];
   closed?: boolean;
+  /**
+   * The id of the channel's latest message, or 0 if it has none.
+   */
+  last_message?: number;
   extensions?: Extensions;
 }
 /**
@@ -4320,6 +4511,10 @@ export interface MessageV1 {
    * It changes when the channel is restored from a backup, after which ids may be used again.
    */
   epoch?: number;
+  /**
+   * Set if the message is a question: the answers that it offers, which may be none.
+   */
+  choices?: string[] | null;
   extensions?: Extensions;
 }
 export interface MessageFeedV1 {
@@ -4437,6 +4632,35 @@ export interface ChannelHandOverRequestV1 {
   extensions?: Extensions;
 }
 /**
+ * The questions to the caller that nobody has answered, whether or not it has read them.
+ */
+export interface InboxQuestionsRequestV1 {
+  /**
+   * The most questions to return.
+   */
+  limit?: number;
+  /**
+   * Where the previous page ended.
+   */
+  cursor?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Part of a long result. It may be short, or empty, without being the last.
+ */
+export interface MessageListingV1 {
+  items: MessageV1[];
+  /**
+   * Where to go on, or None at the end.
+   */
+  cursor: string | null;
+  /**
+   * For a listing over many graphs: why each of those that are damaged was left out.
+   */
+  missing?: string[];
+  extensions?: Extensions;
+}
+/**
  * Others' messages that the caller has not acknowledged, past those that it has `seen`.
  */
 export interface InboxReadRequestV1 {
@@ -4474,21 +4698,6 @@ export interface InboxPageRequestV1 {
   epochs?: {
     [k: string]: number;
   };
-  extensions?: Extensions;
-}
-/**
- * Part of a long result. It may be short, or empty, without being the last.
- */
-export interface MessageListingV1 {
-  items: MessageV1[];
-  /**
-   * Where to go on, or None at the end.
-   */
-  cursor: string | null;
-  /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
-   */
-  missing?: string[];
   extensions?: Extensions;
 }
 /**
@@ -4829,6 +5038,110 @@ export interface PresenceGraphsRequestV1 {
  */
 export interface PresenceSetStatusRequestV1 {
   status: string;
+  extensions?: Extensions;
+}
+/**
+ * Start the caller's session that has this key, or renew or resume it if it exists.
+ */
+export interface TeamOpenSessionRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * The host's own id for the session. Only a hash of it is stored.
+   */
+  key: string;
+  /**
+   * The program that the session runs in.
+   */
+  host?: string;
+  /**
+   * Whether the session has just done something. False only says that its host still runs.
+   */
+  active?: boolean;
+  /**
+   * How long the session stays alive unless it is opened again.
+   */
+  lease_secs?: number;
+  /**
+   * How long it may do nothing before teammates may take over. Only the first call sets this.
+   */
+  idle_secs?: number;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * One run of a coding agent.
+ */
+export interface SessionV1 {
+  /**
+   * The agent id to connect with, such as `otter~coder~shop`.
+   */
+  id: string;
+  /**
+   * What it is called in its project, such as `otter`. No other session there ever has it.
+   */
+  name: string;
+  /**
+   * The program that it runs in, such as `claude-code`.
+   */
+  host: string;
+  /**
+   * When it was first opened.
+   */
+  started_at: string;
+  /**
+   * When it last did something.
+   */
+  active_at: string;
+  /**
+   * Whether its host still renews it. Its claims and reservations are in force only if so.
+   */
+  alive: boolean;
+  /**
+   * Whether it has done nothing for so long that any teammate may take over from it.
+   */
+  idle: boolean;
+  extensions?: Extensions;
+}
+/**
+ * End a session's claims and reservations now. Returns whether the session was alive.
+ */
+export interface TeamEndSessionRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * The key that the session was opened with.
+   */
+  key: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A project's sessions, oldest first.
+ */
+export interface TeamSessionsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * Whether to include the sessions that are no longer alive.
+   */
+  ended?: boolean;
+  /**
+   * Only the session with this name.
+   */
+  name?: string | null;
   extensions?: Extensions;
 }
 /**

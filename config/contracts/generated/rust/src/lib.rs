@@ -33,6 +33,7 @@ pub type TaskNoteResult = i64;
 pub type TaskHandOverResult = i64;
 pub type TaskAwaitResult = bool;
 pub type TaskReadyResult = Vec<IntentNodeV1>;
+pub type TaskNoticesResult = Vec<NoticeV1>;
 pub type ReceiptKeyResult = String;
 pub type ReservationTakeResult = String;
 pub type ReservationReleaseResult = i64;
@@ -48,6 +49,8 @@ pub type ChannelHandOverResult = Vec<String>;
 pub type InboxReadResult = Vec<MessageV1>;
 pub type AgentNextEpochResult = i64;
 pub type PresenceSetStatusResult = Option<serde_json::Value>;
+pub type TeamEndSessionResult = bool;
+pub type TeamSessionsResult = Vec<SessionV1>;
 pub type ShardIntroduceResult = Option<serde_json::Value>;
 pub type ShardSetMapResult = Option<serde_json::Value>;
 pub type ShardSeedResult = Option<serde_json::Value>;
@@ -2680,7 +2683,7 @@ pub struct AmendmentV1 {
     pub verifiers: Option<Vec<String>>,
 }
 
-/// Deprecate an intent node, or complete one that is not a task, as policy decides.
+/// Deprecate or reopen an intent node, or complete one that is not a task, as policy decides.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentCloseRequestV1 {
@@ -2706,6 +2709,7 @@ pub struct IntentCloseRequestV1 {
 pub enum IntentCloseRequestV1Action {
     Complete,
     Deprecate,
+    Reopen,
 }
 
 /// Add an edge between two intent nodes, as policy decides, unless it would close a cycle.
@@ -2855,7 +2859,8 @@ pub struct TaskHeartbeatRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub fence: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2872,13 +2877,14 @@ pub struct TaskReleaseRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub fence: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
 }
 
-/// End another's claim of a task. It takes authority over the graph.
+/// End another's claim of a task. It takes authority, unless the holder is an idle session.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskTakeBackRequestV1 {
@@ -2887,6 +2893,8 @@ pub struct TaskTakeBackRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
@@ -2919,29 +2927,33 @@ pub struct TaskReportRequestV1 {
     pub evidence: Option<Vec<SourceRefV1>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub fence: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
 }
 
-/// Pass or fail one criterion of another agent's report.
+/// Pass or fail another agent's report, on one criterion or on all that have no verdict yet.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskVerifyRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
-    pub criterion: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub criterion: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub fence: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
     pub node_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    pub passed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed: Option<bool>,
 }
 
 /// Wait until the caller could claim a task. False if `wait` seconds were too few.
@@ -2986,13 +2998,20 @@ pub struct TaskListRequestV1 {
     pub goal: Option<String>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// Sort by the time of the last change, the latest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub newest_first: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_goal: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub states: Option<Vec<StateElement>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -3038,6 +3057,9 @@ pub struct TaskV1 {
     pub goals: Vec<String>,
     /// Who has claimed it, even if the lease has run out or its report waits.
     pub holder: Option<String>,
+    /// Its latest note, with at most the first 1,000 characters of the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_note: Option<TaskNoteV1>,
     pub node: IntentNodeV1,
     pub notes: i64,
     /// What it is part of, or implements.
@@ -3061,6 +3083,9 @@ pub struct AttemptV1 {
     pub fence: i64,
     pub holder: String,
     pub last_action: LastAction,
+    /// The agents whose claim of the task was ended by another, each with that claim's fence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost: Option<HashMap<String, i64>>,
     pub node_id: String,
     pub number: i64,
     pub record: AttemptV1Record,
@@ -3111,6 +3136,26 @@ pub enum TaskVerifyResult {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct TaskNoteV1 {
+    pub author: String,
+    pub created_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub node_id: String,
+    pub number: i64,
+    pub record: TaskNoteV1Record,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskNoteV1Record {
+    #[serde(rename = "intent_note")]
+    IntentNote,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct IntentNodeV1 {
     /// The one agent who may claim the task.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3148,6 +3193,39 @@ pub enum IntentNodeV1Status {
     Completed,
     Deprecated,
     Proposed,
+}
+
+/// What the board has to tell the caller, and it has not acknowledged.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskNoticesRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// Whether to include the notices that were acknowledged and still hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub include_read: Option<bool>,
+    /// The ids of more notices to leave out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<f64>,
+}
+
+/// Mark notices as read, so that the caller does not get them again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskAcknowledgeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// The ids of the notices.
+    pub ids: Vec<String>,
 }
 
 /// A task with its state, its holder and what blocks it.
@@ -3190,26 +3268,6 @@ pub struct TaskNoteListingV1 {
     /// For a listing over many graphs: why each of those that are damaged was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TaskNoteV1 {
-    pub author: String,
-    pub created_at: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub node_id: String,
-    pub number: i64,
-    pub record: TaskNoteV1Record,
-    pub text: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskNoteV1Record {
-    #[serde(rename = "intent_note")]
-    IntentNote,
 }
 
 /// A task's latest claim, with its evidence and verdicts.
@@ -3379,6 +3437,7 @@ pub enum ProposalV1Action {
     Create,
     Deprecate,
     Link,
+    Reopen,
     Unlink,
     Update,
 }
@@ -3626,6 +3685,40 @@ pub struct LeaseV1 {
     pub node_id: String,
 }
 
+/// Something that the board has to tell one agent.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoticeV1 {
+    /// The agent that reported the task, failed it or now holds it, if any.
+    pub by: Option<String>,
+    /// For a failed check, the criterion and the verifier's note.
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// What to acknowledge it by.
+    pub id: String,
+    /// What happened: the task was assigned to the agent, is no longer blocked, awaits its
+    /// verdict, failed a check, was taken from it, or was cancelled while it held it.
+    pub kind: Kind,
+    /// The task.
+    pub node_id: String,
+    /// The start of the task's title.
+    pub title: String,
+}
+
+/// What happened: the task was assigned to the agent, is no longer blocked, awaits its
+/// verdict, failed a check, was taken from it, or was cancelled while it held it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Assigned,
+    Cancelled,
+    Failed,
+    Lost,
+    Unblocked,
+    Verify,
+}
+
 /// Reserve all of the patterns or none, and return their expiry. One's own are renewed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -3637,18 +3730,26 @@ pub struct ReservationTakeRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// How long they last. A session's reservations last as long as the session instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease_secs: Option<f64>,
+    /// Paths or glob patterns, relative to the repository's root.
     pub patterns: Vec<String>,
+    /// Why they are reserved. It is shown to those who are refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The repository that the files are in, if the team works in several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
+    /// Whether other shared reservations may overlap them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared: Option<bool>,
+    /// A task that the caller has claimed. The reservations also end with that claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
 }
 
-/// End the reservations of these patterns, or all, and count them. Another's take authority.
+/// End reservations, and return how many there were.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReservationReleaseRequestV1 {
@@ -3659,13 +3760,24 @@ pub struct ReservationReleaseRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Another agent whose reservations to end. It takes authority, unless it is an idle session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
+    /// Refuse the call unless the holder still has every one of `patterns`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_held: Option<bool>,
+    /// Forget the holder's lost reservations, and leave those that are in force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost: Option<bool>,
+    /// The patterns as they were reserved. By default, all of the holder's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patterns: Option<Vec<String>>,
+    /// Only the reservations that apply to this repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
 }
 
-/// The reservations in force, by pattern: all, or those that cover any of some paths.
+/// The reservations in force, sorted by pattern.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReservationListRequestV1 {
@@ -3673,24 +3785,46 @@ pub struct ReservationListRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Only this agent's reservations.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
+    /// List the reservations that another agent ended or took over, in place of those in force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost: Option<bool>,
+    /// Only the reservations that cover any of these files or folders.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paths: Option<Vec<String>>,
+    /// Only the reservations that apply to this repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
 }
 
+/// One agent's lease on the files that match a pattern.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReservationV1 {
+    /// When it ends unless it is renewed. A session's lasts as long as the session.
     pub expires_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent that has reserved it.
     pub holder: String,
+    /// Whether its holder is an idle session, so that reserving the same files takes them over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle: Option<bool>,
+    /// In a list of lost reservations, the agent that ended it or took it over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost_to: Option<String>,
+    /// A path or a glob pattern, relative to the repository's root.
     pub pattern: String,
+    /// Why the holder reserved it.
     pub reason: String,
-    /// Shared reservations may overlap each other.
+    /// The repository that it applies to. If this is empty, it applies to all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
+    /// Whether it may overlap other shared reservations.
     pub shared: bool,
-    /// It also ends with its holder's claim of this task.
+    /// The task with whose claim it also ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
 }
@@ -4695,6 +4829,13 @@ pub struct ChannelSendRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Makes the message a question, which stays open until someone replies to it. The list
+    /// holds the answers that it offers, and may be empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choices: Option<Vec<String>>,
+    /// The conversation that the caller is looking at. If another has begun, the call is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4704,6 +4845,19 @@ pub struct ChannelSendRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<i64>,
     pub text: String,
+}
+
+/// From now on, put the messages of its project's channel in the calling session's inbox.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelSubscribeRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
 }
 
 /// Move the caller's read cursor forward to a message.
@@ -4762,6 +4916,9 @@ pub struct ChannelInfoV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub first_message: i64,
     pub invited: Vec<String>,
+    /// The id of the channel's latest message, or 0 if it has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_message: Option<i64>,
     pub members: Vec<String>,
     pub name: String,
     /// Whether any agent may join.
@@ -4823,6 +4980,9 @@ pub struct MessageV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
     pub channel: String,
+    /// Set if the message is a question: the answers that it offers, which may be none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choices: Option<Vec<String>>,
     pub conversation: i64,
     pub data: HashMap<String, Option<serde_json::Value>>,
     /// It changes when the channel is restored from a backup, after which ids may be used again.
@@ -4944,6 +5104,34 @@ pub struct ChannelHandOverRequestV1 {
     pub old: String,
 }
 
+/// The questions to the caller that nobody has answered, whether or not it has read them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InboxQuestionsRequestV1 {
+    /// Where the previous page ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The most questions to return.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+/// Part of a long result. It may be short, or empty, without being the last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MessageListingV1 {
+    /// Where to go on, or None at the end.
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    pub items: Vec<MessageV1>,
+    /// For a listing over many graphs: why each of those that are damaged was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
+}
+
 /// Others' messages that the caller has not acknowledged, past those that it has `seen`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -4978,20 +5166,6 @@ pub struct InboxPageRequestV1 {
     pub seen: Option<HashMap<String, i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
-}
-
-/// Part of a long result. It may be short, or empty, without being the last.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct MessageListingV1 {
-    /// Where to go on, or None at the end.
-    pub cursor: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    pub items: Vec<MessageV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub missing: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -5381,6 +5555,86 @@ pub struct PresenceSetStatusRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub status: String,
+}
+
+/// Start the caller's session that has this key, or renew or resume it if it exists.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TeamOpenSessionRequestV1 {
+    /// Whether the session has just done something. False only says that its host still runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub active: Option<bool>,
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// The program that the session runs in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// How long it may do nothing before teammates may take over. Only the first call sets this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_secs: Option<f64>,
+    /// The host's own id for the session. Only a hash of it is stored.
+    pub key: String,
+    /// How long the session stays alive unless it is opened again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease_secs: Option<f64>,
+}
+
+/// End a session's claims and reservations now. Returns whether the session was alive.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TeamEndSessionRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// The key that the session was opened with.
+    pub key: String,
+}
+
+/// A project's sessions, oldest first.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TeamSessionsRequestV1 {
+    /// Whether to include the sessions that are no longer alive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// Only the session with this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+/// One run of a coding agent.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SessionV1 {
+    /// When it last did something.
+    pub active_at: String,
+    /// Whether its host still renews it. Its claims and reservations are in force only if so.
+    pub alive: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The program that it runs in, such as `claude-code`.
+    pub host: String,
+    /// The agent id to connect with, such as `otter~coder~shop`.
+    pub id: String,
+    /// Whether it has done nothing for so long that any teammate may take over from it.
+    pub idle: bool,
+    /// What it is called in its project, such as `otter`. No other session there ever has it.
+    pub name: String,
+    /// When it was first opened.
+    pub started_at: String,
 }
 
 /// The daemon's shard map. With none, it serves every graph.
