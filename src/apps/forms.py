@@ -134,8 +134,7 @@ def described_schemas(
     )
     by_reference = {ref_template.format(name=name): each for name, each in components.items()}
     for struct, schema in zip(structs, schemas[len(types) :], strict=True):
-        cls = get_origin(struct) or struct
-        descriptions = field_descriptions(getattr(cls, "declaration", cls))
+        descriptions = field_descriptions(get_origin(struct) or struct)
         for name, field in by_reference[schema["$ref"]].get("properties", {}).items():
             if name in descriptions:
                 field["description"] = descriptions[name]

@@ -1,4 +1,4 @@
-"""Epigraph's own package, as files in memory."""
+"""Builds Epigraph's own contract package, as files in memory."""
 
 import json
 from typing import Any
@@ -23,11 +23,11 @@ from . import rules
 from .catalogue import catalogue, result_of
 from .schemas import CONTRACT_VERSION, file_of, name_in, schema_files
 
-_LINE_CHARS = 140  # what fits stays on one line
+_LINE_CHARS = 140  # JSON that fits in this many characters stays on one line
 
 
 def build(version: str) -> dict[str, bytes]:
-    """The schemas, the registry and the examples."""
+    """Returns the files of the schemas, the registry and the examples."""
     files = {path: dump(schema) for path, schema in schema_files(_base(version)).items()}
     schemas = Schemas(Package(files))
     files[REGISTRY] = dump(_registry())
@@ -40,7 +40,10 @@ def build(version: str) -> dict[str, bytes]:
 def with_manifest(
     files: dict[str, bytes], version: str, status: str, earlier: Package
 ) -> dict[str, bytes]:
-    """A contract's `schema_version` is that of the package which last changed its definition."""
+    """Returns the files with the package's manifest added.
+
+    A contract's `schema_version` is the version of the package that last changed its definition.
+    """
     new, old = Schemas(Package(files)), Schemas(earlier)
     versions = {
         entry["def"]: entry["schema_version"] for entry in part(earlier.manifest, "contracts", list)
@@ -97,7 +100,7 @@ def _lay_out(value: Any, indent: str) -> str:
 
 
 def _base(version: str) -> str:
-    return f"https://epigraph.invalid/contracts/{version}/"  # a name, and never an address
+    return f"https://epigraph.invalid/contracts/{version}/"  # an identifier, which is never fetched
 
 
 def _registry() -> Json:
@@ -120,7 +123,7 @@ def _examples(schemas: Schemas, name: str, struct: type) -> dict[str, bytes]:
     valid = valid_example(schemas, name)
     for fault in schemas.faults(name, valid):
         raise InvalidRequest(
-            f"the example of {name} needs a value for {fault.place} ({fault.problem}):"
+            f"the example of {name} needs a value for {fault.location} ({fault.problem}):"
             " add one to _VALUES in apps/contracts/examples.py"
         )
     reason, first = next(invalid_variants(schemas.definitions(schemas.find(name))[name], valid))

@@ -1,4 +1,4 @@
-"""Which types cross the daemon's boundary, and what the package calls each."""
+"""Lists the types that the daemon sends and receives, with the package's name for each."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -29,46 +29,47 @@ class Error(Struct, forbid_unknown_fields=True):
     message: str
 
 
-class Entry(NamedTuple):
+class CataloguedType(NamedTuple):
     name: str
-    """Without the version that a contract's name ends in."""
+    """The contract's name, without its version suffix."""
     family: str
     form: Any
     """The type of its JSON form."""
     struct: type[Struct] | None
-    """None for a result that is not an object. Such a one has a schema, and is no contract."""
+    """None for a result that is not an object, which has a schema but is not listed as a contract.
+    """
 
 
 @cache
-def catalogue() -> dict[Any, Entry]:
-    """Objects by the daemon's own type. Of two with one name, the later gains its family's."""
-    entries: dict[Any, Entry] = {}
+def catalogue() -> dict[Any, CataloguedType]:
+    """Returns each type's entry. If two have one name, the later gets its family as a prefix."""
+    entries: dict[Any, CataloguedType] = {}
     roots = tuple(root for each in OPERATIONS.values() for root in (each, result_type(each)))
     for kind in dict.fromkeys([Error, *_structs_in(roots)]):
         struct: Any = get_origin(kind) or kind
         family = _family([struct, *_structs_in(get_args(kind))][-1])
         if issubclass(struct, Operation):
             name = _pascal(name_of(struct)) + "Request"
-            entries[kind] = Entry(name, family, body_of(struct, name, {}), struct)
+            entries[kind] = CataloguedType(name, family, body_of(struct, name, {}), struct)
             continue
         name = "".join(_word(argument, entries) for argument in get_args(kind)) + struct.__name__
         if any(entry.name == name for entry in entries.values()):
             name = _pascal(family) + name
-        entries[kind] = Entry(name, family, form_of(kind).type, struct)
+        entries[kind] = CataloguedType(name, family, form_of(kind).type, struct)
     for operation in OPERATIONS.values():
         if (kind := result_type(operation)) not in entries:
             name = _pascal(name_of(operation)) + "Result"
-            entries[name] = Entry(name, _family(operation), form_of(kind).type, None)
+            entries[name] = CataloguedType(name, _family(operation), form_of(kind).type, None)
     return entries
 
 
-def result_of(operation: type[Operation[Any]]) -> Entry:
+def result_of(operation: type[Operation[Any]]) -> CataloguedType:
     entries = catalogue()
     return entries.get(result_type(operation)) or entries[_pascal(name_of(operation)) + "Result"]
 
 
 def _structs_in(kind: Any) -> Iterator[Any]:
-    """Each after those that it holds."""
+    """Yields the Structs in a type. Each comes after the Structs that its fields use."""
     origin = get_origin(kind) or kind
     if isinstance(kind, tuple):
         for each in kind:
@@ -85,7 +86,7 @@ def _family(struct: type) -> str:
     return COMMON if struct is Error or module == "records" else module.partition("_")[0]
 
 
-def _word(kind: Any, entries: dict[Any, Entry]) -> str:
+def _word(kind: Any, entries: dict[Any, CataloguedType]) -> str:
     return entries[kind].name if kind in entries else _pascal(kind.__name__)
 
 

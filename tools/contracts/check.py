@@ -43,7 +43,7 @@ def check_typescript(examples: dict[str, object], scratch: Path) -> None:
 
 
 def check_rust(examples: dict[str, object], scratch: Path) -> None:
-    """In a copy of the crate, so that no build output lands in the package."""
+    """Round-trips the examples through Rust, in a copy of the crate to keep the package clean."""
     calls = "".join(
         f'show::<epigraph_contracts::{name}>("{name}", r#"{json.dumps(example)}"#);\n'
         for name, example in examples.items()
@@ -54,7 +54,7 @@ def check_rust(examples: dict[str, object], scratch: Path) -> None:
     (scratch / "src" / "main.rs").write_text(f"{ROUND_TRIP}fn main() {{\n{calls}}}\n")
     (scratch / "config.toml").write_text(CARGO_CONFIG)
     command = ["cargo", "run", "--quiet", "--offline"]
-    # A home of its own keeps the user's registries out.
+    # A separate CARGO_HOME keeps the user's own registries out of the build.
     environment = os.environ | {"CARGO_HOME": str(scratch)}
     output = subprocess.check_output(command, cwd=scratch, env=environment, text=True)
     for (name, example), line in zip(examples.items(), output.splitlines(), strict=True):

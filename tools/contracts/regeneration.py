@@ -22,7 +22,7 @@ GENERATOR_SECS = 600
 
 Files = dict[str, bytes]
 Generate = Callable[[Files, str], Files]
-"""From the package's files and version to those under generated/."""
+"""Takes the package's files and version, and returns the files under generated/."""
 
 
 def published_in(folder: Path) -> Package:
@@ -36,7 +36,7 @@ def published_in(folder: Path) -> Package:
 def successor(
     published: Package, generate: Generate, version: str | None = None, freeze: bool = False
 ) -> Files:
-    """The package that the code calls for. Raises `Conflict` if it may not replace this one."""
+    """Returns the package for today's code. Raises `Conflict` if it may not replace `published`."""
     current = part(published.manifest, "package_version", str) or FIRST_VERSION
     version = version or current
     _numbers(version)
@@ -51,13 +51,13 @@ def successor(
         if _numbers(version) < _numbers(least):
             raise Conflict(
                 f"the package is frozen at {current}, and this is a {step} change"
-                f" ({changes[0].place} {changes[0].what}): undo it, or give --version {least}"
+                f" ({changes[0].location} {changes[0].what}): undo it, or give --version {least}"
             )
     return files
 
 
 def stale(folder: Path, files: Files) -> list[str]:
-    """The paths in which the folder differs from `files`. A build's output is not looked at."""
+    """Returns the paths at which the folder differs from `files`, ignoring build output."""
     found = published_in(folder).files
     return sorted(
         path for path in found.keys() | files.keys() if found.get(path) != files.get(path)

@@ -1,6 +1,7 @@
-"""What the package says beyond the types: rules on decisions, owners of fields, and classes.
+"""What the package says beyond types: rules on decisions, owners of fields, and operations'
+classes.
 
-The daemon alone makes the records that these rules bind. No request has a field for one.
+The rules apply to records that only the daemon makes. No request can contain such a record.
 """
 
 from fnmatch import fnmatchcase
@@ -33,7 +34,7 @@ CLASS_LEGEND = {
     "R": "routing",
 }
 
-# The first that matches counts. Any other operation is classed by `classes_of`.
+# The first pattern that matches an operation gives its classes. `classes_of` works out the rest.
 _CLASSES = {
     "search.statistics": "DM",
     "search.embed": "S",
@@ -80,7 +81,7 @@ OWNERSHIP_NOTE = (
 
 class Rule(NamedTuple):
     breach: str
-    """Names its invalid example."""
+    """A short name for breaking the rule, which is also the name of its invalid example."""
     clause: Json
     example: Json
     """Fields that make the valid example break this rule, and no other."""
@@ -185,6 +186,7 @@ def classes_of(operation: type[Operation[Any]]) -> list[str]:
             return list(classes)
     if issubclass(operation, IntentWrite):
         return ["P", "M"]
-    if operation.writes and not issubclass(operation, GraphOperation):  # who may do what
+    # These change who may do what.
+    if operation.writes and not issubclass(operation, GraphOperation):
         return ["P", "M"]
     return ["D", "M"]

@@ -1,4 +1,4 @@
-"""The schema files, from the JSON forms of the daemon's types."""
+"""Builds the schema files from the JSON forms of the daemon's types."""
 
 from typing import Any
 
@@ -10,10 +10,11 @@ from epigraph.apps.forms import Extensions
 from epigraph.shared.contracts.descriptions import description_of, field_descriptions
 from epigraph.shared.version import PROTOCOL_VERSION
 
-from .catalogue import COMMON, Entry, catalogue
+from .catalogue import COMMON, CataloguedType, catalogue
 from .rules import RULES
 
-# Names follow the protocol, so that a step of the package renames no type in a user's program.
+# Names carry the protocol's version and not the package's, so that a new package renames no type in
+# a user's program.
 CONTRACT_VERSION = f"V{PROTOCOL_VERSION}"
 
 _BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
@@ -23,7 +24,7 @@ def file_of(family: str) -> str:
     return f"{family}.schema.json"
 
 
-def name_in(entry: Entry) -> str:
+def name_in(entry: CataloguedType) -> str:
     return entry.name + CONTRACT_VERSION if entry.struct else entry.name
 
 
@@ -81,7 +82,7 @@ def _contract(struct: type[msgspec.Struct], generated: Json) -> Json:
 
 
 def _tidy(schema: Any, family: str, targets: dict[str, tuple[str, str]]) -> Any:
-    """Point references at their files, and say in plain JSON Schema what msgspec only notes."""
+    """Points references at their files, and replaces msgspec's annotations with plain JSON Schema."""
     if isinstance(schema, list):
         return [_tidy(item, family, targets) for item in schema]
     if not isinstance(schema, dict):

@@ -73,7 +73,7 @@ def diff(old: Path, new: Path) -> None:
     if wants_json():
         show({"step": step, "changes": [change._asdict() for change in changes]}, True)
     else:
-        reasons = [f"  {each.place} {each.what}" for each in changes if each.step == step]
+        reasons = [f"  {each.location} {each.what}" for each in changes if each.step == step]
         click.echo("\n".join(map(safe, [step, *(reasons or ["  nothing differs"])])))
 
 
@@ -126,8 +126,8 @@ def _conclude(faults: list[Fault], otherwise: str, **details: object) -> None:
     if wants_json():
         show({"faults": [fault._asdict() for fault in faults], **details}, True)
     else:
-        lines = [f"{place}: {problem}" for place, problem in faults] or [otherwise]
+        lines = [f"{location}: {problem}" for location, problem in faults] or [otherwise]
         click.echo("\n".join(map(safe, lines)))
     if faults:
-        first = faults[0].place
+        first = faults[0].location
         raise Conflict(f"faults found: {len(faults)}, the first at {first}")

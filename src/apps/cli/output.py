@@ -1,5 +1,8 @@
-"""What commands print. Agents write the text that people read here, so none of it may steer
-the terminal or pass for another line."""
+"""Prints commands' results.
+
+Agents write the text that people read here, so control characters are escaped. No text can then
+control the terminal or pass for another line.
+"""
 
 import json
 import re
@@ -24,7 +27,9 @@ def safe(text: str) -> str:
 
 
 def plain(value: object) -> Any:
-    """As dicts and lists. What travels as an array gets its field names back."""
+    """Returns a value as dicts and lists. A Struct becomes a dict, even one that travels as an
+    array.
+    """
     if isinstance(value, msgspec.Struct):
         fields = msgspec.structs.asdict(value)
         if fields.get("key") == "" and value.__struct_config__.omit_defaults:

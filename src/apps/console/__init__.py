@@ -1,1 +1,1 @@
-"""The web console: its pages, who is signed in, and what its views ask the gateway."""
+"""The web console: its files, its sign-in, and the endpoints that its pages call."""

@@ -1,4 +1,4 @@
-"""What waits for a decision, and what was decided, in every graph that the caller may read."""
+"""Lists what waits for a decision and what was decided, in every graph that the caller may read."""
 
 import asyncio
 from contextlib import suppress
@@ -28,7 +28,7 @@ class Waiting(Struct):
 
 @endpoint("POST", API + "proposals", slow=True)
 async def proposals(caller: Caller, body: Scan) -> Found[Waiting]:
-    """The changes that wait for approval, by graph and then oldest first."""
+    """Lists the changes that wait for approval, by graph and then oldest first."""
     call = caller.router.call
 
     async def ask(graph: str) -> list[Waiting]:
@@ -48,7 +48,7 @@ class Unreviewed(Struct):
 
 @endpoint("POST", API + "classifications", slow=True)
 async def classifications(caller: Caller, body: Scan) -> Found[Unreviewed]:
-    """The classifications that wait for review, by graph and then oldest first."""
+    """Lists the classifications that wait for review, by graph and then oldest first."""
 
     async def ask(graph: str) -> list[Unreviewed]:
         page = await caller.router.call(ListPending(graph, limit=body.limit))
@@ -58,7 +58,7 @@ async def classifications(caller: Caller, body: Scan) -> Found[Unreviewed]:
 
 
 class Decided(Struct):
-    """A proposal, or else a classification."""
+    """A decided proposal or classification. Exactly one of `proposal` and `entry` is set."""
 
     graph: str
     time: datetime
@@ -69,7 +69,7 @@ class Decided(Struct):
 
 @endpoint("POST", API + "decisions", slow=True)
 async def decisions(caller: Caller, body: Scan) -> Found[Decided]:
-    """The proposals and classifications that someone has decided on, the latest first."""
+    """Lists the proposals and classifications that someone has decided on, the latest first."""
     call = caller.router.call
 
     async def ask(graph: str) -> list[Decided]:
@@ -88,7 +88,7 @@ async def decisions(caller: Caller, body: Scan) -> Found[Decided]:
 
 
 async def _add_nodes(caller: Caller, item: Waiting | Decided) -> None:
-    """The node that a proposal concerns, then the ends of the edges that it adds or removes."""
+    """Sets `item.nodes` to the node that a proposal concerns, and then the targets of its edges."""
     if proposal := item.proposal:
         edges = [proposal.edge] if proposal.edge else proposal.edges
         ids = [proposal.node_id, *(edge.to_node_id for edge in edges)]

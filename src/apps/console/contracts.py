@@ -1,4 +1,4 @@
-"""Browsing the contract package that came with this installation."""
+"""Serves the contract package that came with this installation, for browsing."""
 
 import asyncio
 from functools import cache
@@ -18,7 +18,7 @@ from ..http.pool import Caller
 from ..operations import COMPOSED, why_not_offered
 from .pages import API
 
-# What the gateway's examples have in place of the contract's fields.
+# The fields that the gateway's examples need, where its body differs from the contract.
 _GATEWAY_FIELDS: dict[str, Json] = {
     "context.gather": {"roots": [], "budget": 500},
     "history.as_of": {"operation": "node.count", "request": {}},
@@ -40,7 +40,7 @@ class Definition(Struct):
     file: str
     schema: Json
     examples: Json
-    """By the names of their files, with valid/ or invalid/ before each."""
+    """The examples by file name, each with valid/ or invalid/ in front."""
 
 
 @cache
@@ -61,7 +61,7 @@ async def contracts(caller: Caller) -> Contents:
 
 @endpoint("POST", API + "contract")
 async def contract(caller: Caller, body: ReadDefinition) -> Definition:
-    """A contract, or any other definition that one refers to."""
+    """Returns a contract, or any other definition that a contract refers to."""
     package = await asyncio.to_thread(_package)
     for file, document in package.matching(f"{SCHEMAS}*").items():
         if body.name in document["$defs"]:
@@ -83,7 +83,7 @@ class OverHttp(Struct):
     request: Json | None = None
     """The schema of the gateway's body, if it is not the contract's."""
     example: Json | None = None
-    """One for the gateway, if it refuses the contract's."""
+    """An example for the gateway, if it would refuse the contract's."""
 
 
 @endpoint("POST", API + "operation")

@@ -1,6 +1,6 @@
-"""Some nodes of a graph with the edges among them, as the console draws them.
+"""Chooses the nodes and edges that the console draws.
 
-A drawing's size does not depend on the graph's, on a node's degree, or on the size of properties.
+A drawing has a bounded size, however large the graph, a node's degree or its properties are.
 """
 
 import asyncio
@@ -41,7 +41,7 @@ class Drawing(Struct):
     nodes: list[DrawnNode]
     edges: list[DrawnEdge]
     edge_count: int | None
-    """How many there are among these nodes. None if they are too large to be read together."""
+    """How many edges join these nodes. None if the nodes are too large to be read in one call."""
 
 
 class DrawingRequest(Body, kw_only=True):

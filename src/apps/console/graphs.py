@@ -35,10 +35,10 @@ from .pages import API
 from .scan import CardLimit
 
 PAGE_NODES = 60  # as many as can be told apart on one screen
-EDGES_PER_SIDE = 25  # likewise, of those into a node and of those out of it
-MAX_EVENTS = 200  # read in search of the latest changes
-CHANGES_PER_EVENT = 4  # that are listed
-MAX_FACTS = 50  # listed beside a node
+EDGES_PER_SIDE = 25  # listed at once, for each direction
+MAX_EVENTS = 200  # the most that are read to fill one page of changes
+CHANGES_PER_EVENT = 4  # the most that are listed under one event
+MAX_FACTS = 50  # the most that are listed beside a node
 
 
 class Summary(Struct, frozen=True):
@@ -185,7 +185,7 @@ class NodePage(Struct):
 
 @endpoint("POST", API + "nodes", slow=True)
 async def nodes(caller: Caller, body: ListNodes) -> NodePage:
-    """A page of nodes, oldest first."""
+    """Returns a page of nodes, oldest first."""
     call = caller.router.call
     page = await call(ops.ListNodes(body.graph, limit=PAGE_NODES, cursor=body.cursor))
     ids = [node.id for node in page.items if not _is_bookkeeping(node.id)]
@@ -214,14 +214,14 @@ class Neighbourhood(Struct):
     fact: Fact | None = None
     """The node, if it is a fact."""
     facts: list[Fact] = []
-    """The latest about the node, with those that have ended."""
+    """The latest facts about the node, including those that have ended."""
     outgoing: Side | None = None
     incoming: Side | None = None
 
 
 @endpoint("POST", API + "node", slow=True)
 async def node(caller: Caller, body: ReadNode) -> Neighbourhood:
-    """A node with a page of its edges each way. `outgoing` and `incoming` are their cursors."""
+    """Returns a node with a page of its edges each way. `outgoing` and `incoming` are cursors."""
     graph, id, call = body.graph, body.id, caller.router.call
     rights, found = await call(ops.GetRights(graph)), await call(ops.ReadNode(graph, id))
     if found is None:
@@ -261,11 +261,11 @@ class Edges(Struct):
 
 @endpoint("POST", API + "edges", slow=True)
 async def edges(caller: Caller, body: ReadEdges) -> Edges:
-    """The edges from one node to another."""
+    """Returns the edges from one node to another."""
     request = ops.ListEdges(body.graph, body.source, body.target)
     try:
         page: list[Edge] = await read_page(caller.router.route(body.graph), request, body.limit + 1)
-    except NotFound:  # one of the ends
+    except NotFound:  # one of the two nodes does not exist
         page = []
     drawing = await draw(caller, body, [body.source, body.target], page)
     return Edges(page[: body.limit], len(page) > body.limit, drawing)

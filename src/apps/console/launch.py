@@ -1,4 +1,4 @@
-"""Running a gateway for one person, and handing them its address."""
+"""Runs a gateway for one person, and gives them an address that signs them in."""
 
 import asyncio
 import html
@@ -29,7 +29,8 @@ def run_console(
     browse: bool,
 ) -> None:
     """Serve until interrupted. `announce` gets the first address, and another for each Enter."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the private folder goes
+    # As an exception, SIGTERM lets the temporary folder be removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listen(_LOOPBACK, port) as listener, TemporaryDirectory(prefix="epigraph-") as private:
 
         def new_address() -> str:
@@ -47,14 +48,14 @@ def run_console(
 
 
 def _has_desktop() -> bool:
-    """Without one, `webbrowser` would start a text browser, which runs no scripts."""
+    """Returns whether there is a desktop. Without one, `webbrowser` would start a text browser."""
     return sys.platform == "darwin" or any(
         map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
     )
 
 
 def _open_browser(address: str, page: Path) -> None:
-    """By way of a private file, because every user can read a browser's command line."""
+    """Opens an address through a private file, because any user can read a browser's command line."""
     page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">')
     # Some browsers' commands return only when their window closes.
     threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
@@ -72,6 +73,7 @@ def _on_enter(act: Callable[[], None]) -> None:
                 return
         loop.remove_reader(terminal)
 
-    # A job in the background would be stopped for reading the terminal. This way the read fails.
+    # Reading the terminal would stop a background job. With the signal ignored, the read only
+    # fails.
     signal.signal(signal.SIGTTIN, signal.SIG_IGN)
     loop.add_reader(terminal, read)

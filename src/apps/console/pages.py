@@ -12,7 +12,7 @@ API = HOME + "api/"
 
 _FOLDER = Path(__file__).with_name("static")
 
-# Not the system's table, which may lack the type that a browser demands of a module.
+# The system's own table may lack the media type that a browser requires for a module.
 _MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",

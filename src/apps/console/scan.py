@@ -1,8 +1,8 @@
-"""Asking the same of every graph that the caller may read, a batch at a time.
+"""Asks one question of every graph that the caller may read, a batch at a time.
 
-A question may make a daemon load the graph, and no index says which graphs have an answer. So one
-request asks the next batch of graphs, and again those that had answers. The browser keeps its
-place, and starts again at the end.
+A question may make a daemon load the graph, and no index says which graphs have an answer. So each
+request asks only the next batch of graphs, and those that had answers before. The browser remembers
+how far it has got, and starts again when it reaches the end.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ from .shards import ask_each_shard
 
 T = TypeVar("T")
 
-MAX_CARDS = 1000  # in one column or list: a browser lays out no more without a pause
+MAX_CARDS = 1000  # in one column or list; with more, a browser pauses noticeably
 GRAPHS_PER_REQUEST = 500
 GRAPHS_AT_ONCE = 16
 
@@ -51,7 +51,7 @@ class Found(Struct, Generic[T]):
 
 @endpoint("POST", API + "graphs", slow=True)
 async def graphs(caller: Caller) -> Found[str]:
-    """The names that the caller may read, from the shards that answer."""
+    """Lists the graphs that the caller may read, from the shards that answer."""
     return await _names(caller)
 
 
@@ -61,7 +61,7 @@ async def scan(
     ask: Callable[[str], Awaitable[list[T]]],
     time_of: Callable[[T], datetime] | None = None,
 ) -> Found[T]:
-    """Up to `limit` answers: the latest by `time_of`, or else the first by graph.
+    """Returns up to `limit` answers: the latest by `time_of`, or else the first in order of graph.
 
     Agents' own graphs are asked last, because there can be very many.
     """
@@ -92,7 +92,7 @@ async def scan(
             found.items.sort(key=time_of, reverse=True)
         del found.items[request.limit :]
         if len(found.items) == request.limit and not time_of:
-            if batch[-1] not in plain[end:]:  # what lies further on would not be shown
+            if batch[-1] not in plain[end:]:  # the page is full, so later graphs need not be asked
                 found.next = 0
             break
     return found

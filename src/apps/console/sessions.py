@@ -1,9 +1,9 @@
-"""Who is signed in to the console.
+"""Keeps track of who is signed in to the console.
 
-- A token stays in the gateway. A browser holds a random key, which stands for the token on the
-  console's routes alone, and ends with its time, the gateway or the token.
-- The key travels in a header, never in a cookie: every port of a host would get the cookie.
-- A ticket is the only secret that is ever in an address. It is exchanged for one key, once.
+- A token stays in the gateway. The browser holds a random key, which stands for the token on the
+  console's routes only. The key ends when it expires, the gateway stops or the token is rotated.
+- The key travels in a header. A cookie would be sent to every port of the host.
+- A ticket is the only secret that is ever in an address. It is exchanged for a key, once.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,12 +16,12 @@ from ...shared.wire.auth import Credentials
 
 TICKET_SECS = 120  # enough to start a browser, or to copy an address into one
 SESSION_SECS = 12 * 3600  # a working day
-MAX_SESSIONS_PER_AGENT = 16  # the oldest makes room, so that no agent can sign another out
+MAX_SESSIONS_PER_AGENT = 16  # past this the agent's own oldest ends, so it cannot sign others out
 
 KEY_PREFIX = "egs."
 
 
-class _Entry(NamedTuple):
+class _Issued(NamedTuple):
     credentials: Credentials
     expires_at: float
 
@@ -31,7 +31,7 @@ class _Secrets:
 
     def __init__(self, prefix: str, lifetime: float, clock: Callable[[], float]) -> None:
         self._prefix, self._lifetime, self._clock = prefix, lifetime, clock
-        self._entries: dict[str, _Entry] = {}  # the oldest first
+        self._entries: dict[str, _Issued] = {}  # the oldest first
 
     def issue(self, credentials: Credentials) -> str:
         now = self._clock()
@@ -42,7 +42,7 @@ class _Secrets:
         if len(own) >= MAX_SESSIONS_PER_AGENT:
             self.revoke(own[0])
         name = self._prefix + token_urlsafe()
-        self._entries[name] = _Entry(credentials, now + self._lifetime)
+        self._entries[name] = _Issued(credentials, now + self._lifetime)
         return name
 
     def find(self, name: str) -> Credentials | None:
@@ -54,7 +54,7 @@ class _Secrets:
 
 
 class Sessions:
-    # The wall clock, because the monotonic one stands still while a laptop sleeps.
+    # It uses the wall clock, because the monotonic one stands still while a laptop sleeps.
     def __init__(self, paths: Iterable[str], clock: Callable[[], float] = time) -> None:
         self._paths = frozenset(paths)
         self._tickets = _Secrets("", TICKET_SECS, clock)
@@ -80,7 +80,7 @@ class Sessions:
         self._keys.revoke(key)
 
     def token_for(self, bearer: str, path: str) -> str:
-        """The token that a request acts as. What is not a session's key stands for itself."""
+        """Returns the token for a request's bearer, which is either a session's key or a token."""
         if not bearer.startswith(KEY_PREFIX):
             return bearer
         credentials = self._keys.find(bearer)

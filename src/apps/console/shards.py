@@ -1,4 +1,4 @@
-"""Asking every shard, with a prompt answer even while some are down or paused."""
+"""Asks every shard, and answers promptly even while some are down or paused."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -1,1 +1,1 @@
-"""The contract package: checking ours or anyone's, and holding a daemon to it."""
+"""Checks contract packages, ours or another project's, and tests a daemon against one."""

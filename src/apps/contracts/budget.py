@@ -1,7 +1,7 @@
-"""A limit on the CPU time that an untrusted schema can take.
+"""Limits the CPU time that checking against an untrusted schema can take.
 
 A pattern can backtrack, and references can fan out, for longer than anyone would wait. Only a
-signal interrupts a regular expression, so the bound holds in the main thread alone.
+signal interrupts a regular expression, so the limit works only in the main thread.
 """
 
 import signal
@@ -12,12 +12,15 @@ from typing import NoReturn
 
 
 class OverBudget(BaseException):
-    """It is not an `Exception`, so that no library catches it."""
+    """The CPU time ran out. It is not an `Exception`, so that no library catches it."""
 
 
 @contextmanager
 def cpu_budget(seconds: float) -> Iterator[None]:
-    """By the processor's time, so that a busy machine changes no result."""
+    """Raises `OverBudget` in the block once it has used this much CPU time.
+
+    It counts CPU time, and not the wall clock, so that a busy machine changes no result.
+    """
 
     def expire(*_: object) -> NoReturn:
         raise OverBudget

@@ -1,7 +1,7 @@
 """Makes one call at a time, and checks the daemon's reply against the package.
 
-Every request that can name graphs names a scratch graph, invalid ones included, so that even a
-daemon which wrongly accepts one changes nothing else.
+Every request that can name graphs names a scratch graph, even an invalid request. A daemon that
+wrongly accepts one therefore changes nothing else.
 """
 
 from collections.abc import Callable
@@ -24,11 +24,13 @@ from .validation import Schemas
 
 REFUSALS = (InvalidRequest.code, LimitExceeded.code)
 _IN_PLACE = ("channel.acknowledge", "task.heartbeat", "reservation.take")
-"""These may overwrite state and write no event."""
+"""The writes that may overwrite state without adding an event to the log."""
 
 
 class Stopped(Exception):
-    """A scenario cannot go on. Its message, if it has one, is a cause other than a fault."""
+    """A scenario cannot go on. It has a message only if the cause is not a fault that is already
+    recorded.
+    """
 
 
 class Checker:
@@ -36,7 +38,7 @@ class Checker:
         self.graph = ""
         """The scratch graph of the current scenario."""
         self.layout: Layout | None = None
-        """None unless the daemon is one of several shards."""
+        """How graphs are spread over the shards. It is None if the daemon is the only one."""
         self.faults: list[Fault] = []
         self.covered: set[str] = set()
         self.latest = ""
@@ -47,7 +49,7 @@ class Checker:
         self._connection_of = connection_of
 
     def __call__(self, operation: str, by: str = OPERATOR, /, **fields: Any) -> Any:
-        """The result of the operation's valid example, with `fields` in place of its own."""
+        """Calls an operation with its valid example, changed by `fields`, and returns the result."""
         name = self._package.primitives[operation]["request"]
         example = self._package.documents[f"{VALID}{name}.json"]
         scratch = {"graph": self.graph, "graphs": [self.graph]}
@@ -80,7 +82,10 @@ class Checker:
             self.faults.append(Fault(operation, problem))
 
     def needed(self, operation: str, value: Any) -> Any:
-        """A part of a result that its schema lets be absent, though here it must not be."""
+        """Returns part of a result, or records a fault if it is absent.
+
+        It is for parts that the schema makes optional, but that this scenario must get.
+        """
         if not value:
             self.faults.append(Fault(operation, f"it gave {to_json(value)}, where more was due"))
             raise Stopped
@@ -104,7 +109,10 @@ class Checker:
         return int(self.result("graph.version", reply))
 
     def result(self, operation: str, reply: Reply) -> Any:
-        """In its JSON form. Raises `Stopped` if there is none, or it breaks its contract."""
+        """Returns a reply's result in its JSON form.
+
+        Raises `Stopped` if the reply is an error or breaks its contract.
+        """
         declared = OPERATIONS[operation]
         try:
             if reply.error_code is not None:
@@ -130,7 +138,7 @@ class Checker:
         return f"{error['code']}: {error['message']}"
 
     def _invalid(self, name: str, example: Json, request: Json) -> list[tuple[str, Json]]:
-        """The published invalid examples and generated ones, on the valid request's graph."""
+        """Returns the published and the generated invalid examples, aimed at the request's graph."""
         published = [
             (
                 path.split(".")[-2],
@@ -142,7 +150,7 @@ class Checker:
             for path, invalid in self._package.matching(f"{INVALID}{name}.*").items()
         ]
         contract = self._schemas.definitions(self._schemas.find(name))[name]
-        # To leave `graphs` out could be taken to mean all of them.
+        # A daemon might take a request without `graphs` to mean all graphs.
         return [
             (reason, invalid)
             for reason, invalid in (*published, *invalid_variants(contract, request))

@@ -32,7 +32,8 @@ from .connection import RawConnection
 from .package import Fault, Package
 
 PREFIX = "conformance-"
-NAMING_TRIES = 10_000  # one name in as many as there are shards falls to this one
+# A random name belongs to this shard once in as many tries as there are shards.
+NAMING_TRIES = 10_000
 
 _NEED_AGENTS = (
     *("agent.*", "team.*", "grant.set", "bus.publish", "presence.set_status", "task.verify"),
@@ -53,13 +54,13 @@ class Report(Struct):
     faults: list[Fault]
     covered: list[str]
     invalid_requests: int
-    """Those that were refused."""
+    """How many invalid requests the daemon refused."""
     not_run: dict[str, str]
-    """By operation, the reason."""
+    """The operations that were not called, each with the reason."""
 
 
 def conform(package: Package, dial: Callable[[str], Dialer], disposable: bool = False) -> Report:
-    """`dial` gives a dialer for an agent, or for the operator."""
+    """Runs the conformance test. `dial` returns a dialer for an agent, or for the operator."""
     with ExitStack() as stack:
         run = _Run(package, dial, stack)
         try:
@@ -80,7 +81,8 @@ class _Run:
         self._clean_ups: list[tuple[str, dict[str, str]]] = []
         self._stops: dict[str, str] = {}
         """Why a scenario ended early, by the module of the operation that it was at."""
-        self._connection_of(OPERATOR)  # one that cannot be reached is an error, and not a fault
+        # If the daemon is out of reach, this raises, as that is no fault of its contract.
+        self._connection_of(OPERATOR)
 
     def perform(self, disposable: bool) -> None:
         call = self.call
@@ -123,7 +125,8 @@ class _Run:
     def _call_the_rest(self) -> None:
         """Calls what no scenario has called, on a graph that is restored after each write."""
         self.call.graph, filled = self._scratch(_plain), False
-        stopped = set(self._stops)  # their operations would lack what it was to make
+        # A scenario that stopped early did not make what its module's other operations need.
+        stopped = set(self._stops)
         for name, operation in OPERATIONS.items():
             is_safe = operation.access < Access.OPERATOR and Kind.OTHER in operation.kinds
             wanted = name not in self.call.covered and not _reason_against(name)

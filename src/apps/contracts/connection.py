@@ -59,7 +59,7 @@ class RawConnection:
 
 
 def _wire_form(kind: Any, value: Any) -> Any:
-    """What does not fit its type is passed on as it is."""
+    """Converts a value from its JSON form to its wire form. A value of the wrong type is unchanged."""
     origin, arguments = get_origin(kind) or kind, get_args(kind)
     if kind == Packed:
         return pack(value) if isinstance(value, dict) else value
@@ -94,7 +94,7 @@ def _tag_of(kind: Any) -> object:
 def _struct(struct: type[Struct], given: Json) -> Any:
     with suppress(
         ValueError
-    ):  # as the gateway does, since the wire form of an inner object has none
+    ):  # an inner object has no extensions on the wire, so the gateway drops them too
         msgspec.convert(given.get("extensions"), Extensions)
         given.pop("extensions", None)
     config, fields = struct.__struct_config__, {}

@@ -1,8 +1,8 @@
-"""Which version step lies between two packages.
+"""Works out whether a package differs from another by a patch, a minor or a major step.
 
-A change is a patch or a minor one only where a rule here shows it to be. All else is major.
-References are followed, so a definition is judged in each place that uses it: an enum value that
-is added widens a field, and under `not`, `if` or `oneOf` it may narrow one.
+A change is a patch or a minor one only if a rule here says so. Any other change is major.
+References are followed, so a definition is judged wherever it is used. For example, a new enum
+value usually lets a field accept more, but under `not`, `if` or `oneOf` it may let it accept less.
 """
 
 import json
@@ -26,7 +26,7 @@ _MAPS = {"patternProperties", "dependentSchemas"}
 
 class Change(NamedTuple):
     step: Step
-    place: str
+    location: str
     what: str
 
 
@@ -35,13 +35,13 @@ class _Pair(NamedTuple):
     new: Any
     old_file: str
     new_file: str
-    place: str
+    location: str
     exact: bool = False
     """Whether accepting more here could make the contract accept less."""
 
     def inner(self, old: Any, new: Any, step: object, exact: bool = False) -> "_Pair":
         return self._replace(
-            old=old, new=new, place=f"{self.place}/{step}", exact=self.exact or exact
+            old=old, new=new, location=f"{self.location}/{step}", exact=self.exact or exact
         )
 
 
@@ -50,11 +50,11 @@ def step_for(changes: list[Change]) -> Step:
 
 
 def compare(old: Package, new: Package) -> list[Change]:
-    """The largest step comes first."""
+    """Returns the changes between two packages, with the largest step first."""
     for package in (old, new):
         package.require(path for path in package.unreadable if not _is_derived(path))
     changes = [*_Definitions(old, new).changes(), *_tables(old, new)]
-    explained = {change.place.partition("#")[0] for change in changes}
+    explained = {change.location.partition("#")[0] for change in changes}
     for path in sorted(old.files.keys() | new.files.keys()):
         if old.files.get(path) != new.files.get(path) and path not in explained:
             changes.append(_file_change(path, old, new))
@@ -93,14 +93,14 @@ def _tables(old: Package, new: Package) -> Iterator[Change]:
     yield from _entries(f"{MANIFEST}#/ownership", before, after)
 
 
-def _entries(place: str, old: Json, new: Json) -> Iterator[Change]:
+def _entries(location: str, old: Json, new: Json) -> Iterator[Change]:
     for key in old.keys() | new.keys():
         if key not in old:
-            yield Change("minor", f"{place}/{key}", "was added")
+            yield Change("minor", f"{location}/{key}", "was added")
         elif key not in new:
-            yield Change("major", f"{place}/{key}", "was removed")
+            yield Change("major", f"{location}/{key}", "was removed")
         elif _text(_without_notes(old[key])) != _text(_without_notes(new[key])):
-            yield Change("major", f"{place}/{key}", "was changed")
+            yield Change("major", f"{location}/{key}", "was changed")
 
 
 class _Definitions:
@@ -117,11 +117,11 @@ class _Definitions:
                 tops = (_without(each, "$defs", "$id") for each in (before, self._new.files[path]))
                 self._waiting.append(_Pair(next(tops), next(tops), path, path, f"{path}#"))
             for name in old:
-                place = f"{path}#/$defs/{name}"
+                location = f"{path}#/$defs/{name}"
                 if name in new:
-                    self._waiting.append(_Pair(old[name], new[name], path, path, place))
+                    self._waiting.append(_Pair(old[name], new[name], path, path, location))
                 elif self._contracts.get(name) == path:
-                    yield Change("major", place, "was removed")
+                    yield Change("major", location, "was removed")
         while self._waiting:
             yield from self._compare(self._waiting.pop())
 
@@ -129,7 +129,7 @@ class _Definitions:
         old, new = _normal(pair.old), _normal(pair.new)
         if not (isinstance(old, dict) and isinstance(new, dict)):
             if _text(old) != _text(new):
-                yield Change("major", pair.place, "was changed")
+                yield Change("major", pair.location, "was changed")
             return
         if "$ref" in old or "$ref" in new:
             yield from self._follow(pair, old, new)
@@ -140,7 +140,7 @@ class _Definitions:
                 yield from self._keyword(pair, keyword, old[keyword], new[keyword])
             else:
                 what = "was removed" if keyword in old else "was added"
-                yield Change("major", f"{pair.place}/{keyword}", what)
+                yield Change("major", f"{pair.location}/{keyword}", what)
 
     def _follow(self, pair: _Pair, old: Json, new: Json) -> Iterator[Change]:
         if "$ref" in old and "$ref" in new:  # compare the keywords beside the references
@@ -148,7 +148,7 @@ class _Definitions:
                 pair._replace(old=_without(old, "$ref"), new=_without(new, "$ref"))
             )
         elif len(old if "$ref" in old else new) > 1:
-            yield Change("major", f"{pair.place}/$ref", "was added or removed")
+            yield Change("major", f"{pair.location}/$ref", "was added or removed")
             return
         try:
             if "$ref" in old:
@@ -158,31 +158,37 @@ class _Definitions:
                 file, target = self._new.resolve(pair.new_file, str(new["$ref"]))
                 pair = pair._replace(new=target, new_file=file)
         except NotFound as error:
-            yield Change("major", pair.place, str(error))
+            yield Change("major", pair.location, str(error))
             return
         if old.get("$ref") == new.get("$ref"):
-            pair = pair._replace(place=f"{pair.new_file}#{str(new['$ref']).partition('#')[2]}")
+            pair = pair._replace(location=f"{pair.new_file}#{str(new['$ref']).partition('#')[2]}")
         if (key := (id(pair.old), id(pair.new), pair.exact)) not in self._followed:
             self._followed.add(key)
             self._waiting.append(pair)
 
     def _fields(self, pair: _Pair, old: Json, new: Json) -> Iterator[Change]:
         before, after = part(old, "properties", dict), part(new, "properties", dict)
-        # An open object took any value under a name that it now declares.
+        # An open object used to accept any value under this name, so declaring it narrows the
+        # object.
         was_closed = old.get("additionalProperties") is False and "patternProperties" not in old
         for name in before.keys() | after.keys():
             step = f"properties/{name}"
             if name in before and name in after:
                 self._waiting.append(pair.inner(before[name], after[name], step))
             elif name in before:
-                yield Change("major", f"{pair.place}/{step}", "was removed")
+                yield Change("major", f"{pair.location}/{step}", "was removed")
             elif was_closed and not pair.exact and name not in part(new, "required", list):
-                yield Change("minor", f"{pair.place}/{step}", "is a new optional field")
+                yield Change("minor", f"{pair.location}/{step}", "is a new optional field")
             else:
-                yield Change("major", f"{pair.place}/{step}", "is new, and may refuse a document")
+                yield Change(
+                    "major", f"{pair.location}/{step}", "is new, and may refuse a document"
+                )
 
     def _keyword(self, pair: _Pair, keyword: str, old: Any, new: Any) -> Iterator[Change]:
-        place, lists = f"{pair.place}/{keyword}", isinstance(old, list) and isinstance(new, list)
+        location, lists = (
+            f"{pair.location}/{keyword}",
+            isinstance(old, list) and isinstance(new, list),
+        )
         if keyword in _SINGLE | _SINGLE_TESTS:
             self._waiting.append(pair.inner(old, new, keyword, keyword in _SINGLE_TESTS))
         elif keyword in _LISTS and lists and len(old) == len(new):
@@ -196,19 +202,19 @@ class _Definitions:
         elif keyword in _UNORDERED | (_LISTS - {"prefixItems"}) and lists:
             lost, gained = _less(old, new), _less(new, old)
             if lost:
-                yield Change("major", place, f"lost {lost}")
+                yield Change("major", location, f"lost {lost}")
             if gained:
                 widens = keyword == "enum" and not pair.exact
-                yield Change("minor" if widens else "major", place, f"gained {gained}")
+                yield Change("minor" if widens else "major", location, f"gained {gained}")
         elif keyword == ORDER and lists:
             if new[: len(old)] != old:
-                yield Change("major", place, "has fields in other positions")
+                yield Change("major", location, "has fields in other positions")
         elif _text(old) != _text(new):
-            yield Change("major", place, f"was {_text(old)[:80]}, and is {_text(new)[:80]}")
+            yield Change("major", location, f"was {_text(old)[:80]}, and is {_text(new)[:80]}")
 
 
 def _normal(schema: Any) -> Any:
-    """A normal form, so that equivalent schemas compare equal."""
+    """Returns a schema in a normal form, so that equivalent schemas compare equal."""
     if not isinstance(schema, dict):
         return {} if schema is True else schema
     normal = _without(schema, *_NOTES, "$defs")
@@ -240,5 +246,5 @@ def _less(values: list[Any], others: list[Any]) -> str:
 
 
 def _text(value: Any) -> str:
-    """Python takes 1 and true for equal, and JSON does not."""
+    """Returns a value as JSON text for comparing, as Python would take 1 and true to be equal."""
     return json.dumps(value, sort_keys=True)

@@ -1,4 +1,4 @@
-"""A small valid example of any of our contracts, and invalid ones, from its schema alone."""
+"""Makes a small valid example of a contract, and invalid ones, from its schema alone."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,8 @@ from .validation import Schemas
 
 TASK = "3f2b6c1e-8a4d-4e0f-9b7a-5c1d2e3f4a5b"
 
-# By field name. A field that is not here, or whose schema refuses this, gets a value of its type.
+# Example values by field name. Any other field, or one whose schema refuses the value, gets a
+# default value of its type.
 _VALUES: Json = {
     **dict.fromkeys(["graph", "name"], "team:core"),
     **dict.fromkeys(["id", "source"], "api"),
@@ -34,14 +35,15 @@ _VALUES: Json = {
     "wait": 0.0,
     "salt": 2**63,
 }
-# By the start of a contract's name, where the daemon would refuse the usual value.
+# Values for the contracts whose names start with the key, where the daemon would refuse the usual
+# value.
 _OWN_VALUES: dict[str, Json] = {
     "Bus": {"graph": TOPICS},
     "Channel": {"graph": "channel:group:release"},
     "ChannelDirect": {"graph": "channel:p2p:coder:lead"},
     "Team": {"name": "core"},
 }
-_SHOWN = ("properties", "text", "signature")  # though they are optional
+_SHOWN = ("properties", "text", "signature")  # optional fields that examples include anyway
 _BY_TYPE = {"string": "example", "integer": 1, "number": 1.0, "boolean": True, "null": None}
 
 
@@ -88,7 +90,9 @@ def _example(schemas: Schemas, path: str, schema: Json) -> Any:
 
 
 def invalid_variants(contract: Json, valid: Json) -> Iterator[tuple[str, Json]]:
-    """Documents with one fault each, and its name. The most particular come first."""
+    """Yields documents that have one fault each, with the fault's name. The most specific come
+    first.
+    """
     for field, schema in contract["properties"].items():
         match schema.get("anyOf", [schema])[0]:
             case {"enum": [_, _, *_]}:

@@ -1,4 +1,4 @@
-"""What any package's manifest and registry must hold. Both may hold more."""
+"""The fields that every package's manifest and registry must have. Both may have more."""
 
 import re
 
@@ -11,7 +11,8 @@ _VENDORS = (
     "anthropic chatgpt claude codex cohere copilot deepseek gemini gemma gliner gpt grok"
     " huggingface llama minilm mistral mixtral ollama openai qwen sonnet"
 )
-# As a word, or as part of a name in any style, and not as a part of a word such as "coherent".
+# It matches a whole word, or a word within a camelCase or snake_case name. It does not match inside
+# a longer word, such as "coherent".
 VENDOR_NAMES = re.compile(
     rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))((?i:{'|'.join(_VENDORS.split())}))"
     r"(?![a-z])(?!(?<=[A-Z])[A-Z]{2})"

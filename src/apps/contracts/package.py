@@ -1,7 +1,7 @@
-"""A contract package's files, Epigraph's or another project's.
+"""Reads a contract package's files, Epigraph's or another project's, without trusting them.
 
-Nothing here trusts them. No file outside the folder is opened, whatever the manifest or a link
-says, and a file that cannot be used is noted in `unreadable` rather than raised.
+No file outside the folder is opened, whatever the manifest or a link says. A file that cannot be
+used raises no error, and is listed in `unreadable`.
 """
 
 import json
@@ -16,9 +16,10 @@ from typing import Any, NamedTuple, NoReturn, Self
 from ...shared.errors import InvalidRequest, LimitExceeded, NotFound
 from ...shared.limits import MAX_NESTING_LEVELS, MIB
 
-MAX_FILE_BYTES = 16 * MIB  # as much as one request can be
-MAX_PACKAGE_BYTES = 128 * MIB  # it is held in memory
-MAX_LEVELS = MAX_NESTING_LEVELS + 16  # the deepest properties, in a request; validation recurses
+MAX_FILE_BYTES = 16 * MIB  # the size of the largest request
+MAX_PACKAGE_BYTES = 128 * MIB  # the whole package is held in memory
+# Enough for a request with the deepest properties; validation is recursive, so it needs a limit.
+MAX_LEVELS = MAX_NESTING_LEVELS + 16
 
 MANIFEST = "MANIFEST.json"
 REGISTRY = "registry/primitives.json"
@@ -35,12 +36,14 @@ Json = dict[str, Any]
 
 
 class Fault(NamedTuple):
-    place: str
+    location: str
     problem: str
 
 
 def own_folder() -> Path:
-    """Epigraph's package: beside the code in a wheel, and under config/ in a checkout."""
+    """Returns the folder of Epigraph's package: beside the code in a wheel, or config/ in a
+    checkout.
+    """
     code = Path(__file__).parents[2]
     installed = code / "contracts"
     return installed if installed.is_dir() else code.parent / "config" / "contracts"
@@ -51,7 +54,7 @@ def hash_of(content: bytes) -> str:
 
 
 def parse(content: bytes) -> Any:
-    """Strict JSON: what two parsers could read differently is refused."""
+    """Parses JSON, and refuses what two parsers could read differently, such as a repeated key."""
     if len(content) > MAX_FILE_BYTES:
         raise LimitExceeded(f"it is past the limit of {MAX_FILE_BYTES} bytes")
     try:
@@ -72,7 +75,7 @@ def parse(content: bytes) -> Any:
 
 
 def part(document: Any, key: str, kind: type[Any]) -> Any:
-    """A member of an object, or an empty one if either is of another type."""
+    """Returns `document[key]`, or an empty `kind` if it is missing or of another type."""
     value = document.get(key) if isinstance(document, dict) else None
     return value if isinstance(value, kind) else kind()
 
@@ -83,14 +86,14 @@ class Package:
         self.documents: Json = {}
         """The files that end in .json, parsed."""
         self.unreadable: dict[str, str] = {}
-        """By path, the reason."""
+        """The files that could not be read, by path, each with the reason."""
         self._size = 0
         for path, content in files.items():
             self._add(path, content)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """The manifest, the files that it lists, and the JSON files of the layout's folders."""
+        """Reads the manifest, the files that it lists, and the JSON files in the standard folders."""
         if not folder.is_dir():
             raise NotFound(f"{folder} is not a folder: name the one that holds {MANIFEST}")
         package, root = cls({}), Path(realpath(folder))
@@ -112,7 +115,7 @@ class Package:
 
     @cached_property
     def contracts(self) -> dict[str, str]:
-        """The path of each one's schema file."""
+        """The path of each contract's schema file, by the contract's name."""
         return {
             entry["def"]: SCHEMAS + entry["file"].removeprefix(SCHEMAS)
             for entry in part(self.manifest, "contracts", list)
@@ -137,7 +140,7 @@ class Package:
             file = Path(realpath(root / path))
             if Path(path).is_absolute() or not file.is_relative_to(root):
                 self.unreadable[path] = "it leads outside the package"
-            elif not file.is_file():  # a pipe would never end
+            elif not file.is_file():  # reading a named pipe would never end
                 self.unreadable[path] = "it is not a file" if file.exists() else "it is missing"
             elif file.stat().st_size > MAX_FILE_BYTES:
                 self.unreadable[path] = f"it is past the limit of {MAX_FILE_BYTES} bytes"

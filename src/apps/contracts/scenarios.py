@@ -1,6 +1,6 @@
 """The calls of a conformance run, in an order in which each can succeed.
 
-A scenario has a scratch graph to itself. An operation on plain graphs needs no line here if its
+Each scenario has its own scratch graph. An operation on ordinary graphs needs no scenario if its
 valid example succeeds on the graph that `fill_graph` makes.
 """
 
@@ -161,7 +161,7 @@ def conversation(call: Checker) -> None:
     call("channel.info")
     call("channel.list", limit=1)
     call("inbox.read", limit=1)
-    call("channel.close", embedding=[1.0])  # or the daemon would load its model
+    call("channel.close", embedding=[1.0])  # without an embedding, the daemon would load its model
     call("channel.record")
     call("channel.records", limit=1)
     call("channel.closed", limit=1)
@@ -199,7 +199,9 @@ def daemon(call: Checker) -> None:
 
 
 def agents(call: Checker, worker: str, verifier: str, direct: str, group: str) -> None:
-    """It leaves traces that nothing removes: retired ids, and a message on the bus."""
+    """Tests agents and channels. It leaves retired ids and a message on the bus, which nothing
+    removes.
+    """
     team = worker
     call("team.add", name=team)
     for id in (worker, verifier):

@@ -21,8 +21,8 @@ DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 MAX_MESSAGE_CHARS = 240  # the library's messages quote whole values
 MAX_REFERENCE_DEPTH = 64  # well before Python's own limit, which the library does not survive
-CHECK_SECS = 2.0  # for one document, besides the share for its size
-CHECK_SECS_PER_CHAR = 0.0005  # many times what our largest union takes
+CHECK_SECS = 2.0  # the time allowed for any document; a large one gets more
+CHECK_SECS_PER_CHAR = 0.0005  # many times what our slowest schema takes
 
 _HOME = "file:///"  # stands for the package's folder, whatever its schemas' `$id`s say
 _FORMATS = FormatChecker()
@@ -33,7 +33,9 @@ _UNUSABLE = (Unresolvable, TypeError, AttributeError, ValueError)
 
 @cache
 def _compile(pattern: str) -> re.Pattern[str]:
-    """As in ECMA 262: `$` does not match before a final newline, and `\\d` is ASCII."""
+    r"""Compiles a pattern by JSON Schema's rules: `$` matches only at the very end, and `\d` is
+    ASCII.
+    """
     tokens = r"\\.|\[(?:\\.|[^\]\\])*\]|\$"
     return re.compile(re.sub(tokens, lambda m: r"\Z" if m[0] == "$" else m[0], pattern), re.ASCII)
 
@@ -50,7 +52,7 @@ def _matching_fields(validator: Any, rules: Json, value: Any, _: Json) -> Iterat
 
 
 def _other_fields(validator: Any, rule: Any, value: Any, schema: Json) -> Iterator[ValidationError]:
-    """One error for each, at its own path."""
+    """Checks `additionalProperties`, with a separate error at the path of each unknown field."""
     named, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
     for key in value if isinstance(value, dict) else ():
         if key in named or any(_compile(pattern).search(key) for pattern in patterns):
@@ -73,7 +75,7 @@ def _reference(*arguments: Any) -> list[ValidationError]:
 
 @_FORMATS.checks("date-time")
 def _is_time(value: object) -> bool:
-    """The library's check lets a final newline through."""
+    """Checks the `date-time` format. The library's own check wrongly allows a final newline."""
     return Draft202012Validator.FORMAT_CHECKER.conforms(value, "date-time") and not (
         isinstance(value, str) and value.endswith("\n")
     )
@@ -89,7 +91,7 @@ _Validator = validators.extend(Draft202012Validator, _KEYWORDS)  # type: ignore[
 
 
 def check(schema: Json, document: Any, registry: Registry[Any] | None = None) -> list[Fault]:
-    """Each fault's place is the JSON path of the bad field."""
+    """Returns a document's faults. The location of each is the JSON path of the bad field."""
     validator = _Validator(schema, registry=registry or Registry(), format_checker=_FORMATS)
     errors = validator.iter_errors(document)
     return list(dict.fromkeys(fault for error in errors for fault in _explain(error)))
@@ -100,7 +102,8 @@ class Schemas:
         self._package = package
         self.files = package.matching(SCHEMAS + "*")
         self._base = part(package.manifest, "schema_base", str)
-        # Without `$id`, so that a wrong one is one fault, and does not break each reference too.
+        # `$id` is removed, so that a wrong one is reported once and does not also break every
+        # reference.
         self._registry: Registry[Any] = Registry().with_resources(
             (base + path.removeprefix(SCHEMAS), _resource(schema))
             for path, schema in self.files.items()
@@ -113,7 +116,7 @@ class Schemas:
         return definitions
 
     def find(self, name: str) -> str:
-        """The file of a contract, or else of the one definition by that name."""
+        """Returns the file of the contract with this name, or else of the only definition with it."""
         self._package.require([MANIFEST])
         if path := self._package.contracts.get(name):
             self._package.require([path])
@@ -126,7 +129,7 @@ class Schemas:
         raise NotFound(f"the package has no contract {name[:80]!r}: {hint}")
 
     def resolve(self, path: str, reference: str) -> tuple[str, Any]:
-        """The file and the schema that a reference in the file `path` leads to."""
+        """Returns the file and the schema that a reference in the file `path` leads to."""
         try:
             target = self._registry.resolver(_HOME + path).lookup(reference).contents
         except _UNUSABLE:
@@ -140,7 +143,10 @@ class Schemas:
         return self.faults_at(self.find(name), ["$defs", name], document)
 
     def faults_at(self, path: str, steps: list[str], document: Any) -> list[Fault]:
-        """Raises `InvalidRequest` or `LimitExceeded` if the schema cannot judge the document."""
+        """Returns a document's faults against the schema at `steps` within the file `path`.
+
+        Raises `InvalidRequest` if the schema is unusable, and `LimitExceeded` if it takes too long.
+        """
         pointer = "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
         schema = {"$ref": f"{_HOME}{path}#{quote(pointer)}"}
         seconds = CHECK_SECS + CHECK_SECS_PER_CHAR * len(repr(document))
@@ -173,20 +179,20 @@ def _explain(error: ValidationError) -> Iterator[Fault]:
         for inner in meant:
             yield from _explain(inner)
         return
-    place, schema, value = error.json_path, error.schema, error.instance
+    location, schema, value = error.json_path, error.schema, error.instance
     assert isinstance(schema, dict | bool)
     if error.validator == "required":
         missing = (key for key in part(schema, "required", list) if key not in value)  # type: ignore[operator]
-        yield from (Fault(f"{place}.{key}", "missing field") for key in missing)
+        yield from (Fault(f"{location}.{key}", "missing field") for key in missing)
     elif len(message := error.message) > MAX_MESSAGE_CHARS:
         half = MAX_MESSAGE_CHARS // 2
-        yield Fault(place, f"{message[:half]} ... {message[-half:]}")
+        yield Fault(location, f"{message[:half]} ... {message[-half:]}")
     else:
-        yield Fault(place, message)
+        yield Fault(location, message)
 
 
 def _meant_alternative(error: ValidationError) -> list[ValidationError]:
-    """The errors of a union's one alternative whose type, and tag if it has one, fit."""
+    """Returns the errors of the one alternative of a union whose type and tag match the value."""
     branches: dict[str | int, list[ValidationError]] = {}
     for inner in error.context or ():
         branches.setdefault(inner.relative_schema_path[0], []).append(inner)

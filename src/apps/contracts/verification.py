@@ -1,6 +1,6 @@
-"""Every fault of a package in the layout, whoever made it.
+"""Finds every fault in a contract package, ours or another project's.
 
-A fault is reported once, where it is. What cannot be judged because of it is passed over.
+Each fault is reported once, at its source. Checks that depend on the faulty part are skipped.
 """
 
 import re
@@ -52,13 +52,13 @@ def verify(package: Package) -> list[Fault]:
 
 def _shape(package: Package, path: str, schema: Json) -> Iterator[Fault]:
     for fault in check(schema, package.documents[path]) if path in package.documents else ():
-        yield Fault(path, f"{fault.place}: {fault.problem}")
+        yield Fault(path, f"{fault.location}: {fault.problem}")
 
 
-def _repeats(place: str, entries: list[Any], key: str) -> Iterator[Fault]:
+def _repeats(location: str, entries: list[Any], key: str) -> Iterator[Fault]:
     for value, count in Counter(part(entry, key, str) for entry in entries).items():
         if value and count > 1:
-            yield Fault(place, f"the {key} {value} is listed {count} times")
+            yield Fault(location, f"the {key} {value} is listed {count} times")
 
 
 def _manifest(package: Package) -> Iterator[Fault]:
@@ -112,7 +112,7 @@ def _schema_file(package: Package, schemas: Schemas, path: str) -> Iterator[Faul
 
 
 def _references(schema: Json) -> Iterator[str]:
-    """Not those in examples or constants, nor a field that is called `$ref`."""
+    """Yields a schema's references. It skips examples, constants and fields that are named `$ref`."""
     waiting = [schema]
     while waiting:
         if isinstance(schema := waiting.pop(), dict):
@@ -171,7 +171,7 @@ def _example(package: Package, schemas: Schemas, path: str, name: str) -> Iterat
             yield str(error)
             return
         if path.startswith(VALID):
-            yield from (f"it is not valid: {fault.place}: {fault.problem}" for fault in faults)
+            yield from (f"it is not valid: {fault.location}: {fault.problem}" for fault in faults)
         elif not faults:
             yield f"it is an invalid example, and {name} accepts it"
 
@@ -199,15 +199,15 @@ def _ownership(package: Package, schemas: Schemas) -> Iterator[Fault]:
     for concept, entry in part(package.manifest, "ownership", dict).items():
         if concept.startswith("_") or not (owner := part(entry, "owner", str)):
             continue
-        place = f"{MANIFEST}#/ownership/{concept}"
+        location = f"{MANIFEST}#/ownership/{concept}"
         if package.contracts and owner not in package.contracts:
-            yield Fault(place, f"its owner {owner} is not a contract")
+            yield Fault(location, f"its owner {owner} is not a contract")
         definition = schemas.definitions(package.contracts.get(owner, "")).get(owner)
         for field in map(str, part(entry, "fields", list)):
             if definition and field not in part(definition, "properties", dict):
-                yield Fault(place, f"{owner} has no field {field}")
+                yield Fault(location, f"{owner} has no field {field}")
             if (owner, field) in concepts:
-                yield Fault(place, f"{owner}.{field} is owned by {concepts[owner, field]} too")
+                yield Fault(location, f"{owner}.{field} is owned by {concepts[owner, field]} too")
             concepts.setdefault((owner, field), concept)
 
 

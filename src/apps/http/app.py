@@ -1,4 +1,4 @@
-"""The ASGI application: which endpoint answers what."""
+"""The ASGI application, which routes each request to its endpoint."""
 
 import asyncio
 from collections.abc import Iterable, Mapping
@@ -37,18 +37,20 @@ from .workspace import WORKSPACE
 
 class Health(Struct):
     status: str
+    """Always "ok"."""
     version: str
+    """The gateway's version."""
 
 
 @endpoint("GET", "/health")
 async def health(caller: None) -> Health:
-    """Whether the gateway runs. To ask the daemons takes a token: see service.status."""
+    """Check that the gateway runs. For the daemons' health, call service.status with a token."""
     return Health("ok", VERSION)
 
 
 @endpoint("GET", "/openapi.json")
 async def describe(caller: Caller) -> dict[str, Any]:
-    """This document."""
+    """Get this document."""
     await caller.authenticate()  # nothing else here would notice a rotated token
     return _document()
 
@@ -68,7 +70,7 @@ def make_app(
     sessions = Sessions(console.SESSION_PATHS)
     app = Starlette(
         routes=[
-            # One route for them all, because a router tries its routes in turn.
+            # All operations share one route, because the router tries its routes one by one.
             Route(PREFIX + "{name}", _operate, methods=["POST"]),
             mcp.ROUTE,
             *(each.route() for each in _ROUTED),

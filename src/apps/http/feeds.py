@@ -28,7 +28,9 @@ MEDIA_TYPE = "text/event-stream"
 
 
 class Stream(Endpoint, kw_only=True):
-    """Its `answer` gives the first poll, and its `result` is the form of one item."""
+    """An endpoint that sends events. Its `handler` returns the first poll, and `result` is an
+    item's form.
+    """
 
     cursor_field: str = "version"
 
@@ -39,7 +41,8 @@ class Stream(Endpoint, kw_only=True):
             parameters.after = convert(cursor, Version, "Last-Event-ID", strict=False)
         caller: Caller = request.scope["caller"]
         poll = await self.handler(caller, parameters)
-        feed = await caller.router.call(poll)  # before the headers, so that a refusal has a status
+        # The first poll comes before the headers, so that a refusal gets its own HTTP status.
+        feed = await caller.router.call(poll)
         if cursor:
             check_epoch(poll.graph, convert(epoch or 0, int, "Last-Event-ID", strict=False), feed)
         if feed.ended and not feed.items:
@@ -54,7 +57,7 @@ class Stream(Endpoint, kw_only=True):
         try:
             while True:
                 check_epoch(poll.graph, epoch, feed)
-                # An id with no data moves a reader's cursor, and is no event.
+                # An id with no data moves the reader's cursor without delivering an event.
                 events = b"".join([self._event(item, epoch) for item in feed.items])
                 yield events or _id_line(feed.cursor, epoch) + b"\n"
                 if feed.ended:
@@ -73,12 +76,13 @@ class Stream(Endpoint, kw_only=True):
 
 
 def _id_line(cursor: int, epoch: int) -> bytes:
-    """With the epoch in it, a reader that comes back after a restore is refused."""
+    """Returns an event's id. It includes the epoch, so that an id from before a restore is refused."""
     return b"id: %d@%d\n" % (cursor, epoch) if epoch else b"id: %d\n" % cursor
 
 
 class _Start(Parameters, kw_only=True):
     after: Version | None = None
+    """The version to start after. By default the feed starts now."""
 
     async def version(self, caller: Caller, graph: str) -> int:
         return await caller.router.call(GetVersion(graph)) if self.after is None else self.after
@@ -90,29 +94,33 @@ class GraphFeed(_Start, kw_only=True):
 
 @endpoint("GET", "/feeds/graph", Stream, result=form_of(Event))
 async def follow_graph(caller: Caller, parameters: GraphFeed) -> ReadEvents:
-    """A graph's events after a version, or from now on."""
+    """Follow a graph's events after a version, or from now on."""
     return ReadEvents(parameters.graph, await parameters.version(caller, parameters.graph))
 
 
 class BusFeed(_Start, kw_only=True):
     topic: Name = "*"
+    """The topic to follow. A final `*` matches any ending."""
 
 
 @endpoint("GET", "/feeds/bus", Stream, result=form_of(BusMessage))
 async def follow_bus(caller: Caller, parameters: BusFeed) -> ReadBus:
-    """Messages after a version, or from now on. A final `*` in `topic` matches any ending."""
+    """Follow the bus's messages after a version, or from now on."""
     return ReadBus(TOPICS, await parameters.version(caller, TOPICS), topic=parameters.topic)
 
 
 class ChannelFeed(Parameters, kw_only=True):
     channel: str
+    """The channel's name."""
     after: Version = 0
+    """The id of the message to start after."""
     conversation: Version | None = None
+    """A conversation's number. The feed then ends when that one is closed."""
 
 
 @endpoint("GET", "/feeds/channel", Stream, result=form_of(Message), cursor_field="id")
 async def follow_channel(caller: Caller, parameters: ChannelFeed) -> ReadMessages:
-    """A channel's messages after an id. With `conversation`, it ends when that one is closed."""
+    """Follow a channel's messages after an id."""
     return ReadMessages(parameters.channel, parameters.after, conversation=parameters.conversation)
 
 

@@ -14,7 +14,9 @@ class Problem(msgspec.Struct):
     """What went wrong. Programs match on `code`."""
 
     code: str
+    """The kind of error, such as `not_found`."""
     message: str
+    """What went wrong, for a person or a model to read."""
 
 
 class Unavailable(errors.EpigraphError):

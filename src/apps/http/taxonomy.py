@@ -24,18 +24,22 @@ from ..forms import Body
 from .endpoints import Parameters, endpoint
 from .pool import Caller
 
-_PREVIEW_CHARS = 2000  # more than the similarity cache reads
+_PREVIEW_CHARS = 2000  # a peer's similarity cache reads less of a text than this
 
 
-class TaxonomyPlace(Parameters, kw_only=True):
+class TaxonomyParameter(Parameters, kw_only=True):
     graph: Name = DEFAULT_GRAPH
 
 
 class MessageToClassify(Body, kw_only=True):
     text: MessageText
+    """The message."""
     channel: Name | None = None
+    """Where the message was sent, such as `slack`."""
     sender: Name | None = None
+    """Who sent the message."""
     ask_model: bool = True
+    """Whether to ask the chat model if no cache has an answer."""
 
 
 @cache
@@ -45,9 +49,9 @@ def _model() -> LanguageModel | None:
 
 @endpoint("POST", "/taxonomy/classify", slow=True)
 async def classify(
-    caller: Caller, body: MessageToClassify, parameters: TaxonomyPlace
+    caller: Caller, body: MessageToClassify, parameters: TaxonomyParameter
 ) -> Classification:
-    """A message's path: from the caches, the model of the gateway's settings, or else keywords."""
+    """Classify a message. It tries the caches, then the gateway's chat model, then keywords."""
     taxonomy = caller.client.taxonomy(parameters.graph, model=_model())
     ask_model = body.ask_model and _model() is not None
     return await taxonomy.classify(
@@ -56,15 +60,15 @@ async def classify(
 
 
 @endpoint("GET", "/graph/schema")
-async def peer_schema(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any]:
-    """A taxonomy's schema, in AgentX's form."""
+async def peer_schema(caller: Caller, parameters: TaxonomyParameter) -> dict[str, Any]:
+    """Get a taxonomy's schema, in AgentX's form."""
     setup = await caller.client.taxonomy(parameters.graph).describe()
     return _from_this_node(schema=agentx.write_schema(setup.schema))
 
 
 @endpoint("GET", "/graph/nodes")
-async def peer_nodes(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any]:
-    """A taxonomy's nodes, in AgentX's form. Parents come first."""
+async def peer_nodes(caller: Caller, parameters: TaxonomyParameter) -> dict[str, Any]:
+    """Get a taxonomy's nodes, in AgentX's form. Parents come first."""
     taxonomy = caller.client.taxonomy(parameters.graph)
     contents = Contents((await taxonomy.describe()).schema, await taxonomy.nodes())
     nodes = chain.from_iterable(await asyncio.to_thread(contents.node_groups))
@@ -72,16 +76,19 @@ async def peer_nodes(caller: Caller, parameters: TaxonomyPlace) -> dict[str, Any
     return _from_this_node(version=1, nodes=[*map(spelling.write_node, nodes)])
 
 
-class LinesWanted(TaxonomyPlace, kw_only=True):
+class LedgerParameters(TaxonomyParameter, kw_only=True):
     status: ReviewStatus = "approved"
+    """Only classifications with this status."""
     limit: Annotated[int, Meta(ge=1)] = MAX_SERVED_LINES
     cursor: Name | None = None
 
 
 @endpoint("GET", "/graph/classifications")
-async def peer_classifications(caller: Caller, parameters: LinesWanted) -> dict[str, Any]:
-    """Up to 1,000 classifications, newest first, in AgentX's form. If there may be more, `next`
-    is the `cursor` that gets them."""
+async def peer_classifications(caller: Caller, parameters: LedgerParameters) -> dict[str, Any]:
+    """Get up to 1,000 classifications, newest first, in AgentX's form.
+
+    If there may be more, the result's `next` is the `cursor` that gets them.
+    """
     taxonomy = caller.client.taxonomy(parameters.graph)
     page = await taxonomy.ledger(
         parameters.status,
@@ -108,6 +115,6 @@ _FOR_PEERS = [peer_schema, peer_nodes, peer_classifications]
 TAXONOMY = [
     classify,
     *_FOR_PEERS,
-    # A peer is given only a base URL, so that is where another graph's name must go.
+    # A peer can be given only a base URL, so the name of another graph has to be part of that.
     *(replace(route, path="/taxonomies/{graph}" + route.path) for route in _FOR_PEERS),
 ]

@@ -1,7 +1,7 @@
-"""`boot` and `check`, for the workspaces that the gateway's starter named.
+"""Serves `boot` and `check` for the workspaces that were named with `--workspace`.
 
-No path comes from a request. Whose a workspace is comes from the starter too, not from its files,
-and the daemon says who is entitled to it: whoever has full access to that agent's graph.
+That flag gives both a workspace's folder and its agent. Neither comes from a request or from the
+workspace's files. A caller may use a workspace if it has full access to that agent's graph.
 """
 
 import asyncio
@@ -23,13 +23,16 @@ from .pool import Caller
 R = TypeVar("R")
 
 
-class Whose(Parameters, kw_only=True):
+class WorkspaceOwner(Parameters, kw_only=True):
     agent: Name
+    """The agent whose workspace it is."""
 
 
 class ToolUse(Body, kw_only=True):
     tool: Name
+    """The tool's name."""
     args: dict[str, Any] | None = None
+    """The arguments of the tool's call."""
 
 
 class _OfWorkspace(Endpoint, kw_only=True):
@@ -40,7 +43,7 @@ class _OfWorkspace(Endpoint, kw_only=True):
 async def _act(
     caller: Caller, agent: str, roots: Mapping[str, Path], act: Callable[[Workspace], R]
 ) -> R:
-    # One answer for both, so that nobody learns which other agents have a workspace here.
+    # "Not allowed" and "not here" get one error, so that nobody learns who has a workspace here.
     missing = NotFound(f"the gateway has no workspace of {agent[:80]!r} for you: see --workspace")
     try:
         await caller.client.graph(agent_name(agent)).grants()
@@ -55,16 +58,16 @@ async def _act(
 
 
 @endpoint("POST", "/workspaces/{agent}/boot", _OfWorkspace)
-async def boot(caller: Caller, parameters: Whose, roots: Mapping[str, Path]) -> Boot:
+async def boot(caller: Caller, parameters: WorkspaceOwner, roots: Mapping[str, Path]) -> Boot:
     """Boot an agent's workspace, with no sync, and report each step."""
     return await _act(caller, parameters.agent, roots, lambda space: space.boot(offline=True))
 
 
 @endpoint("POST", "/workspaces/{agent}/check", _OfWorkspace)
 async def check(
-    caller: Caller, body: ToolUse, parameters: Whose, roots: Mapping[str, Path]
+    caller: Caller, body: ToolUse, parameters: WorkspaceOwner, roots: Mapping[str, Path]
 ) -> Verdict:
-    """Whether the policy of an agent's workspace allows a tool, requires approval or denies it."""
+    """Check whether the policy of an agent's workspace allows a tool, denies it or needs approval."""
     return await _act(
         caller, parameters.agent, roots, lambda space: space.check(body.tool, body.args)
     )

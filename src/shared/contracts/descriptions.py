@@ -21,8 +21,13 @@ _COMMON = {
 
 
 def field_descriptions(cls: type) -> dict[str, str]:
-    """Returns the descriptions of a class's fields by name, those of its bases included."""
-    descriptions = dict(_COMMON)
+    """Returns the descriptions of a class's fields by name, those of its bases included.
+
+    A class that mirrors another, as a JSON body mirrors its operation, names it in `declaration`
+    and gets its descriptions too.
+    """
+    mirrored = getattr(cls, "declaration", None)
+    descriptions = field_descriptions(mirrored) if mirrored else dict(_COMMON)
     for ancestor in reversed(cls.__mro__):
         descriptions |= _descriptions_in(ancestor.__module__).get(ancestor.__name__, {})
     return descriptions
