@@ -82,7 +82,7 @@ def _contract(struct: type[msgspec.Struct], generated: Json) -> Json:
 
 
 def _tidy(schema: Any, family: str, targets: dict[str, tuple[str, str]]) -> Any:
-    """Points references at their files, and replaces msgspec's annotations with plain JSON Schema."""
+    """Points references at their files, and replaces msgspec's annotations with JSON Schema."""
     if isinstance(schema, list):
         return [_tidy(item, family, targets) for item in schema]
     if not isinstance(schema, dict):

@@ -98,5 +98,5 @@ def http(
 @http.command(epilog="\b\nExample: epigraph http token")
 @common_options
 def token() -> None:
-    """Print the operator's bearer token. Keep it secret: it is valid until the secret is changed."""
+    """Print the operator's bearer token. Keep it secret: it lasts until the secret changes."""
     show(Credentials.from_secret(read_secret(_settings())).token, wants_json())

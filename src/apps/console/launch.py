@@ -55,7 +55,7 @@ def _has_desktop() -> bool:
 
 
 def _open_browser(address: str, page: Path) -> None:
-    """Opens an address through a private file, because any user can read a browser's command line."""
+    """Opens an address through a private file, as any user can read a browser's command line."""
     page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">')
     # Some browsers' commands return only when their window closes.
     threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

@@ -49,7 +49,7 @@ class Checker:
         self._connection_of = connection_of
 
     def __call__(self, operation: str, by: str = OPERATOR, /, **fields: Any) -> Any:
-        """Calls an operation with its valid example, changed by `fields`, and returns the result."""
+        """Calls an operation with its valid example, changed by `fields`. Returns the result."""
         name = self._package.primitives[operation]["request"]
         example = self._package.documents[f"{VALID}{name}.json"]
         scratch = {"graph": self.graph, "graphs": [self.graph]}
@@ -138,7 +138,7 @@ class Checker:
         return f"{error['code']}: {error['message']}"
 
     def _invalid(self, name: str, example: Json, request: Json) -> list[tuple[str, Json]]:
-        """Returns the published and the generated invalid examples, aimed at the request's graph."""
+        """Returns published and generated invalid examples, aimed at the request's graph."""
         published = [
             (
                 path.split(".")[-2],

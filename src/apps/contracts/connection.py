@@ -59,7 +59,7 @@ class RawConnection:
 
 
 def _wire_form(kind: Any, value: Any) -> Any:
-    """Converts a value from its JSON form to its wire form. A value of the wrong type is unchanged."""
+    """Converts a value from its JSON form to its wire form. One of the wrong type is kept."""
     origin, arguments = get_origin(kind) or kind, get_args(kind)
     if kind == Packed:
         return pack(value) if isinstance(value, dict) else value

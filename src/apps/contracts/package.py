@@ -93,7 +93,7 @@ class Package:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """Reads the manifest, the files that it lists, and the JSON files in the standard folders."""
+        """Reads the manifest, the files that it lists, and the standard folders' JSON files."""
         if not folder.is_dir():
             raise NotFound(f"{folder} is not a folder: name the one that holds {MANIFEST}")
         package, root = cls({}), Path(realpath(folder))

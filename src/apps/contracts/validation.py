@@ -116,7 +116,7 @@ class Schemas:
         return definitions
 
     def find(self, name: str) -> str:
-        """Returns the file of the contract with this name, or else of the only definition with it."""
+        """Returns the file of the contract with this name, or else of the one definition."""
         self._package.require([MANIFEST])
         if path := self._package.contracts.get(name):
             self._package.require([path])

@@ -112,7 +112,7 @@ def _schema_file(package: Package, schemas: Schemas, path: str) -> Iterator[Faul
 
 
 def _references(schema: Json) -> Iterator[str]:
-    """Yields a schema's references. It skips examples, constants and fields that are named `$ref`."""
+    """Yields a schema's references. It skips examples, constants and fields named `$ref`."""
     waiting = [schema]
     while waiting:
         if isinstance(schema := waiting.pop(), dict):

@@ -76,7 +76,7 @@ class Stream(Endpoint, kw_only=True):
 
 
 def _id_line(cursor: int, epoch: int) -> bytes:
-    """Returns an event's id. It includes the epoch, so that an id from before a restore is refused."""
+    """Returns an event's id. It has the epoch, so that an id from before a restore is refused."""
     return b"id: %d@%d\n" % (cursor, epoch) if epoch else b"id: %d\n" % cursor
 
 

@@ -67,7 +67,7 @@ async def boot(caller: Caller, parameters: WorkspaceOwner, roots: Mapping[str, P
 async def check(
     caller: Caller, body: ToolUse, parameters: WorkspaceOwner, roots: Mapping[str, Path]
 ) -> Verdict:
-    """Check whether the policy of an agent's workspace allows a tool, denies it or needs approval."""
+    """Check whether a workspace's policy allows a tool, denies it or needs approval."""
     return await _act(
         caller, parameters.agent, roots, lambda space: space.check(body.tool, body.args)
     )
