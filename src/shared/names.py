@@ -130,6 +130,10 @@ def conversations_name(account: str, project: str) -> str:
     return f"{agent_name(account)}/sessions~{project}"
 
 
+def holds_conversations(graph: str) -> bool:
+    return _CONVERSATIONS.fullmatch(graph) is not None
+
+
 def hides_conversations(graph: str, agent: str) -> bool:
     """Whether `graph` keeps the conversations of an account or a project other than `agent`'s."""
     match = _CONVERSATIONS.fullmatch(graph)

@@ -35,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     persist_on_shutdown: bool = True
     persist_dir: str | None = None
     endpoints: tuple[str, ...] = ()
+    gateway: Annotated[str, msgspec.Meta(pattern=r"^https?://[^/\s]\S*$")] | None = None
     token: str | None = None
     store: str | None = None
     memory_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 512

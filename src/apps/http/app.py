@@ -19,7 +19,7 @@ from ...shared.version import VERSION
 from ..console import routes as console
 from ..console.sessions import Sessions
 from ..operations import why_not_offered
-from . import mcp
+from . import client_calls, mcp
 from .composed import PREFIX
 from .endpoints import endpoint
 from .feeds import FEEDS
@@ -73,6 +73,7 @@ def make_app(
             # All operations share one route, because the router tries its routes one by one.
             Route(PREFIX + "{name}", _operate, methods=["POST"]),
             mcp.ROUTE,
+            *client_calls.ROUTES,
             *(each.route() for each in _ROUTED),
             *console.ROUTES,
         ],

@@ -51,7 +51,7 @@ class Caller:
 
 class Pool:
     def __init__(self, settings: Settings, size: int = MAX_GATEWAY_CLIENTS) -> None:
-        self._settings = replace(settings, auth_secret=None, token=None)
+        self._settings = replace(settings, auth_secret=None, token=None, gateway=None)
         self._size = size
         self._busy: dict[Credentials, Caller] = {}
         self._idle = LRUCache[Credentials, Caller](size)

@@ -46,6 +46,8 @@ class Options(TypedDict, total=False):
     secret: str | None
     endpoints: Sequence[str] | str | None
     """The shards, as `[name=]unix://PATH` or `[name=]tcp://HOST:PORT`."""
+    gateway: str | None
+    """The URL of an HTTP gateway, for a client with a token that cannot reach the daemons."""
     socket: str | os.PathLike[str] | None
     persist_dir: str | os.PathLike[str] | None
     """The data folder of the local daemon."""
@@ -180,6 +182,7 @@ def _router(options: Options, new_link: Callable[[Dialer], ShardLink], blocking:
         token=options.get("token"),
         auth_secret=options.get("secret"),
         endpoints=options.get("endpoints"),
+        gateway=options.get("gateway"),
         socket=options.get("socket"),
         persist_dir=options.get("persist_dir"),
     )
@@ -188,5 +191,7 @@ def _router(options: Options, new_link: Callable[[Dialer], ShardLink], blocking:
         settings = replace(settings, token=None)
     if options.get("socket") and not options.get("endpoints"):
         settings = replace(settings, endpoints=())
+    if not options.get("gateway") and (options.get("socket") or options.get("endpoints")):
+        settings = replace(settings, gateway=None)
     autostart = options.get("autostart", autostart_is_on())
     return Router(settings, options.get("agent"), timeout, autostart, new_link, blocking)

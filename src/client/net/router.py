@@ -14,12 +14,12 @@ from msgspec.structs import replace
 
 from ...shared.contracts.base import Request, ShardOperation
 from ...shared.contracts.shards import FindWrite, GetShardMap, ShardMap
-from ...shared.errors import AccessDenied, EpigraphError, Moved, ShardUnavailable
+from ...shared.errors import AccessDenied, AuthError, EpigraphError, Moved, ShardUnavailable
 from ...shared.folders import configured_socket, default_socket, home_socket, read_secret
 from ...shared.names import OPERATOR, account_of, check_agent_id, is_session
-from ...shared.settings import Settings
+from ...shared.settings import Settings, variable_name
 from ...shared.wire.auth import OPERATOR_EPOCH, Credentials
-from ...shared.wire.placement import Endpoint, parse_endpoint, parse_endpoints
+from ...shared.wire.placement import GATEWAY_SHARD, Endpoint, parse_endpoint, parse_endpoints
 from .dialer import Dialer
 from .links import Link as Link
 from .links import Member, ShardLink
@@ -51,8 +51,15 @@ class Router:
         local_daemons = dict(_shards(settings, autostart))
 
         def dial(endpoint: Endpoint) -> ShardLink:
-            local = local_daemons.get(endpoint)
-            link = new_link(Dialer(endpoint, self.credentials, timeout, local))
+            link: ShardLink
+            if settings.gateway:
+                from .gateway_link import AsyncGatewayLink, BlockingGatewayLink
+
+                kind = BlockingGatewayLink if blocking else AsyncGatewayLink
+                link = kind(settings.gateway, endpoint, self.credentials, timeout)
+            else:
+                local = local_daemons.get(endpoint)
+                link = new_link(Dialer(endpoint, self.credentials, timeout, local))
             link.redirect = self._redirect
             return link
 
@@ -200,6 +207,10 @@ def _credentials(settings: Settings, agent: str | None) -> Credentials:
 
 
 def _shards(settings: Settings, autostart: bool) -> list[tuple[Endpoint, LocalDaemon | None]]:
+    if settings.gateway:
+        if settings.token is None:  # the secret must never travel in a header
+            raise AuthError(f"a gateway needs an agent's token: set {variable_name('token')}")
+        return [(it, None) for it in parse_endpoints(settings.endpoints) or [GATEWAY_SHARD]]
     if not settings.endpoints:
         local = LocalDaemon(settings, autostart)
         return [(parse_endpoint(f"unix://{local.sockets[0]}"), local)]

@@ -23,6 +23,7 @@ OPTIONAL = [
     "compute",
     "embedding",
     "entities",
+    "expiry",
     "feeds",
     "intent",
     "langgraph",

@@ -21,6 +21,8 @@ IDLE_SECS = 3600
 MAX_SESSIONS = 4096
 """How many sessions a project remembers. The ones that ended longest ago are forgotten first."""
 MAX_SESSION_NAME_CHARS = 25
+CONVERSATION_DAYS = 90
+"""How long the stored messages of a session are kept."""
 
 HAS_SESSIONS = "sessions"
 """An indexed metadata key, by which a shard finds the graphs with sessions without loading them."""

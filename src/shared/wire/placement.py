@@ -36,6 +36,10 @@ class Endpoint(NamedTuple):
         return self.url if self.name == self.url else f"{self.name} ({self.url})"
 
 
+GATEWAY_SHARD = Endpoint("gateway", "gateway", "")
+"""Stands for the one shard behind an HTTP gateway, whose own address the client does not know."""
+
+
 def parse_tcp_address(text: str) -> TcpAddress:
     match = _TCP_ADDRESS.fullmatch(text)
     if match is None or int(match["port"]) > 65535:
