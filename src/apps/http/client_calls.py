@@ -71,7 +71,9 @@ def _decode(body: bytes) -> _Call:
 def _link_to(router: Router, shard: str) -> ShardLink:
     """Return the link to one of the gateway's own shards. A caller cannot name another address."""
     for member in router.links:
-        if member.endpoint.name == shard or (shard == GATEWAY_SHARD.name and len(router.links) == 1):
+        if member.endpoint.name == shard or (
+            shard == GATEWAY_SHARD.name and len(router.links) == 1
+        ):
             return member.link
     raise InvalidRequest(
         "the gateway's shards are not those of this client: run `epigraph setup` again, or set"

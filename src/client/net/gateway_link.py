@@ -69,7 +69,9 @@ class _GatewayLink:
         try:
             result: R = RESULT_DECODERS[type(request)](msgspec.Raw(_body_of(response)))
         except UNDECODABLE as error:
-            raise error if isinstance(error, EpigraphError) else unreadable(request, error) from None
+            raise (
+                error if isinstance(error, EpigraphError) else unreadable(request, error)
+            ) from None
         return result
 
     async def _post(self, url: str, **options: Any) -> httpx2.Response:
