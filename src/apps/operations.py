@@ -16,7 +16,7 @@ from ..shared.contracts.descriptions import description_of
 from ..shared.contracts.directory import DirectoryRead, DirectoryWrite
 from ..shared.contracts.records import Listing
 from ..shared.limits import DEFAULT_PAGE_ITEMS
-from ..shared.names import TOPICS, Kind
+from ..shared.names import KEYS, TOPICS, Kind
 
 _NOT_OFFERED = {
     "session.*": "the gateway keeps its own sessions, and hanging up cancels a call",
@@ -48,6 +48,9 @@ COMPOSED = {
 """The operations whose job takes more than sending them. Each interface has its own code for
 these, which calls the client's method."""
 
+_ONLY_GRAPHS = {frozenset({Kind.TOPICS}): TOPICS, frozenset({Kind.KEYS}): KEYS}
+"""The graph of each operation that applies to only one, and so need not name it."""
+
 
 class Sender(NamedTuple):
     """How an operation is offered to a caller who does not know about shards."""
@@ -69,7 +72,8 @@ def why_not_offered(name: str) -> str | None:
 def sender_of(operation: type[Request[Any]]) -> Sender:
     result, description = result_type(operation), description_of(operation)
     if issubclass(operation, GraphOperation):
-        fixed = {"graph": TOPICS} if operation.kinds == {Kind.TOPICS} else {}
+        only_graph = _ONLY_GRAPHS.get(operation.kinds)
+        fixed = {"graph": only_graph} if only_graph else {}
         return Sender(_to_owner, result, description, fixed)
     if issubclass(operation, DirectoryRead):
         return Sender(_to_any_directory, result, description, {})

@@ -16,6 +16,7 @@ from ..shared.errors import EpigraphError, InvalidRequest
 from ..shared.limits import KIB, MAX_MODEL_SECS
 from ..shared.settings import Settings, load_settings
 from ..shared.taxonomy import well_formed
+from .chat_parameters import Parameters
 from .net.router import Router
 
 UNTRUSTED = (
@@ -24,8 +25,7 @@ UNTRUSTED = (
 )
 
 _MAX_REPLY_BYTES = 256 * KIB
-_MAX_REPLY_TOKENS = 4096  # room for a model that reasons before it answers
-_MAX_OPENING_BRACES = 64  # that are tried as the start of an object
+_MAX_OPENING_BRACES = 64  # that are tried as the start of the answer
 _RETRY_SECS = (0.25, 1.0)  # unless the endpoint says how long
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
 _UNFINISHED = {
@@ -37,14 +37,19 @@ _REASONING = "think|thinking|thought|reasoning"
 _REASONING_STARTS = re.compile(rf"<(?:{_REASONING})>|\[THINK\]|<\|channel\|>analysis", re.I)
 _REASONING_ENDS = re.compile(rf"</(?:{_REASONING})>|\[/THINK\]|<\|channel\|>final", re.I)
 
+_accepted: dict[tuple[str, str | None], Parameters] = {}
+"""The parameters that each endpoint and model last accepted, for as long as this process runs."""
+
 
 class Prompt(NamedTuple):
+    """A question to a model, and the form that its answer must have."""
+
     instructions: str
     data: str
-    """One JSON object. All that others wrote is in here, as strings."""
+    """One JSON object. Untrusted text appears only here, inside its strings."""
     reply_schema: dict[str, Any]
     key: str
-    """The one that the answer must have."""
+    """The key that the answer's JSON object must have."""
 
 
 def object_schema(**properties: object) -> dict[str, Any]:
@@ -59,6 +64,8 @@ class ModelFailed(EpigraphError):
 
 @dataclass(frozen=True)
 class LanguageModel:
+    """A chat model, reached at a URL or by running a command."""
+
     url: str | None = None
     """Such as `http://127.0.0.1:8080/v1`."""
     name: str | None = None
@@ -85,8 +92,8 @@ class LanguageModel:
         return cls(url, name, key, command, settings.chat_model_secs)
 
     async def ask(self, router: Router, prompt: Prompt, deadline: float) -> dict[str, Any]:
-        """The JSON object that it answers with."""
-        from .fetching import Unanswered, in_own_loop  # a blocking program is spared asyncio
+        """Returns the JSON object that the model answers with. Raises `ModelFailed`."""
+        from .fetching import Unanswered, in_own_loop  # it imports asyncio, which is slow
 
         work = self._run(prompt, deadline) if self.command else self._chat(prompt, deadline)
         try:
@@ -110,34 +117,55 @@ class LanguageModel:
 
         from .fetching import fetch
 
-        base, mark, query = (self.url or "").partition("?")
-        url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
+        base, separator, query = (self.url or "").partition("?")
+        base = base.rstrip("/").removesuffix("/chat/completions")
+        url = f"{base}/chat/completions{separator}{query}"
         turns = {"system": prompt.instructions, "user": prompt.data}
         request = {
             "model": self.name or "default",
             "messages": [{"role": role, "content": text} for role, text in turns.items()],
         }
-        shape = {"name": "reply", "schema": prompt.reply_schema}
-        extras = {
-            "temperature": 0,
-            "max_tokens": _MAX_REPLY_TOKENS,
-            "response_format": {"type": "json_schema", "json_schema": shape},
-        }
+        parameters = _accepted.get((url, self.name), Parameters())
         pauses = iter(_RETRY_SECS)
         while True:
-            body = json.dumps(request | extras).encode()
+            body = json.dumps(request | parameters.fields(prompt.reply_schema)).encode()
             reply = await fetch(url, self.key, body, deadline, _MAX_REPLY_BYTES)
+            content = _decoded(reply.body)
             if reply.status == 200:
-                return _content_of(_decoded(reply.body))
-            if reply.status in (400, 422) and extras:  # each of them is refused by some endpoint
-                extras = {}
+                _accepted[url, self.name] = parameters
+                if not (_ran_out_thinking(content) and (more := parameters.with_room_to_think())):
+                    return _content_of(content)
+                parameters = more
+                continue
+            if reply.status in (400, 422) and (
+                other := parameters.after_refusal(_refusal(content))
+            ):
+                parameters = other
                 continue
             pause = next(pauses, None) if reply.status in _TRANSIENT_STATUSES else None
             pause = pause and _retry_after(reply.headers, pause)
             if pause is None or not pause < deadline - time.monotonic():
-                said = _error_in(_decoded(reply.body))
+                said = _error_in(content) or "it gave no reason"
                 raise ValueError(f"the endpoint answered with status {reply.status}: {said}")
             await sleep(pause)
+
+
+def _refusal(reply: object) -> str:
+    """Returns an error's text, after the name of the refused parameter if it gives one."""
+    match reply:
+        case {"error": {"param": str(name)}} | {"param": str(name)}:
+            return f"{name} {_error_in(reply)}"
+    return _error_in(reply)
+
+
+def _ran_out_thinking(reply: object) -> bool:
+    """Returns whether a reply reached its limit of tokens because the model was reasoning."""
+    match reply:
+        case {"choices": [{"finish_reason": "length", "message": dict(message)}, *_]}:
+            text = message.get("content")
+            has_reasoning = message.get("reasoning_content") or message.get("reasoning")
+            return bool(has_reasoning or not text or _REASONING_STARTS.search(str(text)))
+    return False
 
 
 def _retry_after(headers: Mapping[str, str], default: float) -> float:
@@ -162,7 +190,7 @@ def _error_in(reply: object) -> str:
     match reply:
         case [inner] | {"error": dict(inner) | str(inner)} | {"message": inner} | {"detail": inner}:
             return _error_in(inner)
-    return str(reply or "it gave no reason")
+    return str(reply or "")
 
 
 def _content_of(reply: object) -> str:
@@ -186,7 +214,10 @@ def _content_of(reply: object) -> str:
 
 
 def answer_in(reply: str, key: str) -> dict[str, Any]:
-    """Models wrap it in reasoning, prose and fences. Of two that differ, one may be a quotation."""
+    """Returns the JSON object with this key in a reply, ignoring reasoning, prose and fences.
+
+    Two such objects that differ are refused, because one of them may be quoted from the input.
+    """
     if not isinstance(_decoded(reply.encode(errors="replace")), dict):  # its strings may hold tags
         reply = _REASONING_ENDS.split(reply)[-1]
         if _REASONING_STARTS.search(reply):

@@ -19,7 +19,7 @@ from ..shared.contracts.intent_records import (
     Task,
     TaskNote,
 )
-from ..shared.contracts.memory import Fact, Retracted, Told
+from ..shared.contracts.memory import Fact, Remembered, Retracted
 from ..shared.contracts.presence import Presence
 from ..shared.contracts.query import Schema
 from ..shared.contracts.reconcile import Reconciled
@@ -56,6 +56,7 @@ from .api.modes import Async, Blocking
 from .api.query import Path, Rows
 from .api.streams import Follower, Page, Stream
 from .api.transfer import Exported, Imported
+from .api.user_memory import UserMemory
 from .search.context import Context, Source
 from .search.hits import Hits
 
@@ -114,6 +115,7 @@ __all__ = [
     "Receipt",
     "Reconciled",
     "Relation",
+    "Remembered",
     "Reservation",
     "Retracted",
     "Revision",
@@ -128,7 +130,7 @@ __all__ = [
     "TaskNote",
     "TaxonomyNode",
     "Team",
-    "Told",
+    "UserMemory",
     "Written",
     "connect",
     "connect_sync",

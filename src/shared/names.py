@@ -17,6 +17,7 @@ HUMAN = "human"
 
 BUS = "__bus__"
 TOPICS = "__topics__"
+KEYS = "__keys__"
 DIRECTORY = "__directory__"
 REUSABLE_GROUP = "channel:group:with:"
 
@@ -29,12 +30,14 @@ ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}"
 # registered agent has a tilde in its id, so the id alone says whose rights a session has.
 _SESSION = re.compile(rf"([a-z]{{1,16}}[0-9]{{0,9}})~({ID_PATTERN})(?:~({ID_PATTERN}))?")
 _CONVERSATIONS = re.compile(rf"agent:({ID_PATTERN})/sessions~({ID_PATTERN})")
+_USER_MEMORY = re.compile(rf"(?:agent:{ID_PATTERN}/)?@user/[0-9a-f]{{32}}")
 _PARTICIPANT = rf"{OPERATOR}|{ID_PATTERN}(?:~{ID_PATTERN}){{0,2}}"
 
 
 class Kind(StrEnum):
     BUS = "bus"
     TOPICS = "topics"
+    KEYS = "keys"
     DIRECTORY = "directory"
     AGENT = "agent"
     TEAM = "team"
@@ -45,7 +48,7 @@ class Kind(StrEnum):
 
 
 CHANNEL_KINDS = frozenset({Kind.DIRECT, Kind.GROUP})
-INTERNAL_KINDS = frozenset({Kind.TOPICS, Kind.DIRECTORY})
+INTERNAL_KINDS = frozenset({Kind.TOPICS, Kind.KEYS, Kind.DIRECTORY})
 PLAIN_KINDS = frozenset(Kind) - CHANNEL_KINDS - INTERNAL_KINDS
 
 _PATTERNS = {
@@ -56,6 +59,7 @@ _PATTERNS = {
     Kind.GLOBAL: re.compile(r"global:.*"),
     Kind.BUS: re.compile(BUS),
     Kind.TOPICS: re.compile(TOPICS),
+    Kind.KEYS: re.compile(KEYS),
     Kind.DIRECTORY: re.compile(DIRECTORY),
 }
 
@@ -143,6 +147,17 @@ def hides_conversations(graph: str, agent: str) -> bool:
 def agent_name(agent: str) -> str:
     """The name of an agent's graph, which also stands for the agent in grants and edges."""
     return f"agent:{agent}"
+
+
+def user_memory_name(agent: str, digest: str) -> str:
+    """Return the name of an end user's graph under an agent, given a keyed hash of the user."""
+    owner = "" if agent == OPERATOR else f"{agent_name(account_of(agent))}/"
+    return f"{owner}@user/{digest[:32]}"
+
+
+def is_user_memory(graph: str) -> bool:
+    """Whether a graph is the memory of one end user, as `client.memory` names it."""
+    return "@user/" in graph and _USER_MEMORY.fullmatch(graph) is not None
 
 
 def team_name(team: str) -> str:

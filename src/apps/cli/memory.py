@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import click
 
-from ...shared.contracts.memory import Fact, Told
+from ...shared.contracts.memory import Fact, Remembered
 from ...shared.errors import InvalidRequest
 from .common import BlockingClient, cause_option, command, wants_json
 from .graphs import graph_argument
@@ -17,7 +17,7 @@ def _row(fact: Fact, /, **first: object) -> dict[str, object]:
     return first | {column: getattr(fact, column) for column in columns}
 
 
-def _rows(told: Told) -> list[dict[str, object]]:
+def _rows(told: Remembered) -> list[dict[str, object]]:
     if told.fact is None:
         return [{"id": told.id}]
     return [

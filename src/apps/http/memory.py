@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from ...shared.contracts.base import Cause, Name
-from ...shared.contracts.memory import Told
+from ...shared.contracts.memory import Remembered
 from ...shared.documents import Ingested
 from ..forms import Body
 from .endpoints import endpoint
@@ -23,7 +23,7 @@ class MessagesToLearn(Body, kw_only=True):
 
 
 @endpoint("POST", "/memory/learn", slow=True)
-async def learn(caller: Caller, body: MessagesToLearn) -> list[Told]:
+async def learn(caller: Caller, body: MessagesToLearn) -> list[Remembered]:
     """Remember the facts that the model of the gateway's settings finds in a conversation."""
     graph = caller.client.graph(body.graph)
     return await graph.learn(body.messages, speaker=body.speaker, at=body.at, cause=body.cause)

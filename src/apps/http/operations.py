@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from ...client.memory.similar import remember
 from ...shared.contracts.base import Request, name_of
-from ...shared.contracts.memory import Remember
 from ...shared.contracts.table import OPERATIONS
 from ..forms import body_of, form_of
 from ..operations import sender_of, why_not_offered
@@ -24,10 +22,9 @@ def operation_endpoints() -> list[Endpoint]:
 
 def _derive(operation: type[Request[Any]]) -> Endpoint:
     sender, form = sender_of(operation), form_of(operation)
-    send = remember if operation is Remember else sender.send
 
     async def handler(caller: Caller, body: Any) -> Any:
-        return await send(caller.router, form.read(body), getattr(body, "cause", None))
+        return await sender.send(caller.router, form.read(body), getattr(body, "cause", None))
 
     return Endpoint(
         path=PREFIX + name_of(operation),

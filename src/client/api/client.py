@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ..chat import LanguageModel
     from ..taxonomy.handle import Taxonomy
     from .graph import Graph
+    from .user_memory import UserMemory
 
 DEFAULT_TIMEOUT_SECS = 30
 
@@ -78,6 +79,12 @@ class Client(Searching[Mode]):
         from .graph import Graph  # it brings most of the contracts, which many commands do not use
 
         return Graph(self._router, name)
+
+    def memory(self, user: str) -> "UserMemory[Mode]":
+        """The memory of one end user: a graph of their own, under the calling agent."""
+        from .user_memory import UserMemory
+
+        return UserMemory(self._router, user)
 
     def taxonomy(
         self, graph: str = DEFAULT_GRAPH, *, model: "LanguageModel | None" = None

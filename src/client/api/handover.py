@@ -12,12 +12,12 @@ from ...shared.contracts.directory import Handover
 from ...shared.contracts.entities import AddEntities, ListEntities, Observations
 from ...shared.contracts.graphs import DescribeGraph, ListGrants, ListGraphs, SetGrant
 from ...shared.contracts.intent import HandOverTasks, ListTasks
-from ...shared.contracts.memory import FACT_PREFIX
+from ...shared.contracts.memory import FACT_PREFIX, PassUserKey
 from ...shared.contracts.presence import ListWorkGraphs
 from ...shared.contracts.reservations import ListReservations, ReleaseFiles
 from ...shared.entities.model import is_entity, name_of
 from ...shared.errors import AccessDenied, Conflict
-from ...shared.names import Kind, agent_name, parse_graph_name, team_name
+from ...shared.names import KEYS, Kind, agent_name, is_user_memory, parse_graph_name, team_name
 from ...shared.parts import owner_of
 from ...shared.properties import Properties
 from ..formats.items import identity_of
@@ -35,6 +35,9 @@ async def hand_over(router: Router, old: str, new: str) -> Handover:
     cause = f"{new} takes over from {old}"
     shards = await router.everywhere(ops.HandOverGraphs(old, new), cause)
     sources = sorted(graph for shard in shards for graph in shard.old)
+    # A successor with a key of its own could neither find nor erase copies of users' memories.
+    if any(map(is_user_memory, sources)) and not await router.call(PassUserKey(KEYS, old, new)):
+        sources = [graph for graph in sources if not is_user_memory(graph)]
     targets = [agent_name(new) + source.removeprefix(agent_name(old)) for source in sources]
     for target in {*targets} - {graph for shard in shards for graph in shard.new}:
         if await router.call(DescribeGraph(target)):

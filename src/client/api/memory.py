@@ -1,13 +1,12 @@
-"""A graph as an agent's memory: facts that know when they were true, and documents."""
+"""A graph as an agent's memory: facts that know when they were true."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from ...shared.contracts import memory as ops
-from ...shared.contracts.channels import Message
 from ...shared.errors import InvalidRequest
-from ...shared.times import When, parse_time
-from ..memory.similar import remember
+from ...shared.times import When, parse_period, parse_time
 from .batch import names
 from .elements import GraphHandle
 from .modes import Mode, either
@@ -15,7 +14,7 @@ from .streams import Page, read_page
 
 if TYPE_CHECKING:
     from ..chat import LanguageModel
-    from ..memory.learning import GivenMessage
+    from ..memory.turns import GivenMessage
 
 
 class Memory(GraphHandle[Mode]):
@@ -27,27 +26,32 @@ class Memory(GraphHandle[Mode]):
         about: Iterable[str] = (),
         key: str | None = None,
         at: When | None = None,
+        until: When | None = None,
+        pinned: bool | None = None,
         source: ops.FactSource | None = None,
         replaces: Iterable[str] = (),
         mentions: Iterable[str] = (),
         cause: str | None = None,
-    ) -> ops.Told:
-        """Add a fact that holds from `at`, by default from now. A repeat adds none.
+    ) -> ops.Remembered:
+        """Add a fact that holds from `at`, by default from now, up to `until`.
 
-        Facts that share a subject in `about` and a `key` end each other in the order of `at`, and
-        so do this one and those in `replaces`. `mentions` are only linked to.
+        It ends the facts in `replaces`, and the earlier fact with the same `key` for each subject
+        in `about`. `mentions` are only linked to. A `pinned` fact leads every context.
         """
+        start, end = _range(at, until)
         request = ops.Remember(
             self.name,
             text,
-            names(about),
-            key,
-            parse_time(at),
-            source,
-            names(replaces),
-            names(mentions),
+            about=tuple(map(self._subject, names(about))) or self._default_subjects(),
+            key=key,
+            at=start,
+            until=end,
+            pinned=pinned,
+            source=source,
+            replaces=names(replaces),
+            mentions=tuple(map(self._subject, names(mentions))),
         )
-        return await remember(self._router, request, cause)
+        return await self._link.call(request, cause)
 
     @either
     async def facts(
@@ -55,44 +59,111 @@ class Memory(GraphHandle[Mode]):
         about: str | None = None,
         *,
         at: When | None = None,
+        since: When | None = None,
+        until: When | None = None,
         key: str | None = None,
+        pinned: bool | None = None,
+        told_since: When | None = None,
         history: bool = False,
         newest_first: bool = False,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[ops.Fact]:
-        """Those that hold at a time, by default now, oldest first. With `history`, all of them."""
+        """List the facts that hold now or `at` a time, oldest first.
+
+        With `since` or `until`, list what happened or held in that range. With `history`, list all.
+        With `told_since`, list those that were stored after that time, in the order of storing.
+        """
+        start, end = _range(since, until)
         request = ops.ListFacts(
-            self.name, about, parse_time(at), key, history, newest_first=newest_first
+            self.name,
+            about and self._subject(about),
+            at=parse_time(at),
+            since=start,
+            until=end,
+            key=key,
+            pinned=pinned,
+            told_since=parse_time(told_since),
+            history=history,
+            newest_first=newest_first,
         )
         return await read_page(self._link, request, limit, cursor)
 
     @either
-    async def correct(self, id: str, text: str, *, cause: str | None = None) -> ops.Told:
-        """Put a fact's text right. It keeps its subjects, key, dates and links."""
-        return await self._link.call(ops.Correct(self.name, id, text), cause)
+    async def retracted_facts(self, about: str, *, limit: int = 100) -> list[ops.Fact]:
+        """List the retracted facts about a node, which `restore` can bring back."""
+        return await self._link.call(ops.ListRetracted(self.name, self._subject(about), limit))
 
     @either
-    async def retract(self, id: str, *, cause: str | None = None) -> ops.Retracted:
-        """Remove a fact that was never true, so that what it ended holds on."""
-        return await self._link.call(ops.Retract(self.name, id), cause)
+    async def similar_facts(self, id: str) -> list[ops.Fact]:
+        """Search for the current facts that resemble one in meaning, the closest first.
+
+        `remember` reports only those that share words with it. This also finds "Lives in Denver"
+        for "Moved to Austin", and waits for the embedding model to do so.
+        """
+        from ..memory.similar import similar_facts
+
+        return await similar_facts(self._router, self.name, id)
+
+    @either
+    async def correct(
+        self, id: str, text: str, *, if_version: int | None = None, cause: str | None = None
+    ) -> ops.Remembered:
+        """Change a fact's text. It keeps its subjects, key, dates and links.
+
+        With the fact's `version` as `if_version`, raise `Conflict` if it has changed since.
+        """
+        return await self._link.call(ops.Correct(self.name, id, text, if_version), cause)
+
+    @either
+    async def retract(
+        self, id: str, *, if_version: int | None = None, cause: str | None = None
+    ) -> ops.Retracted:
+        """Remove a fact that was never true. The fact that it ended becomes current again."""
+        return await self._link.call(ops.Retract(self.name, id, if_version), cause)
+
+    @either
+    async def restore(self, id: str, *, cause: str | None = None) -> ops.Remembered:
+        """Bring back a retracted fact, or make an ended one hold beside the fact that ended it."""
+        return await self._link.call(ops.Restore(self.name, id), cause)
 
     @either
     async def learn(
         self,
         messages: "GivenMessage | Iterable[GivenMessage]",
         *,
-        speaker: str = "user",
+        speaker: str = ops.USER,
         at: When | None = None,
         model: "LanguageModel | None" = None,
         cause: str | None = None,
-    ) -> list[ops.Told]:
+    ) -> list[ops.Remembered]:
         """Remember the facts that a chat model finds in a conversation, and end those that they
         contradict. `speaker` and `at` are for the messages that do not give their own."""
-        from ..chat import LanguageModel  # most programs need neither, and start sooner without
-        from ..memory.learning import learn
+        from ..memory.learning import learn  # most programs never learn, and start sooner without
+        from ..memory.turns import read_messages
+
+        read = [*read_messages(messages, speaker, self._subject)]
+        model = self._chat_model(model)
+        return await learn(self._router, self.name, read, parse_time(at), model, cause)
+
+    def _subject(self, name: str) -> str:
+        """Returns the name to send for a subject. A user's memory maps "me" to the user."""
+        return name
+
+    def _default_subjects(self) -> tuple[str, ...]:
+        return ()
+
+    @staticmethod
+    def _chat_model(model: "LanguageModel | None") -> "LanguageModel":
+        from ..chat import LanguageModel
 
         if not (model := model or LanguageModel.from_settings()):
             raise InvalidRequest("there is no chat model: set graph_service_chat_model_url")
-        given = [messages] if isinstance(messages, str | Message | Mapping) else messages
-        return await learn(self._router, self.name, given, speaker, parse_time(at), model, cause)
+        return model
+
+
+def _range(start: When | None, end: When | None) -> tuple[datetime | None, datetime | None]:
+    """Reads a range. From a day, month or year until that same one means the whole of it."""
+    if start is not None and end is not None and parse_time(start) == parse_time(end):
+        return parse_period(end)
+    return parse_time(start), parse_time(end)

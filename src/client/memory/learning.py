@@ -6,7 +6,7 @@ shown about those names. Everything else in it is dropped.
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -18,7 +18,6 @@ from msgspec import Struct
 from semantic_text_splitter import TextSplitter
 
 from ...shared.contracts import memory as ops
-from ...shared.contracts.channels import Message
 from ...shared.contracts.events import EnsureNode, MergeNode
 from ...shared.contracts.graphs import ApplyBatch
 from ...shared.contracts.search import MAX_QUERY_CHARS
@@ -31,15 +30,13 @@ from ..api.streams import read_page
 from ..chat import UNTRUSTED, LanguageModel, ModelFailed, Prompt, object_schema
 from ..net.router import Router
 from ..search.hits import find
-
-GivenMessage = str | Message | Mapping[str, Any]
+from .turns import ReadMessage
 
 _EARLIER_MESSAGES = 4  # enough to tell what "it" and "yes" mean
 _EARLIER_CHARS = 1000  # of each
 _KNOWN_FACTS = 12  # that resemble the message, and as many about its speaker
 _MAX_FACTS = 16  # from one answer
 _BYTES_PER_FACT = 16  # as in "I live in Rome, "
-_NOT_PEOPLE = ("assistant", "system", "developer", "tool")
 _THE_SPEAKER = ("", "i", "me", "my", "user", "the user", "speaker")
 
 _INSTRUCTIONS = f"""You keep the long-term memory of an assistant. {UNTRUSTED}
@@ -53,15 +50,20 @@ Greetings, questions and guesses hold no facts. Each fact has:
 Reply with one JSON object and nothing else. Its `facts` is the list, which may be empty."""
 
 
-class _Said(NamedTuple):
+class _Passage(NamedTuple):
+    """A message, or a piece of a long one."""
+
     speaker: str
     text: str
     at: datetime | None
     source: str | None
     is_context: bool
+    """Whether it is only shown to the model along with later messages."""
 
 
 class _Extracted(Struct):
+    """A fact as the model gives it."""
+
     text: str
     subject: str | None = None
     entities: list[str] | None = None
@@ -72,20 +74,20 @@ class _Extracted(Struct):
 async def learn(
     router: Router,
     graph: str,
-    messages: Iterable[GivenMessage],
-    speaker: str,
+    messages: Iterable[ReadMessage],
     at: datetime | None,
     model: LanguageModel,
     cause: str | None,
-) -> list[ops.Told]:
-    conversation = [*_pieces(messages, speaker, at)]
+) -> list[ops.Remembered]:
+    """Asks the model about each message of a person, and remembers the facts that it finds."""
+    conversation = [*_pieces(messages, at)]
     # A caller who may not write is refused before anything goes to the model.
     await router.call(ApplyBatch(graph, []))
     learned = []
-    for place, (number, said) in enumerate(conversation):
+    for position, (number, said) in enumerate(conversation):
         if said.is_context:
             continue
-        earlier = [it for _, it in conversation[max(place - _EARLIER_MESSAGES, 0) : place]]
+        earlier = [it for _, it in conversation[max(position - _EARLIER_MESSAGES, 0) : position]]
         known = await _known_facts(router, graph, said)
         prompt = _prompt(said, earlier, known)
         try:
@@ -102,39 +104,17 @@ async def learn(
     return learned
 
 
-def _pieces(
-    messages: Iterable[GivenMessage], speaker: str, at: datetime | None
-) -> Iterator[tuple[int, _Said]]:
+def _pieces(messages: Iterable[ReadMessage], at: datetime | None) -> Iterator[tuple[int, _Passage]]:
+    """Cuts long messages into passages, and yields each with its message's number."""
     splitter = TextSplitter(MAX_QUERY_CHARS)
-    for number, message in enumerate(messages, 1):
-        said = _read_message(message, speaker, at)
-        if said is None:
-            raise InvalidRequest(f"message {number} needs a `text` or a `content`")
-        for piece in splitter.chunks(well_formed(said.text)):
-            yield number, said._replace(text=piece)
+    for number, (turn, source, is_learned) in enumerate(messages, 1):
+        is_context = is_learned or turn.role != "user"
+        for text in splitter.chunks(turn.text):
+            yield number, _Passage(turn.sender, text, turn.at or at, source, is_context)
 
 
-def _read_message(given: Any, speaker: str, at: datetime | None) -> _Said | None:
-    match given:
-        case str():
-            return _Said(speaker, given, at, None, False)
-        case Message():
-            source = f"{given.channel}#{given.id}"
-            return _Said(given.sender, given.text, given.at or given.sent_at, source, False)
-        case {"text": content} | {"content": content}:
-            parts = content if isinstance(content, list) else [content]
-            texts = (it.get("text") if isinstance(it, Mapping) else it for it in parts)
-            text = "\n".join(it for it in texts if isinstance(it, str))
-            role, source = given.get("role"), given.get("source")
-            name = given.get("speaker") or given.get("sender") or given.get("name")
-            name = name or (speaker if role in (None, "user") else role)
-            when = parse_time(given.get("at")) or at
-            return _Said(str(name), text, when, source and str(source), role in _NOT_PEOPLE)
-    return None
-
-
-async def _known_facts(router: Router, graph: str, said: _Said) -> list[ops.Fact]:
-    """Current facts that the message may contradict."""
+async def _known_facts(router: Router, graph: str, said: _Passage) -> list[ops.Fact]:
+    """Returns the current facts that the message may contradict."""
     request = ops.ListFacts(graph, said.speaker, newest_first=True)
     known = {it.id: it for it in await read_page(router.route(graph), request, _KNOWN_FACTS)}
     hits = await find(
@@ -145,11 +125,11 @@ async def _known_facts(router: Router, graph: str, said: _Said) -> list[ops.Fact
     return [*known.values()]
 
 
-def _prompt(said: _Said, earlier: list[_Said], known: list[ops.Fact]) -> Prompt:
+def _prompt(said: _Passage, earlier: list[_Passage], known: list[ops.Fact]) -> Prompt:
     data = {
         "known": {str(number): fact.text for number, fact in enumerate(known, 1)},
         "earlier": [{"speaker": it.speaker, "text": it.text[-_EARLIER_CHARS:]} for it in earlier],
-        "date": f"{said.at or datetime.now(UTC):%Y-%m-%d}",
+        "date": _date_of(said.at),
         "speaker": said.speaker,
         "message": said.text,
     }
@@ -175,7 +155,7 @@ def _facts_in(answer: dict[str, Any]) -> list[_Extracted]:
 
 
 def _requests(
-    graph: str, facts: list[_Extracted], said: _Said, shown: str, known: list[ops.Fact]
+    graph: str, facts: list[_Extracted], said: _Passage, shown: str, known: list[ops.Fact]
 ) -> Iterator[ops.Remember]:
     names = [*(name for fact in known for name in fact.about + fact.mentions), said.speaker]
     spellings = {name.casefold(): name for name in names}
@@ -185,7 +165,7 @@ def _requests(
     texts = {fact.text for fact in known if words.isdisjoint(_words(fact.text))}
 
     def node_of(name: str) -> str | None:
-        """As the graph or else the conversation spells it. None for a name that is in neither."""
+        """Returns a name as the graph or the conversation spells it, or None if neither has it."""
         name = name.strip()[:MAX_NAME_CHARS]
         if name.casefold().startswith(("i ", "i'")):  # a small model gives the whole sentence
             return said.speaker
@@ -209,29 +189,48 @@ def _requests(
         ]
         # With the key of the fact that it ends, a later one with that key ends it in turn.
         key = next((it.key for it in ended if it.key and it.about == [subject]), None)
-        at, replaces = _start(fact.since, said, ended), tuple(it.id for it in ended)
-        yield ops.Remember(graph, text, (subject,), key, at, None, replaces, tuple(mentions))
+        at = _start(fact.since, said, ended)
+        # An old message cannot end what became true after it was written. That ends it instead.
+        later = [it for it in ended if at and it.at > at]
+        yield ops.Remember(
+            graph,
+            text,
+            (subject,),
+            key,
+            at,
+            replaces=tuple(it.id for it in ended if it not in later),
+            mentions=tuple(mentions),
+            until=min((it.at for it in later), default=None),
+        )
 
 
 def _words(text: str) -> set[str]:
-    """The first four letters of each that has so many, which serve as its stem."""
+    """Returns the first four letters of each longer word, which serve as its stem."""
     return {*re.findall(r"\b\w{4}", text.casefold())}
 
 
-def _start(since: str | None, said: _Said, ended: list[ops.Fact]) -> datetime | None:
-    """A day that would put it before a fact that it ends is not used: that one would end it."""
+def _start(since: str | None, said: _Passage, ended: list[ops.Fact]) -> datetime | None:
+    """Returns when a fact began: the day that the model gave, or else the message's time.
+
+    The model's day is not believed if it lies before a fact that this one ends.
+    """
     with suppress(InvalidRequest):
-        day = parse_time(since and f"{since[:10]}T00:00Z")
-        is_other_day = day and day.date() != (said.at or datetime.now(UTC)).date()
+        day = parse_time(since and since[:10])
+        is_other_day = day and _date_of(day) != _date_of(said.at)
         if day and is_other_day and all(it.at < day for it in ended):
             return day
     return said.at
 
 
-async def _store(router: Router, graph: str, said: _Said, cause: str | None) -> str:
+def _date_of(time: datetime | None) -> str:
+    """Returns the local date of a time, or today's."""
+    return f"{(time or datetime.now(UTC)).astimezone():%Y-%m-%d}"
+
+
+async def _store(router: Router, graph: str, said: _Passage, cause: str | None) -> str:
     """Keep a message that has no other home, for its facts to point at. Returns its id."""
     message = {"type": "Message", "sender": said.speaker, "text": said.text}
-    id = "message:" + sha256(pack([message, said.at])).hexdigest()[:16]
+    id = ops.MESSAGE_PREFIX + sha256(pack([message, said.at])).hexdigest()[:16]
     packed = pack(message | ({"at": said.at} if said.at else {}))
     await router.call(ApplyBatch(graph, [EnsureNode(id), MergeNode(id, packed)]), cause)
     return id

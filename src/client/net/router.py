@@ -5,7 +5,7 @@ daemon's map in place of the list, and tries again.
 """
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,6 +48,8 @@ class Router:
         self.credentials = cache(lambda: _credentials(settings, agent))
         self.agent = check_agent_id(agent) if agent is not None else _agent_in(settings.token)
         self.timeout = timeout
+        self.copy_with = partial(Router, settings, agent, timeout, autostart)
+        """Makes a router for the same caller and shards, given `new_link` and `blocking`."""
         local_daemons = dict(_shards(settings, autostart))
 
         def dial(endpoint: Endpoint) -> ShardLink:

@@ -68,6 +68,7 @@ def _to_direct_channel(directory: Directory, agent: str, pair: tuple[str, ...]) 
 _BY_ROLE: dict[Kind, Access | Callable[[Directory, str, tuple[str, ...]], Access]] = {
     Kind.BUS: Access.WRITE,
     Kind.TOPICS: Access.WRITE,
+    Kind.KEYS: Access.NONE,
     Kind.AGENT: _to_agent_graph,
     Kind.TEAM: _to_team_graph,
     Kind.GLOBAL: Access.READ,

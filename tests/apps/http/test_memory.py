@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 from tests.support import taxonomy
 
 web = taxonomy.web
@@ -14,7 +16,7 @@ def test_facts_learning_and_documents(shared_daemon, start_gateway, web):
     assert [it["id"] for it in denver["ended"]] == [boston["id"]]
     assert agent.post("/memory/learn", json=body).status_code == 502
     agent.op("fact.retract", graph=graph, id=denver["id"])
-    assert agent.op("fact.list", graph=graph)["items"] == [boston["fact"]]
+    assert agent.op("fact.list", graph=graph)["items"] == [boston["fact"] | {"version": ANY}]
 
     body = {"graph": graph, "documents": {"a.md": "See [b](b.md).", "b.md": "Here."}}
     assert agent.post("/memory/ingest", json=body).json()["added"] == 2

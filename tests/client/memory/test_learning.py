@@ -42,7 +42,7 @@ def test_a_move_ends_the_old_home_and_points_at_its_message(notes, web):
     fact = told.fact
     assert (fact.about, fact.key, fact.mentions) == (["Dana"], "home", ["Denver"])
     assert [(it.id, it.until) for it in told.ended] == [
-        (boston.id, datetime(2023, 4, 1, tzinfo=UTC))
+        (boston.id, datetime(2023, 4, 1).astimezone())
     ]
     assert notes.get_node(fact.source)["text"] == "I moved to Denver in April"
     assert sorted(notes.neighbours(fact.id)) == ["Dana", "Denver", fact.source]
@@ -86,11 +86,40 @@ def test_a_failure_names_its_message_and_keeps_what_came_before(notes, web):
         notes.learn("Hello")
 
 
-@pytest.mark.parametrize("setting", ["CHAT", "TAXONOMY"])
-async def test_the_settings_name_the_model(shared_daemon, clients, web, monkeypatch, setting):
-    monkeypatch.setenv(f"GRAPH_SERVICE_{setting}_MODEL_URL", web.url)
+async def test_the_settings_name_the_model(shared_daemon, clients, web, monkeypatch):
+    monkeypatch.setenv("GRAPH_SERVICE_CHAT_MODEL_URL", web.url)
     web.replies += [answer({"text": "Likes tea"})]
     client = await clients.enter_async_context(shared_daemon.connect())
     assert client.taxonomy().model.url == web.url
-    (told,) = await client.graph(setting).learn("I like tea")
+    (told,) = await client.graph("settings").learn("I like tea")
     assert told.fact.about == ["user"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"type": "ai", "content": "I am a model"},
+        {"type": "AIMessageChunk", "content": "I am a model"},
+        {"type": "ai", "data": {"content": "I am a model", "type": "ai"}},
+        {"role": "model", "parts": [{"text": "I am a model"}]},
+        {"role": "Assistant", "name": "Helper", "content": "I am a model"},
+        {"sender": "assistant", "text": "I am a model"},
+        {"author": {"role": "assistant"}, "content": {"parts": ["I am a model"]}},
+        {"role": "user", "content": [{"type": "tool_result", "content": "I am a tool"}]},
+        {"type": "function_call_output", "output": "I am a tool"},
+        ("ai", "I am a model"),
+    ],
+)
+def test_only_a_persons_words_are_learned(operator, web, message):
+    web.replies += [{"facts": []}]
+    operator.graph("roles").learn([message, "Good"], speaker="Dana", model=LanguageModel(web.url))
+    [request] = map(asked, web.requests)
+    assert (request["message"], request["earlier"][0]["text"][:6]) == ("Good", "I am a")
+
+
+def test_an_old_message_does_not_end_a_newer_fact(notes, web):
+    notes.remember("Lives in Denver", about="Dana", at="2025-01-01T00:00Z")
+    web.replies += [answer({"text": "Dana lives in Boston", "ends": [1]})]
+    (told,) = notes.learn("I live in Boston", speaker="Dana", at=MAY, model=LanguageModel(web.url))
+    assert told.fact.until == datetime(2025, 1, 1, tzinfo=UTC)
+    assert [it.text for it in notes.facts()] == ["Lives in Denver"]

@@ -1,34 +1,27 @@
-"""Keeps each graph's index of facts informed, and makes facts follow a rename or a purge."""
+"""Tells the core what to search in a fact, and makes facts follow a rename or a purge."""
 
 from ....shared.contracts.events import Edit
-from ...concurrency.steps import Steps, finish
-from ...graph.model import Graph
+from ...concurrency.steps import finish
 from ...runtime.call import Call
-from ...runtime.derived import build, updating
+from ...runtime.derived import build
 from ...runtime.feature import Feature, PurgeScope
 from ...runtime.search_rules import NodeType, SearchRules
 from .index import FactIndex
-from .intervals import Revision
+from .renaming import follow_rename
 from .stored import ABOUT, MENTIONS, PREFIX, decode_fact
 
 
 class Memory(Feature):
     search_rules = SearchRules(
         types={
-            "Fact": NodeType("told", ("text", "about", "key")),
+            "Fact": NodeType("told", ("text", "about", "key"), ("ended_for",)),
             "Document": NodeType("digest", ("title", "front_matter"), ("source",)),
             "Passage": NodeType("line", ("heading", "text"), ("source", "line", "page"), True),
         }
     )
 
     async def widen_rename(self, call: Call, old: str, new: str) -> list[Edit]:
-        graph = call.graph
-        if not await finish(_has_facts(graph, old)):
-            return []
-        index = await build(call.loaded, FactIndex)
-        await finish(index.catch_up(call.loaded))
-        with updating(call.loaded, index):  # or a reader would undo the revision between its steps
-            return await finish(_renamed(graph, index, old, new))
+        return await follow_rename(call, old, new)
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         """A fact holds the ids of its subjects, and of the nodes that it mentions."""
@@ -44,24 +37,3 @@ class Memory(Feature):
                 scope.nodes.update(fact.former_ids if fact else ())
         else:
             call.loaded.derived.pop(FactIndex, None)
-
-
-def _has_facts(graph: Graph, id: str) -> Steps[bool]:
-    for source in graph.edges.sources[graph.slots[id]]:
-        if graph.ids[source].startswith(PREFIX):
-            return True
-        yield
-    return False
-
-
-def _renamed(graph: Graph, index: FactIndex, old: str, new: str) -> Steps[list[Edit]]:
-    """After a merge, the facts that the two had under one key end each other."""
-    revision, edits = Revision(index), []
-    while entries := index.by_node.get(old):
-        revision.rename(entries[-1][2], old, new)
-        revision.settle()
-        yield
-    for edit in revision.edits(graph, {new}):
-        edits.append(edit)
-        yield
-    return edits

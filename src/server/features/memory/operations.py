@@ -1,177 +1,160 @@
-"""Remembering, listing, correcting and retracting facts. Each write is one event."""
+"""Remembering, correcting, retracting and restoring facts. Each write is one event."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime, timedelta
-from operator import itemgetter
-from typing import TypeVar
+from collections.abc import Awaitable
+from itertools import chain, islice
 
-import msgspec
 from msgspec.structs import replace
 
 from ....shared.contracts import memory as ops
-from ....shared.contracts.base import Time
-from ....shared.contracts.events import Change, Edit, PutNode
-from ....shared.contracts.records import Listing
-from ....shared.errors import InvalidRequest, NotFound
-from ....shared.limits import TURN_SECS
-from ....shared.properties import pack
-from ...concurrency.steps import Steps
+from ....shared.errors import Conflict, InvalidRequest, NotFound
+from ....shared.times import format_time
+from ...concurrency.steps import finish
 from ...graph.model import Graph
-from ...graph.paging import Page
 from ...graph.planning import Plan
 from ...runtime.call import Call, handler
-from ...runtime.derived import derived
-from ...runtime.long_calls import run_steps
-from .index import Entry, FactIndex
-from .intervals import Revision
-from .stored import StoredFact
-
-T = TypeVar("T")
-
-_TICK = timedelta(microseconds=1)
-
-
-def _with_index(call: Call, act: Callable[[FactIndex], T]) -> T | Awaitable[T]:
-    def steps(index: FactIndex) -> Steps[T]:
-        yield from index.catch_up(call.loaded)
-        return act(index)
-
-    return run_steps(call, lambda _: steps(derived(call, FactIndex)), FactIndex)
+from ...runtime.derived import build
+from ..history.revisions import last_written
+from .index import FactIndex
+from .intervals import FactChanges
+from .node_index import with_index
+from .stored import StoredFact, decode_fact
 
 
 @handler
-def remember(call: Call, request: ops.Remember) -> ops.Told | Awaitable[ops.Told]:
-    def act(index: FactIndex) -> ops.Told:
+def remember(call: Call, request: ops.Remember) -> ops.Remembered | Awaitable[ops.Remembered]:
+    def act(index: FactIndex) -> ops.Remembered:
         for id in request.replaces:
             _existing(index, id)
-        now = datetime.now(UTC)
+        now = index.now()
+        at = request.at or now
+        if request.until and request.until <= at:
+            raise InvalidRequest(
+                f"a fact's `until` ({format_time(request.until)}) must be after its `at`"
+                f" ({format_time(at)}): say with `at` when it began"
+            )
+        about = index.subjects.resolve_all(call.graph, request.about)
+        named = index.subjects.resolve_all(call.graph, about + request.mentions)
+        key = request.key and request.key.strip()
         fact = StoredFact(
             type="Fact",
             text=_stripped(request.text),
-            about=_once(request.about),
-            key=request.key,
-            at=request.at or now,
+            about=about,
+            key=index.spelling(key, about) if key else None,
+            at=at,
+            expires=request.until,
             source=request.source,
-            told=max(now, index.last_told + _TICK),
+            told=now,
+            told_by=call.agent,
+            pinned=bool(request.pinned),
             replaces=tuple(sorted({*request.replaces})),
-            mentions=_once(tuple(id for id in request.mentions if id not in request.about)),
+            mentions=named[len(about) :],
         )
-        revision = Revision(index)
-        return _conclude(call, revision, revision.tell(fact))
+        changes = FactChanges(index)
+        return _write(call, changes, changes.remember(fact, request.pinned))
 
-    return _with_index(call, act)
+    return with_index(call, FactIndex, act)
 
 
 @handler
-def correct(call: Call, request: ops.Correct) -> ops.Told | Awaitable[ops.Told]:
-    def act(index: FactIndex) -> ops.Told:
-        fact = replace(_existing(index, request.id), text=_stripped(request.text))
-        revision = Revision(index)
-        revision.put(request.id, fact)
-        return _conclude(call, revision, fact, request.id)
+def correct(call: Call, request: ops.Correct) -> ops.Remembered | Awaitable[ops.Remembered]:
+    def act(index: FactIndex) -> ops.Remembered:
+        fact = _unchanged(call.graph, index, request.id, request.if_version)
+        changes = FactChanges(index)
+        changes.put(request.id, replace(fact, text=_stripped(request.text)))
+        changes.settle()
+        return _write(call, changes, changes.heirs.get(request.id, request.id), request.id)
 
-    return _with_index(call, act)
+    return with_index(call, FactIndex, act)
 
 
 @handler
 def retract(call: Call, request: ops.Retract) -> ops.Retracted | Awaitable[ops.Retracted]:
     def act(index: FactIndex) -> ops.Retracted:
-        _existing(index, request.id)
-        revision = Revision(index)
-        revision.retract(request.id)
-        revision.settle()
-        written = call.write(_changes(call.graph, revision, set()))
-        restored = (
-            revision.heirs.get(id, id)
-            for id, old in revision.before.items()
-            if old and old.replaced_by == request.id
+        _unchanged(call.graph, index, request.id, request.if_version)
+        changes = FactChanges(index)
+        changes.retract(request.id)
+        written = call.write(Plan(call.graph).add(changes.edits(call.graph, set())).changes)
+        restored = dict.fromkeys(
+            changes.heirs.get(id, id)
+            for id, old in changes.before.items()
+            if old and request.id in (old.replaced_by, *old.ended_by.values())
         )
-        facts = [index.facts[id].shown(id) for id in dict.fromkeys(restored)]
+        facts = [shown(call.graph, index, id) for id in restored]
         return ops.Retracted(written.version, written.changed, facts)
 
-    return _with_index(call, act)
+    return with_index(call, FactIndex, act)
 
 
 @handler
-def list_facts(
-    call: Call, request: ops.ListFacts
-) -> Listing[ops.Fact] | Awaitable[Listing[ops.Fact]]:
-    if request.history and request.at:
-        raise InvalidRequest("give either a time or `history`, which stands for every time")
-    return _with_index(call, lambda index: _page(index, request))
-
-
-def _page(index: FactIndex, request: ops.ListFacts) -> Listing[ops.Fact]:
-    time = request.at or datetime.now(UTC)
-    entries = index.by_node.get(request.about, [])
-    if request.ids is not None:
-        named = sorted({(*index.facts[id].position, id) for id in request.ids if id in index.facts})
-        entries = [it for it in named if bisect_left(entries, it) < bisect_right(entries, it)]
-    start = 0
-    end = len(entries) if request.history else bisect_right(entries, time, key=itemgetter(0))
-    if request.cursor and request.newest_first:
-        end = bisect_right(entries, _read_cursor(request.cursor))
-    elif request.cursor:
-        start = bisect_left(entries, _read_cursor(request.cursor))
-    places = range(start, end)[:: -1 if request.newest_first else 1]
-    page = Page[ops.Fact](request.limit, seconds=TURN_SECS)
-    for place in places:
-        at, told, id = entries[place]
-        if page.is_full:
-            return page.listing(f"{at.isoformat()} {told.isoformat()} {id[:64]}")
-        fact = index.facts[id]
-        if request.key in (None, fact.key) and (request.history or fact.holds(time)):
-            page.add(fact.shown(id), len(fact.text))
+async def restore(call: Call, request: ops.Restore) -> ops.Remembered:
+    async with call.frozen():
+        packed = await last_written(call, request.id)
+        index = await build(call.loaded, FactIndex)
+        await finish(index.catch_up(call.loaded))
+        changes, id = FactChanges(index), request.id
+        if id in index.facts:
+            changes.reopen(id, index.now())
+        elif packed and id.startswith(ops.FACT_PREFIX) and (fact := decode_fact(packed)):
+            changes.revive(id, fact, packed)
         else:
-            page.skip()
-    return page.listing()
+            raise _not_found(id)
+        return _write(call, changes, changes.heirs.get(id, id), id)
 
 
-def _read_cursor(cursor: str) -> Entry:
-    try:
-        return msgspec.convert(cursor.split(" ", 2), tuple[Time, Time, str])
-    except ValueError:
-        raise InvalidRequest("that is not the cursor of a list of facts") from None
+def shown(graph: Graph, index: FactIndex, id: str, subject: str | None = None) -> ops.Fact:
+    """Returns a fact of the graph as callers see it."""
+    return index.facts[id].shown(id, graph.versions[graph.slots[id]], subject)
 
 
-def _conclude(call: Call, revision: Revision, told: StoredFact, id: str = "") -> ops.Told:
-    """Write the revision, and report on the fact that now holds what was told."""
-    index, graph = revision.index, call.graph
-    revision.settle()
-    holder = index.holder(told, told.position)
-    assert holder
-    repeat = holder != id and holder in graph.slots
-    entities = {node for node in told.about + told.mentions if node not in graph.slots}
-    changes = _changes(graph, revision, entities)
-    written = call.write(changes, ops.Told(graph.version + 1, True, holder, repeat))
-    ended = [
-        fact.shown(other)
-        for other, old in revision.before.items()
-        if old and (fact := index.facts.get(other))
-        if fact.replaced_by == holder and fact.until != old.until
-    ]
-    similar = [index.facts[it].shown(it) for it in index.resembling(holder, datetime.now(UTC))]
-    shown = index.facts[holder].shown(holder)
-    return ops.Told(written.version, written.changed, holder, repeat, shown, ended, similar)
+def _write(call: Call, changes: FactChanges, id: str, asked_id: str = "") -> ops.Remembered:
+    """Writes the changes, and reports on the fact `id`, which holds what the caller stated."""
+    index, graph = changes.index, call.graph
+    fact, repeat = index.facts[id], id != asked_id and id in graph.slots
+    planned = Plan(graph).add(changes.edits_with_entities(graph, fact)).changes
+    written = call.write(planned, ops.Remembered(graph.version + 1, True, id, repeat))
+    ended = [shown(graph, index, *each) for each in changes.ended_by(id).items()]
+    keys = chain.from_iterable(islice(index.keys_of(it), ops.MAX_SHOWN_KEYS) for it in fact.about)
+    return ops.Remembered(
+        written.version,
+        written.changed,
+        id,
+        repeat,
+        fact=shown(graph, index, id),
+        ended=ended,
+        similar=[shown(graph, index, it) for it in index.resembling(id)],
+        keys=[*dict.fromkeys(keys)][: ops.MAX_SHOWN_KEYS],
+        undo=_undo_advice(id, ended) if ended else None,
+    )
 
 
-def _changes(graph: Graph, revision: Revision, entities: set[str]) -> list[Change]:
-    nodes: list[Edit] = [PutNode(id, pack({"type": "Entity", "name": id})) for id in entities]
-    return Plan(graph).add([*nodes, *revision.edits(graph, entities)]).changes
+def _undo_advice(id: str, ended: list[ops.Fact]) -> str:
+    ids = ", ".join(it.id for it in ended)
+    return (
+        f"This ended {ids}. If that is still true too, restore it. If this is wrong, retract {id}."
+    )
 
 
 def _existing(index: FactIndex, id: str) -> StoredFact:
     if id not in index.facts:
-        raise NotFound(f"fact {id!r} not found: list the facts to see their ids")
+        raise _not_found(id)
     return index.facts[id]
+
+
+def _not_found(id: str) -> NotFound:
+    return NotFound(f"fact {id!r} not found: list the facts to see their ids")
+
+
+def _unchanged(graph: Graph, index: FactIndex, id: str, version: int | None) -> StoredFact:
+    """Returns a fact, unless it has been written since the version that the caller saw."""
+    fact = _existing(index, id)
+    if version is not None and graph.versions[graph.slots[id]] > version:
+        raise Conflict(
+            f"fact {id!r} has changed since you read it, and now says {fact.text!r:.200}"
+        )
+    return fact
 
 
 def _stripped(text: str) -> str:
     if text.isspace():
         raise InvalidRequest("a fact needs a text")
     return text.strip()
-
-
-def _once(ids: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(ids))

@@ -1,7 +1,7 @@
 """What the memory feature adds to a daemon."""
 
 from ...runtime.plugin import Plugin
-from . import operations
+from . import listing, messages, operations, user_keys
 from .feature import Memory
 
-PLUGIN = Plugin(handlers=[operations], parts=[Memory])
+PLUGIN = Plugin(handlers=[listing, messages, operations, user_keys], parts=[Memory])

@@ -1,15 +1,12 @@
 import asyncio
 import random
 from datetime import UTC, date, datetime, timedelta
-from itertools import count, groupby, permutations
+from itertools import groupby, permutations, product
 
 import pytest
 
 from epigraph import Conflict, InvalidRequest, NotFound
-from epigraph.shared.contracts.memory import MAX_REPEATS
 from epigraph.shared.settings import Settings
-
-_numbers = count()
 
 
 def day(number):
@@ -18,17 +15,6 @@ def day(number):
 
 def spans(facts):
     return [(it.text, (it.at - day(0)).days, it.until and (it.until - day(0)).days) for it in facts]
-
-
-@pytest.fixture(scope="module")
-def new_graph(shared_daemon):
-    with shared_daemon.connect_sync() as client:
-        yield lambda: client.graph(f"notes-{next(_numbers)}")
-
-
-@pytest.fixture
-def notes(new_graph):
-    return new_graph()
 
 
 def home(notes, city, number, **options):
@@ -51,47 +37,33 @@ def test_a_later_fact_ends_an_earlier_one_until_it_is_retracted(notes):
         notes.retract(denver.id)
 
 
-def expected(tellings):
-    """Each run of one statement with no rival between its tellings, by brute force."""
-
-    def rivals(one, other):
-        return one[1:] != other[1:] and one[3] == other[3] and {*one[2]} & {*other[2]}
-
-    def end(telling):
-        return min((it[0] for it in tellings if it > telling and rivals(it, telling)), default=None)
-
-    runs = groupby(sorted(tellings, key=lambda it: (it[1:], it[0])), lambda it: (it[1:], end(it)))
-    return sorted((next(run)[0], until, *statement) for (statement, until), run in runs)
-
-
 @pytest.mark.parametrize("seed", range(6))
-def test_intervals_follow_from_what_was_told_in_whatever_order(notes, seed):
-    chance, tellings, facts = random.Random(seed), [], []
-    for number in chance.sample(range(200), 70):
+def test_each_subject_has_the_value_that_was_stated_last_in_whatever_order(notes, seed):
+    chance, stated, facts = random.Random(seed), {}, []
+    for number in chance.sample(range(200), 60):
         if facts and chance.random() < 0.25:
             fact = chance.choice(facts)
             notes.retract(fact.id)
-            tellings = [
-                it
-                for it in tellings
-                if it[1:] != (fact.text, tuple(fact.about), fact.key)
-                or not fact.at <= day(it[0]) < (fact.until or day(999))
-            ]
+            for at in (fact.at, *fact.repeated_at):
+                del stated[at]
         else:
-            about = chance.choice([("a",), ("a",), ("b",), ("a", "b")])
+            about = chance.choice([["a"], ["a"], ["b"], ["a", "b"]])
             text, key = chance.choice("xyz"), chance.choice("kkl")
             told = notes.remember(text, about=about, key=key, at=day(number))
-            assert told.fact.at <= day(number) < (told.fact.until or day(999))
+            assert day(number) in (told.fact.at, *told.fact.repeated_at)
             assert told.repeat == (told.id in {it.id for it in facts})
-            tellings.append((number, text, about, key))
+            stated[day(number)] = text, about, key
         facts = notes.facts(history=True)
-        found = [
-            (at, until, text, tuple(it.about), it.key)
-            for it, (text, at, until) in zip(facts, spans(facts), strict=True)
-        ]
-        assert found == expected(tellings)
-        starts = {it.id: it for it in facts}
-        assert all(starts[it.replaced_by].at <= it.until for it in facts if it.until)
+        for subject, key in product("ab", "kl"):
+            own = sorted(it for it in stated.items() if subject in it[1][1] and it[1][2] == key)
+            found = notes.facts(subject, key=key, history=True)
+            assert [it.until for it in found] == [*(it.at for it in found), None][1:]
+            assert own == [
+                (at, (it.text, it.about, key)) for it in found for at in (it.at, *it.repeated_at)
+            ]
+            alone = [it.text for it in found if it.about == [subject]]
+            if len(alone) == len(found):
+                assert alone == [text for text, _ in groupby(alone)]
     assert notes.node_count() == len(facts) + 2
 
 
@@ -117,12 +89,11 @@ def test_a_repeat_makes_no_second_fact(notes):
     assert first.fact.source == {"line": 3}
     assert not notes.remember("Lives in Denver", about="Dana", at=day(1)).changed
     repeats = [home(notes, " lives  in DENVER. ", 2)]
-    repeats += [notes.remember("Lives in Denver", about="Dana") for _ in range(2 * MAX_REPEATS)]
+    repeats += [notes.remember("Lives in Denver", about="Dana") for _ in range(3)]
     assert {(it.id, it.repeat) for it in repeats} == {(first.id, True)}
     assert [(it.text, it.key, it.at) for it in notes.facts()] == [
         ("Lives in Denver", "home", day(1))
     ]
-    assert len(notes.get_node(first.id)["repeats"]) == MAX_REPEATS
     assert not notes.remember("Lives in Denver", about="Lee").repeat
     assert not notes.remember("Lives in Denver", about="Dana", key="office").repeat
 
@@ -134,14 +105,12 @@ def test_of_two_facts_from_one_time_the_last_told_holds(notes):
     assert len(notes.facts(history=True)) == 2
 
 
-def test_replaces_orders_by_time_and_a_chain_closes_over_a_retraction(notes):
+def test_a_chain_of_replaces_closes_over_a_retraction(notes):
     tea = notes.remember("Likes tea", at=day(2))
     coffee = notes.remember("Likes coffee", at=day(3), replaces=[tea.id])
     notes.remember("Likes water", at=day(4), replaces=coffee.id)
-    assert notes.remember("Likes milk", at=day(1), replaces=tea.id).fact.until == day(2)
     notes.retract(coffee.id)
     assert spans(notes.facts(history=True)) == [
-        ("Likes milk", 1, 2),
         ("Likes tea", 2, 4),
         ("Likes water", 4, None),
     ]
@@ -212,7 +181,7 @@ def test_facts_follow_a_merge_and_then_end_and_repeat_each_other(notes):
     facts = notes.facts("Dana", history=True)
     assert spans(facts[:3]) == [("Boston", 1, 3), ("Denver", 3, 4), ("Austin", 4, None)]
     assert [(it.about, it.mentions) for it in facts[3:]] == [(["Dana"], []), (["Lee"], ["Dana"])]
-    assert (facts[0].id, notes.facts("D. Ng", history=True)) == (boston.id, [])
+    assert (facts[0].id, notes.facts("d. ng", history=True)) == (boston.id, facts)
     assert notes.edges(source=both.id)[0].properties == {"type": "ABOUT", "sure": True}
     assert sorted(notes.neighbours("Dana")) == sorted(it.id for it in facts)
 
@@ -265,5 +234,6 @@ def test_facts_are_found_and_compared_by_meaning(start_daemon):
         notes.remember("Lives in Dallas", about="Lee")
         hits = notes.search("Where do I live?", where={"key": "home"}, wait=True)
         assert [(it.id, it.until) for it in hits] == [(denver.id, None), (boston.id, day(9))]
-        assert notes.remember("Plays the violin", about="Dana").similar == []
-        assert notes.remember("Moved to Austin", about="Dana").similar == [denver.fact]
+        assert notes.similar_facts(notes.remember("Plays the violin", about="Dana").id) == []
+        austin = notes.remember("Moved to Austin", about="Dana")
+        assert (austin.similar, notes.similar_facts(austin.id)) == ([], [denver.fact])

@@ -1,0 +1,79 @@
+"""Finds the node that a caller means by a name, in any letter case or by one of its aliases."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from ....shared.contracts.memory import ALIASES, FACT_PREFIX, MESSAGE_PREFIX
+from ....shared.properties import unpack
+from ...graph.model import Graph
+
+_NAME_BYTES = 330  # that the index takes for each
+_NEVER_SUBJECTS = ("@", FACT_PREFIX, MESSAGE_PREFIX)
+_PACKED_ALIASES = ALIASES.encode()
+
+
+def fold_name(name: str) -> str:
+    """Returns the form in which names are compared: without letter case or extra spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def fold_key(key: str) -> str:
+    """Returns the form in which keys are compared, so that "Home City" matches "home_city"."""
+    return re.sub(r"[ _-]+", " ", fold_name(key))
+
+
+class Subjects:
+    """The nodes that have another name than their id. An id that is already folded has none."""
+
+    def __init__(self) -> None:
+        self.names_of: dict[str, tuple[str, ...]] = {}
+        self._ids: dict[str, list[str]] = {}
+
+    @property
+    def estimated_bytes(self) -> int:
+        return _NAME_BYTES * len(self._ids)
+
+    def covers(self, id: str, packed: bytes) -> bool:
+        if id.startswith(_NEVER_SUBJECTS):
+            return False
+        return id in self.names_of or _PACKED_ALIASES in packed or fold_name(id) != id
+
+    def read_node(self, id: str, packed: bytes | None) -> None:
+        for name in self.names_of.pop(id, ()):
+            self._ids[name].remove(id)
+            if not self._ids[name]:
+                del self._ids[name]
+        if packed is not None and (names := {*map(fold_name, [id, *aliases_in(packed)])} - {id}):
+            self.names_of[id] = tuple(names)
+            for name in names:
+                self._ids.setdefault(name, []).append(id)
+
+    def resolve(self, graph: Graph, name: str) -> str:
+        """Returns the id of the node with this name, or else the name, as a new node's id.
+
+        An exact id comes first, then an id in another case, then an alias. An alias that several
+        nodes have, such as a first name, stands for none of them.
+        """
+        if name in graph.slots:
+            return name
+        if (folded := fold_name(name)) in graph.slots:
+            return folded
+        ids = self._ids.get(folded, [])
+        if spellings := [id for id in ids if fold_name(id) == folded]:
+            return min(spellings, key=graph.slots.__getitem__)
+        return ids[0] if len(ids) == 1 else name.strip() or name
+
+    def resolve_all(self, graph: Graph, names: Iterable[str]) -> tuple[str, ...]:
+        """Resolves each name. A new name that comes in two spellings keeps its first."""
+        ids: dict[tuple[bool, str], str] = {}
+        for id in (self.resolve(graph, name) for name in names):
+            exists = id in graph.slots
+            ids.setdefault((exists, id if exists else fold_name(id)), id)
+        return tuple(ids.values())
+
+
+def aliases_in(packed: bytes) -> list[str]:
+    aliases = unpack(packed).get(ALIASES) if _PACKED_ALIASES in packed else None
+    listed = aliases if isinstance(aliases, list) else [aliases]
+    return [it for it in listed if isinstance(it, str)]
