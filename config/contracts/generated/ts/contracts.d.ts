@@ -39,6 +39,9 @@ export type SearchReembedResult = number;
 export type QueryRecallResult = AnswerV1 | null;
 export type HistoryVersionAtResult = number;
 export type HistoryAsOfResult = unknown;
+export type FactListRetractedResult = FactV1[];
+export type MemoryUserKeyResult = string;
+export type MemoryPassUserKeyResult = boolean;
 export type TaskNoteResult = number;
 export type TaskClaimResult = LeaseV1 | null;
 export type TaskReleaseResult = "completed" | "failed" | "leased" | "released" | "reported";
@@ -2120,58 +2123,146 @@ export interface ForgetEvictRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Add a fact that holds from `at`, by default from now. Of the facts that share a subject and a `key`, or that `replaces` joins, each ends the one before it in the order of `at`.
+ * Add a fact. It ends the earlier fact with the same subject and key.
  */
 export interface FactRememberRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * What is true, as one sentence.
+   */
   text: string;
+  /**
+   * Who or what it is about, by id or alias in any letter case. A new name becomes an entity.
+   */
   about?: string[];
+  /**
+   * An attribute of which a subject has only one at a time, such as home or employer.
+   */
   key?: string | null;
+  /**
+   * When it happened or began to hold. By default, now.
+   */
   at?: string | null;
+  /**
+   * Where it comes from: a node's id, any text, or a few fields.
+   */
   source?:
     | string
     | {
         [k: string]: string | number;
       }
     | null;
+  /**
+   * The ids of facts that it makes untrue.
+   */
   replaces?: string[];
+  /**
+   * Other nodes to link it to, such as the employer.
+   */
   mentions?: string[];
+  /**
+   * When it stops holding, if that is known.
+   */
+  until?: string | null;
+  /**
+   * Whether it leads every context. By default, only if a fact that it repeats or ends does.
+   */
+  pinned?: boolean | null;
   /**
    * Why the change is made. The graph's history keeps it.
    */
   cause?: string | null;
   extensions?: Extensions;
 }
+/**
+ * A statement, with the time during which it was true.
+ */
 export interface FactV1 {
+  /**
+   * The id of the fact's node.
+   */
   id: string;
+  /**
+   * What it says.
+   */
   text: string;
+  /**
+   * Who or what it is about, as node ids.
+   */
   about: string[];
+  /**
+   * Which attribute of its subjects it gives, such as `home`.
+   */
   key: string | null;
   /**
-   * When it began to hold.
+   * When it happened, or began to hold.
    */
   at: string;
   /**
-   * When it stopped, which is the `at` of the fact `replaced_by`.
+   * When it stopped or will stop holding. If you asked about one subject, for that subject.
    */
   until: string | null;
+  /**
+   * The fact that ended it, if one did.
+   */
   replaced_by: string | null;
+  /**
+   * Where it came from.
+   */
   source:
     | string
     | {
         [k: string]: string | number;
       }
     | null;
+  /**
+   * Other nodes that it names.
+   */
   mentions: string[];
+  /**
+   * Whether it leads every context while it holds.
+   */
+  pinned?: boolean;
+  /**
+   * The subjects for which it ended earlier than for the others, each with the time.
+   */
+  ended_for?: {
+    [k: string]: string;
+  };
+  /**
+   * The last 32 times at which it was stated again.
+   */
+  repeated_at?: string[];
+  /**
+   * The last 32 sources that those repeats gave.
+   */
+  other_sources?: (
+    | string
+    | {
+        [k: string]: string | number;
+      }
+  )[];
+  /**
+   * The graph's version when the fact was last written. Pass it as `if_version`.
+   */
+  version?: number;
+  /**
+   * When it was first stored.
+   */
+  told_at?: string | null;
+  /**
+   * The agent that first stored it, if that is known.
+   */
+  told_by?: string | null;
   extensions?: Extensions;
 }
 /**
- * If the reply was lost and the client recovered it, it holds only `id` and `repeat`.
+ * What a write of a fact did. A reply that was recovered has only `id` and `repeat`.
  */
-export interface ToldV1 {
+export interface RememberedV1 {
   /**
    * The graph's version after the write.
    */
@@ -2180,47 +2271,92 @@ export interface ToldV1 {
    * False if the graph was already as asked. Then no event was written.
    */
   changed: boolean;
+  /**
+   * The id of the fact.
+   */
   id: string;
   /**
    * Whether the graph already had this fact.
    */
   repeat: boolean;
+  /**
+   * The fact as it now is.
+   */
   fact?: FactV1 | null;
   /**
    * The facts that it has just ended.
    */
   ended?: FactV1[];
   /**
-   * Current facts that resemble it, and so may contradict it. The closest comes first.
+   * Current facts that share words with it, and so may contradict it. The closest is first.
    */
   similar?: FactV1[];
+  /**
+   * The keys that its subjects' facts have. Reuse one to update that fact.
+   */
+  keys?: string[];
+  /**
+   * If it ended a fact, a sentence that says how to undo that.
+   */
+  undo?: string | null;
   extensions?: Extensions;
 }
 /**
- * The facts that hold at a time, by default now, oldest first. With `history`, all of them.
+ * List the facts that hold now, at a time or in a range, oldest first.
  */
 export interface FactListRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Only facts that are about this node or mention it, by id or alias in any letter case.
+   */
   about?: string | null;
+  /**
+   * The time at which they held. By default, now.
+   */
   at?: string | null;
+  /**
+   * Only facts with this key, in any letter case.
+   */
   key?: string | null;
+  /**
+   * List all facts, whenever they held.
+   */
   history?: boolean;
   /**
-   * The most items to return.
+   * The most facts to return.
    */
   limit?: number;
   /**
-   * The cursor of the previous page, to get the next one.
+   * Where the previous page ended.
    */
   cursor?: string | null;
+  /**
+   * List the latest facts first.
+   */
   newest_first?: boolean;
   /**
-   * Only those among these.
+   * Only the facts with these ids.
    */
   ids?: string[] | null;
+  /**
+   * The start of a range in which they happened or held.
+   */
+  since?: string | null;
+  /**
+   * The end of that range, which is not part of it.
+   */
+  until?: string | null;
+  /**
+   * Only the facts that are pinned, or only those that are not.
+   */
+  pinned?: boolean | null;
+  /**
+   * List the facts that were first stored after this time, in the order of their storing.
+   */
+  told_since?: string | null;
   extensions?: Extensions;
 }
 /**
@@ -2239,15 +2375,43 @@ export interface FactListingV1 {
   extensions?: Extensions;
 }
 /**
- * Put a fact's text right. It keeps its subjects, key, dates and links.
+ * List the facts about a node that were retracted or removed, the last stored first.
+ */
+export interface FactListRetractedRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * The node that they were about or mentioned.
+   */
+  about: string;
+  /**
+   * The most facts to return.
+   */
+  limit?: number;
+  extensions?: Extensions;
+}
+/**
+ * Change a fact's text. It keeps its subjects, key, dates and links.
  */
 export interface FactCorrectRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the fact.
+   */
   id: string;
+  /**
+   * What it should say.
+   */
   text: string;
+  /**
+   * Refuse if the fact has been written since this version.
+   */
+  if_version?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
    */
@@ -2255,20 +2419,30 @@ export interface FactCorrectRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Remove a fact that was never true, so that what it ended holds on.
+ * Remove a fact that was never true. The fact that it ended becomes current again.
  */
 export interface FactRetractRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the fact.
+   */
   id: string;
+  /**
+   * Refuse if the fact has been written since this version.
+   */
+  if_version?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
    */
   cause?: string | null;
   extensions?: Extensions;
 }
+/**
+ * What the retraction of a fact did.
+ */
 export interface RetractedV1 {
   /**
    * The graph's version after the write.
@@ -2282,6 +2456,140 @@ export interface RetractedV1 {
    * The facts that it had ended, as they now are. Empty in a reply that was recovered.
    */
   restored?: FactV1[];
+  extensions?: Extensions;
+}
+/**
+ * Bring back a fact that was retracted, or make an ended one hold beside its successor.
+ */
+export interface FactRestoreRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * The id of the fact.
+   */
+  id: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * One message of a chat.
+ */
+export interface ChatTurnV1 {
+  /**
+   * Which side of the chat it comes from.
+   */
+  role: "assistant" | "system" | "tool" | "user";
+  /**
+   * The name of its sender, which is often the role.
+   */
+  sender: string;
+  /**
+   * What was said.
+   */
+  text: string;
+  /**
+   * When it was said. Two turns with different times are never taken for the same.
+   */
+  at?: string | null;
+  /**
+   * The caller's own id for it. Two turns with different ids are never taken for the same.
+   */
+  id?: string | null;
+  /**
+   * Anything else to keep with it.
+   */
+  data?: {
+    [k: string]: unknown;
+  };
+  extensions?: Extensions;
+}
+/**
+ * Store a chat's turns as `Message` nodes. A turn that is sent again is stored once.
+ */
+export interface MemoryAddRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * The turns, oldest first.
+   */
+  turns: ChatTurnV1[];
+  /**
+   * When the new turns were said, unless they have their own times. By default, now.
+   */
+  at?: string | null;
+  /**
+   * The caller's name for the conversation.
+   */
+  conversation?: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Where a chat's turns are stored.
+ */
+export interface MessagesAddedV1 {
+  /**
+   * The graph's version after the write.
+   */
+  version: number;
+  /**
+   * False if the graph was already as asked. Then no event was written.
+   */
+  changed: boolean;
+  /**
+   * The id of each turn's node, in the order of the turns.
+   */
+  ids: string[];
+  /**
+   * The positions of the turns that were not stored before.
+   */
+  new: number[];
+  extensions?: Extensions;
+}
+/**
+ * Return the caller's own key for naming its users' graphs. The first call makes it.
+ */
+export interface MemoryUserKeyRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Give an agent's key for naming users' graphs to its successor, unless that has one. Returns whether the two now have the same key.
+ */
+export interface MemoryPassUserKeyRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * The agent that hands over.
+   */
+  old: string;
+  /**
+   * Its successor.
+   */
+  new: string;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
   extensions?: Extensions;
 }
 /**

@@ -29,6 +29,9 @@ pub type SearchAwaitVectorsResult = bool;
 pub type SearchReembedResult = i64;
 pub type HistoryVersionAtResult = i64;
 pub type HistoryAsOfResult = Option<serde_json::Value>;
+pub type FactListRetractedResult = Vec<FactV1>;
+pub type MemoryUserKeyResult = String;
+pub type MemoryPassUserKeyResult = bool;
 pub type TaskNoteResult = i64;
 pub type TaskHandOverResult = i64;
 pub type TaskAwaitResult = bool;
@@ -2369,13 +2372,14 @@ pub struct ForgetEvictRequestV1 {
     pub max_nodes: i64,
 }
 
-/// Add a fact that holds from `at`, by default from now. Of the facts that share a subject
-/// and a `key`, or that `replaces` joins, each ends the one before it in the order of `at`.
+/// Add a fact. It ends the earlier fact with the same subject and key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FactRememberRequestV1 {
+    /// Who or what it is about, by id or alias in any letter case. A new name becomes an entity.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub about: Option<Vec<String>>,
+    /// When it happened or began to hold. By default, now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
     /// Why the change is made. The graph's history keeps it.
@@ -2385,17 +2389,31 @@ pub struct FactRememberRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// An attribute of which a subject has only one at a time, such as home or employer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// Other nodes to link it to, such as the employer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mentions: Option<Vec<String>>,
+    /// Whether it leads every context. By default, only if a fact that it repeats or ends does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<bool>,
+    /// The ids of facts that it makes untrue.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<Vec<String>>,
+    /// Where it comes from: a node's id, any text, or a few fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<FactRememberRequestV1Source>,
+    /// What is true, as one sentence.
     pub text: String,
+    /// When it stops holding, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
 }
 
+/// Where it comes from: a node's id, any text, or a few fields.
+///
+/// Where it came from.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum FactRememberRequestV1Source {
@@ -2410,10 +2428,10 @@ pub enum SourceValue {
     PurpleString(String),
 }
 
-/// If the reply was lost and the client recovered it, it holds only `id` and `repeat`.
+/// What a write of a fact did. A reply that was recovered has only `id` and `repeat`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ToldV1 {
+pub struct RememberedV1 {
     /// False if the graph was already as asked. Then no event was written.
     pub changed: bool,
     /// The facts that it has just ended.
@@ -2421,63 +2439,124 @@ pub struct ToldV1 {
     pub ended: Option<Vec<FactV1>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The fact as it now is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fact: Option<FactV1>,
+    /// The id of the fact.
     pub id: String,
+    /// The keys that its subjects' facts have. Reuse one to update that fact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<Vec<String>>,
     /// Whether the graph already had this fact.
     pub repeat: bool,
-    /// Current facts that resemble it, and so may contradict it. The closest comes first.
+    /// Current facts that share words with it, and so may contradict it. The closest is first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub similar: Option<Vec<FactV1>>,
+    /// If it ended a fact, a sentence that says how to undo that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo: Option<String>,
     /// The graph's version after the write.
     pub version: i64,
 }
 
+/// A statement, with the time during which it was true.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FactV1 {
+    /// Who or what it is about, as node ids.
     pub about: Vec<String>,
-    /// When it began to hold.
+    /// When it happened, or began to hold.
     pub at: String,
+    /// The subjects for which it ended earlier than for the others, each with the time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_for: Option<HashMap<String, String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of the fact's node.
     pub id: String,
+    /// Which attribute of its subjects it gives, such as `home`.
     pub key: Option<String>,
+    /// Other nodes that it names.
     pub mentions: Vec<String>,
+    /// The last 32 sources that those repeats gave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_sources: Option<Vec<OtherSource>>,
+    /// Whether it leads every context while it holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<bool>,
+    /// The last 32 times at which it was stated again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeated_at: Option<Vec<String>>,
+    /// The fact that ended it, if one did.
     pub replaced_by: Option<String>,
+    /// Where it came from.
     pub source: Option<FactRememberRequestV1Source>,
+    /// What it says.
     pub text: String,
-    /// When it stopped, which is the `at` of the fact `replaced_by`.
+    /// When it was first stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub told_at: Option<String>,
+    /// The agent that first stored it, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub told_by: Option<String>,
+    /// When it stopped or will stop holding. If you asked about one subject, for that subject.
     pub until: Option<String>,
+    /// The graph's version when the fact was last written. Pass it as `if_version`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<i64>,
 }
 
-/// The facts that hold at a time, by default now, oldest first. With `history`, all of them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum OtherSource {
+    PurpleString(String),
+    UnionMap(HashMap<String, SourceValue>),
+}
+
+/// List the facts that hold now, at a time or in a range, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FactListRequestV1 {
+    /// Only facts that are about this node or mention it, by id or alias in any letter case.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub about: Option<String>,
+    /// The time at which they held. By default, now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
-    /// The cursor of the previous page, to get the next one.
+    /// Where the previous page ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// List all facts, whenever they held.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<bool>,
-    /// Only those among these.
+    /// Only the facts with these ids.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ids: Option<Vec<String>>,
+    /// Only facts with this key, in any letter case.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
-    /// The most items to return.
+    /// The most facts to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// List the latest facts first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub newest_first: Option<bool>,
+    /// Only the facts that are pinned, or only those that are not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<bool>,
+    /// The start of a range in which they happened or held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+    /// List the facts that were first stored after this time, in the order of their storing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub told_since: Option<String>,
+    /// The end of that range, which is not part of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
 }
 
 /// Part of a long result. It may be short, or empty, without being the last.
@@ -2494,7 +2573,22 @@ pub struct FactListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-/// Put a fact's text right. It keeps its subjects, key, dates and links.
+/// List the facts about a node that were retracted or removed, the last stored first.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactListRetractedRequestV1 {
+    /// The node that they were about or mentioned.
+    pub about: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// The most facts to return.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+/// Change a fact's text. It keeps its subjects, key, dates and links.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FactCorrectRequestV1 {
@@ -2505,11 +2599,16 @@ pub struct FactCorrectRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id of the fact.
     pub id: String,
+    /// Refuse if the fact has been written since this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_version: Option<i64>,
+    /// What it should say.
     pub text: String,
 }
 
-/// Remove a fact that was never true, so that what it ended holds on.
+/// Remove a fact that was never true. The fact that it ended becomes current again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FactRetractRequestV1 {
@@ -2520,9 +2619,14 @@ pub struct FactRetractRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id of the fact.
     pub id: String,
+    /// Refuse if the fact has been written since this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_version: Option<i64>,
 }
 
+/// What the retraction of a fact did.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RetractedV1 {
@@ -2535,6 +2639,122 @@ pub struct RetractedV1 {
     pub restored: Option<Vec<FactV1>>,
     /// The graph's version after the write.
     pub version: i64,
+}
+
+/// Bring back a fact that was retracted, or make an ended one hold beside its successor.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactRestoreRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// The id of the fact.
+    pub id: String,
+}
+
+/// Store a chat's turns as `Message` nodes. A turn that is sent again is stored once.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MemoryAddRequestV1 {
+    /// When the new turns were said, unless they have their own times. By default, now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// The caller's name for the conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// The turns, oldest first.
+    pub turns: Vec<ChatTurnV1>,
+}
+
+/// One message of a chat.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChatTurnV1 {
+    /// When it was said. Two turns with different times are never taken for the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    /// Anything else to keep with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<HashMap<String, Option<serde_json::Value>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The caller's own id for it. Two turns with different ids are never taken for the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// Which side of the chat it comes from.
+    pub role: Role,
+    /// The name of its sender, which is often the role.
+    pub sender: String,
+    /// What was said.
+    pub text: String,
+}
+
+/// Which side of the chat it comes from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Assistant,
+    System,
+    Tool,
+    User,
+}
+
+/// Where a chat's turns are stored.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MessagesAddedV1 {
+    /// False if the graph was already as asked. Then no event was written.
+    pub changed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of each turn's node, in the order of the turns.
+    pub ids: Vec<String>,
+    /// The positions of the turns that were not stored before.
+    pub new: Vec<i64>,
+    /// The graph's version after the write.
+    pub version: i64,
+}
+
+/// Return the caller's own key for naming its users' graphs. The first call makes it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MemoryUserKeyRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+}
+
+/// Give an agent's key for naming users' graphs to its successor, unless that has one.
+/// Returns whether the two now have the same key.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MemoryPassUserKeyRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// Its successor.
+    pub new: String,
+    /// The agent that hands over.
+    pub old: String,
 }
 
 /// Add an intent node with its first edges, as policy decides: active, proposed or not.
