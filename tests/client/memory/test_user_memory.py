@@ -131,7 +131,7 @@ def test_nobody_else_can_derive_the_name(new_agent, operator):
 def test_a_successor_finds_the_users(new_agent, operator):
     old, new = new_agent(), new_agent()
     old.memory(JANE).remember("Likes tea")
-    operator.agents.remove(old.agent, successor=new.agent)
+    operator.agents.handover(old.agent, new.agent)
     assert [it.text for it in new.memory(JANE).facts()] == ["Likes tea"]
 
 
