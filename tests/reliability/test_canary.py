@@ -1,6 +1,7 @@
 from starlette.routing import Route
 
-from reliability.canary import gateway, private_data
+from epigraph.client.api.history import History
+from reliability.canary import gateway, private_data, purges
 from reliability.canary.__main__ import main
 
 QUICK = ("--variants", 0, "--model", "none")
@@ -20,3 +21,15 @@ def test_a_leak_and_a_route_that_is_not_covered_are_reported(run_campaign, monke
     assert "blocking: node.get shows ['property']" in violations
     assert "blocking: query.read is not covered" in violations
     assert "no interface calls /new" in violations
+
+
+def test_random_purges_leave_nothing_in_any_file(run_campaign):
+    figures = run_campaign(purges.main, "--steps", 80)
+    assert figures["violations"] == []
+    assert figures["purged_words"] > 50
+
+
+def test_a_purge_that_leaves_something_is_reported(run_campaign, monkeypatch):
+    monkeypatch.setattr(History, "purge", lambda graph, id: graph.remove_node(id))
+    (violation,) = run_campaign(purges.main, "--steps", 80)["violations"]
+    assert "hold purged words" in violation

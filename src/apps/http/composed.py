@@ -83,6 +83,8 @@ class Purge(Body, kw_only=True):
     node: NodeId | UnsetType = UNSET
     """The node to erase. Leave it out to erase the whole graph. Null is refused, because a script
     whose lookup failed would send it."""
+    if_version: Version | None = None
+    """Fail with `Conflict` unless the node, or without one the graph, is at this version."""
     cause: Cause | None = None
 
 
@@ -91,7 +93,7 @@ async def purge(caller: Caller, body: Purge) -> Written:
     """Erase a node with its edges from the present and the past, or with no `node` the whole graph.
     On the bus, `node` is the version of a message."""
     node = None if body.node is UNSET else body.node
-    return await caller.router.call(PurgeContent(body.graph, node), body.cause)
+    return await caller.router.call(PurgeContent(body.graph, node, body.if_version), body.cause)
 
 
 @_composed(presence.ListPresence, "limit", "cursor")
@@ -195,7 +197,7 @@ async def search(caller: Caller, body: Search) -> Hits:
 
 class Gather(_Query, kw_only=True):
     budget: Annotated[int, Meta(ge=MIN_CONTEXT_TOKENS)] = DEFAULT_BUDGET
-    roots: Annotated[tuple[tuple[Name, NodeId], ...], Meta(max_length=MAX_HITS)] = ()
+    roots: Annotated[tuple[tuple[Name, NodeId, Version], ...], Meta(max_length=MAX_HITS)] = ()
     depth: Annotated[int, Meta(ge=0, le=MAX_CONTEXT_DEPTH)] = 1
     cursor: str | None = None
     fields: Annotated[tuple[Name, ...], Meta(max_length=ops.MAX_FIELDS)] | None = None

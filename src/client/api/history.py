@@ -147,6 +147,15 @@ class History(GraphHandle[Mode]):
         return await self._link.call(ops.PurgeContent(self.name), cause)
 
     @either
+    async def erase(self) -> Written:
+        """Purge the whole graph, and then forget its name and version too.
+
+        The name can be used again, and starts at version 0. Erasing a graph that does not exist
+        changes nothing.
+        """
+        return await self._link.call(ops.EraseGraph(self.name))
+
+    @either
     async def compact(self, *, before: Moment) -> ops.Horizon:
         """Drop the history before a moment, for good. That moment can still be read."""
         if not isinstance(before, int):

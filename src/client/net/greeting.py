@@ -4,9 +4,11 @@ from typing import Protocol
 
 import msgspec
 
+from ...shared.contracts.events import ERASED_RESULT
 from ...shared.contracts.service import Resume
-from ...shared.errors import LimitExceeded
+from ...shared.errors import EpigraphError, LimitExceeded
 from ...shared.limits import KIB, MAX_NAME_CHARS
+from ...shared.properties import pack
 from ...shared.wire.auth import Credentials
 from ...shared.wire.framing import FrameReader
 from ...shared.wire.handshake import Welcome, greet
@@ -66,4 +68,11 @@ async def resume(pipe: Pipe, wire: Wire, lost: Wire, writes: list[Outgoing]) -> 
     for call in writes:
         if call.id not in applied:
             call.withdraw(lost.session)
-    return [Reply(call.id, None, applied[call.id]) for call in writes if call.id in applied]
+    return [_stored_reply(call.id, applied[call.id]) for call in writes if call.id in applied]
+
+
+def _stored_reply(id: int, result: msgspec.Raw) -> Reply:
+    if bytes(result) != pack(ERASED_RESULT):
+        return Reply(id, None, result)
+    message = "the write was applied, but a purge erased its result before it could be delivered"
+    return Reply(id, EpigraphError.code, msgspec.Raw(pack(message)))

@@ -1,24 +1,23 @@
 """The hooks through which the core calls features."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ...shared import parts
 from ...shared.contracts.events import (
     Change,
-    Clear,
     DropEdge,
     DropNode,
     Edit,
     Event,
     Mark,
-    Purge,
     PutEdge,
     PutNode,
     PutVector,
 )
 from ..store.loaded_graph import LoadedGraph
+from ..store.log_scan import LogScan
 from .call import Call
 from .reserved import ReservedIds
 from .search_rules import SearchRules
@@ -29,41 +28,49 @@ class PurgeScope:
     """What a purge erases: some nodes with their edges and parts, or else the whole graph."""
 
     nodes: set[str] | None
-    """None stands for the whole graph. It gains the parts that `holds` comes across."""
+    """The ids to erase, or None for the whole graph. `covers` adds the parts that it meets."""
+    log: LogScan
+    """Searches the graph's history, for nodes that no longer exist."""
     last_written: Callable[[str], Awaitable[bytes | None]]
-    """Gives the packed properties that a node had last, even if it has been removed since."""
-    ever_linked: Callable[[str, Collection[str]], Awaitable[set[tuple[str, str]]]]
-    """Gives the source and type of each edge that ever led from ids with a prefix to some nodes."""
+    """Returns the packed properties that a node had last, even if it has been removed since."""
+    earlier: dict[str, float] = field(default_factory=dict)
+    """Former ids that another node has used since, each with the last version to erase."""
+    found: set[str] = field(default_factory=set)
+    """Ids for which something was found to erase, although no change in the log may name them."""
     metadata: dict[str, Callable[[Any], bool]] = field(default_factory=dict)
-    """For the key of a mark, which of its values repeat the nodes' content."""
+    """For a metadata key, a test of whether a value repeats the nodes' content."""
     restored: list[Change] = field(default_factory=list)
-    """What is to be written again afterwards, without the erased content."""
-    _keys: set[str] = field(default_factory=set)
-    _keyed: int = 0
+    """The changes to write afterwards, which put back what must stay."""
+    _owner_keys: set[str] = field(default_factory=set)
+    _keyed_nodes: int = 0
 
-    def holds(self, change: Change) -> bool:
-        """Whether a change is to be erased from the log."""
-        if self.nodes is None:
-            return not isinstance(change, Purge | Clear)
+    def holds(self, version: int, change: Change) -> bool:
+        """Whether to erase a change of the event with this version."""
         if type(change) is PutEdge or type(change) is DropEdge:
-            return self._covers(self.nodes, change.source) or self._covers(
-                self.nodes, change.target
-            )
+            return self.covers(change.source, version) or self.covers(change.target, version)
         if type(change) is PutNode or type(change) is PutVector or type(change) is DropNode:
-            return self._covers(self.nodes, change.id)
+            return self.covers(change.id, version)
         if type(change) is Mark:
             return change.key in self.metadata and self.metadata[change.key](change.value)
         return False
 
-    def _covers(self, nodes: set[str], id: str) -> bool:
-        if id not in nodes and id.startswith(parts.PREFIXES):
-            if self._keyed != len(nodes):
-                self._keys = {key for node in nodes for key in parts.keys_of(node)}
-            if not self._keys.isdisjoint(parts.owner_keys(id)):
-                nodes.add(id)
-                self._keys.update(parts.keys_of(id))
-            self._keyed = len(nodes)
-        return id in nodes
+    def covers(self, id: str, version: int) -> bool:
+        """Whether the node that had this id at this version is purged."""
+        if self.nodes is None or id in self.nodes or version <= self.earlier.get(id, 0):
+            return True
+        if not id.startswith(parts.PREFIXES):
+            return False
+        if self._keyed_nodes != len(self.nodes):
+            self._owner_keys = {key for node in self.nodes for key in parts.keys_of(node)}
+        owners = {*parts.owner_keys(id)}
+        if not owners.isdisjoint(self._owner_keys):
+            self.nodes.add(id)
+            self._owner_keys.update(parts.keys_of(id))
+        self._keyed_nodes = len(self.nodes)
+        former_owners = (owner for owner, last in self.earlier.items() if version <= last)
+        return id in self.nodes or any(
+            owners.intersection(parts.keys_of(it)) for it in former_owners
+        )
 
 
 class Feature:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from ...shared import limits
-from ...shared.contracts.events import Change, Edit
+from ...shared.contracts.events import Change, Edit, Mark
 from ...shared.contracts.records import Written
 from ...shared.slicing import cut
 from ..concurrency.steps import Steps, finish, pause, take_turn
@@ -43,10 +43,12 @@ async def edit_in_slices(
     edits: Iterable[Edit],
     result: Callable[[int], object] = lambda version: None,
     with_parts: bool = True,
+    metadata: Iterable[Mark] = (),
 ) -> Written:
     """Like `Call.edit`, for any number of edits. The graph must be frozen.
 
     `result` gives, for the version that the graph ends at, what `Call.write` takes by that name.
+    `metadata` is set in the last event.
     """
     plan = Plan(call.graph, with_parts)
     for piece in cut(edits, limits.SLICE_ITEMS, limits.SLICE_BYTES):
@@ -56,6 +58,7 @@ async def edit_in_slices(
             await pause()
         call.vet(plan.changes[planned:])
         await pause()
+    plan.changes += metadata
 
     loaded, graph = call.loaded, call.graph
     version, size = graph.version, graph.live_bytes

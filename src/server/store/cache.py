@@ -32,6 +32,8 @@ class GraphCache:
         self.bytes = 0
         self.worker_bytes = 0
         """What the worker processes take of the same budget."""
+        self.past_bytes = 0
+        """What graphs that were rebuilt as of a past version take of it."""
         self.unlimited_kinds: frozenset[Kind] = frozenset()
         """The kinds of graph of which an agent may make any number. Their sum has a bound."""
         self._unlimited_bytes = 0
@@ -53,7 +55,7 @@ class GraphCache:
 
     @property
     def excess_bytes(self) -> float:
-        return self.bytes + self.worker_bytes - self._budget_bytes
+        return self.bytes + self.worker_bytes + self.past_bytes - self._budget_bytes
 
     def peek(self, name: str) -> LoadedGraph | None:
         return self._graphs.get(name)

@@ -32,6 +32,9 @@ from ...shared.names import DAEMON
 SEGMENT_BYTES = MIB  # enough for the versions of a large node to be compressed together
 SEGMENT_EVENTS = 2048  # reading any one of them costs opening them all
 
+REPLIES_FIELD = b"answers"
+"""The stored name of `Notes.replies`."""
+
 MALFORMED = (ValueError, TypeError, IndexError, RecursionError)
 BEGINNING = datetime.fromtimestamp(0, UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -99,11 +102,13 @@ class Notes(Struct, omit_defaults=True):
     nodes: dict[str, tuple[int, int]] = {}
     """The version and the serial of each node that a base puts."""
     last_serial: int = 0
-    replies: list[Reply] = msgspec.field(default_factory=list, name="answers")
+    replies: list[Reply] = msgspec.field(default_factory=list, name=REPLIES_FIELD.decode())
     """The latest of the events that a base replaces."""
     inherited: list[tuple[int, bytes]] = []
     """Those events' proofs, for the purges that come after the base."""
     after_loss: bool = False
+    dropped: list[int] | None = None
+    """Short hashes of the ids that were dropped in those events. Format 2 did not keep them."""
 
 
 _PLAIN = Notes()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from ...shared.limits import KIB, MIB
 from ...shared.names import Kind
@@ -27,6 +28,15 @@ class Checkpointer:
     async def checkpoint(self) -> int:
         """Checkpoint every graph in memory that has changed. Returns how many had."""
         return await self._save(self._graphs)
+
+    async def erase_if_before(self, name: str, version: int) -> None:
+        """Erase a graph's checkpoint if it is older than a version, or cannot be read."""
+        async with self.checkpointing:
+            with suppress(ValueError):
+                parts = await self._store.read_snapshot(name)
+                if not parts or snapshot.version_of(parts) >= version:
+                    return
+            await self._store.write_snapshots({name: ()})
 
     async def evict(self) -> None:
         while surplus := self._graphs.surplus(_GRAPHS_PER_TURN):

@@ -22,6 +22,8 @@ class LogInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     """Each version after which the clock went back, with that version's time."""
     unreliable: tuple[tuple[int, int], ...] = ()
     """Ranges of versions, from a lost event up to its repair, whose state is not known."""
+    mirrored: bool = False
+    """Whether a mirror has ever read the log. It needs the log to learn of a purge."""
 
     @property
     def first_checkpoint(self) -> int:

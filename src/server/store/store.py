@@ -111,8 +111,9 @@ class Store:
     async def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
         return await self._read(self._reader.carrying, key, graphs)
 
-    async def indexed_metadata(self, graph: str) -> dict[str, Any]:
-        return await self._read(self._reader.metadata_of, graph, None)
+    async def indexed_metadata(self, graph: str, keys: Sequence[str] | None) -> dict[str, Any]:
+        """Return the graph's indexed metadata under these keys. None asks for all, and is slow."""
+        return await self._read(self._reader.metadata_of, graph, keys)
 
     def metadata_now(self, keys: Sequence[str], graph: str) -> list[Any]:
         """Those of the given grants that a graph carries. It never waits."""

@@ -142,6 +142,9 @@ Edit = (
     | ExpectNode
 )
 
+ERASED_RESULT = {"erased": True}
+"""What a purge leaves of a write's stored result, if that held text."""
+
 
 class Event(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     graph: str

@@ -101,6 +101,9 @@ class Revert(Write[Written], tag="history.revert"):
 
     version: Version
     node: NodeId | None = None
+    if_version: Version | None = None
+    """Fail with `Conflict` unless the node is at this version, where 0 means that it is absent.
+    Without `node`, the graph must be at this version."""
 
     def duration(self) -> float:
         return REPLAY_SECS
@@ -135,6 +138,9 @@ class PurgeContent(Write[Written], tag="history.purge"):
     kinds = PLAIN_KINDS | CHANNEL_KINDS | {Kind.TOPICS}
 
     node: NodeId | None = None
+    if_version: Version | None = None
+    """Fail with `Conflict` unless the node is at this version, where 0 means that it is absent.
+    Without `node`, the graph must be at this version."""
 
     def duration(self) -> float:
         return REPLAY_SECS
@@ -148,6 +154,15 @@ class PurgeNodes(Write[Written], tag="history.purge_nodes"):
 
     nodes: Annotated[tuple[NodeId, ...], Meta(max_length=MAX_PURGED_NODES)] = ()
     prefix: NodeId | None = None
+
+    def duration(self) -> float:
+        return REPLAY_SECS
+
+
+class EraseGraph(Write[Written], tag="history.erase_graph"):
+    """Purge a whole graph, and then forget its name and version, as if it had never existed."""
+
+    access = Access.FULL
 
     def duration(self) -> float:
         return REPLAY_SECS

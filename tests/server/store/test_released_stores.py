@@ -123,7 +123,8 @@ def test_a_folder_of_format_2_gets_a_format_that_its_release_refuses(start_daemo
     for name in FILES:
         shutil.copyfile(STORES / "format-2" / name, daemon.data / name)
     before = heads(daemon)
-    assert before["checkpoints"] and format_of(daemon.data / "journal.db") == 2
+    assert before["checkpoints"]
+    assert format_of(daemon.data / "journal.db") == 2
 
     folder.upgrade(daemon.data)
 

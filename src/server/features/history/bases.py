@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from hashlib import sha256
 from secrets import randbits
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from ...graph.model import Graph
 from ...store import chain, packing
 from ...store.database import Staged
 from ...store.loading import open_segment
+from ...store.log_scan import LogScan
 from ...store.store import Store
 
 T = TypeVar("T")
@@ -31,6 +33,23 @@ class Past:
     """The keys of its indexed marks."""
     audit: chain.RedactionAudit = field(default_factory=chain.RedactionAudit)
     replies: list[chain.Reply] = field(default_factory=list)
+    dropped: set[int] | None = field(default_factory=set)
+    """The `short_hash` of each id that was ever dropped, or None if they are not all known."""
+
+
+def short_hash(id: str) -> int:
+    """Return 16 bits of an id's hash: enough to catch most typos, and too few to reveal the id."""
+    return int.from_bytes(sha256(id.encode()).digest()[:2])
+
+
+async def last_base_run(log: LogScan, horizon: int) -> chain.Run | None:
+    """Return the run that ends the log's base, or None if the log has no base."""
+    if not horizon:
+        return None
+    segment = await log.segment_after(horizon - 1)
+    if segment.time is not None and segment.start:  # the horizon lies just after the base
+        segment = await log.segment_after(segment.start - 1)
+    return (await open_segment(segment))[-1] if segment.time is None else None
 
 
 async def latest_replies(store: Store, name: str, version: int) -> list[chain.Reply]:
@@ -89,6 +108,7 @@ def _packed_base(name: str, past: Past) -> Iterator[packing.Packed]:
         if following is None:
             notes.span, notes.hash = graph.version - start, graph.head
             notes.last_serial, notes.replies = graph.last_serial, past.replies
+            notes.dropped = None if past.dropped is None else sorted(past.dropped)
         writes = [chain.daemons_write(changes, None)]
         run = chain.noted_run(name, start, previous, graph.time, randbits(64), writes, notes)
         yield packing.pack(chain.segment_of([run]), [run])

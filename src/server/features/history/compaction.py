@@ -13,7 +13,7 @@ from time import monotonic
 from msgspec.structs import replace
 
 from ....shared.contracts import history as ops
-from ....shared.contracts.events import Event, Mark
+from ....shared.contracts.events import Clear, DropNode, Event, Mark, PutNode
 from ....shared.contracts.records import Written
 from ....shared.errors import EpigraphError, InvalidRequest, NotFound
 from ....shared.limits import BUS_RETENTION_MESSAGES
@@ -26,11 +26,12 @@ from ...runtime.core import Core
 from ...runtime.feature import Feature
 from ...runtime.reserved import ReservedIds
 from ...store import chain, packing
+from ...store.checkpoints import Checkpointer
 from ...store.database import Rewrite
 from ...store.loaded_graph import LoadedGraph
 from ...store.loading import read_runs, replay
-from .bases import Past, latest_replies, run_to_the_end, stage_base
-from .past_graphs import PastGraphs
+from .bases import Past, latest_replies, run_to_the_end, short_hash, stage_base
+from .past_log import PastLog
 from .travel import version_at
 
 logger = logging.getLogger(__name__)
@@ -44,8 +45,8 @@ _DAY_SECS = 24 * 3600
 
 
 class Compaction(Feature):
-    def __init__(self, core: Core, pasts: PastGraphs) -> None:
-        self._core, self._pasts = core, pasts
+    def __init__(self, core: Core, log: PastLog, checkpointer: Checkpointer) -> None:
+        self._core, self._log, self._checkpointer = core, log, checkpointer
         self._due = monotonic() + 1
         core.tasks.every(1, self._enforce)
 
@@ -65,7 +66,7 @@ class Compaction(Feature):
                 return
             await core.disk_reserve.look_at_disk()
             await store.flush()
-            runs = await self._pasts.runs(name, version)
+            runs = await self._log.runs(name, version)
             time = next(run.time for run in runs if run.version >= version)
             # The rest of a run cannot be hashed without its beginning, so that stays, unread.
             kept = [run for run in runs if run.version > version]
@@ -78,6 +79,7 @@ class Compaction(Feature):
                     staged.append(await store.stage(packed))
                 rewrite = Rewrite(name, [(0, runs[-1].version)], staged)
             await run_to_the_end(core.tasks.spawn(self._swap(name, version, time, rewrite)))
+            await self._checkpointer.erase_if_before(name, version)
             for feature in core.features.all(Feature):
                 await feature.on_compact(name, version)
         await store.give_back_space()
@@ -92,7 +94,7 @@ class Compaction(Feature):
             )
             loaded.replay_bytes += 1  # a checkpoint from before the horizon is of no use
             await self._core.journal.commit(loaded, rewrite)
-        self._pasts.forget(name)
+        self._log.forget(name)
 
     async def _past(self, name: str, end: int, last_runs: list[chain.Run]) -> Past:
         store = self._core.store
@@ -110,6 +112,7 @@ class Compaction(Feature):
                     return past
                 past.audit.add(run)
                 for stored in run.events():
+                    _note_drops(past, stored)
                     await replay(graph, stored)
                     marks = (it for it in stored.event.changes if type(it) is Mark)
                     past.indexed.update(mark.key for mark in marks if mark.indexed)
@@ -155,12 +158,24 @@ class Compaction(Feature):
         try:
             if await when_ready(partial(self._core.gate.placement.serves, name)):
                 loaded = await self._committed(name)
-                await self.compact(name, await version_at(self._pasts, loaded, now - kept))
+                await self.compact(name, await version_at(self._log, loaded, now - kept))
         except EpigraphError as error:
             logger.error("cannot compact %r: %s", name, error)
 
     async def _committed(self, name: str) -> LoadedGraph:
         return await when_ready(partial(self._core.graphs.committed, name))
+
+
+def _note_drops(past: Past, stored: chain.Stored) -> None:
+    """Add to `past.dropped` the ids that the next event drops, or that an earlier base recorded."""
+    if stored.is_base:  # only the last of its runs has the hashes
+        past.dropped = None if stored.notes.dropped is None else {*stored.notes.dropped}
+    elif past.dropped is not None:
+        changes = stored.event.changes
+        past.dropped.update(short_hash(it.id) for it in changes if type(it) is DropNode)
+        if any(type(change) is Clear for change in changes):
+            put = (it.id for it in changes if type(it) is PutNode)
+            past.dropped.update(map(short_hash, (*past.graph.slots, *put)))
 
 
 @handler
@@ -171,7 +186,7 @@ async def compact(call: Call, request: ops.Compact) -> ops.Horizon:
     if not last:
         raise NotFound(f"graph {name!r} not found: check its name")
     if request.time:
-        version = await version_at(call.feature(PastGraphs), call.loaded, request.time)
+        version = await version_at(call.feature(PastLog), call.loaded, request.time)
     assert version is not None
     if version > last:
         raise NotFound(f"version {version} of graph {name!r} not found: the last is {last}")

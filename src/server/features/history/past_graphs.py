@@ -1,111 +1,156 @@
-"""Graphs as they were, rebuilt by the same replay as a load and kept for a little while."""
+"""Rebuilds graphs as they were, and keeps them within a share of the memory budget.
+
+A past graph can be as large as the present one, and a query holds it for as long as it runs. So a
+call borrows what it reads, and waits while there is no room. One agent may fill only half of the
+room, and two agents can always read, so that no agent keeps all others from the past.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
 
-from cachetools import TTLCache
-
-from ....shared.errors import EpigraphError
 from ....shared.limits import MIB
-from ...concurrency.tasks import Tasks
 from ...graph.model import Graph
+from ...runtime.call import Call
+from ...runtime.core import Core
 from ...runtime.feature import Feature
-from ...store import chain
 from ...store.loaded_graph import LoadedGraph
-from ...store.loading import load_past, open_segment
-from ...store.store import Store
+from ...store.loading import load_past
+from .past_log import PastLog
 
 T = TypeVar("T")
-_Key = tuple[str, int] | tuple[str, int, int]
-"""A graph, and one or two of its versions."""
 
-# Each may be as large as its graph.
-_KEPT = 4
+Build = Callable[[], Awaitable[tuple[T, int]]]
+"""Returns a value that is built from a graph's past, and how many bytes it takes."""
+
+_Key = tuple[str, tuple[int, ...]]
+"""A graph's name, and the versions that a value is built from."""
+
+_SHARE_OF_MEMORY = 0.25
+_AGENTS_WITHOUT_ROOM = 2
 _BUILT_AT_ONCE = 2
+_MAX_IDLE = 8
 _IDLE_SECS = 60
-_OPEN_BYTES = 16 * MIB
-_RUN_BYTES = 600  # what an opened run takes besides its entry
+
+
+@dataclass(eq=False)
+class _Cached:
+    size: int
+    """In bytes. Until the value is built, this is a guess from the present graph."""
+    readers: Counter[str] = field(default_factory=Counter)
+    """How many calls of each agent are using it."""
+    used_at: float = 0
+    building: "asyncio.Task[Any]" = field(init=False)
 
 
 class PastGraphs(Feature):
-    def __init__(self, store: Store, tasks: Tasks) -> None:
-        self._store = store
-        self._kept: TTLCache[_Key, Any] = TTLCache(_KEPT, _IDLE_SECS)
-        self._open: TTLCache[chain.Segment, list[chain.Run]] = TTLCache(
-            _OPEN_BYTES, _IDLE_SECS, getsizeof=_size_of
-        )
-        self._rewritten = WeakValueDictionary[str, asyncio.Event]()
-        """For each graph that is being read."""
-        self._building = asyncio.Semaphore(_BUILT_AT_ONCE)
-        tasks.every(1, self._expire)
+    def __init__(self, core: Core, log: PastLog) -> None:
+        self._core, self._log = core, log
+        self._room = core.settings.memory_mb * MIB * _SHARE_OF_MEMORY
+        self._cached: dict[_Key, _Cached] = {}
+        self._in_use: set[_Cached] = set()  # with those that a rewrite has taken out of the cache
+        self._room_changed = asyncio.Event()
+        self._builds = asyncio.Semaphore(_BUILT_AT_ONCE)
+        log.on_rewrite.append(self._forget)
+        core.tasks.every(1, self._expire)
 
-    async def graph(self, loaded: LoadedGraph, version: int) -> Graph:
-        """It is shared, and must not be changed."""
+    def graph(self, call: Call, version: int) -> AbstractAsyncContextManager[Graph]:
+        """Borrow the call's graph as it was at a version. It is shared, so it must not change."""
+
+        async def build() -> tuple[Graph, int]:
+            graph = await self.rebuild(call.loaded, version)
+            return graph, graph.estimated_bytes
+
+        return self.borrow(call, (version,), build)
+
+    async def rebuild(self, loaded: LoadedGraph, version: int) -> Graph:
+        """Replay the log up to a version. Only a `Build` may call this, so that it is counted."""
         if loaded.info.purged and version < loaded.horizon:
             return Graph()
-        key = loaded.name, version
+        return await load_past(self._core.store, loaded.name, version, loaded.info)
 
-        async def build() -> Graph:
-            async with self._building:
-                kept: Graph | None = self._kept.get(key)
-                return kept or await load_past(self._store, *key, loaded.info)
+    @asynccontextmanager
+    async def borrow(
+        self, call: Call, versions: tuple[int, ...], build: Build[T]
+    ) -> AsyncIterator[T]:
+        """Borrow what `build` makes from these versions of the call's graph.
 
-        return await self.remember(key, build)
-
-    async def runs(self, graph: str, version: int) -> list[chain.Run]:
-        """Those of the segment that holds a committed version."""
+        A write does not wait for room, because its graph is frozen and others would wait with it.
+        """
+        agent, key = call.agent, (call.loaded.name, versions)
+        guess = len(versions) * call.graph.live_bytes
+        while not (call.request.writes or self._has_room(agent, self._cached.get(key), guess)):
+            await self._room_changed.wait()
+        if (cached := self._cached.get(key)) is None:
+            cached = self._cached[key] = _Cached(guess)
+            cached.building = asyncio.create_task(self._build(key[0], cached, build))
+        cached.readers[agent] += 1
+        self._in_use.add(cached)
+        self._trim(cached)
         try:
-            for segment in await self._store.segments(graph, version - 1, 0):
-                if segment.start < version <= segment.version:
-                    runs = self._open.get(segment) or await open_segment(segment)
-                    if _size_of(runs) <= _OPEN_BYTES:
-                        self._open[segment] = runs
-                    return runs
-            raise chain.Damaged(graph, version, "it is missing")
-        except chain.Damaged as error:
-            self._store.note_damage(error)
-            raise
+            yield await asyncio.shield(cached.building)
+        finally:
+            self._give_back(agent, key, cached)
 
-    async def remember(self, key: _Key, build: Callable[[], Awaitable[T]]) -> T:
-        value: T = self._kept[key] if key in self._kept else await self.consistent(key[0], build)
-        self._kept[key] = value
+    def _has_room(self, agent: str, wanted: _Cached | None, guess: int) -> bool:
+        if wanted and agent in wanted.readers:
+            return True
+        size, others = wanted.size if wanted else guess, self._in_use - {wanted}
+        fits = sum(it.size for it in others) + size <= self._room
+        if own := [it for it in others if agent in it.readers]:
+            # The past may be much larger than the guess, so an agent builds one value at a time.
+            are_built = all(it.building.done() for it in own)
+            return fits and are_built and sum(it.size for it in own) + size <= self._room / 2
+        return fits or len({name for it in others for name in it.readers}) < _AGENTS_WITHOUT_ROOM
+
+    async def _build(self, graph: str, cached: _Cached, build: Build[T]) -> T:
+        async with self._builds:
+            value, cached.size = await self._log.consistent(graph, build)
+        self._trim(cached)
         return value
 
-    async def consistent(self, graph: str, read: Callable[[], Awaitable[T]]) -> T:
-        """A result during whose reading the graph's log was not purged, compacted or repaired."""
-        while True:
-            rewritten = self._rewritten.setdefault(graph, asyncio.Event())
-            try:
-                result = await read()
-            except EpigraphError:
-                if not rewritten.is_set():
-                    raise
-            else:
-                if not rewritten.is_set():
-                    return result
+    def _give_back(self, agent: str, key: _Key, cached: _Cached) -> None:
+        cached.readers -= Counter([agent])
+        cached.used_at = monotonic()
+        if not cached.readers:
+            self._in_use.remove(cached)
+            task = cached.building
+            is_useless = task.cancel() or task.cancelled() or task.exception()
+            if is_useless and self._cached.get(key) is cached:
+                del self._cached[key]
+        self._trim(cached)
 
-    def forget(self, graph: str) -> None:
-        """Its log has been rewritten."""
-        if rewritten := self._rewritten.pop(graph, None):
-            rewritten.set()
-        # `clear` would leave the keys, each with a segment's bytes, to a full garbage collection.
-        caches: list[TTLCache[Any, Any]] = [self._kept, self._open]
-        for cache in caches:
-            cache.expire()
-            for key in [key for key in cache if key[0] == graph]:
-                with suppress(KeyError):  # it has just expired
-                    del cache[key]
+    def _trim(self, spared: _Cached) -> None:
+        """Drop idle values until all fit, and wake the calls that wait for room.
 
-    async def erase(self, graph: str, nodes: set[str] | None) -> None:
-        self.forget(graph)
+        `spared` stays even if it is too large, or each page of a listing would build it again.
+        """
+        idle = {key: it for key, it in self._cached.items() if not it.readers}
+        total = sum(it.size for it in (*self._in_use, *idle.values()))
+        for key in sorted(idle, key=lambda key: idle[key].used_at):
+            if idle[key] is not spared and (total > self._room or len(idle) > _MAX_IDLE):
+                total -= idle.pop(key).size
+                del self._cached[key]
+        self._count()
+
+    def _count(self) -> None:
+        self._core.graphs.past_bytes = sum(
+            it.size for it in {*self._in_use, *self._cached.values()}
+        )
+        self._room_changed.set()
+        self._room_changed = asyncio.Event()
+
+    def _forget(self, graph: str) -> None:
+        self._cached = {key: it for key, it in self._cached.items() if key[0] != graph}
+        self._count()
 
     async def _expire(self) -> None:
-        self._kept.expire()
-        self._open.expire()
-
-
-def _size_of(runs: list[chain.Run]) -> int:
-    return sum([2 * len(run.entry) + _RUN_BYTES for run in runs])
+        oldest = monotonic() - _IDLE_SECS
+        self._cached = {
+            key: it for key, it in self._cached.items() if it.readers or it.used_at > oldest
+        }
+        self._count()

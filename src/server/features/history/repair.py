@@ -36,7 +36,7 @@ from ...store.maintenance import check_log
 from ...store.store import Store
 from .bases import run_to_the_end
 from .erasure import Erasure
-from .past_graphs import PastGraphs
+from .past_log import PastLog
 from .travel import changes_between
 
 
@@ -93,7 +93,7 @@ async def _repair(call: Call, name: str) -> ops.Repaired:
         present = live.as_logged() if live else await _checkpoint(core.store, name)
         known = present.version
         remains = await _replay_remains(core.store, name, None if live else present)
-        gaps, index = remains.gaps, await core.store.indexed_metadata(name)
+        gaps, index = remains.gaps, await core.store.indexed_metadata(name, None)
         remains.indexed.update(index)
         is_whole = not gaps or known >= gaps[-1].end
         if not gaps and await _has_sound_state(core.store, name):
@@ -110,7 +110,7 @@ async def _repair(call: Call, name: str) -> ops.Repaired:
         core.graphs.discard(loaded)
     core.store.damage.pop(name, None)
     core.gate.forget()
-    call.feature(PastGraphs).forget(name)
+    call.feature(PastLog).forget(name)
     for feature in core.features.all(Feature):  # what they copied may not be what the log now gives
         await feature.erase(name, None)
     emptied = [id for gap in gaps for id in gap.nodes if not is_whole and present.get(id) == EMPTY]

@@ -4,18 +4,29 @@ from collections.abc import AsyncIterator, Callable, Collection
 from functools import partial
 
 from ....shared.contracts import history as ops
-from ....shared.contracts.events import Change, Clear, DropEdge, DropNode, Event, PutEdge, PutNode
+from ....shared.contracts.events import (
+    Change,
+    Clear,
+    DropEdge,
+    DropNode,
+    Event,
+    ExpectNode,
+    PutEdge,
+    PutNode,
+)
 from ....shared.contracts.history import Revision
 from ....shared.contracts.records import Listing
+from ....shared.errors import Conflict
 from ....shared.limits import MAX_PAGE_BYTES
 from ....shared.properties import Properties, unopened
 from ...concurrency.steps import pause
 from ...graph.listing import parse_cursor
 from ...graph.payloads import edge_type
+from ...graph.planning import Plan
 from ...runtime.call import Call, handler
 from ...runtime.polling import check_horizon, history_begins_after
 from ...store import chain, packing
-from .past_graphs import PastGraphs
+from .past_log import PastLog
 
 State = dict[tuple[str, str], bytes]
 """The packed properties of the edges between two nodes by type and key, or of a node alone."""
@@ -29,14 +40,25 @@ _NODE = "", ""
 @handler
 async def read_history(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
     if request.newest_first:
-        return await call.feature(PastGraphs).consistent(
+        return await call.feature(PastLog).consistent(
             request.graph, partial(_latest_revisions, call, request)
         )
     (after,) = parse_cursor(request.cursor, 1)
     if request.cursor and not call.loaded.info.purged:
         check_horizon(call.loaded, after)
     read = partial(_revisions, call, request, max(after, history_begins_after(call)))
-    return await call.feature(PastGraphs).consistent(request.graph, read)
+    return await call.feature(PastLog).consistent(request.graph, read)
+
+
+def check_unchanged(call: Call, node: str | None, expected: int | None) -> None:
+    """Raise `Conflict` unless the node, or without one the graph, is still at `expected`."""
+    if expected is not None and node is not None:
+        Plan(call.graph).add([ExpectNode(node, expected)])
+    elif expected not in (None, call.graph.version):
+        raise Conflict(
+            f"graph {call.loaded.name!r} is at version {call.graph.version}, not {expected}:"
+            " read it again"
+        )
 
 
 async def node_at(call: Call, id: str, version: int) -> tuple[bytes, int] | None:
@@ -62,7 +84,7 @@ async def events_about(
     graph. None asks for all. From before the horizon, those of the base come too."""
     if after >= until:
         return
-    name, pasts = call.loaded.name, call.feature(PastGraphs)
+    name, log = call.loaded.name, call.feature(PastLog)
     ranges, needles = [(after, until)], [b""]
     if ids is not None:
         ranges = await call.core.store.mentioning(name, [*ids, packing.CLEAR], after=after)
@@ -71,7 +93,7 @@ async def events_about(
     for start, end in ranges[::step]:
         low, high = max(start, after), min(end, until)
         while low < high:
-            runs = await pasts.runs(name, high if newest_first else low + 1)
+            runs = await log.runs(name, high if newest_first else low + 1)
             for run in runs[::step]:
                 if run.version > low and run.start < high and packing.has_any(run.entry, needles):
                     for stored in list(run.events())[::step]:

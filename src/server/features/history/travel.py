@@ -1,6 +1,7 @@
 """Reading a graph as it was, comparing two of its versions, and going back to one."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from functools import partial
 from inspect import isawaitable
@@ -17,7 +18,7 @@ from ....shared.contracts.records import Listing, Written
 from ....shared.errors import InvalidRequest, NotFound
 from ....shared.limits import MAX_PAGE_BYTES, SLICE_ITEMS
 from ....shared.parts import keys_of
-from ...concurrency.steps import pause
+from ...concurrency.steps import Steps, finish, pause
 from ...graph.adjacency import keyed_edges
 from ...graph.listing import parse_cursor
 from ...graph.model import Graph
@@ -28,9 +29,12 @@ from ...runtime.snapshot_call import on_snapshot
 from ...store.loaded_graph import LoadedGraph
 from ...store.packing import parts_name
 from .past_graphs import PastGraphs
-from .revisions import node_at, opened
+from .past_log import PastLog
+from .revisions import check_unchanged, node_at, opened
 
 ElementChange = PutNode | PutEdge | PutVector | DropNode | DropEdge
+
+_DELTA_BYTES = 300  # what a difference takes in memory besides its properties
 
 _PAST_READS = (
     graphs.GetNode,
@@ -61,14 +65,18 @@ async def read_as_of(call: Call, request: ops.ReadAsOf) -> object:
             f"only nodes, edges, paths and queries can be read as of a version: {error}"
         ) from None
     _check_version(call, request.version)
+
+    async def read_from(graph: Graph) -> object:
+        result = HANDLERS[type(read)](on_snapshot(call, read, graph), read)
+        return await result if isawaitable(result) else result
+
     if (id := read.only_node()) is not None:
-        graph = await call.feature(PastGraphs).consistent(
-            request.graph, partial(_one_node, call, id, request.version)
-        )
-    else:
-        graph = await call.feature(PastGraphs).graph(call.loaded, request.version)
-    result = HANDLERS[type(read)](on_snapshot(call, read, graph), read)
-    return await result if isawaitable(result) else result
+        one_node = partial(_one_node, call, id, request.version)
+        return await read_from(await call.feature(PastLog).consistent(request.graph, one_node))
+    async with call.feature(PastGraphs).graph(call, request.version) as graph:
+        await call.ready()  # access may have ended during the wait, or the horizon have moved
+        _check_version(call, request.version)
+        return await read_from(graph)
 
 
 async def _one_node(call: Call, id: str, version: int) -> Graph:
@@ -82,14 +90,14 @@ async def _one_node(call: Call, id: str, version: int) -> Graph:
 
 @handler
 async def find_version(call: Call, request: ops.FindVersion) -> int:
-    return await call.feature(PastGraphs).consistent(
+    return await call.feature(PastLog).consistent(
         request.graph, partial(_readable_at, call, request.time)
     )
 
 
 async def _readable_at(call: Call, time: datetime) -> int:
     info = call.loaded.info
-    version = await version_at(call.feature(PastGraphs), call.loaded, time)
+    version = await version_at(call.feature(PastLog), call.loaded, time)
     if (
         not info.purged
         and version == info.horizon
@@ -100,7 +108,7 @@ async def _readable_at(call: Call, time: datetime) -> int:
     return max(version, history_begins_after(call))
 
 
-async def version_at(pasts: PastGraphs, loaded: LoadedGraph, time: datetime) -> int:
+async def version_at(log: PastLog, loaded: LoadedGraph, time: datetime) -> int:
     """The last version by a time, or the horizon. The graph must be committed.
 
     Times rise within each stretch of the log, and a stretch ends where the clock went back. There,
@@ -112,9 +120,7 @@ async def version_at(pasts: PastGraphs, loaded: LoadedGraph, time: datetime) -> 
         return last
 
     async def time_of(version: int) -> datetime:
-        return next(
-            it.time for it in await pasts.runs(loaded.name, version) if it.version >= version
-        )
+        return next(it.time for it in await log.runs(loaded.name, version) if it.version >= version)
 
     async def search(low: int, high: int, moment: datetime) -> int:
         while low < high:
@@ -149,16 +155,29 @@ class _Delta(NamedTuple):
 
 @handler
 async def list_differences(call: Call, request: ops.ListDifferences) -> Listing[Difference]:
-    loaded, pasts = call.loaded, call.feature(PastGraphs)
-    _check_version(call, request.old)
-    _check_version(call, request.new)
+    pasts, versions = call.feature(PastGraphs), (request.old, request.new)
+    for version in versions:
+        _check_version(call, version)
 
-    async def compare() -> list[_Delta]:
-        return await _deltas(
-            await pasts.graph(loaded, request.old), await pasts.graph(loaded, request.new)
-        )
+    async def compare() -> tuple[list[_Delta], int]:
+        deltas = await _deltas(*[await pasts.rebuild(call.loaded, it) for it in versions])
+        return deltas, await finish(_size_of(deltas))
 
-    deltas = await pasts.remember((loaded.name, request.old, request.new), compare)
+    async with pasts.borrow(call, versions, compare) as deltas:
+        await call.ready()  # access may have ended during the wait, or the horizon have moved
+        _check_version(call, min(versions))
+        return _page_of(deltas, request)
+
+
+def _size_of(deltas: list[_Delta]) -> Steps[int]:
+    size = 0
+    for delta in deltas:
+        size += _DELTA_BYTES + len(delta.before or b"") + len(delta.after or b"")
+        yield
+    return size
+
+
+def _page_of(deltas: list[_Delta], request: ops.ListDifferences) -> Listing[Difference]:
     (start,) = parse_cursor(request.cursor, 1)
     page: list[Difference] = []
     size = 0
@@ -177,12 +196,14 @@ async def revert(call: Call, request: ops.Revert) -> Written:
     call.cause = call.cause or f"revert to version {request.version}"
     async with call.frozen() as graph:  # which keeps purges out too
         _check_version(call, request.version)
+        check_unchanged(call, request.node, request.if_version)
         if request.node is not None:
             return await edit_in_slices(
                 call, await _node_edits(call, request.node, request.version)
             )
-        past = await call.feature(PastGraphs).graph(call.loaded, request.version)
-        return await edit_in_slices(call, await changes_between(graph, past), with_parts=False)
+        async with call.feature(PastGraphs).graph(call, request.version) as past:
+            changes = await changes_between(graph, past)
+        return await edit_in_slices(call, changes, with_parts=False)
 
 
 async def changes_between(old: Graph, new: Graph) -> list[ElementChange]:
@@ -192,14 +213,18 @@ async def changes_between(old: Graph, new: Graph) -> list[ElementChange]:
 
 async def _node_edits(call: Call, id: str, version: int) -> list[Edit]:
     """What gives a node its properties and its parts back. Only the parts need a replay."""
-    graph, name = call.graph, call.loaded.name
     if not (found := await node_at(call, id, version)):
         return [DropNode(id)]
-    edits: list[Edit] = [PutNode(id, found[0])]
-    ranges = await call.core.store.mentioning(name, [*map(parts_name, keys_of(id))])
+    ranges = await call.core.store.mentioning(call.loaded.name, [*map(parts_name, keys_of(id))])
     had_parts = any(start < version for start, _ in ranges)
-    past = await call.feature(PastGraphs).graph(call.loaded, version) if had_parts else Graph()
-    edits += [DropNode(part) for part in graph.parts_of(id) if part not in past.slots]
+    borrowed = call.feature(PastGraphs).graph(call, version) if had_parts else nullcontext(Graph())
+    async with borrowed as past:
+        return [PutNode(id, found[0]), *await _part_edits(call.graph, past, id)]
+
+
+async def _part_edits(graph: Graph, past: Graph, id: str) -> list[Edit]:
+    """Return the edits that give a node the parts it had, with the edges between them."""
+    edits: list[Edit] = [DropNode(part) for part in graph.parts_of(id) if part not in past.slots]
     family = dict.fromkeys([id, *past.parts_of(id)])
     links: list[Edit] = []
     for part in islice(family, 1, None):
@@ -214,6 +239,7 @@ async def _node_edits(call: Call, id: str, version: int) -> list[Edit]:
 
 
 def _check_version(call: Call, version: int) -> None:
+    """Refuse a version that does not exist, that the caller may not read, or that is lost."""
     first, last = history_begins_after(call), call.graph.version
     if not first <= version <= last:
         raise NotFound(

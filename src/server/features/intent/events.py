@@ -20,7 +20,7 @@ from ....shared.properties import pack, unopened
 from ...graph.listing import parse_cursor
 from ...graph.paging import Page
 from ...runtime.call import Call, handler
-from ..history.past_graphs import PastGraphs
+from ..history.past_log import PastLog
 from ..history.revisions import events_about, node_at
 from . import stored
 
@@ -32,7 +32,7 @@ State = dict[str, Any] | None
 
 @handler
 async def list_events(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
-    return await call.feature(PastGraphs).consistent(request.graph, partial(_page, call, request))
+    return await call.feature(PastLog).consistent(request.graph, partial(_page, call, request))
 
 
 async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:

@@ -39,6 +39,15 @@ async def read_page(core: Core, name: str, after: int) -> LogPage:
     return LogPage(version, head, rows, origin, state if is_at_an_end else None)
 
 
+async def note_mirror(call: Call) -> None:
+    """Record that a mirror reads this graph, so that erasing it leaves a purge for the mirror."""
+    if call.graph.version and not call.loaded.info.mirrored:
+        async with call.frozen() as graph:
+            if graph.version:
+                call.loaded.set_info(replace(call.loaded.info, mirrored=True))
+                await call.core.journal.commit(call.loaded)
+
+
 async def extend(
     call: Call, name: str, shipment: Shipment, check: Callable[[LoadedGraph], None]
 ) -> int:
@@ -148,7 +157,7 @@ def _take_state(core: Core, loaded: LoadedGraph, page: LogPage, *, is_new: bool)
     if not is_new:  # the copy's history begins where it began when the copy did
         held = loaded.info
         info = replace(info, horizon=held.horizon, horizon_time=held.horizon_time)
-        info = replace(info, purged=held.purged)
+        info = replace(info, purged=held.purged, mirrored=held.mirrored or info.mirrored)
     if info != loaded.info:
         loaded.set_info(info)
     if loaded.graph.version >= page.version and page.origin is None:  # a mirror needs no leases

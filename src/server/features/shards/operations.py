@@ -159,6 +159,7 @@ async def read_log(call: Call, request: ops.ReadLog) -> ops.LogPage:
                 f"{request.graph!r} was deleted and made again, and a grant does not cover its"
                 " earlier history, which a mirror needs: use the token of its owner"
             )
+        await copies.note_mirror(call)
         page = await copies.read_page(call.core, request.graph, after)
         return Feed(page.rows, after)
 

@@ -4,21 +4,21 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
-from epigraph.server.features.history.past_graphs import PastGraphs
+from epigraph.server.features.history.past_log import PastLog
 from epigraph.shared.limits import MIB
 
 
 @pytest.mark.parametrize(("rewritten", "reads"), [("read", 3), ("other", 1)])
 async def test_only_a_rewrite_of_its_own_graph_restarts_a_read(rewritten, reads):
-    pasts, rewrites, begun = PastGraphs(Mock(), Mock()), [rewritten] * 2, []
+    log, rewrites, begun = PastLog(Mock(), Mock()), [rewritten] * 2, []
 
     async def read():
         begun.append(None)
         if rewrites:
-            pasts.forget(rewrites.pop())
+            log.forget(rewrites.pop())
         return len(begun)
 
-    assert await pasts.consistent("read", read) == reads
+    assert await log.consistent("read", read) == reads
 
 
 def test_a_compaction_frees_the_segments_that_were_read(daemon):

@@ -22,7 +22,8 @@ from ...graph.planning import merge
 from ...runtime.call import Call, handler
 from ...runtime.feature import Feature
 from ...runtime.long_calls import edit_in_slices
-from .reads import only_edge
+from ..elements.reads import only_edge
+from .renames import default_cause, rename_record
 
 
 @handler
@@ -57,7 +58,8 @@ async def supersede_node(call: Call, request: ops.SupersedeNode) -> Written:
             edits += await feature.widen_rename(call, old, new)
         # The moved edges come after the features' own, whose properties they replace.
         edits = sorted([*edits, *rest], key=lambda edit: type(edit) is DropNode)
-        return await edit_in_slices(call, edits, with_parts=False)
+        record = rename_record(graph, old, new)
+        return await edit_in_slices(call, edits, with_parts=False, metadata=[record])
 
 
 class _Succession:
@@ -140,4 +142,4 @@ def _is_texts(value: object) -> TypeGuard[list[str]]:
 
 
 def _explain(call: Call, old: str, new: str) -> None:
-    call.cause = call.cause or f"{new} supersedes {old}"[:MAX_CAUSE_CHARS]
+    call.cause = call.cause or default_cause(old, new)[:MAX_CAUSE_CHARS]

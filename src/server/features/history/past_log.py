@@ -1,0 +1,87 @@
+"""Reads a graph's log while a purge, a compaction or a repair may be rewriting it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from cachetools import TTLCache
+
+from ....shared.errors import EpigraphError
+from ....shared.limits import MIB
+from ...concurrency.tasks import Tasks
+from ...runtime.feature import Feature
+from ...store import chain
+from ...store.loading import open_segment
+from ...store.store import Store
+
+T = TypeVar("T")
+
+_IDLE_SECS = 60
+_CACHE_BYTES = 16 * MIB
+_RUN_BYTES = 600  # what an opened run takes besides its bytes
+
+
+class PastLog(Feature):
+    """Keeps recently opened segments, and repeats a read that a rewrite of the log disturbed."""
+
+    def __init__(self, store: Store, tasks: Tasks) -> None:
+        self.on_rewrite: list[Callable[[str], None]] = []
+        """Each is called with the name of a graph whose log has been rewritten."""
+        self._store = store
+        self._opened: TTLCache[chain.Segment, list[chain.Run]] = TTLCache(
+            _CACHE_BYTES, _IDLE_SECS, getsizeof=_size_of
+        )
+        self._rewritten = WeakValueDictionary[str, asyncio.Event]()
+        """For each graph that is being read, an event that is set when its log is rewritten."""
+        tasks.every(1, self._expire)
+
+    async def runs(self, graph: str, version: int) -> list[chain.Run]:
+        """Return the runs of the segment that holds a committed version."""
+        try:
+            for segment in await self._store.segments(graph, version - 1, 0):
+                if segment.start < version <= segment.version:
+                    runs = self._opened.get(segment) or await open_segment(segment)
+                    if _size_of(runs) <= _CACHE_BYTES:
+                        self._opened[segment] = runs
+                    return runs
+            raise chain.Damaged(graph, version, "it is missing")
+        except chain.Damaged as error:
+            self._store.note_damage(error)
+            raise
+
+    async def consistent(self, graph: str, read: Callable[[], Awaitable[T]]) -> T:
+        """Return what `read` returns. It runs again if the graph's log was rewritten meanwhile."""
+        while True:
+            rewritten = self._rewritten.setdefault(graph, asyncio.Event())
+            try:
+                result = await read()
+            except EpigraphError:
+                if not rewritten.is_set():
+                    raise
+            else:
+                if not rewritten.is_set():
+                    return result
+
+    def forget(self, graph: str) -> None:
+        """Drop all that was read from a graph's log, which has just been rewritten."""
+        if rewritten := self._rewritten.pop(graph, None):
+            rewritten.set()
+        # `clear` would leave the keys, each with a segment's bytes, to a full garbage collection.
+        self._opened.expire()
+        for key in [key for key in self._opened if key[0] == graph]:
+            with suppress(KeyError):  # it has just expired
+                del self._opened[key]
+        for observer in self.on_rewrite:
+            observer(graph)
+
+    async def erase(self, graph: str, nodes: set[str] | None) -> None:
+        self.forget(graph)
+
+    async def _expire(self) -> None:
+        self._opened.expire()
+
+
+def _size_of(runs: list[chain.Run]) -> int:
+    return sum([2 * len(run.entry) + _RUN_BYTES for run in runs])

@@ -1,0 +1,7 @@
+"""What the shards feature adds to a daemon."""
+
+from ...runtime.plugin import Plugin
+from . import operations, peers
+from .feature import Shards
+
+PLUGIN = Plugin(handlers=[operations, peers], parts=[Shards, peers.Peers])
