@@ -1807,6 +1807,10 @@ export interface HistoryRevertRequestV1 {
   version: number;
   node?: string | null;
   /**
+   * Fail with `Conflict` unless the node is at this version, where 0 means that it is absent. Without `node`, the graph must be at this version.
+   */
+  if_version?: number | null;
+  /**
    * Why the change is made. The graph's history keeps it.
    */
   cause?: string | null;
@@ -1863,6 +1867,10 @@ export interface HistoryPurgeRequestV1 {
   graph: string;
   node?: string | null;
   /**
+   * Fail with `Conflict` unless the node is at this version, where 0 means that it is absent. Without `node`, the graph must be at this version.
+   */
+  if_version?: number | null;
+  /**
    * Why the change is made. The graph's history keeps it.
    */
   cause?: string | null;
@@ -1878,6 +1886,20 @@ export interface HistoryPurgeNodesRequestV1 {
   graph: string;
   nodes?: string[];
   prefix?: string | null;
+  /**
+   * Why the change is made. The graph's history keeps it.
+   */
+  cause?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Purge a whole graph, and then forget its name and version, as if it had never existed.
+ */
+export interface HistoryEraseGraphRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
   /**
    * Why the change is made. The graph's history keeps it.
    */

@@ -2061,6 +2061,10 @@ pub struct HistoryRevertRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Fail with `Conflict` unless the node is at this version, where 0 means that it is absent.
+    /// Without `node`, the graph must be at this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_version: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
     pub version: i64,
@@ -2118,6 +2122,10 @@ pub struct HistoryPurgeRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Fail with `Conflict` unless the node is at this version, where 0 means that it is absent.
+    /// Without `node`, the graph must be at this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_version: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
 }
@@ -2137,6 +2145,19 @@ pub struct HistoryPurgeNodesRequestV1 {
     pub nodes: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
+}
+
+/// Purge a whole graph, and then forget its name and version, as if it had never existed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HistoryEraseGraphRequestV1 {
+    /// Why the change is made. The graph's history keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
 }
 
 /// Where the graph's history begins, and how long it is kept.
