@@ -119,43 +119,62 @@ class Adjacency:
     def put(self, starts: Sequence[int], ends: Sequence[int], edges: Iterable[PutEdge]) -> bool:
         """Add or replace edges, given the numbers of their sources and their targets."""
         all_targets, all_sources, all_links = self.targets.stored, self.sources.stored, self.links
-        # This brings the rows into the cache. The loop below would wait for each in turn.
-        itemgetter(*starts)(all_targets), itemgetter(*ends)(all_sources)
+        # One tight loop loads the rows into the processor's cache, many at a time. The loop below
+        # would wait for each in turn, which is most of what a bulk load costs.
+        at_starts = itemgetter(*starts)
+        at_starts(all_targets), at_starts(all_links), itemgetter(*ends)(all_sources)
         changed, added, added_bytes = False, 0, 0
         packed, label = b"", ""
         for source, target, edge in zip(starts, ends, edges, strict=True):
             if edge.packed != packed:
                 packed, label = PAYLOADS[edge.packed]
-            key, targets, number = edge.key, all_targets[source], pack_number(target)
-            may_exist = isinstance(targets, dict) or targets.partition(number)[1]
-            if may_exist and self.link(source, target) is not None:
-                changed |= self._put_beside(source, target, _label(label, key), packed)
-                continue
-            link: PairEdges = packed
-            if key:
-                link, self.has_parallels = {(label, key): packed}, True
-                added_bytes += _key_bytes((label, key))
-            if isinstance(targets, dict):
-                targets[target] = link
-            elif len(targets) < _FEW_TARGETS_BYTES:
-                if all_links[source] != link:
-                    is_alone = not targets and not key
-                    all_links[source] = packed if is_alone else (*self.links_from(source), link)
+            targets, sources, number = all_targets[source], all_sources[target], pack_number(target)
+            # The usual case: a new edge with no key, in short rows, like its source's other edges.
+            if (
+                type(targets) is bytes
+                and type(sources) is bytes
+                and (all_links[source] is packed or not targets)
+                and not edge.key
+                and len(targets) < _FEW_TARGETS_BYTES
+                and len(sources) < _FEW_SOURCES_BYTES
+                and not targets.partition(number)[1]  # twice as fast as `in`
+            ):
+                all_links[source] = packed
                 all_targets[source] = targets + number
-            else:
-                self.lengthen_targets(source)[target] = link
-            sources = all_sources[target]
-            if isinstance(sources, dict):
-                sources[source] = None
-            elif len(sources) < _FEW_SOURCES_BYTES:
                 all_sources[target] = sources + pack_number(source)
+            elif self.link(source, target) is not None:
+                changed |= self._put_beside(source, target, _label(label, edge.key), packed)
+                continue
             else:
-                self.lengthen_sources(target)[source] = None
+                self._add_link(source, target, _label(label, edge.key), packed)
             added += 1
             added_bytes += len(packed)
         self.count += added
         self.content_bytes += added_bytes
         return changed or added > 0
+
+    def _add_link(self, source: int, target: int, label: Label, packed: bytes) -> None:
+        """Add the first edge from one node to another, to rows of any form."""
+        link: PairEdges = packed
+        if not isinstance(label, str):
+            link, self.has_parallels = {label: packed}, True
+            self.content_bytes += _key_bytes(label)
+        targets, sources = self.targets.stored[source], self.sources.stored[target]
+        if isinstance(targets, dict):
+            targets[target] = link
+        elif len(targets) < _FEW_TARGETS_BYTES:
+            if self.links[source] != link:
+                is_alone = not targets and link is packed
+                self.links[source] = packed if is_alone else (*self.links_from(source), link)
+            self.targets.stored[source] = targets + pack_number(target)
+        else:
+            self.lengthen_targets(source)[target] = link
+        if isinstance(sources, dict):
+            sources[source] = None
+        elif len(sources) < _FEW_SOURCES_BYTES:
+            self.sources.stored[target] = sources + pack_number(source)
+        else:
+            self.lengthen_sources(target)[source] = None
 
     def lengthen_targets(self, source: int) -> dict[int, PairEdges]:
         """Turn a short row into a long one."""

@@ -34,6 +34,36 @@ def neighbours(
         yield run if counts is None else list(compress(run, islice(counts, len(run))))
 
 
+def neighbours_of_all(
+    edges: Adjacency, slots: list[int], direction: Direction, types: Types, most: int
+) -> Collection[int] | None:
+    """Return the `neighbours` of several nodes at once, or None if they have over `most` edges."""
+    if types is None and direction != "both":
+        return (edges.targets if direction == "out" else edges.sources).joined(slots, most)
+    found: list[int] = []
+    links = edges.links
+    for slot in slots:
+        targets, sources = _sides(edges, slot, direction)
+        if (most := most - len(targets) - len(sources)) < 0:
+            return None
+        if types is None:
+            found += targets
+            found += sources
+            continue
+        # Most nodes' outgoing edges all have the same properties, and so the same type.
+        if targets and type(link := links[slot]) is bytes and link:
+            found += targets if edge_type(link) in types else ()
+        elif targets:
+            found += compress(targets, map(partial(count_edges, types), edges.links_from(slot)))
+        for source in sources:
+            if type(link := links[source]) is bytes and link:
+                if edge_type(link) in types:
+                    found.append(source)
+            elif count_edges(types, edges.link(source, slot)):
+                found.append(source)
+    return found
+
+
 def degrees(edges: Adjacency, slot: int, direction: Direction, types: Types) -> Iterator[int]:
     """Numbers that add up to the node's degree."""
     if types is None and not edges.has_parallels:

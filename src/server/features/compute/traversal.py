@@ -12,7 +12,7 @@ from ....shared.contracts.graphs import Direction, EdgeTypes
 from ...concurrency.steps import Steps
 from ...graph.adjacency import keyed_edges
 from ...graph.model import Graph
-from ...graph.neighbours import Types, neighbours, type_set
+from ...graph.neighbours import Types, neighbours, neighbours_of_all, type_set
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
 from .negatives import Negatives, negatives_of
@@ -54,41 +54,32 @@ def _adjacent_in(graph: Graph, direction: Direction, types: EdgeTypes) -> Adjace
 
 
 def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[list[str]]]:
+    """Search breadth first, taking many nodes at a time so that the loops over edges run in C."""
+    edges, direction, types = graph.edges, request.direction, type_set(request.type)
     frontier = [graph.slot_of(request.id)]
     seen = set(frontier)
     levels: list[list[str]] = []
-    while len(levels) < request.hops:
+    while frontier and len(levels) < request.hops:
         reached: list[int] = []
         level: list[str] = []
-        for others in _next_to(graph, frontier, request):
-            if new := [*filterfalse(seen.__contains__, others)]:
-                expected = len(seen) + len(new)
-                seen.update(new)
-                if len(seen) < expected:
-                    new = [*dict.fromkeys(new)]
-                reached += new
-                level += itemgetter(*new)(graph.ids) if len(new) > 1 else [graph.ids[new[0]]]
-            yield
-        if not (frontier := reached):
-            break
-        levels.append(level)
+        for start in range(0, len(frontier), _NODES_PER_STEP):
+            nodes = frontier[start : start + _NODES_PER_STEP]
+            at_once = neighbours_of_all(edges, nodes, direction, types, _EDGES_PER_STEP)
+            runs: Iterable[Collection[int]] = (at_once or (),)
+            if at_once is None:  # one of them is a hub
+                runs = chain.from_iterable(map(_adjacent_in(graph, direction, request.type), nodes))
+            for others in runs:
+                if new := [*filterfalse(seen.__contains__, others)]:
+                    expected = len(seen) + len(new)
+                    seen.update(new)
+                    if len(seen) < expected:  # it holds a node twice
+                        new = [*dict.fromkeys(new)]
+                    reached += new
+                    level += itemgetter(*new)(graph.ids) if len(new) > 1 else [graph.ids[new[0]]]
+                yield
+        if frontier := reached:
+            levels.append(level)
     return levels
-
-
-def _next_to(
-    graph: Graph, nodes: list[int], request: ops.GetNeighbourhood
-) -> Iterator[Collection[int]]:
-    """The nodes' neighbours, in runs."""
-    is_plain = request.type is None and request.direction != "both"
-    table = graph.edges.targets if request.direction == "out" else graph.edges.sources
-    for start in range(0, len(nodes), _NODES_PER_STEP):
-        some = nodes[start : start + _NODES_PER_STEP]
-        if is_plain and (others := table.joined(some, _EDGES_PER_STEP)) is not None:
-            yield others
-        else:
-            adjacent = _adjacent_in(graph, request.direction, request.type)
-            yield from chain.from_iterable(map(adjacent, some))
-            yield ()  # a step, even if none of them has an edge
 
 
 def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:

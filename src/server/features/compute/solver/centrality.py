@@ -6,7 +6,6 @@ from random import Random
 
 import numpy as np
 import rustworkx
-from scipy.linalg.blas import dasum
 from scipy.sparse import coo_array, csgraph, csr_array
 from scipy.sparse.linalg import spsolve_triangular
 
@@ -19,6 +18,7 @@ _ERROR_PER_NODE = 1e-11
 _MAX_ERROR = 1e-6
 _ROUNDING = 1e-14  # a step can change the scores by this much for ever
 
+_CACHED_SCORES = 65_536  # 512 KiB of them, which fit a second-level cache
 _EDGES_FOR_ONE_CORE = 200_000  # with fewer, waking a thread at each step costs what it saves
 
 
@@ -47,25 +47,34 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
                 scores += half.result()
             scores += max(1 - scores.sum(), 0) * restart  # what was damped, or met a dead end
             before -= scores
-            if dasum(before) * damping < enough:
+            # Not BLAS's `dasum`, whose threads go on spinning and take the helper's core.
+            if np.abs(before, out=before).sum() * damping < enough:
                 break
     return network.scores(scores, request.top)
 
 
 def _transitions(network: Network, weight: str | None, damping: float) -> list[coo_array]:
-    """By target and source, the share of a node's score that goes along each edge.
+    """Return the share of each node's score that flows along each edge, by target and source.
 
-    As coordinates: with rows of a few edges each, a loop per row mostly mispredicts its end.
-    Many edges come in two halves, for a core each, and so add up alike on any machine.
+    The matrix is in coordinate form, because a loop over rows of a few edges each mostly
+    mispredicts its end. A large one comes in two halves for two cores, on any machine, so that
+    the sums are rounded alike everywhere.
     """
-    weights, degrees = network.weights(weight), network.out_degrees
+    weights, sources, targets = network.weights(weight), network.sources, network.targets
+    if network.size > 2 * _CACHED_SCORES:
+        # Each step adds to the targets' scores in random order. Taking the targets a block at a
+        # time keeps those scores in the processor's cache.
+        blocks = targets // _CACHED_SCORES
+        order = np.argsort(blocks.astype(np.min_scalar_type(blocks.max(initial=0))), kind="stable")
+        sources, targets = sources.take(order), targets.take(order)
+        weights = None if weights is None else weights.take(order)
     if weights is None:
-        shares = (damping / np.maximum(degrees, 1)).take(network.sources)
+        shares = (damping / np.maximum(network.out_degrees, 1)).take(sources)
     else:
-        totals = np.bincount(network.sources, weights, network.size)
-        shares = weights / np.where(totals, totals, 1)[network.sources] * damping
+        totals = np.bincount(sources, weights, network.size)
+        shares = weights / np.where(totals, totals, 1)[sources] * damping
     count = 2 if len(shares) > _EDGES_FOR_ONE_CORE else 1
-    parts = (np.array_split(each, count) for each in (shares, network.targets, network.sources))
+    parts = (np.array_split(each, count) for each in (shares, targets, sources))
     return [
         coo_array((part, ends), (network.size,) * 2) for part, *ends in zip(*parts, strict=True)
     ]
