@@ -36,7 +36,7 @@ MAX_WAIT_SECS = 60  # clients wait longer by asking again
 # Connections
 
 MAX_CONNECTIONS = 16_384
-MAX_GREETING_CONNECTIONS = 1024  # past this, the oldest that has not proved a key is dropped
+MAX_GREETING_CONNECTIONS = 1024  # past this, one that has not proved a key is dropped
 DESCRIPTORS = MAX_CONNECTIONS + 3 * MAX_GREETING_CONNECTIONS + 512  # with fewer, the shares shrink
 MAX_AGENT_CONNECTIONS = 2048  # so that one agent cannot take them all; the operator may
 MAX_AGENT_BUFFER_BYTES = 256 * MIB  # frames, calls and replies on all but its fullest connection
@@ -46,6 +46,7 @@ MAX_REQUEST_FRAME_BYTES = 16 * MIB
 MAX_REPLY_FRAME_BYTES = 256 * MIB  # a score for each of several million nodes
 MAX_FRAME_VALUES = 2**20  # decoded, a value of one byte can take seventy
 TRICKLE_SECS = 10  # a frame that has begun must end, or gain MIN_TRICKLE_BYTES, this often
+UNREAD_SECS = 30  # a client that reads none of its waiting replies for this long is disconnected
 MIN_TRICKLE_BYTES = 4 * KIB
 MAX_CALLS_PER_FRAME = 256  # a frame is one step on the event loop
 MAX_UNANSWERED_BYTES = 32 * MIB  # then the daemon stops reading from that connection

@@ -111,12 +111,12 @@ def stop() -> None:
 
     With --persist-dir or --socket-path it stops that daemon alone, and not the configured shards.
     """
-    from ...client.api.client import connect_sync
+    from ...client.api.any_release import client_of_any_release
 
     options = given_options()
     if "persist_dir" in options:
         options.setdefault("endpoints", ())
-    with connect_sync(**options, autostart=False) as client:
+    with client_of_any_release(**options, autostart=False) as client:
         shards = {}
         with suppress(ShardUnavailable):  # the others are still stopped, and then it is named
             shards = client.status()

@@ -64,11 +64,17 @@ class BlockingPipe:
 class BlockingNetwork:
     async def open(self, address: Address, silence: float) -> BlockingPipe:
         if isinstance(address, tuple):
+            from ssl import SSLEOFError
+
             from ...shared.wire.tls import client_context
 
+            context = client_context()  # first, so that the new connection is not left silent
             connection = socket.create_connection(address, silence)
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return BlockingPipe(client_context().wrap_socket(connection))
+            try:
+                return BlockingPipe(context.wrap_socket(connection))
+            except SSLEOFError:
+                raise daemon_closed() from None
         connection = socket.socket(socket.AF_UNIX)
         try:
             connection.settimeout(silence)

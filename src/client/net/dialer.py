@@ -13,6 +13,7 @@ only on proof: another of the shard's daemons answers, as a standby does only on
 import random
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from math import inf
 from time import monotonic
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -20,6 +21,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from ...shared.contracts.base import GraphOperation, Request
 from ...shared.errors import EpigraphError, ShardUnavailable
 from ...shared.limits import HEARTBEAT_SECS, SILENCE_SECS
+from ...shared.version import VERSION, is_outdated
 from ...shared.wire.auth import Credentials
 from ...shared.wire.placement import Endpoint
 from .greeting import Pipe, resume, shake_hands
@@ -35,6 +37,8 @@ _QUICK_ATTEMPT_SECS = 0.75  # for each of a shard's daemons, while a takeover is
 _TAKEOVER_SECS = 4  # then attempts are longer, in case the owner is only slow
 _FIRST_DELAY_SECS = 0.01
 _MAX_DELAY_SECS = 0.5
+_DROPPED = ConnectionResetError | ConnectionAbortedError | BrokenPipeError
+"""Errors which show that something listens there. A flooded daemon drops some new connections."""
 
 
 PipeT = TypeVar("PipeT", bound=Pipe)
@@ -56,6 +60,17 @@ class Connected(NamedTuple, Generic[PipeT]):
     """The answers to the lost writes that must not be sent again."""
 
 
+class _OutdatedDaemon(EpigraphError):
+    """The daemon that answered is of an earlier release than this client."""
+
+    def __init__(self, release: str) -> None:
+        super().__init__(
+            f"its daemon runs {f'Epigraph {release}' if release else 'an earlier release'}, and"
+            f" this client has {VERSION}. Install that where the daemon runs, and restart it:"
+            " `epigraph stop` and then `epigraph serve`, or `systemctl --user restart epigraph`"
+        )
+
+
 class Dialer:
     def __init__(
         self,
@@ -66,6 +81,8 @@ class Dialer:
     ) -> None:
         self.endpoint = endpoint
         self.timeout = timeout
+        self.accepts_outdated = False
+        """Whether to use a daemon of an earlier release, as `epigraph stop` must."""
         self._credentials = credentials
         self._local = local
         self._reached = False
@@ -92,7 +109,7 @@ class Dialer:
         expected = (self._reached and not self._is_down) or self.endpoint.standbys
         patience = inf if local else _RECONNECT_SECS if expected else _FIRST_CONTACT_SECS
         started, allowed = monotonic(), min(time_left, self.timeout)
-        delay = _FIRST_DELAY_SECS
+        delay, old_pid = _FIRST_DELAY_SECS, None
         while True:
             silence = min(max(started + allowed - monotonic(), _LEAST_ATTEMPT_SECS), SILENCE_SECS)
             if self.endpoint.standbys:
@@ -100,7 +117,20 @@ class Dialer:
                 silence = min(silence / 2, _QUICK_ATTEMPT_SECS if early else SUSPICION_SECS)
             try:
                 return await self._try_each(network, silence, lost, calls)
+            except _OutdatedDaemon:
+                # Meeting a daemon with another data folder turns `may_start` off.
+                if not (local and local.may_start) or monotonic() - started > allowed:
+                    raise
+                # A daemon is stopped only if it answered after its id was read. Otherwise this
+                # client could stop the new one that another client has just started.
+                if old_pid:
+                    await network.run_blocking(partial(local.replace, old_pid, allowed))
+                    old_pid = None
+                elif not (old_pid := local.auto_started_pid()) and local.is_running():
+                    raise
             except OSError as error:
+                if isinstance(error, _DROPPED):
+                    patience = max(patience, _RECONNECT_SECS)
                 # A follower must not undo `epigraph stop`.
                 only_waits = dismissed and all(call.request.slow for call in calls)
                 if monotonic() - started > min(
@@ -127,6 +157,8 @@ class Dialer:
     def failure(self, error: Exception, call: Outgoing) -> EpigraphError:
         """What a call raises when `error` keeps it from its answer."""
         in_doubt = call.is_unanswered_write or bool(call.lost_attempts)
+        if isinstance(error, _OutdatedDaemon) and not in_doubt:
+            return ShardUnavailable(f"shard {self.endpoint} cannot be used, as {error}")
         if isinstance(error, EpigraphError) and not (in_doubt or isinstance(error, OSError)):
             return type(error)(*error.args)
         if self._local and isinstance(error, FileNotFoundError) and not self._reached:
@@ -173,6 +205,8 @@ class Dialer:
             self._reached, self._is_down, self._serving = True, False, address
             if self._local:
                 self._local.met(welcome.folder)
+            if is_outdated(welcome.release) and not self.accepts_outdated:
+                raise _OutdatedDaemon(welcome.release)
             writes = [call for call in calls if call.is_unanswered_write]
             applied = await resume(pipe, wire, lost, writes) if lost and writes else []
         except BaseException:

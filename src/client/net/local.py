@@ -1,14 +1,21 @@
-"""Finding this machine's daemon, and starting it if there is none. No client ever ends one."""
+"""Finds this machine's daemon, and starts it if there is none.
+
+A client ends a daemon only to replace one of an earlier release that a client had started.
+"""
 
 import fcntl
 import json
 import os
+import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from time import monotonic, sleep
 
 from ...shared.errors import Conflict, EpigraphError, StorageError, error_from_wire
 from ...shared.folders import (
+    LOCK_FILE,
     UNIT_LINK,
     answers,
     configured_socket,
@@ -20,6 +27,9 @@ from ...shared.folders import (
 from ...shared.settings import Settings, variable_name
 
 _START_LOCK_FILE = "start.lock"
+_START_ARGUMENTS = ["-P", "-m", "epigraph", "serve", "--detach", "--json"]
+"""The arguments with which every release starts a daemon, and by which one is recognised."""
+_EXIT_POLL_SECS = 0.02
 
 
 def autostart_is_on() -> bool:
@@ -72,7 +82,41 @@ class LocalDaemon:
         return any(map(_answers, self.sockets))
 
     def start(self) -> None:
-        """Returns once a daemon owns the folder. Raises the daemon's own error if none can."""
+        """Start a daemon, unless one runs or another client is starting one.
+
+        Raises the daemon's own error if it cannot start.
+        """
+        with self._start_lock() as is_ours:
+            if is_ours and not self.is_running():
+                self._start()
+
+    def replace(self, pid: int, timeout: float) -> None:
+        """Stop this auto-started daemon cleanly and start a new one, unless another client does."""
+        with self._start_lock() as is_ours:
+            if is_ours and self.auto_started_pid() == pid:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM)
+                deadline = monotonic() + timeout
+                while self.auto_started_pid() == pid and monotonic() < deadline:
+                    sleep(_EXIT_POLL_SECS)
+                self._start()
+
+    def auto_started_pid(self) -> int | None:
+        """Return the process id of the folder's daemon, if a client started it."""
+        import psutil  # slow to import
+
+        lock = self._folder / LOCK_FILE
+        with suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(int(lock.read_text()))
+            # The id in the file may be stale, or from another container.
+            owns_folder = any(file.path == str(lock) for file in process.open_files())
+            if owns_folder and process.cmdline()[1:] == _START_ARGUMENTS:
+                return process.pid
+        return None
+
+    @contextmanager
+    def _start_lock(self) -> Iterator[bool]:
+        """Yield whether this client got the lock that lets only one at a time start a daemon."""
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             lock = (self._folder / _START_LOCK_FILE).open("a")
@@ -81,19 +125,21 @@ class LocalDaemon:
         with lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                is_ours = True
             except BlockingIOError:
-                return  # another client is at it, which spares a crowd of processes
-            if self.is_running():
-                return
-            self._refuse_to_stand_in()
-            if _answers(str(self._home)):
-                return
-            if (unit := self._folder / UNIT_LINK).exists():
-                from .systemctl import systemctl
+                is_ours = False
+            yield is_ours
 
-                systemctl("start", unit.readlink().name)
-            else:
-                self._spawn()
+    def _start(self) -> None:
+        self._refuse_to_stand_in()
+        if _answers(str(self._home)):
+            return
+        if (unit := self._folder / UNIT_LINK).exists():
+            from .systemctl import systemctl
+
+            systemctl("start", unit.readlink().name)
+        else:
+            self._spawn()
 
     def _is_anothers(self, socket: Path) -> bool:
         with suppress(OSError):
@@ -134,7 +180,7 @@ class LocalDaemon:
         }
         environment.pop(variable_name("token"), None)
         started = subprocess.run(
-            [sys.executable, "-P", "-m", "epigraph", "serve", "--detach", "--json"],
+            [sys.executable, *_START_ARGUMENTS],
             env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,

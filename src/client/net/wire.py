@@ -89,7 +89,7 @@ def client_closed() -> EpigraphError:
 
 
 def daemon_closed() -> ConnectionError:
-    return ConnectionError("the daemon closed the connection")
+    return ConnectionAbortedError("the daemon closed the connection")
 
 
 def pack_call(id: int, request: Request[Any], cause: str | None) -> msgspec.Raw:

@@ -22,6 +22,7 @@ from ...shared.limits import (
     MIN_TRICKLE_BYTES,
     TRICKLE_SECS,
     TURN_SECS,
+    UNREAD_SECS,
 )
 from ...shared.wire.framing import FrameReader
 from ..concurrency.waiting import Signal, fire, new_signal
@@ -57,6 +58,7 @@ class Connection(asyncio.Protocol):
         self._unsent_bytes = 0
         self._trickled_bytes = 0
         self._trickled_secs = 0
+        self._stalled_secs = 0
         self._reading = True
         self._flush_due = False
         self._serving = False
@@ -102,14 +104,21 @@ class Connection(asyncio.Protocol):
         self._hold(0)
 
     def check_progress(self) -> None:
-        """Called with each heartbeat. Dismisses a client that trickles a frame in."""
+        """Disconnect a client that has stopped reading, or that sends a frame too slowly.
+
+        This is called with each heartbeat. The client may only have been suspended, so the reason
+        is a `ShardUnavailable`, after which it connects and sends its calls again.
+        """
+        if self.stalled:
+            self._stalled_secs += HEARTBEAT_SECS
+            if self._stalled_secs > UNREAD_SECS:
+                self.shed(ShardUnavailable(f"replies were left unread for {UNREAD_SECS} seconds"))
         size = len(self._reader.partial)
         if not (size and self._reading) or size >= self._trickled_bytes + MIN_TRICKLE_BYTES:
             self._trickled_bytes, self._trickled_secs = size, 0
             return
         self._trickled_secs += HEARTBEAT_SECS
         if self._trickled_secs >= TRICKLE_SECS:
-            # The client may only have been suspended, and this error has it send the calls again.
             self.dismiss(
                 ShardUnavailable(f"a frame was left unfinished for {TRICKLE_SECS} seconds")
             )
@@ -134,7 +143,7 @@ class Connection(asyncio.Protocol):
 
     def resume_writing(self) -> None:
         if stalled := self.stalled:
-            self.stalled = None
+            self.stalled, self._stalled_secs = None, 0
             self._write_unsent()
             fire(stalled)
             self._schedule()

@@ -18,6 +18,7 @@ from ...shared.wire.handshake import NONCE_BYTES, Challenge, Hello, Refusal, sea
 from ..concurrency.waiting import NotYet
 from ..runtime import access_log
 from .connection import Connection
+from .newcomers import Newcomers, peer_host
 from .server import Server
 from .session import Session
 from .sessions import affordable
@@ -49,8 +50,7 @@ class Handshakes:
         self.server = server
         self.operator = Credentials.from_secret(secret)
         self.other_protocol = other_protocol
-        self.pending: dict[Handshake, None] = {}
-        self.limit = affordable(limits.MAX_GREETING_CONNECTIONS)
+        self.pending: Newcomers[Handshake] = Newcomers(affordable(limits.MAX_GREETING_CONNECTIONS))
 
     def __call__(self) -> "Handshake":
         return Handshake(self)
@@ -65,15 +65,15 @@ class Handshake(asyncio.Protocol):
         self._opened_at = monotonic()
         self._reader = FrameReader(limits.MAX_GREETING_BYTES)
         self._challenged: tuple[Hello, Seal] | None = None
+        self._client_names_release = False
         self._opening: bytes | None = b""  # None once the protocol is known to be our own
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._timer = asyncio.get_running_loop().call_later(limits.GREETING_SECS, self._drop)
-        pending = self._handshakes.pending
-        pending[self] = None
-        if len(pending) > self._handshakes.limit:
-            next(iter(pending))._drop()
+        stage = "encrypted" if transport.get_extra_info("ssl_object") else "plain"
+        if evicted := self._handshakes.pending.add(self, peer_host(transport), stage):
+            evicted[0]._drop()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._finish()
@@ -130,15 +130,17 @@ class Handshake(asyncio.Protocol):
         challenge = msgspec.msgpack.encode(Challenge(os.urandom(NONCE_BYTES)))
         key = self._handshakes.operator.issue(hello.agent, hello.epoch).key
         self._challenged = hello, seal_for(key, body, challenge, daemon=True)
+        self._handshakes.pending.advance(self, "challenged")
         self._transport.write(frame(challenge))
 
     def _check_proof(self, body: bytes, hello: Hello, seal: Seal) -> None:
         try:
-            seal.open(body)
+            self._client_names_release = bool(seal.open(body))
         except AuthError:
             raise AuthError(
                 f"the key for {hello.agent[:80]!r} is not this daemon's: check the token or secret"
             ) from None
+        self._handshakes.pending.advance(self, "proved")
         self._transport.pause_reading()
         self._welcome(hello, seal)
 
@@ -159,7 +161,8 @@ class Handshake(asyncio.Protocol):
                 self._drop()
                 return
             self._finish()
-            Session(server, self._transport, hello.agent, seal)
+            session = Session(server, self._transport, hello.agent, seal)
+            session.welcome(with_release=self._client_names_release)
             self._transport.resume_reading()
 
     def _check_agent(self, hello: Hello) -> None:
@@ -176,13 +179,11 @@ class Handshake(asyncio.Protocol):
             )
 
     def _refuse(self, error: EpigraphError, reply: bytes = b"") -> None:
-        peer = self._transport.get_extra_info("peername")
-        access_log.refused(peer[0] if isinstance(peer, tuple) else "the Unix socket", error)
+        access_log.refused(peer_host(self._transport), error)
         if not self._transport.is_closing():
             refusal = Refusal(error.code, str(error))
-            transport = self._handshakes.server.core.store.guard(
-                self._transport
-            )  # the directory may be stale
+            # A daemon that has lost its shard must stay silent, as its directory may be stale.
+            transport = self._handshakes.server.core.store.guard(self._transport)
             transport.write(reply or frame(msgspec.msgpack.encode(refusal)))
             self._transport.close()
 
@@ -192,4 +193,4 @@ class Handshake(asyncio.Protocol):
 
     def _finish(self) -> None:
         self._timer.cancel()
-        self._handshakes.pending.pop(self, None)
+        self._handshakes.pending.discard(self)

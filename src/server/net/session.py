@@ -8,6 +8,7 @@ import msgspec
 from ...shared import limits
 from ...shared.errors import EpigraphError, LimitExceeded
 from ...shared.limits import CALL_OVERHEAD_BYTES
+from ...shared.version import VERSION
 from ...shared.wire.framing import Seal
 from ...shared.wire.handshake import FAREWELL_ID, Welcome
 from ..runtime.call import Call
@@ -32,11 +33,14 @@ class Session(Connection):
         self._seal = seal
         self._replies: list[msgspec.Raw] = []
         self._reply_bytes = 0
-        self._transport.write(
-            seal.frame(
-                _encode(Welcome(self.id, server.core.store.committer.position, server.fingerprint))
-            )
+
+    def welcome(self, with_release: bool) -> None:
+        """Send the handshake's last frame. A client that named no release expects none in it."""
+        position, folder = self._server.core.store.committer.position, self._server.fingerprint
+        fields = msgspec.to_builtins(
+            Welcome(self.id, position, folder, VERSION), builtin_types=[bytes]
         )
+        self._transport.write(self._seal.frame(_encode(fields if with_release else fields[:-1])))
 
     def serve(self, frame: bytes) -> None:
         envelopes = decode_calls(self._seal.open(frame))

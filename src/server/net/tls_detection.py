@@ -18,8 +18,10 @@ from typing import cast
 from ...shared.limits import GREETING_SECS
 from ..concurrency.waiting import Signal, fire, new_signal
 from .handshake import Handshakes
+from .newcomers import Newcomers, peer_host
 
 _TLS_HANDSHAKE = b"\x16"  # as the start of a frame's length, this is past every limit
+_SILENT = "silent"  # the stage of a connection that has sent nothing
 _TURNS_PER_HANDSHAKE = 32  # the loop accepts one connection a turn
 _HANDSHAKES_IN_A_FLOOD = 64  # that may wait
 
@@ -30,12 +32,13 @@ class TlsDetector(asyncio.Protocol):
     def __init__(self, handshakes: Handshakes, context: ssl.SSLContext) -> None:
         self._handshakes = handshakes
         self._context = context
-        self._waiting: dict[asyncio.Task[None], None] = {}
+        self._waiting: Newcomers[asyncio.Task[None]] = Newcomers(handshakes.pending.limit)
         self._queued: dict[Signal, None] = {}
         self._pacing = False
         self._flooded_until = 0.0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        host = peer_host(transport)
         try:
             peer = transport.get_extra_info("socket").dup()
         except OSError:  # out of descriptors
@@ -44,13 +47,12 @@ class TlsDetector(asyncio.Protocol):
             cast(asyncio.Transport, transport).abort()
         task = asyncio.create_task(self._admit(peer))
         task.add_done_callback(lambda _: peer.close())
-        task.add_done_callback(lambda _: self._waiting.pop(task, None))
-        self._waiting[task] = None
-        if len(self._waiting) > self._handshakes.limit:
-            oldest = next(iter(self._waiting))
-            del self._waiting[oldest]
+        task.add_done_callback(self._waiting.discard)
+        if evicted := self._waiting.add(task, host, _SILENT):
+            oldest, stage = evicted
             oldest.cancel()
-            self._flooded_until = monotonic() + GREETING_SECS
+            if stage != _SILENT:
+                self._flooded_until = monotonic() + GREETING_SECS
 
     async def _admit(self, peer: socket.socket) -> None:
         loop, readable = asyncio.get_running_loop(), new_signal()
@@ -62,6 +64,8 @@ class TlsDetector(asyncio.Protocol):
                 finally:
                     loop.remove_reader(peer.fileno())
                 is_tls = peer.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE
+                if task := asyncio.current_task():
+                    self._waiting.advance(task, "encrypting" if is_tls else "plain")
                 if is_tls:
                     await self._turn()
                 await loop.connect_accepted_socket(

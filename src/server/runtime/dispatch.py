@@ -1,61 +1,118 @@
-"""Runs a call: gate, handler, reply.
+"""Runs each call: the gate, then its handler, then the reply.
 
-Plain operations run straight from the socket's callback, with no task, coroutine or lock. Writes
-to one graph run in the order in which they arrived, even when some had to wait or took many turns.
+A plain handler runs straight from the socket's callback, with no task, coroutine or lock. Some
+calls must wait, or take many turns of the event loop, so two orders are kept on purpose:
+
+- Writes to one graph are applied in the order in which they arrived.
+- A read sees every write that its connection sent before it.
 """
 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import nullcontext
 from functools import partial
 from time import monotonic
 from types import CoroutineType
 from typing import Any
 
-from ...shared.contracts.base import name_of
+from ...shared.contracts.base import GraphOperation, name_of
 from ...shared.contracts.service import Cancel, Ping
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded, Moved
 from ...shared.limits import MAX_CALLS_AT_WORK, MAX_RUNNING_CALLS, TURN_SECS
 from ...shared.names import OPERATOR
 from ..concurrency.scheduler import KeyedSemaphore, Scheduler
-from ..concurrency.waiting import NotYet, Signal
+from ..concurrency.waiting import NotYet, Signal, fire, new_signal
 from ..store.journal import Journal
 from .call import HANDLERS, Call, handler
+from .caller import Caller
 from .gate import Gate
 
 logger = logging.getLogger(__name__)
 
 
+class _WriteQueue:
+    """The writes to one graph that wait behind one which is postponed or still running."""
+
+    def __init__(self) -> None:
+        self.items: deque[Call | Signal] = deque()
+        """The writes, and among them the signals of the reads that wait for those before."""
+        self.callers: set[Caller] = set()
+        """The connections that have had a write in the queue."""
+
+    def add(self, write: Call) -> None:
+        self.items.append(write)
+        self.callers.add(write.caller)
+
+    def signal_when_applied(self) -> Signal:
+        """Return a signal that fires once the writes that are now waiting have run."""
+        self.items.append(signal := new_signal())
+        return signal
+
+
 class Dispatcher:
+    """Runs the calls of all connections, and gives each agent a fair share of the event loop."""
+
     def __init__(self, gate: Gate, journal: Journal) -> None:
         self._admit = gate.admit
         self._journal = journal
         self.scheduler = Scheduler()
         self._spent = self.scheduler.spent
         self._at_work = KeyedSemaphore(MAX_CALLS_AT_WORK)
-        self._waiting_writes: dict[str, deque[Call]] = {}
+        self._waiting_writes: dict[str, _WriteQueue] = {}
         self._reads: dict[asyncio.Task[None], Call] = {}
         self._interruptions: dict[asyncio.Task[None], Moved] = {}
         self.calls = 0
 
     def run(self, call: Call, has_turn: bool = False) -> None:
+        """Run a call that has just arrived, or put it behind the calls that must come first."""
+        request = call.request
         if self._spent[call.agent] > TURN_SECS and not has_turn:
             self.scheduler.defer(call.agent, partial(self.run, call, True))
-            return
+        elif request.writes:
+            if request.graph in self._waiting_writes:
+                self._waiting_writes[request.graph].add(call)
+            else:
+                self._execute(call)
+        elif (self._waiting_writes or request.spans_shards) and (
+            earlier := self._earlier_writes(call)
+        ):
+            self._postpone_read(call, asyncio.gather(*earlier))
+        else:
+            self._execute(call)
+
+    def _earlier_writes(self, read: Call) -> list[Awaitable[None]]:
+        """Return what a read must await to see its own connection's writes.
+
+        A read of one graph needs them only to be applied, as the gate then waits for their commit.
+        A read of many graphs, such as a search, looks at committed state and so waits for that.
+        """
+        request, caller = read.request, read.caller
+        if isinstance(request, GraphOperation):
+            queue = self._waiting_writes.get(request.graph)
+            return [queue.signal_when_applied()] if queue and caller in queue.callers else []
+        if not request.spans_shards:
+            return []
+        queues = [queue for queue in self._waiting_writes.values() if caller in queue.callers]
+        if not (queues or self._journal.is_committing(read.session)):
+            return []
+        return [self._await_commit([queue.signal_when_applied() for queue in queues])]
+
+    async def _await_commit(self, applied: list[Signal]) -> None:
+        await asyncio.gather(*applied)
+        await self._journal.settled()
+
+    def _execute(self, call: Call) -> None:
         if call.caller.ending:
             return
         request = call.request
-        if request.writes and request.graph in self._waiting_writes:
-            self._waiting_writes[request.graph].append(call)
-            return
         started = monotonic()
         try:
             self._admit(call)
             result = HANDLERS[type(request)](call, request)
         except NotYet as later:
-            self._postpone(call, later.until)
+            (self._postpone_write if request.writes else self._postpone_read)(call, later.until)
             return
         except Exception as error:
             result = _reportable(call, error)
@@ -77,27 +134,35 @@ class Dispatcher:
                 self._interruptions[task] = error.with_traceback(None)
                 task.cancel()
 
-    def _postpone(self, call: Call, until: Signal) -> None:
-        if call.request.writes:
-            self._waiting_writes[call.request.graph] = deque([call])
-            until.add_done_callback(lambda _: self._resume_writes(call.request.graph))
-        else:
-            again = partial(self.run, call, True)
-            until.add_done_callback(lambda _: self.scheduler.wake(call.agent, again))
+    def _postpone_read(self, call: Call, until: "asyncio.Future[Any]") -> None:
+        again = partial(self._execute, call)
+        until.add_done_callback(lambda _: self.scheduler.wake(call.agent, again))
+
+    def _postpone_write(self, call: Call, until: Signal) -> None:
+        self._hold_writes(call, until).items.append(call)
+
+    def _hold_writes(self, first: Call, until: Signal) -> _WriteQueue:
+        """Queue the later writes to this write's graph until a signal fires."""
+        queue = self._waiting_writes[first.request.graph] = _WriteQueue()
+        queue.callers.add(first.caller)
+        until.add_done_callback(lambda _: self._resume_writes(first.request.graph))
+        return queue
 
     def _resume_writes(self, graph: str) -> None:
-        """The scheduler has let each of them through already, so they share one turn."""
-        calls = self._waiting_writes.pop(graph)
+        """Run a graph's queued writes for one turn, or until one of them has to wait again."""
+        queue = self._waiting_writes.pop(graph)
         turn_ends = monotonic() + TURN_SECS
-        while calls and graph not in self._waiting_writes:
+        while queue.items and graph not in self._waiting_writes:
             if monotonic() > turn_ends:
-                self._waiting_writes[graph] = deque()
+                self._waiting_writes[graph] = _WriteQueue()
                 asyncio.get_running_loop().call_soon(self._resume_writes, graph)
+            elif isinstance(item := queue.items.popleft(), Call):
+                self._execute(item)
             else:
-                self.run(calls.popleft(), True)
-        if calls:
-            calls.extendleft(self._waiting_writes[graph])
-            self._waiting_writes[graph] = calls
+                fire(item)
+        if queue.items:  # they stay behind the write that has just begun to wait
+            queue.items.extendleft(self._waiting_writes[graph].items)
+            self._waiting_writes[graph] = queue
 
     def _start(self, call: Call, work: Coroutine[Any, Any, object]) -> None:
         tasks = call.caller.tasks
@@ -121,15 +186,15 @@ class Dispatcher:
         tasks[call.id] = task = asyncio.create_task(self._complete(call, work))
         task.add_done_callback(finished)
         if call.request.writes:
-            self._waiting_writes[call.request.graph] = deque()
-            task.add_done_callback(lambda _: self._resume_writes(call.request.graph))
+            self._hold_writes(call, task)
         else:
             self._reads[task] = call
 
     async def _complete(self, call: Call, work: Coroutine[Any, Any, object]) -> None:
-        place = self._at_work[call.agent, type(call.request)] if _needs_place(call) else None
+        is_limited = _counts_against_limit(call)
+        permit = self._at_work[call.agent, type(call.request)] if is_limited else nullcontext()
         try:
-            async with place or nullcontext():
+            async with permit:
                 result = await self.scheduler.pace(call.agent, _once_ready(call, work))
         except Exception as error:
             result = _reportable(call, error)
@@ -150,8 +215,8 @@ def cancel(call: Call, request: Cancel) -> None:
         task.cancel()
 
 
-def _needs_place(call: Call) -> bool:
-    """A wait for news is no work, so it takes none of an agent's few places."""
+def _counts_against_limit(call: Call) -> bool:
+    """Whether the call counts against the agent's limit on concurrent calls. Long polls do not."""
     waits = bool(getattr(call.request, "wait", None))
     return not (call.agent == OPERATOR or waits or call.request.has_own_queue)
 

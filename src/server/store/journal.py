@@ -41,6 +41,7 @@ _SLOWING = 1.1  # how fast the estimate of a commit's time may rise, so that one
 class WaitingWrite(Protocol):
     """A write that waits for its answer."""
 
+    session: bytes
     loaded: LoadedGraph
 
     def answer(self, result: object) -> None: ...
@@ -114,6 +115,12 @@ class Journal:
             commit.graphs[call.loaded].append((call, result))
         else:
             call.answer(result)
+
+    def is_committing(self, session: bytes) -> bool:
+        """Whether a connection has a write that is applied and waits for its commit."""
+        commits = filter(None, (self._forming, self._in_flight))
+        waiting = (answers for commit in commits for answers in commit.graphs.values())
+        return any(call.session == session for answers in waiting for call, _ in answers)
 
     async def settled(self) -> None:
         """Wait until all that has been written so far is committed, or has failed."""

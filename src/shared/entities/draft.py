@@ -53,7 +53,7 @@ class Draft:
         """Returns the positions of the new ones. In one draft, entities come before relations."""
         created = []
         for position, entity in enumerate(entities):
-            node = self._get(id := id_of(entity.name))
+            node = self._get(id := id_of(entity.name, self._get))
             if not is_entity(id, node) or model.is_only_named(id, node):
                 yield from self._create(entity)
                 created.append(position)
@@ -68,7 +68,7 @@ class Draft:
         for addition in additions:
             if self.type_of(addition.entity_name) is None:
                 raise NotFound(f"Entity with name {addition.entity_name} not found")
-            if (id := id_of(addition.entity_name)) not in gained:
+            if (id := id_of(addition.entity_name, self._get)) not in gained:
                 gained[id] = []
                 for page in model.pages_of(id, self._get):
                     known[id].update(model.observations_in(page))
@@ -89,7 +89,7 @@ class Draft:
         """Returns the positions of the new ones."""
         created = []
         for position, relation in enumerate(relations):
-            triple = model.triple_of(relation)
+            triple = model.triple_of(relation, self._get)
             if not (triple in self._added or self._source.has_edge(triple)):
                 self._link(triple, relation)
                 created.append(position)
@@ -100,7 +100,7 @@ class Draft:
         unwanted: defaultdict[str, set[str]] = defaultdict(set)
         for deletion in deletions:
             if self.type_of(deletion.entity_name) is not None:
-                unwanted[id_of(deletion.entity_name)].update(deletion.contents)
+                unwanted[id_of(deletion.entity_name, self._get)].update(deletion.contents)
             yield
         for id, lost in unwanted.items():
             node, pages = yield from self._read(id)
@@ -110,17 +110,19 @@ class Draft:
 
     def delete(self, names: Iterable[str], relations: Iterable[Relation]) -> Steps[None]:
         """A name that is no entity's still loses its relations."""
-        for triple in map(model.triple_of, relations):
+        for relation in relations:
+            triple = model.triple_of(relation, self._get)
             if self._source.has_edge(triple):
                 self._unlink(triple)
             yield
-        for id in map(id_of, names):
+        for name in names:
+            id = id_of(name, self._get)
             if gone := is_entity(id, self._get(id)):
                 self._drop(id)
             for triple, _ in self._source.edges_at(id):
                 if gone:
                     self._dropped.add(triple)
-                elif model.is_relation(*triple[:2]):
+                elif model.is_relation(triple[0], triple[1], self._get):
                     self._unlink(triple)
                 yield
             yield
@@ -128,12 +130,12 @@ class Draft:
 
     def type_of(self, name: str) -> str | None:
         """None if there is no such entity."""
-        node = self._get(id := id_of(name))
+        node = self._get(id := id_of(name, self._get))
         return model.type_of(node) if node and is_entity(id, node) else None
 
     def _create(self, entity: Entity) -> Steps[None]:
         model.check_sizes([entity.name, entity.entity_type])
-        id, edges = id_of(entity.name), []
+        id, edges = id_of(entity.name, self._get), []
         if self._source.is_placeholder(id):
             for _, edge in self._source.edges_at(id):
                 edges.append(edge)

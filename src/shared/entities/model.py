@@ -17,7 +17,7 @@ from ..contracts.entities import MAX_TEXT_BYTES, Entity, Relation
 from ..contracts.intent_records import PREFIX as INTENT_PREFIX
 from ..errors import LimitExceeded
 from ..limits import MAX_ID_CHARS, MAX_NAME_CHARS
-from ..parts import PART_PREFIX
+from ..parts import PART_PREFIX, owner_key
 from ..properties import Properties
 from .pages import PAGE_PREFIX, pages_prefix
 
@@ -26,9 +26,7 @@ Triple = tuple[str, str, str]
 GetNode = Callable[[str], Properties | None]
 
 HASH_PREFIX = "@name/"
-HIDDEN_PREFIXES = (PAGE_PREFIX, PART_PREFIX, INTENT_PREFIX)
-"""Nodes with these are bookkeeping, and so are their edges."""
-_RESERVED_PREFIXES = (HASH_PREFIX, *HIDDEN_PREFIXES)
+_RESERVED_PREFIXES = (HASH_PREFIX, PAGE_PREFIX, PART_PREFIX, INTENT_PREFIX)
 _WORKSPACE = "@workspace"
 _FACT_ID = re.compile("fact:[0-9a-f]{12}")
 _MAX_ORDER = 2**53  # a greater one is another program's, and would leave no room to count on
@@ -47,15 +45,33 @@ def check_sizes(texts: Iterable[str]) -> None:
             )
 
 
-def id_of(name: str) -> str:
+def _no_node(id: str) -> None:
+    """The `GetNode` of a caller who has no graph at hand."""
+
+
+def is_bookkeeping(id: str, get: GetNode) -> bool:
+    """Whether a node and its edges are hidden from the tools, as pages and passages are.
+
+    Release 0.1 had no parts, and stored an entity named `@part/...` under that id. Those are shown.
+    """
+    if id.startswith(PART_PREFIX):
+        return owner_key(id) is not None and "observations" not in (get(id) or {})
+    return id.startswith((PAGE_PREFIX, INTENT_PREFIX))
+
+
+def id_of(name: str, get: GetNode = _no_node) -> str:
+    """Return the id of the node that holds an entity, or that would hold it."""
+    if name.startswith(PART_PREFIX) and get(name) is not None and not is_bookkeeping(name, get):
+        return name
     fits = 0 < len(name) <= MAX_ID_CHARS and not name.startswith(_RESERVED_PREFIXES)
     return name if fits else _hashed(name)
 
 
-def triple_of(relation: Relation) -> Triple:
+def triple_of(relation: Relation, get: GetNode = _no_node) -> Triple:
     label = relation.relation_type
     fits = len(label) <= MAX_NAME_CHARS and not label.startswith(HASH_PREFIX)
-    return id_of(relation.source), id_of(relation.target), label if fits else _hashed(label)
+    source, target = id_of(relation.source, get), id_of(relation.target, get)
+    return source, target, label if fits else _hashed(label)
 
 
 def naming(key: str, name: str) -> Properties:
@@ -69,7 +85,7 @@ def name_of(key: str, properties: Properties) -> str:
 
 
 def is_entity(id: str, properties: Properties | None) -> bool:
-    if not properties or id.startswith(HIDDEN_PREFIXES):
+    if not properties or is_bookkeeping(id, lambda _: properties):
         return False
     # Facts and a workspace's files are no entities, though an entity may be named as they are.
     is_other = id.startswith(_WORKSPACE) or _FACT_ID.fullmatch(id)
@@ -81,8 +97,8 @@ def is_only_named(id: str, properties: Properties | None) -> bool:
     return properties == {"type": "Entity", "name": id}
 
 
-def is_relation(source: str, target: str) -> bool:
-    hidden = source.startswith(HIDDEN_PREFIXES) or target.startswith(HIDDEN_PREFIXES)
+def is_relation(source: str, target: str, get: GetNode = _no_node) -> bool:
+    hidden = is_bookkeeping(source, get) or is_bookkeeping(target, get)
     return not (hidden or _FACT_ID.fullmatch(source))
 
 
@@ -109,7 +125,7 @@ def relations_of(edges: dict[Triple, Properties], get: GetNode) -> list[Relation
     return [
         Relation(name(source), name(target), name_of(label, edges[source, target, label]))
         for source, target, label in sorted(edges, key=lambda it: (order_of(edges[it]), it))
-        if is_relation(source, target)
+        if is_relation(source, target, get)
     ]
 
 

@@ -1,7 +1,7 @@
 """How a connection opens.
 
     client: Hello        daemon: Challenge        (plain)
-    client: empty frame  daemon: Welcome          (sealed, which proves the key)
+    client: its release  daemon: Welcome          (sealed, which proves the key)
 
 In place of either answer the daemon may send a plain Refusal, and close.
 """
@@ -14,7 +14,7 @@ from typing import Annotated
 import msgspec
 
 from ..errors import AuthError, error_from_wire
-from ..version import PROTOCOL_VERSION
+from ..version import PROTOCOL_VERSION, VERSION
 from .auth import Credentials, derive
 from .framing import Seal, frame
 
@@ -52,6 +52,8 @@ class Welcome(Greeting, tag="welcome"):
     """The journal's last committed row."""
     folder: str
     """The data folder's fingerprint, so that no client starts a stand-in on another folder."""
+    release: str = ""
+    """The daemon's release, if the client named its own. Daemons before 0.3 never send it."""
 
 
 def seal_for(key: bytes, hello: bytes, challenge: bytes, *, daemon: bool) -> Seal:
@@ -80,7 +82,7 @@ async def greet(
         challenge = _unless_refusal(await exchange(frame(hello)))
         msgspec.msgpack.decode(challenge, type=Challenge)
         seal = seal_for(credentials.key, hello, challenge, daemon=False)
-        welcome = seal.open(_unless_refusal(await exchange(seal.frame(b""))))
+        welcome = seal.open(_unless_refusal(await exchange(seal.frame(VERSION.encode()))))
         return seal, msgspec.msgpack.decode(welcome, type=Welcome)
     except ValueError:
         raise AuthError("what answers there is not an Epigraph daemon: check the address") from None

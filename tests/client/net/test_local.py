@@ -19,6 +19,7 @@ import epigraph
 from epigraph import InvalidRequest, ShardUnavailable
 from epigraph.client.net import dialer
 from epigraph.shared.folders import LOCK_FILE, home_socket, owner_note
+from epigraph.shared.version import VERSION, is_outdated
 from tests.support.daemons import COMMAND, SECRET, wait_until
 
 REPORT = """
@@ -234,3 +235,35 @@ async def test_a_follower_does_not_undo_a_stop(mode, root, monkeypatch):
 def test_the_async_client_says_what_a_blocking_program_needs():
     with pytest.raises(RuntimeError, match="use connect_sync"):
         epigraph.connect()
+
+
+def treat_as_outdated(monkeypatch, root, pid):
+    monkeypatch.setattr(dialer, "is_outdated", lambda release: pid in daemons_under(root))
+
+
+def test_an_outdated_daemon_that_a_client_started_is_replaced_once(root, monkeypatch):
+    with epigraph.connect_sync(autostart=True) as client:
+        client.graph("g").add_node("kept")
+    treat_as_outdated(monkeypatch, root, old := pid_of_daemon())
+    with pytest.raises(ShardUnavailable, match="`epigraph stop`"):
+        pid_of_daemon(autostart=False)
+    with ThreadPoolExecutor(4) as pool:
+        (new,) = set(pool.map(lambda _: pid_of_daemon(autostart=True), range(4)))
+    assert daemons_under(root) == [new] != [old]
+    with epigraph.connect_sync() as client:
+        assert client.graph("g").has_node("kept")
+
+
+def test_an_outdated_daemon_that_a_person_started_is_left_running(root, monkeypatch):
+    subprocess.run([*COMMAND, "serve", "--detach"], check=True, capture_output=True, timeout=60)
+    treat_as_outdated(monkeypatch, root, old := pid_of_daemon())
+    with pytest.raises(ShardUnavailable, match="`epigraph stop`"):
+        pid_of_daemon(autostart=True)
+    assert daemons_under(root) == [old]
+
+
+@pytest.mark.parametrize(
+    ("release", "outdated"), [("", True), ("0.1.9", True), (VERSION, False), ("10.0.0", False)]
+)
+def test_which_releases_are_outdated(release, outdated):
+    assert is_outdated(release) is outdated

@@ -1,5 +1,6 @@
 """One agent's part of the connections and buffers, on a daemon whose limits are made small."""
 
+import select
 import sys
 from contextlib import suppress
 from itertools import count
@@ -15,7 +16,7 @@ SMALL = f"""
 from epigraph.apps.cli import main
 from epigraph.shared import limits
 limits.MAX_AGENT_CONNECTIONS, limits.MAX_AGENT_BUFFER_BYTES = 64, {MIB}
-limits.HEARTBEAT_SECS, limits.TRICKLE_SECS = 0.05, 1
+limits.HEARTBEAT_SECS, limits.TRICKLE_SECS, limits.UNREAD_SECS = 0.05, 1, 3
 main()
 """
 
@@ -85,6 +86,16 @@ def test_unread_replies_count_and_those_that_are_read_do_not(new_agent):
     reader.call("service.ping")
     sizes = sorted(len(idler.read_frame()) for idler in idlers)
     assert sizes[0] < 3_000_000 < sizes[1]
+
+
+def test_a_client_that_reads_no_replies_is_disconnected(new_agent):
+    graph, connect = new_agent()
+    idler = connect()
+    idler.call("node.add", graph, "n", encode({"text": "x" * 1_000_000}))
+    idler.send([[id, ["node.get", graph, "n"]] for id in range(10, 15)])
+    hang_up = select.poll()
+    hang_up.register(idler.socket, select.POLLRDHUP)
+    assert hang_up.poll(60_000)
 
 
 def test_a_frame_that_is_left_unfinished_is_given_up_and_an_idle_connection_is_not(new_agent):

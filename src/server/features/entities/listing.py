@@ -40,7 +40,8 @@ class _Page:
     def __init__(self, graph: Graph, request: ListEntities) -> None:
         self._graph, self._node = graph, GraphSource(graph).node
         self._start = parse_cursor(request.cursor, 3)
-        self._ids = None if request.names is None else {*map(model.id_of, request.names)}
+        names = request.names
+        self._ids = None if names is None else {model.id_of(name, self._node) for name in names}
         self._query = None if request.query is None else request.query.lower()
         self._listed: dict[str, bool] = {}
         self._entities: list[Entity] = []

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from epigraph import InvalidRequest, LimitExceeded, NotFound, part_id
-from epigraph.shared.contracts.entities import Entity
+from epigraph.shared.contracts.entities import Entity, Observations, Relation
 from epigraph.shared.contracts.history import SupersedeNode
 from epigraph.shared.entities.pages import pages_prefix
 from epigraph.shared.limits import MAX_ID_CHARS, SLICE_ITEMS
@@ -195,3 +195,19 @@ async def test_a_rename_refuses_properties_that_cannot_be_read(admin, new):
     with pytest.raises(InvalidRequest, match="properties must be a map"):
         await admin.router.call(SupersedeNode("g", "old", new, b"\x81\xa4text\xa1\xc4"))
     assert await graph.get_node("old") == {"text": "kept"}
+
+
+@pytest.mark.parametrize("name", ["@part/x", "@part/x/y"])
+def test_an_entity_that_was_stored_under_a_parts_prefix_is_still_one(shared_daemon, name):
+    with shared_daemon.connect_sync() as client:
+        graph = client.graph(f"entities of 0.1 {name}")
+        graph.add_node(name, {"type": "thing", "observations": ["old"]})
+        graph.add_node("other", {"type": "thing", "observations": []})
+        graph.add_node(part_id("other", 1), {"type": "Passage"})
+        graph.add_edge(name, "other", {"type": "knows", "order": 1})
+        graph.add_entities([Entity(name, "again", [])], observations=[Observations(name, ["new"])])
+        assert graph.entities([name]).entities == [Entity(name, "thing", ["old", "new"])]
+        assert [entity.name for entity in graph.entities().entities] == [name, "other"]
+        assert graph.entities().relations == [Relation(name, "other", "knows")]
+        graph.delete_entities([name])
+        assert not graph.has_node(name)
