@@ -1,6 +1,6 @@
 """Searches that start from given nodes and run on the adjacency itself."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from functools import partial
 from heapq import heappop, heappush
 from itertools import chain, filterfalse
