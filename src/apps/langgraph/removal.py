@@ -33,6 +33,25 @@ async def delete_thread(connection: Connection, thread: str) -> None:
         await _rewrite(connection, thread, drop_all)
 
 
+async def remove_leftovers(connection: Connection, thread: str, checkpoint: str) -> bool:
+    """Remove what a run stored for a checkpoint that was then refused.
+
+    A task's writes and a subgraph's checkpoints can arrive before the checkpoint that they are of.
+    Returns whether the thread still has checkpoints of its own.
+    """
+    outermost = records.namespace_prefix(thread, "")
+    is_in_use = False
+
+    async def drop_leftovers(nodes: list[Node]) -> list[Edit]:
+        nonlocal is_in_use
+        ids = [node.id for node in nodes]
+        is_in_use = any(id.startswith(outermost) and id == records.checkpoint_of(id) for id in ids)
+        return [DropNode(id) for id in ids if id.startswith(checkpoint) or not is_in_use]
+
+    await _purge_dropped(connection, await _rewrite(connection, thread, drop_leftovers))
+    return is_in_use
+
+
 async def keep_latest(connection: Connection, thread: str) -> None:
     def latest(checkpoints: list[Stored]) -> list[Stored]:
         return [*{records.namespace_of(each.node.id): each for each in checkpoints}.values()]
@@ -92,6 +111,10 @@ async def _remove(connection: Connection, thread: str, choose: Choice) -> None:
     edits = await _rewrite(
         connection, thread, lambda nodes: _plan_removal(connection, thread, nodes, choose)
     )
+    await _purge_dropped(connection, edits)
+
+
+async def _purge_dropped(connection: Connection, edits: list[Edit]) -> None:
     dropped = tuple(edit.id for edit in edits if isinstance(edit, DropNode))
     for start in range(0, len(dropped), MAX_PURGED_NODES):
         with suppress(AccessDenied, NotFound):

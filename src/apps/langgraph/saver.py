@@ -1,6 +1,8 @@
 """LangGraph's checkpointer on a graph."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, Unpack
 
 from langchain_core.runnables import RunnableConfig
@@ -25,8 +27,10 @@ from ...client.api.modes import run_now
 from ...shared.contracts.events import ExpectNode
 from ...shared.contracts.graphs import ReadNode
 from ...shared.contracts.langgraph import THREAD_PREFIX
+from ...shared.errors import Conflict
 from ...shared.names import LAST_CHARACTER
 from . import records, removal, threads
+from .ancestors import AncestorDeleted, Ancestors
 from .connections import Connected, Connection, Connections
 from .records import Body, Draft, KnownChunks, Stored, Value
 from .threads import Checkpoints, Merged, MissingChunk, Reader
@@ -54,7 +58,7 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
         super().__init__(serde=serde)
         self._connections = Connections(graph, options, "langgraph-threads", "/langgraph-threads")
         self._blocking, self._async = self._connections.blocking, self._connections.for_this_loop
-        self._known = KnownChunks()
+        self._known, self._ancestors = KnownChunks(), Ancestors()
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return run_now(self._get(self._blocking, config))
@@ -162,7 +166,7 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
     ) -> RunnableConfig:
         dump, given = self.serde.dumps_typed, config["configurable"]
-        thread, namespace = _place(config)
+        thread, namespace = _prefixes(config)
         metadata = get_checkpoint_metadata(config, metadata)
         values = {channel: dump(value) for channel, value in checkpoint["channel_values"].items()}
         rest, described = dump({**checkpoint, "channel_values": {}}), dump(metadata)
@@ -177,20 +181,52 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
             "deltas": [channel for channel in deltas if channel not in values],
         }
 
+        id = records.checkpoint_id(namespace, checkpoint["id"])
+        ancestors = [records.checkpoint_id(namespace, parent)] if parent else []
+        for outer, outer_checkpoint in (metadata.get("parents") or {}).items():  # of a subgraph
+            outer_namespace = records.namespace_prefix(thread, outer)
+            ancestors.append(records.checkpoint_id(outer_namespace, outer_checkpoint))
+
         async def fill(draft: Draft, is_first: bool) -> None:
+            draft.edits += await self._ancestors.conditions(
+                connection, ancestors, read_again=not is_first
+            )
             body = Body(
                 {channel: draft.value(value) for channel, value in values.items()},
                 (draft.value(rest), draft.value(described)),
             )
-            draft.put(records.checkpoint_id(namespace, checkpoint["id"]), properties, body)
+            draft.put(id, properties, body)
 
-        await threads.write(connection, self._known, thread, fill)
+        try:
+            self._ancestors.add(id, await threads.write(connection, self._known, thread, fill))
+            if any(map(self._ancestors.is_refused, ancestors)):  # while this write was on its way
+                raise AncestorDeleted(id)
+        except AncestorDeleted:
+            await self._discard(connection, thread, id, ancestors)
         return _config(properties, checkpoint["id"], given["thread_id"])
+
+    async def _discard(
+        self, connection: Connection, thread: str, checkpoint: str, ancestors: Sequence[str]
+    ) -> None:
+        """Leave out a checkpoint whose ancestor is gone, with whatever was stored for it.
+
+        In a deleted thread that is no error: it is as if the deletion had come after the run. An
+        error would also stop LangGraph from handing over the run's other checkpoints, whose tasks'
+        writes may be stored already.
+        """
+        was_discarding = any(map(self._ancestors.is_refused, ancestors))
+        self._ancestors.refuse(checkpoint)
+        is_in_use = await removal.remove_leftovers(connection, thread, checkpoint)
+        if is_in_use and not was_discarding:
+            raise Conflict(
+                f"the checkpoint that {checkpoint!r} builds on has been removed from its thread,"
+                " so this run cannot be saved: start it again"
+            )
 
     async def _put_writes(
         self, connection: Connection, config: RunnableConfig, writes: Writes, task: str, path: str
     ) -> None:
-        thread, namespace = _place(config)
+        thread, namespace = _prefixes(config)
         checkpoint = records.checkpoint_id(namespace, config["configurable"]["checkpoint_id"])
         id = records.writes_id(checkpoint, task)
         given = {
@@ -200,6 +236,9 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
 
         async def fill(draft: Draft, is_first: bool) -> None:
             """A task's ordinary writes stand once stored. An error or an interrupt is replaced."""
+            draft.edits += await self._ancestors.conditions(
+                connection, [checkpoint], read_again=not is_first
+            )
             node = None if is_first else await connection.call(ReadNode(connection.graph, id))
             body = await Reader(connection, self._known, thread).body(node) if node else Body()
             for index, (channel, value) in given.items():
@@ -210,14 +249,23 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
             draft.put(id, {"task": task, "path": stored_path or path}, body)
 
         if given:
-            await threads.write(connection, self._known, thread, fill)
+            with suppress(AncestorDeleted):  # nothing can read a deleted checkpoint's writes
+                await threads.write(connection, self._known, thread, fill)
+                if self._ancestors.is_refused(checkpoint):  # while this write was on its way
+                    await removal.remove_leftovers(connection, thread, checkpoint)
 
     async def _get(self, connection: Connection, config: RunnableConfig) -> CheckpointTuple | None:
-        """A put and a prune between its reads must not make a thread look empty."""
+        """Read one checkpoint. It tries again if a put and a prune made the thread look empty."""
+
+        async def next_of(checkpoints: Checkpoints) -> Stored | None:
+            if stored := await checkpoints.next():
+                self._ancestors.add(stored.node.id, stored.node.version)
+            return stored
+
         first_id = ""
         while True:
-            checkpoints = _checkpoints(connection, _place(config)[1], get_checkpoint_id(config))
-            found = await _Listing(self, connection, checkpoints.next).next()
+            checkpoints = _checkpoints(connection, _prefixes(config)[1], get_checkpoint_id(config))
+            found = await _Listing(self, connection, partial(next_of, checkpoints)).next()
             if found or checkpoints.first_id == first_id:
                 return found
             first_id = checkpoints.first_id
@@ -246,7 +294,7 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
     async def _delta_history(
         self, connection: Connection, config: RunnableConfig, channels: Sequence[str]
     ) -> dict[str, DeltaChannelHistory]:
-        thread, namespace = _place(config)
+        thread, namespace = _prefixes(config)
         history: dict[str, DeltaChannelHistory] = {channel: {"writes": []} for channel in channels}
         reader, remaining = Reader(connection, self._known, thread), {*channels}
         earlier = _checkpoints(connection, namespace, get_checkpoint_id(config))
@@ -333,7 +381,7 @@ class _Listing:
         return CheckpointTuple(config, checkpoint, metadata, parent, pending)
 
 
-def _place(config: RunnableConfig) -> tuple[str, str]:
+def _prefixes(config: RunnableConfig) -> tuple[str, str]:
     """The prefixes of the config's thread and of its namespace."""
     given = config.get("configurable", {})
     if given.get("thread_id") is None:
@@ -343,8 +391,8 @@ def _place(config: RunnableConfig) -> tuple[str, str]:
 
 
 def _config(properties: Mapping[str, Any], checkpoint: str, thread: object) -> RunnableConfig:
-    place = {"thread_id": thread, "checkpoint_ns": properties["namespace"]}
-    return {"configurable": {**place, "checkpoint_id": checkpoint}}
+    address = {"thread_id": thread, "checkpoint_ns": properties["namespace"]}
+    return {"configurable": {**address, "checkpoint_id": checkpoint}}
 
 
 def _checkpoints(

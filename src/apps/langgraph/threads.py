@@ -28,15 +28,20 @@ async def write(
     known: KnownChunks,
     thread: str,
     fill: Callable[[Draft, bool], Awaitable[None]],
-) -> None:
-    """`fill` is told whether this is the first attempt, which takes chunks on trust."""
+) -> int:
+    """Store the record that `fill` drafts, and return the graph's version.
+
+    `fill` is told whether this is the first attempt, which trusts what this process saw earlier.
+    """
     for attempt in range(ATTEMPTS):
         draft = Draft(thread, None if attempt else known)
         await fill(draft, not attempt)
         try:
-            return known.add(thread, draft.names.values(), await connection.write(draft.edits))
+            version = await connection.write(draft.edits)
         except Conflict:
             continue
+        known.add(thread, draft.names.values(), version)
+        return version
     raise busy(thread)
 
 

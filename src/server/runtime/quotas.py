@@ -1,7 +1,8 @@
 """How much memory agents may take. The operator has no quota.
 
 Each graph has a quota, which `agent:ID` shares with every `agent:ID/NAME` on its shard. So do a
-team's graphs. An agent may make any number of channels, so the cache bounds their sum.
+team's graphs. An agent may make any number of channels and of users' memories, each with a quota of
+its own, so the cache bounds their sum.
 """
 
 import asyncio
@@ -10,7 +11,8 @@ from contextlib import suppress
 
 from ...shared.contracts.events import Change
 from ...shared.errors import LimitExceeded, StorageError
-from ...shared.names import OPERATOR, PLAIN_KINDS, Kind
+from ...shared.limits import SLICE_ITEMS
+from ...shared.names import OPERATOR, PLAIN_KINDS, Kind, is_user_memory
 from ..concurrency.steps import pause
 from ..concurrency.tasks import Tasks
 from ..concurrency.waiting import NotYet
@@ -53,7 +55,7 @@ class Quotas:
 
     def exceeded(self, call: CallInfo) -> LimitExceeded:
         parent = call.loaded.parent or call.loaded.name
-        shared = call.loaded.kind in PLAIN_KINDS and parent in self.totals
+        shared = self._shares(call.loaded)
         return LimitExceeded(
             f"this would take graph {call.request.graph!r} past"
             f" {f'the quota that all graphs of {parent} share,' if shared else 'its quota'} of"
@@ -70,6 +72,8 @@ class Quotas:
 
     def prepare(self, loaded: LoadedGraph) -> None:
         """Before a write. Raises `NotYet` while sizes are read, or the graph's parent is loaded."""
+        if loaded.is_user_memory:
+            return
         parent = loaded.parent or loaded.name
         if not loaded.knows_quota and loaded.kind in _SHARING and parent not in self._read:
             if parent not in self._reading:
@@ -106,17 +110,20 @@ class Quotas:
             self.count(name, 0)
 
     async def _read_sizes(self, parent: str, loaded: LoadedGraph) -> None:
-        sizes = await self._store.graphs_with(INHERITS, f"{parent}/")
-        for name, size in sizes.items():
-            if name not in self._sizes:
-                self.count(name, size)
-            await pause()
-        if sizes or loaded.parent:  # most agents have one graph, and so take no room here
+        after = ""
+        while sizes := await self._store.graphs_with(INHERITS, f"{parent}/", after, SLICE_ITEMS):
+            for name, size in sizes.items():
+                if name not in self._sizes and not is_user_memory(name):
+                    self.count(name, size)
+                await pause()
+            after = max(sizes)
+        if after or loaded.parent:  # most agents have one graph, and so take no room here
             self._read.add(parent)
         loaded.knows_quota = True
         del self._reading[parent]
 
     def _shares(self, loaded: LoadedGraph) -> bool:
         if loaded.parent:
-            return loaded.kind in PLAIN_KINDS and inherits(loaded.graph)
+            is_plain = loaded.kind in PLAIN_KINDS and not loaded.is_user_memory
+            return is_plain and inherits(loaded.graph)
         return loaded.name in self.totals

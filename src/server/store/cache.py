@@ -153,7 +153,7 @@ class GraphCache:
             to_free = unlimited_excess if in_use else excess - tolerated * is_recent
             if to_free <= 0 or len(chosen) == limit:
                 break
-            is_unlimited = loaded.kind in self.unlimited_kinds
+            is_unlimited = self._is_unlimited(loaded)
             spared = loaded.name == self._latest_large and is_recent
             if not (loaded.busy or spared or (in_use and not is_unlimited)):
                 chosen.append(loaded)
@@ -161,10 +161,14 @@ class GraphCache:
                 unlimited_excess -= loaded.counted_bytes * is_unlimited
         return chosen
 
+    def _is_unlimited(self, loaded: LoadedGraph) -> bool:
+        """Whether no quota bounds the sum of such graphs, so that the cache has to."""
+        return loaded.is_user_memory or loaded.kind in self.unlimited_kinds
+
     def _count(self, loaded: LoadedGraph, size: int) -> None:
         growth, loaded.counted_bytes = size - loaded.counted_bytes, size
         self.bytes += growth
-        if loaded.kind in self.unlimited_kinds:
+        if self._is_unlimited(loaded):
             self._unlimited_bytes += growth
 
     async def _load(self, name: str, agent: str) -> None:

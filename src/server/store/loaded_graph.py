@@ -33,7 +33,7 @@ from ...shared.contracts.events import (
     PutVector,
 )
 from ...shared.limits import KIB, MIB
-from ...shared.names import DAEMON, INTERNAL_KINDS, Kind, parent_of
+from ...shared.names import DAEMON, INTERNAL_KINDS, Kind, is_user_memory, parent_of
 from ..concurrency.steps import Steps
 from ..concurrency.waiting import NotYet, Signal, fire, new_signal
 from ..graph import inheritance
@@ -133,6 +133,7 @@ class LoadedGraph:
         "graph",
         "hidden",
         "info",
+        "is_user_memory",
         "kind",
         "knows_quota",
         "name",
@@ -148,6 +149,7 @@ class LoadedGraph:
         self.name = name
         self.kind = kind
         self.parent = parent_of(name)
+        self.is_user_memory = is_user_memory(name)
         self.graph = graph
         self.replay_bytes = replay_bytes  # the log since its checkpoint
         self.uncommitted: list[Event] = []

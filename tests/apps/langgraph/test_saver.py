@@ -159,9 +159,9 @@ async def test_a_read_fetches_no_more_from_a_long_thread_in_a_full_graph(saver, 
 
 def test_a_put_stores_again_what_another_process_deleted(saver, open_store):
     values = {"large": Random(1).randbytes(50_000)}
-    config = put(saver, at("t"), values)
+    put(saver, at("t"), values)
     open_store(EpigraphSaver).delete_thread("t")
-    put(saver, config, values)
+    put(saver, at("t"), values)
     assert values_at(open_store(EpigraphSaver), at("t")) == values
 
 
