@@ -18,15 +18,24 @@ from .common import common_options, given_options
 @click.option("--team", metavar="NAME", help="Join this team, made if new, and use its board.")
 @click.option("--graph", metavar="GRAPH", help="Keep the memory here, not in agent:NAME.")
 @click.option("--tools", metavar="GROUPS", help="Offer only these, such as memory,tasks; or all.")
-def mcp(name: str | None, team: str | None, graph: str | None, tools: str | None) -> None:
+@click.option(
+    "--host",
+    metavar="HOST",
+    help="Serve this host's sessions, with the options that `epigraph setup` was given.",
+)
+def mcp(
+    name: str | None, team: str | None, graph: str | None, tools: str | None, host: str | None
+) -> None:
     """Serve memory, messages, tasks and files to an MCP host, over stdin and stdout."""
     import uvloop
 
-    from ..mcp.stdio import serve
+    from ..mcp.stdio import serve, serve_host
 
     options = given_options()
     if name is not None:
         options["agent"] = name
+    if host and (options or team or graph or tools):
+        raise click.UsageError("--host takes no other option: give them to `epigraph setup`")
     # The thread that waits for input cannot be interrupted, and there is nothing to save.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    uvloop.run(serve(graph, team, tools, **options))
+    uvloop.run(serve_host(host) if host else serve(graph, team, tools, **options))

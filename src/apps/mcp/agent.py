@@ -1,14 +1,26 @@
 """The agent that a server acts as, and the graphs that its tools use by default."""
 
 import asyncio
+import re
 from collections.abc import Callable
+from contextvars import ContextVar
+from datetime import datetime
 from pathlib import Path
+from typing import Unpack
 
-from ...client.api.client import Client
+from ...client.api.channels import Channel
+from ...client.api.client import Client, Options, connect
 from ...client.api.graph import Graph
 from ...client.api.modes import Async
-from ...shared.errors import InvalidRequest
-from ...shared.names import OPERATOR, PLAIN_KINDS, agent_name, check_id, parse_graph_name, team_name
+from ...shared import names
+from ...shared.contracts.search import MAX_NAMED_GRAPHS
+from ...shared.errors import Conflict, InvalidRequest
+from ...shared.names import CHANNEL_KINDS, ID_PATTERN, OPERATOR, PLAIN_KINDS, Kind, team_name
+
+_SESSION_ID = re.compile(rf"(?<![\w:~])[a-z]+[0-9]*(?:~{ID_PATTERN}(?<!\.)){{1,2}}")
+
+used_graphs: ContextVar[set[str]] = ContextVar("used_graphs")
+"""The graphs that the running tool call has used, and so the ones that its result may quote."""
 
 
 class Agent:
@@ -18,23 +30,100 @@ class Agent:
         graph: str | None = None,
         team: str | None = None,
         folder: Path | None = None,
+        repository: str = "",
     ) -> None:
         """`folder` is the project in which a local host runs. A remote one has none."""
         if client.agent == OPERATOR:
             raise InvalidRequest("say which agent this is: give --agent NAME, or an agent's token")
-        if graph is not None and parse_graph_name(graph).kind not in PLAIN_KINDS:
+        if graph is not None and names.parse_graph_name(graph).kind not in PLAIN_KINDS:
             raise InvalidRequest(f"{graph!r} cannot hold entities: name a graph such as team:core")
-        self.client, self.name, self.team = client, client.agent, team
-        self.folder = folder
-        self.memory_name = graph or agent_name(self.name)
-        self.board_name = self.memory_name if team is None else team_name(check_id(team, "team"))
+        self.client, self.name = client, client.agent
+        self.folder, self.repository = folder, repository
+        self.project = names.project_of(self.name)
+        """Set if the agent is a session. Its memory is then the project's by default."""
+        self.team = self.project if team is None else names.check_id(team, "team")
+        own_graph = team_name(self.project) if self.project else names.agent_name(self.name)
+        self.memory_name = graph or own_graph
+        self.board_name = team_name(self.team) if self.team else self.memory_name
+        self.acknowledges = self.project is not None
+        """Whether reading a message acknowledges it."""
         self.in_order = asyncio.Lock()
-        """It is fair, so the calls that hold it take effect in the order in which they came."""
+        """Held by the calls that must take effect in the order in which they arrived."""
         self.on_write: Callable[[int], None] = lambda version: None
-        """Hears the memory's version after each call that may have changed it."""
+        """Called with the memory's version after each call that may have changed it."""
+        self._was_given_graph = graph is not None
 
     def memory(self, graph: str = "") -> Graph[Async]:
-        return self.client.graph(graph or self.memory_name)
+        return self.client.graph(note_use(graph or self.memory_name))
 
     def board(self, graph: str = "") -> Graph[Async]:
-        return self.client.graph(graph or self.board_name)
+        return self.client.graph(note_use(graph or self.board_name))
+
+    def channel(self, name: str) -> Channel[Async]:
+        return self.client.channels.get(note_use(name))
+
+    def fixed_scope(self) -> list[str]:
+        """Return the graphs that the server was set up with."""
+        graphs = [self.memory_name, self.board_name]
+        if self.team:
+            graphs.append(names.team_channel_name(self.team))
+        if self.project:
+            graphs.append(names.conversations_name(names.account_of(self.name), self.project))
+        return [*dict.fromkeys(graphs)]
+
+    async def scope(self) -> list[str] | None:
+        """Return the graphs that a search reads unless it names others. None means all."""
+        graphs = self.fixed_scope()
+        if self.project or self._was_given_graph:
+            return graphs
+        readable = await self.client.graphs() if self.team else []
+        wanted = [name for name in readable if not self.is_other_teams(name)]
+        if len(wanted) == len(readable):
+            return None
+        wanted.sort(key=lambda name: names.parse_graph_name(name).kind in CHANNEL_KINDS)
+        return [*dict.fromkeys([*graphs, *wanted])][:MAX_NAMED_GRAPHS]
+
+    def is_other_teams(self, graph: str) -> bool:
+        """Whether the server was given a team, and a graph or channel belongs to another."""
+        kind, owners = names.parse_graph_name(graph)
+        return (
+            bool(self.team) and kind in (Kind.TEAM, Kind.GROUP) and owners not in ((), (self.team,))
+        )
+
+    def expiry(self, time: datetime, graph: str) -> datetime | None:
+        """Return when a lease ends, or None if it is a session's and needs no renewal."""
+        return None if self.project and graph in ("", team_name(self.project)) else time
+
+    def short(self, agent: str) -> str:
+        """Return what to call an agent. A session of this team goes by its short name."""
+        return names.short_name(agent) if names.project_of(agent) == self.team else agent
+
+    def with_short_names(self, text: str) -> str:
+        return _SESSION_ID.sub(lambda match: self.short(match[0]), text)
+
+    async def resolve(self, name: str) -> str:
+        """Return the agent id that a name stands for. This undoes `short`."""
+        return await self.client.sessions.resolve(name, self.team) if self.team else name
+
+
+def note_use(graph: str) -> str:
+    """Add a graph to `used_graphs`, and return its name."""
+    used_graphs.get(set()).add(graph)
+    return graph
+
+
+async def register(team: str | None, **options: Unpack[Options]) -> None:
+    """With the secret, register a new agent or team. Any number of hosts may do so at once."""
+    if (agent := options.pop("agent", None)) is None:
+        return
+    async with connect(**options) as holder:
+        if holder.agent != OPERATOR:
+            return
+        if team is not None:
+            await holder.agents.join(agent, team)
+            return
+        try:
+            await holder.agents.add(agent)
+        except Conflict:
+            if await holder.agents.get(agent) is None:  # else it has a manager or teams
+                raise

@@ -1,6 +1,8 @@
 """Reserving a repository's files, so that two agents do not edit one at once."""
 
+import os
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -8,15 +10,18 @@ from ...shared.contracts.intent import LeaseSecs
 from ...shared.contracts.reservations import DEFAULT_RESERVATION_SECS
 from ...shared.errors import InvalidRequest
 from ...shared.file_patterns import expand
+from ..hosts.project import Checkout
 from .agent import Agent
+from .task_tools import claimed_tasks
 from .tool import Effect, Group
 
 TOOLS = Group()
 
 
-class Reserved(Struct, rename="camel"):
+class Reserved(Struct, rename="camel", omit_defaults=True):
     patterns: list[str]
-    expires_at: datetime
+    expires_at: datetime | None = None
+    """A session's reservations have none, as they last for as long as it does."""
 
 
 class Released(Struct):
@@ -35,20 +40,24 @@ async def reserve_files(
 ) -> Reserved:
     """Reserve paths or globs, relative to the repository's root, before you edit. They last an
     hour, or end with your task. A refusal names the holder."""
+    patterns = _from_root(agent, patterns)
     if joined := [it for it in expand(patterns) if ", " in it]:  # which would protect no file
         raise InvalidRequest(
             f"{joined[0]!r} looks like several paths: give a list, or write `?` for a name's comma"
         )
-    board = agent.board(graph)
     if not task_id:
-        # Models seldom name their task, and its files must not outlast an agent that has died.
-        tasks = await board.intent.tasks(["in_progress"], agent=agent.name)
-        claimed = [task.node.node_id for task in tasks if task.holder == agent.name]
+        # Models seldom name their task, and its files should be free once it is done.
+        claimed = await claimed_tasks(agent, graph, "in_progress")
         task_id = claimed[0] if len(claimed) == 1 else ""
-    held = await board.reserve(
-        patterns, lease_secs=lease_seconds, shared=shared, reason=reason, task=task_id or None
+    held = await agent.board(graph).reserve(
+        patterns,
+        lease_secs=lease_seconds,
+        shared=shared,
+        reason=reason,
+        task=task_id or None,
+        repository=agent.repository,
     )
-    return Reserved([it.pattern for it in held], held[0].expires_at)
+    return Reserved([it.pattern for it in held], agent.expiry(held[0].expires_at, graph))
 
 
 @TOOLS.tool(Effect.SETTLES)
@@ -56,4 +65,39 @@ async def release_files(
     agent: Agent, patterns: list[str] | None = None, graph: str = ""
 ) -> Released:
     """End your reservations, by default all."""
-    return Released(await agent.board(graph).release(patterns))
+    return Released(await agent.board(graph).release(patterns and _from_root(agent, patterns)))
+
+
+def relative_to_root(path: str, folder: Path) -> str:
+    """Make an absolute path relative to its work tree, which must be of `folder`'s repository.
+
+    A relative path is returned as it is.
+    """
+    if not os.path.isabs(path) or "\0" in path:  # noqa: PTH117
+        return path
+    real, ours = Path(os.path.realpath(path)), Checkout.find(folder)
+    theirs = Checkout.find(real)
+    root = theirs.root if theirs.common_dir and theirs.common_dir == ours.common_dir else ours.root
+    if not real.is_relative_to(root):
+        raise InvalidRequest(f"{path!r} is outside this project, {ours.root}")
+    return real.relative_to(root).as_posix() + "/" * path.endswith("/")
+
+
+def _from_root(agent: Agent, patterns: list[str]) -> list[str]:
+    """Make patterns relative to the repository's root.
+
+    A host that was started in a subfolder may give paths from there. A path is read that way if it
+    exists there and not at the root.
+    """
+    if agent.folder is None:
+        return patterns
+    root, found = Checkout.find(agent.folder).root, []
+    for pattern in patterns:
+        first = pattern.partition("/")[0]
+        is_local = first in (".", "..") or (
+            os.path.lexists(first) and not os.path.lexists(root / first)
+        )
+        if is_local and Path.cwd().is_relative_to(root):
+            pattern = os.path.join(Path.cwd(), pattern)  # noqa: PTH118 - it keeps a trailing slash
+        found.append(relative_to_root(pattern, agent.folder))
+    return found

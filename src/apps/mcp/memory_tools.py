@@ -73,13 +73,13 @@ async def recall(
     until: str = "",
     cursor: str = "",
 ) -> Recalled:
-    """Search your memory, your teams' graphs, tasks and conversations, by words and meaning. The
+    """Search your memory, your team's graph, tasks and conversations, by words and meaning. The
     best comes first, with dates. since and until (excluded) are ISO dates."""
     room, named = min(budget, _MAX_BUDGET) - _CURSOR_TOKENS, [*graphs, *filter(None, [graph])]
     found = await agent.client.context(
         query,
         room,
-        graphs=named or None,
+        graphs=named or await agent.scope(),
         cursor=cursor or None,
         since=parse_time(since or None),
         until=parse_time(until or None),
@@ -96,13 +96,20 @@ async def remember(
     at: When = "",
     source: str = "",
     replaces: tuple[str, ...] = (),
+    pinned: bool | None = None,
     graph: str = "",
 ) -> Remembered:
     """Keep a fact, or a decision and why. It ends the earlier fact with the same `about` (whom it
     concerns) and `key` (such as home), and the ids in `replaces`. Returns similar facts, which may
     contradict it."""
     told = await agent.memory(graph).remember(
-        text, about=about, key=key or None, at=at or None, source=source or None, replaces=replaces
+        text,
+        about=about,
+        key=key or None,
+        at=at or None,
+        source=source or None,
+        replaces=replaces,
+        pinned=pinned,
     )
     return Remembered(told.id, told.repeat, shown_facts(told.ended), shown_facts(told.similar))
 

@@ -1,18 +1,23 @@
 """Keeps each result below the 25,000 tokens that hosts accept.
 
 A longer one is cut into pages that each have the result's own shape, with some of its items. The
-rest waits here under a cursor, so that reading on never repeats a write.
+rest waits here under a cursor, so that reading on never repeats a write. Before a later page is
+served, the graphs that it came from must still be readable, and must have had no purge.
 """
 
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from cachetools import TTLCache
 from msgspec.json import decode, encode
 
+from ...client.api.client import Client
+from ...client.api.modes import Async
 from ...client.search.tokens import counter
-from ...shared.errors import NotFound
+from ...shared.contracts.events import Purge
+from ...shared.errors import AccessDenied, AuthError, Conflict, NotFound
 from ...shared.limits import KIB, MIB
 from .schemas import Json
 
@@ -33,6 +38,8 @@ class _Rest(NamedTuple):
     cursor: str | None
     """The result's own, which its last page gives."""
     render: Render
+    sources: dict[str, int]
+    """The graphs that the result came from, each with the version up to which it had no purge."""
 
 
 _kept: TTLCache[tuple[str, str], _Rest] = TTLCache(
@@ -42,11 +49,35 @@ _kept: TTLCache[tuple[str, str], _Rest] = TTLCache(
 
 def first_page(agent: str, result: Json, render: Render) -> tuple[str, Json]:
     """The page as text, and as data. It has a `cursor` if there is more."""
-    return _page(agent, result, _Rest([], result.get("cursor"), render))
+    return _page(agent, result, _Rest([], result.get("cursor"), render, {}))
 
 
 def is_page_cursor(cursor: str) -> bool:
     return cursor.startswith(_PREFIX)
+
+
+async def note_sources(client: Client[Async], cursor: str | None, graphs: set[str]) -> None:
+    """Record which graphs the rest of a result came from, if any rest is kept under `cursor`."""
+    if rest := _kept.get((client.agent, cursor or "")):
+        rest.sources.update(dict.fromkeys(graphs, 0))
+        for graph in graphs:
+            with suppress(AccessDenied):  # then `check_sources` refuses the next page
+                rest.sources[graph] = await client.graph(graph).version()
+
+
+async def check_sources(client: Client[Async], cursor: str) -> None:
+    """Drop the rest of a result, and raise, if a graph that it quotes was purged or closed."""
+    if (rest := _kept.get((client.agent, cursor))) is None:
+        return
+    try:
+        for graph in rest.sources:
+            while events := await client.graph(graph).events(rest.sources[graph]):
+                if any(type(change) is Purge for event in events for change in event.changes):
+                    raise Conflict(f"part of {graph!r} has been purged since: start again")
+                rest.sources[graph] = events[-1].version
+    except (AccessDenied, AuthError, Conflict):
+        _kept.pop((client.agent, cursor), None)
+        raise
 
 
 def next_page(agent: str, cursor: str) -> tuple[str, Json]:

@@ -42,13 +42,14 @@ async def create_task(
     criteria: tuple[str, ...] = (),
     assignee: str = "",
     priority: int = 0,
+    labels: tuple[str, ...] = (),
     graph: str = "",
 ) -> Changed:
     """Add a task, or a goal as a parent of tasks. Another agent must verify its criteria. Only an
     assignee may claim it. A higher priority goes first."""
     created = await agent.board(graph).intent.create(
         type,
-        {"title": title} | ({"description": description} if description else {}),
+        {"title": title} | _given(description=description, labels=[*labels]),
         parent=parent or None,
         depends_on=depends_on,
         criteria=criteria,
@@ -58,7 +59,8 @@ async def create_task(
     return _changed(created.id, [created])
 
 
-@TOOLS.tool(Effect.CHANGES)
+# Codex without a terminal cancels any tool that is marked destructive, and this one can be undone.
+@TOOLS.tool(Effect.ADDS)
 async def update_task(
     agent: Agent,
     task_id: str,
@@ -69,15 +71,20 @@ async def update_task(
     priority: int | None = None,
     depends_on: tuple[str, ...] = (),
     remove_depends_on: tuple[str, ...] = (),
-    status: Literal["cancelled", "done"] | None = None,
+    status: Literal["open", "cancelled", "done"] | None = None,
+    labels: tuple[str, ...] | None = None,
     graph: str = "",
 ) -> Changed:
     """Change only the given fields. dependsOn adds. An empty assignee clears it. done is for
-    goals."""
+    goals, and open reopens."""
     board = agent.board(graph).intent
-    texts = {name: it for name, it in (("title", title), ("description", description)) if it}
+    texts = _given(title=title, description=description)
+    if labels is not None:
+        texts["labels"] = [*labels]
     done: dict[str, Outcome] = {}
     try:
+        if status == "open":  # first, since a closed task cannot be changed
+            done["status"] = await board.reopen(task_id)
         for other in depends_on:
             done[f"dependsOn {other}"] = await board.link(task_id, other, "depends_on")
         for other in remove_depends_on:
@@ -86,7 +93,7 @@ async def update_task(
             done["the fields"] = await board.update(
                 task_id, texts or None, criteria=criteria, assignee=assignee, priority=priority
             )
-        if status:
+        if status in ("cancelled", "done"):
             done["status"] = await (board.complete if status == "done" else board.deprecate)(
                 task_id
             )
@@ -118,14 +125,18 @@ async def decide_proposal(
 @TOOLS.tool(Effect.DELETES)
 async def take_back(agent: Agent, holder: str, reason: str, graph: str = "") -> TakenBack:
     """Free all tasks and files held by an agent that has stopped."""
-    board = agent.board(graph)
+    board, holder = agent.board(graph), await agent.resolve(holder)
     files = [it.pattern for it in await board.reservations(holder=holder)]
     await board.release(holder=holder, cause=reason)
     held = await board.intent.tasks(["in_progress", "lease_expired"], agent=holder)
-    tasks = [task.node.node_id for task in held if task.holder == holder]
-    for task_id in tasks:
-        await board.intent.take_back(task_id, cause=reason)
-    return TakenBack(tasks, files)
+    attempts = [task.attempt for task in held if task.attempt and task.holder == holder]
+    for attempt in attempts:
+        await board.intent.take_back(attempt, cause=reason)
+    return TakenBack([attempt.node_id for attempt in attempts], files)
+
+
+def _given(**attributes: object) -> dict[str, object]:
+    return {name: value for name, value in attributes.items() if value}
 
 
 def _changed(task_id: str, outcomes: list[Outcome]) -> Changed:

@@ -17,12 +17,16 @@ _KEYWORDS = ("type", "description", "enum", "format")
 
 
 def schema_of(shape: type, *, shows_null: bool) -> Json:
-    """An argument that may be null is only shown as optional, which every model's API takes."""
+    """Return a Struct's JSON schema, without references or keywords that some hosts refuse.
+
+    Unless `shows_null`, a union is shown as its first type that is not null, because some models'
+    APIs take no unions in a tool's arguments.
+    """
     (root,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def expand(schema: Json) -> Json:
         if "anyOf" in schema and not shows_null:
-            (only,) = (option for option in schema["anyOf"] if option.get("type") != "null")
+            only = next(option for option in schema["anyOf"] if option.get("type") != "null")
             schema = {key: schema[key] for key in schema.keys() - {"anyOf"}} | only
         if "$ref" in schema:
             definition = definitions[schema["$ref"]]

@@ -9,11 +9,12 @@ from typing import Any, Unpack
 import msgspec
 
 from ...client.api.client import Options, connect
-from ...shared.errors import Conflict
-from ...shared.names import OPERATOR, agent_name
-from .agent import Agent
+from ...shared.names import agent_name
+from ..hosts.project import Project
+from .agent import Agent, register
+from .host_server import HostServer
 from .protocol import ProtocolError, parse
-from .server import Server
+from .server import Server, ToolServer
 from .table import select_tools
 
 _LAST_ANSWERS_SECS = 5  # what calls under way get once the host has closed the input
@@ -23,7 +24,7 @@ _ACCESS_CHECK_SECS = 0.1  # a refusal comes at once, so only loading a large gra
 async def serve(
     graph: str | None, team: str | None, groups: str | None, **options: Unpack[Options]
 ) -> None:
-    """Until the host closes the input. A mistake in the host's config ends it before it speaks."""
+    """Serve one agent until the host closes the input. A bad config raises before any answer."""
     tools, agent = select_tools(groups), Agent(connect(**options), graph, team, Path.cwd())
     await register(team, **options)
     async with agent.client:
@@ -33,24 +34,16 @@ async def serve(
         await _answer_lines(Server(agent, tools, _send))
 
 
-async def register(team: str | None, **options: Unpack[Options]) -> None:
-    """With the secret, register a new agent or team. Any number of hosts may do so at once."""
-    if (agent := options.pop("agent", None)) is None:
-        return
-    async with connect(**options) as holder:
-        if holder.agent != OPERATOR:
-            return
-        if team is not None:
-            await holder.agents.join(agent, team)
-            return
-        try:
-            await holder.agents.add(agent)
-        except Conflict:
-            if await holder.agents.get(agent) is None:  # else it has a manager or teams
-                raise
+async def serve_host(host: str) -> None:
+    """Serve a host that `epigraph setup` has configured, until it closes the input.
+
+    Some hosts start the server in every folder. Where it is not set up, it offers nothing.
+    """
+    project = Project.find(Path.cwd(), host)
+    await _answer_lines(HostServer(project, host) if project else ToolServer({}))
 
 
-async def _answer_lines(server: Server) -> None:
+async def _answer_lines(server: ToolServer) -> None:
     async def answer(message: Any) -> None:
         if reply := await server.answer(message):
             _send(reply)

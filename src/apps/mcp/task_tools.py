@@ -5,15 +5,15 @@ from time import monotonic
 from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from ...client.api.inbox import Inbox
-from ...client.api.modes import Async
 from ...shared.contracts import intent_records as records
 from ...shared.contracts.intent import LeaseSecs
 from ...shared.contracts.intent_records import IntentNode, Lease, SourceRef, TaskState, Verdict
-from ...shared.errors import Conflict
-from ...shared.limits import MAX_PAGE_ITEMS
+from ...shared.errors import Conflict, InvalidRequest
+from ...shared.limits import MAX_ID_CHARS, MAX_PAGE_ITEMS
 from .agent import Agent
+from .news import Mail, notice_lines, wait_for_news
 from .tool import Effect, Group, WaitSeconds, indented
 
 TOOLS = Group()
@@ -21,7 +21,9 @@ TOOLS = Group()
 _DEFAULT_LEASE_SECS = 900  # a model renews only between its steps, which can take minutes
 _DEFAULT_TASKS = 20  # a page for a model to read
 _NOTES_PER_PAGE = 50
-_MAIL_CHECK_SECS = 0.5  # how long a new message may take to end a wait for a task
+_TASKS_OF_A_GOAL = 100
+_GOAL_STATES = {"completed": "done", "deprecated": "cancelled"}
+_NEWS_CHECK_SECS = 0.5  # how long a message or notice may take to end a wait for a task
 
 _OPEN = [state for state in get_args(TaskState) if state not in ("done", "cancelled")]
 
@@ -60,6 +62,7 @@ class Proposal(Struct, rename="camel", omit_defaults=True):
 class Tasks(Struct, omit_defaults=True):
     tasks: list[Task]
     others: list[Task] = []
+    goals: list[Task] = []
     proposals: list[Proposal] = []
     more: str | None = None
     cursor: str | None = None
@@ -76,61 +79,78 @@ class Details(Struct, omit_defaults=True):
     verdicts: list[Verdict]
     notes: list[Note]
     cursor: str | None = None
+    tasks: list[Task] = []
+    """For a goal, the tasks below it."""
 
 
-class Claim(Struct, rename="camel"):
+class Claim(Struct, rename="camel", omit_defaults=True):
     graph: str
     task: Task
-    fence: int
-    expires_at: datetime
+    fence: int | None = None
+    """A session needs neither a fence nor an expiry."""
+    expires_at: datetime | None = None
 
 
 class Claimed(Struct, rename="camel", omit_defaults=True):
     claim: Claim | None
     new_messages: int = 0
+    notices: list[str] = []
 
 
 class Renewed(Struct, rename="camel"):
     expires_at: datetime
 
 
-class Outcome(Struct):
+class Outcome(Struct, omit_defaults=True):
     state: str
+    next: str | None = None
 
 
 @TOOLS.tool(Effect.READS, indented)
 async def list_tasks(
     agent: Agent,
     status: Status | None = None,
+    text: str = "",
+    label: str = "",
     limit: Annotated[int, Meta(ge=1, le=MAX_PAGE_ITEMS)] = _DEFAULT_TASKS,
     graph: str = "",
     cursor: str = "",
 ) -> Tasks:
-    """Tasks, most urgent first, with holders and blockers. By default those that you can claim,
-    then other open ones and proposals."""
+    """Tasks, most urgent first. By default those that you can claim, then other open ones, goals
+    and proposals."""
     board = agent.board(graph).intent
-    if status:
-        states = None if status == "all" else [status]
-        page = await board.tasks(states, limit=limit, cursor=cursor or None)
-        return Tasks([_shown(agent, task) for task in page], cursor=page.cursor)
+    if status or text or label:
+        page = await board.tasks(
+            None if status in ("all", None) else [status],
+            text=text or None,
+            label=label or None,
+            limit=limit,
+            cursor=cursor or None,
+        )
+        return Tasks([_shown(agent, task, graph) for task in page], cursor=page.cursor)
     ready = await board.ready(limit=limit)
     page = await board.tasks(_OPEN, limit=min(2 * limit, MAX_PAGE_ITEMS))
-    shown = {task.node.node_id: _shown(agent, task) for task in page}
+    shown = {task.node.node_id: _shown(agent, task, graph) for task in page}
     tasks = [shown.pop(node.node_id, _task(node)) for node in ready]
-    proposals = await board.proposals(limit=limit)
+    goals = await board.find(node_type="goal", status="active", limit=limit)
+    proposals = [_proposal(agent, it) for it in await board.proposals(limit=limit)]
     more = "give a status to list the rest" if page.cursor else None
-    return Tasks(tasks, [*shown.values()], [*map(_proposal, proposals)], more)
+    return Tasks(tasks, [*shown.values()], [*map(_task, goals)], proposals, more)
 
 
 @TOOLS.tool(Effect.READS)
 async def get_task(agent: Agent, task_id: str, graph: str = "", cursor: str = "") -> Details:
-    """One task with its notes and verdicts."""
+    """One task with its notes and verdicts, or a goal with its tasks."""
     board = agent.board(graph).intent
-    task = await board.task(task_id)
     page = await board.notes(task_id, limit=_NOTES_PER_PAGE, cursor=cursor or None)
-    notes = [Note(it.author, it.created_at, it.text) for it in page]
-    verdicts = task.attempt.verdicts if task.attempt else []
-    return Details(_shown(agent, task), verdicts, notes, page.cursor)
+    notes = [Note(agent.short(it.author), it.created_at, it.text) for it in page]
+    if (node := await board.get(task_id)).node_type != "task":
+        parts = await board.tasks(goal=task_id, limit=_TASKS_OF_A_GOAL)
+        goal = replace(_task(node), status=_GOAL_STATES.get(node.status, node.status))
+        return Details(goal, [], notes, page.cursor, [_shown(agent, it, graph) for it in parts])
+    task = await board.task(task_id)
+    verdicts = [_verdict(agent, it) for it in (task.attempt.verdicts if task.attempt else ())]
+    return Details(_shown(agent, task, graph), verdicts, notes, page.cursor)
 
 
 @TOOLS.tool(Effect.ADDS, indented)
@@ -141,52 +161,59 @@ async def claim_task(
     wait_seconds: WaitSeconds = 0,
     graph: str = "",
 ) -> Claimed:
-    """Take a task, by default the most urgent, for 15 minutes. Keep its fence. A new message ends
-    a wait."""
-    board = agent.board(graph).intent
-    inbox = Inbox[Async](agent.client.router)  # its own, so that read_inbox still gets them
-    deadline = monotonic() + wait_seconds
-    while wait_seconds and await inbox.wait(0):
-        pass  # these were there before the wait
-    # A claim that was cancelled for a message might have been granted, so they take turns.
-    while True:
-        wait = min(max(deadline - monotonic(), 0), _MAIL_CHECK_SECS)
-        if lease := await board.claim(task_id or None, lease_secs=lease_seconds, wait=wait):
-            task = _shown(agent, await board.task(lease.node_id))
-            return Claimed(Claim(board.name, task, lease.fence, lease.expires_at))
-        if monotonic() >= deadline:
-            return Claimed(None)
-        if messages := await inbox.wait(0):
-            return Claimed(None, len(messages))
+    """Take a task, by default the most urgent, for 15 minutes. A message or news ends a wait."""
+    board, mail = agent.board(graph).intent, Mail(agent)
+    deadline = monotonic() + (0 if task_id else wait_seconds)
+    while wait_seconds and not agent.acknowledges and await mail.wait(0):
+        pass  # the model may have read these already, so only later ones end the wait
+    # A claim that was cancelled for a message might still be granted, so the two waits take turns.
+    wait = 0.0
+    while not (lease := await board.claim(task_id or None, lease_secs=lease_seconds, wait=wait)):
+        messages, notices = await wait_for_news(agent, mail, 0)
+        lines = await notice_lines(agent, notices, acknowledge=True)
+        wait = min(deadline - monotonic(), _NEWS_CHECK_SECS)
+        if messages or lines or wait <= 0:
+            return Claimed(None, len(messages) if wait_seconds else 0, lines)
+    task = _shown(agent, await board.task(lease.node_id), graph)
+    return Claimed(Claim(board.name, task, task.fence, task.expires_at))
 
 
 @TOOLS.tool(Effect.ADDS, indented)
 async def renew_task(
     agent: Agent,
     task_id: str,
-    fence: int,
+    fence: int | None = None,
     lease_seconds: LeaseSecs = _DEFAULT_LEASE_SECS,
     graph: str = "",
 ) -> Renewed:
     """Extend your claim. If refused, stop working on it."""
-    lease = _lease(agent, task_id, fence)
-    renewed = await agent.board(graph).intent.heartbeat(lease, lease_secs=lease_seconds)
+    claim = await _own_claim(agent, task_id, fence, graph)
+    renewed = await agent.board(graph).intent.heartbeat(claim, lease_secs=lease_seconds)
     return Renewed(renewed.expires_at)
 
 
 @TOOLS.tool(Effect.ADDS, indented)
 async def complete_task(
-    agent: Agent, task_id: str, fence: int, evidence: tuple[SourceRef, ...] = (), graph: str = ""
+    agent: Agent,
+    task_id: str = "",
+    fence: int | None = None,
+    evidence: tuple[str | SourceRef, ...] = (),
+    graph: str = "",
 ) -> Outcome:
-    """Report your task done, with evidence such as kind commit, locator 4f2a. With criteria, it
-    awaits verify_task."""
-    return Outcome(await agent.board(graph).intent.report(_lease(agent, task_id, fence), evidence))
+    """Report your task done, with evidence such as a commit. With criteria, it awaits
+    verify_task."""
+    claim = await _own_claim(agent, task_id, fence, graph)
+    state = await agent.board(graph).intent.report(claim, map(_source, evidence))
+    return await _outcome(agent, claim if isinstance(claim, str) else claim.node_id, state, graph)
 
 
 @TOOLS.tool(Effect.ADDS, indented)
-async def release_task(agent: Agent, task_id: str, fence: int, graph: str = "") -> Outcome:
+async def release_task(
+    agent: Agent, task_id: str = "", fence: int | None = None, graph: str = ""
+) -> Outcome:
     """Give back a task that you cannot finish."""
-    return Outcome(await agent.board(graph).intent.release(_lease(agent, task_id, fence)))
+    claim = await _own_claim(agent, task_id, fence, graph)
+    return Outcome(await agent.board(graph).intent.release(claim))
 
 
 @TOOLS.tool(Effect.ADDS)
@@ -198,43 +225,74 @@ async def verify_task(
     task = await board.task(task_id)
     if task.attempt is None or task.state != "awaiting_verification":
         raise Conflict(f"task {task_id} does not await verification: its status is {task.state}")
-    judged = {verdict.criterion for verdict in task.attempt.verdicts}
-    state: str = task.attempt.state
-    for each in [criterion] if criterion else [it for it in task.node.criteria if it not in judged]:
-        state = await board.verify(task.attempt, each, passed, note=note)
-        if not passed:
-            break
+    state = await board.verify(task.attempt, criterion or None, passed, note=note)
+    return await _outcome(agent, task_id, state, graph)
+
+
+async def claimed_tasks(agent: Agent, graph: str, *states: TaskState) -> list[str]:
+    """Return the ids of the tasks in these states that the agent holds."""
+    tasks = await agent.board(graph).intent.tasks(states, agent=agent.name)
+    return [task.node.node_id for task in tasks if task.holder == agent.name]
+
+
+async def _own_claim(agent: Agent, task_id: str, fence: int | None, graph: str) -> Lease | str:
+    """Return the claim that a call means. With no `task_id`, it is the agent's only one."""
+    if not task_id:
+        claimed = await claimed_tasks(agent, graph, "in_progress", "lease_expired")
+        if len(claimed) != 1:
+            raise InvalidRequest(f"give `taskId`: you hold {', '.join(claimed) or 'no task'}")
+        task_id = claimed[0]
+    # The daemon identifies a lease by its task and its fence alone.
+    return task_id if fence is None else Lease(task_id, agent.name, fence, datetime.now(UTC))
+
+
+async def _outcome(agent: Agent, task_id: str, state: str, graph: str) -> Outcome:
+    """Return a task's new state, and point out a goal whose last open task it was."""
+    board = agent.board(graph).intent
+    for goal in (await board.task(task_id)).goals if state == "completed" else ():
+        is_active = (await board.get(goal)).status == "active"
+        if is_active and not await board.tasks(_OPEN, goal=goal, limit=1):
+            advice = f"Goal {goal} has no open task left. If it is met, update_task it to done."
+            return Outcome(state, advice)
     return Outcome(state)
+
+
+def _source(evidence: str | SourceRef) -> SourceRef:
+    if isinstance(evidence, SourceRef):
+        return evidence
+    locator = evidence[:MAX_ID_CHARS]
+    return SourceRef("text", locator, evidence if evidence != locator else None)
 
 
 def _task(node: IntentNode) -> Task:
     return Task(node.node_id, node.priority, node.attributes, node.criteria, node.source_refs)
 
 
-def _shown(agent: Agent, task: records.Task) -> Task:
-    shown = _task(task.node)
-    shown.status, shown.holder, shown.assignee = task.state, task.holder, task.node.assignee
+def _shown(agent: Agent, task: records.Task, graph: str) -> Task:
+    shown, assignee = _task(task.node), task.node.assignee
+    shown.status, shown.assignee = task.state, assignee and agent.short(assignee)
+    shown.holder = task.holder and agent.short(task.holder)
     shown.blocked_by, shown.parents, shown.note_count = task.blocked_by, task.parents, task.notes
     if attempt := task.attempt:
-        shown.evidence, shown.failure = attempt.evidence, attempt.failure
+        shown.evidence = attempt.evidence
+        shown.failure = attempt.failure and _verdict(agent, attempt.failure)
         if attempt.state == "leased" and task.holder:
-            shown.expires_at = attempt.expires_at
-            shown.fence = attempt.fence if task.holder == agent.name else None
+            shown.expires_at = agent.expiry(attempt.expires_at, graph)
+            shown.fence = attempt.fence if shown.expires_at and task.holder == agent.name else None
     return shown
 
 
-def _proposal(it: records.Proposal) -> Proposal:
+def _verdict(agent: Agent, verdict: Verdict) -> Verdict:
+    return replace(verdict, verifier=agent.short(verdict.verifier))
+
+
+def _proposal(agent: Agent, it: records.Proposal) -> Proposal:
     return Proposal(
         it.proposal_id,
-        it.proposer,
+        agent.short(it.proposer),
         it.action,
         it.node_id,
         it.reason,
         it.before,
         it.after or it.edge,
     )
-
-
-def _lease(agent: Agent, task_id: str, fence: int) -> Lease:
-    """The daemon knows a lease by its task and its fence alone."""
-    return Lease(task_id, agent.name, fence, datetime.now(UTC))

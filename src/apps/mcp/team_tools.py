@@ -4,8 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ...shared.contracts.presence import HeldFiles, HeldTask
-from .agent import Agent
+from ...shared.contracts.presence import HeldFiles, HeldTask, Presence
+from ...shared.names import account_of
+from .agent import Agent, note_use
 from .tool import Effect, Group
 
 TOOLS = Group()
@@ -25,6 +26,7 @@ class Teammate(Struct, rename="camel", omit_defaults=True):
 class Agents(Struct, omit_defaults=True):
     agents: list[Teammate]
     missing: list[str] = []
+    you: str = ""
 
 
 class Status(Struct):
@@ -35,13 +37,29 @@ class Status(Struct):
 async def list_agents(agent: Agent) -> Agents:
     """Your teammates: who is connected, their status, tasks and files."""
     present = await agent.client.agents.presence()
-    agents = [
-        Teammate(
-            it.id, it.connected, it.teams, it.status, it.tasks, it.files, it.last_seen, it.manager
-        )
-        for it in present
-    ]
-    return Agents(agents, [*present.missing])
+    here = [it for it in present if not agent.team or _is_in_team(agent, it)]
+    return Agents(
+        [_teammate(agent, it) for it in here], [*present.missing], agent.short(agent.name)
+    )
+
+
+def _is_in_team(agent: Agent, other: Presence) -> bool:
+    """The account that only stands behind a project's sessions is left out."""
+    if agent.project and other.id == account_of(agent.name):
+        return bool(other.tasks or other.files)
+    return agent.team in other.teams or not other.teams
+
+
+def _teammate(agent: Agent, other: Presence) -> Teammate:
+    tasks = [it for it in other.tasks if not agent.is_other_teams(it.graph)]
+    files = [it for it in other.files if not agent.is_other_teams(it.graph)]
+    for graph in {*(it.graph for it in tasks), *(it.graph for it in files)}:
+        note_use(graph)
+    teams = [team for team in other.teams if agent.team in (None, team)]
+    name = agent.short(other.id)
+    return Teammate(
+        name, other.connected, teams, other.status, tasks, files, other.last_seen, other.manager
+    )
 
 
 @TOOLS.tool(Effect.SETTLES)

@@ -4,22 +4,22 @@ import inspect
 from collections.abc import Awaitable, Callable
 from enum import Enum
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from ...shared.errors import InvalidRequest
 from . import paging
-from .agent import Agent
+from .agent import Agent, used_graphs
 from .schemas import Json, normalized, schema_of
 
 Function = Callable[..., Awaitable[Any]]
 """Takes an `Agent` and then the tool's arguments, and returns a Struct."""
 
-_MAX_WAIT_SECS = 50  # hosts commonly give a call up after 60
+MAX_WAIT_SECS = 50  # hosts commonly give a call up after 60
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
-WaitSeconds = Annotated[float, msgspec.Meta(ge=0, le=_MAX_WAIT_SECS)]
+WaitSeconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_WAIT_SECS)]
 
 
 class Effect(Enum):
@@ -49,13 +49,28 @@ def cursor_line(cursor: str) -> str:
     return f"[cursor: {cursor}]"
 
 
+class Brief(NamedTuple):
+    """A shorter listing of a tool. The arguments that it leaves out are still accepted."""
+
+    description: str
+    arguments: str
+    """The names of the arguments to list, separated by spaces."""
+
+
 class Tool:
-    def __init__(self, function: Function, effect: Effect, render: paging.Render) -> None:
+    def __init__(
+        self, function: Function, effect: Effect, render: paging.Render, brief: Brief | None = None
+    ) -> None:
         self.name = function.__name__
-        self._function, self._effect, self._render = function, effect, render
+        self._function, self._effect, self._render, self._brief = function, effect, render, brief
         self._signature = inspect.signature(function)
 
+    def listed_as(self, brief: Brief) -> "Tool":
+        return Tool(self._function, self._effect, self._render, brief)
+
     def listing(self) -> Json:
+        if self._brief:
+            return self._brief_listing(self._brief)
         listing = {
             "name": self.name,
             "title": self.name.replace("_", " ").title(),
@@ -67,6 +82,19 @@ class Tool:
             listing["outputSchema"] = schema_of(result, shows_null=True)
         return listing
 
+    def _brief_listing(self, brief: Brief) -> Json:
+        fields = self._input_schema["properties"]
+        # MCP assumes that a tool which may write is destructive and reaches the outside world.
+        is_read = "readOnlyHint" in self._effect.value
+        hints = ["readOnlyHint"] if is_read else ["destructiveHint", "openWorldHint"]
+        return {
+            "name": self.name,
+            "description": brief.description,
+            "inputSchema": self._input_schema
+            | {"properties": {name: fields[name] for name in brief.arguments.split()}},
+            "annotations": {hint: hint in self._effect.value for hint in hints},
+        }
+
     async def call(self, agent: Agent, given: object) -> Json:
         try:
             given = normalized(given, self._input_schema, nullable=self._nullable)
@@ -75,13 +103,17 @@ class Tool:
             raise InvalidRequest(f"Invalid arguments for tool {self.name}: {error}") from None
         cursor = getattr(arguments, "cursor", None)
         if cursor and paging.is_page_cursor(cursor):
+            await paging.check_sources(agent.client, cursor)
             text, data = paging.next_page(agent.name, cursor)
         else:
+            used_graphs.set(graphs := set[str]())
             result = await self._function(agent, *msgspec.structs.astuple(arguments))
             text, data = paging.first_page(agent.name, msgspec.to_builtins(result), self._render)
+            await paging.note_sources(agent.client, data.get("cursor"), graphs)
         texts = [text]
         if (more := data.get("cursor")) and not text.endswith(cursor_line(more)):
-            tool = "read_more" if cursor is None else f"{self.name} with the same arguments and"
+            is_own = cursor is not None and not (self._brief and paging.is_page_cursor(more))
+            tool = f"{self.name} with the same arguments and" if is_own else "read_more"
             texts.append(f"There is more, perhaps of the last item too: call {tool} cursor={more}")
         content = [{"type": "text", "text": text} for text in texts]
         return {"content": content, "structuredContent": data}

@@ -45,6 +45,12 @@ class Sessions(Handle[Mode]):
         return await self._router.call(ops.ListSessions(_graph_of(team), ended))
 
     @either
+    async def find(self, team: str, key: str) -> Session | None:
+        """Return the caller's session with this key, alive or not, without renewing it."""
+        found = await self._router.call(ops.ListSessions(_graph_of(team), ended=True, key=key))
+        return found[0] if found else None
+
+    @either
     async def resolve(self, name: str, team: str | None = None) -> str:
         """Return the agent id of the session that is called `name`, or else `name` itself.
 

@@ -65,7 +65,8 @@ class OpenSession(SessionWrite[Session], tag="team.open_session"):
     host: Annotated[str, Meta(max_length=64)] = ""
     """The program that the session runs in."""
     active: bool = True
-    """Whether the session has just done something. False only says that its host still runs."""
+    """Whether the session has just done something. False only says that its host still runs, and
+    does not bring back a session that was ended."""
     lease_secs: Seconds = SESSION_LEASE_SECS
     """How long the session stays alive unless it is opened again."""
     idle_secs: Seconds = IDLE_SECS
@@ -88,3 +89,5 @@ class ListSessions(Read[list[Session]], tag="team.sessions"):
     """Whether to include the sessions that are no longer alive."""
     name: Annotated[str, Meta(max_length=MAX_SESSION_NAME_CHARS)] | None = None
     """Only the session with this name."""
+    key: SessionKey | None = None
+    """Only the caller's own session with this key."""

@@ -1,5 +1,6 @@
 """Opening, ending and listing sessions, and choosing their names."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import count
@@ -43,10 +44,10 @@ def open_session(call: Call, request: ops.OpenSession) -> Session:
         changes += [Mark(_NAMES_USED, names_used), Mark(_NAME_BY_KEY + key_hash, name)]
         if names_used % _FORGOTTEN_AT_ONCE < names_used - graph.metadata.get(_NAMES_USED, 0):
             changes += _make_room(graph, now)
-    session = session._replace(
-        active_at=now if request.active else session.active_at,
-        alive_until=now + request.lease_secs,
-    )
+    if request.active:
+        session = session._replace(active_at=now, was_ended=False)
+    if not session.was_ended:
+        session = session._replace(alive_until=now + request.lease_secs)
     if HAS_SESSIONS not in graph.metadata:
         call.write([Mark(HAS_SESSIONS, True, indexed=True)], _shown(session, now))
     call.overwrite([*changes, session.as_change()])
@@ -58,7 +59,7 @@ def end_session(call: Call, request: ops.EndSession) -> bool:
     now, session = time(), _find(call.graph, _key_hash(call, request.key))
     if session is None or session.alive_until <= now:
         return False
-    call.overwrite([session._replace(alive_until=now).as_change()])
+    call.overwrite([session._replace(alive_until=now, was_ended=True).as_change()])
     call.core.watch.notify(request.graph)  # its tasks are free for those who wait for one
     return True
 
@@ -66,7 +67,13 @@ def end_session(call: Call, request: ops.EndSession) -> bool:
 @handler
 def list_sessions(call: Call, request: ops.ListSessions) -> list[Session]:
     graph, now = call.graph, time()
-    found = all_sessions(graph) if request.name is None else [named_session(graph, request.name)]
+    found: Sequence[StoredSession | None]
+    if request.key is not None:
+        found = [_find(graph, _key_hash(call, request.key))]
+    elif request.name is not None:
+        found = [named_session(graph, request.name)]
+    else:
+        found = all_sessions(graph)
     wanted = [it for it in found if it and (request.ended or it.alive_until > now)]
     return [_shown(it, now) for it in sorted(wanted, key=attrgetter("started_at"))]
 

@@ -27,6 +27,8 @@ class StoredSession(NamedTuple):
     active_at: float
     alive_until: float
     idle_secs: float
+    was_ended: bool = False
+    """Whether it was ended on purpose, so that a late renewal must not bring it back."""
 
     def is_idle(self, now: float) -> bool:
         return now - self.active_at >= self.idle_secs
