@@ -5387,7 +5387,7 @@ export interface TeamOpenSessionRequestV1 {
    */
   host?: string;
   /**
-   * Whether the session has just done something. False only says that its host still runs.
+   * Whether the session has just done something. False only says that its host still runs, and does not bring back a session that was ended.
    */
   active?: boolean;
   /**
@@ -5472,6 +5472,10 @@ export interface TeamSessionsRequestV1 {
    * Only the session with this name.
    */
   name?: string | null;
+  /**
+   * Only the caller's own session with this key.
+   */
+  key?: string | null;
   extensions?: Extensions;
 }
 /**

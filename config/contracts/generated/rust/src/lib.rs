@@ -5802,7 +5802,8 @@ pub struct PresenceSetStatusRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamOpenSessionRequestV1 {
-    /// Whether the session has just done something. False only says that its host still runs.
+    /// Whether the session has just done something. False only says that its host still runs,
+    /// and does not bring back a session that was ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub active: Option<bool>,
     /// Why the change is made. The graph's history keeps it.
@@ -5851,6 +5852,9 @@ pub struct TeamSessionsRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Only the caller's own session with this key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     /// Only the session with this name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
