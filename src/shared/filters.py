@@ -36,18 +36,20 @@ _OTHERS = ("$eq", "$ne", "$in", "$nin", "$exists", "$contains", "$all", "$prefix
 
 
 def matcher(where: bytes) -> Callable[[bytes], bool]:
-    """A test of packed properties. No bytes at all, as in a vacant slot, never pass."""
+    """Compile a packed filter into a test of packed properties. Empty bytes never match."""
     wanted = properties.check(where)
     if not wanted:
         return bool
     test, unpack = compile_filter(wanted), properties.unpack
-    needle = required_text(wanted) or max(exact_values(wanted), key=len, default="").encode()
-    return lambda packed: needle in packed and bool(packed) and test(unpack(packed))
+    required = required_text(wanted) or max(exact_values(wanted), key=len, default="").encode()
+    return lambda packed: required in packed and bool(packed) and test(unpack(packed))
 
 
 def required_text(where: Properties) -> bytes:
-    """What packed properties must hold to pass. Text is stored as plain UTF-8, so most mismatches
-    show without unpacking."""
+    """Return bytes that the packed properties of every match must contain.
+
+    Text is stored as plain UTF-8, so this rules out most nodes without unpacking them.
+    """
     texts = [values[0] for values in exact_values(where).values() if [*map(type, values)] == [str]]
     return str(max(texts, key=len, default="")).encode()
 
@@ -62,7 +64,7 @@ def compile_filter(where: Properties, *, loose: bool = False) -> Test:
 
 
 def exact_values(where: Properties) -> dict[str, list[Any]]:
-    """For an index: properties that must equal one of some scalars, if the filter is to pass."""
+    """Return the properties that a filter limits to a list of values, for an index to look up."""
     exact = {}
     for name, wanted in where.items():
         if not isinstance(wanted, dict):
@@ -177,7 +179,7 @@ def _has_map(wanted: object) -> bool:
 
 
 def _at_path(value: Any, key: Any, default: object) -> object:
-    """A name with periods leads into maps, unless a property has that very name."""
+    """Look up a name with periods as a path through nested maps, unless it is itself a key."""
     if key in value:
         return value[key]
     for step in str(key).split("."):
@@ -208,7 +210,7 @@ def _contains(test: Test, text: object, value: object) -> bool:
 
 
 def _comparable(value: Any, loose: bool) -> Hashable:
-    """Equal values get equal forms, and a set can hold those."""
+    """Return a hashable form of a value, such that equal values have equal forms."""
     if isinstance(value, list):
         return list, *(_comparable(item, loose) for item in value)
     if isinstance(value, dict):
@@ -217,8 +219,10 @@ def _comparable(value: Any, loose: bool) -> Hashable:
 
 
 def _in_order(compare: Callable[[Any, Any], bool], operand: Any, value: Any) -> bool:
-    """Text that spells a number or a time counts as one, since a `Decimal` is stored as text.
-    What cannot be compared does not match."""
+    """Compare a value with an operand. Values that cannot be compared do not match.
+
+    Text that spells a number or a time counts as one, since a `Decimal` is stored as text.
+    """
     if isinstance(value, bool) != isinstance(operand, bool):
         return False
     if isinstance(value, str | dict) or isinstance(operand, str):

@@ -24,6 +24,7 @@ UNIT_LINK = "systemd.unit"
 
 
 def fingerprint(data_folder: Path) -> str:
+    """Return a hash of a data folder's path, which identifies it without revealing it."""
     return hashlib.sha256(bytes(data_folder)).hexdigest()[:24]
 
 
@@ -34,7 +35,7 @@ def home_socket(data_folder: Path) -> Path:
 
 
 def spare_socket(data_folder: Path) -> Path:
-    """For a data folder whose path is too long for a socket, or whose disk can hold none."""
+    """Return a socket path in /tmp, for a data folder that cannot hold a socket itself."""
     # Not TMPDIR, which differs between a login shell and the programs that a desktop starts.
     folder = _private_folder(Path(f"/tmp/epigraph-{os.getuid()}"))
     return folder / f"{fingerprint(data_folder)}.sock"
@@ -51,13 +52,16 @@ def configured_socket(settings: Settings) -> Path | None:
 
 
 def listed_sockets(settings: Settings) -> list[Path]:
-    """Those of the endpoints that are on this machine."""
+    """Return the paths of the Unix sockets among the configured endpoints."""
     addresses = (endpoint.address for endpoint in parse_endpoints(settings.endpoints))
     return [Path(address) for address in addresses if isinstance(address, str)]
 
 
 def owner_note(socket_path: Path) -> Path:
-    """Holds the fingerprint of the folder that was last served there, and outlives the socket."""
+    """Return the file that records which data folder a socket last served.
+
+    It outlives the socket.
+    """
     return Path(f"{socket_path}.owner")
 
 
@@ -95,7 +99,7 @@ def new_secret() -> str:
 
 
 def write_secret(file: Path, secret: str) -> None:
-    """All or nothing, and durably. A file that it replaces passes on its owner."""
+    """Write a secret file atomically and durably. A replaced file's owner is kept."""
     file = file.resolve()
     draft = file.with_name(f"{file.name}.new")
     draft.unlink(missing_ok=True)

@@ -11,7 +11,7 @@ MIB = 1024 * KIB
 MAX_ID_CHARS = 1024  # room for a path or a URL as a node's id
 MAX_NAME_CHARS = 255  # graph names, topics and edge types
 MAX_CAUSE_CHARS = 1024  # stored in every event that gives one
-MAX_PROPERTIES_BYTES = 1 * MIB  # checking them is one step on the event loop
+MAX_PROPERTIES_BYTES = 1 * MIB  # checking a node's properties must fit one turn of the event loop
 MAX_NESTING_LEVELS = 64  # far below what any language's decoder can take
 MAX_VECTOR_DIMENSIONS = 8192
 
@@ -30,29 +30,30 @@ LOW_DISK_ALLOWANCE_BYTES = 4 * MIB  # for each agent: some ten thousand small wr
 DEFAULT_PAGE_ITEMS = 1000
 MAX_PAGE_ITEMS = 10_000
 MAX_PAGE_BYTES = 2 * MIB  # a page ends with the item that passes this
-MAX_MODEL_SECS = 60  # that a chat model may keep a caller
+MAX_MODEL_SECS = 60  # the longest that a caller waits for a chat model
 MAX_WAIT_SECS = 60  # clients wait longer by asking again
 
 # Connections
 
 MAX_CONNECTIONS = 16_384
 MAX_GREETING_CONNECTIONS = 1024  # past this, one that has not proved a key is dropped
-DESCRIPTORS = MAX_CONNECTIONS + 3 * MAX_GREETING_CONNECTIONS + 512  # with fewer, the shares shrink
+# The open files that the daemon asks for. With fewer, the limits on connections shrink to match.
+DESCRIPTORS = MAX_CONNECTIONS + 3 * MAX_GREETING_CONNECTIONS + 512
 MAX_AGENT_CONNECTIONS = 2048  # so that one agent cannot take them all; the operator may
-MAX_AGENT_BUFFER_BYTES = 256 * MIB  # frames, calls and replies on all but its fullest connection
+MAX_AGENT_BUFFER_BYTES = 256 * MIB  # buffers on all of an agent's connections but the fullest
 MAX_GREETING_BYTES = 512  # all that a stranger can make the daemon hold
 GREETING_SECS = 10
 MAX_REQUEST_FRAME_BYTES = 16 * MIB
 MAX_REPLY_FRAME_BYTES = 256 * MIB  # a score for each of several million nodes
 MAX_FRAME_VALUES = 2**20  # decoded, a value of one byte can take seventy
-TRICKLE_SECS = 10  # a frame that has begun must end, or gain MIN_TRICKLE_BYTES, this often
+TRICKLE_SECS = 10  # a partial frame must grow by MIN_TRICKLE_BYTES within this time
 UNREAD_SECS = 30  # a client that reads none of its waiting replies for this long is disconnected
 MIN_TRICKLE_BYTES = 4 * KIB
 MAX_CALLS_PER_FRAME = 256  # a frame is one step on the event loop
 MAX_UNANSWERED_BYTES = 32 * MIB  # then the daemon stops reading from that connection
 CALL_OVERHEAD_BYTES = 4 * KIB  # what an unanswered call counts for, besides its size
 MAX_RUNNING_CALLS = 2048  # waits and computations on one connection
-MAX_CALLS_AT_WORK = 16  # of one agent and operation; more wait, and so do not fill shared queues
+MAX_CALLS_AT_WORK = 16  # running at once for one agent and operation; the rest wait
 HEARTBEAT_SECS = 2  # the daemon speaks this often while it owes an answer
 SILENCE_SECS = 6  # a client gives a connection up after three missed heartbeats
 
@@ -70,4 +71,4 @@ MAX_LEASE_SECS = 86_400  # a dead worker keeps its task or its files this long a
 
 SLICE_ITEMS = 2048  # nodes, edges or changes handled between two turns: a few milliseconds
 SLICE_BYTES = 1 * MIB
-TURN_SECS = 0.002  # the same share by the clock, for work that cannot be counted
+TURN_SECS = 0.002  # the length of a turn, for work that cannot be counted in items

@@ -21,7 +21,7 @@ KEYS = "__keys__"
 DIRECTORY = "__directory__"
 REUSABLE_GROUP = "channel:group:with:"
 
-LAST_CHARACTER = "\U0010ffff"  # after a prefix, it ends the range of the texts that start so
+LAST_CHARACTER = "\U0010ffff"  # a prefix plus this sorts after every text with that prefix
 
 
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}"
@@ -84,8 +84,7 @@ def parse_graph_name(name: str) -> GraphName:
 
 
 def parent_of(name: str) -> str | None:
-    """The agent or team from which a graph such as `agent:ID/NAME`, or a team's channel, inherits
-    its rights."""
+    """Return the agent or team whose access rules a graph such as `agent:ID/NAME` inherits."""
     kind, owners = parse_graph_name(name)
     if kind is Kind.GROUP and owners:
         return team_name(owners[0])
@@ -177,6 +176,6 @@ def team_channel_name(team: str) -> str:
 
 
 def reusable_group_prefix(members: Iterable[str], topic: str) -> str:
-    """With a number after it, the name of a group that these agents have for this topic."""
+    """Return the start of the names of the groups that these agents have on this topic."""
     key = "\n".join([",".join(sorted({*members})), topic]).encode(errors="surrogatepass")
     return f"{REUSABLE_GROUP}{sha256(key).hexdigest()[:24]}:"

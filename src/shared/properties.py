@@ -35,7 +35,10 @@ _IS_HEADER = bytes(byte in CONTAINER_HEADERS for byte in range(256))
 unpack = msgspec.msgpack.Decoder(Properties, ext_hook=_refuse_extension).decode
 
 unopened = cast("Callable[[bytes], Properties]", msgspec.Raw)
-"""Packed properties for a reply. The encoder copies them as they are; the client gets a dict."""
+"""Wraps packed properties for a reply, so they are sent without decoding.
+
+The client gets a dict.
+"""
 
 EMPTY = _encode({})
 
@@ -50,7 +53,7 @@ def pack(value: object) -> bytes:
 
 
 def pack_properties(properties: object) -> bytes:
-    """As a caller gives them. A `datetime` with no zone is local."""
+    """Pack properties that a caller gave. A `datetime` with no zone is taken as local time."""
     packed = pack(properties)
     # The encoder writes such a time as text, and has no hook for it.
     if _T in packed and _ZONELESS_TIME.search(packed):
@@ -70,7 +73,7 @@ def _zoned(value: object) -> object:
 
 
 def check(packed: bytes) -> Properties:
-    """Refuse what a later reader could not decode, so that no writer can poison a shared graph."""
+    """Unpack properties, and refuse any that a later reader could fail to decode."""
     if len(packed) > MAX_PROPERTIES_BYTES:
         raise LimitExceeded(
             f"properties of {len(packed)} bytes are past the limit of {MAX_PROPERTIES_BYTES}"
@@ -88,7 +91,10 @@ def check(packed: bytes) -> Properties:
 
 
 def _check_depth(packed: bytes) -> None:
-    """Walks the bytes, which are what is stored: decoding hides the value of a repeated key."""
+    """Refuse deep nesting.
+
+    It walks the bytes, as decoding would hide the value of a repeated key.
+    """
     level = [packed]
     for room in reversed(range(MAX_NESTING_LEVELS)):
         longer = [

@@ -11,7 +11,7 @@ import platformdirs
 from .errors import InvalidRequest
 
 SECRET_SETTINGS = ("auth_secret", "token", "store", "chat_model_key")
-"""Those that hold a key, or may."""
+"""The settings that may contain a key or a password."""
 
 _PREFIX = "graph_service_"
 _FORMER_PREFIX = f"{_PREFIX}taxonomy_model"  # of the settings that are now `chat_model*`
@@ -24,7 +24,10 @@ _MAX_MEMORY_MB = 2**40
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
-    """A field's key in config.json is `graph_service_<field>`; in upper case, its variable."""
+    """The settings.
+
+    A field is `graph_service_<field>` in config.json, and in upper case as a variable.
+    """
 
     socket: str | None = None
     tcp_addr: str | None = None
@@ -68,7 +71,7 @@ def config_file() -> Path:
 
 
 def load_settings(**flags: Any) -> Settings:
-    """`flags` are named as the fields of `Settings`. None means unset."""
+    """Return the settings. `flags` are named like its fields, and None leaves one unset."""
     _check_spelling()
     file = config_file()
     configured = _read_config(file)

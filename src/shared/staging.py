@@ -10,7 +10,7 @@ from .contracts.graphs import StageEdits
 async def stage_pieces(
     send: Callable[[StageEdits], Awaitable[None]], graph: str, pieces: Iterator[list[Edit]]
 ) -> tuple[str, int, list[Edit]]:
-    """Send ahead all but the last piece. Returns the upload, its parts and that piece."""
+    """Upload all but the last piece. Return the upload's name, its part count and that piece."""
     upload, parts, last = os.urandom(12).hex(), 0, next(pieces, [])
     for piece in pieces:
         await send(StageEdits(graph, upload, parts, last))

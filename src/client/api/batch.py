@@ -36,17 +36,19 @@ def packed(properties: Given) -> bytes:
 
 
 def names(keys: Iterable[str]) -> tuple[str, ...]:
-    """A lone string is one name, not its letters."""
+    """Return names as a tuple. A single string is one name, not a sequence of letters."""
     return (keys,) if isinstance(keys, str) else tuple(keys)
 
 
 class _Spent(list[Edit]):
+    """The edit list of a batch outside its `with` block, which refuses new edits."""
+
     def append(self, edit: Edit) -> None:
         raise InvalidRequest("a batch takes edits only inside its `with` block")
 
 
 class Batch:
-    """Collects edits in a `with` block, and applies them in order if the block ends well."""
+    """Collects edits in a `with` block, and applies them all at its end unless it raises."""
 
     written: Written
     """The outcome, after the block."""
@@ -142,7 +144,10 @@ class Batch:
 
 
 async def stage(link: Link, graph: str, edits: list[Edit]) -> tuple[str, int, list[Edit]]:
-    """Send ahead what one request cannot hold. Returns the upload, its parts and the rest."""
+    """Upload the edits that do not fit in one request.
+
+    Returns the upload's name, its number of parts, and the edits for the final request.
+    """
     if len(edits) <= MAX_EVENT_CHANGES and len(pack(edits)) <= MAX_EVENT_BYTES:
         return "", 0, edits
     return await stage_pieces(link.call, graph, cut(edits, MAX_EVENT_CHANGES, MAX_EVENT_BYTES))

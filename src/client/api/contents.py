@@ -1,8 +1,8 @@
-"""All of a graph as of one version, read while others write to it.
+"""Reads all of a graph as of one version, while others write to it.
 
-A listing gives whatever stays unchanged throughout exactly once, and anything else in some state
-that it had. No change depends on what it overwrites, so replaying the events that came during
-the listings settles all the rest. Nothing is locked, and nothing is read twice.
+The listings give each unchanged item exactly once, and each changed one in some state that it had.
+Replaying the events that were written meanwhile then corrects those, because a change does not
+depend on the value that it overwrites. Nothing is locked, and nothing is read twice.
 """
 
 from collections.abc import Callable, Iterable

@@ -22,7 +22,7 @@ def edge_types(type: Types) -> ops.EdgeTypes:
 
 
 class GraphHandle(Handle[Mode]):
-    """What each group of a graph handle's methods builds on."""
+    """The base class of the mixins that make up `Graph`."""
 
     def __init__(self, router: Router, name: str) -> None:
         super().__init__(router)
@@ -34,6 +34,7 @@ class GraphHandle(Handle[Mode]):
 
 
 def packed_filter(type: str | None, where: Given) -> bytes:
+    """Combine a `type` and a `where` filter into one packed filter."""
     if where is not None and not isinstance(where, Mapping):
         raise InvalidRequest(
             f"`where` maps names of properties to conditions, unlike {where!r:.80}"
@@ -96,12 +97,12 @@ class Nodes(GraphHandle[Mode]):
 
     @either
     async def get_node(self, id: str) -> Properties | None:
-        """A node's properties, or None."""
+        """Return a node's properties, or None if there is no such node."""
         return await self._link.call(ops.GetNode(self.name, id))
 
     @either
     async def read_node(self, id: str) -> Node | None:
-        """A node with the version to pass as `if_version`, or None."""
+        """Return a node with the version to pass as `if_version`, or None."""
         return await self._link.call(ops.ReadNode(self.name, id))
 
     @either
@@ -121,31 +122,32 @@ class Nodes(GraphHandle[Mode]):
         limit: int = DEFAULT_PAGE_ITEMS,
         cursor: str | None = None,
     ) -> Page[Node]:
-        """A page of the nodes that have `type` and pass the filter `where`, oldest first."""
+        """Return a page of the nodes that have `type` and match `where`, oldest first."""
         return await read_page(
             self._link, ops.ListNodes(self.name, packed_filter(type, where)), limit, cursor
         )
 
     @either
     async def find(self, type: str | None = None, *, where: Given = None) -> list[Node]:
-        """Every node that has `type` and passes the filter `where`."""
+        """Return every node that has `type` and matches the filter `where`."""
         request = ops.ListNodes(self.name, packed_filter(type, where), MAX_PAGE_ITEMS)
         return await read_page(self._link, request, None)
 
     def iter_nodes(self, type: str | None = None, *, where: Given = None) -> Stream[Node]:
-        """As `find`, a page in memory at a time."""
+        """Iterate over the nodes that `find` would return, fetching a page at a time."""
         return listing_stream(self._link, ops.ListNodes(self.name, packed_filter(type, where)))
 
     @either
     async def parts(self, id: str) -> list[Node]:
-        """The nodes that are part of this one, oldest first. `part_id` makes their ids."""
+        """Return the nodes that are parts of this one, oldest first. `part_id` makes their ids."""
         request = ops.ListNodes(self.name, limit=MAX_PAGE_ITEMS, part_of=id)
         return await read_page(self._link, request, None)
 
     def scan(self, prefix: str = "", *, delimiter: str = "") -> Stream[Node]:
-        """The nodes whose ids start with `prefix`, sorted by id. It looks at no others.
+        """Iterate over the nodes whose ids start with `prefix`, sorted by id.
 
-        Of those whose ids agree up to the next `delimiter` after it, only the first comes.
+        With a `delimiter`, only the first is given of the nodes whose ids are equal up to the next
+        delimiter after the prefix, like a listing of folders.
         """
         return listing_stream(self._link, ops.ScanNodes(self.name, prefix, delimiter))
 
@@ -247,7 +249,7 @@ class Edges(GraphHandle[Mode]):
         target: str | None = None,
         where: Given = None,
     ) -> Stream[Edge]:
-        """Every edge that matches, a page in memory at a time."""
+        """Iterate over every edge that matches, fetching a page at a time."""
         request = ops.ListEdges(
             self.name, source, target, _edge_filter(type, where), MAX_PAGE_ITEMS
         )

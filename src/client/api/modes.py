@@ -18,18 +18,21 @@ R = TypeVar("R")
 
 
 class Async:
-    """The mode of what `connect` gives, as in `Client[Async]` or `Graph[Async]`."""
+    """The mode of the client that `connect` returns, as in `Client[Async]` or `Graph[Async]`."""
 
 
 class Blocking:
-    """The mode of what `connect_sync` gives."""
+    """The mode of the client that `connect_sync` returns."""
 
 
 Mode = TypeVar("Mode", bound=Async | Blocking)
 
 
 class Handle(Generic[Mode]):
-    """A part of the API. Made with a blocking router, it is of its class's blocking twin."""
+    """The base class of the API's objects.
+
+    Given a blocking router, it creates a subclass whose `@either` methods are plain functions.
+    """
 
     def __new__(cls, router: Router, *args: object) -> Self:
         kind: type = cls
@@ -63,6 +66,7 @@ else:
 
 
 def run_now(coroutine: Coroutine[Any, Any, R]) -> R:
+    """Run a coroutine that never suspends, and return its result."""
     try:
         awaited = coroutine.send(None)
     except StopIteration as end:

@@ -10,7 +10,7 @@ Arguments = TypeVarTuple("Arguments")
 
 
 async def off_loop(router: Router, work: Callable[[*Arguments], R], *arguments: *Arguments) -> R:
-    """On the spot for a blocking client, and in a thread for an async one."""
+    """Run blocking work: directly for a blocking client, and in a thread for an async one."""
     if router.blocking:
         return work(*arguments)
     import asyncio  # which a blocking program is spared

@@ -1,4 +1,4 @@
-"""Results that come in pieces."""
+"""Pages, iterators over listings, and live feeds."""
 
 from collections import deque
 from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
@@ -18,15 +18,15 @@ S = TypeVar("S")
 
 
 class Page(list[T]):
-    """A list, and the `cursor` that gets the next page. It is None on the last one."""
+    """A list of results, with the `cursor` for the next page, which is None on the last."""
 
     cursor: str | None = None
     missing: Sequence[str] = ()
-    """What it lacks: a sentence for each shard that is out of reach, and each damaged channel."""
+    """A sentence for each unreachable shard or damaged channel whose items are not included."""
 
 
 def partial_page(items: Iterable[T], missing: Iterable[str]) -> Page[T]:
-    """What is missing is logged too, for the programs that do not look."""
+    """Return a page that lacks some items, and log a warning for programs that do not check."""
     page = Page(items)
     page.missing = list(dict.fromkeys(missing))
     for sentence in page.missing:
@@ -39,7 +39,7 @@ def partial_page(items: Iterable[T], missing: Iterable[str]) -> Page[T]:
 async def read_page(
     link: Link, request: Request[Listing[T]], limit: int | None, cursor: str | None = None
 ) -> Page[T]:
-    """Up to `limit` items of a listing, or all of them, in as many calls as that takes."""
+    """Return up to `limit` items of a listing, or all of them, in as many calls as that takes."""
     page: Page[T] = Page()
     while True:
         sizing = {} if limit is None else {"limit": min(limit - len(page), MAX_PAGE_ITEMS)}
@@ -52,6 +52,7 @@ async def read_page(
 
 
 async def read_everywhere(router: Router, request: Request[Listing[T]]) -> list[T]:
+    """Return a whole listing from every shard. It fails if one cannot be reached."""
     pages = await router.whole(
         lambda: router.gather([read_page(link, request, None) for link in router.links])
     )
@@ -67,7 +68,7 @@ async def read_reachable(
 
 
 async def gather_listing(router: Router, request: Request[Listing[T]]) -> tuple[list[T], list[str]]:
-    """The items of the shards that are in reach, and what is missing."""
+    """Return a listing's items from the reachable shards, and a sentence for each gap."""
     pages, missing = await router.whole(
         lambda: router.reachable([read_page(link, request, None) for link in router.links])
     )
@@ -78,7 +79,7 @@ async def gather_listing(router: Router, request: Request[Listing[T]]) -> tuple[
 class Stream(Generic[T]):
     """An iterator for `async for`, or for `for` on a blocking client.
 
-    It asks for more only when it has run dry, and a cancelled wait for an item loses nothing.
+    It fetches more only when its buffer is empty, and cancelling a wait for an item loses nothing.
     """
 
     def __init__(self, fetch: Callable[[], Awaitable[tuple[list[T], bool]]]) -> None:
@@ -127,8 +128,11 @@ def listing_stream(link: Link, request: Request[Listing[T]]) -> Stream[T]:
 
 
 class Follower(Stream[T]):
-    """A live feed. It asks where to start as it is made, and a blocking client waits for the
-    answer. An async one does so with `await`, after which no write can come before the start."""
+    """A live feed, which starts at a position that it asks the daemon for when it is created.
+
+    A blocking client waits for that position. With an async client, await the follower to be sure
+    that it sees every write that is made afterwards.
+    """
 
     def __init__(
         self, router: Router, locate: Request[S], first_poll: Callable[[S], Poll[Feed[T]]]
@@ -159,7 +163,7 @@ class Follower(Stream[T]):
 
         answer = ensure_future(self._with_epoch(self._router.call(self._locate)))
         self._locating = answer
-        # Its error is no news to a caller who never reads this feed.
+        # Retrieve any error, so that asyncio does not warn about a feed that is never read.
         answer.add_done_callback(lambda _: answer.cancelled() or answer.exception())
         return answer
 

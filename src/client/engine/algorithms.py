@@ -54,7 +54,7 @@ class Algorithms(Elements):
         return list(self.handle.colouring().items())
 
     def vf2_subgraph_match(self, pattern_engine: Elements) -> list[dict[str, str]]:
-        """Each place where the other engine's graph occurs, as a map from its ids to ours."""
+        """Return each occurrence of the other engine's graph, as a map from its ids to ours."""
         nodes, edges = dict(pattern_engine.nodes.items()), pattern_engine.edges(data=True)
         matches = self.handle.subgraph_matches(nodes, edges, limit=MAX_MATCHES)
         if len(matches) == MAX_MATCHES:

@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 
 def unless_missing(default: R, read: Callable[..., R], *arguments: object) -> R:
-    """Where Epigraph raises for a missing node, the engine gives an empty answer."""
+    """Call `read`, and return `default` if the node is missing, as epistemic-graph does."""
     try:
         return read(*arguments)
     except NotFound:
@@ -31,7 +31,7 @@ class Elements:
         tenant: str | None = None,
         **options: Unpack[Options],
     ) -> None:
-        """With no name, the graph is `__bus__`, or the tenant's own `__bus__`."""
+        """Connect to a graph. The default is `__bus__`, or the tenant's own bus."""
         if graph_name is None:
             graph_name = f"tenant__{tenant}__{BUS}" if tenant else BUS
         self.graph_name = graph_name
@@ -133,7 +133,7 @@ class Elements:
         return unless_missing([], self.handle.successors, id)
 
     def get_neighbors(self, id: str) -> list[str]:
-        """In both directions."""
+        """Return the nodes that have an edge to or from this one."""
         return unless_missing([], self.handle.neighbours, id)
 
     # As networkx spells them
@@ -168,7 +168,7 @@ class Elements:
     def get_edge_data(
         self, source: str, target: str, key: int | None = None, default: object = None
     ) -> Any:
-        """`{0: properties}`, or just the properties under `key`, or else `default`."""
+        """Return the edges between two nodes by key, or the one with `key`, or `default`."""
         edges = self.edges.between(source, target)
         return (edges or default) if key is None else edges.get(key, default)
 

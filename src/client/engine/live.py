@@ -1,7 +1,7 @@
-"""Properties that write each change through to the daemon.
+"""Dicts of properties that write each change through to the daemon.
 
-A change sends only the keys that it touches, so it undoes nobody else's. The daemon hears of it
-first: if that fails, the dict stays as it was.
+A change sends only the keys that it touches, so it does not undo another writer's. It is sent
+first, so the dict stays as it was if the write fails.
 """
 
 from abc import abstractmethod

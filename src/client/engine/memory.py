@@ -16,16 +16,16 @@ class Memory(Elements):
         self, agent_id: str, max_tokens: int = memory.DEFAULT_VIEW_TOKENS
     ) -> dict[str, Any]:
         """The ids around the node `agent_id`, nearest first, and the edges among them."""
-        ask = self.handle._link.call
-        return run_now(memory.context_view(ask, self.graph_name, agent_id, max_tokens, dict))
+        send = self.handle._link.call
+        return run_now(memory.context_view(send, self.graph_name, agent_id, max_tokens, dict))
 
     def prune_by_lifecycle(self, max_age_secs: float = 0, min_score: float = 0) -> dict[str, int]:
-        """An age of zero sets no limit."""
+        """Remove old or low-scoring nodes. A `max_age_secs` of zero means no limit on age."""
         report = self.handle.prune(max_age_secs=max_age_secs or None, min_score=min_score)
         return memory.pruned(report)
 
     def evict_lru(self, max_nodes: int) -> int:
-        """Returns how many nodes it removed."""
+        """Remove the least recently used nodes beyond `max_nodes`, and return how many that was."""
         return self.handle.evict(max_nodes).nodes_removed
 
     def metrics(self) -> dict[str, int]:

@@ -49,7 +49,7 @@ class NodeView(Mapping[str, Properties]):
     def data(self, data: Data = True, default: object = None) -> Any:
         return self(data, default)
 
-    # Mapping's own would ask for each node in turn.
+    # The inherited `items` and `values` would make a call for each node.
 
     def items(self) -> Any:
         return self._read().items()
@@ -63,7 +63,7 @@ class NodeView(Mapping[str, Properties]):
 
 
 class EdgeView:
-    """An edge's key is its place among those with the same ends, from 0."""
+    """The graph's edges. An edge's key is its index among those with the same ends."""
 
     def __init__(self, graph: Graph[Blocking]) -> None:
         self._graph = graph
@@ -114,5 +114,5 @@ class EdgeView:
         return self(None, data, keys, default)
 
     def between(self, source: str, target: str) -> dict[int, Properties]:
-        """By key."""
+        """Return the properties of the edges from one node to another, by key."""
         return {key: found for *_, key, found in self(source, True, True, target=target)}

@@ -1,8 +1,8 @@
-"""One connection to one shard on an event loop, carrying any number of calls at once.
+"""The async client's connection to one shard, which carries any number of calls at once.
 
-One timer serves every timeout. It counts its ticks rather than reading the clock, so a caller who
-blocks the loop does not make a healthy daemon look dead. It ticks only while a call is pending, so
-silence adds up over calls that each time out sooner.
+One timer serves every timeout. It counts its own ticks instead of reading the clock, so a caller
+that blocks the event loop does not make a healthy daemon look dead. It ticks only while a call is
+pending, and the count carries over, so a dead daemon is noticed even if each call times out first.
 """
 
 import asyncio
@@ -23,11 +23,14 @@ from .wire import LostAttempts, Wire, cause_of, client_closed
 R = TypeVar("R")
 
 _TICK_SECS = 0.1
-# Half of the busy callers' calls leave early, so that the daemon works while the others are made.
+# With many concurrent callers, a frame is sent as soon as half of them have made their calls. The
+# daemon then works on those while the others are being made.
 _LEAST_EARLY_CALLS, _MOST_EARLY_CALLS = 4, 32
 
 
 class AsyncLink:
+    """Feeds a `LinkState` from an asyncio socket, and gathers concurrent calls into frames."""
+
     redirect: Redirect
 
     def __init__(self, dialer: Dialer) -> None:
@@ -144,6 +147,8 @@ class AsyncLink:
             self._flush()
 
     def _follow_move(self, call: Pending) -> None:
+        """Retry a call on its graph's new shard, and pass the outcome to the original caller."""
+
         async def redirect() -> None:
             try:
                 attempts = call.lost_attempts or []

@@ -16,7 +16,7 @@ class Listener(Protocol):
 
 
 class AsyncPipe(asyncio.Protocol):
-    """Answers `receive` during the handshake, and then passes everything to a listener."""
+    """A socket that is read with `receive` during the handshake, and by a listener afterwards."""
 
     _transport: asyncio.Transport
 
@@ -46,6 +46,7 @@ class AsyncPipe(asyncio.Protocol):
         self._transport.abort()
 
     def hand_over(self, listener: Listener) -> None:
+        """Pass all data to a listener from now on, starting with what has already arrived."""
         self._listener = listener
         while self._listener and not self._early.empty():
             if data := self._early.get_nowait():

@@ -1,7 +1,8 @@
-"""Blocking calls to one shard. The coroutines here never suspend.
+"""The blocking client's connections to one shard.
 
-A thread that is in a call has a connection to itself, so a client can be shared between threads
-and one's long wait holds up no other.
+Each thread has a connection to itself during a call, so threads can share a client and a long wait
+blocks no other. The methods are coroutines only to share code with the async client, and never
+suspend.
 """
 
 import os
@@ -23,7 +24,7 @@ from .wire import LostAttempts, cause_of, client_closed
 
 R = TypeVar("R")
 
-_LOOK_SECS = 0.25  # how long a caller waits on a silent socket, if it has others to try
+_LOOK_SECS = 0.25  # how often a silent daemon is checked on, if it has standbys
 _MOVED = object()
 
 
@@ -86,11 +87,11 @@ class _Connection:
             silence is Silence.SUSPECT
             and await self._dialer.finds_successor(BlockingNetwork(), state.wire)
         ):
-            self._link.close_idle()  # or each would cost a later call the same wait
+            self._link.close_idle()  # they lead to the same silent daemon
             await self._reconnect()
 
     def give_up(self) -> None:
-        """The connection can be used again: its next call passes over the stale replies."""
+        """Cancel the current call. The connection stays usable, and ignores that call's reply."""
         if self.pipe and not self.outcome.is_done:
             self._state.cancel(self.call, monotonic())
             try:
@@ -118,11 +119,13 @@ class _Connection:
         self.pipe.socket.settimeout(min(SILENCE_SECS, dialer.timeout))
         state.connect(wire, applied, monotonic())
         if state.queue:
-            with suppress(OSError):  # listening will meet it
+            with suppress(OSError):  # the next read will fail too
                 self.pipe.send(state.next_frame())
 
 
 class BlockingLink:
+    """A pool of connections to one shard."""
+
     redirect: Redirect
 
     def __init__(self, dialer: Dialer) -> None:
@@ -232,7 +235,7 @@ class BlockingLink:
 
 
 def _readable(connections: list[_Connection]) -> list[_Connection]:
-    """Those that have something to read, now or in a moment."""
+    """Wait briefly, and return the connections that have data to read."""
     with selectors.DefaultSelector() as selector:
         for connection in connections:
             assert connection.pipe
@@ -241,7 +244,7 @@ def _readable(connections: list[_Connection]) -> list[_Connection]:
 
 
 def _close_inherited() -> None:
-    """A forked child must not share sockets, or their frame counters, with its parent."""
+    """Close the idle connections in a forked child, which must not share its parent's sockets."""
     for link in _links:
         link.close_idle()
 

@@ -1,4 +1,4 @@
-"""Plain sockets. The coroutines here never suspend."""
+"""Blocking sockets. The methods are coroutines only to share code, and never suspend."""
 
 import os
 import select
@@ -18,7 +18,8 @@ class BlockingPipe:
         self.socket = connection
         self._readable = select.poll()
         self._readable.register(connection, select.POLLIN)
-        # A socket with a timeout polls before each transfer. Without TLS, its descriptor need not.
+        # A socket with a timeout calls poll() before each transfer. Without TLS, reading and
+        # writing its descriptor directly saves that.
         self._is_bare = type(connection) is socket.socket
         self._is_prompt = False  # whether the last answer came within `POLL_SECS`
 
@@ -34,7 +35,10 @@ class BlockingPipe:
             sent += _CHUNK_BYTES
 
     def read(self, patience: float | None = None) -> bytes:
-        """Raises TimeoutError after `patience` seconds, or else after the socket's timeout."""
+        """Return the next bytes, spinning briefly first if the last reply came quickly.
+
+        Raises `TimeoutError` after `patience` seconds, or by default after the socket's timeout.
+        """
         poll_ends, is_ready = time.monotonic() + POLL_SECS, False
         while self._is_prompt and not (is_ready := bool(self._readable.poll(0))):
             self._is_prompt = time.monotonic() < poll_ends

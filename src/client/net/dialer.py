@@ -1,13 +1,13 @@
-"""Opening a connection, and the one place that decides what is tried again.
+"""Opens connections to a shard, and decides when to try again.
 
-It is written as coroutines over `Network`. The blocking client's network never suspends, so it
-runs them with no event loop.
+It is written as coroutines over a `Network`. The blocking client's network never suspends, so that
+client runs them with no event loop.
 
-After a connection is lost, reads are simply sent again. So are writes, but first the daemon is
-asked which of them it has applied.
+After a connection is lost, reads are simply sent again. Writes are too, but first the daemon is
+asked which of them it has already applied.
 
-A silent owner may be only busy, and leaving it would cancel its computations. So it is left early
-only on proof: another of the shard's daemons answers, as a standby does only once it has the lease.
+A silent daemon may only be busy, and leaving it would cancel its computations. So it is left early
+only if one of the shard's standbys answers, which shows that the standby has taken over.
 """
 
 import random
@@ -72,6 +72,8 @@ class _OutdatedDaemon(EpigraphError):
 
 
 class Dialer:
+    """Connects to one shard, at its main address or a standby's."""
+
     def __init__(
         self,
         endpoint: Endpoint,
@@ -87,10 +89,13 @@ class Dialer:
         self._local = local
         self._reached = False
         self._is_down = False
-        """Whether a whole reconnect has failed since. Later calls then fail quickly."""
+        """Whether a full attempt to reconnect has failed since the last success.
+
+        Calls then fail fast.
+        """
         self._addresses = [endpoint.address, *endpoint.standbys]
         self._serving = endpoint.address
-        """The one that answered last."""
+        """The address that answered last."""
 
     async def connect(
         self,
@@ -100,10 +105,10 @@ class Dialer:
         dismissed: bool,
         time_left: float,
     ) -> Connected[PipeT]:
-        """Try until it works or patience ends.
+        """Connect and shake hands, retrying for a while, and starting a local daemon if allowed.
 
-        `calls` are those that wait, some of which `lost` may have left unanswered. `dismissed`
-        says that the daemon ended it on purpose.
+        `calls` are the pending calls, some of which the connection `lost` may have left unanswered.
+        `dismissed` says that the daemon closed that connection on purpose.
         """
         local = self._local if self._local and self._local.may_start else None
         expected = (self._reached and not self._is_down) or self.endpoint.standbys
@@ -131,7 +136,7 @@ class Dialer:
             except OSError as error:
                 if isinstance(error, _DROPPED):
                     patience = max(patience, _RECONNECT_SECS)
-                # A follower must not undo `epigraph stop`.
+                # A long poll must not restart a daemon that `epigraph stop` has just ended.
                 only_waits = dismissed and all(call.request.slow for call in calls)
                 if monotonic() - started > min(
                     allowed, _RECONNECT_SECS if only_waits else patience
@@ -155,7 +160,7 @@ class Dialer:
         return False
 
     def failure(self, error: Exception, call: Outgoing) -> EpigraphError:
-        """What a call raises when `error` keeps it from its answer."""
+        """Return the error to raise from a call that `error` kept from being answered."""
         in_doubt = call.is_unanswered_write or bool(call.lost_attempts)
         if isinstance(error, _OutdatedDaemon) and not in_doubt:
             return ShardUnavailable(f"shard {self.endpoint} cannot be used, as {error}")
@@ -183,7 +188,7 @@ class Dialer:
         lost: Wire | None,
         calls: Collection[Outgoing],
     ) -> Connected[PipeT]:
-        """Only a shard's owner answers. The daemon that was just lost may hang, so it is last."""
+        """Try each of the shard's addresses. The one that was just lost may hang, so it is last."""
         suspect = lost.address if lost else None
         *others, last = sorted(self._addresses, key=lambda at: (at == suspect, at != self._serving))
         for address in others:

@@ -1,4 +1,4 @@
-"""A connection's first words: the handshake, and the question of what a lost one had applied."""
+"""The start of a connection: the handshake, and asking which lost writes were applied."""
 
 from typing import Protocol
 
@@ -50,7 +50,7 @@ async def shake_hands(
 
 
 async def resume(pipe: Pipe, wire: Wire, lost: Wire, writes: list[Outgoing]) -> list[Reply]:
-    """The replies to those of the writes that were applied. The others may be sent again."""
+    """Return the replies to the lost writes that were applied. The others can be sent again."""
     request = Resume(
         lost.session,
         position=min(call.position for call in writes),

@@ -1,4 +1,4 @@
-"""What the router needs of a connection to one shard, and what it hands out in its place."""
+"""The interfaces between the router, the connections to shards, and the client's handles."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
@@ -11,27 +11,31 @@ from .wire import LostAttempts
 R = TypeVar("R")
 
 Redirect = Callable[["ShardLink", Request[Any], str | None, LostAttempts], Awaitable[Any]]
-"""Sees to a call on a graph that the link's shard no longer holds."""
+"""Retries a call whose graph is no longer on the link's shard."""
 
 
 class Link(Protocol):
+    """Anything that sends a request and returns its result."""
+
     def call(self, request: Request[R], cause: str | None = None) -> Awaitable[R]: ...
 
 
 class ShardLink(Link, Protocol):
+    """The connection to one shard, async or blocking."""
+
     endpoint: Endpoint
     redirect: Redirect
 
     def attempt(
         self, request: Request[R], cause: str | None, lost_attempts: LostAttempts
     ) -> Awaitable[R]:
-        """As `call`, but it raises `Moved`, and adds to `lost_attempts`."""
+        """Like `call`, but raise `Moved` instead of following it, and record lost connections."""
 
     async def gather(self, calls: Sequence[Awaitable[R]]) -> list[R | BaseException]:
-        """Each call's result or error."""
+        """Await all the calls, and return each one's result or error."""
 
     async def race(self, links: Sequence[Self], request: Request[R], cause: str | None) -> R:
-        """The first answer to a read that is sent to each link. The others are given up."""
+        """Send a read on each link, return the first answer, and cancel the others."""
 
     async def sleep(self, seconds: float) -> None: ...
 
@@ -39,7 +43,7 @@ class ShardLink(Link, Protocol):
 
 
 class Member:
-    """One of a list of shards. It tells its daemon which list, where the answer depends on it."""
+    """One shard in the client's list. It stamps calls that span shards with a hash of that list."""
 
     def __init__(self, endpoint: Endpoint, link: ShardLink, stamp: str) -> None:
         self.endpoint = endpoint
@@ -53,7 +57,7 @@ class Member:
 
 
 class Route:
-    """Leads to a graph, wherever it moves. Its `call` is the link's own, so it costs nothing."""
+    """A link to whichever shard holds a graph. `call` is rebound when the graph moves."""
 
     __slots__ = ("__weakref__", "call", "member")
 

@@ -48,17 +48,19 @@ def _answers(path: str) -> bool:
 
 
 class LocalDaemon:
+    """The daemon that serves this user's data folder, whether or not it is running."""
+
     def __init__(self, settings: Settings, autostart: bool) -> None:
         self.may_start = autostart
         self._settings = settings
         self._folder = settings.data_folder
         self._home = home_socket(self._folder)
-        # A daemon on another folder can only be meant if the key does not come from this one.
+        # The caller can mean a daemon on another folder only if its key comes from elsewhere.
         has_key = settings.auth_secret or settings.secret_file or settings.token
         meant = has_key and not settings.persist_dir
         if configured := configured_socket(settings):
-            # Where a start would only find the folder taken, go to the daemon that has it.
-            # If the socket is or may be another folder's, that daemon will not do.
+            # Also try the folder's own socket, since a daemon that is running there would block a
+            # start. But do not if the configured socket may belong to another folder.
             either = settings.persist_dir or (
                 autostart and not configured.is_socket() and not self._is_anothers(configured)
             )
@@ -68,10 +70,14 @@ class LocalDaemon:
                 [self._home, default] if (default := default_socket()) and meant else [self._home]
             )
         self.sockets = list(dict.fromkeys(map(str, found)))
-        """Where to look, in order."""
+        """The socket paths to try, in order."""
 
     def met(self, folder_fingerprint: str) -> None:
-        """If the daemon that answered has other data, this folder's would be an empty stand-in."""
+        """Note which data folder the daemon that answered has.
+
+        If it is not ours, auto-start is turned off. A daemon on our folder would have none of its
+        data.
+        """
         if folder_fingerprint != fingerprint(self._folder):
             self.may_start = False
             self.sockets = [
@@ -142,11 +148,13 @@ class LocalDaemon:
             self._spawn()
 
     def _is_anothers(self, socket: Path) -> bool:
+        """Whether a socket was last used by a daemon with another data folder."""
         with suppress(OSError):
             return owner_note(socket).read_bytes() != fingerprint(self._folder).encode()
         return False
 
     def _refuse_to_stand_in(self) -> None:
+        """Raise if starting a daemon would put an empty one where another folder's is expected."""
         if self._settings.persist_dir:
             return
         if (named := configured_socket(self._settings)) and self._is_anothers(named):

@@ -34,6 +34,8 @@ _MAX_PAUSE_SECS = 0.25
 
 
 class Router:
+    """Holds a client's links to its shards, and chooses one for each request."""
+
     def __init__(
         self,
         settings: Settings,
@@ -75,14 +77,20 @@ class Router:
         return self.table.members
 
     def link_for(self, graph: str) -> Member:
-        """The shard that holds a graph now. What is kept for long takes its `route` instead."""
+        """Return the shard that holds a graph now.
+
+        A long-lived handle should use `route` instead.
+        """
         return self.route(graph).member
 
     def call(self, request: Request[R], cause: str | None = None) -> Awaitable[R]:
         return self.route(request.graph).call(request, cause)
 
     async def everywhere(self, request: ShardOperation[R], cause: str | None = None) -> list[R]:
-        """Every shard is tried, and the call fails if any of them fails."""
+        """Send a request to every shard, and return their results.
+
+        It fails if any of them fails.
+        """
         return await self.whole(
             lambda: self.gather([link.call(request, cause) for link in self.links])
         )
@@ -91,15 +99,17 @@ class Router:
         return _results(await self.outcomes(calls))
 
     async def reachable(self, calls: Sequence[Awaitable[R]]) -> tuple[list[R], list[str]]:
-        """As `gather`, but it goes on without the shards that are out of reach, unless all are.
-        With the results comes a sentence for each of those."""
+        """Like `gather`, but skip the shards that cannot be reached, unless none can.
+
+        Returns the results, and a sentence for each shard that was skipped.
+        """
         outcomes = await self.outcomes(calls)
         answered = [it for it in outcomes if not isinstance(it, ShardUnavailable)]
         missing = [str(it) for it in outcomes if isinstance(it, ShardUnavailable)]
         return _results(answered or outcomes), missing
 
     async def first(self, request: ShardOperation[R], members: Sequence[Member] = ()) -> R:
-        """The first answer to a read from these shards, by default all. It may raise `Moved`."""
+        """Send a read to these shards, by default all, and return the first answer."""
         members = members or self.links
         if len(members) == 1:
             return await members[0].call(request)
@@ -107,7 +117,8 @@ class Router:
         return await links[0].race(links, request, members[0].stamp)
 
     async def whole(self, attempt: Callable[[], Awaitable[R]], patience: float | None = None) -> R:
-        """Run something that asks several shards, again if the shards change under it."""
+        """Run `attempt`, which asks several shards, and run it again if the shards change
+        meanwhile."""
         pauses = _pauses(self.timeout if patience is None else patience)
         while True:
             members = self.links
@@ -125,7 +136,7 @@ class Router:
         await self.table.close()
 
     async def _fetch_maps(self, links: list[ShardLink]) -> None:
-        """One that is out of reach is passed over: a call that needs it will say so."""
+        """Update the routing table from these shards' maps, ignoring shards that do not answer."""
         maps = await self.outcomes([link.call(GetShardMap()) for link in links])
         for link, map in zip(links, maps, strict=True):
             if isinstance(map, ShardMap):
@@ -134,6 +145,7 @@ class Router:
     async def _redirect(
         self, link: ShardLink, request: Request[Any], cause: str | None, lost_attempts: LostAttempts
     ) -> Any:
+        """Send a call to the shard that its graph has moved to, without applying a write twice."""
         pauses = _pauses(self.timeout)
         try:
             while True:
@@ -179,7 +191,7 @@ async def _find_write(
 
 
 def _pauses(patience: float) -> Iterator[float]:
-    """None at first, since a new map is usually all that it takes."""
+    """Yield the delays between retries. The first are zero, as a new map usually suffices."""
     yield from (0, 0)
     pause = _FIRST_PAUSE_SECS
     while patience > 0:

@@ -31,11 +31,14 @@ class RoutingTable:
         self._routes: WeakValueDictionary[str, Route] = WeakValueDictionary()
         self.route = lru_cache(_CACHED_ROUTES)(self._route)
         self.members: list[Member] = []
-        """Never changed in place, so a caller can tell that it has been replaced."""
+        """The current shards.
+
+        The list is replaced, never changed, so a caller can detect a change.
+        """
         self._set_members(endpoints)
 
     def link_at(self, endpoint: Endpoint) -> ShardLink:
-        """To exactly this address."""
+        """Return the link to exactly this endpoint, creating it if need be."""
         with self._lock:
             if endpoint not in self._dialled:
                 if self._closed:
@@ -44,10 +47,11 @@ class RoutingTable:
             return self._dialled[endpoint]
 
     def link_to(self, shard: Endpoint) -> ShardLink:
+        """Return the link to a shard, at the client's own address for it if there is one."""
         return self._own.get(shard.name) or self.link_at(shard)
 
     def learn(self, link: ShardLink, map: ShardMap) -> None:
-        """Take in the map that a link's daemon gave, unless a later one is known."""
+        """Adopt the shard map that a link's daemon returned, unless a later one is known."""
         with self._lock:
             known = self.layout.map if self.layout else None
             renamed = link.endpoint.name != map.name and self._own.get(map.name) is not link

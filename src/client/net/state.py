@@ -1,10 +1,10 @@
-"""The calls on one connection and on those that replace it, as a state machine with no I/O.
+"""The state of the calls to one shard, across reconnects, as a state machine with no I/O.
 
-The async and the blocking link feed it bytes and the time, and send the frames that it gives. So
-what follows from a reply, a farewell, a silence, a timeout or a cancellation is decided here alone.
+The async and blocking links feed it bytes and the time, and send the frames that it returns. So
+only this module decides what follows from a reply, a timeout, a cancellation or a closing daemon.
 
-A call is pending until it is answered, times out or fails, through any number of connections. It
-is also queued until the current connection has sent it.
+A call is *pending* until it is answered, times out or fails. It is also *queued* until the current
+connection has sent it.
 """
 
 from collections import deque
@@ -33,7 +33,7 @@ from .wire import (
 
 
 class Waiter(Protocol):
-    """Takes a call's outcome, as an asyncio future does."""
+    """Receives a call's outcome, as an asyncio future does."""
 
     def done(self) -> bool: ...
 
@@ -71,10 +71,13 @@ class Pending(Outgoing):
 
 
 class Silence(Enum):
+    """How long the daemon has been silent, and so what the link should do."""
+
     BRIEF = auto()
     SUSPECT = auto()
-    """Leave the daemon if another of its shard answers."""
+    """A heartbeat is overdue. Reconnect if one of the shard's standbys answers."""
     TOO_LONG = auto()
+    """The connection is presumed dead. Reconnect."""
 
 
 class LinkState:
@@ -100,7 +103,11 @@ class LinkState:
         now: float,
         lost_attempts: LostAttempts | None = None,
     ) -> Pending:
-        """A call that brings its `lost_attempts` is itself following a move, so it gets `Moved`."""
+        """Queue a call, and return it.
+
+        A call that is given `lost_attempts` is already being redirected, so it fails with `Moved`
+        instead of being redirected again.
+        """
         id = self._next_id
         self._next_id = id + 1
         packed = pack_call(id, request, cause)
@@ -112,7 +119,10 @@ class LinkState:
         return call
 
     def next_frame(self) -> bytes:
-        """The connection must be open, and the queue not empty."""
+        """Take calls off the queue, and return them as a frame.
+
+        It needs a connection and a call.
+        """
         assert self.wire
         queue = self.queue
         calls = [queue.popleft()]
@@ -125,7 +135,7 @@ class LinkState:
         return self.wire.frame(calls)
 
     def receive(self, data: bytes, now: float) -> int:
-        """Returns the number of replies in it."""
+        """Deliver the replies in some received bytes, and return how many there were."""
         assert self.wire
         self.heard_at = now
         try:
@@ -137,7 +147,7 @@ class LinkState:
         return len(replies)
 
     def connect(self, wire: Wire, applied: list[Reply], now: float) -> None:
-        """`applied` answers the lost writes that must not be sent again."""
+        """Adopt a new connection. `applied` are the replies to lost writes that were applied."""
         self._deliver(applied)
         self._drop_abandoned()
         self.queue = deque(self.pending.values())
@@ -148,7 +158,7 @@ class LinkState:
         self._drop_abandoned()
 
     def mark_unsent(self) -> None:
-        """The daemon is known to have applied none of the pending calls."""
+        """Record that the daemon has applied none of the pending calls."""
         for call in self.pending.values():
             call.position = UNSENT
 
@@ -210,8 +220,11 @@ class LinkState:
             call.waiter.set_exception(error)
 
     def _take_farewell(self, reason: EpigraphError) -> None:
-        """A farewell says that no unanswered call was applied. Unless the calls themselves were
-        at fault, a new connection is worth trying: its handshake decides whether the key holds."""
+        """Handle the daemon's notice that it is closing, and has applied no unanswered call.
+
+        If the calls themselves were at fault, they fail. Otherwise they are sent again on a new
+        connection, whose handshake shows whether the key is still valid.
+        """
         self.mark_unsent()
         if not isinstance(reason, AuthError | ConnectionError):
             self.fail_all(reason)

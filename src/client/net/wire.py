@@ -41,8 +41,11 @@ class Outgoing(msgspec.Struct):
         return self.request.writes and self.position != UNSENT
 
     def withdraw(self, session: bytes) -> None:
-        """For a write that the daemon did not find. The graph's log may have moved, so the attempt
-        is kept for its next shard."""
+        """Mark a write as unsent, after the daemon found no trace of it.
+
+        The attempt is remembered, because the graph may have moved to another shard with the write
+        applied.
+        """
         self.lost_attempts = [] if self.lost_attempts is None else self.lost_attempts
         self.lost_attempts.append((session, self.id))
         self.position = UNSENT
@@ -77,7 +80,7 @@ _decode_replies = msgspec.msgpack.Decoder(tuple[int, list[Reply]]).decode
 
 
 def unreadable(request: Request[Any], error: Exception) -> EpigraphError:
-    """What a call raises when its result does not decode."""
+    """Return the error for a result that cannot be decoded."""
     return EpigraphError(
         f"cannot read the result of {name_of(type(request))} ({error}):"
         " check that the client and the daemon are of the same release"
@@ -106,6 +109,8 @@ def cause_of(call: Outgoing) -> str | None:
 
 
 class Wire:
+    """Signs outgoing frames and verifies incoming ones, for one connection."""
+
     __slots__ = ("_reader", "_seal", "address", "position", "session")
 
     def __init__(self, reader: FrameReader, seal: Seal, welcome: Welcome, address: Address) -> None:
@@ -124,7 +129,10 @@ class Wire:
         return self._seal.frame(_encode(body))
 
     def replies(self, data: bytes) -> list[Reply]:
-        """Raises ConnectionError if the stream cannot be trusted, which calls for a new one."""
+        """Return the replies that `data` completes.
+
+        Raises `ConnectionError` if the stream is corrupt.
+        """
         replies: list[Reply] = []
         try:
             for frame in self._reader.feed(data):

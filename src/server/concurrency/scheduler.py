@@ -1,10 +1,11 @@
 """Shares the event loop among agents, however many connections and calls each has.
 
-The time that an agent's calls and tasks take is added up, and each turn of the loop pays off a
-share of it. While the agent owes more than one share, the rest of its work waits, in order.
+The time that an agent's calls take is added to its account, and each turn of the loop takes
+`TURN_SECS` off again. While the account holds more than that, the agent's work waits, in order.
 
-Work that wakes from a wait has an account of its own. A read that waited for a commit has two
-turns before its graph takes writes again, and would miss them behind its agent's bulk writes.
+Work that resumes after a wait is charged to a second account. Otherwise a read that had waited for
+a commit would queue behind its own agent's bulk writes, and the graph would be uncommitted again by
+the time it ran.
 """
 
 import asyncio
@@ -21,24 +22,26 @@ from .waiting import Signal, fire, new_signal
 
 T = TypeVar("T")
 
-_STEP_SECS = TURN_SECS / 8  # what letting a task go on counts for, as its step comes only later
-_WOKEN = ", woken"  # no id has a comma
+# Resuming a task is charged this much in advance, because its step runs only in the next turn.
+_STEP_SECS = TURN_SECS / 8
+_WOKEN = ", woken"  # the second account's suffix; no agent id has a comma
 
 
 class Scheduler:
     def __init__(self) -> None:
         self.spent: defaultdict[str, float] = defaultdict(float)
-        """By agent. While it is past `TURN_SECS`, that agent's work must be deferred."""
+        """The seconds in each account. While they exceed `TURN_SECS`, its work must be deferred."""
         self._deferred: dict[str, deque[Callable[[], None]]] = {}
 
     def defer(self, account: str, step: Callable[[], None]) -> None:
+        """Queue a step to run in a later turn, once the account has been paid down."""
         if account not in self._deferred:
             self._deferred[account] = deque()
             asyncio.get_running_loop().call_soon(self._next_turn, account)
         self._deferred[account].append(step)
 
     def wake(self, agent: str, step: Callable[[], None]) -> None:
-        """Run a step that has been waiting, now or in its turn."""
+        """Run a step whose wait has ended, now or as soon as the agent's second account allows."""
         account = agent + _WOKEN
 
         def counted() -> None:
@@ -53,7 +56,7 @@ class Scheduler:
 
     @coroutine
     def pace(self, agent: str, work: Coroutine[Any, Any, T]) -> Generator[Any, None, T]:
-        """Await `work`, counting each of its steps against an agent's share."""
+        """Await `work`, charging each of its steps to an agent and delaying it when necessary."""
         account, error = agent, None
         while True:
             if error is None and self.spent[account] > TURN_SECS:
@@ -95,14 +98,14 @@ class Scheduler:
 
 
 class KeyedSemaphore:
-    """So many at a time for each key, such as an agent. A key that nobody uses costs nothing."""
+    """A semaphore for each key, such as an agent. It is freed when nobody holds it."""
 
     def __init__(self, count: int) -> None:
         self._count = count
         self._by_key: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
     def __getitem__(self, key: Hashable) -> asyncio.Semaphore:
-        places = self._by_key.get(key)
-        if places is None:
-            places = self._by_key[key] = asyncio.Semaphore(self._count)
-        return places
+        semaphore = self._by_key.get(key)
+        if semaphore is None:
+            semaphore = self._by_key[key] = asyncio.Semaphore(self._count)
+        return semaphore

@@ -1,7 +1,7 @@
-"""Long work on the event loop, cut into turns by the clock.
+"""Runs long work on the event loop in short turns, so that other calls are served in between.
 
-Work that never waits is a generator that yields wherever it could pause, and `finish` runs it.
-A coroutine calls `pause` at those places instead.
+Work that needs no I/O is written as a generator that yields wherever it could pause, and `finish`
+runs it. A coroutine calls `pause` at such points instead.
 """
 
 import asyncio
@@ -14,6 +14,7 @@ from ...shared.limits import TURN_SECS
 T = TypeVar("T")
 
 Steps = Generator[None, None, T]
+"""A generator that yields wherever it may be paused, and returns its result."""
 
 _BUSY_SHARE = 0.25
 
@@ -21,8 +22,10 @@ _turn_ends = 0.0
 
 
 def watch_load() -> Callable[[], bool]:
-    """For work that should give way: a test of whether the event loop has been busy since the
-    test was made, or last asked."""
+    """Return a function that says whether the event loop has been busy since it was last called.
+
+    Background work uses it to slow down while calls are being served.
+    """
     asked = monotonic(), thread_time()
 
     def is_busy() -> bool:
@@ -42,14 +45,14 @@ async def pause() -> None:
 
 
 async def finish(steps: Steps[T]) -> T:
-    """What the steps read must not change meanwhile."""
+    """Run steps to their end, pausing between turns. What they read must not change meanwhile."""
     while not (ended := take_turn(steps)):
         await pause()
     return ended[0]
 
 
 def take_turn(steps: Steps[T]) -> tuple[T] | None:
-    """Run steps for one turn. Returns their result in a tuple, if they ended."""
+    """Run steps for one turn. Return their result in a tuple if they ended, and otherwise None."""
     until = monotonic() + TURN_SECS
     try:
         while monotonic() < until:

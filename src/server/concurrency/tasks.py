@@ -18,7 +18,10 @@ class Tasks:
         self._background: set[asyncio.Task[Any]] = set()
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
-        """A task that a clean stop waits for. Its error is only for those who await it."""
+        """Start a task that a clean stop waits for.
+
+        If it fails, only those who await it are told.
+        """
         task = _start(work, self._spawned)
         task.add_done_callback(lambda _: task.cancelled() or task.exception())
         return task
@@ -28,10 +31,12 @@ class Tasks:
         return await asyncio.shield(self.spawn(work))
 
     def background(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
-        """A task that a stop cancels."""
+        """Start a task that a stop cancels."""
         return _start(work, self._background)
 
     def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
+        """Run a job again and again in the background, with a pause before each run."""
+
         async def repeat() -> None:
             while True:
                 await asyncio.sleep(seconds)

@@ -1,4 +1,4 @@
-"""A thread that runs blocking jobs in order. It is a third of the cost of an executor per job."""
+"""A thread that runs blocking jobs in order, at a third of an executor's cost for each job."""
 
 import asyncio
 import queue
@@ -23,7 +23,7 @@ class JobThread:
 
     @property
     def idle(self) -> bool:
-        """While this holds, the event loop may use what belongs to the thread."""
+        """Whether no job is queued or running. The event loop may then use the thread's objects."""
         return not self._unfinished
 
     def run(self, function: Callable[[*Args], T], *args: *Args) -> "asyncio.Future[T]":
@@ -33,12 +33,13 @@ class JobThread:
         return future
 
     def close(self) -> None:
-        """Waits for the jobs that were given."""
+        """Wait for the queued jobs, and end the thread."""
         self._jobs.put(None)
         self._thread.join()
 
     def _work(self) -> None:
-        with suppress(RuntimeError):  # the loop has closed, as a standby stops in mid-query
+        # Raised if the loop has closed, as when a standby stops during a query.
+        with suppress(RuntimeError):
             while job := self._jobs.get():
                 self._do(*job)
                 del job  # it may hold a whole checkpoint

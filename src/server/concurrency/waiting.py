@@ -1,4 +1,4 @@
-"""The two ways in which a call waits."""
+"""The two ways in which a call waits: `NotYet` for its graph, and `Watch` for new events."""
 
 import asyncio
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -9,23 +9,27 @@ from typing import TypeVar
 T = TypeVar("T")
 
 Signal = asyncio.Future[None]
+"""A future with no value, which only says that something has happened."""
 
-_CROWD = 8
-_CENSUS_SECS = 1
+_MANY_FOLLOWERS = 8
+_COUNTING_SECS = 1
 _ROUND_SECS_PER_FOLLOWER = 500e-6
 _MAX_ROUND_SECS = 0.05
 
 
 class NotYet(Exception):
-    """The call cannot run until a graph is loaded, committed or unfrozen. It is run again, from
-    the gate, once `until` is done; so this may be raised only before anything has changed."""
+    """Raised when a call must wait, as for its graph to be loaded, committed or unfrozen.
+
+    The call is run again from the start once `until` is done. So this may be raised only before the
+    call has changed anything.
+    """
 
     def __init__(self, until: Signal) -> None:
         self.until = until
 
 
 async def when_ready(attempt: Callable[[], T]) -> T:
-    """For coroutines, what the dispatcher does for plain handlers."""
+    """Call `attempt` until it no longer raises `NotYet`, and return its result."""
     while True:
         try:
             return attempt()
@@ -44,23 +48,25 @@ def fire(signal: Signal) -> None:
 
 
 class Watch:
-    """Wakes those who wait for a commit to some graph, or for some mark to be set. A wake-up
-    carries nothing: the listener reads the new state itself, through the gate.
+    """Wakes the calls that wait for a change to some key, such as a graph's name.
 
-    Answering a crowd takes longer than many commits do. So while a crowd follows one key, it is
-    woken in rounds, and each answer holds all that has come since the last.
+    A wake-up carries no data: the listener passes the gate again and reads the new state itself.
+
+    Answering many followers takes longer than a commit does. So when a key has many, they are woken
+    in rounds with a pause between, and each answer holds everything since the last.
     """
 
     def __init__(self) -> None:
         self._listeners: dict[str, set[Signal]] = {}
-        self._rounds: dict[str, bool] = {}  # whether the current one has had news
-        self._counted: dict[str, set[Hashable]] = {}  # each key's followers in the last census
+        # The keys that are between rounds, and whether each has been notified since the last.
+        self._rounds: dict[str, bool] = {}
+        self._counted: dict[str, set[Hashable]] = {}  # each key's followers in the last period
         self._counting: dict[str, set[Hashable]] = {}
-        self._census_ends = 0.0
+        self._counting_ends = 0.0
 
     @contextmanager
     def listen(self, key: str, timeout: float) -> Iterator[Signal]:
-        """A signal that fires at the next `notify(key)` or round, or after `timeout` seconds."""
+        """Give a signal that fires when the key is notified, or after `timeout` seconds."""
         signal = new_signal()
         listeners = self._listeners.setdefault(key, set())
         listeners.add(signal)
@@ -82,13 +88,14 @@ class Watch:
                 signal.add_done_callback(lambda _: fire(first))
             yield first
 
-    def attend(self, key: str, follower: Hashable) -> bool:
-        """Count a follower in. True if it should wait for the next round before it looks.
+    def count_follower(self, key: str, follower: Hashable) -> bool:
+        """Count a follower of a key, and return whether it should wait for the next round.
 
-        Those who listen at any one moment are no measure of a crowd that is being answered.
+        Followers are counted over a second or two, because at any one moment most of them are being
+        answered and are not listening.
         """
-        if (now := monotonic()) > self._census_ends:
-            self._census_ends = now + _CENSUS_SECS
+        if (now := monotonic()) > self._counting_ends:
+            self._counting_ends = now + _COUNTING_SECS
             self._counted, self._counting = self._counting, {}
         self._counting.setdefault(key, set()).add(follower)
         return key in self._rounds
@@ -97,21 +104,21 @@ class Watch:
         if key in self._rounds:
             self._rounds[key] = True
         elif key in self._listeners or key in self._counting:
-            self._wake(key, had_news=True)
+            self._wake(key, was_notified=True)
 
     def notify_all(self) -> None:
-        """So that every listener passes the gate again."""
+        """Wake every listener, so that each has its access checked again."""
         for key in list(self._listeners):
             self.notify(key)
 
-    def _wake(self, key: str, had_news: bool) -> None:
+    def _wake(self, key: str, was_notified: bool) -> None:
         for signal in self._listeners.pop(key, ()):
             fire(signal)
-        crowd = max(len(self._counted.get(key, ())), len(self._counting.get(key, ())))
-        if had_news and crowd > _CROWD:
+        followers = max(len(self._counted.get(key, ())), len(self._counting.get(key, ())))
+        if was_notified and followers > _MANY_FOLLOWERS:
             self._rounds[key] = False
-            pause = min(crowd * _ROUND_SECS_PER_FOLLOWER, _MAX_ROUND_SECS)
+            pause = min(followers * _ROUND_SECS_PER_FOLLOWER, _MAX_ROUND_SECS)
             asyncio.get_running_loop().call_later(pause, self._end_round, key)
 
     def _end_round(self, key: str) -> None:
-        self._wake(key, had_news=self._rounds.pop(key))
+        self._wake(key, was_notified=self._rounds.pop(key))

@@ -1,11 +1,11 @@
 """A child process for work that would hold the GIL, and both ends of the pipe to it.
 
-It starts on first use and stops when idle, so its libraries cost the daemon no memory. A call
-that is cancelled kills it: that is the only way to stop C code. One that a signal has stopped is
-continued as soon as a call has waited a moment for it.
+It starts on first use and stops when idle, so its libraries cost the daemon no memory. Cancelling a
+call kills the process, as that is the only way to stop C code. If a signal has suspended the
+process, a call that waits for it sends SIGCONT.
 
-The worker's first frame says that it is ready. Then each call is a request, its attachments and
-an empty frame, and is answered by one frame.
+The worker's first frame says that it is ready. After that, each call is a request frame, its
+attachments and an empty frame, and is answered by one frame.
 """
 
 import asyncio
@@ -41,7 +41,7 @@ _Reply = tuple[str | None, msgspec.Raw]  # an error's code or None, and the mess
 
 
 class Worker:
-    """A feature gets one from `MemoryBudget.worker`, so that its memory counts."""
+    """The daemon's end of a worker. Get one from `MemoryBudget.worker`, so its memory counts."""
 
     def __init__(self, module: str, *arguments: str) -> None:
         self._command = [sys.executable, "-P", "-m", module, *arguments]
@@ -52,7 +52,7 @@ class Worker:
 
     @property
     def pid(self) -> int:
-        """0 if it is not running."""
+        """The process's id, or 0 if it is not running."""
         return self._process.pid if self._process and self._process.returncode is None else 0
 
     @property
@@ -67,7 +67,10 @@ class Worker:
     async def call(
         self, request: object, result_type: type[T], attachments: Iterable[bytes] = ()
     ) -> T:
-        """Bulk goes in `attachments`, none of them empty, which are sent over many turns."""
+        """Send a request and return its result.
+
+        Large data goes in `attachments`, which are sent over many turns. None of them may be empty.
+        """
         packed = msgspec.msgpack.encode(request)
         async with self._pipes() as (requests, replies):
             await _send(requests, chain([packed], attachments, [b""]))
@@ -84,7 +87,7 @@ class Worker:
 
     @asynccontextmanager
     async def _pipes(self) -> AsyncIterator[tuple[asyncio.StreamWriter, asyncio.StreamReader]]:
-        """A live process's, for one exchange. If that is cut short, the process is killed."""
+        """Give the pipes to a running process for one exchange. An interrupted one kills it."""
         async with self._turn:
             self._set_timer(_CONTINUE_SECS, self._continue)
             try:
@@ -115,7 +118,7 @@ class Worker:
         self._timer = asyncio.get_running_loop().call_later(seconds, action)
 
     def _continue(self) -> None:
-        """The signal does nothing to a process that is running."""
+        """Resume the process in case it is suspended. The signal is harmless if it is not."""
         if self._process:
             with suppress(ProcessLookupError):
                 self._process.send_signal(signal.SIGCONT)
@@ -148,7 +151,7 @@ async def _send(pipe: asyncio.StreamWriter, bodies: Iterable[bytes]) -> None:
             pipe.write(pending)
             pending = bytearray()
             await pipe.drain()
-            await pause()  # `drain` gives no turn away while the worker keeps up
+            await pause()  # `drain` does not yield while the worker keeps up
 
 
 async def _receive(pipe: asyncio.StreamReader) -> bytes:
@@ -156,10 +159,11 @@ async def _receive(pipe: asyncio.StreamReader) -> bytes:
 
 
 def serve(handle: Callable[..., object], request_type: Any) -> None:
-    """A worker's main loop: `handle(request, *attachments)`. It ends when the daemon does."""
+    """Run a worker's main loop, calling `handle(request, *attachments)` for each request."""
     os.nice(_NICENESS)
     if sys.platform == "linux":
-        # A busy worker would not see its pipe close, and C code keeps a thread from looking.
+        # Have the kernel kill this process when the daemon dies. While it is busy in C code, it
+        # could not notice that its pipe has closed.
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
@@ -167,9 +171,10 @@ def serve(handle: Callable[..., object], request_type: Any) -> None:
     replies = os.dup(1)
     os.dup2(2, 1)  # what a library prints must not pass for a reply
     with suppress(ConnectionError, EOFError, KeyboardInterrupt), os.fdopen(replies, "wb") as pipe:
-        _write(pipe, b"")  # ready; this fails if the daemon died before the signal was asked for
+        # Say that it is ready. This fails if the daemon died before the `prctl` above.
+        _write(pipe, b"")
         while True:
-            # No name holds the request or the reply, so nothing of them outlives the call.
+            # The request and the reply are not kept in variables, so they are freed at once.
             _write(pipe, _answer(handle, request_type, *iter(lambda: _read(requests), b"")))
 
 

@@ -1,4 +1,4 @@
-"""The methods on the daemon and its set of graphs."""
+"""epistemic-graph's methods on the daemon and its set of graphs."""
 
 from datetime import UTC, datetime
 from typing import Literal
@@ -33,7 +33,7 @@ def shutdown(graph: str) -> Shutdown:
 
 @composite("Health", on_graph=False)
 async def health(client: LocalClient) -> object:
-    status = await client.ask(GetStatus())
+    status = await client.call(GetStatus())
     return {
         "status": "ok",
         "version": status.version,
@@ -47,8 +47,8 @@ async def health(client: LocalClient) -> object:
 async def create_graph(
     client: LocalClient, graph_name: str, graph_type: GraphType = "Agent"
 ) -> object:
-    """The type is not kept: a graph's name decides its kind."""
-    if graph_name == BUS or not (await client.ask(ops.CreateGraph(graph_name))).changed:
+    """Create a graph. `graph_type` is ignored, because a graph's name decides its kind."""
+    if graph_name == BUS or not (await client.call(ops.CreateGraph(graph_name))).changed:
         raise Conflict(f"Graph {graph_name!r} already exists")
     return {"created": graph_name}
 
@@ -57,7 +57,7 @@ async def create_graph(
 async def delete_graph(client: LocalClient, graph_name: str) -> object:
     if graph_name == BUS:
         raise InvalidRequest(f"Cannot delete the {BUS} graph")
-    if not (await client.ask(ops.DeleteGraph(graph_name))).changed:
+    if not (await client.call(ops.DeleteGraph(graph_name))).changed:
         raise graph_not_found(graph_name)
     return {"deleted": graph_name}
 
@@ -74,4 +74,4 @@ async def list_graphs(client: LocalClient) -> object:
 @composite("Metrics")
 async def metrics(client: LocalClient) -> object:
     async with client.frozen(client.graph):
-        return await epistemic_memory.metrics(client.pause_and_ask, client.graph)
+        return await epistemic_memory.metrics(client.pause_and_call, client.graph)

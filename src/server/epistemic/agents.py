@@ -1,6 +1,6 @@
-"""Agents' names, and RegisterIdentity.
+"""Translates agents' names, and implements RegisterIdentity.
 
-Any text names an agent in this protocol. One that is not a valid id here is escaped into one, so
+In this protocol any text can name an agent. A name that is not a valid Epigraph id is escaped, so
 `agent:a` is `eg@agent_3aa` in the directory, and `agent:a` again in replies.
 """
 
@@ -32,6 +32,7 @@ class _Manager(msgspec.Struct, forbid_unknown_fields=True, rename="pascal"):
 
 @lru_cache(_CACHED_NAMES)
 def agent_of(name: str) -> str:
+    """Return the agent id for a name in this protocol."""
     if re.fullmatch(ID_PATTERN, name) and not name.startswith(_ESCAPED):
         return name
     id = _ESCAPED + re.sub(r"[^A-Za-z0-9.-]", lambda m: "_" + m[0].encode().hex("_"), name)
@@ -41,17 +42,20 @@ def agent_of(name: str) -> str:
 
 
 def name_of(agent: str) -> str:
-    """The operator's name is empty, which is also the default creator of a channel."""
+    """Return the name in this protocol for an agent id. The operator's name is empty."""
     if agent.startswith(_ESCAPED):
         return unquote(agent.removeprefix(_ESCAPED).replace("_", "%"))
     return "" if agent == OPERATOR else agent
 
 
 async def registered(client: LocalClient, name: str) -> str:
-    """An agent's id. This protocol has no registration, so the operator's calls add it."""
+    """Return an agent's id, adding the agent first if the operator is calling.
+
+    Programs in this protocol use agents without registering them.
+    """
     id = agent_of(name)
-    if client.agent == OPERATOR and await client.ask(ops.GetAgent(id)) is None:
-        await client.ask(ops.AddAgent(id))
+    if client.agent == OPERATOR and await client.call(ops.GetAgent(id)) is None:
+        await client.call(ops.AddAgent(id))
     return id
 
 
@@ -67,19 +71,19 @@ async def register_identity(
     teams = tuple(agent_of(team.removeprefix(team_name(""))) for team in teams)
     for team in teams:
         with suppress(Conflict):  # it exists, and has a manager
-            await client.ask(ops.AddTeam(team))
-    await client.ask(ops.SetTeams(id, teams))
+            await client.call(ops.AddTeam(team))
+    await client.call(ops.SetTeams(id, teams))
     reports: list[str] = []
     if isinstance(role, _Manager):
         reports = [await registered(client, name) for name in role.manager.subordinates]
     # A registration replaces the one before, so it takes rights away as well.
     async for agent in client.items(ops.ListAgents(), id):
         if agent.manager == id and agent.id not in reports:
-            await client.ask(ops.SetManager(agent.id, None))
+            await client.call(ops.SetManager(agent.id, None))
     for report in reports:
-        await client.ask(ops.SetManager(report, id))
+        await client.call(ops.SetManager(report, id))
     async for served in client.items(ops.ListTeams(), id):
         manages = isinstance(role, _Manager) and served.name in teams
         if manages != (served.manager == id):
-            await client.ask(ops.SetTeamManager(served.name, id if manages else None))
+            await client.call(ops.SetTeamManager(served.name, id if manages else None))
     return "registered"

@@ -1,4 +1,4 @@
-"""The algorithms' methods. Scores are sent as pairs."""
+"""epistemic-graph's methods for graph algorithms. Scores are sent as lists of pairs."""
 
 from itertools import chain
 from typing import Annotated
@@ -51,20 +51,20 @@ def communities(graph: str, resolution: ops.Amount = 1.0) -> ops.GetCommunities:
 @composite("TopologicalSort")
 async def topological_sort(client: LocalClient) -> object:
     try:
-        return await client.ask(ops.SortTopologically(client.graph))
+        return await client.call(ops.SortTopologically(client.graph))
     except Conflict as error:
         raise Conflict(f"Graph contains cycles: {error}") from None
 
 
 @composite("FindCycle")
 async def find_cycle(client: LocalClient) -> object:
-    cycle = await client.ask(ops.FindCycle(client.graph))
+    cycle = await client.call(ops.FindCycle(client.graph))
     return cycle and cycle + cycle[:1]
 
 
 @composite("GraphColoring")
 async def colouring(client: LocalClient) -> object:
-    return await pairs_of(await client.ask_packed(ops.GetColouring(client.graph)))
+    return await pairs_of(await client.call_packed(ops.GetColouring(client.graph)))
 
 
 @composite("Vf2SubgraphMatch")
@@ -77,7 +77,7 @@ async def match(client: LocalClient, pattern_graph_name: str) -> object:
             edges.append((edge.source, edge.target, pack(edge.properties)))
     if not nodes:
         return []
-    matches = await client.ask(ops.MatchSubgraph(client.graph, nodes, edges, MAX_MATCHES))
+    matches = await client.call(ops.MatchSubgraph(client.graph, nodes, edges, MAX_MATCHES))
     if len(matches) == MAX_MATCHES:  # the reply has no way to say that it is cut short
         raise LimitExceeded(f"the pattern reaches the limit of {MAX_MATCHES} matches")
     return matches
@@ -85,18 +85,18 @@ async def match(client: LocalClient, pattern_graph_name: str) -> object:
 
 @composite("DegreeCentrality")
 async def degree_centrality(client: LocalClient, node_id: str) -> object:
-    return (await client.ask(ops.GetDegreeCentrality(client.graph, node_id)))[node_id]
+    return (await client.call(ops.GetDegreeCentrality(client.graph, node_id)))[node_id]
 
 
 @composite("DegreeCentralityAll")
 async def degree_centralities(client: LocalClient) -> object:
-    return await pairs_of(await client.ask_packed(ops.GetDegreeCentrality(client.graph)))
+    return await pairs_of(await client.call_packed(ops.GetDegreeCentrality(client.graph)))
 
 
 @composite("BetweennessCentrality")
 async def betweenness(client: LocalClient) -> object:
     request = ops.GetBetweennessCentrality(client.graph, deadline=MAX_DEADLINE_SECS)
-    return await pairs_of(await client.ask_packed(request))
+    return await pairs_of(await client.call_packed(request))
 
 
 @composite("PageRank")
@@ -111,11 +111,11 @@ async def personalised_pagerank(
     damping: float = 0.85,
     iterations: int = 100,
 ) -> object:
-    """Seeds that are not in the graph are ignored, unless none is."""
+    """Run PageRank from seeds. Unknown seeds are ignored, but it is an error if all are unknown."""
     seeds = {}
     for id, weight in seed_nodes:
-        if await client.ask(HasNode(client.graph, id)):
+        if await client.call(HasNode(client.graph, id)):
             seeds[id] = weight
         await pause()
     request = ops.GetPageRank(client.graph, damping, iterations, seeds or dict(seed_nodes) or None)
-    return await pairs_of(await client.ask_packed(request))
+    return await pairs_of(await client.call_packed(request))

@@ -1,4 +1,4 @@
-"""BatchUpdate. A step that cannot be done is reported and left out; the others are one write."""
+"""BatchUpdate. Steps that cannot be done are reported and left out, and the rest are one write."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -49,6 +49,7 @@ class _Batch:
         return (f"op[{number}]: {self._errors[number]}" for number in sorted(self._errors))
 
     def read(self, steps: list[msgspec.Raw], first: int) -> None:
+        """Decode steps numbered from `first`. If one is bad, decode them singly to find which."""
         try:
             edits, counts = read_operations(list(map(msgspec.msgpack.decode, steps)))
         except (EpigraphError, *MALFORMED) as error:
@@ -70,7 +71,7 @@ class _Batch:
             elif isinstance(edit, PutEdge):
                 for role, id in (("Source", edit.source), ("Target", edit.target)):
                     if id not in exists:
-                        exists[id] = await client.ask(HasNode(client.graph, id))
+                        exists[id] = await client.call(HasNode(client.graph, id))
                     if not exists[id]:
                         self._errors[number] = f"{role} node {id!r} not found"
                         self.counts["added_edges"] -= 1

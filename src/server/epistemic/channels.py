@@ -1,9 +1,10 @@
-"""The methods on channels.
+"""epistemic-graph's methods on channels.
 
-In this protocol any text names a channel, and a name is free again once its channel has closed.
-An id that is a channel's name here, and fits the request, is that channel. Any other stands for
-the latest of the groups `channel:group:eg:<quoted id>:<number>`. Anyone may join a "Group", so it
-is an open group; a "PeerToPeer" channel is not.
+In this protocol any text can name a channel, and the name is free again once the channel closes. An
+id that is a valid Epigraph channel name of the requested kind is used as it is. Any other id stands
+for the latest of the groups `channel:group:eg:<quoted id>:<number>`, its *aliases*.
+
+Anyone may join a "Group", so it becomes an open group. A "PeerToPeer" channel does not.
 """
 
 from typing import Annotated, Literal
@@ -42,12 +43,12 @@ async def create(
         raise Conflict(f"Channel {channel_id!r} already exists")
     members = tuple([await registered(client, name) for name in names])
     if not is_group and channel_id == direct_channel_name(*members):
-        await client.ask(ops.OpenDirect(channel_id), actor)
+        await client.call(ops.OpenDirect(channel_id), actor)
         return {"channel": channel_id}
     name = channel_id
-    if not (is_group and _is_own_group(name)) or await client.ask(GetVersion(name), OPERATOR) > 0:
+    if not (is_group and _is_own_group(name)) or await client.call(GetVersion(name), OPERATOR) > 0:
         name = f"{_alias_prefix(channel_id)}{len(aliases) + 1:08}"
-    await client.ask(ops.CreateGroup(name, members, open=is_group), actor)
+    await client.call(ops.CreateGroup(name, members, open=is_group), actor)
     return {"channel": channel_id}
 
 
@@ -57,7 +58,7 @@ async def join(client: LocalClient, channel_id: str, agent_id: str) -> object:
     if not channel.open and actor not in channel.invited:
         raise InvalidRequest("Cannot join a PeerToPeer channel after creation")
     await registered(client, agent_id)
-    await client.ask(ops.Join(channel.name), actor)
+    await client.call(ops.Join(channel.name), actor)
     return "joined"
 
 
@@ -66,8 +67,8 @@ async def leave(client: LocalClient, channel_id: str, agent_id: str) -> object:
     channel, actor = await _channel(client, channel_id), _actor(client, agent_id)
     if actor not in channel.members:
         return "left"
-    await client.ask(ops.Leave(channel.name), actor)
-    record = await client.ask(ops.GetRecord(channel.name, channel.conversation))
+    await client.call(ops.Leave(channel.name), actor)
+    record = await client.call(ops.GetRecord(channel.name, channel.conversation))
     return _record_of(channel, record, []) if record else "left"
 
 
@@ -79,8 +80,8 @@ async def close(
     topic_metadata: str | None = None,
 ) -> object:
     channel = await _channel(client, channel_id)
-    number = await client.ask(ops.Close(channel.name, topic_metadata, summary_embedding or None))
-    record = await client.ask(ops.GetRecord(channel.name, number))
+    number = await client.call(ops.Close(channel.name, topic_metadata, summary_embedding or None))
+    record = await client.call(ops.GetRecord(channel.name, number))
     if record is None:  # the channel has just been deleted
         raise _not_found(channel_id)
     given = {"summary_embedding": summary_embedding, "topic_metadata": topic_metadata}
@@ -92,7 +93,7 @@ async def send(client: LocalClient, channel_id: str, sender: str, payload: str) 
     channel, actor = await _channel(client, channel_id), _actor(client, sender)
     if client.agent == OPERATOR and actor not in (OPERATOR, *channel.members):
         raise AccessDenied(f"Agent {sender!r} is not a member of channel {channel_id!r}")
-    await client.ask(ops.Send(channel.name, payload), actor)
+    await client.call(ops.Send(channel.name, payload), actor)
     return "sent"
 
 
@@ -100,13 +101,13 @@ async def send(client: LocalClient, channel_id: str, sender: str, payload: str) 
 async def messages(
     client: LocalClient, channel_id: str, limit: Annotated[int, Meta(ge=0)] | None = None
 ) -> object:
-    """The last `limit` of them."""
+    """Return the last `limit` messages of the channel's current conversation."""
     channel = await _channel(client, channel_id)
     found: list[object] = []
     after = 0
     while True:
         request = ops.ReadMessages(channel.name, after, conversation=channel.conversation)
-        feed = await client.ask(request)
+        feed = await client.call(request)
         if not feed.items:
             return found
         found += (
@@ -125,20 +126,23 @@ async def messages(
 @composite("GetChannelMembers", on_graph=False)
 async def members(client: LocalClient, channel_id: str) -> object:
     name = (await _channel(client, channel_id)).name
-    return list(map(name_of, (await client.ask(ops.DescribeChannel(name))).members))
+    return list(map(name_of, (await client.call(ops.DescribeChannel(name))).members))
 
 
 @composite("ListChannels", on_graph=False)
 async def list_channels(client: LocalClient) -> object:
     channels = [
-        await client.ask(ops.DescribeChannel(name))
+        await client.call(ops.DescribeChannel(name))
         async for name in client.items(ops.ListChannels())
     ]
     return [{"id": _id_of(c), "type": _type_of(c), "members": len(c.members)} for c in channels]
 
 
 def _actor(client: LocalClient, name: str) -> str:
-    """The operator may act for any agent, and an agent only for itself."""
+    """Return the agent to act as.
+
+    The operator may act for any agent, and an agent only for itself.
+    """
     actor = agent_of(name) if name else client.agent
     if client.agent not in (OPERATOR, actor):
         raise AccessDenied(f"{client.agent} may not act for {name!r}")
@@ -146,7 +150,7 @@ def _actor(client: LocalClient, name: str) -> str:
 
 
 async def _channel(client: LocalClient, id: str) -> ChannelInfo:
-    """Resolves the id as the operator. The calls that follow have the caller's own rights."""
+    """Find the open channel with this id, as the operator. Later calls use the caller's rights."""
     channel = await _find(client, id, await _aliases(client, id))
     if channel is None:
         raise _not_found(id)
@@ -160,7 +164,7 @@ async def _aliases(client: LocalClient, id: str) -> list[str]:
 async def _find(client: LocalClient, id: str, aliases: list[str]) -> ChannelInfo | None:
     for name in aliases[-1:] + ([id] if id.startswith(_DIRECT) or _is_own_group(id) else []):
         try:
-            channel = await client.ask(ops.DescribeChannel(name), OPERATOR)
+            channel = await client.call(ops.DescribeChannel(name), OPERATOR)
         except (NotFound, InvalidRequest):  # an id may only look like a channel's name
             continue
         if not channel.closed:

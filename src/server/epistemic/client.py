@@ -34,7 +34,9 @@ _call_ids = count(1)
 def dispatch(
     server: Server, caller: Caller, agent: str, session: bytes, request: Request[Any]
 ) -> None:
-    # A contract's bounds are checked only as it is decoded, and an event past them would not load.
+    """Run an operation through the dispatcher. Its result goes to `caller.reply`."""
+    # Encode and decode the request, because its limits are checked only by the decoder. An event
+    # that broke them could not be loaded again.
     packed = pack(request)
     try:
         request = _decoder(type(request))(packed)
@@ -51,7 +53,7 @@ def _decoder(kind: Any) -> Callable[[bytes], Any]:
 
 
 class LocalClient:
-    """Runs operations one after another for a request, which names an agent and a graph."""
+    """An in-process client that runs operations one at a time for one request."""
 
     stalled: Signal | None = None
 
@@ -68,17 +70,18 @@ class LocalClient:
         if not self._answer.done():
             self._answer.set_result(result)
 
-    async def ask(self, request: Request[T], agent: str | None = None) -> T:
-        """The result as a client gets it. `agent` stands in for this client's own."""
-        typed: T = _decoder(result_type(type(request)))(await self.ask_packed(request, agent))
+    async def call(self, request: Request[T], agent: str | None = None) -> T:
+        """Run an operation, as `agent` if given, and return its result as a remote client would get
+        it."""
+        typed: T = _decoder(result_type(type(request)))(await self.call_packed(request, agent))
         return typed
 
-    async def pause_and_ask(self, request: Request[T]) -> T:
-        """For a long run of requests, which would hold the event loop if none had to wait."""
+    async def pause_and_call(self, request: Request[T]) -> T:
+        """Like `call`, but first let other work run. Use it in loops of many operations."""
         await pause()
-        return await self.ask(request)
+        return await self.call(request)
 
-    async def ask_packed(self, request: Request[Any], agent: str | None = None) -> bytes:
+    async def call_packed(self, request: Request[Any], agent: str | None = None) -> bytes:
         self._answer = asyncio.get_running_loop().create_future()
         dispatch(self._server, self, agent or self.agent, self._session, request)
         try:
@@ -95,17 +98,18 @@ class LocalClient:
     async def items(
         self, request: Request[Listing[T]], agent: str | None = None
     ) -> AsyncIterator[T]:
+        """Yield the items of every page of a listing."""
         while True:
-            page = await self.ask(request, agent)
+            page = await self.call(request, agent)
             for item in page.items:
                 yield item
             if page.cursor is None:
                 return
             request = replace(request, cursor=page.cursor)
-            await pause()  # a page is answered at once, so `ask` does not yield
+            await pause()  # a page is answered at once, so `call` does not yield
 
     async def require(self, graph: str) -> None:
-        if await self.ask(ops.DescribeGraph(graph)) is None and graph != BUS:
+        if await self.call(ops.DescribeGraph(graph)) is None and graph != BUS:
             raise graph_not_found(graph)
 
     @asynccontextmanager
@@ -116,14 +120,15 @@ class LocalClient:
             yield
 
     async def stage(self, graph: str, edits: Iterable[Edit]) -> ops.ApplyBatch:
-        """Send ahead all but the last slice of the edits. Returns the batch that applies them."""
+        """Upload all but the last slice of the edits, and return the operation that applies them
+        all."""
         pieces = cut(edits, SLICE_ITEMS, SLICE_BYTES)
-        upload, parts, last = await stage_pieces(self.pause_and_ask, graph, pieces)
+        upload, parts, last = await stage_pieces(self.pause_and_call, graph, pieces)
         return ops.ApplyBatch(graph, last, None, upload, parts)
 
     async def apply(self, edits: Iterable[Edit]) -> None:
-        """Any number of edits to this client's graph, all or nothing."""
-        await self.ask(await self.stage(self.graph, edits))
+        """Apply any number of edits to this client's graph, all or nothing."""
+        await self.call(await self.stage(self.graph, edits))
 
 
 def graph_not_found(graph: str) -> NotFound:

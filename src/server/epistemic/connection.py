@@ -26,7 +26,7 @@ from ..runtime.call import Call
 from . import admin, algorithms, batches, channels, elements, memory, transfer  # noqa: F401
 from .agents import agent_of
 from .client import LocalClient, dispatch
-from .requests import Bulk, Request, arguments_of, decode_request, split_bulk
+from .requests import Bulk, MethodCall, arguments_of, decode_request, split_bulk
 from .table import METHODS, Method, unsupported
 from .tokens import WRONG_TOKEN, Tokens, check_origin, first_id
 
@@ -51,14 +51,14 @@ def error_frame(id: int, error: EpigraphError) -> bytes:
 
 
 class EpistemicProtocol:
-    """It has no handshake: the token on a connection's first request is the proof."""
+    """Recognises and authenticates connections by the token on their first request."""
 
     def __init__(self, server: Server, secret: str) -> None:
         self._server = server
         self._tokens = Tokens(secret)
 
     def recognises(self, opening: bytes) -> bool:
-        """Its frames are maps, and those of Epigraph's own protocol are arrays."""
+        """Whether the first frame is a map. In Epigraph's own protocol it is an array."""
         return opening[HEADER_BYTES] in MAP_HEADERS
 
     def authenticate(self, opening: bytes, transport: asyncio.Transport) -> bool:
@@ -100,7 +100,7 @@ class EpistemicConnection(Connection):
         self._answer(_shaped(self._method, result))
 
     def flush(self) -> None:
-        """Each reply has been written as it came."""
+        """Do nothing, since each reply is written as soon as it is ready."""
 
     def say_farewell(self, reason: EpigraphError) -> None:
         if isinstance(reason, LimitExceeded):
@@ -123,7 +123,7 @@ class EpistemicConnection(Connection):
         except EpigraphError as error:
             self._answer(error)
 
-    def _authenticate(self, frame: bytes) -> Request:
+    def _authenticate(self, frame: bytes) -> MethodCall:
         try:
             request = decode_request(frame)
         except InvalidRequest:
@@ -137,7 +137,7 @@ class EpistemicConnection(Connection):
         self._highest_id = id
         return request
 
-    def _start(self, request: Request, bulk: Bulk | None) -> None:
+    def _start(self, request: MethodCall, bulk: Bulk | None) -> None:
         method = METHODS.get(request.method)
         if method is None:
             raise unsupported(request.method)
@@ -187,6 +187,7 @@ class EpistemicConnection(Connection):
 
 
 def _shaped(method: Method, result: object) -> object:
+    """Convert an operation's result to the form that a direct method replies with."""
     assert method.shape
     if method.none_if_missing and isinstance(result, NotFound):
         result = None

@@ -1,4 +1,4 @@
-"""The methods on nodes and edges."""
+"""epistemic-graph's methods on nodes and edges."""
 
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.algorithms import GetSubgraph
@@ -107,6 +107,6 @@ async def list_edges(client: LocalClient) -> object:
 
 @composite("GetSubgraph")
 async def subgraph(client: LocalClient, node_ids: list[str]) -> object:
-    found = await client.ask(GetSubgraph(client.graph, node_ids))
+    found = await client.call(GetSubgraph(client.graph, node_ids))
     nodes = [{"id": node.id, "properties": node.properties} for node in found.nodes]
     return {"nodes": nodes, "edges": found.edges}

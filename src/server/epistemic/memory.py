@@ -1,4 +1,4 @@
-"""The methods on embeddings, context and forgetting."""
+"""epistemic-graph's methods on embeddings, context and forgetting."""
 
 import heapq
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ async def semantic_search(
     if not (n_results and any(query)):
         return []
     search = Search([client.graph], Query(vector=vector, neighbours=False), n_results)
-    found = await client.ask(search)
+    found = await client.call(search)
     if others := {*found.coverage.dimensions} - {len(query)}:
         raise InvalidRequest(
             f"the query has {len(query)} dimensions, and the graph's vectors have {min(others)}"
@@ -64,13 +64,13 @@ async def context_view(
     client: LocalClient, agent_id: str, max_tokens: Version = memory.DEFAULT_VIEW_TOKENS
 ) -> object:
     return await memory.context_view(
-        client.pause_and_ask, client.graph, agent_id, max_tokens, lambda shown: list(pack(shown))
+        client.pause_and_call, client.graph, agent_id, max_tokens, lambda shown: list(pack(shown))
     )
 
 
 @direct("PruneByLifecycle", memory.pruned)
 def prune(graph: str, max_age_secs: float, min_score: float) -> ops.Prune:
-    """An age of zero sets no limit."""
+    """Remove old or low-scoring nodes. A `max_age_secs` of zero means no limit on age."""
     return ops.Prune(graph, max_age_secs or None, min_score)
 
 

@@ -1,8 +1,8 @@
-"""Requests from frames.
+"""Decodes this protocol's requests.
 
-A frame may hold a whole graph, as a list with a number for each byte. Decoding that would hold the
-event loop for seconds, so a large frame is first taken apart in a thread, which leaves the bulk
-packed for its method.
+A frame may hold a whole graph, as a list with a number for each byte. Decoding that at once would
+stall the event loop for seconds. So a large frame is first split in a thread, and its *bulk*
+parameters stay encoded for the method to decode in steps.
 """
 
 from typing import Any
@@ -26,7 +26,7 @@ _MAX_FIELDS = 16  # more than a request or a method has
 _MAX_CONTAINERS = 2 * MAX_SEEDS  # seeds are the only parameter that nests many
 
 
-class Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class MethodCall(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     id: int
     auth_token: str
     method: str
@@ -35,11 +35,11 @@ class Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     agent_id: str | None = None
 
 
-_decode = msgspec.msgpack.Decoder(Request).decode
+_decode = msgspec.msgpack.Decoder(MethodCall).decode
 _encode = msgspec.msgpack.Encoder().encode
 
 
-def decode_request(frame: bytes) -> Request:
+def decode_request(frame: bytes) -> MethodCall:
     try:
         return _decode(frame)
     except MALFORMED as error:
@@ -63,7 +63,7 @@ def split_bulk(frame: bytes) -> tuple[bytes, Bulk]:
     return frame, bulk
 
 
-def arguments_of(request: Request, method: Method, bulk: Bulk | None) -> tuple[Any, ...]:
+def arguments_of(request: MethodCall, method: Method, bulk: Bulk | None) -> tuple[Any, ...]:
     try:
         params = method.decode(_NO_PARAMS if request.params == NIL else request.params)
     except MALFORMED as error:

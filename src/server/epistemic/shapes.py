@@ -20,7 +20,7 @@ _SHORT_TEXT_LENGTH = 0x1F
 
 
 async def bytes_of(blob: msgspec.Raw) -> bytearray:
-    """A `Blob` of any size."""
+    """Decode an encoded `Blob` of any size, in steps."""
     data = bytearray()
     try:
         for piece in byte_slices(blob):
@@ -49,9 +49,10 @@ async def long_array(items: AsyncIterable[object]) -> msgspec.Raw:
 
 
 async def pairs_of(scores: bytes) -> msgspec.Raw:
-    """A packed map from text to floats or unsigned integers, as a list of pairs.
+    """Convert an encoded map from text to numbers into an encoded list of pairs.
 
-    It copies the entries in slices. msgspec decodes only a whole map, and holds the GIL meanwhile.
+    It copies the entries in steps, because msgspec decodes only a whole map and holds the GIL
+    meanwhile. The numbers must be floats or unsigned integers.
     """
     body, count = bytearray(), 0
     start = 1 + _MAP_LENGTH_BYTES.get(scores[0], 0)

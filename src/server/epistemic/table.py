@@ -1,9 +1,7 @@
-"""The table of the protocol's methods. A function's parameters, after its first, are the
-method's `params`: their names, types and defaults. One that may hold a whole graph is `Raw`, and
-the function decodes it in slices.
+"""The table of the protocol's methods, and the decorators that fill it.
 
-A `direct` method takes the graph's name and gives one operation, which runs with no task of the
-adapter's. A `composite` one takes a `LocalClient`, and awaits as many operations as it needs.
+A decorated function's parameters, after the first, declare the method's `params`: their names,
+types and defaults. One that may hold a whole graph is typed `Raw`, and is decoded in steps.
 """
 
 import inspect
@@ -38,10 +36,15 @@ NIL = msgspec.Raw(b"\xc0")
 def direct(
     name: str, shape: Shape = lambda result: result, **options: bool
 ) -> Callable[[Function], Function]:
+    """Register a method that is one operation, and so needs no task.
+
+    The function takes the graph's name and returns the operation. `shape` converts its result.
+    """
     return _entry(name, shape, options)
 
 
 def composite(name: str, *, on_graph: bool = True) -> Callable[[Function], Function]:
+    """Register a method whose coroutine takes a `LocalClient` and runs any number of operations."""
     return _entry(name, None, {"on_graph": on_graph})
 
 

@@ -1,11 +1,11 @@
-"""Taking over a folder of epistemic-graph's checkpoints, and keeping its daemon from coming back.
+"""Imports a folder of epistemic-graph's checkpoints, and keeps its daemon from coming back.
 
-Each graph is one commit, and a receipt is written after the last. So a start that was cut short
-goes on where it stopped, and a graph that is deleted later does not come back.
+Each graph is imported in one commit, and a receipt file is written after the last. So an
+interrupted start goes on where it stopped, and a graph that is deleted later is not imported again.
 
-Some programs start the old daemon by themselves whenever the socket does not answer. So its
-checkpoint is moved to where it will not serve it, and a stopped Epigraph leaves a folder at the
-socket's path, which makes it exit. If it does run, as after a crash, what it saves is recovered.
+Some programs start the old daemon whenever its socket does not answer. So its checkpoint is moved
+out of its reach, and a stopped Epigraph leaves a folder at the socket's path, which makes the old
+daemon exit. If it does run, as after a crash, what it saves is imported under new names.
 """
 
 import asyncio
@@ -41,7 +41,10 @@ _CHECK_SECS = 1
 async def taking_over(
     server: Server, health: Health, *, socket_is_ours: bool
 ) -> AsyncIterator[None]:
-    """`socket_is_ours` says that systemd holds the socket, so that it answers with no daemon."""
+    """Import any checkpoint on entry, and block the old daemon's socket path on exit.
+
+    `socket_is_ours` says that systemd holds the socket, so that it answers even with no daemon.
+    """
     settings = server.core.settings
     folder = settings.data_folder
     socket = None if socket_is_ours else configured_socket(settings) or default_socket()
@@ -108,13 +111,13 @@ async def _take_checkpoint(server: Server, folder: Path) -> None:
 
 async def _take_graph(client: LocalClient, file: Path, even_if_empty: bool) -> None:
     graph = client.graph
-    if await client.ask(GetVersion(graph)):
+    if await client.call(GetVersion(graph)):
         logger.warning("%r has a history here already, so %s is left out", graph, file)
         return
     snapshot = await asyncio.to_thread(decode_snapshot, file.read_bytes())
     await client.apply(edits_of(snapshot, graph))
     if even_if_empty:
-        await client.ask(CreateGraph(graph))
+        await client.call(CreateGraph(graph))
     logger.info(
         "took over %r: %d nodes and %d edges, without %d repeats of an edge",
         graph,

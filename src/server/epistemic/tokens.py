@@ -25,7 +25,8 @@ WRONG_TOKEN = (
     f"Authentication failed: give the client the daemon's secret ({variable_name('auth_secret')})"
 )
 
-# Only the start of a first request is read before it is authenticated, and no decoder takes that.
+# Only the start of the first request is read before authentication. No decoder accepts half a
+# message, so these patterns find its id and token.
 _ID = re.compile(rb"\xa2id([\x00-\x7f]|\xcc.|\xcd..|\xce.{4}|[\xcf\xd3].{8})", re.DOTALL)
 _TOKEN = re.compile(rb"\xaaauth_token(?:\xd9\x40|\xda\x00\x40)([0-9a-f]{64})")
 
@@ -44,7 +45,11 @@ class Tokens:
         return compare_digest(mac.finalize().hex().encode(), token.encode())
 
     def proved_by(self, opening: bytes) -> bool:
-        """Whether a connection's first bytes hold a good token. False while more may do so."""
+        """Return whether a connection's first bytes hold a valid token, or False if more are
+        needed.
+
+        Raises `AuthError` once it is clear that they do not.
+        """
         token = _TOKEN.search(opening, HEADER_BYTES, MAX_GREETING_BYTES)
         if token and self.is_valid(first_id(opening), token[1].decode()):
             return True
@@ -58,11 +63,13 @@ class Tokens:
 
 
 def first_id(opening: bytes) -> int:
+    """Return the request id in a connection's first bytes, or 0."""
     id = _ID.search(opening, HEADER_BYTES, MAX_GREETING_BYTES)
     return msgspec.msgpack.decode(id[1], type=int) if id else 0
 
 
 def check_origin(settings: Settings, transport: asyncio.Transport) -> None:
+    """Raise `AuthError` unless the settings allow this protocol from this peer."""
     allowed = settings.epistemic_clients
     if allowed == "none" or (allowed == "local" and not _is_own_user(transport)):
         where = "nowhere" if allowed == "none" else "only on its Unix socket, from its own user"

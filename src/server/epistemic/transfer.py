@@ -38,7 +38,7 @@ async def to_msgpack(client: LocalClient) -> object:
         vectors = {
             v.id: unpack_vector(v.vector) async for v in client.items(ops.ListVectors(graph))
         }
-        lines = await ledger.read(client.ask, graph)
+        lines = await ledger.read(client.call, graph)
     return await asyncio.to_thread(
         lambda: _byte_values(encode_snapshot(nodes, edges, vectors, lines))
     )
@@ -55,7 +55,11 @@ async def from_msgpack(client: LocalClient, msgpack: msgspec.Raw) -> object:
 async def reconcile(
     client: LocalClient, graph_name: str, json_str: str | None = None, msgpack: msgspec.Raw = NIL
 ) -> object:
-    """Its client sends `json_str`, and its daemon takes `msgpack`, a snapshot."""
+    """Make a graph equal to the given one.
+
+    epistemic-graph's client sends `json_str` while its daemon expects `msgpack`, so both are
+    accepted.
+    """
     if json_str is not None and msgpack == NIL:
         wanted: Iterator[Edit] = map(_put, read_graph(json_str))
     elif msgpack != NIL and json_str is None:
@@ -64,14 +68,14 @@ async def reconcile(
     else:
         raise InvalidRequest("Reconcile takes either json_str or msgpack")
     batch = await client.stage(graph_name, wanted)
-    await client.ask(Reconcile(graph_name, batch.edits, False, batch.upload, batch.parts))
-    await client.ask(ops.CreateGraph(graph_name))  # an empty one needed no write
+    await client.call(Reconcile(graph_name, batch.edits, False, batch.upload, batch.parts))
+    await client.call(ops.CreateGraph(graph_name))  # an empty one needed no write
     return "reconciled"
 
 
 @composite("GetLedger")
 async def get_ledger(client: LocalClient) -> object:
-    return await ledger.read(client.ask, client.graph)
+    return await ledger.read(client.call, client.graph)
 
 
 @direct("ClearLedger", ok)
@@ -86,6 +90,7 @@ async def apply_ledger(client: LocalClient, transactions: msgspec.Raw) -> object
 
 
 def edits_of(snapshot: Snapshot, graph: str) -> Iterator[Edit]:
+    """Yield the edits that create a snapshot's nodes, edges and vectors."""
     unused = dict(snapshot.embeddings)  # epistemic-graph keeps those of removed nodes too
     yield from _puts(snapshot)
     for node in snapshot.nodes:
@@ -117,7 +122,7 @@ def _put(item: Node | Edge) -> Edit:
 
 
 def _byte_values(data: bytes) -> msgspec.Raw:
-    """Bytes as a list of numbers, which whole would take eight times their memory."""
+    """Encode bytes as a list of numbers, in chunks to save memory."""
     body = bytearray()
     for start in range(0, len(data), _CHUNK_BYTES):
         chunk = data[start : start + _CHUNK_BYTES]

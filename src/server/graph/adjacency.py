@@ -1,8 +1,10 @@
-"""Edges between numbered nodes.
+"""Stores the edges of a graph whose nodes are numbered.
 
-Each node has a row of its targets and a row of its sources. Beside a short row of targets lie their
-links, held once if all are equal; a long one is a dict of them. All iterate in the order of
-insertion, and traversals need nothing else.
+Each node has a *row* of its targets and a row of its sources (see `rows.py`), in the order of
+insertion. A *link* is all the edges from one node to one other, as their packed properties.
+
+A short row of targets has its links in `Adjacency.links`, stored once if they are all equal. A long
+row is a dict from each target to its link.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,29 +16,32 @@ from .payloads import PAYLOADS, edge_type
 from .rows import NUMBER_BYTES, Rows, pack_number, position, unpack, without
 
 FEW_TARGETS = 32
-FEW_SOURCES = 1024  # they have no links beside them to be copied
+FEW_SOURCES = 1024  # larger, since adding a source copies no links
 _FEW_TARGETS_BYTES, _FEW_SOURCES_BYTES = FEW_TARGETS * NUMBER_BYTES, FEW_SOURCES * NUMBER_BYTES
 _DROPS_PER_STEP = 256
 _KEY_BYTES = 150  # what CPython spends on a key besides its text, rounded up
 
 Label = str | tuple[str, str]
-"""An edge's type and key, or only its type if the key is empty."""
+"""What identifies an edge within a link: its type and key, or only its type if the key is empty."""
 PairEdges = bytes | dict[Label, bytes]
-"""The packed properties of the edges from one node to another. A lone edge with no key, which
-is the usual case, needs no dict."""
+"""A link: the packed properties of each edge from one node to another, by label.
+
+The usual case of one edge with no key is stored as just its bytes.
+"""
 
 Links = bytes | tuple[PairEdges, ...]
-"""Beside a short row of targets: the link to each, or the one link that they all have."""
+"""The links of a short row of targets: one for each target, or a single one that all share."""
 
 
 def edges_of(link: PairEdges | None) -> Collection[bytes]:
+    """Return the packed properties of each edge in a link."""
     if link is None:
         return ()
     return (link,) if isinstance(link, bytes) else link.values()
 
 
 def keyed_edges(link: PairEdges | None) -> Iterator[tuple[str, str, bytes]]:
-    """Each edge's type, key and packed properties, oldest first."""
+    """Yield the type, key and packed properties of each edge in a link, oldest first."""
     for label, packed in _by_label(link).items():
         yield (label, "", packed) if isinstance(label, str) else (*label, packed)
 
@@ -48,7 +53,7 @@ def find_edge(link: PairEdges | None, type: str, key: str = "") -> bytes | None:
 def select_edges(
     link: PairEdges | None, type: str | None, key: str | None
 ) -> Iterable[tuple[str, str, bytes]]:
-    """As `keyed_edges`, for the edges with this type and key. None stands for any."""
+    """Like `keyed_edges`, but only for the edges with this type and key. None matches any."""
     if type is None or key is None:
         return (it for it in keyed_edges(link) if type in (None, it[0]) and key in (None, it[1]))
     packed = find_edge(link, type, key)
@@ -56,11 +61,12 @@ def select_edges(
 
 
 def by_type(link: PairEdges | None) -> dict[str, bytes]:
-    """The edges that have no key."""
+    """Return the packed properties of a link's edges that have no key, by type."""
     return {type: packed for type, key, packed in keyed_edges(link) if not key}
 
 
 def shared(links: Sequence[PairEdges]) -> Links:
+    """Return the links of a short row in their stored form."""
     first = links[0] if links else b""
     return first if isinstance(first, bytes) and links.count(first) == len(links) else tuple(links)
 
@@ -80,13 +86,16 @@ def _by_label(link: PairEdges | None) -> dict[Label, bytes]:
 
 
 class Adjacency:
+    """All the edges of one graph."""
+
     __slots__ = ("content_bytes", "count", "has_parallels", "links", "sources", "targets")
 
     def __init__(self) -> None:
         self.targets: Rows[PairEdges] = Rows([])
         self.links: list[Links] = []
         self.sources: Rows[None] = Rows([])
-        self.has_parallels = False  # until then, every link is one edge, as bytes
+        self.has_parallels = False
+        """Whether any link has ever been a dict. Until then, each link is exactly one edge."""
         self.count = 0
         self.content_bytes = 0
 
@@ -96,6 +105,7 @@ class Adjacency:
         self.sources.stored.append(b"")
 
     def link(self, source: int, target: int) -> PairEdges | None:
+        """Return the edges from one node to another, or None."""
         targets = self.targets.stored[source]
         if isinstance(targets, dict):
             return targets.get(target)
@@ -105,7 +115,7 @@ class Adjacency:
         return links if isinstance(links, bytes) else links[at]
 
     def links_from(self, source: int) -> Iterable[PairEdges]:
-        """In the order of `targets[source]`."""
+        """Return a node's outgoing links, in the order of `targets[source]`."""
         targets = self.targets.stored[source]
         if isinstance(targets, dict):
             return targets.values()
@@ -113,11 +123,14 @@ class Adjacency:
         return (links,) * (len(targets) // NUMBER_BYTES) if isinstance(links, bytes) else links
 
     def degree(self, node: int) -> int:
-        """With the edges from one node to another counted once."""
+        """Return the number of a node's links in both directions. Parallel edges count once."""
         return self.targets.count(node) + self.sources.count(node)
 
     def put(self, starts: Sequence[int], ends: Sequence[int], edges: Iterable[PutEdge]) -> bool:
-        """Add or replace edges, given the numbers of their sources and their targets."""
+        """Add or replace edges, given the numbers of their ends.
+
+        Return whether anything changed.
+        """
         all_targets, all_sources, all_links = self.targets.stored, self.sources.stored, self.links
         # One tight loop loads the rows into the processor's cache, many at a time. The loop below
         # would wait for each in turn, which is most of what a bulk load costs.
@@ -177,7 +190,7 @@ class Adjacency:
             self.lengthen_sources(target)[source] = None
 
     def lengthen_targets(self, source: int) -> dict[int, PairEdges]:
-        """Turn a short row into a long one."""
+        """Convert a node's short row of targets to a dict, and return that."""
         row = dict(zip(self.targets[source], self.links_from(source), strict=True))
         self.targets.stored[source], self.links[source] = row, b""
         return row
@@ -189,7 +202,10 @@ class Adjacency:
     def drop(
         self, source: int, target: int, type: str | None = None, key: str | None = None
     ) -> bool:
-        """Drop the edges with this type and key. None stands for any."""
+        """Drop the edges with this type and key, where None matches any.
+
+        Return whether any existed.
+        """
         link = self.link(source, target)
         labels = [_label(*edge[:2]) for edge in select_edges(link, type, key)]
         if not labels:
@@ -221,6 +237,7 @@ class Adjacency:
             yield
 
     def _discount(self, links: list[PairEdges]) -> None:
+        """Subtract dropped links from the count of edges and from their size."""
         edges: Collection[PairEdges] = links
         if self.has_parallels:
             edges = list(chain.from_iterable(map(edges_of, links)))
@@ -230,6 +247,7 @@ class Adjacency:
         self.content_bytes -= sum(map(len, edges))
 
     def _put_beside(self, source: int, target: int, label: Label, packed: bytes) -> bool:
+        """Add or replace an edge between two nodes that are linked already."""
         edges = _by_label(self.link(source, target))
         before = edges.get(label)
         if before == packed:

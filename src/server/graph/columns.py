@@ -20,7 +20,7 @@ Read = Callable[[str, bytes], Any]
 
 
 class Strings:
-    """Numbers the distinct strings and booleans of a column. Zero stands for null."""
+    """Gives each distinct string and boolean of a column a code. Code 0 stands for null."""
 
     def __init__(self) -> None:
         self.values: list[Any] = [None]
@@ -28,10 +28,10 @@ class Strings:
         self.estimated_bytes = 0
         self.longest = 0
         self.order: Any = None
-        """For a reader to keep the codes in, sorted by their values."""
+        """The codes sorted by their values. Queries compute it and cache it here."""
 
     def cell(self, value: Any) -> tuple[int, float]:
-        """The value's kind, and itself or its code."""
+        """Return a value's kind, and the number that stands for it: itself or its code."""
         kind = type(value)
         if kind is str or kind is bool:
             code = self.codes.setdefault(value, len(self.values))
@@ -49,7 +49,7 @@ class Strings:
 
 
 class Column(Lazy):
-    """One value of every slot, as `Strings.cell` gives it."""
+    """One value for each slot, stored as the kind and number that `Strings.cell` gives."""
 
     def __init__(self, graph: Slots, read: Read) -> None:
         super().__init__(graph)

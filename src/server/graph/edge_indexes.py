@@ -20,7 +20,7 @@ _MAX_COLUMNS = 64
 
 
 class EdgeBlock:
-    """The edges from a run of slots, in the order of their sources."""
+    """The edges that start in a range of slots, as parallel arrays ordered by source."""
 
     def __init__(self) -> None:
         self.sources = array("i")
@@ -32,7 +32,7 @@ class EdgeBlock:
 
 
 class EdgeTable:
-    """Every edge, in blocks. A change to a node's edges has its block made again."""
+    """Every edge of a graph, in blocks. A block is rebuilt after any of its edges changes."""
 
     def __init__(self, graph: Slots) -> None:
         self._edges = graph.edges
@@ -41,7 +41,10 @@ class EdgeTable:
         self.strings = Strings()  # of the types and all columns
         self.column_keys: set[str] = set()
         self.joined: Any = None
-        """For a reader to keep all the blocks in one piece, until one of them changes."""
+        """All blocks as one set of arrays.
+
+        Queries cache it here, and a change to a block clears it.
+        """
 
     @property
     def is_wasteful(self) -> bool:
@@ -57,7 +60,10 @@ class EdgeTable:
         self.changed.update(source // _BLOCK_SLOTS for source in sources)
 
     def catch_up(self) -> Steps[None]:
-        """The graph must not change meanwhile, or else the steps must be given up."""
+        """Rebuild the outdated blocks.
+
+        If the graph changes between steps, abandon the generator.
+        """
         while len(self.blocks) * _BLOCK_SLOTS < len(self._edges.targets):
             self.changed.add(len(self.blocks))
             self.blocks.append(EdgeBlock())
@@ -68,6 +74,7 @@ class EdgeTable:
                 self.joined = None
 
     def column(self, block: EdgeBlock, key: str) -> Steps[tuple["array[int]", "array[float]"]]:
+        """Return the kinds and numbers of one property for a block's edges."""
         if key not in block.columns:
             read, kinds, numbers = property_reader(key), array("b"), array("d")
             for packed in block.packed:
@@ -95,7 +102,7 @@ class EdgeTable:
 
 
 class EdgeCounts:
-    """How many edges have each type. A change to a node's edges has its block counted again."""
+    """The number of edges of each type. A block is recounted after any of its edges changes."""
 
     def __init__(self, graph: Slots) -> None:
         self._edges = graph.edges
@@ -113,7 +120,10 @@ class EdgeCounts:
         self.changed.update(source // _COUNTED_SLOTS for source in sources)
 
     def catch_up(self) -> Steps[None]:
-        """The graph must not change meanwhile, or else the steps must be given up."""
+        """Recount the outdated blocks.
+
+        If the graph changes between steps, abandon the generator.
+        """
         while len(self._blocks) * _COUNTED_SLOTS < len(self._edges.targets):
             self.changed.add(len(self._blocks))
             self._blocks.append({})

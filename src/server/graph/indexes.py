@@ -17,7 +17,7 @@ Kept = TypeVar("Kept", bound=Lazy)
 
 
 class Indexes:
-    """Those of one graph. The graph tells them of each change."""
+    """The indexes of one graph. The least recently used is dropped when there are too many."""
 
     __slots__ = ("_edge_counts", "_edge_table", "_kept", "has_grown")
 
@@ -26,7 +26,10 @@ class Indexes:
         self._edge_table: EdgeTable | None = None
         self._edge_counts: EdgeCounts | None = None
         self.has_grown = False
-        """Whether one has had to catch up. Whoever counts their memory clears this."""
+        """Whether an index may have grown since the graph's memory was counted.
+
+        The counter clears it.
+        """
 
     @property
     def estimated_bytes(self) -> int:
@@ -37,7 +40,10 @@ class Indexes:
         return total
 
     def get(self, name: Hashable, make: Callable[..., Kept], *arguments: object) -> Kept:
-        """The caller has it catch up, unless it `is_current`."""
+        """Return the index with this name, calling `make(*arguments)` if there is none.
+
+        Unless it `is_current`, the caller must run its `catch_up` before using it.
+        """
         found: Kept | None = self._kept.pop(name, None)
         if found is None:
             found = make(*arguments)
@@ -51,8 +57,11 @@ class Indexes:
         return self.get(("index", key), property_index, graph, key)
 
     def narrow(self, graph: Slots, wanted: dict[str, list[Any]]) -> Steps[Sequence[int] | None]:
-        """Sorted slots, among which is each node that has one of the wanted values for every
-        property. None if a scan would do as well."""
+        """Return the sorted slots of the candidates for a filter, or None if no index helps.
+
+        `wanted` gives the values that each property may have. Every node that matches is among the
+        candidates, but the caller must still test each.
+        """
         best: Sequence[int] | None = None
         for key, values in islice(wanted.items(), _MOST_CONSULTED):
             if len(graph.ids if best is None else best) <= _FEW_NODES:
@@ -74,13 +83,16 @@ class Indexes:
         return self._edge_table
 
     def edge_counts(self, graph: Slots) -> EdgeCounts:
-        """The caller has it catch up, unless it `is_current`."""
+        """Return the counts of edges by type.
+
+        The caller must run `catch_up` unless they are current.
+        """
         counts = self._edge_counts = self._edge_counts or EdgeCounts(graph)
         self.has_grown |= not counts.is_current
         return counts
 
     def node_changes(self, slot: int, id: str, packed: bytes) -> None:
-        """Call this with what the slot holds before it changes."""
+        """Note that a node is about to change, given its old id and properties."""
         for name, kept in [*self._kept.items()] if self._kept else ():
             if slot < kept.seen:
                 kept.changed.setdefault(slot, (id, packed))
@@ -88,12 +100,14 @@ class Indexes:
                     del self._kept[name]
 
     def node_loses_edges(self, slot: int, sources: Collection[int]) -> None:
+        """Note that all of a node's edges are about to be dropped, given its sources."""
         if len(sources) > FEW_CHANGES:
             self._edge_table = self._edge_counts = None
         self.edges_change((slot,))
         self.edges_change(sources)
 
     def edges_change(self, sources: Collection[int]) -> None:
+        """Note that these nodes' outgoing edges are changing."""
         if self._edge_table:
             self._edge_table.note_changes(sources)
         if self._edge_counts:

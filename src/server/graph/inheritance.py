@@ -1,10 +1,11 @@
-"""The mark of a graph that inherits its rights from an agent or a team, such as `agent:ID/NAME`.
+"""The metadata entry of a graph that has its parent's access rules, such as `agent:ID/NAME`.
 
-Release 0.1.0 kept graphs of such names from those agents, and must not be overruled. So a graph
-inherits only if it has had the mark from its first event on. Nothing takes the mark away.
+In release 0.1, an agent had no access to graphs with such names, and an upgrade must not give it
+any. So a graph inherits only if it has had this entry since its first event. The entry is never
+removed.
 
-Its value is at least the graph's size, or 0 once that is deleted, so that a shared quota can count
-the graphs that are not in memory.
+Its value is an upper bound on the graph's size, or 0 once the graph is deleted. That lets a shared
+quota count the graphs that are not in memory.
 """
 
 from ...shared.contracts.events import Change, Mark, Purge
@@ -12,15 +13,16 @@ from .model import Graph
 
 INHERITS = "inherits"
 
-_MARGIN = 1.0625  # so that few events have to change the mark
+_MARGIN = 1.0625  # so that few events have to update the entry
 
 
 def inherits(graph: Graph) -> bool:
+    """Whether a graph has its parent's access rules. A graph that was never written will have."""
     return graph.version == 0 or INHERITS in graph.metadata
 
 
 def record_size(graph: Graph, changes: list[Change]) -> list[Change]:
-    """Bring the mark up to date after changes that have just been applied, and add it to them."""
+    """Update the entry after changes that have just been applied, and return them with it added."""
     if not (inherits(graph) or Mark(INHERITS, None, True) in changes):
         return changes
     size = graph.live_bytes if graph.exists else 0

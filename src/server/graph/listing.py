@@ -1,8 +1,8 @@
-"""Pages of nodes and edges.
+"""Pages of a graph's nodes and edges.
 
-A cursor holds serials, so it stays good across writes, evictions and restarts: whatever exists
-for the whole of a listing appears in it exactly once. A page ends when it is full or when it has
-had its share of the event loop.
+A cursor holds nodes' serial numbers, so it stays valid across writes, evictions and restarts.
+Whatever exists for the whole of a listing appears in it exactly once. Items that a filter rejects
+count towards a page's size too, so that each page is a bounded amount of work.
 """
 
 import heapq
@@ -76,9 +76,11 @@ def page_of_edges(
     limit: int,
     cursor: str | None,
 ) -> Generator[None, None, Listing[Edge]]:
-    """The edges between two nodes stay on one page, which may take it past `limit`.
+    """Return a page of the edges that match a filter, by source and then by target.
 
-    If they alone would overfill one, they are sorted, and the cursor names the next of them.
+    The parallel edges between two nodes stay on one page, even if that exceeds `limit`. Only if
+    they alone would overfill a page are they sorted and split, and then the cursor names the next
+    one.
     """
     matches, effort = matcher(where), _ITEM_BYTES + min(len(where), _MAX_FILTER_BYTES)
     serials, _, label = (cursor or "").partition("/")
@@ -119,9 +121,9 @@ def page_of_edges(
 def _pairs(
     graph: Graph, source: str | None, target: str | None, source_serial: int, target_serial: int
 ) -> Generator[tuple[int, int] | None, None, None]:
-    """Pairs of slots from the given serials on, and None wherever the caller may pause.
+    """Yield the source and target slots of each link, from the given serial numbers on.
 
-    A node with no edges gives the target -1.
+    It also yields None wherever the caller may pause. A node with no edges gives the target -1.
     """
     if any(id is not None and id not in graph.slots for id in (source, target)):
         return
@@ -140,7 +142,7 @@ def _pairs(
 
 
 def _ascending(slots: Collection[int], least: int) -> Generator[None, None, Iterable[int]]:
-    """Those from `least` on. A hub's are sorted in runs, which are merged only as they are read."""
+    """Return the slots from `least` on, sorted. Very many are sorted in steps and merged lazily."""
     if len(slots) <= SLICE_ITEMS:
         return sorted(filter(least.__le__, slots))
     rest, runs = iter(slots), []
@@ -151,7 +153,7 @@ def _ascending(slots: Collection[int], least: int) -> Generator[None, None, Iter
 
 
 def parse_cursor(cursor: str | None, count: int) -> list[int]:
-    """A cursor of `count` numbers. With none, they are zero."""
+    """Return the `count` numbers in a cursor, or zeros if there is no cursor."""
     if cursor is None:
         return [0] * count
     parts = cursor.split(":")

@@ -1,8 +1,9 @@
-"""A graph in memory, and the one function that changes it.
+"""A graph in memory, and `Graph.apply`, the one function that changes it.
 
-- `apply` does no I/O, reads no clock and cannot fail. Live writes and replay both run it.
-- Nodes sit in numbered slots, oldest first. A dropped node leaves its slot empty until the graph
-  is next loaded, so slots mean nothing outside this object. Serials do: paging cursors use them.
+- `apply` does no I/O, reads no clock and cannot fail. Live writes and replays both run it.
+- Each node has a *slot*, which is its index in the graph's lists, oldest first. A dropped node
+  leaves its slot empty until the graph is next loaded, so slots mean nothing outside this object.
+- Each node also has a *serial* number, which never changes. Paging cursors use those.
 """
 
 from array import array
@@ -32,9 +33,12 @@ from .indexes import Indexes
 from .payloads import edge_type
 
 EXISTS = "exists"
-"""The mark of a graph that has been created and not deleted: the version that created it."""
+"""The metadata key that a graph has from its creation to its deletion.
+
+Its value is the version that created it.
+"""
 GRANT_PREFIX = "grant/"
-"""With a grantee's name after it, the mark that holds its level of access."""
+"""Followed by a grantee's name, the metadata key of that grantee's level of access."""
 
 _BEGINNING = datetime.fromtimestamp(0, UTC)
 
@@ -44,11 +48,11 @@ _SLOT_BYTES = 320
 _EDGE_BYTES = 90
 _OWNER_BYTES = 350
 _METADATA_ENTRY_BYTES = 120
-_UNPACKED_FACTOR = 4  # a mark's value is held as Python objects
+_UNPACKED_FACTOR = 4  # a metadata value is held as Python objects
 
 
 class PartIndex(dict[str, dict[str, None]]):
-    """The ids of parts, oldest first, by their `owner_key`."""
+    """The ids of a graph's parts, oldest first, under the key of their owner."""
 
     def add(self, id: str) -> None:
         if key := parts.owner_key(id):
@@ -61,10 +65,13 @@ class PartIndex(dict[str, dict[str, None]]):
                 del self[key]
 
     def of(self, owner: str) -> list[str]:
+        """Return the ids of a node's direct parts."""
         return [id for key in parts.keys_of(owner) for id in self.get(key, ())] if self else []
 
 
 class Graph:
+    """The nodes, edges and metadata of one graph at one version."""
+
     __slots__ = (
         "content_bytes",
         "edges",
@@ -99,7 +106,7 @@ class Graph:
         self.packed: list[bytes] = []
         self.versions = array("Q")
         self.serials = array("Q")
-        self.vectors: dict[str, bytes] = {}  # those that callers gave
+        self.vectors: dict[str, bytes] = {}  # callers' own vectors, not the model's
         self.edges = Adjacency()
         self.parts = PartIndex()
         self.indexes = Indexes()
@@ -126,7 +133,7 @@ class Graph:
 
     @property
     def live_bytes(self) -> int:
-        """The estimate, less the indexes and the empty slots, which a load gives back."""
+        """The estimated size without indexes and empty slots. This is what the quota counts."""
         return self._own_bytes - _SLOT_BYTES * (len(self.ids) - len(self.slots))
 
     @property
@@ -145,17 +152,17 @@ class Graph:
             raise node_not_found(id) from None
 
     def slots_of(self, ids: list[str]) -> tuple[int, ...]:
-        """Of two or more nodes. Raises `KeyError`.
+        """Return the slots of two or more nodes. Raises `KeyError` if one does not exist.
 
-        Cache misses are most of the cost, and the processor overlaps them only in the tightest
-        loop. So the ids are hashed beforehand.
+        Cache misses are most of the cost, and the processor overlaps them only in a very tight
+        loop. So the ids are hashed in a pass of their own.
         """
         deque(map(hash, ids), 0)
         slots: tuple[int, ...] = itemgetter(*ids)(self.slots)
         return slots
 
     def parts_of(self, owner: str) -> Iterator[str]:
-        """The ids of a node's parts, and of theirs in turn."""
+        """Yield the ids of a node's parts, of their parts, and so on."""
         owners = [owner]
         while owners:
             found = self.parts.of(owners.pop())
@@ -171,9 +178,9 @@ class Graph:
         return find_edge(self.link(source, target), type, key)
 
     def unused_key(self, source: str, target: str, type: str, after: str | None = None) -> str:
-        """A key for one more edge of this type: empty if that is free, and otherwise a number.
+        """Return a key for one more edge of this type: the empty key if it is free, or a number.
 
-        `after` is the previous answer, for a caller whose edge with that key is only planned.
+        To get several keys before any of the edges is written, pass the previous key as `after`.
         """
         link = self.link(source, target)
         if after is None and find_edge(link, type) is None:
@@ -184,7 +191,7 @@ class Graph:
         return str(number)
 
     def all_edges(self) -> Iterator[tuple[str, str, str, str, bytes]]:
-        """Each edge's source, target, type, key and packed properties."""
+        """Yield each edge's source, target, type, key and packed properties."""
         for source, slot in self.slots.items():
             for target, link in zip(
                 self.edges.targets[slot], self.edges.links_from(slot), strict=True
@@ -206,7 +213,7 @@ class Graph:
     def apply(self, changes: Iterable[Change]) -> bool:
         """Apply changes of the next event. Returns whether any of them made a difference."""
         changed = False
-        edges: list[PutEdge] = []  # most of any large graph, so a run of them goes in together
+        edges: list[PutEdge] = []  # consecutive edges are added together, for speed
         for change in changes:
             if type(change) is PutEdge:
                 edges.append(change)
@@ -220,9 +227,10 @@ class Graph:
         return changed
 
     def isolate_ahead(self, changes: Iterable[Change]) -> Generator[None, None, None]:
-        """Drop the edges of the nodes that these changes drop, in steps.
+        """Drop the edges of the nodes that these changes will drop, in steps.
 
-        Applying the changes then leaves the same graph, and no node's edges hold the event loop.
+        The result of applying the changes is the same, but dropping a hub no longer stalls the
+        event loop.
         """
         for change in changes:
             if type(change) is DropNode and (slot := self.slots.get(change.id)) is not None:
@@ -234,7 +242,7 @@ class Graph:
         self.metadata_bytes = sum(map(_metadata_bytes, metadata, metadata.values()))
 
     def advance(self, time: datetime, hash: bytes) -> None:
-        """End the event whose changes have been applied."""
+        """Move to the next version, after an event's changes have been applied."""
         self.version += 1
         self.time = time
         self.head = hash
@@ -336,7 +344,7 @@ _APPLY: dict[type[Change], Callable[[Graph, Any], bool]] = {
 
 
 def ends_of(edges: list[PutEdge]) -> list[str]:
-    """All their sources, and then all their targets."""
+    """Return the ids of all the edges' sources, followed by those of all their targets."""
     return [edge.source for edge in edges] + [edge.target for edge in edges]
 
 

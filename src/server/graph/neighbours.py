@@ -1,4 +1,4 @@
-"""The edges at a node, by direction and type, in runs that are short enough for one step."""
+"""Finds and counts a node's edges by direction and type, in pieces that suit one step."""
 
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -10,6 +10,7 @@ from .adjacency import Adjacency, PairEdges, edges_of
 from .payloads import edge_type
 
 Types = frozenset[str] | None
+"""The edge types to follow, or None for all."""
 
 
 def type_set(types: EdgeTypes) -> Types:
@@ -17,6 +18,7 @@ def type_set(types: EdgeTypes) -> Types:
 
 
 def count_edges(types: Types, link: PairEdges | None) -> int:
+    """Return how many of a link's edges have one of these types."""
     if types is None:
         return len(edges_of(link))
     if type(link) is bytes:
@@ -27,7 +29,7 @@ def count_edges(types: Types, link: PairEdges | None) -> int:
 def neighbours(
     edges: Adjacency, slot: int, direction: Direction, types: Types
 ) -> Iterator[list[int]]:
-    """Those that `slot` points at come first. One that is linked both ways comes twice."""
+    """Yield a node's neighbours in short lists, targets first. One linked both ways comes twice."""
     others = chain(*_sides(edges, slot, direction))
     counts = None if types is None else _counts(edges, slot, direction, types)
     while run := list(islice(others, SLICE_ITEMS)):
@@ -65,7 +67,7 @@ def neighbours_of_all(
 
 
 def degrees(edges: Adjacency, slot: int, direction: Direction, types: Types) -> Iterator[int]:
-    """Numbers that add up to the node's degree."""
+    """Yield partial counts that add up to a node's degree, so the caller can pause between them."""
     if types is None and not edges.has_parallels:
         yield 0 if direction == "in" else edges.targets.count(slot)
         yield 0 if direction == "out" else edges.sources.count(slot)
@@ -78,6 +80,7 @@ def degrees(edges: Adjacency, slot: int, direction: Direction, types: Types) -> 
 def _sides(
     edges: Adjacency, slot: int, direction: Direction
 ) -> tuple[Collection[int], Collection[int]]:
+    """Return a node's targets and sources, leaving out those that the direction excludes."""
     return (
         () if direction == "in" else edges.targets[slot],
         () if direction == "out" else edges.sources[slot],
@@ -85,7 +88,7 @@ def _sides(
 
 
 def _counts(edges: Adjacency, slot: int, direction: Direction, types: Types) -> Iterator[int]:
-    """How many edges join the node to each node of its `_sides`."""
+    """Yield the number of matching edges for each node that `_sides` returns, in its order."""
     targets, sources = _sides(edges, slot, direction)
     outgoing = edges.links_from(slot) if targets else ()
     incoming = (edges.link(source, slot) for source in sources)

@@ -25,6 +25,8 @@ _SCALARS = (str, int, float, bool)
 
 
 class Slots(Protocol):
+    """The part of a `Graph` that indexes read: its nodes by slot, and its edges."""
+
     ids: list[str]
     packed: list[bytes]
     edges: Adjacency
@@ -32,7 +34,7 @@ class Slots(Protocol):
 
 @lru_cache(1024)
 def property_reader(key: str) -> Callable[[bytes], Any]:
-    """Decodes one property, as the `value` of its result, and skips the others."""
+    """Return a function that decodes just one property, as the `value` attribute of its result."""
     holder = partial(msgspec.defstruct, "Property", [("value", Any, None)], gc=False)
     try:
         return msgspec.msgpack.Decoder(holder(rename={"value": key})).decode
@@ -42,11 +44,14 @@ def property_reader(key: str) -> Callable[[bytes], Any]:
 
 
 class Lazy:
-    """Covers the slots below `seen`, except those in `changed`."""
+    """The base class of node indexes, which are brought up to date only when they are read."""
 
     def __init__(self, graph: Slots) -> None:
         self.seen = 0
-        self.changed: dict[int, tuple[str, bytes]] = {}  # each as this last saw it
+        """How many slots it has indexed. Those from this number on are new."""
+        self.changed: dict[int, tuple[str, bytes]] = {}
+        """The indexed slots that have changed since, each with the id and properties that were
+        indexed."""
         self._ids, self._packed = graph.ids, graph.packed
 
     @property
@@ -55,7 +60,7 @@ class Lazy:
 
     @property
     def is_wasteful(self) -> bool:
-        """Whether to start afresh, as it holds on to much that the graph no longer has."""
+        """Whether so much of it is out of date that it should be dropped and built again."""
         return len(self.changed) > FEW_CHANGES + self.seen // 4
 
     @property
@@ -63,6 +68,7 @@ class Lazy:
         raise NotImplementedError
 
     def catch_up(self) -> Steps[None]:
+        """Index the new and changed slots, yielding after each."""
         while True:
             if self.changed:
                 self._replace(*self.changed.popitem())
@@ -81,7 +87,7 @@ class Lazy:
 
 
 class Index(Lazy):
-    """The slots that have each term, in ascending order."""
+    """Maps each term to the slots of the nodes that have it, in ascending order."""
 
     def __init__(self, graph: Slots, terms: Callable[[str, bytes], Collection[Hashable]]) -> None:
         super().__init__(graph)
@@ -131,8 +137,11 @@ class Index(Lazy):
 
 
 def term_of(value: object) -> int | None:
-    """What an index of values keeps for one, or None if it keeps none. It is a hash, so that long
-    text takes no room: whoever looks a value up must check each node that is found."""
+    """Return the term under which a value is indexed, or None if such values are not indexed.
+
+    The term is a hash, so that long text takes no room. A reader must check each node that it
+    finds.
+    """
     return hash(value) if type(value) in _SCALARS and value == value else None
 
 
@@ -142,5 +151,6 @@ def value_terms(value: object) -> Collection[Hashable]:
 
 
 def property_index(graph: Slots, key: str) -> Index:
+    """Return a new index of the values of one property."""
     read = property_reader(key)
     return Index(graph, lambda id, packed: value_terms(read(packed).value))

@@ -1,4 +1,4 @@
-"""Edges' packed properties. Most edges of a graph carry one of a few, so equal ones are shared."""
+"""A cache of edges' packed properties. Most edges carry one of a few, so equal ones are shared."""
 
 from ...shared import properties
 from ...shared.errors import InvalidRequest
@@ -29,5 +29,5 @@ PAYLOADS = _Payloads()
 
 
 def edge_type(packed: bytes) -> str:
-    """Empty for an edge with no type."""
+    """Return an edge's type, or an empty string if it has none. Raises for invalid properties."""
     return PAYLOADS[packed][1]

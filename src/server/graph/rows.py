@@ -1,8 +1,8 @@
-"""For each node, the numbers of some others, in the order in which they were added.
+"""Rows: for each node, the numbers of its targets or sources, in the order of insertion.
 
-A short row is bytes, four for each number. Reading or copying it touches one object, where a tuple
-would touch every int, and cache misses are most of what a traversal or a load costs. The garbage
-collector ignores it too. A long row is a dict, so that a change to it does not cost its length.
+A short row is a bytes object with four bytes for each number. Reading it touches one object, where
+a tuple would touch every int, and cache misses are most of what a traversal or a load costs. The
+garbage collector ignores bytes too. A long row is a dict, so that changing it does not copy it.
 """
 
 import struct
@@ -35,10 +35,10 @@ def counts(rows: list[bytes]) -> list[int]:
 
 
 def position(row: bytes, number: int) -> int:
-    """Where a number is in a packed row, or -1."""
+    """Return the index of a number in a packed row, or -1."""
     wanted = pack_number(number)
     at = row.find(wanted)
-    while at > 0 and at % NUMBER_BYTES:  # the ends of two neighbours can look like it
+    while at > 0 and at % NUMBER_BYTES:  # the match straddles two numbers
         at = row.find(wanted, at + 1)
     return at // NUMBER_BYTES
 
@@ -48,6 +48,8 @@ def without(row: bytes, position: int) -> bytes:
 
 
 class Rows(Generic[V]):
+    """A row for each node. Indexing gives its numbers, whichever way it is stored."""
+
     __slots__ = ("stored",)
 
     def __init__(self, stored: list[bytes | dict[int, V]]) -> None:
@@ -65,7 +67,7 @@ class Rows(Generic[V]):
         return len(row) // NUMBER_BYTES if isinstance(row, bytes) else len(row)
 
     def joined(self, nodes: Collection[int], most: int) -> tuple[int, ...] | None:
-        """The rows of some nodes, one after another. None if that is more than `most`."""
+        """Return several nodes' rows concatenated, or None if that is over `most` numbers."""
         rows = [*map(self.stored.__getitem__, nodes)]
         try:
             flat = b"".join(rows)  # type: ignore[arg-type]
@@ -76,5 +78,6 @@ class Rows(Generic[V]):
         return unpack(flat) if len(flat) <= most * NUMBER_BYTES else None
 
     def packed(self, nodes: Iterable[int]) -> list[bytes]:
+        """Return several nodes' rows, each as bytes."""
         rows = map(self.stored.__getitem__, nodes)
         return [row if isinstance(row, bytes) else pack(row) for row in rows]

@@ -1,7 +1,7 @@
-"""A graph as a list of byte strings: a header, then its nodes in parts of bounded size.
+"""Encodes a graph as a list of byte strings, and decodes it: a header, then parts of bounded size.
 
-Each part holds flat columns, so that C does the work per edge. Both directions are generators,
-which lets their callers give the event loop a turn between parts.
+Each part holds flat columns, so that the work for each edge is done in C. Both directions are
+generators, which lets their callers give the event loop a turn between parts.
 """
 
 from collections.abc import Iterator, Sequence
@@ -60,7 +60,7 @@ _decode_part = msgspec.msgpack.Decoder(_Part).decode
 
 
 def dump(graph: Graph) -> Iterator[bytes]:
-    """The graph must not change until this is exhausted."""
+    """Yield a graph's header and parts. The graph must not change until the last is taken."""
     yield _encode(
         _Header(
             graph.version,
@@ -107,6 +107,7 @@ def restore(graph: Graph, parts: Sequence[bytes]) -> Iterator[None]:
 
 
 def _cut(graph: Graph) -> Iterator[list[int]]:
+    """Yield the occupied slots in groups, each small enough to encode in one step."""
     edges = graph.edges
     bytes_per_edge = edges.content_bytes // max(edges.count, 1)
     bytes_per_vector = graph.vector_bytes
@@ -180,6 +181,7 @@ def _packed(numbers: _Numbers) -> bytes:
 
 
 def _split(flat: Flat, lengths: list[int], item_size: int = 1) -> list[Flat]:
+    """Cut a flat sequence into consecutive pieces of these lengths."""
     if not flat:
         return [flat] * len(lengths)
     ends = accumulate(map(mul, lengths, repeat(item_size)), initial=0)
@@ -187,6 +189,7 @@ def _split(flat: Flat, lengths: list[int], item_size: int = 1) -> list[Flat]:
 
 
 def _past(most: int, degrees: list[int], first: int) -> list[int]:
+    """Return the slots, counted from `first`, whose degree is greater than `most`."""
     if max(degrees) <= most:
         return []
     return [slot for slot, degree in enumerate(degrees, first) if degree > most]

@@ -1,7 +1,7 @@
-"""Keeping a server on the TCP address that a setting names.
+"""Listens on the TCP address that a setting names.
 
-The host `tailscale` is this machine's tailnet address, which may come late, go and change. While
-there is none nothing listens, and the daemon's health says so.
+The host `tailscale` stands for this machine's tailnet address, which may appear late, disappear or
+change. While there is none, nothing listens and the daemon's health says so.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ from ..runtime.health import Health
 logger = logging.getLogger(__name__)
 
 Serve = Callable[[str, int], AbstractAsyncContextManager[object]]
-"""Listens on a host and port for as long as it is entered."""
+"""Given a host and a port, returns a context manager that listens there."""
 
 _TAILNET = "tailscale"
 _LOOK_SECS = 0.5
@@ -24,6 +24,7 @@ _LOOK_SECS = 0.5
 
 @asynccontextmanager
 async def bound(flag: str, address: str, serve: Serve, health: Health) -> AsyncIterator[None]:
+    """Listen on an address while the block runs. `flag` names the setting in messages."""
     host, port = parse_tcp_address(address)
     async with AsyncExitStack() as stack:
         if host.lower() == _TAILNET:
@@ -42,6 +43,8 @@ async def bound(flag: str, address: str, serve: Serve, health: Health) -> AsyncI
 
 
 class _TailnetFollower:
+    """Polls for the tailnet address, and moves the listener whenever it changes."""
+
     def __init__(self, flag: str, port: int, serve: Serve, health: Health) -> None:
         from .tailnet import tailnet_address  # finding libc starts a process
 

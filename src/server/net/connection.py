@@ -1,8 +1,8 @@
-"""What an authenticated connection does in any protocol: flow control, fairness and a clean end.
+"""The base class of authenticated connections in any protocol: flow control, fairness and closing.
 
-Back-pressure runs both ways. The daemon stops reading while a client has too much unanswered, and
-stops running a client's reads while that client is not taking its replies. Whatever it holds for
-the client meanwhile counts against the share of the client's agent.
+Back-pressure works both ways. The daemon stops reading from a client that has too many unanswered
+calls, and stops running the reads of a client that is not reading its replies. The bytes that it
+holds meanwhile count against the agent's `Share`.
 """
 
 import asyncio
@@ -30,23 +30,30 @@ from ..runtime.call import Call
 from .server import Server
 
 _SESSION_ID_BYTES = 12
-_FAREWELL_SECS = 2  # for a dismissed client to take its last replies
-_FREE_SECS = TURN_SECS / 8  # shorter work is not counted, so a plain call never waits a turn
-_FREE_BYTES = 8 * KIB  # nor is less memory, so a plain call does no accounting
+_FAREWELL_SECS = 2  # how long a dismissed client gets to read its last replies
+# Shorter work is not charged to the agent, so a lone small call never waits for a turn.
+_FREE_SECS = TURN_SECS / 8
+# Less memory is not charged to the share, so a small call needs no accounting.
+_FREE_BYTES = 8 * KIB
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)  # or the kernel would keep what is unsent
-_PIECE_BYTES = 256 * KIB  # given to the transport at once: TLS does not say how much it holds
+# The most to hand to the transport at once, because TLS does not report how much it buffers.
+_PIECE_BYTES = 256 * KIB
 
 
 class Connection(asyncio.Protocol):
+    """One client's connection. A subclass decodes its protocol's frames and encodes replies."""
+
     def __init__(self, server: Server, transport: asyncio.Transport, agent: str) -> None:
         self.id = os.urandom(_SESSION_ID_BYTES)
         self.agent = agent
         self.ending = False
         self.held = 0
-        """Its bytes in the agent's share."""
+        """The bytes of frames, calls and replies that it has been charged for in its agent's share.
+        """
         self.stalled: Signal | None = None
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self.farewell: asyncio.Task[None] | None = None
+        """The task that sends the last replies and closes the connection, once it is dismissed."""
         self._server = server
         self._transport = server.core.store.guard(transport)
         self._loop = asyncio.get_running_loop()
@@ -65,7 +72,7 @@ class Connection(asyncio.Protocol):
         self._scheduler = server.dispatcher.scheduler
         self._awaits_turn = False
         self._asked_at = 0.0
-        # An idle client whose machine has vanished would hold its place for ever.
+        # Otherwise an idle client whose machine has vanished would stay connected for ever.
         self._set_option(socket.SO_KEEPALIVE, 1)
         transport.set_protocol(self)
         self._share = server.sessions.add(self)
@@ -75,7 +82,7 @@ class Connection(asyncio.Protocol):
         raise NotImplementedError
 
     def reply(self, call: Call, result: object) -> None:
-        """Queue a reply, take its call off `_unanswered_bytes`, and see that a flush is due."""
+        """Queue a reply, subtract its call from `_unanswered_bytes`, and make sure of a flush."""
         raise NotImplementedError
 
     def flush(self) -> None:
@@ -83,19 +90,22 @@ class Connection(asyncio.Protocol):
         raise NotImplementedError
 
     def say_farewell(self, reason: EpigraphError) -> None:
-        """Write the last frame, if the protocol has one."""
+        """Tell the client why the connection is closing, if the protocol can."""
 
     def send_heartbeat(self) -> None:
         """Write a sign of life, if the protocol has one."""
 
     def dismiss(self, reason: EpigraphError) -> None:
-        """Run nothing more, answer the writes that were applied, and close."""
+        """Close the connection gracefully: run no more calls, but answer the applied writes."""
         if not self.ending:
             self._end()
             self.farewell = asyncio.create_task(self._part(reason))
 
     def shed(self, reason: EpigraphError) -> None:
-        """Dismiss it, and free its memory now. One that takes no replies would take no farewell."""
+        """Dismiss the connection and free its memory now.
+
+        If the client is not reading, reset it.
+        """
         self.dismiss(reason)
         if self.stalled:
             self._set_option(socket.SO_LINGER, _RESET_ON_CLOSE)
@@ -178,10 +188,11 @@ class Connection(asyncio.Protocol):
     def _write_unsent(self) -> None:
         while self._unsent and not self.stalled and not self._transport.is_closing():
             self._transport.write(self._unsent.popleft())
-        if not (self._unsent or self.stalled):  # a piece keeps its whole frame in memory
+        if not (self._unsent or self.stalled):  # each piece keeps its whole frame in memory
             self._unsent_bytes = 0
 
     def _hold(self, size: int) -> None:
+        """Set the bytes that this connection counts for in its agent's share."""
         growth, self.held = size - self.held, size
         self._share.grow(growth)
 
@@ -190,7 +201,7 @@ class Connection(asyncio.Protocol):
         self._loop.call_soon(self._pump)
 
     def _send_late_reply(self) -> None:
-        """After a reply to a call that had to wait. The client's last one is sent at once."""
+        """Flush a reply to a call that had to wait: now if no other is owed, or else next turn."""
         if not self._unanswered_bytes:
             self.flush()
             self._server.busy_poll.after_send(self._asked_at)
@@ -215,7 +226,8 @@ class Connection(asyncio.Protocol):
             except EpigraphError as error:
                 self.dismiss(error)
             if (spent := monotonic() - started) > _FREE_SECS:
-                # This covers what the dispatcher has charged for the frame's calls.
+                # This replaces what the dispatcher charged for the frame's calls, which it
+                # includes.
                 accounts[self.agent] = charged + spent
                 started = 0
         self._flush_due = self._serving = False

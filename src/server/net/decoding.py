@@ -1,4 +1,4 @@
-"""Calls from a frame's body. One bad call is refused by name and leaves the others standing."""
+"""Decodes the calls in a frame. A bad call gets its own error, and the others still run."""
 
 import re
 from typing import Annotated, Any, Union
@@ -17,6 +17,8 @@ CallId = Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
 
 
 class Envelope(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    """One call as it travels: its id, its request, and optionally a cause and extensions."""
+
     id: CallId
     request: Union[*OPERATIONS.values()]  # type: ignore[valid-type]
     cause: Cause | None = None
@@ -38,7 +40,10 @@ _decode_call = msgspec.msgpack.Decoder(Envelope).decode
 
 
 def decode_calls(body: bytes) -> list[Envelope]:
-    """A bad call has its error in place of its request. Raises if the frame makes no sense."""
+    """Return a frame's calls. The `request` of a bad call is the error to answer it with.
+
+    Raises if the frame is not a list of calls at all, or is too large.
+    """
     try:
         if len(body) > MAX_CALLS_PER_FRAME:
             _check_size(body)
@@ -54,7 +59,7 @@ def decode_calls(body: bytes) -> list[Envelope]:
 
 
 def _check_size(body: bytes) -> None:
-    """From the headers alone, so that a huge count is refused before it is decoded."""
+    """Refuse a frame with too many calls or values, before any of them is decoded."""
     if outline.width(body) > MAX_CALLS_PER_FRAME:
         raise LimitExceeded(f"a frame holds at most {MAX_CALLS_PER_FRAME} calls")
     if outline.holds_more_than(body, MAX_FRAME_VALUES):
@@ -69,7 +74,7 @@ def _decode_or_explain(raw: msgspec.Raw) -> Envelope:
 
 
 def _explain(raw: msgspec.Raw, problem: str) -> EpigraphError:
-    """The decoder names a position in an array; say which operation and field that is."""
+    """Turn the decoder's complaint about an array index into one that names the field."""
     try:
         tag = msgspec.msgpack.decode(msgspec.msgpack.decode(raw, type=_Named).request[0], type=str)
     except (*MALFORMED, IndexError):
@@ -78,7 +83,7 @@ def _explain(raw: msgspec.Raw, problem: str) -> EpigraphError:
     if operation is None:
         return InvalidRequest(f"unknown operation {tag[:80]!r}")
     fields = operation.__struct_fields__
-    complaint, _, location = problem.rpartition(" - at `")  # the last: it may quote the caller
+    complaint, _, location = problem.rpartition(" - at `")  # the last, as it may quote the caller
     if path := _PATH.fullmatch(location):
         problem = complaint
     if path and path[1] != "1":

@@ -1,4 +1,7 @@
-"""A connection until it has proved a key. It gets a few hundred bytes and a few seconds."""
+"""Handles a new connection until its client has proved that it holds a key.
+
+Until then, the connection may send only a few hundred bytes, and has only a few seconds.
+"""
 
 import asyncio
 import os
@@ -31,12 +34,15 @@ class _AnyHello(msgspec.Struct, array_like=True, tag="epigraph"):
 
 
 class OtherProtocol(Protocol):
-    """A protocol that shares the daemon's sockets. It is known by a connection's first bytes."""
+    """A second protocol on the daemon's sockets, recognised by a connection's first bytes."""
 
     def recognises(self, opening: bytes) -> bool: ...
 
     def authenticate(self, opening: bytes, transport: asyncio.Transport) -> bool:
-        """False while more bytes are needed. Raises if the client is to be refused."""
+        """Return whether the first bytes prove the client's key, or False if more are needed.
+
+        Raises if the client is to be refused.
+        """
 
     def refusal(self, opening: bytes, error: EpigraphError) -> bytes: ...
 
@@ -44,7 +50,7 @@ class OtherProtocol(Protocol):
 
 
 class Handshakes:
-    """Makes a `Handshake` for each new connection, and bounds how many there are."""
+    """The protocol factory of the daemon's listeners. It limits the unfinished handshakes."""
 
     def __init__(self, server: Server, secret: str, other_protocol: OtherProtocol) -> None:
         self.server = server
@@ -57,6 +63,8 @@ class Handshakes:
 
 
 class Handshake(asyncio.Protocol):
+    """The daemon's side of the exchange that `shared/wire/handshake.py` describes."""
+
     _transport: asyncio.Transport
     _timer: asyncio.TimerHandle
 
@@ -99,6 +107,7 @@ class Handshake(asyncio.Protocol):
             self._refuse(error)
 
     def _hand_over(self, opening: bytes) -> None:
+        """Pass the connection to the other protocol, once its first bytes authenticate it."""
         server, protocol = self._handshakes.server, self._handshakes.other_protocol
         try:
             if not protocol.authenticate(opening, self._transport):
@@ -145,7 +154,10 @@ class Handshake(asyncio.Protocol):
         self._welcome(hello, seal)
 
     def _welcome(self, hello: Hello, seal: Seal) -> None:
-        """Only now that the key is proved does the answer depend on the directory."""
+        """Check the agent against the directory, and start its session.
+
+        This comes after the proof, so that a stranger cannot learn which agents exist.
+        """
         server = self._handshakes.server
         if self not in self._handshakes.pending or self._transport.is_closing():
             return

@@ -19,9 +19,10 @@ from .unix_sockets import BACKLOG, UnixListeners
 async def listen(
     handshakes: Handshakes, health: Health, secret: str, inherited: list[socket.socket]
 ) -> AsyncIterator[None]:
-    """Keeps `server.listening` up to date: the configured socket first, and TCP last.
+    """Listen on all of the daemon's sockets while the block runs, and list them in the server.
 
-    Inherited sockets are systemd's. They are never removed, so clients queue there over a restart.
+    `inherited` are the sockets from systemd. They are never removed, so clients can queue on them
+    during a restart.
     """
     server, settings = handshakes.server, handshakes.server.core.settings
     tcp = [listener for listener in inherited if listener.family != socket.AF_UNIX]

@@ -1,4 +1,4 @@
-"""A connection in Epigraph's own protocol: sealed frames of calls in, and of replies out."""
+"""A connection in Epigraph's own protocol: signed frames of calls come in, and replies go out."""
 
 import asyncio
 import logging
@@ -19,7 +19,8 @@ from .server import Server
 logger = logging.getLogger(__name__)
 
 _FLUSH_BYTES = 256 * limits.KIB
-_EARLY_FLUSH_REPLIES = 16  # after a commit, so that the client works on these while more are made
+# After a commit, this many replies are sent early, so the client works while the rest are encoded.
+_EARLY_FLUSH_REPLIES = 16
 _MAX_REPLY_BYTES = limits.MAX_REPLY_FRAME_BYTES - 2 * _FLUSH_BYTES
 
 _encode = msgspec.msgpack.Encoder().encode

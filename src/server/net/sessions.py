@@ -1,4 +1,5 @@
-"""The open connections of one daemon."""
+"""Tracks a daemon's open connections, and limits how many of them and how much memory each agent
+has."""
 
 import asyncio
 import resource
@@ -14,7 +15,7 @@ OPERATOR_SHARES = 4  # every connection in epistemic-graph's protocol is the ope
 
 
 def affordable(connections: int) -> int:
-    """A limit on connections, shrunk in step with the descriptors that this process may have."""
+    """Scale a limit on connections down if the process may not open enough files."""
     descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     if descriptors == resource.RLIM_INFINITY:
         return connections
@@ -39,16 +40,19 @@ class OpenConnection(Protocol):
 
 
 class Share:
+    """One agent's connections, and the memory that their buffers take."""
+
     def __init__(self, max_bytes: int) -> None:
         self.connections: set[OpenConnection] = set()
         self._max_bytes = max_bytes
         self._bytes = 0
 
     def grow(self, size: int) -> None:
-        """A connection's `held` has changed by `size`, which may be negative.
+        """Record that a connection's `held` changed by `size`, and enforce the limit.
 
-        The fullest is left out of the count, as one connection has limits of its own, and its
-        largest reply is as large as a share.
+        Over the limit, the connection that holds the most is closed. That connection's own bytes
+        are not counted, because it has limits of its own and one reply may be as large as the whole
+        share.
         """
         self._bytes += size
         if size > 0 and self._bytes > self._max_bytes:
@@ -63,11 +67,13 @@ class Share:
 
 
 class Sessions:
+    """The open connections of one daemon."""
+
     def __init__(self) -> None:
         self._by_id: dict[bytes, OpenConnection] = {}
         self._shares: dict[str, Share] = {}
         self.last_seen: dict[str, datetime] = {}
-        """By agent, when a connection of its last opened or closed."""
+        """When each agent last opened or closed a connection."""
         self._most = affordable(limits.MAX_CONNECTIONS)
         self._most_of_an_agent = affordable(limits.MAX_AGENT_CONNECTIONS)
 
@@ -78,6 +84,7 @@ class Sessions:
         return agent in self._shares
 
     def check_room(self, agent: str) -> None:
+        """Raise `LimitExceeded` if the daemon or this agent may have no more connections."""
         if len(self) >= self._most:
             raise LimitExceeded(f"the daemon has its limit of {self._most} connections")
         share = self._shares.get(account_of(agent))
@@ -116,9 +123,10 @@ class Sessions:
             connection.dismiss(AuthError(f"the key of agent {agent!r} was revoked"))
 
     def dismiss_lost(self, id: bytes, agent: str) -> None:
+        """Close the connection that a client has reported lost, if it is still open here."""
         connection = self._by_id.get(id)
         if connection and connection.agent == agent:
-            connection.dismiss(ShardUnavailable("another connection took this one's place"))
+            connection.dismiss(ShardUnavailable("another connection has replaced this one"))
 
     async def dismiss_all(self) -> None:
         connections = list(self._by_id.values())

@@ -1,4 +1,4 @@
-"""TLS 1.3 with nothing to manage: the key comes from the secret, and tokens pin it."""
+"""TLS 1.3 with no certificates to manage: the key is derived from the secret, and tokens pin it."""
 
 import ssl
 import tempfile

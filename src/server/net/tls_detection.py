@@ -1,11 +1,11 @@
-"""A TCP connection until its first byte, which says whether TLS follows.
+"""Waits for a TCP connection's first byte, which says whether the client speaks TLS.
 
-epistemic-graph's clients speak no TLS, and an endpoint's port decides which graphs it owns. So
-one port serves both kinds of client, and the handshake decides what may come without TLS.
+One port has to serve both kinds of client, because epistemic-graph's clients have no TLS and the
+port is part of a shard's identity. The handshake later decides what is allowed without TLS.
 
-A TLS handshake costs the daemon as much as accepting dozens of connections, and a stranger nothing.
-So they take turns with accepting, the newest first, and a burst of them keeps nobody out. Once
-too many are waiting, those that newer ones have buried are dropped, as a client tries again.
+A TLS handshake costs the daemon as much as accepting dozens of connections, and costs the client
+almost nothing. So handshakes are rate-limited, to leave time for accepting, and the newest goes
+first. During a flood of them the oldest are dropped, and an honest client then tries again.
 """
 
 import asyncio
@@ -20,14 +20,18 @@ from ..concurrency.waiting import Signal, fire, new_signal
 from .handshake import Handshakes
 from .newcomers import Newcomers, peer_host
 
-_TLS_HANDSHAKE = b"\x16"  # as the start of a frame's length, this is past every limit
+# The first byte of TLS. No frame starts with it, as its length would be over the limit.
+_TLS_HANDSHAKE = b"\x16"
 _SILENT = "silent"  # the stage of a connection that has sent nothing
 _TURNS_PER_HANDSHAKE = 32  # the loop accepts one connection a turn
-_HANDSHAKES_IN_A_FLOOD = 64  # that may wait
+_HANDSHAKES_IN_A_FLOOD = 64  # the most that may wait during a flood
 
 
 class TlsDetector(asyncio.Protocol):
-    """One serves every connection, since it takes each socket from its transport at once."""
+    """The protocol of every new TCP connection.
+
+    It takes the socket over, so one object serves all.
+    """
 
     def __init__(self, handshakes: Handshakes, context: ssl.SSLContext) -> None:
         self._handshakes = handshakes
@@ -55,6 +59,7 @@ class TlsDetector(asyncio.Protocol):
                 self._flooded_until = monotonic() + GREETING_SECS
 
     async def _admit(self, peer: socket.socket) -> None:
+        """Peek at the first byte, do the TLS handshake if there is one, and pass the socket on."""
         loop, readable = asyncio.get_running_loop(), new_signal()
         with suppress(OSError):  # which covers a timeout and a failed handshake
             async with asyncio.timeout(GREETING_SECS):
@@ -73,12 +78,13 @@ class TlsDetector(asyncio.Protocol):
                 )
 
     async def _turn(self) -> None:
+        """Wait until this connection may do its TLS handshake."""
         turn = new_signal()
         self._queued[turn] = None
         while len(self._queued) > _HANDSHAKES_IN_A_FLOOD and monotonic() < self._flooded_until:
-            buried = next(iter(self._queued))
-            del self._queued[buried]
-            buried.cancel()
+            oldest = next(iter(self._queued))
+            del self._queued[oldest]
+            oldest.cancel()
         if not self._pacing:
             self._pace(0)
         try:
@@ -87,6 +93,7 @@ class TlsDetector(asyncio.Protocol):
             self._queued.pop(turn, None)
 
     def _pace(self, turns_left: int) -> None:
+        """Release the newest waiting handshake once in every `_TURNS_PER_HANDSHAKE` turns."""
         self._pacing = bool(turns_left or self._queued)
         if self._pacing:
             if not turns_left:

@@ -1,4 +1,4 @@
-"""The daemon's Unix sockets. One that is deleted, as by a cleaner of /tmp, is made again."""
+"""The daemon's Unix sockets. One that gets deleted, as by a cleaner of /tmp, is created again."""
 
 import asyncio
 import logging
@@ -31,7 +31,7 @@ _KEEP_FILE: dict[str, Any] = {"cleanup_socket": False}  # from Python 3.13, clos
 class _Bound(NamedTuple):
     acceptor: asyncio.Server
     file: os.stat_result | None
-    """None for a socket of systemd's, which stays so that clients queue there over a restart."""
+    """The socket file's identity, or None for a socket from systemd, which is never removed."""
 
 
 class UnixListeners:
@@ -142,13 +142,14 @@ def _new_socket(path: Path) -> socket.socket:
 
 
 def _is_still(path: Path, file: os.stat_result) -> bool:
+    """Whether a path still names the same file."""
     with suppress(OSError):
         return os.path.samestat(path.stat(), file)
     return False
 
 
 def _leave_note(path: Path, fingerprint: str) -> None:
-    """So that after a stop no client starts a daemon there on another folder."""
+    """Record which data folder a socket serves, so no client starts another's daemon on it."""
     note = owner_note(path)
     with suppress(OSError):  # the folder of an inherited socket may be read-only
         note.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The parts of one daemon, put together and taken apart in order."""
+"""Creates the parts of a daemon, starts their background jobs, and closes them in order."""
 
 from ...shared.limits import HEARTBEAT_SECS
 from ...shared.settings import Settings

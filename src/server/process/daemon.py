@@ -1,4 +1,4 @@
-"""A daemon's life, from taking its data folder to the last checkpoint."""
+"""Runs a daemon, from locking its data folder to saving its last checkpoint."""
 
 import asyncio
 import ctypes
@@ -87,7 +87,11 @@ class _Daemon:
                 logger.warning("no last checkpoint, which only slows the next start: %s", error)
 
     async def _open_store(self) -> Store | None:
-        """A standby waits here for its shard's lease, and an upgrade runs. None after a stop."""
+        """Open the store, or return None if a signal comes first.
+
+        This can take long: a standby waits here for its shard's lease, and an old store is
+        upgraded.
+        """
         opening = asyncio.create_task(open_store(self._settings))
         signalled = asyncio.create_task(self._signalled.wait())
         if self._settings.store:  # an upgrade of the folder must end before its lock is given up
@@ -129,6 +133,7 @@ def _on_signal(stop: Callable[[], None]) -> None:
 
 
 def _tune_process() -> None:
+    """Set the interpreter's and the allocator's options for a long-running server."""
     # A thread that wants the GIL, such as the journal's, waits this long for a busy event loop.
     sys.setswitchinterval(0.0005)
     # Graphs hold no cycles, so full collections find little and would pause for long.

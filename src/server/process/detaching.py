@@ -1,4 +1,4 @@
-"""Running a daemon in the background, free of whoever started it."""
+"""Runs a daemon in the background, detached from the process that started it."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ _LOG_BYTES = 16 * MIB
 
 
 def serve_detached(settings: Settings) -> None:
-    """Returns once the daemon listens or stands by, or raises what kept it from starting."""
+    """Fork a daemon, and return once it listens or stands by. Raises its error if it fails."""
     from_child, to_parent = os.pipe()
     if os.fork() == 0:
         os.close(from_child)
@@ -45,7 +45,8 @@ def _become_daemon(settings: Settings, to_parent: int) -> NoReturn:
         null = os.open(os.devnull, os.O_RDWR)
         for stream in range(3):
             os.dup2(null, stream)
-        # Whoever waits for the end of a pipe that the starter passed on would wait for ever.
+        # Close every inherited file. Otherwise a program that reads the starter's output through a
+        # pipe would wait for ever for its end.
         os.closerange(3, to_parent)
         os.closerange(to_parent + 1, os.sysconf("SC_OPEN_MAX"))
         os.chdir("/")

@@ -1,7 +1,7 @@
-"""The daemon's log: one JSON object a line, with no secret in it, at a bounded rate.
+"""The daemon's log: one JSON object a line, with secrets removed and the rate limited.
 
-Whoever can connect can cause lines. So each kind of line has an allowance a minute, of which one
-agent or peer gets only a part, and what goes over is counted in a single line.
+Anyone who can connect can cause log lines. So each logging statement may write only so many a
+minute, and fewer for any one agent or peer. The rest are counted and reported in a single line.
 """
 
 import json
@@ -22,14 +22,15 @@ LINES_PER_CULPRIT = 50
 
 _MAX_TEXT_CHARS = 1000
 _MAX_TRACEBACK_CHARS = 8000
-_SHORTEST_SCRUBBED = 6  # a shorter one occurs in ordinary words, whose gaps would spell it out
+# A shorter secret would match inside ordinary words, and the gaps would give it away.
+_SHORTEST_SCRUBBED = 6
 _TOKEN = r"eg1\.[\w-]{40,}"
 _PASSWORD = re.compile(r"://[^/:@]*:([^/]*)@|\bpassword=([^&\s]+)")
 
 
 @contextmanager
 def logging_to(handler: logging.Handler, settings: Settings, secret: str) -> Iterator[None]:
-    """The handler stays in place afterwards, for whoever reports why the daemon ended."""
+    """Send the log to a handler. It stays installed afterwards, to log why the daemon ended."""
     found = _PASSWORD.findall(settings.store or "")
     passwords = [form for groups in found for text in groups for form in (text, unquote(text))]
     throttle = _Throttle()
@@ -67,7 +68,7 @@ class _JsonLines(logging.Formatter):
 
 
 class _Throttle(logging.Filter):
-    """A line's kind is the place in the code that logs it."""
+    """Limits the lines from each logging statement, which it identifies by file and line."""
 
     def __init__(self) -> None:
         super().__init__()

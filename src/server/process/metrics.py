@@ -1,7 +1,7 @@
-"""Prometheus metrics over HTTP. They need no key, so none names a graph or an agent.
+"""Serves Prometheus metrics over HTTP. They need no key, so none of them names a graph or an agent.
 
-A scrape reads counts that the daemon keeps anyway. One thread serves one scrape at a time, so a
-scraper can hold up nothing but other scrapers.
+A scrape reads counters that the daemon keeps anyway. One thread serves one scrape at a time, so a
+slow scraper can delay only other scrapers.
 """
 
 import asyncio
@@ -81,7 +81,7 @@ async def _sample_lag(lag: Histogram) -> None:
 
 
 class _Server(socketserver.TCPServer):
-    """The library's own server has a thread for each connection, and no timeout."""
+    """A server with one thread and a deadline. The library's own has neither limit."""
 
     allow_reuse_address = True
 
@@ -138,7 +138,10 @@ class _DaemonCollector(Collector):
         return [*self._metrics(), *await self._usage()]
 
     async def _usage(self) -> list[Metric]:
-        """Adding it up reads a row for each segment, so it is done seldom."""
+        """Return the graphs' disk and memory usage.
+
+        It is cached, as counting reads every segment's row.
+        """
         if self._counting is None or (self._counting.done() and monotonic() > self._recount_at):
             self._recount_at = monotonic() + _USAGE_SECS
             self._counting = self._parts.core.tasks.background(self._count_usage())

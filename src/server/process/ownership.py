@@ -1,4 +1,4 @@
-"""Taking a data folder: its lock and its secret."""
+"""Locks a data folder for one daemon, and finds or creates its secret."""
 
 import fcntl
 import os
@@ -22,7 +22,10 @@ from ..runtime.disk_reserve import keep_spare_space
 
 @contextmanager
 def own(folder: Path) -> Iterator[None]:
-    """The kernel holds the lock, so it ends with the process and can never be stale."""
+    """Hold a data folder's lock.
+
+    The kernel releases it when the process ends, so it is never stale.
+    """
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if free_bytes(folder) < MIB:  # even the lock needs room
@@ -45,7 +48,10 @@ def own(folder: Path) -> Iterator[None]:
 
 
 def ensure_secret(settings: Settings) -> str:
-    """A file that a setting names is never made: its absence is more likely a mistake."""
+    """Return the secret, creating the data folder's own secret file if there is none.
+
+    A file that a setting names is never created, because its absence is more likely a mistake.
+    """
     file = secret_file(settings)
     if not (settings.auth_secret or settings.secret_file or file.exists()):
         write_secret(file, new_secret())

@@ -15,7 +15,7 @@ _FEEDS_PER_TIMEOUT = 3
 
 
 class Supervisor:
-    """Without systemd it has no sockets and does nothing."""
+    """The daemon's link to systemd. Without systemd it has no sockets and does nothing."""
 
     def __init__(self) -> None:
         pid, take = str(os.getpid()), os.environ.pop
@@ -36,7 +36,10 @@ class Supervisor:
             manager.sendto(os.fsencode("\n".join(lines)), self._address)
 
     def feed_watchdog(self) -> None:
-        """From now on, and from the event loop: if that hangs, systemd restarts the daemon."""
+        """Start pinging systemd from the event loop.
+
+        If the loop hangs, systemd restarts the daemon.
+        """
         if self._watchdog_secs:
             self.notify(WATCHDOG=1)
             interval = self._watchdog_secs / _FEEDS_PER_TIMEOUT

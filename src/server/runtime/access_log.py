@@ -1,4 +1,4 @@
-"""The record of who was turned away: a line in the log, and a count for the metrics."""
+"""Logs each refused connection and denied call, and counts them for the metrics."""
 
 import logging
 from collections import Counter
@@ -6,7 +6,8 @@ from collections import Counter
 logger = logging.getLogger(__name__)
 
 counts: Counter[str] = Counter()
-"""By event, since the process started. Lines that a flood kept out of the log count too."""
+"""How often each has happened since the start, including lines that the log's rate limit dropped.
+"""
 
 
 def denied(agent: str, operation: str, graph: str) -> None:

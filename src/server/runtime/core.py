@@ -18,6 +18,8 @@ _GRAPHS_AND_WORKERS_SHARE = 0.75  # the rest is the interpreter, other caches, b
 
 
 class Core:
+    """The store, the cache of graphs, the journal, the gate and the other shared parts."""
+
     def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
         self.store = store
@@ -29,14 +31,17 @@ class Core:
         self.gate = Gate(store, self.graphs, self.quotas, settings.memory_mb)
         self.disk_reserve = DiskReserve(settings)
         self.watch = Watch()
+        """Wakes the calls that wait for a graph to change."""
         self.features = Registry()
         self.journal.observers.append(lambda loaded, _: self.watch.notify(loaded.name))
         self.journal.observers.append(self.quotas.on_commit)
 
     def epoch(self, loaded: LoadedGraph) -> int:
-        """0 until the graph is restored from a backup, and then that time in microseconds.
+        """Return when a graph was last restored from a backup, in microseconds, or 0 if never.
 
-        A restore takes versions back. Add this to a number that must never be given out twice.
+        A restore makes a graph reuse version numbers. Adding the epoch to a version gives a number
+        that is never issued twice. A graph that came from another shard keeps that shard's epoch
+        until this one is restored.
         """
         own = self.store.epoch
         moved, arrived_in = loaded.info.epoch or (own, own)

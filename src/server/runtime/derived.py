@@ -1,7 +1,7 @@
-"""Building and updating what a feature works out from a graph, such as an index.
+"""Builds and updates state that a feature computes from a graph, such as an index.
 
-It is built on first use, in slices, while the graph is frozen. It counts towards the memory
-budget, and leaves memory with its graph.
+The state is built on first use, in steps, while writes to the graph are held back. It counts
+towards the memory budget, and is dropped when its graph leaves memory.
 """
 
 import asyncio
@@ -19,12 +19,17 @@ D = TypeVar("D", bound=Derived)
 
 
 class _Building(Derived):
+    """Stands in for a state while a task builds it."""
+
     def __init__(self, task: "asyncio.Task[None]") -> None:
         self.task = task
 
 
 def derived(call: Call, kind: type[D]) -> D:
-    """Raises `NotYet` while it is built. A caller that has frozen the graph uses `build`."""
+    """Return a graph's derived state of this class. Raises `NotYet` while it is being built.
+
+    A caller that has frozen the graph must use `build` instead.
+    """
     states = call.loaded.derived
     found = states.get(kind)
     if isinstance(found, kind):
@@ -40,7 +45,7 @@ def derived(call: Call, kind: type[D]) -> D:
 
 
 async def build(loaded: LoadedGraph, kind: type[D]) -> D:
-    """The graph must be frozen."""
+    """Return a frozen graph's derived state of this class, building it first if need be."""
     if not isinstance(state := loaded.derived.get(kind), kind):
         state = loaded.derived[kind] = await finish(kind.build(loaded.graph))
     return state
@@ -48,7 +53,7 @@ async def build(loaded: LoadedGraph, kind: type[D]) -> D:
 
 @contextmanager
 def updating(loaded: LoadedGraph, state: Derived) -> Iterator[None]:
-    """If the update fails halfway, the state is built again from the graph at its next use."""
+    """Guard an update of derived state: if the block raises, the state is rebuilt on next use."""
     loaded.derived.pop(type(state), None)
     yield
     loaded.derived[type(state)] = state

@@ -1,10 +1,10 @@
-"""The directory, read from its graph.
+"""Reads agents, teams and their managers from the directory graph.
 
-Agents and teams are the nodes `agent:<id>` and `team:<name>`. An agent points at its manager and
-its teams; a team points at its manager. A removed agent or team keeps its node, so that its name
-can never come to mean another.
+Agents and teams are the nodes `agent:<id>` and `team:<name>`. An agent has edges to its manager and
+its teams, and a team has one to its manager. A removed agent or team keeps its node, so that nobody
+else can get its name.
 
-A session has no node. Every lookup of a session gives the answer for its account.
+A parameter called `name` is such a node's id. One called `agent` or `team` has no prefix.
 """
 
 from collections.abc import Iterable, Iterator
@@ -20,12 +20,15 @@ TEAM = team_name("")
 
 
 class Directory:
+    """A read-only view of the directory graph."""
+
     __slots__ = ("_graph",)
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
 
     def entry(self, name: str) -> Properties | None:
+        """Return the stored properties of an agent or a team, or None if it never existed."""
         packed = self._graph.get(_node_id(name))
         return None if packed is None else unpack(packed)
 
@@ -34,6 +37,7 @@ class Directory:
         return entry is not None and not entry.get("removed")
 
     def require(self, name: str) -> None:
+        """Raise `NotFound` unless an agent or a team exists and has not been removed."""
         if not self.is_active(name):
             kind, _, id = name.partition(":")
             if self.entry(name) is not None:
@@ -41,7 +45,7 @@ class Directory:
             raise NotFound(f"{kind} {id!r} not found: add it with `epigraph {kind}s add`")
 
     def require_known(self, name: str) -> None:
-        """It may have been removed."""
+        """Raise `NotFound` unless an agent or a team exists, or did before it was removed."""
         if self.entry(name) is None:
             self.require(name)
 
@@ -56,6 +60,7 @@ class Directory:
             raise AuthError(f"agent {agent!r} is unknown or removed: see `epigraph agents list`")
 
     def epoch(self, agent: str) -> int:
+        """Return the generation of an agent's token, which each rotation raises."""
         return int((self.entry(agent_name(agent)) or {}).get("epoch", 0))
 
     def agent(self, id: str) -> Agent:
@@ -69,7 +74,7 @@ class Directory:
         return bool((self.entry(team_name(team)) or {}).get("members_write"))
 
     def read(self, name: str) -> DirectoryEntry | None:
-        """An agent or a team with its relations, even if it was removed."""
+        """Return an agent or a team with its manager and teams, even if it was removed."""
         if (stored := self.entry(name)) is None:
             return None
         manager = next(iter(self._pointed_at_by(name, AGENT)), None)
@@ -94,30 +99,33 @@ class Directory:
         return self._pointing_at(agent_name(agent), TEAM)
 
     def teams_served_by(self, agent: str) -> list[str]:
+        """Return the teams that an agent is a member or the manager of."""
         return sorted({*self.teams_of(agent), *self.teams_managed_by(agent)})
 
     def reports(self, agent: str) -> list[str]:
+        """Return the agents whose manager this agent is."""
         return self._pointing_at(agent_name(agent), AGENT)
 
     def chain(self, agent: str | None) -> Iterator[str]:
-        """Yield an agent, its manager, and so on up."""
+        """Yield an agent, then its manager, then that one's manager, and so on."""
         agent = agent and account_of(agent)
         while agent is not None:
             yield agent
             agent = self.manager(agent)
 
     def commands(self, agent: str, other: str) -> bool:
-        """Whether `agent` is `other`, or above it."""
+        """Whether `agent` is `other`, or its manager directly or through others."""
         return account_of(agent) in self.chain(other)
 
     def levels(self, agent: str) -> Iterator[list[str]]:
-        """An agent, its reports, and so on down."""
+        """Yield an agent, then its reports, then theirs, as a list for each level."""
         level = [account_of(agent)]
         while level:
             yield level
             level = [report for manager in level for report in self.reports(manager)]
 
     def all(self, prefix: str) -> list[str]:
+        """Return the ids of all agents or all teams, including removed ones, given their prefix."""
         return [name.removeprefix(prefix) for name in self._graph.slots if name.startswith(prefix)]
 
     def _pointed_at_by(self, name: str, prefix: str) -> list[str]:

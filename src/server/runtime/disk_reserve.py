@@ -1,7 +1,8 @@
-"""Keeps the last of the disk for agents who write little, and the very last for making room.
+"""Limits writes when the disk is nearly full, so that the daemon can still work and make room.
 
-The log keeps every write, so one agent could fill any disk and stop them all. Another program can
-fill it too, so the daemon keeps a small file that it deletes when that happens.
+The log keeps every write, so one agent could fill any disk and stop all the others. Below the
+reserve, each agent gets only a small allowance. Another program can fill the disk too, so the
+daemon keeps a spare file, which it deletes to have room for a purge or a compaction.
 """
 
 import asyncio
@@ -29,20 +30,23 @@ _EVENT_BYTES = 256  # what an event takes in the log besides its changes
 
 
 def keep_spare_space(folder: Path) -> int:
-    """Delete the spare file if the disk is full, or else size it. Returns the room beside it."""
+    """Create or resize the spare file, or delete it if the disk is full.
+
+    Returns the bytes that are free apart from that file.
+    """
     file, (held, wanted, room) = folder / SPARE_FILE, _measure(folder)
     if room < _FULL_BYTES:
         file.unlink(missing_ok=True)
     elif held != wanted:
         with file.open("ab") as spare:
-            # A file system may store zeros in no room.
+            # Random bytes, because a file system may compress zeros to nothing.
             spare.write(os.urandom(max(wanted - held, 0)))
             spare.truncate(wanted)
     return room
 
 
 def _measure(folder: Path) -> tuple[int, int, int]:
-    """The size that the spare file has, the size that it should have, and the room beside that."""
+    """Return the spare file's size, the size that it should have, and the free bytes after that."""
     (least, most), held = _SPARE_BYTES, _size_of(folder / SPARE_FILE)
     wanted = min(least + _size_of(folder / LOG_FILE) // MIB * MIB // 2, most)
     return held, wanted, free_bytes(folder) + held - wanted
@@ -53,6 +57,8 @@ def _size_of(file: Path) -> int:
 
 
 class DiskReserve:
+    """Tracks the free space, and what each agent has written since it ran low."""
+
     def __init__(self, settings: Settings) -> None:
         self._free: float = inf
         self._folder = None if settings.store else settings.data_folder
@@ -62,22 +68,26 @@ class DiskReserve:
             with suppress(OSError):
                 *_, self._free = _measure(self._folder)
         self.in_force = self._free < self._reserve_bytes
+        """Whether the free space is below the reserve, so that writes are limited."""
 
     async def look_at_disk(self) -> None:
         if self._folder:
-            with suppress(OSError):  # writes will tell what is wrong with it
+            with suppress(OSError):  # the next write will report what is wrong
                 self._free = await asyncio.to_thread(keep_spare_space, self._folder)
         self.in_force = self._free < self._reserve_bytes
         if not self.in_force:
             self._used.clear()
 
     def has_room_for(self, size: int) -> bool:
-        """For what can be done without, such as a checkpoint. It leaves most of the reserve."""
+        """Whether an optional file such as a checkpoint fits, leaving most of the reserve free."""
         reserved = min(self._reserve_bytes, self._free) * 7 / 8 if self._folder else 0
         return self._free >= _FULL_BYTES and size <= self._free - reserved
 
     def charge(self, call: CallInfo, changes: list[Change]) -> None:
-        """A revocation always passes, and a removal passes for longer than an addition."""
+        """Count a write against its agent's allowance, or raise `StorageError` if that is used up.
+
+        Revoking a grant is always allowed, and removals get twice the allowance of additions.
+        """
         if all(type(change) is Mark and change.value is None for change in changes):
             return
         adds = any(isinstance(it, PutNode | PutEdge | PutVector | Announce) for it in changes)

@@ -1,8 +1,8 @@
-"""The one gate. Every call passes it, whichever protocol it came by.
+"""The access gate, which every call passes, whichever protocol it came by.
 
-An agent's access to a graph is the greater of two: what its role gives, which follows from the
-graph's name and the directory, and what grants on the graph give. An outsider is refused without
-the graph in memory, so the refusal is the same whether or not the graph exists.
+An agent's access to a graph is the greater of two levels. One comes from its role, which follows
+from the graph's name and the directory. The other comes from grants on the graph. An outsider is
+refused without loading the graph, so the refusal does not reveal whether the graph exists.
 """
 
 from collections.abc import Callable
@@ -39,7 +39,11 @@ from .quotas import Quotas
 
 _CACHED_PAIRS_PER_MB = 16  # of the memory budget, of which the caches then take 2%
 _LEAST_CACHED_PAIRS = 256
-_CHECK_PLACEMENT = Access.NONE - 1  # in place of an access, for a graph that may not be here
+_CHECK_PLACEMENT = Access.NONE - 1
+"""Stands in for the access level of a graph that is a mirror, or may be on another shard.
+
+It is below every real level, so each call on such a graph gets the full checks.
+"""
 _GRANTED = {"read": Access.READ, "write": Access.WRITE}
 _HOLDERS = {Kind.AGENT: "its owner", Kind.TEAM: "the team's manager"}
 
@@ -57,7 +61,7 @@ def _to_team_graph(directory: Directory, agent: str, owners: tuple[str, ...]) ->
 
 
 def _to_group(directory: Directory, agent: str, owners: tuple[str, ...]) -> Access:
-    """Only a team's channel has an owner. Joining any other group is a grant."""
+    """Return the access to a group channel by role. Only a team's channel gives any."""
     return Access.READ if owners and owners[0] in directory.teams_served_by(agent) else Access.NONE
 
 
@@ -80,23 +84,29 @@ _BY_ROLE: dict[Kind, Access | Callable[[Directory, str, tuple[str, ...]], Access
 
 
 def grant(grantee: str, level: Level | None) -> Mark:
+    """Return the change that sets a grant, or with None removes it."""
     return Mark(GRANT_PREFIX + grantee, level, indexed=True)
 
 
 def past_grant_key(agent: str) -> str:
-    """The mark that admits an agent to the operations that have `admits_past_readers`."""
+    """Return the metadata key that lets a former member of a channel read its past."""
     return f"{GRANT_PREFIX}past/{agent}"
 
 
 class Gate:
+    """Decides whether a call may run. It caches each agent's access to each graph by role."""
+
     def __init__(self, store: Store, graphs: GraphCache, quotas: Quotas, memory_mb: float) -> None:
         self._store = store
         self._graphs = graphs
         self.placement = Placement(graphs)
         self._quotas = quotas
         self.catch_up: Callable[[float], None] | None = None
-        """On one of several shards, it raises `NotYet` while the directory may lack what the others
-        knew at a time of the monotonic clock."""
+        """Set when there are several shards.
+
+        Given a time of the monotonic clock, it raises `NotYet` until this shard's directory has all
+        that the others had at that time.
+        """
         self._holds: set[Signal] = set()
         pairs = max(int(memory_mb * _CACHED_PAIRS_PER_MB), _LEAST_CACHED_PAIRS)
         self.is_active = lru_cache(pairs)(self._find_is_active)
@@ -105,7 +115,10 @@ class Gate:
         self.grant_keys = lru_cache(pairs)(self._grant_keys)
 
     def admit(self, call: CallInfo) -> None:
-        """Give the call its graph, if it may have it and the graph is ready for it."""
+        """Check a call's access, and set `call.loaded` to its graph.
+
+        Raises `NotYet` if the call must wait, as for the graph to be loaded or committed.
+        """
         request = call.request
         if self.catch_up and call.agent != OPERATOR:
             self.catch_up(0)
@@ -123,11 +136,12 @@ class Gate:
             if loaded.parent or not loaded.knows_quota:
                 self._quotas.prepare(loaded)
         elif call.caller.stalled:
-            raise NotYet(call.caller.stalled)  # a reply could be large, and nobody takes them
+            raise NotYet(call.caller.stalled)  # the client is not reading its replies
         elif loaded.uncommitted or loaded.hidden:
             loaded.check_readable(request)
 
     def authorize(self, agent: str, request: Request[Any]) -> None:
+        """Raise unless the agent may make this request. This is the full check, with grants."""
         by_role, kind = self.by_role(agent, request.graph)
         access, _ = self._quick_access(agent, request.graph)
         if access == _CHECK_PLACEMENT:
@@ -147,25 +161,25 @@ class Gate:
         return by_role >= Access.READ or bool(self._grants(self.grant_keys(agent), graph))
 
     def directory(self) -> Directory:
-        """As committed. Raises `NotYet` while it is loading or changing."""
+        """Return the committed directory. Raises `NotYet` while it is loading or changing."""
         for hold in self._holds:
             raise NotYet(hold)
         return Directory(self._graphs.committed(DIRECTORY).graph)
 
     def hold(self, until: Signal) -> None:
-        """Admit no agent until some work of the daemon's start is done."""
+        """Make agents' calls wait until a signal fires, for work that must finish at the start."""
         self._holds.add(until)
         until.add_done_callback(self._holds.discard)
 
     def forget(self) -> None:
-        """Call this on each change to the directory."""
+        """Clear the cached access levels. This must be called on each change to the directory."""
         self.is_active.cache_clear()
         self._quick_access.cache_clear()
         self.by_role.cache_clear()
         self.grant_keys.cache_clear()
 
     def _find_quick_access(self, agent: str, graph: str) -> tuple[int, Kind]:
-        """The access up to which a call needs no look at the grants or at the shard map."""
+        """Return the access that an agent has without looking at grants or the shard map."""
         by_role, kind = self.by_role(agent, graph)
         return by_role if self.placement.is_plain(graph) else _CHECK_PLACEMENT, kind
 
@@ -184,16 +198,19 @@ class Gate:
         return access, kind
 
     def inherits(self, name: str, agent: str) -> bool:
-        """Whether a graph has the rights of its parent. It is loaded on behalf of `agent`."""
+        """Whether a graph such as `agent:ID/NAME` has its parent's access rules.
+
+        This loads the graph, which counts against `agent`.
+        """
         graph = self._graphs.get(name, agent).graph
-        # An empty mirror is about to get a log that may be of either sort.
+        # An empty mirror does not inherit yet: the log that it is about to copy decides that.
         return inherits(graph) and bool(graph.version or not self.placement.origin(name))
 
     def _find_is_active(self, agent: str) -> bool:
         return self.directory().is_active(agent_name(agent))
 
     def _grant_keys(self, agent: str) -> list[str]:
-        """The marks that would give an agent access to a graph."""
+        """Return the metadata keys of the grants that would apply to an agent."""
         grantees = [*map(agent_name, dict.fromkeys([agent, account_of(agent)]))]
         grantees += map(team_name, self.directory().teams_served_by(agent))
         return [GRANT_PREFIX + grantee for grantee in grantees]
@@ -213,6 +230,7 @@ class Gate:
 
 
 def denial(agent: str, request: Request[Any], remedy: str | None = None) -> AccessDenied:
+    """Log that a request was denied, and return the error for it."""
     operation = name_of(type(request))
     access_log.denied(agent, operation, request.graph)
     if request.access is Access.OPERATOR:
@@ -223,7 +241,7 @@ def denial(agent: str, request: Request[Any], remedy: str | None = None) -> Acce
 
 
 def _remedy(request: Request[Any]) -> str:
-    """It follows from the request alone, and so tells nothing of the graph."""
+    """Return advice for a denied caller. It uses only the request, so it reveals nothing."""
     kind = parse_graph_name(request.graph).kind
     if kind in CHANNEL_KINDS and request.access is Access.READ:
         return "only its participants may, so ask one of them"

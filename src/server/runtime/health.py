@@ -1,7 +1,7 @@
-"""Whether a daemon can write, and what it lacks.
+"""Works out the daemon's health: whether it can write, and what is not working.
 
-An idle daemon has no failed commit to show for a full, read-only or hung disk, so a probe tries
-the disk. It runs only when someone asks, and on a sound disk at most once a second.
+An idle daemon would not notice a full, read-only or hung disk, so a probe writes a temporary file.
+The probe runs only when someone asks, and at most once a second while the disk is sound.
 """
 
 import asyncio
@@ -20,14 +20,15 @@ from .feature import Feature
 _FRESH_SECS = 1
 _HUNG_SECS = 5
 _PROBE_BYTES = MIB
-_DAMAGED_GRAPHS = 20  # that are named
+_DAMAGED_GRAPHS = 20  # the most that the health names
 _HUNG = "a write has hung for seconds: check the disk or database that holds the store"
 
 
 class Health:
     def __init__(self, core: Core) -> None:
         self.lacking: dict[str, str] = {}
-        """What the daemon is doing without, by the part of it that says so."""
+        """A sentence for each problem that a part of the daemon has reported, under a key of its
+        own."""
         self.free_bytes: int | None = None
         self._core = core
         self._probe: asyncio.Task[None] | None = None
@@ -37,11 +38,12 @@ class Health:
 
     @property
     def is_fresh(self) -> bool:
-        """A fault is always looked at again, so that its end shows at once."""
+        """Whether the last probe is recent and succeeded. A failed one is always repeated."""
         recent = monotonic() - self._probed_at < _FRESH_SECS
         return self._probe is None and recent and not self._disk_fault
 
     async def refresh(self) -> None:
+        """Probe the disk unless that was just done, waiting a few seconds at most."""
         if self.is_fresh:
             return
         if self._probe is None:
@@ -51,7 +53,7 @@ class Health:
         self._is_hung = not probe.done()
 
     def verdict(self) -> tuple[Condition, list[str]]:
-        """As of the last `refresh`, with the reasons."""
+        """Return the health as of the last `refresh`, and a sentence for each problem."""
         core = self._core
         faults = [core.store.fault() or core.journal.failure, _HUNG if self._is_hung else None]
         wants = [
@@ -87,6 +89,6 @@ class Health:
 
 
 def _try_writing(folder: Path) -> None:
-    """The kernel sets room aside as it takes the bytes, so they need never reach the disk."""
+    """Write a temporary file. No fsync is needed, as the kernel reserves the space at once."""
     with tempfile.TemporaryFile(dir=folder) as file:
         file.write(bytes(_PROBE_BYTES))

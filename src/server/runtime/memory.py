@@ -1,8 +1,8 @@
-"""The one account of memory. Graphs and worker processes share most of the budget.
+"""Keeps loaded graphs and worker processes within the memory budget.
 
-Graphs count by their estimates, with all that is derived from them, and workers by their resident
-size. Past the budget, idle workers are stopped first, and the cache of graphs makes up the rest.
-What is in use stays, since it would only be loaded again. Each other cache has a fixed share.
+A graph counts by its estimated size, including derived state, and a worker by its resident size.
+Over the budget, idle workers are stopped first, and then graphs are evicted. Whatever is in use
+stays, since it would only be loaded again. The daemon's other caches have fixed sizes.
 """
 
 import asyncio
@@ -15,9 +15,10 @@ from ..concurrency.steps import watch_load
 from ..concurrency.worker import Worker
 from ..store.cache import GraphCache
 
-_KEEP_SECS = 30  # so that starting a worker again takes a few hundredths of the time at most
-_REST_FACTOR = 200  # allocations wait while free pages are released, so that must be rare if slow
-_WORK_SECS = 0.05  # of CPU time; less leaves few pages to release
+_KEEP_SECS = 30  # long enough that restarts take only a few percent of the time
+# Releasing pages blocks allocations, so the next release waits this many times as long as it took.
+_REST_FACTOR = 200
+_WORK_SECS = 0.05  # the CPU time to use before another release is worthwhile
 
 
 class MemoryBudget:
@@ -33,7 +34,10 @@ class MemoryBudget:
         return self._graphs.excess_bytes > 0
 
     def worker(self, module: str, *arguments: str, keep_secs: float = _KEEP_SECS) -> Worker:
-        """One whose memory counts. Past the budget, it is stopped once unused for `keep_secs`."""
+        """Return a worker whose memory counts against the budget.
+
+        While the budget is exceeded, it is stopped once it has been idle for `keep_secs`.
+        """
         worker = Worker(module, *arguments)
         self._keep_secs[worker] = keep_secs
         return worker
@@ -55,7 +59,10 @@ class MemoryBudget:
 
 
 def _release_free_pages() -> float:
-    """glibc keeps those that lie between others, as after a load. Returns the time taken."""
+    """Return free heap pages to the system, and return the CPU time that this took.
+
+    By itself, glibc keeps free pages that lie between used ones, of which a load leaves many.
+    """
     began = thread_time()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

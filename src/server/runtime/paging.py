@@ -7,6 +7,6 @@ from ...shared.contracts.records import Listing
 
 
 def page_of_names(names: Iterable[str], limit: int, cursor: str | None) -> Listing[str]:
-    """`names` must hold the first `limit` past the cursor, and may hold any others."""
+    """Return the first `limit` names after the cursor, sorted. `names` may be in any order."""
     page = heapq.nsmallest(limit, {name for name in names if name > (cursor or "")})
     return Listing(page, page[-1] if len(page) == limit else None)

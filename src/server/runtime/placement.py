@@ -1,8 +1,8 @@
 """Which graphs this daemon serves, and which of them are mirrors.
 
-Both are marks of the directory graph, and count only once they are committed. So each question
-here may raise `NotYet`. A daemon with no map serves every graph that it has, and holds agents to
-the operator's list of shards, if it has been told one.
+Both are stored in the directory graph's metadata and count only once committed, so any method here
+may raise `NotYet`. A daemon gets a shard map when graphs are first moved. Without one, it serves
+every graph that it has, and checks agents' lists of shards against the operator's.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from ..store.cache import GraphCache
 from .caller import CallInfo
 
 PEERS = "peers"
-"""The mark that holds this shard's name, and every endpoint in the operator's list."""
+"""The metadata key of this shard's name and the operator's list of endpoints."""
 _MAP = "shards"
 _MIRROR = "mirror/"
 _UNFINISHED = "try again, and see `epigraph shards status` if it lasts"
@@ -48,27 +48,31 @@ class Placement:
         return self._read_metadata().layout
 
     def origin(self, graph: str) -> str | None:
-        """Where a graph is pulled from, if it is a mirror."""
+        """Return the endpoint that a mirror is copied from, or None if the graph is no mirror."""
         return self._read_metadata().origins.get(graph)
 
     def serves(self, graph: str) -> bool:
         return _holds(self.layout(), graph)
 
     def is_plain(self, graph: str) -> bool:
-        """Whether no call on this graph needs checking here."""
+        """Whether a graph belongs here and is no mirror, so that it needs no further checks."""
         layout = self.layout() or self._read_metadata().listed
         if graph == DIRECTORY:
             return layout is None
         return _holds(layout, graph) and self.origin(graph) is None
 
     def check_served(self, graph: str) -> None:
+        """Raise `Moved` if the shard map puts a graph on another shard."""
         if (layout := self.layout()) and not self.serves(graph):
             remedy = f"it is being moved: {_UNFINISHED}" if layout.moving else _use(layout)
             raise Moved(f"graph {graph!r} belongs to shard {layout.holder(graph)}; {remedy}")
 
     def check_placement(self, call: CallInfo) -> None:
-        """Refuse a call that is for another shard, or that spans the shards while the client's
-        list of them is wrong. A call with no stamp asks about this shard alone."""
+        """Raise `Moved` if a call is for another shard, or its client's list of shards is stale.
+
+        A call that spans shards carries a stamp of that list. One without it asks about this shard
+        alone.
+        """
         request, layout = call.request, self.layout()
         if layout is None or not request.spans_shards:
             self.check_served(request.graph)
@@ -82,8 +86,10 @@ class Placement:
             raise Moved(f"the client's list of shards is out of date; {_use(layout)}")
 
     def check_list(self, call: CallInfo) -> None:
-        """With no map, refuse an agent whose list of shards is not the operator's. Its graph would
-        read as empty, and be made again here. The call must be authorized, as the graph is loaded.
+        """Refuse an agent whose list of shards differs from the operator's, if there is no map.
+
+        Otherwise its graph would read as empty here, and a write would create a second copy. This
+        loads the graph, so the call must have been authorized.
         """
         request, listed = call.request, self._read_metadata().listed
         if listed is None or call.agent == OPERATOR or isinstance(request, ON_DIRECTORY):
@@ -101,7 +107,7 @@ class Placement:
             )
 
     def forget(self) -> None:
-        """Call this on each change to the map, the operator's list or the set of mirrors."""
+        """Clear the cache. Call this when the map, the operator's list or the mirrors change."""
         self._metadata = None
 
     def _read_metadata(self) -> _ShardMetadata:

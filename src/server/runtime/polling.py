@@ -1,4 +1,4 @@
-"""Holding a follower's call until its graph has something new for it."""
+"""Long polls: holding a follower's call until its graph has something new."""
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
@@ -18,9 +18,9 @@ T = TypeVar("T")
 async def poll(
     call: Call, request: Poll[Any], read: Callable[[int], Awaitable[Feed[T]]]
 ) -> Feed[T]:
-    """Read on until there is something to give, or the request's wait is over."""
+    """Call `read` with a cursor until it returns items, or until the request's wait is over."""
     after, deadline = request.after, monotonic() + request.wait
-    if request.wait and call.core.watch.attend(request.graph, call.session):
+    if request.wait and call.core.watch.count_follower(request.graph, call.session):
         with call.core.watch.listen(request.graph, request.wait) as next_round:
             await next_round
     while True:
@@ -42,7 +42,7 @@ def get_epoch(call: Call, request: GetEpoch) -> int:
 
 
 def check_horizon(loaded: LoadedGraph, version: int, time: datetime | None = None) -> None:
-    """Refuse a read that needs events which were compacted away."""
+    """Raise `NotFound` if a version is older than the history that compaction has kept."""
     if version < loaded.horizon:
         asked = time.isoformat() if time else f"version {version}"
         since = f" ({when.isoformat()})" if (when := loaded.info.horizon_time) else ""
@@ -53,7 +53,10 @@ def check_horizon(loaded: LoadedGraph, version: int, time: datetime | None = Non
 
 
 def history_begins_after(call: Call) -> int:
-    """A grant covers a graph since its creation, not a deleted one that had the same name."""
+    """Return the version after which the caller may read the graph's history.
+
+    A grant covers a graph only since its creation, and not a deleted graph that had the same name.
+    """
     created: int = call.graph.metadata.get(EXISTS, 1)
     by_role, _ = call.core.gate.by_role(call.agent, call.request.graph)
     return 0 if by_role >= Access.READ else created - 1

@@ -1,8 +1,7 @@
-"""How much memory agents may take. The operator has no quota.
+"""Limits how large agents may make graphs and batches. The operator has no quota on graphs.
 
-Each graph has a quota, which `agent:ID` shares with every `agent:ID/NAME` on its shard. So do a
-team's graphs. An agent may make any number of channels and of users' memories, each with a quota of
-its own, so the cache bounds their sum.
+Each graph has a quota. `agent:ID` shares its quota with every `agent:ID/NAME` on its shard, and a
+team's graphs share one in the same way. Each channel has its own.
 """
 
 import asyncio
@@ -27,15 +26,16 @@ _BATCH_SHARE = 0.25  # a batch takes about four times its packed size while it i
 
 
 class Quotas:
-    """The sizes of the graphs that share a quota, whether or not they are in memory.
+    """Checks writes against the quota, and tracks the sizes of graphs that share one.
 
-    Those of one agent or team are read from the store before the first write to any of them.
+    The sizes of an agent's or team's graphs are read from the store before the first write to any
+    of them, so graphs that are not in memory count too.
     """
 
     def __init__(self, store: Store, graphs: GraphCache, tasks: Tasks, max_bytes: float) -> None:
         self.max_bytes = max_bytes
         self.totals: dict[str, int] = {}
-        """By parent, for those that have other graphs."""
+        """The total size of each agent's or team's graphs, for those that have more than one."""
         self._sizes: dict[str, int] = {}
         self._read: set[str] = set()  # the parents with other graphs whose sizes have been read
         self._reading: dict[str, asyncio.Task[None]] = {}
@@ -44,7 +44,7 @@ class Quotas:
         self._tasks = tasks
 
     def check_growth(self, call: CallInfo, changes: Iterable[Change]) -> None:
-        """A full graph takes only the writes that make nothing in it larger."""
+        """Raise if the graph is over its quota and the changes add or enlarge anything."""
         graph = call.loaded.graph
         if self.is_full(call) and (not graph.exists or any(map(graph.grows_by, changes))):
             raise self.exceeded(call)
@@ -54,6 +54,7 @@ class Quotas:
         return call.agent != OPERATOR and self.used(call.loaded) > quota
 
     def exceeded(self, call: CallInfo) -> LimitExceeded:
+        """Return the error for a write that the quota does not allow."""
         parent = call.loaded.parent or call.loaded.name
         shared = self._shares(call.loaded)
         return LimitExceeded(
@@ -63,6 +64,7 @@ class Quotas:
         )
 
     def check_batch_size(self, call: CallInfo, size: int) -> None:
+        """Raise if the batches that an agent has under way take too much memory."""
         limit = self.max_bytes * (1 if call.agent == OPERATOR else _BATCH_SHARE)
         if size > limit:
             raise LimitExceeded(
@@ -71,7 +73,7 @@ class Quotas:
             )
 
     def prepare(self, loaded: LoadedGraph) -> None:
-        """Before a write. Raises `NotYet` while sizes are read, or the graph's parent is loaded."""
+        """Get the sizes that a write's check needs. Raises `NotYet` while they are being read."""
         if loaded.is_user_memory:
             return
         parent = loaded.parent or loaded.name
@@ -87,7 +89,7 @@ class Quotas:
                 self.count(loaded.parent, self._graphs.get(loaded.parent).graph.live_bytes)
 
     def used(self, loaded: LoadedGraph) -> int:
-        """The bytes that count against a graph's quota. It brings the graph's own up to date."""
+        """Return the bytes that count against a graph's quota, after updating its own size."""
         if not self._shares(loaded):
             return loaded.graph.live_bytes
         self.count(loaded.name, loaded.graph.live_bytes if loaded.graph.exists else 0)
@@ -98,6 +100,7 @@ class Quotas:
             self.used(loaded)
 
     def count(self, name: str, size: int) -> None:
+        """Record a graph's size, and update its parent's total."""
         parent = name.partition("/")[0]
         self.totals[parent] = self.totals.get(parent, 0) + size - self._sizes.get(name, 0)
         self._sizes[name] = size
@@ -105,7 +108,7 @@ class Quotas:
             del self._sizes[name]
 
     def forget(self, name: str) -> None:
-        """The graph is no longer on this shard."""
+        """Stop counting a graph that has left this shard."""
         if name in self._sizes:
             self.count(name, 0)
 

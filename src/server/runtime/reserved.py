@@ -1,7 +1,7 @@
-"""Keeps plain writes away from the nodes that a feature holds in an otherwise plain graph.
+"""Stops ordinary writes from changing the nodes that a feature keeps in a graph, such as tasks.
 
-It looks at final changes, so it does not matter which operation or protocol they came by. Plain
-nodes may still have edges to reserved ones: the features do not see those.
+The check looks at the final changes, so it covers every operation and protocol. Ordinary nodes may
+still have edges to reserved ones, which the features ignore.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,14 +16,18 @@ from .call import Call, WriteCheck
 
 @dataclass
 class ReservedIds(WriteCheck):
+    """A range of node ids that only one feature's operations may write."""
+
     feature: str
-    """What errors call it."""
+    """The feature's name in error messages."""
     metadata_key: str
-    """The ids are reserved only in a graph that has this mark."""
+    """The ids are reserved only in a graph that has this metadata key."""
     prefix: str
+    """What the reserved ids start with."""
     writes: type
     """The base class of the operations that may write them."""
     check_deletion: Callable[[Call], None] = lambda call: None
+    """Raises if the caller may not delete a graph that holds such nodes."""
 
     def check(self, call: Call, changes: Sequence[Change]) -> None:
         if isinstance(call.request, self.writes):
@@ -49,6 +53,7 @@ class ReservedIds(WriteCheck):
 
 
 def reserved_prefixes(call: Call) -> tuple[str, ...]:
+    """Return the prefixes of the ids that are reserved in the call's graph."""
     return tuple(
         each.prefix
         for each in call.core.features.all(ReservedIds)
@@ -57,11 +62,14 @@ def reserved_prefixes(call: Call) -> tuple[str, ...]:
 
 
 def check_no_look_alikes(graph: Graph, prefix: str) -> Steps[None]:
-    """Before a feature's first write, until which nothing was guarded. It yields at each node."""
+    """Raise if a node already has a prefix that a feature is about to reserve in this graph.
+
+    Until the feature's first write, anyone could have written such a node. It yields at each node.
+    """
     for id in graph.slots:
         if id.startswith(prefix):
             raise Conflict(
-                f"node {id!r} did not pass the policy gate: first remove every node whose id"
-                f" starts with {prefix!r}"
+                f"node {id!r} has a reserved id but was written directly: first remove every"
+                f" node whose id starts with {prefix!r}"
             )
         yield

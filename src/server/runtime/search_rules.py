@@ -1,4 +1,4 @@
-"""How a feature tells content from bookkeeping in its nodes, for whatever indexes text."""
+"""How a feature tells the search index which of its nodes and properties are content."""
 
 from collections.abc import Iterable
 
@@ -6,28 +6,32 @@ from msgspec import Struct
 
 
 class NodeType(Struct, frozen=True):
-    """Nodes that a feature writes. Users' own nodes of the same `type` lack the marker."""
+    """A type of node that a feature writes, and how search treats it."""
 
     marker: str
-    """A property that each of them has."""
+    """A property that each such node has. It tells them from users' nodes of the same `type`."""
     searched: tuple[str, ...]
+    """The properties whose text is indexed."""
     also_shown: tuple[str, ...] = ()
-    """In a context, besides the searched properties."""
+    """The properties that a context shows besides the searched ones."""
     is_passage: bool = False
     """Whether the nodes are already cut to a prompt's size, so that a context shows them whole."""
 
 
 class SearchRules(Struct, frozen=True):
     skipped_prefixes: tuple[str, ...] = ()
-    """Of the ids of nodes that are not to be found at all."""
+    """Nodes whose ids start with one of these are not indexed."""
     skipped_keys: tuple[str, ...] = ()
-    """Properties whose words do not count, in any node."""
+    """Properties that are not indexed, in any node."""
     types: dict[str, NodeType] = {}
+    """The feature's own types of node, by their `type` property."""
     tag_keys: tuple[str, str] | None = None
-    """The properties that tag a node, for a query's `subtree`: a tree's name, and a path in it."""
+    """The two properties that a search's `subtree` filter reads: a tree's name, and a path in it.
+    """
 
     @classmethod
     def joined(cls, rules: Iterable["SearchRules"]) -> "SearchRules":
+        """Combine the rules of several features."""
         all_rules = [*rules]
         return cls(
             tuple(prefix for each in all_rules for prefix in each.skipped_prefixes),

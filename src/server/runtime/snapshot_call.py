@@ -13,7 +13,7 @@ from .call import Call
 
 
 class _SnapshotCall(Call):
-    """Its graph cannot change, so there is nothing to wait for."""
+    """A call whose graph cannot change, so that it never waits or freezes anything."""
 
     async def ready(self) -> Graph:
         return self.graph
@@ -24,7 +24,7 @@ class _SnapshotCall(Call):
 
 
 def on_snapshot(call: Call, request: Request[Any], graph: Graph) -> Call:
-    """`graph` stands for the one that the gate has admitted `call` to."""
+    """Return a call that runs `request` on `graph`, a copy of the graph that `call` may read."""
     read = _SnapshotCall(*msgspec.structs.astuple(call))
     read.request, read.loaded = request, LoadedGraph(call.loaded.name, call.loaded.kind, graph, 0)
     return read

@@ -1,4 +1,4 @@
-"""What graphs take of the memory and the disk."""
+"""Measures how much memory and disk each graph takes."""
 
 import hmac
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ _ID_DIGITS = 12
 
 
 async def usage_of(core: Core, names: Sequence[str]) -> list[GraphUsage]:
+    """Return each graph's usage, with an id for metrics that does not reveal its name."""
     logs, checkpoints = await core.store.sizes(names)
     indexes = [await feature.index_bytes(names) for feature in core.features.all(Feature)]
     key = derive(read_secret(core.settings).encode(), "metrics")

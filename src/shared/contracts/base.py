@@ -1,4 +1,8 @@
-"""What every operation declares."""
+"""The base classes of operations, and the types that their fields share.
+
+An operation is a class. Its fields are its arguments, its type parameter is its result, and its
+class variables tell the gate and the dispatcher how to treat it.
+"""
 
 from datetime import datetime
 from enum import IntEnum
@@ -35,32 +39,41 @@ class Access(IntEnum):
 
 
 class Tagged(Struct, array_like=True, tag_field="op", forbid_unknown_fields=True, gc=False):
-    """Travels as an array: its tag, then its fields in order."""
+    """A struct that is encoded as an array: its tag, and then its fields in order."""
 
 
 class Operation(Tagged, Generic[Result_co]):
+    """Something that a client can ask a daemon to do."""
+
     access: ClassVar[Access]
-    """What the caller needs on `graph`."""
+    """The access to `graph` that the caller needs."""
     kinds: ClassVar[frozenset[Kind]] = frozenset(Kind)
     """The kinds of graph that the operation applies to."""
     writes: ClassVar[bool] = False
+    """Whether it may change its graph, so that its reply must wait for a commit."""
     slow: ClassVar[bool] = False
-    """Whether it may wait or compute for long, so that a caller who gives up should cancel it."""
+    """Whether it may wait or compute for long. A caller who gives up on it then sends a cancel."""
     has_own_queue: ClassVar[bool] = False
-    """Whether its handler shares its work fairly among agents, so that the dispatcher need not."""
+    """Whether its handler limits each agent's concurrent calls, so the dispatcher need not."""
     admits_past_readers: ClassVar[bool] = False
-    """Whether one who may read only a channel's past is let in. The handler keeps it to that."""
+    """Whether the gate admits former members of a channel.
+
+    The handler then shows them only what they may see.
+    """
     spans_shards: ClassVar[bool] = False
     """Whether its result is right only if the client asks every shard, from an up-to-date list."""
     quota_factor: ClassVar[float] = 1
-    """How far past the quota it may take a graph."""
+    """The multiple of the quota up to which it may fill a graph."""
 
     def duration(self) -> float:
-        """The seconds that the daemon may take on purpose, on top of the client's timeout."""
+        """Return the seconds that the daemon may take on purpose, beyond the client's timeout."""
         return 0
 
     def only_node(self) -> str | None:
-        """The one node that a read depends on, if so. Writes to others do not hold it up."""
+        """Return the id of the only node that a read depends on, if there is one.
+
+        Such a read need not wait for the commit of writes to other nodes.
+        """
         return None
 
     def only_graphs(self) -> list[str] | None:
@@ -69,13 +82,13 @@ class Operation(Tagged, Generic[Result_co]):
 
 
 class GraphOperation(Operation[Result_co]):
-    """Goes to the shard that owns `graph`."""
+    """An operation on one graph, which is sent to the shard that holds it."""
 
     graph: str
 
 
 class ShardOperation(Operation[Result_co]):
-    """Concerns a whole shard. It passes the gate as an operation on that shard's directory."""
+    """An operation on a whole shard. The gate treats it as one on the shard's directory graph."""
 
     graph: ClassVar[str] = DIRECTORY
 
@@ -94,12 +107,13 @@ Request = GraphOperation[Result_co] | ShardOperation[Result_co]
 
 
 def name_of(operation: type[Operation[Any]]) -> str:
+    """Return an operation's name on the wire, such as `node.get`."""
     return str(operation.__struct_config__.tag)
 
 
 @cache
 def result_type(operation: type[Operation[Any]]) -> Any:
-    """The `X` in the `Operation[X]` that an operation descends from."""
+    """Return the type of an operation's result: the `X` in its base class `Operation[X]`."""
     return next(
         argument
         for ancestor in operation.__mro__

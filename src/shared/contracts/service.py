@@ -13,38 +13,51 @@ Condition = Literal["ok", "degraded", "failing"]
 
 
 class Usage(Record):
+    """What a daemon is using and serving."""
+
     data_folder: str
+    """The folder that holds the daemon's files."""
     listening: list[str]
+    """The URLs that the daemon listens on."""
     connections: int
+    """The number of open connections."""
     graphs_in_memory: int
+    """The number of graphs that are loaded."""
     graph_bytes: int
-    """An estimate, which is held against the memory budget."""
+    """The estimated size of the loaded graphs, which counts against the memory budget."""
     problems: list[str]
+    """A sentence for each reason why the health is not `ok`."""
 
 
 class Status(Record):
+    """A daemon's release and health."""
+
     version: str
+    """The daemon's release."""
     pid: int
+    """The daemon's process id."""
     started_at: datetime
+    """When the daemon started."""
     health: Condition
+    """`ok`, `degraded` if it lacks something but takes writes, or `failing` if it cannot write."""
     usage: Usage | None
-    """Only the operator gets this, because it counts other agents' graphs."""
+    """What the daemon is using. Only the operator gets this, as it counts all agents' graphs."""
 
 
 class Ping(ShardOperation[None], tag="service.ping"):
-    """Whether the daemon answers this caller."""
+    """Check that the daemon answers this caller."""
 
     access = Access.NONE
 
 
 class GetStatus(ShardOperation[Status], tag="service.status"):
-    """The daemon's version and health."""
+    """Return the daemon's release and health."""
 
     access = Access.NONE
 
 
 class Checkpoint(ShardOperation[int], tag="service.checkpoint"):
-    """Checkpoint each graph in memory that has changed. Returns how many did."""
+    """Save a snapshot of each loaded graph that has changed, and return how many there were."""
 
     access = Access.OPERATOR
 
@@ -64,15 +77,19 @@ class Cancel(ShardOperation[None], tag="session.cancel"):
     access = Access.NONE
 
     call: int
+    """The id of the call to cancel."""
 
 
 class Resume(ShardOperation[dict[int, Any]], tag="session.resume"):
-    """End a lost session. Returns the results of its writes to `graphs`, by call id."""
+    """End a lost connection's session, and return the results of its applied writes by call id."""
 
     access = Access.NONE
 
     session: Annotated[bytes, Meta(min_length=1)]
+    """The lost connection's session id, from its welcome."""
     position: Version
     """A journal position that the client had seen before it sent `first_call`."""
     first_call: int
+    """The lowest id among the writes that were not answered."""
     graphs: list[Name]
+    """The graphs that those writes were sent to."""

@@ -34,7 +34,7 @@ async def read(call: Callable[[ReadLedger], Awaitable[LedgerPage]], graph: str) 
 
 
 def line_of(change: Change) -> str | None:
-    """None for a change that concerns no node or edge."""
+    """Return a change's line in the ledger, or None if it concerns no node or edge."""
     match change:
         case PutNode(id, packed):
             return f"ADD_NODE|{id}|{packed.hex()}"

@@ -22,12 +22,14 @@ EMBEDDING = "embedding"
 _BYTES_PER_TOKEN = 4  # a view holds no text for a tokenizer to count
 
 
-class Ask(Protocol):
+class SendRequest(Protocol):
+    """Sends an operation to the daemon and returns its result."""
+
     def __call__(self, request: Request[T], /) -> Awaitable[T]: ...
 
 
 def pruned(report: Forgotten) -> dict[str, int]:
-    """The removed nodes count as archived too, as in epistemic-graph."""
+    """Return a prune's counts. As in epistemic-graph, removed nodes also count as archived."""
     return {
         "nodes_removed": report.nodes_removed,
         "nodes_archived": report.nodes_removed,
@@ -36,14 +38,17 @@ def pruned(report: Forgotten) -> dict[str, int]:
 
 
 async def context_view(
-    ask: Ask, graph: str, root: str, max_tokens: int, shown: Callable[[Properties], object]
+    send: SendRequest, graph: str, root: str, max_tokens: int, shown: Callable[[Properties], object]
 ) -> dict[str, Any]:
-    """The nodes nearest to `root` that fit, and the edges among them with `shown` properties."""
-    if not await ask(HasNode(graph, root)):
+    """Return the nodes nearest to `root` that fit in `max_tokens`, and the edges among them.
+
+    `shown` converts each edge's properties to the form that the caller's protocol uses.
+    """
+    if not await send(HasNode(graph, root)):
         return {"agent_id": root, "nodes": [], "edges": [], "budget_used": 0, "budget_max": 0}
     request = Gather([graph], Query(), [(graph, root)], MAX_CONTEXT_DEPTH, MAX_CONTEXT_ITEMS)
     sizes = Counter[str]()  # in the ranking's order; a long node comes in several parts
-    for item in (await ask(request)).items:
+    for item in (await send(request)).items:
         if item.target is None:
             sizes[item.id] += len(pack(item.properties))
     ids, used = [], 0
@@ -53,7 +58,7 @@ async def context_view(
             break
         ids.append(id)
         used += tokens
-    edges = (await ask(GetSubgraph(graph, ids))).edges
+    edges = (await send(GetSubgraph(graph, ids))).edges
     return {
         "agent_id": root,
         "nodes": ids,
@@ -63,25 +68,25 @@ async def context_view(
     }
 
 
-async def metrics(ask: Ask, graph: str) -> dict[str, int]:
-    nodes = await ask(CountNodes(graph))
-    archived = await _count_in_state(ask, graph, "archived")
-    compacted = await _count_in_state(ask, graph, "compacted")
+async def metrics(send: SendRequest, graph: str) -> dict[str, int]:
+    nodes = await send(CountNodes(graph))
+    archived = await _count_in_state(send, graph, "archived")
+    compacted = await _count_in_state(send, graph, "compacted")
     return {
         "node_count": nodes,
-        "edge_count": await ask(CountEdges(graph)),
+        "edge_count": await send(CountEdges(graph)),
         "active_nodes": nodes - archived - compacted,
         "archived_nodes": archived,
         "compacted_nodes": compacted,
         "last_prune_removed": 0,  # epistemic-graph never sets it either
-        "total_mutations": len(await ledger.read(ask, graph)),
+        "total_mutations": len(await ledger.read(send, graph)),
     }
 
 
-async def _count_in_state(ask: Ask, graph: str, state: str) -> int:
+async def _count_in_state(send: SendRequest, graph: str, state: str) -> int:
     where, count, cursor = pack({"lifecycle_state": state}), 0, None
     while True:
-        page = await ask(ListNodes(graph, where, cursor=cursor))
+        page = await send(ListNodes(graph, where, cursor=cursor))
         count, cursor = count + len(page.items), page.cursor
         if cursor is None:
             return count

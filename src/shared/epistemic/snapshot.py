@@ -21,7 +21,7 @@ from ..wire import outline
 from ..wire.framing import MALFORMED
 
 _NIL = b"\xc0"
-_KEY = "epigraph:key"  # the property that carries an edge's key, for which the format has no place
+_KEY = "epigraph:key"  # carries an edge's key, as the format has no field for one
 
 Blob = bytes | list[int]
 """Bytes as epistemic-graph sends and stores them."""
@@ -33,7 +33,7 @@ class Snapshot(msgspec.Struct):
     embeddings: dict[str, list[float]]
     ledger: list[str]
     superseded_edges: int
-    """How many edges gave way to a later one with the same source, target and type."""
+    """How many edges were dropped for a later one with the same source, target and type."""
 
 
 class _SemanticStore(msgspec.Struct):

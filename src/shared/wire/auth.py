@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 KEY_BYTES = 32
 OPERATOR_EPOCH = 0
-"""Stands for the operator's key, which may act as any agent. Agents' epochs start at 1."""
+"""The epoch of the operator's key, which may act as any agent. Agents' epochs start at 1."""
 
 _TOKEN_PREFIX = "eg1."
 
@@ -75,7 +75,7 @@ class Credentials(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_f
         return _TOKEN_PREFIX + text.rstrip("=")
 
     def issue(self, agent: str, epoch: int) -> "Credentials":
-        """Derive an agent's credentials from the operator's. A session has its account's key."""
+        """Derive an agent's credentials from these, which must be the operator's."""
         purpose = f"agent/{account_of(agent)}/{epoch}"
         key = self.key if epoch == OPERATOR_EPOCH else derive(self.key, purpose)
         return Credentials(agent, epoch, key, self.pin)

@@ -1,8 +1,8 @@
-"""Polling for a peer that answers at once, instead of sleeping.
+"""Spins briefly for a peer's next frame, instead of sleeping.
 
-Putting a core to sleep and waking it costs each side a fifth of a small call. So a side that
-heard from its peer within `POLL_SECS` of its last send polls that long after its next. One
-that is idle, or whose peer is any slower, never polls.
+Putting a core to sleep and waking it costs each side a fifth of a small call. So if the peer
+answered the last frame within `POLL_SECS`, this side spins for that long after sending the next. A
+side that is idle, or whose peer is slower, never spins.
 """
 
 import os
@@ -13,7 +13,7 @@ POLL_SECS = 250e-6  # long enough for a commit on a quick disk
 
 
 class BusyPoll:
-    """For an event loop, which looks at its sockets without blocking while a callback is ready."""
+    """Keeps an event loop from sleeping, by always having a callback ready."""
 
     __slots__ = ("_call_soon", "_polling", "_until")
 
@@ -23,7 +23,7 @@ class BusyPoll:
         self._polling = False
 
     def after_send(self, received_at: float) -> None:
-        """`received_at` is when the peer's latest frame arrived."""
+        """Start spinning if the peer's latest frame, which came at `received_at`, was prompt."""
         if 0 < self._until - received_at <= POLL_SECS and not self._polling:
             self._polling = True
             self._call_soon(self._poll)

@@ -20,7 +20,7 @@ from .framing import Seal, frame
 
 NONCE_BYTES = 32
 FAREWELL_ID = 0
-"""No call has it. A reply with it says why the daemon is closing the connection."""
+"""The call id of the reply that says why the daemon is closing the connection. No call has it."""
 
 Nonce = Annotated[bytes, msgspec.Meta(min_length=NONCE_BYTES, max_length=NONCE_BYTES)]
 
@@ -47,17 +47,18 @@ class Refusal(Greeting, tag="refusal"):
 
 class Welcome(Greeting, tag="welcome"):
     session: bytes
-    """Stored in the events that this connection causes, so that none is applied twice."""
+    """The connection's id. Its events record it, so that a resent write is not applied twice."""
     position: int
     """The journal's last committed row."""
     folder: str
-    """The data folder's fingerprint, so that no client starts a stand-in on another folder."""
+    """The data folder's fingerprint, so that a client knows whether it may auto-start this daemon.
+    """
     release: str = ""
     """The daemon's release, if the client named its own. Daemons before 0.3 never send it."""
 
 
 def seal_for(key: bytes, hello: bytes, challenge: bytes, *, daemon: bool) -> Seal:
-    """One side's seal. Its keys depend on every byte of the two plain frames."""
+    """Return one side's frame signer. Its keys depend on every byte of the two plain frames."""
     transcript = hashlib.sha256(hello + challenge).digest()
     from_client = derive(key, "client-frames", transcript)
     from_daemon = derive(key, "daemon-frames", transcript)

@@ -1,8 +1,8 @@
-"""The shape of packed MessagePack, read without decoding it.
+"""Measures and splits MessagePack without decoding it.
 
-msgspec decodes only whole values, holds the GIL meanwhile, and may make seventy bytes of each one.
-So what is large is first measured or taken apart here, in steps that are short whatever its size.
-Bytes that are not MessagePack raise `ValueError`, but only decoding finds every such fault.
+msgspec decodes only whole values, holds the GIL meanwhile, and can turn one byte into a
+seventy-byte object. So large data is first measured or split here, in short steps. Malformed bytes
+raise `ValueError`, though some faults show only when the data is decoded.
 """
 
 import re
@@ -49,6 +49,7 @@ _split = msgspec.msgpack.Decoder(list[Raw]).decode
 
 
 def array_of(count: int, encoded_items: bytes | bytearray | memoryview) -> Raw:
+    """Return an array made of items that are already encoded."""
     return Raw(_ARRAY_32 + count.to_bytes(4) + encoded_items)
 
 
@@ -58,20 +59,25 @@ def width(packed: Packed) -> int:
 
 
 def members(packed: Packed) -> list[Raw]:
-    """An array's items, or a map's keys and values, with repeated keys. It is one step."""
+    """Return an array's items, or a map's keys and values including repeated keys, in one step."""
     view = memoryview(packed)
     count, start = _step(view, 0)
     return _split(array_of(count, view[start:]))
 
 
 def items(packed: Packed) -> Iterator[Raw]:
-    """Those of an array of any size. Each may be as large as a node with its properties."""
+    """Yield the items of an array of any size.
+
+    Each may be as large as a node with its properties.
+    """
     return _parts(memoryview(packed), ARRAY_HEADERS, _ITEM_VALUES, _ITEM_VALUES)
 
 
 def entries(packed: Packed, containers: int = sys.maxsize) -> Iterator[tuple[str, Raw]]:
-    """Those of a map of any size, whose keys are text. A large one is given up at a value that
-    holds more arrays and maps than `containers`."""
+    """Yield the entries of a map of any size whose keys are text.
+
+    In a large map, a value with more than `containers` nested arrays and maps raises `ValueError`.
+    """
     parts = _parts(memoryview(packed), MAP_HEADERS, sys.maxsize, containers)
     for key, value in zip(parts, parts, strict=True):
         yield msgspec.msgpack.decode(key, type=str), value
@@ -92,7 +98,10 @@ def byte_slices(packed: Packed) -> Iterator[bytes]:
 
 
 def holds_more_than(packed: Packed, values: int) -> bool:
-    """Counts at every level, and stops as soon as the headers announce too many."""
+    """Whether the data has more than this many values at all levels.
+
+    It stops as soon as it knows.
+    """
     view = memoryview(packed)
     return len(view) > values and _end(view, 0, values, values) is None
 
@@ -157,7 +166,7 @@ def _end(view: memoryview, at: int, values: int, containers: int) -> int | None:
 
 
 def _step(view: memoryview, at: int) -> tuple[int, int]:
-    """How many values a value holds, and where the first of them, or else the next one, starts."""
+    """Return a value's number of children, and where its first child or the next value starts."""
     if at >= len(view):
         raise ValueError("the data is cut short")
     first = view[at]

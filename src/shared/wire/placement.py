@@ -20,7 +20,7 @@ _TCP_ADDRESS = re.compile(
 
 class Endpoint(NamedTuple):
     name: str
-    """What placement hashes: the given name, else the URL."""
+    """The shard's name, or else its URL. It is hashed to decide which graphs the shard holds."""
     url: str
     address: str | TcpAddress
     """A Unix socket's path, or a host and port."""
@@ -29,7 +29,7 @@ class Endpoint(NamedTuple):
 
     @property
     def text(self) -> str:
-        """As `parse_endpoint` takes it."""
+        """The endpoint in the form that `parse_endpoint` reads."""
         return self.url if "://" in self.name else f"{self.name}={self.url}"
 
     def __str__(self) -> str:
@@ -71,7 +71,7 @@ def parse_endpoints(texts: Iterable[str]) -> list[Endpoint]:
 
 
 def owner(endpoints: Sequence[Endpoint], graph: str) -> Endpoint:
-    """Rendezvous hashing, exactly as epistemic-graph's clients do it."""
+    """Return the shard for a graph, by the same rendezvous hash as epistemic-graph's clients."""
 
     def weight(endpoint: Endpoint) -> bytes:
         # A name that is not text is refused later, as its call is packed.

@@ -1,7 +1,7 @@
-"""Runs a computation: a worker, then the graph as it is at that moment, then the result.
+"""Runs a computation: gets a worker, sends it a copy of the graph, and returns its result.
 
-The worker gets the ids along with the edges and encodes the result itself, so that no score
-becomes an object on the event loop. It keeps nothing between calls.
+The worker gets the node ids along with the edges, and encodes the result itself. So the event loop
+never handles the individual scores. The worker keeps nothing between calls.
 """
 
 import asyncio
@@ -41,7 +41,7 @@ class Compute(Feature):
         self._pool = Pool(partial(memory.worker, f"{__package__}.solver"))
 
     async def run(self, call: Call, request: ops.Computation[Any]) -> Raw:
-        """The operation's result, encoded."""
+        """Run a computation within its deadline, and return its result as MessagePack."""
         try:
             async with asyncio.timeout(request.deadline):
                 result = await self._pool.run(call.agent, partial(self._run_on, call, request))
@@ -64,7 +64,10 @@ class Compute(Feature):
         return await worker.call(job, Raw, attachments)
 
     def _prepare(self, call: Call, request: ops.Computation[Any], graph: Graph) -> Steps[_Shipment]:
-        """Nothing that it returns depends on the graph, which may then change again."""
+        """Return the job and attachments for a worker.
+
+        They are copies, so the graph may then change.
+        """
         seeds: dict[int, float] = {}
         nodes: list[bytes] = []
         edges: list[bytes] = []
@@ -97,7 +100,10 @@ def _copy(items: Iterable[bytes], copy: list[bytes]) -> Steps[None]:
 
 
 def _pieces_with_payloads(graph: Graph, types: Types, payloads: list[bytes]) -> Steps[list[bytes]]:
-    """Packed afresh, as a kept piece may hold edges that are gone."""
+    """Pack the graph's pieces, and add each edge's properties to `payloads`.
+
+    Cached pieces will not do, as they may hold edges to nodes that have been dropped.
+    """
     pieces = []
     for index in range(count_pieces(graph)):
         pieces.append((yield from pack_piece(graph, index, None, types, payloads)).packed)

@@ -7,31 +7,34 @@ from msgspec import Raw, Struct
 from ....shared.contracts import algorithms as ops
 
 PIECE_SLOTS = 512
-"""A write costs the next computation one piece of this many slots, and not the whole graph."""
+"""The nodes in a piece. After a write, only the pieces that it touched are packed again."""
 
 
 class Piece(Struct, array_like=True, gc=False):
-    """The nodes of a range of slots, and the edges from them. Bytes hold arrays of C ints."""
+    """The nodes in a range of slots, and their outgoing edges. The memoryviews hold C arrays."""
 
     ids: Raw
-    """A packed list, with an empty string in a vacant slot."""
+    """The node ids as a packed list, with an empty string for a vacant slot."""
     vacant: list[int]
     """The slots of dropped nodes. Pieces that were packed earlier may still point at them."""
     degrees: memoryview
-    """For each slot, how many of `targets` are its own."""
+    """For each slot, how many consecutive entries of `targets` belong to it."""
     targets: memoryview
     counts: memoryview
-    """How many edges each place in `targets` stands for, or nothing if each stands for one."""
+    """How many edges each entry of `targets` stands for. Empty if each stands for one."""
     weights: memoryview
     """A double for each edge, or nothing if all weigh 1."""
 
 
 class Job(Struct):
-    """Its attachments are `pieces` pieces, and then lists of payloads: the properties of `nodes`
-    slots, followed by those of the edges or by the nodes' vectors. Most jobs need none."""
+    """A computation for a worker, and the layout of the attachments that follow it.
+
+    The first `pieces` attachments are pieces. The rest, which most jobs lack, are lists of byte
+    strings: the properties of `nodes` slots, and then either the edges' properties or the vectors.
+    """
 
     request: Union[*ops.Computation.__subclasses__()]  # type: ignore[valid-type]
     pieces: int
     nodes: int
     seeds: dict[int, float]
-    """By slot."""
+    """The shares of a personalised PageRank's seeds, by slot."""

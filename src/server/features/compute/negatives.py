@@ -1,6 +1,7 @@
-"""Whether any edge has a negative weight.
+"""Finds out whether any edge may have a negative weight.
 
-A search for the lightest path stops early, which is right only if no edge beyond it is negative.
+A search for the lightest path stops early, which is right only if no edge beyond that point is
+negative. The answer is cached, so that not every search scans all edges.
 """
 
 import re
@@ -21,14 +22,17 @@ _NODES_PER_STEP = 256
 
 
 class Negatives(Derived):
-    """The latest names that no edge was found to have a negative number for."""
+    """Remembers a few property names that are known not to be negative on any edge."""
 
     def __init__(self) -> None:
         self._head = b""
         self._clean: list[str] = []
 
     def may_exist(self, graph: Graph, name: str) -> Steps[bool]:
-        """The graph must be committed. Text that happens to spell such a property counts too."""
+        """Return whether an edge of a committed graph may have a negative value for a property.
+
+        It searches the packed bytes, so it can give a false yes, but never a false no.
+        """
         if self._head != graph.head:
             self._head, self._clean = graph.head, []
         if name not in self._clean:
@@ -57,12 +61,12 @@ def negatives_of(loaded: LoadedGraph) -> Negatives:
 
 
 def _spells_negative(name: str, edges: Iterable[bytes]) -> bool:
-    """A key's bytes come just before its value's, and this is far quicker than unpacking."""
+    """Whether the name is followed by a negative number in some edge's packed properties."""
     return any(map(re.compile(re.escape(name.encode()) + _NEGATIVE).search, edges))
 
 
 def _edges_in_runs(graph: Graph) -> Iterator[list[bytes]]:
-    """Each run is short enough for one step, and may be empty."""
+    """Yield the edges' packed properties in lists that suit one step. A list may be empty."""
     edges, slots = graph.edges, range(len(graph.ids))
     length = max(1, min(SLICE_ITEMS, SLICE_BYTES * edges.count // (edges.content_bytes or 1)))
     for start in slots[::_NODES_PER_STEP]:

@@ -1,4 +1,4 @@
-"""Handlers of the computations. What can be refused or answered without a worker is, here."""
+"""The handlers of computations. They refuse bad arguments before a worker is used."""
 
 from collections.abc import Awaitable
 from typing import Any
@@ -67,5 +67,5 @@ def match_subgraph(call: Call, request: ops.MatchSubgraph) -> Awaitable[Raw]:
             f"a pattern's properties are past the limit of {MAX_PROPERTIES_BYTES} bytes"
         )
     for wanted in conditions:
-        matcher(wanted)  # which checks it
+        matcher(wanted)  # raises if the filter is invalid
     return compute(call, request)

@@ -1,4 +1,4 @@
-"""Packs a range of a graph's slots for a worker, with loops in C wherever edges allow it."""
+"""Packs a range of a graph's nodes, with their edges, into flat arrays for a worker."""
 
 from array import array
 from collections.abc import Iterable
@@ -22,10 +22,11 @@ from .weights import weight_of
 class PackedPiece(NamedTuple):
     packed: bytes
     weight: str | None
-    """The property that its weights are from."""
+    """The property that its weights were read from."""
     types: Types
     """The types of the edges that it holds."""
-    census: tuple[int, int]
+    slot_counts: tuple[int, int]
+    """The `slot_counts` of its range when it was packed."""
 
 
 def count_pieces(graph: Graph) -> int:
@@ -36,15 +37,21 @@ def slots_in(graph: Graph, index: int) -> range:
     return range(len(graph.ids))[index * PIECE_SLOTS : (index + 1) * PIECE_SLOTS]
 
 
-def census(graph: Graph, slots: range) -> tuple[int, int]:
-    """How many slots, and how many are vacant. Both only rise, so they tell if nodes changed."""
+def slot_counts(graph: Graph, slots: range) -> tuple[int, int]:
+    """Return the number of slots in a range, and how many of them are vacant.
+
+    Both only ever rise, so equal counts mean that no node was added or dropped.
+    """
     return len(slots), graph.ids[slots.start : slots.stop].count("")
 
 
 def pack_piece(
     graph: Graph, index: int, weight: str | None, types: Types, payloads: list[bytes] | None = None
 ) -> Steps[PackedPiece]:
-    """`payloads`, if given, gains each edge's packed properties."""
+    """Pack one piece of a graph.
+
+    Each edge's packed properties are added to `payloads`, if given.
+    """
     slots = slots_in(graph, index)
     ids = graph.ids[slots.start : slots.stop]
     ends = chain.from_iterable(map(graph.edges.targets.__getitem__, slots))
@@ -84,7 +91,7 @@ def pack_piece(
 
 
 def _weigh(payloads: Iterable[bytes], name: str) -> Steps[dict[bytes, float]]:
-    """The weights that are not 1. Most edges share one of a few payloads, each read once."""
+    """Return the weight for each distinct set of packed properties whose weight is not 1."""
     unusual = {}
     for packed in set(payloads):
         if (weight := weight_of(packed, name)) != 1:
@@ -94,4 +101,5 @@ def _weigh(payloads: Iterable[bytes], name: str) -> Steps[dict[bytes, float]]:
 
 
 def _pad(values: "array[Any]", length: int) -> None:
+    """Extend an array with ones to this length."""
     values.extend(array(values.typecode, [1]) * (length - len(values)))

@@ -1,8 +1,8 @@
 """Shares a few worker processes among agents.
 
-No agent may hold all of the regular workers. A job that would have to wait for one first gets a
-moment on the express worker, where agents take turns. How long a job takes cannot be told from
-its size, so that moment is how small ones are found; the others start again when their turn comes.
+No agent may hold all the regular workers. A job that would have to wait for one is first tried for
+a second on an extra, express worker, so that quick jobs do not queue behind long ones. If it does
+not finish there, it starts again on a regular worker.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ EXPRESS_SECS = 1
 
 class Pool:
     def __init__(self, new_worker: Callable[[], Worker]) -> None:
-        self._idle = [new_worker() for _ in range(WORKERS)]  # the latest used, so warm, last
+        self._idle = [new_worker() for _ in range(WORKERS)]  # a stack, so the warmest is used first
         self._express = new_worker()
         self._workers = [*self._idle, self._express]
         self._regular_turn = asyncio.Semaphore(WORKERS)

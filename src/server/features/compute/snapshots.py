@@ -1,10 +1,9 @@
-"""The packed pieces of a graph that was computed on, kept in step with its commits.
+"""Caches a graph's packed pieces between computations, and repacks only those that have changed.
 
-- A piece is packed only from a committed graph, so each later change reaches `on_commit`.
-- A snapshot follows the hash chain. If it misses an event, it starts afresh.
-- So it does after a clear, which replaces the graph's `serials` and gives slots a new meaning.
-- A dropped node's id no longer tells its slot, so after a drop each piece's vacant slots are
-  counted again. Edges to it stay in other pieces, for the worker to leave out.
+- Pieces are packed only from a committed graph, so `on_commit` sees every later change.
+- The cache is emptied if the hash chain shows that it missed an event, or if the graph is cleared.
+- A dropped node's slot cannot be found from its id, so after a drop each piece's vacant slots are
+  counted again. Edges to that node stay in other pieces, and the worker leaves them out.
 """
 
 from ....shared.contracts.events import DropEdge, DropNode, Event, PutEdge
@@ -14,7 +13,7 @@ from ...graph.model import Graph
 from ...graph.neighbours import Types
 from ...store.loaded_graph import Derived, LoadedGraph
 from .job import PIECE_SLOTS
-from .packing import PackedPiece, census, count_pieces, pack_piece, slots_in
+from .packing import PackedPiece, count_pieces, pack_piece, slot_counts, slots_in
 
 _EMPTY_BYTES = 2 * KIB  # what one costs besides its pieces, rounded up
 
@@ -30,7 +29,10 @@ class Snapshot(Derived):
         return self._bytes
 
     def pieces(self, graph: Graph, weight: str | None, types: Types = None) -> Steps[list[bytes]]:
-        """All of a committed graph's. Those packed before an interruption are kept."""
+        """Return all pieces of a committed graph.
+
+        If it is interrupted, the packed ones stay cached.
+        """
         if self._serials is not graph.serials or self._head != graph.head:
             self._start_afresh(graph)
         pieces = []
@@ -64,8 +66,8 @@ class Snapshot(Derived):
     def _start_afresh(self, graph: Graph) -> None:
         self._serials, self._head = graph.serials, graph.head
         self._pieces: dict[int, PackedPiece] = {}
-        self._stale: set[int] = set()  # their edges changed
-        self._counted: set[int] = set()  # no node was dropped since their census
+        self._stale: set[int] = set()  # the pieces whose edges have changed
+        self._counted: set[int] = set()  # the pieces checked since a node was last dropped
         self._bytes = _EMPTY_BYTES
 
     def _is_current(self, graph: Graph, index: int, weight: str | None, types: Types) -> bool:
@@ -75,8 +77,8 @@ class Snapshot(Derived):
         if piece.types != types:
             return False
         if index in self._counted:
-            return piece.census[0] == len(slots)
-        return piece.census == census(graph, slots)
+            return piece.slot_counts[0] == len(slots)
+        return piece.slot_counts == slot_counts(graph, slots)
 
 
 def snapshot_of(loaded: LoadedGraph) -> Snapshot:

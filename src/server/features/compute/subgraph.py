@@ -1,4 +1,4 @@
-"""The part of a graph that some of its nodes span."""
+"""Returns some nodes of a graph with the edges among them."""
 
 from collections.abc import Awaitable, Iterator
 
@@ -45,7 +45,7 @@ def _subgraph(graph: Graph, ids: list[str], types: Types) -> Steps[ops.Subgraph]
 
 
 def _pairs(graph: Graph, nodes: dict[int, Node]) -> Iterator[tuple[int, int]]:
-    """Pairs that may be joined. A hub costs no more than the nodes that were asked for."""
+    """Yield the pairs of slots that may be linked. For a hub, it tries only the wanted nodes."""
     for source in nodes:
         targets = graph.edges.targets[source]
         for target in targets if len(targets) <= len(nodes) else nodes:

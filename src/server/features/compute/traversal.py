@@ -1,4 +1,4 @@
-"""Searches that start from given nodes and run on the adjacency itself."""
+"""Neighbourhoods and shortest paths. They visit few nodes, so they run on the event loop."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from functools import partial
@@ -19,7 +19,7 @@ from .negatives import Negatives, negatives_of
 from .weights import bad_weight, weight_of
 
 Adjacent = Callable[[int], Iterable[Collection[int]]]
-"""Gives a node's neighbours, in runs that are short enough for one step."""
+"""Returns a node's neighbours, in groups that are short enough for one step."""
 
 _EDGES_PER_STEP = 2048
 _NODES_PER_STEP = 64
@@ -83,7 +83,7 @@ def _neighbourhood(graph: Graph, request: ops.GetNeighbourhood) -> Steps[list[li
 
 
 def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str] | None]:
-    """Breadth first from both ends, each time from the one that has fewer nodes to go on from."""
+    """Search breadth first from both ends, always extending the smaller frontier."""
     source, target = graph.slot_of(request.source), graph.slot_of(request.target)
     if source == target:
         return [request.source]
@@ -117,10 +117,10 @@ def _shortest_path(graph: Graph, request: ops.GetShortestPath) -> Steps[list[str
 def _lightest_path(
     graph: Graph, request: ops.GetShortestPath, negatives: Negatives
 ) -> Steps[list[str] | None]:
-    """Dijkstra from both ends, until no path that joins the two searches could be lighter.
+    """Run Dijkstra's algorithm from both ends, until no lighter path can join the two searches.
 
-    If an edge may be negative, it goes on until one search ends, to meet and refuse any such edge
-    that a path could take.
+    If an edge may be negative, it goes on until one search is exhausted. That way it meets any such
+    edge that a path could use, and refuses it.
     """
     assert request.weight is not None
     types = type_set(request.type)

@@ -1,4 +1,4 @@
-"""What an edge weighs."""
+"""Reads and checks edges' weights."""
 
 from math import isnan, nan
 
@@ -8,7 +8,7 @@ from ....shared.properties import unpack
 
 
 def weight_of(packed: bytes, name: str) -> float:
-    """The property `name`: 1 if the edge lacks it, and NaN if it cannot serve as a weight."""
+    """Return an edge's weight: 1 if it lacks the property, and NaN if the value is unusable."""
     if name.encode() not in packed:
         return 1.0
     value = unpack(packed).get(name, 1)

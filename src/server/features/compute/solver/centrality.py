@@ -1,4 +1,4 @@
-"""Scores for nodes."""
+"""Scores nodes by degree, PageRank and betweenness."""
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -16,7 +16,7 @@ from .network import Floats, Ints, Network
 # PageRank stops when the errors of all scores together must be below these.
 _ERROR_PER_NODE = 1e-11
 _MAX_ERROR = 1e-6
-_ROUNDING = 1e-14  # a step can change the scores by this much for ever
+_ROUNDING = 1e-14  # rounding alone can change the scores by this much in each step
 
 _CACHED_SCORES = 65_536  # 512 KiB of them, which fit a second-level cache
 _EDGES_FOR_ONE_CORE = 200_000  # with fewer, waking a thread at each step costs what it saves
@@ -95,6 +95,7 @@ def betweenness(network: Network, request: ops.GetBetweennessCentrality) -> ops.
 
 
 def _estimate_betweenness(network: Network, sample: int) -> Floats:
+    """Estimate betweenness from the shortest paths that start at a sample of the nodes."""
     starts = Random(0).sample(range(network.size), sample)
     matrix, pairs = network.matrix(), network.pairs()
     scores = np.zeros(network.size)
@@ -108,19 +109,19 @@ def _estimate_betweenness(network: Network, sample: int) -> Floats:
 
 
 def _dependencies(matrix: csr_array, pairs: tuple[Ints, Ints], start: int) -> tuple[Ints, Floats]:
-    """The nodes that `start` reaches, nearest first, and their shares of its shortest paths.
+    """Return the nodes that `start` reaches, nearest first, and the betweenness that it gives each.
 
-    These are Brandes's two passes. In that order of nodes the edges on shortest paths form a
-    triangular matrix, so each pass is one solve in C, however deep the graph.
+    These are the two passes of Brandes's algorithm. In that order of nodes, the edges on shortest
+    paths form a triangular matrix, so each pass is one call to a solver in C.
     """
     distances = csgraph.dijkstra(matrix, indices=start, unweighted=True)
     size = np.isfinite(distances).sum()
     order = np.argsort(distances, kind="stable")
-    places = np.empty(len(order), np.intc)
-    places[order] = np.arange(len(order))
+    ranks = np.empty(len(order), np.intc)
+    ranks[order] = np.arange(len(order))
     sources, targets = pairs
     onward = distances[sources] < distances[targets]
-    ends = places[sources[onward]], places[targets[onward]]
+    ends = ranks[sources[onward]], ranks[targets[onward]]
     steps = csr_array((np.full(len(ends[0]), -1.0), ends), (size, size))
     paths = spsolve_triangular(steps.T, np.eye(1, size)[0], lower=True, unit_diagonal=True)
     beyond = spsolve_triangular(steps, 1 / paths, lower=False, unit_diagonal=True)

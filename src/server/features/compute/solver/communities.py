@@ -33,7 +33,10 @@ def louvain(network: Network, request: ops.GetCommunities) -> ops.Groups:
 
 
 def _move_nodes(matrix: csr_array, resolution: float) -> Ints:
-    """Each node's community, numbered from 0. A node is looked at again if a neighbour moves."""
+    """Move nodes between communities while that helps, and return each node's community number.
+
+    A node is looked at again whenever one of its neighbours moves.
+    """
     ties = (matrix + matrix.T).tocsr()
     starts = ties.indptr.tolist()
     outs, ins = matrix.sum(axis=1).tolist(), matrix.sum(axis=0).tolist()

@@ -1,7 +1,7 @@
-"""Finds a pattern by backtracking.
+"""Finds a pattern in a graph by backtracking.
 
-The pattern's nodes are placed in an order in which each, where it can be, is joined to one before
-it. Its candidates are then an intersection of a few nodes' neighbours, whatever the graph's size.
+The pattern's nodes are matched in an order in which each, if possible, has an edge to an earlier
+one. Its candidates are then the common neighbours of a few nodes, however large the graph is.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -21,15 +21,16 @@ from .network import Network
 
 Mask = NDArray[np.bool]
 Tie = tuple[str, Callable[[int], set[int]]]
-"""Another node of the pattern, and where this one may be, given where that one is."""
+"""An edge of the pattern, seen from one end: the other end's name, and a function from the node
+that it matched to this end's candidates."""
 
 
 def matches(network: Network, request: ops.MatchSubgraph) -> list[dict[str, str]]:
     if not 0 < len(request.nodes) <= network.size:
         return []
     found, size = [], 0
-    for placed in islice(_search(*_constraints(network, request)), request.limit):
-        found.append({name: network.all_ids[placed[name]] for name in request.nodes})
+    for matched in islice(_search(*_constraints(network, request)), request.limit):
+        found.append({name: network.all_ids[matched[name]] for name in request.nodes})
         size += sum(len(name) + len(id) for name, id in found[-1].items())
         if size > MAX_REPLY_FRAME_BYTES:
             raise LimitExceeded(f"the matches are past the limit of {MAX_REPLY_FRAME_BYTES} bytes")
@@ -39,7 +40,7 @@ def matches(network: Network, request: ops.MatchSubgraph) -> list[dict[str, str]
 def _constraints(
     network: Network, request: ops.MatchSubgraph
 ) -> tuple[dict[str, Mask], dict[str, list[Tie]]]:
-    """For each node of the pattern: where it may be by itself, and its ties to the others."""
+    """Return, for each of the pattern's nodes, a mask of its candidates and a list of its edges."""
 
     @cache
     def nodes_with(wanted: bytes) -> Mask:
@@ -77,7 +78,7 @@ def _row(matrix: csr_array, node: int) -> set[int]:
 
 
 def _order(allowed: dict[str, Mask], ties: dict[str, list[Tie]]) -> list[str]:
-    """Next comes the node with the most ties to those before it, then the fewest candidates."""
+    """Order the pattern's nodes: most edges to earlier ones first, and then fewest candidates."""
     left = {name: int(mask.sum()) for name, mask in allowed.items()}
     order: list[str] = []
     while left:
@@ -89,17 +90,17 @@ def _order(allowed: dict[str, Mask], ties: dict[str, list[Tie]]) -> list[str]:
 
 
 def _search(allowed: dict[str, Mask], ties: dict[str, list[Tie]]) -> Iterator[dict[str, int]]:
-    """Yields one dict again and again, each time with another placement."""
+    """Yield each match as a map from names to nodes. The same dict is reused for every match."""
     if not all(mask.any() for mask in allowed.values()):
         return
     order = _order(allowed, ties)
-    placed: dict[str, int] = {}
+    matched: dict[str, int] = {}
     anywhere = cache(lambda name: np.flatnonzero(allowed[name]).tolist())
 
     def candidates(name: str) -> Iterator[int]:
-        rows = [reach(placed[other]) for other, reach in ties[name] if other in placed]
+        rows = [reach(matched[other]) for other, reach in ties[name] if other in matched]
         nodes = sorted(set.intersection(*rows)) if rows else anywhere(name)
-        taken = set(placed.values())
+        taken = set(matched.values())
         return (node for node in nodes if allowed[name][node] and node not in taken)
 
     stack = [candidates(order[0])]
@@ -107,11 +108,11 @@ def _search(allowed: dict[str, Mask], ties: dict[str, list[Tie]]) -> Iterator[di
         name = order[len(stack) - 1]
         node = next(stack[-1], None)
         if node is None:
-            placed.pop(name, None)
+            matched.pop(name, None)
             stack.pop()
             continue
-        placed[name] = node
+        matched[name] = node
         if len(stack) == len(order):
-            yield placed
+            yield matched
         else:
             stack.append(candidates(order[len(stack)]))

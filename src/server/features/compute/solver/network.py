@@ -1,7 +1,7 @@
-"""A job's graph as arrays, and the way back from numbers to ids.
+"""A job's graph as numpy arrays, and the way back from node numbers to ids.
 
-Nodes are numbered from 0, oldest first, with no gaps. Edges are in the order of their sources,
-and parallel ones each have a place of their own.
+Nodes are numbered from 0, oldest first, with no gaps. Edges are in the order of their sources, and
+each parallel edge has its own entry.
 """
 
 from collections.abc import Iterable, Sequence
@@ -37,18 +37,19 @@ class Network:
         self._slots: Ints = np.arange(len(self.out_degrees))
         self._kept: NDArray[np.bool] | slice = slice(None)
         if any(piece.counts for piece in pieces):
-            self._give_each_edge_a_place()
+            self._expand_parallel_edges()
         if vacant := list(chain.from_iterable(piece.vacant for piece in pieces)):
             self._close_gaps(vacant)
         self.size = len(self._slots)
 
     @cached_property
     def sources(self) -> Ints:
+        """The source of each edge, parallel to `targets`."""
         # An edge's source is the number of rows that end before it. `repeat` takes twice as long.
         return np.cumsum(np.bincount(np.cumsum(self.out_degrees))[:-1], dtype=np.intc)
 
     def weights(self, name: str | None, *, signed: bool = False) -> Floats | None:
-        """Each edge's, or None if all weigh 1."""
+        """Return each edge's weight, or None if all weigh 1. Raises for an unusable weight."""
         if name is None or not any(piece.weights for piece in self._pieces):
             return None
         weights: Floats = np.concatenate(list(map(_weights, self._pieces)))[self._kept]
@@ -71,18 +72,18 @@ class Network:
         return self._payloads[self._job.nodes :]
 
     def vectors(self) -> Iterable[bytes]:
-        """Each node's, or nothing. They take the place of the edges' payloads."""
+        """Return each node's vector, or empty bytes. They are sent instead of edges' properties."""
         return self.edge_payloads()
 
     def matrix(self, values: Floats | None = None) -> csr_array:
-        """A row for each source. Parallel edges are entries of their own, which add up."""
+        """Return the adjacency matrix, with a row for each source. Parallel edges add up."""
         starts = np.zeros(self.size + 1, np.intc)
         np.cumsum(self.out_degrees, out=starts[1:])
         values = np.ones(len(self.targets)) if values is None else values
         return csr_array((values, self.targets, starts), shape=(self.size, self.size))
 
     def pairs(self, *, directed: bool = True) -> tuple[Ints, Ints]:
-        """The ends of each pair of different nodes that some edge joins, sorted."""
+        """Return the two ends of each distinct pair of linked nodes, sorted, without loops."""
         ends = self.sources.astype(np.int64), self.targets
         first, second = ends if directed else (np.minimum(*ends), np.maximum(*ends))
         return np.divmod(np.unique((first * self.size + second)[first != second]), self.size or 1)
@@ -105,6 +106,7 @@ class Network:
         return [ids_in(slot // PIECE_SLOTS)[slot % PIECE_SLOTS] for slot in slots]
 
     def scores(self, values: Floats, top: int | None) -> Scores:
+        """Return scores by node id: all of them, or the `top` highest with the best first."""
         if top is None:
             return dict(zip(self.all_ids, values.tolist(), strict=True))
         least = np.partition(values, -top)[-top] if 0 < top < self.size else -np.inf
@@ -113,6 +115,7 @@ class Network:
         return dict(zip(self.ids(best), values[best].tolist(), strict=True))
 
     def groups(self, labels: Ints) -> Groups:
+        """Return the ids that share each label, with the largest group first."""
         _, oldest, labels, sizes = np.unique(
             labels, return_index=True, return_inverse=True, return_counts=True
         )
@@ -120,12 +123,13 @@ class Network:
         bounds = [0, *np.cumsum(np.sort(sizes)[::-1]).tolist()]
         return [ids[start:end] for start, end in pairwise(bounds)]
 
-    def _give_each_edge_a_place(self) -> None:
+    def _expand_parallel_edges(self) -> None:
         counts = np.concatenate(list(map(_counts, self._pieces)))
         self._count_edges_anew(counts)
         self.targets = np.repeat(self.targets, counts)
 
     def _close_gaps(self, vacant: list[int]) -> None:
+        """Remove vacant slots and the edges to them, and renumber the other nodes."""
         occupied = np.ones(len(self._slots), bool)
         occupied[vacant] = False
         self._kept = kept = occupied[self.targets]
@@ -134,7 +138,7 @@ class Network:
         self.targets = (np.cumsum(occupied, dtype=np.intc) - 1)[self.targets[kept]]
 
     def _count_edges_anew(self, counts: Ints | NDArray[np.bool]) -> None:
-        """Each place in `targets` is about to become `counts` places."""
+        """Update the degrees, given how many entries each entry of `targets` is about to become."""
         before = np.concatenate(([0], np.cumsum(counts)))
         self.out_degrees = np.diff(before[np.cumsum(self.out_degrees)], prepend=0)
 

@@ -43,7 +43,7 @@ def similar_pairs(network: Network, request: ops.GetSimilarPairs) -> list[tuple[
 
 
 def _vectors(network: Network, property: str | None) -> Iterator[Floats]:
-    """Each node's, or an empty one."""
+    """Yield each node's vector, or an empty array if it has none."""
     payloads = list(network.node_payloads())
     for node, given in enumerate(network.vectors()):
         if given or property is None:

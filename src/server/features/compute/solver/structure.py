@@ -24,7 +24,7 @@ def topological_sort(network: Network, _: object) -> list[str]:
 
 
 def find_cycle(network: Network, _: object) -> list[str] | None:
-    """A shortest cycle through the oldest node that is on any."""
+    """Return a shortest cycle through the oldest node that is on any cycle, or None."""
     labels = _components(network, "strong")
     on_cycles = np.flatnonzero(labels[network.sources] == labels[network.targets])
     if not on_cycles.size:
