@@ -15,6 +15,7 @@ class Listed(NamedTuple):
 SECTIONS: dict[str, dict[str, Listed]] = {
     "Run coding agents": {
         "setup": Listed("setup", "Connect a coding agent's host to this repository's project."),
+        "overview": Listed("overview", "See what needs you, and what has happened."),
         "console": Listed("console", "Watch the fleet and step in, in a browser."),
         "intent": Listed("intent", "Plan goals and tasks, and work on them."),
         "reservations": Listed("reservations", "Reserve files, so that two never edit one."),

@@ -37,7 +37,7 @@ async def proposals(caller: Caller, body: Scan) -> Found[Waiting]:
         return [Waiting(graph, proposal, may_decide) for proposal in page.items]
 
     found = await scan(caller, body, ask)
-    await asyncio.gather(*(_add_nodes(caller, it) for it in found.items))
+    await asyncio.gather(*(add_nodes(caller, it) for it in found.items))
     return found
 
 
@@ -83,11 +83,11 @@ async def decisions(caller: Caller, body: Scan) -> Found[Decided]:
         return decided
 
     found = await scan(caller, body, ask, lambda it: it.time)
-    await asyncio.gather(*(_add_nodes(caller, it) for it in found.items))
+    await asyncio.gather(*(add_nodes(caller, it) for it in found.items))
     return found
 
 
-async def _add_nodes(caller: Caller, item: Waiting | Decided) -> None:
+async def add_nodes(caller: Caller, item: Waiting | Decided) -> None:
     """Sets `item.nodes` to the node that a proposal concerns, and then the targets of its edges."""
     if proposal := item.proposal:
         edges = [proposal.edge] if proposal.edge else proposal.edges

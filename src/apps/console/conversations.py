@@ -1,20 +1,22 @@
-"""The list of conversations. Describing one loads its channel, so only so many are described."""
+"""Lists conversations, with the last message of each live one."""
 
 import asyncio
 from datetime import datetime
 
 from msgspec import Struct
 
-from ...shared.contracts.channels import DescribeChannel
+from ...shared.contracts.channels import DescribeChannel, GetCursor, ReadMessages
+from ...shared.contracts.base import Name
+from ...shared.names import short_name
 from ...shared.errors import AccessDenied, NotFound, ShardUnavailable, StorageError
 from ..forms import Body
 from ..http.endpoints import endpoint
 from ..http.pool import Caller
 from .drawings import MAX_LABEL_CHARS
 from .pages import API
-from .scan import CardLimit, Found
+from .scan import GRAPHS_AT_ONCE, CardLimit, Found
 
-MAX_DESCRIBED = 200
+MAX_DESCRIBED = 1000  # describing a conversation loads its channel
 MAX_PARTICIPANTS = 8  # no more fit a line of the list
 
 
@@ -23,8 +25,13 @@ class Conversation(Struct):
     topic: str = ""
     participants: list[str] = []
     conversation: int | None = None
-    """None stands for the channel's latest."""
+    """The conversation's number. None stands for the channel's latest."""
     closed_at: datetime | None = None
+    active_at: datetime | None = None
+    """When a live one had its last message, or else when it was opened."""
+    preview: str = ""
+    """The sender and the start of the last message."""
+    unread: bool = False
 
     def __post_init__(self) -> None:
         self.topic = self.topic[:MAX_LABEL_CHARS]
@@ -33,24 +40,21 @@ class Conversation(Struct):
 
 class ListConversations(Body, kw_only=True):
     limit: CardLimit
-    """Of the closed ones."""
+    """The most closed conversations to list."""
 
 
 @endpoint("POST", API + "conversations", slow=True)
 async def conversations(caller: Caller, body: ListConversations) -> Found[Conversation]:
-    """The live ones, then the closed ones, the latest first."""
+    """Lists the live conversations and then the closed ones, each with the latest first."""
     channels = caller.client.channels
     live, closed = await asyncio.gather(channels.list(), channels.closed(limit=body.limit))
-
-    async def describe(name: str) -> Conversation:
-        try:
-            info = await caller.router.call(DescribeChannel(name))
-        except (AccessDenied, NotFound, ShardUnavailable, StorageError):  # opening it says why
-            return Conversation(name)
-        return Conversation(name, info.topic, info.participants)
-
+    described: list[Conversation] = []
+    for start in range(0, min(len(live), MAX_DESCRIBED), GRAPHS_AT_ONCE):
+        batch = live[start : min(start + GRAPHS_AT_ONCE, MAX_DESCRIBED)]
+        described += await asyncio.gather(*(_describe(caller, name) for name in batch))
+    described.sort(key=lambda it: it.active_at.timestamp() if it.active_at else 0, reverse=True)
     items = [
-        *await asyncio.gather(*map(describe, live[:MAX_DESCRIBED])),
+        *described,
         *map(Conversation, live[MAX_DESCRIBED:]),
         *(
             Conversation(it.channel, it.topic, it.participants, it.conversation, it.closed_at)
@@ -58,3 +62,32 @@ async def conversations(caller: Caller, body: ListConversations) -> Found[Conver
         ),
     ]
     return Found(items, [*dict.fromkeys([*live.missing, *closed.missing])])
+
+
+async def _describe(caller: Caller, name: str) -> Conversation:
+    call = caller.router.call
+    try:
+        info = await call(DescribeChannel(name))
+        found = Conversation(name, info.topic, info.participants, active_at=info.opened_at)
+        if info.last_message >= info.first_message:
+            for last in (await call(ReadMessages(name, info.last_message - 1, limit=1))).items:
+                found.active_at = last.sent_at
+                found.preview = f"{short_name(last.sender)}: {last.text[:MAX_LABEL_CHARS]}"
+                is_own = last.sender == caller.client.agent
+                found.unread = not is_own and await call(GetCursor(name)) < last.id
+    except (AccessDenied, NotFound, ShardUnavailable, StorageError):  # opening it will say why
+        return Conversation(name)
+    return found
+
+
+class StartConversation(Body, kw_only=True):
+    agent: Name
+    text: str
+
+
+@endpoint("POST", API + "start-conversation")
+async def start_conversation(caller: Caller, body: StartConversation) -> str:
+    """Sends a first message to an agent, and returns the channel's name."""
+    channel = await caller.client.channels.direct(body.agent)
+    await channel.send(body.text)
+    return channel.name

@@ -24,7 +24,7 @@ from ...shared.contracts.feeds import ReadEvents
 from ...shared.contracts.history import GetHorizon
 from ...shared.contracts.intent_records import PREFIX as INTENT
 from ...shared.contracts.intent_records import Action
-from ...shared.contracts.memory import Fact, ListFacts
+from ...shared.contracts.memory import Fact, ListFacts, ListRetracted
 from ...shared.contracts.records import Edge, GraphInfo, Node
 from ...shared.errors import NotFound
 from ...shared.names import PLAIN_KINDS, parse_graph_name
@@ -215,6 +215,7 @@ class Neighbourhood(Struct):
     """The node, if it is a fact."""
     facts: list[Fact] = []
     """The latest facts about the node, including those that have ended."""
+    retracted: list[Fact] = []
     outgoing: Side | None = None
     incoming: Side | None = None
 
@@ -224,8 +225,10 @@ async def node(caller: Caller, body: ReadNode) -> Neighbourhood:
     """Returns a node with a page of its edges each way. `outgoing` and `incoming` are cursors."""
     graph, id, call = body.graph, body.id, caller.router.call
     rights, found = await call(ops.GetRights(graph)), await call(ops.ReadNode(graph, id))
+    has_facts = parse_graph_name(graph).kind in PLAIN_KINDS
+    retracted = await call(ListRetracted(graph, id)) if has_facts else []
     if found is None:
-        return Neighbourhood(await draw(caller, body, []), rights)
+        return Neighbourhood(await draw(caller, body, []), rights, retracted=retracted)
     own: list[Edge] = []
 
     async def side(direction: Literal["in", "out"], cursor: str | None) -> Side:
@@ -236,15 +239,14 @@ async def node(caller: Caller, body: ReadNode) -> Neighbourhood:
         return Side(degree, [*map(drawn_edge, page.items)], page.cursor)
 
     async def facts(**filters: Any) -> list[Fact]:
-        if parse_graph_name(graph).kind not in PLAIN_KINDS:
-            return []
         request = ListFacts(graph, history=True, newest_first=True, limit=MAX_FACTS, **filters)
-        return (await call(request)).items
+        return (await call(request)).items if has_facts else []
 
     outgoing, incoming = await side("out", body.outgoing), await side("in", body.incoming)
     ids = [id, *(end for edge in own for end in (edge.source, edge.target))]
     drawing, fact = await draw(caller, body, ids, own), next(iter(await facts(ids=(id,))), None)
-    return Neighbourhood(drawing, rights, found, fact, await facts(about=id), outgoing, incoming)
+    about = await facts(about=id)
+    return Neighbourhood(drawing, rights, found, fact, about, retracted, outgoing, incoming)
 
 
 class ReadEdges(DrawingRequest, kw_only=True):

@@ -4,9 +4,10 @@ from starlette.routing import Route
 
 from ..http.composed import PREFIX
 from .approvals import classifications, decisions, proposals
-from .boards import board, boards
+from .boards import board, boards, task
+from .overview import counts, overview
 from .contracts import contract, contracts, operation
-from .conversations import conversations
+from .conversations import conversations, start_conversation
 from .corrections import correct
 from .graphs import edges, latest, node, nodes
 from .pages import API, FILES, HOME, go_home, send_file
@@ -17,8 +18,8 @@ from .sign_in import redeem, sign_in, sign_out
 
 _VIEWS = [
     *(graphs, latest, nodes, node, edges, query, correct),
-    *(boards, board, proposals, classifications, decisions),
-    *(conversations, shards, contracts, contract, operation),
+    *(overview, counts, boards, board, task, proposals, classifications, decisions),
+    *(conversations, start_conversation, shards, contracts, contract, operation),
 ]
 
 _READS = [
@@ -39,9 +40,10 @@ _READS = [
 ]
 
 _WRITES = [
+    "channel.acknowledge",
     "channel.send",
     "fact.correct",
-    "fact.remember",
+    "fact.restore",
     "fact.retract",
     "history.purge",
     "history.revert",
@@ -51,7 +53,9 @@ _WRITES = [
     "node.remove",
     "query.write",
     "reservation.release",
+    "task.note",
     "task.take_back",
+    "task.verify",
     "taxonomy.review",
 ]
 

@@ -69,3 +69,9 @@ class SetStatus(ShardOperation[None], tag="presence.set_status"):
     spans_shards = True
 
     status: Status
+
+
+class Look(ShardOperation[datetime | None], tag="presence.look"):
+    """Record that the caller is looking at the overview now, and return when it last did."""
+
+    access = Access.NONE

@@ -1,4 +1,4 @@
-// Places in the console, as fragments: #/graphs?graph=team:core&node=api
+// Addresses in the console, which are fragments: #/graphs?graph=team:core&node=api
 
 export function href(view, parameters = {}) {
   const given = Object.entries(parameters).filter(([, value]) => (value ?? null) !== null);
@@ -8,10 +8,10 @@ export function href(view, parameters = {}) {
 
 export function here() {
   const [, view, query] = location.hash.match(/^(?:#\/([^?]*))?\??(.*)/s);
-  return { view: view || "graphs", parameters: Object.fromEntries(new URLSearchParams(query)) };
+  return { view: view || "overview", parameters: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-/** Going to the place that is open loads it again. */
+/** Opens a page. If it is the one that is open, it is loaded again. */
 export function go(view, parameters) {
   const before = location.href;
   location.hash = href(view, parameters);
@@ -21,6 +21,6 @@ export function go(view, parameters) {
 /** Take a ticket out of the address, and so out of the browser's history. */
 export function takeTicket() {
   const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket");
-  if (ticket !== null) history.replaceState(null, "", href("graphs"));
+  if (ticket !== null) history.replaceState(null, "", href("overview"));
   return ticket;
 }

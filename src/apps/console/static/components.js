@@ -27,7 +27,7 @@ export const omissions = ({ missing, progress }) => [
   progress && note(progress),
 ];
 
-/** Only of a whole result may the page say that there is nothing. */
+/** Whether nothing is missing from a result. Only then may a page say that a list is empty. */
 export const isWhole = ({ missing, progress }) => !missing.length && !progress;
 
 export function failure(error, retry) {
@@ -47,14 +47,14 @@ export function failure(error, retry) {
   );
 }
 
-/** The heading that takes the focus when its place is reached. */
+/** Returns a page's heading, which takes the focus when the page is opened. */
 export const title = (level, text) =>
   h(`h${level}.title`, { tabindex: -1, "data-key": "title" }, text);
 
 export const section = (name, ...content) =>
   h("section", { "data-key": [name].flat()[0] }, h("h2", {}, name), content);
 
-/** `items` of `[key, ...content]`. A key lets a refresh tell which item is which. */
+/** Returns a list of `[key, ...content]` items. A refresh tells them apart by their keys. */
 export const list = (selector, items, attributes = {}) =>
   h(
     selector,
@@ -62,7 +62,7 @@ export const list = (selector, items, attributes = {}) =>
     items.map(([key, ...content]) => h("li", { "data-key": key }, content)),
   );
 
-/** Links to the forms of one place, from `[text, href, isCurrent]`. */
+/** Returns a row of tabs, from `[text, href, isCurrent]` for each. */
 export const tabs = (name, links) =>
   h(
     "nav.switch",
@@ -72,7 +72,7 @@ export const tabs = (name, links) =>
     ),
   );
 
-/** `subject` tells apart, for a screen reader, buttons that have the same text. */
+/** Returns a button. For a screen reader, `subject` tells apart buttons with the same text. */
 export const button = (text, subject, onclick, kind = "") =>
   h(
     `button${kind && "."}${kind}`,
@@ -88,12 +88,15 @@ export function hueOf(name) {
   return hash % HUES;
 }
 
+/** Returns what an agent is called: `otter` for the session `otter~coder~shop`. */
+export const shortName = (id) => id.split("~")[0];
+
 export const agentChip = (id) =>
   h(
     "span.agent",
-    {},
+    { title: id.includes("~") && id },
     h("span.avatar", { "data-hue": hueOf(id), "data-initial": id.replace("@", "")[0] }),
-    id,
+    shortName(id),
   );
 
 export const graphLink = (graph) => h("a", { href: href("graphs", { graph }) }, graph);
@@ -135,7 +138,7 @@ export function bytes(size) {
   return `${(size / 1024 ** power).toFixed(power && 1)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** Any value. A long one is cut, and laid out whole only on request. */
+/** Returns an element that shows any value. A long one is cut, with a button to show it all. */
 export function value(it) {
   const compact = typeof it === "string" ? it : JSON.stringify(it);
   const text =
@@ -181,7 +184,7 @@ export function properties(object) {
 
 export const isObject = (it) => it?.constructor === Object;
 
-/** A locator is an agent's text, so it is never made a link. */
+/** Returns a list of sources. An agent wrote each locator, so it is never made a link. */
 export function sources(references) {
   const cite = (it) =>
     typeof it?.locator === "string"

@@ -13,3 +13,6 @@ export function labelOf({ attributes, key, node_type, node_id }) {
 
 export const intentLink = (graph, id, label) =>
   h("a", { href: href("graphs", { graph, node: INTENT + id }) }, label);
+
+export const taskLink = (graph, task, label) =>
+  h("a", { href: href("board", { graph, task }), dir: "auto" }, label);

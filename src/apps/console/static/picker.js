@@ -1,13 +1,15 @@
 // The list at the side of a view: a filter, and links in groups.
 
-import { omissions, isWhole, list, moment, note } from "./components.js";
+import { badge, omissions, isWhole, list, moment, note } from "./components.js";
 import { h } from "./dom.js";
 import { live } from "./live.js";
 
 /**
- * `load(limit)` gives `{entries, missing, progress}`. An entry is `{group, label, detail, time,
- * href}`, with each group's together. It may stop after `limit` entries, which is Infinity while
- * there is a filter. The element's `choose(href)` marks the current entry.
+ * Returns a side list with a filter. The element's `choose(href)` marks the current entry.
+ *
+ * `load(limit)` gives `{entries, missing, progress}`. An entry is `{group, label, href}`, and may
+ * have a `detail`, a `preview`, a `time` and an `unread` mark. A group's entries come together.
+ * `load` may stop after `limit` entries, which is Infinity while there is a filter.
  */
 export function picker(signal, { name, load, none, unfinished, every = 5 }) {
   let loaded, loadedLimit, current;
@@ -47,13 +49,14 @@ export function picker(signal, { name, load, none, unfinished, every = 5 }) {
     };
   }
 
-  const link = ({ label, detail, time, href }) => [
+  const link = ({ label, detail, preview, unread, time, href }) => [
     href,
     h(
       "a",
       { href, "aria-current": href === current && "true" },
-      h("span", {}, label),
+      h("span", {}, unread && [badge("unread", "accent"), " "], label),
       detail && h("small", {}, detail),
+      preview && h("small.preview", { dir: "auto" }, preview),
       time && h("small", {}, moment(time, true)),
     ),
   ];

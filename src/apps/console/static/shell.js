@@ -1,13 +1,14 @@
-// The frame around the views, and the change from one place to the next.
+// The frame around the views. It opens the view that the address names.
 //
-// A view has `name`, and `open(signal)`, which gives `{element, show}`. `show(parameters, signal)`
-// is then called for each place in the view. Each signal aborts when its view or place is left.
+// A view has `name`, and `open(signal)`, which returns `{element, show}`. `show(parameters, signal)`
+// is then called for each page of the view. Each signal aborts when its view or page is left.
 
 import { outcomes, report } from "./actions.js";
 import { here, href } from "./address.js";
-import { signOut } from "./api.js";
+import { ask, signOut } from "./api.js";
 import { fill, h } from "./dom.js";
 import { agentChip, prompt } from "./components.js";
+import { live } from "./live.js";
 import { isStrayTap } from "./patch.js";
 import { themeButton } from "./theme.js";
 import * as approvals from "./views/approvals.js";
@@ -16,8 +17,9 @@ import * as channels from "./views/channels.js";
 import * as contracts from "./views/contracts.js";
 import * as fleet from "./views/fleet.js";
 import * as graphs from "./views/graphs.js";
+import * as overview from "./views/overview.js";
 
-const VIEWS = new Map(Object.entries({ graphs, channels, board, approvals, fleet, contracts }));
+const VIEWS = new Map(Object.entries({ overview, graphs, channels, board, approvals, fleet, contracts }));
 
 const NOWHERE = {
   name: "Not found",
@@ -30,14 +32,28 @@ function ignoreStrayTap(event) {
   report("warning", "Nothing was done:", "the list moved just as you tapped. Look, and tap again.");
 }
 
+/** Keeps a number on each tab where something waits for the person. */
+function showCounts(tabs, signal) {
+  function render(counts) {
+    for (const [id, count] of Object.entries(counts)) {
+      const view = VIEWS.get(id);
+      const number = count > 0 && h("span.badge.accent.count", { "aria-hidden": "true" }, count);
+      fill(tabs.get(view), view.name, number).ariaDescription = number ? `${count} waiting` : null;
+    }
+  }
+  // The panel is never put on the page, so each view reports an outage by itself.
+  live(signal, { load: () => ask("counts", {}, signal), render, every: 10 });
+}
+
 export function openShell(agent, signal) {
   const main = h("main", { tabindex: -1 });
   const tabs = new Map(
     [...VIEWS].map(([id, view]) => [view, h("a", { href: href(id) }, view.name)]),
   );
-  let view, opened, inView, inPlace;
+  showCounts(tabs, signal);
+  let view, opened, inView, inPage;
 
-  /** The most particular heading, so that Tab goes on from what has just been opened. */
+  /** Focuses the innermost heading, so that Tab goes on from what has just been opened. */
   const focusContent = () =>
     ([...main.querySelectorAll(".title")].at(-1) ?? main).focus({ preventScroll: true });
 
@@ -51,11 +67,11 @@ export function openShell(agent, signal) {
     );
 
   function arrive() {
-    const place = here();
-    const wanted = VIEWS.get(place.view) ?? NOWHERE;
+    const address = here();
+    const wanted = VIEWS.get(address.view) ?? NOWHERE;
     document.querySelector("dialog")?.close();
-    inPlace?.abort();
-    inPlace = new AbortController();
+    inPage?.abort();
+    inPage = new AbortController();
     if (wanted !== view) {
       inView?.abort();
       inView = new AbortController();
@@ -66,7 +82,7 @@ export function openShell(agent, signal) {
       for (const [its, tab] of tabs) tab.ariaCurrent = its === view ? "page" : null;
       document.title = `${view.name} · Epigraph`;
     }
-    opened.show(place.parameters, inPlace.signal);
+    opened.show(address.parameters, inPage.signal);
     // On a narrow screen, what was chosen lies below the list or the drawing.
     main.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
   }
@@ -90,7 +106,7 @@ export function openShell(agent, signal) {
   addEventListener("keydown", focusSearch, { signal });
   addEventListener("click", ignoreStrayTap, { signal, capture: true });
   signal.addEventListener("abort", () => {
-    inPlace.abort();
+    inPage.abort();
     inView.abort();
   });
   fill(

@@ -29,6 +29,7 @@ _SAVE_SECS = 30
 class _Saved(msgspec.Struct):
     last_seen: dict[str, datetime] = {}
     statuses: dict[str, tuple[str, datetime]] = {}
+    looks: dict[str, datetime] = {}
 
 
 class Presences(Feature):
@@ -50,6 +51,12 @@ class Presences(Feature):
     def statuses(self) -> dict[str, tuple[str, datetime]]:
         """By agent, its line and when that was set."""
         return self._saved.statuses
+
+    def look(self, agent: str) -> datetime | None:
+        """Record that an agent is looking at the overview, and return when it last did."""
+        previous = self._saved.looks.get(agent)
+        self._saved.looks[agent] = datetime.now(UTC)
+        return previous
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         """A removed agent could never clear its status, and no purge reaches it."""

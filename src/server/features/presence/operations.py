@@ -59,6 +59,11 @@ def set_status(call: Call, request: ops.SetStatus) -> None:
 
 
 @handler
+def look(call: Call, request: ops.Look) -> datetime | None:
+    return call.feature(Presences).look(account_of(call.agent))
+
+
+@handler
 async def list_work_graphs(call: Call, request: ops.ListWorkGraphs) -> Listing[str]:
     """It fills the page, as a cursor must not name a graph that the caller may not read."""
     store, gate, after = call.core.store, call.core.gate, request.cursor or ""

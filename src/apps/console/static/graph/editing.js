@@ -19,7 +19,7 @@ const isFact = (properties) => properties.type === "Fact" && "told" in propertie
 export function nodeButtons(graph, { node, fact, rights }, subject) {
   const { id, version: if_version } = node;
   const correct = () =>
-    fact ? correctFact(graph, fact, subject) : correctNode(graph, node, subject);
+    fact ? correctFact(graph, fact, if_version, subject) : correctNode(graph, node, subject);
   const retract = () =>
     dialog({
       verb: "Retract",
@@ -31,7 +31,7 @@ export function nodeButtons(graph, { node, fact, rights }, subject) {
       warning: !fact && "Its edges go too, and reverting the node does not bring them back.",
       send: (cause) =>
         fact
-          ? operate("fact.retract", { graph, id, cause })
+          ? operate("fact.retract", { graph, id, if_version, cause })
           : operate("node.remove", { graph, id, if_version, cause }),
     });
   return [
@@ -40,11 +40,11 @@ export function nodeButtons(graph, { node, fact, rights }, subject) {
         Object.keys(node.properties).length > 0 && button("Correct", null, correct),
         button("Retract", null, retract, "danger"),
       ],
-    purgeButton(graph, rights, id, subject),
+    purgeButton(graph, rights, id, subject, if_version),
   ];
 }
 
-export function purgeButton(graph, rights, node, subject) {
+export function purgeButton(graph, rights, node, subject, if_version) {
   // The board's own records, such as claims, go only with their task.
   const mayPurge = node.startsWith(INTENT)
     ? rights.authority && !node.includes("/", INTENT.length)
@@ -57,18 +57,21 @@ export function purgeButton(graph, rights, node, subject) {
       hidesSubject: true,
       warning:
         "It is erased from the graph, its history and every file, with its edges and the facts about it. Keep its content out of the reason.",
-      send: (cause) => operate("history.purge", { graph, node, cause }),
+      send: (cause) => operate("history.purge", { graph, node, if_version, cause }),
     });
   return mayPurge && button("Purge", null, purge, "danger");
 }
 
-/** `present` is the node's properties now, or null. */
-export function revertButton(graph, rights, { id, version, after }, present) {
-  function send(cause) {
-    if (!isFact(after)) return operate("history.revert", { graph, version, node: id, cause });
-    const { text, about, key, at, source, mentions } = after;
-    if (present) return operate("fact.correct", { graph, id, text, cause });
-    return operate("fact.remember", { graph, text, about, key, at, source, mentions, cause });
+/** `present` is the node's properties now, or null, and `if_version` is its version now. */
+export function revertButton(graph, rights, { id, version, after }, present, if_version) {
+  async function send(cause) {
+    if (!isFact(after))
+      return operate("history.revert", { graph, version, node: id, if_version, cause });
+    const correct = (seen) =>
+      operate("fact.correct", { graph, id, text: after.text, if_version: seen, cause });
+    if (present) return correct(if_version);
+    const { fact } = await operate("fact.restore", { graph, id, cause });
+    if (fact.text !== after.text) await correct(fact.version);
   }
   const differs = isFact(after) ? after.text !== present?.text : !same(after, present);
   const revert = () =>
@@ -87,9 +90,9 @@ export function revertButton(graph, rights, { id, version, after }, present) {
   );
 }
 
-function correctFact(graph, { id, text }, subject) {
+function correctFact(graph, { id, text }, if_version, subject) {
   const input = field("Text", { value: text, rows: 3, required: true });
-  const send = (cause) => operate("fact.correct", { graph, id, text: input.read(), cause });
+  const send = (cause) => operate("fact.correct", { graph, id, text: input.read(), if_version, cause });
   dialog({
     verb: "Correct",
     done: "Corrected",

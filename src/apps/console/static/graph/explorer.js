@@ -39,7 +39,7 @@ export function openExplorer(graph, signal) {
     // A step to a drawn node adds to the drawing. Pages of a hub's edges would bury it.
     if (chosen === undefined || outgoing || incoming) canvas.clear();
     else canvas.keepAround(chosen);
-    const place = openPlace(graph, canvas, signal);
+    const page = openPage(graph, canvas, signal);
     const build =
       node !== undefined
         ? nodeInspector
@@ -51,15 +51,15 @@ export function openExplorer(graph, signal) {
     element.classList.toggle("querying", build === queryPanel);
     element.classList.toggle("undrawn", build === queryPanel);
     panel.classList.toggle("chosen", build !== overview);
-    fill(panel, build(place, parameters));
+    fill(panel, build(page, parameters));
     panel.scrollTop = 0;
   }
 
   return { graph, element, show };
 }
 
-/** What the panels of one place in a graph share. */
-function openPlace(graph, canvas, signal) {
+/** What the panels of one page in a graph share. */
+function openPage(graph, canvas, signal) {
   let isRefresh = false;
   const stamp = () =>
     operate("graph.info", { graph }, signal).catch((error) => {

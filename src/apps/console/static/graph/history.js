@@ -20,6 +20,7 @@ export function history({ graph, watch, signal }, subject) {
     if (!items.length) return note("It has none.");
     const isNode = subject.target === undefined;
     const present = items[0].after;
+    const seen = present ? items[0].version : 0;
     const entry = (revision, index) => {
       const { before, after, version, time, actor, cause, key } = revision;
       return [
@@ -36,7 +37,7 @@ export function history({ graph, watch, signal }, subject) {
         h(
           "div.actions.small",
           {},
-          isNode && index > 0 && after && revertButton(graph, rights, revision, present),
+          isNode && index > 0 && after && revertButton(graph, rights, revision, present, seen),
         ),
       ];
     };
@@ -44,7 +45,7 @@ export function history({ graph, watch, signal }, subject) {
       // A node that was removed is still in the log, until it is purged.
       isNode &&
         !present &&
-        h("div.actions.small", {}, purgeButton(graph, rights, subject.id, subject.id)),
+        h("div.actions.small", {}, purgeButton(graph, rights, subject.id, subject.id, seen)),
       list("ol.history", items.map(entry)),
       cut && more(),
     ];

@@ -27,8 +27,8 @@ const back = (graph) => h("a.back", { href: href("graphs", { graph }) }, graph);
 
 const listed = (all) => (Object.keys(all).length ? properties(all) : note("It has no properties."));
 
-export function nodeInspector(place, { node: id, outgoing, incoming }) {
-  const { graph, read, draw, links, watch } = place;
+export function nodeInspector(page, { node: id, outgoing, incoming }) {
+  const { graph, read, draw, links, watch } = page;
   const heading = title(1, clip(id, 120));
   const cursors = { outgoing, incoming };
 
@@ -61,11 +61,14 @@ export function nodeInspector(place, { node: id, outgoing, incoming }) {
   ];
 
   function render(found) {
-    const { drawing, node, fact, facts } = found;
+    const { drawing, node, fact, facts, retracted } = found;
     draw(drawing, { centre: id });
     const { label = id, type } = drawing.nodes.find((it) => it.id === id) ?? {};
     fill(heading, clip(label, 120));
-    if (!node) return empty("There is no such node", "If it was removed, its history is below.");
+    const gone =
+      retracted.length > 0 && section("Retracted facts", list("ul.facts", retracted.map(factRow)));
+    if (!node)
+      return [empty("There is no such node", "If it was removed, its history is below."), gone];
     const link = links(drawing);
     const cited = SOURCE_KEYS.flatMap((key) => node.properties[key] ?? []);
     const shownElsewhere = [...SOURCE_KEYS, ...(fact ? FACT_KEYS : [])];
@@ -95,6 +98,7 @@ export function nodeInspector(place, { node: id, outgoing, incoming }) {
       section("Properties", listed(rest)),
       cited.length > 0 && section("Sources", sources(cited)),
       facts.length > 0 && section("Latest facts", list("ul.facts", facts.map(factRow))),
+      gone,
       side("outgoing", "Outgoing", "target", found, link),
       side("incoming", "Incoming", "source", found, link),
       !found.outgoing.degree &&
@@ -107,12 +111,12 @@ export function nodeInspector(place, { node: id, outgoing, incoming }) {
     back(graph),
     heading,
     watch({ load: () => read("node", { id, ...cursors }), render }),
-    section("History", history(place, { id })),
+    section("History", history(page, { id })),
   ];
 }
 
-export function edgeInspector(place, { source, target = "" }) {
-  const { graph, read, draw, links, watch } = place;
+export function edgeInspector(page, { source, target = "" }) {
+  const { graph, read, draw, links, watch } = page;
   const load = (limit) => read("edges", { source, target, limit: Math.min(limit, MOST_CARDS) });
 
   function render({ edges, cut, drawing }, more) {
@@ -140,6 +144,6 @@ export function edgeInspector(place, { source, target = "" }) {
     back(graph),
     title(1, "Edge"),
     watch({ load, render }),
-    section("History", history(place, { id: source, target })),
+    section("History", history(page, { id: source, target })),
   ];
 }

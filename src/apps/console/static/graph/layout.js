@@ -22,7 +22,7 @@ export function arrange(cy) {
   }).run();
   const taken = [];
   for (const node of cy.nodes().sort((one, other) => other.degree() - one.degree())) {
-    moveToFreePlace(node, { ...node.position() }, taken);
+    moveToFreeSpot(node, { ...node.position() }, taken);
   }
 }
 
@@ -35,11 +35,11 @@ export function placeAmong(placed, added) {
       x: x1 + w / 2,
       y: y1 + h / 2,
     };
-    moveToFreePlace(node, near, taken);
+    moveToFreeSpot(node, near, taken);
   }
 }
 
-function moveToFreePlace(node, near, taken) {
+function moveToFreeSpot(node, near, taken) {
   const [{ x1, x2, y1, y2 }, from] = [node.boundingBox(), node.position()];
   const boxAt = ({ x, y }) => ({
     x1: x1 + x - from.x,
@@ -49,17 +49,17 @@ function moveToFreePlace(node, near, taken) {
   });
   const edges = node.cy().edges().difference(node.connectedEdges());
   const avoided = edges.length > MOST_AVOIDED_EDGES ? [] : edges.toArray();
-  function isFree(place) {
-    const box = boxAt(place);
+  function isFree(spot) {
+    const box = boxAt(spot);
     return (
       !taken.some((other) => overlap(box, other)) &&
-      avoided.every((edge) => distance(place, edge) > EDGE_CLEARANCE)
+      avoided.every((edge) => distance(spot, edge) > EDGE_CLEARANCE)
     );
   }
-  let place = { ...near };
-  for (let step = 1; !isFree(place); step++) place = spiral(near, step, SPACING / 4);
-  taken.push(boxAt(place));
-  node.position(place);
+  let spot = { ...near };
+  for (let step = 1; !isFree(spot); step++) spot = spiral(near, step, SPACING / 4);
+  taken.push(boxAt(spot));
+  node.position(spot);
 }
 
 const overlap = (one, other) =>
@@ -82,7 +82,7 @@ function lengthOf(edge) {
   return SPACING * Math.max(1, Math.sqrt(Math.max(...degrees) / 12), Math.min(...degrees) / 6);
 }
 
-/** Evenly spread places around a point, so that a layout starts from the same ones each time. */
+/** Evenly spread positions around a point, so that a layout starts from the same ones each time. */
 export function spiral({ x, y }, index, spacing = SPACING) {
   const radius = spacing * Math.sqrt(index);
   return {

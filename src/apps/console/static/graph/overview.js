@@ -18,7 +18,7 @@ import { h } from "../dom.js";
 
 const WHOLE = { purged: "purged some content", cleared: "cleared the graph" };
 
-/** The top of the panel, in each of the places that concern the whole graph. */
+/** The top of the panel, in each of the pages that concern the whole graph. */
 export const graphHeader = (graph, current) => [
   h(
     "div.spread",
@@ -31,13 +31,13 @@ export const graphHeader = (graph, current) => [
   tabs(
     "Parts of the graph",
     Object.entries({ Latest: {}, Nodes: { after: "" }, Query: { cypher: "" } }).map(
-      ([text, place]) => [text, href("graphs", { graph, ...place }), text === current],
+      ([text, parameters]) => [text, href("graphs", { graph, ...parameters }), text === current],
     ),
   ),
 ];
 
-export function overview(place, { after, before }) {
-  const { graph, read, draw, links, watch } = place;
+export function overview(page, { after, before }) {
+  const { graph, read, draw, links, watch } = page;
   const isLatest = after === undefined;
   const load = () => 
     isLatest

@@ -15,8 +15,8 @@ const QUICK_MS = 1000; // a query that takes longer is not run again when the gr
 const ONLY_READS = "this query writes, and was sent as one that only reads"; // the daemon's words
 const EXAMPLE = "MATCH (a)-[r]->(b) RETURN a, r, b LIMIT 25";
 
-export function queryPanel(place, { cypher }) {
-  const { graph } = place;
+export function queryPanel(page, { cypher }) {
+  const { graph } = page;
   const run = h("button.primary", {}, "Run");
   const input = h("textarea.code", {
     rows: 3,
@@ -42,7 +42,7 @@ export function queryPanel(place, { cypher }) {
       input,
       h("div.spread", {}, h("small", {}, "openCypher. Ctrl+Enter runs it."), h("div.actions", {}, stop, run)),
     ),
-    cypher && results(place, cypher, { input, stop, stopped: stopping.signal }),
+    cypher && results(page, cypher, { input, stop, stopped: stopping.signal }),
   ];
 }
 

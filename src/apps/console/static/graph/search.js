@@ -59,7 +59,7 @@ function hit(found) {
         h("strong", {}, clip(label, 120)),
         typeof kind === "string" && badge(clip(kind, 40), "accent"),
         !relevant && badge("weak match"),
-        h("small.place", {}, graph),
+        h("small.origin", {}, graph),
       ),
       passage !== label && h("p", { dir: "auto" }, clip(passage, 600)),
       period(found),

@@ -16,7 +16,7 @@ import { h } from "../dom.js";
 import { live } from "../live.js";
 import { scan } from "../scan.js";
 import { decidedClassification, waitingClassification } from "./classifications.js";
-import { decidedProposal, waitingProposal } from "./proposals.js";
+import { decidedProposal, waitingCard, waitingProposal } from "./proposals.js";
 
 export const name = "Approvals";
 
@@ -37,12 +37,12 @@ export function open(signal) {
     {},
     title(1, "Approvals"),
     h("h2", {}, "Changes to intent"),
-    cards("proposals", (it) => waiting(waitingProposal(it)), [
+    cards("proposals", (it) => waitingCard(waitingProposal(it)), [
       "No change waits",
       "When policy asks for approval of an agent's change, it appears here.",
     ]),
     h("h2", {}, "Classifications"),
-    cards("classifications", (it) => waiting(waitingClassification(it)), [
+    cards("classifications", (it) => waitingCard(waitingClassification(it)), [
       "No classification waits",
       "A path that a taxonomy's policy does not approve appears here.",
     ]),
@@ -51,11 +51,6 @@ export function open(signal) {
   );
   return { element, show() {} };
 }
-
-const waiting = ({ key, content, buttons }) => [
-  key,
-  h("div.card.waiting", {}, h("div", {}, content), h("div.actions", {}, buttons)),
-];
 
 function decided(item) {
   const { key, approved, by, reason, content } = (

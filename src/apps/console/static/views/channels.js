@@ -1,19 +1,22 @@
 // Conversations: those going on, live, and the records of those that are closed.
 
 import { attempt } from "../actions.js";
-import { href } from "../address.js";
+import { go, href } from "../address.js";
 import { ask, operate, session } from "../api.js";
+import { dialog, field, REQUIRED } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
 import {
   agentChip,
   badge,
+  button,
   clip,
   count,
   empty,
   prompt,
   fields,
   moment,
+  shortName,
   title,
   value,
 } from "../components.js";
@@ -25,15 +28,17 @@ export const name = "Channels";
 
 const MOST_CHIPS = 20;
 
-const shortName = (channel) =>
-  channel.replace(/^channel:p2p:(.*):(.*)/, "$1, $2").replace(/^channel:/, "");
+const channelName = (channel) =>
+  channel.replace(/^channel:p2p:(.*)/, (_, pair) => pair.split(":").map(shortName).join(", ")).replace(/^channel:/, "");
 
 export function open(viewSignal) {
-  const entry = ({ channel, topic, participants, conversation, closed_at }) => ({
+  const entry = ({ channel, topic, participants, conversation, closed_at, ...latest }) => ({
     group: closed_at ? "Closed" : "Live",
-    time: closed_at,
-    label: topic || shortName(channel),
-    detail: participants.join(", "),
+    time: closed_at ?? latest.active_at,
+    label: topic || channelName(channel),
+    detail: participants.map(shortName).join(", "),
+    preview: latest.preview,
+    unread: latest.unread,
     href: href("channels", { channel, conversation }),
   });
   async function load(limit) {
@@ -46,6 +51,7 @@ export function open(viewSignal) {
     load,
     none: "There are no conversations that you may read.",
   });
+  list.prepend(button("New conversation", null, startConversation, "new"));
   const detail = h("div.detail", {});
 
   function show({ channel, conversation }, signal) {
@@ -64,11 +70,26 @@ export function open(viewSignal) {
   return { element: h("div.split", {}, list, detail), show };
 }
 
+function startConversation() {
+  const others = operate("presence.list", {}).then((all) => all.map((it) => it.id));
+  const agent = field("Agent", { ...REQUIRED, options: others });
+  const text = field("Message", { rows: 3, required: true });
+  async function send() {
+    const given = agent.read().trim();
+    const named = (await others.catch(() => [])).filter((id) => shortName(id) === given);
+    const id = named.length === 1 ? named[0] : given;
+    go("channels", { channel: await ask("start-conversation", { agent: id, text: text.read() }) });
+  }
+  const subject = "A message to one agent";
+  dialog({ verb: "Send", done: "Sent", subject, fields: [agent, text], reason: "none", send });
+}
+
 function conversationPage(graph, number, signal) {
-  const heading = title(1, shortName(graph));
+  const heading = title(1, channelName(graph));
   const stamp = () => operate("graph.info", { graph }, signal);
   const transcript = h("div.transcript", {});
-  const form = composer(graph);
+  let shown, following;
+  const form = composer(graph, () => shown);
 
   async function load() {
     const info = await operate("channel.info", { graph }, signal);
@@ -77,13 +98,12 @@ function conversationPage(graph, number, signal) {
     return operate("channel.record", { graph, conversation }, signal);
   }
 
-  let shown, following;
   function render(it) {
     const { agent } = session();
     form.hidden =
       !it || Boolean(it.closed_at) || !(agent === "@operator" || it.members.includes(agent));
     if (!it) return empty("There is no such conversation", "Choose one from the list.");
-    fill(heading, clip(it.topic || shortName(graph), 200));
+    fill(heading, clip(it.topic || channelName(graph), 200));
     if (shown !== it.conversation) {
       following?.abort();
       following = new AbortController();
@@ -132,8 +152,13 @@ function conversationPage(graph, number, signal) {
   return h("div.conversation.chosen", {}, head, transcript, form);
 }
 
-/** Enter sends. What was typed stays until it is known to have been sent. */
-function composer(graph) {
+/**
+ * Returns the message box. Enter sends, and the text stays until it is known to have been sent.
+ *
+ * A message goes to the conversation that was `onScreen()` when the person began to type it.
+ */
+function composer(graph, onScreen) {
+  let conversation;
   const send = h("button.primary", {}, "Send");
   const input = h("textarea", {
     rows: 1,
@@ -141,6 +166,7 @@ function composer(graph) {
     dir: "auto",
     "aria-label": "Message",
     placeholder: `Write as ${session().agent}`,
+    oninput: () => (conversation = input.value ? (conversation ?? onScreen()) : undefined),
     onkeydown(event) {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
@@ -157,8 +183,15 @@ function composer(graph) {
       done: "Sent",
       subject: text,
       async send() {
-        await operate("channel.send", { graph, text, cause: "written in the console" });
+        try {
+          await operate("channel.send", { graph, text, conversation, cause: "written in the console" });
+        } catch (error) {
+          // The person has now been told, so sending it again is their choice.
+          if (error.code === "conflict") conversation = onScreen();
+          throw error;
+        }
         if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
+        if (!input.value) conversation = undefined;
       },
     });
     send.disabled = false;

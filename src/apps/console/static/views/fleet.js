@@ -19,6 +19,7 @@ import {
   title,
 } from "../components.js";
 import { h } from "../dom.js";
+import { taskLink } from "../intent.js";
 import { live } from "../live.js";
 
 export const name = "Fleet";
@@ -116,11 +117,34 @@ function shard({ shard, result: status, problem }) {
   ];
 }
 
-function agent({ id, connected, last_seen, status, manager, teams, tasks, files }) {
-  const onBoard = (graph, text) => h("a", { href: href("board", { graph }) }, text);
+/** Returns a list of the tasks and files that an agent holds, or false if it holds none. */
+export function holdings({ tasks, files }) {
   const rest = [tasks, files].reduce((sum, it) => sum + Math.max(it.length - MOST_HELD, 0), 0);
+  const task = ({ graph, id, title, state }) =>
+    h(
+      "li",
+      {},
+      taskLink(graph, id, clip(title || id, 120)),
+      state === "awaiting_verification" && [" ", badge("reported", "warning")],
+    );
+  const file = ({ graph, pattern }) =>
+    h("li", {}, h("a", { href: href("board", { graph }) }, h("code", {}, pattern)));
+  return (
+    tasks.length + files.length > 0 &&
+    h(
+      "ul.holdings",
+      {},
+      tasks.slice(0, MOST_HELD).map(task),
+      files.slice(0, MOST_HELD).map(file),
+      rest > 0 && h("li", {}, `and ${rest} more`),
+    )
+  );
+}
+
+function agent({ id, connected, last_seen, status, manager, teams, tasks, files }) {
+  const account = id.split("~")[1] ?? id; // a session uses its account's graph
   return [
-    h("a", { href: href("graphs", { graph: `agent:${id}` }) }, agentChip(id)),
+    h("a", { href: href("graphs", { graph: `agent:${account}` }) }, agentChip(id)),
     [
       connected
         ? badge("connected", "good")
@@ -129,26 +153,7 @@ function agent({ id, connected, last_seen, status, manager, teams, tasks, files 
           : h("small", {}, "not seen"),
       status && h("p", { dir: "auto" }, status),
     ],
-    tasks.length || files.length
-      ? h(
-          "ul",
-          {},
-          tasks
-            .slice(0, MOST_HELD)
-            .map((it) =>
-              h(
-                "li",
-                {},
-                onBoard(it.graph, clip(it.title || it.id, 120)),
-                it.state === "awaiting_verification" && [" ", badge("reported", "warning")],
-              ),
-            ),
-          files
-            .slice(0, MOST_HELD)
-            .map((it) => h("li", {}, onBoard(it.graph, h("code", {}, it.pattern)))),
-          rest > 0 && h("li", {}, `and ${rest} more`),
-        )
-      : "–",
+    holdings({ tasks, files }) || "–",
     manager ?? "–",
     teams.length
       ? h(

@@ -32,6 +32,12 @@ function subjectOf({ graph, proposal: { edge }, nodes: [node, other] }) {
 const actionOf = ({ proposal: { action, edge }, nodes: [node] }) =>
   edge || !node ? action : `${action} ${node.node_type}`;
 
+/** Returns a list item for something that waits, with its buttons beside it. */
+export const waitingCard = ({ key, content, buttons }) => [
+  key,
+  h("div.card.waiting", {}, h("div", {}, content), h("div.actions", {}, buttons)),
+];
+
 export function waitingProposal(item) {
   const {
     graph,

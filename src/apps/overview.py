@@ -1,0 +1,222 @@
+"""Works out what needs the person in charge, what is going on, and what has happened.
+
+The console's first page and `epigraph overview` both show this one result.
+"""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from ..client.api.presence import read_presence
+from ..client.api.sessions import holds_sessions
+from ..client.api.streams import gather_listing, read_page
+from ..client.net.router import Router
+from ..shared.contracts import intent
+from ..shared.contracts.channels import ListQuestions, Message
+from ..shared.contracts.graphs import GetRights, ListGraphs
+from ..shared.contracts.intent_records import Proposal, Task, TaskState
+from ..shared.contracts.memory import ListFacts
+from ..shared.contracts.presence import ListWorkGraphs, Look, Presence
+from ..shared.contracts.sessions import ListSessions
+from ..shared.errors import AccessDenied, NotFound, ShardUnavailable, StorageError
+
+T = TypeVar("T")
+
+MAX_NEWS = 50  # finished tasks and new facts together
+MAX_OPEN_TASKS = 1000  # of one board. Those that changed last are looked at.
+MAX_PROPOSALS = 100  # of one board
+_GRAPHS_AT_ONCE = 16
+
+_OPEN: list[TaskState] = [
+    "ready",
+    "blocked",
+    "in_progress",
+    "lease_expired",
+    "awaiting_verification",
+]
+_CALLS_FOR_HELP = re.compile(
+    r"^\W*(blocked|stuck|help)\b|(?<!not )(?<!n't )(?<!longer )\bneeds? (an? |the )?"
+    r"(human|person|operator|help)\b",
+    re.IGNORECASE,
+)
+
+NeedKind = Literal["question", "proposal", "verification", "failed", "stuck", "abandoned"]
+
+
+class Need(Struct, omit_defaults=True):
+    """Something that waits for the caller. One of the last three fields is set."""
+
+    kind: NeedKind
+    graph: str
+    time: datetime
+    agent: str | None
+    """Who asked, proposed, reported, failed the check, or holds the task."""
+    title: str
+    detail: str = ""
+    question: Message | None = None
+    proposal: Proposal | None = None
+    task: Task | None = None
+
+
+class News(Struct):
+    """A task or a goal that was finished, or a fact that was learned."""
+
+    kind: Literal["finished", "learned"]
+    graph: str
+    id: str
+    time: datetime
+    agent: str | None
+    text: str
+
+
+class Overview(Struct):
+    needs_you: list[Need]
+    """Questions first, as an agent may be waiting for the answer, and then the oldest first."""
+    now: list[Presence]
+    """The agents that are connected, or that hold a task or files."""
+    since: datetime | None
+    """Where `news` starts. It is None at the caller's first look."""
+    news: list[News]
+    """The newest first."""
+    more_news: bool
+    """Whether older news was left out."""
+    is_empty: bool
+    """Whether there is no agent and no project yet."""
+    missing: list[str]
+    """The shards and graphs that gave no answer."""
+
+
+async def look(router: Router) -> datetime | None:
+    """Records that the caller is looking at the overview, and returns when it last did."""
+    times, _ = await router.whole(
+        lambda: router.reachable([link.call(Look()) for link in router.links])
+    )
+    return max(filter(None, times), default=None)
+
+
+async def read_overview(router: Router, since: datetime | None) -> Overview:
+    needs, missing = await read_needs(router)
+    agents = await read_presence(router)
+    graphs = await _shared_graphs(router)
+    news = await _from_each(router, graphs, lambda graph: _news(router, graph, since), missing)
+    news.sort(key=lambda item: item.time, reverse=True)
+    return Overview(
+        needs,
+        [agent for agent in agents if agent.connected or agent.tasks or agent.files],
+        since,
+        news[:MAX_NEWS],
+        len(news) > MAX_NEWS,
+        not (agents or graphs or missing),
+        [*dict.fromkeys([*missing, *agents.missing])],
+    )
+
+
+async def read_needs(router: Router) -> tuple[list[Need], list[str]]:
+    """Returns what waits for the caller in all projects, and what gave no answer."""
+    questions, missing = await gather_listing(router, ListQuestions())
+    boards, unlisted = await gather_listing(router, ListWorkGraphs())
+    missing += unlisted
+    needs = [
+        Need("question", asked.channel, asked.sent_at, asked.sender, asked.text, question=asked)
+        for asked in questions
+    ]
+    needs += await _from_each(router, boards, lambda graph: _board_needs(router, graph), missing)
+    needs.sort(key=lambda need: (need.kind != "question", need.time))
+    return needs, [*dict.fromkeys(missing)]
+
+
+async def _shared_graphs(router: Router) -> list[str]:
+    """Returns the graphs with a board, and those of teams and of everyone.
+
+    Other graphs are an agent's or an end user's private memory, and there can be very many.
+    """
+    listings = ListWorkGraphs(), ListGraphs("team:"), ListGraphs("global:")
+    return sorted({name for each in listings for name in (await gather_listing(router, each))[0]})
+
+
+async def _from_each(
+    router: Router, graphs: list[str], read: Callable[[str], Awaitable[list[T]]], missing: list[str]
+) -> list[T]:
+    """Returns the items that `read` finds in each graph, and notes failed graphs in `missing`."""
+
+    async def read_one(graph: str) -> list[T]:
+        try:
+            return await read(graph)
+        except AccessDenied:  # the right has ended since the graph was listed
+            return []
+        except (ShardUnavailable, StorageError) as error:
+            missing.append(f"graph {graph!r} was left out: {error}")
+            return []
+
+    items: list[T] = []
+    for start in range(0, len(graphs), _GRAPHS_AT_ONCE):
+        for found in await router.gather([*map(read_one, graphs[start : start + _GRAPHS_AT_ONCE])]):
+            items += found
+    return items
+
+
+async def _board_needs(router: Router, graph: str) -> list[Need]:
+    link, rights = router.route(graph), await router.call(GetRights(graph))
+    needs = []
+    if rights.decide:
+        for proposal in await read_page(link, intent.ListProposals(graph), MAX_PROPOSALS):
+            title = "a purged node"
+            with suppress(NotFound):
+                node = await router.call(intent.GetIntent(graph, proposal.node_id))
+                title = f"{node.node_type} {node.title or node.node_id}"
+            about = proposal.created_at, proposal.proposer, f"{proposal.action} {title}"
+            needs.append(Need("proposal", graph, *about, proposal.reason or "", proposal=proposal))
+    sessions = await router.call(ListSessions(graph)) if holds_sessions(graph) else []
+    idle_since = {session.id: session.active_at for session in sessions if session.idle}
+    tasks = await read_page(link, intent.ListTasks(graph, _OPEN, newest_first=True), MAX_OPEN_TASKS)
+    found = (_task_need(graph, task, router.agent, idle_since) for task in tasks)
+    return needs + [
+        need for need in found if need and (rights.authority or need.kind == "verification")
+    ]
+
+
+def _task_need(graph: str, task: Task, me: str, idle_since: dict[str, datetime]) -> Need | None:
+    """Returns the most pressing reason why a task needs the person in charge, if there is one."""
+    node, attempt, note = task.node, task.attempt, task.last_note
+
+    def need(kind: NeedKind, time: datetime, agent: str | None, detail: str) -> Need:
+        return Need(kind, graph, time, agent, node.title or node.node_id, detail, task=task)
+
+    if task.state == "awaiting_verification":
+        to_check = "; ".join(node.criteria)
+        is_mine = me in node.verifiers
+        return need("verification", node.updated_at, task.holder, to_check) if is_mine else None
+    # Once another agent has claimed the task, the last holder's call for help is out of date.
+    if note and _CALLS_FOR_HELP.search(note.text) and task.holder in (None, note.author):
+        return need("stuck", note.created_at, note.author, note.text)
+    if attempt and task.state == "lease_expired":
+        return need("abandoned", attempt.expires_at, task.holder, "Its holder has gone.")
+    if task.holder in idle_since:
+        return need("stuck", idle_since[task.holder], task.holder, "Its holder is idle.")
+    if attempt and (failure := attempt.failure):
+        detail = ": ".join(filter(None, [failure.criterion, failure.note]))
+        return need("failed", node.updated_at, failure.verifier, detail)
+    return None
+
+
+async def _news(router: Router, graph: str, since: datetime | None) -> list[News]:
+    link, start = router.route(graph), since or datetime.fromtimestamp(0, UTC)
+    done = await read_page(link, intent.ListTasks(graph, ["done"], newest_first=True), MAX_NEWS + 1)
+    goals = await read_page(link, intent.FindIntents(graph, "goal", status="completed"), None)
+    finished = [(task.node, task.attempt and task.attempt.holder) for task in done]
+    learned = ListFacts(graph, told_since=start, newest_first=True)
+    return [
+        *(
+            News("finished", graph, node.node_id, node.updated_at, by, node.title or node.node_id)
+            for node, by in [*finished, *((goal, None) for goal in goals)]
+            if node.updated_at > start
+        ),
+        *(
+            News("learned", graph, fact.id, fact.told_at or fact.at, fact.told_by, fact.text)
+            for fact in await read_page(link, learned, MAX_NEWS + 1)
+        ),
+    ]
