@@ -120,7 +120,7 @@ def plan(fleet: Fleet) -> None:
         ids[title] = task.id
         if holder and (lease := boards[holder].claim(task.id, lease_secs=4 * 3600)):
             leases.append(lease)
-    found, keys, test, _, alert = leases
+    found, keys, test, refund, alert = leases
     for lease in (found, test, alert):
         boards[lease.holder].report(lease, [{"kind": "commit", "locator": "4f2a9c1"}])
     reports = {report.node_id: report for report in lead.reports()}
@@ -129,6 +129,7 @@ def plan(fleet: Fleet) -> None:
     fleet["coder"].graph(SHOP).reserve(
         ["src/payments/**"], reason="Adding the keys", task=keys.node_id
     )
+    boards["on-call"].add_note(refund.node_id, "BLOCKED: I need a human to raise my refund limit.")
     fleet["coder"].agents.set_status("Passing the order's id to each charge")
     lead.create("task", {"title": "Renew the staging certificate"})
     boards["coder"].create(
@@ -156,6 +157,9 @@ def talk(fleet: Fleet) -> None:
         fleet[agent].channels.get(incident.name).send(text)
     deploy = fleet["deployer"].channels.direct("on-call", topic="Release window")
     deploy.send("Staging is green. May I release after the refunds?")
+    fleet["on-call"].channels.direct("human").ask(
+        "Shall we email the 14 customers now, or after the refunds?", ["Now", "After the refunds"]
+    )
 
 
 def classify(operator: Client) -> None:

@@ -207,7 +207,7 @@ async def _news(router: Router, graph: str, since: datetime | None) -> list[News
     link, start = router.route(graph), since or datetime.fromtimestamp(0, UTC)
     done = await read_page(link, intent.ListTasks(graph, ["done"], newest_first=True), MAX_NEWS + 1)
     goals = await read_page(link, intent.FindIntents(graph, "goal", status="completed"), None)
-    finished = [(task.node, task.attempt and task.attempt.holder) for task in done]
+    finished = [(task.node, task.attempt.holder if task.attempt else None) for task in done]
     learned = ListFacts(graph, told_since=start, newest_first=True)
     return [
         *(

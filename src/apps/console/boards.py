@@ -11,7 +11,14 @@ from ...client.api.streams import read_page
 from ...shared.contracts import intent as ops
 from ...shared.contracts.base import Name
 from ...shared.contracts.graphs import GetRights, HasNode, Rights
-from ...shared.contracts.intent_records import PREFIX, IntentEvent, IntentNode, Task, TaskNote, TaskState
+from ...shared.contracts.intent_records import (
+    PREFIX,
+    IntentEvent,
+    IntentNode,
+    Task,
+    TaskNote,
+    TaskState,
+)
 from ...shared.contracts.reservations import ListReservations, Reservation
 from ...shared.errors import NotFound
 from ..forms import Body
@@ -98,7 +105,13 @@ async def board(caller: Caller, body: ReadBoard) -> Board:
     graph, call = body.graph, caller.router.call
     columns = {}
     for name, states in _COLUMNS.items():
-        request = ops.ListTasks(graph, states, goal=body.root, no_goal=body.no_goal, newest_first=name in ("done", "cancelled"))
+        request = ops.ListTasks(
+            graph,
+            states,
+            goal=body.root,
+            no_goal=body.no_goal,
+            newest_first=name in ("done", "cancelled"),
+        )
         page = await read_page(caller.router.route(graph), request, body.limit + 1)
         columns[name] = Column(page[: body.limit], len(page) > body.limit)
     tasks = [task for column in columns.values() for task in column.tasks]

@@ -5,10 +5,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ...shared.contracts.channels import DescribeChannel, GetCursor, ReadMessages
 from ...shared.contracts.base import Name
-from ...shared.names import short_name
+from ...shared.contracts.channels import DescribeChannel, GetCursor, ReadMessages
 from ...shared.errors import AccessDenied, NotFound, ShardUnavailable, StorageError
+from ...shared.names import short_name
 from ..forms import Body
 from ..http.endpoints import endpoint
 from ..http.pool import Caller

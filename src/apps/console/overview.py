@@ -1,11 +1,10 @@
 """The console's first page, and the counts on its tabs."""
 
-
 from msgspec import Struct
 
-from ...shared.contracts.base import Time
 from ...client.api.inbox import Inbox
 from ...client.api.modes import Async
+from ...shared.contracts.base import Time
 from ..forms import Body
 from ..http.endpoints import endpoint
 from ..http.pool import Caller

@@ -5,11 +5,11 @@ from starlette.routing import Route
 from ..http.composed import PREFIX
 from .approvals import classifications, decisions, proposals
 from .boards import board, boards, task
-from .overview import counts, overview
 from .contracts import contract, contracts, operation
 from .conversations import conversations, start_conversation
 from .corrections import correct
 from .graphs import edges, latest, node, nodes
+from .overview import counts, overview
 from .pages import API, FILES, HOME, go_home, send_file
 from .queries import query
 from .scan import graphs

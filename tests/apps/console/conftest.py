@@ -52,8 +52,9 @@ def _running(arguments, stdin=subprocess.DEVNULL, **environment):
     assert "Traceback" not in log, log
 
 
-def _console(endpoints, *flags, **details):
-    arguments = [*COMMAND, "console", "--endpoints", endpoints, *flags]
+def _console(endpoints, *flags, program=None, **details):
+    command = [sys.executable, "-c", program] if program else COMMAND
+    arguments = [*command, "console", "--endpoints", endpoints, *flags]
     return _running(arguments, GRAPH_SERVICE_AUTH_SECRET=SECRET, **details)
 
 

@@ -10,13 +10,14 @@ from tests.support.browsers import button, drawn, go_to, heading, link
 
 SHOP = "graphs?graph=team:shop"
 PLACES = {  # each with what to click there
+    "overview": [],
     SHOP: [],
     f"{SHOP}&node=checkout": ["button:text-is('Purge')"],
     f"{SHOP}&source=checkout&target=payments": [],
     f"{SHOP}&cypher=MATCH (a)-[r]->(b) RETURN a, r, b, a.text, b.text LIMIT 3": [],
     "graphs?q=checkout": [],
     "channels": [".picker a"],
-    "board?graph=team:shop": [],
+    "board?graph=team:shop": [".in_progress .task > a"],
     "approvals": ["button:text-is('Correct')"],
     "fleet": [],
     "contracts?operation=search.query": [],
@@ -43,14 +44,14 @@ def test_axe_finds_nothing_and_at_400_px_nothing_scrolls_sideways(page, demo):
             check(place)
             for selector in clicks:
                 page.locator(selector).first.click()
-                expect(page.locator("dialog, .bubble").first).to_be_visible()
+                expect(page.locator("dialog, .bubble, .task-page .fields").first).to_be_visible()
                 check(f"{place} {selector}")
 
     page.goto(demo.home)
     page.evaluate(axe_core().read_text() + ";null")
     check("signing in")
     go_to(page, demo.address)
-    expect(link(page, "team:shop")).to_be_visible()
+    expect(link(page, "team:shop").first).to_be_visible()
     check_each_place()
     button(page, "Dark theme").click()
     page.set_viewport_size({"width": 400, "height": 720})

@@ -124,3 +124,92 @@ def test_an_error_is_in_plain_words(page, visit, team):
     fill_in(page, Reason="x" * 2000)
     expect_refusal(page, "is too long: the limit is 1024 characters")
     page.keyboard.press("Escape")
+
+
+def test_a_take_back_spares_an_agent_that_claimed_the_task_since(page, visit, team, new_agent):
+    lead, stuck, graph = team
+    healthy = new_agent()
+    graph.grant("write", agent=healthy.agent)
+    id = graph.intent.create("task", {"title": "Fix"}).id
+    lease = stuck.notes.intent.claim(id, lease_secs=3600)
+    visit(lead, f"board?graph={graph.name}")
+    button(page, "Take back: Fix").click()
+    stuck.notes.intent.release(lease)
+    healthy.graph(graph.name).intent.claim(id, lease_secs=3600)
+    fill_in(page, Reason="it is stuck")
+    expect_refusal(page, "Not taken back")
+    expect(page.get_by_label("Reason")).to_have_value("it is stuck")
+    assert graph.intent.task(id).holder == healthy.agent
+
+
+def test_a_reply_does_not_go_to_a_conversation_that_began_meanwhile(page, visit, team, operator):
+    lead, coder, _ = team
+    chat = lead.channels.direct(coder.agent, topic="Port")
+    chat.send("May I move the port?")
+    visit(operator, f"channels?channel={chat.name}")
+    expect(page.locator(".bubble")).to_have_text(["May I move the port?"])
+    (box := page.get_by_role("textbox", name="Message")).fill("Yes")
+    chat.close()
+    lead.channels.direct(coder.agent, topic="Database").send("May I drop the database?")
+    expect(page.locator(".bubble")).to_have_text(["May I drop the database?"])
+    box.press("Enter")
+    expect_outcome(page, "Not sent")
+    expect(box).to_have_value("Yes")
+    assert "Yes" not in [message.text for message in coder.inbox.unread()]
+
+
+@pytest.mark.parametrize("verb", ["Correct", "Retract", "Purge", "Revert to this: version 1"])
+@pytest.mark.parametrize("kind", ["fact", "node"])
+def test_an_agents_change_is_not_overwritten(page, visit, team, kind, verb):
+    lead, _, graph = team
+    if kind == "fact":
+        id, change = graph.remember("first").id, graph.correct
+    else:
+        id, change = "n", lambda id, text: graph.update_node(id, {"text": text})
+        graph.add_node(id, {"text": "first"})
+    change(id, "second")
+    visit(lead, place_of(graph, node=id))
+    button(page, verb).click()
+    change(id, "the agent's")
+    if verb == "Correct":
+        page.get_by_role("dialog").locator("textarea").first.fill("the person's")
+    fill_in(page, Reason="a guess")
+    expect_refusal(page, "Not ")
+    assert graph.get_node(id)["text"] == "the agent's"
+
+
+def test_a_reservation_that_changed_hands_is_not_reported_as_ended(page, visit, team):
+    lead, coder, graph = team
+    coder.notes.reserve(["src/**"])
+    visit(lead, f"board?graph={graph.name}")
+    button(page, "End: src/**").click()
+    coder.notes.release()
+    graph.reserve(["src/**"])
+    fill_in(page, Reason="others need it")
+    expect_refusal(page, "Not ended")
+    assert [it.holder for it in graph.reservations()] == [lead.agent]
+
+
+def test_an_assignment_that_cannot_take_effect_is_refused(page, visit, team, new_agent):
+    lead, coder, graph = team
+    id = graph.intent.create("task", {"title": "Fix"}).id
+    visit(lead, f"board?graph={graph.name}")
+    button(page, "Assign: Fix").click()
+    fill_in(page, Assignee=(outsider := new_agent().agent))
+    expect_refusal(page, outsider)
+    coder.notes.intent.claim(id)
+    fill_in(page, Assignee=lead.agent)
+    expect_refusal(page, coder.agent)
+    assert graph.intent.get(id).assignee is None
+
+
+def test_a_retracted_fact_is_found_from_its_subject_and_restored_as_it_was(page, visit, team):
+    lead, _, graph = team
+    graph.remember("Lives in Oslo", about=["ann"], key="home", at="2020-01-01")
+    id = graph.remember("Lives in Lima", about=["ann"], key="home", at="2023-01-01").id
+    graph.retract(id)
+    visit(lead, place_of(graph, node="ann"))
+    page.locator("[data-key='Retracted facts']").get_by_role("link", name="Lives in Lima").click()
+    page.get_by_role("button", name="Revert to this").first.click()
+    confirm(page, Reason="she did move")
+    assert [fact.id for fact in graph.facts(about="ann")] == [id]

@@ -19,7 +19,9 @@ import * as fleet from "./views/fleet.js";
 import * as graphs from "./views/graphs.js";
 import * as overview from "./views/overview.js";
 
-const VIEWS = new Map(Object.entries({ overview, graphs, channels, board, approvals, fleet, contracts }));
+const VIEWS = new Map(
+  Object.entries({ overview, graphs, channels, board, approvals, fleet, contracts }),
+);
 
 const NOWHERE = {
   name: "Not found",

@@ -92,7 +92,8 @@ export function revertButton(graph, rights, { id, version, after }, present, if_
 
 function correctFact(graph, { id, text }, if_version, subject) {
   const input = field("Text", { value: text, rows: 3, required: true });
-  const send = (cause) => operate("fact.correct", { graph, id, text: input.read(), if_version, cause });
+  const send = (cause) =>
+    operate("fact.correct", { graph, id, text: input.read(), if_version, cause });
   dialog({
     verb: "Correct",
     done: "Corrected",

@@ -39,7 +39,7 @@ export const graphHeader = (graph, current) => [
 export function overview(page, { after, before }) {
   const { graph, read, draw, links, watch } = page;
   const isLatest = after === undefined;
-  const load = () => 
+  const load = () =>
     isLatest
       ? read("latest", { before: before ? Number(before) : null })
       : read("nodes", { cursor: after || null });

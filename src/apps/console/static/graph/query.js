@@ -29,7 +29,11 @@ export function queryPanel(page, { cypher }) {
   });
   input.value = cypher;
   const stopping = new AbortController();
-  const stop = h("button", { type: "button", hidden: true, onclick: () => stopping.abort() }, "Stop");
+  const stop = h(
+    "button",
+    { type: "button", hidden: true, onclick: () => stopping.abort() },
+    "Stop",
+  );
   function submit(event) {
     event.preventDefault();
     go("graphs", { graph, cypher: input.value.trim() || EXAMPLE });
@@ -40,7 +44,12 @@ export function queryPanel(page, { cypher }) {
       "form.query",
       { onsubmit: submit },
       input,
-      h("div.spread", {}, h("small", {}, "openCypher. Ctrl+Enter runs it."), h("div.actions", {}, stop, run)),
+      h(
+        "div.spread",
+        {},
+        h("small", {}, "openCypher. Ctrl+Enter runs it."),
+        h("div.actions", {}, stop, run),
+      ),
     ),
     cypher && results(page, cypher, { input, stop, stopped: stopping.signal }),
   ];

@@ -1,6 +1,5 @@
 // A graph's tasks by state, and its reserved files.
 
-
 import { href } from "../address.js";
 import { ask, operate, session } from "../api.js";
 import {
@@ -171,7 +170,14 @@ function reservation(graph, { pattern, holder, shared, reason, expires_at, repos
       subject: pattern,
       warning: `Others may then reserve these files while ${shortName(holder)} still edits them.`,
       send: (cause) =>
-        operate("reservation.release", { graph, patterns: [pattern], holder, repository, if_held: true, cause }),
+        operate("reservation.release", {
+          graph,
+          patterns: [pattern],
+          holder,
+          repository,
+          if_held: true,
+          cause,
+        }),
     });
   const mayEnd = rights.authority || (rights.work && holder === session().agent);
   return [

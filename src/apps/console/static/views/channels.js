@@ -29,7 +29,9 @@ export const name = "Channels";
 const MOST_CHIPS = 20;
 
 const channelName = (channel) =>
-  channel.replace(/^channel:p2p:(.*)/, (_, pair) => pair.split(":").map(shortName).join(", ")).replace(/^channel:/, "");
+  channel
+    .replace(/^channel:p2p:(.*)/, (_, pair) => pair.split(":").map(shortName).join(", "))
+    .replace(/^channel:/, "");
 
 export function open(viewSignal) {
   const entry = ({ channel, topic, participants, conversation, closed_at, ...latest }) => ({
@@ -184,7 +186,12 @@ function composer(graph, onScreen) {
       subject: text,
       async send() {
         try {
-          await operate("channel.send", { graph, text, conversation, cause: "written in the console" });
+          await operate("channel.send", {
+            graph,
+            text,
+            conversation,
+            cause: "written in the console",
+          });
         } catch (error) {
           // The person has now been told, so sending it again is their choice.
           if (error.code === "conflict") conversation = onScreen();

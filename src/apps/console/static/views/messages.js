@@ -5,7 +5,17 @@ import { operate, session } from "../api.js";
 import { dialog, field } from "../dialog.js";
 import { h } from "../dom.js";
 import { live, refreshAll } from "../live.js";
-import { agentChip, badge, button, clip, empty, moment, properties, shortName, value } from "../components.js";
+import {
+  agentChip,
+  badge,
+  button,
+  clip,
+  empty,
+  moment,
+  properties,
+  shortName,
+  value,
+} from "../components.js";
 
 const STEP = 100;
 const MOST_NEW = 1000;
@@ -74,7 +84,9 @@ export function messages(graph, { conversation, first_message: first, message_co
 
 function message(it, original, isOpenQuestion) {
   const { id, sender, sent_at, at, text, data, reply_to, choices } = it;
-  const quoted = original ? `${shortName(original.sender)}: ${clip(original.text, 160)}` : "a purged message";
+  const quoted = original
+    ? `${shortName(original.sender)}: ${clip(original.text, 160)}`
+    : "a purged message";
   return h(
     "li",
     { "data-key": id },
@@ -93,7 +105,8 @@ function message(it, original, isOpenQuestion) {
 
 /** Returns a button for each of a question's choices, and one to answer in other words. */
 export function answerButtons({ channel, conversation, id, text: subject, choices }) {
-  const send = (text) => operate("channel.send", { graph: channel, text, conversation, reply_to: id });
+  const send = (text) =>
+    operate("channel.send", { graph: channel, text, conversation, reply_to: id });
   const choose = (choice) => onFirstClick({ done: "Answered", subject, send: () => send(choice) });
   function write() {
     const answer = field("Answer", { rows: 3, required: true });
@@ -108,6 +121,11 @@ export function answerButtons({ channel, conversation, id, text: subject, choice
   }
   return [
     choices.map((choice) => button(choice, subject, choose(choice), "choice")),
-    button(choices.length ? "Other answer" : "Answer", subject, write, choices.length ? "" : "primary"),
+    button(
+      choices.length ? "Other answer" : "Answer",
+      subject,
+      write,
+      choices.length ? "" : "primary",
+    ),
   ];
 }

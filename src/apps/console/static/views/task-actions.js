@@ -8,7 +8,13 @@ import { dialog, field, REQUIRED } from "../dialog.js";
 const HELD = ["in_progress", "lease_expired", "awaiting_verification"];
 
 /** Returns the buttons that the person may use on a task. Each sends the claim that was shown. */
-export function taskButtons(graph, { node, state, holder, attempt }, subject, rights, { notes = true } = {}) {
+export function taskButtons(
+  graph,
+  { node, state, holder, attempt },
+  subject,
+  rights,
+  { notes = true } = {},
+) {
   const { node_id, status, verifiers } = node;
   const { agent } = session();
   const verify = (passed, note = "") =>

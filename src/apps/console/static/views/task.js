@@ -38,7 +38,8 @@ export function taskPage(graph, id, signal) {
     const { node, state, holder, attempt, parents } = task;
     const names = new Map(Object.entries(labels));
     const { title: _, ...attributes } = isObject(node.attributes) ? node.attributes : {};
-    const parent = (root) => h("a", { href: href("board", { graph, root }) }, names.get(root) ?? root);
+    const parent = (root) =>
+      h("a", { href: href("board", { graph, root }) }, names.get(root) ?? root);
     const worker = holder ?? (state === "done" && attempt?.holder);
     fill(heading, names.get(id));
     return [
@@ -46,17 +47,27 @@ export function taskPage(graph, id, signal) {
       h("div.actions", {}, taskButtons(graph, task, names.get(id), rights)),
       failure(task),
       fields([
-        [state === "done" ? "Done by" : "Holder", worker && h("div.byline", {}, agentChip(worker), lease(task))],
+        [
+          state === "done" ? "Done by" : "Holder",
+          worker && h("div.byline", {}, agentChip(worker), lease(task)),
+        ],
         ["Assignee", node.assignee && agentChip(node.assignee)],
         ["Priority", node.priority],
         ["Part of", parents.length > 0 && h("span.chips", {}, parents.map(parent))],
-        ["Verifiers", node.verifiers.length > 0 && h("span.chips", {}, node.verifiers.map(agentChip))],
+        [
+          "Verifiers",
+          node.verifiers.length > 0 && h("span.chips", {}, node.verifiers.map(agentChip)),
+        ],
       ]),
       properties(attributes),
       blockers(graph, task, names),
       node.criteria.length > 0 && section("Checks", checks(task)),
       attempt?.evidence.length > 0 && section("Evidence", sources(attempt.evidence)),
-      section("Notes", list("ol.history", notes.map(noteItem)), !notes.length && note("It has none.")),
+      section(
+        "Notes",
+        list("ol.history", notes.map(noteItem)),
+        !notes.length && note("It has none."),
+      ),
       section(
         "Claims",
         list("ol.history", work.toReversed().map(workItem)),
@@ -120,7 +131,11 @@ export function blockers(graph, { node, blocked_by }, names) {
 export function checks({ node, attempt }) {
   function check(criterion) {
     const verdict = attempt?.verdicts.find((it) => it.criterion === criterion);
-    const mark = !verdict ? ["to check", "warning"] : verdict.passed ? ["passed", "good"] : ["failed", "bad"];
+    const mark = !verdict
+      ? ["to check", "warning"]
+      : verdict.passed
+        ? ["passed", "good"]
+        : ["failed", "bad"];
     return h(
       "li",
       {},
