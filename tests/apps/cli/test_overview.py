@@ -38,7 +38,10 @@ def test_it_lists_what_needs_the_operator_and_each_command_beside_it_works(run, 
 def test_news_is_what_came_after_the_last_look_even_across_a_restart(run, daemon):
     with busy_fleet(daemon) as fleet:
         news = [(it["kind"], it["agent"], it["text"]) for it in overview(run)["news"]]
-        assert news == [("learned", "coder", "Tests need Redis"), ("finished", "coder", "Set up CI")]
+        assert news == [
+            ("learned", "coder", "Tests need Redis"),
+            ("finished", "coder", "Set up CI"),
+        ]
         fleet.coder.graph("team:shop").remember("Deploys are on Fridays")
         fleet.coder.graph("agent:coder").remember("A private note")
     daemon.stop()

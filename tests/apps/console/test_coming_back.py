@@ -88,14 +88,15 @@ def test_a_task_has_a_page_and_its_note_is_on_its_card(page, visit, team):
     assert board.attempt(id).failure.note == "one still fails"
 
 
-def test_done_is_newest_first_and_a_finished_goal_stays_in_view(page, visit, new_agent):
-    board = (agent := new_agent()).notes.intent
+def test_done_is_newest_first_and_a_finished_goal_stays_in_view(page, visit, team):
+    lead, _, graph = team
+    board = graph.intent
     goal = board.create("goal", {"title": "Ship"}).id
     ids = {title: board.create("task", {"title": title}, parent=goal).id for title in "abc"}
     for title in "bca":
         board.report(board.claim(ids[title]))
     board.complete(goal)
-    visit(agent, "board")
+    visit(lead, "board")
     page.get_by_role("link", name="Ship finished").click()
     expect(heading(page, "Ship")).to_be_visible()
     expect(page.get_by_role("region", name="Done").locator(".task > a")).to_have_text([*"acb"])
