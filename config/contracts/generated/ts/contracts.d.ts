@@ -73,6 +73,7 @@ export type InboxReadResult = MessageV1[];
 export type AgentGetResult = AgentV1 | null;
 export type AgentNextEpochResult = number;
 export type PresenceSetStatusResult = null;
+export type PresenceLookResult = string | null;
 export type TeamEndSessionResult = boolean;
 export type TeamSessionsResult = SessionV1[];
 export type ShardMapResult = ShardMapV1 | null;
@@ -107,8 +108,17 @@ export interface ErrorV1 {
   message: string;
   extensions?: Extensions;
 }
+/**
+ * A node with its properties.
+ */
 export interface NodeV1 {
+  /**
+   * The node's id.
+   */
   id: string;
+  /**
+   * The node's properties.
+   */
   properties: {
     [k: string]: unknown;
   };
@@ -119,34 +129,52 @@ export interface NodeV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface NodeListingV1 {
+  /**
+   * The items on this page.
+   */
   items: NodeV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
 }
+/**
+ * The outcome of a write.
+ */
 export interface WrittenV1 {
   /**
    * The graph's version after the write.
    */
   version: number;
   /**
-   * False if the graph was already as asked. Then no event was written.
+   * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
   extensions?: Extensions;
 }
+/**
+ * An edge with its properties.
+ */
 export interface EdgeV1 {
+  /**
+   * The id of the node that the edge starts at.
+   */
   source: string;
+  /**
+   * The id of the node that the edge points at.
+   */
   target: string;
+  /**
+   * The edge's properties. The one named `type` is the edge's type.
+   */
   properties: {
     [k: string]: unknown;
   };
@@ -157,89 +185,125 @@ export interface EdgeV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface EdgeListingV1 {
+  /**
+   * The items on this page.
+   */
   items: EdgeV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
 }
+/**
+ * A graph's version and size.
+ */
 export interface GraphInfoV1 {
+  /**
+   * The graph's name.
+   */
   name: string;
+  /**
+   * The number of events that the graph has had.
+   */
   version: number;
+  /**
+   * The number of nodes.
+   */
   nodes: number;
+  /**
+   * The number of edges.
+   */
   edges: number;
+  /**
+   * When the graph was last written.
+   */
   updated_at: string;
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface StrListingV1 {
+  /**
+   * The items on this page.
+   */
   items: string[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
 }
 /**
- * A node's properties.
+ * Return a node's properties, or null if there is no such node.
  */
 export interface NodeGetRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id.
+   */
   id: string;
   extensions?: Extensions;
 }
 /**
- * A node with its version, for a compare-and-set.
+ * Return a node with its version, which a later write can pass as `if_version`.
  */
 export interface NodeReadRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id.
+   */
   id: string;
   extensions?: Extensions;
 }
 /**
- * Nodes in the order asked for. The list stops short once it fills a page: ask for the rest.
+ * Return several nodes in the order asked for, with null for each that does not exist. The list ends early if it fills a page. Ask again for the rest.
  */
 export interface NodeReadManyRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The ids of the nodes.
+   */
   ids: string[];
   extensions?: Extensions;
 }
 /**
- * Whether a node exists.
+ * Return whether a node exists.
  */
 export interface NodeHasRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id.
+   */
   id: string;
   extensions?: Extensions;
 }
 /**
- * The number of nodes.
+ * Return the number of nodes.
  */
 export interface NodeCountRequestV1 {
   /**
@@ -249,13 +313,16 @@ export interface NodeCountRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Nodes whose properties pass the filter `where`, oldest first.
+ * List the nodes that match a filter, oldest first.
  */
 export interface NodeListRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * A filter on properties, such as {"type": "Service"}. Empty matches every node.
+   */
   where?: {
     [k: string]: unknown;
   };
@@ -268,20 +335,26 @@ export interface NodeListRequestV1 {
    */
   cursor?: string | null;
   /**
-   * Lists only the parts of this node.
+   * List only the parts of the node with this id.
    */
   part_of?: string | null;
   extensions?: Extensions;
 }
 /**
- * Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to. Of those whose ids agree up to the next `delimiter` after it, only the first is listed.
+ * List the nodes whose ids start with a prefix, sorted by id. It uses an index, so the graph's other nodes do not slow it down.
  */
 export interface NodeScanRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * What the ids must start with.
+   */
   prefix?: string;
+  /**
+   * Lists only the first of the nodes whose ids are equal up to the next occurrence of this text after the prefix, like a listing of folders.
+   */
   delimiter?: string;
   /**
    * The most items to return.
@@ -291,32 +364,53 @@ export interface NodeScanRequestV1 {
    * The cursor of the previous page, to get the next one.
    */
   cursor?: string | null;
+  /**
+   * Whether to list the greatest id first.
+   */
   descending?: boolean;
   extensions?: Extensions;
 }
 /**
- * The nodes one edge away, each once.
+ * Return the ids of the nodes that are one edge away, each once.
  */
 export interface NodeNeighboursRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node to start from.
+   */
   id: string;
+  /**
+   * Whether to follow the edges out of the node, into it, or both.
+   */
   direction?: "both" | "in" | "out";
+  /**
+   * Follow only edges of this type, or of these types.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * The number of a node's edges.
+ * Return the number of a node's edges.
  */
 export interface NodeDegreeRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id.
+   */
   id: string;
+  /**
+   * Whether to count the edges out of the node, into it, or both.
+   */
   direction?: "both" | "in" | "out";
+  /**
+   * Count only edges of this type, or of these types.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
@@ -328,10 +422,19 @@ export interface NodeAddRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id. Ids are case-sensitive.
+   */
   id: string;
+  /**
+   * All of the node's properties.
+   */
   properties?: {
     [k: string]: unknown;
   };
+  /**
+   * Fail with a conflict if the node has changed since this version. 0 means that it must not exist.
+   */
   if_version?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -340,21 +443,36 @@ export interface NodeAddRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Merge properties into a node.
+ * Change some of a node's properties, and keep the others.
  */
 export interface NodeUpdateRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of a node that exists.
+   */
   id: string;
+  /**
+   * The properties to set.
+   */
   properties?: {
     [k: string]: unknown;
   };
+  /**
+   * The names of the properties to remove.
+   */
   unset?: string[];
+  /**
+   * For each named list property, the items to add at its end.
+   */
   append?: {
     [k: string]: unknown;
   };
+  /**
+   * Fail with a conflict if the node has changed since this version.
+   */
   if_version?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -370,7 +488,13 @@ export interface NodeRemoveRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id.
+   */
   id: string;
+  /**
+   * Fail with a conflict if the node has changed since this version.
+   */
   if_version?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -379,7 +503,7 @@ export interface NodeRemoveRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The vectors that callers gave, in the order of their nodes.
+ * List the vectors that callers have stored on nodes, oldest node first.
  */
 export interface VectorListRequestV1 {
   /**
@@ -397,16 +521,28 @@ export interface VectorListRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The properties of each edge from one node to another.
+ * Return the properties of each edge from one node to another.
  */
 export interface EdgeGetRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node that the edges start at.
+   */
   source: string;
+  /**
+   * The id of the node that the edges point at.
+   */
   target: string;
+  /**
+   * Return only edges of this type.
+   */
   type?: string | null;
+  /**
+   * Return only edges with this key.
+   */
   key?: string | null;
   /**
    * The most items to return.
@@ -415,7 +551,7 @@ export interface EdgeGetRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The number of edges.
+ * Return the number of edges.
  */
 export interface EdgeCountRequestV1 {
   /**
@@ -425,15 +561,24 @@ export interface EdgeCountRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Edges whose properties pass the filter `where`, by source and then target.
+ * List the edges that match a filter, ordered by source and then by target.
  */
 export interface EdgeListRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * List only the edges that start at this node.
+   */
   source?: string | null;
+  /**
+   * List only the edges that point at this node.
+   */
   target?: string | null;
+  /**
+   * A filter on properties, such as {"type": "depends_on"}. Empty matches every edge.
+   */
   where?: {
     [k: string]: unknown;
   };
@@ -455,11 +600,23 @@ export interface EdgeAddRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node that the edge starts at. It must exist.
+   */
   source: string;
+  /**
+   * The id of the node that the edge points at. It must exist.
+   */
   target: string;
+  /**
+   * All of the edge's properties. The one named `type` is the edge's type.
+   */
   properties?: {
     [k: string]: unknown;
   };
+  /**
+   * Tells this edge apart from others with the same ends and type.
+   */
   key?: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -468,20 +625,38 @@ export interface EdgeAddRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Merge properties into an edge.
+ * Change some of an edge's properties, and keep the others.
  */
 export interface EdgeUpdateRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node that the edge starts at.
+   */
   source: string;
+  /**
+   * The id of the node that the edge points at.
+   */
   target: string;
+  /**
+   * The edge's type. It is needed only if several edges join the two nodes.
+   */
   type?: string | null;
+  /**
+   * The properties to set.
+   */
   properties?: {
     [k: string]: unknown;
   };
+  /**
+   * The names of the properties to remove.
+   */
   unset?: string[];
+  /**
+   * The edge's key. It is needed only if several edges have the same ends and type.
+   */
   key?: string | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -497,9 +672,21 @@ export interface EdgeRemoveRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node that the edges start at.
+   */
   source: string;
+  /**
+   * The id of the node that the edges point at.
+   */
   target: string;
+  /**
+   * Remove only edges of this type.
+   */
   type?: string | null;
+  /**
+   * Remove only edges with this key.
+   */
   key?: string | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -508,15 +695,24 @@ export interface EdgeRemoveRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Keep one part of a large batch until `batch.apply` names it.
+ * Upload one part of a batch that is too large for one call. `batch.apply` applies it.
  */
 export interface BatchStageRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * A name that the caller makes up for the batch, the same for all its parts.
+   */
   upload: string;
+  /**
+   * The number of this part, from 0.
+   */
   part: number;
+  /**
+   * The edits in this part, in order.
+   */
   edits: (
     | PutNodeV1
     | PutEdgeV1
@@ -535,17 +731,32 @@ export interface BatchStageRequestV1 {
   cause?: string | null;
   extensions?: Extensions;
 }
+/**
+ * Adds a node, or replaces all of its properties.
+ */
 export interface PutNodeV1 {
   op: "node";
+  /**
+   * The node's id.
+   */
   id: string;
   properties: {
     [k: string]: unknown;
   };
   extensions?: Extensions;
 }
+/**
+ * Adds an edge, or replaces the properties of the one with the same ends, type and key.
+ */
 export interface PutEdgeV1 {
   op: "edge";
+  /**
+   * The id of the node that the edge starts at.
+   */
   source: string;
+  /**
+   * The id of the node that the edge points at.
+   */
   target: string;
   properties: {
     [k: string]: unknown;
@@ -557,10 +768,13 @@ export interface PutEdgeV1 {
   extensions?: Extensions;
 }
 /**
- * Gives a node the caller's own vector, which stays until the node is dropped.
+ * Stores the caller's own vector on a node, for search. It stays until the node is dropped.
  */
 export interface PutVectorV1 {
   op: "vector";
+  /**
+   * The node's id.
+   */
   id: string;
   /**
    * Little-endian 32-bit floats, as many as the graph's other vectors have. Empty removes it.
@@ -569,43 +783,64 @@ export interface PutVectorV1 {
   extensions?: Extensions;
 }
 /**
- * Drops the node's edges too. The daemon adds such a change for each of its parts.
+ * Removes a node and its edges. The daemon adds such a change for each of its parts.
  */
 export interface DropNodeV1 {
   op: "drop_node";
+  /**
+   * The node's id.
+   */
   id: string;
   extensions?: Extensions;
 }
+/**
+ * Removes the edges from one node to another.
+ */
 export interface DropEdgeV1 {
   op: "drop_edge";
+  /**
+   * The id of the node that the edges start at.
+   */
   source: string;
+  /**
+   * The id of the node that the edges point at.
+   */
   target: string;
   /**
-   * None drops every edge from source to target; an empty string, those with no type.
+   * Remove only edges of this type. An empty string means the edges with no type.
    */
   type?: string | null;
   /**
-   * None drops the edges of every key.
+   * Remove only edges with this key.
    */
   key?: string | null;
   extensions?: Extensions;
 }
 /**
- * Drops every node and edge, and keeps the marks.
+ * Removes every node and edge, and keeps the graph's metadata.
  */
 export interface ClearV1 {
   op: "clear";
   extensions?: Extensions;
 }
+/**
+ * Changes some of a node's properties, and keeps the others.
+ */
 export interface MergeNodeV1 {
   op: "merge_node";
+  /**
+   * The id of a node that exists.
+   */
   id: string;
   properties?: {
     [k: string]: unknown;
   };
+  /**
+   * The names of the properties to remove.
+   */
   unset?: string[];
   /**
-   * Maps a property to the items that its list gains.
+   * For each named list property, the items to add at its end.
    */
   append?: {
     [k: string]: unknown;
@@ -613,16 +848,19 @@ export interface MergeNodeV1 {
   extensions?: Extensions;
 }
 /**
- * Adds the node or replaces its properties, but for some that carry over.
+ * Adds a node or replaces its properties, but carries some of the old values over.
  */
 export interface ReplaceNodeV1 {
   op: "replace_node";
+  /**
+   * The node's id.
+   */
   id: string;
   properties: {
     [k: string]: unknown;
   };
   /**
-   * Pairs of names. In turn, each old property that exists gives its value to the new one.
+   * Pairs of an old property's name and a new one's. If the old exists, the new gets its value.
    */
   carried?: [string, string][];
   extensions?: Extensions;
@@ -632,26 +870,38 @@ export interface ReplaceNodeV1 {
  */
 export interface EnsureNodeV1 {
   op: "ensure_node";
+  /**
+   * The node's id.
+   */
   id: string;
   extensions?: Extensions;
 }
 /**
- * Fails the write if the node has changed since `version`. Zero expects no such node.
+ * Makes the whole write fail with a conflict if a node has changed since a version.
  */
 export interface ExpectNodeV1 {
   op: "expect_node";
+  /**
+   * The node's id.
+   */
   id: string;
+  /**
+   * The version at which the caller read the node. 0 means that it must not exist.
+   */
   version: number;
   extensions?: Extensions;
 }
 /**
- * Apply the staged parts and then `edits`, all or nothing.
+ * Apply a list of edits, all or nothing, after any parts that were uploaded for it.
  */
 export interface BatchApplyRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The edits, in order. Each sees the effect of those before it.
+   */
   edits: (
     | PutNodeV1
     | PutEdgeV1
@@ -664,8 +914,17 @@ export interface BatchApplyRequestV1 {
     | EnsureNodeV1
     | ExpectNodeV1
   )[];
+  /**
+   * Fail with a conflict unless the whole graph is at this version.
+   */
   if_version?: number | null;
+  /**
+   * The name under which `batch.stage` was given the earlier parts, if any.
+   */
   upload?: string;
+  /**
+   * How many parts were uploaded.
+   */
   parts?: number;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -674,7 +933,7 @@ export interface BatchApplyRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A graph's version and size.
+ * Return a graph's version and size, or null if it does not exist.
  */
 export interface GraphInfoRequestV1 {
   /**
@@ -684,7 +943,7 @@ export interface GraphInfoRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The number of events in a graph's log.
+ * Return a graph's version, which is the number of events that it has had.
  */
 export interface GraphVersionRequestV1 {
   /**
@@ -722,7 +981,7 @@ export interface GraphClearRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Remove a graph with its grants. Its log stays.
+ * Remove a graph and its grants. Its history is kept until it is purged.
  */
 export interface GraphDeleteRequestV1 {
   /**
@@ -736,9 +995,12 @@ export interface GraphDeleteRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The names of this shard's graphs that the caller may read, sorted.
+ * List the names of this shard's graphs that the caller may read, sorted.
  */
 export interface GraphListRequestV1 {
+  /**
+   * List only the names that start with this.
+   */
   prefix?: string;
   /**
    * The most items to return.
@@ -751,14 +1013,20 @@ export interface GraphListRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Give `agent:<id>` or `team:<name>` access to a graph, or take it back.
+ * Give an agent or a team access to a graph, or take it back.
  */
 export interface GrantSetRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Who gets the access, as `agent:<id>` or `team:<name>`.
+   */
   grantee: string;
+  /**
+   * The access to give, or null to take the grant back.
+   */
   level: ("read" | "write") | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -767,7 +1035,7 @@ export interface GrantSetRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The grants on a graph.
+ * Return the level of access that has been granted to each agent and team.
  */
 export interface GrantListRequestV1 {
   /**
@@ -777,7 +1045,7 @@ export interface GrantListRequestV1 {
   extensions?: Extensions;
 }
 /**
- * What the caller may do with a graph.
+ * Return what the caller may do with a graph.
  */
 export interface GraphRightsRequestV1 {
   /**
@@ -787,27 +1055,27 @@ export interface GraphRightsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * What the caller may do with a graph that it reads. In a mirror, it may do none of these.
+ * What the caller may do with a graph besides reading it. In a mirror, all are false.
  */
 export interface RightsV1 {
   /**
-   * Change nodes, edges and facts. Nobody may in a channel, which has operations of its own.
+   * Whether it may change nodes, edges and facts. In a channel nobody may.
    */
   write: boolean;
   /**
-   * Grant access, purge and delete.
+   * Whether it may grant access, purge and delete.
    */
   full: boolean;
   /**
-   * Change or propose intent as policy allows, claim tasks and reserve files.
+   * Whether it may claim tasks, reserve files, and change or propose intent as policy allows.
    */
   work: boolean;
   /**
-   * Approve or deny proposals.
+   * Whether it may approve or deny proposals.
    */
   decide: boolean;
   /**
-   * Take back another's task or reservation, and purge intent.
+   * Whether it may take back another agent's task or reservation, and purge intent.
    */
   authority: boolean;
   extensions?: Extensions;
@@ -816,26 +1084,35 @@ export interface GrantListResult {
   [k: string]: "read" | "write";
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface PutVectorListingV1 {
+  /**
+   * The items on this page.
+   */
   items: PutVectorV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
 }
 /**
- * Sets a fact about the graph itself, such as a grant or a read cursor. None removes it.
+ * Sets one entry of the graph's metadata, such as a grant or a read cursor.
  */
 export interface MarkV1 {
   op: "mark";
+  /**
+   * The entry's key.
+   */
   key: string;
+  /**
+   * The entry's new value, or null to remove it.
+   */
   value: unknown;
   /**
    * Whether the store can find the graphs that carry this key without loading them.
@@ -848,6 +1125,9 @@ export interface MarkV1 {
  */
 export interface AnnounceV1 {
   op: "announce";
+  /**
+   * The topic that the message was published on.
+   */
   topic: string;
   properties: {
     [k: string]: unknown;
@@ -855,54 +1135,75 @@ export interface AnnounceV1 {
   extensions?: Extensions;
 }
 /**
- * Says that a node, or else the whole graph, has been erased from all earlier events.
+ * Records that a node, or the whole graph, has been erased from all earlier events.
  */
 export interface PurgeV1 {
   op: "purge";
   /**
-   * SHA-256 of `salt` and the node's id, which is erased too. Empty for the whole graph.
+   * SHA-256 of `salt` and the node's id, as the id itself is erased. Empty for the whole graph.
    */
   node_hash: string;
+  /**
+   * Random bytes that go into `node_hash`.
+   */
   salt: string;
   /**
-   * SHA-256 of the proofs of the events that this purge redacted, in order. If it has several of these changes, only the last holds it.
+   * SHA-256 of the proofs of the events that the purge redacted, in order. In an event with several of these changes, only the last has it.
    */
   proof: string;
   /**
-   * If not 0, `node_hash` is of so many first characters, which all the nodes' ids share.
+   * If not 0, every node with a certain prefix of this length was erased, and `node_hash` is the hash of that prefix.
    */
   prefix_length?: number;
   extensions?: Extensions;
 }
+/**
+ * One write to one graph, as its log records it.
+ */
 export interface EventV1 {
   /**
-   * The graph's name, such as `agent:coder`.
+   * The graph's name.
    */
   graph: string;
+  /**
+   * The graph's version after this event.
+   */
   version: number;
+  /**
+   * When the event was committed.
+   */
   time: string;
+  /**
+   * The agent that made the write.
+   */
   actor: string;
   /**
-   * Why the change is made. The graph's history keeps it.
+   * The reason that the writer gave, if any.
    */
   cause: string | null;
+  /**
+   * The id of the connection that the write came by.
+   */
   session: string;
   /**
-   * With `session`, names the request, so that resending it does not apply it again.
+   * The call's id on that connection. With `session`, it keeps a resent write from being applied twice.
    */
   call: number;
   /**
-   * What that request was answered, if not just this version.
+   * What the call returned, if that was more than the new version.
    */
   result: unknown;
   /**
-   * The hash of the log before this event's commit. Empty in a graph's first.
+   * The hash of the log before this event's commit. It is empty in a graph's first commit.
    */
   previous: string;
   /**
-   * Random, and erased by a purge, so that the hash cannot confirm a guess at what was erased.
+   * A random number in the hash. A purge erases it, so the hash cannot confirm a guess at what was erased.
    */
   salt: number;
+  /**
+   * What the event changed, in order.
+   */
   changes: (PutNodeV1 | PutEdgeV1 | PutVectorV1 | DropNodeV1 | DropEdgeV1 | ClearV1 | MarkV1 | AnnounceV1 | PurgeV1)[];
   extensions?: Extensions;
 }
@@ -920,151 +1221,250 @@ export interface EventFeedV1 {
   extensions?: Extensions;
 }
 /**
- * The other nodes within `hops` of one: a list for each distance, from 1 on.
+ * Return the other nodes within some hops of one, as a list of ids for each distance.
  */
 export interface AlgorithmNeighbourhoodRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node to start from.
+   */
   id: string;
+  /**
+   * The greatest distance, in edges.
+   */
   hops?: number;
+  /**
+   * Whether to follow edges forwards (`out`), backwards (`in`) or both ways.
+   */
   direction?: "both" | "in" | "out";
+  /**
+   * Follow only edges of this type, or of these types.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * A path with the fewest edges, or the least sum of the property `weight`, with both ends.
+ * Return the ids along a shortest path, including both ends, or null if there is none.
  */
 export interface AlgorithmShortestPathRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node that the path starts at.
+   */
   source: string;
+  /**
+   * The node that the path ends at.
+   */
   target: string;
+  /**
+   * Whether to follow edges forwards (`out`), backwards (`in`) or both ways.
+   */
   direction?: "both" | "in" | "out";
+  /**
+   * Follow only edges of this type, or of these types.
+   */
   type?: string | string[] | null;
+  /**
+   * The edge property whose sum is to be least. Without it, each edge counts as 1.
+   */
   weight?: string | null;
   extensions?: Extensions;
 }
 /**
- * Those of the given nodes that exist, and the edges among them.
+ * Return some nodes and the edges among them.
  */
 export interface AlgorithmSubgraphRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The ids of the nodes. Those that do not exist are left out.
+   */
   ids: string[];
+  /**
+   * Return only edges of this type, or of these types.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
+/**
+ * Some nodes, and the edges among them.
+ */
 export interface SubgraphV1 {
+  /**
+   * The nodes that were asked for and exist.
+   */
   nodes: NodeV1[];
+  /**
+   * The edges that have both ends among those nodes.
+   */
   edges: EdgeV1[];
   extensions?: Extensions;
 }
 /**
- * Every node, each before those it points at. A cycle is a conflict, which names it.
+ * Return every node, each before those that it points at. If the graph has a cycle, the call fails with a conflict that names it.
  */
 export interface AlgorithmTopologicalSortRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * The nodes along one directed cycle, each once: the last points at the first.
+ * Return the nodes along one directed cycle, or null. The last one points at the first.
  */
 export interface AlgorithmFindCycleRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * The groups of nodes that edges join, in either direction.
+ * Return the groups of nodes that edges join, ignoring their direction.
  */
 export interface AlgorithmConnectedComponentsRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * The groups in which each node has a directed path to every other.
+ * Return the groups in which each node has a directed path to every other.
  */
 export interface AlgorithmStronglyConnectedComponentsRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * The source, target and weight of each edge of a lightest spanning forest, lightest first.
+ * Return the source, target and weight of each edge of a minimum spanning forest.
  */
 export interface AlgorithmMinimumSpanningTreeRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The edge property that holds the weight. An edge without it weighs 1.
+   */
   weight?: string | null;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * Densely linked groups, by the Louvain method. A higher `resolution` gives smaller ones.
+ * Return groups of densely linked nodes, found by the Louvain method.
  */
 export interface AlgorithmCommunitiesRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * A higher value gives smaller groups.
+   */
   resolution?: number;
+  /**
+   * The edge property that holds the weight. An edge without it weighs 1.
+   */
   weight?: string | null;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * A number for each node, from 0 on, that none of its neighbours has.
+ * Give each node a number, from 0, that none of its neighbours has.
  */
 export interface AlgorithmColouringRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * Ways to give each node of a pattern a node of its own, so that the pattern's edges exist. `nodes` maps a name to the properties that its node must have. Each of `edges` is two names and the properties that an edge from the first to the second must have.
+ * Find where a pattern occurs. Each match maps the pattern's names to distinct node ids.
  */
 export interface AlgorithmSubgraphMatchesRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * For each name in the pattern, the properties that its node must have.
+   */
   nodes: {
     [k: string]: {
       [k: string]: unknown;
     };
   };
+  /**
+   * For each edge of the pattern, its source's name, its target's name and the properties that it must have.
+   */
   edges: [
     string,
     string,
@@ -1073,71 +1473,134 @@ export interface AlgorithmSubgraphMatchesRequestV1 {
     }
   ][];
   /**
-   * The most items to return.
+   * The most matches to return.
    */
   limit?: number;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * The older node, the newer node and the cosine of each pair of callers' vectors that reaches `threshold`, most alike first. For a node with none, the list in `property` stands in.
+ * Return the pairs of nodes whose own vectors are alike, most alike first. Each pair is the older node's id, the newer node's id and their cosine similarity.
  */
 export interface AlgorithmSimilarPairsRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The least cosine similarity of a pair.
+   */
   threshold: number;
+  /**
+   * A property that holds a list of numbers, to use for nodes that have no vector.
+   */
   property?: string | null;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * A node's edges divided by the number of other nodes: for `id` alone, or for every node.
+ * Score each node by its number of edges, divided by the number of other nodes.
  */
 export interface AlgorithmDegreeCentralityRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Score only this node.
+   */
   id?: string | null;
+  /**
+   * Return only this many of the highest scores.
+   */
   top?: number | null;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * The share of shortest paths through each node, or an estimate from `sample` sources.
+ * Score each node by the share of all shortest paths that pass through it.
  */
 export interface AlgorithmBetweennessCentralityRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Return only this many of the highest scores.
+   */
   top?: number | null;
+  /**
+   * Estimate the scores from this many starting nodes, which is faster.
+   */
   sample?: number | null;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
 /**
- * PageRank, to convergence or for at most `iterations`. `seeds` personalise it.
+ * Score each node by PageRank. The scores sum to 1.
  */
 export interface AlgorithmPagerankRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The chance that the random walk follows an edge, rather than restarting.
+   */
   damping?: number;
+  /**
+   * The most steps to take. Without it, the scores are computed until they settle.
+   */
   iterations?: number | null;
+  /**
+   * The nodes at which the walk restarts, each with its share. Without it, all nodes.
+   */
   seeds?: {
     [k: string]: number;
   } | null;
+  /**
+   * Return only this many of the highest scores.
+   */
   top?: number | null;
+  /**
+   * The edge property that holds the weight. An edge without it weighs 1.
+   */
   weight?: string | null;
+  /**
+   * The seconds after which the computation is stopped and the call fails.
+   */
   deadline?: number;
+  /**
+   * Use only edges of this type, or of these types. Every node still takes part.
+   */
   type?: string | string[] | null;
   extensions?: Extensions;
 }
@@ -1205,7 +1668,7 @@ export interface ReconciledV1 {
    */
   version: number;
   /**
-   * False if the graph was already as asked. Then no event was written.
+   * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
   nodes?: TallyV1;
@@ -1697,16 +2160,19 @@ export interface RevisionV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface RevisionListingV1 {
+  /**
+   * The items on this page.
+   */
   items: RevisionV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -1782,16 +2248,19 @@ export interface HistoryDifferenceV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface HistoryDifferenceListingV1 {
+  /**
+   * The items on this page.
+   */
   items: HistoryDifferenceV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -1997,16 +2466,19 @@ export interface GraphUsageV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface GraphUsageListingV1 {
+  /**
+   * The items on this page.
+   */
   items: GraphUsageV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -2072,7 +2544,7 @@ export interface ForgottenV1 {
    */
   version: number;
   /**
-   * False if the graph was already as asked. Then no event was written.
+   * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
   nodes_updated?: number;
@@ -2290,7 +2762,7 @@ export interface RememberedV1 {
    */
   version: number;
   /**
-   * False if the graph was already as asked. Then no event was written.
+   * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
   /**
@@ -2382,16 +2854,19 @@ export interface FactListRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface FactListingV1 {
+  /**
+   * The items on this page.
+   */
   items: FactV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -2471,7 +2946,7 @@ export interface RetractedV1 {
    */
   version: number;
   /**
-   * False if the graph was already as asked. Then no event was written.
+   * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
   /**
@@ -2565,7 +3040,7 @@ export interface MessagesAddedV1 {
    */
   version: number;
   /**
-   * False if the graph was already as asked. Then no event was written.
+   * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
   /**
@@ -3153,16 +3628,19 @@ export interface TaskV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface TaskListingV1 {
+  /**
+   * The items on this page.
+   */
   items: TaskV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -3265,16 +3743,19 @@ export interface TaskNotesRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface TaskNoteListingV1 {
+  /**
+   * The items on this page.
+   */
   items: TaskNoteV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -3309,16 +3790,19 @@ export interface TaskReportsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface AttemptListingV1 {
+  /**
+   * The items on this page.
+   */
   items: AttemptV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -3357,16 +3841,19 @@ export interface IntentFindRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface IntentNodeListingV1 {
+  /**
+   * The items on this page.
+   */
   items: IntentNodeV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -3438,16 +3925,19 @@ export interface ProposalV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface ProposalListingV1 {
+  /**
+   * The items on this page.
+   */
   items: ProposalV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -3567,16 +4057,19 @@ export interface IntentEventV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface IntentEventListingV1 {
+  /**
+   * The items on this page.
+   */
   items: IntentEventV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -3627,16 +4120,19 @@ export interface ReceiptV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface ReceiptListingV1 {
+  /**
+   * The items on this page.
+   */
   items: ReceiptV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -3911,16 +4407,19 @@ export interface TaxonomyNodeV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface TaxonomyNodeListingV1 {
+  /**
+   * The items on this page.
+   */
   items: TaxonomyNodeV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -4115,16 +4614,19 @@ export interface PendingClassificationV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface PendingClassificationListingV1 {
+  /**
+   * The items on this page.
+   */
   items: PendingClassificationV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -4203,16 +4705,19 @@ export interface TaxonomyLedgerRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface LedgerEntryListingV1 {
+  /**
+   * The items on this page.
+   */
   items: LedgerEntryV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -4386,7 +4891,7 @@ export interface AddedV1 {
    */
   version: number;
   /**
-   * False if the graph was already as asked. Then no event was written.
+   * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
   entities?: number[];
@@ -4925,16 +5430,19 @@ export interface ChannelRecordsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface ConversationRecordListingV1 {
+  /**
+   * The items on this page.
+   */
   items: ConversationRecordV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -4976,16 +5484,19 @@ export interface InboxQuestionsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface MessageListingV1 {
+  /**
+   * The items on this page.
+   */
   items: MessageV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -5062,16 +5573,19 @@ export interface AgentListRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface AgentListingV1 {
+  /**
+   * The items on this page.
+   */
   items: AgentV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -5184,16 +5698,19 @@ export interface TeamV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface TeamListingV1 {
+  /**
+   * The items on this page.
+   */
   items: TeamV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -5335,16 +5852,19 @@ export interface PresenceV1 {
   extensions?: Extensions;
 }
 /**
- * Part of a long result. It may be short, or empty, without being the last.
+ * One page of a long result. A page may be short, or empty, without being the last.
  */
 export interface PresenceListingV1 {
+  /**
+   * The items on this page.
+   */
   items: PresenceV1[];
   /**
-   * Where to go on, or None at the end.
+   * Pass this as `cursor` to get the next page. It is null on the last page.
    */
   cursor: string | null;
   /**
-   * For a listing over many graphs: why each of those that are damaged was left out.
+   * In a listing over many graphs, a sentence for each damaged graph that was left out.
    */
   missing?: string[];
   extensions?: Extensions;
@@ -5368,6 +5888,12 @@ export interface PresenceGraphsRequestV1 {
  */
 export interface PresenceSetStatusRequestV1 {
   status: string;
+  extensions?: Extensions;
+}
+/**
+ * Record that the caller is looking at the overview now, and return when it last did.
+ */
+export interface PresenceLookRequestV1 {
   extensions?: Extensions;
 }
 /**
@@ -5677,42 +6203,75 @@ export interface MirrorDropRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Whether the daemon answers this caller.
+ * Check that the daemon answers this caller.
  */
 export interface ServicePingRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The daemon's version and health.
+ * Return the daemon's release and health.
  */
 export interface ServiceStatusRequestV1 {
   extensions?: Extensions;
 }
+/**
+ * What a daemon is using and serving.
+ */
 export interface UsageV1 {
+  /**
+   * The folder that holds the daemon's files.
+   */
   data_folder: string;
+  /**
+   * The URLs that the daemon listens on.
+   */
   listening: string[];
+  /**
+   * The number of open connections.
+   */
   connections: number;
+  /**
+   * The number of graphs that are loaded.
+   */
   graphs_in_memory: number;
   /**
-   * An estimate, which is held against the memory budget.
+   * The estimated size of the loaded graphs, which counts against the memory budget.
    */
   graph_bytes: number;
+  /**
+   * A sentence for each reason why the health is not `ok`.
+   */
   problems: string[];
   extensions?: Extensions;
 }
+/**
+ * A daemon's release and health.
+ */
 export interface StatusV1 {
+  /**
+   * The daemon's release.
+   */
   version: string;
+  /**
+   * The daemon's process id.
+   */
   pid: number;
+  /**
+   * When the daemon started.
+   */
   started_at: string;
+  /**
+   * `ok`, `degraded` if it lacks something but takes writes, or `failing` if it cannot write.
+   */
   health: "degraded" | "failing" | "ok";
   /**
-   * Only the operator gets this, because it counts other agents' graphs.
+   * What the daemon is using. Only the operator gets this, as it counts all agents' graphs.
    */
   usage: UsageV1 | null;
   extensions?: Extensions;
 }
 /**
- * Checkpoint each graph in memory that has changed. Returns how many did.
+ * Save a snapshot of each loaded graph that has changed, and return how many there were.
  */
 export interface ServiceCheckpointRequestV1 {
   extensions?: Extensions;
@@ -5727,19 +6286,31 @@ export interface ServiceShutdownRequestV1 {
  * Give up a wait or a computation that this connection started.
  */
 export interface SessionCancelRequestV1 {
+  /**
+   * The id of the call to cancel.
+   */
   call: number;
   extensions?: Extensions;
 }
 /**
- * End a lost session. Returns the results of its writes to `graphs`, by call id.
+ * End a lost connection's session, and return the results of its applied writes by call id.
  */
 export interface SessionResumeRequestV1 {
+  /**
+   * The lost connection's session id, from its welcome.
+   */
   session: string;
   /**
    * A journal position that the client had seen before it sent `first_call`.
    */
   position: number;
+  /**
+   * The lowest id among the writes that were not answered.
+   */
   first_call: number;
+  /**
+   * The graphs that those writes were sent to.
+   */
   graphs: string[];
   extensions?: Extensions;
 }

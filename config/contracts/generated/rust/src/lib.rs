@@ -96,46 +96,52 @@ pub enum Code {
     Storage,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<NodeV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
 
+/// A node with its properties.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     pub id: String,
+    /// The node's properties.
     pub properties: HashMap<String, Option<serde_json::Value>>,
     /// The graph's version when this node was last written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<EdgeV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
 
+/// An edge with its properties.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeV1 {
@@ -144,26 +150,30 @@ pub struct EdgeV1 {
     /// Tells apart parallel edges, which have the same ends and type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The edge's properties. The one named `type` is the edge's type.
     pub properties: HashMap<String, Option<serde_json::Value>>,
+    /// The id of the node that the edge starts at.
     pub source: String,
+    /// The id of the node that the edge points at.
     pub target: String,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StrListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<String>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
 
-/// A node's properties.
+/// Return a node's properties, or null if there is no such node.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeGetRequestV1 {
@@ -171,10 +181,11 @@ pub struct NodeGetRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id.
     pub id: String,
 }
 
-/// A node with its version, for a compare-and-set.
+/// Return a node with its version, which a later write can pass as `if_version`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeReadRequestV1 {
@@ -182,10 +193,12 @@ pub struct NodeReadRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id.
     pub id: String,
 }
 
-/// Nodes in the order asked for. The list stops short once it fills a page: ask for the rest.
+/// Return several nodes in the order asked for, with null for each that does not exist. The
+/// list ends early if it fills a page. Ask again for the rest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeReadManyRequestV1 {
@@ -193,10 +206,11 @@ pub struct NodeReadManyRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The ids of the nodes.
     pub ids: Vec<String>,
 }
 
-/// Whether a node exists.
+/// Return whether a node exists.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeHasRequestV1 {
@@ -204,10 +218,11 @@ pub struct NodeHasRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id.
     pub id: String,
 }
 
-/// The number of nodes.
+/// Return the number of nodes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeCountRequestV1 {
@@ -217,7 +232,7 @@ pub struct NodeCountRequestV1 {
     pub graph: String,
 }
 
-/// Nodes whose properties pass the filter `where`, oldest first.
+/// List the nodes that match a filter, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeListRequestV1 {
@@ -231,24 +246,28 @@ pub struct NodeListRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
-    /// Lists only the parts of this node.
+    /// List only the parts of the node with this id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub part_of: Option<String>,
+    /// A filter on properties, such as {"type": "Service"}. Empty matches every node.
     #[serde(rename = "where")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_list_request_v1_where: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
-/// Nodes whose ids start with `prefix`, sorted by id, at a cost that others do not add to.
-/// Of those whose ids agree up to the next `delimiter` after it, only the first is listed.
+/// List the nodes whose ids start with a prefix, sorted by id. It uses an index, so the
+/// graph's other nodes do not slow it down.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeScanRequestV1 {
     /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
+    /// Lists only the first of the nodes whose ids are equal up to the next occurrence of this
+    /// text after the prefix, like a listing of folders.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<String>,
+    /// Whether to list the greatest id first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub descending: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -258,26 +277,35 @@ pub struct NodeScanRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// What the ids must start with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
 }
 
-/// The nodes one edge away, each once.
+/// Return the ids of the nodes that are one edge away, each once.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeNeighboursRequestV1 {
+    /// Whether to follow the edges out of the node, into it, or both.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub direction: Option<Direction>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node to start from.
     pub id: String,
+    /// Follow only edges of this type, or of these types.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_neighbours_request_v1_type: Option<TypeUnion>,
 }
 
+/// Whether to follow the edges out of the node, into it, or both.
+///
+/// Whether to count the edges out of the node, into it, or both.
+///
+/// Whether to follow edges forwards (`out`), backwards (`in`) or both ways.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
@@ -286,6 +314,13 @@ pub enum Direction {
     Out,
 }
 
+/// Follow only edges of this type, or of these types.
+///
+/// Count only edges of this type, or of these types.
+///
+/// Return only edges of this type, or of these types.
+///
+/// Use only edges of this type, or of these types. Every node still takes part.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum TypeUnion {
@@ -293,17 +328,20 @@ pub enum TypeUnion {
     StringArray(Vec<String>),
 }
 
-/// The number of a node's edges.
+/// Return the number of a node's edges.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeDegreeRequestV1 {
+    /// Whether to count the edges out of the node, into it, or both.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub direction: Option<Direction>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id.
     pub id: String,
+    /// Count only edges of this type, or of these types.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_degree_request_v1_type: Option<TypeUnion>,
@@ -320,17 +358,22 @@ pub struct NodeAddRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id. Ids are case-sensitive.
     pub id: String,
+    /// Fail with a conflict if the node has changed since this version. 0 means that it must not
+    /// exist.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_version: Option<i64>,
+    /// All of the node's properties.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
-/// Merge properties into a node.
+/// Change some of a node's properties, and keep the others.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NodeUpdateRequestV1 {
+    /// For each named list property, the items to add at its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub append: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Why the change is made. The graph's history keeps it.
@@ -340,11 +383,15 @@ pub struct NodeUpdateRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id of a node that exists.
     pub id: String,
+    /// Fail with a conflict if the node has changed since this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_version: Option<i64>,
+    /// The properties to set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The names of the properties to remove.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unset: Option<Vec<String>>,
 }
@@ -360,12 +407,14 @@ pub struct NodeRemoveRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id.
     pub id: String,
+    /// Fail with a conflict if the node has changed since this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_version: Option<i64>,
 }
 
-/// The vectors that callers gave, in the order of their nodes.
+/// List the vectors that callers have stored on nodes, oldest node first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct VectorListRequestV1 {
@@ -381,7 +430,7 @@ pub struct VectorListRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// The properties of each edge from one node to another.
+/// Return the properties of each edge from one node to another.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeGetRequestV1 {
@@ -389,19 +438,23 @@ pub struct EdgeGetRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Return only edges with this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// The id of the node that the edges start at.
     pub source: String,
+    /// The id of the node that the edges point at.
     pub target: String,
+    /// Return only edges of this type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge_get_request_v1_type: Option<String>,
 }
 
-/// The number of edges.
+/// Return the number of edges.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeCountRequestV1 {
@@ -411,7 +464,7 @@ pub struct EdgeCountRequestV1 {
     pub graph: String,
 }
 
-/// Edges whose properties pass the filter `where`, by source and then target.
+/// List the edges that match a filter, ordered by source and then by target.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeListRequestV1 {
@@ -425,10 +478,13 @@ pub struct EdgeListRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// List only the edges that start at this node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// List only the edges that point at this node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
+    /// A filter on properties, such as {"type": "depends_on"}. Empty matches every edge.
     #[serde(rename = "where")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge_list_request_v1_where: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -445,15 +501,19 @@ pub struct EdgeAddRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Tells this edge apart from others with the same ends and type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// All of the edge's properties. The one named `type` is the edge's type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of the node that the edge starts at. It must exist.
     pub source: String,
+    /// The id of the node that the edge points at. It must exist.
     pub target: String,
 }
 
-/// Merge properties into an edge.
+/// Change some of an edge's properties, and keep the others.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeUpdateRequestV1 {
@@ -464,15 +524,21 @@ pub struct EdgeUpdateRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The edge's key. It is needed only if several edges have the same ends and type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The properties to set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of the node that the edge starts at.
     pub source: String,
+    /// The id of the node that the edge points at.
     pub target: String,
+    /// The edge's type. It is needed only if several edges join the two nodes.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge_update_request_v1_type: Option<String>,
+    /// The names of the properties to remove.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unset: Option<Vec<String>>,
 }
@@ -488,47 +554,66 @@ pub struct EdgeRemoveRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Remove only edges with this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The id of the node that the edges start at.
     pub source: String,
+    /// The id of the node that the edges point at.
     pub target: String,
+    /// Remove only edges of this type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge_remove_request_v1_type: Option<String>,
 }
 
-/// Keep one part of a large batch until `batch.apply` names it.
+/// Upload one part of a batch that is too large for one call. `batch.apply` applies it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BatchStageRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The edits in this part, in order.
     pub edits: Vec<EditElement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The number of this part, from 0.
     pub part: i64,
+    /// A name that the caller makes up for the batch, the same for all its parts.
     pub upload: String,
 }
 
-/// Gives a node the caller's own vector, which stays until the node is dropped.
+/// Adds a node, or replaces all of its properties.
 ///
-/// Drops the node's edges too. The daemon adds such a change for each of its parts.
+/// Adds an edge, or replaces the properties of the one with the same ends, type and key.
 ///
-/// Drops every node and edge, and keeps the marks.
+/// Stores the caller's own vector on a node, for search. It stays until the node is
+/// dropped.
 ///
-/// Adds the node or replaces its properties, but for some that carry over.
+/// Removes a node and its edges. The daemon adds such a change for each of its parts.
+///
+/// Removes the edges from one node to another.
+///
+/// Removes every node and edge, and keeps the graph's metadata.
+///
+/// Changes some of a node's properties, and keeps the others.
+///
+/// Adds a node or replaces its properties, but carries some of the old values over.
 ///
 /// Adds the node, with no properties, unless it exists.
 ///
-/// Fails the write if the node has changed since `version`. Zero expects no such node.
+/// Makes the whole write fail with a conflict if a node has changed since a version.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EditElement {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
+    ///
+    /// The id of a node that exists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub op: EditOp,
@@ -536,28 +621,37 @@ pub struct EditElement {
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Tells apart parallel edges, which have the same ends and type.
     ///
-    /// None drops the edges of every key.
+    /// Remove only edges with this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The id of the node that the edge starts at.
+    ///
+    /// The id of the node that the edges start at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// The id of the node that the edge points at.
+    ///
+    /// The id of the node that the edges point at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
     /// Little-endian 32-bit floats, as many as the graph's other vectors have. Empty removes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vector: Option<Vec<f64>>,
-    /// None drops every edge from source to target; an empty string, those with no type.
+    /// Remove only edges of this type. An empty string means the edges with no type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub v1_type: Option<String>,
-    /// Maps a property to the items that its list gains.
+    /// For each named list property, the items to add at its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub append: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The names of the properties to remove.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unset: Option<Vec<String>>,
-    /// Pairs of names. In turn, each old property that exists gives its value to the new one.
+    /// Pairs of an old property's name and a new one's. If the old exists, the new gets its
+    /// value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub carried: Option<Vec<Vec<String>>>,
+    /// The version at which the caller read the node. 0 means that it must not exist.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<i64>,
 }
@@ -583,27 +677,31 @@ pub enum EditOp {
     Vector,
 }
 
-/// Apply the staged parts and then `edits`, all or nothing.
+/// Apply a list of edits, all or nothing, after any parts that were uploaded for it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BatchApplyRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The edits, in order. Each sees the effect of those before it.
     pub edits: Vec<EditElement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Fail with a conflict unless the whole graph is at this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_version: Option<i64>,
+    /// How many parts were uploaded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<i64>,
+    /// The name under which `batch.stage` was given the earlier parts, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upload: Option<String>,
 }
 
-/// A graph's version and size.
+/// Return a graph's version and size, or null if it does not exist.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphInfoRequestV1 {
@@ -613,7 +711,7 @@ pub struct GraphInfoRequestV1 {
     pub graph: String,
 }
 
-/// The number of events in a graph's log.
+/// Return a graph's version, which is the number of events that it has had.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphVersionRequestV1 {
@@ -649,7 +747,7 @@ pub struct GraphClearRequestV1 {
     pub graph: String,
 }
 
-/// Remove a graph with its grants. Its log stays.
+/// Remove a graph and its grants. Its history is kept until it is purged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphDeleteRequestV1 {
@@ -662,7 +760,7 @@ pub struct GraphDeleteRequestV1 {
     pub graph: String,
 }
 
-/// The names of this shard's graphs that the caller may read, sorted.
+/// List the names of this shard's graphs that the caller may read, sorted.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphListRequestV1 {
@@ -674,11 +772,12 @@ pub struct GraphListRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// List only the names that start with this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
 }
 
-/// Give `agent:<id>` or `team:<name>` access to a graph, or take it back.
+/// Give an agent or a team access to a graph, or take it back.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GrantSetRequestV1 {
@@ -687,9 +786,11 @@ pub struct GrantSetRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Who gets the access, as `agent:<id>` or `team:<name>`.
     pub grantee: String,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The access to give, or null to take the grant back.
     pub level: Option<Level>,
 }
 
@@ -700,7 +801,7 @@ pub enum Level {
     Write,
 }
 
-/// The grants on a graph.
+/// Return the level of access that has been granted to each agent and team.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GrantListRequestV1 {
@@ -710,7 +811,7 @@ pub struct GrantListRequestV1 {
     pub graph: String,
 }
 
-/// What the caller may do with a graph.
+/// Return what the caller may do with a graph.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphRightsRequestV1 {
@@ -720,56 +821,64 @@ pub struct GraphRightsRequestV1 {
     pub graph: String,
 }
 
-/// What the caller may do with a graph that it reads. In a mirror, it may do none of these.
+/// What the caller may do with a graph besides reading it. In a mirror, all are false.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RightsV1 {
-    /// Take back another's task or reservation, and purge intent.
+    /// Whether it may take back another agent's task or reservation, and purge intent.
     pub authority: bool,
-    /// Approve or deny proposals.
+    /// Whether it may approve or deny proposals.
     pub decide: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// Grant access, purge and delete.
+    /// Whether it may grant access, purge and delete.
     pub full: bool,
-    /// Change or propose intent as policy allows, claim tasks and reserve files.
+    /// Whether it may claim tasks, reserve files, and change or propose intent as policy allows.
     pub work: bool,
-    /// Change nodes, edges and facts. Nobody may in a channel, which has operations of its own.
+    /// Whether it may change nodes, edges and facts. In a channel nobody may.
     pub write: bool,
 }
 
+/// A graph's version and size.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphInfoV1 {
+    /// The number of edges.
     pub edges: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name.
     pub name: String,
+    /// The number of nodes.
     pub nodes: i64,
+    /// When the graph was last written.
     pub updated_at: String,
+    /// The number of events that the graph has had.
     pub version: i64,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PutVectorListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<PutVectorV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
 
-/// Gives a node the caller's own vector, which stays until the node is dropped.
+/// Stores the caller's own vector on a node, for search. It stays until the node is dropped.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PutVectorV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     pub id: String,
     pub op: PutVectorV1Op,
     /// Little-endian 32-bit floats, as many as the graph's other vectors have. Empty removes it.
@@ -782,11 +891,13 @@ pub enum PutVectorV1Op {
     Vector,
 }
 
+/// Adds a node, or replaces all of its properties.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PutNodeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     pub id: String,
     pub op: PutNodeV1Op,
     pub properties: HashMap<String, Option<serde_json::Value>>,
@@ -798,6 +909,7 @@ pub enum PutNodeV1Op {
     Node,
 }
 
+/// Adds an edge, or replaces the properties of the one with the same ends, type and key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PutEdgeV1 {
@@ -808,7 +920,9 @@ pub struct PutEdgeV1 {
     pub key: Option<String>,
     pub op: PutEdgeV1Op,
     pub properties: HashMap<String, Option<serde_json::Value>>,
+    /// The id of the node that the edge starts at.
     pub source: String,
+    /// The id of the node that the edge points at.
     pub target: String,
 }
 
@@ -818,12 +932,13 @@ pub enum PutEdgeV1Op {
     Edge,
 }
 
-/// Drops the node's edges too. The daemon adds such a change for each of its parts.
+/// Removes a node and its edges. The daemon adds such a change for each of its parts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DropNodeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     pub id: String,
     pub op: DropNodeV1Op,
 }
@@ -835,18 +950,21 @@ pub enum DropNodeV1Op {
     DropNode,
 }
 
+/// Removes the edges from one node to another.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DropEdgeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// None drops the edges of every key.
+    /// Remove only edges with this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     pub op: DropEdgeV1Op,
+    /// The id of the node that the edges start at.
     pub source: String,
+    /// The id of the node that the edges point at.
     pub target: String,
-    /// None drops every edge from source to target; an empty string, those with no type.
+    /// Remove only edges of this type. An empty string means the edges with no type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drop_edge_v1_type: Option<String>,
@@ -859,7 +977,7 @@ pub enum DropEdgeV1Op {
     DropEdge,
 }
 
-/// Drops every node and edge, and keeps the marks.
+/// Removes every node and edge, and keeps the graph's metadata.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ClearV1 {
@@ -874,18 +992,21 @@ pub enum ClearV1Op {
     Clear,
 }
 
+/// Changes some of a node's properties, and keeps the others.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MergeNodeV1 {
-    /// Maps a property to the items that its list gains.
+    /// For each named list property, the items to add at its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub append: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of a node that exists.
     pub id: String,
     pub op: MergeNodeV1Op,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The names of the properties to remove.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unset: Option<Vec<String>>,
 }
@@ -897,15 +1018,17 @@ pub enum MergeNodeV1Op {
     MergeNode,
 }
 
-/// Adds the node or replaces its properties, but for some that carry over.
+/// Adds a node or replaces its properties, but carries some of the old values over.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReplaceNodeV1 {
-    /// Pairs of names. In turn, each old property that exists gives its value to the new one.
+    /// Pairs of an old property's name and a new one's. If the old exists, the new gets its
+    /// value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub carried: Option<Vec<Vec<String>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     pub id: String,
     pub op: ReplaceNodeV1Op,
     pub properties: HashMap<String, Option<serde_json::Value>>,
@@ -924,6 +1047,7 @@ pub enum ReplaceNodeV1Op {
 pub struct EnsureNodeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     pub id: String,
     pub op: EnsureNodeV1Op,
 }
@@ -935,14 +1059,16 @@ pub enum EnsureNodeV1Op {
     EnsureNode,
 }
 
-/// Fails the write if the node has changed since `version`. Zero expects no such node.
+/// Makes the whole write fail with a conflict if a node has changed since a version.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ExpectNodeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     pub id: String,
     pub op: ExpectNodeV1Op,
+    /// The version at which the caller read the node. 0 means that it must not exist.
     pub version: i64,
 }
 
@@ -953,7 +1079,7 @@ pub enum ExpectNodeV1Op {
     ExpectNode,
 }
 
-/// Sets a fact about the graph itself, such as a grant or a read cursor. None removes it.
+/// Sets one entry of the graph's metadata, such as a grant or a read cursor.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MarkV1 {
@@ -962,8 +1088,10 @@ pub struct MarkV1 {
     /// Whether the store can find the graphs that carry this key without loading them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub indexed: Option<bool>,
+    /// The entry's key.
     pub key: String,
     pub op: MarkV1Op,
+    /// The entry's new value, or null to remove it.
     pub value: Option<serde_json::Value>,
 }
 
@@ -981,6 +1109,7 @@ pub struct AnnounceV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub op: AnnounceV1Op,
     pub properties: HashMap<String, Option<serde_json::Value>>,
+    /// The topic that the message was published on.
     pub topic: String,
 }
 
@@ -990,21 +1119,24 @@ pub enum AnnounceV1Op {
     Announce,
 }
 
-/// Says that a node, or else the whole graph, has been erased from all earlier events.
+/// Records that a node, or the whole graph, has been erased from all earlier events.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PurgeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// SHA-256 of `salt` and the node's id, which is erased too. Empty for the whole graph.
+    /// SHA-256 of `salt` and the node's id, as the id itself is erased. Empty for the whole
+    /// graph.
     pub node_hash: String,
     pub op: PurgeV1Op,
-    /// If not 0, `node_hash` is of so many first characters, which all the nodes' ids share.
+    /// If not 0, every node with a certain prefix of this length was erased, and `node_hash` is
+    /// the hash of that prefix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix_length: Option<i64>,
-    /// SHA-256 of the proofs of the events that this purge redacted, in order. If it has several
-    /// of these changes, only the last holds it.
+    /// SHA-256 of the proofs of the events that the purge redacted, in order. In an event with
+    /// several of these changes, only the last has it.
     pub proof: String,
+    /// Random bytes that go into `node_hash`.
     pub salt: String,
 }
 
@@ -1029,46 +1161,62 @@ pub struct EventFeedV1 {
     pub items: Vec<EventV1>,
 }
 
+/// One write to one graph, as its log records it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EventV1 {
+    /// The agent that made the write.
     pub actor: String,
-    /// With `session`, names the request, so that resending it does not apply it again.
+    /// The call's id on that connection. With `session`, it keeps a resent write from being
+    /// applied twice.
     pub call: i64,
-    /// Why the change is made. The graph's history keeps it.
+    /// The reason that the writer gave, if any.
     pub cause: Option<String>,
+    /// What the event changed, in order.
     pub changes: Vec<EventV1Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The graph's name, such as `agent:coder`.
+    /// The graph's name.
     pub graph: String,
-    /// The hash of the log before this event's commit. Empty in a graph's first.
+    /// The hash of the log before this event's commit. It is empty in a graph's first commit.
     pub previous: String,
-    /// What that request was answered, if not just this version.
+    /// What the call returned, if that was more than the new version.
     pub result: Option<serde_json::Value>,
-    /// Random, and erased by a purge, so that the hash cannot confirm a guess at what was erased.
+    /// A random number in the hash. A purge erases it, so the hash cannot confirm a guess at
+    /// what was erased.
     pub salt: u64,
+    /// The id of the connection that the write came by.
     pub session: String,
+    /// When the event was committed.
     pub time: String,
+    /// The graph's version after this event.
     pub version: i64,
 }
 
-/// Gives a node the caller's own vector, which stays until the node is dropped.
+/// Adds a node, or replaces all of its properties.
 ///
-/// Drops the node's edges too. The daemon adds such a change for each of its parts.
+/// Adds an edge, or replaces the properties of the one with the same ends, type and key.
 ///
-/// Drops every node and edge, and keeps the marks.
+/// Stores the caller's own vector on a node, for search. It stays until the node is
+/// dropped.
 ///
-/// Sets a fact about the graph itself, such as a grant or a read cursor. None removes it.
+/// Removes a node and its edges. The daemon adds such a change for each of its parts.
+///
+/// Removes the edges from one node to another.
+///
+/// Removes every node and edge, and keeps the graph's metadata.
+///
+/// Sets one entry of the graph's metadata, such as a grant or a read cursor.
 ///
 /// A message on the bus. It lives in the log and changes no state.
 ///
-/// Says that a node, or else the whole graph, has been erased from all earlier events.
+/// Records that a node, or the whole graph, has been erased from all earlier events.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EventV1Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub op: PurpleOp,
@@ -1076,37 +1224,50 @@ pub struct EventV1Change {
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Tells apart parallel edges, which have the same ends and type.
     ///
-    /// None drops the edges of every key.
+    /// Remove only edges with this key.
+    ///
+    /// The entry's key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The id of the node that the edge starts at.
+    ///
+    /// The id of the node that the edges start at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// The id of the node that the edge points at.
+    ///
+    /// The id of the node that the edges point at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
     /// Little-endian 32-bit floats, as many as the graph's other vectors have. Empty removes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vector: Option<Vec<f64>>,
-    /// None drops every edge from source to target; an empty string, those with no type.
+    /// Remove only edges of this type. An empty string means the edges with no type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub v1_type: Option<String>,
     /// Whether the store can find the graphs that carry this key without loading them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub indexed: Option<bool>,
+    /// The entry's new value, or null to remove it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<serde_json::Value>,
+    /// The topic that the message was published on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic: Option<String>,
-    /// SHA-256 of `salt` and the node's id, which is erased too. Empty for the whole graph.
+    /// SHA-256 of `salt` and the node's id, as the id itself is erased. Empty for the whole
+    /// graph.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_hash: Option<String>,
-    /// If not 0, `node_hash` is of so many first characters, which all the nodes' ids share.
+    /// If not 0, every node with a certain prefix of this length was erased, and `node_hash` is
+    /// the hash of that prefix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix_length: Option<i64>,
-    /// SHA-256 of the proofs of the events that this purge redacted, in order. If it has several
-    /// of these changes, only the last holds it.
+    /// SHA-256 of the proofs of the events that the purge redacted, in order. In an event with
+    /// several of these changes, only the last has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<String>,
+    /// Random bytes that go into `node_hash`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub salt: Option<String>,
 }
@@ -1127,44 +1288,53 @@ pub enum PurpleOp {
     Vector,
 }
 
-/// The other nodes within `hops` of one: a list for each distance, from 1 on.
+/// Return the other nodes within some hops of one, as a list of ids for each distance.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmNeighbourhoodRequestV1 {
+    /// Whether to follow edges forwards (`out`), backwards (`in`) or both ways.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub direction: Option<Direction>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The greatest distance, in edges.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hops: Option<i64>,
+    /// The node to start from.
     pub id: String,
+    /// Follow only edges of this type, or of these types.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_neighbourhood_request_v1_type: Option<TypeUnion>,
 }
 
-/// A path with the fewest edges, or the least sum of the property `weight`, with both ends.
+/// Return the ids along a shortest path, including both ends, or null if there is none.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmShortestPathRequestV1 {
+    /// Whether to follow edges forwards (`out`), backwards (`in`) or both ways.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub direction: Option<Direction>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node that the path starts at.
     pub source: String,
+    /// The node that the path ends at.
     pub target: String,
+    /// Follow only edges of this type, or of these types.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_shortest_path_request_v1_type: Option<TypeUnion>,
+    /// The edge property whose sum is to be least. Without it, each edge counts as 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
 }
 
-/// Those of the given nodes that exist, and the edges among them.
+/// Return some nodes and the edges among them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmSubgraphRequestV1 {
@@ -1172,149 +1342,175 @@ pub struct AlgorithmSubgraphRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The ids of the nodes. Those that do not exist are left out.
     pub ids: Vec<String>,
+    /// Return only edges of this type, or of these types.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_subgraph_request_v1_type: Option<TypeUnion>,
 }
 
+/// Some nodes, and the edges among them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SubgraphV1 {
+    /// The edges that have both ends among those nodes.
     pub edges: Vec<EdgeV1>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The nodes that were asked for and exist.
     pub nodes: Vec<NodeV1>,
 }
 
-/// Every node, each before those it points at. A cycle is a conflict, which names it.
+/// Return every node, each before those that it points at. If the graph has a cycle, the
+/// call fails with a conflict that names it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmTopologicalSortRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_topological_sort_request_v1_type: Option<TypeUnion>,
 }
 
-/// The nodes along one directed cycle, each once: the last points at the first.
+/// Return the nodes along one directed cycle, or null. The last one points at the first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmFindCycleRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_find_cycle_request_v1_type: Option<TypeUnion>,
 }
 
-/// The groups of nodes that edges join, in either direction.
+/// Return the groups of nodes that edges join, ignoring their direction.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmConnectedComponentsRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_connected_components_request_v1_type: Option<TypeUnion>,
 }
 
-/// The groups in which each node has a directed path to every other.
+/// Return the groups in which each node has a directed path to every other.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmStronglyConnectedComponentsRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_strongly_connected_components_request_v1_type: Option<TypeUnion>,
 }
 
-/// The source, target and weight of each edge of a lightest spanning forest, lightest first.
+/// Return the source, target and weight of each edge of a minimum spanning forest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmMinimumSpanningTreeRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_minimum_spanning_tree_request_v1_type: Option<TypeUnion>,
+    /// The edge property that holds the weight. An edge without it weighs 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
 }
 
-/// Densely linked groups, by the Louvain method. A higher `resolution` gives smaller ones.
+/// Return groups of densely linked nodes, found by the Louvain method.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmCommunitiesRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// A higher value gives smaller groups.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resolution: Option<f64>,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_communities_request_v1_type: Option<TypeUnion>,
+    /// The edge property that holds the weight. An edge without it weighs 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
 }
 
-/// A number for each node, from 0 on, that none of its neighbours has.
+/// Give each node a number, from 0, that none of its neighbours has.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmColouringRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_colouring_request_v1_type: Option<TypeUnion>,
 }
 
-/// Ways to give each node of a pattern a node of its own, so that the pattern's edges exist.
-/// `nodes` maps a name to the properties that its node must have. Each of `edges` is two
-/// names and the properties that an edge from the first to the second must have.
+/// Find where a pattern occurs. Each match maps the pattern's names to distinct node ids.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmSubgraphMatchesRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
+    /// For each edge of the pattern, its source's name, its target's name and the properties
+    /// that it must have.
     pub edges: Vec<Vec<Edge>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
-    /// The most items to return.
+    /// The most matches to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// For each name in the pattern, the properties that its node must have.
     pub nodes: HashMap<String, HashMap<String, Option<serde_json::Value>>>,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_subgraph_matches_request_v1_type: Option<TypeUnion>,
@@ -1327,85 +1523,103 @@ pub enum Edge {
     PurpleString(String),
 }
 
-/// The older node, the newer node and the cosine of each pair of callers' vectors that
-/// reaches `threshold`, most alike first. For a node with none, the list in `property`
-/// stands in.
+/// Return the pairs of nodes whose own vectors are alike, most alike first. Each pair is the
+/// older node's id, the newer node's id and their cosine similarity.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmSimilarPairsRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// A property that holds a list of numbers, to use for nodes that have no vector.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub property: Option<String>,
+    /// The least cosine similarity of a pair.
     pub threshold: f64,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_similar_pairs_request_v1_type: Option<TypeUnion>,
 }
 
-/// A node's edges divided by the number of other nodes: for `id` alone, or for every node.
+/// Score each node by its number of edges, divided by the number of other nodes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmDegreeCentralityRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Score only this node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// Return only this many of the highest scores.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top: Option<i64>,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_degree_centrality_request_v1_type: Option<TypeUnion>,
 }
 
-/// The share of shortest paths through each node, or an estimate from `sample` sources.
+/// Score each node by the share of all shortest paths that pass through it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmBetweennessCentralityRequestV1 {
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Estimate the scores from this many starting nodes, which is faster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<i64>,
+    /// Return only this many of the highest scores.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top: Option<i64>,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_betweenness_centrality_request_v1_type: Option<TypeUnion>,
 }
 
-/// PageRank, to convergence or for at most `iterations`. `seeds` personalise it.
+/// Score each node by PageRank. The scores sum to 1.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AlgorithmPagerankRequestV1 {
+    /// The chance that the random walk follows an edge, rather than restarting.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub damping: Option<f64>,
+    /// The seconds after which the computation is stopped and the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most steps to take. Without it, the scores are computed until they settle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub iterations: Option<i64>,
+    /// The nodes at which the walk restarts, each with its share. Without it, all nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seeds: Option<HashMap<String, f64>>,
+    /// Return only this many of the highest scores.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top: Option<i64>,
+    /// Use only edges of this type, or of these types. Every node still takes part.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm_pagerank_request_v1_type: Option<TypeUnion>,
+    /// The edge property that holds the weight. An edge without it weighs 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
 }
@@ -1442,7 +1656,7 @@ pub struct GraphReconcileRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReconciledV1 {
-    /// False if the graph was already as asked. Then no event was written.
+    /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
     /// The first of them, nodes before edges.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1941,16 +2155,17 @@ pub struct HistoryReadRequestV1 {
     pub history_read_request_v1_type: Option<String>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RevisionListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<RevisionV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -2019,16 +2234,17 @@ pub struct HistoryDiffRequestV1 {
     pub old: i64,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryDifferenceListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<HistoryDifferenceV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -2225,16 +2441,17 @@ pub struct StoreUsageRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphUsageListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<GraphUsageV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -2318,7 +2535,7 @@ pub struct ForgetDecayRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ForgottenV1 {
-    /// False if the graph was already as asked. Then no event was written.
+    /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
     /// The other edges that went, with their nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2453,7 +2670,7 @@ pub enum SourceValue {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RememberedV1 {
-    /// False if the graph was already as asked. Then no event was written.
+    /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
     /// The facts that it has just ended.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2580,16 +2797,17 @@ pub struct FactListRequestV1 {
     pub until: Option<String>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FactListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<FactV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -2651,7 +2869,7 @@ pub struct FactRetractRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RetractedV1 {
-    /// False if the graph was already as asked. Then no event was written.
+    /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -2735,7 +2953,7 @@ pub enum Role {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MessagesAddedV1 {
-    /// False if the graph was already as asked. Then no event was written.
+    /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -3271,16 +3489,17 @@ pub enum StateElement {
     Ready,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<TaskV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -3497,16 +3716,17 @@ pub struct TaskNotesRequestV1 {
     pub node_id: String,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskNoteListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<TaskNoteV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -3538,16 +3758,17 @@ pub struct TaskReportsRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AttemptListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<AttemptV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -3587,16 +3808,17 @@ pub struct IntentFindRequestV1 {
     pub status: Option<IntentNodeV1Status>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentNodeListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<IntentNodeV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -3619,16 +3841,17 @@ pub struct IntentProposalsRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProposalListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<ProposalV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -3810,16 +4033,17 @@ pub struct IntentEventsRequestV1 {
     pub node_id: Option<String>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentEventListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<IntentEventV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -3859,16 +4083,17 @@ pub struct ReceiptListRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReceiptListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<ReceiptV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -4220,16 +4445,17 @@ pub struct TaxonomyNodesRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyNodeListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<TaxonomyNodeV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -4397,16 +4623,17 @@ pub struct TaxonomyPendingRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PendingClassificationListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<PendingClassificationV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -4555,16 +4782,17 @@ pub struct TaxonomyLedgerRequestV1 {
     pub status: Option<TaxonomyProposeResult>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LedgerEntryListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<LedgerEntryV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -4761,7 +4989,7 @@ pub struct RelationV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AddedV1 {
-    /// False if the graph was already as asked. Then no event was written.
+    /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entities: Option<Vec<i64>>,
@@ -5283,16 +5511,17 @@ pub struct ChannelRecordsRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ConversationRecordListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<ConversationRecordV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -5359,16 +5588,17 @@ pub struct InboxQuestionsRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MessageListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<MessageV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -5409,10 +5639,11 @@ pub struct InboxPageRequestV1 {
     pub wait: Option<f64>,
 }
 
+/// The outcome of a write.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenV1 {
-    /// False if the graph was already as asked. Then no event was written.
+    /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -5443,16 +5674,17 @@ pub struct AgentListRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<AgentV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -5579,16 +5811,17 @@ pub struct TeamListRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<TeamV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -5716,16 +5949,17 @@ pub struct PresenceListRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Part of a long result. It may be short, or empty, without being the last.
+/// One page of a long result. A page may be short, or empty, without being the last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PresenceListingV1 {
-    /// Where to go on, or None at the end.
+    /// Pass this as `cursor` to get the next page. It is null on the last page.
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The items on this page.
     pub items: Vec<PresenceV1>,
-    /// For a listing over many graphs: why each of those that are damaged was left out.
+    /// In a listing over many graphs, a sentence for each damaged graph that was left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
 }
@@ -5796,6 +6030,14 @@ pub struct PresenceSetStatusRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub status: String,
+}
+
+/// Record that the caller is looking at the overview now, and return when it last did.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PresenceLookRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
 /// Start the caller's session that has this key, or renew or resume it if it exists.
@@ -5972,12 +6214,19 @@ pub struct ShardSeedRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
-/// Drops every node and edge, and keeps the marks.
+/// Adds a node, or replaces all of its properties.
+///
+/// Adds an edge, or replaces the properties of the one with the same ends, type and key.
+///
+/// Removes the edges from one node to another.
+///
+/// Removes every node and edge, and keeps the graph's metadata.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardSeedRequestV1Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node's id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub op: FluffyOp,
@@ -5985,14 +6234,20 @@ pub struct ShardSeedRequestV1Change {
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Tells apart parallel edges, which have the same ends and type.
     ///
-    /// None drops the edges of every key.
+    /// Remove only edges with this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The id of the node that the edge starts at.
+    ///
+    /// The id of the node that the edges start at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// The id of the node that the edge points at.
+    ///
+    /// The id of the node that the edges point at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
-    /// None drops every edge from source to target; an empty string, those with no type.
+    /// Remove only edges of this type. An empty string means the edges with no type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub v1_type: Option<String>,
@@ -6135,7 +6390,7 @@ pub struct MirrorDropRequestV1 {
     pub graph: String,
 }
 
-/// Whether the daemon answers this caller.
+/// Check that the daemon answers this caller.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ServicePingRequestV1 {
@@ -6143,7 +6398,7 @@ pub struct ServicePingRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
-/// The daemon's version and health.
+/// Return the daemon's release and health.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ServiceStatusRequestV1 {
@@ -6151,19 +6406,25 @@ pub struct ServiceStatusRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
+/// A daemon's release and health.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StatusV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// `ok`, `degraded` if it lacks something but takes writes, or `failing` if it cannot write.
     pub health: Health,
+    /// The daemon's process id.
     pub pid: i64,
+    /// When the daemon started.
     pub started_at: String,
-    /// Only the operator gets this, because it counts other agents' graphs.
+    /// What the daemon is using. Only the operator gets this, as it counts all agents' graphs.
     pub usage: Option<UsageV1>,
+    /// The daemon's release.
     pub version: String,
 }
 
+/// `ok`, `degraded` if it lacks something but takes writes, or `failing` if it cannot write.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
@@ -6173,21 +6434,27 @@ pub enum Health {
     HealthOk,
 }
 
+/// What a daemon is using and serving.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct UsageV1 {
+    /// The number of open connections.
     pub connections: i64,
+    /// The folder that holds the daemon's files.
     pub data_folder: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// An estimate, which is held against the memory budget.
+    /// The estimated size of the loaded graphs, which counts against the memory budget.
     pub graph_bytes: i64,
+    /// The number of graphs that are loaded.
     pub graphs_in_memory: i64,
+    /// The URLs that the daemon listens on.
     pub listening: Vec<String>,
+    /// A sentence for each reason why the health is not `ok`.
     pub problems: Vec<String>,
 }
 
-/// Checkpoint each graph in memory that has changed. Returns how many did.
+/// Save a snapshot of each loaded graph that has changed, and return how many there were.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ServiceCheckpointRequestV1 {
@@ -6207,20 +6474,24 @@ pub struct ServiceShutdownRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SessionCancelRequestV1 {
+    /// The id of the call to cancel.
     pub call: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
-/// End a lost session. Returns the results of its writes to `graphs`, by call id.
+/// End a lost connection's session, and return the results of its applied writes by call id.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SessionResumeRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The lowest id among the writes that were not answered.
     pub first_call: i64,
+    /// The graphs that those writes were sent to.
     pub graphs: Vec<String>,
     /// A journal position that the client had seen before it sent `first_call`.
     pub position: i64,
+    /// The lost connection's session id, from its welcome.
     pub session: String,
 }
