@@ -1,19 +1,23 @@
 """Commands for channels and the inbox."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from ...client.api.channels import Channel
 from ...client.api.modes import Blocking
+from ...shared.contracts import channels as ops
 from ...shared.contracts.channels import ConversationRecord, Message
-from ...shared.errors import InvalidRequest
-from ...shared.names import OPERATOR, check_id, direct_channel_name
-from .common import BlockingClient, command, wants_json
+from ...shared.errors import NotFound
+from ...shared.names import HUMAN, OPERATOR, check_agent_id, direct_channel_name, short_name
+from .common import BlockingClient, command, wants_json, warn
+from .declared import arguments_of
+from .default_graph import current_project
 from .output import plain, show
 
 channels = click.Group(
-    "channels", help="Talk in channels. CHANNEL is a full name, team:NAME, or another agent."
+    "channels", help="Talk in channels. CHANNEL is a full name, team:NAME, an agent or human."
 )
 
 _channel_argument = click.argument("channel")
@@ -25,17 +29,38 @@ def _find(client: BlockingClient, channel: str) -> Channel[Blocking]:
         return client.channels.team(channel.removeprefix("team:"))
     if ":" in channel:
         return client.channels.get(channel)
-    if client.agent == OPERATOR:
-        raise InvalidRequest(
-            f"give the channel's full name, or act as a peer of {channel!r} with --as"
-        )
-    return client.channels.get(direct_channel_name(client.agent, check_id(channel)))
+    other = _agent_called(client, channel)
+    found = client.channels.get(direct_channel_name(client.agent, other))
+    if other == HUMAN:
+        try:
+            found.info()
+        except NotFound:  # no agent has that id
+            return client.channels.get(direct_channel_name(client.agent, OPERATOR))
+    return found
+
+
+def _open(client: BlockingClient, channel: str) -> Channel[Blocking]:
+    """Return a channel to write in. With an agent, start a conversation if none is going on."""
+    if ":" in channel:
+        return _find(client, channel)
+    return client.channels.direct(_agent_called(client, channel))
+
+
+def _agent_called(client: BlockingClient, name: str) -> str:
+    """Return the id of the agent with a name, which may be a session's short name."""
+    project = current_project()
+    if project and (id := client.sessions.resolve(name, project.team)) != name:
+        return id
+    return name if name == OPERATOR else check_agent_id(client.sessions.resolve(name))
 
 
 def _brief(message: Message, *leading: str) -> object:
+    if wants_json():
+        return message
     fields = (*leading, "id", "sent_at", "sender", "text")
-    fields += tuple(field for field in ("at", "reply_to") if getattr(message, field))
-    return message if wants_json() else {field: getattr(message, field) for field in fields}
+    fields += tuple(field for field in ("at", "reply_to", "choices") if getattr(message, field))
+    row = {field: getattr(message, field) for field in fields}
+    return row | {"sender": short_name(message.sender)}
 
 
 def _readable(record: ConversationRecord) -> object:
@@ -45,38 +70,53 @@ def _readable(record: ConversationRecord) -> object:
 
 
 @command(channels, "channels group reviewer lead --topic 'API port' --as coder")
-@click.argument("members", nargs=-1)
-@click.option("--topic", default="")
-@click.option("--open", is_flag=True, help="Let any agent join.")
+@arguments_of(ops.CreateGroup, positional=["members"], omit=["graph", "cause"])
 @click.option("--reuse", is_flag=True, help="Take the one that they have for this topic, if any.")
 def group(
     client: BlockingClient, members: tuple[str, ...], topic: str, open: bool, reuse: bool
 ) -> object:
     """Start a group and print its name."""
-    return client.channels.group(members, topic=topic, open=open, reuse=reuse).name
+    ids = [_agent_called(client, name) for name in members]
+    return client.channels.group(ids, topic=topic, open=open, reuse=reuse).name
 
 
 @command(channels, "channels direct reviewer --topic 'API port' --as coder")
 @click.argument("other")
-@click.option("--topic", default="")
+@arguments_of(ops.OpenDirect, omit=["graph", "cause"])
 def direct(client: BlockingClient, other: str, topic: str) -> object:
     """Start a conversation with another agent and print the channel's name."""
-    return client.channels.direct(other, topic=topic).name
+    return client.channels.direct(_agent_called(client, other), topic=topic).name
 
 
 @command(channels, "channels send reviewer 'Move the API to 9443?' --as coder")
 @_channel_argument
-@click.argument("text")
-@click.option("--at", metavar="TIME", help="When it was said, if not now.")
-@click.option("--reply-to", type=int, metavar="ID", help="The message that it answers.")
-def send(
-    client: BlockingClient, channel: str, text: str, at: str | None, reply_to: int | None
-) -> object:
+@arguments_of(ops.Send, omit=["graph", "data", "choices", "cause"])
+def send(client: BlockingClient, channel: str, **fields: Any) -> object:
     """Send a message. To an agent, this starts a conversation if none is going on."""
-    chat = _find(client, channel)
-    if ":" not in channel:
-        client.channels.direct(channel)
-    return {"channel": chat.name, "id": chat.send(text, at=at, reply_to=reply_to)}
+    chat = _open(client, channel)
+    sent = {"channel": chat.name, "id": chat.send(**fields)}
+    for question in () if fields["reply_to"] else client.inbox.questions():
+        if question.channel == chat.name:
+            warn(f"a question is still open here: answer it with --reply-to {question.id}")
+    return sent
+
+
+@command(channels, "channels ask human 'Which port?' --choice 8443 --choice 9443 --as coder")
+@_channel_argument
+@click.argument("text")
+@click.option("--choice", "choices", multiple=True, help="An answer to offer.")
+@click.option("--wait", type=float, metavar="SECONDS", help="Wait for the answer, and show it.")
+def ask(
+    client: BlockingClient, channel: str, text: str, choices: tuple[str, ...], wait: float | None
+) -> object:
+    """Ask a question, which stays open until someone replies to it."""
+    chat = _open(client, channel)
+    id = chat.ask(text, choices)
+    if wait is None:
+        return {"channel": chat.name, "id": id}
+    if answer := chat.answer_to(id, timeout=wait):
+        return _brief(answer)
+    raise NotFound(f"question {id} has no answer yet: `epigraph inbox` will show it")
 
 
 @command(channels, "channels messages reviewer --as coder")
@@ -165,10 +205,13 @@ def records(client: BlockingClient, latest: int | None) -> object:
 @click.option("--wait", type=float, metavar="SECONDS", help="Wait for a message if there is none.")
 @click.option("--ack", is_flag=True, help="Mark what is shown as read.")
 def inbox(client: BlockingClient, wait: float | None, ack: bool) -> None:
-    """Show your unread messages, over all channels."""
-    if client.agent == OPERATOR:
-        raise InvalidRequest("the operator has no inbox: name an agent with --as")
-    unread = client.inbox.wait(wait or 0)
-    show([_brief(message, "channel") for message in unread], wants_json())
+    """Show your unread messages, and the questions that you have not answered."""
+    questions = client.inbox.questions()
+    unread = client.inbox.wait(0 if questions else wait or 0)
+    waiting = [*(question for question in questions if question not in unread), *unread]
+    show([_brief(message, "channel") for message in waiting], wants_json())
+    if questions and not wants_json():
+        advice = "To answer a question: epigraph channels send CHANNEL TEXT --reply-to ID"
+        click.echo(advice, err=True)
     if ack:  # only once they have been printed
         client.inbox.acknowledge(unread)

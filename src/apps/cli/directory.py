@@ -3,7 +3,10 @@
 import click
 import msgspec
 
+from ...shared.contracts import directory as ops
+from ...shared.contracts.sessions import ListSessions
 from .common import BlockingClient, command, wants_json
+from .declared import arguments_of, operation_command
 
 agents = click.Group("agents", help="Register agents and give them tokens.")
 teams = click.Group("teams", help="Group agents into teams.")
@@ -14,9 +17,7 @@ def _token(id: str, token: str) -> object:
 
 
 @command(agents, "agents add coder --manager lead --team core", "add")
-@click.argument("id")
-@click.option("--manager")
-@click.option("--team", "teams", multiple=True)
+@arguments_of(ops.AddAgent, omit=["cause"], flags={"teams": "--team"})
 def add_agent(
     client: BlockingClient, id: str, manager: str | None, teams: tuple[str, ...]
 ) -> object:
@@ -85,8 +86,7 @@ def rotate(client: BlockingClient, id: str) -> object:
 
 
 @command(agents, "agents set-manager coder lead", "set-manager")
-@click.argument("id")
-@click.argument("manager", required=False)
+@arguments_of(ops.SetManager, omit=["cause"])
 def set_agent_manager(client: BlockingClient, id: str, manager: str | None) -> object:
     """Put an agent under a manager, or under none."""
     return client.agents.set_manager(id, manager)
@@ -108,9 +108,7 @@ def remove_agent(client: BlockingClient, id: str) -> object:
 
 
 @command(teams, "teams add core --manager lead", "add")
-@click.argument("name")
-@click.option("--manager")
-@click.option("--members-write", is_flag=True, help="Let its members write its graphs and board.")
+@arguments_of(ops.AddTeam, omit=["cause"])
 def add_team(client: BlockingClient, name: str, manager: str | None, members_write: bool) -> object:
     """Register a team."""
     return client.teams.add(name, manager=manager, members_write=members_write)
@@ -123,9 +121,11 @@ def list_teams(client: BlockingClient) -> object:
     return found if wants_json() else msgspec.to_builtins(found)  # which leaves out a default
 
 
+operation_command(teams, ListSessions, "teams sessions team:shop", omit=["key"])
+
+
 @command(teams, "teams set-manager core lead", "set-manager")
-@click.argument("name")
-@click.argument("manager", required=False)
+@arguments_of(ops.SetTeamManager, omit=["cause"])
 def set_team_manager(client: BlockingClient, name: str, manager: str | None) -> object:
     """Give a team a manager, or none."""
     return client.teams.set_manager(name, manager)

@@ -9,20 +9,19 @@ import msgspec
 from ...client.api.intent import Intent
 from ...client.api.modes import Blocking
 from ...client.search.context import DEFAULT_BUDGET
+from ...shared.contracts import intent as ops
+from ...shared.contracts.base import Request
 from ...shared.contracts.graphs import Direction
 from ...shared.contracts.intent_records import (
-    DEFAULT_LEASE_SECS,
     Attempt,
     EdgeType,
     IntentNode,
-    NodeType,
     Receipt,
     SourceRef,
-    Status,
     Task,
-    TaskState,
 )
 from ...shared.errors import InvalidRequest, NotFound
+from ...shared.names import short_name
 from ...shared.receipts import verify_receipts
 from .common import (
     BlockingClient,
@@ -33,6 +32,7 @@ from .common import (
     properties_argument,
     wants_json,
 )
+from .declared import arguments_of
 from .graphs import graph_argument
 from .output import safe, show
 
@@ -42,7 +42,7 @@ Board = Intent[Blocking]
 
 
 def _on_board(example: str) -> Callable[[Callable[..., object]], click.Command]:
-    """A command whose first argument is a graph, of a function that takes its intent."""
+    """Make a command whose first argument is a graph. The function is given that graph's board."""
 
     def decorate(function: Callable[..., object]) -> click.Command:
         def run(client: BlockingClient, graph: str, **arguments: Any) -> object:
@@ -54,6 +54,14 @@ def _on_board(example: str) -> Callable[[Callable[..., object]], click.Command]:
         return command(intent, f"intent {example}", name)(graph_argument(run))
 
     return decorate
+
+
+def _fields_of(
+    operation: type[Request[Any]], *omit: str, positional: tuple[str, ...] = (), **flags: str
+) -> Callable[[Command], Command]:
+    """Give a command its operation's fields, except for those that only programs use."""
+    omitted = {"graph", "cursor", "policy_decision", *omit}
+    return arguments_of(operation, positional=positional, omit=omitted, flags=flags)
 
 
 def _choice(literal: object) -> "click.Choice[str]":
@@ -72,10 +80,6 @@ def _gated(function: Command) -> Command:
     return cause_option(function)
 
 
-def _of_attempt(function: Command) -> Command:
-    return _node(click.argument("fence", type=int)(function))
-
-
 def _of_edge(function: Command) -> Command:
     function = click.argument("to_node_id")(function)
     function = click.argument("edge_type", type=_choice(EdgeType))(function)
@@ -84,9 +88,14 @@ def _of_edge(function: Command) -> Command:
 
 _node = click.argument("node_id")
 _cites = click.option(
-    "--source", "source_refs", multiple=True, metavar="KIND:LOCATOR", callback=_sources
+    "--source",
+    "source_refs",
+    multiple=True,
+    metavar="KIND:LOCATOR",
+    callback=_sources,
+    help="Where this comes from, such as commit:4f2a.",
 )
-_lease_secs = click.option("--lease-secs", type=float, default=DEFAULT_LEASE_SECS)
+_limit = click.option("--limit", type=int, help="The most to list. By default, all.")
 
 
 def _rows(nodes: list[IntentNode]) -> object:
@@ -96,38 +105,35 @@ def _rows(nodes: list[IntentNode]) -> object:
 
 def _task_row(task: Task) -> dict[str, object]:
     node = task.node
-    title = node.attributes.get("title") if isinstance(node.attributes, dict) else None
     return {
         "node_id": node.node_id,
         "state": task.state,
         "priority": node.priority,
-        "assignee": node.assignee,
-        "holder": task.holder,
+        "assignee": node.assignee and short_name(node.assignee),
+        "holder": task.holder and short_name(task.holder),
         "blocked_by": task.blocked_by,
-        "title": node.attributes if title is None else title,
+        "title": node.title or node.attributes,
     }
 
 
-def _attempt(board: Board, node_id: str, fence: int) -> Attempt:
-    """With the caller's fence, which the daemon holds against the task's."""
+def _claim(board: Board, node_id: str, fence: int | None) -> Attempt | str:
+    """Return a task's claim with the caller's fence, which the daemon compares with its own."""
+    if fence is None:
+        return node_id
     if attempt := board.attempt(node_id):
         return msgspec.structs.replace(attempt, fence=fence)
     raise NotFound(f"{node_id} has not been claimed")
 
 
 @_on_board("add team:core task title='Split checkout' --criterion 'tests pass'")
-@click.argument("node_type", type=_choice(NodeType))
+@_fields_of(
+    ops.CreateIntent,
+    *("attributes", "source_refs", "node_id"),
+    criteria="--criterion",
+    verifiers="--verifier",
+)
 @properties_argument
-@click.option("--priority", type=int, default=0, help="Higher comes first.")
-@click.option("--owner")
-@click.option("--key", help="A name that no other node may have.")
-@click.option("--criterion", "criteria", multiple=True, help="What a verifier must pass.")
-@click.option("--verifier", "verifiers", multiple=True, help="An agent who may.")
-@click.option("--assignee", metavar="AGENT", help="The one agent who may claim it.")
-@click.option("--parent", metavar="NODE_ID", help="What it is part of.")
-@click.option("--depends-on", multiple=True, metavar="NODE_ID")
 @_cites
-@_gated
 def add(board: Board, properties: object, **fields: Any) -> object:
     """Add a node with these attributes, as policy decides."""
     return board.create(attributes=properties, **fields)
@@ -169,6 +175,14 @@ def deprecate(board: Board, **fields: Any) -> object:
     return board.deprecate(**fields)
 
 
+@_on_board("reopen team:core NODE_ID")
+@_node
+@_gated
+def reopen(board: Board, **fields: Any) -> object:
+    """Make a completed or retired node active again."""
+    return board.reopen(**fields)
+
+
 @_on_board("link team:core TASK_ID part_of GOAL_ID")
 @_of_edge
 @properties_argument
@@ -187,8 +201,8 @@ def unlink(board: Board, **fields: Any) -> object:
 
 
 @_on_board("proposals team:core")
-@click.option("--decided", is_flag=True, help="List those instead, latest first.")
-@click.option("--limit", type=int)
+@_fields_of(ops.ListProposals, "limit")
+@_limit
 def proposals(board: Board, **fields: Any) -> object:
     """List the changes that wait for approval."""
     found = board.proposals(**fields)
@@ -205,13 +219,7 @@ def proposal(board: Board, proposal_id: str) -> object:
 
 
 @_on_board("approve team:core PROPOSAL_ID")
-@click.argument("proposal_id")
-@click.option(
-    "--if-updated-at",
-    metavar="TIME",
-    help="The node's updated_at, to overwrite a change made since the proposal.",
-)
-@cause_option
+@_fields_of(ops.DecideProposal, "ruling")
 def approve(board: Board, **fields: Any) -> object:
     """Make another's proposed change."""
     return board.approve(**fields)
@@ -232,17 +240,23 @@ def ready(board: Board) -> object:
 
 
 @_on_board("tasks team:core --state in_progress --state blocked")
-@click.option("--state", "states", type=_choice(TaskState), multiple=True)
-@click.option(
-    "--agent", "whose", metavar="AGENT", help="Only those that this agent holds or is assigned."
-)
-@click.option("--goal", metavar="NODE_ID", help="Only those below this node.")
-@click.option("--no-goal", is_flag=True, help="Only those below no goal.")
-@click.option("--limit", type=int)
-def tasks(board: Board, states: tuple[TaskState, ...], whose: str | None, **fields: Any) -> object:
+@_fields_of(ops.ListTasks, "limit", states="--state")
+@_limit
+def tasks(board: Board, **fields: Any) -> object:
     """List tasks with their states, their holders and what blocks them."""
-    found = board.tasks(states or None, agent=whose, **fields)
+    found = board.tasks(**fields)
     return found if wants_json() else [*map(_task_row, found)]
+
+
+@_on_board("notices team:core --ack --as coder")
+@_fields_of(ops.ListNotices, "seen")
+@click.option("--ack", is_flag=True, help="Mark what is shown as read.")
+def notices(board: Board, ack: bool, **fields: Any) -> None:
+    """Show what the board has to tell you, such as a task that was assigned to you."""
+    found = board.notices(**fields)
+    show(found, wants_json())
+    if ack:  # only once they have been printed
+        board.acknowledge(found)
 
 
 @_on_board("task team:core NODE_ID")
@@ -270,9 +284,8 @@ def notes(board: Board, node_id: str) -> object:
 
 
 @_on_board("claim team:core --wait 30")
-@click.argument("node_id", required=False)
-@_lease_secs
-@click.option("--wait", type=float, default=0, metavar="SECONDS")
+@_fields_of(ops.ClaimTask, "cause", positional=("node_id",))
+@click.option("--wait", type=float, default=0, metavar="SECONDS", help="How long to wait for one.")
 def claim(board: Board, **fields: Any) -> object:
     """Lease one task, or the best ready one."""
     if lease := board.claim(**fields):
@@ -280,44 +293,40 @@ def claim(board: Board, **fields: Any) -> object:
     raise NotFound("no task is ready: try again, or give --wait")
 
 
-@_on_board("heartbeat team:core NODE_ID FENCE")
-@_of_attempt
-@_lease_secs
-def heartbeat(board: Board, lease_secs: float, node_id: str, fence: int) -> object:
+@_on_board("heartbeat team:core NODE_ID")
+@_fields_of(ops.ExtendLease, "cause", positional=("fence",))
+def heartbeat(board: Board, lease_secs: float, node_id: str, fence: int | None) -> object:
     """Extend a lease."""
-    return board.heartbeat(_attempt(board, node_id, fence), lease_secs=lease_secs)
+    return board.heartbeat(_claim(board, node_id, fence), lease_secs=lease_secs)
 
 
-@_on_board("release team:core NODE_ID FENCE")
-@_of_attempt
-def release(board: Board, node_id: str, fence: int) -> object:
+@_on_board("release team:core NODE_ID")
+@_fields_of(ops.ReleaseTask, positional=("fence",))
+def release(board: Board, node_id: str, fence: int | None, cause: str | None) -> object:
     """Give a task back."""
-    return board.release(_attempt(board, node_id, fence))
+    return board.release(_claim(board, node_id, fence), cause=cause)
 
 
-@_on_board("take-back team:core NODE_ID --cause 'Its worker is stuck'")
-@_node
-@cause_option
+@_on_board("take-back team:core NODE_ID --fence 12 --cause 'Its worker is stuck'")
+@_fields_of(ops.TakeBackTask)
 def take_back(board: Board, **fields: Any) -> object:
-    """End anyone's claim of a task, with authority."""
+    """End another agent's claim of a task."""
     return board.take_back(**fields)
 
 
 @_on_board("hand-over team:core OLD NEW")
-@click.argument("old")
-@click.argument("new")
-@cause_option
+@_fields_of(ops.HandOverTasks)
 def hand_over(board: Board, **fields: Any) -> object:
     """Pass one agent's open tasks to another, with authority."""
     return {"changed": board.hand_over(**fields)}
 
 
-@_on_board("report team:core NODE_ID FENCE --source commit:4f2a")
-@_of_attempt
+@_on_board("report team:core NODE_ID --source commit:4f2a")
+@_fields_of(ops.ReportTask, "evidence", "cause", positional=("fence",))
 @_cites
-def report(board: Board, node_id: str, fence: int, source_refs: list[SourceRef]) -> object:
-    """Propose that a task is done, with sources as evidence."""
-    return board.report(_attempt(board, node_id, fence), source_refs)
+def report(board: Board, node_id: str, fence: int | None, source_refs: list[SourceRef]) -> object:
+    """Report that a task is done, with sources as evidence."""
+    return board.report(_claim(board, node_id, fence), source_refs)
 
 
 @_on_board("reports team:core")
@@ -326,14 +335,25 @@ def reports(board: Board) -> object:
     return board.reports()
 
 
-@_on_board("verify team:core NODE_ID FENCE 'tests pass' pass")
-@_of_attempt
-@click.argument("criterion")
-@click.argument("verdict", type=click.Choice(["pass", "fail"]))
-@click.option("--note", default="")
-def verify(board: Board, node_id: str, fence: int, verdict: str, **fields: str) -> object:
-    """Judge one criterion of a report."""
-    return board.verify(_attempt(board, node_id, fence), passed=verdict == "pass", **fields)
+@_on_board("verify team:core NODE_ID pass")
+@_fields_of(ops.VerifyTask, "passed", "cause")
+@click.argument("words", nargs=-1, required=True, metavar="[FENCE CRITERION] pass|fail")
+def verify(
+    board: Board,
+    node_id: str,
+    words: tuple[str, ...],
+    fence: int | None,
+    criterion: str | None,
+    note: str | None,
+) -> object:
+    """Pass or fail a report, by default on all of its criteria."""
+    *first, verdict = words
+    if len(first) == 2 and first[0].isdecimal():
+        fence, criterion, first = int(first[0]), first[1], []
+    if first or verdict.lower() not in ("pass", "fail"):
+        raise click.UsageError("give the task's id, and then pass or fail")
+    passed = verdict.lower() == "pass"
+    return board.verify(_claim(board, node_id, fence), criterion, passed, note=note or "")
 
 
 @_on_board("show team:core NODE_ID")
@@ -344,11 +364,8 @@ def get(board: Board, node_id: str) -> object:
 
 
 @_on_board("find team:core --type task --status active")
-@click.option("--type", "node_type", type=_choice(NodeType))
-@click.option("--owner")
-@click.option("--status", type=_choice(Status))
-@click.option("--key")
-@click.option("--limit", type=int)
+@_fields_of(ops.FindIntents, "limit", node_type="--type")
+@_limit
 def find(board: Board, **fields: Any) -> object:
     """List nodes, oldest first."""
     return _rows(board.find(**fields))
@@ -393,8 +410,7 @@ def window(board: Board, node_id: str, budget: int) -> object:
 
 
 @_on_board("events team:core --actor coder")
-@click.argument("node_id", required=False)
-@click.option("--actor")
+@_fields_of(ops.ListIntentEvents, "limit", positional=("node_id",))
 def events(board: Board, **fields: Any) -> object:
     """List who did what. With --json, the states before and after too."""
     found = board.events(**fields)

@@ -4,39 +4,50 @@ from typing import Any
 
 import click
 
-from ...shared.contracts.reservations import DEFAULT_RESERVATION_SECS
-from .common import BlockingClient, cause_option, command
-from .graphs import graph_argument
+from ...shared.contracts import reservations as ops
+from ...shared.names import Kind, parse_graph_name, short_name
+from .common import BlockingClient, command, wants_json
+from .declared import arguments_of
 
-reservations = click.Group("reservations", help="Leases on files, so that two never edit one.")
+reservations = click.Group("reservations", help="Reserve files, so that two never edit one.")
 
 
 @command(reservations, "reservations add team:core 'src/pay/**' --reason 'Split checkout'")
-@graph_argument
-@click.argument("patterns", nargs=-1, required=True)
-@click.option("--lease-secs", type=float, default=DEFAULT_RESERVATION_SECS)
-@click.option("--shared", is_flag=True, help="Let other shared reservations overlap.")
-@click.option("--reason", default="", help="What those who are refused are told.")
-@click.option("--task", metavar="NODE_ID", help="End with your claim of this task.")
+@arguments_of(ops.ReserveFiles, omit=["cause"])
 def add(client: BlockingClient, graph: str, **fields: Any) -> object:
     """Reserve glob patterns, all or none, or renew them."""
-    return client.graph(graph).reserve(**fields)
+    return _rows(client.graph(graph).reserve(**fields))
 
 
 @command(reservations, "reservations release team:core 'src/pay/**'")
-@graph_argument
-@click.argument("patterns", nargs=-1)
-@click.option("--holder", metavar="AGENT", help="End another's, with authority.")
-@cause_option
-def release(client: BlockingClient, graph: str, patterns: tuple[str, ...], **fields: Any) -> object:
+@arguments_of(ops.ReleaseFiles, positional=["patterns"], omit=["lost"])
+def release(client: BlockingClient, graph: str, holder: str | None, **fields: Any) -> object:
     """End your reservations of these patterns, or all of them."""
-    return {"released": client.graph(graph).release(patterns or None, **fields)}
+    holder = _holder_id(client, graph, holder)
+    return {"released": client.graph(graph).release(holder=holder, **fields)}
 
 
 @command(reservations, "reservations list team:core src/pay/card.py", "list")
-@graph_argument
-@click.argument("paths", nargs=-1)
-@click.option("--holder", metavar="AGENT")
-def list_(client: BlockingClient, graph: str, paths: tuple[str, ...], holder: str | None) -> object:
+@arguments_of(ops.ListReservations, positional=["paths"])
+def list_(client: BlockingClient, graph: str, holder: str | None, **fields: Any) -> object:
     """List the reservations in force, or those that cover these paths."""
-    return client.graph(graph).reservations(paths or None, holder=holder)
+    holder = _holder_id(client, graph, holder)
+    return _rows(client.graph(graph).reservations(holder=holder, **fields))
+
+
+def _holder_id(client: BlockingClient, graph: str, name: str | None) -> str | None:
+    """Return the id of a holder, who may be given by a session's short name."""
+    kind, owners = parse_graph_name(graph)
+    return client.sessions.resolve(name, owners[0]) if name and kind is Kind.TEAM else name
+
+
+def _rows(found: list[ops.Reservation]) -> object:
+    if wants_json():
+        return found
+    columns = ["pattern", "holder", "shared", "reason", "expires_at", "task"]
+    rare = ("repository", "idle", "lost_to")
+    columns += [name for name in rare if any(getattr(it, name) for it in found)]
+    return [
+        {name: getattr(it, name) for name in columns} | {"holder": short_name(it.holder)}
+        for it in found
+    ]

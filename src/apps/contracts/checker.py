@@ -23,7 +23,15 @@ from .package import INVALID, VALID, Fault, Json, Package
 from .validation import Schemas
 
 REFUSALS = (InvalidRequest.code, LimitExceeded.code)
-_IN_PLACE = ("channel.acknowledge", "task.heartbeat", "reservation.take")
+_IN_PLACE = (
+    "channel.acknowledge",
+    "channel.subscribe",
+    "reservation.take",
+    "task.acknowledge",
+    "task.heartbeat",
+    "team.end_session",
+    "team.open_session",
+)
 """The writes that may overwrite state without adding an event to the log."""
 
 

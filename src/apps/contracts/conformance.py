@@ -24,6 +24,8 @@ from ...shared.names import (
     direct_channel_name,
     group_channel_name,
     reusable_group_prefix,
+    team_channel_name,
+    team_name,
 )
 from ...shared.wire.layout import Layout
 from . import scenarios
@@ -39,6 +41,7 @@ _NEED_AGENTS = (
     *("agent.*", "team.*", "grant.set", "bus.publish", "presence.set_status", "task.verify"),
     "*.hand_over",
     *(f"channel.{name}" for name in ("direct", "invite", "join", "leave", "remove_member")),
+    "channel.subscribe",
 )
 _NOT_RUN = {
     "service.shutdown": "it would stop the daemon",
@@ -103,11 +106,15 @@ class _Run:
         if disposable:
             with self._scenario("agents"):
                 self._with_agents()
+            with self._scenario("sessions"):
+                self._with_sessions()
         self._call_the_rest()
 
     def why_not(self, operation: str) -> str:
         if operation.startswith("bus.") and not self.call.holds(TOPICS):
             return "another shard holds the bus"
+        if operation == "channel.subscribe" and "team.end_session" in self.call.covered:
+            return "another shard holds the team's channel"
         stop = self._stops.get(OPERATIONS[operation].__module__)
         return _reason_against(operation) or stop or next(iter(self._stops.values()), NO_SCENARIO)
 
@@ -147,6 +154,14 @@ class _Run:
         self._clean_ups += [("agent.remove", {"id": id}) for id in (worker, verifier)]
         self._clean_ups.append(("team.remove", {"name": worker}))
         scenarios.agents(self.call, worker, verifier, direct, group)
+
+    def _with_sessions(self) -> None:
+        self.call.graph = self._scratch(lambda word: team_name(PREFIX + word))
+        team = self.call.graph.removeprefix(team_name(""))
+        channel = team_channel_name(team)
+        self._clean_ups += [("history.purge", {"graph": channel})] * self.call.holds(channel)
+        self._clean_ups += [("agent.remove", {"id": team}), ("team.remove", {"name": team})]
+        scenarios.sessions(self.call, team, channel)
 
     @contextmanager
     def _scenario(self, name: str) -> Iterator[None]:

@@ -166,6 +166,7 @@ def conversation(call: Checker) -> None:
     call("channel.records", limit=1)
     call("channel.closed", limit=1)
     call("inbox.page", limit=1)
+    call("inbox.questions", limit=1)
 
 
 def reused_group(call: Checker) -> None:
@@ -217,7 +218,9 @@ def agents(call: Checker, worker: str, verifier: str, direct: str, group: str) -
     fence = _claim(call, worker)
     call("task.report", worker, fence=fence)
     call("task.reports")
-    call("task.verify", verifier, fence=fence)
+    notices = call("task.notices")
+    call("task.acknowledge", ids=[notice["id"] for notice in notices])
+    call("task.verify", verifier, fence=fence, passed=True)
     call("task.attempt")
     call("channel.direct", worker, graph=direct)
     call("channel.group", worker, graph=group)
@@ -234,6 +237,17 @@ def agents(call: Checker, worker: str, verifier: str, direct: str, group: str) -
     call("service.checkpoint")
     call("team.remove", name=team)
     call("agent.remove", id=worker)
+
+
+def sessions(call: Checker, team: str, channel: str) -> None:
+    """Tests sessions, with a team and an agent that are both called `team`."""
+    call("team.join", name=team, agent=team)
+    session = call("team.open_session", team)
+    call.expect("team.sessions", [session])
+    if call.holds(channel):
+        call("channel.subscribe", session["id"], graph=channel)
+    call("team.end_session", team)
+    call.expect("team.sessions", [])
 
 
 Scenario = Callable[[Checker], None]

@@ -30,7 +30,7 @@ MAX_CHOICES = 32
 MAX_OPEN_QUESTIONS = 256  # for one agent in one channel
 
 EMBEDDING_WAIT_SECS = 20
-"""How long a close waits for the model before it leaves the vector for later."""
+"""How long closing a conversation waits for the model. After that, the vector is made later."""
 
 Agents = Annotated[tuple[Name, ...], Meta(max_length=MAX_CHANNEL_PARTICIPANTS)]
 Choices = Annotated[list[Name], Meta(max_length=MAX_CHOICES)]
@@ -44,19 +44,27 @@ def sortable_time(time: datetime) -> str:
 
 class Message(Record, omit_defaults=True):
     channel: str
+    """The channel's name."""
     id: int
-    """Counts from 1 within the channel, across its conversations."""
+    """Its number in the channel, from 1, counted across all conversations."""
     conversation: int
+    """The conversation's number in the channel, from 1."""
     sender: str
+    """The agent that sent it. The person in charge is `@operator`."""
     sent_at: datetime
+    """When the daemon received it."""
     text: str
+    """The message."""
     data: Properties
+    """Properties for programs to read."""
     at: datetime | None = None
     """When it was said, if its sender gave a time. `sent_at` is when the daemon took it."""
     reply_to: int | None = None
     """The message of the same channel that it answers."""
     epoch: int = 0
-    """It changes when the channel is restored from a backup, after which ids may be used again."""
+    """A number that changes when the channel is restored from a backup, since ids may then be used
+    again.
+    """
     choices: list[str] | None = None
     """Set if the message is a question: the answers that it offers, which may be none."""
 
@@ -65,18 +73,27 @@ class ChannelInfo(Record):
     """A channel's latest conversation."""
 
     name: str
+    """The channel's name."""
     conversation: int
+    """The conversation's number in the channel, from 1."""
     topic: str
+    """What the conversation is about."""
     creator: str
+    """The agent that began the conversation."""
     opened_at: datetime
+    """When the conversation began."""
     first_message: int
+    """The id of the conversation's first message."""
     open: bool
     """Whether any agent may join."""
     members: list[str]
+    """The agents that take part now."""
     participants: list[str]
     """Everyone who is or was a member."""
     invited: list[str]
+    """The agents that may join and have not yet."""
     closed: bool = False
+    """Whether the conversation has ended."""
     last_message: int = 0
     """The id of the channel's latest message, or 0 if it has none."""
 
@@ -85,17 +102,27 @@ class ConversationRecord(Record):
     """The permanent record of a closed conversation."""
 
     channel: str
+    """The channel's name."""
     conversation: int
+    """The conversation's number in the channel, from 1."""
     topic: str
+    """What the conversation is about."""
     summary: str
+    """What was said, in short."""
     participants: list[str]
+    """Everyone who is or was a member."""
     opened_at: datetime
+    """When the conversation began."""
     closed_at: datetime
+    """When the conversation ended."""
     closed_by: str
+    """The agent that ended it."""
     first_message: int
+    """The id of the conversation's first message."""
     message_count: int
+    """How many messages it had."""
     embedding: list[float] | None = None
-    """None until a model is at hand."""
+    """The summary's vector. It is null until a model has computed it."""
     model: str | None = None
     """The model that made the embedding, or None if the caller supplied it."""
 
@@ -106,7 +133,8 @@ class ConversationRecord(Record):
 
 
 class ChannelWrite(GraphOperation[Result_co]):
-    """The gate admits participants. The channel's own rules then ask for membership."""
+    """A change to a channel. The gate admits anyone who may read it, and handlers check the
+    rest."""
 
     access = Access.READ
     kinds = CHANNEL_KINDS
@@ -120,6 +148,7 @@ class OpenDirect(ChannelWrite[Written], tag="channel.direct"):
     kinds = frozenset({Kind.DIRECT})
 
     topic: Name = ""
+    """What the conversation is about."""
 
 
 class CreateGroup(ChannelWrite[Written], tag="channel.group"):
@@ -129,19 +158,27 @@ class CreateGroup(ChannelWrite[Written], tag="channel.group"):
     kinds = frozenset({Kind.GROUP})
 
     members: Agents = ()
+    """The other members."""
     topic: Name = ""
+    """What the conversation is about."""
     open: bool = False
+    """Let any agent join."""
 
 
 class ReuseGroup(ChannelWrite[Written | None], tag="channel.reuse"):
-    """See that a conversation of exactly the caller and `members` is going on, about `topic`.
-    Nil if this group's members have changed, so that the next name must be tried."""
+    """Start a conversation of exactly the caller and `members` about `topic`, unless one is going
+    on.
+
+    Returns null if this group's members have changed. The caller then tries the next name.
+    """
 
     access = Access.NONE
     kinds = frozenset({Kind.GROUP})
 
     members: Agents = ()
+    """The other members."""
     topic: Name = ""
+    """What the conversation is about."""
 
 
 class Invite(ChannelWrite[Written], tag="channel.invite"):
@@ -150,6 +187,7 @@ class Invite(ChannelWrite[Written], tag="channel.invite"):
     kinds = frozenset({Kind.GROUP})
 
     agent: Name
+    """The agent to invite."""
 
 
 class Join(ChannelWrite[Written], tag="channel.join"):
@@ -165,6 +203,7 @@ class RemoveMember(ChannelWrite[Written], tag="channel.remove_member"):
     kinds = frozenset({Kind.GROUP})
 
     agent: Name
+    """The agent to remove."""
 
 
 class Leave(ChannelWrite[Written], tag="channel.leave"):
@@ -182,9 +221,13 @@ class Send(ChannelWrite[int], tag="channel.send"):
     quota_factor = 1
 
     text: str
+    """The message."""
     data: Packed = EMPTY
+    """Properties for programs to read."""
     at: Time | None = None
+    """When it was said, if that was not now."""
     reply_to: Version | None = None
+    """The id of the message that it answers."""
     choices: Choices | None = None
     """Makes the message a question, which stays open until someone replies to it. The list holds
     the answers that it offers, and may be empty."""
@@ -204,15 +247,18 @@ class Acknowledge(ChannelWrite[Written], tag="channel.acknowledge"):
     admits_past_readers = True
 
     message: Version
+    """The id of the last message that was read."""
     epoch: Version | None = None
-    """The message's. If the channel has been restored since, the cursor stays where it is."""
+    """The message's epoch. If the channel has been restored since, the cursor does not move."""
 
 
 class Close(ChannelWrite[int], tag="channel.close"):
     """End the conversation and write its record. Returns the conversation's number."""
 
     summary: Summary | None = None
+    """What was said, in short. By default it is extracted from the messages."""
     embedding: Vector | None = None
+    """The summary's vector. By default the daemon's model computes it."""
 
     def duration(self) -> float:
         return EMBEDDING_WAIT_SECS
@@ -238,6 +284,7 @@ class ReadMessages(Poll[Feed[Message]], tag="channel.messages"):
     admits_past_readers = True
 
     conversation: Version | None = None
+    """Only the messages of the conversation with this number."""
 
 
 class GetRecord(Read[ConversationRecord | None], tag="channel.record"):
@@ -247,6 +294,7 @@ class GetRecord(Read[ConversationRecord | None], tag="channel.record"):
     admits_past_readers = True
 
     conversation: Version | None = None
+    """The conversation's number. By default, the latest that was closed."""
 
 
 class ListChannels(ShardOperation[Listing[str]], tag="channel.list"):
@@ -256,6 +304,7 @@ class ListChannels(ShardOperation[Listing[str]], tag="channel.list"):
     spans_shards = True
 
     invited: bool = False
+    """List the groups that have invited the caller instead."""
     limit: PageSize = limits.DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
 
@@ -288,7 +337,9 @@ class HandOverChannels(ShardOperation[list[str]], tag="channel.hand_over"):
     spans_shards = True
 
     old: Name
+    """The agent that is leaving."""
     new: Name
+    """The agent that takes its place."""
 
     def duration(self) -> float:
         return 600  # it loads each of those channels
@@ -298,6 +349,7 @@ class ListQuestions(ShardOperation[Listing[Message]], tag="inbox.questions"):
     """The questions to the caller that nobody has answered, whether or not it has read them."""
 
     access = Access.NONE
+    spans_shards = True
 
     limit: PageSize = limits.DEFAULT_PAGE_ITEMS
     """The most questions to return."""
@@ -311,10 +363,14 @@ class InboxRead(ShardOperation[Result_co]):
     slow = True
 
     seen: dict[str, Version] = field(default_factory=dict)
+    """By channel, the id of the last message to leave out."""
     wait: Wait = 0
+    """How many seconds to wait if there is no message."""
     limit: PageSize = limits.DEFAULT_PAGE_ITEMS
     epochs: dict[str, Version] = field(default_factory=dict)
-    """Those of the messages in `seen`, where they are not 0. One that is out of date voids it."""
+    """By channel, the epoch of the message in `seen`, unless it is 0. If the channel's epoch has
+    changed since, its entry in `seen` is ignored.
+    """
 
     def duration(self) -> float:
         return self.wait

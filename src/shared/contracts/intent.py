@@ -51,7 +51,8 @@ LeaseSecs = Annotated[float, Meta(gt=0, le=MAX_LEASE_SECS)]
 
 
 class IntentWrite(Write[Result_co]):
-    """A team graph's readers may call these. Any other graph takes them from its writers."""
+    """A change to a board. Any member may make one in a team's graph, and elsewhere only
+    writers."""
 
     access = Access.READ
 
@@ -64,69 +65,108 @@ class CreateIntent(IntentWrite[Outcome], tag="intent.create"):
     """Add an intent node with its first edges, as policy decides: active, proposed or not."""
 
     node_type: NodeType
+    """What kind of node it is."""
     attributes: Any = {}
+    """Any JSON, usually an object with a `title`, a `description` and `labels`."""
     priority: Priority = 0
+    """A higher priority is claimed first."""
     owner: Name | None = None
+    """Who is responsible for it. By default, the caller."""
     source_refs: SourceRefs = []
+    """Where the information came from."""
     key: Label | None = None
+    """A name that no other node of the board may have."""
     node_id: NewNodeId | None = None
+    """Its id. By default, the daemon makes a short one."""
     criteria: Criteria = []
+    """What another agent must verify before the task is completed."""
     verifiers: Verifiers = []
+    """The agents who may verify it. `human` stands for the operator."""
     propose: bool = False
+    """Make the change wait for approval, whatever policy says."""
     policy_decision: Ruling | None = None
+    """The caller's own ruling. Only one with authority may approve, and anyone may deny."""
     assignee: Name | None = None
+    """The only agent who may claim the task."""
     parent: Name | None = None
+    """The node that it is a part of."""
     depends_on: Annotated[list[Name], Meta(max_length=MAX_NEW_DEPENDENCIES)] = []
+    """The nodes that must be closed before it can start."""
 
 
 class UpdateIntent(IntentWrite[Outcome], tag="intent.update"):
     """Change an open intent node, as policy decides, unless it has changed since it was read."""
 
     node_id: Name
+    """The node's id."""
     amendment: Amendment
+    """The fields to change."""
     propose: bool = False
+    """Make the change wait for approval, whatever policy says."""
     policy_decision: Ruling | None = None
+    """The caller's own ruling. Only one with authority may approve, and anyone may deny."""
     if_updated_at: Time | None = None
+    """Refuse the change unless the node's `updated_at` is still this."""
 
 
 class CloseIntent(IntentWrite[Outcome], tag="intent.close"):
     """Deprecate or reopen an intent node, or complete one that is not a task, as policy decides."""
 
     node_id: Name
+    """The node's id."""
     action: Literal["complete", "deprecate", "reopen"]
+    """What to do with the node."""
     source_refs: SourceRefs = []
+    """Where the information came from."""
     propose: bool = False
+    """Make the change wait for approval, whatever policy says."""
     policy_decision: Ruling | None = None
+    """The caller's own ruling. Only one with authority may approve, and anyone may deny."""
 
 
 class LinkIntents(IntentWrite[Outcome], tag="intent.link"):
     """Add an edge between two intent nodes, as policy decides, unless it would close a cycle."""
 
     from_node_id: Name
+    """The node that the edge leads from."""
     to_node_id: Name
+    """The node that the edge leads to."""
     edge_type: EdgeType
+    """How the first node relates to the second."""
     metadata: Any = {}
+    """Any JSON to keep with the edge."""
     propose: bool = False
+    """Make the change wait for approval, whatever policy says."""
     policy_decision: Ruling | None = None
+    """The caller's own ruling. Only one with authority may approve, and anyone may deny."""
 
 
 class UnlinkIntents(IntentWrite[Outcome], tag="intent.unlink"):
     """Remove an edge between two intent nodes, as policy decides."""
 
     from_node_id: Name
+    """The node that the edge leads from."""
     to_node_id: Name
+    """The node that the edge leads to."""
     edge_type: EdgeType
+    """How the first node relates to the second."""
     propose: bool = False
+    """Make the change wait for approval, whatever policy says."""
     policy_decision: Ruling | None = None
+    """The caller's own ruling. Only one with authority may approve, and anyone may deny."""
 
 
 class DecideProposal(IntentWrite[Outcome], tag="intent.decide"):
     """Approve or deny another's proposal. The call's `cause` is kept as the reason."""
 
     proposal_id: Name
+    """The proposal's id."""
     ruling: Ruling
+    """Whether the proposal is approved or denied."""
     if_updated_at: Time | None = None
-    """The node as the approver has read it. Without this, a later change is not overwritten."""
+    """The node's `updated_at` as the caller read it. Give it to approve a proposal although the
+    node has changed since it was made.
+    """
 
 
 class ImportBoard(IntentWrite[BoardImported], tag="intent.import"):
@@ -135,8 +175,11 @@ class ImportBoard(IntentWrite[BoardImported], tag="intent.import"):
     access = Access.WRITE
 
     edits: Edits
+    """The edits, or the last of them if others were staged."""
     upload: Name = ""
+    """The name under which earlier edits were staged."""
     parts: Version = 0
+    """How many parts were staged."""
 
     def duration(self) -> float:
         return self.parts
@@ -146,70 +189,95 @@ class AddTaskNote(IntentWrite[int], tag="task.note"):
     """Add a note to a task or another intent node, and return its number."""
 
     node_id: Name
+    """The id of the task or other node."""
     text: Annotated[str, Meta(min_length=1, max_length=MAX_TASK_NOTE_CHARS)]
+    """The note."""
 
 
 class ClaimTask(IntentWrite[Lease | None], tag="task.claim"):
     """Lease one task, or else the ready one of the highest priority if there is any."""
 
     node_id: Name | None = None
+    """The task to claim. By default, the ready one with the highest priority."""
     lease_secs: LeaseSecs = DEFAULT_LEASE_SECS
+    """How long the claim lasts. A session's claim lasts as long as the session instead."""
 
 
 class ExtendLease(IntentWrite[Lease], tag="task.heartbeat"):
     """Make a lease last `lease_secs` from now."""
 
     node_id: Name
+    """The task's id."""
     fence: Version | None = None
+    """The claim's fence. If it is given, the call is refused once a later claim has replaced it."""
     lease_secs: LeaseSecs = DEFAULT_LEASE_SECS
+    """How long the claim lasts. A session's claim lasts as long as the session instead."""
 
 
 class ReleaseTask(IntentWrite[AttemptState], tag="task.release"):
     """Give a claimed task back."""
 
     node_id: Name
+    """The task's id."""
     fence: Version | None = None
+    """The claim's fence. If it is given, the call is refused once a later claim has replaced it."""
 
 
 class TakeBackTask(IntentWrite[AttemptState], tag="task.take_back"):
     """End another's claim of a task. It takes authority, unless the holder is an idle session."""
 
     node_id: Name
+    """The task's id."""
     fence: Version | None = None
+    """The claim's fence. If it is given, the call is refused once a later claim has replaced it."""
 
 
 class HandOverTasks(IntentWrite[int], tag="task.hand_over"):
-    """Pass some of one agent's open nodes to another, and count them. Repeat it until none are
-    left. It takes authority over the graph."""
+    """Pass a batch of one agent's open nodes to another, and return how many there were.
+
+    Repeat it until it returns 0. It takes authority over the graph.
+    """
 
     old: Name
+    """The agent that is leaving."""
     new: Name
+    """The agent that takes its place."""
 
 
 class ReportTask(IntentWrite[AttemptState], tag="task.report"):
-    """Propose that a claimed task is done. With no criteria to verify, it is."""
+    """Report that a claimed task is done. It is completed at once unless it has criteria to
+    verify."""
 
     node_id: Name
+    """The task's id."""
     fence: Version | None = None
+    """The claim's fence. If it is given, the call is refused once a later claim has replaced it."""
     evidence: SourceRefs = []
+    """What shows that the task is done, such as a commit."""
 
 
 class VerifyTask(IntentWrite[AttemptState], tag="task.verify"):
     """Pass or fail another agent's report, on one criterion or on all that have no verdict yet."""
 
     node_id: Name
+    """The task's id."""
     fence: Version | None = None
+    """The claim's fence. If it is given, the call is refused once a later claim has replaced it."""
     criterion: Criterion | None = None
+    """The criterion to judge. By default, all that have no verdict yet."""
     passed: bool | None = None
+    """The verdict. It must be given."""
     note: Annotated[str, Meta(max_length=MAX_NOTE_CHARS)] = ""
+    """The reason for the verdict, which the worker is shown."""
 
 
 class AwaitTask(IntentRead[bool], tag="task.await"):
-    """Wait until the caller could claim a task. False if `wait` seconds were too few."""
+    """Wait until the caller could claim a task. Returns false if `wait` seconds pass first."""
 
     slow = True
 
     wait: Wait = 0
+    """How many seconds to wait."""
 
     def duration(self) -> float:
         return self.wait
@@ -225,15 +293,19 @@ class ListTasks(IntentRead[Listing[Task]], tag="task.list"):
     """Tasks by priority and then age, each with its state, its holder and what blocks it."""
 
     states: Annotated[list[TaskState], Meta(min_length=1, max_length=16)] | None = None
+    """Only the tasks in these states."""
     agent: Name | None = None
     """Only those that this agent holds or is assigned."""
     goal: Name | None = None
     """Only those below this node, by `part_of` and `implements` edges."""
     no_goal: bool = False
+    """Only the tasks that are below no goal."""
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
     text: Name | None = None
+    """Only the tasks that have all of these words in their id or their text attributes."""
     label: Name | None = None
+    """Only the tasks that have this in their `labels` attribute."""
     newest_first: bool = False
     """Sort by the time of the last change, the latest first."""
 
@@ -244,6 +316,7 @@ class ListNotices(IntentRead[list[Notice]], tag="task.notices"):
     slow = True
 
     wait: Wait = 0
+    """How many seconds to wait."""
     seen: NoticeIds = []
     """The ids of more notices to leave out."""
     include_read: bool = False
@@ -264,12 +337,14 @@ class GetTask(IntentRead[Task], tag="task.get"):
     """A task with its state, its holder and what blocks it."""
 
     node_id: Name
+    """The task's id."""
 
 
 class ListTaskNotes(IntentRead[Listing[TaskNote]], tag="task.notes"):
     """A node's notes, oldest first."""
 
     node_id: Name
+    """The id of the task or other node."""
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
 
@@ -278,6 +353,7 @@ class GetAttempt(IntentRead[Attempt | None], tag="task.attempt"):
     """A task's latest claim, with its evidence and verdicts."""
 
     node_id: Name
+    """The task's id."""
 
 
 class ListReports(IntentRead[Listing[Attempt]], tag="task.reports"):
@@ -291,15 +367,20 @@ class GetIntent(IntentRead[IntentNode], tag="intent.get"):
     """An intent node."""
 
     node_id: Name
+    """The node's id."""
 
 
 class FindIntents(IntentRead[Listing[IntentNode]], tag="intent.find"):
     """Intent nodes by type, owner, status and key, oldest first."""
 
     node_type: NodeType | None = None
+    """Only nodes of this type."""
     owner: Name | None = None
+    """Only nodes with this owner."""
     status: Status | None = None
+    """Only nodes with this status."""
     key: Label | None = None
+    """Only the node with this key."""
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
 
@@ -310,39 +391,49 @@ class ListProposals(IntentRead[Listing[Proposal]], tag="intent.proposals"):
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
     decided: bool = False
+    """List the decided proposals in place of those that wait."""
 
 
 class GetProposal(IntentRead[Proposal], tag="intent.proposal"):
     """A proposal, with who decided it and why, if anyone has."""
 
     proposal_id: Name
+    """The proposal's id."""
 
 
 class ReadSubgraph(IntentRead[Subgraph], tag="intent.subgraph"):
     """The intent nodes within `depth` edges of a root, and the edges that were followed."""
 
     root_node_id: Name
+    """The node to start from."""
     depth: Version = 1
+    """How many edges to follow from the root."""
     direction: Direction = "out"
+    """Which way to follow edges."""
     edge_types: Annotated[list[EdgeType], Meta(max_length=16)] | None = None
+    """Follow only edges of these types."""
     limit: PageSize = MAX_PAGE_ITEMS
 
 
 class Project(IntentRead[Projection], tag="intent.project"):
-    """Now, next and later: the open nodes connected to a root. `now` stands in for the clock."""
+    """Sort the open nodes that are connected to a root into now, next and later."""
 
     root_node_id: Name
+    """The node to start from."""
     now: Time | None = None
+    """The time to compute it for. By default, the present."""
     limit: PageSize = DEFAULT_PAGE_ITEMS
 
 
 class ListIntentEvents(IntentRead[Listing[IntentEvent]], tag="intent.events"):
-    """What intent operations did, oldest first: all of it, or to one node, or by one actor."""
+    """The history of the board, oldest first."""
 
     slow = True
 
     node_id: Name | None = None
+    """Only what was done to this node."""
     actor: Name | None = None
+    """Only what this agent did."""
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
 

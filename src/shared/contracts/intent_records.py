@@ -11,7 +11,8 @@ from ..rules import Decision
 from .base import Name
 from .records import Record
 
-MAX_INTENT_BYTES = 256 * KIB  # a node, edge, proposal or attempt; each change stores it again
+# The most that one node, edge, proposal or attempt may hold. Each change stores it again.
+MAX_INTENT_BYTES = 256 * KIB
 MAX_SOURCE_REFS = 256
 MAX_CRITERIA = 64  # also the most verifiers that a task can name
 MAX_NEW_DEPENDENCIES = 256  # of a node as it is created; more can be linked afterwards
@@ -28,13 +29,13 @@ DEFAULT_LEASE_SECS = 60
 NODE_ID_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
 
 PREFIX = "@intent/"
-"""Starts the id, in the graph, of everything that only intent operations may write."""
+"""The start of the graph id of every node that only intent operations may write."""
 
 BEADS, BEADS_STATUS, BEADS_TYPES = "beads", "beads_status", "beads_types"
-"""What an import from beads leaves: a kind of source, a node's attribute and an edge's metadata."""
+"""What an import from beads adds: a kind of source, an attribute, and a key of edges' metadata."""
 
 HAS_BOARD = "board"
-"""An indexed mark, by which a shard finds the graphs with a board without loading them."""
+"""An indexed metadata key, by which a shard finds the graphs with a board without loading them."""
 
 NodeType = Literal["intent", "task", "goal", "decision", "plan", "artifact", "memory"]
 Status = Literal["proposed", "active", "completed", "deprecated"]
@@ -65,9 +66,13 @@ class SourceRef(Record):
     """Where a piece of information came from."""
 
     kind: Label
+    """What kind of source it is, such as `commit` or `file`."""
     locator: Label
+    """Where to find it, such as a hash or a path."""
     excerpt: str | None = None
+    """A quotation from it."""
     hash: Name | None = None
+    """A hash of its content."""
 
 
 SourceRefs = Annotated[list[SourceRef], Meta(max_length=MAX_SOURCE_REFS)]
@@ -77,19 +82,31 @@ Verifiers = Annotated[list[Name], Meta(max_length=MAX_CRITERIA)]
 
 class IntentNode(Record, tag_field="record", tag="intent_node"):
     node_id: str
+    """Its id on the board."""
     node_type: NodeType
+    """What kind of node it is."""
     status: Status
+    """Whether it waits for approval, is open, was completed or was cancelled."""
     priority: int
+    """A higher priority is claimed first."""
     owner: str
+    """Who is responsible for it."""
     source_refs: list[SourceRef]
+    """Where the information came from."""
     attributes: Any
+    """Any JSON, usually an object with a `title`, a `description` and `labels`."""
     created_at: datetime
+    """When it was created."""
     updated_at: datetime
+    """When it was last changed."""
     key: str | None
+    """A name that no other node of the board has."""
     criteria: list[str]
     """What verifiers must pass before a task is completed."""
     verifiers: list[str]
-    """Who may do so. If empty, the others who work on the board, but not the worker's reports."""
+    """The agents who may verify it. If there are none, anyone who works on the board may, except
+    for the worker and the agents that it manages.
+    """
     assignee: str | None = None
     """The one agent who may claim the task."""
 
@@ -107,88 +124,123 @@ class IntentNode(Record, tag_field="record", tag="intent_node"):
 
 class IntentEdge(Record):
     edge_id: str
+    """The edge's id."""
     from_node_id: str
+    """The node that the edge leads from."""
     to_node_id: str
+    """The node that the edge leads to."""
     edge_type: EdgeType
+    """How the first node relates to the second."""
     metadata: Any
+    """Any JSON that was given with the edge."""
     created_at: datetime
+    """When it was created."""
 
 
 class Amendment(Record):
     """What an update changes. None leaves a field as it is, and `source_refs` are added."""
 
     priority: Priority | None = None
+    """The new priority."""
     owner: Name | None = None
+    """The new owner."""
     attributes: Any = None
     """An object is merged into the node's, key by key. Any other value replaces them."""
     source_refs: SourceRefs = []
+    """Sources to add."""
     unset: Annotated[list[Label], Meta(max_length=MAX_SOURCE_REFS)] = []
     """The attributes to remove."""
     assignee: Name | None = None
-    """An empty name leaves the task to anyone."""
+    """The only agent who may claim the task. An empty name leaves it to anyone."""
     criteria: Criteria | None = None
+    """The criteria that replace the task's."""
     verifiers: Verifiers | None = None
+    """The verifiers that replace the task's."""
 
 
 class Outcome(Record):
     """What became of a change."""
 
     id: str
-    """The node's, or the edge's."""
+    """The id of the node or the edge."""
     decision: Decision
+    """What policy decided."""
     rule: str
+    """The rule that decided it."""
     receipt: int | None
-    """Its number. None if nothing was to change."""
+    """The number of the decision's receipt, or null if nothing needed to change."""
     proposal_id: str | None = None
     """Set if the change waits for approval. For a new node, it is the node's id."""
 
 
 class Proposal(Record, tag_field="record", tag="intent_proposal"):
     proposal_id: str
+    """The proposal's id."""
     action: Action
+    """The change that is proposed."""
     proposer: str
+    """The agent that proposed it."""
     created_at: datetime
+    """When it was created."""
     node_id: str
     """The node to change, or the edge's source."""
     amendment: Amendment | None = None
+    """For a change to a node, the fields to change."""
     edge: IntentEdge | None = None
+    """For a link or an unlink, the edge."""
     state: Literal["waiting", "approved", "denied"] = "waiting"
+    """Whether it still waits, or how it was decided."""
     edges: list[IntentEdge] = []
-    """Those that a new node gets once it is approved."""
+    """The edges that a new node gets once it is approved."""
     before: dict[str, Any] | None = None
     """The fields and attributes that it would change, as they were when it was proposed."""
     after: dict[str, Any] | None = None
-    """The same, as it would leave them. An attribute that it removes is missing."""
+    """Those fields and attributes as it would leave them, without any that it removes."""
     reason: str | None = None
     """The `cause` that the proposer gave."""
     decided_by: str | None = None
+    """Who approved or denied it."""
     decided_at: datetime | None = None
+    """When it was decided."""
     decision_reason: str | None = None
+    """The `cause` that was given with the decision."""
 
 
 class Lease(Record):
     node_id: str
+    """The task's id."""
     holder: str
+    """The agent that claimed the task."""
     fence: int
-    """Greater than that of every earlier claim in the graph."""
+    """A number that identifies this claim. It is greater than that of every earlier one."""
     expires_at: datetime
+    """When the claim runs out, unless it is renewed."""
 
 
 class Verdict(Record):
     criterion: str
+    """The criterion that was judged."""
     verifier: str
+    """The agent that judged it."""
     passed: bool
+    """Whether the criterion was met."""
     note: str
+    """The verifier's reason."""
 
 
 class Attempt(Lease, tag_field="record", tag="intent_attempt"):
     """The latest claim of a task, and what came of it. Earlier ones are in its events."""
 
     number: int
+    """How many times the task has been claimed, counting this time."""
     state: AttemptState
+    """What has become of this claim."""
     last_action: WorkAction
+    """The last thing that was done with it."""
     evidence: list[SourceRef] = []
+    """What the worker gave with its report."""
     verdicts: list[Verdict] = []
+    """The verdicts on the report so far."""
     failure: Verdict | None = None
     """The latest verdict that failed the task, in this attempt or an earlier one."""
     lost: dict[str, int] = {}
@@ -215,40 +267,55 @@ class Notice(Record):
 
 class TaskNote(Record, tag_field="record", tag="intent_note"):
     node_id: str
+    """The id of the node that it is on."""
     number: int
+    """Its position among the node's notes, from 1."""
     author: str
+    """The agent that wrote it."""
     text: str
+    """The note."""
     created_at: datetime
+    """When it was created."""
 
 
 class Task(Record):
     """A task as a board shows it."""
 
     node: IntentNode
+    """The task's own fields."""
     state: TaskState
+    """Where it stands on the board."""
     holder: str | None
     """Who has claimed it, even if the lease has run out or its report waits."""
     attempt: Attempt | None
+    """Its latest claim, if it has had one."""
     blocked_by: list[str]
-    """The first of the open nodes that it waits for: dependencies, its parents' too, and parts."""
+    """Some of the nodes that it waits for: its dependencies, its parents' dependencies, its parts,
+    and a parent that is proposed or cancelled.
+    """
     parents: list[str]
     """What it is part of, or implements."""
     goals: list[str]
     """The goals among its parents, their parents, and so on."""
     notes: int
+    """How many notes it has."""
     last_note: TaskNote | None = None
     """Its latest note, with at most the first 1,000 characters of the text."""
 
 
 class BoardImported(Record):
     version: int
+    """The graph's version after the import."""
     changed: bool
+    """Whether the import changed anything."""
     proposed: int
-    """The imported nodes that wait for approval."""
+    """How many of the imported nodes wait for approval."""
     kept: int
-    """Nodes that the graph had already and that differ in the file. They were left as they are."""
+    """How many nodes differ in the file, and were left as the graph had them."""
     left_out: int
-    """Proposed changes to nodes and edges. They were asked of another graph's authority."""
+    """How many of the file's proposed changes were not imported, because they were addressed to
+    another graph's authority.
+    """
 
 
 class Receipt(Record, tag_field="record", tag="intent_receipt"):
@@ -256,30 +323,46 @@ class Receipt(Record, tag_field="record", tag="intent_receipt"):
 
     graph: str
     number: int
+    """Its position in the graph's chain of receipts, from 1."""
     time: str
+    """When the decision was made, in ISO 8601."""
     actor: str
+    """The agent that did it."""
     action: str
+    """What was done."""
     target: str
+    """The id of the node or edge that it was done to."""
     decision: Decision
+    """What policy decided."""
     rule: str
+    """The rule that decided it."""
     log_hash: str
     """The hash of the graph's event before this decision, which fixes what was decided on."""
     previous: str
     """SHA-256 of what the receipt before this one signed. Empty in the first."""
     signature: str = ""
+    """The daemon's Ed25519 signature, in hex."""
 
 
 class IntentEvent(Record):
     event_id: int
-    """The graph's version that it made."""
+    """The graph's version after the event."""
     timestamp: datetime
+    """When it happened."""
     actor: str
+    """The agent that did it."""
     action: str
+    """What was done."""
     target: str
+    """The id of the node or edge that it was done to."""
     before_state: dict[str, Any] | None
+    """The changed record as it was before."""
     after_state: dict[str, Any] | None
+    """The changed record as it was afterwards."""
     policy_decision: Decision
+    """What policy decided."""
     rule: str
+    """The rule that decided it."""
     cause: str | None
 
 
@@ -287,17 +370,22 @@ class Subgraph(Record):
     nodes: list[IntentNode]
     """The root first, then by distance."""
     edges: list[IntentEdge]
+    """The edges that were followed."""
     complete: bool
     """False if a limit cut it short."""
 
 
 class Bucket(Record):
     count: int
+    """How many nodes belong here."""
     nodes: list[IntentNode]
     """By priority. There are fewer than `count` if a limit cut them short."""
 
 
 class Projection(Record):
     now: Bucket
+    """The root, and the nodes that are claimed or were changed in the last hour."""
     next: Bucket
+    """The tasks that are ready."""
     later: Bucket
+    """The other open nodes."""

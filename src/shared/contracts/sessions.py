@@ -39,7 +39,7 @@ class Session(Record):
     name: str
     """What it is called in its project, such as `otter`. No other session there ever has it."""
     host: str
-    """The program that it runs in, such as `claude-code`."""
+    """The program that it runs in."""
     started_at: datetime
     """When it was first opened."""
     active_at: datetime
