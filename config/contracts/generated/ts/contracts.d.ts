@@ -3093,9 +3093,21 @@ export interface MemoryPassUserKeyRequestV1 {
  * Where a piece of information came from.
  */
 export interface SourceRefV1 {
+  /**
+   * What kind of source it is, such as `commit` or `file`.
+   */
   kind: string;
+  /**
+   * Where to find it, such as a hash or a path.
+   */
   locator: string;
+  /**
+   * A quotation from it.
+   */
   excerpt?: string | null;
+  /**
+   * A hash of its content.
+   */
   hash?: string | null;
   extensions?: Extensions;
 }
@@ -3107,19 +3119,61 @@ export interface IntentCreateRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * What kind of node it is.
+   */
   node_type: "artifact" | "decision" | "goal" | "intent" | "memory" | "plan" | "task";
+  /**
+   * Any JSON, usually an object with a `title`, a `description` and `labels`.
+   */
   attributes?: unknown;
+  /**
+   * A higher priority is claimed first.
+   */
   priority?: number;
+  /**
+   * Who is responsible for it. By default, the caller.
+   */
   owner?: string | null;
+  /**
+   * Where the information came from.
+   */
   source_refs?: SourceRefV1[];
+  /**
+   * A name that no other node of the board may have.
+   */
   key?: string | null;
+  /**
+   * Its id. By default, the daemon makes a short one.
+   */
   node_id?: string | null;
+  /**
+   * What another agent must verify before the task is completed.
+   */
   criteria?: string[];
+  /**
+   * The agents who may verify it. `human` stands for the operator.
+   */
   verifiers?: string[];
+  /**
+   * Make the change wait for approval, whatever policy says.
+   */
   propose?: boolean;
+  /**
+   * The caller's own ruling. Only one with authority may approve, and anyone may deny.
+   */
   policy_decision?: ("approved" | "denied") | null;
+  /**
+   * The only agent who may claim the task.
+   */
   assignee?: string | null;
+  /**
+   * The node that it is a part of.
+   */
   parent?: string | null;
+  /**
+   * The nodes that must be closed before it can start.
+   */
   depends_on?: string[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3132,13 +3186,19 @@ export interface IntentCreateRequestV1 {
  */
 export interface OutcomeV1 {
   /**
-   * The node's, or the edge's.
+   * The id of the node or the edge.
    */
   id: string;
+  /**
+   * What policy decided.
+   */
   decision: "allow" | "ask" | "deny";
+  /**
+   * The rule that decided it.
+   */
   rule: string;
   /**
-   * Its number. None if nothing was to change.
+   * The number of the decision's receipt, or null if nothing needed to change.
    */
   receipt: number | null;
   /**
@@ -3151,22 +3211,37 @@ export interface OutcomeV1 {
  * What an update changes. None leaves a field as it is, and `source_refs` are added.
  */
 export interface AmendmentV1 {
+  /**
+   * The new priority.
+   */
   priority?: number | null;
+  /**
+   * The new owner.
+   */
   owner?: string | null;
   /**
    * An object is merged into the node's, key by key. Any other value replaces them.
    */
   attributes?: unknown;
+  /**
+   * Sources to add.
+   */
   source_refs?: SourceRefV1[];
   /**
    * The attributes to remove.
    */
   unset?: string[];
   /**
-   * An empty name leaves the task to anyone.
+   * The only agent who may claim the task. An empty name leaves it to anyone.
    */
   assignee?: string | null;
+  /**
+   * The criteria that replace the task's.
+   */
   criteria?: string[] | null;
+  /**
+   * The verifiers that replace the task's.
+   */
   verifiers?: string[] | null;
   extensions?: Extensions;
 }
@@ -3178,10 +3253,22 @@ export interface IntentUpdateRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id.
+   */
   node_id: string;
   amendment: AmendmentV1;
+  /**
+   * Make the change wait for approval, whatever policy says.
+   */
   propose?: boolean;
+  /**
+   * The caller's own ruling. Only one with authority may approve, and anyone may deny.
+   */
   policy_decision?: ("approved" | "denied") | null;
+  /**
+   * Refuse the change unless the node's `updated_at` is still this.
+   */
   if_updated_at?: string | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3197,10 +3284,25 @@ export interface IntentCloseRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id.
+   */
   node_id: string;
+  /**
+   * What to do with the node.
+   */
   action: "complete" | "deprecate" | "reopen";
+  /**
+   * Where the information came from.
+   */
   source_refs?: SourceRefV1[];
+  /**
+   * Make the change wait for approval, whatever policy says.
+   */
   propose?: boolean;
+  /**
+   * The caller's own ruling. Only one with authority may approve, and anyone may deny.
+   */
   policy_decision?: ("approved" | "denied") | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3216,11 +3318,29 @@ export interface IntentLinkRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node that the edge leads from.
+   */
   from_node_id: string;
+  /**
+   * The node that the edge leads to.
+   */
   to_node_id: string;
+  /**
+   * How the first node relates to the second.
+   */
   edge_type: "blocks" | "context_for" | "depends_on" | "implements" | "part_of";
+  /**
+   * Any JSON to keep with the edge.
+   */
   metadata?: unknown;
+  /**
+   * Make the change wait for approval, whatever policy says.
+   */
   propose?: boolean;
+  /**
+   * The caller's own ruling. Only one with authority may approve, and anyone may deny.
+   */
   policy_decision?: ("approved" | "denied") | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3236,10 +3356,25 @@ export interface IntentUnlinkRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node that the edge leads from.
+   */
   from_node_id: string;
+  /**
+   * The node that the edge leads to.
+   */
   to_node_id: string;
+  /**
+   * How the first node relates to the second.
+   */
   edge_type: "blocks" | "context_for" | "depends_on" | "implements" | "part_of";
+  /**
+   * Make the change wait for approval, whatever policy says.
+   */
   propose?: boolean;
+  /**
+   * The caller's own ruling. Only one with authority may approve, and anyone may deny.
+   */
   policy_decision?: ("approved" | "denied") | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3255,10 +3390,16 @@ export interface IntentDecideRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The proposal's id.
+   */
   proposal_id: string;
+  /**
+   * Whether the proposal is approved or denied.
+   */
   ruling: "approved" | "denied";
   /**
-   * The node as the approver has read it. Without this, a later change is not overwritten.
+   * The node's `updated_at` as the caller read it. Give it to approve a proposal although the node has changed since it was made.
    */
   if_updated_at?: string | null;
   /**
@@ -3275,6 +3416,9 @@ export interface IntentImportRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The edits, or the last of them if others were staged.
+   */
   edits: (
     | PutNodeV1
     | PutEdgeV1
@@ -3287,7 +3431,13 @@ export interface IntentImportRequestV1 {
     | EnsureNodeV1
     | ExpectNodeV1
   )[];
+  /**
+   * The name under which earlier edits were staged.
+   */
   upload?: string;
+  /**
+   * How many parts were staged.
+   */
   parts?: number;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3296,18 +3446,24 @@ export interface IntentImportRequestV1 {
   extensions?: Extensions;
 }
 export interface BoardImportedV1 {
+  /**
+   * The graph's version after the import.
+   */
   version: number;
+  /**
+   * Whether the import changed anything.
+   */
   changed: boolean;
   /**
-   * The imported nodes that wait for approval.
+   * How many of the imported nodes wait for approval.
    */
   proposed: number;
   /**
-   * Nodes that the graph had already and that differ in the file. They were left as they are.
+   * How many nodes differ in the file, and were left as the graph had them.
    */
   kept: number;
   /**
-   * Proposed changes to nodes and edges. They were asked of another graph's authority.
+   * How many of the file's proposed changes were not imported, because they were addressed to another graph's authority.
    */
   left_out: number;
   extensions?: Extensions;
@@ -3320,7 +3476,13 @@ export interface TaskNoteRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the task or other node.
+   */
   node_id: string;
+  /**
+   * The note.
+   */
   text: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3336,7 +3498,13 @@ export interface TaskClaimRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task to claim. By default, the ready one with the highest priority.
+   */
   node_id?: string | null;
+  /**
+   * How long the claim lasts. A session's claim lasts as long as the session instead.
+   */
   lease_secs?: number;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3345,12 +3513,21 @@ export interface TaskClaimRequestV1 {
   extensions?: Extensions;
 }
 export interface LeaseV1 {
+  /**
+   * The task's id.
+   */
   node_id: string;
+  /**
+   * The agent that claimed the task.
+   */
   holder: string;
   /**
-   * Greater than that of every earlier claim in the graph.
+   * A number that identifies this claim. It is greater than that of every earlier one.
    */
   fence: number;
+  /**
+   * When the claim runs out, unless it is renewed.
+   */
   expires_at: string;
   extensions?: Extensions;
 }
@@ -3362,8 +3539,17 @@ export interface TaskHeartbeatRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task's id.
+   */
   node_id: string;
+  /**
+   * The claim's fence. If it is given, the call is refused once a later claim has replaced it.
+   */
   fence?: number | null;
+  /**
+   * How long the claim lasts. A session's claim lasts as long as the session instead.
+   */
   lease_secs?: number;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3379,7 +3565,13 @@ export interface TaskReleaseRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task's id.
+   */
   node_id: string;
+  /**
+   * The claim's fence. If it is given, the call is refused once a later claim has replaced it.
+   */
   fence?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3395,7 +3587,13 @@ export interface TaskTakeBackRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task's id.
+   */
   node_id: string;
+  /**
+   * The claim's fence. If it is given, the call is refused once a later claim has replaced it.
+   */
   fence?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3404,14 +3602,20 @@ export interface TaskTakeBackRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Pass some of one agent's open nodes to another, and count them. Repeat it until none are left. It takes authority over the graph.
+ * Pass a batch of one agent's open nodes to another, and return how many there were. Repeat it until it returns 0. It takes authority over the graph.
  */
 export interface TaskHandOverRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The agent that is leaving.
+   */
   old: string;
+  /**
+   * The agent that takes its place.
+   */
   new: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3420,15 +3624,24 @@ export interface TaskHandOverRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Propose that a claimed task is done. With no criteria to verify, it is.
+ * Report that a claimed task is done. It is completed at once unless it has criteria to verify.
  */
 export interface TaskReportRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task's id.
+   */
   node_id: string;
+  /**
+   * The claim's fence. If it is given, the call is refused once a later claim has replaced it.
+   */
   fence?: number | null;
+  /**
+   * What shows that the task is done, such as a commit.
+   */
   evidence?: SourceRefV1[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3444,10 +3657,25 @@ export interface TaskVerifyRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task's id.
+   */
   node_id: string;
+  /**
+   * The claim's fence. If it is given, the call is refused once a later claim has replaced it.
+   */
   fence?: number | null;
+  /**
+   * The criterion to judge. By default, all that have no verdict yet.
+   */
   criterion?: string | null;
+  /**
+   * The verdict. It must be given.
+   */
   passed?: boolean | null;
+  /**
+   * The reason for the verdict, which the worker is shown.
+   */
   note?: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -3456,13 +3684,16 @@ export interface TaskVerifyRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Wait until the caller could claim a task. False if `wait` seconds were too few.
+ * Wait until the caller could claim a task. Returns false if `wait` seconds pass first.
  */
 export interface TaskAwaitRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * How many seconds to wait.
+   */
   wait?: number;
   extensions?: Extensions;
 }
@@ -3482,22 +3713,52 @@ export interface TaskReadyRequestV1 {
 }
 export interface IntentNodeV1 {
   record: "intent_node";
+  /**
+   * Its id on the board.
+   */
   node_id: string;
+  /**
+   * What kind of node it is.
+   */
   node_type: "artifact" | "decision" | "goal" | "intent" | "memory" | "plan" | "task";
+  /**
+   * Whether it waits for approval, is open, was completed or was cancelled.
+   */
   status: "active" | "completed" | "deprecated" | "proposed";
+  /**
+   * A higher priority is claimed first.
+   */
   priority: number;
+  /**
+   * Who is responsible for it.
+   */
   owner: string;
+  /**
+   * Where the information came from.
+   */
   source_refs: SourceRefV1[];
+  /**
+   * Any JSON, usually an object with a `title`, a `description` and `labels`.
+   */
   attributes: unknown;
+  /**
+   * When it was created.
+   */
   created_at: string;
+  /**
+   * When it was last changed.
+   */
   updated_at: string;
+  /**
+   * A name that no other node of the board has.
+   */
   key: string | null;
   /**
    * What verifiers must pass before a task is completed.
    */
   criteria: string[];
   /**
-   * Who may do so. If empty, the others who work on the board, but not the worker's reports.
+   * The agents who may verify it. If there are none, anyone who works on the board may, except for the worker and the agents that it manages.
    */
   verifiers: string[];
   /**
@@ -3514,6 +3775,9 @@ export interface TaskListRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Only the tasks in these states.
+   */
   states?:
     | (
         | "awaiting_verification"
@@ -3534,6 +3798,9 @@ export interface TaskListRequestV1 {
    * Only those below this node, by `part_of` and `implements` edges.
    */
   goal?: string | null;
+  /**
+   * Only the tasks that are below no goal.
+   */
   no_goal?: boolean;
   /**
    * The most items to return.
@@ -3543,7 +3810,13 @@ export interface TaskListRequestV1 {
    * The cursor of the previous page, to get the next one.
    */
   cursor?: string | null;
+  /**
+   * Only the tasks that have all of these words in their id or their text attributes.
+   */
   text?: string | null;
+  /**
+   * Only the tasks that have this in their `labels` attribute.
+   */
   label?: string | null;
   /**
    * Sort by the time of the last change, the latest first.
@@ -3552,9 +3825,21 @@ export interface TaskListRequestV1 {
   extensions?: Extensions;
 }
 export interface VerdictV1 {
+  /**
+   * The criterion that was judged.
+   */
   criterion: string;
+  /**
+   * The agent that judged it.
+   */
   verifier: string;
+  /**
+   * Whether the criterion was met.
+   */
   passed: boolean;
+  /**
+   * The verifier's reason.
+   */
   note: string;
   extensions?: Extensions;
 }
@@ -3563,17 +3848,41 @@ export interface VerdictV1 {
  */
 export interface AttemptV1 {
   record: "intent_attempt";
+  /**
+   * The task's id.
+   */
   node_id: string;
+  /**
+   * The agent that claimed the task.
+   */
   holder: string;
   /**
-   * Greater than that of every earlier claim in the graph.
+   * A number that identifies this claim. It is greater than that of every earlier one.
    */
   fence: number;
+  /**
+   * When the claim runs out, unless it is renewed.
+   */
   expires_at: string;
+  /**
+   * How many times the task has been claimed, counting this time.
+   */
   number: number;
+  /**
+   * What has become of this claim.
+   */
   state: "completed" | "failed" | "leased" | "released" | "reported";
+  /**
+   * The last thing that was done with it.
+   */
   last_action: "claim" | "heartbeat" | "release" | "report" | "take_back" | "verify";
+  /**
+   * What the worker gave with its report.
+   */
   evidence?: SourceRefV1[];
+  /**
+   * The verdicts on the report so far.
+   */
   verdicts?: VerdictV1[];
   /**
    * The latest verdict that failed the task, in this attempt or an earlier one.
@@ -3589,10 +3898,25 @@ export interface AttemptV1 {
 }
 export interface TaskNoteV1 {
   record: "intent_note";
+  /**
+   * The id of the node that it is on.
+   */
   node_id: string;
+  /**
+   * Its position among the node's notes, from 1.
+   */
   number: number;
+  /**
+   * The agent that wrote it.
+   */
   author: string;
+  /**
+   * The note.
+   */
   text: string;
+  /**
+   * When it was created.
+   */
   created_at: string;
   extensions?: Extensions;
 }
@@ -3601,15 +3925,21 @@ export interface TaskNoteV1 {
  */
 export interface TaskV1 {
   node: IntentNodeV1;
+  /**
+   * Where it stands on the board.
+   */
   state:
     "awaiting_verification" | "blocked" | "cancelled" | "done" | "in_progress" | "lease_expired" | "proposed" | "ready";
   /**
    * Who has claimed it, even if the lease has run out or its report waits.
    */
   holder: string | null;
+  /**
+   * Its latest claim, if it has had one.
+   */
   attempt: AttemptV1 | null;
   /**
-   * The first of the open nodes that it waits for: dependencies, its parents' too, and parts.
+   * Some of the nodes that it waits for: its dependencies, its parents' dependencies, its parts, and a parent that is proposed or cancelled.
    */
   blocked_by: string[];
   /**
@@ -3620,6 +3950,9 @@ export interface TaskV1 {
    * The goals among its parents, their parents, and so on.
    */
   goals: string[];
+  /**
+   * How many notes it has.
+   */
   notes: number;
   /**
    * Its latest note, with at most the first 1,000 characters of the text.
@@ -3653,6 +3986,9 @@ export interface TaskNoticesRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * How many seconds to wait.
+   */
   wait?: number;
   /**
    * The ids of more notices to leave out.
@@ -3720,6 +4056,9 @@ export interface TaskGetRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task's id.
+   */
   node_id: string;
   extensions?: Extensions;
 }
@@ -3731,6 +4070,9 @@ export interface TaskNotesRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the task or other node.
+   */
   node_id: string;
   /**
    * The most items to return.
@@ -3768,6 +4110,9 @@ export interface TaskAttemptRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task's id.
+   */
   node_id: string;
   extensions?: Extensions;
 }
@@ -3815,6 +4160,9 @@ export interface IntentGetRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id.
+   */
   node_id: string;
   extensions?: Extensions;
 }
@@ -3826,9 +4174,21 @@ export interface IntentFindRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Only nodes of this type.
+   */
   node_type?: ("artifact" | "decision" | "goal" | "intent" | "memory" | "plan" | "task") | null;
+  /**
+   * Only nodes with this owner.
+   */
   owner?: string | null;
+  /**
+   * Only nodes with this status.
+   */
   status?: ("active" | "completed" | "deprecated" | "proposed") | null;
+  /**
+   * Only the node with this key.
+   */
   key?: string | null;
   /**
    * The most items to return.
@@ -3874,33 +4234,75 @@ export interface IntentProposalsRequestV1 {
    * The cursor of the previous page, to get the next one.
    */
   cursor?: string | null;
+  /**
+   * List the decided proposals in place of those that wait.
+   */
   decided?: boolean;
   extensions?: Extensions;
 }
 export interface IntentEdgeV1 {
+  /**
+   * The edge's id.
+   */
   edge_id: string;
+  /**
+   * The node that the edge leads from.
+   */
   from_node_id: string;
+  /**
+   * The node that the edge leads to.
+   */
   to_node_id: string;
+  /**
+   * How the first node relates to the second.
+   */
   edge_type: "blocks" | "context_for" | "depends_on" | "implements" | "part_of";
+  /**
+   * Any JSON that was given with the edge.
+   */
   metadata: unknown;
+  /**
+   * When it was created.
+   */
   created_at: string;
   extensions?: Extensions;
 }
 export interface ProposalV1 {
   record: "intent_proposal";
+  /**
+   * The proposal's id.
+   */
   proposal_id: string;
+  /**
+   * The change that is proposed.
+   */
   action: "complete" | "create" | "deprecate" | "link" | "reopen" | "unlink" | "update";
+  /**
+   * The agent that proposed it.
+   */
   proposer: string;
+  /**
+   * When it was created.
+   */
   created_at: string;
   /**
    * The node to change, or the edge's source.
    */
   node_id: string;
+  /**
+   * For a change to a node, the fields to change.
+   */
   amendment?: AmendmentV1 | null;
+  /**
+   * For a link or an unlink, the edge.
+   */
   edge?: IntentEdgeV1 | null;
+  /**
+   * Whether it still waits, or how it was decided.
+   */
   state?: "approved" | "denied" | "waiting";
   /**
-   * Those that a new node gets once it is approved.
+   * The edges that a new node gets once it is approved.
    */
   edges?: IntentEdgeV1[];
   /**
@@ -3910,7 +4312,7 @@ export interface ProposalV1 {
     [k: string]: unknown;
   } | null;
   /**
-   * The same, as it would leave them. An attribute that it removes is missing.
+   * Those fields and attributes as it would leave them, without any that it removes.
    */
   after?: {
     [k: string]: unknown;
@@ -3919,8 +4321,17 @@ export interface ProposalV1 {
    * The `cause` that the proposer gave.
    */
   reason?: string | null;
+  /**
+   * Who approved or denied it.
+   */
   decided_by?: string | null;
+  /**
+   * When it was decided.
+   */
   decided_at?: string | null;
+  /**
+   * The `cause` that was given with the decision.
+   */
   decision_reason?: string | null;
   extensions?: Extensions;
 }
@@ -3950,6 +4361,9 @@ export interface IntentProposalRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The proposal's id.
+   */
   proposal_id: string;
   extensions?: Extensions;
 }
@@ -3961,9 +4375,21 @@ export interface IntentSubgraphRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node to start from.
+   */
   root_node_id: string;
+  /**
+   * How many edges to follow from the root.
+   */
   depth?: number;
+  /**
+   * Which way to follow edges.
+   */
   direction?: "both" | "in" | "out";
+  /**
+   * Follow only edges of these types.
+   */
   edge_types?: ("blocks" | "context_for" | "depends_on" | "implements" | "part_of")[] | null;
   /**
    * The most items to return.
@@ -3976,6 +4402,9 @@ export interface IntentSubgraphV1 {
    * The root first, then by distance.
    */
   nodes: IntentNodeV1[];
+  /**
+   * The edges that were followed.
+   */
   edges: IntentEdgeV1[];
   /**
    * False if a limit cut it short.
@@ -3984,14 +4413,20 @@ export interface IntentSubgraphV1 {
   extensions?: Extensions;
 }
 /**
- * Now, next and later: the open nodes connected to a root. `now` stands in for the clock.
+ * Sort the open nodes that are connected to a root into now, next and later.
  */
 export interface IntentProjectRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node to start from.
+   */
   root_node_id: string;
+  /**
+   * The time to compute it for. By default, the present.
+   */
   now?: string | null;
   /**
    * The most items to return.
@@ -4000,6 +4435,9 @@ export interface IntentProjectRequestV1 {
   extensions?: Extensions;
 }
 export interface BucketV1 {
+  /**
+   * How many nodes belong here.
+   */
   count: number;
   /**
    * By priority. There are fewer than `count` if a limit cut them short.
@@ -4014,14 +4452,20 @@ export interface ProjectionV1 {
   extensions?: Extensions;
 }
 /**
- * What intent operations did, oldest first: all of it, or to one node, or by one actor.
+ * The history of the board, oldest first.
  */
 export interface IntentEventsRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Only what was done to this node.
+   */
   node_id?: string | null;
+  /**
+   * Only what this agent did.
+   */
   actor?: string | null;
   /**
    * The most items to return.
@@ -4035,20 +4479,44 @@ export interface IntentEventsRequestV1 {
 }
 export interface IntentEventV1 {
   /**
-   * The graph's version that it made.
+   * The graph's version after the event.
    */
   event_id: number;
+  /**
+   * When it happened.
+   */
   timestamp: string;
+  /**
+   * The agent that did it.
+   */
   actor: string;
+  /**
+   * What was done.
+   */
   action: string;
+  /**
+   * The id of the node or edge that it was done to.
+   */
   target: string;
+  /**
+   * The changed record as it was before.
+   */
   before_state: {
     [k: string]: unknown;
   } | null;
+  /**
+   * The changed record as it was afterwards.
+   */
   after_state: {
     [k: string]: unknown;
   } | null;
+  /**
+   * What policy decided.
+   */
   policy_decision: "allow" | "ask" | "deny";
+  /**
+   * The rule that decided it.
+   */
   rule: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -4101,12 +4569,33 @@ export interface ReceiptV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Its position in the graph's chain of receipts, from 1.
+   */
   number: number;
+  /**
+   * When the decision was made, in ISO 8601.
+   */
   time: string;
+  /**
+   * The agent that did it.
+   */
   actor: string;
+  /**
+   * What was done.
+   */
   action: string;
+  /**
+   * The id of the node or edge that it was done to.
+   */
   target: string;
+  /**
+   * What policy decided.
+   */
   decision: "allow" | "ask" | "deny";
+  /**
+   * The rule that decided it.
+   */
   rule: string;
   /**
    * The hash of the graph's event before this decision, which fixes what was decided on.
@@ -4116,6 +4605,9 @@ export interface ReceiptV1 {
    * SHA-256 of what the receipt before this one signed. Empty in the first.
    */
   previous: string;
+  /**
+   * The daemon's Ed25519 signature, in hex.
+   */
   signature?: string;
   extensions?: Extensions;
 }
@@ -5082,6 +5574,9 @@ export interface ChannelDirectRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * What the conversation is about.
+   */
   topic?: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5097,8 +5592,17 @@ export interface ChannelGroupRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The other members.
+   */
   members?: string[];
+  /**
+   * What the conversation is about.
+   */
   topic?: string;
+  /**
+   * Let any agent join.
+   */
   open?: boolean;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5107,14 +5611,20 @@ export interface ChannelGroupRequestV1 {
   extensions?: Extensions;
 }
 /**
- * See that a conversation of exactly the caller and `members` is going on, about `topic`. Nil if this group's members have changed, so that the next name must be tried.
+ * Start a conversation of exactly the caller and `members` about `topic`, unless one is going on. Returns null if this group's members have changed. The caller then tries the next name.
  */
 export interface ChannelReuseRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The other members.
+   */
   members?: string[];
+  /**
+   * What the conversation is about.
+   */
   topic?: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5130,6 +5640,9 @@ export interface ChannelInviteRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The agent to invite.
+   */
   agent: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5159,6 +5672,9 @@ export interface ChannelRemoveMemberRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The agent to remove.
+   */
   agent: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5188,11 +5704,23 @@ export interface ChannelSendRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The message.
+   */
   text: string;
+  /**
+   * Properties for programs to read.
+   */
   data?: {
     [k: string]: unknown;
   };
+  /**
+   * When it was said, if that was not now.
+   */
   at?: string | null;
+  /**
+   * The id of the message that it answers.
+   */
   reply_to?: number | null;
   /**
    * Makes the message a question, which stays open until someone replies to it. The list holds the answers that it offers, and may be empty.
@@ -5230,9 +5758,12 @@ export interface ChannelAcknowledgeRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the last message that was read.
+   */
   message: number;
   /**
-   * The message's. If the channel has been restored since, the cursor stays where it is.
+   * The message's epoch. If the channel has been restored since, the cursor does not move.
    */
   epoch?: number | null;
   /**
@@ -5249,7 +5780,13 @@ export interface ChannelCloseRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * What was said, in short. By default it is extracted from the messages.
+   */
   summary?: string | null;
+  /**
+   * The summary's vector. By default the daemon's model computes it.
+   */
   embedding?: number[] | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5271,22 +5808,49 @@ export interface ChannelInfoRequestV1 {
  * A channel's latest conversation.
  */
 export interface ChannelInfoV1 {
+  /**
+   * The channel's name.
+   */
   name: string;
+  /**
+   * The conversation's number in the channel, from 1.
+   */
   conversation: number;
+  /**
+   * What the conversation is about.
+   */
   topic: string;
+  /**
+   * The agent that began the conversation.
+   */
   creator: string;
+  /**
+   * When the conversation began.
+   */
   opened_at: string;
+  /**
+   * The id of the conversation's first message.
+   */
   first_message: number;
   /**
    * Whether any agent may join.
    */
   open: boolean;
+  /**
+   * The agents that take part now.
+   */
   members: string[];
   /**
    * Everyone who is or was a member.
    */
   participants: string[];
+  /**
+   * The agents that may join and have not yet.
+   */
   invited: string[];
+  /**
+   * Whether the conversation has ended.
+   */
   closed?: boolean;
   /**
    * The id of the channel's latest message, or 0 if it has none.
@@ -5318,19 +5882,40 @@ export interface ChannelMessagesRequestV1 {
    * The most items to return.
    */
   limit?: number;
+  /**
+   * Only the messages of the conversation with this number.
+   */
   conversation?: number | null;
   extensions?: Extensions;
 }
 export interface MessageV1 {
+  /**
+   * The channel's name.
+   */
   channel: string;
   /**
-   * Counts from 1 within the channel, across its conversations.
+   * Its number in the channel, from 1, counted across all conversations.
    */
   id: number;
+  /**
+   * The conversation's number in the channel, from 1.
+   */
   conversation: number;
+  /**
+   * The agent that sent it. The person in charge is `@operator`.
+   */
   sender: string;
+  /**
+   * When the daemon received it.
+   */
   sent_at: string;
+  /**
+   * The message.
+   */
   text: string;
+  /**
+   * Properties for programs to read.
+   */
   data: {
     [k: string]: unknown;
   };
@@ -5343,7 +5928,7 @@ export interface MessageV1 {
    */
   reply_to?: number | null;
   /**
-   * It changes when the channel is restored from a backup, after which ids may be used again.
+   * A number that changes when the channel is restored from a backup, since ids may then be used again.
    */
   epoch?: number;
   /**
@@ -5373,6 +5958,9 @@ export interface ChannelRecordRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The conversation's number. By default, the latest that was closed.
+   */
   conversation?: number | null;
   extensions?: Extensions;
 }
@@ -5380,18 +5968,48 @@ export interface ChannelRecordRequestV1 {
  * The permanent record of a closed conversation.
  */
 export interface ConversationRecordV1 {
+  /**
+   * The channel's name.
+   */
   channel: string;
+  /**
+   * The conversation's number in the channel, from 1.
+   */
   conversation: number;
+  /**
+   * What the conversation is about.
+   */
   topic: string;
+  /**
+   * What was said, in short.
+   */
   summary: string;
+  /**
+   * Everyone who is or was a member.
+   */
   participants: string[];
+  /**
+   * When the conversation began.
+   */
   opened_at: string;
+  /**
+   * When the conversation ended.
+   */
   closed_at: string;
+  /**
+   * The agent that ended it.
+   */
   closed_by: string;
+  /**
+   * The id of the conversation's first message.
+   */
   first_message: number;
+  /**
+   * How many messages it had.
+   */
   message_count: number;
   /**
-   * None until a model is at hand.
+   * The summary's vector. It is null until a model has computed it.
    */
   embedding?: number[] | null;
   /**
@@ -5404,6 +6022,9 @@ export interface ConversationRecordV1 {
  * The open channels that the caller is a member of, or else is invited to.
  */
 export interface ChannelListRequestV1 {
+  /**
+   * List the groups that have invited the caller instead.
+   */
   invited?: boolean;
   /**
    * The most items to return.
@@ -5465,7 +6086,13 @@ export interface ChannelClosedRequestV1 {
  * Let `new` read what `old` may read of its channels so far. Returns their names.
  */
 export interface ChannelHandOverRequestV1 {
+  /**
+   * The agent that is leaving.
+   */
   old: string;
+  /**
+   * The agent that takes its place.
+   */
   new: string;
   extensions?: Extensions;
 }
@@ -5505,16 +6132,22 @@ export interface MessageListingV1 {
  * Others' messages that the caller has not acknowledged, past those that it has `seen`.
  */
 export interface InboxReadRequestV1 {
+  /**
+   * By channel, the id of the last message to leave out.
+   */
   seen?: {
     [k: string]: number;
   };
+  /**
+   * How many seconds to wait if there is no message.
+   */
   wait?: number;
   /**
    * The most items to return.
    */
   limit?: number;
   /**
-   * Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
+   * By channel, the epoch of the message in `seen`, unless it is 0. If the channel's epoch has changed since, its entry in `seen` is ignored.
    */
   epochs?: {
     [k: string]: number;
@@ -5525,16 +6158,22 @@ export interface InboxReadRequestV1 {
  * As `inbox.read`, and it says which damaged channels were left out.
  */
 export interface InboxPageRequestV1 {
+  /**
+   * By channel, the id of the last message to leave out.
+   */
   seen?: {
     [k: string]: number;
   };
+  /**
+   * How many seconds to wait if there is no message.
+   */
   wait?: number;
   /**
    * The most items to return.
    */
   limit?: number;
   /**
-   * Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
+   * By channel, the epoch of the message in `seen`, unless it is 0. If the channel's epoch has changed since, its entry in `seen` is ignored.
    */
   epochs?: {
     [k: string]: number;
@@ -5545,15 +6184,27 @@ export interface InboxPageRequestV1 {
  * One agent.
  */
 export interface AgentGetRequestV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
   extensions?: Extensions;
 }
 export interface AgentV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
+  /**
+   * The id of its manager, if it has one.
+   */
   manager: string | null;
+  /**
+   * The names of the agent's teams.
+   */
   teams: string[];
   /**
-   * Rises with each rotation of the agent's key.
+   * A number that rises each time the agent's key is rotated.
    */
   epoch: number;
   extensions?: Extensions;
@@ -5594,8 +6245,17 @@ export interface AgentListingV1 {
  * Register an agent.
  */
 export interface AgentAddRequestV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
+  /**
+   * The id of its manager, if it has one.
+   */
   manager?: string | null;
+  /**
+   * The names of the agent's teams.
+   */
   teams?: string[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5607,7 +6267,13 @@ export interface AgentAddRequestV1 {
  * Put an agent under another, or under none.
  */
 export interface AgentSetManagerRequestV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
+  /**
+   * The id of its manager, if it has one.
+   */
   manager: string | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5619,7 +6285,13 @@ export interface AgentSetManagerRequestV1 {
  * Replace the teams that an agent is in.
  */
 export interface AgentSetTeamsRequestV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
+  /**
+   * The names of the agent's teams.
+   */
   teams: string[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5628,9 +6300,12 @@ export interface AgentSetTeamsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The lowest epoch that an agent's key can never have had, even before a restore.
+ * An epoch higher than any that an agent's key has had, even before a restore.
  */
 export interface AgentNextEpochRequestV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
   extensions?: Extensions;
 }
@@ -5638,7 +6313,13 @@ export interface AgentNextEpochRequestV1 {
  * Raise an agent's key epoch, which ends its token and its connections.
  */
 export interface AgentRotateRequestV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
+  /**
+   * The new epoch.
+   */
   epoch: number;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5650,6 +6331,9 @@ export interface AgentRotateRequestV1 {
  * Retire an agent's id for good. Its reports move up to its manager.
  */
 export interface AgentRemoveRequestV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5661,7 +6345,13 @@ export interface AgentRemoveRequestV1 {
  * Grant `new` write access to `old`'s own graphs. It is the first step of a handover.
  */
 export interface AgentHandOverRequestV1 {
+  /**
+   * The agent that is leaving.
+   */
   old: string;
+  /**
+   * The agent that takes its place.
+   */
   new: string;
   extensions?: Extensions;
 }
@@ -5669,7 +6359,13 @@ export interface AgentHandOverRequestV1 {
  * Each agent's `agent:ID` and `agent:ID/NAME` graphs on one shard.
  */
 export interface OwnGraphsV1 {
+  /**
+   * The graphs of the agent that is leaving.
+   */
   old: string[];
+  /**
+   * The graphs of the agent that takes its place.
+   */
   new: string[];
   extensions?: Extensions;
 }
@@ -5688,8 +6384,17 @@ export interface TeamListRequestV1 {
   extensions?: Extensions;
 }
 export interface TeamV1 {
+  /**
+   * The team's name.
+   */
   name: string;
+  /**
+   * The id of its manager, if it has one.
+   */
   manager: string | null;
+  /**
+   * The ids of its members.
+   */
   members: string[];
   /**
    * Whether its members may write its graphs, and not only read them.
@@ -5719,8 +6424,17 @@ export interface TeamListingV1 {
  * Register a team.
  */
 export interface TeamAddRequestV1 {
+  /**
+   * The team's name.
+   */
   name: string;
+  /**
+   * The id of its manager, if it has one.
+   */
   manager?: string | null;
+  /**
+   * Whether the team's members may write its graphs, and not only read them.
+   */
   members_write?: boolean;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5732,7 +6446,13 @@ export interface TeamAddRequestV1 {
  * Put an agent in a team, and register either if it is new. A new team's members write its graphs. One that exists keeps its rights.
  */
 export interface TeamJoinRequestV1 {
+  /**
+   * The team's name.
+   */
   name: string;
+  /**
+   * The agent's id.
+   */
   agent: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5744,7 +6464,13 @@ export interface TeamJoinRequestV1 {
  * Give a team another manager, or none.
  */
 export interface TeamSetManagerRequestV1 {
+  /**
+   * The team's name.
+   */
   name: string;
+  /**
+   * The id of its manager, if it has one.
+   */
   manager: string | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5756,6 +6482,9 @@ export interface TeamSetManagerRequestV1 {
  * Retire a team's name for good.
  */
 export interface TeamRemoveRequestV1 {
+  /**
+   * The team's name.
+   */
   name: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5771,15 +6500,33 @@ export interface DirectoryEntryV1 {
    * `agent:<id>` or `team:<name>`.
    */
   name: string;
+  /**
+   * Whether it was removed.
+   */
   removed?: boolean;
+  /**
+   * A number that rises each time the agent's key is rotated.
+   */
   epoch?: number;
+  /**
+   * Whether the team's members may write its graphs, and not only read them.
+   */
   members_write?: boolean;
+  /**
+   * The id of its manager, if it has one.
+   */
   manager?: string | null;
+  /**
+   * The names of the agent's teams.
+   */
   teams?: string[];
   /**
-   * In microseconds since 1970. Where shards differ, the later setting wins.
+   * When the manager was set, in microseconds since 1970. If two shards differ, the later setting wins.
    */
   manager_set_at?: number;
+  /**
+   * When the teams were set, in microseconds since 1970.
+   */
   teams_set_at?: number;
   extensions?: Extensions;
 }
@@ -5943,7 +6690,7 @@ export interface SessionV1 {
    */
   name: string;
   /**
-   * The program that it runs in, such as `claude-code`.
+   * The program that it runs in.
    */
   host: string;
   /**

@@ -306,6 +306,8 @@ pub struct NodeNeighboursRequestV1 {
 /// Whether to count the edges out of the node, into it, or both.
 ///
 /// Whether to follow edges forwards (`out`), backwards (`in`) or both ways.
+///
+/// Which way to follow edges.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
@@ -3000,42 +3002,57 @@ pub struct MemoryPassUserKeyRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentCreateRequestV1 {
+    /// The only agent who may claim the task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignee: Option<String>,
+    /// Any JSON, usually an object with a `title`, a `description` and `labels`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributes: Option<serde_json::Value>,
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// What another agent must verify before the task is completed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub criteria: Option<Vec<String>>,
+    /// The nodes that must be closed before it can start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depends_on: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// A name that no other node of the board may have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// Its id. By default, the daemon makes a short one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_id: Option<String>,
+    /// What kind of node it is.
     pub node_type: NodeType,
+    /// Who is responsible for it. By default, the caller.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// The node that it is a part of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
+    /// The caller's own ruling. Only one with authority may approve, and anyone may deny.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_decision: Option<Ruling>,
+    /// A higher priority is claimed first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<i64>,
+    /// Make the change wait for approval, whatever policy says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub propose: Option<bool>,
+    /// Where the information came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_refs: Option<Vec<SourceRefV1>>,
+    /// The agents who may verify it. `human` stands for the operator.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verifiers: Option<Vec<String>>,
 }
 
+/// What kind of node it is.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NodeType {
@@ -3048,6 +3065,7 @@ pub enum NodeType {
     Task,
 }
 
+/// Whether the proposal is approved or denied.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
@@ -3059,13 +3077,17 @@ pub enum Ruling {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SourceRefV1 {
+    /// A quotation from it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// A hash of its content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
+    /// What kind of source it is, such as `commit` or `file`.
     pub kind: String,
+    /// Where to find it, such as a hash or a path.
     pub locator: String,
 }
 
@@ -3073,19 +3095,22 @@ pub struct SourceRefV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OutcomeV1 {
+    /// What policy decided.
     pub decision: PolicyDecisionEnum,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The node's, or the edge's.
+    /// The id of the node or the edge.
     pub id: String,
     /// Set if the change waits for approval. For a new node, it is the node's id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal_id: Option<String>,
-    /// Its number. None if nothing was to change.
+    /// The number of the decision's receipt, or null if nothing needed to change.
     pub receipt: Option<i64>,
+    /// The rule that decided it.
     pub rule: String,
 }
 
+/// What policy decided.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PolicyDecisionEnum {
@@ -3106,11 +3131,15 @@ pub struct IntentUpdateRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Refuse the change unless the node's `updated_at` is still this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_updated_at: Option<String>,
+    /// The node's id.
     pub node_id: String,
+    /// The caller's own ruling. Only one with authority may approve, and anyone may deny.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_decision: Option<Ruling>,
+    /// Make the change wait for approval, whatever policy says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub propose: Option<bool>,
 }
@@ -3119,25 +3148,30 @@ pub struct IntentUpdateRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AmendmentV1 {
-    /// An empty name leaves the task to anyone.
+    /// The only agent who may claim the task. An empty name leaves it to anyone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignee: Option<String>,
     /// An object is merged into the node's, key by key. Any other value replaces them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributes: Option<serde_json::Value>,
+    /// The criteria that replace the task's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub criteria: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The new owner.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// The new priority.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<i64>,
+    /// Sources to add.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_refs: Option<Vec<SourceRefV1>>,
     /// The attributes to remove.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unset: Option<Vec<String>>,
+    /// The verifiers that replace the task's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verifiers: Option<Vec<String>>,
 }
@@ -3146,6 +3180,7 @@ pub struct AmendmentV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentCloseRequestV1 {
+    /// What to do with the node.
     pub action: IntentCloseRequestV1Action,
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3154,15 +3189,20 @@ pub struct IntentCloseRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id.
     pub node_id: String,
+    /// The caller's own ruling. Only one with authority may approve, and anyone may deny.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_decision: Option<Ruling>,
+    /// Make the change wait for approval, whatever policy says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub propose: Option<bool>,
+    /// Where the information came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_refs: Option<Vec<SourceRefV1>>,
 }
 
+/// What to do with the node.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum IntentCloseRequestV1Action {
@@ -3178,21 +3218,28 @@ pub struct IntentLinkRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// How the first node relates to the second.
     pub edge_type: EdgeType,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node that the edge leads from.
     pub from_node_id: String,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Any JSON to keep with the edge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<serde_json::Value>,
+    /// The caller's own ruling. Only one with authority may approve, and anyone may deny.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_decision: Option<Ruling>,
+    /// Make the change wait for approval, whatever policy says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub propose: Option<bool>,
+    /// The node that the edge leads to.
     pub to_node_id: String,
 }
 
+/// How the first node relates to the second.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EdgeType {
@@ -3213,16 +3260,21 @@ pub struct IntentUnlinkRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// How the first node relates to the second.
     pub edge_type: EdgeType,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node that the edge leads from.
     pub from_node_id: String,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The caller's own ruling. Only one with authority may approve, and anyone may deny.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_decision: Option<Ruling>,
+    /// Make the change wait for approval, whatever policy says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub propose: Option<bool>,
+    /// The node that the edge leads to.
     pub to_node_id: String,
 }
 
@@ -3237,10 +3289,13 @@ pub struct IntentDecideRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
-    /// The node as the approver has read it. Without this, a later change is not overwritten.
+    /// The node's `updated_at` as the caller read it. Give it to approve a proposal although the
+    /// node has changed since it was made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_updated_at: Option<String>,
+    /// The proposal's id.
     pub proposal_id: String,
+    /// Whether the proposal is approved or denied.
     pub ruling: Ruling,
 }
 
@@ -3251,13 +3306,16 @@ pub struct IntentImportRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The edits, or the last of them if others were staged.
     pub edits: Vec<EditElement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// How many parts were staged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<i64>,
+    /// The name under which earlier edits were staged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upload: Option<String>,
 }
@@ -3265,15 +3323,18 @@ pub struct IntentImportRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BoardImportedV1 {
+    /// Whether the import changed anything.
     pub changed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// Nodes that the graph had already and that differ in the file. They were left as they are.
+    /// How many nodes differ in the file, and were left as the graph had them.
     pub kept: i64,
-    /// Proposed changes to nodes and edges. They were asked of another graph's authority.
+    /// How many of the file's proposed changes were not imported, because they were addressed to
+    /// another graph's authority.
     pub left_out: i64,
-    /// The imported nodes that wait for approval.
+    /// How many of the imported nodes wait for approval.
     pub proposed: i64,
+    /// The graph's version after the import.
     pub version: i64,
 }
 
@@ -3288,7 +3349,9 @@ pub struct TaskNoteRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id of the task or other node.
     pub node_id: String,
+    /// The note.
     pub text: String,
 }
 
@@ -3303,8 +3366,10 @@ pub struct TaskClaimRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// How long the claim lasts. A session's claim lasts as long as the session instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease_secs: Option<f64>,
+    /// The task to claim. By default, the ready one with the highest priority.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_id: Option<String>,
 }
@@ -3318,12 +3383,15 @@ pub struct TaskHeartbeatRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The claim's fence. If it is given, the call is refused once a later claim has replaced it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// How long the claim lasts. A session's claim lasts as long as the session instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease_secs: Option<f64>,
+    /// The task's id.
     pub node_id: String,
 }
 
@@ -3336,10 +3404,12 @@ pub struct TaskReleaseRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The claim's fence. If it is given, the call is refused once a later claim has replaced it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The task's id.
     pub node_id: String,
 }
 
@@ -3352,15 +3422,17 @@ pub struct TaskTakeBackRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The claim's fence. If it is given, the call is refused once a later claim has replaced it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The task's id.
     pub node_id: String,
 }
 
-/// Pass some of one agent's open nodes to another, and count them. Repeat it until none are
-/// left. It takes authority over the graph.
+/// Pass a batch of one agent's open nodes to another, and return how many there were. Repeat
+/// it until it returns 0. It takes authority over the graph.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskHandOverRequestV1 {
@@ -3371,25 +3443,31 @@ pub struct TaskHandOverRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The agent that takes its place.
     pub new: String,
+    /// The agent that is leaving.
     pub old: String,
 }
 
-/// Propose that a claimed task is done. With no criteria to verify, it is.
+/// Report that a claimed task is done. It is completed at once unless it has criteria to
+/// verify.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskReportRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// What shows that the task is done, such as a commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Vec<SourceRefV1>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The claim's fence. If it is given, the call is refused once a later claim has replaced it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The task's id.
     pub node_id: String,
 }
 
@@ -3400,22 +3478,27 @@ pub struct TaskVerifyRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The criterion to judge. By default, all that have no verdict yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub criterion: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The claim's fence. If it is given, the call is refused once a later claim has replaced it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fence: Option<i64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The task's id.
     pub node_id: String,
+    /// The reason for the verdict, which the worker is shown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The verdict. It must be given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub passed: Option<bool>,
 }
 
-/// Wait until the caller could claim a task. False if `wait` seconds were too few.
+/// Wait until the caller could claim a task. Returns false if `wait` seconds pass first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskAwaitRequestV1 {
@@ -3423,6 +3506,7 @@ pub struct TaskAwaitRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// How many seconds to wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
@@ -3457,6 +3541,7 @@ pub struct TaskListRequestV1 {
     pub goal: Option<String>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Only the tasks that have this in their `labels` attribute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     /// The most items to return.
@@ -3465,14 +3550,18 @@ pub struct TaskListRequestV1 {
     /// Sort by the time of the last change, the latest first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub newest_first: Option<bool>,
+    /// Only the tasks that are below no goal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_goal: Option<bool>,
+    /// Only the tasks in these states.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub states: Option<Vec<StateElement>>,
+    /// Only the tasks that have all of these words in their id or their text attributes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
 }
 
+/// Where it stands on the board.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StateElement {
@@ -3508,8 +3597,10 @@ pub struct TaskListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskV1 {
+    /// Its latest claim, if it has had one.
     pub attempt: Option<AttemptV1>,
-    /// The first of the open nodes that it waits for: dependencies, its parents' too, and parts.
+    /// Some of the nodes that it waits for: its dependencies, its parents' dependencies, its
+    /// parts, and a parent that is proposed or cancelled.
     pub blocked_by: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -3521,9 +3612,11 @@ pub struct TaskV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_note: Option<TaskNoteV1>,
     pub node: IntentNodeV1,
+    /// How many notes it has.
     pub notes: i64,
     /// What it is part of, or implements.
     pub parents: Vec<String>,
+    /// Where it stands on the board.
     pub state: StateElement,
 }
 
@@ -3531,25 +3624,33 @@ pub struct TaskV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AttemptV1 {
+    /// What the worker gave with its report.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Vec<SourceRefV1>>,
+    /// When the claim runs out, unless it is renewed.
     pub expires_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The latest verdict that failed the task, in this attempt or an earlier one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<VerdictV1>,
-    /// Greater than that of every earlier claim in the graph.
+    /// A number that identifies this claim. It is greater than that of every earlier one.
     pub fence: i64,
+    /// The agent that claimed the task.
     pub holder: String,
+    /// The last thing that was done with it.
     pub last_action: LastAction,
     /// The agents whose claim of the task was ended by another, each with that claim's fence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost: Option<HashMap<String, i64>>,
+    /// The task's id.
     pub node_id: String,
+    /// How many times the task has been claimed, counting this time.
     pub number: i64,
     pub record: AttemptV1Record,
+    /// What has become of this claim.
     pub state: TaskVerifyResult,
+    /// The verdicts on the report so far.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdicts: Option<Vec<VerdictV1>>,
 }
@@ -3557,14 +3658,19 @@ pub struct AttemptV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct VerdictV1 {
+    /// The criterion that was judged.
     pub criterion: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The verifier's reason.
     pub note: String,
+    /// Whether the criterion was met.
     pub passed: bool,
+    /// The agent that judged it.
     pub verifier: String,
 }
 
+/// The last thing that was done with it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LastAction {
@@ -3584,6 +3690,7 @@ pub enum AttemptV1Record {
     IntentAttempt,
 }
 
+/// What has become of this claim.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskVerifyResult {
@@ -3597,13 +3704,18 @@ pub enum TaskVerifyResult {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskNoteV1 {
+    /// The agent that wrote it.
     pub author: String,
+    /// When it was created.
     pub created_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of the node that it is on.
     pub node_id: String,
+    /// Its position among the node's notes, from 1.
     pub number: i64,
     pub record: TaskNoteV1Record,
+    /// The note.
     pub text: String,
 }
 
@@ -3620,22 +3732,33 @@ pub struct IntentNodeV1 {
     /// The one agent who may claim the task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignee: Option<String>,
+    /// Any JSON, usually an object with a `title`, a `description` and `labels`.
     pub attributes: Option<serde_json::Value>,
+    /// When it was created.
     pub created_at: String,
     /// What verifiers must pass before a task is completed.
     pub criteria: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// A name that no other node of the board has.
     pub key: Option<String>,
+    /// Its id on the board.
     pub node_id: String,
+    /// What kind of node it is.
     pub node_type: NodeType,
+    /// Who is responsible for it.
     pub owner: String,
+    /// A higher priority is claimed first.
     pub priority: i64,
     pub record: IntentNodeV1Record,
+    /// Where the information came from.
     pub source_refs: Vec<SourceRefV1>,
+    /// Whether it waits for approval, is open, was completed or was cancelled.
     pub status: IntentNodeV1Status,
+    /// When it was last changed.
     pub updated_at: String,
-    /// Who may do so. If empty, the others who work on the board, but not the worker's reports.
+    /// The agents who may verify it. If there are none, anyone who works on the board may,
+    /// except for the worker and the agents that it manages.
     pub verifiers: Vec<String>,
 }
 
@@ -3646,6 +3769,7 @@ pub enum IntentNodeV1Record {
     IntentNode,
 }
 
+/// Whether it waits for approval, is open, was completed or was cancelled.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum IntentNodeV1Status {
@@ -3669,6 +3793,7 @@ pub struct TaskNoticesRequestV1 {
     /// The ids of more notices to leave out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<Vec<String>>,
+    /// How many seconds to wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
@@ -3696,6 +3821,7 @@ pub struct TaskGetRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The task's id.
     pub node_id: String,
 }
 
@@ -3713,6 +3839,7 @@ pub struct TaskNotesRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// The id of the task or other node.
     pub node_id: String,
 }
 
@@ -3739,6 +3866,7 @@ pub struct TaskAttemptRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The task's id.
     pub node_id: String,
 }
 
@@ -3781,6 +3909,7 @@ pub struct IntentGetRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id.
     pub node_id: String,
 }
 
@@ -3795,15 +3924,19 @@ pub struct IntentFindRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Only the node with this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// Only nodes of this type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_type: Option<NodeType>,
+    /// Only nodes with this owner.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// Only nodes with this status.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<IntentNodeV1Status>,
 }
@@ -3830,6 +3963,7 @@ pub struct IntentProposalsRequestV1 {
     /// The cursor of the previous page, to get the next one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
+    /// List the decided proposals in place of those that wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3859,41 +3993,52 @@ pub struct ProposalListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProposalV1 {
+    /// The change that is proposed.
     pub action: ProposalV1Action,
-    /// The same, as it would leave them. An attribute that it removes is missing.
+    /// Those fields and attributes as it would leave them, without any that it removes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// For a change to a node, the fields to change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amendment: Option<AmendmentV1>,
     /// The fields and attributes that it would change, as they were when it was proposed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// When it was created.
     pub created_at: String,
+    /// When it was decided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided_at: Option<String>,
+    /// Who approved or denied it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided_by: Option<String>,
+    /// The `cause` that was given with the decision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision_reason: Option<String>,
+    /// For a link or an unlink, the edge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge: Option<IntentEdgeV1>,
-    /// Those that a new node gets once it is approved.
+    /// The edges that a new node gets once it is approved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edges: Option<Vec<IntentEdgeV1>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The node to change, or the edge's source.
     pub node_id: String,
+    /// The proposal's id.
     pub proposal_id: String,
+    /// The agent that proposed it.
     pub proposer: String,
     /// The `cause` that the proposer gave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub record: ProposalV1Record,
+    /// Whether it still waits, or how it was decided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<ProposalV1State>,
 }
 
+/// The change that is proposed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ProposalV1Action {
@@ -3909,13 +4054,19 @@ pub enum ProposalV1Action {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentEdgeV1 {
+    /// When it was created.
     pub created_at: String,
+    /// The edge's id.
     pub edge_id: String,
+    /// How the first node relates to the second.
     pub edge_type: EdgeType,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The node that the edge leads from.
     pub from_node_id: String,
+    /// Any JSON that was given with the edge.
     pub metadata: Option<serde_json::Value>,
+    /// The node that the edge leads to.
     pub to_node_id: String,
 }
 
@@ -3926,6 +4077,7 @@ pub enum ProposalV1Record {
     IntentProposal,
 }
 
+/// Whether it still waits, or how it was decided.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ProposalV1State {
@@ -3942,6 +4094,7 @@ pub struct IntentProposalRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The proposal's id.
     pub proposal_id: String,
 }
 
@@ -3949,10 +4102,13 @@ pub struct IntentProposalRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentSubgraphRequestV1 {
+    /// How many edges to follow from the root.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<i64>,
+    /// Which way to follow edges.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub direction: Option<Direction>,
+    /// Follow only edges of these types.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge_types: Option<Vec<EdgeType>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3962,6 +4118,7 @@ pub struct IntentSubgraphRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// The node to start from.
     pub root_node_id: String,
 }
 
@@ -3970,6 +4127,7 @@ pub struct IntentSubgraphRequestV1 {
 pub struct IntentSubgraphV1 {
     /// False if a limit cut it short.
     pub complete: bool,
+    /// The edges that were followed.
     pub edges: Vec<IntentEdgeV1>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -3977,7 +4135,7 @@ pub struct IntentSubgraphV1 {
     pub nodes: Vec<IntentNodeV1>,
 }
 
-/// Now, next and later: the open nodes connected to a root. `now` stands in for the clock.
+/// Sort the open nodes that are connected to a root into now, next and later.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentProjectRequestV1 {
@@ -3988,8 +4146,10 @@ pub struct IntentProjectRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// The time to compute it for. By default, the present.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub now: Option<String>,
+    /// The node to start from.
     pub root_node_id: String,
 }
 
@@ -4006,6 +4166,7 @@ pub struct ProjectionV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BucketV1 {
+    /// How many nodes belong here.
     pub count: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -4013,10 +4174,11 @@ pub struct BucketV1 {
     pub nodes: Vec<IntentNodeV1>,
 }
 
-/// What intent operations did, oldest first: all of it, or to one node, or by one actor.
+/// The history of the board, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentEventsRequestV1 {
+    /// Only what this agent did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub actor: Option<String>,
     /// The cursor of the previous page, to get the next one.
@@ -4029,6 +4191,7 @@ pub struct IntentEventsRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// Only what was done to this node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_id: Option<String>,
 }
@@ -4051,19 +4214,27 @@ pub struct IntentEventListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentEventV1 {
+    /// What was done.
     pub action: String,
+    /// The agent that did it.
     pub actor: String,
+    /// The changed record as it was afterwards.
     pub after_state: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The changed record as it was before.
     pub before_state: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Why the change is made. The graph's history keeps it.
     pub cause: Option<String>,
-    /// The graph's version that it made.
+    /// The graph's version after the event.
     pub event_id: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// What policy decided.
     pub policy_decision: PolicyDecisionEnum,
+    /// The rule that decided it.
     pub rule: String,
+    /// The id of the node or edge that it was done to.
     pub target: String,
+    /// When it happened.
     pub timestamp: String,
 }
 
@@ -4102,8 +4273,11 @@ pub struct ReceiptListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReceiptV1 {
+    /// What was done.
     pub action: String,
+    /// The agent that did it.
     pub actor: String,
+    /// What policy decided.
     pub decision: PolicyDecisionEnum,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -4111,14 +4285,19 @@ pub struct ReceiptV1 {
     pub graph: String,
     /// The hash of the graph's event before this decision, which fixes what was decided on.
     pub log_hash: String,
+    /// Its position in the graph's chain of receipts, from 1.
     pub number: i64,
     /// SHA-256 of what the receipt before this one signed. Empty in the first.
     pub previous: String,
     pub record: ReceiptV1Record,
+    /// The rule that decided it.
     pub rule: String,
+    /// The daemon's Ed25519 signature, in hex.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
+    /// The id of the node or edge that it was done to.
     pub target: String,
+    /// When the decision was made, in ISO 8601.
     pub time: String,
 }
 
@@ -4142,12 +4321,15 @@ pub struct ReceiptKeyRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LeaseV1 {
+    /// When the claim runs out, unless it is renewed.
     pub expires_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// Greater than that of every earlier claim in the graph.
+    /// A number that identifies this claim. It is greater than that of every earlier one.
     pub fence: i64,
+    /// The agent that claimed the task.
     pub holder: String,
+    /// The task's id.
     pub node_id: String,
 }
 
@@ -5194,6 +5376,7 @@ pub struct ChannelDirectRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// What the conversation is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic: Option<String>,
 }
@@ -5209,16 +5392,20 @@ pub struct ChannelGroupRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The other members.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<String>>,
+    /// Let any agent join.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open: Option<bool>,
+    /// What the conversation is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic: Option<String>,
 }
 
-/// See that a conversation of exactly the caller and `members` is going on, about `topic`.
-/// Nil if this group's members have changed, so that the next name must be tried.
+/// Start a conversation of exactly the caller and `members` about `topic`, unless one is
+/// going on. Returns null if this group's members have changed. The caller then tries the
+/// next name.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelReuseRequestV1 {
@@ -5229,8 +5416,10 @@ pub struct ChannelReuseRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The other members.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<String>>,
+    /// What the conversation is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic: Option<String>,
 }
@@ -5239,6 +5428,7 @@ pub struct ChannelReuseRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelInviteRequestV1 {
+    /// The agent to invite.
     pub agent: String,
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5266,6 +5456,7 @@ pub struct ChannelJoinRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelRemoveMemberRequestV1 {
+    /// The agent to remove.
     pub agent: String,
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5293,6 +5484,7 @@ pub struct ChannelLeaveRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelSendRequestV1 {
+    /// When it was said, if that was not now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
     /// Why the change is made. The graph's history keeps it.
@@ -5305,14 +5497,17 @@ pub struct ChannelSendRequestV1 {
     /// The conversation that the caller is looking at. If another has begun, the call is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<i64>,
+    /// Properties for programs to read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id of the message that it answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<i64>,
+    /// The message.
     pub text: String,
 }
 
@@ -5336,13 +5531,14 @@ pub struct ChannelAcknowledgeRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
-    /// The message's. If the channel has been restored since, the cursor stays where it is.
+    /// The message's epoch. If the channel has been restored since, the cursor does not move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id of the last message that was read.
     pub message: i64,
 }
 
@@ -5353,12 +5549,14 @@ pub struct ChannelCloseRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The summary's vector. By default the daemon's model computes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embedding: Option<Vec<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// What was said, in short. By default it is extracted from the messages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
 }
@@ -5377,24 +5575,33 @@ pub struct ChannelInfoRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelInfoV1 {
+    /// Whether the conversation has ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closed: Option<bool>,
+    /// The conversation's number in the channel, from 1.
     pub conversation: i64,
+    /// The agent that began the conversation.
     pub creator: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of the conversation's first message.
     pub first_message: i64,
+    /// The agents that may join and have not yet.
     pub invited: Vec<String>,
     /// The id of the channel's latest message, or 0 if it has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_message: Option<i64>,
+    /// The agents that take part now.
     pub members: Vec<String>,
+    /// The channel's name.
     pub name: String,
     /// Whether any agent may join.
     pub open: bool,
+    /// When the conversation began.
     pub opened_at: String,
     /// Everyone who is or was a member.
     pub participants: Vec<String>,
+    /// What the conversation is about.
     pub topic: String,
 }
 
@@ -5414,6 +5621,7 @@ pub struct ChannelCursorRequestV1 {
 pub struct ChannelMessagesRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<i64>,
+    /// Only the messages of the conversation with this number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5448,24 +5656,31 @@ pub struct MessageV1 {
     /// When it was said, if its sender gave a time. `sent_at` is when the daemon took it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
+    /// The channel's name.
     pub channel: String,
     /// Set if the message is a question: the answers that it offers, which may be none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub choices: Option<Vec<String>>,
+    /// The conversation's number in the channel, from 1.
     pub conversation: i64,
+    /// Properties for programs to read.
     pub data: HashMap<String, Option<serde_json::Value>>,
-    /// It changes when the channel is restored from a backup, after which ids may be used again.
+    /// A number that changes when the channel is restored from a backup, since ids may then be
+    /// used again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// Counts from 1 within the channel, across its conversations.
+    /// Its number in the channel, from 1, counted across all conversations.
     pub id: i64,
     /// The message of the same channel that it answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<i64>,
+    /// The agent that sent it. The person in charge is `@operator`.
     pub sender: String,
+    /// When the daemon received it.
     pub sent_at: String,
+    /// The message.
     pub text: String,
 }
 
@@ -5473,6 +5688,7 @@ pub struct MessageV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelRecordRequestV1 {
+    /// The conversation's number. By default, the latest that was closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5490,6 +5706,7 @@ pub struct ChannelListRequestV1 {
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// List the groups that have invited the caller instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invited: Option<bool>,
     /// The most items to return.
@@ -5530,23 +5747,33 @@ pub struct ConversationRecordListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ConversationRecordV1 {
+    /// The channel's name.
     pub channel: String,
+    /// When the conversation ended.
     pub closed_at: String,
+    /// The agent that ended it.
     pub closed_by: String,
+    /// The conversation's number in the channel, from 1.
     pub conversation: i64,
-    /// None until a model is at hand.
+    /// The summary's vector. It is null until a model has computed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embedding: Option<Vec<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of the conversation's first message.
     pub first_message: i64,
+    /// How many messages it had.
     pub message_count: i64,
     /// The model that made the embedding, or None if the caller supplied it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// When the conversation began.
     pub opened_at: String,
+    /// Everyone who is or was a member.
     pub participants: Vec<String>,
+    /// What was said, in short.
     pub summary: String,
+    /// What the conversation is about.
     pub topic: String,
 }
 
@@ -5570,7 +5797,9 @@ pub struct ChannelClosedRequestV1 {
 pub struct ChannelHandOverRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent that takes its place.
     pub new: String,
+    /// The agent that is leaving.
     pub old: String,
 }
 
@@ -5607,7 +5836,8 @@ pub struct MessageListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InboxReadRequestV1 {
-    /// Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
+    /// By channel, the epoch of the message in `seen`, unless it is 0. If the channel's epoch
+    /// has changed since, its entry in `seen` is ignored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub epochs: Option<HashMap<String, i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5615,8 +5845,10 @@ pub struct InboxReadRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// By channel, the id of the last message to leave out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<HashMap<String, i64>>,
+    /// How many seconds to wait if there is no message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
@@ -5625,7 +5857,8 @@ pub struct InboxReadRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InboxPageRequestV1 {
-    /// Those of the messages in `seen`, where they are not 0. One that is out of date voids it.
+    /// By channel, the epoch of the message in `seen`, unless it is 0. If the channel's epoch
+    /// has changed since, its entry in `seen` is ignored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub epochs: Option<HashMap<String, i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5633,8 +5866,10 @@ pub struct InboxPageRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// By channel, the id of the last message to leave out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<HashMap<String, i64>>,
+    /// How many seconds to wait if there is no message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
@@ -5657,6 +5892,7 @@ pub struct WrittenV1 {
 pub struct AgentGetRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent's id.
     pub id: String,
 }
 
@@ -5692,12 +5928,15 @@ pub struct AgentListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentV1 {
-    /// Rises with each rotation of the agent's key.
+    /// A number that rises each time the agent's key is rotated.
     pub epoch: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent's id.
     pub id: String,
+    /// The id of its manager, if it has one.
     pub manager: Option<String>,
+    /// The names of the agent's teams.
     pub teams: Vec<String>,
 }
 
@@ -5710,9 +5949,12 @@ pub struct AgentAddRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent's id.
     pub id: String,
+    /// The id of its manager, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manager: Option<String>,
+    /// The names of the agent's teams.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub teams: Option<Vec<String>>,
 }
@@ -5726,7 +5968,9 @@ pub struct AgentSetManagerRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent's id.
     pub id: String,
+    /// The id of its manager, if it has one.
     pub manager: Option<String>,
 }
 
@@ -5739,16 +5983,19 @@ pub struct AgentSetTeamsRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent's id.
     pub id: String,
+    /// The names of the agent's teams.
     pub teams: Vec<String>,
 }
 
-/// The lowest epoch that an agent's key can never have had, even before a restore.
+/// An epoch higher than any that an agent's key has had, even before a restore.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentNextEpochRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent's id.
     pub id: String,
 }
 
@@ -5759,9 +6006,11 @@ pub struct AgentRotateRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The new epoch.
     pub epoch: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent's id.
     pub id: String,
 }
 
@@ -5774,6 +6023,7 @@ pub struct AgentRemoveRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent's id.
     pub id: String,
 }
 
@@ -5783,7 +6033,9 @@ pub struct AgentRemoveRequestV1 {
 pub struct AgentHandOverRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent that takes its place.
     pub new: String,
+    /// The agent that is leaving.
     pub old: String,
 }
 
@@ -5793,7 +6045,9 @@ pub struct AgentHandOverRequestV1 {
 pub struct OwnGraphsV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graphs of the agent that takes its place.
     pub new: Vec<String>,
+    /// The graphs of the agent that is leaving.
     pub old: Vec<String>,
 }
 
@@ -5831,11 +6085,14 @@ pub struct TeamListingV1 {
 pub struct TeamV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of its manager, if it has one.
     pub manager: Option<String>,
+    /// The ids of its members.
     pub members: Vec<String>,
     /// Whether its members may write its graphs, and not only read them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members_write: Option<bool>,
+    /// The team's name.
     pub name: String,
 }
 
@@ -5848,10 +6105,13 @@ pub struct TeamAddRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of its manager, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manager: Option<String>,
+    /// Whether the team's members may write its graphs, and not only read them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members_write: Option<bool>,
+    /// The team's name.
     pub name: String,
 }
 
@@ -5860,12 +6120,14 @@ pub struct TeamAddRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamJoinRequestV1 {
+    /// The agent's id.
     pub agent: String,
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The team's name.
     pub name: String,
 }
 
@@ -5878,7 +6140,9 @@ pub struct TeamSetManagerRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of its manager, if it has one.
     pub manager: Option<String>,
+    /// The team's name.
     pub name: String,
 }
 
@@ -5891,6 +6155,7 @@ pub struct TeamRemoveRequestV1 {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The team's name.
     pub name: String,
 }
 
@@ -5913,23 +6178,30 @@ pub struct DirectoryEntryFeedV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DirectoryEntryV1 {
+    /// A number that rises each time the agent's key is rotated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of its manager, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manager: Option<String>,
-    /// In microseconds since 1970. Where shards differ, the later setting wins.
+    /// When the manager was set, in microseconds since 1970. If two shards differ, the later
+    /// setting wins.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manager_set_at: Option<i64>,
+    /// Whether the team's members may write its graphs, and not only read them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members_write: Option<bool>,
     /// `agent:<id>` or `team:<name>`.
     pub name: String,
+    /// Whether it was removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed: Option<bool>,
+    /// The names of the agent's teams.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub teams: Option<Vec<String>>,
+    /// When the teams were set, in microseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub teams_set_at: Option<i64>,
 }
@@ -6112,7 +6384,7 @@ pub struct SessionV1 {
     pub alive: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The program that it runs in, such as `claude-code`.
+    /// The program that it runs in.
     pub host: String,
     /// The agent id to connect with, such as `otter~coder~shop`.
     pub id: String,
