@@ -197,7 +197,7 @@ async def search(caller: Caller, body: Search) -> Hits:
 
 class Gather(_Query, kw_only=True):
     budget: Annotated[int, Meta(ge=MIN_CONTEXT_TOKENS)] = DEFAULT_BUDGET
-    roots: Annotated[tuple[tuple[Name, NodeId, Version], ...], Meta(max_length=MAX_HITS)] = ()
+    roots: Annotated[tuple[tuple[Name, NodeId], ...], Meta(max_length=MAX_HITS)] = ()
     depth: Annotated[int, Meta(ge=0, le=MAX_CONTEXT_DEPTH)] = 1
     cursor: str | None = None
     fields: Annotated[tuple[Name, ...], Meta(max_length=ops.MAX_FIELDS)] | None = None
