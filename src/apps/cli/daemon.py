@@ -111,7 +111,7 @@ def stop() -> None:
 
     With --persist-dir or --socket-path it stops that daemon alone, and not the configured shards.
     """
-    from ...client.api.any_release import client_of_any_release
+    from ...client.api.client import client_of_any_release
 
     options = given_options()
     if "persist_dir" in options:

@@ -176,6 +176,17 @@ def unopened_client(**options: Unpack[Options]) -> Client[Blocking]:
     return Client(_router(options, BlockingLink, blocking=True))
 
 
+def client_of_any_release(**options: Unpack[Options]) -> Client[Blocking]:
+    """Return a blocking client that also talks to daemons of earlier releases, to stop them."""
+    from ..net.blocking_link import BlockingLink
+
+    def new_link(dialer: Dialer) -> BlockingLink:
+        dialer.accepts_outdated = True
+        return BlockingLink(dialer)
+
+    return Client(_router(options, new_link, blocking=True))
+
+
 def _router(options: Options, new_link: Callable[[Dialer], ShardLink], blocking: bool) -> Router:
     # A misspelt `token` must not quietly give the operator's rights.
     if unknown := options.keys() - Options.__annotations__:
