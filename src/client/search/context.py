@@ -26,6 +26,7 @@ from .tokens import Count, Tokenizer, counter, most_that_fit
 DEFAULT_BUDGET = 2000
 
 _SHORT_ITEM_TOKENS = 16  # the first fetch asks for enough items of this size to fill the budget
+_PROFILE_SHARE = 0.25  # of the budget, for pinned facts and standing instructions
 _WIDENING = 4  # if they all fit, the next fetch asks for this many times more
 _LEAST_FILLED = 0.8  # a page that fills less of its budget also shows the start of the next item
 _LEAST_PREVIEW_CHARS = 32
@@ -124,7 +125,9 @@ async def build_context(
     shown = None if fields is None else [*names(fields)]
     named = [graph for graph, _ in roots] if roots else None if graphs is None else names(graphs)
     one_graph = named is not None and len({*named}) == 1
+    with_profile = options.get("profile", True)
     expected = 1 + budget // _SHORT_ITEM_TOKENS
+    profile_keys: set[tuple[str, str, str | None]] = set()
 
     async def build(shards: Shards) -> Context:
         asked = router.links if None in shards.values() else [*shards]
@@ -137,14 +140,20 @@ async def build_context(
             if positions:
                 return link.call(ops.GatherMore(shards[link], *positions[link], fetched))
             here = [root for root in roots if router.link_for(root[0]) is link]
-            return link.call(ops.Gather(shards[link], query, here, depth, fetched, shown))
+            return link.call(
+                ops.Gather(shards[link], query, here, depth, fetched, shown, with_profile)
+            )
 
         limit = min(expected, MAX_CONTEXT_ITEMS)
         while True:
             pages = await on_each(router, shards, partial(gather, limit))
             layout = Layout(names_graphs=not one_graph, shows_links=bool(roots))
             page = _Page(pages, limit, layout, count, budget, skip)
-            for section in () if cursor else sections:
+            profile = [item for each in pages for item in each.profile]
+            profile_keys.update(map(_key, profile))
+            for section in (
+                () if cursor else (*sections, Section("Keep in mind", profile, _PROFILE_SHARE))
+            ):
                 page.add_section(section)
             context = page.finish(counted_by)
             if page.taken < limit or not context.cursor or limit == MAX_CONTEXT_ITEMS:
@@ -159,7 +168,7 @@ async def build_context(
         return context
 
     def is_useful(context: Context) -> bool:
-        return bool(context.sources)
+        return any((it.graph, it.id, it.target) not in profile_keys for it in context.sources)
 
     ask = build if cursor else partial(with_vectors, router, build, is_useful)
     return await over_shards(router, named, options, ask)

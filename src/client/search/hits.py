@@ -3,6 +3,7 @@
 import builtins
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from functools import partial
 from typing import Any, Protocol, TypedDict, TypeVar
 
@@ -23,7 +24,7 @@ R = TypeVar("R")
 DEFAULT_HITS = 10
 
 _CATCH_UP_SECS = 5  # a model process has to start
-_FEW_PENDING, _FEW_PENDING_SECS = 256, 2  # nodes, and time enough to embed them
+_FEW_PENDING, _FEW_PENDING_SECS = 256, 2  # so many nodes can be embedded in so many seconds
 
 
 class Shards(dict[Link, list[str] | None]):
@@ -35,12 +36,14 @@ class Shards(dict[Link, list[str] | None]):
         """A sentence for each shard that was out of reach, and has been taken out."""
 
 
-class Answer(Protocol):
+class _Covered(Protocol):
+    """Hits or a context, which both say what their search could not cover."""
+
     pending: int
     notes: list[str]
 
 
-A = TypeVar("A", bound=Answer)
+A = TypeVar("A", bound=_Covered)
 
 
 class Options(TypedDict, total=False):
@@ -51,19 +54,26 @@ class Options(TypedDict, total=False):
     neighbours: bool
     """Whether the best hits raise the scores of the nodes near them, as they do by default."""
     type: str | None
+    """Finds only nodes of this type."""
     where: Mapping[str, Any] | None
     """A filter on properties, as for `find`."""
     since: When | None
+    """Finds only what happened, held or was last written at or after this time."""
     until: When | None
-    """A node's `at`, or else its last write, must be at or after `since` and before `until`."""
+    """Finds only what happened, held or was last written before this time."""
+    now: When | None
+    """The present, for words such as "last month" and for which facts still hold."""
+    profile: bool
+    """Whether pinned facts and standing instructions lead a context, as they do by default."""
     wait: bool
     """Wait until the model has loaded and has embedded the searched nodes."""
 
 
 class Hits(list[ops.Hit]):
-    """Best first."""
+    """The hits of a search, best first."""
 
     used: builtins.list[ops.Method]
+    """Whether keywords, vectors or both ranked them."""
     pending: int
     """Searched nodes that have no vector yet, and were judged by their keywords."""
     notes: builtins.list[str]
@@ -80,7 +90,10 @@ async def find(
     options: Options,
     subtree: ops.Subtree | None = None,
 ) -> Hits:
-    """The `text_factor` of a subtree is what the best match of the text is to score."""
+    """Returns the `k` best hits of all shards.
+
+    With a subtree, scores are scaled so that the best match of the text gets its `text_factor`.
+    """
 
     async def ask(shards: Shards) -> Hits:
         query = await prepare(router, shards, text, options)
@@ -122,7 +135,10 @@ async def over_shards(
     options: Options,
     ask: Callable[[Shards], Awaitable[R]],
 ) -> R:
-    """It asks again if the graphs move meanwhile, so what can be read only once is kept."""
+    """Runs `ask` on the shards that hold the graphs, and again if they move meanwhile.
+
+    Iterators among the arguments are read into lists first, so that they survive a second try.
+    """
     named = None if graphs is None else names(graphs)
     if isinstance(vector := options.get("vector"), Iterator):
         options["vector"] = list(vector)
@@ -139,7 +155,7 @@ def _shards_of(router: Router, graphs: Iterable[str] | None) -> Shards:
 
 
 async def on_each(router: Router, shards: Shards, ask: Callable[[Link], Awaitable[R]]) -> list[R]:
-    """A search of all graphs goes on without the shards that are out of reach."""
+    """Returns each shard's answer. A search of all graphs leaves out shards that are down."""
     if len(shards) == 1:
         return [await ask(*shards)]
     if None not in shards.values():
@@ -156,7 +172,7 @@ async def on_each(router: Router, shards: Shards, ask: Callable[[Link], Awaitabl
 
 
 async def prepare(router: Router, shards: Shards, text: str, options: Options) -> ops.Query:
-    """The query for every shard, once they are ready for it."""
+    """Returns the query to send, after waiting for vectors and adding up the shards' statistics."""
     if unknown := options.keys() - Options.__annotations__:
         raise TypeError(
             f"unknown option {min(unknown)!r}; known: {', '.join(Options.__annotations__)}"
@@ -172,6 +188,7 @@ async def prepare(router: Router, shards: Shards, text: str, options: Options) -
         packed_filter(options.get("type"), options.get("where")),
         parse_time(since),
         parse_time(until),
+        now=_as_text(options.get("now")),
     )
     if options.get("wait") and query.mode == "hybrid" and not query.vector:
         await _await_vectors(router, shards)
@@ -185,7 +202,15 @@ async def prepare(router: Router, shards: Shards, text: str, options: Options) -
     return query
 
 
+def _as_text(now: When | None) -> str:
+    """Returns the present with the caller's offset from UTC, which says when their days begin."""
+    if not (isinstance(now, datetime) and now.tzinfo):
+        now = (parse_time(now) or datetime.now()).astimezone()
+    return now.isoformat()
+
+
 def merge_coverage(parts: list[ops.Coverage], query: ops.Query, shards: Shards) -> ops.Coverage:
+    """Returns the shards' coverages as one. Raises if no node has a vector of the query's size."""
     missing = [*shards.missing, *(sentence for part in parts for sentence in part.missing)]
     whole = ops.Coverage(
         sorted({method for part in parts for method in part.used}),
@@ -216,8 +241,11 @@ async def with_vectors(
     is_useful: Callable[[A], bool],
     shards: Shards,
 ) -> A:
-    """Wait for the vectors that are lacking, if they are few or nothing was found without them.
-    While the model loads, the query's own vector is one of them."""
+    """Runs `ask`, and once more after a short wait if vectors were lacking.
+
+    It waits if only a few nodes lack theirs, or if nothing useful was found without them. The
+    latter includes the case that the model is still loading.
+    """
     answer = await ask(shards)
     is_loading = ops.MODEL_LOADING in answer.notes
     if not (answer.pending or is_loading):

@@ -25,6 +25,8 @@ class SearchRules(Struct, frozen=True):
     """Properties that are not indexed, in any node."""
     types: dict[str, NodeType] = {}
     """The feature's own types of node, by their `type` property."""
+    types_by_prefix: dict[str, NodeType] = {}
+    """For nodes that have no `type`, by how their ids begin. The longest prefix counts."""
     tag_keys: tuple[str, str] | None = None
     """The two properties that a search's `subtree` filter reads: a tree's name, and a path in it.
     """
@@ -37,5 +39,6 @@ class SearchRules(Struct, frozen=True):
             tuple(prefix for each in all_rules for prefix in each.skipped_prefixes),
             tuple(key for each in all_rules for key in each.skipped_keys),
             {name: type for each in all_rules for name, type in each.types.items()},
+            {key: it for each in all_rules for key, it in each.types_by_prefix.items()},
             next((each.tag_keys for each in all_rules if each.tag_keys), None),
         )

@@ -2,7 +2,7 @@
 
 from ....shared.contracts.events import Mark
 from ....shared.contracts.intent import IntentWrite
-from ....shared.contracts.intent_records import PREFIX, Attempt, Proposal, TaskNote
+from ....shared.contracts.intent_records import PREFIX, Attempt, Proposal, Receipt, TaskNote
 from ....shared.errors import Conflict
 from ....shared.folders import read_secret
 from ....shared.receipts import Signer
@@ -13,6 +13,7 @@ from ...graph.model import Graph
 from ...runtime.call import Call
 from ...runtime.feature import Feature, PurgeScope
 from ...runtime.reserved import ReservedIds
+from ...runtime.search_rules import NodeType, SearchRules
 from ..directory.roles import require_authority
 from .board import Board
 from .policy import load_rules
@@ -26,6 +27,16 @@ class Intent(Feature):
         PREFIX,
         IntentWrite,
         lambda call: require_authority(call, "delete the intent"),
+    )
+
+    search_rules = SearchRules(
+        skipped_prefixes=(PREFIXES[Attempt], PREFIXES[Proposal], PREFIXES[Receipt]),
+        types_by_prefix={
+            PREFIX: NodeType(
+                "node_type", ("attributes", "criteria"), ("node_type", "status", "assignee")
+            ),
+            PREFIXES[TaskNote]: NodeType("author", ("text",), ("author",)),
+        },
     )
 
     def __init__(self, settings: Settings) -> None:

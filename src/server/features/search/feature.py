@@ -1,4 +1,4 @@
-"""Search, as the rest of the daemon uses it.
+"""Search as the rest of the daemon uses it, and the handlers of its operations.
 
 The index lives in a process of its own, so that neither building it nor scanning it holds up the
 event loop. Until the first search there is no process, and no graph is embedded. A graph that has
@@ -9,6 +9,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from datetime import MAXYEAR, MINYEAR, datetime
 from itertools import combinations
 from operator import mul
 from pathlib import Path
@@ -18,31 +19,27 @@ from msgspec import Raw
 
 from ....shared.contracts import search as ops
 from ....shared.contracts.events import Event
+from ....shared.errors import InvalidRequest
 from ....shared.filters import matcher
 from ....shared.names import INTERNAL_KINDS, OPERATOR
+from ....shared.periods import period_in
+from ....shared.times import parse_time
 from ....shared.vectors import check_vector, unpack_vector
-from ...runtime.call import Call
+from ...runtime.call import Call, handler
 from ...runtime.core import Core
 from ...runtime.feature import Feature
 from ...store.loaded_graph import LoadedGraph
 from ..embedding.embedder import Embedder, NoModel
+from ..embedding.encoding import UNRELATED_SENTENCES, Encoding
 from .index_client import IndexLost
 from .indexing import Indexing
-from .messages import VECTORS_FILE, Ask, DiscardVectors, saved_index
+from .protocol import VECTORS_FILE, CallerRequest, DiscardVectors, saved_index
 from .vector_file import embedded_graphs, vector_bytes
 
 T = TypeVar("T")
 
 _MODEL_WAIT_SECS = 2  # enough to load a model from the disk, and not to download one
 
-# Their cosines show what a model gives to unrelated texts: 0 with some models, 0.7 with others.
-_UNRELATED = (
-    "The ferry leaves the harbour at dawn.",
-    "Which compiler flag turns on warnings?",
-    "Simmer the lentils until they are soft.",
-    "Quarterly revenue fell short of the forecast.",
-    "She practises the cello every evening.",
-)
 _MOST_NOISE = 0.9
 
 
@@ -65,13 +62,25 @@ class Search(Feature):
         query = request.query if isinstance(request, ops.Search | ops.Gather) else ops.Query()
         matcher(query.where)  # refuses a bad filter before any graph is indexed
         check_vector(query.vector)
-        embedding, note = await self._embed(query)
+        now = _present(query.now)
+        period = period_in(query.text, now)
+        needs_times = bool(query.since or query.until or period)
+        encoding, note = await self._encode(query)
 
         async def attempt(indexing: Indexing) -> Raw:
             async with indexing.scope(call, request.graphs) as scope:
-                noise, notes = self._noise or 0, [note] if note else []
-                question = Ask(scope.number, call.agent, request, embedding, noise, notes, [])
-                return await indexing.ask(call, scope, question, bool(query.since or query.until))
+                question = CallerRequest(
+                    scope=scope.number,
+                    agent=call.agent,
+                    request=request,
+                    encoding=encoding,
+                    noise=self._noise or 0,
+                    notes=[note] if note else [],
+                    missing=[],
+                    now=now.timestamp(),
+                    period=period,
+                )
+                return await indexing.ask(call, scope, question, needs_times)
 
         return await self._with_index(attempt)
 
@@ -107,8 +116,10 @@ class Search(Feature):
         return await asyncio.to_thread(measure, self._core.settings.data_folder)
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
-        """Remove all trace of nodes, or of a whole graph, from the index and from its file.
-        The removal from the graph must be committed. The graph may be frozen."""
+        """Removes all trace of nodes, or of a whole graph, from the index and from its files.
+
+        Their removal from the graph must already be committed. The graph may be frozen.
+        """
         folder = self._core.settings.data_folder
         saved = saved_index(folder, graph)
         files = (folder / VECTORS_FILE, saved, saved.with_suffix(".new"))
@@ -134,21 +145,22 @@ class Search(Feature):
         if self._indexing and self._is_running():
             await self._indexing.close()
 
-    async def _embed(self, query: ops.Query) -> tuple[bytes | None, str | None]:
-        """The embedding, as `Ask` takes it, and why there is none if one was wanted."""
+    async def _encode(self, query: ops.Query) -> tuple[Encoding | None, str | None]:
+        """Returns the query's encoding, and a note for the caller if it should have had one."""
         if query.mode == "keywords" or query.vector or not query.text.strip():
             return None, None
         try:
-            if embedding := await self._embedder.embed_within(_MODEL_WAIT_SECS, query.text):
+            if encoding := await self._embedder.encode_query(query.text, _MODEL_WAIT_SECS):
                 if self._noise is None:
                     self._noise = await self._measure_noise()
-                return embedding, None
+                return encoding, None
         except NoModel as error:
             return None, f"keywords only: {error}"
-        return b"", ops.MODEL_LOADING
+        return Encoding(b""), ops.MODEL_LOADING
 
     async def _measure_noise(self) -> float:
-        vectors = [unpack_vector(await self._embedder.embed(text)) for text in _UNRELATED]
+        """Returns the cosine of unrelated texts: 0 with some models, and 0.7 with others."""
+        vectors = [unpack_vector(await self._embedder.embed(text)) for text in UNRELATED_SENTENCES]
         cosines: list[float] = [sum(map(mul, *pair)) for pair in combinations(vectors, 2)]
         return min(max(min(cosines), 0), _MOST_NOISE)
 
@@ -159,6 +171,7 @@ class Search(Feature):
             self._current().follow(name)
 
     async def _with_index(self, attempt: Callable[[Indexing], Awaitable[T]]) -> T:
+        """Runs `attempt`, and once more on a new index process if the first one is lost."""
         with suppress(IndexLost):
             return await attempt(self._current())
         return await attempt(self._current())
@@ -170,3 +183,59 @@ class Search(Feature):
         if self._indexing is None or self._indexing.index.lost:
             self._indexing = Indexing(self._core, self._embedder, self._embedded)
         return self._indexing
+
+
+def _present(now: str | None) -> datetime:
+    """Returns the time that a query gives as its present, with the offset that it was given in."""
+    if now is None:
+        return datetime.now()
+    moment = parse_time(now)
+    if not MINYEAR + 100 < moment.year < MAXYEAR - 100:
+        raise InvalidRequest(f"`now` is too far from the present: {now!r}")
+    with suppress(ValueError):  # a month or a year alone is local time
+        return datetime.fromisoformat(now)
+    return moment.astimezone()
+
+
+# The index process packs the replies, and they go to the caller as they are.
+
+
+@handler
+async def search(call: Call, request: ops.Search) -> Raw:
+    return await call.feature(Search).answer(call, request)
+
+
+@handler
+async def count_terms(call: Call, request: ops.CountTerms) -> Raw:
+    return await call.feature(Search).answer(call, request)
+
+
+@handler
+async def gather(call: Call, request: ops.Gather) -> Raw:
+    return await call.feature(Search).answer(call, request)
+
+
+@handler
+async def gather_more(call: Call, request: ops.GatherMore) -> Raw:
+    return await call.feature(Search).answer(call, request)
+
+
+@handler
+async def await_vectors(call: Call, request: ops.AwaitVectors) -> bool:
+    return await call.feature(Search).await_vectors(call, request)
+
+
+@handler
+async def reembed(call: Call, request: ops.Reembed) -> Raw:
+    return await call.feature(Search).reembed(call, request)
+
+
+@handler
+async def embed(call: Call, request: ops.Embed) -> ops.Embedded:
+    embedder, texts = call.feature(Embedder), request.texts
+    try:
+        if len(texts) == 1:  # as a query is, which must not wait behind a backlog
+            return ops.Embedded(embedder.model, [await embedder.embed(texts[0])])
+        return ops.Embedded(embedder.model, await embedder.embed_in_bulk(texts))
+    except NoModel as error:
+        return ops.Embedded(None, [], str(error))

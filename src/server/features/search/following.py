@@ -24,16 +24,16 @@ from ...graph import snapshot
 from ...runtime.core import Core
 from ...store.loading import read_log
 from .index_client import IndexClient, IndexLost
-from .messages import (
+from .protocol import (
     Advance,
-    Changed,
+    CommittedEvent,
     Copy,
-    Date,
     Forgotten,
+    IndexRequest,
     Load,
-    Position,
-    Request,
+    LogPosition,
     Rescoped,
+    SetTimes,
     Unscoped,
     saved_index,
 )
@@ -58,7 +58,7 @@ class Follower:
         self._core = core
         self._index = index
         self._holders: Counter[str] = Counter()
-        self._positions: dict[str, Position] = {}
+        self._positions: dict[str, LogPosition] = {}
         self._behind: dict[str, int | None] = {}  # with the version of the latest commit, if known
         self._unsearchable: set[str] = set()
         self._undated: set[str] = set()
@@ -125,7 +125,7 @@ class Follower:
             self._background = self._core.tasks.background(self._follow_writes())
 
     async def ask(
-        self, question: Request, graphs: Set[str], confirm: Callable[[], None], dated: bool
+        self, question: IndexRequest, graphs: Set[str], confirm: Callable[[], None], dated: bool
     ) -> Raw:
         def check() -> None:
             confirm()
@@ -191,7 +191,7 @@ class Follower:
         position = self._positions[name]
         if latest is not None and latest <= position.version:
             return
-        events: list[Changed] = []
+        events: list[CommittedEvent] = []
         size, version = 0, position.version
         try:
             async for stored in read_log(self._core.store, name, position.version, position.head):
@@ -205,7 +205,9 @@ class Follower:
                     await self._send(name, Advance(name, events, whole=False))
                     events, size = [], 0
                 changes = [it for it in event.changes if type(it) not in (Mark, Announce)]
-                events.append(Changed(changes, event.version, stored.hash, event.time.timestamp()))
+                events.append(
+                    CommittedEvent(changes, event.version, stored.hash, event.time.timestamp())
+                )
                 size += stored.size
                 if event.version in (latest, self._behind.get(name)):  # these end commits
                     break
@@ -225,7 +227,7 @@ class Follower:
     async def _load(self, name: str) -> None:
         self._unsearchable.add(name)
         if saved_index(self._core.settings.data_folder, name).exists():
-            position = await self._index.ask_for(Position | None, Load(name))
+            position = await self._index.ask_for(LogPosition | None, Load(name))
             if position and await self._core.store.ends_with(name, position.version, position.head):
                 self._positions[name] = position
                 return
@@ -248,19 +250,19 @@ class Follower:
         for start in range(0, len(vectors), step):
             while not self._positions[name].indexed:
                 await self._send(name, Advance(name, [], whole=False))
-            event = Changed([*islice(rest, step)], graph.version, graph.head, 0)
+            event = CommittedEvent([*islice(rest, step)], graph.version, graph.head, 0)
             await self._send(name, Advance(name, [event], whole=start + step >= len(vectors)))
 
     async def _send(self, name: str, request: Copy | Advance, parts: Sequence[bytes] = ()) -> None:
         self._unsearchable.add(name)
-        self._positions[name] = await self._index.ask_for(Position, request, parts)
+        self._positions[name] = await self._index.ask_for(LogPosition, request, parts)
 
     async def _date(self, name: str) -> None:
         times = array("d")
         async for stored in read_log(self._core.store, name, 0):
             # A compacted log has one time for all the versions that it has merged.
             times.extend([stored.event.time.timestamp()] * (stored.event.version - len(times)))
-        if not await self._index.ask_for(bool, Date(name, times.tobytes())):
+        if not await self._index.ask_for(bool, SetTimes(name, times.tobytes())):
             self._undated.discard(name)
 
     def _drop(self, name: str) -> None:

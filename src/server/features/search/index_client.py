@@ -1,4 +1,4 @@
-"""The connection to the index process. Everything that it holds can be made again, so when it
+"""The connection to the index process. AgentScope that it holds can be made again, so when it
 fails it is given up, and a new client starts another."""
 
 import asyncio
@@ -13,7 +13,7 @@ from ....shared.errors import EpigraphError
 from ...runtime.core import Core
 from ...runtime.feature import Feature
 from ...runtime.search_rules import SearchRules
-from .messages import Notice, Reply, Request
+from .protocol import IndexRequest, Notice, Reply
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class IndexClient:
 
     async def ask(
         self,
-        request: Request | None,
+        request: IndexRequest | None,
         attachments: Sequence[bytes] = (),
         confirm: Callable[[], None] = lambda: None,
     ) -> Raw:
@@ -61,14 +61,18 @@ class IndexClient:
             raise
         return await self._exchange(request, attachments)
 
-    async def ask_for(self, kind: Any, request: Request, attachments: Sequence[bytes] = ()) -> Any:
+    async def ask_for(
+        self, kind: Any, request: IndexRequest, attachments: Sequence[bytes] = ()
+    ) -> Any:
         return msgpack.decode(await self.ask(request, attachments), type=kind)
 
     async def close(self) -> None:
         self.lost = True
         await self._worker.close()
 
-    def _exchange(self, request: Request | None, attachments: Sequence[bytes]) -> Awaitable[Raw]:
+    def _exchange(
+        self, request: IndexRequest | None, attachments: Sequence[bytes]
+    ) -> Awaitable[Raw]:
         """Takes over the turn. It outlives a caller who gives up, which would kill the process."""
         exchange, self.notices = (self._sequence, self.notices, request), []
         self._sequence += 1

@@ -20,8 +20,18 @@ from ...store.loaded_graph import LoadedGraph
 from ..embedding.embedder import RETRY_SECS, Embedder, NoModel
 from .following import Follower
 from .index_client import IndexClient, IndexLost
-from .messages import Ask, Compacted, Erase, KeepVectors, ListUnembedded, Reply, Request, Save, Text
-from .scopes import Everything, Outdated, Scope, changes_access, check_readable
+from .protocol import (
+    CallerRequest,
+    Compacted,
+    Erase,
+    IndexRequest,
+    KeepVectors,
+    ListUnembedded,
+    PendingPassage,
+    Reply,
+    Save,
+)
+from .scopes import AgentScope, Outdated, Scope, changes_access, check_readable
 
 _IDLE_SECS = 540  # a little less than a worker lasts unused
 _IN_USE_SECS = 10  # a scope used this lately stays, even over the budget: it would only thrash
@@ -44,7 +54,7 @@ class Indexing:
         self._embedded = embedded
         self._numbers = count()
         self._scopes: dict[Key, Scope] = {}  # idlest first
-        self._views: dict[str, Everything] = {}
+        self._views: dict[str, AgentScope] = {}
         self._estimated_bytes = 0
         self._unsaved = False
         self._embedding_turn = asyncio.Lock()
@@ -63,14 +73,16 @@ class Indexing:
             scope.users -= 1
             scope.used_at = monotonic()
 
-    async def ask(self, call: Call, scope: Scope, question: Request, dated: bool = False) -> Raw:
+    async def ask(
+        self, call: Call, scope: Scope, question: IndexRequest, dated: bool = False
+    ) -> Raw:
         def confirm() -> None:
             scope.confirm(call)
             failures = self._follower.failures
             failed = sorted(failures.keys() & scope.graphs)
-            if failed and not isinstance(scope, Everything):
+            if failed and not isinstance(scope, AgentScope):
                 raise failures[failed[0]].with_traceback(None)
-            if isinstance(question, Ask):
+            if isinstance(question, CallerRequest):
                 question.missing = [f"{name!r} is left out: {failures[name]}" for name in failed]
 
         while True:
@@ -126,7 +138,7 @@ class Indexing:
     def _use(self, key: Key) -> Scope:
         scope = self._scopes.pop(key, None)
         if scope is None and isinstance(key, str):
-            scope = self._views[key] = Everything(next(self._numbers), self._follower)
+            scope = self._views[key] = AgentScope(next(self._numbers), self._follower)
         self._scopes[key] = scope = scope or Scope(next(self._numbers), self._follower)
         return scope
 
@@ -138,11 +150,11 @@ class Indexing:
 
     async def _embed_some(self, scope: int | None) -> bool:
         async with self._embedding_turn:
-            texts = await self.index.ask_for(list[Text], ListUnembedded(scope))
+            texts = await self.index.ask_for(list[PendingPassage], ListUnembedded(scope))
             if texts:
                 passages = [text.text for text in texts]
-                vectors = await self._embedder.embed_in_bulk(passages, documents=True)
-                await self.index.ask(KeepVectors(texts, vectors))
+                encodings = await self._embedder.encode_documents(passages)
+                await self.index.ask(KeepVectors(texts, encodings))
                 self._embedded.update(text.graph for text in texts)
             return bool(texts)
 

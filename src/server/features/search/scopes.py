@@ -7,13 +7,14 @@ or changes its grants has that one graph checked again, and a change to the dire
 import asyncio
 from collections.abc import Iterable
 from functools import partial
+from itertools import filterfalse
 from time import monotonic
 
 from ....shared.contracts.base import Access
 from ....shared.contracts.events import Event, Mark
 from ....shared.errors import AccessDenied, InvalidRequest
 from ....shared.limits import SLICE_ITEMS
-from ....shared.names import INTERNAL_KINDS, parse_graph_name
+from ....shared.names import INTERNAL_KINDS, is_user_memory, parse_graph_name
 from ...concurrency.steps import pause
 from ...concurrency.waiting import when_ready
 from ...graph.model import EXISTS, GRANT_PREFIX
@@ -66,8 +67,8 @@ class Scope:
             await pause()
 
 
-class Everything(Scope):
-    """All that one agent may read."""
+class AgentScope(Scope):
+    """All the graphs that one agent may read, except users' memories, which must be named."""
 
     def __init__(self, number: int, follower: Follower) -> None:
         super().__init__(number, follower)
@@ -76,7 +77,9 @@ class Everything(Scope):
         self._refreshing = asyncio.Lock()
 
     def recheck(self, name: str) -> None:
-        self._unchecked.add(name)
+        """Has access to a graph checked again before the next search."""
+        if not is_user_memory(name):
+            self._unchecked.add(name)
         if len(self._unchecked) > SLICE_ITEMS:
             self.recheck_all()
 
@@ -112,7 +115,7 @@ class Everything(Scope):
         cursor: str | None = ""
         while cursor is not None:
             page = await readable_graphs(call, "", SLICE_ITEMS, cursor)
-            readable.update(page.items)
+            readable.update(filterfalse(is_user_memory, page.items))
             cursor = page.cursor
         await self._change_in_steps([*readable - self.graphs], [*self.graphs - readable])
 

@@ -5,6 +5,7 @@ not there, a damaged file is deleted, and what a full disk does not take stays i
 
 Each vector is one of the store's erasable blobs, so a purge costs only what it removes. The rows
 that SQLite may leave copies of name a node by a salted hash, and a graph's salt is a blob too.
+A passage's tokens have a row of their own, whose name is the node's with a hash of the text added.
 """
 
 import logging
@@ -22,6 +23,7 @@ from ....shared.model_files import DEFAULT_MODEL
 from ...store.blobs import Blobs, decrypt, joined
 from ...store.database import value
 from ...store.sqlite import SqliteFile
+from ..embedding.encoding import Encoding
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,7 @@ _PASSAGES = (
     " WHERE graph = ? AND node = ?"
 )
 _HASH_BYTES = 8
+_NAME_BYTES = 16
 _SALT_BYTES = 16
 _UPGRADED_AT_ONCE = 4096
 _FAULTS = (sqlite3.Error, StorageError, UnicodeDecodeError)  # an error may quote a damaged schema
@@ -49,10 +52,9 @@ Passage = tuple[str, str, bytes]
 
 
 def vector_bytes(path: Path, graphs: Sequence[str]) -> dict[str, int]:
-    """What each graph's vectors take. They are all of one length, so only one is read."""
+    """Returns how many bytes each graph's vectors and tokens take in the file."""
     query = (
-        "SELECT count(*) * (SELECT length(data) FROM passages JOIN vector_blobs ON id = body"
-        " WHERE graph = :graph) FROM passages WHERE graph = :graph"
+        "SELECT sum(length(data)) FROM passages JOIN vector_blobs ON id = body WHERE graph = :graph"
     )
     with suppress(*_FAULTS), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
         return {graph: db.execute(query, {"graph": graph}).fetchone()[0] or 0 for graph in graphs}
@@ -60,13 +62,15 @@ def vector_bytes(path: Path, graphs: Sequence[str]) -> dict[str, int]:
 
 
 class VectorFile:
+    """Opens the file on first use, and treats any fault in it as missing vectors."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._tables: _Tables | None = None
         self._failing = False
 
     def model_of(self, graph: str) -> str | None:
-        """The model that made a graph's vectors, if it has any."""
+        """Returns the model that made a graph's vectors, if it has any."""
         if self._tables or self._path.exists():
             with self._tolerantly():
                 model = value(self._open().db, "SELECT model FROM graphs WHERE graph = ?", graph)
@@ -74,7 +78,7 @@ class VectorFile:
         return None
 
     def get(self, graph: str, node: str, model: str) -> dict[bytes, bytes]:
-        """A node's vectors, by `hash_of_text`."""
+        """Returns a node's vectors, by the `hash_of_text` of their passages."""
         made_by = hash_of_text(model)
         with self._tolerantly():
             return {
@@ -84,11 +88,18 @@ class VectorFile:
             }
         return {}
 
-    def put(self, model: str, vectors: Iterable[tuple[str, str, str, bytes]]) -> None:
-        """Each is a graph, a node, a passage of it and the vector."""
-        rows = [(graph, node, hash_of_text(text), vector) for graph, node, text, vector in vectors]
+    def tokens(self, graph: str, node: str, text_hash: bytes) -> bytes:
+        """Returns the tokens of one of a node's passages, or nothing if they are not stored."""
+        with self._tolerantly():
+            return self._open().tokens(graph, node, text_hash)
+        return b""
+
+    def put(self, model: str, passages: Iterable[tuple[str, str, str, Encoding]]) -> None:
+        """Stores passages, each given as its graph, its node, its text and its encoding."""
+        rows = [(graph, node, hash_of_text(text), it) for graph, node, text, it in passages]
         with self._tolerantly(), self._open().changing() as tables:
-            tables.add(model, rows)
+            tables.add(model, [(*row[:3], row[3].vector) for row in rows])
+            tables.add_tokens([(*row[:3], row[3].tokens) for row in rows if row[3].tokens])
 
     def remove_passages(self, passages: Sequence[Passage]) -> None:
         if passages:
@@ -109,7 +120,7 @@ class VectorFile:
             tables.remove_graph(graph)
 
     def erase(self, graph: str, nodes: set[str] | None) -> None:
-        """If their keys cannot be taken out of the file, all of it goes."""
+        """Leaves no trace of some nodes or of a graph. If that fails, it deletes the file."""
         if not self._path.exists():
             return
         try:
@@ -154,7 +165,7 @@ class VectorFile:
 
 
 class _Tables:
-    """A blob holds the hash of a passage, the hash of the model's name, and the vector."""
+    """The open file. A vector's blob begins with the hashes of its text and of the model's name."""
 
     def __init__(self, db: SqliteFile) -> None:
         self.db = db
@@ -169,8 +180,11 @@ class _Tables:
                 self._blobs.delete_erased()
 
     def upgrade(self) -> None:
-        """Version 0.1 kept one plain vector for each node. It ignored a model's own pooling and
-        prefixes, so only the default model's are still right. The others are made again."""
+        """Converts a file of version 0.1, which kept one unencrypted vector for each node.
+
+        That version ignored a model's own pooling and prefixes, so only the default model's
+        vectors are kept. The others are made again.
+        """
         db, model = self.db, DEFAULT_MODEL.encode()
         if db.rows("PRAGMA table_info(vectors)"):
             with db.transaction():
@@ -190,7 +204,7 @@ class _Tables:
         self.is_upgraded = True
 
     def contents(self, graph: str, node: str) -> dict[int, bytes]:
-        """By blob. One that is damaged is empty."""
+        """Returns the blobs of a node's vectors by their ids. A damaged one is empty."""
         rows = self.db.rows(_PASSAGES, graph, hash_of_node(self._salt(graph), node))
         return {body: decrypt(secret, data) for body, secret, data in rows}
 
@@ -206,12 +220,30 @@ class _Tables:
             ),
         )
 
+    def tokens(self, graph: str, node: str, text_hash: bytes) -> bytes:
+        rows = self.db.rows(_PASSAGES, graph, _name_of_tokens(self._salt(graph), node, text_hash))
+        return decrypt(*rows[0][1:]) if rows else b""
+
+    def add_tokens(self, rows: Sequence[tuple[str, str, bytes, bytes]]) -> None:
+        """Stores tokens, each given with their graph, their node and the hash of their text."""
+        salts = {graph: self._salt(graph) for graph in {it[0] for it in rows}}
+        bodies = self._blobs.add([tokens for *_, tokens in rows])
+        self.db.many(
+            "INSERT INTO passages VALUES (?, ?, ?)",
+            (
+                (graph, _name_of_tokens(salts[graph], node, text), body)
+                for (graph, node, text, _), body in zip(rows, bodies, strict=True)
+            ),
+        )
+
     def remove_passages(self, passages: Sequence[Passage]) -> None:
         by_node = defaultdict(set)
         for graph, node, text in passages:
             by_node[graph, node].add(text)
         for (graph, node), texts in by_node.items():
-            name = hash_of_node(self._salt(graph), node)
+            name = hash_of_node(salt := self._salt(graph), node)
+            for text in texts:
+                self._remove("graph = ? AND node = ?", graph, _name_of_tokens(salt, node, text))
             for body, content in self.contents(graph, node).items():
                 if content[:_HASH_BYTES] in texts:
                     self._remove("graph = ? AND node = ? AND body = ?", graph, name, body)
@@ -219,25 +251,31 @@ class _Tables:
     def remove_nodes(self, nodes: Collection[tuple[str, str]]) -> None:
         salts = {graph: self._salt(graph) for graph in {it[0] for it in nodes}}
         for graph, node in nodes:
-            self._remove("graph = ? AND node = ?", graph, hash_of_node(salts[graph], node))
+            self._remove_node(graph, hash_of_node(salts[graph], node))
 
     def remove_all_but(self, graph: str, nodes: Iterable[str]) -> None:
         salt, rows = self._salt(graph), "SELECT node FROM passages WHERE graph = ?"
-        strays = {name for (name,) in self.db.rows(rows, graph)}
+        strays = {name[:_NAME_BYTES] for (name,) in self.db.rows(rows, graph)}
         for name in strays.difference(hash_of_node(salt, node) for node in nodes):
-            self._remove("graph = ? AND node = ?", graph, name)
+            self._remove_node(graph, name)
 
     def remove_graph(self, graph: str) -> None:
         self._remove("graph = ?", graph)
         salts = self.db.rows("DELETE FROM graphs WHERE graph = ? RETURNING salt", graph)
         self._blobs.erase(id for (id,) in salts)
 
+    def _remove_node(self, graph: str, name: bytes) -> None:
+        """Removes the rows of a node's vectors, and those of its tokens."""
+        self._remove(
+            "graph = ? AND node BETWEEN ? AND ?", graph, name, name + b"\xff" * _HASH_BYTES
+        )
+
     def _remove(self, condition: str, *values: Any) -> None:
         rows = self.db.rows(f"DELETE FROM passages WHERE {condition} RETURNING body", *values)
         self._blobs.erase(body for (body,) in rows)
 
     def _salt(self, graph: str) -> bytes:
-        """Empty if the graph has no vectors."""
+        """Returns a graph's salt, or nothing if the graph has no vectors."""
         for secret, data in self.db.rows(_SALT, graph):
             if salt := decrypt(secret, data):
                 return salt
@@ -245,7 +283,7 @@ class _Tables:
         return b""
 
     def _salt_for(self, graph: str, model: bytes) -> bytes:
-        """Notes the model of the vectors that are about to be added."""
+        """Returns a graph's salt, making one if need be, and records the graph's model."""
         if not (salt := self._salt(graph)):
             (id,) = self._blobs.add([salt := os.urandom(_SALT_BYTES)])
             self.db.rows("INSERT INTO graphs VALUES (?, ?, ?)", graph, model, id)
@@ -254,7 +292,7 @@ class _Tables:
 
 
 def embedded_graphs(path: Path, model: str) -> set[str]:
-    """Those that have vectors of this model, if the file can be read."""
+    """Returns the graphs that have vectors of this model, or none if the file is unreadable."""
     with suppress(*_FAULTS), closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as db:
         rows = db.execute("SELECT graph FROM graphs WHERE model = ?", (model.encode(),))
         return {graph for (graph,) in rows}
@@ -266,11 +304,15 @@ def hash_of_text(text: str) -> bytes:
 
 
 def hash_of_node(salt: bytes, id: str) -> bytes:
-    return blake2b(id.encode(), digest_size=16, salt=salt).digest()
+    return blake2b(id.encode(), digest_size=_NAME_BYTES, salt=salt).digest()
+
+
+def _name_of_tokens(salt: bytes, id: str, text_hash: bytes) -> bytes:
+    return hash_of_node(salt, id) + blake2b(text_hash, digest_size=_HASH_BYTES, salt=salt).digest()
 
 
 def _is_sound(model: bytes, text: object, vector: object, hash: object) -> bool:
-    """Of a row of version 0.1."""
+    """Returns whether a row of version 0.1 passes its checksum."""
     if not (isinstance(text, bytes) and isinstance(vector, bytes)):
         return False
     return blake2b(model + text + vector, digest_size=_HASH_BYTES).digest() == hash

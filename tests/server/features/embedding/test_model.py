@@ -27,7 +27,7 @@ def model(tmp_path):
 
 
 def vector(model, text, documents=False):
-    return np.frombuffer(model.embed([text], documents)[0], "<f4")
+    return np.frombuffer(model.encode([text], documents, False)[0].vector, "<f4")
 
 
 @pytest.mark.parametrize("mode", ["cls_token", "max_tokens", "lasttoken"])
@@ -39,9 +39,11 @@ def test_pooling_is_the_models_own(model, mode):
 
 def test_a_vector_does_not_depend_on_the_texts_beside_it():
     texts = [TEXT, "WARNING: 404!", f"{TEXT} at all", "ok", "A long story. " * 100]
-    alone = [Model(DEFAULT_MODEL, 1).embed([text], True)[0] for text in texts[:2]]
+    alone = [Model(DEFAULT_MODEL, 1).encode([text], True, True)[0] for text in texts[:2]]
     model = Model(DEFAULT_MODEL, 2)
-    assert model.embed(texts, True)[:2] == model.embed(texts[::-1], True)[:2:-1] == alone
+    assert (
+        model.encode(texts, True, True)[:2] == model.encode(texts[::-1], True, True)[:2:-1] == alone
+    )
 
 
 def test_prefixes_and_the_window_are_the_models_own(model):

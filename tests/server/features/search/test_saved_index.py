@@ -4,8 +4,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from epigraph.server.features.search.index.table import hash_of
-from epigraph.server.features.search.messages import saved_index
+from epigraph.server.features.search.index.columns import hash_of
+from epigraph.server.features.search.protocol import saved_index
 from tests.support.daemons import wait_until
 
 WORDS = ["heron", "egret", "stork", "crane", "ibis", "rail", "coot"]

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from epigraph import Conflict, InvalidRequest
+from epigraph.server.features.embedding.encoding import Encoding
 from epigraph.server.features.search.index.vectors import Comparison, Vectors
 from epigraph.server.features.search.vector_file import VectorFile, hash_of_node, hash_of_text
 from epigraph.server.store.blobs import decrypt, joined
@@ -41,7 +42,11 @@ def stored_nodes(daemon):
             for number in range(10)
         }
         rows = db.execute(passages).fetchall()
-    return {names.get(node, node): (key, decrypt(key, data)[16:]) for _, node, key, data in rows}
+    return {
+        names.get(node, node): (key, decrypt(key, data)[16:])
+        for _, node, key, data in rows
+        if len(node) == 16  # the other rows hold tokens
+    }
 
 
 def test_callers_own_vectors(daemon):
@@ -181,7 +186,10 @@ def test_a_purge_writes_only_what_it_removes_and_leaves_no_key(tmp_path):
     file = VectorFile(tmp_path / "vectors.db")
     for start in range(0, 3000, 100):
         ids = map(str, range(start, start + 100))
-        file.put("model", [("notes", id, f"text {id}", os.urandom(1536)) for id in ids])
+        file.put(
+            "model",
+            [("notes", id, f"text {id}", Encoding(os.urandom(1536), b"tokens")) for id in ids],
+        )
     before = keys()
     file.remove_passages([("notes", "1", hash_of_text("text 1"))])
     file.remove_all_but("notes", map(str, range(2990)))
@@ -190,13 +198,13 @@ def test_a_purge_writes_only_what_it_removes_and_leaves_no_key(tmp_path):
     file.erase("notes", {"1500"})
     assert written() - start < 200_000 < (tmp_path / "vectors.db").stat().st_size // 20
     files = b"".join(map(contents, tmp_path.iterdir()))
-    assert len(gone := before - keys()) == 13
+    assert len(gone := before - keys()) == 2 * 13  # of vectors, and of tokens
     assert not any(key in files for key in gone)
     assert [len(file.get("notes", id, "model")) for id in ("1", "3", "1500")] == [0, 1, 0]
     assert file.get("notes", "3", "another model") == {}
     file.erase("notes", None)
     assert keys() == set()
-    assert (tmp_path / "vectors.db").stat().st_size < 300_000
+    assert (tmp_path / "vectors.db").stat().st_size < 2 * 300_000
 
 
 def test_every_passage_is_embedded_and_nothing_unrelated_enters_a_context(start_daemon):
@@ -258,11 +266,11 @@ def test_a_scan_of_signatures_finds_what_an_exact_one_does(shape):
         matrix[:, :4] *= 8
     vectors = Vectors()
     vectors.add([(doc + 1, 0, matrix[doc].tobytes()) for doc in range(count)])
-    chosen = vectors.choose(np.append(count, np.arange(count)), count)[64]
+    chosen = vectors.select(np.append(count, np.arange(count)), count)[64]
     shared = 0
     for query in matrix[count:]:
         comparison = Comparison(vectors.tables[64], query.tobytes())
-        quick, exact = (comparison.by_place(chosen, wanted, None) for wanted in (10, None))
+        quick, exact = (comparison.by_document(chosen, wanted, None) for wanted in (10, None))
         shared += len({*np.argsort(-quick)[:10]} & {*np.argsort(-exact)[:10]})
     assert shared >= 0.98 * 200
 

@@ -7,4 +7,4 @@ from ....concurrency.worker import serve
 from .transformer import Model
 
 load = cache(Model)  # on the first call, so that a failure reaches the caller as an error
-serve(lambda job: load(sys.argv[1], int(sys.argv[2])).embed(*job), tuple[list[str], bool])
+serve(lambda job: load(sys.argv[1], int(sys.argv[2])).encode(*job), tuple[list[str], bool, bool])

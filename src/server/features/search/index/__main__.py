@@ -14,8 +14,8 @@ from msgspec import json
 from .....shared.errors import EpigraphError
 from ....concurrency.worker import serve
 from ....runtime.search_rules import SearchRules
-from ..messages import Exchange, Reply
-from .answers import Index
+from ..protocol import Exchange, Reply
+from .dispatch import Index
 
 logger = logging.getLogger(__name__)
 

@@ -16,48 +16,57 @@ import numpy as np
 from cachetools import LRUCache
 
 from .....shared.contracts.events import Change, Clear, DropNode, PutNode, PutVector
+from .....shared.words import terms_of
 from ....concurrency.steps import take_turn
 from ....runtime.search_rules import SearchRules
 from ..vector_file import VectorFile
-from .conversations import SENT_BY, sender_terms, traits_of
+from .columns import Array, ColumnTable, hash_of
 from .documents import SUCCESSOR, Document, Reader
 from .embeddings import Embeddings
 from .keywords import Keywords
 from .replica import Replica
 from .selection import Selection
-from .table import Array, Table, hash_of
 from .vectors import Vectors
+from .wording import traits_of
 
-_INDEXED_DOCUMENTS = 500  # a filter is tried on fewer as quickly as an index is asked
+SENT_BY = "\0"
+"""The prefix of the terms of a sender's name. No text gives a term that begins with it."""
+
+_INDEXED_DOCUMENTS = 500  # in a smaller graph, testing each node is as quick as using an index
 _COLUMNS = {
     "slot": np.int32,
     "version": np.int64,
     "time": np.float64,  # its `at`, or else its last write; NaN until the log has been read
-    "end": np.float64,
-    "type": np.uint32,  # a hash, as are the next four
-    "name": np.int64,
-    "essence": np.int64,
+    "end": np.float64,  # when it stops holding
+    "traits": np.uint16,  # the bits that `wording` defines
+    "type": np.uint32,  # this and the next seven are hashes, and 0 stands for none
+    "name": np.int64,  # of its graph and id, which the next three columns refer to
     "successor": np.int64,
     "continued": np.int64,
-    "conversation": np.int32,  # this and the next three are 0 but for a message
-    "position": np.int64,
-    "traits": np.uint8,
-    "sender_terms": np.uint8,
+    "source": np.int64,
+    "content_key": np.int64,
+    "conversation": np.int64,  # this and the next two are set only for a message
+    "sender": np.uint32,
+    "number": np.int64,
+    "sender_terms": np.uint8,  # how many terms its sender's name has
 }
-_NODES_PER_STEP = 4096  # other searches wait for a step
+_NODES_PER_STEP = 4096  # other searches have to wait while a step runs
 _BYTES_PER_STEP = 2**20
+_SENDER_CHARS = 128
 _SPARE_DOCS = 1024
 _SCOPED_GRAPH_BYTES = 150
 _CACHED_SELECTIONS = 8
 
 
 class Corpus:
+    """The copies of the graphs, and the columns, keywords and vectors of their documents."""
+
     def __init__(self, rules: SearchRules, file: VectorFile, model: str | None) -> None:
         self.tag_keys = rules.tag_keys
         self._reader = Reader(rules)
         self.replicas: dict[str, Replica] = {}
         self.scopes: defaultdict[int, set[str]] = defaultdict(set)
-        self.documents = Table(graph=np.int32, length=np.float32, waiting=bool, **_COLUMNS)
+        self.documents = ColumnTable(graph=np.int32, length=np.float32, waiting=bool, **_COLUMNS)
         self.documents.extend(1, {})
         self.keywords = Keywords()
         self.given = Vectors()
@@ -71,11 +80,11 @@ class Corpus:
 
     @property
     def estimated_bytes(self) -> int:
-        parts = (self.documents, self.keywords, self.given, self.embeddings.vectors)
+        parts = (self.documents, self.keywords, self.given, self.embeddings)
         return self._bytes + sum(part.estimated_bytes for part in parts)
 
     def locate(self, doc: int) -> tuple[Replica, int]:
-        """A document's graph and slot."""
+        """Returns the graph that a document is in, and its slot there."""
         return self._by_number[self.documents["graph"].item(doc)], self.documents["slot"].item(doc)
 
     def selection(self, scope: int) -> Selection:
@@ -89,7 +98,7 @@ class Corpus:
         return self._selections[scope]
 
     def may_have(self, selection: Selection, wanted: dict[str, list[Any]]) -> Array:
-        """By place, False where a graph's indexes show that a node lacks the wanted values."""
+        """Returns False for each row that its graph's indexes show to lack the wanted values."""
         possible, numbers = np.ones(len(selection), bool), selection["graph"]
         for number in np.flatnonzero(np.bincount(numbers) > _INDEXED_DOCUMENTS).tolist():
             graph = self._by_number[number].graph
@@ -104,6 +113,7 @@ class Corpus:
         return possible
 
     def changed(self) -> None:
+        """Drops the cached selections, after any change to the documents or their vectors."""
         self._selections.clear()
 
     def rescope(self, scope: int, added: list[str], removed: list[str]) -> None:
@@ -115,7 +125,7 @@ class Corpus:
         self._selections.pop(scope, None)
 
     def open(self, name: str, parts: Sequence[bytes]) -> Replica:
-        """Take in a graph's snapshot. None of its nodes has a document yet."""
+        """Loads a graph's snapshot. None of its nodes has a document yet."""
         self.forget(name)
         replica = Replica(name, next(self._numbers), self._reader, parts)
         self.replicas[name] = self._by_number[replica.number] = replica
@@ -140,7 +150,7 @@ class Corpus:
             self._tidy()
 
     def apply(self, name: str, changes: Sequence[Change], version: int, time: float) -> None:
-        """Change a graph's copy. `index_some` must follow."""
+        """Applies an event's changes to a graph's copy. Call `index_some` before searching it."""
         replica = self.replicas[name]
         graph, docs, removed = replica.graph, replica.docs, []
         self._bytes -= graph.estimated_bytes
@@ -174,7 +184,7 @@ class Corpus:
         self._bytes += replica.graph.estimated_bytes
 
     def index_some(self, replica: Replica) -> bool:
-        """One step of indexing what has been written. Returns whether more is left."""
+        """Indexes some of the nodes that have been written, and returns whether more are left."""
         graph, written, size = replica.graph, {}, 0
         for id, time in islice(replica.unindexed.items(), _NODES_PER_STEP):
             written[id] = time
@@ -186,12 +196,12 @@ class Corpus:
             self._index(replica, written)
         if not replica.unindexed and replica.vectors:
             ids = [*islice(replica.vectors, _NODES_PER_STEP)]
-            self._give([(replica.doc_of(id), 0, replica.vectors.pop(id)) for id in ids])
+            self._set_given([(replica.doc_of(id), 0, replica.vectors.pop(id)) for id in ids])
         self._tidy()
         return bool(replica.unindexed or replica.vectors)
 
-    def date(self, replica: Replica, times: Array) -> None:
-        """`times` has that of each of the graph's versions from 1 on."""
+    def set_times(self, replica: Replica, times: Array) -> None:
+        """Gives undated nodes the time of their last write. `times[0]` is that of version 1."""
         known, versions = self.documents["time"], self.documents["version"]
         docs = replica.doc_numbers[np.isnan(known[replica.doc_numbers])]
         dated = docs[versions[docs] <= len(times)]
@@ -211,7 +221,9 @@ class Corpus:
             if document := replica.document(slot):
                 docs[slot] = first + len(rows)
                 documents.append(document)
-                rows.append((slot, graph.versions[slot], *_row(replica.name, document, time)))
+                rows.append(
+                    (slot, graph.versions[slot], *_column_values(replica.name, document, time))
+                )
             if before:
                 replaced[before] = docs[slot]
         replica.unsaved += len(written)
@@ -221,7 +233,7 @@ class Corpus:
                 (doc, SENT_BY + term)
                 for doc, document in enumerate(documents, first)
                 if "sender" in document.properties
-                for term in sender_terms(document)
+                for term in _sender_terms(document)
             ]
             lengths = self.keywords.add(first, [each.words for each in documents], senders)
             columns = dict(zip(_COLUMNS, zip(*rows, strict=True), strict=True))
@@ -234,11 +246,12 @@ class Corpus:
         elif replaced:
             self._move_given(replaced)
 
-    def _give(self, vectors: list[tuple[int, int, bytes]]) -> None:
+    def _set_given(self, vectors: list[tuple[int, int, bytes]]) -> None:
         self._move_given({doc: 0 for doc, _, _ in vectors})
         self.given.add([each for each in vectors if each[0] and each[2]])
 
     def _move_given(self, moves: dict[int, int]) -> None:
+        """Hands callers' own vectors on to their nodes' new documents, or to 0 to drop them."""
         if min(moves) <= self.given.last_doc:
             numbers = np.arange(len(self.documents), dtype=np.int32)
             numbers[[*moves]] = [*moves.values()]
@@ -256,6 +269,7 @@ class Corpus:
             self.renumber()
 
     def renumber(self) -> None:
+        """Closes the gaps that removed documents have left."""
         kept = np.flatnonzero(self.documents["graph"])
         numbers = self.numbering(kept)
         self.documents.keep(np.append(0, kept))
@@ -268,36 +282,47 @@ class Corpus:
         self.changed()
 
     def numbering(self, docs: Array) -> Array:
-        """For each document, its place among these sorted ones, from 1 on, or else 0."""
+        """Returns new numbers, from 1 on, for these sorted documents, and 0 for all others."""
         numbers = np.zeros(len(self.documents), np.int32)
         numbers[docs] = np.arange(1, len(docs) + 1)
         return numbers
 
 
 def hash_of_type(type: object) -> int:
-    """Equal types have equal hashes, so a filter can rule most nodes out without opening them."""
+    """Returns the hash of a node's type, by which a filter rules nodes out without reading them."""
     return crc32(type.encode()) if isinstance(type, str) else 0
 
 
-def _row(graph: str, document: Document, time: float) -> tuple[float, ...]:
-    """Its columns from "time" on."""
-    properties, at, essence = document.properties, document.at, document.essence
+def _column_values(graph: str, document: Document, time: float) -> tuple[float, ...]:
+    """Returns a document's values for the columns from "time" on."""
+    properties, at, key = document.properties, document.at, document.content_key
+    cited = document.cited(graph) if "source" in properties else None
     return (
         at.timestamp() if at else time,
         document.end,
+        traits_of(document),
         hash_of_type(properties.get("type")),
         _hash_of_node(graph, document.id),
-        hash_of(essence) if essence else 0,
         _hash_of_node(graph, properties[SUCCESSOR]) if SUCCESSOR in properties else 0,
         0 if document.named else _hash_of_node(graph, document.continued),
-        *(_place_in_conversation(document) if document.is_message else (0, 0, 0)),
-        len(sender_terms(document)) if "sender" in properties else 0,
+        _hash_of_node(*cited) if cited else 0,
+        hash_of(key) if key else 0,
+        *(_message_values(graph, document) if document.is_message else (0, 0, 0)),
+        len(_sender_terms(document)) if "sender" in properties else 0,
     )
 
 
-def _place_in_conversation(message: Document) -> tuple[int, int, int]:
-    properties = message.properties
-    return properties["conversation"], message.number, traits_of(properties["text"])
+def _message_values(graph: str, message: Document) -> tuple[int, int, int]:
+    """Returns a message's values for the columns "conversation", "sender" and "number"."""
+    # Turns that were given no conversation make one for each day.
+    conversation = message.properties["conversation"] or (message.at and message.at.date())
+    sender = f"{graph}\0{message.properties['sender']}"
+    return _hash_of_node(graph, str(conversation)), crc32(sender.encode()), message.number
+
+
+def _sender_terms(document: Document) -> set[str]:
+    sender = document.properties.get("sender")
+    return {*terms_of(sender[:_SENDER_CHARS])[:_SENDER_CHARS]} if isinstance(sender, str) else set()
 
 
 def _hash_of_node(graph: str, id: object) -> int:

@@ -14,16 +14,20 @@ from ....runtime.search_rules import NodeType, SearchRules
 SUCCESSOR = "replaced_by"
 _PASSAGE_CHARS = 400
 
-_WHOLE_CHARS = 2000  # more than the default model reads
-_LONG_CHARS = 1000  # about as much as it does read
+_WHOLE_CHARS = 2000  # of a node's start are embedded, which is more than the model reads
+_LONG_CHARS = 1000  # about what the default model reads; a longer node is embedded in passages
 _LONG_LIST_CHARS = 200  # past this, a list's items blur each other in one vector
 _SHORT_FIELD_CHARS = 40
 _DIGIT = re.compile(r"\d")
+_NUMBER = re.compile(r"[0-9]{1,18}")
+_CHANNEL_MESSAGE = re.compile(r"(channel:.+)#([0-9]+)")  # how a fact cites one
+_ENTITY_KEYS = {"type", "name", "aliases"}
 _NAMES = ("name", "title", "topic", "sender")
 
 # A channel's other nodes and properties are bookkeeping.
+_MESSAGE = NodeType("sender", ("sender", "text", "data"))
 _CHANNEL_TYPES = {
-    "Message": NodeType("sender", ("sender", "text", "data")),
+    "Message": _MESSAGE,
     "Conversation": NodeType("conversation", ("topic", "summary", "participants")),
 }
 
@@ -34,7 +38,7 @@ _BLOCK = re.compile(r".{1,8000}(?:\Z|\n|[.!?] )|.{1,8000}\s|.{8000}", re.DOTALL)
 
 
 def split_text(text: str) -> list[str]:
-    """Each paragraph and list item stands alone, and a long one is cut at sentences."""
+    """Returns a text's passages: its paragraphs and list items, with long ones cut at sentences."""
     if len(text) <= _PASSAGE_CHARS:
         return [text.strip()] if text.strip() else []
     blocks = (block for paragraph in _BREAK.split(text) for block in _BLOCK.findall(paragraph))
@@ -42,6 +46,8 @@ def split_text(text: str) -> list[str]:
 
 
 class Document:
+    """A node as search sees it."""
+
     shown: tuple[str, ...] | None = None
     """The properties that a context shows, if a feature has named them."""
     is_passage = False
@@ -55,8 +61,9 @@ class Document:
         self.searched = searched
         self.values = leaves(searched.values())
         strings = [value for value in self.values if isinstance(value, str)]
-        self.is_message = in_channel and properties["type"] == "Message"
-        self.named = not (in_channel or id.startswith(parts.PREFIXES))
+        self.in_channel = in_channel
+        self.is_message = is_message(properties)
+        self.named = not (in_channel or self.is_message or id.startswith(parts.PREFIXES))
         """Whether its id is a word that someone may search for."""
         at, until = properties.get("at"), properties.get("until")
         if at is None and self.is_message:
@@ -73,14 +80,30 @@ class Document:
 
     @property
     def words(self) -> str:
-        """For keywords."""
+        """The text whose terms the keyword index holds."""
         words = "\n".join(map(str, self.values))
         return f"{self.id}\n{words}" if self.named else words
 
     @property
     def number(self) -> int:
-        """A message's, in its channel."""
-        return int(self.id.rpartition(":")[2])
+        """A message's place in the order of sending, or 0 if it has none."""
+        number = self.properties.get("number", self.id.rpartition(":")[2])
+        return int(number) if _NUMBER.fullmatch(str(number)) else 0
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it has nothing but a name, as an empty node and the subject of a fact have."""
+        keys = self.properties.keys()
+        is_entity = self.properties.get("type") == "Entity" and keys <= _ENTITY_KEYS
+        return self.named and (is_entity or not keys)
+
+    def cited(self, graph: str) -> tuple[str, str] | None:
+        """Returns the graph and the id of the node that a fact in `graph` gives as its source."""
+        source = self.properties.get("source") if self.properties.get("type") == "Fact" else None
+        if not isinstance(source, str):
+            return None
+        in_channel = _CHANNEL_MESSAGE.fullmatch(source)
+        return (in_channel[1], f"message:{in_channel[2]}") if in_channel else (graph, source)
 
     @property
     def name(self) -> str | None:
@@ -89,21 +112,24 @@ class Document:
 
     @property
     def continued(self) -> str | None:
-        """The node that this one only continues, as a part with no type of its own does."""
+        """The id of the node that this one continues, if it is a part with no type of its own."""
         return None if "type" in self.properties else parts.owner_of(self.id, self.properties)
 
     @property
-    def essence(self) -> bytes:
-        """What duplicates have in common. It leaves out when they were written."""
+    def content_key(self) -> bytes:
+        """What duplicates have in common: their text, their numbers, and the days of their dates.
+
+        When they were written does not count. The same words with another `at` are another event.
+        """
         numbers = [it for it in self.values if not isinstance(it, str) and not _is_time(it)]
         numbers += [value for value in self.searched.values() if isinstance(value, bool)]
         text = self.text.casefold().rstrip(".").encode().translate(None, b" \t\r\n,!")
-        return (
-            b"%a%a%b" % (self.end, numbers, text) if text and (numbers or self.end < inf) else text
-        )
+        day = self.at.toordinal() if self.at else 0
+        has_more = numbers or day or self.end < inf
+        return b"%d%a%a%b" % (day, self.end, numbers, text) if text and has_more else text
 
     def passages(self) -> list[str]:
-        """What the model embeds: its start, and of a long node each passage and list item."""
+        """Returns the texts to embed: the node's start and, if it is long, each of its passages."""
         text = self.text
         if len(text) <= _LONG_LIST_CHARS:
             return [text] if text else []
@@ -127,14 +153,25 @@ class Reader:
         self._skipped_prefixes = (*rules.skipped_prefixes, parts.VECTORS_PREFIX)
         self._skipped_keys = {*rules.skipped_keys, SUCCESSOR}
         self._types = rules.types
+        self._by_prefix = rules.types_by_prefix
+        self._prefixes = tuple(self._by_prefix)
 
     def read(self, id: str, packed: bytes, in_channel: bool) -> Document | None:
+        """Returns a node's document, or None if the node is bookkeeping."""
         if id.startswith(self._skipped_prefixes):
             return None
         searched = properties = unpack(packed)
         type = properties.get("type")
         types = _CHANNEL_TYPES if in_channel else self._types
-        if isinstance(type, str) and type in types and (known := types[type]).marker in properties:
+        known = types.get(type) if isinstance(type, str) else None
+        if not in_channel and is_message(properties) and "role" in properties:  # a turn of a chat
+            if properties["role"] == "system" or not properties["text"]:
+                return None
+            known = _MESSAGE
+        if id.startswith(self._prefixes):
+            prefix = max(filter(id.startswith, self._prefixes), key=len)
+            known = self._by_prefix[prefix]
+        if known and known.marker in properties:
             searched = {key: properties[key] for key in known.searched if key in properties}
             document = Document(id, properties, searched, in_channel)
             document.shown = ("type", *known.searched, *known.also_shown)
@@ -147,12 +184,22 @@ class Reader:
         return Document(id, properties, searched, in_channel)
 
 
+def is_message(properties: Properties) -> bool:
+    """Returns whether a node is a turn of a conversation, in a channel or in any other graph."""
+    return (
+        properties.get("type") == "Message"
+        and isinstance(properties.get("conversation"), str | int)
+        and isinstance(properties.get("sender"), str)
+        and isinstance(properties.get("text"), str)
+    )
+
+
 def _is_time(number: float) -> bool:
     return isinstance(number, float) and 1e9 < number < 4e9  # in seconds since 1970
 
 
 def leaves(values: Iterable[object]) -> list[str | float]:
-    """The texts and numbers at any depth. Keys are the same in many nodes, and say little."""
+    """Returns the texts and numbers at any depth. Keys are left out, as many nodes share them."""
     found: list[str | float] = []
     for value in values:
         if isinstance(value, str) or (isinstance(value, int | float) and type(value) is not bool):

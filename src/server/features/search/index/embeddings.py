@@ -1,34 +1,46 @@
 """The model's vectors: which documents have them, which wait, and which model made them.
 
 A graph is embedded from its first search by meaning on. Its stored vectors are all of one model,
-and while that is not the daemon's they are neither used nor added to.
+and if the daemon has been given another model since, they are neither used nor added to.
 """
 
 from collections.abc import Iterable, Mapping, Set
 
 import numpy as np
+from cachetools import LRUCache
 
 from .....shared.errors import Conflict
-from ..messages import Text
+from .....shared.limits import MIB
+from ...embedding.encoding import Encoding
+from ..protocol import PendingPassage
 from ..vector_file import VectorFile, hash_of_text
+from .columns import Array, ColumnTable
 from .documents import Document
 from .replica import Replica
-from .table import Array, Table
 from .vectors import Vectors
+
+_CACHED_TOKEN_BYTES = 16 * MIB
 
 
 class Embeddings:
-    def __init__(self, file: VectorFile, model: str | None, documents: Table) -> None:
+    """Keeps the vectors in memory, and reads tokens from the file as queries need them."""
+
+    def __init__(self, file: VectorFile, model: str | None, documents: ColumnTable) -> None:
         self.model = model
         self.vectors = Vectors()
         self.unembedded = False
-        """False only if no wanted document waits."""
+        """Whether a document of a graph that is being embedded may still lack vectors."""
         self._file = file
         self._documents = documents
-        self._wanted: set[int] = set()  # graphs' numbers
-        self._stored: set[str] = set()
-        self._foreign: dict[str, str] = {}
+        self._wanted: set[int] = set()  # the numbers of the graphs that are being embedded
+        self._stored: set[str] = set()  # the graphs that have vectors in the file
+        self._foreign: dict[str, str] = {}  # by graph, the other model that made its vectors
         self._dropped: list[tuple[str, str]] = []
+        self._tokens: LRUCache[tuple[int, int], bytes] = LRUCache(_CACHED_TOKEN_BYTES, len)
+
+    @property
+    def estimated_bytes(self) -> int:
+        return self.vectors.estimated_bytes + int(self._tokens.currsize)
 
     def open(self, replica: Replica) -> None:
         if made_by := self._file.model_of(replica.name):
@@ -48,7 +60,7 @@ class Embeddings:
         return replica.name in self._stored and replica.number in self._wanted
 
     def add(self, replica: Replica, documents: Mapping[int, Document]) -> None:
-        """Give documents the vectors that the file has for them. Those that lack some wait."""
+        """Loads these documents' vectors from the file, and marks those that lack some."""
         if not self.model:
             return
         waiting = [doc for doc, document in documents.items() if document.text]
@@ -59,12 +71,12 @@ class Embeddings:
         self.unembedded |= bool(waiting) and replica.number in self._wanted
 
     def drop(self, graph: str, id: str) -> None:
-        """A node has left its graph. `flush` takes its vectors out of the file."""
+        """Notes that a node has left its graph, so that `flush` removes its stored vectors."""
         if graph in self._stored:
             self._dropped.append((graph, id))
 
     def drop_strays(self, replica: Replica) -> None:
-        """Drop the vectors of nodes that left while the graph was not indexed."""
+        """Removes the vectors of nodes that left while the graph was not indexed."""
         if replica.name in self._stored:
             self._file.remove_all_but(replica.name, replica.graph.slots)
 
@@ -75,8 +87,9 @@ class Embeddings:
             self._foreign.pop(graph, None)
 
     def discard(self, replica: Replica) -> None:
-        """Have a graph embedded anew."""
+        """Removes a graph's vectors, so that it is embedded again."""
         self.drop_all(replica.name)
+        self.forget_tokens()
         numbers = np.arange(len(self._documents))
         numbers[replica.doc_numbers] = 0
         self.vectors.move(numbers)
@@ -87,19 +100,34 @@ class Embeddings:
         self._file.remove_nodes(self._dropped)
         self._dropped.clear()
 
-    def keep(self, made: list[tuple[int, Text, bytes]]) -> None:
-        """Each is a document, one of its passages and the vector."""
+    def keep(self, made: list[tuple[int, PendingPassage, Encoding]]) -> None:
+        """Stores what the model made of some passages, each given with its document."""
         assert self.model
-        self.vectors.add([(doc, text.passage, vector) for doc, text, vector in made])
+        vectors = [(doc, text.passage, encoding.vector) for doc, text, encoding in made]
+        self.vectors.add(vectors, [_as_number(hash_of_text(text.text)) for _, text, _ in made])
         self._documents["waiting"][[doc for doc, text, _ in made if text.is_last]] = False
         self._stored.update(text.graph for _, text, _ in made)
-        self._file.put(self.model, [(it.graph, it.id, it.text, vector) for _, it, vector in made])
+        self._file.put(self.model, [(it.graph, it.id, it.text, result) for _, it, result in made])
+
+    def tokens_of(self, replica: Replica, slot: int, text_hash: int) -> bytes:
+        """Returns the stored tokens of one of a node's passages, or nothing if there are none."""
+        key = replica.number, text_hash
+        if not (tokens := self._tokens.get(key, b"")):
+            text = text_hash.to_bytes(8, signed=True)
+            if tokens := self._file.tokens(replica.name, replica.graph.ids[slot], text):
+                self._tokens[key] = tokens
+        return tokens
+
+    def forget_tokens(self) -> None:
+        """Empties the cache of tokens, which may hold those of a purged node."""
+        self._tokens.clear()
 
     def stored(self, graphs: Set[str], current_too: bool) -> Set[str]:
+        """Returns the graphs that have another model's vectors, or with `current_too` any."""
         return (self._stored if current_too else self._foreign.keys()) & graphs
 
     def want(self, graphs: Set[str], waiting: Array) -> None:
-        """Have the graphs of these waiting documents embedded from now on."""
+        """Starts embedding the graphs of these waiting documents. Raises if the model differs."""
         if foreign := self.stored(graphs, current_too=False):
             name = min(foreign)
             raise model_changed(
@@ -111,13 +139,14 @@ class Embeddings:
             self.unembedded = True
 
     def backlog(self) -> Array:
+        """Returns the waiting documents of all the graphs that are being embedded."""
         waiting = np.flatnonzero(self._documents["waiting"])
         waiting = waiting[np.isin(self._documents["graph"][waiting], [*self._wanted])]
         self.unembedded = len(waiting) > 0
         return waiting
 
-    def lacking(self, waiting: Mapping[int, tuple[Replica, int]]) -> Iterable[Text]:
-        """The passages that have no vector, of documents that are given with graph and slot."""
+    def lacking(self, waiting: Mapping[int, tuple[Replica, int]]) -> Iterable[PendingPassage]:
+        """Yields the passages that have no vector. `waiting` has documents' graphs and slots."""
         present = self.vectors.passages_of([*waiting])
         for doc, (replica, slot) in waiting.items():
             document = replica.document(slot)
@@ -127,24 +156,30 @@ class Embeddings:
             version = replica.graph.versions[slot]
             for number, text in passages:
                 is_last = number == passages[-1][0]
-                yield Text(replica.name, document.id, version, number, text, is_last)
+                yield PendingPassage(replica.name, document.id, version, number, text, is_last)
 
     def _read_stored(self, graph: str, documents: Mapping[int, Document]) -> list[int]:
-        """Returns the documents that lack some. Vectors of a node's former text are removed."""
+        """Loads stored vectors, removes those of former texts, and returns who still lacks some."""
         assert self.model
-        found, waiting, stale = [], [], []
+        found, found_hashes, waiting, stale = [], [], [], []
         for doc, document in documents.items():
             stored = self._file.get(graph, document.id, self.model)
             hashes = [*map(hash_of_text, document.passages())]
             own = [(doc, at, stored[hash]) for at, hash in enumerate(hashes) if hash in stored]
             found += own
+            found_hashes += [_as_number(hash) for hash in hashes if hash in stored]
             stale += [(graph, document.id, hash) for hash in stored.keys() - hashes]
             if len(own) < len(hashes):
                 waiting.append(doc)
-        self.vectors.add(found)
+        self.vectors.add(found, found_hashes)
         self._file.remove_passages(stale)
         return waiting
 
 
+def _as_number(text_hash: bytes) -> int:
+    return int.from_bytes(text_hash, signed=True)
+
+
 def model_changed(evidence: str) -> Conflict:
+    """Returns the error for a search of vectors that another model made."""
     return Conflict(f"{evidence}: run `epigraph reembed`, or search by keywords alone")

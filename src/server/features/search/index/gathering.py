@@ -5,7 +5,7 @@ neighbours, as among its excerpts, each counts for a little less than the one be
 hub's edges nor one long node can crowd out all else.
 
 Nodes are taken in the order of their scores, and none brings an item that scores more than it
-does. So the work can stop at any node, and what scores as much as that node is in its final place.
+does. So the work can stop at any node, and the items up to its score are in their final order.
 """
 
 import heapq
@@ -16,23 +16,27 @@ from itertools import count, islice
 from .....shared.contracts.search import MAX_CONTEXT_ITEMS, Gather, Item, Turn
 from .....shared.properties import Properties, pack, unopened, unpack
 from ....graph.adjacency import edges_of
+from . import wording
 from .corpus import Corpus
 from .documents import Document
-from .excerpts import excerpts_of
-from .hits import Filter, Match, cosines_of_passages
+from .excerpts import cosines_of_passages, excerpts_of
+from .hits import Filter, Match
+from .ranking.scores import Scores
 from .replica import Replica
-from .scoring import Scores
 
 _STEP = 0.5
 _HALVED_AT = 8  # the ninth neighbour or excerpt counts for half of the first
-_MAX_VISITS = 20 * MAX_CONTEXT_ITEMS  # neighbours looked at, which bounds the time
-_NEAR_RELEVANT = 0.5  # of the best relevant hit's score: the least for one that is not relevant
+_MAX_VISITS = 20 * MAX_CONTEXT_ITEMS  # how many neighbours are looked at, which bounds the time
+_NEAR_RELEVANT = 0.5  # of the best relevant hit's score lets in a hit that is not relevant
 _SHORT_REPLY_CHARS = 20
 _NAMED_DUPLICATES = 8
+_MAX_PINNED = 200  # more than a large budget's share holds
+_STANDING, _STANDING_TERMS = 3, 60  # how many standing instructions lead, and their greatest length
+_LEAST_SCORE = 1e-6
 
 
 def element_of(item: Item) -> tuple[str, str, str | None]:
-    """The same for all excerpts of a node, and for all edges from one node to another."""
+    """Returns a key that all excerpts of a node share, as do all edges from one node to another."""
     return item.graph, item.id, item.target
 
 
@@ -41,9 +45,11 @@ def by_rank(item: Item) -> float:
 
 
 class Gathering:
-    """Goes on until the first `wanted` items are settled."""
+    """One pass outwards from the seeds, which stops once the first `wanted` items are final."""
 
-    def __init__(self, corpus: Corpus, request: Gather, scores: Scores, wanted: int) -> None:
+    def __init__(
+        self, corpus: Corpus, request: Gather, filter: Filter, scores: Scores, wanted: int
+    ) -> None:
         self.complete = True
         self.next_score = 0.0
         """The most that an item could score if more were wanted. Zero if there would be none."""
@@ -51,18 +57,20 @@ class Gathering:
         self._request = request
         self._scores = scores
         self._wanted = wanted
-        self._filter = Filter(corpus, request.query)
+        self._filter = filter
         self._items: list[Item] = []
         self._frontier: list[tuple[float, int, Replica, int, int]] = []
         self._arrivals = count()
         self._depths: dict[tuple[int, int], int] = {}  # of each node taken: its steps from a seed
         self._originals: dict[Hashable, Item] = {}
         self._folded: set[tuple[int, int]] = set()
-        self._named: dict[tuple[int, int], list[str | float]] = {}  # what a line says already
+        self._named: dict[
+            tuple[int, int], list[str | float]
+        ] = {}  # the values that a node's line shows
         self._visits = 0
 
     def rank(self, scope: set[str]) -> list[Item]:
-        """Best first, with all the items of each element that it has reached."""
+        """Returns the items, best first. A node or edge that is in it has all its excerpts."""
         self._seed(scope)
         items = self._items
         while self._frontier:
@@ -80,9 +88,32 @@ class Gathering:
             neighbours = self._neighbours(replica, slot)
             if known is None:
                 self._take(replica, slot, -negated, neighbours)
-            if depth < self._request.depth:
+            if depth < self._request.depth and not self._scores.is_listing:
                 self._expand(replica, neighbours, -negated, depth + 1)
         return items
+
+    def profile(self) -> list[Item]:
+        """Returns what should lead the context: the pinned facts that hold now, and then the
+        user's standing instructions and preferences, if the query has found anything at all."""
+        scores, selection, now = self._scores, self._scores.selection, self._scores.now
+        standing = wording.INSTRUCTION | wording.PREFERENCE
+        if self._request.roots or not selection.has_any(wording.PINNED | standing):
+            return []
+        ranks = scores.values + _LEAST_SCORE  # what matches the query is the last to be cut
+        is_pinned = selection.have(wording.PINNED) & selection.held_between(now, now + 1)
+        rows = selection.best(ranks * is_pinned, _MAX_PINNED).tolist()
+        if self._items and (scores.cues.wants_profile or not scores.cues.looks_back):
+            is_short = selection.lengths[:-1] <= _STANDING_TERMS
+            rows += selection.best(
+                ranks * (selection.have(standing) & is_short), _STANDING
+            ).tolist()
+        located = ((row, *self._corpus.locate(selection.docs[row])) for row in rows)
+        return [
+            item
+            for row, replica, slot in located
+            if self._filter.passes(replica, slot)
+            for item in self._items_of(replica, slot, float(ranks[row]), [])
+        ]
 
     def _seed(self, scope: set[str]) -> None:
         for name, id in self._request.roots:
@@ -94,8 +125,8 @@ class Gathering:
         # Duplicates and what is not relevant make no items, so more may be needed than are wanted.
         most = self._wanted + 1  # one more shows that there are more
         while True:
-            matches = self._filter.best(self._scores, most)
-            seeds = _worth_showing(matches)
+            matches = self._filter.best(self._scores, self._scores.values, most)
+            seeds = self._worth_showing(matches)
             enough = sum(not it.copy for it in seeds) > self._wanted
             if enough or len(matches) < most or len(seeds) < most or most > MAX_CONTEXT_ITEMS:
                 break
@@ -104,6 +135,21 @@ class Gathering:
             # Only the relevant bring their neighbours.
             depth = 0 if seed.relevant else self._request.depth
             self._offer(seed.replica, seed.slot, seed.score, depth)
+
+    def _worth_showing(self, matches: list[Match]) -> list[Match]:
+        """Returns no match unless one is relevant. Then any message is worth showing, as it may
+        explain those around it, and so is a node that scores nearly as well as a relevant one."""
+        if not (relevant := [match.score for match in matches if match.relevant]):
+            return []
+        least = _NEAR_RELEVANT * relevant[0]
+        return [
+            it
+            for it in matches
+            if it.relevant or it.score >= least or self._is_message(it.replica, it.slot)
+        ]
+
+    def _is_message(self, replica: Replica, slot: int) -> bool:
+        return bool(self._corpus.documents["conversation"].item(replica.docs[slot]))
 
     def _offer(self, replica: Replica, slot: int, score: float, depth: int) -> None:
         heapq.heappush(self._frontier, (-score, next(self._arrivals), replica, slot, depth))
@@ -114,22 +160,24 @@ class Gathering:
         self.complete &= degree <= _MAX_VISITS
         return [*dict.fromkeys(islice(replica.neighbours(slot), _MAX_VISITS))]
 
-    def _likeness(self, replica: Replica, slot: int, neighbours: list[int]) -> Hashable:
-        """The same for nodes that say the same and are joined to the same others. None in a
-        context from roots, which shows a structure in which each node matters."""
-        essence = self._corpus.documents["essence"].item(replica.docs[slot])
-        if self._request.roots or not essence:
+    def _duplicate_key(self, replica: Replica, slot: int, neighbours: list[int]) -> Hashable:
+        """Returns a key that duplicates share: nodes with the same text and the same neighbours.
+
+        A context from roots shows a structure in which each node matters, so there it is None.
+        """
+        content_key = self._corpus.documents["content_key"].item(replica.docs[slot])
+        if self._request.roots or not content_key:
             return None
-        if replica.in_channel:
+        if self._is_message(replica, slot):
             # A "yes" means something new each time.
             text = unpack(replica.graph.packed[slot]).get("text", "")
-            return essence if len(text) >= _SHORT_REPLY_CHARS else None
-        return essence, frozenset((replica.number, other) for other in neighbours)
+            return content_key if len(text) >= _SHORT_REPLY_CHARS else None
+        return content_key, frozenset((replica.number, other) for other in neighbours)
 
     def _take(self, replica: Replica, slot: int, score: float, neighbours: list[int]) -> None:
-        """Add a node's items, or else count it on the line of the node that it duplicates."""
-        likeness = self._likeness(replica, slot, neighbours)
-        if original := self._originals.get(likeness):
+        """Adds a node's items, or else counts it on the line of the node that it duplicates."""
+        key = self._duplicate_key(replica, slot, neighbours)
+        if original := self._originals.get(key):
             original.duplicates += 1
             is_near = original.graph == replica.name and not original.turn
             if is_near and len(original.also) < _NAMED_DUPLICATES:
@@ -137,25 +185,31 @@ class Gathering:
             self._folded.add((replica.number, slot))
             return
         for item in self._items_of(replica, slot, score, neighbours):
-            if likeness:
-                self._originals.setdefault(likeness, item)
+            if key:
+                self._originals.setdefault(key, item)
             insort(self._items, item, key=by_rank)
 
     def _items_of(
         self, replica: Replica, slot: int, score: float, neighbours: list[int]
     ) -> Iterator[Item]:
-        """A node's excerpts, then its edges to the nodes that have been taken."""
+        """Yields a node's excerpts, and then its edges to the nodes that have been taken."""
         graph = replica.graph
         documents = dict(replica.with_continuations(slot))
         contents = [*map(self._shown, documents.values())]
-        cosines: dict[str, float] = {}
-        for at, each in documents.items():
-            cosines |= cosines_of_passages(replica.docs[at], each, self._scores)
         document = documents.get(slot)
         if document and document.is_passage:
             excerpts = [pack(self._shown(document))]
+        elif (
+            document
+            and document.is_bare
+            and document.properties
+            and neighbours
+            and not self._request.roots
+        ):
+            excerpts = []  # the lines of an entity's facts name it already
         else:
             contents = contents or [unpack(graph.packed[slot])]
+            cosines = cosines_of_passages(replica, documents, self._scores)
             excerpts = excerpts_of(contents, self._scores.terms, cosines)
         if document and document.shown and self._request.fields is None:
             self._named[replica.number, slot] = document.values
@@ -183,7 +237,7 @@ class Gathering:
                         yield from self._edges(replica, slot, other, score)
 
     def _shown(self, document: Document) -> Properties:
-        """The dates are left out, as a line has its own place for them."""
+        """Returns the properties to show. The dates are left out, as an item carries them."""
         properties, fields = document.properties, self._request.fields
         if document.is_message:
             keys = ["text", *(fields if fields is not None else ["data"])]
@@ -210,11 +264,11 @@ class Gathering:
             yield Item(0, replica.name, *ends, score, unopened(first), 0, bool(rest))
 
     def _expand(self, replica: Replica, neighbours: list[int], score: float, depth: int) -> None:
-        """The more relevant first, then those that hold longer, then the later written."""
-        values, places = self._scores.values, self._scores.selection.places
+        """Queues the neighbours: the best match first, then what holds longest, then the newest."""
+        values, rows = self._scores.values, self._scores.selection.rows
         continued, ends = self._corpus.documents["continued"], self._corpus.documents["end"]
         ranked = [
-            (values.item(places.item(doc)), ends.item(doc), replica.graph.versions[at], -at)
+            (values.item(rows.item(doc)), ends.item(doc), replica.graph.versions[at], -at)
             for at in neighbours
             if (doc := replica.docs[at])
             and not continued.item(doc)
@@ -223,14 +277,6 @@ class Gathering:
         ]
         for rank, (*_, negated) in enumerate(sorted(ranked, reverse=True)[: self._wanted + 1]):
             self._offer(replica, -negated, _faded(score * _STEP, rank), depth)
-
-
-def _worth_showing(matches: list[Match]) -> list[Match]:
-    """None unless one is relevant. A message may matter for those around it, so it need not be."""
-    if not (relevant := [match.score for match in matches if match.relevant]):
-        return []
-    least = _NEAR_RELEVANT * relevant[0]
-    return [it for it in matches if it.relevant or it.score >= least or it.replica.in_channel]
 
 
 def _turn_of(document: Document) -> Turn | None:

@@ -1,26 +1,32 @@
-"""From scores to hits: the filters that they must pass, their order, and what each shows."""
+"""From scores to hits: the filters that they must pass, their order, and what each one shows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from .....shared import parts
-from .....shared.contracts.search import Hit, Query
+from .....shared.contracts.search import CitingFact, Hit, Query
 from .....shared.filters import exact_values, matcher
 from .....shared.properties import EMPTY, unopened, unpack
-from .....shared.words import terms_of
+from . import wording
+from .columns import Array
 from .corpus import Corpus, hash_of_type
 from .documents import Document, leaves, split_text
+from .excerpts import cosines_of_passages, passage_scores
+from .ranking.scores import Scores
 from .replica import Replica
-from .scoring import Scores, best
-from .table import Array
+from .selection import Selection
 
-_WIDENING = 8
+_WIDENING = 8  # how much further down the ranking to look when too few hits have passed
 _DUPLICATE_FACTOR = 0.2  # for the second of the same text; the third has half of that, and so on
+_FACT_ALONE = 0.8  # of a fact's score is the least that the message which it cites then scores
+_MAX_FACTS = 8  # on one hit
 _LABELS = ("type", "sender")
 
 
 class Match(NamedTuple):
+    """A node that has passed the filters."""
+
     replica: Replica
     slot: int
     score: float
@@ -30,84 +36,170 @@ class Match(NamedTuple):
 
 
 class Filter:
-    def __init__(self, corpus: Corpus, query: Query) -> None:
-        self._corpus = corpus
+    """A query's conditions on type, properties and time."""
+
+    def __init__(self, corpus: Corpus, selection: Selection, query: Query) -> None:
+        self._corpus, self._selection = corpus, selection
         self._matches = None if query.where == EMPTY else matcher(query.where)
-        self._exact = exact_values(unpack(query.where))
-        types = self._exact.pop("type", [])
-        self._types = [*map(hash_of_type, types)] if all(type(it) is str for it in types) else []
-        self._dated = bool(query.since or query.until)
-        self._since = query.since.timestamp() if query.since else -np.inf
-        self._until = query.until.timestamp() if query.until else np.inf
+        self.mask: Array | None = None
+        """False for the rows that the columns and indexes rule out. None if there is no filter."""
+        self._in_time: Array | None = None
+        if query.since or query.until:
+            since = query.since.timestamp() if query.since else -np.inf
+            until = query.until.timestamp() if query.until else np.inf
+            self.mask = self._in_time = selection.held_between(since, until)
+        if self._matches:
+            exact = exact_values(unpack(query.where))
+            types = exact.pop("type", [])
+            possible = corpus.may_have(selection, exact) if exact else np.ones(len(selection), bool)
+            if types and all(type(it) is str for it in types):
+                possible &= np.isin(selection["type"], [*map(hash_of_type, types)])
+            self.mask = possible if self.mask is None else self.mask & possible
 
     def passes(self, replica: Replica, slot: int) -> bool:
-        if self._dated and not self._in_time(self._corpus.documents["time"][replica.docs[slot]]):
+        """Returns whether a node of the selection meets every condition."""
+        in_time = self._in_time
+        if in_time is not None and not in_time[self._selection.rows[replica.docs[slot]]]:
             return False
         return self._matches is None or self._matches(replica.graph.packed[slot])
 
-    def best(self, scores: Scores, count: int) -> list[Match]:
-        """The best matches that pass. A query by vector alone does not care for duplicates."""
-        selection, values = scores.selection, scores.values
-        if self._dated:
-            values = values * self._in_time(selection["time"])
-        if self._types:
-            values = values * np.isin(selection["type"], self._types)
-        if self._exact:
-            values = values * self._corpus.may_have(selection, self._exact)
+    def passing(self, rows: Array) -> Array:
+        """Returns whether each of these rows meets every condition."""
+        if self.mask is None:
+            return np.ones(len(rows), bool)
+        located = map(self._corpus.locate, self._selection.docs[rows].tolist())
+        return np.array([self.passes(*it) for it in located], bool)
+
+    def best(self, scores: Scores, values: Array, count: int) -> list[Match]:
+        """Returns the nodes with the highest `values` that pass, with duplicates lowered.
+
+        A query by vector alone does not care for duplicates.
+        """
+        selection = self._selection
+        if self.mask is not None:
+            values = values * self.mask
         reach = count
         while True:
-            places = candidates = best(selection, values, reach)
+            rows = candidates = selection.best(values, reach)
             if self._matches:
-                located = map(self._corpus.locate, selection.docs[places].tolist())
-                places = places[np.array([self.passes(*it) for it in located], bool)]
-            copies = _earlier_copies(selection["essence"][places] * bool(scores.terms))
-            found = values[places] * np.where(copies, _DUPLICATE_FACTOR / np.maximum(copies, 1), 1)
+                rows = rows[self.passing(rows)]
+            found, copies = values[rows], [0] * len(rows)
+            keys = selection["content_key"][rows].tolist()
+            if scores.terms and len({*keys}) < len(keys):
+                copies = _earlier_copies(keys)
+                found = found * [_DUPLICATE_FACTOR / copy if copy else 1 for copy in copies]
             order = np.argsort(-found, kind="stable")[:count]
             if len(candidates) < reach:
                 break
             if len(order) == count and found[order[-1]] >= values[candidates[-1]]:
                 break
             reach *= _WIDENING
-        places = places[order]
-        columns = selection.docs[places], found[order], scores.is_relevant(places), copies[order]
+        rows = rows[order]
+        columns = selection.docs[rows], found[order], scores.is_relevant(rows), order
         return [
-            Match(*self._corpus.locate(doc), score, relevant, copy)
-            for doc, score, relevant, copy in zip(*(it.tolist() for it in columns), strict=True)
+            Match(*self._corpus.locate(doc), score, relevant, copies[at])
+            for doc, score, relevant, at in zip(*(it.tolist() for it in columns), strict=True)
         ]
 
-    def _in_time(self, times: Array) -> Array:
-        within: Array = (self._since <= times) & (times < self._until)
-        return within
+
+class Hits:
+    """Chooses and describes the hits of a search.
+
+    Unlike a context, a list of hits has few places. So a fact shares one with the message that it
+    came from, and a node that has only a name or a summary takes none unless it was asked for.
+    """
+
+    def __init__(self, corpus: Corpus, scores: Scores, filter: Filter) -> None:
+        self._corpus, self._scores, self._filter = corpus, scores, filter
+        self._values = scores.values
+        self._facts = self._cited = np.zeros(0, np.intp)
+        if scores.terms and scores.selection.has_any(wording.BARE | wording.SUMMARY):
+            self._leave_out_names_and_summaries()
+        if len(scores.selection.citations[0]) and not scores.is_listing:
+            self._fold_facts()
+
+    def best(self, count: int) -> list[Match]:
+        return self._filter.best(self._scores, self._values, count)
+
+    def describe(self, match: Match) -> Hit:
+        """Returns the hit for a match, with its name, its best passage and its facts."""
+        replica, slot, graph = match.replica, match.slot, match.replica.graph
+        documents = dict(replica.with_continuations(slot))
+        document = documents[slot]
+        hit = Hit(
+            replica.name,
+            document.id,
+            match.score,
+            unopened(graph.packed[slot]),
+            graph.versions[slot],
+            _name_of(replica, document),
+            _best_passage(replica, documents, self._scores),
+            document.at,
+            document.until,
+            match.relevant,
+        )
+        if len(self._facts):
+            selection = self._scores.selection
+            rows = self._facts[self._cited == selection.rows[replica.docs[slot]]]
+            rows = rows[np.argsort(-self._scores.values[rows], kind="stable")[:_MAX_FACTS]]
+            hit.facts = [*map(self._citing_fact, selection.docs[rows].tolist())]
+            hit.relevant |= bool(self._scores.is_relevant(rows).any())
+        return hit
+
+    def _leave_out_names_and_summaries(self) -> None:
+        """One is asked for if it holds all of the query's terms: a summary only if no message
+        does. All of them stay if nothing else is relevant."""
+        scores, selection = self._scores, self._scores.selection
+        is_minor = selection.have(wording.BARE | wording.SUMMARY)
+        others = self._values * ~is_minor
+        best_others = self._filter.best(scores, others, 3)
+        if not any(match.relevant for match in best_others):
+            return
+        rows = np.flatnonzero(is_minor & (scores.keywords.scores > 0))
+        rows = rows[self._hold_all_terms(rows)]
+        messages = scores.messages.rows
+        if selection.has_any(wording.SUMMARY) and self._hold_all_terms(messages).any():
+            rows = rows[selection.have(wording.BARE)[rows]]
+        others[rows] = self._values[rows]
+        self._values = others
+
+    def _hold_all_terms(self, rows: Array) -> Array:
+        keywords = self._scores.keywords
+        return np.asarray(np.all([keywords.holds(term, rows) for term in keywords.terms], axis=0))
+
+    def _fold_facts(self) -> None:
+        """Moves each matching fact into the hit of its message, if the filter passes both."""
+        facts, messages = self._scores.selection.citations
+        mask = self._filter.mask
+        both = self._values[facts] > 0
+        if mask is not None:
+            both &= mask[facts] & mask[messages]
+            both[both] = self._filter.passing(facts[both]) & self._filter.passing(messages[both])
+        self._facts, self._cited = facts[both], messages[both]
+        self._values = values = self._values.copy()
+        np.maximum.at(values, self._cited, values[self._facts] * _FACT_ALONE)
+        values[self._facts] = 0
+
+    def _citing_fact(self, doc: int) -> CitingFact:
+        replica, slot = self._corpus.locate(doc)
+        fact = replica.document(slot)
+        assert fact
+        text = str(fact.properties.get("text", ""))
+        return CitingFact(replica.name, fact.id, text, fact.at, fact.until)
 
 
-def _earlier_copies(hashes: Array) -> Array:
-    """For each hash, how often it came before. Zero is nobody's hash."""
-    order = np.argsort(hashes, kind="stable")
-    ordered, copies = hashes[order], np.zeros(len(hashes), np.intp)
-    copies[order] = np.arange(len(hashes)) - ordered.searchsorted(ordered)
-    return np.where(hashes, copies, 0)
-
-
-def hit_of(match: Match, scores: Scores) -> Hit:
-    replica, slot, graph = match.replica, match.slot, match.replica.graph
-    documents = dict(replica.with_continuations(slot))
-    document = documents[slot]
-    return Hit(
-        replica.name,
-        document.id,
-        match.score,
-        unopened(graph.packed[slot]),
-        graph.versions[slot],
-        _name_of(replica, document),
-        _best_passage(replica, documents, scores),
-        document.at,
-        document.until,
-        match.relevant,
-    )
+def _earlier_copies(keys: list[int]) -> list[int]:
+    """Returns how often each key has come before. The key 0 is never a copy."""
+    seen: dict[int, int] = {}
+    copies = []
+    for key in keys:
+        copies.append(seen.get(key, 0))
+        seen[key] = copies[-1] + bool(key)
+    return copies
 
 
 def _name_of(replica: Replica, document: Document) -> str:
-    """A part that has no name goes by its owner's."""
+    """Returns a node's name. A part that has none goes by its owner's."""
     if name := document.name:
         return name
     slot = replica.graph.slots.get(parts.owner_of(document.id, document.properties) or "")
@@ -117,40 +209,13 @@ def _name_of(replica: Replica, document: Document) -> str:
 
 def _best_passage(replica: Replica, documents: dict[int, Document], scores: Scores) -> str:
     passages = []
-    cosines: dict[str, float] = {}
-    for slot, document in documents.items():
+    for document in documents.values():
         content = (value for key, value in document.searched.items() if key not in _LABELS)
         for text in leaves(content):
             if isinstance(text, str):
                 passages += split_text(text)
-        cosines |= cosines_of_passages(replica.docs[slot], document, scores)
     if len(passages) < 2:
         return "".join(passages)
-    ranks = merits(passages, cosines, scores.terms)
+    cosines = cosines_of_passages(replica, documents, scores)
+    ranks = passage_scores(passages, cosines, scores.terms)
     return max(zip(ranks, map(len, passages), passages, strict=True))[2]
-
-
-def cosines_of_passages(doc: int, document: Document, scores: Scores) -> dict[str, float]:
-    """Those of a long node, if the query has the model's vector."""
-    if not scores.comparison or len(passages := document.passages()) < 2:
-        return {}
-    return {passages[at]: it for at, it in scores.comparison.by_passage(doc).items() if at}
-
-
-def merits(texts: list[str], cosines: dict[str, float], terms: list[str]) -> list[float]:
-    """How well each of a node's texts matches. A term counts for less the more texts hold it."""
-    wanted = {*terms}
-    # A stem differs from its word only at its end, so most texts need not be cut into terms.
-    starts = [term[: 1 if term.isdigit() else max(len(term) - 3, 1)] for term in terms]
-    held = [
-        wanted.intersection(terms_of(text))
-        if not text.isascii() or any(map(text.lower().__contains__, starts))
-        else set()
-        for text in texts
-    ]
-    holders = {term: sum(term in each for each in held) for term in wanted}
-    return [
-        sum(holders[term] ** -0.5 for term in each) / max(len(wanted), 1)
-        + cosines.get(text.strip(), 0)
-        for text, each in zip(texts, held, strict=True)
-    ]

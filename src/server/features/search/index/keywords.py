@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .....shared.words import terms_of
-from .table import Array, hash_of, ranges
+from .columns import Array, hash_of, ranges
 
 _COUNT_BITS = 4  # BM25 has all but stopped rising by the 15th occurrence
 _MAX_COUNT = 2**_COUNT_BITS - 1

@@ -9,8 +9,8 @@ import numpy as np
 from .....shared.names import CHANNEL_KINDS, parse_graph_name
 from ....graph import snapshot
 from ....graph.model import Graph
+from .columns import Array
 from .documents import Document, Reader
-from .table import Array
 
 _SPARE_SLOTS = 1024
 

@@ -1,7 +1,7 @@
-"""A large graph's share of the index as a file, which loads far faster than it is indexed.
+"""Saves a large graph's share of the index to a file, which is far quicker to load than to make.
 
 The file is derived data, so no fault of it reaches a caller. It is replaced whole, and its
-archive has a checksum for each array. One that is damaged or was made in another way is deleted.
+archive has a checksum for each array. One that is damaged or is of another version is deleted.
 """
 
 import logging
@@ -14,26 +14,27 @@ from .....shared.properties import pack
 from .....shared.version import VERSION
 from ....graph import snapshot
 from ....runtime.search_rules import SearchRules
-from ..messages import saved_index
+from ..protocol import saved_index
+from .columns import Columns
 from .corpus import Corpus
 from .keywords import Segment
 from .replica import Replica
-from .table import Columns
 
 logger = logging.getLogger(__name__)
 
-_FORMAT = 1  # of the arrays, and of how text becomes terms and passages
-_SMALL_BYTES = 300_000  # about 1,000 nodes, which are indexed in less time than a process starts
-_UNSAVED_SHARE = 8  # so all of a graph's saves cost a few times its last
+_FORMAT = 2  # of the arrays, and of how text becomes terms and passages
+_SMALL_BYTES = 300_000  # about 1,000 nodes; indexing them is quicker than starting a process
+_UNSAVED_SHARE = 8  # a graph is saved again once an eighth of it has changed
 
 
 class SavedIndexes:
     def __init__(self, folder: Path, corpus: Corpus, rules: SearchRules) -> None:
         self._folder = folder
         self._corpus = corpus
-        self._recipe = pack((VERSION, _FORMAT, corpus.embeddings.model, rules))
+        self._made_with = pack((VERSION, _FORMAT, corpus.embeddings.model, rules))
 
     def is_due(self, replica: Replica) -> bool:
+        """Returns whether a graph is large enough, and has changed enough, to be saved."""
         graph = replica.graph
         is_large = graph.live_bytes > _SMALL_BYTES
         return is_large and replica.unsaved * _UNSAVED_SHARE > len(graph.slots)
@@ -53,7 +54,7 @@ class SavedIndexes:
         try:
             with np.load(saved_index(self._folder, name)) as file:
                 arrays = dict(file)
-            if arrays["recipe"].tobytes() == self._recipe:
+            if arrays["made_with"].tobytes() == self._made_with:
                 return self._restore(name, arrays)
         except FileNotFoundError:
             pass  # a purge has just deleted it
@@ -69,7 +70,7 @@ class SavedIndexes:
         _draft(file).unlink(missing_ok=True)
 
     def delete_before(self, name: str, version: int) -> bool:
-        """Returns whether the graph is left with no file."""
+        """Deletes a graph's file if it is older than `version`. Returns whether there is none."""
         with suppress(Exception), np.load(saved_index(self._folder, name)) as file:
             if file["version"] >= version:
                 return False
@@ -89,7 +90,7 @@ class SavedIndexes:
             groups |= {f"{kind}{at}": it for at, it in enumerate(vectors.export(numbers))}
         parts = [*snapshot.dump(replica.graph)]
         return {f"{group}.{key}": it for group in groups for key, it in groups[group].items()} | {
-            "recipe": np.frombuffer(self._recipe, np.uint8),
+            "made_with": np.frombuffer(self._made_with, np.uint8),
             "version": np.array(replica.graph.version),
             "snapshot": np.frombuffer(b"".join(parts), np.uint8),
             "snapshot_ends": np.cumsum([*map(len, parts)]),

@@ -1,4 +1,4 @@
-"""Vectors in memory, with a byte for each dimension, which costs a cosine its third decimal.
+"""Vectors in memory. They have one byte for each dimension, so cosines are good to two decimals.
 
 Each also has a signature: the side that it lies on of each of 512 fixed planes. The share of
 bits in which two signatures differ estimates the angle between their vectors (Charikar, 2002),
@@ -13,36 +13,37 @@ from typing import NamedTuple
 import numpy as np
 import simsimd
 
-from .table import Array, Columns, Table
+from .columns import Array, Columns, ColumnTable
 
 _BITS = 512
-_MARGIN = 2.4 * np.pi / 2 / _BITS**0.5  # standard errors of an estimate, where that is largest
-_ALL_COMPARED = 20_000  # so few vectors take less time to compare than to choose among
+_MARGIN = 2.4 * np.pi / 2 / _BITS**0.5  # 2.4 standard errors of an estimated cosine, at worst
+_ALL_COMPARED = 20_000  # up to this many, comparing them all is quicker than choosing among them
 _FIRST_COMPARED = 16  # for each hit that is wanted
-_GATHER_COST = 4  # copying a row out and scanning it, against scanning it in place
+_GATHER_COST = 4  # the cost of copying a vector out, if scanning it in place costs 1
 _BLOCK_BYTES = 2**18
-_LEAST_VALUE = 1e-36  # by which 127 can still be divided
-_PASSAGE_FACTOR = 0.85  # against the whole, as the best of many passages is near by chance too
+_LEAST_VALUE = 1e-36  # dividing 127 by anything smaller would overflow
+_PASSAGE_FACTOR = 0.85  # for a part of a long node, as the best of many is near by chance too
 _SAMPLE = 2048
 
 
-class Chosen(NamedTuple):
-    """The rows of one table that belong to a selection of documents."""
+class SelectedVectors(NamedTuple):
+    """The vectors of one table that belong to a selection of documents."""
 
-    rows: Array
-    places: Array
-    """Each row's document, as its place in the selection."""
-    comparable: Array
-    """For each place, whether it has a row."""
+    positions: Array
+    """Where they are in the table."""
+    owners: Array
+    """The row in the selection of each one's document."""
+    has_vector: Array
+    """For each row of the selection, whether it has any."""
     aligned: bool
-    """Whether the table has just these rows, one for each place and in the same order."""
+    """Whether the table holds just one vector for each row of the selection, in the same order."""
 
 
 class Vectors:
     """A table for each size of vector. A document has a row for each of its passages."""
 
     def __init__(self) -> None:
-        self.tables: dict[int, Table] = {}
+        self.tables: dict[int, ColumnTable] = {}
         self.last_doc = 0
         """No later document has a row."""
 
@@ -50,25 +51,33 @@ class Vectors:
     def estimated_bytes(self) -> int:
         return sum(table.estimated_bytes for table in self.tables.values())
 
-    def add(self, vectors: list[tuple[int, int, bytes]]) -> None:
-        """Each is a document, the number of a passage, and a packed vector."""
-        for size in {len(vector) for _, _, vector in vectors}:
+    def add(self, vectors: list[tuple[int, int, bytes]], hashes: list[int] | None = None) -> None:
+        """Adds vectors, each given as its document, its passage's number, and the packed vector.
+
+        `hashes` are those of the passages' texts, under which their tokens are stored.
+        """
+        sizes = np.array([len(vector) for _, _, vector in vectors])
+        for size in {*sizes.tolist()}:
             docs, passages, packed = zip(*(it for it in vectors if len(it[2]) == size), strict=True)
             matrix = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), -1)
             columns = {"doc": np.array(docs), "passage": np.array(passages)} | _encoded(matrix)
             columns["scale"][columns["passage"] > 0] *= _PASSAGE_FACTOR
+            if hashes:
+                columns["text"] = np.array(hashes, np.int64)[sizes == size]
             self.restore(columns)
 
     def restore(self, columns: Columns) -> None:
         count, size = columns["values"].shape
         if size not in self.tables:
             rows = {"values": (np.int8, (size,)), "signature": (np.uint8, (_BITS // 8,))}
-            self.tables[size] = Table(doc=np.int32, passage=np.int32, scale=np.float32, **rows)
+            self.tables[size] = ColumnTable(
+                doc=np.int32, passage=np.int32, text=np.int64, scale=np.float32, **rows
+            )
         self.tables[size].extend(count, columns)
         self.last_doc = max(self.last_doc, int(columns["doc"].max()))
 
     def move(self, numbers: Array) -> None:
-        """Give the rows to other documents. Those of document 0 count as removed."""
+        """Gives each document's vectors to document `numbers[doc]`. The number 0 removes them."""
         self.last_doc = 0
         for size, table in [*self.tables.items()]:
             table["doc"][:] = numbers.take(table["doc"])
@@ -87,20 +96,20 @@ class Vectors:
                 exported.append(table.take(rows) | {"doc": docs[rows]})
         return exported
 
-    def choose(self, places: Array, count: int) -> dict[int, Chosen]:
-        """By size. `places` has each document's place in a selection, or else `count`."""
-        chosen = {}
+    def select(self, rows: Array, count: int) -> dict[int, SelectedVectors]:
+        """Returns a selection's vectors by size. `rows` has each document's row, or `count`."""
+        selected = {}
         for size, table in self.tables.items():
-            owners = places.take(table["doc"])
-            if len(rows := np.flatnonzero(owners < count)):
-                comparable = np.zeros(count, bool)
-                comparable[owners[rows]] = True
+            owners = rows.take(table["doc"])
+            if len(positions := np.flatnonzero(owners < count)):
+                has_vector = np.zeros(count, bool)
+                has_vector[owners[positions]] = True
                 aligned = np.array_equal(owners, np.arange(count))
-                chosen[size] = Chosen(rows, owners[rows], comparable, aligned)
-        return chosen
+                selected[size] = SelectedVectors(positions, owners[positions], has_vector, aligned)
+        return selected
 
     def passages_of(self, docs: list[int]) -> set[tuple[int, int]]:
-        """Each document and passage that has a vector."""
+        """Returns the document and the passage's number of each vector that these have."""
         found: set[tuple[int, int]] = set()
         for table in self.tables.values():
             rows = np.isin(table["doc"], docs)
@@ -109,74 +118,102 @@ class Vectors:
 
 
 class Comparison:
-    """Of one query with the vectors of its size."""
+    """Compares one query with the vectors of its size."""
 
-    def __init__(self, table: Table, query: bytes) -> None:
+    def __init__(self, table: ColumnTable, query: bytes) -> None:
         self._table = table
         self._query = _encoded(np.frombuffer(query, "<f4")[None])
 
-    def by_place(self, chosen: Chosen, wanted: int | None, bonuses: Array | None) -> Array:
-        """The best cosine of each document's rows, or 0.
+    def by_document(
+        self, selected: SelectedVectors, wanted: int | None, bonuses: Array | None
+    ) -> Array:
+        """Returns the best cosine of each selected document, or 0 if it has no vector.
 
-        Given `wanted`, only so many of the best need be exact, where each has its bonus added.
+        Given `wanted`, only so many of the best are exact, counting each with its bonus.
         """
-        if wanted is None or len(chosen.rows) <= _ALL_COMPARED:
-            cosines = self._exact(chosen.rows)
+        if wanted is None or len(selected.positions) <= _ALL_COMPARED:
+            cosines = self._exact(selected.positions)
         else:
-            if bonuses is not None and not chosen.aligned:
-                bonuses = bonuses.take(chosen.places)
-            cosines = self._estimated(chosen, wanted, bonuses)
-        if chosen.aligned:
+            if bonuses is not None and not selected.aligned:
+                bonuses = bonuses.take(selected.owners)
+            cosines = self._estimated(selected, wanted, bonuses)
+        if selected.aligned:
             return cosines
-        best = np.zeros(len(chosen.comparable), np.float32)
-        np.maximum.at(best, chosen.places, cosines)
+        best = np.zeros(len(selected.has_vector), np.float32)
+        np.maximum.at(best, selected.owners, cosines)
         return best
 
-    def by_passage(self, doc: int) -> dict[int, float]:
-        rows = np.flatnonzero(self._table["doc"] == doc)
-        passages = self._table["passage"][rows].tolist()
-        return dict(zip(passages, self._exact(rows).tolist(), strict=True)) if passages else {}
+    def best_passages(self, selected: SelectedVectors, rows: Array) -> Array:
+        """Returns the hash of the text of each row's best passage, or 0 if it has no vector."""
+        positions, has_vector = self._best_positions(selected, rows)
+        return np.where(has_vector, self._table["text"][positions], 0)
 
-    def _estimated(self, chosen: Chosen, wanted: int, bonuses: Array | None) -> Array:
-        angles = self._scan("signature", "hamming", chosen.rows)
+    def mutual_cosines(self, selected: SelectedVectors, rows: Array) -> Array:
+        """Returns the matrix of cosines between the best passages of these rows."""
+        positions, has_vector = self._best_positions(selected, rows)
+        scales = self._table["scale"][positions] * has_vector
+        vectors: Array = self._table["values"][positions] * scales[:, None]
+        return vectors @ vectors.T
+
+    def _best_positions(self, selected: SelectedVectors, rows: Array) -> tuple[Array, Array]:
+        """Returns where in the table each row's best vector is, and whether the row has one."""
+        if selected.aligned:
+            return rows, selected.has_vector[rows]
+        is_wanted = np.zeros(len(selected.has_vector), bool)
+        is_wanted[rows] = True
+        own = np.flatnonzero(is_wanted.take(selected.owners))
+        best_first = own[np.argsort(-self._exact(selected.positions[own]), kind="stable")]
+        owners, firsts = np.unique(selected.owners[best_first], return_index=True)
+        positions = np.append(selected.positions[best_first[firsts]], 0)
+        return positions[owners.searchsorted(rows)], selected.has_vector[rows]
+
+    def by_passage(self, doc: int) -> dict[int, float]:
+        """Returns the cosine of each of a document's passages, by the passage's number."""
+        positions = np.flatnonzero(self._table["doc"] == doc)
+        passages = self._table["passage"][positions].tolist()
+        return dict(zip(passages, self._exact(positions).tolist(), strict=True)) if passages else {}
+
+    def _estimated(self, selected: SelectedVectors, wanted: int, bonuses: Array | None) -> Array:
+        """Returns cosines from the signatures, made exact wherever they could be among the best."""
+        angles = self._scan("signature", "hamming", selected.positions)
         angles *= np.pi / _BITS
         cosines: Array = np.cos(angles, out=angles)
         totals = cosines if bonuses is None else cosines + bonuses
         first = highest(totals, _FIRST_COMPARED * wanted)
-        exact = self._exact(chosen.rows[first]) + (0 if bonuses is None else bonuses[first])
+        exact = self._exact(selected.positions[first]) + (0 if bonuses is None else bonuses[first])
         order = np.argsort(-exact)
-        _, best_rows = np.unique(chosen.places[first[order]], return_index=True)
-        best = np.sort(exact[order[best_rows]])[::-1]
+        _, firsts = np.unique(selected.owners[first[order]], return_index=True)
+        best = np.sort(exact[order[firsts]])[::-1]
         least = best[wanted - 1] if len(best) >= wanted else -1
         contenders = np.flatnonzero(totals >= least - _MARGIN)
-        cosines[contenders] = self._exact(chosen.rows[contenders])
+        cosines[contenders] = self._exact(selected.positions[contenders])
         return cosines
 
-    def _exact(self, rows: Array) -> Array:
-        scales = self._table["scale"].take(rows) * self._query["scale"]
-        cosines: Array = self._scan("values", "dot", rows) * scales
+    def _exact(self, positions: Array) -> Array:
+        scales = self._table["scale"].take(positions) * self._query["scale"]
+        cosines: Array = self._scan("values", "dot", positions) * scales
         return cosines
 
-    def _scan(self, column: str, metric: "simsimd._MetricType", rows: Array) -> Array:
-        values, gathered = self._table[column], len(rows) * _GATHER_COST < len(self._table)
-        results = np.empty(len(rows if gathered else values), np.float32)
+    def _scan(self, column: str, metric: "simsimd._MetricType", positions: Array) -> Array:
+        values, gathered = self._table[column], len(positions) * _GATHER_COST < len(self._table)
+        results = np.empty(len(positions if gathered else values), np.float32)
         kind: simsimd._IntegralType = "bin8" if metric == "hamming" else "int8"
         step = max(_BLOCK_BYTES // values.strides[0], 1)
         for start in range(0, len(results), step):
             part = slice(start, start + step)
-            block = values.take(rows[part], axis=0) if gathered else values[part]
+            block = values.take(positions[part], axis=0) if gathered else values[part]
             if metric == "hamming" and not gathered:
-                block = block.copy()  # into the cache: on such short rows SimSIMD waits for memory
-            # Given `out`, it drops a reference to None, which in time aborts Python 3.11.
+                block = block.copy()  # loads it into the CPU's cache faster than SimSIMD does
+            # SimSIMD's `out=` loses a reference to None on each call, which aborts Python 3.11.
             found = simsimd.cdist(
                 block, self._query[column], metric, dtype=kind, out_dtype="float32"
             )
             results[part] = np.asarray(found)[:, 0]
-        return results if len(rows) == len(results) else results.take(rows)
+        return results if len(positions) == len(results) else results.take(positions)
 
 
 def highest(values: Array, count: int) -> Array:
-    """The positions of the `count` highest values above zero and of their equals, in no order."""
+    """Returns the positions of the `count` highest values above zero, with ties, in no order."""
     # A sample's threshold rules out most at a fraction of the cost of partitioning them all.
     stride = len(values) // _SAMPLE + 1
     sample, rank = values[::stride], 2 * count // stride + 4
@@ -191,7 +228,7 @@ def highest(values: Array, count: int) -> Array:
 
 
 def _encoded(matrix: Array) -> Columns:
-    """Bytes, what to multiply them by for a unit vector, and the signature, of each row."""
+    """Returns each vector's bytes, the factor that makes them a unit vector, and its signature."""
     largest = np.maximum(np.abs(matrix).max(axis=1, keepdims=True), _LEAST_VALUE)
     rounded = matrix * (127 / largest)
     np.rint(rounded, out=rounded)
@@ -204,6 +241,7 @@ def _encoded(matrix: Array) -> Columns:
 
 @lru_cache(8)
 def _planes(size: int) -> Array:
-    """Saved signatures depend on these, and NumPy's random numbers may change between versions."""
+    """Returns the signatures' planes. They come from a hash, because saved signatures depend on
+    them and NumPy's random numbers may change between versions."""
     noise = np.frombuffer(shake_128(b"planes").digest(size * _BITS), np.int8)
     return noise.reshape(size, _BITS).astype(np.float32) + 0.5

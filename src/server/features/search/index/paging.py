@@ -1,4 +1,4 @@
-"""Contexts' rankings, made only as far as their pages have been read, and kept for the next.
+"""Keeps each context's ranking between its pages, and extends it as far as they are read.
 
 - A ranking grows by gathering anew, further than before, from the index as it then is. So it keeps
   no slot, document number or permission that could go stale between pages.
@@ -25,28 +25,32 @@ from .....shared.contracts.search import (
 from .....shared.errors import NotFound
 from .....shared.limits import MIB
 from .....shared.properties import pack
-from ..messages import Ask
+from ..protocol import CallerRequest
 from .corpus import Corpus
 from .gathering import Gathering, by_rank, element_of
-from .scoring import Scores
+from .hits import Filter
+from .ranking.scores import Scores
 
-_LEAST_REACH = 100  # entries: a ranking of no more has an exact total from its first page on
-_GROWTH = 4  # so that all the gatherings before cost a third of the latest
+_LEAST_REACH = 100  # entries are ranked at first, so a short ranking's total is exact at once
+_GROWTH = 4  # each pass goes this much further, so the earlier ones add only a third to its cost
 _SHARE_OF_MEMORY = 0.1
-_RANKING_ITEMS = 10  # what a ranking counts for, besides its entries and its request
+_RANKING_ITEMS = 10  # an empty ranking takes as much memory as this many entries
 _ITEM_BYTES = 512
 
 
 class Ranking:
-    def __init__(self, corpus: Corpus, ask: Ask, request: Gather) -> None:
+    """The items of one context, as far as they have been ranked."""
+
+    def __init__(self, corpus: Corpus, caller: CallerRequest, request: Gather) -> None:
         self.name = secrets.token_hex(6)
-        self.agent = ask.agent
+        self.agent = caller.agent
         self._corpus = corpus
-        self._ask = ask
+        self._caller = caller
         self._request = request
-        self._overhead = _RANKING_ITEMS + len(pack(ask)) // _ITEM_BYTES
+        self._overhead = _RANKING_ITEMS + len(pack(caller)) // _ITEM_BYTES
         self._entries: list[Item] = []
-        self._settled = 0
+        self._profile: list[Item] = []
+        self._settled = 0  # how many entries are in their final order
         self._reach = 0
         self._finished = False
         self._complete = False
@@ -58,10 +62,12 @@ class Ranking:
 
     def page(self, scope: int, position: int, limit: int) -> Gathered:
         items = [*islice(self._items(scope, position, position + limit), limit)]
-        return Gathered(self.name, items, len(self._entries), self._complete, self._coverage)
+        profile, self._profile = self._profile, []  # only the first page has it
+        total = len(self._entries)
+        return Gathered(self.name, items, total, self._complete, self._coverage, profile)
 
     def erase(self, graph: str, nodes: set[str] | None) -> None:
-        """A blank, which is in no graph, keeps the others in their positions."""
+        """Replaces the entries of purged nodes with blanks, so the others keep their positions."""
         of_parts = any(id.startswith(parts.PREFIXES) for id in nodes or ())  # held in excerpts
         for at, item in enumerate(self._entries):
             erased = nodes is None or nodes & {item.id, item.target, *item.also}
@@ -74,19 +80,24 @@ class Ranking:
                 if self._finished:
                     return
                 self._grow(scope, expected_end)
-            if self._stands(item := self._entries[at], scope):
+            if self._is_still_there(item := self._entries[at], scope):
                 yield replace(item, position=at)
 
     def _grow(self, scope: int, at_least: int) -> None:
         corpus, query, entries = self._corpus, self._request.query, self._entries
-        if query.since or query.until:  # the index has nodes' times only for a request with these
+        # Nodes' times are sure to be loaded only now, for the request that asks about time.
+        if query.since or query.until or self._caller.period:
             at_least = MAX_CONTEXT_ITEMS
+        is_first = not self._reach
         self._reach = min(max(at_least, _LEAST_REACH, _GROWTH * self._reach), MAX_CONTEXT_ITEMS)
-        scores = Scores(corpus, replace(self._ask, scope=scope), query, self._reach)
+        filter = Filter(corpus, corpus.selection(scope), query)
+        scores = Scores(corpus, replace(self._caller, scope=scope), query, self._reach, filter.mask)
         self._coverage = scores.coverage
-        gathering = Gathering(corpus, self._request, scores, self._reach)
+        gathering = Gathering(corpus, self._request, filter, scores, self._reach)
         known = {*map(element_of, entries)}
         new = [it for it in gathering.rank(corpus.scopes[scope]) if element_of(it) not in known]
+        if is_first and self._request.profile:
+            self._profile = gathering.profile()
         entries[self._settled :] = sorted(entries[self._settled :] + new, key=by_rank)
         self._complete = gathering.complete and len(entries) <= MAX_CONTEXT_ITEMS
         del entries[MAX_CONTEXT_ITEMS:]
@@ -94,7 +105,7 @@ class Ranking:
         least = 0 if self._finished else gathering.next_score
         self._settled += sum(entry.score >= least for entry in entries[self._settled :])
 
-    def _stands(self, entry: Item, scope: int) -> bool:
+    def _is_still_there(self, entry: Item, scope: int) -> bool:
         if (
             entry.graph not in self._corpus.scopes[scope]
             or entry.graph not in self._corpus.replicas
@@ -107,27 +118,29 @@ class Ranking:
 
 
 class Rankings:
+    """The latest rankings, up to a share of the memory budget."""
+
     def __init__(self, corpus: Corpus, memory_mb: float) -> None:
         self._corpus = corpus
         most = max(memory_mb * MIB * _SHARE_OF_MEMORY // _ITEM_BYTES, 2 * MAX_CONTEXT_ITEMS)
         self._kept: LRUCache[str, Ranking] = LRUCache(most, lambda it: min(it.size, most))
 
-    def first_page(self, ask: Ask, request: Gather) -> Gathered:
-        scope, replicas = self._corpus.scopes[ask.scope], self._corpus.replicas
+    def first_page(self, caller: CallerRequest, request: Gather) -> Gathered:
+        scope, replicas = self._corpus.scopes[caller.scope], self._corpus.replicas
         for name, id in request.roots:
             if name not in scope or id not in replicas[name].graph.slots:
                 raise NotFound(f"node {id!r} not found in {name!r}")
-        ranking = Ranking(self._corpus, ask, request)
-        page = ranking.page(ask.scope, 0, request.limit)
+        ranking = Ranking(self._corpus, caller, request)
+        page = ranking.page(caller.scope, 0, request.limit)
         self._kept[ranking.name] = ranking
         return page
 
-    def later_page(self, ask: Ask, request: GatherMore) -> Gathered:
+    def later_page(self, caller: CallerRequest, request: GatherMore) -> Gathered:
         ranking = self._kept.get(request.ranking)
-        if ranking is None or ranking.agent != ask.agent:
+        if ranking is None or ranking.agent != caller.agent:
             raise NotFound("the context's cursor has expired: ask again from the first page")
         try:
-            return ranking.page(ask.scope, request.position, request.limit)
+            return ranking.page(caller.scope, request.position, request.limit)
         finally:
             self._kept[ranking.name] = ranking  # its size may have changed
 

@@ -16,80 +16,85 @@ from .....shared.limits import MIB
 from .....shared.properties import pack
 from ....graph.payloads import PAYLOADS
 from ....runtime.search_rules import SearchRules
-from .. import messages as said
+from .. import protocol
 from ..vector_file import VectorFile
 from .corpus import Corpus
-from .hits import Filter, hit_of
-from .rankings import Rankings
+from .hits import Filter, Hits
+from .paging import Rankings
+from .ranking.candidates import statistics_of
+from .ranking.scores import Scores
 from .replica import Replica
 from .saving import SavedIndexes
-from .scoring import Scores, statistics_of
 
-_TEXTS_PER_ROUND = 256  # enough for the model to find batches of about the same length
-_CHARS_PER_ROUND = 40_000  # about half a second of its work
+_TEXTS_PER_ROUND = 256  # enough that the exchange costs little beside the embedding
+_CHARS_PER_ROUND = 40_000  # about half a second of the model's work
 
 
 class Index:
+    """All the state of the index process."""
+
     def __init__(
         self, folder: Path, model: str | None, rules: SearchRules, memory_mb: float
     ) -> None:
-        self._file = VectorFile(folder / said.VECTORS_FILE)
+        self._file = VectorFile(folder / protocol.VECTORS_FILE)
         self.corpus = Corpus(rules, self._file, model)
         self._saved = SavedIndexes(folder, self.corpus, rules)
         self._rankings = Rankings(self.corpus, memory_mb)
         self._unsaved: set[str] = set()
         self._sequence = 0
 
-    def exchange(self, exchange: said.Exchange, attachments: Sequence[bytes] = ()) -> said.Reply:
+    def exchange(
+        self, exchange: protocol.Exchange, attachments: Sequence[bytes] = ()
+    ) -> protocol.Reply:
         if exchange.sequence != self._sequence:
             raise EpigraphError("its process ended")
         self._sequence += 1
         corpus = self.corpus
         for notice in exchange.notices:
             match notice:
-                case said.Rescoped():
+                case protocol.Rescoped():
                     corpus.rescope(notice.scope, notice.added, notice.removed)
-                case said.Unscoped():
+                case protocol.Unscoped():
                     corpus.scopes.pop(notice.scope, None)
-                case said.Forgotten():
+                case protocol.Forgotten():
                     corpus.forget(notice.graph)
                     self._unsaved.discard(notice.graph)
         answer = Raw(pack(exchange.request and self.answer(exchange.request, attachments)))
         corpus.embeddings.flush()
         unembedded = corpus.embeddings.unembedded
-        return said.Reply(answer, corpus.estimated_bytes, unembedded, bool(self._unsaved))
+        return protocol.Reply(answer, corpus.estimated_bytes, unembedded, bool(self._unsaved))
 
-    def answer(self, request: said.Request, attachments: Sequence[bytes] = ()) -> object:
+    def answer(self, request: protocol.IndexRequest, attachments: Sequence[bytes] = ()) -> object:
         corpus = self.corpus
         match request:
-            case said.Ask():
+            case protocol.CallerRequest():
                 return self._answer_caller(request)
-            case said.Load():
+            case protocol.Load():
                 replica = self._saved.load(request.graph)
                 return replica and self._advance(replica)
-            case said.Copy():
+            case protocol.Copy():
                 self._saved.delete(request.graph)
                 corpus.copy(request.graph, attachments)
                 return self._advance(corpus.replicas[request.graph], request.whole)
-            case said.Advance():
+            case protocol.Advance():
                 return self._apply(request)
-            case said.Date():
+            case protocol.SetTimes():
                 if replica := corpus.replicas.get(request.graph):
-                    corpus.date(replica, np.frombuffer(request.times))
+                    corpus.set_times(replica, np.frombuffer(request.times))
                     self._note_unsaved(replica)
                 return bool(replica and replica.undated)
-            case said.Save():
+            case protocol.Save():
                 if self._unsaved:
                     self._saved.save(corpus.replicas[self._unsaved.pop()])
-            case said.ListUnembedded():
+            case protocol.ListUnembedded():
                 return self._unembedded(request.scope)
-            case said.KeepVectors():
+            case protocol.KeepVectors():
                 self._keep(request)
-            case said.DiscardVectors():
+            case protocol.DiscardVectors():
                 return self._discard(request)
-            case said.Erase():
+            case protocol.Erase():
                 self._erase(request.graph, request.nodes)
-            case said.Compacted():
+            case protocol.Compacted():
                 outdated = self._saved.delete_before(request.graph, request.horizon)
                 if outdated and (replica := corpus.replicas.get(request.graph)):
                     replica.unsaved = len(replica.graph.slots)
@@ -98,20 +103,20 @@ class Index:
                 assert_never(request)
         return None
 
-    def _apply(self, request: said.Advance) -> said.Position:
+    def _apply(self, request: protocol.Advance) -> protocol.LogPosition:
         replica = self.corpus.replicas[request.graph]
         for event in request.events:
             self.corpus.apply(replica.name, event.changes, event.version, event.time)
             replica.graph.version, replica.graph.head = event.version, event.head
         return self._advance(replica, request.whole)
 
-    def _advance(self, replica: Replica, whole: bool = True) -> said.Position:
+    def _advance(self, replica: Replica, whole: bool = True) -> protocol.LogPosition:
         self._unsaved.discard(replica.name)  # half of a commit must not be saved
         indexed = not self.corpus.index_some(replica)
         replica.is_whole = whole and indexed
         self._note_unsaved(replica)
         graph = replica.graph
-        return said.Position(graph.version, graph.head, indexed, replica.undated)
+        return protocol.LogPosition(graph.version, graph.head, indexed, replica.undated)
 
     def _note_unsaved(self, replica: Replica) -> None:
         if replica.is_whole and self._saved.is_due(replica):
@@ -125,31 +130,34 @@ class Index:
             self._advance(replica)
         PAYLOADS.clear()
         self.corpus.keywords.forget_words()
+        self.corpus.embeddings.forget_tokens()
         self.corpus.embeddings.flush()
         self._rankings.erase(name, nodes)
         self._saved.delete(name)
         self._file.erase(name, nodes)
 
-    def _answer_caller(self, ask: said.Ask) -> object:
-        corpus, request = self.corpus, ask.request
+    def _answer_caller(self, caller: protocol.CallerRequest) -> object:
+        corpus, request = self.corpus, caller.request
         if isinstance(request, ops.CountTerms):
-            return statistics_of(corpus, ask.scope, request.text)
+            return statistics_of(corpus, caller.scope, request.text)
         if isinstance(request, ops.Gather):
-            return self._rankings.first_page(ask, request)
+            return self._rankings.first_page(caller, request)
         if isinstance(request, ops.GatherMore):
-            return self._rankings.later_page(ask, request)
-        scores = Scores(corpus, ask, request.query, request.k)
+            return self._rankings.later_page(caller, request)
+        filter = Filter(corpus, corpus.selection(caller.scope), request.query)
+        scores = Scores(corpus, caller, request.query, request.k, filter.mask)
+        chosen = Hits(corpus, scores, filter)
         hits, size = [], 0
-        for match in Filter(corpus, request.query).best(scores, request.k):
+        for match in chosen.best(request.k):
             if size > MAX_HITS_BYTES:
                 scores.coverage.notes.append(f"the hits end at {MAX_HITS_BYTES // MIB} MiB")
                 break
             size += len(match.replica.graph.packed[match.slot])
-            hits.append(hit_of(match, scores))
+            hits.append(chosen.describe(match))
         return ops.Found(hits, scores.coverage)
 
-    def _unembedded(self, scope: int | None) -> list[said.Text]:
-        """The latest written first."""
+    def _unembedded(self, scope: int | None) -> list[protocol.PendingPassage]:
+        """Returns the next passages to embed, the latest written first."""
         corpus, embeddings = self.corpus, self.corpus.embeddings
         if scope is None:
             waiting = embeddings.backlog()
@@ -165,20 +173,20 @@ class Index:
                 break
         return texts
 
-    def _keep(self, made: said.KeepVectors) -> None:
-        """Only where the node still has that text: it may have been changed or purged since."""
+    def _keep(self, made: protocol.KeepVectors) -> None:
+        """Stores new vectors, except for nodes that have been changed or purged meanwhile."""
         corpus, current = self.corpus, []
-        for text, vector in zip(made.texts, made.vectors, strict=True):
+        for text, encoding in zip(made.texts, made.encodings, strict=True):
             replica = corpus.replicas.get(text.graph)
             doc = replica.doc_of(text.id) if replica else 0
             if replica and doc and corpus.documents["version"][doc] == text.version:
-                current.append((doc, text, vector))
+                current.append((doc, text, encoding))
                 replica.unsaved += 1
                 self._note_unsaved(replica)
         corpus.embeddings.keep(current)
         corpus.changed()
 
-    def _discard(self, request: said.DiscardVectors) -> int:
+    def _discard(self, request: protocol.DiscardVectors) -> int:
         corpus = self.corpus
         discarded = corpus.embeddings.stored(corpus.scopes[request.scope], request.current_too)
         for name in discarded:

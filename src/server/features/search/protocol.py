@@ -1,4 +1,7 @@
-"""What the daemon and its index process say to each other: notices, then at most one request."""
+"""The messages between the daemon and its index process.
+
+Each exchange carries the notices that have piled up, and at most one request.
+"""
 
 from hashlib import sha256
 from pathlib import Path
@@ -8,6 +11,8 @@ from msgspec import Raw, Struct
 from ....shared.contracts.base import Tagged
 from ....shared.contracts.events import Change
 from ....shared.contracts.search import CountTerms, Gather, GatherMore, Search
+from ....shared.periods import Period
+from ..embedding.encoding import Encoding
 
 VECTORS_FILE = "vectors.db"
 
@@ -17,7 +22,7 @@ def saved_index(folder: Path, graph: str) -> Path:
 
 
 class Rescoped(Tagged, tag="rescoped"):
-    """A scope is a numbered set of graphs that are searched together."""
+    """Changes a scope, which is a numbered set of graphs that are searched together."""
 
     scope: int
     added: list[str]
@@ -25,28 +30,32 @@ class Rescoped(Tagged, tag="rescoped"):
 
 
 class Unscoped(Tagged, tag="unscoped"):
+    """Ends a scope."""
+
     scope: int
 
 
 class Forgotten(Tagged, tag="forgotten"):
+    """Drops the copy of a graph."""
+
     graph: str
 
 
 class Load(Tagged, tag="load"):
-    """Take in a graph's saved index. The answer is its `Position`, if it has a usable one."""
+    """Loads a graph's saved index. Returns its `LogPosition`, if it has a usable one."""
 
     graph: str
 
 
 class Copy(Tagged, tag="copy"):
-    """Take in a graph's snapshot, whose parts are attached. The answer is a `Position`."""
+    """Loads a graph's snapshot, whose parts are attached. Returns a `LogPosition`."""
 
     graph: str
     whole: bool = True
-    """As for `Advance`."""
+    """False if events follow before the copy may be searched."""
 
 
-class Changed(Tagged):
+class CommittedEvent(Tagged):
     """A committed event."""
 
     changes: list[Change]
@@ -56,27 +65,27 @@ class Changed(Tagged):
 
 
 class Advance(Tagged, tag="advance"):
-    """Apply events to a graph's copy, and index a step further. The answer is a `Position`."""
+    """Applies events to a graph's copy, and indexes some more of it. Returns a `LogPosition`."""
 
     graph: str
-    events: list[Changed]
+    events: list[CommittedEvent]
     whole: bool = True
     """False if more events follow before the copy may be searched."""
 
 
-class Position(Tagged):
+class LogPosition(Tagged):
     """Where a graph's copy stands in its log."""
 
     version: int
     head: bytes
     indexed: bool
     undated: bool
-    """Whether a search by time needs `Date` first."""
+    """Whether a search by time needs `SetTimes` first."""
 
 
-class Date(Tagged, tag="date"):
-    """When a graph's events took place, as a snapshot gives only each node's version. The answer
-    is whether some nodes are still undated."""
+class SetTimes(Tagged, tag="date"):
+    """Says when a graph's events took place, which a snapshot does not record. Returns whether
+    some nodes are still undated."""
 
     graph: str
     times: bytes
@@ -84,10 +93,10 @@ class Date(Tagged, tag="date"):
 
 
 class Save(Tagged, tag="save"):
-    """Write the file of one graph that is due for it."""
+    """Saves the index of one graph that has changed enough."""
 
 
-class Text(Tagged):
+class PendingPassage(Tagged):
     """A passage that has no vector."""
 
     graph: str
@@ -96,60 +105,68 @@ class Text(Tagged):
     passage: int
     text: str
     is_last: bool
-    """Whether its node then lacks no other."""
+    """Whether it is the last of its node's passages that lack one."""
 
 
-class Ask(Tagged, tag="ask"):
+class CallerRequest(Tagged, tag="ask"):
     """A caller's request, which the gate has passed for every graph in the scope."""
 
     scope: int
     agent: str
     request: Search | CountTerms | Gather | GatherMore
-    embedding: bytes | None
-    """Of the query: empty while the model loads, and None if the model is not to be used."""
+    encoding: Encoding | None
+    """The query's. It is empty while the model loads, and None if the model is not to be used."""
     noise: float
     """The least cosine that the model gives to texts that have nothing to do with each other."""
     notes: list[str]
     missing: list[str]
+    now: float
+    """The caller's present, in seconds since 1970."""
+    period: Period | None
+    """The time that the query's words name."""
 
 
 class ListUnembedded(Tagged, tag="unembedded"):
-    """The next few texts of a scope, or of any graph that has been searched by meaning."""
+    """Returns the next few passages to embed, of one scope or of any graph that is embedded."""
 
     scope: int | None
 
 
 class KeepVectors(Tagged, tag="keep"):
-    texts: list[Text]
-    vectors: list[bytes]
+    """Stores what the model made of some passages."""
+
+    texts: list[PendingPassage]
+    encodings: list[Encoding]
 
 
 class DiscardVectors(Tagged, tag="discard"):
+    """Removes another model's vectors from a scope, or with `current_too` any model's."""
+
     scope: int
     current_too: bool
 
 
 class Erase(Tagged, tag="erase"):
-    """Take nodes, or a graph, out of the files. A whole graph has been forgotten."""
+    """Removes nodes from memory and the files. For a whole graph, `Forgotten` comes first."""
 
     graph: str
     nodes: set[str] | None
 
 
 class Compacted(Tagged, tag="compacted"):
-    """A saved index from before the horizon holds what the log no longer does, so it must go."""
+    """Deletes a saved index from before the horizon, as it holds what the log no longer does."""
 
     graph: str
     horizon: int
 
 
 Notice = Rescoped | Unscoped | Forgotten
-Request = (
-    Ask
+IndexRequest = (
+    CallerRequest
     | Load
     | Copy
     | Advance
-    | Date
+    | SetTimes
     | Save
     | ListUnembedded
     | KeepVectors
@@ -163,7 +180,7 @@ class Exchange(Struct, array_like=True):
     sequence: int
     """Counts from 0, so that a process that has been started anew cannot pass for the old one."""
     notices: list[Notice]
-    request: Request | None
+    request: IndexRequest | None
 
 
 class Reply(Struct, array_like=True):

@@ -10,7 +10,7 @@ Array = NDArray[Any]
 Columns = dict[str, Array]
 
 
-class Table:
+class ColumnTable:
     def __init__(self, **dtypes: DTypeLike) -> None:
         self._columns: Columns = {name: np.zeros(0, dtype) for name, dtype in dtypes.items()}
         self._size = 0

@@ -1,0 +1,68 @@
+"""Decides which nodes are about a query, and not merely the nearest things that there are.
+
+A node is relevant by its share of the query's words, by its cosine, or by some of each. The more
+nodes are searched, the nearer one of them comes by chance, so the cosine that it takes rises.
+"""
+
+import math
+
+import numpy as np
+
+from ..columns import Array
+from .candidates import KeywordMatch, VectorMatch
+
+_MOST_WORDS, _SOME_WORDS = 0.6, 0.2
+_LONE_WORD = 0.3  # with no cosine to confirm it, one word in four is often shared by chance
+_CLOSE, _CLOSER_BY_IDF, _ALWAYS_CLOSE = 0.14, 0.02, 0.3
+_NOT_FAR = 0.7  # of the cosine that counts as close
+_COMMON_IDF = math.log(2)  # that of a term which half of the nodes hold
+_EXPECTED_TERMS = 4  # no more of a long query's terms can be expected in one node
+
+# For a query to be on topic, some node's cosine plus a share of its words must reach a threshold.
+_WORDS_WEIGHT = 0.3
+_ON_TOPIC, _ON_TOPIC_BY_IDF, _ALWAYS_ON_TOPIC = 0.14, 0.05, 0.46
+
+
+def are_relevant(rows: Array, keywords: KeywordMatch, vectors: VectorMatch | None) -> Array:
+    """Returns whether each of these rows is relevant, if the query is on topic at all."""
+    words, count = _shares_of_words(rows, keywords)
+    relevant: Array = words >= np.where(count > 1, _SOME_WORDS, _LONE_WORD)
+    if vectors:
+        cosines = vectors.cosines[rows]
+        close = min(_CLOSE + _CLOSER_BY_IDF * keywords.highest_idf, _ALWAYS_CLOSE)
+        enough = np.where(cosines >= _NOT_FAR * close, _SOME_WORDS, _MOST_WORDS)
+        relevant = np.where(vectors.selected.has_vector[rows], words >= enough, relevant)
+        relevant |= cosines >= close if vectors.by_model else cosines > 0
+    return relevant
+
+
+def is_on_topic(best_rows: Array, keywords: KeywordMatch, vectors: VectorMatch) -> bool:
+    """Returns whether any of the best candidates is clearly about the query.
+
+    This is stricter than `are_relevant`. Once one node shows that the searched graphs know the
+    subject, weaker matches are worth showing too.
+    """
+    words, _ = _shares_of_words(best_rows, keywords)
+    evidence = vectors.cosines[best_rows] + _WORDS_WEIGHT * np.minimum(words, 1)
+    least = min(_ON_TOPIC + _ON_TOPIC_BY_IDF * keywords.highest_idf, _ALWAYS_ON_TOPIC)
+    is_waiting = ~vectors.selected.has_vector[best_rows] & (words >= _LONE_WORD)
+    return bool(((evidence >= least) | (words >= 0.99) | is_waiting).any())
+
+
+def _shares_of_words(rows: Array, keywords: KeywordMatch) -> tuple[Array, Array]:
+    """Returns the share of the query's weight that each row holds, and in how many terms."""
+    # A term that no node holds is a sign of another subject. One that most hold is no sign.
+    rarest = keywords.highest_idf
+    weights = {
+        term: max(idf, rarest / 3) if idf > _COMMON_IDF else idf
+        for term, idf in keywords.idf.items()
+    }
+    # A date is matched by a node's time, so the node is not expected to hold its words.
+    terms = [term for term in keywords.terms if term not in keywords.date_terms] or keywords.terms
+    expected = sum(sorted(weights.get(term, rarest) for term in terms)[-_EXPECTED_TERMS:])
+    shares, counts = np.zeros(len(rows)), np.zeros(len(rows), np.uint16)
+    for term, weight in weights.items():
+        held = keywords.holds(term, rows)
+        shares += held * (weight / expected)
+        counts += held
+    return shares, counts

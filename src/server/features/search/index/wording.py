@@ -1,0 +1,149 @@
+"""What the wording of a node or of a query shows. The patterns know English only.
+
+A node's traits are found once, when it is indexed, and are kept as bits in one column.
+"""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from .....shared.periods import Period
+from .....shared.words import content_terms
+from .documents import Document
+
+USER = "user"
+"""The sender, and the subject of facts, that "I", "me" and "my" stand for in a query."""
+
+# Traits of a message's text
+HAS_QUESTION = 1 << 0
+ENDS_IN_QUESTION = 1 << 1
+FIRST_PERSON = 1 << 2
+TELLS_TIME = 1 << 3
+TELLS_CHANGE = 1 << 4  # of a fact's text too
+INSTRUCTION = 1 << 5  # the user's "always" or "never"
+PREFERENCE = 1 << 6  # the user's "I prefer"
+# Traits of any node
+OF_USER = 1 << 7  # the user sent it, or it is a fact about the user
+FACT = 1 << 8
+PINNED = 1 << 9
+STATE = 1 << 10  # it holds for a while, and is not an event at one moment
+DATED = 1 << 11  # it has an `at` of its own
+BARE = 1 << 12  # an entity or an empty node, which has nothing but a name
+SUMMARY = 1 << 13  # the record of a closed conversation
+OF_ASSISTANT = 1 << 14  # an assistant sent it to its user
+
+_CHANGE = re.compile(
+    r"\b(?:now|recently|updated?|changed?|increased|decreased|reduced|extended|moved|switched"
+    r"|rescheduled|adjusted|no longer|anymore|instead|actually)\b"
+)
+_MESSAGE_PATTERNS = {
+    HAS_QUESTION: re.compile("[?\uff1f\u061f]"),
+    ENDS_IN_QUESTION: re.compile(r"[?\uff1f\u061f]\W{0,4}\Z"),
+    FIRST_PERSON: re.compile(r"\b(?:i|me|my|we|our)\b"),
+    TELLS_TIME: re.compile(
+        r"\b(?:(?:yester|to|mon|tues|wednes|thurs|fri|satur|sun)day|tonight|tomorrow|ago|last|next"
+        r"|recently|weekend|(?:week|month|year)s?)\b"
+    ),
+    TELLS_CHANGE: _CHANGE,
+}
+_USER_PATTERNS = {
+    INSTRUCTION: re.compile(
+        r"(?:(?:^|[.!?\n])\s{0,4}|\b(?:please|should|must|to) )(?:always|never(?! mind))\b"
+        r"|\b(?:from now on|going forward|don't ever)\b"
+    ),
+    PREFERENCE: re.compile(
+        r"\bi(?: really| generally| usually| always|'d| would)? (?:prefer|rather)\b"
+        r"|\bi(?: really)? (?:like|hate|dislike|don't like|can't stand)\b"
+    ),
+}
+
+# Words that a question may hold and still be about nothing but a time, or about the user.
+_ASKING_WORDS = """
+    happen go going went on up all else new everything anything something things stuff tell told
+    show list give remind summarize summarise summary recap overview please know remember recall
+    far during over since before after until till between through around early late mid ve ll d m
+"""
+_TIMELINE_WORDS = """
+    doing done timeline events activities life day week weekend month year talk discuss say said
+    mention chat ask plan schedule agenda coming like
+"""
+_PROFILE_WORDS = "myself facts profile learn describe stored saved memory information details got"
+
+_ASKS_FOR_TIME = re.compile(r"^\W*(?:when|how long)\b|\b(?:what|which) (?:year|month|day|date)")
+_LOOKS_BACK = re.compile(
+    r"\b(?:did|was|were|had|has|have i|have we|happened|mention\w*|summar\w*)\b"
+)
+_ASKS_ASSISTANT = re.compile(
+    r"\bdid you\b|\byou(?:'ve| had| have)? (?:said|told|gave|wrote|sent|made|\w{3,}ed)\b"
+    r"|\byour (?:answer|advice|suggestion|recommendation)"
+)
+_ABOUT_ME = re.compile(r"\b(?:me|myself|who am i|my profile)\b")
+_LATEST = re.compile(
+    r"^\W*when\b.*\blast\b|\b(?:last time|most recent(?:ly)?|latest)\b|\bmy last\b"
+)
+_EARLIEST = re.compile(r"^\W*when\b.*\bfirst\b|\b(?:first time|earliest)\b|\bmy first\b")
+_BEFORE = re.compile(r"\b(?:before|prior to|previous(?:ly)?|former(?:ly)?|(?<!is )used? to)\b")
+_AFTER = re.compile(r"\bafter\b")
+
+
+def traits_of(document: Document) -> int:
+    """Returns the bits of all the traits that a node has."""
+    properties = document.properties
+    traits = DATED if document.at else 0
+    if document.end < float("inf"):
+        traits |= STATE
+    if document.is_message:
+        text = properties["text"].lower().replace("\u2019", "'")
+        role = properties.get("role", properties["sender"])
+        is_user = role == USER
+        patterns = _MESSAGE_PATTERNS | _USER_PATTERNS if is_user else _MESSAGE_PATTERNS
+        found = (trait for trait, pattern in patterns.items() if pattern.search(text))
+        return traits | sum(found) | OF_USER * is_user | OF_ASSISTANT * (role == "assistant")
+    if properties.get("type") == "Fact":
+        about, is_pinned = properties.get("about"), properties.get("pinned") is True
+        traits |= FACT | PINNED * is_pinned | STATE * bool(is_pinned or properties.get("key"))
+        traits |= OF_USER * (isinstance(about, list) and USER in about)
+        return traits | TELLS_CHANGE * bool(_CHANGE.search(document.text.lower()))
+    return traits | BARE * document.is_bare | SUMMARY * document.in_channel
+
+
+class Cues(NamedTuple):
+    """What the wording of a query says about the answer that it wants."""
+
+    first_person: bool
+    asks_assistant: bool
+    """Whether it asks what the assistant said, as "Which book did you suggest?" does."""
+    asks_for_time: bool
+    looks_back: bool
+    """Whether it asks about the past. If not, the user's standing instructions may apply to it."""
+    wants_timeline: bool
+    """Whether it names a period and no subject, as "What happened in July?" does."""
+    wants_profile: bool
+    """Whether it asks what is known of the user."""
+    order: int
+    """1 if it asks for the latest occurrence of something, -1 for the first, and otherwise 0."""
+    direction: int
+    """-1 if it asks what came before something other than a date, 1 for after, and otherwise 0."""
+
+
+def cues_of(query: str, terms: list[str], period: Period | None) -> Cues:
+    """Returns the cues of a query, given its terms and the period that it names."""
+    text = period.other_words if period else query.lower()
+    subject = content_terms(text) if period else {*terms}
+    first_person = bool(_MESSAGE_PATTERNS[FIRST_PERSON].search(text))
+    about_me = not period and _ABOUT_ME.search(text)
+    return Cues(
+        first_person,
+        bool(_ASKS_ASSISTANT.search(text)),
+        bool(_ASKS_FOR_TIME.search(text)),
+        bool(_LOOKS_BACK.search(text)),
+        bool(period) and subject <= _filler(_TIMELINE_WORDS),
+        bool(about_me) and content_terms(text) <= _filler(_PROFILE_WORDS),
+        1 if _LATEST.search(text) else -1 if _EARLIEST.search(text) else 0,
+        0 if period else -1 if _BEFORE.search(text) else 1 if _AFTER.search(text) else 0,
+    )
+
+
+@cache
+def _filler(words: str) -> set[str]:
+    return content_terms(_ASKING_WORDS + words)

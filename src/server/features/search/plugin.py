@@ -1,0 +1,6 @@
+"""What the search feature adds to a daemon."""
+
+from ...runtime.plugin import Plugin
+from . import feature
+
+PLUGIN = Plugin(handlers=[feature], parts=[feature.Search], requires=["embedding"])
