@@ -16,7 +16,6 @@ from .part_schemes import SCHEMES, PartScheme
 from .properties import Properties
 
 PART_PREFIX = "@part/"
-VECTORS_PREFIX = SCHEMES[1].prefix
 PREFIXES = (PART_PREFIX, *(scheme.prefix for scheme in SCHEMES))
 """Every part's id starts with one of these, which rules out most nodes quickly."""
 DERIVED_PREFIXES = tuple(scheme.prefix for scheme in SCHEMES if scheme.is_derived)

@@ -150,7 +150,7 @@ class Reader:
     """Applies the rules that features declare about their nodes."""
 
     def __init__(self, rules: SearchRules) -> None:
-        self._skipped_prefixes = (*rules.skipped_prefixes, parts.VECTORS_PREFIX)
+        self._skipped_prefixes = (*rules.skipped_prefixes, *parts.DERIVED_PREFIXES)
         self._skipped_keys = {*rules.skipped_keys, SUCCESSOR}
         self._types = rules.types
         self._by_prefix = rules.types_by_prefix
