@@ -1724,15 +1724,27 @@ export interface SearchEmbedRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The texts to embed.
+   */
   texts: string[];
   extensions?: Extensions;
 }
+/**
+ * The vectors of some texts.
+ */
 export interface EmbeddedV1 {
   /**
-   * None if there is no model at hand. Then there are no vectors, and `note` says why.
+   * The model's name. If it is None there are no vectors, and `note` says why.
    */
   model: string | null;
+  /**
+   * A unit vector of little-endian 32-bit floats for each text.
+   */
   vectors: string[];
+  /**
+   * Why there is no model.
+   */
   note?: string;
   extensions?: Extensions;
 }
@@ -1740,7 +1752,13 @@ export interface EmbeddedV1 {
  * What BM25 needs to know of the searched nodes. Those of several shards add up.
  */
 export interface StatisticsV1 {
+  /**
+   * How many nodes are searched.
+   */
   nodes: number;
+  /**
+   * The sum of their lengths, in terms.
+   */
   terms: number;
   /**
    * How many nodes hold each of the query's terms.
@@ -1759,32 +1777,63 @@ export interface SubtreeV1 {
    */
   taxonomy: string;
   /**
-   * By the last id of a tag's path.
+   * What each tag adds to a score, by the last id of the tag's path.
    */
   bonuses: {
     [k: string]: number;
   };
+  /**
+   * What the usual score is multiplied by.
+   */
   text_factor: number;
   extensions?: Extensions;
 }
+/**
+ * What to search for, and which nodes may be found.
+ */
 export interface QueryV1 {
+  /**
+   * Words or a question. It may name a time, such as "in July" or "last month".
+   */
   text?: string;
   /**
-   * The caller's own, to compare with callers' vectors in place of the model's.
+   * The caller's own vector. It is compared with callers' vectors, and the model is not used.
    */
   vector?: number[];
+  /**
+   * With "keywords", no vector is made or compared.
+   */
   mode?: "hybrid" | "keywords";
+  /**
+   * Whether the nodes and messages around a node count towards its score.
+   */
   neighbours?: boolean;
+  /**
+   * A filter on the nodes' properties.
+   */
   where?: {
     [k: string]: unknown;
   };
+  /**
+   * Finds only what happened, held or was last written at or after this time.
+   */
   since?: string | null;
+  /**
+   * Finds only what happened, held or was last written before this time.
+   */
   until?: string | null;
   /**
-   * Over every shard that is searched. By default, this one's.
+   * The statistics of all the searched shards together. By default, this shard's own.
    */
   statistics?: StatisticsV1 | null;
+  /**
+   * Prefers the nodes that are tagged under one part of a taxonomy.
+   */
   subtree?: SubtreeV1 | null;
+  /**
+   * The present in ISO 8601, for words such as "yesterday". Days begin at its offset from UTC. By default, the daemon's local time.
+   */
+  now?: string | null;
   extensions?: Extensions;
 }
 /**
@@ -1792,20 +1841,61 @@ export interface QueryV1 {
  */
 export interface SearchQueryRequestV1 {
   /**
-   * None stands for all of the shard's graphs that the caller may read.
+   * The graphs to search. By default all that the caller may read, except users' memories.
    */
   graphs: string[] | null;
   query: QueryV1;
+  /**
+   * How many hits to return.
+   */
   k?: number;
   extensions?: Extensions;
 }
-export interface HitV1 {
+/**
+ * A fact that matches a query, and is shown with the message that it came from.
+ */
+export interface CitingFactV1 {
   /**
-   * The graph's name, such as `agent:coder`.
+   * The graph that holds the fact.
    */
   graph: string;
+  /**
+   * The fact's id.
+   */
   id: string;
+  /**
+   * What the fact says.
+   */
+  text: string;
+  /**
+   * When it happened or began to hold.
+   */
+  at: string | null;
+  /**
+   * When it stopped holding, if it has.
+   */
+  until: string | null;
+  extensions?: Extensions;
+}
+/**
+ * A node that matches a query.
+ */
+export interface HitV1 {
+  /**
+   * The graph that holds the node.
+   */
+  graph: string;
+  /**
+   * The node's id.
+   */
+  id: string;
+  /**
+   * How well it matches. A perfect match scores about 1.
+   */
   score: number;
+  /**
+   * All of the node's properties.
+   */
   properties: {
     [k: string]: unknown;
   };
@@ -1821,30 +1911,43 @@ export interface HitV1 {
    * The text, list item or passage of it that matches best.
    */
   passage?: string;
+  /**
+   * When it happened or began to hold, if it says.
+   */
   at?: string | null;
   /**
-   * When it happened or began to hold, and when it stopped holding, if it says.
+   * When it stopped holding, if it says.
    */
   until?: string | null;
   /**
    * False if it is merely the nearest thing to the query that there is.
    */
   relevant?: boolean;
+  /**
+   * For a message, the matching facts that came from it. They are not hits of their own.
+   */
+  facts?: CitingFactV1[];
   extensions?: Extensions;
 }
 /**
  * How a shard answered a query.
  */
 export interface CoverageV1 {
+  /**
+   * Whether keywords, vectors or both ranked the nodes.
+   */
   used: ("keywords" | "vectors")[];
   /**
-   * Searched nodes that the model has yet to embed.
+   * How many of the searched nodes the model has yet to embed.
    */
   pending: number;
   /**
-   * Of callers' vectors in the searched graphs, if the query had one.
+   * The sizes of callers' vectors in the searched graphs, if the query had a vector.
    */
   dimensions: number[];
+  /**
+   * What kept the search from doing all that was asked.
+   */
   notes: string[];
   /**
    * A sentence for each graph that could not be read.
@@ -1852,7 +1955,13 @@ export interface CoverageV1 {
   missing?: string[];
   extensions?: Extensions;
 }
+/**
+ * One shard's hits.
+ */
 export interface FoundV1 {
+  /**
+   * The hits, best first.
+   */
   hits: HitV1[];
   coverage: CoverageV1;
   extensions?: Extensions;
@@ -1862,9 +1971,12 @@ export interface FoundV1 {
  */
 export interface SearchStatisticsRequestV1 {
   /**
-   * None stands for all of the shard's graphs that the caller may read.
+   * The graphs to search. By default all that the caller may read, except users' memories.
    */
   graphs: string[] | null;
+  /**
+   * The query whose terms are counted.
+   */
   text: string;
   extensions?: Extensions;
 }
@@ -1873,9 +1985,12 @@ export interface SearchStatisticsRequestV1 {
  */
 export interface SearchAwaitVectorsRequestV1 {
   /**
-   * None stands for all of the shard's graphs that the caller may read.
+   * The graphs to search. By default all that the caller may read, except users' memories.
    */
   graphs: string[] | null;
+  /**
+   * How many seconds to wait at most.
+   */
   wait: number;
   extensions?: Extensions;
 }
@@ -1884,7 +1999,7 @@ export interface SearchAwaitVectorsRequestV1 {
  */
 export interface SearchReembedRequestV1 {
   /**
-   * None stands for all of the shard's graphs that the caller may read.
+   * The graphs to search. By default all that the caller may read, except users' memories.
    */
   graphs: string[] | null;
   extensions?: Extensions;
@@ -1894,11 +2009,17 @@ export interface SearchReembedRequestV1 {
  */
 export interface ContextGatherRequestV1 {
   /**
-   * None stands for all of the shard's graphs that the caller may read.
+   * The graphs to search. By default all that the caller may read, except users' memories.
    */
   graphs: string[] | null;
   query: QueryV1;
+  /**
+   * The nodes to start from in place of the query's hits, each as its graph and id.
+   */
   roots: [string, string][];
+  /**
+   * How many edges to follow from a hit or a root.
+   */
   depth: number;
   /**
    * The most items to return.
@@ -1908,14 +2029,27 @@ export interface ContextGatherRequestV1 {
    * The only properties to show.
    */
   fields?: string[] | null;
+  /**
+   * Whether to return the pinned facts and the user's standing instructions too.
+   */
+  profile?: boolean;
   extensions?: Extensions;
 }
 /**
- * A message's place in its channel.
+ * Where a message stands in its conversation.
  */
 export interface TurnV1 {
-  conversation: number;
+  /**
+   * The conversation's number in its channel, or the name that it was stored under.
+   */
+  conversation: number | string;
+  /**
+   * Orders the messages of the conversation.
+   */
   number: number;
+  /**
+   * Who sent it.
+   */
   sender: string;
   extensions?: Extensions;
 }
@@ -1923,24 +2057,51 @@ export interface TurnV1 {
  * A node, an excerpt of a long node, or an edge.
  */
 export interface ItemV1 {
+  /**
+   * Its index in the ranking, from which a later page can start.
+   */
   position: number;
   /**
-   * The graph's name, such as `agent:coder`.
+   * The graph that holds it.
    */
   graph: string;
+  /**
+   * The node's id, or the id of an edge's source.
+   */
   id: string;
   /**
-   * Set for an edge, whose source is `id`.
+   * The id of an edge's target. None for a node.
    */
   target: string | null;
+  /**
+   * How useful it is for the query.
+   */
   score: number;
+  /**
+   * The properties to show.
+   */
   properties: {
     [k: string]: unknown;
   };
+  /**
+   * The graph's version when the node was last written. Zero for an edge.
+   */
   version: number;
+  /**
+   * Whether `properties` is only an excerpt.
+   */
   partial: boolean;
+  /**
+   * When it happened or began to hold, if it says.
+   */
   at?: string | null;
+  /**
+   * When it stopped holding, if it says.
+   */
   until?: string | null;
+  /**
+   * Set for a message.
+   */
   turn?: TurnV1 | null;
   /**
    * How many other nodes say the same, and are left out.
@@ -1952,14 +2113,20 @@ export interface ItemV1 {
   also?: string[];
   extensions?: Extensions;
 }
+/**
+ * One page of a shard's ranking for a context.
+ */
 export interface GatheredV1 {
   /**
    * Names the ranking for its later pages.
    */
   ranking: string;
+  /**
+   * The page's items, best first.
+   */
   items: ItemV1[];
   /**
-   * The items that have been ranked so far. A ranking grows as its pages are read.
+   * How many items have been ranked so far. A ranking grows as its pages are read.
    */
   total: number;
   /**
@@ -1967,6 +2134,10 @@ export interface GatheredV1 {
    */
   complete: boolean;
   coverage: CoverageV1;
+  /**
+   * On the first page, the pinned facts that hold and the user's standing instructions.
+   */
+  profile?: ItemV1[];
   extensions?: Extensions;
 }
 /**
@@ -1974,10 +2145,16 @@ export interface GatheredV1 {
  */
 export interface ContextMoreRequestV1 {
   /**
-   * None stands for all of the shard's graphs that the caller may read.
+   * The graphs to search. By default all that the caller may read, except users' memories.
    */
   graphs: string[] | null;
+  /**
+   * The name that the first page gave.
+   */
   ranking: string;
+  /**
+   * The position of the first item to return.
+   */
   position: number;
   /**
    * The most items to return.

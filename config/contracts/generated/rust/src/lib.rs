@@ -1749,18 +1749,22 @@ pub struct SearchEmbedRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The texts to embed.
     pub texts: Vec<String>,
 }
 
+/// The vectors of some texts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EmbeddedV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// None if there is no model at hand. Then there are no vectors, and `note` says why.
+    /// The model's name. If it is None there are no vectors, and `note` says why.
     pub model: Option<String>,
+    /// Why there is no model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// A unit vector of little-endian 32-bit floats for each text.
     pub vectors: Vec<String>,
 }
 
@@ -1770,41 +1774,55 @@ pub struct EmbeddedV1 {
 pub struct SearchQueryRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// None stands for all of the shard's graphs that the caller may read.
+    /// The graphs to search. By default all that the caller may read, except users' memories.
     pub graphs: Option<Vec<String>>,
+    /// How many hits to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub k: Option<i64>,
     pub query: QueryV1,
 }
 
+/// What to search for, and which nodes may be found.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct QueryV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// With "keywords", no vector is made or compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
+    /// Whether the nodes and messages around a node count towards its score.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub neighbours: Option<bool>,
+    /// The present in ISO 8601, for words such as "yesterday". Days begin at its offset from
+    /// UTC. By default, the daemon's local time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub now: Option<String>,
+    /// Finds only what happened, held or was last written at or after this time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
-    /// Over every shard that is searched. By default, this one's.
+    /// The statistics of all the searched shards together. By default, this shard's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub statistics: Option<StatisticsV1>,
+    /// Prefers the nodes that are tagged under one part of a taxonomy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subtree: Option<SubtreeV1>,
+    /// Words or a question. It may name a time, such as "in July" or "last month".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// Finds only what happened, held or was last written before this time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
-    /// The caller's own, to compare with callers' vectors in place of the model's.
+    /// The caller's own vector. It is compared with callers' vectors, and the model is not used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vector: Option<Vec<f64>>,
+    /// A filter on the nodes' properties.
     #[serde(rename = "where")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query_v1_where: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
+/// With "keywords", no vector is made or compared.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
@@ -1820,7 +1838,9 @@ pub struct StatisticsV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// How many nodes hold each of the query's terms.
     pub holders: HashMap<String, i64>,
+    /// How many nodes are searched.
     pub nodes: i64,
+    /// The sum of their lengths, in terms.
     pub terms: i64,
 }
 
@@ -1828,21 +1848,24 @@ pub struct StatisticsV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SubtreeV1 {
-    /// By the last id of a tag's path.
+    /// What each tag adds to a score, by the last id of the tag's path.
     pub bonuses: HashMap<String, f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph whose taxonomy the tags must name.
     pub taxonomy: String,
+    /// What the usual score is multiplied by.
     pub text_factor: f64,
 }
 
+/// One shard's hits.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FoundV1 {
     pub coverage: CoverageV1,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The hits, best first.
     pub hits: Vec<HitV1>,
 }
 
@@ -1850,16 +1873,18 @@ pub struct FoundV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CoverageV1 {
-    /// Of callers' vectors in the searched graphs, if the query had one.
+    /// The sizes of callers' vectors in the searched graphs, if the query had a vector.
     pub dimensions: Vec<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// A sentence for each graph that could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<Vec<String>>,
+    /// What kept the search from doing all that was asked.
     pub notes: Vec<String>,
-    /// Searched nodes that the model has yet to embed.
+    /// How many of the searched nodes the model has yet to embed.
     pub pending: i64,
+    /// Whether keywords, vectors or both ranked the nodes.
     pub used: Vec<Used>,
 }
 
@@ -1870,15 +1895,21 @@ pub enum Used {
     Vectors,
 }
 
+/// A node that matches a query.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HitV1 {
+    /// When it happened or began to hold, if it says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The graph's name, such as `agent:coder`.
+    /// For a message, the matching facts that came from it. They are not hits of their own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Vec<CitingFactV1>>,
+    /// The graph that holds the node.
     pub graph: String,
+    /// The node's id.
     pub id: String,
     /// Its `name`, `title`, `topic` or `sender`, or else its owner's, or else the id.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1886,16 +1917,36 @@ pub struct HitV1 {
     /// The text, list item or passage of it that matches best.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub passage: Option<String>,
+    /// All of the node's properties.
     pub properties: HashMap<String, Option<serde_json::Value>>,
     /// False if it is merely the nearest thing to the query that there is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relevant: Option<bool>,
+    /// How well it matches. A perfect match scores about 1.
     pub score: f64,
-    /// When it happened or began to hold, and when it stopped holding, if it says.
+    /// When it stopped holding, if it says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
     /// The graph's version when the node was last written.
     pub version: i64,
+}
+
+/// A fact that matches a query, and is shown with the message that it came from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CitingFactV1 {
+    /// When it happened or began to hold.
+    pub at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph that holds the fact.
+    pub graph: String,
+    /// The fact's id.
+    pub id: String,
+    /// What the fact says.
+    pub text: String,
+    /// When it stopped holding, if it has.
+    pub until: Option<String>,
 }
 
 /// A shard's part of the statistics that make scores comparable across shards.
@@ -1904,8 +1955,9 @@ pub struct HitV1 {
 pub struct SearchStatisticsRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// None stands for all of the shard's graphs that the caller may read.
+    /// The graphs to search. By default all that the caller may read, except users' memories.
     pub graphs: Option<Vec<String>>,
+    /// The query whose terms are counted.
     pub text: String,
 }
 
@@ -1915,8 +1967,9 @@ pub struct SearchStatisticsRequestV1 {
 pub struct SearchAwaitVectorsRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// None stands for all of the shard's graphs that the caller may read.
+    /// The graphs to search. By default all that the caller may read, except users' memories.
     pub graphs: Option<Vec<String>>,
+    /// How many seconds to wait at most.
     pub wait: f64,
 }
 
@@ -1927,7 +1980,7 @@ pub struct SearchAwaitVectorsRequestV1 {
 pub struct SearchReembedRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// None stands for all of the shard's graphs that the caller may read.
+    /// The graphs to search. By default all that the caller may read, except users' memories.
     pub graphs: Option<Vec<String>>,
 }
 
@@ -1935,20 +1988,26 @@ pub struct SearchReembedRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ContextGatherRequestV1 {
+    /// How many edges to follow from a hit or a root.
     pub depth: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The only properties to show.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields: Option<Vec<String>>,
-    /// None stands for all of the shard's graphs that the caller may read.
+    /// The graphs to search. By default all that the caller may read, except users' memories.
     pub graphs: Option<Vec<String>>,
     /// The most items to return.
     pub limit: i64,
+    /// Whether to return the pinned facts and the user's standing instructions too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<bool>,
     pub query: QueryV1,
+    /// The nodes to start from in place of the query's hits, each as its graph and id.
     pub roots: Vec<Vec<String>>,
 }
 
+/// One page of a shard's ranking for a context.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GatheredV1 {
@@ -1957,10 +2016,14 @@ pub struct GatheredV1 {
     pub coverage: CoverageV1,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The page's items, best first.
     pub items: Vec<ItemV1>,
+    /// On the first page, the pinned facts that hold and the user's standing instructions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Vec<ItemV1>>,
     /// Names the ranking for its later pages.
     pub ranking: String,
-    /// The items that have been ranked so far. A ranking grows as its pages are read.
+    /// How many items have been ranked so far. A ranking grows as its pages are read.
     pub total: i64,
 }
 
@@ -1971,6 +2034,7 @@ pub struct ItemV1 {
     /// The ids of the first few of those that are in the same graph.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub also: Option<Vec<String>>,
+    /// When it happened or began to hold, if it says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
     /// How many other nodes say the same, and are left out.
@@ -1978,31 +2042,49 @@ pub struct ItemV1 {
     pub duplicates: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The graph's name, such as `agent:coder`.
+    /// The graph that holds it.
     pub graph: String,
+    /// The node's id, or the id of an edge's source.
     pub id: String,
+    /// Whether `properties` is only an excerpt.
     pub partial: bool,
+    /// Its index in the ranking, from which a later page can start.
     pub position: i64,
+    /// The properties to show.
     pub properties: HashMap<String, Option<serde_json::Value>>,
+    /// How useful it is for the query.
     pub score: f64,
-    /// Set for an edge, whose source is `id`.
+    /// The id of an edge's target. None for a node.
     pub target: Option<String>,
+    /// Set for a message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<TurnV1>,
+    /// When it stopped holding, if it says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
+    /// The graph's version when the node was last written. Zero for an edge.
     pub version: i64,
 }
 
-/// A message's place in its channel.
+/// Where a message stands in its conversation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TurnV1 {
-    pub conversation: i64,
+    /// The conversation's number in its channel, or the name that it was stored under.
+    pub conversation: Conversation,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Orders the messages of the conversation.
     pub number: i64,
+    /// Who sent it.
     pub sender: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Conversation {
+    Integer(i64),
+    PurpleString(String),
 }
 
 /// A later page of a ranking, less what has been removed or become unreadable since.
@@ -2011,11 +2093,13 @@ pub struct TurnV1 {
 pub struct ContextMoreRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// None stands for all of the shard's graphs that the caller may read.
+    /// The graphs to search. By default all that the caller may read, except users' memories.
     pub graphs: Option<Vec<String>>,
     /// The most items to return.
     pub limit: i64,
+    /// The position of the first item to return.
     pub position: i64,
+    /// The name that the first page gave.
     pub ranking: String,
 }
 
@@ -6432,18 +6516,11 @@ pub struct ShardDirectoryRequestV1 {
 #[serde(deny_unknown_fields)]
 pub struct SessionFindWriteRequestV1 {
     /// Each session in which it went unanswered, with its id there.
-    pub attempts: Vec<Vec<Attempt>>,
+    pub attempts: Vec<Vec<Conversation>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Attempt {
-    Integer(i64),
-    PurpleString(String),
 }
 
 /// Give a daemon a newer map, or more progress. Answered once the graphs that it gives up
