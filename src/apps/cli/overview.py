@@ -104,7 +104,10 @@ def _commands(need: Need) -> list[list[str]]:
     if need.kind == "verification":
         return [["intent", "verify", graph, id, verdict, *seen] for verdict in ("pass", "fail")]
     take_back = [["intent", "take-back", graph, id, *seen]] if need.task.holder else []
-    return [["intent", "note", graph, id, "TEXT"], *take_back]
+    tell = [["channels", "send", str(need.task.holder), "TEXT"]] * (
+        need.task.state == "in_progress"
+    )
+    return [*tell, ["intent", "note", graph, id, "TEXT"], *take_back]
 
 
 def _agent_row(agent: Presence) -> list[str]:

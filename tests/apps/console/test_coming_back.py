@@ -52,6 +52,7 @@ def test_the_first_page_has_each_need_with_its_action(page, daemon, own_console)
         confirm(page, Reason="its agent has gone")
         button(page, "Add note: Migrate").click()
         confirm(page, Note="The password is in the vault.")
+        assert "in the vault" in fleet.coder.inbox.unread()[-1].text
         expect(needs).to_contain_text([in_order("Check failed", "Fix refunds", "two fail")])
         expect(needs).to_have_count(1)
         expect(news.first).to_contain_text(in_order("Finished", "coder", "Add login"))

@@ -14,6 +14,7 @@ import {
   moment,
   note,
   omissions,
+  shortName,
   title,
   value,
 } from "../components.js";
@@ -58,9 +59,9 @@ export function open(signal) {
     const { needs_you, now, since, news, more_news, is_empty } = overview;
     if (is_empty) return firstStep();
     const cards = proposals.map(waitingProposal);
+    const free = now.filter((agent) => !isBusy(agent)).map((agent) => shortName(agent.id));
     const hasStart = since && new Date(since) > new Date(EPOCH);
-    return [
-      omissions(overview),
+    const needs = [
       h("h2", {}, "Needs you ", needs_you.length > 0 && badge(needs_you.length, "accent")),
       list(
         "ul.cards.needs",
@@ -68,9 +69,12 @@ export function open(signal) {
         { "aria-label": "Needs you" },
       ),
       !needs_you.length && isWhole(overview) && empty("Nothing needs you"),
+    ];
+    const goingOn = [
       h("h2", {}, "Now"),
-      list("ul.now", now.map(working), { "aria-label": "Now" }),
+      list("ul.now", now.filter(isBusy).map(working), { "aria-label": "Now" }),
       !now.length && note("No agent is at work."),
+      free.length > 0 && note(`Connected, with no task: ${clip(free.join(", "), 400)}`),
       h(
         "div.spread.since",
         {},
@@ -86,10 +90,11 @@ export function open(signal) {
       more_news && note("Older news is on each project's board."),
       !news.length && isWhole(overview) && note("Nothing has been finished or learned."),
     ];
+    return [omissions(overview), h("div.halves", {}, h("div", {}, needs), h("div", {}, goingOn))];
   }
 
   const content = live(signal, { load, render, every: 3 });
-  return { element: h("div.page.overview", {}, title(1, "Overview"), content), show() {} };
+  return { element: h("div.page.wide.overview", {}, title(1, "Overview"), content), show() {} };
 }
 
 const firstStep = () =>
@@ -126,15 +131,12 @@ function needCard({ kind, graph, time, agent, title, detail, question, task }) {
   };
 }
 
+const isBusy = ({ status, tasks, files }) => status || tasks.length + files.length > 0;
+
 const working = (agent) => [
   agent.id,
   h("div", {}, agentChip(agent.id), h("small.project", {}, agent.teams.join(", "))),
-  h(
-    "div",
-    {},
-    agent.status && h("p", { dir: "auto" }, agent.status),
-    holdings(agent) || (!agent.status && h("small", {}, "Connected, with no task")),
-  ),
+  h("div", {}, agent.status && h("p", { dir: "auto" }, agent.status), holdings(agent)),
 ];
 
 const newsItem = ({ kind, graph, id, time, agent, text }) => [

@@ -1,7 +1,7 @@
 // The buttons and dialogs that change a task.
 
 import { onFirstClick } from "../actions.js";
-import { operate, session } from "../api.js";
+import { ask, operate, session } from "../api.js";
 import { button, shortName } from "../components.js";
 import { dialog, field, REQUIRED } from "../dialog.js";
 
@@ -32,8 +32,16 @@ export function taskButtons(
     dialog({ verb, done, subject, fields: [text], reason: "none", send: () => send(text.read()) });
   }
   const fail = () => withText("Fail", "Failed", "What is wrong", (note) => verify(false, note));
-  const addNote = () =>
-    withText("Add note", "Noted", "Note", (text) => operate("task.note", { graph, node_id, text }));
+  async function leaveNote(text) {
+    await operate("task.note", { graph, node_id, text });
+    // The holder is already at work, and would not read the task's notes again.
+    if (state !== "in_progress" || holder === agent) return;
+    const message = { agent: holder, text: `A note on your task ${node_id}: ${text}` };
+    return ask("start-conversation", message).catch((error) => ({
+      detail: `${shortName(holder)} could not be told. ${error.message}`,
+    }));
+  }
+  const addNote = () => withText("Add note", "Noted", "Note", leaveNote);
   const pass = onFirstClick({ done: "Passed", subject, send: () => verify(true) });
 
   const mayWork = status === "active" && rights.work;
