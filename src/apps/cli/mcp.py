@@ -17,6 +17,7 @@ from .common import common_options, given_options
 )
 @click.option("--team", metavar="NAME", help="Join this team, made if new, and use its board.")
 @click.option("--graph", metavar="GRAPH", help="Keep the memory here, not in agent:NAME.")
+@click.option("--user", metavar="ID", help="Keep the memory of this end user, and no other.")
 @click.option("--tools", metavar="GROUPS", help="Offer only these, such as memory,tasks; or all.")
 @click.option(
     "--host",
@@ -24,7 +25,12 @@ from .common import common_options, given_options
     help="Serve this host's sessions, with the options that `epigraph setup` was given.",
 )
 def mcp(
-    name: str | None, team: str | None, graph: str | None, tools: str | None, host: str | None
+    name: str | None,
+    team: str | None,
+    graph: str | None,
+    user: str | None,
+    tools: str | None,
+    host: str | None,
 ) -> None:
     """Serve memory, messages, tasks and files to an MCP host, over stdin and stdout."""
     import uvloop
@@ -34,8 +40,8 @@ def mcp(
     options = given_options()
     if name is not None:
         options["agent"] = name
-    if host and (options or team or graph or tools):
+    if host and (options or team or graph or user or tools):
         raise click.UsageError("--host takes no other option: give them to `epigraph setup`")
     # The thread that waits for input cannot be interrupted, and there is nothing to save.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    uvloop.run(serve_host(host) if host else serve(graph, team, tools, **options))
+    uvloop.run(serve_host(host) if host else serve(graph, team, tools, user, **options))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ...client.search.context import DEFAULT_BUDGET
+from ...client.search.context import DEFAULT_BUDGET, Context
 from ...client.search.hits import DEFAULT_HITS, Hits
 from ...client.search.layout import dates
 from ...shared.errors import InvalidRequest
@@ -100,7 +100,10 @@ def context(client: BlockingClient, **arguments: Any) -> object:
     """Print the most useful nodes and edges as text for a prompt."""
     if not (arguments["query"] or arguments["roots"]):
         raise InvalidRequest("give a query, or a node to start from with --root GRAPH ID")
-    found = client.context(**arguments)
+    return shown_context(client.context(**arguments))
+
+
+def shown_context(found: Context) -> object:
     if wants_json():
         return found
     click.echo(found.text, nl=False)

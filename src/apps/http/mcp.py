@@ -4,6 +4,7 @@ import base64
 import re
 import secrets
 from typing import Any
+from urllib.parse import unquote
 
 from starlette.datastructures import Headers
 from starlette.requests import Request
@@ -14,7 +15,7 @@ from ..mcp import protocol
 from ..mcp.agent import Agent
 from ..mcp.protocol import ProtocolError, RpcRequest
 from ..mcp.server import Server
-from ..mcp.table import select_tools
+from ..mcp.table import USER_GROUPS, select_tools
 from .endpoints import Parameters, read_body, read_parameters, until_disconnect
 from .pool import Caller
 from .replies import HEADERS, reply
@@ -23,6 +24,7 @@ _SESSION = "Mcp-Session-Id"
 _VERSION = "MCP-Protocol-Version"
 _METHOD = "Mcp-Method"
 _NAME = "Mcp-Name"
+_USER = "Epigraph-User"  # a header, and not a parameter, because proxies log URLs
 
 _NAME_PARAMETERS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 """For each method that needs the header Mcp-Name, the parameter that the header repeats."""
@@ -42,7 +44,11 @@ async def _respond(request: Request) -> Response:
     caller: Caller = request.scope["caller"]
     await caller.authenticate()  # most methods ask no daemon, and would not notice a rotated token
     chosen = read_parameters(request, Choices)
-    agent, tools = Agent(caller.client, chosen.graph, chosen.team), select_tools(chosen.tools)
+    agent, groups = Agent(caller.client, chosen.graph, chosen.team), chosen.tools
+    if (user := request.headers.get(_USER)) is not None:
+        await agent.serve_user(unquote(user))
+        groups = USER_GROUPS if groups is None else groups
+    tools = select_tools(groups)
     message = None
     try:
         message = protocol.parse(await read_body(request))

@@ -12,9 +12,10 @@ from ...client.api.channels import Channel
 from ...client.api.client import Client, Options, connect
 from ...client.api.graph import Graph
 from ...client.api.modes import Async
+from ...client.api.user_memory import UserMemory
 from ...shared import names
 from ...shared.contracts.search import MAX_NAMED_GRAPHS
-from ...shared.errors import Conflict, InvalidRequest
+from ...shared.errors import AccessDenied, Conflict, InvalidRequest
 from ...shared.names import CHANNEL_KINDS, ID_PATTERN, OPERATOR, PLAIN_KINDS, Kind, team_name
 
 _SESSION_ID = re.compile(rf"(?<![\w:~])[a-z]+[0-9]*(?:~{ID_PATTERN}(?<!\.)){{1,2}}")
@@ -51,13 +52,28 @@ class Agent:
         """Held by the calls that must take effect in the order in which they arrived."""
         self.on_write: Callable[[int], None] = lambda version: None
         """Called with the memory's version after each call that may have changed it."""
+        self.user_memory: UserMemory[Async] | None = None
+        """Set if the server is for one end user."""
         self._was_given_graph = graph is not None
 
+    async def serve_user(self, user: str) -> None:
+        """Make one end user's memory the only graph that the tools use."""
+        if self._was_given_graph or self.team:
+            raise InvalidRequest("a server for one user takes no graph or team")
+        self.user_memory = await self.client.memory(user)
+        self.memory_name = self.board_name = self.user_memory.name
+        self._was_given_graph = True
+
     def memory(self, graph: str = "") -> Graph[Async]:
+        if self.user_memory:
+            if graph not in ("", self.memory_name):
+                raise AccessDenied("this server has one user's memory only: leave out `graph`")
+            note_use(self.memory_name)
+            return self.user_memory
         return self.client.graph(note_use(graph or self.memory_name))
 
     def board(self, graph: str = "") -> Graph[Async]:
-        return self.client.graph(note_use(graph or self.board_name))
+        return self.memory(graph or self.board_name)
 
     def channel(self, name: str) -> Channel[Async]:
         return self.client.channels.get(note_use(name))
@@ -76,7 +92,8 @@ class Agent:
         graphs = self.fixed_scope()
         if self.project or self._was_given_graph:
             return graphs
-        readable = await self.client.graphs() if self.team else []
+        readable: list[str] = await self.client.graphs() if self.team else []
+        readable = [name for name in readable if not names.is_user_memory(name)]
         wanted = [name for name in readable if not self.is_other_teams(name)]
         if len(wanted) == len(readable):
             return None

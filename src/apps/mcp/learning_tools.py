@@ -6,22 +6,17 @@ A remote caller must not use the gateway's disk or its key to a chat model, so i
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from ...shared.documents import Ingested
 from ...shared.errors import AccessDenied
 from .agent import Agent
-from .memory_tools import Facts, When, shown_facts
+from .memory_tools import Facts, Turn, When, shown_facts
 from .tool import Effect, Group
 
 TOOLS = Group()
 
 _MAX_LISTED = 20  # a repository may have thousands of images, and a model needs only a sample
-
-
-class Turn(Struct):
-    role: str
-    content: str
 
 
 @TOOLS.tool(Effect.DELETES)
@@ -66,5 +61,5 @@ async def learn(agent: Agent, messages: list[Turn], at: When = "", graph: str = 
     if agent.folder is None:
         raise AccessDenied("a remote server calls no chat model: remember each fact instead")
     turns = [{"role": turn.role, "content": turn.content} for turn in messages]
-    told = await agent.memory(graph).learn(turns, at=at or None)
-    return Facts(shown_facts([it.fact for it in told if it.fact]))
+    learned = await agent.memory(graph).learn(turns, at=at or None)
+    return Facts(shown_facts([it.fact for it in learned if it.fact]))

@@ -15,19 +15,26 @@ from .agent import Agent, register
 from .host_server import HostServer
 from .protocol import ProtocolError, parse
 from .server import Server, ToolServer
-from .table import select_tools
+from .table import USER_GROUPS, select_tools
 
 _LAST_ANSWERS_SECS = 5  # what calls under way get once the host has closed the input
 _ACCESS_CHECK_SECS = 0.1  # a refusal comes at once, so only loading a large graph takes longer
 
 
 async def serve(
-    graph: str | None, team: str | None, groups: str | None, **options: Unpack[Options]
+    graph: str | None,
+    team: str | None,
+    groups: str | None,
+    user: str | None = None,
+    **options: Unpack[Options],
 ) -> None:
     """Serve one agent until the host closes the input. A bad config raises before any answer."""
+    groups = USER_GROUPS if groups is None and user is not None else groups
     tools, agent = select_tools(groups), Agent(connect(**options), graph, team, Path.cwd())
     await register(team, **options)
     async with agent.client:
+        if user is not None:
+            await agent.serve_user(user)
         for name in {agent.memory_name, agent.board_name} - {agent_name(agent.name)}:
             with suppress(TimeoutError):
                 await asyncio.wait_for(agent.memory(name).version(), _ACCESS_CHECK_SECS)

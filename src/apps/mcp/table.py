@@ -21,6 +21,7 @@ from .tool import Brief, Effect, Group, Tool
 GROUPS = {
     "entities": entity_tools.TOOLS,
     "memory": memory_tools.TOOLS,
+    "user": memory_tools.FOR_USERS,
     "messages": channel_tools.TOOLS + team_tools.TOOLS,
     "tasks": task_tools.TOOLS + planning_tools.TOOLS,
     "files": file_tools.TOOLS,
@@ -28,7 +29,9 @@ GROUPS = {
     "learn": learning_tools.TOOLS,
     "ask": channel_tools.ASKING,
 }
-_OPTIONAL = {"learn", "ask"}
+_OPTIONAL = {"learn", "ask", "user"}
+USER_GROUPS = "memory,user"
+"""What a server for one end user offers by default."""
 _ALWAYS = Group()
 
 

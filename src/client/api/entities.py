@@ -33,7 +33,7 @@ class Entities(GraphHandle[Mode]):
         relations: Iterable[Relation] = (),
         cause: str | None = None,
     ) -> Written:
-        """Remove those that exist. An entity's relations go with it."""
+        """Remove those that exist. An entity's relations and facts go with it."""
         request = ops.DeleteEntities(self.name, [*listed(names)], [*observations], [*relations])
         return await self._link.call(request, cause)
 
@@ -43,8 +43,12 @@ class Entities(GraphHandle[Mode]):
         names: Iterable[str] | None = None,
         *,
         query: str | None = None,
+        facts: bool = True,
         cursor: str | None = None,
     ) -> Knowledge:
-        """A page of the entities with these names and this text in them, and their relations."""
+        """Get a page of the entities with these names and this text in them, and their relations.
+
+        An entity's current facts are among its observations, unless `facts` is false.
+        """
         wanted = None if names is None else [*listed(names)]
-        return await self._link.call(ops.ListEntities(self.name, wanted, query, cursor))
+        return await self._link.call(ops.ListEntities(self.name, wanted, query, cursor, facts))

@@ -110,7 +110,7 @@ async def _add_observations(
     router: Router, source: str, target: str, name: str, cause: str
 ) -> None:
     """Two agents often know of one entity, such as their user, and have noted different things."""
-    request = ListEntities(source, [name])
+    request = ListEntities(source, [name], facts=False)
     while True:
         page = await router.call(request)
         if known := [

@@ -5,7 +5,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from ...shared.contracts import memory as ops
-from ...shared.errors import InvalidRequest
+from ...shared.contracts.events import Edit, MergeNode
+from ...shared.contracts.graphs import ApplyBatch, GetNode, HasNode
+from ...shared.contracts.history import SupersedeNode
+from ...shared.contracts.records import Written
+from ...shared.errors import InvalidRequest, NotFound
+from ...shared.properties import pack
 from ...shared.times import When, parse_period, parse_time
 from .batch import names
 from .elements import GraphHandle
@@ -126,6 +131,19 @@ class Memory(GraphHandle[Mode]):
     async def restore(self, id: str, *, cause: str | None = None) -> ops.Remembered:
         """Bring back a retracted fact, or make an ended one hold beside the fact that ended it."""
         return await self._link.call(ops.Restore(self.name, id), cause)
+
+    @either
+    async def add_alias(self, id: str, alias: str, *, cause: str | None = None) -> Written:
+        """Give a node another name for `about`. If that name is a node's, merge that into it."""
+        if alias != id and await self._link.call(HasNode(self.name, alias)):
+            await self._link.call(SupersedeNode(self.name, alias, id), cause)
+        node = await self._link.call(GetNode(self.name, id))
+        if node is None:
+            raise NotFound(f"node {id!r} not found: remember a fact about it first")
+        known = node.get(ops.ALIASES)
+        is_new = alias != id and not (isinstance(known, list) and alias in known)
+        edits: list[Edit] = [MergeNode(id, append=pack({ops.ALIASES: [alias]}))] if is_new else []
+        return await self._link.call(ApplyBatch(self.name, edits), cause)
 
     @either
     async def learn(

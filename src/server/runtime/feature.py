@@ -95,6 +95,11 @@ class Feature:
         """The edits that go with a node's rename, or its merge into `new`. The graph is frozen."""
         return []
 
+    async def widen_revert(self, call: "Call", id: str, packed: bytes | None) -> list[Edit]:
+        """Return the edits that follow one node's return to earlier properties, or its removal if
+        `packed` is None. The graph is frozen, and does not have that change yet."""
+        return []
+
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
         """Destroy any copy of these nodes, or of the whole graph. Their purge is committed."""
 

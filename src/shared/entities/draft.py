@@ -21,11 +21,11 @@ from .model import Triple, id_of, is_entity, naming, page_id
 T = TypeVar("T")
 Steps = Generator[None, None, T]
 
-_PAGE_BYTES = 128 * KIB  # of observations in one node, which the log stores again at each change
+_PAGE_BYTES = 128 * KIB  # of observations in one node: each change logs the whole node again
 _NEXT_PAGE = pack({"type": "continued_in"})
 
 
-class Source(Protocol):
+class GraphReader(Protocol):
     """The graph that a draft is planned on."""
 
     def node(self, id: str) -> Properties | None: ...
@@ -39,7 +39,9 @@ class Source(Protocol):
 
 
 class Draft:
-    def __init__(self, source: Source, last_order: int = 0) -> None:
+    """Collects the edits of one call, without changing the graph."""
+
+    def __init__(self, source: GraphReader, last_order: int = 0) -> None:
         self.edits: list[PutNode | PutEdge | DropNode | DropEdge] = []
         self.consulted: set[str] = set()
         """The nodes that the edits depend on."""
@@ -109,7 +111,7 @@ class Draft:
                 yield from self._write(id, node, [kept[0], *filter(None, kept[1:])])
 
     def delete(self, names: Iterable[str], relations: Iterable[Relation]) -> Steps[None]:
-        """A name that is no entity's still loses its relations."""
+        """Removes relations, and entities with theirs. A mere name loses its relations."""
         for relation in relations:
             triple = model.triple_of(relation, self._get)
             if self._source.has_edge(triple):
@@ -129,7 +131,7 @@ class Draft:
         yield from self._drop_unused_placeholders()
 
     def type_of(self, name: str) -> str | None:
-        """None if there is no such entity."""
+        """Returns an entity's type, or None if there is no such entity."""
         node = self._get(id := id_of(name, self._get))
         return model.type_of(node) if node and is_entity(id, node) else None
 
@@ -140,7 +142,7 @@ class Draft:
             for _, edge in self._source.edges_at(id):
                 edges.append(edge)
                 yield
-            self._drop(id)  # added again, it takes its place after the older entities
+            self._drop(id)  # so that it is listed after the older entities
         node = (self._get(id) or {}) | naming(id, entity.name) | {"type": entity.entity_type}
         yield from self._write(id, node, (yield from _paged(entity.observations)))
         self.edits += edges
@@ -180,7 +182,7 @@ class Draft:
         return self._get(id) or {}, pages
 
     def _write(self, id: str, node: Properties, pages: list[list[str]]) -> Steps[None]:
-        """Only the pages that differ are written."""
+        """Stores an entity's pages of observations. Only those that differ are written."""
         for number, (old, texts) in enumerate(zip_longest([*model.pages_of(id, self._get)], pages)):
             if old and old.get("observations", []) != model.observations_in(old):
                 raise InvalidRequest(

@@ -3,8 +3,8 @@
 - An entity is a node that has a `type` or `observations`. Its id is its name.
 - A relation is an edge. Its `order` keeps the order of insertion, which a graph does not.
 - An end of a relation that is no entity is a node with neither property.
-- Observations past a page's size go on in parts of the node, each announced by `continued`.
-- A name that cannot be an id, or an edge's type, is kept in `name` and stood for by its hash.
+- Observations past a page's size go on in parts of the node. `continued` says that one follows.
+- A name that cannot be an id, or an edge's type, is kept in `name`, and its hash is used instead.
 """
 
 import re
@@ -29,7 +29,8 @@ HASH_PREFIX = "@name/"
 _RESERVED_PREFIXES = (HASH_PREFIX, PAGE_PREFIX, PART_PREFIX, INTENT_PREFIX)
 _WORKSPACE = "@workspace"
 _FACT_ID = re.compile("fact:[0-9a-f]{12}")
-_MAX_ORDER = 2**53  # a greater one is another program's, and would leave no room to count on
+_MESSAGE_ID = re.compile("message:[0-9a-f]{12,16}")
+_MAX_ORDER = 2**53  # a greater `order` is another program's property, and is ignored
 
 # Escaped backslashes and whole pairs are matched too, so that no part of one passes for a half.
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|u(d[89a-f][0-9a-f]{2}))", re.IGNORECASE)
@@ -75,25 +76,25 @@ def triple_of(relation: Relation, get: GetNode = _no_node) -> Triple:
 
 
 def naming(key: str, name: str) -> Properties:
-    """What a node or an edge needs so that `name_of` can find its name."""
+    """Returns the properties that keep a name which could not serve as the id or type `key`."""
     return {} if key == name else {"name": name}
 
 
 def name_of(key: str, properties: Properties) -> str:
-    """`key` is a node's id or an edge's type."""
+    """Returns the name that a node's id or an edge's type stands for."""
     return str(properties.get("name", key)) if key.startswith(HASH_PREFIX) else key
 
 
 def is_entity(id: str, properties: Properties | None) -> bool:
     if not properties or is_bookkeeping(id, lambda _: properties):
         return False
-    # Facts and a workspace's files are no entities, though an entity may be named as they are.
-    is_other = id.startswith(_WORKSPACE) or _FACT_ID.fullmatch(id)
+    # Facts, messages and a workspace's files are not entities, unless they have observations.
+    is_other = id.startswith(_WORKSPACE) or _FACT_ID.fullmatch(id) or _MESSAGE_ID.fullmatch(id)
     return "observations" in properties or ("type" in properties and not is_other)
 
 
 def is_only_named(id: str, properties: Properties | None) -> bool:
-    """Whether the node is what `remember` makes of a subject that has none."""
+    """Returns whether a node is only the bare entity that `remember` adds for a new subject."""
     return properties == {"type": "Entity", "name": id}
 
 
@@ -117,7 +118,7 @@ def entity_of(id: str, node: Properties, observations: list[str]) -> Entity:
 
 
 def relations_of(edges: dict[Triple, Properties], get: GetNode) -> list[Relation]:
-    """In the order of their creation."""
+    """Returns the edges that are relations, in the order of their creation."""
 
     def name(id: str) -> str:
         return name_of(id, get(id) or {}) if id.startswith(HASH_PREFIX) else id
@@ -130,7 +131,7 @@ def relations_of(edges: dict[Triple, Properties], get: GetNode) -> list[Relation
 
 
 def page_id(id: str, number: int) -> str:
-    """The entity's own node is page 0."""
+    """Returns the id of a page of observations. The entity's own node is page 0."""
     return f"{pages_prefix(id)}{number}" if number else id
 
 
@@ -144,14 +145,17 @@ def pages_of(id: str, get: GetNode, first: int = 0) -> Iterator[Properties]:
 
 
 def observations_in(page: Properties) -> list[str]:
-    """Other programs write nodes too, so what is not text is passed over."""
+    """Returns a page's observations, without any that another program wrote as non-text."""
     held = page.get("observations")
     return [item for item in held if type(item) is str] if isinstance(held, list) else []
 
 
 def without_surrogates(json: str) -> str:
-    """JavaScript can write half a character, which is not UTF-8 and which many readers refuse.
-    It becomes U+FFFD and its number, so that names stay distinct and an export can restore it."""
+    """Replaces each lone surrogate in JSON text with U+FFFD and the surrogate's number.
+
+    JavaScript can write such half characters, which UTF-8 cannot hold. The number keeps names
+    distinct, and lets an export restore them.
+    """
     return _ESCAPE.sub(lambda found: f"\ufffd{found[1].lower()}" if found[1] else found[0], json)
 
 

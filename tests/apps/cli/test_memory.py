@@ -28,3 +28,19 @@ def test_facts_and_documents(daemon, tmp_path, monkeypatch):
     (tmp_path / "b.md").write_bytes(b"\xff")
     done = daemon.run("ingest", "notes", str(tmp_path), "--json", check=False)
     assert (done.returncode, json.loads(done.stdout)["added"]) == (1, 1)
+
+
+def test_a_users_memory(daemon):
+    def run(command, *words, **options):
+        words = "memory", command, "jane@example.com", *words, "--json"
+        return json.loads(daemon.run(*words, **options).stdout)
+
+    turns = '\ufeff{"contents": [{"role": "model", "parts": [{"text": "Try pad thai"}]}]}'
+    assert run("add", "--file", "-", input=turns) == run("add", "--file", "-", input=turns)
+    run("remember", "Allergic to peanuts", "--pinned", "--at", "2020", "--until", "2999")
+    assert [(it["about"], it["pinned"]) for it in run("facts")] == [(["user"], True)]
+    assert "Try pad thai" in run("context", "pad thai")["text"]
+    assert len(run("export")["messages"]) == 1
+    assert run("graph") in daemon.run("graphs", "list").stdout
+    run("erase")
+    assert run("export") == {"facts": [], "messages": [], "nodes": [], "edges": []}

@@ -22,3 +22,23 @@ def test_facts_learning_and_documents(shared_daemon, start_gateway, web):
     assert agent.post("/memory/ingest", json=body).json()["added"] == 2
     assert agent.op("edge.get", graph=graph, source="doc:a.md", target="doc:b.md")
     assert gateway.agent().post("/memory/ingest", json=body).status_code == 403
+
+
+def test_a_users_memory(shared_daemon, start_gateway):
+    agent = start_gateway([shared_daemon]).agent()
+
+    def call(path, user="jane", **body):
+        reply = agent.post(f"/memory/{path}", json={"user": user, **body})
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    (id,) = call("add", messages=[{"role": "user", "content": "I like pad thai"}], at="2025-05")
+    assert agent.op("node.get", graph=call("graph"), id=id)["text"] == "I like pad thai"
+    fact = call("remember", text="In Portland", at="2026-11", until="2026-12")["fact"]
+    assert (fact["about"], call("facts", at="2026-11-15")) == (["user"], [fact])
+    assert "I like pad thai" in call("context", query="pad thai")["text"]
+    assert call("context", "joe", query="pad thai")["text"] == ""
+    assert len(call("export")["messages"]) == 1
+    call("erase")
+    assert call("facts", history=True) == []
+    assert call("add", messages=["I am back"])

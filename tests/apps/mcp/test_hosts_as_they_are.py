@@ -41,7 +41,9 @@ def test_the_default_listing_is_small():
 
 
 def test_groups_are_chosen_by_name():
-    assert {*select_tools("memory")} == {"recall", "remember", "facts", "retract", "read_more"}
+    assert (
+        " ".join(select_tools("memory")) == "recall remember facts retract restore erase read_more"
+    )
     assert {*select_tools("tasks, memory")} == {*select_tools("memory"), *select_tools("tasks")}
     for mistake in "", "memory,", "task":
         with pytest.raises(InvalidRequest, match="no group of tools: use default"):

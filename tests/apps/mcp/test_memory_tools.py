@@ -162,9 +162,30 @@ async def test_facts_end_each_other_and_are_recalled_with_their_dates(shared_dae
         assert "not a time" in await host.error("facts", at="last year")
         dana = entity("Dana", "likes tea", type="person")
         assert await host("create_entities", entities=[dana]) == {"entities": [dana]}
+        dana["observations"].append("Lives in Denver")
         assert await host("read_graph") == {"entities": [dana], "relations": []}
         await host("retract", id=moved["id"])
-        assert await texts(history="true") == ["Lives in Boston"]
+        assert await texts(history="true") == ["Lives in Boston", "likes tea"]
+        await host("restore", id=moved["id"])
+        assert await texts(since="2024-06") == ["Lives in Denver"]
+        await host("erase", id="Dana")
+        assert "Denver" not in repr(await host.graph.events())
+
+
+async def test_a_server_for_one_user_reaches_no_other(shared_daemon):
+    async with host_of(shared_daemon, "concierge", "--user", "jane") as host:
+        joe = host.python.memory("joe")
+        await joe.remember("Likes green curry")
+        await host("add_messages", messages=[{"role": "user", "content": "I like red curry"}])
+        await host("remember", text="Allergic to peanuts", key="allergy")
+        second = await host("remember", text="Allergic to dust", about="me", key="Allergy")
+        assert (second["keys"], second["ended"][0]["id"] in second["undo"]) == (["allergy"], True)
+        recalled = (await host("recall", query="curry"))["text"]
+        assert ("red curry" in recalled, "green" in recalled) == (True, False)
+        assert "one user's memory" in await host.error("recall", query="curry", graph=joe.name)
+        assert len((await host("export_memory"))["facts"]) == 2
+        await host("erase_memory")
+        assert [name for name in await host.python.graphs() if "@user" in name] == [joe.name]
 
 
 async def test_entities_can_be_queried(shared_daemon):

@@ -1,8 +1,9 @@
-"""Pages of entities and relations.
+"""Lists entities and relations in pages.
 
-Nodes are visited oldest first. Each gives its pages of observations, then the edges that leave it,
-then those that reach it from a node that is not listed itself, so that every edge comes once. A
-cursor names the node, the stage and the place in it by serials, which outlast writes and restarts.
+Nodes are visited oldest first. Each gives its observations, then its facts, then the edges that
+leave it, then those that reach it from a node that is not listed itself, so that every edge comes
+once. A cursor names the node, the stage and the position in it by serial numbers, which stay the
+same through writes and restarts.
 """
 
 from bisect import bisect_left
@@ -18,10 +19,11 @@ from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import run_steps
+from .facts import fact_at, facts_linked_to, is_observation
 from .texts import BLOCK_SLOTS, FoldedText, fold
 from .writes import GraphSource
 
-_OBSERVATIONS, _OUTGOING, _INCOMING = range(3)
+_OBSERVATIONS, _FACTS, _OUTGOING, _INCOMING = range(4)
 _ITEM_BYTES = 50  # the field names of an entity or a relation
 
 
@@ -43,6 +45,8 @@ class _Page:
         names = request.names
         self._ids = None if names is None else {model.id_of(name, self._node) for name in names}
         self._query = None if request.query is None else request.query.lower()
+        self._with_facts = request.facts
+        self._matched_by_fact: set[str] = set()
         self._listed: dict[str, bool] = {}
         self._entities: list[Entity] = []
         self._edges: dict[Triple, Properties] = {}
@@ -58,7 +62,7 @@ class _Page:
         return Knowledge(self._entities, model.relations_of(self._edges, self._node), cursor)
 
     def _positions(self) -> Iterator[tuple[int, int, int] | None]:
-        """Yields each item's position before it takes the item, and None where it only looks."""
+        """Fills the page. Yields each item's position before adding it, and None for a pause."""
         graph = self._graph
         for slots in self._candidates():
             for slot in slots:
@@ -67,6 +71,8 @@ class _Page:
                     stage, first = self._start[1:] if serial == self._start[0] else (0, 0)
                     if stage == _OBSERVATIONS:
                         yield from self._take_entity(slot, first)
+                    if stage <= _FACTS and self._with_facts:
+                        yield from self._take_facts(slot, first if stage == _FACTS else 0)
                     for each in range(max(stage, _OUTGOING), _INCOMING + 1):
                         yield from self._take_edges(slot, each, first if each == stage else 0)
                 yield None
@@ -85,6 +91,33 @@ class _Page:
                 entity.observations += (texts := model.observations_in(page))
                 self._bytes += sum(map(len, texts)) + len(texts)
 
+    def _take_facts(self, slot: int, first: int) -> Iterator[tuple[int, int, int] | None]:
+        """Adds the texts of an entity's current facts to its observations."""
+        graph, id = self._graph, self._graph.ids[slot]
+        entity: Entity | None = None
+        known: set[str] = set()
+        for source, fact in facts_linked_to(graph, slot, first):
+            if not (fact and is_observation(fact, id)):
+                yield None
+                continue
+            yield graph.serials[slot], _FACTS, graph.serials[source]
+            if entity is None:
+                if not model.is_entity(id, node := self._node(id) or {}):
+                    return
+                entity = self._last_entity(id, node)
+                known.update(*map(model.observations_in, model.pages_of(id, self._node)))
+            if fact.text not in known:
+                known.add(fact.text)
+                entity.observations.append(fact.text)
+                self._bytes += len(fact.text) + 1
+
+    def _last_entity(self, id: str, node: Properties) -> Entity:
+        """Returns the page's last entity, after adding this one if the page has not got it."""
+        entity = model.entity_of(id, node, [])
+        if not (self._entities and self._entities[-1].name == entity.name):
+            self._entities.append(entity)
+        return self._entities[-1]
+
     def _take_edges(
         self, slot: int, stage: int, first: int
     ) -> Iterator[tuple[int, int, int] | None]:
@@ -102,7 +135,7 @@ class _Page:
                 self._bytes += _ITEM_BYTES + len(source) + len(target) + len(packed)
 
     def _candidates(self) -> Iterator[Iterable[int]]:
-        """Runs of slots that hold every listed node from the cursor on."""
+        """Yields groups of slots, among which is every listed node from the cursor on."""
         graph = self._graph
         first = bisect_left(graph.serials, self._start[0])
         if self._ids is not None:
@@ -111,14 +144,29 @@ class _Page:
         if not self._query:
             yield from ([it] if graph.ids[it] else () for it in range(first, len(graph.ids)))
             return
-        needle, texts = fold(self._query), graph.indexes.get(FoldedText, FoldedText, graph)
+        wanted, texts = fold(self._query), graph.indexes.get(FoldedText, FoldedText, graph)
         yield from (() for _ in texts.catch_up())
-        for start in range(first - first % BLOCK_SLOTS, len(graph.ids), BLOCK_SLOTS):
-            if texts.block(start // BLOCK_SLOTS).may_hold(needle):
-                slots = range(max(start, first), min(start + BLOCK_SLOTS, len(graph.ids)))
-                yield (it for it in slots if texts.of(it, it + 1).may_hold(needle))
+        blocks = [
+            range(at, min(at + BLOCK_SLOTS, len(graph.ids)))
+            for at in range(0, len(graph.ids), BLOCK_SLOTS)
+        ]
+        for number, slots in enumerate(blocks if self._with_facts else ()):
+            if texts.block(number).has_facts and texts.block(number).may_hold(wanted):
+                self._find_matching_facts(slots)
+            yield ()
+        matched = {graph.slots[id] for id in self._matched_by_fact if id in graph.slots}
+        for number in range(first // BLOCK_SLOTS, len(blocks)):
+            slots = range(max(blocks[number].start, first), blocks[number].stop)
+            if texts.block(number).may_hold(wanted):
+                yield (it for it in slots if it in matched or texts.of(it, it + 1).may_hold(wanted))
             else:
-                yield ()
+                yield sorted(matched.intersection(slots)) if matched else ()
+
+    def _find_matching_facts(self, slots: Iterable[int]) -> None:
+        """Notes the entities for which one of these nodes is a fact that holds the query."""
+        for fact in filter(None, (fact_at(self._graph, slot) for slot in slots)):
+            if (self._query or "") in fact.text.lower():
+                self._matched_by_fact.update(it for it in fact.about if is_observation(fact, it))
 
     def _is_listed(self, id: str) -> bool:
         if id not in self._listed:
@@ -132,6 +180,8 @@ class _Page:
             return False
         if not model.is_entity(id, node := self._node(id) or {}):
             return False
+        if id in self._matched_by_fact:
+            return True
         query, pages = self._query or "", model.pages_of(id, self._node)
         if query in model.name_of(id, node).lower() or query in model.type_of(node).lower():
             return True

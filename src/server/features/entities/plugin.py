@@ -3,4 +3,4 @@
 from ...runtime.plugin import Plugin
 from . import listing, writes
 
-PLUGIN = Plugin(handlers=[listing, writes])
+PLUGIN = Plugin(handlers=[listing, writes], requires=["memory"])

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ....shared.contracts.memory import FACT_PREFIX
 from ...graph.node_indexes import Lazy, Slots
 
 BLOCK_SLOTS = 64
@@ -9,13 +10,15 @@ _BLOCK_BYTES = 100  # besides its text
 
 
 class Folded(NamedTuple):
-    """Some nodes' ids and packed properties, in which text is plain UTF-8, in folded case."""
+    """Some nodes' ids and packed properties in lower case. MessagePack keeps text as UTF-8."""
 
     text: bytes
     has_pages: bool
+    """Whether a node's observations continue in other nodes, which `text` does not cover."""
+    has_facts: bool
 
-    def may_hold(self, needle: bytes) -> bool:
-        return self.has_pages or needle in self.text
+    def may_hold(self, wanted: bytes) -> bool:
+        return self.has_pages or wanted in self.text
 
 
 def fold(text: str) -> bytes:
@@ -23,7 +26,7 @@ def fold(text: str) -> bytes:
 
 
 class FoldedText(Lazy):
-    """By block of slots. Folding them anew takes four times as long as searching them."""
+    """Caches the folded text of each block of slots, since folding is slower than searching."""
 
     def __init__(self, graph: Slots) -> None:
         super().__init__(graph)
@@ -43,7 +46,7 @@ class FoldedText(Lazy):
     def of(self, start: int, end: int) -> Folded:
         stored = b"".join(self._packed[start:end])
         text = "".join(self._ids[start:end]) + stored.decode(errors="ignore")
-        return Folded(fold(text), b"continued" in stored)
+        return Folded(fold(text), b"continued" in stored, FACT_PREFIX in text)
 
     def _append(self, slot: int) -> None:
         if outdated := self._blocks.pop(slot // BLOCK_SLOTS, None):

@@ -21,12 +21,13 @@ from ...runtime.call import Call, handler
 from ...runtime.derived import build, derived
 from ...runtime.long_calls import edit_in_slices
 from ...store.loaded_graph import Derived, LoadedGraph
+from .facts import detach_facts
 
 W = TypeVar("W", bound=Written)
 
 
 class LastOrder(Derived):
-    """No edge has a greater `order` than this."""
+    """The greatest `order` that an edge of the graph has had. New relations count on from it."""
 
     value = 0
 
@@ -43,9 +44,9 @@ class LastOrder(Derived):
             self.value = max(self.value, model.order_of(unpack(packed)))
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        """An import numbers its relations itself."""
+        """Notes the orders that other writes give, as an import does."""
         if sum(len(event.changes) for event in events) > SLICE_ITEMS:
-            del loaded.derived[LastOrder]  # building it again takes turns, unlike this
+            del loaded.derived[LastOrder]  # rebuilding it can pause, and this hook cannot
             return
         for change in (change for event in events for change in event.changes):
             if type(change) is PutEdge:
@@ -53,7 +54,7 @@ class LastOrder(Derived):
 
 
 class GraphSource:
-    """A graph, as a draft reads it."""
+    """Lets a `Draft` read the daemon's graph."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
@@ -99,6 +100,17 @@ def add_entities(call: Call, request: ops.AddEntities) -> ops.Added | Awaitable[
 @handler
 def delete_entities(call: Call, request: ops.DeleteEntities) -> Written | Awaitable[Written]:
     def plan(draft: Draft) -> Steps[Written]:
+        get = GraphSource(call.graph).node
+        unwanted: dict[str, set[str] | None] = {}
+        for deletion in request.observations:
+            id = model.id_of(deletion.entity_name, get)
+            unwanted[id] = {*(unwanted.get(id) or ()), *deletion.contents}
+            yield
+        for id in (model.id_of(name, get) for name in request.names):
+            if model.is_entity(id, get(id)):
+                unwanted[id] = None
+            yield
+        draft.edits += yield from detach_facts(call.graph, unwanted)
         yield from draft.delete_observations(request.observations)
         yield from draft.delete(request.names, request.relations)
         return Written(0, True)
@@ -109,7 +121,8 @@ def delete_entities(call: Call, request: ops.DeleteEntities) -> Written | Awaita
 def _write(
     call: Call, plan: Callable[[Draft], Steps[W]], numbers_relations: bool = False
 ) -> W | Awaitable[W]:
-    """In one turn if that is enough, and else from the start again, on the frozen graph."""
+    """Plans and writes a draft. One that needs more than one turn of the event loop is planned
+    again in slices, on the frozen graph."""
 
     async def in_slices() -> W:
         async with call.frozen() as graph:

@@ -23,6 +23,7 @@ from ...graph.adjacency import keyed_edges
 from ...graph.listing import parse_cursor
 from ...graph.model import Graph
 from ...runtime.call import HANDLERS, Call, handler
+from ...runtime.feature import Feature
 from ...runtime.long_calls import edit_in_slices
 from ...runtime.polling import check_horizon, history_begins_after
 from ...runtime.snapshot_call import on_snapshot
@@ -198,9 +199,11 @@ async def revert(call: Call, request: ops.Revert) -> Written:
         _check_version(call, request.version)
         check_unchanged(call, request.node, request.if_version)
         if request.node is not None:
-            return await edit_in_slices(
-                call, await _node_edits(call, request.node, request.version)
-            )
+            edits = await _node_edits(call, request.node, request.version)
+            packed = edits[0].packed if type(edits[0]) is PutNode else None
+            for feature in call.core.features.all(Feature):
+                edits += await feature.widen_revert(call, request.node, packed)
+            return await edit_in_slices(call, edits)
         async with call.feature(PastGraphs).graph(call, request.version) as past:
             changes = await changes_between(graph, past)
         return await edit_in_slices(call, changes, with_parts=False)

@@ -1,6 +1,6 @@
-"""Tells the core what to search in a fact, and makes facts follow a rename or a purge."""
+"""Says what to search in a fact, and makes facts follow a rename, revert or purge."""
 
-from ....shared.contracts.events import Edit
+from ....shared.contracts.events import DropNode, Edit
 from ....shared.names import PLAIN_KINDS
 from ...concurrency.steps import finish
 from ...runtime.call import Call
@@ -9,7 +9,9 @@ from ...runtime.feature import Feature, PurgeScope
 from ...runtime.search_rules import NodeType, SearchRules
 from . import purging
 from .index import FactIndex
+from .intervals import FactChanges
 from .renaming import follow_rename
+from .stored import PREFIX, decode_fact
 
 
 class Memory(Feature):
@@ -23,6 +25,21 @@ class Memory(Feature):
 
     async def widen_rename(self, call: Call, old: str, new: str) -> list[Edit]:
         return await follow_rename(call, old, new)
+
+    async def widen_revert(self, call: Call, id: str, packed: bytes | None) -> list[Edit]:
+        """A fact that comes back gets its edges and ends its predecessor, as `restore` does."""
+        if not id.startswith(PREFIX):
+            return []
+        index = await build(call.loaded, FactIndex)
+        await finish(index.catch_up(call.loaded))
+        changes = FactChanges(index)
+        if packed and (fact := decode_fact(packed)):
+            changes.revive(id, fact, packed)
+            edits = changes.edits_with_entities(call.graph, fact)
+            return edits if id in index.facts or id in call.graph.slots else [*edits, DropNode(id)]
+        if packed is None and id in index.facts:
+            changes.retract(id)
+        return [it for it in changes.edits(call.graph, set()) if it != DropNode(id)]
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         if scope.nodes is None:

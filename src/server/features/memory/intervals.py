@@ -147,7 +147,11 @@ class FactChanges:
     def edits(self, graph: Graph, added: set[str]) -> Iterator[Edit]:
         """Yields the changes as edits. `added` are nodes that the same write adds first."""
         facts = self.index.facts
-        changed = [id for id, old in self.before.items() if facts.get(id) not in (None, old)]
+        changed = [
+            id
+            for id, old in self.before.items()
+            if id in facts and (facts[id] != old or id in self._revived)
+        ]
         gone = [id for id, old in self.before.items() if old and id not in facts]
         for id in changed:
             joined = [other for other, heir in self.heirs.items() if heir == id]

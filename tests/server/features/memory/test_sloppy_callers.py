@@ -178,6 +178,27 @@ def test_a_retracted_fact_is_found_from_its_subject_and_restored(notes):
         notes.restore("Dana")
 
 
+def test_reverting_a_retracted_fact_ends_its_predecessor_again(notes):
+    boston = home(notes, "Boston", 1)
+    denver = home(notes, "Denver", 2)
+    notes.retract(denver.id)
+    notes.revert(denver.version, node=denver.id)
+    assert spans(notes.facts(history=True)) == [("Boston", 1, 2), ("Denver", 2, None)]
+    assert (notes.facts()[0].id, notes.neighbours(denver.id)) == (denver.id, ["Dana"])
+    notes.revert(boston.version, node=boston.id)  # it had no end then, but Denver still ends it
+    assert texts(notes.facts()) == ["Denver"]
+    notes.revert(boston.version, node=denver.id)
+    assert spans(notes.facts(history=True)) == [("Boston", 1, None)]
+
+
+def test_an_alias_merges_a_node_of_that_name(notes):
+    notes.remember("Boston", about="Bob", key="home", at=day(1))
+    notes.remember("Denver", about="Robert", key="home", at=day(2))
+    notes.add_alias("Robert", "Bob"), notes.add_alias("Robert", "Dad")
+    assert notes.get_node("Robert")["aliases"] == ["Bob", "Dad"]
+    assert texts(notes.facts("bob")) == texts(notes.facts("dad")) == ["Denver"]
+
+
 def test_facts_are_listed_by_when_they_were_stored(notes):
     first = home(notes, "Austin", 9).fact
     home(notes, "Denver", 5), home(notes, "Boston", 1), home(notes, "Austin", 10)
