@@ -5517,17 +5517,35 @@ export interface AffinityV1 {
 export interface TaxonomyResolveResult {
   [k: string]: string[];
 }
+/**
+ * A person, thing or idea.
+ */
 export interface EntityV1 {
+  /**
+   * Its name, which identifies it. Letter case counts.
+   */
   name: string;
   entityType: string;
+  /**
+   * Short statements about it.
+   */
   observations?: string[];
   extensions?: Extensions;
 }
+/**
+ * Some observations of one entity.
+ */
 export interface ObservationsV1 {
   entityName: string;
+  /**
+   * The text of each observation.
+   */
   contents: string[];
   extensions?: Extensions;
 }
+/**
+ * A directed link between two entities.
+ */
 export interface RelationV1 {
   from: string;
   to: string;
@@ -5542,8 +5560,17 @@ export interface EntityAddRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The entities to add.
+   */
   entities?: EntityV1[];
+  /**
+   * The observations to add to entities that exist.
+   */
   observations?: ObservationsV1[];
+  /**
+   * The relations to add.
+   */
   relations?: RelationV1[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5552,7 +5579,7 @@ export interface EntityAddRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The positions of what was new, in the lists that were given.
+ * Which of the given items were new.
  */
 export interface AddedV1 {
   /**
@@ -5563,24 +5590,39 @@ export interface AddedV1 {
    * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
+  /**
+   * The positions of the new entities.
+   */
   entities?: number[];
   /**
-   * For each item, within its `contents`.
+   * For each item of `observations`, the positions of the new texts in its `contents`.
    */
   observations?: number[][];
+  /**
+   * The positions of the new relations.
+   */
   relations?: number[];
   extensions?: Extensions;
 }
 /**
- * Remove observations, relations, and the named entities with their relations.
+ * Remove observations, relations, and the named entities with their relations and facts.
  */
 export interface EntityDeleteRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The entities to remove. A fact that has other subjects too stays for those.
+   */
   names?: string[];
+  /**
+   * The observations or current facts to remove, by their exact text.
+   */
   observations?: ObservationsV1[];
+  /**
+   * The relations to remove.
+   */
   relations?: RelationV1[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5589,29 +5631,45 @@ export interface EntityDeleteRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A page of entities, oldest first, and of the relations that have one of them at an end. With neither `names` nor `query`, it lists every relation. An entity with many observations comes on several pages, with some of them on each.
+ * Get a page of entities, oldest first, and the relations that have one of them at an end. With neither `names` nor `query`, it lists every relation. An entity with many observations comes on several pages, with some of them on each.
  */
 export interface EntityListRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Only the entities with these names.
+   */
   names?: string[] | null;
   /**
    * Text that the name, the type or an observation must hold, in any letter case.
    */
   query?: string | null;
   /**
-   * The cursor of the previous page, to get the next one.
+   * Where the previous page ended.
    */
   cursor?: string | null;
+  /**
+   * Whether an entity's current facts count among its observations.
+   */
+  facts?: boolean;
   extensions?: Extensions;
 }
+/**
+ * A page of entities and relations.
+ */
 export interface KnowledgeV1 {
+  /**
+   * The entities, oldest first.
+   */
   entities: EntityV1[];
+  /**
+   * The relations, oldest first.
+   */
   relations: RelationV1[];
   /**
-   * Where to go on, unless this is the end.
+   * Pass this to get the next page. It is absent on the last.
    */
   cursor?: string | null;
   extensions?: Extensions;

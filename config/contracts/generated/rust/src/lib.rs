@@ -5206,18 +5206,22 @@ pub struct EntityAddRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The entities to add.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entities: Option<Vec<EntityV1>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The observations to add to entities that exist.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observations: Option<Vec<ObservationsV1>>,
+    /// The relations to add.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relations: Option<Vec<RelationV1>>,
 }
 
+/// A person, thing or idea.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[serde(deny_unknown_fields)]
@@ -5225,21 +5229,26 @@ pub struct EntityV1 {
     pub entity_type: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Its name, which identifies it. Letter case counts.
     pub name: String,
+    /// Short statements about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observations: Option<Vec<String>>,
 }
 
+/// Some observations of one entity.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[serde(deny_unknown_fields)]
 pub struct ObservationsV1 {
+    /// The text of each observation.
     pub contents: Vec<String>,
     pub entity_name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
+/// A directed link between two entities.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[serde(deny_unknown_fields)]
@@ -5251,26 +5260,28 @@ pub struct RelationV1 {
     pub to: String,
 }
 
-/// The positions of what was new, in the lists that were given.
+/// Which of the given items were new.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AddedV1 {
     /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
+    /// The positions of the new entities.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entities: Option<Vec<i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// For each item, within its `contents`.
+    /// For each item of `observations`, the positions of the new texts in its `contents`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observations: Option<Vec<Vec<i64>>>,
+    /// The positions of the new relations.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relations: Option<Vec<i64>>,
     /// The graph's version after the write.
     pub version: i64,
 }
 
-/// Remove observations, relations, and the named entities with their relations.
+/// Remove observations, relations, and the named entities with their relations and facts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EntityDeleteRequestV1 {
@@ -5281,27 +5292,34 @@ pub struct EntityDeleteRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The entities to remove. A fact that has other subjects too stays for those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub names: Option<Vec<String>>,
+    /// The observations or current facts to remove, by their exact text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observations: Option<Vec<ObservationsV1>>,
+    /// The relations to remove.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relations: Option<Vec<RelationV1>>,
 }
 
-/// A page of entities, oldest first, and of the relations that have one of them at an end.
+/// Get a page of entities, oldest first, and the relations that have one of them at an end.
 /// With neither `names` nor `query`, it lists every relation. An entity with many
 /// observations comes on several pages, with some of them on each.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EntityListRequestV1 {
-    /// The cursor of the previous page, to get the next one.
+    /// Where the previous page ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Whether an entity's current facts count among its observations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facts: Option<bool>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Only the entities with these names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub names: Option<Vec<String>>,
     /// Text that the name, the type or an observation must hold, in any letter case.
@@ -5309,15 +5327,18 @@ pub struct EntityListRequestV1 {
     pub query: Option<String>,
 }
 
+/// A page of entities and relations.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KnowledgeV1 {
-    /// Where to go on, unless this is the end.
+    /// Pass this to get the next page. It is absent on the last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
+    /// The entities, oldest first.
     pub entities: Vec<EntityV1>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The relations, oldest first.
     pub relations: Vec<RelationV1>,
 }
 
