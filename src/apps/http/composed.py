@@ -152,8 +152,9 @@ class QueryObject(Body, kw_only=True):
     vector: Vector | None = None
     neighbours: bool | None = None
     where: Properties | None = None
-    since: ops.Moment | None = None
-    until: ops.Moment | None = None
+    since: str | None = None
+    until: str | None = None
+    now: str | None = None
 
 
 class _Query(Body, kw_only=True):
@@ -164,8 +165,10 @@ class _Query(Body, kw_only=True):
     neighbours: bool = True
     type: Name | None = None
     where: Properties | None = None
-    since: ops.Moment | None = None
-    until: ops.Moment | None = None
+    since: str | None = None
+    until: str | None = None
+    now: str | None = None
+    profile: bool = True
     wait: bool = False
 
     def text_and_options(self) -> tuple[str, Options]:
