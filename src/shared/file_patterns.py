@@ -1,4 +1,4 @@
-"""How reservations spell paths and glob patterns."""
+"""Normalizes the paths and glob patterns of file reservations."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/")
 
 
 def normalize(path: str) -> str:
-    """One spelling for each path or pattern. A folder's trailing slash becomes `/**`."""
+    """Return the one spelling of a path or pattern. A folder's trailing slash becomes `/**`."""
     text = unicodedata.normalize("NFC", path).strip().replace("\\", "/")
     names = [name for name in text.split("/") if name not in ("", ".")]
     if not text or any(unicodedata.category(char) == "Cc" for char in text):
@@ -23,7 +23,7 @@ def normalize(path: str) -> str:
 
 
 def expand(patterns: Sequence[str]) -> list[str]:
-    """Normalized, with a pattern for each alternative of `{a,b}`."""
+    """Return the patterns normalized, with a separate one for each alternative of `{a,b}`."""
     pending, found = list(reversed(patterns)), list[str]()
     while pending:
         if len(found) + len(pending) > MAX_PATTERNS:

@@ -31,10 +31,11 @@ def digest(receipt: Receipt) -> str:
 
 
 def verify_receipts(receipts: Iterable[Receipt], *public_keys: str) -> int:
-    """Check one graph's chain from its first receipt, and return its length. Raises `AuthError`
-    at the first fault. A chain whose end was cut off is still a chain: compare the length.
+    """Check one graph's receipts from the first on, and return how many there are.
 
-    If the secret was rotated, give the keys oldest first. None counts once a later one has signed.
+    Raises `AuthError` at the first fault. A chain whose end was cut off still passes, so compare
+    the count with one that you know. If the secret was rotated, give the keys oldest first. An
+    older key is not accepted after a newer one has signed.
     """
     try:
         keys = [Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)) for key in public_keys]

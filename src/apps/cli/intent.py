@@ -36,7 +36,7 @@ from .declared import arguments_of
 from .graphs import graph_argument
 from .output import safe, show
 
-intent = click.Group("intent", help="Plans that pass a policy gate, and work under leases.")
+intent = click.Group("intent", help="Plan goals and tasks, and work on them.")
 
 Board = Intent[Blocking]
 
@@ -75,7 +75,7 @@ def _sources(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> l
     return sources
 
 
-def _gated(function: Command) -> Command:
+def _approval_options(function: Command) -> Command:
     function = click.option("--propose", is_flag=True, help="Wait for approval.")(function)
     return cause_option(function)
 
@@ -149,7 +149,7 @@ def add(board: Board, properties: object, **fields: Any) -> object:
 @click.option("--criterion", "criteria", multiple=True, help="These replace the task's.")
 @click.option("--verifier", "verifiers", multiple=True, help="These replace the task's.")
 @_cites
-@_gated
+@_approval_options
 def update(board: Board, properties: object, **fields: Any) -> object:
     """Change the attributes and fields that are given, and keep the rest."""
     for name in ("criteria", "verifiers"):
@@ -160,7 +160,7 @@ def update(board: Board, properties: object, **fields: Any) -> object:
 @_on_board("complete team:core NODE_ID")
 @_node
 @_cites
-@_gated
+@_approval_options
 def complete(board: Board, **fields: Any) -> object:
     """Complete a node that is not a task."""
     return board.complete(**fields)
@@ -169,7 +169,7 @@ def complete(board: Board, **fields: Any) -> object:
 @_on_board("deprecate team:core NODE_ID")
 @_node
 @_cites
-@_gated
+@_approval_options
 def deprecate(board: Board, **fields: Any) -> object:
     """Retire a node."""
     return board.deprecate(**fields)
@@ -177,7 +177,7 @@ def deprecate(board: Board, **fields: Any) -> object:
 
 @_on_board("reopen team:core NODE_ID")
 @_node
-@_gated
+@_approval_options
 def reopen(board: Board, **fields: Any) -> object:
     """Make a completed or retired node active again."""
     return board.reopen(**fields)
@@ -186,7 +186,7 @@ def reopen(board: Board, **fields: Any) -> object:
 @_on_board("link team:core TASK_ID part_of GOAL_ID")
 @_of_edge
 @properties_argument
-@_gated
+@_approval_options
 def link(board: Board, properties: object, **fields: Any) -> object:
     """Add an edge with this metadata."""
     return board.link(metadata=properties, **fields)
@@ -194,7 +194,7 @@ def link(board: Board, properties: object, **fields: Any) -> object:
 
 @_on_board("unlink team:core TASK_ID part_of GOAL_ID")
 @_of_edge
-@_gated
+@_approval_options
 def unlink(board: Board, **fields: Any) -> object:
     """Remove an edge."""
     return board.unlink(**fields)

@@ -20,7 +20,9 @@ class HostServer(ToolServer):
     def __init__(self, project: Project, host: str) -> None:
         super().__init__(select_tools(project.tools or "coding"))
         self._project = project
-        self._place = Workplace(project.team, project.repository, project.root, host, project.graph)
+        self._workplace = Workplace(
+            project.team, project.repository, project.root, host, project.graph
+        )
         self._sessions: dict[str, HostSession] = {}  # by key, with the one used last at the end
         self._renewing: asyncio.Task[None] | None = None
         self._opening = asyncio.Lock()
@@ -34,7 +36,7 @@ class HostServer(ToolServer):
 
     async def _agent_for(self, request: RpcRequest) -> Agent:
         meta = (request.params or {}).get("_meta")
-        key = session_key(self._place.host, meta if isinstance(meta, dict) else None)
+        key = session_key(self._workplace.host, meta if isinstance(meta, dict) else None)
         async with self._opening:
             is_current = key == next(reversed(self._sessions), None)
             if session := self._sessions.get(key):
@@ -43,7 +45,7 @@ class HostServer(ToolServer):
             else:
                 options = self._project.client_options
                 await register(self._project.team, **options)
-                session = await HostSession.open(self._place, key, **options)
+                session = await HostSession.open(self._workplace, key, **options)
             self._sessions[key] = session
             if not is_current:  # the hooks renew the host's other sessions, if it still has them
                 self.close()

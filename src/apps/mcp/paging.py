@@ -22,11 +22,14 @@ from ...shared.limits import KIB, MIB
 from .schemas import Json
 
 MAX_RESULT_TOKENS = 24_000  # of the text and the data together, as some hosts show both
-_MAX_RESULT_BYTES = 48 * KIB  # of the data: more would hardly ever fit, and counting is slow
+# Data beyond this size hardly ever fits the token limit, so its tokens are not counted.
+_MAX_RESULT_BYTES = 48 * KIB
 _KEPT_SECS = 600
-_KEPT_BYTES = 32 * MIB  # twice the largest request, whose items a write gives back
-_REPEATED_BYTES = 2 * KIB  # a shorter field, such as a name, is on each page of its item
-_MAX_FIELDS = 16  # an object with more is a user's map, and needs none of its keys
+# Twice the largest request, since a write's result repeats the items that it was given.
+_KEPT_BYTES = 32 * MIB
+# When an item is split, its fields up to this size, such as its name, are repeated on each page.
+_REPEATED_BYTES = 2 * KIB
+_MAX_FIELDS = 16  # An object with more fields is taken for a user's map, and is split by its keys.
 _PREFIX = "page-"
 
 Render = Callable[[Json], str]
@@ -34,9 +37,9 @@ Render = Callable[[Json], str]
 
 class _Rest(NamedTuple):
     parts: list[bytes]
-    """As JSON, the next one last."""
+    """The remaining pieces as JSON, with the next one last."""
     cursor: str | None
-    """The result's own, which its last page gives."""
+    """The tool's own cursor, which is given on the last page."""
     render: Render
     sources: dict[str, int]
     """The graphs that the result came from, each with the version up to which it had no purge."""
@@ -48,7 +51,7 @@ _kept: TTLCache[tuple[str, str], _Rest] = TTLCache(
 
 
 def first_page(agent: str, result: Json, render: Render) -> tuple[str, Json]:
-    """The page as text, and as data. It has a `cursor` if there is more."""
+    """Return a result's first page as text and as data. It has a `cursor` if there is more."""
     return _page(agent, result, _Rest([], result.get("cursor"), render, {}))
 
 

@@ -33,8 +33,11 @@ RESOURCES = {
 
 
 class Watcher:
-    """It follows a resource from its first subscription on. Until then the server is silent
-    between calls, and so does not start a daemon that someone has stopped."""
+    """Tells subscribers when a resource changes.
+
+    It follows a resource only from its first subscription on. Until then the server makes no calls
+    of its own, and so does not restart a daemon that someone has stopped.
+    """
 
     def __init__(self, agent: Agent, changed: Callable[[str], None]) -> None:
         self._agent, self._changed = agent, changed
@@ -55,7 +58,8 @@ class Watcher:
             task.cancel()
 
     async def _follow_inbox(self) -> None:
-        inbox = Inbox[Async](self._agent.client.router)  # its own, so that tools still get them
+        # A separate `Inbox`, so that the tools' waits still return these messages.
+        inbox = Inbox[Async](self._agent.client.router)
         while True:
             try:
                 await inbox.wait()
@@ -73,7 +77,9 @@ class Watcher:
                         self._announce(version)
                 async for event in await memory.follow(version):
                     if any(map(_concerns_memory, event.changes)):
-                        async with in_order:  # by then, this server has announced its own write
+                        # If the event is this server's own write, it has been announced once the
+                        # lock is free.
+                        async with in_order:
                             if event.version > self._announced:
                                 self._announce(event.version)
             await asyncio.sleep(_RETRY_SECS)

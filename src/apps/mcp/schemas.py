@@ -11,8 +11,8 @@ from ...shared.errors import InvalidRequest
 
 Json = dict[str, Any]
 
-# Hosts and models' APIs refuse references, `$schema`, `exclusiveMinimum` and
-# `additionalProperties`. Other bounds would cost tokens in every prompt, and an error names them.
+# The only keywords that are kept. Some hosts and model APIs refuse references, `$schema`,
+# `exclusiveMinimum` and `additionalProperties`. Other bounds would cost tokens in every prompt.
 _KEYWORDS = ("type", "description", "enum", "format")
 
 
@@ -48,10 +48,11 @@ def schema_of(shape: type, *, shows_null: bool) -> Json:
 
 
 def normalized(value: Any, schema: Json, path: str = "$", nullable: Collection[str] = ()) -> Any:
-    """A value in its schema's shape, if it can have only one meaning. Unknown fields are refused.
+    """Return a value converted to its schema's shape, where it can have only one meaning.
 
-    msgspec then reads numbers from text, and refuses what still does not fit. In a `nullable`
-    field an empty list differs from none, so an empty text could mean either.
+    Unknown fields are refused. msgspec then reads numbers from text, and refuses what still does
+    not fit. An empty text is refused in a `nullable` list, where it could mean "empty" or "leave as
+    it is".
     """
     kind = schema.get("type")
     if kind in ("array", "object") and isinstance(value, str):
@@ -87,5 +88,5 @@ def _takes_empty_text(schema: Json) -> bool:
 
 
 def _openers(schema: Json) -> tuple[str, ...]:
-    """Where a list of names is wanted, a text in braces is a name."""
+    """Return the characters that start JSON given as text. In a list of names, `{a}` is a name."""
     return ("[",) if schema.get("items", {}).get("type") == "string" else ("[", "{")

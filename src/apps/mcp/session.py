@@ -45,18 +45,18 @@ class News(NamedTuple):
 
 
 class HostSession:
-    def __init__(self, place: Workplace, key: str, info: Session, options: Options) -> None:
-        self.key, self._place, self._options = key, place, options
+    def __init__(self, workplace: Workplace, key: str, info: Session, options: Options) -> None:
+        self.key, self._workplace, self._options = key, workplace, options
         self._shown: dict[str, tuple[int, int]] = {}  # by channel, the last epoch and id in `news`
         self.info = info
         self.agent = self._connect()
 
     @classmethod
-    async def open(cls, place: Workplace, key: str, **options: Unpack[Options]) -> Self:
+    async def open(cls, workplace: Workplace, key: str, **options: Unpack[Options]) -> Self:
         """Start or resume the session with the host's id `key`. `options` name the account."""
         async with connect(**options) as account:
-            info = await account.sessions.open(place.team, key, host=place.host)
-        session = cls(place, key, info, options)
+            info = await account.sessions.open(workplace.team, key, host=workplace.host)
+        session = cls(workplace, key, info, options)
         try:
             await session._subscribe()
         except BaseException:
@@ -75,7 +75,7 @@ class HostSession:
     @property
     def conversations(self) -> str:
         """The name of the graph that keeps what the account's sessions said in this project."""
-        return conversations_name(account_of(self.info.id), self._place.team)
+        return conversations_name(account_of(self.info.id), self._workplace.team)
 
     @property
     def scope(self) -> list[str]:
@@ -84,8 +84,10 @@ class HostSession:
 
     async def renew(self, *, active: bool = True) -> None:
         """Keep the session alive. With `active`, it also counts as having done something."""
-        place, client = self._place, self.client
-        info = await client.sessions.open(place.team, self.key, host=place.host, active=active)
+        workplace, client = self._workplace, self.client
+        info = await client.sessions.open(
+            workplace.team, self.key, host=workplace.host, active=active
+        )
         self.info = info
         if info.id != client.agent:  # the project's graph was deleted, and the old name with it
             self.agent = self._connect()
@@ -95,12 +97,14 @@ class HostSession:
     async def keep_alive(self) -> None:
         """Renew the session until this is cancelled. It never starts a daemon that was stopped."""
         options: Options = {**self._options, "autostart": False, "timeout": RENEW_SECS}
-        client, place = connect(**options), self._place
+        client, workplace = connect(**options), self._workplace
         try:
             while True:
                 await asyncio.sleep(RENEW_SECS)
                 with suppress(EpigraphError):
-                    await client.sessions.open(place.team, self.key, host=place.host, active=False)
+                    await client.sessions.open(
+                        workplace.team, self.key, host=workplace.host, active=False
+                    )
         finally:
             await client.close()
 
@@ -138,7 +142,7 @@ class HostSession:
 
     async def held_by_others(self) -> list[Reservation]:
         """Return the other agents' reservations in this repository."""
-        held = await self.board.reservations(repository=self._place.repository)
+        held = await self.board.reservations(repository=self._workplace.repository)
         return [it for it in held if it.holder != self.info.id]
 
     async def conflicts(self, paths: list[str]) -> list[str]:
@@ -146,8 +150,8 @@ class HostSession:
         if not paths:
             return []
         if len(paths) <= MAX_CHECKED_PATHS:
-            relative = [relative_to_root(path, self._place.root) for path in paths]
-            held = await self.board.reservations(relative, repository=self._place.repository)
+            relative = [relative_to_root(path, self._workplace.root) for path in paths]
+            held = await self.board.reservations(relative, repository=self._workplace.repository)
             others = [it for it in held if it.holder != self.info.id]
             if not others:
                 return []
@@ -157,19 +161,23 @@ class HostSession:
         return await self.conflicts(paths[:half]) + await self.conflicts(paths[half:])
 
     def _connect(self) -> Agent:
-        place, options = self._place, self._options.copy()
+        workplace, options = self._workplace, self._options.copy()
         options["agent"] = self.info.id
-        return Agent(connect(**options), place.graph, None, place.root, place.repository)
+        return Agent(
+            connect(**options), workplace.graph, None, workplace.root, workplace.repository
+        )
 
     async def _subscribe(self) -> None:
-        await self.client.channels.get(team_channel_name(self._place.team)).subscribe()
+        await self.client.channels.get(team_channel_name(self._workplace.team)).subscribe()
 
     def _is_new(self, message: Message) -> bool:
         epoch, id = self._shown.get(message.channel, (0, 0))
         return message.epoch != epoch or message.id > id
 
     def _message_line(self, message: Message) -> str:
-        audience = " to the team" if message.channel == team_channel_name(self._place.team) else ""
+        audience = (
+            " to the team" if message.channel == team_channel_name(self._workplace.team) else ""
+        )
         line = f"- from {self.agent.short(message.sender)}{audience}: "
         line += quoted(message.text, _MESSAGE_CHARS)
         if message.choices:

@@ -16,14 +16,14 @@ from .schemas import Json, normalized, schema_of
 Function = Callable[..., Awaitable[Any]]
 """Takes an `Agent` and then the tool's arguments, and returns a Struct."""
 
-MAX_WAIT_SECS = 50  # hosts commonly give a call up after 60
+MAX_WAIT_SECS = 50  # Hosts commonly give up on a call after 60 seconds.
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 WaitSeconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_WAIT_SECS)]
 
 
 class Effect(Enum):
-    """Which of MCP's hints hold."""
+    """What a tool does to the data. Each value lists the MCP annotations that are true of it."""
 
     READS = ("readOnlyHint", "idempotentHint")
     ADDS = ()
@@ -45,7 +45,7 @@ def indented(value: object) -> str:
 
 
 def cursor_line(cursor: str) -> str:
-    """A text that ends with this needs no further note that there is more."""
+    """Return the line that gives a cursor. A result that ends with it gets no further note."""
     return f"[cursor: {cursor}]"
 
 

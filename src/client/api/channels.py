@@ -82,12 +82,12 @@ class Channel(GraphHandle[Mode]):
     async def messages(
         self, after: int = 0, *, limit: int = DEFAULT_PAGE_ITEMS, conversation: int | None = None
     ) -> list[Message]:
-        """A page of the messages after an id. It is empty only when there are none."""
+        """Return a page of the messages after an id. It is empty only when there are none."""
         request = ops.ReadMessages(self.name, after, limit=limit, conversation=conversation)
         return (await self._link.call(request)).items
 
     def follow(self, after: int = 0) -> Follower[Message]:
-        """The latest conversation's messages, past and to come. It ends when that is closed."""
+        """Iterate over the latest conversation's messages, past and future, until it is closed."""
         return Follower(
             self._router,
             ops.DescribeChannel(self.name),
@@ -96,17 +96,19 @@ class Channel(GraphHandle[Mode]):
 
     @either
     async def acknowledge(self, message: int) -> Written:
-        """Move the caller's read cursor up to a message, which takes them out of its inbox."""
+        """Mark the messages up to this id as read, which takes them out of the caller's inbox."""
         return await self._link.call(ops.Acknowledge(self.name, message))
 
     @either
     async def subscribe(self) -> Written:
-        """From now on, put the messages of this, its project's channel, in a session's inbox."""
+        """Start putting new messages in the calling session's inbox. This must be its project's
+        channel.
+        """
         return await self._link.call(ops.Subscribe(self.name))
 
     @either
     async def cursor(self) -> int:
-        """The id of the last message that the caller acknowledged."""
+        """Return the id of the last message that the caller acknowledged."""
         return await self._link.call(ops.GetCursor(self.name))
 
     @either
@@ -119,12 +121,16 @@ class Channel(GraphHandle[Mode]):
 
     @either
     async def remove_member(self, agent: str) -> Written:
-        """Put an agent out of a group, as its creator or the operator. It can read none of it."""
+        """Remove an agent from a group, after which it can read none of it. For the creator or
+        operator.
+        """
         return await self._link.call(ops.RemoveMember(self.name, agent))
 
     @either
     async def leave(self) -> Written:
-        """The caller can read nothing that a group says later. The last to leave closes."""
+        """Leave the channel. The caller cannot read what a group says later, and the last to leave
+        closes it.
+        """
         return await self._link.call(ops.Leave(self.name))
 
     @either
@@ -141,13 +147,13 @@ class Channel(GraphHandle[Mode]):
 
     @either
     async def record(self, conversation: int | None = None) -> ConversationRecord | None:
-        """A closed conversation's record, by default the latest."""
+        """Return a closed conversation's record, by default the latest."""
         return await self._link.call(ops.GetRecord(self.name, conversation))
 
 
 class Channels(Handle[Mode]):
     def get(self, name: str) -> Channel[Mode]:
-        """A handle on a channel as it is, open or closed."""
+        """Return a handle on a channel, open or closed, without contacting the daemon."""
         return Channel(self._router, name)
 
     @either
@@ -177,9 +183,10 @@ class Channels(Handle[Mode]):
         open: bool = False,
         reuse: bool = False,
     ) -> Channel[Mode]:
-        """A new group of the caller and `members`. If it is `open`, any agent may join.
+        """Start a group of the caller and `members`. If it is `open`, any agent may join.
 
-        With `reuse`, it is the one that exactly these agents already have for this topic, if any.
+        With `reuse`, return the group that exactly these agents already have for this topic, if
+        any.
         """
         if reuse and open:
             raise InvalidRequest("a reused group is for exactly its members, and cannot be open")
@@ -197,7 +204,7 @@ class Channels(Handle[Mode]):
 
     @either
     async def team(self, name: str) -> Channel[Mode]:
-        """A team's standing channel. Its members are always the team's, with its manager."""
+        """Return a team's channel. Its members are always the team's members and manager."""
         channel = self.get(team_channel_name(check_id(name, "team")))
         await self._router.call(ops.DescribeChannel(channel.name))
         return channel
@@ -209,24 +216,24 @@ class Channels(Handle[Mode]):
 
     @either
     async def list(self) -> Page[str]:
-        """The channels in which the caller has a conversation going on."""
+        """Return the names of the channels in which the caller has a conversation going on."""
         return await read_reachable(self._router, ops.ListChannels(), str)
 
     @either
     async def invitations(self) -> Page[str]:
-        """The groups that have invited the caller."""
+        """Return the names of the groups that have invited the caller."""
         return await read_reachable(self._router, ops.ListChannels(invited=True), str)
 
     @either
     async def records(self) -> Page[ConversationRecord]:
-        """The caller's closed conversations, oldest first."""
+        """Return the records of the caller's closed conversations, oldest first."""
         return await read_reachable(self._router, ops.ListRecords(), attrgetter("closed_at"))
 
     @either
     async def closed(
         self, *, limit: int = DEFAULT_PAGE_ITEMS, cursor: str | None = None
     ) -> Page[ConversationRecord]:
-        """A page of the caller's closed conversations, the latest first."""
+        """Return a page of the records of the caller's closed conversations, the latest first."""
         router, request = self._router, ops.ListClosed()
         pages, missing = await router.whole(
             lambda: router.reachable([read_page(it, request, limit, cursor) for it in router.links])

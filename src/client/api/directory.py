@@ -41,7 +41,7 @@ async def change_directory(
 
 
 async def read_directory(router: Router, read: Callable[[Link], Awaitable[R]]) -> R:
-    """Any one shard knows, as long as it is still among them."""
+    """Read from the first shard that can be reached. Every shard has the whole directory."""
 
     async def ask_each() -> R:
         *others, last = router.links
@@ -72,7 +72,7 @@ class Agents(Handle[Mode]):
 
     @either
     async def list(self) -> builtins.list[Agent]:
-        """For the operator, every agent; for an agent, itself and those below it."""
+        """Return the caller and the agents below it. The operator gets every agent."""
         return await read_directory(
             self._router, lambda link: read_page(link, ops.ListAgents(), None)
         )
@@ -87,7 +87,7 @@ class Agents(Handle[Mode]):
 
     @either
     async def token(self, id: str) -> str:
-        """An agent's current token."""
+        """Return an agent's current token."""
         return self._token(id, await self._epoch(id))
 
     @either
@@ -112,8 +112,11 @@ class Agents(Handle[Mode]):
 
     @either
     async def presence(self) -> Page[Presence]:
-        """The caller, its teammates and those above and below it; for the operator, every agent.
-        Each comes with the tasks and files that it holds in graphs that the caller may read."""
+        """Return the caller, its teammates, the agents above and below it, and their live sessions.
+
+        The operator gets all. Each comes with the tasks and files that it holds in graphs that the
+        caller may read.
+        """
         return await read_presence(self._router)
 
     @either
@@ -123,13 +126,20 @@ class Agents(Handle[Mode]):
         await router.whole(lambda: router.reachable([it.call(request) for it in router.links]))
 
     async def _next_epoch(self, id: str) -> int:
-        """The shards that are in reach must drop an old key even if one is not."""
+        """Return a new epoch for an agent's key.
+
+        Only reachable shards are asked, so that one being down does not keep an old key valid on
+        the rest.
+        """
         router = self._router
         epochs, _ = await router.reachable([link.call(ops.NextEpoch(id)) for link in router.links])
         return max(epochs)
 
     async def _epoch(self, id: str) -> int:
-        """The highest in reach. A shard with a lower one catches up before it checks a token."""
+        """Return an agent's highest epoch on any reachable shard.
+
+        A shard with a lower one catches up before it checks a token.
+        """
         router, request = self._router, ops.GetAgent(id)
         found, _ = await router.whole(
             lambda: router.reachable([link.call(request) for link in router.links])
@@ -150,12 +160,13 @@ class Teams(Handle[Mode]):
     async def add(
         self, name: str, *, manager: str | None = None, members_write: bool = False
     ) -> Written:
-        """With `members_write`, its members write its graphs, as its manager does."""
+        """Register a team. With `members_write`, its members write its graphs, as its manager
+        does."""
         return await change_directory(self._router, ops.AddTeam(name, manager, members_write))
 
     @either
     async def list(self) -> builtins.list[Team]:
-        """For the operator, every team; for an agent, those that it is in or manages."""
+        """Return the teams that the caller is in or manages. The operator gets every team."""
         return await read_directory(
             self._router, lambda link: read_page(link, ops.ListTeams(), None)
         )

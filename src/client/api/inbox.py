@@ -27,7 +27,7 @@ class Inbox(Handle[Mode]):
 
     @either
     async def unread(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> Page[Message]:
-        """What has not been acknowledged, oldest first."""
+        """Return the messages that have not been acknowledged, oldest first."""
         found, _ = await self._router.whole(lambda: self._collect(ReadInboxPage(limit=limit)))
         return partial_page(found.items, found.missing)
 
@@ -35,7 +35,10 @@ class Inbox(Handle[Mode]):
     async def wait(
         self, timeout: float | None = None, *, limit: int = DEFAULT_PAGE_ITEMS
     ) -> Page[Message]:
-        """Unread messages that this client has not yet been handed. Empty only after `timeout`."""
+        """Wait for unread messages that no earlier `wait` of this client has returned.
+
+        The result is empty only after `timeout` seconds.
+        """
         deadline = inf if timeout is None else monotonic() + timeout
         while True:
             listen = partial(self._listen, deadline, limit)
@@ -51,14 +54,14 @@ class Inbox(Handle[Mode]):
 
     @either
     async def acknowledge(self, messages: Message | Iterable[Message]) -> None:
-        """Mark messages as read, with all before them in their channels."""
+        """Mark messages as read, together with all earlier messages of their channels."""
         latest: dict[str, tuple[int, int]] = {}
         for it in [messages] if isinstance(messages, Message) else messages:
             latest[it.channel] = max((it.epoch, it.id), latest.get(it.channel, (0, 0)))
         requests = [Acknowledge(channel, id, epoch) for channel, (epoch, id) in latest.items()]
         await self._router.gather([self._router.call(request) for request in requests])
-        for channel, place in latest.items():
-            if self._seen.get(channel, place) <= place:
+        for channel, position in latest.items():
+            if self._seen.get(channel, position) <= position:
                 self._seen.pop(channel, None)
 
     async def _listen(self, deadline: float, limit: int) -> Listing[Message]:
@@ -71,7 +74,7 @@ class Inbox(Handle[Mode]):
 
         if len(router.links) == 1:
             return await router.links[0].call(request(MAX_WAIT_SECS))
-        # A race alone would always favour the nearest shard.
+        # Ask every shard first. Taking only the first answer would always favour the nearest shard.
         found, reached = await self._collect(request(0))
         if found.items or monotonic() >= deadline:
             return found
@@ -83,7 +86,7 @@ class Inbox(Handle[Mode]):
         return Listing(first.items, None, found.missing + first.missing)
 
     async def _collect(self, request: ReadInboxPage) -> tuple[Listing[Message], list[Member]]:
-        """What the shards in reach have, and which those are."""
+        """Return the unread messages on the shards that can be reached, and those shards."""
 
         async def ask(member: Member) -> tuple[Listing[Message], Member]:
             return await member.call(request), member
@@ -95,7 +98,9 @@ class Inbox(Handle[Mode]):
         return Listing(messages[: request.limit], None, missing), [member for _, member in answers]
 
     def _hand_out(self, messages: list[Message]) -> list[Message]:
-        """Another `wait` of this client's may have handed some of them out meanwhile."""
+        """Return the messages that no `wait` of this client has returned yet, and record them as
+        returned.
+        """
         fresh = []
         for message in messages:
             epoch, id = self._seen.get(message.channel, (0, 0))

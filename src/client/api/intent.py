@@ -32,7 +32,7 @@ from .work import Work
 class Intent(Plans[Mode], Work[Mode]):
     @either
     async def get(self, node_id: str) -> IntentNode:
-        """Raises `NotFound` if there is no such node."""
+        """Return a node, or raise `NotFound`."""
         return await self._link.call(ops.GetIntent(self.name, node_id))
 
     @either
@@ -46,7 +46,7 @@ class Intent(Plans[Mode], Work[Mode]):
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[IntentNode]:
-        """Oldest first."""
+        """Return the nodes that match all the given fields, oldest first."""
         request = ops.FindIntents(self.name, node_type, owner, status, key)
         return await read_page(self._link, request, limit, cursor)
 
@@ -60,7 +60,9 @@ class Intent(Plans[Mode], Work[Mode]):
         edge_types: Iterable[EdgeType] | None = None,
         limit: int = MAX_PAGE_ITEMS,
     ) -> Subgraph:
-        """The nodes within `depth` edges of the root, which comes first, and the edges followed."""
+        """Return the nodes within `depth` edges of the root, the root first, and the edges
+        followed.
+        """
         types = None if edge_types is None else cast("list[EdgeType]", list(names(edge_types)))
         return await self._link.call(
             ops.ReadSubgraph(self.name, root_node_id, depth, direction, types, limit)
@@ -70,7 +72,9 @@ class Intent(Plans[Mode], Work[Mode]):
     async def project(
         self, root_node_id: str, *, now: When | None = None, limit: int = DEFAULT_PAGE_ITEMS
     ) -> Projection:
-        """The open nodes connected to the root, as now, next and later: up to `limit` of each."""
+        """Sort the open nodes connected to the root into now, next and later, with up to `limit` of
+        each.
+        """
         return await self._link.call(ops.Project(self.name, root_node_id, parse_time(now), limit))
 
     @either
@@ -83,9 +87,12 @@ class Intent(Plans[Mode], Work[Mode]):
         tokenizer: Tokenizer = None,
         cursor: str | None = None,
     ) -> Context:
-        """Text for a prompt, of `budget` tokens at most: the node with its source excerpts, then
-        what is within `depth` edges of it."""
-        await self._link.call(ops.GetIntent(self.name, root_node_id))  # a look-alike is no root
+        """Return text for a prompt, of at most `budget` tokens.
+
+        It has the node with its source excerpts, and then what is within `depth` edges of it.
+        """
+        # Check that the root is a real intent node, and not a plain node with such an id.
+        await self._link.call(ops.GetIntent(self.name, root_node_id))
         roots = [(self.name, PREFIX + root_node_id)]
         return await build_context(
             self._router, [self.name], "", roots, depth, budget, tokenizer, cursor, {}
@@ -100,7 +107,9 @@ class Intent(Plans[Mode], Work[Mode]):
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[IntentEvent]:
-        """Who did what, with the states before and after and the decision. Oldest first."""
+        """Return who did what, oldest first, with the states before and after and policy's
+        decision.
+        """
         request = ops.ListIntentEvents(self.name, node_id, actor)
         return await read_page(self._link, request, limit, cursor)
 
@@ -108,12 +117,12 @@ class Intent(Plans[Mode], Work[Mode]):
     async def receipts(
         self, *, limit: int | None = None, cursor: str | None = None
     ) -> Page[Receipt]:
-        """The signed chain of decisions, for `verify_receipts`."""
+        """Return the signed chain of decisions, which `verify_receipts` checks."""
         return await read_page(self._link, ops.ListReceipts(self.name), limit, cursor)
 
     @either
     async def public_key(self) -> str:
-        """The key that checks receipts. It lasts as long as the daemon's secret."""
+        """Return the public key that checks receipts. It changes only with the daemon's secret."""
         return await self._link.call(ops.GetReceiptKey(self.name))
 
 

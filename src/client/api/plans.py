@@ -1,4 +1,4 @@
-"""Changes to the intent graph, each of which passes the policy gate."""
+"""Changes to the board's nodes and edges. The daemon's policy judges each one."""
 
 from collections.abc import Iterable
 from typing import Any, TypedDict, Unpack
@@ -23,16 +23,17 @@ from .streams import Page, read_page
 from .work import Sources, source_list
 
 
-class Gating(TypedDict, total=False):
+class ApprovalOptions(TypedDict, total=False):
     propose: bool
     """Wait for approval, even if policy would allow the change."""
     policy_decision: Ruling | None
-    """The caller's own. An approval counts only from one who has authority over the graph."""
+    """The caller's own ruling. An approval counts only from one who has authority over the
+    graph."""
     cause: str | None
 
 
 class Plans(GraphHandle[Mode]):
-    """An `Outcome` says "allow" or "ask". A denial leaves a receipt and raises `AccessDenied`."""
+    """Each change returns an `Outcome` of "allow" or "ask". A denied one raises `AccessDenied`."""
 
     @either
     async def create(
@@ -50,10 +51,12 @@ class Plans(GraphHandle[Mode]):
         assignee: str | None = None,
         parent: str | None = None,
         depends_on: Iterable[str] = (),
-        **gating: Unpack[Gating],
+        **approval: Unpack[ApprovalOptions],
     ) -> Outcome:
-        """Add a node with its `part_of` and `depends_on` edges, all or nothing. By default it is
-        the caller's and gets a short id, which is the outcome's `id`."""
+        """Add a node with its `part_of` and `depends_on` edges, all or nothing.
+
+        By default the caller owns it and it gets a short id, which is the outcome's `id`.
+        """
         request = ops.CreateIntent(
             self.name,
             node_type,
@@ -69,7 +72,7 @@ class Plans(GraphHandle[Mode]):
             parent=parent,
             depends_on=list(names(depends_on)),
         )
-        return await self._submit(request, **gating)
+        return await self._submit(request, **approval)
 
     @either
     async def update(
@@ -85,7 +88,7 @@ class Plans(GraphHandle[Mode]):
         verifiers: Iterable[str] | None = None,
         source_refs: Sources = (),
         if_updated_at: When | None = None,
-        **gating: Unpack[Gating],
+        **approval: Unpack[ApprovalOptions],
     ) -> Outcome:
         """Merge `attributes` into the node's, remove those in `unset`, add `source_refs`, and
         replace the other fields that are given. `assignee=""` leaves a task to anyone. With
@@ -103,28 +106,30 @@ class Plans(GraphHandle[Mode]):
         request = ops.UpdateIntent(
             self.name, node_id, amendment, if_updated_at=parse_time(if_updated_at)
         )
-        return await self._submit(request, **gating)
+        return await self._submit(request, **approval)
 
     @either
     async def complete(
-        self, node_id: str, *, source_refs: Sources = (), **gating: Unpack[Gating]
+        self, node_id: str, *, source_refs: Sources = (), **approval: Unpack[ApprovalOptions]
     ) -> Outcome:
         """Complete an active node. A task is completed by `report` instead."""
         request = ops.CloseIntent(self.name, node_id, "complete", source_list(source_refs))
-        return await self._submit(request, **gating)
+        return await self._submit(request, **approval)
 
     @either
     async def deprecate(
-        self, node_id: str, *, source_refs: Sources = (), **gating: Unpack[Gating]
+        self, node_id: str, *, source_refs: Sources = (), **approval: Unpack[ApprovalOptions]
     ) -> Outcome:
-        """Retire a node. Nothing waits for it any more."""
+        """Cancel a node. What depends on it no longer waits, and its parts can no longer be
+        claimed.
+        """
         request = ops.CloseIntent(self.name, node_id, "deprecate", source_list(source_refs))
-        return await self._submit(request, **gating)
+        return await self._submit(request, **approval)
 
     @either
-    async def reopen(self, node_id: str, **gating: Unpack[Gating]) -> Outcome:
+    async def reopen(self, node_id: str, **approval: Unpack[ApprovalOptions]) -> Outcome:
         """Make a completed or deprecated node active again. What depends on it waits again."""
-        return await self._submit(ops.CloseIntent(self.name, node_id, "reopen"), **gating)
+        return await self._submit(ops.CloseIntent(self.name, node_id, "reopen"), **approval)
 
     @either
     async def link(
@@ -133,40 +138,48 @@ class Plans(GraphHandle[Mode]):
         to_node_id: str,
         edge_type: EdgeType,
         metadata: Any = None,
-        **gating: Unpack[Gating],
+        **approval: Unpack[ApprovalOptions],
     ) -> Outcome:
         """Add an edge. Raises `Conflict`, with the cycle, if it would close one."""
         request = ops.LinkIntents(
             self.name, from_node_id, to_node_id, edge_type, {} if metadata is None else metadata
         )
-        return await self._submit(request, **gating)
+        return await self._submit(request, **approval)
 
     @either
     async def unlink(
-        self, from_node_id: str, to_node_id: str, edge_type: EdgeType, **gating: Unpack[Gating]
+        self,
+        from_node_id: str,
+        to_node_id: str,
+        edge_type: EdgeType,
+        **approval: Unpack[ApprovalOptions],
     ) -> Outcome:
         request = ops.UnlinkIntents(self.name, from_node_id, to_node_id, edge_type)
-        return await self._submit(request, **gating)
+        return await self._submit(request, **approval)
 
     @either
     async def proposals(
         self, *, decided: bool = False, limit: int | None = None, cursor: str | None = None
     ) -> Page[Proposal]:
-        """The changes that wait for approval, oldest first, or the decided ones, latest first."""
+        """Return the changes that await approval, oldest first, or the decided ones, latest
+        first."""
         request = ops.ListProposals(self.name, decided=decided)
         return await read_page(self._link, request, limit, cursor)
 
     @either
     async def proposal(self, proposal_id: str) -> Proposal:
-        """One proposal, with who decided it and why, if anyone has."""
+        """Return one proposal, with who decided it and why, if anyone has."""
         return await self._link.call(ops.GetProposal(self.name, proposal_id))
 
     @either
     async def approve(
         self, proposal_id: str, *, if_updated_at: When | None = None, cause: str | None = None
     ) -> Outcome:
-        """Make another's proposed change. If that would overwrite a later one, raise `Conflict`,
-        unless `if_updated_at` shows that the caller has read the node as it is now."""
+        """Approve another agent's proposed change, which makes it.
+
+        Raises `Conflict` if that would overwrite a later change, unless `if_updated_at` shows that
+        the caller has read the node as it is now.
+        """
         request = ops.DecideProposal(self.name, proposal_id, "approved", parse_time(if_updated_at))
         return await self._link.call(request, cause)
 

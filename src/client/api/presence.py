@@ -39,7 +39,7 @@ async def read_presence(router: Router) -> Page[Presence]:
             held = ListTasks(graph, ["in_progress", "awaiting_verification"])
             tasks = await read_page(router.route(graph), held, None)
             reservations = await router.call(ListReservations(graph))
-        except AccessDenied:  # the right ended since the graph was listed
+        except AccessDenied:  # The caller lost its access after the graph was listed.
             return
         except (ShardUnavailable, StorageError) as error:
             missing.append(f"graph {graph!r} was left out: {error}")

@@ -28,7 +28,9 @@ Sources = Iterable[SourceRef | Mapping[str, str | None]]
 
 
 def source_list(sources: Sources) -> list[SourceRef]:
-    """A mapping travels as a `SourceRef` does, and the daemon checks both."""
+    """Return sources as a list. A mapping is encoded just as a `SourceRef` is, so it needs no
+    conversion.
+    """
     return list(sources)  # type: ignore[arg-type]
 
 
@@ -49,7 +51,8 @@ class Work(GraphHandle[Mode]):
         if not wait >= 0 or (wait and node_id is not None):
             raise InvalidRequest("`wait` is zero or more seconds, for a claim that names no task")
         deadline = monotonic() + wait
-        # Waiting is a read, so a worker that gives up or dies in it takes no task with it.
+        # The wait is a separate read, so a worker that is cancelled or dies during it has claimed
+        # nothing.
         while not (lease := await self._link.call(ops.ClaimTask(self.name, node_id, lease_secs))):
             remaining = deadline - monotonic()
             if remaining <= 0:
@@ -95,7 +98,7 @@ class Work(GraphHandle[Mode]):
     async def report(
         self, lease: Lease | str, evidence: Sources = (), *, cause: str | None = None
     ) -> AttemptState:
-        """Propose completion. Returns "completed", or "reported" if verifiers must decide."""
+        """Report a task as done. Returns "completed", or "reported" if verifiers must decide."""
         request = ops.ReportTask(self.name, *_claim_of(lease), source_list(evidence))
         return await self._link.call(request, cause)
 
@@ -142,7 +145,9 @@ class Work(GraphHandle[Mode]):
 
     @either
     async def ready(self, *, limit: int = DEFAULT_PAGE_ITEMS) -> list[IntentNode]:
-        """The first tasks that the caller could claim, in that order."""
+        """Return the first tasks that the caller could claim, in the order in which it would get
+        them.
+        """
         return await self._link.call(ops.ListReadyTasks(self.name, limit))
 
     @either
@@ -159,8 +164,11 @@ class Work(GraphHandle[Mode]):
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Task]:
-        """By priority and then age: all, or those in some states, held by or assigned to `agent`,
-        below `goal`, below no goal, with all the words of `text`, or with `label`."""
+        """Return the tasks that match all the given filters, by priority and then age.
+
+        `agent` is a holder or an assignee, `goal` is a node above them, and `text` has words that
+        must all occur. With `newest_first`, they are sorted by their last change instead.
+        """
         wanted = None if states is None else cast("list[TaskState]", list(names(states)))
         request = ops.ListTasks(
             self.name,
@@ -176,29 +184,29 @@ class Work(GraphHandle[Mode]):
 
     @either
     async def task(self, node_id: str) -> Task:
-        """One task with its state, its holder and what blocks it."""
+        """Return one task with its state, its holder and what blocks it."""
         return await self._link.call(ops.GetTask(self.name, node_id))
 
     @either
     async def add_note(self, node_id: str, text: str) -> int:
-        """Returns the note's number. Whoever may claim tasks may add one, with no approval."""
+        """Add a note to a task, and return its number. It needs no approval."""
         return await self._link.call(ops.AddTaskNote(self.name, node_id, text))
 
     @either
     async def notes(
         self, node_id: str, *, limit: int | None = None, cursor: str | None = None
     ) -> Page[TaskNote]:
-        """Oldest first."""
+        """Return a node's notes, oldest first."""
         return await read_page(self._link, ops.ListTaskNotes(self.name, node_id), limit, cursor)
 
     @either
     async def attempt(self, node_id: str) -> Attempt | None:
-        """A task's latest claim, with its evidence and verdicts."""
+        """Return a task's latest claim, with its evidence and verdicts."""
         return await self._link.call(ops.GetAttempt(self.name, node_id))
 
     @either
     async def reports(
         self, *, limit: int | None = None, cursor: str | None = None
     ) -> Page[Attempt]:
-        """The attempts that wait for verifiers."""
+        """Return the attempts that await verifiers."""
         return await read_page(self._link, ops.ListReports(self.name), limit, cursor)

@@ -21,7 +21,10 @@ _AUTHOR = Author.daemon("embedded a record's summary")
 
 
 async def fill_missing_embeddings(core: Core, embedder: Embedder) -> None:
-    """Runs for as long as the daemon does, unless its model is set to none."""
+    """Embed the summaries of records that have no vector, for as long as the daemon runs.
+
+    It returns at once if the daemon is configured to have no model.
+    """
     while embedder.model:
         with core.watch.listen(state.UNEMBEDDED, RETRY_SECS) as another:
             try:
@@ -29,7 +32,9 @@ async def fill_missing_embeddings(core: Core, embedder: Embedder) -> None:
             except EpigraphError as error:
                 if not isinstance(error, NoModel):  # the embedder has logged that
                     logger.error("cannot look for records that lack a vector: %s", error)
-                await asyncio.sleep(RETRY_SECS)  # or each further close would repeat the search
+                # Without this pause, each conversation that is closed would repeat the failed
+                # attempt.
+                await asyncio.sleep(RETRY_SECS)
             await another
 
 
@@ -44,7 +49,9 @@ async def _fill_all(core: Core, embedder: Embedder) -> None:
 
 
 async def _fill(core: Core, embedder: Embedder, channel: str) -> None:
-    """An event for each record, which bounds its size. The channel is free while the model runs."""
+    """Embed a channel's records, one event for each. The channel is not frozen while the model
+    runs.
+    """
     takes_writes = partial(core.gate.placement.is_plain, channel)
     for conversation in count(1):
         node = state.record_node(conversation)

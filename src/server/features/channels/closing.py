@@ -42,7 +42,8 @@ async def close(call: Call, request: ops.Close) -> int:
         if not is_direct and call.agent not in (conversation.creator, OPERATOR):
             raise denial(call.agent, request, "only its creator closes a group, so leave it")
         changes = await closing_changes(call, conversation, request.summary, vector)
-        if request.summary is not None or vector:  # an extracted summary says nothing new
+        # A summary from the caller is new content, unlike one that is extracted from the messages.
+        if request.summary is not None or vector:
             changes = state.shut_out_past_readers(call.graph, sparing=call.agent) + changes
         call.write(changes, result=conversation.conversation)
         return conversation.conversation
@@ -51,7 +52,8 @@ async def close(call: Call, request: ops.Close) -> int:
 async def closing_changes(
     call: Call, conversation: ops.ChannelInfo, summary: str | None, embedding: bytes | None
 ) -> list[Change]:
-    """The channel must be frozen."""
+    """Return the changes that close a conversation and add its record. The channel must be
+    frozen."""
     graph = call.graph
     ids = range(conversation.first_message, state.last_message(graph) + 1)
     if summary is None:

@@ -1,4 +1,4 @@
-"""What channels need of the daemon besides their operations."""
+"""The channels' background jobs, and what they do on each commit and purge."""
 
 from typing import Any
 
@@ -30,7 +30,9 @@ class Channels(Feature):
                 self._watch.notify(key)
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
-        """A record's summary may quote its messages, and a mark repeats the record's topic."""
+        """Also erase what repeats a purged node: the summary of a message, or the topic of a
+        record.
+        """
         if not scope.nodes or call.loaded.kind not in CHANNEL_KINDS:
             return
         for node in [*scope.nodes]:
@@ -44,9 +46,10 @@ class Channels(Feature):
 
 
 def _record_without(graph: Graph, record: str, message: str) -> list[Change]:
-    """The changes that put a record back, with the topic for a summary that may quote `message`.
+    """Return the changes that put a record back without a summary that may quote a purged message.
 
-    A channel that was deleted numbers its records afresh, so this one may be of other messages.
+    The topic replaces the summary. A record from after the channel was deleted and made again may
+    have the same number but other messages, and keeps its summary.
     """
     if record not in graph.slots:
         return []
@@ -64,8 +67,8 @@ def _record_without(graph: Graph, record: str, message: str) -> list[Change]:
 
 
 def _erase_topic(graph: Graph, scope: PurgeScope, conversation: int) -> None:
-    def repeats_topic(mark: dict[str, Any] | None) -> bool:
-        return bool(mark and mark["conversation"] == conversation and mark["topic"])
+    def repeats_topic(stored: dict[str, Any] | None) -> bool:
+        return bool(stored and stored["conversation"] == conversation and stored["topic"])
 
     scope.metadata[state.CONVERSATION] = repeats_topic
     if repeats_topic(latest := graph.metadata.get(state.CONVERSATION, {})):

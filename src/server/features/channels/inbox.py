@@ -61,7 +61,7 @@ def acknowledge(call: Call, request: ops.Acknowledge) -> Written:
 
 @handler
 async def list_questions(call: Call, request: ops.ListQuestions) -> Listing[ops.Message]:
-    """The cursor is a question's id and its channel."""
+    """List the caller's open questions. The cursor is a question's id and its channel."""
     number, _, last_channel = (request.cursor or "0 ").partition(" ")
     if not (number.isdecimal() and len(number) < 20):
         raise InvalidRequest(f"{request.cursor!r} is not a cursor from this listing")
@@ -95,7 +95,7 @@ async def _wait(call: Call, request: ops.InboxRead[Any]) -> Listing[ops.Message]
     keys = {state.UNREAD + agent for agent in (call.agent, account_of(call.agent))}
     keys.update(_projects_channel(call.agent))
     while True:
-        # Listening first, so that a message that comes during the search is not missed.
+        # Start listening before searching, so that a message that arrives in between is not missed.
         with call.core.watch.listen_to_any(keys, deadline - monotonic()) as arrival:
             messages = await inbox.collect()
             if messages or monotonic() >= deadline:
@@ -109,13 +109,15 @@ class _Inbox:
     def __init__(self, call: Call, request: ops.InboxRead[Any]) -> None:
         self.missing: set[str] = set()
         self._call, self._limit = call, request.limit
-        # It moves past the caller's own messages, or each one that it sends while it waits would
-        # have all the earlier ones looked at again.
+        # `_seen` also moves past the caller's own messages. Otherwise each one that it sent during
+        # a wait would make the search examine all the earlier ones again.
         self._seen = dict(request.seen)
         self._epochs = dict(request.epochs)
 
     async def collect(self) -> list[ops.Message]:
-        """Channels share the page, so that a busy one cannot keep another's messages off it."""
+        """Return a page of unread messages. Channels share it, so a busy one cannot crowd others
+        out.
+        """
         call, limit = self._call, self._limit
         self.missing.clear()
         channels = await _channels_with(call, state.UNREAD)
@@ -152,7 +154,7 @@ class _Inbox:
 
     async def _load(self, channel: str) -> LoadedGraph | None:
         found = await state.load(self._call, channel, self.missing)
-        # A team's channel keeps the unread mark of an agent that is no longer in the team.
+        # An agent that has left a team still has its unread key in that team's channel.
         if found is None or not found.whole:
             return None
         epoch = self._call.core.epoch(found.loaded)

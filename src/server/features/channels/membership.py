@@ -41,7 +41,7 @@ def open_direct(call: Call, request: ops.OpenDirect) -> Written:
 def create_group(call: Call, request: ops.CreateGroup) -> Written:
     if call.loaded.parent or request.graph.startswith(REUSABLE_GROUP):
         raise InvalidRequest(f"the name {request.graph!r} is reserved: choose another id")
-    # A deleted group's name is not free either: its log would open to the newcomers.
+    # A deleted group's name cannot be reused either, or the new members could read its old log.
     if call.graph.version:
         raise Conflict(f"channel {request.graph!r} already exists: choose a new id")
     members = _registered(call, {call.agent} - {OPERATOR} | {*request.members})
@@ -52,7 +52,7 @@ def create_group(call: Call, request: ops.CreateGroup) -> Written:
 @handler
 def reuse_group(call: Call, request: ops.ReuseGroup) -> Written | None:
     members = _registered(call, {call.agent} - {OPERATOR} | {*request.members})
-    # The name proves that the caller is one of the group, so the answer tells outsiders nothing.
+    # The name is a hash of the members, caller included, so no outsider can learn of the group.
     if not request.graph.startswith(prefix := reusable_group_prefix(members, request.topic)):
         raise InvalidRequest(f"a group of these agents for this topic is {prefix}<number>")
     graph = call.graph
@@ -91,7 +91,7 @@ def join(call: Call, request: ops.Join) -> Written:
             or (before.open and put_out not in call.graph.metadata)
         )
     ):
-        # One answer for all of these, so that outsiders learn nothing.
+        # All of these get the same answer, so that it does not reveal whether the group exists.
         raise denial(agent, request, "it is not an open group, so ask a member for an invitation")
     after = replace(
         before,

@@ -107,8 +107,12 @@ async def read_messages(call: Call, request: ops.ReadMessages) -> Feed[ops.Messa
 
 
 def _span(call: Call, number: int | None) -> tuple[int, int, bool]:
-    """The first and last message ids of one conversation or of all, and whether more can come."""
-    call.core.gate.admit(call)  # the caller may have waited for the directory
+    """Return the first and last readable message id of one conversation, or of all.
+
+    The third value is true if no more messages can follow.
+    """
+    # Check access again, since it may have changed while the call waited for the directory.
+    call.core.gate.admit(call)
     latest, (_, whole, last, _) = state.conversation_of(call), state.readable(call, call.loaded)
     if number is None:
         return state.first_message(call.graph), last, not whole

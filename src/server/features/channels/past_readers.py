@@ -1,5 +1,8 @@
-"""Past readers that no call on the channel itself makes: successors, and the agents who left a
-group under release 0.1.0, which let them read on."""
+"""Gives agents access to only the past of a channel, in two cases that no call on it covers.
+
+One is a successor that takes over from another agent. The other is an agent that left a group under
+release 0.1.0, which wrongly let it go on reading.
+"""
 
 import logging
 from functools import partial
@@ -22,7 +25,7 @@ from . import state
 
 logger = logging.getLogger(__name__)
 
-_FEW_GROUPS = 256  # listing them at each start takes no time to speak of
+_FEW_GROUPS = 256  # With no more groups than this, checking them all at each start is fast enough.
 
 _UPGRADE = Author.daemon("ended the access of those who had left")
 
@@ -61,7 +64,11 @@ def _successor_changes(graph: Graph, old: str, new: str, whole: bool) -> list[Ch
 
 
 async def limit_earlier_leavers(core: Core) -> None:
-    """Once for a store, before any agent is admitted. A group that fails is tried at each start."""
+    """End the access of agents that left groups under release 0.1.0.
+
+    This runs once for a store, before any agent is admitted. A group that fails is tried again at
+    the next start.
+    """
     store, prefix = core.store, group_channel_name("")
     if await store.carrying(state.LEAVERS_LIMITED, [DIRECTORY]):
         return
@@ -94,7 +101,10 @@ async def _limit_leavers(core: Core, group: str) -> None:
 
 
 async def _leavers(core: Core, group: str) -> dict[str, int]:
-    """Each with the last message before it left. Only the log tells, once a group is closed."""
+    """Return the agents that left a group, each with the last message from before it left.
+
+    This reads the log, since a closed group no longer says who left it.
+    """
     left_at: dict[str, int] = {}
     members: set[str] = set()
     last = 0
@@ -110,6 +120,7 @@ async def _leavers(core: Core, group: str) -> dict[str, int]:
                     left_at = {agent: id for agent, id in left_at.items() if agent not in now}
                     members = {*now}
                 case Mark(state.CONVERSATION, {"closed": True}) if someone_left:
-                    # The last to leave closed it, so its record only repeats its messages.
+                    # The last to leave closed the group, so the record holds nothing that it may
+                    # not read.
                     left_at = {agent: id for agent, id in left_at.items() if id < last}
     return left_at

@@ -41,7 +41,7 @@ def get_record(call: Call, request: ops.GetRecord) -> ConversationRecord | None:
 
 @handler
 async def list_records(call: Call, request: ops.ListRecords) -> Listing[ConversationRecord]:
-    """The cursor is a conversation's number and its channel."""
+    """List the caller's records. The cursor is a conversation's number and its channel."""
     number, _, last_channel = (request.cursor or "0 ").partition(" ")
     if not (number.isdecimal() and len(number) < 20):
         raise InvalidRequest(f"{request.cursor!r} is not a cursor from this listing")
@@ -62,14 +62,18 @@ async def list_records(call: Call, request: ops.ListRecords) -> Listing[Conversa
 
 @handler
 async def list_closed(call: Call, request: ops.ListClosed) -> Listing[ConversationRecord]:
-    """A merge of the channels' records. The index has each channel's latest close, so a channel is
-    loaded only once the page has come down to that time."""
+    """List the caller's records, the latest first, by merging those of its channels.
+
+    The store's index has the time of each channel's latest close, so a channel is loaded only when
+    the page reaches that time.
+    """
     if request.cursor is not None and not _POSITION.match(request.cursor):
         raise InvalidRequest(f"{request.cursor[:80]!r} is not a cursor from this listing")
     page, missing = Page[ConversationRecord](request.limit), set[str]()
     before = request.cursor or LAST_CHARACTER
     latest = await call.core.store.graphs_with(_index_key(call))
-    # In each: a bound on the position, the channel, and the conversation if it has been looked at.
+    # Each item has an upper bound on a record's position, its channel, and its conversation's
+    # number, which is 0 until the channel has been loaded.
     queue = sorted(
         ((time if isinstance(time, str) else "") + LAST_CHARACTER, channel, 0)
         for channel, time in latest.items()

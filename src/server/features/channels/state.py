@@ -1,19 +1,19 @@
-"""How a channel lies in its graph.
+"""How a channel is stored in its graph.
 
-Nodes: `message:<id>`, each pointing at the next of its conversation; `record:<number>` for each
-closed conversation, pointing at an `agent:<id>` for each participant.
+Each message is a node `message:<id>`, with an edge to the next one of its conversation. Each closed
+conversation has a node `record:<number>`, with an edge to an `agent:<id>` for each participant.
 
-Marks: the latest conversation, the last message's id, and a cursor for each reader. The indexed
-ones let the daemon find an agent's channels without loading any.
+The graph's metadata holds the latest conversation, the last message's id and each reader's cursor.
+Some keys are indexed, so that the daemon can find an agent's channels without loading any.
 
-A member that leaves a group, or a successor, is a *past reader*. It keeps its grant while there is
-nothing new to read. The event that adds something takes the grant away, and records how far it may
-still read.
+A member that has left a group, or a member's successor, is a *past reader*. It keeps its grant
+until something new is added. The event that adds it removes the grant, and records how far the
+agent may still read.
 
-Who is in a team's channel, and who has been removed, is read from the directory at each call.
+The members of a team's channel, and which agents were removed, are read from the directory.
 
-No message id is used twice, as readers keep their places by id. Each message is an event, so no id
-is above the graph's version, so a channel that was deleted counts on from there.
+No message id is used twice, because readers' cursors are ids. No id is above the graph's version,
+since each message is an event. So a channel that was deleted goes on counting from that version.
 """
 
 from datetime import UTC, datetime
@@ -37,17 +37,17 @@ from ...store.loaded_graph import LoadedGraph
 
 CONVERSATION = "conversation"
 LAST_MESSAGE = "last_message"
-FIRST_MESSAGE = "first_message"  # only where that is not 1
+FIRST_MESSAGE = "first_message"  # This key is set only if the first id is not 1.
 CURSOR = "cursor/"
-PAST_READERS = "past_readers"  # those that still have their grant
+PAST_READERS = "past_readers"  # The past readers that still have their grants.
 READ_LIMIT = "read_limit/"  # the last message and the last record that a past reader may read
 PUT_OUT = "put_out/"
 
-# Indexed
+# The keys below are indexed.
 ONGOING = "ongoing"
 UNREAD = "unread/"  # its value is the id of the first unread message
 RECORDED = "recorded"  # when the latest record was closed, or 1 if release 0.1.0 wrote it
-TOOK_PART = "took_part/"  # likewise
+TOOK_PART = "took_part/"  # The same as RECORDED, for one participant.
 MEMBER = "member/"
 INVITED = "invited/"
 QUESTIONS = "questions/"  # its value is the ids of the questions that the agent has not answered
@@ -72,7 +72,7 @@ def first_message(graph: Graph) -> int:
 
 
 def awaited_keys(graph: Graph) -> list[str]:
-    """The marks whose listeners a commit to this channel wakes."""
+    """Return the metadata keys whose listeners must be woken after a commit to this channel."""
     return [key for key in graph.metadata if key.startswith((UNREAD, UNEMBEDDED))]
 
 
@@ -117,13 +117,16 @@ def participant_id(agent: str, graph: Graph) -> str:
 
 
 def team_of(call: Call) -> str | None:
-    """The team whose channel this is, if any."""
+    """Return the team whose channel this is, if any."""
     parent = call.loaded.parent
     return parent.removeprefix(TEAM) if parent and inherits(call.graph) else None
 
 
 def conversation_of(call: Call) -> ChannelInfo:
-    """With its members as they are now. Raises `NotYet` while the directory changes."""
+    """Return the channel's latest conversation, with its current members.
+
+    Raises `NotYet` while the directory is loading or changing.
+    """
     gate, conversation = call.core.gate, find_conversation(call.graph)
     if name := team_of(call):
         directory = gate.directory()
@@ -174,7 +177,7 @@ def unclosed(call: Call) -> ChannelInfo:
 
 
 def ongoing(call: Call) -> ChannelInfo:
-    """The conversation, if it is going on and the caller may act in it."""
+    """Return the current conversation. Raises if it is closed, or if the caller is no member."""
     conversation = unclosed(call)
     is_member = not {call.agent, account_of(call.agent)}.isdisjoint(conversation.members)
     if call.agent != OPERATOR and not is_member:
@@ -183,7 +186,7 @@ def ongoing(call: Call) -> ChannelInfo:
 
 
 def transition(graph: Graph, after: ChannelInfo) -> list[Change]:
-    """The marks that take a channel to another state, its indexed ones in step."""
+    """Return the metadata changes that make `after` the channel's conversation."""
     before = find_conversation(graph)
     fields = msgspec.structs.asdict(after)
     del fields["last_message"]  # it has a key of its own
@@ -195,7 +198,7 @@ def transition(graph: Graph, after: ChannelInfo) -> list[Change]:
         changes += (Mark(key, None, True) for key in graph.metadata if key.startswith(QUESTIONS))
     if before is None:
         changes.append(Mark(LEAVERS_LIMITED, 1, True))
-        if (first := after.first_message) > 1:  # it was deleted
+        if (first := after.first_message) > 1:  # The channel was deleted and is being made again.
             changes += [Mark(FIRST_MESSAGE, first), Mark(LAST_MESSAGE, first - 1)]
     for prefix, old, new in (
         (MEMBER, before.members if before else [], after.members),
@@ -221,7 +224,10 @@ def add_past_reader(graph: Graph, agent: str) -> list[Change]:
 
 
 def shut_out_past_readers(graph: Graph, sparing: str = "") -> list[Change]:
-    """These come first in any event that says something new."""
+    """Return the changes that limit past readers to what there is now.
+
+    They must come first in any event that adds content.
+    """
     readers = past_readers(graph)
     if not readers:
         return []
@@ -248,7 +254,7 @@ class Readable(NamedTuple):
 
 
 def readable(call: Call, loaded: LoadedGraph) -> Readable:
-    """It may raise `NotYet`."""
+    """Return how much of a channel the caller may read. Raises `NotYet` while that is changing."""
     graph = loaded.graph
     if call.core.gate.may_read(call.agent, loaded.name):
         return Readable(loaded, True, last_message(graph), closed_count(graph))
@@ -256,7 +262,8 @@ def readable(call: Call, loaded: LoadedGraph) -> Readable:
 
 
 async def load(call: Call, channel: str, missing: set[str]) -> Readable | None:
-    """One of the channels that a call spans. If it is damaged, `missing` gets the reason."""
+    """Load one of the channels that a call covers. If it is damaged, add the reason to
+    `missing`."""
     try:
         return await when_ready(lambda: readable(call, call.core.graphs.committed(channel)))
     except StorageError as error:

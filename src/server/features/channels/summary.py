@@ -1,4 +1,4 @@
-"""A conversation's summary, made of its own most telling sentences. It needs no model."""
+"""Summarizes a conversation by choosing its most representative sentences, with no model."""
 
 import math
 import re
@@ -27,7 +27,7 @@ def summarize(texts: Sequence[str]) -> str:
 
     words = [set(terms_of(sentence)) for sentence in sentences]
     spread = Counter(word for sentence in words for word in sentence)
-    # The subject is in words that recur without being everywhere. Short words are mostly grammar.
+    # Words that recur, but not in every sentence, show the subject. Short words are mostly grammar.
     weights = {
         word: math.log1p(count)
         * math.log1p(len(sentences) / count)
@@ -46,5 +46,6 @@ def summarize(texts: Sequence[str]) -> str:
             break
         chosen.append(best)
         room -= len(sentences[best]) + 1
-        weights.update(dict.fromkeys(words[best], 0))  # saying it again adds nothing
+        # A later sentence gains nothing from words that the summary already has.
+        weights.update(dict.fromkeys(words[best], 0))
     return " ".join(sentences[at] for at in sorted(chosen))

@@ -75,8 +75,10 @@ def _later_than(microseconds: int) -> int:
 
 
 def removal(directory: Directory, entry: DirectoryEntry) -> list[DirectoryEntry]:
-    """The entry as it is once removed, and those that pointed at it. A removed agent keeps its
-    manager, who keeps access to what it knew."""
+    """Return the entries that change when an agent or a team is removed, itself included.
+
+    A removed agent keeps its manager, so that the manager can still read its graphs.
+    """
 
     def read(names: Iterator[str]) -> Iterator[DirectoryEntry]:
         return filter(None, map(directory.read, names))
@@ -100,9 +102,10 @@ def removal(directory: Directory, entry: DirectoryEntry) -> list[DirectoryEntry]
 
 
 def merge(directory: Directory, theirs: list[DirectoryEntry]) -> Iterator[list[DirectoryEntry]]:
-    """The steps that take in what another shard knows. Each must be applied before the next.
+    """Yield the changes that merge another shard's directory into this one.
 
-    A removal is final, the higher epoch wins, and so does the later manager or list of teams.
+    Each batch must be applied before the next is computed. A removal is final, the higher epoch
+    wins, and so does the manager or the list of teams that was set later.
     """
     new = set()
     for entry in theirs:
@@ -112,7 +115,8 @@ def merge(directory: Directory, theirs: list[DirectoryEntry]) -> Iterator[list[D
             yield [DirectoryEntry(entry.name, entry.removed, entry.epoch, entry.members_write)]
         else:
             yield [replace(ours, epoch=0 if ours.removed else max(ours.epoch, entry.epoch))]
-    # Two agents that swapped places make a cycle until both have moved, so it takes two rounds.
+    # If an agent and its manager swapped roles, moving the first would close a cycle. A second
+    # round moves it once the other has moved.
     for entry in theirs * 2:
         if ours := directory.read(entry.name):
             yield [_with_later_relations(directory, ours, entry, entry.name in new)]

@@ -38,7 +38,7 @@ def set_grant(call: Call, request: ops.SetGrant) -> Written:
         check_id(request.grantee.partition(":")[2])  # a session has its account's grants
         call.core.gate.directory().require(request.grantee)
     elif GRANT_PREFIX + request.grantee not in call.graph.metadata:
-        # A mistyped name must not seem to have ended someone's access.
+        # Refuse a mistyped name, which would otherwise look like a successful revocation.
         call.core.gate.directory().require_known(request.grantee)
     return call.write([grant(request.grantee, request.level)])
 
@@ -91,7 +91,9 @@ async def list_graphs(call: Call, request: ops.ListGraphs) -> Listing[str]:
 
 
 async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | None) -> Listing[str]:
-    """From the store's index, so that no graph is loaded."""
+    """Return a page of the graphs that the caller may read. It uses the store's index, and loads
+    none.
+    """
     store, gate, after = call.core.store, call.core.gate, cursor or ""
     names = [BUS] if await when_ready(partial(gate.placement.serves, BUS)) else []
     if call.agent == OPERATOR:
@@ -114,7 +116,9 @@ async def readable_graphs(call: Call, prefix: str, limit: int, cursor: str | Non
 
 
 async def _graphs_under(call: Call, parent: str, prefix: str, after: str, limit: int) -> list[str]:
-    """At least the first `limit` of those that exist."""
+    """Return at least the first `limit` existing graphs named `parent/...` that the caller may
+    read.
+    """
     shorter, longer = sorted((f"{parent}/", prefix), key=len)
     names: list[str] = []
     while longer.startswith(shorter) and len(names) < limit:

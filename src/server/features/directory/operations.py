@@ -34,7 +34,9 @@ class Agents(Feature):
     def change(
         self, graph: Graph, entries: Sequence[DirectoryEntry], write: Callable[[list[Change]], T]
     ) -> T:
-        """Write entries of the directory, and end what rested on them as they were."""
+        """Write directory entries, and then end the cached rights and connections that they
+        invalidate.
+        """
         directory = Directory(graph)
         agents = [it.name.removeprefix(AGENT) for it in entries if it.name.startswith(AGENT)]
         epochs = list(map(directory.epoch, agents))
@@ -42,7 +44,8 @@ class Agents(Feature):
         result = write(changes)
         if changes:
             self._gate.forget()
-        if DropEdge in map(type, changes):  # a follower may have lost its right
+        # Wake all followers, so that any that has lost its access is refused.
+        if DropEdge in map(type, changes):
             self._watch.notify_all()
         for agent, epoch in zip(agents, epochs, strict=True):
             if directory.epoch(agent) != epoch:
@@ -189,7 +192,8 @@ def _entry_or_new(call: Call, name: str) -> DirectoryEntry:
     entry = Directory(call.graph).read(name)
     if entry and entry.removed:
         raise Conflict(f"{name} was removed, and a name is never used again: choose another")
-    # An agent that a restore has lost may have had keys, which were revoked.
+    # Start above any earlier epoch. The agent may have existed before a restore, with keys that
+    # were revoked.
     first_epoch = call.core.epoch(call.loaded) + 1 if name.startswith(AGENT) else 0
     return entry or DirectoryEntry(name, epoch=first_epoch)
 

@@ -16,9 +16,9 @@ Role = Literal["authority", "writer", "reader"]
 
 
 def role_of(call: Call, agent: str | None = None) -> Role:
-    """The caller's role, unless another agent is named.
+    """Return the role of the caller, or of `agent`, in the call's graph.
 
-    An agent has full access to its own graphs, but authority over them is its managers'.
+    An agent is only a writer in its own graphs. Its managers have the authority there.
     """
     gate, name, agent = call.core.gate, call.request.graph, agent or call.agent
     by_role, kind = gate.by_role(agent, name)
@@ -36,7 +36,10 @@ def is_self_managing(call: Call) -> bool:
 
 
 def is_worker(call: Call) -> bool:
-    """A team's readers may work in its graph. In any other graph, only writers may."""
+    """Whether the caller may claim tasks and reserve files.
+
+    In a team's graph any reader may, and elsewhere only writers.
+    """
     return call.loaded.kind is Kind.TEAM or role_of(call) != "reader"
 
 

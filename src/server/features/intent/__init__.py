@@ -1,1 +1,1 @@
-"""Policy-gated plans and leased work."""
+"""The task board: goals and tasks whose changes follow a policy, and claims that are leases."""

@@ -57,13 +57,14 @@ _STATES: dict[str, TaskState] = {
 _ENTRY_BYTES = 550  # with its sort key in a queue
 _POINT_BYTES = 200
 _BUILD_STEP = 256  # nodes or edges
-_NOTICE_SECS = 7 * 86_400  # after a task is closed, for telling those who lost their claims
+# How long after a task is closed an agent that lost its claim of it is still told so.
+_NOTICE_SECS = 7 * 86_400
 _LAST_VERSION = 2**63  # counting down from it sorts the latest first
 
 SortKey = tuple[int, int, str]
-"""Sorts by priority, then age, and ends with the id."""
+"""Orders tasks by priority and then by age. Its last item is the task's id in the graph."""
 Queue = tuple[TaskState, str | None]
-"""A state, and in the claimable states the assignee."""
+"""Identifies a queue of tasks: their state and, if they can be claimed, their assignee."""
 Link = tuple[int, int, str]
 """An edge's source, target and type."""
 
@@ -78,7 +79,9 @@ class BoardEntry(Struct, gc=False):
     assignee: str | None
     holder: str | None = None
     held_until: float = 0
-    """Zero once the lease has run out, and infinite while a report waits for verifiers."""
+    """When the lease ends. It is 0 once that has passed, and infinite while a report awaits
+    verifiers.
+    """
     queue: Queue | None = None
     parents: tuple[str, ...] = ()
     notes: int = 0
@@ -110,7 +113,8 @@ class Board(Derived):
         self.keys: dict[str, str] = {}
         self.schedule = Schedule()
         self.receipts = 0
-        self.proposals: SortedSet[tuple[int, str]] = SortedSet()  # these two, by serial
+        # This and `reports` are sorted oldest first, by the serial numbers of their nodes.
+        self.proposals: SortedSet[tuple[int, str]] = SortedSet()
         self.reports: SortedSet[tuple[int, str]] = SortedSet()
         self.decided: SortedSet[tuple[int, str]] = SortedSet()  # latest first
         self.proposals_by: Counter[str] = Counter()
@@ -165,7 +169,7 @@ class Board(Derived):
         return self._leases[0][0] if self._leases else inf
 
     def check_holders(self, call: Call) -> None:
-        """Take in which holders and assignees have left, and which sessions were renewed or ended.
+        """Update the queues for agents that have left, and for sessions that were renewed or ended.
 
         Raises `NotYet` while the directory is loading or changing.
         """
@@ -178,7 +182,10 @@ class Board(Derived):
                 self._requeue(entry)
 
     def refresh(self, now: float) -> Steps[None]:
-        """End the leases that are over. If it is abandoned, the next call goes on from there."""
+        """Move tasks to their right queues, and end the leases that have expired.
+
+        It is safe to abandon these steps, since the next call does what is left.
+        """
         while self._stale:
             self._requeue(self.entries[self._graph.ids[self._stale.pop()]])
             yield
@@ -188,12 +195,14 @@ class Board(Derived):
             yield
 
     def holder_of(self, entry: BoardEntry) -> str | None:
-        """A removed agent's report still waits for its verdict."""
+        """Return who holds a task. One who has left the team does not, unless it has already
+        reported.
+        """
         is_void = entry.holder in self._departures and entry.held_until != inf
         return None if is_void or entry.status != "active" else entry.holder
 
     def attempt(self, node_id: str) -> Attempt | None:
-        """A task's latest claim as it stands now."""
+        """Return a task's latest claim, with its current state and expiry."""
         attempt = stored.read(self._graph, Attempt, node_id)
         if attempt and attempt.state == "leased" and attempt.holder in self._departures:
             attempt.state = "released"
@@ -234,8 +243,11 @@ class Board(Derived):
     def constraints(
         self, links: Collection[Link], new_types: Sequence[str] = ()
     ) -> set[Constraint]:
-        """What edges mean for the schedule. `links` has all those between each pair in it, and
-        `new_types` are those of the nodes that are about to be written, in the next slots."""
+        """Return the schedule's constraints for some edges.
+
+        For each pair of nodes in it, `links` must have all the edges between the two. `new_types`
+        are the types of nodes that are about to be written, and will get the next free slots.
+        """
 
         def type_of(slot: int) -> str:
             ids = self._graph.ids
@@ -246,7 +258,8 @@ class Board(Derived):
         waits = {(target, source) for source, target, type in links if type == "depends_on"}
         waits |= {(source, target) for source, target, type in links if type == "blocks"}
         parts = {(source, target) for source, target, type in links if type == "part_of"}
-        # A parent that depends on its own part waits only to end, or the part could never start.
+        # If a parent depends on its own part, only the parent's end waits for the part. If its
+        # start did, the part could never start either.
         found = {(end(first), start(second)) for first, second in waits - parts}
         for part, parent in parts:
             found.add((start(parent), start(part)))
@@ -255,7 +268,7 @@ class Board(Derived):
         return found
 
     def note(self, id: str, record: stored.Stored) -> None:
-        """Take in a record that has just been written."""
+        """Update the index for a record that has just been written."""
         slot = self._graph.slots[id]
         match record:
             case IntentNode():
@@ -272,7 +285,7 @@ class Board(Derived):
                 self.receipts = record.number
 
     def note_edges(self, source: str, target: str) -> None:
-        """Take in the edges between two nodes, one of which has just been added or removed."""
+        """Update the index after an edge between two nodes has been added or removed."""
         entry, other = self.entries[source], self.entries[target]
         links = self.links_between(entry.slot, other.slot)
         is_parent = _is_parent(links, entry.slot, other.slot)
@@ -299,7 +312,7 @@ class Board(Derived):
         return entry
 
     def _read_edges(self) -> Iterator[list[Constraint]]:
-        """The constraints, a step's worth at a time. It fills in the entries' parents too."""
+        """Yield the constraints of all edges in small batches, and set each entry's `parents`."""
         ids, edges = self._graph.ids, self._graph.edges
         found: list[Constraint] = []
         steps = cycle(range(1, _BUILD_STEP + 1))
@@ -326,7 +339,7 @@ class Board(Derived):
         yield found
 
     def _fill_queues(self) -> Steps[None]:
-        """Entries come by age, so each group of one priority is sorted already."""
+        """Put every task in its queue. Entries are in order of age, so no group needs sorting."""
         groups: defaultdict[tuple[Queue, int], list[SortKey]] = defaultdict(list)
         for entries in _slices(list(self.entries.values())):
             for entry in entries:
@@ -379,7 +392,7 @@ class Board(Derived):
             self.proposals_by[account_of(proposal.proposer)] -= 1
 
     def _watch(self, agent: str, id: str) -> None:
-        """Follow what becomes of an agent that holds or is assigned a task."""
+        """Start following an agent that holds or is assigned a task, in case it leaves or ends."""
         self._departures.watch(agent)
         self._session_tasks.add(agent, id)
 
@@ -419,7 +432,10 @@ class Board(Derived):
 
 
 def board_of(call: Call) -> Board:
-    """The board as it is now. Raises `NotYet` while it is built, or has much to catch up on."""
+    """Return the graph's board, brought up to date.
+
+    Raises `NotYet` while it is being built, or if updating it takes more than one turn of the loop.
+    """
     if stored.HOLDS_INTENT not in call.graph.metadata:
         return Board(call.graph)
     board = derived(call, Board)
@@ -429,7 +445,7 @@ def board_of(call: Call) -> Board:
 
 
 def catch_up(steps: Steps[None]) -> None:
-    """Give a turn to steps that keep their progress. If that is too little, raise `NotYet`."""
+    """Run resumable steps for one turn of the event loop, and raise `NotYet` if they need more."""
     if not take_turn(steps):
         fire(next_turn := new_signal())
         raise NotYet(next_turn)

@@ -1,5 +1,8 @@
-"""What a change would write. It is worked out when the change is asked for, and again when it is
-approved, since the graph may have moved on. Every refusal but policy's happens here."""
+"""Works out which records a change to the board would write, and refuses invalid changes.
+
+This is done when the change is requested, and again when it is approved, because the graph may have
+changed in between. Whether policy allows the change is decided elsewhere.
+"""
 
 from itertools import groupby
 from typing import Any
@@ -21,7 +24,10 @@ _REPLACED_FIELDS = ("priority", "owner", "assignee", "criteria", "verifiers")
 
 
 def effects_of(writer: IntentWriter, change: Proposal) -> Steps[list[Effect]]:
-    """Empty if the graph is already as asked. For "create", the node must have been proposed."""
+    """Return the records that a change would write, or none if the graph already is as requested.
+
+    For "create", the node must already exist as a proposed one.
+    """
     node = stored.read_node(writer.graph, change.node_id)
     if change.edge:
         return [(yield from _edge_effect(writer, change.edge, adding=change.action == "link"))]
@@ -31,7 +37,8 @@ def effects_of(writer: IntentWriter, change: Proposal) -> Steps[list[Effect]]:
     after = _with_new_status(change, node)
     if change.amendment and change.amendment != Amendment():
         after = _amended(writer, after, change.amendment)
-    if stored.put(after) == stored.put(node):  # packed, as Python holds 1 and True equal
+    # Compare them packed, because Python considers 1 and True equal.
+    if stored.put(after) == stored.put(node):
         return []
     effects: list[Effect] = [replace(after, updated_at=writer.now)]
     if (node.status, after.status) == ("proposed", "deprecated"):
@@ -44,7 +51,7 @@ def effects_of(writer: IntentWriter, change: Proposal) -> Steps[list[Effect]]:
 
 
 def fields_changed_by(change: Proposal, node: IntentNode) -> dict[str, Any]:
-    """The node's values for what the change mentions."""
+    """Return the node's current values of the fields that a change would set."""
     amendment = change.amendment
     if change.action != "update" or amendment is None:
         return {"status": node.status}
@@ -61,7 +68,7 @@ def fields_changed_by(change: Proposal, node: IntentNode) -> dict[str, Any]:
 def check_first_edges(
     writer: IntentWriter, node: IntentNode, edges: list[IntentEdge]
 ) -> Steps[None]:
-    """The edges all lead from `node`, which may not have been written yet."""
+    """Refuse a new node's edges if they would close a cycle. The node need not be written yet."""
     graph, board = writer.graph, writer.board
     slot = graph.slots.get(stored.id_for(node), len(graph.ids))
     old, new = set(), set()
@@ -77,7 +84,8 @@ def check_first_edges(
 def schedule_change(
     board: Board, graph: Graph, edge: IntentEdge, *, adding: bool
 ) -> tuple[set[Constraint], set[Constraint]]:
-    """The constraints that adding or removing an edge adds, and those that it removes."""
+    """Return the constraints that would be added, and those removed, by adding or removing an
+    edge."""
     source, target = (graph.slots[id] for id in stored.ends_of(edge))
     links, link = board.links_between(source, target), (source, target, edge.edge_type)
     before, after = map(board.constraints, (links, links | {link} if adding else links - {link}))
@@ -85,7 +93,7 @@ def schedule_change(
 
 
 def require_edge(graph: Graph, edge: IntentEdge) -> IntentEdge:
-    """The stored edge with the same ends and type."""
+    """Return the stored edge with the same ends and type, or raise `NotFound`."""
     for end in (edge.from_node_id, edge.to_node_id):
         stored.read_node(graph, end)
     if found := _find_edge(graph, edge):

@@ -1,4 +1,4 @@
-"""The graph's own log, read as who did what to its intent."""
+"""The board's history: the graph's log, interpreted as who did what to which node."""
 
 from functools import partial
 from typing import Any
@@ -24,7 +24,8 @@ from ..history.past_log import PastLog
 from ..history.revisions import events_about, node_at
 from . import stored
 
-_SCANNED_EVENTS = 10_000  # in one page, which may then be short
+# The most events that one page looks through. A page with few matches may thus be short.
+_SCANNED_EVENTS = 10_000
 _LEASE_RULE = "a lease needs only access"
 
 State = dict[str, Any] | None
@@ -38,7 +39,8 @@ async def list_events(call: Call, request: ops.ListIntentEvents) -> Listing[Inte
 async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEvent]:
     graph = await call.ready()
     (after,), latest = parse_cursor(request.cursor, 1), graph.version
-    # Before the mark, anyone could have written what looks like intent.
+    # Skip the events from before the graph had a board, when anyone could write nodes with such
+    # ids.
     after = max(after, graph.metadata.get(stored.HOLDS_INTENT, latest + 1) - 1)
     after, ids = max(after, call.loaded.horizon), None
     if request.node_id is not None:
@@ -58,7 +60,8 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
 
 
 async def _interpret(call: Call, event: Event) -> IntentEvent | None:
-    if event.result is None:  # each intent write stores one, which spares a look at large batches
+    # Every write to the board stores a result, so large plain batches are skipped unread.
+    if event.result is None:
         return None
     records = [
         stored.decode(change.packed)

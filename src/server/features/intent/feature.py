@@ -1,4 +1,4 @@
-"""The intent graph's state that is not in any one graph, and what a purge of it must respect."""
+"""What all boards share (the policy and the signing key), and what a purge of a task includes."""
 
 from ....shared.contracts.events import Mark
 from ....shared.contracts.intent import IntentWrite
@@ -44,7 +44,7 @@ class Intent(Feature):
         self.signer = Signer(read_secret(settings))
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
-        """A node goes with its attempt, its notes and the proposals that concern it."""
+        """Add to the purge of a node its attempt, its notes and the proposals that concern it."""
         reserved = [id for id in scope.nodes or () if id.startswith(PREFIX)]
         if HOLDS_INTENT not in call.graph.metadata or (scope.nodes is not None and not reserved):
             return
@@ -58,8 +58,10 @@ class Intent(Feature):
         if scope.nodes is not None:
             node_ids = set(map(bare, reserved))
             scope.nodes |= await finish(_records_about(call.graph, node_ids))
-            marks = (key for key in map(lease_key, node_ids) if key in call.graph.metadata)
-            scope.restored += (Mark(key, None) for key in marks)
+            metadata_changes = (
+                key for key in map(lease_key, node_ids) if key in call.graph.metadata
+            )
+            scope.restored += (Mark(key, None) for key in metadata_changes)
         call.loaded.derived.pop(Board, None)
 
 

@@ -1,12 +1,13 @@
-"""Gates: what a superior has put in an agent's way, which that agent may not take away itself.
+"""Stops an agent from removing the conditions that a superior has put on its work.
 
-A superior has or had authority over the graph. Who wrote a node or an edge is read from the
-receipts, so this holds for boards of any age. An agent's change waits for approval if it would
+A superior is anyone who has or had authority over the graph, and the manual calls such a condition
+a gate. It has nothing to do with the daemon's access gate. The receipts say who wrote each node and
+edge. An agent's change needs approval if it would:
 
-- remove a superior's dependency or part edge, or make one weigh less;
-- close a node at either end of one, or change who owns, works on or verifies it;
+- remove or weaken a superior's dependency or `part_of` edge;
+- close a node at either end of such an edge, or change who owns, works on or verifies it;
 - close or edit a superior's task that has criteria, verifiers or another assignee; or
-- edit a superior's decision, plan or the like that something depends on.
+- edit a superior's decision, plan or other node that something depends on.
 """
 
 from ....shared.contracts.intent_records import PREFIX, IntentEdge, IntentNode, Proposal, Receipt
@@ -21,7 +22,8 @@ from . import stored
 from .board import Board, catch_up
 from .effects import schedule_change
 
-_IMPORTED = "@import"  # stands for the authors of what has no receipt of its own
+# Stands for the author of imported nodes and edges, which have no receipts of their own.
+_IMPORTED = "@import"
 _SCHEDULING_EDGES = ("depends_on", "blocks", "part_of")
 TERMS = ("owner", "assignee", "criteria", "verifiers")
 _AUTHORS_BYTES = 200
@@ -62,25 +64,28 @@ class Authors(Derived):
 
 
 def authors_of(call: Call) -> Authors:
-    """It may have receipts yet to read."""
+    """Return the graph's `Authors`. Call `read_new_receipts` on it before use."""
     authors = call.loaded.derived.setdefault(Authors, Authors(call.graph))
     assert isinstance(authors, Authors)
     return authors
 
 
 class Gates:
-    """Those in the way of a caller who has no authority."""
+    """Decides whether a change by a caller without authority would undo a superior's condition."""
 
     def __init__(self, call: Call, board: Board) -> None:
-        """May raise `NotYet`."""
+        """Raises `NotYet` while the receipts are being read, or the directory is changing."""
         self._agent, self._graph, self._board = call.agent, call.graph, board
         self._authors = authors = authors_of(call)
         catch_up(authors.read_new_receipts())
         directory, among_equals = call.core.gate.directory(), is_self_managing(call)
 
         def is_superior(agent: str) -> bool:
-            """A manager's gates stay when it goes. On a board from before the mark, anyone who
-            is no longer a writer may have been one."""
+            """Whether an agent has or had authority here.
+
+            Old boards did not record that, so there anyone who is no longer a writer is assumed to
+            have had it.
+            """
             if stored.HAD_AUTHORITY + agent in call.graph.metadata:
                 return True
             is_here = agent == OPERATOR or directory.is_active(agent_name(agent))
@@ -144,6 +149,6 @@ class Gates:
         )
 
     def _is_superiors_edge(self, edge: IntentEdge) -> bool:
-        # An edge that was made with its node has that node's receipt.
+        # An edge that was created together with its node is covered by that node's receipt.
         target = edge.edge_id if edge.edge_id in self._authors.linked else edge.from_node_id
         return edge.edge_type in _SCHEDULING_EDGES and self.is_superiors(target)

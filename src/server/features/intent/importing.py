@@ -1,8 +1,8 @@
-"""Makes a working board of the intent records in an imported file.
+"""Turns the intent records of an imported file into a working board.
 
-The file is anyone's word, so each node and edge passes the policy gate as if its importer had
-made it. A node that the graph has already is left as it is, unless it is an issue from beads.
-Receipts, leases and proposed changes belong to the graph that they were made in, and stay behind.
+The file is not trusted, so policy judges each node and edge as if the importer had created it. A
+node that the graph already has is left as it is, unless it is an issue from beads. Receipts, leases
+and proposed changes belong to the graph that they were made in, and are not imported.
 """
 
 from collections import defaultdict
@@ -75,7 +75,7 @@ async def import_board(call: Call, request: ops.ImportBoard) -> BoardImported:
                 counts = importer.proposed, len(importer.kept), importer.left_out
                 return BoardImported(version, changed, *counts)
 
-            marks = writer.missing_metadata()
+            metadata_changes = writer.missing_metadata()
             written = await edit_in_slices(call, edits, result)
             if not importer.records:
                 return result(written.version, written.changed)
@@ -83,7 +83,9 @@ async def import_board(call: Call, request: ops.ImportBoard) -> BoardImported:
             call.loaded.derived.pop(Board, None)
             judgement = Judgement("allow", f"{len(importer.nodes)} new nodes")
             receipt = writer.receipt("import", request.graph, judgement)
-            call.loaded.write(call, [stored.put(receipt), *marks], result(graph.version + 1))
+            call.loaded.write(
+                call, [stored.put(receipt), *metadata_changes], result(graph.version + 1)
+            )
             call.core.journal.enlist(call.loaded)
             return result(graph.version)
 
@@ -96,14 +98,16 @@ class _Importer:
         self.proposed = self.left_out = 0
         self._issues = Issues(writer)
         self.kept = self._issues.refused
-        self._is_current: dict[str, bool] = {}  # the file's issues that the graph has
+        # For each of the file's issues that the graph already has, whether the file's copy is as
+        # new.
+        self._is_current: dict[str, bool] = {}
         self._writer, self._graph = writer, writer.graph
         self._proposals: dict[str, Proposal] = {}
         self._keys: dict[str, str] = {}
         self._existing = writer.board.entries
 
     def plan(self, edits: Iterable[Edit]) -> Steps[list[Edit]]:
-        """The edits to apply, once everything that could refuse the records has been checked."""
+        """Check all the records, and return the edits to apply."""
         plain: list[Edit] = []
         records: dict[str, bytes] = {}
         edges: list[PutEdge] = []
@@ -120,7 +124,8 @@ class _Importer:
                 plain.append(self._checked(edit))
 
         first: list[Edit] = [Clear()] if clears else (yield from self._drop_look_alikes(records))
-        for nodes_now in (True, False):  # the other records refer to the nodes
+        # Read the intent nodes first, because the other records refer to them.
+        for nodes_now in (True, False):
             for id, packed in records.items():
                 if nodes_now == (id == PREFIX + stored.bare(id)):
                     yield from self._read(id, packed)
@@ -139,7 +144,11 @@ class _Importer:
         return stored.HOLDS_INTENT in self._graph.metadata
 
     def _checked(self, edit: Edit) -> Edit:
-        """This operation may write intent, so nothing else keeps plain edits away from it."""
+        """Return a plain edit, or refuse it if it touches the board.
+
+        The usual guard does not apply here, since this operation is allowed to write intent
+        records.
+        """
         if isinstance(edit, Clear):
             raise Conflict("a graph that holds intent cannot be replaced: delete it first")
         ids = [getattr(edit, name) for name in ("id", "source", "target") if hasattr(edit, name)]
@@ -148,7 +157,7 @@ class _Importer:
         return edit
 
     def _drop_look_alikes(self, records: dict[str, bytes]) -> Steps[list[Edit]]:
-        """Plain copies of the file's records make way for the real ones."""
+        """Return edits that remove plain nodes which have the ids of the file's records."""
         drops: list[Edit] = []
         for id in () if self._has_board else self._graph.slots:
             if id in records:
@@ -168,7 +177,9 @@ class _Importer:
             raise LimitExceeded(f"node {id!r}: {error}") from None
 
     def _read_proposal(self, id: str, packed: bytes) -> None:
-        """A proposed node is proposed anew, with the edges that its approval would add."""
+        """If a proposal would create a node, give the edges that it would add to that node's new
+        proposal.
+        """
         proposal: Proposal = _convert(id, properties.check(packed), Proposal)
         if proposal.state != "waiting":
             return
@@ -265,7 +276,8 @@ class _Importer:
             fields: dict[str, Any] = {"metadata": {}} | properties.check(put.packed)
             fields["edge_type"] = fields.pop("type", None)
             fields["from_node_id"], fields["to_node_id"] = map(stored.bare, ends)
-            # The file's id could be that of an edge here, whose authors it would then share.
+            # Give it a new id. With the id of an existing edge, it would count as written by that
+            # edge's authors.
             fields["edge_id"] = str(uuid4())
             edge: IntentEdge = _convert(name, fields, IntentEdge)
             stored.check_content(edge, edge.metadata)
@@ -283,7 +295,9 @@ class _Importer:
         self.records += [*(DropEdge(*key) for key in dropped), *edges.values()]
 
     def _unlisted_edges(self, listed: set[_Ends]) -> Steps[list[_Ends]]:
-        """The links between the file's issues that beads no longer has."""
+        """Return the edges between the file's issues that were imported earlier and are not in it
+        now.
+        """
         found: list[_Ends] = []
         for id in filter(self._is_current.get, self._is_current):
             for edge in (yield from self._issues.imported_edges(id, self._is_current)):
@@ -330,8 +344,8 @@ class _Importer:
             removed.difference_update(board.schedule.ignored)
             if cycle := (yield from board.schedule.find_cycle(added, removed)):
                 raise refuse(cycle)
-        # A board on its own may hold a cycle that mixes parts and dependencies, which is then
-        # broken. Neither kind may have one by itself.
+        # A cycle that mixes parts and dependencies is allowed in a new board, and the schedule
+        # breaks it. A cycle of only parts, or of only dependencies, is refused.
         for kinds in (("depends_on", "blocks"), ("part_of",)):
             alone = Schedule()
             batches = (_orders(links, kinds) for links in pairs.values())

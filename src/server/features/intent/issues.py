@@ -1,7 +1,7 @@
-"""Brings the issues of an earlier import from beads up to date with a later file.
+"""Updates the issues of an earlier import from beads with a newer file.
 
-The later version of an issue wins. What the file does not mention, and was set here, stays. Each
-change passes the policy and the gates as the importer's, and is left out unless they allow it.
+The newer version of an issue wins, but what was set on the board and is not in the file stays. Each
+change is judged like any other by the importer, and is left out unless it is allowed outright.
 """
 
 from collections.abc import Collection
@@ -36,7 +36,7 @@ def is_issue(node: IntentNode) -> bool:
 class Issues:
     def __init__(self, planner: Planner) -> None:
         self.refused: set[str] = set()
-        """The issues of which some change is left out."""
+        """The ids of the issues for which a change was left out."""
         self._planner, self._graph = planner, planner.graph
         self._notes: dict[str, set[tuple[object, ...]]] = {}
         self._last_note: dict[str, int] = {}
@@ -54,14 +54,14 @@ class Issues:
             {name: getattr(node, name) for name in (*TERMS, "attributes")}
             for node in (before, after)
         )
-        # To a gate, setting a task aside or opening it again weighs as much as closing it.
+        # Deferring or reopening a task can undo a superior's condition just as closing it can.
         change = self._planner.propose(
             "deprecate" if moves else "update", before.node_id, before=old, after=new
         )
         return after if (yield from self._allows(action, change, [before, after])) else None
 
     def new_note(self, note: TaskNote) -> Steps[TaskNote | None]:
-        """With the next free number, unless its issue has it."""
+        """Return a note with the next free number, or None if its issue already has that note."""
         id = note.node_id
         if id not in self._notes:
             last = self._planner.board.entries[stored.id_of(IntentNode, id)].notes
@@ -77,7 +77,7 @@ class Issues:
         return replace(note, number=self._last_note[id])
 
     def imported_edges(self, source: str, targets: Collection[str]) -> Steps[list[IntentEdge]]:
-        """Those that came from beads, and lead from an issue to any of `targets`."""
+        """Return the edges from an issue to any of `targets` that were imported from beads."""
         graph, found = self._graph, []
         for slot in graph.edges.targets[graph.slots[source]]:
             if (target := graph.ids[slot]) in targets:

@@ -122,6 +122,6 @@ def _reports_to_verify(call: Call, board: Board) -> Iterator[Notice]:
 def _notice(
     kind: NoticeKind, task: IntentNode, fence: int, by: str | None = None, detail: str = ""
 ) -> Notice:
-    """The id is a hash because a purge cannot reach the ids of the notices that were read."""
+    """Make a notice. Its id is a hash, since ids are stored where a purge does not reach."""
     id = sha256(f"{kind} {task.node_id} {fence}".encode()).hexdigest()[:12]
     return Notice(id, kind, task.node_id, task.title[:_TITLE_CHARS], by, detail)

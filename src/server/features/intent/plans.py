@@ -1,4 +1,8 @@
-"""The policy gate: a change is checked, judged, and then made, queued or only given a receipt."""
+"""Creating, changing and linking nodes, and deciding on proposals.
+
+Each change is validated and then judged by policy. It is made, queued as a proposal or denied, and
+leaves a receipt in every case.
+"""
 
 import re
 from collections.abc import Awaitable
@@ -39,12 +43,12 @@ from .effects import (
 from .gates import Gates
 from .writer import Effect, IntentWriter
 
-MaybeAwaitable = Outcome | Awaitable[Outcome]
+PendingOutcome = Outcome | Awaitable[Outcome]
 
 
 class Planner(IntentWriter):
     def __init__(self, call: Call) -> None:
-        """May raise `NotYet`."""
+        """Raises `NotYet` while the board or the directory is not ready."""
         super().__init__(call)
         is_free = self.role == "authority" or isinstance(call.request, ops.CreateIntent)
         self._gates = None if is_free else Gates(call, self.board)
@@ -62,12 +66,12 @@ class Planner(IntentWriter):
 
 
 @handler
-def create(call: Call, request: ops.CreateIntent) -> MaybeAwaitable:
+def create(call: Call, request: ops.CreateIntent) -> PendingOutcome:
     return run_steps(call, lambda _: _create(Planner(call), request), Board)
 
 
 @handler
-def update(call: Call, request: ops.UpdateIntent) -> MaybeAwaitable:
+def update(call: Call, request: ops.UpdateIntent) -> PendingOutcome:
     def steps(planner: Planner) -> Steps[Outcome]:
         node = stored.read_node(planner.graph, request.node_id)
         if request.if_updated_at not in (None, node.updated_at):
@@ -87,7 +91,7 @@ def update(call: Call, request: ops.UpdateIntent) -> MaybeAwaitable:
 
 
 @handler
-def close(call: Call, request: ops.CloseIntent) -> MaybeAwaitable:
+def close(call: Call, request: ops.CloseIntent) -> PendingOutcome:
     amendment = Amendment(source_refs=request.source_refs)
     return run_steps(
         call, lambda _: _amend(Planner(call), request, request.action, amendment), Board
@@ -95,17 +99,17 @@ def close(call: Call, request: ops.CloseIntent) -> MaybeAwaitable:
 
 
 @handler
-def link(call: Call, request: ops.LinkIntents) -> MaybeAwaitable:
+def link(call: Call, request: ops.LinkIntents) -> PendingOutcome:
     return run_steps(call, lambda _: _relate(Planner(call), request), Board)
 
 
 @handler
-def unlink(call: Call, request: ops.UnlinkIntents) -> MaybeAwaitable:
+def unlink(call: Call, request: ops.UnlinkIntents) -> PendingOutcome:
     return run_steps(call, lambda _: _relate(Planner(call), request), Board)
 
 
 @handler
-def decide(call: Call, request: ops.DecideProposal) -> MaybeAwaitable:
+def decide(call: Call, request: ops.DecideProposal) -> PendingOutcome:
     if not is_self_managing(call):
         require_authority(call, "decide on proposals")
     return run_steps(call, lambda _: _decide(Planner(call), request), Board)
@@ -170,7 +174,7 @@ def _amend(
     effects = yield from effects_of(planner, change)
     if not effects:
         return Outcome(request.node_id, "allow", "nothing changes", None)
-    # As it is and as it would be: a change must not carry a node out of a rule's reach, or into it.
+    # Judge the node both before and after, so that a change cannot move it out of a rule's scope.
     states = [stored.read_node(planner.graph, request.node_id), *effects]
     nodes = [state for state in states if isinstance(state, IntentNode)]
     change.before, change.after = (fields_changed_by(change, node) for node in nodes)
@@ -201,7 +205,8 @@ def _enact(
         effects = []
     elif judgement.decision == "ask":
         planner.check_room_for_proposals(1)
-        stored.check_content(replace(change, before=None, after=None))  # those two repeat the rest
+        # `before` and `after` repeat other fields, so they do not count towards the size limit.
+        stored.check_content(replace(change, before=None, after=None))
         created = effects[:1] if change.action == "create" else []
         effects = [*(replace(node, status="proposed") for node in created), change]
     return _conclude(planner, change.action, change, judgement, effects)
@@ -231,7 +236,8 @@ def _decide(planner: Planner, request: ops.DecideProposal) -> Steps[Outcome]:
 
     effects, key = [], None
     if proposal.action == "create":
-        key = node.key  # given up, or any reader could take a key for good
+        # Free the key. Otherwise any reader could reserve a key for ever by proposing a node.
+        key = node.key
         effects.append(replace(node, status="deprecated", key=None, updated_at=planner.now))
     outcome = _conclude(planner, "deny", proposal, Judgement("deny", reason), [*effects, decided])
     if key is not None:
@@ -240,13 +246,14 @@ def _decide(planner: Planner, request: ops.DecideProposal) -> Steps[Outcome]:
 
 
 def _check_unchanged(proposal: Proposal, node: IntentNode) -> None:
-    """An approval must not overwrite a change that its proposer never saw."""
-    # An import gives a node the file's time, so only a proposal with no `before` goes by time.
+    """Refuse an approval that would overwrite a change made after the proposal."""
+    # Compare times only for old proposals that have no `before`, since an import can backdate a
+    # node.
     is_earlier = proposal.before is None and node.updated_at <= proposal.created_at
     if proposal.amendment is None or is_earlier:
         return
     now, before = fields_changed_by(proposal, node), proposal.before or {}
-    # A node that has been approved since is still the one that the proposer saw.
+    # Being approved in the meantime does not count as a change to the node.
     if (before.get("status"), node.status) == ("proposed", "active"):
         return
     if changed := [name for name in now if pack(now[name]) != pack(before.get(name))]:

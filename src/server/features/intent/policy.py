@@ -44,7 +44,7 @@ _LIFTS_GATE = Judgement("ask", "default: lifting a superior's gate needs authori
 _NEEDS_AUTHORITY = Judgement("ask", "default: intents and goals need authority")
 
 
-class Question(NamedTuple):
+class PolicyInput(NamedTuple):
     facts: Facts
     sets_goals: bool
     """Whether the actor needs no approval for intents and goals."""
@@ -53,8 +53,9 @@ class Question(NamedTuple):
     ruling: Ruling | None = None
 
 
-def decide(rules: list[Rule], request: Question, nodes: Iterable[IntentNode]) -> Judgement:
-    """The change concerns each of `nodes`, and the strictest of their judgements stands."""
+def decide(rules: list[Rule], request: PolicyInput, nodes: Iterable[IntentNode]) -> Judgement:
+    """Return policy's decision on a change. It is the strictest of the decisions for its
+    `nodes`."""
     if request.ruling == "denied":
         return Judgement("deny", "denied by the caller")
     judgements = [_judge(rules, request, node) for node in nodes]
@@ -65,7 +66,7 @@ def decide(rules: list[Rule], request: Question, nodes: Iterable[IntentNode]) ->
     return strictest(judgements)
 
 
-def _judge(rules: list[Rule], request: Question, node: IntentNode) -> Judgement:
+def _judge(rules: list[Rule], request: PolicyInput, node: IntentNode) -> Judgement:
     role, alters_node = request.facts["role"], not request.facts["edge_type"]
     about_node = {
         "node_type": node.node_type,
@@ -80,7 +81,8 @@ def _judge(rules: list[Rule], request: Question, node: IntentNode) -> Judgement:
     if (judgement.decision, request.ruling, role) == ("ask", "approved", "authority"):
         return Judgement("allow", "approved by the caller, who has authority")
     if alters_node and role != "authority" and node.status == "proposed":
-        # Otherwise what is approved could differ from what the approver was shown.
+        # A proposed node must not change freely, or the approver could approve what it was not
+        # shown.
         return strictest([judgement, Judgement("ask", "the node waits for approval")])
     return judgement
 
@@ -95,7 +97,8 @@ def load_rules(path: str | None) -> list[Rule]:
         raise InvalidRequest(f"cannot read the intent policy: {error}") from None
     if len(content) > MAX_POLICY_BYTES:
         raise InvalidRequest(f"{path} is past a policy's limit of {MAX_POLICY_BYTES} bytes")
-    if not content:  # as a failed copy leaves it, and its denials must not lapse in silence
+    # A failed copy leaves an empty file, and that must not silently turn the denials off.
+    if not content:
         raise InvalidRequest(f"{path} is empty: write a rule or a comment, or unset the policy")
     rules = []
     for number, line in enumerate(content.splitlines(), 1):

@@ -6,10 +6,12 @@ Each node has two points, its start and then its end. A constraint puts one poin
     start(parent)   -> start(part)         what blocks a parent blocks its parts
     end(part)       -> end(parent)         a task waits for its parts
 
-A cycle of constraints would be a deadlock. To find one quickly, every point has a rank and every
-constraint leads to a higher one, so a new constraint that already does needs no search. For any
-other, either its second point and what follows move up, or its first and what precedes move down.
-Both moves are tried in step and the first to finish stands, so the cost is that of the smaller.
+A cycle of constraints would be a deadlock, so each new constraint is checked. To make that fast,
+the points are kept in a topological order: each has a rank, and every constraint leads to a higher
+rank. A new constraint that does so too cannot close a cycle. For any other, the ranks must be
+repaired, either by moving its second point and that point's successors up, or by moving its first
+point and that point's predecessors down. Both repairs run side by side, and the one that finishes
+first is applied. A repair that reaches the constraint's other point has found a cycle.
 """
 
 import heapq
@@ -21,7 +23,8 @@ from ...concurrency.steps import Steps
 Constraint = tuple[int, int]
 _Neighbours = dict[int, list[int]]
 
-_GAP = 2**20  # left before a point with nothing after it, so that later moves stop there
+# The ranks left free before a point that has no successor, so that later moves can stop there.
+_GAP = 2**20
 _COUNTED_AT_ONCE = 256
 
 
@@ -42,17 +45,21 @@ def is_end(point: int) -> int:
 
 
 class Schedule:
-    """Nodes are numbers. A method that can block or free nodes returns those that it may have."""
+    """The constraints between nodes, which are identified by their slots.
+
+    A method that changes it returns the nodes that may have become blocked or unblocked.
+    """
 
     def __init__(self) -> None:
         self.open: set[int] = set()
         self.shelved: set[int] = set()
         """The nodes that are proposed or cancelled. They do not start, so their parts cannot."""
         self.ignored: list[Constraint] = []
-        """Those that `load` left out to break cycles."""
+        """The constraints that `load` left out in order to break cycles."""
         self._after: _Neighbours = {}
         self._before: _Neighbours = {}
-        self._unmet: dict[int, int] = {}  # the points before each that are not yet reached
+        # For each point, how many of the points directly before it have not been reached.
+        self._unmet: dict[int, int] = {}
         self._ranks: dict[int, int] | None = None  # worked out when first needed
 
     def __len__(self) -> int:
@@ -64,8 +71,11 @@ class Schedule:
         return second in after if len(after) < len(before) else first in before
 
     def load(self, batches: Iterable[Iterable[Constraint]], *, check: bool = False) -> Steps[None]:
-        """Fill an empty schedule, once `open` is complete. Unless `check` is given, dependencies
-        alone are taken to have no cycle, and so are parts alone."""
+        """Fill an empty schedule with constraints. `open` and `shelved` must be complete.
+
+        Unless `check` is set, it assumes that only a mix of parts and dependencies can form a
+        cycle.
+        """
         after, before = self._after, self._before
         for batch in batches:
             for first, second in batch:
@@ -125,7 +135,9 @@ class Schedule:
         ]
 
     def add(self, first: int, second: int) -> list[int]:
-        """After `find_cycle`, which leaves little or nothing to move."""
+        """Add a constraint. Call `find_cycle` first, which does nearly all of the reranking in
+        steps.
+        """
         self._make_room_now(first, second)
         _link(self._after, self._before, first, second)
         return self._count([second], 1) if self._is_pending(first) else []
@@ -137,8 +149,11 @@ class Schedule:
     def find_cycle(
         self, added: Collection[Constraint], removed: Collection[Constraint] = ()
     ) -> Steps[list[int] | None]:
-        """The points of a cycle that this change would close, from an added constraint's second
-        point round to its first. Only ranks change, so it is safe to abandon."""
+        """Return the points of a cycle that a change would close, or None if there would be none.
+
+        The path runs from an added constraint's second point to its first. Only ranks are changed,
+        so it is safe to abandon these steps.
+        """
         if added and self._ranks is None:
             yield from self._rank_all()
         trial = _Trial(removed)
@@ -160,7 +175,10 @@ class Schedule:
         return node in self.shelved or (node in self.open and point in self._unmet)
 
     def _count(self, points: Iterable[int], change: int) -> list[int]:
-        """Each point gains or loses an unmet constraint. A start passes that on to the parts."""
+        """Add `change` to each point's count of unmet constraints, and return the nodes affected.
+
+        When a parent's start becomes blocked or free, so do the starts of its parts.
+        """
         unmet, stack, affected = self._unmet, list(points), []
         while stack:
             point = stack.pop()
@@ -184,7 +202,7 @@ class Schedule:
                 del neighbours[point]
 
     def _mixes_parts_and_dependencies(self) -> Steps[bool]:
-        """Whether some parent has a dependency or a dependent, as any cycle needs."""
+        """Whether any parent has a dependency or a dependent. Without one there can be no cycle."""
         for point in self._after.keys() & self._before.keys():
             others = self._after[point] if is_end(point) else self._before[point]
             if any(is_end(other) != is_end(point) for other in others):
@@ -193,7 +211,11 @@ class Schedule:
         return False
 
     def _rank_all(self) -> Steps[None]:
-        """A topological sort. Where it meets cycles, dependencies win over what parts imply."""
+        """Rank all points by a topological sort.
+
+        To break a cycle, it ignores a constraint that comes from a part before one from a
+        dependency.
+        """
         trial, ranks = _Trial(()), dict[int, int]()
         waiting: dict[int, int] = {}
         for point in chain(self._after, self._before):
@@ -227,7 +249,7 @@ class Schedule:
         return self._ranks.get(point, is_end(point))
 
     def _neighbours(self, point: int, sign: int, trial: "_Trial") -> Iterator[int]:
-        """The points straight after this one, or before it if `sign` is negative."""
+        """Yield the points directly after this one, or directly before it if `sign` is negative."""
         forward = sign > 0
         if bool(is_end(point)) != forward:
             yield point + sign
@@ -242,7 +264,9 @@ class Schedule:
                 pass
 
     def _make_room(self, first: int, second: int, trial: "_Trial") -> Steps[list[int] | None]:
-        """Rank `first` below `second`, or return the path from `second` to `first`."""
+        """Rerank so that `first` is below `second`. If a path leads from `second` to `first`,
+        return it.
+        """
         if first == second:
             return [first]
         if self._rank(first) < self._rank(second):
@@ -258,7 +282,11 @@ class Schedule:
             yield
 
     def _move(self, origin: int, fixed: int, sign: int, trial: "_Trial") -> Steps[list[int] | None]:
-        """Heights are ranks times `sign`, so that moving down is moving up too."""
+        """Move `origin` past `fixed`, pushing its successors along. Return the path if that meets
+        `fixed`.
+
+        It works on heights, which are ranks times `sign`, so the same code moves points up or down.
+        """
 
         def height(point: int) -> int:
             return sign * self._rank(point)
@@ -269,7 +297,7 @@ class Schedule:
 
         moved = {origin: above(height(fixed), origin)}
         pushed_by = {origin: fixed}
-        # Taken by their old heights, points come after all that can push them.
+        # In order of their old heights, each point is visited after all those that can push it.
         pending = [(height(origin), origin)]
         while pending:
             _, point = heapq.heappop(pending)
@@ -290,7 +318,8 @@ class Schedule:
 
 
 class _Trial:
-    """A change that is being checked. It is kept apart, since reads go on meanwhile."""
+    """A change that is being checked. It is not applied to the schedule, which is still being
+    read."""
 
     def __init__(self, removed: Collection[Constraint]) -> None:
         self.removed = removed

@@ -1,15 +1,15 @@
-"""How intent lies in a graph.
+"""How a board is stored in its graph.
 
-    @intent/<id>                a node's meaning; an edge between two of these is an intent edge
+    @intent/<id>                a goal, task or other node; edges between these are the board's
     @intent/attempt/<id>        a task's latest claim
     @intent/note/<id>:<number>  a note on a node
     @intent/proposal/<id>       a change that waits for approval, or did
     @intent/receipt/<number>    a signed decision
 
-A heartbeat must not grow the log, so it overwrites a mark of its task's with the new expiry.
+A heartbeat must not grow the log, so it overwrites a metadata entry with the new expiry.
 
-These ids mean something only in a graph with the mark `HOLDS_INTENT`. A graph gets the mark only
-while it has none of them, and from then on only intent operations write them.
+These ids have a meaning only in a graph with the metadata key `HOLDS_INTENT`. A graph gets that key
+only while it has no such ids, and from then on only intent operations may write them.
 """
 
 import random
@@ -42,10 +42,12 @@ Stored = IntentNode | Attempt | TaskNote | Proposal | Receipt
 S = TypeVar("S", IntentNode, Attempt, Proposal, Receipt)
 
 HOLDS_INTENT = "intent"
-"""Its value is the version of the graph's first intent write."""
+"""The metadata key of a graph that has a board. Its value is the version of the first intent
+write."""
 
 HAD_AUTHORITY = "authority/"
-"""With an agent's id after it, marks one who has written intent here with authority."""
+"""With an agent's id after it, the metadata key that says it has changed the board with
+authority."""
 
 PREFIXES: dict[type[Stored], str] = {
     IntentNode: PREFIX,
@@ -55,7 +57,8 @@ PREFIXES: dict[type[Stored], str] = {
     Receipt: f"{PREFIX}receipt/",
 }
 
-_ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"  # none that could be taken for another
+# Letters and digits that are easily confused, such as l and 1, are left out.
+_ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 _ID_LENGTH = 7
 
 
@@ -83,7 +86,7 @@ def note_id(node_id: str, number: int) -> str:
 
 
 def new_id(graph: Graph, kind: str) -> str:
-    """Short enough for a model to copy, such as `t-7k3f9qa` for a task."""
+    """Return an unused id that is short enough for a model to copy, such as `t-7k3f9qa`."""
     while True:
         id = f"{kind[0]}-{''.join(random.choices(_ID_LETTERS, k=_ID_LENGTH))}"
         if not is_taken(graph, id):
@@ -91,7 +94,7 @@ def new_id(graph: Graph, kind: str) -> str:
 
 
 def is_taken(graph: Graph, id: str) -> bool:
-    """A proposed node's proposal has its id, so the two share one set of ids."""
+    """Whether a node or a proposal has this id. A proposed node and its proposal share one."""
     return id_of(IntentNode, id) in graph.slots or id_of(Proposal, id) in graph.slots
 
 
@@ -118,7 +121,10 @@ def read_proposal(graph: Graph, proposal_id: str) -> Proposal:
 
 
 def lease_key(node_id: str) -> str:
-    """A purge cannot reach an overwritten mark, so its key does not show the id."""
+    """Return the metadata key of a task's latest heartbeat.
+
+    It is a hash of the id, because a purge does not reach overwritten metadata.
+    """
     return f"lease/{sha256(node_id.encode()).hexdigest()[:32]}"
 
 
@@ -133,7 +139,7 @@ def extended(graph: Graph, attempt: Attempt) -> Attempt:
 
 
 def held_attempt(graph: Graph, node_id: str, now: datetime) -> Attempt | None:
-    """An active task's claim, while its lease runs or its report waits."""
+    """Return an active task's claim if its lease still runs or its report awaits verifiers."""
     attempt = read(graph, Attempt, node_id)
     if attempt is None or read_node(graph, node_id).status != "active":
         return None
@@ -142,7 +148,7 @@ def held_attempt(graph: Graph, node_id: str, now: datetime) -> Attempt | None:
 
 
 def unopened(graph: Graph, id: str) -> Any:
-    """A record for a reply, which copies it as it is."""
+    """Return a record's packed bytes, which a reply copies without decoding them."""
     return msgspec.Raw(graph.packed[graph.slots[id]])
 
 

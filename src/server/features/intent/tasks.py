@@ -83,7 +83,7 @@ def list_notes(call: Call, request: ops.ListTaskNotes) -> Listing[TaskNote]:
 
 
 def _page(graph: Graph, board: Board, request: ops.ListTasks) -> Steps[Listing[Task]]:
-    """The cursor is the sort key of the last task that was looked at."""
+    """Return a page of tasks. The cursor is the sort key of the last task that was examined."""
     if request.goal is not None and request.no_goal:
         raise InvalidRequest("give `goal` or `no_goal`, not both")
     goal = None if request.goal is None else stored.id_for(stored.read_node(graph, request.goal))
@@ -162,7 +162,7 @@ def _matches(graph: Graph, entry: BoardEntry, request: ops.ListTasks) -> bool:
 
 
 def _ancestors(board: Board, entry: BoardEntry) -> Steps[dict[str, None]]:
-    """Nearest first."""
+    """Return a task's parents, their parents and so on, the nearest first."""
     found = dict.fromkeys(entry.parents)
     pending = [*found]
     for id in pending:

@@ -1,8 +1,8 @@
-"""Leases, reports and verdicts.
+"""Claiming tasks, and reporting and verifying them.
 
-A fence is the graph's version at the claim plus its epoch, which a restore raises, so none is ever
-used twice. A lease that has run out stays good until another claim replaces it: finished work is
-not thrown away for being late.
+A claim's fence is the graph's version at the claim plus the graph's epoch. A restore raises the
+epoch, so no fence is ever used twice. An expired lease can still be used until another claim
+replaces it, so that finished work is not thrown away for being late.
 """
 
 from collections.abc import Awaitable, Callable
@@ -43,7 +43,8 @@ T = TypeVar("T")
 _NAMED_BLOCKERS = 5
 _REMEMBERED_LOSSES = 16  # of one task
 _SHELVED_NOTES = {"proposed": " (not yet approved)", "deprecated": " (cancelled)"}
-_HANDED_OVER_AT_ONCE = 64  # nodes: writing them is one step on the event loop
+# How many nodes one call hands over. Writing them is a single step on the event loop.
+_HANDED_OVER_AT_ONCE = 64
 
 
 @handler
@@ -80,12 +81,14 @@ def heartbeat(call: Call, request: ops.ExtendLease) -> Lease:
     writer = IntentWriter(call)
     _, attempt = _own_attempt(writer, request, "leased")
     expires_at = writer.now + timedelta(seconds=request.lease_secs)
-    mark = Mark(stored.lease_key(attempt.node_id), [attempt.fence, expires_at.timestamp()])
-    call.overwrite([mark])
+    renewal = Mark(stored.lease_key(attempt.node_id), [attempt.fence, expires_at.timestamp()])
+    call.overwrite([renewal])
     with updating(call.loaded, writer.board):
         writer.board.note(stored.id_for(attempt), attempt)
     if expires_at < attempt.expires_at:
-        call.core.watch.notify(request.graph)  # those who wait for a task expect it later
+        # Wake those who wait for a task, since they expect this lease to end later than it now
+        # will.
+        call.core.watch.notify(request.graph)
     return Lease(attempt.node_id, attempt.holder, attempt.fence, expires_at)
 
 
@@ -181,7 +184,9 @@ def _taken_back(attempt: Attempt) -> Attempt:
 
 
 def _settle(writer: IntentWriter, task: IntentNode, attempt: Attempt) -> AttemptState:
-    """The system's decision on a report, by the verdicts so far."""
+    """Fail, complete or keep waiting on a reported task, as its verdicts so far say, and write
+    that.
+    """
     passed = sum(verdict.passed for verdict in attempt.verdicts)
     tally = f"attempt {attempt.number} by {attempt.holder}: {passed} of {len(task.criteria)}"
     effects: list[Effect] = [attempt]
@@ -224,7 +229,10 @@ def _check_claimable(writer: IntentWriter, node_id: str) -> None:
 
 
 def _check_not_blocked(writer: IntentWriter, entry: BoardEntry) -> None:
-    """A task may gain a dependency or a part after it was claimed, so its end is checked too."""
+    """Raise `Conflict`, naming the blockers, if a task is blocked.
+
+    Completion is checked too, since a task may gain a dependency or a part after it was claimed.
+    """
     schedule = writer.board.schedule
     if schedule.is_blocked(entry.slot):
         (slots,) = take_turn(schedule.blockers(entry.slot, _NAMED_BLOCKERS)) or ([],)
@@ -243,7 +251,8 @@ def check_verifier(writer: IntentWriter, task: IntentNode, worker: str) -> None:
         raise AccessDenied(f"this task's verifiers are {', '.join(task.verifiers)}: ask one")
     if account_of(worker) in writer.directory.chain(writer.directory.manager(call.agent)):
         raise AccessDenied(f"{call.agent} reports to {worker}, so may not verify its work")
-    # An agent decides who else may write its graph, so none of those is independent of it.
+    # An agent chooses who may write its own graph, so none of those writers is an independent
+    # verifier.
     if call.loaded.kind is Kind.AGENT and Gates(call, writer.board).is_superiors(task.node_id):
         raise AccessDenied("a manager set this task and named no verifiers: ask a manager")
 

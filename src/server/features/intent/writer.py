@@ -1,4 +1,4 @@
-"""Where an intent write is made: the change and its receipt in one event, then the board."""
+"""Writes a change to the board and its receipt as one event, and then updates the board's index."""
 
 from datetime import UTC, datetime
 from typing import TypeGuard
@@ -36,7 +36,7 @@ Gated = ops.CreateIntent | ops.UpdateIntent | ops.CloseIntent | ops.LinkIntents 
 
 class IntentWriter:
     def __init__(self, call: Call) -> None:
-        """May raise `NotYet`."""
+        """Raises `NotYet` while the board or the directory is not ready."""
         self.call = call
         self.graph = call.graph
         self.role = require_worker(call)
@@ -54,7 +54,10 @@ class IntentWriter:
         *,
         gated: bool = False,
     ) -> Judgement:
-        """Policy's decision on a change to these nodes. `gated` says that it would lift a gate."""
+        """Return policy's decision on a change to these nodes.
+
+        `gated` says that the change would undo a condition that a superior has set.
+        """
         facts = {
             "actor": account_of(self.call.agent),
             "role": self.role,
@@ -62,10 +65,10 @@ class IntentWriter:
             "action": action,
             "edge_type": edge_type,
         }
-        asked = policy.Question(facts, self._sets_goals, gated)
+        given = policy.PolicyInput(facts, self._sets_goals, gated)
         if request:
-            asked = asked._replace(propose=request.propose, ruling=request.policy_decision)
-        return policy.decide(self.call.feature(Intent).rules, asked, nodes)
+            given = given._replace(propose=request.propose, ruling=request.policy_decision)
+        return policy.decide(self.call.feature(Intent).rules, given, nodes)
 
     def is_own_work(self, author: str) -> bool:
         """Whether the caller would be judging itself if it approved or verified `author`'s work.
@@ -89,7 +92,7 @@ class IntentWriter:
         return OPERATOR if name == HUMAN else session.id if session else name
 
     def check_agent(self, agent: str | None) -> None:
-        """A task that was given to a mistyped name would wait for ever."""
+        """Refuse an unknown agent, since a task assigned to a mistyped name would wait for ever."""
         if agent and agent != OPERATOR:
             self.directory.require(agent_name(agent))
 
@@ -119,7 +122,7 @@ class IntentWriter:
         )
 
     def receipt(self, action: str, target: str, judgement: Judgement) -> Receipt:
-        """The next in the chain. It counts once it is written."""
+        """Return the next signed receipt of the chain. The caller must write it."""
         last = stored.read(self.graph, Receipt, self.board.receipts)
         receipt = Receipt(
             graph=self.call.request.graph,
@@ -137,17 +140,26 @@ class IntentWriter:
         return receipt
 
     def missing_metadata(self) -> list[Change]:
-        marks = [Mark(stored.HOLDS_INTENT, self.graph.version + 1), Mark(HAS_BOARD, True, True)]
+        metadata_changes = [
+            Mark(stored.HOLDS_INTENT, self.graph.version + 1),
+            Mark(HAS_BOARD, True, True),
+        ]
         if self.role == "authority":
-            marks.append(Mark(stored.HAD_AUTHORITY + account_of(self.call.agent), True))
-        return [mark for mark in marks if mark.key not in self.graph.metadata]
+            metadata_changes.append(Mark(stored.HAD_AUTHORITY + account_of(self.call.agent), True))
+        return [change for change in metadata_changes if change.key not in self.graph.metadata]
 
     def write(self, effects: list[Effect], result: object) -> None:
-        """The first effect is what the event is about. `result` is what a resend gets."""
+        """Write records as one event, and update the index.
+
+        The board's history shows the first of `effects` as the event's subject. `result` is the
+        reply that a resent request gets.
+        """
         loaded, board = self.call.loaded, self.board
         over = (stored.lease_key(it.node_id) for it in effects if _ends_heartbeats(it))
-        marks = [Mark(key, None) for key in over if key in self.graph.metadata]
-        self.call.write([*map(change_for, effects), *marks, *self.missing_metadata()], result)
+        metadata_changes = [Mark(key, None) for key in over if key in self.graph.metadata]
+        self.call.write(
+            [*map(change_for, effects), *metadata_changes, *self.missing_metadata()], result
+        )
         with updating(loaded, board):
             for effect in effects:
                 if isinstance(effect, IntentEdge):
@@ -157,7 +169,9 @@ class IntentWriter:
                 else:
                     board.note(stored.id_for(effect), effect)
         if board.schedule.ignored and any(isinstance(effect, DropEdge) for effect in effects):
-            del loaded.derived[Board]  # a cycle may be gone, and what was ignored must count again
+            # Removing an edge may have broken a cycle, so rebuild the schedule with nothing
+            # ignored.
+            del loaded.derived[Board]
 
 
 def _ends_heartbeats(effect: Effect) -> TypeGuard[Attempt | IntentNode]:

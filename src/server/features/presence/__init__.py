@@ -1,1 +1,1 @@
-"""Who is connected, when the others last were, and their status lines."""
+"""Which agents are connected, when the others were last seen, and their status lines."""

@@ -41,7 +41,9 @@ class Presences(Feature):
 
     @cached_property
     def _saved(self) -> _Saved:
-        """Read on first use, so that the start does not grow with the number of agents."""
+        """Return the saved state. It is read on first use, so that many agents do not slow the
+        start.
+        """
         with suppress(OSError, ValueError):  # without it, agents show as not seen yet
             self._written = self._file.read_bytes()
             return msgspec.json.decode(self._written, type=_Saved)
@@ -49,7 +51,7 @@ class Presences(Feature):
 
     @property
     def statuses(self) -> dict[str, tuple[str, datetime]]:
-        """By agent, its line and when that was set."""
+        """By agent, its status line and when that was set."""
         return self._saved.statuses
 
     def look(self, agent: str) -> datetime | None:
@@ -59,7 +61,7 @@ class Presences(Feature):
         return previous
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        """A removed agent could never clear its status, and no purge reaches it."""
+        """Drop the status of a removed agent, which it could not clear and no purge would reach."""
         if loaded.name == DIRECTORY and self.statuses:
             for change in (change for event in events for change in event.changes):
                 if type(change) is PutNode and not Directory(loaded.graph).is_active(change.id):

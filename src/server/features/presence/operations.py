@@ -65,10 +65,14 @@ def look(call: Call, request: ops.Look) -> datetime | None:
 
 @handler
 async def list_work_graphs(call: Call, request: ops.ListWorkGraphs) -> Listing[str]:
-    """It fills the page, as a cursor must not name a graph that the caller may not read."""
+    """List the graphs with a board, reservations or sessions that the caller may read.
+
+    Pages are always full, so that the cursor is the name of a readable graph and reveals no other.
+    """
     store, gate, after = call.core.store, call.core.gate, request.cursor or ""
     teams = (await when_ready(gate.directory)).teams_served_by(call.agent)
-    # A board that release 0.1.0 wrote has no mark until it changes.
+    # Include the teams' graphs, since a board from release 0.1.0 has no indexed key until it
+    # changes.
     names = {*await store.carrying(EXISTS, [*map(team_name, teams)])}
     for key in (HAS_BOARD, HAS_RESERVATIONS, HAS_SESSIONS):
         names.update(await store.graphs_with(key, after=after))

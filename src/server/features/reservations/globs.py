@@ -15,7 +15,7 @@ T = TypeVar("T")
 Ranges = tuple[tuple[int, int], ...]
 """A set of characters, as ranges of code points."""
 Runs = Sequence[Sequence[T]]
-"""What stands between the stars. With no star there is one run."""
+"""The fixed parts of a pattern, between its stars. A pattern with no star has one."""
 
 _ANY: Ranges = ((0, maxunicode),)
 _TOKEN = re.compile(r"\[(?P<negated>[!^])?+(?P<members>.[^]]*)]|.", re.DOTALL)
@@ -43,7 +43,10 @@ class Glob(NamedTuple):
         return _overlap(self.runs, other.runs, _names_overlap)
 
     def _is_folder_of(self, other: "Glob") -> bool:
-        """`**/tests` may be files or folders. That another starts with `a/tests/` settles it."""
+        """Whether this pattern matches a folder that the other's fixed start lies in.
+
+        For example, `**/tests` covers `a/tests/b.py`.
+        """
         if not self.ends_in_name or "/" not in other.prefix:
             return False
         folders = [_Name(name, [name]) for name in other.prefix.split("/")[:-1]]
@@ -51,10 +54,10 @@ class Glob(NamedTuple):
 
 
 def parse(pattern: str) -> Glob:
-    """The pattern must be normalized."""
+    """Parse a pattern, which must be normalized."""
     names = pattern.split("/")
     if names[-1] == "**":
-        names.append("*")  # what is in a folder, which the folder itself is not
+        names.append("*")  # `a/**` matches what is in the folder `a`, and not `a` itself.
     runs: list[list[_Name]] = [[]]
     for name in names:
         if name == "**":
@@ -66,7 +69,7 @@ def parse(pattern: str) -> Glob:
 
 
 def literal(path: str) -> Glob:
-    """A normalized path, whose characters stand for themselves. A folder stands for its files."""
+    """Return the glob that matches only a normalized path, or all the files in a folder."""
     names = [_Name(name, [name]) for name in path.split("/")]
     if names[-1].text == "**":
         return Glob(path.removesuffix("**"), False, [names[:-1], [_parse_name("*")]])
@@ -90,7 +93,7 @@ def _parse_name(name: str) -> _Name:
 def _parse_set(members: str, negated: bool) -> Ranges:
     ranges = []
     for low, high in _MEMBER.findall(members):
-        # A range that runs backwards, as in the folder `[user-id]`, stands for its two ends.
+        # A backwards range, as in the folder name `[user-id]`, matches only its two ends.
         spans = [(low, high)] if low <= high else [(end, end) for end in low + high]
         ranges += [(ord(first), ord(last)) for first, last in spans]
     if not negated:
@@ -104,7 +107,10 @@ def _parse_set(members: str, negated: bool) -> Ranges:
 
 
 def _names_overlap(one: _Name, other: _Name) -> bool:
-    """A name with brackets also stands for itself, as web frameworks have folders like `[id]`."""
+    """Whether some name matches both.
+
+    A name with brackets also matches itself, since web frameworks have folders like `[id]`.
+    """
     return (
         one.text == other.text
         or _overlap(one.runs, other.runs, _characters_overlap)
@@ -124,7 +130,7 @@ def _characters_overlap(one: str | Ranges, other: str | Ranges) -> bool:
 
 
 def _overlap(one: Runs[T], other: Runs[T], meet: Callable[[T, T], bool]) -> bool:
-    """Whether one sequence fits both, given which two items can be the same."""
+    """Whether some sequence matches both patterns. `meet` says whether two items can be equal."""
     if len(one) > len(other):
         one, other = other, one
     fixed = one[0]
@@ -135,7 +141,7 @@ def _overlap(one: Runs[T], other: Runs[T], meet: Callable[[T, T], bool]) -> bool
     if not all(map(meet, reversed(one[-1]), reversed(other[-1]))):
         return False
     if len(one) > 1:
-        return True  # the stars of each take up the middle of the other
+        return True  # Both have stars, and the stars of each can match the middle of the other.
     # Each middle run goes as far left as it fits, which leaves the most room for the rest.
     at, stop = len(other[0]), len(fixed) - len(other[-1])
     for run in other[1:-1]:
