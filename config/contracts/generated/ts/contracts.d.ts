@@ -6779,7 +6779,7 @@ export interface DirectoryEntryFeedV1 {
   extensions?: Extensions;
 }
 /**
- * The caller, its teammates and those above and below it, as this shard sees them. What they hold is in the graphs that `presence.graphs` names.
+ * Whether the caller, its teammates and the agents above and below it are connected to this shard. Their tasks and files are left empty. Read those from the graphs that `presence.graphs` lists.
  */
 export interface PresenceListRequestV1 {
   /**
@@ -6797,8 +6797,17 @@ export interface HeldTaskV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The task's id.
+   */
   id: string;
+  /**
+   * The task's title.
+   */
   title: string;
+  /**
+   * Whether it is in progress or awaits verification.
+   */
   state: string;
   extensions?: Extensions;
 }
@@ -6807,29 +6816,56 @@ export interface HeldFilesV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The reserved path or glob pattern.
+   */
   pattern: string;
+  /**
+   * Whether other shared reservations may overlap it.
+   */
   shared: boolean;
+  /**
+   * When the reservation ends, unless it is renewed.
+   */
   expires_at: string;
   extensions?: Extensions;
 }
 export interface PresenceV1 {
+  /**
+   * The agent's id.
+   */
   id: string;
+  /**
+   * Whether it has a connection. For a session, whether it is alive.
+   */
   connected: boolean;
   /**
-   * When it was last connected, which may be now. None if that is not known.
+   * When it was last connected, which may be now. It is null if that is not known.
    */
   last_seen: string | null;
+  /**
+   * The line in which it says what it is doing.
+   */
   status: string;
+  /**
+   * When it set that line.
+   */
   status_at: string | null;
   /**
-   * None too if the caller may not see that agent.
+   * Its manager, if it has one that the caller may see.
    */
   manager: string | null;
   /**
-   * Those that the caller may see.
+   * Those of its teams that the caller may see.
    */
   teams: string[];
+  /**
+   * The tasks that it holds.
+   */
   tasks?: HeldTaskV1[];
+  /**
+   * Its file reservations.
+   */
   files?: HeldFilesV1[];
   extensions?: Extensions;
 }
@@ -6852,7 +6888,7 @@ export interface PresenceListingV1 {
   extensions?: Extensions;
 }
 /**
- * The graphs with a board or with file reservations that the caller may read.
+ * The graphs with a board, file reservations or sessions that the caller may read.
  */
 export interface PresenceGraphsRequestV1 {
   /**
@@ -6869,6 +6905,9 @@ export interface PresenceGraphsRequestV1 {
  * Say in one line what the caller is doing. An empty one clears it.
  */
 export interface PresenceSetStatusRequestV1 {
+  /**
+   * The line.
+   */
   status: string;
   extensions?: Extensions;
 }

@@ -6311,8 +6311,9 @@ pub struct DirectoryEntryV1 {
     pub teams_set_at: Option<i64>,
 }
 
-/// The caller, its teammates and those above and below it, as this shard sees them. What
-/// they hold is in the graphs that `presence.graphs` names.
+/// Whether the caller, its teammates and the agents above and below it are connected to this
+/// shard. Their tasks and files are left empty. Read those from the graphs that
+/// `presence.graphs` lists.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PresenceListRequestV1 {
@@ -6344,33 +6345,42 @@ pub struct PresenceListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PresenceV1 {
+    /// Whether it has a connection. For a session, whether it is alive.
     pub connected: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Its file reservations.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<HeldFilesV1>>,
+    /// The agent's id.
     pub id: String,
-    /// When it was last connected, which may be now. None if that is not known.
+    /// When it was last connected, which may be now. It is null if that is not known.
     pub last_seen: Option<String>,
-    /// None too if the caller may not see that agent.
+    /// Its manager, if it has one that the caller may see.
     pub manager: Option<String>,
+    /// The line in which it says what it is doing.
     pub status: String,
+    /// When it set that line.
     pub status_at: Option<String>,
+    /// The tasks that it holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tasks: Option<Vec<HeldTaskV1>>,
-    /// Those that the caller may see.
+    /// Those of its teams that the caller may see.
     pub teams: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HeldFilesV1 {
+    /// When the reservation ends, unless it is renewed.
     pub expires_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The reserved path or glob pattern.
     pub pattern: String,
+    /// Whether other shared reservations may overlap it.
     pub shared: bool,
 }
 
@@ -6381,12 +6391,15 @@ pub struct HeldTaskV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The task's id.
     pub id: String,
+    /// Whether it is in progress or awaits verification.
     pub state: String,
+    /// The task's title.
     pub title: String,
 }
 
-/// The graphs with a board or with file reservations that the caller may read.
+/// The graphs with a board, file reservations or sessions that the caller may read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PresenceGraphsRequestV1 {
@@ -6406,6 +6419,7 @@ pub struct PresenceGraphsRequestV1 {
 pub struct PresenceSetStatusRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The line.
     pub status: String,
 }
 
