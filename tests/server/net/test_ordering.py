@@ -2,19 +2,17 @@
 
 import asyncio
 
-from msgspec.msgpack import encode
-
 
 def replies(raw, count):
     return {id: value for id, _, value in (raw.reply() for _ in range(count))}
 
 
-def test_a_read_behind_a_write_that_waits_for_its_graph(raw, graph):
-    for number in range(30):
-        name = f"{graph} {number}"
-        add = ["node.add", name, "n", encode({"number": number})]
-        raw.send([[1, ["node.count", name]], [2, add], [3, ["node.count", name]]])
-        assert replies(raw, 3)[3] == 1
+def test_a_read_behind_a_write_that_waits_for_its_quota(raw):
+    for number in range(10):
+        name = f"agent:ordering{number}"
+        assert raw.call("node.count", name) == 0
+        raw.send([[1, ["node.add", name, "n"]], [2, ["node.count", name]]])
+        assert replies(raw, 2)[2] == 1
 
 
 def test_a_listing_of_graphs_behind_the_write_that_makes_one(raw, graph):

@@ -16,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from epigraph import AccessDenied, AuthError
 from epigraph.server.process import logs
 from epigraph.server.runtime import health as health_module
+from epigraph.server.runtime.registry import Registry
 from epigraph.shared.settings import Settings
 from epigraph.shared.wire.auth import Credentials
 from tests.support.daemons import SECRET, wait_until
@@ -56,7 +57,7 @@ async def test_a_commit_that_hangs_is_a_failure_until_it_ends(tmp_path, monkeypa
         Mock(
             settings=Settings(persist_dir=str(tmp_path)),
             journal=Mock(settled=committed.wait, failure=None),
-            features=[],
+            features=Registry(),
             store=Mock(damage={}, fault=lambda: None),
             disk_reserve=Mock(in_force=False),
         )
