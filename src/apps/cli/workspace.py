@@ -26,9 +26,11 @@ _root_option = shared_option(
     "-w", "--workspace", "root", metavar="DIR", help="The workspace. Default: this folder."
 )
 _budget_option = click.option(
-    "--budget", type=int, default=DEFAULT_BUDGET, help="The pack's tokens."
+    "--budget", type=int, default=DEFAULT_BUDGET, help="The most tokens for the context pack."
 )
-_tokenizer_option = click.option("--tokenizer", metavar="MODEL|FILE", help="Default: count bytes.")
+_tokenizer_option = click.option(
+    "--tokenizer", metavar="MODEL|FILE", help="What counts the tokens. Default: GPT-2's."
+)
 
 
 @click.group(epilog="\b\nExample: epigraph workspace init --name coder")
@@ -60,10 +62,10 @@ def _command(
 
 @_command('init --name coder --nature "Code assistant"')
 @click.option("--name", help="The agent's name. Default: the folder's.")
-@click.option("--nature", default="Assistant", help="What it is.")
-@click.option("--vibe", default="Direct", help="Its manner.")
+@click.option("--nature", default="Assistant", help="What kind of agent it is.")
+@click.option("--vibe", default="Direct", help="The agent's manner.")
 def init(space: Workspace, name: str | None, nature: str, vibe: str) -> object:
-    """Write the layout, with templates. Nothing is overwritten."""
+    """Create a workspace's files from templates. Existing files are left alone."""
     return space.init(space.root.name if name is None else name, nature, vibe)
 
 
@@ -134,7 +136,7 @@ def _help_without_allowing(context: click.Context, _: click.Parameter, wanted: b
 )
 def check(space: Workspace, tool: str, words: tuple[str, ...]) -> None:
     """Ask policy about a tool. Exits 0 to allow, 2 to require approval, 3 to deny, or else 1."""
-    # Each apart, so that a key that is given twice cannot hide its first value.
+    # Each word is parsed separately, so that a repeated key cannot hide its first value.
     verdict = space.check(tool, {"": [parse_properties((word,)) for word in words]})
     show(verdict if wants_json() else f"{verdict.decision}: {verdict.rule}", wants_json())
     sys.exit(_STATUSES[verdict.decision])
@@ -142,7 +144,7 @@ def check(space: Workspace, tool: str, words: tuple[str, ...]) -> None:
 
 @_command("approve")
 def approve(space: Workspace) -> object:
-    """Put policy and config.toml in force as they are now. For people, not agents."""
+    """Approve the current policy and config.toml. An agent cannot run this."""
     return {"loosened": space.approve()}
 
 
@@ -171,7 +173,7 @@ def checkpoint() -> None:
 @click.option("--done", multiple=True, help="A completed step.")
 @click.option("--pending", multiple=True, help="A step to come.")
 @click.option("--task", help="The active task's id.")
-@click.option("--progress", type=float, default=0, help="In percent.")
+@click.option("--progress", type=float, default=0, help="How far the task has got, in percent.")
 @click.option("--verification", help="How far the work is verified.")
 def create(space: Workspace, **given: Any) -> object:
     """Record where a session stands."""
@@ -224,7 +226,7 @@ def sync(
     if interval is not None and not 0 < interval <= threading.TIMEOUT_MAX:
         raise InvalidRequest(f"an interval is above zero seconds, unlike {interval}")
     stopping = _stop_on_signals()
-    _show_sync(space.sync(resolve))  # a mistake in the settings shows now
+    _show_sync(space.sync(resolve))  # outside the `try`, so that bad settings end the command
     settings = space.config().sync
     while not stopping.wait(interval or settings.interval):
         try:

@@ -1,4 +1,8 @@
-"""The Python API. Each method imports what it needs, so that `check` loads none of the rest."""
+"""`Workspace`, the public class behind the commands and the HTTP routes.
+
+Most imports are inside the methods, so that `epigraph workspace check` starts quickly. A host runs
+it before every tool call.
+"""
 
 from __future__ import annotations
 
@@ -13,18 +17,20 @@ from ...shared.errors import AccessDenied, InvalidRequest, NotFound
 from . import checkpoints, layout, locks
 from .checkpoints import AgentState, Checkpoint, TaskState
 from .folder import Folder
-from .policy import gate
+from .policy import check
 from .policy.approvals import Approvals, policy_files
 from .policy.model import Verdict
 
 if TYPE_CHECKING:
     from ...client.api.client import Options
     from ...client.search.tokens import Tokenizer
-    from .boot import Boot
+    from .boot import Boot, Status
     from .config import Config, Resolution
     from .pack import Pack
     from .skills import Skills
-    from .status import Status
+    from .sync.run import Synced
+if TYPE_CHECKING:
+    from ...client.api.client import Options
     from .sync.run import Synced
 
 DEFAULT_BUDGET = 32_000
@@ -32,7 +38,10 @@ BOOT_TIMEOUT_SECS = 5  # a daemon that does not answer must not hold up a boot f
 
 
 class Workspace:
-    """`connecting` are `connect`'s options, which win over config.toml. Only syncs use them."""
+    """An agent's workspace folder.
+
+    `connecting` takes the options of `connect`, which override config.toml. Only syncing uses them.
+    """
 
     def __init__(self, root: str | os.PathLike[str] = ".", **connecting: Unpack[Options]) -> None:
         self.root = Path(os.path.realpath(Path(root).expanduser()))
@@ -44,13 +53,13 @@ class Workspace:
         return f"<Workspace {self.root}>"
 
     def init(self, name: str, nature: str = "Assistant", vibe: str = "Direct") -> list[str]:
-        """Write the layout, and return the files that were made. Nothing is overwritten."""
+        """Creates a workspace's files and returns their paths. Existing files are left alone."""
         from .templates import write_layout
 
         self.root.mkdir(parents=True, exist_ok=True)
         folder = Folder(self.root)
         if not (_is_workspace(folder) or self._acts_as_agent()):
-            Approvals(folder).forget()  # those of an earlier workspace in this place
+            Approvals(folder).forget()  # they belong to an earlier workspace at this path
         return write_layout(folder, name, nature, vibe)
 
     def boot(
@@ -64,7 +73,11 @@ class Workspace:
     def session(
         self, budget: int = DEFAULT_BUDGET, *, tokenizer: Tokenizer = None, offline: bool = False
     ) -> Iterator[Boot]:
-        """Boot, keep the lock until the block ends, and sync as `auto` and `on_shutdown` say."""
+        """Boots and holds the session lock until the block ends.
+
+        Meanwhile it syncs as the `auto` and `on_shutdown` settings say.
+        """
+
         from .session import attempt_and_log, repeating
 
         with ExitStack() as stack:
@@ -78,11 +91,11 @@ class Workspace:
             yield boot
 
     def check(self, tool: str, arguments: Mapping[str, object] | None = None) -> Verdict:
-        """Whether a tool may be used. If policy is not understood, this raises."""
-        return gate.check(self._folder(), tool, arguments or {})
+        """Returns whether a tool may be used. Raises if the policy files cannot be parsed."""
+        return check.check(self._folder(), tool, arguments or {})
 
     def approve(self) -> list[str]:
-        """Put policy and config in force as they are now. Returns the tools that this loosens."""
+        """Approves the current policy and config. Returns the tools whose rules become looser."""
         if self._acts_as_agent():
             raise AccessDenied(
                 "no agent approves its own policy: leave out --as and unset the agent's token,"
@@ -92,24 +105,26 @@ class Workspace:
         return Approvals(folder).approve(policy_files(folder))
 
     def config(self) -> Config:
+        """Returns the settings in config.toml, or the defaults."""
         from .config import load_config
 
         return load_config(self._folder())
 
     def status(self) -> Status:
-        from .status import describe
+        """Returns a summary of the workspace. It needs no daemon and takes no lock."""
+        from .boot import describe
 
         return describe(self._folder())
 
     def skills(self, query: str | None = None) -> Skills:
-        """By id or, with a query, those that fit it, best first."""
+        """Returns all skills sorted by id, or those that match a query, best first."""
         from .skills import index, rank
 
         folder = self._folder()
         return rank(folder, index(folder), query) if query else index(folder)
 
     def build_pack(self, budget: int = DEFAULT_BUDGET, *, tokenizer: Tokenizer = None) -> Pack:
-        """Write `context/pack.current.json`."""
+        """Builds the context pack, writes it to `context/pack.current.json` and returns it."""
         from .contents import Contents
         from .pack import build
 
@@ -125,7 +140,7 @@ class Workspace:
         task_state: TaskState | None = None,
     ) -> Checkpoint:
         """Record where a session stands. It is on disk when this returns."""
-        from .status import pack_hash
+        from .boot import pack_hash
 
         folder = self._folder()
         states = agent_state or AgentState(), task_state or TaskState()
@@ -135,7 +150,7 @@ class Workspace:
             )
 
     def checkpoints(self) -> list[Checkpoint]:
-        """Oldest first."""
+        """Returns the saved checkpoints, oldest first."""
         return checkpoints.read(self._folder())[0]
 
     def restore(self, checkpoint_id: str) -> Checkpoint:
@@ -145,7 +160,7 @@ class Workspace:
             return checkpoints.restore(folder, checkpoint_id)
 
     def sync(self, resolution: Resolution | None = None) -> Synced:
-        """Sync once. In an empty or new folder, that rebuilds the agent's workspace."""
+        """Syncs with the daemon once. In an empty folder, this rebuilds the agent's workspace."""
         return self._sync(resolution, self._connecting)
 
     def _sync_if_up(self) -> Synced:
@@ -161,7 +176,7 @@ class Workspace:
             raise InvalidRequest(f"a resolution is one of {', '.join(get_args(Resolution))}")
         config = self.config() if self.root.exists() else Config()
         options = connection_options(config.kernel, connecting)
-        # A boot with no token ends above, without having loaded the client.
+        # Imported this late so that a boot with no token fails above without loading the client.
         from ...client.api.client import connect_sync
         from .sync import sync
 
@@ -183,7 +198,7 @@ class Workspace:
 
         try:
             wanted = self.config().sync.on_boot
-        except InvalidRequest:  # the steps that read it say why
+        except InvalidRequest:  # the boot steps that read the config will report the error
             wanted = False
         return attempt(self._sync_if_up)[1] if wanted else "off"
 
@@ -202,5 +217,5 @@ class Workspace:
 
 
 def _is_workspace(folder: Folder) -> bool:
-    marks = (layout.HOME, "memory", "skills", "config.toml")
-    return any(path in marks or layout.name_of(path) for path in folder.paths)
+    signs = (layout.HOME, "memory", "skills", "config.toml")
+    return any(path in signs or layout.name_of(path) for path in folder.paths)

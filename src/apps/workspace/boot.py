@@ -1,11 +1,16 @@
-"""The boot, in six phases. A step that fails is reported, and the rest still run."""
+"""Boots a workspace, and reports its status.
+
+A boot has six phases of several steps each. A step that fails is reported, and the rest still run.
+"""
 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -13,40 +18,52 @@ from ...client.search.tokens import Tokenizer
 from ...shared.errors import EpigraphError
 from . import checkpoints, layout, locks, pack, replacing
 from .checkpoints import Checkpoint
-from .config import load_config, variable_in
+from .config import load_config, to_json, variable_in
 from .contents import Contents
 from .folder import DRAFT_SUFFIX, Folder, redacted
 from .policy.approvals import Approvals
-from .records import to_json
 from .tasks import OPEN
 
-Status = Literal["ok", "absent", "warning", "failed"]
-Result = tuple[Status, str]
+StepStatus = Literal["ok", "absent", "warning", "failed"]
+Result = tuple[StepStatus, str]
 
 
 class Step(Struct):
+    """The outcome of one step of a boot."""
+
     number: int
+    """Its position in the boot, from 1."""
     phase: str
+    """The phase that it belongs to, such as `identity`."""
     name: str
-    status: Status
+    """What it loads or checks."""
+    status: StepStatus
+    """How it went. `absent` means that its optional files do not exist."""
     detail: str
+    """What it found, or why it failed."""
 
 
 class Boot(Struct, kw_only=True):
+    """The report of a boot."""
+
     ok: bool = False
     """False if a step failed."""
     name: str | None = None
+    """The agent's name, from IDENTITY.md."""
     focus: str | None = None
     """The checkpoint's goal, or else the first open task that is not blocked."""
     pack_hash: str | None = None
+    """The hash of the context pack that was built."""
     checkpoint: Checkpoint | None = None
+    """The checkpoint to resume from, if there is one."""
     sync: str = "off"
-    """What came of `on_boot`."""
+    """A summary of the sync that ran during the boot, or `off`."""
     steps: list[Step]
+    """Every step, in the order in which they ran."""
 
 
 class BootSequence:
-    """The caller holds the session's lock."""
+    """Runs the steps of one boot. The caller must hold the session lock."""
 
     def __init__(self, folder: Folder, crashed: str, budget: int, tokenizer: Tokenizer) -> None:
         self._folder = folder
@@ -56,7 +73,7 @@ class BootSequence:
         self._boot = Boot(steps=[])
 
     def run(self, sync: Callable[[], str] | None) -> Boot:
-        """`sync` runs after the first phase, so that the others load what it brought."""
+        """Runs every step. `sync` runs after the first phase, so later steps see its changes."""
         boot = self._boot
         for number, (phase, steps) in enumerate(self._phases()):
             if number == 1 and sync:
@@ -192,7 +209,7 @@ class BootSequence:
         try:
             built = self._build(self._contents)
         except (EpigraphError, OSError):
-            self._folder.discard(layout.PACK)  # or an agent would start from an old one
+            self._folder.discard(layout.PACK)  # so that no agent starts from an outdated pack
             raise
         locks.publish(self._folder, layout.PACK, built.text)
         self._boot.pack_hash, self._boot.focus = built.hash, built.content["summary"]["focus"]
@@ -209,3 +226,63 @@ class BootSequence:
         if last.context_hash not in (None, self._boot.pack_hash):
             remarks.append("the context has changed since")
         return "warning" if damaged else "ok", "; ".join([f"from {last.id}", *remarks])
+
+
+class Status(Struct, kw_only=True):
+    """A summary of a workspace. A field is None if its file could not be read."""
+
+    root: str
+    workspace_id: str | None = None
+    name: str | None = None
+    session: int | None
+    """The id of the process that has a session open, if any."""
+    tasks: dict[str, int] | None = None
+    skills: int
+    daily_logs: int
+    checkpoint: str | None
+    pack_hash: str | None
+    synced_as: str | None
+    awaiting_approval: list[str] | None = None
+    """Tools whose looser rules are not yet in force."""
+    set_aside: int
+    problems: list[str]
+
+
+def describe(folder: Folder) -> Status:
+    """Returns a workspace's status. It needs no daemon and does not wait for a sync."""
+    contents, saved = Contents(folder), checkpoints.read(folder)[0]
+    status = Status(
+        root=str(folder.root),
+        session=locks.holder(folder, locks.SESSION),
+        skills=len(contents.skills.skills),
+        daily_logs=len(contents.days),
+        checkpoint=saved[-1].id if saved else None,
+        pack_hash=pack_hash(folder),
+        synced_as=_field(folder, layout.SYNC_STATE, "agent"),
+        set_aside=len(folder.names_in(layout.SET_ASIDE)),
+        problems=[*contents.skills.broken],
+    )
+    fallible: dict[str, Callable[[], object]] = {
+        "workspace_id": lambda: contents.manifest and contents.manifest.workspace_id,
+        "name": lambda: contents.identity.get("name"),
+        "tasks": lambda: dict(Counter(task.state for task in contents.tasks)),
+        "awaiting_approval": lambda: Approvals(folder).in_force().waiting(),
+    }
+    for name, read in fallible.items():
+        try:
+            setattr(status, name, read())
+        except (EpigraphError, OSError) as error:
+            status.problems.append(str(error))
+    return status
+
+
+def pack_hash(folder: Folder) -> str | None:
+    """Returns the hash of the context pack on disk, or None if there is none."""
+    return _field(folder, layout.PACK, "hash")
+
+
+def _field(folder: Folder, path: str, key: str) -> str | None:
+    with suppress(ValueError, KeyError):
+        fields = msgspec.json.decode(folder.read(path), type=dict[str, msgspec.Raw])
+        return msgspec.json.decode(fields[key], type=str)
+    return None

@@ -1,4 +1,4 @@
-"""Session checkpoints: lines of JSON that are only ever added to. A boot resumes from the last."""
+"""Stores session checkpoints in an append-only file of JSON lines. A boot resumes from the last."""
 
 import os
 from datetime import UTC, datetime
@@ -14,33 +14,54 @@ from .folder import MAX_FILE_BYTES, Folder, redacted
 
 
 class AgentState(Struct):
+    """What the agent was thinking about when it saved a checkpoint."""
+
     current_goal: str | None = None
+    """What the agent is trying to achieve."""
     recent_decisions: list[str] = []
+    """What it has decided lately."""
     open_questions: list[str] = []
+    """What it still needs to find out."""
     blockers: list[str] = []
+    """What is in its way."""
 
 
 class TaskState(Struct):
+    """How far the agent had got with its task when it saved a checkpoint."""
+
     active_task_id: str | None = None
+    """The id of the task that it is working on."""
     progress_percent: Annotated[float, Meta(ge=0, le=100)] = 0
+    """How far it has got, from 0 to 100."""
     completed_steps: list[str] = []
+    """The steps that are done."""
     pending_steps: list[str] = []
+    """The steps that remain."""
     verification_status: str | None = None
+    """How far the work has been verified, in any words."""
 
 
 class Checkpoint(Struct):
+    """A saved point in a session, from which a later session can resume."""
+
     id: str
+    """Its id, which `restore` takes."""
     timestamp: str = ""
+    """When it was saved, in ISO 8601."""
     session_id: str = ""
+    """The session that saved it."""
     agent_state: AgentState = field(default_factory=AgentState)
+    """The agent's goal, decisions, questions and blockers."""
     task_state: TaskState = field(default_factory=TaskState)
+    """The progress of its task."""
     context_hash: str | None = None
-    """That of the pack that the agent was working from."""
+    """The hash of the context pack that the agent was using."""
     restored_from: str | None = None
+    """The id of the checkpoint that this is a copy of, if it was restored."""
 
 
 def read(folder: Folder) -> tuple[list[Checkpoint], list[int]]:
-    """Oldest first, and the numbers of the lines that hold none, as after a crash in mid-write."""
+    """Returns the checkpoints, oldest first, and the numbers of any damaged lines."""
     found, damaged = [], []
     decoder = msgspec.json.Decoder(Checkpoint)
     for number, line in enumerate(_content(folder).splitlines(), 1):
@@ -52,13 +73,14 @@ def read(folder: Folder) -> tuple[list[Checkpoint], list[int]]:
 
 
 def add(folder: Folder, checkpoint: Checkpoint) -> Checkpoint:
-    """Under a new id and time. It is on disk when this returns."""
+    """Appends a checkpoint with a new id and timestamp, and returns it once it is on disk."""
     now = datetime.now(UTC)
     id = f"chk-{now:%Y%m%d-%H%M%S}-{os.urandom(4).hex()}"
     try:
         line = msgspec.json.encode(replace(checkpoint, id=id, timestamp=now.isoformat()))
         line = redacted(line.decode()).encode() + b"\n"
-        checkpoint = msgspec.json.decode(line, type=Checkpoint)  # one that cannot be read is none
+        # Refuse now what could not be read back.
+        checkpoint = msgspec.json.decode(line, type=Checkpoint)
     except (ValueError, TypeError) as error:
         raise InvalidRequest(f"bad checkpoint: {error}") from None
     before = _content(folder)
@@ -76,7 +98,7 @@ def add(folder: Folder, checkpoint: Checkpoint) -> Checkpoint:
 
 
 def restore(folder: Folder, id: str) -> Checkpoint:
-    """Make a checkpoint the last again, by a copy, so that those after it are kept."""
+    """Appends a copy of an earlier checkpoint, so that it is the latest and none is lost."""
     for checkpoint in read(folder)[0]:
         if checkpoint.id == id:
             return add(folder, replace(checkpoint, restored_from=id))

@@ -1,8 +1,9 @@
-"""A workspace's files.
+"""Reads and writes a workspace's files without leaving the workspace.
 
-- A read follows links, but not out of the workspace: what is read goes into prompts and graphs.
-- A write follows none. Each folder on its way is opened from the one before, so a link that
-  appears meanwhile cannot divert it either.
+- A read follows symbolic links only inside the workspace, because what is read goes into prompts
+  and graphs.
+- A write follows no links. Each folder on its path is opened relative to its parent's descriptor,
+  so a link that is created meanwhile cannot redirect it.
 """
 
 import errno
@@ -19,7 +20,7 @@ from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.limits import MIB
 from . import layout
 
-MAX_FILE_BYTES = 16 * MIB  # a file is read whole; the fullest daily log has a quarter of this
+MAX_FILE_BYTES = 16 * MIB  # files are read whole; the largest daily log is a quarter of this
 DRAFT_SUFFIX = ".part"
 
 _TOKEN = re.compile(r"eg1\.[\w-]{40,}")
@@ -30,11 +31,12 @@ def digest(content: str | bytes) -> str:
 
 
 def redacted(text: str) -> str:
-    """Without any agent's token."""
+    """Returns the text with every agent token replaced by `(token)`."""
     return _TOKEN.sub("(token)", text)
 
 
 def decode(content: bytes, path: str) -> str:
+    """Decodes a file as UTF-8 and normalises its line endings. `path` is for error messages."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -46,14 +48,17 @@ def decode(content: bytes, path: str) -> str:
 
 
 def normalised(text: str) -> str:
-    """Each line ends with a line feed, so that this and the Markdown parser count lines alike."""
+    """Returns the text with every line, including the last, ending in a line feed.
+
+    The Markdown parser and `lines_of` then number lines the same way.
+    """
     if "\r" in text:
         text = re.sub(r"\r?\r\n|\r", "\n", text)
     return text if text.endswith("\n") or not text else text + "\n"
 
 
 def lines_of(text: str) -> list[str]:
-    """Of normalised text. `str.splitlines` would also break at form feeds and the like."""
+    """Splits normalised text into lines. `str.splitlines` would also split at form feeds."""
     return text.split("\n")[:-1]
 
 
@@ -62,7 +67,7 @@ def text_of(lines: list[str]) -> str:
 
 
 class Folder:
-    """It lists its folders once: make another to see files that are new."""
+    """A workspace's root folder. It caches its listing, so make a new one to see new files."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -75,7 +80,7 @@ class Folder:
 
     @cached_property
     def paths(self) -> list[str]:
-        """All that is in the folders of named files and daily logs."""
+        """The paths of everything in the folders where well-known files and daily logs may be."""
         return [
             f"{folder}/{name}" if folder else name
             for folder in layout.FOLDERS
@@ -87,10 +92,11 @@ class Folder:
         return [(name, path) for path in self.paths if (name := layout.name_of(path))]
 
     def find(self, name: str) -> list[str]:
+        """Returns the paths of the well-known files of this name, such as `POLICY.md`."""
         return [path for found, path in self._named if found == name]
 
     def logs(self) -> dict[str, list[str]]:
-        """The paths of each day's logs, oldest day first, and the shortest name first."""
+        """Returns the paths of each day's logs, oldest day first, and shortest name first."""
         days: dict[str, list[str]] = {}
         for path in sorted(self.paths, key=lambda path: len(path.rpartition("/")[2])):
             if day := layout.day_of(path):
@@ -98,8 +104,8 @@ class Folder:
         return dict(sorted(days.items()))
 
     def read_bytes(self, path: str) -> bytes | None:
-        """None if there is no such file."""
-        # Not through pathlib, which would take most of the time of a sync that changes nothing.
+        """Returns a file's content, or None if there is no such file."""
+        # This avoids pathlib, which would take most of the time of a sync that changes nothing.
         target, is_following = str(self.root), False
         try:
             for name in path.split("/"):
@@ -124,12 +130,12 @@ class Folder:
             return file.read()
 
     def read(self, path: str) -> str:
-        """Empty if there is no such file."""
+        """Returns a file's normalised text, which is empty if there is no such file."""
         return decode(self.read_bytes(path) or b"", path)
 
     @contextmanager
     def enter(self, folder: str) -> Iterator[int]:
-        """The descriptor of a folder to write in, which is made if need be."""
+        """Opens a folder for writing, creating it if needed, and yields its descriptor."""
         descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
         try:
             for name in filter(None, folder.split("/")):
@@ -140,13 +146,14 @@ class Folder:
             os.close(descriptor)
 
     def open(self, path: str, flags: int) -> int:
+        """Opens or creates a file without following links, and returns its descriptor."""
         folder, _, name = path.rpartition("/")
         with self.enter(folder) as parent:
             return os.open(name, flags | os.O_CREAT | os.O_NOFOLLOW, 0o666, dir_fd=parent)
 
     def overwrite(self, path: str, content: bytes) -> bool:
-        """Atomically replace a file that only programs write. False if it was so already."""
-        with suppress(InvalidRequest):  # a link in its place is replaced, not followed
+        """Atomically replaces a file that only programs write. Returns whether it changed."""
+        with suppress(InvalidRequest):  # if the path is a link, it is replaced
             if self.read_bytes(path) == content:
                 return False
         folder, _, name = path.rpartition("/")
@@ -157,7 +164,7 @@ class Folder:
         return True
 
     def discard(self, path: str) -> bool:
-        """Delete a file that only programs write. False if there is none."""
+        """Deletes a file that only programs write. Returns whether it existed."""
         folder, _, name = path.rpartition("/")
         with self.enter(folder) as parent, suppress(FileNotFoundError):
             os.unlink(name, dir_fd=parent)
@@ -166,6 +173,7 @@ class Folder:
 
 
 def write_draft(parent: int, name: str, content: bytes, mode: int | None = None) -> None:
+    """Writes and flushes a new file in the folder whose descriptor is `parent`."""
     with suppress(FileNotFoundError):
         os.unlink(name, dir_fd=parent)
     descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parent)

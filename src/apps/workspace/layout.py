@@ -1,4 +1,4 @@
-"""Where a workspace keeps what. A path is relative to its root, with forward slashes."""
+"""The paths of a workspace's files. Each is relative to its root, with forward slashes."""
 
 import re
 
@@ -44,10 +44,11 @@ USUAL_PATHS = {
     }.items()
     for name in names
 }
-"""Where each named file is made. It is looked for in all of `FOLDERS`, in any letter case."""
+"""Where `init` creates each well-known file. It may be in any of `FOLDERS`, in any letter case."""
 
 LOG_FOLDERS = (f"{HOME}/memory", "memory")
-SKILL_FOLDERS = (f"{HOME}/skills", "skills")
+HOST_SKILLS = ".claude/skills"
+SKILL_FOLDERS = (f"{HOME}/skills", "skills", HOST_SKILLS)
 FOLDERS = (
     *dict.fromkeys(path.rpartition("/")[0] for path in USUAL_PATHS.values()),
     *("", "memory", "contracts"),
@@ -61,13 +62,13 @@ _SKILL_FILE = re.compile(
 
 
 def name_of(path: str) -> str | None:
-    """The named file that a path holds, if any."""
+    """Returns the standard name of the well-known file at this path, or None if it is not one."""
     folder, _, name = path.rpartition("/")
     return _NAMES.get(name.lower()) if folder in FOLDERS and path[0] != "/" else None
 
 
 def day_of(path: str) -> str | None:
-    """The date of a daily log."""
+    """Returns the date of the daily log at this path, or None if it is not one."""
     folder, _, name = path.rpartition("/")
     match = _LOG.fullmatch(name)
     return match[1] if match and folder in LOG_FOLDERS else None
@@ -78,7 +79,11 @@ def is_policy(path: str) -> bool:
 
 
 def is_document(path: str) -> bool:
-    """Whether sync carries this file's text both ways. Policy and tasks go by stricter routes."""
+    """Returns whether sync copies this file's text in both directions.
+
+    Policy files and task lists are synced separately, under stricter rules. Skills in `.claude/`
+    are never synced, because the host would run whatever the graph put there.
+    """
     if not (path and path.isprintable()):
         return False
     if name := name_of(path):

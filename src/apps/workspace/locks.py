@@ -1,5 +1,8 @@
-"""Kernel locks, which end with their process. A lock's file names its holder until a clean release,
-so the next holder can tell that there was a crash."""
+"""File locks, which the kernel releases when their process ends.
+
+A lock file holds its owner's process id until it is released cleanly, so the next owner can tell
+that there was a crash.
+"""
 
 import fcntl
 import os
@@ -12,17 +15,17 @@ from . import layout
 from .folder import Folder, redacted
 
 SESSION = f"{layout.LOCKS}/session.lock"
-"""Held by a boot, and for the length of a session: one agent works in a workspace."""
+"""Held during a boot and a session, so that only one agent works in a workspace at a time."""
 WRITING = f"{layout.LOCKS}/write.lock"
 """Held while files are changed."""
 
-WAIT_SECS = 60  # for another process's sync to end
+WAIT_SECS = 60  # long enough for another process's sync to end
 _RETRY_SECS = 0.01
 
 
 @contextmanager
 def locked(folder: Folder, path: str, wait_secs: float = WAIT_SECS) -> Iterator[str]:
-    """Gives the id of the process that died holding the lock, or an empty string."""
+    """Holds a lock. Yields the id of the process that last died holding it, or an empty string."""
     descriptor = folder.open(path, os.O_RDWR)
     try:
         deadline = time.monotonic() + wait_secs
@@ -41,17 +44,20 @@ def locked(folder: Folder, path: str, wait_secs: float = WAIT_SECS) -> Iterator[
 
 
 def publish(folder: Folder, path: str, text: str) -> None:
-    """Replace a file that only programs write."""
+    """Takes the write lock and replaces a file that only programs write, with tokens removed."""
     with locked(folder, WRITING):
         folder.overwrite(path, redacted(text).encode())
 
 
 def holder(folder: Folder, path: str) -> int | None:
-    """The process that holds a lock. It is not tried, as that could turn a boot away."""
+    """Returns the id of the process that holds a lock, or None.
+
+    It does not try to take the lock, because that could make a concurrent boot fail.
+    """
     try:
         process = int(folder.read_bytes(path) or b"")
         os.kill(process, 0)
-    except PermissionError:  # another user's
+    except PermissionError:  # the process exists, but is another user's
         pass
     except (ValueError, OverflowError, ProcessLookupError):
         return None

@@ -1,4 +1,4 @@
-"""Reading Markdown's structure, and putting foreign text into it."""
+"""Parses the block structure of Markdown, and escapes untrusted text for use in it."""
 
 import re
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ LIST_MARKER = r"[ \t]*(?:[-*+]|[0-9]{1,9}[.)])[ \t]+"
 
 _MARKUP = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[-+#>=]")
 _ORDINAL = re.compile(r"^(\d+)([.)](?: |$))")
-# Only around whole words: `mcp__git__push` and `fs.**` are names.
+# Matches emphasis or backticks only around whole words, so `mcp__git__push` stays whole.
 _WRAPPED = re.compile(r"(?<![^\s,(*`])(\*\*|__?|`{1,3})(.{1,500}?)\1(?![^\s,):;.*`])")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 class Block(NamedTuple):
-    """Lines `start` up to `end`, counted from zero."""
+    """A block of Markdown. It spans the lines from `start` up to `end`, counted from zero."""
 
     kind: str
     start: int
@@ -33,7 +33,7 @@ class Block(NamedTuple):
 
 
 def blocks(text: str) -> list[Block]:
-    """Every block, nested ones too, in order. A kind is such as `table`, `fence` or `list_item`."""
+    """Returns every block in order, nested ones too. Kinds are such as `table` or `list_item`."""
     return [
         Block(token.type.removesuffix("_open"), token.map[0], token.map[1], token.level, token)
         for token in _parser().parse(text)
@@ -42,19 +42,20 @@ def blocks(text: str) -> list[Block]:
 
 
 def under_headings(found: list[Block]) -> Iterator[tuple[Block, list[str], bool]]:
-    """Each block, the headings that it is under or is, and whether it heads an empty section.
+    """Yields each block, its enclosing headings, and whether it is the heading of an empty section.
 
-    A first-level heading that opens the file is the file's title, and is left out.
+    A heading counts as enclosing itself. A first-level heading that opens the file is the file's
+    title, and is left out.
     """
     open_headings: dict[str, str] = {}  # by tag, as in "h2"
     outermost = [it for it in found if it.level == 0 and it.kind != "hr"]
     following = {one.start: other for one, other in pairwise(outermost)}
-    for place, block in enumerate(found):
+    for index, block in enumerate(found):
         is_empty = False
         if (block.kind, block.level) == ("heading", 0):
             tag, after = block.token.tag, following.get(block.start)
             open_headings = {it: text for it, text in open_headings.items() if it < tag}
-            text = plain(found[place + 1].token.content)
+            text = plain(found[index + 1].token.content)
             if block is not outermost[0] or tag != "h1" or text[:1].isdigit():
                 open_headings[tag] = text
                 is_empty = after is None or (after.kind == "heading" and after.token.tag <= tag)
@@ -62,13 +63,13 @@ def under_headings(found: list[Block]) -> Iterator[tuple[Block, list[str], bool]
 
 
 def cells(line: str) -> list[str]:
-    """A table row's cells, as plain text. The parser would drop those beyond the header's."""
+    """Returns a table row's cells as plain text, including any beyond the header's columns."""
     found = [cell.strip() for cell in escapedSplit(uncommented(line).strip())]
     return [plain(cell) for cell in found[not found[0] : len(found) - (not found[-1])]]
 
 
 def plain(text: str) -> str:
-    """Without emphasis or backticks. Single asterisks stay: here they are globs."""
+    """Returns text without emphasis or backticks. Single asterisks stay, because they are globs."""
     for _ in range(2):  # either may be inside the other
         text = _WRAPPED.sub(r"\2", text)
     return unescaped(text).strip()
@@ -79,7 +80,7 @@ def uncommented(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """On one line, and with no meaning as Markdown or HTML wherever in a line it stands."""
+    """Returns text as a single line that has no meaning as Markdown or HTML."""
     text = _ORDINAL.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", redacted(text).strip()))
     if text.isprintable():
         return text
@@ -92,5 +93,5 @@ def unescaped(text: str) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    # Inline markup is left unparsed: structure is all that is needed, at a third of the time.
+    # Only block structure is needed, and skipping inline markup saves two thirds of the time.
     return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")

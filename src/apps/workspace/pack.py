@@ -1,8 +1,8 @@
-"""The context pack: what an agent is told at the start of a session, within a budget of tokens.
+"""Builds the context pack: what an agent reads at the start of a session, within a token budget.
 
-- It depends on the files' text alone: no clock, no path and no order of listing.
-- Governance is whole, or there is no pack.
-- What is counted is the finished file.
+- The pack depends only on the files' text, and not on the time, the path or the order of a listing.
+- The governance files are never cut. If they do not fit, building fails.
+- The budget applies to the finished JSON file.
 """
 
 from collections import Counter
@@ -19,23 +19,25 @@ from ...shared.errors import InvalidRequest
 from . import layout
 from .contents import Contents
 from .folder import digest, redacted
-from .policy.model import answer_for
+from .policy.model import public_decision
 from .tasks import OPEN
 
-_MAX_MISSES = 1000  # items in a row that do not fit; then the pack is taken to be full
+_MAX_MISSES = 1000  # after this many items in a row that do not fit, the pack counts as full
 _SECTIONS = ("identity", "tasks", "memories", "skills")
 
 Piece = tuple[str, dict[str, Any]]
-"""An item, with its section."""
+"""The name of a section, and one of its items."""
 
 
 class Pack(Struct):
+    """A built context pack."""
+
     hash: str
     tokens: int
     budget: int
     tokenizer: str
     omitted: dict[str, int]
-    """Items that the budget had no room for, by section."""
+    """How many items did not fit the budget, by section."""
     text: str
     """The JSON, as it is in the file."""
 
@@ -100,12 +102,12 @@ def _governance(contents: Contents) -> dict[str, Any]:
         "documents": _documents(
             contents, (layout.CONSTITUTION, layout.POLICY, *layout.GOVERNANCE_FILES)
         ),
-        "tools": {tool: answer_for(policy.decide(tool).decision) for tool in sorted(listed)},
+        "tools": {tool: public_decision(policy.decide(tool).decision) for tool in sorted(listed)},
     }
 
 
 def _documents(contents: Contents, names: tuple[str, ...]) -> list[dict[str, Any]]:
-    """Those that the manifest's `boot_order` names come first, in that order."""
+    """Returns the documents of these names, with those in the manifest's `boot_order` first."""
     boot_order = contents.manifest.boot_order if contents.manifest else []
     first = [str(entry).rpartition("/")[2] for entry in boot_order]
     ordered = dict.fromkeys(name for name in (*first, *names) if name in names)
@@ -119,7 +121,11 @@ def _open_tasks(contents: Contents) -> list[dict[str, Any]]:
 
 
 def _pieces(contents: Contents) -> Iterator[Piece]:
-    """Identity first. The rest take turns, so that none of them fills the pack alone."""
+    """Yields the optional items in order of priority.
+
+    Identity comes first. Tasks, memories and skills then alternate, so that none fills the pack
+    alone.
+    """
     for document in _documents(contents, layout.IDENTITY_FILES):
         yield "identity", document
     named = map(contents.memories, (layout.LESSONS, layout.MEMORY, layout.REVIEWS))

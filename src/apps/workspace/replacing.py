@@ -1,11 +1,12 @@
-"""Replacing a file that a person may be saving at that very moment.
+"""Replaces a file that a person may be saving at the same moment, without losing their text.
 
-No editor takes a lock, so to compare and then rename would lose a save that came between the two.
-Here the new file and the old one change places in one step, and the old one is judged afterwards.
+Editors take no lock, so comparing and then renaming would lose a save made between the two steps.
+Instead, the new file (the draft) and the old one are swapped atomically, and the old one is checked
+afterwards.
 
-- A draft's name holds the digests of the text that was read and of the text to be written.
-- So whatever lies among the drafts with any other digest is a person's, after a crash too.
-- A draft is deleted only by `sweep`, which sets such text aside first.
+- A draft's name holds the digests of the expected old text and of the new text.
+- A file among the drafts that matches neither digest must be a person's save, even after a crash.
+- Only `sweep` deletes drafts, and it first copies such a save to the set-aside folder.
 """
 
 import ctypes
@@ -59,14 +60,17 @@ def replace(folder: Folder, path: str, old: bytes | None, new: bytes | None) -> 
 
 
 def set_aside(folder: Folder, origin: str, content: bytes) -> str:
-    """Keep text that has lost its place. Returns where; the same text is kept only once."""
+    """Saves text that is about to be overwritten in the set-aside folder, and returns its path.
+
+    The same text is saved only once.
+    """
     path = f"{layout.SET_ASIDE}/{digest(content)[:12]}-{origin.rpartition('/')[2]}"
     folder.overwrite(path, content)
     return path
 
 
 def sweep(folder: Folder) -> list[str]:
-    """Clear the drafts away. Returns the files in which people's text was set aside."""
+    """Deletes the drafts. Returns the paths where people's text among them was saved."""
     kept = []
     for name in folder.names_in(layout.DRAFTS):
         with folder.enter(layout.DRAFTS) as drafts:
@@ -92,17 +96,20 @@ def _exchange(drafts: int, draft: str, parent: int, name: str) -> None:
             return
         if (code := ctypes.get_errno()) not in (errno.EINVAL, errno.ENOSYS):
             raise OSError(code, os.strerror(code), name)
-    # A file system that cannot exchange leaves a gap of one system call.
+    # This file system has no atomic swap, so a save between the next two calls could be lost.
     os.link(name, f"{draft}.old", src_dir_fd=parent, dst_dir_fd=drafts)
     os.rename(draft, name, src_dir_fd=drafts, dst_dir_fd=parent)
     os.rename(f"{draft}.old", draft, src_dir_fd=drafts, dst_dir_fd=drafts)
 
 
 def _is_being_written(drafts: int, name: str) -> bool:
-    """An editor that opened the file before the exchange goes on writing to the old one."""
+    """Returns whether any process has the draft open for writing.
+
+    An editor that opened the file before the swap is still writing to the old one.
+    """
     if sys.platform == "linux":
         with suppress(OSError), os.fdopen(os.open(name, os.O_RDONLY, dir_fd=drafts)) as file:
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the default would end the process
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the default, SIGIO, would kill us
             try:
                 fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
             except BlockingIOError:  # a read lease is refused while any writer has the file open

@@ -1,4 +1,4 @@
-"""Reaching the daemon, and syncing on an interval."""
+"""Connects a workspace to the daemon, and syncs it in the background during a session."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _ADDRESSES = ("endpoints", "socket", "persist_dir")
 
 
 def connection_options(kernel: Kernel, given: Options) -> Options:
-    """What the caller gives wins over config.toml. With no token, it is never the operator."""
+    """Returns the options for `connect`: the caller's, with config.toml filling the gaps.
+
+    Raises if there is no token, because a workspace must never fall back to the operator's rights.
+    """
     options = given.copy()
     if kernel.endpoint and not any(map(options.get, _ADDRESSES)):
         options["endpoints"] = kernel.endpoint
@@ -35,7 +38,7 @@ def connection_options(kernel: Kernel, given: Options) -> Options:
 
 
 def attempt(sync: Callable[[], Synced]) -> tuple[bool, str]:
-    """For a sync that nobody waits on: whether all went well, and a line about it."""
+    """Runs a background sync. Returns whether it succeeded, and a one-line summary."""
     try:
         synced = sync()
     except (EpigraphError, OSError) as error:
@@ -54,7 +57,10 @@ def attempt_and_log(sync: Callable[[], Synced]) -> None:
 
 @contextmanager
 def repeating(act: Callable[[], object], interval: float) -> Iterator[None]:
-    """In a thread. One that is under way when the block ends is finished first."""
+    """Calls `act` every `interval` seconds in a thread, until the block ends.
+
+    A call that is running when the block ends is allowed to finish.
+    """
     stopping = threading.Event()
 
     def repeat() -> None:

@@ -1,4 +1,4 @@
-"""The index of skills, and ranking them for a query."""
+"""Finds a workspace's skills, and ranks them for a query."""
 
 import math
 from collections import Counter
@@ -12,14 +12,14 @@ from ...shared.errors import EpigraphError, InvalidRequest
 from ...shared.front_matter import split_front_matter
 from ...shared.words import content_terms
 from . import layout, markdown
+from .config import parse_json
 from .folder import Folder, lines_of
 from .policy.reading import Tier
-from .records import parse_json
 
 _FILES = frozenset(["skill.md", "contract.json"])
 _MAX_DEPTH = 3  # as in skills/SOURCE/CATEGORY/NAME
-_MAX_INTENT_CHARS = 1024  # each is in the context pack
-_TRIGGER_WEIGHT = 3  # a whole trigger in the query outweighs its words met one by one
+_MAX_INTENT_CHARS = 1024  # every skill's intent goes into the context pack
+_TRIGGER_WEIGHT = 3  # matching a whole trigger counts for more than matching its words
 _PROSE_WEIGHT = 0.25
 
 
@@ -42,6 +42,8 @@ class Permissions(Struct):
 
 
 class Contract(Struct):
+    """The contents of a skill's contract.json."""
+
     skill_id: Annotated[str, Meta(pattern=r"\S")]
     version: str | int | float | None = None
     intent: str = ""
@@ -56,7 +58,7 @@ class Skill(Struct):
     path: str
     contract: Contract
     score: float | None = None
-    """Set when there is a query."""
+    """How well it matches the query. None if there was no query."""
 
 
 class Skills(Struct):
@@ -66,7 +68,10 @@ class Skills(Struct):
 
 
 def skill_folders(folder: Folder) -> list[str]:
-    """A folder with neither of a skill's files may be a collection of skills."""
+    """Returns the paths of the skills' folders.
+
+    A folder with neither a SKILL.md nor a contract.json may be a collection, so it is searched too.
+    """
 
     def below(parent: str, depth: int) -> Iterator[str]:
         for name in folder.names_in(parent):
@@ -80,7 +85,7 @@ def skill_folders(folder: Folder) -> list[str]:
 
 
 def index(folder: Folder) -> Skills:
-    """By id."""
+    """Returns every skill, sorted by id, and a message for each one that is broken."""
     found: dict[str, Skill] = {}
     broken = []
     for path in skill_folders(folder):
@@ -91,6 +96,8 @@ def index(folder: Folder) -> Skills:
                 raise InvalidRequest(f"{path!a} has a name that is not printable UTF-8: rename it")
             contract = _read_contract(folder, path, found)
             if first := found.get(contract.skill_id):
+                if path.startswith(layout.HOST_SKILLS):
+                    continue  # people copy or link their skills to where the host finds them
                 raise InvalidRequest(f"{path}: {first.path} has the id {contract.skill_id!r} too")
             found[contract.skill_id] = Skill(path, contract)
         except (EpigraphError, OSError) as error:
@@ -99,7 +106,7 @@ def index(folder: Folder) -> Skills:
 
 
 def rank(folder: Folder, indexed: Skills, query: str) -> Skills:
-    """Those that share a word with the query, best first. Rare words count for more."""
+    """Returns the skills that share a word with the query, best first. Rare words count more."""
 
     def words(*texts: str) -> set[str]:
         return content_terms(" ".join(texts))
@@ -135,14 +142,15 @@ def _instructions(folder: Folder, path: str) -> str:
 
 
 def _read_contract(folder: Folder, path: str, taken: Container[str]) -> Contract:
-    """Without a contract.json, the name and description in SKILL.md make one."""
+    """Returns a skill's contract.json, or else a contract made from SKILL.md's front matter."""
     if text := folder.read(f"{path}/contract.json"):
         return parse_json(text, Contract, f"{path}/contract.json")
     if not (text := _instructions(folder, path)):
         raise InvalidRequest(f"{path} needs a SKILL.md or a contract.json that is not empty")
     fields, body = split_front_matter(text)
     name = fields.get("name")
-    id = name if name and name not in taken else path.partition("skills/")[2]
+    is_free = name not in taken or path.startswith(layout.HOST_SKILLS)
+    id = name if name and is_free else path.partition("skills/")[2]
     if not (intent := fields.get("description")):
         first = next((it for it in markdown.blocks(body) if it.kind == "paragraph"), None)
         intent = " ".join(lines_of(body)[first.start : first.end]) if first else ""

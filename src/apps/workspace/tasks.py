@@ -1,6 +1,6 @@
-"""The task list, active-tasks.md, and its machine form, taskgraph.json.
+"""Parses the task list, active-tasks.md, and defines its JSON form, taskgraph.json.
 
-A task is a list item that starts with a box. All else in the file is left as it is typed.
+A task is a list item that starts with a checkbox. Everything else in the file is left as typed.
 """
 
 import re
@@ -39,18 +39,18 @@ class Item(Struct):
     """A task's line."""
 
     number: int
-    """From zero."""
+    """The line's number, counted from zero."""
     marker: str
     state: State
     typed: str
     """The title as Markdown."""
     id: str | None
     section: State | None = None
-    """What a heading above it says, as "Blocked" does."""
+    """The state that a heading above it implies, such as "Blocked"."""
 
     @property
     def meant(self) -> State:
-        """An empty box takes its state from its section."""
+        """The task's effective state: its checkbox's or, if that is empty, its section's."""
         return self.section if self.section and self.state == "todo" else self.state
 
     @property
@@ -58,7 +58,7 @@ class Item(Struct):
         return markdown.unescaped(self.typed)
 
     def __str__(self) -> str:
-        # Without "id=", a person's own comment could be taken for a short id.
+        # A short id needs "id=", or a person's own comment could be mistaken for one.
         id = self.id if re.fullmatch(_UUID, self.id or "") else f"id={self.id}"
         return f"{self.marker}[{BOXES[self.state]}] {self.typed} <!-- task {id} -->"
 
@@ -85,9 +85,10 @@ class TaskGraph(Struct):
 
 
 def read_items(text: str, path: str) -> list[Item]:
+    """Returns the tasks in a task list. `path` is for error messages."""
     lines = lines_of(text)
     boxed = {number: match for number, line in enumerate(lines) if (match := _ITEM.match(line))}
-    # To the parser, a bullet with no space after it, or a no-break one, would start no item.
+    # The parser needs an ordinary space after a bullet, so a missing or no-break one is fixed.
     markers = {
         number: (match[1] + (match[2] or " ")).replace("\N{NO-BREAK SPACE}", " ")
         for number, match in boxed.items()
@@ -103,7 +104,7 @@ def read_items(text: str, path: str) -> list[Item]:
             raise InvalidRequest(f"{path}, line {number + 1}: unknown box [{box}]; use {known}")
         id = _ID.search(rest)
         if (typed := _ID.sub("", rest).strip()) or id:
-            name = id and (id[2] or id[1].lower())  # only a UUID is the same in either case
+            name = id and (id[2] or id[1].lower())  # only UUIDs ignore letter case
             item = Item(number, markers[number], _STATES[box], typed, name)
             item.section = sections[number]
             items.append(item)
@@ -111,7 +112,10 @@ def read_items(text: str, path: str) -> list[Item]:
 
 
 def _sections_of_items(text: str) -> dict[int, State | None]:
-    """By the first line of each list item. A line in bold serves as a heading too."""
+    """Returns the state that its section implies for each list item, by the item's first line.
+
+    A line in bold counts as a heading.
+    """
     lines, sections, bold = lines_of(text), {}, ""
     for block, headings, _ in markdown.under_headings(markdown.blocks(text)):
         if block.kind == "list_item":
@@ -125,7 +129,8 @@ def _sections_of_items(text: str) -> dict[int, State | None]:
 
 def _state_named(heading: str) -> State | None:
     for state, words in _SECTIONS.items():
-        # "Done when" and "Completed form" head tasks that are still to be done.
+        # A closed state must be the whole heading: "Done when" introduces tasks that are still
+        # open.
         end = r"\b" if state in OPEN else r"(?: tasks| today| this \w+)?\s*(?:[^\w\s]|$)"
         if re.match(rf"[\W\d_]*+(?:currently |recently )?(?:{words}){end}", heading, re.I):
             return state

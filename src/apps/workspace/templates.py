@@ -1,4 +1,7 @@
-"""A new workspace. The guidance is in comments, which reach neither the pack nor any entry."""
+"""The files that `init` writes.
+
+Their guidance is in HTML comments, so that it reaches neither the context pack nor the graph.
+"""
 
 import json
 import re
@@ -8,9 +11,8 @@ from ...shared.errors import InvalidRequest
 from ...shared.limits import MAX_NAME_CHARS
 from ...shared.version import VERSION
 from . import layout, locks, markdown, replacing
-from .config import config_path, load_manifest
+from .config import config_path, load_manifest, to_json
 from .folder import Folder, redacted
-from .records import to_json
 
 _FOLDERS = ("business/crm", "business/Projects", "business/content", "context")
 
@@ -104,6 +106,7 @@ _SKILL = """\
 
 
 def config(workspace_id: str) -> str:
+    """Returns the text of a new config.toml."""
     quoted = json.dumps(
         "".join(filter(str.isprintable, redacted(workspace_id))), ensure_ascii=False
     )
@@ -126,7 +129,7 @@ policy_changes_require_approval = true
 
 
 def write_layout(folder: Folder, name: str, nature: str, vibe: str) -> list[str]:
-    """Returns the files that it made. One that exists, in any of its places, is left alone."""
+    """Creates the files that a workspace lacks, and returns their paths."""
     if not 0 < len(name.strip()) <= MAX_NAME_CHARS:
         raise InvalidRequest(f"a workspace's name has 1 to {MAX_NAME_CHARS} characters")
     rows = {"Name": name, "Nature": nature, "Vibe": vibe}
@@ -138,7 +141,7 @@ def write_layout(folder: Folder, name: str, nature: str, vibe: str) -> list[str]
         layout.POLICY: _POLICY,
         layout.REGISTRY: to_json({"tools": _TOOLS}).decode(),
     }
-    # Its read-only tools would loosen a policy that exists.
+    # The default registry allows read-only tools, which would loosen an existing policy.
     if folder.find(layout.POLICY):
         del named[layout.REGISTRY]
     files = {layout.USUAL_PATHS[it]: text for it, text in named.items() if not folder.find(it)}

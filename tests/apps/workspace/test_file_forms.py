@@ -130,3 +130,12 @@ def test_a_section_blocks_its_own_tasks_and_closes_none(space):
     assert "- [ ] Unticked" in space.read(layout.TASK_LIST)
     assert "- [!] Await the keys" in space.read(layout.TASK_LIST)
     assert space.boot(offline=True).focus == "Ship"
+
+
+def test_skills_are_found_where_claude_code_keeps_them(space):
+    for path in ("skills/shared", ".claude/skills/shared", ".claude/skills/own"):
+        space.write(f"{path}/SKILL.md", f"---\nname: {path.split('/')[-1]}-skill\n---\nDo it.\n")
+    found = space.skills()
+    assert [it.path for it in found.skills] == [".claude/skills/own", "skills/shared"]
+    assert not found.broken
+    assert not any(path.startswith(".claude") for path in space.sync().sent)

@@ -1,10 +1,10 @@
-"""What has been approved, kept outside the workspace, where an agent's file tools do not reach.
+"""Records which policy is approved, outside the workspace where an agent's file tools cannot reach.
 
-- The policy that is found at a workspace's first use counts as approved.
-- Each version that is seen after it joins it, and the strictest of them all decides. So to tighten
-  works at once and to loosen waits, with no need to compare globs.
-- An approval drops all versions but the present one.
-- The files are read at every call. Only parsing is spared, and only for the very same bytes.
+- The policy that is found when a workspace is first used counts as approved.
+- Every later version is recorded too, and the strictest recorded version decides each call. So a
+  tighter rule applies at once and a looser one waits, without any need to compare globs.
+- An approval discards all versions but the current one.
+- The files are read on every check. They are parsed again only if their bytes have changed.
 """
 
 import os
@@ -28,19 +28,22 @@ MAX_EARLIER_VERSIONS = 64  # each is consulted at every check
 
 
 class PolicyInForce(Struct, frozen=True, kw_only=True):
+    """The current policy, together with the earlier versions that still restrict it."""
+
     current: Policy
     earlier: tuple[Policy, ...] = ()
-    """The other versions from the last approval on."""
+    """The last approved version, and the others that have been seen since."""
     guarded: bool
-    """`policy_changes_require_approval`. To turn it off is itself a change that waits."""
+    """The setting `policy_changes_require_approval`. Turning it off needs approval too."""
     kernel: str
-    """The daemon whose approvals count, lest an agent name one of its own."""
+    """A digest of the daemon whose approvals count, so that an agent cannot substitute its own."""
     grant: str = ""
-    """The daemon's last approval. Each is used once."""
+    """The id of the last approval that came from the daemon. Each is applied only once."""
     source: str = ""
     """The digest of the files that `current` was parsed from."""
 
     def decide(self, tool: str) -> Judgement:
+        """Returns the strictest decision that any of the versions gives for a tool."""
         now = self.current.decide(tool)
         before = strictest([now, *(version.decide(tool) for version in self.earlier)])
         if before is now:
@@ -48,7 +51,7 @@ class PolicyInForce(Struct, frozen=True, kw_only=True):
         return replace(before, rule=f"{before.rule}, until the change to policy is approved")
 
     def waiting(self) -> list[str]:
-        """The names and globs that the files treat more loosely than is in force."""
+        """Returns the tool names and globs whose looser rules still wait for approval."""
         versions = (self.current, *self.earlier) if self.earlier else ()
         return [
             tool
@@ -59,17 +62,19 @@ class PolicyInForce(Struct, frozen=True, kw_only=True):
 
 
 def records_folder() -> Path:
-    # Not through platformdirs, whose import would add a tenth to a check.
+    # This avoids platformdirs, whose import would make a check a tenth slower.
     config = os.getenv("XDG_CONFIG_HOME") or Path.home() / ".config"
     return Path(config, "epigraph", "workspaces").resolve()
 
 
 def policy_files(folder: Folder) -> dict[str, str]:
+    """Returns the text of each POLICY.md and tool registry, by path."""
     paths = folder.find(layout.POLICY) + folder.find(layout.REGISTRY)
     return {path: folder.read(path) for path in paths}
 
 
 def kernel_of(folder: Folder) -> str:
+    """Returns a digest of the settings that say which daemon the workspace syncs with."""
     from ..config import load_config
 
     kernel = load_config(folder).kernel
@@ -77,13 +82,15 @@ def kernel_of(folder: Folder) -> str:
 
 
 class Approvals:
+    """One workspace's record of approved and pending policy versions."""
+
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._records = Folder(records_folder())
         self._name = digest(bytes(folder.root))[:32] + ".json"
 
     def in_force(self) -> PolicyInForce:
-        """Raises `InvalidRequest` if the files are not understood."""
+        """Returns the policy in force. Raises `InvalidRequest` if its files cannot be parsed."""
         files = policy_files(self._folder)
         recorded = self._load(self._records, self._name)
         if recorded and recorded.source == self._source(files):
@@ -98,8 +105,11 @@ class Approvals:
             return self._save(in_force)
 
     def approve(self, files: dict[str, str], grant: str | None = None) -> list[str]:
-        """Returns what had been waiting. A person approves the config too; the daemon's `grant`
-        covers only `files`."""
+        """Approves the policy in `files`, and returns the tools whose rules had been waiting.
+
+        `grant` is the id of an approval from the daemon, which covers only `files`. Without it the
+        approval is a person's, and covers config.toml too.
+        """
         seen = self._parse(files)
         with self._changing() as recorded:
             joined = _joined(recorded, seen)
@@ -108,13 +118,14 @@ class Approvals:
         return joined.waiting()
 
     def begin_with(self, policy: Policy, grant: str) -> None:
-        """Say what counts as approved, unless the workspace has been used."""
+        """Sets the approved policy of a workspace that has no record yet."""
         with self._changing() as recorded:
             if recorded is None:
                 kernel = kernel_of(self._folder)
                 self._save(PolicyInForce(current=policy, guarded=True, kernel=kernel, grant=grant))
 
     def forget(self) -> None:
+        """Deletes the record, so that the next policy that is seen counts as approved."""
         (self._records.root / self._name).unlink(missing_ok=True)
 
     def _source(self, files: dict[str, str]) -> str:
@@ -122,7 +133,7 @@ class Approvals:
         return digest(msgspec.json.encode([VERSION, files, configs]))
 
     def _parse(self, files: dict[str, str]) -> PolicyInForce:
-        # Imported here, as the parsers take longer to load than the rest of a check takes to run.
+        # Imported here, because loading the parsers takes longer than the rest of a check.
         from ..config import load_config
         from .reading import read_policy
 
@@ -137,7 +148,8 @@ class Approvals:
     def _changing(self) -> Iterator[PolicyInForce | None]:
         self._records.root.mkdir(0o700, parents=True, exist_ok=True)
         with locked(self._records, "lock"):
-            # The copy inside goes with a workspace that is moved, which must approve nothing.
+            # The record is found by the workspace's path. The copy inside the workspace is the
+            # fallback, so that moving the folder does not approve its pending changes.
             yield self._load(self._records, self._name) or self._load(
                 self._folder, layout.APPROVAL_COPY
             )
@@ -145,7 +157,7 @@ class Approvals:
     def _save(self, in_force: PolicyInForce) -> PolicyInForce:
         content = msgspec.json.encode(in_force)
         self._records.overwrite(self._name, content)
-        with suppress(OSError, InvalidRequest):  # a workspace may be read-only to its checker
+        with suppress(OSError, InvalidRequest):  # the workspace may be read-only
             self._folder.overwrite(layout.APPROVAL_COPY, content)
         return in_force
 

@@ -1,4 +1,4 @@
-"""One version of a workspace's policy, as rules for the rule engine."""
+"""One version of a workspace's policy, and how it decides on a tool."""
 
 from functools import cached_property
 from typing import Literal
@@ -7,14 +7,18 @@ from msgspec import Struct
 
 from ....shared.rules import WILDCARDS, Decision, Judgement, Matches, Rule, judge, strictest
 
-Answer = Literal["allow", "require_approval", "deny"]
+PublicDecision = Literal["allow", "require_approval", "deny"]
 
-_GLOBS = ""  # where they are among the rows by name
+_GLOBS = ""  # the key under which `_by_name` files the rows that are globs
 
 
 class Verdict(Struct, frozen=True):
+    """The result of checking a tool call. It is true only if the call is allowed."""
+
     tool: str
-    decision: Answer
+    """The tool's name, as it was given."""
+    decision: PublicDecision
+    """Whether the call is allowed, needs approval or is denied."""
     rule: str
     """The row that decided, with its file and line, or else the reason."""
 
@@ -23,11 +27,13 @@ class Verdict(Struct, frozen=True):
         return self.decision == "allow"
 
     def __bool__(self) -> bool:
-        """So that `if workspace.check(tool):` does not let everything through."""
+        """Returns `allowed`, so that `if workspace.check(tool):` does what it seems to."""
         return self.allowed
 
 
 class Row(Struct, frozen=True):
+    """One rule. Its `origin` says which file and line it came from."""
+
     tool: str
     """A name or a glob, in lower case."""
     decision: Decision
@@ -36,9 +42,10 @@ class Row(Struct, frozen=True):
 
 class Policy(Struct, dict=True):
     rows: tuple[Row, ...] = ()
-    """Those of POLICY.md."""
+    """The rules in POLICY.md."""
     registered: tuple[Row, ...] = ()
-    """The registry's: `allow` for a read-only tool, `ask` for one that it says needs approval."""
+    """The rules that the tool registry implies: `allow` if read-only, `ask` if it needs
+    approval."""
 
     def decide(self, tool: str) -> Judgement:
         declared = [Judgement(row.decision, row.origin) for row in self._registered.get(tool, ())]
@@ -49,7 +56,7 @@ class Policy(Struct, dict=True):
         return strictest([judge(rules, {"tool": tool}, unlisted), *demands])
 
     def meaning(self) -> set[tuple[bool, str, Decision]]:
-        """What stays the same when rows move."""
+        """Returns the rules without their positions, for comparing two versions of a policy."""
         both = enumerate((self.rows, self.registered))
         return {(bool(kind), row.tool, row.decision) for kind, rows in both for row in rows}
 
@@ -63,12 +70,13 @@ class Policy(Struct, dict=True):
 
 
 def _by_name(rows: tuple[Row, ...]) -> dict[str, list[Row]]:
-    """So that to judge every tool of a long policy does not take the square of its length."""
+    """Groups rows by tool name, so that deciding on one tool need not scan them all."""
     found: dict[str, list[Row]] = {}
     for row in rows:
         found.setdefault(row.tool if WILDCARDS.isdisjoint(row.tool) else _GLOBS, []).append(row)
     return found
 
 
-def answer_for(decision: Decision) -> Answer:
+def public_decision(decision: Decision) -> PublicDecision:
+    """Returns the public name of one of the rule engine's decisions."""
     return "require_approval" if decision == "ask" else decision

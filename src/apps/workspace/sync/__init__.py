@@ -1,8 +1,8 @@
 """Two-way sync between a workspace and its agent's graph.
 
-- Changes are found against the last synced state, so a second sync changes nothing.
-- Each step can be cut short and run again.
-- The daemon chooses no path: only those of the layout are written.
+- Changes are found by comparing with the last synced state, so a second sync changes nothing.
+- Every step can be interrupted and run again.
+- Only the paths in `layout` are ever written, whatever the graph holds.
 """
 
 from contextlib import suppress
@@ -15,11 +15,11 @@ from .. import layout, locks, replacing, templates
 from ..config import Resolution, config_path, load_config, load_manifest
 from ..folder import Folder
 from . import views
+from .board import TaskLists
 from .documents import sync_documents
 from .governance import sync_policy
 from .logs import sync_logs
 from .run import CAUSE, Run, Synced, SyncState
-from .task_lists import TaskLists
 
 MAX_PASSES = 3  # a pass is repeated if a person or the agent wrote during it
 
@@ -27,6 +27,7 @@ _ROOT_NODE = "@workspace"
 
 
 def sync(folder: Folder, client: Client[Blocking], resolution: Resolution | None) -> Synced:
+    """Syncs once, and returns the report. `resolution` overrides the configured one."""
     if client.agent == OPERATOR:
         raise InvalidRequest("a workspace is an agent's: give its token, or use --as AGENT")
     with locks.locked(folder, locks.WRITING):
@@ -51,7 +52,10 @@ def sync(folder: Folder, client: Client[Blocking], resolution: Resolution | None
 
 
 def _pair(run: Run, configured: str) -> None:
-    """An agent has one workspace. A mistaken token must not mix two."""
+    """Checks that the graph belongs to this workspace, or records that it does.
+
+    An agent has one workspace, and using the wrong token must not mix two of them.
+    """
     manifest = load_manifest(run.folder)
     ours = configured or (manifest.workspace_id if manifest else "")
     root = run.graph.get_node(_ROOT_NODE)
@@ -62,7 +66,8 @@ def _pair(run: Run, configured: str) -> None:
             " check the token, or set workspace_id under [kernel]"
         )
     if root is None or run.graph.version() < run.state.cursors.get(run.graph.name, 0):
-        # The graph is new, or restored from a backup. What it lacks was deleted by nobody.
+        # The graph is new or was restored from a backup, so what it lacks was not deleted by
+        # anyone. Forgetting the last synced state keeps the files from being deleted too.
         run.state = SyncState()
         run.save()
     if root is None or (ours and not theirs):

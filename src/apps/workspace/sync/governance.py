@@ -1,8 +1,8 @@
-"""Policy files, as decisions in the agent's intent graph.
+"""Syncs the policy files, by storing each version as a decision in the agent's intent graph.
 
-- The first version is recorded as it is. Each later one is a proposal, for the agent's manager.
-- Only an approved version replaces a workspace's files, or lets a loosening take effect.
-- A workspace that is rebuilt gets the latest files, with the last approved version still in force.
+- The first version is recorded as it is. Each later one is a proposal for the agent's manager.
+- Only an approved version replaces a workspace's files, or lets a looser rule take effect.
+- A rebuilt workspace gets the latest files, with the last approved version still in force.
 - Versions are read from the graph's log, where the agent cannot alter what was approved.
 """
 
@@ -36,7 +36,7 @@ def sync_policy(run: Run) -> None:
     with run.attempt(layout.POLICY):
         versions = list(_versions(run))
         files = policy_files(run.folder)
-        # A rebuild that was cut short has left some of the files.
+        # The files may be a subset of the latest version if an earlier rebuild was interrupted.
         if versions and run.state.policy is None and files.items() < versions[-1].files.items():
             _rebuild(run, versions)
         elif versions and versions[-1].is_approved:
@@ -89,7 +89,7 @@ def _propose(run: Run, versions: list[Version]) -> None:
 
 
 def _write(run: Run, files: Files) -> None:
-    read_policy(files)  # one that is not understood would stop every check
+    read_policy(files)  # raises on a bad policy, which would make every check fail
     for path, text in (dict.fromkeys(policy_files(run.folder), "") | files).items():
         file = run.open(path)
         if file.text not in ("", text):
@@ -100,20 +100,25 @@ def _write(run: Run, files: Files) -> None:
 
 
 def _versions(run: Run) -> Iterator[Version]:
-    """Oldest first, without those that were denied."""
+    """Yields the policy's versions, oldest first, except those that were denied."""
     is_first = True
     for node in run.graph.intent.find("decision"):
-        if not any(source.kind == _FILES for source in node.source_refs):  # none can be removed
+        # A node's sources cannot be removed, so this test cannot be evaded.
+        if not any(source.kind == _FILES for source in node.source_refs):
             continue
         events = run.graph.intent.events(node.node_id)
-        # To approve a new priority for a version is not to approve the version.
+        # Only the approval of its creation counts, not that of a later edit such as a new priority.
         approval = next(filter(_approves_creation, events), None)
         creation = next((event for event in events[:1] if event.before_state is None), None)
-        told = approval or creation
-        # Once the log is compacted only the node is left, which the agent may have altered.
-        files = _files_in(told.after_state if told else {"attributes": node.attributes})
+        record = approval or creation
+        # After the log is compacted only the node is left, which the agent may have altered.
+        files = _files_in(record.after_state if record else {"attributes": node.attributes})
         is_denied = any(event.action == "deny" for event in events)
-        if files is not None and (approval or not is_denied) and (told or node.status == "active"):
+        if (
+            files is not None
+            and (approval or not is_denied)
+            and (record or node.status == "active")
+        ):
             is_original = is_first and creation is not None and creation.policy_decision == "allow"
             yield Version(node.node_id, files, approval is not None, is_original)
         is_first = False

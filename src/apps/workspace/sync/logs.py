@@ -1,7 +1,7 @@
-"""Daily logs: the agent's events and receipts, by their day in UTC.
+"""Writes the daily logs: a line for each of the agent's events and receipts, by day in UTC.
 
-A sync reads only the events that are new. It reads them all again if the lines on disk are not the
-ones that it last wrote, as after a crash or an edit, or if something was purged.
+A sync normally reads only new events. It reads them all again if something was purged, or if the
+lines on disk are not those that it last wrote, as after a crash or an edit.
 """
 
 from collections import defaultdict
@@ -23,13 +23,13 @@ from ....shared.contracts.events import (
     PutNode,
 )
 from ....shared.contracts.intent_records import PREFIX
-from .. import generated, layout, markdown
+from .. import layout, markdown, notes
 from ..folder import digest, redacted, text_of
 from .board import title_in
 from .run import CAUSE, File, Run
 
 MAX_DAY_LINES = 10_000  # the latest are kept; the graph's history has them all
-MAX_EVENT_LINES = 100  # an import is one event
+MAX_EVENT_LINES = 100  # a single event, such as an import, may have thousands of changes
 MAX_LINE_CHARS = 400
 
 _HEADING = ["## Activity", ""]
@@ -38,7 +38,7 @@ Days = dict[str, list[str]]
 
 
 def sync_logs(run: Run, graphs: list[Graph[Blocking]]) -> dict[str, tuple[str, int]]:
-    """Returns the path of each day's log, and its number of events."""
+    """Updates the daily logs. Returns each day's path and its number of events."""
     files: dict[str, list[File]] = defaultdict(list)
     for day, paths in run.folder.logs().items():
         for path in paths:
@@ -47,7 +47,7 @@ def sync_logs(run: Run, graphs: list[Graph[Blocking]]) -> dict[str, tuple[str, i
     on_disk = {
         day: lines
         for day, found in files.items()
-        if found and (lines := generated.split(found[0].text).generated[len(_HEADING) :])
+        if found and (lines := notes.split(found[0].text).generated[len(_HEADING) :])
     }
     days = _bring_up_to_date(run, graphs, on_disk)
     in_root = (run.folder.root / "memory").is_dir() and not run.folder.names_in(
@@ -60,7 +60,7 @@ def sync_logs(run: Run, graphs: list[Graph[Blocking]]) -> dict[str, tuple[str, i
         with run.attempt(path):
             for file in files[day] or [run.open(path)]:
                 lines = _HEADING + days[day] if day in days and file.path == path else []
-                run.write(file, str(generated.split(file.text)._replace(generated=lines)))
+                run.write(file, str(notes.split(file.text)._replace(generated=lines)))
     return logs
 
 
@@ -69,7 +69,7 @@ def _bring_up_to_date(run: Run, graphs: list[Graph[Blocking]], on_disk: Days) ->
     is_intact = (
         (state.daemon, state.days) == (daemon, _digests(on_disk))
         and state.cursors.keys() == {graph.name for graph in graphs}
-        # Events that were compacted away unseen may have told of a purge.
+        # If unread events were compacted away, one of them may have been a purge.
         and all(it.horizon().version <= state.cursors[it.name] <= it.version() for it in graphs)
     )
     cursors = dict(state.cursors) if is_intact else {}
@@ -107,7 +107,7 @@ def _descriptions(event: Event) -> Iterator[str]:
     records = [it.properties for it in shown if type(it) is PutNode and it.id.startswith(PREFIX)]
     if records and event.result is not None:
         descriptions = [_describe_intent({str(record.get("record")): record for record in records})]
-    else:  # what sync sends up is in the files already
+    else:  # sync's own writes are not logged, because the files already show them
         descriptions = [] if event.cause == CAUSE else [*map(_describe_change, shown)]
     why = f" (cause: {event.cause})" if event.cause else ""
     for description in filter(None, descriptions):

@@ -1,7 +1,8 @@
-"""Three-way merging of lines, or of words. It does no I/O.
+"""Three-way merging of lines or of words. It does no I/O.
 
-Each side keeps, rewrites or deletes each of the base's lines, and adds lines between them. Only two
-different changes to one line clash: neighbouring edits do not, nor do additions in one place.
+Each side may keep, rewrite or delete each line of the base, and add lines between them. Only two
+different changes to the same line conflict. Edits of neighbouring lines do not, and neither do
+additions at the same position.
 """
 
 from difflib import SequenceMatcher
@@ -9,11 +10,11 @@ from typing import NamedTuple
 
 from ..config import Resolution
 
-_MAX_COMPARED_PAIRS = 400  # to tell rewritten lines from added ones; past this, order decides
+_MAX_COMPARED_PAIRS = 400  # limits the search for which lines were rewritten and which added
 
 
 class LineConflict(NamedTuple):
-    """None is a deletion."""
+    """A line that the two sides changed differently. None means that a side deleted it."""
 
     base: str
     local: str | None
@@ -23,21 +24,24 @@ class LineConflict(NamedTuple):
 class Merged(NamedTuple):
     lines: list[str]
     conflicts: list[tuple[int, LineConflict]]
-    """Each with its place in the local lines."""
+    """Each conflict, with the index of its line in the local text."""
 
 
 def merge(base: list[str], local: list[str], remote: list[str], resolution: Resolution) -> Merged:
-    """Under `ask`, the lines are of no use if there are clashes."""
+    """Merges two edited versions of `base`.
+
+    If `resolution` is `ask` and there are conflicts, the merged lines must not be used.
+    """
     ours, theirs = align(base, local), align(base, remote)
     added_here, added_there = _additions(ours, local), _additions(theirs, remote)
     lines = _union(added_here.get(-1, []), added_there.get(-1, []))
-    conflicts, place = [], 0
+    conflicts, index = [], 0
     for at, line in enumerate(base):
-        place = ours.get(at, place)
+        index = ours.get(at, index)
         mine = local[ours[at]] if at in ours else None
         other = remote[theirs[at]] if at in theirs else None
         if line not in (mine, other) and mine != other:
-            conflicts.append((place, conflict := LineConflict(line, mine, other)))
+            conflicts.append((index, conflict := LineConflict(line, mine, other)))
             lines += settle(conflict, resolution)
         elif (kept := other if mine == line else mine) is not None:
             lines.append(kept)
@@ -46,7 +50,10 @@ def merge(base: list[str], local: list[str], remote: list[str], resolution: Reso
 
 
 def settle(conflict: LineConflict, resolution: Resolution) -> list[str]:
-    """`merge` makes one text of changes to different words, and otherwise keeps both."""
+    """Returns the lines that resolve a conflict.
+
+    With `merge`, changes to different words are combined, and otherwise both lines are kept.
+    """
     base, local, remote = conflict
     if resolution == "merge" and base and local and remote:
         words = merge(base.split(" "), local.split(" "), remote.split(" "), "ask")
@@ -57,16 +64,16 @@ def settle(conflict: LineConflict, resolution: Resolution) -> list[str]:
 
 
 def align(old: list[str], new: list[str]) -> dict[int, int]:
-    """Where each old line that was kept or rewritten is now. The order is kept."""
+    """Maps the index of each old line that was kept or rewritten to its new index."""
     if old == new:
         return {at: at for at in range(len(old))}
-    places: dict[int, int] = {}
+    positions: dict[int, int] = {}
     for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         before, after = old[start:end], new[new_start:new_end]
         start += _likeliest_offset(after, before)
         new_start += _likeliest_offset(before, after)
-        places |= {start + at: new_start + at for at in range(min(len(before), len(after)))}
-    return places
+        positions |= {start + at: new_start + at for at in range(min(len(before), len(after)))}
+    return positions
 
 
 def _likeliest_offset(shorter: list[str], longer: list[str]) -> int:
@@ -81,9 +88,9 @@ def _likeliest_offset(shorter: list[str], longer: list[str]) -> int:
     return max(offsets, key=shared_words)
 
 
-def _additions(places: dict[int, int], lines: list[str]) -> dict[int, list[str]]:
-    """By the line of the base that they follow."""
-    origins = {new: old for old, new in places.items()}
+def _additions(positions: dict[int, int], lines: list[str]) -> dict[int, list[str]]:
+    """Returns the added lines, keyed by the index of the base line that they follow."""
+    origins = {new: old for old, new in positions.items()}
     added: dict[int, list[str]] = {}
     after = -1
     for at, line in enumerate(lines):
@@ -95,7 +102,11 @@ def _additions(places: dict[int, int], lines: list[str]) -> dict[int, list[str]]
 
 
 def _union(local: list[str], remote: list[str]) -> list[str]:
-    """Each side's lines stay together. What both begin with, or both hold whole, appears once."""
+    """Joins the lines that both sides added at one position.
+
+    Each side's lines stay together. A common start, or a run that the other side contains, appears
+    once.
+    """
     if not (local and remote):
         return local + remote
     for whole, part in ((local, remote), (remote, local)):

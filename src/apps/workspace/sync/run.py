@@ -20,12 +20,15 @@ CAUSE = "workspace sync"
 
 
 class SyncState(Struct):
-    """What both sides last agreed on. Without it, all that differs is a conflict."""
+    """What the files and the graph held after the last sync, which is the base for merging.
+
+    Without it, every difference is a conflict.
+    """
 
     agent: str = ""
     documents: dict[str, str] = {}
     merging: dict[str, tuple[str, str]] = {}
-    """The digest of a merge that is about to be written, and the base that holds once it is."""
+    """For a merge that is about to be written, its digest and the base to use once it is."""
     tasks: dict[str, tuple[str, State]] = {}
     policy: dict[str, str] | None = None
     daemon: str = ""
@@ -35,22 +38,26 @@ class SyncState(Struct):
 
 
 class Disagreement(Struct):
+    """A conflict between a file and the graph."""
+
     path: str
     line: int
     local: str | None
     remote: str | None
     resolution: Resolution
-    """`ask` if it is still open."""
+    """How it was resolved. `ask` means that it is still unresolved."""
 
 
 class Synced(Struct):
+    """The report of a sync."""
+
     written: list[str] = []
-    """Files."""
+    """The files that were changed on disk."""
     sent: list[str] = []
     """Files whose changes went to the daemon."""
     conflicts: list[Disagreement] = []
     set_aside: list[str] = []
-    """Files that keep text which lost a conflict, or which the daemon did not take."""
+    """The files that now keep text which lost a conflict, or which the daemon refused."""
     notes: list[str] = []
     problems: list[str] = []
     """Why some files were not synced."""
@@ -65,12 +72,16 @@ class Synced(Struct):
 
 
 class File(NamedTuple):
+    """A file as it was when it was read. `content` is None if it did not exist."""
+
     path: str
     content: bytes | None
     text: str
 
 
 class Run:
+    """The state of one sync in progress."""
+
     def __init__(self, folder: Folder, client: Client[Blocking], resolution: Resolution) -> None:
         self.folder = folder
         self.client = client
@@ -91,6 +102,7 @@ class Run:
         self.folder.overwrite(layout.SYNC_STATE, msgspec.json.encode(self.state, order="sorted"))
 
     def rescan(self) -> None:
+        """Lists the folder again, to see the files that have been created."""
         self.folder = Folder(self.folder.root)
 
     def open(self, path: str) -> File:
@@ -98,7 +110,10 @@ class Run:
         return File(path, content, decode(content or b"", path))
 
     def write(self, file: File, text: str) -> File:
-        """No text deletes the file. Raises `Changed` if it was saved since it was opened."""
+        """Writes a file, or deletes it if `text` is empty.
+
+        Raises `Changed` if someone has saved it since it was opened.
+        """
         if text == file.text:
             return file
         ending = "\r\n" if b"\r\n" in (file.content or b"") else "\n"
@@ -113,7 +128,7 @@ class Run:
         return path
 
     def disagree(self, conflict: Disagreement) -> None:
-        """Report a conflict, and keep each side that may not stay as it was."""
+        """Reports a conflict, and sets aside each version that its resolution may overwrite."""
         self.report.conflicts.append(conflict)
         path, _, local, remote, resolution = msgspec.structs.astuple(conflict)
         sides = {"ask": [], "local": [remote], "remote": [local], "merge": [local, remote]}
@@ -122,7 +137,7 @@ class Run:
 
     @contextmanager
     def attempt(self, path: str) -> Iterator[None]:
-        """One file's trouble does not keep the others from being synced."""
+        """Reports an error about one file, so that the other files are still synced."""
         try:
             yield
         except replacing.Changed as error:

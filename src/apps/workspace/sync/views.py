@@ -1,11 +1,11 @@
-"""What only goes down: the index in MEMORY.md, BRAIN.md and taskgraph.json."""
+"""Writes what is generated from the graph: the index in MEMORY.md, BRAIN.md and taskgraph.json."""
 
 import posixpath
 
 import msgspec
 
-from .. import generated, layout, markdown
-from ..records import to_json
+from .. import layout, markdown, notes
+from ..config import to_json
 from ..tasks import OPEN, Dependency, State, Task, TaskGraph
 from .board import BoardTask
 from .run import Run
@@ -90,4 +90,4 @@ def _path_of(run: Run, name: str) -> str:
 def _write(run: Run, path: str, lines: list[str]) -> None:
     with run.attempt(path):
         file = run.open(path)
-        run.write(file, str(generated.split(file.text)._replace(generated=lines)))
+        run.write(file, str(notes.split(file.text)._replace(generated=lines)))

@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from epigraph.apps.workspace import generated, markdown
-from epigraph.apps.workspace.entries import entries_in
+from epigraph.apps.workspace import markdown, notes
 from epigraph.apps.workspace.folder import text_of
+from epigraph.apps.workspace.notes import entries_in
 from epigraph.apps.workspace.sync.merge import merge
 from epigraph.apps.workspace.tasks import read_items
 
@@ -68,10 +68,10 @@ def test_foreign_text_is_one_entry_and_never_a_task(text):
 @quickly
 @given(LINES, st.integers(0, 6))
 def test_a_line_typed_anywhere_among_generated_ones_is_the_persons(typed, at):
-    parts = generated.Parts(text_of(typed), ["- one", "- two"])
-    assert generated.split(str(parts)) == parts
+    parts = notes.Parts(text_of(typed), ["- one", "- two"])
+    assert notes.split(str(parts)) == parts
     lines = str(parts).split("\n")[:-1]
     lines.insert(len(lines) - min(at, len(lines)), "mine")
-    after = generated.split(text_of(lines))
+    after = notes.split(text_of(lines))
     assert "mine" in after.typed
     assert after.generated == parts.generated
