@@ -45,7 +45,7 @@ class MemoryImport:
         self._files.relations += knowledge.relations
 
     async def apply(self, graph: GraphHandle[Any], replace: bool, cause: str | None) -> Written:
-        """The merge is planned on a copy, and again if a node that it rests on has changed."""
+        """Merges the files into the graph. It plans on a copy, and retries if that became stale."""
         router, tried = graph._router, None
         deadline = monotonic() + router.timeout
         while True:
@@ -56,7 +56,7 @@ class MemoryImport:
                 return await self._merge(graph, contents, replace, cause)
             except Conflict:
                 if contents.version == tried or monotonic() > deadline:
-                    raise  # no other writer caused it, or they never pause
+                    raise  # the graph had not changed, or other writers never pause
                 tried = contents.version
 
     async def _merge(

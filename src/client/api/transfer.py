@@ -38,14 +38,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 FilePath = str | os.PathLike[str]
 Progress = Callable[[float], None]
-"""Hears what share of the work is done, from 0 to 1."""
+"""A callback that gets the share of the work that is done, from 0 to 1."""
 
 _READING_SHARE_OF_IMPORT = 0.8
 _READING_SHARE_OF_EXPORT = 0.5
 
 
 class Imported(Struct):
-    """The counts are of the input, with the nodes that only its edges name."""
+    """The result of an import. The counts are of the input, and include nodes that only edges
+    name."""
 
     graph: str
     nodes: int
@@ -134,7 +135,7 @@ class Transfer(GraphHandle[Mode]):
         from ..formats import writable_format, write
         from .contents import read_contents
 
-        writable_format(Path(path), format)  # before the graph is read in vain
+        writable_format(Path(path), format)  # fail before the whole graph is read
         contents = await read_contents(
             self._router,
             self.name,
@@ -161,7 +162,8 @@ class Transfer(GraphHandle[Mode]):
 
     @either
     async def to_networkx(self) -> networkx.MultiDiGraph[str]:
-        """One version of the graph. An edge's key is its type, or 0, or else `TYPE#KEY`."""
+        """Returns one version of the graph. An edge's key is its type, `TYPE#KEY` if keyed, or
+        0."""
         from ..formats import to_networkx
         from .contents import read_contents
 
@@ -228,6 +230,6 @@ async def _drop_stale_parts(router: Router, graph: str, edits: Edits) -> list[Ed
 async def _conclude(
     router: Router, graph: str, written: Written, counts: tuple[int, int, int], cause: str | None
 ) -> Imported:
-    if not written.changed:  # an empty graph moves too
+    if not written.changed:  # create the graph even if the import is empty
         written = await router.call(ops.CreateGraph(graph), cause)
     return Imported(graph, *counts, written.version, written.changed)

@@ -4,17 +4,17 @@ from .checkpoint import checkpoint_graphs
 from .edits import Edits
 from .items import Item
 from .networkx_graphs import from_networkx, to_networkx
-from .reading import Entry, input_size, read
-from .table import FORMATS, MEMORY, Format, format_of
+from .reading import LocatedItem, input_size, read
+from .registry import FORMATS, MEMORY, Format, format_of
 from .writing import writable_format, write
 
 __all__ = [
     "FORMATS",
     "MEMORY",
     "Edits",
-    "Entry",
     "Format",
     "Item",
+    "LocatedItem",
     "checkpoint_graphs",
     "format_of",
     "from_networkx",

@@ -1,10 +1,11 @@
-"""Values as the cells of a table.
+"""Writes values as the cells of a table, and reads them back.
 
-- An empty cell is an absent property. Space around a cell means nothing.
-- A column holds numbers, booleans and JSON if all its cells do, and otherwise text. So 3.10 stays
-  apart from 3.1 in a column that also has 3.10.2. A column with both 3.1 and 3.10 is text too.
-- Text that a spreadsheet would run, or that would read back as anything else, is written behind an
-  apostrophe. Reading removes an apostrophe only where writing would have put one.
+- An empty cell is an absent property. Spaces around a cell are ignored.
+- A column is read as numbers, booleans and JSON only if all its cells are such, and otherwise as
+  text. So in a column that also has 3.10.2, or both 3.1 and 3.10, the value 3.10 stays text.
+- Text that a spreadsheet would run as a formula, or that would read back as another type, is
+  written after an apostrophe. Reading removes an apostrophe only where writing would have added
+  one.
 """
 
 import math
@@ -18,10 +19,10 @@ from .values import json_text, tag, untag
 
 COMMENTS = ("# ", "```")
 DIRECTIONS = {"directed": True, "undirected": False}
-"""What Gephi puts in an edge's `Type` column, and whether each means one direction."""
+"""The words that Gephi puts in an edge's `Type` column, and whether each means directed."""
 
 NO_NUMBER = frozenset({"-", "n/a", "N/A", "NA", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"})
-"""What stands for a missing number. It is text, but does not make its column so."""
+"""Placeholders for a missing number. They are read as text, but do not make a column text."""
 
 _RISKY_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20", *COMMENTS)
 _WORDS = {"true": True, "false": False, "null": None}
@@ -34,7 +35,7 @@ _COMMA_DECIMAL = re.compile(
 _PYTHON_NUMBER = re.compile(
     r"np\.(?:float|u?int)[0-9]+\(([-+.0-9e]+|nan|-?inf)\)|(nan|NaN|-?inf|-?Infinity)"
 )
-_NULLS = ("null", "NULL")  # a surname may be Null
+_NULLS = ("null", "NULL")  # not "Null", which may be a surname
 _MSGPACK_INTEGERS = range(-(2**63), 2**64)
 
 
@@ -49,12 +50,12 @@ def read_text(cell: str) -> str:
 def write_value(value: Any) -> str:
     if isinstance(value, str):
         return write_text(value)
-    # With no sign, 1e100 would read back as text, which such a code usually is.
+    # An exponent gets a sign, because `1e100` is read as text: it is more often a product code.
     return re.sub(r"^(-?[0-9]e)(?=[0-9])", r"\1+", json_text(tag(value)))
 
 
 def read_value(cell: str) -> Any:
-    """One cell by itself."""
+    """Returns the value of one cell, without regard to the rest of its column."""
     if cell.startswith("'"):
         return read_text(cell)
     if found := _PYTHON_NUMBER.fullmatch(text := cell.strip()):
@@ -63,7 +64,7 @@ def read_value(cell: str) -> Any:
 
 
 def read_comma_decimal(cell: str) -> Any:
-    """As `read_value`, where 1.300,25 is a number."""
+    """Returns a cell's value, where numbers are written like 1.300,25."""
     is_number = _COMMA_DECIMAL.fullmatch(cell.strip())
     return read_value(cell.replace(".", "").replace(",", ".") if is_number else cell)
 
@@ -84,13 +85,13 @@ def are_comma_decimals(cells: Iterable[str]) -> bool:
 
 
 def first_text(cells: Iterable[str]) -> str | None:
-    """The first cell that reads as text, though no apostrophe asks for that."""
+    """Returns the first cell that is not a number, boolean or JSON, and has no apostrophe."""
     plain = (cell for cell in cells if not cell.startswith("'") and cell not in NO_NUMBER)
     return next((cell for cell in plain if isinstance(read_value(cell), str)), None)
 
 
 def first_alike(cells: Collection[str]) -> str | None:
-    """The first cell such as 3.10 that, as a number, could not be told from another, as 3.1."""
+    """Returns the first cell such as 3.10 that would equal another, such as 3.1, as a number."""
     padded = (cell for cell in cells if _PADDED.fullmatch(cell))
     return next((cell for cell in padded if cell.rstrip("0") in cells), None)
 

@@ -1,4 +1,4 @@
-"""epistemic-graph's checkpoints: a folder of them, or the snapshot of one graph."""
+"""Reads epistemic-graph's checkpoints: a folder of snapshots, or the snapshot of one graph."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,12 +6,12 @@ from pathlib import Path
 from ...shared.epistemic.checkpoint import checkpoint_graphs as checkpoint_graphs
 from ...shared.epistemic.snapshot import decode_snapshot
 from ...shared.errors import InvalidRequest
-from .files import Source
+from .files import InputFile
 from .items import Item, quote
 
 
 def snapshot_path(path: Path, graph: str | None) -> Path:
-    """The file that holds `graph`, if `path` is a folder. A file stands for itself."""
+    """Returns the snapshot of `graph` if `path` is a folder, and otherwise `path` itself."""
     if not path.is_dir():
         return path
     graphs = checkpoint_graphs(path)
@@ -23,7 +23,7 @@ def snapshot_path(path: Path, graph: str | None) -> Path:
     return graphs[graph]
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     source.path = snapshot_path(source.path, source.graph)
     try:
         snapshot = decode_snapshot(source.path.read_bytes())

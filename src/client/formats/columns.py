@@ -1,4 +1,4 @@
-"""What a table's header means, what each column holds, and the node or edge in each row."""
+"""Interprets a table's header and columns, and turns each row into a node or an edge."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from ...shared.contracts.records import Edge, Node
 from . import cells
-from .files import Source
+from .files import InputFile
 from .items import KEY_FIELD, Item, arcs, quote
 from .values import escape_name, unescape_name
 
@@ -37,7 +37,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
 class _Reserved:
-    """Property names that a header would mistake for one of its own."""
+    """The property names that must be escaped, because they have a meaning in a header."""
 
     def __contains__(self, name: object) -> bool:
         return name not in _KNOWN_PROPERTIES and _fold(str(name)) in _OWN_NAMES
@@ -48,7 +48,7 @@ def heading(name: str) -> str:
 
 
 def id_columns(header: Sequence[str]) -> list[int]:
-    """Where an edge's two ends are, or else a node's id. Empty if this row is no header."""
+    """Returns the columns of an edge's two ends or of a node's id. Empty if it is no header."""
     names = [_fold(cell) for cell in header]
     for wanted in (*_END_NAMES, ("id",)):
         if all(name in names for name in wanted):
@@ -56,9 +56,12 @@ def id_columns(header: Sequence[str]) -> list[int]:
     return []
 
 
-def choose_id_columns(source: Source, header: Sequence[str]) -> list[int]:
-    """A header may name both an id and two ends: an edge may have an id, and a mail has a `from`
-    and a `to`. Then the file's name decides, or else the header's likelier meaning."""
+def choose_id_columns(source: InputFile, header: Sequence[str]) -> list[int]:
+    """Returns the id columns of a header that may name both an id and two ends.
+
+    An edge may have an id, and a node such as an email may have a `from` and a `to`. The file's
+    name decides if it can, and otherwise the likelier meaning of the header does.
+    """
     names, ends = [_fold(cell) for cell in header], id_columns(header)
     if len(ends) == 1 or "id" not in names:
         return ends
@@ -75,17 +78,22 @@ def choose_id_columns(source: Source, header: Sequence[str]) -> list[int]:
     return ends if are_edges else id
 
 
-def warn_of_total(source: Source, first_id: str) -> None:
+def warn_of_total(source: InputFile, first_id: str) -> None:
     if _TOTAL.fullmatch(first_id):
         source.warn(f"{quote(first_id)} is read as an id; remove the row if it is a total")
 
 
 def column_readers(
-    source: Source, names: dict[int, str], rows: list[Row], separator: str, exported: bool = False
+    source: InputFile,
+    names: dict[int, str],
+    rows: list[Row],
+    separator: str,
+    exported: bool = False,
 ) -> dict[int, Reader]:
-    """How to read each named column, judged by all its cells.
+    """Returns a reader for each named column, chosen by looking at all its cells.
 
-    `exported` says that the file looks as we write one, where a column may mix text with values.
+    `exported` says that Epigraph seems to have written the file, so a column may mix text and
+    values.
     """
     columns: dict[int, dict[str, int | None]] = {index: {} for index in names}
     for line, row in rows:
@@ -109,9 +117,9 @@ def column_readers(
 
 
 def _plain_reader(
-    source: Source, name: str, column: dict[str, int | None], separator: str
+    source: InputFile, name: str, column: dict[str, int | None], separator: str
 ) -> Reader:
-    """`column` has each distinct cell, with its first line."""
+    """Returns the reader for a column. `column` maps each distinct cell to its first line."""
 
     def warn(cell: str, message: str) -> None:
         source.line = column[cell]
@@ -149,14 +157,14 @@ def id_in(row: Sequence[str], index: int, header: Sequence[str]) -> str:
 
 
 def read_rows(
-    source: Source,
+    source: InputFile,
     header: list[str],
     ids: list[int],
     rows: list[Row],
     separator: str,
     exported: bool = False,
 ) -> Iterator[Item]:
-    """`ids` are the columns of a node's id, or of an edge's two ends."""
+    """Yields a node or an edge for each row. `ids` are the columns of its id or its two ends."""
     id_headings = [header[index].strip() for index in ids]
     keys = [at for at, cell in enumerate(header) if len(ids) == 2 and cell.strip() == KEY_FIELD]
     names = {

@@ -1,4 +1,4 @@
-"""CSV: a file of nodes or a file of edges, told apart by the header."""
+"""Reads and writes CSV. A file holds either nodes or edges, and its header says which."""
 
 import csv
 from collections.abc import Callable, Iterable, Iterator
@@ -18,24 +18,24 @@ from .columns import (
     id_columns,
     read_rows,
 )
-from .files import Destination, Source, locate
+from .files import InputFile, OutputFile, locate
 from .items import KEY_FIELD, Item, check_type
 
-MAX_PROPERTY_COLUMNS = 1000  # of an exported CSV file, whose every row has them all
+MAX_PROPERTY_COLUMNS = 1000  # in an export, where every row has a cell for every property
 
 _MAX_CELL_CHARACTERS = 2**31 - 1
 _EXPORT_NAMES = (".nodes", ".edges")
 _EXPORT_STARTS = ('"id"', '"source","target"', '"source"\t"target"')
 
 
-class Table(NamedTuple):
+class CsvTable(NamedTuple):
     header: list[str]
     separator: str
     rows: list[Row]
     first_line: str
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     header, separator, rows, first_line = read_table(
         source,
         lambda row: bool(id_columns(row)) or neo4j_csv.is_header(row),
@@ -51,13 +51,18 @@ def read(source: Source) -> Iterator[Item]:
 
 
 def read_table(
-    source: Source, is_header: Callable[[list[str]], bool], needs: str, *, has_comments: bool = True
-) -> Table:
-    """A table as people save one, with `source.line` left at its header. Raises `ValueError`.
+    source: InputFile,
+    is_header: Callable[[list[str]], bool],
+    needs: str,
+    *,
+    has_comments: bool = True,
+) -> CsvTable:
+    """Reads a table, skipping any title above its header. Raises `ValueError` if it is malformed.
 
-    `needs` says what a header must have, for the error if there is none.
+    `needs` says what a header must have, for the error message. `source.line` is left at the
+    header.
     """
-    # The limit is the whole process's, and its default is less than a property may hold.
+    # The limit applies to the whole process, and its default is smaller than a property may be.
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     lines = source.lines()
     head = list(islice(lines, HEADER_SEARCH_LINES))
@@ -70,10 +75,10 @@ def read_table(
         else:
             rows.append((source.line, row))
     source.line = head[start][0]
-    return Table(header, separator, rows, head[0][1])
+    return CsvTable(header, separator, rows, head[0][1])
 
 
-def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
+def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
     path = destination.path
     suffix = path.suffix or ".csv"
     _write_table(destination, path.with_suffix(f".nodes{suffix}"), ["id"], list(nodes))
@@ -83,9 +88,12 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
 
 
 def _find_header(
-    source: Source, head: list[tuple[int, str]], is_header: Callable[[list[str]], bool], needs: str
+    source: InputFile,
+    head: list[tuple[int, str]],
+    is_header: Callable[[list[str]], bool],
+    needs: str,
 ) -> tuple[int, str]:
-    """The header's place among the first lines, and the separator that it uses."""
+    """Returns the header's index among the first lines, and the separator that it uses."""
     for index, (number, text) in enumerate(head):
         source.line = number
         if text.startswith(cells.COMMENTS):
@@ -104,8 +112,10 @@ def _find_header(
     raise ValueError(f"no header: {needs}")
 
 
-def _rows(source: Source, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[list[str]]:
-    """The rows that hold something, with `source.line` at the first line of each."""
+def _rows(
+    source: InputFile, lines: Iterable[tuple[int, str]], separator: str
+) -> Iterator[list[str]]:
+    """Yields the rows that are not blank, with `source.line` set to the first line of each."""
     starts_row = True
 
     def texts() -> Iterator[str]:
@@ -124,7 +134,7 @@ def _rows(source: Source, lines: Iterable[tuple[int, str]], separator: str) -> I
         raise ValueError(f"a quote in this row is unclosed or misplaced: {error}") from None
 
 
-def _write_table(destination: Destination, path: Path, ids: list[str], items: list[Item]) -> None:
+def _write_table(destination: OutputFile, path: Path, ids: list[str], items: list[Item]) -> None:
     names = list(dict.fromkeys(name for item in items for name in item.properties))
     if len(names) > MAX_PROPERTY_COLUMNS:
         raise LimitExceeded(

@@ -1,7 +1,7 @@
-"""Edge lists: an edge a line, as two ids and then a weight, a map of properties or nothing.
+"""Reads and writes edge lists: on each line two ids, and then a weight, properties or nothing.
 
-Under a header, the columns are whatever it names. Any two words make an edge, so a line that
-might be either an edge or a title is refused.
+If there is a header, it names the columns. Any two words are a valid edge, so a line that could be
+either an edge or a title is refused.
 """
 
 import ast
@@ -16,7 +16,7 @@ import msgspec
 from ...shared.contracts.records import Edge, Node
 from .cells import read_comma_decimal, read_value
 from .columns import HEADER_SEARCH_LINES, SEPARATORS, Row, id_columns, read_rows, warn_of_total
-from .files import Destination, Source
+from .files import InputFile, OutputFile
 from .items import KEY_FIELD, Item, quote
 from .values import escape_name, json_text, tag, unescape_name, untag
 
@@ -24,7 +24,7 @@ _COMMENTS = ("#", "%", "//", "```")
 _BLANKS = SEPARATORS + " \r\n"
 _PLAIN_ID = re.compile(r"\w[\w.:@/+-]*")
 _QUOTED = re.compile(r'"[^"]*"')
-# Quoted ids are matched too, only so that what they hold is passed over.
+# Quoted ids are matched only so that a brace or a `#` inside them is skipped.
 _TAIL = re.compile(r'"[^"]*"|(?<=[\s;,|])(\{\s*["\'}]|# )')
 _NUMPY_TYPE = re.compile(r"np\.(?:float\d+|u?int\d+|str_)|array")
 _CONSTANTS: dict[str, Any] = {
@@ -44,7 +44,7 @@ class _Line(NamedTuple):
     properties: str
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     lines = _lines(source)
     head = list(islice(lines, HEADER_SEARCH_LINES))
     if not head:
@@ -69,7 +69,7 @@ def read(source: Source) -> Iterator[Item]:
         yield from read_rows(source, header, id_columns(header), rows, separator)
 
 
-def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
+def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
     unlinked, with_properties = set(), 0
     for node in nodes:
         unlinked.add(node.id)
@@ -89,8 +89,8 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
         )
 
 
-def _lines(source: Source) -> Iterator[_Line]:
-    """Lines that hold data, each cut where a map of properties or a comment begins."""
+def _lines(source: InputFile) -> Iterator[_Line]:
+    """Yields the lines that hold data, each split from its properties and without its comment."""
     for number, whole in source.lines():
         text, properties = whole.strip(), ""
         if text.startswith(_COMMENTS) or not text.strip(_BLANKS):
@@ -106,7 +106,7 @@ def _lines(source: Source) -> Iterator[_Line]:
 def _separator(text: str) -> str:
     unquoted = _QUOTED.sub("", text)
     if "\t" not in unquoted and re.fullmatch(r"(\S*[^\s;,|] +){2}-?\d+,\d+", unquoted):
-        return " "  # the comma is the weight's
+        return " "  # the comma is the weight's decimal mark
     return next((separator for separator in SEPARATORS if separator in unquoted), " ")
 
 
@@ -119,12 +119,12 @@ def _split(text: str, separator: str) -> list[str]:
 
 
 def _cells(line: _Line) -> list[str]:
-    """The cells of a line that may be a title, and so need not be well formed."""
+    """Splits a line leniently, because it may be a title and not a well-formed row."""
     text = line.text.replace('"', "")
     return _split(text, _separator(text))
 
 
-def _find_header(source: Source, head: list[_Line]) -> int | None:
+def _find_header(source: InputFile, head: list[_Line]) -> int | None:
     for index, line in enumerate(head):
         header = _cells(line)
         if line.properties or len(id_columns(header)) != 2:

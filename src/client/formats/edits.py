@@ -1,6 +1,7 @@
-"""The edits that an import comes to.
+"""Turns the nodes and edges of an import into a batch of edits.
 
-Whatever the daemon would refuse is refused here first, while the item's place is still known.
+Whatever the daemon would refuse is refused here first, so that the error can name the file and
+line.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,11 +18,11 @@ from ...shared.vectors import FLOAT_BYTES, check_vector, pack_vector
 from .files import Warn, locate
 from .items import EdgeIdentity, Item, describe, identity_of, quote
 from .reading import read
-from .table import LOSSLESS, format_of
+from .registry import LOSSLESS, format_of
 
 
 class Edits:
-    """Takes nodes, edges and vectors in any order. A later one replaces an earlier one."""
+    """Collects nodes, edges and vectors in any order. A later one replaces an earlier one."""
 
     def __init__(self, on_warning: Warn, vector_bytes: int = 0) -> None:
         """`vector_bytes` is the size of the vectors that the graph has, if any."""
@@ -36,7 +37,7 @@ class Edits:
 
     @property
     def node_count(self) -> int:
-        """With the nodes that only edges name."""
+        """The number of nodes, including those that only edges name."""
         return len(self.nodes) + sum(end not in self.nodes for end in self._ends)
 
     def add_file(
@@ -57,7 +58,7 @@ class Edits:
             try:
                 replaced += self.add(entry.item)
             except EpigraphError as error:
-                raise type(error)(f"{entry.place}: {error}") from None
+                raise type(error)(f"{entry.location}: {error}") from None
         if replaced:
             self.warn(
                 f"{locate(path)}: nodes and edges whose properties replace those in an earlier "
@@ -65,7 +66,7 @@ class Edits:
             )
 
     def add(self, item: Item) -> bool:
-        """Returns whether this replaces other properties."""
+        """Adds a node or an edge. Returns whether it replaces one with different properties."""
         before: PutNode | PutEdge | None
         try:
             packed = pack_properties(item.properties)
@@ -107,10 +108,11 @@ class Edits:
         self.vectors[id] = PutVector(id, packed)
 
     def supersedes(self, part: Node) -> bool:
-        """Whether the input replaces the owner of one of the graph's parts, and has no such part.
+        """Returns whether the import makes one of the graph's existing parts obsolete.
 
-        A file with none of a node's parts may just not know of them. But a LangGraph item's
-        vectors stand for its value, so they never outlast that.
+        That is so if the input has the part's owner with all its parts, and this is not one of
+        them. A file with no parts at all may simply not know of them. Derived parts, such as a
+        LangGraph item's vectors, always go when their owner is replaced.
         """
         owner = owner_of(part.id, part.properties)
         if owner not in self.nodes or part.id in self.nodes or part.id in self._ends:
@@ -118,7 +120,7 @@ class Edits:
         return owner in self._whole or part.id.startswith(DERIVED_PREFIXES)
 
     def finish(self, graph: str) -> list[Edit]:
-        """In an order that the daemon accepts: every node before what refers to it."""
+        """Returns the edits, with every node before the edges and vectors that refer to it."""
         # epistemic-graph keeps the vector of a node that it has removed.
         strays = [id for id in self.vectors if id not in self.nodes and id not in self._ends]
         for id in strays:
@@ -135,7 +137,7 @@ class Edits:
         try:
             self.add_vector(id, vector)
         except EpigraphError as error:
-            raise ValueError(error) from None  # which `read` gives its file and line
+            raise ValueError(error) from None  # `read` adds the file and the line
 
 
 def _checked_id(id: str) -> str:

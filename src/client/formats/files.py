@@ -1,4 +1,4 @@
-"""The file under a reader or a writer: position, progress, warnings and atomic replacement."""
+"""The files that readers and writers are given, with progress, warnings and atomic replacement."""
 
 import os
 import secrets
@@ -16,7 +16,7 @@ Warn = Callable[[str], None]
 
 
 def printable(text: str) -> str:
-    """One line that cannot steer a terminal."""
+    """Returns text as one line with no control characters, which is safe to print."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
@@ -25,8 +25,8 @@ def locate(path: Path, line: int | None = None) -> str:
 
 
 @dataclass
-class Source:
-    """What a reader reads. It keeps `line` current, which places its items and its errors."""
+class InputFile:
+    """A file that is being read. A reader keeps `line` current, so that errors can name it."""
 
     path: Path
     on_warning: Warn
@@ -52,7 +52,7 @@ class Source:
             self._position = position
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Numbered lines with their endings. CR CR LF counts as one ending."""
+        """Yields each line, with its number and its ending. CR CR LF counts as one ending."""
         number, previous = 0, ""
         with self.path.open("rb") as raw, TextIOWrapper(raw, "utf-8-sig", newline="") as file:
             try:
@@ -69,8 +69,8 @@ class Source:
 
 
 @dataclass
-class Destination:
-    """What a writer writes. Its files take their names only once all of them are complete."""
+class OutputFile:
+    """A file that is being written. Each is written under a temporary name until `commit`."""
 
     path: Path
     on_warning: Warn

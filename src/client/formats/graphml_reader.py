@@ -1,6 +1,6 @@
-"""Reads GraphML in one pass, with the labels that Neo4j, TinkerPop and yEd each put elsewhere.
+"""Reads GraphML in one pass, including the labels of Neo4j, TinkerPop and yEd.
 
-A DOCTYPE is refused where it opens. Entities can be declared nowhere else, so none is ever
+A DOCTYPE is refused as soon as it starts. Entities can be declared nowhere else, so none is ever
 expanded or fetched.
 """
 
@@ -13,7 +13,7 @@ import msgspec
 
 from ...shared.contracts.records import Edge, Node
 from ...shared.limits import MAX_NAME_CHARS
-from .files import Source
+from .files import InputFile
 from .graphml_writer import EXTENSION_NAMESPACE, NAMESPACE
 from .items import Item, arcs, labelled, quote
 from .values import untag
@@ -65,7 +65,7 @@ class _Key:
             raise ValueError(problem) from None
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     reader = _Reader(source)
     position = 0
     with source.path.open("rb") as file:
@@ -77,14 +77,15 @@ def read(source: Source) -> Iterator[Item]:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
         self._open: list[_Element] = []
-        self._keys: dict[tuple[str, str], _Key] = {}  # by what they are for, and their id
+        self._keys: dict[tuple[str, str], _Key] = {}  # by kind of element and id
         self._defaults: dict[str, dict[str, Any]] = {"node": {}, "edge": {}}
         self._directed: list[bool] = []
         self._has_graph = False
-        self._is_ours = False  # then no property stands for a label
+        # In a file that Epigraph wrote, `labelV` and `labelE` are plain properties.
+        self._is_ours = False
         self._ready: list[tuple[int, Item]] = []
         self._parser = expat.ParserCreate(namespace_separator=" ")
         self._parser.buffer_text = True

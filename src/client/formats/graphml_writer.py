@@ -1,4 +1,4 @@
-"""Writes GraphML. A value that GraphML has no type for is JSON text, under a key that says so."""
+"""Writes GraphML. A value that GraphML has no type for is written as JSON, and declared as such."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
 from ...shared.contracts.records import Edge, Node
-from .files import Destination
+from .files import OutputFile
 from .items import Item, quote
 from .values import json_text, tag
 
@@ -17,7 +17,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LONG_RANGE = range(-(2**63), 2**63)
 
 
-def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
+def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
     keys: dict[tuple[str, str, str], str] = {}
 
     def element(kind: str, attributes: str, item: Item) -> str:
@@ -28,7 +28,7 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
             data.append(f'<data key="{key}">{text}</data>')
         return f"    <{kind} {attributes}>{''.join(data)}</{kind}>\n"
 
-    # Keys are declared before their first use, so the body has to wait for the last of them.
+    # Keys must be declared before the body, and are known only once the body has been built.
     body = [element("node", f"id={_attribute(node.id)}", node) for node in nodes]
     for edge in edges:
         ends = f"source={_attribute(edge.source)} target={_attribute(edge.target)}"

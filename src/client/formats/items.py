@@ -1,4 +1,4 @@
-"""Rules for nodes and edges that hold whatever they are read from."""
+"""The rules for nodes and edges that all formats share: ids, labels, directions and repeats."""
 
 import reprlib
 from collections.abc import Hashable, Iterator, Sequence
@@ -15,7 +15,7 @@ EdgeIdentity = tuple[str, str, str, str]
 """An edge's source, target, type and key."""
 
 KEY_FIELD = ":KEY"
-"""Holds an edge's key, in the formats that have no place of their own for it."""
+"""The name under which an edge's key is written in formats that have no field for it."""
 
 _QUOTER = reprlib.Repr()
 _QUOTER.maxstring = _QUOTER.maxother = 60
@@ -29,7 +29,7 @@ def describe(item: Item) -> str:
 
 
 def identity_of(edge: Edge) -> EdgeIdentity:
-    """The type of an untyped edge is empty."""
+    """Returns what identifies an edge. An edge with no type has the empty string."""
     label = "" if edge.properties.get("type") is None else check_type(edge)
     return edge.source, edge.target, label, edge.key
 
@@ -42,14 +42,16 @@ def check_type(item: Item) -> str:
 
 
 def arcs(edge: Edge, directed: bool) -> Iterator[Edge]:
-    """The directed edges that stand for one edge of a directed or undirected graph."""
+    """Yields the directed edges for one edge of a file: two if it is undirected, and else one."""
     back = Edge(edge.target, edge.source, dict(edge.properties), edge.key)
     yield from [edge] if directed or edge.source == edge.target else [edge, back]
 
 
 def labelled(properties: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
-    """The first label becomes the `type`, and the others `labels`. A property that had one of
-    those names moves to `property.type` or `property.labels`."""
+    """Returns the properties with the first label as `type`, and any others as `labels`.
+
+    A property that already had one of those names becomes `property.type` or `property.labels`.
+    """
     named: dict[str, Any] = {"type": labels[0]} if labels else {}
     if labels[1:]:
         named["labels"] = list(labels[1:])
@@ -61,14 +63,17 @@ def labelled(properties: dict[str, Any], labels: Sequence[str]) -> dict[str, Any
 
 
 def multigraph_key(edge: Edge) -> str:
-    """What networkx knows an edge by among those with the same ends. It may be empty."""
+    """Returns the key that tells an edge from its parallel ones in networkx. It may be empty."""
     label = edge.properties.get("type") or ""
     return f"{label}#{edge.key}" if edge.key else label
 
 
 def multigraph_edge(source: str, target: str, key: object, properties: dict[str, Any]) -> Edge:
-    """Undoes `multigraph_key`. Another text is the edge's type or, if it has one, its key.
-    A key that is no text is only networkx's counter."""
+    """Returns the edge for a networkx key, undoing `multigraph_key`.
+
+    Any other text becomes the edge's type or, if it already has a type, its key. A key that is not
+    text is just networkx's counter, and is ignored.
+    """
     if not isinstance(key, str):
         return Edge(source, target, properties)
     ours = f"{properties.get('type') or ''}#"
@@ -80,12 +85,13 @@ def multigraph_edge(source: str, target: str, key: object, properties: dict[str,
 
 
 def whole(id: T) -> T | int:
-    """JavaScript has one type for 10 and 10.0, and pandas turns a column of one into the other."""
+    """Returns a whole float as an int, because pandas and JavaScript may write the id 10 as
+    10.0."""
     return int(id) if isinstance(id, float) and id.is_integer() and abs(id) <= 2**53 else id
 
 
 class IdNames:
-    """Turns ids of any type into strings, and refuses to make one node out of two."""
+    """Turns ids of any type into strings. Raises if two different ids would become equal."""
 
     def __init__(self) -> None:
         self._names: dict[Hashable, str] = {}
@@ -104,8 +110,12 @@ class IdNames:
 
 
 class Repeats:
-    """Lets each node and edge through once. An edge that is repeated with other properties is a
-    parallel one, and gets the next number as its key. Any other such repeat is refused."""
+    """Detects nodes and edges that a file repeats.
+
+    An exact repeat is skipped. An edge that is repeated with other properties is a parallel edge,
+    and gets the next number as its key. A node or a keyed edge that is repeated with other
+    properties is an error.
+    """
 
     def __init__(self) -> None:
         self.count = 0
@@ -119,7 +129,7 @@ class Repeats:
         return not self._seen
 
     def is_new(self, item: Item, line: int | None = None, multigraph: bool = False) -> bool:
-        """In a multigraph, even an exact repeat is an edge of its own."""
+        """Returns whether to keep the item. In a multigraph, even an exact repeat is a new edge."""
         identity = item.id if isinstance(item, Node) else identity_of(item)
         try:
             packed = msgspec.msgpack.encode(item.properties)
@@ -144,9 +154,9 @@ class Repeats:
             self.parallel += not multigraph
             return True
         if not is_exact:
-            place = "" if earlier_line is None else f" than on line {earlier_line}"
+            where = "" if earlier_line is None else f" than on line {earlier_line}"
             raise ValueError(
-                f"{describe(item)} occurs again with other properties{place}; "
+                f"{describe(item)} occurs again with other properties{where}; "
                 f"merge the two or give each its own {'id' if isinstance(item, Node) else 'key'}"
             )
         self.count += 1

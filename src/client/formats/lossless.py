@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from ...shared.contracts.records import Edge, Node
-from .files import Destination, Source
+from .files import InputFile, OutputFile
 from .items import Item
 from .values import json_text, tag_each, untag_each
 
@@ -51,7 +51,7 @@ class _End(_Record, tag="end"):
 _decode = msgspec.json.Decoder(_Node | _Edge | _Vector | _End).decode
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     lines = _filled_lines(source)
     _check_header(next(lines, ""))
     found = _End(nodes=0, edges=0)
@@ -80,7 +80,7 @@ def read(source: Source) -> Iterator[Item]:
     raise ValueError("the file is truncated: its end record is missing")
 
 
-def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
+def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
     end = _End(nodes=0, edges=0, vectors=len(destination.vectors))
     with destination.open(destination.path) as file:
         file.write(json_text(_Header("epigraph", VERSION)) + "\n")
@@ -98,7 +98,7 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
         file.write(json_text(end) + "\n")
 
 
-def _filled_lines(source: Source) -> Iterator[str]:
+def _filled_lines(source: InputFile) -> Iterator[str]:
     for number, text in source.lines():
         source.line = number
         if not text.isspace():

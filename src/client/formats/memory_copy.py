@@ -1,4 +1,4 @@
-"""Nodes and edges in the client, read as entities and relations for an import or an export."""
+"""A copy of a graph in the client's memory, seen as MCP's entities and relations."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -32,7 +32,7 @@ class MemoryCopy:
         return Knowledge(entities, model.relations_of(self.edges, self.node))
 
     def merge(self, knowledge: Knowledge) -> Draft:
-        """The edits that add all that is missing."""
+        """Returns a draft of the edits that add whatever the copy lacks of `knowledge`."""
         draft = Draft(self, max(map(model.order_of, self.edges.values()), default=0))
         observations = (Observations(it.name, it.observations) for it in knowledge.entities)
         for _ in chain(
@@ -50,7 +50,8 @@ class MemoryCopy:
         return triple in self.edges
 
     def edges_at(self, id: str) -> Iterable[tuple[Triple, PutEdge]]:
-        return ()  # only a draft that drops nodes asks
+        return ()  # this is needed only for deleting, which a merge never does
 
     def is_placeholder(self, id: str) -> bool:
-        return False  # it may have gained an edge since the copy, which dropping it would lose
+        # The real node may have gained an edge since the copy was made, so it must not be dropped.
+        return False

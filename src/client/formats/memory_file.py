@@ -1,7 +1,7 @@
-"""`memory.jsonl`, the file of MCP's reference memory server.
+"""Reads and writes `memory.jsonl`, the file of MCP's reference memory server.
 
-Servers that share one such file can tear it, and it is often a user's only copy. So a line that
-cannot be read is reported and passed over, where other formats refuse the file.
+Servers that share such a file can corrupt it, and it is often a user's only copy. So a line that
+cannot be read is reported and skipped, whereas other formats refuse the whole file.
 """
 
 import json
@@ -20,15 +20,15 @@ from ...shared.entities.pages import PAGE_PREFIX
 from ...shared.errors import LimitExceeded
 from ...shared.limits import KIB
 from ...shared.properties import Properties
-from .files import Destination, Source, locate
+from .files import InputFile, OutputFile, locate
 from .items import Item, quote
 from .memory_copy import MemoryCopy
 from .values import json_text
 
-_HEAD_BYTES = 4 * KIB  # what is looked at to tell this format from the others in JSON
+_HEAD_BYTES = 4 * KIB  # how much of a file is examined to recognise the format
 _MAX_LISTED_FAULTS = 50  # lines reported one by one; the rest are counted
 
-_TELLING_KEY = re.compile(
+_FORMAT_KEY = re.compile(
     rb'"(?:format|directed|nodes|edges|links)"\s*:'
     rb'|(?P<memory>"type"\s*:\s*"(?:entity|relation)"|"(?:entity|relation)Type"\s*:)',
     re.IGNORECASE,
@@ -36,12 +36,12 @@ _TELLING_KEY = re.compile(
 _BLANKS = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte order marks
 _FIELDS = {"entity": Entity.__struct_encode_fields__, "relation": Relation.__struct_encode_fields__}
 
-# Unlike msgspec's, it says where a value ends.
+# The standard library's decoder is used because it says where a value ends, and msgspec's does not.
 _decode_at = json.JSONDecoder().raw_decode
 
 
 def is_memory_file(path: Path) -> bool:
-    """Two other formats have its suffixes. What a file holds decides, or else its name."""
+    """Returns whether a JSON file is a memory file, going by its content or else by its name."""
     if path.suffix.lower() not in (".json", ".jsonl"):
         return False
     try:
@@ -51,12 +51,12 @@ def is_memory_file(path: Path) -> bool:
                 head = file.read(_HEAD_BYTES)
     except OSError:
         return False  # whichever format reads it will say why
-    if key := _TELLING_KEY.search(head):
+    if key := _FORMAT_KEY.search(head):
         return bool(key["memory"])
     return path.stem.lower().rpartition(".")[2] == "memory"
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     knowledge = _Reader(source).read()
     source.line = None
     edits = MemoryCopy().merge(knowledge).edits
@@ -66,7 +66,7 @@ def read(source: Source) -> Iterator[Item]:
     )
 
 
-def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
+def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
     edges = [*edges]
     copy = MemoryCopy(nodes, edges)
     knowledge = copy.knowledge()
@@ -92,7 +92,7 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
 
 
 def _fits(id: str, node: Properties) -> bool:
-    """Whether entities and relations say all that a node does."""
+    """Returns whether a node can be written as an entity without losing anything."""
     shown = {"type", "observations", "continued", *model.naming(id, model.name_of(id, node))}
     intact = node.get("observations", []) == model.observations_in(node)
     return id.startswith(PAGE_PREFIX) or (intact and node.keys() <= shown)
@@ -103,7 +103,7 @@ def _edge_fits(label: str, edge: Properties) -> bool:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
         self._entities: dict[str, Entity] = {}
         self._known: dict[str, set[str]] = {}  # the observations of each name that has recurred
@@ -127,7 +127,8 @@ class _Reader:
         return Knowledge([*self._entities.values()], self._relations)
 
     def _read_line(self, text: str) -> None:
-        """A line has several objects if a file with no final newline was appended to."""
+        """Reads one line. It has several objects if a file with no final newline was appended
+        to."""
         end = 0
         while (start := _past_blanks(text, end)) < len(text):
             try:

@@ -1,4 +1,6 @@
-"""Neo4j's two kinds of CSV: the files that `neo4j-admin` imports, and those that APOC exports."""
+"""Reads Neo4j's two kinds of CSV: the files that `neo4j-admin` imports, and those that APOC
+exports.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +9,7 @@ from typing import Any, NamedTuple
 from ...shared.contracts.records import Edge, Node
 from . import cells
 from .columns import Reader, Row, column_readers, filled_cells, id_columns, id_in, warn_of_total
-from .files import Source
+from .files import InputFile
 from .items import Item, labelled, quote
 
 _HEADING = re.compile(r"(.*?)(?::([a-z_]+)(\[\])?\s*(?:\(([^()]*)\))?\s*(?:\{.*\})?)?", re.I | re.S)
@@ -36,7 +38,7 @@ class _Column(NamedTuple):
     """A role such as `start_id`, or a property's type. Empty if the heading gives none."""
     is_list: bool = False
     group: str = ""
-    """Ids are distinct only within their group."""
+    """The id space, as in `:ID(Person)`. An id is unique only within its space."""
 
     def read(self, cell: str) -> Any:
         read = _READERS.get(self.kind, str.strip)
@@ -59,7 +61,9 @@ def is_header(header: Sequence[str]) -> bool:
     return has_id or {"start_id", "end_id"} <= kinds
 
 
-def read_rows(source: Source, header: list[str], rows: list[Row], separator: str) -> Iterator[Item]:
+def read_rows(
+    source: InputFile, header: list[str], rows: list[Row], separator: str
+) -> Iterator[Item]:
     source.multigraph = True
     columns = [*map(_column, header)]
     kinds = [column.kind for column in columns]
@@ -100,7 +104,7 @@ def read_rows(source: Source, header: list[str], rows: list[Row], separator: str
 
 
 def _check_edge_row(row: list[str], by_kind: dict[str, str]) -> None:
-    """In a file of both nodes and edges, an edge has a type and leaves the nodes' columns empty."""
+    """Raises unless a row of a mixed file is a proper edge: with a type, and no id or labels."""
     if by_kind.keys() & {"id", "label"} or "type" not in by_kind:
         raise ValueError(
             f"the row {quote(row)} is neither a node, with no start, nor an edge, with a type and"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def to_networkx(nodes: Iterable[Node], edges: Iterable[Edge]) -> networkx.MultiDiGraph[str]:
-    """A multigraph in which an edge's key is its type, or 0 if it has none, or else `TYPE#KEY`."""
+    """Returns a multigraph whose edge keys are the type, `TYPE#KEY` if keyed, or else 0."""
     import networkx
 
     graph: networkx.MultiDiGraph[str] = networkx.MultiDiGraph()
@@ -49,7 +49,7 @@ def _properties(attributes: Mapping[Any, Any]) -> dict[str, Any]:
     for name in attributes:
         if not isinstance(name, str):
             raise ValueError(f"a property's name must be a string, not {quote(name)}")
-    # numpy's scalars and arrays, which graphs built from data frames are full of, have `tolist`.
+    # Graphs that were built from data frames hold NumPy values, which `tolist` makes plain.
     return {
         name: value.tolist() if hasattr(value, "tolist") else value
         for name, value in attributes.items()

@@ -8,7 +8,7 @@ from typing import Any, TextIO, cast
 import msgspec
 
 from ...shared.contracts.records import Edge, Node
-from .files import Destination, Source
+from .files import InputFile, OutputFile
 from .items import IdNames, Item, arcs, multigraph_edge, multigraph_key, quote, whole
 from .values import escape_name, json_text, tag, unescape_name, untag
 
@@ -16,13 +16,13 @@ _NODE_FIELDS = ("id",)
 _EDGE_FIELDS = ("source", "target", "key")
 _PROGRESS_STEP_ITEMS = 4096
 
-# Python writes these numbers bare. Strings are matched only so that what they hold is passed over.
+# Python writes NaN and Infinity without quotes. Strings are matched only so that they are skipped.
 _NOT_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(NaN|-?Infinity)')
 
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     document = _Document(source)
     directed = document.take_flag("directed") is not False
     multigraph = document.take_flag("multigraph")
@@ -41,11 +41,11 @@ def read(source: Source) -> Iterator[Item]:
         (source.line, _take_id(fields, "source"), _take_id(fields, "target"), fields)
         for fields in document.take_list(*lists)
     ]
-    by_place = "links" in lists and _are_places({end for edge in edges for end in edge[1:3]}, ids)
+    by_index = "links" in lists and _are_indexes({end for edge in edges for end in edge[1:3]}, ids)
     has_only_named_nodes = bool(ids) and not any(isinstance(id, int) for id in ids)
     listed = set(ids)
     for source.line, start, end, fields in edges:
-        if by_place:
+        if by_index:
             source.warn("the ends of links are read as places in the list of nodes, from 0")
             start, end = ids[cast("int", start)], ids[cast("int", end)]
         elif has_only_named_nodes and int in (type(start), type(end)):
@@ -62,19 +62,19 @@ def read(source: Source) -> Iterator[Item]:
 
 
 def _give_ids(nodes: list[dict[str, Any]]) -> None:
-    """D3's nodes need none. Their names serve if they are distinct, and otherwise their places."""
+    """Gives ids to D3's nodes, which have none: their names if distinct, or else their indexes."""
     names = {name for node in nodes if isinstance(name := node.get("name"), str) and name}
-    for place, node in enumerate(nodes):
-        node["id"] = node["name"] if len(names) == len(nodes) else place
+    for index, node in enumerate(nodes):
+        node["id"] = node["name"] if len(names) == len(nodes) else index
 
 
-def _are_places(ends: set[Any], ids: list[Any]) -> bool:
-    """networkx 1 and D3 3 give an end by its node's place in the list. Ids win where both fit."""
-    fit_places = all(type(end) is int and 0 <= end < len(ids) for end in ends)
-    return fit_places and not {*map(str, ends)} <= {*map(str, ids)}
+def _are_indexes(ends: set[Any], ids: list[Any]) -> bool:
+    """Returns whether links name nodes by index, as in networkx 1 and D3 3. Ids win if both fit."""
+    fit_indexes = all(type(end) is int and 0 <= end < len(ids) for end in ends)
+    return fit_indexes and not {*map(str, ends)} <= {*map(str, ids)}
 
 
-def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
+def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
     with destination.open(destination.path) as file:
         file.write('{"directed":true,"multigraph":true,"graph":{},\n"nodes":')
         _write_list(file, ({"id": node.id} | _fields(node, _NODE_FIELDS) for node in nodes))
@@ -84,9 +84,9 @@ def write(destination: Destination, nodes: Iterable[Node], edges: Iterable[Edge]
 
 
 class _Document:
-    """The outer object, with members left undecoded so that each can be found in the text."""
+    """The file's outer object. Its members are left undecoded, so that their lines can be found."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
         self._data = source.path.read_bytes().removeprefix(codecs.BOM_UTF8)
         if b"NaN" in self._data or b"Infinity" in self._data:

@@ -9,20 +9,21 @@ from typing import NamedTuple
 import msgspec
 
 from ...shared.errors import InvalidRequest
+from .chat_exports import conversation_files
 from .checkpoint import snapshot_path
-from .files import Source, Warn, locate, printable
+from .files import InputFile, Warn, locate, printable
 from .items import Item, Repeats
-from .table import format_of
+from .registry import format_of
 
 
-class Entry(NamedTuple):
+class LocatedItem(NamedTuple):
     item: Item
     path: Path
     line: int | None
     """None in a binary file."""
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         """The file and the line, as they open an error message."""
         return locate(self.path, self.line)
 
@@ -35,20 +36,22 @@ def read(
     on_warning: Warn = warnings.warn,
     on_progress: Callable[[int], None] | None = None,
     on_embedding: Callable[[str, list[float]], None] | None = None,
-) -> Iterator[Entry]:
-    """Yield each node and edge of a file once. An edge may precede its ends, or lack them.
+) -> Iterator[LocatedItem]:
+    """Yields each node and edge of a file once. An edge may come before its ends, or lack them.
 
-    `on_warning` hears of whatever is left out. `on_progress` gets byte counts that add up to
-    `input_size`. `graph` picks from a checkpoint folder, whose vectors go to `on_embedding`.
-    A fault raises InvalidRequest, possibly after the last entry: commit nothing before the end.
+    `on_warning` is called for whatever is left out. `on_progress` gets byte counts that add up to
+    `input_size`. `graph` chooses a graph in a checkpoint folder, whose vectors go to
+    `on_embedding`.
+
+    A fault raises `InvalidRequest`, possibly after the last item, so commit nothing before the end.
     """
     reader = format_of(path, format).read
-    source = Source(path, on_warning, on_progress, on_embedding, graph)
+    source = InputFile(path, on_warning, on_progress, on_embedding, graph)
     repeats = Repeats()
     try:
         for item in reader(source):
             if repeats.is_new(item, source.line, source.multigraph):
-                yield Entry(item, path, source.line)
+                yield LocatedItem(item, path, source.line)
     except (OSError, ValueError, RecursionError, csv.Error, msgspec.DecodeError) as error:
         raise _refusal(source.path, source.line, error) from None
     source.reach(input_size(path, graph))
@@ -65,8 +68,10 @@ def read(
 
 
 def input_size(path: Path, graph: str | None = None) -> int:
-    """How many bytes `read` will report as progress."""
+    """Returns the number of bytes that `read` will report as progress."""
     try:
+        if path.is_dir() and (files := conversation_files(path)):
+            return sum(file.stat().st_size for file in files)
         return snapshot_path(path, graph).stat().st_size
     except (OSError, ValueError) as error:
         raise _refusal(path, None, error) from None

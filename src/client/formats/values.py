@@ -1,7 +1,7 @@
-"""MessagePack values as JSON, and property names beside a format's own field names.
+"""Reversible encodings of values that JSON lacks, and of property names that a format reserves.
 
-Both mappings can be undone. A value that JSON lacks becomes an object whose one key is a tag, so
-a user's own map of that shape has to be tagged too.
+Such a value becomes an object whose only key is a tag, such as `$bytes`. A user's own map of that
+shape therefore has to be tagged too.
 """
 
 import math
@@ -25,6 +25,7 @@ _TAGS: dict[str, Callable[[str], Any]] = {
 
 
 def tag(value: Any) -> Any:
+    """Returns a value in a form that JSON can hold. `untag` reverses it."""
     match value:
         case float() if not math.isfinite(value):
             return {"$float": repr(value)}
@@ -68,6 +69,7 @@ def json_text(value: Any) -> str:
 
 
 def escape_name(name: str, reserved: Container[str]) -> str:
+    """Returns a property's name, with the prefix `property.` if the format reserves it."""
     return _NAME_PREFIX + name if _clashes(name, reserved) else name
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import EpigraphError, InvalidRequest
-from .files import Destination, Warn, locate
-from .table import Format, format_of
+from .files import OutputFile, Warn, locate
+from .registry import Format, format_of
 
 
 def writable_format(path: Path, name: str | None = None) -> Format:
@@ -15,7 +15,7 @@ def writable_format(path: Path, name: str | None = None) -> Format:
         raise InvalidRequest(f"{locate(path)}: this is a folder; name a file")
     chosen = format_of(path, name)
     if chosen.write is None:
-        raise InvalidRequest(f"{locate(path)}: {chosen.name} checkpoints can only be read")
+        raise InvalidRequest(f"{locate(path)}: the {chosen.name} format can only be read")
     return chosen
 
 
@@ -28,20 +28,20 @@ def write(
     vectors: Mapping[str, Sequence[float]] | None = None,
     on_warning: Warn = warnings.warn,
 ) -> list[Path]:
-    """Replace the file, and return the paths written: two for CSV, otherwise one.
+    """Replaces the file, and returns the paths that were written: two for CSV, and otherwise one.
 
-    `nodes` is used up before `edges` is begun. `on_warning` hears of whatever is left out.
+    `nodes` is consumed before `edges`. `on_warning` is called for whatever is left out.
     """
     chosen = writable_format(path, format)
     assert chosen.write
-    destination = Destination(path, on_warning, vectors or {})
+    destination = OutputFile(path, on_warning, vectors or {})
     if vectors and not chosen.keeps_vectors:
         destination.warn(f"only the epigraph format holds vectors; left out: {len(vectors):,}")
     try:
         chosen.write(destination, nodes, edges)
         return destination.commit()
     except EpigraphError:
-        raise  # from the iterables; some of these are also OSErrors
+        raise  # these come from the iterables, and some of them are also OSErrors
     except OSError as error:
         raise InvalidRequest(f"{locate(path)}: {error.strerror or error}") from None
     except ValueError as error:

@@ -56,6 +56,9 @@ class Layout:
         label, subject = self._label(item.id), None
         if item.turn:
             label, subject = str(item.turn.number), name(item.turn.sender)
+            _drop_binary_data(properties)
+            if not any(properties.values()):
+                return None  # such as a tool call, which has no text
         elif source and properties.get("type") == "Passage":
             self._quoted_documents.add((item.graph, source))
             label, subject = _cited_passage(label, properties), _pop_heading(properties)
@@ -161,6 +164,14 @@ def _cited_passage(path: str, properties: Properties) -> str:
     if isinstance(page, int):
         return f"{path} p.{page}"
     return f"{path}:{line}" if isinstance(line, int) else path
+
+
+def _drop_binary_data(properties: Properties) -> None:
+    """Removes the bytes in a message's `data`, where frameworks keep their own form of it."""
+    if isinstance(data := properties.get("data"), dict):
+        properties["data"] = {key: it for key, it in data.items() if not isinstance(it, bytes)}
+        if not properties["data"]:
+            del properties["data"]
 
 
 def _pop_heading(properties: Properties) -> str:

@@ -1,4 +1,7 @@
-"""AgentX's shapes, which its files and its routes share. Optional keys are absent, never null."""
+"""Converts to and from the JSON that AgentX uses in its files and routes.
+
+An optional key with no value is left out, and is never null.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
@@ -46,7 +49,7 @@ _CACHED = _keys("fingerprint path leaf", time="updatedAt")
 
 
 def read_schema(given: object) -> TaxonomySchema:
-    """Closed, so that a misspelt `optional` does not pass in silence."""
+    """Reads a schema. Unknown keys are refused, so that a misspelt `optional` is noticed."""
     schema = fields_of(given, _SCHEMA, closed=True)
     levels = [fields_of(it, _LEVEL, closed=True) for it in items_of(schema.get("levels"), "levels")]
     for level in levels:
@@ -71,7 +74,7 @@ def read_node(given: object) -> TaxonomyNode:
 
 
 def read_exact_id(given: object) -> str | None:
-    """What a `Spelling` wrote in place of a node's id."""
+    """Returns the original id that `Spelling` saved in a node when it changed the id, if any."""
     exact = given.get(_EXACT_ID) if isinstance(given, dict) else None
     return (
         exact if isinstance(exact, str) and is_id(exact) and len(exact) <= MAX_NAME_CHARS else None
@@ -99,7 +102,7 @@ def _read_entry(line: Json) -> LedgerEntry:
 
 
 def share_of(confidence: object) -> float | None:
-    """None unless it is a number from 0 to 1: 85 may be a percentage, or anything else."""
+    """Returns a confidence if it is a number from 0 to 1, and otherwise None."""
     try:
         share = msgspec.convert(confidence, float, strict=False)
     except ValueError:
@@ -133,6 +136,7 @@ def write_node(node: TaxonomyNode) -> Json:
 def respelt_node(
     node: TaxonomyNode, schema: TaxonomySchema, spell: Callable[[str], str]
 ) -> TaxonomyNode:
+    """Returns a node with `spell` applied to every id in it."""
     axes = (axis for level in schema.levels if level.id == node.level for axis in level.axes)
     refs = {
         it.name: spell(node.axes[it.name])
@@ -144,18 +148,22 @@ def respelt_node(
 
 
 def respelt_line(entry: LedgerEntry, spell: Callable[[str], str]) -> LedgerEntry:
+    """Returns a ledger line with `spell` applied to every id in it."""
     axes = {spell(id): given for id, given in entry.axes.items()}
     return replace(entry, path=[*map(spell, entry.path)], axes=axes)
 
 
 class Spelling:
-    """Ids as AgentX can take them. The releases whose schema has version 1 fail on a dot, so there
-    a dot is written as a dash, and the node keeps its exact id in a key of ours."""
+    """Writes ids in a form that AgentX accepts.
+
+    The releases of AgentX whose schema has version 1 fail on a dot in an id. For those, a dot is
+    written as a dash, and the node keeps its original id under an extra key.
+    """
 
     def __init__(self, schema: TaxonomySchema, nodes: Iterable[TaxonomyNode]) -> None:
         self._schema = schema
         self.exact = {node.id: node.id for node in nodes}
-        """By each id as it is written."""
+        """The original ids, by the ids as they are written."""
         self._written: dict[str, str] = {}
         for id in [id for id in self.exact if self.spell(id) != id]:
             written = self.spell(id)

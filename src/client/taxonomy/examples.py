@@ -1,4 +1,4 @@
-"""Labelled examples, as callers give them and as files hold them."""
+"""Reads labelled examples, from Python values and from CSV or JSON files."""
 
 import json
 import re
@@ -36,13 +36,13 @@ _PATH = re.compile(r"[a-z][\w.-]*(?:/[a-z][\w.-]*)+\s*")
 
 
 def path_of(given: GivenPath) -> list[str]:
-    """Text is split at / or >."""
+    """Returns a path as a list of ids. Text is split at `/` or `>`."""
     parts = re.split("[/>\u203a]", given) if isinstance(given, str) else given
     return [part.strip() if isinstance(part, str) else part for part in parts]
 
 
 def example_of(given: object) -> Example:
-    """Raises `ValueError`."""
+    """Returns an `Example` made from a pair or a mapping. Raises `ValueError` if it is invalid."""
     if isinstance(given, Example):
         given = msgspec.structs.asdict(given)
     elif isinstance(given, list | tuple) and len(given) == 2:
@@ -55,10 +55,10 @@ def example_of(given: object) -> Example:
 
 
 def read_examples(path: Path) -> list[Example]:
-    """A JSON list, JSON lines, or a table with the columns `text` and `path`."""
+    """Reads a JSON list, JSON lines, or a table with the columns `text` and `path`."""
     examples = []
-    for place, item in _items(path):
-        with located(f"{path}, {place}"):
+    for location, item in _items(path):
+        with located(f"{path}, {location}"):
             examples.append(example_of(item))
     if not examples:
         raise InvalidRequest(f"{path} holds no examples")
@@ -80,10 +80,11 @@ def _items(path: Path) -> Iterator[tuple[str, object]]:
 
 def _rows(path: Path) -> Iterator[tuple[str, object]]:
     from ..formats.csv_files import read_table  # its package would slow every classification
-    from ..formats.files import Source
+    from ..formats.files import InputFile
 
     check_file(path)
-    source = Source(path, lambda warning: None)  # of a title above the header
+    # The only warning is about a title above the header.
+    source = InputFile(path, lambda warning: None)
     try:
         table = read_table(
             source, _is_header, "it needs a header with text and path", has_comments=False
@@ -117,7 +118,7 @@ def _is_header(row: list[str]) -> bool:
 
 
 def _holds_a_row(cell: str, separator: str) -> bool:
-    """Two stray quotes make a valid cell of all between them, paths included."""
+    """Returns whether a cell seems to contain whole rows, as happens between two stray quotes."""
     parts = (
         part for line in cell.split("\n") if separator in line for part in line.split(separator)
     )

@@ -40,13 +40,11 @@ from ..net.router import Router
 from ..search.hits import DEFAULT_HITS, Hits, Options, find
 from . import agentx, consulting, tags
 from .consulting import Person, Verdict
-from .contents import Contents, Synced
+from .contents import Contents, Synced, adopt, read_contents
 from .examples import GivenExample, GivenPath, example_of, path_of, read_examples
-from .folders import read_folder, write_folder
+from .exchange import read_folder, read_peer, write_folder
 from .parsing import checked, located, read_json
-from .peers import read_peer
 from .starters import STARTERS
-from .transfer import adopt, read_contents
 
 File = str | os.PathLike[str]
 GivenAxes = Mapping[str, Mapping[str, str]]
@@ -65,13 +63,15 @@ class PolicyOptions(TypedDict, total=False):
 
 
 class Taxonomy(GraphHandle[Mode]):
+    """A handle on a graph's taxonomy."""
+
     def __init__(self, router: Router, name: str, model: LanguageModel | None = None) -> None:
         super().__init__(router, name)
         self._given_model = model
 
     @cached_property
     def model(self) -> LanguageModel | None:
-        """The one that it was given, or else that of the settings."""
+        """The language model that the handle was given, or else the one in the settings."""
         return self._given_model or LanguageModel.from_settings()
 
     @either
@@ -80,7 +80,11 @@ class Taxonomy(GraphHandle[Mode]):
         schema: TaxonomySchema | Mapping[str, Any] | File = "two-level",
         **policy: Unpack[PolicyOptions],
     ) -> TaxonomySetup:
-        """From "two-level", "five-level", or a schema in AgentX's form or a file of one."""
+        """Creates the taxonomy, and returns its schema and policy.
+
+        `schema` is "two-level", "five-level", a schema in AgentX's form, or the path of a file with
+        one.
+        """
         contents, first = _contents_of(schema), _amended(self._first_policy(), policy)
         created = await self._link.call(ops.CreateTaxonomy(self.name, contents.schema, first))
         if contents.nodes:
@@ -89,16 +93,17 @@ class Taxonomy(GraphHandle[Mode]):
 
     @either
     async def configure(self, **policy: Unpack[PolicyOptions]) -> TaxonomySetup:
-        """Change these parts of the policy."""
+        """Changes the given settings of the policy, and returns the schema and the policy."""
         return await self._configure(policy)
 
     @either
     async def describe(self) -> TaxonomySetup:
+        """Returns the schema and the policy."""
         return await self._link.call(ops.DescribeTaxonomy(self.name))
 
     @either
     async def nodes(self) -> list[TaxonomyNode]:
-        """Oldest first."""
+        """Returns the nodes, oldest first."""
         return await read_page(self._link, ops.ListTaxonomyNodes(self.name), None)
 
     @either
@@ -110,7 +115,8 @@ class Taxonomy(GraphHandle[Mode]):
         sender: str | None = None,
         ask_model: bool = True,
     ) -> Classification:
-        """From the exact cache, the similarity cache, the model, or else keywords."""
+        """Classifies a message. It tries the exact cache, similar examples, the model and
+        keywords."""
         if len(text) > MAX_CLASSIFIED_CHARS:
             raise LimitExceeded(f"a message has at most {MAX_CLASSIFIED_CHARS} characters")
         model, began = self.model if ask_model else None, monotonic()
@@ -133,7 +139,8 @@ class Taxonomy(GraphHandle[Mode]):
         channel: str | None = None,
         sender: str | None = None,
     ) -> ReviewStatus:
-        """Hand in the answer of a model that the caller asked itself. The policy judges it."""
+        """Submits the answer of a model that you called yourself. Returns its status by the
+        policy."""
         given = {"text": text, "path": path, "axes": axes, "channel": channel, "sender": sender}
         with located("the proposal"):
             example = example_of(given)
@@ -141,9 +148,10 @@ class Taxonomy(GraphHandle[Mode]):
 
     @either
     async def teach(self, examples: Iterable[GivenExample] | File, *, wait: bool = True) -> int:
-        """Approve `(text, path)` pairs, `Example`s or a file of them. Returns their number.
+        """Approves examples, given as `(text, path)` pairs, `Example`s or a file. Returns how many.
 
-        With `wait`, the similarity cache has learned them when it returns."""
+        With `wait`, it returns once the similarity cache has learned them.
+        """
         if isinstance(examples, str | os.PathLike):
             taught = await off_loop(self._router, read_examples, Path(examples))
         else:
@@ -161,7 +169,7 @@ class Taxonomy(GraphHandle[Mode]):
     async def pending(
         self, *, limit: int | None = None, cursor: str | None = None
     ) -> Page[PendingClassification]:
-        """What waits for review, oldest first."""
+        """Returns the classifications that wait for review, oldest first."""
         return await read_page(self._link, ops.ListPending(self.name), limit, cursor)
 
     @either
@@ -173,7 +181,7 @@ class Taxonomy(GraphHandle[Mode]):
         axes: GivenAxes | None = None,
         reason: str | None = None,
     ) -> Written:
-        """Add its new nodes and cache it. `path` and `axes` correct what was proposed."""
+        """Approves a classification and adds its new nodes. `path` and `axes` correct it first."""
         ids = path_of(path) if path else None
         by_id = {id: dict(it) for id, it in (axes or {}).items()}
         return await self._link.call(
@@ -182,7 +190,7 @@ class Taxonomy(GraphHandle[Mode]):
 
     @either
     async def reject(self, fingerprint: str, *, reason: str | None = None) -> Written:
-        """One that was approved leaves the caches."""
+        """Rejects a classification. If it had been approved, the caches forget it."""
         return await self._link.call(
             ops.ReviewClassification(self.name, fingerprint, "reject", reason)
         )
@@ -195,7 +203,7 @@ class Taxonomy(GraphHandle[Mode]):
         limit: int | None = None,
         dry_run: bool = False,
     ) -> list[Verdict]:
-        """Put what is pending to a model, by default this handle's, or to a function."""
+        """Has a model, by default this handle's, or a function decide on what is pending."""
         if not (reviewer := reviewer or self.model):
             raise InvalidRequest("there is no model: set graph_service_chat_model_url")
         return await consulting.review(self._router, self.name, reviewer, limit, dry_run)
@@ -209,13 +217,13 @@ class Taxonomy(GraphHandle[Mode]):
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[LedgerEntry]:
-        """Every line, or with `status` each message's last line if it has that."""
+        """Returns the ledger's lines, or with `status` the messages whose last line has it."""
         request = ops.ReadLedger(self.name, status, newest_first)
         return await read_page(self._link, request, limit, cursor)
 
     @either
     async def tag(self, graph: str, id: str, path: GivenPath | None) -> Written:
-        """Tag a node of any graph with a path, or with None take its tag away."""
+        """Tags a node of any graph with a path. A path of None removes its tag."""
         found = [] if path is None else await tags.existing_path(self._router, self.name, path)
         return await tags.set_tag(self._router, self.name, graph, id, found)
 
@@ -229,7 +237,8 @@ class Taxonomy(GraphHandle[Mode]):
         graphs: Iterable[str] | None = None,
         **options: Unpack[Options],
     ) -> Hits:
-        """A search that prefers the nodes tagged near `path`, or near the query's cached path."""
+        """Searches, preferring the nodes that are tagged near `path` or near the query's own
+        path."""
         if path:
             ids = await tags.existing_path(self._router, self.name, path)
         else:
@@ -246,19 +255,19 @@ class Taxonomy(GraphHandle[Mode]):
 
     @either
     async def merge(self, source: str, target: str) -> int:
-        """Fold a node into another of its level. Returns the number of tags that were rewritten."""
+        """Merges a node into another of its level. Returns how many tags were rewritten."""
         await self._link.call(ops.MergeTaxonomyNodes(self.name, source, target))
         return await tags.refresh_tags(self._router, self.name)
 
     @either
     async def remove(self, id: str) -> int:
-        """Remove a node and all below it. Returns the number of tags that were cleared."""
+        """Removes a node and all below it. Returns how many tags were cleared."""
         await self._link.call(ops.RemoveTaxonomyNode(self.name, id))
         return await tags.refresh_tags(self._router, self.name)
 
     @either
     async def pull(self, peer: "str | Taxonomy[Mode]", *, token: str | None = None) -> Synced:
-        """Add the nodes and approved classifications of a peer: a URL, or another handle."""
+        """Adds the nodes and approved classifications of a peer: a URL, or another handle."""
         if isinstance(peer, str):
             from ..fetching import in_own_loop  # a blocking program is spared asyncio
 
@@ -269,13 +278,13 @@ class Taxonomy(GraphHandle[Mode]):
 
     @either
     async def import_folder(self, folder: File) -> Synced:
-        """Add what an `.agentx/graph` folder holds."""
+        """Adds the contents of an `.agentx/graph` folder."""
         contents = await off_loop(self._router, read_folder, Path(folder))
         return await adopt(self._router, self.name, contents, self._first_policy())
 
     @either
     async def export_folder(self, folder: File) -> dict[str, int]:
-        """Write AgentX's four files. Returns the numbers of nodes and of lines."""
+        """Writes AgentX's four files. Returns the numbers of nodes and of ledger lines."""
         contents = await read_contents(self._link, self.name)
         await off_loop(self._router, write_folder, Path(folder), contents)
         return {"nodes": len(contents.nodes), "lines": len(contents.lines)}

@@ -1,4 +1,4 @@
-"""JSON that others wrote, turned into checked values, with errors that say where."""
+"""Turns untrusted JSON into checked values, with error messages that say where a fault is."""
 
 import json
 import re
@@ -21,13 +21,14 @@ _SEPARATORS = re.compile(r"[\s_-]")
 
 
 @contextmanager
-def located(place: object) -> Iterator[None]:
+def located(location: object) -> Iterator[None]:
+    """Turns a parsing error inside the block into an `InvalidRequest` that names `location`."""
     try:
         yield
     except UnicodeDecodeError:
-        raise InvalidRequest(f"{place} is not UTF-8: save it as that") from None
+        raise InvalidRequest(f"{location} is not UTF-8: save it as that") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidRequest(f"{place}: {cause_of(error)}") from None
+        raise InvalidRequest(f"{location}: {cause_of(error)}") from None
 
 
 def cause_of(error: Exception) -> str:
@@ -57,12 +58,18 @@ def read_json(path: Path) -> Any:
 
 
 def numbered_lines(path: Path) -> list[tuple[int, str]]:
-    """Those that are not blank. Only a line feed ends one: JSON may hold other separators."""
+    """Returns the lines that are not blank, with their numbers.
+
+    Only a line feed ends a line, because a JSON string may hold other line separators.
+    """
     return [(n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
 
 
 def fields_of(given: object, names: Mapping[str, str], *, closed: bool = False) -> dict[str, Any]:
-    """An object's values by field, whatever its keys' case. `names` maps a field to its key."""
+    """Returns an object's values by field name, ignoring case and separators in its keys.
+
+    `names` maps each field to its key in the JSON. With `closed`, an unknown key is an error.
+    """
     if not isinstance(given, Mapping):
         raise ValueError(f"expected an object, not {json.dumps(given, default=str)[:60]}")
     known = {bare(name): field for field, key in names.items() for name in (field, key)}
@@ -86,7 +93,7 @@ def items_of(given: object, what: str) -> list[Any]:
 
 
 def texts_of(given: object) -> dict[str, str]:
-    """Axes, in which people and models also write numbers and nulls."""
+    """Returns a node's axes as text. People and models also write numbers and nulls there."""
     if not isinstance(given, Mapping):
         raise ValueError("axes must be an object")
     return {

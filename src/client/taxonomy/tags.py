@@ -1,7 +1,7 @@
-"""Nodes of any graph that are tagged with a path.
+"""Tags the nodes of any graph with a path in a taxonomy.
 
-Only a tag's last id counts, and a search looks that up as the taxonomy now stands. So a tag in a
-graph that a merge could not rewrite, such as another agent's, still ranks rightly.
+A search uses only a tag's last id, and looks it up in the current taxonomy. So a tag that a merge
+could not rewrite, such as one in another agent's graph, still ranks correctly.
 """
 
 from contextlib import suppress
@@ -21,10 +21,11 @@ from .examples import GivenPath, path_of
 
 
 async def existing_path(router: Router, taxonomy: str, given: GivenPath) -> list[str]:
-    """From a whole path, or from its last id alone."""
+    """Returns the current form of a path, which may be given whole or by its last id alone."""
     ids = repair_path(path_of(given))
     paths = await router.call(ops.ResolveIds(taxonomy, ids))
-    present = [paths[id][-1] if paths[id] else id for id in ids]  # past any merges
+    # Merged ids become their successors.
+    present = [paths[id][-1] if paths[id] else id for id in ids]
     path = paths[ids[-1]] if ids else []
     if not path or (len(ids) > 1 and present != path and present[-1] == ids[-1]):
         raise NotFound(f"the taxonomy has no path {'/'.join(ids)!r}: see `epigraph taxonomy tree`")
@@ -39,7 +40,7 @@ async def set_tag(
     path: list[str],
     if_version: int | None = None,
 ) -> Written:
-    """An empty path takes the tag away."""
+    """Sets a node's tag. An empty path removes it."""
     tag = {TAG_GRAPH: taxonomy, TAG_PATH: path}
     patch, unset = (tag, ()) if path else ({}, tuple(tag))
     return await router.call(
@@ -48,7 +49,7 @@ async def set_tag(
 
 
 async def refresh_tags(router: Router, taxonomy: str) -> int:
-    """Rewrite the stale tags in the graphs that the caller may write. Returns their number."""
+    """Rewrites the outdated tags in every graph that the caller may write. Returns how many."""
     rewritten = 0
     paths: dict[str, list[str]] = {}
     for graph in await read_everywhere(router, graph_ops.ListGraphs("", MAX_PAGE_ITEMS)):
@@ -60,7 +61,7 @@ async def refresh_tags(router: Router, taxonomy: str) -> int:
                 if tag[-1] not in paths:
                     paths |= await router.call(ops.ResolveIds(taxonomy, tag[-1:]))
                 if paths[tag[-1]] != tag:
-                    with suppress(Conflict, NotFound):  # it has been written since
+                    with suppress(Conflict, NotFound):  # the node has changed since it was read
                         await set_tag(
                             router, taxonomy, graph, node.id, paths[tag[-1]], node.version
                         )

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from epigraph import Conflict, Example, InvalidRequest, LimitExceeded, ShardUnavailable
-from epigraph.client.taxonomy import agentx, peers
-from epigraph.client.taxonomy import parsing as documents
+from epigraph.client.taxonomy import agentx, exchange, parsing
 from epigraph.client.taxonomy.examples import read_examples
 from epigraph.client.taxonomy.starters import five_levels
 from epigraph.shared.taxonomy import fingerprint
@@ -138,8 +137,8 @@ def test_an_item_that_is_too_large_fails_alone(new_taxonomy, web):
 
 
 def test_too_much_from_a_peer_or_a_file_is_refused(new_taxonomy, web, tmp_path, monkeypatch):
-    monkeypatch.setattr(peers, "_MAX_ITEMS", 3)
-    monkeypatch.setattr(documents, "_MAX_FILE_BYTES", 3)
+    monkeypatch.setattr(exchange, "_MAX_ITEMS", 3)
+    monkeypatch.setattr(parsing, "_MAX_FILE_BYTES", 3)
     (tmp_path / "schema.json").write_text(json.dumps(SCHEMA))
     with pytest.raises(LimitExceeded, match="at most 3 nodes"):
         new_taxonomy(None).pull(serve(web, [0, 0], [0, 0]))

@@ -232,3 +232,66 @@ def test_an_approval_does_not_overwrite_what_an_import_changed(team, beads):
     load(team.graph, beads(issue("a", title="Imported", updated_at="2025-11-01T00:00:00Z")))
     with pytest.raises(Conflict, match="has changed"):
         team.lead.approve(proposal)
+
+
+def test_what_beads_withholds_is_not_ready(team, beads):
+    kinds = ["merge-request", "gate", "molecule", "message", "agent", "role", "rig"]
+    file = beads(
+        *(issue(kind, issue_type=kind) for kind in kinds),
+        issue("wisp", ephemeral=True),
+        issue("hooked", status="hooked"),
+        issue("after-wisp", ("blocks", "wisp")),
+        issue("spawner"),
+        issue("child", ("parent-child", "spawner")),
+        issue("waiter", ("waits-for", "spawner")),
+    )
+    load(team.graph, file)
+    assert team.ready() == ["child"]
+    team.ann.report(team.ann.claim("child"))
+    assert sorted(team.ready()) == ["spawner", "waiter"]
+
+
+def exported(graph, file):
+    graph.export_file(file, format="beads", on_warning=print)
+    return {it.get("id"): it for it in map(json.loads, file.read_text().splitlines())}
+
+
+def test_a_beads_file_comes_back_as_it_went_in(team, beads, tmp_path):
+    at = "2025-10-12T07:43:03Z"
+    comment = {"issue_id": "b", "author": "sam", "text": "Seen twice", "created_at": at}
+    records = [
+        issue("a", ("blocks", "elsewhere"), ("related", "b"), ("blocks", "c"), status="blocked"),
+        issue("b", ("waits-for", "c"), comments=[comment], assignee="ann", comment_count=1),
+        issue("c", ("tracks", "f"), status="hooked", owner="x", acceptance_criteria="It pays"),
+        issue("d", ("parent-child", "c"), status="closed", closed_at=at, labels=["ui"], priority=0),
+        issue("e", ("blocks", "f"), ephemeral=True, defer_until="2999-01-01T00:00:00Z"),
+        issue("f", ("discovered-from", "a"), status="pinned", assignee="bob", metadata={"k": 1}),
+    ]
+    records = [{"status": "open"} | it | {"created_at": at, "updated_at": at} for it in records]
+    records.append({"_type": "memory", "key": "ports", "value": "The API uses 8443"})
+    load(team.graph, beads(*records))
+    assert [*exported(team.graph, tmp_path / "out.jsonl").values()] == records
+
+
+def test_a_board_is_exported_with_the_work_that_was_done_on_it(teams, beads, tmp_path):
+    old = next(teams)
+    load(old.graph, beads(issue("done"), issue("held")))
+    goal = old.lead.create("goal", attributes={"title": "Ship", "quarter": 3}).id
+    (task,) = old.tasks(1, depends_on=["held"], criteria=["Tested", "Reviewed"], priority=9)
+    old.lead.link(task, goal, "part_of")
+    old.ann.report(old.ann.claim("done"))
+    old.bob.claim("held")
+    issues = exported(old.graph, file := tmp_path / "out.jsonl")
+    assert (issues["done"]["status"], issues["done"]["closed_at"] > "2026") == ("closed", True)
+    assert (issues["held"]["status"], issues["held"]["updated_at"] > "2026") == (
+        "in_progress",
+        True,
+    )
+    assert (issues[goal]["issue_type"], issues[goal]["metadata"]) == ("epic", {"quarter": 3})
+    assert (issues[task]["priority"], issues[task]["acceptance_criteria"]) == (
+        0,
+        "Tested\nReviewed",
+    )
+    new = next(teams)
+    load(new.graph, file)
+    assert states(new.lead) == {"done": "done", "held": "ready", task: "blocked", goal: "blocked"}

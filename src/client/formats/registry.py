@@ -1,4 +1,4 @@
-"""The table of formats."""
+"""The list of file formats, and how a file's format is recognised."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -7,7 +7,9 @@ from pathlib import Path
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import InvalidRequest
 from . import (
-    beads,
+    beads_reader,
+    beads_writer,
+    chat_exports,
     checkpoint,
     csv_files,
     edge_list,
@@ -17,7 +19,7 @@ from . import (
     memory_file,
     node_link,
 )
-from .files import Destination, Source, locate
+from .files import InputFile, OutputFile, locate
 from .items import Item, quote
 
 
@@ -25,15 +27,16 @@ from .items import Item, quote
 class Format:
     name: str
     suffixes: tuple[str, ...]
-    read: Callable[[Source], Iterator[Item]]
-    write: Callable[[Destination, Iterable[Node], Iterable[Edge]], None] | None
+    read: Callable[[InputFile], Iterator[Item]]
+    write: Callable[[OutputFile, Iterable[Node], Iterable[Edge]], None] | None
     keeps_vectors: bool = False
     can_be_empty: bool = False
-    """Whether a file with no nodes is sure to be of an empty graph, and not a broken export."""
+    """Whether a file with no nodes surely means an empty graph, and not a failed export."""
 
 
 _CHECKPOINT = Format("epistemic-graph", (".mp",), checkpoint.read, None, can_be_empty=True)
-_BEADS = Format("beads", (), beads.read, None)
+_BEADS = Format("beads", (), beads_reader.read, beads_writer.write)
+_CHATGPT = Format("chatgpt", (), chat_exports.read, None)  # its reader takes Claude's exports too
 LOSSLESS = Format(
     "epigraph",
     (".epigraph", ".jsonl"),
@@ -54,21 +57,26 @@ FORMATS = {
         Format("csv", (".csv", ".tsv"), csv_files.read, csv_files.write),
         MEMORY,
         _BEADS,
+        _CHATGPT,
+        Format("claude", (), chat_exports.read, None),
         _CHECKPOINT,
     )
 }
 
 
 def format_of(path: Path, name: str | None = None) -> Format:
-    """The format called `name`, or else the one that the path implies."""
+    """Returns the format called `name`, or else the one that the file's content or suffix
+    implies."""
     choices = ", ".join(FORMATS)
     if name is not None:
         if name.lower() not in FORMATS:
             raise InvalidRequest(f"unknown format {quote(name)}; choose one of {choices}")
         return FORMATS[name.lower()]
+    if chat_exports.is_chat_export(path):
+        return _CHATGPT
     if path.is_dir():
         return _CHECKPOINT
-    if beads.is_beads_file(path):
+    if beads_reader.is_beads_file(path):
         return _BEADS
     if memory_file.is_memory_file(path):
         return MEMORY
