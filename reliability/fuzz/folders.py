@@ -18,7 +18,7 @@ from epigraph.apps.workspace.contents import Contents
 from epigraph.apps.workspace.folder import Folder
 from epigraph.apps.workspace.pack import build
 from epigraph.client.chat import ModelFailed, answer_in
-from epigraph.client.taxonomy import folders, prompts
+from epigraph.client.taxonomy import consulting, exchange
 from epigraph.client.taxonomy.examples import read_examples
 from epigraph.shared.contracts.taxonomy_records import Example
 from epigraph.shared.errors import InvalidRequest
@@ -79,7 +79,7 @@ def folder_parsers(root: Path) -> dict[str, Parser]:
     original = Package.load(Foreign(package).save())
     return {
         "workspace files": _of_folder(workspace, _read_workspace, _SLOW),
-        "taxonomy folders": _of_folder(taxonomy, lambda at: folders.read_folder(at).node_groups()),
+        "taxonomy folders": _of_folder(taxonomy, lambda at: exchange.read_folder(at).node_groups()),
         "contract packages": _of_folder(package, lambda at: _read_package(at, original), _SLOW),
         "taxonomy examples": Parser(
             lambda sample: read_examples(written(root / sample[0], sample[1])), _EXAMPLES, _mutate
@@ -135,8 +135,8 @@ def _read_reply(sample: Sample) -> None:
         raise InvalidRequest(error) from None
     try:
         if sample[0] == "decision":
-            prompts.read_verdict(answer)
+            consulting.read_verdict(answer)
         else:
-            prompts.read_proposal(answer, Example("fix it", []))
+            consulting.read_proposal(answer, Example("fix it", []))
     except ModelFailed as error:
         raise InvalidRequest(error) from None

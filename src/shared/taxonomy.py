@@ -1,4 +1,4 @@
-"""How a message and an id are spelt, which AgentX and both sides here must agree on."""
+"""The rules for fingerprints, ids and keyword tags, on which client, daemon and AgentX agree."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from .limits import MAX_NAME_CHARS
 
-# JavaScript's whitespace, which is not Python's.
+# These are the characters that JavaScript counts as whitespace. Python's set differs.
 _WHITESPACE = re.compile("[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
 _ID = re.compile(r"[a-z0-9][a-z0-9_.-]*")
 _NOT_IN_ID = re.compile(r"[^a-z0-9_.-]+")
@@ -27,11 +27,11 @@ _KEYWORDS = {
     "marketing": "seo|analytics|content|marketing",
     "devops": "infra|server|docker|k8s|devops",
 }
-_TAGGED_CHARS = 2000  # each tag is one pass over them
+_TAGGED_CHARS = 2000  # only the start of a message is searched, once for each tag
 
 
 def well_formed(text: str) -> str:
-    """With U+FFFD for each lone surrogate, as when JavaScript has cut an emoji in two."""
+    """Returns the text with U+FFFD for each lone surrogate, such as half of an emoji."""
     if text.isascii():
         return text
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
@@ -42,6 +42,7 @@ def normalise(text: str) -> str:
 
 
 def fingerprint(text: str, channel: str | None = None, sender: str | None = None) -> str:
+    """Returns the key of a message in the exact cache. Case and spacing do not count."""
     joined = "\x01".join((normalise(well_formed(text)), channel or "", sender or ""))
     return sha256(well_formed(joined).encode()).hexdigest()[:32]
 
@@ -51,7 +52,7 @@ def is_id(id: str) -> bool:
 
 
 def repair_id(id: str) -> str:
-    """Empty if nothing is left."""
+    """Returns a valid id made from any text, or an empty string if nothing usable is left."""
     if is_id(id):
         return id
     return _NOT_IN_ID.sub("-", id.lower()).lstrip("_.-")[:MAX_NAME_CHARS].rstrip("-")
@@ -62,7 +63,8 @@ def repair_path(path: Iterable[str]) -> list[str]:
 
 
 def keyword_tags(text: str) -> list[str]:
-    """A keyword must begin a word: "optim" is in "optimise", but "ship" is not in "membership"."""
+    """Returns the tags whose keywords start a word: "optim" in "optimise", not "ship" in
+    "worship"."""
     words = " " + re.sub(r"\W+", " ", text[:_TAGGED_CHARS].lower())
     return [
         tag

@@ -14,9 +14,9 @@ from ...client.api.client import connect_sync
 from ...client.api.modes import Blocking
 from ...client.chat import LanguageModel
 from ...client.search.hits import DEFAULT_HITS
+from ...client.taxonomy.consulting import Decision
 from ...client.taxonomy.contents import Synced
 from ...client.taxonomy.handle import Taxonomy
-from ...client.taxonomy.prompts import Decision
 from ...shared.contracts.taxonomy_records import (
     DEFAULT_GRAPH,
     MAX_CLASSIFIED_CHARS,
@@ -44,7 +44,7 @@ def taxonomy() -> None:
 
 
 def taxonomy_command(example: str, name: str | None = None) -> Callable[[Function], click.Command]:
-    """As `command`, for a function that takes the taxonomy of --graph."""
+    """Makes a command of a function that takes the taxonomy that `--graph` names."""
 
     def decorate(function: Function) -> click.Command:
         @wraps(function)
@@ -52,7 +52,7 @@ def taxonomy_command(example: str, name: str | None = None) -> Callable[[Functio
             return function(client.taxonomy(graph), **arguments)
 
         option = click.option(
-            "--graph", default=DEFAULT_GRAPH, show_default=True, help="The graph that holds it."
+            "--graph", default=DEFAULT_GRAPH, show_default=True, help="The taxonomy's graph."
         )
         return command(taxonomy, f"taxonomy {example}", name)(option(run))
 
@@ -72,7 +72,7 @@ model_options = all_of(
     click.option("--model-url", metavar="URL", help="An OpenAI-compatible endpoint."),
     click.option("--model", metavar="NAME", help="The model to ask there."),
     click.option("--model-command", metavar="COMMAND", help="A program to ask instead."),
-    click.option("--timeout", type=float, metavar="SECONDS", help="For the model; 60 at most."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="Its time limit; 60 at most."),
 )
 
 
@@ -102,8 +102,8 @@ _policy_options = all_of(
     click.option("--approval", type=click.Choice(get_args(Approval)), help="What needs no review."),
     click.option("--confidence", type=float, help="A model's confidence that approves; 1 is off."),
     click.option("--precision", type=float, help="The similarity cache's aim; 1 turns it off."),
-    click.option("--graph-weight", type=float, help="Of ancestry, in a search."),
-    click.option("--bm25-weight", type=float, help="Of keywords, in a search."),
+    click.option("--graph-weight", type=float, help="The weight of tags in a search."),
+    click.option("--bm25-weight", type=float, help="The weight of keywords in a search."),
     click.option("--open-to", callback=_parties, help="Who may classify: agent:ID,team:NAME or *."),
     click.option("--reviewers", callback=_parties, help="Which readers may review, likewise."),
 )
@@ -116,7 +116,7 @@ def _setup(setup: TaxonomySetup) -> object:
 
 @taxonomy_command("init --schema five-level --approval strict")
 @click.option(
-    "--schema", default="two-level", show_default=True, help="Or five-level, or a schema.json."
+    "--schema", default="two-level", show_default=True, help="two-level, five-level or a file."
 )
 @_policy_options
 def init(handle: Handle, schema: str, **policy: Any) -> object:
@@ -154,7 +154,12 @@ def classify(
     "file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option(
-    "--example", "examples", nargs=2, multiple=True, metavar="TEXT PATH", help="Just this."
+    "--example",
+    "examples",
+    nargs=2,
+    multiple=True,
+    metavar="TEXT PATH",
+    help="One example, in place of a file.",
 )
 def teach(handle: Handle, file: Path | None, examples: tuple[tuple[str, str], ...]) -> object:
     """Approve labelled examples: a .csv with the columns text and path, a .json or a .jsonl."""
@@ -270,16 +275,16 @@ def _ask_person(pending: PendingClassification) -> tuple[Decision, str]:
 
 @taxonomy_command("approve 5ccddcdfb1856fa6dd95281db822c5e2 --path ops/monitor.system")
 @click.argument("fingerprint")
-@click.option("--path", help="In place of the one that was proposed.")
+@click.option("--path", help="A path to approve instead.")
 @click.option(
     "--axis",
     "axes",
     nargs=3,
     multiple=True,
     metavar="ID NAME VALUE",
-    help="Of a node that it adds.",
+    help="Set an axis of a node that it adds.",
 )
-@click.option("--reason", help="For the ledger.")
+@click.option("--reason", help="Why, for the ledger.")
 def approve(handle: Handle, axes: tuple[tuple[str, str, str], ...], **arguments: Any) -> object:
     """Approve one classification."""
     by_id: dict[str, dict[str, str]] = {}
@@ -290,14 +295,14 @@ def approve(handle: Handle, axes: tuple[tuple[str, str, str], ...], **arguments:
 
 @taxonomy_command("reject 5ccddcdfb1856fa6dd95281db822c5e2")
 @click.argument("fingerprint")
-@click.option("--reason", help="For the ledger.")
+@click.option("--reason", help="Why, for the ledger.")
 def reject(handle: Handle, **arguments: Any) -> object:
     """Reject one classification, pending or approved."""
     return handle.reject(**arguments)
 
 
 @taxonomy_command("ledger --status rejected")
-@click.option("--status", type=click.Choice(get_args(ReviewStatus)), help="Only what now has this.")
+@click.option("--status", type=click.Choice(get_args(ReviewStatus)), help="Only this status.")
 @click.option("--max", "limit", type=click.IntRange(1), default=100, show_default=True)
 def ledger(handle: Handle, **arguments: Any) -> object:
     """List the ledger's lines, newest first."""
@@ -310,7 +315,10 @@ def ledger(handle: Handle, **arguments: Any) -> object:
 @click.option("--from", "peer", required=True, metavar="URL", help="AgentX, a gateway or a daemon.")
 @click.option("--token-file", type=click.File(), help="Holds a token that the peer issued.")
 @click.option(
-    "--token", envvar=PEER_TOKEN, show_envvar=True, help="As AgentX takes it: others can see it."
+    "--token",
+    envvar=PEER_TOKEN,
+    show_envvar=True,
+    help="The peer's token. Other users can see arguments.",
 )
 @click.option("--peer-graph", metavar="NAME", help="An Epigraph peer's graph, if not the default.")
 def pull(

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...client.chat import LanguageModel
 from ...client.taxonomy import agentx
 from ...client.taxonomy.contents import Contents
-from ...client.taxonomy.peers import MAX_SERVED_LINES
+from ...client.taxonomy.exchange import MAX_SERVED_LINES
 from ...shared.contracts.base import Name
 from ...shared.contracts.taxonomy_records import (
     DEFAULT_GRAPH,

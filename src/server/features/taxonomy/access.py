@@ -1,4 +1,7 @@
-"""Who may use a taxonomy without full access. A refusal is the same whether or not it exists."""
+"""Decides who may use a taxonomy without full access to its graph.
+
+A refusal looks the same whether or not the taxonomy exists.
+"""
 
 from ....shared.contracts.base import Access
 from ....shared.contracts.taxonomy_records import EVERYONE, LedgerEntry, TaxonomyPolicy
@@ -7,12 +10,14 @@ from ...graph.model import GRANT_PREFIX
 from ...runtime.call import Call
 from ...runtime.gate import denial
 from ..directory.roles import role_of
-from .index import Index, index_of
-from .stored import HOLDS_TAXONOMY, SETUP, decode_setup
+from .stored import HOLDS_TAXONOMY, SETUP, TaxonomyIndex, decode_setup, index_of
 
 
-def authorize(call: Call, *, to_propose: bool = False) -> Index:
-    """For the operations that the gate leaves open. It may raise `NotYet`."""
+def authorize(call: Call, *, to_propose: bool = False) -> TaxonomyIndex:
+    """Checks an operation that the access gate lets through, and returns the taxonomy's index.
+
+    Raises `NotYet` while the index is being built.
+    """
     if to_propose:
         admitted, need = role_of(call) != "reader", "write"
     else:
@@ -23,10 +28,10 @@ def authorize(call: Call, *, to_propose: bool = False) -> Index:
     return index_of(call)
 
 
-async def authorize_again(call: Call) -> Index:
-    """After a wait, in which rights and the graph may have changed."""
+async def authorize_again(call: Call) -> TaxonomyIndex:
+    """Checks access again after a wait, during which rights or the graph may have changed."""
 
-    def attempt() -> Index:
+    def attempt() -> TaxonomyIndex:
         call.core.gate.admit(call)
         return authorize(call)
 
@@ -39,6 +44,7 @@ def check_reviewer(call: Call, entry: LedgerEntry | None = None) -> None:
 
 
 def why_not_reviewer(call: Call, entry: LedgerEntry | None) -> str | None:
+    """Returns why the caller may not review this entry, or None if it may."""
     by_role, _ = call.core.gate.by_role(call.agent, call.request.graph)
     if by_role >= Access.FULL:
         return None
@@ -50,7 +56,7 @@ def why_not_reviewer(call: Call, entry: LedgerEntry | None) -> str | None:
 
 
 def _policy(call: Call) -> TaxonomyPolicy:
-    if isinstance(index := call.loaded.derived.get(Index), Index):
+    if isinstance(index := call.loaded.derived.get(TaxonomyIndex), TaxonomyIndex):
         return index.policy
     packed = call.graph.get(SETUP) if HOLDS_TAXONOMY in call.graph.metadata else None
     return decode_setup(packed).policy if packed else TaxonomyPolicy()

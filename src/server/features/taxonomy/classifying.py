@@ -1,28 +1,87 @@
-"""Answering from the caches, and giving the nearest nodes to the caller who asks a model."""
+"""Classifies a message from the caches, and prepares a client's call to a model if they miss.
+
+The client calls the model, not the daemon. It first claims the message, so that several callers
+with the same message cause only one call.
+"""
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import Awaitable
 from contextlib import suppress
 from itertools import chain, islice
+from typing import NamedTuple
 
 from ....shared.contracts import taxonomy as ops
-from ....shared.contracts.taxonomy_records import MAX_COMPARED_BYTES, Brief, Classification
+from ....shared.contracts.taxonomy_records import (
+    MAX_COMPARED_BYTES,
+    MAX_MESSAGES_WITH_MODELS,
+    Brief,
+    Classification,
+)
+from ....shared.errors import LimitExceeded
 from ....shared.taxonomy import fingerprint, keyword_tags
+from ...concurrency.waiting import Signal, fire, new_signal
 from ...runtime.call import Call, handler
+from ...runtime.caller import Caller
+from ...runtime.feature import Feature
 from ..embedding.embedder import Embedder
 from .access import authorize, authorize_again
-from .index import Index
 from .learning import learner_of
 from .matching.messages import Comparison
-from .model_locks import ModelLocks
+from .stored import TaxonomyIndex
 from .tree import id_as_words
 
-_LEAST_WAIT_SECS = 0.5  # for a cache that has learned, on a busy machine
-_NEIGHBOUR_SECS = 2  # enough to load the embedding model, and not to download it
-_NEIGHBOURS = 6  # by each of examples, names and words
-_BRIEFED_NODES = 12  # at least, and as many roots at most
-_TWIN_COSINE = 0.8  # it only makes an offer, which the model may decline
+_LEAST_WAIT_SECS = 0.5  # time for a trained similarity cache to answer on a busy machine
+_NEIGHBOUR_SECS = 2  # enough to load the embedding model, but not to download it
+_NEIGHBOURS = 6  # how many similar nodes to find by each of: examples, names and words
+_BRIEFED_NODES = 12  # a model is shown at least this many nodes, and at most this many roots
+_TWIN_COSINE = 0.8  # a sibling this similar is offered to the model, which may decline it
+
+
+class _Lock(NamedTuple):
+    agent: str
+    connection: Caller
+    ended: Signal
+    expiry: asyncio.TimerHandle
+
+
+class ModelLocks(Feature):
+    """A lock for each message that a model is being asked about.
+
+    The locks only avoid repeated work, so they are kept in memory alone.
+    """
+
+    def __init__(self) -> None:
+        self._held: dict[tuple[str, str], _Lock] = {}
+        self._counts: Counter[str] = Counter()
+
+    def take(self, call: Call, fingerprint: str, seconds: float) -> Signal | None:
+        """Takes the lock and returns None, or returns a signal that fires when it is released."""
+        key = call.request.graph, fingerprint
+        if lock := self._held.get(key):
+            if not lock.connection.ending:
+                return lock.ended
+            self._end(key)
+        if self._counts[call.agent] >= MAX_MESSAGES_WITH_MODELS:
+            raise LimitExceeded(
+                f"{call.agent} has {MAX_MESSAGES_WITH_MODELS} messages with models already"
+            )
+        self._counts[call.agent] += 1
+        expiry = asyncio.get_running_loop().call_later(seconds, self._end, key)
+        self._held[key] = _Lock(call.agent, call.caller, new_signal(), expiry)
+        return None
+
+    def release(self, call: Call, fingerprint: str) -> None:
+        key = call.request.graph, fingerprint
+        if key in self._held and self._held[key].agent == call.agent:
+            self._end(key)
+
+    def _end(self, key: tuple[str, str]) -> None:
+        lock = self._held.pop(key)
+        self._counts[lock.agent] -= 1
+        lock.expiry.cancel()
+        fire(lock.ended)
 
 
 @handler
@@ -41,7 +100,7 @@ def classify(call: Call, request: ops.Classify) -> Classification | Awaitable[Cl
     return _by_keywords(request.text, key)
 
 
-def _known(index: Index, key: str) -> Classification | None:
+def _known(index: TaxonomyIndex, key: str) -> Classification | None:
     entry = index.latest(key)
     if entry is None or entry.status == "rejected":
         return None
@@ -60,7 +119,9 @@ async def _by_similarity(call: Call, request: ops.Classify, key: str) -> Classif
     if found and (match := found.match):
         example, own = index.latest(match.fingerprint), index.latest(key)
         stands = example and example.status == "approved" and example.path[-1] == match.id
-        if example and stands and not (own and own.path == example.path):  # or it was rejected
+        # The cache may be out of date, so check that its example is still approved, and that this
+        # path has not been rejected for this message.
+        if example and stands and not (own and own.path == example.path):
             return Classification(key, example.path, "similar", "approved", match.cosine)
     return _by_keywords(request.text, key)
 
@@ -122,7 +183,7 @@ async def offer_sibling(call: Call, request: ops.OfferSibling) -> list[str] | No
     tree = (await authorize_again(call)).tree
     for id, cosine in near.nodes.items():
         sibling = id in tree.nodes and tree.nodes[id].parent_id == new.parent_id
-        # To the embedding, all numbers mean about the same.
+        # The embedding model can hardly tell numbers apart, so they must match exactly.
         if (
             sibling
             and cosine >= _TWIN_COSINE

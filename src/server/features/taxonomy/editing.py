@@ -1,7 +1,10 @@
-"""Making a taxonomy, setting its policy, and merging or removing its nodes."""
+"""Creates a taxonomy, sets its policy, merges and removes its nodes, and imports a peer's.
+
+In an import, whatever the taxonomy already has wins over the peer's version.
+"""
 
 import re
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
@@ -11,25 +14,27 @@ from ....shared.contracts.events import Mark, PutNode
 from ....shared.contracts.records import Written
 from ....shared.contracts.taxonomy_records import (
     EVERYONE,
+    MAX_TAXONOMY_NODES,
     MAX_TAXONOMY_SCHEMA_BYTES,
     PREFIX,
     Axis,
     LedgerEntry,
+    Tally,
     TaxonomyNode,
     TaxonomyPolicy,
     TaxonomySchema,
     TaxonomySetup,
 )
 from ....shared.errors import Conflict, InvalidRequest, LimitExceeded, NotFound
+from ....shared.limits import MAX_EVENT_BYTES
 from ....shared.names import ID_PATTERN
 from ....shared.properties import pack
 from ...concurrency.steps import Steps, finish
 from ...runtime.call import Call, handler
 from ...runtime.derived import build
 from ...runtime.reserved import check_no_look_alikes
-from .index import Index, index_of
-from .stored import HOLDS_TAXONOMY, SETUP
-from .transaction import Transaction, write_in_steps
+from .stored import HOLDS_TAXONOMY, SETUP, TaxonomyIndex, index_of
+from .transaction import Transaction, checked_record, write_in_steps
 from .tree import Tree
 
 
@@ -38,7 +43,7 @@ async def create_taxonomy(call: Call, request: ops.CreateTaxonomy) -> Written:
     async with call.frozen() as graph:
         if HOLDS_TAXONOMY not in graph.metadata:
             return await _create(call, TaxonomySetup(request.schema, request.policy))
-        if (await build(call.loaded, Index)).tree.schema != request.schema:
+        if (await build(call.loaded, TaxonomyIndex)).tree.schema != request.schema:
             raise Conflict(f"graph {request.graph!r} has a taxonomy with another schema")
         return call.write([])
 
@@ -48,7 +53,7 @@ async def adopt_schema(call: Call, request: ops.AdoptSchema) -> Written:
     async with call.frozen() as graph:
         if HOLDS_TAXONOMY not in graph.metadata:
             return await _create(call, TaxonomySetup(request.schema, request.policy))
-        index = await build(call.loaded, Index)
+        index = await build(call.loaded, TaxonomyIndex)
         ours, theirs = (
             [level.id for level in schema.levels] for schema in (index.tree.schema, request.schema)
         )
@@ -61,7 +66,7 @@ async def adopt_schema(call: Call, request: ops.AdoptSchema) -> Written:
             )
         check_schema(request.schema)
         written = call.write([PutNode(SETUP, pack(TaxonomySetup(request.schema, index.policy)))])
-        del call.loaded.derived[Index]
+        del call.loaded.derived[TaxonomyIndex]
         return written
 
 
@@ -131,9 +136,9 @@ def _retire(
     into: str | None,
     amend: Callable[[LedgerEntry], LedgerEntry],
 ) -> Steps[None]:
-    """Remove nodes. What pointed at them points at `into`, or at nothing."""
+    """Removes nodes, and points whatever referred to them at `into`, or at nothing."""
     tree = transaction.tree
-    for id in [*sorted(ids), *(id for id, successor in tree.gone.items() if successor in ids)]:
+    for id in [*sorted(ids), *(id for id, successor in tree.retired.items() if successor in ids)]:
         transaction.retire(id, into)
         yield
     for node in [*tree.nodes.values()]:
@@ -190,3 +195,90 @@ def _check_axis(axis: Axis, levels: list[str]) -> None:
             f"the ref axis {axis.name!r} must refer to one of the levels {', '.join(levels)},"
             f" not {axis.ref_level!r}"
         )
+
+
+@handler
+def adopt_nodes(call: Call, request: ops.AdoptNodes) -> Tally:
+    transaction, tally = Transaction(call, index_of(call)), Tally()
+    tree = transaction.tree
+    new: dict[str, TaxonomyNode] = {}
+    for node in request.nodes:
+        if node.id in tree.nodes or node.id in tree.retired or node.id in new:
+            tally.present += 1
+        elif len(tree.nodes) + len(new) >= MAX_TAXONOMY_NODES:
+            tally.problems.append(f"{node.id!r} is past the limit of {MAX_TAXONOMY_NODES} nodes")
+        elif problem := _size_problem(node):
+            tally.problems.append(f"{node.id!r}: {problem}")
+        else:
+            new[node.id] = _with_successors(tree, node)
+    # New nodes are checked together, because they may refer to each other. Dropping one may make
+    # others invalid, so this repeats.
+    view = ChainMap(new, tree.nodes)
+    while failed := {id: why for id, node in new.items() if (why := tree.problem(node, view))}:
+        tally.problems += failed.values()
+        for id in failed:
+            del new[id]
+    levels = [level.id for level in tree.schema.levels]
+    for node in sorted(new.values(), key=lambda node: levels.index(node.level)):
+        transaction.put_node(replace(node, created_at=node.created_at or transaction.now))
+    tally.added = len(new)
+    return _write(transaction, tally)
+
+
+def _with_successors(tree: Tree, node: TaxonomyNode) -> TaxonomyNode:
+    refs = {name: tree.successor(node.axes[name]) for name in tree.refs(node)}
+    parent = tree.successor(node.parent_id) if node.parent_id else None
+    return replace(node, parent_id=parent, axes=node.axes | refs)
+
+
+@handler
+def adopt_messages(call: Call, request: ops.AdoptMessages) -> Tally:
+    transaction, tally = Transaction(call, index_of(call)), Tally()
+    for *earlier, last in request.messages:
+        route, local = transaction.tree.route(last.path, {}), transaction.latest(last.fingerprint)
+        problem = None
+        if not re.fullmatch("[0-9a-f]{32}", last.fingerprint):
+            problem = "a fingerprint is 32 hex digits"
+        elif not route.path:
+            problem = route.problem
+        elif last.status == "approved":
+            if local and local.status == "rejected" and local.path == route.path:
+                problem = "it was rejected here"
+            elif not (local or transaction.tree.descends(route.path)):
+                problem = f"there is no node {route.new[0].id!r}" if route.new else route.problem
+        if problem := problem or _size_problem(
+            *(replace(it, text=None) for it in (*earlier, last))
+        ):
+            tally.problems.append(f"{last.fingerprint}: {problem}")
+        elif local:
+            tally.present += 1
+        else:
+            _append_history(transaction, [*earlier, replace(last, path=route.path)])
+            tally.added += 1
+    return _write(transaction, tally)
+
+
+def _append_history(transaction: Transaction, lines: list[LedgerEntry]) -> None:
+    text = max((line.text or "" for line in lines), key=len)
+    for line in lines:
+        transaction.append(replace(line, fingerprint=lines[-1].fingerprint, text=text))
+        text = ""
+
+
+def _size_problem(*records: TaxonomyNode | LedgerEntry) -> str | None:
+    """Returns why a record is too large to store, or None. Only that item then fails."""
+    try:
+        for record in records:
+            checked_record(record)
+    except LimitExceeded as error:
+        return str(error)
+    return None
+
+
+def _write(transaction: Transaction, tally: Tally) -> Tally:
+    if transaction.bytes > MAX_EVENT_BYTES:
+        raise LimitExceeded(f"one call adopts at most {MAX_EVENT_BYTES} bytes")
+    tally.failed = len(tally.problems)
+    # The stored reply leaves out the problems, because a purge could not erase what they quote.
+    transaction.write(replace(tally, problems=[]))
+    return tally

@@ -1,4 +1,4 @@
-"""A taxonomy's reserved nodes, and what a purge of its content must take with it."""
+"""Reserves a taxonomy's node ids, and widens a purge to the records that quote its target."""
 
 from ....shared.contracts.taxonomy import TaxonomyWrite
 from ....shared.contracts.taxonomy_records import LEDGER_PREFIXES, PREFIX, TAG_GRAPH, TAG_PATH
@@ -9,18 +9,18 @@ from ...runtime.call import Call
 from ...runtime.feature import Feature, PurgeScope
 from ...runtime.reserved import ReservedIds
 from ...runtime.search_rules import SearchRules
-from .stored import GONE, HOLDS_TAXONOMY, LINE, MESSAGE, NODE, decode_line, fingerprint_in
+from .stored import HOLDS_TAXONOMY, LINE, MESSAGE, NODE, RETIRED, decode_line, fingerprint_in
 
 
 class Taxonomies(Feature):
     reserved = ReservedIds("taxonomy", HOLDS_TAXONOMY, PREFIX, TaxonomyWrite)
-    # A tag counts by its place in the taxonomy, so its words must not count too.
+    # A tag is ranked by its position in the tree, so its words must not be matched as well.
     search_rules = SearchRules(
         LEDGER_PREFIXES, (TAG_GRAPH, TAG_PATH), tag_keys=(TAG_GRAPH, TAG_PATH)
     )
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
-        """A message goes with its lines, and a removed node with every message that named it."""
+        """Adds a message's ledger lines, and the messages whose paths named a removed node."""
         graph = call.graph
         reserved = {id for id in scope.nodes or () if id.startswith(PREFIX)}
         if HOLDS_TAXONOMY not in graph.metadata or (scope.nodes is not None and not reserved):
@@ -47,4 +47,4 @@ def _with_their_lines(graph: Graph, ids: set[str]) -> Steps[set[str]]:
                 messages.add(fingerprint_in(id))
         yield
     erased = (id for message in messages for id in (MESSAGE + message, *lines.get(message, ())))
-    return {*erased, *(GONE + name for name in names)}
+    return {*erased, *(RETIRED + name for name in names)}

@@ -1,4 +1,4 @@
-"""The three ways into the ledger: a model's proposal, a review, and teaching."""
+"""The operations that add to the ledger: a model's proposal, a review, and teaching."""
 
 from msgspec.structs import replace
 
@@ -11,8 +11,8 @@ from ....shared.taxonomy import fingerprint, normalise, repair_id, repair_path
 from ...concurrency.steps import Steps
 from ...runtime.call import Call, handler
 from .access import authorize, check_reviewer
-from .index import Index, index_of
-from .model_locks import ModelLocks
+from .classifying import ModelLocks
+from .stored import TaxonomyIndex, index_of
 from .transaction import Transaction, write_in_steps
 from .tree import Route, Tree
 
@@ -29,8 +29,8 @@ def propose_path(call: Call, request: ops.ProposePath) -> ReviewStatus:
         raise InvalidRequest(route.problem)
     confidence = request.confidence
     if confidence is not None and not 0 <= confidence <= 1:
-        confidence = None  # 85 may be a percentage, or anything else
-    # What a reviewer has once refused goes back to a reviewer.
+        confidence = None  # a value such as 85 may or may not be a percentage
+    # A message that was once rejected always needs a review, whatever the policy says.
     approved = before is None and _policy_approves(index, route, confidence)
     if not approved and index.pending_by[call.agent] >= MAX_WAITING_PROPOSALS:
         raise LimitExceeded(
@@ -46,7 +46,7 @@ def propose_path(call: Call, request: ops.ProposePath) -> ReviewStatus:
     return status
 
 
-def _policy_approves(index: Index, route: Route, confidence: float | None) -> bool:
+def _policy_approves(index: TaxonomyIndex, route: Route, confidence: float | None) -> bool:
     policy = index.policy
     if route.problem:
         return False
@@ -119,7 +119,10 @@ def _teach(transaction: Transaction, example: Example) -> None:
 
 
 def _route_of_shorthand(tree: Tree, given: list[str], axes: PathAxes) -> Route:
-    """People may leave out a known node's ancestors, and a new node's name if that is its id."""
+    """Resolves a path that a person typed.
+
+    They may leave out a known node's ancestors, and a new node's `name` axis if it equals its id.
+    """
     path = repair_path(given)
     path = (tree.path_of(path[0]) if len(path) == 1 else None) or path
     if not (route := tree.route(path, axes)).problem:

@@ -1,8 +1,8 @@
-"""Keeps one taxonomy's similarity cache up with what is approved.
+"""Trains a taxonomy's similarity cache on its approved examples.
 
-- It learns in the background, and the last fit answers meanwhile. So an answer may be out of date
-  or rest on an uncommitted write: whoever uses one checks it against the graph.
-- Nothing here is stored. Its vectors are made again after a restart, from a bounded sample.
+- Training runs in the background, and the previous model answers meanwhile. An answer may therefore
+  be out of date or rest on an uncommitted write, so callers check it against the graph.
+- Nothing here is stored. After a restart, the vectors are computed again from a bounded sample.
 """
 
 import asyncio
@@ -27,18 +27,17 @@ from ...runtime.memory import MemoryBudget
 from ...store.cache import LONG_IDLE_SECS
 from ...store.loaded_graph import Derived
 from ..embedding.embedder import Embedder, NoModel
-from .index import Index
 from .matching.messages import Compare, Comparison, Fit, IsFitted, Keep, Question
-from .stored import text_of
+from .stored import TaxonomyIndex, text_of
 from .tree import id_as_words
 
 logger = logging.getLogger(__name__)
 
 _TEXTS_PER_ROUND = 128
 _POLL_SECS = 0.02
-_REST_FACTOR = 3  # steady approvals then cost a quarter of a core
+_REST_FACTOR = 3  # resting this many times as long as a fit took limits the load to 1/4 core
 _MAX_REST_SECS = 10
-_ENTRY_BYTES = 400  # what a text costs besides its two spellings and its vector
+_ENTRY_BYTES = 400  # the overhead of a text, besides its two forms and its vector
 
 
 class Matcher(Feature):
@@ -51,7 +50,11 @@ class Matcher(Feature):
         self.start = tasks.background
 
     async def ask(self, question: Question, result_type: Any) -> Any:
-        """Shielded, as a cancelled call would kill the worker, and all that it has learned."""
+        """Sends a request to the worker and returns its reply.
+
+        The call is shielded, because cancelling it would kill the worker and lose every trained
+        model.
+        """
         dropped, self.dropped[:] = self.dropped.copy(), []
         return await asyncio.shield(self.start(self._worker.call((dropped, question), result_type)))
 
@@ -60,15 +63,17 @@ class Matcher(Feature):
 
 
 class Learner(Derived):
-    def __init__(self, embedder: Embedder, matcher: Matcher, index: Index) -> None:
+    """One taxonomy's similarity cache. The worker knows it by a number, its `space`."""
+
+    def __init__(self, embedder: Embedder, matcher: Matcher, index: TaxonomyIndex) -> None:
         self._embedder, self._matcher, self._index = embedder, matcher, index
         self._space = next(matcher.spaces)
         self._numbers = count()
-        self._vectors: dict[str, tuple[int, bytes]] = {}  # by text
-        self._by_words: dict[str, bytes] = {}  # the same, by normalised text
+        self._vectors: dict[str, tuple[int, bytes]] = {}  # by text: its number and its vector
+        self._by_words: dict[str, bytes] = {}  # the vectors by normalised text
         self._bytes = 0
         self._sent: set[int] = set()
-        self._learned = 0  # the index's revision, or 0 if the worker has nothing
+        self._learned = 0  # the index revision that the worker has learned, or 0 for none
         self._task: asyncio.Task[None] | None = None
         self._rested_at = 0.0
         self._wanted = asyncio.Event()
@@ -78,14 +83,18 @@ class Learner(Derived):
     def estimated_bytes(self) -> int:
         return self._bytes
 
-    def follow(self, index: Index) -> None:
+    def follow(self, index: TaxonomyIndex) -> None:
+        """Starts training in the background if the index has changed."""
         self._index = index
         idle = self._task is None or self._task.done()
         if idle and self._learned != index.revision and self._embedder.model:
             self._task = self._matcher.start(self._learn())
 
     async def catch_up(self, seconds: float) -> bool:
-        """Whether it knows all that was approved before this call, or has no means to."""
+        """Waits until all that was approved so far is learned. Returns False if time runs out.
+
+        It returns True at once if there is no embedding model to learn with.
+        """
         revision = self._index.revision
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -96,14 +105,16 @@ class Learner(Derived):
         return False
 
     async def compare(self, text: str, neighbours: int, seconds: float) -> Comparison | None:
-        """A match, or else the `neighbours` nearest. None if there is no answer in time."""
+        """Returns the text's match, or its `neighbours` nearest nodes, or None if time runs out."""
         with suppress(EpigraphError, TimeoutError):
             async with asyncio.timeout(seconds):
-                # A vector depends slightly on its batch, so a text that is known keeps its own.
+                # A text that differs from an example only in case or spacing gets that example's
+                # vector.
                 known = self._by_words.get(normalise(text))
                 vector = known or await self._embedder.embed(text)
                 question = Compare(self._space, vector, neighbours)
-                for _ in range(2):  # the worker stops when it is idle
+                # The worker may have stopped while idle, and must then learn again.
+                for _ in range(2):
                     if not self._learned:
                         await self.catch_up(seconds)
                     found: Comparison | None = await self._matcher.ask(question, Comparison | None)
@@ -129,7 +140,7 @@ class Learner(Derived):
         except EpigraphError as error:
             logger.error("a taxonomy's similarity cache could not learn: %s", error)
 
-    async def _fit(self, index: Index) -> bool:
+    async def _fit(self, index: TaxonomyIndex) -> bool:
         names = {id: id_as_words(id) for id in index.tree.nodes}
         examples = await finish(_distinct_examples(index))
         numbers = await self._send({*names.values(), *(text for _, text in examples.values())})
@@ -141,19 +152,19 @@ class Learner(Derived):
             index.policy.precision,
         )
         if not await self._matcher.ask(fit, bool):
-            self._sent.clear()  # it is a new process
+            self._sent.clear()  # the worker has restarted, and has none of the vectors
             return False
         while not await self._matcher.ask(IsFitted(self._space), bool):
             await asyncio.sleep(_POLL_SECS)
         return True
 
     async def _send(self, texts: set[str]) -> dict[str, int]:
-        """See that the worker has these texts' vectors, and forget all others."""
+        """Makes sure that the worker has these texts' vectors, and returns each text's number."""
         vectors = self._vectors = {text: it for text, it in self._vectors.items() if text in texts}
         unsent = (
             text for text in texts if text not in vectors or vectors[text][0] not in self._sent
         )
-        waiting = iter(sorted(unsent, key=len))  # so that each of the model's runs pads little
+        waiting = iter(sorted(unsent, key=len))  # texts of similar length need less padding
         while batch := [*islice(waiting, _TEXTS_PER_ROUND)]:
             new = [text for text in batch if text not in vectors]
             for text, vector in zip(new, await self._embedder.embed_in_bulk(new), strict=True):
@@ -166,19 +177,23 @@ class Learner(Derived):
         return numbers
 
 
-def learner_of(call: Call, index: Index) -> Learner:
-    """It sets about learning what it has not yet."""
+def learner_of(call: Call, index: TaxonomyIndex) -> Learner:
+    """Returns the graph's learner, after starting it on anything that it has not yet learned."""
     learner = call.loaded.derived.get(Learner)
     if not isinstance(learner, Learner):
         learner = Learner(call.feature(Embedder), call.feature(Matcher), index)
         call.loaded.derived[Learner] = learner
     learner.follow(index)
-    call.core.graphs.recount(call.loaded)  # it grows in the background
+    call.core.graphs.recount(call.loaded)  # its memory grows in the background
     return learner
 
 
-def _distinct_examples(index: Index) -> Steps[dict[tuple[str, str], tuple[str, str]]]:
-    """Fingerprints and texts. Copies of a text would vouch for each other in the calibration."""
+def _distinct_examples(index: TaxonomyIndex) -> Steps[dict[tuple[str, str], tuple[str, str]]]:
+    """Returns the examples to learn, as (fingerprint, text) by (node id, normalised text).
+
+    Duplicates are dropped, because each would predict the other perfectly and distort the
+    calibration.
+    """
     examples: dict[tuple[str, str], tuple[str, str]] = {}
     for id, fingerprint in _sample(index):
         if text := text_of(index.graph, fingerprint):
@@ -187,8 +202,12 @@ def _distinct_examples(index: Index) -> Steps[dict[tuple[str, str], tuple[str, s
     return examples
 
 
-def _sample(index: Index) -> list[tuple[str, str]]:
-    """Last ids and fingerprints, in turn from each path: taught ones first, the newest first."""
+def _sample(index: TaxonomyIndex) -> list[tuple[str, str]]:
+    """Returns a bounded sample of examples, as (node id, fingerprint).
+
+    It takes one from each path in turn. Taught examples come before a model's, and newer before
+    older.
+    """
     if index.policy.precision == 1:
         return []
     queues = {

@@ -1,4 +1,4 @@
-"""Reading a taxonomy. A cursor is the serial of the last graph node that was looked at."""
+"""The operations that read a taxonomy. A cursor is the serial number of the last node examined."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
@@ -21,12 +21,12 @@ from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from . import stored
 from .access import authorize, authorize_again, why_not_reviewer
-from .index import index_of
+from .stored import index_of
 from .tree import Tree
 
 T = TypeVar("T")
 
-# What each counts for against a page's share of the event loop, besides its bytes.
+# A page ends after a fixed amount of work. These are the costs of its steps, counted as bytes.
 _SKIPPED_BYTES = 100
 _ITEM_BYTES = 1000
 _COMPARED_NODE_BYTES = 10
@@ -103,7 +103,7 @@ async def measure_affinity(call: Call, request: ops.MeasureAffinity) -> Affinity
 
 def _ancestry(tree: Tree, path: list[str]) -> Steps[dict[str, float]]:
     ancestry = {}
-    for id in (*tree.nodes, *tree.gone):
+    for id in (*tree.nodes, *tree.retired):
         other = tree.path_of(id)
         # Each id has one parent, so the ids that two paths share are their common prefix.
         if shared := len({*path} & {*other}):
@@ -128,7 +128,7 @@ def _slots(graph: Graph, cursor: str | None, backwards: bool = False) -> Iterabl
 def _page(
     graph: Graph, slots: Iterable[int], look: Callable[[int], tuple[T | None, int]], limit: int
 ) -> Listing[T]:
-    """`look` gives a slot's item, if it has one, and the bytes that it looked at."""
+    """Returns one page. `look` gives a slot's item or None, and the number of bytes it read."""
     items: list[T] = []
     spent = last = 0
     for slot in slots:

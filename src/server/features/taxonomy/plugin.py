@@ -1,13 +1,13 @@
 """What the taxonomy feature adds to a daemon."""
 
 from ...runtime.plugin import Plugin
-from . import classifying, editing, importing, labelling, listings
+from . import classifying, editing, labelling, listings
+from .classifying import ModelLocks
 from .feature import Taxonomies
 from .learning import Matcher
-from .model_locks import ModelLocks
 
 PLUGIN = Plugin(
-    handlers=[classifying, editing, importing, labelling, listings],
+    handlers=[classifying, editing, labelling, listings],
     parts=[Taxonomies, Matcher, ModelLocks],
     requires=["embedding"],
 )

@@ -1,4 +1,7 @@
-"""A write to a taxonomy. It is worked out apart from the graph, so a refusal leaves no trace."""
+"""Collects the changes of one write to a taxonomy, and applies them together.
+
+It works on a copy of the tree, so a write that is refused halfway changes nothing.
+"""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -21,15 +24,15 @@ from ...runtime.call import Call
 from ...runtime.derived import build, updating
 from ...runtime.long_calls import edit_in_slices
 from . import stored
-from .index import Index
 from .learning import learner_of
+from .stored import TaxonomyIndex
 from .tree import Route
 
 _CHILD_OF = pack({"type": "child_of"})
 
 
 class Transaction:
-    def __init__(self, call: Call, index: Index) -> None:
+    def __init__(self, call: Call, index: TaxonomyIndex) -> None:
         self.call, self.index = call, index
         self.tree = index.tree.copy()
         self.now = datetime.now(UTC)
@@ -42,7 +45,7 @@ class Transaction:
         return appended[1] if appended else self.index.latest(fingerprint)
 
     def append(self, entry: LedgerEntry) -> None:
-        """A line of the ledger. Its text, if it has one, is kept apart."""
+        """Appends a line to the ledger. The message's text is stored once, in its own node."""
         fingerprint = entry.fingerprint
         if entry.text and entry.text != stored.text_of(self.index.graph, fingerprint):
             self.put(stored.MESSAGE + fingerprint, stored.Message(entry.text))
@@ -52,34 +55,35 @@ class Transaction:
         self.put(stored.line_id(fingerprint, number), checked_record(replace(entry, text=None)))
 
     def commit_route(self, route: Route, author: str | None) -> None:
+        """Adds the new nodes that a route needs."""
         for node in route.new:
             self.put_node(replace(node, created_at=self.now, created_by=author))
 
     def put_node(self, node: TaxonomyNode) -> None:
-        """Its parent must be there already."""
+        """Adds or replaces a node. Its parent must already exist."""
         id, before = stored.NODE + node.id, self.tree.nodes.get(node.id)
         self.tree.put(node)
         self.put(id, checked_record(node))
-        if node.id in self.tree.gone:
-            del self.tree.gone[node.id]
-            self.changes.append(DropNode(stored.GONE + node.id))
+        if node.id in self.tree.retired:
+            del self.tree.retired[node.id]
+            self.changes.append(DropNode(stored.RETIRED + node.id))
         if node.parent_id and not (before and before.parent_id == node.parent_id):
             self.changes.append(PutEdge(id, stored.NODE + node.parent_id, _CHILD_OF))
 
     def retire(self, id: str, into: str | None) -> None:
-        """Remove a node, or say anew what became of one that is gone."""
+        """Records that a node is merged `into` another or removed, and drops it if it exists."""
         if id in self.tree.nodes:
             self.tree.drop(id)
             self.changes.append(DropNode(stored.NODE + id))
-        self.tree.gone[id] = into
-        self.put(stored.GONE + id, stored.Gone(id, into))
+        self.tree.retired[id] = into
+        self.put(stored.RETIRED + id, stored.RetiredNode(id, into))
 
     def put(self, id: str, record: object) -> None:
         self.changes.append(change := PutNode(id, pack(record)))
         self.bytes += len(change.packed)
 
     def write(self, result: object = None) -> Written:
-        """`result` is what a resend gets."""
+        """Applies the changes and updates the index. A resent request is answered with `result`."""
         call = self.call
         written = call.write([*self.changes], result)
         with updating(call.loaded, self.index):
@@ -91,7 +95,10 @@ class Transaction:
 
 
 def checked_record(record: TaxonomyNode | LedgerEntry) -> object:
-    """What could not be read back would keep the index from ever being built."""
+    """Returns a packed record, after checking its size and that it can be decoded again.
+
+    A record that could not be decoded would stop the index from ever being built.
+    """
     packed = pack(record)
     try:
         msgspec.msgpack.decode(packed, type=type(record))
@@ -103,13 +110,13 @@ def checked_record(record: TaxonomyNode | LedgerEntry) -> object:
 
 
 async def write_in_steps(call: Call, work: Callable[[Transaction], Steps[None]]) -> Written:
-    """For a transaction of any size."""
+    """Runs a transaction of any size in steps, so that it does not stall the event loop."""
     async with call.frozen():
-        transaction = Transaction(call, await build(call.loaded, Index))
+        transaction = Transaction(call, await build(call.loaded, TaxonomyIndex))
         await finish(work(transaction))
         if len(transaction.changes) <= SLICE_ITEMS // 4 and transaction.bytes <= SLICE_BYTES:
             return transaction.write()
         try:
             return await edit_in_slices(call, transaction.changes)
         finally:
-            call.loaded.derived.pop(Index, None)
+            call.loaded.derived.pop(TaxonomyIndex, None)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from epigraph import LimitExceeded
-from epigraph.server.features.taxonomy.model_locks import ModelLocks
+from epigraph.server.features.taxonomy.classifying import ModelLocks
 from epigraph.shared.contracts.taxonomy_records import MAX_MESSAGES_WITH_MODELS
 
 

@@ -4,9 +4,9 @@ import sys
 from ....concurrency.worker import serve
 from .messages import Exchange
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a fit must leave the other cores to the callers
-sys.setswitchinterval(0.0002)  # and the GIL to a question
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # training must leave the other cores free
+sys.setswitchinterval(0.0002)  # and must give up the GIL quickly when a request arrives
 
-from .spaces import Spaces  # noqa: E402  (numpy reads that variable as it loads)
+from .classifier import Spaces  # noqa: E402  (NumPy reads the variable when it is loaded)
 
 serve(Spaces().exchange, Exchange)

@@ -1,4 +1,4 @@
-"""What the daemon and its similarity worker say to each other. A space is one taxonomy's."""
+"""The messages between the daemon and its similarity worker. A `space` identifies one taxonomy."""
 
 from msgspec import Struct
 
@@ -6,18 +6,21 @@ from .....shared.contracts.base import Tagged
 
 
 class Keep(Tagged, tag="keep"):
-    """Vectors by number, for the next `Fit`."""
+    """Gives the worker some vectors, by number, for the next `Fit`."""
 
     space: int
     vectors: dict[int, bytes]
 
 
 class Fit(Tagged, tag="fit"):
-    """Begin to learn. False if some vector is not here. The last fit answers until it is done."""
+    """Starts training. The reply is False if the worker lacks one of the vectors.
+
+    The previous model answers until the training is done.
+    """
 
     space: int
     examples: list[tuple[str, str, int]]
-    """The last id of each one's path, its fingerprint and its vector's number."""
+    """For each example: its path's last id, its fingerprint and its vector's number."""
     nodes: list[tuple[str, int]]
     parents: set[str]
     precision: float
@@ -28,7 +31,7 @@ class IsFitted(Tagged, tag="fitted"):
 
 
 class Compare(Tagged, tag="compare"):
-    """Answered by a `Comparison`, or by None if nothing has been fitted."""
+    """Asks about one vector. The reply is a `Comparison`, or None if nothing is trained yet."""
 
     space: int
     vector: bytes
@@ -46,9 +49,9 @@ class Comparison(Struct, array_like=True):
     likely: list[str]
     """The last ids of the paths whose examples are nearest."""
     nodes: dict[str, float]
-    """Those whose names are nearest, with their cosines."""
+    """The nodes whose names are nearest, with their cosines."""
 
 
 Question = Keep | Fit | IsFitted | Compare
 Exchange = tuple[list[int], Question]
-"""The spaces to drop first, and the question."""
+"""One request: the spaces that are no longer needed, and the question."""
