@@ -4956,39 +4956,90 @@ export interface ReservationV1 {
   lost_to?: string | null;
   extensions?: Extensions;
 }
+/**
+ * An attribute that the nodes of one level have.
+ */
 export interface AxisV1 {
+  /**
+   * The attribute's name.
+   */
   name: string;
+  /**
+   * Whether a value is one of `values`, free text, or the id of another node.
+   */
   type: "enum" | "free" | "ref";
+  /**
+   * The allowed values of an `enum` axis.
+   */
   values?: string[] | null;
+  /**
+   * The level of the nodes that a `ref` axis may name.
+   */
   ref_level?: string | null;
+  /**
+   * Whether a node may lack it.
+   */
   optional?: boolean;
+  /**
+   * What it means, for the model.
+   */
   description?: string | null;
   extensions?: Extensions;
 }
 export interface TaxonomyLevelV1 {
+  /**
+   * The level's name, such as `category`.
+   */
   id: string;
+  /**
+   * The attributes of the nodes at this level.
+   */
   axes?: AxisV1[];
+  /**
+   * What the level means, for the model.
+   */
   description?: string | null;
   extensions?: Extensions;
 }
 export interface TaxonomySchemaV1 {
+  /**
+   * The levels of the tree, from the root down.
+   */
   levels: TaxonomyLevelV1[];
+  /**
+   * AgentX's version of the schema. With 1, exported ids have dashes for dots.
+   */
   version?: number;
+  /**
+   * AgentX's axis for where a message came from.
+   */
   leaf_input?: AxisV1 | null;
+  /**
+   * AgentX's axis for what a message led to.
+   */
   leaf_output?: AxisV1 | null;
   extensions?: Extensions;
 }
 export interface TaxonomyPolicyV1 {
+  /**
+   * Which proposals need no review: none, those that add at most a leaf, or all.
+   */
   approval?: "any" | "extend-leaves" | "strict";
   /**
-   * A model's confidence that approves any valid path. At 1, none does.
+   * A valid proposal with at least this confidence is approved. 1 turns that off.
    */
   confidence?: number;
   /**
-   * What the similarity cache calibrates itself for. At 1 it is off.
+   * The share of right answers that the similarity cache aims for. 1 turns the cache off.
    */
   precision?: number;
+  /**
+   * In a search, the weight of how near a node's tag is to the query's path.
+   */
   graph_weight?: number;
+  /**
+   * In a search, the weight of the match of the text.
+   */
   bm25_weight?: number;
   /**
    * Who may classify without reading the graph: `agent:<id>`, `team:<name>` or `*`.
@@ -5032,7 +5083,7 @@ export interface TaxonomyConfigureRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The schema and the policy.
+ * Get a taxonomy's schema and policy.
  */
 export interface TaxonomyDescribeRequestV1 {
   /**
@@ -5047,7 +5098,7 @@ export interface TaxonomySetupV1 {
   extensions?: Extensions;
 }
 /**
- * The nodes, oldest first.
+ * List a taxonomy's nodes, oldest first.
  */
 export interface TaxonomyNodesRequestV1 {
   /**
@@ -5065,13 +5116,31 @@ export interface TaxonomyNodesRequestV1 {
   extensions?: Extensions;
 }
 export interface TaxonomyNodeV1 {
+  /**
+   * Its id, which is unique in the taxonomy.
+   */
   id: string;
+  /**
+   * The id of its level.
+   */
   level: string;
+  /**
+   * Its parent's id, or null for a root.
+   */
   parent_id?: string | null;
+  /**
+   * The values of its level's axes, by name.
+   */
   axes?: {
     [k: string]: string;
   };
+  /**
+   * When it was added.
+   */
   created_at?: string | null;
+  /**
+   * Who added it.
+   */
   created_by?: string | null;
   extensions?: Extensions;
 }
@@ -5094,27 +5163,54 @@ export interface TaxonomyNodeListingV1 {
   extensions?: Extensions;
 }
 /**
- * A message's path from the caches, or else its keyword tags. It asks no model, and waits up to `wait` seconds for a similarity cache that has learned nothing yet.
+ * Classify a message from the caches, or else tag it by keywords. It calls no language model.
  */
 export interface TaxonomyClassifyRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The message.
+   */
   text: string;
+  /**
+   * Where the message was sent, such as `slack`. It is part of the fingerprint.
+   */
   channel?: string | null;
+  /**
+   * Who sent the message. It is part of the fingerprint.
+   */
   sender?: string | null;
+  /**
+   * How many seconds to wait if the similarity cache has not learned anything yet.
+   */
   wait?: number;
   extensions?: Extensions;
 }
 export interface ClassificationV1 {
+  /**
+   * The hash that identifies the message.
+   */
   fingerprint: string;
+  /**
+   * Its path, as ids from the root. Empty if it is unclassified.
+   */
   path: string[];
+  /**
+   * Whether the exact cache, the similarity cache, a model or keywords answered.
+   */
   source: "cache" | "keywords" | "llm" | "similar";
+  /**
+   * Whether the path is approved or waits for review, or there is none.
+   */
   status: "approved" | "pending" | "unclassified";
+  /**
+   * The model's confidence, or the cosine with the most similar example.
+   */
   confidence?: number | null;
   /**
-   * From keywords, when there is no path.
+   * Tags from keywords, which are given when there is no path.
    */
   tags?: string[];
   /**
@@ -5124,16 +5220,28 @@ export interface ClassificationV1 {
   extensions?: Extensions;
 }
 /**
- * Take the turn to ask a model about a message, for `seconds`. If another caller has it, wait for that one to finish and get null: then classify the message again.
+ * Claim a message before asking a model about it, and get what the model needs. If another caller has claimed it, this waits for that one to finish and returns null. Then classify the message again.
  */
 export interface TaxonomyClaimRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The message.
+   */
   text: string;
+  /**
+   * Where the message was sent.
+   */
   channel?: string | null;
+  /**
+   * Who sent the message.
+   */
   sender?: string | null;
+  /**
+   * How long the claim lasts, and how long to wait for another caller's.
+   */
   seconds?: number;
   extensions?: Extensions;
 }
@@ -5143,7 +5251,7 @@ export interface TaxonomyClaimRequestV1 {
 export interface BriefV1 {
   schema: TaxonomySchemaV1;
   /**
-   * The nearest, and those above them. Parents come first.
+   * The nodes nearest to the message, and their ancestors. Parents come first.
    */
   nodes: TaxonomyNodeV1[];
   extensions?: Extensions;
@@ -5156,18 +5264,27 @@ export interface TaxonomyReleaseRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The fingerprint of the claimed message.
+   */
   fingerprint: string;
   extensions?: Extensions;
 }
 /**
- * An existing path that seems to mean the same as one that would add a node.
+ * Find an existing path that seems to mean the same as a proposed new one.
  */
 export interface TaxonomyOfferRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The proposed path, as ids from the root.
+   */
   path: string[];
+  /**
+   * The axes of the nodes that it would add, by id.
+   */
   axes?: {
     [k: string]: {
       [k: string]: string;
@@ -5179,22 +5296,34 @@ export interface TaxonomyOfferRequestV1 {
  * A message, and the path that it belongs to.
  */
 export interface ExampleV1 {
+  /**
+   * The message.
+   */
   text: string;
+  /**
+   * Its path, as ids from the root.
+   */
   path: string[];
   /**
-   * By id, for nodes that the path adds.
+   * The axes of the nodes that the path adds, by id.
    */
   axes?: {
     [k: string]: {
       [k: string]: string;
     };
   };
+  /**
+   * Where the message was sent.
+   */
   channel?: string | null;
+  /**
+   * Who sent the message.
+   */
   sender?: string | null;
   extensions?: Extensions;
 }
 /**
- * Record a model's answer, which the policy approves or leaves pending. A message that is approved or pending already stays as it is.
+ * Record a model's answer, which the policy approves or leaves pending. A message that is already approved or pending is not changed.
  */
 export interface TaxonomyProposeRequestV1 {
   /**
@@ -5202,6 +5331,9 @@ export interface TaxonomyProposeRequestV1 {
    */
   graph: string;
   example: ExampleV1;
+  /**
+   * The model's confidence, from 0 to 1. Any other value is ignored.
+   */
   confidence?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5210,7 +5342,7 @@ export interface TaxonomyProposeRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The classifications that wait for review, oldest first, each with its whole message.
+ * List the classifications that wait for review, oldest first, with their messages.
  */
 export interface TaxonomyPendingRequestV1 {
   /**
@@ -5228,25 +5360,52 @@ export interface TaxonomyPendingRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A line of the ledger. Of those with one fingerprint, the last counts.
+ * A line of the ledger. A message's last line is the one that is in effect.
  */
 export interface LedgerEntryV1 {
+  /**
+   * The hash that identifies the message.
+   */
   fingerprint: string;
+  /**
+   * When the line was written.
+   */
   time: string;
+  /**
+   * The message's path, as ids from the root.
+   */
   path: string[];
+  /**
+   * Whether a model chose the path, a person did, or it came from a peer's cache.
+   */
   source: "cache" | "llm" | "user";
+  /**
+   * Whether the path is pending, approved or rejected.
+   */
   status: "approved" | "pending" | "rejected";
+  /**
+   * The axes that were proposed for new nodes, by id.
+   */
   axes?: {
     [k: string]: {
       [k: string]: string;
     };
   };
+  /**
+   * The model's confidence, from 0 to 1.
+   */
   confidence?: number | null;
   /**
    * Who proposed or taught it.
    */
   agent?: string | null;
+  /**
+   * Where the message was sent.
+   */
   channel?: string | null;
+  /**
+   * Who sent the message.
+   */
   sender?: string | null;
   /**
    * AgentX's `input` and `output`.
@@ -5254,7 +5413,13 @@ export interface LedgerEntryV1 {
   leaf?: {
     [k: string]: string;
   };
+  /**
+   * Who reviewed it.
+   */
   reviewer?: string | null;
+  /**
+   * Why the reviewer decided as they did.
+   */
   reason?: string | null;
   /**
    * The whole message, or as much of it as a peer gave.
@@ -5301,24 +5466,39 @@ export interface PendingClassificationListingV1 {
   extensions?: Extensions;
 }
 /**
- * Approve a classification, under `path` if that is given, or reject it. It takes full access, or being one of the policy's reviewers and not its proposer.
+ * Approve or reject a classification. The caller needs full access, or must be one of the policy's reviewers and not the proposer.
  */
 export interface TaxonomyReviewRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The fingerprint of the classified message.
+   */
   fingerprint: string;
+  /**
+   * Whether to approve or reject it.
+   */
   decision: "approve" | "reject";
+  /**
+   * Why, for the ledger.
+   */
   reason?: string | null;
+  /**
+   * A path to approve in place of the proposed one.
+   */
   path?: string[] | null;
+  /**
+   * Corrections to the axes of the nodes that it adds, by id.
+   */
   axes?: {
     [k: string]: {
       [k: string]: string;
     };
   } | null;
   /**
-   * Of the line that was reviewed. It is a conflict if there has been another since.
+   * The time of the entry that was reviewed. If it has changed since, the call fails.
    */
   if_time?: string | null;
   /**
@@ -5335,6 +5515,9 @@ export interface TaxonomyTeachRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The messages, each with its path.
+   */
   examples: ExampleV1[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5350,18 +5533,27 @@ export interface TaxonomyAwaitLearningRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The most seconds to wait.
+   */
   wait: number;
   extensions?: Extensions;
 }
 /**
- * Every line of the ledger, or with `status` the lines that count and have it.
+ * List the lines of the ledger, which records every classification and review.
  */
 export interface TaxonomyLedgerRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * List only each message's last line, and only if it has this status.
+   */
   status?: ("approved" | "pending" | "rejected") | null;
+  /**
+   * Whether to start with the newest line.
+   */
   newest_first?: boolean;
   /**
    * The most items to return.
@@ -5399,7 +5591,13 @@ export interface TaxonomyMergeRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node to remove.
+   */
   source: string;
+  /**
+   * The id of the node that takes over from it.
+   */
   target: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5415,6 +5613,9 @@ export interface TaxonomyRemoveRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node to remove.
+   */
   id: string;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5423,7 +5624,7 @@ export interface TaxonomyRemoveRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Check that a peer's schema has the same level ids. A taxonomy with no nodes and no ledger takes it instead, and a graph with no taxonomy gets one, with `policy`.
+ * Check that a peer's schema has the same level ids, before an import. An empty taxonomy takes the peer's schema instead, and a graph with no taxonomy gets one.
  */
 export interface TaxonomyAdoptSchemaRequestV1 {
   /**
@@ -5439,13 +5640,16 @@ export interface TaxonomyAdoptSchemaRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Add a peer's nodes, given in dependency order. Local ones win, as do merges and removals.
+ * Add a peer's nodes. Local nodes, merges and removals take precedence.
  */
 export interface TaxonomyAdoptNodesRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The nodes. Those that they refer to must exist, or be in the same call.
+   */
   nodes: TaxonomyNodeV1[];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5453,9 +5657,21 @@ export interface TaxonomyAdoptNodesRequestV1 {
   cause?: string | null;
   extensions?: Extensions;
 }
+/**
+ * The counts of one kind of item in an import.
+ */
 export interface TaxonomyTallyV1 {
+  /**
+   * How many were added.
+   */
   added?: number;
+  /**
+   * How many the taxonomy already had.
+   */
   present?: number;
+  /**
+   * How many were invalid.
+   */
   failed?: number;
   /**
    * Why some failed.
@@ -5464,13 +5680,16 @@ export interface TaxonomyTallyV1 {
   extensions?: Extensions;
 }
 /**
- * Add a peer's classifications, each as its lines, oldest first. Local ones win.
+ * Add a peer's classifications. A message that is already in the ledger is left as it is.
  */
 export interface TaxonomyAdoptMessagesRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * For each message, its ledger lines, oldest first.
+   */
   messages: LedgerEntryV1[][];
   /**
    * Why the change is made. The graph's history keeps it.
@@ -5479,38 +5698,50 @@ export interface TaxonomyAdoptMessagesRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The present path of each id. A merged one has its successor's, and an unknown one none.
+ * Get the current path of each id: its successor's if it was merged, and empty if unknown.
  */
 export interface TaxonomyResolveRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The ids of taxonomy nodes.
+   */
   ids: string[];
   extensions?: Extensions;
 }
 /**
- * What search.query needs in order to prefer the subtree of a node, or of none.
+ * Get the weights with which a search prefers the nodes that are tagged near one node.
  */
 export interface TaxonomyAffinityRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node to prefer, or null to get only the policy's weights.
+   */
   id: string | null;
   extensions?: Extensions;
 }
 /**
- * How much a tag counts in a search from some path.
+ * How much each tag counts in a search that prefers one node.
  */
 export interface AffinityV1 {
   /**
-   * By the last id of the tag, merged ids included. Zeros are left out.
+   * For each node id, the share of its path that it has in common with that node's, if any.
    */
   ancestry: {
     [k: string]: number;
   };
+  /**
+   * The policy's weight for `ancestry`.
+   */
   graph_weight: number;
+  /**
+   * The policy's weight for the match of the text.
+   */
   bm25_weight: number;
   extensions?: Extensions;
 }

@@ -4579,21 +4579,24 @@ pub struct TaxonomyInitRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyPolicyV1 {
+    /// Which proposals need no review: none, those that add at most a leaf, or all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<Approval>,
+    /// In a search, the weight of the match of the text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bm25_weight: Option<f64>,
-    /// A model's confidence that approves any valid path. At 1, none does.
+    /// A valid proposal with at least this confidence is approved. 1 turns that off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// In a search, the weight of how near a node's tag is to the query's path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub graph_weight: Option<f64>,
     /// Who may classify without reading the graph: `agent:<id>`, `team:<name>` or `*`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open_to: Option<Vec<String>>,
-    /// What the similarity cache calibrates itself for. At 1 it is off.
+    /// The share of right answers that the similarity cache aims for. 1 turns the cache off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<f64>,
     /// Which of the graph's readers may review the proposals of others.
@@ -4601,6 +4604,7 @@ pub struct TaxonomyPolicyV1 {
     pub reviewers: Option<Vec<String>>,
 }
 
+/// Which proposals need no review: none, those that add at most a leaf, or all.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Approval {
@@ -4615,33 +4619,45 @@ pub enum Approval {
 pub struct TaxonomySchemaV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// AgentX's axis for where a message came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub leaf_input: Option<AxisV1>,
+    /// AgentX's axis for what a message led to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub leaf_output: Option<AxisV1>,
+    /// The levels of the tree, from the root down.
     pub levels: Vec<TaxonomyLevelV1>,
+    /// AgentX's version of the schema. With 1, exported ids have dashes for dots.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<i64>,
 }
 
+/// An attribute that the nodes of one level have.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AxisV1 {
+    /// What it means, for the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The attribute's name.
     pub name: String,
+    /// Whether a node may lack it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub optional: Option<bool>,
+    /// The level of the nodes that a `ref` axis may name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ref_level: Option<String>,
+    /// Whether a value is one of `values`, free text, or the id of another node.
     #[serde(rename = "type")]
     pub axis_v1_type: TypeEnum,
+    /// The allowed values of an `enum` axis.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub values: Option<Vec<String>>,
 }
 
+/// Whether a value is one of `values`, free text, or the id of another node.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TypeEnum {
@@ -4653,12 +4669,15 @@ pub enum TypeEnum {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyLevelV1 {
+    /// The attributes of the nodes at this level.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axes: Option<Vec<AxisV1>>,
+    /// What the level means, for the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The level's name, such as `category`.
     pub id: String,
 }
 
@@ -4676,7 +4695,7 @@ pub struct TaxonomyConfigureRequestV1 {
     pub policy: TaxonomyPolicyV1,
 }
 
-/// The schema and the policy.
+/// Get a taxonomy's schema and policy.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyDescribeRequestV1 {
@@ -4695,7 +4714,7 @@ pub struct TaxonomySetupV1 {
     pub schema: TaxonomySchemaV1,
 }
 
-/// The nodes, oldest first.
+/// List a taxonomy's nodes, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyNodesRequestV1 {
@@ -4729,34 +4748,44 @@ pub struct TaxonomyNodeListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyNodeV1 {
+    /// The values of its level's axes, by name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axes: Option<HashMap<String, String>>,
+    /// When it was added.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<String>,
+    /// Who added it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Its id, which is unique in the taxonomy.
     pub id: String,
+    /// The id of its level.
     pub level: String,
+    /// Its parent's id, or null for a root.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent_id: Option<String>,
 }
 
-/// A message's path from the caches, or else its keyword tags. It asks no model, and waits
-/// up to `wait` seconds for a similarity cache that has learned nothing yet.
+/// Classify a message from the caches, or else tag it by keywords. It calls no language
+/// model.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyClassifyRequestV1 {
+    /// Where the message was sent, such as `slack`. It is part of the fingerprint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Who sent the message. It is part of the fingerprint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sender: Option<String>,
+    /// The message.
     pub text: String,
+    /// How many seconds to wait if the similarity cache has not learned anything yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
@@ -4764,22 +4793,28 @@ pub struct TaxonomyClassifyRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ClassificationV1 {
+    /// The model's confidence, or the cosine with the most similar example.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The hash that identifies the message.
     pub fingerprint: String,
     /// Why it is not approved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// Its path, as ids from the root. Empty if it is unclassified.
     pub path: Vec<String>,
+    /// Whether the exact cache, the similarity cache, a model or keywords answered.
     pub source: ClassificationV1Source,
+    /// Whether the path is approved or waits for review, or there is none.
     pub status: ClassificationV1Status,
-    /// From keywords, when there is no path.
+    /// Tags from keywords, which are given when there is no path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<String>>,
 }
 
+/// Whether the exact cache, the similarity cache, a model or keywords answered.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ClassificationV1Source {
@@ -4789,6 +4824,7 @@ pub enum ClassificationV1Source {
     Similar,
 }
 
+/// Whether the path is approved or waits for review, or there is none.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ClassificationV1Status {
@@ -4797,21 +4833,26 @@ pub enum ClassificationV1Status {
     Unclassified,
 }
 
-/// Take the turn to ask a model about a message, for `seconds`. If another caller has it,
-/// wait for that one to finish and get null: then classify the message again.
+/// Claim a message before asking a model about it, and get what the model needs. If another
+/// caller has claimed it, this waits for that one to finish and returns null. Then classify
+/// the message again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyClaimRequestV1 {
+    /// Where the message was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// How long the claim lasts, and how long to wait for another caller's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
+    /// Who sent the message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sender: Option<String>,
+    /// The message.
     pub text: String,
 }
 
@@ -4821,32 +4862,36 @@ pub struct TaxonomyClaimRequestV1 {
 pub struct TaxonomyReleaseRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The fingerprint of the claimed message.
     pub fingerprint: String,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
 }
 
-/// An existing path that seems to mean the same as one that would add a node.
+/// Find an existing path that seems to mean the same as a proposed new one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyOfferRequestV1 {
+    /// The axes of the nodes that it would add, by id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axes: Option<HashMap<String, HashMap<String, String>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The proposed path, as ids from the root.
     pub path: Vec<String>,
 }
 
 /// Record a model's answer, which the policy approves or leaves pending. A message that is
-/// approved or pending already stays as it is.
+/// already approved or pending is not changed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyProposeRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The model's confidence, from 0 to 1. Any other value is ignored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
     pub example: ExampleV1,
@@ -4860,20 +4905,24 @@ pub struct TaxonomyProposeRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ExampleV1 {
-    /// By id, for nodes that the path adds.
+    /// The axes of the nodes that the path adds, by id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axes: Option<HashMap<String, HashMap<String, String>>>,
+    /// Where the message was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Its path, as ids from the root.
     pub path: Vec<String>,
+    /// Who sent the message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sender: Option<String>,
+    /// The message.
     pub text: String,
 }
 
-/// The classifications that wait for review, oldest first, each with its whole message.
+/// List the classifications that wait for review, oldest first, with their messages.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyPendingRequestV1 {
@@ -4921,40 +4970,52 @@ pub struct PendingClassificationV1 {
     pub problem: Option<String>,
 }
 
-/// A line of the ledger. Of those with one fingerprint, the last counts.
+/// A line of the ledger. A message's last line is the one that is in effect.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LedgerEntryV1 {
     /// Who proposed or taught it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// The axes that were proposed for new nodes, by id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axes: Option<HashMap<String, HashMap<String, String>>>,
+    /// Where the message was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
+    /// The model's confidence, from 0 to 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The hash that identifies the message.
     pub fingerprint: String,
     /// AgentX's `input` and `output`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub leaf: Option<HashMap<String, String>>,
+    /// The message's path, as ids from the root.
     pub path: Vec<String>,
+    /// Why the reviewer decided as they did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Who reviewed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reviewer: Option<String>,
+    /// Who sent the message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sender: Option<String>,
+    /// Whether a model chose the path, a person did, or it came from a peer's cache.
     pub source: LedgerEntryV1Source,
+    /// Whether the path is pending, approved or rejected.
     pub status: TaxonomyProposeResult,
     /// The whole message, or as much of it as a peer gave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// When the line was written.
     pub time: String,
 }
 
+/// Whether a model chose the path, a person did, or it came from a peer's cache.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LedgerEntryV1Source {
@@ -4963,6 +5024,7 @@ pub enum LedgerEntryV1Source {
     User,
 }
 
+/// Whether the path is pending, approved or rejected.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaxonomyProposeResult {
@@ -4971,31 +5033,37 @@ pub enum TaxonomyProposeResult {
     Rejected,
 }
 
-/// Approve a classification, under `path` if that is given, or reject it. It takes full
-/// access, or being one of the policy's reviewers and not its proposer.
+/// Approve or reject a classification. The caller needs full access, or must be one of the
+/// policy's reviewers and not the proposer.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyReviewRequestV1 {
+    /// Corrections to the axes of the nodes that it adds, by id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub axes: Option<HashMap<String, HashMap<String, String>>>,
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Whether to approve or reject it.
     pub decision: TaxonomyReviewRequestV1Decision,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The fingerprint of the classified message.
     pub fingerprint: String,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
-    /// Of the line that was reviewed. It is a conflict if there has been another since.
+    /// The time of the entry that was reviewed. If it has changed since, the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_time: Option<String>,
+    /// A path to approve in place of the proposed one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<Vec<String>>,
+    /// Why, for the ledger.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 
+/// Whether to approve or reject it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaxonomyReviewRequestV1Decision {
@@ -5010,6 +5078,7 @@ pub struct TaxonomyTeachRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The messages, each with its path.
     pub examples: Vec<ExampleV1>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -5025,10 +5094,11 @@ pub struct TaxonomyAwaitLearningRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The most seconds to wait.
     pub wait: f64,
 }
 
-/// Every line of the ledger, or with `status` the lines that count and have it.
+/// List the lines of the ledger, which records every classification and review.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyLedgerRequestV1 {
@@ -5042,8 +5112,10 @@ pub struct TaxonomyLedgerRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// Whether to start with the newest line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub newest_first: Option<bool>,
+    /// List only each message's last line, and only if it has this status.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<TaxonomyProposeResult>,
 }
@@ -5074,7 +5146,9 @@ pub struct TaxonomyMergeRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id of the node to remove.
     pub source: String,
+    /// The id of the node that takes over from it.
     pub target: String,
 }
 
@@ -5089,11 +5163,12 @@ pub struct TaxonomyRemoveRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id of the node to remove.
     pub id: String,
 }
 
-/// Check that a peer's schema has the same level ids. A taxonomy with no nodes and no ledger
-/// takes it instead, and a graph with no taxonomy gets one, with `policy`.
+/// Check that a peer's schema has the same level ids, before an import. An empty taxonomy
+/// takes the peer's schema instead, and a graph with no taxonomy gets one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyAdoptSchemaRequestV1 {
@@ -5108,7 +5183,7 @@ pub struct TaxonomyAdoptSchemaRequestV1 {
     pub schema: TaxonomySchemaV1,
 }
 
-/// Add a peer's nodes, given in dependency order. Local ones win, as do merges and removals.
+/// Add a peer's nodes. Local nodes, merges and removals take precedence.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyAdoptNodesRequestV1 {
@@ -5119,18 +5194,23 @@ pub struct TaxonomyAdoptNodesRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The nodes. Those that they refer to must exist, or be in the same call.
     pub nodes: Vec<TaxonomyNodeV1>,
 }
 
+/// The counts of one kind of item in an import.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyTallyV1 {
+    /// How many were added.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub added: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// How many were invalid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed: Option<i64>,
+    /// How many the taxonomy already had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub present: Option<i64>,
     /// Why some failed.
@@ -5138,7 +5218,7 @@ pub struct TaxonomyTallyV1 {
     pub problems: Option<Vec<String>>,
 }
 
-/// Add a peer's classifications, each as its lines, oldest first. Local ones win.
+/// Add a peer's classifications. A message that is already in the ledger is left as it is.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyAdoptMessagesRequestV1 {
@@ -5149,10 +5229,11 @@ pub struct TaxonomyAdoptMessagesRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// For each message, its ledger lines, oldest first.
     pub messages: Vec<Vec<LedgerEntryV1>>,
 }
 
-/// The present path of each id. A merged one has its successor's, and an unknown one none.
+/// Get the current path of each id: its successor's if it was merged, and empty if unknown.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyResolveRequestV1 {
@@ -5160,10 +5241,11 @@ pub struct TaxonomyResolveRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The ids of taxonomy nodes.
     pub ids: Vec<String>,
 }
 
-/// What search.query needs in order to prefer the subtree of a node, or of none.
+/// Get the weights with which a search prefers the nodes that are tagged near one node.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaxonomyAffinityRequestV1 {
@@ -5171,18 +5253,21 @@ pub struct TaxonomyAffinityRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node to prefer, or null to get only the policy's weights.
     pub id: Option<String>,
 }
 
-/// How much a tag counts in a search from some path.
+/// How much each tag counts in a search that prefers one node.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AffinityV1 {
-    /// By the last id of the tag, merged ids included. Zeros are left out.
+    /// For each node id, the share of its path that it has in common with that node's, if any.
     pub ancestry: HashMap<String, f64>,
+    /// The policy's weight for the match of the text.
     pub bm25_weight: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The policy's weight for `ancestry`.
     pub graph_weight: f64,
 }
 
@@ -5192,7 +5277,7 @@ pub struct AffinityV1 {
 pub struct BriefV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The nearest, and those above them. Parents come first.
+    /// The nodes nearest to the message, and their ancestors. Parents come first.
     pub nodes: Vec<TaxonomyNodeV1>,
     pub schema: TaxonomySchemaV1,
 }
