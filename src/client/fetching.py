@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
+from ..shared.install import require_full_package
 from .net.router import Router
 
 T = TypeVar("T")
@@ -52,6 +53,7 @@ async def fetch(
     url: str, token: str | None, body: bytes | None, deadline: float, max_bytes: int
 ) -> Reply:
     """It follows no redirect and uses no proxy, either of which could take the token elsewhere."""
+    require_full_package("calling a chat model or a peer")
     import httpx2  # it takes longer to import than a cached classification takes
 
     headers = {"Accept": "application/json", "Content-Type": "application/json"}

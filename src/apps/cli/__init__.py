@@ -7,7 +7,8 @@ from importlib import import_module
 
 import click
 
-from ...shared.errors import EpigraphError
+from ...shared.errors import EpigraphError, InvalidRequest
+from ...shared.install import is_thin_client, needs_full_package
 from ...shared.version import VERSION
 from .common import common_options
 from .index import COMMANDS, SECTIONS
@@ -67,6 +68,11 @@ def main() -> None:
         sys.exit(_usage_status())
     except click.Abort:
         sys.exit(130)
+    except ModuleNotFoundError:
+        if not is_thin_client():
+            raise
+        show_error(InvalidRequest.code, needs_full_package("this command"), _wants_json())
+        sys.exit(1)
     except (EpigraphError, OSError) as error:
         show_error(getattr(error, "code", "system"), str(error), _wants_json())
         sys.exit(1)

@@ -8,6 +8,7 @@ import click
 from ...shared.errors import InvalidRequest
 from ...shared.folders import read_secret
 from ...shared.names import check_id
+from ...shared.install import require_full_package
 from ...shared.settings import Settings, load_settings
 from ...shared.wire.auth import Credentials
 from .common import common_options, given_options, wants_json
@@ -18,6 +19,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def require_gateway() -> None:
+    require_full_package("the gateway")
     if not all(map(find_spec, _EXTRA)):
         raise InvalidRequest("the gateway needs an extra: in the checkout, pip install '.[http]'")
 

@@ -33,7 +33,7 @@ def mcp(
     host: str | None,
 ) -> None:
     """Serve memory, messages, tasks and files to an MCP host, over stdin and stdout."""
-    import uvloop
+    import asyncio
 
     from ..mcp.stdio import serve, serve_host
 
@@ -44,4 +44,4 @@ def mcp(
         raise click.UsageError("--host takes no other option: give them to `epigraph setup`")
     # The thread that waits for input cannot be interrupted, and there is nothing to save.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    uvloop.run(serve_host(host) if host else serve(graph, team, tools, user, **options))
+    asyncio.run(serve_host(host) if host else serve(graph, team, tools, user, **options))

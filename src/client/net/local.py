@@ -24,6 +24,7 @@ from ...shared.folders import (
     home_socket,
     owner_note,
 )
+from ...shared.install import require_full_package
 from ...shared.settings import Settings, variable_name
 
 _START_LOCK_FILE = "start.lock"
@@ -98,6 +99,7 @@ class LocalDaemon:
 
     def replace(self, pid: int, timeout: float) -> None:
         """Stop this auto-started daemon cleanly and start a new one, unless another client does."""
+        require_full_package("replacing the daemon, which is of an earlier release,")
         with self._start_lock() as is_ours:
             if is_ours and self.auto_started_pid() == pid:
                 with suppress(ProcessLookupError):
@@ -175,6 +177,7 @@ class LocalDaemon:
     def _spawn(self) -> None:
         import subprocess
 
+        require_full_package("no daemon was found (set GRAPH_SERVICE_ENDPOINTS), and starting one")
         settings = self._settings
         # Only the usual data folder takes the default socket, where any program may look.
         socket_path = settings.socket or (settings.persist_dir and self._home)

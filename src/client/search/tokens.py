@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...shared.errors import InvalidRequest
+from ...shared.install import is_thin_client, require_full_package
 from ...shared.model_files import fetch, load_tokenizer
 
 if TYPE_CHECKING:
@@ -21,14 +23,18 @@ Tokenizer = str | os.PathLike[str] | Count | None
 GPT2 = "gpt2"
 """The default. The tokenizers of newer models give most texts fewer tokens than it does."""
 
+_ESTIMATED_TOKEN = re.compile(rb" ?(?:[A-Z]?[a-z]{1,5}|[0-9]{1,2}|.)", re.DOTALL)
 _SLICE_CHARS = 20_000  # tiktoken's time is quadratic in the length of a word
 
 
 def count_tokens(text: str) -> int:
     """Returns the number of tokens that GPT-2 gives the text. Nothing is downloaded.
 
-    A very long text is counted in slices, with one token added for each cut.
+    A very long text is counted in slices, with one token added for each cut. The thin client has
+    no room for the tokenizer, and returns an estimate that is about a fifth higher for prose.
     """
+    if is_thin_client():
+        return len(_ESTIMATED_TOKEN.findall(text.encode(errors="replace")))
     encode = _gpt2().encode_ordinary
     starts = range(0, len(text), _SLICE_CHARS)
     return sum(len(encode(text[at : at + _SLICE_CHARS])) + (at > 0) for at in starts)
@@ -37,9 +43,10 @@ def count_tokens(text: str) -> int:
 def counter(tokenizer: Tokenizer) -> tuple[str, Count]:
     """Returns the tokenizer's name, and a function that counts a text's tokens with it."""
     if tokenizer is None:
-        return GPT2, count_tokens
+        return "estimate" if is_thin_client() else GPT2, count_tokens
     if callable(tokenizer):
         return getattr(tokenizer, "__name__", "the caller's"), tokenizer
+    require_full_package("loading a tokenizer")
     return os.fspath(tokenizer), _load(os.fspath(tokenizer))
 
 
