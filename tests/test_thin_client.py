@@ -62,7 +62,7 @@ def test_the_client_commands_work(variables):
         (["export", "team:shop", "shop.json"], "nodes"),
         (["overview"], "Redis"),
         (["status"], "ok"),
-        (["doctor"], "ok"),
+        (["doctor"], "nothing wrong"),
     ]:
         done = run(variables, *words)
         assert (done.returncode, expected in done.stdout) == (0, True), (words, done)

@@ -7,8 +7,8 @@ import click
 
 from ...shared.errors import InvalidRequest
 from ...shared.folders import read_secret
-from ...shared.names import check_id
 from ...shared.install import require_full_package
+from ...shared.names import check_id
 from ...shared.settings import Settings, load_settings
 from ...shared.wire.auth import Credentials
 from .common import common_options, given_options, wants_json

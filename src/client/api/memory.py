@@ -10,8 +10,8 @@ from ...shared.contracts.graphs import ApplyBatch, GetNode, HasNode
 from ...shared.contracts.history import SupersedeNode
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest, NotFound
-from ...shared.properties import pack
 from ...shared.install import require_full_package
+from ...shared.properties import pack
 from ...shared.times import When, parse_period, parse_time
 from .batch import names
 from .elements import GraphHandle
