@@ -25,6 +25,7 @@ from gherkin.pickles.compiler import Compiler
 from lark import Lark, Transformer, v_args
 
 import epigraph
+from epigraph.shared.labels import FURTHER_LABELS, without_labels
 
 if not __package__:
     sys.path[0] = str(Path(__file__).resolve().parent.parent)
@@ -124,11 +125,13 @@ def as_element(value: Any) -> Any:
             parts += [{way: edge}, node]
         return Element("path", frozenset(), dict(enumerate(parts)))
     if isinstance(value, epigraph.Node | epigraph.Edge):
-        properties = dict(value.properties)
-        names = [properties.pop("type")] if "type" in properties else []
+        properties = value.properties
+        names = [properties["type"]] if "type" in properties else []
         if isinstance(value, epigraph.Node):
-            names += properties.pop("labels", [])
-        return Element(type(value).__name__.lower(), frozenset(names), untagged(properties))
+            names += properties.get(FURTHER_LABELS, properties.get("labels", []))
+        ordinary = without_labels(dict(properties), isinstance(value, epigraph.Node))
+        shown = {key: it for key, it in ordinary.items() if it is not None}
+        return Element(type(value).__name__.lower(), frozenset(names), untagged(shown))
     return time_text(value) if isinstance(value, date | time | datetime) else value
 
 

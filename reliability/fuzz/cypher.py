@@ -57,6 +57,25 @@ _TERMINALS = {
     "SUBQUERY": ("EXISTS {", "COUNT {", "COLLECT {"),
     "UNEQUAL": ("<>",),
     "_PATTERN_START": ("(",),
+    "_OR": ("|",),
+    "DYNAMIC": ("$(", "$any("),
+    "TRIM": ("trim(BOTH", "trim(LEADING"),
+    "NORMALIZED": ("NORMALIZED", "NFKD NORMALIZED"),
+    "SELECTOR": ("ANY", "ALL SHORTEST", "SHORTEST 2", "SHORTEST 2 GROUPS"),
+    "TYPE_NAME": ("INTEGER", "ANY", "NULL", "LOCAL TIME"),
+    "_LIST_OF": ("LIST<",),
+    "NOT_NULL": ("NOT NULL",),
+    "_CREATE_CONSTRAINT": ("CREATE CONSTRAINT",),
+    "_CREATE_INDEX": ("CREATE INDEX",),
+    "_DROP_CONSTRAINT": ("DROP CONSTRAINT",),
+    "_DROP_INDEX": ("DROP INDEX",),
+    "IF_NOT_EXISTS": ("IF NOT EXISTS",),
+    "IF_EXISTS": ("IF EXISTS",),
+    "REQUIREMENT": ("IS UNIQUE", "IS KEY", "IS NOT NULL"),
+    "SHOW": ("SHOW CONSTRAINTS", "SHOW INDEXES"),
+    "_VERSION": ("CYPHER 5",),
+    "_PLANNER_HINT": ("USING SCAN n:A",),
+    "_IN_TRANSACTIONS": ("IN TRANSACTIONS",),
 }
 
 
@@ -110,7 +129,7 @@ class QueryFuzzer:
         opening = random.choice(_OPENINGS)
         text = random.choice(
             [
-                lambda: self._derive("statement", 12),
+                lambda: self._derive("script", 12),
                 lambda: f"{opening} {self._derive('_clause', 12)} RETURN *",
                 lambda: f"{opening} RETURN {self._derive('projection', 12)}",
                 lambda: f"{opening} WHERE {self._derive('expression', 12)} RETURN count(*)",

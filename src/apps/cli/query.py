@@ -1,7 +1,9 @@
 """Commands for openCypher."""
 
 import csv
+import re
 import sys
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -12,8 +14,8 @@ from platformdirs import user_state_path
 from ...client.api.graph import Graph
 from ...client.api.history import PastGraph
 from ...client.api.modes import Blocking
-from ...client.api.query import Rows, as_json
-from ...shared.contracts.query import DEFAULT_QUERY_SECS
+from ...client.api.query import Rows, as_json, split_script
+from ...shared.contracts.query import DEFAULT_QUERY_SECS, MAX_CYPHER_CHARS, MAX_QUERY_TOKENS
 from ...shared.errors import EpigraphError, InvalidRequest
 from .common import (
     BlockingClient,
@@ -26,6 +28,8 @@ from .common import (
 from .output import aligned, safe, show_error, to_json
 
 _HISTORY_LINES = 1000
+_TOKEN = re.compile(r"\w+|\S")  # it counts the words in strings too, so never too few
+_ONLY_COMMENTS = re.compile(r"(?:[\s;]|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
 
 _as_of_option = click.option(
     "--as-of", type=int, metavar="VERSION", help="Read the graph as it was."
@@ -65,13 +69,21 @@ def query(
     as_of: int | None,
     **options: Any,
 ) -> None:
-    """Run an openCypher query. With none, read one from stdin, or prompt for them at a terminal."""
+    """Run an openCypher query. With none, read a script from stdin, or prompt at a terminal."""
     if as_csv and wants_json():
         raise InvalidRequest("give --csv or --json, not both")
     handle = _graph(client, graph, as_of)
 
     def run(text: str) -> None:
-        _show(rows := handle.query(text, **options), as_csv)
+        first, *others = pieces = _pieces(text)
+        _show(rows := handle.query(first, **options), as_csv)
+        for done, piece in enumerate(others, 1):
+            line = 1 + sum(each.count("\n") for each in pieces[:done])
+            try:
+                _show(rows := handle.query(piece, **options), as_csv)
+            except EpigraphError as error:
+                cause = f"the script was applied up to line {line}; counting from there, {error}"
+                raise type(error)(cause) from None
         if not rows.version:
             warn_if_missing(client, graph)
 
@@ -91,9 +103,26 @@ def schema(client: BlockingClient, graph: str, as_of: int | None) -> object:
     return found if wants_json() else str(found).split("\n")
 
 
+def _pieces(script: str) -> list[str]:
+    """Cut a script that may be past the limits of one query into runs of whole statements."""
+    pieces, size, script = [""], 0, script.rstrip()
+    for statement in split_script(script):
+        tokens = len(_TOKEN.findall(statement))
+        is_full = size + tokens > MAX_QUERY_TOKENS or len(pieces[-1] + statement) > MAX_CYPHER_CHARS
+        if is_full and pieces[-1] and not _ONLY_COMMENTS.fullmatch(statement):
+            pieces.append("")
+            size = 0
+        pieces[-1] += statement
+        size += tokens
+    return pieces
+
+
 def _standard_input() -> str:
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
+        saved = sys.stdin.buffer.read()
+        return saved.decode(
+            "utf-16" if saved.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+        )
     except UnicodeError as error:
         raise InvalidRequest(f"the query is not UTF-8 ({error}): save it as that") from None
 
@@ -114,13 +143,28 @@ def _show(rows: Rows, as_csv: bool) -> None:
     elif rows.columns:
         cells = [[safe(it) if isinstance(it, str) else to_json(it) for it in row] for row in values]
         click.echo("\n".join(aligned([[*map(safe, rows.columns)], *cells])))
+    for warning in rows.warnings:
+        click.echo(f"epigraph: warning: {safe(warning)}", err=True)
+    if rows.profile:
+        steps = [
+            [
+                it.operator,
+                safe(it.details),
+                str(it.rows),
+                str(it.reads),
+                "columns" if it.columnar else "rows",
+            ]
+            for it in rows.profile
+        ]
+        header = ["operator", "details", "rows", "reads", "engine"]
+        click.echo("\n".join(aligned([header, *steps])), err=True)
     if rows.changes:
         changes = ", ".join(f"{name.replace('_', ' ')}: {n}" for name, n in rows.changes.items())
         click.echo(f"epigraph: {changes}; now at version {rows.version}", err=True)
 
 
 def _prompt(graph: str, run: Callable[[str], None]) -> None:
-    """The history is the user's alone, since queries hold data."""
+    """Prompt for queries and run them. Only the user may read the history, as it holds data."""
     import readline
 
     history = user_state_path("epigraph", ensure_exists=True) / "query-history"

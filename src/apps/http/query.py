@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...client.api.query import as_json
 from ...shared.contracts.base import Cause, Name, Version
-from ...shared.contracts.query import DEFAULT_QUERY_SECS, Cypher, QuerySecs
+from ...shared.contracts.query import DEFAULT_QUERY_SECS, Cypher, ProfileStep, QuerySecs
 from ...shared.properties import Properties
 from ..forms import Body
 from .endpoints import endpoint
@@ -23,11 +23,15 @@ class CypherQuery(Body, kw_only=True):
     cause: Cause | None = None
 
 
-class CypherRows(Struct):
+class CypherRows(Struct, omit_defaults=True):
     columns: list[str]
     rows: list[dict[str, Any]]
     version: int
     changes: dict[str, int]
+    warnings: list[str] = []
+    """What the query names and the graph lacks, with the nearest match. Left out if empty."""
+    profile: list[ProfileStep] = []
+    """What each operator did, for a query that starts with PROFILE."""
 
 
 @endpoint("POST", "/query", slow=True)
@@ -41,4 +45,6 @@ async def query(caller: Caller, body: CypherQuery) -> CypherRows:
         deadline=body.deadline,
         cause=body.cause,
     )
-    return CypherRows(rows.columns, as_json(rows), rows.version, rows.changes)
+    return CypherRows(
+        rows.columns, as_json(rows), rows.version, rows.changes, rows.warnings, rows.profile
+    )

@@ -1,4 +1,4 @@
-"""openCypher."""
+"""The tools that run openCypher, and that show a graph's schema."""
 
 from typing import Any
 
@@ -14,9 +14,11 @@ TOOLS = Group()
 _MAX_ANSWER_BYTES = 256 * KIB  # more than a model can read; decoded, it takes far more
 
 
-class Answer(Struct, omit_defaults=True):
+class QueryResult(Struct, omit_defaults=True):
     rows: list[dict[str, Any]]
     changes: dict[str, int] = {}
+    warnings: list[str] = []
+    profile: list[str] = []
 
 
 class Schema(Struct):
@@ -26,11 +28,12 @@ class Schema(Struct):
 @TOOLS.tool(Effect.CHANGES)
 async def query(
     agent: Agent, query: str, parameters: dict[str, Any] | None = None, graph: str = ""
-) -> Answer:
-    """Read or write a graph in openCypher. A node's type is its label, and n.id its name. See
+) -> QueryResult:
+    """Read or write a graph in openCypher. A node's type is its label, and id(n) its name. See
     schema first."""
     rows = await agent.memory(graph).query(query, parameters, max_bytes=_MAX_ANSWER_BYTES)
-    return Answer(as_json(rows), {what: count for what, count in rows.changes.items() if count})
+    profile = [f"{it.operator} {it.details}: {it.rows} rows" for it in rows.profile]
+    return QueryResult(as_json(rows), rows.changes, rows.warnings, profile)
 
 
 @TOOLS.tool(Effect.READS, lambda schema: str(schema["text"]))

@@ -10,6 +10,7 @@ import os
 import warnings
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,8 +19,9 @@ from msgspec import Struct
 from ...shared.contracts import graphs as ops
 from ...shared.contracts.events import Clear, DropNode, Edit
 from ...shared.contracts.intent import ImportBoard
+from ...shared.contracts.query import Constraint, ListConstraints, WriteQuery
 from ...shared.contracts.records import Written
-from ...shared.errors import InvalidRequest
+from ...shared.errors import Conflict, InvalidRequest
 from ...shared.limits import KIB, MAX_PAGE_ITEMS
 from ...shared.parts import PREFIXES
 from ..memory.copies import settle_copies
@@ -142,7 +144,9 @@ class Transfer(GraphHandle[Mode]):
             with_vectors=True,
             on_progress=lambda share: on_progress(share * _READING_SHARE_OF_EXPORT),
         )
-        nodes, edges = contents.nodes, contents.edges
+        nodes, edges, constraints = contents.nodes, contents.edges, list[Constraint]()
+        with suppress(InvalidRequest):  # a daemon that runs without queries has none
+            constraints = await self._link.call(ListConstraints(self.name))
 
         def reporting(items: list[T], start: int) -> Iterator[T]:
             for done, item in enumerate(items, start):
@@ -154,7 +158,14 @@ class Transfer(GraphHandle[Mode]):
         def save() -> list[Path]:
             items = reporting(nodes, 0), reporting(edges, len(nodes))
             vectors = contents.vectors()
-            return write(Path(path), *items, format, vectors=vectors, on_warning=on_warning)
+            return write(
+                Path(path),
+                *items,
+                format,
+                vectors=vectors,
+                constraints=constraints,
+                on_warning=on_warning,
+            )
 
         files = await off_loop(self._router, save)
         on_progress(1)
@@ -214,6 +225,12 @@ async def apply_import(
         written = await router.call(ops.ApplyBatch(graph, last, None, upload, parts), cause)
     if not replace and (version := await settle_copies(router, graph, edits.nodes, cause)):
         written = Written(version, True)
+    for constraint in edits.constraints:
+        try:
+            answer = await router.call(WriteQuery(graph, constraint.statement()), cause)
+            written = Written(answer.version, written.changed or bool(answer.changes))
+        except Conflict as error:
+            edits.warn(f"graph {graph!r}: a constraint is left out, as its data breaks it: {error}")
     counts = edits.node_count, len(edits.edges), len(edits.vectors)
     return await _conclude(router, graph, written, counts, cause)
 

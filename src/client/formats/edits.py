@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...shared.contracts.events import Edit, EnsureNode, PutEdge, PutNode, PutVector
 from ...shared.contracts.intent_records import PREFIX
+from ...shared.contracts.query import Constraint
 from ...shared.contracts.records import Node
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS
@@ -28,6 +29,7 @@ class Edits:
         """`vector_bytes` is the size of the vectors that the graph has, if any."""
         self.nodes: dict[str, PutNode] = {}
         self.edges: dict[EdgeIdentity, PutEdge] = {}
+        self.constraints: list[Constraint] = []
         self.vectors: dict[str, PutVector] = {}
         self.holds_board = False
         self._whole: set[str] = set()  # the nodes that come with all their parts
@@ -50,6 +52,7 @@ class Edits:
             on_warning=self.warn,
             on_progress=on_progress,
             on_embedding=self._add_vector_of_file,
+            on_constraints=self.constraints.extend,
         )
         replaced, is_whole = 0, format_of(path, format) is LOSSLESS
         for entry in entries:

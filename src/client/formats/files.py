@@ -10,6 +10,8 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
+from ...shared.contracts.query import Constraint
+
 _PROGRESS_STEP_LINES = 4096
 
 Warn = Callable[[str], None]
@@ -36,6 +38,8 @@ class InputFile:
     line: int | None = None
     multigraph: bool = False
     """Whether the file says that its edges are distinct, even those that look alike."""
+    constraints: list[Constraint] = field(default_factory=list)
+    """A reader adds the constraints that the file declares."""
     _position: int = 0
     _warned: set[str] = field(default_factory=set)
 
@@ -75,6 +79,7 @@ class OutputFile:
     path: Path
     on_warning: Warn
     vectors: Mapping[str, Sequence[float]]
+    constraints: Sequence[Constraint] = ()
     _drafts: dict[Path, Path] = field(default_factory=dict)
 
     def warn(self, message: str) -> None:

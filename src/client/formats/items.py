@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ...shared.contracts.records import Edge, Node
+from ...shared.labels import with_labels
 
 T = TypeVar("T")
 
@@ -48,18 +49,12 @@ def arcs(edge: Edge, directed: bool) -> Iterator[Edge]:
 
 
 def labelled(properties: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
-    """Returns the properties with the first label as `type`, and any others as `labels`.
-
-    A property that already had one of those names becomes `property.type` or `property.labels`.
-    """
-    named: dict[str, Any] = {"type": labels[0]} if labels else {}
-    if labels[1:]:
-        named["labels"] = list(labels[1:])
-    return named | {
-        f"property.{name}" if name in named else name: value
-        for name, value in properties.items()
-        if name not in named or value != named[name]
-    }
+    """Returns what is stored for an element that a file gives labels. See `shared.labels`."""
+    if not labels:
+        return properties
+    repeats = with_labels({}, labels)  # as in a file that was exported with both
+    own = {key: it for key, it in properties.items() if key not in repeats or it != repeats[key]}
+    return with_labels(own, labels)
 
 
 def multigraph_key(edge: Edge) -> str:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from ...shared.contracts.query import Constraint
 from ...shared.contracts.records import Edge, Node
 from .files import InputFile, OutputFile
 from .items import Item
@@ -13,9 +14,10 @@ from .values import json_text, tag_each, untag_each
 VERSION = 1
 
 
-class _Header(msgspec.Struct):
+class _Header(msgspec.Struct, omit_defaults=True):
     format: Literal["epigraph"]
     version: int
+    constraints: list[Constraint] = []
 
 
 class _Record(msgspec.Struct, tag_field="kind", forbid_unknown_fields=True):
@@ -53,7 +55,7 @@ _decode = msgspec.json.Decoder(_Node | _Edge | _Vector | _End).decode
 
 def read(source: InputFile) -> Iterator[Item]:
     lines = _filled_lines(source)
-    _check_header(next(lines, ""))
+    source.constraints += _read_header(next(lines, "")).constraints
     found = _End(nodes=0, edges=0)
     for text in lines:
         record = _decode(text)
@@ -83,7 +85,7 @@ def read(source: InputFile) -> Iterator[Item]:
 def write(destination: OutputFile, nodes: Iterable[Node], edges: Iterable[Edge]) -> None:
     end = _End(nodes=0, edges=0, vectors=len(destination.vectors))
     with destination.open(destination.path) as file:
-        file.write(json_text(_Header("epigraph", VERSION)) + "\n")
+        file.write(json_text(_Header("epigraph", VERSION, [*destination.constraints])) + "\n")
         for node in nodes:
             end.nodes += 1
             file.write(json_text(_Node(node.id, tag_each(node.properties))) + "\n")
@@ -105,14 +107,15 @@ def _filled_lines(source: InputFile) -> Iterator[str]:
             yield text
 
 
-def _check_header(text: str) -> None:
+def _read_header(text: str) -> _Header:
     try:
-        version = msgspec.json.decode(text, type=_Header).version
+        header = msgspec.json.decode(text, type=_Header)
     except msgspec.DecodeError:
         expected = json_text(_Header("epigraph", VERSION))
         raise ValueError(f"not an Epigraph export, which starts with {expected}") from None
-    if version != VERSION:
+    if (version := header.version) != VERSION:
         raise ValueError(
             f"the file has format version {version}, and this Epigraph reads version {VERSION}; "
             "upgrade Epigraph"
         )
+    return header

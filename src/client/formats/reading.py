@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from ...shared.contracts.query import Constraint
 from ...shared.errors import InvalidRequest
 from .chat_exports import conversation_files
 from .checkpoint import snapshot_path
@@ -36,6 +37,7 @@ def read(
     on_warning: Warn = warnings.warn,
     on_progress: Callable[[int], None] | None = None,
     on_embedding: Callable[[str, list[float]], None] | None = None,
+    on_constraints: Callable[[list[Constraint]], None] = lambda constraints: None,
 ) -> Iterator[LocatedItem]:
     """Yields each node and edge of a file once. An edge may come before its ends, or lack them.
 
@@ -54,6 +56,7 @@ def read(
                 yield LocatedItem(item, path, source.line)
     except (OSError, ValueError, RecursionError, csv.Error, msgspec.DecodeError) as error:
         raise _refusal(source.path, source.line, error) from None
+    on_constraints(source.constraints)
     source.reach(input_size(path, graph))
     source.line = None
     if repeats.is_empty:

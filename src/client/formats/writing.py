@@ -4,10 +4,11 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from ...shared.contracts.query import Constraint
 from ...shared.contracts.records import Edge, Node
 from ...shared.errors import EpigraphError, InvalidRequest
 from .files import OutputFile, Warn, locate
-from .registry import Format, format_of
+from .registry import LOSSLESS, Format, format_of
 
 
 def writable_format(path: Path, name: str | None = None) -> Format:
@@ -26,6 +27,7 @@ def write(
     format: str | None = None,
     *,
     vectors: Mapping[str, Sequence[float]] | None = None,
+    constraints: Sequence[Constraint] = (),
     on_warning: Warn = warnings.warn,
 ) -> list[Path]:
     """Replaces the file, and returns the paths that were written: two for CSV, and otherwise one.
@@ -34,7 +36,11 @@ def write(
     """
     chosen = writable_format(path, format)
     assert chosen.write
-    destination = OutputFile(path, on_warning, vectors or {})
+    destination = OutputFile(path, on_warning, vectors or {}, constraints)
+    if constraints and chosen is not LOSSLESS:
+        destination.warn(
+            f"only the epigraph format holds constraints; left out: {len(constraints)}"
+        )
     if vectors and not chosen.keeps_vectors:
         destination.warn(f"only the epigraph format holds vectors; left out: {len(vectors):,}")
     try:

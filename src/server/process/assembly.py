@@ -21,6 +21,7 @@ class Assembly:
     def __init__(self, settings: Settings, store: Store, features: list[type[Feature]]) -> None:
         self.core = core = Core(settings, store)
         self.server = server = Server(core, Dispatcher(core.gate, core.journal))
+        core.features.add(server.dispatcher)
         self.health = Health(core)
         self._checkpointer = checkpointer = Checkpointer(
             store, core.graphs, core.disk_reserve.has_room_for

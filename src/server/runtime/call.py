@@ -6,13 +6,14 @@ returns a coroutine runs as a task; other calls run whenever it awaits, so it lo
 only straight after `ready()` or inside `frozen()`, and does not await once it has written.
 """
 
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar, get_origin, get_type_hints
 
 from ...shared.contracts.base import Request
 from ...shared.contracts.events import Change, Edit, Mark
 from ...shared.contracts.records import Written
+from ..concurrency.steps import Steps
 from ..concurrency.waiting import when_ready
 from ..graph.model import Graph
 from ..graph.planning import Plan
@@ -44,8 +45,14 @@ class WriteCheck:
     metadata_key: str
 
     def check(self, call: "Call", changes: Sequence[Change]) -> None:
-        """Raise if the call may not make these changes."""
-        raise NotImplementedError
+        """Raise if the call may not make these changes. A large write is checked in slices."""
+
+    def check_outcome(self, call: "Call", changes: Sequence[Change]) -> Iterator[None]:
+        """Raise if the graph may not be left as all of a write's changes would leave it.
+
+        It yields wherever it can pause.
+        """
+        return iter(())
 
 
 class Call(Author):
@@ -91,17 +98,27 @@ class Call(Author):
             self.core.journal.enlist(self.loaded)
         return Written(self.graph.version, changed)
 
-    def vet(self, changes: list[Change]) -> None:
-        """Refuse changes that would get round the graph's own rules, or past a quota."""
+    def vet(self, changes: list[Change], is_whole: bool = True) -> None:
+        """Refuse changes that would get round the graph's own rules, or past a quota.
+
+        A write that is vetted in slices must run `vet_outcome` after the last.
+        """
         core, loaded = self.core, self.loaded
         for rule in core.features.all(WriteCheck):
             if rule.metadata_key in loaded.graph.metadata:
                 rule.check(self, changes)
+                for _ in rule.check_outcome(self, changes) if is_whole else ():
+                    pass
         quotas = core.quotas
         if loaded.parent or loaded.name in quotas.totals or loaded.counted_bytes > quotas.max_bytes:
             quotas.check_growth(self, changes)
         if core.disk_reserve.in_force:
             core.disk_reserve.charge(self, changes)
+
+    def vet_outcome(self, changes: list[Change]) -> Steps[None]:
+        for rule in self.core.features.all(WriteCheck):
+            if rule.metadata_key in self.graph.metadata:
+                yield from rule.check_outcome(self, changes)
 
     async def ready(self) -> Graph:
         """Pass the gate again, as rights and loaded graphs may have changed during a wait."""

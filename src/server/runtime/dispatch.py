@@ -134,6 +134,18 @@ class Dispatcher:
                 self._interruptions[task] = error.with_traceback(None)
                 task.cancel()
 
+    def cancel(self, caller: Caller, id: int) -> None:
+        """Stop a running call, or drop a write that is still waiting for its turn."""
+        if task := caller.tasks.get(id):
+            task.cancel()
+            return
+        for queue in self._waiting_writes.values():
+            for position, call in enumerate(queue.items if caller in queue.callers else ()):
+                if isinstance(call, Call) and call.caller is caller and call.id == id:
+                    del queue.items[position]
+                    call.answer(EpigraphError("the call was cancelled"))
+                    return
+
     def _postpone_read(self, call: Call, until: "asyncio.Future[Any]") -> None:
         again = partial(self._execute, call)
         until.add_done_callback(lambda _: self.scheduler.wake(call.agent, again))
@@ -211,8 +223,7 @@ def ping(call: Call, request: Ping) -> None:
 
 @handler
 def cancel(call: Call, request: Cancel) -> None:
-    if task := call.caller.tasks.get(request.call):
-        task.cancel()
+    call.core.features[Dispatcher].cancel(call.caller, request.call)
 
 
 def _counts_against_limit(call: Call) -> bool:

@@ -56,9 +56,10 @@ async def edit_in_slices(
         for _ in plan.add_in_slices(piece):
             call.core.quotas.check_batch_size(call, plan.merged_bytes)
             await pause()
-        call.vet(plan.changes[planned:])
+        call.vet(plan.changes[planned:], is_whole=False)
         await pause()
     plan.changes += metadata
+    await finish(call.vet_outcome(plan.changes))
 
     loaded, graph = call.loaded, call.graph
     version, size = graph.version, graph.live_bytes

@@ -27,6 +27,17 @@ def test_a_query_prints_a_table_json_or_csv(shared_daemon):
     assert (refused.returncode, "line 1, column 8" in refused.stderr) == (1, True)
 
 
+def test_a_script_of_any_length_runs_and_a_mistake_gets_a_warning(shared_daemon):
+    script = "".join(
+        f"CREATE (:Row {{text: '{i};{'a ' * 400}'}}); // it's;\r\n" for i in range(200)
+    )
+    shared_daemon.run("query", "long", input=script)
+    done = shared_daemon.run("query", "long", "PROFILE MATCH (n:Row|Rows) RETURN count(n) AS n")
+    assert done.stdout == "n\n200\n"
+    assert "warning: no node has the label 'Rows'; did you mean Row?" in done.stderr
+    assert "Scan" in done.stderr
+
+
 def test_the_prompt_outlives_an_error_and_keeps_its_history(shared_daemon, tmp_path):
     environment = os.environ | shared_daemon.environment | {"XDG_STATE_HOME": str(tmp_path)}
     keyboard, terminal = pty.openpty()

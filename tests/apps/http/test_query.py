@@ -8,6 +8,8 @@ def test_a_query_over_http(gateway):
         "version": 1,
         "changes": {"nodes_added": 1},
     }
+    mistaken = {"graph": graph, "query": "MATCH (n) RETURN n.idd"}
+    assert "did you mean id?" in agent.post("/query", json=mistaken).json()["warnings"][0]
     count = {"graph": graph, "query": "MATCH (n) RETURN count(n) AS n"}
     assert agent.post("/query", json=count | {"as_of": 0}).json()["rows"] == [{"n": 0}]
     assert agent.op("query.read", **count)["rows"] == [[1]]

@@ -1,4 +1,4 @@
-"""What is wrong with a query, in the kinds and details that openCypher names."""
+"""The errors of a query. Each has a kind and a detail, as openCypher's test kit names them."""
 
 from ....shared.errors import Conflict, EpigraphError, InvalidRequest, LimitExceeded, NotFound
 
@@ -14,25 +14,30 @@ class QueryError(Exception):
         self.kind, self.detail, self.cause, self.at = kind, detail, cause, at
 
     def near(self, at: int) -> "QueryError":
-        """Give it a position, unless something further in has given a more exact one."""
+        """Sets the error's offset in the query, unless it has one already, and returns it."""
         if self.at is None:
             self.at = at
         return self
 
     def for_caller(self, query: str) -> EpigraphError:
-        place = ""
+        """Returns the error that the caller gets, with the line and the column."""
+        position = ""
         if self.at is not None:
             line, column = (
                 query.count("\n", 0, self.at) + 1,
                 self.at - query.rfind("\n", 0, self.at),
             )
-            place = f" at line {line}, column {column}"
-        message = f"{self.kind} ({self.detail}){place}: {self.cause}"
+            position = f" at line {line}, column {column}"
+        message = f"{self.kind} ({self.detail}){position}: {self.cause}"
         return _REPORTED_AS.get(self.kind, InvalidRequest)(message)
 
 
 def syntax_error(detail: str, cause: str, at: int | None = None) -> QueryError:
     return QueryError("SyntaxError", detail, cause, at)
+
+
+def unexpected_syntax(cause: str, at: int | None = None) -> QueryError:
+    return syntax_error("UnexpectedSyntax", cause, at)
 
 
 def type_error(cause: str, detail: str = "InvalidArgumentType") -> QueryError:

@@ -1,9 +1,10 @@
-"""Runs a query's fiber to its end, on one committed version of its graph.
+"""Runs a query to its end, on one committed version of its graph.
 
-A query that takes many turns starts without a lock, as most graphs do not change meanwhile. If its
-graph does, a reader starts again and keeps writers out for a moment. If that was not enough either,
-it starts a third time, on a copy. So no reader holds writers up for much longer than making one
-takes. A copy has no search index, so they also wait a moment for a query that searches.
+A read that takes many turns starts without a lock, because most graphs do not change meanwhile. If
+its graph does change, it starts again, and makes writers wait for a moment. If that is not enough,
+it starts a third time, on a copy of the graph. So no reader delays writers for much longer than it
+takes to make that copy. A copy has no search index, so writers wait a little longer for a query
+that searches.
 """
 
 import asyncio
@@ -31,7 +32,7 @@ from ...graph.rows import Rows
 from ...runtime.call import HANDLERS, Call
 from ...runtime.snapshot_call import on_snapshot
 from .feature import Queries
-from .fibers import Fiber, buffer, ticking
+from .greenlets import Pausable, buffer, ticking
 
 T = TypeVar("T")
 
@@ -56,29 +57,29 @@ async def deadline(seconds: float) -> AsyncIterator[None]:
 
 
 async def advance(
-    call: Call, fiber: Fiber[Any], is_stale: Callable[[], bool] = bool, until: float = inf
+    call: Call, pausable: Pausable[Any], is_stale: Callable[[], bool] = bool, until: float = inf
 ) -> None:
-    """Returns when the fiber has ended, its graph has changed, or the time has come."""
+    """Gives the work turns until it ends, `is_stale()` is true, or the time is `until`."""
     memory = call.feature(Queries).memory
-    while not fiber.ended and monotonic() < until:
+    while not pausable.ended and monotonic() < until:
         await pause()
-        is_ready = await fiber.wait(None if until == inf else until - monotonic())
+        is_ready = await pausable.wait(None if until == inf else until - monotonic())
         if not is_ready or is_stale():
             return
-        with memory.charging(fiber):
-            fiber.take_turn()
+        with memory.charging(pausable):
+            pausable.take_turn()
 
 
-def dispose(call: Call, fiber: Fiber[Any]) -> None:
-    call.feature(Queries).memory.release(fiber)
-    if fiber.was_paused:  # or else it holds no more than one turn can make
-        call.core.tasks.spawn(finish(fiber.dispose()))
+def dispose(call: Call, pausable: Pausable[Any]) -> None:
+    call.feature(Queries).memory.release(pausable)
+    if pausable.was_paused:  # what it made in a single turn is small enough to free at once
+        call.core.tasks.spawn(finish(pausable.dispose()))
 
 
 class Execution(Generic[T]):
-    """Whoever makes one must `close` it."""
+    """One query's work, which starts again if its graph changes. The caller must `close` it."""
 
-    __slots__ = ("_call", "_is_past", "_loaded", "_procedures", "_version", "_work", "fiber")
+    __slots__ = ("_call", "_is_past", "_loaded", "_procedures", "_version", "_work", "pausable")
 
     def __init__(self, call: Call, work: Work[T]) -> None:
         self._call, self._work = call, work
@@ -88,12 +89,12 @@ class Execution(Generic[T]):
 
     def _start(self, graph: Graph) -> None:
         self._loaded, self._version = self._call.loaded, graph.version
-        # The fiber must not refer to this object: a cycle through a paused greenlet is never freed.
-        ask = partial(self._procedures.run, graph, graph.version)
-        self.fiber = Fiber(partial(self._work, graph, self._loaded.name, ask))
+        # The work must not refer to `self`: a cycle through a paused greenlet is never freed.
+        run_operation = partial(self._procedures.run, graph, graph.version)
+        self.pausable = Pausable(partial(self._work, graph, self._loaded.name, run_operation))
 
     def _restart(self, graph: Graph) -> None:
-        dispose(self._call, self.fiber)
+        dispose(self._call, self.pausable)
         self._start(graph)
 
     def is_stale(self) -> bool:
@@ -105,42 +106,44 @@ class Execution(Generic[T]):
         )
 
     def close(self) -> None:
-        dispose(self._call, self.fiber)
+        dispose(self._call, self.pausable)
         loaded, graphs = self._loaded, self._call.core.graphs
         indexes = loaded.graph.indexes
-        if (indexes.has_grown or self.fiber.was_paused) and graphs.peek(loaded.name) is loaded:
+        if (indexes.has_grown or self.pausable.was_paused) and graphs.peek(loaded.name) is loaded:
             indexes.has_grown = False
             graphs.recount(loaded)
 
     async def read(self) -> T:
         call = self._call
-        await advance(call, self.fiber, self.is_stale)
-        if not self.fiber.ended:
+        await advance(call, self.pausable, self.is_stale)
+        if not self.pausable.ended:
             async with call.frozen() as graph:
                 self._restart(graph)
-                await advance(call, self.fiber, until=monotonic() + _FROZEN_SECS)
-            await advance(call, self.fiber, self.is_stale)
-        if not self.fiber.ended:
+                await advance(call, self.pausable, until=monotonic() + _FROZEN_SECS)
+            await advance(call, self.pausable, self.is_stale)
+        if not self.pausable.ended:
             async with call.feature(Queries).copies[call.agent]:
                 await self._read_a_copy()
         # Rights may have ended while it ran.
         await when_ready(lambda: call.core.gate.authorize(call.agent, call.request))
-        assert self.fiber.ended
-        return self.fiber.ended[0]
+        assert self.pausable.ended
+        return self.pausable.ended[0]
 
     async def write(self, locks: AsyncExitStack) -> T:
-        """Leaves the graph frozen in `locks`, and as the query saw it. Other callers' writes wait
-        for this one anyway, so only the daemon's own can make it start again."""
+        """Returns the result, with the graph frozen in `locks` and still as the query saw it.
+
+        Other callers' writes wait for this one, so only the daemon's own can make it start again.
+        """
         while True:
-            await advance(self._call, self.fiber, self.is_stale)
+            await advance(self._call, self.pausable, self.is_stale)
             graph = await locks.enter_async_context(self._call.frozen())
-            if self.fiber.ended and not self.is_stale():
-                return self.fiber.ended[0]
+            if self.pausable.ended and not self.is_stale():
+                return self.pausable.ended[0]
             self._restart(graph)
             await locks.aclose()
 
     async def _read_a_copy(self) -> None:
-        copying = Fiber(lambda: _copy_of(self._call.graph))
+        copying = Pausable(lambda: _copy_of(self._call.graph))
         try:
             async with self._call.frozen():
                 while not copying.ended:  # it is no larger than the graph, and is not charged
@@ -148,8 +151,8 @@ class Execution(Generic[T]):
                     await pause()
                 self._restart(copying.ended[0])
                 if self._procedures.has_searched:
-                    await advance(self._call, self.fiber, until=monotonic() + _SEARCH_SECS)
-            await advance(self._call, self.fiber)
+                    await advance(self._call, self.pausable, until=monotonic() + _SEARCH_SECS)
+            await advance(self._call, self.pausable)
         finally:
             dispose(self._call, copying)
 
@@ -189,9 +192,10 @@ class _Procedures:
 
 
 def _copy_of(graph: Graph) -> Graph:
-    """Of what a query reads. What cannot change is shared, and that is nearly all of it."""
+    """Copies the parts of a graph that a query reads. Immutable values are shared."""
     clone = Graph()
     clone.version, clone.versions = graph.version, graph.versions[:]
+    clone.metadata = graph.metadata.copy()
     edges = clone.edges = copy(graph.edges)
     clone.slots, clone.vectors = _copied_dict(graph.slots), _copied_dict(graph.vectors)
     clone.ids, clone.packed = _copied(graph.ids), _copied(graph.packed)

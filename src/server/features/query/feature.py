@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .compiler.plan import Plan
 
 _SHARE_OF_MEMORY = 0.25
-_LEAST_MB = 32  # other threads' buffers are charged too, and must not be enough to stop a query
+_LEAST_MB = 32  # what other threads allocate is charged too, and must not stop a small query
 _PLANS_SHARE_OF_MEMORY = 0.04
 _PLAN_BYTES_PER_CHAR = 100
 _ANSWERS_SHARE_OF_MEMORY = 1 / 16
@@ -30,8 +30,11 @@ _KEPT_SCHEMAS = 16
 
 
 class MemoryAccounts:
-    """A query is charged with what the process grows by during its turns. No kind of value can
-    escape that, and a query that ends in one turn pays nothing for it."""
+    """Limits the memory that running queries take together.
+
+    A query is charged with the growth of the process during its turns. That covers every kind of
+    value, and costs nothing for a query that ends in its first turn.
+    """
 
     def __init__(self, limit_bytes: float) -> None:
         self._limit_bytes = limit_bytes
@@ -45,7 +48,7 @@ class MemoryAccounts:
 
     @contextmanager
     def charging(self, query: object) -> Iterator[None]:
-        """Once all together are past the limit, the one that has taken most is stopped."""
+        """Charges a query for one turn. Raises if all are past the limit and it has taken most."""
         before = self._process.memory_info().rss
         yield
         charged = self._charged
@@ -66,18 +69,18 @@ class Queries(Feature):
         self.plans: LRUCache[str, Plan] = LRUCache(chars, lambda plan: min(len(plan.text), chars))
         self.memory = MemoryAccounts(max(settings.memory_mb * _SHARE_OF_MEMORY, _LEAST_MB) * MIB)
         self.copies = KeyedSemaphore(1)
-        """An agent's queries have one copy of a graph at a time."""
+        """Allows each agent one query at a time that runs on a copy of its graph."""
         room = int(settings.memory_mb * MIB * _ANSWERS_SHARE_OF_MEMORY)
         self.answers: TTLCache[tuple[str, int, str], bytes] = TTLCache(
             room, _RECALL_SECS, getsizeof=lambda it: min(len(it) + _ENTRY_BYTES, room)
         )
-        """Packed, by graph, version and agent. One that is larger than the cache is kept alone."""
+        """The packed answers of recent writes, by graph, version and agent."""
         self.schemas: LRUCache[tuple[str, int, bytes], Schema] = LRUCache(_KEPT_SCHEMAS)
-        """By graph, version and hash. Each takes a scan, and a model asks before it queries."""
+        """Recent schemas, by graph, version and hash, because each takes a scan of the graph."""
         self._compiler: Any = None
 
     async def compiler(self) -> Any:
-        """The module `plan`. Importing it builds the parser, which takes a quarter of a second."""
+        """Returns `compiler.plan`. It is imported in a thread, as building the parser is slow."""
         if self._compiler is None:
             await asyncio.to_thread(import_module, "psutil")  # for `memory`
             self._compiler = await asyncio.to_thread(import_module, ".compiler.plan", __package__)

@@ -1,4 +1,7 @@
-"""Handlers. A query whose plan is cached, and that ends within one turn, needs no task."""
+"""The handlers of queries.
+
+A query whose plan is cached and that ends within one turn is answered at once, without a task.
+"""
 
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack, closing
@@ -9,21 +12,23 @@ from msgspec import Raw
 
 from ....shared import properties
 from ....shared.contracts import query as ops
-from ....shared.contracts.events import Edit
+from ....shared.contracts.events import Edit, Mark
 from ....shared.errors import InvalidRequest, LimitExceeded
 from ...concurrency.steps import finish
 from ...graph.planning import Plan as Changes
 from ...runtime.call import Call, handler
 from ...runtime.long_calls import edit_in_slices
+from .constraints import constraints_of
 from .execution import Execution, advance, deadline, dispose
 from .feature import Queries
-from .fibers import Fiber, free
+from .greenlets import Pausable, free
 
 if TYPE_CHECKING:
     from .compiler.plan import Plan
 
 Query = ops.ReadQuery | ops.WriteQuery
-Outcome = tuple[ops.Answer, list[Edit]]
+Outcome = tuple[ops.Answer, list[Edit], list[Mark]]
+"""The answer, and the changes to elements and to metadata that are still to be made."""
 
 
 @handler
@@ -40,6 +45,11 @@ def write_query(call: Call, request: ops.WriteQuery) -> ops.Answer | Awaitable[o
 def recall_answer(call: Call, request: ops.RecallAnswer) -> Raw | None:
     packed = call.feature(Queries).answers.get((request.graph, request.version, call.agent))
     return None if packed is None else Raw(packed)
+
+
+@handler
+def list_constraints(call: Call, request: ops.ListConstraints) -> list[ops.Constraint]:
+    return constraints_of(call.graph)
 
 
 @handler
@@ -63,20 +73,20 @@ def _answer(call: Call, request: Query) -> ops.Answer | Awaitable[ops.Answer]:
         return _answer_in_turns(call, request, None)
     execution = _execution(call, request, plan)
     try:
-        execution.fiber.take_turn()
+        execution.pausable.take_turn()
     except BaseException:
         execution.close()
         raise
-    if not execution.fiber.ended:
+    if not execution.pausable.ended:
         return _answer_in_turns(call, request, execution)
     execution.close()
-    answer, edits = execution.fiber.ended[0]
-    if not edits:
+    answer, edits, metadata = execution.pausable.ended[0]
+    if not (edits or metadata):
         return answer
     changes = Changes(call.graph)
     for _ in changes.add_in_slices(edits):
-        return _answer_in_turns(call, request, None)  # the parts of its nodes make it large
-    written = call.write(changes.changes, _receipt(answer, call.graph.version + 1))
+        return _answer_in_turns(call, request, None)  # it deletes too many parts for one turn
+    written = call.write([*changes.changes, *metadata], _receipt(answer, call.graph.version + 1))
     return _kept(call, answer, written.version)
 
 
@@ -86,10 +96,10 @@ def _execution(call: Call, request: Query, plan: "Plan") -> Execution[Outcome]:
     parameters, most = properties.check(request.parameters), request.max_bytes
 
     def run(*where: Any) -> Outcome:
-        answer, edits = plan.run(parameters, *where)
-        if most and len(answer.rows or ()) > most:
+        outcome = plan.run(parameters, *where)
+        if most and len(outcome[0].rows or ()) > most:
             raise LimitExceeded(f"the answer is past {most} bytes: add a LIMIT, or return less")
-        return answer, edits
+        return outcome
 
     return Execution(call, run)
 
@@ -106,10 +116,10 @@ async def _answer_in_turns(
             stack.callback(execution.close)
             if not request.writes:
                 return (await execution.read())[0]
-            answer, edits = await execution.write(locks)
-        if not edits:
+            answer, edits, metadata = await execution.write(locks)
+        if not (edits or metadata):
             return answer
-        written = await edit_in_slices(call, edits, partial(_receipt, answer))
+        written = await edit_in_slices(call, edits, partial(_receipt, answer), metadata=metadata)
         return _kept(call, answer, written.version)
 
 
@@ -118,23 +128,23 @@ async def _plan(call: Call, text: str) -> "Plan":
     compiler = await queries.compiler()
     if plan := queries.plans.get(text):
         return plan
-    fiber: Fiber[Plan] = Fiber(partial(compiler.Plan, text))
+    pausable: Pausable[Plan] = Pausable(partial(compiler.Plan, text))
     try:
-        await advance(call, fiber)
+        await advance(call, pausable)
     finally:
-        dispose(call, fiber)
-    assert fiber.ended
+        dispose(call, pausable)
+    assert pausable.ended
     plans, evicted = queries.plans, []
     while plans.currsize + len(text) > plans.maxsize:
         evicted.append(plans.popitem())
     if evicted:  # a large plan takes too long to free in one step
         call.core.tasks.spawn(finish(free(evicted)))
-    plan = plans[text] = fiber.ended[0]
+    plan = plans[text] = pausable.ended[0]
     return plan
 
 
 def _receipt(answer: ops.Answer, version: int) -> ops.Answer:
-    """What the log keeps for a resend. It may hold nothing that a purge would have to erase."""
+    """Returns the answer that the log keeps for a resend. Rows would escape a purge."""
     return ops.Answer([], None if answer.columns else [], version, changes=answer.changes)
 
 

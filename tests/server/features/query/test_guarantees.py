@@ -176,6 +176,24 @@ async def test_a_runaway_query_lets_others_run_and_can_be_stopped(admin, agent):
     assert "x" not in await graph.get_node("a")
 
 
+@pytest.mark.parametrize("leaves", [False, True])
+async def test_a_write_that_is_given_up_stops_and_writes_nothing(daemon, admin, leaves):
+    await admin.graph("g").query("CREATE (:Kept)")
+    async with daemon.connect() as client:
+        graph = client.graph("g")
+        running = asyncio.create_task(graph.query(f"CREATE (:Lost) WITH 1 AS one {ENDLESS} RETURN count(*)", deadline=600))  # fmt: skip
+        queued = asyncio.create_task(graph.query("CREATE (:Lost)"))
+        await asyncio.sleep(0)
+        await client.graph("other").query("RETURN 1")  # so both have reached the daemon
+        for task in () if leaves else (queued, running):
+            task.cancel()
+        if not leaves:
+            await graph.query("CREATE (:Kept)")
+    await asyncio.gather(running, queued, return_exceptions=True)
+    rows = await admin.graph("g").query("CREATE (:Kept) WITH 1 AS one MATCH (n:Lost) RETURN n")
+    assert rows == []
+
+
 @pytest.mark.parametrize(
     ("query", "limit"),
     [

@@ -12,15 +12,18 @@ from epigraph.shared.properties import pack
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_columns_give_the_rows_that_the_engine_gives(graph, table, seed):
-    answered = 0
+    answered = on_columns = 0
     for statement in statements(seed, 150):
-        rows = table(statement.text, **statement.parameters or {})
+        result = graph.query(f"PROFILE {statement.text}", statement.parameters)
+        rows = [(*row.values(),) for row in result]
         if " RETURN " in statement.text:
             # Only a query that starts with a scan runs on columns.
             by_row = table(f"UNWIND [1] AS one {statement.text}")
             assert comparable(statement, rows) == comparable(statement, by_row), statement.text
             answered += bool(rows)
+            on_columns += sum(step.columnar for step in result.profile) > 1
     assert answered > 80
+    assert on_columns > 60
 
 
 @pytest.mark.parametrize(
@@ -73,6 +76,9 @@ def test_counts_and_labels_need_no_scan_to_be_right(graph, table):
         ):
             assert table(query) == table(f"UNWIND [1] AS one {query}"), query
         graph.query(write)
+    for pattern in ("(n)", "(n:B)", "()-[n:R]->()", "()-[n]->() WHERE type(n) = 'S'"):
+        (step,) = graph.query(f"PROFILE MATCH {pattern} RETURN count(n)").profile
+        assert step.operator == "CountFromIndex"
 
 
 def test_edge_counts_and_columns_follow_every_kind_of_write(graph, table):

@@ -39,6 +39,13 @@ TOWNS = """
         ("[round(2.5), round(-2.5), round(1.005, 2), sign(-0.5)]", [3.0, -2.0, 1.01, -1]),
         ("[split('a,,b', ','), right('abc', 0), substring('abc', 1, 1)]", [["a", "", "b"], "", "b"]),
         ("{`$node`: {`$date`: 1}, end: 2 /* a keyword */}", {"$node": {"$date": 1}, "end": 2}),
+        ("[round(1.25, 1, 'HALF_EVEN'), round(-1.5, 0, 'HALF_UP'), round(1.21, 1, 'CEILING')]", [1.2, -2.0, 1.3]),
+        ("[split('a,b;;c', [',', ';']), btrim('xyaxy', 'yx'), ltrim('xax', 'x'), trim(TRAILING 'x' FROM 'xax')]", [["a", "b", "", "c"], "a", "ax", "xa"]),
+        ("[x IN [1, null, [], [1, 'a'], [1.5, null], date()] | valueType(x)]", ["INTEGER NOT NULL", "NULL", "LIST<NOTHING> NOT NULL", "LIST<STRING NOT NULL | INTEGER NOT NULL> NOT NULL", "LIST<FLOAT> NOT NULL", "DATE NOT NULL"]),
+        ("[1 IS :: INT, null IS :: STRING, null IS :: STRING NOT NULL, [1] IS NOT TYPED LIST<FLOAT> | MAP]", [True, True, False, True]),
+        ("[vector.similarity.cosine([1, 0], [0, 2]), vector.similarity.euclidean([1, 0], [1, 2])]", [0.5, 0.2]),
+        ("[x IN [1, 2, 5, null] | CASE x WHEN 1, 2 THEN 'few' WHEN > 4 THEN 'many' WHEN IS NULL THEN '?' END]", ["few", "few", "many", "?"]),
+        (r"[nullIf(1, 1), char_length('ab'), normalize('\uFE64', NFKC), '\u212B' IS NORMALIZED]", [None, 2, "<", False]),
         ("[{`$date`: 'x'}]", [{"$date": "x"}]),
         ("date('2020-W53-5') + duration({months: 1})", date(2021, 2, 1)),
         ("localtime('23:30') + duration('PT1H')", time(0, 30)),
@@ -83,6 +90,21 @@ def test_expressions(table, expression, value):
         ("UNWIND [1, 1.0, true, null, null, [1], [1.0]] AS x RETURN count(DISTINCT x)", [(3,)]),
         ("UNWIND [1, 'a', null, false, [0], {}] AS x RETURN x ORDER BY x", [({},), ([0],), ("a",), (False,), (1,), (None,)]),
         ("RETURN 1 AS x UNION RETURN 1.0 AS x UNION RETURN 2 AS x", [(1,), (2,)]),
+        ("MATCH (n) WHERE n:Port|Farm AND n IS !Town RETURN n.id", [("d",)]),
+        ("MATCH (n:%&(Town&!Port))-[r:!ROAD]->() RETURN n.id, type(r)", [("a", "RAIL"), ("c", "LANE")]),
+        ("MATCH p = ()-[:RAIL]->() RETURN [n IN nodes(p) WHERE n:Port|Farm|n.id], size([n IN nodes(p) WHERE n:Port | n])", [(["b"], 1)]),
+        ("WITH 'Port' AS l, ['RAIL', 'LANE'] AS ts MATCH (n:$(l))<-[r:$any(ts)]-() RETURN r.km", [(2,)]),
+        ("MATCH (n WHERE n.size IS NOT NULL)-[r:ROAD WHERE r.km > 5]->() RETURN elementId(n)", [("b",)]),
+        ("MATCH ({id: 'a'})-[rs:ROAD]->{2,}(n) RETURN n.id, size(rs)", [("c", 2), ("a", 3)]),
+        ("MATCH ((x)-[r:ROAD]->(y) WHERE x.id < y.id)+ ({id: 'c'}) RETURN [n IN x | n.id], [n IN y | n.id]", [(["b"], ["c"]), (["a", "b"], ["b", "c"])]),
+        ("MATCH ({id: 'a'}) ((x)-[:RAIL]->(:Port)-[r]->(y)){0,2} (n) RETURN n.id, [e IN r | e.km]", [("a", []), ("c", [9])]),
+        ("MATCH p = SHORTEST 2 ({id: 'c'})-->+({id: 'a'}) RETURN length(p)", [(1,), (2,)]),
+        ("MATCH p = ANY SHORTEST ({id: 'c'})-->+({id: 'a'}) WHERE length(p) > 1 RETURN p", []),
+        ("MATCH p = ANY SHORTEST (({id: 'c'})-[r]->+({id: 'a'}) WHERE size(r) > 1) RETURN length(p)", [(2,)]),
+        ("MATCH p = ALL SHORTEST ({id: 'c'})-->+()-[:ROAD]->({id: 'c'}) RETURN length(p)", [(3,), (3,)]),
+        ("MATCH (n:Farm) OPTIONAL CALL (n) { MATCH (n)--(m) RETURN m } RETURN n.id, m", [("d", None)]),
+        ("CYPHER 5 MATCH (n:Town) USING SCAN n:Town ORDER BY n.size LIMIT 1 RETURN n.id", [("a",)]),
+        ("CREATE INDEX i IF NOT EXISTS FOR (n:Town) ON (n.size); RETURN ';'; DROP INDEX i;", [(";",)]),
         ("CALL db.relationshipTypes() YIELD relationshipType AS t RETURN min(t)", [("LANE",)]),
         ("CALL shortestPath('a', 'c', {weight: 'km'}) YIELD node RETURN collect(node.id)", [(["a", "b", "c"],)]),
         ("CALL strongly_connected_components({type: ['RAIL']}) YIELD component RETURN max(component)", [(3,)]),
@@ -103,9 +125,6 @@ def test_reading(graph, table, query, rows):
         ("RETURN 1 assignee", "column 10: unexpected 'assignee'"),
         ("MATCH (n) RETURN n.a, count(*) GROUP BY n.a", "leave it out"),
         ("MATCH (n) WHERE n.a NOT IN [1] RETURN n", "NOT x IN list"),
-        ("MATCH (n) WHERE n:A|B RETURN n", "n:A OR n:B"),
-        ("MATCH (n:!A) RETURN n", "WHERE NOT n:Label"),
-        ("MATCH (a)-[:R]->{1,3}(b) RETURN b", "[:TYPE*1..3]"),
         ("MATCH (n) WHERE id(n) = 0 RETURN n", "an id is text"),
         ("MATCH (n) WHERE (n)-->(m) RETURN n", "only within EXISTS { }"),
         ("RETURN length('abc')", "use size()"),
@@ -113,7 +132,6 @@ def test_reading(graph, table, query, rows):
         ("RETURN extract(x IN [1] | x)", "[x IN list WHERE"),
         ("CALL db.index.fulltext.queryNodes('a', 'b')", "CALL search(text)"),
         ("", "the query ends too early"),
-        ("RETURN 1; RETURN 2", "unexpected 'RETURN'"),
         ("MATCH (n)", "a query ends with RETURN"),
         ("RETURN 12ab", "InvalidNumberLiteral"),
         (r"RETURN '\uH'", "InvalidUnicodeLiteral"),
@@ -134,10 +152,15 @@ def test_reading(graph, table, query, rows):
         ("RETURN date('2023-02-29')", "day is out of range"),
         ("CALL pagerank({tpo: 1})", "there is no option 'tpo'"),
         ("CREATE (n) WITH n CALL pagerank() YIELD node RETURN node", "CallAfterWrite"),
-        ("CREATE (:Event {type: 'click'})", "is its first label"),
-        ("CREATE ()-[:R {type: 'S'}]->()", "cannot change"),
+        ("CREATE (:A|B)", "name each of them"),
+        ("CREATE (:$(null))", "not null"),
+        ("CREATE (a) (b)", "put a comma or a relationship"),
+        ("MATCH (a)-[*]->{2}(b) RETURN a", "either a * or a quantifier"),
+        ("MATCH ((a)-->(b)){3,2} RETURN a", "upper bound"),
+        ("RETURN round(1.5, 0, 'SIDEWAYS')", "HALF_EVEN"),
+        ("RETURN vector.similarity.cosine([1], [1, 2])", "the same size"),
+        ("CREATE (:A); RETURN 1 / 0", "DivisionByZero"),
         ("CREATE (a), ({friend: a})", "InvalidPropertyType"),
-        ("CREATE INDEX FOR (n:A) ON (n.a)", "indexes are built when they are first needed"),
     ],
 )  # fmt: skip
 def test_an_error_names_its_place_and_cause(graph, query, message):
@@ -161,8 +184,6 @@ def test_cypher_and_the_api_see_one_graph(graph, table):
     ((node, *edges),) = table("MATCH (n)-[r:R]->() WITH n, collect(r) AS rs RETURN n, rs[0], rs[1]")
     assert node == graph.read_node("x")
     assert edges == [Edge("x", "x", {"type": "R"}), Edge("x", "x", {"type": "R"}, "1")]
-    with pytest.raises(Conflict, match="a node with the id 'y' exists"):
-        graph.query("CREATE ({id: 'y'})")
 
 
 def test_times_keep_their_types_in_properties(graph, table):
@@ -233,7 +254,7 @@ def test_the_schema_is_short(graph):
         "[:RAIL {km: integer}] 1: (:Town)->(:Town)",
         "[:LANE] 1: (:Town)->(:Town)",
     ]
-    graph.query("UNWIND range(1, 500) AS i CREATE ({type: 'odd ' + i})")
+    graph.query("UNWIND range(1, 500) AS i CREATE (:$('odd ' + i))")
     schema = graph.schema()
     assert (schema.nodes, len(schema.labels), schema.complete) == (504, 50, False)
     assert "(:`odd 1`) 1" in str(schema)

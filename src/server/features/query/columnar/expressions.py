@@ -1,4 +1,4 @@
-"""Evaluates an expression for all the rows of a table.
+"""Evaluates an expression for all the rows of a batch.
 
 Numbers, labels and logic have array forms. Any other function of one vector of strings is run by
 the engine, once for each distinct string.
@@ -19,7 +19,7 @@ from ..engine.operators import Operator
 from ..engine.values import Row, Value
 from ..engine.view import View
 from ..errors import QueryError
-from ..fibers import tick
+from ..greenlets import tick
 from .texts import text_test
 from .vectors import (
     EXACT,
@@ -28,19 +28,19 @@ from .vectors import (
     TRUE,
     TRUTHS,
     Array,
+    Batch,
     Coded,
     Edges,
     Elements,
     Lists,
     Nodes,
     Numbers,
-    Table,
     Unsupported,
     Vector,
     compute,
     counted,
     grouped,
-    marks,
+    mask_of,
     of_cells,
     of_values,
     take,
@@ -76,15 +76,15 @@ _TEXT_CHANGES = {name.lower(): change for name, change in OF_TEXT.items()}
 _TRUTH_RANKS = np.array([1, 0, 2], np.int8)  # false, null and true in order, and its own inverse
 _NEGATIONS = np.array([0, TRUE, FALSE], np.int8)
 
-RunInner = Callable[[Sequence[Operator]], tuple[Table, Array]]
-"""Runs operators on the table. Gives their rows, and the table's row that each came from."""
+RunInner = Callable[[Sequence[Operator]], tuple[Batch, Array]]
+"""Runs operators on the batch. Gives their rows, and the batch's row that each came from."""
 
 
 class Evaluator:
-    def __init__(self, table: Table, start: Row, run_inner: RunInner) -> None:
+    def __init__(self, batch: Batch, start: Row, run_inner: RunInner) -> None:
         self._run_inner = run_inner
         self._properties: dict[s.Expression, Vector] = {}
-        self._table, self._start, self._size = table, start, table.size
+        self._batch, self._start, self._size = batch, start, batch.size
         self._view: View = start[0]
 
     def holds(self, condition: s.Expression) -> Array:
@@ -97,7 +97,7 @@ class Evaluator:
             return self._repeated(self._value(expression))
         match expression:
             case s.Slot(index):
-                return self._table[index]
+                return self._batch[index]
             case s.Property(key, operands=(subject,)):
                 if expression not in self._properties:
                     self._properties[expression] = self._property(self.vector(subject), key)
@@ -122,7 +122,7 @@ class Evaluator:
     def _is_constant(self, expression: s.Expression) -> bool:
         if any(isinstance(each, Planned) for each in expression.walk()) or is_random(expression):
             return False
-        return self._table.slots.isdisjoint(slot.index for slot in slots_in(expression))
+        return self._batch.slots.isdisjoint(slot.index for slot in slots_in(expression))
 
     def _value(self, expression: s.Expression) -> Value:
         try:
@@ -150,7 +150,7 @@ class Evaluator:
     def _property(self, subject: Vector, key: str) -> Vector:
         if isinstance(subject, Nodes):
             return _read(self._view.column(key), subject)
-        if not isinstance(subject, Edges):
+        if not isinstance(subject, Edges) or key == "type":
             raise Unsupported
         kinds, numbers = subject.among.column(key)
         return of_cells(subject.select(kinds), subject.select(numbers), subject.among.strings)
@@ -163,7 +163,7 @@ class Evaluator:
             labelled = [self._view.labelled(label) for label in group]
             if max(map(len, labelled)) < len(self._view.graph.slots):
                 slots = np.concatenate([np.array(each, np.intp) for each in labelled])
-                fits &= marks(slots, subject.bound)
+                fits &= mask_of(slots, subject.bound)
         holds = np.ones(self._size, bool) if fits.all() else subject.select(fits)
         return truths(holds, subject.present())
 
@@ -288,7 +288,7 @@ def _has_unlike_equals(vector: Numbers) -> bool:
 
 
 def _checked(numbers: Array, kinds: Array) -> Numbers:
-    """The engine has the last word on infinities, errors and large integers."""
+    """Returns a vector, unless it would hold infinities, errors or inexact integers."""
     numbers = np.where(kinds == NULL, 0, numbers)
     np.add(numbers, 0.0, out=numbers, where=kinds == INTEGER)  # no integer is a negative zero
     largest = np.abs(numbers).max(initial=0)

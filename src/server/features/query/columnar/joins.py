@@ -3,29 +3,30 @@
 import numpy as np
 
 from ..engine import syntax as s
-from ..engine.matching import Expand, ExpandTrails, ShortestPaths
+from ..engine.matching import Expand
+from ..engine.paths import ExpandTrails, RepeatPattern, ShortestPaths
 from ..engine.view import View
-from .vectors import AllEdges, Array, Edges, Nodes, Table, Unsupported, compute, marks
+from .vectors import AllEdges, Array, Batch, Edges, Nodes, Unsupported, compute, mask_of
 
 _MOST_ROWS = 3_000_000  # each takes some tens of bytes; the engine streams more
 _MOST_HOPS = 5
 
 
-def expand(step: Expand, table: Table, view: View) -> Table:
-    sources = table[step.source.index]
+def expand(step: Expand, batch: Batch, view: View) -> Batch:
+    sources = batch[step.source.index]
     if not isinstance(sources, Nodes) or not _is_supported(step):
         raise Unsupported
     edges = AllEdges(view)
     types = [edges.strings.codes.get(type, 0) for type in step.types]
-    wanted = marks(np.array(types, np.intp), len(edges.strings.values)) if types else None
+    wanted = mask_of(np.array(types, np.intp), len(edges.strings.values)) if types else None
     arguments = sources, edges, step.direction, wanted
     if isinstance(step, ExpandTrails):
-        rows, ends = compute(_MOST_ROWS, _trails, *arguments, step.least, step.most)
-        expanded = table.take(rows)
+        rows, ends = compute(_MOST_ROWS, _trails, *arguments, step.rules.least, step.rules.most)
+        expanded = batch.take(rows)
     else:
-        work = 4 * len(edges.sources) + table.size * (1 + len(edges.sources) // sources.bound)
+        work = 4 * len(edges.sources) + batch.size * (1 + len(edges.sources) // sources.bound)
         rows, positions, ends = compute(work, _join, *arguments)
-        expanded = table.take(rows)
+        expanded = batch.take(rows)
         expanded[step.edge.index] = Edges(positions, len(edges.sources), edges)
     keep = np.ones(len(rows), bool)
     if step.into:
@@ -38,11 +39,15 @@ def expand(step: Expand, table: Table, view: View) -> Table:
 
 
 def _is_supported(step: Expand) -> bool:
-    """Of chains, only the short ones whose relationships nothing looks at."""
+    """Whether the step is one relationship, or a short chain that nothing tests or reads."""
     if not isinstance(step, ExpandTrails):
         return True
-    is_plain = not (step.lists_edges or step.tests or isinstance(step, ShortestPaths))
-    return is_plain and step.most is not None and step.least <= step.most <= _MOST_HOPS
+    rules = step.rules
+    if step.keeps_edges or step.others or isinstance(step, ShortestPaths | RepeatPattern):
+        return False
+    return (
+        not rules.has_tests and rules.most is not None and rules.least <= rules.most <= _MOST_HOPS
+    )
 
 
 def _trails(
@@ -53,7 +58,7 @@ def _trails(
     least: int,
     most: int,
 ) -> tuple[Array, Array]:
-    """For each chain that repeats no edge: its row, and its end."""
+    """Returns two arrays: the row that each trail starts from, and the node where it ends."""
     levels = [(np.arange(len(nodes.positions)), nodes.positions)]
     used: list[Array] = []
     for _ in range(most):
@@ -73,7 +78,7 @@ def _trails(
 def _join(
     nodes: Nodes, edges: AllEdges, direction: s.Direction, types: Array | None
 ) -> tuple[Array, Array, Array]:
-    """For each edge of each row's node: the row, the edge, and its other end."""
+    """Returns three arrays, with an item for each edge of each row: the row, edge and far end."""
     occurs = np.zeros(nodes.bound, bool)
     occurs[nodes.positions] = True
     sides = {"out": [(edges.sources, edges.targets)], "in": [(edges.targets, edges.sources)]}

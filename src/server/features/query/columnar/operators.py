@@ -1,4 +1,4 @@
-"""The operators that have a form on tables."""
+"""The columnar forms of the operators. Each takes a batch of rows and returns another."""
 
 from array import array
 from collections.abc import Sequence
@@ -13,24 +13,24 @@ from ..engine import operators as o
 from ..engine.matching import Expand, Scan
 from ..engine.values import Row
 from ..engine.view import Candidates, View
-from ..fibers import ticking
+from ..greenlets import ticking
 from .expressions import Evaluator
 from .joins import expand
 from .vectors import (
     EXACT,
     SORTING,
     Array,
+    Batch,
     Coded,
     Elements,
     Nodes,
     Numbers,
-    Table,
     Unsupported,
     Vector,
     compute,
     counted,
     grouped,
-    marks,
+    mask_of,
     take,
 )
 
@@ -39,25 +39,29 @@ _FEW_ROWS = 100  # the engine is faster on so few
 
 
 def run(operators: Sequence[o.Operator], slots: Candidates, start: Row) -> tuple[o.Rows, int]:
-    """The rows that the first operators give, and how many operators that is."""
+    """Runs as many of the first operators as it can. Returns their rows, and how many it ran."""
     scan = operators[0]
     assert isinstance(scan, Scan)
-    table, done = _scan(scan, slots, start[0]), 1
+    batch, done = _scan(scan, slots, start[0]), 1
+    if profile := start[0].profile:
+        profile.ran_on_columns(scan, batch.size)
     for operator in _worthwhile(operators)[1:]:
         try:
-            if table.size < _FEW_ROWS:
+            if batch.size < _FEW_ROWS:
                 break
-            table = _apply(operator, table, start)
+            batch = _apply(operator, batch, start)
         except Unsupported:
             break
         if isinstance(operator, o.Sort) and operator.slice.has_limit:
-            break  # it has only been narrowed down
+            break  # the rows were only narrowed down, and the row engine sorts those that are left
+        if profile:
+            profile.ran_on_columns(operator, batch.size)
         done += 1
-    return table.rows(start), done
+    return batch.rows(start), done
 
 
 def _worthwhile(operators: Sequence[o.Operator]) -> Sequence[o.Operator]:
-    """The engine stops at a LIMIT, where a table would be worked out whole."""
+    """Leaves out joins that a LIMIT follows, as the row engine can stop early and this cannot."""
     for operator in operators:
         if isinstance(operator, o.Group | o.Sort | o.Deduplicate):
             break
@@ -66,60 +70,60 @@ def _worthwhile(operators: Sequence[o.Operator]) -> Sequence[o.Operator]:
     return operators
 
 
-def _apply(operator: o.Operator, table: Table, start: Row) -> Table:
-    evaluator = Evaluator(table, start, partial(_run_inner, table, start))
+def _apply(operator: o.Operator, batch: Batch, start: Row) -> Batch:
+    evaluator = Evaluator(batch, start, partial(_run_inner, batch, start))
     match operator:
         case o.Filter():
-            return table.where(evaluator.holds(operator.condition))
+            return batch.where(evaluator.holds(operator.condition))
         case o.Project():
             vectors = [evaluator.vector(value) for _, value in operator.outputs]
             for (slot, _), vector in zip(operator.outputs, vectors, strict=True):
-                table[slot.index] = vector
-            return table
+                batch[slot.index] = vector
+            return batch
         case o.Deduplicate():
-            _, firsts = grouped([*map(evaluator.vector, operator.slots)], table.size)
-            return table.take(compute(len(firsts) * SORTING, np.sort, firsts))
+            _, firsts = grouped([*map(evaluator.vector, operator.slots)], batch.size)
+            return batch.take(compute(len(firsts) * SORTING, np.sort, firsts))
         case o.Group():
-            return _group(operator, table, evaluator)
+            return _group(operator, batch, evaluator)
         case o.Sort():
-            return _sort(operator, table, evaluator, start)
+            return _sort(operator, batch, evaluator, start)
         case Expand():
-            return expand(operator, table, start[0])
+            return expand(operator, batch, start[0])
         case o.Optional():
-            return _optional(operator, table, start)
+            return _optional(operator, batch, start)
     raise Unsupported
 
 
-def _run_inner(table: Table, start: Row, operators: Sequence[o.Operator]) -> tuple[Table, Array]:
-    """It keeps the order of the rows."""
+def _run_inner(batch: Batch, start: Row, operators: Sequence[o.Operator]) -> tuple[Batch, Array]:
+    """Runs a subquery. Returns its rows in order, and the outer row that each came from."""
     if not all(isinstance(each, o.Filter | Expand) for each in operators):
         raise Unsupported
-    inner = Table(table.size, table)
-    inner[_ORIGIN] = Nodes(np.arange(table.size), table.size)
+    inner = Batch(batch.size, batch)
+    inner[_ORIGIN] = Nodes(np.arange(batch.size), batch.size)
     for operator in operators:
         inner = _apply(operator, inner, start)
     return inner, inner[_ORIGIN].codes()[0]
 
 
-def _optional(optional: o.Optional, table: Table, start: Row) -> Table:
-    inner, origins = _run_inner(table, start, optional.inner[0].operators)
-    unmatched = np.flatnonzero(~marks(origins, table.size))
-    work = 4 * (inner.size + table.size)
-    places = compute(work, np.searchsorted, origins, unmatched)
-    joined = table.take(compute(work, np.insert, origins, places, unmatched))
+def _optional(optional: o.Optional, batch: Batch, start: Row) -> Batch:
+    inner, origins = _run_inner(batch, start, optional.inner[0].operators)
+    unmatched = np.flatnonzero(~mask_of(origins, batch.size))
+    work = 4 * (inner.size + batch.size)
+    offsets = compute(work, np.searchsorted, origins, unmatched)
+    joined = batch.take(compute(work, np.insert, origins, offsets, unmatched))
 
     def padded(slot: int) -> Vector:
         found = inner[slot]
         assert isinstance(found, Elements)
-        positions = compute(work, np.insert, found.positions, places, found.bound)
+        positions = compute(work, np.insert, found.positions, offsets, found.bound)
         return replace(found, positions=positions, has_nulls=True)
 
-    for slot in inner.slots - table.slots - {_ORIGIN}:
+    for slot in inner.slots - batch.slots - {_ORIGIN}:
         joined[slot] = partial(padded, slot)
     return joined
 
 
-def _scan(scan: Scan, slots: Candidates, view: View) -> Table:
+def _scan(scan: Scan, slots: Candidates, view: View) -> Batch:
     size = len(view.graph.ids)
     if isinstance(slots, range) and size == len(view.graph.slots):
         found = np.arange(size)
@@ -131,15 +135,15 @@ def _scan(scan: Scan, slots: Candidates, view: View) -> Table:
             if isinstance(slots, array)
             else np.fromiter(ticking(slots), np.intp)
         )
-    table = Table(len(found))
-    table[scan.slot.index] = Nodes(found, size)
-    return table
+    batch = Batch(len(found))
+    batch[scan.slot.index] = Nodes(found, size)
+    return batch
 
 
-def _group(group: o.Group, table: Table, evaluator: Evaluator) -> Table:
+def _group(group: o.Group, batch: Batch, evaluator: Evaluator) -> Batch:
     keys = [evaluator.vector(key) for _, key in group.keys]
-    groups, firsts = grouped(keys, table.size)
-    result = Table(len(firsts))
+    groups, firsts = grouped(keys, batch.size)
+    result = Batch(len(firsts))
     for (slot, _), key in zip(group.keys, keys, strict=True):
         result[slot.index] = partial(key.take, firsts)
     for slot, call in group.calls:
@@ -184,20 +188,20 @@ def _total(name: str, values: Vector, groups: Array, size: int) -> Vector:
     return Numbers(sums, np.where(floats, FLOAT, INTEGER).astype(np.int8))
 
 
-def _sort(sort: o.Sort, table: Table, evaluator: Evaluator, start: Row) -> Table:
-    """With a limit, it only drops the rows whose first key is beyond it."""
+def _sort(sort: o.Sort, batch: Batch, evaluator: Evaluator, start: Row) -> Batch:
+    """Sorts the rows. With a limit, it only drops those whose first key puts them beyond it."""
     first, end = sort.slice.bounds(start)
     keys = []
     for expression, descends in sort.keys if end is None else sort.keys[:1]:
         key = _sort_key(evaluator.vector(expression))
-        keys.append(compute(table.size, np.negative, key) if descends else key)
+        keys.append(compute(batch.size, np.negative, key) if descends else key)
     if end is None:
-        return table.take(
-            compute(table.size * SORTING * 8 * len(keys), np.lexsort, keys[::-1])[first:]
+        return batch.take(
+            compute(batch.size * SORTING * 8 * len(keys), np.lexsort, keys[::-1])[first:]
         )
-    if not 0 < end < table.size:
-        return table
-    return table.where(keys[0] <= compute(table.size * 2, np.partition, keys[0], end - 1)[end - 1])
+    if not 0 < end < batch.size:
+        return batch
+    return batch.where(keys[0] <= compute(batch.size * 2, np.partition, keys[0], end - 1)[end - 1])
 
 
 def _sort_key(vector: Vector) -> Array:

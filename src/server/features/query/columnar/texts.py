@@ -10,8 +10,8 @@ import numpy as np
 
 from ....graph.columns import Strings
 from ..engine.values import Value
-from ..fibers import ticking
-from .vectors import Array, Coded, in_order, marks, take, truths
+from ..greenlets import ticking
+from .vectors import Array, Coded, in_order, mask_of, take, truths
 
 _STEP_CHARS = 200_000
 _SEARCHES: dict[str, Callable[[str, str], bool]] = {
@@ -51,7 +51,7 @@ def text_test(
 
 def _among(strings: Strings, wanted: list[str]) -> Array:
     codes = np.fromiter((strings.codes.get(each, 0) for each in ticking(wanted)), np.intp)
-    return marks(codes, len(strings.values))
+    return mask_of(codes, len(strings.values))
 
 
 def _in_range(strings: Strings, symbol: str, wanted: str) -> Array:
@@ -62,7 +62,7 @@ def _in_range(strings: Strings, symbol: str, wanted: str) -> Array:
         for find in (bisect_left, bisect_right)
     )
     within = {"<": order[:start], "<=": order[:end], ">": order[end:], ">=": order[start:]}
-    return marks(within.get(symbol, order[start:end]), len(values))
+    return mask_of(within.get(symbol, order[start:end]), len(values))
 
 
 def _searched(

@@ -1,4 +1,4 @@
-"""A value for each of many rows. No array here is changed once it is made."""
+"""Vectors, which hold one value for each of many rows. Their arrays are never changed."""
 
 from array import array
 from bisect import bisect
@@ -15,7 +15,7 @@ from ....graph.columns import FLOAT, INTEGER, NULL, OTHER, STRING, Strings
 from ..engine.sorting import sort_in_turns
 from ..engine.values import Edge, Node, Value, order_key
 from ..engine.view import View, complete
-from ..fibers import in_thread, tick, ticking
+from ..greenlets import in_thread, tick, ticking
 
 T = TypeVar("T")
 Array = NDArray[Any]
@@ -30,11 +30,11 @@ SORTING = 12
 _INLINE_WORK = 250_000  # items in one simple pass: a millisecond or two
 _CHUNK_ROWS = 512
 _EDGE_ARRAYS = ("sources", "targets", "types")
-_MOST_DIRECT_CODES = 1_000_000  # grouping takes an array with a place for each
+_MOST_DIRECT_CODES = 1_000_000  # grouping takes an array with an item for each
 
 
 class Unsupported(Exception):
-    """The engine must take over from this operator on."""
+    """Raised for what columns cannot do exactly. The row engine runs the rest of the plan."""
 
 
 def compute(work: int, function: Callable[..., T], *arguments: Any) -> T:
@@ -60,11 +60,11 @@ class Vector:
         return chain.from_iterable(self.take(rows).values() for rows in _chunks(size))
 
     def codes(self) -> tuple[Array, int]:
-        """Numbers from 0 that are equal where the values are, and a bound on them."""
+        """Returns a number for each row that is equal where the values are, and an upper bound."""
         raise NotImplementedError
 
     def present(self) -> Array | None:
-        """Where it is not null, or None if that is everywhere."""
+        """Returns a mask of the rows that are not null, or None if no row is null."""
         return None
 
 
@@ -145,7 +145,7 @@ class Lists(Vector):
 
 
 def in_order(strings: Strings) -> Array:
-    """Their codes, sorted. The order is kept, and strings that came later are fitted in."""
+    """Returns the strings' codes in sorted order. That is cached, and new strings are inserted."""
     values = strings.values
     order: Array | None = strings.order
 
@@ -157,8 +157,8 @@ def in_order(strings: Strings) -> Array:
     if order is None:
         order = np.fromiter(ticking(added), np.intp)
     elif added:
-        places = [bisect(order, key(code), key=key) for code in ticking(added)]
-        order = compute(len(order), np.insert, order, places, added)
+        offsets = [bisect(order, key(code), key=key) for code in ticking(added)]
+        order = compute(len(order), np.insert, order, offsets, added)
     strings.order = order
     return order
 
@@ -240,20 +240,20 @@ def _chunks(size: int) -> Iterable[Array]:
     return (np.arange(at, min(at + _CHUNK_ROWS, size)) for at in range(0, size, _CHUNK_ROWS))
 
 
-def marks(positions: Array, size: int) -> Array:
-    marked = np.zeros(size, bool)
-    compute(len(positions), marked.__setitem__, positions, True)
-    return marked
+def mask_of(positions: Array, size: int) -> Array:
+    mask = np.zeros(size, bool)
+    compute(len(positions), mask.__setitem__, positions, True)
+    return mask
 
 
 def dense(keys: Array) -> tuple[Array, int]:
-    """Each key's rank among the distinct ones, and how many those are."""
+    """Returns each key's rank among the distinct keys, and the number of those."""
     distinct, ranks = compute(len(keys) * SORTING, lambda: np.unique(keys, return_inverse=True))
     return ranks, len(distinct)
 
 
 def grouped(keys: Sequence[Vector], size: int) -> tuple[Array, Array]:
-    """Each row's group, numbered from 0, and each group's first row."""
+    """Returns each row's group, numbered from 0, and each group's first row."""
     if not keys:
         return np.zeros(size, np.intp), np.zeros(1, np.intp)
     codes, bound = keys[0].codes()
@@ -302,10 +302,10 @@ def truths(holds: Array, known: Array | None = None) -> Coded:
     return Coded(positions if known is None else positions * known)
 
 
-class Table:
-    """Vectors by slot. Those that it has from its parent are taken only when they are asked for."""
+class Batch:
+    """Many rows, as a vector for each slot. A parent's vectors are copied only when needed."""
 
-    def __init__(self, size: int, parent: "Table | None" = None, rows: Array | None = None) -> None:
+    def __init__(self, size: int, parent: "Batch | None" = None, rows: Array | None = None) -> None:
         self.size = size
         self.slots: set[int] = set(parent.slots) if parent else set()
         self._parent, self._rows = parent, rows
@@ -329,10 +329,10 @@ class Table:
             return self[slot].take(rows)
         return self._parent.taken(slot, take(self._rows, rows))
 
-    def take(self, rows: Array) -> "Table":
-        return Table(len(rows), self, rows)
+    def take(self, rows: Array) -> "Batch":
+        return Batch(len(rows), self, rows)
 
-    def where(self, holds: Array) -> "Table":
+    def where(self, holds: Array) -> "Batch":
         return self if holds.all() else self.take(compute(self.size, np.flatnonzero, holds))
 
     def rows(self, start: list[Value]) -> Iterable[list[Value]]:

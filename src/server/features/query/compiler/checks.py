@@ -30,8 +30,9 @@ from ..engine.values import (
     describe,
 )
 from ..errors import QueryError, quoted, syntax_error
-from ..fibers import tick
+from ..greenlets import tick
 from . import hints
+from .names import NameUses
 
 Scope = Mapping[str, s.Slot]
 
@@ -48,7 +49,7 @@ _OPERANDS: dict[str, tuple[Type, ...]] = {
     "[..]": (LIST, ANY, ANY),
     "{}": (KEYED, ANY, ANY),
 }
-"""Those of the operators that do not give a boolean."""
+"""The types that each operator takes. Those that are not listed take any, and give a boolean."""
 _LONGEST_GUESSED_NAME = 40
 _MOST_GUESSES = 200
 
@@ -74,7 +75,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 
 def type_of(expression: s.Expression) -> Type:
-    """Of one that is bound."""
+    """Returns the type of a bound expression."""
     match expression:
         case s.Slot(_, known):
             return known
@@ -95,14 +96,18 @@ def type_of(expression: s.Expression) -> Type:
         case s.Operation(symbol) if symbol in _OPERANDS:
             numeric = symbol != "[]" and all(type_of(it) <= NUMBER for it in expression.operands)
             return NUMBER if numeric else ANY
-        case s.Operation() | s.Logical() | s.HasLabels() | s.Iteration() | Planned():
+        case s.Operation() | s.Logical() | s.HasLabels() | s.HasType() | s.Iteration() | Planned():
             return BOOLEAN
     return ANY
 
 
 def item_type(items: s.Expression) -> Type:
-    if isinstance(items, s.ListOf) and items.operands:
-        return frozenset().union(*map(type_of, items.operands))
+    """Returns the type of a list's items, as far as it is known before the query runs."""
+    match items:
+        case s.ListOf(operands=(_, *_)):
+            return frozenset().union(*map(type_of, items.operands))
+        case s.Call("nodes" | "relationships" as name):
+            return NODE if name == "nodes" else EDGE
     return ANY
 
 
@@ -120,13 +125,14 @@ def check_count(name: str, given: int, least: int, most: int, at: int) -> None:
 
 
 class Checker:
-    """For one query. Slot 0 holds the view."""
+    """Checks the expressions of one statement, and hands out its slots. Slot 0 holds the view."""
 
     def __init__(self, plan_subquery: Callable[[s.Subquery, Scope], Planned]) -> None:
         self.width = 1
         self.parameters: dict[str, s.Slot] = {}
         self.used: list[s.Slot] = []
         """Each variable that has been looked up, in order."""
+        self.names = NameUses()
         self._plan_subquery = plan_subquery
 
     def new_slot(self, type: Type, name: str | None = None, at: int = 0) -> s.Slot:
@@ -154,7 +160,7 @@ class Checker:
         return bound
 
     def bind(self, syntax: s.Expression, scope: Scope, grouping: bool = False) -> s.Expression:
-        """`grouping` says whether it may hold aggregating functions."""
+        """Checks an expression and returns it bound. Only with `grouping` may it aggregate."""
         tick()
         match syntax:
             case s.Variable(name):
@@ -189,6 +195,7 @@ class Checker:
                 raise syntax_error("InvalidAggregation", cause, syntax.at)
         bound = syntax.with_operands(lambda each: self.bind(each, scope, grouping))
         _check(bound)
+        self.names.add(bound)
         return bound
 
     def _loop(self, syntax: s.Expression, scope: Scope, grouping: bool) -> s.Expression:
@@ -211,14 +218,14 @@ class Checker:
 
 
 def _check(bound: s.Expression) -> None:
-    """Its operands have been checked."""
+    """Raises an error if an expression cannot take its operands, which are already checked."""
     match bound:
         case s.Property(key, operands=(subject,)):
             kind = "SyntaxError" if type_of(subject) == PATH else "TypeError"
             require(subject, KEYED | MOMENT | DURATION, f"reading {quoted(key)}", kind)
         case s.HasLabels(operands=(subject,)):
             require(subject, NODE | EDGE, "a test of labels")
-        case s.Operation("=", operands=(s.Call("id"), s.Constant(int()))):
+        case s.Operation("=", operands=(s.Call("id" | "elementid"), s.Constant(int()))):
             cause = "an id is text, and never equals a number: put it in quotes"
             raise syntax_error("InvalidArgumentType", cause, bound.at)
         case s.Operation("-", operands=(_, right)) if type_of(right) == MOMENT:

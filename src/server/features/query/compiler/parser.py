@@ -1,22 +1,22 @@
-"""From text to a syntax tree, or to an error that says what was not expected."""
+"""Parses a query's text into a syntax tree, or raises an error that says what was unexpected."""
 
 import re
 from collections.abc import Collection
 
-from lark import Lark, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from .....shared.contracts.query import MAX_QUERY_TOKENS
 from ..engine import syntax as s
 from ..errors import QueryError, past_limit, quoted, syntax_error
-from ..fibers import buffer, ticking
+from ..greenlets import buffer, ticking
 from . import hints
-from .builder import Builder
+from .building.statements import Builder
 
 PARSER = Lark.open(
     "grammar.lark",
     __file__,
     parser="lalr",
-    start="statement",
+    start="script",
     propagate_positions=True,
     # So that a large tree is freed node by node, also after an error.
     tree_class=lambda rule, children: Tree(rule, buffer(children)),
@@ -29,10 +29,45 @@ _TERMINALS = {
 }
 _MOST_LISTED_TERMINALS = 8
 _WORD = re.compile(r"\w+")
-_DEFINITION = re.compile(r"\s*(CREATE|DROP|SHOW)\s+(\w+\s+)?(INDEX|CONSTRAINT)", re.IGNORECASE)
+_LABEL_AFTER_BAR = re.compile(r"\|\s*(?:[:!%]|\$\w*\(|(\w++|`[^`]*`)(?!\s*[.(\[{]))")
+_NOT_LABELS = {"true", "false", "null", "case", "not"}
 
 
-def parse(text: str) -> s.Query:
+class _Bars:
+    """Tells whether a `|` after a label means "or", or ends the condition of a comprehension.
+
+    The two can be confused only directly inside square brackets, as in `[n IN all WHERE n:A | n]`.
+    There the bar means "or" if it is followed by a bare name that is not a variable.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._in_list = [False]  # for each open bracket
+        self._variables: set[str] = set()
+        self._previous = ""
+
+    def note(self, token: Token) -> None:
+        if token.type == "STRING":
+            pass
+        elif token.endswith(("(", "[", "{")) or token.type == "TRIM":
+            self._in_list.append(token == "[" and self._previous != "-")
+        elif token in (")", "]", "}") and len(self._in_list) > 1:
+            self._in_list.pop()
+        elif self._previous not in (":", "|", "&", "!", "."):
+            self._variables.add(str(token))
+        self._previous = token
+
+    def joins_labels(self, bar: Token) -> bool:
+        if not self._in_list[-1]:
+            return True
+        after = _LABEL_AFTER_BAR.match(self._text, bar.start_pos or 0)
+        if after is None or (name := after[1]) is None:
+            return after is not None
+        return not (name in self._variables or name.lower() in _NOT_LABELS or name[0].isdigit())
+
+
+def parse(text: str) -> s.Script:
+    bars = _Bars(text)
     parser = PARSER.parse_interactive(text)
     try:
         for count, token in enumerate(ticking(parser.iter_parse())):
@@ -42,6 +77,9 @@ def parse(text: str) -> s.Query:
             # Where no name may stand, the lexer would take `assignee` for `AS signee`.
             if token.isalpha() and (rest := _WORD.match(text, token.end_pos or 0)):
                 raise _unexpected(text, token.start_pos or 0, token + rest[0])
+            if token == "|" and "_OR" in parser.choices() and bars.joins_labels(token):  # type: ignore[no-untyped-call]
+                token.type = "_OR"
+            bars.note(token)
         tree = parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
         if error.char in "'\"`":
@@ -54,14 +92,11 @@ def parse(text: str) -> s.Query:
     except UnexpectedToken as error:
         at = len(text) if error.token.type == "$END" else error.token.start_pos
         raise _unexpected(text, at or 0, str(error.token), error.expected) from None
-    query: s.Query = Builder(text).build(tree, 0)
-    return query
+    script: s.Script = Builder(text).build(tree, 0)
+    return script
 
 
 def _unexpected(text: str, at: int, found: str, expected: Collection[str] = ()) -> QueryError:
-    if _DEFINITION.match(text):
-        cause = "indexes are built when they are first needed, and there are no constraints"
-        return syntax_error("UnexpectedSyntax", cause, 0)
     cause = f"unexpected {quoted(found)}" if found else "the query ends too early"
     if hint := hints.for_syntax(text, at):
         cause += f": {hint}"

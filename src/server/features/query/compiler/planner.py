@@ -1,6 +1,7 @@
 """Turns a query's clauses into a pipeline of operators, one clause after another."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -9,14 +10,16 @@ from ..engine import syntax as s
 from ..engine.expressions import Planned
 from ..engine.pipelines import ScanningPipeline
 from ..engine.procedures import PROCEDURES, Invoke, lookup_name
-from ..engine.updates import Action, Write, exhaust
+from ..engine.updates import Action, Write, action, create_constraint, drop_constraint, exhaust
 from ..engine.values import ANY, FLOAT, NUMBER
 from ..errors import QueryError, quoted, syntax_error
-from ..fibers import ticking
+from ..greenlets import ticking
 from . import writes
 from .checks import Checker, Scope, check_count, item_type, require, unknown
 from .patterns import Matcher, already_bound
 from .projections import Projector, ignores_repeats
+from .rewrites.clauses import move_filters_into_match
+from .rewrites.counts import count_from_indexes
 
 
 class Part(NamedTuple):
@@ -29,8 +32,17 @@ def _misplaced(cause: str, at: int) -> QueryError:
     return syntax_error("InvalidClauseComposition", cause, at)
 
 
+def _optionally(operators: list[o.Operator], outputs: set[s.Slot]) -> list[o.Operator]:
+    """Plans OPTIONAL CALL. The `Eager` around a subquery that writes must stay outside."""
+    eager: list[o.Operator] = [o.Eager()] if isinstance(operators[0], o.Eager | Write) else []
+    return [*eager, o.Optional(o.Pipeline(operators), [*outputs]), *eager]
+
+
 class Planner:
-    def __init__(self) -> None:
+    """Plans one statement. `last_uses` is that of its script."""
+
+    def __init__(self, last_uses: dict[str, int]) -> None:
+        self._last_uses = last_uses
         self.checker = Checker(self._subquery)
         self.writing_clauses = 0
 
@@ -39,7 +51,8 @@ class Planner:
             case ((s.CallProcedure() as call,),):
                 columns: dict[str, s.Slot] = {}
                 return Part(self._call(call, columns, alone=True), columns)
-        return self._query(query, {}, {})
+        operators, columns = self._query(query, {}, {})
+        return Part([*count_from_indexes(operators)], columns)
 
     def _query(self, query: s.Query, scope: Scope, constants: Scope, use: str = "") -> Part:
         """`use` is the kind of the subquery, if it stands in an expression."""
@@ -50,7 +63,7 @@ class Planner:
             last = clauses[-1]
             calls = isinstance(last, s.CallProcedure) and not last.yields
             calls |= isinstance(last, s.CallSubquery) and self.writing_clauses > written
-            if not (parts[-1].columns or use or calls or isinstance(last, s.Update)):
+            if not (parts[-1].columns or use or calls or isinstance(last, s.Update | s.Finish)):
                 raise _misplaced("a query ends with RETURN, or with a clause that writes", last.at)
         if len(parts) == 1:
             return parts[0]
@@ -69,14 +82,20 @@ class Planner:
         self, clauses: Sequence[s.Clause], given: Scope, constants: Scope, only_exists: bool = False
     ) -> Part:
         part, scope, checker = Part([], {}), {**given, **constants}, self.checker
+        clauses = move_filters_into_match(clauses)
         for clause, following in ticking(zip_longest(clauses, clauses[1:])):
             if part.columns:
-                raise _misplaced("RETURN must be the last clause", clause.at)
+                cause = "RETURN must be the last clause, and takes ORDER BY, SKIP and LIMIT in turn"
+                raise _misplaced(cause, clause.at)
             match clause:
                 case s.Match(patterns, where, optional):
                     matcher = Matcher(checker, scope, patterns)
                     is_last = only_exists and following is None
-                    found = matcher.plan(where, is_last or ignores_repeats(following))
+                    found = matcher.plan(
+                        where,
+                        is_last or ignores_repeats(following),
+                        partial(self._is_used_after, clause),
+                    )
                     optionally = o.Optional(o.Pipeline(found), matcher.introduced)
                     part.operators.extend([optionally] if optional else found)
                     scope = matcher.scope
@@ -87,14 +106,25 @@ class Planner:
                     part.operators.extend(projector.plan())
                     part.columns.update(projector.columns if clause.final else {})
                     scope = {**constants, **projector.columns}
-                case s.CallProcedure():
-                    part.operators.extend(self._call(clause, scope, alone=False))
-                case s.CallSubquery():
-                    part.operators.extend(self._call_subquery(clause, scope))
+                case s.CallProcedure() | s.CallSubquery():
+                    before = {*scope.values()}
+                    if isinstance(clause, s.CallProcedure):
+                        found = self._call(clause, scope, alone=False)
+                    else:
+                        found = self._call_subquery(clause, scope)
+                    part.operators.extend(
+                        _optionally(found, {*scope.values()} - before) if clause.optional else found
+                    )
+                case s.Finish() if following:
+                    raise _misplaced("FINISH must be the last clause", following.at)
                 case s.Update():
                     self.writing_clauses += 1
                     part.operators.append(self._update(clause, scope))
         return part
+
+    def _is_used_after(self, clause: s.Clause, name: str) -> bool:
+        last_use = max(self._last_uses.get(name, 0), self._last_uses.get("*", 0))
+        return not clause.text or last_use >= clause.at + len(clause.text)
 
     def _unwind(
         self, source: s.Expression, name: str, scope: dict[str, s.Slot], at: int
@@ -113,6 +143,10 @@ class Planner:
                 return writes.plan_create(checker, clause, scope)
             case s.Merge():
                 return writes.plan_merge(checker, clause, scope)
+            case s.CreateConstraint(constraint, if_not_exists):
+                actions = [action(partial(create_constraint, constraint, if_not_exists), clause.at)]
+            case s.DropConstraint(name, if_exists):
+                actions = [action(partial(drop_constraint, name, if_exists), clause.at)]
             case s.Set(assignments):
                 actions = writes.assignments(checker, assignments, scope)
             case s.Remove(targets):
@@ -131,7 +165,7 @@ class Planner:
     def _call(
         self, clause: s.CallProcedure, scope: dict[str, s.Slot], alone: bool
     ) -> list[o.Operator]:
-        """Only a call that is the whole query may leave out YIELD, or take the parameters."""
+        """Plans a procedure call. One that is `alone` in its query may omit YIELD and arguments."""
         checker, at = self.checker, clause.at
         if (procedure := PROCEDURES.get(lookup_name(clause.name))) is None:
             cause = unknown("procedure", clause.name, (each.name for each in PROCEDURES.values()))

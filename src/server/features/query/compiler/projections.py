@@ -17,7 +17,7 @@ from ..engine.operators import (
 )
 from ..engine.values import INTEGER
 from ..errors import quoted, syntax_error
-from ..fibers import tick, ticking
+from ..greenlets import tick, ticking
 from .checks import Checker, Scope, is_aggregate, require, slots_in, type_of
 
 Replacements = Mapping[s.Expression, s.Slot]
@@ -28,7 +28,7 @@ def aggregates_in(expression: s.Expression) -> list[s.Call]:
 
 
 def ignores_repeats(clause: s.Clause | None) -> bool:
-    """Whether it gives the same however often each of its rows occurs."""
+    """Whether a clause's output is the same however often each of its input rows occurs."""
     if not isinstance(clause, s.Projection):
         return False
     calls = [call for item in clause.items for call in aggregates_in(item.expression)]
@@ -112,7 +112,7 @@ class Projector:
         self._pending = [(slot, value) for slot, value in ticking(outputs) if slot != value]
 
     def _group(self, outputs: list[Output]) -> list[Output]:
-        """Returns what is left to work out for each group."""
+        """Adds the `Group`, and returns the outputs that are then computed from its results."""
         keys = [output for output in ticking(outputs) if not aggregates_in(output[1])]
         known = self._beside_aggregates = {key: slot for slot, key in keys if _is_simple(key)}
         calls: list[tuple[s.Slot, s.Call]] = []
@@ -137,7 +137,7 @@ class Projector:
             self._pending = [output for output in ticking(self._pending) if output[0] not in wanted]
 
     def _later(self, syntax: s.Expression, is_condition: bool) -> s.Expression:
-        """ORDER BY and WHERE see the items, and the earlier variables unless rows were merged."""
+        """Binds a sort key or a WHERE. Both see earlier variables, unless rows are merged."""
         merges = self._groups or self._clause.distinct
         if merges and syntax in self._by_syntax:
             return self._by_syntax[syntax]

@@ -4,7 +4,7 @@ import math
 from typing import ClassVar
 
 from ..errors import argument_error
-from ..fibers import buffer, ticking
+from ..greenlets import buffer, ticking
 from .sorting import sort_in_turns
 from .symbols import SYMBOLS
 from .values import (

@@ -8,18 +8,19 @@ from .....shared.contracts import records
 from .....shared.contracts.query import MAX_ANSWER_BYTES, MAX_QUERY_ROWS
 from .....shared.properties import unopened
 from ..errors import QueryError, past_limit
-from ..fibers import tick, ticking
+from ..greenlets import tick, ticking
+from .temporal import Moment
 from .values import PLAIN, Edge, Node, Path, Row, Value
 from .view import View
 
-# MessagePack's marks for a container of up to 15 items, and for one whose length follows.
+# MessagePack's prefixes for a container of up to 15 items, and for one whose length follows.
 _ARRAY, _MAP = (0x90, b"\xdd"), (0x80, b"\xdf")
 
 _encode_into = msgpack.Encoder().encode_into
 
 
-def _header(marks: tuple[int, bytes], size: int) -> bytes:
-    return (marks[0] + size).to_bytes() if size < 16 else marks[1] + size.to_bytes(4)
+def _header(prefixes: tuple[int, bytes], size: int) -> bytes:
+    return (prefixes[0] + size).to_bytes() if size < 16 else prefixes[1] + size.to_bytes(4)
 
 
 def _too_large() -> QueryError:
@@ -28,11 +29,12 @@ def _too_large() -> QueryError:
 
 
 class RowEncoder:
-    """It writes value by value, since a small one can contain a large one many times over."""
+    """Packs rows as MessagePack, and fails as soon as they pass the limit on an answer's size."""
 
-    __slots__ = ("_packed", "_view", "tagged")
+    __slots__ = ("_packed", "_view", "count", "tagged")
 
     def __init__(self, view: View) -> None:
+        self.count = 0
         self.tagged = False
         self._view = view
         self._packed = bytearray(_ARRAY[1] + bytes(4))
@@ -47,6 +49,7 @@ class RowEncoder:
                 packed += header
                 for slot in slots:
                     self._write(row[slot])
+        self.count = count
         packed[1:5] = count.to_bytes(4)
         return Raw(packed)
 
@@ -78,6 +81,8 @@ class RowEncoder:
                     for element in ticking(elements):
                         self._write_element(element)
             case _:
+                if isinstance(value, Moment) and value.is_naive:
+                    value = value.without_zone()
                 self._tag(f"${value.kind}")
                 self._write(str(value))
         if len(self._packed) > MAX_ANSWER_BYTES:

@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from operator import eq, itemgetter
+from functools import partial
+from operator import eq, itemgetter, ne
 from typing import TYPE_CHECKING
-
-from msgspec import DecodeError
 
 from ....graph.node_indexes import property_reader
 from ..errors import QueryError, argument_error, type_error
-from ..fibers import tick, ticking
+from ..greenlets import tick, ticking
+from ..mapping import API_KEYS, labels_in
 from . import syntax as s
-from . import temporal_functions as temporal_functions  # which declares them
+from . import temporal_functions as temporal_functions  # importing it registers them
 from .functions import FUNCTIONS, lazy_range
 from .symbols import ORDERINGS, SYMBOLS
 from .temporal import Duration, Moment
+from .value_types import has_type, value_type
 from .values import (
     BOOLEAN,
+    EDGE,
     KEYED,
     LIST,
+    NODE,
     NUMBER,
     PLAIN,
     Edge,
@@ -29,18 +32,18 @@ from .values import (
     checked_integer,
     equals,
     expect,
-    from_stored,
     gather,
     name_of,
 )
-from .view import View, deleted, labels_in
+from .view import View
 
 if TYPE_CHECKING:
     from .operators import Pipeline
 
 Evaluate = Callable[[Row], Value]
 
-_SMALL_NODE_BYTES = 1024  # reading from one takes too little time to look at the clock
+_SMALL_BYTES = 1024  # reading so few is too quick to be worth a call of `tick`
+_COMPARISONS: dict[str, Callable[..., Value]] = {"=": eq, "<>": ne, **ORDERINGS}
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ def compile_expression(expression: s.Expression) -> Evaluate:
             return _logical(expression, operands)
         case s.Call("coalesce"):
             return lambda row: next((v for each in operands if (v := each(row)) is not None), None)
+        case s.Call("valuetype"):
+            return lambda row: value_type(operands[0](row))
         case s.Call():
             return _call(expression, operands)
         case s.ListOf(operands=(_,)):
@@ -82,6 +87,10 @@ def compile_expression(expression: s.Expression) -> Evaluate:
             return lambda row: {key: each(row) for key, each in ticking(entries)}
         case s.PathOf():
             return lambda row: _path(*[each(row) for each in operands])
+        case s.GroupVariable():
+            return partial(_group_variable, expression, operands[0])
+        case s.HasType(types):
+            return lambda row: has_type(operands[0](row), types)
         case s.Case():
             return _case(expression, operands)
         case s.Iteration():
@@ -98,7 +107,7 @@ def compile_expression(expression: s.Expression) -> Evaluate:
 
 
 def compile_items(expression: s.Expression) -> Evaluate:
-    """For UNWIND and FOREACH. A range is not made into a list, so it may be of any length."""
+    """Compiles the list of UNWIND or FOREACH. A `range()` stays lazy, so it may have any length."""
     if not (isinstance(expression, s.Call) and expression.name == "range"):
         return compile_expression(expression)
     bounds = compile_expression(s.ListOf(operands=expression.operands))
@@ -121,7 +130,7 @@ def truth(value: Value, at: int) -> bool | None:
 
 
 def _located(error: Exception, at: int) -> QueryError:
-    """Python's own functions refuse a value, such as the 13th month, with these errors."""
+    """Returns an error as a `QueryError` at an offset. Python refuses a 13th month with its own."""
     return (error if isinstance(error, QueryError) else argument_error(str(error))).near(at)
 
 
@@ -135,11 +144,8 @@ def _read(view: View, subject: Value, key: str) -> Value:
             return None
         case dict():
             return subject.get(key)
-        case Node():
-            value = property_reader(key)(view.packed_node(subject)).value
-            return view.ids[subject.slot] if value is None and key == "id" else from_stored(value)
-        case Edge():
-            return from_stored(property_reader(key)(view.packed_edge(subject)).value)
+        case Node() | Edge():
+            return view.read_property(subject, key)
         case Moment():
             return subject.field(key)
         case Duration():
@@ -150,23 +156,45 @@ def _read(view: View, subject: Value, key: str) -> Value:
 def _property(expression: s.Property, subject_of: Evaluate) -> Evaluate:
     key, at, read = expression.key, expression.at, property_reader(expression.key)
 
-    def get(row: Row) -> Value:
-        subject = subject_of(row)
+    def get_any(row: Row) -> Value:
         try:
-            if (
-                type(subject) is Node
-                and len(packed := row[0].packed[subject.slot]) < _SMALL_NODE_BYTES
-            ):
-                value = read(packed).value
-                if type(value) in PLAIN and (value is not None or key != "id"):
-                    return value
-            return _read(row[0], subject, key)
-        except DecodeError:
-            raise deleted("node").near(at) from None
+            return _read(row[0], subject_of(row), key)
         except QueryError as error:
             raise error.near(at) from None
 
+    if key in API_KEYS or not isinstance(variable := expression.operands[0], s.Slot):
+        return get_any
+    index = variable.index
+
+    def get(row: Row) -> Value:
+        """Reads a plain value of a small node directly, as most reads are of that kind."""
+        subject = row[index]
+        if type(subject) is Node and 0 < len(packed := row[0].packed[subject.slot]) < _SMALL_BYTES:
+            value = read(packed).value
+            if type(value) in PLAIN:
+                return value
+        return get_any(row)
+
     return get
+
+
+def label_names(value: Value) -> list[str]:
+    """Returns the labels that the value of a dynamic label, `$(value)`, names."""
+    names = value if type(value) is list else [value]
+    for name in ticking(names):
+        if type(name) is not str or not name:
+            given = "an empty string" if name == "" else name_of(name)
+            raise type_error(f"a label or a type is a string or a list of strings, not {given}")
+    return names
+
+
+def _test_labels(symbol: str, view: View, subject: Value, wanted: Value = None) -> bool | None:
+    if expect(subject, NODE | EDGE, "a test of labels") is None:
+        return None
+    labels = [subject.type] if type(subject) is Edge else view.labels(subject)
+    if symbol == ":%":
+        return any(labels)
+    return (any if symbol == ":$any" else all)(name in labels for name in label_names(wanted))
 
 
 def _has_labels(expression: s.HasLabels, subject_of: Evaluate) -> Evaluate:
@@ -179,7 +207,7 @@ def _has_labels(expression: s.HasLabels, subject_of: Evaluate) -> Evaluate:
         if type(subject) is Node:
             if not (packed := row[0].packed[subject.slot]):
                 return False
-            if len(packed) > _SMALL_NODE_BYTES:
+            if len(packed) > _SMALL_BYTES:
                 tick()
             if not groups or (only is not None and read_type(packed).value == only):
                 return True
@@ -219,13 +247,19 @@ def _project(view: View, subject: Value, takes_all: bool, entries: dict[str, Val
     return view.properties(subject) | entries if takes_all else entries
 
 
+_NEED_THE_VIEW: dict[str, Callable[..., Value]] = {
+    "[]": _index,
+    "{}": _project,
+    **{symbol: partial(_test_labels, symbol) for symbol in (":$all", ":$any", ":%")},
+}
+"""The operators that read the graph. They take the view before their operands."""
+
+
 def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
     symbol, at = expression.symbol, expression.at
-    if symbol in ("[]", "{}"):
-        apply: Callable[..., Value] = _index if symbol == "[]" else _project
+    if symbol in _NEED_THE_VIEW:
         operands = [itemgetter(0), *operands]
-    else:
-        apply = SYMBOLS[symbol]
+    apply = _NEED_THE_VIEW.get(symbol) or SYMBOLS[symbol]
 
     def general(row: Row) -> Value:
         values = [each(row) for each in operands]
@@ -235,18 +269,17 @@ def _operation(expression: s.Operation, operands: list[Evaluate]) -> Evaluate:
         except _REFUSALS as error:
             raise _located(error, at) from None
 
-    if symbol != "=" and symbol not in ORDERINGS:
+    if symbol not in _COMPARISONS:
         return general
     left_of, right_of = operands
-    of_plain: Callable[..., Value] = ORDERINGS.get(symbol, eq)
-
+    of_plain = _COMPARISONS[symbol]
     fixed = getattr(expression.operands[1], "value", None)
 
     def compare(row: Row) -> Value:
         left, right = left_of(row), right_of(row) if fixed is None else fixed
         kind = type(left)
         if (kind in NUMBER and type(right) in NUMBER) or (
-            kind is type(right) is str and len(left) < _SMALL_NODE_BYTES
+            kind is type(right) is str and len(left) < _SMALL_BYTES
         ):
             return of_plain(left, right)
         tick()
@@ -291,7 +324,7 @@ def _call(expression: s.Call, operands: list[Evaluate]) -> Evaluate:
         try:
             for value, accepted in zip(arguments, takes, strict=False):
                 if type(value) not in accepted:
-                    return expect(value, accepted, what, "InvalidArgumentValue")  # so it is null
+                    return expect(value, accepted, what, "InvalidArgumentValue")  # it is null
             return run(row[0], *arguments) if takes_view else run(*arguments)
         except _REFUSALS as error:
             raise _located(error, expression.at) from None
@@ -305,6 +338,12 @@ def _path(first: Node, *steps: Edge | list[Edge]) -> Path:
     for edge in ticking(edges):
         nodes.append(Node(edge.target if edge.source == nodes[-1].slot else edge.source))
     return Path(tuple(nodes), tuple(edges))
+
+
+def _group_variable(variable: s.GroupVariable, path_of: Evaluate, row: Row) -> list[Value]:
+    path: Path = path_of(row)
+    elements = path.nodes if variable.is_node else path.edges
+    return [*elements[variable.position :: variable.length][: len(path.edges) // variable.length]]
 
 
 def _case(expression: s.Case, operands: list[Evaluate]) -> Evaluate:

@@ -3,14 +3,19 @@
 import math
 import random
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import Context, Decimal
 from functools import partial
+from operator import mul
 from typing import NamedTuple, TypeVar
 from uuid import uuid4
 
+from .....shared.limits import MAX_VECTOR_DIMENSIONS
 from ..errors import QueryError, argument_error
+from ..greenlets import ticking
 from .symbols import as_text
+from .value_types import value_type
 from .values import (
     ANY,
     BOOLEAN,
@@ -34,6 +39,7 @@ from .values import (
     check_list_size,
     check_string_size,
     checked_integer,
+    expect,
     gather,
     name_of,
 )
@@ -42,7 +48,8 @@ from .view import View
 F = TypeVar("F", bound=Callable[..., Value])
 
 _NUMERAL = re.compile(r"\s*+[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?|Infinity|NaN)\s*+")
-_ROUNDING = Context(prec=800, rounding=ROUND_HALF_UP)
+_ROUNDING = Context(prec=800)
+_ROUNDING_MODES = ("CEILING", "FLOOR", "UP", "DOWN", "HALF_EVEN", "HALF_UP", "HALF_DOWN")
 _FLOAT_DIGITS = 330
 
 
@@ -58,7 +65,7 @@ class Function(NamedTuple):
 
 
 FUNCTIONS: dict[str, Function] = {}
-"""By name in lower case. Each gives null, without being run, if an argument is null."""
+"""By name in lower case. If an argument is null, the result is null and the function is not run."""
 RANDOM = ("rand", "randomuuid")
 
 
@@ -128,11 +135,20 @@ OF_TEXT: dict[str, Callable[[str], str]] = {
     "toUpper": str.upper,
     "upper": str.upper,
     "trim": str.strip,
-    "lTrim": str.lstrip,
-    "rTrim": str.rstrip,
 }
+"""The functions that take one string and return another."""
 for _name, _method in OF_TEXT.items():
     function(_name, STRING, returns=STRING)(_method)
+for _name, _strip in {"btrim": str.strip, "ltrim": str.lstrip, "rtrim": str.rstrip}.items():
+    function(_name, STRING, STRING, returns=STRING, optional=1)(_strip)
+function("char_length", STRING, returns=INTEGER)(len)
+function("character_length", STRING, returns=INTEGER)(len)
+
+
+@function("normalize", STRING, STRING, returns=STRING, optional=1)
+def _normalize(text: str, form: Value = "NFC") -> str:
+    check_string_size(len(normal := unicodedata.normalize(form, text)))
+    return normal
 
 
 def _count(value: int) -> int:
@@ -158,23 +174,33 @@ def _replace(text: str, old: str, new: str) -> str:
     return text.replace(old, new)
 
 
-@function("split", STRING, STRING, returns=LIST)
-def _split(text: str, separator: str) -> list[str]:
+@function("split", STRING, STRING | LIST, returns=LIST)
+def _split(text: str, given: Value) -> list[str] | None:
+    separators = given if type(given) is list else [given]
+    if None in [expect(each, STRING, "split()") for each in ticking(separators)]:
+        return None
+    if "" in separators:
+        return gather(each for each in text if each not in separators)
+
     def pieces() -> Iterator[str]:
         start = 0
-        while (end := text.find(separator, start)) >= 0:
-            yield text[start:end]
-            start = end + len(separator)
+        ahead = {each: text.find(each) for each in ticking(separators)}  # where each occurs next
+        while ahead := {each: at for each, at in ahead.items() if at >= 0}:
+            first = min(ahead, key=ahead.__getitem__)
+            yield text[start : ahead[first]]
+            start = ahead[first] + len(first)
+            for each, at in ticking(ahead.items()):
+                ahead[each] = at if at >= start else text.find(each, start)
         yield text[start:]
 
-    return gather(pieces() if separator else text)
+    return gather(pieces())
 
 
 # Numbers
 
 
 def _total(run: Callable[..., float], *numbers: float) -> float:
-    """Where Python raises an error, floating-point arithmetic has an answer."""
+    """Runs a function of floats. Where Python raises an error, returns infinity or NaN."""
     try:
         return float(run(*numbers))
     except OverflowError:
@@ -205,18 +231,49 @@ function("rand", returns=FLOAT)(random.random)
 function("randomUUID", returns=STRING)(lambda: str(uuid4()))
 
 
-@function("round", NUMBER, INTEGER, returns=FLOAT, optional=1)
-def _round(number: float, digits: int = 0) -> float:
-    """A half goes away from zero, except that a whole number is rounded up, as in Neo4j."""
+@function("round", NUMBER, NUMBER, STRING, returns=FLOAT, optional=2)
+def _round(number: float, precision: float = 0, mode: str | None = None) -> float:
+    """With no mode, a half goes away from zero, but upwards at precision 0, as in Neo4j."""
+    if mode is not None and mode not in _ROUNDING_MODES:
+        raise argument_error(f"the modes of round() are {', '.join(_ROUNDING_MODES)}")
     if not math.isfinite(number):
         return number
-    if digits == 0 and number % 1 == 0.5:
+    if (digits := int(precision)) == 0 and mode is None and number % 1 == 0.5:
         return number + 0.5
     unit = Decimal(1).scaleb(-max(-_FLOAT_DIGITS, min(digits, _FLOAT_DIGITS)))
-    return float(_ROUNDING.quantize(Decimal(repr(number)), unit))
+    return float(Decimal(repr(number)).quantize(unit, f"ROUND_{mode or 'HALF_UP'}", _ROUNDING))
 
 
-# Conversions
+# Vectors. As in Neo4j, each similarity is from 0 to 1.
+
+
+def _check_vectors(one: list[Value], other: list[Value]) -> None:
+    if not 0 < len(one) == len(other) <= MAX_VECTOR_DIMENSIONS:
+        cause = f"the vectors need the same size, from 1 to {MAX_VECTOR_DIMENSIONS}"
+        raise argument_error(f"{cause}, and have {len(one)} and {len(other)}")
+    items = one + other
+    if not (NUMBER.issuperset(map(type, items)) and all(map(math.isfinite, items))):
+        raise argument_error("a vector holds only finite numbers")
+
+
+@function("vector.similarity.cosine", LIST, LIST, returns=FLOAT)
+def _cosine_similarity(one: list[float], other: list[float]) -> float:
+    _check_vectors(one, other)
+    if not (norms := math.hypot(*one) * math.hypot(*other)):
+        raise argument_error("a vector of zeros has no direction")
+    return min(max((1 + math.fsum(map(mul, one, other)) / norms) / 2, 0.0), 1.0)
+
+
+@function("vector.similarity.euclidean", LIST, LIST, returns=FLOAT)
+def _euclidean_similarity(one: list[float], other: list[float]) -> float:
+    _check_vectors(one, other)
+    gaps = [float(a) - b for a, b in zip(one, other, strict=True)]
+    return 1 / (1 + sum(map(mul, gaps, gaps)))
+
+
+# Types and conversions
+
+function("valueType", ANY, returns=STRING)(value_type)  # `expressions` also runs it for null
 
 
 def _to_boolean(value: Value) -> bool | None:

@@ -10,28 +10,29 @@ from operator import itemgetter
 from typing import Any
 
 from ..errors import QueryError, syntax_error
-from ..fibers import buffer, ticking
+from ..greenlets import buffer, ticking
 from . import syntax as s
 from .aggregates import AGGREGATES, Aggregate, Distinct
-from .expressions import compile_expression, compile_items, truth
+from .expressions import Evaluate, Planned, compile_expression, compile_items, truth
 from .sorting import sort_in_turns
 from .values import INTEGERS, Row, Seen, Value, group_key, name_of, order_key
 
 Rows = Iterable[Row]
 Output = tuple[s.Slot, s.Expression]
 
-_SPARE_ROWS = 512  # how many a sort with a limit takes in before it drops the losers
+_SPARE_ROWS = 512  # a sort with a limit reads so many rows between dropping those past it
+_BATCH_ROWS = 128
 
 
 class Operator:
     inner: Sequence["Pipeline"] = ()
 
     def run(self, rows: Rows, start: Row) -> Rows:
-        """`start` is the row that the pipeline began with."""
+        """Returns the output for these input rows. `start` is the pipeline's first row."""
         raise NotImplementedError
 
     def describe(self) -> str:
-        """For EXPLAIN."""
+        """Returns the details that EXPLAIN shows beside the operator's name."""
         return ""
 
 
@@ -40,16 +41,27 @@ class Pipeline:
         self.operators = operators
 
     def run(self, start: Row) -> Rows:
-        rows: Rows = (start,)
-        for operator in self.operators:
-            rows = operator.run(rows, start)
-        return rows
+        return run_operators(self.operators, (start,), start)
 
-    def explain(self, indent: str = "") -> Iterator[tuple[str, str]]:
+    def walk(self, indent: str = "") -> Iterator[tuple[str, Operator]]:
+        """Yields each operator with its name. Those of nested pipelines are indented."""
         for operator in self.operators:
-            yield indent + type(operator).__name__, operator.describe()
+            yield indent + type(operator).__name__, operator
             for inner in operator.inner:
-                yield from inner.explain(indent + "  ")
+                yield from inner.walk(indent + "  ")
+
+
+def run_operators(operators: Sequence[Operator], rows: Rows, start: Row) -> Rows:
+    profile = start[0].profile
+    for operator in operators:
+        rows = operator.run(rows, start)
+        if profile:
+            rows = profile.counted(operator, rows)
+    return rows
+
+
+def _subqueries(expressions: Iterable[s.Expression]) -> list[Pipeline]:
+    return [it.pipeline for each in expressions for it in each.walk() if isinstance(it, Planned)]
 
 
 def copied(rows: Rows) -> list[Row]:
@@ -64,7 +76,7 @@ def _texts(expressions: Iterable[s.Expression]) -> str:
 
 class Filter(Operator):
     def __init__(self, condition: s.Expression) -> None:
-        self.condition = condition
+        self.condition, self.inner = condition, _subqueries([condition])
         self._test = compile_expression(condition)
 
     def run(self, rows: Rows, start: Row) -> Rows:
@@ -82,7 +94,7 @@ class Filter(Operator):
 
 class Project(Operator):
     def __init__(self, outputs: Sequence[Output]) -> None:
-        self.outputs = outputs
+        self.outputs, self.inner = outputs, _subqueries(value for _, value in outputs)
         self._steps = [(slot.index, compile_expression(value)) for slot, value in outputs]
 
     def run(self, rows: Rows, start: Row) -> Rows:
@@ -112,37 +124,56 @@ class Unwind(Operator):
         return self._source.text
 
 
+def _argument(call: s.Call) -> Evaluate:
+    """Compiles what an aggregate takes from each row: a value, a pair, or None to skip the row."""
+    first, *others = map(compile_expression, call.operands)
+    if not others:
+        return first
+    return lambda row: None if (value := first(row)) is None else (value, others[0](row))
+
+
 class Group(Operator):
+    """Yields a row for each distinct set of keys, with the aggregates of that group's rows."""
+
     def __init__(self, keys: Sequence[Output], calls: Sequence[tuple[s.Slot, s.Call]]) -> None:
         self.keys, self.calls = keys, calls
         self._keys = [compile_expression(key) for _, key in keys]
-        operands = ([*map(compile_expression, call.operands)] for _, call in calls)
-        self._arguments = [(at, it[0], it[1] if it[1:] else None) for at, it in enumerate(operands)]
+        self._arguments = [*enumerate(_argument(call) for _, call in calls)]
+        self._slots = [slot.index for slot, _ in (*keys, *calls)]
 
     def run(self, rows: Rows, start: Row) -> Rows:
-        groups: dict[Hashable, tuple[list[Value], list[Aggregate]]] = buffer({})
-        aggregates = self.aggregates()
-        if not self.keys:
-            groups[()] = [], aggregates
-        position = 0
-        try:
-            for row in rows:
-                if self._keys:
-                    keys = [key(row) for key in self._keys]
-                    if (group := groups.get(hashed := tuple(map(group_key, keys)))) is None:
-                        group = groups[hashed] = keys, self.aggregates()
-                    aggregates = group[1]
-                for position, first, second in self._arguments:
-                    if (value := first(row)) is not None:
-                        aggregates[position].add((value, second(row)) if second else value)
-        except QueryError as error:
-            raise error.near(self.calls[position][1].at) from None
-        slots = [slot.index for slot, _ in (*self.keys, *self.calls)]
-        for keys, aggregates in ticking(groups.values()):
+        groups = self._by_keys(rows) if self.keys else [([], self._in_one_group(rows))]
+        for keys, aggregates in ticking(groups):
             row = start.copy()
-            for index, value in zip(slots, keys + [it.result() for it in aggregates], strict=True):
+            for index, value in zip(self._slots, keys + [it.result() for it in aggregates]):  # noqa: B905
                 row[index] = value
             yield row
+
+    def _by_keys(self, rows: Rows) -> Iterable[tuple[list[Value], list[Aggregate]]]:
+        groups: dict[Hashable, tuple[list[Value], list[Aggregate]]] = buffer({})
+        for row in rows:
+            keys = [key(row) for key in self._keys]
+            if (group := groups.get(hashed := tuple(map(group_key, keys)))) is None:
+                group = groups[hashed] = keys, self.aggregates()
+            for position, argument in self._arguments:
+                if (value := argument(row)) is not None:
+                    try:
+                        group[1][position].add(value)
+                    except QueryError as error:
+                        raise error.near(self.calls[position][1].at) from None
+        return groups.values()
+
+    def _in_one_group(self, rows: Rows) -> list[Aggregate]:
+        """Adds the values in batches, for which most aggregates need no Python loop."""
+        aggregates, rows, arguments = self.aggregates(), iter(rows), self._arguments
+        while values := [it(row) for row in islice(rows, _BATCH_ROWS) for _, it in arguments]:
+            for position, aggregate in enumerate(aggregates):
+                own = values[position :: len(aggregates)]
+                try:
+                    aggregate.add_all([value for value in own if value is not None])
+                except QueryError as error:
+                    raise error.near(self.calls[position][1].at) from None
+        return aggregates
 
     def aggregates(self) -> list[Aggregate]:
         made = [(AGGREGATES[call.name](), call.distinct) for _, call in self.calls]
@@ -195,7 +226,7 @@ class Slice(Operator):
 
 
 class Sort(Operator):
-    """With a limit, it keeps only the rows that may still be within it."""
+    """Sorts rows. With a limit, it keeps only those that may still end up within it."""
 
     def __init__(self, keys: Sequence[tuple[s.Expression, bool]], slice: Slice) -> None:
         self.keys, self.slice = keys, slice
@@ -258,7 +289,7 @@ class Eager(Operator):
 
 
 class Union(Operator):
-    """Each of its pipelines fills the same slots."""
+    """Yields the rows of each pipeline in turn. They all fill the same slots."""
 
     def __init__(self, pipelines: Sequence[Pipeline]) -> None:
         self.inner = pipelines

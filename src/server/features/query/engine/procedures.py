@@ -12,13 +12,27 @@ from .....shared.contracts.base import Request
 from .....shared.errors import InvalidRequest
 from .....shared.limits import MAX_PROPERTIES_BYTES
 from .....shared.properties import pack
+from .....shared.vectors import pack_vector
 from ..errors import QueryError, argument_error, quoted
-from ..fibers import ticking, wait
+from ..greenlets import ticking, wait
 from . import syntax as s
 from .expressions import compile_expression
 from .operators import Operator, Rows
 from .schema import tally
-from .values import FLOAT, INTEGER, MAP, NODE, STRING, Node, Row, Type, Value, expect, to_stored
+from .values import (
+    FLOAT,
+    INTEGER,
+    LIST,
+    MAP,
+    NODE,
+    STRING,
+    Node,
+    Row,
+    Type,
+    Value,
+    expect,
+    to_stored,
+)
 from .view import View
 
 
@@ -98,12 +112,12 @@ def _built(kind: type[Any], options: dict[str, Value] | None, **fixed: Value) ->
         raise argument_error(f"an argument or option is wrong: {error}") from None
 
 
-def _ask(view: View, make: Callable[[str], Request[Any]]) -> Any:
+def _run_operation(view: View, make: Callable[[str], Request[Any]]) -> Any:
     if not view.is_unchanged:
         cause = "it would not see what the query has written: call it before the first write"
         raise QueryError("SemanticError", "CallAfterWrite", cause)
     request = make(view.name)
-    return wait(lambda: view.ask(request))
+    return wait(lambda: view.run_operation(request))
 
 
 def _with_nodes(view: View, count: int, rows: Iterable[Sequence[Value]]) -> Iterator[list[Value]]:
@@ -117,8 +131,12 @@ def _with_nodes(view: View, count: int, rows: Iterable[Sequence[Value]]) -> Iter
 def _search(view: View, text: str | None, options: Value = None) -> Iterable[Sequence[Value]]:
     options = dict(options or {})
     size = {"k": options.pop("k")} if "k" in options else {}
+    if type(options.get("vector")) is list:
+        options["vector"] = pack_vector(options["vector"])
     query = _built(search.Query, options, text=text or "")
-    found = _ask(view, lambda graph: _built(search.Search, size, graphs=[graph], query=query))
+    found = _run_operation(
+        view, lambda graph: _built(search.Search, size, graphs=[graph], query=query)
+    )
     return _with_nodes(view, 1, ((hit.id, hit.score) for hit in found.hits))
 
 
@@ -139,7 +157,9 @@ def _algorithm(
         values = [view.ids[it.slot] if isinstance(it, Node) else it for it in arguments]
         given = dict(zip([*inputs, "options"], values, strict=False))
         options = given.pop("options", None)
-        result = _ask(view, lambda graph: _built(operation, options, graph=graph, **given))
+        result = _run_operation(
+            view, lambda graph: _built(operation, options, graph=graph, **given)
+        )
         return _with_nodes(view, [*outputs.values()].count(NODE), rows_of(result))
 
     name = operation.__struct_config__.tag.removeprefix("algorithm.")
@@ -192,3 +212,38 @@ def _property_keys(view: View) -> Iterable[Sequence[Value]]:
 declare(Procedure("db.labels", {}, {"label": STRING}, partial(_names, 0)))
 declare(Procedure("db.relationshipTypes", {}, {"relationshipType": STRING}, partial(_names, 1)))
 declare(Procedure("db.propertyKeys", {}, {"propertyKey": STRING}, _property_keys))
+
+
+_CONSTRAINT_TYPES = {
+    ("unique", False): "UNIQUENESS",
+    ("unique", True): "RELATIONSHIP_UNIQUENESS",
+    ("key", False): "NODE_KEY",
+    ("key", True): "RELATIONSHIP_KEY",
+    ("not null", False): "NODE_PROPERTY_EXISTENCE",
+    ("not null", True): "RELATIONSHIP_PROPERTY_EXISTENCE",
+}
+_KINDS_TO_SHOW = {"unique": "unique", "key": "key", "exist": "not null"}
+_LISTED = {"id": INTEGER, "name": STRING, "type": STRING, "entityType": STRING}
+_LISTED |= {"labelsOrTypes": LIST, "properties": LIST}
+
+
+def _constraints(view: View, word: str | None = None) -> Iterator[Sequence[Value]]:
+    """Lists the constraints in Neo4j's terms. `word` is the one that follows SHOW."""
+    wanted = next(
+        (it for start, it in _KINDS_TO_SHOW.items() if (word or "").startswith(start)), ""
+    )
+    for number, each in sorted(enumerate(view.constraints(), 1), key=lambda it: it[1].name):
+        if wanted in ("", each.kind):
+            entity = "RELATIONSHIP" if each.on_edges else "NODE"
+            type = _CONSTRAINT_TYPES[each.kind, each.on_edges]
+            yield number, each.name, type, entity, [each.label], [*each.keys], each.statement()
+
+
+declare(
+    Procedure(
+        "db.constraints", {"kind": STRING}, _LISTED | {"createStatement": STRING}, _constraints, 1
+    )
+)
+# No index is ever declared, so there is none to list or to wait for.
+declare(Procedure("db.indexes", {}, _LISTED | {"state": STRING}, lambda view: ()))
+declare(Procedure("db.awaitIndexes", {"seconds": INTEGER}, {}, lambda *_: (), 1))

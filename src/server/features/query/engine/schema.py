@@ -1,4 +1,4 @@
-"""What a graph holds, in short."""
+"""Summarises a graph: its labels and edge types, with their counts and property keys."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -8,11 +8,11 @@ from heapq import nlargest
 
 from .....shared.contracts.query import EdgeSummary, LabelSummary, Schema
 from .....shared.limits import MAX_NAME_CHARS
-from .....shared.properties import Properties, unpack
-from ....graph.adjacency import keyed_edges
-from ..fibers import buffer, tick, ticking
+from .....shared.properties import Properties
+from ..greenlets import buffer, ticking
+from ..mapping import labels_in, properties_in
 from .temporal import from_tagged
-from .view import View, labels_in, without_labels
+from .view import View
 
 _MOST_NAMES = 50  # of labels, and of edge types
 _MOST_KEYS = 20
@@ -49,23 +49,19 @@ class Tally:
 
 
 def tally(view: View) -> tuple[dict[str, Tally], dict[str, Tally]]:
-    """By label, and by edge type."""
+    """Scans the graph, and returns a tally for each label and one for each edge type."""
     labels: defaultdict[str, Tally] = buffer(defaultdict(Tally))
     types: defaultdict[str, Tally] = buffer(defaultdict(Tally))
     first_labels: list[str] = buffer([])
-    for packed in ticking(view.graph.packed):
+    for packed in map(view.packed.__getitem__, ticking(view.all_slots())):
         own = labels_in(packed) or [""] if packed else []
         first_labels.append(own[0] if own else "")
-        properties = without_labels(unpack(packed)) if own else {}
+        properties = properties_in(packed) if own else {}
         for label in ticking(own):
             labels[label].add(properties)
-    edges = view.graph.edges
-    for source in ticking(range(len(edges.targets))):
-        for target, link in zip(edges.targets[source], edges.links_from(source), strict=True):
-            for type, _, packed in keyed_edges(link):
-                tick()
-                types[type].add(unpack(packed) | {"type": None})
-                types[type].ends[first_labels[source], first_labels[target]] += 1
+    for source, target, type, _, packed in view.all_edges():
+        types[type].add(properties_in(packed, is_node=False))
+        types[type].ends[first_labels[source], first_labels[target]] += 1
     return labels, types
 
 
@@ -96,4 +92,5 @@ def schema(view: View) -> Schema:
         complete=len(shown) == len(labels) + len(types)
         and all(len(it.commonest_keys()) == len(it.keys) for it in shown)
         and all(len(it.ends) <= _MOST_ENDS for it in shown),
+        constraints=view.constraints(),
     )

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..fibers import buffer, ticking
+from ..greenlets import buffer, ticking
 
 T = TypeVar("T")
 

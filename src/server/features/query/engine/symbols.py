@@ -6,12 +6,13 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
+from unicodedata import is_normalized
 
 import re2
 
 from ..errors import QueryError, argument_error, past_limit, quoted, type_error
-from ..fibers import in_thread, ticking
-from .temporal import Duration, Moment, toward_zero
+from ..greenlets import in_thread, ticking
+from .temporal import Duration, Moment, parse_any, toward_zero
 from .values import (
     BOOLEAN,
     DURATION,
@@ -82,14 +83,19 @@ def _add(left: Value, right: Value) -> Value:
         left, right = as_text(left), as_text(right)
         check_string_size(len(left) + len(right))
         return left + right
-    if type(left) is Duration:
+    if type(left) is Duration and type(right) is Moment:
         left, right = right, left
-    return left.plus(right) if type(left) in (Moment, Duration) and Duration in kinds else None
+    return left.plus(duration) if (duration := _duration_for(left, right)) else None
+
+
+def _duration_for(time: Value, value: Value) -> Duration | None:
+    """Returns a value as a duration to add to a time. Text counts, as queries return that."""
+    value = parse_any(value) if type(value) is str else value
+    return value if type(time) in (Moment, Duration) and type(value) is Duration else None
 
 
 def _subtract(left: Value, right: Value) -> Value:
-    fits = type(left) in (Moment, Duration) and type(right) is Duration
-    return left.plus(right.times(-1)) if fits else None
+    return left.plus(duration.times(-1)) if (duration := _duration_for(left, right)) else None
 
 
 def _multiply(left: Value, right: Value) -> Value:
@@ -167,7 +173,7 @@ def _of_strings(test: Callable[[str, str], bool]) -> Callable[[Value, Value], bo
 
 @lru_cache(64)
 def _regex(pattern: str) -> Any:
-    """RE2 takes time in proportion to the text, whatever the pattern."""
+    """Compiles a pattern with RE2, whose time is linear in the text whatever the pattern."""
     if len(pattern) > _MAX_PATTERN_CHARS:
         raise past_limit("RegexSize", f"a pattern has at most {_MAX_PATTERN_CHARS} characters")
     try:
@@ -211,6 +217,7 @@ SYMBOLS: dict[str, Callable[..., Value]] = {
     "STARTS WITH": _of_strings(str.startswith),
     "ENDS WITH": _of_strings(str.endswith),
     "CONTAINS": _of_strings(str.__contains__),
+    "IS NORMALIZED": _of_strings(lambda text, form: is_normalized(form, text)),  # type: ignore[arg-type]
     "=~": _of_strings(_matches),
     "[..]": _slice,
 }

@@ -1,14 +1,16 @@
-"""The syntax tree. Two expressions are equal if they say the same, wherever they stand.
+"""The syntax tree of a query.
 
-The checks replace each variable and parameter with its `Slot`, and each subquery with its plan.
-The planner and both engines work on what results.
+Two expressions are equal if they mean the same, wherever in the text they are. `compiler.checks`
+*binds* an expression: it replaces each variable and parameter with a `Slot`, and each subquery with
+its plan. The planner and both engines work on bound expressions.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from ..fibers import tick
+from .....shared.contracts.query import Constraint
+from ..greenlets import tick
 
 Direction = Literal["out", "in", "both"]
 Labels = tuple[tuple[str, ...], ...]
@@ -41,7 +43,7 @@ class Expression(Syntax):
 class Constant(Expression):
     value: Any
     kind: type
-    """Its class, as Python takes 1, 1.0 and True to be equal."""
+    """The value's class. Without it, 1, 1.0 and True would be equal constants."""
 
 
 def constant(value: object) -> Constant:
@@ -58,9 +60,13 @@ class Variable(Expression):
     name: str
 
 
+ELEMENT = Variable(" element")
+"""Stands for a pattern's own node or relationship in its label expression."""
+
+
 @dataclass(frozen=True)
 class Slot(Expression):
-    """A place in the row, and the classes that its value may have."""
+    """A bound variable: its index in the row, and the classes that its value may have."""
 
     index: int
     type: frozenset[type] = field(compare=False)
@@ -73,12 +79,31 @@ class Property(Expression):
 
 @dataclass(frozen=True)
 class HasLabels(Expression):
+    """Tests a node's labels or a relationship's type. With no groups, tests that it is a node."""
+
     labels: Labels
+
+
+class ValueType(NamedTuple):
+    """One alternative of a type such as `INTEGER | LIST<STRING> NOT NULL`."""
+
+    name: str
+    nullable: bool
+    items: tuple["ValueType", ...] = ()
+    """For a list, the types that its items may have."""
+
+
+@dataclass(frozen=True)
+class HasType(Expression):
+    types: tuple[ValueType, ...]
 
 
 @dataclass(frozen=True)
 class Operation(Expression):
-    """An operator that evaluates all its operands, such as `+`, `IN` or `[]`."""
+    """An operator that evaluates all its operands, such as `+`, `IN` or `[]`.
+
+    The tests of labels that are not known until the query runs are `:$all`, `:$any` and `:%`.
+    """
 
     symbol: str
 
@@ -111,6 +136,20 @@ class PathOf(Expression):
 
 
 @dataclass(frozen=True)
+class GroupVariable(Expression):
+    """What one variable of a quantified path matched in each repetition, as a list.
+
+    Its operand is the path through all the repetitions.
+    """
+
+    is_node: bool
+    position: int
+    """The variable's position among the nodes, or the relationships, of the repeated pattern."""
+    length: int
+    """How many relationships the repeated pattern has."""
+
+
+@dataclass(frozen=True)
 class Case(Expression):
     """Its operands are the subject if it has one, each WHEN and its THEN, and the ELSE."""
 
@@ -139,20 +178,37 @@ class Subquery(Expression):
 
 @dataclass(frozen=True)
 class NodePattern(Syntax):
-    name: str | None
-    labels: Labels
-    properties: Expression | None
-    where: Expression | None
+    name: str | None = None
+    labels: Expression | None = None
+    """A test of `ELEMENT`."""
+    properties: Expression | None = None
+    where: Expression | None = None
 
 
 @dataclass(frozen=True)
 class EdgePattern(Syntax):
+    """What joins two nodes of a pattern: a relationship, a chain of them, or a quantified path."""
+
     direction: Direction
     name: str | None = None
-    types: tuple[str, ...] = ()
+    labels: Expression | None = None
+    """A test of `ELEMENT`."""
     length: tuple[int, int | None] | None = None
+    """The least and the most repetitions, unless it is a single relationship."""
     properties: Expression | None = None
     where: Expression | None = None
+    repeated: "Pattern | None" = None
+    """The pattern in the brackets of a quantified path, such as `((a)-->(b)){1,3}`."""
+
+
+class Selector(NamedTuple):
+    """Which of the paths between two nodes a pattern keeps, shortest first."""
+
+    limit: int
+    counts_lengths: bool
+    """Whether `limit` counts lengths, so that all the paths of each length are kept."""
+    is_function: bool = False
+    """`shortestPath()` selects among the paths that meet WHERE. `SHORTEST` selects first."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +216,9 @@ class Pattern(Syntax):
     nodes: tuple[NodePattern, ...]
     edges: tuple[EdgePattern, ...]
     name: str | None = None
-    shortest: Literal["one", "all"] | None = None
+    selector: Selector | None = None
+    where: Expression | None = None
+    """The condition inside the brackets of `((a)-->(b) WHERE ...)`."""
 
     @property
     def elements(self) -> tuple[NodePattern | EdgePattern, ...]:
@@ -219,9 +277,10 @@ class CallProcedure(Clause):
     name: str
     arguments: tuple[Expression, ...] | None
     """None if the call has no brackets."""
-    yields: tuple[tuple[str, str], ...] | Literal["*"] | None
-    """Each output, and the variable that takes it."""
+    yields: tuple[tuple[str, str], ...] | Literal["*", "all"] | None
+    """Each output and its variable. `all` is like `*`, but allowed within a query, for SHOW."""
     where: Expression | None
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -229,11 +288,29 @@ class CallSubquery(Clause):
     imports: tuple[str, ...] | None
     """None if it has no list of variables. Then a leading WITH imports them."""
     query: "Query"
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Finish(Clause):
+    """Ends a query that returns nothing."""
 
 
 @dataclass(frozen=True)
 class Update(Clause):
-    pass
+    """A clause that writes."""
+
+
+@dataclass(frozen=True)
+class CreateConstraint(Update):
+    constraint: Constraint
+    if_not_exists: bool
+
+
+@dataclass(frozen=True)
+class DropConstraint(Update):
+    name: str
+    if_exists: bool
 
 
 @dataclass(frozen=True)
@@ -274,6 +351,16 @@ class Foreach(Update):
 @dataclass(frozen=True)
 class Query(Syntax):
     parts: tuple[tuple[Clause, ...], ...]
-    """Those of a UNION, or else one."""
+    """The clauses of each part of a UNION. A query with no UNION has one part."""
     distinct: bool = False
-    explain: bool = False
+
+
+@dataclass(frozen=True)
+class Script(Syntax):
+    """A whole text: one statement, or several with semicolons between them."""
+
+    statements: tuple[Query, ...]
+    mode: str
+    """`EXPLAIN`, `PROFILE`, or empty."""
+    last_uses: dict[str, int]
+    """The offset at which each name last occurs. That of the last `WITH *` or the like is `*`'s."""

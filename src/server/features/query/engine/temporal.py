@@ -11,6 +11,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..errors import argument_error, quoted
 
@@ -48,6 +49,9 @@ _DURATION = re.compile(
     ),
     re.ASCII,
 )
+_ANY_TIME = re.compile(
+    r"-?P[T\d-]|(?=\d\d[\d:])(\d{4}-\d\d-\d\d)?(?:[T ]?(\d\d:[\d:.]++)(Z|[+-]\d)?|$)", re.ASCII
+)
 _DURATION_AS_DATE = re.compile(
     r"([+-]?)P(\d{4})-?(\d\d)-?()(\d\d)T(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)", re.ASCII
 )
@@ -60,7 +64,7 @@ def toward_zero(amount: Amount, unit: int) -> tuple[int, Any]:
 
 
 class Duration(Struct, frozen=True, gc=False):
-    """Months and days are kept apart, since they have no fixed length."""
+    """An amount of time. Months and days are kept apart, since they have no fixed length."""
 
     months: int = 0
     days: int = 0
@@ -135,10 +139,12 @@ class Moment(Struct, frozen=True, gc=False):
     nanos: int | None = None
     offset: int | None = None
     zone_name: str | None = None
+    is_naive: bool = False
+    """Whether it is a parameter that had no zone, to which the client added its own offset."""
 
     @classmethod
     def local(cls, day: date | None, nanos: int | None, zone: Zone | None) -> "Moment":
-        """What the clocks of a zone show. A time that they skip moves forward by the gap."""
+        """Returns the moment at which a zone's clocks show this. A skipped time moves forward."""
         if not isinstance(zone, str):
             return cls(day, nanos, zone)
         shown = _datetime((day or datetime.now(UTC).date()).toordinal() * DAY + (nanos or 0))
@@ -173,6 +179,9 @@ class Moment(Struct, frozen=True, gc=False):
 
     def key(self) -> tuple[int, int]:
         return KINDS.index(self.kind), self.instant
+
+    def without_zone(self) -> "Moment":
+        return Moment(self.day, self.nanos)
 
     def in_zone(self, zone: Zone) -> "Moment":
         if self.day:
@@ -307,15 +316,29 @@ def parse_duration(text: str) -> Duration:
     return Duration.of(years * 12 + months, weeks * 7 + days, nanos).times(-1 if sign == "-" else 1)
 
 
+def parse_any(text: str) -> Moment | Duration | None:
+    """Returns the time that text in the form of `str()` stands for, or None for other text."""
+    if not (found := _ANY_TIME.match(text)):
+        return None
+    day, clock, offset = found.groups()
+    try:
+        if not (day or clock):
+            return parse_duration(text)
+        kind = ("local" if clock and not offset else "") + "date" * bool(day) + "time" * bool(clock)
+        return parse_moment(kind, text)
+    except (ValueError, OverflowError):
+        return None
+
+
 def from_datetime(value: datetime) -> Moment:
     since_midnight = value - datetime.combine(value, time(), value.tzinfo)
     return Moment(value.date(), since_midnight // timedelta.resolution * 1000, _offset_of(value))
 
 
 def to_stored(value: Moment | Duration) -> datetime | dict[str, str]:
-    """A time in UTC is stored as the API stores one. No other has a type in MessagePack."""
+    """Returns a time as a property holds it: a timestamp if it is in UTC, or else a tagged map."""
     is_utc = isinstance(value, Moment) and value.kind == "datetime" and value.zone == 0
-    if isinstance(value, Moment) and is_utc and not value.instant % 1000:
+    if isinstance(value, Moment) and (is_utc or value.is_naive) and not value.instant % 1000:
         return _datetime(value.instant).replace(tzinfo=UTC)
     return {f"${value.kind}": str(value)}
 
@@ -326,6 +349,8 @@ def from_tagged(tagged: dict[str, Any]) -> Moment | Duration | None:
     if not (type(tag) is str and type(text) is str and tag.startswith("$")):
         return None
     try:
+        if tag == "$naive":
+            return replace(parse_moment("datetime", text), is_naive=True)
         if tag == "$duration":
             return parse_duration(text)
         return parse_moment(tag[1:], text) if tag[1:] in KINDS else None

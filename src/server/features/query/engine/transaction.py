@@ -1,34 +1,43 @@
-"""A view with a query's own writes laid over the graph, which is left as it is.
+"""A view that shows a query its own writes, while the graph itself stays unchanged.
 
-When the query has ended, `edits` gives their net effect, for the planner that every write passes.
+When the query has ended, `edits` returns their net effect, to be applied like any other write.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import chain
 from typing import Any
-from uuid import uuid4
 
 from .....shared import properties
-from .....shared.contracts.events import DropEdge, DropNode, Edit, PutEdge, PutNode
+from .....shared.contracts.events import DropEdge, DropNode, Edit, Mark, PutEdge, PutNode
+from .....shared.contracts.query import Constraint
+from .....shared.labels import (
+    FURTHER_LABELS,
+    ORDINARY_TYPE,
+    is_label_list,
+    with_labels,
+    without_labels,
+)
 from .....shared.limits import MAX_ID_CHARS, MAX_NAME_CHARS, MAX_PROPERTIES_BYTES
 from .....shared.properties import Properties, pack, unpack
 from ....graph.model import Graph
-from ....graph.node_indexes import term_of, value_terms
+from ..constraints import Element, check_elements, store_constraints
 from ..errors import QueryError, argument_error, quoted
-from ..fibers import buffer, ticking
-from .syntax import Direction
-from .values import Edge, Node, Value, to_stored
-from .view import (
-    Ask,
-    Candidates,
-    View,
-    deleted,
-    is_label_list,
+from ..greenlets import buffer, ticking
+from ..mapping import (
+    API_KEYS,
+    edge_property,
+    generate_id,
+    is_generated,
     labels_in,
     node_reader,
-    without_labels,
 )
+from .lookups import Terms, label_terms, property_terms
+from .syntax import Direction
+from .values import Edge, Node, Value, to_stored
+from .view import Candidates, RunOperation, View, complete, deleted
 
+_HIDING_KEYS = ("property.id", "property.labels")
 _NODE_CHANGES = ("nodes_updated", "nodes_removed", "nodes_added")
 
 
@@ -45,6 +54,8 @@ def _violation(detail: str, cause: str) -> QueryError:
 
 
 def _stored(values: dict[str, Value]) -> Properties:
+    for key in values.keys() & (ORDINARY_TYPE, FURTHER_LABELS):
+        raise argument_error(f"the key {key!r} is reserved: give the property another name")
     room = [MAX_PROPERTIES_BYTES]
     return {key: to_stored(value, room) for key, value in ticking(values.items())}
 
@@ -55,28 +66,33 @@ def _packed(stored: Properties) -> bytes:
     return packed
 
 
-def _merged(stored: Properties, values: dict[str, Value]) -> Properties:
-    stored |= _stored(values)
+def _updated(stored: Properties, values: Properties, is_node: bool) -> Properties:
+    """Returns stored properties with these values set, and every other key as it was."""
     for key, value in values.items():
+        if key == "type" and (type(stored.get(key)) is str or type(value) is str or not is_node):
+            key = ORDINARY_TYPE
+            if type(stored.get("type")) is not str:
+                stored.pop("type", None)
+        elif key == "type":
+            stored.pop(ORDINARY_TYPE, None)
+        elif key == "labels" and is_node and FURTHER_LABELS not in stored:
+            if is_label_list(stored.get(key)):
+                stored[FURTHER_LABELS] = stored[key]
+            elif is_label_list(value):
+                stored[FURTHER_LABELS] = []
         if value is None:
-            del stored[key]
+            stored.pop(key, None)
+        else:
+            stored[key] = value
+    for key in ("id", "labels"):
+        if values.get(key) is not None and stored.get(f"property.{key}", True) is None:
+            del stored[f"property.{key}"]
     return stored
 
 
-def _with_labels(stored: Properties, labels: Sequence[str]) -> Properties:
-    """`stored` holds no labels, so a `type` or `labels` in it is an ordinary property."""
-    for key, taken in (("type", labels[:1]), ("labels", labels[1:])):
-        if taken and stored.get(key) is not None:
-            raise argument_error(
-                f"the property {key!r} holds labels, so this one needs another name"
-            )
-    first = {"type": labels[0]} if labels else {}
-    return first | stored | first | ({"labels": list(labels[1:])} if labels[1:] else {})
-
-
 class Transaction(View):
-    def __init__(self, graph: Graph, name: str, ask: Ask) -> None:
-        super().__init__(graph, name, ask)
+    def __init__(self, graph: Graph, name: str, run_operation: RunOperation) -> None:
+        super().__init__(graph, name, run_operation)
         self.ids = buffer(_Overlay(graph.ids))
         self.packed = buffer(_Overlay(graph.packed))
         self._first_new = self._size = len(graph.ids)
@@ -84,8 +100,10 @@ class Transaction(View):
         self._edges: dict[Edge, bytes] = buffer({})  # a deleted one has no bytes
         self._new_edges: dict[int, dict[int, list[Edge]]] = buffer({})  # by each of their ends
         self._last_keys: dict[tuple[int, int, str], str] = buffer({})
-        self._written: dict[str | None, defaultdict[Hashable, dict[int, None]]] = {}
-        """Indexes of the written nodes, by key. That of their labels is under None."""
+        self._written: dict[Terms, defaultdict[Hashable, dict[int, None]]] = {}
+        """Indexes of the written nodes, by the function that gives their terms."""
+        self.new_constraints: list[Constraint] | None = None
+        """All the graph's constraints, once the query has created or dropped one."""
         self._deleted: dict[Node | Edge, bytes] = buffer({})
 
     @property
@@ -115,26 +133,36 @@ class Transaction(View):
     def all_slots(self) -> Candidates:
         return range(self._size)
 
+    def constraints(self) -> list[Constraint]:
+        return super().constraints() if self.new_constraints is None else self.new_constraints
+
+    def all_edges(self) -> Iterator[tuple[int, int, str, str, bytes]]:
+        stored = (it for it in super().all_edges() if Edge(*it[:4]) not in self._edges)
+        return chain(stored, self.written_edges())
+
+    def written_edges(self) -> Iterator[tuple[int, int, str, str, bytes]]:
+        for edge, packed in ticking(self._edges.items()):
+            if packed:
+                yield edge.source, edge.target, edge.type, edge.key, packed
+
     def labelled(self, label: str) -> Candidates:
-        return _joined(super().labelled(label), self._written_with(None, label))
+        return _joined(super().labelled(label), self._written_with(label_terms, label))
 
-    def holding(self, key: str, value: Value) -> Candidates | None:
-        found = super().holding(key, value)
-        return None if found is None else _joined(found, self._written_with(key, term_of(value)))
+    def indexed(self, key: str, of_times: bool, term: int) -> Candidates:
+        written = self._written_with(property_terms(key, of_times), term)
+        return _joined(super().indexed(key, of_times, term), written)
 
-    def _written_with(self, key: str | None, term: Hashable) -> Collection[int]:
-        if key not in self._written:
-            self._written[key] = buffer(defaultdict(dict))
+    def _written_with(self, terms: Terms, term: Hashable) -> Collection[int]:
+        if terms not in self._written:
+            self._written[terms] = buffer(defaultdict(dict))
             for slot in ticking(self.packed):
-                self._note(key, slot)
-        return self._written[key].get(term, ())
+                self._index(terms, slot)
+        return self._written[terms].get(term, ())
 
-    def _note(self, key: str | None, slot: int) -> None:
+    def _index(self, terms: Terms, slot: int) -> None:
         if packed := self.packed[slot]:
-            id = self.ids[slot]
-            terms = labels_in(packed) if key is None else value_terms(node_reader(key)(id, packed))
-            for term in terms:
-                self._written[key][term][slot] = None
+            for term in terms(self.ids[slot], packed):
+                self._written[terms][term][slot] = None
 
     def steps(
         self, slot: int, direction: Direction, types: Collection[str], to: int | None = None
@@ -156,16 +184,15 @@ class Transaction(View):
         return (other for _, other in self.steps(slot, direction, types))
 
     def create_node(self, labels: Sequence[str], values: dict[str, Value]) -> Node:
-        id = values["id"] if type(values.get("id")) is str else str(uuid4())
-        if not 0 < len(id) <= MAX_ID_CHARS:
-            raise argument_error(f"a node's id has from 1 to {MAX_ID_CHARS} characters")
-        if self.slot_of(id) is not None:
-            cause = f"a node with the id {quoted(id)} exists: MATCH or MERGE it by its id alone"
-            raise _violation("DuplicateId", cause)
+        """A text `id` also becomes the node's id, unless another node has that already."""
+        id = values.get("id")
+        is_usable = type(id) is str and 0 < len(id) <= MAX_ID_CHARS and not is_generated(id)
+        if id is None or not is_usable or self.slot_of(id) is not None:
+            id = generate_id()
         node = Node(self._size)
         self._size += 1
         self.ids[node.slot], self._new_slots[id] = id, node.slot
-        self._write_node(node, {}, labels, values)
+        self._write_node(node, with_labels(_stored(values), [*dict.fromkeys(labels)]))
         return node
 
     def create_edge(self, source: Node, target: Node, type: str, values: dict[str, Value]) -> Edge:
@@ -181,52 +208,55 @@ class Transaction(View):
         edge = Edge(start, end, type, key)
         for near, far in {ends, (end, start)}:
             self._new_edges.setdefault(near, {}).setdefault(far, []).append(edge)
-        self._write_edge(edge, {}, values)
+        self._edges[edge] = _packed(_updated({"type": type}, _stored(values), is_node=False))
         return edge
 
     def update(self, element: Node | Edge, values: dict[str, Value], replace: bool = False) -> None:
-        """A null value removes its property."""
-        if isinstance(element, Edge):
-            stored = unpack(self.packed_edge(element))
-            self._write_edge(element, {} if replace else stored, values)
+        """Sets properties, and removes those set to null. With `replace`, removes all others."""
+        is_node = isinstance(element, Node)
+        packed = (
+            self.packed_node(element) if isinstance(element, Node) else self.packed_edge(element)
+        )
+        if replace:
+            ordinary = without_labels(unpack(packed), is_node)
+            values = {key: None for key in ordinary if key not in _HIDING_KEYS} | values
+        stored = _updated(unpack(packed), _stored(values), is_node)
+        for key in API_KEYS:
+            if key in values and values[key] is None and self._reads(element, key, pack(stored)):
+                stored[f"property.{key}"] = None
+        if isinstance(element, Node):
+            self._write_node(element, stored)
         else:
-            packed = self.packed_node(element)
-            stored = {} if replace else without_labels(unpack(packed))
-            self._write_node(element, stored, labels_in(packed), values)
+            self._edges[element] = _packed(stored)
+
+    def _reads(self, element: Node | Edge, key: str, packed: bytes) -> bool:
+        """Whether the element would have a value for the key, if these were its properties."""
+        if isinstance(element, Node):
+            return node_reader(key)(self.ids[element.slot], packed) is not None
+        ends = self.ids[element.source], self.ids[element.target]
+        return edge_property(key, *ends, packed) is not None
 
     def relabel(self, node: Node, added: Sequence[str], removed: Sequence[str]) -> None:
         packed = self.packed_node(node)
-        labels = [label for label in [*labels_in(packed), *added] if label not in removed]
-        self._write_node(node, without_labels(unpack(packed)), labels, {})
+        before, stored = [*labels_in(packed)], unpack(packed)
+        labels = [label for label in dict.fromkeys([*before, *added]) if label not in removed]
+        if labels == before:
+            return
+        if FURTHER_LABELS in stored and "labels" not in stored:
+            stored["property.labels"] = None  # the property was removed, and must stay so
+        if FURTHER_LABELS not in stored and stored.get("labels") == before != []:
+            stored["labels"] = labels  # the API wrote a list and no `type`, so it stays that way
+        else:
+            stored = with_labels(without_labels(stored), labels)
+        self._write_node(node, stored)
 
-    def _write_node(
-        self, node: Node, stored: Properties, labels: Sequence[str], values: dict[str, Value]
-    ) -> None:
-        first, further = values.get("type"), values.get("labels")
-        if "type" in values and labels and first != labels[0]:
-            raise argument_error(
-                f"a node's `type` is its first label, here {quoted(labels[0])}: use SET n:Label and"
-                " REMOVE n:Label, or give the property another name"
-            )
-        given = [first] if type(first) is str else []
-        given += further or [] if is_label_list(further) else []
-        stored = without_labels(_merged(stored, values))
-        stored = _with_labels(stored, list(dict.fromkeys([*labels, *given])))
+    def _write_node(self, node: Node, stored: Properties) -> None:
         if node.slot < self._first_new:  # the same properties in another order are no change
             before = unpack(self.graph.packed[node.slot])
             stored = {key: stored[key] for key in before if key in stored} | stored
         self.packed[node.slot] = _packed(stored)
-        for key in self._written:
-            self._note(key, node.slot)
-
-    def _write_edge(self, edge: Edge, stored: Properties, values: dict[str, Value]) -> None:
-        if values.get("type", edge.type) != edge.type:
-            raise argument_error(
-                "a relationship's `type` is its type, which cannot change: give the property"
-                " another name"
-            )
-        typed = {"type": edge.type} if edge.type else {}
-        self._edges[edge] = _packed(_merged(stored or typed, values))
+        for terms in self._written:
+            self._index(terms, node.slot)
 
     def delete(self, element: Node | Edge, detach: bool = False) -> None:
         if isinstance(element, Edge):
@@ -240,8 +270,8 @@ class Transaction(View):
                 self._deleted[element] = self.packed[element.slot]
                 self.packed[element.slot] = b""
 
-    def edits(self) -> tuple[list[Edit], dict[str, int]]:
-        """The edits, in an order in which they can be applied, and how many there are of each."""
+    def edits(self) -> tuple[list[Edit], list[Mark], dict[str, int]]:
+        """Returns the edits in the order to apply them, the new metadata, and counts of changes."""
         ids, graph = self.ids, self.graph
         updated, removed, added = kinds = list[Edit](), list[Edit](), list[Edit]()
         for slot, packed in ticking(self.packed.items()):
@@ -252,21 +282,39 @@ class Transaction(View):
                 (updated if slot < self._first_new else added).append(PutNode(ids[slot], packed))
             elif not packed and slot < self._first_new:
                 removed.append(DropNode(ids[slot]))
-        # In this order, a changed part still goes with its owner, and a deleted id can be reused.
-        edits = updated + removed + added
+        # Updates come before removals, so that a changed part is still removed with its owner.
+        # Additions come last, so that a new node can take the id of a deleted one.
+        edits, metadata = updated + removed + added, list[Mark]()
         counts = +Counter(dict(zip(_NODE_CHANGES, map(len, kinds), strict=True)))
         for edge, packed in ticking(self._edges.items()):
             source, target = ids[edge.source], ids[edge.target]
             is_new = max(edge.source, edge.target) >= self._first_new
-            before = b"" if is_new else graph.edge(source, target, edge.type, edge.key) or b""
-            if packed == before:
+            old = b"" if is_new else graph.edge(source, target, edge.type, edge.key) or b""
+            if packed == old:
                 continue
             if packed:
                 edits.append(PutEdge(source, target, packed, edge.key))
             elif self.packed[edge.source] and self.packed[edge.target]:  # or it goes with its node
                 edits.append(DropEdge(source, target, edge.type, edge.key))
-            counts[f"edges_{'removed' if not packed else 'updated' if before else 'added'}"] += 1
-        return edits, dict(counts)
+            counts[f"edges_{'removed' if not packed else 'updated' if old else 'added'}"] += 1
+        if self.new_constraints is not None and self.new_constraints != super().constraints():
+            before, after = super().constraints(), self.new_constraints
+            created = [each for each in after if each not in before]
+            complete(check_elements(created, self._elements(created), buffer({})))
+            metadata.append(store_constraints(graph, after))
+            dropped = len(before) + len(created) - len(after)
+            counts += Counter(constraints_added=len(created), constraints_removed=dropped)
+        return edits, metadata, dict(counts)
+
+    def _elements(self, constraints: list[Constraint]) -> Iterator[tuple[Element, bytes]]:
+        """Yields the nodes and the edges to which the constraints may apply."""
+        ids = self.ids
+        if not all(each.on_edges for each in constraints):
+            slots = ticking(self.all_slots())
+            yield from ((ids[slot], self.packed[slot]) for slot in slots if self.packed[slot])
+        if any(each.on_edges for each in constraints):
+            for source, target, type, key, packed in self.all_edges():
+                yield (ids[source], ids[target], type, key), packed
 
 
 def _joined(indexed: Candidates, written: Collection[int]) -> Candidates:
@@ -274,7 +322,7 @@ def _joined(indexed: Candidates, written: Collection[int]) -> Candidates:
 
 
 class _Joined:
-    """An index's slots, then the written ones. Only those that are read are looked at."""
+    """The slots from an index followed by the written ones, joined lazily and without repeats."""
 
     def __init__(self, indexed: Candidates, written: Collection[int]) -> None:
         self._indexed, self._written = indexed, written

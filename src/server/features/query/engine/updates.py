@@ -2,21 +2,26 @@
 
 from collections.abc import Callable, Sequence
 
-from ..errors import QueryError, quoted
-from ..fibers import buffer, tick, ticking
+from msgspec.structs import replace
+
+from .....shared.contracts.query import MAX_CONSTRAINTS, Constraint
+from ..errors import QueryError, argument_error, past_limit, quoted
+from ..greenlets import buffer, tick, ticking
 from . import syntax as s
-from .expressions import compile_expression
+from .expressions import compile_expression, label_names
 from .operators import Operator, Pipeline, Rows, copied
 from .transaction import Transaction
 from .values import EDGE, KEYED, LIST, MAP, NODE, PATH, Path, Row, Value, expect
 
 Action = Callable[[Row], None]
 
+_MAX_CONSTRAINT_CHARS = 1000
+
 
 def action(
     apply: Callable[..., Value], at: int, *operands: s.Expression, into: s.Slot | None = None
 ) -> Action:
-    """`apply` is given the transaction and the operands' values."""
+    """Returns an action that calls `apply` with the transaction and the operands' values."""
     evaluators = [compile_expression(each) for each in operands]
 
     def act(row: Row) -> None:
@@ -40,16 +45,22 @@ def _initial(values: Value, merging: bool) -> dict[str, Value]:
     return {key: value for key, value in ticking(given.items()) if value is not None}
 
 
-def create_node(labels: list[str], merging: bool, writer: Transaction, values: Value) -> Value:
-    return writer.create_node(labels, _initial(values, merging))
+def _names(parts: list[Value]) -> list[str]:
+    return [name for part in parts for name in label_names(part)]
+
+
+def create_node(merging: bool, writer: Transaction, labels: Value, values: Value) -> Value:
+    return writer.create_node(_names(labels), _initial(values, merging))
 
 
 def create_edge(
-    type: str, merging: bool, writer: Transaction, source: Value, target: Value, values: Value
+    merging: bool, writer: Transaction, types: Value, source: Value, target: Value, values: Value
 ) -> Value:
     if None in (expect(source, NODE, "a pattern"), expect(target, NODE, "a pattern")):
         raise QueryError("SemanticError", "MissingNode", "a relationship cannot end at null")
-    return writer.create_edge(source, target, type, _initial(values, merging))
+    if len(names := _names(types)) != 1:
+        raise argument_error("a new relationship needs exactly one type")
+    return writer.create_edge(source, target, names[0], _initial(values, merging))
 
 
 def set_properties(replace: bool, writer: Transaction, element: Value, values: Value) -> None:
@@ -64,9 +75,34 @@ def set_property(writer: Transaction, element: Value, key: Value, value: Value) 
     set_properties(False, writer, element, {key: value})
 
 
-def relabel(added: list[str], removed: list[str], writer: Transaction, node: Value) -> None:
+def relabel(adds: bool, writer: Transaction, node: Value, labels: Value) -> None:
     if expect(node, NODE, "a label") is not None:
-        writer.relabel(node, added, removed)
+        names = _names(labels)
+        writer.relabel(node, names if adds else (), () if adds else names)
+
+
+def create_constraint(new: Constraint, if_not_exists: bool, writer: Transaction) -> None:
+    present = writer.constraints()
+    if not new.name:
+        new = replace(new, name="_".join((new.label, *new.keys, *new.kind.split())))
+    for old in present:
+        if old.name == new.name or replace(old, name=new.name) == new:
+            if if_not_exists:
+                return
+            cause = f"the graph has the {old}: drop it, or add IF NOT EXISTS"
+            raise QueryError("ConstraintVerificationFailed", "ConstraintExists", cause)
+    if len(present) == MAX_CONSTRAINTS or len(str(new)) > _MAX_CONSTRAINT_CHARS:
+        cause = f"a graph has {MAX_CONSTRAINTS} constraints of {_MAX_CONSTRAINT_CHARS} characters"
+        raise past_limit("Constraints", f"{cause} at most")
+    writer.new_constraints = [*present, new]
+
+
+def drop_constraint(name: str, if_exists: bool, writer: Transaction) -> None:
+    present = writer.constraints()
+    writer.new_constraints = [each for each in present if each.name != name]
+    if writer.new_constraints == present and not if_exists:
+        cause = f"there is no constraint {quoted(name)}: SHOW CONSTRAINTS lists them"
+        raise QueryError("EntityNotFound", "ConstraintNotFound", cause)
 
 
 def delete(detach: bool, writer: Transaction, target: Value) -> None:
@@ -80,7 +116,7 @@ def delete(detach: bool, writer: Transaction, target: Value) -> None:
 
 
 def exhaust(pipeline: Pipeline) -> Action:
-    """For FOREACH, and a subquery that returns nothing."""
+    """Returns an action that runs a pipeline for its writes alone, as FOREACH does."""
 
     def act(row: Row) -> None:
         for _ in pipeline.run(row):
@@ -90,8 +126,11 @@ def exhaust(pipeline: Pipeline) -> Action:
 
 
 class Write(Operator):
-    """It takes all its rows before it writes, and writes for all before it gives any. So no
-    clause sees half of another's work, and a LIMIT that follows does not cut the work short."""
+    """Applies actions to every row, for CREATE, SET, REMOVE, DELETE and FOREACH.
+
+    It reads all its input before it writes, and writes for all rows before it yields any. So no
+    clause sees half of another's work, and a LIMIT that follows does not cut the work short.
+    """
 
     def __init__(self, text: str, actions: Sequence[Action]) -> None:
         self._text, self._actions = text, actions
@@ -108,7 +147,7 @@ class Write(Operator):
 
 
 class Merge(Operator):
-    """Each row sees what the rows before it have made."""
+    """Matches a pattern for each row, or else creates it. Later rows see what was created."""
 
     def __init__(self, match: Pipeline, on_match: list[Action], on_create: list[Action]) -> None:
         self.inner, self._on_match, self._on_create = (match,), on_match, on_create

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from .....shared.contracts.query import MAX_LIST_ITEMS, MAX_STRING_CHARS
 from ..errors import QueryError, past_limit, type_error
-from ..fibers import buffer, tick, ticking
+from ..greenlets import buffer, tick, ticking
 from . import temporal
 from .temporal import Duration, Moment
 
@@ -126,7 +126,8 @@ def gather(items: Iterable[Value]) -> list[Value]:
         raise
     _young_items += len(gathered)
     if _young_items > _MOST_YOUNG_ITEMS:
-        # The collector counts lists and not their items, so it would walk too many at once.
+        # The garbage collector is triggered by the number of lists, not of their items. Left to
+        # itself, it would walk too many items in one pass and stall the event loop.
         _young_items = 0
         gc.collect(1)
     return gathered
@@ -137,12 +138,34 @@ def equals(one: Value, other: Value) -> bool | None:
     if one is None or other is None:
         return None
     if kind is not type(other):
-        return kind in NUMBER and type(other) in NUMBER and one == other
+        if kind in NUMBER:
+            return type(other) in NUMBER and one == other
+        if not (times := _as_times(one, other)):
+            return False
+        (one, other), kind = times, type(times[0])
     if kind is list:
         return len(one) == len(other) and _all_equal(zip(one, other, strict=True))
     if kind is dict:
         return one.keys() == other.keys() and _all_equal((one[key], other[key]) for key in one)
-    return bool(one.key() == other.key() if kind is Moment else one == other)
+    if kind is Moment:
+        return (times := _as_times(one, other)) is not None and times[0].key() == times[1].key()
+    return bool(one == other)
+
+
+def _as_times(one: Value, other: Value) -> tuple[Value, Value] | None:
+    """Returns two values as times of the same kind, or None if they cannot be read as that.
+
+    JSON has no times, so text that is compared with a time is read as one.
+    """
+    if type(one) is str and type(other) in (Moment, Duration):
+        one = temporal.parse_any(one)
+    elif type(other) is str and type(one) in (Moment, Duration):
+        other = temporal.parse_any(other)
+    if type(one) is type(other) is Moment:
+        if {one.kind, other.kind} == {"datetime", "localdatetime"}:
+            one, other = (it.without_zone() if it.is_naive else it for it in (one, other))
+        return (one, other) if one.kind == other.kind else None
+    return (one, other) if type(one) is type(other) is Duration else None
 
 
 def _all_equal(pairs: Iterable[tuple[Value, Value]]) -> bool | None:
@@ -160,12 +183,12 @@ def comparable(one: Value, other: Value) -> tuple[Any, Any] | None:
     kind = type(one)
     if kind in NUMBER:
         return (one, other) if type(other) in NUMBER else None
+    if kind is Moment or type(other) is Moment:
+        return (times := _as_times(one, other)) and (times[0].key(), times[1].key())
     if kind is not type(other):
         return None
     if kind is str or kind is bool:
         return one, other
-    if kind is Moment:
-        return (one.key(), other.key()) if one.kind == other.kind else None
     if kind is list:
         for left, right in ticking(zip(one, other, strict=False)):
             if not equals(left, right):
@@ -238,7 +261,7 @@ def group_key(value: Value) -> Hashable:
 
 
 class Seen:
-    """A set of group keys. A large one is kept in parts, as growing it whole would stall."""
+    """A set of group keys. A large one is split, as resizing it would stall the event loop."""
 
     __slots__ = ("_parts",)
 
@@ -246,7 +269,7 @@ class Seen:
         self._parts: list[set[Hashable]] = [set()]
 
     def add(self, key: Hashable) -> bool:
-        """Whether the key is new."""
+        """Adds the key, and returns whether it was new."""
         parts = self._parts
         part = parts[0] if len(parts) == 1 else parts[hash(key) % _SHARDS]
         if key in part:
@@ -259,7 +282,7 @@ class Seen:
         return True
 
     def add_all(self, keys: list[Value]) -> list[Value]:
-        """Those that are new, each once."""
+        """Adds the keys, and returns those that were new."""
         part, *others = self._parts
         if others or len(part) + len(keys) >= _SHORT_LIST_ITEMS:
             return [*filter(self.add, keys)]
@@ -284,7 +307,11 @@ def from_stored(value: Any) -> Value:
 
 
 def to_stored(value: Value, room: list[int]) -> Any:
-    """`room` holds the bytes that are left, since a small value can contain another many times."""
+    """Returns a value as a property holds it.
+
+    `room` holds the number of bytes that are left. It is counted on the way, because a value that
+    is small in memory can contain another one many times.
+    """
     kind = type(value)
     room[0] -= 1 + (len(value) if kind is str or kind is bytes else 0)
     if room[0] < 0:

@@ -1,37 +1,35 @@
-"""The graph as a query sees it.
+"""A query's access to its graph: nodes and edges by slot, and the indexes over them."""
 
-- A node's labels are its `type`, then the strings in its `labels`. These two are not listed among
-  its properties, and nor is an edge's `type`, though each can be read by name.
-- A node with no property `id` gives its own id for it.
-"""
-
-from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator
 from itertools import chain, compress, islice
 from operator import itemgetter
 from time import time_ns
 from typing import Any, Protocol, TypeVar, cast
 
-from msgspec import Struct, json, msgpack
+from msgspec import json
 
 from .....shared.contracts.base import Request
-from .....shared.properties import Properties, unpack
+from .....shared.contracts.query import Constraint
 from ....concurrency.steps import Steps
 from ....graph.adjacency import PairEdges, find_edge, keyed_edges
 from ....graph.columns import Column, Read
 from ....graph.indexes import Kept
 from ....graph.model import Graph
-from ....graph.node_indexes import Index, property_reader, term_of
+from ....graph.node_indexes import Index
 from ....graph.payloads import PAYLOADS, edge_type
+from ..constraints import constraints_of
 from ..errors import QueryError
-from ..fibers import tick, ticking
+from ..greenlets import tick, ticking
+from ..mapping import edge_property, labels_in, node_reader, properties_in
+from .lookups import label_terms, lookup_terms, property_terms
+from .profile import Profile
 from .syntax import Direction
 from .temporal import EPOCH
 from .values import Edge, Node, Value, from_stored
 
 T = TypeVar("T")
 
-Ask = Callable[[Request[Any]], Awaitable[Any]]
+RunOperation = Callable[[Request[Any]], Awaitable[Any]]
 """Runs another operation as the query's caller."""
 
 _FEW_EDGES = 64
@@ -40,51 +38,15 @@ _JOINED_EDGES = 16_384
 
 
 class Candidates(Protocol):
-    """Slots that include those of all the nodes that were asked for. The others may be empty."""
+    """The slots that a lookup found. They may include empty slots, and nodes that do not match."""
 
     def __len__(self) -> int: ...
 
     def __iter__(self) -> Iterator[int]: ...
 
 
-class _Labelling(Struct, gc=False):
-    type: Any = None
-    labels: Any = None
-
-
-_read_labelling = msgpack.Decoder(_Labelling).decode
-
-
-def is_label_list(value: object) -> bool:
-    return type(value) is list and all(type(each) is str for each in value)
-
-
-def labels_in(packed: bytes) -> Sequence[str]:
-    found = _read_labelling(packed)
-    first = (found.type,) if type(found.type) is str else ()
-    if found.labels is None or not is_label_list(found.labels):
-        return first
-    return list(dict.fromkeys([*first, *found.labels]))
-
-
-def without_labels(properties: Properties) -> Properties:
-    """Takes a node's labels out of its properties."""
-    if type(properties.get("type")) is str:
-        del properties["type"]
-    if is_label_list(properties.get("labels")):
-        del properties["labels"]
-    return properties
-
-
-@lru_cache(1024)
-def node_reader(key: str) -> Read:
-    read = property_reader(key)
-    if key == "id":
-        return lambda id, packed: id if (own := read(packed).value) is None else own
-    return lambda id, packed: read(packed).value
-
-
 def complete(steps: Steps[T]) -> T:
+    """Runs steps to their end within a query, and returns their result."""
     try:
         while True:
             next(steps)
@@ -99,21 +61,24 @@ def deleted(what: str) -> QueryError:
 
 
 class View:
-    """It only reads. The graph must not change while a query uses it."""
+    """Reads a graph for one query. The graph must not change while the query runs."""
 
-    def __init__(self, graph: Graph, name: str, ask: Ask) -> None:
+    profile: Profile | None = None
+    """Counts the work of a query that starts with PROFILE."""
+
+    def __init__(self, graph: Graph, name: str, run_operation: RunOperation) -> None:
         self.graph = graph
         self.name = name
-        self.ask = ask
+        self.run_operation = run_operation
         self.ids: Any = graph.ids
         self.packed: Any = graph.packed
-        """By slot. A deleted node has no bytes."""
+        """Each node's packed properties, by slot. They are empty for a deleted node."""
         self._now = 0
 
     @property
     def now(self) -> int:
-        """One instant for the whole query."""
-        self._now = self._now or EPOCH + time_ns()
+        """The current time, which is the same throughout a query."""
+        self._now = self._now or EPOCH + time_ns() // 1000 * 1000  # Python keeps microseconds
         return self._now
 
     @property
@@ -127,11 +92,28 @@ class View:
         if isinstance(element, dict):
             return element
         if isinstance(element, Node):
-            stored = without_labels(unpack(self.packed_node(element)))
+            stored = properties_in(self.packed_node(element))
         else:
-            stored = unpack(self.packed_edge(element))
-            stored.pop("type", None)
-        return {key: from_stored(each) for key, each in ticking(stored.items()) if each is not None}
+            stored = properties_in(self.packed_edge(element), is_node=False)
+        return {key: from_stored(each) for key, each in ticking(stored.items())}
+
+    def read_property(self, element: Node | Edge, key: str) -> Value:
+        if isinstance(element, Node):
+            return from_stored(node_reader(key)(self.ids[element.slot], self.packed_node(element)))
+        source, target = self.ids[element.source], self.ids[element.target]
+        return from_stored(edge_property(key, source, target, self.packed_edge(element)))
+
+    def constraints(self) -> list[Constraint]:
+        return constraints_of(self.graph)
+
+    def all_edges(self) -> Iterator[tuple[int, int, str, str, bytes]]:
+        """Yields each edge's source, target, type, key and packed properties."""
+        edges = self.graph.edges
+        for source in ticking(range(len(edges.targets))):
+            for target, link in zip(edges.targets[source], edges.links_from(source), strict=True):
+                for type, key, packed in keyed_edges(link):
+                    tick()
+                    yield source, target, type, key, packed
 
     def packed_node(self, node: Node) -> bytes:
         packed: bytes = self.packed[node.slot]
@@ -146,7 +128,7 @@ class View:
         return find_edge(link, edge.type, edge.key) or b""
 
     def last_state(self, element: Node | Edge) -> tuple[bytes, int]:
-        """Its properties, even if the query has deleted it, and a node's version."""
+        """Returns an element's packed properties, even if it is deleted, and a node's version."""
         if isinstance(element, Edge):
             return self.packed_edge(element), 0
         return self.packed[element.slot], self.graph.versions[element.slot]
@@ -158,16 +140,29 @@ class View:
         return range(len(self.ids))
 
     def labelled(self, label: str) -> Candidates:
-        index = self.graph.indexes.get("labels", Index, self.graph, lambda _, it: labels_in(it))
+        index = self.graph.indexes.get("labels", Index, self.graph, label_terms)
         return _current(index).get(label)
 
     def holding(self, key: str, value: Value) -> Candidates | None:
-        """None if indexes do not hold such a value."""
-        if (term := term_of(value)) is None:
+        """Returns the nodes whose property may equal the value, or None if no index can tell."""
+        plain, time = lookup_terms(value)
+        if plain is None and time is None:
             return None
-        found = _current(self.graph.indexes.of_property(self.graph, key)).get(term)
-        named = self.graph.slots.get(value) if key == "id" else None
+        found: Candidates = () if plain is None else self.indexed(key, False, plain)
+        if time is not None and (times := self.indexed(key, True, time)):
+            found = dict.fromkeys(ticking(chain(found, times)))
+        named = self.slot_of(value) if key == "id" and type(value) is str else None
         return found if named is None else dict.fromkeys(ticking(chain(found, (named,))))
+
+    def indexed(self, key: str, of_times: bool, term: int) -> Candidates:
+        """Looks a term up in the index of a property's plain values, or in that of its times."""
+        graph = self.graph
+        if of_times or key == "type":
+            name = "cypher index", key, of_times
+            index = graph.indexes.get(name, Index, graph, property_terms(key, of_times))
+        else:  # `find` uses the same one
+            index = graph.indexes.of_property(graph, key)
+        return _current(index).get(term)
 
     def count_edges(self, types: Collection[str]) -> int:
         if not types:
@@ -184,7 +179,7 @@ class View:
         return self._column("id column", lambda id, packed: id)
 
     def label_column(self) -> Column:
-        """Each node's labels, as JSON. It is null only in the empty slots."""
+        """Returns each node's labels as JSON. Only empty slots are null."""
         return self._column("label column", lambda _, it: json.encode(labels_in(it)).decode())
 
     def _column(self, name: Hashable, read: Read) -> Column:
@@ -193,28 +188,34 @@ class View:
     def steps(
         self, slot: int, direction: Direction, types: Collection[str], to: int | None = None
     ) -> Iterator[tuple[Edge, int]]:
-        """Each edge of a node, with its other end. No types means any. A loop comes once."""
+        """Yields each edge of a node, with its other end. A loop is yielded once.
+
+        With no `types`, any type matches. With `to`, only the edges to that node match.
+        """
         edges = self.graph.edges
         if direction == "out" and to is None and type(link := edges.links[slot]) is bytes and link:
-            # Its edges are few and all alike, as those of most nodes are.
+            # Most nodes have a few edges with equal properties, which are then stored once.
             kind = PAYLOADS[link][1]
             targets = edges.targets[slot] if kind in types or not types else ()
             return iter([(Edge(slot, other, kind, ""), other) for other in targets])
         return self._steps(slot, direction, types, to)
 
     def ends(self, slot: int, direction: Direction, types: Collection[str]) -> Iterable[int]:
-        """The other ends of those steps."""
+        """Returns the other ends that `steps` would yield, without making the edges."""
         edges = self.graph.edges
         if direction == "out" and type(link := edges.links[slot]) is bytes and link:
             return edges.targets[slot] if PAYLOADS[link][1] in types or not types else ()
         if direction == "in" and not edges.has_parallels:
-            return self._sources(slot, types) if types else edges.sources[slot]
+            sources = edges.sources[slot]
+            if len(sources) < _FEW_EDGES and (not types or self._have_only(sources, types)):
+                return sources
+            return self._sources(slot, types) if types else ticking(sources)
         return map(itemgetter(1), self._steps(slot, direction, types, None))
 
     def all_ends(
         self, slots: list[int], direction: Direction, types: Collection[str]
     ) -> Iterable[int]:
-        """Those of each slot in turn."""
+        """Returns the `ends` of each of the slots, one after another."""
         edges = self.graph.edges
         if direction == "out" and self.is_unchanged and not edges.has_parallels:
             ends = edges.targets.joined(slots, _JOINED_EDGES)
@@ -224,7 +225,7 @@ class View:
         return chain.from_iterable(self.ends(slot, direction, types) for slot in ticking(slots))
 
     def _sources(self, slot: int, types: Collection[str]) -> Iterator[int]:
-        """For a graph in which each link is one edge."""
+        """Yields the sources of a node's edges of these types. No edges may be parallel."""
         edges = self.graph.edges
         sources = iter(edges.sources[slot])
         while run := [*islice(sources, _RUN_EDGES)]:
@@ -236,9 +237,15 @@ class View:
                 yield from compress(run, (edge_type(cast(bytes, it)) in types for it in links))
 
     def _have_only(self, sources: Iterable[int], types: Collection[str]) -> bool:
-        """Whether each has few edges that are all alike, and of one of the types."""
-        links = {*map(self.graph.edges.links.__getitem__, sources)}
-        return all(it and type(it) is bytes and PAYLOADS[it][1] in types for it in ticking(links))
+        """Whether it is known, without reading each, that all their edges have these types."""
+        checked = None
+        for link in map(self.graph.edges.links.__getitem__, sources):
+            if link is not checked and not (
+                link and type(link) is bytes and PAYLOADS[link][1] in types
+            ):
+                return False
+            checked = link
+        return True
 
     def _steps(
         self, slot: int, direction: Direction, types: Collection[str], to: int | None

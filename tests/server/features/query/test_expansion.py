@@ -1,4 +1,4 @@
-"""Totals over a last step are those that the engine gives row by row."""
+"""A step that makes no relationships reaches the same nodes as one that does."""
 
 from random import Random
 
@@ -31,20 +31,24 @@ def web(operator, request):
     "pattern",
     ["-[:R]->", "<-[:R]-", "<--", "--", "-[:R]->()<-[:R]-", "<-[:S]-()-[:R|S]-", "-[:R*1..3]->"],
 )
-def test_totals_are_those_of_the_rows(web, pattern):
+def test_a_step_need_not_make_its_relationships(web, pattern):
     for rest in (
         "(c) RETURN count(DISTINCT c), count(DISTINCT c.v), count(DISTINCT c.id), max(c.s)",
         "(c:A) WHERE c <> a AND c.v >= 1 RETURN count(*), count(c.v), sum(c.i), avg(a.i)",
         "(c) WHERE c.s <> a.s AND (c.i < 4 OR c.v = 'a') RETURN count(DISTINCT c.s), min(c.i)",
     ):
-        query = f"MATCH (a) WHERE id(a) IN ['n0', 'n1', 'n2', 'n699'] MATCH (a){pattern}{rest}"
-        # Only a query that starts with a scan has its totals worked out in runs.
-        assert web.query(query) == web.query(f"UNWIND [1] AS one {query}"), query
+        start = "MATCH (a) WHERE id(a) IN ['n0', 'n1', 'n2', 'n699'] MATCH "
+        # Passing the path on makes every step keep its relationships.
+        with_path = f"{start}p = (a){pattern}{rest.replace('RETURN', 'WITH * RETURN')}"
+        assert web.query(f"{start}(a){pattern}{rest}") == web.query(with_path), rest
 
 
-def test_a_reach_gives_the_ends_of_all_trails(web):
-    match = "MATCH (a {id: 'n2'})-[%s:R*1..3]->(c) RETURN count(DISTINCT c) AS reached"
-    assert web.query(match % "") == web.query(match % "trail") != [{"reached": 0}]
+@pytest.mark.parametrize("arrow", ["->", "-"])
+def test_a_reach_gives_the_ends_of_all_trails(web, arrow):
+    match = f"PROFILE MATCH (a {{id: 'n2'}})-[t:R*1..2]{arrow}(c) %s RETURN count(DISTINCT c)"
+    reach, trails = web.query(match % ""), web.query(match % "WITH t, c")
+    assert reach == trails != [{"count(DISTINCT c)": 0}]
+    assert (reach.profile[2].operator, trails.profile[2].operator) == ("Reach", "ExpandTrails")
 
 
 @pytest.mark.parametrize("rest", ["RETURN sum(c.s)", "WHERE c.s RETURN count(*)"])

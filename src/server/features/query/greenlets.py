@@ -6,9 +6,9 @@ turn is over. Generators could do that too, but only if every expression and fun
 
 import asyncio
 import gc
-import sys
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from time import monotonic
+from types import FunctionType, ModuleType
 from typing import Any, Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
@@ -19,7 +19,7 @@ from ...concurrency.steps import Steps
 T = TypeVar("T")
 Buffer = TypeVar("Buffer", bound=list[Any] | dict[Any, Any] | set[Any])
 
-_IDLE_GREENLETS = 4  # starting one costs as much as a small query
+_IDLE_GREENLETS = 4  # kept for reuse, as starting one costs as much as a small query
 
 _idle: list[greenlet] = []
 _turn_ends = 0.0
@@ -27,11 +27,13 @@ _buffers: list[Any] = []
 
 
 def tick() -> None:
+    """Give the event loop a turn, if the query's own is over."""
     if monotonic() > _turn_ends:
         _to_loop(None)
 
 
 def ticking(items: Iterable[T]) -> Iterator[T]:
+    """Yield the items, with a `tick` before each."""
     for item in items:
         if monotonic() > _turn_ends:
             _to_loop(None)
@@ -45,7 +47,7 @@ def wait(start: Callable[[], Awaitable[T]]) -> T:
 
 
 def in_thread(function: Callable[..., T], *arguments: object) -> T:
-    """For one long call that releases the GIL. It must not read the graph."""
+    """Run a long function in a thread. It should release the GIL, and must not read the graph."""
     return wait(lambda: asyncio.to_thread(function, *arguments))
 
 
@@ -56,11 +58,29 @@ def buffer(container: Buffer) -> Buffer:
 
 
 def free(garbage: list[Any]) -> Steps[None]:
-    """Empty the list, freeing one object at a time of all that only it keeps alive."""
-    while garbage:
-        item = garbage.pop()
-        if sys.getrefcount(item) == 2:  # the variable, and the argument
-            garbage += gc.get_referents(item)
+    """Empty the list, and free what it alone kept alive, one object at a time.
+
+    Dropping a large plan would free all of it in one step. So this first takes a reference to each
+    object in it, and then drops those from the outside in. No object is changed.
+    """
+    seen: set[int] = set()
+    held: list[object] = []  # each after all that it refers to
+    pending = [(each, False) for each in garbage]
+    garbage.clear()
+    while pending:
+        item, is_visited = pending.pop()
+        if is_visited:
+            held.append(item)
+        elif id(item) not in seen and not isinstance(item, type | ModuleType):
+            seen.add(id(item))
+            pending.append((item, True))
+            # A function also refers to its globals, which lead to the whole program.
+            parts = item.__closure__ if isinstance(item, FunctionType) else gc.get_referents(item)
+            pending += ((each, False) for each in parts or ())
+        item = parts = None
+        yield
+    while held:
+        held.pop()
         yield
 
 
@@ -73,11 +93,15 @@ def _to_loop(message: object) -> Any:
 def _serve(work: Callable[[], object]) -> None:
     while True:
         ended = [work()]
-        del work  # an idle greenlet must keep neither a graph nor a result alive
-        work = _to_loop(ended)  # so the loop takes the result out of the list
+        # An idle greenlet must keep neither the work nor its result alive. So the result is
+        # passed in a list, which the receiver empties.
+        del work
+        work = _to_loop(ended)
 
 
-class Fiber(Generic[T]):
+class Pausable(Generic[T]):
+    """A function that runs on a greenlet, a turn at a time. `ended` then holds its result."""
+
     __slots__ = ("_greenlet", "_message", "buffers", "ended", "waits_for", "was_paused")
 
     def __init__(self, work: Callable[[], T]) -> None:
@@ -89,7 +113,7 @@ class Fiber(Generic[T]):
         self._message: object = work
 
     def take_turn(self) -> None:
-        """Raises whatever the work raises."""
+        """Run the work until it pauses or ends. Raises whatever the work raises."""
         global _turn_ends, _buffers
         _turn_ends, _buffers = monotonic() + TURN_SECS, self.buffers
         message, self._message = self._message, None

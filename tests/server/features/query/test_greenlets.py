@@ -3,7 +3,7 @@
 import weakref
 from itertools import pairwise
 
-from epigraph.server.features.query.fibers import Fiber, free
+from epigraph.server.features.query.greenlets import Pausable, free
 
 
 class Thing:
@@ -11,11 +11,11 @@ class Thing:
         self.parts = parts
 
 
-def test_a_result_goes_with_its_fiber():
-    fiber = Fiber(Thing)
-    fiber.take_turn()
-    result = weakref.ref(fiber.ended[0])
-    del fiber
+def test_a_result_goes_with_its_greenlet():
+    pausable = Pausable(Thing)
+    pausable.take_turn()
+    result = weakref.ref(pausable.ended[0])
+    del pausable
     assert result() is None
 
 

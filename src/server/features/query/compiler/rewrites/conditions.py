@@ -1,0 +1,176 @@
+"""Brings a bound condition into a normal form, so that equivalent spellings get the same plan.
+
+Each rewrite returns an expression with the same value, also where that is null, or else None if it
+does not apply. `normalise` applies them until none does.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ...engine import syntax as s
+from ...engine.expressions import Planned
+from ...engine.values import EDGE, INTEGER, NODE
+from ...greenlets import tick, ticking
+from ..checks import Checker, is_random, item_type, type_of
+
+Rewrite = Callable[[s.Expression, Checker], s.Expression | None]
+
+_OPPOSITES = {"=": "<>", "<>": "=", "IS NULL": "IS NOT NULL", "IS NOT NULL": "IS NULL"}
+_ORDERINGS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_MEANS_SOME = {(">", 0): True, (">=", 1): True, ("<>", 0): True}
+_MEANS_SOME |= {("=", 0): False, ("<", 1): False, ("<=", 0): False}
+"""For the comparisons of a count that only ask whether it is zero: whether they ask for some."""
+
+
+def _not(condition: s.Expression) -> s.Expression:
+    return s.Logical("NOT", operands=(condition,), at=condition.at, text=f"NOT {condition.text}")
+
+
+def _all(source: s.Expression, item: s.Expression, test: s.Expression) -> s.Expression:
+    return s.Iteration("all", operands=(source, item, test, item))
+
+
+def push_negation_inwards(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`NOT (a OR b)` is `NOT a AND NOT b`, `NOT NOT a` is `a`, and `NOT a <> b` is `a = b`."""
+    match condition:
+        case s.Logical("NOT", operands=(s.Logical("NOT", operands=(inner,)),)):
+            return inner
+        case s.Logical("NOT", operands=(s.Logical("AND" | "OR" as symbol, operands=parts),)):
+            return s.Logical("OR" if symbol == "AND" else "AND", operands=tuple(map(_not, parts)))
+        case s.Logical("NOT", operands=(s.Operation(symbol) as inner,)) if symbol in _OPPOSITES:
+            return replace(inner, symbol=_OPPOSITES[symbol])
+        case s.Logical("NOT", operands=(s.Operation(symbol) as inner,)) if symbol in _ORDERINGS:
+            if all(type_of(each) == INTEGER for each in inner.operands):  # NaN has no opposite
+                return replace(inner, symbol=_ORDERINGS[symbol])
+    return None
+
+
+def quantify_with_all(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`none(x WHERE t)` is `all(x WHERE NOT t)`, and `any(x WHERE t)` is the negation of that."""
+    match condition:
+        case s.Iteration("none" | "any" as kind, operands=(source, item, test, _)):
+            none = _all(source, item, _not(test))
+            return none if kind == "none" else _not(none)
+    return None
+
+
+def put_constant_last(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`3 > x` is `x < 3`."""
+    match condition:
+        case s.Operation(symbol, operands=(s.Constant() as left, right)) if symbol in _MIRRORED:
+            if not isinstance(right, s.Constant):
+                return s.Operation(_MIRRORED[symbol], operands=(right, left))
+    return None
+
+
+def ask_only_whether_any(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`COUNT { } > 0` is `EXISTS { }`, and `size([x IN l WHERE t]) = 0` tests all of the list."""
+    match condition:
+        case s.Operation(symbol, operands=(counted, s.Constant(int(number), kind))) if kind is int:
+            wants_some = _MEANS_SOME.get((symbol, number))
+        case s.Call("isempty", operands=items):
+            counted, wants_some = s.Call("size", operands=items), False
+        case _:
+            return None
+    match counted:
+        case _ if wants_some is None:
+            return None
+        case (Planned("count") as query) | s.Call("size", operands=(Planned("collect") as query,)):
+            none = _not(replace(query, kind="exists"))
+        case s.Call("size", operands=(s.Iteration("list", operands=(source, item, test, _)),)):
+            none = _all(source, item, _not(s.Call("coalesce", operands=(test, s.constant(False)))))
+        case _:
+            return None
+    return _not(none) if wants_some else none
+
+
+def spell_out_membership(condition: s.Expression, checker: Checker) -> s.Expression | None:
+    """`v IN [x IN l | f(x)]` is `any(x IN l WHERE f(x) = v)`. So is `v IN nodes(p)`, with `x`."""
+    match condition:
+        case s.Operation("IN", operands=(s.Slot() | s.Constant() as value, items)):
+            match items:
+                case s.Iteration("list", operands=(source, item, s.Constant(True), mapped)):
+                    pass
+                case s.Call("nodes" | "relationships"):
+                    source = items
+                    item = mapped = checker.new_slot(item_type(items))
+                case _:
+                    return None
+            return _not(_all(source, item, s.Operation("<>", operands=(mapped, value))))
+    return None
+
+
+def use_label_tests(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`'A' IN labels(n)` is `n:A`, `type(r) IN ['X', 'Y']` is `r:X|Y`, and so is `r:X OR r:Y`."""
+    names: tuple[s.Expression, ...]
+    match condition:
+        case s.Operation("IN", operands=(name, s.Call("labels", operands=(element,)))):
+            names, expected = (name,), NODE
+        case s.Operation("=", operands=(s.Call("type", operands=(element,)), name)):
+            names, expected = (name,), EDGE
+        case s.Operation("IN", operands=(s.Call("type", operands=(element,)), s.ListOf() as given)):
+            names, expected = given.operands, EDGE
+        case s.Logical("OR", operands=(s.HasLabels() as first, *_) as parts):
+            tests = [it for it in parts if isinstance(it, s.HasLabels) and len(it.labels) == 1]
+            if len(tests) < len(parts) or any(it.operands != first.operands for it in tests):
+                return None
+            return replace(first, labels=(tuple(name for it in tests for name in it.labels[0]),))
+        case _:
+            return None
+    labels = tuple(it.value for it in names if isinstance(it, s.Constant) and it.kind is str)
+    if labels and len(labels) == len(names) and type_of(element) == expected:
+        return s.HasLabels((labels,), operands=(element,))
+    return None
+
+
+def join_equalities(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`x = a OR x = b` is `x IN [a, b]`, which an index can answer."""
+    if not (isinstance(condition, s.Logical) and condition.symbol == "OR"):
+        return None
+    subjects, values = set(), list[s.Expression]()
+    for part in ticking(condition.operands):
+        match part:
+            case s.Operation("=", operands=(subject, value)):
+                values.append(value)
+            case s.Operation("IN", operands=(subject, s.ListOf() as listed)):
+                values += listed.operands
+            case _:
+                return None
+        subjects.add(subject)
+    if len(subjects) > 1 or is_random(subject):
+        return None
+    if not all(isinstance(each, s.Constant | s.Slot) for each in values):
+        return None  # OR might never evaluate one that fails
+    return s.Operation("IN", operands=(subject, s.ListOf(operands=tuple(values))))
+
+
+REWRITES: tuple[Rewrite, ...] = (
+    push_negation_inwards,
+    quantify_with_all,
+    put_constant_last,
+    ask_only_whether_any,
+    spell_out_membership,
+    use_label_tests,
+    join_equalities,
+)
+
+
+def normalise(condition: s.Expression, checker: Checker) -> s.Expression:
+    """Returns the normal form. It keeps the text and the offset, for plans and errors."""
+    tick()
+    if isinstance(condition, s.Logical | s.Iteration):
+        condition = condition.with_operands(lambda each: normalise(each, checker))
+    for rewrite in REWRITES:
+        if rewritten := rewrite(condition, checker):
+            return normalise(replace(rewritten, at=condition.at, text=condition.text), checker)
+    return condition
+
+
+def conjuncts(condition: s.Expression) -> Iterator[s.Expression]:
+    """Yields the parts of a condition that must all hold."""
+    if isinstance(condition, s.Logical) and condition.symbol == "AND":
+        for operand in condition.operands:
+            yield from conjuncts(operand)
+    else:
+        yield condition
