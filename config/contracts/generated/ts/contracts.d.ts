@@ -37,6 +37,7 @@ export type AlgorithmSimilarPairsResult = [string, string, number][];
 export type SearchAwaitVectorsResult = boolean;
 export type SearchReembedResult = number;
 export type QueryRecallResult = AnswerV1 | null;
+export type QueryConstraintsResult = ConstraintV1[];
 export type HistoryVersionAtResult = number;
 export type HistoryAsOfResult = unknown;
 export type FactListRetractedResult = FactV1[];
@@ -2163,25 +2164,69 @@ export interface ContextMoreRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Run an openCypher query that only reads. It fails after `deadline` seconds.
+ * Run an openCypher query that only reads.
  */
 export interface QueryReadRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The query, or several with semicolons between them.
+   */
   query: string;
+  /**
+   * The value of each `$name` in the query.
+   */
   parameters?: {
     [k: string]: unknown;
   };
+  /**
+   * The seconds after which the query is stopped.
+   */
   deadline?: number;
+  /**
+   * If its rows would take more bytes than this, the query fails and writes nothing.
+   */
   max_bytes?: number | null;
   extensions?: Extensions;
 }
+/**
+ * What one operator of a plan did, for a query that starts with PROFILE.
+ */
+export interface ProfileStepV1 {
+  /**
+   * The operator's name. Those of a nested plan are indented.
+   */
+  operator: string;
+  /**
+   * The part of the query that it stands for.
+   */
+  details: string;
+  /**
+   * How many rows it produced.
+   */
+  rows: number;
+  /**
+   * How many times it read a node's relationships while it searched for paths.
+   */
+  reads: number;
+  /**
+   * Whether it ran on whole columns of values, and not row by row.
+   */
+  columnar: boolean;
+  extensions?: Extensions;
+}
+/**
+ * The result of a query. That of a script has the rows of its last statement with columns.
+ */
 export interface AnswerV1 {
+  /**
+   * The names of the columns, in order.
+   */
   columns: string[];
   /**
-   * None in the answer to a resent write, since the log keeps no rows: see `query.recall`.
+   * A value for each column, in each row. None for a resent write: see `query.recall`.
    */
   rows: unknown[][] | null;
   /**
@@ -2193,26 +2238,46 @@ export interface AnswerV1 {
    */
   tagged?: boolean;
   /**
-   * How many `nodes_added`, `nodes_updated` and `nodes_removed`, and the same for edges.
+   * The counts `nodes_added`, `nodes_updated` and `nodes_removed`, the same for edges, and `constraints_added` and `constraints_removed`. Those that are zero are left out.
    */
   changes?: {
     [k: string]: number;
   };
+  /**
+   * A sentence for each label, type, property or direction that the query asks for and the graph does not have, with the nearest match.
+   */
+  warnings?: string[];
+  /**
+   * The plan and the work that it did, if the query starts with PROFILE.
+   */
+  profile?: ProfileStepV1[];
   extensions?: Extensions;
 }
 /**
- * Run any openCypher query, as one atomic change. It fails after `deadline` seconds.
+ * Run any openCypher query or script, as one atomic change.
  */
 export interface QueryWriteRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The query, or several with semicolons between them.
+   */
   query: string;
+  /**
+   * The value of each `$name` in the query.
+   */
   parameters?: {
     [k: string]: unknown;
   };
+  /**
+   * The seconds after which the query is stopped.
+   */
   deadline?: number;
+  /**
+   * If its rows would take more bytes than this, the query fails and writes nothing.
+   */
   max_bytes?: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2221,18 +2286,21 @@ export interface QueryWriteRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The answer to the caller's own query that made `version`, if the daemon still has it.
+ * Get the answer to the caller's own recent write, if the daemon still has it. The log keeps no rows, so a client asks for them after it has resent a write.
  */
 export interface QueryRecallRequestV1 {
   /**
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The version that the write made.
+   */
   version: number;
   extensions?: Extensions;
 }
 /**
- * The graph's labels and edge types, with their counts and property keys.
+ * Get the graph's labels, edge types and constraints, with counts and property keys.
  */
 export interface QuerySchemaRequestV1 {
   /**
@@ -2242,6 +2310,9 @@ export interface QuerySchemaRequestV1 {
   extensions?: Extensions;
 }
 export interface LabelSummaryV1 {
+  /**
+   * How many elements have the label or the type.
+   */
   count: number;
   /**
    * The commonest property keys, each with the types of its values.
@@ -2252,6 +2323,9 @@ export interface LabelSummaryV1 {
   extensions?: Extensions;
 }
 export interface EdgeSummaryV1 {
+  /**
+   * How many elements have the label or the type.
+   */
   count: number;
   /**
    * The commonest property keys, each with the types of its values.
@@ -2266,14 +2340,52 @@ export interface EdgeSummaryV1 {
   extensions?: Extensions;
 }
 /**
- * The commonest come first. The empty name stands for no label, or no type.
+ * A rule that every write to a graph must keep. As a string, it is Cypher.
+ */
+export interface ConstraintV1 {
+  /**
+   * The name that `DROP CONSTRAINT` takes.
+   */
+  name: string;
+  /**
+   * The label of the nodes, or the type of the edges, that it applies to.
+   */
+  label: string;
+  /**
+   * The properties that it constrains.
+   */
+  keys: string[];
+  /**
+   * `unique` allows no repeated values, `not null` no missing ones, and `key` neither.
+   */
+  kind: "key" | "not null" | "unique";
+  /**
+   * Whether it applies to edges, and not to nodes.
+   */
+  on_edges?: boolean;
+  extensions?: Extensions;
+}
+/**
+ * What a graph holds, commonest first. The empty name stands for no label, or no type.
  */
 export interface SchemaV1 {
+  /**
+   * How many nodes the graph has.
+   */
   nodes: number;
+  /**
+   * How many edges the graph has.
+   */
   edges: number;
+  /**
+   * A summary of the nodes with each label.
+   */
   labels: {
     [k: string]: LabelSummaryV1;
   };
+  /**
+   * A summary of the edges of each type.
+   */
   edge_types: {
     [k: string]: EdgeSummaryV1;
   };
@@ -2281,6 +2393,20 @@ export interface SchemaV1 {
    * False if rare labels, types, keys or ends were left out, to keep it short.
    */
   complete: boolean;
+  /**
+   * The graph's constraints, oldest first.
+   */
+  constraints?: ConstraintV1[];
+  extensions?: Extensions;
+}
+/**
+ * List the graph's constraints, oldest first.
+ */
+export interface QueryConstraintsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
   extensions?: Extensions;
 }
 /**

@@ -27,6 +27,7 @@ pub type AlgorithmBetweennessCentralityResult = HashMap<String, f64>;
 pub type AlgorithmPagerankResult = HashMap<String, f64>;
 pub type SearchAwaitVectorsResult = bool;
 pub type SearchReembedResult = i64;
+pub type QueryConstraintsResult = Vec<ConstraintV1>;
 pub type HistoryVersionAtResult = i64;
 pub type HistoryAsOfResult = Option<serde_json::Value>;
 pub type FactListRetractedResult = Vec<FactV1>;
@@ -2103,44 +2104,53 @@ pub struct ContextMoreRequestV1 {
     pub ranking: String,
 }
 
-/// Run an openCypher query that only reads. It fails after `deadline` seconds.
+/// Run an openCypher query that only reads.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct QueryReadRequestV1 {
+    /// The seconds after which the query is stopped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// If its rows would take more bytes than this, the query fails and writes nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<i64>,
+    /// The value of each `$name` in the query.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parameters: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The query, or several with semicolons between them.
     pub query: String,
 }
 
-/// Run any openCypher query, as one atomic change. It fails after `deadline` seconds.
+/// Run any openCypher query or script, as one atomic change.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct QueryWriteRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The seconds after which the query is stopped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// If its rows would take more bytes than this, the query fails and writes nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<i64>,
+    /// The value of each `$name` in the query.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parameters: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The query, or several with semicolons between them.
     pub query: String,
 }
 
-/// The answer to the caller's own query that made `version`, if the daemon still has it.
+/// Get the answer to the caller's own recent write, if the daemon still has it. The log
+/// keeps no rows, so a client asks for them after it has resent a write.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct QueryRecallRequestV1 {
@@ -2148,10 +2158,11 @@ pub struct QueryRecallRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The version that the write made.
     pub version: i64,
 }
 
-/// The graph's labels and edge types, with their counts and property keys.
+/// Get the graph's labels, edge types and constraints, with counts and property keys.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct QuerySchemaRequestV1 {
@@ -2161,23 +2172,60 @@ pub struct QuerySchemaRequestV1 {
     pub graph: String,
 }
 
-/// The commonest come first. The empty name stands for no label, or no type.
+/// What a graph holds, commonest first. The empty name stands for no label, or no type.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SchemaV1 {
     /// False if rare labels, types, keys or ends were left out, to keep it short.
     pub complete: bool,
+    /// The graph's constraints, oldest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub constraints: Option<Vec<ConstraintV1>>,
+    /// A summary of the edges of each type.
     pub edge_types: HashMap<String, EdgeSummaryV1>,
+    /// How many edges the graph has.
     pub edges: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// A summary of the nodes with each label.
     pub labels: HashMap<String, LabelSummaryV1>,
+    /// How many nodes the graph has.
     pub nodes: i64,
+}
+
+/// A rule that every write to a graph must keep. As a string, it is Cypher.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConstraintV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The properties that it constrains.
+    pub keys: Vec<String>,
+    /// `unique` allows no repeated values, `not null` no missing ones, and `key` neither.
+    pub kind: ConstraintV1Kind,
+    /// The label of the nodes, or the type of the edges, that it applies to.
+    pub label: String,
+    /// The name that `DROP CONSTRAINT` takes.
+    pub name: String,
+    /// Whether it applies to edges, and not to nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_edges: Option<bool>,
+}
+
+/// `unique` allows no repeated values, `not null` no missing ones, and `key` neither.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConstraintV1Kind {
+    Key,
+    #[serde(rename = "not null")]
+    NotNull,
+    Unique,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EdgeSummaryV1 {
+    /// How many elements have the label or the type.
     pub count: i64,
     /// The commonest first labels of the source and the target.
     pub ends: Vec<Vec<String>>,
@@ -2190,6 +2238,7 @@ pub struct EdgeSummaryV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LabelSummaryV1 {
+    /// How many elements have the label or the type.
     pub count: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -2197,16 +2246,32 @@ pub struct LabelSummaryV1 {
     pub keys: HashMap<String, String>,
 }
 
+/// List the graph's constraints, oldest first.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QueryConstraintsRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+}
+
+/// The result of a query. That of a script has the rows of its last statement with columns.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AnswerV1 {
-    /// How many `nodes_added`, `nodes_updated` and `nodes_removed`, and the same for edges.
+    /// The counts `nodes_added`, `nodes_updated` and `nodes_removed`, the same for edges, and
+    /// `constraints_added` and `constraints_removed`. Those that are zero are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<HashMap<String, i64>>,
+    /// The names of the columns, in order.
     pub columns: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// None in the answer to a resent write, since the log keeps no rows: see `query.recall`.
+    /// The plan and the work that it did, if the query starts with PROFILE.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Vec<ProfileStepV1>>,
+    /// A value for each column, in each row. None for a resent write: see `query.recall`.
     pub rows: Option<Vec<Vec<Option<serde_json::Value>>>>,
     /// Whether the rows hold maps with one key that starts with `$`. These stand for other
     /// values: `$node`, `$edge`, `$path`, `$date`, `$time`, `$localtime`, `$datetime`,
@@ -2215,6 +2280,28 @@ pub struct AnswerV1 {
     pub tagged: Option<bool>,
     /// The version that was read, or that the write made.
     pub version: i64,
+    /// A sentence for each label, type, property or direction that the query asks for and the
+    /// graph does not have, with the nearest match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warnings: Option<Vec<String>>,
+}
+
+/// What one operator of a plan did, for a query that starts with PROFILE.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProfileStepV1 {
+    /// Whether it ran on whole columns of values, and not row by row.
+    pub columnar: bool,
+    /// The part of the query that it stands for.
+    pub details: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The operator's name. Those of a nested plan are indented.
+    pub operator: String,
+    /// How many times it read a node's relationships while it searched for paths.
+    pub reads: i64,
+    /// How many rows it produced.
+    pub rows: i64,
 }
 
 /// The revisions of a node or, with `target`, of the edges from it to another. Oldest first.
@@ -4431,7 +4518,7 @@ pub struct NoticeV1 {
     pub id: String,
     /// What happened: the task was assigned to the agent, is no longer blocked, awaits its
     /// verdict, failed a check, was taken from it, or was cancelled while it held it.
-    pub kind: Kind,
+    pub kind: NoticeV1Kind,
     /// The task.
     pub node_id: String,
     /// The start of the task's title.
@@ -4442,7 +4529,7 @@ pub struct NoticeV1 {
 /// verdict, failed a check, was taken from it, or was cancelled while it held it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum NoticeV1Kind {
     Assigned,
     Cancelled,
     Failed,
