@@ -1,8 +1,10 @@
 """The command that checks a store."""
 
+from pathlib import Path
+
 import click
 
-from ...server.store.verification import Report
+from ...server.store.verification import Report, verify_file
 from ...server.store.verification import verify as verify_store
 from ...shared.errors import InvalidRequest, StorageError
 from ...shared.settings import Settings, load_settings
@@ -11,11 +13,17 @@ from .output import plain, show
 
 
 @click.command(epilog="\b\nExample: epigraph verify --persist-dir /var/lib/epigraph")
-@click.argument("folder", required=False)
+@click.argument("path", required=False)
 @daemon_options
-def verify(folder: str | None) -> None:
-    """Check every hash chain and checkpoint of a store. A daemon may be running on it."""
-    report = verify_store(store_settings(folder))
+def verify(path: str | None) -> None:
+    """Check every hash chain and checkpoint of a store. A daemon may be running on it.
+
+    PATH is a data folder or a backup file. By default, the configured store is checked.
+    """
+    if path and Path(path).is_file():
+        report = verify_file(Path(path))
+    else:
+        report = verify_store(store_settings(path))
     show_report(report)
     if report.problems:
         raise StorageError(f"problems found: {len(report.problems)}")

@@ -9,15 +9,13 @@ from pathlib import Path
 from ...shared.errors import Conflict, StorageError
 from ...shared.folders import (
     LOCK_FILE,
-    free_bytes,
     new_secret,
     read_secret,
     secret_file,
     write_secret,
 )
-from ...shared.limits import MIB
 from ...shared.settings import Settings
-from ..runtime.disk_reserve import keep_spare_space
+from ..runtime.disk_reserve import release_spare_space
 
 
 @contextmanager
@@ -28,8 +26,8 @@ def own(folder: Path) -> Iterator[None]:
     """
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if free_bytes(folder) < MIB:  # even the lock needs room
-            keep_spare_space(folder)
+        if not (folder / LOCK_FILE).exists():
+            release_spare_space(folder)  # even the lock needs room
         lock = (folder / LOCK_FILE).open("a+")
     except OSError as error:
         raise StorageError(f"cannot use the data folder {folder}: {error}") from None
@@ -42,6 +40,7 @@ def own(folder: Path) -> Iterator[None]:
                 f"a daemon (process {lock.read().strip()}) already owns {folder}:"
                 " use it, or end it with `epigraph stop`"
             ) from None
+        release_spare_space(folder)
         lock.truncate(0)
         print(os.getpid(), file=lock, flush=True)
         yield

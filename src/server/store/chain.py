@@ -30,7 +30,7 @@ from ...shared.limits import MIB
 from ...shared.names import DAEMON
 
 SEGMENT_BYTES = MIB  # enough for the versions of a large node to be compressed together
-SEGMENT_EVENTS = 2048  # reading any one of them costs opening them all
+SEGMENT_EVENTS = 512  # reading or purging any one of them costs opening them all
 
 REPLIES_FIELD = b"answers"
 """The stored name of `Notes.replies`."""

@@ -6,7 +6,7 @@ kept by the index's key, which is never used twice, so they cannot be out of dat
 
 from array import array
 from bisect import bisect
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import msgspec
 from cachetools import TTLCache
@@ -40,11 +40,12 @@ class IndexSearch:
         self._uses_cache = prefix is None and len(names) <= _FEW_NAMES
         self._may_cache = _CACHED_PER_SEARCH if self._uses_cache else 0
 
-    def may_be_in(self, key: bytes, stored: bytes) -> bool:
+    def may_be_in(self, key: bytes, read: Callable[[], bytes]) -> bool:
+        """Whether the index with this key may have a match. `read` fetches it, unless cached."""
         names, prefix = self._names, self._prefix
         if self._uses_cache and (hashes := self._cache.get(key)):
             return any(hashes[bisect(hashes, it) - 1] == it for it in map(hash, names))
-        index = packing.unpack(key, stored)
+        index = packing.unpack(key, read())
         if not index or (prefix is not None and prefix.encode() in index):
             return True
         if self._may_cache:

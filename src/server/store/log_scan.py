@@ -19,7 +19,7 @@ EVERYTHING = (b"",)
 """The byte patterns that match every event."""
 
 _MAX_PATTERNS = 32  # searching the bytes for more takes longer than decoding them
-_CACHE_BYTES = 8 * MIB
+_CACHE_BYTES = 4 * MIB
 
 
 def patterns_for(ids: Iterable[str]) -> Collection[bytes]:
@@ -39,6 +39,7 @@ class LogScan:
         self._store, self._graph = store, graph
         self._cached: dict[int, chain.Segment] = {}  # by the version that they were read after
         self._cached_bytes = 0
+        self._opened: dict[int, list[chain.Run]] = {}
 
     async def find(
         self,
@@ -90,9 +91,11 @@ class LogScan:
 
     async def _open(self, segment: chain.Segment, after: int) -> list[chain.Run]:
         try:
-            runs = await open_segment(segment)
+            runs = self._opened.get(after) or await open_segment(segment)
             chain.following(runs, after, None)
         except chain.Damaged as error:
             self._store.note_damage(error)
             raise
+        if after in self._cached:
+            self._opened[after] = runs
         return runs

@@ -6,6 +6,7 @@ never hides it.
 
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,8 +23,8 @@ _NO_LIMIT = 2**62
 _LATER = "WHERE graph = ? AND version > ? ORDER BY version LIMIT ?"
 _FIELDS = "start, version, previous, head, time"
 _SEGMENTS = f"SELECT {_FIELDS}, secret, data FROM segments {blobs.joined('log', 'body')} {_LATER}"
-_INDEXES = f"""
-    SELECT start, version, secret, data FROM segments {blobs.joined("log", "names")} {_LATER}
+_INDEX_KEYS = f"""
+    SELECT start, version, secret, names FROM segments LEFT JOIN log_keys ON id = names {_LATER}
 """
 
 decode_value = msgspec.msgpack.decode
@@ -84,9 +85,10 @@ class LogReader:
         """The ranges of versions past `after` whose events may mention one of the names."""
         last, ranges = self.last_version(graph), []
         search = IndexSearch(self._name_hashes, names, prefix)
-        while rows := self.db.rows(_INDEXES, graph.encode(), after, _ROWS // 8):
-            for start, version, secret, data in rows:
-                if start > after or search.may_be_in(secret, data):
+        while rows := self.db.rows(_INDEX_KEYS, graph.encode(), after, _ROWS):
+            for start, version, secret, id in rows:
+                read = partial(value, self.db, "SELECT data FROM log_blobs WHERE id = ?", id)
+                if start > after or id is None or search.may_be_in(secret, read):
                     ranges.append((after, version))
                 after = version
         return [*ranges, (after, last)] if last > after else ranges

@@ -1,5 +1,6 @@
 """Checks a store from its first event to its last. A daemon may be running on it."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from ..graph import snapshot
 from ..graph.model import Graph
 from . import chain
 from .copying import read_store
+from .folder import read_file
 from .loading import end_event
 from .log_info import decode_state
 from .whole_store import StoreReader
@@ -39,6 +41,13 @@ def verify(settings: Settings) -> Report:
             for name in source.unfinished_purges()
         )
     return report
+
+
+def verify_file(file: Path) -> Report:
+    """Check a backup, and write nothing beside it."""
+    is_in_use = Path(f"{file}-wal").exists()  # a data folder's log, which is not whole without it
+    with read_file(file, backup=not is_in_use) as source:
+        return check(source)
 
 
 def check(source: StoreReader, *, checkpoints: bool = True) -> Report:

@@ -84,3 +84,20 @@ def test_nothing_is_replaced_and_a_bad_backup_restores_nothing(daemon, start_dae
         assert finding in restore(copy, bad, check=False).stderr
     restore(copy, file)
     assert verify(copy)["heads"] == verify(daemon)["heads"]
+
+
+def test_a_backup_is_verified_where_it_lies(daemon, tmp_path):
+    with daemon.connect_sync() as admin:
+        admin.graph("g").add_node("n", {"text": "xylocarpous"})
+    (folder := tmp_path / "backups").mkdir()
+    made = json.loads(back_up(daemon, folder / "monday.db").stdout)
+
+    assert json.loads(daemon.run("verify", folder / "monday.db", "--json").stdout) == made
+    assert [file.name for file in folder.iterdir()] == ["monday.db"]
+
+    flip(folder / "monday.db", "xylocarpous")
+    (folder / "notes.txt").write_text("This is not a backup, however long it goes on. " * 20)
+    for name, said in (("monday.db", "'g' is damaged"), ("notes.txt", "not a database")):
+        failed = daemon.run("verify", folder / name, check=False)
+        assert failed.returncode
+        assert said in failed.stdout + failed.stderr

@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from random import Random
 
 import pytest
@@ -23,13 +24,15 @@ def test_cached_hashes_give_the_answers_of_the_indexes(monkeypatch, cache_bytes)
     for count in [1, 2, 3, 20] * 10:
         names = set(dice.sample(ids, count))
         search = IndexSearch(cache, names, None)
-        assert [search.may_be_in(*it) for it in indexes] == [bool(names & it) for it in segments]
+        assert [search.may_be_in(key, partial(bytes, it)) for key, it in indexes] == [
+            bool(names & it) for it in segments
+        ]
     assert 0 < cache.currsize <= cache_bytes
 
 
 def test_a_missing_or_damaged_index_may_hold_anything():
     key, stored = stored_index(["a"])
     search = IndexSearch(NameHashes(), ["b"], None)
-    assert search.may_be_in(None, None)
-    assert search.may_be_in(key, stored[:-1])
-    assert not search.may_be_in(key, stored)
+    assert search.may_be_in(None, lambda: None)
+    assert search.may_be_in(key, lambda: stored[:-1])
+    assert not search.may_be_in(key, lambda: stored)

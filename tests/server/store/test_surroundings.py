@@ -101,12 +101,52 @@ def small_disk(tmp_path):
         yield holder.pid, Path(f"/proc/{holder.pid}/root{tmp_path}")
 
 
-def test_a_full_disk_lets_the_daemon_start_read_revoke_purge_and_compact(
-    start_daemon, small_disk, tmp_path
-):
-    (holder, disk), daemon = small_disk, start_daemon(launch=False, reserve_mb=0)
+@pytest.fixture
+def cramped(start_daemon, small_disk, tmp_path):
+    """A daemon on the small disk, which has not started."""
+    (holder, _), daemon = small_disk, start_daemon(launch=False, reserve_mb=0)
     enter = ["nsenter", "-t", str(holder), "-U", "-m", "--preserve-credentials"]
     daemon.command, daemon.data = [*enter, *daemon.command], tmp_path / "data"
+    return daemon
+
+
+def fill(disk):
+    with suppress(OSError), (disk / "filler").open("ab", buffering=0) as filler:
+        while filler.write(bytes(4096)):
+            pass
+
+
+@pytest.mark.parametrize("end", [None, "stop", "kill"])
+def test_the_spare_room_outlasts_a_program_that_keeps_filling_the_disk(cramped, small_disk, end):
+    _, disk = small_disk
+    with cramped.start().connect_sync() as admin:
+        graph = admin.graph("g")
+        for number in range(30):
+            graph.add_node(f"n{number}", {"bytes": os.urandom(100_000)})
+        fill(disk)
+        wait_until(lambda: is_refused_as_full(graph), "the daemon to notice")
+        fill(disk)
+        if end:
+            getattr(cramped, end)()
+            fill(disk)
+            cramped.start()
+        fill(disk)
+
+        assert graph.purge_all().changed
+
+        assert shutil.disk_usage(disk).free > 2 * 2**20
+
+
+def is_refused_as_full(graph):
+    try:
+        graph.add_node("small", {"bytes": os.urandom(8)})
+    except StorageError as error:
+        return "make room there" in str(error)
+    return False
+
+
+def test_a_full_disk_lets_the_daemon_start_read_revoke_purge_and_compact(cramped, small_disk):
+    (_, disk), daemon = small_disk, cramped
     with daemon.start().connect_sync() as admin:
         graph = admin.graph("g")
         admin.agents.add("coder")
@@ -115,11 +155,10 @@ def test_a_full_disk_lets_the_daemon_start_read_revoke_purge_and_compact(
         for _ in range(60):
             graph.add_node("n", {"bytes": os.urandom(100_000)})
         daemon.stop()
-        with suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
-            while filler.write(bytes(4096)):
-                pass
+        fill(disk)
 
         daemon.start()
+        fill(disk)
 
         assert graph.node_count() == 2
         with pytest.raises(StorageError, match="is full"):

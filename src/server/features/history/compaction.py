@@ -61,11 +61,11 @@ class Compaction(Feature):
 
     async def compact(self, name: str, version: int) -> None:
         core, store = self._core, self._core.store
-        async with store.rewriting:
+        async with store.rewriting, core.disk_reserve.lending_spare():
             if version <= (await self._committed(name)).horizon:
                 return
-            await core.disk_reserve.look_at_disk()
             await store.flush()
+            self._log.forget(name)  # the rewrite must match the segments as they are stored now
             runs = await self._log.runs(name, version)
             time = next(run.time for run in runs if run.version >= version)
             # The rest of a run cannot be hashed without its beginning, so that stays, unread.
@@ -82,8 +82,7 @@ class Compaction(Feature):
             await self._checkpointer.erase_if_before(name, version)
             for feature in core.features.all(Feature):
                 await feature.on_compact(name, version)
-        await store.give_back_space()
-        await core.disk_reserve.look_at_disk()
+            await store.give_back_space()
 
     async def _swap(self, name: str, version: int, time: datetime, rewrite: Rewrite | None) -> None:
         async with self._core.graphs.frozen(name) as loaded:

@@ -57,8 +57,8 @@ class Erasure(Feature):
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[None]:
         """Keep checkpoints and other rewrites out. Either could write the erased content back."""
-        async with self._core.store.rewriting, self.checkpointer.checkpointing:
-            await self._core.disk_reserve.look_at_disk()
+        store, reserve = self._core.store, self._core.disk_reserve
+        async with store.rewriting, self.checkpointer.checkpointing, reserve.lending_spare():
             yield
 
     async def forget_graph(self, name: str) -> None:
@@ -248,4 +248,3 @@ async def _erase_copies(core: Core, graph: str, nodes: set[str] | None) -> None:
     for feature in core.features.all(Feature):
         await feature.erase(graph, nodes)
     await core.store.finish_purge(graph)
-    await core.disk_reserve.look_at_disk()

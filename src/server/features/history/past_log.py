@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _IDLE_SECS = 60
 _CACHE_BYTES = 16 * MIB
+_LEAST_BYTES = _CACHE_BYTES // 256  # counted for a segment, so that the cache stays quick to scan
 _RUN_BYTES = 600  # what an opened run takes besides its bytes
 
 
@@ -30,21 +31,26 @@ class PastLog(Feature):
         self.on_rewrite: list[Callable[[str], None]] = []
         """Each is called with the name of a graph whose log has been rewritten."""
         self._store = store
-        self._opened: TTLCache[chain.Segment, list[chain.Run]] = TTLCache(
+        self._opened: TTLCache[tuple[str, int, int], list[chain.Run]] = TTLCache(
             _CACHE_BYTES, _IDLE_SECS, getsizeof=_size_of
         )
+        """By graph, and the versions before and at the end of the segment."""
         self._rewritten = WeakValueDictionary[str, asyncio.Event]()
         """For each graph that is being read, an event that is set when its log is rewritten."""
         tasks.every(1, self._expire)
 
     async def runs(self, graph: str, version: int) -> list[chain.Run]:
         """Return the runs of the segment that holds a committed version."""
+        for key in self._opened:
+            if key[0] == graph and key[1] < version <= key[2] and (runs := self._opened.get(key)):
+                return runs
+        rewritten = self._rewritten.setdefault(graph, asyncio.Event())
         try:
             for segment in await self._store.segments(graph, version - 1, 0):
                 if segment.start < version <= segment.version:
-                    runs = self._opened.get(segment) or await open_segment(segment)
-                    if _size_of(runs) <= _CACHE_BYTES:
-                        self._opened[segment] = runs
+                    runs = await open_segment(segment)
+                    if _size_of(runs) <= _CACHE_BYTES and not rewritten.is_set():
+                        self._opened[graph, segment.start, segment.version] = runs
                     return runs
             raise chain.Damaged(graph, version, "it is missing")
         except chain.Damaged as error:
@@ -68,7 +74,6 @@ class PastLog(Feature):
         """Drop all that was read from a graph's log, which has just been rewritten."""
         if rewritten := self._rewritten.pop(graph, None):
             rewritten.set()
-        # `clear` would leave the keys, each with a segment's bytes, to a full garbage collection.
         self._opened.expire()
         for key in [key for key in self._opened if key[0] == graph]:
             with suppress(KeyError):  # it has just expired
@@ -84,4 +89,4 @@ class PastLog(Feature):
 
 
 def _size_of(runs: list[chain.Run]) -> int:
-    return sum([2 * len(run.entry) + _RUN_BYTES for run in runs])
+    return max(sum([len(run.entry) + _RUN_BYTES for run in runs]), _LEAST_BYTES)
