@@ -24,7 +24,7 @@ from ..shared.wire.placement import Endpoint, owner
 from .api.streams import read_page
 from .net.links import Link
 
-_LOGS_PER_ROUND = 64  # those of them that move are out of service together
+_LOGS_PER_ROUND = 64  # the graphs of one round that move are unavailable at the same time
 
 
 class Copy:
@@ -34,7 +34,7 @@ class Copy:
         self._ship = ship
         self._begun_at = 0
         self.version: int | None = 0
-        """None once it takes no more."""
+        """The copy's version, or None once the target serves the graph and takes no more pages."""
 
     async def locate(self, origin: str | None = None) -> None:
         self.version = await self._ship(ops.Shipment(0, ops.LogPage(0, b"", [], origin), 0))
@@ -81,7 +81,7 @@ class Move:
                 raise Conflict(f"shard {name} is in use: start it on an empty data folder")
 
     async def run(self) -> int:
-        """Returns how many graphs it moved."""
+        """Move the graphs, and return how many moved."""
         # Once an old shard knows of the move, clients send the new ones their directory changes.
         for name in self._new:
             await self._send_map(name, joining=True)

@@ -17,7 +17,7 @@ from ...shared.names import OPERATOR, agent_name, parse_graph_name
 R = TypeVar("R")
 
 ConditionalEdit = tuple[ExpectNode, list[Edit]]
-"""Edits that are right only while the item is as it was read."""
+"""Edits that must be applied only if the item has not changed since it was read."""
 
 
 class Connection:
@@ -29,20 +29,21 @@ class Connection:
         self.scan = client.graph(graph).scan
 
     def call(self, request: Request[R]) -> Awaitable[R]:
-        """The handle's own methods would need an `await` in one mode and none in the other."""
+        """Send a request. Unlike a graph handle's methods, this is awaited in both modes."""
         return self.link.call(request)
 
     async def write(self, edits: list[Edit]) -> int:
-        """All or nothing. Returns the graph's version."""
+        """Apply edits, all or nothing, and return the graph's version."""
         upload, parts, last = await stage(self.link, self.graph, edits)
         return (await self.call(ApplyBatch(self.graph, last, None, upload, parts))).version
 
     async def put(self, edits: list[Edit]) -> None:
-        """As `write`, for edits that depend on nothing."""
+        """Apply edits that have no conditions, so that they may be batched with others."""
         await self.write(edits)
 
     async def write_unchanged(self, updates: list[ConditionalEdit]) -> int:
-        """Apply those whose items nobody has written since. Returns how many that was."""
+        """Apply the updates whose items nobody has written since, and return how many those
+        were."""
         edits: list[Edit] = []
         for unchanged, changes in updates:
             edits += [unchanged, *changes]
@@ -56,7 +57,9 @@ class Connection:
         )
 
     async def try_write_unchanged(self, updates: list[ConditionalEdit]) -> None:
-        """For a read's upkeep, which is left undone for want of rights or room."""
+        """Do a read's housekeeping, such as refreshing a TTL, unless access or the quota forbids
+        it.
+        """
         with suppress(AccessDenied, LimitExceeded):
             await self.write_unchanged(updates)
 
@@ -64,7 +67,7 @@ class Connection:
         await self._router.close()
 
 
-_GROUP_EDITS = 64  # then it leaves at once, so that the daemon works while the tasks make more
+_GROUP_EDITS = 64  # a group this large is sent at once, so that the daemon need not idle
 
 Waiter = asyncio.Future[bool]
 """Whether the group was written."""
@@ -132,8 +135,9 @@ class Connections:
     def __init__(
         self, graph: str | None, options: Options, operators: str, agents: str = ""
     ) -> None:
-        """With no `graph`, the operator gets the graph `operators`, a plain name that no agent may
-        read without a grant. An agent gets its own, with `agents` added to the name."""
+        """Without `graph`, the operator uses the graph named `operators`, and an agent uses its own
+        graph's name followed by `agents`.
+        """
         client = unopened_client(**options)
         if graph is None:
             graph = operators if client.agent == OPERATOR else agent_name(client.agent) + agents
@@ -173,7 +177,7 @@ class Connections:
 
 
 class Connected:
-    """Closing, and `with` or `async with`, for what holds `Connections`."""
+    """Gives `close`, `with` and `async with` to a class that holds `Connections`."""
 
     _connections: Connections
 
@@ -201,8 +205,11 @@ class Connected:
 
 
 async def _keep_open(connection: Connection) -> _Closer:
-    """Only its own loop can close a connection. A loop finishes a suspended generator when the
-    last reference to it goes, in whichever thread, and also when the loop shuts down."""
+    """Close a connection when this generator is finalized, on the connection's own event loop.
+
+    asyncio finalizes a suspended generator on its loop when the last reference goes, in any thread,
+    and also when the loop shuts down.
+    """
     try:
         yield
     finally:

@@ -25,7 +25,8 @@ from ...shared.properties import Properties, check, pack, pack_properties
 END_OF_NAMESPACE = ".."
 WHOLE_VALUE = ["$"]
 
-MAX_ADDRESS_CHARS = 1000  # a key, its labels and a period for each: the rest of an id is ours
+# Of a key and its labels, with a period each; the rest of an id is reserved.
+MAX_ADDRESS_CHARS = 1000
 assert len(VECTORS_PREFIX) + MAX_ADDRESS_CHARS < MAX_ID_CHARS
 
 # An item that has no `created_at` was stored by version 0.1, which kept only the latest put's time.
@@ -36,7 +37,7 @@ Namespace = tuple[str, ...]
 
 @lru_cache(4096)
 def prefix_of(namespace: Namespace) -> str:
-    """What the ids in this namespace, and in those under it, start with."""
+    """Return what the ids in this namespace, and in those under it, start with."""
     validate_op_namespace(GetOp(namespace, ""))
     return ITEM_PREFIX + "".join(f"{label}." for label in namespace)
 
@@ -46,12 +47,15 @@ def id_of(namespace: Sequence[str], key: str) -> str:
 
 
 def vectors_id(id: str) -> str:
-    """It turns the items' prefix into their vectors' too."""
+    """Return the id of an item's vectors. Given a prefix of items, it returns that of their
+    vectors.
+    """
     return VECTORS_PREFIX + id.removeprefix(ITEM_PREFIX)
 
 
 def put(id: str, value: Mapping[str, Any], fields: list[str], ttl: float | None) -> ReplaceNode:
-    """`fields` are the paths to search by meaning, and `ttl` is in minutes."""
+    """Return the edits that store an item. `fields` are searched by meaning; `ttl` is in
+    minutes."""
     if not isinstance(value, (dict, Mapping)):  # a dict is spared the slow check
         raise TypeError(f"an item's value must be a mapping, not {type(value).__name__}")
     if len(id) > len(ITEM_PREFIX) + 1 + MAX_ADDRESS_CHARS:
@@ -74,11 +78,11 @@ def put(id: str, value: Mapping[str, Any], fields: list[str], ttl: float | None)
 
 
 def delete(id: str) -> list[Edit]:
-    # One that is too long was never stored.
+    # An id that is too long was never stored, so there is nothing to delete.
     return [DropNode(id)] if len(id) <= MAX_ID_CHARS else []
 
 
-class Entry:
+class StoredItem:
     """An item's node, as it was when it was read."""
 
     __slots__ = ("_properties", "expires", "id", "version")
@@ -109,7 +113,7 @@ class Entry:
         return moment
 
     def texts(self) -> list[str]:
-        """What a query is compared with."""
+        """Return the texts that a query is compared with."""
         if "value" not in self._properties:
             return []
         value, fields = _as_json(self.value), self._properties.get("fields", WHOLE_VALUE)
@@ -150,7 +154,7 @@ def _expiry(ttl: float) -> Properties:
 
 
 def _as_json(value: object) -> object:
-    """LangGraph takes text from JSON, which has no bytes, no times and only text for keys."""
+    """Convert a value to plain JSON types, as LangGraph needs before it extracts text."""
     if isinstance(value, dict):
         return {str(key): _as_json(item) for key, item in value.items()}
     if isinstance(value, list):

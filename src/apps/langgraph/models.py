@@ -16,7 +16,7 @@ class Vectors(NamedTuple):
 
 
 class NoModel(Exception):
-    """The daemon has none at hand."""
+    """The daemon has no embedding model loaded."""
 
 
 class Model(Protocol):

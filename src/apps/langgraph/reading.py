@@ -15,21 +15,21 @@ from ...shared.filters import Test
 from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.properties import EMPTY, pack_properties
 from .connections import ConditionalEdit, Connection
-from .entries import END_OF_NAMESPACE, Entry, Namespace, delete, id_of, now, prefix_of
+from .entries import END_OF_NAMESPACE, Namespace, StoredItem, delete, id_of, now, prefix_of
 from .models import Model
 from .scoring import scorer
 
 _ENTRIES_AT_ONCE = 256  # embedded together
 _ANY_LABEL = "*"
 
-Ranked = tuple[float | None, Entry]
+Ranked = tuple[float | None, StoredItem]
 
 
 async def get(connection: Connection, op: GetOp) -> Item | None:
     node = await connection.call(ReadNode(connection.graph, id_of(op.namespace, op.key)))
     if node is None:
         return None
-    entry = Entry(node)
+    entry = StoredItem(node)
     if entry.expired:
         await connection.try_write_unchanged(_deletions({entry.id: entry.version}))
         return None
@@ -55,7 +55,7 @@ async def search(
         found = await connection.call(request)
         if found.expired:
             await connection.try_write_unchanged(_deletions(found.expired))
-        passed = [*map(Entry, found.items)]
+        passed = [*map(StoredItem, found.items)]
         if score:
             for start in range(0, len(passed), _ENTRIES_AT_ONCE):
                 scores = await score(passed[start : start + _ENTRIES_AT_ONCE])
@@ -84,7 +84,7 @@ async def list_namespaces(connection: Connection, op: ListNamespacesOp) -> list[
     async for node in connection.scan(
         prefix_of(start)[: -1 if start else None], delimiter=END_OF_NAMESPACE
     ):
-        first = Entry(node)
+        first = StoredItem(node)
         namespace = first.namespace
         wanted = namespace[: op.max_depth] not in found and all(test(namespace) for test in tests)
         if wanted and (not first.expired or await _is_in_use(connection, namespace)):
@@ -109,12 +109,12 @@ def _deletions(expired: dict[str, int]) -> list[ConditionalEdit]:
 
 async def _is_in_use(connection: Connection, namespace: Namespace) -> bool:
     async for node in connection.scan(id_of(namespace, "")):
-        if not Entry(node).expired:
+        if not StoredItem(node).expired:
             return True
     return False
 
 
-async def _refresh(connection: Connection, expiring: list[Entry]) -> None:
+async def _refresh(connection: Connection, expiring: list[StoredItem]) -> None:
     if updates := [(entry.unchanged, entry.refresh()) for entry in expiring]:
         await connection.try_write_unchanged(updates)
 

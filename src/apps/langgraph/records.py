@@ -89,12 +89,12 @@ def thread_prefix(thread: object) -> str:
 
 
 def namespace_prefix(thread: str, namespace: str) -> str:
-    """`thread` is a `thread_prefix`, here and below."""
+    """Return the prefix of a namespace's ids. `thread` is a `thread_prefix`, here and below."""
     return thread + _quoted(namespace) + END_OF_NAMESPACE
 
 
 def checkpoint_id(namespace: str, checkpoint: object) -> str:
-    """`namespace` is a `namespace_prefix`. The ids of the checkpoint's writes start with this."""
+    """Return a checkpoint's id under a `namespace_prefix`. Its writes' ids start with it too."""
     return namespace + quote(str(checkpoint), safe="") + _END_OF_CHECKPOINT
 
 
@@ -119,7 +119,7 @@ def namespace_of(id: str) -> str:
 
 
 def checkpoint_of(id: str) -> str:
-    """Empty for a chunk or a guard."""
+    """Return the id of the checkpoint that a node belongs to, or "" for a chunk or a guard."""
     return id[: id.find(_END_OF_CHECKPOINT) + 1]
 
 
@@ -135,7 +135,7 @@ class KnownChunks:
         self._known: LRUCache[tuple[str, bytes], tuple[bytes, int]] = LRUCache(_KNOWN_CHUNKS)
 
     def get(self, thread: str, digest: bytes) -> tuple[bytes, int] | None:
-        """A chunk's name, and a version of the graph that held it."""
+        """Return a chunk's name and a version of the graph that held it, if it is known."""
         with self._lock:
             return self._known.get((thread, digest))
 

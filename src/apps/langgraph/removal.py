@@ -17,7 +17,7 @@ from .records import Body, Draft, KnownChunks, Stored
 from .threads import ATTEMPTS, MissingChunk, Reader, busy
 
 Choice = Callable[[list[Stored]], list[Stored]]
-"""Of a thread's checkpoints in ascending order, those that are to stay."""
+"""Takes a thread's checkpoints in ascending order, and returns those to keep."""
 
 
 async def delete_thread(connection: Connection, thread: str) -> None:
@@ -93,7 +93,10 @@ async def copy_thread(connection: Connection, source_name: str, target_name: str
 async def _rewrite(
     connection: Connection, thread: str, plan: Callable[[list[Node]], Awaitable[list[Edit]]]
 ) -> list[Edit]:
-    """Write what `plan` makes of all the thread's nodes, unless its chunks' users have changed."""
+    """Write the edits that `plan` makes from all the thread's nodes, and return them.
+
+    It plans again if another write has used the thread's chunks meanwhile.
+    """
     guard_id = records.guard_id(thread)
     for _ in range(ATTEMPTS):
         guard = await connection.call(ReadNode(connection.graph, guard_id))
@@ -167,8 +170,10 @@ async def _plan_removal(
 def _delta_sources(
     kept: list[Stored], checkpoints: dict[str, Stored], bodies: dict[str, Body]
 ) -> dict[str, set[str]]:
-    """A `DeltaChannel` is rebuilt from its ancestors' writes, back to one that holds its value.
-    Returns those ancestors of the kept checkpoints, and for which channels each is needed."""
+    """Return the ancestors that the kept checkpoints need, each with the channels it is needed for.
+
+    A `DeltaChannel` is rebuilt from its ancestors' writes, back to one that holds its value.
+    """
     written = {channel for body in bodies.values() for channel, _ in body.writes.values()}
     written.update(channel for body in bodies.values() for channel in body.values)
     needed: dict[str, set[str]] = {}

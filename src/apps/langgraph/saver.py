@@ -153,7 +153,8 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
         await _prune(await self._async(), thread_ids, strategy)
 
     def get_next_version(self, current: Any, channel: None) -> Any:
-        """A number. Checkpoints copied from LangGraph's own savers have text, which stays text."""
+        """Return the next number, or text for a thread copied from one of LangGraph's own
+        savers."""
         if isinstance(current, str):
             return f"{int(current.partition('.')[0]) + 1:032}"
         return (current or 0) + 1
@@ -235,7 +236,7 @@ class EpigraphSaver(Connected, BaseCheckpointSaver[int]):
         }
 
         async def fill(draft: Draft, is_first: bool) -> None:
-            """A task's ordinary writes stand once stored. An error or an interrupt is replaced."""
+            """Draft the task's writes. Stored ones are kept, except an error or an interrupt."""
             draft.edits += await self._ancestors.conditions(
                 connection, [checkpoint], read_again=not is_first
             )
@@ -399,13 +400,14 @@ def _checkpoints(
     connection: Connection, namespace: str, only: str | None, before: str | None = None
 ) -> Checkpoints:
     prefix = records.checkpoint_id(namespace, only) if only else namespace
-    # Without its last character, a checkpoint's id is below its own nodes and above all earlier.
+    # Without its last character, a checkpoint's id sorts before its own nodes and after earlier
+    # ones.
     start = records.checkpoint_id(namespace, before)[:-1] if before else None
     return Checkpoints(connection, prefix, start)
 
 
 async def _writes(reader: Reader, stored: Stored) -> list[tuple[str, str, Value]]:
-    """In the order in which LangGraph applies them."""
+    """Return a checkpoint's pending writes, in the order in which LangGraph applies them."""
     keyed = {
         writes_sort_key(node.properties["path"], node.properties["task"], index): write
         for node in stored.tasks

@@ -17,7 +17,7 @@ from ...shared.contracts.events import Edit, PutNode
 from ...shared.limits import MAX_PROPERTIES_BYTES
 from ...shared.properties import pack
 from .connections import Connection
-from .entries import Entry, vectors_id
+from .entries import StoredItem, vectors_id
 from .models import Model, NoModel, Vectors
 
 logger = logging.getLogger(__name__)
@@ -29,9 +29,9 @@ SCORES: dict[str, Callable[[Any, Any], Any]] = {
 }
 """By `distance_type`, as LangGraph's PostgresStore scores: higher is closer."""
 
-Scores = dict[Entry, float]
-Scorer = Callable[[list[Entry]], Awaitable[Scores]]
-"""It leaves out the entries that have no text to search."""
+Scores = dict[StoredItem, float]
+Scorer = Callable[[list[StoredItem]], Awaitable[Scores]]
+"""Scores items against a query. It leaves out those that have no text to search."""
 
 
 class ItemVectors(NamedTuple):
@@ -40,16 +40,16 @@ class ItemVectors(NamedTuple):
     digest: bytes
     vectors: bytes
 
-    def edits(self, entry: Entry) -> list[Edit]:
+    def edits(self, entry: StoredItem) -> list[Edit]:
         packed = pack(self._asdict())
         fits = len(packed) <= MAX_PROPERTIES_BYTES
         return [PutNode(vectors_id(entry.id), packed)] if fits else []
 
 
 async def embed(
-    connection: Connection, model: Model, entries: list[Entry]
-) -> dict[Entry, ItemVectors]:
-    """In one go, and each text once."""
+    connection: Connection, model: Model, entries: list[StoredItem]
+) -> dict[StoredItem, ItemVectors]:
+    """Embed the items' texts in one call, and each distinct text once."""
     texts = {entry: found for entry in entries if (found := entry.texts())}
     distinct = [*{text: None for found in texts.values() for text in found}]
     if not distinct:
@@ -65,7 +65,7 @@ async def embed(
 async def scorer(
     connection: Connection, model: Model, distance: str, prefix: str, query: str
 ) -> Scorer:
-    """For the entries whose ids start with `prefix`."""
+    """Return a scorer for the items whose ids start with `prefix`."""
     try:
         asked = await model.query(connection, query)
     except NoModel as reason:
@@ -79,7 +79,7 @@ async def scorer(
         if len(node.properties["vectors"]) % len(asked.packed[0]) == 0
     }
 
-    async def score(entries: list[Entry]) -> Scores:
+    async def score(entries: list[StoredItem]) -> Scores:
         scores: Scores = {}
         for entry in entries:
             digest, found = stored.get(vectors_id(entry.id), (b"", 0))
@@ -109,10 +109,10 @@ def _digest(model: str, texts: list[str]) -> bytes:
 
 
 def _by_words(query: str) -> Scorer:
-    """The share of the query's words that an item's texts hold."""
+    """Return a scorer that gives the share of the query's words that an item's texts hold."""
     wanted = _words(query)
 
-    async def score(entries: list[Entry]) -> Scores:
+    async def score(entries: list[StoredItem]) -> Scores:
         return {
             entry: len(wanted & _words(" ".join(texts))) / max(len(wanted), 1)
             for entry in entries

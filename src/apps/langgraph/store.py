@@ -32,7 +32,8 @@ from .scoring import SCORES, embed
 from .sweeper import Sweeper
 
 DEFAULT_SWEEP_MINUTES = 5
-_POSTGRES_KEYS = ("distance_type", "ann_index_config")  # search is exact, so the second is idle
+# Accepted; search is exact, so the second is unused.
+_POSTGRES_KEYS = ("distance_type", "ann_index_config")
 _RESERVED_ROOT = "langgraph"  # `BaseStore` refuses a put under it
 
 
@@ -89,7 +90,8 @@ class EpigraphStore(Connected, BaseStore):
         *,
         ttl: float | NotProvided | None = NOT_PROVIDED,
     ) -> None:
-        """A plain put skips the way through a batch, which is a third of its cost to the client."""
+        """Store an item directly. Going through `abatch` would cost the client half as much
+        again."""
         plain = self._puts_are_plain and index is None and ttl is NOT_PROVIDED and value is not None
         connection = self._connections.open_in_this_loop()
         if plain and connection and namespace and namespace[0] != _RESERVED_ROOT:
@@ -113,7 +115,7 @@ class EpigraphStore(Connected, BaseStore):
         self._sweeper.start(sweep_interval_minutes or configured or DEFAULT_SWEEP_MINUTES)
 
     def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
-        """False if a sweep is still under way after `timeout` seconds."""
+        """Stop sweeping. Returns False if a sweep is still under way after `timeout` seconds."""
         return self._sweeper.stop(timeout)
 
     def close(self) -> None:
@@ -125,7 +127,7 @@ class EpigraphStore(Connected, BaseStore):
         await super().aclose()
 
     async def _run(self, connection: Connection, ops: Iterable[Op]) -> list[Result]:
-        """The reads come first. The last put of each item follows, all in one write."""
+        """Run a batch: first its reads, and then the last put of each item, all in one write."""
         results: list[Result] = []
         puts: dict[str, PutOp] = {}
         for op in ops:
@@ -164,9 +166,9 @@ class EpigraphStore(Connected, BaseStore):
         return [node] if fields else [node, DropNode(entries.vectors_id(id))]
 
     async def _vectors(self, connection: Connection, edits: list[Edit]) -> list[Edit]:
-        """The caller's model runs in the put, as LangGraph's users expect, and fails it."""
+        """Embed the items that are put with the caller's model. If that fails, so does the put."""
         written = [
-            entries.Entry(Node(edit.id, unpack(edit.packed)))
+            entries.StoredItem(Node(edit.id, unpack(edit.packed)))
             for edit in edits
             if isinstance(edit, ReplaceNode)
         ]

@@ -19,7 +19,7 @@ class Sweeper:
         self._running: tuple[threading.Thread, threading.Event] | None = None
 
     def start(self, minutes: float) -> None:
-        """In place of any that runs."""
+        """Start sweeping at this interval, and stop any earlier sweeper."""
         if not minutes > 0:
             raise ValueError(f"the sweep interval must be above zero, unlike {minutes}")
         stopped = threading.Event()
@@ -32,7 +32,7 @@ class Sweeper:
             self.ever_started, self._running = True, (thread, stopped)
 
     def stop(self, timeout: float | None) -> bool:
-        """Whether a sweep that was under way has ended in time."""
+        """Stop sweeping, and return whether a sweep that was under way has ended in time."""
         if self._running is None:
             return True
         thread, stopped = self._running

@@ -13,7 +13,7 @@ from . import records
 from .connections import Connection
 from .records import Body, Draft, KnownChunks, Stored, Value
 
-ATTEMPTS = 16  # at a write that others' writes to the same thread can void
+ATTEMPTS = 16  # for a write that conflicts with other writes to the same thread
 
 _FIRST_PAGE = 2  # nodes: the latest checkpoint, and the writes of a task that was interrupted
 _PAGE_GROWTH = 4
@@ -50,7 +50,7 @@ def busy(thread: str) -> Conflict:
 
 
 class Checkpoints:
-    """Those under a prefix within one namespace, the latest first, from `start` down."""
+    """Reads the checkpoints under a prefix in one namespace, the latest first, from `start`."""
 
     def __init__(self, connection: Connection, prefix: str, start: str | None = None) -> None:
         self._connection = connection
@@ -58,7 +58,7 @@ class Checkpoints:
             connection.graph, prefix, limit=_FIRST_PAGE, cursor=start, descending=True
         )
         self._nodes: list[Node] = []
-        self.first_id = ""  # of all the nodes that were read
+        self.first_id = ""  # the id of the first node that was read
 
     async def next(self) -> Stored | None:
         tasks: list[Node] = []

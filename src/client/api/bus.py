@@ -13,7 +13,7 @@ from .streams import Follower
 class Bus(Handle[Mode]):
     @either
     async def publish(self, topic: str, data: Given = None) -> int:
-        """Returns the message's version, once it is on disk."""
+        """Publish a message, and return its version once it is on disk."""
         return (await self._router.call(Publish(TOPICS, topic, packed(data)))).version
 
     @either
@@ -27,7 +27,9 @@ class Bus(Handle[Mode]):
         return await self._router.call(PurgeContent(TOPICS), cause)
 
     def subscribe(self, topic: str = "*", *, after: int | None = None) -> Follower[BusMessage]:
-        """Messages after a version, or from now on. A final `*` matches any ending."""
+        """Iterate over the messages after a version, or from now on. A final `*` matches any
+        ending.
+        """
         return Follower(
             self._router,
             GetVersion(TOPICS),

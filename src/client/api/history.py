@@ -55,7 +55,10 @@ class History(GraphHandle[Mode]):
         cursor: str | None = None,
         newest_first: bool = False,
     ) -> Page[Revision]:
-        """Who changed a node, when and why, with its properties before and after. Oldest first."""
+        """Return who changed a node, when and why, with its properties before and after.
+
+        The oldest revision comes first, unless `newest_first` is set.
+        """
         request = ops.ReadHistory(self.name, id, newest_first=newest_first)
         return await read_page(self._link, request, limit, cursor)
 
@@ -70,18 +73,19 @@ class History(GraphHandle[Mode]):
         cursor: str | None = None,
         newest_first: bool = False,
     ) -> Page[Revision]:
-        """The same for the edges from one node to another, of one type or of all."""
+        """Return the revisions of the edges from one node to another, of one type or of all."""
         request = ops.ReadHistory(self.name, source, target, type, newest_first=newest_first)
         return await read_page(self._link, request, limit, cursor)
 
     @either
     async def as_of(self, moment: Moment) -> PastGraph[Mode]:
-        """A read-only handle on the graph as it was at a version or a time."""
+        """Return a read-only handle on the graph as it was at a version or a time."""
         return PastGraph(self._router, self.name, await self._version_at(moment))
 
     @either
     async def diff(self, old: Moment, new: Moment | None = None) -> list[Difference]:
-        """The nodes, then the edges, that differ between two moments. `new` is by default now."""
+        """Return the nodes, then the edges, that differ between two moments. `new` defaults to
+        now."""
         request = ops.ListDifferences(
             self.name, await self._version_at(old), await self._version_at(new)
         )
@@ -127,7 +131,10 @@ class History(GraphHandle[Mode]):
 
     @either
     async def purge(self, node: str, *, cause: str | None = None) -> Written:
-        """Erase a node, its edges and its parts from the graph, its history and every file."""
+        """Erase a node from the graph, its history and every file. This cannot be undone.
+
+        Its edges, its parts, its earlier and later names, and the facts about it go too.
+        """
         if node is None:  # a variable that was never set must not erase the whole graph
             raise InvalidRequest("name the node to purge, or call purge_all()")
         return await self._link.call(ops.PurgeContent(self.name, node), cause)
@@ -164,7 +171,7 @@ class History(GraphHandle[Mode]):
 
     @either
     async def horizon(self) -> ops.Horizon:
-        """The earliest version that can be read, and for how many days history is kept."""
+        """Return the earliest version that can be read, and for how many days history is kept."""
         return await self._link.call(ops.GetHorizon(self.name))
 
     @either

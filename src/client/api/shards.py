@@ -16,21 +16,21 @@ class ShardState(Record):
     name: str
     url: str
     version: int | None
-    """Of its map: 0 if it has none, None if it is out of reach."""
+    """The version of its shard map: 0 if it has none, and None if it cannot be reached."""
     state: str
 
 
 class Resharded(Record):
     moved: int
-    """The graphs that this run moved."""
+    """How many graphs this call moved."""
     endpoints: str
-    """What clients should be given from now on."""
+    """The endpoints to give to clients from now on."""
 
 
 class Shards(Handle[Mode]):
     @either
     async def status(self) -> list[ShardState]:
-        """Each shard of the latest map, or else of the client's list."""
+        """Return the state of each shard in the latest map, or else in the client's list."""
         layout, held = await self._fetch_maps()
         return [_describe(shard, held[shard.name], layout) for shard in layout.members]
 
@@ -86,7 +86,7 @@ class Shards(Handle[Mode]):
         return Resharded(moved, ",".join(target))
 
     async def _finish_last_move(self, layout: Layout, given: list[Endpoint]) -> None:
-        """A crash may have kept the end of the last move from some shards."""
+        """Send the final map of the last move to the shards that missed it in a crash."""
         if layout.map.version and not layout.moving:
             await self._move(layout, given).finish(layout.map)
 

@@ -9,7 +9,7 @@ from .streams import Page, read_reachable
 class Storage(Handle[Mode]):
     @either
     async def usage(self) -> Page[ops.GraphUsage]:
-        """What each graph that the caller may read takes of the memory and the disk, by name."""
+        """Return the memory and disk that each graph takes, for those that the caller may read."""
         return await read_reachable(self._router, ops.ListUsage(), lambda usage: usage.graph)
 
     @either

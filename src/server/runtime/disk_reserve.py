@@ -42,9 +42,8 @@ def release_spare_space(folder: Path) -> None:
 def _wanted_spare_bytes(folder: Path, available: int) -> int:
     if available < _SMALL_DISK_BYTES:
         return _MOST_SPARE_BYTES
-    # A rewrite needs room for some segments, and for what the write-ahead log adds to the file.
-    needed = _size_of(folder / LOG_FILE) // 2 + _size_of(folder / f"{LOG_FILE}-wal")
-    return min(_LEAST_SPARE_BYTES + needed // MIB * MIB, _MOST_SPARE_BYTES)
+    half_the_log = _size_of(folder / LOG_FILE) // MIB * MIB // 2
+    return min(_LEAST_SPARE_BYTES + half_the_log, _MOST_SPARE_BYTES)
 
 
 def _room_beside_spare(folder: Path, *, resize: bool) -> int:

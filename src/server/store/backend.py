@@ -18,15 +18,18 @@ Done = Callable[[StorageError | None], None]
 
 class Commits(Protocol):
     position: int
-    """Every commit from now on has a higher one."""
+    """The number of the latest commit. Every later commit has a higher one."""
 
     def commit(self, data: CommitData, done: Done) -> None:
-        """`done` gets None once it is durable, or the error that kept all of it from being
-        written. If neither is known, the process ends."""
+        """Start a commit, and call `done` when it has ended.
+
+        `done` gets None once the commit is durable, or an error if none of it was written. If the
+        outcome is unknown, the process exits.
+        """
 
 
 class Database(Protocol):
-    """As the daemon that owns it uses it."""
+    """A database, opened by the daemon that owns it."""
 
     writer: LogWriter
     reader: LogReader
@@ -41,7 +44,7 @@ class Database(Protocol):
     def guard(self, transport: Transport) -> Transport: ...
 
     def fault(self) -> StorageError | None:
-        """Why no write can succeed, if that shows without one."""
+        """Return the reason why no write can succeed, if one is known without trying a write."""
 
     def reporting(self) -> AbstractContextManager[None]:
         """Turns the driver's errors into `StorageError`."""

@@ -26,14 +26,14 @@ _SWEEP_BLOBS = 256
 
 
 class Blobs:
-    """Each method runs inside its caller's transaction."""
+    """A table of encrypted values. Each method must run inside its caller's transaction."""
 
     def __init__(self, db: Sql, prefix: str) -> None:
         self._db = db
         self._keys, self._blobs = f"{prefix}_keys", f"{prefix}_blobs"
 
     def add(self, values: Sequence[bytes], *, staged: bool = False) -> list[int]:
-        """Returns their ids. Staged ones are to be either kept or erased later."""
+        """Store values and return their ids. Staged ones must later be either kept or erased."""
         db, status = self._db, _STAGED if staged else _USED
         query = f"SELECT id FROM {self._keys} WHERE status = {_FREE} ORDER BY id LIMIT ?"
         ids = [id for (id,) in db.rows(query, len(values))]
@@ -70,7 +70,10 @@ class Blobs:
         return bool(self._db.rows(f"SELECT 1 FROM {self._keys} WHERE status = {_ERASED} LIMIT 1"))
 
     def delete_erased(self) -> None:
-        """A few of them, so that the transaction is short. The newest lie at the file's end."""
+        """Delete a few of the values whose keys are erased, so that the transaction is short.
+
+        The newest go first, because they lie at the end of the file, which can then shrink.
+        """
         rows = self._db.rows(
             f"SELECT id, length(data) FROM {self._keys} LEFT JOIN {self._blobs} USING (id)"
             f" WHERE status = {_ERASED} ORDER BY id DESC LIMIT {_SWEEP_BLOBS}"
@@ -85,7 +88,7 @@ class Blobs:
 
 
 def joined(prefix: str, column: str) -> str:
-    """The joins that give a query `secret` and `data` for the blob whose id is in `column`."""
+    """Return the joins that add `secret` and `data` for the blob whose id is in `column`."""
     return (
         f"LEFT JOIN {prefix}_keys ON {prefix}_keys.id = {column}"
         f" LEFT JOIN {prefix}_blobs ON {prefix}_blobs.id = {column}"
@@ -93,7 +96,7 @@ def joined(prefix: str, column: str) -> str:
 
 
 def decrypt(secret: bytes, data: bytes) -> bytes:
-    """Empty if either is damaged or missing."""
+    """Return a blob's value, or empty bytes if the key or the data is damaged or missing."""
     try:
         return AESGCM(secret).decrypt(_NONCE, data, None)
     except (InvalidTag, ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""The graphs that are in memory. One loads on first use; the idlest leave past the budget."""
+"""The graphs that are in memory. Each loads on first use, and idle ones are evicted."""
 
 import asyncio
 import logging
@@ -19,7 +19,7 @@ from .store import Store
 logger = logging.getLogger(__name__)
 
 LONG_IDLE_SECS = 300
-"""How long what takes seconds to load again stays unused, even over the budget."""
+"""How long something that takes seconds to load is kept unused, even over the budget."""
 
 _IDLE_SECS = 1  # a graph in use stays, even over the budget: evicting it would only thrash
 _LARGE_BYTES = 100 * MIB
@@ -31,18 +31,18 @@ class GraphCache:
     def __init__(self, store: Store, budget_bytes: float) -> None:
         self.bytes = 0
         self.worker_bytes = 0
-        """What the worker processes take of the same budget."""
+        """The memory of the worker processes, which counts against the same budget."""
         self.past_bytes = 0
-        """What graphs that were rebuilt as of a past version take of it."""
+        """The memory of graphs rebuilt as of a past version, which counts against it too."""
         self.unlimited_kinds: frozenset[Kind] = frozenset()
-        """The kinds of graph of which an agent may make any number. Their sum has a bound."""
+        """The kinds of graph of which an agent may make any number. The cache limits their sum."""
         self._unlimited_bytes = 0
         self._store = store
         self._budget_bytes = budget_bytes
         self._graphs: OrderedDict[str, LoadedGraph] = OrderedDict()
         self._loading: dict[str, Signal] = {}
         self._loads = KeyedSemaphore(_LOADS_PER_AGENT)
-        self._now = monotonic()  # as of the last look for a surplus, to spare each call the clock
+        self._now = monotonic()  # updated by `surplus`, so that `get` need not read the clock
         self._latest_large = ""
         self._failures: dict[str, str] = {}
 
@@ -50,7 +50,7 @@ class GraphCache:
         return len(self._graphs)
 
     def __iter__(self) -> Iterator[LoadedGraph]:
-        """Idlest first."""
+        """Iterate over the loaded graphs, the least recently used first."""
         return iter(list(self._graphs.values()))
 
     @property
@@ -61,7 +61,7 @@ class GraphCache:
         return self._graphs.get(name)
 
     def get(self, name: str, agent: str = DAEMON) -> LoadedGraph:
-        """The graph, which may hold uncommitted events. Raises `NotYet` while it loads."""
+        """Return a graph, which may hold uncommitted events. Raises `NotYet` while it loads."""
         loaded = self._graphs.get(name)
         if loaded is None:
             if name in self._failures:
@@ -75,14 +75,14 @@ class GraphCache:
         return loaded
 
     def committed(self, name: str) -> LoadedGraph:
-        """The graph, with nothing in it that could be lost. Raises `NotYet` until it is so."""
+        """Return a graph with no uncommitted events. Raises `NotYet` until there are none."""
         loaded = self.get(name)
         loaded.check_readable()
         return loaded
 
     @asynccontextmanager
     async def frozen(self, name: str) -> AsyncIterator[LoadedGraph]:
-        """A committed graph that only the holder may change, however many turns it takes."""
+        """Lock a committed graph against other writers, for as many turns of the loop as needed."""
 
         def freeze() -> LoadedGraph:
             loaded = self.peek(name) or self.get(name)  # a checkpoint does not count as a use
@@ -101,7 +101,7 @@ class GraphCache:
 
     @contextmanager
     def rewriting(self, loaded: LoadedGraph) -> Iterator[None]:
-        """Hide a frozen graph while it changes over many turns. If that is cut short, forget it."""
+        """Hide a frozen graph from readers while it changes. If that fails, discard the graph."""
         loaded.hidden = True
         try:
             yield
@@ -137,15 +137,18 @@ class GraphCache:
             self._latest_large = loaded.name
 
     def surplus(self, limit: int) -> list[LoadedGraph]:
-        """Up to `limit` of the graphs that must go to meet the budget, idlest first.
+        """Return up to `limit` graphs to evict in order to meet the budget, the idlest first.
 
-        Those of the unlimited kinds go even while in use, if they alone are past it. Workers take
-        more than half of it only from graphs that have long been idle, or all would thrash.
+        A graph in use is chosen only if it is of an unlimited kind, and those alone exceed the
+        budget. Workers' memory beyond half of the budget evicts only graphs that have long been
+        idle, since the others would just be loaded again.
         """
         excess = self.excess_bytes
         tolerated = max(self.worker_bytes - self._budget_bytes / 2, 0)
         unlimited_excess = self._unlimited_bytes - self._budget_bytes
-        now, self._now = self._now, monotonic()  # so one in use is not idle, however late this is
+        # Idleness is measured up to the previous call, so a late call cannot make a graph look
+        # idle.
+        now, self._now = self._now, monotonic()
         chosen: list[LoadedGraph] = []
         for loaded in self._graphs.values():
             idle_secs = now - loaded.used_at

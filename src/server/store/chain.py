@@ -30,7 +30,7 @@ from ...shared.limits import MIB
 from ...shared.names import DAEMON
 
 SEGMENT_BYTES = MIB  # enough for the versions of a large node to be compressed together
-SEGMENT_EVENTS = 512  # reading or purging any one of them costs opening them all
+SEGMENT_EVENTS = 512  # reading or purging one event means opening its whole segment
 
 REPLIES_FIELD = b"answers"
 """The stored name of `Notes.replies`."""
@@ -62,7 +62,10 @@ class Segment(NamedTuple):
 
 
 class Write(Struct, array_like=True, gc=False):
-    """An event, less what its run has. Trailing defaults are left out."""
+    """The stored form of an event, without the fields that its run has.
+
+    Trailing fields that have their defaults are left out.
+    """
 
     call: int
     changes: Raw
@@ -74,14 +77,14 @@ class Write(Struct, array_like=True, gc=False):
 
 
 class _Changes(Struct, array_like=True, gc=False):
-    """The beginning of a `Write`."""
+    """The first two fields of a `Write`, which are quicker to decode alone."""
 
     call: int
     changes: list[Change]
 
 
 class Reply(Struct, array_like=True):
-    """What a request was told, so that resending it does not apply it again."""
+    """The result that a write was given. It is kept so that a resent write is not applied twice."""
 
     actor: str
     session: bytes
@@ -93,22 +96,22 @@ class Reply(Struct, array_like=True):
 class Notes(Struct, omit_defaults=True):
     format1: bool = False
     hash: bytes = b""
-    """Given where it cannot be computed."""
+    """The run's hash, for a run whose hash cannot be computed from its bytes."""
     proofs: list[tuple[int, bytes]] = []
     """For each purge that redacted the run, its version and the proof of what it left."""
     span: int = 0
-    """How many versions a base or a lost run stands for. Either has one write."""
+    """How many versions a base run or a lost run stands for. Such a run has one write."""
     lost: bool = False
     nodes: dict[str, tuple[int, int]] = {}
     """The version and the serial of each node that a base puts."""
     last_serial: int = 0
     replies: list[Reply] = msgspec.field(default_factory=list, name=REPLIES_FIELD.decode())
-    """The latest of the events that a base replaces."""
+    """The replies to the latest of the writes that a base replaces."""
     inherited: list[tuple[int, bytes]] = []
-    """Those events' proofs, for the purges that come after the base."""
+    """The proofs of the replaced runs, for purges whose own events come after the base."""
     after_loss: bool = False
     dropped: list[int] | None = None
-    """Short hashes of the ids that were dropped in those events. Format 2 did not keep them."""
+    """Short hashes of the ids that the replaced events dropped. Format 2 did not keep them."""
 
 
 _PLAIN = Notes()
@@ -131,7 +134,7 @@ decode_changes = msgspec.msgpack.Decoder(list[Change]).decode
 class Stored(Struct, gc=False):
     event: Event
     hash: bytes
-    """That of the latest run that has ended with it."""
+    """The hash of the log up to the last run that ends at or before this event."""
     size: int
     notes: Notes
 
@@ -151,7 +154,7 @@ class Run(Struct, gc=False):
     writes: list[Raw]
     notes: Notes
     entry: bytes
-    """As it lies in its segment."""
+    """The run's bytes, as they are stored in its segment."""
 
     @property
     def is_base(self) -> bool:
@@ -185,7 +188,7 @@ class Run(Struct, gc=False):
             yield Stored(event, hash, len(raw), self.notes)
 
     def changes(self) -> list[Change]:
-        """Those of all its events, for much less than the events would cost."""
+        """Return the changes of all its events. This is much quicker than decoding the events."""
         try:
             return [it for raw in self.writes for it in _decode_changes_of(raw).changes]
         except MALFORMED:
@@ -217,13 +220,13 @@ class Damaged(StorageError):
 
 
 class RedactionAudit:
-    """Checks, over a graph's whole log, that a purge vouches for every redaction."""
+    """Checks, over a graph's whole log, that every redaction was made by a recorded purge."""
 
     def __init__(self) -> None:
         self.pending: defaultdict[int, list[bytes]] = defaultdict(list)
         """The proofs so far, by the version of the purge that is still to come."""
         self.after_loss = False
-        """Lost events take proofs with them, so from there on nothing can be told."""
+        """Whether events have been lost. Their proofs went with them, so the check cannot fail."""
 
     def add(self, run: Run) -> None:
         notes = run.notes
@@ -252,7 +255,7 @@ def combine_proofs(proofs: Iterable[bytes]) -> bytes:
 def seal(
     graph: str, start: int, previous: bytes, time: datetime, salt: int, writes: list[Raw]
 ) -> Segment:
-    """A new run, as a segment of its own. This is on the path of every commit."""
+    """Hash a new run, and return it as a segment of its own. Every commit calls this."""
     entry = encode((time, salt, writes))
     head = sha256(graph.encode() + previous + entry).digest()
     fields = graph, start, start + len(writes), previous, head, _microseconds(time), _ONE + entry
@@ -266,7 +269,7 @@ def _microseconds(time: datetime) -> int:
 
 
 def daemons_write(changes: list[Change], cause: str | None) -> Raw:
-    """The one write of a base or a lost run."""
+    """Return the single write of a base run or a lost run."""
     return Raw(encode((0, changes, cause, None, DAEMON, b"")))
 
 
@@ -279,12 +282,15 @@ def noted_run(
     writes: list[Raw],
     notes: Notes,
 ) -> Run:
-    """Raises ValueError if the notes do not fit the rest."""
+    """Return a run that has notes. Raises ValueError if they do not agree with its writes."""
     return _open_run(graph, start, previous, encode((time, salt, writes, notes)))
 
 
 def redact(run: Run, writes: list[Raw], purge: int) -> Run:
-    """With its salt gone, the hash cannot confirm a guess at what was erased."""
+    """Return the run with other writes, and a proof for the purge with this version.
+
+    The salt is erased too, so that nobody can use the hash to confirm a guess at the content.
+    """
     proof = msgspec.structs.replace(run, salt=0, writes=writes).proof()
     proofs = [*run.notes.proofs, (purge, proof)]
     notes = msgspec.structs.replace(run.notes, hash=run.hash, proofs=proofs)
@@ -292,7 +298,7 @@ def redact(run: Run, writes: list[Raw], purge: int) -> Run:
 
 
 def open_segment(segment: Segment) -> list[Run]:
-    """A segment's runs, if they are exactly as they were written or redacted."""
+    """Return a segment's runs. Raises `Damaged` unless they match their hashes and proofs."""
     graph, version, head, runs = segment.graph, segment.start, segment.previous, []
     try:
         for entry in _decode_body(segment.body):
@@ -307,9 +313,9 @@ def open_segment(segment: Segment) -> list[Run]:
 
 
 def following(runs: list[Run], version: int, head: bytes | None) -> list[Run]:
-    """The runs of a segment that end past `version`, which they must follow with no gap.
+    """Return the runs that end after `version`, and check that they follow it with no gap.
 
-    `head` is the hash at `version`, where that is known.
+    `head` is the hash at `version`, or None if the caller does not know it.
     """
     runs = [run for run in runs if run.version > version]
     for first in runs[:1]:
@@ -330,7 +336,7 @@ def segment_of(runs: Sequence[Run]) -> Segment:
 
 
 def merged(segments: Iterable[Segment]) -> Iterator[Segment]:
-    """One graph's segments, in order, joined as far as they link and fit. None is opened."""
+    """Join consecutive segments of one graph, up to the size limit, without opening them."""
     group: list[Segment] = []
     size = first = 0
     end: object = None  # the version and the hash that the group's next segment must start from

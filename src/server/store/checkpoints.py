@@ -23,7 +23,7 @@ class Checkpointer:
         self._graphs = graphs
         self._has_room = has_room
         self.checkpointing = asyncio.Lock()
-        """Take it before freezing a graph, never after."""
+        """Held while checkpoints are written. Take it before freezing a graph, never after."""
 
     async def checkpoint(self) -> int:
         """Checkpoint every graph in memory that has changed. Returns how many had."""
@@ -81,4 +81,4 @@ class Checkpointer:
         loaded.replay_bytes -= replay_bytes
         graph = loaded.graph
         if len(graph.ids) > 2 * len(graph.slots) + KIB and not loaded.busy:
-            self._graphs.discard(loaded)  # loading it again gives its empty slots back
+            self._graphs.discard(loaded)  # a fresh load frees the slots of dropped nodes

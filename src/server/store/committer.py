@@ -27,9 +27,9 @@ logger = logging.getLogger(__name__)
 POSITION_FILE = "journal.position"
 
 _QUICK_SECS = 0.001
-_QUICK_COMMITS = 16  # in a row, after one that took a millisecond, before commits are inline again
-_MAX_QUICK_COMMITS = 10_000  # the slower it was, the more
-_FINE_TICK_SECS, _COARSE_TICK_SECS = 0.05, 2  # of a file system's clock, at most
+_QUICK_COMMITS = 16  # needed in a row, after a slow one, to commit on the event loop again
+_MAX_QUICK_COMMITS = 10_000  # a slower commit raises that number, up to this
+_FINE_TICK_SECS, _COARSE_TICK_SECS = 0.05, 2  # the resolution of a file system's timestamps
 _COMMIT_BYTES = 6 * KIB  # what the least commit adds to SQLite's write-ahead log
 _REUSE_BYTES = WAL_BYTES // 2  # the count is rough, and a flush of the tail comes on top of it
 
@@ -65,10 +65,11 @@ class Committer:
             attempt.add_done_callback(lambda _: self._finish(attempt.result(), done))
 
     def fault(self) -> StorageError | None:
-        """SQLite goes on writing to a file that has been deleted, or replaced.
+        """Return an error if the log's files have been deleted or replaced.
 
-        Either changes the folder, so the files are looked at only then. Once a file's times have
-        been read, Linux gives it a new one at its next write, and that slows the fsync by half.
+        SQLite would go on writing to them without noticing. Either event changes the folder, so the
+        files themselves are examined only then: once a file's times have been read, Linux updates
+        them at the next write, which makes the fsync half as slow again.
         """
         name = self._folder_name
         try:
@@ -118,7 +119,8 @@ class Committer:
                 os.pwrite(self._position_file, b"%d\n" % self.position, 0)
             except OSError:
                 pass
-        # After an error too: on a full disk, the room that the write-ahead log has is all there is.
+        # Also after an error: on a full disk, reusing the write-ahead log is the only way to get
+        # room.
         if error or self._wal_bytes > _REUSE_BYTES or self._writer.tail_is_long:
             self._wal_bytes = 0
             self._thread.run(self._tidy).add_done_callback(_note_failure)
@@ -134,7 +136,7 @@ class Committer:
 
 
 def read_position(folder: Path) -> int:
-    """A lower bound on the log's position. It is written after each commit, and never synced."""
+    """Return the last position that was noted. The file is not synced, so it may be behind."""
     with suppress(FileNotFoundError, ValueError):
         return int((folder / POSITION_FILE).read_bytes())
     return 0
@@ -143,9 +145,10 @@ def read_position(folder: Path) -> int:
 def check_position(
     folder: Path, acknowledged: int, position: int, lost: Sequence[int] = ()
 ) -> None:
-    """SQLite drops a damaged end of its write-ahead log in silence; the position file shows it.
+    """Raise an error if a commit that was acknowledged is missing from the log.
 
-    Nothing says which graphs such a commit changed, so none of them can be trusted.
+    SQLite silently drops a damaged end of its write-ahead log, and only the position file shows
+    that. Nothing says which graphs such a commit changed, so the whole store is refused.
     """
     if lost or acknowledged > position:
         raise StorageError(
@@ -155,7 +158,8 @@ def check_position(
 
 
 def _nothing_was_written(error: sqlite3.Error) -> bool:
-    """Any I/O error but a failed write may have come after the commit record."""
+    """Whether the commit surely failed. An I/O error other than a write's may have come after
+    it."""
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_MISUSE)
     return code == sqlite3.SQLITE_IOERR_WRITE or code & 0xFF != sqlite3.SQLITE_IOERR
 

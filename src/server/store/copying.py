@@ -24,13 +24,19 @@ def read_store(settings: Settings) -> AbstractContextManager[StoreReader]:
 
 
 def next_epoch(source: StoreReader) -> int:
-    """For a restore. A backup cannot know of the restores that came after it, but the clock has
-    passed them all, and no graph gains a version each microsecond."""
+    """Return the epoch for a store that is restored from this backup.
+
+    It is the time in microseconds. That is above the epoch of every earlier restore plus any
+    version, which the backup itself cannot know of.
+    """
     return max(time_ns() // 1000, source.counter("epoch") + 2**32)
 
 
 def fill_store(settings: Settings, source: StoreReader, epoch: int) -> None:
-    """All or nothing, and only a store that is empty. The caller owns the data folder."""
+    """Copy `source` into the configured store, which must be empty, all or nothing.
+
+    The caller must hold the data folder's lock.
+    """
     folder = settings.data_folder
     if settings.store:
         from .postgresql.copying import fill_schema

@@ -60,32 +60,31 @@ class Sql(Protocol):
     def many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None: ...
 
     def commit(self, statement: str, *parameters: Any) -> None:
-        """Run one statement as a whole transaction, which is quicker."""
+        """Run one statement as a transaction of its own, which is quicker than `transaction`."""
 
     def transaction(self) -> AbstractContextManager[object]:
-        """Inside another, it is just a part of that one."""
+        """Run a block as a transaction. Inside another transaction, it is part of that one."""
 
     def without_zeroing(self) -> AbstractContextManager[object]:
-        """Around the deletion of rows whose bytes tell nothing."""
+        """Run a block in which deleted rows are not overwritten, because they are unreadable."""
 
     def give_back_space(self, spare_bytes: int) -> bool:
-        """A short step towards having only so much unused. Returns whether to call it again."""
+        """Free some unused space, down to `spare_bytes`. Returns whether there is more to free."""
 
     def reuse_write_ahead_log(self) -> None:
-        """Let it be written from its start again, and not grow."""
+        """Move the write-ahead log into the database, so that it is reused and does not grow."""
 
     def shrink_write_ahead_log(self) -> None:
-        """If a large transaction has left it longer than it is usually kept."""
+        """Truncate the write-ahead log if a large transaction has made it longer than usual."""
 
     def drop_old_pages(self) -> bool:
-        """Get rid of earlier versions of rows, where that can be done. False if a reader is in
-        the way."""
+        """Erase old versions of rows, where possible. Returns False if a reader prevents that."""
 
     def close(self) -> None: ...
 
 
 class Staged(NamedTuple):
-    """A row of `segments`, less its position, whose blobs are stored already."""
+    """A segment whose blobs are stored, but which is not in the `segments` table yet."""
 
     graph: bytes
     start: int
@@ -104,7 +103,7 @@ class Rewrite(NamedTuple):
 
     graph: str
     ranges: list[tuple[int, int]]
-    """The segments go that end after the first version of a pair, and at most at the second."""
+    """The segments to remove: those that end after a pair's first version, up to its second."""
     staged: list[Staged]
     is_purge: bool = False
 
@@ -112,16 +111,16 @@ class Rewrite(NamedTuple):
 class CommitData(NamedTuple):
     segments: list[Segment]
     metadata: list[KeyValue]
-    """The indexed marks that changed."""
+    """The indexed metadata that changed."""
     state: list[KeyValue]
-    """What was overwritten in place."""
+    """The values that were overwritten in place, outside the log."""
     rewrites: Sequence[Rewrite] = ()
     staged_graphs: Sequence[str] = ()
-    """Those whose large writes have been staged. These come before their `segments`."""
+    """The graphs with a large write that was staged earlier. It precedes their `segments`."""
 
 
 def value(db: Sql, query: str, *parameters: Any) -> Any:
-    """The first of the first row, or None."""
+    """Run a query, and return the first column of its first row, or None."""
     return next((row[0] for row in db.rows(query, *parameters)), None)
 
 

@@ -50,7 +50,8 @@ class FolderDatabase(Database):
         self._folder = folder
         log = partial(SqliteFile.serving, folder / LOG_FILE, LOG_TABLES)
         try:
-            self.writer = LogWriter(log("PRAGMA wal_autocheckpoint = 0"))  # between commits instead
+            # The committer does that between commits.
+            self.writer = LogWriter(log("PRAGMA wal_autocheckpoint = 0"))
             self.reader, self._loop_reader = LogReader(log()), LogReader(log())
             self.snapshots = Snapshots(_open_snapshots(folder / SNAPSHOTS_FILE))
             self.snapshot_reader = Snapshots(_open_snapshots(folder / SNAPSHOTS_FILE))
@@ -62,7 +63,8 @@ class FolderDatabase(Database):
             raise StorageError(f"cannot open the store in {folder}: {error}") from None
 
     def metadata_now(self, keys: Sequence[str], graph: str) -> list[Any]:
-        """One index lookup per key, which is short enough for the event loop."""
+        """Look the keys up directly. One index lookup for each is quick enough for the event
+        loop."""
         return list(self._loop_reader.metadata_of(graph, keys).values())
 
     def guard(self, transport: Transport) -> Transport:
@@ -142,7 +144,7 @@ def _convert_format_1(folder: Path) -> None:
 
 @contextmanager
 def read_file(file: Path, *, backup: bool) -> Iterator[StoreReader]:
-    """Nothing is written beside a backup, so it may be on a read-only volume."""
+    """Open a log file for reading. Nothing is written beside a backup, which may be read-only."""
     folder = None if backup else file.parent
     acknowledged = read_position(folder) if folder else 0  # before the log is read
     try:
@@ -158,7 +160,7 @@ def read_file(file: Path, *, backup: bool) -> Iterator[StoreReader]:
 
 
 def write_file(file: Path, tables: str, write: Callable[[Sql], None]) -> None:
-    """The file appears, or takes the place of another, only once it is whole and on disk."""
+    """Make a database file. It gets its name only once it is complete and on disk."""
     try:
         with TemporaryDirectory(prefix=_DRAFTS, dir=file.parent) as drafts:
             draft = Path(drafts, LOG_FILE)
@@ -182,7 +184,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def derived_files(folder: Path) -> list[Path]:
-    """The databases that features keep in the data folder. All of them can be made again."""
+    """Return the files that features keep in the data folder. All of them can be made again."""
     return [
         file
         for file in folder.glob("*.db*")
@@ -229,7 +231,7 @@ def _format_of(file: Path) -> int:
 
 
 def _end_write_ahead_log(file: Path) -> None:
-    """SQLite would apply it to the file that takes this one's place."""
+    """Merge and remove a file's write-ahead log, which SQLite would apply to its replacement."""
     with closing(SqliteFile(file.absolute().as_uri())) as db:
         if value(db, "PRAGMA journal_mode = DELETE") != "delete":
             raise StorageError(f"another program has {file} open: end it, and start again")

@@ -43,7 +43,7 @@ _decode_event = msgspec.msgpack.Decoder(_Event).decode
 
 
 class Format1Schema(StoreReader):
-    """In PostgreSQL, where `prefix` is what an upgrade has put before the tables' names."""
+    """Reads format 1 from PostgreSQL. During an upgrade, the tables' names start with `prefix`."""
 
     def __init__(self, db: Sql, snapshots: Sql | None, prefix: str = "") -> None:
         super().__init__(db, snapshots)
@@ -78,7 +78,7 @@ class Format1Schema(StoreReader):
         return {key: self._mark(it) for key, it in found.items() if it is not None}
 
     def state_of(self, graph: str) -> dict[str, bytes]:
-        """The bus's log lost its beginning, with no base in its place."""
+        """Return the bus's horizon. Format 1 dropped its oldest messages and stored no horizon."""
         for segment in self._converted(graph) if graph == TOPICS else ():
             return {} if segment.time is not None else {INFO_KEY: encode(LogInfo(segment.version))}
         return {}
@@ -104,7 +104,7 @@ class Format1Schema(StoreReader):
         return msgspec.msgpack.decode(stored)
 
     def _rows(self, graph: str) -> Iterator[tuple[int, bytes, bytes]]:
-        """Each row's last version, last hash and events."""
+        """Yield each row's last version, last hash and events."""
         table = f"{self._prefix}log"
         yield from self._pages(f"SELECT version, head, body FROM {table} WHERE", "", graph)
 
@@ -137,7 +137,8 @@ class Format1Schema(StoreReader):
                 version, previous = last, head
 
     def _last_purge(self, graph: str) -> int:
-        """In format 1, a graph's latest purge vouches for all of its redactions."""
+        """Return the version of the graph's latest purge, which covers all redactions in format
+        1."""
         found = 0
         for _, _, body in self._rows(graph):
             with suppress(*chain.MALFORMED):
@@ -148,7 +149,7 @@ class Format1Schema(StoreReader):
 
 
 class Format1File(Format1Schema):
-    """In SQLite, where names are text, and the newest rows are not yet in the index."""
+    """Reads format 1 from SQLite, where names are text and the newest rows are not yet indexed."""
 
     _UNINDEXED = "FROM log WHERE position > (SELECT indexed_position FROM state)"
 
@@ -189,7 +190,7 @@ class Format1File(Format1Schema):
 
 
 def _entries(body: bytes) -> Iterator[tuple[_Event, bytes, bytes]]:
-    """Each event, with its original hash and its proof if it is redacted."""
+    """Yield each event, with its original hash and its proof if it is redacted."""
     for entry in _decode_body(body):
         if isinstance(entry, _Event):
             yield entry, b"", b""

@@ -1,12 +1,12 @@
-"""Finding the segments whose indexes have some names.
+"""Finds the segments whose indexes mention some names.
 
-Opening an index is most of the cost, so the hashes of its names are kept for a while. They are
-kept by the index's key, which is never used twice, so they cannot be out of date.
+Opening an index is most of the cost, so the hashes of its names are cached for a minute. The cache
+is keyed by the index's encryption key, which is never used twice, so it cannot be out of date.
 """
 
 from array import array
 from bisect import bisect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 
 import msgspec
 from cachetools import TTLCache
@@ -19,11 +19,15 @@ _KEPT_SECS = 60
 _ENTRY_BYTES = 300
 _CACHED_PER_SEARCH = 64  # hashing an index costs several times as much as opening it
 _FEW_NAMES = 16  # looking for each in the bytes is quicker than decoding them all
+_MAX_HASHED_NAMES = 128
 
 _decode_names = msgspec.msgpack.Decoder(list[str]).decode
 
 
-class NameHashes(TTLCache[bytes, "array[int]"]):
+class NameHashes(TTLCache[Hashable, "array[int]"]):
+    """The sorted hashes of each index's names. An entry under an index's key and the hash of a
+    prefix says that the index has no name with that prefix."""
+
     def __init__(self) -> None:
         super().__init__(_CACHE_BYTES, _KEPT_SECS)
 
@@ -33,11 +37,11 @@ class NameHashes(TTLCache[bytes, "array[int]"]):
 
 
 class IndexSearch:
-    """For one of the names, or an id with the prefix."""
+    """A search for any of some names, or for a name with a prefix."""
 
     def __init__(self, cache: NameHashes, names: Collection[str], prefix: str | None) -> None:
         self._cache, self._names, self._prefix = cache, names, prefix
-        self._uses_cache = prefix is None and len(names) <= _FEW_NAMES
+        self._uses_cache = prefix is None and len(names) <= _MAX_HASHED_NAMES
         self._may_cache = _CACHED_PER_SEARCH if self._uses_cache else 0
 
     def may_be_in(self, key: bytes, read: Callable[[], bytes]) -> bool:
@@ -45,19 +49,24 @@ class IndexSearch:
         names, prefix = self._names, self._prefix
         if self._uses_cache and (hashes := self._cache.get(key)):
             return any(hashes[bisect(hashes, it) - 1] == it for it in map(hash, names))
+        if not names and (key, hash(prefix)) in self._cache:
+            return False
         index = packing.unpack(key, read())
         if not index or (prefix is not None and prefix.encode() in index):
             return True
-        if self._may_cache:
-            self._keep(key, index)
+        if not names:  # every purge looks for the same few prefixes, and seldom finds them
+            self._keep((key, hash(prefix)), array("q"))
+        elif self._may_cache:
+            is_kept = self._keep(key, array("q", sorted(map(hash, _decode_names(index)))))
+            self._may_cache = self._may_cache - 1 if is_kept else 0
         if len(names) <= _FEW_NAMES:
             return packing.has_any(index, map(chain.encode, names))
         return any(map(names.__contains__, _decode_names(index)))
 
-    def _keep(self, key: bytes, index: bytes) -> None:
-        hashes = array("q", sorted(map(hash, _decode_names(index))))
+    def _keep(self, key: Hashable, hashes: "array[int]") -> bool:
         # Searches go through a log in order, so evicting would drop each entry before its use.
+        self._cache.expire()
         has_room = self._cache.currsize + self._cache.getsizeof(hashes) <= _CACHE_BYTES
-        self._may_cache = self._may_cache - 1 if has_room else 0
         if has_room:
             self._cache[key] = hashes
+        return has_room

@@ -52,7 +52,7 @@ class _Commit:
 
     def __init__(self) -> None:
         self.graphs: dict[LoadedGraph, list[tuple[WaitingWrite, object]]] = {}
-        """With the answers that wait for each."""
+        """The graphs in the commit, each with the writes that wait for it and their results."""
         self.sent: list[Unsent] = []
         self.rewrites: list[Rewrite] = []
         self.writes = 0
@@ -109,8 +109,10 @@ class Journal:
             raise self.failure or StorageError(f"{loaded.name!r} could not be written")
 
     def answer(self, call: WaitingWrite, result: object) -> None:
-        """Reply a write once its graph is committed. A conflict or a "no change" rests on the
-        graph's uncommitted events as much as a success does."""
+        """Answer a write once its graph is committed.
+
+        A conflict or an unchanged result waits too, as it may depend on uncommitted events.
+        """
         if commit := self._latest_with(call.loaded):
             commit.graphs[call.loaded].append((call, result))
         else:
@@ -153,15 +155,15 @@ class Journal:
             return  # it filled up before its time, and has gone
         self._in_flight, self._forming = commit, None
         now = datetime.now(UTC)
-        segments, marks, state, staged_graphs = [], [], [], []
+        segments, metadata, state, staged_graphs = [], [], [], []
         for loaded in commit.graphs:
             commit.sent.append(unsent := loaded.take_unsent(now))
             segments += unsent.segments
-            marks += unsent.metadata
+            metadata += unsent.metadata
             state += unsent.state
             if unsent.is_staged:
                 staged_graphs.append(loaded.name)
-        data = CommitData(segments, marks, state, commit.rewrites, staged_graphs)
+        data = CommitData(segments, metadata, state, commit.rewrites, staged_graphs)
         self._store.committer.commit(data, partial(self._finish, commit, monotonic()))
 
     def _finish(self, commit: _Commit, started: float, failure: StorageError | None) -> None:
@@ -170,7 +172,7 @@ class Journal:
             return
         self.failure = self._in_flight = None
         self._commit_secs = min(monotonic() - started, self._commit_secs * _SLOWING)
-        # Graph by graph, so that the first writers go on while the others are seen to.
+        # Each graph's writers are answered in turn, so they can go on while the others are handled.
         for (loaded, answers), sent in zip(commit.graphs.items(), commit.sent, strict=True):
             if events := loaded.confirm(sent):
                 self._observe(loaded, events)

@@ -61,7 +61,7 @@ _salts = _random_numbers()
 
 
 class Author(msgspec.Struct):
-    """Who causes an event, why, and in which request."""
+    """Who makes a write, why, and in which request."""
 
     agent: str
     cause: str | None
@@ -74,14 +74,14 @@ class Author(msgspec.Struct):
 
 
 class Derived:
-    """What a feature works out from one graph, and keeps for as long as that is in memory."""
+    """State that a feature computes from one graph, such as an index. It is evicted with it."""
 
     @classmethod
     def build(cls, graph: Graph) -> Steps[Self]:
         raise NotImplementedError
 
     def on_commit(self, loaded: "LoadedGraph", events: list[Event]) -> None:
-        """As a feature's hook of this name, but at no cost to the graphs without this state."""
+        """Take note of the graph's newly committed events, as `Feature.on_commit` does."""
 
     @property
     def estimated_bytes(self) -> int:
@@ -106,15 +106,15 @@ class Recent:
 
 
 class Unsent(msgspec.Struct):
-    """What a graph has gained since a commit last took its share."""
+    """The events and state that a graph has gained since the last commit was sent."""
 
     is_staged: bool = False
-    """Whether the store has earlier segments than these already."""
+    """Whether earlier segments of the same write have been staged in the store already."""
     segments: list[Segment] = []
     metadata: list[KeyValue] = []
     state: list[KeyValue] = []
     sizes: list[int] = []
-    """One for each of the last items of `uncommitted`."""
+    """The packed size of each of the last items of `LoadedGraph.uncommitted`."""
     run: list[Event] = []
     writes: list[msgspec.Raw] = []
     run_bytes: int = 0
@@ -151,13 +151,14 @@ class LoadedGraph:
         self.parent = parent_of(name)
         self.is_user_memory = is_user_memory(name)
         self.graph = graph
-        self.replay_bytes = replay_bytes  # the log since its checkpoint
+        self.replay_bytes = replay_bytes  # the size of the log since its checkpoint
         self.uncommitted: list[Event] = []
-        """Among them, one with version 0 stands for marks that were overwritten."""
+        """The events that are applied but not on disk. Version 0 stands for overwritten
+        metadata."""
         self.info = NO_INFO
         self._unsent: Unsent | None = None
         self._logged: dict[str, tuple[Any, bool]] | None = None
-        """For each overwritten mark, the value that the log has, and whether it is indexed."""
+        """For each overwritten metadata key, the value in the log and whether it is indexed."""
         self.frozen: Signal | None = None
         self.hidden = False
         self.recent: Recent | None = None
@@ -179,16 +180,16 @@ class LoadedGraph:
 
     @property
     def overwritten(self) -> list[Mark]:
-        marks, logged = self.graph.metadata, self._logged or {}
-        return [Mark(key, marks.get(key), indexed) for key, (_, indexed) in logged.items()]
+        entries, logged = self.graph.metadata, self._logged or {}
+        return [Mark(key, entries.get(key), indexed) for key, (_, indexed) in logged.items()]
 
     def as_logged(self) -> Graph:
-        """The graph without what was overwritten in place, as a checkpoint needs it."""
+        """Return the graph without the metadata that was overwritten in place, for a checkpoint."""
         if not self._logged:
             return self.graph
         graph = copy(self.graph)
-        marks = graph.metadata | {key: value for key, (value, _) in self._logged.items()}
-        graph.metadata = {key: value for key, value in marks.items() if value is not None}
+        entries = graph.metadata | {key: value for key, (value, _) in self._logged.items()}
+        graph.metadata = {key: value for key, value in entries.items() if value is not None}
         return graph
 
     def check_readable(self, request: Operation[Any] | None = None) -> None:
@@ -215,9 +216,9 @@ class LoadedGraph:
         result: object = None,
         unlogged: Sequence[Change] = (),
     ) -> None:
-        """Make an event of changes that have just been applied. Its time comes when its run ends.
+        """Make an event of changes that have just been applied. `end_run` gives it its time.
 
-        Only observers get `unlogged`, which a replay must not need.
+        `unlogged` changes are shown to observers but not stored, so a replay must not need them.
         """
         graph = self.graph
         version = graph.version + 1
@@ -276,21 +277,21 @@ class LoadedGraph:
             unsent.run, unsent.writes, unsent.run_bytes, unsent.author = [], [], 0, None
         return graph.head
 
-    def overwrite(self, marks: list[Mark]) -> bool:
-        """Set marks in place, with no event, unless they change nothing."""
-        marks = [mark for mark in marks if self.graph.metadata.get(mark.key) != mark.value]
-        if marks:
-            unsent = self._hold_state(marks)
-            self._overlay(marks)
+    def overwrite(self, entries: list[Mark]) -> bool:
+        """Set metadata in place, with no event. Returns whether anything changed."""
+        entries = [entry for entry in entries if self.graph.metadata.get(entry.key) != entry.value]
+        if entries:
+            unsent = self._hold_state(entries)
+            self._overlay(entries)
             assert self._logged
-            for mark in marks:
-                is_as_if_unset = mark.value is None and self._logged[mark.key][0] is None
+            for entry in entries:
+                is_as_if_unset = entry.value is None and self._logged[entry.key][0] is None
                 if is_as_if_unset:
-                    del self._logged[mark.key]
-                unsent.state.append((self.name, mark.key, None if is_as_if_unset else encode(mark)))
-                if mark.indexed:
-                    unsent.metadata.append(self._index_entry(mark))
-        return bool(marks)
+                    del self._logged[entry.key]
+                unsent.state.append((self.name, entry.key, None if is_as_if_unset else encode(entry)))
+                if entry.indexed:
+                    unsent.metadata.append(self._index_entry(entry))
+        return bool(entries)
 
     def set_info(self, info: LogInfo) -> None:
         self.info = info
@@ -300,7 +301,7 @@ class LoadedGraph:
         self._hold_state([]).state += [(self.name, key, None) for key in keys]
 
     def restore_state(self, info: LogInfo, overwritten: list[Mark]) -> None:
-        """Lay what is stored in place over a graph that has just been replayed."""
+        """Apply the state that is stored outside the log to a graph that has just been replayed."""
         self.info = info
         self._overlay(overwritten)
 
@@ -324,7 +325,7 @@ class LoadedGraph:
         return unsent
 
     def confirm(self, sent: Unsent) -> list[Event]:
-        """The oldest uncommitted events are on disk. Returns them."""
+        """Note that the oldest uncommitted events are now on disk, and return them."""
         events = self.uncommitted[: len(sent.sizes)]
         del self.uncommitted[: len(sent.sizes)]
         self._touched = None
@@ -342,7 +343,8 @@ class LoadedGraph:
     def release_readers(self) -> None:
         if signal := self.awaited:
             fire(signal)
-            # Writes stay out for two more turns: a coroutine behind a shield wakes in the second.
+            # Writes wait two more turns of the loop, because a reader behind `shield` wakes in the
+            # second.
             loop = asyncio.get_running_loop()
             loop.call_soon(loop.call_soon, self._admit_writes, signal)
 
@@ -364,28 +366,31 @@ class LoadedGraph:
         if self.uncommitted_bytes > _UNCOMMITTED_BYTES:
             self._await_commit()
 
-    def _hold_state(self, marks: list[Mark]) -> Unsent:
-        """Keep readers away from what is overwritten, as from an event, until it is committed."""
+    def _hold_state(self, entries: list[Mark]) -> Unsent:
+        """Make readers wait until overwritten state is committed, as they do for an event."""
         graph, unsent = self.graph, self._unsent or self._begin_unsent()
         self.uncommitted.append(
-            Event(self.name, 0, graph.time, DAEMON, None, b"", 0, None, graph.head, 0, [*marks])
+            Event(self.name, 0, graph.time, DAEMON, None, b"", 0, None, graph.head, 0, [*entries])
         )
         unsent.sizes.append(0)
         self._touched = None
         return unsent
 
-    def _overlay(self, marks: list[Mark]) -> None:
-        for mark in marks:
+    def _overlay(self, entries: list[Mark]) -> None:
+        for entry in entries:
             self._logged = self._logged or {}
-            self._logged.setdefault(mark.key, (self.graph.metadata.get(mark.key), mark.indexed))
-            self.graph.apply([mark])
+            self._logged.setdefault(entry.key, (self.graph.metadata.get(entry.key), entry.indexed))
+            self.graph.apply([entry])
 
-    def _index_entry(self, mark: Mark) -> KeyValue:
-        return self.name, mark.key, None if mark.value is None else encode(mark.value)
+    def _index_entry(self, entry: Mark) -> KeyValue:
+        return self.name, entry.key, None if entry.value is None else encode(entry.value)
 
     def _step_back(self, version: int, time: datetime) -> datetime:
-        """The clock is behind the last event. Keeping to that event's time would spread a clock
-        that was far ahead to all later events, so the step is noted for reads as of a time."""
+        """Return the time for a run when the clock is behind the last event.
+
+        A small step is ignored. A large one is recorded for reads as of a time, because reusing the
+        last event's time would spread one wrong reading to every later event.
+        """
         last = self.graph.time
         if last - time <= _CLOCK_JITTER:
             return last

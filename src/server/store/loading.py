@@ -49,7 +49,7 @@ async def read_state(store: Store, name: str) -> tuple[LogInfo, list[Mark]]:
 
 
 async def load_past(store: Store, name: str, version: int, info: LogInfo) -> Graph:
-    """The graph as it was at a committed version."""
+    """Return the graph as it was at a committed version."""
     graph = await _checkpoint(store, name, info.first_checkpoint, version)
     if graph.version < version:
         async for stored in read_log(store, name, graph.version, graph.head):
@@ -84,7 +84,7 @@ async def apply_in_slices(graph: Graph, changes: list[Change]) -> bool:
 async def read_log(
     store: Store, name: str, version: int, head: bytes | None = None
 ) -> AsyncIterator[chain.Stored]:
-    """A graph's committed events after `version`, each checked against the hash chain.
+    """Yield a graph's committed events after `version`, each checked against the hash chain.
 
     From version 0, a compacted log begins with the events of its base.
     """
@@ -99,7 +99,7 @@ async def read_log(
 async def read_runs(
     store: Store, name: str, version: int, head: bytes | None = None
 ) -> AsyncIterator[list[chain.Run]]:
-    """The same, as the runs of one segment at a time."""
+    """Yield the runs after `version`, a segment at a time, checked against the hash chain."""
     while True:
         segments = await store.segments(name, version, SLICE_BYTES)
         for segment in segments:
@@ -121,7 +121,10 @@ async def open_segment(segment: chain.Segment) -> list[chain.Run]:
 
 
 async def read_checkpoint(store: Store, name: str, first: int = 0, last: float = inf) -> Graph:
-    """Empty unless there is one between these versions. Raises ValueError if it is damaged."""
+    """Return the graph at its checkpoint, or an empty one if none lies between these versions.
+
+    Raises ValueError if the checkpoint is damaged.
+    """
     graph, parts = Graph(), await store.read_snapshot(name)
     if parts and first <= snapshot.version_of(parts) <= last:
         for _ in snapshot.restore(graph, parts):
@@ -130,7 +133,7 @@ async def read_checkpoint(store: Store, name: str, first: int = 0, last: float =
 
 
 async def _checkpoint(store: Store, name: str, first: int, last: float = inf) -> Graph:
-    """The graph at its checkpoint, or else an empty one for the whole log to fill."""
+    """Return the graph at its checkpoint if that is sound and of this log, or else an empty one."""
     try:
         graph = await read_checkpoint(store, name, first, last)
         if graph.version and not await store.ends_with(name, graph.version, graph.head):
@@ -142,11 +145,11 @@ async def _checkpoint(store: Store, name: str, first: int, last: float = inf) ->
 
 
 async def _last_position(store: Store, name: str) -> Graph:
-    """The bus's messages change no state, so the last is all that its graph needs."""
+    """Return the bus's graph. Its messages change no state, so only the last one is read."""
     graph = Graph()
     if version := await store.last_version(name):
         last = (await store.segments(name, version - 1, 0))[-1]
         graph.version, graph.head = last.version, last.head
-        with suppress(StorageError):  # its readers are told, and its writers need not be
+        with suppress(StorageError):  # damage must not stop publishers; readers get the error
             graph.time = (await open_segment(last))[-1].time
     return graph

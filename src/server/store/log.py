@@ -18,8 +18,8 @@ from .tail import Tail, row_of
 _ROW_BYTES = 128 * KIB  # a larger commit goes straight into segments
 _ROW_ENTRIES = 256
 
-# A flush holds commits up, so it must stay within a few milliseconds. It also writes the
-# tail's size to SQLite's write-ahead log, which keeps that length.
+# A flush delays commits, so it must take only a few milliseconds. It also writes the whole tail to
+# SQLite's write-ahead log, whose file then stays that long.
 _TAIL_BYTES = 480 * KIB  # two flushes fill a segment
 _TAIL_ENTRIES = 4096
 _TAIL_GRAPHS = 256
@@ -44,9 +44,10 @@ class LogWriter:
         self.lost = sorted({*range(flushed + 1, self.position + 1)} - {*tail.readable})
         """The commits that should be in the tail, and cannot be read."""
         self.flushed_graphs: set[str] = set()
-        """Those that have gained segments with no index. Whoever packs them takes them out."""
+        """The graphs that have new segments with no index. `Maintenance` removes them as it
+        packs."""
         self.has_staged = True
-        """Whether there may be staged segments that no work will use."""
+        """Whether work that failed may have left staged segments behind."""
         self._staged_writes: dict[str, list[Staged]] = {}
         self._reset_tail()
         if tail.position:
@@ -85,7 +86,8 @@ class LogWriter:
             return self._store(packed, staged=True)
 
     def stage_write(self, packed: Packed) -> None:
-        """It is kept until a commit names its graph, or until it is abandoned."""
+        """Stage part of a large write. It is kept until its graph is committed or it is
+        abandoned."""
         self._staged_writes.setdefault(packed.segment.graph, []).extend(self.stage([packed]))
 
     def abandon_writes(self, graphs: Iterable[str]) -> None:
@@ -94,7 +96,7 @@ class LogWriter:
             self._staged_writes.pop(graph, None)
 
     def swap(self, rewrite: Rewrite) -> None:
-        """For segments that hold the same events as those that they replace."""
+        """Replace segments with others that hold the same events, outside any commit."""
         with self.db.transaction():
             self._swap(rewrite)
 
@@ -112,7 +114,10 @@ class LogWriter:
         self._extend(self._store(packed, staged=False), position)
 
     def set_entries(self, table: str, entries: Iterable[KeyValue]) -> None:
-        """In `marks` or `state`, inside a transaction. No key may come twice."""
+        """Set or remove rows of the table `marks` or `state`, inside a transaction.
+
+        `marks` holds the indexed metadata. No key may be given twice.
+        """
         rows = [(graph.encode(), key.encode(), packed) for graph, key, packed in entries]
         self.db.many(
             f"INSERT INTO {table} (graph, key, value) VALUES (?, ?, ?)"
@@ -133,7 +138,7 @@ class LogWriter:
             self.set_entries("marks", [(graph, key, None) for key in metadata_keys])
 
     def erase_staged(self) -> None:
-        """What work that failed has left. Nothing may be between staging and swapping."""
+        """Erase the segments that failed work has staged. No rewrite may be under way."""
         in_use = {it.body for staged in self._staged_writes.values() for it in staged}
         if ids := {*self._blobs.staged()} - in_use:
             with self.db.transaction():
@@ -145,8 +150,9 @@ class LogWriter:
             self.db.rows("DELETE FROM unfinished_purges WHERE graph = ?", graph.encode())
 
     def give_back_space(self, spare_bytes: int) -> bool:
-        """One short step. Returns whether there is more to do."""
-        # SQLite searches its free pages for each that it gives back, so they are kept few.
+        """Free a little unused space. Returns whether there is more to do."""
+        # SQLite scans its list of free pages for each one that it frees, so that list is kept
+        # short.
         if self.db.give_back_space(spare_bytes):
             return True
         if found := self._blobs.has_erased():
@@ -206,7 +212,7 @@ class LogWriter:
 
     def _extend(self, staged: Sequence[Staged], position: int) -> None:
         self._link(staged, position)
-        # No hash can show that a log's end is missing. A second record of where it ends does.
+        # A hash chain cannot show that its end is missing, so `tips` records where each log ends.
         tips = dict(sorted((it.graph, it.version) for it in staged))
         self.db.many(
             "INSERT INTO tips VALUES (?, ?)"

@@ -7,7 +7,7 @@ import msgspec
 from ...shared.contracts.events import Mark
 
 INFO_KEY = ""
-"""Its key in the graph's state. Every other key there is that of an overwritten mark."""
+"""The key of `LogInfo` in a graph's state. Every other key there is overwritten metadata."""
 
 
 class LogInfo(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -17,7 +17,7 @@ class LogInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     purged: bool = False
     """Whether the horizon is where the whole graph was purged, so that nothing lies before it."""
     epoch: tuple[int, int] | None = None
-    """If the graph came from a store with another epoch: that, and this store's at the time."""
+    """For a graph moved from a store with another epoch: that epoch, and this store's then."""
     clock_steps: tuple[tuple[int, datetime], ...] = ()
     """Each version after which the clock went back, with that version's time."""
     unreliable: tuple[tuple[int, int], ...] = ()
@@ -27,7 +27,7 @@ class LogInfo(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def first_checkpoint(self) -> int:
-        """A checkpoint from before this version is not what the log gives any more."""
+        """The earliest version at which a checkpoint can still agree with the log."""
         return max([self.horizon, *(repaired for _, repaired in self.unreliable)])
 
 
@@ -38,6 +38,7 @@ _decode_mark = msgspec.msgpack.Decoder(Mark).decode
 
 
 def decode_state(state: dict[str, bytes]) -> tuple[LogInfo, list[Mark]]:
-    """Raises ValueError if it is damaged."""
+    """Return a graph's `LogInfo` and overwritten metadata. Raises ValueError if they are
+    damaged."""
     info = _decode_info(state[INFO_KEY]) if INFO_KEY in state else NO_INFO
     return info, [_decode_mark(packed) for key, packed in state.items() if key != INFO_KEY]

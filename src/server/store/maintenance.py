@@ -20,11 +20,11 @@ from .store import Store
 
 logger = logging.getLogger(__name__)
 
-_TAIL_SECS = 10  # a flush for each of a slow writer's commits would make many small segments
-_SMALL_SEGMENTS = 8  # so many in a row are joined, though they are too few to get an index
-_SPARE_BYTES = 2 * MIB  # while writes go on, the tail would take these pages again at once
-_PACKING_SECS = 0.05  # in each round while calls go on, as it competes with them for the GIL
-_PACKING_PAUSE_SECS = 10  # between rounds while calls only read, as nothing piles up then
+_TAIL_SECS = 10  # flushing after each commit of a slow writer would make many small segments
+_SMALL_SEGMENTS = 8  # this many small segments in a row are joined, even if the result is small
+_SPARE_BYTES = 2 * MIB  # left free while writes go on, since the tail would need it again at once
+_PACKING_SECS = 0.05  # the limit for one round while calls go on, which compete for the GIL
+_PACKING_PAUSE_SECS = 10  # between rounds while calls only read, since no new work arrives then
 _FIRST_CHECK_SECS = 2
 _CHECK_SECS = 6 * 3600
 _REST_FACTOR = 9
@@ -54,7 +54,7 @@ class Maintenance:
             await store.flush()
             self._is_tidy = False
         await self._pack_flushed(is_idle)
-        if store.has_staged and not store.rewriting.locked():  # by work that failed, or a crash
+        if store.has_staged and not store.rewriting.locked():  # left by failed work or a crash
             async with store.rewriting:
                 await store.erase_staged()
             self._is_tidy = False
@@ -70,7 +70,8 @@ class Maintenance:
                     for name in names:
                         await check_log(self._store, name, in_background=True)
                         if _groups_in(await self._store.unindexed(name)):
-                            self._store.flushed_graphs.add(name)  # a stop came before its turn
+                            # The daemon stopped before it was packed.
+                            self._store.flushed_graphs.add(name)
             except EpigraphError as error:
                 logger.error("the log could not be checked: %s", error)
             await asyncio.sleep(_CHECK_SECS)
@@ -122,7 +123,8 @@ class Maintenance:
 async def check_log(store: Store, name: str, in_background: bool = False) -> None:
     """Bring `store.damage` up to date for one graph."""
     if await _damage_in(store, name, in_background) or name in store.damage:
-        async with store.rewriting:  # a purge in the middle of a reading looks like damage
+        # A purge during the first reading would look like damage, so read again under the lock.
+        async with store.rewriting:
             if error := await _damage_in(store, name, False):
                 store.note_damage(error)
             else:
@@ -145,12 +147,13 @@ async def _damage_in(store: Store, name: str, rests: bool) -> chain.Damaged | No
     except StorageError as error:  # the database itself cannot find the rows
         return chain.Damaged(name, version + 1, str(error))
     except NotFound:
-        pass  # it has just been compacted, which read it
+        pass  # it has just been compacted, which checked it
     return None
 
 
 async def _rest(worked_secs: float) -> None:
-    """A check takes a tenth of the time, or a hundredth while the daemon is busy."""
+    """Sleep so that the check takes a tenth of the time, or a hundredth while the daemon is
+    busy."""
     is_busy = watch_load()
     for _ in range(_MOST_RESTS):
         await asyncio.sleep(worked_secs * _REST_FACTOR)
@@ -159,7 +162,7 @@ async def _rest(worked_secs: float) -> None:
 
 
 def _groups_in(extents: list[Extent]) -> list[tuple[list[Extent], bool]]:
-    """The segments that are worth joining, and whether no later one would fit with them."""
+    """Return the groups of segments that are worth joining, each with whether it is full."""
     groups = []
     for group, is_closed in _consecutive(extents):
         events, size = group[-1].version - group[0].start, sum(it.size for it in group)

@@ -30,13 +30,13 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-# A node with one of these ids costs only a needless look.
+# The index names of changes that name no node. A node with such an id only causes a wasted read.
 CLEAR = "\0clear"
 PURGE = "\0purge"
 
-_QUICK_LEVEL = 1  # while commits wait
-_COLD_LEVEL = 3  # a purge waits for it
-_HOPELESS_RATIO = 0.75  # vectors, say, which that level takes five times as long to leave as large
+_QUICK_LEVEL = 1  # the compression level for a flush, which delays commits
+_COLD_LEVEL = 3  # the level for background packing and purges
+_HOPELESS_RATIO = 0.75  # data that shrinks less, such as vectors, is not worth the slower level
 
 _OF_EDGES, _OF_NODES = (PutEdge, DropEdge), (PutNode, PutVector, DropNode)
 
@@ -58,13 +58,14 @@ def parts_name(owner_key: str) -> str:
 def pack_quickly(segment: Segment) -> Packed:
     options: dict[int, int] = {
         zstd.CompressionParameter.compression_level: _QUICK_LEVEL,
-        zstd.CompressionParameter.window_log: 20,  # this level's own is less than a segment
+        zstd.CompressionParameter.window_log: 20,  # this level's default is under a segment
     }
     return Packed(segment, zstd.compress(segment.body, options=options), None)
 
 
 def pack(segment: Segment, runs: Iterable[Run] | None = None) -> Packed:
-    """With its index. Raises `Damaged`, unless its runs are given."""
+    """Compress a segment and make its index. Without `runs` it is opened, and may raise
+    `Damaged`."""
     body = pack_quickly(segment).body
     if could_shrink(len(segment.body), len(body)):
         body = zstd.compress(segment.body, _COLD_LEVEL)
@@ -81,7 +82,7 @@ def index_of(segment: Segment, runs: Iterable[Run] | None = None) -> bytes:
 
 
 def unpack(secret: bytes, data: bytes) -> bytes:
-    """A stored body or index. Empty if it is damaged."""
+    """Decrypt and decompress a stored body or index. Returns empty bytes if it is damaged."""
     compressed = decrypt(secret, data)
     return zstd.decompress(compressed) if compressed else b""
 
@@ -103,5 +104,5 @@ def names_in(changes: Iterable[Change]) -> set[str]:
     return names
 
 
-def has_any(data: bytes, needles: Iterable[bytes]) -> bool:
-    return any(map(data.__contains__, needles))
+def has_any(data: bytes, patterns: Iterable[bytes]) -> bool:
+    return any(map(data.__contains__, patterns))

@@ -1,7 +1,7 @@
-"""Reading what is committed. Each method blocks, and belongs to one thread.
+"""Reads what is committed. Each method blocks, and an instance belongs to one thread.
 
-Each looks at the tail before the other tables. A flush in between then shows a thing twice, and
-never hides it.
+Each method reads the tail before the other tables. A flush in between can then make it see a row
+twice, but never miss one.
 """
 
 import sqlite3
@@ -47,7 +47,7 @@ class LogReader:
         return self._tail.refresh(self.db)
 
     def segments(self, graph: str, after: int, max_bytes: int) -> list[Segment]:
-        """Segments that end past a version, as far as the one that reaches `max_bytes`."""
+        """Return the segments that end after a version, until their size reaches `max_bytes`."""
         recent, name = self.tail().segments.get(graph, []), graph.encode()
         tip = value(self.db, "SELECT version FROM tips WHERE graph = ?", name) or 0
         found: list[Segment] = []
@@ -64,7 +64,7 @@ class LogReader:
         return found
 
     def head_at(self, graph: str, version: int) -> bytes | None:
-        """The hash at a version, if a run ends there."""
+        """Return the hash at a version, or None if no run ends there."""
         query = "SELECT head FROM segments WHERE graph = ? AND version = ?"
         if head := value(self.db, query, graph.encode(), version):
             return bytes(head)
@@ -82,7 +82,7 @@ class LogReader:
     def mentioning(
         self, graph: str, names: Collection[str], prefix: str | None, after: int
     ) -> list[tuple[int, int]]:
-        """The ranges of versions past `after` whose events may mention one of the names."""
+        """Return the ranges of versions after `after` that may mention a name or the prefix."""
         last, ranges = self.last_version(graph), []
         search = IndexSearch(self._name_hashes, names, prefix)
         while rows := self.db.rows(_INDEX_KEYS, graph.encode(), after, _ROWS):
@@ -100,16 +100,17 @@ class LogReader:
         return [Extent(*row) for row in self.db.rows(f"{query} ORDER BY version", graph.encode())]
 
     def segments_holding(
-        self, needle: bytes, graphs: Sequence[str], position: int
+        self, pattern: bytes, graphs: Sequence[str], position: int
     ) -> list[Segment]:
-        """At least those, of the commits after `position`, that have these bytes."""
+        """Return the segments that contain these bytes, from at least the commits after
+        `position`."""
         found = []
         for graph in graphs:
             recent = self.tail().segments.get(graph, [])
             query = "SELECT min(start) FROM segments WHERE graph = ? AND position > ?"
             after = value(self.db, query, graph.encode(), position)
             every = recent if after is None else self.all_segments(graph, after)
-            found += [segment for segment in every if needle in segment.body]
+            found += [segment for segment in every if pattern in segment.body]
         return found
 
     def all_segments(self, graph: str, after: int = 0) -> Iterator[Segment]:
@@ -118,14 +119,17 @@ class LogReader:
             after = segments[-1].version
 
     def logged(self, after: str, limit: int) -> list[str]:
-        """The graphs that have a log, deleted ones too, in order of name."""
+        """Return the names of the graphs that have a log, deleted ones too, in order."""
         recent = {graph for graph in self.tail().segments if graph > after}
         query = "SELECT graph FROM tips WHERE graph > ? ORDER BY graph LIMIT ?"
         rows = self.db.rows(query, after.encode(), limit)
         return sorted(recent | {graph.decode() for (graph,) in rows})[:limit]
 
     def graphs_with(self, key: str, prefix: str, after: str, limit: int) -> dict[str, Any]:
-        """The graphs that carry a mark, in order of name, with its value. -1 is no limit."""
+        """Return the graphs that have an indexed metadata key, in order, with its value.
+
+        A `limit` of -1 returns them all.
+        """
         limit = _NO_LIMIT if limit < 0 else limit
         changed = self.tail().metadata.get(key, {})
         recent = {g: it for g, it in changed.items() if g.startswith(prefix) and g > after}
@@ -139,13 +143,15 @@ class LogReader:
         return {graph: decode_value(packed) for graph, packed in found}
 
     def carrying(self, key: str, graphs: Sequence[str]) -> list[str]:
-        """Those of `graphs` that carry a mark."""
+        """Return those of `graphs` that have an indexed metadata key."""
         changed = self.tail().metadata.get(key, {})
         rows = self._among("SELECT graph, value FROM marks WHERE key = ? AND graph", key, graphs)
         return sorted(_overlaid(rows, {it: changed[it] for it in graphs if it in changed}))
 
     def metadata_of(self, graph: str, keys: Sequence[str] | None) -> dict[str, Any]:
-        """None asks for all of them, which reads every graph's."""
+        """Return a graph's indexed metadata under these keys. None asks for all, and scans the
+        table.
+        """
         changed = self.tail().metadata
         wanted = changed if keys is None else keys
         recent = {key: changed[key][graph] for key in wanted if graph in changed.get(key, ())}
@@ -162,8 +168,10 @@ class LogReader:
         return _overlaid(self.db.rows(query, graph.encode()), recent)
 
     def histories(self, after: str, limit: int) -> list[tuple[str, int, int]]:
-        """The graphs that have flushed events past their bases: each with the time of the first,
-        in microseconds, and the bytes of them all."""
+        """Return the graphs that have flushed events after their bases.
+
+        Each comes with the time of the first such event in microseconds, and the size of them all.
+        """
         query = (
             "SELECT graph, min(time), sum(stored) FROM segments"
             " WHERE graph > ? AND time IS NOT NULL GROUP BY graph ORDER BY graph LIMIT ?"
@@ -172,7 +180,7 @@ class LogReader:
         return [(graph.decode(), time, int(size)) for graph, time, size in rows]
 
     def sizes(self, graphs: Sequence[str]) -> dict[str, int]:
-        """The bytes that each one's log takes."""
+        """Return the bytes that each graph's log takes."""
         recent = self.tail().segments
         sizes = {graph: sum(len(it.body) for it in recent.get(graph, ())) for graph in graphs}
         query = "SELECT graph, sum(stored) FROM segments WHERE graph >= ? AND graph <= ?"
@@ -191,7 +199,7 @@ class LogReader:
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT:
                 raise
-            # A broken link between a blob's pages must cost no more than that blob.
+            # Read the rows one by one, so that a blob with broken pages does not hide the others.
             if count > 1:
                 return self._fetch(graph, after, 1)
             query = f"SELECT {_FIELDS}, NULL, NULL FROM segments {_LATER}"

@@ -22,7 +22,8 @@ class Snapshots:
         self._blobs = blobs.Blobs(db, "snapshot")
 
     def read(self, graph: str) -> list[bytes]:
-        """A graph's parts, or none. Raises ValueError if they are damaged."""
+        """Return the parts of a graph's checkpoint, if any. Raises ValueError if they are
+        damaged."""
         try:
             rows = self.db.rows(_PARTS, graph.encode())
         except sqlite3.DatabaseError as error:
@@ -35,7 +36,7 @@ class Snapshots:
         return parts
 
     def write(self, snapshots: Mapping[str, Sequence[bytes]]) -> None:
-        """A graph with no parts loses its checkpoint."""
+        """Replace these graphs' checkpoints. A graph with no parts loses its checkpoint."""
         db = self.db
         with db.transaction():
             for name in map(str.encode, snapshots):

@@ -11,8 +11,9 @@ from ...shared.limits import MIB
 from .database import FORMAT_VERSION, Sql, check_format, value
 
 WAL_BYTES = 4 * MIB
-"""A longer write-ahead log is cut back. An fsync takes longer in a file that grows, so it is used
-again from its start well before that."""
+"""The size to which the write-ahead log is truncated. An fsync is slower in a file that grows, so
+the log is reused from its start well before it reaches this.
+"""
 
 _OLDEST = (3, 35)
 _PAGE_BYTES = 4096
@@ -34,7 +35,7 @@ class SqliteFile(Sql):
 
     @classmethod
     def serving(cls, file: Path, tables: str, pragmas: str = "") -> "SqliteFile":
-        """With a write-ahead log. A new file gets the tables."""
+        """Open a file in WAL mode for a daemon, and create the tables if it is new."""
         db = cls(file.absolute().as_uri())
         try:
             if not db.format(file):
@@ -60,7 +61,7 @@ class SqliteFile(Sql):
         tables = tables.format(number="INTEGER", bytes="BLOB", keyed=" WITHOUT ROWID")
         self.connection.executescript(
             f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL;"
-            "PRAGMA secure_delete = ON;"  # the rows of a table's first page move, once
+            "PRAGMA secure_delete = ON;"  # rows move when a table outgrows its first page
             f"BEGIN; {tables} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         )
 

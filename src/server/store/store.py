@@ -29,7 +29,7 @@ _NAMES_PER_PAGE = 256
 
 
 async def open_store(settings: Settings) -> "Store":
-    """On PostgreSQL this waits, as a standby, for as long as another daemon owns the shard."""
+    """Open the configured store. On PostgreSQL this waits while another daemon owns the shard."""
     if settings.store:
         from .postgresql.standby import take_ownership
 
@@ -48,17 +48,18 @@ class Store:
         self.damage: dict[str, str] = {}
         """What has been found wrong with each graph's log."""
         self.rewriting = asyncio.Lock()
-        """Held from reading segments to swapping others in. Take it before freezing a graph."""
+        """Held while segments are read, staged and swapped. Take it before freezing a graph."""
         self.flushed_graphs = database.writer.flushed_graphs
         self.searched_graphs: set[str] = set()
-        """Those whose segments' indexes have been asked for. Whoever packs takes them out."""
+        """The graphs whose indexes were searched lately. `Maintenance` indexes these first."""
         self._database = database
         self._writer, self._writing = database.writer, database.writing
         self._reader, self._reading = database.reader, JobThread("reader")
         self._snapshots, self._checkpointing = database.snapshots, JobThread("checkpoints")
 
     def guard(self, transport: Transport) -> Transport:
-        """A client's transport, through which nothing leaves unless this daemon is the owner."""
+        """Wrap a client's transport, so that it sends nothing once another daemon owns the
+        shard."""
         return self._database.guard(transport)
 
     def note_damage(self, error: Damaged) -> None:
@@ -70,8 +71,10 @@ class Store:
         return await self._read(self._reader.segments, graph, after, max_bytes)
 
     async def ends_with(self, graph: str, version: int, head: bytes) -> bool:
-        """Whether a commit left the graph at this version and hash, so that what was derived
-        from it then belongs to this log. False if that cannot be told any more."""
+        """Whether a commit left the graph at this version and hash.
+
+        A checkpoint or an index with them then belongs to this log. It is False if that is unknown.
+        """
         try:
             return await self._read(self._reader.head_at, graph, version) == head
         except Damaged:
@@ -90,15 +93,15 @@ class Store:
         return await self._read(self._reader.unindexed, graph)
 
     async def segments_holding(
-        self, needle: bytes, graphs: Sequence[str], position: int
+        self, pattern: bytes, graphs: Sequence[str], position: int
     ) -> list[Segment]:
-        return await self._read(self._reader.segments_holding, needle, graphs, position)
+        return await self._read(self._reader.segments_holding, pattern, graphs, position)
 
     async def logged(self, after: str, limit: int) -> list[str]:
         return await self._read(self._reader.logged, after, limit)
 
     async def all_logged(self, after: str = "") -> AsyncIterator[list[str]]:
-        """Every graph that has a log, in pages."""
+        """Yield the name of every graph that has a log, a page at a time."""
         while names := await self.logged(after, _NAMES_PER_PAGE):
             yield names
             after = names[-1]
@@ -116,7 +119,7 @@ class Store:
         return await self._read(self._reader.metadata_of, graph, keys)
 
     def metadata_now(self, keys: Sequence[str], graph: str) -> list[Any]:
-        """Those of the given grants that a graph carries. It never waits."""
+        """Return the values of the grants with these keys on a graph, without waiting."""
         return self._database.metadata_now(keys, graph)
 
     async def state(self, graph: str) -> dict[str, bytes]:
@@ -129,12 +132,12 @@ class Store:
             after = page[-1][0]
 
     async def sizes(self, graphs: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:
-        """The bytes of these graphs' logs, and of their checkpoints."""
+        """Return the bytes of these graphs' logs, and of their checkpoints."""
         logs = await self._read(self._reader.sizes, graphs)
         return logs, await self._read(self._database.snapshot_reader.sizes, graphs)
 
     async def unfinished_purges(self) -> list[str]:
-        """The graphs whose purge is committed, while files may still hold what it erased."""
+        """Return the graphs whose purge is committed, while files may still hold what it erased."""
         return await self._read(self._reader.unfinished_purges)
 
     async def read_snapshot(self, graph: str) -> list[bytes]:
@@ -144,7 +147,8 @@ class Store:
         await self._run(self._checkpointing, self._snapshots.write, snapshots)
 
     async def erase_snapshot(self, graph: str) -> None:
-        """Its keys must be gone from the disk before the purge that follows is committed."""
+        """Erase a graph's checkpoint, and its keys from the write-ahead log too, ahead of a
+        purge."""
         await self.write_snapshots({graph: ()})
         await self._drop_old_pages(self._checkpointing, self._snapshots.db)
 
@@ -176,7 +180,7 @@ class Store:
         await self._write(self._writer.add_index, graph, version, index)
 
     async def erase_staged(self) -> None:
-        """The caller holds `rewriting`."""
+        """Erase the segments that failed work has staged. The caller must hold `rewriting`."""
         await self._write(self._writer.erase_staged)
 
     async def forget(self, graph: str, metadata_keys: Sequence[str]) -> None:
@@ -185,7 +189,7 @@ class Store:
         self.damage.pop(graph, None)
 
     async def finish_purge(self, graph: str) -> None:
-        """The caller holds `rewriting`."""
+        """Erase the database's own copies of what was purged. The caller must hold `rewriting`."""
         await self.erase_staged()
         await self._drop_old_pages(self._writing, self._writer.db)
         await self._write(self._writer.finish_purge, graph)
@@ -193,7 +197,7 @@ class Store:
             await self.give_back_space()
 
     async def give_back_space(self, spare_bytes: int = 0, *, wholly: bool = True) -> None:
-        """In steps, between which commits go ahead.
+        """Return unused space to the file system, in short steps between which commits go ahead.
 
         `wholly` empties the write-ahead logs too, which makes the next commits slower.
         """

@@ -20,7 +20,7 @@ _Label = tuple[str, int, int, bytes, bytes, int | None, int]
 
 _decode_header = msgspec.msgpack.Decoder(tuple[list[_Label], list[KeyValue], list[KeyValue]]).decode
 
-# One statement, so that both halves are of one moment.
+# It is one statement, so that no flush can come between its two halves.
 _NEWS = """
     SELECT * FROM tail WHERE position > ?
     UNION ALL SELECT min(position), -1, NULL, NULL, NULL FROM tail
@@ -40,7 +40,7 @@ def row_of(data: CommitData) -> tuple[int, int, bytes, bytes]:
 class Tail:
     def __init__(self) -> None:
         self.position = 0
-        """That of the last row that was read."""
+        """The position of the last row that was read."""
         self._first: int | None = None
         self._empty()
 
@@ -91,7 +91,7 @@ class Tail:
 def _decode(header_sum: int, runs_sum: int, header: bytes, runs: bytes) -> CommitData | None:
     if not isinstance(header, bytes) or zlib.crc32(header) != header_sum:
         return None
-    labels, marks, state = _decode_header(header)
+    labels, metadata, state = _decode_header(header)
     runs = runs if isinstance(runs, bytes) else b""
     segments, at = [], 0
     for graph, start, version, previous, head, time, size in labels:
@@ -99,11 +99,11 @@ def _decode(header_sum: int, runs_sum: int, header: bytes, runs: bytes) -> Commi
         at += size
     if zlib.crc32(runs) != runs_sum:
         segments = list(map(_emptied_if_damaged, segments))
-    return CommitData(segments, marks, state)
+    return CommitData(segments, metadata, state)
 
 
 def _emptied_if_damaged(segment: Segment) -> Segment:
-    """So that a flush does not join it to sound ones, which would be lost with it."""
+    """Return a damaged segment with no body, so that a flush does not join it to sound ones."""
     try:
         chain.open_segment(segment)
     except chain.Damaged:

@@ -22,15 +22,15 @@ class Report(msgspec.Struct):
     graphs: int = 0
     events: int = 0
     redacted_events: int = 0
-    """Those that a purge changed, and the others of their commits."""
+    """The events that a purge changed, and the others in their commits."""
     lost_events: int = 0
-    """Those that a repair could not keep."""
+    """The events that a repair could not keep."""
     checkpoints: int = 0
     problems: list[str] = msgspec.field(default_factory=list)
     heads: dict[str, str] = msgspec.field(default_factory=dict)
     """Each graph's version and latest hash. Kept elsewhere, they show a log that was cut short."""
     horizons: dict[str, int] = msgspec.field(default_factory=dict)
-    """For each compacted graph, the version up to which the chain vouches for nothing."""
+    """For each compacted graph, the version up to which its events can no longer be checked."""
 
 
 def verify(settings: Settings) -> Report:
@@ -56,7 +56,7 @@ def check(source: StoreReader, *, checkpoints: bool = True) -> Report:
         names = source.graphs()
     for name in names:
         report.graphs += 1
-        # First, so that the log is not behind it.
+        # The checkpoint is read first, so that a running daemon cannot put it ahead of the log.
         checkpoint = _read_checkpoint(source, name, report) if checkpoints else None
         graph = Graph()
         try:
@@ -101,7 +101,7 @@ def _check_graph(
     indexed |= {mark.key: mark.value for mark in overwritten if mark.indexed}
     held = source.metadata_of(name, list(indexed))
     if held != {key: value for key, value in indexed.items() if value is not None}:
-        report.problems.append(f"the index of the marks of graph {name!r} differs from its log")
+        report.problems.append(f"the metadata index of graph {name!r} differs from its log")
     report.heads[name] = f"{graph.version} sha256:{graph.head.hex()}"
 
 
@@ -131,7 +131,7 @@ def _bad_checkpoint(source: StoreReader, name: str, reason: str) -> str:
 
 
 def _contents(graph: Graph) -> object:
-    """All but serials and slots, which a purge or a load may change."""
+    """Return what two equal graphs share. A purge or a load may change serials and slots."""
     nodes = [(id, graph.packed[slot], graph.versions[slot]) for id, slot in graph.slots.items()]
     sources = [{graph.ids[s] for s in graph.edges.sources[slot]} for slot in graph.slots.values()]
     return graph.head, graph.metadata, nodes, list(graph.all_edges()), sources, graph.vectors

@@ -1,6 +1,6 @@
-"""Reading a whole store, and filling a new one: the halves of verify, backup, restore and upgrade.
+"""Reads a whole store, and fills a new one. Verify, backup, restore and upgrade are built on this.
 
-A copy keeps the position, so a client that lost a reply before a move can still resume after it.
+A copy keeps the commit position, so a client that lost a reply can still ask the copy for it.
 """
 
 import logging
@@ -25,7 +25,7 @@ _PROGRESS_SECS = 2
 
 
 class StoreReader:
-    """A store of the present format. A daemon may be writing to it."""
+    """Reads a store of format 2 or later. A daemon may be writing to it."""
 
     def __init__(self, db: Sql, snapshots: Sql | None) -> None:
         self.problems: list[str] = []
@@ -36,7 +36,7 @@ class StoreReader:
         self._reader = LogReader(db)
 
     def one_moment(self) -> AbstractContextManager[object]:
-        """All that is read inside is of one moment."""
+        """Run a block in which every read sees the store as of the same moment."""
         return self._db.transaction()
 
     def counter(self, name: str) -> int:
@@ -83,9 +83,9 @@ class StoreReader:
 
 
 def fill(db: Sql, source: StoreReader, *, epoch: int, known: int = 0) -> None:
-    """Into empty tables, inside a transaction.
+    """Copy a store into empty tables, inside a transaction.
 
-    What is damaged is copied as damaged. `known` counts the problems that were found in it.
+    Damaged segments are copied as they are. `known` is the number of problems found in `source`.
     """
     writer, position = LogWriter(db), source.position()
     batch: list[packing.Packed] = []
@@ -107,7 +107,7 @@ def fill(db: Sql, source: StoreReader, *, epoch: int, known: int = 0) -> None:
 
 
 def copy_checkpoints(db: Sql, source: StoreReader) -> None:
-    """Where a log is damaged, only its checkpoint has the graph."""
+    """Copy the checkpoints too. Where a log is damaged, only its checkpoint has the graph."""
     snapshots = Snapshots(db)
     for graph in source.graphs():
         try:
@@ -129,7 +129,7 @@ def _all_segments(source: StoreReader) -> Iterator[Segment]:
 
 
 def _packed(segment: Segment) -> packing.Packed:
-    """A small segment is left without an index, so that later ones can be joined to it."""
+    """Compress a segment. A small one gets no index, so that later ones can be joined to it."""
     if chain.fits(4 * (segment.version - segment.start), 4 * len(segment.body)):
         return packing.pack_quickly(segment)
     try:

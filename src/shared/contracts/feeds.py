@@ -21,9 +21,11 @@ from .records import Item, Record, Written
 
 class Feed(Record, Generic[Item]):
     items: list[Item]
+    """What came after the given version, oldest first."""
     cursor: int
     """What to pass as `after` next."""
     ended: bool = False
+    """Whether nothing more will come, as in a conversation that is closed."""
     epoch: int = 0
     """It changes when the graph is restored from a backup, which makes earlier cursors void."""
 
@@ -39,17 +41,24 @@ def check_epoch(graph: str, epoch: int, feed: Feed[Item]) -> None:
 
 class BusMessage(Record):
     version: int
+    """The message's number on the bus. Pass it as `after` to continue from here."""
     topic: str
+    """The topic that it was published under."""
     sender: str
+    """The agent that published it."""
     time: datetime
+    """When it was published."""
     data: Properties
+    """What it carries."""
 
 
 class Poll(Read[Result_co]):
     slow = True
 
     after: Version = 0
+    """Return only what came after this version."""
     wait: Wait = 0
+    """How many seconds to wait if there is nothing new yet."""
     limit: PageSize = DEFAULT_PAGE_ITEMS
 
     def duration(self) -> float:
@@ -70,6 +79,7 @@ class ReadBus(Poll[Feed[BusMessage]], tag="bus.read"):
     kinds = frozenset({Kind.TOPICS})
 
     topic: Name = "*"
+    """The topic to read. A final `*` matches any ending."""
 
 
 class Publish(Write[Written], tag="bus.publish"):
@@ -78,4 +88,6 @@ class Publish(Write[Written], tag="bus.publish"):
     kinds = frozenset({Kind.TOPICS})
 
     topic: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
+    """The topic to publish under."""
     data: Packed = EMPTY
+    """What the message carries."""

@@ -19,7 +19,7 @@ _MAX_CACHED_FILTER_BYTES = 1 * KIB
 
 class FoundItems(Record):
     items: list[Node]
-    """The latest put first."""
+    """The items that passed the filter, the most recently put first."""
     expired: dict[str, int]
     """The ids and versions of the expired items that were met, for the caller to remove."""
     cursor: str | None
@@ -31,7 +31,9 @@ class FindItems(Read[FoundItems], tag="langgraph.find"):
     ids start with `prefix`. A call looks at one run of the ids, and the caller merges the runs."""
 
     prefix: str = ""
+    """What the items' ids must start with."""
     where: Packed = EMPTY
+    """A filter on the items' values. Empty matches every item."""
     now: float = 0
     """The caller's clock, in seconds since 1970. Items that expire by then are left out."""
     limit: Annotated[int, Meta(ge=0, le=MAX_PAGE_ITEMS)] = DEFAULT_PAGE_ITEMS

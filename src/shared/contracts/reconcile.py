@@ -16,12 +16,16 @@ Action = Literal["added", "changed", "removed"]
 
 class Tally(Record):
     added: int = 0
+    """How many were added."""
     changed: int = 0
+    """How many got other properties."""
     removed: int = 0
+    """How many were removed."""
 
 
 class Difference(Record):
     action: Action
+    """What was done to the node or edge."""
     key: tuple[str, ...]
     """A node's id, or an edge's source, target and type, and its key if it has one."""
 
@@ -33,18 +37,24 @@ class Reconciled(Written):
     """
 
     nodes: Tally = field(default_factory=Tally)
+    """The counts for nodes."""
     edges: Tally = field(default_factory=Tally)
+    """The counts for edges."""
     differences: list[Difference] = field(default_factory=list)
-    """The first of them, nodes before edges."""
+    """The first 1,000 differences, nodes before edges."""
 
 
 class Reconcile(Write[Reconciled], tag="graph.reconcile"):
     """Make the graph hold just the nodes and edges in the staged parts and in `edits`."""
 
     edits: Edits
+    """The nodes and edges that the graph is to hold, after any uploaded parts."""
     dry_run: bool = False
+    """Only report the differences, and write nothing."""
     upload: Name = ""
+    """The name under which `batch.stage` was given the earlier parts, if any."""
     parts: Version = 0
+    """How many parts were uploaded."""
 
     def duration(self) -> float:
         return 60 + self.parts  # even an empty request walks the whole graph
@@ -52,6 +62,7 @@ class Reconcile(Write[Reconciled], tag="graph.reconcile"):
 
 class LedgerPage(Record):
     lines: list[str]
+    """A line for each change, oldest first."""
     restarts: bool
     """Whether the graph or its ledger was cleared, which voids the lines of earlier pages."""
     cursor: int | None
@@ -62,6 +73,7 @@ class ReadLedger(Read[LedgerPage], tag="ledger.read"):
     """The changes to nodes and edges since the ledger was cleared, a line each."""
 
     after: Version = 0
+    """Return only the changes after this version."""
 
 
 class ClearLedger(Write[Written], tag="ledger.clear"):

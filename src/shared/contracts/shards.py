@@ -29,6 +29,7 @@ class ShardMap(Record):
     name: str
     """The shard that holds this copy of the map."""
     shards: Endpoints
+    """The endpoints of the shards."""
     target: Endpoints | None = None
     """During a move, what `shards` will be."""
     progress: dict[str, str] = field(default_factory=dict)
@@ -41,29 +42,37 @@ class LogRow(Struct, array_like=True, forbid_unknown_fields=True):
     """Consecutive events as they are stored, with the version and the hash at each end."""
 
     version: Version
+    """The version of the last event."""
     head: bytes
+    """The hash of the log at that version."""
     body: bytes
+    """The events, as they are stored."""
     start: Version = 0
+    """The version before the first event."""
     previous: bytes = b""
+    """The hash of the log at `start`."""
 
 
 class LogPage(Record):
     version: Version
-    """The graph's, before the rows were read."""
+    """The graph's version just before the rows were read."""
     head: bytes
     """The hash of the event at that version."""
     rows: list[LogRow]
+    """The next parts of the log, in order."""
     origin: Name | None = None
     """Where the graph is pulled from, if it is a mirror."""
     state: dict[str, bytes] | None = None
-    """What the graph keeps in place, outside its log. Only its first and last pages have it."""
+    """The graph's state that is kept outside its log. Only the first and last pages have it."""
 
 
 class Shipment(Record):
     """A page for a copy of a graph. It is left out unless the copy is at the version `after`."""
 
     after: Version
+    """The version that the copy must be at for the page to be added."""
     page: LogPage
+    """The part of the log that follows that version."""
     begun_at: Version
     """The original's version when the copy began. A later purge empties the copy, which may
     hold what was erased."""
@@ -81,9 +90,11 @@ class SetPeers(ShardOperation[None], tag="shard.introduce"):
     access = Access.OPERATOR
 
     name: str
-    """Its own, among `shards`."""
+    """This daemon's own name among `shards`."""
     shards: Endpoints
+    """The endpoints of all the shards."""
     only_if_unknown: bool = False
+    """Whether to keep a list that the daemon has already."""
 
 
 class ReadDirectory(ShardOperation[Feed[DirectoryEntry]], tag="shard.directory"):
@@ -92,6 +103,7 @@ class ReadDirectory(ShardOperation[Feed[DirectoryEntry]], tag="shard.directory")
     access = Access.OPERATOR
 
     after: Version = 0
+    """Return only what changed after this version of the directory."""
 
 
 class FindWrite(GraphOperation[bytes | None], tag="session.find_write"):
@@ -115,12 +127,14 @@ class SetShardMap(MoveStep[None], tag="shard.set_map"):
     can change no more."""
 
     map: ShardMap
+    """The new map."""
 
 
 class SeedDirectory(MoveStep[None], tag="shard.seed"):
     """Repeat changes to agents and teams on a shard that is joining."""
 
     changes: list[PutNode | PutEdge | DropEdge | Clear]
+    """The changes to apply to the directory, in order."""
 
 
 class ListLogs(MoveStep[Listing[str]], tag="shard.logs"):
@@ -134,20 +148,25 @@ class ExportLog(MoveStep[LogPage], tag="shard.export"):
     """A page of a graph's log, whether or not this shard serves the graph."""
 
     name: Name
+    """The graph's name."""
     after: Version
+    """Return the events after this version."""
 
 
 class AdoptLog(MoveStep[int | None], tag="shard.adopt"):
     """Extend the copy of a graph that is moving here. Returns its version; nil once it is here."""
 
     name: Name
+    """The graph's name."""
     shipment: Shipment
+    """The page to add to the copy."""
 
 
 class ReleaseGraph(MoveStep[None], tag="shard.release"):
     """Erase what is left here of a graph that has moved away."""
 
     name: Name
+    """The graph's name."""
 
 
 class ReadLog(Poll[LogPage], tag="mirror.read"):
@@ -168,6 +187,7 @@ class ExtendMirror(MirrorStep[int], tag="mirror.extend"):
     """Add a peer's events to a read-only copy of its graph. Returns the copy's version."""
 
     shipment: Shipment
+    """The page to add to the mirror."""
 
 
 class DropMirror(MirrorStep[None], tag="mirror.drop"):

@@ -17,7 +17,7 @@ from langgraph.graph import StateGraph
 from langgraph.store.base import BaseStore, InvalidNamespaceError, PutOp
 
 from epigraph import AccessDenied, InvalidRequest, LimitExceeded
-from epigraph.apps.langgraph.entries import Entry
+from epigraph.apps.langgraph.entries import StoredItem
 
 ALICE = ("users", "alice")
 
@@ -175,8 +175,8 @@ asyncio.run(store.aput(("users",), "theirs", store.get(("users", "alice"), "ours
 def test_a_narrow_read_is_sent_only_its_own_items(store, monkeypatch):
     store.batch(PutOp(("users", f"u{n % 30}"), str(n), {"n": n}) for n in range(600))
     assert len(store.search(("users",), limit=1000)) == 600
-    made, make = [], Entry.__init__
-    monkeypatch.setattr(Entry, "__init__", lambda *given: made.append(make(*given)))
+    made, make = [], StoredItem.__init__
+    monkeypatch.setattr(StoredItem, "__init__", lambda *given: made.append(make(*given)))
     assert len(store.search(("users", "u1"), query="n", limit=100)) == len(made) == 20
     made.clear()
     assert len(store.search(("users", "u1"), filter={"n": {"$gt": 99}}, limit=1)) == 1

@@ -31,7 +31,7 @@ def test_a_sound_store_passes(store):
         ("journal", "DELETE FROM segments WHERE version = 3", "event 1"),
         ("journal", "UPDATE tips SET version = 0 WHERE version = 3", "ahead of the log"),
         ("journal", "UPDATE counters SET value = 3 WHERE name = 'flushed'", "was acknowledged"),
-        ("journal", "DELETE FROM marks", "index of the marks"),
+        ("journal", "DELETE FROM marks", "metadata index"),
         ("checkpoints", "UPDATE snapshot_blobs SET data = CAST(data || 'x' AS BLOB)", "checksum"),
         ("checkpoints", "DELETE FROM snapshots WHERE part = 1", "a part is missing"),
     ],

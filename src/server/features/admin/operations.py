@@ -69,7 +69,7 @@ def shutdown(call: Call, request: ops.Shutdown) -> None:
 
 @handler
 async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
-    """Once the old session can write no more, the log says which of its writes were applied."""
+    """End a lost session so that it can write no more, and look its writes up in the log."""
     core = call.core
     call.feature(Admin).server.sessions.dismiss_lost(request.session, call.agent)
     await core.journal.settled()

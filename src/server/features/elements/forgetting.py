@@ -131,7 +131,7 @@ class _Sweep:
             yield
 
     def _fade(self, packed: bytes, request: ops.Decay) -> tuple[bytes | None, bool]:
-        """The new properties, if any, and whether their confidence is below the floor."""
+        """Return the decayed properties, or None, and whether the confidence is below the floor."""
         properties = unpack(packed)
         confidence = _number(properties.get("confidence", 1))
         if confidence is None:
@@ -177,7 +177,7 @@ class _Sweep:
             self.report.removed.append(id)
 
     def _is_judged(self, id: str) -> bool:
-        """A part whose owner is missing has nothing to go with, so it counts as any node does."""
+        """Whether a sweep considers this node itself. A part is, only if its owner is missing."""
         if id.startswith(parts.PREFIXES):
             return parts.owner_of(id, unpack(self._graph.get(id) or EMPTY)) not in self._graph.slots
         return not self._is_reserved(id)
@@ -189,7 +189,7 @@ class _Sweep:
         return pack(properties | {"confidence": confidence, "last_access": self._now})
 
     def _age(self, moment: object) -> float:
-        """In seconds. Zero if the moment is unreadable, or yet to come."""
+        """Return the seconds since a time, or zero if it is unreadable or in the future."""
         seconds = _unix_time(moment)
         return 0 if seconds is None else max(self._now - seconds, 0)
 
@@ -203,7 +203,7 @@ _SWEEPS: dict[type[ops.Forget], Callable[[_Sweep, Any], Steps[None]]] = {
 
 
 def _freshness(packed: bytes) -> float:
-    """A decay writes its nodes, which must not make them pass for recently used."""
+    """Return a decayed node's confidence, or 1. A decay's write does not count as a use."""
     properties = unpack(packed)
     confidence = _number(properties.get("confidence"))
     return min(confidence, 1) if confidence is not None and "last_access" in properties else 1

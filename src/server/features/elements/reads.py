@@ -69,7 +69,7 @@ def list_nodes(call: Call, request: ops.ListNodes) -> Listing[Node] | Awaitable[
         return page(graph)
 
     def attempt(graph: Graph) -> Listing[Node] | None:
-        """An index keeps what it has done, so each turn can start afresh, and needs no lock."""
+        """Try to fill the page in one turn. The index keeps its progress, so no lock is needed."""
         ended = take_turn(graph.indexes.narrow(graph, exact))
         if call.core.graphs.peek(request.graph) is call.loaded:  # unlike a graph of the past
             call.core.graphs.recount(call.loaded)
@@ -151,7 +151,7 @@ def describe_graph(call: Call, request: ops.DescribeGraph) -> GraphInfo | None:
 def only_edge(
     graph: Graph, source: str, target: str, type: str | None, key: str | None
 ) -> tuple[str, str, bytes]:
-    """One edge's type, key and properties. Of several of a type, it is the one with no key."""
+    """Return one edge's type, key and properties. Among parallel edges, that with no key wins."""
     if type is not None and key is None and graph.edge(source, target, type):
         key = ""
     edges = list(islice(select_edges(graph.link(source, target), type, key), 2))

@@ -55,11 +55,12 @@ class _Comparison:
         )
 
     def tally(self, version: int) -> ops.Reconciled:
-        """The report without its ids, which the log may not keep beyond a purge."""
+        """Return the report without ids. This is the form that is stored for a resent request."""
         return ops.Reconciled(version, True, self._node_tally, self._edge_tally)
 
     def _take(self, wanted: Iterable[Edit]) -> Steps[None]:
-        """A repeat replaces what came before it, as it does in any write."""
+        """Collect the wanted nodes and edges. A repeated one replaces the earlier, as in any
+        write."""
         for item in wanted:
             if type(item) is PutNode:
                 properties.check(item.packed)
@@ -120,7 +121,8 @@ def _same(one: bytes, other: bytes) -> bool:
 
 
 def _exact(value: object) -> object:
-    """A form in which the order of a map's keys does not count, yet 1, 1.0 and true differ."""
+    """Return a form for comparing values, in which key order is ignored but 1, 1.0 and true
+    differ."""
     if isinstance(value, dict):
         return {properties.pack(key): _exact(item) for key, item in value.items()}
     if isinstance(value, list):

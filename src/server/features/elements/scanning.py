@@ -33,7 +33,7 @@ def scan_nodes(call: Call, request: ScanNodes) -> Listing[Node] | Awaitable[List
 
 
 def with_sorted_ids(call: Call, read: Callable[[Graph, "SortedList[str]"], T]) -> T | Awaitable[T]:
-    """`read` takes one turn, and removes the ids of the dropped nodes that it meets."""
+    """Call `read` with the graph's sorted ids. It must take one turn, and remove dropped ids."""
 
     def steps(graph: Graph) -> Steps[T]:
         order = call.loaded.derived.get(_Order)
@@ -64,7 +64,7 @@ class _Order(Derived):
 
 
 def end_of(prefix: str) -> str | None:
-    """The least text that is above every id with this prefix, if there is one."""
+    """Return the least text that sorts after every id with this prefix, if there is one."""
     stem = prefix.rstrip(LAST_CHARACTER)
     return stem[:-1] + chr(ord(stem[-1]) + 1) if stem else None
 

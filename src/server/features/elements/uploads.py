@@ -37,7 +37,7 @@ class Uploads(Feature):
     def keep(self, call: Call, request: StageEdits) -> None:
         key = (call.agent, request.graph, request.upload)
         packed = pack(request.edits)
-        upload = self._drop(key)  # for good, if this part is refused
+        upload = self._drop(key)  # it stays dropped if this part is refused
         upload.parts[request.part] = packed
         upload.size += len(packed) + CALL_OVERHEAD_BYTES
         call.core.quotas.check_batch_size(call, self._sizes[call.agent] + upload.size)
@@ -47,7 +47,8 @@ class Uploads(Feature):
 
     @contextmanager
     def take(self, call: Call, name: str, count: int) -> Iterator[Iterator[Edit]]:
-        """The edits of `count` parts. They count against the quota until the block ends."""
+        """Give the edits of an upload of `count` parts. They count against the quota in this
+        block."""
         upload = self._drop((call.agent, call.request.graph, name)) if count else _Upload()
         if len(upload.parts) != count or max(upload.parts, default=-1) >= count:
             raise Conflict("parts of the batch expired or were lost in a restart: send it again")

@@ -1,4 +1,4 @@
-"""The ledger's operations. It is a view of the event log from a cursor on, and stores no more."""
+"""The ledger: a view of a graph's events since it was last cleared, with a line for each change."""
 
 from ....shared.contracts import reconcile as ops
 from ....shared.contracts.events import Clear, Mark
@@ -10,7 +10,7 @@ from ...runtime.call import Call, handler
 from .operations import read_events
 
 _CURSOR = "ledger"
-"""The mark that holds the version of the event that last cleared the ledger."""
+"""The metadata key that holds the version of the event that last cleared the ledger."""
 
 
 @handler

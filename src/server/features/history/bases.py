@@ -1,4 +1,4 @@
-"""Making a base: the runs that stand for a log's beginning, and build the graph as it was then."""
+"""Makes a *base*: runs that replace the beginning of a log, and build the graph as it was then."""
 
 import asyncio
 from collections import deque
@@ -21,7 +21,7 @@ from ...store.store import Store
 
 T = TypeVar("T")
 
-_KEPT_REPLIES = 1024  # the writes whose replies may still be on their way
+_KEPT_REPLIES = 1024  # of the latest writes, whose callers may still ask for them again
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Past:
 
     graph: Graph
     indexed: set[str] = field(default_factory=set)
-    """The keys of its indexed marks."""
+    """The keys of its indexed metadata."""
     audit: chain.RedactionAudit = field(default_factory=chain.RedactionAudit)
     replies: list[chain.Reply] = field(default_factory=list)
     dropped: set[int] | None = field(default_factory=set)
@@ -53,10 +53,10 @@ async def last_base_run(log: LogScan, horizon: int) -> chain.Run | None:
 
 
 async def latest_replies(store: Store, name: str, version: int) -> list[chain.Reply]:
-    """Those of the events up to a version, as far as they can be read."""
+    """Return the stored replies of the latest events up to a version, skipping damaged ones."""
     replies: deque[chain.Reply] = deque(maxlen=_KEPT_REPLIES)
     after = max(version - _KEPT_REPLIES, 0)
-    for _ in range(2):  # few writes fill more segments than this, and they are not small ones
+    for _ in range(4):  # enough for that many small writes; large writes are fewer
         segments = await store.segments(name, version - 1, 0) if version > after else []
         for segment in segments[:1]:
             with suppress(chain.Damaged):
@@ -68,7 +68,7 @@ async def latest_replies(store: Store, name: str, version: int) -> list[chain.Re
 
 
 async def stage_base(store: Store, name: str, past: Past) -> list[Staged]:
-    """The graph is the caller's own, so another thread may read it."""
+    """Stage the segments of a base. Another thread reads `past`, so nothing else may use it."""
     staged, pieces = [], _packed_base(name, past)
     while packed := await asyncio.to_thread(next, pieces, None):
         staged.append(await store.stage(packed))
@@ -91,7 +91,9 @@ def _replies_in(runs: list[chain.Run]) -> list[chain.Reply]:
 
 
 def _packed_base(name: str, past: Past) -> Iterator[packing.Packed]:
-    """Its runs take the versions 1, 2 and so on, and the last reaches the graph's own."""
+    """Yield the base's segments. Their runs have the versions 1, 2 and so on, except the last,
+    which has the graph's own version.
+    """
     graph, start, previous = past.graph, 0, b""
     pieces = cut(_contents(past), MAX_EVENT_CHANGES, chain.SEGMENT_BYTES)
     changes = next(pieces, [])

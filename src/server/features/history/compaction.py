@@ -37,9 +37,9 @@ from .travel import version_at
 logger = logging.getLogger(__name__)
 
 _RETENTION = "retention"
-"""The indexed mark that holds for how many days a graph keeps its events."""
+"""The indexed metadata key that holds for how many days a graph keeps its events."""
 
-_SLACK = 0.25  # a compaction costs the graph's size, so one waits until it has this much to drop
+_SLACK = 0.25  # a compaction rewrites the whole graph, so it waits for this much extra history
 _LONGEST_WAIT_SECS = 3600
 _DAY_SECS = 24 * 3600
 
@@ -68,7 +68,8 @@ class Compaction(Feature):
             self._log.forget(name)  # the rewrite must match the segments as they are stored now
             runs = await self._log.runs(name, version)
             time = next(run.time for run in runs if run.version >= version)
-            # The rest of a run cannot be hashed without its beginning, so that stays, unread.
+            # A run is hashed as a whole, so one that spans the horizon is kept, but its start is
+            # hidden.
             kept = [run for run in runs if run.version > version]
             end = kept[0].start if kept else version
             rewrite = None
@@ -91,7 +92,7 @@ class Compaction(Feature):
             loaded.set_info(
                 replace(info, horizon=version, horizon_time=time, purged=False, clock_steps=steps)
             )
-            loaded.replay_bytes += 1  # a checkpoint from before the horizon is of no use
+            loaded.replay_bytes += 1  # so that a new checkpoint is written
             await self._core.journal.commit(loaded, rewrite)
         self._log.forget(name)
 
@@ -131,7 +132,7 @@ class Compaction(Feature):
         wait = min([_LONGEST_WAIT_SECS, *waits])
         self._due = monotonic() + wait
         overdue = await self._overdue(policies, default) if waits else []
-        # If there is more to do than one round has time for, the largest must not wait for it.
+        # The largest go first, in case there is more to do than one round has time for.
         deadline = monotonic() + wait
         for _, name, kept in sorted(overdue, reverse=True):
             await self._apply(name, kept)
@@ -141,7 +142,7 @@ class Compaction(Feature):
     async def _overdue(
         self, policies: dict[str, float], default: float | None
     ) -> list[tuple[int, str, timedelta]]:
-        """The bytes of each one's history, its name, and how much of it to keep."""
+        """Return the graphs to compact, each as its history's size, its name and what to keep."""
         found, now = [], datetime.now(UTC)
         async for page in self._core.store.histories():
             for name, oldest, size in page:
@@ -212,7 +213,7 @@ def set_retention(call: Call, request: ops.SetRetention) -> Written:
 
 
 def _check_authority(call: Call) -> None:
-    """History is evidence, so whoever may not delete a feature's nodes may not drop it either."""
+    """Refuse a caller who may not delete the graph's reserved nodes. Their history is evidence."""
     for reserved in call.core.features.all(ReservedIds):
         if reserved.metadata_key in call.graph.metadata:
             reserved.check_deletion(call)

@@ -3,7 +3,7 @@
 A lost run takes the place of each range of events that cannot be read, and every other event
 stays. The present comes from memory or from the checkpoint, if either is past the damage; a last
 event then adds whatever the lost ones had left in it. If neither is, the present is what the
-remaining events make, with the grants and the other marks that the store's index holds.
+remaining events make, with the grants and the other metadata that the store's index holds.
 """
 
 import asyncio
@@ -48,7 +48,8 @@ class _Gap:
     end: int
     head: bytes
     nodes: list[str] = field(default_factory=list)
-    """Those that must have existed at its end, since later events give them edges or vectors."""
+    """The nodes that must have existed at its end, since later events give them edges or
+    vectors."""
 
     def packed(self, graph: str) -> packing.Packed:
         cause = f"events {self.start + 1} to {self.end} were lost to damage"
@@ -62,7 +63,7 @@ class _Remains(NamedTuple):
     graph: Graph
     """What the readable events make."""
     indexed: set[str]
-    """The keys of its indexed marks."""
+    """The keys of its indexed metadata."""
     gaps: list[_Gap]
     bases: list[int]
     """The versions at which its base's runs end."""
@@ -126,7 +127,10 @@ async def _has_sound_state(store: Store, name: str) -> bool:
 
 
 async def _checkpoint(store: Store, name: str) -> Graph:
-    """It cannot be matched with a log that is damaged where it ends, and is trusted there."""
+    """Return the graph at its checkpoint, or an empty one if that does not match the log.
+
+    A checkpoint that ends in a damaged segment cannot be compared, and is trusted.
+    """
     with suppress(ValueError):
         graph = await read_checkpoint(store, name, 0, await store.last_version(name))
         for segment in (await store.segments(name, graph.version - 1, 0))[:1]:
@@ -140,7 +144,7 @@ async def _checkpoint(store: Store, name: str) -> Graph:
 
 
 async def _replay_remains(store: Store, name: str, present: Graph | None) -> _Remains:
-    """`present` is brought up to date with the readable events too."""
+    """Replay the events that can be read, and note the gaps. `present` is updated with them too."""
     graph, indexed, gaps, bases = remains = _Remains(Graph(), set(), [], [])
 
     def lose(end: int, head: bytes) -> None:
@@ -159,7 +163,7 @@ async def _replay_remains(store: Store, name: str, present: Graph | None) -> _Re
         if segment.start > graph.version:
             lose(segment.start, segment.previous)
         elif gaps and gaps[-1].end == segment.start:
-            gaps[-1].head = segment.previous  # which is vouched for, as the segment opened
+            gaps[-1].head = segment.previous  # this hash is sound, since the segment opened
         for stored in events:
             if present and stored.event.version > present.version:
                 await _apply_anyway(present, stored)
@@ -182,7 +186,7 @@ async def _all_segments(store: Store, name: str) -> AsyncIterator[chain.Segment]
 
 
 async def _apply_anyway(graph: Graph, stored: chain.Stored) -> list[str]:
-    """Returns the nodes that the event needed and the graph lacked, which are added empty."""
+    """Apply an event after a gap, adding any node that it needs as empty. Returns their ids."""
     missing: dict[str, Change] = {}
     put = set()
     for change in stored.event.changes:

@@ -32,7 +32,7 @@ State = dict[tuple[str, str], bytes]
 """The packed properties of the edges between two nodes by type and key, or of a node alone."""
 
 Effect = Callable[[State, Change], State]
-"""What a change makes of a state. If it has no bearing, that very state."""
+"""Returns the state after a change. For an unrelated change, it returns the same object."""
 
 _NODE = "", ""
 
@@ -62,13 +62,14 @@ def check_unchanged(call: Call, node: str | None, expected: int | None) -> None:
 
 
 async def node_at(call: Call, id: str, version: int) -> tuple[bytes, int] | None:
-    """A node's packed properties as of a committed version, and the version that wrote them."""
+    """Return a node's packed properties as of a committed version, and the version that wrote
+    them."""
     state, written = await _latest_state(call, id, version, partial(_on_node, id))
     return (state[_NODE], written) if state else None
 
 
 async def last_written(call: Call, id: str) -> bytes | None:
-    """The packed properties that a node had last, even if it has been removed since."""
+    """Return the packed properties that a node had last, even if it has been removed since."""
     if packed := call.graph.get(id):
         return packed
     state, _ = await _latest_state(
@@ -80,22 +81,24 @@ async def last_written(call: Call, id: str) -> bytes | None:
 async def events_about(
     call: Call, ids: Collection[str] | None, after: int, until: int, *, newest_first: bool = False
 ) -> AsyncIterator[chain.Stored]:
-    """The events between two committed versions that may name one of the nodes, or clear the
-    graph. None asks for all. From before the horizon, those of the base come too."""
+    """Yield the events between two committed versions that may name the nodes or clear the graph.
+
+    With `ids` of None it yields every event. From before the horizon, it yields the base too.
+    """
     if after >= until:
         return
     name, log = call.loaded.name, call.feature(PastLog)
-    ranges, needles = [(after, until)], [b""]
+    ranges, patterns = [(after, until)], [b""]
     if ids is not None:
         ranges = await call.core.store.mentioning(name, [*ids, packing.CLEAR], after=after)
-        needles = [chain.encode(it) for it in (*ids, Clear.__struct_config__.tag)]
+        patterns = [chain.encode(it) for it in (*ids, Clear.__struct_config__.tag)]
     step = -1 if newest_first else 1
     for start, end in ranges[::step]:
         low, high = max(start, after), min(end, until)
         while low < high:
             runs = await log.runs(name, high if newest_first else low + 1)
             for run in runs[::step]:
-                if run.version > low and run.start < high and packing.has_any(run.entry, needles):
+                if run.version > low and run.start < high and packing.has_any(run.entry, patterns):
                     for stored in list(run.events())[::step]:
                         if low < stored.event.version <= high:
                             yield stored
@@ -104,7 +107,10 @@ async def events_about(
 
 
 async def _latest_revisions(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
-    """It goes back to where the page begins, and reads on from there. A cursor is a version."""
+    """Return a page of revisions, newest first. Its cursor is a version.
+
+    It reads backwards to find where the page begins, and then forwards to build the revisions.
+    """
     until = call.graph.version
     if request.cursor:
         until = min(until, *parse_cursor(request.cursor, 1))
@@ -131,12 +137,12 @@ def _effect_of(request: ops.ReadHistory) -> Effect:
 async def _revisions(
     call: Call, request: ops.ReadHistory, after: int, until: int | None = None
 ) -> Listing[Revision]:
-    """A page of those after a version, or all of them up to `until`."""
+    """Return a page of the revisions after a version, or with `until`, all of them up to that."""
     id, target, effect = request.id, request.target, _effect_of(request)
     is_paged, until = until is None, call.graph.version if until is None else until
     after = max(after, call.loaded.horizon)
     state: State = {}
-    if target is None:  # one change settles a node, so a later page need not start at the first
+    if target is None:  # a node's last change gives its whole state, so earlier ones are skipped
         state, _ = await _latest_state(call, id, after, effect)
         events = events_about(call, [id], after, until)
     else:

@@ -66,7 +66,7 @@ class _Succession:
     def __init__(self, graph: Graph) -> None:
         self.edits: list[Edit] = []
         self._graph = graph
-        self._heirs: dict[str, str] = {}  # for the node and each of its parts
+        self._heirs: dict[str, str] = {}  # the new id of the node and of each of its parts
         self._taken: set[str] = set()
         self._edges: dict[tuple[str, str, str, str], bytes] = {}
 
@@ -99,7 +99,9 @@ class _Succession:
             self.edits.append(PutVector(new, graph.vectors[old]))
 
     def _put_part(self, id: str, owner: str) -> None:
-        """Pages of the same number are combined. Other parts keep apart, under another name."""
+        """Move a part to a new owner. If its new id is taken, an ordinary part gets another name,
+        and any other kind of part is merged with the one that has the id.
+        """
         graph = self._graph
         heir, changed = parts.moved(id, owner)
         if heir.startswith(parts.PART_PREFIX):
@@ -110,7 +112,8 @@ class _Succession:
         self._put(id, heir, merge(packed, pack(changed), ()))
 
     def _pairs_at(self, id: str) -> Iterator[tuple[str, str]]:
-        """Each pair comes once, even if both its ends move."""
+        """Yield the pairs of nodes that this node's edges join. No pair comes from both its
+        ends."""
         ids, edges, slot = self._graph.ids, self._graph.edges, self._graph.slots[id]
         yield from ((id, ids[target]) for target in edges.targets[slot])
         yield from ((ids[at], id) for at in edges.sources[slot] if ids[at] not in self._heirs)
@@ -125,7 +128,7 @@ class _Succession:
 
 
 def _combined(kept: bytes | None, other: bytes) -> bytes:
-    """`kept`, with the properties that it lacks, and the texts that its lists of texts lack."""
+    """Merge `other` into `kept`: add the missing properties, and missing items to lists of text."""
     if kept is None:
         return other
     properties = unpack(kept)

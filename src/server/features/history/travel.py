@@ -81,7 +81,7 @@ async def read_as_of(call: Call, request: ops.ReadAsOf) -> object:
 
 
 async def _one_node(call: Call, id: str, version: int) -> Graph:
-    """A graph with just this node, which needs no replay of the others."""
+    """Return a graph with just this node as it was, which needs no replay of the others."""
     graph = Graph()
     if found := await node_at(call, id, version):
         packed, graph.version = found[0], found[1] - 1
@@ -110,10 +110,10 @@ async def _readable_at(call: Call, time: datetime) -> int:
 
 
 async def version_at(log: PastLog, loaded: LoadedGraph, time: datetime) -> int:
-    """The last version by a time, or the horizon. The graph must be committed.
+    """Return the last version written by a time, or the horizon. The graph must be committed.
 
-    Times rise within each stretch of the log, and a stretch ends where the clock went back. There,
-    either the events before were dated too late or those after too early.
+    If the clock was ever set back, the log is several stretches, and times rise only within each.
+    At each step, either the events before it were dated too late or those after it too early.
     """
     now, last = datetime.now(UTC), loaded.graph.version
     steps = [step for step in loaded.info.clock_steps if step[0] > loaded.horizon]
@@ -136,7 +136,8 @@ async def version_at(log: PastLog, loaded: LoadedGraph, time: datetime) -> int:
         if found < end and await time_of(found + 1) > now and (found > start or not number):
             found = end  # events that are dated in the future have happened all the same
         if found > start and number and time < (before := steps[number - 1][1]) <= now:
-            # Fewer events are wrong on the side where the clock was.
+            # Assume that the clock was wrong on the side of the step that has fewer events in
+            # doubt.
             too_late = start - await search(starts[number - 1], start, await time_of(start + 1))
             if await search(start, end, before) - start < too_late:
                 continue
@@ -210,12 +211,12 @@ async def revert(call: Call, request: ops.Revert) -> Written:
 
 
 async def changes_between(old: Graph, new: Graph) -> list[ElementChange]:
-    """What gives one graph the nodes, edges and vectors of another."""
+    """Return the changes that give `old` the nodes, edges and vectors of `new`."""
     return [*map(_edit_for, await _deltas(old, new)), *_vector_edits(old, new)]
 
 
 async def _node_edits(call: Call, id: str, version: int) -> list[Edit]:
-    """What gives a node its properties and its parts back. Only the parts need a replay."""
+    """Return the edits that give a node its properties and parts as of a version."""
     if not (found := await node_at(call, id, version)):
         return [DropNode(id)]
     ranges = await call.core.store.mentioning(call.loaded.name, [*map(parts_name, keys_of(id))])
@@ -259,7 +260,10 @@ def _check_version(call: Call, version: int) -> None:
 
 
 async def _deltas(old: Graph, new: Graph) -> list[_Delta]:
-    """Nodes first, so that they are edits in a workable order. Neither graph may change."""
+    """Return the differences, nodes first so that they can be applied in order.
+
+    Neither graph may change meanwhile.
+    """
     deltas: list[_Delta] = []
     comparisons = _compare(old, new)
     while piece := list(islice(comparisons, SLICE_ITEMS // 2)):
@@ -269,7 +273,7 @@ async def _deltas(old: Graph, new: Graph) -> list[_Delta]:
 
 
 def _compare(old: Graph, new: Graph) -> Iterator[_Delta | None]:
-    """None for each thing that is the same, so that the caller can count the work."""
+    """Yield each difference, and None for each equal element so that the caller can pause."""
     for id, slot in new.slots.items():
         before, after = old.get(id), new.packed[slot]
         yield _Delta(id, None, "", before, after) if before != after else None

@@ -12,7 +12,7 @@ from ...runtime.usage import usage_of
 
 @handler
 async def list_usage(call: Call, request: ops.ListUsage) -> Listing[ops.GraphUsage]:
-    """A cursor is a name that the caller may read, so it shows nothing of the other graphs."""
+    """List what the caller's graphs take. The cursor never names a graph that it may not read."""
     core = call.core
     names: list[str] = []
     async for page in core.store.all_logged(request.cursor or ""):

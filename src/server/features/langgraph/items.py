@@ -34,7 +34,7 @@ def find_items(call: Call, request: FindItems) -> FoundItems | Awaitable[FoundIt
 
 
 def _find(graph: Graph, order: "SortedList[str]", request: FindItems) -> FoundItems:
-    passes, needle = item_filter(request.where)
+    passes, pattern = item_filter(request.where)
     start = max(request.prefix, request.cursor or "")
     ids = [*islice(order.irange(start, end_of(request.prefix), (True, False)), SLICE_ITEMS + 1)]
     found = FoundItems([], {}, ids.pop() if len(ids) > SLICE_ITEMS else None)
@@ -47,8 +47,8 @@ def _find(graph: Graph, order: "SortedList[str]", request: FindItems) -> FoundIt
             continue
         packed = stored[slot]
         size += len(packed)
-        # The `in` operator first tries its operand as a number, which costs more than the search.
-        if packed.find(needle) >= 0:
+        # `find` is quicker than `in`, which first tries to read its operand as a number.
+        if packed.find(pattern) >= 0:
             properties = unpack(packed)
             try:
                 if "ttl" in properties and properties["expires_at"] <= request.now:

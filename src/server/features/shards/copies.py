@@ -1,4 +1,4 @@
-"""A graph's log, given out and taken in byte for byte, so that its hash chain holds anywhere."""
+"""Copies a graph's log between daemons byte for byte, so that its hash chain stays valid."""
 
 from collections.abc import Callable
 from functools import partial
@@ -51,7 +51,11 @@ async def note_mirror(call: Call) -> None:
 async def extend(
     call: Call, name: str, shipment: Shipment, check: Callable[[LoadedGraph], None]
 ) -> int:
-    """Returns the copy's version. `check` may refuse, once nothing else can change the graph."""
+    """Add a page to the local copy of a graph, and return the copy's version.
+
+    `check` runs once the graph is frozen, and may refuse. A copy that may hold purged content, or
+    that has fallen behind a compaction, is erased so that it starts again from version 0.
+    """
     core, page = call.core, shipment.page
     async with core.graphs.frozen(name) as loaded:
         await when_ready(partial(check, loaded))
@@ -83,8 +87,10 @@ async def _set_origin(call: Call, name: str, origin: str | None) -> None:
 
 
 async def _open(loaded: LoadedGraph, rows: list[LogRow]) -> list[list[chain.Run]] | None:
-    """The runs that are new to the copy, by segment. None if the original has compacted away
-    what the copy needs next."""
+    """Return the runs that are new to the copy, by segment.
+
+    Returns None if the original has compacted away what the copy needs next.
+    """
     version, head = loaded.graph.version, loaded.graph.head
     segments = []
     for row in rows:
@@ -131,7 +137,7 @@ async def _take_in(
     is_new = not loaded.graph.version
     with core.graphs.rewriting(loaded):
         if segments:
-            loaded.derived.clear()  # features keep it up to date only through their own writes
+            loaded.derived.clear()  # features update their indexes only for their own writes
             loaded.recent = None
         try:
             for runs in segments:
@@ -154,7 +160,7 @@ def _take_state(core: Core, loaded: LoadedGraph, page: LogPage, *, is_new: bool)
     info, marks = decode_state(page.state or {})
     epoch, own = (info.epoch or (0, 0))[0], core.store.epoch
     info = replace(info, epoch=None if epoch == own else (epoch, own))
-    if not is_new:  # the copy's history begins where it began when the copy did
+    if not is_new:  # a copy keeps its own horizon when the original is compacted
         held = loaded.info
         info = replace(info, horizon=held.horizon, horizon_time=held.horizon_time)
         info = replace(info, purged=held.purged, mirrored=held.mirrored or info.mirrored)
@@ -167,7 +173,7 @@ def _take_state(core: Core, loaded: LoadedGraph, page: LogPage, *, is_new: bool)
 
 
 async def _check_applies(loaded: LoadedGraph, event: Event) -> None:
-    """A peer's hashes prove nothing of its events, which have passed none of the checks here."""
+    """Refuse an event from a peer that is not valid here. Its hash only shows that it is intact."""
     plan = Plan(loaded.graph)
     edits = (change for change in event.changes if not isinstance(change, Mark | Announce | Purge))
     try:

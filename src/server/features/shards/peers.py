@@ -56,7 +56,7 @@ class _Peer:
         take: Callable[[list[DirectoryEntry]], Awaitable[None]],
     ) -> None:
         self.asked_at = -inf
-        """When the last attempt began that has ended, with or without an answer."""
+        """When the latest finished attempt began, whether or not it was answered."""
         self.timed_out = False
         self.attempt_ended = new_signal()
         self.wanted = asyncio.Event()
@@ -81,7 +81,8 @@ class _Peer:
             fire(self.attempt_ended)
 
     async def _attempt(self) -> bool:
-        """Returns whether it timed out. The open connection is tried first, then each address."""
+        """Ask once, on the open connection or else at each address. Returns whether it timed
+        out."""
         timed_out = False
         addresses = [self._endpoint.address, *self._endpoint.standbys]
         for address in [None, *addresses] if self._connection else addresses:
@@ -113,7 +114,8 @@ class _Peer:
                 return [*entries.values()]
 
     def _disconnect(self) -> None:
-        """It may come back from a backup, so the next connection reads it all again."""
+        """Close the connection. The next one reads everything again, in case the peer was
+        restored."""
         if self._connection:
             self._connection.close()
         self._connection, self._after = None, 0
@@ -130,7 +132,7 @@ class Peers(Feature):
         core.gate.hold(core.tasks.background(self._start()))
 
     async def reconfigure(self) -> None:
-        """Call this when the map or the list of peers has changed."""
+        """Start and stop polling peers to match the shard map. Call this when that has changed."""
         core = self._core
         layout = await when_ready(core.gate.placement.layout)
         directory = await when_ready(partial(core.graphs.committed, DIRECTORY))
@@ -170,7 +172,7 @@ class Peers(Feature):
         since = max(since, self._required)
         if since <= self._caught_up_to:
             return
-        # One that hangs is waited for once, and then left to the attempts that come every second.
+        # A peer that hangs is waited for only once. After that, the regular polls deal with it.
         waited_for = [
             peer
             for peer in self._peers

@@ -1,4 +1,4 @@
-"""A connection to one shard's schema, on which a commit means what Epigraph needs it to mean."""
+"""A connection to one shard's schema, set up so that a commit is durable when it returns."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,9 +25,9 @@ _DEFAULTS = {
     "tcp_user_timeout": "10000",
 }
 
-# Whatever the server, the database or the role is set to. Of the levels of `synchronous_commit`,
-# only the two highest wait for a disk both here and on a synchronous standby. Every query that a
-# daemon makes has an index, which a plan made while the tables were empty would pass over.
+# These override the settings of the server, the database and the role. Only the two highest levels
+# of `synchronous_commit` wait for the disk both here and on a synchronous standby. Every query of
+# ours has an index, which a plan made while the tables were empty would not use.
 _SESSION = """
     SELECT set_config('synchronous_commit', CASE current_setting('synchronous_commit')
         WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
@@ -114,21 +114,24 @@ class Connection(Sql):
         return nullcontext()
 
     def give_back_space(self, spare_bytes: int) -> bool:
-        return False  # autovacuum does
+        return False  # autovacuum does that
 
     def reuse_write_ahead_log(self) -> None:
-        """The server does."""
+        """Do nothing, because the server manages its write-ahead log."""
 
     def shrink_write_ahead_log(self) -> None:
-        """The server does."""
+        """Do nothing, because the server manages its write-ahead log."""
 
     def drop_old_pages(self) -> bool:
         return True  # they are out of reach
 
     @contextmanager
     def replicated(self) -> Iterator[None]:
-        """Around a commit. When its wait for a standby is cancelled, PostgreSQL reports success,
-        and only a warning says otherwise. That has no code of its own, and may be translated."""
+        """Raise `OnlyLocal` if a commit in this block was not confirmed by the standby.
+
+        When its wait for a standby is cancelled, PostgreSQL reports success, and only a warning
+        says otherwise. That warning has no code of its own, and its text may be translated.
+        """
         self._warning = None
         yield
         if self._warning:
@@ -138,8 +141,10 @@ class Connection(Sql):
         self.db.close()
 
     def _check_unpooled(self, address: Address) -> None:
-        """A pooler in transaction mode lends one server session to many clients, so settings and
-        prepared statements would come and go. A second client then meets this one's session."""
+        """Refuse a connection pooler in transaction mode, which would lose our session's settings.
+
+        Such a pooler lends one server session to many clients, so a second connection gets ours.
+        """
         session = "SELECT pg_backend_pid()"
         own = value(self, session)
         if own == self.db.info.backend_pid:
@@ -158,5 +163,5 @@ class Connection(Sql):
 
 
 def describe(error: psycopg.Error) -> str:
-    """On one line, and without the detail, which can quote a row."""
+    """Return an error's message on one line, without its detail, which can quote a row."""
     return " ".join((error.diag.message_primary or str(error)).split())

@@ -44,7 +44,7 @@ def fill_schema(url: str, source: StoreReader, epoch: int) -> None:
 
 
 def record_secret(url: str, secret: str) -> None:
-    """After a rotation, so that only a daemon with the new secret can take the shard."""
+    """Record a rotated secret, so that only a daemon with the new one can take the shard."""
     address = Address(url)
     with _connected(address) as connection:
         if schema.format_of(connection, address) > 1:  # format 1 has no such column

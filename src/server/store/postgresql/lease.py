@@ -62,7 +62,8 @@ class Lease:
         return seen
 
     def take(self, seen: LeaseRow) -> bool:
-        """If the last `look` found it free, and it still is."""
+        """Take the lease if the last `look` found it free and it still is. Returns whether it
+        did."""
         if seen.holder not in (None, self._name) and _now() < self._seen_at + LEASE_SECS:
             return False
         try:
@@ -83,13 +84,13 @@ class Lease:
         return taken
 
     def renew(self) -> bool:
-        """It may have lapsed: if the fence is unchanged, there was no other owner meanwhile."""
+        """Renew the lease, even if it has lapsed. Returns False if another daemon has taken it."""
         return self._extend(
             "UPDATE lease SET renewals = renewals + 1 WHERE fence = ? RETURNING true", self.fence
         )
 
     def release(self) -> None:
-        """Spares the next owner its wait, and so is not worth a wait itself."""
+        """Give the lease up, so that the next owner need not wait for it to lapse."""
         self._valid_until = 0
         with suppress(psycopg.Error):
             self._connection.db.execute("SET synchronous_commit = off; SET lock_timeout = '1s'")
@@ -117,7 +118,10 @@ def _now() -> float:
 
 
 def _name_of_lock(folder: Path) -> str:
-    """This process holds the folder's lock, so an earlier holder of the same name is dead."""
+    """Return this daemon's name as a holder, which is that of its data folder's lock.
+
+    This process holds that lock, so an earlier holder of the same name must be dead.
+    """
     lock = (folder / LOCK_FILE).stat()
     kernel = _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else uuid4()
     return f"{os.uname().nodename} {kernel} {lock.st_dev}:{lock.st_ino}"

@@ -30,7 +30,7 @@ _GIVE_UP_SECS = 10  # for one renewal
 
 
 class FencedConnection(Connection):
-    """Every transaction holds the owner's fence."""
+    """A connection whose transactions fail once another daemon has taken the lease."""
 
     def __init__(self, address: Address, fence: int) -> None:
         self.committing = threading.RLock()
@@ -52,7 +52,8 @@ class FencedConnection(Connection):
 
     @contextmanager
     def _outcome(self) -> Iterator[None]:
-        """An error that leaves this block means that nothing was written."""
+        """Exit if a commit's outcome is unknown. So an error from here means nothing was
+        written."""
         with self.committing:
             try:
                 with self.replicated():
@@ -65,8 +66,10 @@ class FencedConnection(Connection):
 
 
 class ReadingConnection(Connection):
-    """A commit that failed to replicate can be read a moment before its writer hears so. So each
-    query waits for the commit that is under way."""
+    """A connection whose queries wait for the commit that is under way.
+
+    Otherwise it could read a commit that failed to replicate, just before its writer hears so.
+    """
 
     def __init__(self, address: Address, writing: FencedConnection) -> None:
         self._committing = writing.committing
@@ -89,7 +92,7 @@ class SchemaWriter(LogWriter):
             )
         self.flush()
         self.grants: dict[tuple[str, str], Any] = {}
-        """All that are committed, by key and graph, since the gate cannot wait for a query."""
+        """Every committed grant by key and graph. The access check cannot wait for a query."""
         ends = GRANT_PREFIX.encode(), (GRANT_PREFIX + LAST_CHARACTER).encode()
         rows = db.rows("SELECT graph, key, value FROM marks WHERE key >= ? AND key < ?", *ends)
         self._note_grants([(graph.decode(), key.decode(), packed) for graph, key, packed in rows])
@@ -103,8 +106,8 @@ class SchemaWriter(LogWriter):
         super().forget(graph, metadata_keys)
         self._note_grants([(graph, key, None) for key in metadata_keys])
 
-    def _note_grants(self, marks: list[KeyValue]) -> None:
-        for graph, key, packed in marks:
+    def _note_grants(self, metadata: list[KeyValue]) -> None:
+        for graph, key, packed in metadata:
             if packed is None:
                 self.grants.pop((key, graph), None)
             elif key.startswith(GRANT_PREFIX):
@@ -112,7 +115,8 @@ class SchemaWriter(LogWriter):
 
 
 class SchemaDatabase(Database):
-    """Checkpoints are beside the log, so that a new owner loads graphs as quickly as the last."""
+    """A PostgreSQL schema. It holds the checkpoints too, so that a new owner loads graphs
+    quickly."""
 
     writer: SchemaWriter
 
@@ -131,7 +135,7 @@ class SchemaDatabase(Database):
         self.committer = _Committer(address, writer, self.writing)
         self._address = address
         self._lease, self._leasing = lease, thread
-        # From the event loop, so that a daemon that hangs loses its shard.
+        # The event loop renews the lease, so that a daemon that hangs loses its shard.
         self._renewing = asyncio.create_task(keep_lease(lease, thread, address))
 
     def fault(self) -> None:

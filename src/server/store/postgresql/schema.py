@@ -13,8 +13,8 @@ logger = logging.getLogger(__name__)
 
 FENCED = "EP001"
 
-# `hold` locks the fence until its transaction ends. The fence is the key, so that lock holds up a
-# new owner, who changes it, and not a renewal, which does not.
+# `hold` locks the lease's row until its transaction ends. The lock covers only the primary key,
+# which is the fence. So it blocks a new owner, who changes the fence, but not a renewal.
 _LEASE_TABLES = f"""
 CREATE TABLE epigraph (format integer NOT NULL);
 INSERT INTO epigraph VALUES ({FORMAT_VERSION});
@@ -43,7 +43,7 @@ _FORMAT1_TABLES = ("log", "marks", "snapshots", "unfinished_purges")
 
 
 def format_of(db: Sql, address: Address) -> int:
-    """0 if the schema holds no store."""
+    """Return the format of the store in a schema, or 0 if it holds none."""
     query = "SELECT true FROM pg_tables WHERE schemaname = ? AND tablename = 'epigraph'"
     found = value(db, "SELECT format FROM epigraph") if value(db, query, address.schema) else 0
     check_format(found, address)
@@ -90,7 +90,7 @@ def check_of(secret: str) -> bytes:
 
 
 def check_secret(db: Sql, address: Address, own: bytes) -> None:
-    """The first owner records a check of its secret. One with another would lock everyone out."""
+    """Refuse a daemon whose secret is not the first owner's, since no token would work with it."""
     if format_of(db, address) > 1:  # format 1 has no such column
         held = value(db, "SELECT secret_check FROM epigraph")
         if held not in (None, own):
