@@ -39,6 +39,7 @@ def command_lines(group, path):
         "query.md",
         "search.md",
         "memory.md",
+        "documents.md",
         "import-export.md",
         "intent.md",
         "engine.md",

@@ -18,6 +18,8 @@ Properties = dict[str, Any]
 def _as_builtin(value: object) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, str):  # a subclass, such as the text of a LangChain message
+        return value[:]
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
     raise TypeError(f"a value of type {type(value).__name__} cannot be stored")

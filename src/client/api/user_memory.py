@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from ...shared.contracts import memory as ops
+from ...shared.contracts.graphs import ListNodes
 from ...shared.contracts.memory import USER
+from ...shared.contracts.records import Node
 from ...shared.errors import InvalidRequest
+from ...shared.limits import MAX_PAGE_ITEMS
 from ...shared.names import KEYS, user_memory_name
-from ...shared.properties import Properties
+from ...shared.properties import Properties, pack
 from ...shared.times import When, parse_time
 from ..memory.turns import GivenMessage, ReadMessage, read_messages
 from ..net.blocking_link import BlockingLink
 from ..net.router import Link, Router
 from .graph import Graph
 from .modes import Async, Mode, either, run_now
+from .streams import read_page
 
 if TYPE_CHECKING:
     from ..chat import LanguageModel
@@ -117,9 +121,7 @@ class UserMemory(Graph[Mode]):
         """
         model = self._chat_model(model) if learn or model else None
         turns = [it.turn for it in read_messages(messages, USER, self._subject)]
-        # A conversation's id is often made from the user's, which must not be stored.
-        chat = "" if conversation is None else str(conversation)
-        chat = chat.replace(self._user, USER) if len(self._user) > 2 or chat == self._user else chat
+        chat = self._stored_conversation(conversation)
         ids: list[str] = []
         new: set[int] = set()
         for piece in _requests_of(turns):
@@ -135,6 +137,13 @@ class UserMemory(Graph[Mode]):
         return ids
 
     @either
+    async def messages(self, conversation: str | None = None) -> list[Node]:
+        """Return the `Message` nodes that `add` stored in one conversation, oldest first."""
+        where = pack({"type": "Message", "conversation": self._stored_conversation(conversation)})
+        nodes = await read_page(self._link, ListNodes(self.name, where, MAX_PAGE_ITEMS), None)
+        return sorted(nodes, key=lambda node: node.properties.get("number", 0))
+
+    @either
     async def export(self) -> dict[str, list[Properties]]:
         """Return all that is stored about the user, as data that `json.dumps` takes.
 
@@ -143,6 +152,11 @@ class UserMemory(Graph[Mode]):
         from ..memory.export import export_memory
 
         return await export_memory(self._router, self.name)
+
+    def _stored_conversation(self, conversation: str | None) -> str:
+        """Returns a conversation's id without the user's id, from which it is often made."""
+        chat = "" if conversation is None else str(conversation)
+        return chat.replace(self._user, USER) if len(self._user) > 2 or chat == self._user else chat
 
     def _subject(self, name: str) -> str:
         is_user = name.strip().casefold() in (*_FIRST_PERSON, self._user.casefold())

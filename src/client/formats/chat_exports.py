@@ -25,6 +25,7 @@ from ...shared.limits import MIB
 from ...shared.taxonomy import well_formed
 from ...shared.times import with_zone
 from .files import InputFile
+from .items import quote
 
 T = TypeVar("T", "_ChatGptNode", "_ClaudeMessage")
 
@@ -166,9 +167,12 @@ def _messages(source: InputFile, fields: Any) -> Iterator[Node]:
     conversation = f"{title} #{_hash(id)[:8]}".lstrip()
     number = 0
     for turn in turns:
-        if not (turn.text.strip() and turn.role in _ROLES):
+        role = _ROLES.get(turn.role.strip().lower())
+        if role is None:
+            source.warn(f"messages from {quote(turn.role)} are left out")
+        if not (role and turn.text.strip()):
             continue
-        number, at, role = number + 1, turn.at or at, _ROLES[turn.role]
+        number, at = number + 1, turn.at or at
         if at is None:
             source.warn("messages that have no time are dated 1970")
         yield Node(

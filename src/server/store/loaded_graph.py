@@ -288,7 +288,9 @@ class LoadedGraph:
                 is_as_if_unset = entry.value is None and self._logged[entry.key][0] is None
                 if is_as_if_unset:
                     del self._logged[entry.key]
-                unsent.state.append((self.name, entry.key, None if is_as_if_unset else encode(entry)))
+                unsent.state.append(
+                    (self.name, entry.key, None if is_as_if_unset else encode(entry))
+                )
                 if entry.indexed:
                     unsent.metadata.append(self._index_entry(entry))
         return bool(entries)
