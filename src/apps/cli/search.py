@@ -9,12 +9,25 @@ from ...client.search.context import DEFAULT_BUDGET, Context
 from ...client.search.hits import DEFAULT_HITS, Hits
 from ...client.search.layout import dates
 from ...shared.errors import InvalidRequest
+from ...shared.names import account_of, conversations_name, team_channel_name
 from .common import BlockingClient, command, parse_properties, wants_json
+from .default_graph import current_project
 from .output import safe
 
 
 def _or_none(_context: object, _parameter: object, given: tuple[str, ...]) -> object:
     return given or None
+
+
+def _within_project(client: BlockingClient, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Returns a search's arguments, limited to the current project unless they name graphs."""
+    names_graphs = arguments.pop("everywhere") or arguments["graphs"] or arguments.get("roots")
+    if names_graphs or not (project := current_project()):
+        return arguments
+    conversations = conversations_name(project.agent or account_of(client.agent), project.team)
+    own = project.board, team_channel_name(project.team), conversations
+    readable = [name for name in own if name in client.graphs(name)]
+    return arguments | {"graphs": readable or [project.board]}
 
 
 _graphs_option = click.option(
@@ -23,7 +36,7 @@ _graphs_option = click.option(
     metavar="NAME",
     multiple=True,
     callback=_or_none,
-    help="By default, every graph that the caller may read.",
+    help="By default, those of the current project, or else all that you may read.",
 )
 _wait_option = click.option("--wait", is_flag=True, help="Wait until every node is embedded.")
 
@@ -43,6 +56,7 @@ def _query_options(function: Callable[..., object]) -> Callable[..., object]:
         ),
         click.option("--type", help="Only nodes of this type."),
         click.option("--mode", type=click.Choice(["hybrid", "keywords"]), default="hybrid"),
+        click.option("--everywhere", is_flag=True, help="Search beyond the current project."),
         _graphs_option,
     ):
         function = option(function)
@@ -60,7 +74,7 @@ def show_notes(notes: list[str]) -> None:
 @_query_options
 def search(client: BlockingClient, **arguments: Any) -> object:
     """Find nodes and messages by keywords and meaning."""
-    return shown_hits(client.search(**arguments))
+    return shown_hits(client.search(**_within_project(client, arguments)))
 
 
 def shown_hits(hits: Hits) -> object:
@@ -100,7 +114,7 @@ def context(client: BlockingClient, **arguments: Any) -> object:
     """Print the most useful nodes and edges as text for a prompt."""
     if not (arguments["query"] or arguments["roots"]):
         raise InvalidRequest("give a query, or a node to start from with --root GRAPH ID")
-    return shown_context(client.context(**arguments))
+    return shown_context(client.context(**_within_project(client, arguments)))
 
 
 def shown_context(found: Context) -> object:
@@ -112,7 +126,9 @@ def shown_context(found: Context) -> object:
 
 
 @command(None, "reembed --wait")
-@_graphs_option
+@click.option(
+    "--graph", "graphs", metavar="NAME", multiple=True, callback=_or_none, help="By default, all."
+)
 @_wait_option
 def reembed(client: BlockingClient, **arguments: Any) -> object:
     """Embed nodes again, after a change of model."""

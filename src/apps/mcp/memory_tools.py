@@ -11,6 +11,7 @@ from ...shared.contracts import memory
 from ...shared.errors import InvalidRequest
 from ...shared.times import parse_time
 from .agent import Agent, note_use
+from .declared import operation_tool
 from .schemas import Json
 from .tool import Effect, Group, about, cursor_line
 
@@ -188,10 +189,7 @@ async def retract(agent: Agent, id: str, graph: str = "") -> Retracted:
     return Retracted(shown_facts((await agent.memory(graph).retract(id)).restored))
 
 
-@TOOLS.tool(Effect.SETTLES)
-async def restore(agent: Agent, id: str, graph: str = "") -> Remembered:
-    """Make an ended or retracted fact hold again."""
-    return _remembered(await agent.memory(graph).restore(id))
+operation_tool(TOOLS, memory.Restore, "restore", Effect.SETTLES)
 
 
 @TOOLS.tool(Effect.DELETES)

@@ -10,7 +10,6 @@ from ...shared.contracts.graphs import ApplyBatch, GetNode, HasNode
 from ...shared.contracts.history import SupersedeNode
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest, NotFound
-from ...shared.install import require_full_package
 from ...shared.properties import pack
 from ...shared.times import When, parse_period, parse_time
 from .batch import names
@@ -158,7 +157,6 @@ class Memory(GraphHandle[Mode]):
     ) -> list[ops.Remembered]:
         """Remember the facts that a chat model finds in a conversation, and end those that they
         contradict. `speaker` and `at` are for the messages that do not give their own."""
-        require_full_package("learning from a conversation")
         from ..memory.learning import learn  # most programs never learn, and start sooner without
         from ..memory.turns import read_messages
 

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from semantic_text_splitter import TextSplitter
 
 from ...shared.contracts import memory as ops
 from ...shared.contracts.events import EnsureNode, MergeNode
 from ...shared.contracts.graphs import ApplyBatch
 from ...shared.contracts.search import MAX_QUERY_CHARS
 from ...shared.errors import InvalidRequest
+from ...shared.install import require_full_package
 from ...shared.limits import MAX_NAME_CHARS
 from ...shared.properties import pack
 from ...shared.taxonomy import well_formed
@@ -106,6 +106,9 @@ async def learn(
 
 def _pieces(messages: Iterable[ReadMessage], at: datetime | None) -> Iterator[tuple[int, _Passage]]:
     """Cuts long messages into passages, and yields each with its message's number."""
+    require_full_package("learning from a conversation")
+    from semantic_text_splitter import TextSplitter
+
     splitter = TextSplitter(MAX_QUERY_CHARS)
     for number, (turn, source, is_learned) in enumerate(messages, 1):
         is_context = is_learned or turn.role != "user"

@@ -44,6 +44,14 @@ def test_commands_work_on_the_projects_graph(result):
     assert result("graphs list") == ["__bus__", BOARD]
 
 
+def test_a_search_stays_within_the_project_unless_asked(result):
+    result("remember 'Our port is 8000'")
+    result("remember team:bank 'Their port is 9000'")
+    assert [hit["graph"] for hit in result("search port")["hits"]] == [BOARD]
+    assert "9000" not in result("context port")["text"]
+    assert len(result("search port --everywhere")["hits"]) == 2
+
+
 def test_a_graph_that_is_named_is_still_used(result):
     result("remember facts 'Ports start at 8000'")
     result("nodes add services api type=Service")
