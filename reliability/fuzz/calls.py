@@ -38,6 +38,7 @@ _FRAMES_PER_FIXTURE = 120
 _RARE = (
     "service.checkpoint",
     "history.purge",
+    "history.erase_graph",
     "history.compact",
     "store.repair",
     "graph.delete",

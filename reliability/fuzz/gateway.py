@@ -19,7 +19,7 @@ from .results import Results
 _INTERNAL_ERROR = -32603  # of JSON-RPC
 _FAILED = ("failed inside the daemon", "log has the cause")
 _WAITS = ("wait", "seconds", "waitSeconds")
-_SKIPPED = ("history.purge", "graph.delete", "graph.clear", "agent.rotate")
+_SKIPPED = ("history.purge", "history.erase_graph", "graph.delete", "graph.clear", "agent.rotate")
 
 
 class GatewayFuzzer:

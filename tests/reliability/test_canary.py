@@ -1,6 +1,5 @@
 from starlette.routing import Route
 
-from epigraph.client.api.history import History
 from reliability.canary import gateway, private_data, purges
 from reliability.canary.__main__ import main
 
@@ -30,6 +29,6 @@ def test_random_purges_leave_nothing_in_any_file(run_campaign):
 
 
 def test_a_purge_that_leaves_something_is_reported(run_campaign, monkeypatch):
-    monkeypatch.setattr(History, "purge", lambda graph, id: graph.remove_node(id))
+    monkeypatch.setattr(purges._Trial, "pull", lambda _: None)  # the mirror misses the purges
     (violation,) = run_campaign(purges.main, "--steps", 80)["violations"]
-    assert "hold purged words" in violation
+    assert "mirror's files hold purged words" in violation

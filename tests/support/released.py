@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import msgspec
 
+from epigraph import EpigraphError
 from epigraph.apps.langgraph import EpigraphStore
 from epigraph.apps.workspace import Workspace
 from epigraph.server.store.database import FORMAT_VERSION
@@ -60,6 +61,7 @@ def fill(daemon, folder):
     space.init("coder", "Code assistant")
     (folder / "written" / LESSONS).write_text("# Lessons\n\n- Retry only what is idempotent.\n")
     space.sync()
+    _fill_format_3(daemon, token)
     return token
 
 
@@ -78,6 +80,33 @@ def _fill_notes(notes):
     notes.purge("erased")
 
 
+def _fill_format_3(daemon, token):
+    """What a daemon of format 2 would misread: constraints, renames, users' memories, sessions."""
+    with daemon.connect_sync(token=token) as coder:
+        code = coder.graph("agent:coder/code")
+        code.query("CREATE CONSTRAINT one_name FOR (f:Function) REQUIRE f.name IS UNIQUE")
+        code.add_node("draft", {"type": "Function", "name": "main"})
+        code.supersede_node("draft", "main", cause="a better id")
+        memory = coder.memory("jane@example.com")
+        memory.add([{"role": "user", "content": "I moved to Lisbon."}], at="2026-03-01T09:00Z")
+        memory.remember("Allergic to peanuts", pinned=True, at="2026-03-01T09:00Z")
+        coder.sessions.open("core", "a run")
+        coder.sessions.end("core", "a run")
+
+
+def _observe_format_3(coder):
+    code, memory = coder.graph("agent:coder/code"), coder.memory("jane@example.com")
+    try:
+        code.add_node("other", {"type": "Function", "name": "main"})
+    except EpigraphError as error:
+        refusal = error.code
+    return {
+        "constraint": [refusal, code.history("draft")],
+        "user": [memory.facts(), memory.find("Message")],
+        "sessions": [session.id for session in coder.sessions.list("core", ended=True)],
+    }
+
+
 def _work_together(lead, coder):
     chat = coder.channels.direct("lead")
     chat.send("Move the API to 9443?")
@@ -91,7 +120,7 @@ def _work_together(lead, coder):
     worker.create("goal", {"title": "Split out payments"}, propose=True)
 
 
-def observe(daemon, token, folder):
+def observe(daemon, token, folder, format=2):
     """What its users would see of it, as JSON."""
     with daemon.connect_sync() as admin, daemon.connect_sync(token=token) as coder:
         notes, intent = coder.graph("global:notes"), coder.graph("team:core").intent
@@ -113,6 +142,8 @@ def observe(daemon, token, folder):
             "taxonomy": [taxonomy.ledger(), taxonomy.classify("ship it to staging").path],
             "memory": (folder / "exported.jsonl").read_text(),
         }
+        if format >= 3:
+            seen |= _observe_format_3(coder)
     with EpigraphStore(endpoints=daemon.endpoint, token=token) as store:
         seen["store"] = store.get(("users", "1"), "diet").value
     Workspace(folder / "rebuilt", endpoints=daemon.endpoint, token=token).sync()
@@ -133,7 +164,10 @@ def main():
             daemon.stop()
             for name in FILES:
                 shutil.copyfile(daemon.data / name, kept / name)
-            record = {"token": token, "seen": observe(daemon.start(), token, folder)}
+            record = {
+                "token": token,
+                "seen": observe(daemon.start(), token, folder, FORMAT_VERSION),
+            }
     (kept / "contents.json").write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n")
 
 

@@ -65,6 +65,8 @@ def history(call: Checker) -> None:
     call("history.purge_nodes", nodes=["api"])
     call("history.set_retention", days=30)
     call("history.compact", version=version)
+    call("history.erase_graph")
+    call("node.add", id="api")  # the name can be used again
 
 
 def facts(call: Checker) -> None:

@@ -41,7 +41,7 @@ def test_a_released_store_opens_whole(version, files, start_daemon, tmp_path):
         shutil.copyfile(kept / name, daemon.data / name)
     (tmp_path / "rebuilt").mkdir()
 
-    seen = observe(daemon.start(), record["token"], tmp_path)
+    seen = observe(daemon.start(), record["token"], tmp_path, version)
 
     assert as_far_as(record["seen"], seen) == record["seen"]
     with daemon.connect_sync(token=record["token"]) as coder:
