@@ -1,7 +1,8 @@
-"""A rule engine: from facts about an act to `allow`, `ask` or `deny`. It does no I/O.
+"""A rule engine, which turns the facts about an action into `allow`, `ask` or `deny`.
 
-- Of the rules that apply, the most specific wins, and of equals the strictest. Order is nothing.
-- A rule that cannot be evaluated gives `ask`, though it never softens another's `deny`.
+- Of the rules that apply, the most specific wins, and of equally specific ones the strictest. Their
+  order does not matter.
+- A rule that cannot be evaluated gives `ask`, but it never overrides another rule's `deny`.
 """
 
 import operator
@@ -64,7 +65,10 @@ class Compares(Struct, frozen=True):
 
 
 class Rule(Struct, frozen=True):
-    """It applies if all its tests hold. A fact's name may be a path, such as `attributes.cost`."""
+    """A decision that applies if all its tests pass.
+
+    A fact's name may be a path, as `attributes.cost`.
+    """
 
     name: str
     decision: Decision
@@ -72,7 +76,7 @@ class Rule(Struct, frozen=True):
 
 
 def judge(rules: Iterable[Rule], facts: Facts, default: Judgement) -> Judgement:
-    """`default` stands if no rule applies."""
+    """Return the judgement of the rules that apply, or `default` if none does."""
     applying: list[tuple[Specificity, Judgement]] = []
     doubtful: list[tuple[Specificity, Judgement]] = []
     for rule in rules:
@@ -87,12 +91,15 @@ def judge(rules: Iterable[Rule], facts: Facts, default: Judgement) -> Judgement:
 
 
 def strictest(judgements: Iterable[Judgement]) -> Judgement:
-    """The first of them, if several are."""
+    """Return the strictest judgement, or the first of several that are equally strict."""
     return max(judgements, key=lambda judgement: DECISIONS.index(judgement.decision))
 
 
 def _evaluate(rule: Rule, facts: Facts) -> tuple[Specificity, str] | None:
-    """None if a test fails. Otherwise the rule's weight, and why it is in doubt if it is."""
+    """Return None if one of a rule's tests fails.
+
+    Otherwise return its specificity, and the reason if a test could not be evaluated.
+    """
     weights: list[Specificity] = [(0, 0, 0)]
     failure = ""
     for test in rule.tests:

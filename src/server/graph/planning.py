@@ -1,5 +1,8 @@
-"""Turns callers' edits into changes that cannot fail. Every refusal happens here, so a batch is
-all or nothing with no need to undo."""
+"""Turns callers' edits into changes that cannot fail.
+
+Every refusal happens here, before the graph is touched. So a batch is all or nothing, and nothing
+ever needs undoing.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -45,24 +48,27 @@ class Plan:
     )
 
     def __init__(self, graph: Graph, with_parts: bool = True) -> None:
-        """Without `with_parts` a dropped node leaves its parts, for edits that name them all."""
+        """Dropping a node drops its parts too, unless `with_parts` is false."""
         self.changes: list[Change] = []
         self.merged_bytes = 0
+        """The total size of the nodes that merges have produced, which can far exceed the edits'
+        own."""
         self._graph = graph
-        self._slots = graph.slots  # none, once the plan clears the graph
+        self._slots = graph.slots  # emptied if the plan clears the graph
         self._vector_bytes: int | None = None
         self._nodes: dict[str, bytes | None] = {}  # as this plan leaves them
-        self._parts = PartIndex()  # those that it puts
+        self._parts = PartIndex()  # the parts that this plan adds
         self._with_parts = with_parts
         self._dropped = 0  # parts and edges, since the last yield
 
     def add(self, edits: Iterable[Edit]) -> "Plan":
+        """Plan some edits in one go. Raises if one of them is refused."""
         for _ in self.add_in_slices(edits):
             pass
         return self
 
     def add_in_slices(self, edits: Iterable[Edit]) -> Iterator[None]:
-        """Yields within edits that cost more than their own size: merges, and large drops."""
+        """Plan some edits, yielding during costly ones such as large merges and drops."""
         slice_ends = self.merged_bytes + SLICE_BYTES
         for kind, run in groupby(edits, type):
             if kind is PutEdge:
@@ -111,9 +117,9 @@ class Plan:
 
     def _add_edges(self, edges: list[PutEdge]) -> None:
         for packed in {edge.packed for edge in edges}:
-            edge_type(packed)  # which checks it
+            edge_type(packed)  # raises if the properties are invalid
         self.changes += edges
-        # A batch of edges alone is the bulk of a load, and needs only the graph's own nodes.
+        # Fast check for bulk loads: if the plan has changed no node, look all the ends up at once.
         if self._slots and not self._nodes:
             with suppress(KeyError):
                 self._graph.slots_of(ends_of(edges))
@@ -157,6 +163,7 @@ class Plan:
                 assert_never(edit)
 
     def _get(self, id: str) -> bytes | None:
+        """Return a node's packed properties as they will be after the edits so far, or None."""
         if id in self._nodes:
             return self._nodes[id]
         return self._graph.get(id) if id in self._slots else None
@@ -200,6 +207,7 @@ class Plan:
 def merge(
     before: bytes, patch: bytes, unset: Iterable[str], append: bytes = properties.EMPTY
 ) -> bytes:
+    """Return packed properties with some set, some removed, and items appended to some lists."""
     merged = properties.unpack(before) | properties.check(patch)
     for key in unset:
         merged.pop(key, None)

@@ -2,8 +2,6 @@
 
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
-from pkgutil import iter_modules
 from typing import Any, NoReturn
 
 from ...shared.contracts.base import Request, name_of
@@ -41,19 +39,8 @@ OPTIONAL = [
 
 def plugin_of(name: str) -> Plugin:
     """Import a feature and return what it exports."""
-    if not find_spec(f"{features.__name__}.{name}.plugin"):
-        return _scan(name)
     plugin: Plugin = import_module(f"{features.__name__}.{name}.plugin").PLUGIN
     return plugin
-
-
-def _scan(name: str) -> Plugin:
-    """Make a `Plugin` for a feature that has no `plugin.py` yet."""
-    package = import_module(f"{features.__name__}.{name}")
-    found = iter_modules(package.__path__, f"{package.__name__}.")
-    modules = [import_module(module.name) for module in found if not module.ispkg]
-    parts = [it for it in Feature.__subclasses__() if it.__module__.startswith(package.__name__)]
-    return Plugin(handlers=modules, parts=parts, requires=["embedding"] * (name == "search"))
 
 
 @cache

@@ -1,9 +1,12 @@
-"""A request on its way through the daemon, and the table of the functions that handle each kind.
+"""A call on its way through the daemon, and the table of each operation's handler.
 
-A handler runs only after the gate has admitted its call, and its result or error is the reply.
-A plain function is one step on the event loop, and may raise `NotYet` before it writes. One that
-returns a coroutine runs as a task; other calls run whenever it awaits, so it looks at the graph
-only straight after `ready()` or inside `frozen()`, and does not await once it has written.
+A handler runs after the gate has admitted its call, and its result or error becomes the reply.
+There are two kinds:
+
+- A plain function runs in one step of the event loop. It may raise `NotYet` before it has written
+  anything, and is then run again later.
+- A coroutine runs as a task, so other calls may change the graph whenever it awaits. It must look
+  at the graph only straight after `ready()` or inside `frozen()`, and not await after a write.
 """
 
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
@@ -56,11 +59,13 @@ class WriteCheck:
 
 
 class Call(Author):
+    """One request from one agent, with all that its handler needs."""
+
     core: Core
     caller: Caller
     request: Request[Any]
     size: int
-    """Its bytes on the wire."""
+    """The request's size on the wire, in bytes."""
     loaded: LoadedGraph = None  # type: ignore[assignment]  # the gate sets it
 
     @property
@@ -68,17 +73,23 @@ class Call(Author):
         return self.loaded.graph
 
     def feature(self, kind: type[F]) -> F:
+        """Return the daemon's instance of a `Feature` class."""
         return self.core.features[kind]
 
     def answer(self, result: object) -> None:
         self.caller.reply(self, result)
 
     def edit(self, edits: Iterable[Edit]) -> Written:
+        """Check some edits, and write them to the call's graph as one event."""
         return self.write(Plan(self.loaded.graph).add(edits).changes)
 
     def write(self, changes: list[Change], result: object = None) -> Written:
-        """Write one event. A handler that returns anything but this passes it as `result`, which
-        is stored for a resend of the request to get; it must hold none of users' content."""
+        """Write changes to the call's graph as one event.
+
+        If the handler will return something other than this method's `Written`, it passes that as
+        `result`. The log stores it, to answer the request if it is resent after a lost reply. A
+        purge cannot reach it, so it must not contain users' content.
+        """
         loaded = self.loaded
         self.vet(changes)
         changed = loaded.write(self, changes, result)
@@ -87,19 +98,19 @@ class Call(Author):
         return Written(loaded.graph.version, changed)
 
     def overwrite(self, marks: list[Mark]) -> Written:
-        """Set marks in place, for state that changes often and needs no history.
+        """Set metadata entries durably without an event, for state that needs no history.
 
-        They are as durable as a write, and are read from `graph.metadata` like any other. But there
-        is no event, so the version stays, and followers and `on_commit` hear nothing. A resent
-        request runs again. A later `write` may set or remove the same keys. Their bytes are out
-        of a purge's reach, so they must hold none of users' content.
+        They are read from `graph.metadata` like any other, and a later `write` may set the same
+        keys. The graph's version does not change, followers and `on_commit` are not told, and a
+        resent request runs again. A purge cannot reach the values, so they must not contain users'
+        content.
         """
         if changed := self.loaded.overwrite(marks):
             self.core.journal.enlist(self.loaded)
         return Written(self.graph.version, changed)
 
     def vet(self, changes: list[Change], is_whole: bool = True) -> None:
-        """Refuse changes that would get round the graph's own rules, or past a quota.
+        """Raise if changes break a feature's rules for the graph, or exceed a quota.
 
         A write that is vetted in slices must run `vet_outcome` after the last.
         """
@@ -121,12 +132,13 @@ class Call(Author):
                 yield from rule.check_outcome(self, changes)
 
     async def ready(self) -> Graph:
-        """Pass the gate again, as rights and loaded graphs may have changed during a wait."""
+        """Wait until the graph can be used, check the caller's access again, and return it."""
         await when_ready(lambda: self.core.gate.admit(self))
         return self.graph
 
     @asynccontextmanager
     async def frozen(self) -> AsyncIterator[Graph]:
+        """Hold back all other writes to the graph, so that it stays the same across awaits."""
         async with self.core.graphs.frozen(self.request.graph) as loaded:
             await when_ready(lambda: self.core.gate.authorize(self.agent, self.request))
             self.loaded = loaded

@@ -104,6 +104,7 @@ class Dispatcher:
         await self._journal.settled()
 
     def _execute(self, call: Call) -> None:
+        """Pass a call through the gate and run its handler, or postpone it if it cannot run yet."""
         if call.caller.ending:
             return
         request = call.request
@@ -126,7 +127,7 @@ class Dispatcher:
         self._spent[call.agent] += monotonic() - started
 
     def interrupt(self, check: Callable[[Call], None]) -> None:
-        """End the running reads for which `check` raises `Moved`, with that as their answer."""
+        """Cancel each running read for which `check` raises `Moved`, and reply with that error."""
         for task, call in self._reads.items():
             try:
                 check(call)
@@ -177,6 +178,10 @@ class Dispatcher:
             self._waiting_writes[graph] = queue
 
     def _start(self, call: Call, work: Coroutine[Any, Any, object]) -> None:
+        """Run a handler's coroutine as a task.
+
+        If it writes, the graph's later writes wait for it.
+        """
         tasks = call.caller.tasks
         if call.id in tasks or len(tasks) >= MAX_RUNNING_CALLS:
             work.close()
@@ -218,7 +223,7 @@ class Dispatcher:
 
 @handler
 def ping(call: Call, request: Ping) -> None:
-    """Passing the gate is all that there is to it."""
+    """Do nothing. A reply shows that the caller passed the gate."""
 
 
 @handler
@@ -238,6 +243,10 @@ async def _once_ready(call: Call, work: Coroutine[Any, Any, object]) -> object:
 
 
 def _reportable(call: Call, error: Exception) -> EpigraphError:
+    """Return the error to send to the caller.
+
+    An unexpected one is logged, and its text withheld.
+    """
     if isinstance(error, EpigraphError):
         return error.with_traceback(None)
     operation = name_of(type(call.request))

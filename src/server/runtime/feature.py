@@ -32,7 +32,7 @@ class PurgeScope:
     log: LogScan
     """Searches the graph's history, for nodes that no longer exist."""
     last_written: Callable[[str], Awaitable[bytes | None]]
-    """Returns the packed properties that a node had last, even if it has been removed since."""
+    """Returns the last packed properties that a node had, even if it has been removed since."""
     earlier: dict[str, float] = field(default_factory=dict)
     """Former ids that another node has used since, each with the last version to erase."""
     found: set[str] = field(default_factory=set)
@@ -40,7 +40,7 @@ class PurgeScope:
     metadata: dict[str, Callable[[Any], bool]] = field(default_factory=dict)
     """For a metadata key, a test of whether a value repeats the nodes' content."""
     restored: list[Change] = field(default_factory=list)
-    """The changes to write afterwards, which put back what must stay."""
+    """Changes to write after the purge, to put back what it erased along with the content."""
     _owner_keys: set[str] = field(default_factory=set)
     _keyed_nodes: int = 0
 
@@ -84,15 +84,22 @@ class Feature:
     reserved: ClassVar[ReservedIds | None] = None
     """The nodes that only this feature's operations may write."""
     search_rules: ClassVar[SearchRules] = SearchRules()
+    """Which of this feature's nodes and properties the search index uses."""
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        """Hear of a graph's newly committed events, before their writers are answered."""
+        """React to a graph's newly committed events, before their writers are answered."""
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
-        """Add what must be erased along with the scope, or refuse. The graph is frozen."""
+        """Add to a purge's scope what must be erased with it, or raise to refuse the purge.
+
+        The graph is frozen.
+        """
 
     async def widen_rename(self, call: Call, old: str, new: str) -> list[Edit]:
-        """The edits that go with a node's rename, or its merge into `new`. The graph is frozen."""
+        """Return the extra edits to make when a node is renamed to `new` or merged into it.
+
+        The graph is frozen.
+        """
         return []
 
     async def widen_revert(self, call: "Call", id: str, packed: bytes | None) -> list[Edit]:
@@ -101,18 +108,18 @@ class Feature:
         return []
 
     async def erase(self, graph: str, nodes: set[str] | None) -> None:
-        """Destroy any copy of these nodes, or of the whole graph. Their purge is committed."""
+        """Destroy the feature's own copies of purged nodes, or with None of the whole graph."""
 
     async def index_bytes(self, graphs: Sequence[str]) -> dict[str, int]:
-        """What the feature keeps on disk for each of these graphs."""
+        """Return how many bytes the feature keeps on disk for each of these graphs."""
         return {}
 
     async def on_compact(self, graph: str, horizon: int) -> None:
-        """Destroy any copy of the graph as it was before this version, which its log has lost."""
+        """Destroy the feature's copies of the history that a compaction has removed."""
 
     def problem(self) -> str | None:
-        """What the feature is doing without, for the daemon's health."""
+        """Return a sentence for the daemon's health if the feature is not fully working."""
         return None
 
     async def close(self) -> None:
-        """No call is running any more."""
+        """Release the feature's resources. This is called at the stop, after the last call."""

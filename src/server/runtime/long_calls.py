@@ -1,4 +1,7 @@
-"""Calls that may need more than one turn of the event loop. Their graph is frozen meanwhile."""
+"""Helpers for calls that may need more than one turn of the event loop.
+
+Their graph is frozen meanwhile, which means that other writes to it wait.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
@@ -23,10 +26,11 @@ T = TypeVar("T")
 def run_steps(
     call: Call, begin: Callable[[Graph], Steps[T]], needs: type[Derived] | None = None
 ) -> T | Awaitable[T]:
-    """At once if one turn is enough. If not, from the start again, on the frozen graph.
+    """Run a generator of steps on the call's graph, and return its result or an awaitable of it.
 
-    So only `begin` itself may raise `NotYet`, and the steps write only after their last yield.
-    `needs` names the derived state that they use.
+    Most work ends within one turn, and so needs no task. Otherwise it is thrown away, the graph is
+    frozen, and `begin` is called again. So the steps must not write before their last yield, and
+    only `begin` itself may raise `NotYet`. `needs` is the derived state that the steps use.
     """
 
     async def run_frozen() -> T:
@@ -45,9 +49,9 @@ async def edit_in_slices(
     with_parts: bool = True,
     metadata: Iterable[Mark] = (),
 ) -> Written:
-    """Like `Call.edit`, for any number of edits. The graph must be frozen.
+    """Apply any number of edits to the call's frozen graph, all or nothing, over many turns.
 
-    `result` gives, for the version that the graph ends at, what `Call.write` takes by that name.
+    `result` is given the graph's new version, and returns what `Call.write` takes as `result`.
     `metadata` is set in the last event.
     """
     plan = Plan(call.graph, with_parts)
