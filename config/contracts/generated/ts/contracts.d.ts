@@ -1209,11 +1209,17 @@ export interface EventV1 {
   extensions?: Extensions;
 }
 export interface EventFeedV1 {
+  /**
+   * What came after the given version, oldest first.
+   */
   items: EventV1[];
   /**
    * What to pass as `after` next.
    */
   cursor: number;
+  /**
+   * Whether nothing more will come, as in a conversation that is closed.
+   */
   ended?: boolean;
   /**
    * It changes when the graph is restored from a backup, which makes earlier cursors void.
@@ -1625,6 +1631,9 @@ export interface GraphReconcileRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The nodes and edges that the graph is to hold, after any uploaded parts.
+   */
   edits: (
     | PutNodeV1
     | PutEdgeV1
@@ -1637,8 +1646,17 @@ export interface GraphReconcileRequestV1 {
     | EnsureNodeV1
     | ExpectNodeV1
   )[];
+  /**
+   * Only report the differences, and write nothing.
+   */
   dry_run?: boolean;
+  /**
+   * The name under which `batch.stage` was given the earlier parts, if any.
+   */
   upload?: string;
+  /**
+   * How many parts were uploaded.
+   */
   parts?: number;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -1647,12 +1665,24 @@ export interface GraphReconcileRequestV1 {
   extensions?: Extensions;
 }
 export interface TallyV1 {
+  /**
+   * How many were added.
+   */
   added?: number;
+  /**
+   * How many got other properties.
+   */
   changed?: number;
+  /**
+   * How many were removed.
+   */
   removed?: number;
   extensions?: Extensions;
 }
 export interface DifferenceV1 {
+  /**
+   * What was done to the node or edge.
+   */
   action: "added" | "changed" | "removed";
   /**
    * A node's id, or an edge's source, target and type, and its key if it has one.
@@ -1675,7 +1705,7 @@ export interface ReconciledV1 {
   nodes?: TallyV1;
   edges?: TallyV1;
   /**
-   * The first of them, nodes before edges.
+   * The first 1,000 differences, nodes before edges.
    */
   differences?: DifferenceV1[];
   extensions?: Extensions;
@@ -1688,10 +1718,16 @@ export interface LedgerReadRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Return only the changes after this version.
+   */
   after?: number;
   extensions?: Extensions;
 }
 export interface LedgerPageV1 {
+  /**
+   * A line for each change, oldest first.
+   */
   lines: string[];
   /**
    * Whether the graph or its ledger was cleared, which voids the lines of earlier pages.
@@ -2417,8 +2453,17 @@ export interface HistoryReadRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The node's id, or the id of the edges' source.
+   */
   id: string;
+  /**
+   * List the revisions of the edges to this node, not those of the node itself.
+   */
   target?: string | null;
+  /**
+   * List only the revisions of edges of this type.
+   */
   type?: string | null;
   /**
    * The most items to return.
@@ -2428,6 +2473,9 @@ export interface HistoryReadRequestV1 {
    * The cursor of the previous page, to get the next one.
    */
   cursor?: string | null;
+  /**
+   * Whether to list the latest revision first.
+   */
   newest_first?: boolean;
   extensions?: Extensions;
 }
@@ -2436,24 +2484,39 @@ export interface HistoryReadRequestV1 {
  */
 export interface RevisionV1 {
   /**
-   * The node, or the edge's source.
+   * The node's id, or the id of the edge's source.
    */
   id: string;
   /**
-   * None for a node.
+   * The id of the edge's target, or null for a node.
    */
   target: string | null;
+  /**
+   * The earlier properties, or null if it did not exist.
+   */
   before: {
     [k: string]: unknown;
   } | null;
+  /**
+   * The later properties, or null if it no longer exists.
+   */
   after: {
     [k: string]: unknown;
   } | null;
+  /**
+   * The version of the event.
+   */
   version: number;
+  /**
+   * When the event was written.
+   */
   time: string;
+  /**
+   * The agent that wrote it.
+   */
   actor: string;
   /**
-   * Why the change is made. The graph's history keeps it.
+   * The reason that the writer gave, if any.
    */
   cause: string | null;
   /**
@@ -2488,6 +2551,9 @@ export interface HistoryVersionAtRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The time to look up.
+   */
   time: string;
   extensions?: Extensions;
 }
@@ -2499,9 +2565,12 @@ export interface HistoryAsOfRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The version of the graph to read.
+   */
   version: number;
   /**
-   * That read, as MessagePack
+   * The read to run, such as `node.get` or `query.read`, as MessagePack.
    */
   request: string;
   extensions?: Extensions;
@@ -2514,7 +2583,13 @@ export interface HistoryDiffRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The version to compare from.
+   */
   old: number;
+  /**
+   * The version to compare with.
+   */
   new: number;
   /**
    * The most items to return.
@@ -2531,16 +2606,22 @@ export interface HistoryDiffRequestV1 {
  */
 export interface HistoryDifferenceV1 {
   /**
-   * The node, or the edge's source.
+   * The node's id, or the id of the edge's source.
    */
   id: string;
   /**
-   * None for a node.
+   * The id of the edge's target, or null for a node.
    */
   target: string | null;
+  /**
+   * The earlier properties, or null if it did not exist.
+   */
   before: {
     [k: string]: unknown;
   } | null;
+  /**
+   * The later properties, or null if it no longer exists.
+   */
   after: {
     [k: string]: unknown;
   } | null;
@@ -2576,7 +2657,13 @@ export interface HistoryRevertRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The version to go back to.
+   */
   version: number;
+  /**
+   * Revert only this node and its parts, not the whole graph.
+   */
   node?: string | null;
   /**
    * Fail with `Conflict` unless the node is at this version, where 0 means that it is absent. Without `node`, the graph must be at this version.
@@ -2596,8 +2683,17 @@ export interface NodeSupersedeRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node to rename or merge.
+   */
   old: string;
+  /**
+   * The id that it gets. If that node exists, the two are merged.
+   */
   new: string;
+  /**
+   * The properties of the new node. By default it keeps the old ones.
+   */
   properties?: {
     [k: string]: unknown;
   };
@@ -2615,13 +2711,31 @@ export interface EdgeSupersedeRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node that the edge starts at.
+   */
   source: string;
+  /**
+   * The id of the node that it points at now.
+   */
   old_target: string;
+  /**
+   * The id of the node that it is to point at.
+   */
   new_target: string;
+  /**
+   * The edge's type. It is needed only if several edges join the two nodes.
+   */
   type?: string | null;
+  /**
+   * The properties of the new edge. By default it keeps the old ones.
+   */
   properties?: {
     [k: string]: unknown;
   };
+  /**
+   * The edge's key. It is needed only if several edges have the same type.
+   */
   key?: string | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2637,6 +2751,9 @@ export interface HistoryPurgeRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The id of the node to erase. Without it, the whole graph is erased.
+   */
   node?: string | null;
   /**
    * Fail with `Conflict` unless the node is at this version, where 0 means that it is absent. Without `node`, the graph must be at this version.
@@ -2656,7 +2773,13 @@ export interface HistoryPurgeNodesRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The ids of the nodes to erase.
+   */
   nodes?: string[];
+  /**
+   * Also erase every node whose id has ever started with this.
+   */
   prefix?: string | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2693,12 +2816,15 @@ export interface HistoryHorizonRequestV1 {
  */
 export interface HorizonV1 {
   /**
-   * The earliest that can be read. 0 if nothing was compacted.
+   * The earliest version that can be read. It is 0 if nothing was compacted.
    */
   version: number;
+  /**
+   * When that version was written, or null if nothing was compacted.
+   */
   time: string | null;
   /**
-   * The graph's own policy, or else the daemon's. None keeps everything.
+   * For how many days history is kept, by the graph's policy or the daemon's. Null keeps everything.
    */
   keep_days: number | null;
   extensions?: Extensions;
@@ -2711,7 +2837,13 @@ export interface HistoryCompactRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Drop the events up to this version. Give either this or `time`.
+   */
   version?: number | null;
+  /**
+   * Drop the events up to this time.
+   */
   time?: string | null;
   extensions?: Extensions;
 }
@@ -2723,6 +2855,9 @@ export interface HistorySetRetentionRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * How many days of history to keep. Null follows the daemon's setting.
+   */
   days: number | null;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2749,17 +2884,23 @@ export interface StoreUsageRequestV1 {
  */
 export interface GraphUsageV1 {
   /**
-   * The graph's name, such as `agent:coder`.
+   * The graph's name.
    */
   graph: string;
   /**
-   * An estimate. 0 while the graph is not loaded.
+   * The estimated bytes in memory. It is 0 while the graph is not loaded.
    */
   memory: number;
+  /**
+   * The bytes of its log on disk.
+   */
   history: number;
+  /**
+   * The bytes of its checkpoint on disk.
+   */
   checkpoint: number;
   /**
-   * What search keeps of it on disk.
+   * The bytes that search keeps for it on disk.
    */
   index: number;
   /**
@@ -2790,12 +2931,15 @@ export interface GraphUsageListingV1 {
  * Check one graph's log, or all, and make each damaged one usable again.
  */
 export interface StoreRepairRequestV1 {
+  /**
+   * The graph to check. By default, every graph is checked.
+   */
   name?: string | null;
   extensions?: Extensions;
 }
 export interface RepairedV1 {
   /**
-   * The graph's name, such as `agent:coder`.
+   * The graph's name.
    */
   graph: string;
   /**
@@ -2807,9 +2951,12 @@ export interface RepairedV1 {
    */
   present_is_whole: boolean;
   /**
-   * If not, the nodes that are known only by their edges, and have lost their properties.
+   * The nodes that lost their properties, and are known only by their edges.
    */
   emptied_nodes: string[];
+  /**
+   * The graph's version after the repair.
+   */
   version: number;
   extensions?: Extensions;
 }
@@ -2818,6 +2965,9 @@ export interface RepairsV1 {
    * How many graphs' logs were read.
    */
   checked: number;
+  /**
+   * The graphs that were damaged, and what each has lost.
+   */
   repaired: RepairedV1[];
   extensions?: Extensions;
 }
@@ -2829,8 +2979,17 @@ export interface ForgetDecayRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The seconds in which confidence halves, for those with no `half_life` of their own.
+   */
   half_life_secs?: number;
+  /**
+   * Remove what has less confidence than this afterwards. 0 removes nothing.
+   */
   floor?: number;
+  /**
+   * Only report what would be done, and write nothing.
+   */
   dry_run?: boolean;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2850,22 +3009,28 @@ export interface ForgottenV1 {
    * False if the graph was already as asked, in which case no event was written.
    */
   changed: boolean;
+  /**
+   * How many nodes decayed or were touched, even if they were then removed.
+   */
   nodes_updated?: number;
   /**
-   * Those that decayed or were touched, even if they were then removed.
+   * How many edges decayed, even if they were then removed.
    */
   edges_updated?: number;
+  /**
+   * How many nodes were removed.
+   */
   nodes_removed?: number;
   /**
-   * For their own confidence.
+   * How many edges were removed because their own confidence was too low.
    */
   edges_removed?: number;
   /**
-   * The other edges that went, with their nodes.
+   * How many other edges were removed together with their nodes.
    */
   edges_detached?: number;
   /**
-   * The ids of the first removed nodes.
+   * The ids of the first 1,000 removed nodes.
    */
   removed?: string[];
   extensions?: Extensions;
@@ -2878,7 +3043,13 @@ export interface ForgetTouchRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The ids of the nodes. Those that do not exist are skipped.
+   */
   ids: string[];
+  /**
+   * Only report what would be done, and write nothing.
+   */
   dry_run?: boolean;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2894,8 +3065,17 @@ export interface ForgetPruneRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Remove the nodes whose `created_at` is more than this many seconds ago.
+   */
   max_age_secs?: number | null;
+  /**
+   * Remove the nodes whose `score` is below this.
+   */
   min_score?: number | null;
+  /**
+   * Only report what would be done, and write nothing.
+   */
   dry_run?: boolean;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -2911,7 +3091,13 @@ export interface ForgetEvictRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * How many nodes to keep.
+   */
   max_nodes: number;
+  /**
+   * Only report what would be done, and write nothing.
+   */
   dry_run?: boolean;
   /**
    * Why the change is made. The graph's history keeps it.
@@ -6039,7 +6225,13 @@ export interface LanggraphFindRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * What the items' ids must start with.
+   */
   prefix?: string;
+  /**
+   * A filter on the items' values. Empty matches every item.
+   */
   where?: {
     [k: string]: unknown;
   };
@@ -6059,7 +6251,7 @@ export interface LanggraphFindRequestV1 {
 }
 export interface FoundItemsV1 {
   /**
-   * The latest put first.
+   * The items that passed the filter, the most recently put first.
    */
   items: NodeV1[];
   /**
@@ -6092,7 +6284,13 @@ export interface EventReadRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Return only what came after this version.
+   */
   after?: number;
+  /**
+   * How many seconds to wait if there is nothing new yet.
+   */
   wait?: number;
   /**
    * The most items to return.
@@ -6108,31 +6306,61 @@ export interface BusReadRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Return only what came after this version.
+   */
   after?: number;
+  /**
+   * How many seconds to wait if there is nothing new yet.
+   */
   wait?: number;
   /**
    * The most items to return.
    */
   limit?: number;
+  /**
+   * The topic to read. A final `*` matches any ending.
+   */
   topic?: string;
   extensions?: Extensions;
 }
 export interface BusMessageV1 {
+  /**
+   * The message's number on the bus. Pass it as `after` to continue from here.
+   */
   version: number;
+  /**
+   * The topic that it was published under.
+   */
   topic: string;
+  /**
+   * The agent that published it.
+   */
   sender: string;
+  /**
+   * When it was published.
+   */
   time: string;
+  /**
+   * What it carries.
+   */
   data: {
     [k: string]: unknown;
   };
   extensions?: Extensions;
 }
 export interface BusMessageFeedV1 {
+  /**
+   * What came after the given version, oldest first.
+   */
   items: BusMessageV1[];
   /**
    * What to pass as `after` next.
    */
   cursor: number;
+  /**
+   * Whether nothing more will come, as in a conversation that is closed.
+   */
   ended?: boolean;
   /**
    * It changes when the graph is restored from a backup, which makes earlier cursors void.
@@ -6148,7 +6376,13 @@ export interface BusPublishRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * The topic to publish under.
+   */
   topic: string;
+  /**
+   * What the message carries.
+   */
   data?: {
     [k: string]: unknown;
   };
@@ -6468,7 +6702,13 @@ export interface ChannelMessagesRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Return only what came after this version.
+   */
   after?: number;
+  /**
+   * How many seconds to wait if there is nothing new yet.
+   */
   wait?: number;
   /**
    * The most items to return.
@@ -6530,11 +6770,17 @@ export interface MessageV1 {
   extensions?: Extensions;
 }
 export interface MessageFeedV1 {
+  /**
+   * What came after the given version, oldest first.
+   */
   items: MessageV1[];
   /**
    * What to pass as `after` next.
    */
   cursor: number;
+  /**
+   * Whether nothing more will come, as in a conversation that is closed.
+   */
   ended?: boolean;
   /**
    * It changes when the graph is restored from a backup, which makes earlier cursors void.
@@ -7123,11 +7369,17 @@ export interface DirectoryEntryV1 {
   extensions?: Extensions;
 }
 export interface DirectoryEntryFeedV1 {
+  /**
+   * What came after the given version, oldest first.
+   */
   items: DirectoryEntryV1[];
   /**
    * What to pass as `after` next.
    */
   cursor: number;
+  /**
+   * Whether nothing more will come, as in a conversation that is closed.
+   */
   ended?: boolean;
   /**
    * It changes when the graph is restored from a backup, which makes earlier cursors void.
@@ -7397,6 +7649,9 @@ export interface ShardMapV1 {
    * The shard that holds this copy of the map.
    */
   name: string;
+  /**
+   * The endpoints of the shards.
+   */
   shards: string[];
   /**
    * During a move, what `shards` will be.
@@ -7419,10 +7674,16 @@ export interface ShardMapV1 {
  */
 export interface ShardIntroduceRequestV1 {
   /**
-   * Its own, among `shards`.
+   * This daemon's own name among `shards`.
    */
   name: string;
+  /**
+   * The endpoints of all the shards.
+   */
   shards: string[];
+  /**
+   * Whether to keep a list that the daemon has already.
+   */
   only_if_unknown?: boolean;
   extensions?: Extensions;
 }
@@ -7430,6 +7691,9 @@ export interface ShardIntroduceRequestV1 {
  * The agents and teams, removed ones too, that changed after a version of the directory.
  */
 export interface ShardDirectoryRequestV1 {
+  /**
+   * Return only what changed after this version of the directory.
+   */
   after?: number;
   extensions?: Extensions;
 }
@@ -7458,6 +7722,9 @@ export interface ShardSetMapRequestV1 {
  * Repeat changes to agents and teams on a shard that is joining.
  */
 export interface ShardSeedRequestV1 {
+  /**
+   * The changes to apply to the directory, in order.
+   */
   changes: (PutNodeV1 | PutEdgeV1 | DropEdgeV1 | ClearV1)[];
   extensions?: Extensions;
 }
@@ -7479,7 +7746,13 @@ export interface ShardLogsRequestV1 {
  * A page of a graph's log, whether or not this shard serves the graph.
  */
 export interface ShardExportRequestV1 {
+  /**
+   * The graph's name.
+   */
   name: string;
+  /**
+   * Return the events after this version.
+   */
   after: number;
   extensions?: Extensions;
 }
@@ -7487,29 +7760,47 @@ export interface ShardExportRequestV1 {
  * Consecutive events as they are stored, with the version and the hash at each end.
  */
 export interface LogRowV1 {
+  /**
+   * The version of the last event.
+   */
   version: number;
+  /**
+   * The hash of the log at that version.
+   */
   head: string;
+  /**
+   * The events, as they are stored.
+   */
   body: string;
+  /**
+   * The version before the first event.
+   */
   start?: number;
+  /**
+   * The hash of the log at `start`.
+   */
   previous?: string;
   extensions?: Extensions;
 }
 export interface LogPageV1 {
   /**
-   * The graph's, before the rows were read.
+   * The graph's version just before the rows were read.
    */
   version: number;
   /**
    * The hash of the event at that version.
    */
   head: string;
+  /**
+   * The next parts of the log, in order.
+   */
   rows: LogRowV1[];
   /**
    * Where the graph is pulled from, if it is a mirror.
    */
   origin?: string | null;
   /**
-   * What the graph keeps in place, outside its log. Only its first and last pages have it.
+   * The graph's state that is kept outside its log. Only the first and last pages have it.
    */
   state?: {
     [k: string]: string;
@@ -7520,6 +7811,9 @@ export interface LogPageV1 {
  * A page for a copy of a graph. It is left out unless the copy is at the version `after`.
  */
 export interface ShipmentV1 {
+  /**
+   * The version that the copy must be at for the page to be added.
+   */
   after: number;
   page: LogPageV1;
   /**
@@ -7532,6 +7826,9 @@ export interface ShipmentV1 {
  * Extend the copy of a graph that is moving here. Returns its version; nil once it is here.
  */
 export interface ShardAdoptRequestV1 {
+  /**
+   * The graph's name.
+   */
   name: string;
   shipment: ShipmentV1;
   extensions?: Extensions;
@@ -7540,6 +7837,9 @@ export interface ShardAdoptRequestV1 {
  * Erase what is left here of a graph that has moved away.
  */
 export interface ShardReleaseRequestV1 {
+  /**
+   * The graph's name.
+   */
   name: string;
   extensions?: Extensions;
 }
@@ -7551,7 +7851,13 @@ export interface MirrorReadRequestV1 {
    * The graph's name, such as `agent:coder`.
    */
   graph: string;
+  /**
+   * Return only what came after this version.
+   */
   after?: number;
+  /**
+   * How many seconds to wait if there is nothing new yet.
+   */
   wait?: number;
   /**
    * The most items to return.

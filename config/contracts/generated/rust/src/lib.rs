@@ -1154,6 +1154,7 @@ pub enum PurgeV1Op {
 pub struct EventFeedV1 {
     /// What to pass as `after` next.
     pub cursor: i64,
+    /// Whether nothing more will come, as in a conversation that is closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<bool>,
     /// It changes when the graph is restored from a backup, which makes earlier cursors void.
@@ -1161,6 +1162,7 @@ pub struct EventFeedV1 {
     pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// What came after the given version, oldest first.
     pub items: Vec<EventV1>,
 }
 
@@ -1641,15 +1643,19 @@ pub struct GraphReconcileRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Only report the differences, and write nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
+    /// The nodes and edges that the graph is to hold, after any uploaded parts.
     pub edits: Vec<EditElement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// How many parts were uploaded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<i64>,
+    /// The name under which `batch.stage` was given the earlier parts, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upload: Option<String>,
 }
@@ -1661,7 +1667,7 @@ pub struct GraphReconcileRequestV1 {
 pub struct ReconciledV1 {
     /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
-    /// The first of them, nodes before edges.
+    /// The first 1,000 differences, nodes before edges.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub differences: Option<Vec<DifferenceV1>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1677,6 +1683,7 @@ pub struct ReconciledV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DifferenceV1 {
+    /// What was done to the node or edge.
     pub action: DifferenceV1Action,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -1684,6 +1691,7 @@ pub struct DifferenceV1 {
     pub key: Vec<String>,
 }
 
+/// What was done to the node or edge.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DifferenceV1Action {
@@ -1695,12 +1703,15 @@ pub enum DifferenceV1Action {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TallyV1 {
+    /// How many were added.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub added: Option<i64>,
+    /// How many got other properties.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// How many were removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed: Option<i64>,
 }
@@ -1709,6 +1720,7 @@ pub struct TallyV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LedgerReadRequestV1 {
+    /// Return only the changes after this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1724,6 +1736,7 @@ pub struct LedgerPageV1 {
     pub cursor: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// A line for each change, oldest first.
     pub lines: Vec<String>,
     /// Whether the graph or its ledger was cleared, which voids the lines of earlier pages.
     pub restarts: bool,
@@ -2315,14 +2328,18 @@ pub struct HistoryReadRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The node's id, or the id of the edges' source.
     pub id: String,
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// Whether to list the latest revision first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub newest_first: Option<bool>,
+    /// List the revisions of the edges to this node, not those of the node itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
+    /// List only the revisions of edges of this type.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history_read_request_v1_type: Option<String>,
@@ -2347,21 +2364,26 @@ pub struct RevisionListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RevisionV1 {
+    /// The agent that wrote it.
     pub actor: String,
+    /// The later properties, or null if it no longer exists.
     pub after: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The earlier properties, or null if it did not exist.
     pub before: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// Why the change is made. The graph's history keeps it.
+    /// The reason that the writer gave, if any.
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The node, or the edge's source.
+    /// The node's id, or the id of the edge's source.
     pub id: String,
     /// The edge's key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
-    /// None for a node.
+    /// The id of the edge's target, or null for a node.
     pub target: Option<String>,
+    /// When the event was written.
     pub time: String,
+    /// The version of the event.
     pub version: i64,
 }
 
@@ -2373,6 +2395,7 @@ pub struct HistoryVersionAtRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The time to look up.
     pub time: String,
 }
 
@@ -2384,8 +2407,9 @@ pub struct HistoryAsOfRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
-    /// That read, as MessagePack
+    /// The read to run, such as `node.get` or `query.read`, as MessagePack.
     pub request: String,
+    /// The version of the graph to read.
     pub version: i64,
 }
 
@@ -2403,7 +2427,9 @@ pub struct HistoryDiffRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// The version to compare with.
     pub new: i64,
+    /// The version to compare from.
     pub old: i64,
 }
 
@@ -2426,16 +2452,18 @@ pub struct HistoryDifferenceListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryDifferenceV1 {
+    /// The later properties, or null if it no longer exists.
     pub after: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The earlier properties, or null if it did not exist.
     pub before: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The node, or the edge's source.
+    /// The node's id, or the id of the edge's source.
     pub id: String,
     /// The edge's key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
-    /// None for a node.
+    /// The id of the edge's target, or null for a node.
     pub target: Option<String>,
 }
 
@@ -2454,8 +2482,10 @@ pub struct HistoryRevertRequestV1 {
     /// Without `node`, the graph must be at this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_version: Option<i64>,
+    /// Revert only this node and its parts, not the whole graph.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
+    /// The version to go back to.
     pub version: i64,
 }
 
@@ -2470,8 +2500,11 @@ pub struct NodeSupersedeRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The id that it gets. If that node exists, the two are merged.
     pub new: String,
+    /// The id of the node to rename or merge.
     pub old: String,
+    /// The properties of the new node. By default it keeps the old ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
 }
@@ -2487,13 +2520,19 @@ pub struct EdgeSupersedeRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The edge's key. It is needed only if several edges have the same type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The id of the node that it is to point at.
     pub new_target: String,
+    /// The id of the node that it points at now.
     pub old_target: String,
+    /// The properties of the new edge. By default it keeps the old ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The id of the node that the edge starts at.
     pub source: String,
+    /// The edge's type. It is needed only if several edges join the two nodes.
     #[serde(rename = "type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge_supersede_request_v1_type: Option<String>,
@@ -2515,6 +2554,7 @@ pub struct HistoryPurgeRequestV1 {
     /// Without `node`, the graph must be at this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_version: Option<i64>,
+    /// The id of the node to erase. Without it, the whole graph is erased.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
 }
@@ -2530,8 +2570,10 @@ pub struct HistoryPurgeNodesRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The ids of the nodes to erase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nodes: Option<Vec<String>>,
+    /// Also erase every node whose id has ever started with this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
 }
@@ -2565,10 +2607,12 @@ pub struct HistoryHorizonRequestV1 {
 pub struct HorizonV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The graph's own policy, or else the daemon's. None keeps everything.
+    /// For how many days history is kept, by the graph's policy or the daemon's. Null keeps
+    /// everything.
     pub keep_days: Option<f64>,
+    /// When that version was written, or null if nothing was compacted.
     pub time: Option<String>,
-    /// The earliest that can be read. 0 if nothing was compacted.
+    /// The earliest version that can be read. It is 0 if nothing was compacted.
     pub version: i64,
 }
 
@@ -2580,8 +2624,10 @@ pub struct HistoryCompactRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Drop the events up to this time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
+    /// Drop the events up to this version. Give either this or `time`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<i64>,
 }
@@ -2593,6 +2639,7 @@ pub struct HistorySetRetentionRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// How many days of history to keep. Null follows the daemon's setting.
     pub days: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -2633,15 +2680,17 @@ pub struct GraphUsageListingV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphUsageV1 {
+    /// The bytes of its checkpoint on disk.
     pub checkpoint: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The graph's name, such as `agent:coder`.
+    /// The graph's name.
     pub graph: String,
+    /// The bytes of its log on disk.
     pub history: i64,
-    /// What search keeps of it on disk.
+    /// The bytes that search keeps for it on disk.
     pub index: i64,
-    /// An estimate. 0 while the graph is not loaded.
+    /// The estimated bytes in memory. It is 0 while the graph is not loaded.
     pub memory: i64,
     /// What the metrics call the graph, since they show no names.
     pub metrics_id: String,
@@ -2653,6 +2702,7 @@ pub struct GraphUsageV1 {
 pub struct StoreRepairRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph to check. By default, every graph is checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
 }
@@ -2664,22 +2714,24 @@ pub struct RepairsV1 {
     pub checked: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graphs that were damaged, and what each has lost.
     pub repaired: Vec<RepairedV1>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RepairedV1 {
-    /// If not, the nodes that are known only by their edges, and have lost their properties.
+    /// The nodes that lost their properties, and are known only by their edges.
     pub emptied_nodes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The graph's name, such as `agent:coder`.
+    /// The graph's name.
     pub graph: String,
     /// The first and the last version of each range of events that could not be read.
     pub lost: Vec<Vec<i64>>,
     /// Whether the graph as it is now was recovered, so that only history is lost.
     pub present_is_whole: bool,
+    /// The graph's version after the repair.
     pub version: i64,
 }
 
@@ -2691,14 +2743,17 @@ pub struct ForgetDecayRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Only report what would be done, and write nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// Remove what has less confidence than this afterwards. 0 removes nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub floor: Option<f64>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The seconds in which confidence halves, for those with no `half_life` of their own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub half_life_secs: Option<f64>,
 }
@@ -2710,22 +2765,24 @@ pub struct ForgetDecayRequestV1 {
 pub struct ForgottenV1 {
     /// False if the graph was already as asked, in which case no event was written.
     pub changed: bool,
-    /// The other edges that went, with their nodes.
+    /// How many other edges were removed together with their nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edges_detached: Option<i64>,
-    /// For their own confidence.
+    /// How many edges were removed because their own confidence was too low.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edges_removed: Option<i64>,
-    /// Those that decayed or were touched, even if they were then removed.
+    /// How many edges decayed, even if they were then removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edges_updated: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// How many nodes were removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nodes_removed: Option<i64>,
+    /// How many nodes decayed or were touched, even if they were then removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nodes_updated: Option<i64>,
-    /// The ids of the first removed nodes.
+    /// The ids of the first 1,000 removed nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed: Option<Vec<String>>,
     /// The graph's version after the write.
@@ -2739,12 +2796,14 @@ pub struct ForgetTouchRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Only report what would be done, and write nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The ids of the nodes. Those that do not exist are skipped.
     pub ids: Vec<String>,
 }
 
@@ -2755,14 +2814,17 @@ pub struct ForgetPruneRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Only report what would be done, and write nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// Remove the nodes whose `created_at` is more than this many seconds ago.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_age_secs: Option<f64>,
+    /// Remove the nodes whose `score` is below this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_score: Option<f64>,
 }
@@ -2774,12 +2836,14 @@ pub struct ForgetEvictRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Only report what would be done, and write nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// How many nodes to keep.
     pub max_nodes: i64,
 }
 
@@ -5533,8 +5597,10 @@ pub struct LanggraphFindRequestV1 {
     /// The caller's clock, in seconds since 1970. Items that expire by then are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub now: Option<f64>,
+    /// What the items' ids must start with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
+    /// A filter on the items' values. Empty matches every item.
     #[serde(rename = "where")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub langgraph_find_request_v1_where: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -5549,7 +5615,7 @@ pub struct FoundItemsV1 {
     pub expired: HashMap<String, i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// The latest put first.
+    /// The items that passed the filter, the most recently put first.
     pub items: Vec<NodeV1>,
 }
 
@@ -5567,6 +5633,7 @@ pub struct EventEpochRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EventReadRequestV1 {
+    /// Return only what came after this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5576,6 +5643,7 @@ pub struct EventReadRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// How many seconds to wait if there is nothing new yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
@@ -5584,6 +5652,7 @@ pub struct EventReadRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BusReadRequestV1 {
+    /// Return only what came after this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5593,8 +5662,10 @@ pub struct BusReadRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// The topic to read. A final `*` matches any ending.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic: Option<String>,
+    /// How many seconds to wait if there is nothing new yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
@@ -5604,6 +5675,7 @@ pub struct BusReadRequestV1 {
 pub struct BusMessageFeedV1 {
     /// What to pass as `after` next.
     pub cursor: i64,
+    /// Whether nothing more will come, as in a conversation that is closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<bool>,
     /// It changes when the graph is restored from a backup, which makes earlier cursors void.
@@ -5611,18 +5683,24 @@ pub struct BusMessageFeedV1 {
     pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// What came after the given version, oldest first.
     pub items: Vec<BusMessageV1>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BusMessageV1 {
+    /// What it carries.
     pub data: HashMap<String, Option<serde_json::Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The agent that published it.
     pub sender: String,
+    /// When it was published.
     pub time: String,
+    /// The topic that it was published under.
     pub topic: String,
+    /// The message's number on the bus. Pass it as `after` to continue from here.
     pub version: i64,
 }
 
@@ -5633,12 +5711,14 @@ pub struct BusPublishRequestV1 {
     /// Why the change is made. The graph's history keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// What the message carries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<HashMap<String, Option<serde_json::Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The graph's name, such as `agent:coder`.
     pub graph: String,
+    /// The topic to publish under.
     pub topic: String,
 }
 
@@ -5896,6 +5976,7 @@ pub struct ChannelCursorRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelMessagesRequestV1 {
+    /// Return only what came after this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<i64>,
     /// Only the messages of the conversation with this number.
@@ -5908,6 +5989,7 @@ pub struct ChannelMessagesRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// How many seconds to wait if there is nothing new yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
@@ -5917,6 +5999,7 @@ pub struct ChannelMessagesRequestV1 {
 pub struct MessageFeedV1 {
     /// What to pass as `after` next.
     pub cursor: i64,
+    /// Whether nothing more will come, as in a conversation that is closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<bool>,
     /// It changes when the graph is restored from a backup, which makes earlier cursors void.
@@ -5924,6 +6007,7 @@ pub struct MessageFeedV1 {
     pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// What came after the given version, oldest first.
     pub items: Vec<MessageV1>,
 }
 
@@ -6441,6 +6525,7 @@ pub struct TeamRemoveRequestV1 {
 pub struct DirectoryEntryFeedV1 {
     /// What to pass as `after` next.
     pub cursor: i64,
+    /// Whether nothing more will come, as in a conversation that is closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<bool>,
     /// It changes when the graph is restored from a backup, which makes earlier cursors void.
@@ -6448,6 +6533,7 @@ pub struct DirectoryEntryFeedV1 {
     pub epoch: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// What came after the given version, oldest first.
     pub items: Vec<DirectoryEntryV1>,
 }
 
@@ -6701,10 +6787,12 @@ pub struct ShardMapRequestV1 {
 pub struct ShardIntroduceRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
-    /// Its own, among `shards`.
+    /// This daemon's own name among `shards`.
     pub name: String,
+    /// Whether to keep a list that the daemon has already.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub only_if_unknown: Option<bool>,
+    /// The endpoints of all the shards.
     pub shards: Vec<String>,
 }
 
@@ -6712,6 +6800,7 @@ pub struct ShardIntroduceRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardDirectoryRequestV1 {
+    /// Return only what changed after this version of the directory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -6753,6 +6842,7 @@ pub struct ShardMapV1 {
     /// By shard, the name up to which its graphs are placed by `target`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress: Option<HashMap<String, String>>,
+    /// The endpoints of the shards.
     pub shards: Vec<String>,
     /// During a move, what `shards` will be.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -6765,6 +6855,7 @@ pub struct ShardMapV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardSeedRequestV1 {
+    /// The changes to apply to the directory, in order.
     pub changes: Vec<ShardSeedRequestV1Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -6837,9 +6928,11 @@ pub struct ShardLogsRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardExportRequestV1 {
+    /// Return the events after this version.
     pub after: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name.
     pub name: String,
 }
 
@@ -6849,6 +6942,7 @@ pub struct ShardExportRequestV1 {
 pub struct ShardAdoptRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name.
     pub name: String,
     pub shipment: ShipmentV1,
 }
@@ -6857,6 +6951,7 @@ pub struct ShardAdoptRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShipmentV1 {
+    /// The version that the copy must be at for the page to be added.
     pub after: i64,
     /// The original's version when the copy began. A later purge empties the copy, which may
     /// hold what was erased.
@@ -6876,11 +6971,12 @@ pub struct LogPageV1 {
     /// Where the graph is pulled from, if it is a mirror.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
+    /// The next parts of the log, in order.
     pub rows: Vec<LogRowV1>,
-    /// What the graph keeps in place, outside its log. Only its first and last pages have it.
+    /// The graph's state that is kept outside its log. Only the first and last pages have it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<HashMap<String, String>>,
-    /// The graph's, before the rows were read.
+    /// The graph's version just before the rows were read.
     pub version: i64,
 }
 
@@ -6888,14 +6984,19 @@ pub struct LogPageV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LogRowV1 {
+    /// The events, as they are stored.
     pub body: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The hash of the log at that version.
     pub head: String,
+    /// The hash of the log at `start`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<String>,
+    /// The version before the first event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<i64>,
+    /// The version of the last event.
     pub version: i64,
 }
 
@@ -6905,6 +7006,7 @@ pub struct LogRowV1 {
 pub struct ShardReleaseRequestV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name.
     pub name: String,
 }
 
@@ -6912,6 +7014,7 @@ pub struct ShardReleaseRequestV1 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MirrorReadRequestV1 {
+    /// Return only what came after this version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -6921,6 +7024,7 @@ pub struct MirrorReadRequestV1 {
     /// The most items to return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
+    /// How many seconds to wait if there is nothing new yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<f64>,
 }
