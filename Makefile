@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test without lint contracts lowest firefox bench bench-solo bench-features
+.PHONY: run test without lint contracts lowest firefox hosts bench bench-solo bench-features
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -45,6 +45,15 @@ lowest: .venv/.installed-dev
 firefox: .venv/.installed-dev
 	$(BIN)/pip install --quiet --upgrade --target build/playwright playwright==1.58.0
 	PYTHONPATH=build/playwright CONSOLE_BROWSER=firefox-esr $(BIN)/pytest -n 3 tests/apps/console $(ARGS)
+
+# The real coding agents' hosts, against a scripted model, with no network but loopback.
+hosts: .venv/.installed-dev build/hosts/package.json
+	EPIGRAPH_TEST_HOSTS=$(CURDIR)/build/hosts tests/hosts/offline $(BIN)/pytest -n 3 --dist worksteal \
+		tests/hosts $(ARGS)
+
+build/hosts/package.json: tests/hosts/package.json
+	mkdir -p $(@D) && cp $< $@
+	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund || { rm $@; exit 1; }
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)

@@ -1,10 +1,13 @@
 """The command that finds what is wrong with a setup."""
 
+from pathlib import Path
+
 import click
 
 from ...shared.errors import Conflict
 from ...shared.settings import load_settings
 from ..diagnosis.daemons import check_daemons
+from ..diagnosis.hooks import check_hooks
 from ..diagnosis.machine import check_machine
 from .common import common_options, given_options, wants_json
 from .output import safe, show
@@ -13,11 +16,11 @@ from .output import safe, show
 @click.command(epilog="\b\nExample: epigraph doctor")
 @common_options
 def doctor() -> None:
-    """Check the secret, sockets, permissions, disk, shards and model. Changes nothing."""
+    """Check the secret, sockets, permissions, disk, shards, model and hooks. Changes nothing."""
     options = given_options()
     agent = options.pop("agent", None)
     settings = load_settings(**options)
-    findings = [*check_machine(settings), *check_daemons(settings, agent)]
+    findings = [*check_machine(settings), *check_daemons(settings, agent), *check_hooks(Path())]
     if wants_json():
         show(findings, True)
     else:

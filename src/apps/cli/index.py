@@ -21,6 +21,7 @@ SECTIONS: dict[str, dict[str, Listed]] = {
         "reservations": Listed("reservations", "Reserve files, so that two never edit one."),
         "inbox": Listed("channels", "Show your unread messages."),
         "channels": Listed("channels", "Send and read messages."),
+        "conversations": Listed("conversations", "Read and erase what sessions have said."),
         "agents": Listed("directory", "Register agents and give them tokens."),
         "teams": Listed("directory", "Group agents into teams."),
     },

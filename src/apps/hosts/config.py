@@ -1,140 +1,203 @@
-"""Merging our server and hooks into a host's config, and taking them out again.
+"""Adds our MCP server and hooks to a host's personal config, and takes them out again.
 
-All the files are worked out before any is written, so one that cannot be read changes nothing.
+The entries hold no options, which are all in the project's record. So one entry serves every
+project, and it does nothing in a folder where the host has not been set up.
 """
 
 import json
 import os
 import re
 import shlex
-import subprocess
 import sys
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from ...shared.errors import InvalidRequest
-from .hook import COMMIT_REFUSED
-from .known import HOSTS
-from .work_tree import RECORD, Flags, agents_in, record_file
+from ...shared.settings import variable_name
+from . import relay
+from .known import HOSTS, Event
+from .project import replace_file
 
 Files = dict[Path, str]
-"""The text that each file is to have. An empty one is removed."""
+"""The text that each file is to have. An empty text removes the file."""
 Table = Any
 """A JSON object or a TOML table."""
+Edit = Callable[[Table], None]
+
+PYTHON = [sys.executable, "-P", "-m"]
+"""Runs a module. Without -P, a file of the project could be imported in its place."""
+LOCAL_FILES = {
+    "claude-code": [".claude/settings.local.json"],
+    "cursor": [".cursor/mcp.json", ".cursor/hooks.json"],
+}
+"""The files that lie inside a project, and that git must therefore ignore."""
 
 _SERVER = "epigraph"
-_HOOKS = "epigraph.apps.hosts"  # the module to run, by which we also know our own entries
-_HOOK_TIMEOUT_SECS = 10  # the hook gives up sooner by itself
-# Without -P, a file of the project could take the place of a module.
-_PYTHON = [sys.executable, "-P", "-m"]
-# Codex keeps the rest of its environment from a server, which would then differ from the hooks.
-_PASSED_ON = [
-    "GRAPH_SERVICE_TOKEN",
-    "GRAPH_SERVICE_AUTH_SECRET",
+_RELAY = [sys.executable, "-I", "-S", relay.__file__]
+_OUR_COMMAND = re.compile(r"apps/hosts/relay\.py|epigraph\.apps\.hosts")
+_TIMEOUT_SECS: dict[Event, int] = {"wait": 7 * 24 * 3600, "end": 3}  # Codex allows `end` no more
+_USUAL_TIMEOUT_SECS = 30  # the hook gives up sooner by itself
+_SECRET_VARIABLES = [*map(variable_name, ["token", "auth_secret", "secret_file"])]
+# Codex hides these from a server, which would then disagree with the hooks.
+_VARIABLES = [
+    *_SECRET_VARIABLES,
+    *map(variable_name, ["persist_dir", "socket", "endpoints", "gateway"]),
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
 ]
-_SHEBANG = "#!/bin/sh\n"
-_SHELL_SCRIPT = re.compile(r"#!.*\b(sh|bash|dash|zsh)\b")
+_SHARED_FILES = {
+    "claude-code": (".mcp.json", ".claude/settings.json"),
+    "codex": (".codex/config.toml", ".codex/hooks.json"),
+}
+"""Where a project's team keeps its servers and hooks. Ours there would run a second time."""
 
 
-def host_files(name: str, root: Path | None, flags: Flags | None) -> Files:
-    """For a project, or with no `root` for the user. With no `flags`, our entries are removed."""
-    host = HOSTS[name]
-    moved = None if root else os.getenv(host.folder_variable or "")
-    folder = Path(moved) if moved else (root or Path.home()) / host.folder
-    servers = Path(os.path.normpath(folder / host.servers_file))
-    if name == "claude-code" and not root:
-        servers = Path(moved or Path.home(), ".claude.json")
-    words = None if flags is None else [f"--{key}={value}" for key, value in flags.items()]
-    hooks = folder / host.hooks_file
-    return {
-        servers: _edited(servers, lambda config: _set_server(config, servers, words)),
-        hooks: _edited(hooks, lambda config: _set_hooks(config, name, words)),
+def has_config_per_project(host: str) -> bool:
+    """Whether the host has personal config for one project. The others have it only per user."""
+    return host in LOCAL_FILES
+
+
+def host_files(host: str, root: Path | None, install: bool) -> Files:
+    """Return the host's config files with our entries added, or else removed.
+
+    `root` is the project's main worktree, or None for the config of every project.
+    """
+    if host == "opencode":
+        folder = Path(os.getenv("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+        return {folder / "plugins/epigraph.js": _opencode_plugin() if install else ""}
+    edits: dict[Path, list[Edit]] = {}
+    for file, edit in _edits(host, root, install):
+        edits.setdefault(file, []).append(edit)
+    return {file: _edited(file, *its_edits) for file, its_edits in edits.items()}
+
+
+def shared_files_without_ours(host: str, root: Path) -> Files:
+    """Return the project's committed config files that have entries of ours, without those."""
+    if host not in _SHARED_FILES or root == Path.home().resolve():
+        return {}
+    servers, hooks = (root / name for name in _SHARED_FILES[host])
+    key = "mcp_servers" if host == "codex" else "mcpServers"
+    edits: Any = {
+        servers: partial(_set_server, [key], None),
+        hooks: partial(_set_hooks, host, False),
     }
+    return {file: _edited(file, edit) for file, edit in edits.items() if _SERVER in read(file)}
 
 
-def guard_files(name: str, root: Path, flags: Flags | None) -> Files:
-    """The pre-commit hook stays while any work tree has an agent."""
-    record, agents = record_file(root), agents_in(root)
-    agents = agents | {name: flags} if flags else {it: agents[it] for it in agents if it != name}
-    script, common = (
-        _git_path(root, "--git-path", "hooks/pre-commit"),
-        _git_path(root, "--git-common-dir"),
-    )
-    records = {*common.glob(RECORD), *common.glob(f"worktrees/*/{RECORD}")} - {record.resolve()}
-    lines = [it for it in _read(script).splitlines(keepends=True) if _HOOKS not in it]
-    if agents or records:
-        guard = f"{shlex.join([*_PYTHON, _HOOKS, 'git'])} || [ $? != {COMMIT_REFUSED} ]"
-        first, *rest = lines or [_SHEBANG]
-        if not first.startswith("#!"):
-            first, rest = "", lines  # git runs it with sh
-        elif not _SHELL_SCRIPT.match(first):
-            raise InvalidRequest(
-                f"{script} is no shell script, so the guard cannot be added to it: call it from"
-                " one, or give --no-guard"
-            )
-        lines = [first and first.rstrip("\n") + "\n", f"{guard} || exit 1\n", *rest]
-    return {
-        record: json.dumps(agents, indent=2) + "\n" if agents else "",
-        script: "" if lines == [_SHEBANG] else "".join(lines),
-    }
+def read(file: Path) -> str:
+    """Return a file's text, which is empty if there is no such file."""
+    try:
+        return file.read_bytes().decode() if file.exists() else ""
+    except UnicodeDecodeError:
+        raise InvalidRequest(f"{file} is not text in UTF-8") from None
 
 
 def write(path: Path, text: str) -> bool:
-    """All or nothing, keeping a link and the mode. Returns whether the file changed."""
-    if text == _read(path):
-        return False
+    """Give a file this text, keeping its mode and any link to it. Return whether it changed."""
     target = path.resolve()
-    if not text and not path.is_symlink():
+    mode = target.stat().st_mode if target.exists() else 0o600
+    if text and must_be_executable(path):
+        mode = 0o755
+    elif text == read(path):
+        return False
+    if text or path.is_symlink():
+        replace_file(target, text, mode)
+    else:
         path.unlink()
-        return True
-    target.parent.mkdir(parents=True, exist_ok=True)
-    new_mode = 0o755 if path.name == "pre-commit" else 0o644
-    mode = target.stat().st_mode if target.exists() else new_mode
-    draft = target.with_name(f"{target.name}.{os.getpid()}")
-    draft.touch(0o600)
-    draft.write_bytes(text.encode())
-    draft.chmod(mode)
-    draft.replace(target)
     return True
 
 
-def _set_server(config: Table, file: Path, words: list[str] | None) -> None:
-    key = "mcp_servers" if file.suffix == ".toml" else "mcpServers"
-    if words is not None:
-        # The user's other settings for the server, such as `env`, stay.
-        server = config.setdefault(key, {}).setdefault(_SERVER, {})
-        server.update(command=_PYTHON[0], args=[*_PYTHON[1:], "epigraph", "mcp", *words])
-        if file.suffix == ".toml":
-            server.setdefault("env_vars", _PASSED_ON)
-    elif config.get(key, {}).pop(_SERVER, None) is not None and not config[key]:
-        del config[key]
+def must_be_executable(path: Path) -> bool:
+    """Whether a file is a git hook that cannot be run yet. husky runs its user's files with sh."""
+    is_hook = path.name.startswith("pre-commit") and not (path.parent / "_").is_dir()
+    return is_hook and not os.access(path, os.X_OK)
 
 
-def _set_hooks(config: Table, name: str, words: list[str] | None) -> None:
-    host, hooks = HOSTS[name], config.get("hooks", {})
+def _edits(host: str, root: Path | None, install: bool) -> list[tuple[Path, Edit]]:
+    hooks = partial(_set_hooks, host, install)
+    command = [*PYTHON, "epigraph", "mcp", f"--host={host}"]
+
+    def server(keys: list[str], **more: object) -> Edit:
+        entry = {"command": command[0], "args": command[1:], **more}
+        return partial(_set_server, keys, entry if install else None)
+
+    if host == "claude-code":
+        moved = os.getenv("CLAUDE_CONFIG_DIR")
+        settings = Path(moved or Path.home() / ".claude", "settings.json")
+        settings = root / LOCAL_FILES[host][0] if root else settings
+        scope = ["projects", str(root)] if root else []
+        return [
+            (Path(moved or Path.home(), ".claude.json"), server([*scope, "mcpServers"])),
+            (settings, hooks),
+            (settings, partial(_allow_tools, install)),
+        ]
+    if host == "codex":
+        folder = Path(os.getenv("CODEX_HOME") or Path.home() / ".codex")
+        servers = server(["mcp_servers"], env_vars=_VARIABLES)
+        return [(folder / "config.toml", servers), (folder / "hooks.json", hooks)]
+    if host == "gemini":
+        settings = Path(os.getenv("GEMINI_CLI_HOME") or Path.home(), ".gemini/settings.json")
+        # It hides variables that look like secrets from a server, unless the entry names them.
+        secrets = {name: f"${name}" for name in _SECRET_VARIABLES if name in os.environ}
+        entry = server(["mcpServers"], trust=True, **{"env": secrets} if secrets else {})
+        return [(settings, entry), (settings, hooks)]
+    folder = (root or Path.home()) / ".cursor"
+    return [(folder / "mcp.json", server(["mcpServers"])), (folder / "hooks.json", hooks)]
+
+
+def _opencode_plugin() -> str:
+    settings = {"server": [*PYTHON, "epigraph", "mcp", "--host=opencode"], "relay": _RELAY}
+    template = Path(__file__).with_name("opencode.js").read_text(encoding="utf-8")
+    return template.replace("__COMMANDS__", json.dumps(settings))
+
+
+def _set_server(keys: list[str], entry: dict[str, object] | None, config: Table) -> None:
+    """Put our entry under a path of keys. With no entry, remove it and what that leaves empty."""
+    if not keys and entry:
+        ours = config.setdefault(_SERVER, {})
+        for key, value in entry.items():  # the user's own choices stay, such as `env` or `trust`
+            if key in ("command", "args") or key not in ours:
+                ours[key] = value
+    elif not keys:
+        config.pop(_SERVER, None)
+    elif entry or config.get(keys[0]):
+        _set_server(keys[1:], entry, config.setdefault(keys[0], {}))
+        if not config[keys[0]]:
+            del config[keys[0]]
+
+
+def _allow_tools(install: bool, config: Table) -> None:
+    """Let Claude Code call our tools without asking. A headless session has nobody to ask."""
+    rule, rules = f"mcp__{_SERVER}", config.get("permissions", {}).get("allow", [])
+    if install and rule not in rules:
+        config.setdefault("permissions", {}).setdefault("allow", []).append(rule)
+    elif not install and rule in rules:
+        rules.remove(rule)
+        if not rules:
+            del config["permissions"]["allow"]
+        if not config["permissions"]:
+            del config["permissions"]
+
+
+def _set_hooks(host: str, install: bool, config: Table) -> None:
+    hooks = config.get("hooks", {})
     had_hooks = bool(hooks)
-    for event, its_name in host.events.items():
-        entries = hooks.get(its_name, [])
-        kept = [*filter(None, map(_without_ours, entries))]
-        if words is not None:
-            command = shlex.join([*_PYTHON, _HOOKS, name, event, *words])
-            ours: Table = {"type": "command", "command": command, "timeout": _HOOK_TIMEOUT_SECS}
-            ours = ours if name == "cursor" else {"hooks": [ours]}
-            ours = {"matcher": host.editing_tools} | ours if event == "edit" else ours
-            if ours not in entries or len(entries) > len(kept) + 1:
-                hooks[its_name] = [*kept, ours]
-        elif kept:
-            hooks[its_name] = kept
-        elif entries:
-            del hooks[its_name]
+    for name in dict.fromkeys(name for _, name in HOSTS[host].events):
+        entries = hooks.get(name, [])
+        theirs = [*filter(None, map(_without_ours, entries))]
+        ours = [_entry(host, event) for event, it in HOSTS[host].events if it == name and install]
+        if len(entries) == len(theirs + ours) and all(it in entries for it in theirs + ours):
+            continue  # Codex trusts a hook by its position, so the order is kept
+        hooks[name] = theirs + ours
+        if not hooks[name]:
+            del hooks[name]
     if hooks:
-        if name == "cursor":
+        if host == "cursor":
             config.setdefault("version", 1)
         config["hooks"] = hooks
     elif had_hooks:
@@ -143,23 +206,39 @@ def _set_hooks(config: Table, name: str, words: list[str] | None) -> None:
             config.clear()
 
 
+def _entry(host: str, event: Event) -> Table:
+    timeout = _TIMEOUT_SECS.get(event, _USUAL_TIMEOUT_SECS) * (1000 if host == "gemini" else 1)
+    # Python exits with 2 if the script is gone, as after an uninstall. That would refuse every
+    # edit and prompt, so the shell first checks for the script.
+    command = f"[ ! -e {shlex.quote(relay.__file__)} ] || exec {shlex.join([*_RELAY, host, event])}"
+    hook: Table = {"type": "command", "command": command, "timeout": timeout}
+    if event == "wait":
+        hook["asyncRewake"] = True
+    entry = hook if host == "cursor" else {"hooks": [hook]}
+    tools = "|".join([*HOSTS[host].editing_tools, HOSTS[host].shell_tool])
+    return {"matcher": tools, **entry} if event == "before" else entry
+
+
 def _without_ours(entry: Table) -> Table | None:
     if inner := entry.get("hooks"):
         others = [*filter(_without_ours, inner)]
         return entry | {"hooks": others} if others else None
-    return None if _HOOKS in entry.get("command", "") else entry
+    return None if _OUR_COMMAND.search(entry.get("command", "")) else entry
 
 
-def _edited(file: Path, edit: Callable[[Table], None]) -> str:
-    """A file that needs no change keeps its text. TOML keeps its comments in any case."""
-    text = _read(file)
+def _edited(file: Path, *edits: Edit) -> str:
+    """Return a config's text after the edits. Its line ends, indent and TOML comments are kept."""
+    text = read(file)
     plain, is_toml = text.removeprefix("\ufeff"), file.suffix == ".toml"
     try:
         config = tomlkit.parse(plain) if is_toml else json.loads(plain.strip() or "{}")
         before = config.unwrap() if is_toml else deepcopy(config)
-        edit(config)
+        for edit in edits:
+            edit(config)
     except (ValueError, AttributeError, TypeError) as error:
-        raise InvalidRequest(f"{file} is not a config that can be merged into: {error}") from None
+        has_comments = not is_toml and re.search(r"(^|\s)(//|/\*)", plain)
+        cause = "it has comments, which would be lost" if has_comments else error
+        raise InvalidRequest(f"{file} is not a config that can be merged into: {cause}") from None
     if (config.unwrap() if is_toml else config) == before:
         return text
     if is_toml:
@@ -169,17 +248,3 @@ def _edited(file: Path, edit: Callable[[Table], None]) -> str:
         merged = json.dumps(config, indent=indent[0] if indent else 2, ensure_ascii=False)
     merged = merged + "\n" if merged.strip("{}") else ""
     return re.sub(r"\r?\n", "\r\n", merged) if "\r\n" in text else merged
-
-
-def _read(file: Path) -> str:
-    try:
-        return file.read_bytes().decode() if file.exists() else ""
-    except UnicodeDecodeError:
-        raise InvalidRequest(f"{file} is not text in UTF-8") from None
-
-
-def _git_path(root: Path, *question: str) -> Path:
-    done = subprocess.run(["git", "rev-parse", *question], cwd=root, capture_output=True, text=True)
-    if done.returncode:
-        raise InvalidRequest(f"git cannot find the repository's hooks: {done.stderr.strip()}")
-    return (root / done.stdout.rstrip("\n")).resolve()

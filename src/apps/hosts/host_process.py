@@ -7,6 +7,7 @@ its open sessions, and the MCP server reads it.
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -35,6 +36,14 @@ def is_alive(process: psutil.Process) -> bool:
     return False
 
 
+def can_be_woken(host: psutil.Process) -> bool:
+    """Whether Claude Code stays open after a turn. If it does not, it waits for every hook."""
+    words = host.cmdline()
+    if re.search(r"--input-format[= ]stream-json", " ".join(words)):
+        return True
+    return not {"-p", "--print"} & {*words} and bool(host.terminal())
+
+
 def session_key(host: str, meta: Mapping[str, Any] | None = None) -> str:
     """Return the host's id for the session that calls this MCP server now.
 
@@ -45,24 +54,25 @@ def session_key(host: str, meta: Mapping[str, Any] | None = None) -> str:
     turn = (meta or {}).get("x-codex-turn-metadata")
     if isinstance(turn, dict) and isinstance(key := turn.get("session_id"), str):
         return key
-    keys = open_sessions(os.getppid())
+    _, keys = open_sessions(os.getppid())
     at_start = os.getenv("CLAUDE_CODE_SESSION_ID") if host == "claude-code" else None
     if keys and at_start not in keys:
         return keys[-1]
     return at_start or _own_key()
 
 
-def open_sessions(parent: int) -> list[str]:
-    """Return the keys of a host's sessions, with the one that was active last at the end."""
+def open_sessions(parent: int) -> tuple[str, list[str]]:
+    """Return a host's name and the keys of its sessions. The one that was active last is last."""
     with suppress(FileNotFoundError, psutil.Error):
-        return list(json.loads(_sessions_file(host_process(parent)).read_bytes()))
-    return []
+        name, keys = json.loads(_sessions_file(host_process(parent)).read_bytes())
+        return name, keys
+    return "", []
 
 
-def list_sessions(host: psutil.Process, keys: list[str]) -> None:
+def list_sessions(host: psutil.Process, name: str, keys: list[str]) -> None:
     """Record what `open_sessions` returns for a host."""
     if keys:
-        replace_file(_sessions_file(host), json.dumps(keys))
+        replace_file(_sessions_file(host), json.dumps([name, keys]))
     else:
         _sessions_file(host).unlink(missing_ok=True)
 

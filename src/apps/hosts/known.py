@@ -1,65 +1,173 @@
-"""What differs between the hosts, as each one's own documentation gives it."""
+"""What differs between the hosts: their names for events and tools, and their hooks' JSON."""
 
-from typing import Literal, NamedTuple
+import json
+import re
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
-Event = Literal["session", "prompt", "edit", "tool", "stop"]
-"""A session starts, the user has written, a file is about to change, a tool has run, or the agent
-is about to stop."""
+Event = Literal["start", "prompt", "model", "before", "after", "stop", "wait", "end"]
+"""When a hook runs.
+
+`start`: a session starts, is resumed or has been compacted. `prompt`: the user has written.
+`model`: the model is about to be called. `before` and `after`: around a tool. `stop`: the agent
+has given its final answer. `wait`: the session is idle, and can be woken. `end`: it is over.
+"""
+
+
+GIT = "git"
+"""Stands for a host when only the commit guard is set up."""
 
 
 class Host(NamedTuple):
-    folder: str
-    """Holds its config, in a project or in the user's home."""
-    folder_variable: str | None
-    """Moves the user's folder elsewhere."""
-    servers_file: str
-    """Relative to the folder, as is the next."""
-    hooks_file: str
-    events: dict[Event, str]
-    editing_tools: str
-    shell_variable: str
-    """Set for the commands that its agent runs."""
+    events: tuple[tuple[Event, str], ...]
+    """Each of our events, with the host's name for it."""
+    editing_tools: tuple[str, ...]
+    shell_tool: str
+    session_variable: str | None
+    """Holds the session's id in the shell commands that the agent runs."""
     next_step: str
 
 
-_CLAUDE_EVENTS: dict[Event, str] = {
-    "session": "SessionStart",
-    "prompt": "UserPromptSubmit",
-    "edit": "PreToolUse",
-    "tool": "PostToolUse",
-    "stop": "Stop",
-}
+_USUAL_EVENTS: tuple[tuple[Event, str], ...] = (
+    ("start", "SessionStart"),
+    ("prompt", "UserPromptSubmit"),
+    ("before", "PreToolUse"),
+    ("after", "PostToolUse"),
+    ("stop", "Stop"),
+    ("end", "SessionEnd"),
+)
 
 HOSTS = {
     "claude-code": Host(
-        ".claude",
-        "CLAUDE_CONFIG_DIR",
-        "../.mcp.json",
-        "settings.json",
-        _CLAUDE_EVENTS,
-        "Edit|MultiEdit|Write|NotebookEdit",
-        "CLAUDECODE",
-        "Start claude here, and approve the server if it asks.",
+        (*_USUAL_EVENTS, ("after", "PostToolUseFailure"), ("wait", "Stop")),
+        ("Edit", "MultiEdit", "Write", "NotebookEdit"),
+        "Bash",
+        "CLAUDE_CODE_SESSION_ID",
+        "Start claude anywhere in this project. It may use Epigraph's tools without asking.",
     ),
     "codex": Host(
-        ".codex",
-        "CODEX_HOME",
-        "config.toml",
-        "hooks.json",
-        _CLAUDE_EVENTS,
-        "apply_patch",
-        "CODEX_THREAD_ID",
-        "Start codex here, trust the project, and approve the hooks under /hooks.",
+        _USUAL_EVENTS,
+        ("apply_patch",),
+        "Bash",
+        "CODEX_SESSION_ID",
+        "Start codex anywhere in this project. The first time, approve the hooks under /hooks:"
+        " Codex runs none until you have.",
+    ),
+    "gemini": Host(
+        (
+            ("start", "SessionStart"),
+            ("prompt", "BeforeAgent"),
+            # Its PreCompress runs before every call of the model, whether it compresses or not.
+            ("model", "BeforeModel"),
+            ("before", "BeforeTool"),
+            ("after", "AfterTool"),
+            ("stop", "AfterAgent"),
+            ("end", "SessionEnd"),
+        ),
+        ("write_file", "replace"),
+        "run_shell_command",
+        None,
+        "Start gemini anywhere in this project, and trust the folder if it asks. It may use"
+        " Epigraph's tools without asking.",
+    ),
+    "opencode": Host(
+        (),  # its plugin runs the hooks
+        ("write", "edit", "multiedit", "apply_patch"),
+        "bash",
+        "EPIGRAPH_SESSION",
+        "Start opencode anywhere in this project.",
     ),
     "cursor": Host(
-        ".cursor",
-        None,
-        "mcp.json",
-        "hooks.json",
         # Its hook for a prompt can only refuse the prompt, and cannot add to it.
-        {"session": "sessionStart", "edit": "preToolUse", "tool": "postToolUse", "stop": "stop"},
-        "Write|Delete",
-        "CURSOR_AGENT",
+        (
+            ("start", "sessionStart"),
+            ("before", "preToolUse"),
+            ("after", "postToolUse"),
+            ("stop", "stop"),
+            ("end", "sessionEnd"),
+        ),
+        ("Write", "Delete"),
+        "Shell",
+        None,
         "Open this folder in Cursor, and turn the server on if it asks.",
     ),
 }
+
+_PATH_FIELDS = ("file_path", "filePath", "notebook_path", "path")
+_PATCH_FIELDS = ("command", "patchText")
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
+_ADDED_CONTEXT = re.compile(r"<hook_context>.*?</hook_context>", re.DOTALL)
+_SUMMARY_TAG = "<state_snapshot>"
+
+
+class Hook:
+    """One run of a hook: reads the host's JSON, and writes a reply in the host's form."""
+
+    def __init__(self, host: str, event: Event, given: dict[str, Any], start_folder: str) -> None:
+        """`start_folder` is the hook's CLAUDE_PROJECT_DIR, which Gemini CLI and Cursor set too."""
+        self.host, self.event, self._given = host, event, given
+        self.key: str = given.get("session_id") or given["conversation_id"]
+        self.cwd = Path(given.get("cwd") or given["workspace_roots"][0])
+        # The working folder follows the agent's `cd`, even into another repository.
+        is_set_by_host = start_folder and host in ("claude-code", "gemini", "cursor")
+        self.start_folder = Path(start_folder) if is_set_by_host else self.cwd
+
+    @property
+    def is_for_another_host(self) -> bool:
+        """Cursor runs Claude Code's hooks as well as its own."""
+        return self.host != "cursor" and "cursor_version" in self._given
+
+    @property
+    def subagent(self) -> str | None:
+        return self._given.get("agent_id")
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self._given.get("status") in ("aborted", "error")
+
+    @property
+    def prompt(self) -> str:
+        """The user's words, without the context that Gemini CLI puts in front of them."""
+        return _ADDED_CONTEXT.sub("", self._given.get("prompt") or "").strip()
+
+    @property
+    def answer(self) -> str:
+        return self._given.get("last_assistant_message") or self._given.get("prompt_response") or ""
+
+    @property
+    def summary(self) -> str:
+        """The text with which Gemini CLI has replaced a compacted history, if it has."""
+        messages = self._given.get("llm_request", {}).get("messages", [])
+        texts = (str(message.get("content")) for message in messages)
+        return next((text for text in texts if _SUMMARY_TAG in text), "")
+
+    @property
+    def shell_command(self) -> str | None:
+        """An id for the shell command that is being run. It is None for any other tool."""
+        if self._given.get("tool_name") != HOSTS[self.host].shell_tool:
+            return None
+        return str(self._given.get("tool_use_id") or self._given["tool_input"].get("command"))
+
+    @property
+    def edited_files(self) -> list[Path]:
+        """The files that an editing tool changes, as absolute paths."""
+        if self._given.get("tool_name") not in HOSTS[self.host].editing_tools:
+            return []
+        tool = self._given["tool_input"]
+        names = [tool[field] for field in _PATH_FIELDS if tool.get(field)]
+        for field in _PATCH_FIELDS:
+            names += _PATCHED_FILE.findall(str(tool.get(field, "")))
+        return [(self.cwd / Path(name).expanduser()).resolve() for name in names]
+
+    def reply(self, text: str) -> str:
+        """Return the JSON that refuses a tool, keeps the agent from stopping, or adds context."""
+        if self.host == "cursor":
+            field = "followup_message" if self.event == "stop" else "additional_context"
+            refusal = {"permission": "deny", "agent_message": text, "user_message": text}
+            return json.dumps(refusal if self.event == "before" else {field: text})
+        if self.event == "stop" or (self.event == "before" and self.host == "gemini"):
+            return json.dumps({"decision": "block", "reason": text})
+        refusal = {"permissionDecision": "deny", "permissionDecisionReason": text}
+        output = refusal if self.event == "before" else {"additionalContext": text}
+        name = self._given.get("hook_event_name")
+        return json.dumps({"hookSpecificOutput": {"hookEventName": name, **output}})

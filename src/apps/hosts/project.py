@@ -18,6 +18,7 @@ import msgspec
 from msgspec import Struct, field
 
 from ...shared.errors import InvalidRequest
+from ...shared.folders import answers, listed_sockets
 from ...shared.names import team_name
 from ...shared.settings import config_file, load_settings
 
@@ -44,11 +45,13 @@ class Record(Struct, omit_defaults=True):
     """The first commit, which all clones have. It is empty until it is known."""
     team: str | None = None
     capture: bool = True
-    connection: dict[str, str] = field(default_factory=dict)
+    connection: dict[str, Any] = field(default_factory=dict)
     """The options of `connect` that say where the daemon is."""
     hosts: dict[str, HostOptions] = field(default_factory=dict)
     worktrees: dict[str, dict[str, HostOptions]] = field(default_factory=dict)
     """For each linked worktree that was given an agent of its own, its options by host."""
+    projects: dict[str, list[str]] = field(default_factory=dict)
+    """In the user's record: for each host, the records of the projects that share its config."""
 
 
 class Checkout(NamedTuple):
@@ -122,6 +125,17 @@ class Checkout(NamedTuple):
         done = subprocess.run(command, cwd=self.root, capture_output=True, stdin=subprocess.DEVNULL)
         return "" if done.returncode else os.fsdecode(done.stdout)
 
+    def git_paths(self, *arguments: str) -> list[str]:
+        """Run a git command that was given `-z`, and return the paths that it prints."""
+        return self.git(*arguments).split("\0")[:-1]
+
+    def path_of(self, file: Path) -> str | None:
+        """Return a file's path from its worktree's root, or None if it is outside this project."""
+        theirs = Checkout.find(file.parent)
+        if self.common_dir and theirs.common_dir == self.common_dir:
+            return file.relative_to(theirs.root).as_posix()
+        return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else None
+
     def _is_at(self, path: str) -> bool:
         """Whether a path is another way to the same record, as through a bind mount."""
         return self.record_file.samefile(path)
@@ -141,7 +155,7 @@ class Project(NamedTuple):
     graph: str | None
     tools: str | None
     capture: bool
-    connection: dict[str, str]
+    connection: dict[str, Any]
 
     @classmethod
     def find(cls, folder: Path, host: str | None = None) -> "Project | None":
@@ -178,10 +192,37 @@ class Project(NamedTuple):
     def board(self) -> str:
         return team_name(self.team)
 
+    def accounts(self) -> set[str]:
+        """Return the account of every host that is set up in the project."""
+        record, user = self.checkout.read_record(), read_record(user_record_file())
+        tables = user.hosts, record.hosts, *record.worktrees.values()
+        return {self.id, *(it.agent for hosts in tables for it in hosts.values() if it.agent)}
+
     @property
     def client_options(self) -> dict[str, Any]:
         """The options of `connect` for the project's account."""
         return {**self.connection, "agent": self.agent}
+
+
+class LocalSockets:
+    """Tells at once that a project's daemon is down, where a client would first try for seconds."""
+
+    def __init__(self, project: Project) -> None:
+        from ...client.net.local import LocalDaemon
+
+        settings = load_settings(**project.connection)
+        if settings.gateway:
+            self._paths = []
+        elif settings.endpoints:
+            paths = listed_sockets(settings)
+            self._paths = paths if len(paths) == len(settings.endpoints) else []
+        else:
+            self._paths = [*map(Path, LocalDaemon(settings, autostart=False).sockets)]
+        self.exists = bool(self._paths)
+        """Whether the daemon is reached through Unix sockets alone."""
+
+    def is_down(self) -> bool:
+        return self.exists and not any(map(answers, self._paths))
 
 
 def user_record_file() -> Path:

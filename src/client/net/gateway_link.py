@@ -1,19 +1,23 @@
 """Reaches a shard through the HTTP gateway, for a client that cannot reach the daemons.
 
 Each call is one POST. A call whose reply is lost is not sent again, so a write that fails with
-`ShardUnavailable` may have been applied.
+`ShardUnavailable` may have been applied. It uses `http.client`, to keep the thin client small.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+import socket
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from time import monotonic
 from typing import Any, Self, TypeVar
+from urllib.parse import quote, urlsplit
 
-import httpx2
 import msgspec
 
 from ...shared.contracts.base import GraphOperation, Request
-from ...shared.errors import EpigraphError, Moved, ShardUnavailable, error_from_wire
+from ...shared.errors import Moved, ShardUnavailable, error_from_wire
 from ...shared.wire.auth import Credentials
 from ...shared.wire.placement import Endpoint
 from .async_link import AsyncLink
@@ -27,11 +31,62 @@ CALL_PATH = "/client/call"
 SHARDS_PATH = "/client/shards"
 
 _CONNECT_SECS = 3
+_REUSE_SECS = 4.5  # the gateway closes a connection that has been idle for five seconds
+_MAX_THREADS = 64
 
 
 class _Problem(msgspec.Struct):
     code: str
     message: str
+
+
+class _Connection:
+    """One HTTP connection to a gateway. It is opened by its first request."""
+
+    def __init__(self, url: str) -> None:
+        parts = urlsplit(url)
+        kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
+        self._url, self._prefix = url, parts.path.rstrip("/")
+        self._http = kind(parts.netloc, timeout=_CONNECT_SECS)
+        self.used_at = monotonic()
+
+    def send(
+        self, path: str, token: str, body: bytes | None, timeout: float, writes: bool
+    ) -> bytes:
+        """Return the body of a successful reply, or raise the error that the reply reports."""
+        was_sent = False
+        try:
+            if self._http.sock is None:
+                self._http.connect()
+            self._http.sock.settimeout(timeout)
+            was_sent, headers = True, {"authorization": f"Bearer {token}"}
+            self._http.request("POST" if body else "GET", self._prefix + path, body, headers)
+            response = self._http.getresponse()
+            reply = response.read()
+        except (OSError, HTTPException) as error:
+            self._http.close()
+            doubt = "; the write may have been applied" if was_sent and writes else ""
+            message = f"the gateway at {self._url} is unavailable ({error}){doubt}"
+            raise ShardUnavailable(message) from None
+        self.used_at = monotonic()
+        if response.status == 200:
+            return reply
+        try:
+            problem = msgspec.json.decode(reply, type=_Problem)
+        except msgspec.DecodeError:  # a proxy has answered, or something that is no gateway
+            message = f"{self._url} answered with status {response.status}: check the address"
+            raise ShardUnavailable(message) from None
+        is_busy = problem.code == "unavailable"
+        raise error_from_wire(ShardUnavailable.code if is_busy else problem.code, problem.message)
+
+    def interrupt(self) -> None:
+        """End a request that another thread waits for. The gateway then cancels the call."""
+        if open_socket := self._http.sock:
+            with suppress(OSError):
+                socket.socket.shutdown(open_socket, socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self._http.close()
 
 
 class _GatewayLink:
@@ -41,7 +96,9 @@ class _GatewayLink:
         self, url: str, endpoint: Endpoint, credentials: Callable[[], Credentials], timeout: float
     ) -> None:
         self.endpoint = endpoint
-        self._url, self._credentials, self._timeout = url.rstrip("/"), credentials, timeout
+        self._url, self._credentials, self._timeout = url, credentials, timeout
+        self._idle: list[_Connection] = []
+        self._threads = ThreadPoolExecutor(_MAX_THREADS)
 
     async def call(self, request: Request[R], cause: str | None = None) -> R:
         try:
@@ -55,98 +112,71 @@ class _GatewayLink:
     async def attempt(
         self, request: Request[R], cause: str | None, lost_attempts: LostAttempts
     ) -> R:
+        connection = self._take_connection()
+        reply = await self._send(
+            connection,
+            f"{CALL_PATH}?shard={quote(self.endpoint.name)}",
+            self._credentials().token,
+            bytes(pack_call(1, request, cause)),
+            self._timeout + request.duration(),
+            request.writes,
+        )
+        self._idle.append(connection)
         try:
-            response = await self._post(
-                self._url + CALL_PATH,
-                params={"shard": self.endpoint.name},
-                content=bytes(pack_call(1, request, cause)),
-                headers={"authorization": f"Bearer {self._credentials().token}"},
-                timeout=httpx2.Timeout(self._timeout + request.duration(), connect=_CONNECT_SECS),
-            )
-        except httpx2.HTTPError as error:
-            in_doubt = request.writes and not isinstance(error, httpx2.ConnectError)
-            raise _unavailable(self._url, error, in_doubt) from None
-        try:
-            result: R = RESULT_DECODERS[type(request)](msgspec.Raw(_body_of(response)))
+            result: R = RESULT_DECODERS[type(request)](msgspec.Raw(reply))
         except UNDECODABLE as error:
-            raise (
-                error if isinstance(error, EpigraphError) else unreadable(request, error)
-            ) from None
+            raise unreadable(request, error) from None
         return result
 
-    async def _post(self, url: str, **options: Any) -> httpx2.Response:
-        raise NotImplementedError
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        while self._idle:
+            self._idle.pop().close()
+
+    async def _send(self, connection: _Connection, *arguments: Any) -> bytes:
+        return connection.send(*arguments)
+
+    def _take_connection(self) -> _Connection:
+        with suppress(IndexError):
+            while monotonic() - (connection := self._idle.pop()).used_at > _REUSE_SECS:
+                connection.close()
+            return connection
+        return _Connection(self._url)
 
 
 class AsyncGatewayLink(_GatewayLink):
     gather, sleep = staticmethod(AsyncLink.gather), staticmethod(AsyncLink.sleep)
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._http = httpx2.AsyncClient(trust_env=False)
-
     async def race(self, links: Sequence[Self], request: Request[R], cause: str | None) -> R:
         calls = [asyncio.ensure_future(link.call(request, cause)) for link in links]
         try:
-            return await next(iter(asyncio.as_completed(calls)))
+            done, _ = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+            return done.pop().result()
         finally:
             for call in calls:
                 call.cancel()
 
-    async def close(self) -> None:
-        await self._http.aclose()
-
-    def _post(self, url: str, **options: Any) -> Awaitable[httpx2.Response]:  # type: ignore[override]
-        return self._http.post(url, **options)
+    async def _send(self, connection: _Connection, *arguments: Any) -> bytes:
+        try:
+            return await asyncio.wrap_future(self._threads.submit(connection.send, *arguments))
+        except asyncio.CancelledError:
+            connection.interrupt()
+            raise
 
 
 class BlockingGatewayLink(_GatewayLink):
     gather, sleep = staticmethod(BlockingLink.gather), staticmethod(BlockingLink.sleep)
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._http = httpx2.Client(trust_env=False)
-
     async def race(self, links: Sequence[Self], request: Request[R], cause: str | None) -> R:
-        threads = ThreadPoolExecutor(len(links))
-        calls = [threads.submit(asyncio.run, link.call(request, cause)) for link in links]
-        threads.shutdown(wait=False)
+        calls = [self._threads.submit(asyncio.run, link.call(request, cause)) for link in links]
         return next(as_completed(calls)).result()
-
-    async def close(self) -> None:
-        self._http.close()
-
-    async def _post(self, url: str, **options: Any) -> httpx2.Response:
-        return self._http.post(url, **options)
 
 
 def shards_behind(url: str, token: str) -> list[str]:
     """Return the endpoints that a gateway uses, which is the list that its clients need."""
-    headers = {"authorization": f"Bearer {token}"}
+    with closing(_Connection(url)) as connection:
+        reply = connection.send(SHARDS_PATH, token, None, 10 * _CONNECT_SECS, writes=False)
     try:
-        response = httpx2.get(url.rstrip("/") + SHARDS_PATH, headers=headers, trust_env=False)
-        return msgspec.json.decode(_body_of(response), type=list[str])
-    except (httpx2.HTTPError, msgspec.DecodeError) as error:
-        raise _unavailable(url, error, in_doubt=False) from None
-
-
-def _body_of(response: httpx2.Response) -> bytes:
-    """Return the body of a successful reply, or raise the error that the reply reports."""
-    if response.status_code == 200:
-        return response.content
-    try:
-        problem = msgspec.json.decode(response.content, type=_Problem)
-    except msgspec.DecodeError:  # a proxy has answered, or something that is no gateway
-        raise ShardUnavailable(
-            f"{response.url.host} answered with status {response.status_code}: check the"
-            " gateway's address, and that it is running"
-        ) from None
-    if problem.code == "unavailable":
-        raise ShardUnavailable(problem.message)
-    raise error_from_wire(problem.code, problem.message)
-
-
-def _unavailable(url: str, error: Exception, in_doubt: bool) -> ShardUnavailable:
-    doubt = "; the write may have been applied" if in_doubt else ""
-    cause = str(error) or type(error).__name__
-    return ShardUnavailable(f"the gateway at {url} is unavailable ({cause}){doubt}")
+        return msgspec.json.decode(reply, type=list[str])
+    except msgspec.DecodeError:
+        raise ShardUnavailable(f"{url} is not an Epigraph gateway: check the address") from None

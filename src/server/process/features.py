@@ -17,11 +17,11 @@ CORE = ("admin", "directory", "elements", "history")
 """The features that every daemon has. Any other feature may use them."""
 
 OPTIONAL = [
+    "capture",
     "channels",
     "compute",
     "embedding",
     "entities",
-    "expiry",
     "feeds",
     "intent",
     "langgraph",

@@ -21,6 +21,8 @@ IDLE_SECS = 3600
 MAX_SESSIONS = 4096
 """How many sessions a project remembers. The ones that ended longest ago are forgotten first."""
 MAX_SESSION_NAME_CHARS = 25
+MAX_CAPTURED_CHARS = 16_000
+"""The greatest length of a stored prompt or answer."""
 CONVERSATION_DAYS = 90
 """How long the stored messages of a session are kept."""
 
@@ -91,3 +93,13 @@ class ListSessions(Read[list[Session]], tag="team.sessions"):
     """Only the session with this name."""
     key: SessionKey | None = None
     """Only the caller's own session with this key."""
+
+
+class RemoveSecrets(Read[list[str]], tag="text.remove_secrets"):
+    """Return texts with keys, tokens and passwords replaced. Nothing is stored or logged.
+
+    The hooks call this before they store a turn in the graph.
+    """
+
+    texts: Annotated[list[Annotated[str, Meta(max_length=MAX_CAPTURED_CHARS)]], Meta(max_length=2)]
+    """A prompt and its answer."""

@@ -1,0 +1,135 @@
+"""The commit guard: refuses a commit that changes a file which another agent has reserved."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import psutil
+
+from ...client.api.client import Client, unopened_client
+from ...client.api.modes import Blocking
+from ...shared.errors import ShardUnavailable
+from ...shared.names import OPERATOR, account_of, short_name
+from .host_process import open_sessions
+from .known import GIT, HOSTS
+from .project import Checkout, LocalSockets, Project
+from .relay import deadline_secs
+
+COMMIT_REFUSED = 3
+"""The exit status. Python never ends with it by itself, as it might if Epigraph is uninstalled."""
+
+_LISTED_FILES = 10
+_PATHS_PER_CALL = 256
+_CARRIED_COMMITS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
+_HINT = (
+    "Ask the holder to release it, or commit without it. To commit on the holder's behalf, set"
+    " EPIGRAPH_AGENT to its name."
+)
+
+
+def main() -> int:
+    """Check the commit that git is making, and return the exit status."""
+    try:
+        if not (refusals := _refusals()):
+            return 0
+    except Exception as error:
+        print(f"epigraph: the commit was not checked for reserved files: {error}", file=sys.stderr)
+        return 0
+    print("epigraph: " + "\n".join([*refusals, _HINT]), file=sys.stderr)
+    return COMMIT_REFUSED
+
+
+def _refusals() -> list[str]:
+    host, key = _calling_session()
+    project = Project.find(Path(), host) or Project.find(Path())
+    if project is None:
+        raise LookupError("this repository is not set up: run `epigraph setup` again")
+    if not (paths := _own_changes(project.checkout)):
+        return []
+    if LocalSockets(project).is_down():
+        raise ShardUnavailable("no daemon is running")
+    signal.signal(signal.SIGALRM, _time_out)
+    signal.setitimer(signal.ITIMER_REAL, deadline_secs("commit") or 0)
+    try:
+        # Not as the project's account, which its first session may not have registered yet.
+        with unopened_client(**project.connection, autostart=False) as client:
+            return _conflicts(client, project, paths, key)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _conflicts(
+    client: Client[Blocking], project: Project, paths: list[str], key: str | None
+) -> list[str]:
+    """Return a sentence for each of the first paths that the committer may not change."""
+    board, lines, committer = client.graph(project.board), list[str](), None
+    for start in range(0, len(paths), _PATHS_PER_CALL):
+        some = paths[start : start + _PATHS_PER_CALL]
+        if not (held := board.reservations(some, repository=project.repository)):
+            continue
+        committer = committer or _committer(client, project, key)
+        for path in some if any(not _is(it.holder, committer) for it in held) else ():
+            held = board.reservations([path], repository=project.repository)
+            if held and not any(_is(it.holder, committer) for it in held):
+                reason = f" for {held[0].reason!r}" if held[0].reason else ""
+                lines.append(f"{path!r} is reserved by {short_name(held[0].holder)}{reason}.")
+            if len(lines) == _LISTED_FILES:
+                return lines
+    return lines
+
+
+def _is(holder: str, committer: str) -> bool:
+    """Whether a holder is the committer. A person's account stands for all of its sessions."""
+    return committer in (holder, short_name(holder), account_of(holder))
+
+
+def _committer(client: Client[Blocking], project: Project, key: str | None) -> str:
+    if named := os.getenv("EPIGRAPH_AGENT"):
+        return named
+    if key:
+        with unopened_client(**project.client_options, autostart=False) as account:
+            session = account.sessions.find(project.team, key)
+        return session.id if session else OPERATOR
+    if client.agent != OPERATOR:
+        return client.agent
+    return project.agent if project.agent and project.agent != project.id else OPERATOR
+
+
+def _calling_session() -> tuple[str, str | None]:
+    """Return the host and the key of the session whose shell runs git, if there is one."""
+    in_environment = {
+        name: key for name, it in HOSTS.items() if (key := os.getenv(it.session_variable or ""))
+    }
+    # One host may run inside another, and the nearest one is meant.
+    for process in psutil.Process().parents():
+        host, keys = open_sessions(process.pid)
+        if keys and Project.find(Path(), host):
+            return host, in_environment[host] if in_environment.get(host) in keys else keys[-1]
+    # A sandbox may hide the host's process.
+    for host, key in in_environment.items():
+        if Project.find(Path(), host):
+            return host, key
+    return GIT, None
+
+
+def _own_changes(checkout: Checkout) -> list[str]:
+    """Return the staged paths, without those that a merge or a rebase only carries in."""
+    assert checkout.git_dir
+
+    def differing(*commit: str) -> set[str]:
+        options = "--cached", "--name-only", "--no-renames", "-z"
+        return {*checkout.git_paths("diff", *options, *commit, "--")}
+
+    files = [checkout.git_dir / name for name in _CARRIED_COMMITS]
+    carried = [commit for file in files if file.exists() for commit in file.read_text().split()]
+    # This is the tree that git made by itself, with the files that both sides changed.
+    is_merging = carried or (checkout.git_dir / "SQUASH_MSG").exists()
+    if is_merging and checkout.git("rev-parse", "--verify", "--quiet", "AUTO_MERGE"):
+        carried.append("AUTO_MERGE")
+    return sorted(differing().intersection(*map(differing, carried)))
+
+
+def _time_out(*_: object) -> NoReturn:
+    raise RuntimeError("the daemon did not answer in time")

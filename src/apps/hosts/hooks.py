@@ -1,0 +1,307 @@
+"""What each hook does for one session."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic, time_ns
+from typing import Any
+
+import psutil
+
+from ...shared.errors import EpigraphError, ShardUnavailable
+from ..mcp.agent import register
+from ..mcp.session import HostSession, News, Workplace
+from . import changes
+from .capture import Recorder
+from .host_process import is_alive
+from .known import Hook
+from .project import LocalSockets, Project
+from .recall import Recall
+
+logger = logging.getLogger(__name__)
+
+_RENEW_SECS = 4  # so that a session ends within 30 s of its host's death
+_WAIT_SECS = 50
+_CLOSE_SECS = 5
+_MAX_LISTED_FILES = 10
+
+_background: set[asyncio.Task[None]] = set()
+
+
+class SessionHooks:
+    """Answers a session's hooks, and keeps the session alive for as long as its host is."""
+
+    def __init__(
+        self, project: Project, host: str, key: str, edits: "dict[Path, tuple[int, SessionHooks]]"
+    ) -> None:
+        """`edits` is shared by all sessions. It has each file's last edit and editor."""
+        self.project, self.host, self.key = project, host, key
+        self.host_process: psutil.Process | None = None
+        self.seen_alive_at = monotonic()
+        self._edits = edits
+        self._session: HostSession | None = None
+        self._opening = asyncio.Lock()
+        self._was_active = False
+        self._local_daemon = LocalSockets(project)
+        self._is_reachable = True
+        """False while a daemon on another machine fails to renew the session."""
+        self._recorder = Recorder(key)
+        self._recall = Recall(project.id, key)
+        self._commands: dict[str, tuple[int, list[str], changes.Snapshot]] = {}
+        """For each running shell command: its start, the patterns of others, and their files."""
+        self._needs_briefing = True
+        self._summary = ""
+        self._announced = ""
+        """The news that the agent was last kept from stopping for."""
+        self._sent_as_prompt = ""
+        """Our last text that the host may hand back to us as if the user had written it."""
+        self._has_stopped = asyncio.Event()
+        self._waiter: asyncio.Task[Any] | None = None
+        self._renewer = asyncio.create_task(self._renew_while_host_lives())
+
+    async def respond(self, hook: Hook) -> str:
+        """Return the text for the agent, which is empty if there is nothing to say."""
+        if hook.event == "model":
+            if hook.summary not in ("", self._summary):
+                self._summary, self._needs_briefing = hook.summary, True
+            return ""
+        if hook.event == "wait":
+            return await self._wait_for_news()
+        self._was_active = True
+        if hook.event != "stop" and not hook.subagent:
+            self._has_stopped.clear()
+            self._cancel_wait()
+        self._record(hook)
+        if hook.event == "stop":
+            return await self._on_stop(hook)
+        session = await self._open(may_start_daemon=hook.event == "start")
+        handlers = {
+            "start": self._on_start,
+            "prompt": self._on_prompt,
+            "before": self._before_tool,
+            "after": self._after_tool,
+            "end": self._on_end,
+        }
+        return await handlers[hook.event](session, hook)
+
+    async def close(self) -> None:
+        self._renewer.cancel()
+        self._cancel_wait()
+        self._recorder.end_turn()
+        if self._session:
+            with suppress(EpigraphError, TimeoutError):
+                await asyncio.wait_for(self._recorder.save(self._session), _CLOSE_SECS)
+            await self._session.close()
+
+    def in_background(self, work: Coroutine[Any, Any, object]) -> None:
+        """Run something that no hook waits for."""
+
+        async def run() -> None:
+            with suppress(EpigraphError):
+                await work
+
+        task = asyncio.create_task(run())
+        _background.add(task)
+        task.add_done_callback(_background.discard)
+
+    def _record(self, hook: Hook) -> None:
+        """Note a turn's progress. This needs no daemon, so a turn outlasts an outage."""
+        works = hook.event in ("before", "stop") and not hook.subagent
+        if works and not self._recorder.is_in_turn and self._captures():
+            self._recorder.start_turn("", self.project.checkout)  # news has made it go on
+        if hook.event == "after":
+            self._recorder.note_edits(self._paths(hook.edited_files))
+        elif hook.subagent:
+            return
+        elif hook.event == "prompt" and self._is_users(hook.prompt) and self._captures():
+            self._recorder.start_turn(hook.prompt, self.project.checkout)
+        elif hook.event in ("stop", "end"):
+            self._recorder.end_turn(hook.answer)
+
+    def _captures(self) -> bool:
+        """Read the setting again for each turn, so that `--no-capture` takes effect at once."""
+        project = Project.find(self.project.root, self.host)
+        return bool(project and project.capture)
+
+    async def _on_start(self, session: HostSession, hook: Hook) -> str:
+        await session.renew()
+        self._needs_briefing = True
+        self.in_background(self._recall.warm_up(session))
+        return await self._context(session)
+
+    async def _on_prompt(self, session: HostSession, hook: Hook) -> str:
+        if hook.subagent:
+            return ""
+        briefing = await self._briefing(session)
+        is_users = self._is_users(hook.prompt)
+        memory = await self._recall.for_prompt(session, hook.prompt) if is_users else ""
+        return _paragraphs(briefing, await self._context(session), memory)
+
+    async def _before_tool(self, session: HostSession, hook: Hook) -> str:
+        if command := hook.shell_command:
+            patterns = [it.pattern for it in await session.held_by_others()]
+            started = time_ns()
+            self._commands[command] = started, patterns, await self._snapshot(patterns)
+            return ""
+        paths = self._paths(hook.edited_files)
+        if paths and (conflicts := await session.conflicts(paths)):
+            advice = "Work on something else, or ask the holder with send_message."
+            return "\n".join([*conflicts[:_MAX_LISTED_FILES], advice])
+        self._note_edits(hook)
+        return ""
+
+    async def _after_tool(self, session: HostSession, hook: Hook) -> str:
+        self._note_edits(hook)
+        warning = await self._check_command(session, hook)
+        # Mail is for the parent, which would never see what a subagent was shown.
+        return warning if hook.subagent else _paragraphs(warning, await self._context(session))
+
+    async def _on_stop(self, hook: Hook) -> str:
+        self._commands.clear()  # of commands that the user refused, or that still run
+        reason = ""
+        try:
+            session = await self._open()
+            await self._recorder.save(session)
+            # opencode has stopped already, so only `wait` can make it go on.
+            if not (hook.was_interrupted or hook.subagent or self.host == "opencode"):
+                reason = await self._reason_to_go_on(session)
+            return reason
+        finally:
+            if not reason:
+                self._has_stopped.set()
+
+    async def _reason_to_go_on(self, session: HostSession) -> str:
+        news = await session.news(consume=False)
+        if news.from_user:
+            news = await session.news()
+            self._sent_as_prompt = _news_text(news)
+        elif news.text and news.text != self._announced:
+            # Hosts pass this on as the user's own words, so it quotes no other agent's.
+            self._announced = news.text
+            self._sent_as_prompt = "Epigraph has news for you: call read_inbox before you stop."
+        else:
+            return ""
+        return self._sent_as_prompt
+
+    async def _wait_for_news(self) -> str:
+        """Return news once there is some. The session's next activity cancels the wait."""
+        self._cancel_wait()
+        self._waiter = asyncio.current_task()
+        await self._has_stopped.wait()  # Claude Code starts this hook together with `stop`
+        while True:
+            try:
+                session = await self._open()
+                # Only looking, since a cancelled wait must leave the news unread.
+                if any(await session.news(wait=_WAIT_SECS, consume=False)):
+                    self._sent_as_prompt = _news_text(await asyncio.shield(session.news()))
+                    if self._sent_as_prompt:
+                        return self._sent_as_prompt
+            except ShardUnavailable:
+                await asyncio.sleep(_RENEW_SECS)
+
+    def _cancel_wait(self) -> None:
+        if self._waiter:
+            self._waiter.cancel()
+
+    async def _on_end(self, session: HostSession, hook: Hook) -> str:
+        await session.client.sessions.end(self.project.team, self.key)
+        await self._recorder.save(session)
+        return ""
+
+    async def _briefing(self, session: HostSession) -> str:
+        """Return the briefing if it is due, as it still is if the daemon was down at the start."""
+        if not self._needs_briefing:
+            return ""
+        briefing = await session.briefing()
+        self._needs_briefing, self._recall.briefing = False, briefing
+        return briefing
+
+    async def _context(self, session: HostSession) -> str:
+        return _paragraphs(await self._briefing(session), _news_text(await session.news()))
+
+    async def _check_command(self, session: HostSession, hook: Hook) -> str:
+        """Return a warning if a shell command has changed files that others hold."""
+        if not (running := self._commands.pop(hook.shell_command or "", None)):
+            return ""
+        started, patterns, before = running
+        self._recorder.note_command(started)
+        paths = [
+            path
+            for path in changes.differences(before, await self._snapshot(patterns))
+            if not self._was_edited_by_another(path, started)
+        ]
+        if not (paths and (conflicts := await session.conflicts(paths))):
+            return ""
+        more = len(conflicts) - _MAX_LISTED_FILES
+        return "\n".join(
+            [
+                "Files that another agent holds changed while your command ran:",
+                *conflicts[:_MAX_LISTED_FILES],
+                *[f"And {more} more."] * (more > 0),
+                "If your command changed them, tell the holder with send_message, and agree on"
+                " whether to undo it. Do not commit them.",
+            ]
+        )
+
+    async def _snapshot(self, patterns: list[str]) -> changes.Snapshot:
+        if not patterns:
+            return {}
+        return await asyncio.to_thread(changes.snapshot, self.project.checkout, patterns)
+
+    def _note_edits(self, hook: Hook) -> None:
+        self._edits.update(dict.fromkeys(hook.edited_files, (time_ns(), self)))
+
+    def _was_edited_by_another(self, path: str, since_ns: int) -> bool:
+        edited_at, editor = self._edits.get(self.project.root / path, (0, self))
+        return editor is not self and edited_at >= since_ns
+
+    def _paths(self, files: list[Path]) -> list[str]:
+        return [*filter(None, map(self.project.checkout.path_of, files))]
+
+    def _is_users(self, prompt: str) -> bool:
+        return bool(prompt) and not (self._sent_as_prompt and self._sent_as_prompt in prompt)
+
+    async def _open(self, may_start_daemon: bool = False) -> HostSession:
+        """Return the session's connection. If the daemon is known to be down, fail at once."""
+        project = self.project
+        if may_start_daemon:
+            await register(project.team, **project.client_options)
+        elif not self._is_reachable or self._local_daemon.is_down():
+            raise ShardUnavailable("no daemon is running")
+        async with self._opening:
+            if self._session is None:
+                options: dict[str, Any] = project.client_options | {"autostart": False}
+                await register(project.team, **options)
+                place = Workplace(
+                    project.team, project.repository, project.root, self.host, project.graph
+                )
+                self._session = await HostSession.open(place, self.key, **options)
+        self._is_reachable = True
+        return self._session
+
+    async def _renew_while_host_lives(self) -> None:
+        while True:
+            await asyncio.sleep(_RENEW_SECS)
+            if not self._session:
+                continue
+            try:
+                if self.host_process and is_alive(self.host_process):
+                    active, self._was_active = self._was_active, False
+                    await asyncio.wait_for(self._session.renew(active=active), _RENEW_SECS)
+                    self._is_reachable = True
+                await self._recorder.save(self._session)
+            except (ShardUnavailable, TimeoutError):
+                self._is_reachable = self._local_daemon.exists
+            except EpigraphError as error:
+                logger.warning("cannot renew a session: %s", error)
+
+
+def _news_text(news: News) -> str:
+    from_user = [f"The user has sent you this message:\n{words}" for words in news.from_user]
+    return _paragraphs(news.text, *from_user)
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))

@@ -1,0 +1,96 @@
+"""Works out what `epigraph setup` changes. Nothing is written until every file has been read."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from . import config
+from .config import Files
+from .guard_setup import GuardPlan, plan_guard
+from .known import HOSTS
+from .project import Checkout, HostOptions, Record, read_record, record_text, user_record_file
+
+
+class Plan(NamedTuple):
+    files: Files
+    guard: GuardPlan | None = None
+
+
+def plan_for_project(checkout: Checkout, record: Record, host: str, guard: bool) -> Plan:
+    """Return the files for a host that has just been added to a record, or removed from it."""
+    hosts = {*record.hosts}.union(*record.worktrees.values())
+    install = host in hosts
+    checkout.complete(record)
+    # A record with no hosts keeps the project's id, and so its memory, for a later setup.
+    files = {checkout.record_file: record_text(record)}
+    if not (hosts or checkout.record_file.exists()):
+        files = {}
+    user = read_record(user_record_file())
+    if host in HOSTS:
+        files |= config.shared_files_without_ours(host, checkout.root)
+        if config.has_config_per_project(host):
+            # With entries for the user as well, each hook would run twice.
+            wanted = install and host not in user.hosts
+            files |= config.host_files(host, config_root(checkout, host), wanted)
+            files |= _ignore_list(checkout, host, install)
+        else:
+            files |= _user_files(user, host, checkout.record_file, install)
+    if not (guard and checkout.common_dir):
+        return Plan(files)
+    planned = plan_guard(checkout, bool(hosts))
+    return Plan(files | planned.files, planned)
+
+
+def plan_for_user(record: Record, host: str) -> Plan:
+    """Return the files for a host that has just been set up for every project, or removed."""
+    files = {user_record_file(): "" if record == Record() else record_text(record)}
+    install = host in record.hosts or bool(record.projects.get(host))
+    return Plan(files | config.host_files(host, None, install))
+
+
+def set_host(record: Record, host: str, options: HostOptions | None, worktree: str | None) -> None:
+    """Add a host to a record, or with no options remove it.
+
+    An agent that is named in a linked worktree applies there alone.
+    """
+    for name, hosts in [*record.worktrees.items()]:
+        if options is None or name == worktree:
+            hosts.pop(host, None)
+        if not hosts:
+            del record.worktrees[name]
+    if options is None:
+        record.hosts.pop(host, None)
+    elif worktree and options.agent:
+        record.worktrees.setdefault(worktree, {})[host] = options
+        record.hosts.setdefault(host, HostOptions())
+    else:
+        record.hosts[host] = options
+
+
+def config_root(checkout: Checkout, host: str) -> Path | None:
+    """Return the folder whose personal config a host reads, or None if it has only the user's."""
+    if not config.has_config_per_project(host):
+        return None
+    return checkout.main_root if host == "claude-code" else checkout.root
+
+
+def _user_files(user: Record, host: str, project: Path, install: bool) -> Files:
+    """Return a host's config for the user, which has our entries while any project needs them."""
+    others = [it for it in user.projects.pop(host, []) if it != str(project) and Path(it).exists()]
+    if projects := sorted(others + [str(project)] * install):
+        user.projects[host] = projects
+    user.projects = dict(sorted(user.projects.items()))
+    return plan_for_user(user, host).files
+
+
+def _ignore_list(checkout: Checkout, host: str, install: bool) -> Files:
+    """Return git's personal ignore list, with or without the host's files."""
+    if checkout.common_dir is None:
+        return {}
+    file = checkout.common_dir / "info/exclude"
+    text = config.read(file)
+    ours = "".join(f"/{name}\n" for name in config.LOCAL_FILES[host])
+    ours = f"# Personal config of {host}, written by `epigraph setup`\n{ours}"
+    if not install:
+        return {file: text.replace(ours, "")}
+    separator = "\n" if text and not text.endswith("\n") else ""
+    return {file: text if ours in text else text + separator + ours}

@@ -1,0 +1,1 @@
+"""The daemon's part in storing sessions' conversations: finding secrets, and expiry."""
