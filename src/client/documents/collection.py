@@ -9,6 +9,7 @@ from pathlib import Path
 import rignore
 
 from ...shared.errors import InvalidRequest, NotFound
+from ...shared.taxonomy import well_formed
 from .readers import SUFFIXES, max_bytes, missing_extra, suffix_of
 
 _DEPENDENCY_FOLDERS = ("node_modules", "site-packages")
@@ -94,10 +95,29 @@ def not_ignored(folder: Path) -> set[Path]:
         require_git=in_repository,
         additional_ignores=[f"{name}/" for name in _DEPENDENCY_FOLDERS],
     )
-    try:
-        return {*filter(None, walker)}
-    except OSError as error:
-        raise InvalidRequest(f"cannot list {str(folder)!r}: {error}") from None
+    found: set[Path] = set()
+    while True:
+        try:
+            found.update(filter(None, walker))
+            break
+        except ValueError:
+            continue  # the walker raises this for a name that is not UTF-8, and can then go on
+        except OSError as error:
+            raise InvalidRequest(f"cannot list {str(folder)!r}: {error}") from None
+    for each in (*filter(Path.is_dir, found), *folder.parents):
+        _check_ignore_files(each)
+    return found
+
+
+def _check_ignore_files(folder: Path) -> None:
+    """Refuses an ignore file that is not UTF-8. The walker stops reading it at the first such line,
+    and would then take the files that its later rules exclude."""
+    for file in (folder / name for name in (".gitignore", ".ignore", ".git/info/exclude")):
+        try:
+            if file.is_file():
+                file.read_bytes().decode()
+        except UnicodeDecodeError:
+            raise InvalidRequest(f"{str(file)!r} is not UTF-8: save it as that") from None
 
 
 def _add_folder(collection: Collection, folder: Path, allowed: set[Path] | None) -> None:
@@ -121,6 +141,8 @@ def _add_folder(collection: Collection, folder: Path, allowed: set[Path] | None)
 def _reason_to_leave_out(path: Path, is_folder: bool, allowed: set[Path] | None) -> str | None:
     if path.name.startswith("."):
         return "it is hidden"
+    if well_formed(path.name) != path.name:
+        return "its name is not UTF-8"
     if is_folder and path.name in _DEPENDENCY_FOLDERS:
         return "it holds installed packages"
     if allowed is not None and path not in allowed:

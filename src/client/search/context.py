@@ -7,9 +7,8 @@ many fit, and then the finished text is counted whole, because tokens need not a
 
 import heapq
 import re
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from collections.abc import Awaitable, Hashable, Iterable
 from functools import cache, partial
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -20,7 +19,7 @@ from ...shared.properties import Properties
 from ..api.batch import names
 from ..net.router import Link, Router
 from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare, with_vectors
-from .layout import Layout, Line, arranged, conversation_of, cut_mark, escaped
+from .layout import Layout, Line, arranged, conversation_of, cut_mark
 from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
@@ -90,15 +89,6 @@ class Context(Struct):
         return [source for source in nodes if f"[{source.label}]" in answer]
 
 
-class Section(NamedTuple):
-    """Items that come before the ranked ones, under a title and in the order given."""
-
-    title: str
-    items: Sequence[ops.Item]
-    share: float
-    """The most of the budget that the section may take, from 0 to 1."""
-
-
 async def build_context(
     router: Router,
     graphs: Iterable[str] | None,
@@ -110,14 +100,10 @@ async def build_context(
     cursor: str | None,
     options: Options,
     fields: Iterable[str] | None = None,
-    *,
-    sections: Sequence[Section] = (),
-    skip: Callable[[ops.Item], bool] | None = None,
 ) -> Context:
     """Returns one page of the context for a query, or for the nodes around `roots`.
 
-    `sections` lead the first page, and the ranking does not repeat what they show. Ranked items
-    for which `skip` is true are left out.
+    The profile leads the first page, and the ranking does not repeat what it shows.
     """
     if budget < MIN_CONTEXT_TOKENS:
         raise InvalidRequest(f"a context's budget is at least {MIN_CONTEXT_TOKENS} tokens")
@@ -148,13 +134,11 @@ async def build_context(
         while True:
             pages = await on_each(router, shards, partial(gather, limit))
             layout = Layout(names_graphs=not one_graph, shows_links=bool(roots))
-            page = _Page(pages, limit, layout, count, budget, skip)
+            page = _Page(pages, limit, layout, count, budget)
             profile = [item for each in pages for item in each.profile]
             profile_keys.update(map(_key, profile))
-            for section in (
-                () if cursor else (*sections, Section("Keep in mind", profile, _PROFILE_SHARE))
-            ):
-                page.add_section(section)
+            if not cursor:
+                page.add_profile(profile)
             context = page.finish(counted_by)
             if page.taken < limit or not context.cursor or limit == MAX_CONTEXT_ITEMS:
                 break
@@ -188,7 +172,7 @@ def _positions(cursor: str, shards: Shards) -> dict[Link, tuple[str, int]]:
 
 
 class _Page:
-    """One page of a context: the sections, and then as much of the merged ranking as fits."""
+    """One page of a context: the profile, and then as much of the merged ranking as fits."""
 
     def __init__(
         self,
@@ -197,58 +181,54 @@ class _Page:
         layout: Layout,
         count: Count,
         budget: int,
-        skip: Callable[[ops.Item], bool] | None,
     ) -> None:
         self.taken = 0
         """How many items of the merged ranking the page has used up."""
-        self._rankings, self._layout, self._budget, self._skip = rankings, layout, budget, skip
+        self._rankings, self._layout, self._budget = rankings, layout, budget
         self._count = cache(count)
         self._complete = all(ranking.complete for ranking in rankings)
         numbered = ([(at, item) for item in it.items] for at, it in enumerate(rankings))
         merged = [*heapq.merge(*numbered, key=lambda pair: -pair[1].score)][:limit]
         self._shards, self._items = [at for at, _ in merged], [item for _, item in merged]
         self._lines: list[Line | None] = []  # of the first items; None for one that is not shown
-        self._section_text = ""
-        self._section_lines: list[Line] = []
-        self._in_sections: set[tuple[str, str, str | None]] = set()
-        self._is_section_cut = False
+        self._profile_text = ""
+        self._profile_lines: list[Line] = []
+        self._in_profile: set[tuple[str, str, str | None]] = set()
+        self._is_profile_cut = False
 
-    def add_section(self, section: Section) -> None:
-        """Adds the section's first items, up to its share of the budget."""
-        fresh = (item for item in section.items if _key(item) not in self._in_sections)
-        lines = [line for item in fresh if (line := self._layout.line(item))]
+    def add_profile(self, items: list[ops.Item]) -> None:
+        """Adds the profile's first items, up to its share of the budget."""
+        lines = [line for item in items if (line := self._layout.line(item))]
 
         def text_of(number: int) -> str:
             ending = cut_mark(len(lines) - number, True, False)
-            return f"{escaped(section.title)}:\n{self._layout.text(lines[:number])}{ending}"
+            return f"Keep in mind:\n{self._layout.text(lines[:number])}{ending}"
 
-        # Whatever the shares add up to, the last cut mark must have room.
-        free = self._budget - self._count(self._section_text) - MIN_CONTEXT_TOKENS // 2
-        room = min(int(section.share * self._budget), free)
+        room = int(_PROFILE_SHARE * self._budget)
         # Every line has a token or more, so no more than `room` of them can fit.
         number = most_that_fit(min(len(lines), room) + 1, room, lambda n: self._count(text_of(n)))
-        self._is_section_cut |= (number or 0) < len(lines)
+        self._is_profile_cut |= (number or 0) < len(lines)
         if number:
-            self._section_text += text_of(number)
-            self._section_lines += lines[:number]
-            self._in_sections.update(_key(line.item) for line in lines[:number])
+            self._profile_text += text_of(number)
+            self._profile_lines += lines[:number]
+            self._in_profile.update(_key(line.item) for line in lines[:number])
 
     def finish(self, tokenizer: str) -> Context:
         """Fills the rest of the budget from the ranking, and returns the page."""
         taken, clipped = self._most_that_fit(), False
         text = self._text(taken)
         following = self._lines[taken] if taken < len(self._lines) else None
-        if following and not (self._section_lines or any(self._lines[:taken])):
+        if following and not (self._profile_lines or any(self._lines[:taken])):
             # The first line is too long. It is clipped, or else no page would ever get past it.
             taken, clipped = taken + 1, True
             text = self._clipped(following, taken)
         elif following and self._count(text) < _LEAST_FILLED * self._budget:
             text = self._with_preview(following, taken) or text
-        sources = [_source(line, clipped) for line in self._section_lines + self._shown(taken)]
+        sources = [_source(line, clipped) for line in self._profile_lines + self._shown(taken)]
         self.taken, omitted = taken, self._omitted(taken)
         positions = zip(self._rankings, self._next_positions(taken), strict=True)
         cursor = ",".join(f"{it.ranking}.{at}" for it, at in positions) if omitted else None
-        cut = bool(omitted or clipped or self._is_section_cut or not self._complete)
+        cut = bool(omitted or clipped or self._is_profile_cut or not self._complete)
         tokens = self._count(text)
         return Context(text, tokens, tokenizer, sources, cut, omitted, cursor, [], 0, [], [])
 
@@ -262,11 +242,11 @@ class _Page:
     def _write_lines(self) -> int:
         """Writes lines until their sizes add up to more than the budget. Returns how many items
         came before that one."""
-        room = self._budget - self._count(self._section_text)
+        room = self._budget - self._count(self._profile_text)
         last: ops.Item | None = None
         last_in_conversation: dict[Hashable, ops.Item] = {}
         for taken, item in enumerate(self._items):
-            is_skipped = _key(item) in self._in_sections or (self._skip and self._skip(item))
+            is_skipped = _key(item) in self._in_profile
             self._lines.append(line := None if is_skipped else self._layout.line(item))
             if line is None:
                 continue
@@ -306,8 +286,8 @@ class _Page:
 
     def _body(self, taken: int) -> str:
         ranked = self._layout.text(self._shown(taken))
-        # A blank line shows where the last section ends.
-        return "\n".join(filter(None, [self._section_text, ranked]))
+        # A blank line shows where the profile ends.
+        return "\n".join(filter(None, [self._profile_text, ranked]))
 
     def _shown(self, taken: int) -> list[Line]:
         return arranged(filter(None, self._lines[:taken]))

@@ -195,6 +195,26 @@ def test_what_git_ignores_is_left_out_and_reported(notes, write):
     assert notes.ingest(folder / "logins.txt").added == 1
 
 
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_an_ignore_file_that_cannot_be_read_whole_is_refused(notes, write, encoding):
+    folder = write({"sub/.gitignore": "# caf\xe9\nb.md".encode(encoding), "sub/b.md": "Private."})
+    with pytest.raises(InvalidRequest, match="gitignore' is not UTF-8"):
+        notes.ingest(folder)
+
+
+def test_a_name_that_is_not_utf8_is_reported(notes, write):
+    report = notes.ingest(write({"a.md": "A.", "caf\udce9.md": "B.", "z.md": "C."}), name="v")
+    assert (report.added, report.skipped) == (2, ["v/caf\ufffd.md: its name is not UTF-8"])
+
+
+def test_passages_that_an_earlier_release_stored_keep_their_ids(notes):
+    old = "@part/0123456789ab/doc:a.md"
+    notes.add_node("doc:a.md", {"type": "Document", "title": "A", "source": "a.md", "digest": "0"})
+    notes.add_node(old, {"type": "Passage", "heading": "A", "text": "# A\n\n[[b]]", "line": 1})
+    assert counts(notes.ingest({"a.md": "# A\n\n[[b]]", "b.md": "B."})) == (1, 1, 0, 0)
+    assert notes.successors(old) == ["doc:b.md"]
+
+
 def test_a_link_does_not_depend_on_where_passages_are_cut():
     rows = "".join(f"{chr(9) * (n % 14)}- A row that is sown with [[p_{n}_]]\n" for n in range(99))
     sentences = " ".join(f"Then see [the page](s{n}.md) again." for n in range(99))
