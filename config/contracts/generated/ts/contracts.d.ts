@@ -77,6 +77,7 @@ export type PresenceSetStatusResult = null;
 export type PresenceLookResult = string | null;
 export type TeamEndSessionResult = boolean;
 export type TeamSessionsResult = SessionV1[];
+export type TextRemoveSecretsResult = string[];
 export type ShardMapResult = ShardMapV1 | null;
 export type ShardIntroduceResult = null;
 export type SessionFindWriteResult = string | null;
@@ -7632,6 +7633,20 @@ export interface TeamSessionsRequestV1 {
    * Only the caller's own session with this key.
    */
   key?: string | null;
+  extensions?: Extensions;
+}
+/**
+ * Return texts with keys, tokens and passwords replaced. Nothing is stored or logged. The hooks call this before they store a turn in the graph.
+ */
+export interface TextRemoveSecretsRequestV1 {
+  /**
+   * The graph's name, such as `agent:coder`.
+   */
+  graph: string;
+  /**
+   * A prompt and its answer.
+   */
+  texts: string[];
   extensions?: Extensions;
 }
 /**

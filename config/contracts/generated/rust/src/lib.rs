@@ -55,6 +55,7 @@ pub type AgentNextEpochResult = i64;
 pub type PresenceSetStatusResult = Option<serde_json::Value>;
 pub type TeamEndSessionResult = bool;
 pub type TeamSessionsResult = Vec<SessionV1>;
+pub type TextRemoveSecretsResult = Vec<String>;
 pub type ShardIntroduceResult = Option<serde_json::Value>;
 pub type ShardSetMapResult = Option<serde_json::Value>;
 pub type ShardSeedResult = Option<serde_json::Value>;
@@ -6749,6 +6750,19 @@ pub struct TeamSessionsRequestV1 {
     /// Only the session with this name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+}
+
+/// Return texts with keys, tokens and passwords replaced. Nothing is stored or logged. The
+/// hooks call this before they store a turn in the graph.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TextRemoveSecretsRequestV1 {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The graph's name, such as `agent:coder`.
+    pub graph: String,
+    /// A prompt and its answer.
+    pub texts: Vec<String>,
 }
 
 /// One run of a coding agent.
