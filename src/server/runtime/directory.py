@@ -2,7 +2,7 @@
 
 Agents and teams are the nodes `agent:<id>` and `team:<name>`. An agent has edges to its manager and
 its teams, and a team has one to its manager. A removed agent or team keeps its node, so that nobody
-else can get its name.
+else can get its name. A session has no node, and every lookup of one answers for its account.
 
 A parameter called `name` is such a node's id. One called `agent` or `team` has no prefix.
 """

@@ -1,7 +1,8 @@
 """Limits how large agents may make graphs and batches. The operator has no quota on graphs.
 
 Each graph has a quota. `agent:ID` shares its quota with every `agent:ID/NAME` on its shard, and a
-team's graphs share one in the same way. Each channel has its own.
+team's graphs share one in the same way. Each channel and each user's memory has its own, and only
+the cache bounds their sum.
 """
 
 import asyncio

@@ -75,7 +75,7 @@ class Credentials(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_f
         return _TOKEN_PREFIX + text.rstrip("=")
 
     def issue(self, agent: str, epoch: int) -> "Credentials":
-        """Derive an agent's credentials from these, which must be the operator's."""
+        """Derive an agent's credentials from the operator's. A session has its account's key."""
         purpose = f"agent/{account_of(agent)}/{epoch}"
         key = self.key if epoch == OPERATOR_EPOCH else derive(self.key, purpose)
         return Credentials(agent, epoch, key, self.pin)
