@@ -22,6 +22,7 @@ _DUPLICATE_FACTOR = 0.2  # for the second of the same text; the third has half o
 _FACT_ALONE = 0.8  # of a fact's score is the least that the message which it cites then scores
 _MAX_FACTS = 8  # on one hit
 _LABELS = ("type", "sender")
+_FACT_LABELS = ("about", "key")
 
 
 class Match(NamedTuple):
@@ -210,7 +211,8 @@ def _name_of(replica: Replica, document: Document) -> str:
 def _best_passage(replica: Replica, documents: dict[int, Document], scores: Scores) -> str:
     passages = []
     for document in documents.values():
-        content = (value for key, value in document.searched.items() if key not in _LABELS)
+        labels = _FACT_LABELS if document.shown and document.properties.get("type") == "Fact" else _LABELS
+        content = (value for key, value in document.searched.items() if key not in labels)
         for text in leaves(content):
             if isinstance(text, str):
                 passages += split_text(text)

@@ -31,10 +31,15 @@ DATED = 1 << 11  # it has an `at` of its own
 BARE = 1 << 12  # an entity or an empty node, which has nothing but a name
 SUMMARY = 1 << 13  # the record of a closed conversation
 OF_ASSISTANT = 1 << 14  # an assistant sent it to its user
+MAY_LAST = 1 << 15  # a fact that is not in the past tense, so it may hold though it has no key
 
 _CHANGE = re.compile(
     r"\b(?:now|recently|updated?|changed?|increased|decreased|reduced|extended|moved|switched"
     r"|rescheduled|adjusted|no longer|anymore|instead|actually)\b"
+)
+_PAST_TENSE = re.compile(
+    r"^(?:(?!is |has |are )\S+ ){0,3}(?:\w{2,}[^e\W]ed|was|were|went|had|took|got|made|saw|met|ran"
+    r"|ate|did|bought|sold|left|lost|won|gave|came|flew|drove|paid|spent|began|broke|fell|found|wrote)\b"
 )
 _MESSAGE_PATTERNS = {
     HAS_QUESTION: re.compile("[?\uff1f\u061f]"),
@@ -77,6 +82,7 @@ _ASKS_ASSISTANT = re.compile(
     r"\bdid you\b|\byou(?:'ve| had| have)? (?:said|told|gave|wrote|sent|made|\w{3,}ed)\b"
     r"|\byour (?:answer|advice|suggestion|recommendation)"
 )
+_ABOUT_USER = re.compile(r"\bmy\b|\b(?:am|was|did|have|had|should) i\b|(?<!how )\bdo i\b")
 _ABOUT_ME = re.compile(r"\b(?:me|myself|who am i|my profile)\b")
 _LATEST = re.compile(
     r"^\W*when\b.*\blast\b|\b(?:last time|most recent(?:ly)?|latest)\b|\bmy last\b"
@@ -103,7 +109,9 @@ def traits_of(document: Document) -> int:
         about, is_pinned = properties.get("about"), properties.get("pinned") is True
         traits |= FACT | PINNED * is_pinned | STATE * bool(is_pinned or properties.get("key"))
         traits |= OF_USER * (isinstance(about, list) and USER in about)
-        return traits | TELLS_CHANGE * bool(_CHANGE.search(document.text.lower()))
+        text = str(properties.get("text")).lower()
+        traits |= MAY_LAST * (not _PAST_TENSE.search(text))
+        return traits | TELLS_CHANGE * bool(_CHANGE.search(text))
     return traits | BARE * document.is_bare | SUMMARY * document.in_channel
 
 
@@ -111,6 +119,8 @@ class Cues(NamedTuple):
     """What the wording of a query says about the answer that it wants."""
 
     first_person: bool
+    about_user: bool
+    """Whether it asks about the user, as "Am I married?" does and "How do I boil rice?" does not."""
     asks_assistant: bool
     """Whether it asks what the assistant said, as "Which book did you suggest?" does."""
     asks_for_time: bool
@@ -134,6 +144,7 @@ def cues_of(query: str, terms: list[str], period: Period | None) -> Cues:
     about_me = not period and _ABOUT_ME.search(text)
     return Cues(
         first_person,
+        bool(_ABOUT_USER.search(text)),
         bool(_ASKS_ASSISTANT.search(text)),
         bool(_ASKS_FOR_TIME.search(text)),
         bool(_LOOKS_BACK.search(text)),

@@ -22,7 +22,7 @@ _CLEARLY_BETTER = 1.25
 _ORDERED_MESSAGES = 5
 _NEAREST_IN_TIME = 3
 _NEAREST_FACTOR = 0.65
-_UNDATED_OR_HELD, _SAID = 0.5, 0.7  # in a timeline, against 1 for what happened in the period
+_MINOR, _SAID = 0.5, 0.7  # in a timeline, against 1 for what happened in the period
 
 
 class NamedTime(NamedTuple):
@@ -68,6 +68,7 @@ def prefer_period(
     inside = selection.held_between(named.start, named.end)
     outside = is_node & ~inside & ~mentioning
     is_firmly_outside = outside & selection.have(wording.DATED) & named.is_firm
+    is_firmly_outside &= ~(selection.have(wording.MAY_LAST) & (selection["time"] < named.start) & ~selection.have(wording.STATE))
     best_inside = scores[inside & relevant & selection.have(wording.DATED)].max(initial=0)
     scores[is_firmly_outside & (scores < _CLEARLY_BETTER * best_inside)] = 0
     scores[outside] *= np.where(
@@ -77,15 +78,16 @@ def prefer_period(
 
 def timeline(selection: Selection, named: NamedTime) -> Array:
     """Returns scores that list a period in the order of time: first what happened in it, then
-    what the user or other people said, then what only held or was only written in it."""
+    what the user or other people said, then what ended or was only written in it."""
     times, is_message = selection["time"], selection["conversation"] != 0
     began = (named.start <= times) & (times < named.end)
     is_minor = ~began | ~selection.have(wording.DATED) | selection.have(wording.OF_ASSISTANT)
-    levels = np.where(is_minor, _UNDATED_OR_HELD, np.where(is_message, _SAID, 1))
+    levels = np.where(is_minor, _MINOR, np.where(is_message, _SAID, 1))
     # Each day after the named date costs a little, and all of them together less than one level.
     days = np.nan_to_num(times - named.date[0]) / DAY_SECS
     lateness = 0.5 + np.arctan(days / 100) / np.pi
-    is_shown = selection.held_between(named.start, named.end) & ~selection.have(wording.BARE)
+    ended = (named.start < selection["end"]) & (selection["end"] < named.end)
+    is_shown = (began | ended) & ~selection.have(wording.BARE)
     scores: Array = (levels - 0.2 * lateness) * is_shown
     return scores
 
@@ -128,7 +130,7 @@ def current_facts(selection: Selection, now: float) -> Array:
     if not (is_current & selection.have(wording.OF_USER)).any():
         return np.zeros(len(selection))
     age_in_years = np.nan_to_num(np.abs(now - selection["time"])) / (365 * DAY_SECS)
-    traits = ((wording.OF_USER, 0.25), (wording.PINNED, 0.1), (wording.STATE, 0.1))
+    traits = ((wording.OF_USER, 0.25), (wording.PINNED, 0.1), (wording.STATE | wording.MAY_LAST, 0.1))
     merit = sum(selection.have(trait) * weight for trait, weight in traits)
     scores: Array = (0.45 + merit + 0.1 / (1 + age_in_years)) * is_current
     return scores

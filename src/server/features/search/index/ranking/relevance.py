@@ -15,6 +15,7 @@ _MOST_WORDS, _SOME_WORDS = 0.6, 0.2
 _LONE_WORD = 0.3  # with no cosine to confirm it, one word in four is often shared by chance
 _CLOSE, _CLOSER_BY_IDF, _ALWAYS_CLOSE = 0.14, 0.02, 0.3
 _NOT_FAR = 0.7  # of the cosine that counts as close
+_PERSONAL_FACTOR = 0.6
 _COMMON_IDF = math.log(2)  # that of a term which half of the nodes hold
 _EXPECTED_TERMS = 4  # no more of a long query's terms can be expected in one node
 
@@ -23,13 +24,18 @@ _WORDS_WEIGHT = 0.3
 _ON_TOPIC, _ON_TOPIC_BY_IDF, _ALWAYS_ON_TOPIC = 0.14, 0.05, 0.46
 
 
-def are_relevant(rows: Array, keywords: KeywordMatch, vectors: VectorMatch | None) -> Array:
-    """Returns whether each of these rows is relevant, if the query is on topic at all."""
+def are_relevant(rows: Array, keywords: KeywordMatch, vectors: VectorMatch | None, is_personal: bool) -> Array:
+    """Returns whether each of these rows is relevant, if the query is on topic at all.
+
+    `is_personal` says that the query is about the user, and that facts about the user are searched.
+    Such a query is on topic, however little its words resemble those of its answer.
+    """
     words, count = _shares_of_words(rows, keywords)
     relevant: Array = words >= np.where(count > 1, _SOME_WORDS, _LONE_WORD)
     if vectors:
         cosines = vectors.cosines[rows]
         close = min(_CLOSE + _CLOSER_BY_IDF * keywords.highest_idf, _ALWAYS_CLOSE)
+        close *= _PERSONAL_FACTOR if is_personal else 1
         enough = np.where(cosines >= _NOT_FAR * close, _SOME_WORDS, _MOST_WORDS)
         relevant = np.where(vectors.selected.has_vector[rows], words >= enough, relevant)
         relevant |= cosines >= close if vectors.by_model else cosines > 0

@@ -71,7 +71,7 @@ class Scores:
         if len(self.selection.successors[0]) or len(self.selection.continuations[0]):
             relevant = self._relevance_through_links[rows]
         else:
-            relevant = relevance.are_relevant(rows, self.keywords, self.vectors)
+            relevant = relevance.are_relevant(rows, self.keywords, self.vectors, self._is_personal)
         return relevant | np.isin(rows, self._lifted) if len(self._lifted) else relevant
 
     @cached_property
@@ -184,15 +184,22 @@ class Scores:
         return self.selection.best(scores, RERANKED)
 
     @cached_property
+    def _is_personal(self) -> bool:
+        """Whether the query is about the user, and facts about the user are searched."""
+        have = self.selection.have
+        return self.cues.about_user and bool((have(wording.FACT) & have(wording.OF_USER)).any())
+
+    @cached_property
     def _is_on_topic(self) -> bool:
-        if not (self.vectors and self.vectors.by_model):
+        if self._is_personal or not (self.vectors and self.vectors.by_model):
             return True
         return relevance.is_on_topic(self._candidates, self.keywords, self.vectors)
 
     @cached_property
     def _relevance_through_links(self) -> Array:
         every_row = np.arange(len(self.selection))
-        shares = relevance.are_relevant(every_row, self.keywords, self.vectors).astype(np.float32)
+        shares = relevance.are_relevant(every_row, self.keywords, self.vectors, self._is_personal)
+        shares = shares.astype(np.float32)
         links.fold_continuations(self.selection, shares)
         self._follow_successors(shares)
         return shares > 0
