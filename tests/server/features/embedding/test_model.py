@@ -72,3 +72,13 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "0"
 import epigraph.server.features.embedding.model.transformer
 """
     assert subprocess.check_output([sys.executable, "-c", probe], timeout=60).split() == [b"1"]
+
+
+def test_a_querys_tokens_match_the_same_word_in_a_document():
+    model = Model(DEFAULT_MODEL, 1)
+    [query] = model.encode(["Xylophone lessons?"], False, True)
+    [document] = model.encode(["my lessons"], True, True)
+    assert [*dict.fromkeys(query.words)] == ["Xylophone", "lessons", "?"]
+    signs = np.unpackbits(np.frombuffer(document.tokens, np.uint8)).reshape(2, 384) * 2.0 - 1
+    products = np.frombuffer(query.tokens, np.int8).reshape(len(query.words), 384) @ signs.T
+    assert np.unravel_index(products.argmax(), products.shape) == (query.words.index("lessons"), 1)

@@ -83,6 +83,10 @@ class Corpus:
         parts = (self.documents, self.keywords, self.given, self.embeddings)
         return self._bytes + sum(part.estimated_bytes for part in parts)
 
+    def replica(self, number: int) -> Replica:
+        """Returns the graph that a value of the column "graph" stands for."""
+        return self._by_number[number]
+
     def locate(self, doc: int) -> tuple[Replica, int]:
         """Returns the graph that a document is in, and its slot there."""
         return self._by_number[self.documents["graph"].item(doc)], self.documents["slot"].item(doc)

@@ -59,24 +59,39 @@ class Document:
         self.id = id
         self.properties = properties
         self.searched = searched
-        self.values = leaves(searched.values())
-        strings = [value for value in self.values if isinstance(value, str)]
+        self._values: list[str | float] | None = None  # showing a node does not need them
         self.in_channel = in_channel
-        self.is_message = is_message(properties)
+        self.is_message = "conversation" in properties and is_message(properties)
         self.named = not (in_channel or self.is_message or id.startswith(parts.PREFIXES))
         """Whether its id is a word that someone may search for."""
         at, until = properties.get("at"), properties.get("until")
         if at is None and self.is_message:
             at = properties.get("sent_at")
-        self.at = stored_time(at)
+        self.at = stored_time(at) if at else None
         """When it happened, or began to hold."""
-        self.until = stored_time(until)
-        replaced = isinstance(properties.get(SUCCESSOR), str)
-        self.end = self.until.timestamp() if self.until else -inf if replaced else inf
+        self.until = stored_time(until) if until else None
+
+    @property
+    def end(self) -> float:
         """The timestamp from which it no longer holds."""
+        if self.until:
+            return self.until.timestamp()
+        return -inf if isinstance(self.properties.get(SUCCESSOR), str) else inf
+
+    @property
+    def values(self) -> list[str | float]:
+        """The texts and numbers that are searched."""
+        if self._values is None:
+            self._values = leaves(self.searched.values())
+        return self._values
+
+    @property
+    def text(self) -> str:
+        """The text whose meaning counts."""
+        strings = [value for value in self.values if isinstance(value, str)]
         # An id with digits is mostly a serial number or a hash, which would blur the meaning.
-        meaningful = self.named and not _DIGIT.search(id)
-        self.text = "\n".join([id, *strings] if meaningful else strings).strip()
+        is_meaningful = self.named and not _DIGIT.search(self.id)
+        return "\n".join([self.id, *strings] if is_meaningful else strings).strip()
 
     @property
     def words(self) -> str:
@@ -93,9 +108,11 @@ class Document:
     @property
     def is_bare(self) -> bool:
         """Whether it has nothing but a name, as an empty node and the subject of a fact have."""
-        keys = self.properties.keys()
-        is_entity = self.properties.get("type") == "Entity" and keys <= _ENTITY_KEYS
-        return self.named and (is_entity or not keys)
+        return self.is_bare_entity or (self.named and not self.properties)
+
+    @property
+    def is_bare_entity(self) -> bool:
+        return self.properties.get("type") == "Entity" and self.properties.keys() <= _ENTITY_KEYS
 
     def cited(self, graph: str) -> tuple[str, str] | None:
         """Returns the graph and the id of the node that a fact in `graph` gives as its source."""
@@ -107,8 +124,10 @@ class Document:
 
     @property
     def name(self) -> str | None:
-        names = (self.properties.get(key) for key in _NAMES)
-        return next((name for name in names if name and isinstance(name, str)), None)
+        for key in _NAMES:
+            if (name := self.properties.get(key)) and isinstance(name, str):
+                return name
+        return None
 
     @property
     def continued(self) -> str | None:
@@ -125,8 +144,9 @@ class Document:
         numbers += [value for value in self.searched.values() if isinstance(value, bool)]
         text = self.text.casefold().rstrip(".").encode().translate(None, b" \t\r\n,!")
         day = self.at.toordinal() if self.at else 0
-        has_more = numbers or day or self.end < inf
-        return b"%d%a%a%b" % (day, self.end, numbers, text) if text and has_more else text
+        end = self.end
+        has_more = numbers or day or end < inf
+        return b"%d%a%a%b" % (day, end, numbers, text) if text and has_more else text
 
     def passages(self) -> list[str]:
         """Returns the texts to embed: the node's start and, if it is long, each of its passages."""
@@ -164,7 +184,7 @@ class Reader:
         type = properties.get("type")
         types = _CHANNEL_TYPES if in_channel else self._types
         known = types.get(type) if isinstance(type, str) else None
-        if not in_channel and is_message(properties) and "role" in properties:  # a turn of a chat
+        if "role" in properties and not in_channel and is_message(properties):  # a turn of a chat
             if properties["role"] == "system" or not properties["text"]:
                 return None
             known = _MESSAGE

@@ -12,7 +12,7 @@ from .documents import Document, leaves, split_text
 from .ranking.scores import Scores
 from .replica import Replica
 
-_EXCERPT_BYTES = 512
+EXCERPT_BYTES = 512
 _MAX_EXCERPTS = 4 * MAX_CONTEXT_ITEMS  # that are ranked; a list may have a million items
 
 
@@ -66,14 +66,14 @@ def passage_scores(texts: list[str], cosines: dict[str, float], terms: list[str]
 
 def _split(value: Any) -> Iterator[Any]:
     """Yields pieces of a value that each have its shape. Long binary values are left out."""
-    if len(pack(value)) <= _EXCERPT_BYTES:
+    if len(pack(value)) <= EXCERPT_BYTES:
         yield value
     elif isinstance(value, str):
         yield from split_text(value)
     elif isinstance(value, list):
         yield from ([excerpt] for item in value for excerpt in _split(item))
     elif isinstance(value, dict):
-        long = {key: item for key, item in value.items() if len(pack(item)) > _EXCERPT_BYTES // 2}
+        long = {key: item for key, item in value.items() if len(pack(item)) > EXCERPT_BYTES // 2}
         short = (entry for entry in value.items() if entry[0] not in long)
-        yield from map(dict, cut(short, len(value), _EXCERPT_BYTES))
+        yield from map(dict, cut(short, len(value), EXCERPT_BYTES))
         yield from ({key: excerpt} for key, item in long.items() for excerpt in _split(item))

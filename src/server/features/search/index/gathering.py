@@ -19,7 +19,7 @@ from ....graph.adjacency import edges_of
 from . import wording
 from .corpus import Corpus
 from .documents import Document
-from .excerpts import cosines_of_passages, excerpts_of
+from .excerpts import EXCERPT_BYTES, cosines_of_passages, excerpts_of
 from .hits import Filter, Match
 from .ranking.scores import Scores
 from .replica import Replica
@@ -64,9 +64,8 @@ class Gathering:
         self._depths: dict[tuple[int, int], int] = {}  # of each node taken: its steps from a seed
         self._originals: dict[Hashable, Item] = {}
         self._folded: set[tuple[int, int]] = set()
-        self._named: dict[
-            tuple[int, int], list[str | float]
-        ] = {}  # the values that a node's line shows
+        # The values on each node's line. An edge to a node that the line names adds nothing.
+        self._named: dict[tuple[int, int], list[str | float]] = {}
         self._visits = 0
 
     def rank(self, scope: set[str]) -> list[Item]:
@@ -88,7 +87,7 @@ class Gathering:
             neighbours = self._neighbours(replica, slot)
             if known is None:
                 self._take(replica, slot, -negated, neighbours)
-            if depth < self._request.depth and not self._scores.is_listing:
+            if neighbours and depth < self._request.depth and not self._scores.is_listing:
                 self._expand(replica, neighbours, -negated, depth + 1)
         return items
 
@@ -155,7 +154,8 @@ class Gathering:
         heapq.heappush(self._frontier, (-score, next(self._arrivals), replica, slot, depth))
 
     def _neighbours(self, replica: Replica, slot: int) -> list[int]:
-        degree = replica.degree(slot)
+        if not (replica.graph.edges.count and (degree := replica.degree(slot))):
+            return []
         self._visits += min(degree, _MAX_VISITS + 1)
         self.complete &= degree <= _MAX_VISITS
         return [*dict.fromkeys(islice(replica.neighbours(slot), _MAX_VISITS))]
@@ -168,7 +168,7 @@ class Gathering:
         content_key = self._corpus.documents["content_key"].item(replica.docs[slot])
         if self._request.roots or not content_key:
             return None
-        if self._is_message(replica, slot):
+        if self._scores.messages and self._is_message(replica, slot):
             # A "yes" means something new each time.
             text = unpack(replica.graph.packed[slot]).get("text", "")
             return content_key if len(text) >= _SHORT_REPLY_CHARS else None
@@ -194,24 +194,20 @@ class Gathering:
     ) -> Iterator[Item]:
         """Yields a node's excerpts, and then its edges to the nodes that have been taken."""
         graph = replica.graph
-        documents = dict(replica.with_continuations(slot))
+        documents = replica.with_continuations(slot)
         contents = [*map(self._shown, documents.values())]
         document = documents.get(slot)
         if document and document.is_passage:
             excerpts = [pack(self._shown(document))]
-        elif (
-            document
-            and document.is_bare
-            and document.properties
-            and neighbours
-            and not self._request.roots
-        ):
+        elif neighbours and document and document.is_bare_entity and not self._request.roots:
             excerpts = []  # the lines of an entity's facts name it already
+        elif len(contents) == 1 and len(whole := pack(contents[0])) <= EXCERPT_BYTES:
+            excerpts = [whole]
         else:
             contents = contents or [unpack(graph.packed[slot])]
             cosines = cosines_of_passages(replica, documents, self._scores)
             excerpts = excerpts_of(contents, self._scores.terms, cosines)
-        if document and document.shown and self._request.fields is None:
+        if document and document.shown and self._request.fields is None and replica.graph.edges.count:
             self._named[replica.number, slot] = document.values
         for rank, excerpt in enumerate(excerpts):
             item = Item(
@@ -245,6 +241,8 @@ class Gathering:
             keys = fields
         elif document.shown:
             keys = [*document.shown]
+        elif not (document.at or document.until):
+            return properties
         else:
             dates = {"at": document.at, "until": document.until}
             keys = [key for key in properties if not dates.get(key)]

@@ -96,10 +96,11 @@ class Filter:
                 break
             reach *= _WIDENING
         rows = rows[order]
-        columns = selection.docs[rows], found[order], scores.is_relevant(rows), order
+        located = selection["graph"][rows], selection["slot"][rows]
+        columns = *located, found[order], scores.is_relevant(rows), order
         return [
-            Match(*self._corpus.locate(doc), score, relevant, copies[at])
-            for doc, score, relevant, at in zip(*(it.tolist() for it in columns), strict=True)
+            Match(self._corpus.replica(graph), slot, score, relevant, copies[at])
+            for graph, slot, score, relevant, at in zip(*(it.tolist() for it in columns), strict=True)
         ]
 
 
@@ -125,7 +126,7 @@ class Hits:
     def describe(self, match: Match) -> Hit:
         """Returns the hit for a match, with its name, its best passage and its facts."""
         replica, slot, graph = match.replica, match.slot, match.replica.graph
-        documents = dict(replica.with_continuations(slot))
+        documents = replica.with_continuations(slot)
         document = documents[slot]
         hit = Hit(
             replica.name,
@@ -203,6 +204,8 @@ def _name_of(replica: Replica, document: Document) -> str:
     """Returns a node's name. A part that has none goes by its owner's."""
     if name := document.name:
         return name
+    if document.named:
+        return document.id
     slot = replica.graph.slots.get(parts.owner_of(document.id, document.properties) or "")
     owner = None if slot is None else replica.document(slot)
     return (owner.name or owner.id) if owner else document.id

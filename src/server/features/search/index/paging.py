@@ -81,7 +81,8 @@ class Ranking:
                     return
                 self._grow(scope, expected_end)
             if self._is_still_there(item := self._entries[at], scope):
-                yield replace(item, position=at)
+                item.position = at
+                yield item
 
     def _grow(self, scope: int, at_least: int) -> None:
         corpus, query, entries = self._corpus, self._request.query, self._entries

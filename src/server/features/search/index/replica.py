@@ -16,6 +16,8 @@ _SPARE_SLOTS = 1024
 
 
 class Replica:
+    """A graph, with the document of each of its nodes and what is left to index."""
+
     def __init__(self, name: str, number: int, reader: Reader, parts: Sequence[bytes]) -> None:
         """`parts` are those of a snapshot with no vectors."""
         self.name = name
@@ -27,18 +29,18 @@ class Replica:
         self.unindexed: dict[str, float] = {}
         """The nodes that have been written since they were indexed, and when."""
         self.vectors: dict[str, bytes] = {}
-        """Callers' vectors on their way into the index, which alone keeps them."""
+        """Callers' vectors that have yet to be indexed. The copy of the graph does not keep them."""
         self.is_whole = False
-        """Whether it stands at the end of a commit, with every node indexed."""
+        """Whether it may be searched: no commit is half applied, and every node is indexed."""
         self.undated = False
         """Whether some nodes' times have yet to be read from the log."""
         self.unsaved = 0
-        """The changes that its file lacks."""
+        """How many changes there have been since its index was saved."""
         self._reader = reader
 
     @property
     def doc_numbers(self) -> Array:
-        """`docs`, to work on in place. `docs` cannot grow while this exists."""
+        """A writable NumPy view of `docs`, which cannot grow while the view exists."""
         return np.frombuffer(self.docs, np.int32)
 
     @property
@@ -46,7 +48,7 @@ class Replica:
         return len(self.graph.ids) > 2 * len(self.graph.slots) + _SPARE_SLOTS
 
     def compact(self) -> None:
-        """Give back the slots of dropped nodes. The others keep their order."""
+        """Frees the slots of dropped nodes. The others keep their order."""
         self.docs = array("i", map(self.docs.__getitem__, self.graph.slots.values()))
         self.graph = _restored([*snapshot.dump(self.graph)])
 
@@ -57,19 +59,20 @@ class Replica:
     def document(self, slot: int) -> Document | None:
         return self._reader.read(self.graph.ids[slot], self.graph.packed[slot], self.in_channel)
 
-    def with_continuations(self, slot: int) -> Iterator[tuple[int, Document]]:
-        """A node's document and those that continue it, each with its slot."""
-        graph, id = self.graph, self.graph.ids[slot]
-        for at in [slot, *map(graph.slots.__getitem__, graph.parts.of(id))]:
-            document = self.document(at)
-            if document and (at == slot or document.continued == id):
-                yield at, document
+    def with_continuations(self, slot: int) -> dict[int, Document]:
+        """Returns a node's document and those that continue it, by their slots."""
+        graph, document = self.graph, self.document(slot)
+        documents = {slot: document} if document else {}
+        for id in graph.parts.of(graph.ids[slot]):
+            if (part := self.document(graph.slots[id])) and part.continued == graph.ids[slot]:
+                documents[graph.slots[id]] = part
+        return documents
 
     def degree(self, slot: int) -> int:
         return self.graph.edges.degree(slot)
 
     def neighbours(self, slot: int) -> Iterator[int]:
-        """One that is joined both ways comes twice."""
+        """Yields the slots of a node's neighbours. One that is joined both ways comes twice."""
         return chain(self.graph.edges.targets[slot], self.graph.edges.sources[slot])
 
 

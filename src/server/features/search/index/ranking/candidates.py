@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from ......shared.contracts.search import Coverage, Query, Statistics
 from ......shared.periods import Period
@@ -23,21 +24,64 @@ from ..vectors import Comparison, SelectedVectors
 
 _K1, _B = 0.9, 0.4  # BM25's usual constants for short passages
 _LONGEST = 8  # times the mean length; a longer node is a collection, and is penalized no further
+_DENSE = 12  # if over one row in so many holds a term, adding a whole array is quicker
+_CACHED_POSTINGS = 8  # for each row of a selection, which is enough for its commonest terms
+_POSTINGS_OVERHEAD = 40  # the memory of an empty `Postings`, counted in rows
 
 
-class Postings(NamedTuple):
-    """The documents that hold one term."""
+class Postings:
+    """The rows of a selection that hold one term. Queries share these until the index changes."""
 
-    docs: Array
-    rows: Array
-    """Their rows in the selection. Documents outside it all have the row after its last."""
-    counts: Array
+    def __init__(self, corpus: Corpus, selection: Selection, term: str) -> None:
+        docs, counts = corpus.keywords.find(term, selection.docs)
+        rows = selection.rows.take(docs)
+        is_selected = rows < len(selection)
+        self.rows = rows[is_selected]
+        """In rising order."""
+        self.counts = counts[is_selected]
+        self._selection = selection
+        self._is_dense = len(self.rows) * _DENSE > len(selection)
+        self._scores, self._mean_length = self.counts, 0.0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def add_scores(self, scores: Array, weight: float, mean_length: float) -> None:
+        """Adds the term's weighted BM25 to the score of each row."""
+        if mean_length != self._mean_length:
+            own = saturate(self.counts, self._selection.lengths.take(self.rows), mean_length)
+            self._scores, self._mean_length = own, mean_length
+            if self._is_dense:
+                self._scores = np.zeros(len(scores), np.float32)
+                self._scores[self.rows] = own
+        if self._is_dense:
+            scores += self._scores * np.float32(weight)
+        else:
+            np.add.at(scores, self.rows, self._scores * np.float32(weight))
+
+    def include(self, rows: Array) -> Array:
+        """Returns whether each of these rows holds the term."""
+        if not len(self.rows):
+            return np.zeros(len(rows), bool)
+        held: Array = self.rows.take(self.rows.searchsorted(rows), mode="clip") == rows
+        return held
 
 
 def statistics_of(corpus: Corpus, scope: int, text: str) -> Statistics:
     """Returns one shard's part of the figures that BM25 needs for a query."""
     selection = corpus.selection(scope)
     return _statistics(selection, _postings(corpus, selection, query_terms(text)))
+
+
+def saturate(counts: Array, lengths: Array, mean_length: float) -> Array:
+    """Returns BM25's score for a term of weight 1, in texts that hold it so often."""
+    scores: Array = np.minimum(lengths / np.float32(mean_length), _LONGEST)
+    scores *= _K1 * _B
+    scores += _K1 * (1 - _B)
+    scores += counts
+    np.divide(counts, scores, out=scores)
+    scores *= _K1 + 1
+    return scores
 
 
 class KeywordMatch:
@@ -66,19 +110,13 @@ class KeywordMatch:
         total = sum(self.idf.values())
         self.weights = {term: idf / total for term, idf in self.idf.items()}
         self.mean_length = max(statistics.terms, 1) / nodes
-        self.scores = self._scores()
-
-    def saturate(self, counts: Array, lengths: Array) -> Array:
-        """Returns BM25's score for a term of weight 1, in texts that hold it so often."""
-        return _saturated(counts, self._damping(lengths), 1)
+        self.scores = np.zeros(len(selection), np.float32)
+        for term, weight in self.weights.items():
+            self.postings[term].add_scores(self.scores, weight, self.mean_length)
 
     def holds(self, term: str, rows: Array) -> Array:
         """Returns whether each of these rows holds a term of the query."""
-        docs, holders = self._selection.docs[rows].astype(np.uint32), self.postings[term].docs
-        if not len(holders):
-            return np.zeros(len(rows), bool)
-        held: Array = holders.take(holders.searchsorted(docs), mode="clip") == docs
-        return held
+        return self.postings[term].include(rows)
 
     @cached_property
     def named_senders(self) -> Array | None:
@@ -89,25 +127,9 @@ class KeywordMatch:
         found = _postings(self._corpus, selection, [SENT_BY + term for term in self.terms])
         if not (named := [each.rows for each in found.values() if len(each.rows)]):
             return None
-        counts = np.bincount(np.concatenate(named), minlength=len(selection) + 1)[:-1]
+        counts = np.bincount(np.concatenate(named), minlength=len(selection))
         shares: Array = counts / np.maximum(selection["sender_terms"], 1)
         return shares.astype(np.float32)
-
-    def _scores(self) -> Array:
-        selection = self._selection
-        scores = np.zeros(len(selection) + 1, np.float32)
-        if self.weights and selection.cache.get("damping", (0,))[0] != self.mean_length:
-            selection.cache["damping"] = self.mean_length, self._damping(selection.lengths)
-        for term, weight in self.weights.items():
-            _, rows, counts = self.postings[term]
-            shares = _saturated(counts, selection.cache["damping"][1].take(rows), weight)
-            np.add.at(scores, rows, shares)
-        return scores[:-1]
-
-    def _damping(self, lengths: Array) -> Array:
-        relative = np.minimum(lengths / np.float32(self.mean_length), _LONGEST)
-        damping: Array = relative * (_K1 * _B) + _K1 * (1 - _B)
-        return damping
 
 
 class VectorMatch(NamedTuple):
@@ -158,21 +180,19 @@ def match_vectors(
     return VectorMatch(cosines, by_size[size], comparison, not is_given)
 
 
-def _saturated(counts: Array, damping: Array, weight: float) -> Array:
-    """Returns BM25's score for one term. It overwrites `damping`, to save an array."""
-    damping += counts
-    np.divide(counts, damping, out=damping)
-    damping *= weight * (_K1 + 1)
-    return damping
-
-
 def _postings(corpus: Corpus, selection: Selection, terms: list[str]) -> dict[str, Postings]:
-    found = {term: corpus.keywords.find(term, selection.docs) for term in terms}
-    rows_of = selection.rows.take
-    return {term: Postings(docs, rows_of(docs), counts) for term, (docs, counts) in found.items()}
+    if Postings not in selection.cache:
+        most = _CACHED_POSTINGS * (len(selection) + _POSTINGS_OVERHEAD)
+        selection.cache[Postings] = LRUCache(most, lambda it: len(it) + _POSTINGS_OVERHEAD)
+    cache: LRUCache[str, Postings] = selection.cache[Postings]
+    found = {}
+    for term in terms:
+        if (postings := cache.get(term)) is None:
+            postings = cache[term] = Postings(corpus, selection, term)
+        found[term] = postings
+    return found
 
 
 def _statistics(selection: Selection, found: dict[str, Postings]) -> Statistics:
-    count = len(selection)
-    holders = {term: int(np.count_nonzero(each.rows < count)) for term, each in found.items()}
-    return Statistics(count, selection.terms, holders)
+    holders = {term: len(postings) for term, postings in found.items()}
+    return Statistics(len(selection), selection.terms, holders)

@@ -21,7 +21,7 @@ _EXPECTED_TERMS = 4  # no more of a long query's terms can be expected in one no
 
 # For a query to be on topic, some node's cosine plus a share of its words must reach a threshold.
 _WORDS_WEIGHT = 0.3
-_ON_TOPIC, _ON_TOPIC_BY_IDF, _ALWAYS_ON_TOPIC = 0.14, 0.05, 0.46
+_ON_TOPIC, _ON_TOPIC_BY_IDF, _ALWAYS_ON_TOPIC = 0.12, 0.06, 0.47
 
 
 def are_relevant(rows: Array, keywords: KeywordMatch, vectors: VectorMatch | None, is_personal: bool) -> Array:

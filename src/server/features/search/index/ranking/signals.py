@@ -12,7 +12,7 @@ from .. import wording
 from ..columns import Array
 from ..selection import Selection
 from ..wording import Cues
-from .candidates import KeywordMatch
+from .candidates import KeywordMatch, saturate
 from .dates import DAY_SECS, NamedTime
 
 Signals = dict[str, Array]
@@ -66,13 +66,13 @@ class Messages:
         signals = {"keywords": own, "keywords of the question before": self._of_question(own)}
         sums = {reach: np.zeros(len(own), np.float32) for reach in _WINDOWS}
         for term, weight in keywords.weights.items():
-            _, rows, counts = keywords.postings[term]
+            postings = keywords.postings[term]
             totals = np.zeros(len(own) + 2, np.float32)
-            totals[self.indexes.take(rows) + 1] = counts
+            totals[self.indexes.take(postings.rows) + 1] = postings.counts
             totals = np.cumsum(totals[:-1])
             for reach, (starts, ends, lengths) in self._windows.items():
                 in_window = totals.take(ends) - totals.take(starts)
-                sums[reach] += weight * keywords.saturate(in_window, lengths)
+                sums[reach] += weight * saturate(in_window, lengths, keywords.mean_length)
         return signals | {f"keywords of {2 * reach + 1} messages": sums[reach] for reach in sums}
 
     def meaning_signals(self, cosines: Array) -> Signals:
