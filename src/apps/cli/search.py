@@ -45,8 +45,9 @@ def _query_options(function: Callable[..., object]) -> Callable[..., object]:
     time: dict[str, Any] = {"metavar": "TIME"}
     for option in (
         _wait_option,
-        click.option("--until", help="Only nodes dated, or last written, before this.", **time),
-        click.option("--since", help="Only nodes dated, or last written, from this on.", **time),
+        click.option("--now", help='The present, for words such as "last month".', **time),
+        click.option("--until", help="Only what happened or held before this.", **time),
+        click.option("--since", help="Only what happened or held from this on.", **time),
         click.option(
             "--where",
             metavar="KEY=TEXT",

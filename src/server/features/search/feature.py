@@ -50,7 +50,7 @@ class Search(Feature):
         self._indexing: Indexing | None = None
         self._noise: float | None = None
         self._embedded: set[str] = set()
-        # The graphs that are written before it is known which have vectors.
+        # Graphs that are written while it is not yet known which graphs have vectors.
         self._written_early: set[str] | None = None
         if embedder.model and (file := core.settings.data_folder / VECTORS_FILE).exists():
             self._written_early = set()
@@ -234,7 +234,7 @@ async def reembed(call: Call, request: ops.Reembed) -> Raw:
 async def embed(call: Call, request: ops.Embed) -> ops.Embedded:
     embedder, texts = call.feature(Embedder), request.texts
     try:
-        if len(texts) == 1:  # as a query is, which must not wait behind a backlog
+        if len(texts) == 1:  # probably a query, which must not wait behind bulk work
             return ops.Embedded(embedder.model, [await embedder.embed(texts[0])])
         return ops.Embedded(embedder.model, await embedder.embed_in_bulk(texts))
     except NoModel as error:

@@ -39,8 +39,8 @@ from .protocol import (
 )
 
 _GRAPHS_AT_ONCE = 16
-_LINGER_SECS = 0.1  # lets a run of writes share one exchange
-_ALWAYS_REPLAYED = 20_000  # events; past that, a copy is made if the graph has fewer nodes
+_LINGER_SECS = 0.1  # so that writes which follow each other closely share one exchange
+_ALWAYS_REPLAYED = 20_000  # events are always replayed; beyond that, a smaller graph is copied
 
 
 class _CopyAgain(Exception):
@@ -48,7 +48,7 @@ class _CopyAgain(Exception):
 
 
 class _NotCurrent(Exception):
-    """A graph's copy has begun to change since the question was made ready."""
+    """A graph's copy began to change after the request was prepared."""
 
 
 class Follower:
@@ -59,7 +59,7 @@ class Follower:
         self._index = index
         self._holders: Counter[str] = Counter()
         self._positions: dict[str, LogPosition] = {}
-        self._behind: dict[str, int | None] = {}  # with the version of the latest commit, if known
+        self._behind: dict[str, int | None] = {}  # each with its latest commit's version, if known
         self._unsearchable: set[str] = set()
         self._undated: set[str] = set()
         self._erased: dict[str, int] = {}  # the version up to which purges have been carried out
@@ -88,7 +88,7 @@ class Follower:
                 self.forget(name)
 
     def unscope(self, scope: int) -> None:
-        """The scope must have no graphs left."""
+        """Ends a scope, whose graphs must all have been removed."""
         self._index.notices.append(Unscoped(scope))
 
     def forget(self, name: str) -> None:
@@ -103,7 +103,11 @@ class Follower:
             self._unsearchable.discard(name)
 
     def prepare_erasure(self, name: str, nodes: set[str] | None) -> None:
-        """`Erase` must follow, which drops the nodes from the copy, as the log no longer does."""
+        """Readies a graph's copy for a purge.
+
+        The caller must then send `Erase`, because the log no longer has the events that would drop
+        the nodes.
+        """
         loaded = self._core.graphs.peek(name)
         is_whole = name in self._positions and name not in self._unsearchable
         if nodes is None or loaded is None or not is_whole:
@@ -118,7 +122,7 @@ class Follower:
             self.forget(name)
 
     def note_commit(self, name: str, version: int | None) -> None:
-        """The graph must be held."""
+        """Schedules an update of the copy of a graph, which some scope must hold."""
         self._behind[name] = version
         self._written.add(name)
         if self._background is None:
@@ -197,7 +201,7 @@ class Follower:
             async for stored in read_log(self._core.store, name, position.version, position.head):
                 event = stored.event
                 if event.version > self._erased.get(name, 0) and Purge in map(type, event.changes):
-                    raise _CopyAgain  # it has erased the events that dropped its nodes
+                    raise _CopyAgain  # the purge has erased the events that dropped its nodes
                 version += 1
                 if event.version != version or self._is_too_far(name, version - position.version):
                     raise _CopyAgain
@@ -209,7 +213,8 @@ class Follower:
                     CommittedEvent(changes, event.version, stored.hash, event.time.timestamp())
                 )
                 size += stored.size
-                if event.version in (latest, self._behind.get(name)):  # these end commits
+                # Stop only at the end of a commit.
+                if event.version in (latest, self._behind.get(name)):
                     break
         except IndexLost:
             raise
@@ -237,7 +242,8 @@ class Follower:
         self._unsearchable.add(name)
         parts = []
         async with self._core.graphs.frozen(name) as loaded:
-            # Callers' vectors follow in slices, as the index keeps only a quarter of their bytes.
+            # Callers' vectors are sent in slices afterwards, because they are four times as large
+            # as what the index keeps of them.
             graph, vectors = copy(loaded.graph), loaded.graph.vectors.copy()
             size, graph.vectors = graph.vector_bytes, {}
             graph.content_bytes -= size * len(vectors)
@@ -275,7 +281,9 @@ class Follower:
 
 
 async def _ended(tasks: list["asyncio.Task[None]"]) -> None:
-    """Raises their errors. Those that were cancelled have left their graphs marked as behind."""
+    """Waits for tasks, and raises the first error. A cancelled one has left its graph marked as
+    behind, so it needs no handling.
+    """
     if tasks:
         await asyncio.wait(tasks)
     for error in [task.exception() for task in tasks if not task.cancelled()]:

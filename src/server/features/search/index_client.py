@@ -1,5 +1,8 @@
-"""The connection to the index process. AgentScope that it holds can be made again, so when it
-fails it is given up, and a new client starts another."""
+"""The connection to the index process.
+
+Everything that the process holds can be made again. So after a failure this client is given up, and
+a new one starts another process.
+"""
 
 import asyncio
 import logging
@@ -28,7 +31,7 @@ class IndexClient:
     def __init__(self, core: Core, model: str | None, on_reply: Callable[[Reply], None]) -> None:
         self.lost = False
         self.notices: list[Notice] = []
-        """They go with the next request."""
+        """These are sent along with the next request."""
         self._tasks = core.tasks
         self._on_reply = on_reply
         rules = SearchRules.joined(feature.search_rules for feature in core.features.all(Feature))
@@ -52,7 +55,11 @@ class IndexClient:
         attachments: Sequence[bytes] = (),
         confirm: Callable[[], None] = lambda: None,
     ) -> Raw:
-        """`confirm` runs in the same step as the request is sent, and may raise to prevent it."""
+        """Sends a request and returns its packed answer.
+
+        `confirm` runs in the same step of the event loop as the sending, and may raise to prevent
+        it.
+        """
         await self._turn.acquire()
         try:
             confirm()
@@ -73,7 +80,10 @@ class IndexClient:
     def _exchange(
         self, request: IndexRequest | None, attachments: Sequence[bytes]
     ) -> Awaitable[Raw]:
-        """Takes over the turn. It outlives a caller who gives up, which would kill the process."""
+        """Starts the exchange, and releases the lock when it ends.
+
+        Cancelling a call would kill the process, so the exchange outlives its caller.
+        """
         exchange, self.notices = (self._sequence, self.notices, request), []
         self._sequence += 1
         return asyncio.shield(self._tasks.spawn(self._call(exchange, attachments)))
@@ -86,7 +96,7 @@ class IndexClient:
                 reply = await self._worker.call(exchange, Reply, attachments)
         except (EpigraphError, TimeoutError) as error:
             if type(error) not in (EpigraphError, TimeoutError):
-                raise  # a refusal of the request, which came after the notices
+                raise  # the process refused the request, but has applied the notices
             cause = str(error) or "its process stopped answering"
             if not self.lost:
                 logger.warning("the search index is lost, and will be built again: %s", cause)

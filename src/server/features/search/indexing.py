@@ -1,4 +1,4 @@
-"""One life of the index process: its scopes, its background work and its memory."""
+"""Manages one index process from its start to its end: its scopes, embedding and memory."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -33,20 +33,20 @@ from .protocol import (
 )
 from .scopes import AgentScope, Outdated, Scope, changes_access, check_readable
 
-_IDLE_SECS = 540  # a little less than a worker lasts unused
-_IN_USE_SECS = 10  # a scope used this lately stays, even over the budget: it would only thrash
-_SHARE_OF_MEMORY = 0.4  # past this, it holds only what is being searched
+_IDLE_SECS = 540  # a little less than an unused worker process lives
+_IN_USE_SECS = 10  # a scope used this recently is kept even over the budget
+_SHARE_OF_MEMORY = 0.4  # past this share of the budget, idle scopes are dropped
 _MAX_SCOPES = 1024
 _SWEEP_SECS = 1
 _LAST_SAVE_SECS = 10
 
 Key = str | frozenset[str]
-"""An agent, for all that it may read, or the names of graphs."""
+"""Identifies a scope: an agent's id for all that it may read, or the names of graphs."""
 
 
 class Indexing:
     def __init__(self, core: Core, embedder: Embedder, embedded: set[str]) -> None:
-        """`embedded` gains the graphs that get vectors."""
+        """Starts no process yet. Graphs that get vectors are added to `embedded`."""
         self.index = IndexClient(core, embedder.model, self._note_reply)
         self._follower = Follower(core, self.index)
         self._core = core
@@ -94,7 +94,9 @@ class Indexing:
                 await scope.refresh(call, None)
 
     async def embed_all(self, call: Call, scope: Scope) -> None:
-        """Its rounds alternate with the background's, so a backlog elsewhere does not hold it."""
+        """Embeds all of a scope's nodes. It takes turns with the background work, so that a backlog
+        in other graphs does not hold it up.
+        """
         while msgpack.decode(await self.ask(call, scope, ListUnembedded(scope.number))):
             while await self._embed_some(scope.number):
                 pass
@@ -168,7 +170,7 @@ class Indexing:
                     await asyncio.sleep(RETRY_SECS)
 
     async def _sweep(self) -> None:
-        """Save, and drop unwanted scopes. With the last goes the process, and all of its memory."""
+        """Saves indexes and drops idle scopes. After the last scope, it ends the process."""
         with suppress(IndexLost):
             while not self.index.lost:
                 await asyncio.sleep(_SWEEP_SECS)

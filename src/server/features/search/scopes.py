@@ -27,7 +27,7 @@ _GRAPHS_PER_STEP = 256
 
 
 class Outdated(Exception):
-    """The scope must be refreshed before a question is put."""
+    """The scope must be refreshed before a request is sent."""
 
 
 class Scope:
@@ -47,7 +47,7 @@ class Scope:
         self._change([*{*names} - self.graphs], [])
 
     def confirm(self, call: Call) -> None:
-        """Leave in the scope nothing that the caller may not read now, or raise."""
+        """Raises unless the caller may read every graph of the scope at this moment."""
         check_readable(call, self.graphs)
 
     async def close(self) -> None:
@@ -106,7 +106,7 @@ class AgentScope(Scope):
     def confirm(self, call: Call) -> None:
         if not self._listed or self._refreshing.locked():
             raise Outdated
-        # Graphs that have become readable since the call began are left to the next.
+        # A graph that has become readable since the call began is added by the next call.
         unchecked = self._unchecked & self.graphs
         self._change([], [name for name in unchecked if not _may_read(call, name)])
 
@@ -121,7 +121,10 @@ class AgentScope(Scope):
 
 
 def changes_access(events: list[Event]) -> bool:
-    """Errs towards yes for a commit that is too long to look through."""
+    """Returns whether a commit may create or delete a graph, or change its grants.
+
+    For a commit that is too long to look through, it returns True.
+    """
     if sum(len(event.changes) for event in events) > SLICE_ITEMS:
         return True
     return any(
@@ -144,7 +147,10 @@ def check_readable(call: Call, names: Iterable[str]) -> None:
 
 
 def _may_read(call: Call, name: str) -> bool:
-    """By committed grants alone. Raises `NotYet` while they may be changing."""
+    """Returns whether committed grants let the caller read a graph.
+
+    Raises `NotYet` while they may be changing.
+    """
     gate = call.core.gate
     if gate.by_role(call.agent, name)[0] >= Access.READ:
         return True

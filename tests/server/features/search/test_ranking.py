@@ -56,9 +56,8 @@ def test_pinned_facts_and_standing_instructions_lead_within_their_share(bot):
     add_chat(memory)
     memory.remember("Allergic to peanuts", pinned=True)
     memory.remember("Is on crutches", pinned=True, at="2020", until="2021")
-    assert [it.properties["text"] for it in memory.context("Suggest a Thai dish").sources][0] == (
-        "Allergic to peanuts"
-    )
+    [source] = memory.context("Cook a Thai dish").sources
+    assert source.properties["text"] == "Allergic to peanuts"
     leading = [it.properties["text"] for it in memory.context("running target").sources[:2]]
     assert leading == ["Allergic to peanuts", CHAT[0]]
     assert memory.context("quantum gravity", profile=False).text == ""
@@ -81,10 +80,11 @@ def test_what_do_you_know_about_me_lists_the_current_facts(bot):
 
 def test_a_boards_bookkeeping_is_not_found(bot):
     board = bot.graph("agent:bot")
-    task = board.tasks.add("Paint the fence")
-    board.tasks.claim(task.id)
-    assert len(board.node_ids()) > 2
+    task = board.intent.create("task", {"title": "Paint the fence"})
+    board.intent.claim()
+    assert len(board.intent.receipts()) >= 1
     assert [hit.id for hit in bot.search("fence bot claim leased allow")] == [f"@intent/{task.id}"]
+    assert "receipt" not in bot.context("paint the fence", depth=3).text
 
 
 def test_the_model_puts_updates_first_and_knows_what_is_off_topic(start_daemon):
@@ -94,7 +94,11 @@ def test_the_model_puts_updates_first_and_knows_what_is_off_topic(start_daemon):
     with daemon.connect_sync(agent="bot") as bot:
         memory = bot.memory("jane")
         ids = add_chat(memory)
-        for job in ("Works as a nurse", "Is a manager at Acme Robotics", "Had an interview at Acme"):
+        for job in (
+            "Works as a nurse",
+            "Is a manager at Acme Robotics",
+            "Had an interview at Acme",
+        ):
             memory.remember(job)
         hits = memory.search("What is my weekly running target?", wait=True)
         assert [hit.id for hit in hits[:2]] == [ids[6], ids[2]]

@@ -90,7 +90,9 @@ def test_days_begin_in_the_zone_of_now(shared_daemon):
     with shared_daemon.connect_sync() as admin:
         log = admin.graph("log")
         for day, hour in ((3, 23), (4, 1), (4, 23), (5, 1)):
-            log.add_node(f"n{day}-{hour}", {"at": datetime(2025, 3, day, hour, tzinfo=zone), "n": day})
+            log.add_node(
+                f"n{day}-{hour}", {"at": datetime(2025, 3, day, hour, tzinfo=zone), "n": day}
+            )
         hits = log.search("yesterday", now=datetime(2025, 3, 5, 12, tzinfo=zone))
         assert [hit.id for hit in hits] == ["n4-1", "n4-23"]
 

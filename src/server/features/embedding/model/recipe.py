@@ -25,12 +25,12 @@ class Recipe(NamedTuple):
     pools_prefix: bool = True
     lowercase: bool = False
     later_layers: tuple[str, ...] = ()
-    """Those after the pooling. Only weights that do their own pooling can include them."""
+    """The layers after the pooling. Only weights that do their own pooling can include them."""
 
 
 def recipe_of(model: str) -> Recipe:
     if model == DEFAULT_MODEL:
-        return Recipe(256)  # this export leaves out the files of its original, which say so
+        return Recipe(256)  # this export lacks the files of its original that would say so
 
     def read(file: str) -> Any:
         path = find(model, file)

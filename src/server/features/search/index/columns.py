@@ -27,7 +27,7 @@ class ColumnTable:
         return self._size * self._row_bytes
 
     def extend(self, count: int, columns: dict[str, Any]) -> None:
-        """A column that is left out gets zeros. Arrays that are given may be taken over."""
+        """Adds rows. A column that is left out gets zeros, and a given array may not be copied."""
         start, self._size = self._size, self._size + count
         for name, column in self._columns.items():
             given = columns.get(name, 0)
@@ -48,12 +48,12 @@ class ColumnTable:
 
 
 def hash_of(data: bytes) -> int:
-    """64 bits, which stand for a term or an id in a column, and are the same in every process."""
+    """Returns a 64-bit hash that is the same in every process."""
     return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
-    """The numbers of several ranges, one range after another."""
+    """Returns the numbers of several ranges, one range after another."""
     ends = np.cumsum(lengths)
     numbers: Array = np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths)
     return numbers

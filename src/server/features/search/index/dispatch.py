@@ -193,5 +193,5 @@ class Index:
             self._saved.delete(name)
             corpus.embeddings.discard(corpus.replicas[name])
         corpus.changed()
-        self._unembedded(request.scope)  # which sets the embedding going
+        self._unembedded(request.scope)  # this marks the graphs to be embedded again
         return len(discarded)

@@ -207,7 +207,12 @@ class Gathering:
             contents = contents or [unpack(graph.packed[slot])]
             cosines = cosines_of_passages(replica, documents, self._scores)
             excerpts = excerpts_of(contents, self._scores.terms, cosines)
-        if document and document.shown and self._request.fields is None and replica.graph.edges.count:
+        if (
+            document
+            and document.shown
+            and self._request.fields is None
+            and replica.graph.edges.count
+        ):
             self._named[replica.number, slot] = document.values
         for rank, excerpt in enumerate(excerpts):
             item = Item(

@@ -100,7 +100,9 @@ class Filter:
         columns = *located, found[order], scores.is_relevant(rows), order
         return [
             Match(self._corpus.replica(graph), slot, score, relevant, copies[at])
-            for graph, slot, score, relevant, at in zip(*(it.tolist() for it in columns), strict=True)
+            for graph, slot, score, relevant, at in zip(
+                *(it.tolist() for it in columns), strict=True
+            )
         ]
 
 
@@ -214,7 +216,11 @@ def _name_of(replica: Replica, document: Document) -> str:
 def _best_passage(replica: Replica, documents: dict[int, Document], scores: Scores) -> str:
     passages = []
     for document in documents.values():
-        labels = _FACT_LABELS if document.shown and document.properties.get("type") == "Fact" else _LABELS
+        labels = (
+            _FACT_LABELS
+            if document.shown and document.properties.get("type") == "Fact"
+            else _LABELS
+        )
         content = (value for key, value in document.searched.items() if key not in labels)
         for text in leaves(content):
             if isinstance(text, str):

@@ -16,20 +16,23 @@ from .columns import Array, hash_of, ranges
 _COUNT_BITS = 4  # BM25 has all but stopped rising by the 15th occurrence
 _MAX_COUNT = 2**_COUNT_BITS - 1
 _MAX_SEGMENTS = 8
-_SEARCH_COST = 16  # a binary search, against one step of a scan
+_SEARCH_COST = 16  # the cost of a binary search, if one step of a scan costs 1
 _CACHED_CHARS = 500_000
 
 
 class Segment(NamedTuple):
     terms: Array
-    """Their hashes, sorted."""
+    """The hashes of the terms, sorted."""
     bounds: Array
     """Where each term's entries start, and where the last term's end."""
     entries: Array
-    """A document's number, then how often it holds the term."""
+    """Each holds a document's number in its high bits, and the term's count in the low ones."""
 
     def renumbered(self, numbers: Array) -> "Segment":
-        """Without the documents whose new number is 0. The others must keep their order."""
+        """Returns the segment with new document numbers, which must keep their order.
+
+        Documents whose new number is 0 are left out.
+        """
         docs = numbers.take(self.entries >> _COUNT_BITS).astype(np.uint32)
         kept = docs != 0
         bounds = np.concatenate(([0], np.cumsum(kept)))[self.bounds]
@@ -65,7 +68,10 @@ class Keywords:
         self._words = _Words()
 
     def add(self, first: int, texts: list[str], extra: list[tuple[int, str]]) -> Array:
-        """Documents from number `first` on, and more terms for some. Returns their lengths."""
+        """Indexes texts as the documents from number `first` on, and returns their lengths.
+
+        `extra` gives some documents further terms, which do not count towards their lengths.
+        """
         if self._words.chars > _CACHED_CHARS:
             self.forget_words()
         words = [*map(str.split, texts)]
@@ -91,7 +97,10 @@ class Keywords:
         return lengths
 
     def find(self, term: str, docs: Array) -> tuple[Array, Array]:
-        """Documents that hold a term, among them all such of `docs`, and how often each does."""
+        """Returns the documents that hold a term, and how often each does.
+
+        Those outside `docs` may or may not be included.
+        """
         found = [*self._entries(hash_of(term.encode()))]
         entries = found[0] if len(found) == 1 else np.concatenate([np.zeros(0, np.uint32), *found])
         if len(entries) > _SEARCH_COST * len(docs):
@@ -126,7 +135,7 @@ class Keywords:
 
 
 def _segment(terms: Array, pairs: Array) -> Segment:
-    """From sorted pairs of a term's position and an entry."""
+    """Returns a segment from sorted pairs, each a term's position and an entry in one integer."""
     bounds = pairs.searchsorted(np.arange(len(terms) + 1) << 32)
     return Segment(terms, bounds, pairs.astype(np.uint32))
 

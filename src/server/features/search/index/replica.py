@@ -29,7 +29,7 @@ class Replica:
         self.unindexed: dict[str, float] = {}
         """The nodes that have been written since they were indexed, and when."""
         self.vectors: dict[str, bytes] = {}
-        """Callers' vectors that have yet to be indexed. The copy of the graph does not keep them."""
+        """Callers' vectors that have yet to be indexed. Only the index keeps them after that."""
         self.is_whole = False
         """Whether it may be searched: no commit is half applied, and every node is indexed."""
         self.undated = False

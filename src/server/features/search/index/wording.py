@@ -120,7 +120,7 @@ class Cues(NamedTuple):
 
     first_person: bool
     about_user: bool
-    """Whether it asks about the user, as "Am I married?" does and "How do I boil rice?" does not."""
+    """Whether it asks about the user: "Am I married?" does, and "How do I boil rice?" not."""
     asks_assistant: bool
     """Whether it asks what the assistant said, as "Which book did you suggest?" does."""
     asks_for_time: bool

@@ -68,7 +68,11 @@ def prefer_period(
     inside = selection.held_between(named.start, named.end)
     outside = is_node & ~inside & ~mentioning
     is_firmly_outside = outside & selection.have(wording.DATED) & named.is_firm
-    is_firmly_outside &= ~(selection.have(wording.MAY_LAST) & (selection["time"] < named.start) & ~selection.have(wording.STATE))
+    is_firmly_outside &= ~(
+        selection.have(wording.MAY_LAST)
+        & (selection["time"] < named.start)
+        & ~selection.have(wording.STATE)
+    )
     best_inside = scores[inside & relevant & selection.have(wording.DATED)].max(initial=0)
     scores[is_firmly_outside & (scores < _CLEARLY_BETTER * best_inside)] = 0
     scores[outside] *= np.where(
@@ -130,7 +134,11 @@ def current_facts(selection: Selection, now: float) -> Array:
     if not (is_current & selection.have(wording.OF_USER)).any():
         return np.zeros(len(selection))
     age_in_years = np.nan_to_num(np.abs(now - selection["time"])) / (365 * DAY_SECS)
-    traits = ((wording.OF_USER, 0.25), (wording.PINNED, 0.1), (wording.STATE | wording.MAY_LAST, 0.1))
+    traits = (
+        (wording.OF_USER, 0.25),
+        (wording.PINNED, 0.1),
+        (wording.STATE | wording.MAY_LAST, 0.1),
+    )
     merit = sum(selection.have(trait) * weight for trait, weight in traits)
     scores: Array = (0.45 + merit + 0.1 / (1 + age_in_years)) * is_current
     return scores

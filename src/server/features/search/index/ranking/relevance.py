@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from ......shared.words import content_terms
 from ..columns import Array
 from .candidates import KeywordMatch, VectorMatch
 
@@ -18,13 +19,18 @@ _NOT_FAR = 0.7  # of the cosine that counts as close
 _PERSONAL_FACTOR = 0.6
 _COMMON_IDF = math.log(2)  # that of a term which half of the nodes hold
 _EXPECTED_TERMS = 4  # no more of a long query's terms can be expected in one node
+_FRAMING_TERMS = content_terms(
+    "many much times often ever last first latest before after since previous tell remind remember"
+)
 
 # For a query to be on topic, some node's cosine plus a share of its words must reach a threshold.
 _WORDS_WEIGHT = 0.3
 _ON_TOPIC, _ON_TOPIC_BY_IDF, _ALWAYS_ON_TOPIC = 0.12, 0.06, 0.47
 
 
-def are_relevant(rows: Array, keywords: KeywordMatch, vectors: VectorMatch | None, is_personal: bool) -> Array:
+def are_relevant(
+    rows: Array, keywords: KeywordMatch, vectors: VectorMatch | None, is_personal: bool
+) -> Array:
     """Returns whether each of these rows is relevant, if the query is on topic at all.
 
     `is_personal` says that the query is about the user, and that facts about the user are searched.
@@ -63,8 +69,10 @@ def _shares_of_words(rows: Array, keywords: KeywordMatch) -> tuple[Array, Array]
         term: max(idf, rarest / 3) if idf > _COMMON_IDF else idf
         for term, idf in keywords.idf.items()
     }
-    # A date is matched by a node's time, so the node is not expected to hold its words.
-    terms = [term for term in keywords.terms if term not in keywords.date_terms] or keywords.terms
+    # An answer is not expected to hold the words of a date, or those that only frame a question.
+    unexpected = keywords.date_terms | _FRAMING_TERMS
+    terms = [term for term in keywords.terms if term not in unexpected] or keywords.terms
+    weights = {term: weight for term, weight in weights.items() if term in terms}
     expected = sum(sorted(weights.get(term, rarest) for term in terms)[-_EXPECTED_TERMS:])
     shares, counts = np.zeros(len(rows)), np.zeros(len(rows), np.uint16)
     for term, weight in weights.items():
