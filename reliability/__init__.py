@@ -1,1 +1,1 @@
-"""The fault campaign: seeded commands that try to break a real daemon. See docs/reliability.md."""
+"""The fault campaign: seeded attempts to break a daemon. See docs/internals/reliability.md."""

@@ -1,4 +1,4 @@
-"""Follows the steps of docs/architecture.md in a copy of the source, to add one operation."""
+"""Follows the steps of the architecture page in a copy of the source, to add one operation."""
 
 import re
 import shutil

@@ -14,6 +14,7 @@ from tests.support.daemons import SECRET
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
+GUIDES = DOCS / "guides"
 
 
 def command_lines(group, path):
@@ -47,14 +48,14 @@ def command_lines(group, path):
         "langgraph.md",
         "workspace.md",
         "taxonomy.md",
-        "../README.md",
+        "../../README.md",
     ],
 )
 async def test_a_guides_examples_run_in_order(page, daemon, monkeypatch):
     """An expression that is followed by `# -> VALUE` must have that value."""
     monkeypatch.setenv("GRAPH_SERVICE_ENDPOINTS", daemon.endpoint)
     monkeypatch.setenv("GRAPH_SERVICE_AUTH_SECRET", SECRET)
-    source = "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
+    source = "\n".join(re.findall(r"```python\n(.*?)```", (GUIDES / page).read_text(), re.DOTALL))
     source, checks = re.subn(r"(?m)^( *)(\S.*?) +# -> (.*)$", r"\1assert (\2) == \3, (\2)", source)
     assert checks
     if awaitable := eval(compile(source, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {}):
@@ -62,7 +63,7 @@ async def test_a_guides_examples_run_in_order(page, daemon, monkeypatch):
 
 
 def test_every_command_is_documented():
-    docs = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    docs = "".join(page.read_text() for page in DOCS.rglob("*.md"))
     lines = command_lines(cli, "")
     assert [line for line in lines if not re.search(rf"(`|epigraph ){line}[` \n]", docs)] == []
 
@@ -74,7 +75,7 @@ def anchors_in(page):
 
 def test_every_link_leads_somewhere():
     broken = []
-    for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md")):
+    for page in (*ROOT.glob("*.md"), *DOCS.rglob("*.md")):
         for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors_in(target)):
@@ -86,7 +87,7 @@ def test_the_example_config_and_the_guide_have_every_setting(tmp_path, monkeypat
     example = (ROOT / "config" / "config.json").read_text()
     keys = [f"graph_service_{field}" for field in Settings.__struct_fields__]
     assert sorted(json.loads(example)) == sorted(keys)
-    assert [key for key in keys if f"`{key}`" not in (DOCS / "settings.md").read_text()] == []
+    assert [key for key in keys if f"`{key}`" not in (DOCS / "reference/settings.md").read_text()] == []
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     config_file().parent.mkdir()
     config_file().write_text(example)

@@ -5,7 +5,7 @@ from epigraph.server.runtime.call import HANDLERS
 from epigraph.shared.contracts.table import OPERATIONS
 from tools.contracts.reference import Reference
 
-PAGE = Path(__file__).parents[1] / "docs" / "operations.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/operations.md"
 
 
 def test_the_reference_is_current():

@@ -26,7 +26,7 @@ async def client(shared_daemon, tmp_path):
 def example(framework):
     file = ROOT / "examples" / f"{framework}_memory.py"
     assert len(file.read_text().splitlines()) < 15
-    assert file.read_text() in (ROOT / "docs/frameworks.md").read_text()
+    assert file.read_text() in (ROOT / "docs/guides/frameworks.md").read_text()
     return run_path(str(file))
 
 

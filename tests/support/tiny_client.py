@@ -1,4 +1,4 @@
-"""A client that follows docs/protocol.md, and shares no code with the package."""
+"""A client that follows docs/reference/protocol.md, and shares no code with the package."""
 
 import base64
 import hashlib

@@ -11,7 +11,7 @@ from .reference import Reference
 
 TOOLS = Path(__file__).resolve().parent
 PACKAGE = TOOLS.parents[1] / "config" / "contracts"
-PAGE = TOOLS.parents[1] / "docs" / "operations.md"
+PAGE = TOOLS.parents[1] / "docs/reference/operations.md"
 
 
 @click.command()
@@ -19,7 +19,7 @@ PAGE = TOOLS.parents[1] / "docs" / "operations.md"
 @click.option("--freeze", is_flag=True, help="Freeze a draft.")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if anything would change.")
 def regenerate(version: str | None, freeze: bool, check: bool) -> None:
-    """Write the contract package and docs/operations.md from the code. It needs Node.js."""
+    """Write the contract package and its reference page from the code. It needs Node.js."""
     published, generate = regeneration.published_in(PACKAGE), regeneration.generators_in(TOOLS)
     try:
         files = regeneration.successor(published, generate, version, freeze)

@@ -14,10 +14,10 @@ from .rules import classes_of
 INTRODUCTION = """# Operations
 
 Generated from the operation table by `python -m tools.contracts`, as are the
-[JSON Schemas](contracts.md). [The protocol](protocol.md) says how operations travel: a request is
+[JSON Schemas](../guides/contracts.md). [The protocol](protocol.md) says how operations travel: a request is
 an array of the operation's name and its fields in order, and may leave out trailing fields that
 have a default. `bytes` that hold properties are a MessagePack map. Access is what the caller needs
-on `graph`, and [the classes](contracts.md#the-registry) say what kind of work it is.
+on `graph`, and [the classes](../guides/contracts.md#the-registry) say what kind of work it is.
 """
 
 SCALARS: dict[type, str] = {

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-GUIDE = Path(__file__).parents[3] / "docs" / "http.md"
+GUIDE = Path(__file__).parents[3] / "docs/guides/http.md"
 
 
 def created(caller, path, graph=None, **body):

@@ -11,7 +11,7 @@ from epigraph.client.search.tokens import count_tokens, counter
 
 _random = random.Random(1)
 TEXTS = {
-    "manual": (Path(__file__).parents[3] / "docs/graphs.md").read_text(),
+    "manual": (Path(__file__).parents[3] / "docs/guides/graphs.md").read_text(),
     "chat": "We moved to Denver in March, and honestly I haven't missed the winters by the sea."
     " My sister is visiting next week, so we'll probably try that little place near the station.",
     "python": inspect.getsource(textwrap),

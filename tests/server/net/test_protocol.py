@@ -1,4 +1,4 @@
-"""docs/protocol.md, held against a daemon by a client that knows only that page."""
+"""docs/reference/protocol.md, held against a daemon by a client that knows only that page."""
 
 import ast
 import re
@@ -14,7 +14,7 @@ from tests.support import tiny_client
 from tests.support.daemons import SECRET
 from tests.support.tiny_client import RemoteError, derive, from_secret, from_token
 
-PAGE = (Path(__file__).parents[3] / "docs" / "protocol.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/reference/protocol.md").read_text(encoding="utf-8")
 
 
 def test_the_tiny_client_uses_nothing_of_the_package():
