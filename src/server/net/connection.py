@@ -24,6 +24,7 @@ from ...shared.limits import (
     TURN_SECS,
     UNREAD_SECS,
 )
+from ...shared.names import account_of
 from ...shared.wire.framing import FrameReader
 from ..concurrency.waiting import Signal, fire, new_signal
 from ..runtime.call import Call
@@ -46,6 +47,8 @@ class Connection(asyncio.Protocol):
     def __init__(self, server: Server, transport: asyncio.Transport, agent: str) -> None:
         self.id = os.urandom(_SESSION_ID_BYTES)
         self.agent = agent
+        self.account = account_of(agent)
+        """Whose limits its calls count against. All sessions of one agent share that agent's."""
         self.ending = False
         self.held = 0
         """The bytes of frames, calls and replies that it has been charged for in its agent's share.
@@ -217,10 +220,10 @@ class Connection(asyncio.Protocol):
         while (
             has_room := self._unanswered_bytes < self._max_unanswered_bytes and not self.stalled
         ) and frames:
-            if accounts[self.agent] > TURN_SECS:
+            if accounts[self.account] > TURN_SECS:
                 self._await_turn()
                 break
-            started, charged = started or monotonic(), accounts[self.agent]
+            started, charged = started or monotonic(), accounts[self.account]
             try:
                 self.serve(frames.popleft())
             except EpigraphError as error:
@@ -228,7 +231,7 @@ class Connection(asyncio.Protocol):
             if (spent := monotonic() - started) > _FREE_SECS:
                 # This replaces what the dispatcher charged for the frame's calls, which it
                 # includes.
-                accounts[self.agent] = charged + spent
+                accounts[self.account] = charged + spent
                 started = 0
         self._flush_due = self._serving = False
         self.flush()
@@ -246,7 +249,7 @@ class Connection(asyncio.Protocol):
 
         if not self._awaits_turn:
             self._awaits_turn = True
-            self._scheduler.defer(self.agent, go_on)
+            self._scheduler.defer(self.account, go_on)
 
     def _end(self) -> None:
         self.ending = True

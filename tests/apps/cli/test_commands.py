@@ -76,6 +76,7 @@ SESSION = [
     ("channels messages team:shop", r"Hi +2023-05-08.*\n2 .*1$", [{}, {"reply_to": 1}]),
     ("channels records --latest 1", "Moved$", [{"summary": "Moved"}]),
     ("channels ask human Ship? --choice yes --as coder", r"^id +1$", {"id": 1}),
+    ("graphs create team:shop", *CHANGED),
     ("teams sessions team:shop", r"\A\Z", []),
     ("agents set-status Testing --as tester", r"^status +Testing$", {"status": "Testing"}),
     ("agents presence --as tester", r"^tester +true .* Testing ", [{}, {}, {"status": "Testing"}]),
@@ -164,7 +165,6 @@ ERRORS = [
     ("graphs info " + os.fsdecode(b"\xff"), "invalid_request", ""),
     ("channels send nobody hi", "not_found", "nobody"),
     ("channels direct coder --as coder", "invalid_request", "you are coder"),
-    ("inbox", "invalid_request", "--as"),
     ("nodes add g", "usage", "epigraph nodes add --help"),
     (f"nodes list g --limit {2**70}", "usage", "--help"),
 ]

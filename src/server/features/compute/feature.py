@@ -17,6 +17,7 @@ from ....shared.contracts.algorithms import MAX_DEADLINE_SECS
 from ....shared.contracts.base import name_of
 from ....shared.errors import LimitExceeded
 from ....shared.limits import SLICE_BYTES, SLICE_ITEMS
+from ....shared.names import account_of
 from ....shared.properties import EMPTY, pack
 from ....shared.slicing import cut
 from ...concurrency.steps import Steps
@@ -44,7 +45,9 @@ class Compute(Feature):
         """Run a computation within its deadline, and return its result as MessagePack."""
         try:
             async with asyncio.timeout(request.deadline):
-                result = await self._pool.run(call.agent, partial(self._run_on, call, request))
+                result = await self._pool.run(
+                    account_of(call.agent), partial(self._run_on, call, request)
+                )
         except TimeoutError:
             raise LimitExceeded(
                 f"{name_of(type(request))} was stopped at its deadline of {request.deadline:g}"

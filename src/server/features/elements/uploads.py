@@ -13,6 +13,7 @@ from ....shared.contracts.events import Edit
 from ....shared.contracts.graphs import StageEdits
 from ....shared.errors import Conflict
 from ....shared.limits import CALL_OVERHEAD_BYTES, STAGED_BATCH_SECS
+from ....shared.names import account_of
 from ....shared.properties import pack
 from ...runtime.call import Call
 from ...runtime.feature import Feature
@@ -40,10 +41,10 @@ class Uploads(Feature):
         upload = self._drop(key)  # it stays dropped if this part is refused
         upload.parts[request.part] = packed
         upload.size += len(packed) + CALL_OVERHEAD_BYTES
-        call.core.quotas.check_batch_size(call, self._sizes[call.agent] + upload.size)
+        call.core.quotas.check_batch_size(call, self._sizes[account_of(call.agent)] + upload.size)
         upload.expiry = asyncio.get_running_loop().call_later(STAGED_BATCH_SECS, self._drop, key)
         self._uploads[key] = upload
-        self._sizes[call.agent] += upload.size
+        self._sizes[account_of(call.agent)] += upload.size
 
     @contextmanager
     def take(self, call: Call, name: str, count: int) -> Iterator[Iterator[Edit]]:
@@ -52,15 +53,15 @@ class Uploads(Feature):
         upload = self._drop((call.agent, call.request.graph, name)) if count else _Upload()
         if len(upload.parts) != count or max(upload.parts, default=-1) >= count:
             raise Conflict("parts of the batch expired or were lost in a restart: send it again")
-        self._sizes[call.agent] += upload.size
+        self._sizes[account_of(call.agent)] += upload.size
         try:
             yield chain.from_iterable(map(_decode, map(upload.parts.pop, range(count))))
         finally:
-            self._sizes[call.agent] -= upload.size
+            self._sizes[account_of(call.agent)] -= upload.size
 
     def _drop(self, key: _Key) -> _Upload:
         upload = self._uploads.pop(key, None) or _Upload()
         if upload.expiry:
             upload.expiry.cancel()
-        self._sizes[key[0]] -= upload.size
+        self._sizes[account_of(key[0])] -= upload.size
         return upload

@@ -26,6 +26,7 @@ from . import stored
 
 # The most events that one page looks through. A page with few matches may thus be short.
 _SCANNED_EVENTS = 10_000
+_TRACKED_CHANGES = 512
 _LEASE_RULE = "a lease needs only access"
 
 State = dict[str, Any] | None
@@ -41,8 +42,9 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
     (after,), latest = parse_cursor(request.cursor, 1), graph.version
     # Skip the events from before the graph had a board, when anyone could write nodes with such
     # ids.
-    after = max(after, graph.metadata.get(stored.HOLDS_INTENT, latest + 1) - 1)
-    after, ids = max(after, call.loaded.horizon), None
+    board_start = graph.metadata.get(stored.HOLDS_INTENT, latest + 1) - 1
+    after, ids = max(after, board_start, call.loaded.horizon), None
+    records = _Records(call, knows_all=after == board_start)
     if request.node_id is not None:
         ids = [stored.id_of(kind, request.node_id) for kind in (IntentNode, Attempt)]
 
@@ -53,13 +55,40 @@ async def _page(call: Call, request: ops.ListIntentEvents) -> Listing[IntentEven
         if scanned or page.is_full:
             return page.listing(str(event.version - 1))
         if request.actor in (None, event.actor):
-            found = await _interpret(call, event)
+            found = await _interpret(records, event)
             if found and request.node_id in (None, found.target):
                 page.add(found, len(pack(found)))
+        records.apply(event)
     return page.listing()
 
 
-async def _interpret(call: Call, event: Event) -> IntentEvent | None:
+class _Records:
+    """The board's records as the events that were read so far have left them.
+
+    They give each event's `before_state`, which would otherwise take a search of the log.
+    """
+
+    def __init__(self, call: Call, *, knows_all: bool) -> None:
+        """`knows_all` says that reading began at the board's first event."""
+        self._call, self._knows_all = call, knows_all
+        self._packed: dict[str, bytes] = {}
+
+    def apply(self, event: Event) -> None:
+        if len(event.changes) > _TRACKED_CHANGES:  # such as an import, which is too large to keep
+            self._packed, self._knows_all = {}, False
+            return
+        for change in event.changes:
+            if type(change) is PutNode and change.id.startswith(PREFIX):
+                self._packed[change.id] = change.packed
+
+    async def before(self, id: str, version: int) -> bytes | None:
+        if id in self._packed or self._knows_all:
+            return self._packed.get(id)
+        found = await node_at(self._call, id, version - 1)
+        return found[0] if found else None
+
+
+async def _interpret(earlier: _Records, event: Event) -> IntentEvent | None:
     # Every write to the board stores a result, so large plain batches are skipped unread.
     if event.result is None:
         return None
@@ -77,17 +106,17 @@ async def _interpret(call: Call, event: Event) -> IntentEvent | None:
             action, decision, rule = "note", "allow", "a note needs only access"
         case _:
             return None
-    states = await _states(call, event.changes[0], event.version)
+    states = await _states(earlier, event.changes[0], event.version)
     return IntentEvent(
         event.version, event.time, event.actor, action, target, *states, decision, rule, event.cause
     )
 
 
-async def _states(call: Call, subject: Change, version: int) -> tuple[State, State]:
+async def _states(earlier: _Records, subject: Change, version: int) -> tuple[State, State]:
     match subject:
         case PutNode() if not subject.id.startswith(stored.PREFIXES[Receipt]):
-            before = await node_at(call, subject.id, version - 1)
-            return unopened(before[0]) if before else None, unopened(subject.packed)
+            before = await earlier.before(subject.id, version)
+            return unopened(before) if before else None, unopened(subject.packed)
         case PutEdge():
             edge = stored.edge_from(subject.source, subject.target, subject.packed)
             return None, msgspec.structs.asdict(edge)

@@ -37,7 +37,7 @@ from .index import RENEWED, ReservationIndex, StoredReservation
 T = TypeVar("T")
 
 _NAMED_CONFLICTS = 5
-_SWEPT_PER_WRITE = 64
+_SWEPT_PER_WRITE = 16
 
 State = Literal["live", "dormant", "lost", "ended"]
 """A dormant reservation belongs to a session that has ended, and is in force again if that is
