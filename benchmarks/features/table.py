@@ -231,6 +231,13 @@ FEATURES = [
         answer=lambda _: r"(task \d+.*?){20}",
     ),
     Feature(
+        title="A task's events", on=data.TASKS_DATA, given=subjects.claimed,
+        client=lambda c, x: c.graph(BOARD).intent.events(x.node_id),
+        cli=lambda x: ["intent", "events", BOARD, x.node_id],
+        http=lambda x: ("intent.events", {"graph": BOARD, "node_id": x.node_id}),
+        answer=lambda _: "claim",
+    ),
+    Feature(
         title="Who is present", on=data.TASKS_DATA, given=subjects.nothing,
         client=lambda c, _: c.agents.presence(),
         cli=lambda _: ["agents", "presence"],

@@ -33,7 +33,9 @@ class Intent(Feature):
         skipped_prefixes=(PREFIXES[Attempt], PREFIXES[Proposal], PREFIXES[Receipt]),
         types_by_prefix={
             PREFIX: NodeType(
-                "node_type", ("attributes", "criteria"), ("node_type", "status", "assignee")
+                "node_type",
+                ("attributes", "criteria", "source_refs"),
+                ("node_type", "status", "assignee"),
             ),
             PREFIXES[TaskNote]: NodeType("author", ("text",), ("author",)),
         },

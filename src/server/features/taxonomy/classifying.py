@@ -20,6 +20,7 @@ from ....shared.contracts.taxonomy_records import (
     Classification,
 )
 from ....shared.errors import LimitExceeded
+from ....shared.names import account_of
 from ....shared.taxonomy import fingerprint, keyword_tags
 from ...concurrency.waiting import Signal, fire, new_signal
 from ...runtime.call import Call, handler
@@ -63,11 +64,11 @@ class ModelLocks(Feature):
             if not lock.connection.ending:
                 return lock.ended
             self._end(key)
-        if self._counts[call.agent] >= MAX_MESSAGES_WITH_MODELS:
+        if self._counts[account_of(call.agent)] >= MAX_MESSAGES_WITH_MODELS:
             raise LimitExceeded(
                 f"{call.agent} has {MAX_MESSAGES_WITH_MODELS} messages with models already"
             )
-        self._counts[call.agent] += 1
+        self._counts[account_of(call.agent)] += 1
         expiry = asyncio.get_running_loop().call_later(seconds, self._end, key)
         self._held[key] = _Lock(call.agent, call.caller, new_signal(), expiry)
         return None
@@ -79,7 +80,7 @@ class ModelLocks(Feature):
 
     def _end(self, key: tuple[str, str]) -> None:
         lock = self._held.pop(key)
-        self._counts[lock.agent] -= 1
+        self._counts[account_of(lock.agent)] -= 1
         lock.expiry.cancel()
         fire(lock.ended)
 
