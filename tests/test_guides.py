@@ -33,6 +33,7 @@ def command_lines(group, path):
         "graphs.md",
         "agents.md",
         "channels.md",
+        "sessions.md",
         "security.md",
         "history.md",
         "forgetting.md",
