@@ -52,6 +52,7 @@ CURATING = "init configure teach review merge remove adopt_schema adopt_nodes ad
 NEEDS = {
     "graph.delete": "full",
     **{f"history.{it}": "full" for it in ("purge", "purge_nodes", "compact", "set_retention")},
+    "history.erase_graph": "full",
     "grant.set": "full",
     "grant.list": "full",
     "mirror.extend": "operator",

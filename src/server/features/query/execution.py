@@ -24,6 +24,7 @@ from ....shared.contracts.base import Request, result_type
 from ....shared.contracts.query import MAX_QUERY_SECS
 from ....shared.contracts.search import Search
 from ....shared.errors import Conflict, InvalidRequest, LimitExceeded
+from ....shared.names import account_of
 from ....shared.properties import pack
 from ...concurrency.steps import finish, pause
 from ...concurrency.waiting import when_ready
@@ -122,7 +123,7 @@ class Execution(Generic[T]):
                 await advance(call, self.pausable, until=monotonic() + _FROZEN_SECS)
             await advance(call, self.pausable, self.is_stale)
         if not self.pausable.ended:
-            async with call.feature(Queries).copies[call.agent]:
+            async with call.feature(Queries).copies[account_of(call.agent)]:
                 await self._read_a_copy()
         # Rights may have ended while it ran.
         await when_ready(lambda: call.core.gate.authorize(call.agent, call.request))
