@@ -54,12 +54,10 @@ class Example(NamedTuple):
     signals: Signals
     shares: Array
     """Each message's share of the evidence."""
-    weight: float
-    """How much it counts in the fit."""
 
     def narrowed(self, indexes: Array) -> "Example":
         signals = {name: values[indexes] for name, values in self.signals.items()}
-        return Example(signals, self.shares[indexes], self.weight)
+        return Example(signals, self.shares[indexes])
 
     def without(self, *prefixes: str) -> "Example":
         kept = {name: it for name, it in self.signals.items() if not name.startswith(prefixes)}
@@ -92,11 +90,9 @@ def index_of(chat: Chat, model: Model | None, folder: Path) -> Index:
     return index
 
 
-def examples_of(chat: Chat, model: Model | None, weight: float) -> Iterator[Example]:
-    ids, now = (
-        np.array([turn.id for _, turns in chat.sessions for turn in turns]),
-        datetime.now(UTC),
-    )
+def examples_of(chat: Chat, model: Model | None) -> Iterator[Example]:
+    ids = np.array([turn.id for _, turns in chat.sessions for turn in turns])
+    now = datetime.now(UTC)
     with tempfile.TemporaryDirectory(prefix="epigraph-") as folder:
         index = index_of(chat, model, Path(folder))
         for question, evidence in chat.questions:
@@ -108,14 +104,14 @@ def examples_of(chat: Chat, model: Model | None, weight: float) -> Iterator[Exam
             if scores.tokens:
                 signals |= scores.tokens.signals(messages.rows, messages)[0]
             is_evidence = np.isin(ids[scores.selection["slot"][messages.rows]], [*evidence])
-            yield Example(signals, is_evidence.astype(np.float32) / len(evidence), weight)
+            yield Example(signals, is_evidence.astype(np.float32) / len(evidence))
 
 
 def fit(examples: list[Example]) -> Weights:
     """Returns the weights under which the examples' evidence is likeliest."""
     columns = [[it.signals.get(name, 0 * it.shares) for name in NAMES] for it in examples]
     inputs = np.concatenate(columns, axis=1, dtype=np.float32)
-    wanted = np.concatenate([it.shares * it.weight for it in examples])
+    wanted = np.concatenate([it.shares for it in examples])
     sizes = np.array([len(it.shares) for it in examples])
     starts = np.cumsum(sizes) - sizes
     evidence = np.add.reduceat(wanted, starts)
@@ -166,25 +162,23 @@ def recalls_of(example: Example, stages: list[Weights]) -> dict[str, float]:
 @click.option("--no-model", is_flag=True, help="Fit the weights for keywords alone.")
 def main(files: tuple[Path, ...], no_model: bool) -> None:
     model = None if no_model else Model(DEFAULT_MODEL, 2)
-    chats = {file.name: [chat for chat in read_chats(file) if chat.questions] for file in files}
-    counts = {name: sum(len(chat.questions) for chat in own) for name, own in chats.items()}
-    # A small data set counts for more than its size, but less than a large one.
     examples = [
-        (name, [*examples_of(chat, model, (max(counts.values()) / counts[name]) ** 0.5)])
-        for name, own in chats.items()
-        for chat in own
+        (file, [*examples_of(chat, model)])
+        for file in files
+        for chat in read_chats(file)
+        if chat.questions
     ]
     if len(examples) < 2:
         raise click.ClickException("leaving one conversation out takes at least two")
     report = {}
-    for name in chats:
+    for file in files:
         recalls = []
-        for left_out in (own for file, own in examples if file == name):
+        for left_out in (own for source, own in examples if source == file):
             others = [it for _, own in examples if own is not left_out for it in own]
             stages = fit_stages(others, not no_model)
             recalls += [recalls_of(example, stages) for example in left_out]
-        report[name] = {way: round(mean(it[way] for it in recalls), 3) for way in recalls[0]}
-        click.echo(f"{name}, {len(recalls)} questions: {report[name]}")
+        report[file.name] = {way: round(mean(it[way] for it in recalls), 3) for way in recalls[0]}
+        click.echo(f"{file.name}, {len(recalls)} questions: {report[file.name]}")
     stages = fit_stages([it for _, own in examples for it in own], not no_model)
     weights = {name: [stage[name] for stage in stages] for name in NAMES}
     click.echo(json.dumps({"recall_at_10": report, "weights": weights}))

@@ -148,28 +148,48 @@ class QueryObject(Body, kw_only=True):
     """The contract's form of a query. What it gives replaces the same option beside it."""
 
     text: ops.QueryText = ""
+    """Words or a question. It may name a time, such as "in July" or "last month"."""
     mode: ops.Mode | None = None
+    """With "keywords", no vector is made or compared."""
     vector: Vector | None = None
+    """The caller's own vector, which is compared with callers' vectors."""
     neighbours: bool | None = None
+    """Whether the nodes and messages around a node count towards its score."""
     where: Properties | None = None
+    """A filter on the nodes' properties."""
     since: str | None = None
+    """Finds only what happened or held at or after this time, in ISO 8601."""
     until: str | None = None
+    """Finds only what happened or held before this time, in ISO 8601."""
     now: str | None = None
+    """The present in ISO 8601, for words such as "yesterday"."""
 
 
 class _Query(Body, kw_only=True):
     query: ops.QueryText | QueryObject = ""
+    """Words or a question. It may name a time, such as "in July" or "last month"."""
     graphs: Graphs | None = None
+    """The graphs to search. By default all that the caller may read, except users' memories."""
     mode: ops.Mode = "hybrid"
+    """With "keywords", no vector is made or compared."""
     vector: Vector | None = None
+    """The caller's own vector, which is compared with callers' vectors."""
     neighbours: bool = True
+    """Whether the nodes and messages around a node count towards its score."""
     type: Name | None = None
+    """Finds only nodes of this type."""
     where: Properties | None = None
+    """A filter on the nodes' properties."""
     since: str | None = None
+    """Finds only what happened or held at or after this time, in ISO 8601."""
     until: str | None = None
+    """Finds only what happened or held before this time, in ISO 8601."""
     now: str | None = None
+    """The present in ISO 8601, for words such as "yesterday"."""
     profile: bool = True
+    """Whether pinned facts and standing instructions lead a context."""
     wait: bool = False
+    """Wait until the model has loaded and has embedded the searched nodes."""
 
     def text_and_options(self) -> tuple[str, Options]:
         options = {name: getattr(self, name) for name in Options.__annotations__}
@@ -180,14 +200,20 @@ class _Query(Body, kw_only=True):
 
 class Search(_Query, kw_only=True):
     k: Annotated[int, Meta(ge=1, le=MAX_HITS)] = DEFAULT_HITS
+    """How many hits to return."""
 
 
 class Hits(Struct):
     hits: list[ops.Hit]
+    """The hits, best first."""
     used: list[ops.Method]
+    """Whether keywords, vectors or both ranked them."""
     pending: int
+    """How many of the searched nodes have no vector yet."""
     notes: list[str]
+    """What kept the search from doing all that was asked."""
     missing: list[str]
+    """The notes that name a shard or a graph that was left out."""
 
 
 @endpoint("POST", PREFIX + "search.query", slow=True)
@@ -200,10 +226,14 @@ async def search(caller: Caller, body: Search) -> Hits:
 
 class Gather(_Query, kw_only=True):
     budget: Annotated[int, Meta(ge=MIN_CONTEXT_TOKENS)] = DEFAULT_BUDGET
+    """The most tokens that the text may have."""
     roots: Annotated[tuple[tuple[Name, NodeId], ...], Meta(max_length=MAX_HITS)] = ()
+    """The nodes to start from in place of the query's hits, each as its graph and id."""
     depth: Annotated[int, Meta(ge=0, le=MAX_CONTEXT_DEPTH)] = 1
+    """How many edges to follow from a hit or a root."""
     cursor: str | None = None
     fields: Annotated[tuple[Name, ...], Meta(max_length=ops.MAX_FIELDS)] | None = None
+    """The only properties to show."""
 
 
 @endpoint("POST", PREFIX + "context.gather", slow=True)
@@ -224,7 +254,9 @@ async def gather(caller: Caller, body: Gather) -> Context:
 
 class Reembed(Body, kw_only=True):
     graphs: Graphs | None = None
+    """The graphs to embed again. By default, all that the caller may read."""
     wait: bool = False
+    """Wait until every node has its new vectors."""
 
 
 @endpoint("POST", PREFIX + "search.reembed", slow=True)

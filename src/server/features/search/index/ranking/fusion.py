@@ -12,40 +12,40 @@ from .signals import Signals
 
 # Each signal's weight with keywords alone, with vectors too, and when the best are reranked.
 MATCHES = {
-    "keywords": (3.7, 2.3, 1.2),
-    "keywords of the question before": (1.9, 0.9, 0.5),
-    "keywords of 5 messages": (2.7, 2.1, 0.6),
-    "keywords of 11 messages": (2.3, 1.9, 1.2),
-    "meaning": (0.0, 5.1, 2.4),
-    "meaning of the question before": (0.0, 1.7, 1.0),
-    "meaning of the next": (0.0, 1.4, 0.9),
-    "best meaning in the conversation": (0.0, 4.3, 2.4),
-    "tokens": (0.0, 0.0, 1.9),
-    "tokens of the question before": (0.0, 0.0, 0.6),
-    "tokens with the message before": (0.0, 0.0, 2.3),
-    "tokens of 5 messages": (0.0, 0.0, 5.4),
+    "keywords": (3.4, 2.2, 1.2),
+    "keywords of the question before": (2.3, 1.2, 0.7),
+    "keywords of 5 messages": (2.9, 2.4, 0.7),
+    "keywords of 11 messages": (2.7, 2.2, 1.4),
+    "meaning": (0.0, 4.6, 1.8),
+    "meaning of the question before": (0.0, 2.0, 1.5),
+    "meaning of the next": (0.0, 1.2, 0.8),
+    "best meaning in the conversation": (0.0, 4.0, 1.9),
+    "tokens": (0.0, 0.0, 1.7),
+    "tokens of the question before": (0.0, 0.0, 0.5),
+    "tokens with the message before": (0.0, 0.0, 2.5),
+    "tokens of 5 messages": (0.0, 0.0, 5.6),
 }
 # A fitting date finds a message even if none of its words do.
 DATES = {
     "in the period": (1.3, 1.4, 1.3),
     "in the period or just after": (1.7, 1.5, 0.9),
-    "around the date": (2.4, 2.4, 1.7),
-    "near the day": (2.2, 2.3, 2.1),
+    "around the date": (2.5, 2.4, 1.7),
+    "near the day": (2.3, 2.3, 2.1),
 }
 # These say nothing of what a message is about, so they count only along with a match.
 PRIORS = {
-    "sender is named": (1.0, 0.7, 0.7),
-    "the user's own": (0.2, 0.1, 0.4),
-    "length, between people": (0.3, 0.7, 0.2),
-    "length, with an assistant": (-0.7, -0.5, -0.5),
-    "sender's usual length": (-1.1, -1.0, -1.1),
-    "early in its conversation": (0.7, 0.7, 0.5),
-    "ends in a question": (-0.9, -0.8, -0.8),
-    "first person": (0.7, 0.6, 0.6),
-    "tells a time": (0.3, 0.3, 0.1),
-    "tells a time that is asked for": (1.9, 2.0, 1.8),
-    "standing instruction": (2.5, 3.0, 2.6),
-    "standing preference": (2.2, 2.1, 1.9),
+    "sender is named": (1.0, 0.8, 0.8),
+    "the user's own": (0.3, 0.2, 0.4),
+    "length, between people": (0.3, 0.6, 0.2),
+    "length, with an assistant": (-0.6, -0.5, -0.5),
+    "sender's usual length": (-1.0, -0.9, -1.1),
+    "early in its conversation": (0.7, 0.7, 0.6),
+    "ends in a question": (-0.9, -0.7, -0.7),
+    "first person": (0.6, 0.6, 0.6),
+    "tells a time": (0.3, 0.3, 0.2),
+    "tells a time that is asked for": (1.9, 2.0, 1.9),
+    "standing instruction": (2.3, 2.8, 2.2),
+    "standing preference": (2.1, 1.9, 1.7),
 }
 WITH_KEYWORDS, WITH_VECTORS, WITH_TOKENS = (
     {name: weights[column] for name, weights in (MATCHES | DATES | PRIORS).items()}
@@ -56,7 +56,7 @@ WITH_KEYWORDS, WITH_VECTORS, WITH_TOKENS = (
 KEYWORDS_WEIGHT = 2 / 3
 TOKENS_WEIGHT = 2 / 3
 
-_SURE_MATCH = 0.2  # from this score on, the priors count in full
+_SURE_MATCH = 0.3  # from this score on, the priors count in full
 
 
 def fuse_messages(signals: Signals, weights: dict[str, float]) -> Array:
