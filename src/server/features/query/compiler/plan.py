@@ -17,7 +17,7 @@ from ..engine.schema import schema
 from ..engine.transaction import Transaction
 from ..engine.values import Row, from_stored
 from ..engine.view import RunOperation, View
-from ..engine.warnings import warnings
+from ..engine.warnings import Expectations, warnings
 from ..errors import QueryError, past_limit
 from ..greenlets import ticking
 from .checks import unknown
@@ -72,7 +72,9 @@ class Plan:
         with_columns = [each for each in self._statements if each.columns]
         self._answering = (with_columns or self._statements)[-1]
         expectations = (each for it in self._statements for each in it.expectations)
-        self._expectations = [*dict.fromkeys(ticking(expectations))][:_MOST_EXPECTATIONS]
+        self._expectations = Expectations(
+            [*dict.fromkeys(ticking(expectations))][:_MOST_EXPECTATIONS]
+        )
 
     def run(
         self, given: Properties, graph: Graph, name: str, run_operation: RunOperation
@@ -95,7 +97,7 @@ class Plan:
             edits, metadata = list[Edit](), list[Mark]()
             if isinstance(view, Transaction):
                 edits, metadata, answer.changes = view.edits()
-            if self._expectations:
+            if self._expectations.each:
                 # Search in full only if it may be mistaken: it gave no rows, or one of totals.
                 answer.warnings = warnings(
                     view, self._expectations, encoder.count <= 1 and not edits

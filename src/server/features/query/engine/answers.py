@@ -15,6 +15,7 @@ from .view import View
 
 # MessagePack's prefixes for a container of up to 15 items, and for one whose length follows.
 _ARRAY, _MAP = (0x90, b"\xdd"), (0x80, b"\xdf")
+_NO_ROWS = _ARRAY[1] + bytes(4)  # the count is filled in at the end
 
 _encode_into = msgpack.Encoder().encode_into
 
@@ -37,7 +38,7 @@ class RowEncoder:
         self.count = 0
         self.tagged = False
         self._view = view
-        self._packed = bytearray(_ARRAY[1] + bytes(4))
+        self._packed = bytearray(_NO_ROWS)
 
     def encode(self, rows: Iterable[Row], slots: Sequence[int]) -> Raw:
         packed, count, header = self._packed, 0, _header(_ARRAY, len(slots))
@@ -48,7 +49,12 @@ class RowEncoder:
                     raise _too_large()
                 packed += header
                 for slot in slots:
-                    self._write(row[slot])
+                    if type(value := row[slot]) in PLAIN:
+                        _encode_into(value, packed, -1)
+                        if len(packed) > MAX_ANSWER_BYTES:
+                            raise _too_large()
+                    else:
+                        self._write(value)
         self.count = count
         packed[1:5] = count.to_bytes(4)
         return Raw(packed)

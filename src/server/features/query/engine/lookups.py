@@ -15,6 +15,8 @@ from .values import Value, from_stored
 Terms = Callable[[str, bytes], Collection[Hashable]]
 """Returns the terms of a node, given its id and its packed properties."""
 
+_STARTS_OF_TIMES = "0123456789P-"
+
 
 def _time_term(value: Value) -> int | None:
     time = parse_any(value) if type(value) is str else value
@@ -23,6 +25,8 @@ def _time_term(value: Value) -> int | None:
 
 def lookup_terms(value: Value) -> tuple[int | None, int | None]:
     """Returns a value's term in the index of plain values, and its term in that of times."""
+    if type(value) is str and value[:1] not in _STARTS_OF_TIMES:
+        return hash(value), None  # the usual case, decided without a regular expression
     if type(value) is Moment and value.is_naive:
         return None, None  # it equals two kinds of time
     return term_of(value), _time_term(value)

@@ -1,6 +1,6 @@
 """The operators that find a node, and that follow one relationship from it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class Scan(Operator):
 
     def __init__(self, slot: s.Slot, labels: Sequence[str], seeks: Sequence[Seek]) -> None:
         self.slot, self._labels, self._seeks = slot, labels, seeks
-        self._lookups = [(seek, compile_expression(seek.values)) for seek in seeks]
+        self._lookups = [*map(_compile_seek, seeks)]
 
     def run(self, rows: Rows, start: Row) -> Rows:
         for row in rows:
@@ -49,9 +49,9 @@ class Scan(Operator):
     def candidates(self, row: Row) -> Candidates:
         view: View = row[0]
         best = view.all_slots()
-        for seek, values in self._lookups:
+        for look_up in self._lookups:
             if len(best) > _FEW_NODES:
-                found = _sought(view, seek, values(row))
+                found = look_up(row)
                 best = found if found is not None and len(found) < len(best) else best
         for label in self._labels:
             if len(best) > _FEW_NODES:
@@ -64,6 +64,15 @@ class Scan(Operator):
         return (
             f"{self.slot.text} by {' or '.join(ways)}" if ways else f"{self.slot.text} in all nodes"
         )
+
+
+def _compile_seek(seek: Seek) -> Callable[[Row], Candidates | None]:
+    match seek:
+        case Seek("property", key, s.ListOf(operands=(only,))):
+            value_of = compile_expression(only)
+            return lambda row: () if (it := value_of(row)) is None else row[0].holding(key, it)
+    values_of = compile_expression(seek.values)
+    return lambda row: _sought(row[0], seek, values_of(row))
 
 
 def _sought(view: View, seek: Seek, values: Value) -> Candidates | None:

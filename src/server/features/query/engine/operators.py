@@ -6,15 +6,17 @@ in its slots and passes the same row on. One that keeps rows must copy them.
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
+from math import inf
 from operator import itemgetter
 from typing import Any
 
 from ..errors import QueryError, syntax_error
-from ..greenlets import buffer, ticking
+from ..greenlets import buffer, tick, ticking
 from . import syntax as s
 from .aggregates import AGGREGATES, Aggregate, Distinct
 from .expressions import Evaluate, Planned, compile_expression, compile_items, truth
 from .sorting import sort_in_turns
+from .symbols import PREDICATES
 from .values import INTEGERS, Row, Seen, Value, group_key, name_of, order_key
 
 Rows = Iterable[Row]
@@ -78,15 +80,15 @@ class Filter(Operator):
     def __init__(self, condition: s.Expression) -> None:
         self.condition, self.inner = condition, _subqueries([condition])
         self._test = compile_expression(condition)
+        self._is_boolean = isinstance(condition, s.HasLabels | s.Logical) or (
+            isinstance(condition, s.Operation) and condition.symbol in PREDICATES
+        )
 
     def run(self, rows: Rows, start: Row) -> Rows:
-        test = self._test
-        for row in rows:
-            verdict = test(row)
-            if verdict is True:
-                yield row
-            elif verdict is not False:
-                truth(verdict, self.condition.at)
+        return filter(self._test, rows) if self._is_boolean else self._checking(rows)
+
+    def _checking(self, rows: Rows) -> Rows:
+        return (row for row in rows if truth(self._test(row), self.condition.at))
 
     def describe(self) -> str:
         return self.condition.text
@@ -213,8 +215,14 @@ class Slice(Operator):
         self._given = {"SKIP": skip, "LIMIT": limit}
         self._counts = [(compile_expression(it), it.at) if it else None for it in (skip, limit)]
         self.has_limit = limit is not None
+        self._fixed: tuple[int, int | None] | None = None
+        if all(it is None or isinstance(it, s.Constant) for it in (skip, limit)):
+            self._fixed = self.bounds([])
 
     def bounds(self, start: Row) -> tuple[int, int | None]:
+        """Returns the positions of the first row to keep, and of the first one after those."""
+        if self._fixed:
+            return self._fixed
         skip, limit = (row_count(it[0](start), it[1]) if it else None for it in self._counts)
         return skip or 0, None if limit is None else min((skip or 0) + limit, INTEGERS[-1])
 
@@ -231,22 +239,28 @@ class Sort(Operator):
     def __init__(self, keys: Sequence[tuple[s.Expression, bool]], slice: Slice) -> None:
         self.keys, self.slice = keys, slice
         self._keys = [compile_expression(key) for key, _ in keys]
+        # The sort is stable, so sorting by each key from the last to the first orders by all.
+        self._passes = [(itemgetter(at), it[1]) for at, it in enumerate(keys, 1)][::-1]
 
     def run(self, rows: Rows, start: Row) -> Rows:
         first, end = self.slice.bounds(start)
         entries: list[list[Any]] = buffer([])
+        keys, most = self._keys, inf if end is None else 2 * end + _SPARE_ROWS
         for row in rows:
-            entries.append([*[order_key(key(row)) for key in self._keys], row.copy()])
-            if end is not None and len(entries) > 2 * end + _SPARE_ROWS:
+            entries.append(entry := [row.copy()])
+            for key in keys:
+                entry.append(order_key(key(row)))
+            if len(entries) > most:
                 self._sort(entries)
                 del entries[end:]
         self._sort(entries)
         for entry in islice(ticking(entries), first, end):
-            yield entry[-1]
+            yield entry[0]
 
     def _sort(self, entries: list[list[Any]]) -> None:
-        for position in ticking(reversed(range(len(self.keys)))):
-            sort_in_turns(entries, itemgetter(position), reverse=self.keys[position][1])
+        for key, descends in self._passes:
+            tick()
+            sort_in_turns(entries, key, descends)
 
     def describe(self) -> str:
         keys = ", ".join(key.text + " DESC" * descends for key, descends in self.keys)

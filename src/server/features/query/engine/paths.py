@@ -238,7 +238,7 @@ class Reach(ExpandTrails):
         for row in rows:
             reached = chain.from_iterable(self._levels(row))
             if not self.into:
-                for row[target] in map(Node, ticking(reached)):
+                for row[target] in map(Node, reached):
                     yield row
             elif row[target].slot in reached:
                 yield row

@@ -221,3 +221,7 @@ SYMBOLS: dict[str, Callable[..., Value]] = {
     "=~": _of_strings(_matches),
     "[..]": _slice,
 }
+
+PREDICATES = {"=", "<>", *ORDERINGS, "IN", "IS NULL", "IS NOT NULL", "=~"}
+PREDICATES |= {"STARTS WITH", "ENDS WITH", "CONTAINS"}
+"""The operators whose result is always a boolean or null."""

@@ -146,6 +146,8 @@ class View:
     def holding(self, key: str, value: Value) -> Candidates | None:
         """Returns the nodes whose property may equal the value, or None if no index can tell."""
         plain, time = lookup_terms(value)
+        if time is None and key != "id":
+            return None if plain is None else self.indexed(key, False, plain)
         if plain is None and time is None:
             return None
         found: Candidates = () if plain is None else self.indexed(key, False, plain)

@@ -41,6 +41,17 @@ class Expectation(NamedTuple):
     either_way: bool = False
 
 
+class Expectations:
+    """All that one query expects. It is hashed by identity, which is quick."""
+
+    def __init__(self, each: Sequence[Expectation]) -> None:
+        self.each = each
+
+
+_Example = tuple[Edge, bytes, bytes, bytes]
+"""An edge, with the packed properties that it, its source and its target had."""
+
+
 def _node_terms(id: str, packed: bytes) -> list[tuple[str, str | None]]:
     """Returns each pair of a label and a key that a node has, and each of the two alone."""
     if not packed:
@@ -61,6 +72,8 @@ class _Vocabulary(Lazy):
         self.version = graph.version
         self.verdicts: dict[Expectation, str] = {}
         """At that version of the graph, the warning for each expectation. Empty if it is met."""
+        self.satisfied: dict[Expectations, list[_Example]] = {}
+        """The queries that had no warning, each with the edges that met its expectations."""
 
     @property
     def is_current(self) -> bool:
@@ -68,7 +81,7 @@ class _Vocabulary(Lazy):
 
     @property
     def estimated_bytes(self) -> int:
-        remembered = len(self.edge_examples) + len(self.verdicts) + len(self.changed)
+        remembered = len(self.edge_examples) + len(self.verdicts) + len(self.satisfied)
         return _ENTRY_BYTES * (len(self.node_terms) + remembered)
 
     def has_node(self, label: str, key: str | None) -> bool:
@@ -76,7 +89,7 @@ class _Vocabulary(Lazy):
             tick()
             if self.changed:
                 slot, before = next(iter(self.changed.items()))
-                old = _node_terms(*before)
+                old, self.satisfied = _node_terms(*before), {}
             elif self.seen < len(self._ids):
                 slot, old = self.seen, []
             else:
@@ -93,26 +106,51 @@ class _Vocabulary(Lazy):
         return True
 
 
-def warnings(view: View, expectations: Sequence[Expectation], is_thorough: bool) -> list[str]:
+def warnings(view: View, expectations: Expectations, is_thorough: bool) -> list[str]:
     """Returns a sentence for each expectation that the graph does not meet.
 
     Unless `is_thorough`, the search for an edge is cut short on a large graph, with no warning.
     """
     graph = view.graph
     known = graph.indexes.get("vocabulary", _Vocabulary, graph)
-    if known.version != graph.version or len(known.verdicts) > _MOST_REMEMBERED:
+    if (examples := known.satisfied.get(expectations)) is not None and not known.changed:
+        packed = graph.packed
+        for edge, own, source, target in examples:
+            if packed[edge.source] is not source or packed[edge.target] is not target:
+                break
+            if View.packed_edge(view, edge) is not own:
+                break
+        else:
+            return []
+    return _check_all(view, known, expectations, is_thorough)
+
+
+def _check_all(
+    view: View, known: _Vocabulary, expected: Expectations, is_thorough: bool
+) -> list[str]:
+    graph, found, is_satisfied = view.graph, [], True
+    stored = View(graph, view.name, view.run_operation)  # without the query's own writes
+    if max(len(known.verdicts), len(known.satisfied), len(known.edge_examples)) > _MOST_REMEMBERED:
+        known.verdicts, known.satisfied, known.edge_examples = {}, {}, {}
+    if known.version != graph.version:
         known.version, known.verdicts = graph.version, {}
-    found = []
-    for wanted in expectations:
+    for wanted in expected.each:
         if (warning := known.verdicts.get(wanted)) is None:
-            check = _Check(View(graph, view.name, view.run_operation), known, is_thorough)
+            check = _Check(stored, known, is_thorough)
             warning = check.warning(wanted)
             if check.is_certain:
                 known.verdicts[wanted] = warning
-            graph.indexes.has_grown = True
+        is_satisfied &= not warning and (not wanted.on_edge or wanted in known.edge_examples)
         if warning and not (isinstance(view, Transaction) and _is_written(view, wanted)):
             found.append(warning)
-    return [*dict.fromkeys(found)] if found else found
+    if is_satisfied:
+        edges = filter(None, map(known.edge_examples.get, expected.each))
+        known.satisfied[expected] = [
+            (it, stored.packed_edge(it), graph.packed[it.source], graph.packed[it.target])
+            for it in dict.fromkeys(edges)
+        ]
+    graph.indexes.has_grown = True
+    return [*dict.fromkeys(found)]
 
 
 def _is_written(view: Transaction, wanted: Expectation) -> bool:
@@ -171,7 +209,10 @@ class _Check:
         if not all(self._known.has_node(label, None) for label in filter(None, ends)):
             return ""  # the label has a warning of its own
         reverse = wanted._replace(ends=ends[::-1], either_way=False)
-        if self._has_edge(wanted) or (either_way and self._has_edge(reverse)):
+        if self._has_edge(wanted):
+            return ""
+        if either_way and self._has_edge(reverse):
+            self._known.edge_examples[wanted] = self._known.edge_examples[reverse]
             return ""
         if type and not view.count_edges([type]):
             self.is_certain = True
@@ -196,15 +237,15 @@ class _Check:
 
     def _has_edge(self, wanted: Expectation) -> bool:
         view, examples = self._view, self._known.edge_examples
-        if (last := examples.get(wanted)) and view.packed_edge(last) and self._fits(last, wanted):
+        last = examples.pop(wanted, None)
+        if last and view.packed_edge(last) and self._fits(last, wanted):
+            examples[wanted] = last
             return True
         source, target = wanted.ends
         slots = view.labelled(source or target) if source or target else view.all_slots()
         edges = self._edges(slots, wanted.label, "in" if target and not source else "out")
         for step, edge in enumerate(edges):
             if edge and self._fits(edge, wanted):
-                if len(examples) > _MOST_REMEMBERED:
-                    examples.clear()
                 examples[wanted] = edge
                 return True
             if step == self._most_steps:
