@@ -247,7 +247,8 @@ class Sort(Operator):
         entries: list[list[Any]] = buffer([])
         keys, most = self._keys, inf if end is None else 2 * end + _SPARE_ROWS
         for row in rows:
-            entries.append(entry := [row.copy()])
+            entry: list[Any] = [row.copy()]
+            entries.append(entry)
             for key in keys:
                 entry.append(order_key(key(row)))
             if len(entries) > most:
