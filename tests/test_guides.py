@@ -88,7 +88,9 @@ def test_the_example_config_and_the_guide_have_every_setting(tmp_path, monkeypat
     example = (ROOT / "config" / "config.json").read_text()
     keys = [f"graph_service_{field}" for field in Settings.__struct_fields__]
     assert sorted(json.loads(example)) == sorted(keys)
-    assert [key for key in keys if f"`{key}`" not in (DOCS / "reference/settings.md").read_text()] == []
+    assert [
+        key for key in keys if f"`{key}`" not in (DOCS / "reference/settings.md").read_text()
+    ] == []
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     config_file().parent.mkdir()
     config_file().write_text(example)

@@ -30,7 +30,7 @@ class SqliteFile(Sql):
                 f" {'.'.join(map(str, _OLDEST))} or later: use a newer build of Python"
             )
         self.connection = sqlite3.connect(
-            uri, _BUSY_MS / 1000, isolation_level=None, check_same_thread=False, uri=True
+            uri, timeout=_BUSY_MS / 1000, isolation_level=None, check_same_thread=False, uri=True
         )
 
     @classmethod

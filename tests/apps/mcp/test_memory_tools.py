@@ -196,6 +196,9 @@ async def test_entities_can_be_queried(shared_daemon):
         assert changes == {"nodes_added": 1, "edges_added": 1}
         assert (await host("read_graph"))["relations"] == [relation("api", "db", "uses")]
         assert "(:Service)->(:Store)" in (await host("schema"))["text"]
+        assert (
+            "'Nothing'" in (await host("query", query="MATCH (n:Nothing) RETURN n"))["warnings"][0]
+        )
         assert "line 1" in await host.error("query", query="MATCH (")
         too_much = "CREATE (:Lost) WITH 1 AS one UNWIND range(1, 90000) AS n RETURN n, n AS again"
         assert "add a LIMIT" in await host.error("query", query=too_much)

@@ -95,3 +95,16 @@ def test_they_outlast_a_restart_a_compaction_and_an_export(daemon, tmp_path):
         for name in ("g", "copy"):
             with pytest.raises(Conflict):
                 client.graph(name).add_node("late", user(8000))
+
+
+def test_they_reach_a_backup_and_a_mirror(daemon, start_daemon, tmp_path):
+    peer, restored = start_daemon(), start_daemon(launch=False)
+    with daemon.connect_sync() as client, peer.connect_sync() as there:
+        client.graph("g").query(f"{UNIQUE}; CREATE (:User {{email: 1}})")
+        there.mirrors.pull(client, "g")
+        assert [each.name for each in there.graph("g").schema().constraints] == ["email"]
+    daemon.run("backup", tmp_path / "backup.db", "--persist-dir", daemon.data)
+    restored.run("restore", tmp_path / "backup.db", "--persist-dir", restored.data)
+    restored.start()
+    with restored.connect_sync() as client, pytest.raises(Conflict):
+        client.graph("g").add_node("late", user(1))

@@ -149,7 +149,7 @@ def test_reading(graph, table, query, rows):
         ("RETURN 9223372036854775807 + 1", "IntegerOverflow"),
         ("RETURN duration({hours: 1e12}).nanoseconds", "IntegerOverflow"),
         ("RETURN 'a' =~ '(?=a)'", "cannot use the pattern"),
-        ("RETURN date('2023-02-29')", "day is out of range"),
+        ("RETURN date('2023-02-29')", "(InvalidArgumentValue) at line 1, column 8: day"),
         ("CALL pagerank({tpo: 1})", "there is no option 'tpo'"),
         ("CREATE (n) WITH n CALL pagerank() YIELD node RETURN node", "CallAfterWrite"),
         ("CREATE (:A|B)", "name each of them"),

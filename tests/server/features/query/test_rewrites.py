@@ -30,6 +30,8 @@ def all_of(random, test):
         f"all(x IN {items} WHERE {test})",
         f"none(x IN {items} WHERE NOT {test})",
         f"NOT any(x IN {items} WHERE NOT ({test}))",
+        f"any(y IN [x IN {items} | {test}] WHERE NOT y) = false",
+        f"size([x IN {items} WHERE {test}]) = size({items})",
         f"size([x IN {items} WHERE NOT coalesce({test}, false)]) = 0",
     ]
 
@@ -98,6 +100,8 @@ def test_equivalent_queries_agree_in_rows_and_in_work(web, seed):
         "none(r IN relationships(p) WHERE type(r) = 'OUT')",
         "NOT any(n IN nodes(p) WHERE n.k = 11)",
         "none(n IN nodes(p)[1..-1] WHERE n.k = 11)",
+        "[r IN relationships(p) WHERE r:OUT] = [] OR false",
+        "size([r IN relationships(p) WHERE r:TO]) = length(p)",
         "NOT door IN nodes(p)",
         "length(p) < $two",
     ],

@@ -23,6 +23,11 @@ class NameUses:
         self._is_ignoring = before
 
     def add(self, bound: s.Expression) -> None:
+        match bound:
+            case s.Operation("[]", operands=(subject, s.Constant(str(key)))):
+                bound = s.Property(key, operands=(subject,))
+            case s.Operation(":$all" | ":$any", operands=(subject, s.Constant(str(label)))):
+                bound = s.HasLabels(((label,),), operands=(subject,))
         if isinstance(bound, s.HasLabels | s.Property) and not self._is_ignoring:
             self._uses.append(bound)
 

@@ -390,6 +390,7 @@ class Matcher:
         elif selector and any(rules.most is None for rules in shape.rules.values()):
             self._find(shape, 0)
             self._find(shape, len(shape.edges))
+            self._operators.append(self._connection_test(shape))
             first, depth = len(self._operators), self._checker.new_slot(frozenset())
             for rules in shape.rules.values():
                 rules.depth = depth
@@ -406,6 +407,18 @@ class Matcher:
         if selector and needs_path and shape.path:
             matches = Pipeline(self._operators[first:])
             self._operators[first:] = [SelectShortest(matches, shape.path, selector, depth)]
+
+    def _connection_test(self, shape: Shape) -> Operator:
+        """Returns a quick test that the pattern's types connect its ends, in any direction."""
+        allowed = [self._types[it] for it in shape.edges if it not in shape.group_variables]
+        for chain in shape.group_variables:
+            tests = [test for _, test in shape.rules[chain].edge_tests]
+            for hop, _ in shape.rules[chain].hops:
+                found = filter(None, (_type_test(test, hop) for test in tests))
+                allowed.append(next(found, self._types[chain]))
+        types = frozenset[str]().union(*allowed) if all(allowed) else frozenset()
+        first, last, unused = shape.nodes[0], shape.nodes[-1], shape.edges[0]
+        return Reach(first, unused, last, "both", types, True, [], False, False, PathRules(0, None))
 
     def _is_needed(self, slot: s.Slot | None) -> bool:
         """Whether a variable has no value yet, and a condition or a later clause reads it."""

@@ -21,6 +21,8 @@ from .projections import Projector, ignores_repeats
 from .rewrites.clauses import move_filters_into_match
 from .rewrites.counts import count_from_indexes
 
+_LOOKED_AHEAD = 10  # clauses; looking at all of them would take quadratic time
+
 
 class Part(NamedTuple):
     operators: list[o.Operator]
@@ -83,7 +85,7 @@ class Planner:
     ) -> Part:
         part, scope, checker = Part([], {}), {**given, **constants}, self.checker
         clauses = move_filters_into_match(clauses)
-        for clause, following in ticking(zip_longest(clauses, clauses[1:])):
+        for position, (clause, following) in enumerate(ticking(zip_longest(clauses, clauses[1:]))):
             if part.columns:
                 cause = "RETURN must be the last clause, and takes ORDER BY, SKIP and LIMIT in turn"
                 raise _misplaced(cause, clause.at)
@@ -93,7 +95,8 @@ class Planner:
                     is_last = only_exists and following is None
                     found = matcher.plan(
                         where,
-                        is_last or ignores_repeats(following),
+                        is_last
+                        or ignores_repeats(clauses[position + 1 : position + _LOOKED_AHEAD]),
                         partial(self._is_used_after, clause),
                     )
                     optionally = o.Optional(o.Pipeline(found), matcher.introduced)

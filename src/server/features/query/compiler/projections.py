@@ -1,6 +1,6 @@
 """Plans WITH and RETURN: grouping, DISTINCT, ORDER BY, SKIP, LIMIT and WHERE."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ..engine import syntax as s
 from ..engine.expressions import Planned
@@ -18,7 +18,7 @@ from ..engine.operators import (
 from ..engine.values import INTEGER
 from ..errors import quoted, syntax_error
 from ..greenlets import tick, ticking
-from .checks import Checker, Scope, is_aggregate, require, slots_in, type_of
+from .checks import Checker, Scope, is_aggregate, is_random, require, slots_in, type_of
 
 Replacements = Mapping[s.Expression, s.Slot]
 
@@ -27,14 +27,20 @@ def aggregates_in(expression: s.Expression) -> list[s.Call]:
     return [each for each in expression.walk() if isinstance(each, s.Call) and is_aggregate(each)]
 
 
-def ignores_repeats(clause: s.Clause | None) -> bool:
-    """Whether a clause's output is the same however often each of its input rows occurs."""
-    if not isinstance(clause, s.Projection):
-        return False
-    calls = [call for item in clause.items for call in aggregates_in(item.expression)]
-    return (
-        all(it.distinct or it.name in ("min", "max") for it in calls) if calls else clause.distinct
-    )
+def ignores_repeats(clauses: Iterable[s.Clause]) -> bool:
+    """Whether some clauses' output is the same however often each of their input rows occurs."""
+    for clause in ticking(clauses):
+        if isinstance(clause, s.Match | s.Unwind):
+            continue
+        if not isinstance(clause, s.Projection):
+            return False
+        if calls := [call for item in clause.items for call in aggregates_in(item.expression)]:
+            return all(it.distinct or it.name in ("min", "max") for it in calls)
+        if any(is_random(item.expression) for item in clause.items):
+            return False
+        if clause.distinct or clause.skip or clause.limit:
+            return clause.distinct
+    return False
 
 
 def _replaced(expression: s.Expression, replacements: Replacements) -> s.Expression:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ...engine import syntax as s
 from ...engine.expressions import Planned
-from ...engine.values import EDGE, INTEGER, NODE
+from ...engine.values import BOOLEAN, EDGE, INTEGER, NODE
 from ...greenlets import tick, ticking
 from ..checks import Checker, is_random, item_type, type_of
 
@@ -25,6 +25,10 @@ _MEANS_SOME |= {("=", 0): False, ("<", 1): False, ("<=", 0): False}
 
 def _not(condition: s.Expression) -> s.Expression:
     return s.Logical("NOT", operands=(condition,), at=condition.at, text=f"NOT {condition.text}")
+
+
+def _is_true(test: s.Expression) -> s.Expression:
+    return s.Call("coalesce", operands=(test, s.constant(False)))
 
 
 def _all(source: s.Expression, item: s.Expression, test: s.Expression) -> s.Expression:
@@ -43,6 +47,51 @@ def push_negation_inwards(condition: s.Expression, _: Checker) -> s.Expression |
         case s.Logical("NOT", operands=(s.Operation(symbol) as inner,)) if symbol in _ORDERINGS:
             if all(type_of(each) == INTEGER for each in inner.operands):  # NaN has no opposite
                 return replace(inner, symbol=_ORDERINGS[symbol])
+    return None
+
+
+def drop_truth_constants(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`t = true` and `t OR false` are `t`, and `t = false` is `NOT t`."""
+    match condition:
+        case s.Operation("=" | "<>" as symbol, operands=(test, s.Constant(bool(truth)))):
+            if type_of(test) == BOOLEAN:
+                return test if truth == (symbol == "=") else _not(test)
+        case s.Logical("AND" | "OR" as symbol, operands=parts):
+            rest = tuple(it for it in ticking(parts) if it != s.constant(symbol == "AND"))
+            if 0 < len(rest) < len(parts) and type_of(rest[0]) == BOOLEAN:
+                return replace(condition, operands=rest) if rest[1:] else rest[0]
+    return None
+
+
+def _substituted(within: s.Expression, old: s.Expression, new: s.Expression) -> s.Expression:
+    tick()
+    return new if within == old else within.with_operands(lambda it: _substituted(it, old, new))
+
+
+def quantify_over_the_source(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`all(y IN [x IN l | f(x)] WHERE t(y))` is `all(x IN l WHERE t(f(x)))`."""
+    match condition:
+        case s.Iteration("all", operands=(s.Iteration("list") as mapping, outer, test, _)):
+            source, item, kept, value = mapping.operands
+            is_simple = not any(isinstance(it, Planned) for it in test.walk())
+            uses = sum(it == outer for it in test.walk())
+            if kept == s.constant(True) and is_simple and uses == 1:
+                return _all(source, item, _substituted(test, outer, value))
+    return None
+
+
+def count_all_passing(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`size([x IN l WHERE t]) = size(l)` is `all(x IN l WHERE t)`, with null counting as false."""
+    if not (isinstance(condition, s.Operation) and condition.symbol == "="):
+        return None
+    for passing, total in (condition.operands, condition.operands[::-1]):
+        match passing:
+            case s.Call("size", operands=(s.Iteration("list", operands=(source, item, test, _)),)):
+                sizes = [s.Call("size", operands=(source,))]
+                if isinstance(source, s.Call) and source.name == "relationships":
+                    sizes.append(s.Call("length", operands=source.operands))
+                if total in sizes:
+                    return _all(source, item, _is_true(test))
     return None
 
 
@@ -69,6 +118,8 @@ def ask_only_whether_any(condition: s.Expression, _: Checker) -> s.Expression | 
     match condition:
         case s.Operation(symbol, operands=(counted, s.Constant(int(number), kind))) if kind is int:
             wants_some = _MEANS_SOME.get((symbol, number))
+        case s.Operation("=" | "<>" as symbol, operands=(listed, s.ListOf(operands=()))):
+            counted, wants_some = s.Call("size", operands=(listed,)), symbol == "<>"
         case s.Call("isempty", operands=items):
             counted, wants_some = s.Call("size", operands=items), False
         case _:
@@ -79,7 +130,7 @@ def ask_only_whether_any(condition: s.Expression, _: Checker) -> s.Expression | 
         case (Planned("count") as query) | s.Call("size", operands=(Planned("collect") as query,)):
             none = _not(replace(query, kind="exists"))
         case s.Call("size", operands=(s.Iteration("list", operands=(source, item, test, _)),)):
-            none = _all(source, item, _not(s.Call("coalesce", operands=(test, s.constant(False)))))
+            none = _all(source, item, _not(_is_true(test)))
         case _:
             return None
     return _not(none) if wants_some else none
@@ -147,7 +198,10 @@ def join_equalities(condition: s.Expression, _: Checker) -> s.Expression | None:
 
 REWRITES: tuple[Rewrite, ...] = (
     push_negation_inwards,
+    drop_truth_constants,
     quantify_with_all,
+    quantify_over_the_source,
+    count_all_passing,
     put_constant_last,
     ask_only_whether_any,
     spell_out_membership,
