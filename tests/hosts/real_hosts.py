@@ -12,7 +12,7 @@ from queue import Empty
 
 from .scripted_model import Call, ScriptedModel
 
-_REQUEST_SECS = 25
+_REQUEST_SECS = 60
 _runs = count()
 
 
@@ -60,8 +60,8 @@ class Session:
     def shown(self):
         return self.request.conversation
 
-    def answer(self, move):
-        self.request.answer(move)
+    def answer(self, move, tokens=1):
+        self.request.answer(move, tokens)
         self._request = None
 
     def do(self, move):

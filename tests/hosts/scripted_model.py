@@ -12,6 +12,8 @@ from queue import Queue
 from threading import Thread
 from typing import NamedTuple
 
+SUMMARY = "<state_snapshot>Work has begun.</state_snapshot>"
+
 _ids = count()
 
 
@@ -43,9 +45,9 @@ class ModelRequest:
         ]
         return "\n".join(_texts(items[ours[-1] + 1 :])) if ours else self.conversation
 
-    def answer(self, move):
-        """`move` is a `Call`, or the text of a final answer."""
-        self._move.put(move)
+    def answer(self, move, tokens=1):
+        """`move` is a `Call` or a final answer. Many `tokens` make the host compact its context."""
+        self._move.put((move, tokens))
 
     def wait_for_answer(self):
         return self._move.get()
@@ -68,16 +70,17 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "count" in self.path.lower():
             return self._send("application/json", '{"input_tokens": 1, "totalTokens": 1}')
-        move = "A summary"  # requests with no tools are the host's own, such as for a title
+        # A request with no tools is the host's own, for a title or a summary.
+        move, tokens = SUMMARY, 1
         if body.get("tools"):
             self.server.requests.put(request := ModelRequest(body))
-            move = request.wait_for_answer()
+            move, tokens = request.wait_for_answer()
         if "generateContent" in self.path:
-            return self._send("application/json", json.dumps(_gemini(move)[0]))
+            return self._send("application/json", json.dumps(_gemini(move, tokens)[0]))
         api = _anthropic if "/messages" in self.path else _openai if "input" in body else _gemini
         events = (
             (f"event: {it['type']}\n" if "type" in it else "") + f"data: {json.dumps(it)}\n\n"
-            for it in api(move)
+            for it in api(move, tokens)
         )
         return self._send("text/event-stream", "".join(events))
 
@@ -93,13 +96,13 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _anthropic(move):
+def _anthropic(move, tokens):
     if isinstance(move, Call):
         block = {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": move.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(move.arguments)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": move}
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": tokens, "output_tokens": 1}
     message = {"id": f"msg_{next(_ids)}", "type": "message", "role": "assistant", "model": "m"}
     reason = "tool_use" if isinstance(move, Call) else "end_turn"
     return [
@@ -112,7 +115,7 @@ def _anthropic(move):
     ]
 
 
-def _openai(move):
+def _openai(move, tokens):
     id = f"item_{next(_ids)}"
     if not isinstance(move, Call):
         content = [{"type": "output_text", "text": move}]
@@ -123,7 +126,7 @@ def _openai(move):
     else:
         item = {"type": "function_call", "call_id": id, "name": move.tool}
         item |= {"arguments": json.dumps(move.arguments), "namespace": move.namespace}
-    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
     return [
         {"type": "response.created", "response": {"id": id}},
         {"type": "response.output_item.done", "item": item},
@@ -131,13 +134,13 @@ def _openai(move):
     ]
 
 
-def _gemini(move):
+def _gemini(move, tokens):
     is_call = isinstance(move, Call)
     part = (
         {"functionCall": {"name": move.tool, "args": move.arguments}} if is_call else {"text": move}
     )
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    return [{"candidates": [candidate], "usageMetadata": {"totalTokenCount": 2}}]
+    return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens}}]
 
 
 def _texts(value):

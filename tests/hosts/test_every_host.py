@@ -45,9 +45,10 @@ def test_a_session_in_a_later_worktree_works_with_one_at_the_root(machine, host)
     assert "Please undo that" not in session.shell("echo notes > notes.txt")
     if host is not Codex:  # its sandbox lets no command write to .git
         assert "1 file changed" in session.shell("git add own.py && git commit -m Own")
-        refusal = session.shell("git update-index --add --cacheinfo 100644,$(git hash-object -w"
-                                " own.py),src/held.py && git commit -m Theirs")  # fmt: skip
-        assert f"epigraph: 'src/held.py' is reserved by {their_name}" in refusal
+        session.shell("echo mine > held.py && git add held.py")
+        assert f"is reserved by {their_name}" in session.shell("git commit -m Theirs")
+        session.shell("git rm -f held.py")
+        assert machine.run("git log --format=%s", folder).stdout == "Own\nStart\n"
     session.finish("The changelog has a heading per release.")
 
     stored = machine.epigraph(shop, "conversations", "show", name).stdout

@@ -6,12 +6,13 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from tests.support.machines import eventually, name_in, new_machine
 
-from .real_hosts import ClaudeCode, Codex
-from .scripted_model import Call
+from .real_hosts import ClaudeCode, Codex, Gemini, Opencode
+from .scripted_model import SUMMARY, Call
 
 
 def test_a_subagent_works_as_its_parent_and_leaves_it_the_mail(machine):
@@ -49,6 +50,29 @@ def test_a_resumed_session_gets_its_work_back_and_is_briefed_after_a_compaction(
     assert "Round the prices" in resumed.tool("list_tasks", status="done")
 
 
+@pytest.mark.parametrize("host", [Codex, Gemini, Opencode])
+def test_a_session_is_briefed_again_after_its_host_compacts_by_itself(machine, host):
+    session = host(machine, machine.repository("shop", host.host), "Start")
+    session.tool("reserve_files", patterns=["src/prices.py"])
+    session.answer(session.shell_call("seq 2000"), tokens=900_000)
+    session.shell("true")
+    assert SUMMARY in session.shown
+    assert "Your reserved files:\n- 'src/prices.py'" in session.shown
+
+
+def test_an_idle_opencode_is_woken(machine):
+    shop = machine.repository("shop", "opencode", "claude-code")
+    idle = Opencode(machine, shop, "", "serve", "--hostname=127.0.0.1", "--port=0")
+    url = eventually(lambda: re.search(r"http://127.0.0.1:\d+", idle.log.read_text()), 60)[0]
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as api:
+        id = api.post("/session", json={}).json()["id"]
+        api.post(f"/session/{id}/prompt_async", json={"parts": [{"type": "text", "text": "Wait"}]})
+        name = name_in(idle.shown)
+        idle.answer("I am waiting.")
+        ClaudeCode(machine, shop, "Plan").tool("create_task", title="Mend it", assignee=name)
+        assert "'Mend it' is assigned to you" in idle.request.news
+
+
 def test_an_idle_session_is_woken_by_the_board_and_by_the_user(machine):
     shop = machine.repository("shop", "claude-code")
     idle = ClaudeCode(machine, shop, None)
@@ -72,6 +96,9 @@ def test_an_idle_session_is_woken_by_the_board_and_by_the_user(machine):
     idle.tool("reserve_files", patterns=["basket.py"])
     assert f"is reserved by {new_name}" in planner.write("basket.py", "x")
     assert "is reserved by" not in idle.write("basket.py", "x")
+    idle.answer("Done.")
+    idle.process.stdin.close()
+    assert idle.process.wait(20) == 0  # the hook that waits for news does not hold it up
 
 
 def test_a_headless_codex_finishes_a_goal_and_reads_its_mail_before_it_stops(machine):
@@ -189,4 +216,6 @@ def test_hosts_that_are_killed_during_a_goal_lose_no_task_and_do_none_twice(mach
 
 
 def id_in(result):
-    return re.search(r'"(?:id|taskId)": ?"([^"]+)"', result)[1]
+    found = re.search(r'"(?:id|taskId)": ?"([^"]+)"', result)
+    assert found, result
+    return found[1]

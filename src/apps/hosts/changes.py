@@ -1,4 +1,4 @@
-"""Finds the files that shell commands have changed, which no host reports."""
+"""Finds the files that a shell command or a commit changes, which no host reports."""
 
 import os
 import re
@@ -13,6 +13,10 @@ Snapshot = dict[str, tuple[int, int, int]]
 """The inode, size and time of last change of each file, by its path from the root."""
 
 _CLOCK_SLACK_NS = 20_000_000  # the kernel stamps files with a clock that lags by up to a tick
+_CARRIED_COMMITS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
+_COMMIT = re.compile(r"\bgit(?: +-[cC] +\S+)* +commit\b")
+_STAGING = re.compile(r"\bgit +(?:add|rm|mv)\b| -\w*a\w*\b| --all\b| -- ")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _FIRST_WILDCARD = re.compile(r"[^/]*[*?\[].*")
 
 
@@ -34,6 +38,33 @@ def snapshot(checkout: Checkout, patterns: Iterable[str]) -> Snapshot:
 def differences(before: Snapshot, after: Snapshot) -> list[str]:
     """Return the paths that were added, changed or removed."""
     return sorted({path for path, _ in before.items() ^ after.items()})
+
+
+def staged_changes(checkout: Checkout) -> list[str]:
+    """Return the staged paths, without those that a merge or a rebase only carries in."""
+    assert checkout.git_dir
+
+    def differing(*commit: str) -> set[str]:
+        options = "--cached", "--name-only", "--no-renames", "-z"
+        return {*checkout.git_paths("diff", *options, *commit, "--")}
+
+    files = [checkout.git_dir / name for name in _CARRIED_COMMITS]
+    carried = [commit for file in files if file.exists() for commit in file.read_text().split()]
+    # This is the tree that git made by itself, with the files that both sides changed.
+    is_merging = carried or (checkout.git_dir / "SQUASH_MSG").exists()
+    if is_merging and checkout.git("rev-parse", "--verify", "--quiet", "AUTO_MERGE"):
+        carried.append("AUTO_MERGE")
+    return sorted(differing().intersection(*map(differing, carried)))
+
+
+def paths_to_commit(checkout: Checkout, command: str) -> list[str]:
+    """Return the paths that a shell command may commit. There are none if it runs no commit."""
+    if not (checkout.git_dir and _COMMIT.search(command)) or "--no-verify" in command:
+        return []
+    if not _STAGING.search(_QUOTED.sub("", command)):
+        return staged_changes(checkout)
+    unstaged = checkout.git_paths("ls-files", "-z", "-mo", "--exclude-standard")
+    return sorted({*staged_changes(checkout), *unstaged})
 
 
 class TurnChanges:

@@ -12,9 +12,10 @@ from ...client.api.client import Client, unopened_client
 from ...client.api.modes import Blocking
 from ...shared.errors import ShardUnavailable
 from ...shared.names import OPERATOR, account_of, short_name
+from .changes import staged_changes
 from .host_process import open_sessions
 from .known import GIT, HOSTS
-from .project import Checkout, LocalSockets, Project
+from .project import LocalSockets, Project
 from .relay import deadline_secs
 
 COMMIT_REFUSED = 3
@@ -22,7 +23,6 @@ COMMIT_REFUSED = 3
 
 _LISTED_FILES = 10
 _PATHS_PER_CALL = 256
-_CARRIED_COMMITS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
 _HINT = (
     "Ask the holder to release it, or commit without it. To commit on the holder's behalf, set"
     " EPIGRAPH_AGENT to its name."
@@ -46,7 +46,7 @@ def _refusals() -> list[str]:
     project = Project.find(Path(), host) or Project.find(Path())
     if project is None:
         raise LookupError("this repository is not set up: run `epigraph setup` again")
-    if not (paths := _own_changes(project.checkout)):
+    if not (paths := staged_changes(project.checkout)):
         return []
     if LocalSockets(project).is_down():
         raise ShardUnavailable("no daemon is running")
@@ -112,23 +112,6 @@ def _calling_session() -> tuple[str, str | None]:
         if Project.find(Path(), host):
             return host, key
     return GIT, None
-
-
-def _own_changes(checkout: Checkout) -> list[str]:
-    """Return the staged paths, without those that a merge or a rebase only carries in."""
-    assert checkout.git_dir
-
-    def differing(*commit: str) -> set[str]:
-        options = "--cached", "--name-only", "--no-renames", "-z"
-        return {*checkout.git_paths("diff", *options, *commit, "--")}
-
-    files = [checkout.git_dir / name for name in _CARRIED_COMMITS]
-    carried = [commit for file in files if file.exists() for commit in file.read_text().split()]
-    # This is the tree that git made by itself, with the files that both sides changed.
-    is_merging = carried or (checkout.git_dir / "SQUASH_MSG").exists()
-    if is_merging and checkout.git("rev-parse", "--verify", "--quiet", "AUTO_MERGE"):
-        carried.append("AUTO_MERGE")
-    return sorted(differing().intersection(*map(differing, carried)))
 
 
 def _time_out(*_: object) -> NoReturn:

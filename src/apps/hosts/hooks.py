@@ -15,8 +15,9 @@ from ..mcp.agent import register
 from ..mcp.session import HostSession, News, Workplace
 from . import changes
 from .capture import Recorder
+from .guard_setup import guard_script
 from .host_process import is_alive
-from .known import Hook
+from .known import HOSTS, Hook
 from .project import LocalSockets, Project
 from .recall import Recall
 
@@ -140,8 +141,10 @@ class SessionHooks:
         return _paragraphs(briefing, await self._context(session), memory)
 
     async def _before_tool(self, session: HostSession, hook: Hook) -> str:
-        if command := hook.shell_command:
+        if command := hook.command_id:
             patterns = [it.pattern for it in await session.held_by_others()]
+            if patterns and (refusal := await self._check_commit(session, hook.command)):
+                return refusal
             started = time_ns()
             self._commands[command] = started, patterns, await self._snapshot(patterns)
             return ""
@@ -221,9 +224,20 @@ class SessionHooks:
     async def _context(self, session: HostSession) -> str:
         return _paragraphs(await self._briefing(session), _news_text(await session.news()))
 
+    async def _check_commit(self, session: HostSession, command: str) -> str:
+        """Stand in for the commit guard, in a host whose shell does not run it."""
+        checkout = self.project.checkout
+        if HOSTS[self.host].runs_git_hooks or not (checkout.git_dir and guard_script(checkout).exists()):
+            return ""
+        paths = await asyncio.to_thread(changes.paths_to_commit, checkout, command)
+        if not (conflicts := await session.conflicts(paths)):
+            return ""
+        advice = "Stage only your own files in one command, and then commit in another."
+        return "\n".join([*conflicts[:_MAX_LISTED_FILES], advice])
+
     async def _check_command(self, session: HostSession, hook: Hook) -> str:
         """Return a warning if a shell command has changed files that others hold."""
-        if not (running := self._commands.pop(hook.shell_command or "", None)):
+        if not (running := self._commands.pop(hook.command_id or "", None)):
             return ""
         started, patterns, before = running
         self._recorder.note_command(started)

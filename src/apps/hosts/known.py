@@ -26,6 +26,8 @@ class Host(NamedTuple):
     session_variable: str | None
     """Holds the session's id in the shell commands that the agent runs."""
     next_step: str
+    runs_git_hooks: bool = True
+    """False if it turns git's hooks off in the agent's shell, and the commit guard with them."""
 
 
 _USUAL_EVENTS: tuple[tuple[Event, str], ...] = (
@@ -69,6 +71,7 @@ HOSTS = {
         None,
         "Start gemini anywhere in this project, and trust the folder if it asks. It may use"
         " Epigraph's tools without asking.",
+        runs_git_hooks=False,
     ),
     "opencode": Host(
         (),  # its plugin runs the hooks
@@ -142,11 +145,15 @@ class Hook:
         return next((text for text in texts if _SUMMARY_TAG in text), "")
 
     @property
-    def shell_command(self) -> str | None:
+    def command_id(self) -> str | None:
         """An id for the shell command that is being run. It is None for any other tool."""
         if self._given.get("tool_name") != HOSTS[self.host].shell_tool:
             return None
-        return str(self._given.get("tool_use_id") or self._given["tool_input"].get("command"))
+        return str(self._given.get("tool_use_id") or self.command)
+
+    @property
+    def command(self) -> str:
+        return str(self._given["tool_input"].get("command", ""))
 
     @property
     def edited_files(self) -> list[Path]:
