@@ -9,7 +9,7 @@ import uvloop
 from ..inputs import Inputs
 from ..machine import describe_machine
 from ..report import quantity
-from . import capacity, http, intent, interfaces, mcp, postgresql, sizes, stalls, store
+from . import capacity, hooks, http, intent, interfaces, mcp, postgresql, sizes, stalls, store
 
 SCENARIOS = {
     scenario.__name__: scenario
@@ -40,6 +40,7 @@ SCENARIOS = {
         intent.projections,
         http.http,
         mcp.mcp,
+        hooks.hooks,
         postgresql.postgresql_writes,
         postgresql.postgresql_failover,
     )

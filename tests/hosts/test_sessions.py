@@ -54,7 +54,10 @@ def test_a_resumed_session_gets_its_work_back_and_is_briefed_after_a_compaction(
 def test_a_session_is_briefed_again_after_its_host_compacts_by_itself(machine, host):
     session = host(machine, machine.repository("shop", host.host), "Start")
     session.tool("reserve_files", patterns=["src/prices.py"])
-    session.answer(session.shell_call("seq 2000"), tokens=900_000)
+    session.shell("seq 2000")
+    if host is Gemini:  # it compacts only between turns, and a message begins another
+        send_as_user(machine, session, "Go on")
+    session.answer("Done." if host is Gemini else session.shell_call("true"), tokens=900_000)
     session.shell("true")
     assert SUMMARY in session.shown
     assert "Your reserved files:\n- 'src/prices.py'" in session.shown
@@ -84,9 +87,7 @@ def test_an_idle_session_is_woken_by_the_board_and_by_the_user(machine):
     planner.tool("create_task", title="Mend the basket", assignee=name)
     assert "'Mend the basket' is assigned to you" in idle.request.news
     idle.answer("Later.")
-    with machine.connect() as operator:
-        id = operator.sessions.resolve(name, machine.project(shop).team)
-        operator.channels.direct(id).send("Use tabs from now on")
+    send_as_user(machine, idle, "Use tabs from now on", name)
     assert "The user has sent you this message:\nUse tabs from now on" in idle.request.news
 
     idle.answer("I will.")
@@ -115,7 +116,7 @@ def test_a_headless_codex_finishes_a_goal_and_reads_its_mail_before_it_stops(mac
             assert "call read_inbox before you stop" in coder.do("All done.")
             assert "It says 19%" in coder.tool("read_inbox")
     coder.tool("update_task", taskId=goal, status="done")
-    assert "Ship" in coder.tool("list_tasks", status="done")
+    assert re.search(r'"status":"(done|completed)"', coder.tool("get_task", taskId=goal))
     coder.finish()
 
 
@@ -213,6 +214,13 @@ def test_hosts_that_are_killed_during_a_goal_lose_no_task_and_do_none_twice(mach
             assert board.intent.attempt(task).holder.startswith(
                 (shop / f"{task}.txt").read_text().strip() + "~"
             )
+
+
+def send_as_user(machine, session, text, name=None):
+    team = machine.project(session.folder).team
+    with machine.connect() as operator:
+        id = operator.sessions.resolve(name or name_in(session.shown), team)
+        operator.channels.direct(id).send(text)
 
 
 def id_in(result):

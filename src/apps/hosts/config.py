@@ -42,6 +42,7 @@ _RELAY = [sys.executable, "-I", "-S", relay.__file__]
 _OUR_COMMAND = re.compile(r"apps/hosts/relay\.py|epigraph\.apps\.hosts")
 _TIMEOUT_SECS: dict[Event, int] = {"wait": 7 * 24 * 3600, "end": 3}  # Codex allows `end` no more
 _USUAL_TIMEOUT_SECS = 30  # the hook gives up sooner by itself
+_CODEX_WAIT_MS = 9000
 _SECRET_VARIABLES = [*map(variable_name, ["token", "auth_secret", "secret_file"])]
 # Codex hides these from a server, which would then disagree with the hooks.
 _VARIABLES = [
@@ -139,7 +140,11 @@ def _edits(host: str, root: Path | None, install: bool) -> list[tuple[Path, Edit
     if host == "codex":
         folder = Path(os.getenv("CODEX_HOME") or Path.home() / ".codex")
         servers = server(["mcp_servers"], env_vars=_VARIABLES)
-        return [(folder / "config.toml", servers), (folder / "hooks.json", hooks)]
+        return [
+            (folder / "config.toml", servers),
+            (folder / "config.toml", partial(_wait_for_servers, install)),
+            (folder / "hooks.json", hooks),
+        ]
     if host == "gemini":
         settings = Path(os.getenv("GEMINI_CLI_HOME") or Path.home(), ".gemini/settings.json")
         # It hides variables that look like secrets from a server, unless the entry names them.
@@ -182,6 +187,15 @@ def _allow_tools(install: bool, config: Table) -> None:
             del config["permissions"]["allow"]
         if not config["permissions"]:
             del config["permissions"]
+
+
+def _wait_for_servers(install: bool, config: Table) -> None:
+    """Have Codex wait for its servers. On a busy machine it would begin without our tools."""
+    key = "mcp_optional_startup_grace_ms"
+    if install and key not in config:
+        config[key] = _CODEX_WAIT_MS
+    elif not install and config.get(key) == _CODEX_WAIT_MS:
+        del config[key]
 
 
 def _set_hooks(host: str, install: bool, config: Table) -> None:
@@ -242,7 +256,7 @@ def _edited(file: Path, *edits: Edit) -> str:
     if (config.unwrap() if is_toml else config) == before:
         return text
     if is_toml:
-        merged = tomlkit.dumps(config).rstrip("\r\n")
+        merged = tomlkit.dumps(config).strip("\r\n")
     else:
         indent = re.search(r"^[ \t]+", plain, re.MULTILINE)
         merged = json.dumps(config, indent=indent[0] if indent else 2, ensure_ascii=False)

@@ -73,7 +73,7 @@ class SessionHooks:
         self._was_active = True
         if hook.event != "stop" and not hook.subagent:
             self._has_stopped.clear()
-            self._cancel_wait()
+            self.cancel_wait()
         self._record(hook)
         if hook.event == "stop":
             return await self._on_stop(hook)
@@ -87,9 +87,18 @@ class SessionHooks:
         }
         return await handlers[hook.event](session, hook)
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a hook is waiting to wake the session."""
+        return bool(self._waiter and not self._waiter.done())
+
+    def cancel_wait(self) -> None:
+        if self._waiter:
+            self._waiter.cancel()
+
     async def close(self) -> None:
         self._renewer.cancel()
-        self._cancel_wait()
+        self.cancel_wait()
         self._recorder.end_turn()
         if self._session:
             with suppress(EpigraphError, TimeoutError):
@@ -190,7 +199,7 @@ class SessionHooks:
 
     async def _wait_for_news(self) -> str:
         """Return news once there is some. The session's next activity cancels the wait."""
-        self._cancel_wait()
+        self.cancel_wait()
         self._waiter = asyncio.current_task()
         await self._has_stopped.wait()  # Claude Code starts this hook together with `stop`
         while True:
@@ -203,10 +212,6 @@ class SessionHooks:
                         return self._sent_as_prompt
             except ShardUnavailable:
                 await asyncio.sleep(_RENEW_SECS)
-
-    def _cancel_wait(self) -> None:
-        if self._waiter:
-            self._waiter.cancel()
 
     async def _on_end(self, session: HostSession, hook: Hook) -> str:
         await session.client.sessions.end(self.project.team, self.key)
@@ -227,7 +232,9 @@ class SessionHooks:
     async def _check_commit(self, session: HostSession, command: str) -> str:
         """Stand in for the commit guard, in a host whose shell does not run it."""
         checkout = self.project.checkout
-        if HOSTS[self.host].runs_git_hooks or not (checkout.git_dir and guard_script(checkout).exists()):
+        if HOSTS[self.host].runs_git_hooks or not (
+            checkout.git_dir and guard_script(checkout).exists()
+        ):
             return ""
         paths = await asyncio.to_thread(changes.paths_to_commit, checkout, command)
         if not (conflicts := await session.conflicts(paths)):

@@ -8,6 +8,7 @@ its open sessions, and the MCP server reads it.
 import json
 import os
 import re
+import select
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -37,11 +38,26 @@ def is_alive(process: psutil.Process) -> bool:
 
 
 def can_be_woken(host: psutil.Process) -> bool:
-    """Whether Claude Code stays open after a turn. If it does not, it waits for every hook."""
-    words = host.cmdline()
-    if re.search(r"--input-format[= ]stream-json", " ".join(words)):
-        return True
-    return not {"-p", "--print"} & {*words} and bool(host.terminal())
+    """Whether Claude Code can get another prompt. If not, it waits for our hook before it exits."""
+    with suppress(psutil.Error):
+        words = host.cmdline()
+        if re.search(r"--input-format[= ]stream-json", " ".join(words)):
+            return not _input_has_ended(host)
+        return not {"-p", "--print"} & {*words} and bool(host.terminal())
+    return False
+
+
+def _input_has_ended(process: psutil.Process) -> bool:
+    """Whether a process reads a file, or a pipe that has been closed. Only Linux can tell."""
+    link = Path(f"/proc/{process.pid}/fd/0")
+    with suppress(OSError):
+        if not link.is_fifo():
+            return link.is_file()
+        with os.fdopen(os.open(link, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+            poll = select.poll()
+            poll.register(pipe, select.POLLHUP)
+            return bool(poll.poll(0))
+    return False
 
 
 def session_key(host: str, meta: Mapping[str, Any] | None = None) -> str:

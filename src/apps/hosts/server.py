@@ -94,7 +94,7 @@ class HookServer:
     def _session_of(self, hook: Hook, parent: int) -> SessionHooks | None:
         """Return a hook's session, and list it under its host. None if it is not in a project."""
         process = host_process(parent)
-        if hook.event == "wait" and hook.host == "claude-code" and not can_be_woken(process):
+        if hook.event == "wait" and not _may_wait(hook.host, process):
             return None
         listed = self._hosts.setdefault(process, [])
         session = self._sessions.get((hook.host, hook.key))
@@ -125,6 +125,8 @@ class HookServer:
         for session in [*self._sessions.values()]:
             if session.host_process in self._hosts:
                 session.seen_alive_at = now
+                if session.is_waiting and not _may_wait(session.host, session.host_process):
+                    session.cancel_wait()
             elif now - session.seen_alive_at > _LINGER_SECS:
                 self._drop(session)
 
@@ -135,6 +137,10 @@ class HookServer:
         for file in [file for file, (_, editor) in self._edits.items() if editor is session]:
             del self._edits[file]
         session.in_background(session.close())
+
+
+def _may_wait(host: str, process: psutil.Process) -> bool:
+    return host != "claude-code" or can_be_woken(process)
 
 
 def main(socket: Path) -> None:
