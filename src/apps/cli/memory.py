@@ -157,6 +157,17 @@ def context(client: BlockingClient, user: str, **options: Any) -> object:
     return shown_context(client.memory(user).context(**options))
 
 
+@command(memory, "memory import jane@example.com export.zip", "import")
+@_user_argument
+@click.argument("file")
+def import_(client: BlockingClient, user: str, file: str) -> object:
+    """Add the conversations in an export from ChatGPT or Claude to a user's memory."""
+    from .transfer import reporting  # it loads every file format
+
+    with reporting("Importing") as callbacks:
+        return client.memory(user).import_file(file, **callbacks)
+
+
 @command(memory, "memory export jane@example.com > jane.json")
 @_user_argument
 def export(client: BlockingClient, user: str) -> None:

@@ -297,6 +297,7 @@ def test_a_renamed_file_keeps_its_passages_and_what_cites_them(notes, write, edi
     (kept,) = notes.find(where={"checked": True})
     assert kept.properties["source"] == "v/sub/new.md"
     assert notes.successors(fact.id, type="SOURCE") == [kept.id]
+    assert [it.source for it in notes.facts()] == [kept.id]
     assert links(notes) == [("index", "new")]
 
 

@@ -93,3 +93,11 @@ def test_half_an_emoji_does_not_stop_an_import(graph, tmp_path):
     (tmp_path / "a.json").write_text(json.dumps([CLAUDE | {"chat_messages": messages}]))
     graph.import_file(tmp_path / "a.json")
     assert graph.find()[0].properties["text"].split()[::2] == ["Cut", "off", "here"]
+
+
+def test_an_export_joins_a_users_memory(shared_daemon, tmp_path):
+    (file := tmp_path / "conversations.json").write_text(json.dumps([CHATGPT, CLAUDE]))
+    shared_daemon.run("memory", "import", "importer@example.com", file)
+    with shared_daemon.connect_sync() as admin:
+        context = admin.memory("importer@example.com").context("ferry nine", mode="keywords")
+    assert len(context.sources) == 4
