@@ -29,7 +29,7 @@ from .output import aligned, safe, show_error, to_json
 
 _HISTORY_LINES = 1000
 _TOKEN = re.compile(r"\w+|\S")  # it counts the words in strings too, so never too few
-_ONLY_COMMENTS = re.compile(r"(?:[\s;]|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_ONLY_COMMENTS = re.compile(r"(?:[\s;]|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 
 _as_of_option = click.option(
     "--as-of", type=int, metavar="VERSION", help="Read the graph as it was."

@@ -16,18 +16,27 @@ from .pool import Caller
 class CypherQuery(Body, kw_only=True):
     graph: Name
     query: Cypher
+    """The query, or several with semicolons between them."""
     parameters: Properties | None = None
+    """The value of each `$name` in the query."""
     read_only: bool = False
+    """Whether to refuse a query that writes."""
     as_of: Version | None = None
+    """Read the graph as it was at this version."""
     deadline: QuerySecs = DEFAULT_QUERY_SECS
+    """The seconds after which the query is stopped."""
     cause: Cause | None = None
 
 
 class CypherRows(Struct, omit_defaults=True):
     columns: list[str]
+    """The names of the columns, in order."""
     rows: list[dict[str, Any]]
+    """Each row's values, by column."""
     version: int
+    """The version that was read, or that the query made."""
     changes: dict[str, int]
+    """How many nodes, edges and constraints were added, updated and removed."""
     warnings: list[str] = []
     """What the query names and the graph lacks, with the nearest match. Left out if empty."""
     profile: list[ProfileStep] = []

@@ -23,7 +23,7 @@ _MICROSECOND_DIGITS = 6
 _WRITING_WORDS = "create", "merge", "set", "delete", "remove", "drop"
 
 # Strings, quoted names and comments, which a search of a query must pass over.
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|`[^`]*`?|//[^\n]*|/\*.*?(?:\*/|$)"""
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|`[^`]*`?|//[^\r\n]*|/\*.*?(?:\*/|$)"""
 _WRITING_WORD = re.compile(
     rf"{_QUOTED}|(?<![a-z_.:$])({'|'.join(_WRITING_WORDS)})(?![\w:])",
     re.IGNORECASE | re.DOTALL,

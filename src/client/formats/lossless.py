@@ -110,7 +110,9 @@ def _filled_lines(source: InputFile) -> Iterator[str]:
 def _read_header(text: str) -> _Header:
     try:
         header = msgspec.json.decode(text, type=_Header)
-    except msgspec.DecodeError:
+    except msgspec.DecodeError as error:
+        if "$.constraints" in str(error):
+            raise
         expected = json_text(_Header("epigraph", VERSION))
         raise ValueError(f"not an Epigraph export, which starts with {expected}") from None
     if (version := header.version) != VERSION:

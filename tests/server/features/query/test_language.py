@@ -105,6 +105,7 @@ def test_expressions(table, expression, value):
         ("MATCH (n:Farm) OPTIONAL CALL (n) { MATCH (n)--(m) RETURN m } RETURN n.id, m", [("d", None)]),
         ("CYPHER 5 MATCH (n:Town) USING SCAN n:Town ORDER BY n.size LIMIT 1 RETURN n.id", [("a",)]),
         ("CREATE INDEX i IF NOT EXISTS FOR (n:Town) ON (n.size); RETURN ';'; DROP INDEX i;", [(";",)]),
+        ("// saved on an old Mac\rRETURN 1", [(1,)]),
         ("CALL db.relationshipTypes() YIELD relationshipType AS t RETURN min(t)", [("LANE",)]),
         ("CALL shortestPath('a', 'c', {weight: 'km'}) YIELD node RETURN collect(node.id)", [(["a", "b", "c"],)]),
         ("CALL strongly_connected_components({type: ['RAIL']}) YIELD component RETURN max(component)", [(3,)]),

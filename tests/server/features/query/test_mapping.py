@@ -46,7 +46,9 @@ def test_an_id_may_repeat_and_may_be_missing(graph, table):
 
 
 def test_types_are_found_through_an_index_and_in_columns(graph, table):
-    table("UNWIND range(1, 900) AS i CREATE (:Account {type: ['savings', 'Account', null][i % 3]})")
+    table(
+        "UNWIND range(1, 900) AS i CREATE (:Account {id: 'a' + i, type: ['savings', 'Account', null][i % 3]})"
+    )
     graph.add_node("api", {"type": "Account"})
     assert table("MATCH (n {type: 'savings'}) RETURN count(n)") == [(300,)]
     assert table("MATCH (n:Account) RETURN n.type, count(*) ORDER BY n.type") == [("Account", 301), ("savings", 300), (None, 300)]  # fmt: skip

@@ -56,7 +56,7 @@ class Vector:
         raise NotImplementedError
 
     def each(self, size: int) -> Iterable[Value]:
-        """Like `values`, a few at a time."""
+        """Yields the same as `values`, but converts only a few at a time."""
         return chain.from_iterable(self.take(rows).values() for rows in _chunks(size))
 
     def codes(self) -> tuple[Array, int]:
@@ -118,7 +118,7 @@ class Coded(Vector):
         return None if self.positions.all() else self.positions != 0
 
     def ranks(self) -> Array:
-        """Where each of `distinct` sorts."""
+        """Returns the position of each of `distinct` in sorted order."""
         order = in_order(self.strings) if self.strings else np.array([FALSE, TRUE, 0])
         ranks = np.empty(len(order), np.intp)
         compute(len(order), ranks.__setitem__, order, np.arange(len(order)))
@@ -181,7 +181,7 @@ class Elements(Vector):
         return self.positions != self.bound if self.has_nulls else None
 
     def select(self, by_position: Array) -> Array:
-        """Each row's item, or zero for a null."""
+        """Returns the item at each row's position, or zero for a row that is null."""
         padding = np.zeros(int(self.has_nulls), by_position.dtype)
         padded = np.append(by_position, padding) if self.has_nulls else by_position
         return take(padded, self.positions)

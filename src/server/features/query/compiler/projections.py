@@ -53,7 +53,7 @@ def _replaced(expression: s.Expression, replacements: Replacements) -> s.Express
 
 
 def _is_simple(key: s.Expression) -> bool:
-    """Only a variable or its property may be used beside an aggregating function."""
+    """Whether a key is a variable or its property. Only those may be mixed with an aggregate."""
     return isinstance(key, s.Slot) or (isinstance(key, s.Property) and _is_simple(key.operands[0]))
 
 

@@ -133,7 +133,7 @@ def _creation(
 
 
 def _key_of(target: s.Expression) -> tuple[s.Expression, s.Expression] | None:
-    """The element and the key, of `n.key` or `n[key]`."""
+    """Returns the element and the key of `n.key` or `n[key]`, or None for anything else."""
     match target:
         case s.Property(key, operands=(element,)):
             return element, s.constant(key)

@@ -33,7 +33,7 @@ class Aggregate:
     returns: ClassVar[Type] = ANY
 
     def add(self, value: Value) -> None:
-        """Where the function has two arguments, `value` is the pair."""
+        """Adds one row's value. For a function of two arguments, that is the pair."""
         raise NotImplementedError
 
     def add_all(self, values: list[Value]) -> None:
@@ -141,7 +141,7 @@ class _Maximum(_Minimum):
 
 
 class _Deviation(Aggregate):
-    """Of a sample, by Welford's method."""
+    """The standard deviation of a sample, by Welford's method."""
 
     takes = (NUMBER,)
     returns = FLOAT

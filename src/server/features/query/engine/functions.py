@@ -233,7 +233,7 @@ function("randomUUID", returns=STRING)(lambda: str(uuid4()))
 
 @function("round", NUMBER, NUMBER, STRING, returns=FLOAT, optional=2)
 def _round(number: float, precision: float = 0, mode: str | None = None) -> float:
-    """With no mode, a half goes away from zero, but upwards at precision 0, as in Neo4j."""
+    """Rounds as Neo4j does. With no mode, a tie goes away from zero, or up at precision 0."""
     if mode is not None and mode not in _ROUNDING_MODES:
         raise argument_error(f"the modes of round() are {', '.join(_ROUNDING_MODES)}")
     if not math.isfinite(number):

@@ -116,7 +116,7 @@ class ExpandTrails(Expand):
         return row
 
     def neighbours(self, row: Row, used: set[Edge], from_target: bool = False) -> Neighbours:
-        """With `from_target`, the search goes towards the source."""
+        """Returns the steps that the rules allow. With `from_target`, they lead backwards."""
         view: View = row[0]
         direction = REVERSED[self.direction] if from_target else self.direction
         has_tests, leftwards = self.rules.has_tests, self.backwards != from_target

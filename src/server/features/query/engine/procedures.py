@@ -51,7 +51,7 @@ PROCEDURES: dict[str, Procedure] = {}
 
 
 def lookup_name(name: str) -> str:
-    """So that `connectedComponents` is the API's `connected_components`."""
+    """Normalises a name, so that `connectedComponents` finds `connected_components`."""
     return name.lower().replace("_", "")
 
 
@@ -99,7 +99,7 @@ class Invoke(Operator):
 
 
 def _built(kind: type[Any], options: dict[str, Value] | None, **fixed: Value) -> Any:
-    """An operation or a record, checked as if it had come from a client."""
+    """Builds an operation or a record from options, and checks it as if a client had sent it."""
     fields = {lookup_name(it.name): it for it in msgspec.structs.fields(kind) if not it.required}
     for name, value in to_stored(options or {}, [MAX_PROPERTIES_BYTES]).items():
         if (field := fields.get(lookup_name(name))) is None:
@@ -121,7 +121,7 @@ def _run_operation(view: View, make: Callable[[str], Request[Any]]) -> Any:
 
 
 def _with_nodes(view: View, count: int, rows: Iterable[Sequence[Value]]) -> Iterator[list[Value]]:
-    """The first `count` values of each row are ids."""
+    """Yields the rows with their first `count` values, which are ids, turned into nodes."""
     for row in rows:
         slots = [view.slot_of(id) for id in row[:count]]
         if None not in slots:

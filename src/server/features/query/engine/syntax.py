@@ -132,7 +132,7 @@ class MapOf(Expression):
 
 @dataclass(frozen=True)
 class PathOf(Expression):
-    """Its operands are the first node, then each relationship or list of them."""
+    """A path. Its operands are the first node, then each relationship or list of them."""
 
 
 @dataclass(frozen=True)
@@ -151,14 +151,14 @@ class GroupVariable(Expression):
 
 @dataclass(frozen=True)
 class Case(Expression):
-    """Its operands are the subject if it has one, each WHEN and its THEN, and the ELSE."""
+    """A CASE. Its operands are the subject if it has one, each WHEN and THEN, and the ELSE."""
 
     has_subject: bool
 
 
 @dataclass(frozen=True)
 class Iteration(Expression):
-    """Its operands are the list, the variable, the condition and the value for each item."""
+    """A comprehension or quantifier. Its operands are the list, variable, condition and value."""
 
     kind: str
     """`list`, `all`, `any`, `none` or `single`."""
@@ -166,7 +166,7 @@ class Iteration(Expression):
 
 @dataclass(frozen=True)
 class Reduce(Expression):
-    """Its operands are the list, the variable, the first value, the total and the next value."""
+    """A `reduce()`. Its operands are the list, variable, first value, total and next value."""
 
 
 @dataclass(frozen=True)

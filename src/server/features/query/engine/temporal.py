@@ -58,7 +58,7 @@ _DURATION_AS_DATE = re.compile(
 
 
 def toward_zero(amount: Amount, unit: int) -> tuple[int, Any]:
-    """Like `divmod`, with a remainder that has the amount's sign."""
+    """Divides as `divmod` does, but with a remainder that has the amount's sign."""
     whole = amount // unit if amount >= 0 else -(-amount // unit)
     return whole, amount - whole * unit
 
@@ -74,7 +74,7 @@ class Duration(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, months: Amount, days: Amount, nanos: Amount) -> "Duration":
-        """A fraction of a month becomes days, and a fraction of a day becomes time."""
+        """Returns a duration. A fraction of a month becomes days, and of a day nanoseconds."""
         months, rest = toward_zero(months, 1)
         days, rest = toward_zero(days * DAY + rest * MONTH, DAY)
         duration = cls(months, days, int(nanos + rest))
@@ -99,7 +99,7 @@ class Duration(Struct, frozen=True, gc=False):
         raise argument_error(f"a duration has no field {quoted(name)}")
 
     def _units(self) -> dict[str, tuple[int, int, int]]:
-        """Each field's source, the size of its unit, and how many make the next larger unit."""
+        """Returns each field's amount, the size of its unit, and how many make the next unit."""
         months, days, nanos = self.months, self.days, self.nanos
         seconds, fraction = divmod(nanos, SECOND)
         return {
@@ -294,7 +294,7 @@ def _parse_date(text: str) -> date:
 
 
 def parse_moment(kind: str, text: str) -> Moment:
-    """Text with no offset is in UTC, if the kind needs one."""
+    """Parses ISO 8601 text as a kind of time. If that needs an offset, the default is UTC."""
     day = None
     if "date" in kind:
         before, _, text = text.replace(" ", "T", 1).partition("T")
@@ -344,7 +344,7 @@ def to_stored(value: Moment | Duration) -> datetime | dict[str, str]:
 
 
 def from_tagged(tagged: dict[str, Any]) -> Moment | Duration | None:
-    """The reverse of `to_stored`, for a map with one key. None if it is an ordinary map."""
+    """Returns the time that a map with one key stands for, or None for an ordinary map."""
     ((tag, text),) = tagged.items()
     if not (type(tag) is str and type(text) is str and tag.startswith("$")):
         return None

@@ -193,7 +193,7 @@ def _duration(source: Value) -> Duration:
 
 
 def _completed(moment: Moment, other: Moment) -> Moment:
-    """With the date and the zone that it lacks taken from the other."""
+    """Returns a full datetime, taking any missing date or zone from the other moment."""
     if moment.kind == "datetime":
         return moment
     zone = other.zone if moment.zone is None else moment.zone
@@ -201,7 +201,7 @@ def _completed(moment: Moment, other: Moment) -> Moment:
 
 
 def _whole(unit: str, start: Moment, end: Moment) -> int:
-    """The complete months or days from one to the other, by the calendar of the first."""
+    """Counts the whole months or days between two moments, by the calendar of the first."""
     end = end.in_zone(start.zone or 0)
     assert start.day is not None
     assert end.day is not None

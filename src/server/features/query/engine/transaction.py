@@ -184,7 +184,7 @@ class Transaction(View):
         return (other for _, other in self.steps(slot, direction, types))
 
     def create_node(self, labels: Sequence[str], values: dict[str, Value]) -> Node:
-        """A text `id` also becomes the node's id, unless another node has that already."""
+        """Creates a node. A text `id` also becomes its id, unless another node has that."""
         id = values.get("id")
         is_usable = type(id) is str and 0 < len(id) <= MAX_ID_CHARS and not is_generated(id)
         if id is None or not is_usable or self.slot_of(id) is not None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from .....shared.contracts.query import MAX_CONSTRAINTS, Constraint
 from ..errors import QueryError, argument_error, past_limit, quoted
 from ..greenlets import buffer, tick, ticking
+from ..mapping import API_KEYS
 from . import syntax as s
 from .expressions import compile_expression, label_names
 from .operators import Operator, Pipeline, Rows, copied
@@ -45,12 +46,21 @@ def _initial(values: Value, merging: bool) -> dict[str, Value]:
     return {key: value for key, value in ticking(given.items()) if value is not None}
 
 
+def _keep_nulls(writer: Transaction, element: Value, values: Value) -> Value:
+    """Makes a `type` or `labels` that was given as null read as null, and not as the labels."""
+    if nulls := {key: None for key in API_KEYS if values and values.get(key, True) is None}:
+        writer.update(element, nulls)
+    return element
+
+
 def _names(parts: list[Value]) -> list[str]:
     return [name for part in parts for name in label_names(part)]
 
 
 def create_node(merging: bool, writer: Transaction, labels: Value, values: Value) -> Value:
-    return writer.create_node(_names(labels), _initial(values, merging))
+    return _keep_nulls(
+        writer, writer.create_node(_names(labels), _initial(values, merging)), values
+    )
 
 
 def create_edge(
@@ -60,7 +70,8 @@ def create_edge(
         raise QueryError("SemanticError", "MissingNode", "a relationship cannot end at null")
     if len(names := _names(types)) != 1:
         raise argument_error("a new relationship needs exactly one type")
-    return writer.create_edge(source, target, names[0], _initial(values, merging))
+    edge = writer.create_edge(source, target, names[0], _initial(values, merging))
+    return _keep_nulls(writer, edge, values)
 
 
 def set_properties(replace: bool, writer: Transaction, element: Value, values: Value) -> None:

@@ -36,7 +36,7 @@ def canonical_name(written: str) -> str:
 
 
 def _name_of(value: Value) -> str:
-    """Cypher has no type for bytes, so they count as a list of integers."""
+    """Returns the name of a value's type. Cypher has none for bytes, so they count as a list."""
     return _NAMES.get(value.kind if type(value) is Moment else type(value), "LIST")
 
 

@@ -179,7 +179,7 @@ def _all_equal(pairs: Iterable[tuple[Value, Value]]) -> bool | None:
 
 
 def comparable(one: Value, other: Value) -> tuple[Any, Any] | None:
-    """Two Python values that `<` orders as Cypher orders these, or None if Cypher does not."""
+    """Returns two Python values that `<` orders as Cypher does these, or None if it does not."""
     kind = type(one)
     if kind in NUMBER:
         return (one, other) if type(other) in NUMBER else None
@@ -254,7 +254,7 @@ OWN_KEYS = frozenset({NoneType, str, int, Node, Edge})
 
 
 def group_key(value: Value) -> Hashable:
-    """Equal for the values that DISTINCT takes as one: 1 and 1.0, two nulls, or two NaNs."""
+    """Returns a key that is equal for what DISTINCT takes as one: 1 and 1.0, nulls, or NaNs."""
     kind = type(value)
     own = kind in OWN_KEYS or (kind is float and value == value)
     return value if own else order_key(value)
@@ -291,7 +291,7 @@ class Seen:
 
 
 def from_stored(value: Any) -> Value:
-    """A property or a parameter, with the times in it made into Cypher's."""
+    """Returns a property or a parameter as a Cypher value, with its times converted."""
     kind = type(value)
     if kind in PLAIN:
         return value
