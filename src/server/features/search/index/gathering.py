@@ -15,6 +15,7 @@ from itertools import count, islice
 
 from .....shared.contracts.search import MAX_CONTEXT_ITEMS, Gather, Item, Turn
 from .....shared.properties import Properties, pack, unopened, unpack
+from .....shared.times import stored_time
 from ....graph.adjacency import edges_of
 from . import wording
 from .corpus import Corpus
@@ -30,6 +31,7 @@ _MAX_VISITS = 20 * MAX_CONTEXT_ITEMS  # how many neighbours are looked at, which
 _NEAR_RELEVANT = 0.5  # of the best relevant hit's score lets in a hit that is not relevant
 _SHORT_REPLY_CHARS = 20
 _NAMED_DUPLICATES = 8
+_SHOWN_DAYS = 12
 _MAX_PINNED = 200  # more than a large budget's share holds
 _STANDING, _STANDING_TERMS = 3, 60  # how many standing instructions lead, and their greatest length
 _LEAST_SCORE = 1e-6
@@ -251,7 +253,10 @@ class Gathering:
         else:
             dates = {"at": document.at, "until": document.until}
             keys = [key for key in properties if not dates.get(key)]
-        return {key: properties[key] for key in keys if key in properties}
+        shown = {key: properties[key] for key in keys if key in properties}
+        if fields is None and (days := _days_repeated(document)):
+            shown["also on"] = days
+        return shown
 
     def _edges(self, replica: Replica, source: int, target: int, score: float) -> Iterator[Item]:
         ids = replica.graph.ids
@@ -286,6 +291,16 @@ def _turn_of(document: Document) -> Turn | None:
     if not document.is_message:
         return None
     return Turn(document.properties["conversation"], document.number, document.properties["sender"])
+
+
+def _days_repeated(document: Document) -> list[str]:
+    """Returns the latest days, other than its first, on which a fact was stated again."""
+    repeats = document.properties.get("repeats") if document.shown else None
+    if not (document.at and isinstance(repeats, list)):
+        return []
+    times = (stored_time(it.get("at")) for it in repeats if isinstance(it, dict))
+    days = {it.astimezone().date() for it in times if it} - {document.at.astimezone().date()}
+    return [str(day) for day in sorted(days)[-_SHOWN_DAYS:]]
 
 
 def _faded(score: float, rank: int) -> float:

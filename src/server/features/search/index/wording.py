@@ -70,7 +70,7 @@ _ASKING_WORDS = """
 """
 _TIMELINE_WORDS = """
     doing done timeline events activities life day week weekend month year talk discuss say said
-    mention chat ask plan schedule agenda coming like
+    mention chat ask plan schedule agenda coming like change get
 """
 _PROFILE_WORDS = "myself facts profile learn describe stored saved memory information details got"
 
@@ -88,6 +88,14 @@ _LATEST = re.compile(
     r"^\W*when\b.*\blast\b|\b(?:last time|most recent(?:ly)?|latest)\b|\bmy last\b"
 )
 _EARLIEST = re.compile(r"^\W*when\b.*\bfirst\b|\b(?:first time|earliest)\b|\bmy first\b")
+_HOW_TO = re.compile(r"\b(?:how (?:do|can|could|should|would) (?:i|we)|how to)\b")
+_OWN_LIFE = re.compile(
+    r"\b(?:my|our|(?:do|did|am|was|have|had|are|were|should) (?:i|we)"
+    r"|(?:i|we) (?:was|were|had|\w+ed))\b"
+    r"|^\W*(?:please )?(?:suggest|recommend|pick|choose|find|plan|book|order|any ideas)\b"
+)
+_COUNT = re.compile(r"\bhow (?:many times|often)\b|\b(?:every|each) time\b")
+_PLANS = re.compile(r"\b(?:plans?|planned|upcoming|coming up|next|scheduled|will i|am i going)\b")
 _BEFORE = re.compile(r"\b(?:before|prior to|previous(?:ly)?|former(?:ly)?|(?<!is )used? to)\b")
 _AFTER = re.compile(r"\bafter\b")
 
@@ -134,6 +142,12 @@ class Cues(NamedTuple):
     """1 if it asks for the latest occurrence of something, -1 for the first, and otherwise 0."""
     direction: int
     """-1 if it asks what came before something other than a date, 1 for after, and otherwise 0."""
+    is_personal: bool
+    """Whether it asks about the user's own life, or for a suggestion that should suit them."""
+    counts: bool
+    """Whether it asks how often something happened."""
+    asks_for_plans: bool
+    asks_for_changes: bool
 
 
 def cues_of(query: str, terms: list[str], period: Period | None) -> Cues:
@@ -152,6 +166,10 @@ def cues_of(query: str, terms: list[str], period: Period | None) -> Cues:
         bool(about_me) and content_terms(text) <= _filler(_PROFILE_WORDS),
         1 if _LATEST.search(text) else -1 if _EARLIEST.search(text) else 0,
         0 if period else -1 if _BEFORE.search(text) else 1 if _AFTER.search(text) else 0,
+        bool(_OWN_LIFE.search(text)) and not _HOW_TO.search(text),
+        bool(_COUNT.search(text)),
+        bool(_PLANS.search(text)),
+        "chang" in subject,
     )
 
 

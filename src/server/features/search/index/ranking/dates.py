@@ -80,13 +80,18 @@ def prefer_period(
     )
 
 
-def timeline(selection: Selection, named: NamedTime) -> Array:
+def timeline(selection: Selection, named: NamedTime, changes_first: bool) -> Array:
     """Returns scores that list a period in the order of time: first what happened in it, then
-    what the user or other people said, then what ended or was only written in it."""
+    what the user or other people said, then what ended or was only written in it.
+
+    With `changes_first`, the states that began in it come before all those.
+    """
     times, is_message = selection["time"], selection["conversation"] != 0
     began = (named.start <= times) & (times < named.end)
     is_minor = ~began | ~selection.have(wording.DATED) | selection.have(wording.OF_ASSISTANT)
     levels = np.where(is_minor, _MINOR, np.where(is_message, _SAID, 1))
+    if changes_first:
+        levels += 0.25 * (began & selection.have(wording.MAY_LAST))
     # Each day after the named date costs a little, and all of them together less than one level.
     days = np.nan_to_num(times - named.date[0]) / DAY_SECS
     lateness = 0.5 + np.arctan(days / 100) / np.pi
@@ -108,10 +113,11 @@ def order_occurrences(selection: Selection, scores: Array, order: int, now: floa
     scores[in_order] = np.sort(scores[rows]) * (1 + 1e-5 * np.arange(len(rows)))
 
 
-def lift_nearest_in_time(selection: Selection, scores: Array, direction: int) -> Array:
-    """Raises the facts just before (-1) or after (1) the best one, and returns their rows."""
+def lift_nearest_in_time(
+    selection: Selection, scores: Array, anchors: Array, direction: int
+) -> Array:
+    """Raises the facts just before (-1) or after (1) the first anchor, and returns their rows."""
     is_fact = selection.have(wording.FACT)
-    anchors = selection.best(scores * is_fact, 1)
     if not len(anchors):
         return anchors
     distances = (selection["time"] - selection["time"][anchors[0]]) * direction

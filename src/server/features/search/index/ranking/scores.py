@@ -9,7 +9,7 @@ from ...protocol import CallerRequest
 from .. import wording
 from ..columns import Array
 from ..corpus import Corpus
-from . import dates, fusion, links, relevance
+from . import dates, fusion, links, relevance, user_facts
 from .candidates import KeywordMatch, match_vectors
 from .reranking import RERANKED, TokenMatch, put_updates_first, rerank
 from .signals import Messages, Signals
@@ -35,7 +35,7 @@ class Scores:
         self.keywords = keywords = KeywordMatch(corpus, selection, query, caller.period)
         self.terms = keywords.terms
         self.cues = wording.cues_of(query.text, self.terms, caller.period)
-        self._lifted = np.zeros(0, np.intp)  # rows that are relevant for their time alone
+        self._lifted = np.zeros(0, np.intp)  # rows that are relevant however little they match
 
         # Estimates will do for the worse cosines, unless something may lift those to the top.
         is_exact = mask is not None or query.subtree or caller.period or len(self.messages)
@@ -59,15 +59,19 @@ class Scores:
             return
         self._fuse_messages()
         self._rerank()
+        # The X of "before X" is the best fact, until its predecessor is made to match as well.
+        is_anchor = selection.have(wording.FACT) if self.cues.direction else None
+        anchors = self._lifted if is_anchor is None else selection.best(self.values * is_anchor, 1)
         self._follow_links()
-        self._weigh_time()
+        self._weigh_time(anchors)
+        self._favour_user_facts()
 
     def is_relevant(self, rows: Array) -> Array:
         """Returns whether each row is about the query, and not merely the nearest thing to it."""
         if self.is_listing:
             return np.ones(len(rows), bool)
         if not self._is_on_topic:
-            return np.zeros(len(rows), bool)
+            return np.isin(rows, self._lifted)
         if len(self.selection.successors[0]) or len(self.selection.continuations[0]):
             relevant = self._relevance_through_links[rows]
         else:
@@ -99,7 +103,7 @@ class Scores:
         """Returns the scores for a query that asks for a timeline, or for the user's facts."""
         selection, now = self.selection, self.now
         if self._named_time and self.cues.wants_timeline:
-            scores = dates.timeline(selection, self._named_time)
+            scores = dates.timeline(selection, self._named_time, self.cues.asks_for_changes)
         elif self.cues.wants_profile:
             scores = dates.current_facts(selection, now)
         else:
@@ -153,6 +157,8 @@ class Scores:
     def _follow_successors(self, scores: Array) -> None:
         """Prefers what holds now, unless the query is about the past."""
         query, named, now = self._query, self._named_time, self.now
+        if self.cues.order or self.cues.counts:
+            return  # it asks for occurrences, and one that has ended counts as much
         if self.cues.direction:
             links.match_along_successors(self.selection, scores, self.cues.direction)
         elif named and named.is_firm:
@@ -163,7 +169,7 @@ class Scores:
         else:
             links.put_successors_first(self.selection, scores, now)
 
-    def _weigh_time(self) -> None:
+    def _weigh_time(self, anchors: Array) -> None:
         selection, scores, period = self.selection, self.values, self._caller.period
         if period and self._named_time:
             every_row = np.arange(len(selection))
@@ -175,7 +181,27 @@ class Scores:
         if self.cues.order:
             dates.order_occurrences(selection, scores, self.cues.order, self.now)
         elif self.cues.direction and self.is_relevant(self._candidates).any():
-            self._lifted = dates.lift_nearest_in_time(selection, scores, self.cues.direction)
+            self._lifted = dates.lift_nearest_in_time(
+                selection, scores, anchors, self.cues.direction
+            )
+
+    def _favour_user_facts(self) -> None:
+        selection, scores = self.selection, self.values
+        if not (self.cues.is_personal and selection.has_any(wording.FACT)):
+            return
+        if not (selection.have(wording.FACT) & selection.have(wording.OF_USER)).any():
+            return
+        cosines = self.vectors.cosines if self.vectors else None
+        allowed = np.ones(len(selection), bool) if self._mask is None else self._mask
+        best = user_facts.lift_best_facts(selection, scores, cosines, allowed)
+        lifted = [self._lifted, best]
+        if self._query.neighbours:
+            lifted.append(user_facts.lift_facts_of_names(self._corpus, selection, scores, best))
+        if self.cues.direction < 0:
+            lifted.append(user_facts.lift_predecessors(selection, scores, best))
+        if self.cues.asks_for_plans and not self._named_time:
+            lifted.append(user_facts.lift_plans(selection, scores, self.now))
+        self._lifted = np.concatenate(lifted)
 
     @cached_property
     def _candidates(self) -> Array:

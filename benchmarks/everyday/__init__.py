@@ -1,0 +1,1 @@
+"""A benchmark of everyday questions about one user's year."""

@@ -1,0 +1,90 @@
+"""What a user's facts gain when the user asks about their own life.
+
+Facts are few and short, and one seldom repeats the words of the question: "What is my job?" is
+answered by "Works at Initech". So the best of them are shown even if messages match more closely.
+Each function raises scores in place, and returns the rows that it has made relevant.
+"""
+
+import re
+
+import numpy as np
+
+from ..columns import Array
+from ..corpus import Corpus
+from ..selection import Selection
+from ..wording import FACT, OF_USER, USER
+
+_BEST_FACTS = 5
+_LEAST_COSINE = 0.1  # below this, even the nearest fact is about something else
+_NEAR_BEST = 0.5  # of the best fact's score or cosine
+_LEADING_FACTS = 3  # whose names are followed
+_FACTS_PER_NAME = 6
+_MAX_DEGREE = 200  # a node with more edges than this is too general to follow
+_NAME = re.compile(r"\b[A-Z][\w'-]+(?: [A-Z][\w'-]+)?")
+
+
+def lift_best_facts(
+    selection: Selection, scores: Array, cosines: Array | None, allowed: Array
+) -> Array:
+    """Puts the best facts just below the best hit, in the order that they had.
+
+    Those are the facts that score highest, and the user's facts that are nearest in meaning,
+    since a word that is shared by chance can outweigh the meaning of so short a text.
+    """
+    is_fact = selection.have(FACT) & allowed & (scores > 0)
+    rows = selection.best(scores * is_fact, _BEST_FACTS)
+    if not len(rows):
+        return rows
+    rows = rows[scores[rows] >= _NEAR_BEST * scores[rows[0]]]
+    if cosines is not None:
+        nearest = selection.best(cosines * (is_fact & selection.have(OF_USER)), _BEST_FACTS)
+        rows = np.union1d(rows, nearest)
+        rows = rows[cosines[rows] >= max(_LEAST_COSINE, _NEAR_BEST * cosines[rows].max())]
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
+    scores[rows] = np.maximum(scores[rows], scores.max() * (0.99 - 0.02 * np.arange(len(rows))))
+    return rows
+
+
+def lift_facts_of_names(corpus: Corpus, selection: Selection, scores: Array, best: Array) -> Array:
+    """Raises the facts about whoever the best facts name.
+
+    "Where does my sister live?" finds "Has a sister called Priya", and then Priya's own facts.
+    """
+    lifted = [best[:0]]
+    for row in best[:_LEADING_FACTS].tolist():
+        replica, slot = corpus.locate(selection.docs[row])
+        graph, document = replica.graph, dict(replica.with_continuations(slot))[slot]
+        written = _NAME.findall(str(document.properties.get("text", "")))
+        names = {each for name in written for each in (name, *name.split())}
+        slots = {
+            graph.slots.get(it, -1) for name in names for it in (name, name.lower(), name.upper())
+        }
+        slots |= {*graph.edges.targets[slot]}
+        for named in sorted(slots - {-1, graph.slots.get(USER)}):
+            if replica.degree(named) <= _MAX_DEGREE:
+                rows = selection.rows[[replica.docs[it] for it in graph.edges.sources[named]]]
+                rows = rows[rows < len(selection)]
+                rows = rows[selection.have(FACT)[rows] & (rows != row)]
+                rows = rows[np.argsort(-scores[rows], kind="stable")[:_FACTS_PER_NAME]]
+                floors = scores[row] * (0.85 - 0.03 * np.arange(len(rows)))
+                scores[rows] = np.maximum(scores[rows], floors)
+                lifted.append(rows)
+    return np.concatenate(lifted)
+
+
+def lift_predecessors(selection: Selection, scores: Array, best: Array) -> Array:
+    """Raises the facts that the best ones ended, to just below those."""
+    earlier, later = selection.successors
+    is_wanted = np.isin(later, best)
+    rows: Array = earlier[is_wanted]
+    np.maximum.at(scores, rows, 0.995 * scores[later[is_wanted]])
+    return rows
+
+
+def lift_plans(selection: Selection, scores: Array, now: float) -> Array:
+    """Raises the facts that lie in the future, the soonest first."""
+    rows = np.flatnonzero(selection.have(FACT) & (selection["time"] > now))
+    rows = rows[selection.in_order_of_time(rows)][:_BEST_FACTS]
+    floors = max(scores.max(initial=0), 0.1) * (0.9 - 0.03 * np.arange(len(rows)))
+    scores[rows] = np.maximum(scores[rows], floors)
+    return rows
