@@ -90,7 +90,7 @@ _LATEST = re.compile(
 _EARLIEST = re.compile(r"^\W*when\b.*\bfirst\b|\b(?:first time|earliest)\b|\bmy first\b")
 _HOW_TO = re.compile(r"\b(?:how (?:do|can|could|should|would) (?:i|we)|how to)\b")
 _OWN_LIFE = re.compile(
-    r"\b(?:my|our|(?:do|did|am|was|have|had|are|were|should) (?:i|we)"
+    r"\b(?:my|our|i've|(?:do|did|am|was|have|had|are|were|should) (?:i|we)"
     r"|(?:i|we) (?:was|were|had|\w+ed))\b"
     r"|^\W*(?:please )?(?:suggest|recommend|pick|choose|find|plan|book|order|any ideas)\b"
 )
@@ -166,7 +166,8 @@ def cues_of(query: str, terms: list[str], period: Period | None) -> Cues:
         bool(about_me) and content_terms(text) <= _filler(_PROFILE_WORDS),
         1 if _LATEST.search(text) else -1 if _EARLIEST.search(text) else 0,
         0 if period else -1 if _BEFORE.search(text) else 1 if _AFTER.search(text) else 0,
-        bool(_OWN_LIFE.search(text)) and not _HOW_TO.search(text),
+        (bool(_OWN_LIFE.search(text)) and not _HOW_TO.search(text))
+        or (first_person and bool(_LOOKS_BACK.search(text) or period)),
         bool(_COUNT.search(text)),
         bool(_PLANS.search(text)),
         "chang" in subject,

@@ -199,9 +199,24 @@ class Scores:
             lifted.append(user_facts.lift_facts_of_names(self._corpus, selection, scores, best))
         if self.cues.direction < 0:
             lifted.append(user_facts.lift_predecessors(selection, scores, best))
+        is_open_question = self.cues.first_person and not (self.cues.order or self.cues.counts)
+        if cosines is not None and is_open_question:
+            lifted.append(
+                user_facts.lift_background(selection, scores, cosines, self._held() & allowed)
+            )
         if self.cues.asks_for_plans and not self._named_time:
             lifted.append(user_facts.lift_plans(selection, scores, self.now))
         self._lifted = np.concatenate(lifted)
+
+    def _held(self) -> Array:
+        """Returns whether each row had begun, and not ended, at the time that is asked about."""
+        start, end = self.now, self.now
+        if self._named_time:
+            start, end = self._named_time.start, self._named_time.end
+        elif self.cues.looks_back or self.cues.direction:
+            start = -np.inf
+        held: Array = (self.selection["time"] <= end) & (self.selection["end"] > start)
+        return held
 
     @cached_property
     def _candidates(self) -> Array:

@@ -12,11 +12,12 @@ import numpy as np
 from ..columns import Array
 from ..corpus import Corpus
 from ..selection import Selection
-from ..wording import FACT, OF_USER, USER
+from ..wording import FACT, MAY_LAST, OF_USER, STATE, USER
 
 _BEST_FACTS = 5
 _LEAST_COSINE = 0.1  # below this, even the nearest fact is about something else
 _NEAR_BEST = 0.5  # of the best fact's score or cosine
+_BACKGROUND_FACTS = 20
 _LEADING_FACTS = 3  # whose names are followed
 _FACTS_PER_NAME = 6
 _MAX_DEGREE = 200  # a node with more edges than this is too general to follow
@@ -78,6 +79,19 @@ def lift_predecessors(selection: Selection, scores: Array, best: Array) -> Array
     is_wanted = np.isin(later, best)
     rows: Array = earlier[is_wanted]
     np.maximum.at(scores, rows, 0.995 * scores[later[is_wanted]])
+    return rows
+
+
+def lift_background(selection: Selection, scores: Array, cosines: Array, held: Array) -> Array:
+    """Raises the user's states that `held`, nearest in meaning first, to follow the good hits.
+
+    A small model does not see that "Rents a studio" answers "Where was I living?". A user has few
+    states at a time, so a context that has room for them shows them all.
+    """
+    is_state = selection.have(FACT) & selection.have(OF_USER) & selection.have(STATE | MAY_LAST)
+    rows = selection.best((cosines + 1) * (is_state & held), _BACKGROUND_FACTS)
+    floors = max(scores.max(initial=0), 0.1) * (0.7 - 0.01 * np.arange(len(rows)))
+    scores[rows] = np.maximum(scores[rows], floors)
     return rows
 
 
