@@ -41,6 +41,7 @@ def command_lines(group, path):
         "query.md",
         "search.md",
         "memory.md",
+        "users.md",
         "documents.md",
         "import-export.md",
         "intent.md",
