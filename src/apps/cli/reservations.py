@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ...shared.contracts import reservations as ops
-from ...shared.names import Kind, parse_graph_name, short_name
+from ...shared.names import Kind, is_session, parse_graph_name, short_name
 from .common import BlockingClient, command, wants_json
 from .declared import arguments_of
 
@@ -48,6 +48,8 @@ def _rows(found: list[ops.Reservation]) -> object:
     rare = ("repository", "idle", "lost_to")
     columns += [name for name in rare if any(getattr(it, name) for it in found)]
     return [
-        {name: getattr(it, name) for name in columns} | {"holder": short_name(it.holder)}
+        {name: getattr(it, name) for name in columns}
+        | {"holder": short_name(it.holder)}
+        | ({"expires_at": "with its session"} if is_session(it.holder) else {})
         for it in found
     ]

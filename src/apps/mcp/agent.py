@@ -119,8 +119,15 @@ class Agent:
         return _SESSION_ID.sub(lambda match: self.short(match[0]), text)
 
     async def resolve(self, name: str) -> str:
-        """Return the agent id that a name stands for. This undoes `short`."""
-        return await self.client.sessions.resolve(name, self.team) if self.team else name
+        """Return the agent id that a name stands for. This undoes `short`.
+
+        A session may also be named as models tend to write it, such as `Otter` or `@otter`.
+        """
+        if self.team and name != OPERATOR:
+            spoken = name.removeprefix("@").lower()
+            if (id := await self.client.sessions.resolve(spoken, self.team)) != spoken:
+                return id
+        return name
 
 
 def note_use(graph: str) -> str:

@@ -1,5 +1,6 @@
 """Talking with other agents."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from ...client.formats.values import tag_each
 from ...shared.contracts import channels
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.limits import MAX_PAGE_ITEMS
-from ...shared.names import OPERATOR, team_name
+from ...shared.names import HUMAN, OPERATOR, parse_graph_name, project_of, team_name
 from .agent import Agent
 from .news import Mail, notice_lines, wait_for_news
 from .tool import MAX_WAIT_SECS, Effect, Group, WaitSeconds, indented
@@ -19,16 +20,19 @@ from .tool import MAX_WAIT_SECS, Effect, Group, WaitSeconds, indented
 TOOLS = Group()
 ASKING = Group()
 
-_WHOLE_TEAM = ("team", "all", "everyone")  # unless an agent has that name
+# Other addresses, which apply only if no agent has that name.
+_WHOLE_TEAM = ("team", "all", "everyone")
+_PERSON = (HUMAN, "user", "operator")
 _DEFAULT_MESSAGES = 50  # a page for a model to read
 
 Limit = Annotated[int, Meta(ge=1, le=MAX_PAGE_ITEMS)]
 MessageId = Annotated[int, Meta(ge=1)]
 
 
-class Sent(Struct):
+class Sent(Struct, omit_defaults=True):
     channel: str
     id: int
+    note: str | None = None
 
 
 class Message(Struct, rename="camel", omit_defaults=True):
@@ -49,9 +53,10 @@ class Messages(Struct, omit_defaults=True):
     notices: list[str] = []
 
 
-class Asked(Struct):
+class Asked(Struct, omit_defaults=True):
     id: int
     answer: str | None
+    note: str | None = None
 
 
 class Acknowledged(Struct):
@@ -79,9 +84,18 @@ async def send_message(
     if bool(to) == bool(channel):
         raise InvalidRequest("give either `to` or `channel`")
     opened = await _open(agent, to or (channel,), topic, is_channel=bool(channel))
-    if choices:
-        return Sent(opened.name, await opened.ask(text, choices))
-    return Sent(opened.name, await opened.send(text, reply_to=reply_to))
+    id = await (opened.ask(text, choices) if choices else opened.send(text, reply_to=reply_to))
+    return Sent(opened.name, id, await _absence(agent, opened.name))
+
+
+async def _absence(agent: Agent, channel: str) -> str | None:
+    """Return a warning if the other side of a direct channel is a session that has ended."""
+    for other in parse_graph_name(channel).owners:
+        if agent.team and other != agent.name and project_of(other) == agent.team:
+            alive = {session.id for session in await agent.client.sessions.list(agent.team)}
+            if other not in alive:
+                return f"{agent.short(other)} has ended, and reads this only if it is resumed."
+    return None
 
 
 async def _open(
@@ -90,6 +104,9 @@ async def _open(
     channels, first = agent.client.channels, to[0]
     if len(to) > 1:
         members = [await agent.resolve(name) for name in to]
+        with suppress(NotFound):
+            return await channels.group(members, topic=topic, reuse=True)
+        members = [OPERATOR if name in _PERSON else name for name in members]
         return await channels.group(members, topic=topic, reuse=True)
     if first.startswith(team_name("")):
         return await channels.team(first.removeprefix(team_name("")))
@@ -98,6 +115,8 @@ async def _open(
     try:
         return await channels.direct(await agent.resolve(first), topic=topic)
     except NotFound:
+        if first in _PERSON:
+            return await channels.direct(OPERATOR, topic=topic)
         if agent.team and first in (agent.team, *_WHOLE_TEAM):
             return await channels.team(agent.team)
         if agent.project:  # the daemon's advice, to register it, is for a person
@@ -134,7 +153,9 @@ async def ask_human(
     mail = Mail(agent, lambda message: message.channel == channel.name and message.id > id)
     messages = await mail.wait(wait_seconds)
     await mail.acknowledge(messages)
-    return Asked(id, "\n".join(message.text for message in messages) if messages else None)
+    if not messages:
+        return Asked(id, None, "No answer yet. Do not ask again: it will come to your inbox.")
+    return Asked(id, "\n".join(message.text for message in messages))
 
 
 @TOOLS.tool(Effect.SETTLES, indented)

@@ -53,7 +53,7 @@ async def create_task(
         parent=parent or None,
         depends_on=depends_on,
         criteria=criteria,
-        assignee=assignee or None,
+        assignee=await agent.resolve(assignee) or None,
         priority=priority,
     )
     return _changed(created.id, [created])
@@ -78,6 +78,9 @@ async def update_task(
     """Change only the given fields. dependsOn adds. An empty assignee clears it. done is for
     goals, and open reopens."""
     board = agent.board(graph).intent
+    if status == "done" and (await board.get(task_id)).node_type == "task":
+        raise InvalidRequest(f"{task_id} is a task: finish it with claim_task and complete_task")
+    assignee = assignee and await agent.resolve(assignee)
     texts = _given(title=title, description=description)
     if labels is not None:
         texts["labels"] = [*labels]

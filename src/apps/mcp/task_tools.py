@@ -163,6 +163,9 @@ async def claim_task(
 ) -> Claimed:
     """Take a task, by default the most urgent, for 15 minutes. A message or news ends a wait."""
     board, mail = agent.board(graph).intent, Mail(agent)
+    # Only for a session, since several hosts may share a plain agent and only one of them may win.
+    if agent.project and task_id and task_id in await claimed_tasks(agent, graph, "in_progress"):
+        return await _claimed(agent, task_id, graph)
     deadline = monotonic() + (0 if task_id else wait_seconds)
     while wait_seconds and not agent.acknowledges and await mail.wait(0):
         pass  # the model may have read these already, so only later ones end the wait
@@ -174,7 +177,12 @@ async def claim_task(
         wait = min(deadline - monotonic(), _NEWS_CHECK_SECS)
         if messages or lines or wait <= 0:
             return Claimed(None, len(messages) if wait_seconds else 0, lines)
-    task = _shown(agent, await board.task(lease.node_id), graph)
+    return await _claimed(agent, lease.node_id, graph)
+
+
+async def _claimed(agent: Agent, task_id: str, graph: str) -> Claimed:
+    board = agent.board(graph).intent
+    task = _shown(agent, await board.task(task_id), graph)
     return Claimed(Claim(board.name, task, task.fence, task.expires_at))
 
 

@@ -4,12 +4,20 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ...shared.contracts.presence import HeldFiles, HeldTask, Presence
-from ...shared.names import account_of
+from ...shared.contracts.presence import HeldTask, Presence
+from ...shared.names import account_of, is_session
 from .agent import Agent, note_use
 from .tool import Effect, Group
 
 TOOLS = Group()
+
+
+class Files(Struct, omit_defaults=True):
+    graph: str
+    pattern: str
+    shared: bool
+    expires_at: datetime | None = None
+    """It is left out for a session, whose reservations last as long as it does."""
 
 
 class Teammate(Struct, rename="camel", omit_defaults=True):
@@ -18,7 +26,7 @@ class Teammate(Struct, rename="camel", omit_defaults=True):
     teams: list[str]
     status: str
     tasks: list[HeldTask]
-    files: list[HeldFiles]
+    files: list[Files]
     last_seen: datetime | None = None
     manager: str | None = None
 
@@ -52,7 +60,11 @@ def _is_in_team(agent: Agent, other: Presence) -> bool:
 
 def _teammate(agent: Agent, other: Presence) -> Teammate:
     tasks = [it for it in other.tasks if not agent.is_other_teams(it.graph)]
-    files = [it for it in other.files if not agent.is_other_teams(it.graph)]
+    files = [
+        Files(it.graph, it.pattern, it.shared, None if is_session(other.id) else it.expires_at)
+        for it in other.files
+        if not agent.is_other_teams(it.graph)
+    ]
     for graph in {*(it.graph for it in tasks), *(it.graph for it in files)}:
         note_use(graph)
     teams = [team for team in other.teams if agent.team in (None, team)]

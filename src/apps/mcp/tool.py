@@ -19,7 +19,8 @@ Function = Callable[..., Awaitable[Any]]
 MAX_WAIT_SECS = 50  # Hosts commonly give up on a call after 60 seconds.
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
-WaitSeconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_WAIT_SECS)]
+WaitSeconds = Annotated[float, msgspec.Meta(ge=0)]
+"""The type of an argument `wait_seconds`. A longer wait than `MAX_WAIT_SECS` is cut to that."""
 
 
 class Effect(Enum):
@@ -101,6 +102,8 @@ class Tool:
             arguments = msgspec.convert(given, self._arguments, strict=False)
         except (InvalidRequest, msgspec.ValidationError) as error:
             raise InvalidRequest(f"Invalid arguments for tool {self.name}: {error}") from None
+        if getattr(arguments, "wait_seconds", 0) > MAX_WAIT_SECS:
+            arguments = msgspec.structs.replace(arguments, wait_seconds=MAX_WAIT_SECS)
         cursor = getattr(arguments, "cursor", None)
         if cursor and paging.is_page_cursor(cursor):
             await paging.check_sources(agent.client, cursor)

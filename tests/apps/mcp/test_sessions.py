@@ -99,12 +99,15 @@ async def test_two_terminals_finish_a_goal_with_no_fence_and_no_long_name(daemon
         )
         claimed = await other("claim_task")
         assert not any(word in compact(claimed) for word in ("fence", "expires", "~"))
+        assert await other("claim_task", waitSeconds=300, **task) == claimed
+        assert "complete_task" in await other.error("update_task", status="done", **task)
         reserved = await other("reserve_files", patterns=str(worktree / "src/cart.py"))
         assert reserved == {"patterns": ["src/cart.py"]}
         for spelling in ("cart.py", "src/cart.py", str(repository / "src") + os.sep):
             refusal = await one.error("reserve_files", patterns=spelling)
             assert f"which {others_name} has reserved" in refusal
         assert "outside this project" in await one.error("reserve_files", patterns="/etc/hosts")
+        assert "expires" not in compact(await one("list_agents"))
         assert await one("release_files") == {"released": 0}
 
         waiting = asyncio.ensure_future(one("claim_task", waitSeconds=50))
@@ -121,7 +124,7 @@ async def test_two_terminals_finish_a_goal_with_no_fence_and_no_long_name(daemon
 
         await one("remember", text="Prices are kept in cents")
         assert "cents" in (await other("recall", query="prices"))["text"]
-        await one("send_message", to=others_name, text="Thanks")
+        await one("send_message", to=f"@{others_name.title()}", text="Thanks")
         await one("send_message", to="team", text="All done")
         mail = (await other("read_inbox"))["messages"]
         assert [(it["sender"], it["text"]) for it in mail] == [(name, "Thanks"), (name, "All done")]
@@ -141,6 +144,13 @@ async def test_a_resumed_terminal_has_its_name_and_gets_the_operators_answer(
         await admin.channels.get(question.channel).send("yes", reply_to=question.id)
         assert (await asking)["answer"] == "yes"
         assert await host("read_inbox") == {"messages": []}
+
+        [team] = await admin.teams.list()
+        async with daemon.connect(agent=team.name) as account:
+            ended = await account.sessions.open(team.name, "b", lease_secs=0.001)
+        assert "has ended" in (await host("send_message", to=ended.name, text="Hi"))["note"]
+        await host("send_message", to=["human", ended.name], text="To both")
+        assert (await admin.inbox.unread())[-1].text == "To both"
 
 
 async def test_the_briefing_is_plain_and_short_however_much_there_is(session):
