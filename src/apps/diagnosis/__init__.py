@@ -1,1 +1,1 @@
-"""Finding what is wrong with a setup. No check changes anything, or starts a daemon."""
+"""The checks that `epigraph doctor` runs. None of them starts a daemon or repairs anything."""

@@ -1,4 +1,4 @@
-"""Checks of the daemons. Each is asked on its own, so that one fault hides no other."""
+"""Checks of the daemons. Each one is asked separately, so a fault in one does not hide another's."""
 
 import shlex
 from collections.abc import Iterator
@@ -23,12 +23,13 @@ from .finding import Finding
 
 Result = TypeVar("Result")
 
-_TIMEOUT_SECS = 8  # longer than a daemon takes to call its disk hung
+_TIMEOUT_SECS = 8  # a daemon needs less than this to report that its disk hangs
 
 
 def check_daemons(settings: Settings, agent: str | None) -> Iterator[Finding]:
-    if not settings.endpoints and not LocalDaemon(settings, autostart=False).is_running():
-        return  # the next client starts it
+    is_local = not (settings.endpoints or settings.gateway)
+    if is_local and not LocalDaemon(settings, autostart=False).is_running():
+        return  # that is no fault, since the next client will start it
     router = Router(settings, agent, _TIMEOUT_SECS, False, BlockingLink, blocking=True)
     maps: dict[str, ShardMap | None] = {}
     directories: dict[str, dict[str, DirectoryEntry]] = {}
@@ -38,7 +39,7 @@ def check_daemons(settings: Settings, agent: str | None) -> Iterator[Finding]:
                 yield from _health(link)
                 maps[link.endpoint.name] = run_now(_ask(link, GetShardMap()))
                 if len(router.links) > 1 and router.agent == OPERATOR:
-                    with suppress(Conflict):  # it is joining, which is reported as a move
+                    with suppress(Conflict):  # a shard that is joining is reported below
                         directories[link.endpoint.name] = _directory(link)
             except AuthError as error:
                 yield Finding(
@@ -72,7 +73,7 @@ def _health(link: ShardLink) -> Iterator[Finding]:
         yield Finding(
             "health",
             f"{link.endpoint} is {status.health}: {problems}",
-            "mend what it names; it recovers with no restart, by its next write at the latest",
+            "fix that cause; the daemon then recovers by its next write, with no restart",
         )
 
 

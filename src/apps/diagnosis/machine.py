@@ -18,7 +18,7 @@ def check_machine(settings: Settings) -> Iterator[Finding]:
     yield from _permissions(settings)
     yield from _weak_secret(settings)
     yield from _disk(settings.data_folder)
-    if not settings.endpoints:  # else the model is the concern of each shard's machine
+    if not (settings.endpoints or settings.gateway):  # only a daemon's machine needs the model
         yield from _model(settings.embedding_model)
 
 

@@ -19,10 +19,11 @@ def plan_for_project(checkout: Checkout, record: Record, host: str, guard: bool)
     """Return the files for a host that has just been added to a record, or removed from it."""
     hosts = {*record.hosts}.union(*record.worktrees.values())
     install = host in hosts
+    was_set_up = bool(record.id)
     checkout.complete(record)
     # A record with no hosts keeps the project's id, and so its memory, for a later setup.
     files = {checkout.record_file: record_text(record)}
-    if not (hosts or checkout.record_file.exists()):
+    if not (hosts or was_set_up):
         files = {}
     user = read_record(user_record_file())
     if host in HOSTS:

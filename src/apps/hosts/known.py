@@ -99,7 +99,7 @@ HOSTS = {
 _PATH_FIELDS = ("file_path", "filePath", "notebook_path", "path")
 _PATCH_FIELDS = ("command", "patchText")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
-_ADDED_CONTEXT = re.compile(r"<hook_context>.*?</hook_context>", re.DOTALL)
+_ADDED_CONTEXT = re.compile(r"<(hook_context|task-notification|system-reminder)>.*?</\1>", re.S)
 _SUMMARY_TAG = "<state_snapshot>"
 
 
@@ -130,7 +130,7 @@ class Hook:
 
     @property
     def prompt(self) -> str:
-        """The user's words, without the context that Gemini CLI puts in front of them."""
+        """The user's words, without what Gemini CLI and Claude Code add to them."""
         return _ADDED_CONTEXT.sub("", self._given.get("prompt") or "").strip()
 
     @property

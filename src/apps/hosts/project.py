@@ -70,7 +70,7 @@ class Checkout(NamedTuple):
             if os.path.isfile(git_dir):  # noqa: PTH113 - unlike `Path.is_file`, it never raises
                 git_dir = (root / _read_path(git_dir).removeprefix("gitdir: ")).resolve()
             if not os.path.isfile(git_dir / "HEAD"):  # noqa: PTH113
-                if cls(root).record_file.exists():
+                if read_record(cls(root).record_file).hosts:  # `setup` has been run there
                     return cls(root)
             elif (git_dir / "commondir").exists():
                 return cls(root, git_dir, (git_dir / _read_path(git_dir / "commondir")).resolve())
@@ -100,7 +100,10 @@ class Checkout(NamedTuple):
     def read_record(self) -> Record:
         """Return the project's record. It has no id if it is new, or a copy of another's."""
         record = read_record(self.record_file)
-        if record.id and record.path != str(self.record_file):
+        if self.common_dir and not record.id:  # it may have been set up before `git init`
+            record = read_record(Checkout(self.main_root).record_file)
+            record.path = ""
+        elif record.id and record.path != str(self.record_file):
             if read_record(Path(record.path)).id == record.id and not self._is_at(record.path):
                 record.id = ""
             record.path = ""
@@ -166,7 +169,7 @@ class Project(NamedTuple):
         checkout = Checkout.find(folder)
         record, user = checkout.read_record(), read_record(user_record_file())
         hosts = user.hosts | record.hosts | record.worktrees.get(checkout.worktree_name or "", {})
-        if not (host in hosts if host else hosts and checkout.record_file.exists()):
+        if not (host in hosts if host else hosts and (record.id or record.hosts)):
             return None
         team = record.team or user.team
         if not (record.id and record.path) or (host and team and not record.repository):

@@ -126,6 +126,23 @@ def test_a_hosts_user_config_stays_while_a_project_needs_it(machine, epigraph):
     assert not (machine.home / ".codex/hooks.json").exists()
 
 
+def test_a_folder_keeps_its_project_when_it_becomes_a_repository(machine, epigraph):
+    (folder := machine.folder / "new").mkdir()
+    epigraph(folder, "setup", "codex")
+    team = machine.project(folder).team
+    machine.run("git init", folder)
+    assert machine.project(folder).team == team
+
+
+def test_with_user_a_session_in_the_home_folder_joins_no_others(machine, epigraph):
+    folders = [machine.home, machine.home / "one", machine.home / "two"]
+    epigraph(machine.home, "setup", "codex", "--user")
+    with machine.inside(machine.home):
+        for folder in folders:
+            folder.mkdir(exist_ok=True)
+        assert len({Project.find(folder, "codex").team for folder in folders}) == 3
+
+
 def test_with_user_each_repository_is_its_own_project(machine, epigraph):
     shop, ferry = machine.repository("shop"), machine.repository("ferry")
     real, link = machine.folder / "dotfile", machine.home / ".claude.json"
