@@ -50,6 +50,7 @@ async def measure(client: epigraph.Client, folder: Path, size: int) -> dict[str,
     async def fill() -> None:
         await asyncio.gather(*(timed(remember, size // WRITERS) for _ in range(WRITERS)))
 
+    await notes.remember("Lives in Denver", about="user", key="home")
     folder.mkdir()
     files = max(size // FACTS_PER_FILE, 1)
     for number in range(files):
@@ -62,6 +63,7 @@ async def measure(client: epigraph.Client, folder: Path, size: int) -> dict[str,
         "remember": await timed(remember, RUNS),
         "facts about a subject of 10": await timed(lambda: notes.facts("person-1"), RUNS),
         "facts about the subject of half": await timed(lambda: notes.facts("user"), 9),
+        "a fact by key": await timed(lambda: notes.facts("user", key="home"), RUNS),
         "retract": await timed(lambda: notes.retract(ids.pop()), RUNS),
         f"ingest a file for each {FACTS_PER_FILE} facts": await timed(lambda: wiki.ingest(folder)),
         "ingest them again": await timed(lambda: wiki.ingest(folder), 3),
