@@ -46,6 +46,7 @@ class Layout:
         self._names_graphs = names_graphs
         self._shows_links = shows_links
         self._sources_by_path: dict[str, str] = {}
+        self._holders: dict[str, dict[tuple[str, str], int]] = {}
         self._quoted_documents: set[tuple[str, str]] = set()
 
     def line(self, item: Item) -> Line | None:
@@ -55,13 +56,14 @@ class Layout:
             return self._edge_line(item, item.target)
         label, subject = self._label(item.id), None
         if item.turn:
-            label, subject = str(item.turn.number), name(item.turn.sender)
+            label, subject = self._unique(str(item.turn.number), item), name(item.turn.sender)
             _drop_binary_data(properties)
             if not any(properties.values()):
                 return None  # such as a tool call, which has no text
         elif source and properties.get("type") == "Passage":
             self._quoted_documents.add((item.graph, source))
-            label, subject = _cited_passage(label, properties), _pop_heading(properties)
+            label = self._unique(_cited_passage(label, properties), item)
+            subject = _pop_heading(properties)
         elif source and properties.get("type") == "Document":
             properties.pop("source", None)
             if (item.graph, source) in self._quoted_documents and len(properties) <= 2:
@@ -96,6 +98,13 @@ class Layout:
         label, arrow = self._label(item.id), f"-{name(type)}->" if type else "->"
         ends = f"[{label}] {arrow} [{self._label(target)}]"
         return Line(item, label, _joined(ends, *_remarks(item), _described(properties)))
+
+    def _unique(self, label: str, item: Item) -> str:
+        """Returns the label, with a number if another node has it, as when two conversations each
+        have a message 1."""
+        holders = self._holders.setdefault(label, {})
+        number = holders.setdefault((item.graph, item.id), len(holders) + 1)
+        return label if number == 1 else f"{label}#{number}"
 
     def _label(self, id: str) -> str:
         """Returns a node's id or, for a document or its passage, the end of the file's path: the

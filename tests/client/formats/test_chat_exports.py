@@ -101,3 +101,4 @@ def test_an_export_joins_a_users_memory(shared_daemon, tmp_path):
     with shared_daemon.connect_sync() as admin:
         context = admin.memory("importer@example.com").context("ferry nine", mode="keywords")
     assert len(context.sources) == 4
+    assert all(context.cited(f"[{it.label}]") == [it] for it in context.sources)
