@@ -113,8 +113,6 @@ class _Run:
     def why_not(self, operation: str) -> str:
         if operation.startswith("bus.") and not self.call.holds(TOPICS):
             return "another shard holds the bus"
-        if operation == "channel.subscribe" and "team.end_session" in self.call.covered:
-            return "another shard holds the team's channel"
         stop = self._stops.get(OPERATIONS[operation].__module__)
         return _reason_against(operation) or stop or next(iter(self._stops.values()), NO_SCENARIO)
 
@@ -156,10 +154,13 @@ class _Run:
         scenarios.agents(self.call, worker, verifier, direct, group)
 
     def _with_sessions(self) -> None:
-        self.call.graph = self._scratch(lambda word: team_name(PREFIX + word))
-        team = self.call.graph.removeprefix(team_name(""))
-        channel = team_channel_name(team)
-        self._clean_ups += [("history.purge", {"graph": channel})] * self.call.holds(channel)
+        # This shard must hold both the team's graph and its channel.
+        teams = (PREFIX + uuid4().hex for _ in range(NAMING_TRIES))
+        with_graph = (team for team in teams if self.call.holds(team_name(team)))
+        channel = self._scratch(lambda word: team_channel_name(next(with_graph, word)))
+        team = channel.removeprefix(team_channel_name(""))
+        self.call.graph = team_name(team)
+        self._clean_ups.append(("history.purge", {"graph": self.call.graph}))
         self._clean_ups += [("agent.remove", {"id": team}), ("team.remove", {"name": team})]
         scenarios.sessions(self.call, team, channel)
 

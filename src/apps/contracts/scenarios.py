@@ -246,8 +246,7 @@ def sessions(call: Checker, team: str, channel: str) -> None:
     call("team.join", name=team, agent=team)
     session = call("team.open_session", team)
     call.expect("team.sessions", [session])
-    if call.holds(channel):
-        call("channel.subscribe", session["id"], graph=channel)
+    call("channel.subscribe", session["id"], graph=channel)
     call("team.end_session", team)
     call.expect("team.sessions", [])
 
