@@ -50,10 +50,10 @@ _LINE = {
     "confidence": 0.5,
 }
 _TAXONOMY = {
-    folders.SCHEMA: {"levels": [{"id": "area", "axes": [{"name": "k", "type": "free"}]}]},
-    folders.NODES: {"nodes": [{"id": "code", "level": "area", "parentId": None, "axes": {}}]},
-    folders.LEDGER: _LINE,
-    folders.INDEX: {"entries": {"b" * 16: _LINE | {"msgHash": "b" * 16}}},
+    exchange.SCHEMA: {"levels": [{"id": "area", "axes": [{"name": "k", "type": "free"}]}]},
+    exchange.NODES: {"nodes": [{"id": "code", "level": "area", "parentId": None, "axes": {}}]},
+    exchange.LEDGER: _LINE,
+    exchange.INDEX: {"entries": {"b" * 16: _LINE | {"msgHash": "b" * 16}}},
 }
 _EXAMPLES = [
     ("examples.csv", b'Labelled\ntext;path\n"fix; it";code/fix\n'),

@@ -23,6 +23,7 @@ from ..shared.contracts.memory import ListFacts
 from ..shared.contracts.presence import ListWorkGraphs, Look, Presence
 from ..shared.contracts.sessions import ListSessions
 from ..shared.errors import AccessDenied, NotFound, ShardUnavailable, StorageError
+from ..shared.names import account_of, is_session
 
 T = TypeVar("T")
 
@@ -106,13 +107,26 @@ async def read_overview(router: Router, since: datetime | None) -> Overview:
     news.sort(key=lambda item: item.time, reverse=True)
     return Overview(
         needs,
-        [agent for agent in agents if agent.connected or agent.tasks or agent.files],
+        _at_work(agents),
         since,
         news[:MAX_NEWS],
         len(news) > MAX_NEWS,
         not (agents or graphs or missing),
         [*dict.fromkeys([*missing, *agents.missing])],
     )
+
+
+def _at_work(agents: list[Presence]) -> list[Presence]:
+    """Returns the agents that hold something or are connected.
+
+    An account is left out if it is connected only because its sessions are.
+    """
+    accounts = {account_of(agent.id) for agent in agents if is_session(agent.id)}
+    return [
+        agent
+        for agent in agents
+        if agent.tasks or agent.files or (agent.connected and agent.id not in accounts)
+    ]
 
 
 async def read_needs(router: Router) -> tuple[list[Need], list[str]]:

@@ -1,6 +1,6 @@
 """The release and the formats that it speaks."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 PROTOCOL_VERSION = 1
 
 

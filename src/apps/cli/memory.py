@@ -182,7 +182,7 @@ def erase(client: BlockingClient, user: str) -> object:
     handle = client.memory(user)
     if not handle.info():
         warn("this agent has no memory of that user: for another agent's, add --as AGENT")
-    return handle.erase()
+    return {"erased": handle.erase().changed}
 
 
 @command(memory, "memory graph jane@example.com")

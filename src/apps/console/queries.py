@@ -41,11 +41,11 @@ class QueryRows(Struct):
 @endpoint("POST", API + "query", slow=True)
 async def query(caller: Caller, body: RunQuery) -> QueryRows:
     """Returns the first rows of a query that only reads, and draws their nodes and edges."""
-    answer = await caller.client.graph(body.graph).query(body.query, read_only=True)
-    rows = [[*row.values()] for row in answer[: body.limit]]
+    result = await caller.client.graph(body.graph).query(body.query, read_only=True)
+    rows = [[*row.values()] for row in result[: body.limit]]
     drawing = await draw_exactly(caller, body.graph, [*_elements_in(rows)])
     cells = [[_cell(value) for value in row] for row in rows]
-    return QueryRows(answer.columns, cells, len(answer), answer.version, [], drawing)
+    return QueryRows(result.columns, cells, len(result), result.version, result.warnings, drawing)
 
 
 def _cell(value: object) -> Cell:

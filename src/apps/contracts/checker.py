@@ -72,7 +72,8 @@ class Checker:
         result = self.result(operation, self._connection_of(by).call(operation, request))
         after = self.version(graph)
         problem = _version_problem(OPERATIONS[operation].writes, result, before, after)
-        if graph and problem and not (operation in _IN_PLACE and after == before):
+        is_erased = operation == "history.erase_graph" and after == 0  # its versions are gone too
+        if graph and problem and not (is_erased or (operation in _IN_PLACE and after == before)):
             self.faults.append(Fault(operation, problem))
         if is_new:
             for reason, invalid in self._invalid(name, example, request):

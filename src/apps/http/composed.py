@@ -268,8 +268,11 @@ async def reembed(caller: Caller, body: Reembed) -> int:
 class ReadPast(Body, kw_only=True):
     graph: str
     version: Version
+    """The version of the graph to read."""
     operation: Name
+    """The name of an operation that reads nodes, edges or paths, such as `node.get`."""
     request: dict[str, Any] = {}  # noqa: RUF012
+    """That operation's fields, without `graph`."""
 
 
 @endpoint("POST", PREFIX + "history.as_of", slow=True)

@@ -62,6 +62,7 @@ async def ingest(caller: Caller, body: DocumentsToIngest) -> Ingested:
 
 class OfUser(Body, kw_only=True):
     user: UserId
+    """The end user's id, such as an email address. It is never stored."""
 
 
 class Chat(OfUser, kw_only=True):

@@ -238,7 +238,7 @@ def test_a_read_of_a_mistyped_graph_says_so(run):
         "graphs grants GRAPH",
         "history show GRAPH b",
         "schema GRAPH",
-        "query GRAPH 'MATCH (n:Task) RETURN n'",
+        "query GRAPH 'MATCH (n) RETURN n'",
     ):
         assert run(*shlex.split(line.replace("GRAPH", "team:shop")))[::2] == (0, ""), line
         status, _, warning = run(*shlex.split(line.replace("GRAPH", "shop")))

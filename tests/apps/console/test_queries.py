@@ -54,6 +54,13 @@ def test_the_drawing_has_only_the_edges_that_were_returned_with_labels(page, vis
     assert on_drawing(page, "cy => cy.edges().map(edge => edge.style('label'))") == ["CALLS"]
 
 
+def test_a_warning_names_the_nearest_label(page, visit, new_agent):
+    notes = (agent := new_agent()).notes
+    notes.query("CREATE (:Service)")
+    visit(agent, place_of(notes, cypher="MATCH (n:Servise) RETURN n"))
+    expect(page.locator(".results .notice")).to_contain_text("Service")
+
+
 @pytest.mark.parametrize("start", [{}, {"node": "db"}, {"cypher": "RETURN 1"}])
 def test_a_hit_opens_inside_the_graph_that_is_open(page, visit, new_agent, start):
     notes = (agent := new_agent()).notes

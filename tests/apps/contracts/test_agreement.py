@@ -99,7 +99,7 @@ def test_all_three_accept_the_same_requests(package, schemas, daemon):
             if not isinstance(request, dict):
                 continue
             valid = not schemas.faults(contract, request)
-            if valid and name.startswith("inbox."):
+            if valid and name in ("inbox.read", "inbox.page"):
                 request["wait"] = 0
             assert gateway_accepts(name, request) == valid, (name, request)
             assert daemon_accepts(connection, name, request) == valid, (name, request)

@@ -228,7 +228,7 @@ def test_imported_facts_end_and_repeat_the_graphs_own(client, graph, tmp_path):
         (source, "Bern", 2024),
     ):
         holder.remember(f"Lives in {city}", about="dana", key="home", at=f"{year}-01-01")
-        holder.remember("Likes tea", about="dana", at=f"{year}-01-01")
+        holder.remember("Likes tea", about="dana", key="drink", at=f"{year}-01-01")
     source.export_file(export)
     for _ in range(2):
         assert graph.import_file(export).version == graph.version()

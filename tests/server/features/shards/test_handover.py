@@ -68,7 +68,7 @@ def test_facts_that_both_hold_under_one_key_end_each_other(daemon):
         old, new = admin.graph("agent:old"), admin.graph("agent:new")
         for graph, city, year in ((new, "Oslo", 2020), (old, "Rome", 2022), (new, "Bern", 2024)):
             graph.remember(f"Lives in {city}", about="dana", key="home", at=f"{year}-01-01")
-            graph.remember("Likes tea", about="dana", at=f"{year}-01-01")
+            graph.remember("Likes tea", about="dana", key="drink", at=f"{year}-01-01")
         assert admin.agents.handover("old", "new").kept == {}
         assert [fact.text for fact in new.facts()] == ["Likes tea", "Lives in Bern"]
         assert [fact.text for fact in new.facts(key="home", at="2023-01-01")] == ["Lives in Rome"]
