@@ -52,7 +52,10 @@ def read_messages(
     given = messages if isinstance(messages, Iterable) and not is_one else [messages]
     for number, message in enumerate(given, 1):
         fields = _fields_of(message)
-        if not (_role_of(fields) or any(key in fields for key in _CONTENT_KEYS)):
+        is_tool_use = _role_of(fields) in ("assistant", "tool") and (
+            "type" in fields or "tool_calls" in fields or "function_call" in fields
+        )
+        if not (is_tool_use or any(key in fields for key in _CONTENT_KEYS)):
             raise InvalidRequest(f"message {number} needs a `text` or a `content`")
         source = fields.get("source")
         turn = _turn_of(fields, speaker)

@@ -42,3 +42,12 @@ def test_a_users_memory(shared_daemon, start_gateway):
     call("erase")
     assert call("facts", history=True) == []
     assert call("add", messages=["I am back"])
+
+
+def test_a_header_names_the_user_of_the_mcp_tools(shared_daemon, start_gateway):
+    agent = start_gateway([shared_daemon]).agent()
+    params = {"name": "remember", "arguments": {"text": "Likes tea"}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    agent.post("/mcp", json=message, headers={"Epigraph-User": "zo%C3%AB"})
+    facts = agent.post("/memory/facts", json={"user": "zoë"}).json()
+    assert [it["text"] for it in facts] == ["Likes tea"]

@@ -58,7 +58,7 @@ def test_a_tool_call_keeps_its_place_and_a_message_in_no_form_stores_nothing(mem
     nodes = map(memory.get_node, memory.add([call, result]))
     assert [(it["role"], it["text"]) for it in nodes] == [("assistant", ""), ("tool", "21 degrees")]
     with pytest.raises(InvalidRequest, match="message 2 needs"):
-        memory.add(["Hello", {"body": "Hm"}])
+        memory.add(["Hello", {"role": "user", "body": "Hm"}])
     assert memory.node_count() == 2
 
 
@@ -149,7 +149,17 @@ async def test_the_name_outlasts_a_new_secret_and_the_id_is_in_no_file(start_dae
     files = [it for it in daemon.folder.rglob("*") if it.is_file()]
     assert not [it for it in files if JANE.encode() in it.read_bytes()]
     daemon.environment["GRAPH_SERVICE_AUTH_SECRET"] = secret = "another secret, and long enough too"
-    daemon.launch()
+    daemon.start()
     async with daemon.connect(agent="bot", secret=secret) as bot:
         assert [it.text for it in await bot.memory(JANE).facts()] == ["Likes tea"]
         assert (await bot.memory(JANE)).name == name
+
+
+def test_the_name_outlasts_a_backup(start_daemon, tmp_path):
+    first, second = start_daemon(), start_daemon(launch=False)
+    with first.connect_sync() as client:
+        client.memory(JANE).remember("Likes tea")
+    first.run("backup", tmp_path / "backup", "--persist-dir", first.data)
+    second.run("restore", tmp_path / "backup", "--persist-dir", second.data)
+    with second.start().connect_sync() as client:
+        assert [it.text for it in client.memory(JANE).facts()] == ["Likes tea"]
