@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from dateutil import parser
@@ -19,6 +20,7 @@ Span = tuple[datetime, datetime]
 """A start, which is included, and an end, which is not."""
 
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+_MAX_MATCHES = 8  # of each kind of phrase, which bounds the time that a long text takes
 _YEARS_BACK = 30  # how far back a date with no year may lie
 
 _LENGTHS = {
@@ -136,7 +138,8 @@ def _phrases_in(text: str, now: datetime) -> tuple[list[tuple[int, _Phrase]], st
     found: list[tuple[int, _Phrase]] = []
     rest = text
     for pattern, read in _READERS:
-        for match in _compiled(rf"(?<![\w./-])(?:{pattern})(?![\w/-]|\.\d)").finditer(rest):
+        matches = _compiled(rf"(?<![\w./-])(?:{pattern})(?![\w/-]|\.\d)").finditer(rest)
+        for match in islice(matches, _MAX_MATCHES):
             with suppress(ValueError, OverflowError):  # such as for 31 February
                 if phrase := read(match, now):
                     found.append((match.start(), phrase))
@@ -162,7 +165,7 @@ def _month_or_day(match: re.Match[str], now: datetime) -> _Phrase | None:
     day = match["before"] or match["after"]
     is_a_time = day or match["year"] or match["step"] or re.fullmatch(_ONLY_A_MONTH, match["month"])
     # In "from May to June" each name shows that the other is a month.
-    in_range = _compiled(rf"\b{_MONTH} (?:to|and) $").search(match.string[: match.start()])
+    in_range = _compiled(rf"\b{_MONTH} (?:to|and) $").search(_words_before(match))
     in_range = in_range or _compiled(rf" (?:to|and) {_MONTH}\b").match(match.string, match.end())
     if not (is_a_time or in_range or _follows_preposition(match)):
         return None
@@ -208,7 +211,7 @@ def _in_its_year(
 
 def _year(match: re.Match[str], now: datetime) -> _Phrase | None:
     in_range = _compiled(r"\b(?:from|(?:19|20)\d\d (?:and|to)) $")
-    if not (_follows_preposition(match) or in_range.search(match.string[: match.start()])):
+    if not (_follows_preposition(match) or in_range.search(_words_before(match))):
         return None
     start = datetime(int(match["year"]), 1, 1)
     return _Phrase(start, start + _LENGTHS["year"])
@@ -262,7 +265,11 @@ def _nearby_day(match: re.Match[str], now: datetime) -> _Phrase:
 
 def _follows_preposition(match: re.Match[str]) -> bool:
     pattern = _compiled(rf"(?:{_PREPOSITION}|\b(?:week|end|start|beginning) of)(?: the)? $")
-    return bool(pattern.search(match.string[: match.start()]))
+    return bool(pattern.search(_words_before(match)))
+
+
+def _words_before(match: re.Match[str]) -> str:
+    return match.string[max(match.start() - 32, 0) : match.start()]
 
 
 def _count(match: re.Match[str]) -> int:

@@ -24,7 +24,7 @@ from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
 
-_SHORT_ITEM_TOKENS = 16  # the first fetch asks for enough items of this size to fill the budget
+_SHORT_ITEM_TOKENS = 26  # the first fetch asks for enough items of this size to fill the budget
 _PROFILE_SHARE = 0.25  # of the budget, for pinned facts and standing instructions
 _WIDENING = 4  # if they all fit, the next fetch asks for this many times more
 _LEAST_FILLED = 0.8  # a page that fills less of its budget also shows the start of the next item
@@ -215,8 +215,7 @@ class _Page:
 
     def finish(self, tokenizer: str) -> Context:
         """Fills the rest of the budget from the ranking, and returns the page."""
-        taken, clipped = self._most_that_fit(), False
-        text = self._text(taken)
+        (taken, text), clipped = self._most_that_fit(), False
         following = self._lines[taken] if taken < len(self._lines) else None
         if following and not (self._profile_lines or any(self._lines[:taken])):
             # The first line is too long. It is clipped, or else no page would ever get past it.
@@ -232,12 +231,12 @@ class _Page:
         tokens = self._count(text)
         return Context(text, tokens, tokenizer, sources, cut, omitted, cursor, [], 0, [], [])
 
-    def _most_that_fit(self) -> int:
-        """Returns how many items of the ranking fit, with the cut mark."""
+    def _most_that_fit(self) -> tuple[int, str]:
+        """Returns how many items of the ranking fit with the cut mark, and the page with them."""
         taken = self._write_lines()
-        while taken and (tokens := self._count(self._text(taken))) > self._budget:
+        while (tokens := self._count(text := self._text(taken))) > self._budget and taken:
             taken -= max(1, int(taken * (1 - self._budget / tokens)))
-        return taken
+        return taken, text
 
     def _write_lines(self) -> int:
         """Writes lines until their sizes add up to more than the budget. Returns how many items

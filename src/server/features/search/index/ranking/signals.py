@@ -88,7 +88,8 @@ class Messages:
 
     def date_signals(self, named: NamedTime) -> Signals:
         """Returns how well each message's time fits the period that the query names."""
-        times, grace = self._selection["time"][self.rows], _TOLD_WITHIN_DAYS * DAY_SECS
+        times = np.nan_to_num(self._selection["time"][self.rows])
+        grace = _TOLD_WITHIN_DAYS * DAY_SECS
         first, last = named.date
         days_after = np.floor(np.maximum(times - last + DAY_SECS, 0) / DAY_SECS)
         days_before = np.ceil(np.maximum(first - times, 0) / DAY_SECS)

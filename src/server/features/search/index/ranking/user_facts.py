@@ -54,7 +54,7 @@ def lift_facts_of_names(corpus: Corpus, selection: Selection, scores: Array, bes
     lifted = [best[:0]]
     for row in best[:_LEADING_FACTS].tolist():
         replica, slot = corpus.locate(selection.docs[row])
-        graph, document = replica.graph, dict(replica.with_continuations(slot))[slot]
+        graph, document = replica.graph, replica.with_continuations(slot)[slot]
         written = _NAME.findall(str(document.properties.get("text", "")))
         names = {each for name in written for each in (name, *name.split())}
         slots = {
