@@ -79,7 +79,12 @@ class Layout:
 
     def headings(self, item: Item, before: Item | None) -> str:
         """Returns the headings that go between two items' lines."""
-        if before and before.at == item.at and conversation_of(before) == conversation_of(item) and before.graph == item.graph:
+        if (
+            before
+            and before.at == item.at
+            and conversation_of(before) == conversation_of(item)
+            and before.graph == item.graph
+        ):
             return ""
         conversation = _conversation_heading(item)
         if before is None or before.graph != item.graph:

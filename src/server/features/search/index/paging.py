@@ -31,7 +31,7 @@ from .gathering import Gathering, by_rank, element_of
 from .hits import Filter
 from .ranking.scores import Scores
 
-_LEAST_REACH = 64  # entries are ranked at first, so a short ranking's total is exact at once
+_LEAST_REACH = 100  # entries are ranked at first, so a short ranking's total is exact at once
 _GROWTH = 4  # each pass goes this much further, so the earlier ones add only a third to its cost
 _SHARE_OF_MEMORY = 0.1
 _RANKING_ITEMS = 10  # an empty ranking takes as much memory as this many entries
