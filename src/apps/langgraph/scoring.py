@@ -6,7 +6,6 @@ is far slower than a put, runs only for items that somebody searches.
 """
 
 import logging
-import re
 from collections.abc import Awaitable, Callable
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ import numpy as np
 from ...shared.contracts.events import Edit, PutNode
 from ...shared.limits import MAX_PROPERTIES_BYTES
 from ...shared.properties import pack
+from ...shared.words import terms_of
 from .connections import Connection
 from .entries import StoredItem, vectors_id
 from .models import Model, NoModel, Vectors
@@ -110,17 +110,13 @@ def _digest(model: str, texts: list[str]) -> bytes:
 
 def _by_words(query: str) -> Scorer:
     """Return a scorer that gives the share of the query's words that an item's texts hold."""
-    wanted = _words(query)
+    wanted = {*terms_of(query)}
 
     async def score(entries: list[StoredItem]) -> Scores:
         return {
-            entry: len(wanted & _words(" ".join(texts))) / max(len(wanted), 1)
+            entry: len(wanted.intersection(terms_of(" ".join(texts)))) / max(len(wanted), 1)
             for entry in entries
             if (texts := entry.texts())
         }
 
     return score
-
-
-def _words(text: str) -> set[str]:
-    return {*re.findall(r"\w+", text.casefold())}
