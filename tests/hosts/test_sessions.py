@@ -203,7 +203,9 @@ def test_hosts_that_are_killed_during_a_goal_lose_no_task_and_do_none_twice(mach
             in_progress = [it.node.node_id for it in board.intent.tasks(["in_progress"])]
             return in_progress + board.reservations()
 
-        eventually(lambda: held() == [steady], max(killed_at) + 30 - time.monotonic())
+        while held() != [steady] and time.monotonic() < max(killed_at) + 30:
+            time.sleep(0.2)
+        assert held() == [steady]
         work(Codex, 100)
         planner.tool("complete_task", evidence=["Nothing to do"])
         assert sorted(it.node.node_id for it in board.intent.tasks(["done"])) == sorted(tasks)

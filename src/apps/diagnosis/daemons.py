@@ -1,4 +1,4 @@
-"""Checks of the daemons. Each one is asked separately, so a fault in one does not hide another's."""
+"""Checks of the daemons. Each is asked separately, so one's fault does not hide another's."""
 
 import shlex
 from collections.abc import Iterator

@@ -1,12 +1,13 @@
 """The command that a host runs as a hook: `python -I -S relay.py HOST EVENT`.
 
 It passes the host's JSON to the hook server, starts that server if none runs, and prints the reply.
-It runs around every tool call, so it imports only modules that are built into Python: even `os` and
+It runs around every tool call, so it imports only Python's own C modules: even `os` and
 `socket` would cost more than the rest of its work. Whatever fails, it lets the host go on.
 """
 
 import _socket
 import posix
+import select
 import sys
 import time
 from _blake2 import blake2b
@@ -75,11 +76,20 @@ def _start_server(path: str) -> int:
     return posix.posix_spawn(command[0], command, posix.environ, file_actions=files, setsid=True)
 
 
+def _host_has_died() -> bool:
+    """Whether nothing reads this hook's output any more."""
+    poll = select.poll()
+    poll.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))
+
+
 def _relay(host: str, event: str) -> int:
     """A request is five fields with a NUL after each. A reply is an exit status and the output."""
     folder = posix.environ.get(b"CLAUDE_PROJECT_DIR", b"")
     fields = f"{host}\0{event}\0{posix.getppid()}\0".encode(), folder, b"\0"
     request = b"".join([*fields, sys.stdin.buffer.read(), b"\0"])
+    if _host_has_died():  # its parent is then another process, which would keep the session alive
+        return 0
     connection, deadline = _connect(_socket_path()), deadline_secs(event)
     connection.settimeout(deadline and deadline + _OVERHEAD_SECS)
     connection.sendall(request)

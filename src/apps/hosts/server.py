@@ -80,7 +80,7 @@ class HookServer:
                 text = await session.respond(hook)
         except TimeoutError:
             problem = "the daemon did not answer in time"
-        except (EpigraphError, OSError, psutil.Error) as error:
+        except (EpigraphError, OSError, psutil.Error, json.JSONDecodeError) as error:
             problem = str(error)
         except Exception as error:
             logger.exception("the %s hook of %s failed", event, host)

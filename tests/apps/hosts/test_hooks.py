@@ -222,7 +222,22 @@ def test_gemini_is_briefed_again_once_its_history_is_summarised(machine, shop, e
         assert (session.name in session.hook("after")) == is_briefed
 
 
-def test_a_hook_imports_nothing_from_a_file(machine, shop):
+def test_a_hook_whose_host_has_died_opens_no_session(machine, shop, shared_daemon):
+    living = Session(machine, shop).start()
+    reading, writing = os.pipe()
+    os.close(reading)
+    subprocess.run(
+        [sys.executable, "-I", "-S", relay.__file__, "claude-code", "start"],
+        input=json.dumps({"cwd": str(shop), "session_id": "orphan"}).encode(),
+        stdout=writing,
+        env=machine.environment,
+    )
+    os.close(writing)
+    with shared_daemon.connect_sync() as admin:
+        assert [it.name for it in admin.sessions.list(machine.project(shop).team)] == [living.name]
+
+
+def test_a_hook_imports_only_c_modules(machine, shop):
     command = [sys.executable, "-I", "-S", "-X", "importtime"]
     given = json.dumps({"cwd": str(shop), "session_id": "imports"})
 
@@ -232,7 +247,11 @@ def test_a_hook_imports_nothing_from_a_file(machine, shop):
         ).stderr.splitlines()
         return {line.rpartition("|")[2].strip() for line in lines if line.startswith("import time")}
 
-    assert imported(relay.__file__, "codex", "after") - imported("-c", "") <= {"_socket", "_blake2"}
+    assert imported(relay.__file__, "codex", "after") - imported("-c", "") <= {
+        "_socket",
+        "_blake2",
+        "select",
+    }
 
 
 def test_work_goes_on_while_the_daemon_hangs_or_is_down(daemon):
