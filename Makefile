@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test without lint contracts lowest firefox hosts bench bench-solo bench-features
+.PHONY: run test without lint docs contracts lowest firefox hosts bench bench-solo bench-features
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -24,6 +24,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+# The manual as a site, in build/site. A broken link or anchor fails the build.
+docs: .venv/.installed-dev
+	$(BIN)/zensical build --strict --clean
 
 contracts: .venv/.installed-dev
 	$(BIN)/python tools/contracts/check.py

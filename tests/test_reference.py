@@ -1,15 +1,11 @@
-from pathlib import Path
-
 from epigraph.server.process.features import load_features, refuse_missing
 from epigraph.server.runtime.call import HANDLERS
 from epigraph.shared.contracts.table import OPERATIONS
-from tools.contracts.reference import Reference
-
-PAGE = Path(__file__).parents[1] / "docs/reference/operations.md"
+from tools.manual.pages import stale_pages
 
 
 def test_the_reference_is_current():
-    assert PAGE.read_text() == Reference().render(), "run `python -m tools.contracts`"
+    assert [page.name for page in stale_pages()] == [], "run `python -m tools.manual`"
 
 
 def test_every_operation_has_a_handler_and_a_description():

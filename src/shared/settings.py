@@ -30,29 +30,63 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """
 
     socket: str | None = None
+    """A Unix socket to serve besides the data folder's own. By default it is `epistemic-graph.sock`
+    in `XDG_RUNTIME_DIR`."""
     tcp_addr: str | None = None
+    """`HOST:PORT` to serve TLS on. The host `tailscale` means this machine's tailnet address."""
     metrics_addr: str | None = None
+    """`HOST:PORT` to serve Prometheus metrics on. The host may be `tailscale` here too."""
     auth_secret: str | None = None
+    """The operator's secret, in place of the secret file. Other users of the machine can see a
+    flag, so prefer the variable."""
     secret_file: str | None = None
+    """The file that holds the secret, which must exist. By default it is `secret` in the data
+    folder, and the first start creates it."""
     checkpoint_secs: Annotated[float, msgspec.Meta(ge=0, le=_MAX_CHECKPOINT_SECS)] = 300
+    """Seconds between checkpoints, or 0 for never. Checkpoints only shorten the next start."""
     persist_on_shutdown: bool = True
+    """Whether the daemon makes a checkpoint when it stops cleanly."""
     persist_dir: str | None = None
+    """The data folder, which one daemon owns at a time. By default it is `epigraph` in
+    `XDG_DATA_HOME`, which is usually `~/.local/share`."""
     endpoints: tuple[str, ...] = ()
+    """The shards that a client uses, separated by commas. Each is `[NAME=]unix://PATH` or
+    `[NAME=]tcp://HOST:PORT`. By default a client uses the local daemon."""
     gateway: Annotated[str, msgspec.Meta(pattern=r"^https?://[^/\s]\S*$")] | None = None
+    """The URL of an HTTP gateway. A client that has a token then uses it in place of the
+    daemons."""
     token: str | None = None
+    """The token of the agent that a client connects as. Without one, the client is the operator."""
     store: str | None = None
+    """A PostgreSQL URL to keep the log in, in place of SQLite in the data folder. Its password is
+    kept out of the daemon's log and its workers' environments."""
     memory_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 512
+    """The memory budget of the daemon and its worker processes."""
     quota_mb: Annotated[float, msgspec.Meta(gt=0, le=_MAX_MEMORY_MB)] = 1024
+    """The size in memory to which agents may grow one graph."""
     reserve_mb: Annotated[float, msgspec.Meta(ge=0, le=_MAX_MEMORY_MB)] = 256
+    """Agents' writes are rationed when the disk has less free space than this. 0 turns that off."""
     history_days: Annotated[float, msgspec.Meta(gt=0, le=_MAX_HISTORY_DAYS)] | None = None
+    """Compact events that are older than this, in each graph that has no retention policy of its
+    own. By default all history is kept."""
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    """The embedding model: a name on Hugging Face, a folder, or `none` to search by keywords
+    alone."""
     intent_policy: str | None = None
+    """The path of a policy file for task boards."""
     chat_model_url: str | None = None
+    """The OpenAI-compatible endpoint of the chat model that `learn` and taxonomies ask. Clients and
+    the gateway call it. The daemon never does."""
     chat_model: str | None = None
+    """The chat model's name."""
     chat_model_key: str | None = None
+    """The chat model's API key."""
     chat_model_command: str | None = None
+    """A command to run as the chat model, in place of an endpoint."""
     chat_model_secs: Annotated[float, msgspec.Meta(gt=0, le=60)] = 60
+    """How long a caller waits for the chat model. The most is 60."""
     epistemic_clients: Literal["none", "local", "anywhere"] = "local"
+    """Where epistemic-graph's clients may connect from: `none`, `local` or `anywhere`."""
 
     def __repr__(self) -> str:
         return f"<Settings for {self.data_folder}>"  # the secret stays out of tracebacks

@@ -1,1 +1,1 @@
-"""Generates the contract package and its reference page from the code."""
+"""Generates the contract package from the code."""

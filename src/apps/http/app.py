@@ -52,7 +52,7 @@ async def health(caller: None) -> Health:
 async def describe(caller: Caller) -> dict[str, Any]:
     """Get this document."""
     await caller.authenticate()  # nothing else here would notice a rotated token
-    return _document()
+    return openapi_document()
 
 
 OPEN_PATHS = [health.path]
@@ -88,7 +88,7 @@ def make_app(
 
 
 @cache
-def _document() -> dict[str, Any]:
+def openapi_document() -> dict[str, Any]:
     return document([*_ROUTED, *_OPERATIONS.values()], OPEN_PATHS)
 
 

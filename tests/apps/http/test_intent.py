@@ -70,11 +70,12 @@ def test_the_operator_must_name_a_graph(gateway):
 
 def test_the_guides_curl_examples_print_what_it_says(gateway):
     token = gateway.operator.op("agent.add", id="coder")["token"]
-    (script,) = re.findall(r"```sh\n(curl .*?)```", GUIDE.read_text(), re.DOTALL)
-    script = script.replace("http://127.0.0.1:3120", rf"-q -w '\n' --noproxy '*' {gateway.url}")
-    printed = subprocess.check_output(["sh", "-c", f"TOKEN={token}\n{script}"], timeout=60)
+    script = "".join(re.findall(r"```sh\n(curl .*?)```", GUIDE.read_text(), re.DOTALL))
+    script = script.replace("http://127.0.0.1:3120", rf"-q -f -w '\n' --noproxy '*' {gateway.url}")
+    printed = subprocess.check_output(["sh", "-ec", f"TOKEN={token}\n{script}"], timeout=60)
     expected = re.findall(r"(?m)^# (.*)", script)
-    assert [*map(json.loads, printed.splitlines())] == [*map(json.loads, expected)] != []
+    replies = printed.splitlines()[: len(expected)]  # only the first examples show theirs
+    assert [*map(json.loads, replies)] == [*map(json.loads, expected)] != []
 
 
 def test_a_task_and_its_files_are_held_over_http(gateway):
