@@ -64,6 +64,10 @@ class Session:
         self.request.answer(move, tokens)
         self._request = None
 
+    def turn_to(self, request):
+        """Make the next move in answer to this request, when the host has several open."""
+        self._request = request
+
     def do(self, move):
         self.answer(move)
         return self.request.news

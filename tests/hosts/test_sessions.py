@@ -32,6 +32,27 @@ def test_a_subagent_works_as_its_parent_and_leaves_it_the_mail(machine):
     assert (parent.folder / "src/new.py").read_text() == "by the subagent"
 
 
+@pytest.mark.parametrize("host", [Codex, Opencode])
+def test_so_does_a_subagent_in_other_hosts(machine, host):
+    shop = machine.repository("shop", host.host)
+    session = host(machine, shop, "Delegate")
+    session.tool("reserve_files", patterns=["new.py"])
+    name = name_in(session.shown)
+    if host is Codex:  # whose parent goes on beside the subagent
+        session.answer(Call("spawn_agent", {"message": "Edit"}, "multi_agent_v1"))
+        requests = [session.model.requests.get(timeout=60) for _ in range(2)]
+        parents, subagents = sorted(requests, key=lambda it: "Delegate" not in it.conversation)
+        session.turn_to(subagents)
+    else:
+        session.do(Call("task", {"description": "E", "prompt": "E", "subagent_type": "general"}))
+    send_as_user(machine, session, "Lunch is at noon", name)
+    assert "Lunch" not in session.write("new.py", "by the subagent")
+    assert (shop / "new.py").exists()
+    if host is Codex:
+        session.turn_to(parents)
+    assert "Lunch is at noon" in session.do(session.shell_call("true") if host is Codex else "Done")
+
+
 def test_a_resumed_session_gets_its_work_back_and_is_briefed_after_a_compaction(machine):
     shop, key = machine.repository("shop", "claude-code"), str(uuid.uuid4())
     first = ClaudeCode(machine, shop, "Start", "--session-id", key)

@@ -155,6 +155,19 @@ def test_mail_is_shown_once_and_only_the_operators_as_the_users(
     assert session.hook("stop").endswith("The user has sent you this message:\nUse tabs")
 
 
+def test_one_agent_name_in_two_repositories_carries_nothing_across(machine, epigraph, acting_as):
+    roots = [machine.repository(f"{client}/shop") for client in ("one", "two")]
+    for root in roots:
+        epigraph(root, "setup", "claude-code", "--agent", "coder")
+    ours, theirs = (Session(machine, root).start() for root in roots)
+    client, board = acting_as(ours)
+    client.channels.direct("coder").send("The merger with Bluebird is near")
+    client.graph("agent:coder").remember("The merger with Bluebird closes in May")
+    board.remember("The merger with Bluebird is secret")
+    ours.turn("Plan the merger", "We merge with Bluebird.")
+    assert "Bluebird" not in theirs.turn("What about the merger?") + theirs.hook("start")
+
+
 def test_a_later_session_is_shown_an_earlier_turn_once(machine, shop, acting_as):
     earlier = Session(machine, shop).start()
     earlier.turn("Should invoices use floats?", "No. Whole cents never round.")
