@@ -67,7 +67,9 @@ def test_each_fault_of_a_daemon_is_found(conform, start_daemon, monkeypatch):
     script = Path(__file__).with_name("faulty_daemon.py")
     monkeypatch.setattr(daemons.Daemon, "command", [sys.executable, script])
     daemon = start_daemon()
-    found = "\n".join(f"{each['location']}: {each['problem']}" for each in conform(daemon)["faults"])
+    found = "\n".join(
+        f"{each['location']}: {each['problem']}" for each in conform(daemon)["faults"]
+    )
     for fault in (
         "node.update: it neither raised the version nor reported a no-op",
         "ledger.clear: it should have written nothing",
