@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.daemons import COMMAND, SECRET
+from tests.support.daemons import COMMAND, SECRET, Daemon
 
 SOURCE = Path(__file__).parents[1] / "src"
 
@@ -69,6 +69,7 @@ def edited_daemon(tmp_path, monkeypatch, start_daemon):
     for file, text in EDITS.items():
         (package / file).write_text((package / file).read_text() + text)
     monkeypatch.setenv("PYTHONPATH", str(package.parent))
+    monkeypatch.setattr(Daemon, "forks", False)  # a forked one would have the original source
     daemon = start_daemon()
     monkeypatch.setenv("GRAPH_SERVICE_ENDPOINTS", daemon.endpoint)
     monkeypatch.setenv("GRAPH_SERVICE_AUTH_SECRET", SECRET)

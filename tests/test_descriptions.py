@@ -1,10 +1,10 @@
 """Every field that a caller can see says what it means."""
 
-from epigraph.apps.http.app import _document
+from epigraph.apps.http.app import openapi_document
 
 
 def test_every_field_and_parameter_of_the_api_has_a_description():
-    document = _document()
+    document = openapi_document()
     fields = {
         f"{name}.{field}": schema
         for name, component in document["components"]["schemas"].items()

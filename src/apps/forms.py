@@ -135,9 +135,10 @@ def described_schemas(
     by_reference = {ref_template.format(name=name): each for name, each in components.items()}
     for struct, schema in zip(structs, schemas[len(types) :], strict=True):
         descriptions = field_descriptions(get_origin(struct) or struct)
-        for name, field in by_reference[schema["$ref"]].get("properties", {}).items():
-            if name in descriptions:
-                field["description"] = descriptions[name]
+        properties = by_reference[schema["$ref"]].get("properties", {})
+        for field in msgspec.structs.fields(struct):
+            if field.name in descriptions:
+                properties[field.encode_name]["description"] = descriptions[field.name]
     return schemas[: len(types)], components
 
 

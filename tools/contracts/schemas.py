@@ -6,8 +6,8 @@ import msgspec
 
 from epigraph.apps.contracts.package import ORDER, SCHEMAS, Json
 from epigraph.apps.contracts.validation import DIALECT
-from epigraph.apps.forms import Extensions
-from epigraph.shared.contracts.descriptions import description_of, field_descriptions
+from epigraph.apps.forms import Extensions, described_schemas
+from epigraph.shared.contracts.descriptions import description_of
 from epigraph.shared.version import PROTOCOL_VERSION
 
 from .catalogue import COMMON, CataloguedType, catalogue
@@ -30,9 +30,7 @@ def name_in(entry: CataloguedType) -> str:
 
 def schema_files(base: str) -> dict[str, Json]:
     entries = list(catalogue().values())
-    found, components = msgspec.json.schema_components(
-        [entry.form for entry in entries], ref_template="{name}"
-    )
+    found, components = described_schemas([entry.form for entry in entries])
     targets = {
         schema["$ref"]: (entry.family, name_in(entry))
         for entry, schema in zip(entries, found, strict=True)
@@ -61,11 +59,8 @@ def schema_files(base: str) -> dict[str, Json]:
 
 
 def _contract(struct: type[msgspec.Struct], generated: Json) -> Json:
-    descriptions = field_descriptions(struct)
     fields = dict(generated["properties"])
     fields.pop("extensions", None)
-    for name in descriptions.keys() & fields.keys():
-        fields[name] = fields[name] | {"description": descriptions[name]}
     contract = {
         "description": description_of(struct),
         "type": "object",

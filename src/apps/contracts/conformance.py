@@ -17,7 +17,7 @@ from ...shared.contracts.base import Access, GraphOperation
 from ...shared.contracts.shards import ShardMap
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import Conflict, EpigraphError, ShardUnavailable
-from ...shared.names import (
+from ...shared.names import KEYS, (
     OPERATOR,
     TOPICS,
     Kind,
@@ -38,7 +38,17 @@ PREFIX = "conformance-"
 NAMING_TRIES = 10_000
 
 _NEED_AGENTS = (
-    *("agent.*", "team.*", "grant.set", "bus.publish", "presence.set_status", "task.verify"),
+    *(
+        "agent.*",
+        "team.*",
+        "grant.set",
+        "bus.publish",
+        "presence.set_status",
+        "presence.look",
+        "memory.user_key",
+        "memory.pass_user_key",
+        "task.verify",
+    ),
     "*.hand_over",
     *(f"channel.{name}" for name in ("direct", "invite", "join", "leave", "remove_member")),
     "channel.subscribe",
@@ -113,6 +123,8 @@ class _Run:
     def why_not(self, operation: str) -> str:
         if operation.startswith("bus.") and not self.call.holds(TOPICS):
             return "another shard holds the bus"
+        if operation.endswith("user_key") and not self.call.holds(KEYS):
+            return "another shard holds the keys"
         stop = self._stops.get(OPERATIONS[operation].__module__)
         return _reason_against(operation) or stop or next(iter(self._stops.values()), NO_SCENARIO)
 

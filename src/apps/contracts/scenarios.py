@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from os import urandom
 
 from ...shared.contracts.graphs import CountNodes
-from ...shared.names import OPERATOR, TOPICS
+from ...shared.names import KEYS, OPERATOR, TOPICS
 from ...shared.properties import pack
 from .checker import Checker, Stopped
 from .examples import TASK
@@ -74,6 +74,12 @@ def facts(call: Checker) -> None:
     call("fact.list")
     call("fact.correct", id=id, text="listens on port 8443")
     call("fact.retract", id=id)
+    call("fact.list_retracted", about="api")
+    call("fact.restore", id=id)
+    call(
+        "memory.add",
+        turns=[{"role": "user", "sender": "user", "text": "Which port does the API use?"}],
+    )
 
 
 def queries(call: Checker) -> None:
@@ -231,6 +237,10 @@ def agents(call: Checker, worker: str, verifier: str, direct: str, group: str) -
     call("channel.leave", verifier, graph=group)
     call("channel.remove_member", worker, graph=group, agent=verifier)
     call("presence.set_status", worker)
+    call("presence.look", worker)
+    if call.holds(KEYS):
+        call("memory.user_key", worker, graph=KEYS)
+        call("memory.pass_user_key", graph=KEYS, old=worker, new=verifier)
     call("agent.hand_over", old=worker, new=verifier)
     call("channel.hand_over", old=worker, new=verifier)
     call("team.join", name=team, agent=worker)

@@ -52,7 +52,7 @@ def test_each_disposable_shard_of_two_gets_all_but_what_moves_graphs_or_lies_on_
         report = conform(shard, "--disposable")
         assert report["faults"] == []
         families = {name.partition(".")[0] for name in report["not_run"]}
-        assert families - {"bus"} == {"shard", "mirror", "service"}
+        assert families - {"bus", "memory"} == {"shard", "mirror", "service"}
         elsewhere = None if endpoint == with_bus else "another shard holds the bus"
         assert [report["not_run"].get(name) for name in ("bus.read", "bus.publish")] == [
             elsewhere
