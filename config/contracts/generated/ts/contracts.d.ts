@@ -742,6 +742,9 @@ export interface PutNodeV1 {
    * The node's id.
    */
   id: string;
+  /**
+   * The node's properties.
+   */
   properties: {
     [k: string]: unknown;
   };
@@ -760,6 +763,9 @@ export interface PutEdgeV1 {
    * The id of the node that the edge points at.
    */
   target: string;
+  /**
+   * The edge's properties. The one named `type` is the edge's type.
+   */
   properties: {
     [k: string]: unknown;
   };
@@ -834,6 +840,9 @@ export interface MergeNodeV1 {
    * The id of a node that exists.
    */
   id: string;
+  /**
+   * The properties to set.
+   */
   properties?: {
     [k: string]: unknown;
   };
@@ -858,6 +867,9 @@ export interface ReplaceNodeV1 {
    * The node's id.
    */
   id: string;
+  /**
+   * The node's new properties.
+   */
   properties: {
     [k: string]: unknown;
   };
@@ -1131,6 +1143,9 @@ export interface AnnounceV1 {
    * The topic that the message was published on.
    */
   topic: string;
+  /**
+   * The message's content.
+   */
   properties: {
     [k: string]: unknown;
   };
@@ -6069,6 +6084,9 @@ export interface EntityV1 {
    * Its name, which identifies it. Letter case counts.
    */
   name: string;
+  /**
+   * What kind of thing it is, such as person.
+   */
   entityType: string;
   /**
    * Short statements about it.
@@ -6080,6 +6098,9 @@ export interface EntityV1 {
  * Some observations of one entity.
  */
 export interface ObservationsV1 {
+  /**
+   * The name of the entity.
+   */
   entityName: string;
   /**
    * The text of each observation.
@@ -6091,8 +6112,17 @@ export interface ObservationsV1 {
  * A directed link between two entities.
  */
 export interface RelationV1 {
+  /**
+   * The name of the entity at which it starts.
+   */
   from: string;
+  /**
+   * The name of the entity at which it ends.
+   */
   to: string;
+  /**
+   * What it says, in the active voice, such as works_at.
+   */
   relationType: string;
   extensions?: Extensions;
 }

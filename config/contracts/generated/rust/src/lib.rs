@@ -621,6 +621,13 @@ pub struct EditElement {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub op: EditOp,
+    /// The node's properties.
+    ///
+    /// The edge's properties. The one named `type` is the edge's type.
+    ///
+    /// The properties to set.
+    ///
+    /// The node's new properties.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Tells apart parallel edges, which have the same ends and type.
@@ -904,6 +911,7 @@ pub struct PutNodeV1 {
     /// The node's id.
     pub id: String,
     pub op: PutNodeV1Op,
+    /// The node's properties.
     pub properties: HashMap<String, Option<serde_json::Value>>,
 }
 
@@ -923,6 +931,7 @@ pub struct PutEdgeV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     pub op: PutEdgeV1Op,
+    /// The edge's properties. The one named `type` is the edge's type.
     pub properties: HashMap<String, Option<serde_json::Value>>,
     /// The id of the node that the edge starts at.
     pub source: String,
@@ -1008,6 +1017,7 @@ pub struct MergeNodeV1 {
     /// The id of a node that exists.
     pub id: String,
     pub op: MergeNodeV1Op,
+    /// The properties to set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     /// The names of the properties to remove.
@@ -1035,6 +1045,7 @@ pub struct ReplaceNodeV1 {
     /// The node's id.
     pub id: String,
     pub op: ReplaceNodeV1Op,
+    /// The node's new properties.
     pub properties: HashMap<String, Option<serde_json::Value>>,
 }
 
@@ -1112,6 +1123,7 @@ pub struct AnnounceV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
     pub op: AnnounceV1Op,
+    /// The message's content.
     pub properties: HashMap<String, Option<serde_json::Value>>,
     /// The topic that the message was published on.
     pub topic: String,
@@ -1226,6 +1238,11 @@ pub struct EventV1Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub op: PurpleOp,
+    /// The node's properties.
+    ///
+    /// The edge's properties. The one named `type` is the edge's type.
+    ///
+    /// The message's content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Tells apart parallel edges, which have the same ends and type.
@@ -5463,6 +5480,7 @@ pub struct EntityAddRequestV1 {
 #[serde(rename_all = "camelCase")]
 #[serde(deny_unknown_fields)]
 pub struct EntityV1 {
+    /// What kind of thing it is, such as person.
     pub entity_type: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -5480,6 +5498,7 @@ pub struct EntityV1 {
 pub struct ObservationsV1 {
     /// The text of each observation.
     pub contents: Vec<String>,
+    /// The name of the entity.
     pub entity_name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
@@ -5492,8 +5511,11 @@ pub struct ObservationsV1 {
 pub struct RelationV1 {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
+    /// The name of the entity at which it starts.
     pub from: String,
+    /// What it says, in the active voice, such as works_at.
     pub relation_type: String,
+    /// The name of the entity at which it ends.
     pub to: String,
 }
 
@@ -6891,6 +6913,9 @@ pub struct ShardSeedRequestV1Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub op: FluffyOp,
+    /// The node's properties.
+    ///
+    /// The edge's properties. The one named `type` is the edge's type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<HashMap<String, Option<serde_json::Value>>>,
     /// Tells apart parallel edges, which have the same ends and type.
