@@ -17,7 +17,8 @@ from ...shared.contracts.base import Access, GraphOperation
 from ...shared.contracts.shards import ShardMap
 from ...shared.contracts.table import OPERATIONS
 from ...shared.errors import Conflict, EpigraphError, ShardUnavailable
-from ...shared.names import KEYS, (
+from ...shared.names import (
+    KEYS,
     OPERATOR,
     TOPICS,
     Kind,
