@@ -1,4 +1,4 @@
-"""One HTTP exchange or one command, ended by a deadline however slowly its answer comes."""
+"""Runs one HTTP request or one command, with a deadline on the whole exchange."""
 
 import asyncio
 import os
@@ -32,7 +32,11 @@ class Reply(NamedTuple):
 
 
 async def in_own_loop(router: Router, work: Coroutine[Any, Any, T]) -> T:
-    """In a new thread, since a blocking client has no event loop, and a pool could queue it."""
+    """Run a coroutine on an event loop of its own, in a new thread, and return its result.
+
+    A blocking client has no event loop, and a thread pool could keep the work queued past its
+    deadline.
+    """
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
 
@@ -52,7 +56,10 @@ async def in_own_loop(router: Router, work: Coroutine[Any, Any, T]) -> T:
 async def fetch(
     url: str, token: str | None, body: bytes | None, deadline: float, max_bytes: int
 ) -> Reply:
-    """It follows no redirect and uses no proxy, either of which could take the token elsewhere."""
+    """Send one HTTP request and return the reply.
+
+    It follows no redirect and uses no proxy, either of which could take the token elsewhere.
+    """
     require_full_package("calling a chat model or a peer")
     import httpx2  # it takes longer to import than a cached classification takes
 
@@ -79,7 +86,7 @@ async def fetch(
 
 
 async def run(command: Sequence[str], input: bytes, deadline: float, max_bytes: int) -> bytes:
-    """Its standard output. If it fails, it is ended with all that it started."""
+    """Run a command and return its standard output. On failure, it and its children are killed."""
     async with _until(deadline):
         while not _room_for_command.acquire(blocking=False):
             await asyncio.sleep(_POLL_SECS)
@@ -129,7 +136,10 @@ async def _read(chunks: AsyncIterator[bytes], max_bytes: int) -> bytes:
 
 @asynccontextmanager
 async def _until(deadline: float) -> AsyncIterator[None]:
-    """A timeout on each read would let a trickle go on for ever."""
+    """Raise `Unanswered` if the block outlasts the deadline.
+
+    A timeout on each read would not do, as a slow trickle of bytes could go on for ever.
+    """
     try:
         async with asyncio.timeout(deadline - monotonic()):
             yield

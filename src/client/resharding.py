@@ -130,7 +130,7 @@ class Move:
         while after != LAST_NAME:
             page = await link.call(ops.ListLogs(_LOGS_PER_ROUND, after))
             last = page.cursor or LAST_NAME
-            # Most of each log goes ahead, while the graph is still in service.
+            # Most of each log is copied in advance, while the graph is still in service.
             copies = {
                 graph: await self._begin(graph) for graph in self._leaving(source, page.items)
             }

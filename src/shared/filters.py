@@ -55,9 +55,9 @@ def required_text(where: Properties) -> bytes:
 
 
 def compile_filter(where: Properties, *, loose: bool = False) -> Test:
-    """A test of unpacked properties.
+    """Compile a filter into a test of unpacked properties.
 
-    With `loose`, values are equal as in LangGraph's stores: a missing one equals None, a boolean
+    With `loose`, values are compared as in LangGraph's stores: a missing one equals None, a boolean
     equals its number, and a map need only hold the keys that are asked for.
     """
     return _Compiler(loose).value(where, by_keys=True)

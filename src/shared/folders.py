@@ -29,7 +29,7 @@ def fingerprint(data_folder: Path) -> str:
 
 
 def home_socket(data_folder: Path) -> Path:
-    """The socket that every daemon listens on. It depends on nothing but the data folder."""
+    """Return the socket that every daemon listens on. It depends only on the data folder."""
     path = data_folder / "daemon.sock"
     return path if len(bytes(path)) <= MAX_SOCKET_PATH_BYTES else spare_socket(data_folder)
 
@@ -42,7 +42,7 @@ def spare_socket(data_folder: Path) -> Path:
 
 
 def default_socket() -> Path | None:
-    """Where epistemic-graph's clients look for a daemon."""
+    """Return the socket at which epistemic-graph's clients look for a daemon."""
     runtime = os.environ.get("XDG_RUNTIME_DIR")
     return Path(runtime, "epistemic-graph.sock") if runtime else None
 
@@ -88,7 +88,10 @@ def secret_file(settings: Settings) -> Path:
 
 
 def retired_keys_file(settings: Settings) -> Path:
-    """The public keys that signed receipts under earlier secrets: a hex line each, oldest first."""
+    """Return the file of the public keys that signed receipts under earlier secrets.
+
+    It has one key in hex on each line, oldest first.
+    """
     return secret_file(settings).with_name("retired-receipt-keys")
 
 

@@ -1,4 +1,4 @@
-"""Where a model's files come from."""
+"""Finds and downloads the files of embedding models and tokenizers."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ _REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 
 
 def weights_files(model: str) -> tuple[str, ...]:
-    """Where a model's weights may be, in the order to look."""
+    """Return the paths at which a model's weights may be, in the order to try them."""
     if model == DEFAULT_MODEL:
         # The first is twice as fast as the second, whose vectors it matches at a cosine of 0.99.
         return ("onnx/model_quantized.onnx", "onnx/model.onnx")
@@ -17,7 +17,9 @@ def weights_files(model: str) -> tuple[str, ...]:
 
 
 def find(model: str, file: str, *, download: bool = True) -> Path | None:
-    """A file of a model in a folder or on the Hugging Face Hub, if the model has it."""
+    """Return one of a model's files, from its folder or the Hugging Face Hub, or None if it has
+    none.
+    """
     if Path(model).is_absolute():
         return path if (path := Path(model, file)).exists() else None
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -36,7 +38,7 @@ def find(model: str, file: str, *, download: bool = True) -> Path | None:
 
 
 def fetch(model: str, *files: str) -> Path:
-    """The first of these files that is at hand."""
+    """Return the first of these files that the model has, downloading it if need be."""
     failure: OSError = FileNotFoundError(f"it has no {' or '.join(files)}")
     for file in files:
         try:
@@ -48,7 +50,7 @@ def fetch(model: str, *files: str) -> Path:
 
 
 def load_tokenizer(file: Path, max_tokens: int | None = None) -> Any:
-    """A tokenizer.json, without the padding and the length limit that it was saved with."""
+    """Load a tokenizer.json, without the padding and the length limit that it was saved with."""
     from tokenizers import Tokenizer
 
     limit = {

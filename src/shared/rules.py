@@ -29,7 +29,9 @@ COMPARISONS: dict[str, Callable[[float, float], bool]] = {
 WILDCARDS = frozenset("*?[")
 
 Specificity = tuple[int, int, int]
-"""Tests that narrow the rule, those of them that are exact, and their literal characters."""
+"""How specific a rule is: the number of its tests that narrow it, of those that are exact, and of
+their literal characters.
+"""
 
 
 class Judgement(Struct, frozen=True):
@@ -106,7 +108,8 @@ def _evaluate(rule: Rule, facts: Facts) -> tuple[Specificity, str] | None:
         try:
             weight = test.test(facts)
         except _Unevaluable as error:
-            # Weighed as if it held, so that leaving a fact out cannot make a rule lose.
+            # Count the test as if it had passed, so that leaving a fact out cannot make a rule less
+            # specific.
             failure = str(error)
             weight = max(map(_weigh, test.globs)) if isinstance(test, Matches) else (1, 0, 0)
         if weight is None:

@@ -30,7 +30,8 @@ def check_vector(packed: bytes) -> bytes:
     if len(packed) > MAX_VECTOR_DIMENSIONS * FLOAT_BYTES:
         raise LimitExceeded(f"a vector has at most {MAX_VECTOR_DIMENSIONS} dimensions")
     exponents = packed[FLOAT_BYTES - 1 :: FLOAT_BYTES]
-    huge = 0x7F in exponents or 0xFF in exponents  # as are infinities and NaN
+    # Infinities and NaN have one of these top bytes, so most vectors need no closer look.
+    huge = 0x7F in exponents or 0xFF in exponents
     if len(packed) % FLOAT_BYTES or (huge and not math.isfinite(sum(unpack_vector(packed)))):
         raise InvalidRequest("a vector's values must be finite 32-bit floats")
     return packed

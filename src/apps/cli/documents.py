@@ -56,7 +56,7 @@ def _watch(path: Path, run: Callable[[], Ingested], last: Ingested) -> None:
         try:
             report = run()
         except (ShardUnavailable, Conflict, InvalidRequest, NotFound) as error:
-            # The first two pass by themselves. The others need a change to the files.
+            # The first two errors are temporary. The others last until the files change.
             is_due = isinstance(error, ShardUnavailable | Conflict)
             if problem != (problem := str(error)):
                 warn(problem)

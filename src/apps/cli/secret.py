@@ -100,7 +100,11 @@ def _read(source: TextIO) -> str:
 
 
 def _sockets(settings: Settings) -> list[Path]:
-    """A data folder's own file serves its daemon alone; one that is named, all those here."""
+    """Return the sockets of the daemons that use the secret file.
+
+    A data folder's own file is used by its daemon alone. One that a setting names may be used by
+    all the daemons on this machine.
+    """
     if settings.secret_file and settings.endpoints:
         return listed_sockets(settings)
     named = configured_socket(settings) if settings.secret_file else None
@@ -118,7 +122,7 @@ def _connect(socket: Path, old: str, file: Path) -> BlockingClient:
 
 
 def _retire_receipt_key(settings: Settings, old: str) -> str:
-    """Receipts that were signed until now can only be checked with this key."""
+    """Save and return the public key of the old secret, which checks the receipts signed so far."""
     key = Signer(old).public_key
     with retired_keys_file(settings).open("a+") as keys:
         keys.seek(0)

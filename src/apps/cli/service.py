@@ -20,7 +20,8 @@ from .output import show
 service = click.Group("service", help="Run the daemon as a systemd user unit.")
 
 _SERVICE, _SOCKET = _UNITS = ("epigraph.service", "epigraph.socket")
-_CARRIED_OVER = ("persist_dir", "socket", "endpoints", "token")  # or of no concern to a daemon
+# The settings that the unit gets anyway, or that only clients use.
+_CARRIED_OVER = ("persist_dir", "socket", "endpoints", "token")
 _FOR_DOWNLOADS = re.compile(
     r"(HF|HUGGINGFACE)_\w+|XDG_CACHE_HOME|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
     r"|(?i:(https?|all|no)_proxy)"
@@ -75,7 +76,7 @@ def uninstall() -> None:
 
 
 def _remove(settings: Settings) -> EpigraphError | None:
-    """The files go even if systemd is out of reach, whose error is then returned."""
+    """Stop the units and delete their files, even if systemd fails. Returns its error, if any."""
     failure = None
     try:
         systemctl("disable", "--now", *_UNITS)

@@ -67,7 +67,7 @@ def _import(client: BlockingClient, graph: str, *files: str | Path, **options: A
 
 
 def _import_all(client: BlockingClient, folder: Path, **options: Any) -> list[Imported]:
-    """One graph's failure does not hold back the others."""
+    """Import every graph of a checkpoint folder. One graph's failure does not stop the others."""
     graphs = sorted(checkpoint_graphs(folder))
     imported = []
     for graph in graphs:
@@ -85,7 +85,9 @@ def _import_all(client: BlockingClient, folder: Path, **options: Any) -> list[Im
 
 @contextmanager
 def reporting(label: str) -> Iterator[dict[str, Any]]:
-    """A transfer's callbacks: a bar if stderr is a terminal, and the warnings once it ends."""
+    """Yield a transfer's callbacks, which show a progress bar on a terminal and the warnings at the
+    end.
+    """
     warnings: list[str] = []
     hidden = wants_json() or not sys.stderr.isatty()
     try:

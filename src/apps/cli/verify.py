@@ -30,7 +30,11 @@ def verify(path: str | None) -> None:
 
 
 def store_settings(folder: str | None = None) -> Settings:
-    """Whoever points at a daemon means its store, and must not quietly get the default folder's."""
+    """Return the settings that name the store to open.
+
+    A socket or endpoints alone are refused, or the default folder's store would silently be used in
+    place of that daemon's.
+    """
     options = given_options() | ({"persist_dir": folder} if folder else {})
     settings = load_settings(**options)
     if (settings.endpoints or "socket" in options) and not (settings.persist_dir or settings.store):

@@ -65,7 +65,10 @@ def _host(host: str, root: Path | None, command: str) -> Iterator[Finding]:
 
 
 def _codex_trust(settings: Path, hooks: Path) -> Iterator[Finding]:
-    """Codex notes each hook that the user has approved, under a key that starts with its file."""
+    """Check that the user has approved our hooks in Codex.
+
+    Codex records each approval under a key that starts with the hook's file.
+    """
     state = tomllib.loads(config.read(settings).lstrip("\ufeff")).get("hooks", {}).get("state", {})
     if not any(key.startswith(str(hooks)) and "trusted_hash" in it for key, it in state.items()):
         problem = "Codex runs no hook until you approve it"

@@ -100,7 +100,9 @@ class Recorder:
         return [message for message in messages if message.text]
 
     def _message_id(self) -> str:
-        """It starts with the host's id for the session, so that either id can erase a session."""
+        """Return a message's id. It starts with the host's session id, so that erasing can find it
+        by that.
+        """
         return f"{self._key}/{os.urandom(4).hex()}"
 
 

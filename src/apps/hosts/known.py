@@ -117,7 +117,9 @@ class Hook:
 
     @property
     def is_for_another_host(self) -> bool:
-        """Cursor runs Claude Code's hooks as well as its own."""
+        """Whether another host ran this hook, as Cursor runs Claude Code's hooks as well as its
+        own.
+        """
         return self.host != "cursor" and "cursor_version" in self._given
 
     @property

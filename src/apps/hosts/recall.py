@@ -134,7 +134,7 @@ def _quote_message(message: Properties, best_passage: str) -> str:
 
 
 def _identity(hit: Hit) -> str:
-    """A node counts as new again once its text has changed, which a message's never does."""
+    """Return the key under which a node is recorded as shown. It changes with the node's text."""
     is_message = holds_conversations(hit.graph)
     words = "" if is_message else f"/{hit.properties.get('text')}/{hit.name}"
     return _digest(f"{hit.graph}/{hit.id}{words}")

@@ -42,7 +42,7 @@ def runtime_folder() -> str:
 
 
 def _socket_path() -> str:
-    """Hosts share a server only if they have the same settings, token and version of Epigraph."""
+    """Return the hook server's socket, which differs by settings, token and version of Epigraph."""
     settings = sorted(item for item in posix.environ.items() if item[0].startswith(_SETTINGS))
     identity = ascii((settings, sys.executable, posix.stat(__file__).st_mtime))
     return f"{runtime_folder()}/hooks-{blake2b(identity.encode(), digest_size=16).hexdigest()}"
@@ -84,7 +84,10 @@ def _host_has_died() -> bool:
 
 
 def _relay(host: str, event: str) -> int:
-    """A request is five fields with a NUL after each. A reply is an exit status and the output."""
+    """Pass one hook to the server, and its reply to the host.
+
+    A request is five fields with a NUL after each. A reply is an exit status and the output.
+    """
     folder = posix.environ.get(b"CLAUDE_PROJECT_DIR", b"")
     fields = f"{host}\0{event}\0{posix.getppid()}\0".encode(), folder, b"\0"
     request = b"".join([*fields, sys.stdin.buffer.read(), b"\0"])

@@ -218,7 +218,7 @@ class Hits(Struct):
 
 @endpoint("POST", PREFIX + "search.query", slow=True)
 async def search(caller: Caller, body: Search) -> Hits:
-    """The `k` best nodes of `graphs`, by default of all that the caller may read."""
+    """Get the `k` best nodes of `graphs`, by default of all that the caller may read."""
     text, options = body.text_and_options()
     hits = await caller.client.search(text, body.k, graphs=body.graphs, **options)
     return Hits([*hits], hits.used, hits.pending, hits.notes, hits.missing)
@@ -238,7 +238,7 @@ class Gather(_Query, kw_only=True):
 
 @endpoint("POST", PREFIX + "context.gather", slow=True)
 async def gather(caller: Caller, body: Gather) -> Context:
-    """Text for a prompt, from around a query's hits or around `roots`, given as [graph, id]."""
+    """Get text for a prompt, from around a query's hits or around `roots`, given as [graph, id]."""
     text, options = body.text_and_options()
     return await caller.client.context(
         text,
@@ -277,7 +277,7 @@ class ReadPast(Body, kw_only=True):
 
 @endpoint("POST", PREFIX + "history.as_of", slow=True)
 async def read_past(caller: Caller, body: ReadPast) -> Any:
-    """What a read of nodes, edges or paths gave at a version. `request` holds its fields."""
+    """Run a read of nodes, edges or paths on a past version. `request` holds its fields."""
     operation: Any = OPERATIONS.get(body.operation)
     if operation is None or not issubclass(operation, Read):
         raise InvalidRequest(f"{body.operation!r} is not an operation that reads a graph")

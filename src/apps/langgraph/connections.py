@@ -70,7 +70,7 @@ class Connection:
 _GROUP_EDITS = 64  # a group this large is sent at once, so that the daemon need not idle
 
 Waiter = asyncio.Future[bool]
-"""Whether the group was written."""
+"""A put that waits for its group. Its result says whether the group was written."""
 
 
 class BatchingConnection(Connection):
@@ -135,8 +135,10 @@ class Connections:
     def __init__(
         self, graph: str | None, options: Options, operators: str, agents: str = ""
     ) -> None:
-        """Without `graph`, the operator uses the graph named `operators`, and an agent uses its own
-        graph's name followed by `agents`.
+        """Choose the graph, without connecting yet.
+
+        If `graph` is None, the operator uses the graph named `operators`. An agent uses its own
+        graph's name with the suffix `agents`.
         """
         client = unopened_client(**options)
         if graph is None:

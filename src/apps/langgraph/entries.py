@@ -1,9 +1,11 @@
-"""How an item lies in a graph.
+"""How an item of LangGraph's store is kept in a graph.
 
 - An item is one node, so a put is one edit that depends on nothing.
-- Its id is `langgraph.users.alice..key`. A label is never empty and has no period, so the first
-  two periods end the namespace, and the items under a prefix are a run of the sorted ids.
-- Its vectors are a part of that node, which a get or a plain search never has to fetch.
+- Its id is `langgraph.users.alice..key`. A label is never empty and has no period, so the first two
+  periods in a row end the namespace, and the items under a prefix are adjacent among the sorted
+  ids.
+- Its vectors are in a separate node, a part of that one, which a get or a plain search never has to
+  fetch.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,7 +27,7 @@ from ...shared.properties import Properties, check, pack, pack_properties
 END_OF_NAMESPACE = ".."
 WHOLE_VALUE = ["$"]
 
-# Of a key and its labels, with a period each; the rest of an id is reserved.
+# The most characters in a key and its namespace together, counting a period after each label.
 MAX_ADDRESS_CHARS = 1000
 assert len(VECTORS_PREFIX) + MAX_ADDRESS_CHARS < MAX_ID_CHARS
 

@@ -144,6 +144,6 @@ def _namespace_test(condition: MatchCondition) -> Test:
 
 
 def _fixed_start(condition: MatchCondition) -> Namespace:
-    """The labels that every namespace which meets the condition starts with."""
+    """Return the labels that every namespace which meets the condition starts with."""
     path = condition.path if condition.match_type == "prefix" else ()
     return tuple(takewhile(lambda label: label != _ANY_LABEL, path))

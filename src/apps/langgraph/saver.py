@@ -383,7 +383,7 @@ class _Listing:
 
 
 def _prefixes(config: RunnableConfig) -> tuple[str, str]:
-    """The prefixes of the config's thread and of its namespace."""
+    """Return the id prefixes of the config's thread and of its namespace."""
     given = config.get("configurable", {})
     if given.get("thread_id") is None:
         raise ValueError("a checkpointer needs a thread: pass {'configurable': {'thread_id': ...}}")

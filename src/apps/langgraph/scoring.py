@@ -1,6 +1,6 @@
-"""How well items answer a query: the best score between it and any of an item's texts.
+"""Scores items against a query. An item's score is the best of those of its texts.
 
-Stored vectors are a cache. They carry a digest of their model and texts, and a search makes again
+Stored vectors are a cache. They carry a digest of their model and texts, and a search recomputes
 those that are missing or stale. So no write has to keep them right, and the daemon's model, which
 is far slower than a put, runs only for items that somebody searches.
 """

@@ -32,7 +32,7 @@ from .scoring import SCORES, embed
 from .sweeper import Sweeper
 
 DEFAULT_SWEEP_MINUTES = 5
-# Accepted; search is exact, so the second is unused.
+# PostgresStore's options are accepted too. Search is exact here, so `ann_index_config` is ignored.
 _POSTGRES_KEYS = ("distance_type", "ann_index_config")
 _RESERVED_ROOT = "langgraph"  # `BaseStore` refuses a put under it
 

@@ -183,7 +183,10 @@ async def close_channel(agent: Agent, channel: str, summary: str = "") -> Closed
 
 
 def _shown(agent: Agent, messages: list[channels.Message]) -> list[Message]:
-    """Values that JSON lacks are tagged, so that no sender can make an inbox unreadable."""
+    """Convert messages to the form that tools return.
+
+    Values that JSON lacks are tagged, so that no sender can make an inbox unreadable.
+    """
     return [
         Message(
             it.channel,

@@ -36,7 +36,11 @@ async def ingest(
 
 
 def _project_path(project: Path | None, path: str) -> Path:
-    """The host asks its user before the model reads other files, and this must not avoid that."""
+    """Return the path to ingest, which must lie in the project.
+
+    A host asks its user before the model reads other files, and this tool must not be a way round
+    that.
+    """
     from ...client.documents.collection import not_ignored  # slow to import
     from ...client.documents.readers import SUFFIXES
 

@@ -265,7 +265,9 @@ class Server(ToolServer):
 
 
 def _instructions(agent: Agent) -> str:
-    """Some hosts keep only the first 200 characters, so those say what matters most."""
+    """Return the instructions for the model. The most important come first, as some hosts keep only
+    200 characters.
+    """
     if agent.project:
         return f"{SESSION_INSTRUCTIONS} You are {agent.short(agent.name)}."
     text = "Use recall before you start on something, and remember what you learn or decide."

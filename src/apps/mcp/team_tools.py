@@ -52,7 +52,9 @@ async def list_agents(agent: Agent) -> Agents:
 
 
 def _is_in_team(agent: Agent, other: Presence) -> bool:
-    """The account that only stands behind a project's sessions is left out."""
+    """Whether to list another agent as a teammate. The sessions' own account is listed only if it
+    holds something.
+    """
     if agent.project and other.id == account_of(agent.name):
         return bool(other.tasks or other.files)
     return agent.team in other.teams or not other.teams

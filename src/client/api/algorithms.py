@@ -25,7 +25,7 @@ class Algorithms(GraphHandle[Mode]):
     async def neighbourhood(
         self, id: str, hops: int = 1, *, direction: Direction = "out", type: Types = None
     ) -> dict[str, int]:
-        """The other nodes within `hops` of one, with their distances, nearest first."""
+        """Return the other nodes within `hops` of one, with their distances, nearest first."""
         levels = await self._link.call(
             ops.GetNeighbourhood(self.name, id, hops, direction, edge_types(type))
         )
@@ -44,21 +44,21 @@ class Algorithms(GraphHandle[Mode]):
         type: Types = None,
         weight: str | None = None,
     ) -> list[str] | None:
-        """The ids along a path with the fewest edges or the least `weight`, or None."""
+        """Return the ids along a path with the fewest edges or the least `weight`, or None."""
         return await self._link.call(
             ops.GetShortestPath(self.name, source, target, direction, edge_types(type), weight)
         )
 
     @either
     async def subgraph(self, ids: Iterable[str], *, type: Types = None) -> Subgraph:
-        """Those of the given nodes that exist, and the edges among them."""
+        """Return those of the given nodes that exist, and the edges among them."""
         return await self._link.call(ops.GetSubgraph(self.name, list(names(ids)), edge_types(type)))
 
     @either
     async def topological_sort(
         self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
     ) -> list[str]:
-        """Every node, each before those it points at. Raises `Conflict`, naming a cycle."""
+        """Return every node, each before those that it points at. Raises `Conflict` on a cycle."""
         return await self._link.call(
             ops.SortTopologically(self.name, deadline=deadline, type=edge_types(type))
         )
@@ -67,7 +67,7 @@ class Algorithms(GraphHandle[Mode]):
     async def find_cycle(
         self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
     ) -> list[str] | None:
-        """The nodes along one directed cycle, each once, or None."""
+        """Return the nodes along one directed cycle, each once, or None."""
         return await self._link.call(
             ops.FindCycle(self.name, deadline=deadline, type=edge_types(type))
         )
@@ -76,7 +76,7 @@ class Algorithms(GraphHandle[Mode]):
     async def connected_components(
         self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
     ) -> Groups:
-        """The groups of nodes that edges join in either direction, largest first."""
+        """Return the groups of nodes that edges join in either direction, largest first."""
         return await self._link.call(
             ops.GetConnectedComponents(self.name, deadline=deadline, type=edge_types(type))
         )
@@ -85,7 +85,8 @@ class Algorithms(GraphHandle[Mode]):
     async def strongly_connected_components(
         self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
     ) -> Groups:
-        """The groups in which each node has a directed path to every other, largest first."""
+        """Return the groups in which each node has a directed path to every other, largest
+        first."""
         return await self._link.call(
             ops.GetStronglyConnectedComponents(self.name, deadline=deadline, type=edge_types(type))
         )
@@ -98,7 +99,7 @@ class Algorithms(GraphHandle[Mode]):
         type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> list[tuple[str, str, float]]:
-        """The source, target and weight of each edge of a lightest spanning forest."""
+        """Return the source, target and weight of each edge of a minimum spanning forest."""
         return await self._link.call(
             ops.GetMinimumSpanningTree(self.name, weight, deadline=deadline, type=edge_types(type))
         )
@@ -112,7 +113,7 @@ class Algorithms(GraphHandle[Mode]):
         type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> Groups:
-        """Densely linked groups, largest first. A higher `resolution` gives smaller ones."""
+        """Return densely linked groups, largest first. A higher `resolution` gives smaller ones."""
         return await self._link.call(
             ops.GetCommunities(
                 self.name, resolution, weight, deadline=deadline, type=edge_types(type)
@@ -123,7 +124,7 @@ class Algorithms(GraphHandle[Mode]):
     async def colouring(
         self, *, type: Types = None, deadline: float = DEFAULT_DEADLINE_SECS
     ) -> dict[str, int]:
-        """A number for each node, from 0 on, that none of its neighbours has."""
+        """Give each node a number, from 0, that none of its neighbours has."""
         return await self._link.call(
             ops.GetColouring(self.name, deadline=deadline, type=edge_types(type))
         )
@@ -138,7 +139,7 @@ class Algorithms(GraphHandle[Mode]):
         type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> list[dict[str, str]]:
-        """Up to `limit` places where a pattern occurs, each a map from its names to ids.
+        """Return up to `limit` matches of a pattern, each a map from its names to node ids.
 
         `nodes` maps a name to the properties that its node must have. An edge is two names and,
         optionally, the properties that it must have.
@@ -159,9 +160,10 @@ class Algorithms(GraphHandle[Mode]):
         property: str | None = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> list[tuple[str, str, float]]:
-        """Each two nodes whose vectors have a cosine of `threshold` or more, most alike first.
+        """Return the pairs of nodes whose vectors have a cosine of `threshold` or more.
 
-        A node's vector is the one from `set_vector`, or else the list in its `property`.
+        The most alike come first. A node's vector is the one from `set_vector`, or else the list in
+        its `property`.
         """
         request = ops.GetSimilarPairs(self.name, threshold, property, deadline=deadline)
         return await self._link.call(request)
@@ -175,7 +177,7 @@ class Algorithms(GraphHandle[Mode]):
         type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> Scores:
-        """A node's edges divided by the number of other nodes: for `id` alone, or for all."""
+        """Score one node, or all, by its edges divided by the number of other nodes."""
         return await self._link.call(
             ops.GetDegreeCentrality(self.name, id, top, deadline=deadline, type=edge_types(type))
         )
@@ -189,7 +191,10 @@ class Algorithms(GraphHandle[Mode]):
         type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> Scores:
-        """The share of shortest paths through each node, or an estimate from `sample` sources."""
+        """Score each node by the share of shortest paths that pass through it.
+
+        With `sample`, the scores are estimated from that many starting nodes.
+        """
         return await self._link.call(
             ops.GetBetweennessCentrality(
                 self.name, top, sample, deadline=deadline, type=edge_types(type)
@@ -208,10 +213,10 @@ class Algorithms(GraphHandle[Mode]):
         type: Types = None,
         deadline: float = DEFAULT_DEADLINE_SECS,
     ) -> Scores:
-        """Scores that sum to 1: all of them, or the `top` ones, best first.
+        """Score the nodes by PageRank: all of them, or the `top` ones with the best first.
 
-        It runs until they settle, or for at most `iterations`. With `seeds`, ids or a map from
-        ids to shares, the walk restarts only there.
+        The scores sum to 1. It runs until they settle, or for at most `iterations`. With `seeds`,
+        which are ids or a map from ids to shares, the walk restarts only at those nodes.
         """
         if seeds is not None:
             seeds = dict(seeds) if isinstance(seeds, Mapping) else dict.fromkeys(names(seeds), 1.0)

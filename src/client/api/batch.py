@@ -114,7 +114,7 @@ class Batch:
         self._edits.append(ExpectNode(id, version))
 
     def extend(self, edits: Iterable[Edit]) -> None:
-        """Add edits that are already made, as `epigraph.shared.contracts.events` has them."""
+        """Add ready-made edits, of the types in `epigraph.shared.contracts.events`."""
         for edit in edits:
             self._edits.append(edit)
 

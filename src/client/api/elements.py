@@ -206,7 +206,7 @@ class Edges(GraphHandle[Mode]):
     async def get_edge(
         self, source: str, target: str, type: str | None = None, *, key: str | None = None
     ) -> Properties | None:
-        """An edge's properties, or None. `type` and `key` choose among several."""
+        """Return an edge's properties, or None. `type` and `key` choose among several."""
         edges = await self._link.call(ops.GetEdges(self.name, source, target, type, key, 2))
         if len(edges) > 1 and type is not None:
             edges = (
@@ -237,7 +237,7 @@ class Edges(GraphHandle[Mode]):
         limit: int = DEFAULT_PAGE_ITEMS,
         cursor: str | None = None,
     ) -> Page[Edge]:
-        """A page of the edges that match all that is given."""
+        """Return a page of the edges that match all the given filters."""
         request = ops.ListEdges(self.name, source, target, _edge_filter(type, where))
         return await read_page(self._link, request, limit, cursor)
 
@@ -257,22 +257,22 @@ class Edges(GraphHandle[Mode]):
 
     @either
     async def successors(self, id: str, type: Types = None) -> list[str]:
-        """The nodes that `id` points at, by edges of `type` if given."""
+        """Return the nodes that `id` points at, by edges of `type` if given."""
         return await self._link.call(ops.ListNeighbours(self.name, id, "out", edge_types(type)))
 
     @either
     async def predecessors(self, id: str, type: Types = None) -> list[str]:
-        """The nodes that point at `id`."""
+        """Return the nodes that point at `id`."""
         return await self._link.call(ops.ListNeighbours(self.name, id, "in", edge_types(type)))
 
     @either
     async def neighbours(self, id: str, type: Types = None) -> list[str]:
-        """Successors and predecessors, each once."""
+        """Return a node's successors and predecessors, each once."""
         return await self._link.call(ops.ListNeighbours(self.name, id, "both", edge_types(type)))
 
     @either
     async def degree(
         self, id: str, direction: ops.Direction = "both", *, type: Types = None
     ) -> int:
-        """The number of edges at a node."""
+        """Return the number of edges at a node."""
         return await self._link.call(ops.CountDegree(self.name, id, direction, edge_types(type)))

@@ -26,7 +26,7 @@ class MemoryImport:
 
     @property
     def counts(self) -> tuple[int, int, int]:
-        """The nodes, edges and vectors, as `Imported` has them."""
+        """The numbers of nodes, edges and vectors in the files, for the `Imported` report."""
         entities, relations = self._files.entities, self._files.relations
         names = {entity.name for entity in entities}
         names.update(end for it in relations for end in (it.source, it.target))

@@ -41,15 +41,18 @@ class Graph(
     Reservations[Mode],
     Transfer[Mode],
 ):
-    """A graph reads as empty until its first write creates it."""
+    """A handle on one graph, which reads as empty until its first write creates it."""
 
     def batch(self, *, if_version: int | None = None, cause: str | None = None) -> Batch:
-        """Edits for a `with` block. `if_version` is compared with the whole graph's version."""
+        """Return a `with` block that applies its edits all or nothing.
+
+        `if_version` is compared with the whole graph's version.
+        """
         return Batch(self._router, self.name, if_version, cause)
 
     @either
     async def info(self) -> GraphInfo | None:
-        """The graph's version and size, or None if it does not exist."""
+        """Return the graph's version and size, or None if it does not exist."""
         return await self._link.call(ops.DescribeGraph(self.name))
 
     @either
@@ -85,21 +88,24 @@ class Graph(
 
     @either
     async def grants(self) -> dict[str, ops.Level]:
-        """The level granted to each `agent:<id>` and `team:<name>`."""
+        """Return the level granted to each `agent:<id>` and `team:<name>`."""
         return await self._link.call(ops.ListGrants(self.name))
 
     @either
     async def rights(self) -> ops.Rights:
-        """What the caller may do with the graph, besides reading it."""
+        """Return what the caller may do with the graph, besides reading it."""
         return await self._link.call(ops.GetRights(self.name))
 
     @either
     async def events(self, after: int = 0, *, limit: int = DEFAULT_PAGE_ITEMS) -> list[Event]:
-        """A page of the events after a version. It is empty only when there are none."""
+        """Return a page of the events after a version. It is empty only when there are none."""
         return (await self._link.call(ReadEvents(self.name, after, 0, limit))).items
 
     def follow(self, after: int | None = None) -> Follower[Event]:
-        """Each event after a version, or from now on: once, in order, across reconnects."""
+        """Iterate over the events after a version, or from now on.
+
+        Each comes once and in order, even across reconnects.
+        """
         return Follower(
             self._router,
             ops.GetVersion(self.name),

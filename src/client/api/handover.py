@@ -74,7 +74,7 @@ async def _copy(router: Router, source: str, target: str, cause: str) -> list[st
     added = set()
 
     def is_left(id: str | None) -> bool:
-        """A part, such as a page of observations, goes only with its own owner."""
+        """Whether a node is not to be copied. A part is copied only if its owner is."""
         return id is not None and (
             id in kept or id in joined or id.startswith(_NOT_MEMORY) or is_left(owners.get(id))
         )
@@ -109,7 +109,10 @@ def _is_same_fact(theirs: Properties, ours: Properties | None) -> bool:
 async def _add_observations(
     router: Router, source: str, target: str, name: str, cause: str
 ) -> None:
-    """Two agents often know of one entity, such as their user, and have noted different things."""
+    """Add the observations of an entity in `source` to the entity of that name in `target`.
+
+    Two agents often know of one entity, such as their user, and have noted different things.
+    """
     request = ListEntities(source, [name], facts=False)
     while True:
         page = await router.call(request)

@@ -1,4 +1,4 @@
-"""Long local work in a method that serves both modes."""
+"""Runs slow local work without blocking an async client's event loop."""
 
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple

@@ -26,12 +26,13 @@ class Reconciling(GraphHandle[Mode]):
         dry_run: bool = False,
         cause: str | None = None,
     ) -> ops.Reconciled:
-        """Make the graph hold just these nodes and edges, all or nothing, and report how.
+        """Make the graph hold just these nodes and edges, all or nothing, and report what changed.
 
-        Only the difference is written, and the order of properties is no difference. With
-        `dry_run`, nothing is written.
+        Only the difference is written, and the order of properties is ignored. With `dry_run`,
+        nothing is written.
         """
-        if isinstance(nodes, str):  # it would pass for its letters, and the rest would be removed
+        # A string would be read as one node for each letter, and every other node would be removed.
+        if isinstance(nodes, str):
             raise InvalidRequest(f"`nodes` is a list or a map of nodes, unlike {nodes!r:.80}")
         wanted: list[Edit] = [
             *map(_put_node, nodes.items() if isinstance(nodes, Mapping) else nodes),
@@ -42,7 +43,7 @@ class Reconciling(GraphHandle[Mode]):
 
     @either
     async def ledger(self) -> list[str]:
-        """A line for each change to a node or edge since the ledger or the graph was cleared."""
+        """Return a line for each change to a node or edge since the ledger or graph was cleared."""
         return await ledger.read(self._link.call, self.name)
 
     @either

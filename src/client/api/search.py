@@ -25,7 +25,7 @@ class Searching(Handle[Mode]):
         graphs: Iterable[str] | None = None,
         **options: Unpack[Options],
     ) -> Hits:
-        """The `k` best nodes of `graphs`, by default of all that the caller may read."""
+        """Return the `k` best nodes of `graphs`, by default of all that the caller may read."""
         return await find(self._router, graphs, query, k, options)
 
     @either
@@ -42,11 +42,11 @@ class Searching(Handle[Mode]):
         fields: Iterable[str] | None = None,
         **options: Unpack[Options],
     ) -> Context:
-        """Text for a prompt, of `budget` tokens at most: the nodes and edges within `depth` edges
-        of the query's hits, or of `roots`, which are (graph, id) and need no `graphs`.
+        """Return text for a prompt, of at most `budget` tokens.
 
-        `fields` are the only properties to show. For the next page, repeat the call with the last
-        one's `cursor`.
+        It has the nodes and edges within `depth` edges of the query's hits, or of `roots`. Each
+        root is (graph, id), so roots need no `graphs`. `fields` are the only properties to show.
+        For the next page, repeat the call with the last one's `cursor`.
         """
         return await build_context(
             self._router, graphs, query, [*roots], depth, budget, tokenizer, cursor, options, fields
@@ -63,7 +63,7 @@ class GraphSearch(GraphHandle[Mode]):
     async def search(
         self, query: str = "", k: int = DEFAULT_HITS, **options: Unpack[Options]
     ) -> Hits:
-        """This graph's `k` best nodes."""
+        """Return this graph's `k` best nodes for a query."""
         return await find(self._router, [self.name], query, k, options)
 
     @either
@@ -79,7 +79,9 @@ class GraphSearch(GraphHandle[Mode]):
         fields: Iterable[str] | None = None,
         **options: Unpack[Options],
     ) -> Context:
-        """As the client's `context`, in this graph. `roots` are ids."""
+        """Return text for a prompt, as the client's `context` does, from this graph. `roots` are
+        ids.
+        """
         rooted = [(self.name, id) for id in names(roots)]
         return await build_context(
             self._router,

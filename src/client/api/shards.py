@@ -101,7 +101,8 @@ class Shards(Handle[Mode]):
         return Move(layout, link_to)
 
     async def _fetch_maps(self) -> tuple[Layout, dict[str, ShardMap | BaseException | None]]:
-        """The latest map that any shard has, and each shard's own. With none, it is version 0."""
+        """Return the latest map that any shard has, and each shard's own. Version 0 means no
+        map."""
         router = self._router
         while True:
             members = router.links

@@ -62,7 +62,7 @@ async def read_everywhere(router: Router, request: Request[Listing[T]]) -> list[
 async def read_reachable(
     router: Router, request: Request[Listing[T]], key: Callable[[T], Any] | None = None
 ) -> Page[T]:
-    """A whole listing from each shard that is in reach, sorted by `key` if there is one."""
+    """Return a whole listing from every reachable shard, sorted by `key` if there is one."""
     items, missing = await gather_listing(router, request)
     return partial_page(sorted(items, key=key) if key else items, missing)
 

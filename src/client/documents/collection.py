@@ -47,7 +47,9 @@ class Collection:
         return bool(self.folder) and os.path.exists(self._file(source))  # noqa: PTH110
 
     def _file(self, source: str) -> str:
-        """The `os.path` functions take this, because `Path`'s raise for a name that is too long."""
+        """Returns a source's path as text, because `Path`'s methods raise for a name that is too
+        long.
+        """
         return f"{self.folder}/{os.path.relpath(source, self.root)}"
 
 

@@ -21,7 +21,7 @@ class Algorithms(Elements):
             raise ValueError(f"Graph contains cycles: {cycle}") from None
 
     def find_cycle(self) -> list[str] | None:
-        """The nodes along one cycle, with the first again at the end."""
+        """Return the nodes along one cycle, with the first again at the end."""
         cycle = self.handle.find_cycle()
         return cycle and [*cycle, cycle[0]]
 
@@ -29,7 +29,7 @@ class Algorithms(Elements):
         return unless_missing(None, self.handle.shortest_path, source, target)
 
     def get_blast_radius(self, id: str, max_depth: int) -> list[dict[str, Any]]:
-        """The nodes that `id` reaches within `max_depth` edges, nearest first."""
+        """Return the nodes that `id` reaches within `max_depth` edges, nearest first."""
         depths: dict[str, int] = unless_missing({}, self.handle.neighbourhood, id, max_depth)
         types = self._types(list(depths))
         return [
@@ -76,7 +76,10 @@ class Algorithms(Elements):
         damping: float = 0.85,
         iterations: int = 100,
     ) -> dict[str, float]:
-        """Seeds are ids, `(id, share)` pairs or a map of them. With none, it is plain PageRank."""
+        """Score the nodes by PageRank, with the walk restarting only at the seeds.
+
+        Seeds are ids, `(id, share)` pairs or a map of them. With none, it is plain PageRank.
+        """
         if isinstance(seed_nodes, Mapping):
             seed_nodes = seed_nodes.items()
         given = [seed_nodes] if isinstance(seed_nodes, str) else seed_nodes or ()
@@ -84,8 +87,9 @@ class Algorithms(Elements):
         return self.handle.pagerank(damping, iterations, seeds=seeds or None)
 
     def _types(self, ids: list[str]) -> dict[str, Any]:
-        """The type of each of these nodes that still exists."""
-        nodes: Iterable[Node] = self.handle.iter_nodes()  # unless one reply can hold them
+        """Return the type of each of these nodes that still exists."""
+        # Scan the whole graph only if the wanted nodes do not fit in one reply.
+        nodes: Iterable[Node] = self.handle.iter_nodes()
         if len(ids) <= MAX_PAGE_ITEMS:
             with suppress(LimitExceeded):
                 nodes = self.handle.subgraph(ids).nodes if ids else ()

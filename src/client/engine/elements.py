@@ -58,7 +58,8 @@ class Elements:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.graph_name!r}>"
 
-    # Changes. Once the ids are given by position, `id=` or `source=` is a property.
+    # Writes. If the ids are given by position, a keyword `id=` or `source=` is an ordinary
+    # property.
 
     def add_node(self, id: str | None = None, /, properties: Given = None, **more: Any) -> None:
         """Add a node, or replace its properties."""
@@ -136,7 +137,7 @@ class Elements:
         """Return the nodes that have an edge to or from this one."""
         return unless_missing([], self.handle.neighbours, id)
 
-    # As networkx spells them
+    # The same calls under networkx's names
 
     number_of_nodes = node_count
     number_of_edges = edge_count
@@ -149,7 +150,7 @@ class Elements:
         return iter(self.nodes)
 
     def __getitem__(self, id: str) -> Properties:
-        """A node's properties, where networkx would give its neighbours."""
+        """Return a node's properties. networkx would return its neighbours here."""
         return self.nodes[id]
 
     def degree(self, id: str) -> int:

@@ -82,6 +82,7 @@ class EdgeProperties(LiveProperties):
         if (after.get("type") or "") == label:
             self._graph.update_edge(*self._ends, changed, type=label, key=self._key, unset=unset)
             return
-        with self._graph.batch() as batch:  # with another type, it is another edge
+        # An edge's type is part of its identity, so changing it replaces the edge.
+        with self._graph.batch() as batch:
             batch.remove_edge(*self._ends, label, key=self._key)
             batch.add_edge(*self._ends, after, key=self._key)

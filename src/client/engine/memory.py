@@ -9,13 +9,15 @@ from .elements import Elements
 
 class Memory(Elements):
     def compute_similarity_edges(self, threshold: float = 0.8) -> list[tuple[str, str, float]]:
-        """The pairs of nodes whose vectors' cosine reaches `threshold`. It adds no edges."""
+        """Return the pairs of nodes whose vectors have a cosine of `threshold` or more. It adds no
+        edges.
+        """
         return self.handle.similar_pairs(threshold, property=memory.EMBEDDING)
 
     def get_context_view(
         self, agent_id: str, max_tokens: int = memory.DEFAULT_VIEW_TOKENS
     ) -> dict[str, Any]:
-        """The ids around the node `agent_id`, nearest first, and the edges among them."""
+        """Return the ids around the node `agent_id`, nearest first, and the edges among them."""
         send = self.handle._link.call
         return run_now(memory.context_view(send, self.graph_name, agent_id, max_tokens, dict))
 

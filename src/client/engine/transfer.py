@@ -1,4 +1,4 @@
-"""The engine's whole graph as text, as bytes and as a ledger."""
+"""The engine's methods that export and import a whole graph: as JSON, MessagePack or a ledger."""
 
 import warnings
 from collections.abc import Iterable
@@ -16,7 +16,10 @@ from .elements import Elements
 
 class Transfer(Elements):
     def to_json(self) -> str:
-        """`{"nodes": [{id, properties}], "edges": [{source, target, properties}]}`."""
+        """Return the graph as JSON text.
+
+        Its form is `{"nodes": [{id, properties}], "edges": [{source, target, properties}]}`.
+        """
         contents = self._contents(with_vectors=False)
         nodes = [JsonNode(node.id, tag_each(node.properties)) for node in contents.nodes]
         edges = [
@@ -37,7 +40,8 @@ class Transfer(Elements):
         self.handle.reconcile(nodes, edges)
 
     def to_msgpack(self) -> bytes:
-        """The nodes, edges and callers' vectors, as epistemic-graph's snapshot."""
+        """Return the nodes, edges and callers' vectors as a snapshot in epistemic-graph's
+        format."""
         contents = self._contents(with_vectors=True)
         return encode_snapshot(contents.nodes, contents.edges, contents.vectors())
 

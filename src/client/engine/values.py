@@ -1,4 +1,4 @@
-"""Callers' values as the engine stores them."""
+"""Converts callers' Python values to the plain ones that the engine stores."""
 
 from collections.abc import Mapping, Set
 from datetime import date, time
@@ -9,7 +9,7 @@ from ...shared.limits import MAX_NESTING_LEVELS
 
 
 def plain(value: object) -> Any:
-    """Dates and times become ISO text, sets become lists, and models become maps."""
+    """Return a value with dates and times as ISO text, sets as lists, and models as maps."""
     try:
         return _plain(value)
     except RecursionError:

@@ -99,7 +99,9 @@ class EdgeView:
         *,
         target: str | None = None,
     ) -> list[EdgeRow]:
-        """`(source, target)` for each edge, then its key and its data if they are asked for."""
+        """Return `(source, target)` for each edge, followed by its key and data if those are asked
+        for.
+        """
         rows = []
         edges = self._graph.iter_edges(source=source, target=target)
         for ends, parallel in groupby(edges, attrgetter("source", "target")):

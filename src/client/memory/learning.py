@@ -163,7 +163,8 @@ def _requests(
     names = [*(name for fact in known for name in fact.about + fact.mentions), said.speaker]
     spellings = {name.casefold(): name for name in names}
     spellings |= dict.fromkeys(_THE_SPEAKER, said.speaker)
-    # Models copy known facts into their answers. One that the message does not touch is no repeat.
+    # Models copy known facts into their answers. Such a copy counts as a repeat only if it shares a
+    # word with the message.
     words = _words(said.text) - _words(said.speaker)
     texts = {fact.text for fact in known if words.isdisjoint(_words(fact.text))}
 
@@ -190,10 +191,12 @@ def _requests(
             if number in (fact.ends or ()) and it.text != text
             if (not it.about or {subject, *mentions} & {*it.about})
         ]
-        # With the key of the fact that it ends, a later one with that key ends it in turn.
+        # The new fact takes the key of the one that it ends, so that a later fact with that key
+        # ends it in turn.
         key = next((it.key for it in ended if it.key and it.about == [subject]), None)
         at = _start(fact.since, said, ended)
-        # An old message cannot end what became true after it was written. That ends it instead.
+        # An old message cannot end a fact that became true after it was written. The newer fact
+        # ends the message's fact instead.
         later = [it for it in ended if at and it.at > at]
         yield ops.Remember(
             graph,
@@ -231,7 +234,9 @@ def _date_of(time: datetime | None) -> str:
 
 
 async def _store(router: Router, graph: str, said: _Passage, cause: str | None) -> str:
-    """Keep a message that has no other home, for its facts to point at. Returns its id."""
+    """Store a message that is not stored anywhere yet, so that its facts can cite it. Returns its
+    id.
+    """
     message = {"type": "Message", "sender": said.speaker, "text": said.text}
     id = ops.MESSAGE_PREFIX + sha256(pack([message, said.at])).hexdigest()[:16]
     packed = pack(message | ({"at": said.at} if said.at else {}))

@@ -152,7 +152,8 @@ class Router:
                 await self._fetch_maps([link])
                 link = self.link_for(request.graph).link
                 try:
-                    # The old shard said that it had no such write, but its log may have left.
+                    # The old shard knew of no such write, but the graph's log may have moved away
+                    # with the write in it.
                     if lost_attempts and (
                         result := await _find_write(link, request, lost_attempts)
                     ):

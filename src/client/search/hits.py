@@ -28,7 +28,7 @@ _FEW_PENDING, _FEW_PENDING_SECS = 256, 2  # so many nodes can be embedded in so 
 
 
 class Shards(dict[Link, list[str] | None]):
-    """The graphs to search on each shard. None is all that the caller may read."""
+    """The graphs to search on each shard. None means all that the caller may read."""
 
     def __init__(self, graphs: Mapping[Link, list[str] | None]) -> None:
         super().__init__(graphs)

@@ -1,4 +1,5 @@
-"""epistemic-graph's methods on embeddings, context and forgetting."""
+"""epistemic-graph's methods that store and search vectors, select nodes for a prompt, and
+forget."""
 
 import heapq
 from collections.abc import Sequence
@@ -46,7 +47,8 @@ async def semantic_search(
         )
     cosines = {hit.id: hit.score for hit in found.hits}
     if len(cosines) < n_results:
-        # A search ends at a cosine of zero, and this method goes on to the opposite vectors.
+        # Epigraph's search returns only positive cosines, but this method must return the others
+        # too.
         async for other in client.items(ListVectors(client.graph)):
             if other.id not in cosines and any(values := unpack_vector(other.vector)):
                 cosines[other.id] = _cosine(query, values)

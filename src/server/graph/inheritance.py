@@ -17,7 +17,7 @@ _MARGIN = 1.0625  # so that few events have to update the entry
 
 
 def inherits(graph: Graph) -> bool:
-    """Whether a graph has its parent's access rules. A graph that was never written will have."""
+    """Whether a graph has its parent's access rules, or will get them with its first write."""
     return graph.version == 0 or INHERITS in graph.metadata
 
 

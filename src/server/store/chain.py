@@ -262,7 +262,7 @@ def seal(
     return tuple.__new__(Segment, fields)  # its constructor costs as much as the hash
 
 
-@lru_cache(1)  # a commit's runs have one time
+@lru_cache(1)  # all the runs of a commit have the same time
 def _microseconds(time: datetime) -> int:
     since = time - BEGINNING  # dividing it would cost more than the hash
     return (since.days * 86_400 + since.seconds) * 1_000_000 + since.microseconds

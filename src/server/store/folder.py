@@ -57,7 +57,8 @@ class FolderDatabase(Database):
             self.snapshot_reader = Snapshots(_open_snapshots(folder / SNAPSHOTS_FILE))
             self.writing = JobThread("journal")
             self.committer = Committer(folder / LOG_FILE, self.writer, self.writing)
-            if self.writer.lost:  # the loss has been accepted, and must not be found again
+            # The operator has accepted the loss, so the next start must not report it again.
+            if self.writer.lost:
                 self.writer.flush()
         except (sqlite3.Error, OSError) as error:
             raise StorageError(f"cannot open the store in {folder}: {error}") from None

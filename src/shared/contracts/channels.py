@@ -265,20 +265,21 @@ class Close(ChannelWrite[int], tag="channel.close"):
 
 
 class DescribeChannel(Read[ChannelInfo], tag="channel.info"):
-    """A channel's topic, members and state."""
+    """Get a channel's topic, members and state."""
 
     kinds = CHANNEL_KINDS
 
 
 class GetCursor(Read[int], tag="channel.cursor"):
-    """The id of the last message that the caller acknowledged."""
+    """Get the id of the last message that the caller acknowledged."""
 
     kinds = CHANNEL_KINDS
     admits_past_readers = True
 
 
 class ReadMessages(Poll[Feed[Message]], tag="channel.messages"):
-    """Messages after an id. With `conversation`, the feed ends where that one was closed."""
+    """Get the messages after an id. With `conversation`, the feed ends where that one was
+    closed."""
 
     kinds = CHANNEL_KINDS
     admits_past_readers = True
@@ -288,7 +289,7 @@ class ReadMessages(Poll[Feed[Message]], tag="channel.messages"):
 
 
 class GetRecord(Read[ConversationRecord | None], tag="channel.record"):
-    """The record of one closed conversation, by default the latest."""
+    """Get the record of one closed conversation, by default the latest."""
 
     kinds = CHANNEL_KINDS
     admits_past_readers = True
@@ -298,7 +299,7 @@ class GetRecord(Read[ConversationRecord | None], tag="channel.record"):
 
 
 class ListChannels(ShardOperation[Listing[str]], tag="channel.list"):
-    """The open channels that the caller is a member of, or else is invited to."""
+    """List the open channels that the caller is a member of, or else is invited to."""
 
     access = Access.NONE
     spans_shards = True
@@ -310,7 +311,7 @@ class ListChannels(ShardOperation[Listing[str]], tag="channel.list"):
 
 
 class ListRecords(ShardOperation[Listing[ConversationRecord]], tag="channel.records"):
-    """The records of the conversations that the caller took part in."""
+    """List the records of the conversations that the caller took part in."""
 
     access = Access.NONE
     spans_shards = True
@@ -320,7 +321,9 @@ class ListRecords(ShardOperation[Listing[ConversationRecord]], tag="channel.reco
 
 
 class ListClosed(ShardOperation[Listing[ConversationRecord]], tag="channel.closed"):
-    """The same records as `channel.records`, the latest closed first. A cursor suits any shard."""
+    """List the same records as `channel.records`, the latest closed first. A cursor suits any
+    shard.
+    """
 
     access = Access.NONE
     spans_shards = True
@@ -346,7 +349,7 @@ class HandOverChannels(ShardOperation[list[str]], tag="channel.hand_over"):
 
 
 class ListQuestions(ShardOperation[Listing[Message]], tag="inbox.questions"):
-    """The questions to the caller that nobody has answered, whether or not it has read them."""
+    """List the unanswered questions to the caller, whether or not it has read them."""
 
     access = Access.NONE
     spans_shards = True
@@ -377,8 +380,8 @@ class InboxRead(ShardOperation[Result_co]):
 
 
 class ReadInbox(InboxRead[list[Message]], tag="inbox.read"):
-    """Others' messages that the caller has not acknowledged, past those that it has `seen`."""
+    """Get others' messages that the caller has not acknowledged, past those that it has `seen`."""
 
 
 class ReadInboxPage(InboxRead[Listing[Message]], tag="inbox.page"):
-    """As `inbox.read`, and it says which damaged channels were left out."""
+    """Get the same messages as `inbox.read`, and which damaged channels were left out."""

@@ -85,7 +85,9 @@ class Handover(Record):
 
 
 class DirectoryRead(ShardOperation[Result_co]):
-    """An agent sees itself, those below it, and the teams that it is in or manages."""
+    """A read of the directory. An agent sees itself, those below it, and the teams that it is in or
+    manages.
+    """
 
     access = Access.NONE
     spans_shards = True
@@ -98,14 +100,14 @@ class DirectoryWrite(ShardOperation[Written]):
 
 
 class GetAgent(DirectoryRead[Agent | None], tag="agent.get"):
-    """One agent."""
+    """Get one agent."""
 
     id: Name
     """The agent's id."""
 
 
 class ListAgents(DirectoryRead[Listing[Agent]], tag="agent.list"):
-    """The agents that the caller may see."""
+    """List the agents that the caller may see."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
@@ -141,7 +143,7 @@ class SetTeams(DirectoryWrite, tag="agent.set_teams"):
 
 
 class NextEpoch(DirectoryRead[int], tag="agent.next_epoch"):
-    """An epoch higher than any that an agent's key has had, even before a restore."""
+    """Get an epoch higher than any that an agent's key has had, even before a restore."""
 
     access = Access.OPERATOR
 
@@ -181,7 +183,7 @@ class HandOverGraphs(ShardOperation[OwnGraphs], tag="agent.hand_over"):
 
 
 class ListTeams(DirectoryRead[Listing[Team]], tag="team.list"):
-    """The teams that the caller may see."""
+    """List the teams that the caller may see."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None

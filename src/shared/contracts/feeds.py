@@ -31,7 +31,7 @@ class Feed(Record, Generic[Item]):
 
 
 def check_epoch(graph: str, epoch: int, feed: Feed[Item]) -> None:
-    """For a follower that began in `epoch`."""
+    """Raise if the graph has been restored from a backup since a follower began in `epoch`."""
     if feed.epoch != epoch:
         raise Conflict(
             f"graph {graph!r} was restored from a backup, so its versions may now mean other"
@@ -66,15 +66,15 @@ class Poll(Read[Result_co]):
 
 
 class GetEpoch(Read[int], tag="event.epoch"):
-    """0, or when the graph was last restored from a backup, in microseconds."""
+    """Get when the graph was last restored from a backup, in microseconds, or 0 if never."""
 
 
 class ReadEvents(Poll[Feed[Event]], tag="event.read"):
-    """A graph's events after a version."""
+    """Get a graph's events after a version."""
 
 
 class ReadBus(Poll[Feed[BusMessage]], tag="bus.read"):
-    """Messages after a version. A final `*` in `topic` matches any ending."""
+    """Get the bus's messages after a version. A final `*` in `topic` matches any ending."""
 
     kinds = frozenset({Kind.TOPICS})
 

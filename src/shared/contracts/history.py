@@ -24,9 +24,9 @@ from .base import (
 from .records import Listing, Record, Written
 
 REPLAY_SECS = 600
-"""What an operation that reads a graph's whole log may take."""
+"""The seconds that an operation which reads a graph's whole log may take."""
 MAX_PURGED_NODES = 10_000
-"""By name, in one call. A prefix may cover any number."""
+"""The most nodes that one purge may name. A prefix may cover any number."""
 MAX_RETENTION_DAYS = 365_000
 
 
@@ -70,7 +70,9 @@ class ReadPast(Read[Result_co]):
 
 
 class ReadHistory(ReadPast[Listing[Revision]], tag="history.read"):
-    """The revisions of a node or, with `target`, of the edges from it to another. Oldest first."""
+    """List the revisions of a node or, with `target`, of the edges from it to another, oldest
+    first.
+    """
 
     id: str
     """The node's id, or the id of the edges' source."""
@@ -85,14 +87,14 @@ class ReadHistory(ReadPast[Listing[Revision]], tag="history.read"):
 
 
 class FindVersion(ReadPast[int], tag="history.version_at"):
-    """The graph's version at a time."""
+    """Get the graph's version at a time."""
 
     time: Time
     """The time to look up."""
 
 
 class ReadAsOf(ReadPast[Raw], tag="history.as_of"):
-    """The result that a read of nodes, edges or paths had at a version."""
+    """Run a read of nodes, edges or paths on a past version of the graph."""
 
     version: Version
     """The version of the graph to read."""
@@ -101,7 +103,7 @@ class ReadAsOf(ReadPast[Raw], tag="history.as_of"):
 
 
 class ListDifferences(ReadPast[Listing[Difference]], tag="history.diff"):
-    """The nodes and edges that differ between two versions."""
+    """List the nodes and edges that differ between two versions."""
 
     old: Version
     """The version to compare from."""
@@ -211,7 +213,7 @@ class Horizon(Record):
 
 
 class GetHorizon(Read[Horizon], tag="history.horizon"):
-    """Where the graph's history begins, and how long it is kept."""
+    """Get where the graph's history begins, and how long it is kept."""
 
     kinds = PLAIN_KINDS | CHANNEL_KINDS
 
@@ -233,7 +235,7 @@ class Compact(Read[Horizon], tag="history.compact"):
 
 
 class SetRetention(Write[Written], tag="history.set_retention"):
-    """Have events compacted away once they are so many days old. Nil follows the daemon."""
+    """Have events compacted away once they are so many days old. Null follows the daemon."""
 
     access = Access.FULL
     kinds = PLAIN_KINDS | CHANNEL_KINDS
@@ -243,7 +245,7 @@ class SetRetention(Write[Written], tag="history.set_retention"):
 
 
 class GraphUsage(Record):
-    """In bytes."""
+    """The memory and disk that one graph takes, in bytes."""
 
     graph: str
     """The graph's name."""
@@ -260,7 +262,7 @@ class GraphUsage(Record):
 
 
 class ListUsage(ShardOperation[Listing[GraphUsage]], tag="store.usage"):
-    """What each graph that the caller may read takes, in order of name."""
+    """List the memory and disk that each readable graph takes, in order of name."""
 
     access = Access.NONE
 

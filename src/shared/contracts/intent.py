@@ -284,13 +284,13 @@ class AwaitTask(IntentRead[bool], tag="task.await"):
 
 
 class ListReadyTasks(IntentRead[list[IntentNode]], tag="task.ready"):
-    """The first tasks that the caller could claim, in that order."""
+    """List the first tasks that the caller could claim, in the order in which it would get them."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
 
 
 class ListTasks(IntentRead[Listing[Task]], tag="task.list"):
-    """Tasks by priority and then age, each with its state, its holder and what blocks it."""
+    """List tasks by priority and then age, each with its state, its holder and what blocks it."""
 
     states: Annotated[list[TaskState], Meta(min_length=1, max_length=16)] | None = None
     """Only the tasks in these states."""
@@ -311,7 +311,7 @@ class ListTasks(IntentRead[Listing[Task]], tag="task.list"):
 
 
 class ListNotices(IntentRead[list[Notice]], tag="task.notices"):
-    """What the board has to tell the caller, and it has not acknowledged."""
+    """List the board's notices for the caller that it has not acknowledged."""
 
     slow = True
 
@@ -334,14 +334,14 @@ class AcknowledgeNotices(IntentWrite[Written], tag="task.acknowledge"):
 
 
 class GetTask(IntentRead[Task], tag="task.get"):
-    """A task with its state, its holder and what blocks it."""
+    """Get a task with its state, its holder and what blocks it."""
 
     node_id: Name
     """The task's id."""
 
 
 class ListTaskNotes(IntentRead[Listing[TaskNote]], tag="task.notes"):
-    """A node's notes, oldest first."""
+    """List a node's notes, oldest first."""
 
     node_id: Name
     """The id of the task or other node."""
@@ -350,28 +350,28 @@ class ListTaskNotes(IntentRead[Listing[TaskNote]], tag="task.notes"):
 
 
 class GetAttempt(IntentRead[Attempt | None], tag="task.attempt"):
-    """A task's latest claim, with its evidence and verdicts."""
+    """Get a task's latest claim, with its evidence and verdicts."""
 
     node_id: Name
     """The task's id."""
 
 
 class ListReports(IntentRead[Listing[Attempt]], tag="task.reports"):
-    """The attempts that wait for verifiers."""
+    """List the attempts that wait for verifiers."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
 
 
 class GetIntent(IntentRead[IntentNode], tag="intent.get"):
-    """An intent node."""
+    """Get an intent node."""
 
     node_id: Name
     """The node's id."""
 
 
 class FindIntents(IntentRead[Listing[IntentNode]], tag="intent.find"):
-    """Intent nodes by type, owner, status and key, oldest first."""
+    """Find intent nodes by type, owner, status and key, oldest first."""
 
     node_type: NodeType | None = None
     """Only nodes of this type."""
@@ -386,7 +386,7 @@ class FindIntents(IntentRead[Listing[IntentNode]], tag="intent.find"):
 
 
 class ListProposals(IntentRead[Listing[Proposal]], tag="intent.proposals"):
-    """The changes that wait for approval, oldest first, or the decided ones, latest first."""
+    """List the changes that wait for approval, oldest first, or the decided ones, latest first."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
@@ -395,14 +395,14 @@ class ListProposals(IntentRead[Listing[Proposal]], tag="intent.proposals"):
 
 
 class GetProposal(IntentRead[Proposal], tag="intent.proposal"):
-    """A proposal, with who decided it and why, if anyone has."""
+    """Get a proposal, with who decided it and why, if anyone has."""
 
     proposal_id: Name
     """The proposal's id."""
 
 
 class ReadSubgraph(IntentRead[Subgraph], tag="intent.subgraph"):
-    """The intent nodes within `depth` edges of a root, and the edges that were followed."""
+    """Get the intent nodes within `depth` edges of a root, and the edges that were followed."""
 
     root_node_id: Name
     """The node to start from."""
@@ -426,7 +426,7 @@ class Project(IntentRead[Projection], tag="intent.project"):
 
 
 class ListIntentEvents(IntentRead[Listing[IntentEvent]], tag="intent.events"):
-    """The history of the board, oldest first."""
+    """List the history of the board, oldest first."""
 
     slow = True
 
@@ -442,11 +442,11 @@ class ListIntentEvents(IntentRead[Listing[IntentEvent]], tag="intent.events"):
 
 
 class ListReceipts(IntentRead[Listing[Receipt]], tag="receipt.list"):
-    """The graph's receipts, in order. A cursor is the number of the last one that was read."""
+    """List the graph's receipts, in order. A cursor is the number of the last one that was read."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
 
 
 class GetReceiptKey(IntentRead[str], tag="receipt.key"):
-    """The Ed25519 public key that receipts are checked with, in hex."""
+    """Get the Ed25519 public key that receipts are checked with, in hex."""

@@ -12,7 +12,7 @@ from .base import NodeId, Packed, Read
 from .records import Node, Record
 
 THREAD_PREFIX = "langgraph-thread/"
-"""Of the ids of the checkpointer's nodes."""
+"""The prefix of the ids of the checkpointer's nodes."""
 
 _MAX_CACHED_FILTER_BYTES = 1 * KIB
 
@@ -27,8 +27,10 @@ class FoundItems(Record):
 
 
 class FindItems(Read[FoundItems], tag="langgraph.find"):
-    """The latest `limit` items of a LangGraph store whose values pass a filter, among those whose
-    ids start with `prefix`. A call looks at one run of the ids, and the caller merges the runs."""
+    """Find the latest items of a LangGraph store that have an id prefix and pass a filter.
+
+    One call looks at only a range of the ids, and the caller merges the results of several.
+    """
 
     prefix: str = ""
     """What the items' ids must start with."""
@@ -47,7 +49,7 @@ def value_of(properties: Properties) -> Properties:
 
 
 def item_filter(where: bytes) -> tuple[Test, bytes]:
-    """A test of an item's value, and the bytes that its node must hold to pass."""
+    """Return a test of an item's value, and the bytes that its node must hold to pass."""
     return (_compile if len(where) > _MAX_CACHED_FILTER_BYTES else _cached)(where)
 
 

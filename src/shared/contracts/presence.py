@@ -57,8 +57,8 @@ class Presence(Record):
 
 
 class ListPresence(DirectoryRead[Listing[Presence]], tag="presence.list"):
-    """Whether the caller, its teammates and the agents above and below it are connected to this
-    shard.
+    """List whether the caller, its teammates and the agents above and below it are connected to
+    this shard.
 
     Their tasks and files are left empty. Read those from the graphs that `presence.graphs` lists.
     """
@@ -68,7 +68,7 @@ class ListPresence(DirectoryRead[Listing[Presence]], tag="presence.list"):
 
 
 class ListWorkGraphs(ShardOperation[Listing[str]], tag="presence.graphs"):
-    """The graphs with a board, file reservations or sessions that the caller may read."""
+    """List the graphs with a board, file reservations or sessions that the caller may read."""
 
     access = Access.NONE
     spans_shards = True

@@ -70,7 +70,7 @@ class LedgerPage(Record):
 
 
 class ReadLedger(Read[LedgerPage], tag="ledger.read"):
-    """The changes to nodes and edges since the ledger was cleared, a line each."""
+    """List the changes to nodes and edges since the ledger was cleared, a line each."""
 
     after: Version = 0
     """Return only the changes after this version."""

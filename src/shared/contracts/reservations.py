@@ -22,7 +22,9 @@ MAX_COMPARING_SECS = 5  # the graph's writes wait meanwhile
 DEFAULT_RESERVATION_SECS = 3600
 
 HAS_RESERVATIONS = "reservations"
-"""An indexed mark, by which a shard finds the graphs with reservations without loading them."""
+"""An indexed metadata key, by which a shard finds the graphs with reservations without loading
+them.
+"""
 
 Pattern = Annotated[str, Meta(min_length=1, max_length=MAX_PATTERN_CHARS)]
 Patterns = Annotated[list[Pattern], Meta(min_length=1, max_length=MAX_PATTERNS)]
@@ -53,7 +55,7 @@ class Reservation(Record):
 
 
 class ReservationWrite(Write[Result_co]):
-    """Whoever may claim a graph's tasks may call these."""
+    """A change to reservations. Whoever may claim a graph's tasks may make one."""
 
     access = Access.READ
 
@@ -91,7 +93,7 @@ class ReleaseFiles(ReservationWrite[int], tag="reservation.release"):
 
 
 class ListReservations(Read[list[Reservation]], tag="reservation.list"):
-    """The reservations in force, sorted by pattern."""
+    """List the reservations in force, sorted by pattern."""
 
     kinds = PLAIN_KINDS
 

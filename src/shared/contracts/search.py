@@ -216,7 +216,7 @@ class Embedded(Record):
 
 
 class Embed(Read[Embedded], tag="search.embed"):
-    """A unit vector for each text, from the model of the graph's shard. Nothing is stored."""
+    """Get a unit vector for each text, from the model of the graph's shard. Nothing is stored."""
 
     slow = True
 
@@ -245,7 +245,7 @@ class OverGraphs(ShardOperation[Result_co]):
 
 
 class Search(OverGraphs[Found], tag="search.query"):
-    """The `k` nodes that best match a query."""
+    """Find the `k` nodes that best match a query."""
 
     query: Query
     """What to search for."""
@@ -254,7 +254,7 @@ class Search(OverGraphs[Found], tag="search.query"):
 
 
 class CountTerms(OverGraphs[Statistics], tag="search.statistics"):
-    """A shard's part of the statistics that make scores comparable across shards."""
+    """Get a shard's part of the statistics that make scores comparable across shards."""
 
     text: QueryText
     """The query whose terms are counted."""
@@ -289,7 +289,7 @@ class Gather(OverGraphs[Gathered], tag="context.gather"):
 
 
 class GatherMore(OverGraphs[Gathered], tag="context.more"):
-    """A later page of a ranking, less what has been removed or become unreadable since."""
+    """Get a later page of a ranking, without what has been removed or become unreadable since."""
 
     ranking: Name
     """The name that the first page gave."""

@@ -53,7 +53,7 @@ class Session(Record):
 
 
 class SessionWrite(Write[Result_co]):
-    """Any member of the team may call these, for its own sessions."""
+    """A change to a session. Any member of the team may make one, for its own sessions."""
 
     access = Access.READ
     kinds = frozenset({Kind.TEAM})
@@ -83,7 +83,7 @@ class EndSession(SessionWrite[bool], tag="team.end_session"):
 
 
 class ListSessions(Read[list[Session]], tag="team.sessions"):
-    """A project's sessions, oldest first."""
+    """List a project's sessions, oldest first."""
 
     kinds = frozenset({Kind.TEAM})
 

@@ -79,7 +79,7 @@ class Shipment(Record):
 
 
 class GetShardMap(ShardOperation[ShardMap | None], tag="shard.map"):
-    """The daemon's shard map. With none, it serves every graph."""
+    """Get the daemon's shard map. A daemon that has none serves every graph."""
 
     access = Access.NONE
 
@@ -98,7 +98,7 @@ class SetPeers(ShardOperation[None], tag="shard.introduce"):
 
 
 class ReadDirectory(ShardOperation[Feed[DirectoryEntry]], tag="shard.directory"):
-    """The agents and teams, removed ones too, that changed after a version of the directory."""
+    """Get the agents and teams, including removed ones, that changed after a version."""
 
     access = Access.OPERATOR
 
@@ -107,7 +107,7 @@ class ReadDirectory(ShardOperation[Feed[DirectoryEntry]], tag="shard.directory")
 
 
 class FindWrite(GraphOperation[bytes | None], tag="session.find_write"):
-    """The packed result of the caller's write in a lost session, if the graph's log holds it."""
+    """Get the packed result of a write that was sent on a lost connection, if the log holds it."""
 
     access = Access.READ
 
@@ -138,14 +138,14 @@ class SeedDirectory(MoveStep[None], tag="shard.seed"):
 
 
 class ListLogs(MoveStep[Listing[str]], tag="shard.logs"):
-    """The graphs that have a log here, deleted ones too, sorted."""
+    """List the graphs that have a log on this shard, including deleted ones, sorted."""
 
     limit: PageSize = DEFAULT_PAGE_ITEMS
     cursor: Name | None = None
 
 
 class ExportLog(MoveStep[LogPage], tag="shard.export"):
-    """A page of a graph's log, whether or not this shard serves the graph."""
+    """Get a page of a graph's log, whether or not this shard serves the graph."""
 
     name: Name
     """The graph's name."""
@@ -154,7 +154,9 @@ class ExportLog(MoveStep[LogPage], tag="shard.export"):
 
 
 class AdoptLog(MoveStep[int | None], tag="shard.adopt"):
-    """Extend the copy of a graph that is moving here. Returns its version; nil once it is here."""
+    """Extend the copy of a graph that is moving here. Returns its version, or null once it has
+    moved.
+    """
 
     name: Name
     """The graph's name."""
@@ -170,7 +172,7 @@ class ReleaseGraph(MoveStep[None], tag="shard.release"):
 
 
 class ReadLog(Poll[LogPage], tag="mirror.read"):
-    """A page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes."""
+    """Get a page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes."""
 
     kinds = MIRRORED_KINDS
 

@@ -111,7 +111,9 @@ class Draft:
                 yield from self._write(id, node, [kept[0], *filter(None, kept[1:])])
 
     def delete(self, names: Iterable[str], relations: Iterable[Relation]) -> Steps[None]:
-        """Removes relations, and entities with theirs. A mere name loses its relations."""
+        """Removes relations, and entities with their relations. A node that is no entity only loses
+        its relations.
+        """
         for relation in relations:
             triple = model.triple_of(relation, self._get)
             if self._source.has_edge(triple):

@@ -32,7 +32,8 @@ _FACT_ID = re.compile("fact:[0-9a-f]{12}")
 _MESSAGE_ID = re.compile("message:[0-9a-f]{12,16}")
 _MAX_ORDER = 2**53  # a greater `order` is another program's property, and is ignored
 
-# Escaped backslashes and whole pairs are matched too, so that no part of one passes for a half.
+# The pattern also matches escaped backslashes and whole surrogate pairs, so that no part of those
+# is mistaken for a lone surrogate.
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|u(d[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 _STAND_IN = re.compile("\ufffd(d[89a-f][0-9a-f]{2})")
 

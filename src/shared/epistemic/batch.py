@@ -1,4 +1,4 @@
-"""The operations of epistemic-graph's BatchUpdate, as edits."""
+"""Converts the operations of epistemic-graph's BatchUpdate to edits."""
 
 from collections import Counter
 from typing import Any
@@ -43,7 +43,7 @@ _COUNTERS = {
 
 
 def read_operations(operations: object) -> tuple[list[Edit], dict[str, int]]:
-    """The edits for a list of maps, and how many there are of each kind."""
+    """Return the edits for a list of operations, and the count of each kind."""
     try:
         read = msgspec.convert(operations, list[_AddNode | _AddEdge | _RemoveNode | _RemoveEdge])
     except msgspec.ValidationError as error:

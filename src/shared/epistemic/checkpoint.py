@@ -17,7 +17,7 @@ class _Listing(msgspec.Struct):
 
 
 def checkpoint_graphs(folder: Path) -> dict[str, Path]:
-    """The name of each graph in the folder, and the file that holds it."""
+    """Return the name of each graph in the folder, with the file that holds it."""
     manifest = folder / MANIFEST_FILE
     try:
         listings = msgspec.json.decode(manifest.read_bytes(), type=dict[str, _Listing])

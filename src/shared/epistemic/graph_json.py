@@ -30,7 +30,10 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read_graph(text: str | bytes) -> Iterator[Node | Edge]:
-    """Decodes item by item, so that the daemon can give other calls their turns."""
+    """Yield the nodes and then the edges of a graph in JSON.
+
+    They are decoded one at a time, so that the daemon can serve other calls in between.
+    """
     try:
         document = msgspec.json.decode(text, type=_Document)
         for node in map(msgspec.json.Decoder(JsonNode).decode, document.nodes):

@@ -56,7 +56,9 @@ _decode_json = msgspec.json.Decoder(Properties | None).decode
 
 
 def packed_properties(blob: Blob) -> bytes:
-    """Properties in any of their forms, as MessagePack. Raises `ValueError`."""
+    """Convert stored properties, which may be JSON or empty, to MessagePack. Raises `ValueError` if
+    they are malformed.
+    """
     data = bytes(blob)
     if data in (b"", _NIL):
         return EMPTY

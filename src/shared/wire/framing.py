@@ -42,7 +42,7 @@ class FrameReader:
         return bool(self.partial)
 
     def feed(self, data: bytes) -> list[bytes]:
-        """The frames that `data` completes."""
+        """Add received bytes, and return the frames that they complete."""
         partial = self.partial
         if not partial and HEADER_BYTES <= len(data) <= self.max_bytes:
             (length,) = _unpack_length(data)

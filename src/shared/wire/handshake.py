@@ -70,7 +70,9 @@ async def greet(
     certificate: bytes | None,
     exchange: Callable[[bytes], Awaitable[bytes]],
 ) -> tuple[Seal, Welcome]:
-    """The calling side of the handshake. `exchange` sends a frame, and gives the answer's body."""
+    """Run the client's side of the handshake. `exchange` sends a frame and returns the reply's
+    body.
+    """
     if certificate:
         from .tls import check_pin  # slow to import
 

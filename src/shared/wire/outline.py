@@ -54,7 +54,7 @@ def array_of(count: int, encoded_items: bytes | bytearray | memoryview) -> Raw:
 
 
 def width(packed: Packed) -> int:
-    """How many items an array has, or keys and values a map. Zero for anything else."""
+    """Return the number of an array's items, or of a map's keys and values. Anything else has 0."""
     return _step(memoryview(packed), 0)[0]
 
 
@@ -84,7 +84,7 @@ def entries(packed: Packed, containers: int = sys.maxsize) -> Iterator[tuple[str
 
 
 def byte_slices(packed: Packed) -> Iterator[bytes]:
-    """The bytes of a `bin`, or of an array of byte values, a piece at a time."""
+    """Yield the bytes of a `bin`, or of an array of byte values, a piece at a time."""
     view = memoryview(packed)
     left, at = _step(view, 0)
     if view[0] not in ARRAY_HEADERS:
@@ -127,7 +127,7 @@ def _parts(
 
 
 def _end(view: memoryview, at: int, values: int, containers: int) -> int | None:
-    """Where the value at `at` ends. None if it holds more values or containers than these."""
+    """Return where the value at `at` ends, or None if it exceeds either of these limits."""
     left, size_of = 1, _SIZES.get
     outer: list[int] = []  # what is left of each container around this one
     try:
@@ -191,7 +191,7 @@ def _number_run(view: memoryview, at: int, most: int) -> tuple[int, int]:
 
 
 def _byte_run(view: memoryview, at: int, max_bytes: int) -> tuple[int, int]:
-    """How many byte values follow each other from `at` on, and where they end."""
+    """Return how many byte values follow each other from `at` on, and where they end."""
     match = _BYTE_VALUES.match(view, at, at + min(max_bytes, _RUN_BYTES))
     run = bytes(match[0]) if match else b""
     return len(run) - run.count(_WIDE_BYTE) + run.count(2 * _WIDE_BYTE), at + len(run)

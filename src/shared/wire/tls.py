@@ -12,7 +12,10 @@ from .auth import pin_of
 
 @cache
 def client_context() -> ssl.SSLContext:
-    """Its handshake proves that the peer holds its certificate's key. `check_pin` must follow."""
+    """Return a TLS context that accepts any certificate. The caller must then call `check_pin`.
+
+    The TLS handshake proves only that the peer holds its certificate's key.
+    """
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
     context.check_hostname = False

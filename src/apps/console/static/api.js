@@ -27,7 +27,7 @@ addEventListener("storage", ({ key }) => {
   if (key === STORED || key === null) sessionEvents.dispatchEvent(new CustomEvent("change"));
 });
 
-/** A 64-bit integer, such as an id, would be shown rounded if it became a number. */
+/** Parses JSON, keeping large integers such as 64-bit ids exact instead of rounding them. */
 export const parseJson = (text) =>
   JSON.parse(text, (key, value, context) => {
     const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
@@ -64,10 +64,10 @@ async function call(path, body, signal) {
   }
 }
 
-/** An operation of the daemon's. A list from several shards says what it lacks in `missing`. */
+/** Calls a daemon's operation. A list from several shards says what it lacks in `missing`. */
 export const operate = (name, body, signal) => call(`../ops/${name}`, body, signal);
 
-/** A route of the console's own. */
+/** Calls one of the console's own routes. */
 export const ask = (name, body, signal) => call(`api/${name}`, body, signal);
 
 /** The first `count` items of a paged operation, and whether there may be more. */
@@ -91,7 +91,7 @@ export async function signIn(token) {
   setSession(await post("api/sign-in", encodeURIComponent(token)));
 }
 
-/** The key is forgotten only once the gateway has ended its session. */
+/** Signs out. The key is forgotten only once the gateway has ended its session. */
 export async function signOut() {
   await post("api/sign-out", session().key, undefined, AbortSignal.timeout(SIGN_OUT_MS));
   setSession(null);

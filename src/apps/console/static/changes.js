@@ -11,7 +11,7 @@ export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other
 const removed = (it) => h("del", {}, value(it));
 const added = (it) => h("ins", {}, value(it));
 
-/** Either state may be null, for something that was added or removed as a whole. */
+/** Returns the differences between two states. One is null if it was added or removed whole. */
 export function changes(before, after) {
   const pairs = [...differences(before ?? {}, after ?? {}, Boolean(after))];
   return [
@@ -32,7 +32,7 @@ function* differences(beforeObject, afterObject, marksRemovals, path = "") {
   }
 }
 
-/** Only the items that went or came, since a list may be long. */
+/** Returns the items that were removed from a list or added to it, and not the rest. */
 function listChanges(before, after) {
   const [gone, come] = [without(before, after), without(after, before)];
   const kept = after.length - come.length;

@@ -12,12 +12,12 @@ export const loading = () => h("p.state.loading", { role: "status" }, "Loadingâ€
 export const empty = (title, ...hint) =>
   h("div.state", {}, h("strong", {}, title), h("p", {}, hint));
 
-/** What a view shows until something is chosen in it. */
+/** Returns the hint that a view shows until something is chosen in it. */
 export const prompt = (title, ...hint) => h("div.state", {}, h("h1", {}, title), h("p", {}, hint));
 
 export const note = (...words) => h("p.note", {}, words);
 
-/** What a result lacks: shards or graphs that gave no answer, and those that are yet to be asked. */
+/** Returns notices about the shards and graphs that gave no answer, or are yet to be asked. */
 export const omissions = ({ missing, progress }) => [
   missing
     .slice(0, MOST_OMISSIONS)
@@ -118,7 +118,7 @@ export function moment(time, withDate = false) {
   return h("time", { datetime: time, title: time }, text);
 }
 
-/** When a fact, or anything else with dates, held. */
+/** Returns the period in which a fact, or anything else with dates, held. */
 export function period({ at, until }) {
   const ended = until && new Date(until) <= new Date();
   const date = (time) => moment(time, true);
@@ -161,7 +161,7 @@ export function value(it) {
   return element;
 }
 
-/** Pairs of a name and its content. Those with no content are left out. */
+/** Returns a definition list of `[name, content]` pairs, without those that have no content. */
 export function fields(pairs) {
   const present = pairs.filter(([, content]) => content || content === 0);
   return h(
@@ -202,7 +202,9 @@ export function sources(references) {
   );
 }
 
-/** On a narrow screen each row is a block, and its cells carry their columns' names. */
+/**
+ * Returns a table. On a narrow screen each row is a block, and each cell shows its column's name.
+ */
 export function table(columns, rows, keys = []) {
   const header = (name) => h("th", { scope: "col" }, name);
   const cell = (content, index) => h("td", { "data-label": columns[index] }, h("div", {}, content));

@@ -9,7 +9,7 @@ export function visible(text) {
 
 const absent = (value) => value === undefined || value === null || value === false;
 
-/** `h("a.chip", {href}, "text")`. Attributes are required; `on...` ones are handlers. */
+/** Creates an element, as in `h("a.chip", {href}, "text")`. `on...` attributes are handlers. */
 export function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);

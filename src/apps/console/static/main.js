@@ -19,7 +19,7 @@ function show(reason) {
   }
 }
 
-/** Whether the address had a ticket. */
+/** Signs in with the ticket in the address, and returns whether there was one. */
 function enter() {
   const ticket = takeTicket();
   if (ticket !== null) redeem(ticket).catch((error) => show(error.message));

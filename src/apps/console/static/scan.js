@@ -5,6 +5,8 @@ import { ask } from "./api.js";
 export const MOST_CARDS = 1000; // as many as the gateway gives
 
 /**
+ * Returns a scan of all graphs by one of the console's routes.
+ *
  * `load(limit)` gives what `route` has found so far, as `{items, cut, missing, progress}`. The scan
  * is `unfinished()` until each graph has been asked, or a load fails.
  */

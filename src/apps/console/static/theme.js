@@ -6,7 +6,7 @@ const STORED = "epigraph.theme";
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const root = document.documentElement;
 
-/** Dispatches "change". */
+/** Dispatches "change" whenever the theme changes. */
 export const themeEvents = new EventTarget();
 
 const other = () => (root.dataset.theme === "dark" ? "light" : "dark");

@@ -69,7 +69,10 @@ def shutdown(call: Call, request: ops.Shutdown) -> None:
 
 @handler
 async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
-    """End a lost session so that it can write no more, and look its writes up in the log."""
+    """Close a connection that the client has lost, and return the results of its applied writes.
+
+    The client then resends only the writes that the log does not hold.
+    """
     core = call.core
     call.feature(Admin).server.sessions.dismiss_lost(request.session, call.agent)
     await core.journal.settled()
@@ -82,6 +85,8 @@ async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
                 if ours and it.call >= request.first_call:
                     results[it.call] = Written(it.version, True) if it.result is None else it.result
         await pause()  # a large batch is many segments
-    if results:  # a purge is answered only once no file has its content
+    # One of the writes may be a purge, which must not be confirmed while a file still has its
+    # content.
+    if results:
         await call.feature(Erasure).finish_purges()
     return results

@@ -1,4 +1,4 @@
-"""What the admin feature adds to a daemon."""
+"""Adds the operations for status, checkpoints, shutdown and reconnecting to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import operations

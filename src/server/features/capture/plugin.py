@@ -1,4 +1,4 @@
-"""What the feature adds to a daemon."""
+"""Adds the removal of secrets, and the expiry of stored conversations, to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import operations

@@ -82,6 +82,9 @@ def _secret_spans(line: str, *window: int) -> Iterator[tuple[int, int]]:
 
 
 def _looks_random(word: str) -> bool:
-    """Long paths and identifiers have a high entropy too, but seldom digits and both cases."""
+    """Whether a word looks like a random secret.
+
+    Long paths and identifiers have a high entropy too, but seldom have digits and both cases.
+    """
     is_mixed = all(any(map(test, word)) for test in (str.isdigit, str.isupper, str.islower))
     return is_mixed and _ENTROPY.calculate_shannon_entropy(word) > _ENTROPY.entropy_limit

@@ -1,4 +1,4 @@
-"""What the channels feature adds to a daemon."""
+"""Adds channels and inboxes to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import closing, inbox, membership, messages, past_readers, records

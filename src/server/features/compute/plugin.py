@@ -1,4 +1,4 @@
-"""What the compute feature adds to a daemon."""
+"""Adds graph algorithms to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import operations, subgraph, traversal

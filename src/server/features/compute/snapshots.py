@@ -50,7 +50,7 @@ class Snapshot(Derived):
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
         graph = loaded.graph
-        # So many changes would leave few pieces standing, and looking at each would stall the loop.
+        # So many changes would outdate most pieces, and examining each change would stall the loop.
         is_bulk = sum(len(event.changes) for event in events) > SLICE_ITEMS
         if is_bulk or self._serials is not graph.serials or self._head != events[0].previous:
             self._start_afresh(graph)

@@ -1,4 +1,4 @@
-"""What the directory feature adds to a daemon."""
+"""Adds the operations on agents, teams and grants to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import grants, operations

@@ -30,7 +30,8 @@ def apply_batch(call: Call, request: ops.ApplyBatch) -> Written | Awaitable[Writ
     _check_version(call, request.if_version)
     plan = Plan(call.graph)
     for _ in plan.add_in_slices(request.edits):
-        return _apply_large_batch(call, request)  # its merges make it large
+        # A small batch can still produce much data, by merging into large nodes.
+        return _apply_large_batch(call, request)
     return call.write(plan.changes)
 
 

@@ -177,7 +177,9 @@ class _Sweep:
             self.report.removed.append(id)
 
     def _is_judged(self, id: str) -> bool:
-        """Whether a sweep considers this node itself. A part is, only if its owner is missing."""
+        """Whether a sweep considers this node by itself. For a part, that is only if its owner is
+        missing.
+        """
         if id.startswith(parts.PREFIXES):
             return parts.owner_of(id, unpack(self._graph.get(id) or EMPTY)) not in self._graph.slots
         return not self._is_reserved(id)

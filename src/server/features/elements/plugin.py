@@ -1,4 +1,4 @@
-"""What the elements feature adds to a daemon."""
+"""Adds the basic reads and writes of nodes, edges and graphs to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import batches, forgetting, reads, reconcile, scanning, writes

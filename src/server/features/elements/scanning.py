@@ -1,7 +1,7 @@
-"""Nodes in the order of their ids, for callers who keep a hierarchy in them.
+"""Lists nodes in the order of their ids, for callers whose ids form a hierarchy.
 
-Writes pay nothing for the order. A graph's first scan builds it, and each later one takes in the
-slots that have been added since. The id of a dropped node stays until a scan meets it.
+Writes pay nothing for this. A graph's first scan sorts the ids, and each later one adds those of
+the nodes created since. A dropped node's id stays in the list until a scan meets it.
 """
 
 from collections.abc import Awaitable, Callable, Iterator

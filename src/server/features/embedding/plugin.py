@@ -1,4 +1,4 @@
-"""What the embedding feature adds to a daemon."""
+"""Adds the embedding model's workers to a daemon."""
 
 from ...runtime.plugin import Plugin
 from .embedder import Embedder

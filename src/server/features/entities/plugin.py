@@ -1,4 +1,4 @@
-"""What the entities feature adds to a daemon."""
+"""Adds the operations on entities, observations and relations to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import listing, writes

@@ -1,4 +1,4 @@
-"""Change feeds and the bus, both read from the event log."""
+"""Handles publishing to the bus, and reading a graph's events or the bus's messages."""
 
 from itertools import islice
 
@@ -69,7 +69,9 @@ async def _events_after(call: Call, after: int, limit: int) -> list[Event]:
             f"the bus keeps its last {BUS_RETENTION_MESSAGES} messages:"
             f" subscribe after version {loaded.graph.version - BUS_RETENTION_MESSAGES} or later"
         )
-    if loaded.info.purged and after < loaded.horizon:  # the next event tells of the purge
+    # A purge of the whole graph erased the events that the reader missed. It resumes at the event
+    # that reports the purge.
+    if loaded.info.purged and after < loaded.horizon:
         after, behind = loaded.horizon, loaded.graph.version - loaded.horizon
     check_horizon(loaded, after)
     if loaded.recent is None:

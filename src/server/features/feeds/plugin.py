@@ -1,4 +1,4 @@
-"""What the feeds feature adds to a daemon."""
+"""Adds change feeds, the bus and the ledger to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import ledger, operations

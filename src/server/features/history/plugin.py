@@ -1,4 +1,4 @@
-"""What the history feature adds to a daemon."""
+"""Adds reading the past, reverting, purging, compaction and repair to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import compaction, erasure, repair, revisions, superseding, travel, usage

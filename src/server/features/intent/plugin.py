@@ -1,4 +1,4 @@
-"""What the intent feature adds to a daemon."""
+"""Adds task boards to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import events, importing, listings, notices, plans, projections, tasks, work

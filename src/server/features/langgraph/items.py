@@ -1,4 +1,4 @@
-"""Filters and orders the items of LangGraph's store, so that only those wanted travel."""
+"""Filters and sorts the items of LangGraph's store in the daemon, so only matches are sent."""
 
 from collections.abc import Awaitable
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What the langgraph feature adds to a daemon."""
+"""Adds the filtering of LangGraph's store items to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import items

@@ -27,7 +27,9 @@ class Memory(Feature):
         return await follow_rename(call, old, new)
 
     async def widen_revert(self, call: Call, id: str, packed: bytes | None) -> list[Edit]:
-        """A fact that comes back gets its edges and ends its predecessor, as `restore` does."""
+        """Returns the edits that give a reverted fact its edges and end its predecessor, as
+        `restore` does.
+        """
         if not id.startswith(PREFIX):
             return []
         index = await build(call.loaded, FactIndex)

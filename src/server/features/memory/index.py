@@ -20,10 +20,10 @@ Dated = tuple[datetime, datetime, str]
 Timeline = tuple[str, str] | int
 """A subject and a folded key, or the hash of a statement."""
 
-_FACT_BYTES = 1300  # with its places in the lists
+_FACT_BYTES = 1300  # including its entries in the lists
 _REPEAT_BYTES = 250
-_BYTES_PER_CHAR = 10  # for its text, and its place under each of its words
-_COMPARED_WORDS = 12  # a fact's rarest
+_BYTES_PER_CHAR = 10  # for its text, and its entry under each of its words
+_COMPARED_WORDS = 12  # only a fact's rarest words are compared
 _COMPARED_FACTS = 50  # the latest that have each of those words, and each subject
 _MIN_SHARED_WORDS = 0.2  # as a share of those
 _TICK = timedelta(microseconds=1)
@@ -57,7 +57,7 @@ class FactIndex(NodeIndex):
         self.timelines: dict[Timeline, list[Dated]] = {}
         """Every assertion, under its fact's `statement_timeline` and `key_timelines`."""
         self.by_node: dict[str | None, list[Dated]] = {}
-        """The facts that are about a node or mention it. None has them all."""
+        """By node, the facts that are about it or mention it. The key None has every fact."""
         self.by_key: dict[tuple[str | None, str], list[Dated]] = {}
         """Those of `by_node` that have a folded key."""
         self.by_told: dict[None, list[Dated]] = {}
@@ -143,7 +143,7 @@ class FactIndex(NodeIndex):
         return next(filter(None, known), key)
 
     def holder(self, fact: StoredFact, position: Position) -> str | None:
-        """Of the facts that say the same under the same key, returns the last one by a position."""
+        """Returns the latest fact, up to a position, that has the same statement and key."""
         entries = self.timelines.get(statement_timeline(fact), [])
         at = bisect_right(entries, (*position, LAST_CHARACTER))
         return entries[at - 1][2] if at else None

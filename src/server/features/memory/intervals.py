@@ -171,7 +171,10 @@ class FactChanges:
     # Taking in a new assertion
 
     def _with_common_key(self, fact: StoredFact) -> StoredFact:
-        """The same words about the same subjects are a repeat, even if only one has a key."""
+        """Returns a new fact, after giving it and its repeats the same key.
+
+        The same words about the same subjects are a repeat, even if only one of the two has a key.
+        """
         facts = self.index.facts
         if fact.key:
             keyless = self.index.timelines.get(statement_timeline(replace(fact, key=None)), [])

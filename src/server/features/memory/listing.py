@@ -42,7 +42,7 @@ def list_facts(
 
 @handler
 async def list_retracted(call: Call, request: ops.ListRetracted) -> list[ops.Fact]:
-    """Reads the log, since a retracted fact is no longer in the graph."""
+    """Lists a subject's retracted facts. They are no longer in the graph, so it reads the log."""
     async with call.frozen() as graph:
         index = await build(call.loaded, FactIndex)
         await finish(index.catch_up(call.loaded))

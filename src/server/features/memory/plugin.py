@@ -1,4 +1,4 @@
-"""What the memory feature adds to a daemon."""
+"""Adds facts and stored chat messages to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import listing, messages, operations, user_keys

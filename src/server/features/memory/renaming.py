@@ -57,7 +57,10 @@ def _facts_pointing_at(graph: Graph, new_ids: dict[str, str]) -> Steps[dict[str,
 def _renamed(
     graph: Graph, index: FactIndex, old: str, new: str, citing: dict[str, dict[str, str]]
 ) -> Steps[list[Edit]]:
-    """After a merge, the facts that the two nodes had under one key end each other."""
+    """Returns the edits that point facts at the new id.
+
+    After a merge, the facts that the two nodes had under one key end each other.
+    """
     changes, edits = FactChanges(index), []
     for id, new_ids in citing.items():
         if fact := index.facts.get(id):

@@ -88,7 +88,10 @@ class StoredFact(Struct, omit_defaults=True, frozen=True, kw_only=True, gc=False
 
     @property
     def statement(self) -> Statement:
-        """Under a key, case and punctuation count: `git branch -d` is not `git branch -D`."""
+        """What a repeat of this fact must equal.
+
+        With a key, case and punctuation count: `git branch -d` is not `git branch -D`.
+        """
         if not self.key:
             return self.loose_statement
         return " ".join(unicodedata.normalize("NFC", self.text).split()), frozenset(self.about)
@@ -159,7 +162,7 @@ _decode = msgspec.msgpack.Decoder(StoredFact).decode
 
 
 def decode_fact(packed: bytes | None) -> StoredFact | None:
-    """Returns None for a node that is missing, or that a plain write made into something else."""
+    """Decodes a fact. Returns None if the node is missing, or a plain write has made it invalid."""
     try:
         fact = _decode(packed or properties.EMPTY)
     except msgspec.ValidationError:

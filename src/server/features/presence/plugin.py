@@ -1,4 +1,4 @@
-"""What the presence feature adds to a daemon."""
+"""Adds agents' presence and status lines to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import operations

@@ -1,4 +1,4 @@
-"""What the query feature adds to a daemon."""
+"""Adds openCypher queries and constraints to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import operations

@@ -1,4 +1,4 @@
-"""What the reservations feature adds to a daemon."""
+"""Adds file reservations to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import operations

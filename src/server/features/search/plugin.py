@@ -1,4 +1,4 @@
-"""What the search feature adds to a daemon."""
+"""Adds search and context to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import feature

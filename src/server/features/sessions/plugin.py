@@ -1,4 +1,4 @@
-"""What the sessions feature adds to a daemon."""
+"""Adds coding agents' sessions to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import operations

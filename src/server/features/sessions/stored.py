@@ -18,7 +18,7 @@ NOTICED = "noticed/"
 
 
 class StoredSession(NamedTuple):
-    """Its times are in seconds since 1970."""
+    """A session as it is stored. Its times are in seconds since 1970."""
 
     id: str
     key_hash: str

@@ -1,4 +1,4 @@
-"""What the steps of a move share."""
+"""The state that the operations on shards share: the dispatcher and the open connections."""
 
 from ....shared.contracts.events import Change
 from ...net.sessions import Sessions

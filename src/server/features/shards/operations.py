@@ -1,6 +1,7 @@
-"""The steps of a move, which a client drives, and of a mirror.
+"""Handles each step of moving graphs between shards, and of updating a mirror.
 
-A step that changes something runs to its end even if its caller goes away.
+The client decides the order of the steps. A step that changes something runs to its end even if its
+caller disconnects.
 """
 
 from functools import partial
@@ -84,7 +85,8 @@ async def seed(call: Call, request: ops.SeedDirectory) -> None:
             await call.feature(Shards).record(
                 call, call.loaded, Plan(call.graph).add(request.changes).changes
             )
-        # The changes replay the past, so a key that is revoked now was valid for a moment.
+        # Replaying old changes makes revoked keys valid for a moment, so a client may have
+        # connected with one.
         for change in request.changes:
             if isinstance(change, PutNode) and change.id.startswith(AGENT):
                 call.feature(Shards).sessions.dismiss_agent(change.id.removeprefix(AGENT))

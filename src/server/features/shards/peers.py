@@ -1,8 +1,8 @@
-"""Catching up with the other shards' agents and teams.
+"""Keeps this shard's agents and teams in step with those of the other shards.
 
 The operator's client sends each change to every shard, but may miss one. So each shard also asks
-the others what has changed: every second, before it welcomes an agent's connection, and before it
-serves an agent after it was itself held up. A shard that gives no answer is done without.
+the others what has changed: every second, before it accepts an agent's connection, and before it
+serves an agent after a stall of its own. A shard that does not answer is skipped.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""What the shards feature adds to a daemon."""
+"""Adds the shard map, moves between shards, and mirrors to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import operations, peers

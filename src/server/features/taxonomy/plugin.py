@@ -1,4 +1,4 @@
-"""What the taxonomy feature adds to a daemon."""
+"""Adds taxonomies, which classify messages, to a daemon."""
 
 from ...runtime.plugin import Plugin
 from . import classifying, editing, labelling, listings

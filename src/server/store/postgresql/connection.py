@@ -123,7 +123,8 @@ class Connection(Sql):
         """Do nothing, because the server manages its write-ahead log."""
 
     def drop_old_pages(self) -> bool:
-        return True  # they are out of reach
+        # PostgreSQL's old row versions cannot be erased from here, so there is nothing to wait for.
+        return True
 
     @contextmanager
     def replicated(self) -> Iterator[None]:

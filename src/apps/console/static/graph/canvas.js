@@ -27,7 +27,7 @@ export class Canvas {
 
   element = h("div.canvas", {}, this.#surface, h("div.key", {}, this.#legend, this.#caption));
 
-  /** `onChoose` gets `{node}` or `{source, target}`. */
+  /** Creates the drawing. On a click, `onChoose` gets `{node}` or `{source, target}`. */
   constructor(signal, onChoose) {
     this.#signal = signal;
     this.#onChoose = onChoose;

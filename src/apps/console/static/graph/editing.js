@@ -11,7 +11,7 @@ import { INTENT } from "../intent.js";
 
 const MOST_FIELDS = 50;
 
-/** The board and the taxonomy take no plain writes. */
+/** Returns whether a node belongs to the board or the taxonomy, which take no plain writes. */
 const isReserved = (id) => id.startsWith(INTENT) || id.startsWith("@taxonomy/");
 
 const isFact = (properties) => properties.type === "Fact" && "told" in properties;
@@ -62,7 +62,10 @@ export function purgeButton(graph, rights, node, subject, if_version) {
   return mayPurge && button("Purge", null, purge, "danger");
 }
 
-/** `present` is the node's properties now, or null, and `if_version` is its version now. */
+/**
+ * Returns the button that reverts a node to one of its revisions. `present` is the node's
+ * properties now, or null, and `if_version` is its version now.
+ */
 export function revertButton(graph, rights, { id, version, after }, present, if_version) {
   async function send(cause) {
     if (!isFact(after))
@@ -105,7 +108,10 @@ function correctFact(graph, { id, text }, if_version, subject) {
   });
 }
 
-/** Only what was edited is sent. The gateway keeps the types of the values that it replaces. */
+/**
+ * Opens a dialog to edit a node's properties. Only the edited ones are sent, and the gateway keeps
+ * the types of the values that they replace.
+ */
 function correctNode(graph, { id, properties, version: if_version }, subject) {
   const editors = Object.entries(properties).slice(0, MOST_FIELDS).map(editor);
   function send(cause) {

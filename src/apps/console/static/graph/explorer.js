@@ -36,7 +36,8 @@ export function openExplorer(graph, signal) {
   function show(parameters, signal) {
     const { node, source, outgoing, incoming, cypher } = (current = parameters);
     const chosen = node ?? source;
-    // A step to a drawn node adds to the drawing. Pages of a hub's edges would bury it.
+    // Choosing a node adds to the drawing. Paging through its edges starts a new one, or a hub's
+    // pages would pile up.
     if (chosen === undefined || outgoing || incoming) canvas.clear();
     else canvas.keepAround(chosen);
     const page = openPage(graph, canvas, signal);
@@ -70,15 +71,15 @@ function openPage(graph, canvas, signal) {
     graph,
     canvas,
     signal,
-    /** A panel that loads again whenever the graph has changed. */
+    /** Returns a panel that loads again whenever the graph has changed. */
     watch: (options) => live(signal, { stamp, ...options }),
-    /** The gateway checks each drawn node again, so nothing that has gone stays on the screen. */
+    /** Calls a route with the drawn nodes' ids, so that the gateway drops those that have gone. */
     read: (route, body) => ask(route, { graph, drawn: canvas.ids, ...body }, signal),
     draw(drawing, chosen) {
       canvas.show(drawing, { ...chosen, isRefresh });
       isRefresh = true;
     },
-    /** From the ids in a drawing to links to their nodes. */
+    /** Returns a function that makes a link to a node of this drawing, given its id. */
     links({ nodes }) {
       const drawn = new Map(nodes.map((it) => [it.id, it]));
       return (id) => {

@@ -6,7 +6,7 @@ import { agentChip, list, moment, note, value } from "../components.js";
 import { h } from "../dom.js";
 import { purgeButton, revertButton } from "./editing.js";
 
-/** `subject` is `{id}` for a node, and `{id, target}` for the edges between two. */
+/** Returns the history panel. `subject` is `{id}` for a node, or `{id, target}` for edges. */
 export function history({ graph, watch, signal }, subject) {
   async function load(limit) {
     const [page, rights] = await Promise.all([

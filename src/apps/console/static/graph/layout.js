@@ -6,7 +6,7 @@ const EDGE_CLEARANCE = 26; // between a node's middle and an edge that is not it
 const MOST_AVOIDED_EDGES = 80; // among more, there is no such room
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
-/** Lay all nodes out afresh. The forces leave some on top of each other in a dense graph. */
+/** Lays all nodes out afresh, and separates those that the force layout leaves overlapping. */
 export function arrange(cy) {
   cy.layout({
     name: "cose",
@@ -76,13 +76,13 @@ function distance({ x, y }, edge) {
   return Math.hypot(start.x + share * dx - x, start.y + share * dy - y);
 }
 
-/** Longer at a hub, whose neighbours need room, and between hubs, which would form a knot. */
+/** Returns an edge's ideal length, which is greater at a hub so that its neighbours have room. */
 function lengthOf(edge) {
   const degrees = [edge.source().degree(), edge.target().degree()];
   return SPACING * Math.max(1, Math.sqrt(Math.max(...degrees) / 12), Math.min(...degrees) / 6);
 }
 
-/** Evenly spread positions around a point, so that a layout starts from the same ones each time. */
+/** Returns evenly spread positions around a point, so that every layout starts the same way. */
 export function spiral({ x, y }, index, spacing = SPACING) {
   const radius = spacing * Math.sqrt(index);
   return {

@@ -126,7 +126,10 @@ function results({ graph, canvas, draw, links, watch, signal }, query, { input, 
   return h("div.results", {}, watch({ load, render, step: 100 }));
 }
 
-/** The button runs what is in the box when it is pressed, which may have been edited since Run. */
+/**
+ * Returns the button that runs a query that writes. The button runs what is in the box when it is
+ * pressed, which may have been edited since Run.
+ */
 function writing(graph, input, rights) {
   async function write(query, cause, signal) {
     const { changes = {} } = await operate("query.write", { graph, query, cause }, signal);

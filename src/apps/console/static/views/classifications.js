@@ -113,7 +113,7 @@ export const decidedClassification = ({ graph, entry }) => ({
   content: [textOf(entry), steps(entry.path)],
 });
 
-/** A dialog with a node and its axes for each level of the schema. */
+/** Opens a dialog that asks for a node and its axes at each level of the schema. */
 async function correction(graph, entry, subject, review) {
   const [{ schema }, { items: nodes }] = await Promise.all([
     operate("taxonomy.describe", { graph }),

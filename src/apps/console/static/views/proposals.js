@@ -132,7 +132,7 @@ export function decidedProposal(item) {
   };
 }
 
-/** A node's fields, with its attributes among them where their names do not clash. */
+/** Returns a node's fields and attributes as one object. Clashing names are kept apart. */
 function flat(state) {
   const { attributes, ...others } = state ?? {};
   if (!isObject(attributes)) return state ?? {};
@@ -147,7 +147,7 @@ function flat(state) {
   };
 }
 
-/** What an update would change, as it was then and as it is now, if these differ. */
+/** Returns a notice if the fields that an update would set have changed since it was proposed. */
 function changedSince({ action, before, after }, node) {
   if (action !== "update" || !before || node.status !== "active") return null;
   const [then, now] = [flat(before), flat(node)];
@@ -161,7 +161,7 @@ function changedSince({ action, before, after }, node) {
   return keys.length > 0 && [only(then), only(now)];
 }
 
-/** All that approving would put into effect. */
+/** Returns a description of everything that approving a proposal would change. */
 function effects({ graph, proposal, nodes: [node, ...targets] }) {
   const { action, before, after, amendment, edge, edges } = proposal;
   const cited = (references) => ["Sources", references?.length > 0 && sources(references)];

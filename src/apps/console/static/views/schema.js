@@ -51,7 +51,7 @@ export const folded = (key, label, document) =>
     h("pre.card", {}, h("code", {}, JSON.stringify(document, null, 2))),
   );
 
-/** With `linked`, a reference leads to the contract package's definition. */
+/** Returns a table of a schema's fields. With `linked`, each reference links to its definition. */
 export function fieldTable(schema, linked) {
   const field = ([name, it]) => [
     [h("code", {}, name), " ", schema.required?.includes(name) && badge("required")],

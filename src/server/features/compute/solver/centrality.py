@@ -47,7 +47,8 @@ def pagerank(network: Network, request: ops.GetPageRank) -> ops.Scores:
                 scores += half.result()
             scores += max(1 - scores.sum(), 0) * restart  # what was damped, or met a dead end
             before -= scores
-            # Not BLAS's `dasum`, whose threads go on spinning and take the helper's core.
+            # BLAS's `dasum` is avoided, because its threads keep spinning on the core that the
+            # helper thread needs.
             if np.abs(before, out=before).sum() * damping < enough:
                 break
     return network.scores(scores, request.top)

@@ -138,7 +138,7 @@ class Network:
         self.targets = (np.cumsum(occupied, dtype=np.intc) - 1)[self.targets[kept]]
 
     def _count_edges_anew(self, counts: Ints | NDArray[np.bool]) -> None:
-        """Update the degrees, given how many entries each entry of `targets` is about to become."""
+        """Update the degrees, given how many entries each entry of `targets` will expand to."""
         before = np.concatenate(([0], np.cumsum(counts)))
         self.out_degrees = np.diff(before[np.cumsum(self.out_degrees)], prepend=0)
 

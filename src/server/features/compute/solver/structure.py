@@ -52,8 +52,9 @@ def minimum_spanning_tree(
     weights = network.weights(request.weight, signed=True)
     if weights is None:
         weights = np.ones(len(network.targets))
-    # scipy takes a weight of 0 for no edge and adds parallel ones up. So it gets the lightest edge
-    # of each pair, weighed by its rank, which also tells which edges it chose.
+    # scipy treats a weight of 0 as no edge, and adds up parallel edges. So it is given only the
+    # lightest edge of each pair, with that edge's rank as its weight. The ranks in the result then
+    # show which edges it chose.
     by_weight = np.argsort(weights, kind="stable")
     sources, targets = network.sources[by_weight], network.targets[by_weight]
     _, ranks = np.unique(sources.astype(np.int64) * network.size + targets, return_index=True)

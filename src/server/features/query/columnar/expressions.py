@@ -71,7 +71,8 @@ _OF_NUMBERS: dict[str, tuple[Callable[[Array], Array], int | None]] = {
     "tofloat": (np.positive, FLOAT),
     "tointeger": (np.trunc, INTEGER),
 }
-"""Each with the kind of its result, if that is not its argument's."""
+"""The functions of numbers, each with the kind of its result if that differs from its
+argument's."""
 _TEXT_CHANGES = {name.lower(): change for name, change in OF_TEXT.items()}
 _TRUTH_RANKS = np.array([1, 0, 2], np.int8)  # false, null and true in order, and its own inverse
 _NEGATIONS = np.array([0, TRUE, FALSE], np.int8)
@@ -137,7 +138,7 @@ class Evaluator:
         return Coded(np.broadcast_to(one.positions, self._size), one.strings)
 
     def _verdicts(self, condition: s.Expression) -> Array:
-        """Positions in `TRUTHS`."""
+        """Evaluate a condition, and return each row's result as an index into `TRUTHS`."""
         vector = self.vector(condition)
         if isinstance(vector, Coded) and vector.strings is None:
             return vector.positions

@@ -28,7 +28,10 @@ _MOST_STRINGS_PER_ROW = 20  # past this, most of the work would be on strings th
 def text_test(
     symbol: str, vector: Coded, changes: Sequence[Callable[[str], str]], wanted: Value
 ) -> Coded | None:
-    """`changes` apply to each string first. None if there is no quick way."""
+    """Test every string against a constant, or return None if there is no fast way to.
+
+    `changes` are applied to each string first.
+    """
     strings = vector.strings
     if strings is None or True in strings.codes or False in strings.codes:
         return None

@@ -39,7 +39,7 @@ class Shape:
     edges: list[s.Slot]
     path: s.Slot | None = None
     rules: dict[s.Slot, PathRules] = field(default_factory=dict)
-    """Those of each variable-length relationship and quantified path."""
+    """The rules of each variable-length relationship and quantified path."""
     group_variables: dict[s.Slot, list[tuple[s.Slot, s.GroupVariable]]] = field(
         default_factory=dict
     )

@@ -98,7 +98,8 @@ class Plan:
             if isinstance(view, Transaction):
                 edits, metadata, answer.changes = view.edits()
             if self._expectations.each:
-                # Search in full only if it may be mistaken: it gave no rows, or one of totals.
+                # Check thoroughly only if the result suggests a mistake: no rows, or a single row
+                # that may be a count of zero.
                 answer.warnings = warnings(
                     view, self._expectations, encoder.count <= 1 and not edits
                 )

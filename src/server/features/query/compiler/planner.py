@@ -57,7 +57,9 @@ class Planner:
         return Part([*count_from_indexes(operators)], columns)
 
     def _query(self, query: s.Query, scope: Scope, constants: Scope, use: str = "") -> Part:
-        """`use` is the kind of the subquery, if it stands in an expression."""
+        """Plans a query or a subquery. `use` is the kind of a subquery that stands in an
+        expression.
+        """
         parts = []
         for clauses in query.parts:
             written = self.writing_clauses

@@ -14,7 +14,7 @@ from ....runtime.search_rules import NodeType, SearchRules
 SUCCESSOR = "replaced_by"
 _PASSAGE_CHARS = 400
 
-_WHOLE_CHARS = 2000  # of a node's start are embedded, which is more than the model reads
+_WHOLE_CHARS = 2000  # How much of a node's start is embedded. It is more than the model reads.
 _LONG_CHARS = 1000  # about what the default model reads; a longer node is embedded in passages
 _LONG_LIST_CHARS = 200  # past this, a list's items blur each other in one vector
 _SHORT_FIELD_CHARS = 40
@@ -101,7 +101,7 @@ class Document:
 
     @property
     def number(self) -> int:
-        """A message's place in the order of sending, or 0 if it has none."""
+        """A message's position in the order of sending, or 0 if it has none."""
         number = self.properties.get("number", self.id.rpartition(":")[2])
         return int(number) if _NUMBER.fullmatch(str(number)) else 0
 

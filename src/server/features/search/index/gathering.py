@@ -28,7 +28,8 @@ from .replica import Replica
 _STEP = 0.5
 _HALVED_AT = 8  # the ninth neighbour or excerpt counts for half of the first
 _MAX_VISITS = 20 * MAX_CONTEXT_ITEMS  # how many neighbours are looked at, which bounds the time
-_NEAR_RELEVANT = 0.5  # of the best relevant hit's score lets in a hit that is not relevant
+# A hit that is not relevant is still shown if it has this share of the best relevant score.
+_NEAR_RELEVANT = 0.5
 _SHORT_REPLY_CHARS = 20
 _NAMED_DUPLICATES = 8
 _SHOWN_DAYS = 12
@@ -138,8 +139,11 @@ class Gathering:
             self._offer(seed.replica, seed.slot, seed.score, depth)
 
     def _worth_showing(self, matches: list[Match]) -> list[Match]:
-        """Returns no match unless one is relevant. Then any message is worth showing, as it may
-        explain those around it, and so is a node that scores nearly as well as a relevant one."""
+        """Returns the matches to show, which are none unless one is relevant.
+
+        Besides the relevant ones, any message is shown, as it may explain those around it, and so
+        is a node that scores nearly as well as a relevant one.
+        """
         if not (relevant := [match.score for match in matches if match.relevant]):
             return []
         least = _NEAR_RELEVANT * relevant[0]

@@ -18,8 +18,9 @@ from .replica import Replica
 from .selection import Selection
 
 _WIDENING = 8  # how much further down the ranking to look when too few hits have passed
-_DUPLICATE_FACTOR = 0.2  # for the second of the same text; the third has half of that, and so on
-_FACT_ALONE = 0.8  # of a fact's score is the least that the message which it cites then scores
+# The score of a text's second copy is multiplied by this, the third's by half of it, and so on.
+_DUPLICATE_FACTOR = 0.2
+_FACT_ALONE = 0.8  # A message scores at least this share of the score of a fact that cites it.
 _MAX_FACTS = 8  # on one hit
 _LABELS = ("type", "sender")
 _FACT_LABELS = ("about", "key")
@@ -151,8 +152,11 @@ class Hits:
         return hit
 
     def _leave_out_names_and_summaries(self) -> None:
-        """One is asked for if it holds all of the query's terms: a summary only if no message
-        does. All of them stay if nothing else is relevant."""
+        """Drops the hits that are only a name or a summary, unless the query asks for them.
+
+        A name is asked for if it holds all of the query's terms, and a summary if it does and no
+        message does. All of them stay if nothing else is relevant.
+        """
         scores, selection = self._scores, self._scores.selection
         is_minor = selection.have(wording.BARE | wording.SUMMARY)
         others = self._values * ~is_minor

@@ -15,11 +15,13 @@ from ..selection import Selection
 _ENDED_FACTOR = 0.5
 
 _SPREADING_HITS = 32
-_SPREAD = 2 / 3  # of a node's score is shared between its neighbours; a lone one gets half of that
+# The share of a node's score that is split between its neighbours. A single neighbour gets half of
+# it.
+_SPREAD = 2 / 3
 _LEAST_SHARE = 0.05  # so a score travels two steps along a chain, and a hub passes none on
 _LEAST_PASSED_ON = _LEAST_SHARE * 2 / _SPREAD
 
-_FACT_LIFT = 0.1  # of a fact's score is added to the message that it came from
+_FACT_LIFT = 0.1  # The share of a fact's score that is added to the message that it came from.
 
 
 def fold_continuations(selection: Selection, scores: Array) -> None:

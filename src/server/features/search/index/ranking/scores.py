@@ -93,7 +93,7 @@ class Scores:
 
     @cached_property
     def tokens(self) -> TokenMatch | None:
-        """None unless the model has given the query's tokens."""
+        """The matcher of the query's tokens, or None if the model has given none."""
         encoding = self._caller.encoding
         if not (self.vectors and encoding and encoding.tokens):
             return None
