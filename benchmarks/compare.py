@@ -9,8 +9,9 @@ import click
 from tests.support.postgresql import find_programs
 
 from . import peers
-from .inputs import Inputs
+from .machine import describe_machine
 from .report import report
+from .results import Results
 from .rows import (
     CHROMA,
     EPISTEMIC,
@@ -19,6 +20,8 @@ from .rows import (
     LANCEDB,
     MEMORY_SERVER,
     POSTGRES_SAVER,
+    QUICK_ROWS,
+    QUICK_SIDES,
     ROWS,
     SIDES,
     Row,
@@ -80,6 +83,7 @@ def _install(side: str, falkordb_python: str | None) -> Path:
     metavar="SUBSTRING,...",
     help="Run the rows whose key or title holds one of these.",
 )
+@click.option("--quick", is_flag=True, help="One round of the rows that are nearest their targets.")
 @click.option("--sides", default=",".join(SIDES), callback=_sides, metavar="SIDE,...")
 @click.option(
     "--json",
@@ -94,12 +98,14 @@ def main(
     scale: float,
     rounds: int,
     rows: list[Row],
+    quick: bool,
     sides: list[str],
     json_path: Path | None,
     falkordb_python: str | None,
 ) -> None:
     """Run each workload on Epigraph and its peers, and print which targets hold.
 
+    Each figure goes to standard error as soon as its trial ends, and the report comes last.
     Exits with 1 if a trial fails or answers differ, but not for a missed target.
     The daemons keep their data under TMPDIR, which should be on a real disk.
 
@@ -107,6 +113,9 @@ def main(
     """
     # Unwind on SIGTERM as on Ctrl-C, so that no daemon is left behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if quick:
+        rounds, rows = 1, [row for row in rows if row.key in QUICK_ROWS]
+        sides = [side for side in sides if side in QUICK_SIDES]
     needed = [side for side in sides if any(side in row.sides for row in rows)]
     if not needed:
         raise click.UsageError("none of these sides runs any of these rows")
@@ -114,9 +123,8 @@ def main(
         pythons = {side: _install(side, falkordb_python) for side in needed}
     except peers.PeerUnavailable as error:
         raise click.ClickException(str(error)) from error
-    results = run_rounds(pythons, rows, Inputs(seed, scale), rounds)
-    if json_path:
-        results.save(json_path)
+    results = Results(seed, scale, rounds, describe_machine())
+    run_rounds(pythons, rows, results, json_path)
     click.echo(report(results))
     sys.exit(1 if results.problems() else 0)
 

@@ -4,11 +4,21 @@ from itertools import groupby
 from operator import attrgetter
 
 from .results import Results
-from .rows import EPISTEMIC, LADYBUG, LANCEDB, MEMORY_SERVER, POSTGRES_SAVER, SQLITE_STORE, Row
+from .rows import (
+    EPISTEMIC,
+    LADYBUG,
+    LANCEDB,
+    LIMIT,
+    MEMORY_SERVER,
+    POSTGRES_SAVER,
+    SQLITE_STORE,
+    Row,
+)
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _NOTES = {
     EPISTEMIC: "epistemic-graph's writes are not durable.",
+    LIMIT: "The limit is a Python daemon that only checks the HMAC, hashes and commits.",
     LADYBUG: "Ladybug runs in the caller's process, so its figures hold no round trip.",
     LANCEDB: "LanceDB and Chroma run in the caller's process, and their restart starts none.",
     SQLITE_STORE: "LangGraph's SQLite syncs each commit, in WAL mode unless a row says not.",
@@ -45,7 +55,7 @@ def conditions(results: Results) -> str:
 
 
 def report(results: Results) -> str:
-    tables = [_table(results, [*rows]) for _, rows in groupby(results.rows(), attrgetter("peers"))]
+    tables = [table(results, [*rows]) for _, rows in groupby(results.rows(), attrgetter("peers"))]
     verdicts = [holds for row in results.rows() if (holds := results.holds(row)) is not None]
     lines = [
         conditions(results) + ".",
@@ -62,9 +72,11 @@ def report(results: Results) -> str:
     return "\n".join(lines)
 
 
-def _table(results: Results, rows: list[Row]) -> list[str]:
-    """Of rows that have the same peers."""
-    sides = [side for side in rows[0].sides if side in results.versions]
+def table(results: Results, rows: list[Row]) -> list[str]:
+    """Return the lines of a table of rows that have the same peers."""
+    sides = [
+        *dict.fromkeys(it for row in rows for it in row.sides if it in results.samples[row.key])
+    ]
     header = ["Workload", *sides, "Target", "Ratio", "Holds", "Ratio to best peer"]
     columns = slice(None if len(rows[0].peers) > 1 else -1)
     return markdown(header[columns], [_cells(results, row, sides)[columns] for row in rows])

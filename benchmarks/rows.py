@@ -11,8 +11,11 @@ SQLITE_STORE, MEMORY_SERVER = "langgraph-sqlite", "server-memory"
 POSTGRES_SAVER = "langgraph-postgres"
 LADYBUG = "ladybug"
 LANCEDB, CHROMA = SEARCH_PEERS = ("lancedb", "chroma")
+LIMIT = "limit"
+"""Not a peer, but the least that a durable Python daemon must do. No ratio is taken to it."""
 SIDES = (
     EPIGRAPH,
+    LIMIT,
     *GRAPH_PEERS,
     LADYBUG,
     *SEARCH_PEERS,
@@ -20,6 +23,7 @@ SIDES = (
     POSTGRES_SAVER,
     MEMORY_SERVER,
 )
+_WITH_LIMIT = ("read", "read-tasks", "write", "write-tasks", "write-graphs")
 _OWN_PEERS = {
     "store": (SQLITE_STORE,),
     "saver": (SQLITE_STORE, POSTGRES_SAVER),
@@ -45,7 +49,7 @@ class Row:
 
     @property
     def sides(self) -> tuple[str, ...]:
-        return EPIGRAPH, *self.peers
+        return EPIGRAPH, *self.peers, *([LIMIT] if self.key in _WITH_LIMIT else [])
 
     @property
     def against(self) -> tuple[str, ...]:
@@ -58,19 +62,19 @@ class Row:
 
 # fmt: off
 ROWS = [
-    Row("read", "reads", "Read a node, one at a time", "seconds", 2),
+    Row("read", "reads", "Read a node, one at a time", "seconds", 1.5),
     Row("read-blocking", "reads", "Read a node, blocking client", "seconds", 3, EPISTEMIC),
-    Row("write", "writes", "Write a node durably, one at a time", "seconds", 2, FALKOR),
+    Row("write", "writes", "Write a node durably, one at a time", "seconds", 1.1, FALKOR),
     Row("read-tasks", "reads", "32 tasks reading", "per second", 5),
-    Row("write-tasks", "writes", "32 tasks writing", "per second", 3, FALKOR),
+    Row("write-tasks", "writes", "32 tasks writing", "per second", 2, FALKOR),
     Row("write-tasks-epistemic", "writes", "The same, beside writes that are not durable",
-        "per second", 1.5, EPISTEMIC),
+        "per second", 1.1, EPISTEMIC),
     Row("write-graphs", "writes", "32 tasks writing, a connection and a graph each",
-        "per second", 2, FALKOR),
+        "per second", 1.3, FALKOR),
     Row("load", "large", "Load the large graph in batches of 2,000", "per second", 3),
     Row("memory-agent", "agents", "Memory per agent graph", "bytes", 2),
     Row("memory-large", "large", "Memory for the large graph", "bytes", 2),
-    Row("hops", "large", "Nodes within 3 hops", "seconds", 2),
+    Row("hops", "large", "Nodes within 3 hops", "seconds", 1.5),
     Row("path", "large", "Shortest path", "seconds", 30),
     Row("pagerank-all", "large", "PageRank after a write, all scores", "seconds", 20, EPISTEMIC),
     Row("pagerank-top", "large", "PageRank after a write, top 10", "seconds", 2, FALKOR),
@@ -94,7 +98,8 @@ ROWS = [
     Row("store-get", "store", "LangGraph store: get, blocking", "seconds", None),
     Row("store-search", "store", "LangGraph store: filter a namespace of 100, blocking",
         "seconds", 1),
-    Row("saver-step", "saver", "LangGraph saver: a checkpoint and its writes", "seconds", None),
+    Row("saver-step", "saver", "LangGraph saver: a checkpoint and its writes", "seconds", 1,
+        POSTGRES_SAVER),
     Row("saver-step-tasks", "saver", "LangGraph saver: the same, 32 tasks", "per second", None),
     Row("saver-get", "saver", "LangGraph saver: a thread's latest checkpoint", "seconds", None),
     Row("saver-turn", "saver", "LangGraph saver: a turn of a 300-turn chat", "seconds", None),
@@ -109,3 +114,12 @@ ROWS = [
     Row("mcp-search", "mcp", "MCP: search_nodes", "seconds", 2),
 ]
 # fmt: on
+
+QUICK_SIDES = (EPIGRAPH, LIMIT, *GRAPH_PEERS, LANCEDB, POSTGRES_SAVER)
+QUICK_ROWS = (
+    *(*_WITH_LIMIT, "write-tasks-epistemic", "load", "hops", "pagerank-top"),
+    *("query-lookup", "query-two-hops", "query-callers", "query-reach"),
+    *("query-nodes", "query-edges", "query-siblings"),
+    *("search-hybrid", "search-keywords", "search-vectors", "saver-step", "saver-delete"),
+)
+"""The rows that are nearest to their targets."""

@@ -8,14 +8,12 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from .daemons import default_environment
-from .inputs import Inputs
-from .machine import describe_machine
 from .peers import CHECKOUT
+from .report import quantity, table
 from .results import Results
 from .rows import Row
 
@@ -27,26 +25,41 @@ class TrialFailed(Exception):
 
 
 def run_rounds(
-    pythons: Mapping[str, Path], rows: list[Row], inputs: Inputs, rounds: int
-) -> Results:
-    """`pythons` names the interpreter of each side to run."""
-    results = Results(inputs.seed, inputs.scale, rounds, describe_machine())
-    for number in range(1, rounds + 1):
-        for scenario in dict.fromkeys(row.scenario for row in rows):
-            chosen = [row for row in rows if row.scenario == scenario]
-            keys = [row.key for row in chosen]
-            sides = [side for side in pythons if side in chosen[0].sides]
+    pythons: Mapping[str, Path], rows: list[Row], results: Results, json_path: Path | None
+) -> None:
+    """Fill `results`, showing and saving them as they come, so that an interrupted run keeps them.
+
+    `pythons` names the interpreter of each side to run.
+    """
+    for scenario in dict.fromkeys(row.scenario for row in rows):
+        chosen = [row for row in rows if row.scenario == scenario]
+        sides = [side for side in pythons if any(side in row.sides for row in chosen)]
+        for number in range(results.rounds):
             for turn in range(len(sides)):
-                side = sides[(number - 1 + turn) % len(sides)]  # no side always goes first
-                label = f"round {number} of {rounds}, {scenario}, {side}"
-                print(label, file=sys.stderr)
-                job = {"side": side, "scenario": scenario, "rows": keys, **asdict(inputs)}
-                try:
-                    results.record(side, **_run_trial(pythons[side], job))
-                except TrialFailed as failure:
-                    print(failure, file=sys.stderr)
-                    results.failures.append(f"{label}: {failure}")
-    return results
+                side = sides[(number + turn) % len(sides)]  # no side always goes first
+                label = f"{scenario}, round {number + 1} of {results.rounds}, {side}"
+                own_rows = [row for row in chosen if side in row.sides]
+                _record_trial(results, label, side, pythons[side], own_rows)
+                if json_path:
+                    results.save(json_path)
+        if done := [row for row in chosen if row.key in results.samples]:
+            print("", *table(results, done), "", sep="\n", file=sys.stderr)
+
+
+def _record_trial(results: Results, label: str, side: str, python: Path, rows: list[Row]) -> None:
+    print(label, file=sys.stderr)
+    job = {"side": side, "scenario": rows[0].scenario, "rows": [row.key for row in rows]}
+    try:
+        outcome = _run_trial(python, job | {"seed": results.seed, "scale": results.scale})
+    except TrialFailed as failure:
+        print(failure, file=sys.stderr)
+        results.failures.append(f"{label}: {failure}")
+        return
+    results.record(side, **outcome)
+    for row in rows:
+        if row.key in outcome["samples"]:
+            sample = quantity(outcome["samples"][row.key], row.unit)
+            print(f"  {row.title}: {sample}", file=sys.stderr)
 
 
 def _run_trial(python: Path, job: dict[str, Any]) -> Any:

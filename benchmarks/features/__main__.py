@@ -14,14 +14,14 @@ import epigraph
 from ..daemons import EpigraphDaemon
 from ..inputs import Inputs
 from ..machine import describe_machine
-from ..report import markdown, quantity, times
+from ..report import quantity, times
 from ..solo import as_agent, as_operator
 from ..workloads import WrongAnswer, timed
 from .data import PEER, Context, DataSet
 from .interfaces import INTERFACES, Ask, offers
 from .table import FEATURES, Feature
 
-SHARES = (0.1, 10)  # of a data set's usual size
+SMALL_SHARE = 0.1  # of a data set's usual size
 LEAST_SIZE = 600  # so that every call has a task to claim
 LEAST_CALLS, MOST_CALLS = 3, 40
 CELL_SECONDS = 0.1  # after its least calls, a cell ends here
@@ -32,8 +32,14 @@ Timings = dict[tuple[Feature, str], float]
 _numbers = count()
 
 
-def _sizes(data: DataSet, inputs: Inputs) -> list[int]:
-    return [inputs.scaled(round(data.usual * share), least=LEAST_SIZE) for share in SHARES]
+def _sizes(data: DataSet, inputs: Inputs, factor: int) -> list[int]:
+    small = round(data.usual * SMALL_SHARE)
+    return [inputs.scaled(size, least=LEAST_SIZE) for size in (small, small * factor)]
+
+
+def _interfaces(context: click.Context, option: click.Parameter, text: str) -> list[str]:
+    choice = click.Choice(list(INTERFACES), case_sensitive=False)
+    return [choice.convert(name, option, context) for name in text.split(",")]
 
 
 async def _time(context: Context, feature: Feature, ask: Ask) -> float:
@@ -51,7 +57,9 @@ async def _time(context: Context, feature: Feature, ask: Ask) -> float:
     return median(samples)
 
 
-async def _time_all(folder: Path, inputs: Inputs, features: list[Feature], size: int) -> Timings:
+async def _time_all(
+    folder: Path, inputs: Inputs, features: list[Feature], interfaces: list[str], size: int
+) -> Timings:
     """The features share one data set."""
     with EpigraphDaemon(folder, environment=SETTINGS) as daemon:
         agent = as_agent(daemon)
@@ -64,7 +72,7 @@ async def _time_all(folder: Path, inputs: Inputs, features: list[Feature], size:
             context = Context(folder, inputs, admin, client, peer)
             await features[0].on.fill(context, size)
             await admin.checkpoint()  # or one might fall among the timed calls
-            cells = [(one, name) for one in features for name in INTERFACES if offers(name, one)]
+            cells = [(one, name) for one in features for name in interfaces if offers(name, one)]
             asks = {
                 name: await stack.enter_async_context(INTERFACES[name](daemon, agent))
                 for name in dict.fromkeys(name for _, name in cells)
@@ -72,48 +80,59 @@ async def _time_all(folder: Path, inputs: Inputs, features: list[Feature], size:
             return {(one, name): await _time(context, one, asks[name]) for one, name in cells}
 
 
-def _row(feature: Feature, sizes: list[int], small: Timings, large: Timings) -> list[str]:
+def _row(
+    feature: Feature, interfaces: list[str], sizes: list[int], small: Timings, large: Timings
+) -> list[str]:
     cells, growth = [], []
-    for name in INTERFACES:
+    for name in interfaces:
         pair = [at[feature, name] for at in (small, large) if offers(name, feature)]
         cells.append(" → ".join(quantity(seconds, "seconds") for seconds in pair))
         growth += [pair[1] / pair[0]] if pair else []
     size = f"{sizes[0]:,} → {sizes[1]:,} {feature.on.unit}"
-    return [feature.title, size, *cells, times(max(growth))]
+    return [feature.title, size, *cells, times(max(growth, default=None))]
 
 
 @click.command(context_settings={"show_default": True})
 @click.option("--seed", default=1, help="Decides all inputs.")
 @click.option("--scale", type=click.FloatRange(0.001, 10), default=1.0, help="Multiplies sizes.")
 @click.option("--only", default="", metavar="SUBSTRING,...", help="Of the features' titles.")
-def main(seed: int, scale: float, only: str) -> None:
-    """Time each feature through each interface, at a tenth and at ten times its usual size.
+@click.option("--factor", default=100, help="The large size, as a multiple of the small one.")
+@click.option(
+    "--interfaces", default=",".join(INTERFACES), callback=_interfaces, metavar="NAME,..."
+)
+def main(seed: int, scale: float, only: str, factor: int, interfaces: list[str]) -> None:
+    """Time each feature through each interface, at a tenth of its usual size and at a larger one.
 
     Example: python -m benchmarks.features --only search,task --scale 0.1
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no daemon is left behind
-    parts, inputs, rows = only.lower().split(","), Inputs(seed, scale), []
+    parts, inputs = only.lower().split(","), Inputs(seed, scale)
     chosen = [one for one in FEATURES if any(part in one.title.lower() for part in parts)]
     if not chosen:
         raise click.BadParameter(f"no title holds {only!r}", param_hint="--only")
     machine = describe_machine()
-    for data in dict.fromkeys(feature.on for feature in chosen):
-        features, sizes, timings = (
-            [one for one in chosen if one.on is data],
-            _sizes(data, inputs),
-            [],
-        )
-        for size in sizes:
-            click.echo(f"{size:,} {data.unit}", err=True)
-            with tempfile.TemporaryDirectory() as folder:
-                timings.append(uvloop.run(_time_all(Path(folder), inputs, features, size)))
-        rows += [_row(feature, sizes, *timings) for feature in features]
     click.echo(
         f"Medians of {LEAST_CALLS} to {MOST_CALLS} calls, after one to warm up, with no embedding"
         f" model; seed {seed}, {machine['cores']} cores of {machine['processor']}.\n"
         "A CLI call is a whole process. An empty cell is a feature that MCP has no tool for.\n"
     )
-    click.echo("\n".join(markdown(["Feature", "Size", *INTERFACES, "Most growth"], rows)))
+    header = ["Feature", "Size", *interfaces, "Most growth"]
+    _show(header)
+    _show(["---"] * len(header))
+    for data in dict.fromkeys(feature.on for feature in chosen):
+        features = [one for one in chosen if one.on is data]
+        sizes, timings = _sizes(data, inputs, factor), []
+        for size in sizes:
+            with tempfile.TemporaryDirectory() as folder:
+                timings.append(
+                    uvloop.run(_time_all(Path(folder), inputs, features, interfaces, size))
+                )
+        for feature in features:
+            _show(_row(feature, interfaces, sizes, *timings))
+
+
+def _show(cells: list[str]) -> None:
+    click.echo(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -15,12 +15,14 @@ from ..solo.intent import plan
 Client = epigraph.Client[epigraph.Async]
 
 PEER = "peer"
+USER = "jane@example.com"
 NOTES, WEB, BOARD, TAXONOMY = GRAPH, "global:web", "team:work", "global:taxonomy"
 CHAT = f"channel:p2p:{AGENT}:{PEER}"
 UNREAD = 10
 TOPICS = 20
 HELD_PATTERN = "docs/**"
 FACTS_PER_SUBJECT = 10
+TURNS_PER_CONVERSATION = 100
 
 
 @dataclass
@@ -92,6 +94,14 @@ def subject_of(fact: str) -> str:
     return f"person{int(fact[1:]) // FACTS_PER_SUBJECT}"
 
 
+async def _turns(context: Context, size: int) -> None:
+    context.nodes = [*map(as_note, context.inputs.nodes("m", size))]
+    texts = [note["observations"][0] for _, note in context.nodes]
+    for at in range(0, size, TURNS_PER_CONVERSATION):
+        turns = texts[at : at + TURNS_PER_CONVERSATION]
+        await context.agent.memory(USER).add(turns, conversation=f"chat{at}")
+
+
 async def _examples(context: Context, size: int) -> None:
     context.nodes = [*map(as_note, context.inputs.nodes("e", size))]
     examples: list[dict[str, Any]] = [
@@ -108,4 +118,5 @@ WEB_DATA = DataSet("nodes", 100_000, _web)
 MESSAGES_DATA = DataSet("messages", 10_000, _messages)
 TASKS_DATA = DataSet("tasks", 10_000, _tasks)
 FACTS_DATA = DataSet("facts", 5000, _facts)
+TURNS_DATA = DataSet("messages", 5000, _turns)
 EXAMPLES_DATA = DataSet("examples", 1000, _examples)

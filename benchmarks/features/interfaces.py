@@ -11,6 +11,7 @@ from typing import Any
 import epigraph
 
 from ..daemons import EpigraphDaemon
+from ..sides import Tools
 from ..sides.mcp import epigraph_tools
 from ..solo.http import Exchange, connection, gateway
 from .table import Feature
@@ -71,11 +72,16 @@ async def _http(daemon: EpigraphDaemon, agent: Options) -> AsyncIterator[Ask]:
 
 @asynccontextmanager
 async def _mcp(daemon: EpigraphDaemon, agent: Options) -> AsyncIterator[Ask]:
-    async def ask(feature: Feature, subject: object) -> object:
-        tool, arguments = feature.mcp(subject)
-        return await call(tool, **arguments)
+    servers: dict[tuple[str, ...], Tools] = {}
 
-    async with epigraph_tools(daemon, agent["token"], "--tools", "all") as call:
+    async def ask(feature: Feature, subject: object) -> object:
+        if (flags := feature.mcp_flags) not in servers:
+            server = epigraph_tools(daemon, agent["token"], *flags)
+            servers[flags] = await stack.enter_async_context(server)
+        tool, arguments = feature.mcp(subject)
+        return await servers[flags](tool, **arguments)
+
+    async with AsyncExitStack() as stack:
         yield ask
 
 

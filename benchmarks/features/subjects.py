@@ -69,6 +69,12 @@ async def written(context: Context, number: int) -> Subject:
     return subject
 
 
+async def fact(context: Context, number: int) -> Subject:
+    subject = await new(context, number)
+    told = await context.agent.graph(NOTES).remember(subject.text, about=f"other{number}")
+    return subject._replace(id=told.id)
+
+
 async def document(context: Context, number: int) -> Path:
     nodes = context.inputs.nodes(f"section{number}n", DOCUMENT_SECTIONS)
     file = context.folder / f"document{number}.md"

@@ -9,7 +9,7 @@ from typing import Any
 from ..inputs import Node
 from ..solo import AGENT
 from . import data, subjects
-from .data import BOARD, CHAT, NOTES, PEER, TAXONOMY, WEB, Context
+from .data import BOARD, CHAT, NOTES, PEER, TAXONOMY, USER, WEB, Context
 from .subjects import BATCH_NODES, Bulk
 
 PAGE = 100
@@ -61,6 +61,7 @@ class Feature:
     http: Request
     """An operation's name or a path, and the body."""
     mcp: Request | None = None
+    mcp_flags: tuple[str, ...] = ("--tools", "all")
     answer: Callable[[Any], str]
     """A pattern that each interface's answer must hold."""
 
@@ -185,12 +186,51 @@ FEATURES = [
         answer=lambda x: x.word,
     ),
     Feature(
+        title="A subject's fact by its key", on=data.FACTS_DATA,
+        client=lambda c, x: c.graph(NOTES).facts(data.subject_of(x.id), key=x.id),
+        cli=lambda x: ["facts", NOTES, "--about", data.subject_of(x.id), "--key", x.id],
+        http=lambda x: ("fact.list", {"graph": NOTES, "about": data.subject_of(x.id), "key": x.id}),
+        answer=lambda x: x.word,
+    ),
+    Feature(
+        title="Correct a fact", on=data.FACTS_DATA, given=subjects.fact,
+        client=lambda c, x: c.graph(NOTES).correct(x.id, TEXT),
+        cli=lambda x: ["correct", NOTES, x.id, TEXT],
+        http=lambda x: ("fact.correct", {"graph": NOTES, "id": x.id, "text": TEXT}),
+        answer=lambda x: x.id,
+    ),
+    Feature(
+        title="Retract a fact", on=data.FACTS_DATA, given=subjects.fact,
+        client=lambda c, x: c.graph(NOTES).retract(x.id),
+        cli=lambda x: ["retract", NOTES, x.id],
+        http=lambda x: ("fact.retract", {"graph": NOTES, "id": x.id}),
+        mcp=lambda x: ("retract", {"id": x.id}),
+        answer=lambda _: "restored",
+    ),
+    Feature(
         title="Remember a fact", on=data.FACTS_DATA, given=subjects.new,
         client=lambda c, x: c.graph(NOTES).remember(x.text, about="person0", key="home"),
         cli=lambda x: ["remember", NOTES, x.text, "--about", "person0", "--key", "home"],
         http=lambda x: ("fact.remember", {"graph": NOTES, "text": x.text, **_HOME}),
         mcp=lambda x: ("remember", {"text": x.text, **_HOME}),
         answer=lambda _: "fact:",
+    ),
+    Feature(
+        title="A user's context", on=data.TURNS_DATA,
+        client=lambda c, x: c.memory(USER).context(x.text),
+        cli=lambda x: ["memory", "context", USER, x.text],
+        http=lambda x: ("/memory/context", {"user": USER, "query": x.text}),
+        mcp=lambda x: ("recall", {"query": x.text}), mcp_flags=("--user", USER),
+        answer=lambda x: x.text,
+    ),
+    Feature(
+        title="Add a turn to a user's memory", on=data.TURNS_DATA, given=subjects.new,
+        client=lambda c, x: c.memory(USER).add([x.text]),
+        cli=lambda x: ["memory", "add", USER, x.text],
+        http=lambda x: ("/memory/add", {"user": USER, "messages": [x.text]}),
+        mcp=lambda x: ("add_messages", {"messages": [{"role": "user", "content": x.text}]}),
+        mcp_flags=("--user", USER),
+        answer=lambda _: r"\['[^']+'\]",  # its id
     ),
     Feature(
         title="Nodes within 3 hops", on=data.WEB_DATA,

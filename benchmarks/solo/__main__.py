@@ -9,11 +9,25 @@ import uvloop
 from ..inputs import Inputs
 from ..machine import describe_machine
 from ..report import quantity
-from . import capacity, hooks, http, intent, interfaces, mcp, postgresql, sizes, stalls, store
+from . import (
+    capacity,
+    hooks,
+    http,
+    intent,
+    interfaces,
+    mcp,
+    postgresql,
+    sizes,
+    stalls,
+    store,
+    waiting,
+)
 
 SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (
+        waiting.commands,
+        waiting.contexts,
         stalls.busy_daemon,
         stalls.large_batches,
         stalls.slow_disk,

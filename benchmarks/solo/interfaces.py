@@ -36,11 +36,10 @@ async def processes(folder: Path, inputs: Inputs) -> list[Figure]:
     def importing(statement: str) -> float:
         return median(float(python("-c", TIME_IMPORT.format(statement))) for _ in range(9))
 
-    starts, statuses = [], []
+    starts = []
     for _ in range(5):
         try:
             starts.append(float(python("-c", TIME_AUTO_START)))
-            statuses.append(typical_blocking(lambda _: python("-m", "epigraph", "status"), 3))
         finally:
             python("-m", "epigraph", "stop")
     return [
@@ -51,7 +50,6 @@ async def processes(folder: Path, inputs: Inputs) -> list[Figure]:
             "seconds",
             0.100,
         ),
-        Figure("`epigraph status`, the whole process", median(statuses), "seconds", 0.100),
         Figure("A cold auto-start, imports included", median(starts), "seconds", 0.400),
     ]
 

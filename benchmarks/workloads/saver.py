@@ -23,7 +23,8 @@ async def saver(trial: Trial[SaverSide]) -> None:
     state = dict(trial.inputs.nodes("channel", 5))
     threads = map("thread{}".format, count())
     with trial.side.open_blocking() as blocking:
-        await _conversation(trial, blocking)
+        if {"saver-turn", "saver-disk", "saver-list"}.intersection(trial.wanted):
+            await _conversation(trial, blocking)
 
         def write_thread() -> str:
             config = _thread(name := next(threads))

@@ -86,6 +86,8 @@ async def search(trial: Trial[SearchSide]) -> None:
     if EPIGRAPH in side.packages and recall < LEAST_RECALL:
         raise WrongAnswer(f"a recall of {recall:.3f} is too low for the time to count")
 
+    if "search-restart" not in trial.wanted:
+        return
     side.stop()
     started = time.perf_counter()
     side.start()
