@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test without lint docs contracts lowest firefox hosts bench bench-solo bench-features
+.PHONY: run test without lint docs contracts lowest firefox hosts bench bench-quick bench-solo bench-features
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -61,6 +61,13 @@ build/hosts/package.json: tests/hosts/package.json
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+# The rows that are nearest to their targets, once each. The hooks get 2,000 messages to search.
+bench-quick: .venv/.installed-bench
+	$(BIN)/python -m benchmarks.compare --quick $(ARGS)
+	$(BIN)/python -m benchmarks.solo --scale 0.02 commands hooks contexts
+	$(BIN)/python -m benchmarks.features --interfaces async --factor 10 \
+		--only 'history,events,by its key,has reserved'
 
 bench-solo: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.solo $(ARGS)

@@ -1,6 +1,7 @@
 """Epigraph's own targets, which have no peer, and the cases that must not be out of line."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from statistics import median
@@ -14,6 +15,8 @@ from ..inputs import EDGE_TYPE, Edge, Node
 AGENT = "bench"
 GRAPH = f"agent:{AGENT}"
 BATCH = 2000
+BARE_PYTHON = [sys.executable, "-S", "-c", "import site"]
+"""Python's own start, without the editable install's `.pth` file, which makes it slower."""
 
 
 class Figure(NamedTuple):

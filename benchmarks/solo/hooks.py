@@ -16,7 +16,7 @@ from epigraph.shared.names import conversations_name
 
 from ..daemons import EpigraphDaemon
 from ..inputs import Inputs
-from . import AGENT, Figure, as_agent, as_operator, typical_blocking
+from . import AGENT, BARE_PYTHON, Figure, as_agent, as_operator, typical_blocking
 
 RUNS = 31
 TURNS_PER_SESSION = 100
@@ -89,7 +89,7 @@ async def hooks(folder: Path, inputs: Inputs) -> list[Figure]:
             )
 
         hook("SessionStart", "you are")
-        start = _timed(shop, environment, f"exec {python} -c ''", lambda _: {}, "")
+        start = _timed(shop, environment, f"exec {shlex.join(BARE_PYTHON)}", lambda _: {}, "")
         edit = {"tool_name": "Edit", "tool_input": {"file_path": "src/1.py"}}
         shell = {"tool_name": "Bash", "tool_input": {"command": "true"}}
         around_tools = {

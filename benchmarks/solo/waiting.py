@@ -12,7 +12,7 @@ from ..daemons import EpigraphDaemon
 from ..inputs import Inputs
 from ..workloads import WrongAnswer
 from ..workloads.search import texts_of
-from . import GRAPH, Figure, as_agent, load, typical
+from . import BARE_PYTHON, GRAPH, Figure, as_agent, load, typical
 
 RUNS = 15
 QUESTIONS = 50
@@ -22,7 +22,7 @@ BUDGET_TOKENS = 2000
 
 async def commands(folder: Path, inputs: Inputs) -> list[Figure]:
     script = Path(sys.executable).with_name("epigraph")
-    lines = [sys.executable, "-c", ""], [script, "--help"], [script, "status"]
+    lines = BARE_PYTHON, [script, "--help"], [script, "status"]
     with EpigraphDaemon(folder) as daemon:
         environment = daemon.client_environment(as_agent(daemon)["token"])
 

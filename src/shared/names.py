@@ -134,7 +134,7 @@ def conversations_name(account: str, project: str) -> str:
 
 
 def holds_conversations(graph: str) -> bool:
-    return _CONVERSATIONS.fullmatch(graph) is not None
+    return "~" in graph and _CONVERSATIONS.fullmatch(graph) is not None  # every commit asks
 
 
 def hides_conversations(graph: str, agent: str) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from msgspec.structs import replace
@@ -16,22 +17,22 @@ from ..net.dialer import Dialer
 from ..net.links import ShardLink
 from ..net.local import autostart_is_on
 from ..net.router import Router
-from .bus import Bus
-from .channels import Channels
-from .directory import Agents, Teams
-from .inbox import Inbox
-from .mirrors import Mirrors
 from .modes import Async, Blocking, Mode, either, run_now
 from .search import Searching
-from .sessions import Sessions
-from .shards import Shards
-from .storage import Storage
 from .streams import Page, read_reachable
 
 if TYPE_CHECKING:
     from ..chat import LanguageModel
     from ..taxonomy.handle import Taxonomy
+    from .bus import Bus
+    from .channels import Channels
+    from .directory import Agents, Teams
     from .graph import Graph
+    from .inbox import Inbox
+    from .mirrors import Mirrors
+    from .sessions import Sessions
+    from .shards import Shards
+    from .storage import Storage
     from .user_memory import UserMemory
 
 DEFAULT_TIMEOUT_SECS = 30
@@ -65,15 +66,62 @@ class Client(Searching[Mode]):
         the graph's shard and `everywhere` to all. Both give an awaitable, also on a `blocking`
         client, where `run_now` finishes the coroutine that awaits it."""
         self.agent = router.agent
-        self.agents: Agents[Mode] = Agents(router)
-        self.teams: Teams[Mode] = Teams(router)
-        self.sessions: Sessions[Mode] = Sessions(router)
-        self.channels: Channels[Mode] = Channels(router)
-        self.inbox: Inbox[Mode] = Inbox(router)
-        self.bus: Bus[Mode] = Bus(router)
-        self.storage: Storage[Mode] = Storage(router)
-        self.shards: Shards[Mode] = Shards(router)
-        self.mirrors: Mirrors[Mode] = Mirrors(router)
+
+    # Each handle's module is imported on first use, because a command needs one of them at most.
+
+    @cached_property
+    def agents(self) -> "Agents[Mode]":
+        from .directory import Agents
+
+        return Agents(self._router)
+
+    @cached_property
+    def teams(self) -> "Teams[Mode]":
+        from .directory import Teams
+
+        return Teams(self._router)
+
+    @cached_property
+    def sessions(self) -> "Sessions[Mode]":
+        from .sessions import Sessions
+
+        return Sessions(self._router)
+
+    @cached_property
+    def channels(self) -> "Channels[Mode]":
+        from .channels import Channels
+
+        return Channels(self._router)
+
+    @cached_property
+    def inbox(self) -> "Inbox[Mode]":
+        from .inbox import Inbox
+
+        return Inbox(self._router)
+
+    @cached_property
+    def bus(self) -> "Bus[Mode]":
+        from .bus import Bus
+
+        return Bus(self._router)
+
+    @cached_property
+    def storage(self) -> "Storage[Mode]":
+        from .storage import Storage
+
+        return Storage(self._router)
+
+    @cached_property
+    def shards(self) -> "Shards[Mode]":
+        from .shards import Shards
+
+        return Shards(self._router)
+
+    @cached_property
+    def mirrors(self) -> "Mirrors[Mode]":
+        from .mirrors import Mirrors
+
+        return Mirrors(self._router)
 
     def graph(self, name: str) -> "Graph[Mode]":
         from .graph import Graph  # it brings most of the contracts, which many commands do not use

@@ -16,7 +16,7 @@ from ...shared.contracts.events import Edit
 from ...shared.contracts.records import Listing
 from ...shared.errors import EpigraphError, InvalidRequest, NotFound
 from ...shared.limits import SLICE_BYTES, SLICE_ITEMS
-from ...shared.names import BUS
+from ...shared.names import BUS, account_of
 from ...shared.properties import pack
 from ...shared.slicing import cut
 from ...shared.staging import stage_pieces
@@ -42,8 +42,9 @@ def dispatch(
         request = _decoder(type(request))(packed)
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"bad {name_of(type(request))}: {error}") from None
+    id, account = next(_call_ids), account_of(agent)
     server.dispatcher.run(
-        Call(agent, None, session, next(_call_ids), server.core, caller, request, len(packed))
+        Call(agent, None, session, id, account, server.core, caller, request, len(packed))
     )
 
 

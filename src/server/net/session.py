@@ -54,6 +54,7 @@ class Session(Connection):
                 envelope.cause,
                 self.id,
                 envelope.id,
+                self.account,
                 core,
                 self,
                 envelope.request,

@@ -61,6 +61,8 @@ class WriteCheck:
 class Call(Author):
     """One request from one agent, with all that its handler needs."""
 
+    account: str
+    """The registered agent whose limits the call counts against. Its sessions share them."""
     core: Core
     caller: Caller
     request: Request[Any]

@@ -21,7 +21,7 @@ from ...shared.contracts.base import GraphOperation, name_of
 from ...shared.contracts.service import Cancel, Ping
 from ...shared.errors import EpigraphError, InvalidRequest, LimitExceeded, Moved
 from ...shared.limits import MAX_CALLS_AT_WORK, MAX_RUNNING_CALLS, TURN_SECS
-from ...shared.names import OPERATOR, account_of
+from ...shared.names import OPERATOR
 from ..concurrency.scheduler import KeyedSemaphore, Scheduler
 from ..concurrency.waiting import NotYet, Signal, fire, new_signal
 from ..store.journal import Journal
@@ -67,8 +67,7 @@ class Dispatcher:
 
     def run(self, call: Call, has_turn: bool = False) -> None:
         """Run a call that has just arrived, or put it behind the calls that must come first."""
-        request = call.request
-        account = account_of(call.agent)  # all sessions of one agent share its turns
+        request, account = call.request, call.account
         if self._spent[account] > TURN_SECS and not has_turn:
             self.scheduler.defer(account, partial(self.run, call, True))
         elif request.writes:
@@ -125,7 +124,7 @@ class Dispatcher:
             self._journal.answer(call, result)
         else:
             call.caller.reply(call, result)
-        self._spent[account_of(call.agent)] += monotonic() - started
+        self._spent[call.account] += monotonic() - started
 
     def interrupt(self, check: Callable[[Call], None]) -> None:
         """Cancel each running read for which `check` raises `Moved`, and reply with that error."""
@@ -150,7 +149,7 @@ class Dispatcher:
 
     def _postpone_read(self, call: Call, until: "asyncio.Future[Any]") -> None:
         again = partial(self._execute, call)
-        until.add_done_callback(lambda _: self.scheduler.wake(account_of(call.agent), again))
+        until.add_done_callback(lambda _: self.scheduler.wake(call.account, again))
 
     def _postpone_write(self, call: Call, until: Signal) -> None:
         self._hold_writes(call, until).items.append(call)
@@ -210,14 +209,10 @@ class Dispatcher:
 
     async def _complete(self, call: Call, work: Coroutine[Any, Any, object]) -> None:
         is_limited = _counts_against_limit(call)
-        permit = (
-            self._at_work[account_of(call.agent), type(call.request)]
-            if is_limited
-            else nullcontext()
-        )
+        permit = self._at_work[call.account, type(call.request)] if is_limited else nullcontext()
         try:
             async with permit:
-                result = await self.scheduler.pace(account_of(call.agent), _once_ready(call, work))
+                result = await self.scheduler.pace(call.account, _once_ready(call, work))
         except Exception as error:
             result = _reportable(call, error)
         if call.request.writes:

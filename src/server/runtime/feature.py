@@ -87,7 +87,7 @@ class Feature:
     """Which of this feature's nodes and properties the search index uses."""
 
     def on_commit(self, loaded: LoadedGraph, events: list[Event]) -> None:
-        """React to a graph's newly committed events, before their writers are answered."""
+        """React to a graph's newly committed events, before any other call runs."""
 
     async def widen_purge(self, call: Call, scope: PurgeScope) -> None:
         """Add to a purge's scope what must be erased with it, or raise to refuse the purge.

@@ -58,11 +58,16 @@ class _Commit:
         self.writes = 0
         self.over: Signal | None = None
 
+    def answer_writes(self) -> None:
+        for answers in self.graphs.values():
+            for call, result in answers:
+                call.answer(result)
+
 
 class Journal:
     def __init__(self, store: Store, graphs: GraphCache) -> None:
         self.observers: list[Callable[[LoadedGraph, list[Event]], None]] = []
-        """Called with each graph's newly committed events, before their writers are answered."""
+        """Called with each graph's newly committed events, before any other call runs."""
         self.failure: StorageError | None = None
         """Why the latest commit failed, if it did."""
         self._store = store
@@ -172,13 +177,14 @@ class Journal:
             return
         self.failure = self._in_flight = None
         self._commit_secs = min(monotonic() - started, self._commit_secs * _SLOWING)
-        # Each graph's writers are answered in turn, so they can go on while the others are handled.
-        for (loaded, answers), sent in zip(commit.graphs.items(), commit.sent, strict=True):
-            if events := loaded.confirm(sent):
-                self._observe(loaded, events)
-            for call, result in answers:
-                call.answer(result)
-            self._graphs.recount(loaded)
+        # The writers are answered first, so that they work while the rest is done here. No call can
+        # run in between. A deletion is the exception, as a caller could see the files it removes.
+        if all(loaded.graph.exists for loaded in commit.graphs):
+            commit.answer_writes()
+            self._confirm(commit)
+        else:
+            self._confirm(commit)
+            commit.answer_writes()
         if commit.over:
             fire(commit.over)
         following = self._forming
@@ -186,6 +192,12 @@ class Journal:
         self._expected_writes = 1 if self._commit_secs < _OVERLAP_SECS else under_way
         if following:
             self._schedule(following)
+
+    def _confirm(self, commit: _Commit) -> None:
+        for loaded, sent in zip(commit.graphs, commit.sent, strict=True):
+            if events := loaded.confirm(sent):
+                self._observe(loaded, events)
+            self._graphs.recount(loaded)
 
     def _observe(self, loaded: LoadedGraph, events: list[Event]) -> None:
         observers = self.observers

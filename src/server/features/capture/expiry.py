@@ -93,7 +93,9 @@ class ConversationExpiry(Feature):
             await pause()
         for start in range(0, len(expired), MAX_PURGED_NODES):
             request = PurgeNodes(name, tuple(expired[start : start + MAX_PURGED_NODES]), None)
-            call = Call(OPERATOR, "expired", b"", 0, self._core, _NoConnection(), request, 0)
+            call = Call(
+                OPERATOR, "expired", b"", 0, OPERATOR, self._core, _NoConnection(), request, 0
+            )
             await call.ready()
             await purge_nodes(call, request)
 

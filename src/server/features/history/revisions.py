@@ -79,11 +79,18 @@ async def last_written(call: Call, id: str) -> bytes | None:
 
 
 async def events_about(
-    call: Call, ids: Collection[str] | None, after: int, until: int, *, newest_first: bool = False
+    call: Call,
+    ids: Collection[str] | None,
+    after: int,
+    until: int,
+    *,
+    newest_first: bool = False,
+    with_edges: bool = True,
 ) -> AsyncIterator[chain.Stored]:
     """Yield the events between two committed versions that may name the nodes or clear the graph.
 
     With `ids` of None it yields every event. From before the horizon, it yields the base too.
+    Without `with_edges`, it may leave out events that neither put nor drop one of the nodes.
     """
     if after >= until:
         return
@@ -91,7 +98,9 @@ async def events_about(
     ranges, patterns = [(after, until)], [b""]
     if ids is not None:
         ranges = await call.core.store.mentioning(name, [*ids, packing.CLEAR], after=after)
-        patterns = [chain.encode(it) for it in (*ids, Clear.__struct_config__.tag)]
+        # A stored change is its tag followed by its fields, and a node's id is the first of those.
+        tags = [b""] if with_edges else [_tag(PutNode), _tag(DropNode)]
+        patterns = [*(tag + chain.encode(id) for tag in tags for id in ids), _tag(Clear)]
     step = -1 if newest_first else 1
     for start, end in ranges[::step]:
         low, high = max(start, after), min(end, until)
@@ -106,6 +115,10 @@ async def events_about(
             low, high = (low, runs[0].start) if newest_first else (runs[-1].version, high)
 
 
+def _tag(change: type[Change]) -> bytes:
+    return chain.encode(change.__struct_config__.tag)
+
+
 async def _latest_revisions(call: Call, request: ops.ReadHistory) -> Listing[Revision]:
     """Return a page of revisions, newest first. Its cursor is a version.
 
@@ -117,7 +130,10 @@ async def _latest_revisions(call: Call, request: ops.ReadHistory) -> Listing[Rev
     after, cursor = max(history_begins_after(call), call.loaded.horizon), None
     ids = [request.id] if request.target is None else [request.id, request.target]
     count = size = 0
-    async for stored in events_about(call, ids, after, until, newest_first=True):
+    with_edges = request.target is not None
+    async for stored in events_about(
+        call, ids, after, until, newest_first=True, with_edges=with_edges
+    ):
         unknown: State = {}
         if (state := _after(stored.event, unknown, _effect_of(request))) is unknown:
             continue
@@ -144,7 +160,7 @@ async def _revisions(
     state: State = {}
     if target is None:  # a node's last change gives its whole state, so earlier ones are skipped
         state, _ = await _latest_state(call, id, after, effect)
-        events = events_about(call, [id], after, until)
+        events = events_about(call, [id], after, until, with_edges=False)
     else:
         events = events_about(call, [id, target], 0, until)
 
@@ -185,7 +201,7 @@ def opened(packed: bytes | None) -> Properties | None:
 
 
 async def _latest_state(call: Call, id: str, version: int, effect: Effect) -> tuple[State, int]:
-    async for stored in events_about(call, [id], 0, version, newest_first=True):
+    async for stored in events_about(call, [id], 0, version, newest_first=True, with_edges=False):
         unknown: State = {}
         if (state := _after(stored.event, unknown, effect)) is not unknown:
             return state, stored.notes.nodes.get(id, (stored.event.version,))[0]
