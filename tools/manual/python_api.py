@@ -46,9 +46,10 @@ def render() -> dict[str, str]:
     """Returns the text of each page by its file's name."""
     client = unopened_client(endpoints="unix:///unused", secret="unused", autostart=False)
     handles = {
-        f"client.{name}": type(value).__base__  # a blocking handle is a subclass of the one written
-        for name, value in vars(client).items()
-        if isinstance(value, Handle)
+        # A blocking handle is a subclass of the one written.
+        f"client.{name}": type(getattr(client, name)).__base__
+        for name, member in vars(epigraph.Client).items()
+        if isinstance(member, cached_property)
     }
     on_client = {"client": epigraph.Client, **handles, "channel": epigraph.Channel}
     on_graph = {

@@ -71,54 +71,63 @@ class Client(Searching[Mode]):
 
     @cached_property
     def agents(self) -> "Agents[Mode]":
+        """Registers agents, and shows who is present."""
         from .directory import Agents
 
         return Agents(self._router)
 
     @cached_property
     def teams(self) -> "Teams[Mode]":
+        """Groups agents into teams."""
         from .directory import Teams
 
         return Teams(self._router)
 
     @cached_property
     def sessions(self) -> "Sessions[Mode]":
+        """The sessions of coding agents."""
         from .sessions import Sessions
 
         return Sessions(self._router)
 
     @cached_property
     def channels(self) -> "Channels[Mode]":
+        """Opens and lists channels."""
         from .channels import Channels
 
         return Channels(self._router)
 
     @cached_property
     def inbox(self) -> "Inbox[Mode]":
+        """The caller's unread messages."""
         from .inbox import Inbox
 
         return Inbox(self._router)
 
     @cached_property
     def bus(self) -> "Bus[Mode]":
+        """Publishes and subscribes by topic."""
         from .bus import Bus
 
         return Bus(self._router)
 
     @cached_property
     def storage(self) -> "Storage[Mode]":
+        """Reports what each graph takes in the store, and repairs damage."""
         from .storage import Storage
 
         return Storage(self._router)
 
     @cached_property
     def shards(self) -> "Shards[Mode]":
+        """Lists, adds and removes shards."""
         from .shards import Shards
 
         return Shards(self._router)
 
     @cached_property
     def mirrors(self) -> "Mirrors[Mode]":
+        """Read-only copies of peers' graphs."""
         from .mirrors import Mirrors
 
         return Mirrors(self._router)

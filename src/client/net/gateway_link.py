@@ -5,6 +5,7 @@ Each call is one POST. A call whose reply is lost is not sent again, so a write 
 """
 
 import asyncio
+import os
 import socket
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -17,7 +18,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from ...shared.contracts.base import GraphOperation, Request
-from ...shared.errors import Moved, ShardUnavailable, error_from_wire
+from ...shared.errors import EpigraphError, Moved, ShardUnavailable, error_from_wire
 from ...shared.wire.auth import Credentials
 from ...shared.wire.placement import Endpoint
 from .async_link import AsyncLink
@@ -48,7 +49,12 @@ class _Connection:
         kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
         self._url, self._prefix = url, parts.path.rstrip("/")
         self._http = kind(parts.netloc, timeout=_CONNECT_SECS)
-        self.used_at = monotonic()
+        self._used_at, self._pid = monotonic(), os.getpid()
+
+    @property
+    def is_reusable(self) -> bool:
+        """False in a forked child, which could otherwise read its parent's replies."""
+        return monotonic() - self._used_at < _REUSE_SECS and self._pid == os.getpid()
 
     def send(
         self, path: str, token: str, body: bytes | None, timeout: float, writes: bool
@@ -68,7 +74,7 @@ class _Connection:
             doubt = "; the write may have been applied" if was_sent and writes else ""
             message = f"the gateway at {self._url} is unavailable ({error}){doubt}"
             raise ShardUnavailable(message) from None
-        self.used_at = monotonic()
+        self._used_at = monotonic()
         if response.status == 200:
             return reply
         try:
@@ -113,14 +119,18 @@ class _GatewayLink:
         self, request: Request[R], cause: str | None, lost_attempts: LostAttempts
     ) -> R:
         connection = self._take_connection()
-        reply = await self._send(
-            connection,
-            f"{CALL_PATH}?shard={quote(self.endpoint.name)}",
-            self._credentials().token,
-            bytes(pack_call(1, request, cause)),
-            self._timeout + request.duration(),
-            request.writes,
-        )
+        try:
+            reply = await self._send(
+                connection,
+                f"{CALL_PATH}?shard={quote(self.endpoint.name)}",
+                self._credentials().token,
+                bytes(pack_call(1, request, cause)),
+                self._timeout + request.duration(),
+                request.writes,
+            )
+        except EpigraphError:  # a refused call leaves the connection ready for the next
+            self._idle.append(connection)
+            raise
         self._idle.append(connection)
         try:
             result: R = RESULT_DECODERS[type(request)](msgspec.Raw(reply))
@@ -138,7 +148,7 @@ class _GatewayLink:
 
     def _take_connection(self) -> _Connection:
         with suppress(IndexError):
-            while monotonic() - (connection := self._idle.pop()).used_at > _REUSE_SECS:
+            while not (connection := self._idle.pop()).is_reusable:
                 connection.close()
             return connection
         return _Connection(self._url)

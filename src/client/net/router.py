@@ -117,8 +117,7 @@ class Router:
         return await links[0].race(links, request, members[0].stamp)
 
     async def whole(self, attempt: Callable[[], Awaitable[R]], patience: float | None = None) -> R:
-        """Run `attempt`, which asks several shards, and run it again if the shards change
-        meanwhile."""
+        """Run `attempt`, which asks several shards, and repeat it if they change meanwhile."""
         pauses = _pauses(self.timeout if patience is None else patience)
         while True:
             members = self.links

@@ -6,6 +6,7 @@ column's distinct values.
 
 from array import array
 from collections.abc import Callable
+from math import isfinite
 from typing import Any
 
 from .node_indexes import ENTRY_BYTES, FEW_CHANGES, Lazy, Slots
@@ -41,7 +42,7 @@ class Strings:
                 self.longest = max(self.longest, size)
                 self.estimated_bytes += ENTRY_BYTES + size
             return STRING, code
-        if kind is float and value - value == 0:
+        if kind is float and isfinite(value):
             return FLOAT, value
         if kind is int and value in _EXACT_INTEGERS:
             return INTEGER, value

@@ -50,8 +50,7 @@ class Lazy:
         self.seen = 0
         """How many slots it has indexed. Those from this number on are new."""
         self.changed: dict[int, tuple[str, bytes]] = {}
-        """The indexed slots that have changed since, each with the id and properties that were
-        indexed."""
+        """The slots that have changed since they were indexed, with their old id and content."""
         self._ids, self._packed = graph.ids, graph.packed
 
     @property

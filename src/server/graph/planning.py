@@ -51,8 +51,7 @@ class Plan:
         """Dropping a node drops its parts too, unless `with_parts` is false."""
         self.changes: list[Change] = []
         self.merged_bytes = 0
-        """The total size of the nodes that merges have produced, which can far exceed the edits'
-        own."""
+        """The total size of the merged nodes, which can far exceed that of the edits."""
         self._graph = graph
         self._slots = graph.slots  # emptied if the plan clears the graph
         self._vector_bytes: int | None = None

@@ -51,8 +51,7 @@ class Connection(asyncio.Protocol):
         """Whose limits its calls count against. All sessions of one agent share that agent's."""
         self.ending = False
         self.held = 0
-        """The bytes of frames, calls and replies that it has been charged for in its agent's share.
-        """
+        """The bytes of frames, calls and replies that count against its agent's share."""
         self.stalled: Signal | None = None
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self.farewell: asyncio.Task[None] | None = None
@@ -229,8 +228,7 @@ class Connection(asyncio.Protocol):
             except EpigraphError as error:
                 self.dismiss(error)
             if (spent := monotonic() - started) > _FREE_SECS:
-                # This replaces what the dispatcher charged for the frame's calls, which it
-                # includes.
+                # The frame's time includes what the dispatcher charged for its calls.
                 accounts[self.account] = charged + spent
                 started = 0
         self._flush_due = self._serving = False

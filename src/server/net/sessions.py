@@ -1,5 +1,4 @@
-"""Tracks a daemon's open connections, and limits how many of them and how much memory each agent
-has."""
+"""Tracks a daemon's open connections, and limits each agent's connections and memory."""
 
 import asyncio
 import resource

@@ -6,8 +6,7 @@ from collections import Counter
 logger = logging.getLogger(__name__)
 
 counts: Counter[str] = Counter()
-"""How often each has happened since the start, including lines that the log's rate limit dropped.
-"""
+"""How often each has happened since the start, whether or not it was logged."""
 
 
 def denied(agent: str, operation: str, graph: str) -> None:

@@ -29,6 +29,7 @@ class CallInfo(Protocol):
     """The fields of a `Call` that say who asks for what."""
 
     agent: str
+    account: str
     cause: str | None
     caller: Caller
     request: Request[Any]

@@ -17,7 +17,7 @@ from ...shared.contracts.events import Announce, Change, Mark, PutEdge, PutNode,
 from ...shared.errors import StorageError
 from ...shared.folders import free_bytes
 from ...shared.limits import LOW_DISK_ALLOWANCE_BYTES, MIB
-from ...shared.names import DIRECTORY, OPERATOR, account_of
+from ...shared.names import DIRECTORY, OPERATOR
 from ...shared.properties import pack
 from ...shared.settings import Settings
 from ..store.folder import LOG_FILE
@@ -125,19 +125,14 @@ class DiskReserve:
                 f"the disk that holds {self._folder} is full: make room there,"
                 " or use `epigraph du`, `compact` and `purge`"
             )
-        used = (
-            self._used[account_of(call.agent)]
-            + len(pack(changes))
-            + len(call.cause or "")
-            + _EVENT_BYTES
-        )
+        used = self._used[call.account] + len(pack(changes)) + len(call.cause or "") + _EVENT_BYTES
         if used > LOW_DISK_ALLOWANCE_BYTES * (1 if adds else 2) and call.agent != OPERATOR:
             raise StorageError(
                 f"the daemon's disk has less than graph_service_reserve_mb left, and this is past"
                 f" the {LOW_DISK_ALLOWANCE_BYTES} bytes that {call.agent} may write"
                 " until it has more room"
             )
-        self._used[account_of(call.agent)] = used
+        self._used[call.account] = used
         self._free_some_slack()
 
     def _free_some_slack(self) -> None:

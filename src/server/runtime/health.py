@@ -27,8 +27,7 @@ _HUNG = "a write has hung for seconds: check the disk or database that holds the
 class Health:
     def __init__(self, core: Core) -> None:
         self.lacking: dict[str, str] = {}
-        """A sentence for each problem that a part of the daemon has reported, under a key of its
-        own."""
+        """A sentence for each problem that a part of the daemon has reported, by its key."""
         self.free_bytes: int | None = None
         self._core = core
         self._probe: asyncio.Task[None] | None = None

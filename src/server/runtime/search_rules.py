@@ -28,8 +28,7 @@ class SearchRules(Struct, frozen=True):
     types_by_prefix: dict[str, NodeType] = {}
     """For nodes that have no `type`, by how their ids begin. The longest prefix counts."""
     tag_keys: tuple[str, str] | None = None
-    """The two properties that a search's `subtree` filter reads: a tree's name, and a path in it.
-    """
+    """The properties that a `subtree` filter reads: a tree's name, and a path in it."""
 
     @classmethod
     def joined(cls, rules: Iterable["SearchRules"]) -> "SearchRules":

@@ -146,8 +146,7 @@ class GraphCache:
         excess = self.excess_bytes
         tolerated = max(self.worker_bytes - self._budget_bytes / 2, 0)
         unlimited_excess = self._unlimited_bytes - self._budget_bytes
-        # Idleness is measured up to the previous call, so a late call cannot make a graph look
-        # idle.
+        # Idleness is measured up to the previous call, in case this one comes late.
         now, self._now = self._now, monotonic()
         chosen: list[LoadedGraph] = []
         for loaded in self._graphs.values():

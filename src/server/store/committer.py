@@ -119,8 +119,7 @@ class Committer:
                 os.pwrite(self._position_file, b"%d\n" % self.position, 0)
             except OSError:
                 pass
-        # Also after an error: on a full disk, reusing the write-ahead log is the only way to get
-        # room.
+        # Tidy after an error too: on a full disk, only reusing the write-ahead log gives room.
         if error or self._wal_bytes > _REUSE_BYTES or self._writer.tail_is_long:
             self._wal_bytes = 0
             self._thread.run(self._tidy).add_done_callback(_note_failure)
@@ -158,8 +157,7 @@ def check_position(
 
 
 def _nothing_was_written(error: sqlite3.Error) -> bool:
-    """Whether the commit surely failed. An I/O error other than a write's may have come after
-    it."""
+    """Whether the commit surely failed. Any I/O error but a write's may have followed it."""
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_MISUSE)
     return code == sqlite3.SQLITE_IOERR_WRITE or code & 0xFF != sqlite3.SQLITE_IOERR
 

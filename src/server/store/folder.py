@@ -64,8 +64,7 @@ class FolderDatabase(Database):
             raise StorageError(f"cannot open the store in {folder}: {error}") from None
 
     def metadata_now(self, keys: Sequence[str], graph: str) -> list[Any]:
-        """Look the keys up directly. One index lookup for each is quick enough for the event
-        loop."""
+        """Look the keys up on the event loop, as each takes only one index lookup."""
         return list(self._loop_reader.metadata_of(graph, keys).values())
 
     def guard(self, transport: Transport) -> Transport:

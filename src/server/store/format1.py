@@ -137,8 +137,7 @@ class Format1Schema(StoreReader):
                 version, previous = last, head
 
     def _last_purge(self, graph: str) -> int:
-        """Return the version of the graph's latest purge, which covers all redactions in format
-        1."""
+        """Return the version of the latest purge. In format 1 it covers every redaction."""
         found = 0
         for _, _, body in self._rows(graph):
             with suppress(*chain.MALFORMED):

@@ -153,8 +153,7 @@ class LoadedGraph:
         self.graph = graph
         self.replay_bytes = replay_bytes  # the size of the log since its checkpoint
         self.uncommitted: list[Event] = []
-        """The events that are applied but not on disk. Version 0 stands for overwritten
-        metadata."""
+        """The events that are applied but not on disk. Overwritten metadata has version 0."""
         self.info = NO_INFO
         self._unsent: Unsent | None = None
         self._logged: dict[str, tuple[Any, bool]] | None = None
@@ -345,8 +344,7 @@ class LoadedGraph:
     def release_readers(self) -> None:
         if signal := self.awaited:
             fire(signal)
-            # Writes wait two more turns of the loop, because a reader behind `shield` wakes in the
-            # second.
+            # Writes wait two turns of the loop, as a reader behind `shield` wakes in the second.
             loop = asyncio.get_running_loop()
             loop.call_soon(loop.call_soon, self._admit_writes, signal)
 

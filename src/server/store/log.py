@@ -44,8 +44,7 @@ class LogWriter:
         self.lost = sorted({*range(flushed + 1, self.position + 1)} - {*tail.readable})
         """The commits that should be in the tail, and cannot be read."""
         self.flushed_graphs: set[str] = set()
-        """The graphs that have new segments with no index. `Maintenance` removes them as it
-        packs."""
+        """The graphs that have new segments with no index, until `Maintenance` packs them."""
         self.has_staged = True
         """Whether work that failed may have left staged segments behind."""
         self._staged_writes: dict[str, list[Staged]] = {}
@@ -86,8 +85,7 @@ class LogWriter:
             return self._store(packed, staged=True)
 
     def stage_write(self, packed: Packed) -> None:
-        """Stage part of a large write. It is kept until its graph is committed or it is
-        abandoned."""
+        """Stage part of a large write, and keep it until that is committed or abandoned."""
         self._staged_writes.setdefault(packed.segment.graph, []).extend(self.stage([packed]))
 
     def abandon_writes(self, graphs: Iterable[str]) -> None:
@@ -151,8 +149,7 @@ class LogWriter:
 
     def give_back_space(self, spare_bytes: int) -> bool:
         """Free a little unused space. Returns whether there is more to do."""
-        # SQLite scans its list of free pages for each one that it frees, so that list is kept
-        # short.
+        # SQLite scans its list of free pages for each that it frees, so keep the list short.
         if self.db.give_back_space(spare_bytes):
             return True
         if found := self._blobs.has_erased():

@@ -38,7 +38,6 @@ _decode_mark = msgspec.msgpack.Decoder(Mark).decode
 
 
 def decode_state(state: dict[str, bytes]) -> tuple[LogInfo, list[Mark]]:
-    """Return a graph's `LogInfo` and overwritten metadata. Raises ValueError if they are
-    damaged."""
+    """Return a graph's `LogInfo` and overwritten metadata. Damage raises ValueError."""
     info = _decode_info(state[INFO_KEY]) if INFO_KEY in state else NO_INFO
     return info, [_decode_mark(packed) for key, packed in state.items() if key != INFO_KEY]

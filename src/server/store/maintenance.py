@@ -152,8 +152,7 @@ async def _damage_in(store: Store, name: str, rests: bool) -> chain.Damaged | No
 
 
 async def _rest(worked_secs: float) -> None:
-    """Sleep so that the check takes a tenth of the time, or a hundredth while the daemon is
-    busy."""
+    """Sleep so that the check takes a tenth of the time, or a hundredth on a busy daemon."""
     is_busy = watch_load()
     for _ in range(_MOST_RESTS):
         await asyncio.sleep(worked_secs * _REST_FACTOR)

@@ -64,8 +64,7 @@ def pack_quickly(segment: Segment) -> Packed:
 
 
 def pack(segment: Segment, runs: Iterable[Run] | None = None) -> Packed:
-    """Compress a segment and make its index. Without `runs` it is opened, and may raise
-    `Damaged`."""
+    """Compress and index a segment. Without `runs` it is opened, which may raise `Damaged`."""
     body = pack_quickly(segment).body
     if could_shrink(len(segment.body), len(body)):
         body = zstd.compress(segment.body, _COLD_LEVEL)

@@ -102,8 +102,7 @@ class LogReader:
     def segments_holding(
         self, pattern: bytes, graphs: Sequence[str], position: int
     ) -> list[Segment]:
-        """Return the segments that contain these bytes, from at least the commits after
-        `position`."""
+        """Return the segments with these bytes. Those up to `position` may be left out."""
         found = []
         for graph in graphs:
             recent = self.tail().segments.get(graph, [])

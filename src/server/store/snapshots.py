@@ -22,8 +22,7 @@ class Snapshots:
         self._blobs = blobs.Blobs(db, "snapshot")
 
     def read(self, graph: str) -> list[bytes]:
-        """Return the parts of a graph's checkpoint, if any. Raises ValueError if they are
-        damaged."""
+        """Return the parts of a graph's checkpoint, if any. Damage raises ValueError."""
         try:
             rows = self.db.rows(_PARTS, graph.encode())
         except sqlite3.DatabaseError as error:

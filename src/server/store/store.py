@@ -58,8 +58,7 @@ class Store:
         self._snapshots, self._checkpointing = database.snapshots, JobThread("checkpoints")
 
     def guard(self, transport: Transport) -> Transport:
-        """Wrap a client's transport, so that it sends nothing once another daemon owns the
-        shard."""
+        """Wrap a client's transport, so that it is silent once the shard has a new owner."""
         return self._database.guard(transport)
 
     def note_damage(self, error: Damaged) -> None:
@@ -147,8 +146,7 @@ class Store:
         await self._run(self._checkpointing, self._snapshots.write, snapshots)
 
     async def erase_snapshot(self, graph: str) -> None:
-        """Erase a graph's checkpoint, and its keys from the write-ahead log too, ahead of a
-        purge."""
+        """Erase a graph's checkpoint for a purge, with its keys in the write-ahead log."""
         await self.write_snapshots({graph: ()})
         await self._drop_old_pages(self._checkpointing, self._snapshots.db)
 

@@ -1,6 +1,7 @@
 """Epigraph's own client, with only a gateway's address and a token."""
 
 import asyncio
+import multiprocessing
 
 import pytest
 
@@ -18,6 +19,26 @@ def test_a_blocking_client_has_its_tokens_rights_and_its_own_errors(gateway):
         with pytest.raises(epigraph.NotFound, match="not offered"):
             client.shutdown()
     assert agent.post("/client/call?shard=gateway", content=b"\x91").status_code == 400
+
+
+def test_a_forked_child_does_not_read_its_parents_replies(gateway):
+    agent = gateway.agent()
+    with epigraph.connect_sync(gateway=gateway.url, token=agent.token, timeout=10) as client:
+        graph = client.graph(agent.graph)
+
+        def read_own(name):
+            for _ in range(200):
+                assert graph.get_node(name) == {"name": name}
+
+        for name in "parent", "child":
+            graph.add_node(name, {"name": name})
+        child = multiprocessing.get_context("fork").Process(target=read_own, args=["child"])
+        child.start()
+        try:
+            read_own("parent")
+        finally:
+            child.join()
+        assert child.exitcode == 0
 
 
 def test_the_secret_is_never_sent_and_a_wrong_address_is_named(gateway):

@@ -68,8 +68,7 @@ class Compaction(Feature):
             self._log.forget(name)  # the rewrite must match the segments as they are stored now
             runs = await self._log.runs(name, version)
             time = next(run.time for run in runs if run.version >= version)
-            # A run is hashed as a whole, so one that spans the horizon is kept, but its start is
-            # hidden.
+            # A run is hashed as a whole, so one that spans the horizon stays, partly hidden.
             kept = [run for run in runs if run.version > version]
             end = kept[0].start if kept else version
             rewrite = None

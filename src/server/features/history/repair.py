@@ -48,8 +48,7 @@ class _Gap:
     end: int
     head: bytes
     nodes: list[str] = field(default_factory=list)
-    """The nodes that must have existed at its end, since later events give them edges or
-    vectors."""
+    """The nodes that must have existed at its end, as later events add edges or vectors."""
 
     def packed(self, graph: str) -> packing.Packed:
         cause = f"events {self.start + 1} to {self.end} were lost to damage"

@@ -62,8 +62,7 @@ def check_unchanged(call: Call, node: str | None, expected: int | None) -> None:
 
 
 async def node_at(call: Call, id: str, version: int) -> tuple[bytes, int] | None:
-    """Return a node's packed properties as of a committed version, and the version that wrote
-    them."""
+    """Return a node's packed properties at a committed version, with their own version."""
     state, written = await _latest_state(call, id, version, partial(_on_node, id))
     return (state[_NODE], written) if state else None
 

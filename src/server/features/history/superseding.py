@@ -112,8 +112,7 @@ class _Succession:
         self._put(id, heir, merge(packed, pack(changed), ()))
 
     def _pairs_at(self, id: str) -> Iterator[tuple[str, str]]:
-        """Yield the pairs of nodes that this node's edges join. No pair comes from both its
-        ends."""
+        """Yield the pairs of nodes that this node's edges join, each only once."""
         ids, edges, slot = self._graph.ids, self._graph.edges, self._graph.slots[id]
         yield from ((id, ids[target]) for target in edges.targets[slot])
         yield from ((ids[at], id) for at in edges.sources[slot] if ids[at] not in self._heirs)

@@ -136,8 +136,7 @@ async def version_at(log: PastLog, loaded: LoadedGraph, time: datetime) -> int:
         if found < end and await time_of(found + 1) > now and (found > start or not number):
             found = end  # events that are dated in the future have happened all the same
         if found > start and number and time < (before := steps[number - 1][1]) <= now:
-            # Assume that the clock was wrong on the side of the step that has fewer events in
-            # doubt.
+            # Assume that the clock was wrong on whichever side of the step has fewer events.
             too_late = start - await search(starts[number - 1], start, await time_of(start + 1))
             if await search(start, end, before) - start < too_late:
                 continue

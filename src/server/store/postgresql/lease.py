@@ -62,8 +62,7 @@ class Lease:
         return seen
 
     def take(self, seen: LeaseRow) -> bool:
-        """Take the lease if the last `look` found it free and it still is. Returns whether it
-        did."""
+        """Take the lease if it has been free since the last `look`. Returns whether it did."""
         if seen.holder not in (None, self._name) and _now() < self._seen_at + LEASE_SECS:
             return False
         try:

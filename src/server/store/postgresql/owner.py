@@ -52,8 +52,7 @@ class FencedConnection(Connection):
 
     @contextmanager
     def _outcome(self) -> Iterator[None]:
-        """Exit if a commit's outcome is unknown. So an error from here means nothing was
-        written."""
+        """Exit if a commit's outcome is unknown, so that an error means nothing was written."""
         with self.committing:
             try:
                 with self.replicated():
@@ -115,8 +114,7 @@ class SchemaWriter(LogWriter):
 
 
 class SchemaDatabase(Database):
-    """A PostgreSQL schema. It holds the checkpoints too, so that a new owner loads graphs
-    quickly."""
+    """A PostgreSQL schema. It holds the checkpoints too, so a new owner loads graphs quickly."""
 
     writer: SchemaWriter
 
