@@ -65,22 +65,48 @@ class Dispatcher:
         self._interruptions: dict[asyncio.Task[None], Moved] = {}
         self.calls = 0
 
-    def run(self, call: Call, has_turn: bool = False) -> None:
-        """Run a call that has just arrived, or put it behind the calls that must come first."""
-        request, account = call.request, call.account
-        if self._spent[account] > TURN_SECS and not has_turn:
-            self.scheduler.defer(account, partial(self.run, call, True))
+    def run(self, call: Call, has_turn: bool = False, has_waited: bool = False) -> None:
+        """Pass a call through the gate and run its handler, or postpone it if it cannot run yet.
+
+        `has_turn` says that the scheduler has let it go, and `has_waited` that the writes which
+        must come first have run.
+        """
+        request = call.request
+        if self._spent[call.account] > TURN_SECS and not has_turn:
+            self.scheduler.defer(call.account, partial(self.run, call, True))
+            return
+        if call.caller.ending:
+            return
+        may_be_behind = self._waiting_writes or request.spans_shards
+        if may_be_behind and not has_waited and self._wait_for_writes(call):
+            return
+        started = monotonic()
+        try:
+            self._admit(call)
+            result = HANDLERS[type(request)](call, request)
+        except NotYet as later:
+            (self._postpone_write if request.writes else self._postpone_read)(call, later.until)
+            return
+        except Exception as error:
+            result = _reportable(call, error)
+        self.calls += 1
+        if type(result) is CoroutineType:
+            self._start(call, result)
         elif request.writes:
-            if request.graph in self._waiting_writes:
-                self._waiting_writes[request.graph].add(call)
-            else:
-                self._execute(call)
-        elif (self._waiting_writes or request.spans_shards) and (
-            earlier := self._earlier_writes(call)
-        ):
-            self._postpone_read(call, asyncio.gather(*earlier))
+            self._journal.answer(call, result)
         else:
-            self._execute(call)
+            call.caller.reply(call, result)
+        self._spent[call.account] += monotonic() - started
+
+    def _wait_for_writes(self, call: Call) -> bool:
+        """Put a call behind the writes that must come first. Returns whether there are any."""
+        if call.request.writes:
+            if queue := self._waiting_writes.get(call.request.graph):
+                queue.add(call)
+            return queue is not None
+        if earlier := self._earlier_writes(call):
+            self._postpone_read(call, asyncio.gather(*earlier))
+        return bool(earlier)
 
     def _earlier_writes(self, read: Call) -> list[Awaitable[None]]:
         """Return what a read must await to see its own connection's writes.
@@ -102,29 +128,6 @@ class Dispatcher:
     async def _await_commit(self, applied: list[Signal]) -> None:
         await asyncio.gather(*applied)
         await self._journal.settled()
-
-    def _execute(self, call: Call) -> None:
-        """Pass a call through the gate and run its handler, or postpone it if it cannot run yet."""
-        if call.caller.ending:
-            return
-        request = call.request
-        started = monotonic()
-        try:
-            self._admit(call)
-            result = HANDLERS[type(request)](call, request)
-        except NotYet as later:
-            (self._postpone_write if request.writes else self._postpone_read)(call, later.until)
-            return
-        except Exception as error:
-            result = _reportable(call, error)
-        self.calls += 1
-        if type(result) is CoroutineType:
-            self._start(call, result)
-        elif request.writes:
-            self._journal.answer(call, result)
-        else:
-            call.caller.reply(call, result)
-        self._spent[call.account] += monotonic() - started
 
     def interrupt(self, check: Callable[[Call], None]) -> None:
         """Cancel each running read for which `check` raises `Moved`, and reply with that error."""
@@ -148,7 +151,7 @@ class Dispatcher:
                     return
 
     def _postpone_read(self, call: Call, until: "asyncio.Future[Any]") -> None:
-        again = partial(self._execute, call)
+        again = partial(self.run, call, has_turn=True, has_waited=True)
         until.add_done_callback(lambda _: self.scheduler.wake(call.account, again))
 
     def _postpone_write(self, call: Call, until: Signal) -> None:
@@ -170,7 +173,7 @@ class Dispatcher:
                 self._waiting_writes[graph] = _WriteQueue()
                 asyncio.get_running_loop().call_soon(self._resume_writes, graph)
             elif isinstance(item := queue.items.popleft(), Call):
-                self._execute(item)
+                self.run(item, has_turn=True, has_waited=True)
             else:
                 fire(item)
         if queue.items:  # they stay behind the write that has just begun to wait
