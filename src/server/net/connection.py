@@ -44,6 +44,37 @@ _PIECE_BYTES = 256 * KIB
 class Connection(asyncio.Protocol):
     """One client's connection. A subclass decodes its protocol's frames and encodes replies."""
 
+    # CPython reads attributes more slowly from an instance that has thirty or more in its dict.
+    __slots__ = (
+        "_asked_at",
+        "_awaits_turn",
+        "_flush_due",
+        "_frames",
+        "_loop",
+        "_max_unanswered_bytes",
+        "_reader",
+        "_reading",
+        "_scheduler",
+        "_server",
+        "_serving",
+        "_share",
+        "_stalled_secs",
+        "_transport",
+        "_trickled_bytes",
+        "_trickled_secs",
+        "_unanswered_bytes",
+        "_unsent",
+        "_unsent_bytes",
+        "account",
+        "agent",
+        "ending",
+        "farewell",
+        "held",
+        "id",
+        "stalled",
+        "tasks",
+    )
+
     def __init__(self, server: Server, transport: asyncio.Transport, agent: str) -> None:
         self.id = os.urandom(_SESSION_ID_BYTES)
         self.agent = agent
