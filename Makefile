@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NEWEST := 3.14
 INSTALL := $(BIN)/pip install
 
 # Tests and benchmarks start thousands of processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test without lint docs contracts lowest firefox hosts bench bench-quick bench-solo bench-features
+.PHONY: run test without lint docs contracts lowest newest thin firefox hosts
+.PHONY: bench bench-quick bench-solo bench-features
 
 run: .venv/.installed
 	$(BIN)/python examples/tour.py
@@ -44,6 +46,25 @@ lowest: .venv/.installed-dev
 		tests/apps/http/test_operations.py tests/apps/langgraph/test_scoring.py \
 		tests/apps/langgraph/test_saver.py \
 		tests/apps/mcp/test_fleet_tools.py tests/server/store/test_store.py
+
+# The core's tests on the newest Python that we support: your own, or else one from conda-forge.
+newest: .venv/.installed-dev
+	command -v python$(NEWEST) >/dev/null || test -x build/python$(NEWEST)/bin/python \
+		|| micromamba create --quiet --yes --prefix $(CURDIR)/build/python$(NEWEST) \
+			--override-channels --channel conda-forge python=$(NEWEST)
+	PATH="$$PATH:$(CURDIR)/build/python$(NEWEST)/bin" \
+		$(BIN)/uv venv --quiet --clear --python python$(NEWEST) build/newest
+	$(BIN)/uv pip install --quiet --python build/newest --editable . \
+		pytest pytest-asyncio pytest-timeout hypothesis httpx
+	build/newest/bin/pytest --quiet -p no:cacheprovider tests/test_core.py tests/shared \
+		tests/server/graph tests/server/net/test_calls.py tests/server/store/test_store.py \
+		$(addprefix tests/server/features/query/test_,greenlets.py guarantees.py language.py times.py)
+
+# The thin client, installed alone, against a daemon of the full package.
+thin: .venv/.installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/thin
+	$(BIN)/uv pip install --quiet --python build/thin --compile-bytecode --reinstall ./packaging/client
+	THIN_ENVIRONMENT=build/thin $(BIN)/pytest --quiet -p no:cacheprovider tests/test_thin_client.py
 
 # The console's tests in Debian's Firefox. Later Playwrights send it a command that it lacks.
 firefox: .venv/.installed-dev
