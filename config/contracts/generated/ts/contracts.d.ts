@@ -1727,7 +1727,7 @@ export interface ReconciledV1 {
   extensions?: Extensions;
 }
 /**
- * The changes to nodes and edges since the ledger was cleared, a line each.
+ * List the changes to nodes and edges since the ledger was cleared, a line each.
  */
 export interface LedgerReadRequestV1 {
   /**
@@ -1770,7 +1770,7 @@ export interface LedgerClearRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A unit vector for each text, from the model of the graph's shard. Nothing is stored.
+ * Get a unit vector for each text, from the model of the graph's shard. Nothing is stored.
  */
 export interface SearchEmbedRequestV1 {
   /**
@@ -1890,7 +1890,7 @@ export interface QueryV1 {
   extensions?: Extensions;
 }
 /**
- * The `k` nodes that best match a query.
+ * Find the `k` nodes that best match a query.
  */
 export interface SearchQueryRequestV1 {
   /**
@@ -2020,7 +2020,7 @@ export interface FoundV1 {
   extensions?: Extensions;
 }
 /**
- * A shard's part of the statistics that make scores comparable across shards.
+ * Get a shard's part of the statistics that make scores comparable across shards.
  */
 export interface SearchStatisticsRequestV1 {
   /**
@@ -2194,7 +2194,7 @@ export interface GatheredV1 {
   extensions?: Extensions;
 }
 /**
- * A later page of a ranking, less what has been removed or become unreadable since.
+ * Get a later page of a ranking, without what has been removed or become unreadable since.
  */
 export interface ContextMoreRequestV1 {
   /**
@@ -2462,7 +2462,7 @@ export interface QueryConstraintsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The revisions of a node or, with `target`, of the edges from it to another. Oldest first.
+ * List the revisions of a node or, with `target`, of the edges from it to another, oldest first.
  */
 export interface HistoryReadRequestV1 {
   /**
@@ -2560,7 +2560,7 @@ export interface RevisionListingV1 {
   extensions?: Extensions;
 }
 /**
- * The graph's version at a time.
+ * Get the graph's version at a time.
  */
 export interface HistoryVersionAtRequestV1 {
   /**
@@ -2574,7 +2574,7 @@ export interface HistoryVersionAtRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The result that a read of nodes, edges or paths had at a version.
+ * Run a read of nodes, edges or paths on a past version of the graph.
  */
 export interface HistoryAsOfRequestV1 {
   /**
@@ -2592,7 +2592,7 @@ export interface HistoryAsOfRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The nodes and edges that differ between two versions.
+ * List the nodes and edges that differ between two versions.
  */
 export interface HistoryDiffRequestV1 {
   /**
@@ -2818,7 +2818,7 @@ export interface HistoryEraseGraphRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Where the graph's history begins, and how long it is kept.
+ * Get where the graph's history begins, and how long it is kept.
  */
 export interface HistoryHorizonRequestV1 {
   /**
@@ -2864,7 +2864,7 @@ export interface HistoryCompactRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Have events compacted away once they are so many days old. Nil follows the daemon.
+ * Have events compacted away once they are so many days old. Null follows the daemon.
  */
 export interface HistorySetRetentionRequestV1 {
   /**
@@ -2882,7 +2882,7 @@ export interface HistorySetRetentionRequestV1 {
   extensions?: Extensions;
 }
 /**
- * What each graph that the caller may read takes, in order of name.
+ * List the memory and disk that each readable graph takes, in order of name.
  */
 export interface StoreUsageRequestV1 {
   /**
@@ -2896,7 +2896,7 @@ export interface StoreUsageRequestV1 {
   extensions?: Extensions;
 }
 /**
- * In bytes.
+ * The memory and disk that one graph takes, in bytes.
  */
 export interface GraphUsageV1 {
   /**
@@ -4203,7 +4203,7 @@ export interface TaskAwaitRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The first tasks that the caller could claim, in that order.
+ * List the first tasks that the caller could claim, in the order in which it would get them.
  */
 export interface TaskReadyRequestV1 {
   /**
@@ -4273,7 +4273,7 @@ export interface IntentNodeV1 {
   extensions?: Extensions;
 }
 /**
- * Tasks by priority and then age, each with its state, its holder and what blocks it.
+ * List tasks by priority and then age, each with its state, its holder and what blocks it.
  */
 export interface TaskListRequestV1 {
   /**
@@ -4484,7 +4484,7 @@ export interface TaskListingV1 {
   extensions?: Extensions;
 }
 /**
- * What the board has to tell the caller, and it has not acknowledged.
+ * List the board's notices for the caller that it has not acknowledged.
  */
 export interface TaskNoticesRequestV1 {
   /**
@@ -4554,7 +4554,7 @@ export interface TaskAcknowledgeRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A task with its state, its holder and what blocks it.
+ * Get a task with its state, its holder and what blocks it.
  */
 export interface TaskGetRequestV1 {
   /**
@@ -4568,7 +4568,7 @@ export interface TaskGetRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A node's notes, oldest first.
+ * List a node's notes, oldest first.
  */
 export interface TaskNotesRequestV1 {
   /**
@@ -4608,7 +4608,7 @@ export interface TaskNoteListingV1 {
   extensions?: Extensions;
 }
 /**
- * A task's latest claim, with its evidence and verdicts.
+ * Get a task's latest claim, with its evidence and verdicts.
  */
 export interface TaskAttemptRequestV1 {
   /**
@@ -4622,7 +4622,7 @@ export interface TaskAttemptRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The attempts that wait for verifiers.
+ * List the attempts that wait for verifiers.
  */
 export interface TaskReportsRequestV1 {
   /**
@@ -4658,7 +4658,7 @@ export interface AttemptListingV1 {
   extensions?: Extensions;
 }
 /**
- * An intent node.
+ * Get an intent node.
  */
 export interface IntentGetRequestV1 {
   /**
@@ -4672,7 +4672,7 @@ export interface IntentGetRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Intent nodes by type, owner, status and key, oldest first.
+ * Find intent nodes by type, owner, status and key, oldest first.
  */
 export interface IntentFindRequestV1 {
   /**
@@ -4724,7 +4724,7 @@ export interface IntentNodeListingV1 {
   extensions?: Extensions;
 }
 /**
- * The changes that wait for approval, oldest first, or the decided ones, latest first.
+ * List the changes that wait for approval, oldest first, or the decided ones, latest first.
  */
 export interface IntentProposalsRequestV1 {
   /**
@@ -4859,7 +4859,7 @@ export interface ProposalListingV1 {
   extensions?: Extensions;
 }
 /**
- * A proposal, with who decided it and why, if anyone has.
+ * Get a proposal, with who decided it and why, if anyone has.
  */
 export interface IntentProposalRequestV1 {
   /**
@@ -4873,7 +4873,7 @@ export interface IntentProposalRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The intent nodes within `depth` edges of a root, and the edges that were followed.
+ * Get the intent nodes within `depth` edges of a root, and the edges that were followed.
  */
 export interface IntentSubgraphRequestV1 {
   /**
@@ -4957,7 +4957,7 @@ export interface ProjectionV1 {
   extensions?: Extensions;
 }
 /**
- * The history of the board, oldest first.
+ * List the history of the board, oldest first.
  */
 export interface IntentEventsRequestV1 {
   /**
@@ -5048,7 +5048,7 @@ export interface IntentEventListingV1 {
   extensions?: Extensions;
 }
 /**
- * The graph's receipts, in order. A cursor is the number of the last one that was read.
+ * List the graph's receipts, in order. A cursor is the number of the last one that was read.
  */
 export interface ReceiptListRequestV1 {
   /**
@@ -5135,7 +5135,7 @@ export interface ReceiptListingV1 {
   extensions?: Extensions;
 }
 /**
- * The Ed25519 public key that receipts are checked with, in hex.
+ * Get the Ed25519 public key that receipts are checked with, in hex.
  */
 export interface ReceiptKeyRequestV1 {
   /**
@@ -5217,7 +5217,7 @@ export interface ReservationReleaseRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The reservations in force, sorted by pattern.
+ * List the reservations in force, sorted by pattern.
  */
 export interface ReservationListRequestV1 {
   /**
@@ -6249,7 +6249,7 @@ export interface KnowledgeV1 {
   extensions?: Extensions;
 }
 /**
- * The latest `limit` items of a LangGraph store whose values pass a filter, among those whose ids start with `prefix`. A call looks at one run of the ids, and the caller merges the runs.
+ * Find the latest items of a LangGraph store that have an id prefix and pass a filter. One call looks at only a range of the ids, and the caller merges the results of several.
  */
 export interface LanggraphFindRequestV1 {
   /**
@@ -6298,7 +6298,7 @@ export interface FoundItemsV1 {
   extensions?: Extensions;
 }
 /**
- * 0, or when the graph was last restored from a backup, in microseconds.
+ * Get when the graph was last restored from a backup, in microseconds, or 0 if never.
  */
 export interface EventEpochRequestV1 {
   /**
@@ -6308,7 +6308,7 @@ export interface EventEpochRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A graph's events after a version.
+ * Get a graph's events after a version.
  */
 export interface EventReadRequestV1 {
   /**
@@ -6330,7 +6330,7 @@ export interface EventReadRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Messages after a version. A final `*` in `topic` matches any ending.
+ * Get the bus's messages after a version. A final `*` in `topic` matches any ending.
  */
 export interface BusReadRequestV1 {
   /**
@@ -6652,7 +6652,7 @@ export interface ChannelCloseRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A channel's topic, members and state.
+ * Get a channel's topic, members and state.
  */
 export interface ChannelInfoRequestV1 {
   /**
@@ -6716,7 +6716,7 @@ export interface ChannelInfoV1 {
   extensions?: Extensions;
 }
 /**
- * The id of the last message that the caller acknowledged.
+ * Get the id of the last message that the caller acknowledged.
  */
 export interface ChannelCursorRequestV1 {
   /**
@@ -6726,7 +6726,7 @@ export interface ChannelCursorRequestV1 {
   extensions?: Extensions;
 }
 /**
- * Messages after an id. With `conversation`, the feed ends where that one was closed.
+ * Get the messages after an id. With `conversation`, the feed ends where that one was closed.
  */
 export interface ChannelMessagesRequestV1 {
   /**
@@ -6820,7 +6820,7 @@ export interface MessageFeedV1 {
   extensions?: Extensions;
 }
 /**
- * The record of one closed conversation, by default the latest.
+ * Get the record of one closed conversation, by default the latest.
  */
 export interface ChannelRecordRequestV1 {
   /**
@@ -6888,7 +6888,7 @@ export interface ConversationRecordV1 {
   extensions?: Extensions;
 }
 /**
- * The open channels that the caller is a member of, or else is invited to.
+ * List the open channels that the caller is a member of, or else is invited to.
  */
 export interface ChannelListRequestV1 {
   /**
@@ -6906,7 +6906,7 @@ export interface ChannelListRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The records of the conversations that the caller took part in.
+ * List the records of the conversations that the caller took part in.
  */
 export interface ChannelRecordsRequestV1 {
   /**
@@ -6938,7 +6938,7 @@ export interface ConversationRecordListingV1 {
   extensions?: Extensions;
 }
 /**
- * The same records as `channel.records`, the latest closed first. A cursor suits any shard.
+ * List the same records as `channel.records`, the latest closed first. A cursor suits any shard.
  */
 export interface ChannelClosedRequestV1 {
   /**
@@ -6966,7 +6966,7 @@ export interface ChannelHandOverRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The questions to the caller that nobody has answered, whether or not it has read them.
+ * List the unanswered questions to the caller, whether or not it has read them.
  */
 export interface InboxQuestionsRequestV1 {
   /**
@@ -6998,7 +6998,7 @@ export interface MessageListingV1 {
   extensions?: Extensions;
 }
 /**
- * Others' messages that the caller has not acknowledged, past those that it has `seen`.
+ * Get others' messages that the caller has not acknowledged, past those that it has `seen`.
  */
 export interface InboxReadRequestV1 {
   /**
@@ -7024,7 +7024,7 @@ export interface InboxReadRequestV1 {
   extensions?: Extensions;
 }
 /**
- * As `inbox.read`, and it says which damaged channels were left out.
+ * Get the same messages as `inbox.read`, and which damaged channels were left out.
  */
 export interface InboxPageRequestV1 {
   /**
@@ -7050,7 +7050,7 @@ export interface InboxPageRequestV1 {
   extensions?: Extensions;
 }
 /**
- * One agent.
+ * Get one agent.
  */
 export interface AgentGetRequestV1 {
   /**
@@ -7079,7 +7079,7 @@ export interface AgentV1 {
   extensions?: Extensions;
 }
 /**
- * The agents that the caller may see.
+ * List the agents that the caller may see.
  */
 export interface AgentListRequestV1 {
   /**
@@ -7169,7 +7169,7 @@ export interface AgentSetTeamsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * An epoch higher than any that an agent's key has had, even before a restore.
+ * Get an epoch higher than any that an agent's key has had, even before a restore.
  */
 export interface AgentNextEpochRequestV1 {
   /**
@@ -7239,7 +7239,7 @@ export interface OwnGraphsV1 {
   extensions?: Extensions;
 }
 /**
- * The teams that the caller may see.
+ * List the teams that the caller may see.
  */
 export interface TeamListRequestV1 {
   /**
@@ -7419,7 +7419,7 @@ export interface DirectoryEntryFeedV1 {
   extensions?: Extensions;
 }
 /**
- * Whether the caller, its teammates and the agents above and below it are connected to this shard. Their tasks and files are left empty. Read those from the graphs that `presence.graphs` lists.
+ * List whether the caller, its teammates and the agents above and below it are connected to this shard. Their tasks and files are left empty. Read those from the graphs that `presence.graphs` lists.
  */
 export interface PresenceListRequestV1 {
   /**
@@ -7528,7 +7528,7 @@ export interface PresenceListingV1 {
   extensions?: Extensions;
 }
 /**
- * The graphs with a board, file reservations or sessions that the caller may read.
+ * List the graphs with a board, file reservations or sessions that the caller may read.
  */
 export interface PresenceGraphsRequestV1 {
   /**
@@ -7644,7 +7644,7 @@ export interface TeamEndSessionRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A project's sessions, oldest first.
+ * List a project's sessions, oldest first.
  */
 export interface TeamSessionsRequestV1 {
   /**
@@ -7680,7 +7680,7 @@ export interface TextRemoveSecretsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The daemon's shard map. With none, it serves every graph.
+ * Get the daemon's shard map. A daemon that has none serves every graph.
  */
 export interface ShardMapRequestV1 {
   extensions?: Extensions;
@@ -7733,7 +7733,7 @@ export interface ShardIntroduceRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The agents and teams, removed ones too, that changed after a version of the directory.
+ * Get the agents and teams, including removed ones, that changed after a version.
  */
 export interface ShardDirectoryRequestV1 {
   /**
@@ -7743,7 +7743,7 @@ export interface ShardDirectoryRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The packed result of the caller's write in a lost session, if the graph's log holds it.
+ * Get the packed result of a write that was sent on a lost connection, if the log holds it.
  */
 export interface SessionFindWriteRequestV1 {
   /**
@@ -7774,7 +7774,7 @@ export interface ShardSeedRequestV1 {
   extensions?: Extensions;
 }
 /**
- * The graphs that have a log here, deleted ones too, sorted.
+ * List the graphs that have a log on this shard, including deleted ones, sorted.
  */
 export interface ShardLogsRequestV1 {
   /**
@@ -7788,7 +7788,7 @@ export interface ShardLogsRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A page of a graph's log, whether or not this shard serves the graph.
+ * Get a page of a graph's log, whether or not this shard serves the graph.
  */
 export interface ShardExportRequestV1 {
   /**
@@ -7868,7 +7868,7 @@ export interface ShipmentV1 {
   extensions?: Extensions;
 }
 /**
- * Extend the copy of a graph that is moving here. Returns its version; nil once it is here.
+ * Extend the copy of a graph that is moving here. Returns its version, or null once it has moved.
  */
 export interface ShardAdoptRequestV1 {
   /**
@@ -7889,7 +7889,7 @@ export interface ShardReleaseRequestV1 {
   extensions?: Extensions;
 }
 /**
- * A page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes.
+ * Get a page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes.
  */
 export interface MirrorReadRequestV1 {
   /**

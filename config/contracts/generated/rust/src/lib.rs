@@ -1734,7 +1734,7 @@ pub struct TallyV1 {
     pub removed: Option<i64>,
 }
 
-/// The changes to nodes and edges since the ledger was cleared, a line each.
+/// List the changes to nodes and edges since the ledger was cleared, a line each.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LedgerReadRequestV1 {
@@ -1773,7 +1773,7 @@ pub struct LedgerClearRequestV1 {
     pub graph: String,
 }
 
-/// A unit vector for each text, from the model of the graph's shard. Nothing is stored.
+/// Get a unit vector for each text, from the model of the graph's shard. Nothing is stored.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SearchEmbedRequestV1 {
@@ -1800,7 +1800,7 @@ pub struct EmbeddedV1 {
     pub vectors: Vec<String>,
 }
 
-/// The `k` nodes that best match a query.
+/// Find the `k` nodes that best match a query.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SearchQueryRequestV1 {
@@ -1981,7 +1981,7 @@ pub struct CitingFactV1 {
     pub until: Option<String>,
 }
 
-/// A shard's part of the statistics that make scores comparable across shards.
+/// Get a shard's part of the statistics that make scores comparable across shards.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SearchStatisticsRequestV1 {
@@ -2119,7 +2119,7 @@ pub enum Conversation {
     PurpleString(String),
 }
 
-/// A later page of a ranking, less what has been removed or become unreadable since.
+/// Get a later page of a ranking, without what has been removed or become unreadable since.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ContextMoreRequestV1 {
@@ -2335,7 +2335,8 @@ pub struct ProfileStepV1 {
     pub rows: i64,
 }
 
-/// The revisions of a node or, with `target`, of the edges from it to another. Oldest first.
+/// List the revisions of a node or, with `target`, of the edges from it to another, oldest
+/// first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryReadRequestV1 {
@@ -2405,7 +2406,7 @@ pub struct RevisionV1 {
     pub version: i64,
 }
 
-/// The graph's version at a time.
+/// Get the graph's version at a time.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryVersionAtRequestV1 {
@@ -2417,7 +2418,7 @@ pub struct HistoryVersionAtRequestV1 {
     pub time: String,
 }
 
-/// The result that a read of nodes, edges or paths had at a version.
+/// Run a read of nodes, edges or paths on a past version of the graph.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryAsOfRequestV1 {
@@ -2431,7 +2432,7 @@ pub struct HistoryAsOfRequestV1 {
     pub version: i64,
 }
 
-/// The nodes and edges that differ between two versions.
+/// List the nodes and edges that differ between two versions.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryDiffRequestV1 {
@@ -2609,7 +2610,7 @@ pub struct HistoryEraseGraphRequestV1 {
     pub graph: String,
 }
 
-/// Where the graph's history begins, and how long it is kept.
+/// Get where the graph's history begins, and how long it is kept.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryHorizonRequestV1 {
@@ -2650,7 +2651,7 @@ pub struct HistoryCompactRequestV1 {
     pub version: Option<i64>,
 }
 
-/// Have events compacted away once they are so many days old. Nil follows the daemon.
+/// Have events compacted away once they are so many days old. Null follows the daemon.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistorySetRetentionRequestV1 {
@@ -2665,7 +2666,7 @@ pub struct HistorySetRetentionRequestV1 {
     pub graph: String,
 }
 
-/// What each graph that the caller may read takes, in order of name.
+/// List the memory and disk that each readable graph takes, in order of name.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StoreUsageRequestV1 {
@@ -2694,7 +2695,7 @@ pub struct GraphUsageListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-/// In bytes.
+/// The memory and disk that one graph takes, in bytes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GraphUsageV1 {
@@ -3764,7 +3765,7 @@ pub struct TaskAwaitRequestV1 {
     pub wait: Option<f64>,
 }
 
-/// The first tasks that the caller could claim, in that order.
+/// List the first tasks that the caller could claim, in the order in which it would get them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskReadyRequestV1 {
@@ -3777,7 +3778,7 @@ pub struct TaskReadyRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// Tasks by priority and then age, each with its state, its holder and what blocks it.
+/// List tasks by priority and then age, each with its state, its holder and what blocks it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskListRequestV1 {
@@ -4032,7 +4033,7 @@ pub enum IntentNodeV1Status {
     Proposed,
 }
 
-/// What the board has to tell the caller, and it has not acknowledged.
+/// List the board's notices for the caller that it has not acknowledged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskNoticesRequestV1 {
@@ -4066,7 +4067,7 @@ pub struct TaskAcknowledgeRequestV1 {
     pub ids: Vec<String>,
 }
 
-/// A task with its state, its holder and what blocks it.
+/// Get a task with its state, its holder and what blocks it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskGetRequestV1 {
@@ -4078,7 +4079,7 @@ pub struct TaskGetRequestV1 {
     pub node_id: String,
 }
 
-/// A node's notes, oldest first.
+/// List a node's notes, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskNotesRequestV1 {
@@ -4111,7 +4112,7 @@ pub struct TaskNoteListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-/// A task's latest claim, with its evidence and verdicts.
+/// Get a task's latest claim, with its evidence and verdicts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskAttemptRequestV1 {
@@ -4123,7 +4124,7 @@ pub struct TaskAttemptRequestV1 {
     pub node_id: String,
 }
 
-/// The attempts that wait for verifiers.
+/// List the attempts that wait for verifiers.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskReportsRequestV1 {
@@ -4154,7 +4155,7 @@ pub struct AttemptListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-/// An intent node.
+/// Get an intent node.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentGetRequestV1 {
@@ -4166,7 +4167,7 @@ pub struct IntentGetRequestV1 {
     pub node_id: String,
 }
 
-/// Intent nodes by type, owner, status and key, oldest first.
+/// Find intent nodes by type, owner, status and key, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentFindRequestV1 {
@@ -4209,7 +4210,7 @@ pub struct IntentNodeListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-/// The changes that wait for approval, oldest first, or the decided ones, latest first.
+/// List the changes that wait for approval, oldest first, or the decided ones, latest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentProposalsRequestV1 {
@@ -4339,7 +4340,7 @@ pub enum ProposalV1State {
     Waiting,
 }
 
-/// A proposal, with who decided it and why, if anyone has.
+/// Get a proposal, with who decided it and why, if anyone has.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentProposalRequestV1 {
@@ -4351,7 +4352,7 @@ pub struct IntentProposalRequestV1 {
     pub proposal_id: String,
 }
 
-/// The intent nodes within `depth` edges of a root, and the edges that were followed.
+/// Get the intent nodes within `depth` edges of a root, and the edges that were followed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentSubgraphRequestV1 {
@@ -4427,7 +4428,7 @@ pub struct BucketV1 {
     pub nodes: Vec<IntentNodeV1>,
 }
 
-/// The history of the board, oldest first.
+/// List the history of the board, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IntentEventsRequestV1 {
@@ -4491,7 +4492,7 @@ pub struct IntentEventV1 {
     pub timestamp: String,
 }
 
-/// The graph's receipts, in order. A cursor is the number of the last one that was read.
+/// List the graph's receipts, in order. A cursor is the number of the last one that was read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReceiptListRequestV1 {
@@ -4561,7 +4562,7 @@ pub enum ReceiptV1Record {
     IntentReceipt,
 }
 
-/// The Ed25519 public key that receipts are checked with, in hex.
+/// Get the Ed25519 public key that receipts are checked with, in hex.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReceiptKeyRequestV1 {
@@ -4678,7 +4679,7 @@ pub struct ReservationReleaseRequestV1 {
     pub repository: Option<String>,
 }
 
-/// The reservations in force, sorted by pattern.
+/// List the reservations in force, sorted by pattern.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReservationListRequestV1 {
@@ -5601,9 +5602,8 @@ pub struct KnowledgeV1 {
     pub relations: Vec<RelationV1>,
 }
 
-/// The latest `limit` items of a LangGraph store whose values pass a filter, among those
-/// whose ids start with `prefix`. A call looks at one run of the ids, and the caller merges
-/// the runs.
+/// Find the latest items of a LangGraph store that have an id prefix and pass a filter. One
+/// call looks at only a range of the ids, and the caller merges the results of several.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LanggraphFindRequestV1 {
@@ -5642,7 +5642,7 @@ pub struct FoundItemsV1 {
     pub items: Vec<NodeV1>,
 }
 
-/// 0, or when the graph was last restored from a backup, in microseconds.
+/// Get when the graph was last restored from a backup, in microseconds, or 0 if never.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EventEpochRequestV1 {
@@ -5652,7 +5652,7 @@ pub struct EventEpochRequestV1 {
     pub graph: String,
 }
 
-/// A graph's events after a version.
+/// Get a graph's events after a version.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EventReadRequestV1 {
@@ -5671,7 +5671,7 @@ pub struct EventReadRequestV1 {
     pub wait: Option<f64>,
 }
 
-/// Messages after a version. A final `*` in `topic` matches any ending.
+/// Get the bus's messages after a version. A final `*` in `topic` matches any ending.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BusReadRequestV1 {
@@ -5941,7 +5941,7 @@ pub struct ChannelCloseRequestV1 {
     pub summary: Option<String>,
 }
 
-/// A channel's topic, members and state.
+/// Get a channel's topic, members and state.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelInfoRequestV1 {
@@ -5985,7 +5985,7 @@ pub struct ChannelInfoV1 {
     pub topic: String,
 }
 
-/// The id of the last message that the caller acknowledged.
+/// Get the id of the last message that the caller acknowledged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelCursorRequestV1 {
@@ -5995,7 +5995,8 @@ pub struct ChannelCursorRequestV1 {
     pub graph: String,
 }
 
-/// Messages after an id. With `conversation`, the feed ends where that one was closed.
+/// Get the messages after an id. With `conversation`, the feed ends where that one was
+/// closed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelMessagesRequestV1 {
@@ -6068,7 +6069,7 @@ pub struct MessageV1 {
     pub text: String,
 }
 
-/// The record of one closed conversation, by default the latest.
+/// Get the record of one closed conversation, by default the latest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelRecordRequestV1 {
@@ -6081,7 +6082,7 @@ pub struct ChannelRecordRequestV1 {
     pub graph: String,
 }
 
-/// The open channels that the caller is a member of, or else is invited to.
+/// List the open channels that the caller is a member of, or else is invited to.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelListRequestV1 {
@@ -6098,7 +6099,7 @@ pub struct ChannelListRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// The records of the conversations that the caller took part in.
+/// List the records of the conversations that the caller took part in.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelRecordsRequestV1 {
@@ -6161,7 +6162,8 @@ pub struct ConversationRecordV1 {
     pub topic: String,
 }
 
-/// The same records as `channel.records`, the latest closed first. A cursor suits any shard.
+/// List the same records as `channel.records`, the latest closed first. A cursor suits any
+/// shard.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelClosedRequestV1 {
@@ -6187,7 +6189,7 @@ pub struct ChannelHandOverRequestV1 {
     pub old: String,
 }
 
-/// The questions to the caller that nobody has answered, whether or not it has read them.
+/// List the unanswered questions to the caller, whether or not it has read them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InboxQuestionsRequestV1 {
@@ -6216,7 +6218,7 @@ pub struct MessageListingV1 {
     pub missing: Option<Vec<String>>,
 }
 
-/// Others' messages that the caller has not acknowledged, past those that it has `seen`.
+/// Get others' messages that the caller has not acknowledged, past those that it has `seen`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InboxReadRequestV1 {
@@ -6237,7 +6239,7 @@ pub struct InboxReadRequestV1 {
     pub wait: Option<f64>,
 }
 
-/// As `inbox.read`, and it says which damaged channels were left out.
+/// Get the same messages as `inbox.read`, and which damaged channels were left out.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InboxPageRequestV1 {
@@ -6270,7 +6272,7 @@ pub struct WrittenV1 {
     pub version: i64,
 }
 
-/// One agent.
+/// Get one agent.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentGetRequestV1 {
@@ -6280,7 +6282,7 @@ pub struct AgentGetRequestV1 {
     pub id: String,
 }
 
-/// The agents that the caller may see.
+/// List the agents that the caller may see.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentListRequestV1 {
@@ -6373,7 +6375,7 @@ pub struct AgentSetTeamsRequestV1 {
     pub teams: Vec<String>,
 }
 
-/// An epoch higher than any that an agent's key has had, even before a restore.
+/// Get an epoch higher than any that an agent's key has had, even before a restore.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentNextEpochRequestV1 {
@@ -6435,7 +6437,7 @@ pub struct OwnGraphsV1 {
     pub old: Vec<String>,
 }
 
-/// The teams that the caller may see.
+/// List the teams that the caller may see.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamListRequestV1 {
@@ -6592,8 +6594,8 @@ pub struct DirectoryEntryV1 {
     pub teams_set_at: Option<i64>,
 }
 
-/// Whether the caller, its teammates and the agents above and below it are connected to this
-/// shard. Their tasks and files are left empty. Read those from the graphs that
+/// List whether the caller, its teammates and the agents above and below it are connected to
+/// this shard. Their tasks and files are left empty. Read those from the graphs that
 /// `presence.graphs` lists.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -6680,7 +6682,7 @@ pub struct HeldTaskV1 {
     pub title: String,
 }
 
-/// The graphs with a board, file reservations or sessions that the caller may read.
+/// List the graphs with a board, file reservations or sessions that the caller may read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PresenceGraphsRequestV1 {
@@ -6755,7 +6757,7 @@ pub struct TeamEndSessionRequestV1 {
     pub key: String,
 }
 
-/// A project's sessions, oldest first.
+/// List a project's sessions, oldest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamSessionsRequestV1 {
@@ -6809,7 +6811,7 @@ pub struct SessionV1 {
     pub started_at: String,
 }
 
-/// The daemon's shard map. With none, it serves every graph.
+/// Get the daemon's shard map. A daemon that has none serves every graph.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardMapRequestV1 {
@@ -6832,7 +6834,7 @@ pub struct ShardIntroduceRequestV1 {
     pub shards: Vec<String>,
 }
 
-/// The agents and teams, removed ones too, that changed after a version of the directory.
+/// Get the agents and teams, including removed ones, that changed after a version.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardDirectoryRequestV1 {
@@ -6843,7 +6845,7 @@ pub struct ShardDirectoryRequestV1 {
     pub extensions: Option<HashMap<String, Option<serde_json::Value>>>,
 }
 
-/// The packed result of the caller's write in a lost session, if the graph's log holds it.
+/// Get the packed result of a write that was sent on a lost connection, if the log holds it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SessionFindWriteRequestV1 {
@@ -6949,7 +6951,7 @@ pub enum FluffyOp {
     Node,
 }
 
-/// The graphs that have a log here, deleted ones too, sorted.
+/// List the graphs that have a log on this shard, including deleted ones, sorted.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardLogsRequestV1 {
@@ -6963,7 +6965,7 @@ pub struct ShardLogsRequestV1 {
     pub limit: Option<i64>,
 }
 
-/// A page of a graph's log, whether or not this shard serves the graph.
+/// Get a page of a graph's log, whether or not this shard serves the graph.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardExportRequestV1 {
@@ -6975,7 +6977,8 @@ pub struct ShardExportRequestV1 {
     pub name: String,
 }
 
-/// Extend the copy of a graph that is moving here. Returns its version; nil once it is here.
+/// Extend the copy of a graph that is moving here. Returns its version, or null once it has
+/// moved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShardAdoptRequestV1 {
@@ -7049,7 +7052,7 @@ pub struct ShardReleaseRequestV1 {
     pub name: String,
 }
 
-/// A page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes.
+/// Get a page of a graph's log as it is stored, for a mirror. Its size is bounded in bytes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MirrorReadRequestV1 {
