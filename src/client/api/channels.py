@@ -113,10 +113,12 @@ class Channel(GraphHandle[Mode]):
 
     @either
     async def info(self) -> ChannelInfo:
+        """Returns the channel's topic and members."""
         return await self._link.call(ops.DescribeChannel(self.name))
 
     @either
     async def invite(self, agent: str) -> Written:
+        """Lets an agent join this group."""
         return await self._link.call(ops.Invite(self.name, agent))
 
     @either
@@ -211,6 +213,7 @@ class Channels(Handle[Mode]):
 
     @either
     async def join(self, name: str) -> Channel[Mode]:
+        """Joins a group that is open, or to which the caller was invited."""
         await self._router.call(ops.Join(name))
         return self.get(name)
 

@@ -68,6 +68,7 @@ class Agents(Handle[Mode]):
 
     @either
     async def get(self, id: str) -> Agent | None:
+        """Returns one agent, or None if there is none with that id."""
         return await read_directory(self._router, lambda link: link.call(ops.GetAgent(id)))
 
     @either
@@ -79,10 +80,12 @@ class Agents(Handle[Mode]):
 
     @either
     async def set_manager(self, id: str, manager: str | None) -> Written:
+        """Sets an agent's manager. None removes it."""
         return await change_directory(self._router, ops.SetManager(id, manager))
 
     @either
     async def set_teams(self, id: str, teams: Iterable[str]) -> Written:
+        """Replaces the teams that an agent belongs to."""
         return await change_directory(self._router, ops.SetTeams(id, names(teams)))
 
     @either
@@ -173,6 +176,7 @@ class Teams(Handle[Mode]):
 
     @either
     async def set_manager(self, name: str, manager: str | None) -> Written:
+        """Sets a team's manager. None removes it."""
         return await change_directory(self._router, ops.SetTeamManager(name, manager))
 
     @either

@@ -129,4 +129,5 @@ class Intent(Plans[Mode], Work[Mode]):
 class HasIntent(GraphHandle[Mode]):
     @cached_property
     def intent(self) -> Intent[Mode]:
+        """The graph's task board."""
         return Intent(self._router, self.name)

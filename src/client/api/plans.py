@@ -154,6 +154,7 @@ class Plans(GraphHandle[Mode]):
         edge_type: EdgeType,
         **approval: Unpack[ApprovalOptions],
     ) -> Outcome:
+        """Removes an edge between two of the board's nodes, if policy allows it."""
         request = ops.UnlinkIntents(self.name, from_node_id, to_node_id, edge_type)
         return await self._submit(request, **approval)
 

@@ -60,7 +60,7 @@ def missing_extra(path: str) -> str | None:
     """Returns what to install if the file's reader is not installed, and otherwise None."""
     suffix = suffix_of(path)
     if suffix in (*_HTML, *_BINARY, *_GRAMMARS) and not all(map(find_spec, _EXTRA_MODULES)):
-        return f"to read {suffix} files, run: pip install 'epigraph[documents]'"
+        return f"to read {suffix} files, run in the checkout: pip install '.[documents]'"
     return None
 
 

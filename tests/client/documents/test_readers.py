@@ -74,7 +74,9 @@ def test_pdf_word_and_html_are_searched_and_cited(notes, write):
 def test_without_the_extra_the_report_names_it(notes, write, monkeypatch):
     monkeypatch.setattr(readers, "_EXTRA_MODULES", ["not_installed"])
     report = notes.ingest(write({"a.md": "Text.", "b.pdf": pdf("Text.")}), name="v")
-    assert report.skipped == ["v/b.pdf: to read .pdf files, run: pip install 'epigraph[documents]'"]
+    assert report.skipped == [
+        "v/b.pdf: to read .pdf files, run in the checkout: pip install '.[documents]'"
+    ]
 
 
 CODE = {
