@@ -68,7 +68,7 @@ class Agents(Handle[Mode]):
 
     @either
     async def get(self, id: str) -> Agent | None:
-        """Returns one agent, or None if there is none with that id."""
+        """Returns one agent, or None if it does not exist or the caller may not see it."""
         return await read_directory(self._router, lambda link: link.call(ops.GetAgent(id)))
 
     @either
