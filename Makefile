@@ -88,7 +88,7 @@ bench-quick: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.compare --quick $(ARGS)
 	$(BIN)/python -m benchmarks.solo --scale 0.02 commands hooks contexts
 	$(BIN)/python -m benchmarks.features --interfaces async --factor 10 \
-		--only 'history,events,by its key,has reserved'
+		--only 'context of,history,events,by its key,has reserved'
 
 bench-solo: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.solo $(ARGS)
