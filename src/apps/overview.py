@@ -23,7 +23,7 @@ from ..shared.contracts.memory import ListFacts
 from ..shared.contracts.presence import ListWorkGraphs, Look, Presence
 from ..shared.contracts.sessions import ListSessions
 from ..shared.errors import AccessDenied, NotFound, ShardUnavailable, StorageError
-from ..shared.names import account_of, is_session
+from ..shared.names import BUS, account_of, is_session
 
 T = TypeVar("T")
 
@@ -40,8 +40,10 @@ _OPEN: list[TaskState] = [
     "awaiting_verification",
 ]
 _CALLS_FOR_HELP = re.compile(
-    r"^\W*(blocked|stuck|help)\b|(?<!not )(?<!n't )(?<!longer )\bneeds? (an? |the )?"
-    r"(human|person|operator|help)\b",
+    r"^\W*(blocked|stuck)\b"
+    r"|^\W*help(\s*$|\s*[^\w\s]| (me|us|needed|wanted|please|with)\b)"  # not "Help page added"
+    r"|\b(I am|I['\u2019]m|we are|we['\u2019]re) (still )?(blocked|stuck)\b"
+    r"|(?<!not )(?<!n['\u2019]t )(?<!longer )\bneeds? (an? |the )?(human|person|operator|help)\b",
     re.IGNORECASE,
 )
 
@@ -86,7 +88,7 @@ class Overview(Struct):
     more_news: bool
     """Whether older news was left out."""
     is_empty: bool
-    """Whether there is no agent and no project yet."""
+    """Whether there is no agent and no graph yet."""
     missing: list[str]
     """The shards and graphs that gave no answer."""
 
@@ -111,9 +113,17 @@ async def read_overview(router: Router, since: datetime | None) -> Overview:
         since,
         news[:MAX_NEWS],
         len(news) > MAX_NEWS,
-        not (agents or graphs or missing),
+        not (agents or graphs or missing or await _has_graphs(router)),
         [*dict.fromkeys([*missing, *agents.missing])],
     )
+
+
+async def _has_graphs(router: Router) -> bool:
+    """Returns whether any shard has a graph besides the bus, which every daemon lists."""
+    pages, _ = await router.whole(
+        lambda: router.reachable([read_page(link, ListGraphs(), 2) for link in router.links])
+    )
+    return any(name != BUS for page in pages for name in page)
 
 
 def _at_work(agents: list[Presence]) -> list[Presence]:

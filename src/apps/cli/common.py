@@ -197,13 +197,11 @@ def _parse_object(text: str | bytes) -> Properties:
     return parsed
 
 
-def parse_json(text: str | bytes) -> Any:
+def parse_json(text: str | bytes, advice: str = "for text, write KEY=TEXT") -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidRequest(
-            f"{text[:60]!r} is not JSON ({error}): for text, write KEY=TEXT"
-        ) from None
+        raise InvalidRequest(f"{text[:60]!r} is not JSON ({error}): {advice}") from None
 
 
 properties_argument = click.argument(

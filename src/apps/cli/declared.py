@@ -99,7 +99,9 @@ def _parameter(field: FieldInfo, is_argument: bool, flag: str | None) -> Callabl
     if field.type == Packed and field.name == "properties":
         return properties_argument
     kinds = _alternatives(field.type)
-    kind = next((kind for kind in kinds if kind is not NoneType), NoneType)
+    # A field that takes one value or a list becomes an option that may be repeated.
+    lists = [kind for kind in kinds if get_origin(kind) is list]
+    kind = next((kind for kind in (*lists, *kinds) if kind is not NoneType), NoneType)
     items = get_args(kind)
     repeats = get_origin(kind) is list or (get_origin(kind) is tuple and items[-1] is Ellipsis)
     parsed, metavar = _click_type(_alternatives(items[0])[0] if repeats else kind)
@@ -150,10 +152,11 @@ def _json_reader(field: FieldInfo) -> Callable[[click.Context, click.Parameter, 
     def read(_: click.Context, __: click.Parameter, text: str | None) -> Any:
         from ..forms import field_form
 
+        if text is None:
+            return None
         try:
-            return (
-                None if text is None else msgspec.convert(parse_json(text), field_form(field).type)
-            )
+            value = parse_json(text, advice=f"{field.name} takes JSON, with text in double quotes")
+            return msgspec.convert(value, field_form(field).type)
         except msgspec.ValidationError as error:
             raise InvalidRequest(f"bad {field.name}: {explain(error)}") from None
 

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from ..hosts.project import Project
 
 # A slip with one of these would destroy the project's board, so they always name their graph.
-_ALWAYS_NAMED = {"clear", "compact", "create", "delete", "evict", "prune", "pull", "purge"}
+_ALWAYS_NAMED = {
+    *("clear", "compact", "create", "decay", "delete"),
+    *("evict", "prune", "pull", "purge", "retention"),
+}
 _FREE_TEXT = {"text", "messages"}
 
 
@@ -29,9 +32,13 @@ def current_project() -> "Project | None":
 
 
 def takes_default_graph(command: click.Command) -> bool:
-    first = next(iter(_arguments(command)), None)
-    name = str(command.name).rpartition(".")[2]
-    return bool(first and first.name == "graph" and first.required and name not in _ALWAYS_NAMED)
+    """Returns whether a command's GRAPH may be left out inside a project."""
+    first, name = next(iter(_arguments(command)), None), str(command.name)
+    # `epigraph call` offers every operation, so no list could keep up with the destructive ones.
+    is_raw_write = "." in name and vars(command.callback)["operation"].writes
+    if is_raw_write or name in _ALWAYS_NAMED:
+        return False
+    return bool(first and first.name == "graph" and first.required)
 
 
 def default_graph(

@@ -64,22 +64,21 @@ def set_status(client: BlockingClient, status: str) -> object:
 
 
 @command(agents, "agents handover coder coder-2")
-@click.argument("old")
-@click.argument("new")
+@arguments_of(ops.HandOverGraphs, omit=["cause"])
 def handover(client: BlockingClient, old: str, new: str) -> object:
     """Pass an agent's memory, open tasks and past conversations to its successor."""
     return client.agents.handover(old, new)
 
 
 @command(agents, "agents token coder")
-@click.argument("id")
+@arguments_of(ops.GetAgent)
 def token(client: BlockingClient, id: str) -> object:
     """Print an agent's current token."""
     return _token(id, client.agents.token(id))
 
 
 @command(agents, "agents rotate coder")
-@click.argument("id")
+@arguments_of(ops.RotateKey, omit=["epoch", "cause"])
 def rotate(client: BlockingClient, id: str) -> object:
     """End an agent's token and connections, and print a new token."""
     return _token(id, client.agents.rotate(id))
@@ -101,7 +100,7 @@ def set_teams(client: BlockingClient, id: str, teams: tuple[str, ...]) -> object
 
 
 @command(agents, "agents remove coder", "remove")
-@click.argument("id")
+@arguments_of(ops.RemoveAgent, omit=["cause"])
 def remove_agent(client: BlockingClient, id: str) -> object:
     """Remove an agent. Its id cannot be used again."""
     return client.agents.remove(id)
@@ -132,7 +131,7 @@ def set_team_manager(client: BlockingClient, name: str, manager: str | None) -> 
 
 
 @command(teams, "teams remove core", "remove")
-@click.argument("name")
+@arguments_of(ops.RemoveTeam, omit=["cause"])
 def remove_team(client: BlockingClient, name: str) -> object:
     """Remove a team. Its name cannot be used again."""
     return client.teams.remove(name)

@@ -3,11 +3,12 @@
 import click
 
 from ...client.api.history import Moment
-from ...shared.contracts.history import Repaired
+from ...shared.contracts import history as ops
 from ...shared.errors import InvalidRequest
 from ...shared.properties import Properties
 from ...shared.times import parse_time
 from .common import BlockingClient, cause_option, command, properties_argument, wants_json
+from .declared import arguments_of
 from .graphs import graph_argument
 
 history = click.Group("history", help="See and restore the past. A MOMENT is a version or a time.")
@@ -23,9 +24,9 @@ def _moment(text: str) -> Moment:
 
 
 @command(history, "history show agent:coder api")
-@graph_argument
-@click.argument("id")
-@click.argument("target", required=False)
+@arguments_of(
+    ops.ReadHistory, positional=["target"], omit=["type", "limit", "cursor", "newest_first"]
+)
 def show(client: BlockingClient, graph: str, id: str, target: str | None) -> object:
     """Show who changed a node, or its edges to TARGET, when and why."""
     handle = client.graph(graph)
@@ -63,7 +64,7 @@ def diff(client: BlockingClient, graph: str, old: str, new: str | None) -> objec
 def revert(
     client: BlockingClient, graph: str, moment: str, node: str | None, cause: str | None
 ) -> object:
-    """Make a graph as it was, by a new event."""
+    """Put a graph, or one node, back as it was. The history keeps both states."""
     return client.graph(graph).revert(_moment(moment), node=node, cause=cause)
 
 
@@ -161,7 +162,7 @@ def repair(client: BlockingClient, graph: str | None) -> object:
     return repaired if wants_json() else [*map(_in_words, repaired)] or "nothing is damaged"
 
 
-def _in_words(it: Repaired) -> str:
+def _in_words(it: ops.Repaired) -> str:
     lost = ", ".join(f"events {a} to {b}" if a < b else f"event {a}" for a, b in it.lost)
     if not lost:
         return f"{it.graph}: no event is lost, but its leases and read cursors are"

@@ -143,8 +143,8 @@ def add(board: Board, properties: object, **fields: Any) -> object:
 @_node
 @properties_argument
 @click.option("--unset", multiple=True, metavar="KEY", help="An attribute to remove.")
-@click.option("--priority", type=int)
-@click.option("--owner")
+@click.option("--priority", type=int, help="A higher priority is claimed first.")
+@click.option("--owner", metavar="AGENT", help="Who is responsible for it.")
 @click.option("--assignee", metavar="AGENT", help="Who alone may claim it. '' is anyone.")
 @click.option("--criterion", "criteria", multiple=True, help="These replace the task's.")
 @click.option("--verifier", "verifiers", multiple=True, help="These replace the task's.")
@@ -373,9 +373,17 @@ def find(board: Board, **fields: Any) -> object:
 
 @_on_board("subgraph team:core GOAL_ID --direction in")
 @_node
-@click.option("--depth", type=int, default=1)
-@click.option("--direction", type=_choice(Direction), default="out")
-@click.option("--edge-type", "types", type=_choice(EdgeType), multiple=True)
+@click.option("--depth", type=int, default=1, help="How many edges to follow from the node.")
+@click.option(
+    "--direction", type=_choice(Direction), default="out", help="Which way to follow edges."
+)
+@click.option(
+    "--edge-type",
+    "types",
+    type=_choice(EdgeType),
+    multiple=True,
+    help="Follow only edges of this type.",
+)
 def subgraph(board: Board, node_id: str, types: tuple[EdgeType, ...], **fields: Any) -> object:
     """List the edges around a node. With --json, the nodes too."""
     found = board.subgraph(node_id, edge_types=types or None, **fields)
@@ -399,7 +407,13 @@ def agenda(board: Board, node_id: str) -> object:
 
 @_on_board("window team:core GOAL_ID --budget 4096")
 @_node
-@click.option("--budget", type=int, default=DEFAULT_BUDGET, metavar="TOKENS")
+@click.option(
+    "--budget",
+    type=int,
+    default=DEFAULT_BUDGET,
+    metavar="TOKENS",
+    help="The most tokens that the text may have.",
+)
 def window(board: Board, node_id: str, budget: int) -> object:
     """Print text for a prompt about a node."""
     context = board.window(node_id, budget)

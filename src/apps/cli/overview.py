@@ -37,11 +37,12 @@ def overview(client: BlockingClient, watch: bool, since: str | None) -> None:
     start = chosen or run_now(look(client.router))
     while True:
         found = run_now(read_overview(client.router, start))
-        if (text := _text(found)) != shown:
+        text = _text(found)
+        if (text, found.missing) != shown:
             _print(found, text, replaces=watch)
         if not watch:
             return
-        shown = text
+        shown = text, found.missing
         time.sleep(_WATCH_SECS)
         if not chosen:
             run_now(look(client.router))

@@ -56,7 +56,12 @@ def _query_options(function: Callable[..., object]) -> Callable[..., object]:
             help="Only nodes with this property. KEY:=JSON works too, also for filters' operators.",
         ),
         click.option("--type", help="Only nodes of this type."),
-        click.option("--mode", type=click.Choice(["hybrid", "keywords"]), default="hybrid"),
+        click.option(
+            "--mode",
+            type=click.Choice(["hybrid", "keywords"]),
+            default="hybrid",
+            help="Match by keywords and meaning, or by keywords alone.",
+        ),
         click.option("--everywhere", is_flag=True, help="Search beyond the current project."),
         _graphs_option,
     ):

@@ -21,7 +21,7 @@ def shards() -> None:
 
 @command(shards, "shards status")
 def status(client: BlockingClient) -> list[ShardState]:
-    """Each shard, the version of its map, and its part in a move."""
+    """Show each shard, the version of its map, and its part in a move."""
     return client.shards.status()
 
 

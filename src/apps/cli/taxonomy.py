@@ -303,7 +303,14 @@ def reject(handle: Handle, **arguments: Any) -> object:
 
 @taxonomy_command("ledger --status rejected")
 @click.option("--status", type=click.Choice(get_args(ReviewStatus)), help="Only this status.")
-@click.option("--max", "limit", type=click.IntRange(1), default=100, show_default=True)
+@click.option(
+    "--max",
+    "limit",
+    type=click.IntRange(1),
+    default=100,
+    show_default=True,
+    help="At most this many.",
+)
 def ledger(handle: Handle, **arguments: Any) -> object:
     """List the ledger's lines, newest first."""
     lines = handle.ledger(newest_first=True, **arguments)

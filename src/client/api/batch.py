@@ -64,6 +64,7 @@ class Batch:
         self._edits: list[Edit] = _Spent()
 
     def add_node(self, id: str, properties: Given = None, *, if_version: int | None = None) -> None:
+        """Add a node, or replace its properties. `if_version` works as `expect` does."""
         if if_version is not None:
             self.expect(id, if_version)
         self._edits.append(PutNode(id, packed(properties)))
@@ -81,6 +82,7 @@ class Batch:
         append: Mapping[str, list[Any]] | None = None,
         if_version: int | None = None,
     ) -> None:
+        """Set `properties`, remove those in `unset`, and extend the lists in `append`."""
         if if_version is not None:
             self.expect(id, if_version)
         self._edits.append(MergeNode(id, packed(properties), names(unset), packed(append)))
@@ -90,11 +92,13 @@ class Batch:
         self._edits.append(PutVector(id, b"" if vector is None else pack_vector(vector)))
 
     def remove_node(self, id: str) -> None:
+        """Remove a node, if it exists, with its edges and its parts."""
         self._edits.append(DropNode(id))
 
     def add_edge(
         self, source: str, target: str, properties: Given = None, *, key: str = ""
     ) -> None:
+        """Add an edge between two nodes that exist, or replace the one with its type and `key`."""
         self._edits.append(
             PutEdge(
                 source, target, EMPTY if properties is None else pack_properties(properties), key
@@ -104,9 +108,11 @@ class Batch:
     def remove_edge(
         self, source: str, target: str, type: str | None = None, *, key: str | None = None
     ) -> None:
+        """Remove the edges from one node to another, or only those with this `type` or `key`."""
         self._edits.append(DropEdge(source, target, type, key))
 
     def clear(self) -> None:
+        """Remove every node and edge, and keep the grants."""
         self._edits.append(Clear())
 
     def expect(self, id: str, version: int) -> None:

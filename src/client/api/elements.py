@@ -107,10 +107,12 @@ class Nodes(GraphHandle[Mode]):
 
     @either
     async def has_node(self, id: str) -> bool:
+        """Return whether a node exists."""
         return await self._link.call(ops.HasNode(self.name, id))
 
     @either
     async def node_count(self) -> int:
+        """Return the number of nodes."""
         return await self._link.call(ops.CountNodes(self.name))
 
     @either
@@ -220,10 +222,14 @@ class Edges(GraphHandle[Mode]):
     async def has_edge(
         self, source: str, target: str, type: str | None = None, *, key: str | None = None
     ) -> bool:
+        """Return whether an edge leads from one node to another, with this `type` or `key` if
+        given.
+        """
         return bool(await self._link.call(ops.GetEdges(self.name, source, target, type, key, 1)))
 
     @either
     async def edge_count(self) -> int:
+        """Return the number of edges."""
         return await self._link.call(ops.CountEdges(self.name))
 
     @either

@@ -57,6 +57,7 @@ class Graph(
 
     @either
     async def version(self) -> int:
+        """Return the graph's version, which is the number of events that it has had."""
         return await self._link.call(ops.GetVersion(self.name))
 
     @either

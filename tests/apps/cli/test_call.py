@@ -8,7 +8,6 @@ import click
 import pytest
 
 from epigraph.apps.cli import cli
-from epigraph.apps.cli.call import call
 from epigraph.apps.cli.index import COMMANDS
 from epigraph.shared.contracts.descriptions import field_descriptions
 from epigraph.shared.contracts.forgetting import Decay
@@ -26,6 +25,8 @@ def test_each_kind_of_field_is_read_from_the_command_line(run):
     result(run, "call", "edge.add", "g", "a", "b", "type=uses")
     assert result(run, "call", "node.degree", "g", "a", "--direction", "OUT") == 1
     assert result(run, "call", "node.degree", "g", "a", "--direction", "in") == 0
+    either = "--type", "uses", "--type", "owns"
+    assert result(run, "call", "node.degree", "g", "a", *either) == 1
     assert result(run, "call", "node.has", "g", "z") is False
     found = result(run, "call", "node.read_many", "g", "c", "z")
     assert [node and node["properties"] for node in found] == [{"n": 2}, None]
@@ -42,6 +43,7 @@ def test_each_kind_of_field_is_read_from_the_command_line(run):
     [
         (["batch.apply", "g", "[{}]"], "bad edits: the required field `op` is missing"),
         (["batch.apply", "g", ""], "is not JSON"),
+        (["node.list", "g", "--where", "n=1"], "where takes JSON"),
         (["node.list", "g", "--where", "[1]"], "must be an object, not a list"),
         (["node.list", "g", "--limit", "0"], "`limit` must be >= 1"),
         (["graph.create", "g", "--cause", "x" * 2000], "`cause` is too long: the limit is 1024"),
@@ -55,11 +57,21 @@ def test_a_bad_call_is_refused_in_plain_words(run, words, message):
     assert message in errors
 
 
-def test_every_operation_has_help():
-    context = click.Context(call)
-    for name in call.list_commands(context):
-        command = call.get_command(context, name)
-        assert "Usage:" in command.get_help(click.Context(command))
+def without_help(command, path):
+    context = click.Context(command)
+    command.get_help(context)  # which fills in the descriptions of an operation's fields
+    if not command.help:
+        yield path
+    for option in command.params:
+        if isinstance(option, click.Option) and not (option.help or option.hidden):
+            yield f"{path} {option.opts[0]}"
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            yield from without_help(command.get_command(context, name), f"{path} {name}")
+
+
+def test_every_command_and_option_has_help():
+    assert list(without_help(cli, "epigraph")) == []
 
 
 def test_help_shows_the_descriptions_of_the_declaration(run):

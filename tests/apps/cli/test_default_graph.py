@@ -41,6 +41,7 @@ def test_commands_work_on_the_projects_graph(result):
     assert result(f"intent claim {task} --as coder")["holder"] == "coder"
     result("reservations add Makefile 'src/**' --as coder")
     assert [it["pattern"] for it in result("reservations list Makefile")] == ["Makefile"]
+    assert result("call node.has api") is True
     assert result("graphs list") == ["__bus__", BOARD]
 
 
@@ -62,7 +63,18 @@ def test_a_graph_that_is_named_is_still_used(result):
 
 
 @pytest.mark.parametrize(
-    "line", ["graphs clear", "graphs delete", "purge --all", "remember team:a"]
+    "line",
+    [
+        "graphs clear",
+        "graphs delete",
+        "purge --all",
+        "remember team:a",
+        "forget decay --floor 0.9",
+        "history retention --days 1",
+        "call history.erase_graph",
+        "call history.purge_nodes --prefix f",
+        "call graph.reconcile []",
+    ],
 )
 def test_a_graph_is_never_assumed_where_that_could_destroy_or_mislead(result, run, line):
     assert "Missing argument" in run(*line.split())[2]

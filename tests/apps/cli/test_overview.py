@@ -15,6 +15,17 @@ def overview(run, *flags):
 
 def test_an_empty_store_shows_the_first_step(run):
     assert "epigraph setup" in run("overview")[1]
+    run("remember", "notes", "A fact in a graph that is no project")
+    assert "nothing here yet" not in run("overview")[1]
+
+
+def test_a_task_is_stuck_if_its_last_note_calls_for_help(run):
+    calls = ["Help!", "help needed: no key", "I'm stuck on the tests", "This needs a human"]
+    others = ["Help page rewritten", "It doesn\u2019t need a human", "I am not blocked"]
+    for note in calls + others:
+        task = json.loads(run("intent", "add", "team:shop", "task", "title=Fix", "--json")[1])["id"]
+        run("intent", "note", "team:shop", task, note)
+    assert [need["detail"] for need in overview(run)["needs_you"]] == calls
 
 
 def test_it_lists_what_needs_the_operator_and_each_command_beside_it_works(run, daemon):

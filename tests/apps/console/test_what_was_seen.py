@@ -203,6 +203,18 @@ def test_an_assignment_that_cannot_take_effect_is_refused(page, visit, team, new
     assert graph.intent.get(id).assignee is None
 
 
+def test_a_fact_that_came_back_meanwhile_is_not_reverted(page, visit, team):
+    lead, _, graph = team
+    graph.retract(id := graph.remember("first").id)
+    visit(lead, place_of(graph, node=id))
+    button(page, "Revert to this: version 1").click()
+    graph.restore(id)
+    graph.correct(id, "the agent's")
+    fill_in(page, Reason="it was true")
+    expect_refusal(page, "Not reverted")
+    assert [fact.text for fact in graph.facts()] == ["the agent's"]
+
+
 def test_a_retracted_fact_is_found_from_its_subject_and_restored_as_it_was(page, visit, team):
     lead, _, graph = team
     graph.remember("Lives in Oslo", about=["ann"], key="home", at="2020-01-01")

@@ -82,14 +82,15 @@ export function dialog({
   const closing = new AbortController();
   const key = JSON.stringify([session().agent, verb, location.hash, id]);
   const inputs = () => [...element.querySelectorAll("input, textarea")];
-  const labelOf = (input) => input.labels[0].textContent;
+  // The reason's label is not used, since a node may have a property that is called "Reason".
+  const nameOf = (input) => (reason.element.contains(input) ? null : input.labels[0].textContent);
 
   async function submit(event) {
     event.preventDefault();
     confirm.disabled = true;
     fill(problem);
     const typed = inputs().filter((input) => input.isChanged());
-    draft = { key, values: new Map(typed.map((input) => [labelOf(input), input.value])) };
+    draft = { key, values: new Map(typed.map((input) => [nameOf(input), input.value])) };
     const isMade = await attempt({
       done,
       subject: hidesSubject ? "the node" : subject,
@@ -130,7 +131,7 @@ export function dialog({
   );
   document.body.append(element);
   if (draft?.key === key) {
-    for (const input of inputs()) input.value = draft.values.get(labelOf(input)) ?? input.value;
+    for (const input of inputs()) input.value = draft.values.get(nameOf(input)) ?? input.value;
   }
   element.showModal();
 }

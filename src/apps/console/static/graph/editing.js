@@ -67,15 +67,11 @@ export function purgeButton(graph, rights, node, subject, if_version) {
  * properties now, or null, and `if_version` is its version now.
  */
 export function revertButton(graph, rights, { id, version, after }, present, if_version) {
-  async function send(cause) {
-    if (!isFact(after))
-      return operate("history.revert", { graph, version, node: id, if_version, cause });
-    const correct = (seen) =>
-      operate("fact.correct", { graph, id, text: after.text, if_version: seen, cause });
-    if (present) return correct(if_version);
-    const { fact } = await operate("fact.restore", { graph, id, cause });
-    if (fact.text !== after.text) await correct(fact.version);
-  }
+  // A fact that still exists gets only its old text back, and keeps its present dates.
+  const send = (cause) =>
+    present && isFact(after)
+      ? operate("fact.correct", { graph, id, text: after.text, if_version, cause })
+      : operate("history.revert", { graph, version, node: id, if_version, cause });
   const differs = isFact(after) ? after.text !== present?.text : !same(after, present);
   const revert = () =>
     dialog({

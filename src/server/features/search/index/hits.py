@@ -110,8 +110,8 @@ class Filter:
 class Hits:
     """Chooses and describes the hits of a search.
 
-    Unlike a context, a list of hits has few places. So a fact shares one with the message that it
-    came from, and a node that has only a name or a summary takes none unless it was asked for.
+    A list of hits is short, unlike a context. So a fact and the message that it came from make one
+    hit, and a node that has only a name or a summary is left out unless the query asks for it.
     """
 
     def __init__(self, corpus: Corpus, scores: Scores, filter: Filter) -> None:
