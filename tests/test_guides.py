@@ -18,6 +18,10 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 DETAILS = DOCS / "reference/details"
 PAGES = sorted(DOCS.rglob("*.md"))
+GUIDES_WITH_COMMANDS = [
+    DOCS / f"guides/{name}.md"
+    for name in ("cli", "contracts", "import-export", "taxonomy", "workspace")
+]
 
 # Ids, times and columns' widths differ from one run to the next.
 VARYING = re.compile(r"fact:\w{12}|\bt-\w{7}|shop-\w{8}|\d{4}-\d\d-\d\dT[\d:+]+")
@@ -50,7 +54,7 @@ async def test_a_pages_examples_run_in_order(page, daemon, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [*sorted(DOCS.glob("getting-started/*.md")), DOCS / "guides/cli.md"],
+    [*sorted(DOCS.glob("getting-started/*.md")), *GUIDES_WITH_COMMANDS],
     ids=lambda page: page.name,
 )
 def test_a_pages_commands_print_what_it_shows(page, tmp_path):
