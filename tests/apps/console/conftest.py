@@ -160,6 +160,8 @@ def page(tab):
 @pytest.fixture
 def phone(tab, console):
     """Gives a function that opens a place on a narrow touch screen, signed in as a client."""
+    if BROWSER != "chromium":
+        pytest.skip("Playwright cannot send touches to a stock Firefox")
     narrow = {"width": 400, "height": 900}
     with tab.context.browser.new_context(has_touch=True, viewport=narrow) as context:
         page = context.new_page()

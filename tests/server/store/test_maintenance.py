@@ -37,10 +37,12 @@ def test_a_large_node_that_changes_little_takes_little_disk(daemon):
             at = dice.randrange(len(text) - 8)
             text = text[:at] + dice.randbytes(8) + text[at + 8 :]
             admin.graph("g").add_node("n", {"text": text})
-    wait_until(
-        lambda: sum(file.stat().st_size for file in daemon.data.iterdir()) < 5 * 2**20,
-        "the folder to settle",
-    )
+
+    def size():
+        # The spare file only holds room for a full disk, whatever is stored.
+        return sum(it.stat().st_size for it in daemon.data.iterdir() if it.name != "spare.space")
+
+    wait_until(lambda: size() < 5 * 2**20, "the folder to settle")
 
 
 def test_calls_are_noticed_at_once_however_long_the_daemon_was_idle(monkeypatch):
