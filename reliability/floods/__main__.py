@@ -7,7 +7,7 @@ from random import Random
 
 import click
 
-from epigraph.server.net.sessions import OPERATOR_SHARES
+from epigraph.server.net.open_connections import OPERATOR_SHARES
 from epigraph.shared.limits import MAX_AGENT_BUFFER_BYTES, MIB
 from tests.support.daemons import Daemon, daemon_maker
 from tests.support.tiny_client import RemoteError

@@ -5,7 +5,7 @@ from time import monotonic
 
 from msgspec.msgpack import encode
 
-from epigraph.server.net.sessions import OPERATOR_SHARES, affordable
+from epigraph.server.net.open_connections import OPERATOR_SHARES, affordable
 from epigraph.shared import limits
 from epigraph.shared.limits import MAX_AGENT_BUFFER_BYTES, MAX_REQUEST_FRAME_BYTES, MIB
 from tests.support.tiny_client import RemoteError

@@ -39,21 +39,26 @@ DEFAULT_TIMEOUT_SECS = 30
 
 
 class Options(TypedDict, total=False):
-    """What is left out comes from the environment, then config.json, then the defaults."""
+    """The options of `connect`. One that is left out comes from the environment, then config.json,
+    then the defaults.
+    """
 
     token: str | None
     """An agent's token. With none, the client uses the secret and is the operator."""
     agent: str | None
     """The agent to act as, for the secret's holder."""
     secret: str | None
+    """The operator's secret. By default it is read from the data folder."""
     endpoints: Sequence[str] | str | None
     """The shards, as `[name=]unix://PATH` or `[name=]tcp://HOST:PORT`."""
     gateway: str | None
     """The URL of an HTTP gateway, for a client with a token that cannot reach the daemons."""
     socket: str | os.PathLike[str] | None
+    """The path of the local daemon's Unix socket."""
     persist_dir: str | os.PathLike[str] | None
     """The data folder of the local daemon."""
     autostart: bool
+    """Whether to start a local daemon if none runs, as is done by default."""
     timeout: float
     """Seconds to wait for an answer, reconnecting included."""
 
@@ -62,9 +67,11 @@ class Client(Searching[Mode]):
     def __init__(self, router: Router) -> None:
         super().__init__(router)
         self.router = router
-        """For programs that send operations as `shared.contracts` declares them. Its `call` goes to
-        the graph's shard and `everywhere` to all. Both give an awaitable, also on a `blocking`
-        client, where `run_now` finishes the coroutine that awaits it."""
+        """The low-level interface, for programs that send the operations of `shared.contracts`.
+
+        Its `call` goes to the graph's shard, and `everywhere` to all shards. Both return an
+        awaitable, even on a blocking client. There, pass the coroutine that awaits it to `run_now`.
+        """
         self.agent = router.agent
 
     # Each handle's module is imported on first use, because a command needs one of them at most.
@@ -133,12 +140,13 @@ class Client(Searching[Mode]):
         return Mirrors(self._router)
 
     def graph(self, name: str) -> "Graph[Mode]":
+        """Return a handle on a graph, without contacting the daemon."""
         from .graph import Graph  # it brings most of the contracts, which many commands do not use
 
         return Graph(self._router, name)
 
     def memory(self, user: str) -> "UserMemory[Mode]":
-        """The memory of one end user: a graph of their own, under the calling agent."""
+        """Return one end user's memory, which is a graph of its own under the calling agent."""
         from .user_memory import UserMemory
 
         return UserMemory(self._router, user)
@@ -146,21 +154,23 @@ class Client(Searching[Mode]):
     def taxonomy(
         self, graph: str = DEFAULT_GRAPH, *, model: "LanguageModel | None" = None
     ) -> "Taxonomy[Mode]":
-        """A graph's taxonomy of intents. By default it asks the model that the settings name."""
+        """Return a graph's taxonomy of intents. By default it asks the model that the settings
+        name.
+        """
         from ..taxonomy.handle import Taxonomy  # most programs have none, and start sooner
 
         return Taxonomy(self._router, graph, model)
 
     @either
     async def graphs(self, prefix: str = "") -> Page[str]:
-        """The names of the graphs that the caller may read, channels included."""
+        """Return the names of the graphs that the caller may read, channels included."""
         names = await read_reachable(self._router, ListGraphs(prefix, MAX_PAGE_ITEMS))
         names[:] = sorted({*names})  # each shard that has no map lists its own `__bus__`
         return names
 
     @either
     async def status(self) -> dict[str, Status]:
-        """By shard."""
+        """Return each daemon's status, by the name of its shard."""
         statuses = await self._router.everywhere(GetStatus())
         names = [link.endpoint.name for link in self._router.links]
         return dict(zip(names, statuses, strict=True))
@@ -177,11 +187,15 @@ class Client(Searching[Mode]):
 
     @either
     async def close(self) -> None:
+        """Close the client's connections."""
         await self._router.close()
 
     async def _open(self) -> Self:
-        """With one shard, a bad token or address shows now. Of several, each is reached when it
-        is first needed, so that one being down does not keep a client from the others."""
+        """Connect now if there is only one shard, so that a bad token or address fails early.
+
+        With several, each is reached when it is first needed, so that one being down does not block
+        the others.
+        """
         if len(self._router.links) == 1:
             try:
                 await self._router.call(Ping())
@@ -209,7 +223,8 @@ class Client(Searching[Mode]):
 
 
 def connect(**options: Unpack[Options]) -> Client[Async]:
-    """An async client, for `async with` or `await`. It starts a local daemon if none runs."""
+    """Return an async client, for `async with` or `await`. It starts a local daemon if none
+    runs."""
     import asyncio  # it takes a blocking program 50 ms to import
 
     from ..net.async_link import AsyncLink
@@ -222,12 +237,12 @@ def connect(**options: Unpack[Options]) -> Client[Async]:
 
 
 def connect_sync(**options: Unpack[Options]) -> Client[Blocking]:
-    """The same API, blocking. It may be shared between threads."""
+    """Return a blocking client with the same API as `connect`. Threads may share it."""
     return run_now(unopened_client(**options)._open())
 
 
 def unopened_client(**options: Unpack[Options]) -> Client[Blocking]:
-    """A blocking client that reaches its daemon only at its first call."""
+    """Return a blocking client that connects only at its first call."""
     from ..net.blocking_link import BlockingLink
 
     return Client(_router(options, BlockingLink, blocking=True))
@@ -261,7 +276,8 @@ def _router(options: Options, new_link: Callable[[Dialer], ShardLink], blocking:
         socket=options.get("socket"),
         persist_dir=options.get("persist_dir"),
     )
-    # What the caller gives wins over a different means to the same end in the environment.
+    # An explicit option overrides any setting in the environment that serves the same purpose, as
+    # `socket` overrides `endpoints`.
     if options.get("secret") and options.get("token") is None:
         settings = replace(settings, token=None)
     if options.get("socket") and not options.get("endpoints"):

@@ -46,7 +46,7 @@ def read(source: InputFile) -> Iterator[Item]:
     listed = set(ids)
     for source.line, start, end, fields in edges:
         if by_index:
-            source.warn("the ends of links are read as places in the list of nodes, from 0")
+            source.warn("the ends of links are read as positions in the list of nodes, from 0")
             start, end = ids[cast("int", start)], ids[cast("int", end)]
         elif has_only_named_nodes and int in (type(start), type(end)):
             raise ValueError("this edge has a number for an end, but no node does; use their ids")

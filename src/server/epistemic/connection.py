@@ -64,7 +64,7 @@ class EpistemicProtocol:
     def authenticate(self, opening: bytes, transport: asyncio.Transport) -> bool:
         check_origin(self._server.core.settings, transport)
         if proved := self._tokens.proved_by(opening):
-            self._server.sessions.check_room(OPERATOR)
+            self._server.connections.check_room(OPERATOR)
         return proved
 
     def refusal(self, opening: bytes, error: EpigraphError) -> bytes:

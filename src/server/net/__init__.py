@@ -1,1 +1,1 @@
-"""Sockets, the handshake and sessions."""
+"""Sockets, the handshake and open connections."""

@@ -30,7 +30,7 @@ from ..concurrency.waiting import Signal, fire, new_signal
 from ..runtime.call import Call
 from .server import Server
 
-_SESSION_ID_BYTES = 12
+_ID_BYTES = 12
 _FAREWELL_SECS = 2  # how long a dismissed client gets to read its last replies
 # Shorter work is not charged to the agent, so a lone small call never waits for a turn.
 _FREE_SECS = TURN_SECS / 8
@@ -76,7 +76,7 @@ class Connection(asyncio.Protocol):
     )
 
     def __init__(self, server: Server, transport: asyncio.Transport, agent: str) -> None:
-        self.id = os.urandom(_SESSION_ID_BYTES)
+        self.id = os.urandom(_ID_BYTES)
         self.agent = agent
         self.account = account_of(agent)
         """Whose limits its calls count against. All sessions of one agent share that agent's."""
@@ -108,7 +108,7 @@ class Connection(asyncio.Protocol):
         # Otherwise an idle client whose machine has vanished would stay connected for ever.
         self._set_option(socket.SO_KEEPALIVE, 1)
         transport.set_protocol(self)
-        self._share = server.sessions.add(self)
+        self._share = server.connections.add(self)
 
     def serve(self, frame: bytes) -> None:
         """Run a frame's calls, adding to `_unanswered_bytes`. An error ends the connection."""
@@ -196,7 +196,7 @@ class Connection(asyncio.Protocol):
         self._unsent.clear()
         self.resume_writing()
         self._hold(0)
-        self._server.sessions.discard(self)
+        self._server.connections.discard(self)
 
     def _set_option(self, option: int, value: int | bytes) -> None:
         if not self._transport.is_closing():

@@ -21,10 +21,10 @@ from ...shared.wire.handshake import NONCE_BYTES, Challenge, Hello, Refusal, sea
 from ..concurrency.waiting import NotYet
 from ..runtime import access_log
 from .connection import Connection
+from .native import NativeConnection
 from .newcomers import Newcomers, peer_host
+from .open_connections import affordable
 from .server import Server
-from .session import Session
-from .sessions import affordable
 
 
 class _AnyHello(msgspec.Struct, array_like=True, tag="epigraph"):
@@ -154,7 +154,7 @@ class Handshake(asyncio.Protocol):
         self._welcome(hello, seal)
 
     def _welcome(self, hello: Hello, seal: Seal) -> None:
-        """Check the agent against the directory, and start its session.
+        """Check the agent against the directory, and open its connection.
 
         This comes after the proof, so that a stranger cannot learn which agents exist.
         """
@@ -163,7 +163,7 @@ class Handshake(asyncio.Protocol):
             return
         try:
             self._check_agent(hello)
-            server.sessions.check_room(hello.agent)
+            server.connections.check_room(hello.agent)
         except NotYet as later:
             later.until.add_done_callback(lambda _: self._welcome(hello, seal))
         except EpigraphError as error:
@@ -173,8 +173,8 @@ class Handshake(asyncio.Protocol):
                 self._drop()
                 return
             self._finish()
-            session = Session(server, self._transport, hello.agent, seal)
-            session.welcome(with_release=self._client_names_release)
+            connection = NativeConnection(server, self._transport, hello.agent, seal)
+            connection.welcome(with_release=self._client_names_release)
             self._transport.resume_reading()
 
     def _check_agent(self, hello: Hello) -> None:

@@ -7,14 +7,14 @@ from ...shared.folders import fingerprint
 from ...shared.wire.busy_poll import BusyPoll
 from ..runtime.core import Core
 from ..runtime.dispatch import Dispatcher
-from .sessions import Sessions
+from .open_connections import OpenConnections
 
 
 class Server:
     def __init__(self, core: Core, dispatcher: Dispatcher) -> None:
         self.core = core
         self.dispatcher = dispatcher
-        self.sessions = Sessions()
+        self.connections = OpenConnections()
         self.busy_poll = BusyPoll(asyncio.get_running_loop().call_soon)
         self.fingerprint = fingerprint(core.settings.data_folder)
         self.started_at = datetime.now(UTC)

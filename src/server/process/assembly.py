@@ -27,14 +27,14 @@ class Assembly:
             store, core.graphs, core.disk_reserve.has_room_for
         )
         parts = [core, settings, store, core.graphs, core.memory, core.tasks, checkpointer]
-        parts += [self.health, server, server.dispatcher, server.sessions]
+        parts += [self.health, server, server.dispatcher, server.connections]
         core.features.create(features, parts)
         for feature in core.features.all(Feature):
             if feature.reserved:
                 core.features.add(feature.reserved)
             if type(feature).on_commit is not Feature.on_commit:  # every commit pays for each hook
                 core.journal.observers.append(feature.on_commit)
-        core.tasks.every(HEARTBEAT_SECS, server.sessions.send_heartbeats)
+        core.tasks.every(HEARTBEAT_SECS, server.connections.send_heartbeats)
         core.tasks.every(_WORKERS_SECS, core.memory.balance)
         core.tasks.every(_EVICTION_SECS, checkpointer.evict)
         core.tasks.every(_DISK_SECS, core.disk_reserve.look_at_disk)
@@ -48,7 +48,7 @@ class Assembly:
     async def close(self) -> None:
         core = self.core
         core.tasks.cancel_background()
-        await self.server.sessions.dismiss_all()
+        await self.server.connections.dismiss_all()
         await core.journal.settled()
         await core.tasks.join()
         for feature in reversed(core.features.all(Feature)):

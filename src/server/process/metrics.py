@@ -182,7 +182,7 @@ class _DaemonCollector(Collector):
         ):
             yield CounterMetricFamily(f"epigraph_{name}", meaning, count)
         for name, meaning, value in (
-            ("connections", "Open connections", len(parts.server.sessions)),
+            ("connections", "Open connections", len(parts.server.connections)),
             ("graphs_in_memory", "Graphs in memory", len(parts.core.graphs)),
             ("graph_bytes", "The estimated size of those graphs", parts.core.graphs.bytes),
             ("worker_bytes", "The workers' resident size", parts.core.graphs.worker_bytes),

@@ -42,7 +42,7 @@ def _status(call: Call, health: Health) -> ops.Status:
     usage = ops.Usage(
         data_folder=str(core.settings.data_folder),
         listening=server.listening,
-        connections=len(server.sessions),
+        connections=len(server.connections),
         graphs_in_memory=len(core.graphs),
         graph_bytes=core.graphs.bytes,
         problems=problems,
@@ -74,7 +74,7 @@ async def resume(call: Call, request: ops.Resume) -> dict[int, Any]:
     The client then resends only the writes that the log does not hold.
     """
     core = call.core
-    call.feature(Admin).server.sessions.dismiss_lost(request.session, call.agent)
+    call.feature(Admin).server.connections.dismiss_lost(request.session, call.agent)
     await core.journal.settled()
     segments = await core.store.segments_holding(request.session, request.graphs, request.position)
     results = {}

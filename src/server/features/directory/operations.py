@@ -14,7 +14,7 @@ from ....shared.errors import Conflict, InvalidRequest
 from ....shared.names import OPERATOR, account_of, agent_name, check_id, is_session, team_name
 from ....shared.wire.layout import split_stamp
 from ...graph.model import Graph
-from ...net.sessions import Sessions
+from ...net.open_connections import OpenConnections
 from ...runtime.call import Call, handler
 from ...runtime.core import Core
 from ...runtime.directory import AGENT, TEAM, Directory
@@ -26,10 +26,10 @@ T = TypeVar("T")
 
 
 class Agents(Feature):
-    def __init__(self, core: Core, sessions: Sessions) -> None:
+    def __init__(self, core: Core, connections: OpenConnections) -> None:
         self._gate = core.gate
         self._watch = core.watch
-        self._sessions = sessions
+        self._connections = connections
 
     def change(
         self, graph: Graph, entries: Sequence[DirectoryEntry], write: Callable[[list[Change]], T]
@@ -49,7 +49,7 @@ class Agents(Feature):
             self._watch.notify_all()
         for agent, epoch in zip(agents, epochs, strict=True):
             if directory.epoch(agent) != epoch:
-                self._sessions.dismiss_agent(agent)
+                self._connections.dismiss_agent(agent)
         return result
 
 

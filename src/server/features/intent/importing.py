@@ -163,7 +163,7 @@ class _Importer:
             if id in records:
                 drops.append(DropNode(id))
             elif id.startswith(PREFIX):
-                raise Conflict(f"node {id!r} did not pass the policy gate: remove it first")
+                raise Conflict(f"node {id!r} was not written through the board: remove it first")
             yield
         return drops
 

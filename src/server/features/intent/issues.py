@@ -22,7 +22,7 @@ from ....shared.contracts.intent_records import (
 from ...concurrency.steps import Steps
 from ...graph.adjacency import edges_of
 from . import stored
-from .gates import TERMS, authors_of
+from .conditions import TERMS, authors_of
 from .plans import Planner
 
 _CLOSING: dict[str, Action] = {"completed": "complete", "deprecated": "deprecate"}
@@ -96,8 +96,11 @@ class Issues:
     def _allows(
         self, action: Action, change: Proposal, nodes: list[IntentNode], edge_type: str = ""
     ) -> Steps[bool]:
-        gated = yield from self._planner.meets_gate(change)
-        if self._planner.judge(action, nodes, None, edge_type, gated=gated).decision == "allow":
+        undoes = yield from self._planner.undoes_condition(change)
+        if (
+            self._planner.judge(action, nodes, None, edge_type, undoes_condition=undoes).decision
+            == "allow"
+        ):
             return True
         self.refused.add(change.node_id)
         return False

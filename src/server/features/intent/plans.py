@@ -33,6 +33,7 @@ from ...runtime.reserved import check_no_look_alikes
 from ..directory.roles import is_self_managing, require_authority
 from . import stored
 from .board import Board
+from .conditions import SuperiorsConditions
 from .effects import (
     check_first_edges,
     check_task_fields,
@@ -40,7 +41,6 @@ from .effects import (
     fields_changed_by,
     require_edge,
 )
-from .gates import Gates
 from .writer import Effect, IntentWriter
 
 PendingOutcome = Outcome | Awaitable[Outcome]
@@ -51,10 +51,10 @@ class Planner(IntentWriter):
         """Raises `NotYet` while the board or the directory is not ready."""
         super().__init__(call)
         is_free = self.role == "authority" or isinstance(call.request, ops.CreateIntent)
-        self._gates = None if is_free else Gates(call, self.board)
+        self._conditions = None if is_free else SuperiorsConditions(call, self.board)
 
-    def meets_gate(self, change: Proposal) -> Steps[bool]:
-        return self._gates is not None and (yield from self._gates.forbid(change))
+    def undoes_condition(self, change: Proposal) -> Steps[bool]:
+        return self._conditions is not None and (yield from self._conditions.forbid(change))
 
     def propose(self, action: Action, node_id: str, **details: Any) -> Proposal:
         id = node_id if action == "create" else stored.new_id(self.graph, "proposal")
@@ -178,8 +178,10 @@ def _amend(
     states = [stored.read_node(planner.graph, request.node_id), *effects]
     nodes = [state for state in states if isinstance(state, IntentNode)]
     change.before, change.after = (fields_changed_by(change, node) for node in nodes)
-    gated = yield from planner.meets_gate(change)
-    return _enact(planner, change, planner.judge(action, nodes, request, gated=gated), effects)
+    undoes = yield from planner.undoes_condition(change)
+    return _enact(
+        planner, change, planner.judge(action, nodes, request, undoes_condition=undoes), effects
+    )
 
 
 def _relate(planner: Planner, request: ops.LinkIntents | ops.UnlinkIntents) -> Steps[Outcome]:
@@ -193,8 +195,10 @@ def _relate(planner: Planner, request: ops.LinkIntents | ops.UnlinkIntents) -> S
         change = planner.propose("unlink", ends[0], edge=require_edge(planner.graph, edge))
     effects = yield from effects_of(planner, change)
     nodes = [stored.read_node(planner.graph, end) for end in ends]
-    gated = yield from planner.meets_gate(change)
-    judgement = planner.judge(change.action, nodes, request, edge.edge_type, gated=gated)
+    undoes = yield from planner.undoes_condition(change)
+    judgement = planner.judge(
+        change.action, nodes, request, edge.edge_type, undoes_condition=undoes
+    )
     return _enact(planner, change, judgement, effects)
 
 
@@ -228,7 +232,7 @@ def _decide(planner: Planner, request: ops.DecideProposal) -> Steps[Outcome]:
         effects = yield from effects_of(planner, proposal)
         if effects and request.if_updated_at is None:
             _check_unchanged(proposal, node)
-        if (yield from planner.meets_gate(proposal)):
+        if (yield from planner.undoes_condition(proposal)):
             raise AccessDenied("that would lift a superior's gate: ask the manager or the operator")
         return _conclude(
             planner, "approve", proposal, Judgement("allow", reason), [*effects, decided]

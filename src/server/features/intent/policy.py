@@ -40,7 +40,7 @@ _ATTRIBUTE = re.compile(r"attributes(\.[^.]+)+")
 _TEST = re.compile(rf"([^=<>!]+)({'|'.join(COMPARISONS)}|=)([^=<>\"'#]+)")
 
 _ALLOWED = Judgement("allow", "default")
-_LIFTS_GATE = Judgement("ask", "default: lifting a superior's gate needs authority")
+_UNDOES_CONDITION = Judgement("ask", "default: lifting a superior's gate needs authority")
 _NEEDS_AUTHORITY = Judgement("ask", "default: intents and goals need authority")
 
 
@@ -48,7 +48,7 @@ class PolicyInput(NamedTuple):
     facts: Facts
     sets_goals: bool
     """Whether the actor needs no approval for intents and goals."""
-    lifts_gate: bool
+    undoes_condition: bool
     propose: bool = False
     ruling: Ruling | None = None
 
@@ -74,7 +74,7 @@ def _judge(rules: list[Rule], request: PolicyInput, node: IntentNode) -> Judgeme
         "priority": node.priority,
         "attributes": node.attributes,
     }
-    default = _LIFTS_GATE if request.lifts_gate else _ALLOWED
+    default = _UNDOES_CONDITION if request.undoes_condition else _ALLOWED
     if alters_node and node.node_type in ("intent", "goal") and not request.sets_goals:
         default = _NEEDS_AUTHORITY
     judgement = judge(rules, {**request.facts, **about_node}, default)

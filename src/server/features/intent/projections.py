@@ -66,7 +66,7 @@ def _project(graph: Graph, board: Board, request: ops.Project) -> Steps[Projecti
                 later.append(entry.sort_key)
 
     def bucket(sort_keys: list[SortKey]) -> Bucket:
-        ids = (place[2] for place in heapq.nsmallest(request.limit, sort_keys))
+        ids = (key[2] for key in heapq.nsmallest(request.limit, sort_keys))
         return Bucket(len(sort_keys), first_records(graph, ids, request.limit))
 
     return Projection(bucket(now), bucket(next), bucket(later))

@@ -35,7 +35,7 @@ from ..directory.roles import require_authority
 from ..sessions.stored import is_away, session_of
 from . import stored
 from .board import Board, BoardEntry, board_of
-from .gates import Gates
+from .conditions import SuperiorsConditions
 from .writer import Effect, IntentWriter
 
 T = TypeVar("T")
@@ -253,7 +253,9 @@ def check_verifier(writer: IntentWriter, task: IntentNode, worker: str) -> None:
         raise AccessDenied(f"{call.agent} reports to {worker}, so may not verify its work")
     # An agent chooses who may write its own graph, so none of those writers is an independent
     # verifier.
-    if call.loaded.kind is Kind.AGENT and Gates(call, writer.board).is_superiors(task.node_id):
+    if call.loaded.kind is Kind.AGENT and SuperiorsConditions(call, writer.board).is_superiors(
+        task.node_id
+    ):
         raise AccessDenied("a manager set this task and named no verifiers: ask a manager")
 
 

@@ -52,11 +52,11 @@ class IntentWriter:
         request: Gated | None = None,
         edge_type: str = "",
         *,
-        gated: bool = False,
+        undoes_condition: bool = False,
     ) -> Judgement:
         """Return policy's decision on a change to these nodes.
 
-        `gated` says that the change would undo a condition that a superior has set.
+        `undoes_condition` says that the change would undo a condition that a superior has set.
         """
         facts = {
             "actor": account_of(self.call.agent),
@@ -65,7 +65,7 @@ class IntentWriter:
             "action": action,
             "edge_type": edge_type,
         }
-        given = policy.PolicyInput(facts, self._sets_goals, gated)
+        given = policy.PolicyInput(facts, self._sets_goals, undoes_condition)
         if request:
             given = given._replace(propose=request.propose, ruling=request.policy_decision)
         return policy.decide(self.call.feature(Intent).rules, given, nodes)

@@ -14,7 +14,7 @@ import msgspec
 
 from ....shared.contracts.events import Event, PutNode
 from ....shared.names import DIRECTORY, agent_name
-from ...net.sessions import Sessions
+from ...net.open_connections import OpenConnections
 from ...runtime.core import Core
 from ...runtime.directory import Directory
 from ...runtime.feature import Feature
@@ -33,8 +33,8 @@ class _Saved(msgspec.Struct):
 
 
 class Presences(Feature):
-    def __init__(self, core: Core, sessions: Sessions) -> None:
-        self._sessions = sessions
+    def __init__(self, core: Core, connections: OpenConnections) -> None:
+        self._connections = connections
         self._file = core.settings.data_folder / _FILE
         self._written = msgspec.json.encode(_Saved())
         core.tasks.every(_SAVE_SECS, self.save)
@@ -68,15 +68,15 @@ class Presences(Feature):
                     self.statuses.pop(change.id.removeprefix(agent_name("")), None)
 
     def is_connected(self, agent: str) -> bool:
-        return self._sessions.is_connected(agent)
+        return self._connections.is_connected(agent)
 
     def last_seen(self, agent: str) -> datetime | None:
         if self.is_connected(agent):
             return datetime.now(UTC)
-        return self._sessions.last_seen.get(agent) or self._saved.last_seen.get(agent)
+        return self._connections.last_seen.get(agent) or self._saved.last_seen.get(agent)
 
     async def save(self) -> None:
-        last_seen = self._sessions.last_seen
+        last_seen = self._connections.last_seen
         last_seen |= dict.fromkeys(filter(self.is_connected, last_seen), datetime.now(UTC))
         self._saved.last_seen |= last_seen
         content = msgspec.json.encode(self._saved)

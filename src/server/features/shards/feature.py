@@ -1,7 +1,7 @@
 """The state that the operations on shards share: the dispatcher and the open connections."""
 
 from ....shared.contracts.events import Change
-from ...net.sessions import Sessions
+from ...net.open_connections import OpenConnections
 from ...runtime.call import Call
 from ...runtime.core import Core
 from ...runtime.dispatch import Dispatcher
@@ -10,9 +10,9 @@ from ...store.loaded_graph import LoadedGraph
 
 
 class Shards(Feature):
-    def __init__(self, core: Core, dispatcher: Dispatcher, sessions: Sessions) -> None:
+    def __init__(self, core: Core, dispatcher: Dispatcher, connections: OpenConnections) -> None:
         self.dispatcher = dispatcher
-        self.sessions = sessions
+        self.connections = connections
         self._core = core
 
     async def record(self, call: Call, directory: LoadedGraph, changes: list[Change]) -> None:

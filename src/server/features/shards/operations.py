@@ -89,7 +89,7 @@ async def seed(call: Call, request: ops.SeedDirectory) -> None:
         # connected with one.
         for change in request.changes:
             if isinstance(change, PutNode) and change.id.startswith(AGENT):
-                call.feature(Shards).sessions.dismiss_agent(change.id.removeprefix(AGENT))
+                call.feature(Shards).connections.dismiss_agent(change.id.removeprefix(AGENT))
 
     await call.core.tasks.shield(work())
 

@@ -68,12 +68,12 @@ class Address:
             given = conninfo_to_dict(f"{base}?{others}")
         except (psycopg.Error, UnicodeError):
             raise refusal from None  # libpq's message can quote the password
-        self._place = f"{given.get('host', 'localhost')}/{given.get('dbname', '')}"
+        self._host_and_database = f"{given.get('host', 'localhost')}/{given.get('dbname', '')}"
         parameters: dict[str, Any] = {**_DEFAULTS, **given, **_FIXED}
         self.conninfo = make_conninfo(**parameters)
 
     def __str__(self) -> str:
-        return f"schema {self.schema} of PostgreSQL at {self._place}"
+        return f"schema {self.schema} of PostgreSQL at {self._host_and_database}"
 
     def failure(self, error: psycopg.Error) -> StorageError:
         return StorageError(f"the store failed ({describe(error)}): check {self}")

@@ -1,4 +1,4 @@
-"""Each way round the policy gate."""
+"""No write gets round a board's policy."""
 
 import pytest
 

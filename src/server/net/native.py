@@ -26,7 +26,7 @@ _MAX_REPLY_BYTES = limits.MAX_REPLY_FRAME_BYTES - 2 * _FLUSH_BYTES
 _encode = msgspec.msgpack.Encoder().encode
 
 
-class Session(Connection):
+class NativeConnection(Connection):
     def __init__(
         self, server: Server, transport: asyncio.Transport, agent: str, seal: Seal
     ) -> None:

@@ -65,7 +65,7 @@ class Share:
                 )
 
 
-class Sessions:
+class OpenConnections:
     """The open connections of one daemon."""
 
     def __init__(self) -> None:

@@ -1,8 +1,8 @@
 """Stops an agent from removing the conditions that a superior has put on its work.
 
-A superior is anyone who has or had authority over the graph, and the manual calls such a condition
-a gate. It has nothing to do with the daemon's access gate. The receipts say who wrote each node and
-edge. An agent's change needs approval if it would:
+A superior is anyone who has or had authority over the graph. The manual and error messages call
+such a condition a gate, but in the code that word means only the access gate. The receipts say who
+wrote each node and edge. An agent's change needs approval if it would:
 
 - remove or weaken a superior's dependency or `part_of` edge;
 - close a node at either end of such an edge, or change who owns, works on or verifies it;
@@ -70,7 +70,7 @@ def authors_of(call: Call) -> Authors:
     return authors
 
 
-class Gates:
+class SuperiorsConditions:
     """Decides whether a change by a caller without authority would undo a superior's condition."""
 
     def __init__(self, call: Call, board: Board) -> None:
