@@ -22,7 +22,7 @@ them as JSON.
 A request is an array of the operation's name and its fields, in the order shown. A field that is
 marked `?` has a default, and trailing ones may be left out. `bytes` that hold properties are a
 MessagePack map. *Access* is what the caller needs on `graph`. *Class* says
-[what kind of work](../guides/contracts.md#the-registry) the operation is.
+[what kind of work](details/contracts.md#the-registry) the operation is.
 """
 
 SCALARS: dict[type, str] = {
