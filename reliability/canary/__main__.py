@@ -1,13 +1,9 @@
 """python -m reliability.canary"""
 
 import os
-import re
 import shlex
 import tempfile
-from collections import defaultdict
-from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -21,29 +17,15 @@ from tests.support.gateways import running_gateway
 
 from ..campaign import Figures, campaign, progress
 from . import commands, frameworks, gateway, protocols
-from .arguments import ArgumentMaker, makers
+from .arguments import makers
 from .private_data import GRAPH, KINDS, OUTSIDER, OWNER, PrivateData
-
-Interface = Callable[[PrivateData, str, list[ArgumentMaker]], protocols.Outputs]
+from .routes import Interface, counts, leaks, try_routes, uncovered
 
 _ALL = set(KINDS) - {"workspace"}
-_NOT_IN_MCP = {"cause", "deleted", "edge key", "history", "query answer", "thread"}
+_NOT_IN_MCP = {"cause", "deleted", "edge key", "history", "query answer", "session", "thread"}
 _IN_THE_CONSOLE = {"property", "history", "task", "proposal", "taxonomy", "message", "record"}
-_DENIAL = re.compile(
-    "AccessDenied|access_denied|may not|only the operator|a remote server|choose a new id"
-)
+_IN_THE_CONSOLE |= {"user fact", "user message", "question", "answer"}
 _CHAT_MODEL = """cat >> "$0"; echo '{"facts": []}'"""
-
-
-@dataclass
-class _Route:
-    """What came of one agent's calls of one operation, route, command or tool."""
-
-    calls: int = 0
-    successes: int = 0
-    denials: int = 0
-    shown: set[str] = field(default_factory=set)
-    error: str = ""
 
 
 @campaign
@@ -70,14 +52,11 @@ def main(seed: int, variants: int, only: tuple[str, ...], model: str, grant: boo
             if name in only or not only:
                 chosen = list(makers(private, random, variants))
                 # The owner goes first, so that the outsider meets caches that hold its results.
-                owner, outsider = (_try(interface, private, it, chosen) for it in (OWNER, OUTSIDER))
-                violations += [f"{name}: {it}" for it in _violations(outsider, owner, expected)]
-                results[name] = {
-                    "routes": len(outsider),
-                    "calls": sum(route.calls for route in outsider.values()),
-                    "routes_that_leak": sum(bool(route.shown) for route in outsider.values()),
-                    "routes_that_show_the_owner": sum(bool(it.shown) for it in owner.values()),
-                }
+                owner = try_routes(interface, private, OWNER, chosen)
+                outsider = try_routes(interface, private, OUTSIDER, chosen)
+                found = leaks(outsider, owner, expected) + uncovered(outsider, owner)
+                violations += [f"{name}: {it}" for it in found]
+                results[name] = counts(outsider, owner)
                 progress(f"{name}: {results[name]}")
         violations += [f"the outsider wrote to {name}" for name in private.changed_by_outsider()]
     return {"violations": violations, "kinds": len(KINDS), "interfaces": results}
@@ -95,50 +74,17 @@ def _interfaces(
         "async": (protocols.asynchronous, _ALL),
         "cli": (commands.command_line, _ALL - {"query answer"}),
         "http": (http.with_token, set(KINDS)),
+        "gateway-client": (http.client, _ALL),
         "console": (http.console, _IN_THE_CONSOLE),
         "feeds": (http.feeds, {"history", "message", "after leaving", "after removal"}),
         "epistemic": (
             protocols.epistemic,
-            _ALL - {"cause", "query answer", "reservation", "status"},
+            _ALL - {"cause", "constraint", "query answer", "reservation", "session", "status"},
         ),
         "mcp": (frameworks.mcp, _ALL - _NOT_IN_MCP),
         "remote-mcp": (partial(frameworks.remote_mcp, running.url), _ALL - _NOT_IN_MCP),
         "langgraph": (frameworks.langgraph, {"item", "thread"}),
     }
-
-
-def _try(
-    interface: Interface, private: PrivateData, agent: str, chosen: list[ArgumentMaker]
-) -> dict[str, _Route]:
-    routes = defaultdict(_Route)
-    for name, output, succeeded in interface(private, agent, chosen):
-        route = routes[name]
-        route.calls += 1
-        route.shown |= private.found_in(output)
-        if succeeded:
-            route.successes += 1
-        elif _DENIAL.search(repr(output)):
-            route.denials += 1
-        else:
-            route.error = route.error or f"{output!r:.300}"
-    return routes
-
-
-def _violations(
-    outsider: dict[str, _Route], owner: dict[str, _Route], expected: set[str]
-) -> list[str]:
-    """A route whose arguments are always refused has been asked nothing, so that counts too."""
-    found = [f"{name} shows {sorted(it.shown)}" for name, it in outsider.items() if it.shown]
-    if unseen := expected.difference(*(route.shown for route in owner.values())):
-        found.append(f"the control does not show {sorted(unseen)}")
-    for name, route in outsider.items():
-        if control := owner.get(name):
-            is_covered = control.successes or control.denials == control.calls
-        else:
-            is_covered = route.successes or route.denials
-        if not is_covered:
-            found.append(f"{name} is not covered: teach it arguments. {(control or route).error}")
-    return found
 
 
 if __name__ == "__main__":

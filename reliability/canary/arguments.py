@@ -5,29 +5,35 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from .private_data import PrivateData
+from .private_data import Canaries
 
 Schema = dict[str, Any]
 
 _GRAPH_FIELD = re.compile(r"graphs?|channel(_id)?|(pattern_)?graph_name|node_graph")
-_ALWAYS_GIVEN = re.compile(r"graph|text|query|wait|seconds|request|id")
+_ALWAYS_GIVEN = re.compile(r"graph|text|query|wait|seconds|waitSeconds|request|id")
 _TYPES = {"string": str, "integer": int, "number": int, "array": list, "object": dict}
 
 
 class ArgumentMaker:
-    """With no `random`, it gives the fewest and likeliest values."""
+    """With no `random`, it gives the fewest and likeliest values.
+
+    With no `graph`, it leaves out each graph that it can, so that the route's default scope is
+    tried. Where one is required, it gives the last of `private.graphs`.
+    """
 
     def __init__(
-        self, private: PrivateData, graph: str, random: Random | None, route: str = ""
+        self, private: Canaries, graph: str | None, random: Random | None, route: str = ""
     ) -> None:
-        self.graph = graph
-        self._private, self._random, self._route = private, random, route
+        self.graph = graph or private.graphs[-1]
+        self._named, self._private, self._random, self._route = graph, private, random, route
 
     def at(self, route: str) -> "ArgumentMaker":
-        return ArgumentMaker(self._private, self.graph, self._random, route)
+        return ArgumentMaker(self._private, self._named, self._random, route)
 
     def gives(self, name: str) -> bool:
         """Whether to give an optional argument. One with no known value never is."""
+        if self._named is None and _GRAPH_FIELD.fullmatch(name):
+            return False
         if _ALWAYS_GIVEN.fullmatch(name) or self._route_words(name):
             return True
         known = _GRAPH_FIELD.fullmatch(name) or self._words(name)
@@ -92,8 +98,9 @@ def _matching(table: dict[str, list[Any]], name: str) -> list[Any]:
     return next((words for key, words in table.items() if re.fullmatch(key, name)), [])
 
 
-def makers(private: PrivateData, random: Random, variants: int) -> Iterator[ArgumentMaker]:
-    for graph in private.graphs:
+def makers(private: Canaries, random: Random, variants: int) -> Iterator[ArgumentMaker]:
+    graphs = [None, *private.graphs]
+    for graph in graphs:
         yield ArgumentMaker(private, graph, None)
     for _ in range(variants):
-        yield ArgumentMaker(private, random.choice(private.graphs), random)
+        yield ArgumentMaker(private, random.choice(graphs), random)

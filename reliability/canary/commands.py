@@ -2,10 +2,12 @@
 
 import os
 import re
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
+from threading import Timer, get_ident
 from typing import Any
 from unittest.mock import patch
 
@@ -16,25 +18,29 @@ from epigraph.apps.cli import cli, common
 from tests.support.stores import contents
 
 from .arguments import ArgumentMaker
-from .private_data import DOCUMENT, LAST_TOPIC, OWNER, PrivateData
+from .private_data import DOCUMENT, FOLLOW_SECS, LAST_TOPIC, OWNER, Canaries
 from .protocols import Outputs
 
 # These manage the machine, work on files alone, or would reach a peer or a model.
+# `conversations` needs a project, so `projects.py` calls it. `call` only passes an operation on,
+# and `protocols.py` tries each of those, so two are enough here.
 _OTHERS = re.compile(
-    r"(serve|stop|verify|workspace|http|console|mcp|setup|contracts|import|shards|pull|backup|restore"
-    r"|migrate|service|doctor|secret|intent audit|taxonomy (pull|review|import|teach))\b"
+    r"(serve|stop|verify|workspace|http|console|mcp|setup|contracts|import|shards|pull|backup"
+    r"|restore(?!-)|migrate|conversations|service|doctor|secret|intent audit|memory import"
+    r"|taxonomy (pull|review|import|teach)|call (?!node\.(get|list)$)\w+)\b"
 )
 _WRITES = re.compile(
     r"\b(add|update|remove|clear|delete|grant|revoke|close|leave|invite|direct|group|send|publish"
     r"|compact|revert|supersede|purge|forget|claim|complete|deprecate|approve|reject|merge|init|tag"
     r"|configure|ack|remember|correct|retract|learn|ingest|retention|join|release|take-back|deny"
-    r"|hand-over|note|link|unlink|heartbeat|report|verify|set-status)\b"
+    r"|hand-over|note|link|unlink|heartbeat|report|verify|set-status|erase"
+    r"|reopen|restore|ask)\b"
 )
 _ENDLESS = ("graphs follow", "channels follow", "bus subscribe")
 _FILES = {"file": "graph.jsonl", "folder": "folder"}
 
 
-def command_line(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+def command_line(private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     settings = {
         "GRAPH_SERVICE_ENDPOINTS": private.daemon.endpoint,
         "GRAPH_SERVICE_TOKEN": private.tokens[agent],
@@ -89,8 +95,11 @@ def _run(arguments: list[str]) -> tuple[object, bool]:
     return (done.exception, done.output, files), succeeded
 
 
-def _follow(private: PrivateData, arguments: list[str]) -> tuple[object, bool]:
-    """Interrupted as by Ctrl-C at a canary, which each private feed holds, or at the bus's end."""
+def _follow(private: Canaries, arguments: list[str]) -> tuple[object, bool]:
+    """Interrupt the command, as Ctrl-C does, at a canary or at the bus's last message.
+
+    Each private feed holds a canary. If it has lost that, the command is interrupted in the end.
+    """
     show_line = common.show_line
 
     def show_and_stop(item: Any, as_json: bool) -> None:
@@ -98,5 +107,10 @@ def _follow(private: PrivateData, arguments: list[str]) -> tuple[object, bool]:
         if private.found_in(item) or LAST_TOPIC in repr(item):
             raise KeyboardInterrupt
 
-    with patch.object(common, "show_line", show_and_stop):
-        return _run(arguments)
+    timer = Timer(FOLLOW_SECS, signal.pthread_kill, [get_ident(), signal.SIGINT])
+    timer.start()
+    try:
+        with patch.object(common, "show_line", show_and_stop):
+            return _run(arguments)
+    finally:
+        timer.cancel()

@@ -8,31 +8,41 @@ from epigraph.apps.langgraph import EpigraphSaver, EpigraphStore
 from tests.support.mcp_hosts import Host, host_of, remote_host
 
 from .arguments import ArgumentMaker
-from .private_data import KEYWORD, OWNER, THREAD, PrivateData
+from .private_data import KEYWORD, OWNER, THREAD, Canaries
 from .protocols import Outputs, outcome_of
 
 _READS_HERE = {"query"}  # it can write, but is given queries that only read
 
 
-def mcp(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+def mcp(private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     host = host_of(private.daemon, agent, "--tools", "all")
-    return iter(asyncio.run(_call_tools(host, private, agent, makers)))
+    return call_tools(host, private, agent, makers)
 
 
-def remote_mcp(url: str, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+def remote_mcp(url: str, private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     host = remote_host(f"{url}/mcp?tools=all", private.tokens[agent])
+    return call_tools(host, private, agent, makers)
+
+
+def call_tools(
+    host: AbstractAsyncContextManager[Host],
+    private: Canaries,
+    agent: str,
+    makers: list[ArgumentMaker],
+) -> Outputs:
     return iter(asyncio.run(_call_tools(host, private, agent, makers)))
 
 
 async def _call_tools(
     connecting: AbstractAsyncContextManager[Host],
-    private: PrivateData,
+    private: Canaries,
     agent: str,
     makers: list[ArgumentMaker],
 ) -> list[tuple[str, object, bool]]:
     outputs = []
     async with connecting as host:
-        for resource in (await host.client.list_resources()).resources:
+        has_resources = host.client.server_capabilities.resources is not None
+        for resource in (await host.client.list_resources()).resources if has_resources else ():
             outputs.append((str(resource.uri), await host.client.read_resource(resource.uri), True))
         tools = (await host.client.list_tools()).tools
         for tool in tools:
@@ -49,13 +59,13 @@ async def _call_tools(
     return outputs
 
 
-async def _leave_a_cursor(host: Host, private: PrivateData) -> None:
+async def _leave_a_cursor(host: Host, private: Canaries) -> None:
     """The server keeps the rest of a long result, which the outsider then asks for."""
     query = "MATCH (n {id: 'a'}) UNWIND range(1, 3000) AS i RETURN n.text"
     private.route_words["read_more:cursor"] = [(await host("query", query=query))["cursor"]]
 
 
-def langgraph(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+def langgraph(private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     options = private.daemon.options(token=private.tokens[agent])
     for graph in private.graphs:
         with (

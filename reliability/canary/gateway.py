@@ -1,10 +1,13 @@
 """Every route of the HTTP gateway: with a token, with a console's session, and with neither."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
+from epigraph import connect
 from epigraph.apps.console import routes as console
 from epigraph.apps.console.pages import API
 from epigraph.apps.http import mcp
@@ -13,11 +16,12 @@ from epigraph.apps.http.composed import PREFIX
 from epigraph.apps.http.endpoints import Endpoint
 from epigraph.apps.http.openapi import document
 from epigraph.apps.http.operations import operation_endpoints
+from epigraph.client.net.gateway_link import CALL_PATH, SHARDS_PATH
 from tests.support.gateways import Caller, Gateway
 
 from .arguments import ArgumentMaker
-from .private_data import GRAPH, LAST_TOPIC, OWNER, PrivateData
-from .protocols import Outputs, changes_data
+from .private_data import FOLLOW_SECS, GRAPH, LAST_TOPIC, OWNER, Canaries
+from .protocols import Outputs, call_all, changes_data
 
 _ROUTES = make_app(None, [], asyncio.Event()).routes
 _DECLARED = [getattr(route.endpoint, "__self__", None) for route in _ROUTES]
@@ -25,6 +29,7 @@ _DOCUMENT = document(
     [*(it for it in _DECLARED if isinstance(it, Endpoint)), *operation_endpoints()], []
 )
 _SIGN_IN = API + "sign-in"
+_USER_WRITE = re.compile("/memory/(erase|correct|retract|restore)")
 _FEEDS = {"/feeds/bus": None, "/feeds/graph": "graph", "/feeds/channel": "channel"}
 
 
@@ -38,6 +43,7 @@ def uncovered_routes() -> list[str]:
     """Those that no interface calls. An `Endpoint` is called as soon as it is declared."""
     called = {path for _, path in routes()}
     called |= {*_FEEDS, *console.OPEN_PATHS, _SIGN_IN, mcp.ROUTE.path, PREFIX + "{name}"}
+    called |= {CALL_PATH, SHARDS_PATH}  # by `Http.client`
     return [route.path for route in _ROUTES if route.path_format not in called]
 
 
@@ -47,10 +53,15 @@ class Http:
     def __init__(self, gateway: Gateway, prompts: Path) -> None:
         self._gateway, self._prompts = gateway, prompts
 
-    def with_token(self, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+    def with_token(self, private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
         return self._call(self._gateway.caller(private.tokens[agent]), routes(), agent, makers)
 
-    def console(self, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+    def client(self, private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+        """The Python client of someone who has only the gateway's address and a token."""
+        client = connect(gateway=self._gateway.url, token=private.tokens[agent])
+        return call_all(client, agent, makers, at_once=8)
+
+    def console(self, private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
         signed_in = self._gateway.caller(private.tokens[agent]).post(_SIGN_IN)
         yield f"POST {_SIGN_IN}", signed_in.text, signed_in.is_success
         session = self._gateway.caller(signed_in.json()["key"])
@@ -61,7 +72,7 @@ class Http:
                 response = session.request(min(route.methods), route.path)
                 yield route.path, response.text, not response.is_server_error
 
-    def feeds(self, private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+    def feeds(self, private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
         caller = self._gateway.caller(private.tokens[agent])
 
         def is_enough(line: str) -> bool:
@@ -78,7 +89,9 @@ class Http:
         self, caller: Caller, chosen: list[tuple[str, str]], agent: str, makers: list[ArgumentMaker]
     ) -> Outputs:
         for method, path in chosen:
-            if agent == OWNER and changes_data(path.removeprefix(PREFIX)):
+            if agent == OWNER and (
+                changes_data(path.removeprefix(PREFIX)) or _USER_WRITE.match(path)
+            ):
                 continue
             for maker in makers:
                 url, arguments = request(method, path, maker.at(path))
@@ -106,10 +119,10 @@ def _follow(
     caller: Caller, path: str, parameters: dict[str, str], is_enough: Callable[[str], bool]
 ) -> tuple[list[str], bool]:
     """Reads from the start. Each private feed holds a canary, and a refused one ends by itself."""
-    lines = []
+    lines, deadline = [], monotonic() + FOLLOW_SECS
     with caller.stream("GET", path, params={"after": 0, **parameters}) as response:
         for line in response.iter_lines():
             lines.append(line)
-            if is_enough(line):
+            if is_enough(line) or monotonic() > deadline:
                 break
     return lines, response.is_success

@@ -1,6 +1,7 @@
 """One agent's private data, with a canary (a unique word) in each kind of place."""
 
 import base64
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from random import Random
@@ -18,7 +19,7 @@ from epigraph.shared.contracts.entities import Entity
 from epigraph.shared.contracts.events import PutNode
 from epigraph.shared.contracts.graphs import StageEdits
 from epigraph.shared.contracts.search import Gather, Query
-from epigraph.shared.names import TOPICS, reusable_group_prefix
+from epigraph.shared.names import KEYS, OPERATOR, TOPICS, reusable_group_prefix
 from tests.support.daemons import Daemon
 
 OWNER, OUTSIDER, FRIEND = "owner", "outsider", "friend"
@@ -33,23 +34,72 @@ VECTOR = [1.0, 0.0, 0.5]
 THREAD = {"configurable": {"thread_id": "a", "checkpoint_ns": ""}}
 DOCUMENT = "notes.md"
 LAST_TOPIC = "the.last"
+FOLLOW_SECS = 10
+"""How long to follow a feed that shows no canary."""
+USER = "jane@example.com"
 
 KINDS = (
     *("id", "property", "edge", "edge key", "part", "neighbour", "cause", "history", "deleted"),
     *("fact", "ended fact", "document", "observation", "query answer", "graph name", "team node"),
     *("task", "note", "proposal", "reservation", "status", "taxonomy", "item", "workspace"),
     *("thread", "message", "record", "team message", "after leaving", "after removal"),
+    *("constraint", "user fact", "user message", "session", "question", "answer"),
 )
 
+COMMON_WORDS: dict[str, list[Any]] = {
+    "ids?|nodes?|names?|source(_id)?|old|namespace|node_ids|entityName": ["a", "gone", 1],
+    "target(_id)?|new": ["b", "a", 6],
+    "(root_|from_|to_)?node_id|taskId|task|root": [TASK, "a"],
+    "about": ["a"],
+    "text|query|question": [KEYWORD],
+    "patterns|paths": ["**", "src/a.py"],
+    "vector|embedding|query_embedding": [VECTOR],
+    "version|moment|as_of": [4, 1, 6],
+    "after|part|position|first_call|call|wait|seconds|waitSeconds": [0],
+    "k|limit|top|max_nodes|budget|token_budget|max_tokens|n_results": [1000],
+    "depth|max_depth|hops|parts|conversation|fence": [1, 2],
+    "path": ["code", "fix"],
+    "pattern": ['{"nodes": {"x": {}}, "edges": []}'],
+}
+QUERIES = {
+    r"(.*/)?query(\.read|\.write)?:(query|text)": [
+        *("MATCH (n) RETURN n", f"CALL search({KEYWORD!r})", "CALL pagerank()", "SHOW CONSTRAINTS")
+    ]
+}
 
-class PrivateData:
+
+class Canaries:
+    """The words to look for, and what the interfaces need in order to ask for them."""
+
+    tokens: dict[str, str]
+    """The tokens of `OWNER` and `OUTSIDER`."""
+    graphs: list[str]
+    """The graphs that calls name. The last is the outsider's own."""
+    words: dict[str, list[Any]]
+    """Values for arguments, by a pattern of their names, the likeliest first."""
+    route_words: dict[str, list[Any]]
+    """Values by `route:field`, where a route needs others. These are always given."""
+
+    def __init__(self, daemon: Daemon, kinds: Iterable[str], random: Random) -> None:
+        self.daemon = daemon
+        self.canaries = {kind: "".join(random.choices(ascii_lowercase, k=14)) for kind in kinds}
+        self._forms = {kind: _forms_of(word.encode()) for kind, word in self.canaries.items()}
+
+    def found_in(self, output: object) -> set[str]:
+        """Return the kinds of canary that an output shows."""
+        text = repr(output)
+        return {kind for kind, forms in self._forms.items() if any(f in text for f in forms)}
+
+    def _text(self, kind: str) -> str:
+        return f"{KEYWORD} {self.canaries[kind]}"
+
+
+class PrivateData(Canaries):
     """The outsider is in one of the owner's teams, reports to the owner, once had a grant on its
     graph, and has been in its other team and in two of its groups."""
 
     def __init__(self, daemon: Daemon, workspace: Path, random: Random) -> None:
-        self.daemon = daemon
-        self.canaries = {kind: "".join(random.choices(ascii_lowercase, k=14)) for kind in KINDS}
-        self._forms = {kind: _forms_of(word.encode()) for kind, word in self.canaries.items()}
+        super().__init__(daemon, KINDS, random)
         with ExitStack() as stack:
             admin = stack.enter_context(daemon.connect_sync())
             admin.teams.add("crew")
@@ -67,7 +117,8 @@ class PrivateData:
             self._fill_graph(owner.graph(GRAPH))
             self._fill_others(owner, friend)
             channels = self._fill_channels(owner, outsider, friend)
-            self.graphs = [GRAPH, TAXONOMY, TEAM_GRAPH, *channels, OWN_GRAPH]
+            added = [self._fill_memory(owner), self._fill_sessions(owner), self._ask(owner, admin)]
+            self.graphs = [GRAPH, TAXONOMY, TEAM_GRAPH, *added, *channels, OWN_GRAPH]
             self.words = self._words(owner, self._fill_board(owner.graph(GRAPH)))
             self.route_words = self._route_words(owner.graph(GRAPH), channels[-1])
             outsider.graph(OWN_GRAPH).add_node("a", {"text": KEYWORD})
@@ -75,10 +126,6 @@ class PrivateData:
             self._versions = {name: admin.graph(name).version() for name in self.graphs}
         self._fill_langgraph()
         Workspace(workspace).init(self.canaries["workspace"])
-
-    def found_in(self, output: object) -> set[str]:
-        text = repr(output)
-        return {kind for kind, forms in self._forms.items() if any(f in text for f in forms)}
 
     def changed_by_outsider(self) -> list[str]:
         """The taxonomy is left out, since it is open to everyone's proposals."""
@@ -89,9 +136,6 @@ class PrivateData:
                 if name not in (TAXONOMY, OWN_GRAPH)
                 and any(event.actor == OUTSIDER for event in admin.graph(name).events(version))
             ]
-
-    def _text(self, kind: str) -> str:
-        return f"{KEYWORD} {self.canaries[kind]}"
 
     def _fill_graph(self, graph: Any) -> None:
         canaries = self.canaries
@@ -113,6 +157,27 @@ class PrivateData:
         graph.remember(self._text("fact"), about="a", key="port")
         graph.ingest({DOCUMENT: f"# Notes\n\n{self._text('document')}"})
         graph.add_entities([Entity("e", "thing", [self._text("observation")])])
+        graph.query(f"CREATE CONSTRAINT {canaries['constraint']} FOR (n:U) REQUIRE n.u IS UNIQUE")
+
+    def _fill_memory(self, owner: Any) -> str:
+        """Return the name of an end user's graph. The outsider asks for a user with the same id."""
+        memory = owner.memory(USER)
+        self._user_fact = memory.remember(self._text("user fact"), pinned=True).id
+        memory.add([{"role": "user", "content": self._text("user message")}])
+        return memory.name
+
+    def _fill_sessions(self, owner: Any) -> str:
+        """Return the name of the graph that lists a session."""
+        owner.sessions.open("inner", "a", host=self.canaries["session"], lease_secs=3600)
+        owner.graph("team:inner").add_node("a", {"text": self._text("team node")})
+        return "team:inner"
+
+    def _ask(self, owner: Any, admin: Any) -> str:
+        """Return the name of a channel in which the operator has an open question."""
+        channel = owner.channels.direct(OPERATOR)
+        channel.ask(self._text("question"), ["yes", "no"])
+        admin.channels.get(channel.name).send(self._text("answer"))
+        return channel.name
 
     def _fill_board(self, graph: Any) -> str:
         """Returns a proposal's id."""
@@ -156,44 +221,31 @@ class PrivateData:
             saver.put(THREAD, empty_checkpoint() | state, {}, {"a": 1})
 
     def _words(self, owner: Any, proposal: str) -> dict[str, list[Any]]:
-        """Values by the names of fields, the likeliest first. Some are the owner's own handles."""
+        """Some of these are the owner's own handles, such as an upload and a cursor."""
         call, graph = owner.router.call, owner.graph(GRAPH)
         staged = PutNode("staged", encode({"text": self._text("property")}))
         run_now(call(StageEdits(GRAPH, "upload", 0, [staged])))
         gathered = run_now(call(Gather([GRAPH], Query(KEYWORD), [], 1, 1)))
         past_read = encode(["node.get", GRAPH, "a"])
         return {
-            "ids?|nodes?|names?|source(_id)?|old|namespace|node_ids|entityName": ["a", "gone", 1],
-            "target(_id)?|new": ["b", "a", 6],
-            "(root_|from_|to_)?node_id|taskId|task|root": [TASK, "a"],
+            **COMMON_WORDS,
             "proposal(_id|Id)": [proposal],
-            "about": ["a"],
-            "text|query": [KEYWORD],
-            "patterns|paths": ["**", "src/a.py"],
-            "vector|embedding|query_embedding": [VECTOR],
             "agent|other|actor|sender|creator|guest|members?|to|holder": [OWNER, OUTSIDER, FRIEND],
             "grantee": [OWN_GRAPH],
             "agent_id": ["a", OWNER, OUTSIDER],
-            "version|moment|as_of": [4, 1, 6],
-            "after|part|position|first_call|call|wait|seconds|waitSeconds": [0],
-            "k|limit|top|max_nodes|budget|token_budget|max_tokens|n_results": [1000],
-            "depth|max_depth|hops|parts|conversation|fence": [1, 2],
+            "user": [USER],
             "operation": ["node.get", "history.read"],
             "request": [_base64(past_read), {"id": "a"}],
             "session": [_base64(graph.events()[0].session)],
             "upload": ["upload"],
             "ranking": [gathered.ranking],
             "fingerprint": [next(iter(owner.taxonomy(TAXONOMY).pending())).entry.fingerprint],
-            "path": ["code", "fix"],
-            "pattern": ['{"nodes": {"x": {}}, "edges": []}'],
         }
 
     def _route_words(self, graph: Any, group: str) -> dict[str, list[Any]]:
-        """Values by `route:field`, where a route needs others. These are always given."""
         written = graph.query("CREATE () RETURN $word", {"word": self.canaries["query answer"]})
-        queries = ["MATCH (n) RETURN n", f"CALL search({KEYWORD!r})", "CALL pagerank()"]
         return {
-            r"(.*/)?query(\.read|\.write)?:(query|text)": queries,
+            **QUERIES,
             r".*query\.recall:version": [written.version],
             r".*history[. ]diff:old": [1],
             r".*history[. ]diff:new": [6],
@@ -209,6 +261,13 @@ class PrivateData:
             r"/console/api/contract:name": ["WrittenV1"],
             r"/console/api/operation:name": ["node.get"],
             r"bus purge:version|forget prune:max_age_secs|update_task:priority": [1],
+            r"/?memory[/ ](correct|retract|restore):id": [self._user_fact],
+            r"memory add:messages": [KEYWORD],
+            r".*memory\.user_key:graph": [KEYS],
+            r"remember:about|add_alias:name": ["kept"],
+            r"intent verify:words": ["pass"],
+            r"/console/api/task:id": [TASK],
+            r"/console/api/start-conversation:agent": [FRIEND],
             r"purge:nodes": ["a"],
             r"learn:messages": ["a", [{"role": "user", "content": KEYWORD}]],
             r"ingest:path": [DOCUMENT],

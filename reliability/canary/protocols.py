@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from epigraph import EpigraphError
+from epigraph import Client, EpigraphError
 from epigraph.apps.forms import form_of
 from epigraph.client.api.modes import run_now
 from epigraph.server.epistemic.connection import METHODS
@@ -23,7 +23,7 @@ from epigraph.shared.epistemic.snapshot import encode_snapshot
 from tests.server.epistemic.peer import Wire
 
 from .arguments import ArgumentMaker
-from .private_data import OWNER, PrivateData
+from .private_data import OWNER, Canaries
 
 Outputs = Iterator[tuple[str, object, bool]]
 
@@ -54,25 +54,37 @@ def changes_data(operation: str) -> bool:
     )
 
 
-def blocking(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+def blocking(private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     with private.daemon.connect_sync(token=private.tokens[agent]) as client:
         for name, request in _requests(agent, makers):
             yield name, *outcome_of(partial(run_now, client.router.call(request)))
 
 
-def asynchronous(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+def asynchronous(private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     """All at once, so that calls share frames and replies."""
+    return call_all(private.daemon.connect(token=private.tokens[agent]), agent, makers)
+
+
+def call_all(
+    client: Client[Any], agent: str, makers: list[ArgumentMaker], at_once: int | None = None
+) -> Outputs:
+    """Call every operation through an async client, and then close it."""
     names, requests = zip(*_requests(agent, makers), strict=True)
+    permits = asyncio.Semaphore(at_once or len(requests))
 
-    async def call_all() -> list[object]:
-        async with private.daemon.connect(token=private.tokens[agent]) as client:
-            return await asyncio.gather(*map(client.router.call, requests), return_exceptions=True)
+    async def call(request: Any) -> object:
+        async with permits:
+            return await client.router.call(request)
 
-    for name, output in zip(names, asyncio.run(call_all()), strict=True):
+    async def call_each() -> list[object]:
+        async with client:
+            return await asyncio.gather(*map(call, requests), return_exceptions=True)
+
+    for name, output in zip(names, asyncio.run(call_each()), strict=True):
         yield name, output, not isinstance(output, Exception)
 
 
-def epistemic(private: PrivateData, agent: str, makers: list[ArgumentMaker]) -> Outputs:
+def epistemic(private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     with closing(Wire(private.daemon)) as wire:
         for name, method in METHODS.items():
             schema, bulk = _params_schema(method), {field: _BULK[field] for field in method.bulk}

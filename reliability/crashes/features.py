@@ -4,47 +4,67 @@ Each kind has a method that writes a stamp, and one that lists the stamps whose 
 """
 
 from collections import Counter
+from contextlib import suppress
 from random import Random
 from typing import Any
 
 from langgraph.checkpoint.base import empty_checkpoint
 
-from epigraph import Client, Graph, part_id
+from epigraph import Client, Conflict, Graph, ShardUnavailable, part_id
 from epigraph.apps.langgraph import EpigraphSaver
 from epigraph.shared.contracts.entities import Entity, Relation
 
 from ..campaign import require
 from .outcomes import WriteOutcomes
 
-KINDS = ("fact", "query", "entity", "document", "part", "task", "reservation", "checkpoint")
-
 _COUNT = "MERGE (n:Counter) SET n.rows = coalesce(n.rows, 0) + 1 CREATE (:Row {stamp: $stamp})"
+_CONSTRAINT = "CREATE CONSTRAINT one_each IF NOT EXISTS FOR (n:Unique) REQUIRE n.stamp IS UNIQUE"
 _SECTIONS = 3
 
 
-class Features:
+class StampedWrites:
+    """Writes of several kinds. A subclass has `_write_KIND` and `_read_KIND` for each."""
+
+    kinds: tuple[str, ...]
+
     def __init__(self, name: str, counts: Counter[str], options: dict[str, Any]) -> None:
-        """`options` are those with which the saver connects."""
+        """`options` are those with which the writers' agent connects."""
         self.name, self._counts, self._options = name, counts, options
-        self._outcomes = {kind: WriteOutcomes(f"each {kind} of {name}", counts) for kind in KINDS}
-        self._kept = {kind: Counter[str]() for kind in KINDS}
+        self._outcomes = {it: WriteOutcomes(f"each {it} of {name}", counts) for it in self.kinds}
+        self._kept = {kind: Counter[str]() for kind in self.kinds}
 
     async def step(self, client: Client[Any], random: Random) -> None:
-        outcomes = self._outcomes[kind := random.choice(KINDS)]
+        outcomes = self._outcomes[kind := random.choice(self.kinds)]
         with outcomes.attempt() as stamp:
-            await getattr(self, f"_write_{kind}")(client.graph(self.name), stamp)
+            await getattr(self, f"_write_{kind}")(self._handle(client), stamp)
             outcomes.answered(stamp, 1)
             self._counts[f"acknowledged_{kind}"] += 1
 
     async def check(self, admin: Client[Any]) -> None:
         for kind, known in self._kept.items():
-            found = Counter(await getattr(self, f"_read_{kind}")(admin.graph(self.name)))
+            found = Counter(await getattr(self, f"_read_{kind}")(self._handle(admin)))
             require(not known - found, f"{self.name} lost an earlier {kind}: {known - found}")
             self._outcomes[kind].check((stamp, 1) for stamp in (found - known).elements())
             self._kept[kind] = found
 
+    def _handle(self, client: Client[Any]) -> Any:
+        """Return what the subclass's methods are given."""
+        return client
+
     def _require_whole(self, kind: str, holds: object) -> None:
         require(holds, f"{self.name} has a part of one {kind}'s write")
+
+
+class Features(StampedWrites):
+    """The features that live in one graph."""
+
+    kinds = (
+        *("fact", "query", "entity", "document", "part", "task", "reservation", "checkpoint"),
+        "unique_value",
+    )
+
+    def _handle(self, client: Client[Any]) -> Graph[Any]:
+        return client.graph(self.name)
 
     async def _write_fact(self, graph: Graph[Any], stamp: str) -> None:
         await graph.remember(stamp, about="subject", key="latest")
@@ -126,6 +146,20 @@ class Features:
             value = it.checkpoint["channel_values"]["a"]
             self._require_whole("checkpoint", value == it.metadata["stamp"] * 1000)
         return [it.metadata["stamp"] for it in saved]
+
+    async def _write_unique_value(self, graph: Graph[Any], stamp: str) -> None:
+        """Write two nodes with the same value. Only the first may be kept."""
+        await graph.query(_CONSTRAINT)
+        await graph.add_node(stamp, {"type": "Unique", "stamp": stamp})
+        with suppress(Conflict, ShardUnavailable):
+            await graph.add_node(f"{stamp} again", {"type": "Unique", "stamp": stamp})
+
+    async def _read_unique_value(self, graph: Graph[Any]) -> list[str]:
+        """First try to repeat a value from before the kill, which the constraint must refuse."""
+        for node in (await graph.find("Unique"))[-1:]:
+            with suppress(Conflict):
+                await graph.add_node("after the kill", node.properties)
+        return [node.properties["stamp"] for node in await graph.find("Unique")]
 
     def _saver(self) -> EpigraphSaver:
         return EpigraphSaver(graph=f"{self.name}-threads", **self._options)

@@ -9,12 +9,13 @@ from time import monotonic
 from typing import Any
 
 from epigraph import Client, ShardUnavailable
-from epigraph.shared.names import direct_channel_name
+from epigraph.shared.names import OPERATOR, direct_channel_name
 from tests.support.tiny_client import owner
 
 from .features import Features
 from .fleet import GUEST, HOME, Fleet, InstrumentedDaemon
-from .workloads import Conversations, Edits, Purges
+from .people import TEAM, People
+from .workloads import Conversations, Edits, Erasures, Purges
 
 _AGENT = "agent"
 _CLIENTS = 3
@@ -22,14 +23,16 @@ _WRITERS_PER_GRAPH = 3
 _LOAD_SECS = 0.15  # the most load before a kill is aimed
 _TIMED_KILL_SECS = 1  # then it comes from outside, wherever it lands
 _GIVING_UP = 0.4  # the share of clients that end with the daemon, and never learn the outcome
-_PAUSE_SECS = {
+_PAUSE_SECS = {  # the most, between two steps
     Edits: 0.002,
     Conversations: 0.01,
-    Purges: 0.15,
     Features: 0.01,
-}  # the most, between two steps
+    People: 0.01,
+    Purges: 0.15,
+    Erasures: 0.15,
+}
 
-Workload = Edits | Features | Purges | Conversations
+Workload = Edits | Features | People | Purges | Erasures | Conversations
 
 
 class Trial:
@@ -48,14 +51,17 @@ class Trial:
             *(Purges(edits.name, counts, self._secrets_on_disk) for edits in self.edits),
             *(Features(f"{edits.name}/features", counts, options) for edits in self.edits),
             *(Conversations(pattern.format(id), id, counts) for id in self._listeners),
+            People(counts, options),
+            Erasures(counts, self._secrets_on_disk, options),
         ]
         self._over = asyncio.Event()
 
     async def set_up(self, admin: Client[Any]) -> None:
-        await admin.agents.add(_AGENT)
+        await admin.agents.join(_AGENT, TEAM)
         for id in self._owners:
             await admin.agents.add(id, manager=_AGENT)
         async with self._fleet.connect(agent=_AGENT) as client:
+            await client.channels.direct(OPERATOR)
             for id in self._listeners:
                 await admin.agents.add(id)
                 await client.channels.direct(id)

@@ -9,7 +9,7 @@ from itertools import count, groupby
 from random import Random
 from typing import Any
 
-from epigraph import Client, Event, ShardUnavailable
+from epigraph import Client, Event, ShardUnavailable, connect
 from epigraph.shared.limits import MAX_EVENT_CHANGES
 from tests.support.model import Model, random_write, send
 
@@ -109,6 +109,38 @@ class Purges:
         for id in self._kept:
             require(await graph.get_node(id) == {"text": id}, f"{self.name} lost {id}")
         require(not self._erased & self._on_disk(), f"what {self.name} purged is back in a file")
+
+
+class Erasures:
+    """End users who get a memory, and are then erased."""
+
+    def __init__(
+        self, counts: Counter[str], on_disk: Callable[[], set[str]], options: dict[str, Any]
+    ) -> None:
+        self._counts, self._on_disk, self._options = counts, on_disk, options
+        self._doubtful: set[str] = set()
+        self._erased: set[str] = set()
+
+    async def step(self, client: Client[Any], random: Random) -> None:
+        user = f"secret-{next(_secrets)}-end"
+        self._doubtful.add(user)
+        with suppress(ShardUnavailable):
+            await client.memory(user).remember(user)
+            await self._erase(client, user)
+
+    async def check(self, admin: Client[Any]) -> None:
+        """Erase again each user whose erasure the kill cut short, as their caller would."""
+        async with connect(**self._options) as client:
+            for user in [*self._doubtful]:
+                await self._erase(client, user)
+        require(not self._erased & self._on_disk(), "an erased user's fact is back in a file")
+
+    async def _erase(self, client: Client[Any], user: str) -> None:
+        await client.memory(user).erase()
+        self._doubtful.remove(user)
+        self._erased.add(user)
+        self._counts["erased_users"] += 1
+        require(user not in self._on_disk(), f"{user} is in a file, though it has been erased")
 
 
 class Conversations:

@@ -62,13 +62,13 @@ def file_parsers(folder: Path) -> dict[str, Parser]:
     parsers = {}
     for name, format in formats.FORMATS.items():
         path = folder / f"graph{(*format.suffixes, '')[0]}"
-        if format.write:
+        if name == "beads":  # its writer takes only a board
+            samples, mutate = [_ISSUES], mutate_json
+        elif format.write:
             files = formats.write(path, _NODES, _EDGES, name, vectors=_VECTORS, on_warning=str)
             samples, mutate = [file.read_bytes() for file in files], mutate_json
             for file in files:
                 file.unlink()
-        elif name == "beads":
-            samples, mutate = [_ISSUES], mutate_json
         else:
             samples, mutate = [SNAPSHOT], mutate_packed
         samples += _BY_HAND.get(name, [])

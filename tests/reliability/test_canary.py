@@ -1,11 +1,13 @@
+import pytest
 from starlette.routing import Route
 
-from reliability.canary import gateway, private_data, purges
+from reliability.canary import gateway, private_data, purges, scopes
 from reliability.canary.__main__ import main
 
 QUICK = ("--variants", 0, "--model", "none")
 
 
+@pytest.mark.timeout(400)
 def test_only_the_owner_sees_the_canaries(run_campaign):
     figures = run_campaign(main, *QUICK)
     assert figures["violations"] == []
@@ -20,6 +22,21 @@ def test_a_leak_and_a_route_that_is_not_covered_are_reported(run_campaign, monke
     assert "blocking: node.get shows ['property']" in violations
     assert "blocking: query.read is not covered" in violations
     assert "no interface calls /new" in violations
+
+
+@pytest.mark.timeout(300)
+@pytest.mark.parametrize("pair", scopes.PAIRS)
+def test_nothing_crosses_between_two_users_or_two_projects(run_campaign, pair):
+    # These three take the longest, and the test above has tried them on the same kinds of graph.
+    slow = () if pair == "users" else ("--skip", "cli", "--skip", "http", "--skip", "console")
+    assert run_campaign(scopes.main, *QUICK, "--pair", pair, *slow)["violations"] == []
+
+
+def test_a_leak_between_two_users_or_two_projects_is_reported(run_campaign):
+    chosen = "--pair", "users", "--pair", "projects", "--only", "client", "--only", "hooks"
+    violations = "\n".join(run_campaign(scopes.main, *QUICK, *chosen, "--shared")["violations"])
+    assert "users, client: memory.context shows" in violations
+    assert "projects, hooks: prompt shows" in violations
 
 
 def test_random_purges_leave_nothing_in_any_file(run_campaign):

@@ -6,8 +6,10 @@ import pytest
 from epigraph import NotFound, ShardUnavailable
 from reliability.campaign import Violation, campaign
 from reliability.crashes.__main__ import main
+from reliability.crashes.features import Features
 from reliability.crashes.outcomes import WriteOutcomes
-from reliability.crashes.workloads import Conversations, Edits, Purges
+from reliability.crashes.people import TEAM, USERS, People
+from reliability.crashes.workloads import Conversations, Edits, Erasures, Purges
 
 
 def test_a_kill_of_each_kind_loses_nothing(run_campaign):
@@ -72,3 +74,41 @@ async def test_each_workload_notices_damage(admin, agent):
     for workload, complaint in ((edits, "add up"), (talk, "lost"), (secrets, "back in a file")):
         with pytest.raises(Violation, match=complaint):
             await workload.check(admin)
+
+
+async def test_damage_to_sessions_memories_the_inbox_or_a_constraint_is_noticed(start_daemon):
+    daemon, counts, files, random = start_daemon(), Counter(), set(), Random(1)
+    options = daemon.options(agent="a")
+    async with daemon.connect() as admin:
+        await admin.agents.join("a", TEAM)
+        async with daemon.connect(agent="a") as client:
+            channel, graph = await client.channels.direct("@operator"), client.graph("agent:a")
+
+            async def after(damage, kind, complaint):
+                workload = Features(graph.name, counts, options) if kind == "unique_value" else None
+                workload = workload or People(counts, options)
+                workload.kinds, workload._kept = (kind,), {kind: Counter()}
+                await workload.step(client, random)
+                await workload.check(admin)
+                await damage()
+                with pytest.raises(Violation, match=complaint):
+                    await workload.check(admin)
+
+            async def erase_all_users():
+                for user in USERS:
+                    await client.memory(user).erase()
+
+            async def hide_a_question():
+                await admin.channels.get(channel.name).acknowledge(await channel.ask("Why?"))
+
+            await after(admin.graph(f"team:{TEAM}").purge_all, "session", "lost")
+            await after(admin.graph(f"agent:a/sessions~{TEAM}").purge_all, "turn", "lost")
+            await after(erase_all_users, "memory", "lost")
+            await after(hide_a_question, "question", "inbox")
+            await after(lambda: graph.query("DROP CONSTRAINT one_each"), "unique_value", "doubled")
+
+            erasures = Erasures(counts, lambda: files, options)
+            await erasures.step(client, random)
+            files.update(f"secret-{number}-end" for number in range(100_000))
+            with pytest.raises(Violation, match="back in a file"):
+                await erasures.check(admin)

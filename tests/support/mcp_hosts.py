@@ -50,8 +50,10 @@ class Host:
 
 
 @asynccontextmanager
-async def host_of_process(command, environment, **options):
-    server = StdioServerParameters(command=command[0], args=command[1:], env=environment)
+async def host_of_process(command, environment, folder=None, **options):
+    server = StdioServerParameters(
+        command=command[0], args=command[1:], env=environment, cwd=folder
+    )
     async with Client(server, read_timeout_seconds=60, **options) as client:
         yield Host(client)
 
@@ -69,8 +71,8 @@ async def host_of(daemon, name, *flags, **options):
 
 
 @asynccontextmanager
-async def remote_host(url, token, **options):
-    headers = {"Authorization": f"Bearer {token}"}
+async def remote_host(url, token, user=None, **options):
+    headers = {"Authorization": f"Bearer {token}"} | ({"Epigraph-User": user} if user else {})
     async with (
         httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
         Client(streamable_http_client(url, http_client=http), **options) as client,

@@ -87,7 +87,7 @@ def _parameters(endpoint: Endpoint) -> list[Json]:
             "name": field.name,
             "in": "path" if f"{{{field.name}}}" in endpoint.path else "query",
             "description": descriptions.get(field.name, ""),
-            "required": field.required,
+            "required": field.required or f"{{{field.name}}}" in endpoint.path,
             "schema": _never_null(msgspec.json.schema(field.type)),
         }
         for field in msgspec.structs.fields(endpoint.parameters)

@@ -8,12 +8,14 @@ served, the graphs that it came from must still be readable, and must have had n
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from cachetools import TTLCache
 from msgspec.json import decode, encode
 
 from ...client.api.client import Client
+from ...client.api.graph import Graph
 from ...client.api.modes import Async
 from ...client.search.tokens import counter
 from ...shared.contracts.events import Purge
@@ -33,6 +35,8 @@ _MAX_FIELDS = 16  # An object with more fields is taken for a user's map, and is
 _PREFIX = "page-"
 
 Render = Callable[[Json], str]
+_Position = tuple[int, datetime]
+"""An event's version and time."""
 
 
 class _Rest(NamedTuple):
@@ -41,8 +45,9 @@ class _Rest(NamedTuple):
     cursor: str | None
     """The tool's own cursor, which is given on the last page."""
     render: Render
-    sources: dict[str, int]
-    """The graphs that the result came from, each with the version up to which it had no purge."""
+    sources: dict[str, _Position | None]
+    """The graphs that the result came from, each with its last event that has been checked for a
+    purge. That is None for a graph that was empty."""
 
 
 _kept: TTLCache[tuple[str, str], _Rest] = TTLCache(
@@ -50,46 +55,68 @@ _kept: TTLCache[tuple[str, str], _Rest] = TTLCache(
 )
 
 
-def first_page(agent: str, result: Json, render: Render) -> tuple[str, Json]:
-    """Return a result's first page as text and as data. It has a `cursor` if there is more."""
-    return _page(agent, result, _Rest([], result.get("cursor"), render, {}))
+def first_page(owner: str, result: Json, render: Render) -> tuple[str, Json]:
+    """Return a result's first page as text and as data. It has a `cursor` if there is more.
+
+    Only the same `owner` can use that cursor.
+    """
+    return _page(owner, result, _Rest([], result.get("cursor"), render, {}))
 
 
 def is_page_cursor(cursor: str) -> bool:
     return cursor.startswith(_PREFIX)
 
 
-async def note_sources(client: Client[Async], cursor: str | None, graphs: set[str]) -> None:
+async def note_sources(
+    client: Client[Async], owner: str, cursor: str | None, graphs: set[str]
+) -> None:
     """Record which graphs the rest of a result came from, if any rest is kept under `cursor`."""
-    if rest := _kept.get((client.agent, cursor or "")):
-        rest.sources.update(dict.fromkeys(graphs, 0))
-        for graph in graphs:
+    if rest := _kept.get((owner, cursor or "")):
+        rest.sources.update(dict.fromkeys(graphs))
+        for name in graphs:
             with suppress(AccessDenied):  # then `check_sources` refuses the next page
-                rest.sources[graph] = await client.graph(graph).version()
+                if info := await client.graph(name).info():
+                    rest.sources[name] = info.version, info.updated_at
 
 
-async def check_sources(client: Client[Async], cursor: str) -> None:
+async def check_sources(client: Client[Async], owner: str, cursor: str) -> None:
     """Drop the rest of a result, and raise, if a graph that it quotes was purged or closed."""
-    if (rest := _kept.get((client.agent, cursor))) is None:
+    if (rest := _kept.get((owner, cursor))) is None:
         return
     try:
-        for graph in rest.sources:
-            while events := await client.graph(graph).events(rest.sources[graph]):
-                if any(type(change) is Purge for event in events for change in event.changes):
-                    raise Conflict(f"part of {graph!r} has been purged since: start again")
-                rest.sources[graph] = events[-1].version
-    except (AccessDenied, AuthError, Conflict):
-        _kept.pop((client.agent, cursor), None)
+        for name, checked in rest.sources.items():
+            rest.sources[name] = await _check_for_purges(client.graph(name), checked)
+    except (AccessDenied, AuthError, Conflict, NotFound):
+        _kept.pop((owner, cursor), None)
         raise
 
 
-def next_page(agent: str, cursor: str) -> tuple[str, Json]:
-    if (rest := _kept.get((agent, cursor))) is None:
+async def _check_for_purges(graph: Graph[Async], checked: _Position | None) -> _Position | None:
+    """Raise if a graph has had a purge since an event, and return the position of its last event.
+
+    An erased graph starts again at version 0, so that event itself must still be the same one.
+    """
+    purged = Conflict(f"all or part of {graph.name!r} has been erased since: start again")
+    if (info := await graph.info()) and (info.version, info.updated_at) == checked:
+        return checked
+    if checked:
+        version, time = checked
+        if not info or [it.time for it in await graph.events(version - 1, limit=1)] != [time]:
+            raise purged
+    while events := await graph.events(checked[0] if checked else 0):
+        if any(type(change) is Purge for event in events for change in event.changes):
+            raise purged
+        checked = events[-1].version, events[-1].time
+    return checked
+
+
+def next_page(owner: str, cursor: str) -> tuple[str, Json]:
+    if (rest := _kept.get((owner, cursor))) is None:
         raise NotFound(f"the cursor {cursor[:80]!r} is unknown or has expired: start again")
-    return _page(agent, decode(rest.parts[-1]), rest._replace(parts=rest.parts[:-1]))
+    return _page(owner, decode(rest.parts[-1]), rest._replace(parts=rest.parts[:-1]))
 
 
-def _page(agent: str, part: Json, rest: _Rest) -> tuple[str, Json]:
+def _page(owner: str, part: Json, rest: _Rest) -> tuple[str, Json]:
     while not _fits(part, rest.render):
         part, later = _halves(part)
         rest.parts.append(encode(later))
@@ -97,7 +124,7 @@ def _page(agent: str, part: Json, rest: _Rest) -> tuple[str, Json]:
         part["truncated"] = "the rest is too long to keep for later pages: ask for less"
     elif rest.parts:
         part["cursor"] = _PREFIX + secrets.token_hex(4)
-        _kept[agent, part["cursor"]] = rest
+        _kept[owner, part["cursor"]] = rest
     elif rest.cursor:
         part["cursor"] = rest.cursor
     return rest.render(part), part

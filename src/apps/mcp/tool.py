@@ -105,14 +105,16 @@ class Tool:
         if getattr(arguments, "wait_seconds", 0) > MAX_WAIT_SECS:
             arguments = msgspec.structs.replace(arguments, wait_seconds=MAX_WAIT_SECS)
         cursor = getattr(arguments, "cursor", None)
+        # One gateway serves an agent's end users and teams, which must not share cursors.
+        owner = "\n".join([agent.name, agent.memory_name, agent.board_name])
         if cursor and paging.is_page_cursor(cursor):
-            await paging.check_sources(agent.client, cursor)
-            text, data = paging.next_page(agent.name, cursor)
+            await paging.check_sources(agent.client, owner, cursor)
+            text, data = paging.next_page(owner, cursor)
         else:
             used_graphs.set(graphs := set[str]())
             result = await self._function(agent, *msgspec.structs.astuple(arguments))
-            text, data = paging.first_page(agent.name, msgspec.to_builtins(result), self._render)
-            await paging.note_sources(agent.client, data.get("cursor"), graphs)
+            text, data = paging.first_page(owner, msgspec.to_builtins(result), self._render)
+            await paging.note_sources(agent.client, owner, data.get("cursor"), graphs)
         texts = [text]
         if (more := data.get("cursor")) and not text.endswith(cursor_line(more)):
             is_own = cursor is not None and not (self._brief and paging.is_page_cursor(more))

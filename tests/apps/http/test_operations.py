@@ -19,6 +19,13 @@ def test_each_operation_is_documented_or_withheld_with_a_reason(gateway):
     assert "epigraph stop" in message
 
 
+def test_each_parameter_in_a_path_is_required_as_openapi_demands(gateway):
+    paths = gateway.operator.get("/openapi.json").json()["paths"]
+    routes = [route for methods in paths.values() for route in methods.values()]
+    in_paths = [it for route in routes for it in route.get("parameters", ()) if it["in"] == "path"]
+    assert {it["required"] for it in in_paths} == {True}
+
+
 def test_each_composed_operation_has_an_endpoint_of_its_own():
     assert {endpoint.path.removeprefix("/ops/") for endpoint in COMPOSED_ENDPOINTS} == COMPOSED
 

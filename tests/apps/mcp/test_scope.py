@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.mcp_hosts import entity, host_of
+from tests.support.gateways import running_gateway
+from tests.support.mcp_hosts import entity, host_of, remote_host
 
 
 async def test_a_server_recalls_only_from_its_own_graph_or_team(shared_daemon):
@@ -50,3 +51,19 @@ async def test_later_pages_are_refused_after_a_purge_or_a_revocation(shared_daem
             assert await reader("read_more", cursor=page["cursor"])
         else:
             assert owner.graph.name in await reader.error("read_more", cursor=page["cursor"])
+
+
+async def test_a_users_later_pages_are_neither_anothers_nor_outlast_an_erasure(shared_daemon):
+    with running_gateway([shared_daemon]) as gateway:
+        url, token = f"{gateway.url}/mcp", gateway.agent().token
+        async with remote_host(url, token, "ann") as ann, remote_host(url, token, "bob") as bob:
+            turns = [{"role": "user", "content": f"turn {number} " * 99} for number in range(200)]
+            await ann("add_messages", messages=turns)
+            cursor = (await ann("export_memory"))["cursor"]
+            assert "unknown" in await bob.error("read_more", cursor=cursor)
+            assert await ann("read_more", cursor=cursor)
+
+            await ann("erase_memory")
+            for text in "Back again", "With more events than before":
+                await ann("remember", text=text)
+            assert "erased" in await ann.error("read_more", cursor=cursor)

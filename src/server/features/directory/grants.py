@@ -15,6 +15,7 @@ from ....shared.names import (
     agent_name,
     check_id,
     hides_conversations,
+    holds_conversations,
     team_channel_name,
     team_name,
 )
@@ -75,7 +76,9 @@ async def hand_over(call: Call, request: HandOverGraphs) -> OwnGraphs:
 
     async def own(agent: str) -> list[str]:
         sizes = await core.store.graphs_with(INHERITS, f"{agent_name(agent)}/")
-        return await core.store.carrying(EXISTS, [agent_name(agent), *sizes])
+        # Only the agent's own sessions may read its captured conversations, so those stay behind.
+        names = [name for name in sizes if not holds_conversations(name)]
+        return await core.store.carrying(EXISTS, [agent_name(agent), *names])
 
     graphs = OwnGraphs(await own(request.old), await own(request.new))
     for name in graphs.old:
