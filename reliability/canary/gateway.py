@@ -7,7 +7,6 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from epigraph import connect
 from epigraph.apps.console import routes as console
 from epigraph.apps.console.pages import API
 from epigraph.apps.http import mcp
@@ -58,8 +57,8 @@ class Http:
 
     def client(self, private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
         """The Python client of someone who has only the gateway's address and a token."""
-        client = connect(gateway=self._gateway.url, token=private.tokens[agent])
-        return call_all(client, agent, makers, at_once=8)
+        options = {"gateway": self._gateway.url, "token": private.tokens[agent]}
+        return call_all(options, agent, makers, at_once=8)
 
     def console(self, private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
         signed_in = self._gateway.caller(private.tokens[agent]).post(_SIGN_IN)

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from epigraph.apps.cli import cli
 from epigraph.shared.names import (
     OPERATOR,
+    account_of,
     conversations_name,
     direct_channel_name,
     team_channel_name,
@@ -25,6 +26,7 @@ from tests.support.hooks import Session
 from tests.support.machines import Machine, write
 from tests.support.mcp_hosts import Host, host_of_process, remote_host
 
+from ..campaign import require
 from . import commands, frameworks, gateway, protocols
 from .arguments import ArgumentMaker
 from .private_data import (
@@ -60,7 +62,8 @@ class Projects(Canaries):
         if shared:
             roots[OUTSIDER] = roots[OWNER]
         for root in roots.values():
-            self._run(root, "setup", _HOST, "--tools", "all", *flags)
+            output, succeeded = self._run(root, "setup", _HOST, "--tools", "all", *flags)
+            require(succeeded, f"setup failed: {output}")
         self._writer = Session(machine, roots[OWNER]).start()
         self._sessions = {role: Session(machine, root).start() for role, root in roots.items()}
         self._projects = {role: machine.project(root) for role, root in roots.items()}
@@ -68,7 +71,7 @@ class Projects(Canaries):
         with daemon.connect_sync() as admin:
             for role, project in self._projects.items():
                 self._ids[role] = admin.sessions.resolve(self._sessions[role].name, project.team)
-                epoch = admin.agents.get(project.agent).epoch
+                epoch = admin.agents.get(account_of(self._ids[role])).epoch
                 self.tokens[role] = operator.issue(self._ids[role], epoch).token
             self._writer_id = admin.sessions.resolve(self._writer.name, self._projects[OWNER].team)
             admin.graph(self._projects[OWNER].board).add_node("a", {"text": self._text("property")})
@@ -85,13 +88,14 @@ class Projects(Canaries):
         """
         self._send_mail()
         theirs, own, view = self._projects[OWNER], self._projects[role], copy(self)
+        account = account_of(self._writer_id)
         view.graphs = [
-            conversations_name(theirs.agent, theirs.team),
+            conversations_name(account, theirs.team),
             direct_channel_name(self._writer_id, self._ids[OWNER]),
             direct_channel_name(OPERATOR, self._ids[OWNER]),
         ]
         if role == OWNER or not self._has_one_account:
-            to_account = direct_channel_name(self._writer_id, theirs.agent)
+            to_account = direct_channel_name(self._writer_id, account)
             view.graphs += [to_account, team_channel_name(theirs.team), theirs.board]
         view.graphs.append(own.board)
         view.words = {
@@ -109,29 +113,34 @@ class Projects(Canaries):
             host = remote_host(f"{running.url}/mcp?tools=all", self.tokens[role])
             return frameworks.call_tools(host, view, role, makers)
 
-        return {
+        for_any_account: dict[str, tuple[Interface, set]] = {
             "hooks": (self._hooks, _ALL - {"question", "note"}),
             "conversations": (self._conversations, _CAPTURED),
             "mcp": (self._mcp, _ALL),
             "remote-mcp": (remote_mcp, _ALL),
-            "feeds": (http.feeds, _MAIL),
+            "feeds": (http.feeds, _MAIL - {"operator's message"}),
             "blocking": (protocols.blocking, _ALL),
+            "gateway-client": (http.client, _ALL),
+        }
+        if self._has_one_account:
+            # The others have searches and overviews of all that the account may read.
+            return for_any_account
+        return for_any_account | {
             "cli": (commands.command_line, _ALL),
             "http": (http.with_token, _ALL),
-            "gateway-client": (http.client, _ALL),
             "console": (http.console, _ALL - {"note"}),
         }
 
     async def _fill_board(self) -> str:
         """Return a task's id."""
-        text = self._text
+        text, patterns = self._text, ["src/**", self.canaries["reservation"]]
         async with self._server(self._writer) as call:
             await call("remember", text=text("pinned fact"), pinned=True)
             await call("remember", text=text("fact"))
             await call("create_task", title=text("task"))
             task = (await call("claim_task"))["claim"]["task"]["taskId"]
             await call("add_note", taskId=task, text=text("note"))
-            await call("reserve_files", patterns=["src/**"], reason=text("reservation"))
+            await call("reserve_files", patterns=patterns, reason=text("reservation"))
         with self.daemon.connect_sync(agent=self._ids[OWNER]) as owner:
             owner.channels.direct(OPERATOR).ask(text("question"), ["yes", "no"])
         return task
@@ -152,7 +161,7 @@ class Projects(Canaries):
         ):
             writer.channels.team(project.team).send(self._text("team message"))
             writer.channels.direct(owner).send(self._text("direct message"))
-            writer.channels.direct(project.agent).send(self._text("account message"))
+            writer.channels.direct(account_of(owner)).send(self._text("account message"))
             admin.channels.direct(owner).send(self._text("operator's message"))
 
     def _hooks(self, view: Canaries, role: str, makers: list[ArgumentMaker]) -> Outputs:
@@ -185,7 +194,7 @@ class Projects(Canaries):
         environment = self._machine.environment | {"CLAUDE_CODE_SESSION_ID": session.key}
         return host_of_process([*COMMAND, "mcp", f"--host={_HOST}"], environment, session.folder)
 
-    def _run(self, folder: Path, *words: str) -> tuple[str, bool]:
+    def _run(self, folder: Path, *words: str) -> tuple[object, bool]:
         with self._machine.inside(folder):
-            done = CliRunner().invoke(cli, words, catch_exceptions=False)
-        return done.output, done.exit_code == 0
+            done = CliRunner().invoke(cli, words)
+        return (done.output, done.exception), done.exit_code == 0

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from epigraph import Client, EpigraphError
+from epigraph import Client, EpigraphError, connect
 from epigraph.apps.forms import form_of
 from epigraph.client.api.modes import run_now
 from epigraph.server.epistemic.connection import METHODS
@@ -62,23 +62,24 @@ def blocking(private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outp
 
 def asynchronous(private: Canaries, agent: str, makers: list[ArgumentMaker]) -> Outputs:
     """All at once, so that calls share frames and replies."""
-    return call_all(private.daemon.connect(token=private.tokens[agent]), agent, makers)
+    return call_all(private.daemon.options(token=private.tokens[agent]), agent, makers)
 
 
 def call_all(
-    client: Client[Any], agent: str, makers: list[ArgumentMaker], at_once: int | None = None
+    options: dict[str, Any], agent: str, makers: list[ArgumentMaker], at_once: int | None = None
 ) -> Outputs:
-    """Call every operation through an async client, and then close it."""
+    """Call every operation through an async client that connects with these options."""
     names, requests = zip(*_requests(agent, makers), strict=True)
     permits = asyncio.Semaphore(at_once or len(requests))
 
-    async def call(request: Any) -> object:
+    async def call(client: Client[Any], request: Any) -> object:
         async with permits:
             return await client.router.call(request)
 
     async def call_each() -> list[object]:
-        async with client:
-            return await asyncio.gather(*map(call, requests), return_exceptions=True)
+        async with connect(**options) as client:
+            calls = (call(client, request) for request in requests)
+            return await asyncio.gather(*calls, return_exceptions=True)
 
     for name, output in zip(names, asyncio.run(call_each()), strict=True):
         yield name, output, not isinstance(output, Exception)

@@ -14,7 +14,8 @@ Interface = Callable[[Canaries, str, list[ArgumentMaker]], Outputs]
 
 _DENIAL = re.compile(
     "AccessDenied|access_denied|may not|only the operator|a remote server|choose a new id"
-    "|has no user|fact .{1,2}fact:.* not found"  # the outsider's user has no such fact
+    "|not offered over HTTP|has no user"
+    "|fact .{1,2}fact:.* not found"  # the outsider's user has no such fact
 )
 
 

@@ -64,9 +64,10 @@ def main(
                     for view in [pair.view_of(role)]
                 )
                 label = f"{name}, {interface_name}"
-                violations += [f"{label}: {it}" for it in leaks(outsider, owner, expected)]
+                found = leaks(outsider, owner, expected)
+                violations += [f"{label}: {it}" for it in found]
                 results[label] = counts(outsider, owner)
-                progress(f"{label}: {results[label]}")
+                progress(f"{label}: {found or results[label]}")
             if isinstance(pair, Users) and pair.is_user_id_in_a_file():
                 violations.append("a user's id is in one of the daemon's files")
     return {"violations": violations, "interfaces": results}

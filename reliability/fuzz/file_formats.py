@@ -30,6 +30,19 @@ _ISSUES = (
     b'"dependencies":[{"depends_on_id":"bd-1","type":"blocks"}]}\n'
     b'{"_type":"memory","key":"port","value":"8443"}\n'
 )
+_OF_OTHER_TOOLS = {  # formats that cannot hold the small graph
+    "beads": _ISSUES,
+    "chatgpt": (
+        b'[{"id":"c","title":"Tea","current_node":"b","mapping":{"a":{"message":null},'
+        b'"b":{"parent":"a","message":{"author":{"role":"user"},"create_time":1700000000.5,'
+        b'"content":{"content_type":"text","parts":["I like tea"]}}}}}]'
+    ),
+    "claude": (
+        b'[{"uuid":"c","name":"Tea","chat_messages":[{"uuid":"a","sender":"human",'
+        b'"created_at":"2030-01-31T12:00:00Z","content":[{"type":"text","text":"I like tea"}],'
+        b'"attachments":[{"file_name":"a.txt","extracted_content":"Green"}]}]}]'
+    ),
+}
 _BY_HAND = {
     "edgelist": [b"# from to\n1 2\n2 3 0.5\n3 1 {'type': 'a', 'weight': 2}\n"],
     "csv": [b"\xef\xbb\xbfTitle\r\n\r\nSource;Target;Weight\r\na;b;1,5\r\n", b"id\tlabel\na\tb\n"],
@@ -62,8 +75,8 @@ def file_parsers(folder: Path) -> dict[str, Parser]:
     parsers = {}
     for name, format in formats.FORMATS.items():
         path = folder / f"graph{(*format.suffixes, '')[0]}"
-        if name == "beads":  # its writer takes only a board
-            samples, mutate = [_ISSUES], mutate_json
+        if name in _OF_OTHER_TOOLS:
+            samples, mutate = [_OF_OTHER_TOOLS[name]], mutate_json
         elif format.write:
             files = formats.write(path, _NODES, _EDGES, name, vectors=_VECTORS, on_warning=str)
             samples, mutate = [file.read_bytes() for file in files], mutate_json

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from msgspec.msgpack import encode
 
-from epigraph.shared.names import BUS, DIRECTORY, TOPICS
+from epigraph.shared.names import BUS, DIRECTORY, KEYS, TOPICS
 from epigraph.shared.parts import part_id
 
 NODES = ["a", "b", "c", "d"]
@@ -33,7 +33,7 @@ class Fixture:
         self.direct = f"channel:p2p:{self.owner}:{self.peer}"
         self.group = f"channel:group:{number}"
         self.graphs = [*self.plain, self.planned, self.classified, self.direct, self.group]
-        self.graphs += [BUS, TOPICS, DIRECTORY, f"{self.group}.new", f"new {number}"]
+        self.graphs += [BUS, TOPICS, DIRECTORY, KEYS, f"{self.group}.new", f"new {number}"]
         self.graphs += [f"agent:{self.owner}/sub", f"team:{self.team}/sub"]
 
     def graph_for(self, operation: str) -> str | None:
@@ -115,6 +115,7 @@ class Fixture:
             ["intent.create", self.planned, "task", {}, 0, None, [], None, None, ["tested"]],
             ["task.claim", self.planned],
             ["reservation.take", self.planned, ["src/**/*.py", "a"], 60, True],
+            ["team.open_session", f"team:{self.team}", "k"],
             ["channel.direct", self.direct],
             ["channel.group", self.group, [self.manager, self.peer]],
             *(["channel.send", name, "the port is 8443"] for name in (self.direct, self.group)),

@@ -27,8 +27,8 @@ def test_a_leak_and_a_route_that_is_not_covered_are_reported(run_campaign, monke
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize("pair", scopes.PAIRS)
 def test_nothing_crosses_between_two_users_or_two_projects(run_campaign, pair):
-    # These three take the longest, and the test above has tried them on the same kinds of graph.
-    slow = () if pair == "users" else ("--skip", "cli", "--skip", "http", "--skip", "console")
+    # These take the longest, and the test above has tried them on the same kinds of graph.
+    slow = [] if pair == "users" else [f"--skip={it}" for it in ("cli", "http", "gateway-client")]
     assert run_campaign(scopes.main, *QUICK, "--pair", pair, *slow)["violations"] == []
 
 
