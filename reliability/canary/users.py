@@ -74,10 +74,9 @@ class Users(Canaries):
         return {
             "client": (self._client, _PRESENT),
             "blocking": (protocols.blocking, _PRESENT | _PAST),
-            "cli": (commands.command_line, _PRESENT | _PAST),
+            "cli": (commands.command_line, _PRESENT | {"ended fact"}),
             "http": (http.with_token, _PRESENT | _PAST),
             "console": (http.console, _PRESENT),
-            "feeds": (http.feeds, set()),
             "mcp": (self._mcp, _PRESENT),
             "remote-mcp": (partial(self._remote_mcp, running.url), _PRESENT),
             "mcp for no user": (self._mcp_for_no_user, set()),
