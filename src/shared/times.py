@@ -54,6 +54,13 @@ def parse_period(when: When) -> tuple[datetime, datetime]:
         raise InvalidRequest(f"{when!r:.80} is not a time such as {TIME_EXAMPLES}") from None
 
 
+def parse_range(start: When | None, end: When | None) -> tuple[datetime | None, datetime | None]:
+    """Returns a range in UTC. From a day, month or year until that same one is the whole of it."""
+    if start is not None and end is not None and parse_time(start) == parse_time(end):
+        return parse_period(end)
+    return parse_time(start), parse_time(end)
+
+
 def stored_time(value: object) -> datetime | None:
     """Returns the instant that a property's value stands for, or None if it is not a time.
 

@@ -10,7 +10,8 @@ from ...shared.contracts import intent_records, taxonomy_records
 from ...shared.contracts.channels import HandOverChannels
 from ...shared.contracts.directory import Handover
 from ...shared.contracts.entities import AddEntities, ListEntities, Observations
-from ...shared.contracts.graphs import DescribeGraph, ListGrants, ListGraphs, SetGrant
+from ...shared.contracts.graphs import DescribeGraph, GetVersion, ListGrants, ListGraphs, SetGrant
+from ...shared.contracts.history import EraseGraph
 from ...shared.contracts.intent import HandOverTasks, ListTasks
 from ...shared.contracts.memory import FACT_PREFIX, PassUserKey
 from ...shared.contracts.presence import ListWorkGraphs
@@ -28,6 +29,7 @@ from .contents import read_contents
 from .directory import change_directory, read_directory
 from .streams import read_everywhere, read_page
 
+_MOVE_ATTEMPTS = 3
 _NOT_MEMORY = (intent_records.PREFIX, taxonomy_records.PREFIX)
 
 
@@ -44,7 +46,8 @@ async def hand_over(router: Router, old: str, new: str) -> Handover:
             raise Conflict(f"graph {target!r} exists, and is not {new}'s: choose another successor")
     result = Handover(graphs=targets)
     for source, target in zip(sources, targets, strict=True):
-        if kept := await _copy(router, source, target, cause):
+        transfer = _move if is_user_memory(source) else _copy
+        if kept := await transfer(router, source, target, cause):
             result.kept[target] = kept
     boards = await read_everywhere(router, ListWorkGraphs())
     for graph in sorted({*boards, *sources, *await read_everywhere(router, ListGraphs("team:"))}):
@@ -57,6 +60,21 @@ async def hand_over(router: Router, old: str, new: str) -> Handover:
     shards_channels = await router.everywhere(HandOverChannels(old, new), cause)
     result.channels = sorted(channel for channels in shards_channels for channel in channels)
     return result
+
+
+async def _move(router: Router, source: str, target: str, cause: str) -> list[str]:
+    """Copy a user's memory and erase the original, which the successor's `erase` cannot reach.
+
+    The original stays if the target has some of its nodes with other contents. Returns those.
+    """
+    for _ in range(_MOVE_ATTEMPTS):
+        version = await router.call(GetVersion(source))
+        if kept := await _copy(router, source, target, cause):
+            return kept
+        if await router.call(GetVersion(source)) == version:
+            await router.call(EraseGraph(source))
+            return []
+    raise Conflict(f"graph {source!r} is still being written: stop its agent, and hand over again")
 
 
 async def _copy(router: Router, source: str, target: str, cause: str) -> list[str]:

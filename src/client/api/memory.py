@@ -1,7 +1,6 @@
 """A graph as an agent's memory: facts that know when they were true."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from ...shared.contracts import memory as ops
@@ -11,7 +10,7 @@ from ...shared.contracts.history import SupersedeNode
 from ...shared.contracts.records import Written
 from ...shared.errors import InvalidRequest, NotFound
 from ...shared.properties import pack
-from ...shared.times import When, parse_period, parse_time
+from ...shared.times import When, parse_range, parse_time
 from .batch import names
 from .elements import GraphHandle
 from .modes import Mode, either
@@ -43,7 +42,7 @@ class Memory(GraphHandle[Mode]):
         It ends the facts in `replaces`, and the earlier fact with the same `key` for each subject
         in `about`. `mentions` are only linked to. A `pinned` fact leads every context.
         """
-        start, end = _range(at, until)
+        start, end = parse_range(at, until)
         request = ops.Remember(
             self.name,
             text,
@@ -79,7 +78,7 @@ class Memory(GraphHandle[Mode]):
         With `since` or `until`, list what happened or held in that range. With `history`, list all.
         With `told_since`, list those that were stored after that time, in the order of storing.
         """
-        start, end = _range(since, until)
+        start, end = parse_range(since, until)
         request = ops.ListFacts(
             self.name,
             about and self._subject(about),
@@ -178,10 +177,3 @@ class Memory(GraphHandle[Mode]):
         if not (model := model or LanguageModel.from_settings()):
             raise InvalidRequest("there is no chat model: set graph_service_chat_model_url")
         return model
-
-
-def _range(start: When | None, end: When | None) -> tuple[datetime | None, datetime | None]:
-    """Reads a range. From a day, month or year until that same one means the whole of it."""
-    if start is not None and end is not None and parse_time(start) == parse_time(end):
-        return parse_period(end)
-    return parse_time(start), parse_time(end)

@@ -1,6 +1,7 @@
 """`client.memory(user)`: the graph of one end user, whose facts are about that user by default."""
 
 import hmac
+import re
 import unicodedata
 from collections.abc import Callable, Coroutine, Generator, Iterable
 from functools import cached_property, wraps
@@ -61,7 +62,7 @@ class UserMemory(Graph[Mode]):
 
     def __init__(self, router: Router, user: str) -> None:
         if not isinstance(user, str) or not user.strip():
-            raise InvalidRequest("a user's id is text that is not empty")
+            raise InvalidRequest("a user's id is text that is not empty: use str() on a number")
         self._router = router
         self._user = unicodedata.normalize("NFC", user)
 
@@ -156,7 +157,9 @@ class UserMemory(Graph[Mode]):
     def _stored_conversation(self, conversation: str | None) -> str:
         """Returns a conversation's id without the user's id, from which it is often made."""
         chat = "" if conversation is None else str(conversation)
-        return chat.replace(self._user, USER) if len(self._user) > 2 or chat == self._user else chat
+        if len(self._user) <= 2 and chat != self._user:
+            return chat  # so short an id would be found by chance
+        return re.sub(re.escape(self._user), USER, chat, flags=re.IGNORECASE)
 
     def _subject(self, name: str) -> str:
         is_user = name.strip().casefold() in (*_FIRST_PERSON, self._user.casefold())

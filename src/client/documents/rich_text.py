@@ -33,7 +33,8 @@ def read_html(content: bytes | str) -> Document:
         heading_style="atx", escape_underscores=False, escape_asterisks=False
     )
     text = converter.convert_soup(page).replace("\r", "").replace("\0", "")
-    document = read_markdown(well_formed(text))
+    # The empty first line keeps text between two horizontal rules from being read as front matter.
+    document = read_markdown("\n" + well_formed(text))
     document.title = well_formed(title[:MAX_HEADING_CHARS]) or document.title
     for passage in document.passages:
         passage.line = None  # it counts the lines of the Markdown, which are not the file's
@@ -42,6 +43,8 @@ def read_html(content: bytes | str) -> Document:
 
 def read_word(content: bytes) -> Document:
     """Reads a .docx file's text, headings, tables and footnotes."""
+    if not content.startswith(b"PK"):
+        raise ValueError("it has a password, or is in another format such as .doc")
     with ZipFile(BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MAX_UNZIPPED_BYTES:
             raise ValueError(f"it unzips to more than {_MAX_UNZIPPED_BYTES} bytes")
@@ -55,6 +58,8 @@ def read_word(content: bytes) -> Document:
 
 def read_pdf(content: bytes) -> Document:
     """Reads the text of a PDF, page by page."""
+    if b"%PDF-" not in content:
+        raise ValueError("it is not a PDF, whatever its name says")
     reader = pypdf.PdfReader(BytesIO(content))
     if reader.is_encrypted and not reader.decrypt(""):
         raise ValueError("it needs a password")

@@ -16,6 +16,7 @@ from ...shared.contracts import search as ops
 from ...shared.contracts.search import MAX_CONTEXT_ITEMS, MIN_CONTEXT_TOKENS
 from ...shared.errors import InvalidRequest
 from ...shared.properties import Properties
+from ...shared.times import parse_time
 from ..api.batch import names
 from ..net.router import Link, Router
 from .hits import Options, Shards, merge_coverage, on_each, over_shards, prepare, with_vectors
@@ -112,6 +113,7 @@ async def build_context(
     named = [graph for graph, _ in roots] if roots else None if graphs is None else names(graphs)
     one_graph = named is not None and len({*named}) == 1
     with_profile = options.get("profile", True)
+    now = parse_time(options.get("now"))
     expected = 1 + budget // _SHORT_ITEM_TOKENS
     profile_keys: set[tuple[str, str, str | None]] = set()
 
@@ -133,7 +135,7 @@ async def build_context(
         limit = min(expected, MAX_CONTEXT_ITEMS)
         while True:
             pages = await on_each(router, shards, partial(gather, limit))
-            layout = Layout(names_graphs=not one_graph, shows_links=bool(roots))
+            layout = Layout(names_graphs=not one_graph, shows_links=bool(roots), now=now)
             page = _Page(pages, limit, layout, count, budget)
             profile = [item for each in pages for item in each.profile]
             profile_keys.update(map(_key, profile))

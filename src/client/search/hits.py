@@ -13,7 +13,7 @@ from ...shared.contracts import search as ops
 from ...shared.contracts.search import MAX_QUERY_CHARS
 from ...shared.errors import InvalidRequest, LimitExceeded
 from ...shared.limits import MAX_WAIT_SECS
-from ...shared.times import When, parse_time
+from ...shared.times import When, parse_range, parse_time
 from ...shared.vectors import FLOAT_BYTES, pack_vector
 from ..api.batch import names
 from ..api.elements import packed_filter
@@ -186,8 +186,7 @@ async def prepare(router: Router, shards: Shards, text: str, options: Options) -
         options.get("mode", "hybrid"),
         options.get("neighbours", True),
         packed_filter(options.get("type"), options.get("where")),
-        parse_time(since),
-        parse_time(until),
+        *parse_range(since, until),
         now=_as_text(options.get("now")),
     )
     if options.get("wait") and query.mode == "hybrid" and not query.vector:

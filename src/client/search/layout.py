@@ -16,6 +16,7 @@ import json
 import re
 from collections.abc import Hashable, Iterable
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ...shared.contracts.search import Item
@@ -40,14 +41,16 @@ class Line(NamedTuple):
 class Layout:
     """Writes the lines of one context, and remembers the labels that it has handed out."""
 
-    def __init__(self, *, names_graphs: bool, shows_links: bool) -> None:
+    def __init__(
+        self, *, names_graphs: bool, shows_links: bool, now: datetime | None = None
+    ) -> None:
         """`names_graphs` puts a heading above each graph's lines. `shows_links` gives the links
-        between documents lines of their own."""
+        between documents lines of their own. `now` decides whether a period has ended."""
+        self._now = now
         self._names_graphs = names_graphs
         self._shows_links = shows_links
         self._sources_by_path: dict[str, str] = {}
         self._holders: dict[str, dict[tuple[str, str], int]] = {}
-        self._quoted_documents: set[tuple[str, str]] = set()
 
     def line(self, item: Item) -> Line | None:
         """Returns the item's line, or None if the line would add nothing to a prompt."""
@@ -61,21 +64,20 @@ class Layout:
             if not any(properties.values()):
                 return None  # such as a tool call, which has no text
         elif source and properties.get("type") == "Passage":
-            self._quoted_documents.add((item.graph, source))
             label = self._unique(_cited_passage(label, properties), item)
             subject = _pop_heading(properties)
         elif source and properties.get("type") == "Document":
             properties.pop("source", None)
-            if (item.graph, source) in self._quoted_documents and len(properties) <= 2:
-                return None  # it holds only its type and title, and a passage has named it
             if isinstance(properties.get("front_matter"), dict):
                 properties = properties.pop("front_matter") | properties
+                if properties.get("title") == PurePosixPath(source).stem:
+                    del properties["title"]  # the label says it
         elif properties.get("type") == "Fact":
             subject = _pop_subject(properties)
         type = properties.pop("type") if isinstance(properties.get("type"), str) else ""
         subject = escaped(type) if subject is None else subject
         content = ": ".join(filter(None, [subject, _described(properties)]))
-        return Line(item, label, _joined(f"[{label}]", *_remarks(item), content))
+        return Line(item, label, _joined(f"[{label}]", *_remarks(item, self._now), content))
 
     def headings(self, item: Item, before: Item | None) -> str:
         """Returns the headings that go between two items' lines."""
@@ -104,7 +106,7 @@ class Layout:
             return None
         label, arrow = self._label(item.id), f"-{name(type)}->" if type else "->"
         ends = f"[{label}] {arrow} [{self._label(target)}]"
-        return Line(item, label, _joined(ends, *_remarks(item), _described(properties)))
+        return Line(item, label, _joined(ends, *_remarks(item, self._now), _described(properties)))
 
     def _unique(self, label: str, item: Item) -> str:
         """Returns the label, with a number if another node has it, as when two conversations each
@@ -127,10 +129,18 @@ class Layout:
 
 def arranged(lines: Iterable[Line]) -> list[Line]:
     """Returns the lines in the order given, except that the messages of each conversation are
-    together and in the order in which they were sent."""
+    together and in the order in which they were sent.
+
+    A document's line is left out if it has only a title, and a passage's line names the document.
+    """
+    lines = [*lines]
+    passages = (it.item for it in lines if it.item.properties.get("type") == "Passage")
+    quoted_documents = {(it.graph, source_of(it.id)) for it in passages}
     groups: dict[Hashable, list[Line]] = {}
     for at, line in enumerate(lines):
-        groups.setdefault(conversation_of(line.item) or at, []).append(line)
+        item = line.item
+        if not (_is_bare_document(item) and (item.graph, source_of(item.id)) in quoted_documents):
+            groups.setdefault(conversation_of(item) or at, []).append(line)
     return [
         line
         for group in groups.values()
@@ -150,11 +160,11 @@ def cut_mark(omitted: int, complete: bool, clipped: bool) -> str:
     return "[cut]\n" if clipped else ""
 
 
-def dates(at: datetime | None, until: datetime | None) -> str:
+def dates(at: datetime | None, until: datetime | None, now: datetime | None = None) -> str:
     """Says when something happened, or the period in which it held."""
     if until is None:
         return format_time(at) if at else ""
-    end = f"{'ended' if until <= datetime.now(UTC) else 'until'} {format_time(until)}"
+    end = f"{'ended' if until <= (now or datetime.now(UTC)) else 'until'} {format_time(until)}"
     return f"from {format_time(at)}, {end}" if at else end
 
 
@@ -171,6 +181,12 @@ def name(text: str) -> str:
 def quoted(value: object) -> str:
     """Returns a value as JSON that is safe inside one line of a prompt."""
     return _FENCE.sub(r"\\u003c", _printable(_encode(_as_json(value))))
+
+
+def _is_bare_document(item: Item) -> bool:
+    properties = item.properties
+    is_document = properties.get("type") == "Document" and bool(source_of(item.id))
+    return is_document and properties.keys() <= {"type", "title", "source"}
 
 
 def _cited_passage(path: str, properties: Properties) -> str:
@@ -221,13 +237,13 @@ def _value(value: object) -> str:
     return escaped(plain) if isinstance(plain, str) else quoted(plain)
 
 
-def _remarks(item: Item) -> list[str]:
+def _remarks(item: Item, now: datetime | None) -> list[str]:
     """Returns what a line says of its item before the content: its time, and how whole it is."""
     remarks = []
     if item.turn and item.at:
         remarks.append(f"{item.at.astimezone(UTC):%H:%M}")
     elif item.at or item.until:
-        remarks.append(f"({dates(item.at, item.until)})")
+        remarks.append(f"({dates(item.at, item.until, now)})")
     if item.partial:
         remarks.append("(part)")
     if item.duplicates:

@@ -108,3 +108,16 @@ def test_a_long_class_is_split_at_its_methods():
     passages = read_document("a.py", f'class A:\n    """Doc."""\n\n{methods}X = 1 +\n').passages
     assert [it.heading for it in passages] == ["A", *(f"A > m{n}" for n in range(40)), ""]
     assert (passages[2].line, passages[2].text) == (7, "def m1(self):\n        return 1")
+
+
+def test_text_between_a_pages_first_two_rules_is_not_front_matter():
+    document = read_document("memo.html", b"<hr><p>Owner: Dana</p><hr><p>Body</p>")
+    assert "Owner: Dana" in "".join(it.text for it in document.passages)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("login.pdf", "not a PDF"), ("old.docx", "another format")]
+)
+def test_a_file_with_the_wrong_ending_is_refused_with_the_cause(name, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_document(name, b"<html>Please log in</html>")

@@ -134,6 +134,29 @@ def test_a_successor_finds_the_users(new_agent, operator):
     operator.agents.handover(old.agent, new.agent)
     assert [it.text for it in new.memory(JANE).facts()] == ["Likes tea"]
 
+    new.memory(JANE).erase()
+    operator.agents.handover(old.agent, new.agent)  # a repeat must not bring the user back
+    digest = new.memory(JANE).name[-32:]
+    assert not [name for name in operator.graphs() if digest in name]
+
+
+def test_a_conversations_id_loses_the_users_id_in_any_case(memory):
+    memory.add("Hello", conversation=f"{JANE.title()}-1")
+    assert JANE not in json.dumps(memory.export()).lower()
+
+
+def test_now_decides_whether_a_context_says_that_a_fact_has_ended(memory):
+    memory.remember("Staying in Portland", at="2020-11", until="2020-12")
+    assert "until 2020-12-01" in memory.context("Portland", now="2020-11-20").text
+    assert "ended 2020-12-01" in memory.context("Portland").text
+
+
+def test_from_a_month_until_that_month_is_the_whole_of_it(memory):
+    fact = memory.remember("Went to Portland", at="2020-11-05")
+    assert [it.id for it in memory.search("Portland", since="2020-11", until="2020-11")] == [
+        fact.id
+    ]
+
 
 async def test_the_name_outlasts_a_new_secret_and_the_id_is_in_no_file(start_daemon):
     daemon = start_daemon()

@@ -33,6 +33,7 @@ def ask():
         ("What did I do before Initech?", "barbecue"),
         ("What should I get my sister?", "pottery"),
         ("What are my plans?", "Oslo"),
+        ("anything coming up?", "Oslo"),
         ("When was my last haircut?", "2025-06-01"),
     ],
 )
@@ -40,5 +41,14 @@ def test_the_context_holds_the_evidence(ask, question, evidence):
     assert evidence in ask(question)
 
 
-def test_a_question_about_something_else_gets_no_facts(ask):
-    assert ask("How do I compile a Rust crate for ARM?") == ""
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How do I compile a Rust crate for ARM?",
+        "quarterly revenue of an aircraft maker",
+        "Why does my compiler crash with a linker error?",
+        "Find the derivative of x squared",
+    ],
+)
+def test_a_question_about_something_else_gets_no_facts(ask, question):
+    assert ask(question) == ""

@@ -194,3 +194,19 @@ def test_a_teams_graphs_and_channel_keep_their_rights_when_they_move(fleet):
     assert coder.graph(f"team:{team}/{sub}").add_node("m").changed
     assert coder.graphs() == ["__bus__", f"channel:group:team:{team}", f"team:{team}/{sub}"]
     assert [message.text for message in coder.inbox.unread()] == ["before the move"]
+
+
+def test_users_memories_and_their_key_move_between_shards(fleet, files_hold):
+    admin = fleet.start("ab").client()
+    token, users = admin.agents.add("bot"), [f"user{number}@example.com" for number in range(8)]
+    bot = fleet.client(token=token)
+    for user in users:
+        bot.memory(user).remember("Likes zanzibar")
+    admin.shards.add(fleet.endpoint("b"))
+    admin.shards.remove("a")
+
+    bot = fleet.client("b", token=token)  # a new client, which has to fetch the key again
+    for user in users:
+        assert [it.text for it in bot.memory(user).facts()] == ["Likes zanzibar"]
+        bot.memory(user).erase()
+    assert not any(files_hold(it, "zanzibar") for it in fleet.daemons.values())

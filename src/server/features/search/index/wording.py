@@ -72,6 +72,7 @@ _TIMELINE_WORDS = """
     doing done timeline events activities life day week weekend month year talk discuss say said
     mention chat ask plan schedule agenda coming like change get
 """
+_PLAN_WORDS = "plan upcoming coming next schedule calendar agenda soon got get event"
 _PROFILE_WORDS = "myself facts profile learn describe stored saved memory information details got"
 
 _ASKS_FOR_TIME = re.compile(r"^\W*(?:when|how long)\b|\b(?:what|which) (?:year|month|day|date)")
@@ -96,7 +97,9 @@ _OWN_LIFE = re.compile(
 )
 _COUNT = re.compile(r"\bhow (?:many times|often)\b|\b(?:every|each) time\b")
 _PLANS = re.compile(r"\b(?:plans?|planned|upcoming|coming up|next|scheduled|will i|am i going)\b")
-_BEFORE = re.compile(r"\b(?:before|prior to|previous(?:ly)?|former(?:ly)?|(?<!is )used? to)\b")
+_BEFORE = re.compile(
+    r"\b(?:before|prior to|previous(?:ly)?|former(?:ly)?|(?<!is )used? to|my old)\b"
+)
 _AFTER = re.compile(r"\bafter\b")
 
 
@@ -147,6 +150,8 @@ class Cues(NamedTuple):
     counts: bool
     """Whether it asks how often something happened."""
     asks_for_plans: bool
+    wants_plans: bool
+    """Whether it asks for plans and names no subject, as "Anything coming up?" does."""
     asks_for_changes: bool
 
 
@@ -170,7 +175,8 @@ def cues_of(query: str, terms: list[str], period: Period | None) -> Cues:
         or (first_person and bool(_LOOKS_BACK.search(text) or period)),
         bool(_COUNT.search(text)),
         bool(_PLANS.search(text)),
-        "chang" in subject,
+        not period and bool(_PLANS.search(text)) and subject <= _filler(_PLAN_WORDS),
+        not subject.isdisjoint(("chang", "new")),
     )
 
 

@@ -26,6 +26,12 @@ _FRAMING_TERMS = content_terms(
 # For a query to be on topic, some node's cosine plus a share of its words must reach a threshold.
 _WORDS_WEIGHT = 0.3
 _ON_TOPIC, _ON_TOPIC_BY_IDF, _ALWAYS_ON_TOPIC = 0.12, 0.06, 0.47
+# A question about the user needs only this share of that threshold, and more for each new term.
+_PERSONAL_SHARE, _SHARE_PER_NEW_TERM = 0.3, 0.12
+_REQUEST_TERMS = content_terms(
+    "suggest recommend pick choose find need want get give show list go know please good like new"
+    " anything something up all"
+)
 
 
 def are_relevant(
@@ -34,7 +40,7 @@ def are_relevant(
     """Returns whether each of these rows is relevant, if the query is on topic at all.
 
     `is_personal` says that the query is about the user, and that facts about the user are searched.
-    Such a query is on topic, however little its words resemble those of its answer.
+    Its words often resemble those of its answer very little, so a lower cosine is enough.
     """
     words, count = _shares_of_words(rows, keywords)
     relevant: Array = words >= np.where(count > 1, _SOME_WORDS, _LONE_WORD)
@@ -48,15 +54,24 @@ def are_relevant(
     return relevant
 
 
-def is_on_topic(best_rows: Array, keywords: KeywordMatch, vectors: VectorMatch) -> bool:
+def is_on_topic(
+    best_rows: Array, keywords: KeywordMatch, vectors: VectorMatch, is_personal: bool
+) -> bool:
     """Returns whether any of the best candidates is clearly about the query.
 
     This is stricter than `are_relevant`. Once one node shows that the searched graphs know the
     subject, weaker matches are worth showing too.
+
+    A personal query needs less evidence, the fewer terms it has that no node holds. "Am I single?"
+    has one such term, while "Why does my build fail with a linker error?" has four.
     """
     words, _ = _shares_of_words(best_rows, keywords)
     evidence = vectors.cosines[best_rows] + _WORDS_WEIGHT * np.minimum(words, 1)
     least = min(_ON_TOPIC + _ON_TOPIC_BY_IDF * keywords.highest_idf, _ALWAYS_ON_TOPIC)
+    if is_personal:
+        expected = keywords.date_terms | _FRAMING_TERMS | _REQUEST_TERMS
+        new_terms = {*keywords.terms} - keywords.idf.keys() - expected
+        least *= min(_PERSONAL_SHARE + _SHARE_PER_NEW_TERM * len(new_terms), 1)
     is_waiting = ~vectors.selected.has_vector[best_rows] & (words >= _LONE_WORD)
     return bool(((evidence >= least) | (words >= 0.99) | is_waiting).any())
 

@@ -187,9 +187,13 @@ class Scores:
 
     def _favour_user_facts(self) -> None:
         selection, scores = self.selection, self.values
-        if not (self.cues.is_personal and selection.has_any(wording.FACT)):
+        if not self._user_facts.any():
             return
-        if not (selection.have(wording.FACT) & selection.have(wording.OF_USER)).any():
+        if self.cues.wants_plans:
+            self._lifted = user_facts.lift_plans(selection, scores, self.now)
+        # "Where does the dog sleep?" has no "my", but its best match shows whose dog is meant.
+        is_personal = self.cues.is_personal or self._user_facts[self._candidates[:1]].any()
+        if not (is_personal and self._is_on_topic):
             return
         cosines = self.vectors.cosines if self.vectors else None
         allowed = np.ones(len(selection), bool) if self._mask is None else self._mask
@@ -227,14 +231,23 @@ class Scores:
     @cached_property
     def _is_personal(self) -> bool:
         """Whether the query is about the user, and facts about the user are searched."""
-        have = self.selection.have
-        return self.cues.about_user and bool((have(wording.FACT) & have(wording.OF_USER)).any())
+        return self.cues.about_user and bool(self._user_facts.any())
+
+    @cached_property
+    def _user_facts(self) -> Array:
+        """Whether each row is a fact about the user. It is empty if the scope has no facts."""
+        selection = self.selection
+        if not selection.has_any(wording.FACT):
+            return np.zeros(0, bool)
+        is_own: Array = selection.have(wording.FACT) & selection.have(wording.OF_USER)
+        return is_own
 
     @cached_property
     def _is_on_topic(self) -> bool:
-        if self._is_personal or not (self.vectors and self.vectors.by_model):
+        if not (self.vectors and self.vectors.by_model):
             return True
-        return relevance.is_on_topic(self._candidates, self.keywords, self.vectors)
+        is_personal = self._is_personal or (self.cues.is_personal and bool(self._user_facts.any()))
+        return relevance.is_on_topic(self._candidates, self.keywords, self.vectors, is_personal)
 
     @cached_property
     def _relevance_through_links(self) -> Array:
