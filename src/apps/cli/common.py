@@ -1,6 +1,7 @@
 """What every command shares: its options, its client and how its result is shown."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ import click
 from ...shared.errors import EpigraphError, InvalidRequest
 from ...shared.names import BUS
 from ...shared.properties import Properties
+from ...shared.settings import variable_name
 from .default_graph import current_project, default_graph, takes_default_graph
 from .output import show, show_error, show_line
 
@@ -24,6 +26,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 BlockingClient: TypeAlias = "Client[Blocking]"
 
 _OPTIONS = "epigraph.options"
+_DAEMON_SETTINGS = ("endpoints", "gateway", "persist_dir", "socket")
 
 
 def _store_option(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -84,11 +87,12 @@ def warn_if_missing(client: BlockingClient, graph: str) -> None:
 
 
 def connect(**defaults: Any) -> BlockingClient:
-    """Connects as the shared options say. Inside a project, its daemon is the default."""
+    """Connects as the options or the environment say, or else to the current project's daemon."""
     from ...client.api.client import connect_sync  # `workspace check` must start without it
 
     options = given_options()
-    if options.keys() <= {"agent"} and (project := current_project()):
+    is_chosen = any(it in options or os.getenv(variable_name(it)) for it in _DAEMON_SETTINGS)
+    if not is_chosen and (project := current_project()):
         options |= project.connection
     return connect_sync(**options, **defaults)
 

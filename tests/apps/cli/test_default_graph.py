@@ -3,6 +3,7 @@
 import json
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -51,6 +52,23 @@ def test_a_search_stays_within_the_project_unless_asked(result):
     assert [hit["graph"] for hit in result("search port")["hits"]] == [BOARD]
     assert "9000" not in result("context port")["text"]
     assert len(result("search port --everywhere")["hits"]) == 2
+
+
+def test_the_projects_daemon_is_used_unless_the_environment_names_one(
+    result, run, daemon, monkeypatch
+):
+    def set_project_daemon(endpoint):
+        checkout = Checkout.find(Path.cwd())
+        record = checkout.read_record()
+        record.connection = {"endpoints": endpoint}
+        checkout.record_file.write_text(record_text(record))
+
+    set_project_daemon("unix:///nowhere")
+    result("remember 'Ports start at 8000'")
+    set_project_daemon(daemon.endpoint)
+    for name in ("ENDPOINTS", "PERSIST_DIR", "SOCKET"):
+        monkeypatch.delenv(f"GRAPH_SERVICE_{name}", raising=False)
+    assert len(result("facts")) == 1
 
 
 def test_a_graph_that_is_named_is_still_used(result):
