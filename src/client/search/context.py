@@ -9,6 +9,7 @@ import heapq
 import re
 from collections.abc import Awaitable, Hashable, Iterable
 from functools import cache, partial
+from math import ceil
 
 from msgspec import Struct
 
@@ -25,9 +26,11 @@ from .tokens import Count, Tokenizer, counter, most_that_fit
 
 DEFAULT_BUDGET = 2000
 
-_SHORT_ITEM_TOKENS = 26  # the first fetch asks for enough items of this size to fill the budget
+# The first fetch asks for enough items of this size to fill the budget. Edges' lines are short, and
+# a second fetch would repeat all the work.
+_SHORT_ITEM_TOKENS = 21
 _PROFILE_SHARE = 0.25  # of the budget, for pinned facts and standing instructions
-_WIDENING = 4  # if they all fit, the next fetch asks for this many times more
+_WIDENING = 1.5  # if they all fit, the next asks for this many times what would fill the budget
 _LEAST_FILLED = 0.8  # a page that fills less of its budget also shows the start of the next item
 _LEAST_PREVIEW_CHARS = 32
 _LEFT_OUT = "-"  # stands in a cursor for a shard that could not be reached
@@ -144,7 +147,8 @@ async def build_context(
             context = page.finish(counted_by)
             if page.taken < limit or not context.cursor or limit == MAX_CONTEXT_ITEMS:
                 break
-            limit = min(limit * _WIDENING, MAX_CONTEXT_ITEMS)
+            would_fill = limit * budget / max(context.tokens, 1)
+            limit = min(ceil(would_fill * _WIDENING), MAX_CONTEXT_ITEMS)
         coverage = merge_coverage([each.coverage for each in pages], query, shards)
         context.used, context.pending = coverage.used, coverage.pending
         context.notes, context.missing = coverage.notes, coverage.missing
