@@ -108,3 +108,11 @@ def test_they_reach_a_backup_and_a_mirror(daemon, start_daemon, tmp_path):
     restored.start()
     with restored.connect_sync() as client, pytest.raises(Conflict):
         client.graph("g").add_node("late", user(1))
+
+
+def test_an_import_cannot_make_a_duplicate(graph, tmp_path):
+    graph.query(f"{UNIQUE}; CREATE (:User {{email: 'a@x'}})")
+    (tmp_path / "nodes.csv").write_text("id:ID,email,:LABEL\nb,a@x,User\n")
+    with pytest.raises(Conflict, match="the constraint 'email'"):
+        graph.import_file(tmp_path / "nodes.csv")
+    assert graph.node_count() == 1

@@ -104,6 +104,13 @@ def test_equivalent_queries_agree_in_rows_and_in_work(web, seed):
         "size([r IN relationships(p) WHERE r:TO]) = length(p)",
         "NOT door IN nodes(p)",
         "length(p) < $two",
+        "size(nodes(p)) < 3",
+        "none(n IN nodes(p)[1..size(nodes(p)) - 1] WHERE n.k = 11)",
+        "none(n IN nodes(p)[1..length(p)] WHERE n.k = 11)",
+        "none(i IN range(0, length(p) - 1) WHERE type(relationships(p)[i]) = 'OUT')",
+        "reduce(ok = true, n IN nodes(p) | ok AND n <> door)",
+        "NOT reduce(seen = false, r IN relationships(p) | r:OUT OR seen)",
+        "all(n IN [m IN nodes(p) WHERE m:Room] WHERE n.k >= 0 AND n.k < 11)",
     ],
 )
 def test_a_shortest_path_that_cannot_exist_is_given_up_at_once(graph, condition):
@@ -116,3 +123,42 @@ def test_a_shortest_path_that_cannot_exist_is_given_up_at_once(graph, condition)
     rows = graph.query(f"PROFILE {match} WHERE {condition} RETURN p", {"two": 2}, deadline=10)
     assert rows == []
     assert sum(step.reads for step in rows.profile) < 50
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "reduce(ok = true, x IN l | ok AND x > 0)",
+        "reduce(ok = false, x IN l | x > 0 OR ok)",
+        "reduce(ok = false, x IN l | ok AND x > 0)",
+        "all(i IN range(0, size(l) - 1) WHERE l[i] > 0)",
+        "all(i IN range(0, size(l) - 1) WHERE l[i] > i)",
+        "all(y IN [x IN l WHERE x <> 0] WHERE 2 / y > 0)",
+        "all(x IN l[0..size(l) - 1] WHERE x > 0)",
+    ],
+)
+def test_a_rewritten_condition_has_the_value_of_the_original(table, condition):
+    table("CREATE ()")
+    lists = [[], [0], [1], [None], [1, None], [0, None], [1, 0], [1, 1], [0, 2], [1, -1, 2]]
+    start = "UNWIND $lists AS given WITH [x IN given | x] AS l"
+    values = table(f"{start} RETURN l, {condition}", lists=lists)  # RETURN is not rewritten
+    for negation, wanted in (("", True), ("NOT", False)):
+        kept = table(f"{start} MATCH () WHERE {negation} {condition} RETURN l", lists=lists)
+        assert kept == [(items,) for items, value in values if value is wanted]
+
+
+def test_a_detour_is_searched_for_only_towards_the_target(graph):
+    graph.query("""
+        UNWIND range(0, 9) AS k CREATE (:Room {k: k});
+        MATCH (a:Room), (b:Room) WHERE a.k < b.k CREATE (a)-[:TO]->(b);
+        MATCH (a {k: 0}) CREATE (a)-[:TO]->(yard:Yard),
+            (a)-[:TO]->()-[:TO]->()-[:TO]->(:Shed)-[:TO]->()-[:TO]->(yard)
+    """)
+    rows, work = run(
+        graph,
+        "MATCH p = shortestPath((:Yard)-[*]-({k: 0})) WHERE any(n IN nodes(p) WHERE n:Shed)"
+        " MATCH q = shortestPath(({k: 0})-[*]-(:Yard)) WHERE any(n IN nodes(q) WHERE n:Shed)"
+        " RETURN length(p), length(q)",
+    )
+    assert rows == [(5, 5)]
+    assert work < 4000

@@ -17,6 +17,10 @@ SHOP = "CREATE (a:Buyer {name: 'a'})-[:BOUGHT {price: 2}]->(:Book {title: 't'}),
         ("MATCH (:Book)-[:BOUGHT]->(b:Buyer) RETURN b", "the other direction, (:Buyer)-[:BOUGHT]->(:Book)?"),
         ("MATCH (b:Buyer) WHERE NOT (b)<-[:BOUGHT]-() RETURN b", "the other direction"),
         ("MATCH (:Book)-[:KNOWS]-() RETURN 1", "the graph has (:Buyer)-[:KNOWS]->(:Buyer)"),
+        ("MATCH ({title: 't'})-[:BOUGHT]->(b) RETURN b", "the other direction, ()-[:BOUGHT]->({title: ...})?"),
+        ("MATCH ((:Book)-[:BOUGHT]->())+ RETURN 1", "the other direction, ()-[:BOUGHT]->(:Book)?"),
+        ("MATCH (n:$any(['Buyer', 'Bok'])) RETURN n", "did you mean Book?"),
+        ("MATCH ({name: 'a'})-[:BOUGHT]->({title: 'other'}) RETURN 1", None),
         ("MATCH (n:Bok) SET n.x = 1", "did you mean Book?"),
         ("MATCH (b:Book)-[r:BOUGHT]-(a:Buyer) RETURN a.name, b.title, r.price, {k: 1}.other", None),
         ("MERGE (n:New {k: 1}) ON MATCH SET n.seen = true WITH n MATCH (m:New) RETURN m.k", None),
@@ -40,3 +44,15 @@ def test_warnings_follow_writes(graph):
     ):
         graph.query(write)
         assert len(graph.query(query).warnings) == count, write
+
+
+def test_a_label_that_the_query_creates_is_not_reported_missing(graph):
+    graph.query(SHOP)
+    assert graph.query("MERGE (n:Shelf) RETURN n.colour").warnings == []
+
+
+def test_one_graph_that_meets_a_query_does_not_silence_another(graph, operator):
+    other, query = operator.graph(f"{graph.name}-other"), "MATCH (n:Book) RETURN n.title"
+    graph.query(SHOP)
+    other.query("CREATE (:Film)")
+    assert [len(each.query(query).warnings) for each in (graph, other) * 2] == [0, 1, 0, 1]

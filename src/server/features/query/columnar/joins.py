@@ -4,7 +4,8 @@ import numpy as np
 
 from ..engine import syntax as s
 from ..engine.matching import Expand
-from ..engine.paths import ExpandTrails, RepeatPattern, ShortestPaths
+from ..engine.paths import ExpandTrails, RepeatPattern
+from ..engine.shortest import ShortestPaths
 from ..engine.view import View
 from .vectors import AllEdges, Array, Batch, Edges, Nodes, Unsupported, compute, mask_of
 

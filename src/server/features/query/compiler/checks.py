@@ -50,6 +50,7 @@ _OPERANDS: dict[str, tuple[Type, ...]] = {
     "{}": (KEYED, ANY, ANY),
 }
 """The types that each operator takes. Those that are not listed take any, and give a boolean."""
+_NAMED_FLOATS = ("inf", "infinity", "nan")
 _LONGEST_GUESSED_NAME = 40
 _MOST_GUESSES = 200
 
@@ -163,6 +164,8 @@ class Checker:
         """Checks an expression and returns it bound. Only with `grouping` may it aggregate."""
         tick()
         match syntax:
+            case s.Variable(name) if name not in scope and name.lower() in _NAMED_FLOATS:
+                return replace(s.constant(float(name)), at=syntax.at, text=name)
             case s.Variable(name):
                 return self.look_up(name, scope, syntax.at)
             case s.Parameter(name):

@@ -14,6 +14,7 @@ class NameUses:
         self._is_ignoring = False
         self._uses: list[s.HasLabels | s.Property] = []
         self._labels: dict[s.Expression | None, str] = {}  # one that the variable must have
+        self._keys: dict[s.Expression | None, str] = {}  # likewise a property key
         self._directions: list[tuple[s.Slot | None, str, s.Slot | None, bool]] = []
 
     @contextmanager
@@ -26,24 +27,30 @@ class NameUses:
         match bound:
             case s.Operation("[]", operands=(subject, s.Constant(str(key)))):
                 bound = s.Property(key, operands=(subject,))
-            case s.Operation(":$all" | ":$any", operands=(subject, s.Constant(str(label)))):
-                bound = s.HasLabels(((label,),), operands=(subject,))
+            case s.Operation(":$all" | ":$any", operands=(subject, given)):
+                names = given.operands if isinstance(given, s.ListOf) else (given,)
+                known = (it.value for it in names if isinstance(it, s.Constant) and it.kind is str)
+                bound = s.HasLabels((tuple(known),), operands=(subject,))
         if isinstance(bound, s.HasLabels | s.Property) and not self._is_ignoring:
             self._uses.append(bound)
 
-    def add_required_labels(self, condition: s.Expression) -> None:
+    def add_required(self, condition: s.Expression) -> None:
         """Takes note of a normalised condition that every match must meet."""
-        if isinstance(condition, s.HasLabels):
-            self.add(condition)
-            for label, *alternatives in condition.labels:
-                if not alternatives:
-                    self._labels.setdefault(condition.operands[0], label)
+        match condition:
+            case s.HasLabels(groups, operands=(subject,)):
+                self.add(condition)
+                for label, *alternatives in groups:
+                    if not alternatives:
+                        self._labels.setdefault(subject, label)
+            case s.Operation("=", operands=(s.Property(key, operands=(subject,)), _)):
+                self._keys.setdefault(subject, key)
 
     def add_direction(
-        self, left: s.Slot | None, type: str, right: s.Slot | None, way: s.Direction
+        self, left: s.Slot | None, types: frozenset[str], right: s.Slot | None, way: s.Direction
     ) -> None:
         """Takes note of a relationship between two nodes. None stands for any node."""
         source, target = (right, left) if way == "in" else (left, right)
+        type = min(types) if len(types) == 1 else ""
         if not self._is_ignoring:
             self._directions.append((source, type, target, way == "both"))
 
@@ -64,5 +71,9 @@ class NameUses:
                 yield from (Expectation(on_edge, it) for group in use.labels for it in group if it)
         for source, type, target, either_way in self._directions:
             ends = labels.get(source, ""), labels.get(target, "")
-            if any(ends):
-                yield Expectation(True, type, None, ends, either_way)
+            keys = self._key_of(source), self._key_of(target)
+            if any(ends) or any(keys):
+                yield Expectation(True, type, None, ends, either_way, keys)
+
+    def _key_of(self, node: s.Slot | None) -> str:
+        return "" if node in self._labels else self._keys.get(node, "")

@@ -7,6 +7,7 @@ are known. A pattern starts at its most selective node, and grows from there in 
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from ..engine import syntax as s
 from ..engine.matching import REVERSED, Expand, Scan, Seek
@@ -16,9 +17,8 @@ from ..engine.paths import (
     PathRules,
     Reach,
     RepeatPattern,
-    SelectShortest,
-    ShortestPaths,
 )
+from ..engine.shortest import SelectShortest, ShortestPaths
 from ..engine.values import EDGE, LIST, NODE, PATH, Type, describe
 from ..errors import past_limit, quoted, syntax_error
 from ..greenlets import tick, ticking
@@ -153,17 +153,16 @@ class Matcher:
         """Tells the warnings which labels each variable has, and which directions are asked for."""
         names = self._checker.names
         for condition in ticking(self._conditions):
-            names.add_required_labels(condition)
+            names.add_required(condition)
         for shape in self.shapes:
             for position, edge in enumerate(shape.syntax.edges):
                 left, right = shape.nodes[position : position + 2]
                 types = self._types[shape.edges[position]]
-                type = min(types) if len(types) == 1 else ""
                 if not edge.length:
-                    names.add_direction(left, type, right, edge.direction)
+                    names.add_direction(left, types, right, edge.direction)
                 elif edge.length[0] and not edge.repeated:
-                    names.add_direction(left, type, None, edge.direction)
-                    names.add_direction(None, type, right, edge.direction)
+                    names.add_direction(left, types, None, edge.direction)
+                    names.add_direction(None, types, right, edge.direction)
 
     def _take_types(self) -> None:
         """Makes each test of a relationship's type part of the step that follows it."""
@@ -235,6 +234,16 @@ class Matcher:
         tests += self._normal_parts(checker.condition(inner.where, scope)) if inner.where else ()
         subject = rules.hops[0][0] if len(inner.edges) == 1 else checker.new_slot(EDGE)
         rules.edge_tests += ((subject, test) for test in tests)
+        self._note_repetition(rules, tests)
+
+    def _note_repetition(self, rules: PathRules, tests: Sequence[s.Expression]) -> None:
+        """Tells the warnings which labels and directions a quantified path asks for."""
+        names = self._checker.names
+        for test in ticking(tests):
+            names.add_required(test)
+        for (hop, direction), (left, right) in zip(rules.hops, pairwise(rules.nodes), strict=True):
+            types = next(filter(None, (_type_test(it, hop) for it in ticking(tests))), frozenset())
+            names.add_direction(left, types, right, direction)
 
     def _introduce(self, type: Type, name: str | None) -> s.Slot:
         self.introduced.append(slot := self._checker.new_slot(type, name))

@@ -1,4 +1,4 @@
-"""A compiled query. It holds nothing of any graph or call, so all callers share it."""
+"""A compiled query. It holds no data of any graph or call, so all callers share it."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -94,15 +94,15 @@ class Plan:
                 else:
                     deque(rows, maxlen=0)
             answer = Answer(self._answering.columns, encoded, graph.version, encoder.tagged)
-            edits, metadata = list[Edit](), list[Mark]()
+            edits: list[Edit] = []
+            metadata: list[Mark] = []
             if isinstance(view, Transaction):
                 edits, metadata, answer.changes = view.edits()
-            if self._expectations.each:
-                # Check thoroughly only if the result suggests a mistake: no rows, or a single row
-                # that may be a count of zero.
-                answer.warnings = warnings(
-                    view, self._expectations, encoder.count <= 1 and not edits
-                )
+            expected = self._expectations
+            if graph.head not in expected.met_at and expected.each:
+                # A mistaken query usually gives no rows, or a single row with a count of zero.
+                may_be_mistaken = encoder.count <= 1 and not edits
+                answer.warnings = warnings(view, expected, is_thorough=may_be_mistaken)
         except (QueryError, RecursionError) as error:
             raise _reportable(error, self.text) from None
         if profile := view.profile:

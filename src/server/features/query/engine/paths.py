@@ -14,7 +14,7 @@ from ..greenlets import buffer, tick, ticking
 from . import syntax as s
 from .expressions import compile_expression, truth
 from .matching import REVERSED, Expand
-from .operators import Operator, Pipeline, Rows
+from .operators import Rows
 from .values import NUMBER, Edge, Node, Row
 from .view import View
 
@@ -27,7 +27,7 @@ _LARGE_SEARCH_NODES = 20_000  # a larger search is freed in steps
 
 
 @dataclass
-class _Depth:
+class Depth:
     """The most relationships that a chain may have in one round of a deepening search."""
 
     limit: int
@@ -45,7 +45,7 @@ class PathRules:
     length_limits: list[s.Slot] = field(default_factory=list)
     """Variables or parameters that the trail's length cannot exceed."""
     depth: s.Slot | None = None
-    """Holds a `_Depth`, if the trail is part of a search that deepens step by step."""
+    """Holds a `Depth`, if the trail is part of a search that deepens step by step."""
     nodes: Sequence[s.Slot] = ()
     """For a quantified path, the slots in which the tests expect the nodes of one repetition."""
     hops: Sequence[tuple[s.Slot, s.Direction]] = ()
@@ -150,11 +150,11 @@ class ExpandTrails(Expand):
                         return False
         return True
 
-    def cycles(self, row: Row) -> Iterator[tuple[Edge, "_Search"]]:
+    def cycles(self, row: Row) -> Iterator[tuple[Edge, "BidirectionalSearch"]]:
         """Yields each edge from the source, with the search for a way back that avoids it."""
         source, used = row[self.source.index].slot, self.used(row)
         for edge, other in self.neighbours(row, used)(source):
-            yield edge, _Search(self, row, used | {edge}, other, source)
+            yield edge, BidirectionalSearch(self, row, used | {edge}, other, source)
 
     def trails(self, row: Row, least: int, most: int | None) -> Iterator[tuple[list[Edge], int]]:
         """Yields each trail and its end, depth first. The list is reused for the next trail."""
@@ -275,74 +275,10 @@ class Reach(ExpandTrails):
                 yield [source]
 
 
-@dataclass
-class ShortestPaths(ExpandTrails):
-    """Finds the shortest trails between two known nodes that meet the conditions."""
-
-    selector: s.Selector
-    outputs: Sequence[tuple[s.Slot, s.Expression]]
-    """The variables that are worked out from the trail, such as the path."""
-    conditions: Sequence[s.Expression]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._conditions = [(compile_expression(each), each.at) for each in self.conditions]
-        self._outputs = [(slot.index, compile_expression(it)) for slot, it in self.outputs]
-
-    def run(self, rows: Rows, start: Row) -> Rows:
-        for row in rows:
-            tick()
-            yield from self._selected(row)
-
-    def _selected(self, row: Row) -> Rows:
-        wanted, counts_lengths, _ = self.selector
-        for trails in self._by_length(row):
-            found = False
-            for edges in trails:
-                if self._accepts(row, edges):
-                    found = True
-                    yield row
-                    if not counts_lengths and (wanted := wanted - 1) == 0:
-                        return
-            if found and counts_lengths and (wanted := wanted - 1) == 0:
-                return
-
-    def _accepts(self, row: Row, edges: list[Edge]) -> bool:
-        self.filled(row, edges, row[self.target.index].slot)
-        for index, evaluate in self._outputs:
-            row[index] = evaluate(row)
-        return all(truth(test(row), at) for test, at in self._conditions)
-
-    def _by_length(self, row: Row) -> Iterator[Iterable[list[Edge]]]:
-        """Yields the trails of each length in turn, shortest first."""
-        source, target = row[self.source.index].slot, row[self.target.index].slot
-        least, most = self.rules.least, self.longest(row)
-        searches: list[tuple[list[Edge], _Search]]
-        if source != target or least == 0:
-            searches = [([], _Search(self, row, self.used(row), source, target))]
-        else:
-            searches = [([first], search) for first, search in self.cycles(row)]
-        lengths = [len(first) + it.length for first, it in searches if it.length is not None]
-        if not lengths or (most is not None and min(lengths) > most):
-            return
-        if (shortest := min(lengths)) >= least:
-            yield (
-                first + rest
-                for first, search in searches
-                if search.length == shortest - len(first)
-                for rest in search.paths()
-            )
-        for length in count(max(shortest + 1, least)):
-            too_long = most is not None and length > most
-            if too_long or not any(self.trails(row, length, length)):
-                return
-            yield (edges for edges, end in self.trails(row, length, length) if end == target)
-
-
 _Parents = dict[int, list[tuple[Edge, int]]]
 
 
-class _Search:
+class BidirectionalSearch:
     """A breadth-first search from both ends, which always extends the smaller frontier."""
 
     def __init__(self, of: ExpandTrails, row: Row, used: set[Edge], start: int, end: int) -> None:
@@ -382,56 +318,3 @@ def _ways_back(parents: _Parents, slot: int) -> Iterator[list[Edge]]:
         if not parents[slot]:
             yield way
         pending += [(len(way), [edge], parent) for edge, parent in parents[slot]]
-
-
-class SelectShortest(Operator):
-    """Keeps the shortest matches between each pair of nodes, for a pattern of any shape.
-
-    With `depth`, both ends are known, and it tries ever longer chains until it has enough.
-    """
-
-    def __init__(
-        self, matches: Pipeline, path: s.Slot, selector: s.Selector, depth: s.Slot | None
-    ) -> None:
-        self.inner, self._path, self._selector, self._depth = (
-            (matches,),
-            path.index,
-            selector,
-            depth,
-        )
-
-    def _matches(self, row: Row) -> Rows:
-        if self._depth is None:
-            yield from self.inner[0].run(row)
-            return
-        wanted, counts_lengths, _ = self._selector
-        for length in count():
-            row[self._depth.index] = depth = _Depth(length)
-            found, longer = 0, buffer(list[Row]())
-            for match in self.inner[0].run(row):
-                if (size := len(match[self._path].edges)) == length:
-                    found += 1
-                    yield match
-                elif size > length and not depth.was_reached:
-                    longer.append(match.copy())
-            wanted -= min(found, 1) if counts_lengths else found
-            if not depth.was_reached:  # no chain can grow, so this round has seen every match
-                yield from longer
-            if wanted <= 0 or not depth.was_reached:
-                return
-
-    def run(self, rows: Rows, start: Row) -> Rows:
-        limit, counts_lengths, _ = self._selector
-        for row in rows:
-            by_ends: dict[tuple[Node, Node], dict[int, list[Row]]] = buffer({})
-            for match in self._matches(row):
-                path = match[self._path]
-                by_length = by_ends.setdefault((path.nodes[0], path.nodes[-1]), {})
-                kept = by_length.setdefault(len(path.edges), [])
-                if counts_lengths or len(kept) < limit:
-                    kept.append(match.copy())
-                if len(by_length) > limit:
-                    del by_length[max(by_length)]
-            for by_length in ticking(by_ends.values()):
-                found = chain.from_iterable(by_length[it] for it in sorted(by_length))
-                yield from ticking(islice(found, None if counts_lengths else limit))

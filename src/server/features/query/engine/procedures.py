@@ -227,13 +227,12 @@ _LISTED = {"id": INTEGER, "name": STRING, "type": STRING, "entityType": STRING}
 _LISTED |= {"labelsOrTypes": LIST, "properties": LIST}
 
 
-def _constraints(view: View, word: str | None = None) -> Iterator[Sequence[Value]]:
-    """Lists the constraints in Neo4j's terms. `word` is the one that follows SHOW."""
-    wanted = next(
-        (it for start, it in _KINDS_TO_SHOW.items() if (word or "").startswith(start)), ""
-    )
+def _constraints(view: View, command: str | None = None) -> Iterator[Sequence[Value]]:
+    """Lists the constraints in Neo4j's terms, or those that a SHOW command asks for."""
+    words = command or ""
+    kind = next((kind for word, kind in _KINDS_TO_SHOW.items() if word in words), "")
     for number, each in sorted(enumerate(view.constraints(), 1), key=lambda it: it[1].name):
-        if wanted in ("", each.kind):
+        if kind in ("", each.kind) and ("node" if each.on_edges else "rel") not in words:
             entity = "RELATIONSHIP" if each.on_edges else "NODE"
             type = _CONSTRAINT_TYPES[each.kind, each.on_edges]
             yield number, each.name, type, entity, [each.label], [*each.keys], each.statement()
@@ -245,5 +244,7 @@ declare(
     )
 )
 # No index is ever declared, so there is none to list or to wait for.
-declare(Procedure("db.indexes", {}, _LISTED | {"state": STRING}, lambda view: ()))
+_OF_INDEXES = {"state": STRING, "populationPercent": FLOAT, "owningConstraint": STRING}
+declare(Procedure("db.indexes", {}, _LISTED | _OF_INDEXES, lambda view: ()))
+declare(Procedure("db.awaitIndex", {"name": STRING, "seconds": INTEGER}, {}, lambda *_: (), 1))
 declare(Procedure("db.awaitIndexes", {"seconds": INTEGER}, {}, lambda *_: (), 1))

@@ -24,6 +24,7 @@ from .view import View
 
 _QUICK_SEARCH_STEPS = 2000
 _MOST_REMEMBERED = 1000
+_MOST_MET_STATES = 16
 _MOST_COMPARED = 500
 _MOST_LISTED = 10
 _LONGEST_NAME_CHARS = 60
@@ -39,17 +40,20 @@ class Expectation(NamedTuple):
     ends: tuple[str, str] = ("", "")
     """For an edge, the labels of its source and its target."""
     either_way: bool = False
+    end_keys: tuple[str, str] = ("", "")
+    """For each of an edge's ends that has no label, a property key that it must have, if any."""
+
+    def reversed(self) -> "Expectation":
+        return self._replace(ends=self.ends[::-1], end_keys=self.end_keys[::-1], either_way=False)
 
 
 class Expectations:
-    """All that one query expects. It is hashed by identity, which is quick."""
+    """All that one query expects."""
 
     def __init__(self, each: Sequence[Expectation]) -> None:
         self.each = each
-
-
-_Example = tuple[Edge, bytes, bytes, bytes]
-"""An edge, with the packed properties that it, its source and its target had."""
+        self.met_at: set[bytes] = set()
+        """The head hashes of graphs that met all of it, and so need no check until they change."""
 
 
 def _node_terms(id: str, packed: bytes) -> list[tuple[str, str | None]]:
@@ -72,8 +76,6 @@ class _Vocabulary(Lazy):
         self.version = graph.version
         self.verdicts: dict[Expectation, str] = {}
         """At that version of the graph, the warning for each expectation. Empty if it is met."""
-        self.satisfied: dict[Expectations, list[_Example]] = {}
-        """The queries that had no warning, each with the edges that met its expectations."""
 
     @property
     def is_current(self) -> bool:
@@ -81,7 +83,7 @@ class _Vocabulary(Lazy):
 
     @property
     def estimated_bytes(self) -> int:
-        remembered = len(self.edge_examples) + len(self.verdicts) + len(self.satisfied)
+        remembered = len(self.edge_examples) + len(self.verdicts)
         return _ENTRY_BYTES * (len(self.node_terms) + remembered)
 
     def has_node(self, label: str, key: str | None) -> bool:
@@ -89,7 +91,7 @@ class _Vocabulary(Lazy):
             tick()
             if self.changed:
                 slot, before = next(iter(self.changed.items()))
-                old, self.satisfied = _node_terms(*before), {}
+                old = _node_terms(*before)
             elif self.seen < len(self._ids):
                 slot, old = self.seen, []
             else:
@@ -111,54 +113,38 @@ def warnings(view: View, expectations: Expectations, is_thorough: bool) -> list[
 
     Unless `is_thorough`, the search for an edge is cut short on a large graph, with no warning.
     """
-    graph = view.graph
+    graph, found, is_met = view.graph, [], True
     known = graph.indexes.get("vocabulary", _Vocabulary, graph)
-    if (examples := known.satisfied.get(expectations)) is not None and not known.changed:
-        packed = graph.packed
-        for edge, own, source, target in examples:
-            if packed[edge.source] is not source or packed[edge.target] is not target:
-                break
-            if View.packed_edge(view, edge) is not own:
-                break
-        else:
-            return []
-    return _check_all(view, known, expectations, is_thorough)
-
-
-def _check_all(
-    view: View, known: _Vocabulary, expected: Expectations, is_thorough: bool
-) -> list[str]:
-    graph, found, is_satisfied = view.graph, [], True
-    stored = View(graph, view.name, view.run_operation)  # without the query's own writes
-    if max(len(known.verdicts), len(known.satisfied), len(known.edge_examples)) > _MOST_REMEMBERED:
-        known.verdicts, known.satisfied, known.edge_examples = {}, {}, {}
+    if max(len(known.verdicts), len(known.edge_examples)) > _MOST_REMEMBERED:
+        known.verdicts, known.edge_examples = {}, {}
     if known.version != graph.version:
         known.version, known.verdicts = graph.version, {}
-    for wanted in expected.each:
+    for wanted in expectations.each:
         if (warning := known.verdicts.get(wanted)) is None:
+            stored = View(graph, view.name, view.run_operation)  # without the query's own writes
             check = _Check(stored, known, is_thorough)
             warning = check.warning(wanted)
             if check.is_certain:
                 known.verdicts[wanted] = warning
-        is_satisfied &= not warning and (not wanted.on_edge or wanted in known.edge_examples)
-        if warning and not (isinstance(view, Transaction) and _is_written(view, wanted)):
+            is_met &= check.is_certain
+            graph.indexes.has_grown = True
+        is_met &= not warning
+        if warning and not (isinstance(view, Transaction) and _is_written(view, known, wanted)):
             found.append(warning)
-    if is_satisfied:
-        edges = filter(None, map(known.edge_examples.get, expected.each))
-        known.satisfied[expected] = [
-            (it, stored.packed_edge(it), graph.packed[it.source], graph.packed[it.target])
-            for it in dict.fromkeys(edges)
-        ]
-    graph.indexes.has_grown = True
+    if is_met and graph.head:
+        if len(expectations.met_at) == _MOST_MET_STATES:
+            expectations.met_at.clear()
+        expectations.met_at.add(graph.head)
     return [*dict.fromkeys(found)]
 
 
-def _is_written(view: Transaction, wanted: Expectation) -> bool:
-    """Whether the query's own writes may have met the expectation."""
+def _is_written(view: Transaction, known: _Vocabulary, wanted: Expectation) -> bool:
+    """Whether the query's own writes may have supplied what the warning says is missing."""
     if wanted.on_edge:
         return any(wanted.label in ("", edge[2]) for edge in view.written_edges())
+    missing = wanted.label, wanted.key if known.has_node(wanted.label, None) else None
     written = (_node_terms(view.ids[slot], packed) for slot, packed in view.packed.items())
-    return any((wanted.label, wanted.key) in terms for terms in ticking(written))
+    return any(missing in terms for terms in ticking(written))
 
 
 def _nearest(name: str, known: Iterable[str], listing: str) -> str:
@@ -174,9 +160,14 @@ def _nearest(name: str, known: Iterable[str], listing: str) -> str:
     return f"; {listing} {listed}{', ...' * (len(names) > _MOST_LISTED)}" if names else ""
 
 
-def _pattern(type: str, source: str, target: str, either_way: bool = False) -> str:
-    source, type, target = (it and f":{identifier(it)}" for it in (source, type, target))
-    return f"({source})-[{type}]-{'' if either_way else '>'}({target})"
+def _pattern(edge: Expectation) -> str:
+    """Returns an expected edge as a Cypher pattern."""
+    source, target = (
+        f":{identifier(label)}" if label else key and f"{{{identifier(key)}: ...}}"
+        for label, key in zip(edge.ends, edge.end_keys, strict=True)
+    )
+    type = edge.label and f":{identifier(edge.label)}"
+    return f"({source})-[{type}]-{'' if edge.either_way else '>'}({target})"
 
 
 class _Check:
@@ -205,10 +196,11 @@ class _Check:
         return f"no {nodes} has the property {quoted(key)}{_nearest(key, keys, 'they have')}"
 
     def _for_edge(self, wanted: Expectation) -> str:
-        view, (_, type, key, ends, either_way) = self._view, wanted
-        if not all(self._known.has_node(label, None) for label in filter(None, ends)):
-            return ""  # the label has a warning of its own
-        reverse = wanted._replace(ends=ends[::-1], either_way=False)
+        view, (_, type, key, ends, either_way, end_keys) = self._view, wanted
+        for label, end_key in zip(ends, end_keys, strict=True):
+            if not self._known.has_node(label, end_key or None) and (label or end_key):
+                return ""  # the label or the key has a warning of its own
+        reverse = wanted.reversed()
         if self._has_edge(wanted):
             return ""
         if either_way and self._has_edge(reverse):
@@ -227,12 +219,13 @@ class _Check:
             keys = {it: None for each in packed for it in properties_in(each, is_node=False)}
             edges = f"{identifier(type)} relationship" if type else "relationship"
             return f"no {edges} has the property {quoted(key)}{_nearest(key, keys, 'they have')}"
-        warning = f"nothing matches {_pattern(type, *ends, either_way)}"
+        warning = f"nothing matches {_pattern(wanted)}"
         if not either_way and self._has_edge(reverse):
-            return f"{warning}; did you mean the other direction, {_pattern(type, *reverse.ends)}?"
+            return f"{warning}; did you mean the other direction, {_pattern(reverse)}?"
         for edge in examples:
             source, target = ([*view.labels(Node(it)), ""][0] for it in (edge.source, edge.target))
-            return f"{warning}; the graph has {_pattern(edge.type, source, target)}"
+            example = Expectation(True, edge.type, ends=(source, target))
+            return f"{warning}; the graph has {_pattern(example)}"
         return warning
 
     def _has_edge(self, wanted: Expectation) -> bool:
@@ -266,5 +259,9 @@ class _Check:
         if wanted.key is not None:
             source, target = (view.ids[slot] for slot in ends)
             return edge_property(wanted.key, source, target, view.packed_edge(edge)) is not None
-        pairs = zip(wanted.ends, ends, strict=True)
-        return all(not label or label in labels_in(view.packed[slot]) for label, slot in pairs)
+        for slot, label, key in zip(ends, wanted.ends, wanted.end_keys, strict=True):
+            if label and label not in labels_in(view.packed[slot]):
+                return False
+            if key and node_reader(key)(view.ids[slot], view.packed[slot]) is None:
+                return False
+        return True

@@ -146,7 +146,7 @@ class ExpressionBuilder(PatternBuilder):
         return s.Reduce(operands=(source, s.Variable(item), first, s.Variable(total), step))
 
     def trim(self, opening: Token, characters: Any, text: Expression) -> Expression:
-        name = _TRIM_FUNCTIONS[opening.partition("(")[2].strip().lower()]
+        name = _TRIM_FUNCTIONS[opening.partition("(")[2].strip().lower() or "both"]
         return s.Call(name, operands=(text, characters) if characters else (text,))
 
     def number(self, digits: Token) -> Expression:

@@ -90,7 +90,7 @@ class Builder(ExpressionBuilder):
     def show(self, words: Token, rest: Any) -> s.Query:
         """Rewrites SHOW as a call of the procedure that lists the same things."""
         if "constraint" in words.lower():
-            kind = constant(words.lower().split()[1])
+            kind = constant(words.lower())
             call = s.CallProcedure("db.constraints", (kind,), "all", None)
         else:
             call = s.CallProcedure("db.indexes", (), "all", None)

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from ...engine import syntax as s
 from ...engine.expressions import Planned
-from ...engine.values import BOOLEAN, EDGE, INTEGER, NODE
+from ...engine.values import BOOLEAN, EDGE, INTEGER, LIST, NODE
 from ...greenlets import tick, ticking
-from ..checks import Checker, is_random, item_type, type_of
+from ..checks import Checker, is_random, item_type, slots_in, type_of
 
 Rewrite = Callable[[s.Expression, Checker], s.Expression | None]
 
@@ -69,14 +69,78 @@ def _substituted(within: s.Expression, old: s.Expression, new: s.Expression) -> 
 
 
 def quantify_over_the_source(condition: s.Expression, _: Checker) -> s.Expression | None:
-    """`all(y IN [x IN l | f(x)] WHERE t(y))` is `all(x IN l WHERE t(f(x)))`."""
+    """`all(y IN [x IN l | f(x)] WHERE t(y))` is `all(x IN l WHERE t(f(x)))`.
+
+    An item that the comprehension's own WHERE leaves out passes without being tested.
+    """
     match condition:
         case s.Iteration("all", operands=(s.Iteration("list") as mapping, outer, test, _)):
             source, item, kept, value = mapping.operands
             is_simple = not any(isinstance(it, Planned) for it in test.walk())
             uses = sum(it == outer for it in test.walk())
-            if kept == s.constant(True) and is_simple and uses == 1:
-                return _all(source, item, _substituted(test, outer, value))
+            if is_simple and (uses == 1 or value == item):
+                test = _substituted(test, outer, value)
+                if kept != s.constant(True):
+                    test = s.Case(False, operands=(kept, test, s.constant(True)))
+                return _all(source, item, test)
+    return None
+
+
+def _sizes(items: s.Expression) -> list[s.Expression]:
+    """Returns the ways to write the size of a list."""
+    sizes: list[s.Expression] = [s.Call("size", operands=(items,))]
+    if isinstance(items, s.Call) and items.name == "relationships":
+        sizes.append(s.Call("length", operands=items.operands))
+    return sizes
+
+
+def _last_indexes(items: s.Expression) -> list[s.Expression]:
+    """Returns the ways to write the index of a list's last item."""
+    indexes: list[s.Expression] = [
+        s.Operation("-", operands=(size, s.constant(1))) for size in _sizes(items)
+    ]
+    if isinstance(items, s.Call) and items.name == "nodes":
+        indexes.append(s.Call("length", operands=items.operands))
+    return indexes
+
+
+def slice_from_the_end(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`l[a..size(l) - 1]` is `l[a..-1]`."""
+    match condition:
+        case s.Operation("[..]", operands=(items, start, end)) if end in _last_indexes(items):
+            return replace(condition, operands=(items, start, s.constant(-1)))
+    return None
+
+
+def quantify_over_items(condition: s.Expression, checker: Checker) -> s.Expression | None:
+    """`all(i IN range(0, size(l) - 1) WHERE t(l[i]))` is `all(x IN l WHERE t(x))`."""
+    match condition:
+        case s.Iteration("all", operands=(s.Call("range", operands=(first, last)), index, test, _)):
+            reads = (it for it in test.walk() if isinstance(it, s.Operation) and it.symbol == "[]")
+            read = next((it for it in reads if it.operands[1] == index), None)
+        case _:
+            return None
+    if read is None or any(isinstance(it, Planned) for it in test.walk()):
+        return None
+    items = read.operands[0]
+    if type_of(items) != LIST or first != s.constant(0) or last not in _last_indexes(items):
+        return None
+    item = checker.new_slot(item_type(items))
+    test = _substituted(test, read, item)
+    return None if index in slots_in(test) else _all(items, item, test)
+
+
+def quantify_a_reduction(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`reduce(ok = true, x IN l | ok AND t)` is `all(x IN l WHERE t)`. With OR, it is `any`."""
+    match condition:
+        case s.Reduce(operands=(source, item, first, total, s.Logical("AND" | "OR") as step)):
+            test = replace(step, operands=tuple(it for it in step.operands if it != total))
+            uses_total_once = len(test.operands) == len(step.operands) - 1
+            starts_neutral = first == s.constant(step.symbol == "AND")
+            if starts_neutral and uses_total_once and total not in slots_in(test):
+                kind = "all" if step.symbol == "AND" else "any"
+                whole = test if test.operands[1:] else test.operands[0]
+                return s.Iteration(kind, operands=(source, item, whole, item))
     return None
 
 
@@ -87,10 +151,7 @@ def count_all_passing(condition: s.Expression, _: Checker) -> s.Expression | Non
     for passing, total in (condition.operands, condition.operands[::-1]):
         match passing:
             case s.Call("size", operands=(s.Iteration("list", operands=(source, item, test, _)),)):
-                sizes = [s.Call("size", operands=(source,))]
-                if isinstance(source, s.Call) and source.name == "relationships":
-                    sizes.append(s.Call("length", operands=source.operands))
-                if total in sizes:
+                if total in _sizes(source):
                     return _all(source, item, _is_true(test))
     return None
 
@@ -110,6 +171,18 @@ def put_constant_last(condition: s.Expression, _: Checker) -> s.Expression | Non
         case s.Operation(symbol, operands=(s.Constant() as left, right)) if symbol in _MIRRORED:
             if not isinstance(right, s.Constant):
                 return s.Operation(_MIRRORED[symbol], operands=(right, left))
+    return None
+
+
+def measure_paths_by_length(condition: s.Expression, _: Checker) -> s.Expression | None:
+    """`size(nodes(p)) < 4` is `length(p) < 3`."""
+    match condition:
+        case s.Operation(
+            symbol,
+            operands=(s.Call("size", operands=(s.Call("nodes") as nodes,)), s.Constant(size, kind)),
+        ) if symbol in _MIRRORED and kind is int:
+            length = s.Call("length", operands=nodes.operands)
+            return s.Operation(symbol, operands=(length, s.constant(size - 1)))
     return None
 
 
@@ -201,8 +274,12 @@ REWRITES: tuple[Rewrite, ...] = (
     drop_truth_constants,
     quantify_with_all,
     quantify_over_the_source,
+    quantify_over_items,
+    quantify_a_reduction,
+    slice_from_the_end,
     count_all_passing,
     put_constant_last,
+    measure_paths_by_length,
     ask_only_whether_any,
     spell_out_membership,
     use_label_tests,
