@@ -16,7 +16,7 @@ from ....shared.names import OPERATOR, account_of, agent_name, session_id, short
 from ...graph.model import Graph
 from ...runtime.call import Call, handler
 from ...runtime.directory import TEAM
-from .stored import NOTICED, SESSION, StoredSession, all_sessions, named_session
+from .stored import NOTICED, SESSION, StoredSession, all_sessions, named_session, renewal_changes
 
 _NAMES_USED = "session_names_used"  # a counter, so that no name is given out twice
 _NAME_BY_KEY = "session_key/"
@@ -35,7 +35,7 @@ _NAMES = _ANIMALS.split()
 @handler
 def open_session(call: Call, request: ops.OpenSession) -> Session:
     graph, now, key_hash = call.graph, time(), _key_hash(call, request.key)
-    changes: list[Mark] = []
+    changes = renewal_changes(graph, now)
     session = _find(graph, key_hash)
     if session is None:
         name, names_used = _next_name(call)

@@ -4,17 +4,21 @@ A session is renewed every few seconds, so it is kept in overwritten metadata, w
 the log. Its claims and reservations have no expiry of their own: they read this one.
 """
 
-from typing import NamedTuple
+from math import inf
+from typing import Any, NamedTuple
 
 from ....shared.contracts.events import Mark
 from ....shared.contracts.sessions import HAS_SESSIONS
 from ....shared.names import is_session, short_name
 from ...graph.model import Graph
+from .outages import UPTIME, extended_expiry
 
 SESSION = "session/"
 """With a session's name after it, the metadata key of its `StoredSession`."""
 NOTICED = "noticed/"
 """With an agent's id after it, the metadata key of the board's notices that it has read."""
+
+_LAST_RENEWAL = "sessions_renewed_at"
 
 
 class StoredSession(NamedTuple):
@@ -39,7 +43,7 @@ class StoredSession(NamedTuple):
 
 def named_session(graph: Graph, name: str) -> StoredSession | None:
     fields = graph.metadata.get(SESSION + name)
-    return None if fields is None else StoredSession(*fields)
+    return None if fields is None else _read(graph, fields)
 
 
 def session_of(graph: Graph, agent: str) -> StoredSession | None:
@@ -50,7 +54,7 @@ def session_of(graph: Graph, agent: str) -> StoredSession | None:
 
 def all_sessions(graph: Graph) -> list[StoredSession]:
     metadata = graph.metadata
-    return [StoredSession(*metadata[key]) for key in metadata if key.startswith(SESSION)]
+    return [_read(graph, metadata[key]) for key in metadata if key.startswith(SESSION)]
 
 
 def is_away(graph: Graph, agent: str, now: float) -> bool:
@@ -59,3 +63,19 @@ def is_away(graph: Graph, agent: str, now: float) -> bool:
     if session is None:
         return is_session(agent) and HAS_SESSIONS in graph.metadata  # it was forgotten
     return session.alive_until <= now or session.is_idle(now)
+
+
+def renewal_changes(graph: Graph, now: float) -> list[Mark]:
+    """Return the changes that go with any renewal. The first after an outage saves every expiry
+    that the outage has extended, since those are worked out from the time of the last renewal."""
+    follows_outage = graph.metadata.get(_LAST_RENEWAL, now) < UPTIME.began_at()
+    alive = [it for it in all_sessions(graph) if it.alive_until > now] if follows_outage else []
+    return [*(it.as_change() for it in alive), Mark(_LAST_RENEWAL, now)]
+
+
+def _read(graph: Graph, fields: list[Any]) -> StoredSession:
+    session = StoredSession(*fields)
+    if session.was_ended:
+        return session
+    last_renewal = graph.metadata.get(_LAST_RENEWAL, inf)
+    return session._replace(alive_until=extended_expiry(session.alive_until, last_renewal))

@@ -205,3 +205,22 @@ async def test_a_second_session_is_no_independent_verifier_under_a_manager(admin
         else:
             with pytest.raises(AccessDenied, match="its own report"):
                 await other.verify(task, True)
+
+
+async def test_an_outage_longer_than_the_lease_gives_a_live_session_time_to_renew(
+    daemon, admin, account, session
+):
+    holder, gone = await session("holder"), await session("gone")
+    task, abandoned = await held_task(holder, "cart.py"), await held_task(gone)
+    await account.sessions.open("shop", "gone", lease_secs=0.001)
+    await asyncio.sleep(0.01)
+    await account.sessions.open("shop", "holder", lease_secs=6)
+    daemon.stop()
+    await asyncio.sleep(6)
+    daemon.start()
+    for is_session in False, True:  # a new session's first renewal must not end the grace period
+        mate = await session("new") if is_session else account
+        assert [it.holder for it in await admin.graph(SHOP).reservations()] == [holder.agent]
+        with pytest.raises(Conflict, match="is held by"):
+            await mate.graph(SHOP).intent.claim(task)
+    await mate.graph(SHOP).intent.claim(abandoned)
