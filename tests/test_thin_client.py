@@ -3,10 +3,13 @@
 import json
 import os
 import subprocess
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
+from tests.support.daemons import SECRET
+from tests.support.machines import name_in, new_machine, write
 from tests.support.mcp_hosts import host_of_process
 
 ENVIRONMENT = Path(os.environ.get("THIN_ENVIRONMENT", "")).absolute()
@@ -72,6 +75,48 @@ async def test_the_mcp_server_works(variables):
     async with host_of_process([*COMMAND, "mcp", "--team", "shop"], variables) as host:
         await host("remember", text="Tests need Redis")
         assert "Redis" in (await host("recall", query="what do tests need"))["text"]
+
+
+async def test_a_coding_agent_needs_only_a_gateway_and_a_token(daemon, variables):
+    daemons = {"GRAPH_SERVICE_ENDPOINTS": daemon.endpoint, "GRAPH_SERVICE_AUTH_SECRET": SECRET}
+    token = variables["GRAPH_SERVICE_TOKEN"]
+    with new_machine(**daemons) as server, new_machine(GRAPH_SERVICE_TOKEN=token) as laptop:
+        shop = laptop.repository()
+        laptop.run([*COMMAND, "setup", "claude-code", "--gateway", server.start_gateway()], shop)
+        hooks = json.loads((shop / ".claude/settings.local.json").read_text())["hooks"]
+
+        def hook(event, session, **fields):
+            command = hooks[event][0]["hooks"][0]["command"]
+            assert str(ENVIRONMENT) in command
+            given = json.dumps({"session_id": session, "cwd": str(shop), **fields})
+            done = run(laptop.environment, command, program=["sh", "-c"], input=given, cwd=shop)
+            assert (done.returncode, done.stderr) == (0, "")
+            return done.stdout
+
+        holder = name_in(hook("SessionStart", "first"))
+        hook("UserPromptSubmit", "first", prompt="Should invoices use floats? password=hunter22")
+        config = json.loads((laptop.home / ".claude.json").read_text())
+        entry = config["projects"][str(shop)]["mcpServers"]["epigraph"]
+        with chdir(shop):
+            command = [entry["command"], *entry["args"]]
+            async with host_of_process(command, laptop.environment) as tools:
+                await tools("reserve_files", patterns=["src/prices.py"])
+                # A briefing this long has its tokens counted.
+                for number in range(4):
+                    await tools("remember", text=f"Rule {number}: {'be kind ' * 25}", pinned=True)
+        hook("Stop", "first", last_assistant_message="No. Whole cents never round.")
+
+        assert "Rule 3" in hook("SessionStart", "second")
+        recalled = hook("UserPromptSubmit", "second", prompt="Why do invoices avoid floats?")
+        assert ("Whole cents" in recalled, "hunter22" in recalled) == (True, False)
+        edit = {"tool_name": "Write", "tool_input": {"file_path": "src/prices.py"}}
+        assert f"is reserved by {holder}" in hook("PreToolUse", "second", **edit)
+        write(shop / "src/prices.py", "changed")
+        assert f"is reserved by {holder}" in laptop.run("git commit -am Mine", shop, False).stderr
+        laptop.run([*COMMAND, "conversations", "erase", holder], shop)
+        assert "floats" not in laptop.run([*COMMAND, "conversations", "list"], shop).stdout
+        assert "nothing wrong" in laptop.run([*COMMAND, "doctor"], shop).stdout
+        assert not laptop.data.exists()
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,10 @@ def test_a_subagent_works_as_its_parent_and_leaves_it_the_mail(machine):
     assert "Lunch" not in parent.shown
     assert "Lunch is at noon" in parent.do("I have edited it.")
     assert (parent.folder / "src/new.py").read_text() == "by the subagent"
+    parent.do(Call("Agent", task | {"run_in_background": False}))
+    mate.tool("send_message", to=[name], text="Tea is at four")
+    assert "Tea is at four" in parent.tool("read_inbox")
+    assert "Tea is at four" in parent.do("I have read it.")
 
 
 @pytest.mark.parametrize("host", [Codex, Opencode])
@@ -48,6 +52,7 @@ def test_so_does_a_subagent_in_other_hosts(machine, host):
     send_as_user(machine, session, "Lunch is at noon", name)
     assert "Lunch" not in session.write("new.py", "by the subagent")
     assert (shop / "new.py").exists()
+    assert "Lunch is at noon" in session.tool("read_inbox")
     if host is Codex:
         session.turn_to(parents)
     assert "Lunch is at noon" in session.do(session.shell_call("true") if host is Codex else "Done")

@@ -1,9 +1,12 @@
 """The command that an MCP host runs."""
 
 import signal
+import sys
 
 import click
 
+from ...shared.errors import InvalidRequest
+from ..hosts.outdated import advice, is_outdated_server
 from .common import common_options, given_options
 
 
@@ -37,6 +40,8 @@ def mcp(
 
     from ..mcp.stdio import serve, serve_host
 
+    if name and is_outdated_server(sys.orig_argv):
+        raise InvalidRequest(advice(name, sys.orig_argv[5:]))
     options = given_options()
     if name is not None:
         options["agent"] = name

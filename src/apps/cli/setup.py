@@ -10,7 +10,7 @@ from ...shared.errors import Conflict, InvalidRequest
 from ...shared.names import check_id, team_name
 from ...shared.settings import load_settings, variable_name
 from ..hosts import config
-from ..hosts.installation import Plan, plan_for_project, plan_for_user, set_host
+from ..hosts.installation import Plan, plan_for_project, plan_for_user, set_host, warnings_about
 from ..hosts.known import GIT, HOSTS
 from ..hosts.project import Checkout, HostOptions, Record, read_record, user_record_file
 from .common import common_options, given_options, wants_json, warn
@@ -61,7 +61,8 @@ def setup(
     """Connect a coding agent's host to this repository's project.
 
     It adds the MCP server and hooks to the host's personal config, and a guard to git's pre-commit
-    hook. With `git` as the host, it adds only the guard.
+    hook. With `git` as the host, it adds only the guard. A later run keeps the options of an
+    earlier one.
     """
     checkout = Checkout.find(Path.cwd())
     if host == GIT and (user or no_guard or not checkout.git_dir):
@@ -80,7 +81,10 @@ def setup(
     if only_print:
         _print(plan)
         return
+    warnings = [] if remove else warnings_about(plan, host, checkout)
     _write(plan)
+    for warning in warnings:
+        warn(warning)
     if not remove:
         _explain(host, record, plan, None if user else checkout)
 

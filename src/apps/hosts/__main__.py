@@ -2,9 +2,12 @@
 
 import sys
 
-from .guard import main
-
 if __name__ == "__main__":
-    if sys.argv[1:] != ["git"]:
-        sys.exit("epigraph: this hook is out of date: run `epigraph setup` for the host again")
-    sys.exit(main())
+    if len(sys.argv) > 2:  # a host's hook that an earlier release installed
+        from .outdated import hook_reply
+
+        print(hook_reply(sys.argv[1], sys.argv[2], sys.argv[3:]), end="")
+    else:
+        from .guard import main
+
+        sys.exit(main())

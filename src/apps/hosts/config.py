@@ -20,7 +20,7 @@ import tomlkit
 from ...shared.errors import InvalidRequest
 from ...shared.settings import variable_name
 from . import relay
-from .known import HOSTS, Event
+from .known import GIT, HOSTS, Event
 from .project import replace_file
 
 Files = dict[Path, str]
@@ -38,8 +38,11 @@ LOCAL_FILES = {
 """The files that lie inside a project, and that git must therefore ignore."""
 
 _SERVER = "epigraph"
+_SERVER_ARGUMENTS = [*PYTHON[1:], "epigraph", "mcp"]
+_URL_FIELDS = ("url", "httpUrl")
 _RELAY = [sys.executable, "-I", "-S", relay.__file__]
 _OUR_COMMAND = re.compile(r"apps/hosts/relay\.py|epigraph\.apps\.hosts")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _TIMEOUT_SECS: dict[Event, int] = {"wait": 7 * 24 * 3600, "end": 3}  # Codex allows `end` no more
 _USUAL_TIMEOUT_SECS = 30  # the hook gives up sooner by itself
 _CODEX_WAIT_MS = 9000
@@ -78,16 +81,32 @@ def host_files(host: str, root: Path | None, install: bool) -> Files:
 
 
 def shared_files_without_ours(host: str, root: Path) -> Files:
-    """Return the project's committed config files that have entries of ours, without those."""
+    """Return the project's committed config files, without what an earlier `setup` put there."""
     if host not in _SHARED_FILES or root == Path.home().resolve():
         return {}
     servers, hooks = (root / name for name in _SHARED_FILES[host])
-    key = "mcp_servers" if host == "codex" else "mcpServers"
     edits: Any = {
-        servers: partial(_set_server, [key], None),
+        servers: partial(_set_server, [_servers_key(host)], None),
         hooks: partial(_set_hooks, host, False),
     }
     return {file: _edited(file, edit) for file, edit in edits.items() if _SERVER in read(file)}
+
+
+def outdated_user_hooks(host: str) -> Path | None:
+    """Return the user's config file that has the hooks of an earlier release, if there is one."""
+    files = [] if host in (GIT, "opencode") else [file for file, _ in _edits(host, None, False)]
+    return next((file for file in files if f"epigraph.apps.hosts {host} " in read(file)), None)
+
+
+def handwritten_server(host: str, file: Path, text: str) -> str | None:
+    """Return the command or URL of a config's server that has our name, unless `setup` wrote it."""
+    if _SERVER not in text or file.suffix not in (".json", ".toml"):
+        return None
+    entry = _parse(file, text).get(_servers_key(host), {}).get(_SERVER, {})
+    if _is_from_setup(entry):
+        return None
+    words = [entry.get("command"), *entry.get("args", []), *map(entry.get, _URL_FIELDS)]
+    return " ".join(map(str, filter(None, words))) or None
 
 
 def read(file: Path) -> str:
@@ -165,15 +184,28 @@ def _set_server(keys: list[str], entry: dict[str, object] | None, config: Table)
     """Put our entry under a path of keys. With no entry, remove it and what that leaves empty."""
     if not keys and entry:
         ours = config.setdefault(_SERVER, {})
+        if any(field in ours for field in _URL_FIELDS):  # a host refuses one that has a command too
+            raise ValueError(f"it has a remote server named {_SERVER}: rename or remove that first")
         for key, value in entry.items():  # the user's own choices stay, such as `env` or `trust`
             if key in ("command", "args") or key not in ours:
                 ours[key] = value
+            elif isinstance(value, list):
+                ours[key].extend([it for it in value if it not in ours[key]])
     elif not keys:
-        config.pop(_SERVER, None)
+        if _is_from_setup(config.get(_SERVER, {})):
+            del config[_SERVER]
     elif entry or config.get(keys[0]):
         _set_server(keys[1:], entry, config.setdefault(keys[0], {}))
         if not config[keys[0]]:
             del config[keys[0]]
+
+
+def _servers_key(host: str) -> str:
+    return "mcp_servers" if host == "codex" else "mcpServers"
+
+
+def _is_from_setup(entry: Table) -> bool:
+    return list(entry.get("args", []))[: len(_SERVER_ARGUMENTS)] == _SERVER_ARGUMENTS
 
 
 def _allow_tools(install: bool, config: Table) -> None:
@@ -240,12 +272,17 @@ def _without_ours(entry: Table) -> Table | None:
     return None if _OUR_COMMAND.search(entry.get("command", "")) else entry
 
 
+def _parse(file: Path, text: str) -> Table:
+    plain = text.removeprefix("\ufeff")
+    return tomlkit.parse(plain) if file.suffix == ".toml" else json.loads(plain.strip() or "{}")
+
+
 def _edited(file: Path, *edits: Edit) -> str:
     """Return a config's text after the edits. Its line ends, indent and TOML comments are kept."""
     text = read(file)
     plain, is_toml = text.removeprefix("\ufeff"), file.suffix == ".toml"
     try:
-        config = tomlkit.parse(plain) if is_toml else json.loads(plain.strip() or "{}")
+        config = _parse(file, text)
         before = config.unwrap() if is_toml else deepcopy(config)
         for edit in edits:
             edit(config)
@@ -260,5 +297,7 @@ def _edited(file: Path, *edits: Edit) -> str:
     else:
         indent = re.search(r"^[ \t]+", plain, re.MULTILINE)
         merged = json.dumps(config, indent=indent[0] if indent else 2, ensure_ascii=False)
+        # JavaScript writes half an emoji when it cuts a text short, and UTF-8 cannot hold that.
+        merged = _LONE_SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", merged)
     merged = merged + "\n" if merged.strip("{}") else ""
     return re.sub(r"\r?\n", "\r\n", merged) if "\r\n" in text else merged

@@ -45,7 +45,7 @@ def _refusals() -> list[str]:
     host, key = _calling_session()
     project = Project.find(Path(), host) or Project.find(Path())
     if project is None:
-        raise LookupError("this repository is not set up: run `epigraph setup` again")
+        raise LookupError("this release is not set up here: run `epigraph setup HOST` again")
     if not (paths := staged_changes(project.checkout)):
         return []
     if LocalSockets(project).is_down():

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from . import config
 from .config import Files
 from .guard_setup import GuardPlan, plan_guard
@@ -51,20 +53,39 @@ def plan_for_user(record: Record, host: str) -> Plan:
 def set_host(record: Record, host: str, options: HostOptions | None, worktree: str | None) -> None:
     """Add a host to a record, or with no options remove it.
 
-    An agent that is named in a linked worktree applies there alone.
+    An option that is not given keeps its earlier value. An agent that is named in a linked worktree
+    applies there alone.
     """
-    for name, hosts in [*record.worktrees.items()]:
-        if options is None or name == worktree:
-            hosts.pop(host, None)
-        if not hosts:
-            del record.worktrees[name]
     if options is None:
-        record.hosts.pop(host, None)
-    elif worktree and options.agent:
-        record.worktrees.setdefault(worktree, {})[host] = options
-        record.hosts.setdefault(host, HostOptions())
-    else:
-        record.hosts[host] = options
+        for hosts in record.hosts, *record.worktrees.values():
+            hosts.pop(host, None)
+        record.worktrees = {name: hosts for name, hosts in record.worktrees.items() if hosts}
+        return
+    hosts, earlier = record.hosts, record.hosts.setdefault(host, HostOptions())
+    if worktree and (options.agent or host in record.worktrees.get(worktree, {})):
+        hosts = record.worktrees.setdefault(worktree, {})
+    given = {name: value for name, value in structs.asdict(options).items() if value is not None}
+    hosts[host] = structs.replace(hosts.get(host, earlier), **given)
+
+
+def warnings_about(plan: Plan, host: str, checkout: Checkout) -> list[str]:
+    """Return what the user must be told about config of their own. Call it before writing."""
+    found = []
+    for file, text in plan.files.items():
+        if not (server := config.handwritten_server(host, file, config.read(file))):
+            continue
+        if not config.handwritten_server(host, file, text):
+            found.append(f"the server epigraph in {file} has been replaced. It was: {server}")
+        elif host == "codex":
+            found.append(f"remove the server epigraph from {file}: Codex runs it in place of ours")
+    if (old := config.outdated_user_hooks(host)) and old not in plan.files:
+        remedy = f"run `epigraph setup {host} --user --remove`"
+        found.append(f"{old} still has the hooks of an earlier release: {remedy}")
+    if names := checkout.git_dir and config.LOCAL_FILES.get(host):
+        for name in checkout.git_paths("ls-files", "-z", "--", *names):
+            if "epigraph" in plan.files.get(checkout.root / name, ""):
+                found.append(f"git tracks {name}. Do not commit this machine's paths in it")
+    return found
 
 
 def config_root(checkout: Checkout, host: str) -> Path | None:

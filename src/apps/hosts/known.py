@@ -100,6 +100,8 @@ _PATH_FIELDS = ("file_path", "filePath", "notebook_path", "path")
 _PATCH_FIELDS = ("command", "patchText")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
 _ADDED_CONTEXT = re.compile(r"<(hook_context|task-notification|system-reminder)>.*?</\1>", re.S)
+_NEWS_TOOL = re.compile(r"epigraph_+(read_inbox|claim_task)$")
+_NEWS_FIELD = re.compile(r'"(sender|notices)":')
 _SUMMARY_TAG = "<state_snapshot>"
 
 
@@ -145,6 +147,22 @@ class Hook:
         messages = self._given.get("llm_request", {}).get("messages", [])
         texts = (str(message.get("content")) for message in messages)
         return next((text for text in texts if _SUMMARY_TAG in text), "")
+
+    @property
+    def has_failed(self) -> bool:
+        return self._given.get("hook_event_name") == "PostToolUseFailure"
+
+    @property
+    def news_in_result(self) -> str:
+        """The result of one of our tools, if it has used up messages or notices. Else empty."""
+        if not _NEWS_TOOL.search(self._given.get("tool_name", "")):
+            return ""
+        result = self._given.get("tool_response") or ""
+        if isinstance(result, dict):
+            result = result.get("content") or result.get("output") or json.dumps(result)
+        if isinstance(result, list):
+            result = "\n".join(block.get("text", "") for block in result)
+        return result if _NEWS_FIELD.search(result) else ""
 
     @property
     def command_id(self) -> str | None:

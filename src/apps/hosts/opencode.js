@@ -82,6 +82,7 @@ export const Epigraph = async ({ client, directory }) => {
 
     async "tool.execute.after"({ tool, sessionID, callID, args }, result) {
       const fields = { tool_name: tool, tool_input: args, tool_use_id: callID }
+      if (tool.startsWith("epigraph_")) fields.tool_response = result
       const text = await context("after", await stateOf(sessionID), fields)
       if (text && result.content) result.content.push({ type: "text", text })
       else if (text) result.output += `\n\n${text}`

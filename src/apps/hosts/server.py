@@ -31,6 +31,8 @@ _LINGER_SECS = 30  # after its host has gone, in case a session is resumed at on
 _CHECK_SECS = 0.5
 _MAX_FIELD_BYTES = 256 << 20  # a hook's input can hold a whole file, or a whole conversation
 _SKIPPED_STATUS = 1
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+"""A host that a git hook has started has these. They would point every session at its repository."""
 
 
 class HookServer:
@@ -145,6 +147,8 @@ def _may_wait(host: str, process: psutil.Process) -> bool:
 
 def main(socket: Path) -> None:
     os.chdir("/")  # the first session's folder may be removed
+    for name in _REPOSITORY_VARIABLES:
+        os.environ.pop(name, None)
     log, lock_file = Path(f"{socket}.log"), Path(f"{socket}.lock")
     with lock_file.open("a") as lock:
         try:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import tomllib
 
 import pytest
@@ -176,12 +177,73 @@ def test_the_entries_of_the_last_release_are_found_and_taken_out(machine, epigra
     shop = machine.repository()
     hook = {"hooks": [{"command": "python -P -m epigraph.apps.hosts claude-code stop --agent=x"}]}
     write(shop / ".claude/settings.json", json.dumps({"hooks": {"Stop": [hook], **THEIR_HOOKS}}))
-    write(shop / ".mcp.json", json.dumps({"mcpServers": {"epigraph": {"command": "python"}}}))
-    assert "earlier release" in findings(machine, shop)
-    epigraph(shop, "setup", "claude-code")
+    server = {"command": "python", "args": ["-P", "-m", "epigraph", "mcp", "--agent=x"]}
+    write(shop / ".mcp.json", json.dumps({"mcpServers": {"epigraph": server}}))
+    write(machine.home / ".claude/settings.json", json.dumps({"hooks": {"Stop": [hook]}}))
+    assert findings(machine, shop).count("earlier release") == 2
+    assert "claude-code --user --remove" in epigraph(shop, "setup", "claude-code")
+    epigraph(shop, "setup", "claude-code", "--user", "--remove")
     assert json.loads((shop / ".claude/settings.json").read_text()) == {"hooks": THEIR_HOOKS}
     assert not (shop / ".mcp.json").exists()
     assert findings(machine, shop) == ""
+
+
+def test_the_entries_of_the_last_release_say_what_to_run(machine):
+    shop, options = machine.repository(), ["--agent=codex", "--team=crew"]
+    python, command = [sys.executable, "-P", "-m"], "`epigraph setup codex --team=crew`"
+    hook = machine.run([*python, "epigraph.apps.hosts", "codex", "session", *options], shop)
+    assert command in json.loads(hook.stdout)["systemMessage"]
+    server = machine.run([*python, "epigraph", "mcp", *options], shop, check=False)
+    assert (command in server.stderr, server.returncode > 0) == (True, True)
+    assert "epigraph setup" in machine.run([*python, "epigraph.apps.hosts", "git"], shop).stderr
+
+
+def test_a_later_setup_keeps_the_options_of_an_earlier_one(machine, epigraph):
+    shop, side = machine.repository(), machine.folder / "side"
+    machine.run("git worktree add ../side", shop)
+    epigraph(shop, "setup", "codex", "--agent", "coder", "--tools", "memory")
+    epigraph(side, "setup", "codex", "--agent", "tester")
+    for folder, agent in (shop, "coder"), (side, "tester"), (shop, "coder"):
+        epigraph(folder, "setup", "codex", "--no-capture")
+        with machine.inside(folder):
+            project = Project.find(folder, "codex")
+        assert (project.agent, project.tools) == (agent, "memory")
+
+
+def test_a_server_that_the_user_wrote_is_never_lost_in_silence(machine, epigraph):
+    shop, codex = machine.repository(), machine.home / ".codex/config.toml"
+    shared = json.dumps({"mcpServers": {"epigraph": {"type": "http", "url": "http://a.test/mcp"}}})
+    write(shop / ".mcp.json", shared)
+    epigraph(shop, "setup", "claude-code")
+    assert (shop / ".mcp.json").read_text() == shared
+
+    write(codex, '[mcp_servers.epigraph]\nurl = "http://a.test/mcp"\n')
+    with pytest.raises(InvalidRequest, match="remote server named epigraph"):
+        epigraph(shop, "setup", "codex")
+    own = '[mcp_servers.epigraph]\ncommand = "epigraph"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n'
+    for file in codex, shop / ".codex/config.toml":
+        write(file, own)
+    epigraph(shop, "setup", "codex", "--remove")
+    assert codex.read_text() == own
+    said = epigraph(shop, "setup", "codex")
+    assert "It was: epigraph mcp" in said
+    assert "Codex runs it in place of ours" in said
+    passed_on = tomllib.loads(codex.read_text())["mcp_servers"]["epigraph"]["env_vars"]
+    assert {"MINE", "GRAPH_SERVICE_TOKEN"} <= {*passed_on}
+
+
+def test_setup_warns_if_git_tracks_a_file_that_it_writes(machine, epigraph):
+    shop = machine.repository()
+    write(shop / ".cursor/mcp.json", "{}")
+    machine.run("git add .cursor", shop)
+    assert "git tracks .cursor/mcp.json" in epigraph(shop, "setup", "cursor")
+
+
+def test_half_an_emoji_in_a_config_is_kept(machine, epigraph):
+    history = ["cut short \ud83d", "\udc80 and a whole one: \U0001f600"]
+    write(file := machine.home / ".claude.json", json.dumps({"history": history}))
+    epigraph(machine.repository(), "setup", "claude-code")
+    assert json.loads(file.read_text())["history"] == history
 
 
 def test_doctor_finds_hooks_that_would_not_run(machine, epigraph):
