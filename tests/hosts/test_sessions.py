@@ -58,6 +58,24 @@ def test_so_does_a_subagent_in_other_hosts(machine, host):
     assert "Lunch is at noon" in session.do(session.shell_call("true") if host is Codex else "Done")
 
 
+def test_claude_code_works_in_a_bare_repository_and_in_a_worktree_that_it_enters(machine):
+    shop, later = machine.repository("shop", "claude-code"), machine.folder / "later"
+    machine.run("git clone --bare shop bare && git -C bare worktree add ../first", machine.folder)
+    machine.epigraph(machine.folder / "first", "setup", "claude-code", "--agent", "coder")
+    machine.run("git -C bare worktree add ../later", machine.folder)
+    holder, other = (ClaudeCode(machine, later, "Work") for _ in range(2))
+    holder.tool("reserve_files", patterns=["README.md"])
+    other.do(Call("EnterWorktree", {"name": "side"}))
+    assert f"is reserved by {name_in(holder.shown)}" in other.shell("echo x >> README.md")
+
+    # This repository now has the hooks in its own settings and in the user's.
+    session = ClaudeCode(machine, shop, "Say this once")
+    assert session.shown.count("Epigraph: you are") == 1
+    name = name_in(session.shown)
+    session.finish()
+    assert machine.epigraph(shop, "conversations", "show", name).stdout.count("Say this") == 1
+
+
 def test_a_resumed_session_gets_its_work_back_and_is_briefed_after_a_compaction(machine):
     shop, key = machine.repository("shop", "claude-code"), str(uuid.uuid4())
     first = ClaudeCode(machine, shop, "Start", "--session-id", key)

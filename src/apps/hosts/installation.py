@@ -30,10 +30,10 @@ def plan_for_project(checkout: Checkout, record: Record, host: str, guard: bool)
     user = read_record(user_record_file())
     if host in HOSTS:
         files |= config.shared_files_without_ours(host, checkout.root)
-        if config.has_config_per_project(host):
+        if root := config_root(checkout, host):
             # With entries for the user as well, each hook would run twice.
             wanted = install and host not in user.hosts
-            files |= config.host_files(host, config_root(checkout, host), wanted)
+            files |= config.host_files(host, root, wanted)
             files |= _ignore_list(checkout, host, install)
         else:
             files |= _user_files(user, host, checkout.record_file, install)
@@ -81,6 +81,10 @@ def warnings_about(plan: Plan, host: str, checkout: Checkout) -> list[str]:
     if (old := config.outdated_user_hooks(host)) and old not in plan.files:
         remedy = f"run `epigraph setup {host} --user --remove`"
         found.append(f"{old} still has the hooks of an earlier release: {remedy}")
+    is_local = checkout.main_root / config.LOCAL_FILES["claude-code"][0] in plan.files
+    if is_local and (not checkout.git_dir or (checkout.root / ".gitmodules").exists()):
+        where = "a submodule" if checkout.git_dir else "a subfolder of a folder that has no git"
+        found.append(f"Claude Code misses this setup if it starts in {where}. --user covers that")
     if names := checkout.git_dir and config.LOCAL_FILES.get(host):
         for name in checkout.git_paths("ls-files", "-z", "--", *names):
             if "epigraph" in plan.files.get(checkout.root / name, ""):
@@ -92,7 +96,10 @@ def config_root(checkout: Checkout, host: str) -> Path | None:
     """Return the folder whose personal config a host reads, or None if it has only the user's."""
     if not config.has_config_per_project(host):
         return None
-    return checkout.main_root if host == "claude-code" else checkout.root
+    if host != "claude-code":
+        return checkout.root
+    # It reads the main worktree's settings, and a bare repository has no main worktree.
+    return None if checkout.main_root == checkout.common_dir else checkout.main_root
 
 
 def _user_files(user: Record, host: str, project: Path, install: bool) -> Files:
