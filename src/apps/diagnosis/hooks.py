@@ -45,10 +45,10 @@ def _old_entries(checkout: Checkout, host: str) -> Iterator[Finding]:
                 f"{file} has the hooks of an earlier release, which do nothing",
                 f"run `epigraph setup {host}`",
             )
-    if file := config.outdated_user_hooks(host):
+    if settings := config.outdated_user_hooks(host):
         yield Finding(
             "hooks",
-            f"{file} has the hooks of an earlier release, which do nothing",
+            f"{settings} has the hooks of an earlier release, which do nothing",
             f"run `epigraph setup {host} --user`, adding --remove to set up single projects only",
         )
 

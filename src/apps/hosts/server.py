@@ -32,7 +32,7 @@ _CHECK_SECS = 0.5
 _MAX_FIELD_BYTES = 256 << 20  # a hook's input can hold a whole file, or a whole conversation
 _SKIPPED_STATUS = 1
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-"""A host that a git hook has started has these. They would point every session at its repository."""
+"""A host that a git hook starts has these, which would point all sessions at one repository."""
 
 
 class HookServer:
