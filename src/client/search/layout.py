@@ -260,7 +260,8 @@ def _conversation_heading(item: Item) -> str:
     if not item.turn:
         return ""
     day = f" on {item.at.astimezone(UTC).date()} (UTC)" if item.at else ""
-    return f"conversation {name(str(item.turn.conversation))}{day}\n"
+    conversation = str(item.turn.conversation)
+    return f"conversation{f' {name(conversation)}' if conversation else ''}{day}\n"
 
 
 def _printable(text: str) -> str:

@@ -157,7 +157,10 @@ def _amended(writer: IntentWriter, node: IntentNode, amendment: Amendment) -> In
         source_refs=node.source_refs + amendment.source_refs,
         **{name: value for name, value in given.items() if value is not None},
     )
-    after.assignee, after.criteria = after.assignee or None, list(dict.fromkeys(after.criteria))
+    after.assignee, after.criteria = (
+        after.assignee or None,
+        criteria_for(after.criteria, after.verifiers),
+    )
     check_task_fields(after)
     stored.check_content(after, amendment.attributes)
     state = writer.board.state_of(writer.board.entries[stored.id_for(node)])
@@ -199,3 +202,11 @@ def _check_schedule(
     if len(cycle) > _NAMED_IN_CYCLE:
         cycle[_NAMED_IN_CYCLE:] = [f"({len(cycle) - _NAMED_IN_CYCLE} more)"]
     raise Conflict(f"dependencies and parts would close a cycle: {' -> '.join(cycle)}")
+
+
+def criteria_for(criteria: list[str], verifiers: list[str]) -> list[str]:
+    """Returns a task's criteria, each once. A task that names verifiers always has one.
+
+    Without a criterion, its report would complete it before any verifier had seen it.
+    """
+    return list(dict.fromkeys(criteria)) or ["the task is done"] * bool(verifiers)

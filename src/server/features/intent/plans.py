@@ -37,6 +37,7 @@ from .conditions import SuperiorsConditions
 from .effects import (
     check_first_edges,
     check_task_fields,
+    criteria_for,
     effects_of,
     fields_changed_by,
     require_edge,
@@ -130,7 +131,7 @@ def _create(planner: Planner, request: ops.CreateIntent) -> Steps[Outcome]:
         created_at=planner.now,
         updated_at=planner.now,
         key=request.key,
-        criteria=list(dict.fromkeys(request.criteria)),
+        criteria=criteria_for(request.criteria, request.verifiers),
         verifiers=[*map(planner.address, request.verifiers)],
         assignee=planner.address(request.assignee) if request.assignee else None,
     )

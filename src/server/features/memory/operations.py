@@ -130,7 +130,8 @@ def _write(call: Call, changes: FactChanges, id: str, asked_id: str = "") -> ops
 def _undo_advice(id: str, ended: list[ops.Fact]) -> str:
     ids = ", ".join(it.id for it in ended)
     return (
-        f"This ended {ids}. If that is still true too, restore it. If this is wrong, retract {id}."
+        f"This ended {ids}. If that is still true too, restore it (`restore-fact` in a terminal)."
+        f" If this is wrong, retract {id}."
     )
 
 

@@ -226,3 +226,13 @@ def test_a_board_works_on_after_its_history_is_compacted(team):
     assert [event.action for event in team.lead.events()][-1:] == ["deprecate"]
     assert team.lead.events(first) == []
     assert verify_receipts(team.lead.receipts(), team.lead.public_key()) == 3
+
+
+def test_a_task_that_names_a_verifier_waits_for_it_even_with_no_criteria(shared_daemon):
+    with shared_daemon.connect_sync() as operator:
+        board = operator.graph("verifier-alone").intent
+        at_first = board.create("task", verifiers=["human"]).id
+        board.update(later := board.create("task").id, verifiers=["human"])
+        for id in (at_first, later):
+            board.report(board.claim(id))
+            assert board.task(id).state == "awaiting_verification"
