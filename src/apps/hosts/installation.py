@@ -23,6 +23,9 @@ def plan_for_project(checkout: Checkout, record: Record, host: str, guard: bool)
     install = host in hosts
     was_set_up = bool(record.id)
     checkout.complete(record)
+    tables = record.hosts, *record.worktrees.values()
+    named = {it.agent for table in tables for it in table.values() if it.agent}
+    record.accounts = sorted(named.union(record.accounts))
     # A record with no hosts keeps the project's id, and so its memory, for a later setup.
     files = {checkout.record_file: record_text(record)}
     if not (hosts or was_set_up):

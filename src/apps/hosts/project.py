@@ -50,6 +50,8 @@ class Record(Struct, omit_defaults=True):
     hosts: dict[str, HostOptions] = field(default_factory=dict)
     worktrees: dict[str, dict[str, HostOptions]] = field(default_factory=dict)
     """For each linked worktree that was given an agent of its own, its options by host."""
+    accounts: list[str] = field(default_factory=list)
+    """Every agent that was ever named for the project, so that its conversations can be erased."""
     projects: dict[str, list[str]] = field(default_factory=dict)
     """In the user's record: for each host, the records of the projects that share its config."""
 
@@ -196,10 +198,9 @@ class Project(NamedTuple):
         return team_name(self.team)
 
     def accounts(self) -> set[str]:
-        """Return the account of every host that is set up in the project."""
+        """Return the accounts that the project's sessions belong to, or once did."""
         record, user = self.checkout.read_record(), read_record(user_record_file())
-        tables = user.hosts, record.hosts, *record.worktrees.values()
-        return {self.id, *(it.agent for hosts in tables for it in hosts.values() if it.agent)}
+        return {self.id, *record.accounts, *(it.agent for it in user.hosts.values() if it.agent)}
 
     @property
     def client_options(self) -> dict[str, Any]:

@@ -208,6 +208,18 @@ def test_a_later_setup_keeps_the_options_of_an_earlier_one(machine, epigraph):
         with machine.inside(folder):
             project = Project.find(folder, "codex")
         assert (project.agent, project.tools) == (agent, "memory")
+    epigraph(shop, "setup", "codex", "--agent", "writer")
+    with machine.inside(shop):
+        assert project.accounts() == {project.id, "coder", "tester", "writer"}
+
+
+def test_setup_names_the_folders_that_claude_code_would_miss(machine, epigraph):
+    shop = machine.repository()
+    assert "--user" not in epigraph(shop, "setup", "claude-code")
+    write(shop / ".gitmodules", "")
+    assert "starts in a submodule" in epigraph(shop, "setup", "claude-code")
+    (plain := machine.folder / "plain").mkdir()
+    assert "has no git" in epigraph(plain, "setup", "claude-code")
 
 
 def test_a_server_that_the_user_wrote_is_never_lost_in_silence(machine, epigraph):
