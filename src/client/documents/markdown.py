@@ -39,10 +39,10 @@ class _Section(NamedTuple):
     is_top_level: bool = False
 
 
-def read_markdown(text: str) -> Document:
+def read_markdown(text: str, *, may_have_front_matter: bool = True) -> Document:
     """Reads a Markdown text whose lines end with a line feed alone."""
     text = _EMBEDDED_FILE.sub("", text)
-    front_matter, body = _read_front_matter(text)
+    front_matter, body = _read_front_matter(text) if may_have_front_matter else ({}, text)
     tokens, lines = _parser.parse(body), body.split("\n")
     line_starts = [0, *accumulate(len(line) + 1 for line in lines)]
     sections = [*_sections(tokens)]

@@ -33,8 +33,7 @@ def read_html(content: bytes | str) -> Document:
         heading_style="atx", escape_underscores=False, escape_asterisks=False
     )
     text = converter.convert_soup(page).replace("\r", "").replace("\0", "")
-    # The empty first line keeps text between two horizontal rules from being read as front matter.
-    document = read_markdown("\n" + well_formed(text))
+    document = read_markdown(well_formed(text), may_have_front_matter=False)
     document.title = well_formed(title[:MAX_HEADING_CHARS]) or document.title
     for passage in document.passages:
         passage.line = None  # it counts the lines of the Markdown, which are not the file's

@@ -19,6 +19,8 @@ def ask():
         memory.remember("Works at Initech", key="employer", at="2025-07-14")
         memory.remember("Has a sister called Priya", at="2025")
         memory.remember("Loves pottery", about="Priya", at="2025")
+        memory.remember("Mother is called Lucia", at="2025")
+        memory.remember("Had hip surgery", about="Lucia", at="2025")
         memory.remember("Flies to Oslo", at="2999")
         for day in ("2025-02-01", "2025-06-01"):
             memory.remember("Got a haircut", key="activity", at=day)
@@ -34,6 +36,7 @@ def ask():
         ("What should I get my sister?", "pottery"),
         ("What are my plans?", "Oslo"),
         ("anything coming up?", "Oslo"),
+        ("how's mom doing", "hip surgery"),
         ("When was my last haircut?", "2025-06-01"),
     ],
 )

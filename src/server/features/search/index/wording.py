@@ -83,7 +83,10 @@ _ASKS_ASSISTANT = re.compile(
     r"\bdid you\b|\byou(?:'ve| had| have)? (?:said|told|gave|wrote|sent|made|\w{3,}ed)\b"
     r"|\byour (?:answer|advice|suggestion|recommendation)"
 )
-_ABOUT_USER = re.compile(r"\bmy\b|\b(?:am|was|did|have|had|should) i\b|(?<!how )\bdo i\b")
+_FAMILY = r"\b(?:m[ou]m|dad|grand[mp]a|the (?:kids|baby|dog|cat))\b"  # these imply "my"
+_ABOUT_USER = re.compile(
+    rf"\bmy\b|\b(?:am|was|did|have|had|should) i\b|(?<!how )\bdo i\b|{_FAMILY}"
+)
 _ABOUT_ME = re.compile(r"\b(?:me|myself|who am i|my profile)\b")
 _LATEST = re.compile(
     r"^\W*when\b.*\blast\b|\b(?:last time|most recent(?:ly)?|latest)\b|\bmy last\b"
@@ -93,7 +96,8 @@ _HOW_TO = re.compile(r"\b(?:how (?:do|can|could|should|would) (?:i|we)|how to)\b
 _OWN_LIFE = re.compile(
     r"\b(?:my|our|i've|(?:do|did|am|was|have|had|are|were|should) (?:i|we)"
     r"|(?:i|we) (?:was|were|had|\w+ed))\b"
-    r"|^\W*(?:please )?(?:suggest|recommend|pick|choose|find|plan|book|order|any ideas)\b"
+    r"|^\W*(?:please )?(?:suggest|recommend|pick|choose|find|plan|book|order|any ideas|need an?)\b"
+    rf"|^\W*(?:(?:can|could) i|(?:is it )?(?:ok|okay|safe) to)\b|{_FAMILY}"
 )
 _COUNT = re.compile(r"\bhow (?:many times|often)\b|\b(?:every|each) time\b")
 _PLANS = re.compile(r"\b(?:plans?|planned|upcoming|coming up|next|scheduled|will i|am i going)\b")

@@ -91,7 +91,8 @@ def timeline(selection: Selection, named: NamedTime, changes_first: bool) -> Arr
     is_minor = ~began | ~selection.have(wording.DATED) | selection.have(wording.OF_ASSISTANT)
     levels = np.where(is_minor, _MINOR, np.where(is_message, _SAID, 1))
     if changes_first:
-        levels += 0.25 * (began & selection.have(wording.MAY_LAST))
+        still_holds = selection.have(wording.STATE) & (selection["end"] == np.inf)
+        levels += 0.25 * (began & (still_holds | selection.have(wording.MAY_LAST)))
     # Each day after the named date costs a little, and all of them together less than one level.
     days = np.nan_to_num(times - named.date[0]) / DAY_SECS
     lateness = 0.5 + np.arctan(days / 100) / np.pi

@@ -203,7 +203,7 @@ class Scores:
             lifted.append(user_facts.lift_facts_of_names(self._corpus, selection, scores, best))
         if self.cues.direction < 0:
             lifted.append(user_facts.lift_predecessors(selection, scores, best))
-        is_open_question = self.cues.first_person and not (self.cues.order or self.cues.counts)
+        is_open_question = self.cues.is_personal and not (self.cues.order or self.cues.counts)
         if cosines is not None and is_open_question:
             lifted.append(
                 user_facts.lift_background(selection, scores, cosines, self._held() & allowed)

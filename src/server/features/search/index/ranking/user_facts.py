@@ -18,6 +18,7 @@ _BEST_FACTS = 5
 _LEAST_COSINE = 0.1  # below this, even the nearest fact is about something else
 _NEAR_BEST = 0.5  # of the best fact's score or cosine
 _BACKGROUND_FACTS = 20
+_DOUBTFUL_PENALTY = 0.15  # taken from the cosine
 _LEADING_FACTS = 3  # whose names are followed
 _FACTS_PER_NAME = 6
 _MAX_DEGREE = 200  # a node with more edges than this is too general to follow
@@ -89,7 +90,10 @@ def lift_background(selection: Selection, scores: Array, cosines: Array, held: A
     states at a time, so a context that has room for them shows them all.
     """
     is_state = selection.have(FACT) & selection.have(OF_USER) & selection.have(STATE | MAY_LAST)
-    rows = selection.best((cosines + 1) * (is_state & held), _BACKGROUND_FACTS)
+    # A past-tense fact that has ended is often an event to which the caller gave too broad a key.
+    is_doubtful = ~selection.have(MAY_LAST) & (selection["end"] < np.inf)
+    merits = cosines + 1 - _DOUBTFUL_PENALTY * is_doubtful
+    rows = selection.best(merits * (is_state & held), _BACKGROUND_FACTS)
     floors = max(scores.max(initial=0), 0.1) * (0.7 - 0.01 * np.arange(len(rows)))
     scores[rows] = np.maximum(scores[rows], floors)
     return rows
