@@ -1,6 +1,7 @@
 """The command that connects a coding agent's host to a project."""
 
 import os
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import click
@@ -42,7 +43,7 @@ _CAPTURE_OFF = "Conversations are not stored. Turn that on with --capture."
 )
 @click.option("--user", is_flag=True, help="Set the host up in every project, each kept apart.")
 @click.option("--no-guard", is_flag=True, help="Leave git's pre-commit hook alone.")
-@click.option("--print", "only_print", is_flag=True, help="Show the files, and write nothing.")
+@click.option("--print", "only_print", is_flag=True, help="Show the changes, and write nothing.")
 @click.option("--remove", is_flag=True, help="Take out what this command put in.")
 def setup(
     host: str,
@@ -133,11 +134,28 @@ def _team(record: Record, named: str | None, leave: bool) -> str | None:
 
 
 def _print(plan: Plan) -> None:
-    files = {str(path): text for path, text in plan.files.items() if text}
+    files = {str(path): _shown(path, text) for path, text in plan.files.items() if text}
     if wants_json():
         show(files, as_json=True)
     else:
         click.echo("\n".join(f"# {path}\n{text}" for path, text in files.items()), nl=False)
+
+
+def _shown(path: Path, text: str) -> str:
+    """Returns a file as it would be. Of one that exists, it returns only the changed lines.
+
+    A host's personal config holds other servers' keys, which must not reach a log or a prompt.
+    """
+    if not path.exists():
+        return text
+    # JSON gives a line a comma when another follows it, which is no change to show.
+    old = [line.rstrip(",") for line in path.read_text(errors="replace").splitlines()]
+    new = text.splitlines()
+    matcher = SequenceMatcher(None, old, [line.rstrip(",") for line in new])
+    changed = (
+        new[start:end] for kind, _, _, start, end in matcher.get_opcodes() if kind != "equal"
+    )
+    return "".join(f"{line}\n" for lines in changed for line in ["...", *lines]) + "...\n"
 
 
 def _write(plan: Plan) -> None:

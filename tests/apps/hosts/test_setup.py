@@ -66,6 +66,14 @@ def test_setup_keeps_the_users_config_and_can_be_repeated_and_undone(machine, ep
     assert machine.project(shop).id == project.id
 
 
+def test_printing_the_changes_shows_no_key_of_another_server(machine, epigraph):
+    theirs = {"mcpServers": {"mail": {"env": {"KEY": "s3cret"}}}, "token": "s3cret"}
+    write(machine.folder / "home/.claude.json", json.dumps(theirs, indent=2) + "\n", 0o600)
+    printed = epigraph(machine.repository(), "setup", "claude-code", "--print")
+    assert "--host=claude-code" in printed
+    assert "s3cret" not in printed
+
+
 def test_setup_says_what_it_stores(machine, epigraph):
     shop = machine.repository()
     said = " ".join(epigraph(shop, "setup", "claude-code").split())
