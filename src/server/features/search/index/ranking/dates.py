@@ -21,7 +21,7 @@ _LOOSELY_OUTSIDE_FACTOR = 0.8  # if the node has no date of its own, or the peri
 _CLEARLY_BETTER = 1.25
 _ORDERED_MESSAGES = 5
 _NEAREST_IN_TIME = 3
-_NEAREST_FACTOR = 0.65
+_NEAREST_FACTOR = 0.8  # high enough to come before the background of `user_facts`
 _MINOR, _SAID = 0.5, 0.7  # in a timeline, against 1 for what happened in the period
 
 
