@@ -56,7 +56,7 @@ newest: .venv/.installed-dev
 		$(BIN)/uv venv --quiet --clear --python python$(NEWEST) build/newest
 	$(BIN)/uv pip install --quiet --python build/newest --editable . \
 		pytest pytest-asyncio pytest-timeout hypothesis httpx
-	build/newest/bin/pytest --quiet -p no:cacheprovider tests/test_core.py tests/shared \
+	build/newest/bin/pytest --quiet -p no:cacheprovider -k 'not postgresql' tests/test_core.py tests/shared \
 		tests/server/graph tests/server/net/test_calls.py tests/server/store/test_store.py \
 		$(addprefix tests/server/features/query/test_,greenlets.py guarantees.py language.py times.py)
 

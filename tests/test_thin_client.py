@@ -46,7 +46,7 @@ with epigraph.connect_sync() as client:
     memory = client.memory("jane@example.com")
     memory.add([{"role": "user", "content": "I went to Lima in July"}])
     memory.remember("Allergic to peanuts", pinned=True)
-    print(memory.context("Where did I go in July?").text)
+    print(memory.context("When was I in Lima?").text)
     print(client.graph("team:shop").query("RETURN 1 + 1 AS two")[0])
 """
     done = run(variables, "-c", program, program=[ENVIRONMENT / "bin" / "python"])

@@ -25,7 +25,7 @@ from .common import (
     properties_argument,
 )
 
-_SCALARS: dict[Any, tuple[click.ParamType[Any], str | None]] = {
+_SCALARS: dict[Any, tuple["click.ParamType[Any]", str | None]] = {
     str: (click.STRING, None),
     int: (click.INT, None),
     float: (click.FLOAT, "NUMBER"),
@@ -141,7 +141,7 @@ def _alternatives(kind: Any) -> list[Any]:
     return [kind]
 
 
-def _click_type(kind: Any) -> tuple[click.ParamType[Any] | None, str | None]:
+def _click_type(kind: Any) -> tuple["click.ParamType[Any] | None", str | None]:
     """Returns how click parses and names a value. The first is None for one given as JSON."""
     if get_origin(kind) is Literal:
         return click.Choice(get_args(kind), case_sensitive=False), None
