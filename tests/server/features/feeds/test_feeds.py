@@ -73,7 +73,7 @@ def test_a_blocking_subscriber_resumes_after_a_version(daemon):
         versions = [admin.bus.publish("t", {"n": n}) for n in range(3)]
         daemon.restart(kill=True)
         assert next(admin.bus.subscribe("t", after=versions[1])).data == {"n": 2}
-        with pytest.raises(InvalidRequest, match="length"):
+        with pytest.raises(InvalidRequest, match="must not be empty"):
             admin.bus.publish("")
 
 
