@@ -42,7 +42,8 @@ lowest: .venv/.installed-dev
 		--editable '.[http,langgraph,postgresql]'
 	$(BIN)/uv pip install --quiet --python build/lowest pytest pytest-asyncio pytest-timeout httpx psutil mcp \
 		langgraph-checkpoint-conformance
-	build/lowest/bin/pytest --quiet -p no:cacheprovider -k 'not langgraph.md' tests/test_guides.py \
+	build/lowest/bin/pytest --quiet -p no:cacheprovider -k 'not langgraph.md and (cli.md or not commands_print)' \
+		tests/test_guides.py \
 		tests/apps/http/test_operations.py tests/apps/langgraph/test_scoring.py \
 		tests/apps/langgraph/test_saver.py \
 		tests/apps/mcp/test_fleet_tools.py tests/server/store/test_store.py

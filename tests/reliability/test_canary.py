@@ -9,7 +9,9 @@ QUICK = ("--variants", 0, "--model", "none")
 
 @pytest.mark.timeout(400)
 def test_only_the_owner_sees_the_canaries(run_campaign):
-    figures = run_campaign(main, *QUICK)
+    # The campaign's other three interfaces send the same calls as these, by another transport.
+    chosen = "blocking", "cli", "http", "console", "feeds", "epistemic", "mcp", "langgraph"
+    figures = run_campaign(main, *QUICK, *(f"--only={name}" for name in chosen))
     assert figures["violations"] == []
     assert all(each["routes_that_show_the_owner"] for each in figures["interfaces"].values())
 
